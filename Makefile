@@ -1,0 +1,102 @@
+# make        builds build/uktrace
+# make demo   installs what is missing, builds, and traces an example
+# make test   installs what is missing and runs the tests
+# make lint   runs the format, lint, layer and type checks
+# make bench  measures uktrace beside its peers
+
+BUILD ?= build
+ARCH ?= $(shell uname -m)
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+WERROR ?=
+
+WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers $(WERROR)
+C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS)
+BPF_OPTIONS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR) \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch) \
+	-DARCH_REGISTERS='"arch/$(ARCH)/registers.bpf.h"'
+LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -lzstd -lz -pthread
+
+SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c)
+OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
+BPF_SOURCES = $(wildcard bpf/*.bpf.c)
+BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+UNIT_SOURCES = $(wildcard tests/unit/*.c)
+UNITS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
+SKELETON = $(BUILD)/uktrace.skel.h
+JOBS = -j$(shell nproc)
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI)
+
+.PHONY: all units demo test lint tidy bench clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/uktrace
+
+$(BUILD)/uktrace: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c | $(SKELETON)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/%.bpf.o: %.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_OPTIONS) -MD -MP -c -o $@ $<
+
+$(SKELETON): $(BPF_OBJECTS)
+	$(BPFTOOL) gen object $(BUILD)/uktrace.bpf $^
+	$(BPFTOOL) gen skeleton $(BUILD)/uktrace.bpf name programs > $@
+
+units: $(UNITS)
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+demo:
+	@tools/install-packages build
+	$(MAKE) $(JOBS) all
+	$(CC) -O2 -o $(BUILD)/example tools/examples/words.c
+	$(AS_ROOT) $(BUILD)/uktrace --no-pager $(BUILD)/example
+
+test:
+	@tools/install-packages build test
+	$(MAKE) $(JOBS) all units
+	$(AS_ROOT) env UKTRACE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests $(PYTEST_OPTIONS)
+
+lint:
+	@tools/install-packages build test lint
+	$(MAKE) $(JOBS) BUILD=$(BUILD)/lint WERROR=-Werror CFLAGS=-O2 all units tidy
+	find arch bpf tests tools user vmlinux -name '*.[ch]' -o -name '*.cc' | \
+		xargs clang-format --dry-run --Werror
+	$(PYTHON) tools/check_layers.py
+	shellcheck .ci/run tools/install-packages
+	$(PYTHON) -m flake8 tests tools
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy tools
+
+TIDY_PROGRAMS = $(wildcard tests/programs/*.c tests/programs/*.cc tests/cases/*.c \
+	tests/cases/*.cc tools/examples/*.c tools/workloads/*.c)
+
+tidy: $(patsubst %,$(BUILD)/%.tidy,$(SOURCES) $(BPF_SOURCES) $(UNIT_SOURCES) $(TIDY_PROGRAMS))
+
+$(BUILD)/%.bpf.c.tidy: %.bpf.c $(BUILD)/%.bpf.o .clang-tidy
+	clang-tidy --quiet $< -- $(BPF_OPTIONS) 2>$@.log && touch $@
+
+$(TIDY_PROGRAMS:%=$(BUILD)/%.tidy): $(BUILD)/%.tidy: % .clang-tidy
+	@mkdir -p $(@D)
+	clang-tidy --quiet --config-file=tests/programs/.clang-tidy $< -- -Wno-unknown-attributes 2>$@.log && touch $@
+
+$(BUILD)/%.c.tidy: %.c $(BUILD)/%.o .clang-tidy
+	clang-tidy --quiet $< -- $(C_OPTIONS) 2>$@.log && touch $@
+
+bench:
+	@tools/install-packages build test
+	$(MAKE) $(JOBS) all
+	$(AS_ROOT) $(PYTHON) -B tools/bench.py $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(UNITS:=.d)

@@ -1,0 +1,52 @@
+#include "user/base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "user/base/text.h"
+
+#define LINE_SIZE 2048
+
+static __thread char description[LINE_SIZE];
+
+int fail(int code, const char *format, ...)
+{
+	char text[LINE_SIZE]; /* an argument may be the previous description */
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	memcpy(description, text, sizeof(description));
+	return -code;
+}
+
+int fail_errno(const char *format, ...)
+{
+	int code = errno ?: EIO;
+	char text[LINE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	return fail(code, "%s: %s", text, strerror(code));
+}
+
+const char *failure(void)
+{
+	return description;
+}
+
+void notice(const char *format, ...)
+{
+	char text[LINE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "uktrace: %s\n", text_make_printable(text));
+}

@@ -1,0 +1,23 @@
+/* Strings. Those that are returned as `char *` are the caller's to free, unless said otherwise. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+char *text_copy(const char *text);
+char *text_copy_part(const char *text, size_t length);
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+bool text_starts_with(const char *text, const char *prefix);
+
+/* Whether `text` is in a NULL-terminated list. An entry that ends in `*` stands for a prefix. */
+bool text_in_list(const char *text, const char *const *list);
+
+/* The part of a path behind its last slash. */
+const char *text_file_name(const char *path);
+
+/* Replaces control characters by `?` in place, so that foreign text cannot drive a terminal. */
+char *text_make_printable(char *text);
+
+/* The ending of an English plural: "" for one, "s" otherwise. */
+const char *text_plural(unsigned long long count);
