@@ -1,0 +1,103 @@
+/* Machine instructions, reduced to what probe planning needs to know about them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum instruction_kind {
+	INSN_INVALID, /* one byte that does not decode */
+	INSN_PLAIN,
+	INSN_SLOW, /* may take long or never finish, like a system call */
+	INSN_TRAP, /* is not followed by the next instruction */
+	INSN_CALL,
+	INSN_JUMP,
+	INSN_BRANCH, /* a conditional jump */
+	INSN_RETURN,
+};
+
+/* What the kernel does when a uprobe on the instruction is hit, cheapest first. */
+enum probe_class {
+	PROBE_EMULATED,
+	PROBE_WIDE_NOP, /* emulated by recent kernels only */
+	PROBE_STEPPED,
+	PROBE_REFUSED, /* the kernel refuses it, or does not run it faithfully */
+};
+
+enum instruction_flag {
+	INSN_INDIRECT = 1 << 0, /* the destination comes from a register or from memory */
+	INSN_READS_SLOT = 1 << 1, /* a call, jump or load through the pointer stored at `target` */
+	INSN_NAMES_ADDRESS = 1 << 2, /* computes `target` from its own position */
+	INSN_NAMES_NUMBER = 1 << 3, /* holds `target`, an address if the file has a fixed one */
+	INSN_PADDING = 1 << 4,
+	INSN_STACK_UNKNOWN = 1 << 5, /* moves the stack pointer by an amount not known here */
+	INSN_STACK_SHRINKS = 1 << 6, /* with INSN_STACK_UNKNOWN: back to the frame pointer */
+	INSN_LOADS_STACK = 1 << 7, /* sets the stack pointer from a register */
+	INSN_FETCHES_STACK = 1 << 8, /* sets it from memory outside the frame */
+	INSN_TABLE_JUMP = 1 << 9, /* an indirect jump that the compiler marked as a switch */
+};
+
+#define NO_REGISTER 0xff
+
+struct instruction {
+	uint64_t address;
+	uint64_t target; /* of a direct call or jump; otherwise as `flags` say */
+	int32_t stack_growth; /* bytes; negative when the stack shrinks; 0 for calls */
+	uint32_t written; /* general registers that may change, one bit each */
+	uint16_t flags;
+	uint8_t length;
+	uint8_t kind;
+	uint8_t probe;
+	uint8_t reg; /* what a slot is loaded into, or what holds an indirect destination */
+};
+
+/* The ELF machine number and the name of the processor that uktrace was built for. */
+extern const uint16_t arch_elf_machine;
+extern const char arch_name[];
+
+/* Decodes the instruction at the start of `size` (at least 1) bytes. Not thread-safe. */
+void arch_decode(const uint8_t *code, size_t size, uint64_t address, struct instruction *insn);
+
+/* Writes the instruction in assembly language. */
+void arch_disassemble(const uint8_t *code, size_t size, uint64_t address, char *text, size_t room);
+
+/* Whether a conditional jump is taken, given the processor's flags. */
+bool arch_branch_taken(const uint8_t *code, uint64_t flags);
+
+/*
+ * Where an indirect call or jump goes, given the general registers in their encoding order.
+ * Returns the destination; if *in_memory is set, the address at which it is stored.
+ */
+struct operand {
+	uint8_t base, index, scale; /* registers, or NO_REGISTER */
+	bool in_memory, relative; /* `relative`: the displacement counts from the instruction */
+	int32_t displacement;
+};
+bool arch_indirect_operand(const uint8_t *code, size_t size, struct operand *operand);
+
+/* Whether the `size` bytes that end at `end` finish with a call instruction. */
+bool arch_follows_call(const uint8_t *end, size_t size);
+
+/* Whether this is the code that a signal handler returns to. */
+bool arch_is_signal_return(const uint8_t *code, size_t size);
+
+/* Whether a call leaves this register as it was. */
+bool arch_call_preserves(uint8_t reg);
+
+/* The address of the pointer that a linker's stub jumps through, or 0 if this is no stub. */
+uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address);
+
+enum relocation_kind {
+	RELOCATION_OTHER,
+	RELOCATION_IMPORT, /* fills a slot with a symbol's address */
+	RELOCATION_RESOLVED, /* fills a slot with what the function at the addend returns */
+	RELOCATION_RELATIVE, /* stores the address in the addend */
+	RELOCATION_ABSOLUTE, /* stores a symbol's address plus the addend */
+};
+enum relocation_kind arch_relocation_kind(uint32_t type);
+
+/* The stack pointer's number in call-frame information. */
+extern const unsigned arch_dwarf_stack_pointer;
+
+/* The size of the return address that a call pushes. */
+#define RETURN_SLOT 8

@@ -1,0 +1,81 @@
+/* What the x86-64 ABI, its linkers and its C libraries fix about code. */
+#include <elf.h>
+#include <string.h>
+
+#include "arch/instruction.h"
+
+const uint16_t arch_elf_machine = EM_X86_64;
+const char arch_name[] = "x86_64";
+const unsigned arch_dwarf_stack_pointer = 7;
+
+bool arch_branch_taken(const uint8_t *code, uint64_t flags)
+{
+	bool carry = flags & 0x1, parity = flags & 0x4, zero = flags & 0x40, sign = flags & 0x80;
+	bool overflow = flags & 0x800, less = sign != overflow;
+	const bool holds[] = { overflow, carry,	 zero, carry || zero,
+			       sign,	 parity, less, less || zero };
+
+	while ((*code & 0xf0) != 0x70 && (*code & 0xf0) != 0x80)
+		code++; /* past prefixes and the escape byte */
+	return holds[*code >> 1 & 7] != (*code & 1);
+}
+
+bool arch_follows_call(const uint8_t *end, size_t size)
+{
+	for (size_t length = 2; length <= 7 && length <= size; length++) {
+		struct instruction insn;
+
+		arch_decode(end - length, length, 0, &insn);
+		if (insn.kind == INSN_CALL && insn.length == length)
+			return true;
+	}
+	return false;
+}
+
+bool arch_is_signal_return(const uint8_t *code, size_t size)
+{
+	/* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
+	static const uint8_t wide[] = { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 };
+	static const uint8_t narrow[] = { 0xb8, 15, 0, 0, 0, 0x0f, 0x05 };
+
+	return (size >= sizeof(wide) && !memcmp(code, wide, sizeof(wide))) ||
+	       (size >= sizeof(narrow) && !memcmp(code, narrow, sizeof(narrow)));
+}
+
+bool arch_call_preserves(uint8_t reg)
+{
+	return reg == 3 || reg == 5 || (reg >= 12 && reg <= 15); /* rbx, rbp, r12 to r15 */
+}
+
+uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address)
+{
+	/* An endbr64 may come first, and in mold's stubs a load of the import's number. */
+	for (size_t at = 0, count = 0; at < size && count < 3; count++) {
+		struct instruction insn;
+
+		arch_decode(code + at, size - at, address + at, &insn);
+		if (insn.kind == INSN_JUMP && insn.flags & INSN_READS_SLOT)
+			return insn.target;
+		if (insn.kind != INSN_PLAIN || insn.stack_growth || insn.flags & INSN_PADDING)
+			break;
+		at += insn.length;
+	}
+	return 0;
+}
+
+enum relocation_kind arch_relocation_kind(uint32_t type)
+{
+	switch (type) {
+	case R_X86_64_JUMP_SLOT:
+	case R_X86_64_GLOB_DAT:
+		return RELOCATION_IMPORT;
+	case R_X86_64_IRELATIVE:
+		return RELOCATION_RESOLVED;
+	case R_X86_64_RELATIVE:
+		return RELOCATION_RELATIVE;
+	case R_X86_64_64:
+		return RELOCATION_ABSOLUTE;
+	default:
+		return RELOCATION_OTHER;
+	}
+}

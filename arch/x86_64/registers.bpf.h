@@ -1,0 +1,21 @@
+/* The user registers as a BPF program sees them. Their layout is part of the kernel's ABI. */
+#pragma once
+
+struct pt_regs {
+	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	unsigned long orig_ax, ip, cs, flags, sp, ss;
+};
+
+#define registers_ip(regs) ((regs)->ip)
+#define registers_sp(regs) ((regs)->sp)
+#define registers_flags(regs) ((regs)->flags)
+
+/* A general register by its number in instructions; 0 for any other number. */
+static __always_inline unsigned long registers_general(struct pt_regs *regs, __u8 number)
+{
+	unsigned long values[] = { regs->ax,  regs->cx,	 regs->dx,  regs->bx, regs->sp,	 regs->bp,
+				   regs->si,  regs->di,	 regs->r8,  regs->r9, regs->r10, regs->r11,
+				   regs->r12, regs->r13, regs->r14, regs->r15 };
+
+	return number < 16 ? values[number] : 0;
+}
