@@ -1,0 +1,141 @@
+/* Records and configuration shared by the BPF programs and the recorder. */
+#pragma once
+
+#include <linux/types.h>
+
+#define RING_BYTES (16 << 20)
+#define COMM_SIZE 16
+
+/* A record's kind, or from FIRST_SITE on, the number of the probe site that was hit. */
+enum record_kind {
+	RECORD_FORK,
+	RECORD_EXEC,
+	RECORD_EXIT,
+	RECORD_RENAME,
+	RECORD_SIGNAL,
+	RECORD_FAULT,
+	RECORD_LOST,
+	RECORD_HOLD,
+	RECORD_RESUME,
+	RECORD_SYNC,
+	FIRST_SITE = 32,
+};
+
+/* Tasks are known by their ids in the initial PID namespace, unless called `visible`. */
+struct record {
+	__u32 kind;
+	__u32 task;
+	__u64 time;
+};
+
+/* A probe's cookie: which site it is, and what to do there. */
+union site_cookie {
+	__u64 value;
+	struct {
+		__u32 site;
+		__u16 depth; /* words between the stack pointer and the return address */
+		__u8 words; /* how many to copy, from the return address up */
+		__u8 actions;
+	};
+};
+
+enum site_action {
+	ACTION_CHECK_RETURN = 1 << 0, /* hold the task if it will return to an unknown place */
+	ACTION_READ_FLAGS = 1 << 1, /* append the processor's flags */
+	ACTION_READ_TARGET = 1 << 2, /* append the destination, as `struct site_operand` says */
+	ACTION_HOLD = 1 << 3, /* hold the task until the recorder answers, and report no hit */
+};
+
+#define MAX_HIT_WORDS 32
+
+struct hit_record {
+	struct record head;
+	__u64 sp;
+	__u64 words[]; /* the copied stack, then the appended value if any */
+};
+
+struct site_operand {
+	__s32 displacement;
+	__u8 base, index, scale;
+	__u8 in_memory : 1, relative : 1;
+};
+
+/* RECORD_FORK, RECORD_EXEC, RECORD_EXIT and RECORD_RENAME. */
+struct task_record {
+	struct record head;
+	__u32 other; /* fork: the child; exec: the id that the task had before */
+	__u32 process, visible_id; /* of the child at a fork, and otherwise of the task */
+	__u8 ptraced; /* whether that task is */
+	__u8 same_stack; /* fork: the child goes on from the parent's stack pointer */
+	char comm[COMM_SIZE];
+};
+
+#define POSITION_WORDS 64
+
+/* RECORD_SIGNAL and RECORD_FAULT: where a task was interrupted. */
+struct position_record {
+	struct record head;
+	__u64 ip, sp;
+	__u64 handler, restorer; /* 0 unless a signal's handler is about to run */
+	__u64 handler_stack, handler_stack_size; /* 0 unless it moves to another stack */
+	__u64 signal;
+	__u64 words[POSITION_WORDS]; /* from `sp` up; 0 where unreadable */
+};
+
+/* What the ring had no room for, since a task's last record. */
+struct loss {
+	__u64 hits;
+	__u64 highest; /* no frame above this address began or ended meanwhile */
+};
+
+struct lost_record {
+	struct record head;
+	struct loss loss;
+};
+
+/* A held task waits until its question is a key of the `answers` map. */
+struct question {
+	__u64 asker; /* the process, for a return address; the task, for ACTION_HOLD */
+	__u64 return_address;
+};
+
+#define ASKED_BY_TASK (1ULL << 32)
+
+struct hold_record {
+	struct record head;
+	struct question question;
+	__u32 site;
+	__u32 waiting;
+};
+
+struct resume_record {
+	struct record head;
+	__u64 waited;
+	__u32 site;
+	__u32 answered;
+};
+
+/* Code of one process in which every return address is known. */
+#define MAX_KNOWN_RANGES 8
+
+struct known_code {
+	struct {
+		__u64 start, size;
+	} ranges[MAX_KNOWN_RANGES];
+};
+
+/* No task waits for a recorder whose last heartbeat is older than this, in nanoseconds. */
+#define HEARTBEAT_LIMIT 300000000ULL
+
+/* The programs' global variables. */
+struct shared_state {
+	__u64 heartbeat;
+	__u32 recorder; /* the task that launches the program */
+	__u32 recorder_level; /* the depth of its PID namespace */
+	__u32 launching; /* the recorder's next child is the program */
+	__u32 program;
+	__s64 live_tasks;
+	__s64 tasks_with_losses;
+	__u64 lost_task_records;
+	__u64 signalled[65]; /* when each signal was last sent to the program, by others */
+};

@@ -1,0 +1,204 @@
+/*
+ * The program behind every uprobe. It reports the time, the stack pointer and a few words of the
+ * stack; the recorder makes calls of them.
+ */
+#include "bpf/ring.bpf.h"
+
+char function_license[] SEC("license") = "Dual MIT/GPL";
+
+/* A wait ends after this many rounds even if the recorder lives: some tens of seconds. */
+#define WAIT_ROUNDS (1 << 23)
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 17);
+	__type(key, struct question);
+	__type(value, __u8);
+} answers SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 14);
+	__type(key, __u32);
+	__type(value, struct known_code);
+} known_code SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 16);
+	__type(key, __u32);
+	__type(value, struct site_operand);
+} operands SEC(".maps");
+
+struct wait {
+	struct question question; /* all zero when waiting for room in the ring */
+	void *stack;
+	bool over;
+};
+
+static __always_inline bool recorder_lives(void)
+{
+	return (__s64)(bpf_ktime_get_ns() - state.heartbeat) < (__s64)HEARTBEAT_LIMIT;
+}
+
+/*
+ * BPF cannot sleep until an event. Reading a task's memory passes a scheduling point, so even a
+ * kernel without pre-emption lets the recorder run on this CPU.
+ */
+static long wait_round(__u32 round __attribute__((unused)), struct wait *wait)
+{
+	char byte;
+
+	if (wait->question.asker)
+		wait->over = bpf_map_lookup_elem(&answers, &wait->question);
+	else
+		wait->over = ring_fill() < RING_BYTES / 2;
+	if (wait->over || !recorder_lives())
+		return 1;
+	for (int i = 0; i < 8; i++)
+		bpf_copy_from_user_task(&byte, 1, wait->stack, bpf_get_current_task_btf(), 0);
+	return 0;
+}
+
+/* Unlike a stop signal, this wait ends by itself if the recorder dies or is stopped. */
+static __noinline void wait_for_recorder(struct question *question, __u32 site, __u64 sp)
+{
+	struct wait wait = { *question, (void *)sp, false };
+	struct resume_record resume = { .site = site };
+	__u64 start = bpf_ktime_get_ns();
+
+	bpf_loop(WAIT_ROUNDS, wait_round, &wait, 0);
+	resume.head = record_now(RECORD_RESUME);
+	resume.waited = resume.head.time - start;
+	resume.answered = wait.over;
+	bpf_ringbuf_output(&ring, &resume, sizeof(resume), BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline void ask(struct question *question, __u32 site, __u64 sp)
+{
+	struct hold_record hold = { record_now(RECORD_HOLD), *question, site, recorder_lives() };
+
+	if (bpf_ringbuf_output(&ring, &hold, sizeof(hold), BPF_RB_FORCE_WAKEUP))
+		__sync_fetch_and_add(&state.lost_task_records, 1);
+	else if (hold.waiting)
+		wait_for_recorder(question, site, sp);
+}
+
+static __always_inline void check_return(__u64 address, __u32 site, __u64 sp)
+{
+	__u32 process = bpf_get_current_pid_tgid() >> 32;
+	struct known_code *known = bpf_map_lookup_elem(&known_code, &process);
+	struct question question = { process, address };
+
+	for (int i = 0; known && i < MAX_KNOWN_RANGES; i++)
+		if (address - known->ranges[i].start < known->ranges[i].size)
+			return;
+	/* A recorder that was not there to ask finds the address in the hit, only later. */
+	if (!bpf_map_lookup_elem(&answers, &question) && recorder_lives())
+		ask(&question, site, sp);
+}
+
+static __noinline __u64 read_target(struct pt_regs *regs, __u32 site)
+{
+	struct site_operand *operand = bpf_map_lookup_elem(&operands, &site);
+	__u64 target;
+
+	if (!operand)
+		return 0;
+	target = operand->relative ? registers_ip(regs) : registers_general(regs, operand->base);
+	target += registers_general(regs, operand->index) * operand->scale + operand->displacement;
+	if (operand->in_memory)
+		bpf_copy_from_user(&target, sizeof(target), (void *)target);
+	return target;
+}
+
+static __always_inline void read_stack(__u64 *words, __u64 size, __u64 address)
+{
+	__u64 to_page_end = PAGE_BYTES - (address & (PAGE_BYTES - 1));
+
+	/* The planned size suits the deepest caller, so it may reach past the top of the stack. */
+	if (bpf_probe_read_user(words, size, (void *)address) && to_page_end < size &&
+	    to_page_end <= MAX_HIT_WORDS * sizeof(*words))
+		bpf_probe_read_user(words, to_page_end, (void *)address);
+}
+
+static __always_inline void count_loss(__u64 highest)
+{
+	__u32 task = current_task();
+	struct loss *loss = bpf_map_lookup_elem(&tasks, &task);
+
+	if (!loss)
+		return;
+	if (!loss->hits++)
+		__sync_fetch_and_add(&state.tasks_with_losses, 1);
+	if (highest > loss->highest)
+		loss->highest = highest;
+}
+
+static __always_inline bool earlier_losses_reported(void)
+{
+	__u32 task;
+
+	if (!state.tasks_with_losses)
+		return true;
+	task = current_task();
+	return report_loss(bpf_map_lookup_elem(&tasks, &task));
+}
+
+/* Returns the ring's fill, after waiting for a living recorder to make room. */
+static __always_inline __u64 find_room(__u64 sp)
+{
+	struct question none = { 0 };
+	__u64 fill = ring_fill();
+
+	if (fill < HIT_LIMIT || !recorder_lives())
+		return fill;
+	wait_for_recorder(&none, 0, sp);
+	return ring_fill();
+}
+
+SEC("uprobe.s")
+int on_site(struct pt_regs *regs)
+{
+	union site_cookie cookie = { .value = bpf_get_attach_cookie(regs) };
+	__u64 sp = registers_sp(regs), slot = sp + cookie.depth * sizeof(__u64);
+	__u64 count = cookie.words, fill, wake;
+	struct {
+		struct record head;
+		__u64 sp, words[MAX_HIT_WORDS + 1];
+	} hit = { .sp = sp };
+
+	if (cookie.actions & ACTION_HOLD) {
+		struct question question = { current_task() | ASKED_BY_TASK, 0 };
+
+		bpf_map_delete_elem(&answers, &question);
+		ask(&question, cookie.site, sp);
+		bpf_map_delete_elem(&answers, &question);
+		return 0;
+	}
+	if (count > MAX_HIT_WORDS)
+		return 0;
+	if (count)
+		read_stack(hit.words, count * sizeof(__u64), slot);
+	slot += count * sizeof(__u64);
+	if (cookie.actions & ACTION_CHECK_RETURN)
+		check_return(hit.words[0], cookie.site, sp);
+	if (cookie.actions & ACTION_READ_FLAGS)
+		hit.words[count++] = registers_flags(regs);
+	else if (cookie.actions & ACTION_READ_TARGET)
+		hit.words[count++] = read_target(regs, cookie.site);
+
+	fill = find_room(sp);
+	wake = fill - WAKE_LEVEL < sizeof(hit) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	if (fill < HIT_LIMIT && earlier_losses_reported()) {
+		hit.head = record_now(cookie.site);
+		if (!bpf_ringbuf_output(&ring, &hit,
+					sizeof(struct hit_record) + count * sizeof(__u64), wake))
+			return 0;
+	}
+	count_loss(slot);
+	return 0;
+}

@@ -1,0 +1,230 @@
+/* Follows the traced tasks from birth to death, and reports where they are interrupted. */
+#include "bpf/ring.bpf.h"
+
+#include <bpf/bpf_core_read.h>
+
+#define SIG_IGN 1
+#define SA_ONSTACK 0x08000000
+
+static __always_inline struct loss *traced(void)
+{
+	__u32 task = current_task();
+
+	return bpf_map_lookup_elem(&tasks, &task);
+}
+
+static __always_inline struct pt_regs *user_registers(struct task_struct *task)
+{
+	return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+/* The task's id in the recorder's PID namespace, which is its own or an ancestor of it. */
+static __always_inline __u32 visible_id(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *number = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+			      (__u64)state.recorder_level * bpf_core_type_size(struct upid);
+
+	return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline struct task_record describe(__u32 kind, struct task_struct *task)
+{
+	struct task_record record;
+
+	__builtin_memset(&record, 0, sizeof(record));
+	record.head = record_now(kind);
+	record.process = task->tgid;
+	record.visible_id = visible_id(task);
+	record.ptraced = task->ptrace != 0;
+	BPF_CORE_READ_STR_INTO(&record.comm, task, comm);
+	return record;
+}
+
+static __always_inline void send(struct task_record *record)
+{
+	if (bpf_ringbuf_output(&ring, record, sizeof(*record), BPF_RB_FORCE_WAKEUP))
+		__sync_fetch_and_add(&state.lost_task_records, 1);
+}
+
+static __always_inline void follow(__u32 task)
+{
+	struct loss none = { 0 };
+
+	if (bpf_map_update_elem(&tasks, &task, &none, BPF_NOEXIST))
+		__sync_fetch_and_add(&state.lost_task_records, 1);
+	else
+		__sync_fetch_and_add(&state.live_tasks, 1);
+}
+
+static __always_inline void forget(__u32 task)
+{
+	if (!bpf_map_delete_elem(&tasks, &task))
+		__sync_fetch_and_add(&state.live_tasks, -1);
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *arguments)
+{
+	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+	struct loss *loss = traced();
+	struct task_record record;
+
+	if (state.launching && current_task() == state.recorder) {
+		state.launching = 0;
+		state.program = child->pid;
+	} else if (!loss) {
+		return 0;
+	}
+	report_loss(loss);
+	follow(child->pid);
+	record = describe(RECORD_FORK, child);
+	record.other = child->pid;
+	record.same_stack =
+		registers_sp(user_registers(child)) == registers_sp(user_registers(parent));
+	send(&record);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	__u32 before = arguments[1];
+	struct loss *loss = bpf_map_lookup_elem(&tasks, &before);
+	struct task_record record;
+
+	if (!loss)
+		return 0;
+	record = describe(RECORD_EXEC, task);
+	record.other = before;
+	report_loss(loss);
+	if (before != record.head.task) { /* a thread took over its leader's id */
+		follow(record.head.task);
+		forget(before);
+	}
+	send(&record);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64 *arguments)
+{
+	struct loss *loss = traced();
+	struct task_record record;
+
+	if (!loss)
+		return 0;
+	report_loss(loss);
+	record = describe(RECORD_EXIT, (void *)arguments[0]);
+	send(&record);
+	forget(record.head.task);
+	return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct task_record record;
+
+	if (!traced())
+		return 0;
+	record = describe(RECORD_RENAME, task);
+	record.other = task->pid;
+	bpf_probe_read_kernel_str(record.comm, sizeof(record.comm), (void *)arguments[1]);
+	send(&record);
+	return 0;
+}
+
+static __always_inline struct position_record *begin_position(__u32 kind, struct pt_regs *regs)
+{
+	struct position_record *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+	__u64 sp = registers_sp(regs), first = PAGE_BYTES - (sp & (PAGE_BYTES - 1));
+
+	if (!record)
+		return NULL;
+	__builtin_memset(record, 0, sizeof(*record));
+	record->head = record_now(kind);
+	record->ip = registers_ip(regs);
+	record->sp = sp;
+	if (bpf_probe_read_user(record->words, sizeof(record->words), (void *)sp) &&
+	    first < sizeof(record->words)) {
+		/* One of two pages is missing: past the stack's top, or where it has yet to grow.
+		 */
+		bpf_probe_read_user(record->words, first, (void *)sp);
+		for (__u64 i = 0; i < POSITION_WORDS; i++)
+			if (i * sizeof(__u64) >= first)
+				bpf_probe_read_user(&record->words[i], sizeof(__u64),
+						    (void *)sp + i * sizeof(__u64));
+	}
+	return record;
+}
+
+SEC("tp_btf/signal_deliver")
+int on_signal(__u64 *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct k_sigaction *action = (void *)arguments[2];
+	struct position_record *record;
+	struct loss *loss = traced();
+	__u64 handler = loss ? (__u64)BPF_CORE_READ(action, sa.sa_handler) : 0;
+
+	if (!loss || handler == SIG_IGN || ring_fill() >= HIT_LIMIT + RING_BYTES / 32 ||
+	    !report_loss(loss))
+		return 0;
+	record = begin_position(RECORD_SIGNAL, user_registers(task));
+	if (!record)
+		return 0;
+	record->signal = arguments[0];
+	record->handler = handler;
+	if (handler)
+		record->restorer = (__u64)BPF_CORE_READ(action, sa.sa_restorer);
+	if (handler && BPF_CORE_READ(action, sa.sa_flags) & SA_ONSTACK &&
+	    record->sp - task->sas_ss_sp >= task->sas_ss_size) {
+		record->handler_stack = task->sas_ss_sp;
+		record->handler_stack_size = task->sas_ss_size;
+	}
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+/* A page fault can take long, in a stretch of code that probes pass over as taking no time. */
+SEC("tp_btf/page_fault_user")
+int on_fault(void *context __attribute__((unused)))
+{
+	struct position_record *record;
+	struct loss *loss = traced();
+
+	if (!loss || loss->hits || ring_fill() >= RING_BYTES / 2)
+		return 0;
+	record = begin_position(RECORD_FAULT, user_registers(bpf_get_current_task_btf()));
+	if (record)
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+/* Tells the recorder whether a signal that it got has reached the program too. */
+SEC("tp_btf/signal_generate")
+int on_signal_sent(__u64 *arguments)
+{
+	struct task_struct *receiver = (void *)arguments[2];
+	__u64 signal = arguments[0];
+
+	if ((__u32)receiver->tgid == state.program && current_task() != state.recorder &&
+	    signal < sizeof(state.signalled) / sizeof(state.signalled[0]))
+		state.signalled[signal] = bpf_ktime_get_ns();
+	return 0;
+}
+
+/* Run by the recorder itself: notes who that is, and marks the present moment in the ring. */
+SEC("raw_tp")
+int sync_recorder(void *context __attribute__((unused)))
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct record record = record_now(RECORD_SYNC);
+
+	state.recorder = record.task;
+	state.recorder_level = BPF_CORE_READ(task, thread_pid, level);
+	return bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_NO_WAKEUP) != 0;
+}
