@@ -1,0 +1,109 @@
+#include "user/spec/pattern.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "user/base/error.h"
+#include "user/base/text.h"
+
+static void pattern_free(struct pattern *pattern)
+{
+	if (pattern->regex)
+		regfree(pattern->regex);
+	free(pattern->regex);
+	free(pattern->text);
+	free(pattern->name);
+	free(pattern->module);
+}
+
+/* `operator[]` and `K::operator()` are names, though full of special characters. */
+static bool is_operator(const char *name)
+{
+	const char *word = strstr(name, "operator");
+
+	if (!word || strcspn(name, ".?*+^$|()[]{}") < (size_t)(word - name))
+		return false;
+	word += strlen("operator");
+	return *word == ' ' || !strcmp(word, "(cast)") || !word[strspn(word, "*+^|()[]-<>=")];
+}
+
+static int compile(struct pattern *pattern)
+{
+	char reason[200];
+	regex_t regex;
+	int status;
+
+	if (!strpbrk(pattern->name, ".?*+^$|()[]{}") || is_operator(pattern->name))
+		return 0;
+	status = regcomp(&regex, pattern->name, REG_EXTENDED | REG_NOSUB);
+	if (!status) {
+		pattern->regex = duplicate(&regex, sizeof(regex));
+		return 0;
+	}
+	regerror(status, &regex, reason, sizeof(reason));
+	return fail(EINVAL, "bad pattern '%s': %s; give a function name or a regular expression",
+		    pattern->text, reason);
+}
+
+int patterns_add(pattern_vec *patterns, const char *text, bool negative)
+{
+	const char *at = strchrnul(text, '@');
+	struct pattern pattern = {
+		.text = text_copy(text),
+		.name = text_copy_part(text, at - text),
+		.module = *at ? text_copy(at + 1) : NULL,
+		.negative = negative,
+	};
+	int status;
+
+	if (!*pattern.name ||
+	    (pattern.module && (!*pattern.module || strpbrk(pattern.module, "@,="))))
+		status = fail(EINVAL, "bad pattern '%s': write FUNCTION or FUNCTION@MODULE", text);
+	else
+		status = compile(&pattern);
+	if (status)
+		pattern_free(&pattern);
+	else
+		vec_push(patterns, pattern);
+	return status;
+}
+
+void patterns_free(pattern_vec *patterns)
+{
+	vec_each(pattern, patterns)
+		pattern_free(pattern);
+	vec_free(patterns);
+}
+
+bool pattern_names_module(const struct pattern *pattern, const char *module)
+{
+	return pattern->module && text_starts_with(module, text_file_name(pattern->module));
+}
+
+static bool name_matches(const struct pattern *pattern, const struct subject *subject)
+{
+	if (!strcmp(pattern->name, subject->name) || !strcmp(pattern->name, subject->symbol))
+		return true;
+	return pattern->regex &&
+	       (!strcmp(pattern->name, ".") || !regexec(pattern->regex, subject->name, 0, NULL, 0));
+}
+
+bool pattern_matches(struct pattern *pattern, const struct subject *subject)
+{
+	if (pattern->module && !pattern_names_module(pattern, subject->module) &&
+	    !(subject->library_call && !strcasecmp(pattern->module, "plt")))
+		return false;
+	if (!name_matches(pattern, subject))
+		return false;
+	pattern->matched = true;
+	return true;
+}
+
+bool patterns_match(pattern_vec *patterns, const struct subject *subject)
+{
+	bool any = false;
+
+	vec_each(pattern, patterns)
+		any |= pattern_matches(pattern, subject);
+	return any;
+}

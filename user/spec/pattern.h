@@ -1,0 +1,36 @@
+/*
+ * Function patterns: NAME or NAME@MODULE. A NAME with any of .?*+^$|()[]{} is also tried as an
+ * unanchored regular expression. MODULE is the start of a file name, or `plt` for library calls.
+ */
+#pragma once
+
+#include <regex.h>
+#include <stdbool.h>
+
+#include "user/base/vec.h"
+
+struct pattern {
+	char *text; /* as the user wrote it */
+	char *name, *module;
+	regex_t *regex;
+	bool negative; /* in a list where later patterns override earlier ones */
+	bool matched; /* whether it has ever matched */
+};
+
+typedef VEC(struct pattern) pattern_vec;
+
+/* What a pattern is matched against. */
+struct subject {
+	const char *name; /* as shown */
+	const char *symbol; /* as in the file */
+	const char *module;
+	bool library_call;
+};
+
+/* Appends a pattern, or describes what is wrong with it. */
+int patterns_add(pattern_vec *patterns, const char *text, bool negative);
+void patterns_free(pattern_vec *patterns);
+
+bool pattern_matches(struct pattern *pattern, const struct subject *subject);
+bool patterns_match(pattern_vec *patterns, const struct subject *subject);
+bool pattern_names_module(const struct pattern *pattern, const char *module);

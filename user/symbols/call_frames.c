@@ -1,0 +1,159 @@
+#include "user/symbols/call_frames.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "arch/instruction.h"
+
+/* Bytes that know their own address, which encoded pointers may count from. */
+struct located {
+	struct scanner bytes;
+	uint64_t displacement; /* from a byte's place in memory to its address in the module */
+};
+
+/* What a common information entry says about the descriptions that refer to it. */
+struct encodings {
+	uint8_t code, exception_table;
+	bool augmented, signal_frame;
+};
+
+static uint64_t scan_signed_number(struct scanner *bytes)
+{
+	const uint8_t *start = bytes->at;
+	uint64_t value = scan_number(bytes);
+	size_t bits = 7 * (bytes->at - start);
+
+	return bits && bits < 64 && value >> (bits - 1) ? value | ~0ULL << bits : value;
+}
+
+static uint64_t scan_value(struct scanner *bytes, uint8_t encoding)
+{
+	switch (encoding & 0x0f) {
+	case DW_EH_PE_uleb128:
+		return scan_number(bytes);
+	case DW_EH_PE_sleb128:
+		return scan_signed_number(bytes);
+	case DW_EH_PE_udata2:
+		return scan_fixed(bytes, 2);
+	case DW_EH_PE_sdata2:
+		return scan_signed(bytes, 2);
+	case DW_EH_PE_udata4:
+		return scan_fixed(bytes, 4);
+	case DW_EH_PE_sdata4:
+		return scan_signed(bytes, 4);
+	default:
+		return scan_fixed(bytes, 8);
+	}
+}
+
+static uint64_t scan_pointer(struct located *from, uint8_t encoding)
+{
+	uint64_t here = (uintptr_t)from->bytes.at + from->displacement;
+	uint64_t value = encoding == DW_EH_PE_omit ? 0 : scan_value(&from->bytes, encoding);
+
+	return value && (encoding & 0x70) == DW_EH_PE_pcrel ? here + value : value;
+}
+
+static struct encodings read_encodings(const Dwarf_CIE *entry)
+{
+	struct scanner data = scanner_over(entry->augmentation_data, entry->augmentation_data_size);
+	struct encodings encodings = { DW_EH_PE_absptr, DW_EH_PE_omit };
+
+	for (const char *letter = entry->augmentation; *letter; letter++) {
+		if (*letter == 'z')
+			encodings.augmented = true;
+		else if (*letter == 'R')
+			encodings.code = scan_fixed(&data, 1);
+		else if (*letter == 'L')
+			encodings.exception_table = scan_fixed(&data, 1);
+		else if (*letter == 'P')
+			scan_value(&data, scan_fixed(&data, 1));
+		else if (*letter == 'S')
+			encodings.signal_frame = true;
+	}
+	return encodings;
+}
+
+static void add_description(struct located from, const struct encodings *encodings,
+			    frame_description_vec *list)
+{
+	struct frame_description description = { scan_pointer(&from, encodings->code) };
+
+	description.size = scan_value(&from.bytes, encodings->code);
+	if (encodings->augmented && scan_number(&from.bytes))
+		description.exception_table = scan_pointer(&from, encodings->exception_table);
+	if (!from.bytes.overrun && description.size && !encodings->signal_frame)
+		vec_push(list, description);
+}
+
+void call_frames_list(const struct module *module, frame_description_vec *list)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = module_section(module, ".eh_frame", &header);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	Dwarf_CFI_Entry entry, common;
+	Dwarf_Off next, unused;
+
+	if (!data || !data->d_buf)
+		return;
+	for (Dwarf_Off at = 0; !dwarf_next_cfi(module->image, data, true, at, &next, &entry);
+	     at = next) {
+		struct encodings encodings;
+
+		if (dwarf_cfi_cie_p(&entry) ||
+		    dwarf_next_cfi(module->image, data, true, entry.fde.CIE_pointer, &unused,
+				   &common) ||
+		    !dwarf_cfi_cie_p(&common))
+			continue;
+		encodings = read_encodings(&common.cie);
+		add_description((struct located){ { entry.fde.start, entry.fde.end },
+						  header.sh_addr - (uintptr_t)data->d_buf },
+				&encodings, list);
+	}
+}
+
+bool call_frames_inside_frame(struct module *module, uint64_t address)
+{
+	Dwarf_Frame *frame;
+	Dwarf_Op *rule;
+	size_t length;
+	bool inside;
+
+	if (!module->call_frames)
+		module->call_frames = dwarf_getcfi_elf(module->elf);
+	if (!module->call_frames || dwarf_cfi_addrframe(module->call_frames, address, &frame))
+		return false;
+	inside = !dwarf_frame_cfa(frame, &rule, &length) && length &&
+		 !(length == 1 && rule->atom == DW_OP_bregx &&
+		   rule->number == arch_dwarf_stack_pointer && rule->number2 == RETURN_SLOT);
+	free(frame);
+	return inside;
+}
+
+void call_frames_landing_pads(const struct module *module, const struct function *function,
+			      address_vec *pads)
+{
+	struct located table = { module_bytes(module, function->exception_table) };
+	struct scanner sites;
+	uint8_t encoding;
+	uint64_t base;
+
+	if (!function->exception_table)
+		return;
+	table.displacement = function->exception_table - (uintptr_t)table.bytes.at;
+	base = scan_pointer(&table, scan_fixed(&table.bytes, 1)) ?: function->address;
+	if (scan_fixed(&table.bytes, 1) != DW_EH_PE_omit)
+		scan_number(&table.bytes); /* where the types are */
+	encoding = scan_fixed(&table.bytes, 1);
+	sites = scan_part(&table.bytes, scan_number(&table.bytes));
+	while (scan_left(&sites)) {
+		uint64_t pad;
+
+		scan_value(&sites, encoding); /* the start and length of the calls that it serves */
+		scan_value(&sites, encoding);
+		pad = scan_value(&sites, encoding);
+		scan_number(&sites);
+		if (pad && !sites.overrun)
+			vec_push(pads, base + pad);
+	}
+}

@@ -1,0 +1,21 @@
+/* What a module's unwinding tables say about its code. */
+#pragma once
+
+#include "user/symbols/module.h"
+
+struct frame_description {
+	uint64_t address, size;
+	uint64_t exception_table; /* 0 if there is none */
+};
+
+typedef VEC(struct frame_description) frame_description_vec;
+
+/* Appends the stretches of code that .eh_frame describes, in its order. */
+void call_frames_list(const struct module *module, frame_description_vec *list);
+
+/* Whether the stack already holds more than a return address when `address` is reached. */
+bool call_frames_inside_frame(struct module *module, uint64_t address);
+
+/* Appends the addresses at which unwinding resumes a function. */
+void call_frames_landing_pads(const struct module *module, const struct function *function,
+			      address_vec *pads);

@@ -1,0 +1,250 @@
+/* Builds a module's table of functions from its symbols, debug files and call-frame information. */
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "user/base/text.h"
+#include "user/symbols/call_frames.h"
+#include "user/symbols/module.h"
+#include "user/symbols/relocations.h"
+
+struct symbol {
+	uint64_t address, size;
+	const char *name;
+	uint64_t rank; /* among the names of one address, the lowest is the public one */
+	bool resolver, exported;
+};
+
+typedef VEC(struct symbol) symbol_vec;
+
+/* The sections of code, without the linker's stubs. */
+struct extent {
+	uint64_t start, end;
+};
+
+typedef VEC(struct extent) extent_vec;
+
+static void add_symbol(symbol_vec *symbols, const GElf_Sym *entry, const char *name, bool exported)
+{
+	int type = GELF_ST_TYPE(entry->st_info);
+	uint64_t rank;
+
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry->st_shndx == SHN_UNDEF || !name ||
+	    !*name)
+		return;
+	rank = (uint64_t)(type == STT_GNU_IFUNC) << 50 | (uint64_t) !!strchr(name, '.') << 49 |
+	       (uint64_t)(strspn(name, "_") & 0xff) << 40 |
+	       (uint64_t)(GELF_ST_BIND(entry->st_info) == STB_LOCAL) << 32 | strcspn(name, "@");
+	vec_push(symbols,
+		 { entry->st_value, entry->st_size, name, rank, type == STT_GNU_IFUNC, exported });
+}
+
+static void list_own_symbols(const struct module *module, symbol_vec *symbols)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+		GElf_Shdr header;
+		Elf_Data *data;
+		GElf_Sym entry;
+
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		data = elf_getdata(section, NULL);
+		for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
+			add_symbol(symbols, &entry,
+				   elf_strptr(module->elf, header.sh_link, entry.st_name),
+				   header.sh_type == SHT_DYNSYM);
+	}
+}
+
+/*
+ * libdwfl knows build-id and debuglink files, MiniDebugInfo, and debuginfod if DEBUGINFOD_URLS is
+ * set. The names belong to the session that is returned.
+ */
+static Dwfl *list_debug_symbols(const struct module *module, symbol_vec *symbols)
+{
+	static const Dwfl_Callbacks callbacks = {
+		.find_debuginfo = dwfl_standard_find_debuginfo,
+		.section_address = dwfl_offline_section_address,
+	};
+	Dwfl *session = dwfl_begin(&callbacks);
+	int fd = fcntl(module->fd, F_DUPFD_CLOEXEC, 3);
+	Dwfl_Module *found = dwfl_report_elf(session, module->name, module->path, fd, 0, true);
+
+	if (!found) {
+		close(fd);
+		return session;
+	}
+	dwfl_report_end(session, NULL, NULL);
+	for (int i = 0, count = dwfl_module_getsymtab(found); i < count; i++) {
+		GElf_Addr address;
+		GElf_Sym entry;
+		const char *name =
+			dwfl_module_getsym_info(found, i, &entry, &address, NULL, NULL, NULL);
+
+		if (name)
+			add_symbol(symbols, &entry, name, false);
+	}
+	return session;
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	return compare_numbers(a->address, b->address)	 ?:
+		       compare_numbers(a->rank, b->rank) ?:
+							   strcmp(a->name, b->name);
+}
+
+static extent_vec list_code(const struct module *module)
+{
+	extent_vec code = { 0 };
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+		struct scanner bytes;
+
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+		    module_is_stub_section(module, &header))
+			continue;
+		bytes = module_code(module, header.sh_addr);
+		if (header.sh_size && header.sh_size <= scan_left(&bytes) &&
+		    header.sh_size < INT32_MAX)
+			vec_push(&code, { header.sh_addr, header.sh_addr + header.sh_size });
+	}
+	vec_sort_by_key(&code);
+	return code;
+}
+
+/* How many bytes of code there are from an address on. */
+static uint64_t room_at(const extent_vec *code, uint64_t address)
+{
+	const struct extent *extent = vec_floor(code, address);
+
+	return extent && address < extent->end ? extent->end - address : 0;
+}
+
+static bool names_cold_part(const char *name)
+{
+	const char *suffix = strrchr(name, '.');
+
+	return suffix &&
+	       (strstr(name, ".cold") || strstr(name, ".__part.") || !strcmp(suffix, ".eh"));
+}
+
+/* Aliases become one function. An IFUNC's name is kept for calls to it, not for its resolver. */
+static void add_named(struct module *module, const symbol_vec *symbols, const extent_vec *code,
+		      struct table *resolvers)
+{
+	vec_each(symbol, symbols) {
+		int length = (int)strcspn(symbol->name, "@");
+		struct function *function;
+
+		if (!room_at(code, symbol->address))
+			continue;
+		if (symbol->resolver && !table_get(resolvers, symbol->address))
+			table_put(resolvers, symbol->address, text_copy_part(symbol->name, length));
+		if (!module->functions.count ||
+		    vec_last(&module->functions)->address != symbol->address)
+			vec_push(&module->functions,
+				 { .address = symbol->address,
+				   .name = symbol->resolver ? text_format("%.*s.resolver", length,
+									  symbol->name) :
+							      text_copy_part(symbol->name, length),
+				   .flags = names_cold_part(symbol->name) ? FUNCTION_COLD : 0,
+				   .described_after = NO_FUNCTION });
+		function = vec_last(&module->functions);
+		function->flags |= symbol->exported ? FUNCTION_EXPORTED : 0;
+		if (symbol->size > function->size && symbol->size <= room_at(code, symbol->address))
+			function->size = symbol->size;
+	}
+	module->own_count = module->functions.count;
+}
+
+static void add_unnamed(struct module *module, const frame_description_vec *descriptions,
+			const extent_vec *code)
+{
+	vec_each(description, descriptions) {
+		uint64_t address = description->address;
+		size_t rank = rank_of_key(module->functions.items, module->own_count,
+					  sizeof(struct function), address);
+		struct function *before = rank ? &module->functions.items[rank - 1] : NULL;
+
+		if (description->size > room_at(code, address))
+			continue;
+		if (before && before->address == address)
+			before->size = before->size ?: description->size;
+		else if (!before || address - before->address >= before->size)
+			vec_push(&module->functions,
+				 { .address = address,
+				   .name = text_format("%s+0x%" PRIx64, module->name, address),
+				   .size = description->size,
+				   .flags = FUNCTION_UNNAMED,
+				   .described_after = NO_FUNCTION });
+	}
+	vec_sort_by_key(&module->functions);
+	module->own_count = module->functions.count;
+}
+
+/* A function with no size runs up to the next one, and none runs into the next one. */
+static void settle_sizes(struct module *module, const extent_vec *code)
+{
+	vec_each(function, &module->functions) {
+		uint64_t room = room_at(code, function->address);
+
+		if (function != vec_last(&module->functions) &&
+		    function[1].address - function->address < room)
+			room = function[1].address - function->address;
+		if (!function->size || function->size > room)
+			function->size = room;
+	}
+}
+
+static void link_descriptions(struct module *module, const frame_description_vec *descriptions)
+{
+	uint32_t previous = NO_FUNCTION;
+
+	vec_each(description, descriptions) {
+		uint32_t index = module_function_at(module, description->address);
+
+		if (index == NO_FUNCTION ||
+		    module->functions.items[index].address != description->address)
+			continue;
+		module->functions.items[index].exception_table = description->exception_table;
+		module->functions.items[index].described_after = previous;
+		previous = index;
+	}
+}
+
+void module_load_functions(struct module *module, bool debug_files)
+{
+	frame_description_vec descriptions = { 0 };
+	struct table resolvers = { 0 };
+	symbol_vec symbols = { 0 };
+	Dwfl *session = NULL;
+	GElf_Shdr header;
+	extent_vec code;
+
+	if (module->functions_loaded)
+		return;
+	module->functions_loaded = true;
+	list_own_symbols(module, &symbols);
+	if (debug_files && !module_section(module, ".symtab", &header))
+		session = list_debug_symbols(module, &symbols);
+	vec_sort(&symbols, compare_symbols);
+	code = list_code(module);
+	add_named(module, &symbols, &code, &resolvers);
+	call_frames_list(module, &descriptions);
+	add_unnamed(module, &descriptions, &code);
+	settle_sizes(module, &code);
+	link_descriptions(module, &descriptions);
+	relocations_load_imports(module, &resolvers);
+
+	table_clear(&resolvers, free);
+	vec_free(&descriptions);
+	vec_free(&symbols);
+	vec_free(&code);
+	dwfl_end(session);
+}

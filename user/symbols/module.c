@@ -1,0 +1,213 @@
+#include "user/symbols/module.h"
+
+#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "arch/instruction.h"
+#include "user/base/error.h"
+#include "user/base/text.h"
+
+static int refuse_other_format(const struct module *module)
+{
+	char start[2] = { 0 };
+
+	if (pread(module->fd, start, sizeof(start), 0) > 0 && !memcmp(start, "#!", 2))
+		return fail(
+			ENOEXEC,
+			"%s is a script, not an ELF program; trace its interpreter, as in 'uktrace sh %s'",
+			module->path, module->path);
+	return fail(ENOEXEC, "%s is not an ELF program; give the path of a compiled executable",
+		    module->path);
+}
+
+static int read_header(struct module *module)
+{
+	GElf_Ehdr header;
+
+	elf_version(EV_CURRENT);
+	module->elf = elf_begin(module->fd, ELF_C_READ_MMAP, NULL);
+	if (!module->elf || elf_kind(module->elf) != ELF_K_ELF ||
+	    !gelf_getehdr(module->elf, &header))
+		return refuse_other_format(module);
+	if (header.e_machine != arch_elf_machine || header.e_ident[EI_CLASS] != ELFCLASS64)
+		return fail(
+			ENOEXEC,
+			"%s is built for another architecture (%s, %d-bit); this uktrace traces 64-bit %s programs",
+			module->path, dwelf_elf_e_machine_string(header.e_machine) ?: "unknown",
+			header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32, arch_name);
+	if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+		return fail(ENOEXEC,
+			    "%s is an ELF file but not a program; link it into an executable",
+			    module->path);
+	module->entry_point = header.e_entry;
+	module->fixed_address = header.e_type == ET_EXEC;
+	module->image = (const uint8_t *)elf_rawfile(module->elf, &module->size);
+	return 0;
+}
+
+static int read_segments(struct module *module)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; module->image && gelf_getphdr(module->elf, i, &header); i++) {
+		if (header.p_type != PT_LOAD)
+			continue;
+		if (header.p_offset > module->size ||
+		    header.p_filesz > module->size - header.p_offset) {
+			module->segments.count = 0;
+			break;
+		}
+		vec_push(&module->segments, { header.p_vaddr, header.p_offset, header.p_filesz,
+					      header.p_flags & PF_X });
+	}
+	if (!module->segments.count)
+		return fail(ENOEXEC,
+			    "%s is a damaged or truncated ELF file; build or copy it again",
+			    module->path);
+	vec_sort_by_key(&module->segments);
+	return 0;
+}
+
+static char *read_build_id(Elf *elf)
+{
+	const void *id;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+	char text[2 * 64 + 1] = "";
+
+	for (ssize_t i = 0; i < size && i < 64; i++)
+		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+	return text_copy(text);
+}
+
+int module_open(int fd, const char *path, struct module **result)
+{
+	struct module *module = allocate(struct module);
+	int status;
+
+	module->fd = fd;
+	module->path = text_copy(path);
+	module->name = text_file_name(module->path);
+	status = read_header(module) ?: read_segments(module);
+	if (status) {
+		module_close(module);
+		return status;
+	}
+	module->build_id = read_build_id(module->elf);
+	*result = module;
+	return 0;
+}
+
+void module_close(struct module *module)
+{
+	if (!module)
+		return;
+	vec_each(function, &module->functions)
+		free(function->name);
+	vec_free(&module->functions);
+	vec_free(&module->segments);
+	table_clear(&module->imports, NULL);
+	if (module->call_frames)
+		dwarf_cfi_end(module->call_frames);
+	elf_end(module->elf);
+	close(module->fd);
+	free(module->build_id);
+	free(module->path);
+	free(module);
+}
+
+const struct segment *module_segment(const struct module *module, uint64_t address)
+{
+	const struct segment *segment = vec_floor(&module->segments, address);
+
+	return segment && address - segment->address < segment->size ? segment : NULL;
+}
+
+struct scanner module_bytes(const struct module *module, uint64_t address)
+{
+	const struct segment *segment = module_segment(module, address);
+	uint64_t skipped = segment ? address - segment->address : 0;
+
+	return segment ? scanner_over(module->image + segment->offset + skipped,
+				      segment->size - skipped) :
+			 scanner_over(NULL, 0);
+}
+
+struct scanner module_code(const struct module *module, uint64_t address)
+{
+	const struct segment *segment = module_segment(module, address);
+
+	return segment && segment->executable ? module_bytes(module, address) :
+						scanner_over(NULL, 0);
+}
+
+uint64_t module_file_offset(const struct module *module, uint64_t address)
+{
+	return module_bytes(module, address).at - module->image;
+}
+
+const char *module_section_name(const struct module *module, const GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(module->elf, &names))
+		return "";
+	return elf_strptr(module->elf, names, header->sh_name) ?: "";
+}
+
+Elf_Scn *module_section(const struct module *module, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
+		if (gelf_getshdr(section, header) &&
+		    !strcmp(module_section_name(module, header), name))
+			return section;
+	return NULL;
+}
+
+bool module_is_stub_section(const struct module *module, const GElf_Shdr *header)
+{
+	static const char *const names[] = { ".plt", ".plt.*", ".iplt", NULL };
+
+	return text_in_list(module_section_name(module, header), names);
+}
+
+bool module_find_symbol(const struct module *module, const char *name, GElf_Sym *symbol)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+		GElf_Shdr header;
+		Elf_Data *data;
+
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		data = elf_getdata(section, NULL);
+		for (int i = 0; data && gelf_getsym(data, i, symbol); i++) {
+			int type = GELF_ST_TYPE(symbol->st_info);
+
+			if ((type == STT_FUNC || type == STT_GNU_IFUNC) &&
+			    symbol->st_shndx != SHN_UNDEF &&
+			    !strcmp(elf_strptr(module->elf, header.sh_link, symbol->st_name) ?: "",
+				    name))
+				return true;
+		}
+	}
+	return false;
+}
+
+uint32_t module_function_at(const struct module *module, uint64_t address)
+{
+	const struct function *functions = module->functions.items;
+	size_t rank = rank_of_key(functions, module->own_count, sizeof(*functions), address);
+
+	if (!rank || address - functions[rank - 1].address >= functions[rank - 1].size)
+		return NO_FUNCTION;
+	return rank - 1;
+}
+
+uint32_t module_import_at(const struct module *module, uint64_t address)
+{
+	/* The table holds the index plus one, so a miss comes out as NO_FUNCTION. */
+	return (uintptr_t)table_get(&module->imports, address) - 1;
+}

@@ -1,0 +1,86 @@
+/*
+ * An ELF executable or library: its code, its functions and the library functions that it calls.
+ * Addresses are the file's own, before any load bias. The file is treated as untrusted.
+ */
+#pragma once
+
+#include <gelf.h>
+
+#include "user/base/bytes.h"
+#include "user/base/table.h"
+
+#define NO_FUNCTION UINT32_MAX
+
+enum function_flag {
+	FUNCTION_IMPORT = 1 << 0, /* a function elsewhere, called through a slot */
+	FUNCTION_RESOLVED = 1 << 1, /* an import that is one of the module's own IFUNCs */
+	FUNCTION_EXPORTED = 1 << 2,
+	FUNCTION_UNNAMED = 1 << 3, /* known only from call-frame information */
+	FUNCTION_COLD = 1 << 4, /* named as a part split off another function */
+};
+
+struct function {
+	uint64_t address; /* for an import, that of its stub, or else of its slot */
+	char *name;
+	union {
+		uint64_t exception_table; /* 0 if there is none */
+		uint64_t slot; /* of an import */
+	};
+	uint32_t size;
+	uint32_t flags;
+	uint32_t described_after; /* the function before it in .eh_frame, or NO_FUNCTION */
+};
+
+struct segment {
+	uint64_t address, offset, size;
+	bool executable;
+};
+
+struct module {
+	char *path;
+	const char *name;
+	char *build_id; /* in hexadecimal; empty if there is none */
+	int fd;
+	Elf *elf;
+	const uint8_t *image;
+	size_t size;
+	uint64_t entry_point;
+	bool fixed_address;
+	VEC(struct segment) segments;
+
+	/* Filled by module_load_functions(): the module's own in address order, then imports. */
+	VEC(struct function) functions;
+	uint32_t own_count;
+	bool functions_loaded;
+	struct table imports; /* by the addresses of their stubs and slots */
+	struct Dwarf_CFI_s *call_frames;
+};
+
+/* Takes over `fd`. Fails unless the file is an ELF program or library for this processor. */
+int module_open(int fd, const char *path, struct module **module);
+void module_close(struct module *module);
+
+/* Separate debug files are looked for only with `debug_files`. Later calls do nothing. */
+void module_load_functions(struct module *module, bool debug_files);
+
+/* The bytes from an address to the end of its segment; none if the file has none there. */
+struct scanner module_bytes(const struct module *module, uint64_t address);
+struct scanner module_code(const struct module *module, uint64_t address);
+
+const struct segment *module_segment(const struct module *module, uint64_t address);
+uint64_t module_file_offset(const struct module *module, uint64_t address);
+
+Elf_Scn *module_section(const struct module *module, const char *name, GElf_Shdr *header);
+const char *module_section_name(const struct module *module, const GElf_Shdr *header);
+
+/* Whether a section holds the linker's stubs for library calls. */
+bool module_is_stub_section(const struct module *module, const GElf_Shdr *header);
+
+/* Finds a function that the file's own symbol tables define. */
+bool module_find_symbol(const struct module *module, const char *name, GElf_Sym *symbol);
+
+/* The module's own function that contains an address, or NO_FUNCTION. */
+uint32_t module_function_at(const struct module *module, uint64_t address);
+
+/* The import whose stub or slot is at an address, or NO_FUNCTION. */
+uint32_t module_import_at(const struct module *module, uint64_t address);

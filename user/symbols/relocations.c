@@ -1,0 +1,158 @@
+#include "user/symbols/relocations.h"
+
+#include "arch/instruction.h"
+#include "user/base/text.h"
+
+#define STUB_ALIGNMENT 8
+
+struct relocation {
+	enum relocation_kind kind;
+	uint64_t place, addend;
+	GElf_Sym symbol;
+	const char *name;
+};
+
+typedef VEC(struct relocation) relocation_vec;
+
+static void list_section(const struct module *module, Elf_Scn *section, const GElf_Shdr *header,
+			 relocation_vec *list)
+{
+	Elf_Scn *symbol_section = elf_getscn(module->elf, header->sh_link);
+	Elf_Data *symbols = symbol_section ? elf_getdata(symbol_section, NULL) : NULL;
+	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Shdr symbol_header = { 0 };
+	GElf_Rela entry;
+
+	gelf_getshdr(symbol_section, &symbol_header);
+	for (int i = 0; data && gelf_getrela(data, i, &entry); i++) {
+		struct relocation relocation = { arch_relocation_kind(GELF_R_TYPE(entry.r_info)),
+						 entry.r_offset, entry.r_addend };
+		int symbol = (int)GELF_R_SYM(entry.r_info);
+
+		if (symbol && symbols && gelf_getsym(symbols, symbol, &relocation.symbol))
+			relocation.name = elf_strptr(module->elf, symbol_header.sh_link,
+						     relocation.symbol.st_name);
+		if (relocation.kind != RELOCATION_OTHER)
+			vec_push(list, relocation);
+	}
+}
+
+static relocation_vec list_relocations(const struct module *module)
+{
+	relocation_vec list = { 0 };
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		    header.sh_flags & SHF_ALLOC)
+			list_section(module, section, &header, &list);
+	return list;
+}
+
+static void add_import(struct module *module, const char *name, uint64_t slot, uint32_t flags)
+{
+	vec_push(&module->functions, { .address = slot,
+				       .name = text_copy(name),
+				       .slot = slot,
+				       .flags = FUNCTION_IMPORT | flags,
+				       .described_after = NO_FUNCTION });
+	table_put(&module->imports, slot, (void *)module->functions.count);
+}
+
+static void find_stubs(struct module *module, const GElf_Shdr *header)
+{
+	for (uint64_t at = 0; at < header->sh_size; at += STUB_ALIGNMENT) {
+		uint64_t address = header->sh_addr + at;
+		struct scanner code = module_code(module, address);
+		struct function *import;
+		uint32_t index;
+
+		if (!scan_left(&code))
+			return;
+		index = module_import_at(module,
+					 arch_stub_slot(code.at, scan_left(&code), address));
+		if (index == NO_FUNCTION)
+			continue;
+		import = &module->functions.items[index];
+		if (import->address == import->slot) {
+			import->address = address;
+			import->size = header->sh_entsize ?: 2 * STUB_ALIGNMENT;
+		}
+		table_put(&module->imports, address, (void *)(index + 1UL));
+	}
+}
+
+void relocations_load_imports(struct module *module, const struct table *resolvers)
+{
+	relocation_vec list = list_relocations(module);
+	GElf_Shdr header;
+
+	vec_each(relocation, &list) {
+		int type = GELF_ST_TYPE(relocation->symbol.st_info);
+
+		if (relocation->kind == RELOCATION_IMPORT && relocation->name &&
+		    type != STT_OBJECT && type != STT_TLS)
+			add_import(module, relocation->name, relocation->place, 0);
+		else if (relocation->kind == RELOCATION_RESOLVED &&
+			 table_get(resolvers, relocation->addend))
+			add_import(module, table_get(resolvers, relocation->addend),
+				   relocation->place, FUNCTION_RESOLVED);
+	}
+	vec_free(&list);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
+		if (gelf_getshdr(section, &header) && module_is_stub_section(module, &header))
+			find_stubs(module, &header);
+}
+
+static void scan_section(const struct module *module, const GElf_Shdr *header,
+			 address_vec *pointers)
+{
+	const struct function *functions = module->functions.items;
+	uint64_t low = functions[0].address, last = module->own_count - 1;
+	uint64_t span = functions[last].address + functions[last].size - low;
+	struct scanner bytes = module_bytes(module, header->sh_addr);
+	size_t size = header->sh_size < scan_left(&bytes) ? header->sh_size : scan_left(&bytes);
+
+	for (size_t at = 0; at + sizeof(uint64_t) <= size; at++) {
+		uint32_t function;
+		uint64_t value;
+
+		memcpy(&value, bytes.at + at, sizeof(value));
+		if (value - low >= span)
+			continue;
+		function = module_function_at(module, value);
+		if ((header->sh_addr + at) % sizeof(value) == 0 ||
+		    (function != NO_FUNCTION && functions[function].address == value))
+			vec_push(pointers, value);
+	}
+}
+
+static bool may_hold_unmarked_pointers(const struct module *module, const GElf_Shdr *header)
+{
+	GElf_Shdr packed;
+
+	if (!(header->sh_flags & SHF_ALLOC) || header->sh_flags & SHF_EXECINSTR ||
+	    header->sh_type == SHT_NOBITS)
+		return false;
+	/* Packed relocations leave each address in its place, so those need no decoding. */
+	if (header->sh_flags & SHF_WRITE)
+		return module->fixed_address || module_section(module, ".relr.dyn", &packed);
+	return module->fixed_address && header->sh_type == SHT_PROGBITS &&
+	       !text_starts_with(module_section_name(module, header), ".eh_frame");
+}
+
+void relocations_code_pointers(const struct module *module, address_vec *pointers)
+{
+	relocation_vec list = list_relocations(module);
+	GElf_Shdr header;
+
+	vec_each(relocation, &list)
+		if (module_function_at(module, relocation->symbol.st_value + relocation->addend) !=
+		    NO_FUNCTION)
+			vec_push(pointers, relocation->symbol.st_value + relocation->addend);
+	vec_free(&list);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
+		if (module->own_count && gelf_getshdr(section, &header) &&
+		    may_hold_unmarked_pointers(module, &header))
+			scan_section(module, &header, pointers);
+}

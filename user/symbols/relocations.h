@@ -1,0 +1,14 @@
+/* The pointers that a module stores in its data. */
+#pragma once
+
+#include "user/symbols/module.h"
+
+/* Appends the module's imports to its functions. `resolvers` gives the names of its IFUNCs. */
+void relocations_load_imports(struct module *module, const struct table *resolvers);
+
+/*
+ * Appends every address in the module's code that its data may hold. Where the file does not mark
+ * its pointers, a number that only looks like one is included, unless it is both misaligned and
+ * not a function's start.
+ */
+void relocations_code_pointers(const struct module *module, address_vec *pointers);
