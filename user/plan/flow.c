@@ -1,0 +1,217 @@
+#include "user/plan/flow.h"
+
+#include "user/symbols/call_frames.h"
+
+#define UNKNOWN_PREDECESSORS 2
+
+struct builder {
+	const struct module *module;
+	const struct survey *survey;
+	uint32_t function;
+	struct flow *flow;
+	address_vec regions; /* the function and its parts, by index and so by address */
+	index_vec pending;
+	bool jumps_indirectly;
+};
+
+static uint32_t node_at(const struct flow *flow, uint64_t address)
+{
+	const struct node *node = vec_find(&flow->nodes, address);
+
+	return node ? node - flow->nodes.items : NO_NODE;
+}
+
+static bool is_inside(const struct builder *builder, uint64_t address)
+{
+	vec_each(region, &builder->regions) {
+		const struct function *function = &builder->module->functions.items[*region];
+
+		if (address - function->address < function->size)
+			return true;
+	}
+	return false;
+}
+
+static void decode_region(struct builder *builder, const struct function *region)
+{
+	const uint8_t *code = module_code(builder->module, region->address).at;
+	struct flow *flow = builder->flow;
+
+	for (uint32_t at = 0; at < region->size;) {
+		struct node *node;
+
+		vec_reserve(&flow->nodes, flow->nodes.count + 1);
+		node = &flow->nodes.items[flow->nodes.count++];
+		*node = (struct node){ .next = NO_NODE, .jump = NO_NODE, .callee = NO_FUNCTION };
+		arch_decode(code + at, region->size - at, region->address + at, &node->insn);
+		at += node->insn.length;
+		if (at < region->size)
+			node->next = flow->nodes.count;
+	}
+}
+
+static void reach(struct builder *builder, uint32_t index, uint32_t ways)
+{
+	struct node *node = index == NO_NODE ? NULL : &builder->flow->nodes.items[index];
+
+	if (!node)
+		return;
+	node->predecessors += ways;
+	if (!node->reachable)
+		vec_push(&builder->pending, index);
+	node->reachable = true;
+}
+
+static void link_transfer(struct builder *builder, struct node *node)
+{
+	const struct instruction *insn = &node->insn;
+	bool inside = !(insn->flags & INSN_INDIRECT) && is_inside(builder, insn->target);
+
+	if (inside && insn->kind != INSN_CALL) {
+		node->jump = node_at(builder->flow, insn->target);
+		builder->flow->opaque |= node->jump == NO_NODE;
+		return;
+	}
+	node->callee = survey_destination(builder->module, insn);
+	if (node->callee == NO_FUNCTION) {
+		/* A call into its own middle is a trick, and may have data behind it. */
+		builder->flow->opaque |= inside;
+		builder->jumps_indirectly |= insn->kind == INSN_JUMP && insn->flags & INSN_INDIRECT;
+	} else if (builder->survey->facts.items[node->callee].flags & FACT_PART) {
+		node->callee = NO_FUNCTION;
+	} else if (insn->kind == INSN_CALL &&
+		   builder->survey->facts.items[node->callee].flags & FACT_NEVER_RETURNS) {
+		node->next = NO_NODE;
+	}
+}
+
+static void follow_pending(struct builder *builder)
+{
+	while (builder->pending.count) {
+		uint32_t index = builder->pending.items[--builder->pending.count];
+		struct node *node = &builder->flow->nodes.items[index];
+		uint8_t kind = node->insn.kind;
+
+		builder->flow->opaque |= kind == INSN_INVALID;
+		if (kind == INSN_CALL || kind == INSN_JUMP || kind == INSN_BRANCH)
+			link_transfer(builder, node);
+		if (kind == INSN_INVALID || kind == INSN_TRAP || kind == INSN_JUMP ||
+		    kind == INSN_RETURN)
+			node->next = NO_NODE;
+		reach(builder, node->jump, 1);
+		reach(builder, node->next, 1);
+	}
+}
+
+static void reach_label(struct builder *builder, uint32_t index)
+{
+	if (index == NO_NODE)
+		return;
+	builder->flow->nodes.items[index].label = true;
+	reach(builder, index, UNKNOWN_PREDECESSORS);
+}
+
+static void reach_landing_pads(struct builder *builder)
+{
+	address_vec pads = { 0 };
+
+	vec_each(region, &builder->regions)
+		call_frames_landing_pads(builder->module,
+					 &builder->module->functions.items[*region], &pads);
+	vec_each(pad, &pads) {
+		uint32_t index = node_at(builder->flow, *pad);
+
+		if (index == NO_NODE || builder->flow->nodes.items[index].landing_pad)
+			continue;
+		builder->flow->nodes.items[index].landing_pad = true;
+		reach(builder, index, 1);
+	}
+	vec_free(&pads);
+}
+
+/*
+ * A label that a pointer names counts only in a function that jumps through pointers. Otherwise
+ * it may be a table kept among the code, or a number that only looks like an address.
+ */
+static void reach_labels(struct builder *builder)
+{
+	const address_vec *labels = &builder->survey->labels;
+
+	vec_each(index, &builder->regions) {
+		const struct function *region = &builder->module->functions.items[*index];
+
+		for (size_t i = vec_rank(labels, region->address - 1);
+		     i < labels->count && labels->items[i] - region->address < region->size; i++) {
+			uint32_t node = node_at(builder->flow, labels->items[i]);
+
+			if (node != NO_NODE && (builder->jumps_indirectly ||
+						builder->flow->nodes.items[node].reachable))
+				reach_label(builder, node);
+		}
+	}
+}
+
+/* Position-independent switches keep tables of offsets. Reading too far only adds labels. */
+static void reach_table(struct builder *builder, uint64_t table)
+{
+	struct scanner entries = module_bytes(builder->module, table);
+
+	while (scan_left(&entries) >= 4) {
+		uint32_t index = node_at(builder->flow, table + scan_signed(&entries, 4));
+
+		if (index == NO_NODE)
+			return;
+		reach_label(builder, index);
+	}
+}
+
+static void reach_indirect_targets(struct builder *builder)
+{
+	struct flow *flow = builder->flow;
+
+	vec_each(node, &flow->nodes)
+		if (node->insn.flags & INSN_NAMES_ADDRESS)
+			reach_table(builder, node->insn.target);
+	follow_pending(builder);
+	/* What is left is reached by a table of some other form, if it is code at all. */
+	vec_each(node, &flow->nodes)
+		if (!node->reachable && node->insn.kind == INSN_INVALID)
+			return;
+	vec_each(node, &flow->nodes) {
+		if (node->reachable || node->insn.flags & INSN_PADDING)
+			continue;
+		reach_label(builder, node - flow->nodes.items);
+		follow_pending(builder);
+	}
+}
+
+void flow_build(const struct module *module, const struct survey *survey, uint32_t function,
+		struct flow *flow)
+{
+	struct builder builder = { module, survey, function, flow };
+
+	flow->nodes.count = 0;
+	flow->opaque = false;
+	for (uint32_t part = function; part != NO_FUNCTION;
+	     part = survey->facts.items[part].next_part)
+		vec_push(&builder.regions, part);
+	vec_sort_by_key(&builder.regions);
+	vec_each(region, &builder.regions)
+		decode_region(&builder, &module->functions.items[*region]);
+	flow->entry = node_at(flow, module->functions.items[function].address);
+	flow->opaque = flow->entry == NO_NODE;
+	reach(&builder, flow->entry, 1);
+	reach_landing_pads(&builder);
+	follow_pending(&builder);
+	reach_labels(&builder);
+	follow_pending(&builder);
+	if (builder.jumps_indirectly)
+		reach_indirect_targets(&builder);
+	vec_free(&builder.pending);
+	vec_free(&builder.regions);
+}
+
+void flow_free(struct flow *flow)
+{
+	vec_free(&flow->nodes);
+}

@@ -1,0 +1,36 @@
+/* The control flow of one function with its parts, instruction by instruction. */
+#pragma once
+
+#include "user/plan/survey.h"
+
+#define NO_NODE UINT32_MAX
+
+struct node {
+	struct instruction insn;
+	uint32_t next, jump; /* successors inside the function, or NO_NODE */
+	uint32_t callee; /* what a call or a leaving jump enters, or NO_FUNCTION */
+	uint32_t predecessors; /* a way in that cannot be followed counts as several */
+	bool reachable; /* only these are surely code, and so safe to probe */
+	bool landing_pad, label;
+};
+
+struct flow {
+	VEC(struct node) nodes; /* in address order */
+	uint32_t entry;
+	bool opaque; /* what it executes does not decode, so nothing in it may be probed */
+};
+
+/* Replaces the contents of `flow`, which starts out zeroed. */
+void flow_build(const struct module *module, const struct survey *survey, uint32_t function,
+		struct flow *flow);
+void flow_free(struct flow *flow);
+
+/* Names the imports that are called through a register, as -fno-plt code does in loops. */
+void flow_resolve_loaded_imports(const struct module *module, struct flow *flow);
+
+/* Whether the instruction is a jump that may leave the function. */
+static inline bool node_may_leave(const struct node *node)
+{
+	return (node->insn.kind == INSN_JUMP || node->insn.kind == INSN_BRANCH) &&
+	       node->jump == NO_NODE && !(node->insn.flags & INSN_TABLE_JUMP);
+}

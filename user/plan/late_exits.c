@@ -1,0 +1,64 @@
+#include "user/plan/late_exits.h"
+
+#include "user/plan/planner.h"
+
+#define MOST_TAIL_CALLEES 32
+
+static struct site site_on(const struct instruction *insn, uint16_t flags)
+{
+	return (struct site){ insn->address, NO_FUNCTION,	   NO_FUNCTION,
+			      flags,	     .probe = insn->probe, .length = insn->length };
+}
+
+bool late_exit_after(const struct module *module, uint64_t return_address, struct site *site)
+{
+	struct instruction insn = { return_address };
+
+	site->probe = PROBE_REFUSED;
+	for (int steps = 0; steps < ENTRY_REACH && site->probe != PROBE_EMULATED; steps++) {
+		survey_decode(module, insn.address + insn.length, &insn);
+		if (insn.probe < site->probe)
+			*site = site_on(&insn, 0);
+		/* Behind padding comes a loop's head, or a place where other paths join. */
+		if (insn.kind != INSN_PLAIN || insn.stack_growth ||
+		    insn.flags & (INSN_STACK_UNKNOWN | INSN_PADDING))
+			break;
+	}
+	return site->probe != PROBE_REFUSED;
+}
+
+static void add_function(index_vec *functions, uint32_t function)
+{
+	vec_each(known, functions)
+		if (*known == function)
+			return;
+	if (function != NO_FUNCTION && functions->count < MOST_TAIL_CALLEES)
+		vec_push(functions, function);
+}
+
+void late_exits_of(struct module *module, uint64_t address, site_vec *sites)
+{
+	struct survey blank = { 0 }; /* a whole survey would take too long for one function */
+	index_vec functions = { 0 };
+	struct flow flow = { 0 };
+
+	module_load_functions(module, false);
+	for (uint32_t i = 0; i <= module->functions.count; i++)
+		vec_push(&blank.facts, { .owner = i, .next_part = NO_FUNCTION });
+	add_function(&functions, module_function_at(module, address));
+	for (size_t i = 0; i < functions.count; i++) {
+		flow_build(module, &blank, functions.items[i], &flow);
+		vec_each(node, &flow.nodes) {
+			if (flow.opaque || !node->reachable)
+				continue;
+			if (node->insn.kind == INSN_RETURN && node->insn.probe != PROBE_REFUSED)
+				vec_push(sites, site_on(&node->insn, SITE_RETURN));
+			else if (node_may_leave(node) && !(node->insn.flags & INSN_INDIRECT))
+				add_function(&functions,
+					     module_function_at(module, node->insn.target));
+		}
+	}
+	flow_free(&flow);
+	vec_free(&functions);
+	survey_free(&blank);
+}

@@ -1,0 +1,10 @@
+/* Exit probes that are planned while the program runs, for returns that no plan foresaw. */
+#pragma once
+
+#include "user/plan/plan.h"
+
+/* Chooses a probe shortly after a return address. False if the code there allows none. */
+bool late_exit_after(const struct module *module, uint64_t return_address, struct site *site);
+
+/* Appends the return instructions of the function at an address, and of those it jumps to. */
+void late_exits_of(struct module *module, uint64_t address, site_vec *sites);

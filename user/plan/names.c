@@ -1,0 +1,67 @@
+#include "user/plan/names.h"
+
+#include "user/base/text.h"
+
+#define IN_LIST(text, ...)                                                \
+	({                                                                \
+		static const char *const list_[] = { __VA_ARGS__, NULL }; \
+		text_in_list(text, list_);                                \
+	})
+
+bool names_is_scaffolding(const struct function *function)
+{
+	return IN_LIST(function->name, "_start", "_start_c", "_init", "_fini", "frame_dummy",
+		       "register_tm_clones", "deregister_tm_clones", "__do_global_dtors_aux",
+		       "__libc_start_main*", "__libc_start_call_main", "libc_start_main_stage2",
+		       "__libc_csu_*", "_dl_relocate_static_pie", "__cxa_finalize",
+		       "__gmon_start__", "_ITM_*", "mcount", "_mcount", "__fentry__",
+		       "__cyg_profile_func_*", "__x86_*", "__llvm_retpoline_*", "__restore_rt",
+		       "__start_context", "__cxa_throw", "__cxa_rethrow", "__cxa_begin_catch",
+		       "__cxa_end_catch", "_Unwind_Resume");
+}
+
+bool names_never_returns(const struct function *import)
+{
+	const char *name = import->name;
+
+	if (text_starts_with(name, "__asan_report_"))
+		return !strstr(name, "_noabort") && !strstr(name, "_present") &&
+		       !strstr(name, "_error");
+	if (text_starts_with(name, "_ZSt") && strstr(name, "__throw_"))
+		return true;
+	return IN_LIST(name, "abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit",
+		       "thrd_exit", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
+		       "__assert_fail", "__stack_chk_fail", "__chk_fail", "__cxa_throw",
+		       "__cxa_rethrow", "__cxa_bad_cast", "__cxa_bad_typeid",
+		       "__cxa_throw_bad_array_new_length", "__cxa_call_unexpected",
+		       "_Unwind_Resume", "_ZSt9terminatev", "__pthread_unwind_next");
+}
+
+bool names_returns_twice(const struct function *function)
+{
+	return IN_LIST(function->name, "setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp",
+		       "getcontext", "vfork");
+}
+
+bool names_begins_catch(const struct function *function)
+{
+	return !strcmp(function->name, "__cxa_begin_catch");
+}
+
+bool names_switches_stacks(const struct function *function)
+{
+	return IN_LIST(function->name, "swapcontext", "setcontext", "jump_fcontext",
+		       "ontop_fcontext", "libucontext_swapcontext", "libucontext_setcontext");
+}
+
+bool names_installs_signal_handler(const struct function *function)
+{
+	return IN_LIST(function->name, "signal", "sigaction", "sigset", "bsd_signal", "sysv_signal",
+		       "__sysv_signal");
+}
+
+bool names_is_system_library(const char *module)
+{
+	return IN_LIST(module, "libc.so*", "libc-2.*", "libm.so*", "libm-2.*", "libpthread*",
+		       "libgcc_s.so*", "ld-linux*", "ld-2.*", "ld-musl*");
+}

@@ -1,0 +1,23 @@
+/* Functions of the C and C++ runtimes whose behaviour the planner must know by name. */
+#pragma once
+
+#include "user/symbols/module.h"
+
+/* Start-up code, compiler hooks and the plumbing of exceptions: in no one's call graph. */
+bool names_is_scaffolding(const struct function *function);
+
+bool names_never_returns(const struct function *import);
+
+/* A jump from far below may resume at its return address, as with setjmp. */
+bool names_returns_twice(const struct function *function);
+
+/* It is called first in a catch block. */
+bool names_begins_catch(const struct function *function);
+
+/* It may return on another stack, or not before other stacks have run. */
+bool names_switches_stacks(const struct function *function);
+
+bool names_installs_signal_handler(const struct function *function);
+
+/* Libraries whose calls to other libraries are left out even with --nest-libcall. */
+bool names_is_system_library(const char *module);

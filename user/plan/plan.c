@@ -1,0 +1,339 @@
+#include "user/plan/plan.h"
+
+#include "user/plan/names.h"
+#include "user/plan/planner.h"
+
+static void load_function(struct planner *planner, uint32_t function)
+{
+	planner->function = function;
+	flow_build(planner->module, &planner->survey, function, &planner->flow);
+	vec_reserve(&planner->marks, planner->flow.nodes.count + 1);
+	planner->marks.count = planner->flow.nodes.count;
+	memset(planner->marks.items, 0, planner->marks.count * sizeof(*planner->marks.items));
+}
+
+/* Spreads a property along tail calls until nothing changes. `spread` says if it changed one. */
+static void along_tail_calls(struct planner *planner, bool (*spread)(struct planned_function *from,
+								     struct planned_function *to))
+{
+	for (bool changed = true; changed;) {
+		changed = false;
+		for (uint32_t i = 0; i < planner->module->own_count; i++)
+			survey_each_edge(edge, &planner->survey, i)
+				if (edge_is_tail(edge))
+					changed |= spread(planned(planner, i),
+							  planned(planner, edge->to));
+	}
+}
+
+static bool spread_ends_frames(struct planned_function *from, struct planned_function *to)
+{
+	return to->ends_frames && !from->ends_frames && (from->ends_frames = true);
+}
+
+static bool spread_switching(struct planned_function *from, struct planned_function *to)
+{
+	return to->switches_stacks && !from->switches_stacks && (from->switches_stacks = true);
+}
+
+static bool spread_openness(struct planned_function *from, struct planned_function *to)
+{
+	return from->open && !to->open && (to->open = true);
+}
+
+/* Whether a chain of tail calls that starts at `function` may come back to it. */
+static bool may_reenter(const struct planner *planner, uint32_t function, uint32_t *visits)
+{
+	bool libraries = selection_spans_modules(planner->selection), found = false;
+	index_vec pending = { 0 };
+
+	vec_push(&pending, function);
+	while (pending.count && !found) {
+		uint32_t at = pending.items[--pending.count];
+
+		found = planned(planner, function)->open &&
+			(facts(planner, at) & FACT_JUMPS_UNKNOWN ||
+			 (libraries && at >= planner->module->own_count));
+		survey_each_edge(edge, &planner->survey, at) {
+			if (!edge_is_tail(edge) || visits[edge->to] == function + 1)
+				continue;
+			visits[edge->to] = function + 1;
+			found |= edge->to == function;
+			vec_push(&pending, edge->to);
+		}
+	}
+	vec_free(&pending);
+	return found;
+}
+
+static void describe_tail_calls(struct planner *planner)
+{
+	const struct module *module = planner->module;
+	uint32_t *visits = allocate_array(uint32_t, module->functions.count);
+
+	for (uint32_t i = 0; i < module->functions.count; i++) {
+		struct planned_function *function = planned(planner, i);
+
+		function->tail_calls =
+			facts(planner, i) & FACT_JUMPS_UNKNOWN || i >= module->own_count;
+		survey_each_edge(edge, &planner->survey, i)
+			function->tail_calls |= edge_is_tail(edge);
+		function->reentered |= function->tail_calls && i < module->own_count &&
+				       may_reenter(planner, i, visits);
+		function->ends_frames =
+			function->entry != ENTRY_NONE ||
+			(facts(planner, i) & FACT_JUMPS_UNKNOWN && planner->plan->covers_module);
+		function->switches_stacks = facts(planner, i) & FACT_SWITCHES_STACKS ||
+					    names_switches_stacks(&module->functions.items[i]);
+	}
+	along_tail_calls(planner, spread_ends_frames);
+	along_tail_calls(planner, spread_switching);
+	free(visits);
+}
+
+static bool is_probed_from(const struct planner *planner, uint32_t caller, uint32_t callee)
+{
+	return planned(planner, callee)->entry == ENTRY_AT_CALLERS &&
+	       (planned(planner, caller)->shows_callees || planned(planner, callee)->decides);
+}
+
+static bool needs_probes(const struct planner *planner, uint32_t index)
+{
+	const struct planned_function *function = planned(planner, index);
+
+	if (planner->survey.facts.items[index].owner != index)
+		return false;
+	if (function->entry == ENTRY_OWN || function->probes_pointers ||
+	    planner->plan->covers_module)
+		return true;
+	survey_each_edge(edge, &planner->survey, index) {
+		const struct planned_function *callee = planned(planner, edge->to);
+		const struct function *symbol = &planner->module->functions.items[edge->to];
+
+		if (is_probed_from(planner, index, edge->to) || callee->switches_stacks ||
+		    (callee->ends_frames && callee->entry != ENTRY_AT_CALLERS) ||
+		    (symbol->name[0] != '_' || symbol->name[1] != 'Z' ?
+			     names_returns_twice(symbol) || names_begins_catch(symbol) :
+			     false))
+			return true;
+	}
+	return false;
+}
+
+/* What an opaque function calls is called from a place with no probes. */
+static void give_up_on(struct planner *planner, uint32_t index)
+{
+	struct planned_function *function = planned(planner, index);
+
+	if (function->entry != ENTRY_NONE || function->shows_callees)
+		function->problem = PROBLEM_UNDECODABLE;
+	function->entry = ENTRY_NONE;
+	survey_each_edge(edge, &planner->survey, index) {
+		struct planned_function *callee = planned(planner, edge->to);
+
+		callee->open = true;
+		if (callee->entry == ENTRY_AT_CALLERS && edge->to < planner->module->own_count)
+			callee->entry = ENTRY_OWN;
+	}
+}
+
+/* Finds what cannot be probed, and returns the functions that have no cheap entry probe. */
+static index_vec inspect_entries(struct planner *planner)
+{
+	index_vec dear = { 0 };
+
+	for (uint32_t i = 0; i < planner->module->own_count; i++) {
+		struct planned_function *function = planned(planner, i);
+		const struct node *first;
+		uint32_t cost;
+
+		if (!needs_probes(planner, i) && function->entry == ENTRY_NONE)
+			continue;
+		load_function(planner, i);
+		if (planner->flow.opaque) {
+			give_up_on(planner, i);
+			continue;
+		}
+		first = &planner->flow.nodes.items[planner->flow.entry];
+		cost = entries_cost(planner);
+		if (cost > 2 * COST_EMULATED)
+			vec_push(&dear, i);
+		if (cost == COST_NEVER && first->insn.probe == PROBE_REFUSED)
+			function->problem = PROBLEM_NO_INSTRUCTION;
+		function->reentered = first->predecessors != 1;
+	}
+	return dear;
+}
+
+/* A function with no cheap instruction of its own is probed at its calls, if all are known. */
+static void choose_entry_methods(struct planner *planner)
+{
+	index_vec dear = inspect_entries(planner);
+	bool *reached_otherwise = allocate_array(bool, planner->module->functions.count);
+
+	for (uint32_t i = 0; i < planner->module->own_count; i++) {
+		reached_otherwise[i] |= planned(planner, i)->open;
+		survey_each_edge(edge, &planner->survey, i)
+			reached_otherwise[edge->to] |= edge->kind == EDGE_BRANCH;
+	}
+	along_tail_calls(planner, spread_openness);
+	vec_each(index, &dear) {
+		struct planned_function *function = planned(planner, *index);
+
+		if (function->entry == ENTRY_OWN && !reached_otherwise[*index])
+			function->entry = ENTRY_AT_CALLERS;
+		if (function->entry != ENTRY_OWN)
+			function->problem = PROBLEM_NONE;
+		else if (function->problem)
+			function->entry = ENTRY_NONE;
+	}
+	free(reached_otherwise);
+	vec_free(&dear);
+}
+
+static void mark_calls(struct planner *planner)
+{
+	bool pointers = planned(planner, planner->function)->probes_pointers;
+
+	vec_each(node, &planner->flow.nodes) {
+		struct mark *mark = &planner->marks.items[node - planner->flow.nodes.items];
+		bool call = node->insn.kind == INSN_CALL;
+
+		if (!node->reachable || (!call && !node_may_leave(node)))
+			continue;
+		if (node->callee == NO_FUNCTION ?
+			    !pointers || !(node->insn.flags & INSN_INDIRECT) :
+			    !is_probed_from(planner, planner->function, node->callee))
+			continue;
+		if (node->insn.probe == PROBE_REFUSED) {
+			if (node->callee != NO_FUNCTION)
+				planned(planner, node->callee)->problem = PROBLEM_NO_INSTRUCTION;
+			continue;
+		}
+		mark->probed = true;
+		mark->site_flags = (call ? SITE_CALL : SITE_TAIL) |
+				   (node->insn.kind == INSN_BRANCH ? SITE_CONDITIONAL : 0) |
+				   (node->callee == NO_FUNCTION ? SITE_POINTER : 0);
+	}
+}
+
+static void collect_marks(struct planner *planner)
+{
+	const struct planned_function *function = planned(planner, planner->function);
+	struct plan *plan = planner->plan;
+
+	vec_each(node, &planner->flow.nodes) {
+		const struct mark *mark = &planner->marks.items[node - planner->flow.nodes.items];
+		const struct instruction *insn = &node->insn;
+		uint16_t flags = mark->site_flags | (insn->kind == INSN_RETURN ? SITE_RETURN : 0);
+
+		if (mark->return_flags)
+			vec_push(&plan->returns,
+				 { insn->address + insn->length, planner->function, node->callee,
+				   mark->depth, mark->return_flags, insn->length });
+		if (flags & (SITE_ENTRY | SITE_TAIL) && function->open && !function->uretprobe &&
+		    (flags & SITE_ENTRY || function->entry != ENTRY_OWN))
+			flags |= SITE_CHECKED;
+		if (mark->probed)
+			vec_push(&plan->sites, { insn->address, planner->function, node->callee,
+						 flags, mark->depth, flags & SITE_TAIL ? 1 : 0,
+						 insn->probe, insn->length });
+	}
+}
+
+static bool loads_imports(const struct planner *planner, uint32_t function)
+{
+	survey_each_edge(edge, &planner->survey, function)
+		if (edge->kind == EDGE_LOAD)
+			return true;
+	return false;
+}
+
+static void plan_function(struct planner *planner, uint32_t index)
+{
+	load_function(planner, index);
+	if (planner->flow.opaque)
+		return;
+	if (loads_imports(planner, index))
+		flow_resolve_loaded_imports(planner->module, &planner->flow);
+	mark_calls(planner);
+	if (planned(planner, index)->entry == ENTRY_OWN)
+		entries_mark(planner);
+	exits_mark(planner);
+	collect_marks(planner);
+	if (planned(planner, index)->uretprobe)
+		uretprobes_add(planner, index);
+}
+
+static void plan_from_code(struct planner *planner)
+{
+	choose_entry_methods(planner);
+	describe_tail_calls(planner);
+	if (planner->selection->style == PROBES_FAST)
+		uretprobes_choose_leaves(planner);
+	for (uint32_t i = 0; i < planner->module->own_count; i++)
+		if (needs_probes(planner, i))
+			plan_function(planner, i);
+	vec_sort_by_key(&planner->plan->returns);
+	entries_link_implied(planner);
+}
+
+/* At one address, a uretprobe sorts before the probe on the instruction. */
+static int compare_sites(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	return compare_numbers(a->address, b->address) ?: compare_numbers(b->flags, a->flags);
+}
+
+struct plan *plan_build(struct module *module, struct selection *selection, bool is_program)
+{
+	struct planner planner = { module, selection, is_program, .plan = allocate(struct plan) };
+	struct plan *plan = planner.plan;
+
+	module_load_functions(module,
+			      selection_wants_functions(selection, module->name, is_program));
+	survey_build_cached(module, &planner.survey);
+	plan->module = module;
+	plan->style = selection->style;
+	plan->functions = allocate_array(struct planned_function, module->functions.count);
+	scope_choose(&planner);
+	if (selection->style == PROBES_CLASSIC)
+		uretprobes_plan_classic(&planner);
+	else
+		plan_from_code(&planner);
+	vec_sort(&plan->sites, compare_sites);
+	survey_free(&planner.survey);
+	flow_free(&planner.flow);
+	vec_free(&planner.marks);
+	return plan;
+}
+
+void plan_free(struct plan *plan)
+{
+	if (!plan)
+		return;
+	vec_free(&plan->sites);
+	vec_free(&plan->returns);
+	free(plan->functions);
+	free(plan);
+}
+
+const struct site *plan_site_at(const struct plan *plan, uint64_t address)
+{
+	return vec_find(&plan->sites, address);
+}
+
+const char *plan_problem_text(enum problem problem)
+{
+	static const char *const texts[] = {
+		[PROBLEM_NONE] = "",
+		[PROBLEM_UNDECODABLE] =
+			"its code cannot be decoded, so its library calls are missing too",
+		[PROBLEM_NO_INSTRUCTION] = "the kernel cannot probe the instruction that enters it",
+		[PROBLEM_NO_STUB] = "it is called without a stub, which classic probes need",
+		[PROBLEM_RETURNS_TWICE] = "it returns twice, which a uretprobe cannot survive",
+	};
+
+	return texts[problem];
+}

@@ -1,0 +1,106 @@
+/*
+ * Chooses the instructions to probe so that every selected call is seen entering and leaving.
+ * docs/architecture.md explains the method.
+ */
+#pragma once
+
+#include "user/plan/selection.h"
+#include "user/plan/survey.h"
+
+/* A site with no flags only shows that the frames below the stack pointer have ended. */
+enum site_flag {
+	SITE_ENTRY = 1 << 0, /* the first probe of a call to `function` */
+	SITE_LOOPS = 1 << 1, /* with SITE_ENTRY: it is also hit again within that call */
+	SITE_CALL = 1 << 2, /* calls `callee` */
+	SITE_TAIL = 1 << 3, /* jumps to `callee` */
+	SITE_CONDITIONAL = 1 << 4, /* with SITE_TAIL: if the processor's flags say so */
+	SITE_POINTER = 1 << 5, /* with either: the callee is known only when the probe is hit */
+	SITE_RETURN = 1 << 6, /* a return instruction */
+	SITE_SHARED = 1 << 7, /* also on paths with no call, so perhaps in a hot loop */
+	SITE_LANDING = 1 << 8, /* where an exception or a long jump arrives */
+	SITE_SWITCH = 1 << 9, /* about to switch stacks */
+	SITE_CHECKED =
+		1 << 10, /* the new frame may return to a place that the plan does not cover */
+	SITE_URETPROBE = 1 << 11, /* not an instruction, but the return of the function there */
+};
+
+struct site {
+	uint64_t address;
+	uint32_t function, callee;
+	uint16_t flags;
+	uint16_t depth; /* words on the stack above which the return address lies */
+	uint8_t words; /* how many to read from there: enough for every implied caller */
+	uint8_t probe; /* enum probe_class */
+	uint8_t length;
+};
+
+typedef VEC(struct site) site_vec;
+
+enum return_flag {
+	RETURN_COVERED = 1 << 0, /* a probe follows at once on every path from here */
+	RETURN_SHARED = 1 << 1, /* if the caller's SITE_SHARED probes are in place */
+	RETURN_IMPLIES_ENTRY = 1 << 2, /* the callee's entry probe also stands for the caller's */
+};
+
+/* The instruction after a call. */
+struct return_point {
+	uint64_t address;
+	uint32_t caller, callee;
+	uint16_t depth; /* with RETURN_IMPLIES_ENTRY: as for a site, at the call */
+	uint8_t flags;
+	uint8_t call_length;
+};
+
+enum entry_method {
+	ENTRY_NONE,
+	ENTRY_OWN, /* probes in the function, or in its first callees */
+	ENTRY_AT_CALLERS,
+};
+
+struct planned_function {
+	uint8_t entry; /* enum entry_method */
+	uint8_t problem; /* enum problem */
+	bool selected : 1; /* by -P and -U */
+	bool decides : 1; /* matches -F or -N, so it matters wherever it is called */
+	bool shows_callees : 1;
+	bool open : 1; /* may be entered from code that the survey does not know */
+	bool ends_frames : 1; /* a traced frame may end when a call to it returns */
+	bool tail_calls : 1;
+	bool reentered : 1; /* may be entered again before its caller goes on */
+	bool switches_stacks : 1;
+	bool uretprobe : 1;
+	bool probes_pointers : 1; /* its indirect calls are SITE_POINTER */
+};
+
+enum problem {
+	PROBLEM_NONE,
+	PROBLEM_UNDECODABLE,
+	PROBLEM_NO_INSTRUCTION,
+	PROBLEM_NO_STUB,
+	PROBLEM_RETURNS_TWICE,
+};
+
+struct plan {
+	struct module *module;
+	struct planned_function *functions; /* parallel to the module's */
+	site_vec sites; /* in address order */
+	VEC(struct return_point) returns; /* likewise */
+	enum probe_style style;
+	bool covers_module; /* every return address inside the module is provided for */
+};
+
+/* Functions that cannot be probed are listed in the plan; they are no error. */
+struct plan *plan_build(struct module *module, struct selection *selection, bool is_program);
+void plan_free(struct plan *plan);
+
+const char *plan_problem_text(enum problem problem);
+
+/* Whether there is a probe on the instruction at an address. */
+const struct site *plan_site_at(const struct plan *plan, uint64_t address);
+
+/*
+ * Whether a task at `address` is inside `function` but has yet to reach its entry probe. If so,
+ * sets *depth as for a site.
+ */
+bool plan_before_entry(const struct plan *plan, uint32_t function, uint64_t address,
+		       uint32_t *depth);

@@ -1,0 +1,79 @@
+/* The steps of plan_build(), and the state that they share. */
+#pragma once
+
+#include "user/plan/flow.h"
+#include "user/plan/plan.h"
+
+/* Probes are moved past at most this many ordinary instructions. */
+#define ENTRY_REACH 48
+#define EXIT_REACH 160
+
+/* The costs of choices, in units that can be halved at several branches. */
+#define COST_EMULATED 256U
+#define COST_NEVER (UINT32_MAX / 4)
+
+/* What is planned for one instruction of the current function. */
+struct mark {
+	uint16_t site_flags;
+	uint16_t depth;
+	uint16_t distance; /* see exits.c */
+	uint8_t return_flags;
+	bool probed;
+};
+
+struct planner {
+	struct module *module;
+	struct selection *selection;
+	bool is_program;
+	bool pruned; /* filters have taken probes from some selected functions */
+	struct survey survey;
+	struct plan *plan;
+
+	uint32_t function;
+	struct flow flow;
+	VEC(struct mark) marks; /* parallel to the flow's nodes */
+};
+
+static inline struct planned_function *planned(const struct planner *planner, uint32_t function)
+{
+	return &planner->plan->functions[function];
+}
+
+static inline uint32_t facts(const struct planner *planner, uint32_t function)
+{
+	return planner->survey.facts.items[function].flags;
+}
+
+/* Whether a call to it is always followed at once by a probe hit that names it. */
+static inline bool announces_itself(const struct planner *planner, uint32_t function)
+{
+	return function != NO_FUNCTION && planned(planner, function)->entry == ENTRY_OWN;
+}
+
+/* Whether a probe may be put off until after this instruction. */
+static inline bool takes_no_time(const struct node *node)
+{
+	if (node->insn.kind == INSN_JUMP)
+		return node->jump != NO_NODE;
+	if (node->insn.kind == INSN_BRANCH)
+		return node->jump != NO_NODE && node->next != NO_NODE;
+	return node->insn.kind == INSN_PLAIN && node->next != NO_NODE;
+}
+
+/* scope.c: decides which functions need probes, given the selection and its filters. */
+void scope_choose(struct planner *planner);
+
+/* entries.c. With the flow built: the cost of the best probes at the function's entry. */
+uint32_t entries_cost(struct planner *planner);
+void entries_mark(struct planner *planner);
+
+/* Once every function is planned: sizes the stack reads that find implied callers. */
+void entries_link_implied(struct planner *planner);
+
+/* exits.c: marks the probes that notice the current function's callees returning. */
+void exits_mark(struct planner *planner);
+
+/* uretprobes.c */
+void uretprobes_plan_classic(struct planner *planner);
+void uretprobes_choose_leaves(struct planner *planner);
+void uretprobes_add(struct planner *planner, uint32_t function);

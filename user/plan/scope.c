@@ -1,0 +1,181 @@
+/*
+ * Which functions need probes: those that may be shown, and those that decide what else is.
+ * Levels of depth are handed down the call graph, from the functions where a graph can start.
+ */
+#include "user/plan/names.h"
+#include "user/plan/planner.h"
+
+#define UNLIMITED UINT32_MAX
+
+enum verdict {
+	VERDICT_NONE,
+	VERDICT_ONLY,
+	VERDICT_NEVER,
+};
+
+struct scope {
+	struct planner *planner;
+	uint32_t depth;
+	uint8_t *verdicts;
+	uint32_t *levels; /* how many are left for each function's callees */
+	uint32_t open_levels; /* the most with which unknown code may call */
+	bool handles_signals, selects_all;
+	index_vec pending;
+};
+
+static void judge(struct scope *scope, uint32_t index, bool needs_name)
+{
+	struct planner *planner = scope->planner;
+	struct selection *selection = planner->selection;
+	const struct function *function = &planner->module->functions.items[index];
+	char *name = needs_name ? demangle(function->name, selection->demangling) : NULL;
+	struct subject subject = { name ?: function->name, function->name, planner->module->name,
+				   function->flags & FUNCTION_IMPORT };
+
+	if (selection_wants(selection, &subject, planner->is_program)) {
+		planned(planner, index)->selected = true;
+		if (patterns_match(&selection->filter->only, &subject))
+			scope->verdicts[index] = VERDICT_ONLY;
+		if (patterns_match(&selection->filter->never, &subject))
+			scope->verdicts[index] = VERDICT_NEVER;
+	} else if (!subject.library_call) {
+		scope->selects_all = false;
+	}
+	free(name);
+}
+
+static void select_functions(struct scope *scope)
+{
+	struct planner *planner = scope->planner;
+	const struct module *module = planner->module;
+	bool needs_names = selection_needs_names(planner->selection);
+
+	for (uint32_t i = 0; i < module->functions.count; i++) {
+		const struct function *function = &module->functions.items[i];
+
+		scope->handles_signals |= names_installs_signal_handler(function);
+		if (!(facts(planner, i) & FACT_PART) && !names_is_scaffolding(function) &&
+		    !(planner->is_program && function->address == module->entry_point))
+			judge(scope, i, needs_names);
+	}
+}
+
+static uint32_t one_fewer(uint32_t levels)
+{
+	return levels == UNLIMITED ? levels : levels - 1;
+}
+
+/* The function may be called with `levels` left for itself and its callees. */
+static void offer(struct scope *scope, uint32_t index, uint32_t levels, enum entry_method method)
+{
+	struct planned_function *function = planned(scope->planner, index);
+
+	if (scope->verdicts[index] == VERDICT_ONLY)
+		levels = scope->depth;
+	if (!levels)
+		return;
+	if (function->selected) {
+		if (function->entry != ENTRY_OWN)
+			function->entry = method;
+		levels = scope->verdicts[index] == VERDICT_NEVER ? 0 : one_fewer(levels);
+	}
+	if (levels > scope->levels[index]) {
+		scope->levels[index] = levels;
+		vec_push(&scope->pending, index);
+	}
+}
+
+static void offer_to_open(struct scope *scope, uint32_t levels)
+{
+	struct planner *planner = scope->planner;
+
+	if (levels <= scope->open_levels)
+		return;
+	scope->open_levels = levels;
+	for (uint32_t i = 0; i < planner->module->own_count; i++)
+		if (planned(planner, i)->open)
+			offer(scope, i, levels, ENTRY_OWN);
+}
+
+static void hand_down(struct scope *scope, uint32_t index)
+{
+	struct planner *planner = scope->planner;
+	uint32_t levels = scope->levels[index];
+	bool unknown = facts(planner, index) & (FACT_CALLS_UNKNOWN | FACT_JUMPS_UNKNOWN);
+
+	/* A library may call back, and so may the kernel with a signal. */
+	if (index >= planner->module->own_count ||
+	    ((unknown || scope->handles_signals) && (levels > 1 || !scope->selects_all)))
+		offer_to_open(scope, levels);
+	/* On the last level, the calls are probed where they are made and no callee is touched. */
+	planned(planner, index)->probes_pointers = unknown && levels == 1;
+	survey_each_edge(edge, &planner->survey, index)
+		offer(scope, edge->to, levels,
+		      levels == 1 && edge->kind != EDGE_BRANCH ? ENTRY_AT_CALLERS : ENTRY_OWN);
+}
+
+static void offer_to_starts(struct scope *scope)
+{
+	struct planner *planner = scope->planner;
+	const struct filter_spec *filter = planner->selection->filter;
+
+	for (uint32_t i = 0; i < planner->module->functions.count; i++) {
+		if (scope->verdicts[i] != VERDICT_NONE) {
+			planned(planner, i)->decides = true;
+			offer(scope, i, scope->depth, ENTRY_OWN);
+		} else if (!filter->only.count && i < planner->module->own_count &&
+			   ((!filter->depth && !filter->never.count) ||
+			    planner->module->functions.items[i].address ==
+				    planner->module->entry_point)) {
+			offer(scope, i, scope->depth, ENTRY_OWN);
+		}
+	}
+	if (!filter->only.count || selection_spans_modules(planner->selection))
+		offer_to_open(scope, scope->depth);
+}
+
+/* A function that no edge leads to is reached in some other way, or not at all. */
+static void find_open(struct planner *planner)
+{
+	const struct module *module = planner->module;
+
+	for (uint32_t i = 0; i < module->own_count; i++)
+		planned(planner, i)->open = planner->survey.facts.items[i].owner == i;
+	for (uint32_t i = 0; i < module->own_count; i++)
+		survey_each_edge(edge, &planner->survey, i)
+			if (edge->to != i && !(facts(planner, edge->to) & FACT_ADDRESS_TAKEN) &&
+			    !(module->functions.items[edge->to].flags & FUNCTION_EXPORTED))
+				planned(planner, edge->to)->open = false;
+}
+
+void scope_choose(struct planner *planner)
+{
+	size_t count = planner->module->functions.count;
+	const struct filter_spec *filter = planner->selection->filter;
+	struct scope scope = {
+		.planner = planner,
+		.depth = filter->depth ?: UNLIMITED,
+		.verdicts = allocate_array(uint8_t, count),
+		.levels = allocate_array(uint32_t, count),
+		.selects_all = true,
+	};
+
+	select_functions(&scope);
+	find_open(planner);
+	offer_to_starts(&scope);
+	/* First in, first out: the first offer that a function gets is then mostly its best. */
+	for (size_t next = 0; next < scope.pending.count; next++)
+		hand_down(&scope, scope.pending.items[next]);
+	for (uint32_t i = 0; i < count; i++) {
+		struct planned_function *function = planned(planner, i);
+
+		function->shows_callees = scope.levels[i] > 0;
+		if (function->entry != ENTRY_NONE && i >= planner->module->own_count)
+			function->entry = ENTRY_AT_CALLERS;
+	}
+	planner->pruned = filter->only.count || filter->never.count || filter->depth;
+	planner->plan->covers_module = scope.selects_all && !planner->pruned;
+	vec_free(&scope.pending);
+	free(scope.verdicts);
+	free(scope.levels);
+}

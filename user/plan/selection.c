@@ -1,0 +1,68 @@
+#include "user/plan/selection.h"
+
+#include "user/plan/names.h"
+
+const char *const probe_style_names[] = { "planned", "fast", "classic", NULL };
+
+static bool applies(const struct pattern *pattern, const char *module, bool is_program)
+{
+	return pattern->module ? pattern_names_module(pattern, module) : is_program;
+}
+
+static bool wants_all_by_default(const struct selection *selection, bool is_program)
+{
+	vec_each(pattern, &selection->functions)
+		if (!pattern->negative)
+			return false;
+	return is_program &&
+	       (!selection->force || selection->nested_library_calls || selection->functions.count);
+}
+
+bool selection_wants_functions(const struct selection *selection, const char *module,
+			       bool is_program)
+{
+	vec_each(pattern, &selection->functions)
+		if (!pattern->negative && applies(pattern, module, is_program))
+			return true;
+	return wants_all_by_default(selection, is_program);
+}
+
+bool selection_wants_library_calls(const struct selection *selection, const char *module,
+				   bool is_program)
+{
+	return !selection->filter->no_library_calls &&
+	       (is_program ||
+		(selection->nested_library_calls && !names_is_system_library(module)));
+}
+
+bool selection_spans_modules(const struct selection *selection)
+{
+	vec_each(pattern, &selection->functions)
+		if (!pattern->negative && pattern->module)
+			return true;
+	return selection->nested_library_calls;
+}
+
+bool selection_wants(struct selection *selection, const struct subject *subject, bool is_program)
+{
+	bool wanted = wants_all_by_default(selection, is_program);
+
+	if (subject->library_call)
+		wanted = selection_wants_library_calls(selection, subject->module, is_program);
+	vec_each(pattern, &selection->functions) {
+		/* -P picks among a module's own functions, but -U also drops a library call. */
+		if (subject->library_call && !pattern->negative)
+			continue;
+		if ((pattern->module || is_program) && pattern_matches(pattern, subject))
+			wanted = !pattern->negative;
+	}
+	return wanted;
+}
+
+bool selection_needs_names(const struct selection *selection)
+{
+	vec_each(pattern, &selection->functions)
+		if (strcmp(pattern->name, ".") != 0)
+			return true;
+	return selection->filter->only.count || selection->filter->never.count;
+}

@@ -1,0 +1,34 @@
+/* What the user asked to trace, and how. */
+#pragma once
+
+#include "user/spec/filter_spec.h"
+#include "user/symbols/demangle.h"
+
+enum probe_style {
+	PROBES_PLANNED,
+	PROBES_FAST,
+	PROBES_CLASSIC,
+};
+
+extern const char *const probe_style_names[];
+
+struct selection {
+	pattern_vec functions; /* -P, and as negative patterns -U; the last match decides */
+	struct filter_spec *filter;
+	enum demangling demangling;
+	enum probe_style style;
+	bool nested_library_calls; /* -l */
+	bool force; /* without -P or -l: no functions, only library calls */
+};
+
+bool selection_wants_functions(const struct selection *selection, const char *module,
+			       bool is_program);
+bool selection_wants_library_calls(const struct selection *selection, const char *module,
+				   bool is_program);
+
+/* Whether calls may be traced in any module but the program's own. */
+bool selection_spans_modules(const struct selection *selection);
+
+/* Applies -P and -U. The subject's name is needed only if selection_needs_names(). */
+bool selection_wants(struct selection *selection, const struct subject *subject, bool is_program);
+bool selection_needs_names(const struct selection *selection);

@@ -1,0 +1,69 @@
+/*
+ * What one pass over all of a module's code finds: who calls whom, whose address is taken, and
+ * which stretches belong to another function. It does not depend on options, so it can be cached.
+ */
+#pragma once
+
+#include "arch/instruction.h"
+#include "user/symbols/module.h"
+
+enum fact {
+	FACT_ADDRESS_TAKEN = 1 << 0, /* or reached in any other way than by the edges */
+	FACT_CALLS_UNKNOWN = 1 << 1,
+	FACT_JUMPS_UNKNOWN = 1 << 2, /* a switch, or a tail call through a pointer */
+	FACT_HAS_RETURN = 1 << 3,
+	FACT_NEVER_RETURNS = 1 << 4,
+	FACT_SWITCHES_STACKS = 1 << 5,
+	FACT_CALLED = 1 << 6,
+	FACT_PART = 1 << 7, /* not a function, but code that belongs to `owner` */
+};
+
+struct facts {
+	uint32_t owner; /* itself, unless it is a part whose function is known */
+	uint32_t next_part; /* a list that starts at the owner and ends with NO_FUNCTION */
+	uint32_t first_edge; /* its edges end where those of the next function begin */
+	uint32_t flags;
+};
+
+enum edge_kind {
+	EDGE_CALL,
+	EDGE_JUMP,
+	EDGE_BRANCH,
+	EDGE_LOAD, /* an import's address is loaded, perhaps to be called */
+};
+
+struct edge {
+	uint32_t to : 30, kind : 2;
+};
+
+struct survey {
+	VEC(struct facts) facts; /* for each of the module's functions, and one to end the edges */
+	VEC(struct edge) edges;
+	address_vec labels; /* sorted: places inside functions that data or other code leads to */
+};
+
+#define survey_each_edge(edge, survey, function)                                              \
+	for (const struct edge *edge =                                                        \
+		     (survey)->edges.items + (survey)->facts.items[function].first_edge;      \
+	     edge < (survey)->edges.items + (survey)->facts.items[(function) + 1].first_edge; \
+	     edge++)
+
+static inline bool edge_is_tail(const struct edge *edge)
+{
+	return edge->kind == EDGE_JUMP || edge->kind == EDGE_BRANCH;
+}
+
+/* Surveys a module whose functions are loaded. */
+void survey_build(struct module *module, struct survey *survey);
+
+/* The same, through a cache by build-id. The cache is only a shortcut, and its errors are silent.
+ */
+void survey_build_cached(struct module *module, struct survey *survey);
+
+void survey_free(struct survey *survey);
+
+/* The function or import that a call or jump enters at its start, or NO_FUNCTION. */
+uint32_t survey_destination(const struct module *module, const struct instruction *insn);
+
+/* Decodes the instruction at an address; it is INSN_INVALID outside the module's code. */
+void survey_decode(const struct module *module, uint64_t address, struct instruction *insn);

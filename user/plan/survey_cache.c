@@ -1,0 +1,157 @@
+/* Keeps the surveys of large modules on disk, one file for each build-id. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "user/base/file.h"
+#include "user/base/text.h"
+#include "user/plan/survey.h"
+
+/* Raise this whenever a survey's layout or meaning changes. */
+#define SURVEY_VERSION 1
+
+/* Smaller modules are surveyed in a few milliseconds. */
+#define WORTH_CACHING (1 << 20)
+
+struct cache_header {
+	uint64_t version, fingerprint;
+	uint64_t facts, edges, labels;
+	uint64_t checksum;
+};
+
+static char *cache_directory(void)
+{
+	const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+
+	if (base && *base == '/')
+		return text_format("%s/uktrace", base);
+	if (!geteuid())
+		return text_copy("/var/cache/uktrace");
+	return home && *home == '/' ? text_format("%s/.cache/uktrace", home) : NULL;
+}
+
+/* Opens the directory, unless someone else could write to it. */
+static int open_cache(void)
+{
+	char *path = cache_directory();
+	struct stat status;
+	int fd;
+
+	if (!path)
+		return -1;
+	*strrchr(path, '/') = 0;
+	mkdir(path, 0700);
+	path[strlen(path)] = '/';
+	mkdir(path, 0700);
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	free(path);
+	if (fd >= 0 && (fstat(fd, &status) || status.st_uid != geteuid() || status.st_mode & 022)) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+/* One build-id also covers a stripped copy, or a patched one. */
+static uint64_t fingerprint(const struct module *module)
+{
+	uLong contents = 0, functions = 0;
+
+	vec_each(segment, &module->segments)
+		contents = crc32_z(contents, module->image + segment->offset, segment->size);
+	vec_each(function, &module->functions) {
+		uint64_t fields[] = { function->address, function->size, function->flags };
+
+		functions = crc32_z(functions, (const Bytef *)fields, sizeof(fields));
+	}
+	return (uint64_t)contents << 32 | functions;
+}
+
+#define vec_bytes(vec) ((vec)->count * sizeof(*(vec)->items))
+
+#define take_items(vec, body, number)                                                    \
+	do {                                                                             \
+		struct scanner part = scan_part(body, (number) * sizeof(*(vec)->items)); \
+		vec_append(vec, part.at, scan_left(&part) / sizeof(*(vec)->items));      \
+	} while (0)
+
+static bool parse(const byte_vec *bytes, const struct cache_header *wanted, struct survey *survey)
+{
+	struct scanner body = scanner_over(bytes->items, bytes->count);
+	struct cache_header header;
+
+	if (bytes->count < sizeof(header))
+		return false;
+	memcpy(&header, scan_part(&body, sizeof(header)).at, sizeof(header));
+	if (header.version != wanted->version || header.fingerprint != wanted->fingerprint ||
+	    header.facts != wanted->facts ||
+	    header.checksum != crc32_z(0, body.at, scan_left(&body)))
+		return false;
+	*survey = (struct survey){ 0 };
+	take_items(&survey->facts, &body, header.facts);
+	take_items(&survey->edges, &body, header.edges);
+	take_items(&survey->labels, &body, header.labels);
+	if (!body.overrun && !scan_left(&body) &&
+	    vec_last(&survey->facts)->first_edge == header.edges)
+		return true;
+	survey_free(survey);
+	return false;
+}
+
+static bool load(int directory, const char *name, const struct cache_header *wanted,
+		 struct survey *survey)
+{
+	int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	byte_vec bytes = { 0 };
+	bool loaded;
+
+	if (fd < 0)
+		return false;
+	loaded = !file_read_rest(fd, &bytes) && parse(&bytes, wanted, survey);
+	vec_free(&bytes);
+	close(fd);
+	return loaded;
+}
+
+static void save(int directory, const char *name, struct cache_header header,
+		 const struct survey *survey)
+{
+	char *draft = text_format("%s.%d", name, getpid());
+	int fd = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	byte_vec body = { 0 };
+
+	vec_append(&body, survey->facts.items, vec_bytes(&survey->facts));
+	vec_append(&body, survey->edges.items, vec_bytes(&survey->edges));
+	vec_append(&body, survey->labels.items, vec_bytes(&survey->labels));
+	header.edges = survey->edges.count;
+	header.labels = survey->labels.count;
+	header.checksum = crc32_z(0, body.items, body.count);
+	if (fd >= 0) {
+		if (file_write(fd, &header, sizeof(header)) ||
+		    file_write(fd, body.items, body.count) ||
+		    renameat(directory, draft, directory, name))
+			unlinkat(directory, draft, 0);
+		close(fd);
+	}
+	vec_free(&body);
+	free(draft);
+}
+
+void survey_build_cached(struct module *module, struct survey *survey)
+{
+	int directory = module->size >= WORTH_CACHING && *module->build_id ? open_cache() : -1;
+	struct cache_header header = { SURVEY_VERSION, .facts = module->functions.count + 1 };
+
+	if (directory < 0) {
+		survey_build(module, survey);
+		return;
+	}
+	header.fingerprint = fingerprint(module);
+	if (!load(directory, module->build_id, &header, survey)) {
+		survey_build(module, survey);
+		save(directory, module->build_id, header, survey);
+	}
+	close(directory);
+}
