@@ -1,0 +1,26 @@
+/* Applies -F, -N, -D, -t, --no-libcall and --no-event to events, when recording and when reading.
+ */
+#pragma once
+
+#include "user/spec/filter_spec.h"
+#include "user/store/catalog.h"
+#include "user/store/event.h"
+#include "user/symbols/demangle.h"
+
+struct filter;
+struct task_filter;
+
+/* The catalog may grow while the filter is in use. */
+struct filter *filter_create(struct filter_spec *spec, const struct catalog *catalog,
+			     enum demangling demangling);
+void filter_free(struct filter *filter);
+
+/* The events put into a task's sink come out at `output`, those that pass, and in order. */
+struct task_filter *filter_begin_task(struct filter *filter, struct event_sink output);
+struct event_sink task_filter_sink(struct task_filter *task);
+
+/* Lets out the entries held back by -t whose frames, still open at `now`, have lasted enough. */
+void task_filter_advance(struct task_filter *task, uint64_t now);
+
+/* Frames that are still open stay so. */
+void task_filter_end(struct task_filter *task);

@@ -1,0 +1,21 @@
+/* Runs a program under the bpf engine. */
+#pragma once
+
+#include "user/plan/selection.h"
+#include "user/store/destination.h"
+
+struct record_request {
+	char **command; /* the program and its arguments */
+	const char *command_line; /* uktrace's own, for `info` */
+	struct selection *selection;
+	struct destination *destination;
+};
+
+/*
+ * Returns 0 or a negative errno. *exit_status is the program's as a shell would give it, or -1 if
+ * the program never ran. What the user must know about the trace is said on stderr.
+ */
+int record_program(const struct record_request *request, int *exit_status);
+
+/* Prints the probes that the program would get, and runs nothing. Needs no destination. */
+int record_print_plan(const struct record_request *request);

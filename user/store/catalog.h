@@ -1,0 +1,68 @@
+/* Everything in a recording but its events. A catalog only grows; a zeroed one is empty. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "user/base/vec.h"
+
+struct catalog_module {
+	char *path, *build_id;
+	uint32_t first_function, function_count;
+};
+
+struct catalog_function {
+	uint64_t address; /* in its file, before any load bias */
+	char *symbol;
+	uint32_t size;
+	uint32_t module;
+	bool library_call; /* a call from `module` to another; the address is its stub's */
+};
+
+/* A function that was asked for but could not be probed. */
+struct catalog_omission {
+	uint32_t function;
+	uint32_t reason; /* a text */
+};
+
+/* From `time` on, a process has a module's addresses moved by `bias`. */
+struct catalog_mapping {
+	uint64_t time, bias;
+	uint32_t process, module;
+};
+
+struct catalog_task {
+	uint64_t start;
+	uint32_t id, process, parent; /* the parent is a task's id, or 0 for the program itself */
+	uint32_t name; /* a text; EVENT_TASK_NAME changes it */
+};
+
+/* A named value. A name may come several times. */
+struct catalog_fact {
+	char *name, *value;
+};
+
+struct catalog {
+	VEC(struct catalog_module) modules;
+	VEC(struct catalog_function) functions;
+	VEC(struct catalog_omission) omissions;
+	VEC(struct catalog_mapping) mappings;
+	VEC(struct catalog_task) tasks;
+	VEC(struct catalog_fact) facts;
+	VEC(char *) texts;
+};
+
+/* These copy their strings and return the new item's number. Functions go to the last module. */
+uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id);
+uint32_t catalog_add_function(struct catalog *catalog, const char *symbol, uint64_t address,
+			      uint32_t size, bool library_call);
+
+/* An equal text that was added before keeps its number. */
+uint32_t catalog_add_text(struct catalog *catalog, const char *text);
+
+void catalog_add_fact(struct catalog *catalog, const char *name, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* The last value of a fact, or NULL. */
+const char *catalog_fact(const struct catalog *catalog, const char *name);
+
+void catalog_free(struct catalog *catalog);

@@ -1,0 +1,44 @@
+/* What happens in one task. Entries and exits nest properly, and time never runs backwards. */
+#pragma once
+
+#include <stdint.h>
+
+enum event_kind {
+	EVENT_ENTRY,
+	EVENT_EXIT, /* of the innermost open frame */
+	EVENT_LOST, /* `value` probe hits fell here */
+	EVENT_GAP, /* calls may be missing here; `value` is a text that says why */
+	EVENT_TASK_NAME, /* `value` is a text */
+	EVENT_TASK_EXIT, /* frames that are still open never returned */
+	EVENT_DAMAGED, /* made by the reader, where part of the file is unreadable */
+};
+
+/* How a frame begins. Only ENTRY_CALLED counts as a call. */
+enum entry_manner {
+	ENTRY_CALLED,
+	ENTRY_INHERITED, /* it began in the parent, before a fork */
+	ENTRY_RESUMED, /* its stack was switched back to */
+};
+
+/* How a frame ends. */
+enum exit_manner {
+	EXIT_RETURNED, /* or was unwound */
+	EXIT_UNOBSERVED, /* the time is only the last at which it was known to be open */
+	EXIT_SUSPENDED, /* its stack was switched away from */
+	EXIT_REPLACED, /* by an exec */
+};
+
+struct event {
+	uint64_t time; /* nanoseconds of CLOCK_MONOTONIC */
+	uint64_t overhead; /* how many of the task's nanoseconds so far were spent on probes */
+	uint64_t value;
+	uint32_t function; /* of an entry or an exit: its number in the catalog */
+	uint8_t kind;
+	uint8_t manner;
+};
+
+/* Where a stream of events goes. */
+struct event_sink {
+	void (*put)(void *context, const struct event *event);
+	void *context;
+};
