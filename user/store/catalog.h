@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "user/base/vec.h"
+#include "user/store/text_set.h"
 
 struct catalog_module {
 	char *path, *build_id;
@@ -49,6 +50,7 @@ struct catalog {
 	VEC(struct catalog_task) tasks;
 	VEC(struct catalog_fact) facts;
 	VEC(char *) texts;
+	struct text_set text_numbers;
 };
 
 /* These copy their strings and return the new item's number. Functions go to the last module. */

@@ -3,7 +3,10 @@
 
 struct destination;
 
-/* Makes sure that `path` can be replaced. With a NULL path the file is a nameless temporary one. */
+/*
+ * Makes sure that `path` can be replaced: it is absent, empty or a recording. /dev/null discards
+ * the recording. With a NULL path the file is a nameless temporary one.
+ */
 int destination_prepare(const char *path, struct destination **destination);
 
 /* Open for reading and writing, and closed at exec. */

@@ -1,7 +1,9 @@
 /* What happens in one task. Entries and exits nest properly, and time never runs backwards. */
 #pragma once
 
-#include <stdint.h>
+#include <stdbool.h>
+
+#include "user/base/vec.h"
 
 enum event_kind {
 	EVENT_ENTRY,
@@ -35,7 +37,10 @@ struct event {
 	uint32_t function; /* of an entry or an exit: its number in the catalog */
 	uint8_t kind;
 	uint8_t manner;
+	bool hidden; /* set by a filter: not to be shown, but needed to make sense of the rest */
 };
+
+typedef VEC(struct event) event_vec;
 
 /* Where a stream of events goes. */
 struct event_sink {

@@ -1,0 +1,90 @@
+#include "user/store/catalog.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "user/base/text.h"
+
+uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id)
+{
+	struct catalog_module module = {
+		.path = text_copy(path),
+		.build_id = text_copy(build_id ?: ""),
+		.first_function = catalog->functions.count,
+	};
+
+	vec_push(&catalog->modules, module);
+	return catalog->modules.count - 1;
+}
+
+uint32_t catalog_add_function(struct catalog *catalog, const char *symbol, uint64_t address,
+			      uint32_t size, bool library_call)
+{
+	struct catalog_function function = {
+		.address = address,
+		.symbol = text_copy(symbol),
+		.size = size,
+		.module = catalog->modules.count - 1,
+		.library_call = library_call,
+	};
+
+	vec_last(&catalog->modules)->function_count++;
+	vec_push(&catalog->functions, function);
+	return catalog->functions.count - 1;
+}
+
+uint32_t catalog_add_text(struct catalog *catalog, const char *text)
+{
+	char *copy = text_copy(text);
+	uint32_t number = text_set_add(&catalog->text_numbers, copy, catalog->texts.count);
+
+	if (number == catalog->texts.count)
+		vec_push(&catalog->texts, copy);
+	else
+		free(copy);
+	return number;
+}
+
+void catalog_add_fact(struct catalog *catalog, const char *name, const char *format, ...)
+{
+	struct catalog_fact fact = { .name = text_copy(name) };
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&fact.value, format, arguments) < 0)
+		fact.value = text_copy("");
+	va_end(arguments);
+	vec_push(&catalog->facts, fact);
+}
+
+const char *catalog_fact(const struct catalog *catalog, const char *name)
+{
+	for (size_t i = catalog->facts.count; i--;)
+		if (!strcmp(catalog->facts.items[i].name, name))
+			return catalog->facts.items[i].value;
+	return NULL;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	vec_each(module, &catalog->modules) {
+		free(module->path);
+		free(module->build_id);
+	}
+	vec_each(function, &catalog->functions)
+		free(function->symbol);
+	vec_each(fact, &catalog->facts) {
+		free(fact->name);
+		free(fact->value);
+	}
+	vec_each(text, &catalog->texts)
+		free(*text);
+	vec_free(&catalog->modules);
+	vec_free(&catalog->functions);
+	vec_free(&catalog->omissions);
+	vec_free(&catalog->mappings);
+	vec_free(&catalog->tasks);
+	vec_free(&catalog->facts);
+	vec_free(&catalog->texts);
+	text_set_free(&catalog->text_numbers);
+}

@@ -1,0 +1,270 @@
+#include "user/store/catalog_chunk.h"
+
+#include "user/base/text.h"
+
+#define PAYLOAD_TARGET (1 << 20)
+#define PLACEHOLDER_LIMIT (1 << 20)
+
+struct section {
+	size_t (*count)(const struct catalog *catalog);
+	void (*put)(byte_vec *bytes, const struct catalog *catalog, size_t number);
+	/* Returns false, and adds nothing, if the item refers to one that does not exist. */
+	bool (*scan)(struct scanner *scanner, struct catalog *catalog);
+	/* The encoding of a placeholder, for items that others refer to by number. */
+	const char *placeholder;
+	size_t placeholder_size;
+};
+
+static char *scan_printable(struct scanner *scanner)
+{
+	return text_make_printable(text_copy(scan_text(scanner)));
+}
+
+static size_t count_texts(const struct catalog *catalog)
+{
+	return catalog->texts.count;
+}
+
+static void put_text(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	bytes_put_text(bytes, catalog->texts.items[number]);
+}
+
+static bool scan_one_text(struct scanner *scanner, struct catalog *catalog)
+{
+	vec_push(&catalog->texts, scan_printable(scanner));
+	return true;
+}
+
+static size_t count_modules(const struct catalog *catalog)
+{
+	return catalog->modules.count;
+}
+
+static void put_module(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	bytes_put_text(bytes, catalog->modules.items[number].path);
+	bytes_put_text(bytes, catalog->modules.items[number].build_id);
+}
+
+static bool scan_module(struct scanner *scanner, struct catalog *catalog)
+{
+	struct catalog_module module = { 0 };
+
+	module.path = scan_printable(scanner);
+	module.build_id = scan_printable(scanner);
+	vec_push(&catalog->modules, module);
+	return true;
+}
+
+static size_t count_functions(const struct catalog *catalog)
+{
+	return catalog->functions.count;
+}
+
+static void put_function(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	const struct catalog_function *function = &catalog->functions.items[number];
+
+	bytes_put_number(bytes, function->module);
+	bytes_put_number(bytes, function->address);
+	bytes_put_number(bytes, function->size);
+	bytes_put_number(bytes, function->library_call);
+	bytes_put_text(bytes, function->symbol);
+}
+
+static bool scan_function(struct scanner *scanner, struct catalog *catalog)
+{
+	struct catalog_function function;
+	struct catalog_module *module;
+
+	function.module = scan_number(scanner);
+	if (function.module >= catalog->modules.count)
+		return false;
+	function.address = scan_number(scanner);
+	function.size = scan_number(scanner);
+	function.library_call = scan_number(scanner) & 1;
+	function.symbol = scan_printable(scanner);
+	module = &catalog->modules.items[function.module];
+	if (!module->function_count)
+		module->first_function = catalog->functions.count;
+	if (module->first_function + module->function_count == catalog->functions.count)
+		module->function_count++;
+	vec_push(&catalog->functions, function);
+	return true;
+}
+
+static size_t count_tasks(const struct catalog *catalog)
+{
+	return catalog->tasks.count;
+}
+
+static void put_task(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	const struct catalog_task *task = &catalog->tasks.items[number];
+
+	bytes_put_number(bytes, task->start);
+	bytes_put_number(bytes, task->id);
+	bytes_put_number(bytes, task->process);
+	bytes_put_number(bytes, task->parent);
+	bytes_put_number(bytes, task->name);
+}
+
+static bool scan_task(struct scanner *scanner, struct catalog *catalog)
+{
+	struct catalog_task task;
+
+	task.start = scan_number(scanner);
+	task.id = scan_number(scanner);
+	task.process = scan_number(scanner);
+	task.parent = scan_number(scanner);
+	task.name = scan_number(scanner);
+	if (task.name >= catalog->texts.count)
+		return false;
+	vec_push(&catalog->tasks, task);
+	return true;
+}
+
+static size_t count_omissions(const struct catalog *catalog)
+{
+	return catalog->omissions.count;
+}
+
+static void put_omission(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	bytes_put_number(bytes, catalog->omissions.items[number].function);
+	bytes_put_number(bytes, catalog->omissions.items[number].reason);
+}
+
+static bool scan_omission(struct scanner *scanner, struct catalog *catalog)
+{
+	struct catalog_omission omission;
+
+	omission.function = scan_number(scanner);
+	omission.reason = scan_number(scanner);
+	if (omission.function >= catalog->functions.count ||
+	    omission.reason >= catalog->texts.count)
+		return false;
+	vec_push(&catalog->omissions, omission);
+	return true;
+}
+
+static size_t count_mappings(const struct catalog *catalog)
+{
+	return catalog->mappings.count;
+}
+
+static void put_mapping(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	const struct catalog_mapping *mapping = &catalog->mappings.items[number];
+
+	bytes_put_number(bytes, mapping->time);
+	bytes_put_number(bytes, mapping->bias);
+	bytes_put_number(bytes, mapping->process);
+	bytes_put_number(bytes, mapping->module);
+}
+
+static bool scan_mapping(struct scanner *scanner, struct catalog *catalog)
+{
+	struct catalog_mapping mapping;
+
+	mapping.time = scan_number(scanner);
+	mapping.bias = scan_number(scanner);
+	mapping.process = scan_number(scanner);
+	mapping.module = scan_number(scanner);
+	if (mapping.module >= catalog->modules.count)
+		return false;
+	vec_push(&catalog->mappings, mapping);
+	return true;
+}
+
+static size_t count_facts(const struct catalog *catalog)
+{
+	return catalog->facts.count;
+}
+
+static void put_fact(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	bytes_put_text(bytes, catalog->facts.items[number].name);
+	bytes_put_text(bytes, catalog->facts.items[number].value);
+}
+
+static bool scan_fact(struct scanner *scanner, struct catalog *catalog)
+{
+	struct catalog_fact fact;
+
+	fact.name = scan_printable(scanner);
+	fact.value = scan_printable(scanner);
+	vec_push(&catalog->facts, fact);
+	return true;
+}
+
+#define PLACEHOLDER(encoding) encoding, sizeof(encoding) - 1
+
+/* An item refers only to items of earlier sections. */
+static const struct section sections[CATALOG_SECTIONS] = {
+	{ count_texts, put_text, scan_one_text, PLACEHOLDER("<damaged>\0") },
+	{ count_modules, put_module, scan_module, PLACEHOLDER("<damaged>\0\0") },
+	{ count_functions, put_function, scan_function, PLACEHOLDER("\0\0\0\0<damaged>\0") },
+	{ count_tasks, put_task, scan_task, PLACEHOLDER("\0\0\0\0\0") },
+	{ count_omissions, put_omission, scan_omission },
+	{ count_mappings, put_mapping, scan_mapping },
+	{ count_facts, put_fact, scan_fact },
+};
+
+bool catalog_chunk_put(byte_vec *payload, const struct catalog *catalog,
+		       struct catalog_progress *progress)
+{
+	byte_vec items = { 0 };
+	bool any = false;
+
+	for (size_t i = 0; i < CATALOG_SECTIONS; i++)
+		any |= progress->counts[i] < sections[i].count(catalog);
+	for (size_t i = 0; any && i < CATALOG_SECTIONS; i++) {
+		size_t *next = &progress->counts[i], end = sections[i].count(catalog);
+
+		bytes_put_number(payload, *next);
+		items.count = 0;
+		while (*next < end && payload->count + items.count < PAYLOAD_TARGET)
+			sections[i].put(&items, catalog, (*next)++);
+		bytes_put_number(payload, items.count);
+		vec_append(payload, items.items, items.count);
+	}
+	vec_free(&items);
+	return any;
+}
+
+static bool fill_up_to(const struct section *section, struct catalog *catalog, uint64_t first,
+		       size_t *invented)
+{
+	size_t count = section->count(catalog);
+
+	if (first < count || first - count > PLACEHOLDER_LIMIT - *invented)
+		return false;
+	for (; count < first; count++, ++*invented) {
+		struct scanner item = scanner_over(section->placeholder, section->placeholder_size);
+
+		if (!section->scan(&item, catalog))
+			return false;
+	}
+	return true;
+}
+
+bool catalog_chunk_scan(const byte_vec *payload, struct catalog *catalog, size_t *invented)
+{
+	struct scanner scanner = scanner_over(payload->items, payload->count);
+
+	for (const struct section *section = sections; section < sections + CATALOG_SECTIONS;
+	     section++) {
+		uint64_t first = scan_number(&scanner);
+		struct scanner items = scan_part(&scanner, scan_number(&scanner));
+
+		if (scanner.overrun ||
+		    (section->placeholder && !fill_up_to(section, catalog, first, invented)))
+			return false;
+		while (scan_left(&items))
+			if (!section->scan(&items, catalog) || items.overrun)
+				return false;
+	}
+	return true;
+}

@@ -1,0 +1,24 @@
+/* Where a recording's chunks are: what reader.c finds out and task_reader.c goes by. */
+#pragma once
+
+#include "user/store/format.h"
+#include "user/store/reader.h"
+
+struct task_chunks {
+	VEC(off_t) offsets;
+	uint64_t start;
+	uint32_t last_sequence;
+	bool ended;
+};
+
+struct reader {
+	int fd;
+	off_t size;
+	ZSTD_DCtx *decompressor;
+	struct catalog catalog;
+	size_t placeholders;
+	struct table tasks; /* struct task_chunks, by the task's number */
+	uint64_t start;
+	off_t last_hole; /* where the last stretch without a header begins, or 0 */
+	bool complete, damaged;
+};

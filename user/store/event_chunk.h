@@ -1,0 +1,65 @@
+/*
+ * The payload of an events chunk. It opens with the task's name and the entries of the frames that
+ * are open, so that it can be understood without the chunks before it.
+ */
+#pragma once
+
+#include "user/base/bytes.h"
+#include "user/store/event.h"
+
+/* The low bit of an operation marks an ordinary call, the commonest event that has an operand. */
+#define OPERATION_CALL 0x1
+#define OPERATION_KIND_SHIFT 1
+#define OPERATION_KIND_MASK 0xf
+#define OPERATION_MANNER_SHIFT 5
+
+struct event_encoder {
+	byte_vec operations, times, overheads;
+	uint64_t time, overhead;
+	uint32_t name;
+	size_t open_frames;
+};
+
+struct event_decoder {
+	struct scanner operations, times, overheads;
+	uint64_t time, overhead;
+	uint64_t name, open_frames;
+};
+
+/* Starts a chunk in a zeroed encoder. */
+void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const event_vec *frames);
+void event_encoder_put(struct event_encoder *encoder, const struct event *event);
+
+/* Appends the chunk's payload, and leaves the encoder zeroed. */
+void event_encoder_finish(struct event_encoder *encoder, byte_vec *payload);
+
+/* Returns false if the payload is malformed. It must last as long as the decoder. */
+bool event_decoder_begin(struct event_decoder *decoder, const byte_vec *payload);
+
+static inline bool event_decoder_is_done(const struct event_decoder *decoder)
+{
+	return !scan_left(&decoder->operations);
+}
+
+/*
+ * Returns false if the columns are malformed. An entry's function comes back in `value`, and no
+ * kind, manner or operand has been checked.
+ */
+static inline bool event_decoder_next(struct event_decoder *decoder, struct event *event)
+{
+	uint64_t operation = scan_number(&decoder->operations);
+
+	decoder->time += scan_number(&decoder->times);
+	decoder->overhead += scan_number(&decoder->overheads);
+	*event = (struct event){ .time = decoder->time, .overhead = decoder->overhead };
+	if (operation & OPERATION_CALL) {
+		event->value = operation >> 1;
+	} else {
+		event->kind = operation >> OPERATION_KIND_SHIFT & OPERATION_KIND_MASK;
+		event->manner = operation >> OPERATION_MANNER_SHIFT;
+		if (event->kind != EVENT_EXIT)
+			event->value = scan_number(&decoder->operations);
+	}
+	return !decoder->operations.overrun && !decoder->times.overrun &&
+	       !decoder->overheads.overrun;
+}

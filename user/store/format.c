@@ -1,0 +1,116 @@
+#include "user/store/format.h"
+
+#include <errno.h>
+#include <zlib.h>
+
+#include "user/base/file.h"
+
+#define MAGIC "\x89uktrace"
+#define MAGIC_SIZE 8
+#define CHECKSUM_SIZE 4
+#define COMPRESSION_LEVEL 1
+
+void file_header_put(byte_vec *bytes)
+{
+	vec_append(bytes, MAGIC, MAGIC_SIZE);
+	bytes_put_fixed(bytes, FORMAT_VERSION, 4);
+}
+
+bool file_header_read(int fd, uint32_t *version)
+{
+	uint8_t bytes[FILE_HEADER_SIZE];
+	struct scanner scanner = scanner_over(bytes + MAGIC_SIZE, sizeof(bytes) - MAGIC_SIZE);
+
+	if (file_read_at(fd, bytes, sizeof(bytes), 0) || memcmp(bytes, MAGIC, MAGIC_SIZE) != 0)
+		return false;
+	*version = scan_fixed(&scanner, 4);
+	return true;
+}
+
+static void put_header(byte_vec *bytes, const struct chunk_header *header)
+{
+	size_t start = bytes->count;
+
+	vec_append(bytes, CHUNK_MARKER, CHUNK_MARKER_SIZE);
+	bytes_put_fixed(bytes, header->type, 2);
+	bytes_put_fixed(bytes, header->flags, 2);
+	bytes_put_fixed(bytes, header->stored_size, 4);
+	bytes_put_fixed(bytes, header->payload_size, 4);
+	bytes_put_fixed(bytes, header->task, 4);
+	bytes_put_fixed(bytes, header->sequence, 4);
+	bytes_put_fixed(bytes, header->first_time, 8);
+	bytes_put_fixed(bytes, header->last_time, 8);
+	bytes_put_fixed(bytes, header->checksum, CHECKSUM_SIZE);
+	bytes_put_fixed(bytes, crc32(0, bytes->items + start, bytes->count - start), CHECKSUM_SIZE);
+}
+
+int chunk_put(byte_vec *bytes, ZSTD_CCtx *compressor, struct chunk_header header,
+	      const byte_vec *payload)
+{
+	size_t room = ZSTD_compressBound(payload->count), size;
+	uint8_t *stored;
+
+	if (payload->count > CHUNK_PAYLOAD_LIMIT)
+		return -EOVERFLOW;
+	vec_reserve(bytes, bytes->count + CHUNK_HEADER_SIZE + room);
+	stored = bytes->items + bytes->count + CHUNK_HEADER_SIZE;
+	size = ZSTD_compressCCtx(compressor, stored, room, payload->items, payload->count,
+				 COMPRESSION_LEVEL);
+	if (ZSTD_isError(size))
+		return -ENOMEM;
+	header.stored_size = size;
+	header.payload_size = payload->count;
+	header.checksum = crc32(0, stored, size);
+	put_header(bytes, &header);
+	bytes->count += size;
+	return 0;
+}
+
+bool chunk_header_parse(const uint8_t *bytes, struct chunk_header *header)
+{
+	struct scanner scanner =
+		scanner_over(bytes + CHUNK_MARKER_SIZE, CHUNK_HEADER_SIZE - CHUNK_MARKER_SIZE);
+
+	if (memcmp(bytes, CHUNK_MARKER, CHUNK_MARKER_SIZE) != 0)
+		return false;
+	header->type = scan_fixed(&scanner, 2);
+	header->flags = scan_fixed(&scanner, 2);
+	header->stored_size = scan_fixed(&scanner, 4);
+	header->payload_size = scan_fixed(&scanner, 4);
+	header->task = scan_fixed(&scanner, 4);
+	header->sequence = scan_fixed(&scanner, 4);
+	header->first_time = scan_fixed(&scanner, 8);
+	header->last_time = scan_fixed(&scanner, 8);
+	header->checksum = scan_fixed(&scanner, CHECKSUM_SIZE);
+	return scan_fixed(&scanner, CHECKSUM_SIZE) ==
+	       crc32(0, bytes, CHUNK_HEADER_SIZE - CHECKSUM_SIZE);
+}
+
+bool chunk_header_read(int fd, off_t offset, struct chunk_header *header)
+{
+	uint8_t bytes[CHUNK_HEADER_SIZE];
+
+	return !file_read_at(fd, bytes, sizeof(bytes), offset) && chunk_header_parse(bytes, header);
+}
+
+bool chunk_payload_read(int fd, off_t offset, const struct chunk_header *header,
+			ZSTD_DCtx *decompressor, byte_vec *payload)
+{
+	size_t size = header->payload_size;
+	uint8_t *stored;
+	bool intact;
+
+	if (size > CHUNK_PAYLOAD_LIMIT || header->stored_size > ZSTD_compressBound(size))
+		return false;
+	stored = reallocate(NULL, 1, header->stored_size);
+	intact = !file_read_at(fd, stored, header->stored_size, offset + CHUNK_HEADER_SIZE) &&
+		 crc32(0, stored, header->stored_size) == header->checksum;
+	if (intact) {
+		vec_reserve(payload, size);
+		intact = ZSTD_decompressDCtx(decompressor, payload->items, size, stored,
+					     header->stored_size) == size;
+	}
+	payload->count = intact ? size : 0;
+	free(stored);
+	return intact;
+}

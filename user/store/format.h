@@ -1,0 +1,48 @@
+/* The framing of a recording: its header and its chunks. docs/file-format.md describes both. */
+#pragma once
+
+#include <sys/types.h>
+#include <zstd.h>
+
+#include "user/base/bytes.h"
+
+#define FORMAT_VERSION 1
+#define FILE_HEADER_SIZE 12
+
+#define CHUNK_MARKER "\xf5ukc"
+#define CHUNK_MARKER_SIZE 4
+#define CHUNK_HEADER_SIZE 48
+#define CHUNK_PAYLOAD_LIMIT (256U << 20)
+
+enum chunk_type {
+	CHUNK_CATALOG = 1,
+	CHUNK_EVENTS,
+	CHUNK_END,
+};
+
+#define CHUNK_ENDS_TASK 0x1
+
+struct chunk_header {
+	uint16_t type, flags;
+	uint32_t stored_size, payload_size; /* after and before compression */
+	uint32_t task, sequence;
+	uint64_t first_time, last_time;
+	uint32_t checksum; /* of the stored bytes */
+};
+
+void file_header_put(byte_vec *bytes);
+
+/* Whether the file begins as a recording does, and if so, in which version of the format. */
+bool file_header_read(int fd, uint32_t *version);
+
+/* Appends a chunk. Its sizes and checksums are worked out here. Returns 0 or a negative errno. */
+int chunk_put(byte_vec *bytes, ZSTD_CCtx *compressor, struct chunk_header header,
+	      const byte_vec *payload);
+
+/* Whether CHUNK_HEADER_SIZE bytes are an intact header. */
+bool chunk_header_parse(const uint8_t *bytes, struct chunk_header *header);
+bool chunk_header_read(int fd, off_t offset, struct chunk_header *header);
+
+/* Replaces `payload` by that of the chunk at `offset`. Returns whether it is intact. */
+bool chunk_payload_read(int fd, off_t offset, const struct chunk_header *header,
+			ZSTD_DCtx *decompressor, byte_vec *payload);

@@ -1,0 +1,173 @@
+/* Walks over the chunk headers once, to read the catalog and note where each task's events are. */
+#include "user/store/reader.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "user/base/error.h"
+#include "user/base/file.h"
+#include "user/store/catalog_chunk.h"
+#include "user/store/chunk_index.h"
+
+#define SEARCH_BLOCK 4096
+
+static void take_catalog(struct reader *reader, off_t offset, const struct chunk_header *header)
+{
+	byte_vec payload = { 0 };
+
+	if (!chunk_payload_read(reader->fd, offset, header, reader->decompressor, &payload) ||
+	    !catalog_chunk_scan(&payload, &reader->catalog, &reader->placeholders))
+		reader->damaged = true;
+	vec_free(&payload);
+}
+
+static void take_events(struct reader *reader, off_t offset, const struct chunk_header *header)
+{
+	struct task_chunks *chunks = table_get(&reader->tasks, header->task);
+
+	if (!chunks) {
+		chunks = allocate(struct task_chunks);
+		chunks->start = header->sequence ? 0 : header->first_time;
+		table_put(&reader->tasks, header->task, chunks);
+	} else if (header->sequence <= chunks->last_sequence) {
+		reader->damaged = true;
+		return;
+	}
+	vec_push(&chunks->offsets, offset);
+	chunks->last_sequence = header->sequence;
+	chunks->ended = header->flags & CHUNK_ENDS_TASK;
+	if (header->first_time && (!reader->start || header->first_time < reader->start))
+		reader->start = header->first_time;
+}
+
+/* The offset of the next intact header, or the size of the file. */
+static off_t find_header(const struct reader *reader, off_t offset)
+{
+	uint8_t block[SEARCH_BLOCK + CHUNK_HEADER_SIZE];
+	struct chunk_header header;
+
+	for (; offset + CHUNK_HEADER_SIZE <= reader->size; offset += SEARCH_BLOCK) {
+		off_t size = MIN((off_t)sizeof(block), reader->size - offset);
+
+		if (file_read_at(reader->fd, block, size, offset))
+			continue;
+		for (off_t i = 0; i + CHUNK_HEADER_SIZE <= size; i++)
+			if (chunk_header_parse(block + i, &header))
+				return offset + i;
+	}
+	return reader->size;
+}
+
+/* A last chunk that the file holds only in part is where the recorder stopped, not damage. */
+static void walk_chunks(struct reader *reader)
+{
+	off_t offset = FILE_HEADER_SIZE;
+	struct chunk_header header;
+
+	while (offset + CHUNK_HEADER_SIZE <= reader->size && !reader->complete) {
+		if (!chunk_header_read(reader->fd, offset, &header)) {
+			reader->damaged = true;
+			reader->last_hole = offset;
+			offset = find_header(reader, offset + 1);
+			continue;
+		}
+		if (header.stored_size > reader->size - offset - CHUNK_HEADER_SIZE)
+			break;
+		if (header.type == CHUNK_CATALOG)
+			take_catalog(reader, offset, &header);
+		else if (header.type == CHUNK_EVENTS)
+			take_events(reader, offset, &header);
+		reader->complete = header.type == CHUNK_END;
+		offset += CHUNK_HEADER_SIZE + (off_t)header.stored_size;
+	}
+	table_each(slot, &reader->tasks)
+		reader->damaged |= slot->key >= reader->catalog.tasks.count;
+	reader->damaged |= reader->placeholders > 0;
+}
+
+static int check_file(int fd, const char *name, struct stat *file)
+{
+	uint32_t version;
+
+	if (fstat(fd, file))
+		return fail_errno("cannot read %s", name);
+	if (S_ISDIR(file->st_mode))
+		return fail(EISDIR, "%s is a directory; give a file made by `uktrace record`",
+			    name);
+	if (!S_ISREG(file->st_mode))
+		return fail(EINVAL, "%s is not a regular file; save the recording to one", name);
+	if (!file_header_read(fd, &version) || !version)
+		return fail(EINVAL, "%s is not a uktrace recording; make one with `uktrace record`",
+			    name);
+	if (version > FORMAT_VERSION)
+		return fail(
+			ENOTSUP,
+			"%s has format version %u, and this uktrace reads up to %u; use a newer uktrace",
+			name, version, FORMAT_VERSION);
+	return 0;
+}
+
+int reader_open(int fd, const char *name, struct reader **opened)
+{
+	struct stat file;
+	struct reader *reader;
+	ZSTD_DCtx *decompressor;
+	int status = check_file(fd, name, &file);
+
+	if (status)
+		return status;
+	decompressor = ZSTD_createDCtx();
+	if (!decompressor)
+		return fail(ENOMEM, "cannot read %s: out of memory", name);
+	reader = allocate(struct reader);
+	reader->fd = fd;
+	reader->size = file.st_size;
+	reader->decompressor = decompressor;
+	walk_chunks(reader);
+	*opened = reader;
+	return 0;
+}
+
+static void free_chunks(void *value)
+{
+	struct task_chunks *chunks = value;
+
+	vec_free(&chunks->offsets);
+	free(chunks);
+}
+
+void reader_free(struct reader *reader)
+{
+	table_clear(&reader->tasks, free_chunks);
+	catalog_free(&reader->catalog);
+	ZSTD_freeDCtx(reader->decompressor);
+	free(reader);
+}
+
+const struct catalog *reader_catalog(const struct reader *reader)
+{
+	return &reader->catalog;
+}
+
+bool reader_is_complete(const struct reader *reader)
+{
+	return reader->complete;
+}
+
+bool reader_is_damaged(const struct reader *reader)
+{
+	return reader->damaged;
+}
+
+uint64_t reader_start(const struct reader *reader)
+{
+	return reader->start;
+}
+
+uint64_t reader_task_start(const struct reader *reader, uint32_t task)
+{
+	const struct task_chunks *chunks = table_get(&reader->tasks, task);
+
+	return chunks && chunks->start ? chunks->start : reader->catalog.tasks.items[task].start;
+}

@@ -1,0 +1,44 @@
+/*
+ * Reads a recording, which may be cut short, damaged or hostile. Whatever the file holds, the text
+ * that comes out is printable, every number refers to an item of the catalog, and each task's
+ * events keep the promises of event.h.
+ */
+#pragma once
+
+#include "user/store/catalog.h"
+#include "user/store/event.h"
+
+struct reader;
+struct task_reader;
+
+/* Reads the catalog and finds the events. The descriptor stays the caller's; `name` is for errors.
+ */
+int reader_open(int fd, const char *name, struct reader **reader);
+void reader_free(struct reader *reader);
+
+const struct catalog *reader_catalog(const struct reader *reader);
+
+/* Whether the recorder got to the end. */
+bool reader_is_complete(const struct reader *reader);
+
+/* Whether damage has been met so far. That among events is found only by reading them. */
+bool reader_is_damaged(const struct reader *reader);
+
+/* The time of the recording's first event, or 0 if it has none. */
+uint64_t reader_start(const struct reader *reader);
+
+/* A time that no event of the task precedes. */
+uint64_t reader_task_start(const struct reader *reader, uint32_t task);
+
+/* The name that the task had in the end. */
+const char *reader_task_name(struct reader *reader, uint32_t task);
+
+/* Holds one chunk of the task at a time. Any number of tasks may be open at once. */
+struct task_reader *reader_begin_task(struct reader *reader, uint32_t task);
+
+/*
+ * Returns false after the last event. An unreadable stretch gives EVENT_DAMAGED, then unobserved
+ * exits for the frames that ended in it, and the entries of those that began in it.
+ */
+bool task_reader_next(struct task_reader *task, struct event *event);
+void task_reader_end(struct task_reader *task);

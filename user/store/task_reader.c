@@ -1,0 +1,238 @@
+/* Decodes one task's chunks in turn, and mends its stack where some of them are unreadable. */
+#include "user/store/chunk_index.h"
+#include "user/store/event_chunk.h"
+
+struct task_reader {
+	struct reader *reader;
+	const struct task_chunks *chunks;
+	size_t next_chunk;
+	uint32_t next_sequence, name;
+	byte_vec payload;
+	struct event_decoder decoder;
+	event_vec frames, restated;
+	event_vec repairs; /* come out before the decoder's events */
+	size_t next_repair;
+	uint64_t time, overhead; /* of the last event that came out */
+	bool broken; /* something was lost since then */
+	bool finished;
+};
+
+struct task_reader *reader_begin_task(struct reader *reader, uint32_t number)
+{
+	static const struct task_chunks no_chunks;
+	struct task_reader *task = allocate(struct task_reader);
+
+	task->reader = reader;
+	task->chunks = table_get(&reader->tasks, number) ?: &no_chunks;
+	task->name = reader->catalog.tasks.items[number].name;
+	task->time = reader_task_start(reader, number);
+	return task;
+}
+
+void task_reader_end(struct task_reader *task)
+{
+	vec_free(&task->payload);
+	vec_free(&task->frames);
+	vec_free(&task->restated);
+	vec_free(&task->repairs);
+	free(task);
+}
+
+static bool accept_entry(const struct task_reader *task, struct event *event)
+{
+	if (event->value >= task->reader->catalog.functions.count || event->manner > ENTRY_RESUMED)
+		return false;
+	event->function = event->value;
+	event->value = 0;
+	return true;
+}
+
+static bool accept_note(struct task_reader *task, struct event *event)
+{
+	bool has_text = event->kind == EVENT_GAP || event->kind == EVENT_TASK_NAME;
+
+	if (event->kind > EVENT_DAMAGED ||
+	    (has_text && event->value >= task->reader->catalog.texts.count))
+		return false;
+	if (event->kind == EVENT_TASK_NAME)
+		task->name = event->value;
+	event->hidden = event->manner & 1;
+	event->manner = 0;
+	return true;
+}
+
+static bool decode(struct task_reader *task, struct event *event)
+{
+	if (!event_decoder_next(&task->decoder, event))
+		return false;
+	if (event->kind == EVENT_ENTRY) {
+		if (!accept_entry(task, event))
+			return false;
+		vec_push(&task->frames, *event);
+		return true;
+	}
+	if (event->kind != EVENT_EXIT)
+		return accept_note(task, event);
+	if (!task->frames.count || event->manner > EXIT_REPLACED)
+		return false;
+	event->function = task->frames.items[--task->frames.count].function;
+	return true;
+}
+
+static bool decode_opening(struct task_reader *task)
+{
+	struct event entry;
+
+	if (!event_decoder_begin(&task->decoder, &task->payload) ||
+	    task->decoder.name >= task->reader->catalog.texts.count)
+		return false;
+	task->restated.count = 0;
+	while (task->restated.count < task->decoder.open_frames) {
+		if (!event_decoder_next(&task->decoder, &entry) || entry.kind != EVENT_ENTRY ||
+		    !accept_entry(task, &entry))
+			return false;
+		vec_push(&task->restated, entry);
+	}
+	return true;
+}
+
+static size_t count_shared_frames(const event_vec *a, const event_vec *b)
+{
+	size_t i = 0;
+
+	while (i < a->count && i < b->count && a->items[i].function == b->items[i].function &&
+	       a->items[i].time == b->items[i].time)
+		i++;
+	return i;
+}
+
+/* Turns the stack that was last known into the restated one. Repairs without a time get the last.
+ */
+static void repair_stack(struct task_reader *task)
+{
+	size_t shared = count_shared_frames(&task->frames, &task->restated);
+
+	if (!task->broken && shared == task->frames.count && shared == task->restated.count)
+		return;
+	task->reader->damaged = true;
+	task->broken = false;
+	vec_push(&task->repairs, (struct event){ .kind = EVENT_DAMAGED });
+	while (task->frames.count > shared) {
+		struct event exit = { .kind = EVENT_EXIT, .manner = EXIT_UNOBSERVED };
+
+		exit.function = task->frames.items[--task->frames.count].function;
+		vec_push(&task->repairs, exit);
+	}
+	for (size_t i = shared; i < task->restated.count; i++) {
+		vec_push(&task->repairs, task->restated.items[i]);
+		vec_push(&task->frames, task->restated.items[i]);
+	}
+}
+
+static void repair_name(struct task_reader *task)
+{
+	struct event rename = { .kind = EVENT_TASK_NAME, .hidden = true };
+
+	if (task->decoder.name == task->name)
+		return;
+	rename.value = task->name = task->decoder.name;
+	vec_push(&task->repairs, rename);
+}
+
+static void abandon_chunk(struct task_reader *task)
+{
+	task->decoder = (struct event_decoder){ 0 };
+	task->broken = true;
+}
+
+static void load_chunk(struct task_reader *task, off_t offset)
+{
+	struct reader *reader = task->reader;
+	struct chunk_header header;
+
+	if (!chunk_header_read(reader->fd, offset, &header) ||
+	    !chunk_payload_read(reader->fd, offset, &header, reader->decompressor,
+				&task->payload) ||
+	    !decode_opening(task)) {
+		abandon_chunk(task);
+		return;
+	}
+	task->broken |= header.sequence != task->next_sequence;
+	task->next_sequence = header.sequence + 1;
+	repair_stack(task);
+	repair_name(task);
+}
+
+/* A task without a last chunk lost it to damage, unless the recorder simply never wrote one. */
+static bool has_lost_its_end(const struct task_reader *task)
+{
+	const struct task_chunks *chunks = task->chunks;
+
+	if (!chunks->offsets.count)
+		return task->reader->last_hole;
+	return !chunks->ended &&
+	       (task->reader->complete || task->reader->last_hole > *vec_last(&chunks->offsets));
+}
+
+static bool refill(struct task_reader *task)
+{
+	if (task->finished)
+		return false;
+	task->repairs.count = task->next_repair = 0;
+	if (task->next_chunk < task->chunks->offsets.count) {
+		load_chunk(task, task->chunks->offsets.items[task->next_chunk++]);
+		return true;
+	}
+	task->finished = true;
+	task->broken |= has_lost_its_end(task);
+	task->restated.count = 0;
+	if (task->broken)
+		repair_stack(task);
+	return true;
+}
+
+bool task_reader_next(struct task_reader *task, struct event *event)
+{
+	for (;;) {
+		if (task->next_repair < task->repairs.count) {
+			*event = task->repairs.items[task->next_repair++];
+			break;
+		}
+		if (event_decoder_is_done(&task->decoder)) {
+			if (!refill(task))
+				return false;
+		} else if (decode(task, event)) {
+			break;
+		} else {
+			abandon_chunk(task);
+		}
+	}
+	if (event->time < task->time)
+		event->time = task->time;
+	if (event->overhead < task->overhead)
+		event->overhead = task->overhead;
+	task->time = event->time;
+	task->overhead = event->overhead;
+	return true;
+}
+
+const char *reader_task_name(struct reader *reader, uint32_t number)
+{
+	struct task_reader *task = reader_begin_task(reader, number);
+	const struct task_chunks *chunks = task->chunks;
+	struct event event;
+	uint32_t name;
+
+	/* Only the last chunk is needed, and to skip the others is no damage. */
+	if (chunks->offsets.count) {
+		bool damaged = reader->damaged;
+
+		task->next_chunk = chunks->offsets.count - 1;
+		while (task_reader_next(task, &event))
+			continue;
+		reader->damaged = damaged;
+	}
+	name = task->name;
+	task_reader_end(task);
+	return reader->catalog.texts.items[name];
+}
