@@ -1,4 +1,6 @@
-/* Applies -F, -N, -D, -t, --no-libcall and --no-event to events, when recording and when reading.
+/*
+ * Applies -F, -N, -D, -t, --no-libcall and --no-event to events, when recording and when reading.
+ * Marks of loss always pass. So do a task's renaming and exit, though perhaps as hidden events.
  */
 #pragma once
 
@@ -14,6 +16,16 @@ struct task_filter;
 struct filter *filter_create(struct filter_spec *spec, const struct catalog *catalog,
 			     enum demangling demangling);
 void filter_free(struct filter *filter);
+
+/*
+ * Sets a new filter up for reading. Frames that anything but -t rejects then come out as hidden
+ * events, since self times and the remaining stack depend on them. With `net`, -t leaves the
+ * overhead out of a duration; a task's time minus its overhead must then never run backwards.
+ */
+void filter_use_for_reading(struct filter *filter, bool net);
+
+/* The first of the patterns that matches no function in the catalog, or NULL. */
+const struct pattern *filter_find_unmatched(const struct filter *filter, pattern_vec *patterns);
 
 /* The events put into a task's sink come out at `output`, those that pass, and in order. */
 struct task_filter *filter_begin_task(struct filter *filter, struct event_sink output);
