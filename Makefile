@@ -3,6 +3,8 @@
 # make test   installs what is missing and runs the tests
 # make lint   runs the format, lint, layer and type checks
 # make bench  measures uktrace beside its peers
+#
+# PYTEST_OPTIONS='-k fiber' and BENCH_OPTIONS='lua --rounds=3' choose what is run.
 
 BUILD ?= build
 ARCH ?= $(shell uname -m)
@@ -48,7 +50,9 @@ $(BUILD)/%.bpf.o: %.bpf.c
 
 $(SKELETON): $(BPF_OBJECTS)
 	$(BPFTOOL) gen object $(BUILD)/uktrace.bpf $^
-	$(BPFTOOL) gen skeleton $(BUILD)/uktrace.bpf name programs > $@
+	echo '// NOLINTBEGIN' > $@
+	$(BPFTOOL) gen skeleton $(BUILD)/uktrace.bpf name programs >> $@
+	echo '// NOLINTEND' >> $@
 
 units: $(UNITS)
 
@@ -84,9 +88,10 @@ tidy: $(patsubst %,$(BUILD)/%.tidy,$(SOURCES) $(BPF_SOURCES) $(UNIT_SOURCES) $(T
 $(BUILD)/%.bpf.c.tidy: %.bpf.c $(BUILD)/%.bpf.o .clang-tidy
 	clang-tidy --quiet $< -- $(BPF_OPTIONS) 2>$@.log && touch $@
 
-$(TIDY_PROGRAMS:%=$(BUILD)/%.tidy): $(BUILD)/%.tidy: % .clang-tidy
+$(TIDY_PROGRAMS:%=$(BUILD)/%.tidy): $(BUILD)/%.tidy: % tests/programs/.clang-tidy
 	@mkdir -p $(@D)
-	clang-tidy --quiet --config-file=tests/programs/.clang-tidy $< -- -Wno-unknown-attributes 2>$@.log && touch $@
+	clang-tidy --quiet --config-file=tests/programs/.clang-tidy $< -- \
+		-Wno-unknown-attributes 2>$@.log && touch $@
 
 $(BUILD)/%.c.tidy: %.c $(BUILD)/%.o .clang-tidy
 	clang-tidy --quiet $< -- $(C_OPTIONS) 2>$@.log && touch $@
@@ -94,7 +99,7 @@ $(BUILD)/%.c.tidy: %.c $(BUILD)/%.o .clang-tidy
 bench:
 	@tools/install-packages build test
 	$(MAKE) $(JOBS) all
-	$(AS_ROOT) $(PYTHON) -B tools/bench.py $(BUILD)
+	$(AS_ROOT) $(PYTHON) -B tools/bench.py $(BUILD) $(BENCH_OPTIONS)
 
 clean:
 	rm -rf $(BUILD)
