@@ -1,0 +1,43 @@
+import difflib
+import os
+import resource
+
+import pytest
+
+from harness.graph import Graph, tidy
+from harness.programs import Builder
+from harness.tracing import Tracer
+
+ENGINES = ["bpf"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def plain_environment(tmp_path_factory):
+    """Keeps the tests away from the user's cache, pager, debuginfod servers and core files."""
+    for name in "DEBUGINFOD_URLS", "PAGER", "LESS", "NO_COLOR":
+        os.environ.pop(name, None)
+    os.environ.update(XDG_CACHE_HOME=str(tmp_path_factory.mktemp("cache")), LC_ALL="C")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@pytest.fixture(autouse=True)
+def own_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    return Builder(tmp_path_factory)
+
+
+@pytest.fixture(params=ENGINES)
+def trace(request, build):
+    return Tracer(build, request.param)
+
+
+def pytest_assertrepr_compare(op, left, right):
+    if op != "==" or not isinstance(left, Graph):
+        return None
+    expected, actual = (tidy(str(side)).splitlines() for side in (right, left))
+    difference = difflib.unified_diff(expected, actual, "expected", "traced", n=20, lineterm="")
+    return ["the graph is as expected", *list(difference)[:200]]

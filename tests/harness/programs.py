@@ -1,0 +1,38 @@
+"""Compiles the programs that the tests trace."""
+
+from pathlib import Path
+
+from harness.commands import TESTS, run
+
+PROGRAMS = TESTS / "programs"
+WORKLOADS = TESTS.parent / "tools/workloads"
+CXX = {"gcc": "g++", "clang": "clang++"}
+
+
+def compile_to(output, source, *flags, cc="gcc"):
+    compiler = CXX[cc] if source.suffix == ".cc" else cc
+    output.parent.mkdir(parents=True, exist_ok=True)
+    result = run(compiler, "-O2 -I", PROGRAMS, "-o", output, source, *flags)
+    assert result.status == 0, result.stderr
+    return output
+
+
+class Builder:
+    """Builds each program once. Tests must not change what it returns."""
+
+    def __init__(self, folders):
+        self.folders = folders
+        self.built = {}
+
+    def __call__(self, program, flags="", cc="gcc", name=None):
+        """`program` is FILE in tests/programs, or FILE:SCENARIO to make that function main()."""
+        key = program, flags, cc, name
+        if key not in self.built:
+            file, _, scenario = str(program).partition(":")
+            output = self.folders.mktemp("program") / (name or Path(file).stem)
+            entry = f"-D{scenario}=main" if scenario else ""
+            self.built[key] = compile_to(output, PROGRAMS / file, entry, flags, cc=cc)
+        return self.built[key]
+
+    def library(self, file, flags=""):
+        return self(file, f"-shared -fPIC {flags}", name=f"lib{Path(file).stem}.so")
