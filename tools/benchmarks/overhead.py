@@ -1,0 +1,73 @@
+"""What tracing every function costs, on workloads that time themselves."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from benchmarks.bench import Bench, BenchError, Command
+from benchmarks.watch import watch
+
+WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
+LIBRARIES = {"sqlite": "-l:libsqlite3.a", "lua": "-l:liblua5.4.a"}
+STYLES = ["planned", "fast", "classic"]
+SIZE = 1500
+
+# Buffers fill up gradually, so even a bounded recorder ends a longer trace a little larger.
+GROWTH_ALLOWED = 1.1
+
+
+def build(bench: Bench, name: str) -> Path:
+    bench.run(["gcc", "-O2", "-o", name, WORKLOADS / f"{name}.c", LIBRARIES[name], "-lm"])
+    return bench.folder / name
+
+
+def compare_styles(bench: Bench, name: str, target: float) -> None:
+    bench.heading(f"{name}: the time that tracing adds, by the workload's own clock")
+    workload: Command = [build(bench, name), str(SIZE)]
+    expected = bench.run(workload).stdout
+    calls: dict[str, int] = {}
+
+    def elapsed(command: Command) -> float:
+        result = bench.run(command)
+        printed = re.search(r"elapsed_ns (\d+)", result.stderr)
+        if not printed or result.stdout != expected:
+            raise BenchError("the workload's output changed")
+        return int(printed[1]) / 1e9
+
+    def traced(style: str) -> float:
+        seconds = elapsed(bench.record(f"--probes={style}", *workload))
+        calls[style] = bench.recorded_calls()
+        return seconds
+
+    times = bench.medians({"untraced": partial(elapsed, workload),
+                           **{style: partial(traced, style) for style in STYLES}})
+    added = {style: times[style] - times["untraced"] for style in STYLES}
+    bench.figure("untraced", f"{times['untraced']:7.3f} s")
+    for style in STYLES:
+        bench.figure(style, f"{added[style]:+7.3f} s  {calls[style]:9,} calls, none lost  "
+                            f"{added[style] / calls[style] * 1e6:5.2f} us a call  "
+                            f"{added['classic'] / added[style]:5.2f}x")
+    ratio = added["classic"] / added["planned"]
+    bench.verdict(f"planned adds {ratio:.2f}x less than classic (at least {target}x)",
+                  ratio >= target)
+
+
+def sqlite(bench: Bench) -> None:
+    compare_styles(bench, "sqlite", 2.5)
+
+
+def lua(bench: Bench) -> None:
+    compare_styles(bench, "lua", 4)
+
+
+def memory(bench: Bench) -> None:
+    bench.heading("memory: the recorder's own peak (VmHWM) on a short and a long SQLite trace")
+    program = build(bench, "sqlite")
+    bench.run(bench.record(program, "1"))  # so that both find the analysis cached
+    peaks = []
+    for rows in SIZE, 10 * SIZE:
+        peaks.append(watch(bench, program, [str(rows)]).peak_megabytes)
+        bench.figure(f"{bench.recorded_calls():,} calls", f"{peaks[-1]:7.1f} MB")
+    growth = peaks[1] / peaks[0]
+    bench.verdict(f"ten times the trace takes {growth:.2f}x the memory (at most {GROWTH_ALLOWED}x)",
+                  growth <= GROWTH_ALLOWED)
