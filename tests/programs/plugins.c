@@ -1,0 +1,46 @@
+/* Opens, calls and closes each build of library.c that its arguments name. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "scenario.h"
+
+LEAF(callback)
+
+KEEP void *use(void *path)
+{
+	void *library = dlopen(path, RTLD_LAZY);
+	void (*serve)(void (*)(void));
+
+	CHECK(library);
+	serve = dlsym(library, "library_serve");
+	serve(callback);
+	CHECK(!dlclose(library));
+	return NULL;
+}
+
+SCENARIO(in_turn)
+{
+	for (int i = 1; i < argc; i++)
+		use(argv[i]);
+	return 0;
+}
+
+SCENARIO(from_thread)
+{
+	pthread_t thread;
+
+	return pthread_create(&thread, NULL, use, argv[1]) || pthread_join(thread, NULL);
+}
+
+SCENARIO(from_child)
+{
+	int status = 0;
+
+	if (fork())
+		wait(&status);
+	else
+		use(argv[1]);
+	return status != 0;
+}

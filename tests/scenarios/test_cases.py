@@ -1,0 +1,88 @@
+"""The programs in tests/cases, each of which breaks some other tracer.
+
+Their first lines say how to use them: `// flags:` for the compiler, `// lib:` the path and flags
+of a library to build from the same file, `// options:` for record, and `// expect:` call counts.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from harness.commands import TESTS
+from harness.programs import compile_to
+
+CASES = TESTS / "cases"
+
+# For each task, how many calls there are along each path through the functions named here.
+PATHS = {
+    "close-all-fds.c": [{"main": 1, "main/tidy": 1, "main/tidy/dup": 8, "main/serve": 20000}],
+    "cold-part.c": [{"main": 1, "main/check": 8, "main/check/rare": 2}],
+    "deep-recursion.c": [{
+        **{"main" + "/descend" * depth: 1 for depth in range(3001)},
+        "main" + "/descend" * 3000 + "/bottom": 1,
+        "main/later": 3,
+    }],
+    "dlopen-runpath.c": [
+        {"main": 1, "main/load": 1, "main/load/dlopen": 1, "main/plug_square": 4},
+    ],
+    "exception-rethrow.cc": [{
+        "main": 1,
+        "main/attempt": 6,
+        "main/attempt/relay": 6,
+        "main/attempt/relay/parse": 6,
+        "main/attempt/relay/parse/release": 6,
+        "main/attempt/after": 6,
+    }],
+    "exit-without-return.c": [
+        {"main": 1, "main/step": 3, "main/quit": 1},
+        {"stage": 1, "stage/last_words": 1},
+    ],
+    "lock-prefix.c": [{"main": 1, "main/bump": 5, "main/plain": 5}],
+    "own-malloc.c": [
+        {"main": 1},
+        {"begin": 1, "begin/worker": 1, "begin/worker/job": 20},
+    ],
+    "static.c": [{"main": 1, "main/outer": 3, "main/outer/inner": 6}],
+    "ucontext-fibers.c": [{
+        "main": 1,
+        "main/resume": 10,
+        "main/resume/fiber": 2,
+        "main/resume/fiber/produce": 8,
+        "main/resume/fiber/produce/give_way": 8,
+    }],
+    "unreadable-string.c": [{"main": 1, "main/span": 4}],
+    "vector-registers.c": [
+        {"main": 1, **{f"main/{name}": 20000 for name in ("wide", "pair", "scalar", "extended")}},
+    ],
+}
+
+
+def trace_case(trace, name):
+    source = CASES / name
+    header = dict(re.findall(r"^// (flags|lib|options|expect): (.*)", source.read_text(), re.M))
+    # record has no -a, and neither the counts nor the graphs depend on it.
+    options = [option for option in header.get("options", "").split() if option != "-a"]
+    if "lib" in header:
+        path, flags = header["lib"].split(maxsplit=1)
+        options += ["-P", ".", "-P", f".@{compile_to(Path(path), source, flags).name}"]
+    program = compile_to(Path.cwd() / source.stem, source, header["flags"])
+    counts = {name: int(calls) for name, calls in re.findall(r"(\w+)=(\d+)", header["expect"])}
+    return trace(program, options), counts
+
+
+@pytest.mark.parametrize("name", sorted(source.name for source in CASES.glob("*.c*")))
+def test_case(trace, name):
+    traced, expected = trace_case(trace, name)
+    assert traced.stdout == "ok\n"
+    counts = traced.counts
+    assert {function: counts[function] for function in expected} == expected
+    functions = " ".join(path.rpartition("/")[2] for task in PATHS[name] for path in task)
+    assert [task.only(functions).paths for task in traced.tasks] == PATHS[name]
+
+
+def test_frames_that_never_returned_are_listed_for_each_task(trace):
+    traced, _ = trace_case(trace, "exit-without-return.c")
+    parent, child = traced.remaining
+    assert parent == ["quit", "main"]
+    assert child[:2] == ["last_words", "stage"]

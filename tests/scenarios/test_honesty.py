@@ -1,0 +1,108 @@
+"""A trace says what it does not know."""
+
+import re
+import signal
+
+import pytest
+
+from harness.commands import UKTRACE, uktrace, wait_until
+from harness.graph import parse_report
+from harness.puppet import puppet
+from harness.tracing import Recording
+
+
+def test_lost_events_are_counted_and_marked_where_they_fell(build):
+    def caught_up():
+        program.ask("mark")
+        return "mark" in uktrace("report").stdout
+
+    with puppet(UKTRACE, "record", build("puppet.c")) as program:
+        program.process.send_signal(signal.SIGSTOP)
+        program.ask("work 1500000")
+        program.process.send_signal(signal.SIGCONT)
+        wait_until(caught_up)
+        result = program.finish()
+    assert (result.status, result.stdout) == (0, "finished\n")
+
+    recording = Recording(blemished=True)
+    lost = sum(map(int, re.findall(r"/\* LOST (\d+) records!! \*/", recording.replay)))
+    assert 0 < 1500000 - recording.counts["step"] <= lost
+    assert str(lost) in result.notices
+    assert str(lost) in recording.show("info")
+    assert recording.replay.rindex("step()") < recording.replay.rindex("LOST")
+    assert recording.replay.rindex("LOST") < recording.replay.rindex("mark()")
+    assert not any("work" in path for path in recording.read_with("-N step").graph.paths
+                   if path.endswith("mark"))
+    assert "lost" in str(uktrace("report")).lower()
+
+
+def test_function_that_cannot_be_probed_is_reported(trace):
+    traced = trace("unprobeable.c")
+    assert re.search(r"\b1 function\b.*not", traced.notices)
+    assert "info" in traced.notices
+    assert re.search(r"garbled.*decode|decode.*garbled", traced.show("info"))
+    assert traced.graph.calls == [("main", 0), ("leaf", 1)]
+
+
+def test_function_that_was_not_asked_for_is_not_reported(trace):
+    traced = trace("unprobeable.c", "-U garbled")
+    assert traced.stderr == ""
+    assert "garbled" not in traced.show("info").replace("-U garbled", "")
+
+
+def test_frames_open_at_exit_have_no_duration(trace):
+    traced = trace("endings.c:exit_with", args="0")
+    for line in traced.replay.splitlines():
+        if re.search(r"\b(main|leave|exit)\(", line):
+            assert line.startswith(11 * " ") and line.endswith("{")
+    assert traced.counts["leave"] == 1
+
+
+@pytest.mark.parametrize("options, flags, reason", [
+    ("-F never_called", "", "-F|never_called"),
+    ("-F no_such_function", "", "no_such_function"),
+    ("--no-libcall -P no_such_function", "", "no_such_function"),
+    ("--no-libcall -P .@no_such_module", "", "no_such_module"),
+    ("--no-libcall -P never_called", "", "called"),
+    ("-N main", "", "-N|filter"),
+    ("-t 1m", "", "-t|filter"),
+    ("--force", "-static", "--force|static|library call"),
+])
+def test_empty_trace_says_why(trace, options, flags, reason):
+    traced = trace("nested.c", options, flags=flags)
+    assert traced.graph == ""
+    assert re.search(reason, traced.notices)
+
+
+def test_reading_says_when_the_filters_leave_nothing(trace):
+    assert uktrace("replay -t 1m -d", trace("nested.c").path).notices
+
+
+def test_pattern_that_matches_nothing_is_reported(trace):
+    traced = trace("nested.c", "-F b -N no_such_function")
+    assert "no_such_function" in traced.notices
+    assert traced.counts["b"] == 1
+
+
+@pytest.mark.parametrize("options", ["", "--probes=fast", "--probes=classic", "--no-libcall"])
+def test_time_is_spent_in_the_function_that_spent_it(trace, options):
+    report = trace("sleeps.c", options).report
+    assert report["inline_sleep"].self >= 0.2
+    assert report["library_sleep"].total >= 0.2
+    assert report["library_sleep" if options == "--no-libcall" else "usleep"].self >= 0.2
+    assert report["main"].total >= 0.4
+
+
+def test_report_says_when_probes_dominate_and_net_subtracts_them(trace):
+    traced = trace("puppet.c", "-F work", input="work 50000\n", repeatable=False)
+    report = uktrace("report -d", traced.path)
+    assert "--net" in report.stdout + report.stderr
+    net = parse_report(traced.show("report --net"))
+    assert net["step"].calls == 50000
+    assert (net["work"].total or 0) < traced.report["work"].total
+
+
+def test_report_is_silent_about_probes_that_cost_little(trace):
+    traced = trace("sleeps.c")
+    assert "--net" not in str(uktrace("report -d", traced.path))
+    assert parse_report(traced.show("report --net"))["usleep"].total >= 0.19
