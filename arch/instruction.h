@@ -81,6 +81,9 @@ bool arch_follows_call(const uint8_t *end, size_t size);
 /* Whether this is the code that a signal handler returns to. */
 bool arch_is_signal_return(const uint8_t *code, size_t size);
 
+/* The first such code that C libraries have, or NULL. */
+const uint8_t *arch_find_signal_return(const uint8_t *code, size_t size);
+
 /* Whether a call leaves this register as it was. */
 bool arch_call_preserves(uint8_t reg);
 

@@ -63,7 +63,8 @@ struct site_operand {
 /* RECORD_FORK, RECORD_EXEC, RECORD_EXIT and RECORD_RENAME. */
 struct task_record {
 	struct record head;
-	__u32 other; /* fork: the child; exec: the id that the task had before */
+	__u64 sp; /* exit: where the stack pointer was left */
+	__u32 other; /* fork: the child; exec: the id that the task had before; rename: who is */
 	__u32 process, visible_id; /* of the child at a fork, and otherwise of the task */
 	__u8 ptraced; /* whether that task is */
 	__u8 same_stack; /* fork: the child goes on from the parent's stack pointer */

@@ -117,6 +117,7 @@ int on_exit(__u64 *arguments)
 		return 0;
 	report_loss(loss);
 	record = describe(RECORD_EXIT, (void *)arguments[0]);
+	record.sp = registers_sp(user_registers((void *)arguments[0]));
 	send(&record);
 	forget(record.head.task);
 	return 0;

@@ -32,14 +32,20 @@ bool arch_follows_call(const uint8_t *end, size_t size)
 	return false;
 }
 
+/* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
+static const uint8_t wide_return[] = { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 };
+static const uint8_t narrow_return[] = { 0xb8, 15, 0, 0, 0, 0x0f, 0x05 };
+
 bool arch_is_signal_return(const uint8_t *code, size_t size)
 {
-	/* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
-	static const uint8_t wide[] = { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 };
-	static const uint8_t narrow[] = { 0xb8, 15, 0, 0, 0, 0x0f, 0x05 };
+	return (size >= sizeof(wide_return) && !memcmp(code, wide_return, sizeof(wide_return))) ||
+	       (size >= sizeof(narrow_return) &&
+		!memcmp(code, narrow_return, sizeof(narrow_return)));
+}
 
-	return (size >= sizeof(wide) && !memcmp(code, wide, sizeof(wide))) ||
-	       (size >= sizeof(narrow) && !memcmp(code, narrow, sizeof(narrow)));
+const uint8_t *arch_find_signal_return(const uint8_t *code, size_t size)
+{
+	return memmem(code, size, wide_return, sizeof(wide_return));
 }
 
 bool arch_call_preserves(uint8_t reg)

@@ -27,6 +27,17 @@ bool late_exit_after(const struct module *module, uint64_t return_address, struc
 	return site->probe != PROBE_REFUSED;
 }
 
+void late_signal_returns(const struct module *module, address_vec *addresses)
+{
+	vec_each(segment, &module->segments) {
+		const uint8_t *start = module->image + segment->offset, *at = start;
+
+		while (segment->executable &&
+		       (at = arch_find_signal_return(at, start + segment->size - at)))
+			vec_push(addresses, segment->address + (at++ - start));
+	}
+}
+
 static void add_function(index_vec *functions, uint32_t function)
 {
 	vec_each(known, functions)

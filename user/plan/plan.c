@@ -161,6 +161,8 @@ static index_vec inspect_entries(struct planner *planner)
 		if (cost == COST_NEVER && first->insn.probe == PROBE_REFUSED)
 			function->problem = PROBLEM_NO_INSTRUCTION;
 		function->reentered = first->predecessors != 1;
+		if (function->reentered && function->hot)
+			function->problem = PROBLEM_HOT_LOOP;
 	}
 	return dear;
 }
@@ -226,15 +228,18 @@ static void collect_marks(struct planner *planner)
 		const struct mark *mark = &planner->marks.items[node - planner->flow.nodes.items];
 		const struct instruction *insn = &node->insn;
 		uint16_t flags = mark->site_flags | (insn->kind == INSN_RETURN ? SITE_RETURN : 0);
+		uint8_t return_flags = mark->return_flags;
 
-		if (mark->return_flags)
+		if (function->hot && return_flags & RETURN_SHARED)
+			return_flags &= ~RETURN_COVERED;
+		if (return_flags)
 			vec_push(&plan->returns,
 				 { insn->address + insn->length, planner->function, node->callee,
-				   mark->depth, mark->return_flags, insn->length });
+				   mark->depth, return_flags, insn->length });
 		if (flags & (SITE_ENTRY | SITE_TAIL) && function->open && !function->uretprobe &&
 		    (flags & SITE_ENTRY || function->entry != ENTRY_OWN))
 			flags |= SITE_CHECKED;
-		if (mark->probed)
+		if (mark->probed && !(function->hot && flags & SITE_SHARED))
 			vec_push(&plan->sites, { insn->address, planner->function, node->callee,
 						 flags, mark->depth, flags & SITE_TAIL ? 1 : 0,
 						 insn->probe, insn->length });
@@ -286,7 +291,8 @@ static int compare_sites(const void *left, const void *right)
 	return compare_numbers(a->address, b->address) ?: compare_numbers(b->flags, a->flags);
 }
 
-struct plan *plan_build(struct module *module, struct selection *selection, bool is_program)
+struct plan *plan_build(struct module *module, struct selection *selection, bool is_program,
+			const index_vec *hot)
 {
 	struct planner planner = { module, selection, is_program, .plan = allocate(struct plan) };
 	struct plan *plan = planner.plan;
@@ -297,6 +303,8 @@ struct plan *plan_build(struct module *module, struct selection *selection, bool
 	plan->module = module;
 	plan->style = selection->style;
 	plan->functions = allocate_array(struct planned_function, module->functions.count);
+	vec_each(function, hot)
+		plan->functions[*function].hot = true;
 	scope_choose(&planner);
 	if (selection->style == PROBES_CLASSIC)
 		uretprobes_plan_classic(&planner);
@@ -319,6 +327,12 @@ void plan_free(struct plan *plan)
 	free(plan);
 }
 
+bool plan_sites_equal(const struct site *a, const struct site *b)
+{
+	return a->address == b->address && a->function == b->function && a->callee == b->callee &&
+	       a->flags == b->flags && a->depth == b->depth && a->words == b->words;
+}
+
 const struct site *plan_site_at(const struct plan *plan, uint64_t address)
 {
 	return vec_find(&plan->sites, address);
@@ -333,6 +347,7 @@ const char *plan_problem_text(enum problem problem)
 		[PROBLEM_NO_INSTRUCTION] = "the kernel cannot probe the instruction that enters it",
 		[PROBLEM_NO_STUB] = "it is called without a stub, which classic probes need",
 		[PROBLEM_RETURNS_TWICE] = "it returns twice, which a uretprobe cannot survive",
+		[PROBLEM_HOT_LOOP] = "it begins with a hot loop, so its probe was taken out",
 	};
 
 	return texts[problem];

@@ -69,6 +69,7 @@ struct planned_function {
 	bool reentered : 1; /* may be entered again before its caller goes on */
 	bool switches_stacks : 1;
 	bool uretprobe : 1;
+	bool hot : 1;
 	bool probes_pointers : 1; /* its indirect calls are SITE_POINTER */
 };
 
@@ -78,6 +79,7 @@ enum problem {
 	PROBLEM_NO_INSTRUCTION,
 	PROBLEM_NO_STUB,
 	PROBLEM_RETURNS_TWICE,
+	PROBLEM_HOT_LOOP,
 };
 
 struct plan {
@@ -89,11 +91,17 @@ struct plan {
 	bool covers_module; /* every return address inside the module is provided for */
 };
 
-/* Functions that cannot be probed are listed in the plan; they are no error. */
-struct plan *plan_build(struct module *module, struct selection *selection, bool is_program);
+/*
+ * Functions that cannot be probed are listed in the plan; they are no error. Those in `hot` get no
+ * SITE_SHARED probes, and the returns that would need one are left uncovered.
+ */
+struct plan *plan_build(struct module *module, struct selection *selection, bool is_program,
+			const index_vec *hot);
 void plan_free(struct plan *plan);
 
 const char *plan_problem_text(enum problem problem);
+
+bool plan_sites_equal(const struct site *a, const struct site *b);
 
 /* Whether there is a probe on the instruction at an address. */
 const struct site *plan_site_at(const struct plan *plan, uint64_t address);

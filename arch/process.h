@@ -1,0 +1,16 @@
+/* What the recorder needs of the processor when it deals with running code. */
+#pragma once
+
+#include <sys/types.h>
+
+/*
+ * For a task in a ptrace stop: makes a system call that has just failed with EINTR start again,
+ * unless a signal handler runs first.
+ */
+void arch_restart_interrupted_call(pid_t task);
+
+/*
+ * Functions that do nothing, to measure probes on. The first instruction of each is of one
+ * enum probe_class, in order; in the last it is emulated again.
+ */
+extern void (*const arch_probe_samples[])(void);

@@ -1,0 +1,35 @@
+#include "arch/process.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+
+/* The kernel's own code for this, which it turns into EINTR if a handler runs. */
+#define ERESTARTNOHAND 514
+
+void arch_restart_interrupted_call(pid_t task)
+{
+	struct user_regs_struct registers;
+
+	/* An interrupted close has closed all the same. */
+	if (ptrace(PTRACE_GETREGS, task, NULL, &registers) || (long)registers.orig_rax < 0 ||
+	    registers.orig_rax == SYS_close || (long)registers.rax != -EINTR)
+		return;
+	ptrace(PTRACE_POKEUSER, task, offsetof(struct user_regs_struct, rax),
+	       (long)-ERESTARTNOHAND);
+}
+
+void sample_emulated(void), sample_wide_nop(void), sample_stepped(void), sample_returning(void);
+
+asm(".pushsection .text\n"
+    "sample_emulated:  push %rbx; pop %rbx; ret\n"
+    "sample_wide_nop:  nopl 0(%rax); ret\n"
+    "sample_stepped:   xor %eax, %eax; ret\n"
+    "sample_returning: push %rbx; pop %rbx; ret\n"
+    ".globl sample_emulated, sample_wide_nop, sample_stepped, sample_returning\n"
+    ".popsection");
+
+void (*const arch_probe_samples[])(void) = { sample_emulated, sample_wide_nop, sample_stepped,
+					     sample_returning };

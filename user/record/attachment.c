@@ -1,0 +1,181 @@
+#include "user/record/attachment.h"
+
+#include <errno.h>
+
+#include "user/base/error.h"
+#include "user/record/closer.h"
+
+#define KERNEL_ENOTSUPP 524
+
+/* Extras come one at a time. Past this many links, one takes their place. */
+#define MOST_EXTRA_LINKS 16
+
+static void describe_operand(struct attachment *attachment, const struct site *site,
+			     uint32_t number)
+{
+	struct scanner code = module_code(attachment->binary->module, site->address);
+	struct operand operand;
+
+	if (arch_indirect_operand(code.at, scan_left(&code), &operand))
+		kernel_set_operand(attachment->kernel, number,
+				   &(struct site_operand){ operand.displacement, operand.base,
+							   operand.index, operand.scale,
+							   operand.in_memory, operand.relative });
+}
+
+static uint64_t cookie_for(const struct probe *probe, uint32_t number)
+{
+	union site_cookie cookie = { .site = number, probe->site.depth, probe->site.words };
+
+	if (probe->role >= ROLE_LOADER)
+		cookie.actions |= ACTION_HOLD;
+	if (probe->site.flags & SITE_CHECKED)
+		cookie.actions |= ACTION_CHECK_RETURN;
+	if (probe->site.flags & SITE_CONDITIONAL)
+		cookie.actions |= ACTION_READ_FLAGS;
+	if (probe->site.flags & SITE_POINTER)
+		cookie.actions |= ACTION_READ_TARGET;
+	return cookie.value;
+}
+
+static void note_refusal(struct attachment *attachment, union site_cookie cookie)
+{
+	struct probe *probe = binaries_probe(attachment->binaries, cookie.site);
+	const struct site *site = &probe->site;
+
+	probe->refused = true;
+	if (probe->role == ROLE_PLANNED)
+		binaries_omit(attachment->binaries, probe->binary,
+			      site->flags & (SITE_CALL | SITE_TAIL) && site->callee != NO_FUNCTION ?
+				      site->callee :
+				      site->function,
+			      "the kernel refused one of its probes");
+}
+
+/* One refused instruction fails a whole link, so the halves are tried until it is found. */
+static int link_range(struct attachment *attachment, struct link_request request, uint32_t group)
+{
+	int fd = request.count ? kernel_link(attachment->kernel, &request) : 0;
+	struct link_request rest = request;
+
+	if (fd >= 0) {
+		if (request.count)
+			vec_push(&attachment->links, { fd, group });
+		return 0;
+	}
+	if (fd != -KERNEL_ENOTSUPP && fd != -ENOTSUP && fd != -ENOEXEC)
+		return fail(-fd, "cannot attach probes to %s: %s", attachment->binary->module->path,
+			    strerror(-fd));
+	if (request.count == 1) {
+		note_refusal(attachment, (union site_cookie){ request.cookies[0] });
+		return 0;
+	}
+	request.count /= 2;
+	rest.count -= request.count;
+	rest.offsets += request.count;
+	rest.cookies += request.count;
+	return link_range(attachment, request, group) ?: link_range(attachment, rest, group);
+}
+
+static int link_probes(struct attachment *attachment, const uint32_t *numbers, size_t count,
+		       uint32_t group, bool returns)
+{
+	const struct module *module = attachment->binary->module;
+	address_vec offsets = { 0 }, cookies = { 0 };
+	int status;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct probe *probe = binaries_probe(attachment->binaries, numbers[i]);
+
+		if (probe->refused || returns != !!(probe->site.flags & SITE_URETPROBE))
+			continue;
+		if (probe->site.flags & SITE_POINTER)
+			describe_operand(attachment, &probe->site, numbers[i]);
+		vec_push(&offsets, module_file_offset(module, probe->site.address));
+		vec_push(&cookies, cookie_for(probe, numbers[i]));
+	}
+	status = link_range(attachment,
+			    (struct link_request){ module->fd, attachment->process, returns,
+						   offsets.count, offsets.items, cookies.items },
+			    group);
+	vec_free(&offsets);
+	vec_free(&cookies);
+	return status;
+}
+
+static size_t count_links(const struct attachment *attachment, uint32_t group)
+{
+	size_t count = 0;
+
+	vec_each(link, &attachment->links)
+		count += link->group == group;
+	return count;
+}
+
+int attachment_add_groups(struct attachment *attachment, const group_vec *groups)
+{
+	int status = 0;
+
+	vec_each(group, groups) {
+		uint32_t name = group->items[0];
+
+		if (!status && !count_links(attachment, name))
+			status = link_probes(attachment, group->items, group->count, name, false) ?:
+					 link_probes(attachment, group->items, group->count, name,
+						     true);
+	}
+	return status;
+}
+
+static void close_link(struct attachment *attachment, size_t index)
+{
+	closer_close(attachment->links.items[index].fd);
+	vec_remove(&attachment->links, &attachment->links.items[index]);
+}
+
+/* For a moment the old links are hit as well, which is harmless for these probes. */
+static int merge_extras(struct attachment *attachment)
+{
+	const index_vec *extras = &attachment->binary->extras;
+	size_t old = attachment->links.count;
+	int status = link_probes(attachment, extras->items, extras->count, 0, false);
+
+	while (!status && old--)
+		if (!attachment->links.items[old].group)
+			close_link(attachment, old);
+	return status;
+}
+
+int attachment_add_extras(struct attachment *attachment)
+{
+	const index_vec *extras = &attachment->binary->extras;
+	int status;
+
+	if (attachment->extras == extras->count)
+		return 0;
+	if (count_links(attachment, 0) >= MOST_EXTRA_LINKS)
+		status = merge_extras(attachment);
+	else
+		status = link_probes(attachment, extras->items + attachment->extras,
+				     extras->count - attachment->extras, 0, false);
+	if (!status)
+		attachment->extras = extras->count;
+	return status;
+}
+
+void attachment_prune(struct attachment *attachment)
+{
+	for (size_t i = attachment->links.count; i--;) {
+		uint32_t group = attachment->links.items[i].group;
+
+		if (group && !groups_find(&attachment->binary->groups, group))
+			close_link(attachment, i);
+	}
+}
+
+void attachment_free(struct attachment *attachment)
+{
+	vec_each(link, &attachment->links)
+		closer_close(link->fd);
+	vec_free(&attachment->links);
+}

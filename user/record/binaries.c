@@ -1,0 +1,231 @@
+#include "user/record/binaries.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/plan/late_exits.h"
+
+/* A link detaches only whole, so each of these stretches of a file gets its own. */
+#define GROUP_SHIFT 21
+
+uint32_t binaries_add_probe(struct binaries *binaries, struct binary *binary,
+			    const struct site *site, enum probe_role role)
+{
+	vec_push(&binaries->probes, { *site, binary, .role = role });
+	return CALIBRATION_PROBE + binaries->probes.count;
+}
+
+void binaries_add_late(struct binaries *binaries, struct binary *binary, const struct site *site)
+{
+	if (table_get(&binary->late, site->address) ||
+	    (binary->plan && plan_site_at(binary->plan, site->address)))
+		return;
+	table_put(&binary->late, site->address, binary);
+	vec_push(&binary->extras, binaries_add_probe(binaries, binary, site, ROLE_LATE));
+}
+
+static const index_vec *equal_group(const struct binaries *binaries, const struct binary *binary,
+				    const struct site *sites, size_t count)
+{
+	vec_each(group, &binary->groups) {
+		size_t same = 0;
+
+		while (group->count == count && same < count &&
+		       plan_sites_equal(&binaries_probe(binaries, group->items[same])->site,
+					&sites[same]))
+			same++;
+		if (same == count)
+			return group;
+	}
+	return NULL;
+}
+
+group_vec binaries_group(struct binaries *binaries, struct binary *binary, const struct plan *plan)
+{
+	const struct site *sites = plan->sites.items;
+	group_vec groups = { 0 };
+
+	for (size_t first = 0, end = 0; first < plan->sites.count; first = end) {
+		const index_vec *known;
+		index_vec group = { 0 };
+
+		while (end < plan->sites.count &&
+		       sites[end].address >> GROUP_SHIFT == sites[first].address >> GROUP_SHIFT)
+			end++;
+		known = equal_group(binaries, binary, sites + first, end - first);
+		for (size_t i = first; i < end; i++)
+			vec_push(&group, known ? known->items[i - first] :
+						 binaries_add_probe(binaries, binary, &sites[i],
+								    ROLE_PLANNED));
+		vec_push(&groups, group);
+	}
+	return groups;
+}
+
+void groups_free(group_vec *groups)
+{
+	vec_each(group, groups)
+		vec_free(group);
+	vec_free(groups);
+}
+
+const index_vec *groups_find(const group_vec *groups, uint32_t first_probe)
+{
+	vec_each(group, groups)
+		if (group->items[0] == first_probe)
+			return group;
+	return NULL;
+}
+
+void binaries_omit(struct binaries *binaries, const struct binary *binary, uint32_t function,
+		   const char *reason)
+{
+	uint32_t number = binary->first_function + function;
+
+	if (table_get(&binaries->omitted, number))
+		return;
+	table_put(&binaries->omitted, number, binaries);
+	vec_push(&binaries->catalog->omissions,
+		 { number, catalog_add_text(binaries->catalog, reason) });
+}
+
+void binaries_note_problems(struct binaries *binaries, const struct binary *binary)
+{
+	for (uint32_t i = 0; i < binary->module->functions.count; i++)
+		if (binary->plan->functions[i].problem)
+			binaries_omit(binaries, binary, i,
+				      plan_problem_text(binary->plan->functions[i].problem));
+}
+
+static void plan_binary(struct binaries *binaries, struct binary *binary)
+{
+	struct catalog *catalog = binaries->catalog;
+	struct module *module = binary->module;
+	address_vec restorers = { 0 };
+	struct site site;
+
+	binary->plan = plan_build(module, binaries->selection, binary->is_program, &binary->hot);
+	binary->groups = binaries_group(binaries, binary, binary->plan);
+	binary->catalog_module = catalog_add_module(catalog, module->path, module->build_id);
+	binary->first_function = catalog->functions.count;
+	vec_each(function, &module->functions)
+		catalog_add_function(catalog, function->name, function->address, function->size,
+				     function->flags & FUNCTION_IMPORT);
+	binaries_note_problems(binaries, binary);
+
+	/* No task is held for a return into such a module, so the one without a call is seen to
+	 * now. */
+	if (binary->plan->covers_module)
+		late_signal_returns(module, &restorers);
+	vec_each(address, &restorers)
+		if (late_exit_after(module, *address, &site))
+			binaries_add_late(binaries, binary, &site);
+	vec_free(&restorers);
+}
+
+static bool add_hook(struct binaries *binaries, struct binary *binary, const char *function,
+		     enum probe_role role)
+{
+	struct instruction insn;
+	GElf_Sym symbol;
+
+	if (!module_find_symbol(binary->module, function, &symbol))
+		return false;
+	survey_decode(binary->module, symbol.st_value, &insn);
+	if (insn.probe != PROBE_REFUSED)
+		vec_push(&binary->extras, binaries_add_probe(binaries, binary,
+							     &(struct site){ insn.address }, role));
+	return true;
+}
+
+static void add_hooks(struct binaries *binaries, struct binary *binary)
+{
+	static const char *const runtimes[] = { "ld-*",	    "libc.so*",	    "libc-*", "libasan*",
+						"liblsan*", "libclang_rt*", NULL };
+
+	if (!binary->is_program && !text_in_list(binary->module->name, runtimes))
+		return;
+	add_hook(binaries, binary, "_dl_debug_state", ROLE_LOADER);
+	add_hook(binaries, binary, "ptrace", ROLE_PTRACE);
+	add_hook(binaries, binary, "exit", ROLE_EXIT);
+	binary->checks_leaks = add_hook(binaries, binary, "__lsan_do_leak_check", ROLE_LEAK_CHECK);
+	if (binary->checks_leaks)
+		add_hook(binaries, binary, "__lsan_do_recoverable_leak_check", ROLE_LEAK_CHECK);
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+bool binary_is_stale(const struct binary *binary)
+{
+	struct stat now;
+
+	return fstat(binary->module->fd, &now) || !same_file(&now, &binary->identity);
+}
+
+/* Go moves stacks, and tells goroutines apart by nothing that a probe reports. */
+static int refuse_go(struct module *module)
+{
+	GElf_Shdr header;
+	int status;
+
+	if (!module_section(module, ".go.buildinfo", &header) &&
+	    !module_section(module, ".note.go.buildid", &header))
+		return 0;
+	status = fail(
+		ENOTSUP,
+		"%s is written in Go, whose moving stacks uktrace cannot follow; use 'go tool trace'",
+		module->path);
+	module_close(module);
+	return status;
+}
+
+int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_program,
+		  struct binary **result)
+{
+	struct binary fresh = { .is_program = is_program }, *binary;
+	int status;
+
+	fstat(fd, &fresh.identity);
+	vec_each(known, &binaries->all) {
+		if (same_file(&(*known)->identity, &fresh.identity)) {
+			close(fd);
+			*result = *known;
+			return 0;
+		}
+	}
+	status = module_open(fd, path, &fresh.module) ?: refuse_go(fresh.module);
+	if (status)
+		return status;
+	*result = binary = duplicate(&fresh, sizeof(fresh));
+	vec_push(&binaries->all, binary);
+	add_hooks(binaries, binary);
+	if (selection_wants_functions(binaries->selection, binary->module->name, is_program) ||
+	    selection_wants_library_calls(binaries->selection, binary->module->name, is_program))
+		plan_binary(binaries, binary);
+	return 0;
+}
+
+void binaries_free(struct binaries *binaries)
+{
+	vec_each(item, &binaries->all) {
+		struct binary *binary = *item;
+
+		groups_free(&binary->groups);
+		vec_free(&binary->hot);
+		vec_free(&binary->extras);
+		table_clear(&binary->late, NULL);
+		table_clear(&binary->definitions, NULL);
+		plan_free(binary->plan);
+		module_close(binary->module);
+		free(binary);
+	}
+	vec_free(&binaries->all);
+	vec_free(&binaries->probes);
+	table_clear(&binaries->omitted, NULL);
+}

@@ -1,0 +1,88 @@
+/* The files that traced processes run, their plans, and the numbers of their probes. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "bpf/abi.h"
+#include "user/plan/plan.h"
+#include "user/store/catalog.h"
+
+enum probe_role {
+	ROLE_PLANNED,
+	ROLE_LATE, /* an exit probe that was added at run time */
+	/* Hooks, which hold the task. */
+	ROLE_LOADER, /* libraries are about to change, or have */
+	ROLE_PTRACE,
+	ROLE_EXIT,
+	ROLE_LEAK_CHECK,
+};
+
+struct probe {
+	struct site site;
+	struct binary *binary;
+	uint32_t twin; /* the same site in the plan before or after, or 0 */
+	uint32_t idle; /* recent hits that told nothing */
+	uint8_t role;
+	bool dormant; /* its plan is not in force */
+	bool refused; /* by the kernel */
+};
+
+/* Probes that are attached and detached together. The first one's number names the group. */
+typedef VEC(index_vec) group_vec;
+
+struct binary {
+	struct module *module;
+	struct stat identity;
+	bool is_program;
+	bool checks_leaks; /* holds LeakSanitizer, which must ptrace its own process */
+	struct plan *plan; /* NULL if nothing in it is traced */
+	index_vec hot; /* functions whose shared probes have been given up */
+	uint32_t catalog_module, first_function;
+	group_vec groups; /* the plan's */
+	index_vec extras; /* hooks and late probes; only grows */
+	struct table late; /* their addresses */
+	struct table definitions; /* see calls.c */
+};
+
+/* The probe number that belongs to no binary, for measuring what a hit costs. */
+#define CALIBRATION_PROBE FIRST_SITE
+
+struct binaries {
+	struct selection *selection;
+	struct catalog *catalog;
+	VEC(struct binary *) all;
+	VEC(struct probe) probes; /* from CALIBRATION_PROBE + 1 on */
+	struct table omitted; /* by catalog number */
+};
+
+/* Takes over `fd`. A file that is already known is not read again. */
+int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_program,
+		  struct binary **binary);
+void binaries_free(struct binaries *binaries);
+
+/* The pointer lasts until the next probe is added. NULL for a number that is not in use. */
+static inline struct probe *binaries_probe(const struct binaries *binaries, uint32_t number)
+{
+	size_t index = (size_t)number - CALIBRATION_PROBE - 1;
+
+	return index < binaries->probes.count ? &binaries->probes.items[index] : NULL;
+}
+
+uint32_t binaries_add_probe(struct binaries *binaries, struct binary *binary,
+			    const struct site *site, enum probe_role role);
+
+/* Adds a late probe, unless the instruction has a probe already. */
+void binaries_add_late(struct binaries *binaries, struct binary *binary, const struct site *site);
+
+/* Numbers a plan's sites. A group of the binary's that has not changed keeps its numbers. */
+group_vec binaries_group(struct binaries *binaries, struct binary *binary, const struct plan *plan);
+void groups_free(group_vec *groups);
+const index_vec *groups_find(const group_vec *groups, uint32_t first_probe);
+
+/* Lists a function as not probed, once; or all that the binary's plan has given up on. */
+void binaries_omit(struct binaries *binaries, const struct binary *binary, uint32_t function,
+		   const char *reason);
+void binaries_note_problems(struct binaries *binaries, const struct binary *binary);
+
+/* Whether the file has been written to since it was read. */
+bool binary_is_stale(const struct binary *binary);

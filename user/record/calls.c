@@ -1,0 +1,203 @@
+#include "user/record/calls.h"
+
+#include "user/record/stacks.h"
+
+/* Tail calls show as nested. A chain of them needs no stack, so past this they show in a row. */
+#define MOST_TAIL_CALLERS 65535
+
+struct chain {
+	struct frame frames[MAX_HIT_WORDS]; /* innermost first */
+	size_t count;
+	const struct return_place *place; /* of the outermost */
+};
+
+static bool is_import(const struct frame *frame)
+{
+	return frame->function >= frame->binary->module->own_count;
+}
+
+static const struct function *symbol_of(const struct frame *frame)
+{
+	return &frame->binary->module->functions.items[frame->function];
+}
+
+static void push(struct task *task, struct frame frame)
+{
+	const struct frame *top = task_top(task);
+	struct return_place *place = returns_place(task->process, frame.return_address);
+	struct event entry = { .kind = EVENT_ENTRY };
+
+	if (top && top->cfa == frame.cfa) {
+		frame.tail_callers = top->tail_callers + 1;
+		if (top->tail_callers == MOST_TAIL_CALLERS) {
+			frame.tail_callers--;
+			task_close_to(task, task->stack->frames.count - 1, EXIT_RETURNED);
+		}
+	}
+	if (place->covered_since == NEVER && !frame_plan(&frame)->uretprobe)
+		returns_watch(task->process, place, frame.binary, frame.function);
+	frame.covered = place->covered_since < task->time;
+	entry.function = frame.shown = frame.binary->first_function + frame.function;
+	vec_push(&task->stack->frames, frame);
+	if (!is_import(&frame) || !task->sink.put) {
+		task_emit(task, entry);
+		return;
+	}
+	task_release_held(task);
+	entry.time = task->time;
+	entry.overhead = task->overhead;
+	task->held = entry;
+	task->holding = true;
+}
+
+void calls_open(struct task *task, struct binary *binary, uint32_t function, uint64_t cfa,
+		uint64_t return_address)
+{
+	push(task, (struct frame){ cfa, return_address, binary, function });
+}
+
+/* Whether a library call leads to this function, as against one that the library jumps on to. */
+static bool is_definition(const struct frame *import, const struct frame *frame)
+{
+	struct table *known = &frame->binary->definitions;
+	uint64_t key = (uint64_t)import->shown << 32 | frame->function;
+	static bool answers[] = { false, true };
+	bool *answer = table_get(known, key);
+	GElf_Sym symbol;
+
+	if (symbol_of(import)->flags & FUNCTION_RESOLVED)
+		return true;
+	if (!answer) {
+		answer = &answers[module_find_symbol(frame->binary->module, symbol_of(import)->name,
+						     &symbol) &&
+				  (symbol.st_value == symbol_of(frame)->address ||
+				   GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)];
+		table_put(known, key, answer);
+	}
+	return *answer;
+}
+
+/* A call that is traced on both sides counts once, under the name that the caller used. */
+static bool merge_with_import(struct task *task, const struct frame *frame)
+{
+	struct frame *top = task_top(task);
+
+	if (!top || top->cfa != frame->cfa || !is_import(top) || !is_definition(top, frame))
+		return false;
+	if (task->holding && !strcmp(symbol_of(top)->name, symbol_of(frame)->name))
+		task->held.function = top->shown = frame->binary->first_function + frame->function;
+	top->binary = frame->binary;
+	top->function = frame->function;
+	top->provisional = frame->provisional;
+	return true;
+}
+
+static void read_chain(struct task *task, const struct arrival *arrival, struct chain *chain)
+{
+	uint32_t function = arrival->function;
+
+	chain->count = 0;
+	for (size_t at = 0;; at += 1 + chain->place->depth) {
+		uint64_t address = at < arrival->word_count ? arrival->words[at] : 0;
+
+		chain->frames[chain->count++] =
+			(struct frame){ arrival->slot + (at + 1) * RETURN_SLOT, address,
+					arrival->binary, function };
+		chain->place = returns_place(task->process, address);
+		if (!chain->place->implies_entry || chain->place->binary != arrival->binary ||
+		    chain->place->callee != function || chain->count == MAX_HIT_WORDS)
+			break;
+		function = chain->place->caller;
+	}
+	chain->frames[0].provisional = arrival->provisional;
+}
+
+static bool same_call(const struct frame *a, const struct frame *b)
+{
+	return a->cfa == b->cfa && a->binary == b->binary && a->function == b->function;
+}
+
+/* Shortens the chain to the frames that are not open yet. Returns whether any were. */
+static bool skip_provisional(struct task *task, struct chain *chain, struct sighting *sighting)
+{
+	const struct frame *outermost = &chain->frames[chain->count - 1];
+	struct frame *frames = task->stack->frames.items;
+
+	for (size_t i = task->stack->frames.count; i-- && frames[i].cfa <= outermost->cfa;) {
+		for (size_t j = 0; frames[i].provisional && j < chain->count; j++) {
+			if (!same_call(&frames[i], &chain->frames[j]))
+				continue;
+			frames[i].provisional = chain->frames[j].provisional;
+			frames[i].return_address = chain->frames[j].return_address;
+			sighting->limit = frames[i].cfa - 1;
+			chain->count = j;
+			return true;
+		}
+		if (frames[i].tail_callers)
+			break;
+	}
+	return false;
+}
+
+/* The innermost frame that has not surely ended when a call begins at `cfa`. */
+static const struct frame *innermost_at(const struct task *task, uint64_t cfa)
+{
+	const struct frame *frame = task_top(task);
+
+	while (frame && frame->cfa < cfa)
+		frame = frame == task->stack->frames.items ? NULL : frame - 1;
+	return frame && frame->cfa == cfa ? frame : NULL;
+}
+
+/* Whether `old`, which has the same frame address, jumped to `new` instead of returning. */
+static bool is_tail_call(const struct frame *old, const struct frame *new,
+			 const struct return_place *place)
+{
+	const struct frame *first = old - old->tail_callers;
+
+	/* The second function finds the kernel's trampoline where the return address was. */
+	if (frame_plan(old)->uretprobe)
+		return !place->binary && old->return_address != new->return_address;
+	if (old->return_address != new->return_address || !frame_plan(old)->tail_calls)
+		return false;
+	if (place->binary == new->binary && place->callee == new->function)
+		return frame_plan(new)->reentered;
+	return old->covered || !same_call(first, new);
+}
+
+bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t time, uint64_t sp)
+{
+	struct sighting sighting = { time, sp, .entered = arrival->binary };
+	const struct frame *outermost, *rival;
+	struct chain chain;
+
+	read_chain(task, arrival, &chain);
+	outermost = &chain.frames[chain.count - 1];
+	sighting.limit = outermost->cfa;
+	sighting.binary = chain.place->binary;
+	sighting.address = chain.place->address;
+	sighting.function = chain.place->caller;
+	rival = innermost_at(task, outermost->cfa);
+	sighting.fabricated = chain.place->fabricated && arrival->word_count &&
+			      !frame_plan(outermost)->uretprobe &&
+			      !(rival && rival->return_address == outermost->return_address);
+	if (!chain.place->signal_return)
+		stacks_follow(task, &sighting);
+	rival = innermost_at(task, outermost->cfa);
+	if (!skip_provisional(task, &chain, &sighting) && rival) {
+		if (arrival->loops && same_call(rival, outermost) &&
+		    rival->return_address == outermost->return_address) {
+			chain.count = 0;
+			sighting.binary = arrival->binary;
+			sighting.function = arrival->function;
+			sighting.limit--;
+		} else if (is_tail_call(rival, outermost, chain.place)) {
+			sighting.limit--;
+		}
+	}
+	task_close_ended(task, &sighting);
+	for (size_t i = chain.count; i--;)
+		if (i + 1 < chain.count || !merge_with_import(task, &chain.frames[i]))
+			push(task, chain.frames[i]);
+	return chain.count;
+}

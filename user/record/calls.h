@@ -1,0 +1,22 @@
+/* Opens frames: works out from a stack's words which calls have begun, and how they nest. */
+#pragma once
+
+#include "user/record/task.h"
+
+/* A function seen before it has called anything, and the stack from its return address up. */
+struct arrival {
+	struct binary *binary;
+	uint32_t function;
+	uint64_t slot; /* where the return address is */
+	const __u64 *words;
+	size_t word_count;
+	bool loops; /* the same call may be seen like this again */
+	bool provisional;
+};
+
+/* Opens its frame, and those of the callers that it implies. Returns false if it was open. */
+bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t time, uint64_t sp);
+
+/* Opens a frame for a call or jump that is about to be made. */
+void calls_open(struct task *task, struct binary *binary, uint32_t function, uint64_t cfa,
+		uint64_t return_address);

@@ -1,0 +1,206 @@
+#include "user/record/hits.h"
+
+#include <signal.h>
+
+#include "user/record/calls.h"
+#include "user/record/stacks.h"
+
+/* The traced function that a call through a pointer enters without a probe of its own. */
+static uint32_t function_behind_pointer(struct task *task, const struct binary *binary,
+					uint64_t target)
+{
+	struct instruction jump = { .target = target - process_bias(task->process, binary) };
+	uint32_t function = survey_destination(binary->module, &jump);
+
+	if (function == NO_FUNCTION || !binary->plan->functions[function].selected ||
+	    binary->plan->functions[function].entry == ENTRY_OWN)
+		return NO_FUNCTION;
+	return function;
+}
+
+static uint32_t callee_of(struct task *task, const struct probe *probe, uint64_t appended)
+{
+	const struct site *site = &probe->site;
+
+	if (!(site->flags & (SITE_CALL | SITE_TAIL)))
+		return NO_FUNCTION;
+	if (site->flags & SITE_POINTER)
+		return function_behind_pointer(task, probe->binary, appended);
+	if (site->flags & SITE_CONDITIONAL &&
+	    !arch_branch_taken(module_code(probe->binary->module, site->address).at, appended))
+		return NO_FUNCTION;
+	return site->callee;
+}
+
+/* A jump by a function with no frame may find one in its place that has ended. */
+static bool ends_sibling(const struct task *task, uint64_t cfa, uint64_t return_address)
+{
+	const struct frame *top = task_top(task);
+
+	return top && top->cfa == cfa && top->return_address != return_address;
+}
+
+/* A probe on a function's only instruction. Its caller's next hit is the better end, if sure. */
+static bool ends_at_once(const struct task *task)
+{
+	return task_top(task) && !task_top(task)->covered;
+}
+
+bool hits_probe(struct task *task, struct probe probe, const struct hit_record *hit, size_t words)
+{
+	const struct site *site = &probe.site;
+	uint64_t sp = hit->sp, above = sp + RETURN_SLOT;
+	struct sighting sighting = { hit->head.time, sp,  sp, 0, probe.binary, site->address,
+				     site->function, NULL };
+	uint32_t callee = callee_of(task, &probe, words ? hit->words[words - 1] : 0);
+	bool told = callee != NO_FUNCTION;
+
+	sighting.landing = site->flags & SITE_LANDING;
+	if (site->flags & SITE_URETPROBE)
+		sighting.returning = sp;
+	if (site->flags & SITE_ENTRY)
+		told |= calls_arrive(task,
+				     &(struct arrival){ probe.binary, site->function,
+							sp + (uint64_t)site->depth * RETURN_SLOT,
+							hit->words, site->words,
+							site->flags & SITE_LOOPS },
+				     sighting.time, sp);
+	else
+		stacks_follow(task, &sighting);
+	if (site->flags & SITE_RETURN && (!(site->flags & SITE_ENTRY) || ends_at_once(task)))
+		sighting.limit = sighting.returning = above;
+	told |= task_close_ended(task, &sighting);
+
+	if (callee != NO_FUNCTION && site->flags & SITE_CALL) {
+		calls_open(task, probe.binary, callee, sp,
+			   process_bias(task->process, probe.binary) + site->address +
+				   site->length);
+	} else if (callee != NO_FUNCTION) {
+		sighting.limit = above;
+		if (ends_sibling(task, above, hit->words[0]))
+			task_close_ended(task, &sighting);
+		calls_open(task, probe.binary, callee, above, hit->words[0]);
+	}
+	task->switching = site->flags & SITE_SWITCH;
+	stacks_settle(task, sp);
+	return told;
+}
+
+static struct sighting sighting_at(struct task *task, const struct position_record *position)
+{
+	const struct mapping *mapping = process_mapping(task->process, position->ip);
+
+	return (struct sighting){ position->head.time,
+				  position->sp,
+				  .limit = position->sp,
+				  .binary = mapping ? mapping->binary : NULL,
+				  .address = mapping ? position->ip - mapping->bias : 0,
+				  .function = ANY_FUNCTION };
+}
+
+static bool is_synchronous(const struct position_record *position)
+{
+	return position->signal == SIGSEGV || position->signal == SIGBUS ||
+	       position->signal == SIGFPE || position->signal == SIGILL;
+}
+
+/* A probed instruction that faulted has had its hit, and gets another when it is tried again. */
+static bool will_be_hit_again(struct task *task, const struct position_record *position,
+			      const struct sighting *sighting)
+{
+	const struct probe *last = binaries_probe(task->process->binaries, task->last_probe);
+
+	return is_synchronous(position) && last && last->binary == sighting->binary &&
+	       last->site.address == sighting->address && last->site.flags & SITE_ENTRY &&
+	       task->stack->sp == position->sp && task_top(task);
+}
+
+/* Opens the frame of a function that was interrupted before its entry probe. */
+static bool arrive_early(struct task *task, const struct position_record *position,
+			 const struct sighting *sighting)
+{
+	struct binary *binary = (struct binary *)sighting->binary;
+	uint32_t function = module_function_at(binary->module, sighting->address), depth;
+	bool readable;
+
+	if (function == NO_FUNCTION ||
+	    !plan_before_entry(binary->plan, function, sighting->address, &depth))
+		return false;
+	if (will_be_hit_again(task, position, sighting)) {
+		task_top(task)->provisional = true;
+		return false;
+	}
+	readable = depth + MAX_HIT_WORDS <= POSITION_WORDS && position->words[depth];
+	if (!readable && !is_synchronous(position))
+		return false;
+	calls_arrive(task,
+		     &(struct arrival){ binary, function,
+					position->sp + (uint64_t)depth * RETURN_SLOT,
+					position->words + (depth < POSITION_WORDS ? depth : 0),
+					depth < POSITION_WORDS ? POSITION_WORDS - depth : 0,
+					.provisional = true },
+		     sighting->time, position->sp);
+	stacks_settle(task, position->sp);
+	return true;
+}
+
+static bool is_planned(const struct sighting *sighting)
+{
+	return sighting->binary && sighting->binary->plan &&
+	       sighting->binary->plan->style != PROBES_CLASSIC;
+}
+
+void hits_fault(struct task *task, const struct position_record *position)
+{
+	struct sighting sighting = sighting_at(task, position);
+
+	if (is_planned(&sighting) && stacks_unchanged(task, &sighting) &&
+	    task_sees_all_returns(task, &sighting) && !arrive_early(task, position, &sighting))
+		task_close_ended(task, &sighting);
+}
+
+/* On the last level that filters let through, a handler has no probes, but did run. */
+static void note_unprobed_handler(struct task *task, uint64_t handler)
+{
+	const struct mapping *mapping = process_mapping(task->process, handler);
+	const struct binary *binary = mapping ? mapping->binary : NULL;
+	uint32_t function = binary && binary->plan ?
+				    function_behind_pointer(task, binary, handler) :
+				    NO_FUNCTION;
+
+	if (function == NO_FUNCTION)
+		return;
+	function += binary->first_function;
+	task_emit(task, (struct event){ .kind = EVENT_ENTRY, .function = function });
+	task_emit(task, (struct event){ .kind = EVENT_EXIT,
+					.function = function,
+					.manner = EXIT_UNOBSERVED });
+}
+
+void hits_signal(struct task *task, const struct position_record *position)
+{
+	struct sighting sighting = sighting_at(task, position);
+
+	if (stacks_unchanged(task, &sighting) &&
+	    !(is_planned(&sighting) && arrive_early(task, position, &sighting)))
+		task_close_ended(task, &sighting);
+	task_advance(task, sighting.time);
+	if (position->handler)
+		note_unprobed_handler(task, position->handler);
+	if (position->handler_stack_size && !task->signal_stack.size) {
+		task->signal_stack.start = position->handler_stack;
+		task->signal_stack.size = position->handler_stack_size;
+		task->signal_stack.floor = task->stack->frames.count;
+	}
+}
+
+void hits_lost(struct task *task, const struct lost_record *record)
+{
+	const struct frame *top;
+
+	while ((top = task_top(task)) && top->cfa <= record->loss.highest + RETURN_SLOT)
+		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
+	stacks_settle(task, task->stack->sp);
+	task_advance(task, record->head.time);
+	task_emit(task, (struct event){ .kind = EVENT_LOST, .value = record->loss.hits });
+}

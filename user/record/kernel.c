@@ -1,0 +1,270 @@
+#include "user/record/kernel.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "uktrace.skel.h"
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/base/memory.h"
+
+/* Newer than the headers and the libbpf that uktrace may be built with. */
+#define ATTACH_UPROBE_MULTI 48
+#define UPROBE_MULTI_RETURN 1
+
+struct uprobe_multi_attributes {
+	uint32_t program, target, attach_type, flags;
+	uint64_t path, offsets, counters, cookies;
+	uint32_t count, uprobe_flags, process, padding;
+};
+
+#define BATCH 65536
+#define HEARTBEAT_PERIOD (20 * MILLISECOND)
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+
+struct kernel {
+	struct programs *programs;
+	struct ring_buffer *ring;
+	record_handler *handler;
+	void *context;
+	unsigned batch_left;
+	bool synced, beating;
+	pthread_t heart;
+	sem_t stop;
+};
+
+static bool is_privileged(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct sets[2];
+	uint64_t held;
+
+	if (syscall(SYS_capget, &header, sets))
+		return true; /* loading will tell */
+	held = sets[0].effective | (uint64_t)sets[1].effective << 32;
+	return held >> CAP_SYS_ADMIN & 1 || (held >> CAP_BPF & held >> CAP_PERFMON & 1);
+}
+
+static int refuse_unprivileged(void)
+{
+	return fail(
+		EPERM,
+		"cannot load BPF programs: that needs CAP_BPF and CAP_PERFMON on the host; run uktrace with sudo");
+}
+
+static int create_link(struct kernel *kernel, const char *path, const struct link_request *request)
+{
+	struct uprobe_multi_attributes attributes = {
+		.program = bpf_program__fd(kernel->programs->progs.on_site),
+		.attach_type = ATTACH_UPROBE_MULTI,
+		.path = (uintptr_t)path,
+		.offsets = (uintptr_t)request->offsets,
+		.cookies = (uintptr_t)request->cookies,
+		.count = request->count,
+		.uprobe_flags = request->returns ? UPROBE_MULTI_RETURN : 0,
+		.process = request->process,
+	};
+	long fd = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
+
+	return fd < 0 ? -errno : (int)fd;
+}
+
+int kernel_link(struct kernel *kernel, const struct link_request *request)
+{
+	char path[32];
+
+	if (request->process <= 0) /* which would mean every process */
+		return -ESRCH;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->file);
+	return create_link(kernel, path, request);
+}
+
+/*
+ * A kernel that has the links objects to a directory as the file. Early ones filtered by thread
+ * instead of by process; the fix for that also made them object to a negative id first.
+ */
+static int check_links(struct kernel *kernel)
+{
+	const uint64_t zero = 0;
+	struct link_request request = { .count = 1, .offsets = &zero, .cookies = &zero };
+	bool present = create_link(kernel, "/", &request) == -EBADF;
+
+	request.process = -1;
+	if (present && create_link(kernel, "/", &request) == -EINVAL)
+		return 0;
+	return fail(
+		ENOTSUP,
+		"this kernel has no uprobe_multi links that filter by process; use Linux 6.10 or later, or a current 6.6");
+}
+
+static int load_programs(struct kernel *kernel)
+{
+	int status;
+
+	if (!is_privileged())
+		return refuse_unprivileged();
+	if (access(KERNEL_TYPES, R_OK))
+		return fail(
+			ENOENT,
+			"this kernel has no BTF (%s is missing); use one built with CONFIG_DEBUG_INFO_BTF, with sysfs mounted",
+			KERNEL_TYPES);
+	libbpf_set_print(NULL);
+	kernel->programs = programs__open();
+	if (!kernel->programs)
+		return fail_errno("cannot open the BPF programs");
+	bpf_program__set_expected_attach_type(kernel->programs->progs.on_site, ATTACH_UPROBE_MULTI);
+	status = programs__load(kernel->programs) ?: programs__attach(kernel->programs);
+	if (status == -EPERM)
+		return refuse_unprivileged();
+	if (status)
+		return fail(
+			-status,
+			"the kernel refuses the BPF programs (%s); use Linux 6.10 or later with CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS",
+			strerror(-status));
+	return check_links(kernel);
+}
+
+static int on_record(void *context, void *data, size_t size)
+{
+	struct kernel *kernel = context;
+	const struct record *record = data;
+
+	if (record->kind == RECORD_SYNC) {
+		kernel->synced = true;
+		return -EAGAIN;
+	}
+	kernel->handler(kernel->context, record, size);
+	return --kernel->batch_left ? 0 : -EAGAIN;
+}
+
+/* A thread of its own, so that tasks also wait while the recorder is busy planning. */
+static void *beat(void *context)
+{
+	struct kernel *kernel = context;
+	struct timespec next;
+
+	do {
+		uint64_t now = clock_now(), then = now + HEARTBEAT_PERIOD;
+
+		kernel_state(kernel)->heartbeat = now;
+		next = (struct timespec){ (time_t)(then / SECOND), (long)(then % SECOND) };
+	} while (sem_clockwait(&kernel->stop, CLOCK_MONOTONIC, &next));
+	kernel_state(kernel)->heartbeat = 0;
+	return NULL;
+}
+
+static int start(struct kernel *kernel)
+{
+	kernel->ring =
+		ring_buffer__new(bpf_map__fd(kernel->programs->maps.ring), on_record, kernel, NULL);
+	if (!kernel->ring)
+		return fail_errno("cannot map the ring buffer");
+	sem_init(&kernel->stop, 0, 0);
+	errno = pthread_create(&kernel->heart, NULL, beat, kernel);
+	if (errno)
+		return fail_errno("cannot start a thread");
+	kernel->beating = true;
+	kernel_sync(kernel);
+	return kernel->synced ? 0 :
+				fail(EIO, "the kernel does not run the BPF programs on request");
+}
+
+int kernel_load(record_handler *handler, void *context, struct kernel **result)
+{
+	struct kernel *kernel = allocate(struct kernel);
+	int status;
+
+	kernel->handler = handler;
+	kernel->context = context;
+	status = load_programs(kernel) ?: start(kernel);
+	if (status)
+		kernel_unload(kernel);
+	else
+		*result = kernel;
+	return status;
+}
+
+void kernel_unload(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	if (kernel->beating) {
+		sem_post(&kernel->stop);
+		pthread_join(kernel->heart, NULL);
+	}
+	ring_buffer__free(kernel->ring);
+	programs__destroy(kernel->programs);
+	free(kernel);
+}
+
+volatile struct shared_state *kernel_state(struct kernel *kernel)
+{
+	return &kernel->programs->bss->state;
+}
+
+int kernel_ring_fd(const struct kernel *kernel)
+{
+	return ring_buffer__epoll_fd(kernel->ring);
+}
+
+bool kernel_drain(struct kernel *kernel)
+{
+	kernel->batch_left = BATCH;
+	return ring_buffer__consume(kernel->ring) == -EAGAIN;
+}
+
+void kernel_sync(struct kernel *kernel)
+{
+	int program = bpf_program__fd(kernel->programs->progs.sync_recorder);
+
+	kernel->synced = false;
+	for (;;) {
+		LIBBPF_OPTS(bpf_test_run_opts, run);
+
+		if (bpf_prog_test_run_opts(program, &run))
+			return;
+		if (!run.retval)
+			break;
+		kernel_drain(kernel); /* there was no room for the mark */
+	}
+	while (!kernel->synced)
+		kernel_drain(kernel);
+}
+
+void kernel_answer(struct kernel *kernel, struct question question)
+{
+	int map = bpf_map__fd(kernel->programs->maps.answers);
+	struct question victim;
+	const uint8_t yes = 1;
+
+	/* In a full map any answer can make room, since its question is just asked again. */
+	while (bpf_map_update_elem(map, &question, &yes, BPF_ANY) == -E2BIG &&
+	       !bpf_map_get_next_key(map, NULL, &victim))
+		bpf_map_delete_elem(map, &victim);
+}
+
+void kernel_withdraw_answer(struct kernel *kernel, struct question question)
+{
+	bpf_map_delete_elem(bpf_map__fd(kernel->programs->maps.answers), &question);
+}
+
+void kernel_set_known_code(struct kernel *kernel, uint32_t process, const struct known_code *code)
+{
+	int map = bpf_map__fd(kernel->programs->maps.known_code);
+
+	if (code)
+		bpf_map_update_elem(map, &process, code, BPF_ANY);
+	else
+		bpf_map_delete_elem(map, &process);
+}
+
+void kernel_set_operand(struct kernel *kernel, uint32_t site, const struct site_operand *operand)
+{
+	bpf_map_update_elem(bpf_map__fd(kernel->programs->maps.operands), &site, operand, BPF_ANY);
+}

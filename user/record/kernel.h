@@ -1,0 +1,48 @@
+/* The BPF programs, their maps and their ring buffer. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "bpf/abi.h"
+
+struct kernel;
+
+/* The handler must not drain the ring itself. */
+typedef void record_handler(void *context, const struct record *record, size_t size);
+
+/* Fails with the way out if this user or this kernel cannot trace. */
+int kernel_load(record_handler *handler, void *context, struct kernel **kernel);
+void kernel_unload(struct kernel *kernel);
+
+volatile struct shared_state *kernel_state(struct kernel *kernel);
+
+/* Readable when the ring wants attention. It must also be drained from time to time. */
+int kernel_ring_fd(const struct kernel *kernel);
+
+/* Handles a batch of records, and returns whether more are waiting. */
+bool kernel_drain(struct kernel *kernel);
+
+/* Handles every record that was written before this call. */
+void kernel_sync(struct kernel *kernel);
+
+/* Releases the tasks that ask a question, now or until the answer is withdrawn. */
+void kernel_answer(struct kernel *kernel, struct question question);
+void kernel_withdraw_answer(struct kernel *kernel, struct question question);
+
+/* With NULL, the process has no known code. */
+void kernel_set_known_code(struct kernel *kernel, uint32_t process, const struct known_code *code);
+void kernel_set_operand(struct kernel *kernel, uint32_t site, const struct site_operand *operand);
+
+struct link_request {
+	int file;
+	pid_t process; /* no other process is affected */
+	bool returns; /* uretprobes */
+	uint32_t count;
+	const uint64_t *offsets, *cookies;
+};
+
+/* Returns a descriptor that keeps the probes in place, or an undescribed negative errno. */
+int kernel_link(struct kernel *kernel, const struct link_request *request);

@@ -1,0 +1,29 @@
+/* Starts the program, in the state that it would have got from uktrace's own parent. */
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+
+/* What uktrace changes for itself. */
+struct inheritance {
+	sigset_t blocked;
+	struct sigaction child_action;
+	struct rlimit files;
+};
+
+struct launch {
+	pid_t pid;
+	int gate, outcome;
+};
+
+/* Looks a program up as the shell does. The path is the caller's to free. */
+int launch_find(const char *name, char **path);
+
+/* Forks a child that waits for launch_release(), and ends if uktrace does first. */
+int launch_prepare(struct launch *launch, const char *path, char **command,
+		   const struct inheritance *inheritance);
+void launch_release(struct launch *launch);
+
+/* Once the child has ended without an exec: describes why. */
+int launch_failure(struct launch *launch, const char *path);
+void launch_close(struct launch *launch);

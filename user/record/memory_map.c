@@ -1,0 +1,75 @@
+#include "user/record/memory_map.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "user/base/file.h"
+#include "user/base/text.h"
+
+static char *next_field(char *at)
+{
+	at += strcspn(at, " ");
+	return at + strspn(at, " ");
+}
+
+/* start-end permissions offset device inode path */
+static void parse_line(char *line, region_vec *regions)
+{
+	char *permissions = next_field(line), *offset = next_field(permissions);
+	char *inode = next_field(next_field(offset)), *end;
+	struct region region = { strtoull(line, &end, 16) };
+
+	if (!*inode || permissions[2] != 'x')
+		return;
+	region.end = strtoull(end + 1, NULL, 16);
+	region.offset = strtoull(offset, NULL, 16);
+	/* The kernel puts no probes into shared memory. */
+	region.inode = permissions[3] == 'p' ? strtoull(inode, NULL, 10) : 0;
+	region.path = text_copy(next_field(inode));
+	end = strstr(region.path, " (deleted)");
+	if (end)
+		*end = 0;
+	vec_push(regions, region);
+}
+
+region_vec memory_map_read(pid_t task)
+{
+	char *text = file_text("/proc/%d/maps", task), *rest = text;
+	region_vec regions = { 0 };
+
+	while (rest)
+		parse_line(strsep(&rest, "\n"), &regions);
+	free(text);
+	return regions;
+}
+
+void memory_map_free(region_vec *regions)
+{
+	vec_each(region, regions)
+		free(region->path);
+	vec_free(regions);
+}
+
+static int open_regular(char *path, uint64_t inode)
+{
+	struct stat status;
+	int fd = -1;
+
+	if (!stat(path, &status) && S_ISREG(status.st_mode) && (!inode || status.st_ino == inode))
+		fd = open(path, O_RDONLY | O_CLOEXEC);
+	free(path);
+	return fd;
+}
+
+int memory_map_open(pid_t task, const struct region *region)
+{
+	int fd = open_regular(text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task,
+					  region->start, region->end),
+			      0);
+
+	/* That takes CAP_SYS_ADMIN. The name will do if it still leads to the same file. */
+	return fd >= 0 ? fd :
+			 open_regular(text_format("/proc/%d/root%s", task, region->path),
+				      region->inode);
+}

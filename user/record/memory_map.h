@@ -1,0 +1,21 @@
+/* The executable parts of a live task's address space. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/base/vec.h"
+
+struct region {
+	uint64_t start, end, offset;
+	uint64_t inode; /* 0 if no file is behind it */
+	char *path;
+};
+
+typedef VEC(struct region) region_vec;
+
+/* In address order; empty if the task is gone. */
+region_vec memory_map_read(pid_t task);
+void memory_map_free(region_vec *regions);
+
+/* Opens a region's file, even if it has been deleted or lies in another mount namespace. */
+int memory_map_open(pid_t task, const struct region *region);

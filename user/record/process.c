@@ -1,0 +1,232 @@
+#include "user/record/process.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "user/base/error.h"
+#include "user/record/closer.h"
+#include "user/record/memory_map.h"
+
+struct process *process_create(struct binaries *binaries, struct kernel *kernel, uint32_t id,
+			       pid_t visible_id)
+{
+	struct process process = { id, visible_id, binaries, kernel };
+
+	return duplicate(&process, sizeof(process));
+}
+
+void process_forget_places(struct process *process)
+{
+	vec_each(address, &process->answered)
+		kernel_withdraw_answer(process->kernel, (struct question){ process->id, *address });
+	vec_free(&process->answered);
+	table_clear(&process->places, free);
+	table_clear(&process->own_exits, NULL);
+}
+
+static void detach_all(struct process *process)
+{
+	vec_each(attachment, &process->attachments)
+		attachment_free(attachment);
+	vec_free(&process->attachments);
+}
+
+void process_exec(struct process *process, bool new_leader)
+{
+	process_forget_places(process);
+	kernel_set_known_code(process->kernel, process->id, NULL);
+	vec_free(&process->mappings);
+	process->leaderless = false;
+	if (new_leader) {
+		detach_all(process);
+		closer_wait(); /* or they would be hit along with the new ones */
+	}
+}
+
+void process_free(struct process *process)
+{
+	process_exec(process, false);
+	detach_all(process);
+	free(process);
+}
+
+struct attachment *process_attachment(struct process *process, const struct binary *binary)
+{
+	vec_each(attachment, &process->attachments)
+		if (attachment->binary == binary)
+			return attachment;
+	return NULL;
+}
+
+int process_attach(struct process *process, struct binary *binary)
+{
+	struct attachment *attachment = process_attachment(process, binary);
+
+	if (!attachment && process->leaderless && binary->groups.count)
+		return fail(ESRCH, "%s was loaded after the main thread had ended",
+			    binary->module->name);
+	if (!attachment) {
+		vec_push(&process->attachments,
+			 { binary, process->binaries, process->kernel, process->visible_id });
+		attachment = vec_last(&process->attachments);
+	}
+	return attachment_add_groups(attachment, &binary->groups) ?:
+								    attachment_add_extras(attachment);
+}
+
+const struct mapping *process_mapping(const struct process *process, uint64_t address)
+{
+	const struct mapping *mapping = vec_floor(&process->mappings, address);
+
+	return mapping && address < mapping->end ? mapping : NULL;
+}
+
+uint64_t process_bias(const struct process *process, const struct binary *binary)
+{
+	vec_each(mapping, &process->mappings)
+		if (mapping->binary == binary)
+			return mapping->bias;
+	return 0;
+}
+
+bool process_checks_leaks(const struct process *process)
+{
+	vec_each(mapping, &process->mappings)
+		if (mapping->binary && mapping->binary->checks_leaks)
+			return true;
+	return false;
+}
+
+static void publish_known_code(struct process *process)
+{
+	struct known_code known = { 0 };
+	int count = 0;
+
+	vec_each(mapping, &process->mappings) {
+		const struct plan *plan = mapping->binary ? mapping->binary->plan : NULL;
+
+		if (plan && plan->covers_module && count < MAX_KNOWN_RANGES) {
+			known.ranges[count].start = mapping->start;
+			known.ranges[count++].size = mapping->end - mapping->start;
+		}
+	}
+	kernel_set_known_code(process->kernel, process->id, &known);
+}
+
+static int adopt(struct process *process, const struct mapping *mapping, uint64_t time)
+{
+	if (!mapping->binary)
+		return 0;
+	if (mapping->binary->plan)
+		vec_push(&process->binaries->catalog->mappings,
+			 { time, mapping->bias, process->visible_id,
+			   mapping->binary->catalog_module });
+	return process_attach(process, mapping->binary);
+}
+
+int process_inherit(struct process *process, const struct process *parent, uint64_t time)
+{
+	int status = 0;
+
+	vec_append(&process->mappings, parent->mappings.items, parent->mappings.count);
+	publish_known_code(process);
+	vec_each(mapping, &process->mappings)
+		status = adopt(process, mapping, time) ?: status;
+	return status;
+}
+
+static bool find_bias(const struct module *module, const struct region *region, uint64_t *bias)
+{
+	vec_each(segment, &module->segments) {
+		if (segment->executable && region->offset < segment->offset + segment->size &&
+		    segment->offset < region->offset + (region->end - region->start)) {
+			*bias = region->start - region->offset + segment->offset - segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool is_executable_of(pid_t task, int fd)
+{
+	struct stat file, executable;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", task);
+	return !fstat(fd, &file) && !stat(path, &executable) && file.st_dev == executable.st_dev &&
+	       file.st_ino == executable.st_ino;
+}
+
+/* Any file may be mapped as code, so only the program's being unfit is a failure. */
+static int identify(struct process *process, pid_t task, const struct region *region,
+		    struct mapping *mapping)
+{
+	int fd = region->inode ? memory_map_open(task, region) : -1;
+	struct binary *binary;
+	bool is_program;
+	int status;
+
+	if (fd < 0)
+		return 0;
+	is_program = is_executable_of(task, fd);
+	status = binaries_open(process->binaries, fd, region->path, is_program, &binary);
+	if (!status && find_bias(binary->module, region, &mapping->bias))
+		mapping->binary = binary;
+	return is_program ? status : 0;
+}
+
+static bool is_mapped(const struct process *process, const struct binary *binary)
+{
+	vec_each(mapping, &process->mappings)
+		if (mapping->binary == binary)
+			return true;
+	return false;
+}
+
+/* Probes outlive an unloaded library, to be ready for the next time; but not a rewritten one. */
+static void detach_stale(struct process *process)
+{
+	for (size_t i = process->attachments.count; i--;) {
+		struct attachment *attachment = &process->attachments.items[i];
+
+		if (is_mapped(process, attachment->binary) || !binary_is_stale(attachment->binary))
+			continue;
+		attachment_free(attachment);
+		vec_remove(&process->attachments, attachment);
+		closer_wait();
+	}
+}
+
+int process_scan(struct process *process, pid_t task, uint64_t time)
+{
+	region_vec regions = memory_map_read(task);
+	typeof(process->mappings) old = process->mappings;
+	size_t kept = 0;
+	int status = 0;
+
+	if (!regions.count)
+		return 0;
+	detach_stale(process);
+	memset(&process->mappings, 0, sizeof(process->mappings));
+	vec_each(region, &regions) {
+		struct mapping mapping = { region->start, region->end, .inode = region->inode };
+		const struct mapping *known = vec_find(&old, region->start);
+
+		if (known && known->inode == region->inode) {
+			mapping.bias = known->bias;
+			mapping.binary = known->binary;
+			kept++;
+		} else {
+			status = identify(process, task, region, &mapping) ?:
+					 adopt(process, &mapping, time)	   ?:
+									     status;
+		}
+		vec_push(&process->mappings, mapping);
+	}
+	if (kept < old.count)
+		process_forget_places(process);
+	publish_known_code(process);
+	memory_map_free(&regions);
+	vec_free(&old);
+	return status;
+}

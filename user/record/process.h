@@ -1,0 +1,48 @@
+/* A traced process: which binaries it has where, with their probes attached. */
+#pragma once
+
+#include "user/record/attachment.h"
+
+struct mapping {
+	uint64_t start, end, bias, inode;
+	struct binary *binary; /* NULL for code that comes from no ELF file */
+};
+
+struct process {
+	uint32_t id;
+	pid_t visible_id;
+	struct binaries *binaries;
+	struct kernel *kernel;
+	unsigned tasks;
+	bool leaderless; /* the kernel finds a link's process by its first thread, so none can be
+			    added */
+	VEC(struct mapping) mappings; /* of code, in address order */
+	VEC(struct attachment) attachments;
+	struct table places; /* see returns.h */
+	address_vec answered; /* return addresses */
+	struct table own_exits; /* functions that have probes on their returns, by catalog number */
+};
+
+struct process *process_create(struct binaries *binaries, struct kernel *kernel, uint32_t id,
+			       pid_t visible_id);
+void process_free(struct process *process);
+
+/*
+ * These three probe what is new to the process. A failure means that some calls will be missing,
+ * and is described for the user. `task` is any of its live tasks.
+ */
+int process_inherit(struct process *process, const struct process *parent, uint64_t time);
+int process_scan(struct process *process, pid_t task, uint64_t time);
+int process_attach(struct process *process, struct binary *binary);
+
+/* Forgets the old image. With `new_leader`, the probes too: they belong to a thread that is gone.
+ */
+void process_exec(struct process *process, bool new_leader);
+
+/* Drops what is known about return addresses. */
+void process_forget_places(struct process *process);
+
+struct attachment *process_attachment(struct process *process, const struct binary *binary);
+const struct mapping *process_mapping(const struct process *process, uint64_t address);
+uint64_t process_bias(const struct process *process, const struct binary *binary);
+bool process_checks_leaks(const struct process *process);

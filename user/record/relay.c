@@ -1,0 +1,95 @@
+#include "user/record/relay.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/base/memory.h"
+
+/* A signal to a process group reaches its members one after the other. */
+#define SAME_MOMENT (20 * MILLISECOND)
+
+static const int passed_on[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+				 SIGUSR2, SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU };
+
+int relay_open(struct relay *relay, struct inheritance *inheritance)
+{
+	sigset_t set;
+
+	/* A failed write must not end uktrace either; its error is reported instead. */
+	sigemptyset(&set);
+	sigaddset(&set, SIGPIPE);
+	sigaddset(&set, SIGXFSZ);
+	sigaddset(&set, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++)
+		sigaddset(&set, passed_on[i]);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
+		  &inheritance->child_action);
+	sigprocmask(SIG_BLOCK, &set, &inheritance->blocked);
+	relay->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return relay->fd < 0 ? fail_errno("cannot watch for signals") : 0;
+}
+
+static bool is_job_control(int signal)
+{
+	return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+static void receive(struct relay *relay)
+{
+	struct signalfd_siginfo info;
+
+	while (read(relay->fd, &info, sizeof(info)) == sizeof(info))
+		if (!relay->received[info.ssi_signo])
+			relay->received[info.ssi_signo] = clock_now();
+}
+
+static void pass_on(struct relay *relay, struct stops *stops, int signal)
+{
+	uint64_t own = kernel_state(stops->kernel)->signalled[signal];
+
+	relay->stop_requested |= is_job_control(signal);
+	if (own + 5 * SAME_MOMENT >= relay->received[signal])
+		return;
+	if (!stops->program_ended)
+		kill(stops->program, signal);
+	else if (!is_job_control(signal))
+		relay->end_requested = true;
+}
+
+void relay_run(struct relay *relay, struct stops *stops)
+{
+	receive(relay);
+	relay->waiting = false;
+	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++) {
+		int signal = passed_on[i];
+
+		if (!relay->received[signal])
+			continue;
+		if (clock_now() - relay->received[signal] < SAME_MOMENT) {
+			relay->waiting = true;
+			continue;
+		}
+		pass_on(relay, stops, signal);
+		relay->received[signal] = 0;
+	}
+	/* The shell watches uktrace, so that must stop when the program has, and not before. */
+	if (relay->stop_requested && (stops->program_stopped || stops->program_ended)) {
+		relay->stop_requested = stops->program_stopped = false;
+		kill(getpid(), SIGSTOP);
+		if (!stops->program_ended &&
+		    kernel_state(stops->kernel)->signalled[SIGCONT] + 5 * SAME_MOMENT < clock_now())
+			kill(stops->program, SIGCONT);
+	}
+}
+
+void relay_close(struct relay *relay, const struct inheritance *inheritance)
+{
+	if (relay->fd >= 0) {
+		receive(relay);
+		close(relay->fd);
+	}
+	sigaction(SIGCHLD, &inheritance->child_action, NULL);
+	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+}

@@ -1,0 +1,21 @@
+/*
+ * uktrace stands between the program and whoever signals it. A signal meant to end or steer the
+ * program is passed on, unless the program got its own, as it does from a terminal.
+ */
+#pragma once
+
+#include "user/record/launch.h"
+#include "user/record/stops.h"
+
+struct relay {
+	int fd; /* readable when a signal has come, SIGCHLD among them */
+	uint64_t received[NSIG]; /* when, for those not yet dealt with */
+	bool waiting; /* there are some */
+	bool stop_requested;
+	bool end_requested; /* the program had ended, so the signal was for uktrace */
+};
+
+/* Call this before any thread is started. */
+int relay_open(struct relay *relay, struct inheritance *inheritance);
+void relay_run(struct relay *relay, struct stops *stops);
+void relay_close(struct relay *relay, const struct inheritance *inheritance);

@@ -1,0 +1,130 @@
+#include "user/record/stops.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "arch/process.h"
+#include "user/base/vec.h"
+
+/* The values in `seized`. */
+static char staying, leaving;
+
+bool stops_seize(struct stops *stops, pid_t task)
+{
+	long events =
+		PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
+
+	if (ptrace(PTRACE_SEIZE, task, NULL, events))
+		return false;
+	table_put(&stops->seized, task, &staying);
+	return true;
+}
+
+bool stops_is_leaving(const struct stops *stops, pid_t task)
+{
+	return table_get(&stops->seized, task) == &leaving;
+}
+
+static void forget(struct stops *stops, pid_t task)
+{
+	stops->leaving -= stops_is_leaving(stops, task);
+	table_remove(&stops->seized, task);
+}
+
+void stops_let_go(struct stops *stops, pid_t task)
+{
+	if (table_get(&stops->seized, task) != &staying ||
+	    ptrace(PTRACE_INTERRUPT, task, NULL, NULL))
+		return;
+	table_put(&stops->seized, task, &leaving);
+	stops->leaving++;
+}
+
+void stops_let_go_all(struct stops *stops)
+{
+	VEC(pid_t) tasks = { 0 };
+
+	table_each(slot, &stops->seized)
+		vec_push(&tasks, (pid_t)slot->key);
+	vec_each(task, &tasks)
+		stops_let_go(stops, *task);
+	vec_free(&tasks);
+}
+
+static bool stops_process(int signal)
+{
+	return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/* A child that is born while its parent is being let go must go too. */
+static void note_event(struct stops *stops, pid_t task, int event)
+{
+	unsigned long other = 0;
+
+	if (ptrace(PTRACE_GETEVENTMSG, task, NULL, &other) || (pid_t)other == task)
+		return;
+	if (event == PTRACE_EVENT_EXEC) {
+		forget(stops, (pid_t)other);
+	} else if (stops_is_leaving(stops, task)) {
+		if (!table_get(&stops->seized, other))
+			table_put(&stops->seized, other, &staying);
+		stops_let_go(stops, (pid_t)other);
+	}
+}
+
+static void handle_stop(struct stops *stops, pid_t task, int status)
+{
+	int event = status >> 16, signal = WSTOPSIG(status);
+	bool in_group_stop = event == PTRACE_EVENT_STOP && stops_process(signal);
+	long delivered = event ? 0 : signal;
+
+	if (!table_get(&stops->seized, task))
+		table_put(&stops->seized, task, &staying);
+	if (event && event != PTRACE_EVENT_STOP)
+		note_event(stops, task, event);
+	/* The record of a birth or an exec is in the ring by now, and handling it sets the probes.
+	 */
+	if (event == PTRACE_EVENT_STOP || event == PTRACE_EVENT_EXEC)
+		kernel_sync(stops->kernel);
+	/* An ignored signal wakes only a ptraced task, and so does the request to stop. */
+	if ((!event && !stops_process(signal) && signal != SIGCONT) ||
+	    (event == PTRACE_EVENT_STOP && !in_group_stop && stops_is_leaving(stops, task)))
+		arch_restart_interrupted_call(task);
+	if (task == stops->program)
+		stops->program_stopped = in_group_stop;
+	if (stops_is_leaving(stops, task)) {
+		ptrace(PTRACE_DETACH, task, NULL, delivered);
+		forget(stops, task);
+	} else {
+		ptrace(in_group_stop ? PTRACE_LISTEN : PTRACE_CONT, task, NULL, delivered);
+	}
+}
+
+void stops_handle(struct stops *stops)
+{
+	struct rusage usage;
+	int status;
+	pid_t task;
+
+	while ((task = wait4(-1, &status, __WALL | WNOHANG | WUNTRACED, &usage)) > 0) {
+		if (WIFSTOPPED(status) && task == stops->program && !(status >> 16) &&
+		    !table_get(&stops->seized, task)) {
+			stops->program_stopped = true;
+		} else if (WIFSTOPPED(status)) {
+			handle_stop(stops, task, status);
+		} else {
+			forget(stops, task);
+			if (task != stops->program)
+				continue;
+			stops->program_ended = true;
+			stops->wait_status = status;
+			stops->usage = usage;
+		}
+	}
+}
+
+void stops_free(struct stops *stops)
+{
+	table_clear(&stops->seized, NULL);
+}

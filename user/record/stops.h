@@ -1,0 +1,34 @@
+/*
+ * Holds the program's tasks at fork and exec until their probes are in, with ptrace: unlike a stop
+ * signal, its stops end by themselves if uktrace dies.
+ */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "user/base/table.h"
+#include "user/record/kernel.h"
+
+struct stops {
+	struct kernel *kernel;
+	struct table seized; /* by visible id */
+	size_t leaving; /* how many of those are to be let go at their next stop */
+
+	pid_t program;
+	bool program_stopped, program_ended;
+	int wait_status;
+	struct rusage usage;
+};
+
+/* False if the system forbids it, or something else is tracing the program. */
+bool stops_seize(struct stops *stops, pid_t task);
+
+/* Deals with every task that has stopped or ended. It drains the ring. */
+void stops_handle(struct stops *stops);
+
+/* Asks a task, or all, to stop and be let go; its children from then on are not held. */
+void stops_let_go(struct stops *stops, pid_t task);
+void stops_let_go_all(struct stops *stops);
+bool stops_is_leaving(const struct stops *stops, pid_t task);
+
+void stops_free(struct stops *stops);

@@ -1,0 +1,122 @@
+#include "user/record/task.h"
+
+void task_release_held(struct task *task)
+{
+	if (task->holding)
+		task->sink.put(task->sink.context, &task->held);
+	task->holding = false;
+}
+
+void task_emit(struct task *task, struct event event)
+{
+	if (!task->sink.put)
+		return;
+	task_release_held(task);
+	event.time = task->time;
+	event.overhead = task->overhead;
+	task->sink.put(task->sink.context, &event);
+}
+
+void task_advance(struct task *task, uint64_t time)
+{
+	uint64_t passed = time > task->time ? time - task->time : 0;
+
+	task->overhead += task->unpaid < passed ? task->unpaid : passed;
+	task->unpaid = 0;
+	task->time += passed;
+}
+
+bool task_sees_return(struct task *task, const struct frame *frame, const struct sighting *sighting)
+{
+	const struct return_place *place;
+
+	if (frame->cfa == sighting->returning || sighting->landing)
+		return true;
+	if (!frame->covered)
+		return false;
+	place = returns_place(task->process, frame->return_address);
+	if (place->witness)
+		return sighting->binary == place->binary && sighting->address >= place->address &&
+		       sighting->address <= place->witness;
+	if (place->covered_since == NEVER)
+		return false;
+	if (sighting->binary == place->binary &&
+	    (sighting->function == place->caller || sighting->function == ANY_FUNCTION))
+		return true;
+	/* The caller went on by a tail call, which leaves no trace of it on the stack. */
+	return sighting->entered == place->binary && sighting->limit >= frame->cfa &&
+	       place->binary->plan->functions[place->caller].tail_calls;
+}
+
+/* Whether a frame that was still open when `outer` ended had ended only just before. */
+static bool ends_with(struct task *task, const struct frame *frame, const struct frame *outer)
+{
+	const struct return_place *place;
+
+	if (frame->cfa == outer->cfa)
+		return true;
+	if (!frame->covered)
+		return false;
+	place = returns_place(task->process, frame->return_address);
+	return place->binary == outer->binary && place->caller == outer->function;
+}
+
+static size_t count_remaining(const struct task *task, uint64_t limit)
+{
+	size_t floor = task->signal_stack.size ? task->signal_stack.floor : 0;
+	size_t count = task->stack->frames.count;
+
+	while (count > floor && task->stack->frames.items[count - 1].cfa <= limit)
+		count--;
+	return count;
+}
+
+/* Of the frames from `first` on, the observed ones come first. Returns where they end. */
+static size_t count_observed(struct task *task, size_t first, const struct sighting *sighting)
+{
+	const struct frame *frames = task->stack->frames.items;
+	size_t count = task->stack->frames.count, next = first + 1;
+
+	if (first == count || sighting->landing)
+		return count;
+	if (!task_sees_return(task, &frames[first], sighting))
+		return first;
+	while (next < count && ends_with(task, &frames[next], &frames[next - 1]))
+		next++;
+	return next;
+}
+
+bool task_sees_all_returns(struct task *task, const struct sighting *sighting)
+{
+	return count_observed(task, count_remaining(task, sighting->limit), sighting) ==
+	       task->stack->frames.count;
+}
+
+void task_close_to(struct task *task, size_t count, enum exit_manner manner)
+{
+	for (struct stack *stack = task->stack; stack->frames.count > count; stack->frames.count--)
+		task_emit(task, (struct event){ .kind = EVENT_EXIT,
+						.function = vec_last(&stack->frames)->shown,
+						.manner = manner });
+}
+
+size_t task_close_ended(struct task *task, const struct sighting *sighting)
+{
+	size_t before = task->stack->frames.count, after = count_remaining(task, sighting->limit);
+
+	task_close_to(task, count_observed(task, after, sighting), EXIT_UNOBSERVED);
+	task_advance(task, sighting->time);
+	task_close_to(task, after, EXIT_RETURNED);
+	return before - after;
+}
+
+void task_doubt_returns(struct task *task, bool all)
+{
+	struct stack *stacks[] = { &task->home, task->stack };
+
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
+		vec_each(frame, &stacks[i]->frames)
+			frame->covered &=
+				!all && returns_place(task->process, frame->return_address)
+							->covered_since != NEVER;
+}

@@ -1,0 +1,112 @@
+/* A traced thread: the frames that are open on its stacks, and the events that say so. */
+#pragma once
+
+#include "user/model/filter.h"
+#include "user/record/returns.h"
+#include "user/store/writer.h"
+
+struct frame {
+	uint64_t cfa; /* the stack pointer once it has returned */
+	uint64_t return_address;
+	struct binary *binary;
+	uint32_t function; /* in the binary */
+	uint32_t shown; /* in the catalog */
+	uint32_t tail_callers; /* frames below it with the same `cfa` */
+	bool covered; /* when it began, its return was sure to bring a hit */
+	bool provisional; /* seen from an interruption, with its entry probe still ahead */
+};
+
+struct stack {
+	uint64_t top; /* of a fiber: the address that none of its frames is above */
+	uint64_t sp; /* at the last hit */
+	VEC(struct frame) frames;
+	struct task *runner; /* of a fiber, unless it is suspended */
+};
+
+struct fiber {
+	uint64_t top;
+	struct stack *stack;
+};
+
+/* What the tasks of a process share. */
+struct family {
+	struct process *process;
+	VEC(struct fiber) fibers; /* by address */
+};
+
+struct task {
+	uint32_t id;
+	pid_t visible_id;
+	struct family *family;
+	struct process *process;
+
+	struct stack home;
+	struct stack *stack; /* the one in use; a fiber's frames are shown inside those at home */
+	bool switching; /* the next hit may be on another stack */
+	struct {
+		uint64_t start, size; /* 0 unless a handler is running there */
+		size_t floor; /* the frames that it interrupted */
+	} signal_stack;
+
+	uint64_t time; /* of the last sighting */
+	uint64_t overhead, unpaid; /* probe cost before that, and since */
+	uint32_t last_probe;
+	bool awaits_twin;
+
+	struct event_sink sink; /* empty until the program has started */
+	struct event held; /* a library call that may turn out to enter a traced function */
+	bool holding;
+	struct task_filter *filter;
+	struct task_writer *writer;
+	struct event_sink output;
+	uint64_t calls; /* that have passed the filter */
+};
+
+/* What a probe hit or an interruption shows. */
+struct sighting {
+	uint64_t time;
+	uint64_t sp;
+	uint64_t limit; /* frames whose `cfa` is at most this have ended */
+	uint64_t returning; /* frames with this `cfa` are seen in the act */
+	const struct binary *binary; /* where the task was last, outside any new frames */
+	uint64_t address;
+	uint32_t function;
+	const struct binary *entered; /* that of the outermost new frame, if there is one */
+	bool fabricated; /* nothing called that frame */
+	bool landing;
+};
+
+#define ANY_FUNCTION (NO_FUNCTION - 1)
+
+static inline struct frame *task_top(const struct task *task)
+{
+	size_t floor = task->signal_stack.size ? task->signal_stack.floor : 0;
+
+	return task->stack->frames.count > floor ? vec_last(&task->stack->frames) : NULL;
+}
+
+static inline const struct planned_function *frame_plan(const struct frame *frame)
+{
+	return &frame->binary->plan->functions[frame->function];
+}
+
+/* Events carry the task's time. */
+void task_emit(struct task *task, struct event event);
+void task_release_held(struct task *task);
+void task_advance(struct task *task, uint64_t time);
+
+/* Whether the sighting must have come at once after the frame returned. */
+bool task_sees_return(struct task *task, const struct frame *frame,
+		      const struct sighting *sighting);
+
+/* Whether every frame that has ended by the sighting is seen to do so. */
+bool task_sees_all_returns(struct task *task, const struct sighting *sighting);
+
+/* Closes those frames, and advances the task's time. Returns how many there were. */
+size_t task_close_ended(struct task *task, const struct sighting *sighting);
+
+/* Closes the innermost frames, until `count` are left on the stack in use. */
+void task_close_to(struct task *task, size_t count, enum exit_manner manner);
+
+/* Has the task's open frames claim no hit that they are no longer sure of. */
+void task_doubt_returns(struct task *task, bool all);

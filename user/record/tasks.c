@@ -1,0 +1,237 @@
+#include "user/record/tasks.h"
+
+#include <errno.h>
+
+#include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/record/stacks.h"
+
+struct task *tasks_find(struct tasks *tasks, uint32_t id)
+{
+	if (!tasks->recent || tasks->recent->id != id)
+		tasks->recent = table_get(&tasks->by_id, id);
+	return tasks->recent;
+}
+
+void tasks_mark_gap(struct tasks *tasks, struct task *task, const char *reason)
+{
+	tasks->gaps++;
+	task_emit(task,
+		  (struct event){ .kind = EVENT_GAP,
+				  .value = catalog_add_text(tasks->binaries->catalog, reason) });
+}
+
+/* A process that has ended needs no probes. */
+static void mark_failure(struct tasks *tasks, struct task *task, int status)
+{
+	if (status && status != -ESRCH)
+		tasks_mark_gap(tasks, task, failure());
+}
+
+static uint32_t name_text(struct tasks *tasks, const struct task_record *record)
+{
+	char name[COMM_SIZE + 1] = "";
+
+	memcpy(name, record->comm, COMM_SIZE);
+	return catalog_add_text(tasks->binaries->catalog, name);
+}
+
+static void count_and_write(void *context, const struct event *event)
+{
+	struct task *task = context;
+
+	task->calls += event->kind == EVENT_ENTRY;
+	task->output.put(task->output.context, event);
+}
+
+static void begin_events(struct tasks *tasks, struct task *task, const struct task_record *record,
+			 pid_t parent)
+{
+	struct catalog *catalog = tasks->binaries->catalog;
+
+	task->time = record->head.time;
+	vec_push(&catalog->tasks, { task->time, task->visible_id, task->process->visible_id, parent,
+				    name_text(tasks, record) });
+	task->writer = writer_begin_task(tasks->writer, catalog->tasks.count - 1);
+	task->output = task_writer_sink(task->writer);
+	task->filter =
+		filter_begin_task(tasks->filter, (struct event_sink){ count_and_write, task });
+	task->sink = task_filter_sink(task->filter);
+}
+
+static void end_events(struct tasks *tasks, struct task *task)
+{
+	if (!task->sink.put)
+		return;
+	task_release_held(task);
+	task_filter_end(task->filter);
+	tasks->calls += task->calls;
+	task_writer_end(task->writer);
+	task->sink.put = NULL;
+}
+
+static struct task *add_task(struct tasks *tasks, const struct task_record *record)
+{
+	struct family *family = table_get(&tasks->families, record->process);
+	struct task *task = allocate(struct task);
+
+	if (!family) {
+		family = allocate(struct family);
+		family->process = process_create(tasks->binaries, tasks->kernel, record->process,
+						 (pid_t)record->visible_id);
+		table_put(&tasks->families, record->process, family);
+	}
+	*task = (struct task){ record->other, (pid_t)record->visible_id, family, family->process,
+			       .stack = &task->home };
+	task->process->tasks++;
+	table_put(&tasks->by_id, task->id, task);
+	return task;
+}
+
+static void remove_task(struct tasks *tasks, struct task *task)
+{
+	struct process *process = task->process;
+
+	end_events(tasks, task);
+	stacks_drop_fiber(task, EXIT_REPLACED);
+	table_remove(&tasks->by_id, task->id);
+	tasks->recent = NULL;
+	process->leaderless |= task->id == process->id;
+	if (!--process->tasks) {
+		table_remove(&tasks->families, process->id);
+		stacks_free_fibers(task->family);
+		free(task->family);
+		process_free(process);
+	}
+	vec_free(&task->home.frames);
+	free(task);
+}
+
+static void on_fork(struct tasks *tasks, struct task *parent, const struct task_record *record)
+{
+	struct task *task = add_task(tasks, record);
+	int status;
+
+	if (!parent) /* the program, which has yet to exec */
+		return;
+	begin_events(tasks, task, record, parent->visible_id);
+	if (task->process == parent->process)
+		return;
+	status = process_inherit(task->process, parent->process, task->time);
+	if (record->same_stack)
+		stacks_inherit(task, parent);
+	mark_failure(tasks, task, status);
+	if (!record->ptraced) {
+		tasks_mark_gap(tasks, task, "the new process ran on before it was probed");
+		task_doubt_returns(task, true);
+	}
+}
+
+/* The kernel gives the leader's id to a thread that execs. */
+static void take_over_id(struct tasks *tasks, struct task *task, const struct task_record *record)
+{
+	pid_t former = task->visible_id;
+
+	end_events(tasks, task);
+	table_remove(&tasks->by_id, task->id);
+	task->id = record->head.task;
+	task->visible_id = (pid_t)record->visible_id;
+	table_put(&tasks->by_id, task->id, task);
+	begin_events(tasks, task, record, former);
+}
+
+static void on_exec(struct tasks *tasks, struct task *task, const struct task_record *record)
+{
+	bool new_leader = task->id != record->head.task, first = !tasks->started;
+
+	task_advance(task, record->head.time);
+	stacks_drop_fiber(task, EXIT_REPLACED);
+	task_close_to(task, 0, EXIT_REPLACED);
+	stacks_free_fibers(task->family);
+	task->home.sp = task->signal_stack.size = 0;
+	task->switching = false;
+	if (new_leader)
+		take_over_id(tasks, task, record);
+	if (first)
+		begin_events(tasks, task, record, 0);
+	tasks->started = true;
+	process_exec(task->process, new_leader);
+	mark_failure(tasks, task, process_scan(task->process, task->visible_id, task->time));
+	if (!record->ptraced && !first)
+		tasks_mark_gap(tasks, task, "the new program ran on before it was probed");
+}
+
+/* Frames that the stack has left, with no probe to say when, did not remain. */
+static void close_unwatched(struct task *task, uint64_t sp)
+{
+	const struct frame *frames = task->stack->frames.items;
+	struct sighting sighting = { .sp = sp };
+	size_t count = task->stack->frames.count;
+
+	if (task->signal_stack.size || !stacks_unchanged(task, &sighting))
+		return;
+	while (count && frames[count - 1].cfa <= sp)
+		count--;
+	if (count < task->stack->frames.count && !frames[count].covered)
+		task_close_to(task, count, EXIT_UNOBSERVED);
+}
+
+static void on_exit_record(struct tasks *tasks, struct task *task, const struct task_record *record)
+{
+	close_unwatched(task, record->sp);
+	task_advance(task, record->head.time);
+	task_emit(task, (struct event){ .kind = EVENT_TASK_EXIT });
+	remove_task(tasks, task);
+}
+
+static void on_rename(struct tasks *tasks, struct task *task, const struct task_record *record)
+{
+	/* Another task's own records may be later than this one, but never earlier. */
+	if (task->id == record->head.task)
+		task_advance(task, record->head.time);
+	if (task->sink.put)
+		task_emit(task, (struct event){ .kind = EVENT_TASK_NAME,
+						.value = name_text(tasks, record) });
+}
+
+void tasks_change(struct tasks *tasks, const struct task_record *record)
+{
+	uint32_t kind = record->head.kind;
+	struct task *task =
+		tasks_find(tasks, kind == RECORD_EXEC || kind == RECORD_RENAME ? record->other :
+										 record->head.task);
+
+	if (kind == RECORD_FORK && (task || !tasks->started))
+		on_fork(tasks, task, record);
+	else if (kind == RECORD_EXEC && task)
+		on_exec(tasks, task, record);
+	else if (kind == RECORD_EXIT && task)
+		on_exit_record(tasks, task, record);
+	else if (kind == RECORD_RENAME && task)
+		on_rename(tasks, task, record);
+}
+
+void tasks_flush(struct tasks *tasks, uint64_t now)
+{
+	table_each(slot, &tasks->by_id) {
+		struct task *task = slot->value;
+
+		if (!task->sink.put)
+			continue;
+		task_release_held(task);
+		task_filter_advance(task->filter, now);
+	}
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	VEC(struct task *) left = { 0 };
+
+	table_each(slot, &tasks->by_id)
+		vec_push(&left, slot->value);
+	vec_each(task, &left)
+		remove_task(tasks, *task);
+	vec_free(&left);
+	table_clear(&tasks->by_id, NULL);
+	table_clear(&tasks->families, NULL);
+}
