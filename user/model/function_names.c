@@ -1,0 +1,33 @@
+#include "user/model/function_names.h"
+
+#include "user/base/text.h"
+
+void function_names_init(struct function_names *names, const struct catalog *catalog,
+			 enum demangling demangling)
+{
+	names->catalog = catalog;
+	names->demangling = demangling;
+	names->count = catalog->functions.count;
+	names->names = allocate_array(struct function_name, names->count);
+}
+
+void function_names_free(struct function_names *names)
+{
+	for (size_t i = 0; i < names->count; i++)
+		free(names->names[i].text);
+	free(names->names);
+}
+
+const struct function_name *function_names_get(struct function_names *names, uint32_t function)
+{
+	struct function_name *name = &names->names[function];
+
+	if (!name->text) {
+		const char *symbol = names->catalog->functions.items[function].symbol;
+
+		/* Rust's escapes can spell control characters with printable ones. */
+		name->text = text_make_printable(demangle(symbol, names->demangling));
+		name->length = strlen(name->text);
+	}
+	return name;
+}
