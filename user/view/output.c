@@ -1,0 +1,191 @@
+#include "user/view/output.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/base/memory.h"
+
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define NUMBER_SIZE 32
+
+static bool wants_color(int fd, enum coloring coloring)
+{
+	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	if (coloring != COLORING_AUTO)
+		return coloring == COLORING_ALWAYS;
+	return isatty(fd) && !(refusal && *refusal) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+struct output *output_open(int fd, const struct output_style *style)
+{
+	struct output *output = allocate(struct output);
+
+	output->colored = wants_color(fd, style->coloring);
+	if (!style->no_pager && isatty(fd))
+		pager_start(&output->pager);
+	output->fd = output->pager.process ? output->pager.fd : fd;
+	signal(SIGPIPE, SIG_IGN);
+	return output;
+}
+
+static void flush(struct output *output)
+{
+	for (size_t done = 0; done < output->used && !output->error;) {
+		ssize_t written = write(output->fd, output->buffer + done, output->used - done);
+
+		if (written >= 0)
+			done += written;
+		else if (errno ==
+			 EAGAIN) /* the traced program shared the descriptor, and left it so */
+			poll(&(struct pollfd){ .fd = output->fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			output->error = errno;
+	}
+	output->used = 0;
+}
+
+int output_close(struct output *output)
+{
+	int status = 0;
+
+	flush(output);
+	if (output->pager.process)
+		status = pager_finish(&output->pager);
+	if (output->error && output->error != EPIPE)
+		status =
+			fail(output->error, "cannot write the output: %s", strerror(output->error));
+	free(output);
+	return status;
+}
+
+void output_spill(struct output *output, const char *bytes, size_t size)
+{
+	for (size_t done = 0; done < size; done += output->used) {
+		flush(output);
+		output->used = MIN(size - done, OUTPUT_BUFFER_SIZE);
+		memcpy(output->buffer, bytes + done, output->used);
+	}
+}
+
+void output_spaces(struct output *output, size_t count)
+{
+	while (count > OUTPUT_BUFFER_SIZE - output->used) {
+		count -= OUTPUT_BUFFER_SIZE - output->used;
+		memset(output->buffer + output->used, ' ', OUTPUT_BUFFER_SIZE - output->used);
+		output->used = OUTPUT_BUFFER_SIZE;
+		flush(output);
+	}
+	memset(output->buffer + output->used, ' ', count);
+	output->used += count;
+}
+
+void output_format(struct output *output, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0) {
+		output->error = ENOMEM;
+		return;
+	}
+	output_bytes(output, text, length);
+	free(text);
+}
+
+static void put_aligned(struct output *output, const char *start, const char *end, size_t width)
+{
+	size_t length = end - start;
+
+	if (length < width)
+		output_spaces(output, width - length);
+	output_bytes(output, start, length);
+}
+
+void output_padded(struct output *output, const char *text, size_t width)
+{
+	put_aligned(output, text, text + strlen(text), width);
+}
+
+/* Writes at least `least` digits that end at `end`, and returns where they begin. */
+static inline char *digits_before(char *end, uint64_t number, unsigned base, int least)
+{
+	for (; number || least > 0; number /= base, least--)
+		*--end = "0123456789abcdef"[number % base];
+	return end;
+}
+
+static inline char *fraction_before(char *end, uint64_t whole, uint64_t part, int decimals)
+{
+	char *point = digits_before(end, part, 10, decimals) - 1;
+
+	*point = '.';
+	return digits_before(point, whole, 10, 1);
+}
+
+void output_decimal(struct output *output, uint64_t number, size_t width)
+{
+	char text[NUMBER_SIZE], *end = text + sizeof(text);
+
+	put_aligned(output, digits_before(end, number, 10, 1), end, width);
+}
+
+void output_hexadecimal(struct output *output, uint64_t number, size_t width)
+{
+	char text[NUMBER_SIZE], *end = text + sizeof(text);
+
+	put_aligned(output, digits_before(end, number, 16, 1), end, width);
+}
+
+void output_timestamp(struct output *output, uint64_t nanoseconds, size_t width)
+{
+	char text[NUMBER_SIZE], *end = text + sizeof(text);
+
+	put_aligned(output, fraction_before(end, nanoseconds / SECOND, nanoseconds % SECOND, 9),
+		    end, width);
+}
+
+static inline void put_in_unit(struct output *output, uint64_t whole, uint64_t part,
+			       const char *unit, const char *color)
+{
+	char text[NUMBER_SIZE], *end = text + sizeof(text);
+
+	end[-1] = ' ';
+	put_aligned(output, fraction_before(end - 1, whole, part, 3), end, DURATION_WIDTH - 2);
+	if (color)
+		output_color(output, color);
+	output_bytes(output, unit, 2);
+	if (color)
+		output_color(output, COLOR_RESET);
+}
+
+/* As in uftrace, what follows the point is the next smaller unit: 81 seconds are `1.021  m`. */
+void output_duration(struct output *output, uint64_t time)
+{
+	if (time < MILLISECOND)
+		put_in_unit(output, time / MICROSECOND, time % MICROSECOND, "us", NULL);
+	else if (time < SECOND)
+		put_in_unit(output, time / MILLISECOND, time % MILLISECOND / MICROSECOND, "ms",
+			    COLOR_GREEN);
+	else if (time < MINUTE)
+		put_in_unit(output, time / SECOND, time % SECOND / MILLISECOND, " s", COLOR_YELLOW);
+	else if (time < HOUR)
+		put_in_unit(output, time / MINUTE, time % MINUTE / SECOND, " m", COLOR_RED);
+	else if (time != NO_DURATION)
+		put_in_unit(output, time / HOUR, time % HOUR / MINUTE, " h", COLOR_RED);
+	else
+		output_spaces(output, DURATION_WIDTH);
+}
