@@ -1,0 +1,38 @@
+/* The commands. Each has a file of its own. */
+#pragma once
+
+#include "user/cli/options.h"
+
+enum command_bit {
+	COMMAND_RECORD = 1 << 0,
+	COMMAND_REPLAY = 1 << 1,
+	COMMAND_REPORT = 1 << 2,
+	COMMAND_INFO = 1 << 3,
+	COMMAND_LIVE = 1 << 4,
+};
+
+struct command {
+	const char *name, *help;
+	enum command_bit bit;
+	bool runs_program;
+	/* Returns the status to exit with, having said on stderr what went wrong. */
+	int (*run)(struct options *options);
+};
+
+extern const struct command record_command, replay_command, report_command, info_command,
+	live_command;
+
+/* All of them, and then NULL. */
+extern const struct command *const commands[];
+
+/* NULL if there is none. */
+const struct command *command_named(const char *name);
+
+/* "record, replay or live", for the commands with these bits. The caller frees it. */
+char *command_names(unsigned bits);
+
+/*
+ * Prints the description of a failure if `status` is one, and returns the status to exit with: the
+ * traced program's if that is positive, so that a failure of ours never hides one of its.
+ */
+int command_conclude(int status, int program_status);

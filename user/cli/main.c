@@ -1,0 +1,37 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "user/base/error.h"
+#include "user/cli/commands.h"
+#include "user/cli/help.h"
+
+/*
+ * If a standard stream is closed, the next file that we open takes its number and gets our
+ * messages. The stand-ins refuse reads and writes, and the traced program finds them closed.
+ */
+static int reserve_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+			return fail_errno("cannot stand in for a closed standard stream");
+	return 0;
+}
+
+static int run(struct options *options)
+{
+	if (options->help)
+		return command_conclude(help_print(&options->style), 0);
+	if (options->version)
+		return command_conclude(help_print_version(), 0);
+	return options->command->run(options);
+}
+
+int main(int count, char **arguments)
+{
+	struct options options;
+	int status = options_parse(&options, count, arguments) ?: reserve_standard_streams();
+	int exit_status = status ? command_conclude(status, 0) : run(&options);
+
+	options_free(&options);
+	return exit_status;
+}

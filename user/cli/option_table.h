@@ -1,0 +1,16 @@
+/* Every option: its names, the commands that it applies to, what it does and its line of help. */
+#pragma once
+
+#include "user/cli/options.h"
+
+struct option_entry {
+	const char *name; /* NULL ends the table */
+	char letter; /* or 0 */
+	const char *argument; /* what --help calls it; NULL for a flag */
+	unsigned commands; /* bits of enum command_bit */
+	const char *help;
+	int (*take)(struct options *options, const char *argument);
+	size_t flag; /* without an argument: the offset of the bool to set in struct options */
+};
+
+extern const struct option_entry option_table[];
