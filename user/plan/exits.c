@@ -11,8 +11,12 @@
 
 #define COST_STEPPED (5 * COST_EMULATED)
 
-/* So high that a probe is shared with other paths only if it must be. */
-#define COST_SHARED (COST_EMULATED << 12)
+/* Sharing a probe with other paths wastes some hits; in a loop that has no others, any number. */
+#define COST_SHARED (2 * COST_EMULATED)
+#define COST_LOOPING (COST_EMULATED << 12)
+
+/* A search for a loop gives up, and assumes one, after this many instructions. */
+#define LOOP_REACH 600
 
 struct position {
 	uint32_t node, steps;
@@ -79,7 +83,42 @@ static struct position step(const struct planner *planner, struct position from,
 				  from.shared || planner->flow.nodes.items[to].predecessors != 1 };
 }
 
-static uint32_t cost_here(const struct planner *planner, struct position at)
+static bool may_end_frame(const struct planner *planner, const struct node *node);
+
+static bool search_loop(struct planner *planner, uint32_t index, uint32_t start, uint32_t *budget)
+{
+	for (; index != NO_NODE; index = planner->flow.nodes.items[index].next) {
+		const struct node *node = &planner->flow.nodes.items[index];
+		struct mark *mark = &planner->marks.items[index];
+
+		if (mark->searched_from == start + 1)
+			return index == start;
+		mark->searched_from = start + 1;
+		if (node->insn.kind == INSN_CALL && may_end_frame(planner, node))
+			return false;
+		if (!*budget || (node->insn.kind == INSN_JUMP && node->insn.flags & INSN_INDIRECT))
+			return true;
+		--*budget;
+		if (search_loop(planner, node->jump, start, budget))
+			return true;
+	}
+	return false;
+}
+
+/* Whether an instruction may run any number of times between two hits. */
+static bool may_loop(struct planner *planner, uint32_t index)
+{
+	struct mark *mark = &planner->marks.items[index];
+	uint32_t budget = LOOP_REACH;
+
+	if (!mark->loop_known)
+		mark->loops =
+			!always_has_frame(planner) || search_loop(planner, index, index, &budget);
+	mark->loop_known = true;
+	return mark->loops;
+}
+
+static uint32_t cost_here(struct planner *planner, struct position at)
 {
 	static const uint32_t costs[] = { COST_EMULATED, COST_EMULATED + 1, COST_STEPPED };
 	uint8_t probe = planner->flow.nodes.items[at.node].insn.probe;
@@ -87,7 +126,9 @@ static uint32_t cost_here(const struct planner *planner, struct position at)
 	if (probe == PROBE_REFUSED)
 		return COST_NEVER;
 	return (planner->marks.items[at.node].probed ? 0 : costs[probe]) +
-	       (at.shared ? COST_SHARED : 0);
+	       (!at.shared		   ? 0 :
+		may_loop(planner, at.node) ? COST_LOOPING :
+					     COST_SHARED);
 }
 
 static bool needs_no_probe(struct planner *planner, struct position at)
@@ -110,8 +151,8 @@ static uint32_t cost_later(struct planner *planner, struct position at)
 			planner,
 			step(planner, at, node->insn.kind == INSN_JUMP ? node->jump : node->next));
 	next = best_cost(planner, step(planner, at, node->next));
-	jump = next >= COST_SHARED ? next : best_cost(planner, step(planner, at, node->jump));
-	return jump >= COST_SHARED ? COST_NEVER : (next + jump + 1) / 2;
+	jump = next >= COST_LOOPING ? next : best_cost(planner, step(planner, at, node->jump));
+	return jump >= COST_LOOPING ? COST_NEVER : (next + jump + 1) / 2;
 }
 
 static uint32_t best_cost(struct planner *planner, struct position at)
@@ -179,8 +220,7 @@ static uint8_t cover_arrival(struct planner *planner, uint32_t node, uint16_t fl
 			break;
 		at = step(planner, at, here->next);
 	}
-	if (cost_here(planner, best) >= COST_SHARED &&
-	    needs_no_probe(planner, start_at(planner, node)))
+	if (best.shared && needs_no_probe(planner, start_at(planner, node)))
 		return RETURN_COVERED;
 	return cost_here(planner, best) < COST_NEVER ? mark_probe(planner, best, flags) : 0;
 }

@@ -62,12 +62,23 @@ static void reach(struct builder *builder, uint32_t index, uint32_t ways)
 	node->reachable = true;
 }
 
+/* A jump to the function's own start is a loop, unless the frame was taken down for it. */
+static bool calls_itself(const struct builder *builder, const struct node *node)
+{
+	if (node->insn.target != builder->module->functions.items[builder->function].address)
+		return false;
+	while (node != builder->flow->nodes.items && (--node)->insn.kind == INSN_PLAIN)
+		if (node->insn.stack_growth < 0 || node->insn.flags & INSN_STACK_SHRINKS)
+			return true;
+	return false;
+}
+
 static void link_transfer(struct builder *builder, struct node *node)
 {
 	const struct instruction *insn = &node->insn;
 	bool inside = !(insn->flags & INSN_INDIRECT) && is_inside(builder, insn->target);
 
-	if (inside && insn->kind != INSN_CALL) {
+	if (inside && insn->kind != INSN_CALL && !calls_itself(builder, node)) {
 		node->jump = node_at(builder->flow, insn->target);
 		builder->flow->opaque |= node->jump == NO_NODE;
 		return;

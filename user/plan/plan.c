@@ -74,7 +74,7 @@ static void describe_tail_calls(struct planner *planner)
 	for (uint32_t i = 0; i < module->functions.count; i++) {
 		struct planned_function *function = planned(planner, i);
 
-		function->tail_calls =
+		function->tail_calls |=
 			facts(planner, i) & FACT_JUMPS_UNKNOWN || i >= module->own_count;
 		survey_each_edge(edge, &planner->survey, i)
 			function->tail_calls |= edge_is_tail(edge);
@@ -163,6 +163,9 @@ static index_vec inspect_entries(struct planner *planner)
 		function->reentered = first->predecessors != 1;
 		if (function->reentered && function->hot)
 			function->problem = PROBLEM_HOT_LOOP;
+		vec_each(node, &planner->flow.nodes)
+			if (node->callee == i && node->insn.kind != INSN_CALL)
+				function->reentered = function->tail_calls = true;
 	}
 	return dear;
 }
@@ -227,7 +230,8 @@ static void collect_marks(struct planner *planner)
 	vec_each(node, &planner->flow.nodes) {
 		const struct mark *mark = &planner->marks.items[node - planner->flow.nodes.items];
 		const struct instruction *insn = &node->insn;
-		uint16_t flags = mark->site_flags | (insn->kind == INSN_RETURN ? SITE_RETURN : 0);
+		bool returns = insn->kind == INSN_RETURN && !function->uretprobe;
+		uint16_t flags = mark->site_flags | (returns ? SITE_RETURN : 0);
 		uint8_t return_flags = mark->return_flags;
 
 		if (function->hot && return_flags & RETURN_SHARED)
@@ -267,7 +271,7 @@ static void plan_function(struct planner *planner, uint32_t index)
 	exits_mark(planner);
 	collect_marks(planner);
 	if (planned(planner, index)->uretprobe)
-		uretprobes_add(planner, index);
+		uretprobes_add(planner, index, planner->module->functions.items[index].address);
 }
 
 static void plan_from_code(struct planner *planner)

@@ -19,6 +19,8 @@ struct mark {
 	uint16_t distance; /* see exits.c */
 	uint8_t return_flags;
 	bool probed;
+	bool loop_known, loops;
+	uint32_t searched_from;
 };
 
 struct planner {
@@ -76,4 +78,4 @@ void exits_mark(struct planner *planner);
 /* uretprobes.c */
 void uretprobes_plan_classic(struct planner *planner);
 void uretprobes_choose_leaves(struct planner *planner);
-void uretprobes_add(struct planner *planner, uint32_t function);
+void uretprobes_add(struct planner *planner, uint32_t function, uint64_t address);

@@ -2,10 +2,27 @@
 #include "user/plan/names.h"
 #include "user/plan/planner.h"
 
-void uretprobes_add(struct planner *planner, uint32_t function)
+void uretprobes_add(struct planner *planner, uint32_t function, uint64_t address)
 {
-	vec_push(&planner->plan->sites, { planner->module->functions.items[function].address,
-					  function, NO_FUNCTION, SITE_URETPROBE });
+	vec_push(&planner->plan->sites, { address, function, NO_FUNCTION, SITE_URETPROBE });
+}
+
+/* Where the kernel refuses the first instruction, the return address may still be on top later. */
+static void skip_refused(struct planner *planner, uint32_t function, struct instruction *first)
+{
+	struct flow *flow = &planner->flow;
+	const struct node *node;
+
+	flow_build(planner->module, &planner->survey, function, flow);
+	if (flow->opaque)
+		return;
+	node = &flow->nodes.items[flow->entry];
+	while (node->insn.probe == PROBE_REFUSED && node->insn.kind == INSN_PLAIN &&
+	       !node->insn.stack_growth && !(node->insn.flags & INSN_STACK_UNKNOWN) &&
+	       node->predecessors == 1 && node->next != NO_NODE)
+		node = &flow->nodes.items[node->next];
+	if (node->predecessors == 1)
+		*first = node->insn;
 }
 
 static enum problem classic_problem(const struct function *function,
@@ -28,14 +45,16 @@ void uretprobes_plan_classic(struct planner *planner)
 		if (state->entry == ENTRY_NONE && !(state->selected && planner->pruned))
 			continue;
 		survey_decode(planner->module, function->address, &first);
+		if (first.probe == PROBE_REFUSED && i < planner->module->own_count)
+			skip_refused(planner, i, &first);
 		state->problem = classic_problem(function, &first);
 		state->entry = state->problem ? ENTRY_NONE : ENTRY_OWN;
 		if (state->problem)
 			continue;
 		state->uretprobe = true;
-		vec_push(&planner->plan->sites, { function->address, i, NO_FUNCTION, SITE_ENTRY,
+		vec_push(&planner->plan->sites, { first.address, i, NO_FUNCTION, SITE_ENTRY,
 						  .words = 1, first.probe, first.length });
-		uretprobes_add(planner, i);
+		uretprobes_add(planner, i, first.address);
 	}
 }
 

@@ -157,7 +157,7 @@ static bool is_tail_call(const struct frame *old, const struct frame *new,
 
 	/* The second function finds the kernel's trampoline where the return address was. */
 	if (frame_plan(old)->uretprobe)
-		return !place->binary && old->return_address != new->return_address;
+		return !place->binary;
 	if (old->return_address != new->return_address || !frame_plan(old)->tail_calls)
 		return false;
 	if (place->binary == new->binary && place->callee == new->function)

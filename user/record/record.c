@@ -59,6 +59,7 @@ static void on_hit(struct recorder *recorder, struct task *task, const struct hi
 		return;
 	probe = *found;
 	tasks->hits++;
+	tasks->stepped_hits += probe.site.probe == PROBE_STEPPED;
 	if (!hits_probe(task, probe, hit, (size - sizeof(*hit)) / sizeof(hit->words[0])) &&
 	    probe.site.flags & SITE_SHARED)
 		replanning_note_idle(&recorder->replanning, tasks, hit->head.kind);

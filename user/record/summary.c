@@ -58,6 +58,8 @@ void summary_give(const struct tasks *tasks, uint64_t lost_task_records)
 {
 	struct catalog *catalog = tasks->binaries->catalog;
 
+	catalog_add_fact(catalog, "probe hits", "%" PRIu64 " (%" PRIu64 " single-stepped)",
+			 tasks->hits, tasks->stepped_hits);
 	summary_warn_of_patterns(tasks->binaries->selection);
 	tell_of_omissions(tasks->binaries);
 	if (tasks->lost) {

@@ -15,7 +15,7 @@ struct tasks {
 	struct table families; /* by process id */
 	struct task *recent;
 	bool started; /* the program has got through its exec */
-	uint64_t hits, lost, gaps;
+	uint64_t hits, stepped_hits, lost, gaps;
 	uint64_t calls; /* that have passed the filters */
 };
 
