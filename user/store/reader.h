@@ -11,8 +11,7 @@
 struct reader;
 struct task_reader;
 
-/* Reads the catalog and finds the events. The descriptor stays the caller's; `name` is for errors.
- */
+/* Reads the catalog and finds the events. `fd` stays the caller's; messages call it `name`. */
 int reader_open(int fd, const char *name, struct reader **reader);
 void reader_free(struct reader *reader);
 
