@@ -75,6 +75,9 @@ struct operand {
 };
 bool arch_indirect_operand(const uint8_t *code, size_t size, struct operand *operand);
 
+/* Whether a jump past an instruction's first bytes finds the same one, never to be probed. */
+bool arch_can_skip(const uint8_t *code, size_t bytes);
+
 /* Whether the `size` bytes that end at `end` finish with a call instruction. */
 bool arch_follows_call(const uint8_t *end, size_t size);
 

@@ -20,6 +20,12 @@ bool arch_branch_taken(const uint8_t *code, uint64_t flags)
 	return holds[*code >> 1 & 7] != (*code & 1);
 }
 
+/* glibc jumps over a lock prefix while a process has one thread. */
+bool arch_can_skip(const uint8_t *code, size_t bytes)
+{
+	return bytes == 1 && code[0] == 0xf0;
+}
+
 bool arch_follows_call(const uint8_t *end, size_t size)
 {
 	for (size_t length = 2; length <= 7 && length <= size; length++) {

@@ -164,7 +164,7 @@ void entries_link_implied(struct planner *planner)
 		if (point->flags & RETURN_IMPLIES_ENTRY)
 			vec_push(&linker.implications, { point->callee, point });
 	vec_sort_by_key(&linker.implications);
-	for (uint32_t i = 0; i < plan->module->own_count; i++)
+	for (uint32_t i = 0; i < plan->module->functions.count; i++)
 		words_for(&linker, i, 0);
 	vec_each(site, &plan->sites)
 		if (site->flags & SITE_ENTRY)

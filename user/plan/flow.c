@@ -73,13 +73,24 @@ static bool calls_itself(const struct builder *builder, const struct node *node)
 	return false;
 }
 
+static uint32_t jump_target(const struct builder *builder, uint64_t address)
+{
+	const struct node *node = vec_floor(&builder->flow->nodes, address);
+
+	if (node->insn.address != address &&
+	    !arch_can_skip(module_code(builder->module, node->insn.address).at,
+			   address - node->insn.address))
+		return NO_NODE;
+	return node - builder->flow->nodes.items;
+}
+
 static void link_transfer(struct builder *builder, struct node *node)
 {
 	const struct instruction *insn = &node->insn;
 	bool inside = !(insn->flags & INSN_INDIRECT) && is_inside(builder, insn->target);
 
 	if (inside && insn->kind != INSN_CALL && !calls_itself(builder, node)) {
-		node->jump = node_at(builder->flow, insn->target);
+		node->jump = jump_target(builder, insn->target);
 		builder->flow->opaque |= node->jump == NO_NODE;
 		return;
 	}

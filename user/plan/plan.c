@@ -128,6 +128,7 @@ static void give_up_on(struct planner *planner, uint32_t index)
 	if (function->entry != ENTRY_NONE || function->shows_callees)
 		function->problem = PROBLEM_UNDECODABLE;
 	function->entry = ENTRY_NONE;
+	planner->plan->has_opaque_code = true;
 	survey_each_edge(edge, &planner->survey, index) {
 		struct planned_function *callee = planned(planner, edge->to);
 
@@ -274,6 +275,17 @@ static void plan_function(struct planner *planner, uint32_t index)
 		uretprobes_add(planner, index, planner->module->functions.items[index].address);
 }
 
+/* A library call that may be made through a pointer can only be seen in its stub. */
+static void plan_stub(struct planner *planner, uint32_t index)
+{
+	struct instruction first;
+
+	survey_decode(planner->module, planner->module->functions.items[index].address, &first);
+	vec_push(&planner->plan->sites,
+		 { first.address, index, NO_FUNCTION, SITE_ENTRY | SITE_CHECKED,
+		   .probe = first.probe, first.length });
+}
+
 static void plan_from_code(struct planner *planner)
 {
 	choose_entry_methods(planner);
@@ -283,6 +295,9 @@ static void plan_from_code(struct planner *planner)
 	for (uint32_t i = 0; i < planner->module->own_count; i++)
 		if (needs_probes(planner, i))
 			plan_function(planner, i);
+	for (uint32_t i = planner->module->own_count; i < planner->module->functions.count; i++)
+		if (planned(planner, i)->entry == ENTRY_OWN)
+			plan_stub(planner, i);
 	vec_sort_by_key(&planner->plan->returns);
 	entries_link_implied(planner);
 }

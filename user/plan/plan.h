@@ -88,7 +88,8 @@ struct plan {
 	site_vec sites; /* in address order */
 	VEC(struct return_point) returns; /* likewise */
 	enum probe_style style;
-	bool covers_module; /* every return address inside the module is provided for */
+	bool covers_module; /* every return address inside the module is provided for, */
+	bool has_opaque_code; /* except in functions that cannot be decoded */
 };
 
 /*

@@ -92,7 +92,7 @@ static void offer_to_open(struct scope *scope, uint32_t levels)
 	if (levels <= scope->open_levels)
 		return;
 	scope->open_levels = levels;
-	for (uint32_t i = 0; i < planner->module->own_count; i++)
+	for (uint32_t i = 0; i < planner->module->functions.count; i++)
 		if (planned(planner, i)->open)
 			offer(scope, i, levels, ENTRY_OWN);
 }
@@ -146,6 +146,14 @@ static void find_open(struct planner *planner)
 			if (edge->to != i && !(facts(planner, edge->to) & FACT_ADDRESS_TAKEN) &&
 			    !(module->functions.items[edge->to].flags & FUNCTION_EXPORTED))
 				planned(planner, edge->to)->open = false;
+	for (uint32_t i = module->own_count; i < module->functions.count; i++) {
+		const struct function *import = &module->functions.items[i];
+		struct instruction first;
+
+		survey_decode(module, import->address, &first);
+		planned(planner, i)->open =
+			import->flags & FUNCTION_POINTED_AT && first.probe != PROBE_REFUSED;
+	}
 }
 
 void scope_choose(struct planner *planner)
@@ -170,7 +178,8 @@ void scope_choose(struct planner *planner)
 		struct planned_function *function = planned(planner, i);
 
 		function->shows_callees = scope.levels[i] > 0;
-		if (function->entry != ENTRY_NONE && i >= planner->module->own_count)
+		if (function->entry != ENTRY_NONE && i >= planner->module->own_count &&
+		    !function->open)
 			function->entry = ENTRY_AT_CALLERS;
 	}
 	planner->pruned = filter->only.count || filter->never.count || filter->depth;

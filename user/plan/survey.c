@@ -116,7 +116,7 @@ static void sweep_function(struct surveyor *surveyor, uint32_t index)
 {
 	const struct function *function = &surveyor->module->functions.items[index];
 	const uint8_t *code = module_code(surveyor->module, function->address).at;
-	bool continues = true, calls = false;
+	bool continues = true, calls = false, empty = true;
 	struct instruction insn;
 	uint16_t flags = 0;
 
@@ -124,6 +124,7 @@ static void sweep_function(struct surveyor *surveyor, uint32_t index)
 		arch_decode(code + at, function->size - at, function->address + at, &insn);
 		if (insn.flags & INSN_PADDING)
 			continue;
+		empty = false;
 		flags |= insn.flags;
 		calls |= insn.kind == INSN_CALL;
 		continues = insn.kind == INSN_PLAIN || insn.kind == INSN_BRANCH;
@@ -134,7 +135,9 @@ static void sweep_function(struct surveyor *surveyor, uint32_t index)
 		else if (insn.kind >= INSN_CALL)
 			note_transfer(surveyor, index, &insn);
 	}
-	if (continues)
+	if (empty && function->flags & FUNCTION_UNNAMED) /* call-frame information for alignment */
+		facts_of(surveyor, index)->flags |= FACT_PART;
+	else if (continues)
 		note_falling_through(surveyor, index);
 	/* Loading the stack pointer from a register is also how a variable-length array ends. */
 	if (flags & INSN_FETCHES_STACK || (flags & INSN_LOADS_STACK && !calls))

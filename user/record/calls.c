@@ -67,6 +67,8 @@ static bool is_definition(const struct frame *import, const struct frame *frame)
 
 	if (symbol_of(import)->flags & FUNCTION_RESOLVED)
 		return true;
+	if (is_import(frame))
+		return !strcmp(symbol_of(import)->name, symbol_of(frame)->name);
 	if (!answer) {
 		answer = &answers[module_find_symbol(frame->binary->module, symbol_of(import)->name,
 						     &symbol) &&

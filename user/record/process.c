@@ -105,7 +105,8 @@ static void publish_known_code(struct process *process)
 	vec_each(mapping, &process->mappings) {
 		const struct plan *plan = mapping->binary ? mapping->binary->plan : NULL;
 
-		if (plan && plan->covers_module && count < MAX_KNOWN_RANGES) {
+		if (plan && plan->covers_module && !plan->has_opaque_code &&
+		    count < MAX_KNOWN_RANGES) {
 			known.ranges[count].start = mapping->start;
 			known.ranges[count++].size = mapping->end - mapping->start;
 		}

@@ -17,6 +17,8 @@ enum function_flag {
 	FUNCTION_EXPORTED = 1 << 2,
 	FUNCTION_UNNAMED = 1 << 3, /* known only from call-frame information */
 	FUNCTION_COLD = 1 << 4, /* named as a part split off another function */
+	FUNCTION_POINTED_AT =
+		1 << 5, /* an import whose address, to the whole process, is its stub's */
 };
 
 struct function {

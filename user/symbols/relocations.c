@@ -92,7 +92,11 @@ void relocations_load_imports(struct module *module, const struct table *resolve
 
 		if (relocation->kind == RELOCATION_IMPORT && relocation->name &&
 		    type != STT_OBJECT && type != STT_TLS)
-			add_import(module, relocation->name, relocation->place, 0);
+			add_import(module, relocation->name, relocation->place,
+				   relocation->symbol.st_shndx == SHN_UNDEF &&
+						   relocation->symbol.st_value ?
+					   FUNCTION_POINTED_AT :
+					   0);
 		else if (relocation->kind == RELOCATION_RESOLVED &&
 			 table_get(resolvers, relocation->addend))
 			add_import(module, table_get(resolvers, relocation->addend),
