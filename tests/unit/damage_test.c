@@ -154,7 +154,8 @@ TEST(test_frames_are_closed_and_reopened_around_a_missing_chunk)
 	reader = open_reader(fd);
 	vec_free(&events);
 	events = read_task(reader, 0);
-	expected.items[5].hidden = true;
+	vec_each(event, &expected)
+		event->hidden = event->kind == EVENT_TASK_NAME;
 	assert_events_equal(&events, &expected);
 	reader_free(reader);
 	vec_free(&events);

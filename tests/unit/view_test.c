@@ -93,6 +93,17 @@ TEST(test_open_frames_are_listed_even_if_filtered)
 		    "task: 100\n[2] exit\n[1] quit\n[0] main\n\n");
 }
 
+TEST(test_inherited_frames_are_not_listed_as_remaining)
+{
+	assert_view(&replay_view, (struct request){ .fields = "none" },
+		    SCRIPTS("1+main 2>exit", "3+main"),
+		    "  exit() {\n"
+		    "\n"
+		    "uktrace stopped tracing with remaining functions\n"
+		    "================================================\n"
+		    "task: 100\n[0] exit\n\n");
+}
+
 TEST(test_all_replay_fields)
 {
 	struct request request = { .fields = "all" };
@@ -290,6 +301,7 @@ int main(void)
 		cmocka_unit_test(test_leaves_merge_unless_another_task_comes_between),
 		cmocka_unit_test(test_unusual_frames_get_no_invented_duration),
 		cmocka_unit_test(test_open_frames_are_listed_even_if_filtered),
+		cmocka_unit_test(test_inherited_frames_are_not_listed_as_remaining),
 		cmocka_unit_test(test_all_replay_fields),
 		cmocka_unit_test(test_colors),
 		cmocka_unit_test(test_report_counts_recursion_once_and_joins_equal_names),

@@ -108,10 +108,10 @@ static int take_words(struct parser *parser)
 
 	if (!status && !ended && word) {
 		if (text_in_list(word, absent_commands))
-			return fail(
-				ENOTSUP,
-				"this build has no %s command; to trace a program of that name, put `--` before it",
-				word);
+			return fail(ENOTSUP,
+				    "this build has no %s command; "
+				    "to trace a program of that name, put `--` before it",
+				    word);
 		options->command = command_named(word);
 	}
 	if (options->command) {
@@ -144,10 +144,10 @@ static int check_against_command(const struct parser *parser)
 		if (!((*entry)->commands & command->bit))
 			return fail_inapplicable(*entry, command);
 	if (command->runs_program && !word)
-		return fail(
-			EINVAL,
-			"no program to trace; give it after the options, as in `uktrace %s ./program`",
-			command->name);
+		return fail(EINVAL,
+			    "no program to trace; give it after the options, "
+			    "as in `uktrace %s ./program`",
+			    command->name);
 	if (!command->runs_program && word)
 		return fail(EINVAL,
 			    "%s takes no program, but '%s' was given; name a recording with -d",

@@ -20,7 +20,8 @@ int reading_show(const struct options *options, struct filter_spec *filter, cons
 	status = trace_open(fd, name, &query, &trace);
 	if (status)
 		return status;
-	status = view_present(view, trace, columns, &options->style);
+	status =
+		view_present(view, trace, columns, &options->style, options->command->runs_program);
 	trace_free(trace);
 	return status;
 }

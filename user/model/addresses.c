@@ -46,8 +46,10 @@ uint64_t addresses_find(const struct addresses *addresses, uint32_t number, uint
 	const struct catalog_function *function = &addresses->catalog->functions.items[number];
 	const mapping_vec *history =
 		table_get(&addresses->histories, key_of(process, function->module));
+	size_t rank;
 
 	if (!history)
 		return function->address;
-	return function->address + (vec_floor(history, time) ?: history->items)->bias;
+	rank = vec_rank(history, time);
+	return function->address + history->items[rank ? rank - 1 : 0].bias;
 }

@@ -75,7 +75,6 @@ bool task_stream_step(struct task_stream *stream)
 	struct trace_tally *tally = &stream->trace->tally;
 	struct event *event = &stream->last;
 
-	/* A reader that meets damage gives an event for it, so at the end `last` is untouched. */
 	if (!task_reader_next(stream->reader, event))
 		return false;
 	if (stream->trace->net)

@@ -101,10 +101,10 @@ static int check_file(int fd, const char *name, struct stat *file)
 		return fail(EINVAL, "%s is not a uktrace recording; make one with `uktrace record`",
 			    name);
 	if (version > FORMAT_VERSION)
-		return fail(
-			ENOTSUP,
-			"%s has format version %u, and this uktrace reads up to %u; use a newer uktrace",
-			name, version, FORMAT_VERSION);
+		return fail(ENOTSUP,
+			    "%s has format version %u, and this uktrace reads up to %u; "
+			    "use a newer uktrace",
+			    name, version, FORMAT_VERSION);
 	return 0;
 }
 

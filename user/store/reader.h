@@ -36,8 +36,9 @@ const char *reader_task_name(struct reader *reader, uint32_t task);
 struct task_reader *reader_begin_task(struct reader *reader, uint32_t task);
 
 /*
- * Returns false after the last event. An unreadable stretch gives EVENT_DAMAGED, then unobserved
- * exits for the frames that ended in it, and the entries of those that began in it.
+ * Returns false after the last event, which *event then still holds. An unreadable stretch gives
+ * EVENT_DAMAGED, unobserved exits for the frames that ended in it, and the entries of those that
+ * began in it.
  */
 bool task_reader_next(struct task_reader *task, struct event *event);
 void task_reader_end(struct task_reader *task);

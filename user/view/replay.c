@@ -230,6 +230,16 @@ static void put_graph(struct replay *replay)
 	merge_free(merge);
 }
 
+/* As in uftrace, the frames that a child inherited are left to its parent's list. */
+static size_t count_inherited(const struct task *task)
+{
+	size_t count = 0;
+
+	while (count < task->frames.count && task->frames.items[count].manner == ENTRY_INHERITED)
+		count++;
+	return count;
+}
+
 static void put_remaining_functions(struct replay *replay)
 {
 	const char *heading = "\nuktrace stopped tracing with remaining functions\n"
@@ -237,13 +247,14 @@ static void put_remaining_functions(struct replay *replay)
 
 	for (size_t i = 0; i < replay->trace->catalog->tasks.count; i++) {
 		const struct task *task = &replay->tasks[i];
+		size_t inherited = count_inherited(task);
 
-		if (!task->frames.count)
+		if (task->frames.count == inherited)
 			continue;
 		output_format(replay->output, "%stask: %u\n", heading, task->identity->id);
 		heading = "";
-		for (size_t depth = task->frames.count; depth--;) {
-			uint32_t function = task->frames.items[depth].function;
+		for (size_t depth = task->frames.count - inherited; depth--;) {
+			uint32_t function = task->frames.items[inherited + depth].function;
 
 			output_format(replay->output, "[%zu] %s\n", depth,
 				      function_names_get(&replay->trace->names, function)->text);

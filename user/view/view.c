@@ -19,7 +19,8 @@ static void explain_emptiness(const struct trace *trace)
 	else if (!reader_is_complete(trace->reader) || reader_is_damaged(trace->reader))
 		notice("the trace is empty: what is left of the recording holds no call");
 	else
-		notice("the trace is empty: no traced function ran and passed the recording's filters");
+		notice("the trace is empty: no traced function ran and "
+		       "passed the recording's filters");
 }
 
 static void mention_marks(const struct trace *trace)
@@ -40,7 +41,8 @@ static void mention_marks(const struct trace *trace)
 static void give_notices(const struct trace *trace, const struct findings *findings)
 {
 	if (!reader_is_complete(trace->reader))
-		notice("the recording is incomplete: its recorder was stopped or still runs, or the file was cut short");
+		notice("the recording is incomplete: its recorder was stopped or still runs, "
+		       "or the file was cut short");
 	if (reader_is_damaged(trace->reader))
 		notice("the recording is damaged: its unreadable parts were skipped");
 	if (findings->hides_marks)
@@ -56,13 +58,15 @@ static void give_notices(const struct trace *trace, const struct findings *findi
 }
 
 int view_present(const struct view *view, struct trace *trace, column_set columns,
-		 const struct output_style *style)
+		 const struct output_style *style, bool just_recorded)
 {
 	struct output *output = output_open(STDOUT_FILENO, style);
 	struct findings findings = { 0 };
 	int status;
 
 	view->show(trace, columns, output, &findings);
+	if (just_recorded && catalog_fact(trace->catalog, "empty"))
+		findings.is_empty = false;
 	/* A pager would paint over notices that came before its end. */
 	status = output_close(output);
 	if (!status)

@@ -20,6 +20,9 @@ struct view {
 
 extern const struct view replay_view, report_view, info_view;
 
-/* Shows a trace on standard output, and then says on stderr what the user must know about it. */
+/*
+ * Shows a trace on standard output, and then says on stderr what the user must know about it. With
+ * `just_recorded`, what the recorder has said itself is not repeated.
+ */
 int view_present(const struct view *view, struct trace *trace, column_set columns,
-		 const struct output_style *style);
+		 const struct output_style *style, bool just_recorded);
