@@ -104,6 +104,12 @@ TEST(test_inherited_frames_are_not_listed_as_remaining)
 		    "task: 100\n[0] exit\n\n");
 }
 
+TEST(test_a_name_that_ends_in_parentheses_gets_no_more)
+{
+	assert_view(&replay_view, (struct request){ .fields = "none" }, SCRIPTS("1>_ZN1KclEi 2<"),
+		    "K::operator();\n");
+}
+
 TEST(test_all_replay_fields)
 {
 	struct request request = { .fields = "all" };
@@ -302,6 +308,7 @@ int main(void)
 		cmocka_unit_test(test_unusual_frames_get_no_invented_duration),
 		cmocka_unit_test(test_open_frames_are_listed_even_if_filtered),
 		cmocka_unit_test(test_inherited_frames_are_not_listed_as_remaining),
+		cmocka_unit_test(test_a_name_that_ends_in_parentheses_gets_no_more),
 		cmocka_unit_test(test_all_replay_fields),
 		cmocka_unit_test(test_colors),
 		cmocka_unit_test(test_report_counts_recursion_once_and_joins_equal_names),

@@ -64,12 +64,13 @@ static void put_columns(struct replay *replay, struct task *task, const char *ta
 		output_text(replay->output, " | ");
 }
 
-static void put_name(struct replay *replay, uint32_t function)
+static const struct function_name *put_name(struct replay *replay, uint32_t function)
 {
 	const struct function_name *name = function_names_get(&replay->trace->names, function);
 
 	output_bytes(replay->output, name->text, name->length);
 	replay->has_calls = true;
+	return name;
 }
 
 static void end_line(struct output *output, const char *comment)
@@ -86,10 +87,13 @@ static void put_opening(struct replay *replay, uint64_t duration, const char *en
 			const char *comment)
 {
 	struct opening *opening = &replay->opening;
+	const struct function_name *name;
 
 	put_columns(replay, opening->task, opening->task_name, &opening->entry, duration);
 	output_spaces(replay->output, INDENT * opening->depth);
-	put_name(replay, opening->entry.function);
+	name = put_name(replay, opening->entry.function);
+	if (!name->length || name->text[name->length - 1] != ')')
+		output_text(replay->output, "()");
 	output_text(replay->output, ending);
 	end_line(replay->output, comment);
 	opening->task = NULL;
@@ -98,7 +102,7 @@ static void put_opening(struct replay *replay, uint64_t duration, const char *en
 static void flush_opening(struct replay *replay)
 {
 	if (replay->opening.task)
-		put_opening(replay, NO_DURATION, "() {",
+		put_opening(replay, NO_DURATION, " {",
 			    replay->opening.entry.manner == ENTRY_RESUMED ? "resumed" : NULL);
 }
 
@@ -157,7 +161,7 @@ static void leave(struct replay *replay, struct task *task, const struct event *
 		flush_opening(replay);
 	else if (replay->opening.task == task && frame->manner == ENTRY_CALLED &&
 		 exit->manner != EXIT_SUSPENDED)
-		put_opening(replay, duration, "();", unobserved ? "end not observed" : NULL);
+		put_opening(replay, duration, ";", unobserved ? "end not observed" : NULL);
 	else
 		put_closing(replay, task, exit, duration);
 }
