@@ -218,6 +218,9 @@ static uint8_t cover_arrival(struct planner *planner, uint32_t node, uint16_t fl
 		if (here->insn.kind != INSN_PLAIN || !can_pass(here) || here->insn.stack_growth ||
 		    here->insn.flags & INSN_STACK_UNKNOWN || at.steps >= ENTRY_REACH)
 			break;
+		if (step(planner, at, here->next).shared && !at.shared &&
+		    cost_here(planner, best) < COST_NEVER)
+			break;
 		at = step(planner, at, here->next);
 	}
 	if (best.shared && needs_no_probe(planner, start_at(planner, node)))
@@ -301,5 +304,5 @@ void exits_mark(struct planner *planner)
 	}
 	for (size_t i = 0; i < planner->flow.nodes.count; i++)
 		if (planner->flow.nodes.items[i].landing_pad && (any || always_has_frame(planner)))
-			cover(planner, i);
+			cover_arrival(planner, i, SITE_LANDING);
 }

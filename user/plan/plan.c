@@ -322,6 +322,8 @@ struct plan *plan_build(struct module *module, struct selection *selection, bool
 	plan->module = module;
 	plan->style = selection->style;
 	plan->functions = allocate_array(struct planned_function, module->functions.count);
+	for (uint32_t i = 0; i < module->functions.count; i++)
+		plan->functions[i].owner = planner.survey.facts.items[i].owner;
 	vec_each(function, hot)
 		plan->functions[*function].hot = true;
 	scope_choose(&planner);

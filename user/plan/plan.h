@@ -58,6 +58,7 @@ enum entry_method {
 };
 
 struct planned_function {
+	uint32_t owner; /* itself, unless it is a part of another function */
 	uint8_t entry; /* enum entry_method */
 	uint8_t problem; /* enum problem */
 	bool selected : 1; /* by -P and -U */

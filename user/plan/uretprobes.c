@@ -7,22 +7,31 @@ void uretprobes_add(struct planner *planner, uint32_t function, uint64_t address
 	vec_push(&planner->plan->sites, { address, function, NO_FUNCTION, SITE_URETPROBE });
 }
 
-/* Where the kernel refuses the first instruction, the return address may still be on top later. */
-static void skip_refused(struct planner *planner, uint32_t function, struct instruction *first)
+/*
+ * Where the kernel refuses the first instruction, the return address may still be on top later.
+ * Returns the site's flags.
+ */
+static uint16_t find_entry(struct planner *planner, uint32_t function, struct instruction *first)
 {
 	struct flow *flow = &planner->flow;
 	const struct node *node;
 
+	survey_decode(planner->module, planner->module->functions.items[function].address, first);
+	if (function >= planner->module->own_count)
+		return SITE_ENTRY;
 	flow_build(planner->module, &planner->survey, function, flow);
 	if (flow->opaque)
-		return;
+		return SITE_ENTRY;
 	node = &flow->nodes.items[flow->entry];
 	while (node->insn.probe == PROBE_REFUSED && node->insn.kind == INSN_PLAIN &&
 	       !node->insn.stack_growth && !(node->insn.flags & INSN_STACK_UNKNOWN) &&
-	       node->predecessors == 1 && node->next != NO_NODE)
+	       node->next != NO_NODE)
 		node = &flow->nodes.items[node->next];
-	if (node->predecessors == 1)
-		*first = node->insn;
+	*first = node->insn;
+	for (size_t i = flow->entry; i <= (size_t)(node - flow->nodes.items); i++)
+		if (flow->nodes.items[i].predecessors != 1)
+			return SITE_ENTRY | SITE_LOOPS;
+	return SITE_ENTRY;
 }
 
 static enum problem classic_problem(const struct function *function,
@@ -41,19 +50,18 @@ void uretprobes_plan_classic(struct planner *planner)
 		const struct function *function = &planner->module->functions.items[i];
 		struct planned_function *state = planned(planner, i);
 		struct instruction first;
+		uint16_t flags;
 
 		if (state->entry == ENTRY_NONE && !(state->selected && planner->pruned))
 			continue;
-		survey_decode(planner->module, function->address, &first);
-		if (first.probe == PROBE_REFUSED && i < planner->module->own_count)
-			skip_refused(planner, i, &first);
+		flags = find_entry(planner, i, &first);
 		state->problem = classic_problem(function, &first);
 		state->entry = state->problem ? ENTRY_NONE : ENTRY_OWN;
 		if (state->problem)
 			continue;
 		state->uretprobe = true;
-		vec_push(&planner->plan->sites, { first.address, i, NO_FUNCTION, SITE_ENTRY,
-						  .words = 1, first.probe, first.length });
+		vec_push(&planner->plan->sites, { first.address, i, NO_FUNCTION, flags, .words = 1,
+						  first.probe, first.length });
 		uretprobes_add(planner, i, first.address);
 	}
 }

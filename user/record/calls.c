@@ -188,7 +188,8 @@ bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t tim
 	rival = innermost_at(task, outermost->cfa);
 	if (!skip_provisional(task, &chain, &sighting) && rival) {
 		if (arrival->loops && same_call(rival, outermost) &&
-		    rival->return_address == outermost->return_address) {
+		    (rival->return_address == outermost->return_address ||
+		     frame_plan(rival)->uretprobe)) {
 			chain.count = 0;
 			sighting.binary = arrival->binary;
 			sighting.function = arrival->function;

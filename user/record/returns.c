@@ -17,6 +17,8 @@ static void read_code(struct return_place *place)
 		!(segment && arch_follows_call(module_bytes(module, place->address - 1).at + 1,
 					       place->address - segment->address));
 	place->caller = module_function_at(module, place->address - 1);
+	if (place->caller != NO_FUNCTION && place->binary->plan)
+		place->caller = place->binary->plan->functions[place->caller].owner;
 }
 
 struct return_place *returns_examine(struct process *process, uint64_t address)

@@ -66,11 +66,12 @@ static void note_event(struct stops *stops, pid_t task, int event)
 		return;
 	if (event == PTRACE_EVENT_EXEC) {
 		forget(stops, (pid_t)other);
-	} else if (stops_is_leaving(stops, task)) {
-		if (!table_get(&stops->seized, other))
-			table_put(&stops->seized, other, &staying);
-		stops_let_go(stops, (pid_t)other);
+		return;
 	}
+	if (!table_get(&stops->seized, other))
+		table_put(&stops->seized, other, &staying);
+	if (stops_is_leaving(stops, task))
+		stops_let_go(stops, (pid_t)other);
 }
 
 static void handle_stop(struct stops *stops, pid_t task, int status)

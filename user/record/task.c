@@ -26,6 +26,15 @@ void task_advance(struct task *task, uint64_t time)
 	task->time += passed;
 }
 
+/* A covered frame's place may have to be worked out again, after a fork or a change of mappings. */
+static const struct return_place *covered_place(struct task *task, const struct frame *frame)
+{
+	struct return_place *place = returns_place(task->process, frame->return_address);
+
+	returns_watch(task->process, place, NULL, NO_FUNCTION);
+	return place;
+}
+
 bool task_sees_return(struct task *task, const struct frame *frame, const struct sighting *sighting)
 {
 	const struct return_place *place;
@@ -34,7 +43,7 @@ bool task_sees_return(struct task *task, const struct frame *frame, const struct
 		return true;
 	if (!frame->covered)
 		return false;
-	place = returns_place(task->process, frame->return_address);
+	place = covered_place(task, frame);
 	if (place->witness)
 		return sighting->binary == place->binary && sighting->address >= place->address &&
 		       sighting->address <= place->witness;
@@ -116,7 +125,6 @@ void task_doubt_returns(struct task *task, bool all)
 
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
 		vec_each(frame, &stacks[i]->frames)
-			frame->covered &=
-				!all && returns_place(task->process, frame->return_address)
-							->covered_since != NEVER;
+			frame->covered = frame->covered && !all &&
+					 covered_place(task, frame)->covered_since != NEVER;
 }
