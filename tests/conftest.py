@@ -39,5 +39,7 @@ def pytest_assertrepr_compare(op, left, right):
     if op != "==" or not isinstance(left, Graph):
         return None
     expected, actual = (tidy(str(side)).splitlines() for side in (right, left))
-    difference = difflib.unified_diff(expected, actual, "expected", "traced", n=20, lineterm="")
-    return ["the graph is as expected", *list(difference)[:200]]
+    # pytest would cut an explanation down to a few lines, but shows what was printed in full.
+    difference = difflib.unified_diff(expected, actual, "expected", "traced", n=8, lineterm="")
+    print(*list(difference)[:200], sep="\n")
+    return ["the graph is as expected (the difference is printed below)"]

@@ -9,7 +9,7 @@ ROW = re.compile(r"(?P<duration>.{11}) \[ *(?P<task>\d+)\] \| (?P<indent> *)(?P<
 ENTRY = re.compile(r"(?P<name>.+?)(\(\))?(;| \{)( /\* .* \*/)?")
 EXIT = re.compile(r"\} /\* (?P<name>.+?)(: [a-z ]+)? \*/")
 REPORT_ROW = re.compile(r"  (?P<total>.{10})  (?P<self>.{10})  (?P<calls>[ \d]{10})  (?P<name>.+)")
-REMAINING = "uftrace stopped tracing with remaining functions"
+REMAINING = "uktrace stopped tracing with remaining functions"
 BLEMISH = re.compile(r"LOST \d+ records|GAP: |end not observed")
 UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60}
 
@@ -65,21 +65,23 @@ class Graph:
     def __eq__(self, other):
         return str(self) == tidy(str(other))
 
-    def _stacks(self):
-        """Each line, with the list of the entry lines that enclose it."""
-        stack = []
+    def _with_callers(self, wanted):
+        """Each wanted line, and the names of the wanted calls around it, in a list that changes."""
+        depths, callers = [], []
         for line in self.lines:
-            while stack and stack[-1].depth >= line.depth:
-                stack.pop()
-            yield line, stack
-            if line.enters:
-                stack.append(line)
+            while depths and depths[-1] >= line.depth:
+                del depths[-1], callers[-1]
+            if wanted(line):
+                yield line, callers
+                if line.enters:
+                    depths.append(line.depth)
+                    callers.append(line.name)
 
     def only(self, names):
         """As if no function but these (separated by blanks) had been traced."""
         names = set(names.split())
-        return Graph(Line(sum(outer.name in names for outer in stack), line.text)
-                     for line, stack in self._stacks() if line.name in names)
+        return Graph(Line(len(callers), line.text)
+                     for line, callers in self._with_callers(lambda line: line.name in names))
 
     @property
     def calls(self):
@@ -93,8 +95,9 @@ class Graph:
     @property
     def paths(self):
         """How many calls there were along each path, such as `main/a/b`."""
-        return Counter("/".join(frame.name for frame in [*stack, line])
-                       for line, stack in self._stacks() if line.is_call)
+        return Counter("/".join([*callers, line.name])
+                       for line, callers in self._with_callers(lambda line: line.enters)
+                       if line.is_call)
 
 
 def tidy(text):

@@ -25,9 +25,10 @@ class Recording:
     @cached_property
     def replay(self):
         text = self.show("replay --no-event")
-        if not self.blemished:
-            blemishes = [line for line in text.splitlines() if BLEMISH.search(line)]
-            assert not blemishes, text[:4000]
+        if not self.blemished and (blemish := BLEMISH.search(text)):
+            before = text[:blemish.start()].splitlines()[-12:]
+            after = text[blemish.start():].splitlines()[:4]
+            raise AssertionError("the trace is marked:\n" + "\n".join(before) + "\n".join(after))
         return text
 
     @cached_property

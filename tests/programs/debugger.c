@@ -48,8 +48,7 @@ SCENARIO(attach_to_child)
 	pid_t child = fork();
 
 	if (!child)
-		for (;;)
-			pause();
+		_exit(sleep(10));
 	visit(child);
 	kill(child, SIGKILL);
 	CHECK(status_of(child, 0) == SIGKILL);

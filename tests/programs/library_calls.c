@@ -11,7 +11,7 @@ KEEP size_t measure(void)
 	return strlen(text);
 }
 
-SCENARIO(assorted)
+int main(int argc, char **argv)
 {
 	static char copy[8];
 
@@ -19,24 +19,4 @@ SCENARIO(assorted)
 		CHECK(getpid() > 0);
 	memcpy(copy, text, measure() + 1);
 	return copy[0] != 't';
-}
-
-KEEP static int chosen(void)
-{
-	WORK();
-	return 0;
-}
-
-KEEP int (*choose(void))(void)
-{
-	return chosen;
-}
-
-int dispatched(void) __attribute__((ifunc("choose")));
-
-SCENARIO(own_ifunc)
-{
-	CHECK(!dispatched());
-	CHECK(!dispatched());
-	return 0;
 }

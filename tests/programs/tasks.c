@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -198,6 +199,11 @@ SCENARIO(through_shell)
 	CHECK(!system(argv[1]));
 	in_parent();
 	return 0;
+}
+
+SCENARIO(rename_and_leave)
+{
+	_exit(prctl(PR_SET_NAME, "renamed"));
 }
 
 /* The daemon has closed its streams and lost its parent long before it does its work. */

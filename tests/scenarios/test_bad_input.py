@@ -1,6 +1,7 @@
 """Bad input gets one clear line and a failing status. Nothing runs, and no recording is touched."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,13 +11,24 @@ from harness.commands import uktrace, with_mounts
 EM_AARCH64 = 183
 
 
+@pytest.fixture(scope="module")
+def recordings(build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recordings")
+    for _ in range(2):
+        assert uktrace("record", build("nested.c"), cwd=folder).status == 0
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def earlier_recordings(recordings, tmp_path):
+    shutil.copytree(recordings, tmp_path, dirs_exist_ok=True)
+
+
 def files_here():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
 def refusal(*arguments, **how):
-    Path("uktrace.data").write_text("the last recording")
-    Path("uktrace.data.old").write_text("the one before")
     before = files_here()
     result = uktrace(*arguments, **how)
     assert 0 < result.status < 128
@@ -135,6 +147,11 @@ def test_output_is_a_folder_with_other_files(program):
     Path("folder").mkdir()
     Path("folder/precious").write_text("precious")
     assert "folder" in refusal("record -d folder", program)
+
+
+def test_output_is_another_kind_of_file(program):
+    Path("precious").write_text("precious")
+    assert "precious" in refusal("record -d precious", program)
 
 
 def test_output_on_a_read_only_file_system(program):

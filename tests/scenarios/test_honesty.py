@@ -33,7 +33,7 @@ def test_lost_events_are_counted_and_marked_where_they_fell(build):
     assert recording.replay.rindex("LOST") < recording.replay.rindex("mark()")
     assert not any("work" in path for path in recording.read_with("-N step").graph.paths
                    if path.endswith("mark"))
-    assert "lost" in str(uktrace("report")).lower()
+    assert "lost" in uktrace("report").notices
 
 
 def test_function_that_cannot_be_probed_is_reported(trace):
@@ -58,18 +58,18 @@ def test_frames_open_at_exit_have_no_duration(trace):
     assert traced.counts["leave"] == 1
 
 
-@pytest.mark.parametrize("options, flags, reason", [
-    ("-F never_called", "", "-F|never_called"),
-    ("-F no_such_function", "", "no_such_function"),
-    ("--no-libcall -P no_such_function", "", "no_such_function"),
-    ("--no-libcall -P .@no_such_module", "", "no_such_module"),
-    ("--no-libcall -P never_called", "", "called"),
-    ("-N main", "", "-N|filter"),
-    ("-t 1m", "", "-t|filter"),
-    ("--force", "-static", "--force|static|library call"),
+@pytest.mark.parametrize("options, reason", [
+    ("-F never_called", "-F|never_called"),
+    ("-F no_such_function", "no_such_function"),
+    ("--no-libcall -P no_such_function", "no_such_function"),
+    ("--no-libcall -P .@no_such_module", "no_such_module"),
+    ("--no-libcall -P never_called", "called"),
+    ("-N main", "-N|filter"),
+    ("-t 1m", "-t|filter"),
+    ("--force --no-libcall", "--force|selected"),
 ])
-def test_empty_trace_says_why(trace, options, flags, reason):
-    traced = trace("nested.c", options, flags=flags)
+def test_empty_trace_says_why(trace, options, reason):
+    traced = trace("nested.c", options)
     assert traced.graph == ""
     assert re.search(reason, traced.notices)
 

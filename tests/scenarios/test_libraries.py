@@ -32,17 +32,17 @@ LINKINGS = [
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 @pytest.mark.parametrize("flags", LINKINGS)
 def test_library_calls_have_their_public_names_and_count_once(trace, flags, cc):
-    assert trace("library_calls.c:assorted", flags=flags, cc=cc).graph == ASSORTED
+    assert trace("library_calls.c", flags=flags, cc=cc).graph == ASSORTED
 
 
 @pytest.mark.parametrize("style", ["fast", "classic"])
 def test_library_calls_with_other_probe_styles(trace, style):
-    assert trace("library_calls.c:assorted", f"--probes={style}").graph == ASSORTED
+    assert trace("library_calls.c", f"--probes={style}").graph == ASSORTED
 
 
 @pytest.mark.parametrize("flags", ["", "-fno-plt", "-fuse-ld=mold"])
 def test_force_alone_traces_only_library_calls(trace, flags):
-    assert trace("library_calls.c:assorted", "--force", flags=flags).graph == """
+    assert trace("library_calls.c", "--force", flags=flags).graph == """
         getpid();
         getpid();
         strlen();
@@ -51,7 +51,7 @@ def test_force_alone_traces_only_library_calls(trace, flags):
 
 
 def test_no_libcall_when_recording_and_when_reading(trace):
-    program = "library_calls.c:assorted"
+    program = "library_calls.c"
     for traced in trace(program, "--no-libcall"), trace(program).read_with("--no-libcall"):
         assert traced.graph == """
             main() {
@@ -61,7 +61,7 @@ def test_no_libcall_when_recording_and_when_reading(trace):
 
 
 def test_ifunc_of_the_program_is_counted_once(trace):
-    calls = trace("library_calls.c:own_ifunc").graph.only("main dispatched chosen").paths
+    calls = trace("ifunc.c").graph.only("main dispatched chosen").paths
     assert calls["main/dispatched"] + calls["main/chosen"] == 2
 
 

@@ -1,5 +1,6 @@
 """Large programs, built by others."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,11 @@ def sqlite(build):
 
 @pytest.mark.parametrize("style", ["planned", "fast"])
 def test_sqlite_has_the_calls_and_nesting_that_classic_probes_see(trace, sqlite, style):
-    traced = trace(sqlite, f"--probes={style}", args="30")
     classic = trace(sqlite, "--probes=classic", args="30")
+    # The kernel refuses the first instruction of a few functions, and classic probes no other.
+    unseen = re.findall(r"^# not probed +: (\S+)@", classic.show("info"), re.MULTILINE)
+    assert len(unseen) < 5
+    traced = trace(sqlite, [f"--probes={style}", *(f"-U{name}" for name in unseen)], args="30")
     assert traced.counts["sqlite3_step"] > 30
     assert traced.counts == classic.counts
     assert traced.graph == classic.graph

@@ -134,16 +134,19 @@ def test_record_waits_for_a_daemon(trace):
     assert daemon.paths == {"usleep": 1, "in_child": 1, "in_child/step": 1}
 
 
-def test_task_events_are_shown_unless_hidden(trace, build):
-    traced = trace("tasks.c:fork_and_exec", args=[build("nested.c")])
-    shown = traced.show("replay")
-    assert shown.count("/* linux:task-exit */") == 2
-    assert "/* linux:task-name" in shown
-    assert "linux:" not in traced.replay
-
-
-def test_task_events_can_be_left_out_of_the_recording(trace):
-    assert "linux:" not in trace("tasks.c:plain_fork", "--no-event").show("replay")
+def test_task_events_are_shown_unless_hidden(trace):
+    traced = trace("tasks.c:rename_and_leave")
+    [graph] = parse_tasks(traced.show("replay")).values()
+    assert graph == """
+        main() {
+          prctl() {
+            /* linux:task-name (comm="renamed") */
+          } /* prctl */
+          _exit() {
+            /* linux:task-exit */
+    """
+    assert "linux:" not in traced.show("replay --no-event")
+    assert "linux:" not in trace("tasks.c:rename_and_leave", "--no-event").show("replay")
 
 
 def test_live_shows_every_task(build):
