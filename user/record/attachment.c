@@ -60,7 +60,7 @@ static int link_range(struct attachment *attachment, struct link_request request
 
 	if (fd >= 0) {
 		if (request.count)
-			vec_push(&attachment->links, { fd, group });
+			vec_push(&attachment->links, { fd, group, request.count });
 		return 0;
 	}
 	if (fd != -KERNEL_ENOTSUPP && fd != -ENOTSUP && fd != -ENOEXEC)
@@ -129,7 +129,7 @@ int attachment_add_groups(struct attachment *attachment, const group_vec *groups
 
 static void close_link(struct attachment *attachment, size_t index)
 {
-	closer_close(attachment->links.items[index].fd);
+	closer_close(attachment->links.items[index].fd, attachment->links.items[index].probes);
 	vec_remove(&attachment->links, &attachment->links.items[index]);
 }
 
@@ -176,6 +176,6 @@ void attachment_prune(struct attachment *attachment)
 void attachment_free(struct attachment *attachment)
 {
 	vec_each(link, &attachment->links)
-		closer_close(link->fd);
+		closer_close(link->fd, link->probes);
 	vec_free(&attachment->links);
 }

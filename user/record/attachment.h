@@ -7,6 +7,7 @@
 struct link {
 	int fd;
 	uint32_t group; /* its first probe; 0 for extras */
+	uint32_t probes;
 };
 
 struct attachment {

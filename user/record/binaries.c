@@ -8,7 +8,7 @@
 #include "user/plan/late_exits.h"
 
 /* A link detaches only whole, so each of these stretches of a file gets its own. */
-#define GROUP_SHIFT 21
+#define GROUP_SHIFT 23
 
 uint32_t binaries_add_probe(struct binaries *binaries, struct binary *binary,
 			    const struct site *site, enum probe_role role)

@@ -73,6 +73,6 @@ int calibration_run(struct kernel *kernel, struct probe_costs *costs)
 	}
 	for (int i = 0; i < 2; i++)
 		if (links[i] >= 0)
-			closer_close(links[i]);
+			closer_close(links[i], SAMPLES);
 	return status;
 }
