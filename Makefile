@@ -72,7 +72,7 @@ test:
 
 lint:
 	@tools/install-packages build test lint
-	$(MAKE) $(JOBS) BUILD=$(BUILD)/lint WERROR=-Werror CFLAGS=-O2 all units tidy
+	$(MAKE) $(JOBS) -k BUILD=$(BUILD)/lint WERROR=-Werror CFLAGS=-O2 all units tidy
 	find arch bpf tests tools user vmlinux -name '*.[ch]' -o -name '*.cc' | \
 		xargs clang-format --dry-run --Werror
 	$(PYTHON) tools/check_layers.py
