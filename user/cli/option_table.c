@@ -111,14 +111,20 @@ static int take_demangling(struct options *options, const char *word)
 	return 0;
 }
 
-static int take_engine(struct options *options __attribute__((unused)), const char *word)
+static int take_engine(struct options *options, const char *word)
 {
-	if (!strcmp(word, "mcount"))
-		return fail(ENOTSUP,
-			    "this build has only the bpf engine; leave --engine=mcount out");
-	if (strcmp(word, "auto") != 0 && strcmp(word, "bpf") != 0)
+	int engine = index_in(engine_names, word);
+
+	if (engine < 0)
 		return fail(EINVAL, "bad --engine '%s': give auto, bpf or mcount", word);
+	options->selection.engine = engine;
 	return 0;
+}
+
+static int take_runtime_folder(struct options *options, const char *path)
+{
+	options->selection.runtime_folder = path;
+	return *path ? 0 : fail(EINVAL, "--libmcount-path needs the name of a folder");
 }
 
 static int take_probes(struct options *options, const char *word)
@@ -151,7 +157,9 @@ const struct option_entry option_table[] = {
 	  FLAG(selection.nested_library_calls) },
 	{ "force", 0, NULL, RECORDING, "Without -P, trace only library calls",
 	  FLAG(selection.force) },
-	{ "engine", 0, "ENGINE", RECORDING, "auto (default) or bpf", take_engine },
+	{ "engine", 0, "ENGINE", RECORDING, "auto (default), bpf or mcount", take_engine },
+	{ "libmcount-path", 0, "FOLDER", RECORDING, "Where the mcount engine's runtime is",
+	  take_runtime_folder },
 	{ "probes", 0, "STYLE", RECORDING, "planned (default), fast or classic", take_probes },
 
 	{ "dry-run", 0, NULL, COMMAND_RECORD, "Print the probes, and run nothing", FLAG(dry_run) },

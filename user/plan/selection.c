@@ -3,6 +3,7 @@
 #include "user/plan/names.h"
 
 const char *const probe_style_names[] = { "planned", "fast", "classic", NULL };
+const char *const engine_names[] = { "auto", "bpf", "mcount", NULL };
 
 static bool applies(const struct pattern *pattern, const char *module, bool is_program)
 {

@@ -12,11 +12,21 @@ enum probe_style {
 
 extern const char *const probe_style_names[];
 
+enum engine {
+	ENGINE_AUTO,
+	ENGINE_BPF,
+	ENGINE_MCOUNT,
+};
+
+extern const char *const engine_names[];
+
 struct selection {
 	pattern_vec functions; /* -P, and as negative patterns -U; the last match decides */
 	struct filter_spec *filter;
 	enum demangling demangling;
+	enum engine engine;
 	enum probe_style style;
+	const char *runtime_folder; /* --libmcount-path */
 	bool nested_library_calls; /* -l */
 	bool force; /* without -P or -l: no functions, only library calls */
 };

@@ -8,6 +8,8 @@ struct filter_spec {
 	pattern_vec never; /* -N: not these, nor what they call */
 	uint32_t depth; /* -D: levels, counted from each -F match; 0 for no limit */
 	uint64_t shortest; /* -t, in nanoseconds */
+	uint32_t smallest; /* -Z: functions of fewer bytes are left out */
+	bool no_schedule; /* --no-sched */
 	bool no_library_calls;
 	bool no_events;
 };
