@@ -174,9 +174,9 @@ TEST(test_unknown_chunks_are_skipped)
 	int fd;
 
 	file_header_put(&bytes);
-	assert_int_equal(
-		chunk_put(&bytes, compressor, (struct chunk_header){ .type = 999 }, &sample->bytes),
-		0);
+	assert_int_equal(chunk_put(&bytes, compressor, (struct chunk_header){ .type = 999 },
+				   &sample->bytes, (struct byte_range){ 0 }),
+			 0);
 	vec_append(&bytes, sample->bytes.items + FILE_HEADER_SIZE,
 		   sample->bytes.count - FILE_HEADER_SIZE);
 	fd = file_with(bytes.items, bytes.count);
@@ -220,7 +220,9 @@ static int forge(const struct sample *sample, uint64_t seed)
 		assert_true(chunk_payload_read(fd, *offset, &header, decompressor, &payload));
 		if (!random_below(&seed, 4))
 			mutate(&header, &payload, &seed);
-		assert_int_equal(chunk_put(&bytes, compressor, header, &payload), 0);
+		assert_int_equal(
+			chunk_put(&bytes, compressor, header, &payload, (struct byte_range){ 0 }),
+			0);
 	}
 	close(fd);
 	fd = file_with(bytes.items, bytes.count);

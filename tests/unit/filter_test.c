@@ -117,6 +117,15 @@ TEST(test_events_follow_the_depth_only_when_reading)
 	assert_shows((struct rules){ .spec.shortest = 9 }, "1>a 2>b 3Nname 4< 20<", "1>a 20<");
 }
 
+TEST(test_switches_are_filtered_in_pairs)
+{
+	const char *script = "1>a 2O 4I 5P 50I 51O 90I 99<";
+
+	assert_shows((struct rules){ .spec.no_schedule = true }, script, "1>a 99<");
+	assert_shows((struct rules){ .spec.no_preemption = true }, script, "1>a 2O 4I 51O 90I 99<");
+	assert_shows((struct rules){ .spec.shortest = 40 }, script, "1>a 5P 50I 99<");
+}
+
 TEST(test_advance_lets_out_frames_that_have_lasted)
 {
 	struct catalog catalog = { 0 };
@@ -263,6 +272,7 @@ int main(void)
 		cmocka_unit_test(test_threshold_keeps_calls_of_unknown_length),
 		cmocka_unit_test(test_marks_pass_every_filter),
 		cmocka_unit_test(test_events_follow_the_depth_only_when_reading),
+		cmocka_unit_test(test_switches_are_filtered_in_pairs),
 		cmocka_unit_test(test_advance_lets_out_frames_that_have_lasted),
 		cmocka_unit_test(test_random_traces_follow_the_rules_when_recording_and_reading),
 		cmocka_unit_test(test_net_clock_carries_only_a_small_debt),

@@ -5,6 +5,7 @@
  *   >f  +f  *f       an entry: called, inherited, resumed; names that begin with lib are imports
  *   <  <?  <*  <!    an exit: returned, unobserved, suspended, replaced
  *   L3  Gwhy  Nname  three lost records, a gap, a task's new name
+ *   O  P  I          a switch: out, out by pre-emption, in
  *   X  D             the task's exit, damage
  */
 #pragma once
@@ -22,7 +23,7 @@
 #define FIRST_TASK_ID 100
 #define RANDOM_FUNCTIONS 12
 
-static const char entry_signs[] = ">+*", exit_signs[] = " ?*!", note_signs[] = "  LGNXD";
+static const char entry_signs[] = ">+*", exit_signs[] = " ?*!", note_signs[] = "  LGNXDOI";
 
 /* SplitMix64, so that a seed gives the same test everywhere. */
 static inline uint64_t random_below(uint64_t *seed, uint64_t limit)
@@ -80,6 +81,9 @@ static inline struct event parse_event(struct catalog *catalog, char *word)
 	} else if (*word == '<') {
 		event.kind = EVENT_EXIT;
 		event.manner = strchr(exit_signs, word[1] ?: ' ') - exit_signs;
+	} else if (*word == 'P') {
+		event.kind = EVENT_SWITCH_OUT;
+		event.manner = SWITCH_PREEMPTED;
 	} else {
 		event.kind = strchr(note_signs, *word) - note_signs;
 		if (word[1])
@@ -178,7 +182,7 @@ static inline void assert_well_formed(const event_vec *events, const struct cata
 
 	vec_each(event, events) {
 		assert_true(event == events->items || event->time >= event[-1].time);
-		assert_true(event->kind <= EVENT_DAMAGED);
+		assert_true(event->kind <= EVENT_SWITCH_IN);
 		if (event->kind == EVENT_ENTRY) {
 			assert_true(event->function < catalog->functions.count);
 			vec_push(&stack, event->function);

@@ -70,6 +70,11 @@ static int take_shortest(struct options *options, const char *text)
 	return parse_duration(text, &options->filter.shortest);
 }
 
+static int take_smallest(struct options *options, const char *text)
+{
+	return parse_size(text, &options->filter.smallest);
+}
+
 static int take_recording(struct options *options, const char *path)
 {
 	options->recording = path;
@@ -146,9 +151,14 @@ const struct option_entry option_table[] = {
 	  take_depth },
 	{ "time-filter", 't', "TIME", FILTERING, "No calls shorter than TIME, such as 1.5ms",
 	  take_shortest },
+	{ "size-filter", 'Z', "SIZE", FILTERING, "No functions of fewer than SIZE bytes",
+	  take_smallest },
 	{ "no-libcall", 0, NULL, FILTERING, "No library calls", FLAG(filter.no_library_calls) },
 	{ "no-event", 0, NULL, FILTERING, "No events, such as linux:task-exit",
 	  FLAG(filter.no_events) },
+	{ "no-sched", 0, NULL, FILTERING, "No linux:schedule events", FLAG(filter.no_schedule) },
+	{ "no-sched-preempt", 0, NULL, FILTERING, "No linux:schedule events for pre-emptions",
+	  FLAG(filter.no_preemption) },
 
 	{ "patch", 'P', "FUNC", RECORDING, "Probe these functions, not all of the program's",
 	  take_patch },
@@ -157,6 +167,8 @@ const struct option_entry option_table[] = {
 	  FLAG(selection.nested_library_calls) },
 	{ "force", 0, NULL, RECORDING, "Without -P, trace only library calls",
 	  FLAG(selection.force) },
+	{ "no-pltbind", 0, NULL, RECORDING, "Do not bind library calls (always so)",
+	  FLAG(always_so) },
 	{ "engine", 0, "ENGINE", RECORDING, "auto (default), bpf or mcount", take_engine },
 	{ "libmcount-path", 0, "FOLDER", RECORDING, "Where the mcount engine's runtime is",
 	  take_runtime_folder },

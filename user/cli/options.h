@@ -18,6 +18,7 @@ struct options {
 	struct selection selection;
 	struct output_style style;
 	bool net, dry_run, help, version;
+	bool always_so; /* set by options that ask for what uktrace does anyway */
 };
 
 /* The options point into `arguments` and into themselves. They need freeing even after a failure.

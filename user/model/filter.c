@@ -23,6 +23,7 @@ struct filter {
 
 struct scope {
 	uint32_t levels; /* how many are left for the frame's callees */
+	bool in_shown; /* it or a caller is shown */
 	bool barred; /* by -N, which no -F inside it undoes */
 	bool hidden;
 };
@@ -30,6 +31,7 @@ struct scope {
 struct task_filter {
 	struct filter *filter;
 	VEC(struct scope) scopes; /* one for the task, and one for each open frame */
+	bool hides_switch; /* the last switch out was not wanted */
 	struct time_filter time_filter;
 	struct event_sink next;
 };
@@ -109,18 +111,36 @@ static enum verdict verdict_on(struct filter *filter, uint32_t function)
 	return filter->verdicts.items[function];
 }
 
-static struct scope scope_of_call(struct filter *filter, struct scope caller, uint32_t function)
+static struct scope scope_of_call(struct filter *filter, struct scope caller, uint32_t number)
 {
-	enum verdict verdict = caller.barred ? VERDICT_NEVER : verdict_on(filter, function);
+	const struct catalog_function *function = &filter->catalog->functions.items[number];
+	enum verdict verdict = caller.barred ? VERDICT_NEVER : verdict_on(filter, number);
 	uint32_t levels = verdict == VERDICT_ONLY ? filter->depth : caller.levels;
+	bool hidden = function->is_wait ? !caller.in_shown :
+					  filter->spec->no_library_calls && function->library_call;
 
 	if (verdict == VERDICT_NEVER || !levels)
-		return (struct scope){ .barred = verdict == VERDICT_NEVER, .hidden = true };
+		return (struct scope){ .barred = verdict == VERDICT_NEVER,
+				       .hidden = true,
+				       .in_shown = caller.in_shown };
+	if (function->size < filter->spec->smallest && !function->is_wait &&
+	    (filter->reading || !function->library_call))
+		return (struct scope){ .levels = levels,
+				       .hidden = true,
+				       .in_shown = caller.in_shown };
 	return (struct scope){
 		.levels = levels == UNLIMITED ? levels : levels - 1,
-		.hidden = filter->spec->no_library_calls &&
-			  filter->catalog->functions.items[function].library_call,
+		.hidden = hidden,
+		.in_shown = caller.in_shown || !hidden,
 	};
+}
+
+bool filter_wants_switch(const struct filter *filter, enum switch_manner manner)
+{
+	const struct filter_spec *spec = filter->spec;
+
+	return !spec->no_events && !spec->no_schedule &&
+	       !(spec->no_preemption && manner == SWITCH_PREEMPTED);
 }
 
 /* As in uftrace, filters on functions apply to events when reading, but not when recording. */
@@ -146,6 +166,11 @@ static void put_event(void *context, const struct event *given)
 		if (task->scopes.count == 1)
 			return;
 		event.hidden = task->scopes.items[--task->scopes.count].hidden;
+	} else if (event_is_switch(&event)) {
+		if (event.kind == EVENT_SWITCH_OUT)
+			task->hides_switch = !filter_wants_switch(task->filter, event.manner);
+		if (task->hides_switch)
+			return;
 	} else {
 		event.hidden = hides_note(task, &event);
 	}
@@ -172,7 +197,7 @@ struct event_sink task_filter_sink(struct task_filter *task)
 	const struct filter_spec *spec = task->filter->spec;
 
 	if (spec->only.count || spec->never.count || spec->depth || spec->no_library_calls ||
-	    spec->no_events)
+	    spec->no_events || spec->smallest || spec->no_schedule || spec->no_preemption)
 		return (struct event_sink){ put_event, task };
 	return task->next;
 }

@@ -27,6 +27,8 @@ void filter_use_for_reading(struct filter *filter, bool net);
 /* The first of the patterns that matches no function in the catalog, or NULL. */
 const struct pattern *filter_find_unmatched(const struct filter *filter, pattern_vec *patterns);
 
+bool filter_wants_switch(const struct filter *filter, enum switch_manner manner);
+
 /* The events put into a task's sink come out at `output`, those that pass, and in order. */
 struct task_filter *filter_begin_task(struct filter *filter, struct event_sink output);
 struct event_sink task_filter_sink(struct task_filter *task);

@@ -21,7 +21,9 @@ static bool must_wait(const struct time_filter *filter, const struct event *even
 {
 	uint64_t start = event_clock(event, filter->net);
 
-	return event->kind == EVENT_ENTRY && (now < start || now - start < filter->shortest);
+	return (event->kind == EVENT_ENTRY || (event->kind == EVENT_SWITCH_OUT && !event->hidden &&
+					       event == vec_last(&filter->held))) &&
+	       (now < start || now - start < filter->shortest);
 }
 
 void time_filter_advance(struct time_filter *filter, uint64_t now)
@@ -54,10 +56,24 @@ static bool overrides_threshold(const struct event *event)
 		return !event->hidden &&
 		       (event->manner == EXIT_UNOBSERVED || event->manner == EXIT_REPLACED);
 	case EVENT_TASK_NAME:
+	case EVENT_SWITCH_OUT:
+	case EVENT_SWITCH_IN:
 		return false;
 	default:
 		return true;
 	}
+}
+
+/* Only an entry holds up the queue, or else a switch at its very end. */
+static bool holds_entry(const struct time_filter *filter)
+{
+	return filter->held.count && filter->held.items[filter->first].kind == EVENT_ENTRY;
+}
+
+static bool ends_short_wait(const struct time_filter *filter, const struct event *switch_in)
+{
+	return filter->held.count && vec_last(&filter->held)->kind == EVENT_SWITCH_OUT &&
+	       switch_in->time - vec_last(&filter->held)->time < filter->shortest;
 }
 
 void time_filter_put(void *context, const struct event *event)
@@ -68,8 +84,10 @@ void time_filter_put(void *context, const struct event *event)
 	if (overrides_threshold(event)) {
 		vec_push(&filter->held, *event);
 		let_out(filter, filter->held.count);
-	} else if (event->kind == EVENT_EXIT && filter->held.count) {
+	} else if (event->kind == EVENT_EXIT && holds_entry(filter)) {
 		drop_innermost_frame(filter);
+	} else if (event->kind == EVENT_SWITCH_IN && ends_short_wait(filter, event)) {
+		filter->held.count--;
 	} else {
 		vec_push(&filter->held, *event);
 	}

@@ -23,6 +23,7 @@ struct trace {
 	struct filter *filter;
 	struct function_names names;
 	bool net;
+	uint32_t first_wait; /* the function that stands for waiting; pre-emption is the next */
 	struct trace_tally tally;
 };
 
@@ -33,7 +34,15 @@ struct trace {
 int trace_open(int fd, const char *name, const struct trace_query *query, struct trace **trace);
 void trace_free(struct trace *trace);
 
-/* One task's events on their way through the clock and the filter to a sink, hidden ones too. */
+static inline bool trace_is_wait(const struct trace *trace, uint32_t function)
+{
+	return function >= trace->first_wait;
+}
+
+/*
+ * One task's events on their way through the clock and the filter to a sink, hidden ones too.
+ * Switches come out as the entries and exits of waits, which have no callees.
+ */
 struct task_stream;
 
 struct task_stream *trace_begin_task(struct trace *trace, uint32_t task, struct event_sink output);

@@ -12,6 +12,17 @@ void filter_spec_free(struct filter_spec *spec)
 	patterns_free(&spec->never);
 }
 
+int parse_size(const char *text, uint32_t *size)
+{
+	char *end;
+	long long value = strtoll(text, &end, 0);
+
+	if (*end || end == text || value < 0 || value > INT32_MAX)
+		return fail(EINVAL, "bad size '%s': give a whole number of bytes", text);
+	*size = value;
+	return 0;
+}
+
 int parse_depth(const char *text, uint32_t *depth)
 {
 	char *end;

@@ -10,11 +10,15 @@ struct filter_spec {
 	uint64_t shortest; /* -t, in nanoseconds */
 	uint32_t smallest; /* -Z: functions of fewer bytes are left out */
 	bool no_schedule; /* --no-sched */
+	bool no_preemption; /* --no-sched-preempt */
 	bool no_library_calls;
 	bool no_events;
 };
 
 void filter_spec_free(struct filter_spec *spec);
+
+/* Parses a number of bytes. */
+int parse_size(const char *text, uint32_t *size);
 
 /* Parses a positive number of levels. */
 int parse_depth(const char *text, uint32_t *depth);

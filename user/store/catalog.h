@@ -17,6 +17,7 @@ struct catalog_function {
 	uint32_t size;
 	uint32_t module;
 	bool library_call; /* a call from `module` to another; the address is its stub's */
+	bool is_wait; /* no function, but time off the processor; only a reader adds these */
 };
 
 /* A function that was asked for but could not be probed. */

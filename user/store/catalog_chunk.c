@@ -75,7 +75,7 @@ static void put_function(byte_vec *bytes, const struct catalog *catalog, size_t 
 
 static bool scan_function(struct scanner *scanner, struct catalog *catalog)
 {
-	struct catalog_function function;
+	struct catalog_function function = { 0 };
 	struct catalog_module *module;
 
 	function.module = scan_number(scanner);

@@ -13,6 +13,13 @@ enum event_kind {
 	EVENT_TASK_NAME, /* `value` is a text */
 	EVENT_TASK_EXIT, /* frames that are still open never returned */
 	EVENT_DAMAGED, /* made by the reader, where part of the file is unreadable */
+	EVENT_SWITCH_OUT, /* the task left its processor; the manner is an enum switch_manner */
+	EVENT_SWITCH_IN,
+};
+
+enum switch_manner {
+	SWITCH_WAITING,
+	SWITCH_PREEMPTED,
 };
 
 /* How a frame begins. Only ENTRY_CALLED counts as a call. */
@@ -39,6 +46,16 @@ struct event {
 	uint8_t manner;
 	bool hidden; /* set by a filter: not to be shown, but needed to make sense of the rest */
 };
+
+static inline bool event_is_frame(const struct event *event)
+{
+	return event->kind == EVENT_ENTRY || event->kind == EVENT_EXIT;
+}
+
+static inline bool event_is_switch(const struct event *event)
+{
+	return event->kind == EVENT_SWITCH_OUT || event->kind == EVENT_SWITCH_IN;
+}
 
 typedef VEC(struct event) event_vec;
 

@@ -1,17 +1,23 @@
 #include "user/store/event_chunk.h"
 
-void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const event_vec *frames)
+#define NUMBER_ROOM 5
+
+void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const frame_vec *frames)
 {
 	encoder->name = name;
 	encoder->open_frames = frames->count;
 	vec_each(frame, frames)
-		event_encoder_put(encoder, frame);
+		event_encoder_put(encoder, &(struct event){ .time = frame->time,
+							    .overhead = frame->overhead,
+							    .function = frame->function,
+							    .manner = frame->manner });
 }
 
 static void put_operation(byte_vec *operations, const struct event *event)
 {
 	bool is_frame = event->kind == EVENT_ENTRY || event->kind == EVENT_EXIT;
-	unsigned manner = is_frame ? event->manner : event->hidden;
+	unsigned manner =
+		is_frame || event->kind == EVENT_SWITCH_OUT ? event->manner : event->hidden;
 
 	if (event->kind == EVENT_ENTRY && manner == ENTRY_CALLED) {
 		bytes_put_number(operations, (uint64_t)event->function << 1 | OPERATION_CALL);
@@ -23,13 +29,68 @@ static void put_operation(byte_vec *operations, const struct event *event)
 		bytes_put_number(operations, is_frame ? event->function : event->value);
 }
 
+static void put_overhead(struct event_encoder *encoder, uint64_t overhead)
+{
+	for (; encoder->events_with_overhead < encoder->events; encoder->events_with_overhead++)
+		vec_push(&encoder->overheads, 0);
+	bytes_put_number(&encoder->overheads, overhead - encoder->overhead);
+	encoder->events_with_overhead++;
+	encoder->overhead = overhead;
+}
+
 void event_encoder_put(struct event_encoder *encoder, const struct event *event)
 {
 	put_operation(&encoder->operations, event);
 	bytes_put_number(&encoder->times, event->time - encoder->time);
-	bytes_put_number(&encoder->overheads, event->overhead - encoder->overhead);
 	encoder->time = event->time;
-	encoder->overhead = event->overhead;
+	if (event->overhead != encoder->overhead)
+		put_overhead(encoder, event->overhead);
+	encoder->events++;
+}
+
+/* One byte or two are about as likely, so no branch chooses between them. */
+static inline uint8_t *put_short_number(uint8_t *at, uint32_t number)
+{
+	uint32_t is_long;
+
+	for (; __builtin_expect(number >= 1 << 14, 0); number >>= 7)
+		*at++ = number | 0x80;
+	is_long = number >= 0x80;
+	at[0] = number | is_long << 7;
+	at[1] = number >> 7;
+	return at + 1 + is_long;
+}
+
+/* Nor does one choose between entries and exits: an exit writes a frame that nobody reads. */
+void event_encoder_put_plain(struct event_encoder *encoder, const struct plain_event *events,
+			     size_t count, frame_vec *frames)
+{
+	uint64_t time = encoder->time, overhead = encoder->overhead;
+	size_t depth = frames->count;
+	uint8_t *operations, *times;
+	struct open_frame *stack;
+
+	vec_reserve(&encoder->operations, encoder->operations.count + NUMBER_ROOM * count);
+	vec_reserve(&encoder->times, encoder->times.count + NUMBER_ROOM * count);
+	vec_reserve(frames, depth + count);
+	operations = encoder->operations.items + encoder->operations.count;
+	times = encoder->times.items + encoder->times.count;
+	stack = frames->items;
+	for (size_t i = 0; i < count; i++) {
+		struct plain_event event = events[i];
+
+		time += event.delay;
+		stack[depth] = (struct open_frame){ time, overhead, event.operation >> 1 };
+		depth += 2 * (event.operation & OPERATION_CALL);
+		depth -= depth > 0;
+		operations = put_short_number(operations, event.operation);
+		times = put_short_number(times, event.delay);
+	}
+	encoder->operations.count = operations - encoder->operations.items;
+	encoder->times.count = times - encoder->times.items;
+	encoder->time = time;
+	encoder->events += count;
+	frames->count = depth;
 }
 
 static void move_column(byte_vec *payload, byte_vec *column)
@@ -39,14 +100,19 @@ static void move_column(byte_vec *payload, byte_vec *column)
 	vec_free(column);
 }
 
-void event_encoder_finish(struct event_encoder *encoder, byte_vec *payload)
+struct byte_range event_encoder_finish(struct event_encoder *encoder, byte_vec *payload)
 {
+	struct byte_range times;
+
 	bytes_put_number(payload, encoder->name);
 	bytes_put_number(payload, encoder->open_frames);
 	move_column(payload, &encoder->operations);
+	times.start = payload->count;
 	move_column(payload, &encoder->times);
+	times.end = payload->count;
 	move_column(payload, &encoder->overheads);
 	*encoder = (struct event_encoder){ 0 };
+	return times;
 }
 
 bool event_decoder_begin(struct event_decoder *decoder, const byte_vec *payload)

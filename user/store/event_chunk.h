@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "user/base/bytes.h"
 #include "user/store/event.h"
+#include "user/store/format.h"
 
 /* The low bit of an operation marks an ordinary call, the commonest event that has an operand. */
 #define OPERATION_CALL 0x1
@@ -13,11 +13,19 @@
 #define OPERATION_KIND_MASK 0xf
 #define OPERATION_MANNER_SHIFT 5
 
+struct open_frame {
+	uint64_t time, overhead;
+	uint32_t function, manner;
+};
+
+typedef VEC(struct open_frame) frame_vec;
+
 struct event_encoder {
 	byte_vec operations, times, overheads;
 	uint64_t time, overhead;
 	uint32_t name;
 	size_t open_frames;
+	size_t events, events_with_overhead; /* the latter column leaves out its last zeroes */
 };
 
 struct event_decoder {
@@ -27,11 +35,20 @@ struct event_decoder {
 };
 
 /* Starts a chunk in a zeroed encoder. */
-void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const event_vec *frames);
+void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const frame_vec *frames);
 void event_encoder_put(struct event_encoder *encoder, const struct event *event);
 
-/* Appends the chunk's payload, and leaves the encoder zeroed. */
-void event_encoder_finish(struct event_encoder *encoder, byte_vec *payload);
+/* An ordinary call or return that adds no overhead: what nearly all events are. */
+struct plain_event {
+	uint32_t operation, delay;
+};
+
+/* Puts many events at once, and applies them to the stack of open frames. */
+void event_encoder_put_plain(struct event_encoder *encoder, const struct plain_event *events,
+			     size_t count, frame_vec *frames);
+
+/* Appends the chunk's payload, and leaves the encoder zeroed. Returns where the times lie in it. */
+struct byte_range event_encoder_finish(struct event_encoder *encoder, byte_vec *payload);
 
 /* Returns false if the payload is malformed. It must last as long as the decoder. */
 bool event_decoder_begin(struct event_decoder *decoder, const byte_vec *payload);
@@ -50,7 +67,8 @@ static inline bool event_decoder_next(struct event_decoder *decoder, struct even
 	uint64_t operation = scan_number(&decoder->operations);
 
 	decoder->time += scan_number(&decoder->times);
-	decoder->overhead += scan_number(&decoder->overheads);
+	if (scan_left(&decoder->overheads))
+		decoder->overhead += scan_number(&decoder->overheads);
 	*event = (struct event){ .time = decoder->time, .overhead = decoder->overhead };
 	if (operation & OPERATION_CALL) {
 		event->value = operation >> 1;

@@ -1,3 +1,4 @@
+#define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_c_literalCompressionMode */
 #include "user/store/format.h"
 
 #include <errno.h>
@@ -9,6 +10,8 @@
 #define MAGIC_SIZE 8
 #define CHECKSUM_SIZE 4
 #define COMPRESSION_LEVEL 1
+#define NOISE_LEVEL (-1000)
+#define SMALLEST_NOISE 1024
 
 void file_header_put(byte_vec *bytes)
 {
@@ -44,25 +47,55 @@ static void put_header(byte_vec *bytes, const struct chunk_header *header)
 	bytes_put_fixed(bytes, crc32(0, bytes->items + start, bytes->count - start), CHECKSUM_SIZE);
 }
 
-int chunk_put(byte_vec *bytes, ZSTD_CCtx *compressor, struct chunk_header header,
-	      const byte_vec *payload)
+/* A negative level skips most of the search, and by default the entropy coding too. */
+static bool put_frame(byte_vec *bytes, ZSTD_CCtx *compressor, const uint8_t *data, size_t size,
+		      int level)
 {
-	size_t room = ZSTD_compressBound(payload->count), size;
-	uint8_t *stored;
+	size_t room = ZSTD_compressBound(size), used;
+
+	vec_reserve(bytes, bytes->count + room);
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+	used = ZSTD_compress2(compressor, bytes->items + bytes->count, room, data, size);
+	if (ZSTD_isError(used))
+		return false;
+	bytes->count += used;
+	return true;
+}
+
+static bool put_frames(byte_vec *bytes, ZSTD_CCtx *compressor, const byte_vec *payload,
+		       struct byte_range noise)
+{
+	const uint8_t *data = payload->items;
+
+	if (noise.end - noise.start < SMALLEST_NOISE)
+		return put_frame(bytes, compressor, data, payload->count, COMPRESSION_LEVEL);
+	return put_frame(bytes, compressor, data, noise.start, COMPRESSION_LEVEL) &&
+	       put_frame(bytes, compressor, data + noise.start, noise.end - noise.start,
+			 NOISE_LEVEL) &&
+	       put_frame(bytes, compressor, data + noise.end, payload->count - noise.end,
+			 COMPRESSION_LEVEL);
+}
+
+int chunk_put(byte_vec *bytes, ZSTD_CCtx *compressor, struct chunk_header header,
+	      const byte_vec *payload, struct byte_range noise)
+{
+	size_t start = bytes->count;
+	bool compressed;
 
 	if (payload->count > CHUNK_PAYLOAD_LIMIT)
 		return -EOVERFLOW;
-	vec_reserve(bytes, bytes->count + CHUNK_HEADER_SIZE + room);
-	stored = bytes->items + bytes->count + CHUNK_HEADER_SIZE;
-	size = ZSTD_compressCCtx(compressor, stored, room, payload->items, payload->count,
-				 COMPRESSION_LEVEL);
-	if (ZSTD_isError(size))
-		return -ENOMEM;
-	header.stored_size = size;
+	vec_reserve(bytes, start + CHUNK_HEADER_SIZE);
+	bytes->count += CHUNK_HEADER_SIZE;
+	compressed = put_frames(bytes, compressor, payload, noise);
+	header.stored_size = bytes->count - start - CHUNK_HEADER_SIZE;
 	header.payload_size = payload->count;
-	header.checksum = crc32(0, stored, size);
+	header.checksum = crc32(0, bytes->items + start + CHUNK_HEADER_SIZE, header.stored_size);
+	bytes->count = start;
+	if (!compressed)
+		return -ENOMEM;
 	put_header(bytes, &header);
-	bytes->count += size;
+	bytes->count += header.stored_size;
 	return 0;
 }
 
@@ -100,7 +133,8 @@ bool chunk_payload_read(int fd, off_t offset, const struct chunk_header *header,
 	uint8_t *stored;
 	bool intact;
 
-	if (size > CHUNK_PAYLOAD_LIMIT || header->stored_size > ZSTD_compressBound(size))
+	if (size > CHUNK_PAYLOAD_LIMIT ||
+	    header->stored_size > ZSTD_compressBound(size) + SMALLEST_NOISE)
 		return false;
 	stored = reallocate(NULL, 1, header->stored_size);
 	intact = !file_read_at(fd, stored, header->stored_size, offset + CHUNK_HEADER_SIZE) &&

@@ -35,9 +35,16 @@ void file_header_put(byte_vec *bytes);
 /* Whether the file begins as a recording does, and if so, in which version of the format. */
 bool file_header_read(int fd, uint32_t *version);
 
-/* Appends a chunk. Its sizes and checksums are worked out here. Returns 0 or a negative errno. */
+struct byte_range {
+	size_t start, end;
+};
+
+/*
+ * Appends a chunk. Its sizes and checksums are worked out here. No time is spent on looking for
+ * repetitions in the payload's `noise`. Returns 0 or a negative errno.
+ */
 int chunk_put(byte_vec *bytes, ZSTD_CCtx *compressor, struct chunk_header header,
-	      const byte_vec *payload);
+	      const byte_vec *payload, struct byte_range noise);
 
 /* Whether CHUNK_HEADER_SIZE bytes are an intact header. */
 bool chunk_header_parse(const uint8_t *bytes, struct chunk_header *header);

@@ -145,7 +145,7 @@ void reader_free(struct reader *reader)
 	free(reader);
 }
 
-const struct catalog *reader_catalog(const struct reader *reader)
+struct catalog *reader_catalog(struct reader *reader)
 {
 	return &reader->catalog;
 }

@@ -15,7 +15,8 @@ struct task_reader;
 int reader_open(int fd, const char *name, struct reader **reader);
 void reader_free(struct reader *reader);
 
-const struct catalog *reader_catalog(const struct reader *reader);
+/* The caller may add to it. */
+struct catalog *reader_catalog(struct reader *reader);
 
 /* Whether the recorder got to the end. */
 bool reader_is_complete(const struct reader *reader);

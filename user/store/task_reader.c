@@ -51,6 +51,8 @@ static bool accept_note(struct task_reader *task, struct event *event)
 {
 	bool has_text = event->kind == EVENT_GAP || event->kind == EVENT_TASK_NAME;
 
+	if (event_is_switch(event))
+		return event->manner <= SWITCH_PREEMPTED;
 	if (event->kind > EVENT_DAMAGED ||
 	    (has_text && event->value >= task->reader->catalog.texts.count))
 		return false;

@@ -83,6 +83,21 @@ static void end_line(struct output *output, const char *comment)
 	output_text(output, "\n");
 }
 
+static void put_event_text(struct output *output, const char *text)
+{
+	output_color(output, COLOR_GREEN);
+	output_format(output, "/* %s */", text);
+	output_color(output, COLOR_RESET);
+	output_text(output, "\n");
+}
+
+static const char *wait_text(struct trace *trace, uint32_t function, bool is_whole)
+{
+	if (is_whole)
+		return function_names_get(&trace->names, function)->text;
+	return function == trace->first_wait ? "linux:sched-out" : "linux:sched-out (pre-empted)";
+}
+
 static void put_opening(struct replay *replay, uint64_t duration, const char *ending,
 			const char *comment)
 {
@@ -91,12 +106,17 @@ static void put_opening(struct replay *replay, uint64_t duration, const char *en
 
 	put_columns(replay, opening->task, opening->task_name, &opening->entry, duration);
 	output_spaces(replay->output, INDENT * opening->depth);
+	opening->task = NULL;
+	if (trace_is_wait(replay->trace, opening->entry.function)) {
+		put_event_text(replay->output, wait_text(replay->trace, opening->entry.function,
+							 *ending == ';' && !comment));
+		return;
+	}
 	name = put_name(replay, opening->entry.function);
 	if (!name->length || name->text[name->length - 1] != ')')
 		output_text(replay->output, "()");
 	output_text(replay->output, ending);
 	end_line(replay->output, comment);
-	opening->task = NULL;
 }
 
 static void flush_opening(struct replay *replay)
@@ -133,6 +153,10 @@ static void put_closing(struct replay *replay, struct task *task, const struct e
 	struct output *output = replay->output;
 
 	begin_line(replay, task, exit, duration);
+	if (trace_is_wait(replay->trace, exit->function)) {
+		put_event_text(output, "linux:sched-in");
+		return;
+	}
 	output_text(output, "}");
 	output_color(output, COLOR_GRAY);
 	output_text(output, " /* ");
@@ -250,9 +274,12 @@ static void put_remaining_functions(struct replay *replay)
 			      "================================================\n";
 
 	for (size_t i = 0; i < replay->trace->catalog->tasks.count; i++) {
-		const struct task *task = &replay->tasks[i];
+		struct task *task = &replay->tasks[i];
 		size_t inherited = count_inherited(task);
 
+		if (task->frames.count &&
+		    trace_is_wait(replay->trace, vec_last(&task->frames)->function))
+			task->frames.count--;
 		if (task->frames.count == inherited)
 			continue;
 		output_format(replay->output, "%stask: %u\n", heading, task->identity->id);
