@@ -44,6 +44,7 @@ enum site_action {
 	ACTION_READ_FLAGS = 1 << 1, /* append the processor's flags */
 	ACTION_READ_TARGET = 1 << 2, /* append the destination, as `struct site_operand` says */
 	ACTION_HOLD = 1 << 3, /* hold the task until the recorder answers, and report no hit */
+	ACTION_STAY_AWAKE = 1 << 4, /* never hold it in a ptrace stop */
 };
 
 #define MAX_HIT_WORDS 32
@@ -113,7 +114,8 @@ struct resume_record {
 	struct record head;
 	__u64 waited;
 	__u32 site;
-	__u32 answered;
+	__u16 answered;
+	__u16 parking_signal; /* if not 0, the wait goes on in the ptrace stop for this signal */
 };
 
 /* Code of one process in which every return address is known. */

@@ -4,10 +4,15 @@
  */
 #include "bpf/ring.bpf.h"
 
+#include <bpf/bpf_core_read.h>
+
 char function_license[] SEC("license") = "Dual MIT/GPL";
 
 /* A wait ends after this many rounds even if the recorder lives: some tens of seconds. */
 #define WAIT_ROUNDS (1 << 23)
+
+/* Nanoseconds in which a recorder on another CPU mostly answers. */
+#define SHORT_SPIN 200000
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -36,7 +41,9 @@ struct {
 struct wait {
 	struct question question; /* all zero when waiting for room in the ring */
 	void *stack;
-	bool over;
+	__u64 start;
+	__u32 parking_signal; /* 0 if the task cannot be parked */
+	bool over, parked;
 };
 
 static __always_inline bool recorder_lives(void)
@@ -44,9 +51,32 @@ static __always_inline bool recorder_lives(void)
 	return (__s64)(bpf_ktime_get_ns() - state.heartbeat) < (__s64)HEARTBEAT_LIMIT;
 }
 
+/* A signal that stops this task for the recorder's ptrace, and does nothing if that is gone. */
+static __noinline __u32 harmless_signal(void)
+{
+	static const __u32 ignored_by_default[] = { SIGURG, SIGWINCH, SIGCHLD };
+	struct task_struct *task = bpf_get_current_task_btf();
+	void *actions = (void *)BPF_CORE_READ(task, sighand) +
+			bpf_core_field_offset(struct sighand_struct, action);
+
+	if (!task->ptrace || (__u32)BPF_CORE_READ(task, parent, pid) != state.recorder)
+		return 0;
+	for (int i = 0; i < 3; i++) {
+		__u64 index = ignored_by_default[i] - 1;
+		struct k_sigaction *action =
+			actions + index * bpf_core_type_size(struct k_sigaction);
+
+		if (!(task->blocked.sig[0] >> index & 1) &&
+		    (__u64)BPF_CORE_READ(action, sa.sa_handler) <= SIG_IGN)
+			return index + 1;
+	}
+	return 0;
+}
+
 /*
- * BPF cannot sleep until an event. Reading a task's memory passes a scheduling point, so even a
- * kernel without pre-emption lets the recorder run on this CPU.
+ * BPF cannot sleep until an event. After a short spin the task is parked in a ptrace stop. Failing
+ * that it reads its own memory, which passes a scheduling point even in a kernel without
+ * pre-emption; but it then gives way holding a lock that attaching needs, which slows that badly.
  */
 static long wait_round(__u32 round __attribute__((unused)), struct wait *wait)
 {
@@ -58,36 +88,49 @@ static long wait_round(__u32 round __attribute__((unused)), struct wait *wait)
 		wait->over = ring_fill() < RING_BYTES / 2;
 	if (wait->over || !recorder_lives())
 		return 1;
+	if (bpf_ktime_get_ns() - wait->start < SHORT_SPIN)
+		return 0;
+	wait->parked = wait->parking_signal && !bpf_send_signal_thread(wait->parking_signal);
+	if (wait->parked)
+		return 1;
 	for (int i = 0; i < 8; i++)
 		bpf_copy_from_user_task(&byte, 1, wait->stack, bpf_get_current_task_btf(), 0);
 	return 0;
 }
 
-/* Unlike a stop signal, this wait ends by itself if the recorder dies or is stopped. */
-static __noinline void wait_for_recorder(struct question *question, __u32 site, __u64 sp)
+/*
+ * Unlike a stop signal, this wait ends by itself if the recorder dies. Returns whether the task is
+ * parked: it then stops when the probed instruction is done.
+ */
+static __noinline bool wait_for_recorder(struct question *question, __u64 cookie_value, __u64 sp)
 {
-	struct wait wait = { *question, (void *)sp, false };
-	struct resume_record resume = { .site = site };
-	__u64 start = bpf_ktime_get_ns();
+	union site_cookie cookie = { .value = cookie_value };
+	struct wait wait = { *question, (void *)sp, .start = bpf_ktime_get_ns() };
+	struct resume_record resume = { .site = cookie.site };
 
+	if (!(cookie.actions & ACTION_STAY_AWAKE))
+		wait.parking_signal = harmless_signal();
 	bpf_loop(WAIT_ROUNDS, wait_round, &wait, 0);
 	resume.head = record_now(RECORD_RESUME);
-	resume.waited = resume.head.time - start;
-	resume.answered = wait.over;
+	resume.waited = resume.head.time - wait.start;
+	resume.answered = wait.over || wait.parked;
+	resume.parking_signal = wait.parked ? wait.parking_signal : 0;
 	bpf_ringbuf_output(&ring, &resume, sizeof(resume), BPF_RB_NO_WAKEUP);
+	return wait.parked;
 }
 
-static __always_inline void ask(struct question *question, __u32 site, __u64 sp)
+static __always_inline void ask(struct question *question, union site_cookie cookie, __u64 sp)
 {
-	struct hold_record hold = { record_now(RECORD_HOLD), *question, site, recorder_lives() };
+	struct hold_record hold = { record_now(RECORD_HOLD), *question, cookie.site,
+				    recorder_lives() };
 
 	if (bpf_ringbuf_output(&ring, &hold, sizeof(hold), BPF_RB_FORCE_WAKEUP))
 		__sync_fetch_and_add(&state.lost_task_records, 1);
 	else if (hold.waiting)
-		wait_for_recorder(question, site, sp);
+		wait_for_recorder(question, cookie.value, sp);
 }
 
-static __always_inline void check_return(__u64 address, __u32 site, __u64 sp)
+static __always_inline void check_return(__u64 address, union site_cookie cookie, __u64 sp)
 {
 	__u32 process = bpf_get_current_pid_tgid() >> 32;
 	struct known_code *known = bpf_map_lookup_elem(&known_code, &process);
@@ -98,7 +141,7 @@ static __always_inline void check_return(__u64 address, __u32 site, __u64 sp)
 			return;
 	/* A recorder that was not there to ask finds the address in the hit, only later. */
 	if (!bpf_map_lookup_elem(&answers, &question) && recorder_lives())
-		ask(&question, site, sp);
+		ask(&question, cookie, sp);
 }
 
 static __noinline __u64 read_target(struct pt_regs *regs, __u32 site)
@@ -148,7 +191,7 @@ static __always_inline bool earlier_losses_reported(void)
 	return report_loss(bpf_map_lookup_elem(&tasks, &task));
 }
 
-/* Returns the ring's fill, after waiting for a living recorder to make room. */
+/* Returns the ring's fill, after waiting for a living recorder to make room; 0 if it will. */
 static __always_inline __u64 find_room(__u64 sp)
 {
 	struct question none = { 0 };
@@ -156,8 +199,7 @@ static __always_inline __u64 find_room(__u64 sp)
 
 	if (fill < HIT_LIMIT || !recorder_lives())
 		return fill;
-	wait_for_recorder(&none, 0, sp);
-	return ring_fill();
+	return wait_for_recorder(&none, 0, sp) ? 0 : ring_fill();
 }
 
 SEC("uprobe.s")
@@ -175,7 +217,7 @@ int on_site(struct pt_regs *regs)
 		struct question question = { current_task() | ASKED_BY_TASK, 0 };
 
 		bpf_map_delete_elem(&answers, &question);
-		ask(&question, cookie.site, sp);
+		ask(&question, cookie, sp);
 		bpf_map_delete_elem(&answers, &question);
 		return 0;
 	}
@@ -185,7 +227,7 @@ int on_site(struct pt_regs *regs)
 		read_stack(hit.words, count * sizeof(__u64), slot);
 	slot += count * sizeof(__u64);
 	if (cookie.actions & ACTION_CHECK_RETURN)
-		check_return(hit.words[0], cookie.site, sp);
+		check_return(hit.words[0], cookie, sp);
 	if (cookie.actions & ACTION_READ_FLAGS)
 		hit.words[count++] = registers_flags(regs);
 	else if (cookie.actions & ACTION_READ_TARGET)

@@ -3,9 +3,6 @@
 
 #include <bpf/bpf_core_read.h>
 
-#define SIG_IGN 1
-#define SA_ONSTACK 0x08000000
-
 static __always_inline struct loss *traced(void)
 {
 	__u32 task = current_task();

@@ -6,6 +6,12 @@
 
 #include <linux/types.h>
 
+#define SIGCHLD 17
+#define SIGURG 23
+#define SIGWINCH 28
+#define SIG_IGN 1
+#define SA_ONSTACK 0x08000000
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct upid {
@@ -17,11 +23,18 @@ struct pid {
 	struct upid numbers[1];
 };
 
+typedef struct {
+	unsigned long sig[1];
+} sigset_t;
+
 struct task_struct {
 	int pid;
 	int tgid;
 	unsigned int ptrace;
+	struct task_struct *parent;
 	struct pid *thread_pid;
+	struct sighand_struct *sighand;
+	sigset_t blocked;
 	char comm[16];
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
@@ -37,6 +50,8 @@ struct k_sigaction {
 	struct sigaction sa;
 };
 
-struct kernel_siginfo;
+struct sighand_struct {
+	struct k_sigaction action[64];
+};
 
 #pragma clang attribute pop

@@ -15,7 +15,7 @@
 
 #define vec_reserve(vec, wanted)                                                                  \
 	do {                                                                                      \
-		if ((wanted) > (vec)->capacity) {                                                 \
+		if (!(vec)->items || (wanted) > (vec)->capacity) {                                                 \
 			(vec)->capacity = (wanted) + (wanted) / 2 + 4;                            \
 			(vec)->items =                                                            \
 				reallocate((vec)->items, (vec)->capacity, sizeof(*(vec)->items)); \

@@ -29,6 +29,8 @@ static uint64_t cookie_for(const struct probe *probe, uint32_t number)
 
 	if (probe->role >= ROLE_LOADER)
 		cookie.actions |= ACTION_HOLD;
+	if (probe->role > ROLE_LOADER)
+		cookie.actions |= ACTION_STAY_AWAKE;
 	if (probe->site.flags & SITE_CHECKED)
 		cookie.actions |= ACTION_CHECK_RETURN;
 	if (probe->site.flags & SITE_CONDITIONAL)

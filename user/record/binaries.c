@@ -149,10 +149,16 @@ static void add_hooks(struct binaries *binaries, struct binary *binary)
 		return;
 	add_hook(binaries, binary, "_dl_debug_state", ROLE_LOADER);
 	add_hook(binaries, binary, "ptrace", ROLE_PTRACE);
-	add_hook(binaries, binary, "exit", ROLE_EXIT);
 	binary->checks_leaks = add_hook(binaries, binary, "__lsan_do_leak_check", ROLE_LEAK_CHECK);
 	if (binary->checks_leaks)
 		add_hook(binaries, binary, "__lsan_do_recoverable_leak_check", ROLE_LEAK_CHECK);
+}
+
+void binaries_hook_exit(struct binaries *binaries, struct binary *binary)
+{
+	if (!binary->exit_hooked)
+		add_hook(binaries, binary, "exit", ROLE_EXIT);
+	binary->exit_hooked = true;
 }
 
 static bool same_file(const struct stat *a, const struct stat *b)

@@ -35,6 +35,7 @@ struct binary {
 	struct stat identity;
 	bool is_program;
 	bool checks_leaks; /* holds LeakSanitizer, which must ptrace its own process */
+	bool exit_hooked;
 	struct plan *plan; /* NULL if nothing in it is traced */
 	index_vec hot; /* functions whose shared probes have been given up */
 	uint32_t catalog_module, first_function;
@@ -73,6 +74,9 @@ uint32_t binaries_add_probe(struct binaries *binaries, struct binary *binary,
 
 /* Adds a late probe, unless the instruction has a probe already. */
 void binaries_add_late(struct binaries *binaries, struct binary *binary, const struct site *site);
+
+/* Adds ROLE_EXIT, which only processes that check for leaks need. */
+void binaries_hook_exit(struct binaries *binaries, struct binary *binary);
 
 /* Numbers a plan's sites. A group of the binary's that has not changed keeps its numbers. */
 group_vec binaries_group(struct binaries *binaries, struct binary *binary, const struct plan *plan);

@@ -84,6 +84,14 @@ void holds_resume(struct holds *holds, struct task *task, const struct resume_re
 	const struct probe *probe = binaries_probe(holds->tasks->binaries, record->site);
 
 	task->unpaid += record->waited;
+	if (record->parking_signal) {
+		uint64_t now = clock_now();
+
+		/* Its hit was stamped before the stop, but what that begins has yet to run. */
+		task->unpaid += now - record->head.time;
+		task_advance(task, now);
+		stops_expect(holds->stops, task->visible_id, record->parking_signal);
+	}
 	if (probe && probe->role == ROLE_LOADER && !record->answered &&
 	    selection_spans_modules(holds->tasks->binaries->selection))
 		tasks_mark_gap(holds->tasks, task, late_libraries);

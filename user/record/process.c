@@ -198,6 +198,16 @@ static void detach_stale(struct process *process)
 	}
 }
 
+static void hook_exit(struct process *process)
+{
+	vec_each(mapping, &process->mappings) {
+		if (mapping->binary) {
+			binaries_hook_exit(process->binaries, mapping->binary);
+			process_attach(process, mapping->binary);
+		}
+	}
+}
+
 int process_scan(struct process *process, pid_t task, uint64_t time)
 {
 	region_vec regions = memory_map_read(task);
@@ -227,6 +237,8 @@ int process_scan(struct process *process, pid_t task, uint64_t time)
 	if (kept < old.count)
 		process_forget_places(process);
 	publish_known_code(process);
+	if (process_checks_leaks(process))
+		hook_exit(process);
 	memory_map_free(&regions);
 	vec_free(&old);
 	return status;

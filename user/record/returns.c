@@ -147,8 +147,12 @@ void returns_answer(struct process *process, uint64_t address, struct binary *bi
 		    uint32_t function)
 {
 	struct return_place *place = returns_place(process, address);
+	bool was_tried = place->tried;
 
 	returns_watch(process, place, binary, function);
+	/* Whoever else will return there is asking too. */
+	if (!was_tried && place->covered_since != NEVER)
+		place->covered_since = 0;
 	if (!place->answered)
 		vec_push(&process->answered, address);
 	place->answered = true;

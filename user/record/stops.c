@@ -30,6 +30,7 @@ static void forget(struct stops *stops, pid_t task)
 {
 	stops->leaving -= stops_is_leaving(stops, task);
 	table_remove(&stops->seized, task);
+	table_remove(&stops->parked, task);
 }
 
 void stops_let_go(struct stops *stops, pid_t task)
@@ -50,6 +51,22 @@ void stops_let_go_all(struct stops *stops)
 	vec_each(task, &tasks)
 		stops_let_go(stops, *task);
 	vec_free(&tasks);
+}
+
+void stops_expect(struct stops *stops, pid_t task, int signal)
+{
+	table_put(&stops->parked, task, (void *)(long)signal);
+}
+
+static bool was_parked(struct stops *stops, pid_t task, long signal)
+{
+	if (signal != SIGURG && signal != SIGWINCH && signal != SIGCHLD)
+		return false;
+	kernel_sync(stops->kernel);
+	if (table_get(&stops->parked, task) != (void *)signal)
+		return false;
+	table_remove(&stops->parked, task);
+	return true;
 }
 
 static bool stops_process(int signal)
@@ -78,7 +95,7 @@ static void handle_stop(struct stops *stops, pid_t task, int status)
 {
 	int event = status >> 16, signal = WSTOPSIG(status);
 	bool in_group_stop = event == PTRACE_EVENT_STOP && stops_process(signal);
-	long delivered = event ? 0 : signal;
+	long delivered = event || was_parked(stops, task, signal) ? 0 : signal;
 
 	if (!table_get(&stops->seized, task))
 		table_put(&stops->seized, task, &staying);
@@ -128,4 +145,5 @@ void stops_handle(struct stops *stops)
 void stops_free(struct stops *stops)
 {
 	table_clear(&stops->seized, NULL);
+	table_clear(&stops->parked, NULL);
 }

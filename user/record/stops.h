@@ -12,6 +12,7 @@
 struct stops {
 	struct kernel *kernel;
 	struct table seized; /* by visible id */
+	struct table parked; /* likewise: the signals that they sent themselves in order to stop */
 	size_t leaving; /* how many of those are to be let go at their next stop */
 
 	pid_t program;
@@ -25,6 +26,9 @@ bool stops_seize(struct stops *stops, pid_t task);
 
 /* Deals with every task that has stopped or ended. It drains the ring. */
 void stops_handle(struct stops *stops);
+
+/* A task is about to stop for a signal that it is not to get. */
+void stops_expect(struct stops *stops, pid_t task, int signal);
 
 /* Asks a task, or all, to stop and be let go; its children from then on are not held. */
 void stops_let_go(struct stops *stops, pid_t task);
