@@ -19,12 +19,17 @@ C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS)
 BPF_OPTIONS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR) \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch) \
 	-DARCH_REGISTERS='"arch/$(ARCH)/registers.bpf.h"'
+# The runtime runs inside any program: no library, no vector register, and none of its CFLAGS.
+RUNTIME_OPTIONS = $(C_OPTIONS) -O2 -g -fPIC -ffreestanding -fno-stack-protector \
+	-mgeneral-regs-only -DARCH_MACHINE='"arch/$(ARCH)/runtime/machine.h"'
 LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -lzstd -lz -pthread
 
 SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES = $(wildcard bpf/*.bpf.c)
 BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+RUNTIME_SOURCES = $(wildcard mcount-compat/*.c)
+RUNTIME_OBJECTS = $(RUNTIME_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/arch/$(ARCH)/runtime/hooks.o
 UNIT_SOURCES = $(wildcard tests/unit/*.c)
 UNITS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SKELETON = $(BUILD)/uktrace.skel.h
@@ -35,7 +40,18 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI)
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/uktrace
+all: $(BUILD)/uktrace $(BUILD)/libuktrace.so
+
+$(BUILD)/libuktrace.so: $(RUNTIME_OBJECTS)
+	$(CC) -shared -nostdlib -Wl,-z,initfirst,-z,now,-z,defs -o $@ $^
+
+$(BUILD)/mcount-compat/%.o: mcount-compat/%.c
+	@mkdir -p $(@D)
+	$(CC) $(RUNTIME_OPTIONS) -MD -MP -c -o $@ $<
+
+$(BUILD)/%.o: %.S
+	@mkdir -p $(@D)
+	$(CC) -I. -g -MD -MP -c -o $@ $<
 
 $(BUILD)/uktrace: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
@@ -73,7 +89,7 @@ test:
 lint:
 	@tools/install-packages build test lint
 	$(MAKE) $(JOBS) -k BUILD=$(BUILD)/lint WERROR=-Werror CFLAGS=-O2 all units tidy
-	find arch bpf tests tools user vmlinux -name '*.[ch]' -o -name '*.cc' | \
+	find arch bpf mcount-compat tests tools user vmlinux -name '*.[ch]' -o -name '*.cc' | \
 		xargs clang-format --dry-run --Werror
 	$(PYTHON) tools/check_layers.py
 	shellcheck .ci/run tools/install-packages
@@ -83,7 +99,8 @@ lint:
 TIDY_PROGRAMS = $(wildcard tests/programs/*.c tests/programs/*.cc tests/cases/*.c \
 	tests/cases/*.cc tools/examples/*.c tools/workloads/*.c)
 
-tidy: $(patsubst %,$(BUILD)/%.tidy,$(SOURCES) $(BPF_SOURCES) $(UNIT_SOURCES) $(TIDY_PROGRAMS))
+tidy: $(patsubst %,$(BUILD)/%.tidy,$(SOURCES) $(BPF_SOURCES) $(RUNTIME_SOURCES) \
+	$(UNIT_SOURCES) $(TIDY_PROGRAMS))
 
 $(BUILD)/%.bpf.c.tidy: %.bpf.c $(BUILD)/%.bpf.o .clang-tidy
 	clang-tidy --quiet $< -- $(BPF_OPTIONS) 2>$@.log && touch $@
@@ -92,6 +109,9 @@ $(TIDY_PROGRAMS:%=$(BUILD)/%.tidy): $(BUILD)/%.tidy: % tests/programs/.clang-tid
 	@mkdir -p $(@D)
 	clang-tidy --quiet --config-file=tests/programs/.clang-tidy $< -- \
 		-Wno-unknown-attributes 2>$@.log && touch $@
+
+$(BUILD)/mcount-compat/%.c.tidy: mcount-compat/%.c $(BUILD)/mcount-compat/%.o .clang-tidy
+	clang-tidy --quiet $< -- $(RUNTIME_OPTIONS) 2>$@.log && touch $@
 
 $(BUILD)/%.c.tidy: %.c $(BUILD)/%.o .clang-tidy
 	clang-tidy --quiet $< -- $(C_OPTIONS) 2>$@.log && touch $@
@@ -104,4 +124,4 @@ bench:
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(UNITS:=.d)
+-include $(OBJECTS:.o=.d) $(RUNTIME_OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(UNITS:=.d)

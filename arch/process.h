@@ -1,6 +1,7 @@
 /* What the recorder needs of the processor when it deals with running code. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 /*
@@ -14,3 +15,7 @@ void arch_restart_interrupted_call(pid_t task);
  * enum probe_class, in order; in the last it is emulated again.
  */
 extern void (*const arch_probe_samples[])(void);
+
+/* The cycle counter, the kernel's line for it as a clock source, and its vDSO's clock_gettime. */
+uint64_t arch_cycles(void);
+extern const char arch_cycle_source[], arch_vdso_clock[];

@@ -33,3 +33,10 @@ asm(".pushsection .text\n"
 
 void (*const arch_probe_samples[])(void) = { sample_emulated, sample_wide_nop, sample_stepped,
 					     sample_returning };
+
+const char arch_cycle_source[] = "tsc\n", arch_vdso_clock[] = "__vdso_clock_gettime";
+
+uint64_t arch_cycles(void)
+{
+	return __builtin_ia32_rdtsc();
+}

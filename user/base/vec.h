@@ -1,6 +1,7 @@
 /* Growable arrays. A zeroed VEC is empty; pointers into one last until it next grows. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 
 #define vec_reserve(vec, wanted)                                                                  \
 	do {                                                                                      \
-		if (!(vec)->items || (wanted) > (vec)->capacity) {                                                 \
+		if (!(vec)->items || (wanted) > (vec)->capacity) {                                \
 			(vec)->capacity = (wanted) + (wanted) / 2 + 4;                            \
 			(vec)->items =                                                            \
 				reallocate((vec)->items, (vec)->capacity, sizeof(*(vec)->items)); \

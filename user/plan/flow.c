@@ -191,17 +191,25 @@ static void reach_indirect_targets(struct builder *builder)
 {
 	struct flow *flow = builder->flow;
 
-	vec_each(node, &flow->nodes)
+	vec_each(node, &flow->nodes) {
 		if (node->insn.flags & INSN_NAMES_ADDRESS)
 			reach_table(builder, node->insn.target);
+		if (node->insn.flags & (INSN_NAMES_ADDRESS | INSN_NAMES_NUMBER) &&
+		    is_inside(builder, node->insn.target) &&
+		    (node->insn.flags & INSN_NAMES_ADDRESS || builder->module->fixed_address))
+			flow->computes_jumps = true;
+	}
 	follow_pending(builder);
 	/* What is left is reached by a table of some other form, if it is code at all. */
 	vec_each(node, &flow->nodes)
-		if (!node->reachable && node->insn.kind == INSN_INVALID)
+		if (!node->reachable && node->insn.kind == INSN_INVALID) {
+			flow->computes_jumps = true;
 			return;
+		}
 	vec_each(node, &flow->nodes) {
 		if (node->reachable || node->insn.flags & INSN_PADDING)
 			continue;
+		flow->computes_jumps = true;
 		reach_label(builder, node - flow->nodes.items);
 		follow_pending(builder);
 	}
@@ -213,7 +221,7 @@ void flow_build(const struct module *module, const struct survey *survey, uint32
 	struct builder builder = { module, survey, function, flow };
 
 	flow->nodes.count = 0;
-	flow->opaque = false;
+	flow->opaque = flow->computes_jumps = false;
 	for (uint32_t part = function; part != NO_FUNCTION;
 	     part = survey->facts.items[part].next_part)
 		vec_push(&builder.regions, part);

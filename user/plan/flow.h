@@ -18,6 +18,7 @@ struct flow {
 	VEC(struct node) nodes; /* in address order */
 	uint32_t entry;
 	bool opaque; /* what it executes does not decode, so nothing in it may be probed */
+	bool computes_jumps; /* it may jump to places inside it that are not marked as labels */
 };
 
 /* Replaces the contents of `flow`, which starts out zeroed. */

@@ -49,13 +49,12 @@ static void add_function(index_vec *functions, uint32_t function)
 
 void late_exits_of(struct module *module, uint64_t address, site_vec *sites)
 {
-	struct survey blank = { 0 }; /* a whole survey would take too long for one function */
+	struct survey blank;
 	index_vec functions = { 0 };
 	struct flow flow = { 0 };
 
 	module_load_functions(module, false);
-	for (uint32_t i = 0; i <= module->functions.count; i++)
-		vec_push(&blank.facts, { .owner = i, .next_part = NO_FUNCTION });
+	survey_build_blank(module, &blank);
 	add_function(&functions, module_function_at(module, address));
 	for (size_t i = 0; i < functions.count; i++) {
 		flow_build(module, &blank, functions.items[i], &flow);

@@ -14,10 +14,10 @@ bool names_is_scaffolding(const struct function *function)
 		       "register_tm_clones", "deregister_tm_clones", "__do_global_dtors_aux",
 		       "__libc_start_main*", "__libc_start_call_main", "libc_start_main_stage2",
 		       "__libc_csu_*", "_dl_relocate_static_pie", "__cxa_finalize",
-		       "__gmon_start__", "_ITM_*", "mcount", "_mcount", "__fentry__",
-		       "__cyg_profile_func_*", "__x86_*", "__llvm_retpoline_*", "__restore_rt",
-		       "__start_context", "__cxa_throw", "__cxa_rethrow", "__cxa_begin_catch",
-		       "__cxa_end_catch", "_Unwind_Resume");
+		       "__gmon_start__", "_ITM_*", "_mcleanup", "__xray_*", "mcount", "_mcount",
+		       "__fentry__", "__cyg_profile_func_*", "__x86_*", "__llvm_retpoline_*",
+		       "__restore_rt", "__start_context", "__cxa_throw", "__cxa_rethrow",
+		       "__cxa_begin_catch", "__cxa_end_catch", "_Unwind_Resume");
 }
 
 bool names_never_returns(const struct function *import)
@@ -65,3 +65,42 @@ bool names_is_system_library(const char *module)
 	return IN_LIST(module, "libc.so*", "libc-2.*", "libm.so*", "libm-2.*", "libpthread*",
 		       "libgcc_s.so*", "ld-linux*", "ld-2.*", "ld-musl*");
 }
+
+bool names_is_profiling_hook(const struct function *function)
+{
+	return function->flags & FUNCTION_IMPORT &&
+	       IN_LIST(function->name, "mcount", "_mcount", "__fentry__");
+}
+
+bool names_heeds_caller(const struct function *import)
+{
+	return names_returns_twice(import) || names_switches_stacks(import) ||
+	       names_never_returns(import) ||
+	       IN_LIST(import->name, "backtrace", "_Unwind_*", "unw_*", "_U*_getcontext", "dlopen",
+		       "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "__sanitizer_*", "qsort*",
+		       "bsearch", "pthread_once", "call_once");
+}
+
+bool names_is_copied(const struct function *function)
+{
+	return IN_LIST(function->name, "Builtins_*", "v8_Default_embedded_blob*");
+}
+
+bool names_is_c_runtime(const char *module)
+{
+	return IN_LIST(module, "libc.so*", "libc-2.*", "ld-linux*", "ld-2.*");
+}
+
+const struct named_intercept names_intercepted[] = {
+	{ "_dl_debug_state", INTERCEPT_LOADER },
+	{ "fork", INTERCEPT_FORK },
+	{ "_Fork", INTERCEPT_FORK },
+	{ "vfork", INTERCEPT_VFORK },
+	{ "clone", INTERCEPT_CLONE },
+	{ "syscall", INTERCEPT_SYSCALL },
+	{ "execve", INTERCEPT_EXECVE },
+	{ "execveat", INTERCEPT_EXECVEAT },
+	{ "fexecve", INTERCEPT_FEXECVE },
+	{ "sigaltstack", INTERCEPT_SIGALTSTACK },
+	{ NULL },
+};

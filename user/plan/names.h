@@ -1,6 +1,7 @@
 /* Functions of the C and C++ runtimes whose behaviour the planner must know by name. */
 #pragma once
 
+#include "bpf/runtime_abi.h"
 #include "user/symbols/module.h"
 
 /* Start-up code, compiler hooks and the plumbing of exceptions: in no one's call graph. */
@@ -21,3 +22,20 @@ bool names_installs_signal_handler(const struct function *function);
 
 /* Libraries whose calls to other libraries are left out even with --nest-libcall. */
 bool names_is_system_library(const char *module);
+
+/* The import that -pg has every function call. */
+bool names_is_profiling_hook(const struct function *function);
+
+/* It looks at its return address or walks the stack, or may call back into code that does. */
+bool names_heeds_caller(const struct function *import);
+
+/* The program runs a copy of it at another address, as V8 does with its builtins. */
+bool names_is_copied(const struct function *function);
+
+/* The C library or the dynamic loader, and those of their functions that the runtime intercepts. */
+bool names_is_c_runtime(const char *module);
+
+extern const struct named_intercept {
+	const char *name;
+	enum intercept intercept;
+} names_intercepted[];

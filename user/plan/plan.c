@@ -1,100 +1,26 @@
 #include "user/plan/plan.h"
 
+#include "user/plan/instrumentation.h"
 #include "user/plan/names.h"
 #include "user/plan/planner.h"
 
-static void load_function(struct planner *planner, uint32_t function)
+static bool loads_imports(const struct planner *planner, uint32_t function)
+{
+	survey_each_edge(edge, &planner->survey, function)
+		if (edge->kind == EDGE_LOAD)
+			return true;
+	return false;
+}
+
+void planner_load(struct planner *planner, uint32_t function)
 {
 	planner->function = function;
 	flow_build(planner->module, &planner->survey, function, &planner->flow);
+	if (!planner->flow.opaque && loads_imports(planner, function))
+		flow_resolve_loaded_imports(planner->module, &planner->flow);
 	vec_reserve(&planner->marks, planner->flow.nodes.count + 1);
 	planner->marks.count = planner->flow.nodes.count;
 	memset(planner->marks.items, 0, planner->marks.count * sizeof(*planner->marks.items));
-}
-
-/* Spreads a property along tail calls until nothing changes. `spread` says if it changed one. */
-static void along_tail_calls(struct planner *planner, bool (*spread)(struct planned_function *from,
-								     struct planned_function *to))
-{
-	for (bool changed = true; changed;) {
-		changed = false;
-		for (uint32_t i = 0; i < planner->module->own_count; i++)
-			survey_each_edge(edge, &planner->survey, i)
-				if (edge_is_tail(edge))
-					changed |= spread(planned(planner, i),
-							  planned(planner, edge->to));
-	}
-}
-
-static bool spread_ends_frames(struct planned_function *from, struct planned_function *to)
-{
-	return to->ends_frames && !from->ends_frames && (from->ends_frames = true);
-}
-
-static bool spread_switching(struct planned_function *from, struct planned_function *to)
-{
-	return to->switches_stacks && !from->switches_stacks && (from->switches_stacks = true);
-}
-
-static bool spread_openness(struct planned_function *from, struct planned_function *to)
-{
-	return from->open && !to->open && (to->open = true);
-}
-
-/* Whether a chain of tail calls that starts at `function` may come back to it. */
-static bool may_reenter(const struct planner *planner, uint32_t function, uint32_t *visits)
-{
-	bool libraries = selection_spans_modules(planner->selection), found = false;
-	index_vec pending = { 0 };
-
-	vec_push(&pending, function);
-	while (pending.count && !found) {
-		uint32_t at = pending.items[--pending.count];
-
-		found = planned(planner, function)->open &&
-			(facts(planner, at) & FACT_JUMPS_UNKNOWN ||
-			 (libraries && at >= planner->module->own_count));
-		survey_each_edge(edge, &planner->survey, at) {
-			if (!edge_is_tail(edge) || visits[edge->to] == function + 1)
-				continue;
-			visits[edge->to] = function + 1;
-			found |= edge->to == function;
-			vec_push(&pending, edge->to);
-		}
-	}
-	vec_free(&pending);
-	return found;
-}
-
-static void describe_tail_calls(struct planner *planner)
-{
-	const struct module *module = planner->module;
-	uint32_t *visits = allocate_array(uint32_t, module->functions.count);
-
-	for (uint32_t i = 0; i < module->functions.count; i++) {
-		struct planned_function *function = planned(planner, i);
-
-		function->tail_calls |=
-			facts(planner, i) & FACT_JUMPS_UNKNOWN || i >= module->own_count;
-		survey_each_edge(edge, &planner->survey, i)
-			function->tail_calls |= edge_is_tail(edge);
-		function->reentered |= function->tail_calls && i < module->own_count &&
-				       may_reenter(planner, i, visits);
-		function->ends_frames =
-			function->entry != ENTRY_NONE ||
-			(facts(planner, i) & FACT_JUMPS_UNKNOWN && planner->plan->covers_module);
-		function->switches_stacks = facts(planner, i) & FACT_SWITCHES_STACKS ||
-					    names_switches_stacks(&module->functions.items[i]);
-	}
-	along_tail_calls(planner, spread_ends_frames);
-	along_tail_calls(planner, spread_switching);
-	free(visits);
-}
-
-static bool is_probed_from(const struct planner *planner, uint32_t caller, uint32_t callee)
-{
-	return planned(planner, callee)->entry == ENTRY_AT_CALLERS &&
-	       (planned(planner, caller)->shows_callees || planned(planner, callee)->decides);
 }
 
 static bool needs_probes(const struct planner *planner, uint32_t index)
@@ -110,7 +36,7 @@ static bool needs_probes(const struct planner *planner, uint32_t index)
 		const struct planned_function *callee = planned(planner, edge->to);
 		const struct function *symbol = &planner->module->functions.items[edge->to];
 
-		if (is_probed_from(planner, index, edge->to) || callee->switches_stacks ||
+		if (scope_probes_call(planner, index, edge->to) || callee->switches_stacks ||
 		    (callee->ends_frames && callee->entry != ENTRY_AT_CALLERS) ||
 		    (symbol->name[0] != '_' || symbol->name[1] != 'Z' ?
 			     names_returns_twice(symbol) || names_begins_catch(symbol) :
@@ -150,7 +76,7 @@ static index_vec inspect_entries(struct planner *planner)
 
 		if (!needs_probes(planner, i) && function->entry == ENTRY_NONE)
 			continue;
-		load_function(planner, i);
+		planner_load(planner, i);
 		if (planner->flow.opaque) {
 			give_up_on(planner, i);
 			continue;
@@ -182,7 +108,7 @@ static void choose_entry_methods(struct planner *planner)
 		survey_each_edge(edge, &planner->survey, i)
 			reached_otherwise[edge->to] |= edge->kind == EDGE_BRANCH;
 	}
-	along_tail_calls(planner, spread_openness);
+	tail_calls_spread_openness(planner);
 	vec_each(index, &dear) {
 		struct planned_function *function = planned(planner, *index);
 
@@ -209,7 +135,7 @@ static void mark_calls(struct planner *planner)
 			continue;
 		if (node->callee == NO_FUNCTION ?
 			    !pointers || !(node->insn.flags & INSN_INDIRECT) :
-			    !is_probed_from(planner, planner->function, node->callee))
+			    !scope_probes_call(planner, planner->function, node->callee))
 			continue;
 		if (node->insn.probe == PROBE_REFUSED) {
 			if (node->callee != NO_FUNCTION)
@@ -251,21 +177,11 @@ static void collect_marks(struct planner *planner)
 	}
 }
 
-static bool loads_imports(const struct planner *planner, uint32_t function)
-{
-	survey_each_edge(edge, &planner->survey, function)
-		if (edge->kind == EDGE_LOAD)
-			return true;
-	return false;
-}
-
 static void plan_function(struct planner *planner, uint32_t index)
 {
-	load_function(planner, index);
+	planner_load(planner, index);
 	if (planner->flow.opaque)
 		return;
-	if (loads_imports(planner, index))
-		flow_resolve_loaded_imports(planner->module, &planner->flow);
 	mark_calls(planner);
 	if (planned(planner, index)->entry == ENTRY_OWN)
 		entries_mark(planner);
@@ -289,7 +205,7 @@ static void plan_stub(struct planner *planner, uint32_t index)
 static void plan_from_code(struct planner *planner)
 {
 	choose_entry_methods(planner);
-	describe_tail_calls(planner);
+	tail_calls_describe(planner);
 	if (planner->selection->style == PROBES_FAST)
 		uretprobes_choose_leaves(planner);
 	for (uint32_t i = 0; i < planner->module->own_count; i++)
@@ -310,32 +226,92 @@ static int compare_sites(const void *left, const void *right)
 	return compare_numbers(a->address, b->address) ?: compare_numbers(b->flags, a->flags);
 }
 
+static void begin(struct planner *planner, bool surveyed)
+{
+	struct module *module = planner->module;
+	struct plan *plan = planner->plan = allocate(struct plan);
+
+	module_load_functions(module, surveyed && selection_wants_functions(planner->selection,
+									    module->name,
+									    planner->is_program));
+	if (surveyed)
+		survey_build_cached(module, &planner->survey);
+	else
+		survey_build_blank(module, &planner->survey);
+	plan->module = module;
+	plan->functions = allocate_array(struct planned_function, module->functions.count);
+	for (uint32_t i = 0; i < module->functions.count; i++)
+		plan->functions[i].owner = planner->survey.facts.items[i].owner;
+}
+
+static struct plan *finish(struct planner *planner)
+{
+	survey_free(&planner->survey);
+	flow_free(&planner->flow);
+	vec_free(&planner->marks);
+	return planner->plan;
+}
+
 struct plan *plan_build(struct module *module, struct selection *selection, bool is_program,
 			const index_vec *hot)
 {
-	struct planner planner = { module, selection, is_program, .plan = allocate(struct plan) };
-	struct plan *plan = planner.plan;
+	struct planner planner = { module, selection, is_program };
 
-	module_load_functions(module,
-			      selection_wants_functions(selection, module->name, is_program));
-	survey_build_cached(module, &planner.survey);
-	plan->module = module;
-	plan->style = selection->style;
-	plan->functions = allocate_array(struct planned_function, module->functions.count);
-	for (uint32_t i = 0; i < module->functions.count; i++)
-		plan->functions[i].owner = planner.survey.facts.items[i].owner;
+	begin(&planner, true);
+	planner.plan->style = selection->style;
 	vec_each(function, hot)
-		plan->functions[*function].hot = true;
+		planner.plan->functions[*function].hot = true;
 	scope_choose(&planner);
 	if (selection->style == PROBES_CLASSIC)
 		uretprobes_plan_classic(&planner);
 	else
 		plan_from_code(&planner);
-	vec_sort(&plan->sites, compare_sites);
-	survey_free(&planner.survey);
-	flow_free(&planner.flow);
-	vec_free(&planner.marks);
-	return plan;
+	vec_sort(&planner.plan->sites, compare_sites);
+	return finish(&planner);
+}
+
+static void mark_intercepts(struct planner *planner)
+{
+	GElf_Sym symbol;
+
+	if (!names_is_c_runtime(planner->module->name))
+		return;
+	for (const struct named_intercept *named = names_intercepted; named->name; named++) {
+		uint32_t function = module_find_symbol(planner->module, named->name, &symbol) ?
+					    module_function_at(planner->module, symbol.st_value) :
+					    NO_FUNCTION;
+
+		if (function != NO_FUNCTION)
+			planned(planner, function)->intercept = named->intercept + 1;
+	}
+}
+
+struct plan *plan_build_patches(struct module *module, struct selection *selection, bool is_program,
+				uint32_t first_function, struct patches *patches)
+{
+	struct planner planner = { module,
+				   selection,
+				   is_program,
+				   .patches = patches,
+				   .first_kind = HOOK_FIRST_FUNCTION + first_function,
+				   .signs = instrumentation_signs(module) };
+	bool traced = planner.signs ||
+		      selection_wants_functions(selection, module->name, is_program) ||
+		      selection_wants_library_calls(selection, module->name, is_program);
+
+	if (!traced && !names_is_c_runtime(module->name))
+		return NULL;
+	begin(&planner, traced);
+	patches_begin(patches, module);
+	mark_intercepts(&planner);
+	if (!traced) {
+		hooks_plan_intercepts(&planner);
+		plan_free(finish(&planner));
+		return NULL;
+	}
+	scope_choose(&planner);
+	hooks_plan(&planner);
+	return finish(&planner);
 }
 
 void plan_free(struct plan *plan)
@@ -369,6 +345,12 @@ const char *plan_problem_text(enum problem problem)
 		[PROBLEM_NO_STUB] = "it is called without a stub, which classic probes need",
 		[PROBLEM_RETURNS_TWICE] = "it returns twice, which a uretprobe cannot survive",
 		[PROBLEM_HOT_LOOP] = "it begins with a hot loop, so its probe was taken out",
+		[PROBLEM_NO_ROOM] = "it is too small to patch; --engine=bpf can probe it",
+		[PROBLEM_CALL_UNPATCHED] = "there was no room to patch some of the calls to it",
+		[PROBLEM_COPIED] =
+			"the program copies its code elsewhere, where a patch would not work",
+		[PROBLEM_TOO_MANY] =
+			"the mcount engine cannot tell more than a million functions apart",
 	};
 
 	return texts[problem];

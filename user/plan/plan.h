@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "user/plan/patches.h"
 #include "user/plan/selection.h"
 #include "user/plan/survey.h"
 
@@ -72,6 +73,12 @@ struct planned_function {
 	bool uretprobe : 1;
 	bool hot : 1;
 	bool probes_pointers : 1; /* its indirect calls are SITE_POINTER */
+
+	/* For the mcount engine; see hooks.c. */
+	bool hooks_returns : 1;
+	bool leaks : 1;
+	bool reports_itself : 1; /* through the hooks of -finstrument-functions */
+	uint8_t intercept; /* 1 more than an enum intercept, or 0 */
 };
 
 enum problem {
@@ -81,6 +88,10 @@ enum problem {
 	PROBLEM_NO_STUB,
 	PROBLEM_RETURNS_TWICE,
 	PROBLEM_HOT_LOOP,
+	PROBLEM_NO_ROOM,
+	PROBLEM_CALL_UNPATCHED,
+	PROBLEM_COPIED,
+	PROBLEM_TOO_MANY,
 };
 
 struct plan {
@@ -99,6 +110,14 @@ struct plan {
  */
 struct plan *plan_build(struct module *module, struct selection *selection, bool is_program,
 			const index_vec *hot);
+
+/*
+ * For the mcount engine: fills `patches`, and returns a plan without sites, or NULL if nothing in
+ * the module is traced. `first_function` is the catalog's number for the module's first function.
+ */
+struct plan *plan_build_patches(struct module *module, struct selection *selection, bool is_program,
+				uint32_t first_function, struct patches *patches);
+
 void plan_free(struct plan *plan);
 
 const char *plan_problem_text(enum problem problem);

@@ -31,6 +31,11 @@ struct planner {
 	struct survey survey;
 	struct plan *plan;
 
+	/* For the mcount engine; otherwise 0. */
+	struct patches *patches;
+	uint32_t first_kind;
+	unsigned signs; /* of instrumentation */
+
 	uint32_t function;
 	struct flow flow;
 	VEC(struct mark) marks; /* parallel to the flow's nodes */
@@ -64,6 +69,20 @@ static inline bool takes_no_time(const struct node *node)
 
 /* scope.c: decides which functions need probes, given the selection and its filters. */
 void scope_choose(struct planner *planner);
+bool scope_probes_call(const struct planner *planner, uint32_t caller, uint32_t callee);
+
+/* plan.c: makes a function the current one, and builds its flow. */
+void planner_load(struct planner *planner, uint32_t function);
+
+/* tail_calls.c: spreads a property until nothing changes. `spread` says if it changed one. */
+void tail_calls_spread(struct planner *planner,
+		       bool (*spread)(struct planned_function *from, struct planned_function *to));
+void tail_calls_spread_openness(struct planner *planner);
+void tail_calls_describe(struct planner *planner);
+
+/* hooks.c: the patches for a traced module, or only those that the runtime needs for itself. */
+void hooks_plan(struct planner *planner);
+void hooks_plan_intercepts(struct planner *planner);
 
 /* entries.c. With the flow built: the cost of the best probes at the function's entry. */
 uint32_t entries_cost(struct planner *planner);

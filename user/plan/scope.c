@@ -2,6 +2,7 @@
  * Which functions need probes: those that may be shown, and those that decide what else is.
  * Levels of depth are handed down the call graph, from the functions where a graph can start.
  */
+#include "user/plan/instrumentation.h"
 #include "user/plan/names.h"
 #include "user/plan/planner.h"
 
@@ -23,6 +24,21 @@ struct scope {
 	index_vec pending;
 };
 
+/* In an instrumented module, the compiler's choice of functions stands in for "all". */
+static bool is_wanted_by_default(struct planner *planner, uint32_t index)
+{
+	enum instrumentation kind =
+		instrumentation_of(planner->module, &planner->survey, planner->signs, index);
+
+	planned(planner, index)->reports_itself = kind == INSTRUMENTED_PAIR;
+	if (!planner->signs)
+		return selection_wants_all(planner->selection, planner->is_program);
+	if (kind == INSTRUMENTED_SLED)
+		return !selection_picks_in(planner->selection, planner->module->name,
+					   planner->is_program);
+	return kind != INSTRUMENTED_NOT;
+}
+
 static void judge(struct scope *scope, uint32_t index, bool needs_name)
 {
 	struct planner *planner = scope->planner;
@@ -32,7 +48,9 @@ static void judge(struct scope *scope, uint32_t index, bool needs_name)
 	struct subject subject = { name ?: function->name, function->name, planner->module->name,
 				   function->flags & FUNCTION_IMPORT };
 
-	if (selection_wants(selection, &subject, planner->is_program)) {
+	if (selection_wants(selection, &subject, planner->is_program,
+			    is_wanted_by_default(planner, index)) &&
+	    (subject.library_call || function->size >= selection->filter->smallest)) {
 		planned(planner, index)->selected = true;
 		if (patterns_match(&selection->filter->only, &subject))
 			scope->verdicts[index] = VERDICT_ONLY;
@@ -105,13 +123,18 @@ static void hand_down(struct scope *scope, uint32_t index)
 
 	/* A library may call back, and so may the kernel with a signal. */
 	if (index >= planner->module->own_count ||
-	    ((unknown || scope->handles_signals) && (levels > 1 || !scope->selects_all)))
+	    ((unknown || scope->handles_signals) &&
+	     (levels > 1 || !scope->selects_all || planner->patches)))
 		offer_to_open(scope, levels);
 	/* On the last level, the calls are probed where they are made and no callee is touched. */
-	planned(planner, index)->probes_pointers = unknown && levels == 1;
+	planned(planner, index)->probes_pointers = unknown && levels == 1 && !planner->patches;
 	survey_each_edge(edge, &planner->survey, index)
 		offer(scope, edge->to, levels,
-		      levels == 1 && edge->kind != EDGE_BRANCH ? ENTRY_AT_CALLERS : ENTRY_OWN);
+		      levels == 1 && edge->kind != EDGE_BRANCH &&
+				      (!planner->patches ||
+				       edge->to >= planner->module->own_count) ?
+			      ENTRY_AT_CALLERS :
+			      ENTRY_OWN);
 }
 
 static void offer_to_starts(struct scope *scope)
@@ -130,7 +153,8 @@ static void offer_to_starts(struct scope *scope)
 			offer(scope, i, scope->depth, ENTRY_OWN);
 		}
 	}
-	if (!filter->only.count || selection_spans_modules(planner->selection))
+	if (!filter->only.count || selection_spans_modules(planner->selection) ||
+	    !planner->is_program)
 		offer_to_open(scope, scope->depth);
 }
 
@@ -181,10 +205,21 @@ void scope_choose(struct planner *planner)
 		if (function->entry != ENTRY_NONE && i >= planner->module->own_count &&
 		    !function->open)
 			function->entry = ENTRY_AT_CALLERS;
+		if (planner->patches && function->entry != ENTRY_NONE &&
+		    planner->first_kind + i > HOOK_KIND_MASK)
+			function->problem = PROBLEM_TOO_MANY;
+		if (function->reports_itself || function->problem)
+			function->entry = ENTRY_NONE;
 	}
 	planner->pruned = filter->only.count || filter->never.count || filter->depth;
 	planner->plan->covers_module = scope.selects_all && !planner->pruned;
 	vec_free(&scope.pending);
 	free(scope.verdicts);
 	free(scope.levels);
+}
+
+bool scope_probes_call(const struct planner *planner, uint32_t caller, uint32_t callee)
+{
+	return planned(planner, callee)->entry == ENTRY_AT_CALLERS &&
+	       (planned(planner, caller)->shows_callees || planned(planner, callee)->decides);
 }

@@ -10,7 +10,7 @@ static bool applies(const struct pattern *pattern, const char *module, bool is_p
 	return pattern->module ? pattern_names_module(pattern, module) : is_program;
 }
 
-static bool wants_all_by_default(const struct selection *selection, bool is_program)
+bool selection_wants_all(const struct selection *selection, bool is_program)
 {
 	vec_each(pattern, &selection->functions)
 		if (!pattern->negative)
@@ -19,13 +19,19 @@ static bool wants_all_by_default(const struct selection *selection, bool is_prog
 	       (!selection->force || selection->nested_library_calls || selection->functions.count);
 }
 
-bool selection_wants_functions(const struct selection *selection, const char *module,
-			       bool is_program)
+bool selection_picks_in(const struct selection *selection, const char *module, bool is_program)
 {
 	vec_each(pattern, &selection->functions)
 		if (!pattern->negative && applies(pattern, module, is_program))
 			return true;
-	return wants_all_by_default(selection, is_program);
+	return false;
+}
+
+bool selection_wants_functions(const struct selection *selection, const char *module,
+			       bool is_program)
+{
+	return selection_picks_in(selection, module, is_program) ||
+	       selection_wants_all(selection, is_program);
 }
 
 bool selection_wants_library_calls(const struct selection *selection, const char *module,
@@ -44,10 +50,9 @@ bool selection_spans_modules(const struct selection *selection)
 	return selection->nested_library_calls;
 }
 
-bool selection_wants(struct selection *selection, const struct subject *subject, bool is_program)
+bool selection_wants(struct selection *selection, const struct subject *subject, bool is_program,
+		     bool wanted)
 {
-	bool wanted = wants_all_by_default(selection, is_program);
-
 	if (subject->library_call)
 		wanted = selection_wants_library_calls(selection, subject->module, is_program);
 	vec_each(pattern, &selection->functions) {

@@ -31,6 +31,10 @@ struct selection {
 	bool force; /* without -P or -l: no functions, only library calls */
 };
 
+/* Whether every function is traced unless -U says otherwise; and whether -P names any. */
+bool selection_wants_all(const struct selection *selection, bool is_program);
+bool selection_picks_in(const struct selection *selection, const char *module, bool is_program);
+
 bool selection_wants_functions(const struct selection *selection, const char *module,
 			       bool is_program);
 bool selection_wants_library_calls(const struct selection *selection, const char *module,
@@ -39,6 +43,7 @@ bool selection_wants_library_calls(const struct selection *selection, const char
 /* Whether calls may be traced in any module but the program's own. */
 bool selection_spans_modules(const struct selection *selection);
 
-/* Applies -P and -U. The subject's name is needed only if selection_needs_names(). */
-bool selection_wants(struct selection *selection, const struct subject *subject, bool is_program);
+/* Applies -P and -U to a function's default. Its name is needed only if selection_needs_names(). */
+bool selection_wants(struct selection *selection, const struct subject *subject, bool is_program,
+		     bool wanted);
 bool selection_needs_names(const struct selection *selection);

@@ -306,14 +306,19 @@ static void find_never_returning(struct surveyor *surveyor)
 				facts_of(surveyor, i)->flags |= FACT_NEVER_RETURNS;
 }
 
+void survey_build_blank(const struct module *module, struct survey *survey)
+{
+	*survey = (struct survey){ 0 };
+	for (uint32_t i = 0; i <= module->functions.count; i++)
+		vec_push(&survey->facts, { .owner = i, .next_part = NO_FUNCTION });
+}
+
 void survey_build(struct module *module, struct survey *survey)
 {
 	struct surveyor surveyor = { module, survey };
 	address_vec pointers = { 0 };
 
-	*survey = (struct survey){ 0 };
-	for (uint32_t i = 0; i <= module->functions.count; i++)
-		vec_push(&survey->facts, { .owner = i, .next_part = NO_FUNCTION });
+	survey_build_blank(module, survey);
 	for (uint32_t i = 0; i < module->own_count; i++)
 		sweep_function(&surveyor, i);
 	sweep_gaps(&surveyor);

@@ -60,6 +60,9 @@ void survey_build(struct module *module, struct survey *survey);
  */
 void survey_build_cached(struct module *module, struct survey *survey);
 
+/* One that knows nothing, for looking at a few functions of a large module. */
+void survey_build_blank(const struct module *module, struct survey *survey);
+
 void survey_free(struct survey *survey);
 
 /* The function or import that a call or jump enters at its start, or NO_FUNCTION. */

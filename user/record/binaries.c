@@ -99,21 +99,39 @@ void binaries_note_problems(struct binaries *binaries, const struct binary *bina
 				      plan_problem_text(binary->plan->functions[i].problem));
 }
 
-static void plan_binary(struct binaries *binaries, struct binary *binary)
+static void add_to_catalog(struct binaries *binaries, struct binary *binary)
 {
 	struct catalog *catalog = binaries->catalog;
-	struct module *module = binary->module;
-	address_vec restorers = { 0 };
-	struct site site;
+	const struct module *module = binary->module;
 
-	binary->plan = plan_build(module, binaries->selection, binary->is_program, &binary->hot);
-	binary->groups = binaries_group(binaries, binary, binary->plan);
 	binary->catalog_module = catalog_add_module(catalog, module->path, module->build_id);
 	binary->first_function = catalog->functions.count;
 	vec_each(function, &module->functions)
 		catalog_add_function(catalog, function->name, function->address, function->size,
 				     function->flags & FUNCTION_IMPORT);
 	binaries_note_problems(binaries, binary);
+}
+
+static void plan_patches(struct binaries *binaries, struct binary *binary)
+{
+	binary->is_runtime = !strcmp(binary->module->name, RUNTIME_FILE);
+	if (!binary->is_runtime)
+		binary->plan =
+			plan_build_patches(binary->module, binaries->selection, binary->is_program,
+					   binaries->catalog->functions.count, &binary->patches);
+	if (binary->plan)
+		add_to_catalog(binaries, binary);
+}
+
+static void plan_probes(struct binaries *binaries, struct binary *binary)
+{
+	struct module *module = binary->module;
+	address_vec restorers = { 0 };
+	struct site site;
+
+	binary->plan = plan_build(module, binaries->selection, binary->is_program, &binary->hot);
+	binary->groups = binaries_group(binaries, binary, binary->plan);
+	add_to_catalog(binaries, binary);
 
 	/* No task is held for a return into such a module, so the one without a call is seen to
 	 * now. */
@@ -210,10 +228,14 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 		return status;
 	*result = binary = duplicate(&fresh, sizeof(fresh));
 	vec_push(&binaries->all, binary);
+	if (binaries->selection->engine == ENGINE_MCOUNT) {
+		plan_patches(binaries, binary);
+		return 0;
+	}
 	add_hooks(binaries, binary);
 	if (selection_wants_functions(binaries->selection, binary->module->name, is_program) ||
 	    selection_wants_library_calls(binaries->selection, binary->module->name, is_program))
-		plan_binary(binaries, binary);
+		plan_probes(binaries, binary);
 	return 0;
 }
 
@@ -228,6 +250,7 @@ void binaries_free(struct binaries *binaries)
 		table_clear(&binary->late, NULL);
 		table_clear(&binary->definitions, NULL);
 		plan_free(binary->plan);
+		patches_free(&binary->patches);
 		module_close(binary->module);
 		free(binary);
 	}

@@ -37,6 +37,9 @@ struct binary {
 	bool checks_leaks; /* holds LeakSanitizer, which must ptrace its own process */
 	bool exit_hooked;
 	struct plan *plan; /* NULL if nothing in it is traced */
+	struct patches
+		patches; /* for the mcount engine; a C library has some even without a plan */
+	bool is_runtime;
 	index_vec hot; /* functions whose shared probes have been given up */
 	uint32_t catalog_module, first_function;
 	group_vec groups; /* the plan's */

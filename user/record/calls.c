@@ -21,22 +21,29 @@ static const struct function *symbol_of(const struct frame *frame)
 	return &frame->binary->module->functions.items[frame->function];
 }
 
+static void watch_return(struct task *task, struct frame *frame)
+{
+	struct return_place *place = returns_place(task->process, frame->return_address);
+
+	if (place->covered_since == NEVER && !frame_plan(frame)->uretprobe)
+		returns_watch(task->process, place, frame->binary, frame->function);
+	frame->covered = place->covered_since < task->time;
+}
+
 static void push(struct task *task, struct frame frame)
 {
 	const struct frame *top = task_top(task);
-	struct return_place *place = returns_place(task->process, frame.return_address);
 	struct event entry = { .kind = EVENT_ENTRY };
 
-	if (top && top->cfa == frame.cfa) {
+	if (top && top->cfa == frame.cfa && frame.cfa % RETURN_SLOT == 0) {
 		frame.tail_callers = top->tail_callers + 1;
 		if (top->tail_callers == MOST_TAIL_CALLERS) {
 			frame.tail_callers--;
 			task_close_to(task, task->stack->frames.count - 1, EXIT_RETURNED);
 		}
 	}
-	if (place->covered_since == NEVER && !frame_plan(&frame)->uretprobe)
-		returns_watch(task->process, place, frame.binary, frame.function);
-	frame.covered = place->covered_since < task->time;
+	if (task->process->kernel)
+		watch_return(task, &frame);
 	entry.function = frame.shown = frame.binary->first_function + frame.function;
 	vec_push(&task->stack->frames, frame);
 	if (!is_import(&frame) || !task->sink.put) {
@@ -203,4 +210,22 @@ bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t tim
 		if (i + 1 < chain.count || !merge_with_import(task, &chain.frames[i]))
 			push(task, chain.frames[i]);
 	return chain.count;
+}
+
+void calls_enter(struct task *task, struct binary *binary, uint32_t function,
+		 struct sighting *sighting, uint16_t return_address)
+{
+	struct frame frame = { sighting->limit, return_address, binary, function };
+	const struct frame *rival;
+
+	sighting->entered = binary;
+	stacks_follow(task, sighting);
+	if (merge_with_import(task, &frame))
+		return;
+	rival = innermost_at(task, frame.cfa);
+	if (rival && rival->return_address == return_address && frame_plan(rival)->tail_calls &&
+	    (frame_plan(&frame)->reentered || !same_call(rival - rival->tail_callers, &frame)))
+		sighting->limit--;
+	task_close_ended(task, sighting);
+	push(task, frame);
 }

@@ -20,3 +20,8 @@ bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t tim
 /* Opens a frame for a call or jump that is about to be made. */
 void calls_open(struct task *task, struct binary *binary, uint32_t function, uint64_t cfa,
 		uint64_t return_address);
+
+/* For the mcount engine: opens the frame that a hook saw, given the low bits of its return address.
+ */
+void calls_enter(struct task *task, struct binary *binary, uint32_t function,
+		 struct sighting *sighting, uint16_t return_address);

@@ -11,6 +11,7 @@
 struct printer {
 	const struct plan *plan;
 	enum demangling demangling;
+	const struct patches *patches; /* NULL under the bpf engine */
 };
 
 static void print_name(const struct printer *printer, const char *before, uint32_t function)
@@ -62,6 +63,25 @@ static void print_site(const struct printer *printer, const struct site *site)
 	print_purpose(printer, site);
 }
 
+static void print_patched(const struct printer *printer, size_t traced)
+{
+	const struct plan *plan = printer->plan;
+
+	printf("# %s: mcount engine, %zu function%s, %zu bytes of trampolines\n",
+	       plan->module->path, traced, text_plural(traced), printer->patches->area.count);
+	for (uint32_t i = 0; i < plan->module->functions.count; i++) {
+		const struct planned_function *function = &plan->functions[i];
+
+		if (function->entry == ENTRY_NONE &&
+		    !(function->reports_itself && function->selected))
+			continue;
+		print_name(printer, "", i);
+		puts(function->entry == ENTRY_OWN	 ? ": patched" :
+		     function->entry == ENTRY_AT_CALLERS ? ": patched where it is called" :
+							   ": calls the hooks itself");
+	}
+}
+
 static void print_plan(const struct printer *printer)
 {
 	const struct plan *plan = printer->plan;
@@ -69,12 +89,17 @@ static void print_plan(const struct printer *printer)
 	size_t traced = 0, stepped = 0;
 
 	for (uint32_t i = 0; i < plan->module->functions.count; i++)
-		traced += plan->functions[i].entry != ENTRY_NONE;
+		traced += plan->functions[i].entry != ENTRY_NONE ||
+			  (plan->functions[i].reports_itself && plan->functions[i].selected);
 	vec_each(site, &plan->sites)
 		stepped += site->probe == PROBE_STEPPED;
-	printf("# %s: %s probes, %zu function%s, %zu site%s (%zu single-stepped)\n",
-	       plan->module->path, probe_style_names[plan->style], traced, text_plural(traced),
-	       plan->sites.count, text_plural(plan->sites.count), stepped);
+	if (printer->patches)
+		print_patched(printer, traced);
+	else
+		printf("# %s: %s probes, %zu function%s, %zu site%s (%zu single-stepped)\n",
+		       plan->module->path, probe_style_names[plan->style], traced,
+		       text_plural(traced), plan->sites.count, text_plural(plan->sites.count),
+		       stepped);
 	vec_each(site, &plan->sites) {
 		if (site->function != current) {
 			print_name(printer, "", site->function);
@@ -100,7 +125,9 @@ int record_print_plan(const struct record_request *request)
 	int status = program_open(&binaries, request->command[0], &path, &binary);
 
 	if (!status && binary->plan)
-		print_plan(&(struct printer){ binary->plan, request->selection->demangling });
+		print_plan(&(struct printer){
+			binary->plan, request->selection->demangling,
+			request->selection->engine == ENGINE_MCOUNT ? &binary->patches : NULL });
 	else if (!status)
 		printf("# %s: nothing is selected\n", binary->module->path);
 	if (!status && selection_spans_modules(request->selection))

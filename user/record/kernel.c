@@ -39,7 +39,7 @@ struct kernel {
 	sem_t stop;
 };
 
-static bool is_privileged(void)
+bool kernel_is_privileged(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
 	struct __user_cap_data_struct sets[2];
@@ -107,7 +107,7 @@ static int load_programs(struct kernel *kernel)
 {
 	int status;
 
-	if (!is_privileged())
+	if (!kernel_is_privileged())
 		return refuse_unprivileged();
 	if (access(KERNEL_TYPES, R_OK))
 		return fail(

@@ -13,6 +13,8 @@ struct kernel;
 /* The handler must not drain the ring itself. */
 typedef void record_handler(void *context, const struct record *record, size_t size);
 
+bool kernel_is_privileged(void);
+
 /* Fails with the way out if this user or this kernel cannot trace. */
 int kernel_load(record_handler *handler, void *context, struct kernel **kernel);
 void kernel_unload(struct kernel *kernel);

@@ -60,7 +60,7 @@ static void run_child(int gate, int outcome, const char *path, char **command,
 		setrlimit(RLIMIT_NOFILE, &inheritance->files);
 		sigaction(SIGCHLD, &inheritance->child_action, NULL);
 		sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
-		execv(path, command);
+		execve(path, command, inheritance->environment);
 		error = errno;
 		file_write(outcome, &error, sizeof(error));
 	}
@@ -97,11 +97,16 @@ void launch_release(struct launch *launch)
 	file_write(launch->gate, "", 1);
 }
 
+bool launch_has_succeeded(struct launch *launch)
+{
+	return !read(launch->outcome, &launch->error, sizeof(launch->error)) && !launch->error;
+}
+
 int launch_failure(struct launch *launch, const char *path)
 {
-	int error;
+	int error = launch_has_succeeded(launch) ? 0 : launch->error;
 
-	if (read(launch->outcome, &error, sizeof(error)) != sizeof(error))
+	if (!error)
 		return fail(ECHILD, "%s was killed before it started; run it again", path);
 	if (error == ENOENT)
 		return fail(error,

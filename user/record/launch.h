@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/resource.h>
 
 /* What uktrace changes for itself. */
@@ -9,11 +10,13 @@ struct inheritance {
 	sigset_t blocked;
 	struct sigaction child_action;
 	struct rlimit files;
+	char **environment;
 };
 
 struct launch {
 	pid_t pid;
 	int gate, outcome;
+	int error; /* of its exec */
 };
 
 /* Looks a program up as the shell does. The path is the caller's to free. */
@@ -23,6 +26,8 @@ int launch_find(const char *name, char **path);
 int launch_prepare(struct launch *launch, const char *path, char **command,
 		   const struct inheritance *inheritance);
 void launch_release(struct launch *launch);
+
+bool launch_has_succeeded(struct launch *launch);
 
 /* Once the child has ended without an exec: describes why. */
 int launch_failure(struct launch *launch, const char *path);

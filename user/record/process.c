@@ -34,7 +34,10 @@ static void detach_all(struct process *process)
 void process_exec(struct process *process, bool new_leader)
 {
 	process_forget_places(process);
-	kernel_set_known_code(process->kernel, process->id, NULL);
+	if (process->kernel)
+		kernel_set_known_code(process->kernel, process->id, NULL);
+	vec_free(&process->areas);
+	process->unknown = false;
 	vec_free(&process->mappings);
 	process->leaderless = false;
 	if (new_leader) {
@@ -111,7 +114,8 @@ static void publish_known_code(struct process *process)
 			known.ranges[count++].size = mapping->end - mapping->start;
 		}
 	}
-	kernel_set_known_code(process->kernel, process->id, &known);
+	if (process->kernel)
+		kernel_set_known_code(process->kernel, process->id, &known);
 }
 
 static int adopt(struct process *process, const struct mapping *mapping, uint64_t time)
@@ -122,14 +126,22 @@ static int adopt(struct process *process, const struct mapping *mapping, uint64_
 		vec_push(&process->binaries->catalog->mappings,
 			 { time, mapping->bias, process->visible_id,
 			   mapping->binary->catalog_module });
-	return process_attach(process, mapping->binary);
+	return process->kernel ? process_attach(process, mapping->binary) : 0;
+}
+
+void process_copy(struct process *process, const struct process *parent)
+{
+	process->mappings.count = process->areas.count = 0;
+	vec_append(&process->mappings, parent->mappings.items, parent->mappings.count);
+	vec_append(&process->areas, parent->areas.items, parent->areas.count);
+	process->unknown = parent->unknown;
 }
 
 int process_inherit(struct process *process, const struct process *parent, uint64_t time)
 {
 	int status = 0;
 
-	vec_append(&process->mappings, parent->mappings.items, parent->mappings.count);
+	process_copy(process, parent);
 	publish_known_code(process);
 	vec_each(mapping, &process->mappings)
 		status = adopt(process, mapping, time) ?: status;

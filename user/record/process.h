@@ -8,11 +8,20 @@ struct mapping {
 	struct binary *binary; /* NULL for code that comes from no ELF file */
 };
 
+/* The trampolines of a module that the mcount runtime has patched. */
+struct area {
+	struct binary *binary;
+	uint64_t bias;
+	uint64_t address, size;
+};
+
 struct process {
 	uint32_t id;
 	pid_t visible_id;
 	struct binaries *binaries;
-	struct kernel *kernel;
+	struct kernel *kernel; /* NULL under the mcount engine, which has areas for attachments */
+	VEC(struct area) areas;
+	bool unknown; /* which of its modules are patched */
 	unsigned tasks;
 	bool leaderless; /* the kernel finds a link's process by its first thread, so none can be
 			    added */
@@ -34,6 +43,9 @@ void process_free(struct process *process);
 int process_inherit(struct process *process, const struct process *parent, uint64_t time);
 int process_scan(struct process *process, pid_t task, uint64_t time);
 int process_attach(struct process *process, struct binary *binary);
+
+/* Takes over what a fork copies, and probes nothing. */
+void process_copy(struct process *process, const struct process *parent);
 
 /* Forgets the old image. With `new_leader`, the probes too: they belong to a thread that is gone.
  */

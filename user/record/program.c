@@ -1,22 +1,87 @@
 #include "user/record/program.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/plan/instrumentation.h"
+#include "user/record/kernel.h"
 #include "user/record/launch.h"
+
+const char *program_resists_runtime(const struct module *module)
+{
+	const char *loader = module_interpreter(module);
+	struct stat file;
+
+	if (!loader)
+		return "is statically linked";
+	if (!text_starts_with(text_file_name(loader), "ld-linux"))
+		return "does not use the GNU C library";
+	if (!fstat(module->fd, &file) && ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
+					  (file.st_mode & S_ISGID && file.st_gid != getgid())))
+		return "is set-uid or set-gid";
+	if (getuid() && fgetxattr(module->fd, "security.capability", NULL, 0) > 0)
+		return "has file capabilities";
+	return NULL;
+}
+
+static int choose_engine(struct selection *selection, const struct module *module)
+{
+	const char *resists = program_resists_runtime(module);
+	bool wants_bpf = selection->style != PROBES_PLANNED;
+
+	if (selection->engine == ENGINE_MCOUNT && wants_bpf)
+		return fail(EINVAL,
+			    "--probes belongs to the bpf engine; leave it or --engine=mcount out");
+	if (selection->engine == ENGINE_BPF || wants_bpf) {
+		selection->engine = ENGINE_BPF;
+		return 0;
+	}
+	if (resists && !kernel_is_privileged())
+		return fail(
+			EPERM,
+			"%s %s, so only the bpf engine can trace it, which needs CAP_BPF and CAP_PERFMON; run uktrace with sudo",
+			module->path, resists);
+	if (resists && selection->engine == ENGINE_MCOUNT)
+		notice("%s %s, so the bpf engine traces it instead", module->name, resists);
+	if (resists)
+		selection->engine = ENGINE_BPF;
+	else if (selection->engine == ENGINE_AUTO)
+		selection->engine = kernel_is_privileged() && !instrumentation_signs(module) ?
+					    ENGINE_BPF :
+					    ENGINE_MCOUNT;
+	return 0;
+}
+
+static int open_real(struct binaries *binaries, const char *path, struct binary **binary)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC), status;
+	struct module *module;
+
+	if (fd < 0)
+		return fail_errno("cannot read %s", path);
+	status = module_open(fd, path, &module);
+	if (status)
+		return status;
+	status = choose_engine(binaries->selection, module);
+	if (!status)
+		status = binaries_open(binaries, fcntl(fd, F_DUPFD_CLOEXEC, 3), path, true, binary);
+	module_close(module);
+	return status;
+}
 
 int program_open(struct binaries *binaries, const char *name, char **path, struct binary **binary)
 {
-	int status = launch_find(name, path), fd;
+	int status = launch_find(name, path);
 	char *real;
 
 	if (status)
 		return status;
-	fd = open(*path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return fail_errno("cannot read %s", *path);
 	real = realpath(*path, NULL);
-	status = binaries_open(binaries, fd, real ?: *path, true, binary);
+	status = open_real(binaries, real ?: *path, binary);
 	free(real);
 	return status;
 }

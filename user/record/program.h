@@ -1,7 +1,13 @@
-/* The program that the user named. */
+/* The program that the user named, and the engine that suits it. */
 #pragma once
 
 #include "user/record/binaries.h"
 
-/* Finds, checks and plans it. *path is what to exec, and the caller's to free even on failure. */
+/*
+ * Finds, checks and plans it, having settled the selection's engine. *path is what to exec, and
+ * the caller's to free even on failure.
+ */
 int program_open(struct binaries *binaries, const char *name, char **path, struct binary **binary);
+
+/* Why the mcount runtime cannot be loaded into a program, or NULL if it can. */
+const char *program_resists_runtime(const struct module *module);

@@ -36,7 +36,7 @@ static bool is_job_control(int signal)
 	return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-static void receive(struct relay *relay)
+void relay_receive(struct relay *relay)
 {
 	struct signalfd_siginfo info;
 
@@ -47,7 +47,7 @@ static void receive(struct relay *relay)
 
 static void pass_on(struct relay *relay, struct stops *stops, int signal)
 {
-	uint64_t own = kernel_state(stops->kernel)->signalled[signal];
+	uint64_t own = relay->signalled[signal];
 
 	relay->stop_requested |= is_job_control(signal);
 	if (own + 5 * SAME_MOMENT >= relay->received[signal])
@@ -60,7 +60,6 @@ static void pass_on(struct relay *relay, struct stops *stops, int signal)
 
 void relay_run(struct relay *relay, struct stops *stops)
 {
-	receive(relay);
 	relay->waiting = false;
 	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++) {
 		int signal = passed_on[i];
@@ -79,7 +78,7 @@ void relay_run(struct relay *relay, struct stops *stops)
 		relay->stop_requested = stops->program_stopped = false;
 		kill(getpid(), SIGSTOP);
 		if (!stops->program_ended &&
-		    kernel_state(stops->kernel)->signalled[SIGCONT] + 5 * SAME_MOMENT < clock_now())
+		    relay->signalled[SIGCONT] + 5 * SAME_MOMENT < clock_now())
 			kill(stops->program, SIGCONT);
 	}
 }
@@ -87,7 +86,7 @@ void relay_run(struct relay *relay, struct stops *stops)
 void relay_close(struct relay *relay, const struct inheritance *inheritance)
 {
 	if (relay->fd >= 0) {
-		receive(relay);
+		relay_receive(relay);
 		close(relay->fd);
 	}
 	sigaction(SIGCHLD, &inheritance->child_action, NULL);

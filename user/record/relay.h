@@ -10,6 +10,7 @@
 struct relay {
 	int fd; /* readable when a signal has come, SIGCHLD among them */
 	uint64_t received[NSIG]; /* when, for those not yet dealt with */
+	const volatile __u64 *signalled; /* when the program last got each from someone else */
 	bool waiting; /* there are some */
 	bool stop_requested;
 	bool end_requested; /* the program had ended, so the signal was for uktrace */
@@ -17,5 +18,6 @@ struct relay {
 
 /* Call this before any thread is started. */
 int relay_open(struct relay *relay, struct inheritance *inheritance);
+void relay_receive(struct relay *relay);
 void relay_run(struct relay *relay, struct stops *stops);
 void relay_close(struct relay *relay, const struct inheritance *inheritance);

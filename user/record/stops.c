@@ -130,7 +130,8 @@ void stops_handle(struct stops *stops)
 		    !table_get(&stops->seized, task)) {
 			stops->program_stopped = true;
 		} else if (WIFSTOPPED(status)) {
-			handle_stop(stops, task, status);
+			if (stops->kernel)
+				handle_stop(stops, task, status);
 		} else {
 			forget(stops, task);
 			if (task != stops->program)

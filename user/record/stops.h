@@ -10,7 +10,7 @@
 #include "user/record/kernel.h"
 
 struct stops {
-	struct kernel *kernel;
+	struct kernel *kernel; /* NULL if only the program's end is waited for */
 	struct table seized; /* by visible id */
 	struct table parked; /* likewise: the signals that they sent themselves in order to stop */
 	size_t leaving; /* how many of those are to be let go at their next stop */

@@ -42,43 +42,35 @@ static const char *why_empty(const struct tasks *tasks)
 	size_t sites = 0;
 
 	vec_each(binary, &tasks->binaries->all)
-		sites += (*binary)->plan ? (*binary)->plan->sites.count : 0;
+		sites += (*binary)->plan ?
+				 (*binary)->plan->sites.count + (*binary)->patches.list.count :
+				 0;
 	if (!sites)
 		return "no function was selected that can be probed; check -P, -U and -F with --dry-run";
-	if (filter->shortest && tasks->hits)
+	if (filter->shortest)
 		return "no call that passed the filters took as long as -t asks";
 	if (filter->only.count)
 		return "no function that -F names was called";
-	if (filter->never.count && tasks->hits)
+	if (filter->never.count)
 		return "-N hides every call that was made";
 	return "none of the probed functions was called";
 }
 
-void summary_give(const struct tasks *tasks, uint64_t lost_task_records)
+void summary_give(const struct tasks *tasks)
 {
 	struct catalog *catalog = tasks->binaries->catalog;
 
-	catalog_add_fact(catalog, "probe hits", "%" PRIu64 " (%" PRIu64 " single-stepped)",
-			 tasks->hits, tasks->stepped_hits);
 	summary_warn_of_patterns(tasks->binaries->selection);
 	tell_of_omissions(tasks->binaries);
 	if (tasks->lost) {
 		catalog_add_fact(catalog, "lost events", "%" PRIu64, tasks->lost);
-		notice("%" PRIu64
-		       " event%s lost while the recorder was not running; see LOST in the trace",
-		       tasks->lost, tasks->lost == 1 ? " was" : "s were");
+		notice("%" PRIu64 " event%s lost; see LOST in the trace", tasks->lost,
+		       tasks->lost == 1 ? " was" : "s were");
 	}
 	if (tasks->gaps)
 		notice("calls may be missing in %" PRIu64 " place%s; see GAP in the trace",
 		       tasks->gaps, text_plural(tasks->gaps));
-	if (lost_task_records) {
-		catalog_add_fact(catalog, "note",
-				 "%" PRIu64
-				 " records of tasks were lost, so whole tasks may be missing",
-				 lost_task_records);
-		notice("%s", catalog_fact(catalog, "note"));
-	}
-	if (!tasks->calls) {
+	if (!tasks->has_calls) {
 		catalog_add_fact(catalog, "empty", "%s", why_empty(tasks));
 		notice("the trace is empty: %s", why_empty(tasks));
 	}

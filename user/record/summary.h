@@ -3,7 +3,7 @@
 
 #include "user/record/tasks.h"
 
-void summary_give(const struct tasks *tasks, uint64_t lost_task_records);
+void summary_give(const struct tasks *tasks);
 
 /* Only the warnings about patterns that have matched no function. */
 void summary_warn_of_patterns(const struct selection *selection);

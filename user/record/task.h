@@ -59,7 +59,7 @@ struct task {
 	struct task_filter *filter;
 	struct task_writer *writer;
 	struct event_sink output;
-	uint64_t calls; /* that have passed the filter */
+	bool has_calls; /* that have passed the filter */
 };
 
 /* What a probe hit or an interruption shows. */

@@ -1,6 +1,8 @@
 #include "user/record/tasks.h"
 
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
@@ -28,34 +30,41 @@ static void mark_failure(struct tasks *tasks, struct task *task, int status)
 		tasks_mark_gap(tasks, task, failure());
 }
 
-static uint32_t name_text(struct tasks *tasks, const struct task_record *record)
+void tasks_warn(struct tasks *tasks, const char *format, ...)
 {
-	char name[COMM_SIZE + 1] = "";
+	va_list arguments;
+	char text[256];
 
-	memcpy(name, record->comm, COMM_SIZE);
-	return catalog_add_text(tasks->binaries->catalog, name);
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	catalog_add_fact(tasks->binaries->catalog, "note", "%s", text);
+	notice("%s", text);
 }
 
-static void count_and_write(void *context, const struct event *event)
+/* Once a call has been written, an unfiltered task's events need not come by here. */
+static void note_call_and_write(void *context, const struct event *event)
 {
 	struct task *task = context;
 
-	task->calls += event->kind == EVENT_ENTRY;
+	task->has_calls |= event->kind == EVENT_ENTRY;
+	if (task->has_calls && task->sink.put == note_call_and_write)
+		task->sink = task->output;
 	task->output.put(task->output.context, event);
 }
 
-static void begin_events(struct tasks *tasks, struct task *task, const struct task_record *record,
-			 pid_t parent)
+void tasks_begin_events(struct tasks *tasks, struct task *task, uint64_t time, pid_t parent,
+			const char *name)
 {
 	struct catalog *catalog = tasks->binaries->catalog;
 
-	task->time = record->head.time;
+	task->time = time;
 	vec_push(&catalog->tasks, { task->time, task->visible_id, task->process->visible_id, parent,
-				    name_text(tasks, record) });
+				    catalog_add_text(catalog, name) });
 	task->writer = writer_begin_task(tasks->writer, catalog->tasks.count - 1);
 	task->output = task_writer_sink(task->writer);
 	task->filter =
-		filter_begin_task(tasks->filter, (struct event_sink){ count_and_write, task });
+		filter_begin_task(tasks->filter, (struct event_sink){ note_call_and_write, task });
 	task->sink = task_filter_sink(task->filter);
 }
 
@@ -65,30 +74,29 @@ static void end_events(struct tasks *tasks, struct task *task)
 		return;
 	task_release_held(task);
 	task_filter_end(task->filter);
-	tasks->calls += task->calls;
+	tasks->has_calls |= task->has_calls;
 	task_writer_end(task->writer);
 	task->sink.put = NULL;
 }
 
-static struct task *add_task(struct tasks *tasks, const struct task_record *record)
+struct task *tasks_add(struct tasks *tasks, uint32_t id, uint32_t process, pid_t visible_id)
 {
-	struct family *family = table_get(&tasks->families, record->process);
+	struct family *family = table_get(&tasks->families, process);
 	struct task *task = allocate(struct task);
 
 	if (!family) {
 		family = allocate(struct family);
-		family->process = process_create(tasks->binaries, tasks->kernel, record->process,
-						 (pid_t)record->visible_id);
-		table_put(&tasks->families, record->process, family);
+		family->process =
+			process_create(tasks->binaries, tasks->kernel, process, visible_id);
+		table_put(&tasks->families, process, family);
 	}
-	*task = (struct task){ record->other, (pid_t)record->visible_id, family, family->process,
-			       .stack = &task->home };
+	*task = (struct task){ id, visible_id, family, family->process, .stack = &task->home };
 	task->process->tasks++;
 	table_put(&tasks->by_id, task->id, task);
 	return task;
 }
 
-static void remove_task(struct tasks *tasks, struct task *task)
+void tasks_remove(struct tasks *tasks, struct task *task)
 {
 	struct process *process = task->process;
 
@@ -107,14 +115,25 @@ static void remove_task(struct tasks *tasks, struct task *task)
 	free(task);
 }
 
+void tasks_replace_image(struct task *task, uint64_t time)
+{
+	task_advance(task, time);
+	stacks_drop_fiber(task, EXIT_REPLACED);
+	task_close_to(task, 0, EXIT_REPLACED);
+	stacks_free_fibers(task->family);
+	task->home.sp = task->signal_stack.size = 0;
+	task->switching = false;
+}
+
 static void on_fork(struct tasks *tasks, struct task *parent, const struct task_record *record)
 {
-	struct task *task = add_task(tasks, record);
+	struct task *task =
+		tasks_add(tasks, record->other, record->process, (pid_t)record->visible_id);
 	int status;
 
 	if (!parent) /* the program, which has yet to exec */
 		return;
-	begin_events(tasks, task, record, parent->visible_id);
+	tasks_begin_events(tasks, task, record->head.time, parent->visible_id, record->comm);
 	if (task->process == parent->process)
 		return;
 	status = process_inherit(task->process, parent->process, task->time);
@@ -137,23 +156,18 @@ static void take_over_id(struct tasks *tasks, struct task *task, const struct ta
 	task->id = record->head.task;
 	task->visible_id = (pid_t)record->visible_id;
 	table_put(&tasks->by_id, task->id, task);
-	begin_events(tasks, task, record, former);
+	tasks_begin_events(tasks, task, record->head.time, former, record->comm);
 }
 
 static void on_exec(struct tasks *tasks, struct task *task, const struct task_record *record)
 {
 	bool new_leader = task->id != record->head.task, first = !tasks->started;
 
-	task_advance(task, record->head.time);
-	stacks_drop_fiber(task, EXIT_REPLACED);
-	task_close_to(task, 0, EXIT_REPLACED);
-	stacks_free_fibers(task->family);
-	task->home.sp = task->signal_stack.size = 0;
-	task->switching = false;
+	tasks_replace_image(task, record->head.time);
 	if (new_leader)
 		take_over_id(tasks, task, record);
 	if (first)
-		begin_events(tasks, task, record, 0);
+		tasks_begin_events(tasks, task, record->head.time, 0, record->comm);
 	tasks->started = true;
 	process_exec(task->process, new_leader);
 	mark_failure(tasks, task, process_scan(task->process, task->visible_id, task->time));
@@ -181,7 +195,7 @@ static void on_exit_record(struct tasks *tasks, struct task *task, const struct 
 	close_unwatched(task, record->sp);
 	task_advance(task, record->head.time);
 	task_emit(task, (struct event){ .kind = EVENT_TASK_EXIT });
-	remove_task(tasks, task);
+	tasks_remove(tasks, task);
 }
 
 static void on_rename(struct tasks *tasks, struct task *task, const struct task_record *record)
@@ -191,7 +205,8 @@ static void on_rename(struct tasks *tasks, struct task *task, const struct task_
 		task_advance(task, record->head.time);
 	if (task->sink.put)
 		task_emit(task, (struct event){ .kind = EVENT_TASK_NAME,
-						.value = name_text(tasks, record) });
+						.value = catalog_add_text(tasks->binaries->catalog,
+									  record->comm) });
 }
 
 void tasks_change(struct tasks *tasks, const struct task_record *record)
@@ -230,7 +245,7 @@ void tasks_free(struct tasks *tasks)
 	table_each(slot, &tasks->by_id)
 		vec_push(&left, slot->value);
 	vec_each(task, &left)
-		remove_task(tasks, *task);
+		tasks_remove(tasks, *task);
 	vec_free(&left);
 	table_clear(&tasks->by_id, NULL);
 	table_clear(&tasks->families, NULL);

@@ -16,10 +16,22 @@ struct tasks {
 	struct task *recent;
 	bool started; /* the program has got through its exec */
 	uint64_t hits, stepped_hits, lost, gaps;
-	uint64_t calls; /* that have passed the filters */
+	bool has_calls; /* that have passed the filters */
 };
 
 struct task *tasks_find(struct tasks *tasks, uint32_t id);
+
+/* A task has no events until they are begun. Its process lasts until its last task is removed. */
+struct task *tasks_add(struct tasks *tasks, uint32_t id, uint32_t process, pid_t visible_id);
+void tasks_begin_events(struct tasks *tasks, struct task *task, uint64_t time, pid_t parent,
+			const char *name);
+void tasks_remove(struct tasks *tasks, struct task *task);
+
+/* Ends the frames of a task that has execed. */
+void tasks_replace_image(struct task *task, uint64_t time);
+
+/* Says something about the trace on stderr, and keeps it for `info`. */
+void tasks_warn(struct tasks *tasks, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* RECORD_FORK, RECORD_EXEC, RECORD_EXIT or RECORD_RENAME. */
 void tasks_change(struct tasks *tasks, const struct task_record *record);

@@ -60,6 +60,8 @@ static int read_segments(struct module *module)
 			module->segments.count = 0;
 			break;
 		}
+		if (header.p_vaddr + header.p_memsz > module->end)
+			module->end = header.p_vaddr + header.p_memsz;
 		vec_push(&module->segments, { header.p_vaddr, header.p_offset, header.p_filesz,
 					      header.p_flags & PF_X });
 	}
@@ -194,6 +196,34 @@ bool module_find_symbol(const struct module *module, const char *name, GElf_Sym 
 		}
 	}
 	return false;
+}
+
+bool module_imports_any(const struct module *module, const char *const *names)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = module_section(module, ".dynsym", &header);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Sym symbol;
+
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+		if (symbol.st_shndx == SHN_UNDEF &&
+		    text_in_list(elf_strptr(module->elf, header.sh_link, symbol.st_name) ?: "",
+				 names))
+			return true;
+	return false;
+}
+
+const char *module_interpreter(const struct module *module)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(module->elf, i, &header); i++) {
+		struct scanner bytes = module_bytes(module, header.p_vaddr);
+
+		if (header.p_type == PT_INTERP)
+			return scan_text(&bytes);
+	}
+	return NULL;
 }
 
 uint32_t module_function_at(const struct module *module, uint64_t address)

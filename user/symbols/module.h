@@ -47,6 +47,7 @@ struct module {
 	const uint8_t *image;
 	size_t size;
 	uint64_t entry_point;
+	uint64_t end; /* of its memory */
 	bool fixed_address;
 	VEC(struct segment) segments;
 
@@ -80,6 +81,12 @@ bool module_is_stub_section(const struct module *module, const GElf_Shdr *header
 
 /* Finds a function that the file's own symbol tables define. */
 bool module_find_symbol(const struct module *module, const char *name, GElf_Sym *symbol);
+
+/* Whether the module needs any symbol of a NULL-terminated list from another. */
+bool module_imports_any(const struct module *module, const char *const *names);
+
+/* The path of the dynamic loader that it asks for, or NULL. */
+const char *module_interpreter(const struct module *module);
 
 /* The module's own function that contains an address, or NO_FUNCTION. */
 uint32_t module_function_at(const struct module *module, uint64_t address);

@@ -1,0 +1,138 @@
+#include "arch/patching.h"
+
+#include <string.h>
+
+#include "arch/x86_64/encoding.h"
+
+#define MODRM_EXTENSION 0x38
+
+static struct snippet snippet_of(const uint8_t *bytes, uint8_t length, uint8_t field,
+				 uint64_t target)
+{
+	struct snippet snippet = { .length = length, field, length, target };
+
+	memcpy(snippet.bytes, bytes, length);
+	return snippet;
+}
+
+static bool is_direct(const struct instruction *insn)
+{
+	return insn->kind >= INSN_CALL && insn->kind != INSN_RETURN &&
+	       !(insn->flags & INSN_INDIRECT);
+}
+
+static bool is_relative(const struct encoding *encoding)
+{
+	return encoding->displacement_size == 4 && (encoding->modrm & 0xc7) == 0x05;
+}
+
+bool arch_is_landing_mark(const uint8_t *code, const struct instruction *insn)
+{
+	return insn->length == 4 && !memcmp(code, "\xf3\x0f\x1e\xfa", 4);
+}
+
+bool arch_is_short(const struct instruction *insn)
+{
+	return is_direct(insn) && insn->length < LONG_JUMP;
+}
+
+bool arch_can_move(const uint8_t *code, const struct instruction *insn)
+{
+	struct encoding encoding;
+	uint8_t op;
+
+	/* The kernel, a debugger or a signal handler may care where these are. */
+	if (insn->kind == INSN_INVALID || insn->kind == INSN_SLOW || insn->kind == INSN_TRAP ||
+	    arch_is_landing_mark(code, insn) || !encoding_parse(code, insn->length, &encoding))
+		return false;
+	op = encoding.opcode;
+	if (is_direct(insn))
+		return !encoding.narrow &&
+		       (encoding.map ? (op & 0xf0) == 0x80 :
+				       (op & 0xf0) == 0x70 || (op & 0xfc) == 0xe8);
+	/* With the return address pushed first, an operand on the stack would be a word off. */
+	if (insn->kind == INSN_CALL && (encoding.modrm & 7) == STACK_POINTER &&
+	    encoding.modrm < 0xc0 && (code[encoding.shape_length - 1] & 7) == STACK_POINTER)
+		return false;
+	return !is_relative(&encoding) || !memchr(code, 0x67, encoding.prefix_count);
+}
+
+struct snippet arch_jump(uint64_t target)
+{
+	return snippet_of((const uint8_t[LONG_JUMP]){ 0xe9 }, LONG_JUMP, 1, target);
+}
+
+struct snippet arch_move(const uint8_t *code, const struct instruction *insn)
+{
+	struct snippet snippet = snippet_of(code, insn->length, 0, 0);
+	struct encoding encoding;
+	int32_t distance;
+
+	encoding_parse(code, insn->length, &encoding);
+	if (is_direct(insn) && insn->kind == INSN_BRANCH)
+		return snippet_of((const uint8_t[6]){ 0x0f, 0x80 | (encoding.opcode & 0x0f) }, 6, 2,
+				  insn->target);
+	if (is_direct(insn))
+		return arch_jump(insn->target);
+	if (insn->kind == INSN_CALL)
+		snippet.bytes[encoding.prefix_count + 1] =
+			(encoding.modrm & ~MODRM_EXTENSION) | 4 << 3;
+	if (is_relative(&encoding)) {
+		memcpy(&distance, code + encoding.shape_length, sizeof(distance));
+		snippet.field = encoding.shape_length;
+		snippet.target = insn->address + insn->length + distance;
+	}
+	return snippet;
+}
+
+bool arch_can_redirect(const struct instruction *insn)
+{
+	return insn->length >= LONG_JUMP && insn->length <= LONG_JUMP + 1 &&
+	       (is_direct(insn) || insn->flags & INSN_READS_SLOT);
+}
+
+struct snippet arch_redirect(const uint8_t *code, const struct instruction *insn, uint64_t target)
+{
+	/* The prefix that linkers pad a call with, when they take its pointer away. */
+	static const uint8_t padded_call[] = { 0x67, 0xe8, 0, 0, 0, 0 };
+
+	return snippet_of(is_direct(insn) ? code : padded_call, insn->length, insn->length - 4,
+			  target);
+}
+
+struct snippet arch_short_jump(uint64_t from, uint64_t to)
+{
+	return snippet_of((const uint8_t[]){ 0xeb, to - from - SHORT_JUMP }, SHORT_JUMP, 0, 0);
+}
+
+struct snippet arch_nothing(uint8_t length)
+{
+	static const uint8_t five[] = { 0x0f, 0x1f, 0x44, 0, 0 };
+	struct snippet snippet = { .length = length };
+
+	memset(snippet.bytes, 0x66, length);
+	memcpy(snippet.bytes + length - sizeof(five), five, sizeof(five));
+	return snippet;
+}
+
+struct snippet arch_push_return(uint64_t address)
+{
+	/* push %rax, twice; lea address(%rip), %rax; mov %rax, 8(%rsp); pop %rax */
+	static const uint8_t code[] = { 0x50, 0x50, 0x48, 0x8d, 0x05, 0,    0,	 0,
+					0,    0x48, 0x89, 0x44, 0x24, 0x08, 0x58 };
+	struct snippet snippet = snippet_of(code, sizeof(code), 5, address);
+
+	snippet.origin = 9;
+	return snippet;
+}
+
+struct snippet arch_call_hook(uint64_t slot, int32_t word)
+{
+	/* lea -128(%rsp), %rsp; push $word; call *slot(%rip), which pops both again */
+	static const uint8_t code[] = { 0x48, 0x8d, 0x64, 0x24, 0x80, 0x68, 0, 0,
+					0,    0,    0xff, 0x15, 0,    0,    0, 0 };
+	struct snippet snippet = snippet_of(code, sizeof(code), 12, slot);
+
+	memcpy(snippet.bytes + 6, &word, sizeof(word));
+	return snippet;
+}

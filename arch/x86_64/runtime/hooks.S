@@ -1,0 +1,215 @@
+/*
+ * What patches and compilers call. On entry to a hook the stack holds its return address, the word
+ * that says what happened, and the red zone. Every register and flag is kept.
+ */
+#include "bpf/runtime_abi.h"
+
+#define SAVED (6 * 8)
+#define WORD (SAVED + 8)
+#define ABOVE (WORD + 8 + HOOK_RED_ZONE)
+
+.macro function name
+	.globl \name
+	.type \name, @function
+	.p2align 4
+\name:
+	.cfi_startproc
+	/* The trampoline that called has no unwind information, so a walk must end here. */
+	.cfi_undefined rip
+	endbr64
+.endm
+
+.macro end name
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+.macro save
+	push %rax
+	push %rcx
+	push %rdx
+	push %rsi
+	push %rdi
+	lahf
+	seto %al
+	push %rax
+.endm
+
+.macro restore
+	pop %rax
+	add $127, %al
+	sahf
+	pop %rdi
+	pop %rsi
+	pop %rdx
+	pop %rcx
+	pop %rax
+.endm
+
+/* Leaves the record's `what` in rsi and its return address's place in rcx. */
+.macro decode
+	mov WORD(%rsp), %rsi
+	mov %rsi, %rcx
+	sar $HOOK_KIND_BITS, %rcx
+	and $HOOK_KIND_MASK, %esi
+	lea ABOVE(%rsp, %rcx, 8), %rcx
+	mov %rcx, %rax
+	shr $3, %rax
+	shl $HOOK_KIND_BITS, %rax
+	or %rax, %rsi
+.endm
+
+/* A new thread, a new process and a thread that shares its storage all fail this. */
+.macro check_thread otherwise
+	mov thread@gottpoff(%rip), %rdi
+	mov process(%rip), %rax
+	cmp %fs:(%rdi), %rax
+	jne \otherwise
+.endm
+
+	.text
+function runtime_returned
+	.hidden runtime_returned
+	save
+	decode
+	check_thread .Lslow
+	mov %fs:8(%rdi), %rax
+	cmp -8(%rax), %rsi
+	jne .Lwrite
+	restore
+	ret $(8 + HOOK_RED_ZONE)
+end runtime_returned
+
+function runtime_record
+	.hidden runtime_record
+	save
+	decode
+	check_thread .Lslow
+.Lwrite:
+	movzwl (%rcx), %ecx
+	shl $16, %ecx
+	rdtsc
+	movzwl %dx, %edx
+	or %ecx, %edx
+	/* Without a lock, one instruction is still atomic to this thread's signal handlers. */
+	mov $16, %ecx
+	xadd %rcx, %fs:8(%rdi)
+	test $(BLOCK_BYTES - BLOCK_HEADER), %ecx
+	jz .Lslow
+	mov %eax, (%rcx)
+	mov %edx, 4(%rcx)
+	mov %rsi, 8(%rcx)
+	prefetchw 512(%rcx)
+	restore
+	ret $(8 + HOOK_RED_ZONE)
+.Lslow:
+	lea records_put_hook(%rip), %rax
+/* Calls the C function in rax with the program's registers, its stack pointer and the word. */
+.Lcall_c:
+	push %r8
+	push %r9
+	push %r10
+	push %r11
+	push %rbp
+	mov %rsp, %rbp
+	lea 8(%rbp), %rdi
+	lea 40 + ABOVE(%rbp), %rsi
+	mov 40 + WORD(%rbp), %edx
+	and $-16, %rsp
+	call *%rax
+	leave
+	pop %r11
+	pop %r10
+	pop %r9
+	pop %r8
+	restore
+	ret $(8 + HOOK_RED_ZONE)
+end runtime_record
+
+.macro through_c name, handler
+function \name
+	.hidden \name
+	save
+	lea \handler(%rip), %rax
+	jmp .Lcall_c
+end \name
+.endm
+
+	through_c runtime_depart, thunks_depart
+	through_c runtime_intercept, intercepts_handle
+	through_c enter_or_leave, records_put_pair
+
+.macro call_hook hook, word
+	lea -HOOK_RED_ZONE(%rsp), %rsp
+	push $\word
+	call \hook
+.endm
+
+function __cyg_profile_func_enter
+	call_hook enter_or_leave, HOOK_ENTER
+	ret
+end __cyg_profile_func_enter
+
+function __cyg_profile_func_exit
+	call_hook enter_or_leave, HOOK_LEAVE
+	ret
+end __cyg_profile_func_exit
+
+/* Functions that call these are patched instead, and the C library's would write gmon.out. */
+.irp name, mcount, _mcount, __fentry__, __monstartup, monstartup, _mcleanup, moncontrol
+function \name
+	ret
+end \name
+.endr
+
+/*
+ * A thunk stands in for a return address, which `thunk_targets` holds at a fixed distance from it.
+ * To an unwinder it is a frame with that return address. Its frame address lies a word above the
+ * stack pointer, since libgcc tells frames apart by those.
+ */
+#define THUNKS_SIZE (THUNK_COUNT * THUNK_BYTES)
+#define DW_CFA_expression 0x10
+#define DW_OP_const2u 0x0a
+#define DW_OP_dup 0x12
+#define DW_OP_plus 0x22
+#define DW_OP_breg_rip 0x80
+#define DW_OP_deref_size 0x94
+
+	.p2align 4
+	.globl thunks
+	.hidden thunks
+	.cfi_startproc simple
+	.cfi_def_cfa rsp, 8
+	.cfi_val_offset rsp, -8
+	/* The return address is at rip plus the distance that is stored THUNKS_SIZE past rip. */
+	.cfi_escape DW_CFA_expression, 16, 10, DW_OP_breg_rip, 0, DW_OP_dup
+	.cfi_escape DW_OP_const2u, THUNKS_SIZE & 0xff, THUNKS_SIZE >> 8, DW_OP_plus
+	.cfi_escape DW_OP_deref_size, 4, DW_OP_plus
+	.fill THUNK_BYTES, 1, 0xcc
+thunks:
+	.rept THUNK_COUNT
+	call thunk_return
+	.fill THUNK_BYTES - 5, 1, 0xcc
+	.endr
+	.cfi_endproc
+	.set offset, 0
+	.rept THUNK_COUNT
+	.long thunk_targets + offset - (. - THUNKS_SIZE), 0
+	.set offset, offset + THUNK_BYTES
+	.endr
+
+function thunk_return
+	.hidden thunk_return
+	push %rax
+	push %rcx
+	mov 16(%rsp), %rax
+	mov THUNKS_SIZE - 5(%rax), %ecx
+	mov -5(%rax, %rcx), %rax
+	mov %rax, 16(%rsp)
+	pop %rcx
+	pop %rax
+	call_hook runtime_record, HOOK_RETURN
+	ret
+end thunk_return
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,155 @@
+/*
+ * The memory that the mcount runtime shares with the recorder: one System V segment, cut into
+ * blocks. The first holds the session; each other one is free, or holds records or a request.
+ */
+#pragma once
+
+#define RUNTIME_VERSION 1
+#define RUNTIME_FILE "libuktrace.so"
+#define SESSION_VARIABLE "UKTRACE_SESSION="
+#define PRELOAD_VARIABLE "LD_PRELOAD="
+#define SANITIZER_VARIABLE "ASAN_OPTIONS="
+#define SANITIZER_OPTION "verify_asan_link_order=0:"
+
+#define BLOCK_BYTES 16384
+#define BLOCK_COUNT 4096
+
+/* Blocks are aligned, so a position that has run past one's end is in the next one's header. */
+#define BLOCK_HEADER 256
+
+/*
+ * A hook is passed one word: what happened, and how many words above the stack pointer the return
+ * address of the frame in question is.
+ */
+#define HOOK_KIND_BITS 20
+#define HOOK_KIND_MASK ((1 << HOOK_KIND_BITS) - 1)
+#define HOOK_RED_ZONE 128
+
+#define HOOK_RETURN 1
+#define HOOK_LANDING 2 /* an exception or a long jump has arrived */
+#define HOOK_SWITCH 3 /* about to switch stacks */
+#define HOOK_FORK 4 /* the payload is twice the fork's number, plus 1 if the stack stays */
+#define HOOK_EXEC 5 /* about to; the payload says whether the runtime will be there */
+#define HOOK_SIGNAL_STACK 6 /* the payload is its start, and the data its size */
+#define HOOK_ENTER 7 /* -finstrument-functions; the data is the function's address */
+#define HOOK_LEAVE 8
+#define HOOK_DATA 9 /* belongs to the record before */
+#define HOOK_NOTHING 10
+#define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
+
+/* Thunks stand in for return addresses; see docs/architecture.md. */
+#define THUNK_COUNT 1024
+#define THUNK_BYTES 8
+
+#ifndef __ASSEMBLER__
+#include <linux/types.h>
+
+struct hook_record {
+	union {
+		struct {
+			__u64 time : 48; /* cycles, or nanoseconds with `clock_offset` */
+			__u64 return_address : 16; /* its low bits */
+		};
+		__u64 data;
+	};
+	/* Written last, and never 0: the kind, under the payload or the return address's place. */
+	__u64 what;
+};
+
+/* What a patch can call. An area of trampolines begins with their addresses. */
+enum runtime_entry {
+	RUNTIME_RECORD,
+	RUNTIME_RETURNED, /* records HOOK_RETURN unless the callee just has */
+	RUNTIME_DEPART, /* a tail call into a library: sees to it that its return is noticed */
+	RUNTIME_INTERCEPT, /* the kind is an enum intercept */
+	RUNTIME_ENTRIES,
+};
+
+/* Functions of the C library and the loader that the runtime must hear of. */
+enum intercept {
+	INTERCEPT_LOADER,
+	INTERCEPT_FORK,
+	INTERCEPT_VFORK,
+	INTERCEPT_CLONE,
+	INTERCEPT_SYSCALL,
+	INTERCEPT_EXECVE,
+	INTERCEPT_EXECVEAT,
+	INTERCEPT_FEXECVE,
+	INTERCEPT_SIGALTSTACK,
+};
+
+#define BITMAP_WORDS (BLOCK_COUNT / 64)
+
+struct session {
+	__u32 version;
+	__u32 starved; /* no block will come free by waiting */
+	__u32 escaped; /* processes that went untraced into a PID namespace of their own */
+	/* A robust mutex that the recorder holds, so that the kernel marks it if the recorder dies.
+	 */
+	__u32 presence[16] __attribute__((aligned(8)));
+	__u64 clock_offset; /* of clock_gettime in the vDSO, if the cycle counter is unfit */
+	__u64 forks;
+	__u64 unreported_losses;
+	__u64 free[BITMAP_WORDS] __attribute__((aligned(64)));
+	__u64 announced[BITMAP_WORDS]; /* first blocks and requests */
+	char runtime_path[4096];
+};
+
+enum block_kind {
+	BLOCK_RECORDS,
+	BLOCK_HELLO, /* requests: a new program's first, */
+	BLOCK_LIBRARIES, /* the mappings have changed, */
+	BLOCK_PROGRESS, /* the last commands are done, */
+	BLOCK_EXEC, /* and whether to follow an exec of the path that comes after the header */
+	BLOCK_SPENT, /* a request whose answer has been read */
+};
+
+struct block {
+	__u32 kind;
+	__u32 next; /* of records, or of commands */
+	__u32 task, process, parent; /* the last is the process that this one was forked from */
+	__u64 fork; /* the one that made the process, if this is its first task */
+	__u64 lost; /* records, just before this block */
+
+	__u32 answered;
+	__s32 directory; /* of BLOCK_EXEC */
+	__s64 result; /* of the last command. In the answer: whether to ask again, or to follow. */
+	__u64 entries[RUNTIME_ENTRIES];
+	__u32 used; /* bytes of commands */
+};
+
+/* The answer to a request is a chain of blocks of these. */
+enum command_kind {
+	COMMAND_RESERVE, /* `size` bytes near the code from `address` to `other`; gives the address
+			  */
+	COMMAND_WRITE, /* the `size` bytes that follow */
+	COMMAND_SEAL, /* makes an area executable */
+	COMMAND_PATCH, /* the code at `address`, by the list at `other`; all of it or nothing */
+	COMMAND_RELEASE,
+	COMMAND_FOREIGN, /* the code that has no patches is the `size` bytes of ranges that follow
+			  */
+};
+
+struct runtime_command {
+	__u64 kind, address, size, other;
+};
+
+static inline __u64 command_length(const struct runtime_command *command)
+{
+	int has_data = command->kind == COMMAND_WRITE || command->kind == COMMAND_FOREIGN;
+
+	return sizeof(*command) + (has_data ? (command->size + 7) & -8ULL : 0);
+}
+
+struct code_range {
+	__u64 start, size;
+};
+
+#define MAX_FOREIGN_RANGES 512
+
+/* An item of a patch list, which ends with an empty one. Its bytes follow, unaligned. */
+struct patch_header {
+	__u32 offset;
+	__u8 length;
+} __attribute__((packed));
+#endif

@@ -1,0 +1,99 @@
+/* Runs at the start of the C library's functions that make tasks, programs and signal stacks. */
+#include <linux/fcntl.h>
+#include <linux/sched.h>
+
+#include "mcount-compat/runtime.h"
+
+#define SS_DISABLE 2
+
+struct signal_stack {
+	uint64_t start;
+	int flags;
+	uint64_t size;
+};
+
+/* The recorder keeps the frames that are open at this record, for the child to inherit. */
+static void before_fork(uint64_t flags, bool same_stack)
+{
+	uint64_t number = __atomic_add_fetch(&session->forks, 1, __ATOMIC_RELAXED);
+
+	if (flags & CLONE_SETTLS && flags & CLONE_VM)
+		return;
+	records_put(HOOK_FORK, number * 2 + same_stack, 0, NULL);
+	thread.fork = number;
+	if (!(flags & CLONE_VM))
+		return;
+	if (thread.sharing != SHARED_FOR_GOOD)
+		thread.sharing = flags & CLONE_VFORK ? SHARED_BY_VFORK : SHARED_FOR_GOOD;
+	store(&thread.permit, NO_PERMIT);
+}
+
+static void before_exec(int directory, const char *path, uint64_t *environment)
+{
+	bool follow = environment_can_follow() && requests_follow_exec(directory, path);
+
+	/* The child of a posix_spawn runs on its parent's storage, and has no records of its own.
+	 */
+	if (thread.sharing != UNSHARED || thread.cursor.task == (uint32_t)SYSTEM(gettid, 0))
+		records_put(HOOK_EXEC, follow, 0, NULL);
+	if (follow)
+		*environment = (uintptr_t)environment_for_exec((char **)*environment);
+}
+
+static void before_signal_stack(const struct signal_stack *stack)
+{
+	uint64_t size = stack && !(stack->flags & SS_DISABLE) ? stack->size : 0;
+
+	if (stack)
+		records_put(HOOK_SIGNAL_STACK, stack->start / sizeof(uint64_t), 0, &size);
+}
+
+static void before_syscall(uint64_t number, uint64_t flags, uint64_t stack)
+{
+	if (number == SYS_clone)
+		before_fork(flags, !stack);
+#ifdef SYS_fork
+	else if (number == SYS_fork)
+		before_fork(0, true);
+#endif
+}
+
+void intercepts_handle(struct saved_registers *registers, uint64_t *sp __attribute__((unused)),
+		       int32_t word)
+{
+	uint64_t first = *machine_argument(registers, 0), second = *machine_argument(registers, 1);
+	uint64_t *third = machine_argument(registers, 2);
+
+	if (!session)
+		return;
+	switch ((enum intercept)(word & HOOK_KIND_MASK)) {
+	case INTERCEPT_LOADER:
+		records_put(HOOK_NOTHING, 0, 0, NULL); /* a new process introduces itself */
+		requests_update(BLOCK_LIBRARIES);
+		break;
+	case INTERCEPT_FORK:
+		before_fork(0, true);
+		break;
+	case INTERCEPT_VFORK:
+		before_fork(CLONE_VM | CLONE_VFORK, true);
+		break;
+	case INTERCEPT_CLONE:
+		before_fork((uint32_t)*third, false);
+		break;
+	case INTERCEPT_SYSCALL:
+		before_syscall(first, second, *third);
+		break;
+	case INTERCEPT_EXECVE:
+		before_exec(AT_FDCWD, (const char *)first, third);
+		break;
+	case INTERCEPT_EXECVEAT:
+		before_exec((int)first, (const char *)second, machine_argument(registers, 3));
+		break;
+	case INTERCEPT_FEXECVE:
+		before_exec((int)first, "", third);
+		break;
+	case INTERCEPT_SIGALTSTACK:
+		before_signal_stack((const void *)first);
+		break;
+	}
+}

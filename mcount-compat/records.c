@@ -1,0 +1,169 @@
+/*
+ * The slow way to write a record, which also sets the fast one up. A signal handler may run it
+ * again at any point, so each change of a cursor is one instruction.
+ */
+#include <errno.h>
+
+#include "mcount-compat/runtime.h"
+
+/* While the pool is empty and no one empties it, it is looked at once in this many records. */
+#define RETRY_PERIOD 4096
+
+__thread struct thread thread = { .permit = NO_PERMIT };
+struct process process;
+size_t task_id_offset;
+
+static bool is_slot(uint64_t address)
+{
+	return address & (BLOCK_BYTES - BLOCK_HEADER);
+}
+
+/* After a raw fork, the C library still has the parent's id. */
+static uint32_t own_task_id(void)
+{
+	uint32_t id =
+		task_id_offset ? *(const uint32_t *)(machine_thread_block() + task_id_offset) : 0;
+
+	return id && id != thread.cursor.task ? id : (uint32_t)SYSTEM(gettid, 0);
+}
+
+/* For a new thread, or the one that a fork has left in a new process. */
+static void meet_thread(void)
+{
+	bool forked = thread.process;
+	uint32_t task = own_task_id(), id = load(&process.id);
+
+	if (!id) {
+		replace(&process.id, 0, forked ? task : (uint32_t)SYSTEM(getpid, 0));
+		id = load(&process.id);
+		store(&process.permit, system_clock ? 0 : id);
+	}
+	/* In a new PID namespace, no id means anything to the recorder. */
+	if (id == 1 && forked) {
+		__atomic_fetch_add(&session->escaped, 1, __ATOMIC_RELAXED);
+		session = NULL;
+	}
+	thread.permit = NO_PERMIT;
+	thread.cursor = (struct cursor){ .task = task };
+	thread.sharing = UNSHARED;
+	thread.parent = thread.process;
+	store(&thread.process, id);
+}
+
+static struct cursor *guest_cursor(uint32_t task)
+{
+	for (int i = 0; i < GUESTS; i++)
+		if (load(&process.guests[i].task) == task)
+			return &process.guests[i];
+	for (int i = 0; i < GUESTS; i++) {
+		struct cursor *guest = &process.guests[i];
+		uint32_t other = load(&guest->task);
+
+		if ((!other || SYSTEM(kill, other, 0) == -ESRCH) &&
+		    replace(&guest->task, other, task)) {
+			guest->next = guest->lost = 0;
+			return guest;
+		}
+	}
+	return NULL;
+}
+
+static struct cursor *own_cursor(void)
+{
+	uint32_t task;
+
+	if (!thread.process || thread.process != load(&process.id))
+		meet_thread();
+	if (thread.sharing == UNSHARED)
+		return &thread.cursor;
+	task = SYSTEM(gettid, 0);
+	if (task != thread.cursor.task)
+		return guest_cursor(task);
+	if (thread.sharing == SHARED_BY_VFORK)
+		thread.sharing = UNSHARED;
+	return &thread.cursor;
+}
+
+static bool begin_block(struct cursor *cursor, uint64_t old)
+{
+	struct block *block = cursor->lost % RETRY_PERIOD ? NULL : blocks_take();
+	bool guest = cursor != &thread.cursor;
+
+	if (!block)
+		return false;
+	block->task = cursor->task;
+	block->process = guest && !old ? (uint32_t)SYSTEM(getpid, 0) : thread.process;
+	block->parent = guest ? thread.process : thread.parent;
+	block->fork = thread.fork;
+	block->lost = cursor->lost;
+	if (!replace(&cursor->next, old, (uintptr_t)block + BLOCK_HEADER)) {
+		blocks_give_back(block);
+		return true;
+	}
+	if (old)
+		store(&((struct block *)((old & -(uint64_t)BLOCK_BYTES) - BLOCK_BYTES))->next,
+		      blocks_number(block));
+	else
+		blocks_announce(block);
+	if (cursor->lost)
+		__atomic_fetch_sub(&session->unreported_losses, block->lost, __ATOMIC_RELAXED);
+	cursor->lost = 0;
+	return true;
+}
+
+static struct hook_record *reserve(struct cursor *cursor, uint64_t size)
+{
+	for (;;) {
+		uint64_t address = load(&cursor->next);
+
+		if (!is_slot(address)) {
+			if (!begin_block(cursor, address))
+				return NULL;
+			continue;
+		}
+		address = machine_add_locally(&cursor->next, size);
+		if (is_slot(address) && is_slot(address + size - 1))
+			return (struct hook_record *)address;
+		if (is_slot(address))
+			store(&((struct hook_record *)address)->what, HOOK_NOTHING);
+	}
+}
+
+void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const uint64_t *data)
+{
+	struct session *shared = session;
+	struct cursor *cursor = shared ? own_cursor() : NULL;
+	struct hook_record *record =
+		cursor && session ? reserve(cursor, sizeof(*record) << !!data) : NULL;
+
+	if (!record) {
+		thread.permit = NO_PERMIT;
+		if (cursor && blocks_recorder_lives()) {
+			cursor->lost++;
+			__atomic_fetch_add(&shared->unreported_losses, 1, __ATOMIC_RELAXED);
+		}
+		return;
+	}
+	if (data) {
+		record[1].data = *data;
+		store(&record[1].what, HOOK_DATA);
+	}
+	record->time = blocks_now();
+	record->return_address = return_address;
+	store(&record->what, payload << HOOK_KIND_BITS | kind);
+	if (cursor == &thread.cursor && thread.sharing == UNSHARED && !system_clock)
+		thread.permit = thread.process;
+}
+
+void records_put_hook(struct saved_registers *registers __attribute__((unused)), uint64_t *sp,
+		      int32_t word)
+{
+	uint64_t *place = sp + (word >> HOOK_KIND_BITS);
+
+	records_put(word & HOOK_KIND_MASK, (uintptr_t)place / sizeof(*place), *place, NULL);
+}
+
+void records_put_pair(struct saved_registers *registers, uint64_t *sp, int32_t word)
+{
+	records_put(word, (uintptr_t)sp / sizeof(*sp), 0, machine_argument(registers, 0));
+}

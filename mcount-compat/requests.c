@@ -1,0 +1,158 @@
+/* Asks the recorder what to do, and does it. */
+#include <errno.h>
+#include <linux/mman.h>
+
+#include "mcount-compat/runtime.h"
+
+#define LOWEST_ADDRESS (1UL << 20)
+#define STEP (1UL << 20)
+
+static struct block *begin_request(enum block_kind kind)
+{
+	struct block *block = session ? blocks_take() : NULL;
+
+	if (block) {
+		block->kind = kind;
+		block->task = SYSTEM(gettid, 0);
+		block->process = SYSTEM(getpid, 0);
+	}
+	return block;
+}
+
+static bool await_answer(struct block *request)
+{
+	blocks_announce(request);
+	while (!load(&request->answered)) {
+		if (!blocks_recorder_lives())
+			return false;
+		machine_pause();
+	}
+	return true;
+}
+
+static long map_at(uint64_t address, uint64_t size)
+{
+	return SYSTEM(mmap, address, size, PROT_READ | PROT_WRITE,
+		      MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED_NOREPLACE : 0), -1);
+}
+
+/*
+ * Below the code if it lies high. Otherwise as far above it as will do, since the heap grows from
+ * just behind it.
+ */
+static long reserve_near(uint64_t start, uint64_t end, uint64_t size)
+{
+	uint64_t lowest =
+		end > MACHINE_REACH + LOWEST_ADDRESS ? end - MACHINE_REACH : LOWEST_ADDRESS;
+	uint64_t highest = start + MACHINE_REACH - size;
+	long area = map_at(0, size);
+
+	if (area < 0 || ((uint64_t)area >= lowest && (uint64_t)area <= highest))
+		return area;
+	SYSTEM(munmap, area, size);
+	for (uint64_t at = (start > MACHINE_REACH ? start - size - STEP : highest) & -PAGE;
+	     at >= lowest; at -= STEP) {
+		area = map_at(at, size);
+		if (area != -EEXIST)
+			return area;
+	}
+	return -ENOMEM;
+}
+
+/* The code stays executable throughout, since a policy may not let it become so again. */
+static long patch(const struct runtime_command *command)
+{
+	const struct patch_header *item = (const void *)command->other;
+	long status = SYSTEM(mprotect, command->address, command->size,
+			     PROT_READ | PROT_WRITE | PROT_EXEC);
+
+	if (status)
+		return status;
+	for (; item->length; item = (const void *)((const char *)(item + 1) + item->length))
+		for (unsigned i = 0; i < item->length; i++)
+			((volatile char *)command->address)[item->offset + i] =
+				((const char *)(item + 1))[i];
+	SYSTEM(mprotect, command->address, command->size, PROT_READ | PROT_EXEC);
+	return 0;
+}
+
+static long obey(const struct runtime_command *command)
+{
+	switch (command->kind) {
+	case COMMAND_RESERVE:
+		return reserve_near(command->address, command->other, command->size);
+	case COMMAND_WRITE:
+		machine_copy((void *)command->address, command + 1, command->size);
+		return 0;
+	case COMMAND_SEAL:
+		return SYSTEM(mprotect, command->address, command->size, PROT_READ | PROT_EXEC);
+	case COMMAND_PATCH:
+		return patch(command);
+	case COMMAND_RELEASE:
+		return SYSTEM(munmap, command->address, command->size);
+	case COMMAND_FOREIGN:
+		thunks_set_foreign((const void *)(command + 1),
+				   command->size / sizeof(struct code_range));
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+/* Stops at the first failure. The blocks are left for the recorder to free. */
+static long obey_all(uint32_t first)
+{
+	long result = 0;
+
+	for (const struct block *block; first; first = block->next) {
+		const char *at = (const char *)(block = blocks_at(first)) + BLOCK_HEADER;
+
+		for (const char *end = at + block->used; at < end && result >= 0;
+		     at += command_length((const void *)at))
+			result = obey((const void *)at);
+	}
+	return result;
+}
+
+void requests_update(enum block_kind kind)
+{
+	long result = 0;
+	bool more = true;
+
+	for (; more; kind = BLOCK_PROGRESS) {
+		struct block *request = begin_request(kind);
+
+		if (!request)
+			return;
+		request->result = result;
+		request->entries[RUNTIME_RECORD] = (uintptr_t)runtime_record;
+		request->entries[RUNTIME_RETURNED] = (uintptr_t)runtime_returned;
+		request->entries[RUNTIME_DEPART] = (uintptr_t)runtime_depart;
+		request->entries[RUNTIME_INTERCEPT] = (uintptr_t)runtime_intercept;
+		if (!await_answer(request))
+			return;
+		result = obey_all(request->next);
+		more = request->result;
+		request->kind = BLOCK_SPENT;
+		blocks_announce(request);
+	}
+}
+
+bool requests_follow_exec(int directory, const char *path)
+{
+	struct block *request = path ? begin_request(BLOCK_EXEC) : NULL;
+	char *copy = (char *)request + BLOCK_HEADER;
+	bool follow;
+
+	if (!request)
+		return false;
+	request->directory = directory;
+	for (size_t i = 0; path[i] && i + 1 < BLOCK_BYTES - BLOCK_HEADER; i++)
+		copy[i] = path[i];
+	if (!await_answer(request))
+		return false;
+	follow = request->result;
+	request->kind = BLOCK_SPENT;
+	blocks_announce(request);
+	return follow;
+}

@@ -1,0 +1,111 @@
+/*
+ * The in-process runtime of the mcount engine. It links to nothing, and once the program runs it
+ * makes system calls only where the program is making the like: at a fork, an exec or a dlopen.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+
+#include "bpf/runtime_abi.h"
+#include ARCH_MACHINE
+
+#pragma GCC visibility push(hidden)
+
+#define PAGE 4096UL
+
+#define SYSTEM(name, ...) SYSTEM_FIVE(SYS_##name, __VA_ARGS__, 0, 0, 0, 0)
+#define SYSTEM_FIVE(number, a, b, c, d, e, ...) \
+	machine_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
+
+#define load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+#define replace(place, old, new)                                                             \
+	({                                                                                   \
+		__typeof__(*(place)) expected_ = (old);                                      \
+		__atomic_compare_exchange_n(place, &expected_, new, false, __ATOMIC_SEQ_CST, \
+					    __ATOMIC_SEQ_CST);                               \
+	})
+
+/* Where one task writes. */
+struct cursor {
+	uint64_t next; /* the next record's address; in a header if the block is full, 0 if none */
+	uint64_t lost;
+	uint32_t task;
+};
+
+/* The hooks read the first two words. */
+struct thread {
+	uint64_t permit; /* equals the process's while the hooks may write by themselves */
+	struct cursor cursor;
+	uint32_t process; /* in which the cursor is valid */
+	uint32_t parent;
+	enum {
+		UNSHARED,
+		SHARED_BY_VFORK,
+		SHARED_FOR_GOOD
+	} sharing;
+	uint64_t fork; /* the last that it began */
+	char **environment; /* room for an exec's */
+	size_t environment_size;
+};
+
+#define NO_PERMIT UINT64_MAX
+#define GUESTS 128
+
+/* A page that the kernel zeroes in the child of any fork. */
+struct process {
+	uint64_t permit;
+	uint32_t id;
+	struct cursor guests[GUESTS]; /* of tasks that have no thread storage of their own */
+} __attribute__((aligned(PAGE)));
+
+extern __thread struct thread thread __attribute__((tls_model("initial-exec")));
+extern struct process process;
+
+/* NULL while nothing is to be traced. */
+extern struct session *session;
+
+/* blocks.c */
+extern int (*system_clock)(int clock, void *time); /* NULL if cycles are counted */
+uint64_t blocks_now(void);
+struct block *blocks_at(uint32_t number);
+uint32_t blocks_number(const struct block *block);
+bool blocks_recorder_lives(void);
+
+/* Waits for a zeroed block. NULL if there will be none. */
+struct block *blocks_take(void);
+void blocks_give_back(struct block *block);
+void blocks_announce(struct block *block);
+
+/* records.c. A thread's id is this far into the C library's block for it, unless that is 0. */
+extern size_t task_id_offset;
+void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const uint64_t *data);
+void records_put_hook(struct saved_registers *registers, uint64_t *sp, int32_t word);
+void records_put_pair(struct saved_registers *registers, uint64_t *sp, int32_t word);
+
+/* requests.c. The first has the recorder patch what has been mapped, and does as it says. */
+void requests_update(enum block_kind kind);
+bool requests_follow_exec(int directory, const char *path);
+
+/* thunks.c */
+void thunks_set_foreign(const struct code_range *ranges, size_t count);
+void thunks_depart(struct saved_registers *registers, uint64_t *sp, int32_t word);
+
+/* intercepts.c */
+void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t word);
+
+/* environment.c. Takes out what brought the runtime in, and returns the session's id or -1. */
+int environment_clean(char **environment);
+
+bool environment_can_follow(void);
+
+/* A copy that brings the runtime into the next program too, or the original. */
+char **environment_for_exec(char **environment);
+
+/* hooks.S */
+void runtime_record(void), runtime_returned(void), runtime_depart(void), runtime_intercept(void);
+extern const char thunks[];
+
+#pragma GCC visibility pop

@@ -1,0 +1,305 @@
+/*
+ * Where the mcount engine's hooks go. A function is hooked at its entry and at each return, so no
+ * return address changes. One that can end without such a hook, as by a tail call into a library,
+ * *leaks*, and its callers get a hook behind their calls; so do the callers of library functions.
+ */
+#include "user/plan/names.h"
+#include "user/plan/planner.h"
+#include "user/plan/rewrite.h"
+
+/* A hook is put off by at most this many ordinary instructions. */
+#define REACH 12
+#define DEEPEST 2000
+
+struct hooker {
+	struct planner *planner;
+	struct windows windows;
+	bool any_pointer_leaks;
+};
+
+static struct cell *cell_at(const struct hooker *hooker, uint32_t index)
+{
+	return &hooker->windows.cells.items[index];
+}
+
+static bool claim(struct windows *windows, uint32_t index, uint8_t needs)
+{
+	for (enum effort effort = 0; effort <= EFFORT_ANY; effort++) {
+		if (windows_claim(windows, index, effort, false)) {
+			windows->cells.items[index].needs |= needs;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool slide(struct windows *windows, uint32_t index, enum need need, enum effort effort)
+{
+	bool entering = need & (NEED_ENTRY | NEED_INTERCEPT);
+	int64_t depth = 0;
+
+	for (int steps = 0; steps < REACH; steps++) {
+		const struct node *node = &windows->flow->nodes.items[index];
+		struct cell *cell = &windows->cells.items[index];
+
+		if (windows_claim(windows, index, effort, entering)) {
+			cell->needs |= need;
+			if (need == NEED_ENTRY)
+				cell->depth = depth / RETURN_SLOT;
+			return true;
+		}
+		depth += node->insn.stack_growth;
+		if (node->insn.kind != INSN_PLAIN || node->next == NO_NODE ||
+		    node->insn.flags & INSN_STACK_UNKNOWN ||
+		    (entering && node->predecessors != 1) ||
+		    (need == NEED_INTERCEPT && cell->movable) || (depth && need != NEED_ENTRY) ||
+		    depth < 0 || depth % RETURN_SLOT || depth > (int64_t)DEEPEST * RETURN_SLOT)
+			break;
+		index = node->next;
+	}
+	return false;
+}
+
+/* Puts a hook on an instruction, or on one that surely follows. */
+static bool hook_soon(struct windows *windows, uint32_t index, enum need need)
+{
+	for (enum effort effort = 0; effort <= EFFORT_ANY; effort++)
+		if (slide(windows, index, need, effort))
+			return true;
+	return false;
+}
+
+static bool load(struct hooker *hooker, uint32_t function)
+{
+	struct planner *planner = hooker->planner;
+
+	planner_load(planner, function);
+	planner->flow.opaque =
+		planner->flow.opaque ||
+		planner->flow.nodes.items[0].insn.address < planner->patches->start ||
+		vec_last(&planner->flow.nodes)->insn.address >= planner->patches->end;
+	if (planner->flow.opaque || names_is_copied(&planner->module->functions.items[function]))
+		return false;
+	windows_begin(&hooker->windows, planner->module, &planner->survey, &planner->flow);
+	return true;
+}
+
+/* The hooks that come first, and so succeed or fail alike in both passes. */
+static void hook_own(struct hooker *hooker, struct planned_function *function)
+{
+	const struct flow *flow = &hooker->planner->flow;
+
+	if (function->entry == ENTRY_OWN && !hook_soon(&hooker->windows, flow->entry, NEED_ENTRY)) {
+		function->entry = function->open ? ENTRY_NONE : ENTRY_AT_CALLERS;
+		function->problem = function->open ? PROBLEM_NO_ROOM : PROBLEM_NONE;
+		windows_begin(&hooker->windows, hooker->planner->module, &hooker->planner->survey,
+			      flow);
+	}
+	for (uint32_t i = 0; function->hooks_returns && i < flow->nodes.count; i++) {
+		const struct node *node = &flow->nodes.items[i];
+
+		if (node->reachable && node->insn.kind == INSN_RETURN)
+			function->leaks |= !claim(&hooker->windows, i, NEED_RETURN);
+		else if (node->reachable && node->callee == hooker->planner->function &&
+			 node->insn.kind != INSN_CALL)
+			function->reentered = function->tail_calls = true;
+	}
+}
+
+static bool spread_return_hooks(struct planned_function *from, struct planned_function *to)
+{
+	return from->hooks_returns && !to->hooks_returns && (to->hooks_returns = true);
+}
+
+static bool spread_leaks(struct planned_function *from, struct planned_function *to)
+{
+	return to->leaks && !from->leaks && (from->leaks = true);
+}
+
+static void try_own_hooks(struct hooker *hooker)
+{
+	struct planner *planner = hooker->planner;
+	const struct module *module = planner->module;
+
+	for (uint32_t i = 0; i < module->functions.count; i++)
+		planned(planner, i)->hooks_returns = planned(planner, i)->entry == ENTRY_OWN;
+	tail_calls_spread(planner, spread_return_hooks);
+	for (uint32_t i = 0; i < module->functions.count; i++) {
+		struct planned_function *function = planned(planner, i);
+
+		function->leaks =
+			i >= module->own_count ?
+				function->hooks_returns || function->entry != ENTRY_NONE :
+				function->hooks_returns && facts(planner, i) & FACT_JUMPS_UNKNOWN;
+		if (i >= module->own_count || !function->hooks_returns)
+			continue;
+		if (load(hooker, i)) {
+			hook_own(hooker, function);
+			continue;
+		}
+		function->problem = function->entry == ENTRY_NONE ? PROBLEM_NONE :
+				    planner->flow.opaque	  ? PROBLEM_UNDECODABLE :
+								    PROBLEM_COPIED;
+		function->entry = ENTRY_NONE;
+		function->leaks = true;
+	}
+	tail_calls_spread(planner, spread_leaks);
+	for (uint32_t i = 0; i < module->functions.count; i++)
+		hooker->any_pointer_leaks |=
+			planned(planner, i)->open && planned(planner, i)->leaks;
+	hooker->any_pointer_leaks |= selection_spans_modules(planner->selection) || planner->signs;
+}
+
+static bool may_leave_frame(const struct hooker *hooker, uint32_t callee)
+{
+	const struct planner *planner = hooker->planner;
+
+	if (callee == NO_FUNCTION)
+		return hooker->any_pointer_leaks;
+	if (planned(planner, callee)->leaks || planned(planner, callee)->switches_stacks)
+		return true;
+	if (callee < planner->module->own_count)
+		return facts(planner, callee) & FACT_JUMPS_UNKNOWN && hooker->any_pointer_leaks;
+	return (selection_spans_modules(planner->selection) || planner->signs) &&
+	       !names_is_scaffolding(&planner->module->functions.items[callee]);
+}
+
+static uint8_t needs_of_transfer(const struct planner *planner, const struct node *node)
+{
+	const struct planned_function *caller = planned(planner, planner->function);
+	const struct function *callee = &planner->module->functions.items[node->callee];
+	bool import = callee->flags & FUNCTION_IMPORT;
+	uint8_t needs = 0;
+
+	if (scope_probes_call(planner, planner->function, node->callee))
+		needs = NEED_CALLEE;
+	else if (planned(planner, node->callee)->switches_stacks &&
+		 !announces_itself(planner, node->callee))
+		needs = NEED_SWITCH;
+	if (node->insn.kind != INSN_CALL && import && caller->open &&
+	    (needs || caller->hooks_returns) && !names_is_scaffolding(callee) &&
+	    !names_heeds_caller(callee))
+		needs |= NEED_DEPART;
+	return needs;
+}
+
+static void hook_transfers(struct hooker *hooker)
+{
+	struct planner *planner = hooker->planner;
+
+	for (uint32_t i = 0; i < planner->flow.nodes.count; i++) {
+		const struct node *node = &planner->flow.nodes.items[i];
+		uint8_t needs = node->reachable && node->callee != NO_FUNCTION ?
+					needs_of_transfer(planner, node) :
+					0;
+
+		if (needs && !claim(&hooker->windows, i, needs) && needs & NEED_CALLEE)
+			planned(planner, node->callee)->problem = PROBLEM_CALL_UNPATCHED;
+	}
+}
+
+static void hook_arrivals(struct hooker *hooker)
+{
+	const struct planner *planner = hooker->planner;
+
+	for (uint32_t i = 0; i < planner->flow.nodes.count; i++) {
+		const struct node *node = &planner->flow.nodes.items[i];
+
+		if (node->landing_pad)
+			hook_soon(&hooker->windows, i, NEED_LANDING);
+		if (!node->reachable || node->insn.kind != INSN_CALL || node->next == NO_NODE ||
+		    cell_at(hooker, i)->dropped)
+			continue;
+		if (node->callee != NO_FUNCTION &&
+		    names_returns_twice(&planner->module->functions.items[node->callee]))
+			hook_soon(&hooker->windows, node->next, NEED_LANDING);
+		else if (may_leave_frame(hooker, node->callee))
+			hook_soon(&hooker->windows, node->next, NEED_RETURNED);
+	}
+}
+
+static bool needs_hooks(const struct hooker *hooker, uint32_t index)
+{
+	const struct planner *planner = hooker->planner;
+
+	if (planned(planner, index)->owner != index || facts(planner, index) & FACT_PART)
+		return false;
+	if (planned(planner, index)->hooks_returns || planned(planner, index)->intercept ||
+	    (facts(planner, index) & FACT_CALLS_UNKNOWN && hooker->any_pointer_leaks))
+		return true;
+	survey_each_edge(edge, &planner->survey, index) {
+		const struct function *callee = &planner->module->functions.items[edge->to];
+
+		if (scope_probes_call(planner, index, edge->to) ||
+		    may_leave_frame(hooker, edge->to) ||
+		    (callee->flags & FUNCTION_IMPORT &&
+		     (names_returns_twice(callee) || names_begins_catch(callee))))
+			return true;
+	}
+	return false;
+}
+
+/* Such an import may be called through a pointer, which leads to its stub. */
+static void hook_stub(struct hooker *hooker, uint32_t index)
+{
+	struct planner *planner = hooker->planner;
+	struct flow *flow = &planner->flow;
+	struct node node = { .next = NO_NODE, NO_NODE, NO_FUNCTION, 1, .reachable = true };
+
+	node.insn.address = planner->module->functions.items[index].address;
+	do
+		survey_decode(planner->module, node.insn.address + node.insn.length, &node.insn);
+	while (node.insn.kind == INSN_PLAIN);
+	flow->nodes.count = flow->entry = 0;
+	flow->computes_jumps = false;
+	vec_push(&flow->nodes, node);
+	windows_begin(&hooker->windows, planner->module, &planner->survey, flow);
+	if (!claim(&hooker->windows, 0, NEED_ENTRY))
+		planned(planner, index)->problem = PROBLEM_NO_ROOM;
+}
+
+static void rewrite(struct hooker *hooker, uint32_t index)
+{
+	struct planner *planner = hooker->planner;
+
+	rewrite_function(&(struct rewrite){ planner->patches, &hooker->windows, planner->first_kind,
+					    index, planned(planner, index)->intercept - 1 });
+}
+
+void hooks_plan(struct planner *planner)
+{
+	struct hooker hooker = { planner };
+	const struct module *module = planner->module;
+
+	tail_calls_spread_openness(planner);
+	try_own_hooks(&hooker);
+	tail_calls_describe(planner);
+	for (uint32_t i = 0; i < module->own_count; i++) {
+		if (!needs_hooks(&hooker, i) || !load(&hooker, i))
+			continue;
+		hook_own(&hooker, planned(planner, i));
+		if (planned(planner, i)->intercept)
+			hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT);
+		hook_transfers(&hooker);
+		hook_arrivals(&hooker);
+		rewrite(&hooker, i);
+	}
+	for (uint32_t i = module->own_count; i < module->functions.count; i++) {
+		if (planned(planner, i)->entry == ENTRY_OWN) {
+			hook_stub(&hooker, i);
+			rewrite(&hooker, i);
+		}
+	}
+	windows_free(&hooker.windows);
+}
+
+void hooks_plan_intercepts(struct planner *planner)
+{
+	struct hooker hooker = { planner };
+
+	for (uint32_t i = 0; i < planner->module->own_count; i++)
+		if (planned(planner, i)->intercept && load(&hooker, i) &&
+		    hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT))
+			rewrite(&hooker, i);
+	windows_free(&hooker.windows);
+}

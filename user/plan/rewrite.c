@@ -1,0 +1,250 @@
+#include "user/plan/rewrite.h"
+
+#include "arch/patching.h"
+
+#define PAGE 4096
+
+/* Marks an offset in the area, as against an address in the module. */
+#define IN_AREA (1ULL << 62)
+
+/* Where a moved node is in the area: before and after the hooks that run on arriving. */
+struct spot {
+	uint32_t door, body;
+	uint32_t stub; /* what its call or jump is to go through */
+};
+
+struct jump {
+	uint32_t field, node;
+};
+
+struct writer {
+	const struct rewrite *rewrite;
+	struct patches *patches;
+	const struct node *nodes;
+	const struct cell *cells;
+	struct spot *spots;
+	VEC(struct jump) jumps; /* to moved nodes, which may come later */
+};
+
+static void add_to_field(uint8_t *field, uint64_t amount)
+{
+	uint32_t value;
+
+	memcpy(&value, field, sizeof(value));
+	value += amount;
+	memcpy(field, &value, sizeof(value));
+}
+
+static void fill(struct snippet *snippet, uint64_t address)
+{
+	if (!snippet->field)
+		return;
+	memset(snippet->bytes + snippet->field, 0, sizeof(uint32_t));
+	add_to_field(snippet->bytes + snippet->field, snippet->target - address - snippet->origin);
+}
+
+static void emit(struct writer *writer, struct snippet snippet)
+{
+	byte_vec *area = &writer->patches->area;
+
+	fill(&snippet, area->count);
+	if (snippet.field && !(snippet.target & IN_AREA))
+		vec_push(&writer->patches->area_fields, area->count + snippet.field);
+	vec_append(area, snippet.bytes, snippet.length);
+}
+
+static void patch(struct writer *writer, uint64_t address, struct snippet snippet)
+{
+	struct patches *patches = writer->patches;
+	struct patch_header header = { address - patches->start, snippet.length };
+
+	fill(&snippet, address);
+	vec_append(&patches->list, &header, sizeof(header));
+	if (snippet.field)
+		vec_push(&patches->list_fields, patches->list.count + snippet.field);
+	vec_append(&patches->list, snippet.bytes, snippet.length);
+}
+
+static void emit_hook(struct writer *writer, enum runtime_entry entry, uint32_t kind, int depth)
+{
+	emit(writer, arch_call_hook(IN_AREA + entry * sizeof(uint64_t),
+				    (int32_t)((uint32_t)depth << HOOK_KIND_BITS | kind)));
+}
+
+/* `pushed` is 1 where a call has already pushed its return address. */
+static void emit_arrival_hooks(struct writer *writer, const struct cell *cell, int pushed)
+{
+	const struct rewrite *rewrite = writer->rewrite;
+
+	if (cell->needs & NEED_ENTRY)
+		emit_hook(writer, RUNTIME_RECORD, rewrite->first_kind + rewrite->function,
+			  cell->depth + pushed);
+	if (cell->needs & NEED_INTERCEPT)
+		emit_hook(writer, RUNTIME_INTERCEPT, rewrite->intercept, pushed);
+	if (cell->needs & NEED_LANDING)
+		emit_hook(writer, RUNTIME_RECORD, HOOK_LANDING, pushed - 1);
+	else if (cell->needs & NEED_RETURNED)
+		emit_hook(writer, RUNTIME_RETURNED, HOOK_RETURN, pushed - 1);
+}
+
+static void emit_transfer_hooks(struct writer *writer, uint32_t index)
+{
+	uint8_t needs = writer->cells[index].needs;
+
+	if (needs & NEED_CALLEE)
+		emit_hook(writer, RUNTIME_RECORD,
+			  writer->rewrite->first_kind + writer->nodes[index].callee, 0);
+	else if (needs & NEED_SWITCH)
+		emit_hook(writer, RUNTIME_RECORD, HOOK_SWITCH, 0);
+	if (needs & NEED_DEPART)
+		emit_hook(writer, RUNTIME_DEPART, 0, 0);
+}
+
+static const uint8_t *code_of(const struct writer *writer, const struct node *node)
+{
+	return module_code(writer->rewrite->windows->module, node->insn.address).at;
+}
+
+/* For a redirected call, and for the taken side of a branch that needs hooks. */
+static void emit_stub(struct writer *writer, uint32_t index)
+{
+	const struct node *node = &writer->nodes[index];
+
+	writer->spots[index].stub = writer->patches->area.count;
+	if (writer->cells[index].redirected)
+		emit_arrival_hooks(writer, &writer->cells[index], 1);
+	emit_transfer_hooks(writer, index);
+	emit(writer, node->insn.kind == INSN_CALL ? arch_move(code_of(writer, node), &node->insn) :
+						    arch_jump(node->insn.target));
+}
+
+static bool leads_to_moved(const struct writer *writer, const struct node *node)
+{
+	return node->reachable && node->jump != NO_NODE && writer->cells[node->jump].moved;
+}
+
+static void emit_instruction(struct writer *writer, uint32_t index)
+{
+	const struct node *node = &writer->nodes[index];
+	struct snippet snippet = arch_move(code_of(writer, node), &node->insn);
+	size_t at;
+
+	if (node->insn.kind == INSN_CALL)
+		emit(writer, arch_push_return(node->insn.address + node->insn.length));
+	if (writer->cells[index].needs & NEED_RETURN)
+		emit_hook(writer, RUNTIME_RECORD, HOOK_RETURN, 0);
+	if (writer->spots[index].stub)
+		snippet.target = IN_AREA + writer->spots[index].stub;
+	else
+		emit_transfer_hooks(writer, index);
+	at = writer->patches->area.count;
+	if (leads_to_moved(writer, node)) {
+		snippet.target = IN_AREA;
+		vec_push(&writer->jumps, { at + snippet.field, node->jump });
+	}
+	emit(writer, snippet);
+}
+
+static void emit_moved(struct writer *writer, uint32_t index, size_t count)
+{
+	const struct instruction *insn = &writer->nodes[index].insn;
+	const struct cell *cell = &writer->cells[index];
+	uint64_t after = insn->address + insn->length;
+	bool goes_on = cell->dropped || insn->kind == INSN_PLAIN || insn->kind == INSN_BRANCH;
+
+	writer->spots[index].door = writer->patches->area.count;
+	emit_arrival_hooks(writer, cell, 0);
+	writer->spots[index].body = writer->patches->area.count;
+	if (!cell->dropped && !(insn->flags & INSN_PADDING))
+		emit_instruction(writer, index);
+	if (goes_on &&
+	    !(index + 1 < count && cell[1].moved && writer->nodes[index + 1].insn.address == after))
+		emit(writer, arch_jump(after));
+}
+
+static void patch_node(struct writer *writer, uint32_t index)
+{
+	const struct windows *windows = writer->rewrite->windows;
+	const struct node *node = &writer->nodes[index];
+	const struct cell *cell = &writer->cells[index];
+	uint64_t address = node->insn.address;
+
+	if (windows_is_door(windows, index)) {
+		uint64_t hole = windows_hole_of(windows, index);
+
+		if (hole)
+			patch(writer, address, arch_short_jump(address, hole));
+		patch(writer, hole ?: address, arch_jump(IN_AREA + writer->spots[index].door));
+	} else if (cell->moved) {
+		return;
+	} else if (cell->redirected) {
+		patch(writer, address,
+		      arch_redirect(code_of(writer, node), &node->insn,
+				    IN_AREA + writer->spots[index].stub));
+	} else if (cell->dropped && arch_can_redirect(&node->insn)) {
+		patch(writer, address, arch_nothing(node->insn.length));
+	} else if (leads_to_moved(writer, node) && cell->movable && !arch_is_short(&node->insn)) {
+		patch(writer, address,
+		      arch_redirect(code_of(writer, node), &node->insn,
+				    IN_AREA + writer->spots[node->jump].body));
+	}
+}
+
+void patches_begin(struct patches *patches, const struct module *module)
+{
+	vec_each(segment, &module->segments) {
+		if (!segment->executable || segment->size < patches->end - patches->start)
+			continue;
+		patches->start = segment->address & -(uint64_t)PAGE;
+		patches->end = (segment->address + segment->size + PAGE - 1) & -(uint64_t)PAGE;
+	}
+	for (size_t i = 0; i < RUNTIME_ENTRIES; i++)
+		bytes_put_fixed(&patches->area, 0, sizeof(uint64_t));
+}
+
+void rewrite_function(const struct rewrite *rewrite)
+{
+	const struct windows *windows = rewrite->windows;
+	size_t count = windows->cells.count;
+	struct writer writer = { rewrite, rewrite->patches, windows->flow->nodes.items,
+				 windows->cells.items, allocate_array(struct spot, count) };
+
+	for (uint32_t i = 0; i < count; i++)
+		if (writer.cells[i].redirected || (writer.cells[i].needs & NEEDS_OF_TRANSFER &&
+						   writer.nodes[i].insn.kind == INSN_BRANCH))
+			emit_stub(&writer, i);
+	for (uint32_t i = 0; i < count; i++)
+		if (writer.cells[i].moved)
+			emit_moved(&writer, i, count);
+	vec_each(jump, &writer.jumps)
+		add_to_field(rewrite->patches->area.items + jump->field,
+			     writer.spots[jump->node].body);
+	for (uint32_t i = 0; i < count; i++)
+		patch_node(&writer, i);
+	vec_free(&writer.jumps);
+	free(writer.spots);
+}
+
+byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIME_ENTRIES],
+		       int64_t distance)
+{
+	byte_vec bytes = { 0 };
+
+	vec_append(&bytes, patches->area.items, patches->area.count);
+	vec_append(&bytes, patches->list.items, patches->list.count);
+	bytes_put_fixed(&bytes, 0, sizeof(struct patch_header));
+	memcpy(bytes.items, entries, RUNTIME_ENTRIES * sizeof(*entries));
+	vec_each(field, &patches->area_fields)
+		add_to_field(bytes.items + *field, -distance);
+	vec_each(field, &patches->list_fields)
+		add_to_field(bytes.items + patches->area.count + *field, distance);
+	return bytes;
+}
+
+void patches_free(struct patches *patches)
+{
+	vec_free(&patches->area);
+	vec_free(&patches->list);
+	vec_free(&patches->area_fields);
+	vec_free(&patches->list_fields);
+}

@@ -1,0 +1,187 @@
+/* The bpf engine: hands each of the ring's records to what deals with it. */
+#include <inttypes.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/record/closer.h"
+#include "user/record/engine.h"
+#include "user/record/hits.h"
+#include "user/record/holds.h"
+#include "user/record/replanning.h"
+
+#define DRAIN_PERIOD (20 * MILLISECOND)
+#define HURRIED_PERIOD (5 * MILLISECOND)
+#define LONGEST_PARTING (500 * MILLISECOND)
+
+struct bpf {
+	struct recorder *recorder;
+	struct tasks *tasks;
+	struct holds holds;
+	struct replanning replanning;
+	uint64_t start;
+};
+
+/* While a plan is being replaced, two links may report one hit. */
+static bool repeats_twin(struct task *task, const struct probe *probe, uint32_t number)
+{
+	bool repeats = task->awaits_twin && probe->twin == task->last_probe;
+
+	task->awaits_twin = probe->twin && !repeats;
+	task->last_probe = number;
+	return repeats;
+}
+
+static void on_hit(struct bpf *bpf, struct task *task, const struct hit_record *hit, size_t size)
+{
+	struct tasks *tasks = bpf->tasks;
+	const struct probe *found = binaries_probe(tasks->binaries, hit->head.kind);
+	struct probe probe;
+
+	if (!found || found->dormant || repeats_twin(task, found, hit->head.kind))
+		return;
+	probe = *found;
+	tasks->hits++;
+	tasks->stepped_hits += probe.site.probe == PROBE_STEPPED;
+	if (!hits_probe(task, probe, hit, (size - sizeof(*hit)) / sizeof(hit->words[0])) &&
+	    probe.site.flags & SITE_SHARED)
+		replanning_note_idle(&bpf->replanning, tasks, hit->head.kind);
+	task->unpaid += calibration_cost(&tasks->costs, &probe.site);
+}
+
+static void on_record(void *context, const struct record *record, size_t size)
+{
+	struct bpf *bpf = context;
+	struct task *task = tasks_find(bpf->tasks, record->task);
+	const void *whole = record;
+
+	if (record->kind <= RECORD_RENAME) {
+		tasks_change(bpf->tasks, whole);
+	} else if (!task && record->kind == RECORD_HOLD) {
+		kernel_answer(bpf->tasks->kernel, ((const struct hold_record *)whole)->question);
+	} else if (!task) {
+		return;
+	} else if (record->kind >= FIRST_SITE) {
+		on_hit(bpf, task, whole, size);
+	} else if (record->kind == RECORD_FAULT) {
+		hits_fault(task, whole);
+	} else if (record->kind == RECORD_SIGNAL) {
+		hits_signal(task, whole);
+	} else if (record->kind == RECORD_HOLD) {
+		holds_handle(&bpf->holds, task, whole);
+	} else if (record->kind == RECORD_RESUME) {
+		holds_resume(&bpf->holds, task, whole);
+	} else if (record->kind == RECORD_LOST) {
+		bpf->tasks->lost += ((const struct lost_record *)whole)->loss.hits;
+		hits_lost(task, whole);
+	}
+}
+
+static int create(struct recorder *recorder, void **engine)
+{
+	struct tasks *tasks = &recorder->tasks;
+	struct bpf *bpf = *engine = allocate(struct bpf);
+	rlim_t files = recorder->inheritance.files.rlim_max;
+	int status;
+
+	*bpf = (struct bpf){ recorder, tasks, { tasks, &recorder->stops } };
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ files, files }); /* each process takes some links */
+	status = kernel_load(on_record, bpf, &tasks->kernel) ?:
+			 calibration_run(tasks->kernel, &tasks->costs);
+	if (status)
+		return status;
+	recorder->stops.kernel = tasks->kernel;
+	recorder->relay.signalled = kernel_state(tasks->kernel)->signalled;
+	catalog_add_fact(&recorder->catalog, "probes", "%s",
+			 probe_style_names[recorder->binaries.selection->style]);
+	catalog_add_fact(&recorder->catalog, "probe cost",
+			 "%u ns emulated, %u ns stepped, %u ns for a uretprobe",
+			 tasks->costs.instruction[PROBE_EMULATED],
+			 tasks->costs.instruction[PROBE_STEPPED], tasks->costs.uretprobe);
+	kernel_state(tasks->kernel)->launching = 1;
+	return 0;
+}
+
+/* Without ptrace nothing holds the program at its exec, so its probes must be waiting for it. */
+static int adopt(void *engine)
+{
+	struct bpf *bpf = engine;
+	struct recorder *recorder = bpf->recorder;
+	struct task *task;
+
+	bpf->start = clock_now();
+	if (stops_seize(&recorder->stops, recorder->launch.pid))
+		return 0;
+	kernel_sync(bpf->tasks->kernel);
+	task = tasks_find(bpf->tasks, kernel_state(bpf->tasks->kernel)->program);
+	catalog_add_fact(&recorder->catalog, "note",
+			 "ptrace was not available, so new processes and libraries were not held");
+	return task ? process_attach(task->process, recorder->program) : 0;
+}
+
+static bool work(void *engine, bool idle)
+{
+	struct bpf *bpf = engine;
+	bool hurried = bpf->holds.waiters.count || bpf->recorder->stops.program_ended;
+
+	recorder_wait(bpf->recorder, kernel_ring_fd(bpf->tasks->kernel),
+		      !idle   ? 0 :
+		      hurried ? HURRIED_PERIOD :
+				DRAIN_PERIOD);
+	idle = !kernel_drain(bpf->tasks->kernel);
+	holds_check(&bpf->holds);
+	replanning_run(&bpf->replanning, bpf->tasks);
+	return idle;
+}
+
+static bool has_tasks(void *engine)
+{
+	return kernel_state(((struct bpf *)engine)->tasks->kernel)->live_tasks > 0;
+}
+
+static void tell_of_cost(const struct bpf *bpf)
+{
+	const struct tasks *tasks = bpf->tasks;
+	uint64_t cost =
+		(tasks->hits - tasks->stepped_hits) * tasks->costs.instruction[PROBE_EMULATED] +
+		tasks->stepped_hits * tasks->costs.instruction[PROBE_STEPPED];
+
+	catalog_add_fact(&bpf->recorder->catalog, "probe hits",
+			 "%" PRIu64 " (%" PRIu64 " single-stepped)", tasks->hits,
+			 tasks->stepped_hits);
+	if (bpf->recorder->chose_engine && cost > SECOND / 2 &&
+	    cost > (clock_now() - bpf->start) / 2 &&
+	    module_interpreter(bpf->recorder->program->module))
+		notice("probes took most of this run's time; --engine=mcount is about 30 times cheaper");
+}
+
+static void stop(void *engine)
+{
+	struct bpf *bpf = engine;
+	struct recorder *recorder = bpf->recorder;
+	uint64_t deadline = clock_now() + LONGEST_PARTING, lost;
+
+	stops_let_go_all(&recorder->stops);
+	while (recorder->stops.leaving && clock_now() < deadline)
+		work(bpf, true);
+	kernel_sync(bpf->tasks->kernel);
+	tell_of_cost(bpf);
+	lost = kernel_state(bpf->tasks->kernel)->lost_task_records;
+	if (lost)
+		tasks_warn(bpf->tasks,
+			   "%" PRIu64 " records of tasks were lost, so whole tasks may be missing",
+			   lost);
+}
+
+static void destroy(void *engine)
+{
+	struct bpf *bpf = engine;
+
+	kernel_unload(bpf->tasks->kernel);
+	replanning_free(&bpf->replanning);
+	vec_free(&bpf->holds.waiters);
+	free(bpf);
+	closer_wait();
+}
+
+const struct engine_type bpf_engine = { create, adopt, work, has_tasks, stop, destroy };

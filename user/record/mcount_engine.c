@@ -1,0 +1,183 @@
+/* The mcount engine. The runtime makes no system call to wake the recorder, so this one polls. */
+#include <inttypes.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/record/dialogues.h"
+#include "user/record/engine.h"
+#include "user/record/witness.h"
+
+/* The pool holds some tens of milliseconds at the highest rate. */
+#define SHORTEST_NAP (50 * MICROSECOND)
+#define LONGEST_NAP (2 * MILLISECOND)
+#define CHECK_PERIOD (50 * MILLISECOND)
+
+/* Fewer records than this are no reason to stay awake; reading right behind a task slows it. */
+#define WORTH_WAKING 16384
+
+struct mcount {
+	struct recorder *recorder;
+	struct streams streams;
+	struct dialogues dialogues;
+	struct switches switches;
+	struct witness witness;
+	notice_vec notices;
+	index_vec announced;
+	uint64_t nap, checked, full_since;
+};
+
+static int create(struct recorder *recorder, void **engine)
+{
+	struct mcount *mcount = *engine = allocate(struct mcount);
+	struct decoder *decoder = &mcount->streams.decoder;
+	int status;
+
+	mcount->recorder = recorder;
+	mcount->dialogues.streams = &mcount->streams;
+	streams_init(&mcount->streams, &recorder->tasks);
+	/* In this order, since whoever has the pool mapped counts as traced. */
+	status = witness_start(&mcount->witness);
+	status = status ?: pool_open(&decoder->pool, recorder->binaries.selection->runtime_folder);
+	if (status)
+		return status;
+	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
+	recorder->inheritance.environment = decoder->pool.environment;
+	recorder->relay.signalled = mcount->witness.signalled;
+	catalog_add_fact(&recorder->catalog, "clock",
+			 decoder->cycles.counted ? "cycle counter" : "clock_gettime");
+	return 0;
+}
+
+static int adopt(void *engine)
+{
+	struct mcount *mcount = engine;
+	struct recorder *recorder = mcount->recorder;
+	const struct filter_spec *filter = recorder->binaries.selection->filter;
+	bool wanted = !filter->no_events && !filter->no_schedule;
+
+	if (!switches_open(&mcount->switches, recorder->launch.pid, wanted) && wanted)
+		catalog_add_fact(
+			&recorder->catalog, "note",
+			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
+	return 0;
+}
+
+/* A first block may come from a child whose parent's first block has a higher number. */
+static void take_announced(struct mcount *mcount)
+{
+	struct pool *pool = &mcount->streams.decoder.pool;
+	VEC(struct {
+		uint64_t fork;
+		uint32_t block;
+	}) firsts = { 0 };
+
+	mcount->announced.count = 0;
+	pool_take_announced(pool, &mcount->announced);
+	vec_each(number, &mcount->announced) {
+		const struct block *block = pool_block(pool, *number);
+
+		if (block->kind == BLOCK_RECORDS)
+			vec_push(&firsts,
+				 { block->process == block->task ? block->fork : UINT64_MAX,
+				   *number });
+		else
+			dialogues_take(&mcount->dialogues, *number);
+	}
+	vec_sort_by_key(&firsts);
+	vec_each(first, &firsts)
+		streams_add(&mcount->streams, first->block);
+	vec_free(&firsts);
+}
+
+/* Whatever happened before the cutoff is in the perf buffers and the pool by the time they are
+ * read. */
+static size_t take_all(struct mcount *mcount)
+{
+	struct streams *streams = &mcount->streams;
+	size_t taken;
+
+	streams->cutoff = clock_now();
+	if (streams->cutoff - mcount->checked > CHECK_PERIOD) {
+		mcount->checked = streams->cutoff;
+		streams_check(streams);
+		dialogues_check(&mcount->dialogues);
+	}
+	cycles_update(&streams->decoder.cycles);
+	mcount->notices.count = 0;
+	switches_read(&mcount->switches, &mcount->notices);
+	vec_each(notice, &mcount->notices)
+		streams_notify(streams, notice);
+	take_announced(mcount);
+	taken = streams_drain(streams, streams->cutoff);
+	streams_end_exited(streams);
+	return taken;
+}
+
+static bool work(void *engine, bool idle)
+{
+	struct mcount *mcount = engine;
+	struct pool *pool = &mcount->streams.decoder.pool;
+	size_t taken;
+
+	recorder_wait(mcount->recorder, -1, idle ? mcount->nap : 0);
+	if (!mcount->recorder->tasks.started)
+		mcount->recorder->tasks.started = launch_has_succeeded(&mcount->recorder->launch);
+	taken = take_all(mcount);
+	mcount->nap = mcount->nap < LONGEST_NAP ? mcount->nap + mcount->nap / 4 + SHORTEST_NAP :
+						  LONGEST_NAP;
+	if (dialogues_run(&mcount->dialogues))
+		mcount->nap = SHORTEST_NAP;
+
+	/* With a block for every live thread and none to spare, a new one must not wait for ever.
+	 */
+	if (taken || !pool_is_empty(pool))
+		mcount->full_since = mcount->streams.cutoff;
+	pool->session->starved = mcount->streams.cutoff - mcount->full_since > 5 * CHECK_PERIOD;
+	return taken < WORTH_WAKING;
+}
+
+/* A process in an exec has no pool for a moment, but has said so before it let go. */
+static bool has_tasks(void *engine)
+{
+	struct mcount *mcount = engine;
+
+	return pool_is_in_use(&mcount->streams.decoder.pool) || mcount->dialogues.execs.count;
+}
+
+static void stop(void *engine)
+{
+	struct mcount *mcount = engine;
+	struct recorder *recorder = mcount->recorder;
+	const struct session *session = mcount->streams.decoder.pool.session;
+	bool all_exited = !has_tasks(mcount);
+
+	recorder->tasks.started |= launch_has_succeeded(&recorder->launch);
+	take_all(mcount);
+	if (recorder->tasks.started && !recorder->catalog.tasks.count)
+		tasks_warn(&recorder->tasks,
+			   "the program ended before the mcount runtime had started in it");
+	streams_free(&mcount->streams, all_exited);
+	recorder->tasks.lost += session->unreported_losses;
+	if (session->escaped)
+		tasks_warn(
+			&recorder->tasks,
+			"processes in a new PID namespace were not traced; --engine=bpf can follow them");
+	if (mcount->switches.lost)
+		tasks_warn(&recorder->tasks, "%" PRIu64 " context switches were lost",
+			   mcount->switches.lost);
+}
+
+static void destroy(void *engine)
+{
+	struct mcount *mcount = engine;
+
+	dialogues_free(&mcount->dialogues);
+	pool_close(&mcount->streams.decoder.pool);
+	switches_close(&mcount->switches);
+	witness_stop(&mcount->witness);
+	vec_free(&mcount->notices);
+	vec_free(&mcount->announced);
+	free(mcount);
+}
+
+const struct engine_type mcount_engine = { create, adopt, work, has_tasks, stop, destroy };

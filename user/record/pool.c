@@ -1,0 +1,160 @@
+#include "user/record/pool.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+#include "user/base/error.h"
+#include "user/base/text.h"
+
+/* These end the segment, where the runtime's hooks must not have a block: they read just past one.
+ */
+#define OWN_BLOCKS 256
+
+_Static_assert(sizeof(pthread_mutex_t) <= sizeof(((struct session *)0)->presence), "");
+_Static_assert(sizeof(struct block) <= BLOCK_HEADER, "");
+
+static bool try_runtime(struct session *session, const char *folder, const char *below)
+{
+	char *path = text_format("%s/%s" RUNTIME_FILE, folder, below);
+	bool found = realpath(path, session->runtime_path) && !access(path, R_OK);
+
+	free(path);
+	return found;
+}
+
+static int find_runtime(struct session *session, const char *folder)
+{
+	char *own = realpath("/proc/self/exe", NULL);
+	bool found;
+
+	if (own)
+		*strrchr(own, '/') = 0;
+	if (folder)
+		found = try_runtime(session, folder, "");
+	else
+		found = own && (try_runtime(session, own, "") ||
+				try_runtime(session, own, "../lib/uktrace/") ||
+				try_runtime(session, own, "../lib64/uktrace/"));
+	free(own);
+	if (!found)
+		return fail(ENOENT,
+			    "cannot find " RUNTIME_FILE
+			    " %s%s; give its folder with --libmcount-path",
+			    folder ? "in " : "beside uktrace or in ../lib/uktrace", folder ?: "");
+	if (strpbrk(session->runtime_path, ": "))
+		return fail(
+			EINVAL,
+			"the loader cannot preload %s, as its path has a space or a colon; copy it elsewhere and give --libmcount-path",
+			session->runtime_path);
+	return 0;
+}
+
+/* mcount-compat/environment.c explains the order, and undoes it. */
+static char **make_environment(const struct pool *pool)
+{
+	VEC(char *) variables = { 0 };
+
+	vec_push(&variables, text_format(SANITIZER_VARIABLE SANITIZER_OPTION "%s",
+					 getenv("ASAN_OPTIONS") ?: ""));
+	vec_push(&variables, text_format(SESSION_VARIABLE "%d", pool->id));
+	for (char **variable = environ; *variable; variable++)
+		vec_push(&variables, text_copy(*variable));
+	vec_push(&variables, text_format(PRELOAD_VARIABLE "%s:%s", getenv("LD_PRELOAD") ?: "",
+					 pool->session->runtime_path));
+	vec_push(&variables, NULL);
+	return variables.items;
+}
+
+static void show_presence(struct session *session)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init((pthread_mutex_t *)session->presence, &attributes);
+	pthread_mutex_lock((pthread_mutex_t *)session->presence);
+}
+
+bool pool_lends(uint32_t number)
+{
+	return number && number < BLOCK_COUNT - OWN_BLOCKS;
+}
+
+int pool_open(struct pool *pool, const char *folder)
+{
+	void *memory;
+	int status;
+
+	pool->id = shmget(IPC_PRIVATE, (size_t)BLOCK_COUNT * BLOCK_BYTES, SHM_NORESERVE | 0600);
+	if (pool->id < 0)
+		return fail_errno(
+			"cannot make the shared memory that the mcount engine needs (see 'ipcs -l')");
+	memory = shmat(pool->id, NULL, 0);
+	/* Linux lets a removed segment be attached, and frees it when its last user has gone. */
+	shmctl(pool->id, IPC_RMID, NULL);
+	if ((intptr_t)memory == -1)
+		return fail_errno("cannot map the mcount engine's shared memory");
+	pool->session = memory;
+	pool->session->version = RUNTIME_VERSION;
+	show_presence(pool->session);
+	for (uint32_t i = 1; i < BLOCK_COUNT; i++) {
+		if (pool_lends(i))
+			pool->session->free[i / 64] |= 1ULL << i % 64;
+		else
+			vec_push(&pool->own, i);
+	}
+	status = find_runtime(pool->session, folder);
+	if (!status)
+		pool->environment = make_environment(pool);
+	return status;
+}
+
+void pool_close(struct pool *pool)
+{
+	if (pool->session) {
+		pthread_mutex_unlock((pthread_mutex_t *)pool->session->presence);
+		shmdt(pool->session);
+	}
+	for (char **variable = pool->environment; variable && *variable; variable++)
+		free(*variable);
+	free(pool->environment);
+	vec_free(&pool->own);
+}
+
+void pool_take_announced(struct pool *pool, index_vec *numbers)
+{
+	for (uint32_t i = 0; i < BITMAP_WORDS; i++) {
+		__u64 *word = &pool->session->announced[i];
+		uint64_t bits = __atomic_load_n(word, __ATOMIC_RELAXED) ?
+					__atomic_exchange_n(word, 0, __ATOMIC_ACQUIRE) :
+					0;
+
+		for (; bits; bits &= bits - 1)
+			if (pool_lends(i * 64 + __builtin_ctzll(bits)))
+				vec_push(numbers, i * 64 + __builtin_ctzll(bits));
+	}
+}
+
+void pool_free(struct pool *pool, uint32_t number)
+{
+	memset(pool_block(pool, number), 0, BLOCK_BYTES);
+	__atomic_fetch_or(&pool->session->free[number / 64], 1ULL << number % 64, __ATOMIC_RELEASE);
+}
+
+bool pool_is_empty(const struct pool *pool)
+{
+	for (uint32_t i = 0; i < BITMAP_WORDS; i++)
+		if (__atomic_load_n(&pool->session->free[i], __ATOMIC_RELAXED))
+			return false;
+	return true;
+}
+
+bool pool_is_in_use(const struct pool *pool)
+{
+	struct shmid_ds status;
+
+	return !shmctl(pool->id, IPC_STAT, &status) && status.shm_nattch > 1;
+}

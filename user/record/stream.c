@@ -1,0 +1,368 @@
+#include "user/record/stream.h"
+
+#include "user/base/clock.h"
+#include "user/record/calls.h"
+#include "user/record/stacks.h"
+
+#define RECORDS_A_BLOCK ((BLOCK_BYTES - BLOCK_HEADER) / sizeof(struct hook_record))
+#define BLOCKS_A_TURN 64
+
+/* A signal handler that interrupts a hook mostly returns to it soon. */
+#define LONGEST_INTERRUPTION (100 * MILLISECOND)
+
+/* A call that goes deeper than this at once may be on another stack. */
+#define PLAIN_DESCENT (1 << 20)
+
+void decoder_learn_functions(struct decoder *decoder)
+{
+	const struct binaries *binaries = decoder->tasks->binaries;
+	bool several = binaries->catalog->modules.count > 1;
+
+	if (decoder->callees.count == binaries->catalog->functions.count)
+		return;
+	decoder->callees.count = 0;
+	vec_each(binary, &binaries->all) {
+		const struct module *module = (*binary)->module;
+
+		for (uint32_t i = 0; (*binary)->plan && i < module->functions.count; i++) {
+			const struct planned_function *function = &(*binary)->plan->functions[i];
+
+			vec_push(&decoder->callees,
+				 { *binary, i,
+				   !function->switches_stacks &&
+					   (i < module->own_count || !several) });
+		}
+	}
+}
+
+static struct hook_record *records_of(const struct decoder *decoder, const struct stream *stream)
+{
+	return (struct hook_record *)((char *)pool_block(&decoder->pool, stream->block) +
+				      BLOCK_HEADER);
+}
+
+static uint64_t what_of(const struct hook_record *record)
+{
+	return __atomic_load_n(&record->what, __ATOMIC_ACQUIRE);
+}
+
+static uint64_t place_of(uint64_t what)
+{
+	return (what >> HOOK_KIND_BITS) * RETURN_SLOT;
+}
+
+/* Whether calls and returns on the stack in use need no thought. */
+static bool is_calm(const struct stream *stream)
+{
+	const struct task *task = stream->task;
+	const struct frame *top = task_top(task);
+
+	return top && !task->switching && !task->holding && !task->family->fibers.count &&
+	       !task->signal_stack.size && !frame_plan(top)->switches_stacks;
+}
+
+/* The inner loop. Returns at the first record that is not a plain call or return. */
+static const struct hook_record *take_plain(const struct decoder *decoder, struct stream *stream,
+					    const struct hook_record *record,
+					    const struct hook_record *end, uint64_t horizon)
+{
+	struct task *task = stream->task;
+	struct stack *stack = task->stack;
+	const struct event_sink sink = task->sink;
+	const struct cycles cycles = decoder->cycles;
+	struct event event = { task->time, task->overhead };
+	struct frame *top;
+
+	vec_reserve(&stack->frames, stack->frames.count + RECORDS_A_BLOCK);
+	for (top = vec_last(&stack->frames); record < end; record++) {
+		uint64_t what = what_of(record), cfa = place_of(what) + RETURN_SLOT;
+		uint64_t time = cycles_to_time(&cycles, record->data);
+		uint32_t kind = what & HOOK_KIND_MASK, number = kind - HOOK_FIRST_FUNCTION;
+
+		if (time >= horizon)
+			break;
+		if (kind == HOOK_RETURN && cfa < top->cfa && top->cfa - cfa < PLAIN_DESCENT)
+			continue;
+		if (kind == HOOK_RETURN && cfa == top->cfa && !top->tail_callers &&
+		    top > stack->frames.items) {
+			event.kind = EVENT_EXIT;
+			event.function = top->shown;
+			top--;
+		} else if (number < decoder->callees.count &&
+			   decoder->callees.items[number].plain &&
+			   top->cfa - cfa - 1 < PLAIN_DESCENT &&
+			   cfa - stream->signal_stack >= stream->signal_stack_size) {
+			const struct callee *callee = &decoder->callees.items[number];
+
+			*++top = (struct frame){ cfa, record->return_address, callee->binary,
+						 callee->function, number };
+			event.kind = EVENT_ENTRY;
+			event.function = number;
+		} else {
+			break;
+		}
+		event.time = time > event.time ? time : event.time;
+		stack->sp = cfa - RETURN_SLOT;
+		sink.put(sink.context, &event);
+	}
+	stack->frames.count = top + 1 - stack->frames.items;
+	task->time = event.time;
+	return record;
+}
+
+static void enter_signal_stack(struct stream *stream, uint64_t sp)
+{
+	struct task *task = stream->task;
+
+	if (task->signal_stack.size || sp - stream->signal_stack >= stream->signal_stack_size)
+		return;
+	task->signal_stack.start = stream->signal_stack;
+	task->signal_stack.size = stream->signal_stack_size;
+	task->signal_stack.floor = task->stack->frames.count;
+}
+
+static const struct callee *callee_at(const struct decoder *decoder, const struct task *task,
+				      uint64_t address)
+{
+	const struct mapping *mapping = process_mapping(task->process, address);
+	const struct binary *binary = mapping ? mapping->binary : NULL;
+	uint32_t function = binary && binary->plan ?
+				    module_function_at(binary->module, address - mapping->bias) :
+				    NO_FUNCTION;
+
+	if (function == NO_FUNCTION || !binary->plan->functions[function].selected ||
+	    !binary->plan->functions[function].reports_itself)
+		return NULL;
+	return &decoder->callees.items[binary->first_function + function];
+}
+
+/*
+ * -finstrument-functions calls from inside a frame, and for inlined functions too. Their frames
+ * are put one byte above the stack pointer, where no call's is, and are ended by name.
+ */
+static void take_pair(const struct decoder *decoder, struct task *task, struct sighting *sighting,
+		      uint32_t kind, uint64_t address)
+{
+	const struct callee *callee = callee_at(decoder, task, address);
+	size_t count = task->stack->frames.count;
+
+	if (callee && kind == HOOK_ENTER) {
+		sighting->entered = callee->binary;
+		stacks_follow(task, sighting);
+		task_close_ended(task, sighting);
+		calls_open(task, callee->binary, callee->function, sighting->limit + 1, 0);
+		return;
+	}
+	while (callee && count &&
+	       (task->stack->frames.items[count - 1].binary != callee->binary ||
+		task->stack->frames.items[count - 1].function != callee->function))
+		count--;
+	if (!callee || !count)
+		return;
+	task_close_to(task, count, EXIT_UNOBSERVED);
+	task_advance(task, sighting->time);
+	task_close_to(task, count - 1, EXIT_RETURNED);
+}
+
+static void take_position(const struct decoder *decoder, struct stream *stream,
+			  const struct hook_record *record, uint64_t time, uint64_t data)
+{
+	uint32_t kind = record->what & HOOK_KIND_MASK, number = kind - HOOK_FIRST_FUNCTION;
+	uint64_t slot = place_of(record->what);
+	struct sighting sighting = { time, slot, slot + RETURN_SLOT, .function = NO_FUNCTION };
+	struct task *task = stream->task;
+
+	if (number < decoder->callees.count || kind == HOOK_ENTER)
+		enter_signal_stack(stream, slot);
+	if (number < decoder->callees.count) {
+		calls_enter(task, decoder->callees.items[number].binary,
+			    decoder->callees.items[number].function, &sighting,
+			    record->return_address);
+	} else if (kind == HOOK_ENTER || kind == HOOK_LEAVE) {
+		take_pair(decoder, task, &sighting, kind, data);
+	} else {
+		sighting.returning = kind == HOOK_RETURN ? sighting.limit : 0;
+		sighting.landing = kind == HOOK_LANDING;
+		sighting.limit -= kind == HOOK_SWITCH; /* which may be reached by a tail call */
+		stacks_follow(task, &sighting);
+		task_close_ended(task, &sighting);
+	}
+	task->switching = kind == HOOK_SWITCH;
+	stacks_settle(task, slot);
+}
+
+static void take_record(struct decoder *decoder, struct stream *stream,
+			const struct hook_record *record, uint64_t time)
+{
+	uint64_t payload = record->what >> HOOK_KIND_BITS;
+	uint64_t data = stream->at + 1 < RECORDS_A_BLOCK ? record[1].data : 0;
+
+	switch (record->what & HOOK_KIND_MASK) {
+	case HOOK_FORK:
+		task_advance(stream->task, time);
+		decoder->on_fork(decoder, stream->task, payload / 2, payload % 2);
+		break;
+	case HOOK_EXEC:
+		task_advance(stream->task, time);
+		stream->exec = payload ? EXEC_FOLLOWED : EXEC_UNFOLLOWED;
+		return;
+	case HOOK_SIGNAL_STACK:
+		stream->signal_stack = payload * sizeof(uint64_t);
+		stream->signal_stack_size = data;
+		break;
+	case HOOK_DATA:
+	case HOOK_NOTHING:
+		break;
+	default:
+		take_position(decoder, stream, record, time, data);
+	}
+	stream->exec = EXEC_NONE;
+}
+
+static void take_notice(struct decoder *decoder, struct stream *stream,
+			const struct task_notice *notice)
+{
+	struct event event = { .kind = EVENT_SWITCH_OUT,
+			       .manner = notice->kind == NOTICE_PREEMPTED };
+
+	if (notice->kind == NOTICE_BIRTH || notice->kind == NOTICE_EXIT)
+		return;
+	if (notice->kind == NOTICE_SWITCH_IN)
+		event.kind = EVENT_SWITCH_IN;
+	if (notice->kind == NOTICE_NAME)
+		event = (struct event){ .kind = EVENT_TASK_NAME,
+					.value = catalog_add_text(decoder->tasks->binaries->catalog,
+								  notice->name) };
+	task_advance(stream->task, notice->time);
+	task_emit(stream->task, event);
+}
+
+/* Returns the time of the next one. */
+static uint64_t take_notices(struct decoder *decoder, struct stream *stream, uint64_t until)
+{
+	for (; stream->next_notice < stream->notices.count; stream->next_notice++) {
+		const struct task_notice *notice = &stream->notices.items[stream->next_notice];
+
+		if (notice->time > until)
+			return notice->time;
+		take_notice(decoder, stream, notice);
+	}
+	stream->next_notice = stream->notices.count = 0;
+	return UINT64_MAX;
+}
+
+static void note_loss(struct decoder *decoder, struct stream *stream, uint64_t records)
+{
+	decoder->tasks->lost += records;
+	if (records)
+		task_emit(stream->task, (struct event){ .kind = EVENT_LOST, .value = records });
+}
+
+static uint32_t next_block(const struct decoder *decoder, const struct stream *stream)
+{
+	uint32_t next =
+		__atomic_load_n(&pool_block(&decoder->pool, stream->block)->next, __ATOMIC_ACQUIRE);
+
+	return pool_lends(next) ? next : 0;
+}
+
+/* A record that is empty though a later one is not was interrupted by a signal handler. */
+static bool passes_over(struct decoder *decoder, struct stream *stream,
+			const struct hook_record *record)
+{
+	bool overtaken = next_block(decoder, stream);
+
+	for (size_t i = 1; i <= 3 && stream->at + i < RECORDS_A_BLOCK; i++)
+		overtaken |= what_of(record + i) > HOOK_DATA;
+	if (!overtaken || what_of(record))
+		return false;
+	stream->stuck_since = stream->stuck_since ?: clock_now();
+	if (!stream->exited && clock_now() - stream->stuck_since < LONGEST_INTERRUPTION)
+		return false;
+	note_loss(decoder, stream, 1);
+	return stream->spoilt = true;
+}
+
+static bool turn_block(struct decoder *decoder, struct stream *stream)
+{
+	uint32_t next = next_block(decoder, stream);
+
+	if (!next)
+		return false;
+	if (stream->spoilt)
+		vec_push(&stream->spoilt_blocks, stream->block);
+	else
+		pool_free(&decoder->pool, stream->block);
+	stream_begin(stream, next);
+	note_loss(decoder, stream, pool_block(&decoder->pool, next)->lost);
+	return true;
+}
+
+void stream_begin(struct stream *stream, uint32_t block)
+{
+	stream->block = block;
+	stream->at = 0;
+	stream->spoilt = false;
+}
+
+/* Returns false if the block's next record is not there, or not to be taken yet. */
+static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
+{
+	const struct hook_record *first = records_of(decoder, stream), *record = first + stream->at;
+	uint64_t time, horizon;
+
+	if (!what_of(record)) {
+		if (!passes_over(decoder, stream, record))
+			return false;
+		stream->at++;
+		stream->stuck_since = 0;
+		return true;
+	}
+	time = record->what == HOOK_DATA || record->what == HOOK_NOTHING ?
+		       0 :
+		       cycles_to_time(&decoder->cycles, record->data);
+	if (time >= cutoff && !stream->exited)
+		return false;
+	horizon = take_notices(decoder, stream, time);
+	take_record(decoder, stream, record++, time);
+	if (is_calm(stream) && !stream->exec)
+		record = take_plain(decoder, stream, record, first + RECORDS_A_BLOCK,
+				    horizon < cutoff ? horizon : cutoff);
+	stream->at = record - first;
+	stream->stuck_since = 0;
+	return true;
+}
+
+size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
+{
+	size_t taken = 0;
+
+	while (stream->block && taken < BLOCKS_A_TURN * RECORDS_A_BLOCK) {
+		size_t before = stream->at;
+
+		if (before == RECORDS_A_BLOCK ? !turn_block(decoder, stream) :
+						!take_some(decoder, stream, cutoff)) {
+			if (!stream->stuck_since)
+				take_notices(decoder, stream, cutoff);
+			break;
+		}
+		taken += stream->at > before ? stream->at - before : 0;
+	}
+	return taken;
+}
+
+void stream_exhaust(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
+{
+	bool exited = stream->exited;
+
+	stream->exited = true;
+	while (stream_drain(decoder, stream, cutoff))
+		;
+	stream->exited = exited;
+	if (stream->block)
+		pool_free(&decoder->pool, stream->block);
+	vec_each(block, &stream->spoilt_blocks)
+		pool_free(&decoder->pool, *block);
+	vec_free(&stream->spoilt_blocks);
+	stream->block = 0;
+}

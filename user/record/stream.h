@@ -1,0 +1,56 @@
+/* One task's records from the mcount runtime, and the calls that they make. */
+#pragma once
+
+#include "user/record/cycles.h"
+#include "user/record/pool.h"
+#include "user/record/switches.h"
+#include "user/record/tasks.h"
+
+/* What the catalog's function of the same number is to the recorder. */
+struct callee {
+	struct binary *binary;
+	uint32_t function;
+	bool plain; /* entering it is no more than a push */
+};
+
+/* What all streams share. */
+struct decoder {
+	struct tasks *tasks;
+	struct pool pool;
+	struct cycles cycles;
+	VEC(struct callee) callees;
+
+	/* Called at a task's HOOK_FORK. */
+	void (*on_fork)(struct decoder *decoder, struct task *task, uint64_t number,
+			bool same_stack);
+};
+
+struct stream {
+	struct task *task;
+	uint32_t block, at; /* the next record */
+	notice_vec
+		notices; /* those from `next_notice` on are still to be placed among the records */
+	size_t next_notice;
+	uint64_t signal_stack, signal_stack_size;
+	uint64_t stuck_since; /* at a record that was begun but not finished */
+	bool spoilt; /* such a record was passed over, and may yet be written */
+	index_vec spoilt_blocks;
+	enum {
+		EXEC_NONE,
+		EXEC_FOLLOWED,
+		EXEC_UNFOLLOWED
+	} exec; /* if that is its last record */
+	bool exited; /* it will write no more */
+	uint64_t exit_time; /* 0 if unknown */
+};
+
+/* Call this when binaries have been added. */
+void decoder_learn_functions(struct decoder *decoder);
+
+void stream_begin(struct stream *stream, uint32_t block);
+
+/* Deals with records and notices from before `cutoff`, but not with too many. Returns how many. */
+size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cutoff);
+
+/* For a task that has exited or execed: deals with all its records, and frees its blocks. */
+void stream_exhaust(struct decoder *decoder, struct stream *stream, uint64_t cutoff);

@@ -1,0 +1,57 @@
+#include "user/record/witness.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+
+#define TABLE_BYTES (NSIG * sizeof(__u64))
+
+static void watch(volatile __u64 *signalled, pid_t parent)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME,
+	      "signal-witness"); /* or killing uktrace by name would look like a group */
+	close_range(0, ~0U, 0);
+	while (getppid() == parent) {
+		int signal = sigwaitinfo(&all, NULL);
+
+		if (signal > 0)
+			signalled[signal] = clock_now();
+	}
+	_exit(0);
+}
+
+int witness_start(struct witness *witness)
+{
+	void *table =
+		mmap(NULL, TABLE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t parent = getpid();
+
+	if (table == MAP_FAILED)
+		return fail_errno("cannot get memory");
+	witness->signalled = table;
+	witness->pid = fork();
+	if (!witness->pid)
+		watch(witness->signalled, parent);
+	return witness->pid < 0 ? fail_errno("cannot start a process") : 0;
+}
+
+void witness_stop(struct witness *witness)
+{
+	/* If it has been killed and reaped, its id may be another's. */
+	if (witness->pid > 0 && !waitpid(witness->pid, NULL, WNOHANG)) {
+		kill(witness->pid, SIGKILL);
+		waitpid(witness->pid, NULL, 0);
+	}
+	if (witness->signalled)
+		munmap((void *)witness->signalled, TABLE_BYTES);
+}

@@ -1,0 +1,16 @@
+/*
+ * A process in uktrace's group that does nothing but note which signals it gets. Without BPF, that
+ * is how to tell a signal to the whole group, which the program has got too, from one to uktrace.
+ */
+#pragma once
+
+#include <linux/types.h>
+#include <sys/types.h>
+
+struct witness {
+	pid_t pid;
+	volatile __u64 *signalled; /* when each signal last came */
+};
+
+int witness_start(struct witness *witness);
+void witness_stop(struct witness *witness);
