@@ -35,6 +35,7 @@ enum instruction_flag {
 	INSN_LOADS_STACK = 1 << 7, /* sets the stack pointer from a register */
 	INSN_FETCHES_STACK = 1 << 8, /* sets it from memory outside the frame */
 	INSN_TABLE_JUMP = 1 << 9, /* an indirect jump that the compiler marked as a switch */
+	INSN_SAVES_STACK = 1 << 10, /* stores the stack pointer in memory */
 };
 
 #define NO_REGISTER 0xff

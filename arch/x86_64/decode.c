@@ -228,6 +228,9 @@ static void describe_stack(const cs_insn *insn, const struct encoding *encoding,
 	} else if (shape->fixed.written & 1U << STACK_POINTER || insn->id == X86_INS_LEAVE ||
 		   insn->id == X86_INS_ENTER) {
 		shape->fixed.flags |= INSN_STACK_UNKNOWN | unknown_stack_flags(insn);
+	} else if (insn->id == X86_INS_MOV && operands[0].type == X86_OP_MEM &&
+		   operands[1].type == X86_OP_REG && operands[1].reg == X86_REG_RSP) {
+		shape->fixed.flags |= INSN_SAVES_STACK;
 	}
 }
 

@@ -151,6 +151,33 @@ static void reach_landing_pads(struct builder *builder)
 	vec_free(&pads);
 }
 
+/* __builtin_setjmp stores the stack pointer next to the address of code that nothing leads to. */
+static void reach_jump_receivers(struct builder *builder)
+{
+	const size_t near = 12;
+	struct flow *flow = builder->flow;
+
+	for (size_t i = 0; i < flow->nodes.count; i++) {
+		if (!flow->nodes.items[i].reachable ||
+		    !(flow->nodes.items[i].insn.flags & INSN_SAVES_STACK))
+			continue;
+		for (size_t j = i > near ? i - near : 0; j <= i + near && j < flow->nodes.count;
+		     j++) {
+			const struct instruction *insn = &flow->nodes.items[j].insn;
+			bool names =
+				insn->flags & INSN_NAMES_ADDRESS ||
+				(insn->flags & INSN_NAMES_NUMBER && builder->module->fixed_address);
+			uint32_t index = names ? node_at(flow, insn->target) : NO_NODE;
+
+			if (index == NO_NODE || flow->nodes.items[index].reachable)
+				continue;
+			flow->nodes.items[index].landing_pad = true;
+			reach(builder, index, 1);
+			follow_pending(builder);
+		}
+	}
+}
+
 /*
  * A label that a pointer names counts only in a function that jumps through pointers. Otherwise
  * it may be a table kept among the code, or a number that only looks like an address.
@@ -233,6 +260,7 @@ void flow_build(const struct module *module, const struct survey *survey, uint32
 	reach(&builder, flow->entry, 1);
 	reach_landing_pads(&builder);
 	follow_pending(&builder);
+	reach_jump_receivers(&builder);
 	reach_labels(&builder);
 	follow_pending(&builder);
 	if (builder.jumps_indirectly)

@@ -136,7 +136,7 @@ static void close_link(struct attachment *attachment, size_t index)
 }
 
 /* For a moment the old links are hit as well, which is harmless for these probes. */
-static int merge_extras(struct attachment *attachment)
+int attachment_renew_extras(struct attachment *attachment)
 {
 	const index_vec *extras = &attachment->binary->extras;
 	size_t old = attachment->links.count;
@@ -156,7 +156,7 @@ int attachment_add_extras(struct attachment *attachment)
 	if (attachment->extras == extras->count)
 		return 0;
 	if (count_links(attachment, 0) >= MOST_EXTRA_LINKS)
-		status = merge_extras(attachment);
+		status = attachment_renew_extras(attachment);
 	else
 		status = link_probes(attachment, extras->items + attachment->extras,
 				     extras->count - attachment->extras, 0, false);

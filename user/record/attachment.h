@@ -25,6 +25,7 @@ struct attachment {
  */
 int attachment_add_groups(struct attachment *attachment, const group_vec *groups);
 int attachment_add_extras(struct attachment *attachment);
+int attachment_renew_extras(struct attachment *attachment); /* less those marked `refused` */
 
 /* These detach in the background: the groups that the binary no longer has, or everything. */
 void attachment_prune(struct attachment *attachment);

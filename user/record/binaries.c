@@ -248,6 +248,7 @@ void binaries_free(struct binaries *binaries)
 		vec_free(&binary->hot);
 		vec_free(&binary->extras);
 		table_clear(&binary->late, NULL);
+		table_clear(&binary->withdrawn, NULL);
 		table_clear(&binary->definitions, NULL);
 		plan_free(binary->plan);
 		patches_free(&binary->patches);

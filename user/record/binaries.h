@@ -45,6 +45,7 @@ struct binary {
 	group_vec groups; /* the plan's */
 	index_vec extras; /* hooks and late probes; only grows */
 	struct table late; /* their addresses */
+	struct table withdrawn; /* those of them that turned out to be in hot loops */
 	struct table definitions; /* see calls.c */
 };
 

@@ -21,12 +21,11 @@ struct bpf {
 	uint64_t start;
 };
 
-/* While a plan is being replaced, two links may report one hit. */
+/* While a plan is being replaced, two links may report one hit. The kernel runs the newer first. */
 static bool repeats_twin(struct task *task, const struct probe *probe, uint32_t number)
 {
-	bool repeats = task->awaits_twin && probe->twin == task->last_probe;
+	bool repeats = probe->twin > number && probe->twin == task->last_probe;
 
-	task->awaits_twin = probe->twin && !repeats;
 	task->last_probe = number;
 	return repeats;
 }
@@ -43,7 +42,7 @@ static void on_hit(struct bpf *bpf, struct task *task, const struct hit_record *
 	tasks->hits++;
 	tasks->stepped_hits += probe.site.probe == PROBE_STEPPED;
 	if (!hits_probe(task, probe, hit, (size - sizeof(*hit)) / sizeof(hit->words[0])) &&
-	    probe.site.flags & SITE_SHARED)
+	    (probe.site.flags & SITE_SHARED || (probe.role == ROLE_LATE && !probe.site.flags)))
 		replanning_note_idle(&bpf->replanning, tasks, hit->head.kind);
 	task->unpaid += calibration_cost(&tasks->costs, &probe.site);
 }

@@ -89,10 +89,15 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 static struct sighting sighting_at(struct task *task, const struct position_record *position)
 {
 	const struct mapping *mapping = process_mapping(task->process, position->ip);
+	const struct frame *top = task_top(task);
+	/* vfork keeps its return address in a register, so its frame is empty but has not ended. */
+	bool in_vfork = top && top->cfa == position->sp && mapping &&
+			mapping->binary != top->binary &&
+			!strcmp(top->binary->module->functions.items[top->function].name, "vfork");
 
 	return (struct sighting){ position->head.time,
 				  position->sp,
-				  .limit = position->sp,
+				  .limit = position->sp - in_vfork,
 				  .binary = mapping ? mapping->binary : NULL,
 				  .address = mapping ? position->ip - mapping->bias : 0,
 				  .function = ANY_FUNCTION };

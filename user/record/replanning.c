@@ -34,7 +34,9 @@ void replanning_note_idle(struct replanning *replanning, struct tasks *tasks, ui
 	vec_each(idle, &replanning->idle_probes) {
 		struct probe *probe = binaries_probe(tasks->binaries, *idle);
 
-		if (dominant && probe->idle >= WINDOW / 16)
+		if (dominant && probe->idle >= WINDOW / 16 && probe->role == ROLE_LATE)
+			vec_push(&replanning->hot_late_probes, *idle);
+		else if (dominant && probe->idle >= WINDOW / 16)
 			give_up_sharing(replanning, probe);
 		probe->idle = 0;
 	}
@@ -144,9 +146,34 @@ void replanning_replace(struct tasks *tasks, struct binary *binary, struct plan 
 	tell_tasks(tasks, binary, binaries->catalog->omissions.count > omissions);
 }
 
+/* The functions that return there get probes on their own exits instead. */
+static void withdraw_late(struct tasks *tasks, struct probe *probe)
+{
+	struct binary *binary = probe->binary;
+
+	if (probe->refused)
+		return;
+	probe->refused = true;
+	table_put(&binary->withdrawn, probe->site.address, binary);
+	table_each(slot, &tasks->families) {
+		struct process *process = ((struct family *)slot->value)->process;
+		struct attachment *attachment = process_attachment(process, binary);
+
+		if (!attachment)
+			continue;
+		attachment_renew_extras(attachment);
+		process_forget_places(process);
+	}
+	tell_tasks(tasks, binary, false);
+}
+
 void replanning_run(struct replanning *replanning, struct tasks *tasks)
 {
-	while (replanning->due.count) {
+	index_vec *late = &replanning->hot_late_probes;
+
+	while (late->count && !tasks_any_leaderless(tasks))
+		withdraw_late(tasks, binaries_probe(tasks->binaries, late->items[--late->count]));
+	while (replanning->due.count && !tasks_any_leaderless(tasks)) {
 		struct binary *binary = replanning->due.items[--replanning->due.count];
 		const char *latest = binary->module->functions.items[*vec_last(&binary->hot)].name;
 		uint64_t now;
@@ -166,5 +193,6 @@ void replanning_run(struct replanning *replanning, struct tasks *tasks)
 void replanning_free(struct replanning *replanning)
 {
 	vec_free(&replanning->idle_probes);
+	vec_free(&replanning->hot_late_probes);
 	vec_free(&replanning->due);
 }

@@ -7,7 +7,7 @@
 #include "user/record/tasks.h"
 
 struct replanning {
-	index_vec idle_probes;
+	index_vec idle_probes, hot_late_probes;
 	uint64_t idle_hits, hits_before;
 	VEC(struct binary *) due;
 };

@@ -74,7 +74,8 @@ static void cover(struct process *process, struct return_place *place)
 
 	place->tried = true;
 	if (!place->binary || !is_instruction(place) ||
-	    !late_exit_after(place->binary->module, place->address, &site))
+	    !late_exit_after(place->binary->module, place->address, &site) ||
+	    table_get(&place->binary->withdrawn, site.address))
 		return;
 	attachment = process_attachment(process, place->binary);
 	binaries_add_late(process->binaries, place->binary, &site);

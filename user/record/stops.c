@@ -119,13 +119,27 @@ static void handle_stop(struct stops *stops, pid_t task, int status)
 	}
 }
 
+/* Waiting takes the signal from a stopped task, which would lose it if uktrace then died. */
+static pid_t next_change(int *status, struct rusage *usage)
+{
+	siginfo_t info = { 0 };
+
+	if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) ||
+	    !info.si_pid)
+		return 0;
+	if (info.si_code != CLD_TRAPPED || info.si_status >> 8)
+		return wait4(info.si_pid, status, __WALL | WNOHANG | WUNTRACED, usage);
+	*status = W_STOPCODE(info.si_status);
+	return info.si_pid;
+}
+
 void stops_handle(struct stops *stops)
 {
 	struct rusage usage;
 	int status;
 	pid_t task;
 
-	while ((task = wait4(-1, &status, __WALL | WNOHANG | WUNTRACED, &usage)) > 0) {
+	while ((task = next_change(&status, &usage)) > 0) {
 		if (WIFSTOPPED(status) && task == stops->program && !(status >> 16) &&
 		    !table_get(&stops->seized, task)) {
 			stops->program_stopped = true;

@@ -51,7 +51,6 @@ struct task {
 	uint64_t time; /* of the last sighting */
 	uint64_t overhead, unpaid; /* probe cost before that, and since */
 	uint32_t last_probe;
-	bool awaits_twin;
 
 	struct event_sink sink; /* empty until the program has started */
 	struct event held; /* a library call that may turn out to enter a traced function */

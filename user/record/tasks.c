@@ -8,6 +8,9 @@
 #include "user/base/text.h"
 #include "user/record/stacks.h"
 
+/* Each keeps a few descriptors open. */
+#define MOST_RETIRED 1024
+
 struct task *tasks_find(struct tasks *tasks, uint32_t id)
 {
 	if (!tasks->recent || tasks->recent->id != id)
@@ -96,6 +99,37 @@ struct task *tasks_add(struct tasks *tasks, uint32_t id, uint32_t process, pid_t
 	return task;
 }
 
+bool tasks_any_leaderless(const struct tasks *tasks)
+{
+	table_each(slot, &tasks->families)
+		if (((struct family *)slot->value)->process->leaderless)
+			return true;
+	return false;
+}
+
+/*
+ * When a link is closed, the kernel takes its breakpoints from every process that no other link
+ * claims, and a link knows its process by the first thread's memory. So a process without that
+ * thread keeps its probes only as long as the others' links stay open.
+ */
+static void retire(struct tasks *tasks, struct process *process)
+{
+	vec_append(&tasks->retired, process->attachments.items, process->attachments.count);
+	process->attachments.count = 0;
+	if (tasks->retired.count < MOST_RETIRED && tasks_any_leaderless(tasks))
+		return;
+	table_each(slot, &tasks->by_id) {
+		struct task *task = slot->value;
+
+		if (task->process->leaderless)
+			tasks_mark_gap(tasks, task,
+				       "probes were lost, as the main thread had ended");
+	}
+	vec_each(attachment, &tasks->retired)
+		attachment_free(attachment);
+	vec_free(&tasks->retired);
+}
+
 void tasks_remove(struct tasks *tasks, struct task *task)
 {
 	struct process *process = task->process;
@@ -109,6 +143,8 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 		table_remove(&tasks->families, process->id);
 		stacks_free_fibers(task->family);
 		free(task->family);
+		if (process->kernel)
+			retire(tasks, process);
 		process_free(process);
 	}
 	vec_free(&task->home.frames);

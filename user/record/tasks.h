@@ -13,6 +13,7 @@ struct tasks {
 
 	struct table by_id;
 	struct table families; /* by process id */
+	VEC(struct attachment) retired; /* of ended processes; see retire() */
 	struct task *recent;
 	bool started; /* the program has got through its exec */
 	uint64_t hits, stepped_hits, lost, gaps;
@@ -38,6 +39,9 @@ void tasks_change(struct tasks *tasks, const struct task_record *record);
 
 /* Marks that calls may be missing from a task, for the reason given. */
 void tasks_mark_gap(struct tasks *tasks, struct task *task, const char *reason);
+
+/* Whether some process goes on without its first thread. Closing a link would take its probes. */
+bool tasks_any_leaderless(const struct tasks *tasks);
 
 /* Lets out the events that are being held back, so that a killed recorder leaves them behind. */
 void tasks_flush(struct tasks *tasks, uint64_t now);
