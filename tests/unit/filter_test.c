@@ -5,13 +5,13 @@
 #define NESTED "0>main 10>a 20>b 30>c 31< 40< 50>c 51< 60< 70>libx 80>c 81< 90< 100<"
 
 /* `only` and `never` hold one pattern each, or NULL. */
-struct rules {
+struct choice {
 	const char *only, *never;
 	struct filter_spec spec;
 	bool reading;
 };
 
-static event_vec apply(struct rules rules, const struct catalog *catalog, const event_vec *events)
+static event_vec apply(struct choice rules, const struct catalog *catalog, const event_vec *events)
 {
 	struct filter *filter = filter_create(&rules.spec, catalog, DEMANGLE_SIMPLE);
 	event_vec output = { 0 };
@@ -49,7 +49,7 @@ static void remove_if(event_vec *events, bool (*unwanted)(const struct event *))
 	events->count = kept;
 }
 
-static void assert_shows(struct rules rules, const char *script, const char *expected_script)
+static void assert_shows(struct choice rules, const char *script, const char *expected_script)
 {
 	struct catalog catalog = { 0 };
 	event_vec events = parse_script(&catalog, script);
@@ -66,35 +66,36 @@ static void assert_shows(struct rules rules, const char *script, const char *exp
 
 TEST(test_functions_and_depth)
 {
-	assert_shows((struct rules){ 0 }, NESTED, NESTED);
-	assert_shows((struct rules){ .only = "b" }, NESTED, "20>b 30>c 31< 40<");
-	assert_shows((struct rules){ .never = "a" }, NESTED, "0>main 70>libx 80>c 81< 90< 100<");
-	assert_shows((struct rules){ .spec.depth = 2 }, NESTED, "0>main 10>a 60< 70>libx 90< 100<");
-	assert_shows((struct rules){ .only = ".@plt" }, NESTED, "70>libx 80>c 81< 90<");
-	assert_shows((struct rules){ .only = "b@other" }, NESTED, "");
-	assert_shows((struct rules){ .only = "n::f" }, "1>_ZN1n1fEv 2< 3>g 4<", "1>_ZN1n1fEv 2<");
+	assert_shows((struct choice){ 0 }, NESTED, NESTED);
+	assert_shows((struct choice){ .only = "b" }, NESTED, "20>b 30>c 31< 40<");
+	assert_shows((struct choice){ .never = "a" }, NESTED, "0>main 70>libx 80>c 81< 90< 100<");
+	assert_shows((struct choice){ .spec.depth = 2 }, NESTED,
+		     "0>main 10>a 60< 70>libx 90< 100<");
+	assert_shows((struct choice){ .only = ".@plt" }, NESTED, "70>libx 80>c 81< 90<");
+	assert_shows((struct choice){ .only = "b@other" }, NESTED, "");
+	assert_shows((struct choice){ .only = "n::f" }, "1>_ZN1n1fEv 2< 3>g 4<", "1>_ZN1n1fEv 2<");
 }
 
 TEST(test_depth_restarts_at_each_match)
 {
-	assert_shows((struct rules){ .only = "^[ac]$", .spec.depth = 1 }, NESTED,
+	assert_shows((struct choice){ .only = "^[ac]$", .spec.depth = 1 }, NESTED,
 		     "10>a 30>c 31< 50>c 51< 60< 80>c 81<");
 }
 
 TEST(test_never_wins_over_a_nested_match)
 {
-	assert_shows((struct rules){ .only = "c", .never = "b" }, NESTED, "50>c 51< 80>c 81<");
+	assert_shows((struct choice){ .only = "c", .never = "b" }, NESTED, "50>c 51< 80>c 81<");
 }
 
 TEST(test_callbacks_outlive_a_hidden_library_call)
 {
-	assert_shows((struct rules){ .never = "a", .spec.no_library_calls = true }, NESTED,
+	assert_shows((struct choice){ .never = "a", .spec.no_library_calls = true }, NESTED,
 		     "0>main 80>c 81< 100<");
 }
 
 TEST(test_threshold_keeps_calls_of_unknown_length)
 {
-	struct rules rules = { .spec.shortest = 20 };
+	struct choice rules = { .spec.shortest = 20 };
 
 	assert_shows(rules, NESTED, "0>main 10>a 20>b 40< 60< 70>libx 90< 100<");
 	assert_shows(rules, "1>a 2>b 3<? 4>c 5< 6<", "1>a 2>b 3<? 6<");
@@ -105,25 +106,26 @@ TEST(test_threshold_keeps_calls_of_unknown_length)
 
 TEST(test_marks_pass_every_filter)
 {
-	struct rules rules = { .only = "b", .spec = { .shortest = 1000, .no_events = true } };
+	struct choice rules = { .only = "b", .spec = { .shortest = 1000, .no_events = true } };
 
 	assert_shows(rules, "1>a 2L5 3Gwhy 4D 5Nname 6< 7X", "2L5 3Gwhy 4D");
 }
 
 TEST(test_events_follow_the_depth_only_when_reading)
 {
-	assert_shows((struct rules){ .spec.depth = 1 }, "1>a 2>b 3X", "1>a 3X");
-	assert_shows((struct rules){ .spec.depth = 1, .reading = true }, "1>a 2>b 3X", "1>a");
-	assert_shows((struct rules){ .spec.shortest = 9 }, "1>a 2>b 3Nname 4< 20<", "1>a 20<");
+	assert_shows((struct choice){ .spec.depth = 1 }, "1>a 2>b 3X", "1>a 3X");
+	assert_shows((struct choice){ .spec.depth = 1, .reading = true }, "1>a 2>b 3X", "1>a");
+	assert_shows((struct choice){ .spec.shortest = 9 }, "1>a 2>b 3Nname 4< 20<", "1>a 20<");
 }
 
 TEST(test_switches_are_filtered_in_pairs)
 {
 	const char *script = "1>a 2O 4I 5P 50I 51O 90I 99<";
 
-	assert_shows((struct rules){ .spec.no_schedule = true }, script, "1>a 99<");
-	assert_shows((struct rules){ .spec.no_preemption = true }, script, "1>a 2O 4I 51O 90I 99<");
-	assert_shows((struct rules){ .spec.shortest = 40 }, script, "1>a 5P 50I 99<");
+	assert_shows((struct choice){ .spec.no_schedule = true }, script, "1>a 99<");
+	assert_shows((struct choice){ .spec.no_preemption = true }, script,
+		     "1>a 2O 4I 51O 90I 99<");
+	assert_shows((struct choice){ .spec.shortest = 40 }, script, "1>a 5P 50I 99<");
 }
 
 TEST(test_advance_lets_out_frames_that_have_lasted)
@@ -150,7 +152,7 @@ TEST(test_advance_lets_out_frames_that_have_lasted)
 }
 
 /* The rules again, from the manual: by looking up a call's whole stack, with nothing cached. */
-static bool stack_is_shown(const struct rules *rules, const struct catalog *catalog,
+static bool stack_is_shown(const struct choice *rules, const struct catalog *catalog,
 			   const index_vec *stack, const event_vec *events)
 {
 	const char *name = "";
@@ -188,7 +190,7 @@ static bool lasts_long_enough(const struct event *entry, const event_vec *marked
 	return true;
 }
 
-static event_vec apply_slowly(const struct rules *rules, const struct catalog *catalog,
+static event_vec apply_slowly(const struct choice *rules, const struct catalog *catalog,
 			      const event_vec *events)
 {
 	event_vec marked = { 0 };
@@ -219,7 +221,7 @@ TEST(test_random_traces_follow_the_rules_when_recording_and_reading)
 		uint64_t seed = round;
 		struct catalog catalog = { 0 };
 		event_vec events = random_events(&catalog, &seed, 400), expected, output;
-		struct rules rules = { .reading = round & 1 };
+		struct choice rules = { .reading = round & 1 };
 
 		rules.only = names[random_below(&seed, ARRAY_SIZE(names))];
 		rules.never = names[random_below(&seed, ARRAY_SIZE(names))];

@@ -36,12 +36,12 @@ static struct findings assert_view(const struct view *view, struct request reque
 	struct output *output = output_open(empty_file(), &style);
 	int fd = record_scripts(&request.catalog, scripts);
 	struct findings findings = { 0 };
-	column_set columns = 0;
+	struct view_request how = { .order = { .count = 1 } };
 	struct trace *trace;
 
-	assert_false(view->columns && columns_parse(view->columns, request.fields, &columns));
+	assert_false(view->columns && columns_parse(view->columns, request.fields, &how.columns));
 	assert_int_equal(trace_open(fd, "test", &query, &trace), 0);
-	view->show(trace, columns, output, &findings);
+	view->show(trace, &how, output, &findings);
 	assert_wrote(output, expected);
 	trace_free(trace);
 	close(fd);
@@ -277,6 +277,7 @@ TEST(test_merge_gives_every_event_in_order)
 	event_vec events[TASKS], merged[TASKS] = { 0 };
 	uint64_t seed = 3, time = 0;
 	struct trace *trace;
+	const struct event *event;
 	struct merge *merge;
 	uint32_t task;
 	int fd;
@@ -286,7 +287,8 @@ TEST(test_merge_gives_every_event_in_order)
 	fd = record_interleaved(&catalog, events, TASKS, &seed, 500);
 	assert_int_equal(trace_open(fd, "test", &query, &trace), 0);
 	merge = merge_create(trace);
-	for (const struct event *event; (event = merge_next(merge, &task)); time = event->time) {
+	for (size_t count = 0; count || (count = merge_next(merge, &event, &task));
+	     count--, time = event++->time) {
 		assert_true(event->time >= time);
 		vec_push(&merged[task], *event);
 	}

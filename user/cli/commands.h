@@ -9,18 +9,22 @@ enum command_bit {
 	COMMAND_REPORT = 1 << 2,
 	COMMAND_INFO = 1 << 3,
 	COMMAND_LIVE = 1 << 4,
+	COMMAND_GRAPH = 1 << 5,
+	COMMAND_DUMP = 1 << 6,
 };
 
 struct command {
 	const char *name, *help;
 	enum command_bit bit;
 	bool runs_program;
+	bool shows_trace; /* that it has just made */
+	bool takes_function;
 	/* Returns the status to exit with, having said on stderr what went wrong. */
 	int (*run)(struct options *options);
 };
 
-extern const struct command record_command, replay_command, report_command, info_command,
-	live_command;
+extern const struct command record_command, replay_command, report_command, graph_command,
+	dump_command, info_command, live_command;
 
 /* All of them, and then NULL. */
 extern const struct command *const commands[];

@@ -1,25 +1,83 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "user/base/error.h"
+#include "user/base/file.h"
 #include "user/cli/commands.h"
 #include "user/cli/reading.h"
-#include "user/record/record.h"
+#include "user/cli/recording.h"
+
+/* A view, with options of its own that share their memory with the command's. */
+struct showing {
+	struct options options;
+	const struct view *view;
+};
+
+/* The recorder applies the filters. What is left is how to print the calls that passed. */
+static struct filter_spec display_part(const struct filter_spec *spec)
+{
+	struct filter_spec part = { .all_events = spec->all_events };
+
+	for (size_t i = 0; i < spec->triggers.count; i++) {
+		struct trigger trigger = spec->triggers.items[i];
+
+		trigger.actions &= DISPLAY_ACTIONS;
+		if (!trigger.actions)
+			continue;
+		vec_push(&part.triggers, trigger);
+		vec_push(&part.triggered, spec->triggered.items[i]);
+	}
+	return part;
+}
+
+static int prepare(const struct options *options, struct filter_spec *filter,
+		   struct showing *replay, struct showing *report)
+{
+	if (options->recording && !options->keeps_recording)
+		return fail(EINVAL,
+			    "live keeps no file for -d; add --record, or use the record command");
+	if (!options->reports_too && (options->sort_keys || options->average))
+		return fail(EINVAL,
+			    "-s, --avg-total and --avg-self are for a report; add --report");
+	if (options->reports_too && options->format)
+		return fail(
+			EINVAL,
+			"--report prints two views, which one --format cannot hold; leave one out");
+	replay->options = *options;
+	replay->options.query.filter = filter;
+	report->options = replay->options;
+	report->options.fields = NULL;
+	return replay_prepare(&replay->options, &replay->view) ?:
+		       (options->reports_too ? report_prepare(&report->options, &report->view) : 0);
+}
+
+/* A view that cannot be written says so itself. */
+static int show(const struct showing *showing, int fd, const char *heading)
+{
+	file_write(STDOUT_FILENO, heading, strlen(heading));
+	return reading_show(&showing->options, showing->view, fd, "the recording");
+}
 
 static int run(struct options *options)
 {
-	struct record_request request = { options->program, options->command_line,
-					  &options->selection };
-	struct filter_spec already_applied = { 0 };
-	column_set columns;
+	struct filter_spec filter = display_part(&options->filter);
+	const char *path =
+		options->keeps_recording ? options->recording ?: DEFAULT_RECORDING : NULL;
+	struct destination *destination = NULL;
+	struct showing replay = { 0 }, report = { 0 };
 	int program_status = -1;
 	/* A mistake in -f must come out before the program has run. */
-	int status = columns_parse(replay_view.columns, options->fields, &columns);
+	int status = prepare(options, &filter, &replay, &report) ?:
+			     recording_make(options, path, &destination, &program_status);
 
+	if (!status && report.view)
+		status = show(&report, destination_fd(destination), "#\n# uktrace report\n#\n");
 	if (!status)
-		status = destination_prepare(NULL, &request.destination);
-	if (!status)
-		status = record_program(&request, &program_status);
-	if (!status)
-		status = reading_show(options, &already_applied, &replay_view,
-				      destination_fd(request.destination), "the recording");
-	destination_free(request.destination);
+		status = show(&replay, destination_fd(destination),
+			      report.view ? "\n#\n# uktrace replay\n#\n" : "");
+	destination_free(destination);
+	vec_free(&filter.triggers);
+	vec_free(&filter.triggered);
 	return command_conclude(status, program_status);
 }
 
@@ -28,5 +86,6 @@ const struct command live_command = {
 	.help = "Record and replay, and keep no file (the default)",
 	.bit = COMMAND_LIVE,
 	.runs_program = true,
+	.shows_trace = true,
 	.run = run,
 };

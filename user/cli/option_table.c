@@ -1,164 +1,48 @@
 #include "user/cli/option_table.h"
 
-#include <errno.h>
-
-#include "user/base/error.h"
-#include "user/base/text.h"
 #include "user/cli/commands.h"
+#include "user/cli/option_values.h"
 
 #define RECORDING (COMMAND_RECORD | COMMAND_LIVE)
-#define SHOWING (COMMAND_REPLAY | COMMAND_REPORT | COMMAND_LIVE)
+#define REPLAYING (COMMAND_REPLAY | COMMAND_LIVE)
+#define REPORTING (COMMAND_REPORT | COMMAND_LIVE)
+#define TABULATING (REPLAYING | COMMAND_REPORT | COMMAND_GRAPH)
+#define SHOWING (TABULATING | COMMAND_DUMP)
 #define FILTERING (RECORDING | SHOWING)
 #define ANY (FILTERING | COMMAND_INFO)
 #define FLAG(member) NULL, offsetof(struct options, member)
-
-static int index_in(const char *const *words, const char *word)
-{
-	for (int i = 0; words[i]; i++)
-		if (!strcmp(words[i], word))
-			return i;
-	return -1;
-}
-
-/* As in uftrace, a list has `;` between its patterns, and `-F '!name'` means `-N name`. */
-static int add_patterns(const char *list, pattern_vec *patterns, bool negative,
-			pattern_vec *excluded)
-{
-	int status;
-
-	do {
-		size_t length = strcspn(list, ";");
-		char *text = text_copy_part(list, length);
-
-		if (excluded && *text == '!')
-			status = patterns_add(excluded, text + 1, false);
-		else
-			status = patterns_add(patterns, text, negative);
-		free(text);
-		list += length + strspn(list + length, ";");
-	} while (!status && *list);
-	return status;
-}
-
-static int take_only(struct options *options, const char *list)
-{
-	return add_patterns(list, &options->filter.only, false, &options->filter.never);
-}
-
-static int take_never(struct options *options, const char *list)
-{
-	return add_patterns(list, &options->filter.never, false, NULL);
-}
-
-static int take_patch(struct options *options, const char *list)
-{
-	return add_patterns(list, &options->selection.functions, false, NULL);
-}
-
-static int take_unpatch(struct options *options, const char *list)
-{
-	return add_patterns(list, &options->selection.functions, true, NULL);
-}
-
-static int take_depth(struct options *options, const char *text)
-{
-	return parse_depth(text, &options->filter.depth);
-}
-
-static int take_shortest(struct options *options, const char *text)
-{
-	return parse_duration(text, &options->filter.shortest);
-}
-
-static int take_smallest(struct options *options, const char *text)
-{
-	return parse_size(text, &options->filter.smallest);
-}
-
-static int take_recording(struct options *options, const char *path)
-{
-	options->recording = path;
-	return *path ? 0 : fail(EINVAL, "-d needs the name of a file");
-}
-
-static int take_fields(struct options *options, const char *fields)
-{
-	options->fields = fields;
-	return 0;
-}
-
-static const char *const words_for_yes[] = { "yes", "true", "on", "1", NULL };
-static const char *const words_for_no[] = { "no", "false", "off", "0", NULL };
-
-static int take_color(struct options *options, const char *word)
-{
-	if (text_in_list(word, words_for_yes))
-		options->style.coloring = COLORING_ALWAYS;
-	else if (text_in_list(word, words_for_no))
-		options->style.coloring = COLORING_NEVER;
-	else if (!strcmp(word, "auto"))
-		options->style.coloring = COLORING_AUTO;
-	else
-		return fail(EINVAL, "bad --color '%s': give yes, no or auto", word);
-	return 0;
-}
-
-static int take_demangling(struct options *options, const char *word)
-{
-	if (!strcmp(word, "simple"))
-		options->selection.demangling = DEMANGLE_SIMPLE;
-	else if (!strcmp(word, "full"))
-		options->selection.demangling = DEMANGLE_FULL;
-	else if (text_in_list(word, words_for_no))
-		options->selection.demangling = DEMANGLE_NONE;
-	else
-		return fail(EINVAL, "bad --demangle '%s': give simple, full or no", word);
-	return 0;
-}
-
-static int take_engine(struct options *options, const char *word)
-{
-	int engine = index_in(engine_names, word);
-
-	if (engine < 0)
-		return fail(EINVAL, "bad --engine '%s': give auto, bpf or mcount", word);
-	options->selection.engine = engine;
-	return 0;
-}
-
-static int take_runtime_folder(struct options *options, const char *path)
-{
-	options->selection.runtime_folder = path;
-	return *path ? 0 : fail(EINVAL, "--libmcount-path needs the name of a folder");
-}
-
-static int take_probes(struct options *options, const char *word)
-{
-	int style = index_in(probe_style_names, word);
-
-	if (style < 0)
-		return fail(EINVAL, "bad --probes '%s': give planned, fast or classic", word);
-	options->selection.style = style;
-	return 0;
-}
 
 /* --help begins a new group wherever the commands change. */
 const struct option_entry option_table[] = {
 	{ "filter", 'F', "FUNC", FILTERING, "Only these functions, and what they call", take_only },
 	{ "notrace", 'N', "FUNC", FILTERING, "Not these functions, nor what they call",
 	  take_never },
+	{ "hide", 'H', "FUNC", FILTERING, "Not these functions, but what they call", take_hidden },
+	{ "caller-filter", 'C', "FUNC", FILTERING, "Only these functions, and their callers",
+	  take_callers },
+	{ "loc-filter", 'L', "FILE", FILTERING, "Only functions in FILE; none with FILE@hide",
+	  take_locations },
+	{ "trigger", 'T', "FUNC@ACTION", FILTERING, "Act at these functions", take_triggers },
 	{ "depth", 'D', "DEPTH", FILTERING, "At most DEPTH levels, from each -F match",
 	  take_depth },
+	{ "max-stack", 0, "DEPTH", FILTERING, "At most DEPTH levels in all", take_deepest },
 	{ "time-filter", 't', "TIME", FILTERING, "No calls shorter than TIME, such as 1.5ms",
 	  take_shortest },
 	{ "size-filter", 'Z', "SIZE", FILTERING, "No functions of fewer than SIZE bytes",
 	  take_smallest },
+	{ "trace", 0, "STATE", FILTERING, "on (default) or off, until a trigger changes it",
+	  take_tracing },
+	{ "disable", 0, NULL, FILTERING, "The same as --trace=off", FLAG(filter.starts_off) },
+	{ "match", 0, "TYPE", FILTERING, "Patterns are regex (default) or glob", take_matching },
 	{ "no-libcall", 0, NULL, FILTERING, "No library calls", FLAG(filter.no_library_calls) },
 	{ "no-event", 0, NULL, FILTERING, "No events, such as linux:task-exit",
 	  FLAG(filter.no_events) },
 	{ "no-sched", 0, NULL, FILTERING, "No linux:schedule events", FLAG(filter.no_schedule) },
 	{ "no-sched-preempt", 0, NULL, FILTERING, "No linux:schedule events for pre-emptions",
 	  FLAG(filter.no_preemption) },
+
+	{ "srcline", 0, NULL, FILTERING & ~COMMAND_DUMP,
+	  "Show, or store, where functions are defined", FLAG(view.shows_sources) },
 
 	{ "patch", 'P', "FUNC", RECORDING, "Probe these functions, not all of the program's",
 	  take_patch },
@@ -169,6 +53,7 @@ const struct option_entry option_table[] = {
 	  FLAG(selection.force) },
 	{ "no-pltbind", 0, NULL, RECORDING, "Do not bind library calls (always so)",
 	  FLAG(always_so) },
+	{ "clock", 0, "CLOCK", RECORDING, "mono (always so)", take_clock },
 	{ "engine", 0, "ENGINE", RECORDING, "auto (default), bpf or mcount", take_engine },
 	{ "libmcount-path", 0, "FOLDER", RECORDING, "Where the mcount engine's runtime is",
 	  take_runtime_folder },
@@ -176,18 +61,123 @@ const struct option_entry option_table[] = {
 
 	{ "dry-run", 0, NULL, COMMAND_RECORD, "Print the probes, and run nothing", FLAG(dry_run) },
 
-	{ "output-fields", 'f', "FIELDS", SHOWING, "Columns: NAME,... or +NAME,... or all or none",
-	  take_fields },
-	{ "net", 0, NULL, SHOWING, "Subtract the probes' cost from durations", FLAG(net) },
+	{ "record", 0, NULL, COMMAND_LIVE, "Keep the recording", FLAG(keeps_recording) },
+	{ "report", 0, NULL, COMMAND_LIVE, "Print a report before the replay", FLAG(reports_too) },
 
-	{ "data", 'd', "FILE", ANY & ~COMMAND_LIVE,
-	  "The recording (default: " DEFAULT_RECORDING ")", take_recording },
+	{ "time-range", 'r', "FROM~TO", SHOWING, "Only this stretch: timestamps, or as in 1ms~2ms",
+	  take_range },
+	{ "tid", 0, "TID,...", SHOWING, "Only these tasks", take_task_ids },
+	{ "format", 0, "FORMAT", SHOWING, "normal, html, csv, json, or one of dump's",
+	  take_format },
 
+	{ "output-fields", 'f', "FIELDS", TABULATING,
+	  "Columns: NAME,... or +NAME,... or all or none", take_fields },
+
+	{ "net", 0, NULL, SHOWING, "Subtract the probes' cost from durations", FLAG(query.net) },
+	{ "event-full", 0, NULL, SHOWING, "Also events outside of functions",
+	  FLAG(filter.all_events) },
+
+	{ "flat", 0, NULL, REPLAYING, "A line for each event, without a graph", FLAG(flat) },
+	{ "no-merge", 0, NULL, REPLAYING, "Two lines also for a call without callees",
+	  FLAG(view.no_merge) },
+	{ "no-comment", 0, NULL, REPLAYING, "No name behind a closing brace",
+	  FLAG(view.no_comment) },
+	{ "libname", 0, NULL, REPLAYING, "The library behind a library call's name",
+	  FLAG(view.names_libraries) },
+	{ "task-newline", 0, NULL, REPLAYING, "An empty line where the task changes",
+	  FLAG(view.separates_tasks) },
+	{ "column-view", 0, NULL, REPLAYING, "A column for each task", FLAG(column_view) },
+	{ "column-offset", 0, "DEPTH", REPLAYING, "The levels between those columns (default: 8)",
+	  take_column_offset },
+
+	{ "no-args", 0, NULL, REPLAYING | COMMAND_DUMP, "No arguments or return values",
+	  FLAG(view.hides_values) },
+	{ "extern", 0, "FILE", REPLAYING | COMMAND_DUMP, "Add the lines of FILE: SECONDS MESSAGE",
+	  take_outside_events },
+
+	{ "sort", 's', "KEY,...", REPORTING, "Sort by these fields, or by func", take_sort_keys },
+	{ "avg-total", 0, NULL, REPORTING, "The mean, least and most total time",
+	  take_total_average },
+	{ "avg-self", 0, NULL, REPORTING, "The mean, least and most self time", take_self_average },
+
+	{ "diff", 0, "FILE", COMMAND_REPORT, "How another recording differs",
+	  take_other_recording },
+	{ "diff-policy", 0, "POLICY", COMMAND_REPORT, "[no-]abs, [no-]percent, compact or full",
+	  take_diff_policy },
+	{ "sort-column", 0, "INDEX", COMMAND_REPORT,
+	  "Sort by 0 this, 1 the other, 2 the difference", take_sort_column },
+
+	{ "task", 0, NULL, COMMAND_REPORT | COMMAND_GRAPH | COMMAND_INFO,
+	  "Tasks in place of functions", FLAG(by_task) },
+
+	{ "chrome", 0, NULL, COMMAND_DUMP, "JSON for Perfetto and Chrome", take_chrome },
+	{ "flame-graph", 0, NULL, COMMAND_DUMP, "Folded stacks for a flame graph",
+	  take_flame_graph },
+	{ "sample-time", 0, "TIME", COMMAND_DUMP, "What one sample of those stands for",
+	  take_sample },
+	{ "graphviz", 0, NULL, COMMAND_DUMP, "The call graph in DOT", take_graphviz },
+	{ "mermaid", 0, NULL, COMMAND_DUMP, "The call graph as a web page", take_mermaid },
+
+	{ "symbols", 0, NULL, COMMAND_INFO, "The program's functions", FLAG(symbols) },
+
+	{ "with-syms", 0, "FOLDER", ANY & ~RECORDING, "Where the .sym files of a uftrace.data are",
+	  take_symbol_folder },
+
+	{ "data", 'd', "FILE", ANY, "The recording (default: " DEFAULT_RECORDING ")",
+	  take_recording },
+	{ "opt-file", 0, "FILE", ANY, "Read options from FILE" },
 	{ "demangle", 0, "STYLE", ANY, "C++ and Rust names: simple (default), full or no",
 	  take_demangling },
 	{ "color", 0, "WHEN", ANY, "yes, no or auto (default)", take_color },
 	{ "no-pager", 0, NULL, ANY, "Do not use a pager", FLAG(style.no_pager) },
 	{ "help", 'h', NULL, ANY, "Print this help", FLAG(help) },
+	{ "usage", 0, NULL, ANY, "The same", FLAG(help) },
 	{ "version", 'V', NULL, ANY, "Print the version", FLAG(version) },
+	{ NULL },
+};
+
+#define NO_VALUES "this build records no values, though it shows those in a uftrace.data"
+#define NO_KERNEL "this build traces no kernel functions or further events"
+#define NO_NETWORK "this build sends no trace elsewhere; copy the file"
+#define NO_TUNING "uktrace sizes and drains its buffers by itself; leave it out"
+#define NO_DEBUGGING "uktrace has no debug messages; `record --dry-run` prints its probes"
+
+const struct absent_option absent_options[] = {
+	{ "argument", 'A', true, NO_VALUES },
+	{ "retval", 'R', true, NO_VALUES },
+	{ "auto-args", 'a', false, NO_VALUES },
+	{ "watch", 'W', true, NO_VALUES },
+	{ "signal", 0, true, "this build has triggers on functions only; use -T" },
+	{ "estimate-return", 'e', false,
+	  "uktrace observes returns without harm to the stack; leave it out" },
+	{ "no-callsite", 0, false, "this build records no call sites; leave it out" },
+	{ "kernel", 'k', false, NO_KERNEL },
+	{ "kernel-depth", 'K', true, NO_KERNEL },
+	{ "kernel-buffer", 0, true, NO_KERNEL },
+	{ "kernel-full", 0, false, NO_KERNEL },
+	{ "kernel-only", 0, false, NO_KERNEL },
+	{ "kernel-skip-out", 0, false, NO_KERNEL },
+	{ "event", 'E', true, NO_KERNEL },
+	{ "Event", 0, true, NO_KERNEL },
+	{ "list-event", 0, false, NO_KERNEL },
+	{ "script", 'S', true,
+	  "this build runs no scripts; `dump --chrome` gives the events as JSON" },
+	{ "agent", 'g', false, "this build has no agent" },
+	{ "pid", 'p', true, "this build has no agent" },
+	{ "host", 0, true, NO_NETWORK },
+	{ "port", 0, true, NO_NETWORK },
+	{ "run-cmd", 0, true, NO_NETWORK },
+	{ "buffer", 'b', true, NO_TUNING },
+	{ "num-thread", 0, true, NO_TUNING },
+	{ "libmcount-single", 0, false, NO_TUNING },
+	{ "rt-prio", 0, true, NO_TUNING },
+	{ "nop", 0, false, "use `record -d /dev/null` to discard a trace" },
+	{ "keep-pid", 0, false, "the program always runs as a child of uktrace" },
+	{ "no-randomize-addr", 0, false, "run uktrace under `setarch -R`" },
+	{ "time", 0, false, "`uktrace info` prints the times of a run" },
+	{ "logfile", 0, true, "notices go to stderr; redirect that" },
+	{ "verbose", 'v', false, NO_DEBUGGING },
+	{ "debug", 0, false, NO_DEBUGGING },
+	{ "debug-domain", 0, true, NO_DEBUGGING },
 	{ NULL },
 };

@@ -11,6 +11,17 @@ struct option_entry {
 	const char *help;
 	int (*take)(struct options *options, const char *argument);
 	size_t flag; /* without an argument: the offset of the bool to set in struct options */
+	/* An entry with neither names a file of further options. */
 };
 
 extern const struct option_entry option_table[];
+
+/* An option of uftrace's that this build refuses, and what to do about that. */
+struct absent_option {
+	const char *name; /* NULL ends the table */
+	char letter;
+	bool has_argument;
+	const char *reason;
+};
+
+extern const struct absent_option absent_options[];

@@ -6,20 +6,28 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/cli/commands.h"
+#include "user/cli/option_file.h"
 #include "user/cli/option_table.h"
+#include "user/cli/option_values.h"
 
 #define FIRST_LONG_CODE 256
+#define FIRST_ABSENT_CODE 512
+#define MOST_OPTION_FILES 100
+#define DEFAULT_COLUMN_OFFSET 8
 #define SEE_HELP "see `uktrace --help`"
 
 typedef VEC(char) char_vec;
 
+struct given_option {
+	const struct option_entry *entry;
+	const char *argument;
+};
+
 struct parser {
 	struct options *options;
-	int count;
-	char **arguments;
 	char_vec letters;
 	VEC(struct option) names;
-	VEC(const struct option_entry *) given;
+	VEC(struct given_option) given;
 };
 
 static int code_of(const struct option_entry *entry)
@@ -35,20 +43,29 @@ static const struct option_entry *entry_with_code(int code)
 	return NULL;
 }
 
-static void describe_table(struct parser *parser)
+static int code_of_absent(const struct absent_option *absent)
+{
+	return absent->letter ?: FIRST_ABSENT_CODE + (int)(absent - absent_options);
+}
+
+static void describe(struct parser *parser, const char *name, int code, bool has_argument)
+{
+	vec_push(&parser->names,
+		 { name, has_argument ? required_argument : no_argument, NULL, code });
+	if (code < FIRST_LONG_CODE)
+		vec_push(&parser->letters, (char)code);
+	if (code < FIRST_LONG_CODE && has_argument)
+		vec_push(&parser->letters, ':');
+}
+
+static void describe_tables(struct parser *parser)
 {
 	/* Stop at the first word that is no option, and leave the messages to us. */
 	vec_append(&parser->letters, "+:", 2);
-	for (const struct option_entry *entry = option_table; entry->name; entry++) {
-		vec_push(&parser->names,
-			 (struct option){ entry->name,
-					  entry->argument ? required_argument : no_argument, NULL,
-					  code_of(entry) });
-		if (entry->letter)
-			vec_push(&parser->letters, entry->letter);
-		if (entry->letter && entry->argument)
-			vec_push(&parser->letters, ':');
-	}
+	for (const struct option_entry *entry = option_table; entry->name; entry++)
+		describe(parser, entry->name, code_of(entry), entry->argument);
+	for (const struct absent_option *absent = absent_options; absent->name; absent++)
+		describe(parser, absent->name, code_of_absent(absent), absent->has_argument);
 	vec_push(&parser->names, (struct option){ 0 });
 	vec_push(&parser->letters, 0);
 }
@@ -57,6 +74,13 @@ static int fail_on_option(int code, const char *word)
 {
 	const struct option_entry *entry = entry_with_code(optopt);
 
+	for (const struct absent_option *absent = absent_options; absent->name; absent++) {
+		char brief[] = { '-', absent->letter, '/', 0 };
+
+		if (code_of_absent(absent) == (code == ':' || code == '?' ? optopt : code))
+			return fail(ENOTSUP, "%s--%s is not available: %s",
+				    absent->letter ? brief : "", absent->name, absent->reason);
+	}
 	if (entry && code == ':')
 		return fail(EINVAL, "%s needs an argument, %s; " SEE_HELP, word, entry->argument);
 	if (entry)
@@ -66,61 +90,107 @@ static int fail_on_option(int code, const char *word)
 	return fail(EINVAL, "unknown option '%s'; " SEE_HELP, word);
 }
 
-static int take_option(struct parser *parser, int code, const char *word)
-{
-	const struct option_entry *entry = entry_with_code(code);
+static int take_words(struct parser *parser, char **words);
 
-	if (!entry)
-		return fail_on_option(code, word);
-	vec_push(&parser->given, entry);
-	if (entry->take)
-		return entry->take(parser->options, optarg);
-	*(bool *)((char *)parser->options + entry->flag) = true;
-	return 0;
+static int take_file(struct parser *parser, const char *path)
+{
+	struct options *options = parser->options;
+	char **words;
+	int status;
+
+	if (options->file_words.count >= MOST_OPTION_FILES)
+		return fail(ELOOP,
+			    "option files name one another without end; take --opt-file out of %s",
+			    path);
+	status = option_file_read(path, &words);
+	vec_push(&options->file_words, words);
+	return status ?: take_words(parser, words);
 }
 
-/* Takes options up to a word that is none. Sets *ended if that word came behind `--`. */
-static int take_options(struct parser *parser, bool *ended)
+/*
+ * Takes the options behind (*words)[0], and moves *words to the last word that they took up. Sets
+ * *ended if that is `--`.
+ */
+static int take_options(struct parser *parser, char ***words, bool *ended)
 {
-	for (;;) {
-		int at = optind, status;
-		int code = getopt_long(parser->count, parser->arguments, parser->letters.items,
-				       parser->names.items, NULL);
+	int count = 0, status = 0;
+
+	while ((*words)[count])
+		count++;
+	for (optind = 0; !status;) {
+		int at = optind ?: 1;
+		int code = getopt_long(count, *words, parser->letters.items, parser->names.items,
+				       NULL);
+		const struct option_entry *entry = entry_with_code(code);
 
 		if (code == -1) {
 			*ended = optind > at;
+			*words += optind - 1;
 			return 0;
 		}
-		status = take_option(parser, code, parser->arguments[at]);
-		if (status)
-			return status;
+		if (!entry)
+			return fail_on_option(code, (*words)[at]);
+		if (entry->take || entry->flag) {
+			vec_push(&parser->given, { entry, optarg });
+			continue;
+		}
+		count -= optind - 1;
+		*words += optind - 1;
+		status = take_file(parser, optarg);
+		optind = 0;
 	}
+	return status;
 }
 
-static int take_words(struct parser *parser)
+/* Whether a word that is no option belongs to uktrace, so that options may follow it. */
+static bool take_own_word(struct options *options, char *word)
 {
-	static const char *const absent_commands[] = { "dump",	 "graph", "recv",
-						       "script", "tui",	  NULL };
+	if (!options->command) {
+		options->command = command_named(word);
+		return options->command;
+	}
+	if (!options->command->takes_function || options->view.focus)
+		return false;
+	options->view.focus = word;
+	return true;
+}
+
+/* A program on the command line takes the place of one in an option file. */
+static int take_words(struct parser *parser, char **words)
+{
+	static const char *const absent_commands[] = { "recv", "script", "tui", NULL };
 	struct options *options = parser->options;
 	bool ended = false;
-	int status = take_options(parser, &ended);
-	const char *word = parser->arguments[optind];
+	int status;
 
-	if (!status && !ended && word) {
-		if (text_in_list(word, absent_commands))
+	while (!(status = take_options(parser, &words, &ended)) && *++words) {
+		if (!ended && !options->command && text_in_list(*words, absent_commands))
 			return fail(ENOTSUP,
 				    "this build has no %s command; "
 				    "to trace a program of that name, put `--` before it",
-				    word);
-		options->command = command_named(word);
+				    *words);
+		if (ended || !take_own_word(options, *words)) {
+			options->program = words;
+			break;
+		}
 	}
-	if (options->command) {
-		optind++;
-		status = take_options(parser, &ended);
-	} else {
-		options->command = &live_command;
+	return status;
+}
+
+/* --match goes first, since it decides how the patterns before it are read too. */
+static int apply_options(const struct parser *parser)
+{
+	int status = 0;
+
+	vec_each(given, &parser->given)
+		if (!status && given->entry->take == take_matching)
+			status = take_matching(parser->options, given->argument);
+	vec_each(given, &parser->given) {
+		if (!given->entry->take)
+			*(bool *)((char *)parser->options + given->entry->flag) = true;
+		else if (!status && given->entry->take != take_matching)
+			status = given->entry->take(parser->options, given->argument);
 	}
-	options->program = parser->arguments + optind;
 	return status;
 }
 
@@ -140,9 +210,9 @@ static int check_against_command(const struct parser *parser)
 	const struct command *command = parser->options->command;
 	const char *word = parser->options->program[0];
 
-	vec_each(entry, &parser->given)
-		if (!((*entry)->commands & command->bit))
-			return fail_inapplicable(*entry, command);
+	vec_each(given, &parser->given)
+		if (!(given->entry->commands & command->bit))
+			return fail_inapplicable(given->entry, command);
 	if (command->runs_program && !word)
 		return fail(EINVAL,
 			    "no program to trace; give it after the options, "
@@ -185,19 +255,24 @@ static char *join_quoted(char *const *words)
 
 int options_parse(struct options *options, int count, char **arguments)
 {
-	struct parser parser = { options, count, arguments };
+	struct parser parser = { options };
 	int status;
 
 	*options = (struct options){
 		.command_line = join_quoted(arguments),
-		.recording = DEFAULT_RECORDING,
+		.program = arguments + count,
+		.query.filter = &options->filter,
+		.view.policy.sort_column = 2,
+		.column_offset = DEFAULT_COLUMN_OFFSET,
 		.selection.filter = &options->filter,
 		.help = count < 2,
 	};
 	if (options->help)
 		return 0;
-	describe_table(&parser);
-	status = take_words(&parser);
+	describe_tables(&parser);
+	status = take_words(&parser, arguments) ?: apply_options(&parser);
+	options->command = options->command ?: &live_command;
+	options->query.demangling = options->selection.demangling;
 	if (!status && !options->help && !options->version)
 		status = check_against_command(&parser);
 	vec_free(&parser.letters);
@@ -209,6 +284,11 @@ int options_parse(struct options *options, int count, char **arguments)
 void options_free(struct options *options)
 {
 	free(options->command_line);
+	vec_each(words, &options->file_words)
+		option_file_free(*words);
+	vec_free(&options->file_words);
+	vec_free(&options->query.task_ids);
+	outside_events_free(&options->view.outside);
 	filter_spec_free(&options->filter);
 	patterns_free(&options->selection.functions);
 }

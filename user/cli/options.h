@@ -2,22 +2,47 @@
 #pragma once
 
 #include "user/plan/selection.h"
-#include "user/view/output.h"
+#include "user/view/view.h"
 
 #define DEFAULT_RECORDING "uktrace.data"
+#define UFTRACE_RECORDING "uftrace.data"
 
 struct command;
+
+/* In the order of format_names. */
+enum format {
+	FORMAT_NORMAL,
+	FORMAT_HTML,
+	FORMAT_CSV,
+	FORMAT_JSON,
+	FORMAT_CHROME,
+	FORMAT_FLAME_GRAPH,
+	FORMAT_GRAPHVIZ,
+	FORMAT_MERMAID,
+};
+
+extern const char *const format_names[];
 
 struct options {
 	const struct command *command;
 	char **program; /* with its arguments */
 	char *command_line; /* all of it, quoted as for a shell */
-	const char *recording;
-	const char *fields; /* -f */
+	VEC(char **) file_words; /* of each --opt-file */
+	const char *recording; /* NULL for the default */
+	const char *other_recording; /* --diff */
+	const char *symbol_folder; /* --with-syms */
+	const char *fields, *sort_keys; /* -f and -s */
+	const char *average; /* `total-` or `self-`, or NULL */
 	struct filter_spec filter;
 	struct selection selection;
+	struct trace_query query;
+	struct view_request view;
 	struct output_style style;
-	bool net, dry_run, help, version;
+	enum format format;
+	uint32_t column_offset;
+	bool column_view, flat, by_task, symbols;
+	bool reports_too, keeps_recording; /* of live */
+	bool dry_run, help, version;
 	bool always_so; /* set by options that ask for what uktrace does anyway */
 };
 

@@ -2,26 +2,34 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/base/text.h"
 #include "user/cli/commands.h"
+#include "user/import/import.h"
 
-int reading_show(const struct options *options, struct filter_spec *filter, const struct view *view,
-		 int fd, const char *name)
+int reading_prepare(struct options *options, const struct view *view, const char *fields,
+		    unsigned formats)
 {
-	struct trace_query query = { filter, options->selection.demangling, options->net };
-	column_set columns = 0;
+	if (!(formats & FORMAT_BIT(options->format)))
+		return fail(EINVAL,
+			    "--format=%s does not apply to this view of %s; see `uktrace --help`",
+			    format_names[options->format], options->command->name);
+	options->style.html = options->format == FORMAT_HTML;
+	return view->columns ? columns_parse(view->columns, fields, &options->view.columns) : 0;
+}
+
+int reading_show(const struct options *options, const struct view *view, int fd, const char *name)
+{
 	struct trace *trace;
-	int status = view->columns ? columns_parse(view->columns, options->fields, &columns) : 0;
+	int status = trace_open(fd, name, &options->query, &trace);
 
 	if (status)
 		return status;
-	status = trace_open(fd, name, &query, &trace);
-	if (status)
-		return status;
-	status =
-		view_present(view, trace, columns, &options->style, options->command->runs_program);
+	status = view_present(view, trace, &options->view, &options->style,
+			      options->command->runs_program);
 	trace_free(trace);
 	return status;
 }
@@ -33,15 +41,83 @@ static int fail_to_open(const char *path, int code)
 				     "make a recording with `uktrace record`, or name one with -d");
 }
 
-int reading_run(struct options *options, const struct view *view)
+static bool is_folder(const char *path)
 {
+	struct stat file;
+
+	return !stat(path, &file) && S_ISDIR(file.st_mode);
+}
+
+/* Returns a descriptor of the recording in our own format, or a negative errno. */
+static int open_recording(const struct options *options, const char *path)
+{
+	int fd;
+
+	if (is_folder(path))
+		return import_uftrace(path, options->symbol_folder);
+	if (options->symbol_folder)
+		return fail(EINVAL,
+			    "--with-syms is for a uftrace.data folder; %s holds its own symbols",
+			    path);
 	/* Opening a FIFO would wait for a writer. */
-	int fd = open(options->recording, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd < 0 ? fail_to_open(path, errno) : fd;
+}
+
+/* Does for a uftrace.data what uftrace does with it. */
+static int follow_uftrace(struct options *options, const char *folder)
+{
+	const struct filter_spec *filter = &options->filter;
+	char *path = text_format("%s/extern.dat", folder);
+	int status = filter->no_events || access(path, F_OK) ?
+			     0 :
+			     outside_events_read(&options->view.outside, path);
+
+	options->view.hidden_waits_split =
+		(filter->no_events || filter->no_schedule || filter->no_preemption) &&
+		!filter->depth && !filter->never.count;
+	free(path);
+	return status;
+}
+
+static int show_with_other(struct options *options, const struct view *view, int fd,
+			   const char *path)
+{
+	int other = open_recording(options, options->other_recording);
+	int status;
+
+	if (other < 0)
+		return other;
+	status = trace_open(other, options->other_recording, &options->query, &options->view.other);
+	if (!status) {
+		status = reading_show(options, view, fd, path);
+		trace_free(options->view.other);
+	}
+	close(other);
+	return status;
+}
+
+static int show_recording(struct options *options, const struct view *view, const char *path)
+{
+	int fd = open_recording(options, path);
 	int status;
 
 	if (fd < 0)
-		return command_conclude(fail_to_open(options->recording, errno), 0);
-	status = reading_show(options, &options->filter, view, fd, options->recording);
+		return fd;
+	status = is_folder(path) ? follow_uftrace(options, path) : 0;
+	if (!status && options->other_recording)
+		status = show_with_other(options, view, fd, path);
+	else if (!status)
+		status = reading_show(options, view, fd, path);
 	close(fd);
-	return command_conclude(status, 0);
+	return status;
+}
+
+int reading_run(struct options *options, const struct view *view, int status)
+{
+	bool has_only_old = access(DEFAULT_RECORDING, F_OK) && is_folder(UFTRACE_RECORDING);
+	const char *path =
+		options->recording ?: (has_only_old ? UFTRACE_RECORDING : DEFAULT_RECORDING);
+
+	return command_conclude(status ?: show_recording(options, view, path), 0);
 }

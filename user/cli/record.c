@@ -4,10 +4,13 @@
 
 #include "user/base/error.h"
 #include "user/cli/commands.h"
+#include "user/cli/recording.h"
 
-static int print_plan(const struct record_request *request)
+static int print_plan(struct options *options)
 {
-	int status = record_print_plan(request);
+	struct record_request request = { options->program, options->command_line,
+					  &options->selection };
+	int status = recording_check(options) ?: record_print_plan(&request);
 
 	if (!status && (fflush(stdout) || ferror(stdout)))
 		status = fail_errno("cannot write the output");
@@ -16,16 +19,14 @@ static int print_plan(const struct record_request *request)
 
 static int run(struct options *options)
 {
-	struct record_request request = { options->program, options->command_line,
-					  &options->selection };
+	struct destination *destination;
 	int status, program_status = -1;
 
 	if (options->dry_run)
-		return command_conclude(print_plan(&request), 0);
-	status = destination_prepare(options->recording, &request.destination);
-	if (!status)
-		status = record_program(&request, &program_status);
-	destination_free(request.destination);
+		return command_conclude(print_plan(options), 0);
+	status = recording_make(options, options->recording ?: DEFAULT_RECORDING, &destination,
+				&program_status);
+	destination_free(destination);
 	return command_conclude(status, program_status);
 }
 

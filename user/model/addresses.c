@@ -6,6 +6,7 @@ typedef VEC(struct catalog_mapping) mapping_vec;
 
 struct addresses {
 	const struct catalog *catalog;
+	struct details *details;
 	struct table histories; /* a mapping_vec in the order of time, by process and module */
 };
 
@@ -14,11 +15,12 @@ static uint64_t key_of(uint32_t process, uint32_t module)
 	return (uint64_t)process << 32 | module;
 }
 
-struct addresses *addresses_create(const struct catalog *catalog)
+struct addresses *addresses_create(const struct catalog *catalog, struct details *details)
 {
 	struct addresses *addresses = allocate(struct addresses);
 
 	addresses->catalog = catalog;
+	addresses->details = details;
 	vec_each(mapping, &catalog->mappings) {
 		uint64_t key = key_of(mapping->process, mapping->module);
 		mapping_vec *history =
@@ -46,10 +48,12 @@ uint64_t addresses_find(const struct addresses *addresses, uint32_t number, uint
 	const struct catalog_function *function = &addresses->catalog->functions.items[number];
 	const mapping_vec *history =
 		table_get(&addresses->histories, key_of(process, function->module));
+	uint64_t address =
+		function->address + details_find(addresses->details, number, DETAIL_SITE).number;
 	size_t rank;
 
 	if (!history)
-		return function->address;
+		return address;
 	rank = vec_rank(history, time);
-	return function->address + history->items[rank ? rank - 1 : 0].bias;
+	return address + history->items[rank ? rank - 1 : 0].bias;
 }

@@ -1,12 +1,12 @@
 /* Where a catalog's functions were in the memory of a process. */
 #pragma once
 
-#include "user/store/catalog.h"
+#include "user/model/details.h"
 
 struct addresses;
 
 /* The catalog must not grow afterwards. */
-struct addresses *addresses_create(const struct catalog *catalog);
+struct addresses *addresses_create(const struct catalog *catalog, struct details *details);
 void addresses_free(struct addresses *addresses);
 
 /* If no mapping is known, the result is the function's address in its file. */

@@ -1,57 +1,70 @@
 #include "user/model/filter.h"
 
-#include "user/base/text.h"
-#include "user/model/time_filter.h"
+#include "user/model/holding.h"
 
 #define UNLIMITED UINT32_MAX
+#define SWITCHING (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)
 
-enum verdict {
-	VERDICT_UNKNOWN,
-	VERDICT_NONE,
-	VERDICT_ONLY,
-	VERDICT_NEVER,
+/* From this time on, tracing is on or off. */
+struct turn {
+	uint64_t time;
+	bool is_off;
 };
 
 struct filter {
-	struct filter_spec *spec;
-	const struct catalog *catalog;
-	enum demangling demangling;
-	VEC(uint8_t) verdicts; /* by function */
+	struct rules rules;
+	const struct filter_spec *spec;
 	uint32_t depth;
 	bool reading, net;
+	bool wants_callers, holds;
+	VEC(struct turn) turns; /* in the order of time, once settled or when recording */
+	uint64_t finish;
+	bool is_settled;
 };
 
+/* What holds inside a frame. */
 struct scope {
+	uint64_t shortest;
+	uint32_t smallest;
 	uint32_t levels; /* how many are left for the frame's callees */
-	bool in_shown; /* it or a caller is shown */
+	uint32_t shown_depth; /* how many frames are shown, with this one */
+	bool selected; /* by -F, or by the lack of any */
 	bool barred; /* by -N, which no -F inside it undoes */
 	bool hidden;
+	bool is_small; /* its time counts as its caller's own, so not even a reader hears of it */
+	bool awaits_exit; /* it began with tracing off, and is recorded only if it ends with it on
+			   */
 };
 
 struct task_filter {
 	struct filter *filter;
 	VEC(struct scope) scopes; /* one for the task, and one for each open frame */
 	bool hides_switch; /* the last switch out was not wanted */
-	struct time_filter time_filter;
-	struct event_sink next;
+	struct holding holding;
 };
 
 struct filter *filter_create(struct filter_spec *spec, const struct catalog *catalog,
 			     enum demangling demangling)
 {
 	struct filter *filter = allocate(struct filter);
+	uint32_t actions = filter_spec_actions(spec);
 
+	rules_init(&filter->rules, spec, catalog, demangling);
 	filter->spec = spec;
-	filter->catalog = catalog;
-	filter->demangling = demangling;
 	filter->depth = spec->depth ?: UNLIMITED;
+	filter->wants_callers = actions & ACTION_CALLER;
+	filter->holds = spec->shortest || spec->starts_off ||
+			actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE_OFF);
+	filter->finish = UINT64_MAX;
 	return filter;
 }
 
 void filter_free(struct filter *filter)
 {
-	if (filter)
-		vec_free(&filter->verdicts);
+	if (!filter)
+		return;
+	rules_free(&filter->rules);
+	vec_free(&filter->turns);
 	free(filter);
 }
 
@@ -61,121 +74,195 @@ void filter_use_for_reading(struct filter *filter, bool net)
 	filter->net = net;
 }
 
-static bool function_matches(const struct filter *filter, uint32_t number, pattern_vec *patterns)
+struct rules *filter_rules(struct filter *filter)
 {
-	const struct catalog_function *function = &filter->catalog->functions.items[number];
-	const char *module = filter->catalog->modules.items[function->module].path;
-	char *name;
-	bool matches;
-
-	if (!patterns->count)
-		return false;
-	name = demangle(function->symbol, filter->demangling);
-	matches = patterns_match(patterns,
-				 &(struct subject){ name, function->symbol, text_file_name(module),
-						    function->library_call });
-	free(name);
-	return matches;
+	return &filter->rules;
 }
 
-static const struct pattern *first_unmatched(const pattern_vec *patterns)
+static bool is_off_at(const struct filter *filter, uint64_t time)
 {
-	vec_each(pattern, patterns)
-		if (!pattern->matched)
-			return pattern;
-	return NULL;
+	const struct turn *turn = filter->turns.count ? vec_floor(&filter->turns, time) : NULL;
+
+	return turn ? turn->is_off : filter->spec->starts_off;
 }
 
-const struct pattern *filter_find_unmatched(const struct filter *filter, pattern_vec *patterns)
+static void filter_switch(struct filter *filter, uint64_t time, uint32_t actions)
 {
-	for (size_t i = 0; i < filter->catalog->functions.count && first_unmatched(patterns); i++)
-		function_matches(filter, i, patterns);
-	return first_unmatched(patterns);
+	struct turn turn = { time, actions & ACTION_TRACE_OFF };
+	size_t at;
+
+	if (actions & ACTION_FINISH && time < filter->finish)
+		filter->finish = time;
+	/* Only a reader, who may yet learn of earlier turns, needs those that change nothing. */
+	if (!(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) ||
+	    (!filter->reading && turn.is_off == is_off_at(filter, time)))
+		return;
+	at = filter->reading ? filter->turns.count : vec_rank(&filter->turns, time);
+	vec_push(&filter->turns, turn);
+	memmove(filter->turns.items + at + 1, filter->turns.items + at,
+		(filter->turns.count - at - 1) * sizeof(turn));
+	filter->turns.items[at] = turn;
 }
 
-static enum verdict judge(const struct filter *filter, uint32_t function)
+void filter_settle_switching(struct filter *filter)
 {
-	bool only = function_matches(filter, function, &filter->spec->only);
-
-	if (function_matches(filter, function, &filter->spec->never))
-		return VERDICT_NEVER;
-	return only ? VERDICT_ONLY : VERDICT_NONE;
+	vec_sort_by_key(&filter->turns);
+	filter->is_settled = true;
 }
 
-static enum verdict verdict_on(struct filter *filter, uint32_t function)
+static bool wants_switch(const struct filter_spec *spec, enum switch_manner manner)
 {
-	while (filter->verdicts.count <= function)
-		vec_push(&filter->verdicts, VERDICT_UNKNOWN);
-	if (filter->verdicts.items[function] == VERDICT_UNKNOWN)
-		filter->verdicts.items[function] = judge(filter, function);
-	return filter->verdicts.items[function];
-}
-
-static struct scope scope_of_call(struct filter *filter, struct scope caller, uint32_t number)
-{
-	const struct catalog_function *function = &filter->catalog->functions.items[number];
-	enum verdict verdict = caller.barred ? VERDICT_NEVER : verdict_on(filter, number);
-	uint32_t levels = verdict == VERDICT_ONLY ? filter->depth : caller.levels;
-	bool hidden = function->is_wait ? !caller.in_shown :
-					  filter->spec->no_library_calls && function->library_call;
-
-	if (verdict == VERDICT_NEVER || !levels)
-		return (struct scope){ .barred = verdict == VERDICT_NEVER,
-				       .hidden = true,
-				       .in_shown = caller.in_shown };
-	if (function->size < filter->spec->smallest && !function->is_wait &&
-	    (filter->reading || !function->library_call))
-		return (struct scope){ .levels = levels,
-				       .hidden = true,
-				       .in_shown = caller.in_shown };
-	return (struct scope){
-		.levels = levels == UNLIMITED ? levels : levels - 1,
-		.hidden = hidden,
-		.in_shown = caller.in_shown || !hidden,
-	};
-}
-
-bool filter_wants_switch(const struct filter *filter, enum switch_manner manner)
-{
-	const struct filter_spec *spec = filter->spec;
-
 	return !spec->no_events && !spec->no_schedule &&
 	       !(spec->no_preemption && manner == SWITCH_PREEMPTED);
+}
+
+/* The second of the waits is the pre-emption. */
+static bool is_unwanted(const struct filter *filter, const struct scope *caller, uint32_t number)
+{
+	const struct catalog *catalog = filter->rules.catalog;
+	const struct catalog_function *function = &catalog->functions.items[number];
+
+	if (filter->spec->deepest && caller->shown_depth >= filter->spec->deepest &&
+	    !function->is_wait)
+		return true;
+	if (function->is_wait)
+		return (!caller->shown_depth && !filter->spec->all_events) ||
+		       !wants_switch(
+			       filter->spec,
+			       number - catalog->modules.items[function->module].first_function);
+	return filter->spec->no_library_calls && function->library_call;
+}
+
+/* As in uftrace, a library call is too small only when reading, where it has its stub's size. */
+static bool is_too_small(const struct filter *filter, uint32_t number, uint32_t smallest)
+{
+	const struct catalog_function *function = &filter->rules.catalog->functions.items[number];
+
+	return function->size < smallest && !function->is_wait &&
+	       (filter->reading || !function->library_call);
+}
+
+/* Turns a copy of the caller's scope into that of the call. */
+static void narrow(struct filter *filter, struct scope *scope, const struct event *entry,
+		   const struct trigger *trigger)
+{
+	scope->hidden = true;
+	scope->is_small = scope->awaits_exit = false;
+	scope->barred |= (bool)(trigger->actions & ACTION_NOTRACE);
+	if (trigger->actions & ACTION_TIME)
+		scope->shortest = trigger->time;
+	if (trigger->actions & ACTION_FILTER) {
+		scope->selected = true;
+		scope->levels = filter->depth;
+	}
+	if (scope->barred || !scope->selected) {
+		scope->levels = 0;
+		return;
+	}
+	if (trigger->actions & ACTION_DEPTH)
+		scope->levels = trigger->depth;
+	if (trigger->actions & ACTION_SIZE)
+		scope->smallest = trigger->size;
+	if (trigger->actions & SWITCHING && !filter->is_settled && entry->manner == ENTRY_CALLED)
+		filter_switch(filter, entry->time, trigger->actions);
+	scope->is_small = is_too_small(filter, entry->function, scope->smallest);
+	if (!scope->levels || trigger->actions & ACTION_HIDE || scope->is_small)
+		return;
+	scope->levels -= scope->levels != UNLIMITED;
+	scope->hidden = is_unwanted(filter, scope, entry->function);
+	scope->shown_depth += !scope->hidden;
+}
+
+static void pass(struct task_filter *task, const struct event *event)
+{
+	if (!event->hidden || task->filter->reading || !event_is_frame(event))
+		task->holding.output.put(task->holding.output.context, event);
+}
+
+static void enter(struct task_filter *task, struct event *entry)
+{
+	struct filter *filter = task->filter;
+	struct trigger trigger = rules_for_call(&filter->rules, entry);
+	bool is_eligible = !filter->wants_callers || trigger.actions & ACTION_CALLER;
+	bool is_certain = trigger.actions & ACTION_TRACE || entry->manner == ENTRY_INHERITED;
+	struct scope *scope;
+
+	vec_push(&task->scopes, *vec_last(&task->scopes));
+	scope = vec_last(&task->scopes);
+	narrow(filter, scope, entry, &trigger);
+	entry->hidden = scope->hidden;
+	if (scope->is_small)
+		return;
+	if (!filter->holds) {
+		pass(task, entry);
+		return;
+	}
+	if (entry->manner == ENTRY_CALLED && is_off_at(filter, entry->time)) {
+		entry->manner = ENTRY_UNSHOWN;
+		scope->awaits_exit = is_eligible && !filter->reading;
+		is_eligible &= filter->reading;
+		is_certain = false;
+	}
+	holding_enter(&task->holding, entry, scope->shortest, is_eligible, is_certain);
+}
+
+static void leave(struct task_filter *task, struct event *exit)
+{
+	const struct scope *scope = &task->scopes.items[--task->scopes.count];
+	bool is_off;
+
+	exit->hidden = scope->hidden;
+	if (scope->is_small)
+		return;
+	if (!task->filter->holds) {
+		pass(task, exit);
+		return;
+	}
+	is_off = is_off_at(task->filter, exit->time);
+	if (is_off && exit->manner == EXIT_RETURNED)
+		exit->manner = EXIT_UNSHOWN;
+	holding_leave(&task->holding, exit, scope->awaits_exit && !is_off);
 }
 
 /* As in uftrace, filters on functions apply to events when reading, but not when recording. */
 static bool hides_note(const struct task_filter *task, const struct event *note)
 {
-	if (note->kind != EVENT_TASK_NAME && note->kind != EVENT_TASK_EXIT)
+	const struct filter *filter = task->filter;
+
+	if (note->kind != EVENT_TASK_NAME && note->kind != EVENT_TASK_EXIT &&
+	    note->kind != EVENT_REMARK)
 		return false;
-	return note->hidden || task->filter->spec->no_events ||
-	       (task->filter->reading && !vec_last(&task->scopes)->levels);
+	return note->hidden || filter->spec->no_events || is_off_at(filter, note->time) ||
+	       (filter->reading && !vec_last(&task->scopes)->levels);
+}
+
+static void take_note(struct task_filter *task, struct event *note)
+{
+	if (note->kind == EVENT_SWITCH_OUT)
+		task->hides_switch = !wants_switch(task->filter->spec, note->manner) ||
+				     is_off_at(task->filter, note->time);
+	if (event_is_switch(note) && task->hides_switch)
+		return;
+	note->hidden = hides_note(task, note);
+	if (task->filter->holds)
+		holding_note(&task->holding, note, vec_last(&task->scopes)->shortest);
+	else
+		pass(task, note);
 }
 
 static void put_event(void *context, const struct event *given)
 {
 	struct task_filter *task = context;
 	struct event event = *given;
-	bool is_frame = event.kind == EVENT_ENTRY || event.kind == EVENT_EXIT;
 
-	if (event.kind == EVENT_ENTRY) {
-		vec_push(&task->scopes,
-			 scope_of_call(task->filter, *vec_last(&task->scopes), event.function));
-		event.hidden = vec_last(&task->scopes)->hidden;
-	} else if (event.kind == EVENT_EXIT) {
-		if (task->scopes.count == 1)
-			return;
-		event.hidden = task->scopes.items[--task->scopes.count].hidden;
-	} else if (event_is_switch(&event)) {
-		if (event.kind == EVENT_SWITCH_OUT)
-			task->hides_switch = !filter_wants_switch(task->filter, event.manner);
-		if (task->hides_switch)
-			return;
-	} else {
-		event.hidden = hides_note(task, &event);
-	}
-	if (!is_frame || !event.hidden || task->filter->reading)
-		task->next.put(task->next.context, &event);
+	if (event.time > task->filter->finish)
+		return;
+	if (event.kind == EVENT_ENTRY)
+		enter(task, &event);
+	else if (event.kind != EVENT_EXIT)
+		take_note(task, &event);
+	else if (task->scopes.count > 1)
+		leave(task, &event);
 }
 
 struct task_filter *filter_begin_task(struct filter *filter, struct event_sink output)
@@ -184,11 +271,11 @@ struct task_filter *filter_begin_task(struct filter *filter, struct event_sink o
 	const struct filter_spec *spec = filter->spec;
 
 	task->filter = filter;
-	vec_push(&task->scopes, (struct scope){ .levels = spec->only.count ? 0 : filter->depth });
-	task->time_filter = (struct time_filter){ spec->shortest, filter->net, output };
-	task->next = output;
-	if (spec->shortest)
-		task->next = (struct event_sink){ time_filter_put, &task->time_filter };
+	vec_push(&task->scopes, { .shortest = spec->shortest,
+				  .smallest = spec->smallest,
+				  .levels = spec->only.count ? 0 : filter->depth,
+				  .selected = !spec->only.count });
+	task->holding = (struct holding){ output, filter->net, !filter->reading };
 	return task;
 }
 
@@ -196,20 +283,27 @@ struct event_sink task_filter_sink(struct task_filter *task)
 {
 	const struct filter_spec *spec = task->filter->spec;
 
-	if (spec->only.count || spec->never.count || spec->depth || spec->no_library_calls ||
-	    spec->no_events || spec->smallest || spec->no_schedule || spec->no_preemption)
+	if (task->filter->holds || spec->only.count || spec->never.count || spec->triggered.count ||
+	    spec->locations.count || spec->depth || spec->deepest || spec->smallest ||
+	    spec->no_library_calls || spec->no_events || spec->no_schedule || spec->no_preemption)
 		return (struct event_sink){ put_event, task };
-	return task->next;
+	return task->holding.output;
 }
 
 void task_filter_advance(struct task_filter *task, uint64_t now)
 {
-	time_filter_advance(&task->time_filter, now);
+	holding_advance(&task->holding, now);
 }
 
+/* The frames that began with tracing off and are still open have nothing to show. */
 void task_filter_end(struct task_filter *task)
 {
-	time_filter_end(&task->time_filter);
+	while (vec_last(&task->scopes)->awaits_exit &&
+	       task->holding.released < task->holding.frames.count) {
+		task->scopes.count--;
+		holding_leave(&task->holding, &(struct event){ .kind = EVENT_EXIT }, false);
+	}
+	holding_end(&task->holding);
 	vec_free(&task->scopes);
 	free(task);
 }

@@ -1,13 +1,10 @@
 /*
- * Applies -F, -N, -D, -t, --no-libcall and --no-event to events, when recording and when reading.
- * Marks of loss always pass. So do a task's renaming and exit, though perhaps as hidden events.
+ * Applies the filters and triggers to events, when recording and when reading. Marks of loss always
+ * pass. So do a task's renaming and exit, though perhaps as hidden events.
  */
 #pragma once
 
-#include "user/spec/filter_spec.h"
-#include "user/store/catalog.h"
-#include "user/store/event.h"
-#include "user/symbols/demangle.h"
+#include "user/model/rules.h"
 
 struct filter;
 struct task_filter;
@@ -18,16 +15,20 @@ struct filter *filter_create(struct filter_spec *spec, const struct catalog *cat
 void filter_free(struct filter *filter);
 
 /*
- * Sets a new filter up for reading. Frames that anything but -t rejects then come out as hidden
- * events, since self times and the remaining stack depend on them. With `net`, -t leaves the
+ * Sets a new filter up for reading. Frames that anything but -t and -C rejects then come out as
+ * hidden events, since self times and the remaining stack depend on them. With `net`, -t leaves the
  * overhead out of a duration; a task's time minus its overhead must then never run backwards.
  */
 void filter_use_for_reading(struct filter *filter, bool net);
 
-/* The first of the patterns that matches no function in the catalog, or NULL. */
-const struct pattern *filter_find_unmatched(const struct filter *filter, pattern_vec *patterns);
+struct rules *filter_rules(struct filter *filter);
 
-bool filter_wants_switch(const struct filter *filter, enum switch_manner manner);
+/*
+ * trace_on, trace_off and finish act on all tasks, from the time of their call. A task sees those
+ * of the others only if it is filtered after them. To be exact, filter all tasks once and then call
+ * this, after which the filter keeps to the calls that it has seen.
+ */
+void filter_settle_switching(struct filter *filter);
 
 /* The events put into a task's sink come out at `output`, those that pass, and in order. */
 struct task_filter *filter_begin_task(struct filter *filter, struct event_sink output);

@@ -5,6 +5,7 @@
 void function_names_init(struct function_names *names, const struct catalog *catalog,
 			 enum demangling demangling)
 {
+	names->firsts = (struct text_set){ 0 };
 	names->catalog = catalog;
 	names->demangling = demangling;
 	names->count = catalog->functions.count;
@@ -16,18 +17,16 @@ void function_names_free(struct function_names *names)
 	for (size_t i = 0; i < names->count; i++)
 		free(names->names[i].text);
 	free(names->names);
+	text_set_free(&names->firsts);
 }
 
-const struct function_name *function_names_get(struct function_names *names, uint32_t function)
+void function_names_fill(struct function_names *names, uint32_t function)
 {
 	struct function_name *name = &names->names[function];
+	const char *symbol = names->catalog->functions.items[function].symbol;
 
-	if (!name->text) {
-		const char *symbol = names->catalog->functions.items[function].symbol;
-
-		/* Rust's escapes can spell control characters with printable ones. */
-		name->text = text_make_printable(demangle(symbol, names->demangling));
-		name->length = strlen(name->text);
-	}
-	return name;
+	/* Rust's escapes can spell control characters with printable ones. */
+	name->text = text_make_printable(demangle(symbol, names->demangling));
+	name->length = strlen(name->text);
+	name->first = text_set_add(&names->firsts, name->text, function);
 }

@@ -7,6 +7,7 @@
 struct function_name {
 	char *text; /* printable */
 	size_t length;
+	uint32_t first; /* the function that was first asked for under this name */
 };
 
 struct function_names {
@@ -14,6 +15,7 @@ struct function_names {
 	enum demangling demangling;
 	struct function_name *names;
 	size_t count;
+	struct text_set firsts;
 };
 
 /* The catalog must not grow afterwards. */
@@ -21,4 +23,13 @@ void function_names_init(struct function_names *names, const struct catalog *cat
 			 enum demangling demangling);
 void function_names_free(struct function_names *names);
 
-const struct function_name *function_names_get(struct function_names *names, uint32_t function);
+/* The slow path of function_names_get(). */
+void function_names_fill(struct function_names *names, uint32_t function);
+
+static inline const struct function_name *function_names_get(struct function_names *names,
+							     uint32_t function)
+{
+	if (!names->names[function].text)
+		function_names_fill(names, function);
+	return &names->names[function];
+}

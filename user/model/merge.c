@@ -1,5 +1,8 @@
 #include "user/model/merge.h"
 
+#include "user/model/task_stream.h"
+#include "user/store/values.h"
+
 struct source {
 	uint64_t time; /* of the next event, or a lower bound while there is none in the queue */
 	uint32_t task;
@@ -7,6 +10,8 @@ struct source {
 	struct task_stream *stream;
 	event_vec queue;
 	size_t next;
+	bool has_values;
+	struct event end;
 };
 
 struct merge {
@@ -41,14 +46,25 @@ struct merge *merge_create(struct trace *trace)
 
 	merge->trace = trace;
 	merge->sources = allocate_array(struct source, count);
-	for (uint32_t task = 0; task < count; task++) {
+	vec_each(number, &trace->tasks) {
+		uint32_t task = *number;
+
 		merge->sources[task].task = task;
 		merge->sources[task].time = reader_task_start(trace->reader, task);
 		vec_push(&merge->heap, &merge->sources[task]);
 	}
-	for (size_t i = count / 2; i--;)
+	for (size_t i = merge->heap.count / 2; i--;)
 		sift_down(merge, i);
 	return merge;
+}
+
+static void empty_queue(struct source *source)
+{
+	if (source->has_values)
+		vec_each(event, &source->queue)
+			event_free_values(event);
+	source->has_values = false;
+	source->queue.count = source->next = 0;
 }
 
 void merge_free(struct merge *merge)
@@ -56,6 +72,7 @@ void merge_free(struct merge *merge)
 	vec_each(source, &merge->heap) {
 		if ((*source)->stream)
 			task_stream_end((*source)->stream);
+		empty_queue(*source);
 		vec_free(&(*source)->queue);
 	}
 	vec_free(&merge->heap);
@@ -68,24 +85,46 @@ static void enqueue(void *context, const struct event *event)
 	struct source *source = context;
 
 	vec_push(&source->queue, *event);
+	if (event->value) {
+		event_keep_values(vec_last(&source->queue));
+		source->has_values = true;
+	}
 }
 
 static void refill(struct merge *merge, struct source *source)
 {
 	if (!source->begun)
-		source->stream = trace_begin_task(merge->trace, source->task,
-						  (struct event_sink){ enqueue, source });
+		source->stream = task_stream_begin(merge->trace, source->task,
+						   (struct event_sink){ enqueue, source });
 	source->begun = true;
-	source->queue.count = source->next = 0;
+	empty_queue(source);
 	while (source->stream && !source->queue.count) {
 		if (!task_stream_step(source->stream)) {
-			task_stream_end(source->stream);
+			source->end = task_stream_end(source->stream);
 			source->stream = NULL;
 		}
 	}
 }
 
-const struct event *merge_next(struct merge *merge, uint32_t *task)
+/* How many of the first source's queued events precede those of all other sources. */
+static size_t count_leading(const struct merge *merge)
+{
+	struct source *const *heap = merge->heap.items, *rival;
+	struct source first = *heap[0];
+	size_t end = first.next + 1;
+
+	if (merge->heap.count == 1)
+		return first.queue.count - first.next;
+	rival = merge->heap.count > 2 && precedes(heap[2], heap[1]) ? heap[2] : heap[1];
+	for (; end < first.queue.count; end++) {
+		first.time = first.queue.items[end].time;
+		if (!precedes(&first, rival))
+			break;
+	}
+	return end - first.next;
+}
+
+size_t merge_next(struct merge *merge, const struct event **events, uint32_t *task)
 {
 	while (merge->heap.count) {
 		struct source *source = merge->heap.items[0];
@@ -101,9 +140,18 @@ const struct event *merge_next(struct merge *merge, uint32_t *task)
 		if (merge->heap.count)
 			sift_down(merge, 0);
 		if (source->queue.count && merge->heap.items[0] == source) {
+			size_t count = count_leading(merge);
+
 			*task = source->task;
-			return &source->queue.items[source->next++];
+			*events = &source->queue.items[source->next];
+			source->next += count;
+			return count;
 		}
 	}
-	return NULL;
+	return 0;
+}
+
+const struct event *merge_end_of(const struct merge *merge, uint32_t task)
+{
+	return &merge->sources[task].end;
 }

@@ -10,5 +10,8 @@ struct merge;
 struct merge *merge_create(struct trace *trace);
 void merge_free(struct merge *merge);
 
-/* The next event, valid until the next call, and its task's number; NULL after the last. */
-const struct event *merge_next(struct merge *merge, uint32_t *task);
+/* Gives the next events of one task, valid until the next call, and returns how many; 0 at last. */
+size_t merge_next(struct merge *merge, const struct event **events, uint32_t *task);
+
+/* After the last event: what task_stream_end() returned. */
+const struct event *merge_end_of(const struct merge *merge, uint32_t task);

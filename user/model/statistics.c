@@ -1,102 +1,103 @@
 #include "user/model/statistics.h"
 
-#include "user/model/net_clock.h"
-
-#define NO_ROW UINT32_MAX
-
-struct frame {
-	uint64_t start, in_callees;
-	uint32_t row; /* NO_ROW if it is hidden */
-	uint8_t manner;
-};
+#include "user/model/frames.h"
+#include "user/model/task_stream.h"
 
 struct gatherer {
 	struct statistics *statistics;
 	struct trace *trace;
+	bool net;
 	uint32_t *rows; /* by function: its row plus one, or 0 if it has not been met */
-	struct text_set rows_by_name;
-	VEC(struct frame) frames;
+	timed_stack frames;
 	size_t shown_depth;
 	struct event outermost;
+	struct task_statistics task;
 };
 
-static uint32_t find_row(struct gatherer *gatherer, uint32_t function)
+static __attribute__((noinline)) void find_row(struct gatherer *gatherer, uint32_t function)
 {
 	struct statistics *statistics = gatherer->statistics;
-	struct function_statistics fresh = {
-		.name = function_names_get(&gatherer->trace->names, function)->text,
-		.size = gatherer->trace->catalog->functions.items[function].size,
-	};
-	uint32_t row =
-		text_set_add(&gatherer->rows_by_name, fresh.name, statistics->functions.count);
+	const struct function_name *name = function_names_get(&gatherer->trace->names, function);
 
-	if (row == statistics->functions.count)
-		vec_push(&statistics->functions, fresh);
-	return row;
+	if (!gatherer->rows[name->first]) {
+		vec_push(&statistics->functions, { name->text, function });
+		gatherer->rows[name->first] = statistics->functions.count;
+	}
+	gatherer->rows[function] = gatherer->rows[name->first];
 }
 
 static void enter(struct gatherer *gatherer, const struct event *entry)
 {
-	struct frame frame = { .start = event_clock(entry, gatherer->trace->net),
-			       .row = NO_ROW,
-			       .manner = entry->manner };
+	struct timed_frame *frame = frames_enter(&gatherer->frames, entry, gatherer->net);
 
-	if (!entry->hidden) {
-		if (!gatherer->rows[entry->function])
-			gatherer->rows[entry->function] = find_row(gatherer, entry->function) + 1;
-		frame.row = gatherer->rows[entry->function] - 1;
-		gatherer->statistics->functions.items[frame.row].open_frames++;
-		if (!gatherer->shown_depth++)
-			gatherer->outermost = *entry;
+	if (entry->hidden)
+		return;
+	if (!gatherer->rows[entry->function])
+		find_row(gatherer, entry->function);
+	frame->owner = gatherer->rows[entry->function] - 1;
+	gatherer->statistics->functions.items[frame->owner].open_frames++;
+	if (!gatherer->shown_depth++) {
+		gatherer->outermost = *entry;
+		gatherer->task.first = gatherer->task.first ?: frame->start;
 	}
-	vec_push(&gatherer->frames, frame);
 }
 
-static void widen_range(struct time_summary *summary, uint64_t time, bool is_first)
+static inline void add_whole_call(struct time_summary *summary, uint64_t time, bool is_first,
+				  bool wants_spread)
 {
-	if (is_first || time < summary->least)
-		summary->least = time;
-	if (time > summary->most)
-		summary->most = time;
+	summary->least = is_first || time < summary->least ? time : summary->least;
+	summary->most = time > summary->most ? time : summary->most;
+	if (!wants_spread)
+		return;
+	if (is_first)
+		summary->spread = allocate(struct distribution);
+	distribution_add(summary->spread, time);
 }
 
-static void account(struct function_statistics *row, const struct frame *frame, uint64_t total,
-		    enum exit_manner manner)
+static inline void account(struct gatherer *gatherer, struct function_statistics *row,
+			   const struct timed_frame *frame, uint64_t total, enum exit_manner manner)
 {
 	uint64_t self = total - frame->in_callees;
+	bool wants_spread = gatherer->statistics->wants_spread;
 
+	row->frames++;
 	row->self.sum += self;
-	if (!--row->open_frames)
-		row->total.sum += total;
-	if (frame->manner == ENTRY_INHERITED)
+	row->total.sum += row->open_frames ? 0 : total;
+	gatherer->task.in_functions += self;
+	if (frame->manner == ENTRY_INHERITED || frame->manner == ENTRY_CLIPPED)
 		return;
 	row->total.sum_of_calls += total;
 	row->self.sum_of_calls += self;
 	if (frame->manner == ENTRY_RESUMED)
 		return;
 	row->calls++;
+	gatherer->task.calls++;
 	if (manner == EXIT_SUSPENDED)
 		return;
-	widen_range(&row->total, total, !row->whole_calls);
-	widen_range(&row->self, self, !row->whole_calls);
+	add_whole_call(&row->total, total, !row->whole_calls, wants_spread);
+	add_whole_call(&row->self, self, !row->whole_calls, wants_spread);
 	row->whole_calls++;
 }
 
-static void leave(struct gatherer *gatherer, const struct event *exit)
+static inline void leave(struct gatherer *gatherer, const struct event *exit)
 {
 	struct statistics *statistics = gatherer->statistics;
-	const struct frame *frame = &gatherer->frames.items[--gatherer->frames.count];
-	uint64_t total = event_clock(exit, gatherer->trace->net) - frame->start;
+	uint64_t total;
+	const struct timed_frame *frame =
+		frames_leave(&gatherer->frames, exit, gatherer->net, &total);
+	struct function_statistics *row;
 
-	if (gatherer->frames.count)
-		vec_last(&gatherer->frames)->in_callees += total;
-	if (frame->row == NO_ROW)
+	if (frame->hidden)
 		return;
-	account(&statistics->functions.items[frame->row], frame, total, exit->manner);
+	row = &statistics->functions.items[frame->owner];
+	row->open_frames--;
+	if (!frame_is_unshown(frame, exit))
+		account(gatherer, row, frame, total, exit->manner);
 	statistics->unobserved_ends += exit->manner == EXIT_UNOBSERVED;
 	if (!--gatherer->shown_depth) {
 		statistics->time += exit->time - gatherer->outermost.time;
 		statistics->overhead += exit->overhead - gatherer->outermost.overhead;
+		gatherer->task.last = frame->start + total;
 	}
 }
 
@@ -108,19 +109,26 @@ static void put_event(void *context, const struct event *event)
 		leave(context, event);
 }
 
+static uint64_t time_in(const struct gatherer *gatherer, uint32_t function)
+{
+	uint32_t row = gatherer->rows[function];
+
+	return row ? gatherer->statistics->functions.items[row - 1].self.sum : 0;
+}
+
 static void gather_task(struct gatherer *gatherer, uint32_t task)
 {
-	struct task_stream *stream =
-		trace_begin_task(gatherer->trace, task, (struct event_sink){ put_event, gatherer });
+	uint32_t wait = gatherer->trace->first_wait;
+	uint64_t waiting = time_in(gatherer, wait), preempted = time_in(gatherer, wait + 1);
 	struct event end;
 
-	while (task_stream_step(stream))
-		continue;
-	end = *task_stream_last(stream);
-	end.manner = EXIT_RETURNED;
-	task_stream_end(stream);
+	gatherer->task = (struct task_statistics){ task };
+	end = task_stream_run(gatherer->trace, task, (struct event_sink){ put_event, gatherer });
 	while (gatherer->frames.count)
-		leave(gatherer, &end);
+		put_event(gatherer, &end);
+	gatherer->task.waiting = time_in(gatherer, wait) - waiting;
+	gatherer->task.preempted = time_in(gatherer, wait + 1) - preempted;
+	vec_push(&gatherer->statistics->tasks, gatherer->task);
 }
 
 void statistics_gather(struct statistics *statistics, struct trace *trace)
@@ -128,17 +136,29 @@ void statistics_gather(struct statistics *statistics, struct trace *trace)
 	struct gatherer gatherer = {
 		.statistics = statistics,
 		.trace = trace,
+		.net = trace->net,
 		.rows = allocate_array(uint32_t, trace->catalog->functions.count),
 	};
 
-	for (uint32_t task = 0; task < trace->catalog->tasks.count; task++)
-		gather_task(&gatherer, task);
-	text_set_free(&gatherer.rows_by_name);
+	vec_each(task, &trace->tasks)
+		gather_task(&gatherer, *task);
+	for (size_t i = statistics->functions.count; i--;)
+		if (!statistics->functions.items[i].frames)
+			vec_remove(&statistics->functions, &statistics->functions.items[i]);
 	vec_free(&gatherer.frames);
 	free(gatherer.rows);
 }
 
 void statistics_free(struct statistics *statistics)
 {
+	vec_each(function, &statistics->functions) {
+		if (!function->total.spread)
+			continue;
+		distribution_free(function->total.spread);
+		distribution_free(function->self.spread);
+		free(function->total.spread);
+		free(function->self.spread);
+	}
 	vec_free(&statistics->functions);
+	vec_free(&statistics->tasks);
 }

@@ -1,29 +1,41 @@
-/* Calls and times by function, over all of a trace's tasks. */
+/* Calls and times by function and by task. */
 #pragma once
 
+#include "user/model/distribution.h"
 #include "user/model/trace.h"
 
 struct time_summary {
 	uint64_t sum; /* no stretch of time counts twice, however the function recurses */
 	uint64_t sum_of_calls; /* for the mean; an inherited frame belongs to no call */
 	uint64_t least, most; /* of the calls that ran in one piece */
+	struct distribution *spread; /* of those too; NULL if there is none, or it is not wanted */
 };
 
 /* Functions that are shown under the same name share one of these. */
 struct function_statistics {
 	const char *name; /* the trace's */
-	uint32_t size;
+	uint32_t function; /* the first of them */
 	uint32_t open_frames; /* while gathering */
-	uint64_t calls, whole_calls;
+	uint64_t frames, calls, whole_calls;
 	struct time_summary total, self;
 };
 
+struct task_statistics {
+	uint32_t task;
+	uint64_t calls;
+	uint64_t in_functions; /* the sum of the self times, with the waits */
+	uint64_t waiting, preempted;
+	uint64_t first, last; /* the clock at the start and the end of its frames */
+};
+
 struct statistics {
+	bool wants_spread; /* set by the caller */
 	VEC(struct function_statistics) functions; /* those that had a frame to show */
+	VEC(struct task_statistics) tasks; /* all that were asked for */
 	uint64_t unobserved_ends; /* of frames, whose times are therefore lower bounds */
 	uint64_t time, overhead; /* in the outermost frames; `time` includes the overhead */
 };
 
-/* Fills zeroed statistics. A frame that never ends lasts until its task's last event. */
+/* Fills empty statistics. A frame that never ends lasts until its task's last event. */
 void statistics_gather(struct statistics *statistics, struct trace *trace);
 void statistics_free(struct statistics *statistics);

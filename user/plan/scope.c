@@ -147,7 +147,7 @@ static void offer_to_starts(struct scope *scope)
 			planned(planner, i)->decides = true;
 			offer(scope, i, scope->depth, ENTRY_OWN);
 		} else if (!filter->only.count && i < planner->module->own_count &&
-			   ((!filter->depth && !filter->never.count) ||
+			   ((scope->depth == UNLIMITED && !filter->never.count) ||
 			    planner->module->functions.items[i].address ==
 				    planner->module->entry_point)) {
 			offer(scope, i, scope->depth, ENTRY_OWN);
@@ -186,7 +186,7 @@ void scope_choose(struct planner *planner)
 	const struct filter_spec *filter = planner->selection->filter;
 	struct scope scope = {
 		.planner = planner,
-		.depth = filter->depth ?: UNLIMITED,
+		.depth = filter_spec_reach(filter) ?: UNLIMITED,
 		.verdicts = allocate_array(uint8_t, count),
 		.levels = allocate_array(uint32_t, count),
 		.selects_all = true,
@@ -211,7 +211,7 @@ void scope_choose(struct planner *planner)
 		if (function->reports_itself || function->problem)
 			function->entry = ENTRY_NONE;
 	}
-	planner->pruned = filter->only.count || filter->never.count || filter->depth;
+	planner->pruned = filter->only.count || filter->never.count || scope.depth != UNLIMITED;
 	planner->plan->covers_module = scope.selects_all && !planner->pruned;
 	vec_free(&scope.pending);
 	free(scope.verdicts);

@@ -5,11 +5,135 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/base/text.h"
+
+static int add_pattern(const struct filter_spec *spec, pattern_vec *patterns, const char *text,
+		       struct condition condition)
+{
+	int status = patterns_add_as(patterns, text, false, spec->matching);
+
+	if (!status)
+		vec_last(patterns)->condition = condition;
+	return status;
+}
+
+int filter_spec_add(struct filter_spec *spec, const char *text, uint32_t actions)
+{
+	struct trigger trigger = { actions };
+	struct condition condition = { 0 };
+	char *pattern;
+	int status = trigger_parse(text, &trigger, &condition, &pattern);
+
+	if (!status && !trigger.actions)
+		status = fail(EINVAL,
+			      "the trigger '%s' has no known action; write FUNCTION@ACTION, "
+			      "with an action that `uktrace --help` lists",
+			      text);
+	if (!status && trigger.actions & (ACTION_FILTER | ACTION_NOTRACE))
+		status = add_pattern(spec,
+				     trigger.actions & ACTION_NOTRACE ? &spec->never : &spec->only,
+				     pattern, condition);
+	trigger.actions &= ~(ACTION_FILTER | ACTION_NOTRACE);
+	if (!status && trigger.actions)
+		status = add_pattern(spec, &spec->triggered, pattern, condition);
+	if (!status && trigger.actions)
+		vec_push(&spec->triggers, trigger);
+	free(pattern);
+	return status;
+}
+
+int filter_spec_add_location(struct filter_spec *spec, const char *text)
+{
+	const char *at = strchrnul(text, '@');
+	char *path;
+	int status;
+
+	if (at == text || (*at && strcmp(at, "@hide") != 0))
+		return fail(EINVAL, "bad location '%s': write FILE or FILE@hide", text);
+	path = text_copy_part(text, at - text);
+	status = patterns_add_as(&spec->locations, path, *at, spec->matching);
+	free(path);
+	return status;
+}
 
 void filter_spec_free(struct filter_spec *spec)
 {
 	patterns_free(&spec->only);
 	patterns_free(&spec->never);
+	patterns_free(&spec->triggered);
+	patterns_free(&spec->locations);
+	vec_free(&spec->triggers);
+}
+
+uint32_t filter_spec_actions(const struct filter_spec *spec)
+{
+	uint32_t actions = 0;
+
+	vec_each(trigger, &spec->triggers)
+		actions |= trigger->actions;
+	return actions;
+}
+
+bool filter_spec_has_conditions(const struct filter_spec *spec)
+{
+	const pattern_vec *lists[] = { &spec->only, &spec->never, &spec->triggered };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		vec_each(pattern, lists[i])
+			if (pattern->condition.index)
+				return true;
+	return false;
+}
+
+/* A trigger fires at any depth, and a function that is hidden takes up no level. */
+uint32_t filter_spec_reach(const struct filter_spec *spec)
+{
+	return filter_spec_actions(spec) & ~DISPLAY_ACTIONS || spec->locations.count ? 0 :
+										       spec->depth;
+}
+
+const char *parse_timestamp(const char *text, uint64_t *nanoseconds)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	if (!digits || digits > 10)
+		return NULL;
+	*nanoseconds = strtoull(text, NULL, 10) * SECOND;
+	text += digits;
+	if (*text != '.')
+		return text;
+	for (uint64_t unit = SECOND / 10; *++text >= '0' && *text <= '9'; unit /= 10)
+		*nanoseconds += (*text - '0') * unit;
+	return text;
+}
+
+static bool parse_moment(const char *text, struct moment *moment)
+{
+	const char *unit = parse_timestamp(text, &moment->time);
+
+	moment->is_given = *text;
+	moment->is_elapsed = *text && (!unit || *unit);
+	return !moment->is_elapsed || !parse_duration(text, &moment->time);
+}
+
+int parse_time_range(const char *text, struct time_range *range)
+{
+	char *start = text_copy(text), *stop = start;
+	bool is_good;
+
+	strsep(&stop, "~");
+	is_good = stop && parse_moment(start, &range->start) && parse_moment(stop, &range->stop);
+	free(start);
+	if (!is_good)
+		return fail(EINVAL,
+			    "bad time range '%s': write START~STOP, START~ or ~STOP, with "
+			    "timestamps in seconds or elapsed times such as 40us",
+			    text);
+	if (range->start.is_given && range->stop.is_given &&
+	    range->start.is_elapsed == range->stop.is_elapsed &&
+	    range->start.time > range->stop.time)
+		return fail(EINVAL, "bad time range '%s': it stops before it starts", text);
+	return 0;
 }
 
 int parse_size(const char *text, uint32_t *size)

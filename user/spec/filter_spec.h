@@ -2,10 +2,17 @@
 #pragma once
 
 #include "user/spec/pattern.h"
+#include "user/spec/trigger.h"
 
 struct filter_spec {
 	pattern_vec only; /* -F: these, and what they call */
 	pattern_vec never; /* -N: not these, nor what they call */
+	pattern_vec triggered; /* -T, -C and -H */
+	VEC(struct trigger) triggers; /* one for each of those patterns */
+	pattern_vec locations; /* -L; negative with @hide */
+	enum matching matching; /* of the patterns that are added from now on */
+	uint32_t deepest; /* --max-stack: levels, counted from the top; 0 for no limit */
+	bool starts_off; /* --trace=off */
 	uint32_t depth; /* -D: levels, counted from each -F match; 0 for no limit */
 	uint64_t shortest; /* -t, in nanoseconds */
 	uint32_t smallest; /* -Z: functions of fewer bytes are left out */
@@ -13,9 +20,38 @@ struct filter_spec {
 	bool no_preemption; /* --no-sched-preempt */
 	bool no_library_calls;
 	bool no_events;
+	bool all_events; /* --event-full: also those outside of functions */
 };
 
+/* A moment: on the recording's clock, or counted from its first event. */
+struct moment {
+	uint64_t time;
+	bool is_given, is_elapsed;
+};
+
+struct time_range {
+	struct moment start, stop;
+};
+
+/* Adds a trigger as -T takes it, with `actions` besides those that it names. */
+int filter_spec_add(struct filter_spec *spec, const char *text, uint32_t actions);
+
+/* Adds FILE or FILE@hide. */
+int filter_spec_add_location(struct filter_spec *spec, const char *text);
 void filter_spec_free(struct filter_spec *spec);
+
+/* The actions of all triggers together, without those of `only` and `never`. */
+uint32_t filter_spec_actions(const struct filter_spec *spec);
+bool filter_spec_has_conditions(const struct filter_spec *spec);
+
+/* How many levels of calls, from each -F match, can have an effect on the trace; 0 for any. */
+uint32_t filter_spec_reach(const struct filter_spec *spec);
+
+/* Parses START~STOP, of which either may be missing. A time with a unit is an elapsed one. */
+int parse_time_range(const char *text, struct time_range *range);
+
+/* Parses seconds with up to nine decimals, and returns what follows them, or NULL. */
+const char *parse_timestamp(const char *text, uint64_t *nanoseconds);
 
 /* Parses a number of bytes. */
 int parse_size(const char *text, uint32_t *size);

@@ -1,10 +1,13 @@
 #include "user/spec/pattern.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <strings.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+
+const char *const matching_names[] = { "regex", "glob", NULL };
 
 static void pattern_free(struct pattern *pattern)
 {
@@ -27,13 +30,16 @@ static bool is_operator(const char *name)
 	return *word == ' ' || !strcmp(word, "(cast)") || !word[strspn(word, "*+^|()[]-<>=")];
 }
 
-static int compile(struct pattern *pattern)
+static int compile(struct pattern *pattern, enum matching matching)
 {
 	char reason[200];
 	regex_t regex;
 	int status;
 
 	if (!strpbrk(pattern->name, ".?*+^$|()[]{}") || is_operator(pattern->name))
+		return 0;
+	pattern->is_glob = matching == MATCH_GLOB;
+	if (pattern->is_glob)
 		return 0;
 	status = regcomp(&regex, pattern->name, REG_EXTENDED | REG_NOSUB);
 	if (!status) {
@@ -46,6 +52,11 @@ static int compile(struct pattern *pattern)
 }
 
 int patterns_add(pattern_vec *patterns, const char *text, bool negative)
+{
+	return patterns_add_as(patterns, text, negative, MATCH_REGEX);
+}
+
+int patterns_add_as(pattern_vec *patterns, const char *text, bool negative, enum matching matching)
 {
 	const char *at = strchrnul(text, '@');
 	struct pattern pattern = {
@@ -60,7 +71,7 @@ int patterns_add(pattern_vec *patterns, const char *text, bool negative)
 	    (pattern.module && (!*pattern.module || strpbrk(pattern.module, "@,="))))
 		status = fail(EINVAL, "bad pattern '%s': write FUNCTION or FUNCTION@MODULE", text);
 	else
-		status = compile(&pattern);
+		status = compile(&pattern, matching);
 	if (status)
 		pattern_free(&pattern);
 	else
@@ -84,6 +95,8 @@ static bool name_matches(const struct pattern *pattern, const struct subject *su
 {
 	if (!strcmp(pattern->name, subject->name) || !strcmp(pattern->name, subject->symbol))
 		return true;
+	if (pattern->is_glob)
+		return !fnmatch(pattern->name, subject->name, 0);
 	return pattern->regex &&
 	       (!strcmp(pattern->name, ".") || !regexec(pattern->regex, subject->name, 0, NULL, 0));
 }
@@ -97,6 +110,28 @@ bool pattern_matches(struct pattern *pattern, const struct subject *subject)
 		return false;
 	pattern->matched = true;
 	return true;
+}
+
+/* Whether `name` is in `path` between slashes or ends. */
+static bool is_part_of_path(const char *name, const char *path)
+{
+	size_t length = strlen(name);
+
+	length -= length > 1 && name[length - 1] == '/';
+	for (const char *at = path; at; at = strchr(at, '/'), at = at ? at + 1 : NULL)
+		if (!strncmp(at, name, length) && (!at[length] || at[length] == '/'))
+			return true;
+	return false;
+}
+
+bool pattern_matches_path(struct pattern *pattern, const char *path)
+{
+	bool matches = is_part_of_path(pattern->name, path) ||
+		       name_matches(pattern, &(struct subject){ path, path }) ||
+		       (pattern->is_glob && !fnmatch(pattern->name, text_file_name(path), 0));
+
+	pattern->matched |= matches;
+	return matches;
 }
 
 bool patterns_match(pattern_vec *patterns, const struct subject *subject)

@@ -1,6 +1,7 @@
 /*
  * Function patterns: NAME or NAME@MODULE. A NAME with any of .?*+^$|()[]{} is also tried as an
- * unanchored regular expression. MODULE is the start of a file name, or `plt` for library calls.
+ * unanchored regular expression, or as a glob. MODULE is the start of a file name, or `plt` for
+ * library calls.
  */
 #pragma once
 
@@ -8,11 +9,21 @@
 #include <stdbool.h>
 
 #include "user/base/vec.h"
+#include "user/spec/condition.h"
+
+enum matching {
+	MATCH_REGEX,
+	MATCH_GLOB,
+};
+
+extern const char *const matching_names[];
 
 struct pattern {
 	char *text; /* as the user wrote it */
 	char *name, *module;
 	regex_t *regex;
+	struct condition condition; /* left to those who see arguments */
+	bool is_glob;
 	bool negative; /* in a list where later patterns override earlier ones */
 	bool matched; /* whether it has ever matched */
 };
@@ -29,8 +40,12 @@ struct subject {
 
 /* Appends a pattern, or describes what is wrong with it. */
 int patterns_add(pattern_vec *patterns, const char *text, bool negative);
+int patterns_add_as(pattern_vec *patterns, const char *text, bool negative, enum matching matching);
 void patterns_free(pattern_vec *patterns);
 
 bool pattern_matches(struct pattern *pattern, const struct subject *subject);
 bool patterns_match(pattern_vec *patterns, const struct subject *subject);
+
+/* Whether a pattern is a source file's name, the end of its path, or a folder in that. */
+bool pattern_matches_path(struct pattern *pattern, const char *path);
 bool pattern_names_module(const struct pattern *pattern, const char *module);

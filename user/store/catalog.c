@@ -45,6 +45,11 @@ uint32_t catalog_add_text(struct catalog *catalog, const char *text)
 	return number;
 }
 
+void catalog_add_image(struct catalog *catalog, uint64_t time, uint32_t process, const char *path)
+{
+	vec_push(&catalog->images, { time, time, process, catalog_add_text(catalog, path) });
+}
+
 void catalog_add_fact(struct catalog *catalog, const char *name, const char *format, ...)
 {
 	struct catalog_fact fact = { .name = text_copy(name) };
@@ -85,6 +90,8 @@ void catalog_free(struct catalog *catalog)
 	vec_free(&catalog->mappings);
 	vec_free(&catalog->tasks);
 	vec_free(&catalog->facts);
+	vec_free(&catalog->images);
+	vec_free(&catalog->details);
 	vec_free(&catalog->texts);
 	text_set_free(&catalog->text_numbers);
 }

@@ -38,6 +38,26 @@ struct catalog_task {
 	uint32_t name; /* a text; EVENT_TASK_NAME changes it */
 };
 
+/* A process runs a program from `time` on. A forked one runs its parent's until it has its own. */
+struct catalog_image {
+	uint64_t time;
+	uint64_t id; /* what `graph` calls the session */
+	uint32_t process;
+	uint32_t path; /* a text */
+};
+
+enum detail_kind {
+	DETAIL_SOURCE, /* the text is a file, and the number a line */
+	DETAIL_LIBRARY, /* the text names the file that a library call goes to */
+	DETAIL_SITE, /* the address to show is this many bytes into the function */
+	DETAIL_KINDS,
+};
+
+/* Something about a function that is known only of some, or only later. */
+struct catalog_detail {
+	uint32_t function, kind, text, number;
+};
+
 /* A named value. A name may come several times. */
 struct catalog_fact {
 	char *name, *value;
@@ -50,6 +70,8 @@ struct catalog {
 	VEC(struct catalog_mapping) mappings;
 	VEC(struct catalog_task) tasks;
 	VEC(struct catalog_fact) facts;
+	VEC(struct catalog_image) images;
+	VEC(struct catalog_detail) details;
 	VEC(char *) texts;
 	struct text_set text_numbers;
 };
@@ -61,6 +83,9 @@ uint32_t catalog_add_function(struct catalog *catalog, const char *symbol, uint6
 
 /* An equal text that was added before keeps its number. */
 uint32_t catalog_add_text(struct catalog *catalog, const char *text);
+
+/* Notes that a process has begun to run a program: at its launch, or by an exec. */
+void catalog_add_image(struct catalog *catalog, uint64_t time, uint32_t process, const char *path);
 
 void catalog_add_fact(struct catalog *catalog, const char *name, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));

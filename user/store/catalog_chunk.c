@@ -199,6 +199,64 @@ static bool scan_fact(struct scanner *scanner, struct catalog *catalog)
 	return true;
 }
 
+static size_t count_images(const struct catalog *catalog)
+{
+	return catalog->images.count;
+}
+
+static void put_image(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	const struct catalog_image *image = &catalog->images.items[number];
+
+	bytes_put_number(bytes, image->time);
+	bytes_put_number(bytes, image->id);
+	bytes_put_number(bytes, image->process);
+	bytes_put_number(bytes, image->path);
+}
+
+static bool scan_image(struct scanner *scanner, struct catalog *catalog)
+{
+	struct catalog_image image;
+
+	image.time = scan_number(scanner);
+	image.id = scan_number(scanner);
+	image.process = scan_number(scanner);
+	image.path = scan_number(scanner);
+	if (image.path >= catalog->texts.count)
+		return false;
+	vec_push(&catalog->images, image);
+	return true;
+}
+
+static size_t count_details(const struct catalog *catalog)
+{
+	return catalog->details.count;
+}
+
+static void put_detail(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	const struct catalog_detail *detail = &catalog->details.items[number];
+
+	bytes_put_number(bytes, detail->function);
+	bytes_put_number(bytes, detail->kind);
+	bytes_put_number(bytes, detail->text);
+	bytes_put_number(bytes, detail->number);
+}
+
+static bool scan_detail(struct scanner *scanner, struct catalog *catalog)
+{
+	struct catalog_detail detail;
+
+	detail.function = scan_number(scanner);
+	detail.kind = scan_number(scanner);
+	detail.text = scan_number(scanner);
+	detail.number = scan_number(scanner);
+	if (detail.function >= catalog->functions.count || detail.text >= catalog->texts.count)
+		return false;
+	vec_push(&catalog->details, detail);
+	return true;
+}
+
 #define PLACEHOLDER(encoding) encoding, sizeof(encoding) - 1
 
 /* An item refers only to items of earlier sections. */
@@ -210,7 +268,18 @@ static const struct section sections[CATALOG_SECTIONS] = {
 	{ count_omissions, put_omission, scan_omission },
 	{ count_mappings, put_mapping, scan_mapping },
 	{ count_facts, put_fact, scan_fact },
+	{ count_images, put_image, scan_image },
+	{ count_details, put_detail, scan_detail },
 };
+
+struct catalog_progress catalog_progress_of(const struct catalog *catalog)
+{
+	struct catalog_progress progress;
+
+	for (size_t i = 0; i < CATALOG_SECTIONS; i++)
+		progress.counts[i] = sections[i].count(catalog);
+	return progress;
+}
 
 bool catalog_chunk_put(byte_vec *payload, const struct catalog *catalog,
 		       struct catalog_progress *progress)
@@ -254,8 +323,8 @@ bool catalog_chunk_scan(const byte_vec *payload, struct catalog *catalog, size_t
 {
 	struct scanner scanner = scanner_over(payload->items, payload->count);
 
-	for (const struct section *section = sections; section < sections + CATALOG_SECTIONS;
-	     section++) {
+	for (const struct section *section = sections;
+	     section < sections + CATALOG_SECTIONS && scan_left(&scanner); section++) {
 		uint64_t first = scan_number(&scanner);
 		struct scanner items = scan_part(&scanner, scan_number(&scanner));
 

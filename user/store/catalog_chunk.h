@@ -4,12 +4,15 @@
 #include "user/base/bytes.h"
 #include "user/store/catalog.h"
 
-#define CATALOG_SECTIONS 7
+#define CATALOG_SECTIONS 9
 
 /* How many items of each kind have been written. */
 struct catalog_progress {
 	size_t counts[CATALOG_SECTIONS];
 };
+
+/* That of a catalog which has been written whole. */
+struct catalog_progress catalog_progress_of(const struct catalog *catalog);
 
 /* Appends the next items, though not always all of them. Returns false if there are none. */
 bool catalog_chunk_put(byte_vec *payload, const struct catalog *catalog,

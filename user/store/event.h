@@ -15,6 +15,7 @@ enum event_kind {
 	EVENT_DAMAGED, /* made by the reader, where part of the file is unreadable */
 	EVENT_SWITCH_OUT, /* the task left its processor; the manner is an enum switch_manner */
 	EVENT_SWITCH_IN,
+	EVENT_REMARK, /* any other event; its values are two texts, a name and the details */
 };
 
 enum switch_manner {
@@ -22,11 +23,13 @@ enum switch_manner {
 	SWITCH_PREEMPTED,
 };
 
-/* How a frame begins. Only ENTRY_CALLED counts as a call. */
+/* How a frame begins. Only ENTRY_CALLED and ENTRY_UNSHOWN are calls. */
 enum entry_manner {
 	ENTRY_CALLED,
 	ENTRY_INHERITED, /* it began in the parent, before a fork */
 	ENTRY_RESUMED, /* its stack was switched back to */
+	ENTRY_UNSHOWN, /* called while tracing was off */
+	ENTRY_CLIPPED, /* made when reading: it began before the time range */
 };
 
 /* How a frame ends. */
@@ -35,12 +38,18 @@ enum exit_manner {
 	EXIT_UNOBSERVED, /* the time is only the last at which it was known to be open */
 	EXIT_SUSPENDED, /* its stack was switched away from */
 	EXIT_REPLACED, /* by an exec */
+	EXIT_UNSHOWN, /* returned while tracing was off */
 };
 
 struct event {
 	uint64_t time; /* nanoseconds of CLOCK_MONOTONIC */
 	uint64_t overhead; /* how many of the task's nanoseconds so far were spent on probes */
-	uint64_t value;
+	union {
+		uint64_t value;
+		/* Arguments, a result or a remark, as values.h says; or NULL. A sink only borrows
+		 * them. */
+		const uint8_t *values;
+	};
 	uint32_t function; /* of an entry or an exit: its number in the catalog */
 	uint8_t kind;
 	uint8_t manner;
@@ -50,6 +59,11 @@ struct event {
 static inline bool event_is_frame(const struct event *event)
 {
 	return event->kind == EVENT_ENTRY || event->kind == EVENT_EXIT;
+}
+
+static inline const uint8_t *event_values(const struct event *event)
+{
+	return event_is_frame(event) || event->kind == EVENT_REMARK ? event->values : NULL;
 }
 
 static inline bool event_is_switch(const struct event *event)

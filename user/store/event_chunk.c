@@ -1,5 +1,7 @@
 #include "user/store/event_chunk.h"
 
+#include "user/store/values.h"
+
 #define NUMBER_ROOM 5
 
 void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const frame_vec *frames)
@@ -15,18 +17,20 @@ void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const fra
 
 static void put_operation(byte_vec *operations, const struct event *event)
 {
-	bool is_frame = event->kind == EVENT_ENTRY || event->kind == EVENT_EXIT;
-	unsigned manner =
-		is_frame || event->kind == EVENT_SWITCH_OUT ? event->manner : event->hidden;
+	bool has_manner = event_is_frame(event) || event->kind == EVENT_SWITCH_OUT;
+	unsigned manner = has_manner ? event->manner : event->hidden;
+	unsigned flags = event_values(event) ? OPERATION_HAS_VALUES : 0;
 
-	if (event->kind == EVENT_ENTRY && manner == ENTRY_CALLED) {
+	if (event->kind == EVENT_ENTRY && manner == ENTRY_CALLED && !flags) {
 		bytes_put_number(operations, (uint64_t)event->function << 1 | OPERATION_CALL);
 		return;
 	}
-	bytes_put_number(operations,
-			 manner << OPERATION_MANNER_SHIFT | event->kind << OPERATION_KIND_SHIFT);
-	if (event->kind != EVENT_EXIT)
-		bytes_put_number(operations, is_frame ? event->function : event->value);
+	bytes_put_number(operations, flags | manner << OPERATION_MANNER_SHIFT |
+					     event->kind << OPERATION_KIND_SHIFT);
+	if (event->kind == EVENT_ENTRY)
+		bytes_put_number(operations, event->function);
+	else if (event->kind != EVENT_EXIT && event->kind != EVENT_REMARK)
+		bytes_put_number(operations, event->value);
 }
 
 static void put_overhead(struct event_encoder *encoder, uint64_t overhead)
@@ -45,6 +49,8 @@ void event_encoder_put(struct event_encoder *encoder, const struct event *event)
 	encoder->time = event->time;
 	if (event->overhead != encoder->overhead)
 		put_overhead(encoder, event->overhead);
+	if (event_values(event))
+		vec_append(&encoder->values, event->values, values_size(event->values));
 	encoder->events++;
 }
 
@@ -111,6 +117,8 @@ struct byte_range event_encoder_finish(struct event_encoder *encoder, byte_vec *
 	move_column(payload, &encoder->times);
 	times.end = payload->count;
 	move_column(payload, &encoder->overheads);
+	if (encoder->values.count)
+		move_column(payload, &encoder->values);
 	*encoder = (struct event_encoder){ 0 };
 	return times;
 }
@@ -125,5 +133,25 @@ bool event_decoder_begin(struct event_decoder *decoder, const byte_vec *payload)
 	decoder->operations = scan_part(&scanner, scan_number(&scanner));
 	decoder->times = scan_part(&scanner, scan_number(&scanner));
 	decoder->overheads = scan_part(&scanner, scan_number(&scanner));
+	decoder->values = scan_part(&scanner, scan_left(&scanner) ? scan_number(&scanner) : 0);
 	return !scanner.overrun;
+}
+
+bool event_decoder_take_rare(struct event_decoder *decoder, uint64_t operation, struct event *event)
+{
+	uint64_t operand = 0;
+
+	event->kind = operation >> OPERATION_KIND_SHIFT & OPERATION_KIND_MASK;
+	event->manner = operation >> OPERATION_MANNER_SHIFT & OPERATION_MANNER_MASK;
+	if (event->kind != EVENT_EXIT && event->kind != EVENT_REMARK)
+		operand = scan_number(&decoder->operations);
+	if (event->kind == EVENT_ENTRY)
+		event->function = MIN(operand, UINT32_MAX);
+	else
+		event->value = operand;
+	if (!(operation & OPERATION_HAS_VALUES))
+		return true;
+	event->values = decoder->values.at;
+	scan_part(&decoder->values, scan_number(&decoder->values));
+	return !decoder->values.overrun && event_values(event);
 }

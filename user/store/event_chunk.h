@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/param.h>
+
 #include "user/store/event.h"
 #include "user/store/format.h"
 
@@ -12,6 +14,8 @@
 #define OPERATION_KIND_SHIFT 1
 #define OPERATION_KIND_MASK 0xf
 #define OPERATION_MANNER_SHIFT 5
+#define OPERATION_MANNER_MASK 0x7
+#define OPERATION_HAS_VALUES 0x100
 
 struct open_frame {
 	uint64_t time, overhead;
@@ -21,7 +25,7 @@ struct open_frame {
 typedef VEC(struct open_frame) frame_vec;
 
 struct event_encoder {
-	byte_vec operations, times, overheads;
+	byte_vec operations, times, overheads, values;
 	uint64_t time, overhead;
 	uint32_t name;
 	size_t open_frames;
@@ -29,7 +33,7 @@ struct event_encoder {
 };
 
 struct event_decoder {
-	struct scanner operations, times, overheads;
+	struct scanner operations, times, overheads, values;
 	uint64_t time, overhead;
 	uint64_t name, open_frames;
 };
@@ -58,9 +62,13 @@ static inline bool event_decoder_is_done(const struct event_decoder *decoder)
 	return !scan_left(&decoder->operations);
 }
 
+/* The slow path of event_decoder_next(). */
+bool event_decoder_take_rare(struct event_decoder *decoder, uint64_t operation,
+			     struct event *event);
+
 /*
- * Returns false if the columns are malformed. An entry's function comes back in `value`, and no
- * kind, manner or operand has been checked.
+ * Returns false if the columns are malformed. No kind, manner, function or operand has been
+ * checked, and an exit has no function yet. Values lie in the payload.
  */
 static inline bool event_decoder_next(struct event_decoder *decoder, struct event *event)
 {
@@ -70,14 +78,12 @@ static inline bool event_decoder_next(struct event_decoder *decoder, struct even
 	if (scan_left(&decoder->overheads))
 		decoder->overhead += scan_number(&decoder->overheads);
 	*event = (struct event){ .time = decoder->time, .overhead = decoder->overhead };
-	if (operation & OPERATION_CALL) {
-		event->value = operation >> 1;
-	} else {
-		event->kind = operation >> OPERATION_KIND_SHIFT & OPERATION_KIND_MASK;
-		event->manner = operation >> OPERATION_MANNER_SHIFT;
-		if (event->kind != EVENT_EXIT)
-			event->value = scan_number(&decoder->operations);
-	}
+	if (operation & OPERATION_CALL)
+		event->function = MIN(operation >> 1, UINT32_MAX);
+	else if (operation == EVENT_EXIT << OPERATION_KIND_SHIFT)
+		event->kind = EVENT_EXIT;
+	else if (!event_decoder_take_rare(decoder, operation, event))
+		return false;
 	return !decoder->operations.overrun && !decoder->times.overrun &&
 	       !decoder->overheads.overrun;
 }

@@ -34,7 +34,8 @@ static void take_events(struct reader *reader, off_t offset, const struct chunk_
 		reader->damaged = true;
 		return;
 	}
-	vec_push(&chunks->offsets, offset);
+	vec_push(&chunks->places, { offset, header->last_time });
+	chunks->bytes += CHUNK_HEADER_SIZE + header->stored_size;
 	chunks->last_sequence = header->sequence;
 	chunks->ended = header->flags & CHUNK_ENDS_TASK;
 	if (header->first_time && (!reader->start || header->first_time < reader->start))
@@ -79,6 +80,7 @@ static void walk_chunks(struct reader *reader)
 		else if (header.type == CHUNK_EVENTS)
 			take_events(reader, offset, &header);
 		reader->complete = header.type == CHUNK_END;
+		reader->end = offset;
 		offset += CHUNK_HEADER_SIZE + (off_t)header.stored_size;
 	}
 	table_each(slot, &reader->tasks)
@@ -133,7 +135,7 @@ static void free_chunks(void *value)
 {
 	struct task_chunks *chunks = value;
 
-	vec_free(&chunks->offsets);
+	vec_free(&chunks->places);
 	free(chunks);
 }
 
@@ -153,6 +155,18 @@ struct catalog *reader_catalog(struct reader *reader)
 bool reader_is_complete(const struct reader *reader)
 {
 	return reader->complete;
+}
+
+off_t reader_end(const struct reader *reader)
+{
+	return reader->end;
+}
+
+uint64_t reader_task_bytes(const struct reader *reader, uint32_t task)
+{
+	const struct task_chunks *chunks = table_get(&reader->tasks, task);
+
+	return chunks ? chunks->bytes : 0;
 }
 
 bool reader_is_damaged(const struct reader *reader)

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "user/store/catalog.h"
 #include "user/store/event.h"
 
@@ -20,6 +22,12 @@ struct catalog *reader_catalog(struct reader *reader);
 
 /* Whether the recorder got to the end. */
 bool reader_is_complete(const struct reader *reader);
+
+/* Where the end chunk of a complete recording is. */
+off_t reader_end(const struct reader *reader);
+
+/* How much of the file the events of a task take. */
+uint64_t reader_task_bytes(const struct reader *reader, uint32_t task);
 
 /* Whether damage has been met so far. That among events is found only by reading them. */
 bool reader_is_damaged(const struct reader *reader);
@@ -37,9 +45,21 @@ const char *reader_task_name(struct reader *reader, uint32_t task);
 struct task_reader *reader_begin_task(struct reader *reader, uint32_t task);
 
 /*
+ * Before the first event is read: skips most of those that are earlier than `time`. The task then
+ * begins with its name and the entries of the frames that are open.
+ */
+void task_reader_seek(struct task_reader *task, uint64_t time);
+
+/*
  * Returns false after the last event, which *event then still holds. An unreadable stretch gives
  * EVENT_DAMAGED, unobserved exits for the frames that ended in it, and the entries of those that
- * began in it.
+ * began in it. Values last until the next call.
  */
 bool task_reader_next(struct task_reader *task, struct event *event);
+
+/*
+ * Reads up to `room` events and returns how many, or 0 after the last. If there are several, they
+ * are ordinary calls and returns with no values, and with the overhead of the event before.
+ */
+size_t task_reader_fill(struct task_reader *task, struct event *events, size_t room);
 void task_reader_end(struct task_reader *task);

@@ -14,6 +14,7 @@ struct task_reader {
 	size_t next_repair;
 	uint64_t time, overhead; /* of the last event that came out */
 	bool broken; /* something was lost since then */
+	bool skipping; /* the chunks before the next were passed over on purpose */
 	bool finished;
 };
 
@@ -38,13 +39,10 @@ void task_reader_end(struct task_reader *task)
 	free(task);
 }
 
-static bool accept_entry(const struct task_reader *task, struct event *event)
+static bool accept_entry(const struct task_reader *task, const struct event *event)
 {
-	if (event->value >= task->reader->catalog.functions.count || event->manner > ENTRY_RESUMED)
-		return false;
-	event->function = event->value;
-	event->value = 0;
-	return true;
+	return event->function < task->reader->catalog.functions.count &&
+	       event->manner <= ENTRY_UNSHOWN;
 }
 
 static bool accept_note(struct task_reader *task, struct event *event)
@@ -53,7 +51,7 @@ static bool accept_note(struct task_reader *task, struct event *event)
 
 	if (event_is_switch(event))
 		return event->manner <= SWITCH_PREEMPTED;
-	if (event->kind > EVENT_DAMAGED ||
+	if (event->kind > EVENT_REMARK ||
 	    (has_text && event->value >= task->reader->catalog.texts.count))
 		return false;
 	if (event->kind == EVENT_TASK_NAME)
@@ -75,7 +73,7 @@ static bool decode(struct task_reader *task, struct event *event)
 	}
 	if (event->kind != EVENT_EXIT)
 		return accept_note(task, event);
-	if (!task->frames.count || event->manner > EXIT_REPLACED)
+	if (!task->frames.count || event->manner > EXIT_UNSHOWN)
 		return false;
 	event->function = task->frames.items[--task->frames.count].function;
 	return true;
@@ -116,9 +114,11 @@ static void repair_stack(struct task_reader *task)
 
 	if (!task->broken && shared == task->frames.count && shared == task->restated.count)
 		return;
-	task->reader->damaged = true;
+	if (task->broken || !task->skipping) {
+		task->reader->damaged = true;
+		vec_push(&task->repairs, (struct event){ .kind = EVENT_DAMAGED });
+	}
 	task->broken = false;
-	vec_push(&task->repairs, (struct event){ .kind = EVENT_DAMAGED });
 	while (task->frames.count > shared) {
 		struct event exit = { .kind = EVENT_EXIT, .manner = EXIT_UNOBSERVED };
 
@@ -159,10 +159,11 @@ static void load_chunk(struct task_reader *task, off_t offset)
 		abandon_chunk(task);
 		return;
 	}
-	task->broken |= header.sequence != task->next_sequence;
+	task->broken |= header.sequence != task->next_sequence && !task->skipping;
 	task->next_sequence = header.sequence + 1;
 	repair_stack(task);
 	repair_name(task);
+	task->skipping = false;
 }
 
 /* A task without a last chunk lost it to damage, unless the recorder simply never wrote one. */
@@ -170,10 +171,10 @@ static bool has_lost_its_end(const struct task_reader *task)
 {
 	const struct task_chunks *chunks = task->chunks;
 
-	if (!chunks->offsets.count)
+	if (!chunks->places.count)
 		return task->reader->last_hole;
-	return !chunks->ended &&
-	       (task->reader->complete || task->reader->last_hole > *vec_last(&chunks->offsets));
+	return !chunks->ended && (task->reader->complete ||
+				  task->reader->last_hole > vec_last(&chunks->places)->offset);
 }
 
 static bool refill(struct task_reader *task)
@@ -181,8 +182,8 @@ static bool refill(struct task_reader *task)
 	if (task->finished)
 		return false;
 	task->repairs.count = task->next_repair = 0;
-	if (task->next_chunk < task->chunks->offsets.count) {
-		load_chunk(task, task->chunks->offsets.items[task->next_chunk++]);
+	if (task->next_chunk < task->chunks->places.count) {
+		load_chunk(task, task->chunks->places.items[task->next_chunk++].offset);
 		return true;
 	}
 	task->finished = true;
@@ -191,6 +192,15 @@ static bool refill(struct task_reader *task)
 	if (task->broken)
 		repair_stack(task);
 	return true;
+}
+
+void task_reader_seek(struct task_reader *task, uint64_t time)
+{
+	while (task->next_chunk + 1 < task->chunks->places.count &&
+	       task->chunks->places.items[task->next_chunk].last_time < time) {
+		task->next_chunk++;
+		task->skipping = true;
+	}
 }
 
 bool task_reader_next(struct task_reader *task, struct event *event)
@@ -218,22 +228,74 @@ bool task_reader_next(struct task_reader *task, struct event *event)
 	return true;
 }
 
+/* A number of one or two bytes, without a branch. Sets a bit in *longer if it has more. */
+static inline uint32_t take_short_number(const uint8_t **at, uint32_t *longer)
+{
+	uint32_t first = (*at)[0], more = first >> 7, second = (*at)[1] & -more;
+
+	*at += 1 + more;
+	*longer |= second & 0x80;
+	return (first & 0x7f) | second << 7;
+}
+
+/* Decodes ordinary calls and returns for as long as nothing needs a closer look. */
+static size_t decode_plain(struct task_reader *task, struct event *events, size_t room)
+{
+	struct event_decoder *decoder = &task->decoder;
+	const uint8_t *operations = decoder->operations.at, *times = decoder->times.at;
+	size_t functions = task->reader->catalog.functions.count, depth = task->frames.count, count;
+	uint64_t time = decoder->time, overhead = decoder->overhead;
+	struct event *frames;
+
+	if (task->next_repair < task->repairs.count || scan_left(&decoder->overheads) ||
+	    time != task->time || overhead != task->overhead)
+		return 0;
+	room = MIN(room, MIN(scan_left(&decoder->operations), scan_left(&decoder->times)) / 2);
+	vec_reserve(&task->frames, depth + room);
+	frames = task->frames.items;
+	for (count = 0; count < room; count++) {
+		const uint8_t *next_operation = operations, *next_time = times;
+		uint32_t rare = 0, operation = take_short_number(&next_operation, &rare);
+		uint64_t now = time + take_short_number(&next_time, &rare);
+		uint32_t is_call = operation & OPERATION_CALL;
+
+		rare |= is_call & (operation >> 1 >= functions);
+		rare |= (is_call ^ 1) &
+			((operation != EVENT_EXIT << OPERATION_KIND_SHIFT) | !depth);
+		if (rare || now < time)
+			break;
+		frames[depth].time = time = now;
+		frames[depth].function = operation >> 1;
+		depth += is_call;
+		events[count] = (struct event){ .time = time,
+						.overhead = overhead,
+						.function = frames[depth - 1].function,
+						.kind = !is_call };
+		depth -= !is_call;
+		operations = next_operation;
+		times = next_time;
+	}
+	decoder->operations.at = operations;
+	decoder->times.at = times;
+	task->time = decoder->time = time;
+	task->frames.count = depth;
+	return count;
+}
+
+size_t task_reader_fill(struct task_reader *task, struct event *events, size_t room)
+{
+	return decode_plain(task, events, room) ?: task_reader_next(task, events);
+}
+
 const char *reader_task_name(struct reader *reader, uint32_t number)
 {
 	struct task_reader *task = reader_begin_task(reader, number);
-	const struct task_chunks *chunks = task->chunks;
 	struct event event;
 	uint32_t name;
 
-	/* Only the last chunk is needed, and to skip the others is no damage. */
-	if (chunks->offsets.count) {
-		bool damaged = reader->damaged;
-
-		task->next_chunk = chunks->offsets.count - 1;
-		while (task_reader_next(task, &event))
-			continue;
-		reader->damaged = damaged;
-	}
+	task_reader_seek(task, UINT64_MAX);
+	while (task_reader_next(task, &event))
+		continue;
 	name = task->name;
 	task_reader_end(task);
 	return reader->catalog.texts.items[name];

@@ -1,6 +1,7 @@
 #include "user/store/writer.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/base/file.h"
@@ -9,6 +10,7 @@
 #include "user/store/format.h"
 
 #define CHUNK_EVENT_TARGET 65536
+#define CHUNK_VALUES_TARGET (1 << 20)
 
 /* How many plain events are collected before they are encoded. */
 #define PLAIN_RUN 128
@@ -98,7 +100,7 @@ static void write_pending(struct writer *writer)
 	}
 }
 
-struct writer *writer_create(int fd, const struct catalog *catalog)
+static struct writer *writer_on(int fd, const struct catalog *catalog)
 {
 	struct writer *writer = allocate(struct writer);
 
@@ -107,8 +109,25 @@ struct writer *writer_create(int fd, const struct catalog *catalog)
 	writer->compressor = ZSTD_createCCtx();
 	if (!writer->compressor)
 		writer->error = -ENOMEM;
+	return writer;
+}
+
+struct writer *writer_create(int fd, const struct catalog *catalog)
+{
+	struct writer *writer = writer_on(fd, catalog);
+
 	file_header_put(&writer->output);
 	write_output(writer);
+	return writer;
+}
+
+struct writer *writer_reopen(int fd, const struct catalog *catalog, off_t end)
+{
+	struct writer *writer = writer_on(fd, catalog);
+
+	writer->progress = catalog_progress_of(catalog);
+	if (lseek(fd, end, SEEK_SET) < 0)
+		writer->error = -errno;
 	return writer;
 }
 
@@ -157,7 +176,8 @@ static void check_limits(struct task_writer *task)
 	/* A chunk grows with the stack that it repeats, so deep recursion costs linear space. */
 	if (task->writer->pending_events >= PENDING_EVENT_LIMIT)
 		write_pending(task->writer);
-	else if (events >= CHUNK_EVENT_TARGET + 2 * task->encoder.open_frames)
+	else if (events >= CHUNK_EVENT_TARGET + 2 * task->encoder.open_frames ||
+		 task->encoder.values.count >= CHUNK_VALUES_TARGET)
 		write_events(task);
 }
 
@@ -166,7 +186,7 @@ static __attribute__((noinline)) void put_any_event(struct task_writer *task,
 {
 	struct event event = *given;
 
-	if (event.hidden && event_is_switch(&event))
+	if (event.hidden && (event_is_switch(&event) || event.kind == EVENT_REMARK))
 		return;
 	/* The columns hold unsigned differences. */
 	if (event.time < task->header.last_time)
@@ -200,7 +220,7 @@ static void put_event(void *context, const struct event *event)
 	uint64_t operation = call | is_exit << OPERATION_KIND_SHIFT;
 
 	if (task->plain_count == task->plain_limit || is_exit > EVENT_EXIT || event->manner ||
-	    ((event->overhead ^ task->overhead) | (operation | delay) >> 32)) {
+	    ((event->overhead ^ task->overhead) | event->value | (operation | delay) >> 32)) {
 		put_any_event(task, event);
 		return;
 	}

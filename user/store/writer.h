@@ -1,6 +1,8 @@
 /* Appends a recording to a file. docs/file-format.md describes the result. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "user/store/catalog.h"
 #include "user/store/event.h"
 
@@ -12,6 +14,9 @@ struct task_writer;
  * any events that follow it. After a failed write, the writer drops everything further.
  */
 struct writer *writer_create(int fd, const struct catalog *catalog);
+
+/* Writes over a recording's end chunk, at `end`, what is added to its catalog from now on. */
+struct writer *writer_reopen(int fd, const struct catalog *catalog, off_t end);
 
 /* Writes all that is pending. Returns 0, or describes the first write that ever failed. */
 int writer_flush(struct writer *writer);

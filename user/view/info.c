@@ -1,4 +1,6 @@
 /* The facts of a recording: uftrace's two blocks, and one about how it was traced. */
+#include <inttypes.h>
+
 #include "user/base/text.h"
 #include "user/view/view.h"
 
@@ -60,7 +62,7 @@ static void put_omissions(struct output *output, struct trace *trace)
 	}
 }
 
-static void show(struct trace *trace, column_set columns __attribute__((unused)),
+static void show(struct trace *trace, const struct view_request *request __attribute__((unused)),
 		 struct output *output, struct findings *findings __attribute__((unused)))
 {
 	output_text(output, "# system information\n# ==================\n");
@@ -74,4 +76,62 @@ static void show(struct trace *trace, column_set columns __attribute__((unused))
 	output_text(output, "\n");
 }
 
+static bool has_run_a_program(const struct catalog *catalog, const struct catalog_task *task)
+{
+	vec_each(image, &catalog->images)
+		if (image->process == task->id)
+			return true;
+	return !task->parent && task->id == task->process;
+}
+
+static void show_tasks(struct trace *trace,
+		       const struct view_request *request __attribute__((unused)),
+		       struct output *output, struct findings *findings __attribute__((unused)))
+{
+	output_text(output,
+		    "#         TIMESTAMP       FLAGS     TID    TASK              DATA SIZE\n");
+	for (uint32_t i = 0; i < trace->catalog->tasks.count; i++) {
+		const struct catalog_task *task = &trace->catalog->tasks.items[i];
+
+		output_timestamp(output, task->start, 24);
+		output_format(output, "  %c%c     [%6u]  %-16s  %9.3f MB\n",
+			      task->id == task->process ? 'F' : ' ',
+			      has_run_a_program(trace->catalog, task) ? 'S' : ' ', task->id,
+			      reader_task_name(trace->reader, i),
+			      (double)reader_task_bytes(trace->reader, i) / (1 << 20));
+	}
+}
+
+static void put_symbols(struct output *output, struct trace *trace, bool library_calls)
+{
+	const struct catalog *catalog = trace->catalog;
+	const struct catalog_module *module = &catalog->modules.items[0];
+
+	vec_each(other, &catalog->modules)
+		if (!strcmp(other->path, trace_program(trace)))
+			module = other;
+	for (uint32_t i = 0; i < module->function_count; i++) {
+		const struct catalog_function *function =
+			&catalog->functions.items[module->first_function + i];
+
+		if (function->library_call == library_calls && !function->is_wait)
+			output_format(
+				output, "[%2u] %#" PRIx64 ": %s (size: %u)\n", i, function->address,
+				function_names_get(&trace->names, module->first_function + i)->text,
+				function->size);
+	}
+}
+
+static void show_symbols(struct trace *trace,
+			 const struct view_request *request __attribute__((unused)),
+			 struct output *output, struct findings *findings __attribute__((unused)))
+{
+	output_text(output, "Normal symbols\n==============\n");
+	put_symbols(output, trace, false);
+	output_text(output, "\n\nDynamic symbols\n===============\n");
+	put_symbols(output, trace, true);
+}
+
 const struct view info_view = { NULL, show };
+const struct view task_info_view = { NULL, show_tasks };
+const struct view symbols_view = { NULL, show_symbols };

@@ -12,6 +12,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/memory.h"
+#include "user/view/html.h"
 
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
@@ -30,7 +31,9 @@ struct output *output_open(int fd, const struct output_style *style)
 {
 	struct output *output = allocate(struct output);
 
-	output->colored = wants_color(fd, style->coloring);
+	output->colored =
+		style->html ? style->coloring != COLORING_NEVER : wants_color(fd, style->coloring);
+	output->page = style->html ? html_begin() : NULL;
 	if (!style->no_pager && isatty(fd))
 		pager_start(&output->pager);
 	output->fd = output->pager.process ? output->pager.fd : fd;
@@ -38,10 +41,10 @@ struct output *output_open(int fd, const struct output_style *style)
 	return output;
 }
 
-static void flush(struct output *output)
+static void write_all(struct output *output, const char *bytes, size_t size)
 {
-	for (size_t done = 0; done < output->used && !output->error;) {
-		ssize_t written = write(output->fd, output->buffer + done, output->used - done);
+	for (size_t done = 0; done < size && !output->error;) {
+		ssize_t written = write(output->fd, bytes + done, size - done);
 
 		if (written >= 0)
 			done += written;
@@ -51,6 +54,15 @@ static void flush(struct output *output)
 		else if (errno != EINTR)
 			output->error = errno;
 	}
+}
+
+static void flush(struct output *output)
+{
+	size_t size = output->used;
+	const char *bytes =
+		output->page ? html_convert(output->page, output->buffer, &size) : output->buffer;
+
+	write_all(output, bytes, size);
 	output->used = 0;
 }
 
@@ -59,6 +71,10 @@ int output_close(struct output *output)
 	int status = 0;
 
 	flush(output);
+	if (output->page) {
+		write_all(output, HTML_ENDING, strlen(HTML_ENDING));
+		html_free(output->page);
+	}
 	if (output->pager.process)
 		status = pager_finish(&output->pager);
 	if (output->error && output->error != EPIPE)
@@ -148,6 +164,15 @@ void output_hexadecimal(struct output *output, uint64_t number, size_t width)
 	char text[NUMBER_SIZE], *end = text + sizeof(text);
 
 	put_aligned(output, digits_before(end, number, 16, 1), end, width);
+}
+
+void output_microseconds(struct output *output, uint64_t nanoseconds)
+{
+	char text[NUMBER_SIZE], *end = text + sizeof(text);
+
+	put_aligned(output,
+		    fraction_before(end, nanoseconds / MICROSECOND, nanoseconds % MICROSECOND, 3),
+		    end, 0);
 }
 
 void output_timestamp(struct output *output, uint64_t nanoseconds, size_t width)

@@ -13,6 +13,10 @@
 #define COLOR_YELLOW "\033[33m"
 #define COLOR_GRAY "\033[90m"
 #define COLOR_RED "\033[91m"
+#define COLOR_BLUE "\033[94m"
+#define COLOR_MAGENTA "\033[35m"
+#define COLOR_CYAN "\033[36m"
+#define COLOR_BOLD "\033[1m"
 #define COLOR_RESET "\033[0m"
 
 enum coloring {
@@ -24,12 +28,14 @@ enum coloring {
 struct output_style {
 	enum coloring coloring;
 	bool no_pager;
+	bool html; /* the text goes into a page, and its colours into tags */
 };
 
 struct output {
 	int fd;
 	int error; /* of the first write that failed; everything after it is dropped */
 	bool colored;
+	struct html_page *page; /* or NULL */
 	struct pager pager;
 	size_t used;
 	char buffer[OUTPUT_BUFFER_SIZE];
@@ -65,6 +71,13 @@ static inline void output_color(struct output *output, const char *color)
 		output_text(output, color);
 }
 
+static inline void output_colored(struct output *output, const char *color, const char *text)
+{
+	output_color(output, color);
+	output_text(output, text);
+	output_color(output, COLOR_RESET);
+}
+
 void output_spaces(struct output *output, size_t count);
 void output_format(struct output *output, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
@@ -73,6 +86,9 @@ void output_format(struct output *output, const char *format, ...)
 void output_padded(struct output *output, const char *text, size_t width);
 void output_decimal(struct output *output, uint64_t number, size_t width);
 void output_hexadecimal(struct output *output, uint64_t number, size_t width);
+
+/* Microseconds with three decimals. */
+void output_microseconds(struct output *output, uint64_t nanoseconds);
 
 /* Seconds with nine decimals. */
 void output_timestamp(struct output *output, uint64_t nanoseconds, size_t width);

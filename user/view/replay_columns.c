@@ -10,14 +10,19 @@
 
 static bool has_function(const struct replay_line *line)
 {
-	return line->event->kind == EVENT_ENTRY || line->event->kind == EVENT_EXIT;
+	if (!event_is_frame(line->event))
+		return false;
+	return !trace_is_wait(line->trace, line->event->function) || line->duration != NO_DURATION;
 }
 
 static void put_duration(struct output *output, const void *row)
 {
 	const struct replay_line *line = row;
 
-	output_duration(output, line->duration);
+	if (line->is_backtrace)
+		output_padded(output, "backtrace", DURATION_WIDTH);
+	else
+		output_duration(output, line->duration);
 }
 
 static void put_tid(struct output *output, const void *row)

@@ -13,6 +13,7 @@ struct replay_line {
 	const char *task_name;
 	const struct event *event; /* for a whole call on one line, its entry */
 	uint64_t duration, delta; /* or NO_DURATION */
+	bool is_backtrace;
 };
 
 extern const struct column replay_columns[];

@@ -1,100 +1,103 @@
-/* A row of statistics for each function, the one with the most total time first. */
+/* A row of statistics for each function, or for each task. */
+#include <sys/param.h>
+
+#include "user/base/text.h"
 #include "user/model/statistics.h"
-#include "user/view/view.h"
+#include "user/view/report_diff.h"
 
-#define SEPARATOR "  "
-#define COUNT_WIDTH 10
+#define TASK_NAME_WIDTH 16
 
-/* The row that the cells are made from. Its times may be NO_DURATION. */
-struct report_line {
-	struct report_times {
-		uint64_t sum, mean, least, most;
-	} total, self;
-	uint64_t calls, size;
+/* The places of a time's figures, counted from TOTAL or from SELF. */
+enum {
+	SUM,
+	MEAN,
+	LEAST,
+	MOST,
+	MEDIAN,
+	TAIL,
+	DEVIATION,
+	TIME_FIGURES
+};
+enum {
+	TOTAL = 0,
+	SELF = TIME_FIGURES,
+	CALLS = 2 * TIME_FIGURES,
+	SIZE
 };
 
-#define DURATION_CELL(name, member)                                                 \
-	static void name(struct output *output, const void *row)                    \
-	{                                                                           \
-		output_duration(output, ((const struct report_line *)row)->member); \
-	}
-
-DURATION_CELL(put_total, total.sum)
-DURATION_CELL(put_total_mean, total.mean)
-DURATION_CELL(put_total_least, total.least)
-DURATION_CELL(put_total_most, total.most)
-DURATION_CELL(put_self, self.sum)
-DURATION_CELL(put_self_mean, self.mean)
-DURATION_CELL(put_self_least, self.least)
-DURATION_CELL(put_self_most, self.most)
-
-static void put_calls(struct output *output, const void *row)
-{
-	output_decimal(output, ((const struct report_line *)row)->calls, COUNT_WIDTH);
-}
-
-static void put_size(struct output *output, const void *row)
-{
-	output_decimal(output, ((const struct report_line *)row)->size, COUNT_WIDTH);
-}
+#define SPREAD_COLUMNS (1U << MEDIAN | 1U << TAIL | 1U << DEVIATION)
 
 static const struct column report_columns[] = {
-	{ "total", "Total time", put_total, true },
-	{ "total-avg", " Total avg", put_total_mean },
-	{ "total-min", " Total min", put_total_least },
-	{ "total-max", " Total max", put_total_most },
-	{ "self", " Self time", put_self, true },
-	{ "self-avg", "  Self avg", put_self_mean },
-	{ "self-min", "  Self min", put_self_least },
-	{ "self-max", "  Self max", put_self_most },
-	{ "call", "     Calls", put_calls, true },
-	{ "size", "      Size", put_size },
+	{ "total", "Total time", .by_default = true },
+	{ "total-avg", " Total avg" },
+	{ "total-min", " Total min" },
+	{ "total-max", " Total max" },
+	{ "total-p50", " Total p50", .is_extra = true },
+	{ "total-p99", " Total p99", .is_extra = true },
+	{ "total-stdv", "Total stdv", .unit = UNIT_PERCENT, .is_extra = true },
+	{ "self", " Self time", .by_default = true },
+	{ "self-avg", "  Self avg" },
+	{ "self-min", "  Self min" },
+	{ "self-max", "  Self max" },
+	{ "self-p50", "  Self p50", .is_extra = true },
+	{ "self-p99", "  Self p99", .is_extra = true },
+	{ "self-stdv", " Self stdv", .unit = UNIT_PERCENT, .is_extra = true },
+	{ "call", "     Calls", .by_default = true, .unit = UNIT_COUNT },
+	{ "size", "      Size", .unit = UNIT_COUNT },
 	{ NULL },
 };
 
-static void put_header(struct output *output, column_set columns)
+static const struct column task_columns[] = {
+	{ "total", "Total time", .by_default = true },
+	{ "self", " Self time", .by_default = true },
+	{ "tid", "   TID", .by_default = true, .unit = UNIT_COUNT },
+	{ "func", " Num funcs", .by_default = true, .unit = UNIT_COUNT },
+	{ NULL },
+};
+
+static uint64_t percentile(const struct time_summary *summary, unsigned percent)
 {
-	columns_put_titles(output, report_columns, columns, SEPARATOR);
-	output_text(output, SEPARATOR "Function\n");
-	for (int left = __builtin_popcount(columns); left; left--)
-		output_text(output, SEPARATOR "==========");
-	output_text(output, SEPARATOR "====================\n");
+	uint64_t estimate = distribution_percentile(summary->spread, percent);
+
+	return MIN(MAX(estimate, summary->least), summary->most);
 }
 
-static struct report_times times_of(const struct function_statistics *function,
-				    const struct time_summary *summary, bool net)
+static void fill_times(uint64_t *figures, const struct function_statistics *function,
+		       const struct time_summary *summary, bool shows_zero)
 {
-	struct report_times times = { duration_to_show(summary->sum, net), NO_DURATION, NO_DURATION,
-				      NO_DURATION };
-
+	for (int i = 0; i < TIME_FIGURES; i++)
+		figures[i] = NO_DURATION;
+	figures[SUM] = duration_to_show(summary->sum, shows_zero);
 	if (function->calls)
-		times.mean = duration_to_show(summary->sum_of_calls / function->calls, net);
+		figures[MEAN] =
+			duration_to_show(summary->sum_of_calls / function->calls, shows_zero);
 	if (function->whole_calls) {
-		times.least = duration_to_show(summary->least, net);
-		times.most = duration_to_show(summary->most, net);
+		figures[LEAST] = duration_to_show(summary->least, shows_zero);
+		figures[MOST] = duration_to_show(summary->most, shows_zero);
 	}
-	return times;
+	if (summary->spread) {
+		figures[MEDIAN] = duration_to_show(percentile(summary, 50), shows_zero);
+		figures[TAIL] = duration_to_show(percentile(summary, 99), shows_zero);
+		figures[DEVIATION] = distribution_deviation(summary->spread);
+	}
 }
 
-static void put_row(struct output *output, column_set columns,
-		    const struct function_statistics *function, bool net)
+static struct figure_row row_of(struct trace *trace, const struct view_request *request,
+				const struct function_statistics *function)
 {
-	struct report_line line = {
-		.total = times_of(function, &function->total, net),
-		.self = times_of(function, &function->self, net),
-		.calls = function->calls,
-		.size = function->size,
-	};
+	bool shows_zero = trace->net || request->format != TABLE_TEXT;
+	struct figure_row row = { function->name };
+	struct detail source = { NULL };
 
-	columns_put_cells(output, report_columns, columns, SEPARATOR, &line);
-	output_format(output, SEPARATOR "%s\n", function->name);
-}
-
-static int compare_totals(const void *left, const void *right)
-{
-	const struct function_statistics *a = left, *b = right;
-
-	return compare_numbers(b->total.sum, a->total.sum) ?: strcmp(a->name, b->name);
+	fill_times(row.figures + TOTAL, function, &function->total, shows_zero);
+	fill_times(row.figures + SELF, function, &function->self, shows_zero);
+	row.figures[CALLS] = function->calls;
+	row.figures[SIZE] = trace->catalog->functions.items[function->function].size;
+	if (request->shows_sources)
+		source = details_find(trace->details, function->function, DETAIL_SOURCE);
+	if (source.text)
+		row.source = text_format("%s:%u", source.text, source.number);
+	return row;
 }
 
 static unsigned overhead_percent(const struct statistics *statistics)
@@ -104,24 +107,73 @@ static unsigned overhead_percent(const struct statistics *statistics)
 	return (unsigned)(100 * (double)statistics->overhead / (double)statistics->time);
 }
 
-static void show(struct trace *trace, column_set columns, struct output *output,
+static void conclude(const struct trace *trace, struct statistics *statistics,
+		     struct findings *findings)
+{
+	findings->is_empty = !statistics->functions.count;
+	findings->hides_marks = true;
+	findings->lower_bounds += statistics->unobserved_ends;
+	findings->overhead_percent = trace->net ? 0 : overhead_percent(statistics);
+	statistics_free(statistics);
+}
+
+static struct figure_table tabulate(struct trace *trace, const struct view_request *request,
+				    struct findings *findings)
+{
+	struct figure_table table = { report_columns, "Function", "function",
+				      .has_sources = request->shows_sources };
+	column_set used = request->columns;
+	struct statistics statistics = { 0 };
+
+	for (size_t i = 0; i < request->order.count; i++)
+		used |= 1U << request->order.keys[i];
+	statistics.wants_spread = used & (SPREAD_COLUMNS << TOTAL | SPREAD_COLUMNS << SELF);
+	statistics_gather(&statistics, trace);
+	vec_each(function, &statistics.functions)
+		vec_push(&table.rows, row_of(trace, request, function));
+	conclude(trace, &statistics, findings);
+	return table;
+}
+
+static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
+	struct figure_table other = { 0 }, table;
+
+	if (request->other)
+		other = tabulate(request->other, request, findings);
+	table = tabulate(trace, request, findings);
+	if (request->other)
+		report_put_differences(output, trace, request, &table, &other);
+	else
+		figure_table_put(output, &table, request->columns, &request->order,
+				 request->format);
+	figure_table_free(&table);
+	figure_table_free(&other);
+}
+
+/* As in uftrace, the self time leaves out waits, but not pre-emptions. */
+static void show_tasks(struct trace *trace, const struct view_request *request,
+		       struct output *output, struct findings *findings)
+{
+	struct figure_table table = { task_columns, "Task name", "name", TASK_NAME_WIDTH };
+	bool shows_zero = trace->net || request->format != TABLE_TEXT;
 	struct statistics statistics = { 0 };
 
 	statistics_gather(&statistics, trace);
-	vec_sort(&statistics.functions, compare_totals);
-	if (columns)
-		put_header(output, columns);
-	vec_each(function, &statistics.functions)
-		put_row(output, columns, function, trace->net);
-	*findings = (struct findings){
-		.is_empty = !statistics.functions.count,
-		.hides_marks = true,
-		.lower_bounds = statistics.unobserved_ends,
-		.overhead_percent = trace->net ? 0 : overhead_percent(&statistics),
-	};
-	statistics_free(&statistics);
+	vec_each(task, &statistics.tasks)
+		if (task->last)
+			vec_push(&table.rows,
+				 { reader_task_name(trace->reader, task->task),
+				   NULL,
+				   { duration_to_show(task->in_functions, shows_zero),
+				     duration_to_show(task->in_functions - task->waiting,
+						      shows_zero),
+				     trace->catalog->tasks.items[task->task].id, task->calls } });
+	figure_table_put(output, &table, request->columns, &request->order, request->format);
+	figure_table_free(&table);
+	conclude(trace, &statistics, findings);
 }
 
-const struct view report_view = { report_columns, show };
+const struct view report_view = { report_columns, show, "func" };
+const struct view task_report_view = { task_columns, show_tasks, "name" };

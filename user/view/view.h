@@ -1,8 +1,9 @@
 /* The ways to show a trace. */
 #pragma once
 
+#include "user/model/outside.h"
 #include "user/model/trace.h"
-#include "user/view/columns.h"
+#include "user/view/figures.h"
 
 /* What showing a trace brought to light. */
 struct findings {
@@ -12,17 +13,63 @@ struct findings {
 	unsigned overhead_percent; /* of the times shown */
 };
 
-struct view {
-	const struct column *columns; /* NULL if -f does not apply */
-	void (*show)(struct trace *trace, column_set columns, struct output *output,
-		     struct findings *findings);
+struct diff_policy {
+	bool is_signed; /* in the order of rows */
+	bool in_percent;
+	bool is_full;
+	unsigned sort_column; /* 0 the base, 1 the other, 2 the difference */
 };
 
-extern const struct view replay_view, report_view, info_view;
+/* How the user wants a view. Each looks only at the parts that apply to it. */
+struct view_request {
+	column_set columns;
+	bool shows_sources, hides_values;
+
+	column_set leading_columns; /* of replay, before the others */
+	bool no_merge, no_comment, names_libraries, separates_tasks;
+	bool hidden_waits_split; /* a call that waited gets two lines, even if the wait gets none */
+	uint32_t task_indent; /* levels that each further task is moved by */
+	outside_events outside;
+
+	struct row_order order;
+	enum table_format format;
+	struct trace *other; /* to compare with */
+	struct diff_policy policy;
+
+	const char *focus; /* graph's function, or NULL */
+	uint64_t sample; /* for a flame graph; 0 to choose one */
+};
+
+struct view {
+	const struct column *columns; /* NULL if -f does not apply */
+	void (*show)(struct trace *trace, const struct view_request *request, struct output *output,
+		     struct findings *findings);
+	const char *name_key; /* what -s calls the rows' names */
+};
+
+extern const struct view replay_view, flat_view, report_view, task_report_view, graph_view,
+	task_graph_view, raw_view, chrome_view, flame_view, graphviz_view, mermaid_view, info_view,
+	task_info_view, symbols_view;
 
 /*
  * Shows a trace on standard output, and then says on stderr what the user must know about it. With
  * `just_recorded`, what the recorder has said itself is not repeated.
  */
-int view_present(const struct view *view, struct trace *trace, column_set columns,
+int view_present(const struct view *view, struct trace *trace, const struct view_request *request,
 		 const struct output_style *style, bool just_recorded);
+
+/* ` [FILE:LINE]`, if the function's source is known. */
+void view_put_source(struct output *output, struct trace *trace, uint32_t function);
+
+/* What a note says, for all but a switch. */
+void view_put_note(struct output *output, enum quoting quoting, const struct trace *trace,
+		   const struct event *note);
+
+/* What the entry or the exit of a wait is called when it stands alone. */
+const char *view_switch_text(const struct trace *trace, const struct event *event);
+
+/* Whether a note says that calls are missing. */
+static inline bool is_mark(const struct event *note)
+{
+	return note->kind == EVENT_LOST || note->kind == EVENT_GAP || note->kind == EVENT_DAMAGED;
+}

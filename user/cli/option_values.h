@@ -1,0 +1,15 @@
+/* What the options of the table do with their arguments. Each returns 0 or a negative errno. */
+#pragma once
+
+#include "user/cli/options.h"
+
+typedef int option_taker(struct options *options, const char *argument);
+
+option_taker take_only, take_never, take_callers, take_hidden, take_triggers, take_locations,
+	take_depth, take_deepest, take_shortest, take_smallest, take_matching, take_tracing,
+	take_task_ids, take_range;
+option_taker take_patch, take_unpatch, take_engine, take_runtime_folder, take_probes, take_clock;
+option_taker take_recording, take_other_recording, take_symbol_folder, take_outside_events;
+option_taker take_fields, take_sort_keys, take_total_average, take_self_average, take_diff_policy,
+	take_sort_column, take_column_offset, take_sample, take_color, take_demangling;
+option_taker take_format, take_chrome, take_flame_graph, take_graphviz, take_mermaid;

@@ -1,0 +1,141 @@
+/* What the parts of the importer share. */
+#pragma once
+
+#include "user/spec/argument_spec.h"
+#include "user/store/catalog.h"
+#include "user/store/values.h"
+
+#define NO_NUMBER UINT32_MAX
+
+struct old_symbol {
+	uint64_t address, size;
+	char *name;
+	char type;
+	uint32_t function; /* in the catalog, or NO_NUMBER for data */
+};
+
+struct old_module {
+	char *path;
+	char *build_id;
+	bool is_loaded, is_listed; /* its symbols; and its functions in the catalog */
+	VEC(struct old_symbol) symbols;
+	uint32_t number;
+};
+
+struct old_mapping {
+	uint64_t start, end;
+	uint64_t since; /* the time of a dlopen, whose end is unknown; else 0 */
+	struct old_module *module;
+};
+
+/* One program image. */
+struct session {
+	uint64_t time, id;
+	uint32_t process;
+	char *program;
+	VEC(struct old_mapping) mappings;
+	struct table functions; /* each number plus one, by address */
+};
+
+/* What is known of a function of the catalog. */
+struct old_function {
+	char *known[2]; /* the items of its arguments and of its result, from a .dbg file */
+	argument_vec layouts[2];
+	bool has_layouts, has_site, makes_process;
+};
+
+struct old_frame {
+	uint32_t function, depth;
+};
+
+typedef VEC(struct old_frame) old_stack;
+
+/* The stack of a task when it entered fork(). */
+struct fork_point {
+	uint64_t time;
+	uint32_t process;
+	old_stack frames;
+};
+
+struct kernel_event {
+	uint64_t time;
+	enum event_kind kind;
+	uint8_t manner;
+	bool is_exec;
+	uint32_t name; /* a text */
+};
+
+struct old_task {
+	uint64_t start;
+	uint32_t id, process, parent;
+	VEC(struct kernel_event) events;
+};
+
+struct enumerator {
+	uint64_t value;
+	char *name;
+};
+
+struct enumeration {
+	char *name;
+	VEC(struct enumerator) members;
+};
+
+struct importer {
+	const char *folder, *symbol_folder;
+	struct catalog catalog;
+	uint64_t shortest; /* the -t that it was recorded with */
+
+	VEC(struct old_module *) modules;
+	VEC(struct session *) sessions; /* in the order of time */
+	struct session no_session; /* for a process whose session is not listed */
+	VEC(struct old_function) functions;
+	VEC(struct old_task *) tasks;
+	struct table tasks_by_id;
+	VEC(struct fork_point) forks;
+	struct table probe_names; /* texts plus one, by event id */
+
+	struct argument_spec asked[2], builtin[2]; /* for arguments and for results */
+	bool takes_all_known; /* -a */
+	VEC(struct enumeration) enumerations;
+	struct value_builder values;
+};
+
+typedef void old_line_taker(struct importer *importer, void *context, char *line);
+
+/* files.c: a file's bytes, or none; and each line of a text file, if there is such a file. */
+struct scanner old_file_map(const char *folder, const char *name);
+void old_file_unmap(struct scanner whole);
+void old_lines_each(struct importer *importer, struct scanner text, old_line_taker *take,
+		    void *context);
+bool old_file_each_line(struct importer *importer, const char *folder, const char *name,
+			old_line_taker *take, void *context);
+
+/* facts.c: the `info` file and `default.opts`. */
+int facts_read(struct importer *importer);
+
+/* tasks.c: the tasks in the order of their starts, with their sessions and kernel events. */
+void tasks_read(struct importer *importer);
+
+/* symbols.c. The lookup adds a function to the catalog if it must, and never fails. */
+void session_read_map(struct importer *importer, struct session *session);
+void session_add_library(struct importer *importer, struct session *session, uint64_t time,
+			 uint64_t base, const char *path);
+uint32_t session_function(struct importer *importer, struct session *session, uint64_t address,
+			  uint64_t time);
+const char *session_symbol(struct importer *importer, struct session *session, uint64_t address,
+			   uint64_t time);
+void symbols_finish(struct importer *importer);
+
+/* payloads.c. The two that scan leave their values in the builder. */
+void enumerations_add(struct importer *importer, const char *definitions);
+void payload_scan_values(struct importer *importer, struct session *session,
+			 const struct event *event, struct scanner *data);
+void payload_scan_remark(struct importer *importer, uint64_t id, struct scanner data);
+
+/* records.c: puts a task's events. */
+void records_convert(struct importer *importer, struct old_task *task, struct event_sink output);
+
+/* The session that a process is in, or NULL. *until gets the time when it leaves that. */
+struct session *session_of(const struct importer *importer, uint32_t process, uint64_t time,
+			   uint64_t *until);

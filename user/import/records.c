@@ -1,0 +1,247 @@
+/* Turns a task's records, whose entries and exits need not pair up, into events that do. */
+#include <endian.h>
+
+#include "user/base/text.h"
+#include "user/import/importer.h"
+
+#define RECORD_SIZE 16
+#define RECORD_MAGIC 5
+#define DEPTH_RANGE 1024
+
+enum record_type {
+	RECORD_ENTRY,
+	RECORD_EXIT,
+	RECORD_LOST,
+	RECORD_EVENT
+};
+
+struct record {
+	uint64_t time, address;
+	enum record_type type;
+	uint32_t depth;
+	bool has_payload;
+};
+
+struct conversion {
+	struct importer *importer;
+	struct old_task *task;
+	struct event_sink output;
+	struct scanner data;
+	struct session *session;
+	uint64_t session_end;
+	old_stack frames;
+	size_t next_kernel_event;
+	uint64_t time; /* of the last event */
+	bool has_calls;
+};
+
+static void put(struct conversion *conversion, struct event event)
+{
+	conversion->time = event.time =
+		event.time > conversion->time ? event.time : conversion->time;
+	conversion->output.put(conversion->output.context, &event);
+}
+
+static void close_from(struct conversion *conversion, uint32_t depth, enum exit_manner manner)
+{
+	old_stack *frames = &conversion->frames;
+
+	while (frames->count && vec_last(frames)->depth >= depth)
+		put(conversion,
+		    (struct event){ .kind = EVENT_EXIT,
+				    .manner = manner,
+				    .function = frames->items[--frames->count].function });
+}
+
+/* A wait that -t would have hidden is dropped here, as uftrace drops it whenever it reads. */
+static bool is_short_wait(const struct conversion *conversion, const struct kernel_event *event)
+{
+	return event < vec_last(&conversion->task->events) &&
+	       event[1].time - event->time < conversion->importer->shortest;
+}
+
+/* Between an exec's call and the new program's first, the old frames are no longer known to exist.
+ */
+static void put_kernel_events(struct conversion *conversion, uint64_t before, bool is_replacing)
+{
+	struct old_task *task = conversion->task;
+
+	for (; conversion->next_kernel_event < task->events.count;
+	     conversion->next_kernel_event++) {
+		const struct kernel_event *event =
+			&task->events.items[conversion->next_kernel_event];
+
+		if (event->time >= before)
+			break;
+		if (event->kind == EVENT_TASK_NAME && event->is_exec &&
+		    !conversion->next_kernel_event)
+			continue;
+		if (event->kind == EVENT_SWITCH_OUT &&
+		    (is_replacing || !conversion->time || is_short_wait(conversion, event)))
+			continue;
+		put(conversion, (struct event){ .time = event->time,
+						.value = event->name,
+						.kind = event->kind,
+						.manner = event->manner,
+						.hidden = event->is_exec && is_replacing });
+		if (event->is_exec && is_replacing)
+			close_from(conversion, 0, EXIT_REPLACED);
+	}
+}
+
+static void advance(struct conversion *conversion, uint64_t time)
+{
+	bool is_replacing = time >= conversion->session_end;
+
+	put_kernel_events(conversion, time, is_replacing && conversion->has_calls);
+	if (!is_replacing)
+		return;
+	close_from(conversion, 0, EXIT_REPLACED);
+	conversion->session =
+		session_of(conversion->importer, conversion->task->process, time, &conversion->session_end) ?:
+			&conversion->importer->no_session;
+}
+
+/* A child's first record is its exit from the call in which its parent made it. */
+static void inherit(struct conversion *conversion, const struct record *first)
+{
+	const struct old_task *task = conversion->task;
+	const struct fork_point *latest = NULL;
+
+	vec_each(point, &conversion->importer->forks)
+		if (point->process == task->parent && point->time <= task->start &&
+		    task->id == task->process && vec_last(&point->frames)->depth == first->depth &&
+		    (!latest || point->time > latest->time))
+			latest = point;
+	if (!latest || first->type != RECORD_EXIT)
+		return;
+	vec_each(frame, &latest->frames) {
+		vec_push(&conversion->frames, *frame);
+		put(conversion, (struct event){ .time = first->time,
+						.function = frame->function,
+						.manner = ENTRY_INHERITED });
+	}
+}
+
+static void enter(struct conversion *conversion, const struct record *record, struct event event)
+{
+	struct fork_point point = { event.time, conversion->task->process };
+
+	close_from(conversion, record->depth, EXIT_UNOBSERVED);
+	vec_push(&conversion->frames, { event.function, record->depth });
+	put(conversion, event);
+	if (!conversion->importer->functions.items[event.function].makes_process)
+		return;
+	vec_append(&point.frames, conversion->frames.items, conversion->frames.count);
+	vec_push(&conversion->importer->forks, point);
+}
+
+/* An exit without an entry, as after a longjmp or a trace_on, gets one of unknown time. */
+static void leave(struct conversion *conversion, const struct record *record, struct event event)
+{
+	old_stack *frames = &conversion->frames;
+
+	close_from(conversion, record->depth + 1, EXIT_UNOBSERVED);
+	if (frames->count && vec_last(frames)->depth == record->depth &&
+	    vec_last(frames)->function == event.function) {
+		frames->count--;
+	} else {
+		close_from(conversion, record->depth, EXIT_UNOBSERVED);
+		put(conversion, (struct event){ .time = event.time,
+						.function = event.function,
+						.manner = ENTRY_INHERITED });
+	}
+	put(conversion, event);
+}
+
+/* The field wraps, and the depth meant is the deepest that the stack allows. */
+static uint32_t unwrap(const struct conversion *conversion, uint32_t depth)
+{
+	uint32_t limit = conversion->frames.count ? vec_last(&conversion->frames)->depth + 1 : 0;
+
+	return limit > depth ? limit - (limit - depth) % DEPTH_RANGE : depth;
+}
+
+static void take_call(struct conversion *conversion, struct record *record)
+{
+	struct importer *importer = conversion->importer;
+	struct event event = { .time = record->time,
+			       .kind = record->type == RECORD_ENTRY ? EVENT_ENTRY : EVENT_EXIT };
+
+	if (!conversion->has_calls)
+		inherit(conversion, record);
+	conversion->has_calls = true;
+	record->depth = unwrap(conversion, record->depth);
+	event.function =
+		session_function(importer, conversion->session,
+				 record->address - record->depth / DEPTH_RANGE, record->time);
+	if (record->has_payload) {
+		payload_scan_values(importer, conversion->session, &event, &conversion->data);
+		event.values = value_builder_finish(&importer->values);
+	}
+	if (record->type == RECORD_ENTRY)
+		enter(conversion, record, event);
+	else
+		leave(conversion, record, event);
+}
+
+static void take_event(struct conversion *conversion, const struct record *record)
+{
+	struct scanner *data = &conversion->data;
+
+	payload_scan_remark(conversion->importer, record->address,
+			    scan_part(data, record->has_payload ? scan_fixed(data, 2) : 0));
+	put(conversion,
+	    (struct event){ .time = record->time,
+			    .kind = EVENT_REMARK,
+			    .values = value_builder_finish(&conversion->importer->values) });
+}
+
+static bool scan_record(struct scanner *data, struct record *record)
+{
+	uint64_t words[2];
+
+	if (scan_left(data) < RECORD_SIZE)
+		return false;
+	memcpy(words, data->at, RECORD_SIZE);
+	words[1] = le64toh(words[1]);
+	*record = (struct record){ le64toh(words[0]), words[1] >> 16, words[1] & 3,
+				   words[1] >> 6 & (DEPTH_RANGE - 1), words[1] & 4 };
+	if ((words[1] >> 3 & 7) != RECORD_MAGIC)
+		return false;
+	data->at += RECORD_SIZE;
+	return true;
+}
+
+void records_convert(struct importer *importer, struct old_task *task, struct event_sink output)
+{
+	char *name = text_format("%u.dat", task->id);
+	struct scanner whole = old_file_map(importer->folder, name);
+	struct conversion conversion = { importer, task, output, whole };
+
+	for (struct record record; scan_record(&conversion.data, &record);) {
+		advance(&conversion, record.time);
+		if (record.type == RECORD_LOST)
+			put(&conversion,
+			    (struct event){ .kind = EVENT_LOST, .value = record.address });
+		else if (record.type == RECORD_EVENT)
+			take_event(&conversion, &record);
+		else
+			take_call(&conversion, &record);
+		if (record.has_payload)
+			scan_part(&conversion.data,
+				  -(size_t)(conversion.data.at - whole.at) % sizeof(uint64_t));
+	}
+	if (scan_left(&conversion.data) || conversion.data.overrun) {
+		put(&conversion,
+		    (struct event){ .kind = EVENT_GAP,
+				    .value = catalog_add_text(
+					    &importer->catalog,
+					    "the rest of the task's file is unreadable") });
+		close_from(&conversion, 0, EXIT_UNOBSERVED);
+	}
+	put_kernel_events(&conversion, UINT64_MAX, false);
+	vec_free(&conversion.frames);
+	old_file_unmap(whole);
+	free(name);
+}

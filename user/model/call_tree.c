@@ -1,0 +1,201 @@
+#include "user/model/call_tree.h"
+
+#include "user/model/frames.h"
+#include "user/model/images.h"
+#include "user/model/task_stream.h"
+
+struct builder {
+	struct call_tree *tree, *callers;
+	struct trace *trace;
+	struct call_tree_request request;
+	struct images *images;
+	const struct catalog_task *task;
+	timed_stack frames; /* a frame's owner is the node to go back to */
+	index_vec functions; /* of the frames, if there is a focus */
+	uint32_t node; /* of the innermost frame that is shown, or NO_NODE */
+	uint32_t path; /* in `callers`, while in the focus */
+	uint64_t unobserved_ends;
+};
+
+static uint32_t find_child(struct builder *builder, struct call_tree *tree, uint32_t parent,
+			   uint32_t function, uint64_t time)
+{
+	uint32_t name =
+		parent ? function_names_get(&builder->trace->names, function)->first : function;
+	uint64_t key = (uint64_t)parent << 32 | name;
+	uint32_t child = (uintptr_t)table_get(&tree->children, key);
+
+	if (!child) {
+		child = tree->nodes.count;
+		vec_push(&tree->nodes,
+			 { function, builder->task->process, parent, .first_time = time });
+		table_put(&tree->children, key, (void *)(uintptr_t)child);
+	}
+	if (time < tree->nodes.items[child].first_time)
+		tree->nodes.items[child].first_time = time;
+	return child;
+}
+
+static uint32_t find_root(struct builder *builder, struct call_tree *tree, uint64_t time)
+{
+	uint32_t image = builder->request.by_image ?
+				 images_find(builder->images, builder->task->process, time) :
+				 0;
+
+	return find_child(builder, tree, NO_NODE, image, time);
+}
+
+/* Whether a call outside all shown frames is one of the focus. If so, finds the path to it. */
+static bool begins_focus(struct builder *builder, const struct event *entry)
+{
+	if (strcmp(function_names_get(&builder->trace->names, entry->function)->text,
+		   builder->request.focus) != 0)
+		return false;
+	builder->path = find_root(builder, builder->callers, entry->time);
+	vec_each(function, &builder->functions)
+		builder->path = find_child(builder, builder->callers, builder->path, *function,
+					   entry->time);
+	return true;
+}
+
+static void enter(struct builder *builder, const struct event *entry)
+{
+	struct timed_frame *frame = frames_enter(&builder->frames, entry, builder->trace->net);
+	uint32_t parent = builder->node;
+
+	if (builder->request.focus) {
+		vec_push(&builder->functions, entry->function);
+		frame->hidden = entry->hidden || (!parent && !begins_focus(builder, entry));
+	}
+	frame->owner = parent;
+	if (frame->hidden)
+		return;
+	builder->node = find_child(builder, builder->tree,
+				   parent ?: find_root(builder, builder->tree, entry->time),
+				   entry->function, entry->time);
+}
+
+static inline void account(struct call_node *node, const struct timed_frame *frame, uint64_t total)
+{
+	uint64_t times[] = { total, total - frame->in_callees };
+
+	node->frames++;
+	node->total += times[0];
+	node->self += times[1];
+	if (!frame_is_call(frame))
+		return;
+	for (int i = 0; i < 2; i++) {
+		node->least[i] =
+			!node->calls || times[i] < node->least[i] ? times[i] : node->least[i];
+		node->most[i] = times[i] > node->most[i] ? times[i] : node->most[i];
+	}
+	node->calls++;
+}
+
+static void leave(struct builder *builder, const struct event *exit)
+{
+	uint64_t total;
+	const struct timed_frame *frame =
+		frames_leave(&builder->frames, exit, builder->trace->net, &total);
+	struct call_node *nodes = builder->tree->nodes.items, *node = &nodes[builder->node];
+
+	builder->functions.count -= builder->request.focus != NULL;
+	builder->node = frame->owner;
+	if (frame->hidden || frame_is_unshown(frame, exit))
+		return;
+	account(node, frame, total);
+	builder->unobserved_ends += exit->manner == EXIT_UNOBSERVED;
+	if (builder->request.sample)
+		nodes[node->parent].rounded_off +=
+			total < builder->request.sample ? total : total % builder->request.sample;
+	if (!builder->node && builder->request.focus)
+		account(&builder->callers->nodes.items[builder->path], frame, total);
+}
+
+static void put_event(void *context, const struct event *event)
+{
+	if (event->kind == EVENT_ENTRY)
+		enter(context, event);
+	else if (event->kind == EVENT_EXIT)
+		leave(context, event);
+}
+
+static int compare_first_times(const void *left, const void *right, void *context)
+{
+	const struct call_node *nodes = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return compare_numbers(nodes[a].first_time, nodes[b].first_time) ?: compare_numbers(a, b);
+}
+
+/* Leaves out the nodes that have no frame in or below them. A child comes after its parent. */
+static void link_nodes(struct call_tree *tree)
+{
+	struct call_node *nodes = tree->nodes.items;
+	bool *is_needed = allocate_array(bool, tree->nodes.count);
+	index_vec order = { 0 };
+
+	for (uint32_t i = tree->nodes.count; --i;) {
+		if (!nodes[i].frames && !is_needed[i])
+			continue;
+		is_needed[nodes[i].parent] = true;
+		vec_push(&order, i);
+		if (!nodes[nodes[i].parent].frames)
+			nodes[nodes[i].parent].total += nodes[i].total;
+	}
+	if (order.count)
+		qsort_r(order.items, order.count, sizeof(*order.items), compare_first_times, nodes);
+	while (order.count) {
+		uint32_t i = order.items[--order.count];
+
+		nodes[i].next_sibling = nodes[nodes[i].parent].first_child;
+		nodes[nodes[i].parent].first_child = i;
+	}
+	vec_free(&order);
+	free(is_needed);
+}
+
+uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, struct trace *trace,
+			 const struct call_tree_request *request)
+{
+	struct builder builder = { tree, callers, trace, *request, images_create(trace->catalog) };
+
+	vec_push(&tree->nodes, { 0 });
+	if (request->focus)
+		vec_push(&callers->nodes, { 0 });
+	vec_each(task, &trace->tasks) {
+		struct event end;
+
+		builder.task = &trace->catalog->tasks.items[*task];
+		end = task_stream_run(trace, *task, (struct event_sink){ put_event, &builder });
+		while (builder.frames.count)
+			put_event(&builder, &end);
+	}
+	link_nodes(tree);
+	if (request->focus)
+		link_nodes(callers);
+	images_free(builder.images);
+	vec_free(&builder.frames);
+	vec_free(&builder.functions);
+	return builder.unobserved_ends;
+}
+
+void call_tree_free(struct call_tree *tree)
+{
+	vec_free(&tree->nodes);
+	table_clear(&tree->children, NULL);
+}
+
+uint32_t call_tree_next(const struct call_tree *tree, uint32_t root, uint32_t node, size_t *depth)
+{
+	const struct call_node *nodes = tree->nodes.items;
+
+	if (nodes[node].first_child) {
+		++*depth;
+		return nodes[node].first_child;
+	}
+	for (; node != root; node = nodes[node].parent, --*depth)
+		if (nodes[node].next_sibling)
+			return nodes[node].next_sibling;
+	return NO_NODE;
+}

@@ -1,0 +1,168 @@
+#include "user/model/details.h"
+
+#include <fcntl.h>
+
+#include "user/base/text.h"
+#include "user/store/reader.h"
+#include "user/store/writer.h"
+#include "user/symbols/providers.h"
+#include "user/symbols/source_lines.h"
+
+struct details {
+	const struct catalog *catalog;
+	struct catalog texts; /* only those */
+	VEC(struct detail) known[DETAIL_KINDS]; /* by function */
+	struct table settled; /* by module and kind, once there is nothing more to learn */
+};
+
+/* One module's file being read. */
+struct lookup {
+	struct details *details;
+	const struct catalog_module *module;
+	struct table by_address; /* of the module's own functions */
+};
+
+static void set_detail(struct details *details, uint32_t function, enum detail_kind kind,
+		       const char *text, uint32_t number)
+{
+	char *printable = text_make_printable(text_copy(text));
+	uint32_t kept = catalog_add_text(&details->texts, printable);
+
+	while (details->known[kind].count <= function)
+		vec_push(&details->known[kind], { NULL });
+	details->known[kind].items[function] =
+		(struct detail){ details->texts.texts.items[kept], number };
+	free(printable);
+}
+
+static uint64_t key_of(const struct details *details, uint32_t function, enum detail_kind kind)
+{
+	return (uint64_t)details->catalog->functions.items[function].module * DETAIL_KINDS + kind;
+}
+
+struct details *details_create(const struct catalog *catalog)
+{
+	struct details *details = allocate(struct details);
+
+	details->catalog = catalog;
+	vec_each(detail, &catalog->details) {
+		if (detail->kind >= DETAIL_KINDS)
+			continue;
+		set_detail(details, detail->function, detail->kind,
+			   catalog->texts.items[detail->text], detail->number);
+		table_put(&details->settled, key_of(details, detail->function, detail->kind),
+			  details);
+	}
+	return details;
+}
+
+void details_free(struct details *details)
+{
+	for (size_t kind = 0; kind < DETAIL_KINDS; kind++)
+		vec_free(&details->known[kind]);
+	table_clear(&details->settled, NULL);
+	catalog_free(&details->texts);
+	free(details);
+}
+
+static void take_source(void *context, uint64_t address, const char *file, uint32_t line)
+{
+	struct lookup *lookup = context;
+	const struct catalog_function *function = table_get(&lookup->by_address, address);
+
+	if (function)
+		set_detail(lookup->details, function - lookup->details->catalog->functions.items,
+			   DETAIL_SOURCE, file, line);
+}
+
+static void read_sources(struct lookup *lookup, const struct module *file)
+{
+	struct catalog_function *functions =
+		lookup->details->catalog->functions.items + lookup->module->first_function;
+
+	for (uint32_t i = 0; i < lookup->module->function_count; i++)
+		if (!functions[i].library_call)
+			table_put(&lookup->by_address, functions[i].address, &functions[i]);
+	source_lines_visit(file, take_source, lookup);
+	table_clear(&lookup->by_address, NULL);
+}
+
+static void take_provider(void *context, const char *symbol, const char *library)
+{
+	struct lookup *lookup = context;
+
+	for (uint32_t i = 0; i < lookup->module->function_count; i++) {
+		uint32_t number = lookup->module->first_function + i;
+		const struct catalog_function *function =
+			&lookup->details->catalog->functions.items[number];
+
+		if (function->library_call && !strcmp(function->symbol, symbol))
+			set_detail(lookup->details, number, DETAIL_LIBRARY, library, 0);
+	}
+}
+
+static void read_file(struct details *details, const struct catalog_module *module,
+		      enum detail_kind kind)
+{
+	struct lookup lookup = { details, module };
+	/* The path is the recording's word, and opening a FIFO would wait for a writer. */
+	int fd = *module->build_id ?
+			 open(module->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) :
+			 -1;
+	struct module *file;
+
+	if (fd < 0 || module_open(fd, module->path, &file))
+		return;
+	if (!strcmp(file->build_id, module->build_id)) {
+		if (kind == DETAIL_SOURCE)
+			read_sources(&lookup, file);
+		else
+			providers_visit(file, take_provider, &lookup);
+	}
+	module_close(file);
+}
+
+struct detail details_find(struct details *details, uint32_t function, enum detail_kind kind)
+{
+	const struct catalog *catalog = details->catalog;
+	uint64_t key = key_of(details, function, kind);
+
+	if (kind != DETAIL_SITE && !table_get(&details->settled, key)) {
+		table_put(&details->settled, key, details);
+		read_file(details,
+			  &catalog->modules.items[catalog->functions.items[function].module], kind);
+	}
+	return function < details->known[kind].count ? details->known[kind].items[function] :
+						       (struct detail){ NULL };
+}
+
+static int append_sources(int fd, struct reader *reader)
+{
+	struct catalog *catalog = reader_catalog(reader);
+	struct writer *writer = writer_reopen(fd, catalog, reader_end(reader));
+	struct details *details = details_create(catalog);
+
+	for (uint32_t i = 0; i < catalog->functions.count; i++) {
+		struct detail source = details_find(details, i, DETAIL_SOURCE);
+
+		if (source.text)
+			vec_push(&catalog->details,
+				 { i, DETAIL_SOURCE, catalog_add_text(catalog, source.text),
+				   source.number });
+	}
+	details_free(details);
+	return writer_finish(writer);
+}
+
+int details_store_sources(int fd, const char *name)
+{
+	struct reader *reader;
+	int status = reader_open(fd, name, &reader);
+
+	if (status)
+		return status;
+	if (reader_is_complete(reader))
+		status = append_sources(fd, reader);
+	reader_free(reader);
+	return status;
+}

@@ -1,0 +1,23 @@
+/*
+ * The source lines, libraries and sites of a catalog's functions. What the recording lacks is read
+ * from a module's file when it is first asked for, if that file still has the same build id.
+ */
+#pragma once
+
+#include "user/store/catalog.h"
+
+struct details;
+
+struct detail {
+	const char *text; /* printable; NULL if nothing is known */
+	uint32_t number;
+};
+
+/* The catalog's modules and functions may grow afterwards. */
+struct details *details_create(const struct catalog *catalog);
+void details_free(struct details *details);
+
+struct detail details_find(struct details *details, uint32_t function, enum detail_kind kind);
+
+/* Adds the source lines of its functions to a complete recording. */
+int details_store_sources(int fd, const char *name);

@@ -1,0 +1,42 @@
+/*
+ * The stage of a task's filter that judges a call by how it turns out, as -t and -C do. An entry
+ * is held back until its frame, or one inside it, has proved worth keeping.
+ */
+#pragma once
+
+#include "user/store/event.h"
+
+struct held_frame {
+	uint64_t start; /* on the clock of durations */
+	uint64_t shortest; /* it must last this long, */
+	bool is_eligible; /* and be this, unless a callee is kept */
+	size_t position; /* of its entry among the held events */
+};
+
+struct holding {
+	struct event_sink output;
+	bool net;
+	bool drops_hidden; /* frames, though only once they have had their effect on the others */
+	VEC(struct held_frame) frames; /* the open ones */
+	size_t released; /* how many of them have been let out */
+	event_vec held; /* from `first` on */
+	size_t first;
+	struct event switch_out; /* held while `is_switched` */
+	bool is_switched;
+};
+
+/* A frame that `is_certain` is let out at once, with its callers. */
+void holding_enter(struct holding *holding, const struct event *entry, uint64_t shortest,
+		   bool is_eligible, bool is_certain);
+
+/* With `is_eligible`, the frame becomes so. */
+void holding_leave(struct holding *holding, const struct event *exit, bool is_eligible);
+
+/* Any other event. A wait that is shorter than `shortest` is dropped. */
+void holding_note(struct holding *holding, const struct event *note, uint64_t shortest);
+
+/* Lets out the frames that have lasted long enough by `now`. */
+void holding_advance(struct holding *holding, uint64_t now);
+
+/* Lets out the frames that are still open, whose length nobody knows, and frees the memory. */
+void holding_end(struct holding *holding);

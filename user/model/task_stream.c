@@ -1,0 +1,181 @@
+#include "user/model/task_stream.h"
+
+#include "user/model/net_clock.h"
+#include "user/store/values.h"
+
+#define BATCH 128
+
+struct task_stream {
+	struct trace *trace;
+	struct task_reader *reader;
+	struct net_clock clock;
+	struct task_filter *filter;
+	struct event_sink input;
+	uint64_t time, overhead; /* of the last event */
+	size_t depth;
+	uint32_t wait; /* its function */
+	bool is_waiting;
+	bool is_early, is_late; /* for the time range */
+	event_vec early_frames;
+};
+
+struct task_stream *task_stream_begin(struct trace *trace, uint32_t task, struct event_sink output)
+{
+	struct task_stream *stream = allocate(struct task_stream);
+
+	stream->trace = trace;
+	stream->reader = reader_begin_task(trace->reader, task);
+	stream->filter = filter_begin_task(trace->filter, output);
+	stream->input = task_filter_sink(stream->filter);
+	stream->is_early = trace->start > 0;
+	task_reader_seek(stream->reader, trace->start);
+	return stream;
+}
+
+static void put_early(struct task_stream *stream, struct event event)
+{
+	event_vec *frames = &stream->early_frames;
+
+	if (event.kind == EVENT_ENTRY) {
+		event_keep_values(&event);
+		vec_push(frames, event);
+	} else if (event.kind == EVENT_EXIT) {
+		event_free_values(&frames->items[--frames->count]);
+	} else if (event.kind == EVENT_TASK_NAME) {
+		event.hidden = true;
+		stream->input.put(stream->input.context, &event);
+	}
+}
+
+static void put(struct task_stream *stream, const struct event *event)
+{
+	if (stream->is_early)
+		put_early(stream, *event);
+	else
+		stream->input.put(stream->input.context, event);
+}
+
+/* Moves the stream's clock to a limit of the range, which lies between its last event and `next`.
+ */
+static void move_to(struct task_stream *stream, uint64_t limit, const struct event *next)
+{
+	uint64_t owed = next->overhead - stream->overhead, after = next->time - limit;
+
+	stream->overhead += owed > after ? owed - after : 0;
+	stream->time = limit;
+}
+
+static void open_range(struct task_stream *stream, const struct event *first)
+{
+	move_to(stream, stream->trace->start, first);
+	stream->is_early = false;
+	vec_each(frame, &stream->early_frames) {
+		frame->time = stream->time;
+		frame->overhead = stream->overhead;
+		frame->manner = frame->manner == ENTRY_INHERITED ? ENTRY_INHERITED : ENTRY_CLIPPED;
+		put(stream, frame);
+	}
+}
+
+static void put_wait(struct task_stream *stream, enum event_kind kind, uint8_t manner)
+{
+	stream->is_waiting = kind == EVENT_ENTRY;
+	put(stream, &(struct event){ .time = stream->time,
+				     .overhead = stream->overhead,
+				     .function = stream->wait,
+				     .kind = kind,
+				     .manner = manner });
+}
+
+/* Any event shows that the task runs again, but only a switch says since when. */
+static void follow_switches(struct task_stream *stream, const struct event *event)
+{
+	if (stream->is_waiting)
+		put_wait(stream, EVENT_EXIT,
+			 event->kind == EVENT_SWITCH_IN ? EXIT_RETURNED : EXIT_UNOBSERVED);
+	if (event->kind == EVENT_SWITCH_OUT && (stream->depth || stream->trace->all_events)) {
+		stream->wait = stream->trace->first_wait + event->manner;
+		put_wait(stream, EVENT_ENTRY, ENTRY_CALLED);
+	}
+}
+
+static void take(struct task_stream *stream, struct event *event)
+{
+	struct trace *trace = stream->trace;
+
+	if (trace->net)
+		net_clock_apply(&stream->clock, event);
+	if (stream->is_early && event->time >= trace->start)
+		open_range(stream, event);
+	stream->is_late = event->time > trace->stop;
+	if (stream->is_late) {
+		if (stream->time <= trace->stop)
+			move_to(stream, trace->stop, event);
+		return;
+	}
+	stream->time = event->time;
+	stream->overhead = event->overhead;
+	if (stream->is_waiting || event_is_switch(event))
+		follow_switches(stream, event);
+	if (event_is_switch(event))
+		return;
+	stream->depth += (event->kind == EVENT_ENTRY) - (event->kind == EVENT_EXIT);
+	trace->tally.events += event_is_frame(event);
+	if (event->kind == EVENT_LOST && !stream->is_early)
+		trace->tally.lost += event->value;
+	trace->tally.gaps += event->kind == EVENT_GAP && !stream->is_early;
+	put(stream, event);
+}
+
+/* For calls and returns that are wholly inside the range, on the plain clock. */
+static void take_plain(struct task_stream *stream, const struct event *events, size_t count)
+{
+	struct event_sink input = stream->input;
+	size_t exits = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		exits += events[i].kind;
+		input.put(input.context, &events[i]);
+	}
+	stream->depth += count - 2 * exits;
+	stream->time = events[count - 1].time;
+	stream->trace->tally.events += count;
+}
+
+bool task_stream_step(struct task_stream *stream)
+{
+	struct event events[BATCH];
+	size_t count = stream->is_late ? 0 : task_reader_fill(stream->reader, events, BATCH);
+
+	if (count > 1 && !stream->is_early && !stream->is_waiting && !stream->trace->net &&
+	    events[count - 1].time <= stream->trace->stop)
+		take_plain(stream, events, count);
+	else
+		for (size_t i = 0; i < count && !stream->is_late; i++)
+			take(stream, &events[i]);
+	return count;
+}
+
+struct event task_stream_end(struct task_stream *stream)
+{
+	struct event end = { .time = stream->time,
+			     .overhead = stream->overhead,
+			     .kind = EVENT_EXIT };
+
+	task_filter_end(stream->filter);
+	task_reader_end(stream->reader);
+	vec_each(frame, &stream->early_frames)
+		event_free_values(frame);
+	vec_free(&stream->early_frames);
+	free(stream);
+	return end;
+}
+
+struct event task_stream_run(struct trace *trace, uint32_t task, struct event_sink output)
+{
+	struct task_stream *stream = task_stream_begin(trace, task, output);
+
+	while (task_stream_step(stream))
+		continue;
+	return task_stream_end(stream);
+}

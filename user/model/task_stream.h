@@ -1,0 +1,23 @@
+/*
+ * One task's events on their way through the clock, the time range and the filter to a sink, hidden
+ * ones too. Switches come out as the entries and exits of waits, which have no callees.
+ */
+#pragma once
+
+#include "user/model/trace.h"
+
+struct task_stream;
+
+struct task_stream *task_stream_begin(struct trace *trace, uint32_t task, struct event_sink output);
+
+/* Reads a few events, which the filter may hold back. Returns false once none is left. */
+bool task_stream_step(struct task_stream *stream);
+
+/*
+ * Lets out what the filter holds back, and frees the stream. Returns an exit for the frames that
+ * are still open, at the last time when the task was known to be in them.
+ */
+struct event task_stream_end(struct task_stream *stream);
+
+/* All three, for a whole task. */
+struct event task_stream_run(struct trace *trace, uint32_t task, struct event_sink output);

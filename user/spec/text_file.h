@@ -1,0 +1,8 @@
+/* Text files that people write: with any line ends, a byte-order mark, comments and blank lines. */
+#pragma once
+
+/* `line` has no blanks at its ends, and may be changed. `place` is FILE:LINE, for messages. */
+typedef int line_taker(void *context, char *line, const char *place);
+
+/* Gives each line that is neither blank nor a # comment to `take`, until that fails. */
+int text_file_each_line(const char *path, line_taker *take, void *context);

@@ -1,0 +1,125 @@
+#include "user/spec/trigger.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/spec/filter_spec.h"
+
+static int take_depth(struct trigger *trigger, const char *text)
+{
+	trigger->depth = 0;
+	return strcmp(text, "0") != 0 ? parse_depth(text, &trigger->depth) : 0;
+}
+
+static int take_time(struct trigger *trigger, const char *text)
+{
+	return parse_duration(text, &trigger->time);
+}
+
+static int take_size(struct trigger *trigger, const char *text)
+{
+	return parse_size(text, &trigger->size);
+}
+
+static int take_color(struct trigger *trigger, const char *text)
+{
+	static const char *const names[] = { "red",	"green", "blue", "yellow",
+					     "magenta", "cyan",	 "bold", "gray" };
+
+	for (trigger->color = 0; trigger->color < ARRAY_SIZE(names); trigger->color++)
+		if (!strcasecmp(text, names[trigger->color]))
+			return 0;
+	return fail(EINVAL,
+		    "bad color '%s': give red, green, blue, yellow, magenta, cyan, bold or gray",
+		    text);
+}
+
+/* A name that ends in `=` takes an operand. */
+static const struct action_entry {
+	const char *name;
+	enum action action;
+	int (*take)(struct trigger *trigger, const char *operand);
+} action_table[] = {
+	{ "filter", ACTION_FILTER },
+	{ "notrace", ACTION_NOTRACE },
+	{ "hide", ACTION_HIDE },
+	{ "caller", ACTION_CALLER },
+	{ "depth=", ACTION_DEPTH, take_depth },
+	{ "time=", ACTION_TIME, take_time },
+	{ "size=", ACTION_SIZE, take_size },
+	{ "trace", ACTION_TRACE },
+	{ "trace_on", ACTION_TRACE_ON },
+	{ "traceon", ACTION_TRACE_ON },
+	{ "trace_off", ACTION_TRACE_OFF },
+	{ "traceoff", ACTION_TRACE_OFF },
+	{ "finish", ACTION_FINISH },
+	{ "backtrace", ACTION_BACKTRACE },
+	{ "color=", ACTION_COLOR, take_color },
+	{ NULL },
+};
+
+static bool needs_engine(const char *item)
+{
+	static const char *const words[] = { "read=*",	  "recover", "callsite", "clear",
+					     "auto-args", "retval",  "retval/*", NULL };
+	const char *number =
+		item + (text_starts_with(item, "fp") ? strlen("fparg") : strlen("arg"));
+
+	if (text_starts_with(item, "arg") || text_starts_with(item, "fparg"))
+		return *number >= '0' && *number <= '9';
+	return text_in_list(item, words);
+}
+
+static int take_item(const char *item, struct trigger *trigger, struct condition *condition,
+		     const char **module)
+{
+	for (const struct action_entry *entry = action_table; entry->name; entry++) {
+		size_t length = strlen(entry->name);
+
+		if (strncasecmp(item, entry->name, length) != 0 || (!entry->take && item[length]))
+			continue;
+		trigger->actions |= entry->action;
+		return entry->take ? entry->take(trigger, item + length) : 0;
+	}
+	if (text_starts_with(item, "if:"))
+		return condition_parse(item + strlen("if:"), condition);
+	if (needs_engine(item))
+		return fail(ENOTSUP, "the action '%s' is not available in this build; leave it out",
+			    item);
+	if (*module || strchr(item, '='))
+		return fail(EINVAL, "unknown action '%s'; `uktrace --help` lists the actions",
+			    strchr(item, '=') ? item : *module);
+	*module = item;
+	return 0;
+}
+
+int trigger_parse(const char *text, struct trigger *trigger, struct condition *condition,
+		  char **pattern)
+{
+	char *copy = text_copy(text), *rest = copy;
+	const char *name = strsep(&rest, "@"), *module = NULL;
+	int status = 0;
+
+	while (rest && !status)
+		status = take_item(strsep(&rest, ",@"), trigger, condition, &module);
+	*pattern = module ? text_format("%s@%s", name, module) : text_copy(name);
+	free(copy);
+	return status;
+}
+
+void trigger_merge(struct trigger *trigger, const struct trigger *later)
+{
+	if (later->actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
+		trigger->actions &= ~(ACTION_TRACE_ON | ACTION_TRACE_OFF);
+	trigger->actions |= later->actions;
+	if (later->actions & ACTION_DEPTH)
+		trigger->depth = later->depth;
+	if (later->actions & ACTION_TIME)
+		trigger->time = later->time;
+	if (later->actions & ACTION_SIZE)
+		trigger->size = later->size;
+	if (later->actions & ACTION_COLOR)
+		trigger->color = later->color;
+}

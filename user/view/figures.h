@@ -1,0 +1,51 @@
+/* Tables of figures with a name on each row, as text, CSV or JSON. */
+#pragma once
+
+#include "user/base/vec.h"
+#include "user/view/columns.h"
+#include "user/view/quoting.h"
+
+#define MOST_COLUMNS 16
+#define BY_NAME MOST_COLUMNS
+
+enum table_format {
+	TABLE_TEXT,
+	TABLE_CSV,
+	TABLE_JSON,
+};
+
+/* Columns, or BY_NAME. Large figures come first, and rows that are still equal go by name. */
+struct row_order {
+	uint8_t keys[MOST_COLUMNS + 1];
+	size_t count;
+	column_set ascending; /* the exceptions */
+};
+
+struct figure_row {
+	const char *name;
+	char *source; /* FILE:LINE, or NULL */
+	uint64_t figures[MOST_COLUMNS];
+};
+
+struct figure_table {
+	const struct column *columns;
+	const char *name_title, *name_key;
+	int name_width;
+	bool has_sources;
+	VEC(struct figure_row) rows;
+};
+
+/* Parses the argument of -s. `name_key` stands for BY_NAME; `prefix` is tried before each key too.
+ */
+int row_order_parse(const struct column *table, const char *name_key, const char *prefix,
+		    const char *text, struct row_order *order);
+int figure_rows_compare(const struct figure_row *a, const struct figure_row *b,
+			const struct row_order *order);
+
+/* Sorts the rows, and writes them. */
+void figure_table_put(struct output *output, struct figure_table *table, column_set columns,
+		      const struct row_order *order, enum table_format format);
+void figure_table_free(struct figure_table *table);
+
+/* The end of a row of text. */
+void figure_row_put_name(struct output *output, const struct figure_row *row, int width);

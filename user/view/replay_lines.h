@@ -1,0 +1,56 @@
+/* The lines of replay's graph. replay.c decides which there are. */
+#pragma once
+
+#include "user/view/replay_columns.h"
+#include "user/view/view.h"
+
+struct replay_frame {
+	uint64_t start;
+	uint32_t function;
+	uint8_t manner;
+};
+
+struct replay_task {
+	const struct catalog_task *identity;
+	const char *name;
+	VEC(struct replay_frame) frames; /* hidden ones too */
+	size_t depth; /* of those that are not hidden */
+	size_t indent; /* levels that its column begins at */
+	uint64_t last_line; /* its clock reading */
+	bool has_lines;
+};
+
+struct line_printer {
+	struct trace *trace;
+	const struct view_request *request;
+	struct output *output;
+	struct addresses *addresses;
+	bool has_display_triggers;
+	const struct replay_task *last_task;
+	size_t tasks_with_lines;
+	bool has_calls;
+};
+
+/* Where a line goes, and the time in its first column, which may be NO_DURATION. */
+struct line_place {
+	struct replay_task *task;
+	const char *task_name;
+	size_t depth;
+	uint64_t duration;
+};
+
+void lines_put_header(struct line_printer *printer);
+
+/* `f() {`, or given its exit, `f();`. */
+void lines_put_call(struct line_printer *printer, const struct line_place *place,
+		    const struct event *entry, const struct event *exit);
+void lines_put_return(struct line_printer *printer, const struct line_place *place,
+		      const struct event *exit);
+void lines_put_note(struct line_printer *printer, const struct line_place *place,
+		    const struct event *note);
+void lines_put_outside(struct line_printer *printer, const struct line_place *place,
+		       const struct outside_event *event);
+
+/* The task's open frames, for an entry that has not been added to them yet. */
+void lines_put_backtrace(struct line_printer *printer, const struct line_place *place,
+			 const struct event *entry);
