@@ -123,8 +123,9 @@ enum command_kind {
 	COMMAND_RESERVE, /* `size` bytes near the code from `address` to `other`; gives the address
 			  */
 	COMMAND_WRITE, /* the `size` bytes that follow */
-	COMMAND_SEAL, /* makes an area executable */
-	COMMAND_PATCH, /* the code at `address`, by the list at `other`; all of it or nothing */
+	COMMAND_OPEN, /* makes code writable. It stays executable, which a policy may not give back. */
+	COMMAND_SEAL, /* makes it executable only */
+	COMMAND_PATCH, /* the code at `address`, by the list at `other` */
 	COMMAND_RELEASE,
 	COMMAND_FOREIGN, /* the code that has no patches is the `size` bytes of ranges that follow
 			  */

@@ -59,21 +59,14 @@ static long reserve_near(uint64_t start, uint64_t end, uint64_t size)
 	return -ENOMEM;
 }
 
-/* The code stays executable throughout, since a policy may not let it become so again. */
-static long patch(const struct runtime_command *command)
+static void patch(const struct runtime_command *command)
 {
 	const struct patch_header *item = (const void *)command->other;
-	long status = SYSTEM(mprotect, command->address, command->size,
-			     PROT_READ | PROT_WRITE | PROT_EXEC);
 
-	if (status)
-		return status;
 	for (; item->length; item = (const void *)((const char *)(item + 1) + item->length))
 		for (unsigned i = 0; i < item->length; i++)
 			((volatile char *)command->address)[item->offset + i] =
 				((const char *)(item + 1))[i];
-	SYSTEM(mprotect, command->address, command->size, PROT_READ | PROT_EXEC);
-	return 0;
 }
 
 static long obey(const struct runtime_command *command)
@@ -84,10 +77,14 @@ static long obey(const struct runtime_command *command)
 	case COMMAND_WRITE:
 		machine_copy((void *)command->address, command + 1, command->size);
 		return 0;
+	case COMMAND_OPEN:
+		return SYSTEM(mprotect, command->address, command->size,
+			      PROT_READ | PROT_WRITE | PROT_EXEC);
 	case COMMAND_SEAL:
 		return SYSTEM(mprotect, command->address, command->size, PROT_READ | PROT_EXEC);
 	case COMMAND_PATCH:
-		return patch(command);
+		patch(command);
+		return 0;
 	case COMMAND_RELEASE:
 		return SYSTEM(munmap, command->address, command->size);
 	case COMMAND_FOREIGN:

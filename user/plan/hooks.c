@@ -74,14 +74,17 @@ static bool load(struct hooker *hooker, uint32_t function)
 	struct planner *planner = hooker->planner;
 
 	planner_load(planner, function);
-	planner->flow.opaque =
-		planner->flow.opaque ||
-		planner->flow.nodes.items[0].insn.address < planner->patches->start ||
-		vec_last(&planner->flow.nodes)->insn.address >= planner->patches->end;
 	if (planner->flow.opaque || names_is_copied(&planner->module->functions.items[function]))
 		return false;
 	windows_begin(&hooker->windows, planner->module, &planner->survey, &planner->flow);
 	return true;
+}
+
+static bool returns(const struct planner *planner, const struct node *node)
+{
+	return node->insn.kind == INSN_RETURN ||
+	       (node->insn.kind == INSN_JUMP && node->callee != NO_FUNCTION &&
+		names_is_return_thunk(&planner->module->functions.items[node->callee]));
 }
 
 /* The hooks that come first, and so succeed or fail alike in both passes. */
@@ -98,12 +101,13 @@ static void hook_own(struct hooker *hooker, struct planned_function *function)
 	for (uint32_t i = 0; function->hooks_returns && i < flow->nodes.count; i++) {
 		const struct node *node = &flow->nodes.items[i];
 
-		if (node->reachable && node->insn.kind == INSN_RETURN)
-			function->leaks |= !claim(&hooker->windows, i, NEED_RETURN);
+		if (node->reachable && returns(hooker->planner, node))
+			function->bare_return |= !claim(&hooker->windows, i, NEED_RETURN);
 		else if (node->reachable && node->callee == hooker->planner->function &&
 			 node->insn.kind != INSN_CALL)
 			function->reentered = function->tail_calls = true;
 	}
+	function->leaks |= function->bare_return;
 }
 
 static bool spread_return_hooks(struct planned_function *from, struct planned_function *to)
@@ -176,8 +180,8 @@ static uint8_t needs_of_transfer(const struct planner *planner, const struct nod
 	else if (planned(planner, node->callee)->switches_stacks &&
 		 !announces_itself(planner, node->callee))
 		needs = NEED_SWITCH;
-	if (node->insn.kind != INSN_CALL && import && caller->open &&
-	    (needs || caller->hooks_returns) && !names_is_scaffolding(callee) &&
+	if (node->insn.kind != INSN_CALL && import && !announces_itself(planner, node->callee) &&
+	    caller->open && (needs || caller->hooks_returns) && !names_is_scaffolding(callee) &&
 	    !names_heeds_caller(callee))
 		needs |= NEED_DEPART;
 	return needs;
@@ -198,6 +202,21 @@ static void hook_transfers(struct hooker *hooker)
 	}
 }
 
+/* A return with no room for a hook may follow a call at once, so that the two ends are one. */
+static bool leads_to_bare_return(const struct hooker *hooker, uint32_t index)
+{
+	for (int steps = 0; steps < REACH && index != NO_NODE; steps++) {
+		const struct node *node = &hooker->planner->flow.nodes.items[index];
+
+		if (returns(hooker->planner, node))
+			return !(cell_at(hooker, index)->needs & NEED_RETURN);
+		if (!takes_no_time(node) || node->insn.kind == INSN_BRANCH)
+			break;
+		index = node->insn.kind == INSN_JUMP ? node->jump : node->next;
+	}
+	return false;
+}
+
 static void hook_arrivals(struct hooker *hooker)
 {
 	const struct planner *planner = hooker->planner;
@@ -210,6 +229,10 @@ static void hook_arrivals(struct hooker *hooker)
 		if (!node->reachable || node->insn.kind != INSN_CALL || node->next == NO_NODE ||
 		    cell_at(hooker, i)->dropped)
 			continue;
+		if (planned(planner, planner->function)->bare_return &&
+		    leads_to_bare_return(hooker, node->next))
+			vec_push(&planner->plan->returns,
+				 { node->insn.address + node->insn.length, planner->function });
 		if (node->callee != NO_FUNCTION &&
 		    names_returns_twice(&planner->module->functions.items[node->callee]))
 			hook_soon(&hooker->windows, node->next, NEED_LANDING);
@@ -254,7 +277,10 @@ static void hook_stub(struct hooker *hooker, uint32_t index)
 	flow->computes_jumps = false;
 	vec_push(&flow->nodes, node);
 	windows_begin(&hooker->windows, planner->module, &planner->survey, flow);
-	if (!claim(&hooker->windows, 0, NEED_ENTRY))
+	if (!claim(&hooker->windows, 0,
+		   NEED_ENTRY | (names_heeds_caller(&planner->module->functions.items[index]) ?
+					 0 :
+					 NEED_DEPART)))
 		planned(planner, index)->problem = PROBLEM_NO_ROOM;
 }
 
@@ -290,6 +316,7 @@ void hooks_plan(struct planner *planner)
 			rewrite(&hooker, i);
 		}
 	}
+	vec_sort_by_key(&planner->plan->returns);
 	windows_free(&hooker.windows);
 }
 

@@ -72,6 +72,11 @@ bool names_is_profiling_hook(const struct function *function)
 	       IN_LIST(function->name, "mcount", "_mcount", "__fentry__");
 }
 
+bool names_is_return_thunk(const struct function *function)
+{
+	return !strcmp(function->name, "__x86_return_thunk");
+}
+
 bool names_heeds_caller(const struct function *import)
 {
 	return names_returns_twice(import) || names_switches_stacks(import) ||

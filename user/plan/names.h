@@ -26,6 +26,9 @@ bool names_is_system_library(const char *module);
 /* The import that -pg has every function call. */
 bool names_is_profiling_hook(const struct function *function);
 
+/* With retpolines, a function jumps there instead of returning. */
+bool names_is_return_thunk(const struct function *function);
+
 /* It looks at its return address or walks the stack, or may call back into code that does. */
 bool names_heeds_caller(const struct function *import);
 

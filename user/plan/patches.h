@@ -6,13 +6,12 @@
 
 struct patches {
 	byte_vec area; /* the trampolines, behind room for the runtime's entries */
-	byte_vec list; /* of struct patch_header, by offset from `start`; without its end */
+	byte_vec list; /* of struct patch_header, by offset from the first code; without its end */
 	index_vec area_fields,
 		list_fields; /* distances between the two, for an area at address 0 */
-	uint64_t start, end; /* the code that is changed, in whole pages */
+	VEC(struct code_range) code; /* in whole pages */
 };
 
-/* Only the module's largest segment of code is patched. */
 void patches_begin(struct patches *patches, const struct module *module);
 
 /* The area, followed by the complete list, for an area that is `distance` past the load bias. */

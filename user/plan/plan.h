@@ -77,6 +77,8 @@ struct planned_function {
 	/* For the mcount engine; see hooks.c. */
 	bool hooks_returns : 1;
 	bool leaks : 1;
+	bool bare_return : 1; /* one with no hook; `returns` lists the calls that it follows at once
+			       */
 	bool reports_itself : 1; /* through the hooks of -finstrument-functions */
 	uint8_t intercept; /* 1 more than an enum intercept, or 0 */
 };

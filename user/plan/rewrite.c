@@ -56,7 +56,7 @@ static void emit(struct writer *writer, struct snippet snippet)
 static void patch(struct writer *writer, uint64_t address, struct snippet snippet)
 {
 	struct patches *patches = writer->patches;
-	struct patch_header header = { address - patches->start, snippet.length };
+	struct patch_header header = { address - patches->code.items[0].start, snippet.length };
 
 	fill(&snippet, address);
 	vec_append(&patches->list, &header, sizeof(header));
@@ -193,10 +193,11 @@ static void patch_node(struct writer *writer, uint32_t index)
 void patches_begin(struct patches *patches, const struct module *module)
 {
 	vec_each(segment, &module->segments) {
-		if (!segment->executable || segment->size < patches->end - patches->start)
-			continue;
-		patches->start = segment->address & -(uint64_t)PAGE;
-		patches->end = (segment->address + segment->size + PAGE - 1) & -(uint64_t)PAGE;
+		uint64_t start = segment->address & -(uint64_t)PAGE;
+		uint64_t end = (segment->address + segment->size + PAGE - 1) & -(uint64_t)PAGE;
+
+		if (segment->executable && segment->size)
+			vec_push(&patches->code, { start, end - start });
 	}
 	for (size_t i = 0; i < RUNTIME_ENTRIES; i++)
 		bytes_put_fixed(&patches->area, 0, sizeof(uint64_t));
@@ -243,6 +244,7 @@ byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIM
 
 void patches_free(struct patches *patches)
 {
+	vec_free(&patches->code);
 	vec_free(&patches->area);
 	vec_free(&patches->list);
 	vec_free(&patches->area_fields);

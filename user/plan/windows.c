@@ -245,16 +245,16 @@ static bool take_hole(struct windows *windows, uint32_t door)
 }
 
 /* Failing a spare place, any stretch that is moved and is twice as long as a jump makes one. */
-static bool find_hole(struct windows *windows, uint32_t door)
+static bool find_hole(struct windows *windows, uint32_t door, enum effort effort)
 {
 	if (windows_hole_of(windows, door) || take_hole(windows, door))
 		return true;
 	for (uint32_t i = first_near(windows, door); is_near(windows, i, door); i++) {
 		struct attempt attempt = begin_attempt(windows);
 
-		if (can_move(windows, i, EFFORT_LONG_DOORS)) {
+		if (can_move(windows, i, effort)) {
 			move(windows, i);
-			if (widen(windows, i, 2 * (uint64_t)LONG_JUMP, EFFORT_LONG_DOORS, 0) &&
+			if (widen(windows, i, 2 * (uint64_t)LONG_JUMP, effort, 0) &&
 			    windows_is_door(windows, door) && take_hole(windows, door))
 				return true;
 		}
@@ -274,8 +274,8 @@ static bool widen(struct windows *windows, uint32_t index, uint64_t wanted, enum
 		if (room >= wanted)
 			return true;
 		if (!grow(windows, door, end, effort, diversions))
-			return effort != EFFORT_LONG_DOORS && room >= SHORT_JUMP &&
-			       find_hole(windows, door);
+			return effort != EFFORT_LONG_DOORS && wanted == LONG_JUMP &&
+			       room >= SHORT_JUMP && find_hole(windows, door, effort);
 	}
 }
 

@@ -44,6 +44,7 @@ static void push(struct task *task, struct frame frame)
 	}
 	if (task->process->kernel)
 		watch_return(task, &frame);
+	frame.watchful = frame_plan(&frame)->switches_stacks || frame_plan(&frame)->bare_return;
 	entry.function = frame.shown = frame.binary->first_function + frame.function;
 	vec_push(&task->stack->frames, frame);
 	if (!is_import(&frame) || !task->sink.put) {
@@ -98,6 +99,7 @@ static bool merge_with_import(struct task *task, const struct frame *frame)
 	top->binary = frame->binary;
 	top->function = frame->function;
 	top->provisional = frame->provisional;
+	top->watchful = true;
 	return true;
 }
 

@@ -13,6 +13,7 @@
 #define PAGE 4096UL
 #define BLOCK_ROOM (BLOCK_BYTES - BLOCK_HEADER)
 #define BLOCKS_AN_ANSWER 64
+#define MOST_SEGMENTS 64
 #define NESTED_SCRIPTS 4
 
 struct dialogue {
@@ -69,6 +70,14 @@ static void say(struct dialogue *dialogue, struct runtime_command command, const
 	block->used = dialogue->used += command_length(&command);
 }
 
+static void say_of_code(struct dialogue *dialogue, enum command_kind kind)
+{
+	vec_each(code, &dialogue->area.binary->patches.code)
+		say(dialogue,
+		    (struct runtime_command){ kind, dialogue->area.bias + code->start, code->size },
+		    NULL);
+}
+
 static void send_bytes(struct dialogue *dialogue)
 {
 	struct area *area = &dialogue->area;
@@ -90,11 +99,12 @@ static void send_bytes(struct dialogue *dialogue)
 	if (dialogue->sent < dialogue->bytes.count)
 		return;
 	say(dialogue, (struct runtime_command){ COMMAND_SEAL, area->address, kept }, NULL);
+	say_of_code(dialogue, COMMAND_OPEN);
 	say(dialogue,
-	    (struct runtime_command){ COMMAND_PATCH, area->bias + patches->start,
-				      patches->end - patches->start,
-				      area->address + patches->area.count },
+	    (struct runtime_command){ COMMAND_PATCH, area->bias + patches->code.items[0].start,
+				      .other = area->address + patches->area.count },
 	    NULL);
+	say_of_code(dialogue, COMMAND_SEAL);
 	if (area->size > kept)
 		say(dialogue,
 		    (struct runtime_command){ COMMAND_RELEASE, area->address + kept,
@@ -108,9 +118,15 @@ static bool awaits_patches(const struct process *process, const struct mapping *
 {
 	const struct patches *patches = mapping->binary ? &mapping->binary->patches : NULL;
 
-	if (!patches || !patches->list.count || mapping->start > mapping->bias + patches->start ||
-	    mapping->end < mapping->bias + patches->end)
+	if (!patches || !patches->list.count || patches->code.count > MOST_SEGMENTS)
 		return false;
+	vec_each(code, &patches->code) {
+		const struct mapping *part = process_mapping(process, mapping->bias + code->start);
+
+		if (!part || part->binary != mapping->binary ||
+		    part->end < mapping->bias + code->start + code->size)
+			return false;
+	}
 	vec_each(area, &process->areas)
 		if (area->binary == mapping->binary && area->bias == mapping->bias)
 			return false;
@@ -147,8 +163,8 @@ static void release_unloaded(struct dialogue *dialogue, struct process *process)
 	for (size_t i = process->areas.count;
 	     i-- && dialogue->blocks.count < BLOCKS_AN_ANSWER - 2;) {
 		struct area *area = &process->areas.items[i];
-		const struct mapping *mapping =
-			process_mapping(process, area->bias + area->binary->patches.start);
+		const struct mapping *mapping = process_mapping(
+			process, area->bias + area->binary->patches.code.items[0].start);
 
 		if (area->binary->is_program ||
 		    (mapping && (!mapping->binary || mapping->binary == area->binary)))

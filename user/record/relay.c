@@ -1,5 +1,6 @@
 #include "user/record/relay.h"
 
+#include <fcntl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -58,6 +59,16 @@ static void pass_on(struct relay *relay, struct stops *stops, int signal)
 		relay->end_requested = true;
 }
 
+static bool has_terminal(void)
+{
+	int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+	bool foreground = terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
+
+	if (terminal >= 0)
+		close(terminal);
+	return foreground;
+}
+
 void relay_run(struct relay *relay, struct stops *stops)
 {
 	relay->waiting = false;
@@ -74,7 +85,8 @@ void relay_run(struct relay *relay, struct stops *stops)
 		relay->received[signal] = 0;
 	}
 	/* The shell watches uktrace, so that must stop when the program has, and not before. */
-	if (relay->stop_requested && (stops->program_stopped || stops->program_ended)) {
+	if (relay->stop_requested ? stops->program_stopped || stops->program_ended :
+				    stops->program_stopped && has_terminal()) {
 		relay->stop_requested = stops->program_stopped = false;
 		kill(getpid(), SIGSTOP);
 		if (!stops->program_ended &&

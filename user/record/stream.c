@@ -29,7 +29,7 @@ void decoder_learn_functions(struct decoder *decoder)
 
 			vec_push(&decoder->callees,
 				 { *binary, i,
-				   !function->switches_stacks &&
+				   !function->switches_stacks && !function->bare_return &&
 					   (i < module->own_count || !several) });
 		}
 	}
@@ -84,7 +84,7 @@ static const struct hook_record *take_plain(const struct decoder *decoder, struc
 		if (kind == HOOK_RETURN && cfa < top->cfa && top->cfa - cfa < PLAIN_DESCENT)
 			continue;
 		if (kind == HOOK_RETURN && cfa == top->cfa && !top->tail_callers &&
-		    top > stack->frames.items) {
+		    top > stack->frames.items && !top[-1].watchful) {
 			event.kind = EVENT_EXIT;
 			event.function = top->shown;
 			top--;
@@ -164,6 +164,16 @@ static void take_pair(const struct decoder *decoder, struct task *task, struct s
 	task_close_to(task, count - 1, EXIT_RETURNED);
 }
 
+static void include_bare_returns(const struct task *task, struct sighting *sighting)
+{
+	const struct frame *frames = task->stack->frames.items;
+
+	for (size_t i = task->stack->frames.count; i-- > 1 && frames[i].cfa <= sighting->returning;)
+		if (frames[i].cfa == sighting->returning &&
+		    frame_ends_caller(&frames[i], &frames[i - 1]))
+			sighting->limit = sighting->returning = frames[i - 1].cfa;
+}
+
 static void take_position(const struct decoder *decoder, struct stream *stream,
 			  const struct hook_record *record, uint64_t time, uint64_t data)
 {
@@ -185,6 +195,7 @@ static void take_position(const struct decoder *decoder, struct stream *stream,
 		sighting.landing = kind == HOOK_LANDING;
 		sighting.limit -= kind == HOOK_SWITCH; /* which may be reached by a tail call */
 		stacks_follow(task, &sighting);
+		include_bare_returns(task, &sighting);
 		task_close_ended(task, &sighting);
 	}
 	task->switching = kind == HOOK_SWITCH;

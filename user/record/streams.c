@@ -154,6 +154,8 @@ static void end_stream(struct streams *streams, struct stream *stream, uint64_t 
 	if (stream->exec == EXEC_UNFOLLOWED)
 		tasks_mark_gap(tasks_of(streams), task,
 			       "it ran a program that the runtime cannot be loaded into");
+	while (stream->exited && task_top(task) && frame_plan(task_top(task))->bare_return)
+		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
 	if (stream->exited) {
 		task_advance(task, stream->exit_time);
 		task_emit(task, (struct event){ .kind = EVENT_TASK_EXIT });

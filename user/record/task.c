@@ -57,12 +57,27 @@ bool task_sees_return(struct task *task, const struct frame *frame, const struct
 	       place->binary->plan->functions[place->caller].tail_calls;
 }
 
+bool frame_ends_caller(const struct frame *frame, const struct frame *outer)
+{
+	const struct plan *plan = outer->binary->plan;
+	const uint64_t page_offset = 0xfff; /* the bits of an address that no load bias changes */
+
+	if (!frame_plan(outer)->bare_return)
+		return false;
+	for (size_t i = vec_rank(&plan->returns,
+				 plan->module->functions.items[outer->function].address);
+	     i < plan->returns.count && plan->returns.items[i].caller == outer->function; i++)
+		if (!((plan->returns.items[i].address ^ frame->return_address) & page_offset))
+			return true;
+	return false;
+}
+
 /* Whether a frame that was still open when `outer` ended had ended only just before. */
 static bool ends_with(struct task *task, const struct frame *frame, const struct frame *outer)
 {
 	const struct return_place *place;
 
-	if (frame->cfa == outer->cfa)
+	if (frame->cfa == outer->cfa || frame_ends_caller(frame, outer))
 		return true;
 	if (!frame->covered)
 		return false;

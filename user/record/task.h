@@ -14,6 +14,7 @@ struct frame {
 	uint32_t tail_callers; /* frames below it with the same `cfa` */
 	bool covered; /* when it began, its return was sure to bring a hit */
 	bool provisional; /* seen from an interruption, with its entry probe still ahead */
+	bool watchful; /* what follows a callee's return needs thought */
 };
 
 struct stack {
@@ -97,6 +98,9 @@ void task_advance(struct task *task, uint64_t time);
 /* Whether the sighting must have come at once after the frame returned. */
 bool task_sees_return(struct task *task, const struct frame *frame,
 		      const struct sighting *sighting);
+
+/* Under the mcount engine: whether `outer` returns, with no hook, as soon as its callee has. */
+bool frame_ends_caller(const struct frame *frame, const struct frame *outer);
 
 /* Whether every frame that has ended by the sighting is seen to do so. */
 bool task_sees_all_returns(struct task *task, const struct sighting *sighting);
