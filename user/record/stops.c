@@ -4,7 +4,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "arch/process.h"
 #include "user/base/vec.h"
 
 /* The values in `seized`. */
@@ -12,8 +11,8 @@ static char staying, leaving;
 
 bool stops_seize(struct stops *stops, pid_t task)
 {
-	long events =
-		PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
+	long events = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
+		      PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
 
 	if (ptrace(PTRACE_SEIZE, task, NULL, events))
 		return false;
@@ -31,6 +30,7 @@ static void forget(struct stops *stops, pid_t task)
 	stops->leaving -= stops_is_leaving(stops, task);
 	table_remove(&stops->seized, task);
 	table_remove(&stops->parked, task);
+	interruptions_forget(&stops->interruptions, task);
 }
 
 void stops_let_go(struct stops *stops, pid_t task)
@@ -91,31 +91,47 @@ static void note_event(struct stops *stops, pid_t task, int event)
 		stops_let_go(stops, (pid_t)other);
 }
 
+/* Whether a system call would have gone on, had the task not been ptraced. */
+static bool is_spurious(const struct stops *stops, pid_t task, int event, int signal)
+{
+	if (event)
+		return event == PTRACE_EVENT_STOP && !stops_process(signal) &&
+		       stops_is_leaving(stops, task);
+	return signal != SIGCONT && interruptions_ignores(task, signal);
+}
+
 static void handle_stop(struct stops *stops, pid_t task, int status)
 {
 	int event = status >> 16, signal = WSTOPSIG(status);
 	bool in_group_stop = event == PTRACE_EVENT_STOP && stops_process(signal);
-	long delivered = event || was_parked(stops, task, signal) ? 0 : signal;
+	bool at_call = signal == (SIGTRAP | 0x80), stepping;
+	long delivered = event || at_call || was_parked(stops, task, signal) ? 0 : signal;
 
 	if (!table_get(&stops->seized, task))
 		table_put(&stops->seized, task, &staying);
 	if (event && event != PTRACE_EVENT_STOP)
 		note_event(stops, task, event);
-	/* The record of a birth or an exec is in the ring by now, and handling it sets the probes.
-	 */
+	/* A birth or an exec is in the ring by now, and handling its record sets the probes. */
 	if (event == PTRACE_EVENT_STOP || event == PTRACE_EVENT_EXEC)
 		kernel_sync(stops->kernel);
-	/* An ignored signal wakes only a ptraced task, and so does the request to stop. */
-	if ((!event && !stops_process(signal) && signal != SIGCONT) ||
-	    (event == PTRACE_EVENT_STOP && !in_group_stop && stops_is_leaving(stops, task)))
-		arch_restart_interrupted_call(task);
+	if (at_call)
+		stepping = interruptions_at_call(&stops->interruptions, task);
+	else
+		stepping = interruptions_at_stop(&stops->interruptions, task,
+						 is_spurious(stops, task, event, signal));
 	if (task == stops->program)
 		stops->program_stopped = in_group_stop;
-	if (stops_is_leaving(stops, task)) {
+	if (at_call && stepping && stops_is_leaving(stops, task))
+		ptrace(PTRACE_INTERRUPT, task, NULL, NULL); /* its registers are not its own yet */
+	if (!(at_call && stepping) && stops_is_leaving(stops, task)) {
+		interruptions_let_go(&stops->interruptions, task);
 		ptrace(PTRACE_DETACH, task, NULL, delivered);
 		forget(stops, task);
 	} else {
-		ptrace(in_group_stop ? PTRACE_LISTEN : PTRACE_CONT, task, NULL, delivered);
+		ptrace(in_group_stop ? PTRACE_LISTEN :
+		       stepping	     ? PTRACE_SYSCALL :
+				       PTRACE_CONT,
+		       task, NULL, delivered);
 	}
 }
 
@@ -161,4 +177,5 @@ void stops_free(struct stops *stops)
 {
 	table_clear(&stops->seized, NULL);
 	table_clear(&stops->parked, NULL);
+	interruptions_free(&stops->interruptions);
 }

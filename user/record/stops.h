@@ -6,13 +6,14 @@
 
 #include <sys/resource.h>
 
-#include "user/base/table.h"
+#include "user/record/interruptions.h"
 #include "user/record/kernel.h"
 
 struct stops {
 	struct kernel *kernel; /* NULL if only the program's end is waited for */
 	struct table seized; /* by visible id */
 	struct table parked; /* likewise: the signals that they sent themselves in order to stop */
+	struct interruptions interruptions;
 	size_t leaving; /* how many of those are to be let go at their next stop */
 
 	pid_t program;
