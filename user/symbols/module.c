@@ -4,6 +4,8 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "arch/instruction.h"
@@ -23,12 +25,28 @@ static int refuse_other_format(const struct module *module)
 		    module->path);
 }
 
+/* Shared, because the kernel visits every private mapping of a file for each probe in it. */
+static void map_file(struct module *module)
+{
+	struct stat status;
+	void *image;
+
+	if (fstat(module->fd, &status))
+		return;
+	image = mmap(NULL, status.st_size, PROT_READ, MAP_SHARED, module->fd, 0);
+	if (image == MAP_FAILED)
+		return;
+	module->image = image;
+	module->size = status.st_size;
+}
+
 static int read_header(struct module *module)
 {
 	GElf_Ehdr header;
 
 	elf_version(EV_CURRENT);
-	module->elf = elf_begin(module->fd, ELF_C_READ_MMAP, NULL);
+	map_file(module);
+	module->elf = module->image ? elf_begin(module->fd, ELF_C_READ, NULL) : NULL;
 	if (!module->elf || elf_kind(module->elf) != ELF_K_ELF ||
 	    !gelf_getehdr(module->elf, &header))
 		return refuse_other_format(module);
@@ -44,7 +62,6 @@ static int read_header(struct module *module)
 			    module->path);
 	module->entry_point = header.e_entry;
 	module->fixed_address = header.e_type == ET_EXEC;
-	module->image = (const uint8_t *)elf_rawfile(module->elf, &module->size);
 	return 0;
 }
 
@@ -114,6 +131,8 @@ void module_close(struct module *module)
 	if (module->call_frames)
 		dwarf_cfi_end(module->call_frames);
 	elf_end(module->elf);
+	if (module->image)
+		munmap((void *)module->image, module->size);
 	close(module->fd);
 	free(module->build_id);
 	free(module->path);
