@@ -1,6 +1,7 @@
 /* What the user asked to trace, and how. */
 #pragma once
 
+#include "user/spec/argument_spec.h"
 #include "user/spec/filter_spec.h"
 #include "user/symbols/demangle.h"
 
@@ -23,6 +24,8 @@ extern const char *const engine_names[];
 struct selection {
 	pattern_vec functions; /* -P, and as negative patterns -U; the last match decides */
 	struct filter_spec *filter;
+	struct argument_spec arguments, results; /* -A and -R */
+	bool auto_arguments; /* -a */
 	enum demangling demangling;
 	enum engine engine;
 	enum probe_style style;

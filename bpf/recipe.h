@@ -1,0 +1,45 @@
+/* Which values an engine reads where a call begins or ends, and how it reports them. */
+#pragma once
+
+#include <linux/types.h>
+
+#define MAX_READS 16
+
+/* Of a string, with room for a NUL. One that fills it is cut short. */
+#define TEXT_BYTES 104
+
+enum read_source {
+	READ_GENERAL, /* a general register, by its number in instructions */
+	READ_VECTOR, /* the low 64 bits of a vector register */
+	READ_EXTENDED, /* the top of the x87 stack, as a double */
+	READ_STACK, /* the word that is `index` words above the return address */
+};
+
+/* What the word points to. */
+enum read_follow {
+	FOLLOW_NOTHING,
+	FOLLOW_STRING,
+	FOLLOW_STD_STRING, /* an object whose first word points to the string */
+};
+
+struct value_read {
+	__u8 source, follow;
+	__u16 index;
+};
+
+struct recipe {
+	__u32 count;
+	struct value_read reads[MAX_READS];
+};
+
+/* An engine reports one of these for each read, with its text behind it in whole words. */
+struct reading {
+	__u64 word;
+	__u8 has_word; /* BPF cannot read vector or x87 registers */
+	__u8 has_text; /* the pointer could be followed */
+	__u16 length; /* of the text, which has no NUL */
+	__u32 unused;
+};
+
+#define READING_BYTES(length) (sizeof(struct reading) + (((length) + 7) & ~7UL))
+#define MAX_READINGS_BYTES (MAX_READS * READING_BYTES(TEXT_BYTES))
