@@ -6,13 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiler, overhead
+from benchmarks import compiler, overhead, reading
 from benchmarks.bench import Bench, BenchError
 
 PARTS = {
     "sqlite": overhead.sqlite,
     "lua": overhead.lua,
     "memory": overhead.memory,
+    "reading": reading.reading,
     "startup": compiler.startup,
     "cc1plus": compiler.compilation,
 }

@@ -243,7 +243,8 @@ static void assert_shows_only_text(const struct view *view, struct trace *trace)
 
 	if (view->columns)
 		assert_int_equal(columns_parse(view->columns, "all", &columns), 0);
-	view->show(trace, &(struct view_request){ columns }, output, &(struct findings){ 0 });
+	view->show(trace, &(struct view_request){ columns, .sample = 1 }, output,
+		   &(struct findings){ 0 });
 	assert_int_equal(output_close(output), 0);
 	text = contents_of(fd);
 	vec_each(byte, &text)

@@ -2,51 +2,11 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "tests/unit/recordings.h"
+#include "tests/unit/views.h"
 #include "user/base/clock.h"
 #include "user/model/merge.h"
-#include "user/view/view.h"
 
 #define HEADER "# DURATION     TID     FUNCTION\n"
-
-struct request {
-	const char *fields;
-	struct filter_spec filter;
-	struct catalog catalog;
-	bool net, colored;
-};
-
-static void assert_wrote(struct output *output, const char *expected)
-{
-	int fd = output->fd;
-	byte_vec text;
-
-	assert_int_equal(output_close(output), 0);
-	text = contents_of(fd);
-	assert_string_equal((char *)text.items, expected);
-	vec_free(&text);
-	close(fd);
-}
-
-static struct findings assert_view(const struct view *view, struct request request,
-				   const char *const *scripts, const char *expected)
-{
-	struct output_style style = { request.colored ? COLORING_ALWAYS : COLORING_AUTO };
-	struct trace_query query = { &request.filter, DEMANGLE_SIMPLE, request.net };
-	struct output *output = output_open(empty_file(), &style);
-	int fd = record_scripts(&request.catalog, scripts);
-	struct findings findings = { 0 };
-	struct view_request how = { .order = { .count = 1 } };
-	struct trace *trace;
-
-	assert_false(view->columns && columns_parse(view->columns, request.fields, &how.columns));
-	assert_int_equal(trace_open(fd, "test", &query, &trace), 0);
-	view->show(trace, &how, output, &findings);
-	assert_wrote(output, expected);
-	trace_free(trace);
-	close(fd);
-	return findings;
-}
 
 TEST(test_leaves_merge_unless_another_task_comes_between)
 {

@@ -13,7 +13,7 @@
 #define CLASS_64 2
 
 #define FEATURE_KERNEL (1 << 2)
-#define FEATURE_NO_RETURNS (1 << 11)
+#define FEATURE_ESTIMATES (1 << 11)
 
 /* Lines that become facts, with a text behind their values. */
 static const struct {
@@ -136,8 +136,8 @@ static int read_header(struct importer *importer, struct scanner *file)
 	scan_part(file, size - (file->at - magic.at));
 	if (features & FEATURE_KERNEL)
 		notice("%s has kernel events, which this build leaves out", importer->folder);
-	if (features & FEATURE_NO_RETURNS)
-		notice("%s was recorded with -e, so the ends of its calls are not known",
+	if (features & FEATURE_ESTIMATES)
+		notice("%s was recorded with -e, so its returns and durations are uftrace's estimates",
 		       importer->folder);
 	return 0;
 }

@@ -42,12 +42,9 @@ static int convert(struct importer *importer, int fd)
 
 	vec_each(item, &importer->tasks) {
 		struct old_task *task = *item;
-		uint64_t start = task->events.count && task->events.items[0].time < task->start ?
-					 task->events.items[0].time :
-					 task->start;
 		struct task_writer *events;
 
-		vec_push(&catalog->tasks, { start, task->id, task->process, task->parent,
+		vec_push(&catalog->tasks, { task->start, task->id, task->process, task->parent,
 					    first_name(importer, task) });
 		events = writer_begin_task(writer, catalog->tasks.count - 1);
 		records_convert(importer, task, task_writer_sink(events));

@@ -157,8 +157,13 @@ void tasks_read(struct importer *importer)
 	old_file_each_line(importer, importer->folder, "task.txt", take_task_line, NULL);
 	old_file_each_line(importer, importer->folder, "events.txt", take_probe_line, NULL);
 	read_perf_files(importer);
-	vec_each(task, &importer->tasks)
-		vec_sort_by_key(&(*task)->events);
+	vec_each(item, &importer->tasks) {
+		struct old_task *task = *item;
+
+		vec_sort_by_key(&task->events);
+		if (task->events.count && task->events.items[0].time < task->start)
+			task->start = task->events.items[0].time;
+	}
 	vec_sort(&importer->tasks, compare_times);
 	vec_sort(&importer->sessions, compare_times);
 }

@@ -4,6 +4,14 @@
 #include "user/model/images.h"
 #include "user/model/task_stream.h"
 
+#define SHORTCUT_BITS 12
+
+/* A child that the current task has called before. */
+struct shortcut {
+	uint64_t key;
+	uint32_t child, task;
+};
+
 struct builder {
 	struct call_tree *tree, *callers;
 	struct trace *trace;
@@ -15,6 +23,8 @@ struct builder {
 	uint32_t node; /* of the innermost frame that is shown, or NO_NODE */
 	uint32_t path; /* in `callers`, while in the focus */
 	uint64_t unobserved_ends;
+	uint32_t tasks_begun;
+	struct shortcut shortcuts[1 << SHORTCUT_BITS];
 };
 
 static uint32_t find_child(struct builder *builder, struct call_tree *tree, uint32_t parent,
@@ -58,16 +68,15 @@ static bool begins_focus(struct builder *builder, const struct event *entry)
 	return true;
 }
 
-static void enter(struct builder *builder, const struct event *entry)
+static __attribute__((noinline)) void
+enter_slowly(struct builder *builder, const struct event *entry, struct timed_frame *frame)
 {
-	struct timed_frame *frame = frames_enter(&builder->frames, entry, builder->trace->net);
 	uint32_t parent = builder->node;
 
 	if (builder->request.focus) {
 		vec_push(&builder->functions, entry->function);
 		frame->hidden = entry->hidden || (!parent && !begins_focus(builder, entry));
 	}
-	frame->owner = parent;
 	if (frame->hidden)
 		return;
 	builder->node = find_child(builder, builder->tree,
@@ -75,40 +84,66 @@ static void enter(struct builder *builder, const struct event *entry)
 				   entry->function, entry->time);
 }
 
-static inline void account(struct call_node *node, const struct timed_frame *frame, uint64_t total)
+static inline struct shortcut *shortcut_for(struct builder *builder, uint64_t key)
 {
-	uint64_t times[] = { total, total - frame->in_callees };
+	return &builder->shortcuts[key * 0x9e3779b97f4a7c15ULL >> (64 - SHORTCUT_BITS)];
+}
 
-	node->frames++;
-	node->total += times[0];
-	node->self += times[1];
-	if (!frame_is_call(frame))
+static inline void enter(struct builder *builder, const struct event *entry)
+{
+	struct timed_frame *frame = frames_enter(&builder->frames, entry, builder->trace->net);
+	uint64_t key = (uint64_t)builder->node << 32 | entry->function;
+	struct shortcut *shortcut = shortcut_for(builder, key);
+
+	frame->owner = builder->node;
+	if (shortcut->key == key && shortcut->task == builder->tasks_begun && !entry->hidden) {
+		builder->node = shortcut->child;
 		return;
+	}
+	enter_slowly(builder, entry, frame);
+	if (frame->owner && !frame->hidden && !builder->request.focus)
+		*shortcut = (struct shortcut){ key, builder->node, builder->tasks_begun };
+}
+
+static void widen_ranges(struct call_node *node, uint64_t total, uint64_t self)
+{
+	uint64_t times[] = { total, self };
+
 	for (int i = 0; i < 2; i++) {
 		node->least[i] =
 			!node->calls || times[i] < node->least[i] ? times[i] : node->least[i];
 		node->most[i] = times[i] > node->most[i] ? times[i] : node->most[i];
 	}
-	node->calls++;
 }
 
-static void leave(struct builder *builder, const struct event *exit)
+static inline void account(struct call_node *node, const struct timed_frame *frame, uint64_t total)
 {
-	uint64_t total;
+	node->frames++;
+	node->total += total;
+	node->self += total - frame->in_callees;
+	node->calls += frame_is_call(frame);
+}
+
+static inline void leave(struct builder *builder, const struct event *exit)
+{
+	uint64_t total, sample = builder->request.sample;
 	const struct timed_frame *frame =
 		frames_leave(&builder->frames, exit, builder->trace->net, &total);
 	struct call_node *nodes = builder->tree->nodes.items, *node = &nodes[builder->node];
 
-	builder->functions.count -= builder->request.focus != NULL;
 	builder->node = frame->owner;
+	if (builder->request.focus)
+		builder->functions.count--;
 	if (frame->hidden || frame_is_unshown(frame, exit))
 		return;
+	if (builder->request.wants_ranges && frame_is_call(frame))
+		widen_ranges(node, total, total - frame->in_callees);
 	account(node, frame, total);
-	builder->unobserved_ends += exit->manner == EXIT_UNOBSERVED;
-	if (builder->request.sample)
-		nodes[node->parent].rounded_off +=
-			total < builder->request.sample ? total : total % builder->request.sample;
-	if (!builder->node && builder->request.focus)
+	if (exit->manner == EXIT_UNOBSERVED)
+		builder->unobserved_ends++;
+	if (sample)
+		nodes[frame->owner].rounded_off += total < sample ? total : total % sample;
+	if (builder->request.focus && !builder->node)
 		account(&builder->callers->nodes.items[builder->path], frame, total);
 }
 
@@ -118,6 +153,53 @@ static void put_event(void *context, const struct event *event)
 		enter(context, event);
 	else if (event->kind == EVENT_EXIT)
 		leave(context, event);
+}
+
+/* What enter() and leave() come to for most events, with the state in registers. */
+static const struct event *follow_shortcuts(struct builder *builder, const struct event *event,
+					    const struct event *end)
+{
+	struct timed_frame *bottom = builder->frames.items, *top = vec_last(&builder->frames);
+	struct call_node *nodes = builder->tree->nodes.items;
+	uint64_t sample = builder->request.sample ?: UINT64_MAX, total;
+	uint32_t node = builder->node;
+
+	for (; event < end; event++) {
+		if (event->kind == EVENT_ENTRY) {
+			uint64_t key = (uint64_t)node << 32 | event->function;
+			const struct shortcut *shortcut = shortcut_for(builder, key);
+
+			if (shortcut->key != key || shortcut->task != builder->tasks_begun)
+				break;
+			*++top = (struct timed_frame){ .start = event->time, .owner = node };
+			node = shortcut->child;
+			continue;
+		}
+		if (top == bottom || top->manner != ENTRY_CALLED)
+			break;
+		total = event->time - top->start;
+		account(&nodes[node], top, total);
+		node = top->owner;
+		nodes[node].rounded_off += total < sample ? total : total % sample;
+		(--top)->in_callees += total;
+	}
+	builder->node = node;
+	builder->frames.count = top + 1 - bottom;
+	return event;
+}
+
+/* Only a filter hides frames, and behind one this is never called. */
+static void put_plain(void *context, const struct event *event, size_t count)
+{
+	struct builder *builder = context;
+
+	vec_reserve(&builder->frames, builder->frames.count + count);
+	for (const struct event *end = event + count; event < end;) {
+		if (builder->frames.count)
+			event = follow_shortcuts(builder, event, end);
+		if (event < end)
+			put_event(builder, event++);
+	}
 }
 
 static int compare_first_times(const void *left, const void *right, void *context)
@@ -159,6 +241,8 @@ uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, stru
 			 const struct call_tree_request *request)
 {
 	struct builder builder = { tree, callers, trace, *request, images_create(trace->catalog) };
+	struct event_sink sink = { put_event, &builder,
+				   request->focus || request->wants_ranges ? NULL : put_plain };
 
 	vec_push(&tree->nodes, { 0 });
 	if (request->focus)
@@ -166,8 +250,9 @@ uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, stru
 	vec_each(task, &trace->tasks) {
 		struct event end;
 
+		builder.tasks_begun++;
 		builder.task = &trace->catalog->tasks.items[*task];
-		end = task_stream_run(trace, *task, (struct event_sink){ put_event, &builder });
+		end = task_stream_run(trace, *task, sink);
 		while (builder.frames.count)
 			put_event(&builder, &end);
 	}

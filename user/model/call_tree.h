@@ -13,8 +13,8 @@ struct call_node {
 	uint64_t first_time;
 	uint64_t frames, calls;
 	uint64_t total, self;
-	uint64_t least[2], most[2]; /* of the total and of the self time, over the calls */
 	uint64_t rounded_off; /* what whole samples leave over of its callees' times */
+	uint64_t least[2], most[2]; /* of the total and of the self time, if they are wanted */
 };
 
 /* Node 0 is no node. Its children are the roots, and a root's total is that of its children. */
@@ -27,6 +27,7 @@ struct call_tree_request {
 	bool by_image; /* a root for each program that was run, in place of one for all */
 	const char *focus; /* only inside the function of this name; or NULL */
 	uint64_t sample; /* for `rounded_off`; or 0 */
+	bool wants_ranges;
 };
 
 /*

@@ -39,6 +39,8 @@ struct scope {
 struct task_filter {
 	struct filter *filter;
 	VEC(struct scope) scopes; /* one for the task, and one for each open frame */
+	struct turn own_turn; /* the last that this task made, if `has_turned` */
+	bool has_turned, has_finished;
 	bool hides_switch; /* the last switch out was not wanted */
 	struct holding holding;
 };
@@ -79,29 +81,49 @@ struct rules *filter_rules(struct filter *filter)
 	return &filter->rules;
 }
 
-static bool is_off_at(const struct filter *filter, uint64_t time)
+/* Several events may share a time, so a turn counts at its own time only in the order of its task.
+ */
+static bool is_off_at(const struct task_filter *task, uint64_t time)
 {
-	const struct turn *turn = filter->turns.count ? vec_floor(&filter->turns, time) : NULL;
+	const struct filter *filter = task->filter;
+	const struct turn *turn;
 
+	if (task->has_turned && task->own_turn.time == time)
+		return task->own_turn.is_off;
+	turn = filter->turns.count && time ? vec_floor(&filter->turns, time - 1) : NULL;
 	return turn ? turn->is_off : filter->spec->starts_off;
 }
 
-static void filter_switch(struct filter *filter, uint64_t time, uint32_t actions)
+/* A reader, who may yet learn of earlier turns, needs those too that seem to change nothing. */
+static void add_turn(struct filter *filter, struct turn turn)
 {
-	struct turn turn = { time, actions & ACTION_TRACE_OFF };
-	size_t at;
+	size_t at = filter->reading ? filter->turns.count : vec_rank(&filter->turns, turn.time);
+	struct turn *before = at ? &filter->turns.items[at - 1] : NULL;
 
-	if (actions & ACTION_FINISH && time < filter->finish)
-		filter->finish = time;
-	/* Only a reader, who may yet learn of earlier turns, needs those that change nothing. */
-	if (!(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) ||
-	    (!filter->reading && turn.is_off == is_off_at(filter, time)))
+	if (before && before->time == turn.time) {
+		*before = turn;
+	} else if (filter->reading || !before || before->is_off != turn.is_off) {
+		vec_push(&filter->turns, turn);
+		memmove(filter->turns.items + at + 1, filter->turns.items + at,
+			(filter->turns.count - at - 1) * sizeof(turn));
+		filter->turns.items[at] = turn;
+	}
+}
+
+static void switch_tracing(struct task_filter *task, uint64_t time, uint32_t actions)
+{
+	struct filter *filter = task->filter;
+
+	if (actions & ACTION_FINISH) {
+		task->has_finished = true;
+		filter->finish = time < filter->finish ? time : filter->finish;
+	}
+	if (!(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)))
 		return;
-	at = filter->reading ? filter->turns.count : vec_rank(&filter->turns, time);
-	vec_push(&filter->turns, turn);
-	memmove(filter->turns.items + at + 1, filter->turns.items + at,
-		(filter->turns.count - at - 1) * sizeof(turn));
-	filter->turns.items[at] = turn;
+	task->own_turn = (struct turn){ time, actions & ACTION_TRACE_OFF };
+	task->has_turned = true;
+	if (!filter->is_settled)
+		add_turn(filter, task->own_turn);
 }
 
 void filter_settle_switching(struct filter *filter)
@@ -143,9 +165,11 @@ static bool is_too_small(const struct filter *filter, uint32_t number, uint32_t 
 }
 
 /* Turns a copy of the caller's scope into that of the call. */
-static void narrow(struct filter *filter, struct scope *scope, const struct event *entry,
+static void narrow(struct task_filter *task, struct scope *scope, const struct event *entry,
 		   const struct trigger *trigger)
 {
+	const struct filter *filter = task->filter;
+
 	scope->hidden = true;
 	scope->is_small = scope->awaits_exit = false;
 	scope->barred |= (bool)(trigger->actions & ACTION_NOTRACE);
@@ -163,8 +187,8 @@ static void narrow(struct filter *filter, struct scope *scope, const struct even
 		scope->levels = trigger->depth;
 	if (trigger->actions & ACTION_SIZE)
 		scope->smallest = trigger->size;
-	if (trigger->actions & SWITCHING && !filter->is_settled && entry->manner == ENTRY_CALLED)
-		filter_switch(filter, entry->time, trigger->actions);
+	if (trigger->actions & SWITCHING && entry->manner == ENTRY_CALLED)
+		switch_tracing(task, entry->time, trigger->actions);
 	scope->is_small = is_too_small(filter, entry->function, scope->smallest);
 	if (!scope->levels || trigger->actions & ACTION_HIDE || scope->is_small)
 		return;
@@ -189,7 +213,7 @@ static void enter(struct task_filter *task, struct event *entry)
 
 	vec_push(&task->scopes, *vec_last(&task->scopes));
 	scope = vec_last(&task->scopes);
-	narrow(filter, scope, entry, &trigger);
+	narrow(task, scope, entry, &trigger);
 	entry->hidden = scope->hidden;
 	if (scope->is_small)
 		return;
@@ -197,7 +221,7 @@ static void enter(struct task_filter *task, struct event *entry)
 		pass(task, entry);
 		return;
 	}
-	if (entry->manner == ENTRY_CALLED && is_off_at(filter, entry->time)) {
+	if (entry->manner == ENTRY_CALLED && is_off_at(task, entry->time)) {
 		entry->manner = ENTRY_UNSHOWN;
 		scope->awaits_exit = is_eligible && !filter->reading;
 		is_eligible &= filter->reading;
@@ -218,7 +242,7 @@ static void leave(struct task_filter *task, struct event *exit)
 		pass(task, exit);
 		return;
 	}
-	is_off = is_off_at(task->filter, exit->time);
+	is_off = is_off_at(task, exit->time);
 	if (is_off && exit->manner == EXIT_RETURNED)
 		exit->manner = EXIT_UNSHOWN;
 	holding_leave(&task->holding, exit, scope->awaits_exit && !is_off);
@@ -232,7 +256,7 @@ static bool hides_note(const struct task_filter *task, const struct event *note)
 	if (note->kind != EVENT_TASK_NAME && note->kind != EVENT_TASK_EXIT &&
 	    note->kind != EVENT_REMARK)
 		return false;
-	return note->hidden || filter->spec->no_events || is_off_at(filter, note->time) ||
+	return note->hidden || filter->spec->no_events || is_off_at(task, note->time) ||
 	       (filter->reading && !vec_last(&task->scopes)->levels);
 }
 
@@ -240,7 +264,7 @@ static void take_note(struct task_filter *task, struct event *note)
 {
 	if (note->kind == EVENT_SWITCH_OUT)
 		task->hides_switch = !wants_switch(task->filter->spec, note->manner) ||
-				     is_off_at(task->filter, note->time);
+				     is_off_at(task, note->time);
 	if (event_is_switch(note) && task->hides_switch)
 		return;
 	note->hidden = hides_note(task, note);
@@ -255,7 +279,7 @@ static void put_event(void *context, const struct event *given)
 	struct task_filter *task = context;
 	struct event event = *given;
 
-	if (event.time > task->filter->finish)
+	if (task->has_finished || event.time > task->filter->finish)
 		return;
 	if (event.kind == EVENT_ENTRY)
 		enter(task, &event);

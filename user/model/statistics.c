@@ -109,6 +109,13 @@ static void put_event(void *context, const struct event *event)
 		leave(context, event);
 }
 
+static __attribute__((flatten)) void put_plain(void *context, const struct event *events,
+					       size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		put_event(context, &events[i]);
+}
+
 static uint64_t time_in(const struct gatherer *gatherer, uint32_t function)
 {
 	uint32_t row = gatherer->rows[function];
@@ -123,7 +130,8 @@ static void gather_task(struct gatherer *gatherer, uint32_t task)
 	struct event end;
 
 	gatherer->task = (struct task_statistics){ task };
-	end = task_stream_run(gatherer->trace, task, (struct event_sink){ put_event, gatherer });
+	end = task_stream_run(gatherer->trace, task,
+			      (struct event_sink){ put_event, gatherer, put_plain });
 	while (gatherer->frames.count)
 		put_event(gatherer, &end);
 	gatherer->task.waiting = time_in(gatherer, wait) - waiting;

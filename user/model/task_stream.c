@@ -133,10 +133,13 @@ static void take_plain(struct task_stream *stream, const struct event *events, s
 	struct event_sink input = stream->input;
 	size_t exits = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	if (input.put_plain)
+		input.put_plain(input.context, events, count);
+	else
+		for (size_t i = 0; i < count; i++)
+			input.put(input.context, &events[i]);
+	for (size_t i = 0; i < count; i++)
 		exits += events[i].kind;
-		input.put(input.context, &events[i]);
-	}
 	stream->depth += count - 2 * exits;
 	stream->time = events[count - 1].time;
 	stream->trace->tally.events += count;

@@ -77,4 +77,7 @@ typedef VEC(struct event) event_vec;
 struct event_sink {
 	void (*put)(void *context, const struct event *event);
 	void *context;
+	/* A faster way, or NULL, for ordinary calls and returns that have no values and are not
+	 * hidden. */
+	void (*put_plain)(void *context, const struct event *events, size_t count);
 };

@@ -16,6 +16,7 @@
 #define OPERATION_MANNER_SHIFT 5
 #define OPERATION_MANNER_MASK 0x7
 #define OPERATION_HAS_VALUES 0x100
+#define PLAIN_EXIT (EVENT_EXIT << OPERATION_KIND_SHIFT)
 
 struct open_frame {
 	uint64_t time, overhead;
@@ -80,7 +81,7 @@ static inline bool event_decoder_next(struct event_decoder *decoder, struct even
 	*event = (struct event){ .time = decoder->time, .overhead = decoder->overhead };
 	if (operation & OPERATION_CALL)
 		event->function = MIN(operation >> 1, UINT32_MAX);
-	else if (operation == EVENT_EXIT << OPERATION_KIND_SHIFT)
+	else if (operation == PLAIN_EXIT)
 		event->kind = EVENT_EXIT;
 	else if (!event_decoder_take_rare(decoder, operation, event))
 		return false;

@@ -228,58 +228,61 @@ bool task_reader_next(struct task_reader *task, struct event *event)
 	return true;
 }
 
-/* A number of one or two bytes, without a branch. Sets a bit in *longer if it has more. */
-static inline uint32_t take_short_number(const uint8_t **at, uint32_t *longer)
+/* A number of up to three bytes, or else UINT32_MAX. */
+static inline uint32_t take_short_number(const uint8_t **at)
 {
-	uint32_t first = (*at)[0], more = first >> 7, second = (*at)[1] & -more;
+	uint32_t first = (*at)[0], more = first >> 7, second = (*at)[1] & -more, third;
 
 	*at += 1 + more;
-	*longer |= second & 0x80;
-	return (first & 0x7f) | second << 7;
+	if (__builtin_expect(second < 0x80, 1))
+		return (first & 0x7f) | second << 7;
+	third = *(*at)++;
+	return third < 0x80 ? (first & 0x7f) | (second & 0x7f) << 7 | third << 14 : UINT32_MAX;
 }
 
-/* Decodes ordinary calls and returns for as long as nothing needs a closer look. */
+/*
+ * Decodes ordinary calls and returns for as long as nothing needs a closer look. No branch chooses
+ * between the two: a return writes a frame that nobody reads.
+ */
 static size_t decode_plain(struct task_reader *task, struct event *events, size_t room)
 {
 	struct event_decoder *decoder = &task->decoder;
 	const uint8_t *operations = decoder->operations.at, *times = decoder->times.at;
-	size_t functions = task->reader->catalog.functions.count, depth = task->frames.count, count;
+	uint32_t limit = 2 * MIN(task->reader->catalog.functions.count, INT32_MAX);
 	uint64_t time = decoder->time, overhead = decoder->overhead;
-	struct event *frames;
+	struct event *event = events, *above;
 
 	if (task->next_repair < task->repairs.count || scan_left(&decoder->overheads) ||
-	    time != task->time || overhead != task->overhead)
+	    time != task->time || overhead != task->overhead || time > INT64_MAX)
 		return 0;
-	room = MIN(room, MIN(scan_left(&decoder->operations), scan_left(&decoder->times)) / 2);
-	vec_reserve(&task->frames, depth + room);
-	frames = task->frames.items;
-	for (count = 0; count < room; count++) {
+	room = MIN(room, MIN(scan_left(&decoder->operations), scan_left(&decoder->times)) / 3);
+	vec_reserve(&task->frames, task->frames.count + room);
+	above = task->frames.items + task->frames.count;
+	for (const struct event *bottom = task->frames.items;
+	     event < events + room && above > bottom; event++) {
 		const uint8_t *next_operation = operations, *next_time = times;
-		uint32_t rare = 0, operation = take_short_number(&next_operation, &rare);
-		uint64_t now = time + take_short_number(&next_time, &rare);
-		uint32_t is_call = operation & OPERATION_CALL;
+		uint32_t operation = take_short_number(&next_operation),
+			 delay = take_short_number(&next_time);
+		size_t is_call = operation & OPERATION_CALL;
 
-		rare |= is_call & (operation >> 1 >= functions);
-		rare |= (is_call ^ 1) &
-			((operation != EVENT_EXIT << OPERATION_KIND_SHIFT) | !depth);
-		if (rare || now < time)
+		if (operation >= limit || delay == UINT32_MAX ||
+		    ((operation ^ PLAIN_EXIT) & (is_call - 1)))
 			break;
-		frames[depth].time = time = now;
-		frames[depth].function = operation >> 1;
-		depth += is_call;
-		events[count] = (struct event){ .time = time,
-						.overhead = overhead,
-						.function = frames[depth - 1].function,
-						.kind = !is_call };
-		depth -= !is_call;
+		above->time = time += delay;
+		above->function = operation >> 1;
+		*event = (struct event){ .time = time,
+					 .overhead = overhead,
+					 .function = (above + is_call - 1)->function,
+					 .kind = is_call ^ 1 };
+		above += 2 * is_call - 1;
 		operations = next_operation;
 		times = next_time;
 	}
 	decoder->operations.at = operations;
 	decoder->times.at = times;
 	task->time = decoder->time = time;
-	task->frames.count = depth;
-	return count;
+	task->frames.count = above - task->frames.items;
+	return event - events;
 }
 
 size_t task_reader_fill(struct task_reader *task, struct event *events, size_t room)

@@ -21,6 +21,8 @@ enum {
 	GRAPH_FIGURES
 };
 
+#define RANGE_COLUMNS (1U << LEAST | 1U << MOST)
+
 static const struct column graph_columns[] = {
 	{ "total", "TOTAL TIME", .by_default = true },
 	{ "total-avg", " TOTAL AVG", .is_extra = true },
@@ -199,9 +201,12 @@ static void show(struct trace *trace, const struct view_request *request, struct
 			       addresses_create(trace->catalog, trace->details) };
 	index_vec roots = { 0 };
 
-	findings->lower_bounds =
-		call_tree_build(&graph.tree, &graph.callers, trace,
-				&(struct call_tree_request){ true, request->focus });
+	findings->lower_bounds = call_tree_build(
+		&graph.tree, &graph.callers, trace,
+		&(struct call_tree_request){
+			true, request->focus,
+			.wants_ranges = request->columns &
+					(RANGE_COLUMNS << TOTAL | RANGE_COLUMNS << SELF) });
 	for (uint32_t root = graph.tree.nodes.items[NO_NODE].first_child; root;
 	     root = graph.tree.nodes.items[root].next_sibling)
 		vec_push(&roots, root);

@@ -167,7 +167,7 @@ static void put_signature(struct line_printer *printer, const struct event *entr
 		output_text(printer->output, "(");
 		output_values(printer->output, QUOTE_TERMINAL, entry->values);
 		output_text(printer->output, ")");
-	} else if (!has_parentheses) {
+	} else if (!has_parentheses || entry->values) {
 		output_text(printer->output, "()");
 	}
 }

@@ -14,7 +14,7 @@ static const struct column task_columns[] = {
 struct relative {
 	const struct task_statistics *statistics;
 	const struct catalog_task *identity;
-	struct relative *parent, *first_child, *last_child, *next_sibling;
+	struct relative *parent, *first_child, *next_sibling;
 };
 
 struct family {
@@ -24,6 +24,32 @@ struct family {
 	struct relative *members;
 	VEC(char) indent;
 };
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct relative *a = *(const struct relative *const *)left,
+			      *b = *(const struct relative *const *)right;
+
+	return compare_numbers(a->statistics->first - 1, b->statistics->first - 1) ?:
+		       compare_numbers(a, b);
+}
+
+/* Siblings are in the order of their first calls, and those without any come last. */
+static void link_siblings(struct relative *members, size_t count)
+{
+	VEC(struct relative *) order = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		vec_push(&order, &members[i]);
+	vec_sort(&order, compare_starts);
+	while (order.count) {
+		struct relative *member = order.items[--order.count];
+
+		member->next_sibling = member->parent->first_child;
+		member->parent->first_child = member;
+	}
+	vec_free(&order);
+}
 
 /* A thread hangs from its process, whichever thread made it. The root stands for no task. */
 static void link_members(struct family *family, const struct statistics *statistics,
@@ -40,12 +66,10 @@ static void link_members(struct family *family, const struct statistics *statist
 		struct relative *member = &family->members[i];
 
 		*member = (struct relative){ &statistics->tasks.items[i], task, parent };
-		*(parent->last_child ? &parent->last_child->next_sibling : &parent->first_child) =
-			member;
-		parent->last_child = member;
 		table_put(&by_id, task->id, member);
 	}
 	table_clear(&by_id, NULL);
+	link_siblings(family->members, statistics->tasks.count);
 }
 
 static bool is_thread(const struct relative *member)
