@@ -8,7 +8,7 @@ from harness.graph import Graph, tidy
 from harness.programs import Builder
 from harness.tracing import Tracer
 
-ENGINES = ["bpf"]
+ENGINES = ["bpf", "mcount"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -31,8 +31,31 @@ def build(tmp_path_factory):
 
 
 @pytest.fixture(params=ENGINES)
-def trace(request, build):
-    return Tracer(build, request.param)
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def trace(engine, build):
+    return Tracer(build, engine)
+
+
+@pytest.fixture
+def record(engine):
+    """The start of a command line, for tests that run uktrace themselves."""
+    return f"record --engine={engine}"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "engine(name): the test is about this engine alone")
+
+
+def pytest_collection_modifyitems(items):
+    def applies(item):
+        return all(mark.args == (item.callspec.params["engine"],)
+                   for mark in item.iter_markers("engine"))
+
+    items[:] = filter(applies, items)
 
 
 def pytest_assertrepr_compare(op, left, right):

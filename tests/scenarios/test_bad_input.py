@@ -44,7 +44,7 @@ def program(build):
     return build("puppet.c")
 
 
-@pytest.fixture(params=["record", "live", "record --dry-run"])
+@pytest.fixture(params=["record", "record --engine=mcount", "live", "record --dry-run"])
 def command(request):
     return request.param
 
@@ -92,13 +92,13 @@ def test_another_architecture(command, program):
     assert "architecture" in refusal(command, executable(foreign))
 
 
-def test_not_executable(program):
-    assert "suspect" in refusal("record", executable(program.read_bytes(), mode=0o644))
+def test_not_executable(program, record):
+    assert "suspect" in refusal(record, executable(program.read_bytes(), mode=0o644))
 
 
-def test_missing_interpreter(build):
+def test_missing_interpreter(build, record):
     program = build("puppet.c", "-Wl,--dynamic-linker=/nonexistent/ld.so")
-    assert "puppet" in refusal("record", program)
+    assert "puppet" in refusal(record, program)
 
 
 @pytest.mark.parametrize("option, value", [
@@ -132,6 +132,14 @@ def test_no_privilege(program):
     unprivileged = "setpriv --bounding-set=-bpf,-perfmon,-sys_admin"
     line = refusal("record --engine=bpf", program, under=unprivileged)
     assert "CAP_BPF" in line and "sudo" in line
+
+
+def test_probe_style_with_the_mcount_engine(program):
+    assert "--probes" in refusal("record --engine=mcount --probes=fast", program)
+
+
+def test_runtime_is_not_in_the_given_folder(program):
+    assert "nowhere" in refusal("record --engine=mcount --libmcount-path=nowhere", program)
 
 
 def test_no_btf(program):

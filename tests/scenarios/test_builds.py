@@ -3,6 +3,7 @@
 import pytest
 
 from harness.commands import uktrace
+from harness.engines import bpf_only
 from harness.programs import compile_to
 from harness.random_program import FUNCTIONS, calls_among, program_text
 
@@ -85,6 +86,7 @@ def test_retpolines(trace, cc, flags):
     assert trace("shapes.c", flags=flags, cc=cc).graph == SHAPES
 
 
+@bpf_only
 @each_compiler
 @pytest.mark.parametrize("flags", ["-static", "-static-pie"])
 def test_static_build(trace, cc, flags):
@@ -95,9 +97,9 @@ def test_static_build(trace, cc, flags):
 @pytest.mark.parametrize("sanitizer", ["address", "undefined", "thread"])
 def test_sanitized_build(trace, cc, sanitizer):
     # Older runtimes cannot place their shadow memory among widely randomised addresses. The leak
-    # check at exit needs ptrace, so uktrace lets go of the process, and may mark a gap there.
+    # check at exit needs ptrace, so the bpf engine lets go of the process, and may mark a gap.
     traced = trace("shapes.c", flags=f"-fsanitize={sanitizer}", cc=cc, under="setarch -R",
-                   blemished=sanitizer == "address")
+                   blemished=(sanitizer, trace.engine) == ("address", "bpf"))
     # The runtimes wrap qsort(), and compare more often than it does.
     paths = traced.tasks[0].only(NAMES).paths
     expected = trace("shapes.c").graph.paths
@@ -109,11 +111,12 @@ def test_sanitized_build(trace, cc, sanitizer):
 @each_compiler
 def test_leak_sanitizer_still_finds_leaks(trace, cc):
     traced = trace("endings.c:leak", flags="-fsanitize=address", cc=cc, under="setarch -R",
-                   status=1, blemished=True)
+                   status=1, blemished=trace.engine == "bpf")
     assert "LeakSanitizer: detected memory leaks" in traced.stderr
     assert traced.tasks[0].only("main allocate").paths == {"main": 1, "main/allocate": 3}
 
 
+@bpf_only
 @pytest.mark.parametrize("style", ["fast", "classic"])
 @pytest.mark.parametrize("flags", ["-O0", "-O2"])
 def test_probe_style(trace, style, flags):
@@ -129,9 +132,9 @@ def test_unusable_cache_does_no_harm(trace):
     assert trace("shapes.c", env={"XDG_CACHE_HOME": "/dev/null"}).graph == SHAPES
 
 
-@pytest.mark.parametrize("style", ["planned", "fast", "classic"])
-def test_dry_run_prints_the_plan_and_runs_nothing(build, tmp_path, style):
-    plan = uktrace(f"record --dry-run --probes={style}", build("puppet.c")).output
+@pytest.mark.parametrize("options", ["", "--probes=fast", "--probes=classic", "--engine=mcount"])
+def test_dry_run_prints_the_plan_and_runs_nothing(build, tmp_path, options):
+    plan = uktrace("record --dry-run", options, build("puppet.c")).output
     assert "obey" in plan and "mark" in plan
     assert "finished" not in plan
     assert list(tmp_path.iterdir()) == []

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.engines import on_bpf
+
 each_build = pytest.mark.parametrize("cc, flags", [
     ("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2"), ("clang", "-Os"),
 ])
@@ -66,7 +68,7 @@ def test_recursion_that_branches(trace):
     assert traced.report["branch_out"].total <= traced.report["main"].total
 
 
-@pytest.mark.parametrize("options", ["", "-F main", "--probes=fast"])
+@pytest.mark.parametrize("options", ["", "-F main", on_bpf("--probes=fast")])
 def test_cold_part_belongs_to_its_function(trace, build, options):
     assert b"validate.cold" in build("flow.c:cold_part").read_bytes()
     assert trace("flow.c:cold_part", options).graph == """
@@ -91,7 +93,7 @@ def test_comparator_calls_are_siblings_inside_qsort(trace, cc, flags):
 
 
 def test_comparator_that_is_passed_through_data(trace):
-    traced = trace("callbacks.c:sort_through_data", blemished=True)
+    traced = trace("callbacks.c:sort_through_data", blemished=trace.engine == "bpf")
     assert traced.graph.paths == {
         "main": 1, "main/qsort": 1, "main/qsort/compare": int(traced.stdout), "main/printf": 1}
 
@@ -188,7 +190,7 @@ UNWINDING = "main worker guarded inner release recovered"
 @pytest.mark.parametrize("scenario, thrower, cc, flags", [
     ("throw_here", "thrower", "gcc", "-O0"),
     ("throw_here", "thrower", "gcc", "-O2"),
-    ("throw_here", "thrower", "gcc", "-static"),
+    on_bpf("throw_here", "thrower", "gcc", "-static"),
     ("throw_here", "thrower", "clang", "-O2"),
     ("throw_in_library", "ask_too_much", "gcc", "-O2"),
     ("throw_in_callback", "refuse", "gcc", "-O2"),

@@ -6,17 +6,19 @@ import signal
 import pytest
 
 from harness.commands import UKTRACE, uktrace, wait_until
+from harness.engines import bpf_only, on_bpf
 from harness.graph import parse_report
 from harness.puppet import puppet
 from harness.tracing import Recording
 
 
-def test_lost_events_are_counted_and_marked_where_they_fell(build):
+@bpf_only
+def test_lost_events_are_counted_and_marked_where_they_fell(build, record):
     def caught_up():
         program.ask("mark")
         return "mark" in uktrace("report").stdout
 
-    with puppet(UKTRACE, "record", build("puppet.c")) as program:
+    with puppet(UKTRACE, record, build("puppet.c")) as program:
         program.process.send_signal(signal.SIGSTOP)
         program.ask("work 1500000")
         program.process.send_signal(signal.SIGCONT)
@@ -84,7 +86,9 @@ def test_pattern_that_matches_nothing_is_reported(trace):
     assert traced.counts["b"] == 1
 
 
-@pytest.mark.parametrize("options", ["", "--probes=fast", "--probes=classic", "--no-libcall"])
+@pytest.mark.parametrize("options", [
+    "", on_bpf("--probes=fast"), on_bpf("--probes=classic"), "--no-libcall",
+])
 def test_time_is_spent_in_the_function_that_spent_it(trace, options):
     report = trace("sleeps.c", options).report
     assert report["inline_sleep"].self >= 0.2
@@ -93,6 +97,7 @@ def test_time_is_spent_in_the_function_that_spent_it(trace, options):
     assert report["main"].total >= 0.4
 
 
+@bpf_only
 def test_report_says_when_probes_dominate_and_net_subtracts_them(trace):
     traced = trace("puppet.c", "-F work", input="work 50000\n", repeatable=False)
     report = uktrace("report -d", traced.path)

@@ -19,14 +19,14 @@ def masked(text):
 
 
 @pytest.fixture
-def both(build):
+def both(build, engine):
     """Records a program with both tracers; gives a function that runs a command on each."""
     def record(program, args=""):
         options = "record --no-event -F main"
         # Without tail calls and inlined wrappers, -pg sees the same calls as the probes do.
         command = build(program, "-O0 -pg")
         assert run("uftrace", options, command, args).status == 0
-        assert uktrace(options, command, args).status == 0
+        assert uktrace(options, f"--engine={engine}", command, args).status == 0
         return lambda command: (uktrace(command).output, run("uftrace", command).output)
     return record
 
@@ -84,7 +84,7 @@ def test_report_is_sorted_by_total_time(trace):
     assert totals == sorted(totals, reverse=True)
 
 
-def test_info(both):
+def test_info(both, engine):
     def labels(info):
         return [line[:24] for line in info.splitlines() if line]
 
@@ -94,24 +94,26 @@ def test_info(both):
     for name in ("cpu info", "number of cpus", "kernel version", "hostname", "distro",
                  "number of tasks", "exe image", "build id", "exit status"):
         assert facts[name] == their_facts[name]
-    assert "bpf" in facts["engine"]
+    assert engine in facts["engine"]
 
 
 @pytest.mark.parametrize("command", ["", "live"])
-def test_live_records_and_replays_and_leaves_no_file(build, tmp_path, command):
-    [graph] = parse_tasks(uktrace(command, "--no-event -F c", build("nested.c")).output).values()
+def test_live_records_and_replays_and_leaves_no_file(build, tmp_path, engine, command):
+    shown = uktrace(command, f"--engine={engine} --no-event -F c", build("nested.c")).output
+    [graph] = parse_tasks(shown).values()
     assert graph.calls == [("c", 0), ("leaf", 1)]
     assert list(tmp_path.iterdir()) == []
 
 
-def test_live_exits_with_the_status_of_the_program(build):
-    assert uktrace(build("endings.c:exit_with"), "42").status == 42
+def test_live_exits_with_the_status_of_the_program(build, engine):
+    assert uktrace(f"--engine={engine}", build("endings.c:exit_with"), "42").status == 42
 
 
 def test_help_names_every_command_and_option():
     shown = set(re.findall(r"[-\w]+", uktrace("--help").output))
     assert shown >= set("""record replay report info live -d -F -N -D -t -P -U -f -l --no-libcall
         --force --no-event --no-pager --color --demangle --engine --probes --dry-run --net
+        --libmcount-path --no-pltbind -Z
     """.split())
 
 

@@ -4,6 +4,8 @@ from collections import Counter
 
 import pytest
 
+from harness.engines import bpf_only
+
 ASSORTED = """
     main() {
       getpid();
@@ -35,6 +37,7 @@ def test_library_calls_have_their_public_names_and_count_once(trace, flags, cc):
     assert trace("library_calls.c", flags=flags, cc=cc).graph == ASSORTED
 
 
+@bpf_only
 @pytest.mark.parametrize("style", ["fast", "classic"])
 def test_library_calls_with_other_probe_styles(trace, style):
     assert trace("library_calls.c", f"--probes={style}").graph == ASSORTED

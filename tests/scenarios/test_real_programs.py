@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import TESTS, run
+from harness.engines import bpf_only
 from harness.programs import WORKLOADS
 
 
@@ -14,6 +15,7 @@ def sqlite(build):
     return build(WORKLOADS / "sqlite.c", "-l:libsqlite3.a -lm")
 
 
+@bpf_only
 @pytest.mark.parametrize("style", ["planned", "fast"])
 def test_sqlite_has_the_calls_and_nesting_that_classic_probes_see(trace, sqlite, style):
     classic = trace(sqlite, "--probes=classic", args="30")

@@ -11,8 +11,8 @@ from harness.commands import uktrace, with_mounts
 from harness.tracing import Recording
 
 
-def test_recording_is_one_private_file(build, tmp_path):
-    assert uktrace("record", build("nested.c")).status == 0
+def test_recording_is_one_private_file(build, record, tmp_path):
+    assert uktrace(record, build("nested.c")).status == 0
     [file] = tmp_path.iterdir()
     assert (file.name, file.stat().st_mode) == ("uktrace.data", stat.S_IFREG | 0o600)
 
@@ -63,9 +63,9 @@ def test_damage_anywhere_is_noticed_or_harmless(trace):
         assert result == intact or result.notices, place
 
 
-def test_full_disk_does_not_harm_the_program(build):
+def test_full_disk_does_not_harm_the_program(build, record):
     Path("small").mkdir()
-    result = uktrace("record -d small/data", build("puppet.c"), input="work 200000\n",
+    result = uktrace(record, "-d small/data", build("puppet.c"), input="work 200000\n",
                      under=with_mounts("mount -t tmpfs -o size=16k none small"))
     assert result.stdout.endswith("\n0\nfinished\n")
     assert "No space left" in result.notices

@@ -4,10 +4,12 @@ import signal
 
 import pytest
 
+from harness.engines import on_bpf
+
 HANDLING = "main provoke raise on_signal on_outer_signal note after"
 
 
-@pytest.mark.parametrize("flags", ["-O0", "-O2", "-static"])
+@pytest.mark.parametrize("flags", ["-O0", "-O2", on_bpf("-static")])
 @pytest.mark.parametrize("scenario", ["same_stack", "stack_below", "stack_above"])
 def test_handler_is_nested_where_the_signal_came(trace, scenario, flags):
     assert trace(f"signals.c:{scenario}", flags=flags).graph.only(HANDLING) == """

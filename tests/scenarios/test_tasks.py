@@ -3,6 +3,7 @@
 import pytest
 
 from harness.commands import uktrace
+from harness.engines import on_bpf
 from harness.graph import parse_tasks
 
 OWN = "main worker forker cloned survivor in_parent in_child step"
@@ -10,7 +11,7 @@ NESTED = "a b c leaf"
 NESTED_CALLS = [("a", 0), ("b", 1), ("c", 2), ("leaf", 3), ("leaf", 1)]
 
 
-@pytest.mark.parametrize("flags", ["", "-static"])
+@pytest.mark.parametrize("flags", ["", on_bpf("-static")])
 def test_each_thread_has_its_own_graph(trace, flags):
     leader, *threads = trace("tasks.c:parallel_threads", flags=flags).tasks
     assert leader.only(OWN) == "main();"
@@ -32,7 +33,7 @@ def test_thread_is_traced_after_its_leader_has_left(trace):
     assert thread.only(OWN).calls == [("survivor", 0), ("in_child", 1), ("step", 2)]
 
 
-@pytest.mark.parametrize("options", ["", "-F main", "--probes=fast"])
+@pytest.mark.parametrize("options", ["", "-F main", on_bpf("--probes=fast")])
 def test_child_goes_on_in_the_frames_of_its_parent(trace, options):
     traced = trace("tasks.c:plain_fork", options)
     parent, child = traced.tasks
@@ -61,9 +62,9 @@ def test_children_and_grandchildren_are_traced_from_their_first_call(trace):
 
 
 @pytest.mark.parametrize("scenario, args, flags", [
-    ("plain_fork", "", "-static"),
+    on_bpf("plain_fork", "", "-static"),
     ("plain_vfork", "", ""),
-    ("plain_vfork", "", "-static"),
+    on_bpf("plain_vfork", "", "-static"),
     ("raw_clone", "", ""),
     ("clone_with_stack", "", ""),
     ("clone_with_stack", "shared-memory", ""),
@@ -149,5 +150,5 @@ def test_task_events_are_shown_unless_hidden(trace):
     assert "linux:" not in trace("tasks.c:rename_and_leave", "--no-event").show("replay")
 
 
-def test_live_shows_every_task(build):
-    assert len(parse_tasks(uktrace(build("tasks.c:plain_fork")).output)) == 2
+def test_live_shows_every_task(build, engine):
+    assert len(parse_tasks(uktrace(f"--engine={engine}", build("tasks.c:plain_fork")).output)) == 2

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import TIMEOUT, UKTRACE, on_terminal, read_until, uktrace, wait_until
+from harness.engines import bpf_only, on_bpf
 from harness.graph import parse_report
 from harness.puppet import puppet
 from harness.tracing import Recording
@@ -40,10 +41,10 @@ def test_arguments_after_the_program_are_its_own(trace):
     assert trace("surroundings.c:arguments", args=arguments).stdout.split("\n")[1:-1] == arguments
 
 
-def test_program_is_found_in_the_path(build):
+def test_program_is_found_in_the_path(build, record):
     program = build("surroundings.c:arguments")
     path = {"PATH": f"/nonexistent:{program.parent}"}
-    assert uktrace("record", program.name, env=path).output == f"{program.name}\n"
+    assert uktrace(record, program.name, env=path).output == f"{program.name}\n"
 
 
 def test_environment(trace):
@@ -60,11 +61,12 @@ def test_signal_state_limits_and_privileges(trace, under):
     assert "SigBlk" in trace("surroundings.c:process_state", under=under).stdout
 
 
+@bpf_only
 def test_nothing_is_loaded_into_the_process(trace):
     assert "libc.so" in trace("surroundings.c:modules").stdout
 
 
-@pytest.mark.parametrize("flags", ["-O0", "-O2", "-static"])
+@pytest.mark.parametrize("flags", ["-O0", "-O2", on_bpf("-static")])
 def test_backtrace(trace, flags):
     assert len(trace("surroundings.c:stack_walk", flags=flags).stdout.split()) > 12
 
@@ -79,7 +81,8 @@ def test_blocking_call_is_not_interrupted(trace, call, event):
                                       "attach_to_parent"])
 @pytest.mark.parametrize("options", ["", "--no-libcall"])
 def test_program_that_uses_ptrace(trace, scenario, options):
-    assert trace(f"debugger.c:{scenario}", options, blemished=True).tasks[0].paths["main/done"] == 1
+    traced = trace(f"debugger.c:{scenario}", options, blemished=trace.engine == "bpf")
+    assert traced.tasks[0].paths["main/done"] == 1
 
 
 def test_stopped_child_stays_stopped_until_it_is_continued(trace):
@@ -89,8 +92,8 @@ def test_stopped_child_stays_stopped_until_it_is_continued(trace):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
-def test_signal_sent_to_uktrace_reaches_the_program_once(build, name, send):
-    with puppet(UKTRACE, "record", build("puppet.c")) as program:
+def test_signal_sent_to_uktrace_reaches_the_program_once(build, record, name, send):
+    with puppet(UKTRACE, record, build("puppet.c")) as program:
         send(program.process.pid, signal.Signals[name])
         wait_until(lambda: program.ask("signals") != "0")
         time.sleep(0.3)  # for a second one to arrive
@@ -99,8 +102,8 @@ def test_signal_sent_to_uktrace_reaches_the_program_once(build, name, send):
     assert Recording().counts["on_signal"] == 1
 
 
-def test_interrupt_key_reaches_the_program_once(build):
-    with on_terminal(UKTRACE, "record", build("puppet.c")) as (process, terminal):
+def test_interrupt_key_reaches_the_program_once(build, record):
+    with on_terminal(UKTRACE, record, build("puppet.c")) as (process, terminal):
         read_until(terminal.fileno(), b"\n")
         terminal.write(b"\x03")
         time.sleep(0.3)
@@ -115,9 +118,9 @@ def steps_recorded():
     return step.calls if step else 0
 
 
-@pytest.mark.parametrize("style", ["planned", "fast"])
-def test_program_and_recording_survive_the_death_of_uktrace(build, style):
-    with puppet(UKTRACE, f"record --probes={style}", build("puppet.c")) as program:
+@pytest.mark.parametrize("options", ["", on_bpf("--probes=fast")])
+def test_program_and_recording_survive_the_death_of_uktrace(build, record, options):
+    with puppet(UKTRACE, record, options, build("puppet.c")) as program:
         program.ask("work 1000")
         wait_until(lambda: steps_recorded() == 1000)
         program.process.kill()
@@ -128,8 +131,8 @@ def test_program_and_recording_survive_the_death_of_uktrace(build, style):
     assert Recording(blemished=True).graph.paths["main/obey/work/step"] == 1000
 
 
-def test_program_survives_when_uktrace_dies_in_the_middle_of_its_calls(build):
-    with puppet(UKTRACE, "record", build("puppet.c")) as program:
+def test_program_survives_when_uktrace_dies_in_the_middle_of_its_calls(build, record):
+    with puppet(UKTRACE, record, build("puppet.c")) as program:
         program.tell("work 200000000")
         wait_until(steps_recorded)
         program.process.kill()
@@ -149,10 +152,10 @@ def breakpoints(pid):
     return changed
 
 
-def test_other_processes_of_the_same_program_have_no_probes(build):
+def test_other_processes_of_the_same_program_have_no_probes(build, record):
     program = build("puppet.c")
     with puppet(program) as earlier, \
-            puppet(UKTRACE, "record -P . -P getpid@libc.so", program) as traced, \
+            puppet(UKTRACE, record, "-P . -P getpid@libc.so", program) as traced, \
             puppet(program) as later:
         for each in earlier, traced, later:
             each.ask("work 10")
@@ -162,9 +165,9 @@ def test_other_processes_of_the_same_program_have_no_probes(build):
     assert Recording().graph.counts["step"] == 10
 
 
-def test_two_recorders_on_one_program_see_only_their_own_process(build):
-    with puppet(UKTRACE, "record -d one", build("puppet.c")) as one, \
-            puppet(UKTRACE, "record -d two", build("puppet.c")) as two:
+def test_two_recorders_on_one_program_see_only_their_own_process(build, record):
+    with puppet(UKTRACE, record, "-d one", build("puppet.c")) as one, \
+            puppet(UKTRACE, record, "-d two", build("puppet.c")) as two:
         one.ask("work 10")
         two.ask("work 20")
         assert one.finish().status == 0
