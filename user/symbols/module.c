@@ -134,6 +134,7 @@ void module_close(struct module *module)
 	if (module->image)
 		munmap((void *)module->image, module->size);
 	close(module->fd);
+	free(module->variables);
 	free(module->build_id);
 	free(module->path);
 	free(module);

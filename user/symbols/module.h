@@ -57,6 +57,8 @@ struct module {
 	bool functions_loaded;
 	struct table imports; /* by the addresses of their stubs and slots */
 	struct Dwarf_CFI_s *call_frames;
+
+	struct variables *variables; /* for data_symbols_name() */
 };
 
 /* Takes over `fd`. Fails unless the file is an ELF program or library for this processor. */

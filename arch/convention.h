@@ -1,0 +1,67 @@
+/* Where the calling convention puts arguments and results, as seen at a function's two ends. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "bpf/recipe.h"
+
+/* A zeroed place is one that no engine can read. */
+struct place {
+	bool is_known;
+	uint8_t source; /* an enum read_source */
+	uint16_t index;
+};
+
+/* The places of argN, of fpargN with a size in bytes, and of %stack+N. All count from 1. */
+struct place arch_integer_place(unsigned index);
+struct place arch_real_place(unsigned index, unsigned size);
+struct place arch_stack_place(uint64_t slot);
+
+/* The N for which argN, or else fpargN, is at a place; 0 if there is none. */
+unsigned arch_integer_index(struct place place);
+unsigned arch_real_index(struct place place);
+
+/* A register that can hold an argument, by its name or by its number in DWARF. */
+struct place arch_named_place(const char *name);
+struct place arch_dwarf_place(unsigned number);
+
+/* The slot at an offset from the canonical frame address, or from the stack pointer on entry. */
+struct place arch_frame_place(int64_t offset);
+struct place arch_entry_stack_place(int64_t offset);
+
+struct place arch_result_place(bool is_real, unsigned size);
+
+/* A long double from its two words in memory. */
+double arch_extended_value(uint64_t low, uint64_t high);
+
+enum scalar_kind {
+	SCALAR_INTEGER, /* also a pointer */
+	SCALAR_REAL, /* also a vector */
+	SCALAR_EXTENDED, /* a long double */
+};
+
+/* Scalars beyond this offset need not be added to a shape: they change nothing. */
+#define LARGEST_IN_REGISTERS 16
+
+/* What the convention asks about a type. Set its size and alignment, then add its scalars. */
+struct shape {
+	uint64_t size, alignment;
+	uint8_t classes[2];
+};
+
+void arch_shape_add(struct shape *shape, uint64_t offset, uint64_t size, enum scalar_kind kind);
+
+/* What the earlier arguments of a call have used up. It starts zeroed. */
+struct allocation {
+	unsigned general, vector;
+	uint64_t slots;
+};
+
+/* Takes the place of the next argument, and returns where its first word is. */
+struct place arch_allocate(struct allocation *allocation, const struct shape *shape);
+
+/* Whether a result is written through a pointer that the caller provides; and takes its place. */
+bool arch_returns_in_memory(const struct shape *shape);
+void arch_allocate_result_pointer(struct allocation *allocation);

@@ -1,0 +1,20 @@
+/* The inside of a layout: the values to show, and the reads that they take. */
+#pragma once
+
+#include "user/plan/layouts.h"
+#include "user/symbols/signature.h"
+
+struct field {
+	struct parameter parameter;
+	uint8_t index; /* the N of argN, or 0 */
+	uint8_t first_read, read_count;
+};
+
+struct layout {
+	struct recipe recipe;
+	VEC(struct field) fields;
+};
+
+/* Appends a value to a layout that began zeroed. One that the recipe has no room for is unknown. */
+void layout_add(struct layout *layout, const struct parameter *parameter);
+void layout_free(struct layout *layout);
