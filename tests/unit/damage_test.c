@@ -255,9 +255,17 @@ static void assert_shows_only_text(const struct view *view, struct trace *trace)
 
 TEST(test_forged_chunks_keep_every_promise)
 {
+	static const struct view *const views[] = {
+		&replay_view,	  &flat_view, &report_view,    &task_report_view, &graph_view,
+		&task_graph_view, &raw_view,  &chrome_view,    &flame_view,	  &graphviz_view,
+		&mermaid_view,	  &info_view, &task_info_view, &symbols_view,
+	};
+
 	for (uint64_t seed = 0; seed < 1500; seed++) {
 		struct filter_spec filter = { .shortest = seed % 3 * 200, .depth = seed % 5 };
-		struct trace_query query = { &filter, DEMANGLE_SIMPLE, seed & 1 };
+		struct trace_query query = {
+			&filter, DEMANGLE_SIMPLE, seed & 1, { { seed % 7 * 2000, true } }
+		};
 		int fd = forge(*state, seed);
 		struct trace *trace;
 
@@ -268,9 +276,8 @@ TEST(test_forged_chunks_keep_every_promise)
 			assert_well_formed(&events, trace->catalog);
 			vec_free(&events);
 		}
-		assert_shows_only_text(&replay_view, trace);
-		assert_shows_only_text(&report_view, trace);
-		assert_shows_only_text(&info_view, trace);
+		for (size_t i = 0; i < ARRAY_SIZE(views); i++)
+			assert_shows_only_text(views[i], trace);
 		trace_free(trace);
 		close(fd);
 	}

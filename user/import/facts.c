@@ -102,7 +102,8 @@ static void take_rules(struct importer *importer, void *context __attribute__((u
 	add_rules(&importer->builtin[0], behind(line, "argauto:"), MATCH_REGEX);
 	add_rules(&importer->builtin[1], behind(line, "retauto:"), MATCH_REGEX);
 	enumerations_add(importer, behind(line, "enumauto:") ?: "");
-	importer->takes_all_known |= !strcmp(line, "auto-args:1");
+	if (!strcmp(line, "auto-args:1"))
+		argument_spec_add(&importer->otherwise, ".", MATCH_REGEX);
 }
 
 static void take_default_options(struct importer *importer, void *context __attribute__((unused)),

@@ -92,6 +92,7 @@ static void free_types(struct importer *importer)
 		vec_free(&enumeration->members);
 		free(enumeration->name);
 	}
+	argument_spec_free(&importer->otherwise);
 	vec_free(&importer->functions);
 	vec_free(&importer->enumerations);
 	value_builder_free(&importer->values);

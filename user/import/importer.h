@@ -96,7 +96,7 @@ struct importer {
 	struct table probe_names; /* texts plus one, by event id */
 
 	struct argument_spec asked[2], builtin[2]; /* for arguments and for results */
-	bool takes_all_known; /* -a */
+	struct argument_spec otherwise; /* with -a: a rule for every function */
 	VEC(struct enumeration) enumerations;
 	struct value_builder values;
 };

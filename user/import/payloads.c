@@ -169,8 +169,8 @@ static void choose_items(struct importer *importer, uint32_t number, int side)
 	else
 		argument_spec_apply(&importer->builtin[side], &subject, &none, &known);
 	argument_spec_apply(&importer->asked[side], &subject, &known, &old->layouts[side]);
-	if (!old->layouts[side].count && importer->takes_all_known)
-		vec_append(&old->layouts[side], known.items, known.count);
+	if (!old->layouts[side].count)
+		argument_spec_apply(&importer->otherwise, &subject, &known, &old->layouts[side]);
 	vec_free(&known);
 	free(name);
 }
