@@ -76,6 +76,9 @@ struct operand {
 };
 bool arch_indirect_operand(const uint8_t *code, size_t size, struct operand *operand);
 
+/* Whether these bytes, which a function begins by jumping over, are a signature and no code. */
+bool arch_is_prologue_data(const uint8_t *code, size_t size);
+
 /* Whether a jump past an instruction's first bytes finds the same one, never to be probed. */
 bool arch_can_skip(const uint8_t *code, size_t bytes);
 
@@ -105,6 +108,9 @@ enum relocation_kind arch_relocation_kind(uint32_t type);
 
 /* The stack pointer's number in call-frame information. */
 extern const unsigned arch_dwarf_stack_pointer;
+
+/* Where an integer or a pointer is returned. */
+#define RESULT_REGISTER 0
 
 /* The size of the return address that a call pushes. */
 #define RETURN_SLOT 8

@@ -1,7 +1,7 @@
 /* Records and configuration shared by the BPF programs and the recorder. */
 #pragma once
 
-#include <linux/types.h>
+#include "bpf/recipe.h"
 
 #define RING_BYTES (16 << 20)
 #define COMM_SIZE 16
@@ -18,6 +18,7 @@ enum record_kind {
 	RECORD_HOLD,
 	RECORD_RESUME,
 	RECORD_SYNC,
+	RECORD_READING,
 	FIRST_SITE = 32,
 };
 
@@ -45,6 +46,7 @@ enum site_action {
 	ACTION_READ_TARGET = 1 << 2, /* append the destination, as `struct site_operand` says */
 	ACTION_HOLD = 1 << 3, /* hold the task until the recorder answers, and report no hit */
 	ACTION_STAY_AWAKE = 1 << 4, /* never hold it in a ptrace stop */
+	ACTION_READ_VALUES = 1 << 5, /* run its recipes */
 };
 
 #define MAX_HIT_WORDS 32
@@ -59,6 +61,26 @@ struct site_operand {
 	__s32 displacement;
 	__u8 base, index, scale;
 	__u8 in_memory : 1, relative : 1;
+};
+
+/* A site can have one recipe for each: its function's entry, a return, and a call. */
+#define RECIPE_ROLES 3
+
+struct recipe_key {
+	__u32 site, role;
+};
+
+struct site_recipe {
+	__s32 depth; /* as in a cookie; -1 just before a call or after a return */
+	__u32 results; /* copied to the records */
+	struct recipe recipe;
+};
+
+struct reading_record {
+	struct record head;
+	__u64 slot, results;
+	struct reading reading; /* without its length */
+	char text[2 * TEXT_BYTES]; /* only the first half counts; the verifier needs the second */
 };
 
 /* RECORD_FORK, RECORD_EXEC, RECORD_EXIT and RECORD_RENAME. */

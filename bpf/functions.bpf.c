@@ -3,6 +3,7 @@
  * stack; the recorder makes calls of them.
  */
 #include "bpf/ring.bpf.h"
+#include "bpf/values.bpf.h"
 
 #include <bpf/bpf_core_read.h>
 
@@ -234,8 +235,13 @@ int on_site(struct pt_regs *regs)
 		hit.words[count++] = read_target(regs, cookie.site);
 
 	fill = find_room(sp);
-	wake = fill - WAKE_LEVEL < sizeof(hit) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	wake = fill - WAKE_LEVEL < (cookie.actions & ACTION_READ_VALUES ? RING_BYTES / 256 :
+									  sizeof(hit)) ?
+		       BPF_RB_FORCE_WAKEUP :
+		       BPF_RB_NO_WAKEUP;
 	if (fill < HIT_LIMIT && earlier_losses_reported()) {
+		if (cookie.actions & ACTION_READ_VALUES)
+			read_values(regs, cookie.site);
 		hit.head = record_now(cookie.site);
 		if (!bpf_ringbuf_output(&ring, &hit,
 					sizeof(struct hit_record) + count * sizeof(__u64), wake))

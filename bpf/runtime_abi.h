@@ -35,6 +35,9 @@
 #define HOOK_LEAVE 8
 #define HOOK_DATA 9 /* belongs to the record before */
 #define HOOK_NOTHING 10
+#define HOOK_READING \
+	11 /* the data is a word of them; the return address field says of which results */
+#define HOOK_FAREWELL 12 /* the process is about to forbid itself to read the clock */
 #define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
 
 /* Thunks stand in for return addresses; see docs/architecture.md. */
@@ -62,6 +65,7 @@ enum runtime_entry {
 	RUNTIME_RETURNED, /* records HOOK_RETURN unless the callee just has */
 	RUNTIME_DEPART, /* a tail call into a library: sees to it that its return is noticed */
 	RUNTIME_INTERCEPT, /* the kind is an enum intercept */
+	RUNTIME_VALUES, /* runs the recipe that follows the call; the kind says for which results */
 	RUNTIME_ENTRIES,
 };
 
@@ -76,12 +80,14 @@ enum intercept {
 	INTERCEPT_EXECVEAT,
 	INTERCEPT_FEXECVE,
 	INTERCEPT_SIGALTSTACK,
+	INTERCEPT_PRCTL,
 };
 
 #define BITMAP_WORDS (BLOCK_COUNT / 64)
 
 struct session {
 	__u32 version;
+	__u32 sandboxed; /* some task has asked for a seccomp filter */
 	__u32 starved; /* no block will come free by waiting */
 	__u32 escaped; /* processes that went untraced into a PID namespace of their own */
 	/* A robust mutex that the recorder holds, so that the kernel marks it if the recorder dies.
@@ -123,7 +129,8 @@ enum command_kind {
 	COMMAND_RESERVE, /* `size` bytes near the code from `address` to `other`; gives the address
 			  */
 	COMMAND_WRITE, /* the `size` bytes that follow */
-	COMMAND_OPEN, /* makes code writable. It stays executable, which a policy may not give back. */
+	COMMAND_OPEN, /* makes code writable. It stays executable, which a policy may not give back.
+		       */
 	COMMAND_SEAL, /* makes it executable only */
 	COMMAND_PATCH, /* the code at `address`, by the list at `other` */
 	COMMAND_RELEASE,

@@ -1,6 +1,8 @@
 /* Runs at the start of the C library's functions that make tasks, programs and signal stacks. */
 #include <linux/fcntl.h>
+#include <linux/prctl.h>
 #include <linux/sched.h>
+#include <linux/seccomp.h>
 
 #include "mcount-compat/runtime.h"
 
@@ -48,10 +50,30 @@ static void before_signal_stack(const struct signal_stack *stack)
 		records_put(HOOK_SIGNAL_STACK, stack->start / sizeof(uint64_t), 0, &size);
 }
 
-static void before_syscall(uint64_t number, uint64_t flags, uint64_t stack)
+/* Strict seccomp takes the cycle counter away too, and reading it would then be fatal. */
+static bool forbids_clock(uint64_t number, int first, uint64_t second)
 {
-	if (number == SYS_clone)
-		before_fork(flags, !stack);
+	if (number == SYS_seccomp)
+		return first == SECCOMP_SET_MODE_STRICT;
+	return number == SYS_prctl && ((first == PR_SET_SECCOMP && second == SECCOMP_MODE_STRICT) ||
+				       (first == PR_SET_TSC && second == PR_TSC_SIGSEGV));
+}
+
+static void say_farewell(void)
+{
+	records_put(HOOK_FAREWELL, 0, 0, NULL);
+	store(&process.permit, 0);
+	session = NULL;
+}
+
+static void before_syscall(uint64_t number, uint64_t first, uint64_t second)
+{
+	if (forbids_clock(number, (int)first, second))
+		say_farewell();
+	else if (number == SYS_seccomp || (number == SYS_prctl && (int)first == PR_SET_SECCOMP))
+		store(&session->sandboxed, 1);
+	else if (number == SYS_clone)
+		before_fork(first, !second);
 #ifdef SYS_fork
 	else if (number == SYS_fork)
 		before_fork(0, true);
@@ -82,6 +104,9 @@ void intercepts_handle(struct saved_registers *registers, uint64_t *sp __attribu
 		break;
 	case INTERCEPT_SYSCALL:
 		before_syscall(first, second, *third);
+		break;
+	case INTERCEPT_PRCTL:
+		before_syscall(SYS_prctl, first, second);
 		break;
 	case INTERCEPT_EXECVE:
 		before_exec(AT_FDCWD, (const char *)first, third);

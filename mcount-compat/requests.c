@@ -126,6 +126,7 @@ void requests_update(enum block_kind kind)
 		request->entries[RUNTIME_RETURNED] = (uintptr_t)runtime_returned;
 		request->entries[RUNTIME_DEPART] = (uintptr_t)runtime_depart;
 		request->entries[RUNTIME_INTERCEPT] = (uintptr_t)runtime_intercept;
+		request->entries[RUNTIME_VALUES] = (uintptr_t)runtime_values;
 		if (!await_answer(request))
 			return;
 		result = obey_all(request->next);

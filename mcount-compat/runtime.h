@@ -93,6 +93,9 @@ bool requests_follow_exec(int directory, const char *path);
 void thunks_set_foreign(const struct code_range *ranges, size_t count);
 void thunks_depart(struct saved_registers *registers, uint64_t *sp, int32_t word);
 
+/* values.c */
+void values_read(struct saved_registers *registers, uint64_t *sp, int32_t word);
+
 /* intercepts.c */
 void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t word);
 
@@ -106,6 +109,7 @@ char **environment_for_exec(char **environment);
 
 /* hooks.S */
 void runtime_record(void), runtime_returned(void), runtime_depart(void), runtime_intercept(void);
+void runtime_values(void);
 extern const char thunks[];
 
 #pragma GCC visibility pop

@@ -12,7 +12,7 @@ from pathlib import Path
 RANKS = {
     "vmlinux/": 0,
     "bpf/abi.h": 0,
-    "bpf/recipe.h": 0,
+    "bpf/recipe.h": -1,
     "bpf/runtime_abi.h": 0,
     "arch/": 1,
     "user/base/": 1,

@@ -20,6 +20,12 @@ bool arch_branch_taken(const uint8_t *code, uint64_t flags)
 	return holds[*code >> 1 & 7] != (*code & 1);
 }
 
+/* -fsanitize=function: "v2", or in older clangs "FT", and the distance to the function's type. */
+bool arch_is_prologue_data(const uint8_t *code, size_t size)
+{
+	return size >= 6 && (!memcmp(code, "v2", 2) || !memcmp(code, "FT", 2));
+}
+
 /* glibc jumps over a lock prefix while a process has one thread. */
 bool arch_can_skip(const uint8_t *code, size_t bytes)
 {

@@ -46,6 +46,10 @@ const struct option_entry option_table[] = {
 
 	{ "patch", 'P', "FUNC", RECORDING, "Probe these functions, not all of the program's",
 	  take_patch },
+	{ "argument", 'A', "FUNC[@ARG,...]", RECORDING, "Record these arguments", take_arguments },
+	{ "retval", 'R', "FUNC[@retval]", RECORDING, "Record the return value", take_results },
+	{ "auto-args", 'a', NULL, RECORDING, "Record all arguments and return values of known type",
+	  FLAG(selection.auto_arguments) },
 	{ "unpatch", 'U', "FUNC", RECORDING, "Do not probe these functions", take_unpatch },
 	{ "nest-libcall", 'l', NULL, RECORDING, "Also trace calls between libraries",
 	  FLAG(selection.nested_library_calls) },
@@ -136,17 +140,14 @@ const struct option_entry option_table[] = {
 	{ NULL },
 };
 
-#define NO_VALUES "this build records no values, though it shows those in a uftrace.data"
 #define NO_KERNEL "this build traces no kernel functions or further events"
 #define NO_NETWORK "this build sends no trace elsewhere; copy the file"
 #define NO_TUNING "uktrace sizes and drains its buffers by itself; leave it out"
 #define NO_DEBUGGING "uktrace has no debug messages; `record --dry-run` prints its probes"
 
 const struct absent_option absent_options[] = {
-	{ "argument", 'A', true, NO_VALUES },
-	{ "retval", 'R', true, NO_VALUES },
-	{ "auto-args", 'a', false, NO_VALUES },
-	{ "watch", 'W', true, NO_VALUES },
+	{ "watch", 'W', true,
+	  "this build watches nothing, though it shows the events in a uftrace.data" },
 	{ "signal", 0, true, "this build has triggers on functions only; use -T" },
 	{ "estimate-return", 'e', false,
 	  "uktrace observes returns without harm to the stack; leave it out" },

@@ -85,6 +85,24 @@ static int add_patch(struct options *options, const char *text, uint32_t is_nega
 			       options->filter.matching);
 }
 
+static int add_values(struct options *options, const char *text, uint32_t are_results)
+{
+	struct selection *selection = &options->selection;
+
+	return argument_spec_add(are_results ? &selection->results : &selection->arguments, text,
+				 options->filter.matching);
+}
+
+int take_arguments(struct options *options, const char *list)
+{
+	return take_each(options, list, ";", add_values, false);
+}
+
+int take_results(struct options *options, const char *list)
+{
+	return take_each(options, list, ";", add_values, true);
+}
+
 int take_patch(struct options *options, const char *list)
 {
 	return take_each(options, list, ";", add_patch, false);

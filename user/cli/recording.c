@@ -9,10 +9,6 @@
 
 int recording_check(const struct options *options)
 {
-	if (filter_spec_has_conditions(&options->filter))
-		return fail(
-			ENOTSUP,
-			"if: conditions are not available when recording: this build records no arguments");
 	if (filter_spec_actions(&options->filter) & DISPLAY_ACTIONS &&
 	    !options->command->shows_trace)
 		return fail(

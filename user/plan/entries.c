@@ -20,7 +20,7 @@ static bool implies_entry(const struct planner *planner, const struct node *node
 
 	/* Only the probed function's own return address can be checked while the task is held. */
 	return node->insn.kind == INSN_CALL && node->insn.probe == PROBE_EMULATED &&
-	       !function->open && announces_itself(planner, node->callee) &&
+	       !function->open && !function->arguments && announces_itself(planner, node->callee) &&
 	       !planned(planner, node->callee)->reentered;
 }
 
@@ -47,8 +47,9 @@ static uint32_t cost_later(const struct planner *planner, struct position at)
 	const struct node *node = &planner->flow.nodes.items[at.node];
 	uint32_t next, jump;
 
-	if (!takes_no_time(node) || node->insn.flags & INSN_STACK_UNKNOWN ||
-	    at.steps >= ENTRY_REACH || planner->marks.items[at.node].probed)
+	if (!takes_no_time(node) || !keeps_arguments(planner, node) ||
+	    node->insn.flags & INSN_STACK_UNKNOWN || at.steps >= ENTRY_REACH ||
+	    planner->marks.items[at.node].probed)
 		return COST_NEVER;
 	if (node->insn.kind != INSN_BRANCH)
 		return best_cost(

@@ -228,6 +228,30 @@ static uint8_t cover_arrival(struct planner *planner, uint32_t node, uint16_t fl
 	return cost_here(planner, best) < COST_NEVER ? mark_probe(planner, best, flags) : 0;
 }
 
+/* A result needs a probe of its own, before anything overwrites it. */
+static uint8_t cover_result(struct planner *planner, uint32_t node, uint8_t results)
+{
+	struct recipe recipe = captures_result_recipe(results);
+	struct position at = start_at(planner, node), best = at;
+
+	for (;;) {
+		const struct node *here = &planner->flow.nodes.items[at.node];
+
+		if (cost_here(planner, at) < cost_here(planner, best))
+			best = at;
+		if (planner->marks.items[at.node].probed || here->insn.kind != INSN_PLAIN ||
+		    !can_pass(here) || here->insn.stack_growth ||
+		    here->insn.flags & INSN_STACK_UNKNOWN ||
+		    !captures_survive(&recipe, &here->insn) || step(planner, at, here->next).shared)
+			break;
+		at = step(planner, at, here->next);
+	}
+	if (cost_here(planner, best) >= COST_NEVER)
+		return cover(planner, node);
+	planner->marks.items[best.node].results |= results;
+	return mark_probe(planner, best, 0);
+}
+
 static bool may_end_frame(const struct planner *planner, const struct node *node)
 {
 	const struct planned_function *caller = planned(planner, planner->function);
@@ -248,16 +272,20 @@ static bool may_end_frame(const struct planner *planner, const struct node *node
 static uint8_t cover_call(struct planner *planner, const struct node *node)
 {
 	bool known = node->callee != NO_FUNCTION;
+	uint8_t flags = 0;
 	const struct function *callee =
 		known ? &planner->module->functions.items[node->callee] : NULL;
 
+	if (node->next != NO_NODE && results_behind(planner, node) &&
+	    may_end_frame(planner, node) && !(known && planned(planner, node->callee)->uretprobe))
+		flags = cover_result(planner, node->next, results_behind(planner, node));
 	if (known && node->next != NO_NODE && names_returns_twice(callee))
 		return cover_arrival(planner, node->next, SITE_LANDING);
 	if (known && node->next != NO_NODE && planned(planner, node->callee)->switches_stacks)
 		return cover_arrival(planner, node->next, 0);
 	if (!may_end_frame(planner, node) || (known && planned(planner, node->callee)->uretprobe))
 		return 0;
-	return node->next == NO_NODE ? RETURN_COVERED : cover(planner, node->next);
+	return node->next == NO_NODE ? RETURN_COVERED : flags ?: cover(planner, node->next);
 }
 
 /* Probes that are wanted on the instruction itself, whatever precedes it. */

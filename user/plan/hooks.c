@@ -33,7 +33,8 @@ static bool claim(struct windows *windows, uint32_t index, uint8_t needs)
 	return false;
 }
 
-static bool slide(struct windows *windows, uint32_t index, enum need need, enum effort effort)
+static struct cell *slide(struct windows *windows, uint32_t index, enum need need,
+			  const struct recipe *recipe, enum effort effort)
 {
 	bool entering = need & (NEED_ENTRY | NEED_INTERCEPT);
 	int64_t depth = 0;
@@ -46,10 +47,11 @@ static bool slide(struct windows *windows, uint32_t index, enum need need, enum 
 			cell->needs |= need;
 			if (need == NEED_ENTRY)
 				cell->depth = depth / RETURN_SLOT;
-			return true;
+			return cell;
 		}
 		depth += node->insn.stack_growth;
 		if (node->insn.kind != INSN_PLAIN || node->next == NO_NODE ||
+		    (recipe && !captures_survive(recipe, &node->insn)) ||
 		    node->insn.flags & INSN_STACK_UNKNOWN ||
 		    (entering && node->predecessors != 1) ||
 		    (need == NEED_INTERCEPT && cell->movable) || (depth && need != NEED_ENTRY) ||
@@ -57,16 +59,42 @@ static bool slide(struct windows *windows, uint32_t index, enum need need, enum 
 			break;
 		index = node->next;
 	}
-	return false;
+	return NULL;
 }
 
-/* Puts a hook on an instruction, or on one that surely follows. */
-static bool hook_soon(struct windows *windows, uint32_t index, enum need need)
+/* Puts a hook on an instruction, or on one that surely follows while a recipe can still be run. */
+static struct cell *hook_soon(struct windows *windows, uint32_t index, enum need need,
+			      const struct recipe *recipe)
 {
-	for (enum effort effort = 0; effort <= EFFORT_ANY; effort++)
-		if (slide(windows, index, need, effort))
-			return true;
-	return false;
+	struct cell *cell = NULL;
+
+	for (enum effort effort = 0; effort <= EFFORT_ANY && !cell; effort++)
+		cell = slide(windows, index, need, recipe, effort);
+	return cell;
+}
+
+/* A call without its values is better than none. */
+static bool hook_entry(struct windows *windows, const struct layout *arguments)
+{
+	uint32_t entry = windows->flow->entry;
+	struct cell *cell =
+		arguments ? hook_soon(windows, entry, NEED_ENTRY, layout_recipe(arguments)) : NULL;
+
+	if (cell)
+		cell->reads_arguments = true;
+	return cell || hook_soon(windows, entry, NEED_ENTRY, NULL);
+}
+
+static void hook_return_point(struct windows *windows, uint32_t index, enum need need,
+			      uint8_t results)
+{
+	struct recipe recipe = captures_result_recipe(results);
+	struct cell *cell = results ? hook_soon(windows, index, need, &recipe) : NULL;
+
+	if (cell)
+		cell->results |= results;
+	else
+		hook_soon(windows, index, need, NULL);
 }
 
 static bool load(struct hooker *hooker, uint32_t function)
@@ -92,7 +120,7 @@ static void hook_own(struct hooker *hooker, struct planned_function *function)
 {
 	const struct flow *flow = &hooker->planner->flow;
 
-	if (function->entry == ENTRY_OWN && !hook_soon(&hooker->windows, flow->entry, NEED_ENTRY)) {
+	if (function->entry == ENTRY_OWN && !hook_entry(&hooker->windows, function->arguments)) {
 		function->entry = function->open ? ENTRY_NONE : ENTRY_AT_CALLERS;
 		function->problem = function->open ? PROBLEM_NO_ROOM : PROBLEM_NONE;
 		windows_begin(&hooker->windows, hooker->planner->module, &hooker->planner->survey,
@@ -225,7 +253,7 @@ static void hook_arrivals(struct hooker *hooker)
 		const struct node *node = &planner->flow.nodes.items[i];
 
 		if (node->landing_pad)
-			hook_soon(&hooker->windows, i, NEED_LANDING);
+			hook_soon(&hooker->windows, i, NEED_LANDING, NULL);
 		if (!node->reachable || node->insn.kind != INSN_CALL || node->next == NO_NODE ||
 		    cell_at(hooker, i)->dropped)
 			continue;
@@ -235,9 +263,11 @@ static void hook_arrivals(struct hooker *hooker)
 				 { node->insn.address + node->insn.length, planner->function });
 		if (node->callee != NO_FUNCTION &&
 		    names_returns_twice(&planner->module->functions.items[node->callee]))
-			hook_soon(&hooker->windows, node->next, NEED_LANDING);
+			hook_return_point(&hooker->windows, node->next, NEED_LANDING,
+					  results_behind(planner, node));
 		else if (may_leave_frame(hooker, node->callee))
-			hook_soon(&hooker->windows, node->next, NEED_RETURNED);
+			hook_return_point(&hooker->windows, node->next, NEED_RETURNED,
+					  results_behind(planner, node));
 	}
 }
 
@@ -282,14 +312,16 @@ static void hook_stub(struct hooker *hooker, uint32_t index)
 					 0 :
 					 NEED_DEPART)))
 		planned(planner, index)->problem = PROBLEM_NO_ROOM;
+	cell_at(hooker, 0)->reads_arguments = planned(planner, index)->arguments;
 }
 
 static void rewrite(struct hooker *hooker, uint32_t index)
 {
 	struct planner *planner = hooker->planner;
 
-	rewrite_function(&(struct rewrite){ planner->patches, &hooker->windows, planner->first_kind,
-					    index, planned(planner, index)->intercept - 1 });
+	rewrite_function(&(struct rewrite){ planner->patches, &hooker->windows, planner->plan,
+					    planner->first_kind, index,
+					    planned(planner, index)->intercept - 1 });
 }
 
 void hooks_plan(struct planner *planner)
@@ -305,7 +337,7 @@ void hooks_plan(struct planner *planner)
 			continue;
 		hook_own(&hooker, planned(planner, i));
 		if (planned(planner, i)->intercept)
-			hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT);
+			hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT, NULL);
 		hook_transfers(&hooker);
 		hook_arrivals(&hooker);
 		rewrite(&hooker, i);
@@ -326,7 +358,7 @@ void hooks_plan_intercepts(struct planner *planner)
 
 	for (uint32_t i = 0; i < planner->module->own_count; i++)
 		if (planned(planner, i)->intercept && load(&hooker, i) &&
-		    hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT))
+		    hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT, NULL))
 			rewrite(&hooker, i);
 	windows_free(&hooker.windows);
 }

@@ -4,23 +4,27 @@
 
 #define MOST_TAIL_CALLEES 32
 
-static struct site site_on(const struct instruction *insn, uint16_t flags)
+static struct site site_on(const struct instruction *insn, uint16_t flags, uint8_t results)
 {
 	return (struct site){ insn->address, NO_FUNCTION,	   NO_FUNCTION,
-			      flags,	     .probe = insn->probe, .length = insn->length };
+			      flags,	     .probe = insn->probe, .length = insn->length,
+			      results };
 }
 
-bool late_exit_after(const struct module *module, uint64_t return_address, struct site *site)
+bool late_exit_after(const struct module *module, uint64_t return_address, uint8_t results,
+		     struct site *site)
 {
+	struct recipe recipe = captures_result_recipe(results);
 	struct instruction insn = { return_address };
 
 	site->probe = PROBE_REFUSED;
 	for (int steps = 0; steps < ENTRY_REACH && site->probe != PROBE_EMULATED; steps++) {
 		survey_decode(module, insn.address + insn.length, &insn);
 		if (insn.probe < site->probe)
-			*site = site_on(&insn, 0);
+			*site = site_on(&insn, 0, results);
 		/* Behind padding comes a loop's head, or a place where other paths join. */
 		if (insn.kind != INSN_PLAIN || insn.stack_growth ||
+		    !captures_survive(&recipe, &insn) ||
 		    insn.flags & (INSN_STACK_UNKNOWN | INSN_PADDING))
 			break;
 	}
@@ -47,7 +51,7 @@ static void add_function(index_vec *functions, uint32_t function)
 		vec_push(functions, function);
 }
 
-void late_exits_of(struct module *module, uint64_t address, site_vec *sites)
+void late_exits_of(struct module *module, uint64_t address, uint8_t results, site_vec *sites)
 {
 	struct survey blank;
 	index_vec functions = { 0 };
@@ -62,7 +66,7 @@ void late_exits_of(struct module *module, uint64_t address, site_vec *sites)
 			if (flow.opaque || !node->reachable)
 				continue;
 			if (node->insn.kind == INSN_RETURN && node->insn.probe != PROBE_REFUSED)
-				vec_push(sites, site_on(&node->insn, SITE_RETURN));
+				vec_push(sites, site_on(&node->insn, SITE_RETURN, results));
 			else if (node_may_leave(node) && !(node->insn.flags & INSN_INDIRECT))
 				add_function(&functions,
 					     module_function_at(module, node->insn.target));

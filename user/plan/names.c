@@ -106,6 +106,9 @@ const struct named_intercept names_intercepted[] = {
 	{ "execve", INTERCEPT_EXECVE },
 	{ "execveat", INTERCEPT_EXECVEAT },
 	{ "fexecve", INTERCEPT_FEXECVE },
+	{ "prctl", INTERCEPT_PRCTL },
 	{ "sigaltstack", INTERCEPT_SIGALTSTACK },
+	/* LeakSanitizer's own, which may be in the program itself. */
+	{ "_ZN11__sanitizer14internal_cloneEPFiPvES0_iS0_PiS0_S3_", INTERCEPT_CLONE, true },
 	{ NULL },
 };

@@ -41,4 +41,5 @@ bool names_is_c_runtime(const char *module);
 extern const struct named_intercept {
 	const char *name;
 	enum intercept intercept;
+	bool in_any_module;
 } names_intercepted[];

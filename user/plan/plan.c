@@ -171,9 +171,11 @@ static void collect_marks(struct planner *planner)
 		    (flags & SITE_ENTRY || function->entry != ENTRY_OWN))
 			flags |= SITE_CHECKED;
 		if (mark->probed && !(function->hot && flags & SITE_SHARED))
-			vec_push(&plan->sites, { insn->address, planner->function, node->callee,
-						 flags, mark->depth, flags & SITE_TAIL ? 1 : 0,
-						 insn->probe, insn->length });
+			vec_push(&plan->sites,
+				 { insn->address, planner->function, node->callee, flags,
+				   mark->depth, flags & SITE_TAIL ? 1 : 0, insn->probe,
+				   insn->length,
+				   mark->results | (returns ? function->results_within : 0) });
 	}
 }
 
@@ -239,6 +241,7 @@ static void begin(struct planner *planner, bool surveyed)
 	else
 		survey_build_blank(module, &planner->survey);
 	plan->module = module;
+	plan->layouts = surveyed ? layouts_create(module, planner->selection) : NULL;
 	plan->functions = allocate_array(struct planned_function, module->functions.count);
 	for (uint32_t i = 0; i < module->functions.count; i++)
 		plan->functions[i].owner = planner->survey.facts.items[i].owner;
@@ -262,6 +265,7 @@ struct plan *plan_build(struct module *module, struct selection *selection, bool
 	vec_each(function, hot)
 		planner.plan->functions[*function].hot = true;
 	scope_choose(&planner);
+	captures_choose(&planner);
 	if (selection->style == PROBES_CLASSIC)
 		uretprobes_plan_classic(&planner);
 	else
@@ -272,14 +276,15 @@ struct plan *plan_build(struct module *module, struct selection *selection, bool
 
 static void mark_intercepts(struct planner *planner)
 {
+	bool is_runtime = names_is_c_runtime(planner->module->name);
 	GElf_Sym symbol;
 
-	if (!names_is_c_runtime(planner->module->name))
-		return;
 	for (const struct named_intercept *named = names_intercepted; named->name; named++) {
-		uint32_t function = module_find_symbol(planner->module, named->name, &symbol) ?
-					    module_function_at(planner->module, symbol.st_value) :
-					    NO_FUNCTION;
+		uint32_t function =
+			(is_runtime || named->in_any_module) &&
+					module_find_symbol(planner->module, named->name, &symbol) ?
+				module_function_at(planner->module, symbol.st_value) :
+				NO_FUNCTION;
 
 		if (function != NO_FUNCTION)
 			planned(planner, function)->intercept = named->intercept + 1;
@@ -310,6 +315,7 @@ struct plan *plan_build_patches(struct module *module, struct selection *selecti
 		return NULL;
 	}
 	scope_choose(&planner);
+	captures_choose(&planner);
 	hooks_plan(&planner);
 	return finish(&planner);
 }
@@ -320,6 +326,7 @@ void plan_free(struct plan *plan)
 		return;
 	vec_free(&plan->sites);
 	vec_free(&plan->returns);
+	layouts_free(plan->layouts);
 	free(plan->functions);
 	free(plan);
 }
@@ -327,7 +334,8 @@ void plan_free(struct plan *plan)
 bool plan_sites_equal(const struct site *a, const struct site *b)
 {
 	return a->address == b->address && a->function == b->function && a->callee == b->callee &&
-	       a->flags == b->flags && a->depth == b->depth && a->words == b->words;
+	       a->flags == b->flags && a->depth == b->depth && a->words == b->words &&
+	       a->results == b->results;
 }
 
 const struct site *plan_site_at(const struct plan *plan, uint64_t address)

@@ -19,6 +19,7 @@ struct mark {
 	uint16_t distance; /* see exits.c */
 	uint8_t return_flags;
 	bool probed;
+	uint8_t results;
 	bool loop_known, loops;
 	uint32_t searched_from;
 };
@@ -57,6 +58,20 @@ static inline bool announces_itself(const struct planner *planner, uint32_t func
 	return function != NO_FUNCTION && planned(planner, function)->entry == ENTRY_OWN;
 }
 
+static inline uint8_t results_behind(const struct planner *planner, const struct node *call)
+{
+	return call->callee == NO_FUNCTION ? planner->plan->pointer_results :
+					     planned(planner, call->callee)->results_behind;
+}
+
+/* Whether the current function's arguments can still be read after this instruction. */
+static inline bool keeps_arguments(const struct planner *planner, const struct node *node)
+{
+	const struct layout *layout = planned(planner, planner->function)->arguments;
+
+	return !layout || captures_survive(layout_recipe(layout), &node->insn);
+}
+
 /* Whether a probe may be put off until after this instruction. */
 static inline bool takes_no_time(const struct node *node)
 {
@@ -79,6 +94,9 @@ void tail_calls_spread(struct planner *planner,
 		       bool (*spread)(struct planned_function *from, struct planned_function *to));
 void tail_calls_spread_openness(struct planner *planner);
 void tail_calls_describe(struct planner *planner);
+
+/* captures.c: once the layouts are known, works out which results each return must read. */
+void captures_choose(struct planner *planner);
 
 /* hooks.c: the patches for a traced module, or only those that the runtime needs for itself. */
 void hooks_plan(struct planner *planner);

@@ -71,16 +71,45 @@ static void emit_hook(struct writer *writer, enum runtime_entry entry, uint32_t 
 				    (int32_t)((uint32_t)depth << HOOK_KIND_BITS | kind)));
 }
 
+static void emit_recipe(struct writer *writer, const struct recipe *recipe, uint8_t results,
+			int depth)
+{
+	size_t size = offsetof(struct recipe, reads) + recipe->count * sizeof(*recipe->reads);
+	byte_vec *area = &writer->patches->area;
+
+	if (!recipe->count)
+		return;
+	emit_hook(writer, RUNTIME_VALUES, results, depth);
+	emit(writer, arch_jump(IN_AREA + area->count + LONG_JUMP + size));
+	vec_append(area, recipe, size);
+}
+
+static void emit_entry(struct writer *writer, uint32_t function, bool with_arguments, int depth)
+{
+	const struct layout *layout = writer->rewrite->plan->functions[function].arguments;
+
+	if (layout && with_arguments)
+		emit_recipe(writer, layout_recipe(layout), 0, depth);
+	emit_hook(writer, RUNTIME_RECORD, writer->rewrite->first_kind + function, depth);
+}
+
+static void emit_results(struct writer *writer, uint8_t results, int depth)
+{
+	struct recipe recipe = captures_result_recipe(results);
+
+	emit_recipe(writer, &recipe, results, depth);
+}
+
 /* `pushed` is 1 where a call has already pushed its return address. */
 static void emit_arrival_hooks(struct writer *writer, const struct cell *cell, int pushed)
 {
 	const struct rewrite *rewrite = writer->rewrite;
 
 	if (cell->needs & NEED_ENTRY)
-		emit_hook(writer, RUNTIME_RECORD, rewrite->first_kind + rewrite->function,
-			  cell->depth + pushed);
+		emit_entry(writer, rewrite->function, cell->reads_arguments, cell->depth + pushed);
 	if (cell->needs & NEED_INTERCEPT)
 		emit_hook(writer, RUNTIME_INTERCEPT, rewrite->intercept, pushed);
+	emit_results(writer, cell->results, pushed - 1);
 	if (cell->needs & NEED_LANDING)
 		emit_hook(writer, RUNTIME_RECORD, HOOK_LANDING, pushed - 1);
 	else if (cell->needs & NEED_RETURNED)
@@ -92,8 +121,7 @@ static void emit_transfer_hooks(struct writer *writer, uint32_t index)
 	uint8_t needs = writer->cells[index].needs;
 
 	if (needs & NEED_CALLEE)
-		emit_hook(writer, RUNTIME_RECORD,
-			  writer->rewrite->first_kind + writer->nodes[index].callee, 0);
+		emit_entry(writer, writer->nodes[index].callee, true, 0);
 	else if (needs & NEED_SWITCH)
 		emit_hook(writer, RUNTIME_RECORD, HOOK_SWITCH, 0);
 	if (needs & NEED_DEPART)
@@ -131,8 +159,13 @@ static void emit_instruction(struct writer *writer, uint32_t index)
 
 	if (node->insn.kind == INSN_CALL)
 		emit(writer, arch_push_return(node->insn.address + node->insn.length));
-	if (writer->cells[index].needs & NEED_RETURN)
+	if (writer->cells[index].needs & NEED_RETURN) {
+		emit_results(
+			writer,
+			writer->rewrite->plan->functions[writer->rewrite->function].results_within,
+			0);
 		emit_hook(writer, RUNTIME_RECORD, HOOK_RETURN, 0);
+	}
 	if (writer->spots[index].stub)
 		snippet.target = IN_AREA + writer->spots[index].stub;
 	else

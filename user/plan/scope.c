@@ -115,6 +115,12 @@ static void offer_to_open(struct scope *scope, uint32_t levels)
 			offer(scope, i, levels, ENTRY_OWN);
 }
 
+/* Otherwise the last level's functions are seen from their callers, which is cheaper to attach. */
+static bool needs_own_entries(const struct planner *planner)
+{
+	return planner->patches || planner->plan->layouts;
+}
+
 static void hand_down(struct scope *scope, uint32_t index)
 {
 	struct planner *planner = scope->planner;
@@ -124,14 +130,15 @@ static void hand_down(struct scope *scope, uint32_t index)
 	/* A library may call back, and so may the kernel with a signal. */
 	if (index >= planner->module->own_count ||
 	    ((unknown || scope->handles_signals) &&
-	     (levels > 1 || !scope->selects_all || planner->patches)))
+	     (levels > 1 || !scope->selects_all || needs_own_entries(planner))))
 		offer_to_open(scope, levels);
 	/* On the last level, the calls are probed where they are made and no callee is touched. */
-	planned(planner, index)->probes_pointers = unknown && levels == 1 && !planner->patches;
+	planned(planner, index)->probes_pointers =
+		unknown && levels == 1 && !needs_own_entries(planner);
 	survey_each_edge(edge, &planner->survey, index)
 		offer(scope, edge->to, levels,
 		      levels == 1 && edge->kind != EDGE_BRANCH &&
-				      (!planner->patches ||
+				      (!needs_own_entries(planner) ||
 				       edge->to >= planner->module->own_count) ?
 			      ENTRY_AT_CALLERS :
 			      ENTRY_OWN);
@@ -208,6 +215,12 @@ void scope_choose(struct planner *planner)
 		if (planner->patches && function->entry != ENTRY_NONE &&
 		    planner->first_kind + i > HOOK_KIND_MASK)
 			function->problem = PROBLEM_TOO_MANY;
+		if (function->entry != ENTRY_NONE && planner->plan->layouts) {
+			function->arguments = layouts_of_arguments(planner->plan->layouts, i);
+			function->result = layouts_of_result(planner->plan->layouts, i);
+		}
+		/* The compiler's hooks come too late and too early to see values. */
+		function->reports_itself &= !function->arguments && !function->result;
 		if (function->reports_itself || function->problem)
 			function->entry = ENTRY_NONE;
 	}

@@ -42,6 +42,17 @@ bool selection_wants_library_calls(const struct selection *selection, const char
 		(selection->nested_library_calls && !names_is_system_library(module)));
 }
 
+bool selection_wants_results(const struct selection *selection)
+{
+	return selection->auto_arguments || selection->results.patterns.count;
+}
+
+bool selection_wants_values(const struct selection *selection)
+{
+	return selection_wants_results(selection) || selection->arguments.patterns.count ||
+	       filter_spec_has_conditions(selection->filter);
+}
+
 bool selection_spans_modules(const struct selection *selection)
 {
 	vec_each(pattern, &selection->functions)

@@ -43,6 +43,9 @@ bool selection_wants_functions(const struct selection *selection, const char *mo
 bool selection_wants_library_calls(const struct selection *selection, const char *module,
 				   bool is_program);
 
+bool selection_wants_values(const struct selection *selection);
+bool selection_wants_results(const struct selection *selection);
+
 /* Whether calls may be traced in any module but the program's own. */
 bool selection_spans_modules(const struct selection *selection);
 

@@ -53,6 +53,17 @@ void survey_decode(const struct module *module, uint64_t address, struct instruc
 		*insn = (struct instruction){ address, .length = 1, .probe = PROBE_REFUSED };
 }
 
+uint32_t survey_leading_data(const struct module *module, const struct instruction *first)
+{
+	const uint64_t most = 16, after = first->address + first->length;
+	struct scanner code = module_code(module, after);
+
+	if (first->kind != INSN_JUMP || first->flags & INSN_INDIRECT ||
+	    first->target - after > most || first->target - after > scan_left(&code))
+		return 0;
+	return arch_is_prologue_data(code.at, first->target - after) ? first->target - after : 0;
+}
+
 static void note_pointer(struct surveyor *surveyor, uint64_t address, bool may_be_label)
 {
 	uint32_t function = module_function_at(surveyor->module, address);
@@ -122,6 +133,7 @@ static void sweep_function(struct surveyor *surveyor, uint32_t index)
 
 	for (uint32_t at = 0; at < function->size; at += insn.length) {
 		arch_decode(code + at, function->size - at, function->address + at, &insn);
+		at += at ? 0 : survey_leading_data(surveyor->module, &insn);
 		if (insn.flags & INSN_PADDING)
 			continue;
 		empty = false;

@@ -68,5 +68,8 @@ void survey_free(struct survey *survey);
 /* The function or import that a call or jump enters at its start, or NO_FUNCTION. */
 uint32_t survey_destination(const struct module *module, const struct instruction *insn);
 
+/* How many bytes of data a function's first instruction jumps over, as with clang's UBSan. */
+uint32_t survey_leading_data(const struct module *module, const struct instruction *first);
+
 /* Decodes the instruction at an address; it is INSN_INVALID outside the module's code. */
 void survey_decode(const struct module *module, uint64_t address, struct instruction *insn);

@@ -4,7 +4,8 @@
 
 void uretprobes_add(struct planner *planner, uint32_t function, uint64_t address)
 {
-	vec_push(&planner->plan->sites, { address, function, NO_FUNCTION, SITE_URETPROBE });
+	vec_push(&planner->plan->sites, { address, function, NO_FUNCTION, SITE_URETPROBE,
+					  .results = planned(planner, function)->results_within });
 }
 
 /*

@@ -23,7 +23,36 @@ static void describe_operand(struct attachment *attachment, const struct site *s
 							   operand.in_memory, operand.relative });
 }
 
-static uint64_t cookie_for(const struct probe *probe, uint32_t number)
+static const struct layout *arguments_at(const struct probe *probe, uint16_t flags,
+					 uint32_t function)
+{
+	return probe->site.flags & flags && function != NO_FUNCTION ?
+		       probe->binary->plan->functions[function].arguments :
+		       NULL;
+}
+
+/* Returns whether the site has any. */
+static bool describe_recipes(struct kernel *kernel, const struct probe *probe, uint32_t number)
+{
+	const struct site *site = &probe->site;
+	const struct layout *own = arguments_at(probe, SITE_ENTRY, site->function);
+	const struct layout *callee = arguments_at(probe, SITE_CALL | SITE_TAIL, site->callee);
+
+	if (own)
+		kernel_set_recipe(kernel, (struct recipe_key){ number, 0 },
+				  &(struct site_recipe){ site->depth, 0, *layout_recipe(own) });
+	if (site->results)
+		kernel_set_recipe(kernel, (struct recipe_key){ number, 1 },
+				  &(struct site_recipe){ -1, site->results,
+							 captures_result_recipe(site->results) });
+	if (callee)
+		kernel_set_recipe(kernel, (struct recipe_key){ number, 2 },
+				  &(struct site_recipe){ site->flags & SITE_CALL ? -1 : 0, 0,
+							 *layout_recipe(callee) });
+	return own || site->results || callee;
+}
+
+static uint64_t cookie_for(struct kernel *kernel, const struct probe *probe, uint32_t number)
 {
 	union site_cookie cookie = { .site = number, probe->site.depth, probe->site.words };
 
@@ -37,6 +66,8 @@ static uint64_t cookie_for(const struct probe *probe, uint32_t number)
 		cookie.actions |= ACTION_READ_FLAGS;
 	if (probe->site.flags & SITE_POINTER)
 		cookie.actions |= ACTION_READ_TARGET;
+	if (describe_recipes(kernel, probe, number))
+		cookie.actions |= ACTION_READ_VALUES;
 	return cookie.value;
 }
 
@@ -94,7 +125,7 @@ static int link_probes(struct attachment *attachment, const uint32_t *numbers, s
 		if (probe->site.flags & SITE_POINTER)
 			describe_operand(attachment, &probe->site, numbers[i]);
 		vec_push(&offsets, module_file_offset(module, probe->site.address));
-		vec_push(&cookies, cookie_for(probe, numbers[i]));
+		vec_push(&cookies, cookie_for(attachment->kernel, probe, numbers[i]));
 	}
 	status = link_range(attachment,
 			    (struct link_request){ module->fd, attachment->process, returns,

@@ -123,6 +123,27 @@ static void plan_patches(struct binaries *binaries, struct binary *binary)
 		add_to_catalog(binaries, binary);
 }
 
+static bool reads_reals(const struct layout *layout)
+{
+	const struct recipe *recipe = layout ? layout_recipe(layout) : NULL;
+
+	for (uint32_t i = 0; recipe && i < recipe->count; i++)
+		if (recipe->reads[i].source == READ_VECTOR ||
+		    recipe->reads[i].source == READ_EXTENDED)
+			return true;
+	return false;
+}
+
+static void warn_of_reals(struct binaries *binaries, const struct plan *plan)
+{
+	for (uint32_t i = 0; i < plan->module->functions.count && !binaries->misses_reals; i++) {
+		binaries->misses_reals = reads_reals(plan->functions[i].arguments) ||
+					 reads_reals(plan->functions[i].result);
+		if (binaries->misses_reals)
+			notice("BPF cannot read floating-point registers, so such values show as ?; --engine=mcount can");
+	}
+}
+
 static void plan_probes(struct binaries *binaries, struct binary *binary)
 {
 	struct module *module = binary->module;
@@ -131,6 +152,8 @@ static void plan_probes(struct binaries *binaries, struct binary *binary)
 
 	binary->plan = plan_build(module, binaries->selection, binary->is_program, &binary->hot);
 	binary->groups = binaries_group(binaries, binary, binary->plan);
+	binaries->late_results |= binary->plan->pointer_results;
+	warn_of_reals(binaries, binary->plan);
 	add_to_catalog(binaries, binary);
 
 	/* No task is held for a return into such a module, so the one without a call is seen to
@@ -138,7 +161,7 @@ static void plan_probes(struct binaries *binaries, struct binary *binary)
 	if (binary->plan->covers_module)
 		late_signal_returns(module, &restorers);
 	vec_each(address, &restorers)
-		if (late_exit_after(module, *address, &site))
+		if (late_exit_after(module, *address, 0, &site))
 			binaries_add_late(binaries, binary, &site);
 	vec_free(&restorers);
 }

@@ -36,8 +36,10 @@ static void on_hit(struct bpf *bpf, struct task *task, const struct hit_record *
 	const struct probe *found = binaries_probe(tasks->binaries, hit->head.kind);
 	struct probe probe;
 
-	if (!found || found->dormant || repeats_twin(task, found, hit->head.kind))
+	if (!found || found->dormant || repeats_twin(task, found, hit->head.kind)) {
+		readings_drop(&task->readings, UINT64_MAX);
 		return;
+	}
 	probe = *found;
 	tasks->hits++;
 	tasks->stepped_hits += probe.site.probe == PROBE_STEPPED;
@@ -61,6 +63,8 @@ static void on_record(void *context, const struct record *record, size_t size)
 		return;
 	} else if (record->kind >= FIRST_SITE) {
 		on_hit(bpf, task, whole, size);
+	} else if (record->kind == RECORD_READING) {
+		hits_reading(task, whole);
 	} else if (record->kind == RECORD_FAULT) {
 		hits_fault(task, whole);
 	} else if (record->kind == RECORD_SIGNAL) {
@@ -85,8 +89,9 @@ static int create(struct recorder *recorder, void **engine)
 	*bpf = (struct bpf){ recorder, tasks, { tasks, &recorder->stops } };
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ files, files }); /* each process takes some links */
-	status = kernel_load(on_record, bpf, &tasks->kernel) ?:
-			 calibration_run(tasks->kernel, &tasks->costs);
+	status =
+		kernel_load(on_record, bpf, selection_wants_values(recorder->binaries.selection), &tasks->kernel) ?:
+			calibration_run(tasks->kernel, &tasks->costs);
 	if (status)
 		return status;
 	recorder->stops.kernel = tasks->kernel;

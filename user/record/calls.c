@@ -30,6 +30,15 @@ static void watch_return(struct task *task, struct frame *frame)
 	frame->covered = place->covered_since < task->time;
 }
 
+static const uint8_t *arguments_of(struct task *task, const struct frame *frame)
+{
+	const struct layout *layout = frame_plan(frame)->arguments;
+
+	return layout ? readings_arguments(&task->readings, task->process, layout,
+					   frame->cfa - RETURN_SLOT) :
+			NULL;
+}
+
 static void push(struct task *task, struct frame frame)
 {
 	const struct frame *top = task_top(task);
@@ -44,14 +53,16 @@ static void push(struct task *task, struct frame frame)
 	}
 	if (task->process->kernel)
 		watch_return(task, &frame);
-	frame.watchful = frame_plan(&frame)->switches_stacks || frame_plan(&frame)->bare_return;
+	frame.watchful = frame_plan(&frame)->switches_stacks || frame_plan(&frame)->bare_return ||
+			 frame_plan(&frame)->result;
+	task_release_held(task);
+	entry.values = arguments_of(task, &frame);
 	entry.function = frame.shown = frame.binary->first_function + frame.function;
 	vec_push(&task->stack->frames, frame);
 	if (!is_import(&frame) || !task->sink.put) {
 		task_emit(task, entry);
 		return;
 	}
-	task_release_held(task);
 	entry.time = task->time;
 	entry.overhead = task->overhead;
 	task->held = entry;
@@ -96,6 +107,8 @@ static bool merge_with_import(struct task *task, const struct frame *frame)
 		return false;
 	if (task->holding && !strcmp(symbol_of(top)->name, symbol_of(frame)->name))
 		task->held.function = top->shown = frame->binary->first_function + frame->function;
+	if (task->holding && !task->held.values)
+		task->held.values = arguments_of(task, frame);
 	top->binary = frame->binary;
 	top->function = frame->function;
 	top->provisional = frame->provisional;

@@ -56,6 +56,8 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 	bool told = callee != NO_FUNCTION;
 
 	sighting.landing = site->flags & SITE_LANDING;
+	if (site->flags & SITE_RETURN)
+		readings_share_results(&task->readings, sp - RETURN_SLOT, sp);
 	if (site->flags & SITE_URETPROBE)
 		sighting.returning = sp;
 	if (site->flags & SITE_ENTRY)
@@ -76,6 +78,10 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 			   process_bias(task->process, probe.binary) + site->address +
 				   site->length);
 	} else if (callee != NO_FUNCTION) {
+		const struct layout *own = probe.binary->plan->functions[site->function].arguments;
+
+		if (own && site->flags & SITE_ENTRY)
+			readings_skip(&task->readings, sp, layout_recipe(own)->count);
 		sighting.limit = above;
 		if (ends_sibling(task, above, hit->words[0]))
 			task_close_ended(task, &sighting);
@@ -83,6 +89,7 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 	}
 	task->switching = site->flags & SITE_SWITCH;
 	stacks_settle(task, sp);
+	readings_drop(&task->readings, UINT64_MAX);
 	return told;
 }
 
@@ -159,8 +166,10 @@ void hits_fault(struct task *task, const struct position_record *position)
 {
 	struct sighting sighting = sighting_at(task, position);
 
-	if (is_planned(&sighting) && stacks_unchanged(task, &sighting) &&
-	    task_sees_all_returns(task, &sighting) && !arrive_early(task, position, &sighting))
+	/* Values are read only at probes, which matters more than where a fault's time goes. */
+	if (is_planned(&sighting) && !sighting.binary->plan->layouts &&
+	    stacks_unchanged(task, &sighting) && task_sees_all_returns(task, &sighting) &&
+	    !arrive_early(task, position, &sighting))
 		task_close_ended(task, &sighting);
 }
 
@@ -199,10 +208,21 @@ void hits_signal(struct task *task, const struct position_record *position)
 	}
 }
 
+void hits_reading(struct task *task, const struct reading_record *record)
+{
+	byte_vec *bytes = readings_for(&task->readings, record->slot, record->results);
+	struct reading reading = record->reading;
+
+	reading.length = reading.has_text ? strnlen(record->text, TEXT_BYTES) : 0;
+	vec_append(bytes, &reading, sizeof(reading));
+	vec_append(bytes, record->text, READING_BYTES(reading.length) - sizeof(reading));
+}
+
 void hits_lost(struct task *task, const struct lost_record *record)
 {
 	const struct frame *top;
 
+	readings_drop(&task->readings, UINT64_MAX);
 	while ((top = task_top(task)) && top->cfa <= record->loss.highest + RETURN_SLOT)
 		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
 	stacks_settle(task, task->stack->sp);

@@ -10,4 +10,5 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 void hits_fault(struct task *task, const struct position_record *position);
 void hits_signal(struct task *task, const struct position_record *position);
 
+void hits_reading(struct task *task, const struct reading_record *record);
 void hits_lost(struct task *task, const struct lost_record *record);

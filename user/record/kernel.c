@@ -24,6 +24,7 @@ struct uprobe_multi_attributes {
 	uint32_t count, uprobe_flags, process, padding;
 };
 
+#define MOST_RECIPES (1 << 20)
 #define BATCH 65536
 #define HEARTBEAT_PERIOD (20 * MILLISECOND)
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
@@ -103,7 +104,7 @@ static int check_links(struct kernel *kernel)
 		"this kernel has no uprobe_multi links that filter by process; use Linux 6.10 or later, or a current 6.6");
 }
 
-static int load_programs(struct kernel *kernel)
+static int load_programs(struct kernel *kernel, bool reads_values)
 {
 	int status;
 
@@ -119,6 +120,8 @@ static int load_programs(struct kernel *kernel)
 	if (!kernel->programs)
 		return fail_errno("cannot open the BPF programs");
 	bpf_program__set_expected_attach_type(kernel->programs->progs.on_site, ATTACH_UPROBE_MULTI);
+	if (reads_values)
+		bpf_map__set_max_entries(kernel->programs->maps.recipes, MOST_RECIPES);
 	status = programs__load(kernel->programs) ?: programs__attach(kernel->programs);
 	if (status == -EPERM)
 		return refuse_unprivileged();
@@ -175,14 +178,14 @@ static int start(struct kernel *kernel)
 				fail(EIO, "the kernel does not run the BPF programs on request");
 }
 
-int kernel_load(record_handler *handler, void *context, struct kernel **result)
+int kernel_load(record_handler *handler, void *context, bool reads_values, struct kernel **result)
 {
 	struct kernel *kernel = allocate(struct kernel);
 	int status;
 
 	kernel->handler = handler;
 	kernel->context = context;
-	status = load_programs(kernel) ?: start(kernel);
+	status = load_programs(kernel, reads_values) ?: start(kernel);
 	if (status)
 		kernel_unload(kernel);
 	else
@@ -267,4 +270,10 @@ void kernel_set_known_code(struct kernel *kernel, uint32_t process, const struct
 void kernel_set_operand(struct kernel *kernel, uint32_t site, const struct site_operand *operand)
 {
 	bpf_map_update_elem(bpf_map__fd(kernel->programs->maps.operands), &site, operand, BPF_ANY);
+}
+
+void kernel_set_recipe(struct kernel *kernel, struct recipe_key key,
+		       const struct site_recipe *recipe)
+{
+	bpf_map_update_elem(bpf_map__fd(kernel->programs->maps.recipes), &key, recipe, BPF_NOEXIST);
 }

@@ -16,7 +16,7 @@ typedef void record_handler(void *context, const struct record *record, size_t s
 bool kernel_is_privileged(void);
 
 /* Fails with the way out if this user or this kernel cannot trace. */
-int kernel_load(record_handler *handler, void *context, struct kernel **kernel);
+int kernel_load(record_handler *handler, void *context, bool reads_values, struct kernel **kernel);
 void kernel_unload(struct kernel *kernel);
 
 volatile struct shared_state *kernel_state(struct kernel *kernel);
@@ -37,6 +37,9 @@ void kernel_withdraw_answer(struct kernel *kernel, struct question question);
 /* With NULL, the process has no known code. */
 void kernel_set_known_code(struct kernel *kernel, uint32_t process, const struct known_code *code);
 void kernel_set_operand(struct kernel *kernel, uint32_t site, const struct site_operand *operand);
+
+void kernel_set_recipe(struct kernel *kernel, struct recipe_key key,
+		       const struct site_recipe *recipe);
 
 struct link_request {
 	int file;

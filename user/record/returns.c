@@ -74,7 +74,8 @@ static void cover(struct process *process, struct return_place *place)
 
 	place->tried = true;
 	if (!place->binary || !is_instruction(place) ||
-	    !late_exit_after(place->binary->module, place->address, &site) ||
+	    !late_exit_after(place->binary->module, place->address, process->binaries->late_results,
+			     &site) ||
 	    table_get(&place->binary->withdrawn, site.address))
 		return;
 	attachment = process_attachment(process, place->binary);
@@ -113,6 +114,7 @@ static void probe_own_exits(struct process *process, struct binary *binary, uint
 	const struct function *function = &binary->module->functions.items[index];
 	uint32_t number = binary->first_function + index;
 	uint64_t address = function->address;
+	uint8_t results = binary->plan->functions[index].results_behind;
 	site_vec sites = { 0 };
 
 	if (table_get(&process->own_exits, number))
@@ -128,7 +130,7 @@ static void probe_own_exits(struct process *process, struct binary *binary, uint
 	table_put(&process->own_exits, number, process);
 	if (!binary || process->leaderless)
 		return;
-	late_exits_of(binary->module, address, &sites);
+	late_exits_of(binary->module, address, results, &sites);
 	vec_each(site, &sites)
 		binaries_add_late(process->binaries, binary, site);
 	vec_free(&sites);

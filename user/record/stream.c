@@ -30,6 +30,7 @@ void decoder_learn_functions(struct decoder *decoder)
 			vec_push(&decoder->callees,
 				 { *binary, i,
 				   !function->switches_stacks && !function->bare_return &&
+					   !function->arguments && !function->result &&
 					   (i < module->own_count || !several) });
 		}
 	}
@@ -57,8 +58,9 @@ static bool is_calm(const struct stream *stream)
 	const struct task *task = stream->task;
 	const struct frame *top = task_top(task);
 
-	return top && !task->switching && !task->holding && !task->family->fibers.count &&
-	       !task->signal_stack.size && !frame_plan(top)->switches_stacks;
+	return top && !task->switching && !task->holding && !task->readings.pending.count &&
+	       !task->family->fibers.count && !task->signal_stack.size &&
+	       !frame_plan(top)->switches_stacks;
 }
 
 /* The inner loop. Returns at the first record that is not a plain call or return. */
@@ -84,7 +86,7 @@ static const struct hook_record *take_plain(const struct decoder *decoder, struc
 		if (kind == HOOK_RETURN && cfa < top->cfa && top->cfa - cfa < PLAIN_DESCENT)
 			continue;
 		if (kind == HOOK_RETURN && cfa == top->cfa && !top->tail_callers &&
-		    top > stack->frames.items && !top[-1].watchful) {
+		    top > stack->frames.items && !top->watchful && !top[-1].watchful) {
 			event.kind = EVENT_EXIT;
 			event.function = top->shown;
 			top--;
@@ -200,6 +202,7 @@ static void take_position(const struct decoder *decoder, struct stream *stream,
 	}
 	task->switching = kind == HOOK_SWITCH;
 	stacks_settle(task, slot);
+	readings_drop(&task->readings, slot);
 }
 
 static void take_record(struct decoder *decoder, struct stream *stream,
@@ -220,6 +223,18 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 	case HOOK_SIGNAL_STACK:
 		stream->signal_stack = payload * sizeof(uint64_t);
 		stream->signal_stack_size = data;
+		break;
+	case HOOK_FAREWELL:
+		task_advance(stream->task, time);
+		task_close_to(stream->task, 0, EXIT_UNOBSERVED);
+		stacks_settle(stream->task, stream->task->stack->sp);
+		tasks_mark_gap(decoder->tasks, stream->task,
+			       "the process gave up the cycle counter, so its trace ends here");
+		break;
+	case HOOK_READING:
+		bytes_put_fixed(readings_for(&stream->task->readings, place_of(record->what),
+					     record->return_address),
+				data, sizeof(data));
 		break;
 	case HOOK_DATA:
 	case HOOK_NOTHING:
@@ -265,8 +280,10 @@ static uint64_t take_notices(struct decoder *decoder, struct stream *stream, uin
 static void note_loss(struct decoder *decoder, struct stream *stream, uint64_t records)
 {
 	decoder->tasks->lost += records;
-	if (records)
-		task_emit(stream->task, (struct event){ .kind = EVENT_LOST, .value = records });
+	if (!records)
+		return;
+	readings_drop(&stream->task->readings, UINT64_MAX);
+	task_emit(stream->task, (struct event){ .kind = EVENT_LOST, .value = records });
 }
 
 static uint32_t next_block(const struct decoder *decoder, const struct stream *stream)

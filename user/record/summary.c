@@ -17,6 +17,8 @@ static void warn_of_unmatched(const pattern_vec *patterns, const char *option,
 void summary_warn_of_patterns(const struct selection *selection)
 {
 	warn_of_unmatched(&selection->functions, "-P", "-U");
+	warn_of_unmatched(&selection->arguments.patterns, "-A", "-A");
+	warn_of_unmatched(&selection->results.patterns, "-R", "-R");
 	warn_of_unmatched(&selection->filter->only, "-F", "-F");
 	warn_of_unmatched(&selection->filter->never, "-N", "-N");
 }

@@ -118,10 +118,20 @@ bool task_sees_all_returns(struct task *task, const struct sighting *sighting)
 
 void task_close_to(struct task *task, size_t count, enum exit_manner manner)
 {
-	for (struct stack *stack = task->stack; stack->frames.count > count; stack->frames.count--)
-		task_emit(task, (struct event){ .kind = EVENT_EXIT,
-						.function = vec_last(&stack->frames)->shown,
-						.manner = manner });
+	for (struct stack *stack = task->stack; stack->frames.count > count;
+	     stack->frames.count--) {
+		const struct frame *frame = vec_last(&stack->frames);
+		struct event event = { .kind = EVENT_EXIT,
+				       .function = frame->shown,
+				       .manner = manner };
+
+		task_release_held(task);
+		if (manner == EXIT_RETURNED && frame_plan(frame)->result)
+			event.values = readings_result(&task->readings, task->process,
+						       frame_plan(frame)->result,
+						       frame->cfa - RETURN_SLOT);
+		task_emit(task, event);
+	}
 }
 
 size_t task_close_ended(struct task *task, const struct sighting *sighting)

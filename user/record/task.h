@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/model/filter.h"
+#include "user/record/readings.h"
 #include "user/record/returns.h"
 #include "user/store/writer.h"
 
@@ -14,7 +15,7 @@ struct frame {
 	uint32_t tail_callers; /* frames below it with the same `cfa` */
 	bool covered; /* when it began, its return was sure to bring a hit */
 	bool provisional; /* seen from an interruption, with its entry probe still ahead */
-	bool watchful; /* what follows a callee's return needs thought */
+	bool watchful; /* its return, or a callee's, needs thought */
 };
 
 struct stack {
@@ -53,6 +54,7 @@ struct task {
 	uint64_t overhead, unpaid; /* probe cost before that, and since */
 	uint32_t last_probe;
 
+	struct readings readings;
 	struct event_sink sink; /* empty until the program has started */
 	struct event held; /* a library call that may turn out to enter a traced function */
 	bool holding;

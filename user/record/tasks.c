@@ -148,6 +148,7 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 		process_free(process);
 	}
 	vec_free(&task->home.frames);
+	readings_free(&task->readings);
 	free(task);
 }
 

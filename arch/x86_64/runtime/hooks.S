@@ -137,6 +137,7 @@ end \name
 
 	through_c runtime_depart, thunks_depart
 	through_c runtime_intercept, intercepts_handle
+	through_c runtime_values, values_read
 	through_c enter_or_leave, records_put_pair
 
 .macro call_hook hook, word

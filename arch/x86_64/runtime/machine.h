@@ -1,7 +1,10 @@
 /* What the mcount runtime needs of the processor. It calls no library. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+
+#include "bpf/runtime_abi.h"
 
 /* As hooks.S has pushed them. A change to an argument takes effect. */
 struct saved_registers {
@@ -14,6 +17,54 @@ static inline uint64_t *machine_argument(struct saved_registers *registers, int 
 					&registers->rcx };
 
 	return arguments[index];
+}
+
+/* By its number in instructions. Only the registers that a call may change are at hand. */
+static inline bool machine_general(const struct saved_registers *registers, unsigned number,
+				   __u64 *word)
+{
+	const uint64_t *const places[] = {
+		&registers->rax,       &registers->rcx, &registers->rdx,
+		[6] = &registers->rsi, &registers->rdi, &registers->r8,
+		&registers->r9,	       &registers->r10, &registers->r11
+	};
+
+	if (number >= sizeof(places) / sizeof(*places) || !places[number])
+		return false;
+	*word = *places[number];
+	return true;
+}
+
+/* Cuts the mantissa short instead of rounding it, and loses numbers too small to be normal. */
+static inline uint64_t machine_narrow(uint64_t mantissa, uint16_t top)
+{
+	int64_t exponent = (top & 0x7fff) - 16383 + 1023;
+	uint64_t sign = (uint64_t)(top >> 15) << 63;
+
+	if (exponent <= 0)
+		return sign;
+	if (exponent >= 0x7ff)
+		return sign | 0x7ffULL << 52 | ((top & 0x7fff) == 0x7fff ? mantissa << 1 >> 12 : 0);
+	return sign | (uint64_t)exponent << 52 | mantissa << 1 >> 12;
+}
+
+/* The bits of a vector register, or of the top x87 one as a double. It changes none of them. */
+static inline bool machine_real(bool extended, unsigned number, __u64 *word)
+{
+	struct {
+		uint64_t control[4], x87[8][2], vectors[16][2], unused[12];
+	} state __attribute__((aligned(16)));
+
+	asm volatile("fxsave64 %0" : "=m"(state));
+	*word = extended ? machine_narrow(state.x87[0][0], state.x87[0][1]) :
+			   state.vectors[number % 16][0];
+	return true;
+}
+
+/* What a trampoline keeps behind its call to a hook, and behind the jump that passes over it. */
+static inline const void *machine_hook_data(const uint64_t *sp)
+{
+	return (const char *)sp[-HOOK_RED_ZONE / 8 - 2] + 5;
 }
 
 /* Returns a negative errno on failure, and leaves the program's errno alone. */

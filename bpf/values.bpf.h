@@ -1,0 +1,73 @@
+/* Runs a site's recipes. Each reading is a record of its own, just before the hit's. */
+#pragma once
+
+#include "bpf/ring.bpf.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1); /* raised if any values are asked for */
+	__type(key, struct recipe_key);
+	__type(value, struct site_recipe);
+} recipes SEC(".maps");
+
+struct cooking {
+	struct pt_regs *regs;
+	const struct site_recipe *recipe;
+};
+
+/* The second page is read by itself, since a string may end just before one that is missing. */
+static __always_inline bool read_text(char *text, __u64 address)
+{
+	__u64 first = PAGE_BYTES - (address & (PAGE_BYTES - 1));
+
+	if (first >= TEXT_BYTES)
+		return !bpf_copy_from_user(text, TEXT_BYTES, (void *)address);
+	if (bpf_copy_from_user(text, first, (void *)address))
+		return false;
+	bpf_copy_from_user(text + first, TEXT_BYTES, (void *)address + first);
+	return true;
+}
+
+static long run_read(__u32 index, struct cooking *cooking)
+{
+	const struct site_recipe *recipe = cooking->recipe;
+	__u64 slot = registers_sp(cooking->regs) + (__s64)recipe->depth * sizeof(__u64), pointer;
+	struct reading_record *record;
+	struct value_read read;
+
+	if (index >= MAX_READS)
+		return 1;
+	read = recipe->recipe.reads[index];
+	record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+	if (!record)
+		return 1;
+	record->head = record_now(RECORD_READING);
+	record->slot = slot;
+	record->results = recipe->results;
+	record->reading = (struct reading){ .has_word = read.source == READ_GENERAL };
+	if (read.source == READ_GENERAL)
+		record->reading.word = registers_general(cooking->regs, read.index);
+	else if (read.source == READ_STACK)
+		record->reading.has_word =
+			!bpf_copy_from_user(&record->reading.word, sizeof(__u64),
+					    (void *)slot + read.index * sizeof(__u64));
+	pointer = record->reading.word;
+	if (read.follow == FOLLOW_STD_STRING)
+		bpf_copy_from_user(&pointer, sizeof(pointer), (void *)pointer);
+	if (read.follow && pointer)
+		record->reading.has_text = read_text(record->text, pointer);
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+static __noinline void read_values(struct pt_regs *regs, __u32 site)
+{
+	for (__u32 role = 0; role < RECIPE_ROLES; role++) {
+		struct recipe_key key = { site, role };
+		struct cooking cooking = { regs, bpf_map_lookup_elem(&recipes, &key) };
+
+		if (cooking.recipe)
+			bpf_loop(cooking.recipe->recipe.count, run_read, &cooking, 0);
+	}
+}

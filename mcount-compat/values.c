@@ -1,0 +1,76 @@
+/* Runs a recipe. The kernel reads what pointers point to, so a bad one cannot fault. */
+#include "bpf/recipe.h"
+#include "mcount-compat/runtime.h"
+
+struct span {
+	uint64_t address, size;
+};
+
+/* Returns how many bytes were read. The kernel reads a span whole or not at all. */
+static long read_safely(void *to, uint64_t address, uint64_t size)
+{
+	uint64_t first = PAGE - address % PAGE < size ? PAGE - address % PAGE : size;
+	struct span local = { (uintptr_t)to, size };
+	struct span remote[] = { { address, first }, { address + first, size - first } };
+
+	/* A seccomp filter might kill the program for this call. */
+	if (address < PAGE || load(&session->sandboxed))
+		return 0;
+	return SYSTEM(process_vm_readv, thread.cursor.task, &local, 1, remote, 2);
+}
+
+static void follow(struct reading *reading, uint8_t how)
+{
+	char *text = (char *)(reading + 1);
+	uint64_t pointer = reading->word;
+	long size;
+
+	if (how == FOLLOW_STD_STRING &&
+	    read_safely(&pointer, pointer, sizeof(pointer)) != sizeof(pointer))
+		return;
+	size = read_safely(text, pointer, TEXT_BYTES);
+	reading->has_text = size > 0;
+	while (reading->length < size && text[reading->length])
+		reading->length++;
+}
+
+static bool read_word(struct saved_registers *registers, const uint64_t *slot,
+		      struct value_read read, __u64 *word)
+{
+	const uint64_t *place = slot + read.index;
+
+	if (read.source == READ_GENERAL)
+		return machine_general(registers, read.index, word);
+	if (read.source != READ_STACK)
+		return machine_real(read.source == READ_EXTENDED, read.index, word);
+	/* The stack may end with this page. */
+	if ((uintptr_t)place / PAGE != (uintptr_t)slot / PAGE && !load(&session->sandboxed))
+		return read_safely(word, (uintptr_t)place, sizeof(*word)) == sizeof(*word);
+	if ((uintptr_t)place / PAGE != (uintptr_t)slot / PAGE)
+		return false;
+	*word = *place;
+	return true;
+}
+
+/* One at a time, as the stack may be a fiber's or a signal handler's, and small. */
+void values_read(struct saved_registers *registers, uint64_t *sp, int32_t word)
+{
+	const struct recipe *recipe = machine_hook_data(sp);
+	const uint64_t *slot = sp + (word >> HOOK_KIND_BITS);
+
+	if (!session || !blocks_recorder_lives())
+		return;
+	records_put(HOOK_NOTHING, 0, 0, NULL); /* after this the thread knows its id */
+	for (uint32_t i = 0; i < recipe->count && session; i++) {
+		uint64_t words[READING_BYTES(TEXT_BYTES) / sizeof(uint64_t)];
+		struct reading *reading = (struct reading *)words;
+
+		*reading = (struct reading){ 0 };
+		reading->has_word = read_word(registers, slot, recipe->reads[i], &reading->word);
+		if (reading->has_word && recipe->reads[i].follow)
+			follow(reading, recipe->reads[i].follow);
+		for (size_t at = 0; at < READING_BYTES(reading->length) / sizeof(*words); at++)
+			records_put(HOOK_READING, (uintptr_t)slot / sizeof(*slot),
+				    word & HOOK_KIND_MASK, &words[at]);
+	}
+}
