@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiler, overhead, reading
+from benchmarks import compiler, hooks, overhead, reading
 from benchmarks.bench import Bench, BenchError
 
 PARTS = {
@@ -16,6 +16,9 @@ PARTS = {
     "reading": reading.reading,
     "startup": compiler.startup,
     "cc1plus": compiler.compilation,
+    "leaf": hooks.leaf,
+    "patched": hooks.patched,
+    "coverage": hooks.coverage,
 }
 
 
@@ -23,7 +26,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that holds uktrace")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each; the median counts")
+    parser.add_argument("--rounds", type=int, default=7, help="runs of each contender")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no part is called {unknown.pop()}")

@@ -3,11 +3,13 @@
 import re
 import statistics
 import subprocess
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 Command = list[str | Path]
+Contenders = Mapping[str, Callable[[], float]]
 
 
 class BenchError(Exception):
@@ -34,18 +36,30 @@ class Bench:
     def record(self, *arguments: str | Path) -> Command:
         return [self.uktrace, "record", *arguments]
 
-    def recorded_calls(self) -> int:
-        """The calls in the last recording, which must have lost none."""
+    def recorded_counts(self) -> Counter[str]:
+        """The calls of each function in the last recording, which must have lost none."""
         report = self.run([self.uktrace, "report", "--no-event", "-f", "call"])
         if re.search(r"^(uktrace:|#) .*\blost\b", report.stdout + report.stderr, re.M | re.I):
             raise BenchError("events were lost")
-        return sum(map(int, re.findall(r"^ +(\d+)  ", report.stdout, re.MULTILINE)))
+        counts: Counter[str] = Counter()
+        for calls, name in re.findall(r"^ +(\d+)  (.+)", report.stdout, re.MULTILINE):
+            counts[name] += int(calls)
+        return counts
 
-    def medians(self, contenders: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+    def recorded_calls(self) -> int:
+        return self.recorded_counts().total()
+
+    def take_turns(self, contenders: Contenders) -> dict[str, list[float]]:
         """The contenders take turns, so that a change in the machine's load affects all alike."""
         rounds = [{name: measure() for name, measure in contenders.items()}
                   for _ in range(self.rounds)]
-        return {name: statistics.median(each[name] for each in rounds) for name in contenders}
+        return {name: [each[name] for each in rounds] for name in contenders}
+
+    def medians(self, contenders: Contenders) -> dict[str, float]:
+        return {name: statistics.median(runs) for name, runs in self.take_turns(contenders).items()}
+
+    def bests(self, contenders: Contenders) -> dict[str, float]:
+        return {name: min(runs) for name, runs in self.take_turns(contenders).items()}
 
     def heading(self, text: str) -> None:
         print(f"\n{text}", flush=True)

@@ -8,7 +8,7 @@ from benchmarks.bench import Bench, BenchError, Command
 from benchmarks.watch import watch
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
-LIBRARIES = {"sqlite": "-l:libsqlite3.a", "lua": "-l:liblua5.4.a"}
+LIBRARIES = {"sqlite": ["-l:libsqlite3.a", "-lm"], "lua": ["-l:liblua5.4.a", "-lm"]}
 STYLES = ["planned", "fast", "classic"]
 SIZE = 1500
 
@@ -16,9 +16,20 @@ SIZE = 1500
 GROWTH_ALLOWED = 1.1
 
 
-def build(bench: Bench, name: str) -> Path:
-    bench.run(["gcc", "-O2", "-o", name, WORKLOADS / f"{name}.c", LIBRARIES[name], "-lm"])
-    return bench.folder / name
+def build(bench: Bench, name: str, *flags: str) -> Path:
+    program = bench.folder / "".join([name, *flags])
+    bench.run(["gcc", "-O2", *flags, "-o", program, WORKLOADS / f"{name}.c",
+               *LIBRARIES.get(name, [])])
+    return program
+
+
+def elapsed(bench: Bench, command: Command, expected: str) -> float:
+    """The seconds that the workload says it took. Its output must be as expected."""
+    result = bench.run(command)
+    printed = re.search(r"elapsed_ns (\d+)", result.stderr)
+    if not printed or result.stdout != expected:
+        raise BenchError("the workload's output changed")
+    return int(printed[1]) / 1e9
 
 
 def compare_styles(bench: Bench, name: str, target: float) -> None:
@@ -27,19 +38,12 @@ def compare_styles(bench: Bench, name: str, target: float) -> None:
     expected = bench.run(workload).stdout
     calls: dict[str, int] = {}
 
-    def elapsed(command: Command) -> float:
-        result = bench.run(command)
-        printed = re.search(r"elapsed_ns (\d+)", result.stderr)
-        if not printed or result.stdout != expected:
-            raise BenchError("the workload's output changed")
-        return int(printed[1]) / 1e9
-
     def traced(style: str) -> float:
-        seconds = elapsed(bench.record(f"--probes={style}", *workload))
+        seconds = elapsed(bench, bench.record(f"--probes={style}", *workload), expected)
         calls[style] = bench.recorded_calls()
         return seconds
 
-    times = bench.medians({"untraced": partial(elapsed, workload),
+    times = bench.medians({"untraced": partial(elapsed, bench, workload, expected),
                            **{style: partial(traced, style) for style in STYLES}})
     added = {style: times[style] - times["untraced"] for style in STYLES}
     bench.figure("untraced", f"{times['untraced']:7.3f} s")
