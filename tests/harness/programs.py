@@ -2,11 +2,28 @@
 
 from pathlib import Path
 
+import pytest
+
 from harness.commands import TESTS, run
 
 PROGRAMS = TESTS / "programs"
 WORKLOADS = TESTS.parent / "tools/workloads"
 CXX = {"gcc": "g++", "clang": "clang++"}
+LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os"]
+
+# Each way of instrumenting: its flags, and the compilers that have it.
+INSTRUMENTATIONS = {
+    "pg": ("-pg", "gcc clang"),
+    "fentry": ("-pg -mfentry", "gcc clang"),
+    "nop-mcount": ("-pg -mnop-mcount -fno-pie -no-pie", "gcc"),
+    "functions": ("-finstrument-functions", "gcc clang"),
+    "patchable": ("-fpatchable-function-entry=5", "gcc clang"),
+    "xray": ("-fxray-instrument -fxray-instruction-threshold=1", "clang"),
+}
+INSTRUMENTED = [pytest.param(cc, flags, id=f"{cc}-{name}")
+                for name, (flags, compilers) in INSTRUMENTATIONS.items()
+                for cc in compilers.split()]
+PLAIN_OR_INSTRUMENTED = [*(pytest.param(cc, "", id=f"{cc}-plain") for cc in CXX), *INSTRUMENTED]
 
 
 def compile_to(output, source, *flags, cc="gcc"):

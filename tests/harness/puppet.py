@@ -1,8 +1,11 @@
 """Drives tests/programs/puppet.c, for tests that act while a program is running."""
 
 import contextlib
+import os
+import signal
 
-from harness.commands import finish, read_until, started
+from harness.commands import finish, read_until, started, uktrace
+from harness.graph import parse_report
 
 
 class Puppet:
@@ -21,8 +24,17 @@ class Puppet:
         self.tell(order)
         return self.answer()
 
+    def kill(self):
+        os.kill(self.pid, signal.SIGKILL)
+
     def finish(self):
         return finish(self.process)
+
+
+def recorded_so_far(function):
+    """How many calls the recording that is being written already has."""
+    row = parse_report(uktrace("report").stdout).get(function)
+    return row.calls if row else 0
 
 
 @contextlib.contextmanager

@@ -1,11 +1,12 @@
 """Records programs and reads the recordings back."""
 
+import re
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
 
 from harness.commands import run, uktrace, words
-from harness.graph import BLEMISH, Graph, parse_remaining, parse_report, parse_tasks
+from harness.graph import BLEMISH, Graph, parse_info, parse_remaining, parse_report, parse_tasks
 
 
 class Recording:
@@ -49,6 +50,14 @@ class Recording:
     def report(self):
         return parse_report(self.show("report --no-event"))
 
+    @cached_property
+    def facts(self):
+        return parse_info(self.show("info"))
+
+    @property
+    def unprobed(self):
+        return re.findall(r"^# not probed +: (\S+)@", self.show("info"), re.MULTILINE)
+
     @property
     def counts(self):
         return Counter({name: row.calls for name, row in self.report.items() if row.calls})
@@ -82,6 +91,7 @@ class Tracer:
 
         untraced = run(under, command, **how)
         assert untraced.status == status, f"the program fails by itself: {untraced}"
+        Path("gmon.out").unlink(missing_ok=True)
         traced = uktrace(f"record --engine={self.engine} -d", data, options, command,
                          under=under, **how)
         assert traced.status == status, traced

@@ -1,8 +1,10 @@
 /*
  * Prints its process id, then obeys each line of its input and answers with a line:
  *   work N    makes N calls                  fork      runs a child that makes a call
- *   mark      makes one other call           signals   tells how many have come
+ *   mark      makes one other call           thread    runs a thread that makes a call
+ *   signals   tells how many have come
  */
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,8 +31,15 @@ KEEP void work(long steps)
 	WORK();
 }
 
+KEEP void *in_thread(void *unused)
+{
+	mark();
+	return NULL;
+}
+
 KEEP int obey(const char *order)
 {
+	pthread_t thread;
 	int status = 0;
 
 	if (!strncmp(order, "work ", 5)) {
@@ -43,6 +52,8 @@ KEEP int obey(const char *order)
 			_exit(0);
 		}
 		wait(&status);
+	} else if (!strcmp(order, "thread\n")) {
+		return pthread_create(&thread, NULL, in_thread, NULL) || pthread_join(thread, NULL);
 	} else {
 		return signals;
 	}

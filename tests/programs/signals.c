@@ -124,18 +124,30 @@ KEEP void busy(void)
 }
 
 /* Signals land everywhere. Prints how many rounds and how many signals there were. */
-SCENARIO(storm)
+INLINE int work_under_timer(long microseconds, int most_rounds, int most_signals)
 {
-	static const struct itimerval often = { { 0, 500 }, { 0, 500 } }, never;
+	const struct itimerval often = { { 0, microseconds }, { 0, microseconds } };
+	static const struct itimerval never;
 	int rounds;
 
 	handle(SIGALRM, on_signal, 0);
 	setitimer(ITIMER_REAL, &often, NULL);
-	for (rounds = 0; rounds < 20000 && handled < 200; rounds++)
+	for (rounds = 0; rounds < most_rounds && handled < most_signals; rounds++)
 		busy();
 	setitimer(ITIMER_REAL, &never, NULL);
 	printf("%d %d\n", rounds, handled);
 	return 0;
+}
+
+SCENARIO(storm)
+{
+	return work_under_timer(500, 20000, 200);
+}
+
+/* Enough signals that some land on each instruction of an in-process hook. */
+SCENARIO(long_storm)
+{
+	return work_under_timer(50, 3000000, 5000);
 }
 
 static int page[1024] __attribute__((aligned(4096)));

@@ -1,5 +1,6 @@
 /* Frames that the unwinder ends. Each scenario checks that its destructors ran. */
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -86,6 +87,28 @@ SCENARIO(throw_in_callback)
 	return catch_from(sort_pair);
 }
 
+/* The C library calls `last`, which ends in a tail call to the C library. */
+template <void (*last)()> static void through_library()
+{
+	void *tree = nullptr;
+
+	tsearch(nullptr, &tree, refuse);
+	tdestroy(tree, reinterpret_cast<void (*)(void *)>(last));
+	WORK();
+}
+
+KEEP void sort_last()
+{
+	static int pair[2];
+
+	qsort(pair, 2, sizeof(*pair), refuse);
+}
+
+SCENARIO(throw_past_tail_call)
+{
+	return catch_from(through_library<sort_last>);
+}
+
 KEEP void *worker(void *)
 {
 	guarded();
@@ -122,4 +145,9 @@ KEEP void block()
 SCENARIO(cancel_thread)
 {
 	return end_thread_by(block, true);
+}
+
+SCENARIO(cancel_past_tail_call)
+{
+	return end_thread_by(through_library<block>, true);
 }

@@ -97,7 +97,7 @@ def test_not_executable(program, record):
 
 
 def test_missing_interpreter(build, record):
-    program = build("puppet.c", "-Wl,--dynamic-linker=/nonexistent/ld.so")
+    program = build("puppet.c", "-Wl,--dynamic-linker=/nonexistent/ld-linux.so")
     assert "puppet" in refusal(record, program)
 
 

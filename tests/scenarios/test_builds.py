@@ -4,7 +4,7 @@ import pytest
 
 from harness.commands import uktrace
 from harness.engines import bpf_only
-from harness.programs import compile_to
+from harness.programs import LEVELS, compile_to
 from harness.random_program import FUNCTIONS, calls_among, program_text
 
 SHAPES = """
@@ -53,7 +53,6 @@ SHAPES = """
 """
 NAMES = """main empty spin loop leaf other maybe choose apply recurse grow_stack realign_stack
            add_all qsort compare"""
-LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os"]
 
 each_compiler = pytest.mark.parametrize("cc", ["gcc", "clang"])
 
@@ -93,13 +92,18 @@ def test_static_build(trace, cc, flags):
     assert trace("shapes.c", flags=flags, cc=cc).graph.only(NAMES) == SHAPES
 
 
+def leak_check_is_marked(trace, cc):
+    """The check needs ptrace, so the bpf engine lets go of the process. clang links it into the
+    program, where the mcount engine cannot tell apart the task that its bare system call makes."""
+    return trace.engine == "bpf" or cc == "clang"
+
+
 @each_compiler
 @pytest.mark.parametrize("sanitizer", ["address", "undefined", "thread"])
 def test_sanitized_build(trace, cc, sanitizer):
-    # Older runtimes cannot place their shadow memory among widely randomised addresses. The leak
-    # check at exit needs ptrace, so the bpf engine lets go of the process, and may mark a gap.
+    # Older runtimes cannot place their shadow memory among widely randomised addresses.
     traced = trace("shapes.c", flags=f"-fsanitize={sanitizer}", cc=cc, under="setarch -R",
-                   blemished=(sanitizer, trace.engine) == ("address", "bpf"))
+                   blemished=sanitizer == "address" and leak_check_is_marked(trace, cc))
     # The runtimes wrap qsort(), and compare more often than it does.
     paths = traced.tasks[0].only(NAMES).paths
     expected = trace("shapes.c").graph.paths
@@ -111,7 +115,7 @@ def test_sanitized_build(trace, cc, sanitizer):
 @each_compiler
 def test_leak_sanitizer_still_finds_leaks(trace, cc):
     traced = trace("endings.c:leak", flags="-fsanitize=address", cc=cc, under="setarch -R",
-                   status=1, blemished=trace.engine == "bpf")
+                   status=1, blemished=leak_check_is_marked(trace, cc))
     assert "LeakSanitizer: detected memory leaks" in traced.stderr
     assert traced.tasks[0].only("main allocate").paths == {"main": 1, "main/allocate": 3}
 

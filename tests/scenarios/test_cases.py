@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import TESTS
+from harness.engines import mcount_only
 from harness.programs import compile_to
 
 CASES = TESTS / "cases"
@@ -57,32 +58,43 @@ PATHS = {
     ],
 }
 
+# Its thread's start routine asks not to be instrumented.
+PROFILED_PATHS = {**PATHS, "own-malloc.c": [{"main": 1}, {"worker": 1, "worker/job": 20}]}
 
-def trace_case(trace, name):
+each_build = pytest.mark.parametrize("profiled", [
+    pytest.param("", id="plain"), pytest.param("-pg", id="pg", marks=mcount_only),
+])
+
+
+def trace_case(trace, name, profiled):
     source = CASES / name
     header = dict(re.findall(r"^// (flags|lib|options|expect): (.*)", source.read_text(), re.M))
     # record has no -a, and neither the counts nor the graphs depend on it.
     options = [option for option in header.get("options", "").split() if option != "-a"]
     if "lib" in header:
         path, flags = header["lib"].split(maxsplit=1)
-        options += ["-P", ".", "-P", f".@{compile_to(Path(path), source, flags).name}"]
-    program = compile_to(Path.cwd() / source.stem, source, header["flags"])
+        library = compile_to(Path(path), source, flags, profiled)
+        options += [] if profiled else ["-P", ".", "-P", f".@{library.name}"]
+    program = compile_to(Path.cwd() / source.stem, source, header["flags"], profiled)
     counts = {name: int(calls) for name, calls in re.findall(r"(\w+)=(\d+)", header["expect"])}
     return trace(program, options), counts
 
 
+@each_build
 @pytest.mark.parametrize("name", sorted(source.name for source in CASES.glob("*.c*")))
-def test_case(trace, name):
-    traced, expected = trace_case(trace, name)
+def test_case(trace, name, profiled):
+    traced, expected = trace_case(trace, name, profiled)
     assert traced.stdout == "ok\n"
     counts = traced.counts
     assert {function: counts[function] for function in expected} == expected
     functions = " ".join(path.rpartition("/")[2] for task in PATHS[name] for path in task)
-    assert [task.only(functions).paths for task in traced.tasks] == PATHS[name]
+    paths = (PROFILED_PATHS if profiled else PATHS)[name]
+    assert [task.only(functions).paths for task in traced.tasks] == paths
 
 
-def test_frames_that_never_returned_are_listed_for_each_task(trace):
-    traced, _ = trace_case(trace, "exit-without-return.c")
+@each_build
+def test_frames_that_never_returned_are_listed_for_each_task(trace, profiled):
+    traced, _ = trace_case(trace, "exit-without-return.c", profiled)
     parent, child = traced.remaining
     assert parent == ["quit", "main"]
     assert child[:2] == ["last_words", "stage"]

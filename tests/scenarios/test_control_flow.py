@@ -185,6 +185,7 @@ def test_long_jump_out_of_a_callback(trace):
 
 
 UNWINDING = "main worker guarded inner release recovered"
+OWN_UNWINDER = "-static-libstdc++ -static-libgcc"
 
 
 @pytest.mark.parametrize("scenario, thrower, cc, flags", [
@@ -194,6 +195,11 @@ UNWINDING = "main worker guarded inner release recovered"
     ("throw_here", "thrower", "clang", "-O2"),
     ("throw_in_library", "ask_too_much", "gcc", "-O2"),
     ("throw_in_callback", "refuse", "gcc", "-O2"),
+    *((scenario, thrower, cc, flags)
+      for scenario, thrower in [("throw_here", "thrower"), ("throw_past_tail_call", "refuse")]
+      for cc, flags in [("gcc", "-pg"), ("gcc", OWN_UNWINDER), ("gcc", f"-pg {OWN_UNWINDER}"),
+                        ("clang", OWN_UNWINDER)]),
+    ("throw_past_tail_call", "refuse", "gcc", "-O2"),
 ])
 def test_exception_ends_the_frames_it_leaves(trace, scenario, thrower, cc, flags):
     traced = trace(f"unwinding.cc:{scenario}", cc=cc, flags=flags)
@@ -210,16 +216,23 @@ def test_exception_ends_the_frames_it_leaves(trace, scenario, thrower, cc, flags
     """
 
 
-@pytest.mark.parametrize("cc", ["gcc", "clang"])
-@pytest.mark.parametrize("scenario, last", [("exit_thread", "quit"), ("cancel_thread", "block")])
-def test_ending_a_thread_runs_its_destructors(trace, scenario, last, cc):
-    _, thread = trace(f"unwinding.cc:{scenario}", cc=cc).tasks
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", ""), ("clang", ""), ("gcc", "-pg"), ("gcc", "-static-libstdc++"),
+])
+@pytest.mark.parametrize("scenario, last", [
+    ("exit_thread", "quit"), ("cancel_thread", "block"), ("cancel_past_tail_call", "block"),
+])
+def test_ending_a_thread_runs_its_destructors(trace, scenario, last, cc, flags):
+    _, thread = trace(f"unwinding.cc:{scenario}", cc=cc, flags=flags).tasks
     assert thread.only(f"{UNWINDING} {last}").calls == [
         ("worker", 0), ("guarded", 1), ("inner", 2), (last, 3), ("release", 2)]
 
 
 @pytest.mark.parametrize("args", ["", "above"])
-@pytest.mark.parametrize("cc, flags", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")])
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2"), ("gcc", "-pg"),
+    ("gcc", "-finstrument-functions"),
+])
 def test_fiber_is_shown_where_it_runs(trace, cc, flags, args):
     traced = trace("fibers.c", cc=cc, flags=flags, args=args)
     assert traced.graph.only("main resume between fiber give_way first_half second_half") == """

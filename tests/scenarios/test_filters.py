@@ -1,6 +1,10 @@
 """-F, -N, -D and -t mean the same when recording and when reading. -P and -U choose probes."""
 
+import re
+
 import pytest
+
+from harness.commands import run
 
 
 @pytest.fixture(params=["recording", "reading"])
@@ -105,6 +109,14 @@ def test_each_thread_is_filtered_by_itself(filtered):
 ])
 def test_choice_of_functions(trace, options, paths):
     assert sorted(trace("nested.c", options).graph.paths.elements()) == sorted(paths.split())
+
+
+def test_size_filter_leaves_out_small_functions(trace, build):
+    symbols = run("nm --print-size", build("nested.c")).output
+    size = int(re.search(r" (\w+) T leaf$", symbols, re.MULTILINE)[1], 16)
+    assert trace("nested.c", f"--no-libcall -Z {size}").counts["leaf"] == 2
+    assert trace("nested.c", f"--no-libcall -Z {size + 1}").graph.calls == [
+        ("main", 0), ("a", 1), ("b", 2), ("c", 3)]
 
 
 def test_chosen_function_that_ends_in_a_tail_call(trace):

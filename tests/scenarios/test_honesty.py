@@ -90,7 +90,7 @@ def test_pattern_that_matches_nothing_is_reported(trace):
     "", on_bpf("--probes=fast"), on_bpf("--probes=classic"), "--no-libcall",
 ])
 def test_time_is_spent_in_the_function_that_spent_it(trace, options):
-    report = trace("sleeps.c", options).report
+    report = trace("sleeps.c", f"--no-sched {options}").report
     assert report["inline_sleep"].self >= 0.2
     assert report["library_sleep"].total >= 0.2
     assert report["library_sleep" if options == "--no-libcall" else "usleep"].self >= 0.2

@@ -63,6 +63,12 @@ def test_no_libcall_when_recording_and_when_reading(trace):
         """
 
 
+@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now"])
+@pytest.mark.parametrize("env", [{}, {"LD_BIND_NOT": "1"}])
+def test_no_pltbind_sees_every_call(trace, flags, env):
+    assert trace("library_calls.c", "--no-pltbind", flags=flags, env=env).graph == ASSORTED
+
+
 def test_ifunc_of_the_program_is_counted_once(trace):
     calls = trace("ifunc.c").graph.only("main dispatched chosen").paths
     assert calls["main/dispatched"] + calls["main/chosen"] == 2

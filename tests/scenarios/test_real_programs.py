@@ -1,13 +1,14 @@
 """Large programs, built by others."""
 
-import re
+import shutil
 from pathlib import Path
 
 import pytest
 
-from harness.commands import TESTS, run
-from harness.engines import bpf_only
+from harness.commands import TESTS, run, uktrace
+from harness.engines import bpf_only, mcount_only
 from harness.programs import WORKLOADS
+from harness.tracing import Tracer
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def sqlite(build):
 def test_sqlite_has_the_calls_and_nesting_that_classic_probes_see(trace, sqlite, style):
     classic = trace(sqlite, "--probes=classic", args="30")
     # The kernel refuses the first instruction of a few functions, and classic probes no other.
-    unseen = re.findall(r"^# not probed +: (\S+)@", classic.show("info"), re.MULTILINE)
+    unseen = classic.unprobed
     assert len(unseen) < 5
     traced = trace(sqlite, [f"--probes={style}", *(f"-U{name}" for name in unseen)], args="30")
     assert traced.counts["sqlite3_step"] > 30
@@ -34,6 +35,21 @@ def test_sqlite_filtered_by_the_plan_equals_sqlite_filtered_afterwards(trace, sq
     assert trace(sqlite, options, args="10").graph == whole.read_with(options).graph
 
 
+@mcount_only
+def test_sqlite_has_the_calls_that_the_bpf_engine_counts(trace, build, sqlite):
+    probed = Tracer(build, "bpf")(sqlite, args="300").counts
+    traced = trace(sqlite, "-P .", args="300")
+    unpatched = traced.unprobed
+    assert traced.counts == {name: calls for name, calls in probed.items() if name not in unpatched}
+    assert traced.counts.total() >= 0.99 * probed.total()
+
+
+@mcount_only
+def test_sqlite_takes_at_most_three_bytes_a_call(trace, sqlite):
+    traced = trace(sqlite, "-P .")
+    assert traced.path.stat().st_size <= 3 * traced.counts.total()
+
+
 def test_lua(trace, build):
     traced = trace(build(WORKLOADS / "lua.c", "-l:liblua5.4.a -lm"), args="100")
     assert traced.graph.only("main lua_pcallk str_format sort").paths == {
@@ -41,13 +57,32 @@ def test_lua(trace, build):
         "main/lua_pcallk/sort": 1}
 
 
-@pytest.mark.parametrize("options", ["", "-F main -D 2"])
-def test_cc1plus_compiles_the_same(trace, options):
-    compiler = Path(run("gcc -print-prog-name=cc1plus").output.strip())
-    traced = trace(compiler, options, args="-quiet -nostdinc -o -",
+@pytest.fixture
+def cc1plus():
+    return Path(run("gcc -print-prog-name=cc1plus").output.strip())
+
+
+@pytest.mark.parametrize("options", ["-P .", "-F main -D 2"])
+def test_cc1plus_compiles_the_same(trace, cc1plus, options):
+    traced = trace(cc1plus, options, args="-quiet -nostdinc -o -",
                    input="int twice(int n) { return 2 * n; }\n")
     assert "_Z5twicei:" in traced.stdout
     assert traced.counts["main"] == traced.counts["toplev::main"] == 1
+    assert "lost" not in traced.notices
+
+
+def test_nearly_all_of_cc1plus_is_patched(cc1plus):
+    plan = uktrace("record --dry-run --engine=mcount --no-libcall -P .", cc1plus).output
+    patched, left = plan.count(": patched"), plan.count("# not probed: ")
+    assert patched > 20000
+    assert patched >= 0.95 * (patched + left)
+
+
+@mcount_only
+def test_node_runs_a_script(trace):
+    traced = trace(Path(shutil.which("node")), "-P .", args=["-e", "console.log(1)"])
+    assert traced.stdout == "1\n"
+    assert traced.counts["node::Start"] == 1
     assert "lost" not in traced.notices
 
 

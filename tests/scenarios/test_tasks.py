@@ -28,6 +28,13 @@ def test_threads_that_reuse_a_stack(trace):
     """]
 
 
+@pytest.mark.parametrize("flags", ["", "-pg", "-finstrument-functions"])
+def test_thread_local_destructors(trace, flags):
+    _, *threads = trace("thread_ends.cc", flags=flags).tasks
+    assert [task.only("worker object_ends destroy_value key_ends").paths for task in threads] == \
+        3 * [{"worker": 1, "object_ends": 1, "destroy_value": 4, "destroy_value/key_ends": 4}]
+
+
 def test_thread_is_traced_after_its_leader_has_left(trace):
     _, thread = trace("tasks.c:leader_leaves_first").tasks
     assert thread.only(OWN).calls == [("survivor", 0), ("in_child", 1), ("step", 2)]
@@ -68,6 +75,10 @@ def test_children_and_grandchildren_are_traced_from_their_first_call(trace):
     ("raw_clone", "", ""),
     ("clone_with_stack", "", ""),
     ("clone_with_stack", "shared-memory", ""),
+    ("plain_vfork", "", "-pg"),
+    ("plain_vfork", "", "-finstrument-functions"),
+    ("raw_clone", "", "-pg"),
+    ("clone_with_stack", "shared-memory", "-pg"),
 ])
 def test_calls_are_made_by_the_right_process(trace, scenario, args, flags):
     traced = trace(f"tasks.c:{scenario}", args=args, flags=flags)
@@ -83,6 +94,13 @@ def test_calls_are_made_by_the_right_process(trace, scenario, args, flags):
         } /* in_child */
     """
     assert traced.counts["step"] == 1
+
+
+@pytest.mark.parametrize("order", ["thread", "fork"])
+def test_tasks_in_quick_succession(trace, order):
+    count = 1000 if trace.engine == "mcount" else 30
+    _, *tasks = trace("puppet.c", input=count * f"{order}\n", repeatable=False).tasks
+    assert [task.counts["mark"] for task in tasks] == count * [1]
 
 
 def test_fork_in_a_thread(trace):

@@ -13,8 +13,7 @@ import pytest
 
 from harness.commands import TIMEOUT, UKTRACE, on_terminal, read_until, uktrace, wait_until
 from harness.engines import bpf_only, on_bpf
-from harness.graph import parse_report
-from harness.puppet import puppet
+from harness.puppet import puppet, recorded_so_far
 from harness.tracing import Recording
 
 
@@ -47,9 +46,20 @@ def test_program_is_found_in_the_path(build, record):
     assert uktrace(record, program.name, env=path).output == f"{program.name}\n"
 
 
-def test_environment(trace):
-    traced = trace("surroundings.c:environment", env={"GREETING": "hello"})
-    assert "GREETING=hello\n" in traced.stdout
+@pytest.mark.parametrize("name, value", [
+    ("GREETING", "hello"),
+    ("LD_PRELOAD", ""),
+    ("LD_PRELOAD", "libm.so.6"),
+    ("ASAN_OPTIONS", "detect_leaks=0"),
+])
+def test_environment(trace, name, value):
+    assert f"{name}={value}\n" in trace("surroundings.c:environment", env={name: value}).stdout
+
+
+@pytest.mark.parametrize("under", ["", "env -i", "env -i LD_PRELOAD=libm.so.6 LAST=1"])
+def test_environment_after_an_exec(trace, build, under):
+    traced = trace("tasks.c:plain_exec", args=[build("surroundings.c:environment")], under=under)
+    assert traced.counts["main"] == 2
 
 
 @pytest.mark.parametrize("under", [
@@ -113,16 +123,11 @@ def test_interrupt_key_reaches_the_program_once(build, record):
     assert Recording().counts["on_signal"] == 1
 
 
-def steps_recorded():
-    step = parse_report(uktrace("report").stdout).get("step")
-    return step.calls if step else 0
-
-
 @pytest.mark.parametrize("options", ["", on_bpf("--probes=fast")])
 def test_program_and_recording_survive_the_death_of_uktrace(build, record, options):
     with puppet(UKTRACE, record, options, build("puppet.c")) as program:
         program.ask("work 1000")
-        wait_until(lambda: steps_recorded() == 1000)
+        wait_until(lambda: recorded_so_far("step") == 1000)
         program.process.kill()
         assert program.process.wait(TIMEOUT) == -signal.SIGKILL
         assert program.ask("work 1000") == "0"
@@ -134,7 +139,7 @@ def test_program_and_recording_survive_the_death_of_uktrace(build, record, optio
 def test_program_survives_when_uktrace_dies_in_the_middle_of_its_calls(build, record):
     with puppet(UKTRACE, record, build("puppet.c")) as program:
         program.tell("work 200000000")
-        wait_until(steps_recorded)
+        wait_until(lambda: recorded_so_far("step"))
         program.process.kill()
         assert program.finish().stdout == "0\nfinished\n"
 
