@@ -70,7 +70,8 @@ def test_tracing_turns_on_and_off(trace):
     options = "--trace=off -T c@trace_on -T getpid@trace_off"
     expected = ["      c() {", "        leaf();", "      } /* c */", "    } /* b */",
                 "    leaf();", "  } /* a */"]
-    assert lines(trace("nested.c", options)) == expected
+    assert lines(trace("nested.c", options)) == \
+        ["c() {", "  leaf();", "} /* c */", "} /* b */", "leaf();", "} /* a */"]
     assert lines(trace("nested.c"), options) == expected
 
 
@@ -88,6 +89,16 @@ def test_finish_ends_the_trace_but_not_the_program(trace):
     recording = trace("nested.c", "-F main -T b@finish")
     assert recording.counts == {"main": 1, "a": 1, "b": 1}
     assert "[2] b" in recording.replay
+
+
+@pytest.mark.parametrize("options, shown", [
+    ("-C getpid", {"main", "b", "c", "getpid", "a", "recurse"}),
+    ("--disable -T absent@trace_on", set()),
+])
+def test_a_call_that_never_returns_is_no_exception(trace, options, shown):
+    recording = trace("compared.c:children")
+    assert set(recording.read_with(options).counts) == shown
+    assert set(trace("compared.c:children", options).counts) == shown
 
 
 def test_live_keeps_what_only_replay_can_do(build):

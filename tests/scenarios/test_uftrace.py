@@ -141,6 +141,13 @@ def test_preemptions_are_the_same(old):
         assert_same(old("threads", preemptions=True), view)
 
 
+def test_a_recording_that_begins_with_tracing_off_is_the_same(build):
+    options = "--no-event --disable -T nap@trace_on -T recurse@trace_off"
+    assert run("uftrace record", options, build("compared.c:plain", PROFILED)).status == 0
+    ours, theirs = both("uftrace.data", "replay -f none")
+    assert ours == theirs and "nap() {" in ours
+
+
 def test_one_task_is_the_same(old):
     for task in parse_tasks(uktrace("replay -d", old("threads")).output):
         assert_same(old("threads"), f"replay --no-event --tid={task}")
@@ -266,7 +273,8 @@ def test_a_damaged_folder_never_crashes_the_reader(old):
 @pytest.mark.parametrize("engine", ["bpf", "mcount"])
 @pytest.mark.parametrize("options", [
     "", "-F a", "-N nap -D 3", "-C b", "-T a@depth=2", "-D 2 -T b@depth=2", "-L compared.c",
-    "-T b@filter", "-F 'r*' --match=glob", "--max-stack=3", "--no-libcall",
+    "-T b@filter", "-F 'r*' --match=glob", "--max-stack=3", "--no-libcall", "-F a -Z 17",
+    "--disable -T nap@trace_on -T recurse@trace_off",
 ])
 def test_each_tool_records_the_same_graph(build, engine, options):
     program = build("compared.c:plain", PROFILED)

@@ -96,14 +96,14 @@ static void take_rules(struct importer *importer, void *context __attribute__((u
 	const char *type = catalog_fact(&importer->catalog, "pattern");
 	enum matching matching = type && !strcmp(type, "glob") ? MATCH_GLOB : MATCH_REGEX;
 
+	if (!strcmp(line, "auto-args:1"))
+		argument_spec_add(&importer->otherwise, ".", MATCH_REGEX);
 	if (!behind(line, "argspec:lines="))
 		add_rules(&importer->asked[0], behind(line, "argspec:"), matching);
 	add_rules(&importer->asked[1], behind(line, "retspec:"), matching);
 	add_rules(&importer->builtin[0], behind(line, "argauto:"), MATCH_REGEX);
 	add_rules(&importer->builtin[1], behind(line, "retauto:"), MATCH_REGEX);
 	enumerations_add(importer, behind(line, "enumauto:") ?: "");
-	if (!strcmp(line, "auto-args:1"))
-		argument_spec_add(&importer->otherwise, ".", MATCH_REGEX);
 }
 
 static void take_default_options(struct importer *importer, void *context __attribute__((unused)),
@@ -114,7 +114,8 @@ static void take_default_options(struct importer *importer, void *context __attr
 	if (!time)
 		return;
 	time += strlen("-t ");
-	parse_duration(strsep(&time, " "), &importer->shortest);
+	time[strcspn(time, " ")] = 0;
+	parse_duration(time, &importer->shortest);
 }
 
 static int read_header(struct importer *importer, struct scanner *file)

@@ -89,7 +89,8 @@ static void take_symbol_line(struct importer *importer __attribute__((unused)), 
 	if (strlen(at) < 4)
 		return;
 	symbol.type = at[1];
-	symbol.name = text_copy_part(at + 3, strcspn(at + 3, "\t"));
+	if (symbol.type != '?') /* which only ends the symbol before */
+		symbol.name = text_copy_part(at + 3, strcspn(at + 3, "\t"));
 	vec_push(&module->symbols, symbol);
 }
 
@@ -105,9 +106,7 @@ static void load_symbols(struct importer *importer, struct old_module *module)
 	vec_each(symbol, &module->symbols) {
 		if (!symbol->size && symbol < vec_last(&module->symbols))
 			symbol->size = symbol[1].address - symbol->address;
-		if (symbol->type == '?')
-			free(symbol->name);
-		else
+		if (symbol->name)
 			module->symbols.items[kept++] = *symbol;
 	}
 	module->symbols.count = kept;

@@ -32,8 +32,8 @@ struct scope {
 	bool barred; /* by -N, which no -F inside it undoes */
 	bool hidden;
 	bool is_small; /* its time counts as its caller's own, so not even a reader hears of it */
-	bool awaits_exit; /* it began with tracing off, and is recorded only if it ends with it on
-			   */
+	bool began_off;
+	bool awaits_exit; /* to be recorded only if it ends with tracing on */
 };
 
 struct task_filter {
@@ -41,6 +41,7 @@ struct task_filter {
 	VEC(struct scope) scopes; /* one for the task, and one for each open frame */
 	struct turn own_turn; /* the last that this task made, if `has_turned` */
 	bool has_turned, has_finished;
+	uint64_t overhead; /* of the last event before the finish */
 	bool hides_switch; /* the last switch out was not wanted */
 	struct holding holding;
 };
@@ -155,13 +156,11 @@ static bool is_unwanted(const struct filter *filter, const struct scope *caller,
 	return filter->spec->no_library_calls && function->library_call;
 }
 
-/* As in uftrace, a library call is too small only when reading, where it has its stub's size. */
 static bool is_too_small(const struct filter *filter, uint32_t number, uint32_t smallest)
 {
 	const struct catalog_function *function = &filter->rules.catalog->functions.items[number];
 
-	return function->size < smallest && !function->is_wait &&
-	       (filter->reading || !function->library_call);
+	return function->size < smallest && !function->is_wait;
 }
 
 /* Turns a copy of the caller's scope into that of the call. */
@@ -171,7 +170,7 @@ static void narrow(struct task_filter *task, struct scope *scope, const struct e
 	const struct filter *filter = task->filter;
 
 	scope->hidden = true;
-	scope->is_small = scope->awaits_exit = false;
+	scope->is_small = scope->began_off = scope->awaits_exit = false;
 	scope->barred |= (bool)(trigger->actions & ACTION_NOTRACE);
 	if (trigger->actions & ACTION_TIME)
 		scope->shortest = trigger->time;
@@ -223,6 +222,7 @@ static void enter(struct task_filter *task, struct event *entry)
 	}
 	if (entry->manner == ENTRY_CALLED && is_off_at(task, entry->time)) {
 		entry->manner = ENTRY_UNSHOWN;
+		scope->began_off = true;
 		scope->awaits_exit = is_eligible && !filter->reading;
 		is_eligible &= filter->reading;
 		is_certain = false;
@@ -243,7 +243,7 @@ static void leave(struct task_filter *task, struct event *exit)
 		return;
 	}
 	is_off = is_off_at(task, exit->time);
-	if (is_off && exit->manner == EXIT_RETURNED)
+	if (is_off && (exit->manner == EXIT_RETURNED || scope->began_off))
 		exit->manner = EXIT_UNSHOWN;
 	holding_leave(&task->holding, exit, scope->awaits_exit && !is_off);
 }
@@ -260,6 +260,21 @@ static bool hides_note(const struct task_filter *task, const struct event *note)
 	       (filter->reading && !vec_last(&task->scopes)->levels);
 }
 
+/* The frames that never return are kept for their unknown length, but only if that is all they
+ * lack. */
+static void hide_ineligible(struct task_filter *task)
+{
+	size_t depth = task->holding.frames.count;
+
+	for (struct scope *scope = vec_last(&task->scopes); depth; scope--) {
+		if (scope->is_small)
+			continue;
+		if (!holding_hide(&task->holding, --depth))
+			break;
+		scope->hidden = true;
+	}
+}
+
 static void take_note(struct task_filter *task, struct event *note)
 {
 	if (note->kind == EVENT_SWITCH_OUT)
@@ -268,6 +283,8 @@ static void take_note(struct task_filter *task, struct event *note)
 	if (event_is_switch(note) && task->hides_switch)
 		return;
 	note->hidden = hides_note(task, note);
+	if (note->kind == EVENT_TASK_EXIT)
+		hide_ineligible(task);
 	if (task->filter->holds)
 		holding_note(&task->holding, note, vec_last(&task->scopes)->shortest);
 	else
@@ -281,6 +298,7 @@ static void put_event(void *context, const struct event *given)
 
 	if (task->has_finished || event.time > task->filter->finish)
 		return;
+	task->overhead = event.overhead;
 	if (event.kind == EVENT_ENTRY)
 		enter(task, &event);
 	else if (event.kind != EVENT_EXIT)
@@ -319,14 +337,19 @@ void task_filter_advance(struct task_filter *task, uint64_t now)
 	holding_advance(&task->holding, now);
 }
 
-/* The frames that began with tracing off and are still open have nothing to show. */
+void task_filter_amend_end(const struct task_filter *task, struct event *end)
+{
+	if (end->time >= task->filter->finish) {
+		end->time = task->filter->finish;
+		end->overhead = task->overhead;
+	}
+	if (is_off_at(task, end->time))
+		end->manner = EXIT_UNSHOWN;
+}
+
 void task_filter_end(struct task_filter *task)
 {
-	while (vec_last(&task->scopes)->awaits_exit &&
-	       task->holding.released < task->holding.frames.count) {
-		task->scopes.count--;
-		holding_leave(&task->holding, &(struct event){ .kind = EVENT_EXIT }, false);
-	}
+	hide_ineligible(task);
 	holding_end(&task->holding);
 	vec_free(&task->scopes);
 	free(task);

@@ -37,5 +37,8 @@ struct event_sink task_filter_sink(struct task_filter *task);
 /* Lets out the entries held back by -t whose frames, still open at `now`, have lasted enough. */
 void task_filter_advance(struct task_filter *task, uint64_t now);
 
+/* Makes an exit for the frames that are still open obey trace_off and finish. */
+void task_filter_amend_end(const struct task_filter *task, struct event *end);
+
 /* Frames that are still open stay so. */
 void task_filter_end(struct task_filter *task);

@@ -126,6 +126,14 @@ void holding_note(struct holding *holding, const struct event *note, uint64_t sh
 	put_in_order(holding, note);
 }
 
+bool holding_hide(struct holding *holding, size_t depth)
+{
+	if (depth < holding->released || holding->frames.items[depth].is_eligible)
+		return false;
+	holding->held.items[holding->frames.items[depth].position].hidden = true;
+	return true;
+}
+
 void holding_end(struct holding *holding)
 {
 	settle_switch(holding);

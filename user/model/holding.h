@@ -35,6 +35,9 @@ void holding_leave(struct holding *holding, const struct event *exit, bool is_el
 /* Any other event. A wait that is shorter than `shortest` is dropped. */
 void holding_note(struct holding *holding, const struct event *note, uint64_t shortest);
 
+/* Hides an open frame, given by its depth, if it is held back and not eligible. */
+bool holding_hide(struct holding *holding, size_t depth);
+
 /* Lets out the frames that have lasted long enough by `now`. */
 void holding_advance(struct holding *holding, uint64_t now);
 

@@ -165,6 +165,7 @@ struct event task_stream_end(struct task_stream *stream)
 			     .overhead = stream->overhead,
 			     .kind = EVENT_EXIT };
 
+	task_filter_amend_end(stream->filter, &end);
 	task_filter_end(stream->filter);
 	task_reader_end(stream->reader);
 	vec_each(frame, &stream->early_frames)

@@ -118,7 +118,7 @@ static bool is_part_of_path(const char *name, const char *path)
 	size_t length = strlen(name);
 
 	length -= length > 1 && name[length - 1] == '/';
-	for (const char *at = path; at; at = strchr(at, '/'), at = at ? at + 1 : NULL)
+	for (const char *at = path; *at; at += strcspn(at, "/"), at += *at == '/')
 		if (!strncmp(at, name, length) && (!at[length] || at[length] == '/'))
 			return true;
 	return false;
@@ -126,8 +126,8 @@ static bool is_part_of_path(const char *name, const char *path)
 
 bool pattern_matches_path(struct pattern *pattern, const char *path)
 {
-	bool matches = is_part_of_path(pattern->name, path) ||
-		       name_matches(pattern, &(struct subject){ path, path }) ||
+	const struct subject file = { path, path };
+	bool matches = is_part_of_path(pattern->name, path) || name_matches(pattern, &file) ||
 		       (pattern->is_glob && !fnmatch(pattern->name, text_file_name(path), 0));
 
 	pattern->matched |= matches;

@@ -12,6 +12,7 @@ struct replay {
 	struct event opening;
 	struct line_place opening_place; /* without a task if there is none */
 	size_t next_outside;
+	bool turns_off; /* the filter does, and not the recording */
 };
 
 static void put_opening(struct replay *replay, const struct event *exit, uint64_t duration)
@@ -48,6 +49,12 @@ static void begin_call(struct replay *replay, struct replay_task *task, const st
 		flush_opening(replay);
 }
 
+/* As in uftrace, a call that was recorded with tracing off takes up no level. */
+static bool takes_level(const struct replay *replay, enum entry_manner manner)
+{
+	return manner != ENTRY_UNSHOWN || replay->turns_off;
+}
+
 static void enter(struct replay *replay, struct replay_task *task, const struct event *entry)
 {
 	const struct line_printer *printer = &replay->printer;
@@ -59,7 +66,7 @@ static void enter(struct replay *replay, struct replay_task *task, const struct 
 		flush_opening(replay);
 	vec_push(&task->frames,
 		 { event_clock(entry, printer->trace->net), entry->function, entry->manner });
-	task->depth += !entry->hidden;
+	task->depth += !entry->hidden && takes_level(replay, entry->manner);
 }
 
 static void leave(struct replay *replay, struct replay_task *task, const struct event *exit)
@@ -71,7 +78,7 @@ static void leave(struct replay *replay, struct replay_task *task, const struct 
 
 	if (exit->hidden)
 		return;
-	task->depth--;
+	task->depth -= takes_level(replay, frame->manner);
 	if (exit->manner == EXIT_UNOBSERVED || frame->manner == ENTRY_INHERITED ||
 	    frame->manner == ENTRY_CLIPPED)
 		duration = NO_DURATION;
@@ -188,10 +195,11 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		 struct findings *findings)
 {
 	const struct catalog *catalog = trace->catalog;
+	const struct filter_spec *spec = filter_rules(trace->filter)->spec;
 	struct replay replay = {
+		.turns_off = spec->starts_off || filter_spec_actions(spec) & ACTION_TRACE_OFF,
 		.printer = { trace, request, output, addresses_create(catalog, trace->details),
-			     filter_spec_actions(filter_rules(trace->filter)->spec) &
-				     DISPLAY_ACTIONS },
+			     filter_spec_actions(spec) & DISPLAY_ACTIONS },
 		.tasks = allocate_array(struct replay_task, catalog->tasks.count),
 	};
 

@@ -31,7 +31,7 @@ static void add_side(struct comparison *comparison, struct text_set *names,
 		uint32_t number = text_set_add(names, row->name, comparison->pairs.count);
 		struct figure_row absent = { row->name, row->source };
 
-		if (number == comparison->pairs.count)
+		if (number >= comparison->pairs.count)
 			vec_push(&comparison->pairs, { { absent, absent } });
 		comparison->pairs.items[number].sides[side] = *row;
 	}
@@ -209,6 +209,7 @@ void report_put_differences(struct output *output, const struct trace *trace,
 	struct comparison comparison = { output, request, base->columns };
 	struct text_set names = { 0 };
 
+	vec_reserve(&comparison.pairs, base->rows.count);
 	add_side(&comparison, &names, base, 0);
 	add_side(&comparison, &names, other, 1);
 	if (comparison.pairs.count)
