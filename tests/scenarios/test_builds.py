@@ -92,18 +92,13 @@ def test_static_build(trace, cc, flags):
     assert trace("shapes.c", flags=flags, cc=cc).graph.only(NAMES) == SHAPES
 
 
-def leak_check_is_marked(trace, cc):
-    """The check needs ptrace, so the bpf engine lets go of the process. clang links it into the
-    program, where the mcount engine cannot tell apart the task that its bare system call makes."""
-    return trace.engine == "bpf" or cc == "clang"
-
-
 @each_compiler
 @pytest.mark.parametrize("sanitizer", ["address", "undefined", "thread"])
 def test_sanitized_build(trace, cc, sanitizer):
-    # Older runtimes cannot place their shadow memory among widely randomised addresses.
+    # Older runtimes cannot place their shadow memory among widely randomised addresses. The leak
+    # check at exit needs ptrace, so the bpf engine lets go of the process, and may mark a gap.
     traced = trace("shapes.c", flags=f"-fsanitize={sanitizer}", cc=cc, under="setarch -R",
-                   blemished=sanitizer == "address" and leak_check_is_marked(trace, cc))
+                   blemished=(sanitizer, trace.engine) == ("address", "bpf"))
     # The runtimes wrap qsort(), and compare more often than it does.
     paths = traced.tasks[0].only(NAMES).paths
     expected = trace("shapes.c").graph.paths
@@ -115,7 +110,7 @@ def test_sanitized_build(trace, cc, sanitizer):
 @each_compiler
 def test_leak_sanitizer_still_finds_leaks(trace, cc):
     traced = trace("endings.c:leak", flags="-fsanitize=address", cc=cc, under="setarch -R",
-                   status=1, blemished=leak_check_is_marked(trace, cc))
+                   status=1, blemished=trace.engine == "bpf")
     assert "LeakSanitizer: detected memory leaks" in traced.stderr
     assert traced.tasks[0].only("main allocate").paths == {"main": 1, "main/allocate": 3}
 

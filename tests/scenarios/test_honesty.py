@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness.commands import UKTRACE, uktrace, wait_until
-from harness.engines import bpf_only, on_bpf
+from harness.engines import bpf_only, mcount_only, on_bpf
 from harness.graph import parse_report
 from harness.puppet import puppet
 from harness.tracing import Recording
@@ -50,6 +50,14 @@ def test_function_that_was_not_asked_for_is_not_reported(trace):
     traced = trace("unprobeable.c", "-U garbled")
     assert traced.stderr == ""
     assert "garbled" not in traced.show("info").replace("-U garbled", "")
+
+
+@mcount_only
+def test_call_shorter_than_a_tick_of_the_clock_still_has_a_duration(trace):
+    traced = trace("puppet.c", input="work 500000\n", repeatable=False)
+    lines = [line for line in traced.replay.splitlines() if line.endswith("step();")]
+    assert len(lines) == 500000
+    assert sum(line.startswith(11 * " ") for line in lines) == 0
 
 
 def test_frames_open_at_exit_have_no_duration(trace):

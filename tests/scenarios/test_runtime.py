@@ -66,9 +66,7 @@ def test_seccomp_strict_mode_is_traced_or_marked(trace):
 @pytest.mark.parametrize("sanitizer", ["address", "thread", "undefined"])
 @plain_and_profiled
 def test_sanitized_program_with_threads_jumps_and_children(trace, sanitizer, cc, flags):
-    # clang links the leak check into the program, where it makes a task by a bare system call.
-    traced = trace("core.cc", cc=cc, flags=f"-fsanitize={sanitizer} {flags}", under="setarch -R",
-                   blemished=(sanitizer, cc, flags) == ("address", "clang", ""))
+    traced = trace("core.cc", cc=cc, flags=f"-fsanitize={sanitizer} {flags}", under="setarch -R")
     assert "Sanitizer" not in traced.stderr and "runtime error" not in traced.stderr
     assert [task.counts["inner"] for task in traced.tasks if task.counts["leaf"]] == [1, 1, 1]
     assert traced.tasks[0].only("main exceptions long_jump signals after").paths == {
