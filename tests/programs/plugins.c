@@ -34,6 +34,22 @@ SCENARIO(from_thread)
 	return pthread_create(&thread, NULL, use, argv[1]) || pthread_join(thread, NULL);
 }
 
+KEEP void *use_often(void *path)
+{
+	for (int i = 0; i < 20; i++)
+		use(path);
+	return NULL;
+}
+
+SCENARIO(from_two_threads)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, use_often, argv[1]));
+	use_often(argv[1]);
+	return pthread_join(thread, NULL);
+}
+
 SCENARIO(from_child)
 {
 	int status = 0;

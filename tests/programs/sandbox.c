@@ -74,6 +74,13 @@ SCENARIO(with_a_child)
 	_exit(status != 0);
 }
 
+SCENARIO(no_cycle_counter)
+{
+	CHECK(!prctl(PR_SET_TSC, PR_TSC_SIGSEGV));
+	work(NULL);
+	_exit(0);
+}
+
 /* This mode also forbids reading the cycle counter. */
 SCENARIO(strict_mode)
 {

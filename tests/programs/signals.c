@@ -150,6 +150,23 @@ SCENARIO(long_storm)
 	return work_under_timer(50, 3000000, 5000);
 }
 
+/* The handler never returns to whatever it interrupted. */
+SCENARIO(storm_of_jumps)
+{
+	static const struct itimerval soon = { .it_value.tv_usec = 100 };
+	static volatile int jumps;
+
+	handle(SIGALRM, escape, 0);
+	sigsetjmp(landing, 1);
+	if (jumps++ < 20) {
+		setitimer(ITIMER_REAL, &soon, NULL);
+		for (;;)
+			busy();
+	}
+	note();
+	return 0;
+}
+
 static int page[1024] __attribute__((aligned(4096)));
 
 KEEP void repair(int number)

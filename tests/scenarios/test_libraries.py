@@ -158,6 +158,11 @@ def test_library_is_closed_and_opened_again(trace, build):
     assert traced.graph.paths == dict.fromkeys(plugin_paths(), 3)
 
 
+def test_library_is_opened_and_closed_by_two_threads_at_once(trace, build):
+    traced = trace("plugins.c:from_two_threads", PLUGIN, args=[build.library("library.c")])
+    assert [task.paths["use/library_serve/library_inner"] for task in traced.tasks] == [20, 20]
+
+
 def test_another_library_takes_the_place_of_a_closed_one(trace, build):
     libraries = [build.library("library.c", flags) for flags in ("", "-Dlibrary_inner=other")]
     traced = trace("plugins.c:in_turn", PLUGIN, args=libraries)

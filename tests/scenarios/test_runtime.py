@@ -45,6 +45,12 @@ def test_fast_timer_during_hot_calls_costs_no_call(trace, flags, clock):
     assert traced.notices == ""
 
 
+def test_tracing_goes_on_after_handlers_that_jump_out_of_hot_calls(trace):
+    traced = trace("signals.c:storm_of_jumps", blemished=True)
+    assert traced.counts["escape"] == 20
+    assert traced.graph.paths["main/note"] == 1
+
+
 @each_clock
 @plain_and_profiled
 @pytest.mark.parametrize("scenario, workers", [
@@ -56,8 +62,9 @@ def test_seccomp_allow_list(trace, scenario, workers, flags, clock):
         workers * [20000]
 
 
-def test_seccomp_strict_mode_is_traced_or_marked(trace):
-    traced = trace("sandbox.c:strict_mode", blemished=True)
+@pytest.mark.parametrize("scenario", ["strict_mode", "no_cycle_counter"])
+def test_program_that_forbids_the_cycle_counter_is_traced_or_marked(trace, scenario):
+    traced = trace(f"sandbox.c:{scenario}", blemished=True)
     assert traced.counts["step"] == 20000 or "GAP: " in traced.replay
 
 
