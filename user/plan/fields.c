@@ -1,12 +1,16 @@
 #include "user/plan/fields.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "user/base/text.h"
 
-/* A string that is longer ends in dots, at the length that uftrace gives it. */
-#define LONGEST_STRING 98
+/* A string of this length or more is cut, as by uftrace, to end in dots there. */
+#define STRING_LIMIT 98
 #define DOTS "..."
 
 #define TEXT_LIMIT 512
+#define REST_BYTES sizeof("+0xffffffffffffffff")
 
 struct text {
 	char bytes[TEXT_LIMIT];
@@ -43,6 +47,14 @@ void layout_add(struct layout *layout, const struct parameter *parameter)
 					     parameter->place.index + i };
 	field.parameter.type = parameter->type ? text_copy(parameter->type) : NULL;
 	vec_push(&layout->fields, field);
+}
+
+struct field *layout_field(struct layout *layout, unsigned index)
+{
+	vec_each(field, &layout->fields)
+		if (field->index == index)
+			return field;
+	return NULL;
 }
 
 void layout_free(struct layout *layout)
@@ -92,22 +104,76 @@ static void render_string(const struct field *field, const struct reading *readi
 			  struct value *value, struct text *text)
 {
 	value->format = VALUE_POINTER;
-	if (!reading->has_text)
+	if (!reading->word && field->parameter.format == 's') {
+		value->format = VALUE_STRING;
+		set_text(value, "NULL");
+	}
+	if (!reading->word || !reading->has_text)
 		return;
 	value->format = field->parameter.format == 's' ? VALUE_STRING : VALUE_STD_STRING;
 	value->text = (const char *)(reading + 1);
 	value->length = reading->length;
-	if (value->length <= LONGEST_STRING)
+	if (value->length < STRING_LIMIT)
 		return;
-	memcpy(mempcpy(text->bytes, value->text, LONGEST_STRING - strlen(DOTS)), DOTS,
-	       sizeof(DOTS));
+	memcpy(mempcpy(text->bytes, value->text, STRING_LIMIT - strlen(DOTS)), DOTS, sizeof(DOTS));
+	set_text(value, text->bytes);
+}
+
+static void append(struct text *text, const char *separator, const char *more)
+{
+	size_t room = sizeof(text->bytes) - text->length;
+	size_t length = snprintf(text->bytes + text->length, room, "%s%s",
+				 text->length ? separator : "", more);
+
+	text->length += length < room ? length : room - 1;
+}
+
+/* Names the flags that are set, and returns the bits that are left over. */
+static uint64_t append_flags(const struct enumeration *enumeration, uint64_t rest,
+			     struct text *text)
+{
+	for (size_t i = 0; i < enumeration->count && rest; i++) {
+		const struct enumerator *item = &enumeration->items[i];
+
+		if ((rest & (item->mask ?: item->value)) != item->value)
+			continue;
+		if (text->length + strlen(item->name) >= sizeof(text->bytes) - REST_BYTES)
+			break;
+		append(text, "|", item->name);
+		rest &= ~item->value;
+	}
+	return rest;
+}
+
+static void render_enumerator(const struct enumeration *enumeration, struct value *value,
+			      struct text *text)
+{
+	char digits[REST_BYTES];
+	uint64_t rest;
+
+	value->format = VALUE_ENUMERATOR;
+	for (size_t i = 0; i < enumeration->count; i++) {
+		if (enumeration->items[i].value == value->number) {
+			set_text(value, enumeration->items[i].name);
+			return;
+		}
+	}
+	text->length = 0;
+	rest = append_flags(enumeration, value->number, text);
+	if (!text->length || (rest && value_signed(value) < 0)) {
+		value->format = VALUE_SIGNED;
+		return;
+	}
+	snprintf(digits, sizeof(digits), "%#" PRIx64, rest);
+	if (rest)
+		append(text, "+", digits);
 	set_text(value, text->bytes);
 }
 
 static void render_field(const struct field *field, const struct reading *const *readings,
 			 struct symbolizer symbolizer, struct value *value, struct text *text)
 {
-	static const char integer_formats[] = "diuxoc"; /* in the order of enum value_format */
+	static const char integer_formats[] = "diuxo"; /* in the order of enum value_format */
 	const struct parameter *parameter = &field->parameter;
 
 	value->number = cut_to_size(readings[0]->word, value->size);
@@ -125,7 +191,10 @@ static void render_field(const struct field *field, const struct reading *const 
 			set_text(value, symbolizer.name(symbolizer.context, value->number));
 		break;
 	case 'e':
-		value->format = VALUE_INTEGER;
+		render_enumerator(&parameter->enumeration, value, text);
+		break;
+	case 'c':
+		value->format = value->number <= UINT8_MAX ? VALUE_CHARACTER : VALUE_INTEGER;
 		break;
 	default:
 		value->format = strchr(integer_formats, parameter->format) - integer_formats;
@@ -136,6 +205,19 @@ static bool was_read(const struct field *field, const struct reading *const *rea
 {
 	return field->read_count && readings[0]->has_word &&
 	       readings[field->read_count - 1]->has_word;
+}
+
+static void add_value(const struct layout *layout, struct value_builder *builder,
+		      struct value *value)
+{
+	char *name = value->format == VALUE_POINTER && value->length ?
+			     demangle(value->text, layout->demangling) :
+			     NULL;
+
+	if (name)
+		set_text(value, name);
+	value_builder_add(builder, value);
+	free(name);
 }
 
 void layout_render(const struct layout *layout, const struct reading *const *readings,
@@ -157,6 +239,6 @@ void layout_render(const struct layout *layout, const struct reading *const *rea
 			render_field(field, readings + field->first_read, symbolizer, &value,
 				     &text);
 		}
-		value_builder_add(builder, &value);
+		add_value(layout, builder, &value);
 	}
 }

@@ -13,8 +13,12 @@ struct field {
 struct layout {
 	struct recipe recipe;
 	VEC(struct field) fields;
+	enum demangling demangling; /* of the symbols that pointers name */
 };
 
 /* Appends a value to a layout that began zeroed. One that the recipe has no room for is unknown. */
 void layout_add(struct layout *layout, const struct parameter *parameter);
 void layout_free(struct layout *layout);
+
+/* The field that shows argN, or NULL. */
+struct field *layout_field(struct layout *layout, unsigned index);

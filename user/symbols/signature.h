@@ -10,6 +10,7 @@ struct enumerator {
 	uint64_t mask; /* if not 0, the name applies whenever these bits have the value */
 };
 
+/* Of two names that fit, the earlier is shown. */
 struct enumeration {
 	const struct enumerator *items;
 	size_t count;
@@ -17,9 +18,10 @@ struct enumeration {
 
 struct parameter {
 	char format; /* as in struct argument; 0 for the result of a function that has none */
+	bool is_unsigned; /* though the format is `d` */
 	uint32_t size; /* in bytes */
 	struct place place;
-	const char *type; /* the name of a structure, or NULL */
+	const char *type; /* the name of a structure or an enumeration, or NULL */
 	struct enumeration enumeration;
 };
 

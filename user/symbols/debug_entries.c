@@ -1,0 +1,74 @@
+#include "user/symbols/debug_entries.h"
+
+#include "user/base/text.h"
+
+bool debug_flag(Dwarf_Die *entry, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	bool flag;
+
+	return !dwarf_formflag(dwarf_attr_integrate(entry, attribute, &found), &flag) && flag;
+}
+
+uint64_t debug_number(Dwarf_Die *entry, unsigned attribute, uint64_t otherwise)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(entry, attribute, &found), &number) ?
+		       otherwise :
+		       number;
+}
+
+static bool follow(Dwarf_Die *entry, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	Dwarf_Die target;
+
+	if (!dwarf_formref_die(dwarf_attr(entry, attribute, &found), &target))
+		return false;
+	*entry = target;
+	return true;
+}
+
+static bool is_transparent(int tag)
+{
+	return tag == DW_TAG_typedef || tag == DW_TAG_const_type || tag == DW_TAG_volatile_type ||
+	       tag == DW_TAG_restrict_type || tag == DW_TAG_atomic_type;
+}
+
+bool debug_type_of(Dwarf_Die *entry, Dwarf_Die *type)
+{
+	Dwarf_Attribute found;
+
+	if (!dwarf_formref_die(dwarf_attr_integrate(entry, DW_AT_type, &found), type))
+		return false;
+	for (int i = 0; i < DEBUG_DEPTH_LIMIT; i++) {
+		if (follow(type, DW_AT_signature))
+			continue;
+		if (!is_transparent(dwarf_tag(type)))
+			break;
+		if (!follow(type, DW_AT_type))
+			return false;
+	}
+	return true;
+}
+
+Dwarf_Die debug_origin(Dwarf_Die *entry)
+{
+	Dwarf_Die origin = *entry;
+
+	for (int i = 0; i < DEBUG_DEPTH_LIMIT && follow(&origin, DW_AT_abstract_origin); i++)
+		continue;
+	return origin;
+}
+
+bool debug_is_from_gcc(Dwarf_Die *entry)
+{
+	Dwarf_Attribute producer;
+	Dwarf_Die unit;
+
+	return dwarf_diecu(entry, &unit, NULL, NULL) &&
+	       text_starts_with(
+		       dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &producer)) ?: "", "GNU");
+}

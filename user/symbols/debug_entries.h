@@ -1,0 +1,27 @@
+/* Steps through DWARF's entries that are safe however these refer to each other. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+/* How far a chain of references is followed, and how deep types may nest. */
+#define DEBUG_DEPTH_LIMIT 64
+
+#define debug_each_child(child, parent)                                            \
+	for (Dwarf_Die child##_entry,                                              \
+	     *child = dwarf_child(parent, &child##_entry) ? NULL : &child##_entry; \
+	     child; child = dwarf_siblingof(child, child) ? NULL : child)
+
+/* These also look in the entry's abstract origin and specification. */
+bool debug_flag(Dwarf_Die *entry, unsigned attribute);
+uint64_t debug_number(Dwarf_Die *entry, unsigned attribute, uint64_t otherwise);
+
+/* The entry's type, without typedefs and qualifiers. False for void. The two may be the same. */
+bool debug_type_of(Dwarf_Die *entry, Dwarf_Die *type);
+
+/* The last of an entry's abstract origins, or itself. */
+Dwarf_Die debug_origin(Dwarf_Die *entry);
+
+/* Whether GCC compiled the unit that an entry is in. */
+bool debug_is_from_gcc(Dwarf_Die *entry);
