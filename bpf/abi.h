@@ -63,8 +63,8 @@ struct site_operand {
 	__u8 in_memory : 1, relative : 1;
 };
 
-/* A site can have one recipe for each: its function's entry, a return, and a call. */
-#define RECIPE_ROLES 3
+/* A site can have a recipe for a return, and two each for its function's entry and a call. */
+#define RECIPE_ROLES 5
 
 struct recipe_key {
 	__u32 site, role;

@@ -3,7 +3,7 @@
 
 #include <linux/types.h>
 
-#define MAX_READS 16
+#define MAX_READS 20
 
 /* Of a string, with room for a NUL. One that fills it is cut short. */
 #define TEXT_BYTES 104
@@ -13,6 +13,10 @@ enum read_source {
 	READ_VECTOR, /* the low 64 bits of a vector register */
 	READ_EXTENDED, /* the top of the x87 stack, as a double */
 	READ_STACK, /* the word that is `index` words above the return address */
+	READ_CPU,
+	READ_FAULTS, /* the thread's major page faults, or with `index` 1 its minor ones */
+	READ_MEMORY, /* a field of /proc/self/statm, of the first three */
+	READ_GLOBAL, /* the word at `distance` */
 };
 
 /* What the word points to. */
@@ -25,6 +29,7 @@ enum read_follow {
 struct value_read {
 	__u8 source, follow;
 	__u16 index;
+	__s32 distance; /* from the probed instruction, or from this field in a trampoline */
 };
 
 struct recipe {

@@ -38,6 +38,7 @@
 #define HOOK_READING \
 	11 /* the data is a word of them; the return address field says of which results */
 #define HOOK_FAREWELL 12 /* the process is about to forbid itself to read the clock */
+#define HOOK_SIGNAL 13 /* the payload is one of `caught_signals` */
 #define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
 
 /* Thunks stand in for return addresses; see docs/architecture.md. */
@@ -94,6 +95,7 @@ struct session {
 	 */
 	__u32 presence[16] __attribute__((aligned(8)));
 	__u64 clock_offset; /* of clock_gettime in the vDSO, if the cycle counter is unfit */
+	__u64 caught_signals;
 	__u64 forks;
 	__u64 unreported_losses;
 	__u64 free[BITMAP_WORDS] __attribute__((aligned(64)));

@@ -3,6 +3,8 @@
 
 #include "bpf/ring.bpf.h"
 
+#include <bpf/bpf_core_read.h>
+
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -29,6 +31,31 @@ static __always_inline bool read_text(char *text, __u64 address)
 	return true;
 }
 
+static __always_inline __s64 resident(struct mm_struct *memory, __u64 kind)
+{
+	struct percpu_counter *counter = (void *)memory +
+					 bpf_core_field_offset(struct mm_struct, rss_stat) +
+					 kind * bpf_core_type_size(struct percpu_counter);
+
+	return BPF_CORE_READ(counter, count);
+}
+
+/* The resident counts lack what each CPU has yet to add to them: some dozens of pages at most. */
+static __always_inline __u64 read_gauge(struct value_read read)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct mm_struct *memory = BPF_CORE_READ(task, mm);
+	__s64 shared = resident(memory, MM_FILEPAGES) + resident(memory, MM_SHMEMPAGES);
+
+	if (read.source == READ_CPU)
+		return bpf_get_smp_processor_id();
+	if (read.source == READ_FAULTS)
+		return read.index ? BPF_CORE_READ(task, min_flt) : BPF_CORE_READ(task, maj_flt);
+	if (!read.index)
+		return BPF_CORE_READ(memory, total_vm);
+	return read.index == 1 ? shared + resident(memory, MM_ANONPAGES) : shared;
+}
+
 static long run_read(__u32 index, struct cooking *cooking)
 {
 	const struct site_recipe *recipe = cooking->recipe;
@@ -52,6 +79,12 @@ static long run_read(__u32 index, struct cooking *cooking)
 		record->reading.has_word =
 			!bpf_copy_from_user(&record->reading.word, sizeof(__u64),
 					    (void *)slot + read.index * sizeof(__u64));
+	else if (read.source == READ_GLOBAL)
+		record->reading.has_word =
+			!bpf_copy_from_user(&record->reading.word, sizeof(__u64),
+					    (void *)registers_ip(cooking->regs) + read.distance);
+	else if (read.source >= READ_CPU)
+		record->reading = (struct reading){ read_gauge(read), .has_word = true };
 	pointer = record->reading.word;
 	if (read.follow == FOLLOW_STD_STRING)
 		bpf_copy_from_user(&pointer, sizeof(pointer), (void *)pointer);
@@ -67,7 +100,8 @@ static __noinline void read_values(struct pt_regs *regs, __u32 site)
 		struct recipe_key key = { site, role };
 		struct cooking cooking = { regs, bpf_map_lookup_elem(&recipes, &key) };
 
-		if (cooking.recipe)
-			bpf_loop(cooking.recipe->recipe.count, run_read, &cooking, 0);
+		if (!cooking.recipe)
+			break;
+		bpf_loop(cooking.recipe->recipe.count, run_read, &cooking, 0);
 	}
 }

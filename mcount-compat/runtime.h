@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <sys/syscall.h>
 
+#include "bpf/recipe.h"
 #include "bpf/runtime_abi.h"
 #include ARCH_MACHINE
 
@@ -96,6 +97,12 @@ void thunks_depart(struct saved_registers *registers, uint64_t *sp, int32_t word
 /* values.c */
 void values_read(struct saved_registers *registers, uint64_t *sp, int32_t word);
 
+/* gauges.c */
+bool gauges_read(struct value_read read, __u64 *word);
+
+/* signals.c */
+void signals_catch(uint64_t set);
+
 /* intercepts.c */
 void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t word);
 
@@ -109,7 +116,7 @@ char **environment_for_exec(char **environment);
 
 /* hooks.S */
 void runtime_record(void), runtime_returned(void), runtime_depart(void), runtime_intercept(void);
-void runtime_values(void);
+void runtime_values(void), runtime_signal_return(void);
 extern const char thunks[];
 
 #pragma GCC visibility pop

@@ -66,4 +66,5 @@ start(int argc __attribute__((unused)), char **argv __attribute__((unused)), cha
 	/* This takes the system calls that a first record needs, before any filter can forbid them.
 	 */
 	records_put(HOOK_NOTHING, 0, 0, NULL);
+	signals_catch(session->caught_signals);
 }

@@ -1,5 +1,4 @@
 /* Runs a recipe. The kernel reads what pointers point to, so a bad one cannot fault. */
-#include "bpf/recipe.h"
 #include "mcount-compat/runtime.h"
 
 struct span {
@@ -41,6 +40,8 @@ static bool read_word(struct saved_registers *registers, const uint64_t *slot,
 
 	if (read.source == READ_GENERAL)
 		return machine_general(registers, read.index, word);
+	if (read.source >= READ_CPU)
+		return gauges_read(read, word);
 	if (read.source != READ_STACK)
 		return machine_real(read.source == READ_EXTENDED, read.index, word);
 	/* The stack may end with this page. */
@@ -66,7 +67,16 @@ void values_read(struct saved_registers *registers, uint64_t *sp, int32_t word)
 		struct reading *reading = (struct reading *)words;
 
 		*reading = (struct reading){ 0 };
-		reading->has_word = read_word(registers, slot, recipe->reads[i], &reading->word);
+		if (recipe->reads[i].source == READ_GLOBAL)
+			*reading = (struct reading){
+				*(const volatile uint64_t *)((const char *)&recipe->reads[i]
+								     .distance +
+							     recipe->reads[i].distance),
+				.has_word = true
+			};
+		else
+			reading->has_word =
+				read_word(registers, slot, recipe->reads[i], &reading->word);
 		if (reading->has_word && recipe->reads[i].follow)
 			follow(reading, recipe->reads[i].follow);
 		for (size_t at = 0; at < READING_BYTES(reading->length) / sizeof(*words); at++)

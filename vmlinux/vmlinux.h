@@ -9,6 +9,9 @@
 #define SIGCHLD 17
 #define SIGURG 23
 #define SIGWINCH 28
+#define MM_FILEPAGES 0
+#define MM_ANONPAGES 1
+#define MM_SHMEMPAGES 3
 #define SIG_IGN 1
 #define SA_ONSTACK 0x08000000
 
@@ -27,6 +30,15 @@ typedef struct {
 	unsigned long sig[1];
 } sigset_t;
 
+struct percpu_counter {
+	long long count;
+};
+
+struct mm_struct {
+	unsigned long total_vm;
+	struct percpu_counter rss_stat[4];
+};
+
 struct task_struct {
 	int pid;
 	int tgid;
@@ -35,6 +47,8 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct sighand_struct *sighand;
 	sigset_t blocked;
+	struct mm_struct *mm;
+	unsigned long min_flt, maj_flt;
 	char comm[16];
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;

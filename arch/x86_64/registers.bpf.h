@@ -16,6 +16,8 @@ static __always_inline unsigned long registers_general(struct pt_regs *regs, __u
 	unsigned long values[] = { regs->ax,  regs->cx,	 regs->dx,  regs->bx, regs->sp,	 regs->bp,
 				   regs->si,  regs->di,	 regs->r8,  regs->r9, regs->r10, regs->r11,
 				   regs->r12, regs->r13, regs->r14, regs->r15 };
+	__u64 index = number;
 
-	return number < 16 ? values[number] : 0;
+	asm volatile("" : "+r"(index)); /* or the verifier may see another copy checked than used */
+	return index < 16 ? values[index] : 0;
 }

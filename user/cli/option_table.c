@@ -50,6 +50,11 @@ const struct option_entry option_table[] = {
 	{ "retval", 'R', "FUNC[@retval]", RECORDING, "Record the return value", take_results },
 	{ "auto-args", 'a', NULL, RECORDING, "Record all arguments and return values of known type",
 	  FLAG(selection.auto_arguments) },
+	{ "watch", 'W', "POINT", RECORDING, "Note changes of cpu or of var:NAME", take_watch },
+	{ "signal", 0, "SIGNAL@ACTION", RECORDING,
+	  "trace_on, trace_off or finish when the program gets it", take_signal },
+	{ "estimate-return", 'e', NULL, RECORDING, "Probe only entries, and estimate the returns",
+	  FLAG(selection.estimates_returns) },
 	{ "unpatch", 'U', "FUNC", RECORDING, "Do not probe these functions", take_unpatch },
 	{ "nest-libcall", 'l', NULL, RECORDING, "Also trace calls between libraries",
 	  FLAG(selection.nested_library_calls) },
@@ -146,11 +151,6 @@ const struct option_entry option_table[] = {
 #define NO_DEBUGGING "uktrace has no debug messages; `record --dry-run` prints its probes"
 
 const struct absent_option absent_options[] = {
-	{ "watch", 'W', true,
-	  "this build watches nothing, though it shows the events in a uftrace.data" },
-	{ "signal", 0, true, "this build has triggers on functions only; use -T" },
-	{ "estimate-return", 'e', false,
-	  "uktrace observes returns without harm to the stack; leave it out" },
 	{ "no-callsite", 0, false, "this build records no call sites; leave it out" },
 	{ "kernel", 'k', false, NO_KERNEL },
 	{ "kernel-depth", 'K', true, NO_KERNEL },

@@ -4,6 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/cli/commands.h"
 
 #define LARGEST_COLUMN_OFFSET 1000
 
@@ -35,12 +36,61 @@ static int take_each(struct options *options, const char *list, const char *sepa
 	return status;
 }
 
+static int add_values(struct options *options, const char *text, uint32_t are_results)
+{
+	struct selection *selection = &options->selection;
+
+	return argument_spec_add(are_results ? &selection->results : &selection->arguments, text,
+				 options->filter.matching);
+}
+
+static void extend(char **text, const char *item)
+{
+	char *longer = text_format("%s%c%s", *text, strchr(*text, '@') ? ',' : '@', item);
+
+	free(*text);
+	*text = longer;
+}
+
+/* A trigger may name values among its actions, which is the same as giving them to -A and -R. */
+static int take_out_values(struct options *options, const char *text, char **rest)
+{
+	char *items = text_copy(text), *next = items, *name = strsep(&next, "@");
+	int status = 0;
+
+	*rest = text_copy(name);
+	while (next && !status) {
+		char *item = strsep(&next, ",@"), *rule = text_format("%s@%s", name, item);
+		bool is_automatic = !strcmp(item, "auto-args");
+
+		if (!is_automatic && !trigger_item_is_value(item))
+			extend(rest, item);
+		else if (options->command && !options->command->runs_program)
+			status = fail(EINVAL, "'%s' asks to record a value; give it to record",
+				      text);
+		else if (is_automatic)
+			status =
+				add_values(options, name, false) ?: add_values(options, name, true);
+		else
+			status = add_values(options, rule, text_starts_with(item, "retval"));
+		free(rule);
+	}
+	free(items);
+	return status;
+}
+
 /* As in uftrace, `-F '!name'` means `-N name`. */
 static int add_trigger(struct options *options, const char *text, uint32_t actions)
 {
-	if (actions == ACTION_FILTER && *text == '!')
-		return filter_spec_add(&options->filter, text + 1, ACTION_NOTRACE);
-	return filter_spec_add(&options->filter, text, actions);
+	bool is_negative = actions == ACTION_FILTER && *text == '!';
+	char *rest;
+	int status = take_out_values(options, text + is_negative, &rest);
+
+	if (!status && (actions || strchr(rest, '@') || !strchr(text, '@')))
+		status = filter_spec_add(&options->filter, rest,
+					 is_negative ? ACTION_NOTRACE : actions);
+	free(rest);
+	return status;
 }
 
 int take_only(struct options *options, const char *list)
@@ -85,14 +135,6 @@ static int add_patch(struct options *options, const char *text, uint32_t is_nega
 			       options->filter.matching);
 }
 
-static int add_values(struct options *options, const char *text, uint32_t are_results)
-{
-	struct selection *selection = &options->selection;
-
-	return argument_spec_add(are_results ? &selection->results : &selection->arguments, text,
-				 options->filter.matching);
-}
-
 int take_arguments(struct options *options, const char *list)
 {
 	return take_each(options, list, ";", add_values, false);
@@ -101,6 +143,26 @@ int take_arguments(struct options *options, const char *list)
 int take_results(struct options *options, const char *list)
 {
 	return take_each(options, list, ";", add_values, true);
+}
+
+static int add_observation(struct options *options, const char *text, uint32_t is_signal)
+{
+	struct observations *observations = &options->selection.observations;
+
+	if (!is_signal)
+		return observations_add_watch(observations, text);
+	options->filter.switched_by_signals = true;
+	return observations_add_signal(observations, text);
+}
+
+int take_watch(struct options *options, const char *list)
+{
+	return take_each(options, list, ";", add_observation, false);
+}
+
+int take_signal(struct options *options, const char *list)
+{
+	return take_each(options, list, ";", add_observation, true);
 }
 
 int take_patch(struct options *options, const char *list)

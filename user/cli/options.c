@@ -291,6 +291,7 @@ void options_free(struct options *options)
 	outside_events_free(&options->view.outside);
 	filter_spec_free(&options->filter);
 	patterns_free(&options->selection.functions);
+	observations_free(&options->selection.observations);
 	argument_spec_free(&options->selection.arguments);
 	argument_spec_free(&options->selection.results);
 }

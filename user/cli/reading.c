@@ -17,6 +17,11 @@ int reading_prepare(struct options *options, const struct view *view, const char
 		return fail(EINVAL,
 			    "--format=%s does not apply to this view of %s; see `uktrace --help`",
 			    format_names[options->format], options->command->name);
+	if (filter_spec_actions(&options->filter) & RECORDING_ACTIONS &&
+	    !options->command->runs_program)
+		return fail(
+			EINVAL,
+			"the actions read= and recover act on a running program; give them to record");
 	options->style.html = options->format == FORMAT_HTML;
 	return view->columns ? columns_parse(view->columns, fields, &options->view.columns) : 0;
 }

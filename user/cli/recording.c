@@ -9,6 +9,11 @@
 
 int recording_check(const struct options *options)
 {
+	if (options->selection.estimates_returns && (options->selection.results.patterns.count ||
+						     options->selection.style != PROBES_PLANNED))
+		return fail(
+			EINVAL,
+			"-e sees no returns, so it cannot go with -R or --probes; leave one out");
 	if (filter_spec_actions(&options->filter) & DISPLAY_ACTIONS &&
 	    !options->command->shows_trace)
 		return fail(

@@ -56,7 +56,7 @@ struct filter *filter_create(struct filter_spec *spec, const struct catalog *cat
 	filter->spec = spec;
 	filter->depth = spec->depth ?: UNLIMITED;
 	filter->wants_callers = actions & ACTION_CALLER;
-	filter->holds = spec->shortest || spec->starts_off ||
+	filter->holds = spec->shortest || spec->starts_off || spec->switched_by_signals ||
 			actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE_OFF);
 	filter->finish = UINT64_MAX;
 	return filter;
@@ -111,20 +111,28 @@ static void add_turn(struct filter *filter, struct turn turn)
 	}
 }
 
+void filter_switch(struct filter *filter, uint64_t time, uint32_t actions)
+{
+	if (actions & ACTION_FINISH && time < filter->finish)
+		filter->finish = time;
+	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF) && !filter->is_settled)
+		add_turn(filter, (struct turn){ time, actions & ACTION_TRACE_OFF });
+}
+
+bool filter_has_finished(const struct filter *filter)
+{
+	return filter->finish != UINT64_MAX;
+}
+
 static void switch_tracing(struct task_filter *task, uint64_t time, uint32_t actions)
 {
-	struct filter *filter = task->filter;
-
-	if (actions & ACTION_FINISH) {
+	filter_switch(task->filter, time, actions);
+	if (actions & ACTION_FINISH)
 		task->has_finished = true;
-		filter->finish = time < filter->finish ? time : filter->finish;
-	}
 	if (!(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)))
 		return;
 	task->own_turn = (struct turn){ time, actions & ACTION_TRACE_OFF };
 	task->has_turned = true;
-	if (!filter->is_settled)
-		add_turn(filter, task->own_turn);
 }
 
 void filter_settle_switching(struct filter *filter)

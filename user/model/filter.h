@@ -30,6 +30,10 @@ struct rules *filter_rules(struct filter *filter);
  */
 void filter_settle_switching(struct filter *filter);
 
+/* Does trace_on, trace_off or finish on behalf of no task. */
+void filter_switch(struct filter *filter, uint64_t time, uint32_t actions);
+bool filter_has_finished(const struct filter *filter);
+
 /* The events put into a task's sink come out at `output`, those that pass, and in order. */
 struct task_filter *filter_begin_task(struct filter *filter, struct event_sink output);
 struct event_sink task_filter_sink(struct task_filter *task);

@@ -10,7 +10,7 @@ static const struct value_read result_reads[] = {
 	{ READ_EXTENDED },
 };
 
-uint8_t captures_result_kind(const struct layout *layout)
+uint16_t captures_result_kind(const struct layout *layout)
 {
 	const struct recipe *recipe = layout ? layout_recipe(layout) : NULL;
 
@@ -21,13 +21,29 @@ uint8_t captures_result_kind(const struct layout *layout)
 	return 0;
 }
 
-struct recipe captures_result_recipe(uint8_t kinds)
+struct recipe captures_result_recipe(const struct plan *plan, uint16_t kinds)
 {
+	static const struct {
+		enum result_kind kind;
+		uint8_t source, reads;
+	} gauges[] = { { RESULT_CPU, READ_CPU, 1 },
+		       { RESULT_FAULTS, READ_FAULTS, 2 },
+		       { RESULT_MEMORY, READ_MEMORY, 3 } };
 	struct recipe recipe = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(result_reads); i++)
 		if (kinds >> i & 1)
 			recipe.reads[recipe.count++] = result_reads[i];
+	for (size_t i = 0; i < ARRAY_SIZE(gauges); i++)
+		for (uint16_t j = 0; kinds & gauges[i].kind && j < gauges[i].reads; j++)
+			recipe.reads[recipe.count++] =
+				(struct value_read){ gauges[i].source, .index = j };
+	/* The whole word that a variable lies in is surely mapped. */
+	for (size_t i = 0; plan && kinds & RESULT_VARIABLES && i < plan->variables.count; i++)
+		recipe.reads[recipe.count++] = (struct value_read){
+			READ_GLOBAL,
+			.distance = (int32_t)(plan->variables.items[i].address & -sizeof(uint64_t))
+		};
 	return recipe;
 }
 
@@ -38,8 +54,9 @@ bool captures_survive(const struct recipe *recipe, const struct instruction *ins
 
 	/* Of memory and of other registers, it is not known what an instruction writes. */
 	for (uint32_t i = 0; i < recipe->count && !harmless; i++)
-		if (recipe->reads[i].source != READ_GENERAL || recipe->reads[i].follow ||
-		    insn->written >> recipe->reads[i].index & 1)
+		if (recipe->reads[i].source < READ_CPU &&
+		    (recipe->reads[i].source != READ_GENERAL || recipe->reads[i].follow ||
+		     insn->written >> recipe->reads[i].index & 1))
 			return false;
 	return true;
 }
@@ -56,13 +73,44 @@ static bool spread_to_callees(struct planned_function *from, struct planned_func
 	       (to->results_within |= from->results_within);
 }
 
+void captures_find_variables(struct planner *planner)
+{
+	GElf_Sym symbol;
+
+	for (size_t i = 0;
+	     planner->is_program && i < planner->selection->observations.variables.count; i++) {
+		const char *name = planner->selection->observations.variables.items[i];
+
+		if (module_find_variable(planner->module, name, &symbol) && symbol.st_size &&
+		    symbol.st_value % sizeof(uint64_t) + symbol.st_size <= sizeof(uint64_t) &&
+		    symbol.st_value < INT32_MAX)
+			vec_push(&planner->plan->variables,
+				 { name, symbol.st_value, symbol.st_size });
+	}
+}
+
+uint16_t captures_gauges(struct planner *planner, const struct subject *function)
+{
+	struct filter_spec *filter = planner->selection->filter;
+	uint32_t actions = 0;
+
+	for (size_t i = 0; i < filter->triggers.count; i++)
+		if (filter->triggers.items[i].actions & (ACTION_READ_FAULTS | ACTION_READ_MEMORY) &&
+		    pattern_matches(&filter->triggered.items[i], function))
+			actions |= filter->triggers.items[i].actions;
+	return (planner->selection->observations.watches_cpu ? RESULT_CPU : 0) |
+	       (planner->plan->variables.count ? RESULT_VARIABLES : 0) |
+	       (actions & ACTION_READ_FAULTS ? RESULT_FAULTS : 0) |
+	       (actions & ACTION_READ_MEMORY ? RESULT_MEMORY : 0);
+}
+
 void captures_choose(struct planner *planner)
 {
 	struct plan *plan = planner->plan;
 	uint32_t count = planner->module->functions.count;
-	uint8_t jumping = 0, elsewhere = 0;
+	uint16_t jumping = 0, elsewhere = 0;
 
-	if (!plan->layouts)
+	if (!selection_wants_readings(planner->selection))
 		return;
 	/* What another module's functions return is not known here. */
 	if (selection_wants_results(planner->selection) &&
@@ -72,7 +120,7 @@ void captures_choose(struct planner *planner)
 		struct planned_function *function = planned(planner, i);
 
 		function->results_within = function->results_behind =
-			captures_result_kind(function->result);
+			captures_result_kind(function->result) | function->gauges;
 		function->results_behind |= i >= planner->module->own_count ? elsewhere : 0;
 	}
 	tail_calls_spread(planner, spread_to_callers);

@@ -14,13 +14,26 @@ enum result_kind {
 	RESULT_STD_STRING = 1 << 2,
 	RESULT_VECTOR = 1 << 3,
 	RESULT_EXTENDED = 1 << 4,
+	/* Gauges, which are read at entries too. */
+	RESULT_CPU = 1 << 5,
+	RESULT_FAULTS = 1 << 6,
+	RESULT_MEMORY = 1 << 7,
+	RESULT_VARIABLES = 1 << 8,
+	RESULT_AT_ENTRY = 1 << 15, /* marks such a set */
 };
 
-/* 0 if the layout reads nothing. */
-uint8_t captures_result_kind(const struct layout *layout);
+struct watched_variable {
+	const char *name; /* the selection's */
+	uint64_t address, size;
+};
 
-/* One read for each kind in the set, lowest first. */
-struct recipe captures_result_recipe(uint8_t kinds);
+struct plan;
+
+/* 0 if the layout reads nothing. */
+uint16_t captures_result_kind(const struct layout *layout);
+
+/* The reads for a set, lowest kind first. Distances count from address 0 of the plan, if any. */
+struct recipe captures_result_recipe(const struct plan *plan, uint16_t kinds);
 
 /* Whether what a recipe reads is the same after an instruction as before. */
 bool captures_survive(const struct recipe *recipe, const struct instruction *insn);

@@ -229,9 +229,9 @@ static uint8_t cover_arrival(struct planner *planner, uint32_t node, uint16_t fl
 }
 
 /* A result needs a probe of its own, before anything overwrites it. */
-static uint8_t cover_result(struct planner *planner, uint32_t node, uint8_t results)
+static uint8_t cover_result(struct planner *planner, uint32_t node, uint16_t results)
 {
-	struct recipe recipe = captures_result_recipe(results);
+	struct recipe recipe = captures_result_recipe(NULL, results);
 	struct position at = start_at(planner, node), best = at;
 
 	for (;;) {
@@ -276,6 +276,8 @@ static uint8_t cover_call(struct planner *planner, const struct node *node)
 	const struct function *callee =
 		known ? &planner->module->functions.items[node->callee] : NULL;
 
+	if (planner->selection->estimates_returns)
+		return 0;
 	if (node->next != NO_NODE && results_behind(planner, node) &&
 	    may_end_frame(planner, node) && !(known && planned(planner, node->callee)->uretprobe))
 		flags = cover_result(planner, node->next, results_behind(planner, node));

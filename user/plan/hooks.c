@@ -9,6 +9,7 @@
 
 /* A hook is put off by at most this many ordinary instructions. */
 #define REACH 12
+#define MOST_BRANCHES 2
 #define DEEPEST 2000
 
 struct hooker {
@@ -85,16 +86,37 @@ static bool hook_entry(struct windows *windows, const struct layout *arguments)
 	return cell || hook_soon(windows, entry, NEED_ENTRY, NULL);
 }
 
-static void hook_return_point(struct windows *windows, uint32_t index, enum need need,
-			      uint8_t results)
+/* Where there is no room behind a call, there may be on each of the paths that part there. */
+static void hook_each_path(struct windows *windows, uint32_t index, enum need need, int branches)
 {
-	struct recipe recipe = captures_result_recipe(results);
+	if (hook_soon(windows, index, need, NULL))
+		return;
+	for (int steps = 0; branches && steps < REACH && index != NO_NODE; steps++) {
+		const struct node *node = &windows->flow->nodes.items[index];
+
+		if (!takes_no_time(node) || node->insn.stack_growth ||
+		    node->insn.flags & INSN_STACK_UNKNOWN)
+			return;
+		index = node->next;
+		if (node->jump == NO_NODE)
+			continue;
+		hook_each_path(windows, node->jump, need, branches - 1);
+		if (node->next != NO_NODE)
+			hook_each_path(windows, node->next, need, branches - 1);
+		return;
+	}
+}
+
+static void hook_return_point(struct windows *windows, uint32_t index, enum need need,
+			      uint16_t results)
+{
+	struct recipe recipe = captures_result_recipe(NULL, results);
 	struct cell *cell = results ? hook_soon(windows, index, need, &recipe) : NULL;
 
 	if (cell)
 		cell->results |= results;
 	else
-		hook_soon(windows, index, need, NULL);
+		hook_each_path(windows, index, need, MOST_BRANCHES);
 }
 
 static bool load(struct hooker *hooker, uint32_t function)
@@ -129,7 +151,8 @@ static void hook_own(struct hooker *hooker, struct planned_function *function)
 	for (uint32_t i = 0; function->hooks_returns && i < flow->nodes.count; i++) {
 		const struct node *node = &flow->nodes.items[i];
 
-		if (node->reachable && returns(hooker->planner, node))
+		if (node->reachable && returns(hooker->planner, node) &&
+		    !hooker->planner->selection->estimates_returns)
 			function->bare_return |= !claim(&hooker->windows, i, NEED_RETURN);
 		else if (node->reachable && node->callee == hooker->planner->function &&
 			 node->insn.kind != INSN_CALL)
@@ -180,6 +203,9 @@ static void try_own_hooks(struct hooker *hooker)
 		hooker->any_pointer_leaks |=
 			planned(planner, i)->open && planned(planner, i)->leaks;
 	hooker->any_pointer_leaks |= selection_spans_modules(planner->selection) || planner->signs;
+	for (uint32_t i = 0; i < module->own_count && hooker->any_pointer_leaks; i++)
+		planned(planner, i)->leaks |= !!(facts(planner, i) & FACT_JUMPS_UNKNOWN);
+	tail_calls_spread(planner, spread_leaks);
 }
 
 static bool may_leave_frame(const struct hooker *hooker, uint32_t callee)
@@ -190,10 +216,9 @@ static bool may_leave_frame(const struct hooker *hooker, uint32_t callee)
 		return hooker->any_pointer_leaks;
 	if (planned(planner, callee)->leaks || planned(planner, callee)->switches_stacks)
 		return true;
-	if (callee < planner->module->own_count)
-		return facts(planner, callee) & FACT_JUMPS_UNKNOWN && hooker->any_pointer_leaks;
-	return (selection_spans_modules(planner->selection) || planner->signs) &&
-	       !names_is_scaffolding(&planner->module->functions.items[callee]);
+	return callee >= planner->module->own_count &&
+	       (selection_spans_modules(planner->selection) || planner->signs) &&
+	       !names_is_compiler_hook(&planner->module->functions.items[callee]);
 }
 
 static uint8_t needs_of_transfer(const struct planner *planner, const struct node *node)
@@ -253,7 +278,7 @@ static void hook_arrivals(struct hooker *hooker)
 		const struct node *node = &planner->flow.nodes.items[i];
 
 		if (node->landing_pad)
-			hook_soon(&hooker->windows, i, NEED_LANDING, NULL);
+			hook_return_point(&hooker->windows, i, NEED_LANDING, 0);
 		if (!node->reachable || node->insn.kind != INSN_CALL || node->next == NO_NODE ||
 		    cell_at(hooker, i)->dropped)
 			continue;
@@ -274,6 +299,7 @@ static void hook_arrivals(struct hooker *hooker)
 static bool needs_hooks(const struct hooker *hooker, uint32_t index)
 {
 	const struct planner *planner = hooker->planner;
+	bool unwinds = planner->module->functions.items[index].exception_table;
 
 	if (planned(planner, index)->owner != index || facts(planner, index) & FACT_PART)
 		return false;
@@ -284,6 +310,7 @@ static bool needs_hooks(const struct hooker *hooker, uint32_t index)
 		const struct function *callee = &planner->module->functions.items[edge->to];
 
 		if (scope_probes_call(planner, index, edge->to) ||
+		    (unwinds && planned(planner, edge->to)->selected) ||
 		    may_leave_frame(hooker, edge->to) ||
 		    (callee->flags & FUNCTION_IMPORT &&
 		     (names_returns_twice(callee) || names_begins_catch(callee))))
@@ -339,7 +366,8 @@ void hooks_plan(struct planner *planner)
 		if (planned(planner, i)->intercept)
 			hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT, NULL);
 		hook_transfers(&hooker);
-		hook_arrivals(&hooker);
+		if (!planner->selection->estimates_returns)
+			hook_arrivals(&hooker);
 		rewrite(&hooker, i);
 	}
 	for (uint32_t i = module->own_count; i < module->functions.count; i++) {

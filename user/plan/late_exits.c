@@ -4,17 +4,17 @@
 
 #define MOST_TAIL_CALLEES 32
 
-static struct site site_on(const struct instruction *insn, uint16_t flags, uint8_t results)
+static struct site site_on(const struct instruction *insn, uint16_t flags, uint16_t results)
 {
 	return (struct site){ insn->address, NO_FUNCTION,	   NO_FUNCTION,
 			      flags,	     .probe = insn->probe, .length = insn->length,
 			      results };
 }
 
-bool late_exit_after(const struct module *module, uint64_t return_address, uint8_t results,
+bool late_exit_after(const struct module *module, uint64_t return_address, uint16_t results,
 		     struct site *site)
 {
-	struct recipe recipe = captures_result_recipe(results);
+	struct recipe recipe = captures_result_recipe(NULL, results);
 	struct instruction insn = { return_address };
 
 	site->probe = PROBE_REFUSED;
@@ -51,7 +51,7 @@ static void add_function(index_vec *functions, uint32_t function)
 		vec_push(functions, function);
 }
 
-void late_exits_of(struct module *module, uint64_t address, uint8_t results, site_vec *sites)
+void late_exits_of(struct module *module, uint64_t address, uint16_t results, site_vec *sites)
 {
 	struct survey blank;
 	index_vec functions = { 0 };

@@ -72,6 +72,11 @@ bool names_is_profiling_hook(const struct function *function)
 	       IN_LIST(function->name, "mcount", "_mcount", "__fentry__");
 }
 
+bool names_is_compiler_hook(const struct function *function)
+{
+	return names_is_profiling_hook(function) || IN_LIST(function->name, "__cyg_profile_func_*");
+}
+
 bool names_is_return_thunk(const struct function *function)
 {
 	return !strcmp(function->name, "__x86_return_thunk");

@@ -26,6 +26,9 @@ bool names_is_system_library(const char *module);
 /* The import that -pg has every function call. */
 bool names_is_profiling_hook(const struct function *function);
 
+/* That, or one of those that -finstrument-functions has them call. */
+bool names_is_compiler_hook(const struct function *function);
+
 /* With retpolines, a function jumps there instead of returning. */
 bool names_is_return_thunk(const struct function *function);
 

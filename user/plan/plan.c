@@ -168,6 +168,7 @@ static void collect_marks(struct planner *planner)
 				 { insn->address + insn->length, planner->function, node->callee,
 				   mark->depth, return_flags, insn->length });
 		if (flags & (SITE_ENTRY | SITE_TAIL) && function->open && !function->uretprobe &&
+		    !planner->selection->estimates_returns &&
 		    (flags & SITE_ENTRY || function->entry != ENTRY_OWN))
 			flags |= SITE_CHECKED;
 		if (mark->probed && !(function->hot && flags & SITE_SHARED))
@@ -241,6 +242,7 @@ static void begin(struct planner *planner, bool surveyed)
 	else
 		survey_build_blank(module, &planner->survey);
 	plan->module = module;
+	captures_find_variables(planner);
 	plan->layouts = surveyed ? layouts_create(module, planner->selection) : NULL;
 	plan->functions = allocate_array(struct planned_function, module->functions.count);
 	for (uint32_t i = 0; i < module->functions.count; i++)
@@ -327,6 +329,7 @@ void plan_free(struct plan *plan)
 	vec_free(&plan->sites);
 	vec_free(&plan->returns);
 	layouts_free(plan->layouts);
+	vec_free(&plan->variables);
 	free(plan->functions);
 	free(plan);
 }

@@ -34,7 +34,7 @@ struct site {
 	uint8_t words; /* how many to read from there: enough for every implied caller */
 	uint8_t probe; /* enum probe_class */
 	uint8_t length;
-	uint8_t results; /* the enum result_kind to read, of a frame that has just returned */
+	uint16_t results; /* the enum result_kind to read, of a frame that has just returned */
 };
 
 typedef VEC(struct site) site_vec;
@@ -62,8 +62,9 @@ enum entry_method {
 
 struct planned_function {
 	const struct layout *arguments, *result; /* NULL if none are recorded */
-	uint8_t results_behind; /* the enum result_kind to read behind a call to it */
-	uint8_t results_within; /* and at its own returns */
+	uint16_t gauges; /* the enum result_kind to read at its entry and its exit */
+	uint16_t results_behind; /* the enum result_kind to read behind a call to it */
+	uint16_t results_within; /* and at its own returns */
 	uint32_t owner; /* itself, unless it is a part of another function */
 	uint8_t entry; /* enum entry_method */
 	uint8_t problem; /* enum problem */
@@ -107,7 +108,8 @@ struct plan {
 	site_vec sites; /* in address order */
 	VEC(struct return_point) returns; /* likewise */
 	struct layouts *layouts;
-	uint8_t pointer_results; /* to read behind a call through a pointer */
+	VEC(struct watched_variable) variables;
+	uint16_t pointer_results; /* to read behind a call through a pointer */
 	enum probe_style style;
 	bool covers_module; /* every return address inside the module is provided for, */
 	bool has_opaque_code; /* except in functions that cannot be decoded */

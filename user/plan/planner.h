@@ -19,7 +19,7 @@ struct mark {
 	uint16_t distance; /* see exits.c */
 	uint8_t return_flags;
 	bool probed;
-	uint8_t results;
+	uint16_t results;
 	bool loop_known, loops;
 	uint32_t searched_from;
 };
@@ -58,7 +58,7 @@ static inline bool announces_itself(const struct planner *planner, uint32_t func
 	return function != NO_FUNCTION && planned(planner, function)->entry == ENTRY_OWN;
 }
 
-static inline uint8_t results_behind(const struct planner *planner, const struct node *call)
+static inline uint16_t results_behind(const struct planner *planner, const struct node *call)
 {
 	return call->callee == NO_FUNCTION ? planner->plan->pointer_results :
 					     planned(planner, call->callee)->results_behind;
@@ -95,7 +95,11 @@ void tail_calls_spread(struct planner *planner,
 void tail_calls_spread_openness(struct planner *planner);
 void tail_calls_describe(struct planner *planner);
 
-/* captures.c: once the layouts are known, works out which results each return must read. */
+/* captures.c */
+void captures_find_variables(struct planner *planner);
+uint16_t captures_gauges(struct planner *planner, const struct subject *function);
+
+/* Once the layouts and gauges are known, works out which results each return must read. */
 void captures_choose(struct planner *planner);
 
 /* hooks.c: the patches for a traced module, or only those that the runtime needs for itself. */

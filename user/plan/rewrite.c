@@ -71,7 +71,7 @@ static void emit_hook(struct writer *writer, enum runtime_entry entry, uint32_t 
 				    (int32_t)((uint32_t)depth << HOOK_KIND_BITS | kind)));
 }
 
-static void emit_recipe(struct writer *writer, const struct recipe *recipe, uint8_t results,
+static void emit_recipe(struct writer *writer, const struct recipe *recipe, uint16_t results,
 			int depth)
 {
 	size_t size = offsetof(struct recipe, reads) + recipe->count * sizeof(*recipe->reads);
@@ -82,6 +82,22 @@ static void emit_recipe(struct writer *writer, const struct recipe *recipe, uint
 	emit_hook(writer, RUNTIME_VALUES, results, depth);
 	emit(writer, arch_jump(IN_AREA + area->count + LONG_JUMP + size));
 	vec_append(area, recipe, size);
+	for (uint32_t i = 0; i < recipe->count; i++) {
+		size_t field = area->count - (recipe->count - i - 1) * sizeof(*recipe->reads) -
+			       sizeof(int32_t);
+
+		if (recipe->reads[i].source != READ_GLOBAL)
+			continue;
+		add_to_field(area->items + field, -field);
+		vec_push(&writer->patches->area_fields, field);
+	}
+}
+
+static void emit_results(struct writer *writer, uint16_t results, int depth)
+{
+	struct recipe recipe = captures_result_recipe(writer->rewrite->plan, results);
+
+	emit_recipe(writer, &recipe, results, depth);
 }
 
 static void emit_entry(struct writer *writer, uint32_t function, bool with_arguments, int depth)
@@ -90,14 +106,9 @@ static void emit_entry(struct writer *writer, uint32_t function, bool with_argum
 
 	if (layout && with_arguments)
 		emit_recipe(writer, layout_recipe(layout), 0, depth);
+	emit_results(writer, writer->rewrite->plan->functions[function].gauges | RESULT_AT_ENTRY,
+		     depth);
 	emit_hook(writer, RUNTIME_RECORD, writer->rewrite->first_kind + function, depth);
-}
-
-static void emit_results(struct writer *writer, uint8_t results, int depth)
-{
-	struct recipe recipe = captures_result_recipe(results);
-
-	emit_recipe(writer, &recipe, results, depth);
 }
 
 /* `pushed` is 1 where a call has already pushed its return address. */

@@ -52,6 +52,7 @@ static void judge(struct scope *scope, uint32_t index, bool needs_name)
 			    is_wanted_by_default(planner, index)) &&
 	    (subject.library_call || function->size >= selection->filter->smallest)) {
 		planned(planner, index)->selected = true;
+		planned(planner, index)->gauges = captures_gauges(planner, &subject);
 		if (patterns_match(&selection->filter->only, &subject))
 			scope->verdicts[index] = VERDICT_ONLY;
 		if (patterns_match(&selection->filter->never, &subject))
@@ -118,7 +119,7 @@ static void offer_to_open(struct scope *scope, uint32_t levels)
 /* Otherwise the last level's functions are seen from their callers, which is cheaper to attach. */
 static bool needs_own_entries(const struct planner *planner)
 {
-	return planner->patches || planner->plan->layouts;
+	return planner->patches || selection_wants_readings(planner->selection);
 }
 
 static void hand_down(struct scope *scope, uint32_t index)
@@ -220,7 +221,8 @@ void scope_choose(struct planner *planner)
 			function->result = layouts_of_result(planner->plan->layouts, i);
 		}
 		/* The compiler's hooks come too late and too early to see values. */
-		function->reports_itself &= !function->arguments && !function->result;
+		function->reports_itself &=
+			!function->arguments && !function->result && !function->gauges;
 		if (function->reports_itself || function->problem)
 			function->entry = ENTRY_NONE;
 	}

@@ -53,6 +53,13 @@ bool selection_wants_values(const struct selection *selection)
 	       filter_spec_has_conditions(selection->filter);
 }
 
+bool selection_wants_readings(const struct selection *selection)
+{
+	return selection_wants_values(selection) || selection->observations.watches_cpu ||
+	       selection->observations.variables.count ||
+	       filter_spec_actions(selection->filter) & (ACTION_READ_FAULTS | ACTION_READ_MEMORY);
+}
+
 bool selection_spans_modules(const struct selection *selection)
 {
 	vec_each(pattern, &selection->functions)
@@ -81,5 +88,6 @@ bool selection_needs_names(const struct selection *selection)
 	vec_each(pattern, &selection->functions)
 		if (strcmp(pattern->name, ".") != 0)
 			return true;
-	return selection->filter->only.count || selection->filter->never.count;
+	return selection->filter->triggered.count || selection->filter->only.count ||
+	       selection->filter->never.count;
 }

@@ -3,6 +3,7 @@
 
 #include "user/spec/argument_spec.h"
 #include "user/spec/filter_spec.h"
+#include "user/spec/observations.h"
 #include "user/symbols/demangle.h"
 
 enum probe_style {
@@ -26,6 +27,8 @@ struct selection {
 	struct filter_spec *filter;
 	struct argument_spec arguments, results; /* -A and -R */
 	bool auto_arguments; /* -a */
+	struct observations observations;
+	bool estimates_returns; /* -e: only entries are probed */
 	enum demangling demangling;
 	enum engine engine;
 	enum probe_style style;
@@ -43,6 +46,8 @@ bool selection_wants_functions(const struct selection *selection, const char *mo
 bool selection_wants_library_calls(const struct selection *selection, const char *module,
 				   bool is_program);
 
+/* Whether probes read anything: values or gauges, values, and results. */
+bool selection_wants_readings(const struct selection *selection);
 bool selection_wants_values(const struct selection *selection);
 bool selection_wants_results(const struct selection *selection);
 

@@ -28,7 +28,7 @@ struct cell {
 	uint16_t short_branches; /* to here, that have not been moved */
 	uint16_t depth; /* with NEED_ENTRY: words on the stack */
 	uint8_t needs;
-	uint8_t results; /* with NEED_RETURNED: the enum result_kind to read */
+	uint16_t results; /* with NEED_RETURNED: the enum result_kind to read */
 	bool reads_arguments; /* with NEED_ENTRY */
 	uint8_t slack; /* unused bytes behind the function's last instruction */
 	bool pinned; /* reached from somewhere that cannot be changed */

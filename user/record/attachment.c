@@ -23,33 +23,52 @@ static void describe_operand(struct attachment *attachment, const struct site *s
 							   operand.in_memory, operand.relative });
 }
 
-static const struct layout *arguments_at(const struct probe *probe, uint16_t flags,
-					 uint32_t function)
+struct describer {
+	struct kernel *kernel;
+	const struct probe *probe;
+	struct recipe_key key; /* its role counts the recipes so far */
+};
+
+static void describe_recipe(struct describer *describer, int depth, uint16_t results,
+			    struct recipe recipe)
 {
-	return probe->site.flags & flags && function != NO_FUNCTION ?
-		       probe->binary->plan->functions[function].arguments :
-		       NULL;
+	if (!recipe.count)
+		return;
+	for (uint32_t i = 0; i < recipe.count; i++)
+		recipe.reads[i].distance -= (int32_t)describer->probe->site.address;
+	kernel_set_recipe(describer->kernel, describer->key,
+			  &(struct site_recipe){ depth, results, recipe });
+	describer->key.role++;
+}
+
+static void describe_entry(struct describer *describer, uint32_t index, int depth)
+{
+	const struct plan *plan = describer->probe->binary->plan;
+	const struct planned_function *function = &plan->functions[index];
+
+	if (function->arguments)
+		describe_recipe(describer, depth, 0, *layout_recipe(function->arguments));
+	if (function->gauges)
+		describe_recipe(describer, depth, function->gauges | RESULT_AT_ENTRY,
+				captures_result_recipe(plan, function->gauges));
 }
 
 /* Returns whether the site has any. */
 static bool describe_recipes(struct kernel *kernel, const struct probe *probe, uint32_t number)
 {
+	struct describer describer = { kernel, probe, { number } };
 	const struct site *site = &probe->site;
-	const struct layout *own = arguments_at(probe, SITE_ENTRY, site->function);
-	const struct layout *callee = arguments_at(probe, SITE_CALL | SITE_TAIL, site->callee);
+	/* Behind a uretprobe, no distance from the instruction holds. */
+	const struct plan *plan = site->flags & SITE_URETPROBE ? NULL : probe->binary->plan;
 
-	if (own)
-		kernel_set_recipe(kernel, (struct recipe_key){ number, 0 },
-				  &(struct site_recipe){ site->depth, 0, *layout_recipe(own) });
+	if (site->flags & SITE_ENTRY)
+		describe_entry(&describer, site->function, site->depth);
 	if (site->results)
-		kernel_set_recipe(kernel, (struct recipe_key){ number, 1 },
-				  &(struct site_recipe){ -1, site->results,
-							 captures_result_recipe(site->results) });
-	if (callee)
-		kernel_set_recipe(kernel, (struct recipe_key){ number, 2 },
-				  &(struct site_recipe){ site->flags & SITE_CALL ? -1 : 0, 0,
-							 *layout_recipe(callee) });
-	return own || site->results || callee;
+		describe_recipe(&describer, -1, site->results,
+				captures_result_recipe(plan, site->results));
+	if (site->flags & (SITE_CALL | SITE_TAIL) && site->callee != NO_FUNCTION)
+		describe_entry(&describer, site->callee, site->flags & SITE_CALL ? -1 : 0);
+	return describer.key.role;
 }
 
 static uint64_t cookie_for(struct kernel *kernel, const struct probe *probe, uint32_t number)

@@ -57,7 +57,7 @@ struct binaries {
 	struct catalog *catalog;
 	VEC(struct binary *) all;
 	VEC(struct probe) probes; /* from CALIBRATION_PROBE + 1 on */
-	uint8_t late_results; /* the enum result_kind that late probes read */
+	uint16_t late_results; /* the enum result_kind that late probes read */
 	bool misses_reals;
 	struct table omitted; /* by catalog number */
 };

@@ -90,11 +90,12 @@ static int create(struct recorder *recorder, void **engine)
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ files, files }); /* each process takes some links */
 	status =
-		kernel_load(on_record, bpf, selection_wants_values(recorder->binaries.selection), &tasks->kernel) ?:
+		kernel_load(on_record, bpf, selection_wants_readings(recorder->binaries.selection), &tasks->kernel) ?:
 			calibration_run(tasks->kernel, &tasks->costs);
 	if (status)
 		return status;
 	recorder->stops.kernel = tasks->kernel;
+	recorder->stops.tasks = tasks;
 	recorder->relay.signalled = kernel_state(tasks->kernel)->signalled;
 	catalog_add_fact(&recorder->catalog, "probes", "%s",
 			 probe_style_names[recorder->binaries.selection->style]);

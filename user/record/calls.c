@@ -1,5 +1,6 @@
 #include "user/record/calls.h"
 
+#include "user/record/gauges.h"
 #include "user/record/stacks.h"
 
 /* Tail calls show as nested. A chain of them needs no stack, so past this they show in a row. */
@@ -51,16 +52,18 @@ static void push(struct task *task, struct frame frame)
 			task_close_to(task, task->stack->frames.count - 1, EXIT_RETURNED);
 		}
 	}
-	if (task->process->kernel)
+	if (task->process->kernel && !task->estimates)
 		watch_return(task, &frame);
 	frame.watchful = frame_plan(&frame)->switches_stacks || frame_plan(&frame)->bare_return ||
-			 frame_plan(&frame)->result;
+			 frame_plan(&frame)->result || frame_plan(&frame)->gauges;
 	task_release_held(task);
 	entry.values = arguments_of(task, &frame);
 	entry.function = frame.shown = frame.binary->first_function + frame.function;
 	vec_push(&task->stack->frames, frame);
-	if (!is_import(&frame) || !task->sink.put) {
+	if (!is_import(&frame) || !task->sink.put || frame_plan(&frame)->gauges) {
 		task_emit(task, entry);
+		if (frame_plan(&frame)->gauges)
+			gauges_note_entry(task, &frame);
 		return;
 	}
 	entry.time = task->time;
@@ -103,7 +106,8 @@ static bool merge_with_import(struct task *task, const struct frame *frame)
 {
 	struct frame *top = task_top(task);
 
-	if (!top || top->cfa != frame->cfa || !is_import(top) || !is_definition(top, frame))
+	if (!top || (top->cfa != frame->cfa && frame->cfa % RETURN_SLOT == 0) || !is_import(top) ||
+	    !is_definition(top, frame))
 		return false;
 	if (task->holding && !strcmp(symbol_of(top)->name, symbol_of(frame)->name))
 		task->held.function = top->shown = frame->binary->first_function + frame->function;
@@ -243,4 +247,12 @@ void calls_enter(struct task *task, struct binary *binary, uint32_t function,
 		sighting->limit--;
 	task_close_ended(task, sighting);
 	push(task, frame);
+}
+
+void calls_open_inside(struct task *task, struct binary *binary, uint32_t function, uint64_t sp)
+{
+	struct frame frame = { sp + 1, 0, binary, function };
+
+	if (!merge_with_import(task, &frame))
+		push(task, frame);
 }

@@ -25,3 +25,6 @@ void calls_open(struct task *task, struct binary *binary, uint32_t function, uin
  */
 void calls_enter(struct task *task, struct binary *binary, uint32_t function,
 		 struct sighting *sighting, uint16_t return_address);
+
+/* Opens a frame that is seen from inside. It is put one byte above `sp`, where no call's is. */
+void calls_open_inside(struct task *task, struct binary *binary, uint32_t function, uint64_t sp);

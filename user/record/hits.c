@@ -167,7 +167,8 @@ void hits_fault(struct task *task, const struct position_record *position)
 	struct sighting sighting = sighting_at(task, position);
 
 	/* Values are read only at probes, which matters more than where a fault's time goes. */
-	if (is_planned(&sighting) && !sighting.binary->plan->layouts &&
+	if (is_planned(&sighting) &&
+	    !selection_wants_readings(task->process->binaries->selection) &&
 	    stacks_unchanged(task, &sighting) && task_sees_all_returns(task, &sighting) &&
 	    !arrive_early(task, position, &sighting))
 		task_close_ended(task, &sighting);
@@ -199,6 +200,7 @@ void hits_signal(struct task *task, const struct position_record *position)
 	    !(is_planned(&sighting) && arrive_early(task, position, &sighting)))
 		task_close_ended(task, &sighting);
 	task_advance(task, sighting.time);
+	task->signal_time = task->time;
 	if (position->handler)
 		note_unprobed_handler(task, position->handler);
 	if (position->handler_stack_size && !task->signal_stack.size) {

@@ -168,6 +168,7 @@ static int start(struct kernel *kernel)
 		ring_buffer__new(bpf_map__fd(kernel->programs->maps.ring), on_record, kernel, NULL);
 	if (!kernel->ring)
 		return fail_errno("cannot map the ring buffer");
+	kernel_state(kernel)->heartbeat = clock_now();
 	sem_init(&kernel->stop, 0, 0);
 	errno = pthread_create(&kernel->heart, NULL, beat, kernel);
 	if (errno)

@@ -41,6 +41,8 @@ static int create(struct recorder *recorder, void **engine)
 	if (status)
 		return status;
 	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
+	decoder->pool.session->caught_signals =
+		observations_signals(&recorder->binaries.selection->observations);
 	recorder->inheritance.environment = decoder->pool.environment;
 	recorder->relay.signalled = mcount->witness.signalled;
 	catalog_add_fact(&recorder->catalog, "clock",
@@ -153,6 +155,7 @@ static void stop(void *engine)
 
 	recorder->tasks.started |= launch_has_succeeded(&recorder->launch);
 	take_all(mcount);
+	pool_leave(&mcount->streams.decoder.pool);
 	if (recorder->tasks.started && !recorder->catalog.tasks.count)
 		tasks_warn(&recorder->tasks,
 			   "the program ended before the mcount runtime had started in it");

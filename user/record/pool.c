@@ -112,10 +112,16 @@ int pool_open(struct pool *pool, const char *folder)
 	return status;
 }
 
+/* Unlocking a robust mutex a second time just fails. */
+void pool_leave(struct pool *pool)
+{
+	pthread_mutex_unlock((pthread_mutex_t *)pool->session->presence);
+}
+
 void pool_close(struct pool *pool)
 {
 	if (pool->session) {
-		pthread_mutex_unlock((pthread_mutex_t *)pool->session->presence);
+		pool_leave(pool);
 		shmdt(pool->session);
 	}
 	for (char **variable = pool->environment; variable && *variable; variable++)

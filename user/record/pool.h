@@ -15,6 +15,7 @@ struct pool {
 int pool_open(struct pool *pool, const char *folder);
 
 /* From then on the programs go untraced. */
+void pool_leave(struct pool *pool);
 void pool_close(struct pool *pool);
 
 static inline struct block *pool_block(const struct pool *pool, uint32_t number)

@@ -8,6 +8,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/plan/instrumentation.h"
+#include "user/record/gauges.h"
 #include "user/record/kernel.h"
 #include "user/record/launch.h"
 
@@ -70,7 +71,7 @@ static int open_real(struct binaries *binaries, const char *path, struct binary 
 	if (!status)
 		status = binaries_open(binaries, fcntl(fd, F_DUPFD_CLOEXEC, 3), path, true, binary);
 	module_close(module);
-	return status;
+	return status ?: gauges_check(binaries->selection, (*binary)->plan);
 }
 
 int program_open(struct binaries *binaries, const char *name, char **path, struct binary **binary)

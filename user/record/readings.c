@@ -2,15 +2,21 @@
 
 #include "user/symbols/data_symbols.h"
 
-static struct pending_readings *find(struct readings *readings, uint64_t slot, bool results)
+/* Arguments, what is read at an exit, or the gauges at an entry. */
+static int purpose_of(uint16_t results)
+{
+	return results & RESULT_AT_ENTRY ? 2 : !!results;
+}
+
+static struct pending_readings *find(struct readings *readings, uint64_t slot, uint16_t results)
 {
 	vec_each(pending, &readings->pending)
-		if (pending->slot == slot && !!pending->results == results)
+		if (pending->slot == slot && purpose_of(pending->results) == purpose_of(results))
 			return pending;
 	return NULL;
 }
 
-byte_vec *readings_for(struct readings *readings, uint64_t slot, uint8_t results)
+byte_vec *readings_for(struct readings *readings, uint64_t slot, uint16_t results)
 {
 	struct pending_readings *pending = find(readings, slot, results);
 
@@ -22,7 +28,7 @@ byte_vec *readings_for(struct readings *readings, uint64_t slot, uint8_t results
 
 void readings_skip(struct readings *readings, uint64_t slot, uint32_t count)
 {
-	struct pending_readings *pending = find(readings, slot, false);
+	struct pending_readings *pending = find(readings, slot, 0);
 
 	for (; pending && count && pending->bytes.count; count--) {
 		size_t size = READING_BYTES(((const struct reading *)pending->bytes.items)->length);
@@ -34,7 +40,7 @@ void readings_skip(struct readings *readings, uint64_t slot, uint32_t count)
 
 void readings_share_results(struct readings *readings, uint64_t from, uint64_t to)
 {
-	const struct pending_readings *found = find(readings, from, true);
+	const struct pending_readings *found = find(readings, from, RESULT_WORD);
 	struct pending_readings original;
 	byte_vec *copy;
 
@@ -103,14 +109,14 @@ const uint8_t *readings_arguments(struct readings *readings, struct process *pro
 {
 	const struct reading *list[MAX_READS];
 
-	split(find(readings, slot, false), list);
+	split(find(readings, slot, 0), list);
 	return render(readings, process, layout, list);
 }
 
 const uint8_t *readings_result(struct readings *readings, struct process *process,
 			       const struct layout *layout, uint64_t slot)
 {
-	const struct pending_readings *pending = find(readings, slot, true);
+	const struct pending_readings *pending = find(readings, slot, RESULT_WORD);
 	uint8_t kind = captures_result_kind(layout);
 	const struct reading *list[MAX_READS];
 
@@ -119,6 +125,16 @@ const uint8_t *readings_result(struct readings *readings, struct process *proces
 	split(pending, list);
 	return render(readings, process, layout,
 		      list + (kind ? __builtin_popcount(pending->results & (kind - 1)) : 0));
+}
+
+uint16_t readings_list(struct readings *readings, uint64_t slot, bool at_entry,
+		       const struct reading **list)
+{
+	const struct pending_readings *pending =
+		find(readings, slot, at_entry ? RESULT_AT_ENTRY : RESULT_WORD);
+
+	split(pending, list);
+	return pending ? pending->results : 0;
 }
 
 void readings_free(struct readings *readings)

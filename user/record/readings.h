@@ -6,7 +6,7 @@
 
 struct pending_readings {
 	uint64_t slot; /* where the frame's return address is */
-	uint8_t results; /* the enum result_kind that were read; 0 for arguments */
+	uint16_t results; /* the enum result_kind that were read; 0 for arguments */
 	byte_vec bytes; /* of struct reading */
 };
 
@@ -16,7 +16,7 @@ struct readings {
 };
 
 /* Where to append the readings for a frame. */
-byte_vec *readings_for(struct readings *readings, uint64_t slot, uint8_t results);
+byte_vec *readings_for(struct readings *readings, uint64_t slot, uint16_t results);
 
 /* Forgets the first `count` readings of arguments for a frame, which a tail call then reuses. */
 void readings_skip(struct readings *readings, uint64_t slot, uint32_t count);
@@ -32,5 +32,9 @@ const uint8_t *readings_arguments(struct readings *readings, struct process *pro
 				  const struct layout *layout, uint64_t slot);
 const uint8_t *readings_result(struct readings *readings, struct process *process,
 			       const struct layout *layout, uint64_t slot);
+
+/* Lists the gauges at a frame's entry, or all that was read at its exit. Returns the kinds. */
+uint16_t readings_list(struct readings *readings, uint64_t slot, bool at_entry,
+		       const struct reading **list);
 
 void readings_free(struct readings *readings);

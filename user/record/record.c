@@ -21,7 +21,7 @@ struct run {
 	const struct record_request *request;
 	const struct engine_type *type;
 	void *engine;
-	bool committed;
+	bool committed, is_caught_up;
 	char *trouble; /* why the recording could not be put in place */
 };
 
@@ -50,6 +50,8 @@ static int prepare(struct run *run)
 	facts_note_start(&recorder->catalog, run->request->command_line, module->path,
 			 module->build_id);
 	catalog_add_fact(&recorder->catalog, "engine", "%s", engine_names[selection->engine]);
+	if (selection->estimates_returns)
+		catalog_add_fact(&recorder->catalog, "returns", "estimated");
 	run->type = selection->engine == ENGINE_MCOUNT ? &mcount_engine : &bpf_engine;
 	status = run->type->create(recorder, &run->engine);
 	if (status)
@@ -72,6 +74,9 @@ static void commit(struct run *run)
 
 static bool is_over(struct run *run)
 {
+	if (run->recorder.tasks.started && filter_has_finished(run->recorder.tasks.filter) &&
+	    run->is_caught_up)
+		return true;
 	return run->recorder.stops.program_ended &&
 	       (run->recorder.relay.end_requested || !run->type->has_tasks(run->engine));
 }
@@ -84,6 +89,7 @@ static void follow(struct run *run)
 		uint64_t now = clock_now();
 
 		idle = run->type->work(run->engine, idle);
+		run->is_caught_up = idle;
 		commit(run);
 		if (now - flushed < FLUSH_PERIOD)
 			continue;
@@ -110,11 +116,14 @@ static int record(struct run *run, int *exit_status)
 	follow(run);
 	if (!recorder->tasks.started)
 		return launch_failure(&recorder->launch, recorder->path);
+	tasks_flush(&recorder->tasks, clock_now());
+	tasks_free(&recorder->tasks);
+	writer_flush(recorder->tasks.writer);
+	while (!recorder->stops.program_ended) /* after the finish action */
+		recorder_wait(recorder, -1, FLUSH_PERIOD);
 	status = recorder->stops.wait_status;
 	*exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 	facts_note_end(&recorder->catalog, status, &recorder->stops.usage, clock_now() - start);
-	tasks_flush(&recorder->tasks, clock_now());
-	tasks_free(&recorder->tasks);
 	summary_give(&recorder->tasks);
 	return run->trouble ? fail(EIO, "%s", run->trouble) : 0;
 }

@@ -114,7 +114,7 @@ static void probe_own_exits(struct process *process, struct binary *binary, uint
 	const struct function *function = &binary->module->functions.items[index];
 	uint32_t number = binary->first_function + index;
 	uint64_t address = function->address;
-	uint8_t results = binary->plan->functions[index].results_behind;
+	uint16_t results = binary->plan->functions[index].results_behind;
 	site_vec sites = { 0 };
 
 	if (table_get(&process->own_exits, number))

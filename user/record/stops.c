@@ -4,6 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "user/base/clock.h"
 #include "user/base/vec.h"
 
 /* The values in `seized`. */
@@ -105,7 +106,10 @@ static void handle_stop(struct stops *stops, pid_t task, int status)
 	int event = status >> 16, signal = WSTOPSIG(status);
 	bool in_group_stop = event == PTRACE_EVENT_STOP && stops_process(signal);
 	bool at_call = signal == (SIGTRAP | 0x80), stepping;
-	long delivered = event || at_call || was_parked(stops, task, signal) ? 0 : signal;
+	bool is_ours = !event && !at_call &&
+		       (was_parked(stops, task, signal) ||
+			tasks_obey_signal(stops->tasks, signal, clock_now()));
+	long delivered = event || at_call || is_ours ? 0 : signal;
 
 	if (!table_get(&stops->seized, task))
 		table_put(&stops->seized, task, &staying);
@@ -117,8 +121,9 @@ static void handle_stop(struct stops *stops, pid_t task, int status)
 	if (at_call)
 		stepping = interruptions_at_call(&stops->interruptions, task);
 	else
-		stepping = interruptions_at_stop(&stops->interruptions, task,
-						 is_spurious(stops, task, event, signal));
+		stepping =
+			interruptions_at_stop(&stops->interruptions, task,
+					      is_ours || is_spurious(stops, task, event, signal));
 	if (task == stops->program)
 		stops->program_stopped = in_group_stop;
 	if (at_call && stepping && stops_is_leaving(stops, task))

@@ -8,9 +8,11 @@
 
 #include "user/record/interruptions.h"
 #include "user/record/kernel.h"
+#include "user/record/tasks.h"
 
 struct stops {
 	struct kernel *kernel; /* NULL if only the program's end is waited for */
+	struct tasks *tasks;
 	struct table seized; /* by visible id */
 	struct table parked; /* likewise: the signals that they sent themselves in order to stop */
 	struct interruptions interruptions;

@@ -30,7 +30,8 @@ void decoder_learn_functions(struct decoder *decoder)
 			vec_push(&decoder->callees,
 				 { *binary, i,
 				   !function->switches_stacks && !function->bare_return &&
-					   !function->arguments && !function->result &&
+					   !function->arguments && !function->gauges &&
+					   !function->result &&
 					   (i < module->own_count || !several) });
 		}
 	}
@@ -138,10 +139,7 @@ static const struct callee *callee_at(const struct decoder *decoder, const struc
 	return &decoder->callees.items[binary->first_function + function];
 }
 
-/*
- * -finstrument-functions calls from inside a frame, and for inlined functions too. Their frames
- * are put one byte above the stack pointer, where no call's is, and are ended by name.
- */
+/* -finstrument-functions also reports inlined functions, so its frames are ended by name. */
 static void take_pair(const struct decoder *decoder, struct task *task, struct sighting *sighting,
 		      uint32_t kind, uint64_t address)
 {
@@ -152,7 +150,7 @@ static void take_pair(const struct decoder *decoder, struct task *task, struct s
 		sighting->entered = callee->binary;
 		stacks_follow(task, sighting);
 		task_close_ended(task, sighting);
-		calls_open(task, callee->binary, callee->function, sighting->limit + 1, 0);
+		calls_open_inside(task, callee->binary, callee->function, sighting->limit);
 		return;
 	}
 	while (callee && count &&
@@ -230,6 +228,9 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 		stacks_settle(stream->task, stream->task->stack->sp);
 		tasks_mark_gap(decoder->tasks, stream->task,
 			       "the process gave up the cycle counter, so its trace ends here");
+		break;
+	case HOOK_SIGNAL:
+		tasks_obey_signal(decoder->tasks, (int)(payload % SIGNAL_LIMIT), time);
 		break;
 	case HOOK_READING:
 		bytes_put_fixed(readings_for(&stream->task->readings, place_of(record->what),

@@ -156,10 +156,8 @@ static void end_stream(struct streams *streams, struct stream *stream, uint64_t 
 			       "it ran a program that the runtime cannot be loaded into");
 	while (stream->exited && task_top(task) && frame_plan(task_top(task))->bare_return)
 		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
-	if (stream->exited) {
-		task_advance(task, stream->exit_time);
-		task_emit(task, (struct event){ .kind = EVENT_TASK_EXIT });
-	}
+	if (stream->exited)
+		task_exit(task, stream->exit_time);
 	table_remove(&streams->by_task, task->id);
 	tasks_remove(tasks_of(streams), task);
 	vec_free(&stream->notices);

@@ -1,5 +1,7 @@
 #include "user/record/task.h"
 
+#include "user/record/gauges.h"
+
 void task_release_held(struct task *task)
 {
 	if (task->holding)
@@ -126,6 +128,8 @@ void task_close_to(struct task *task, size_t count, enum exit_manner manner)
 				       .manner = manner };
 
 		task_release_held(task);
+		if (manner == EXIT_RETURNED && frame_plan(frame)->gauges)
+			gauges_note_exit(task, frame);
 		if (manner == EXIT_RETURNED && frame_plan(frame)->result)
 			event.values = readings_result(&task->readings, task->process,
 						       frame_plan(frame)->result,
@@ -138,10 +142,24 @@ size_t task_close_ended(struct task *task, const struct sighting *sighting)
 {
 	size_t before = task->stack->frames.count, after = count_remaining(task, sighting->limit);
 
+	if (task->estimates && before > after && sighting->time > task->time) {
+		task_advance(task, task->time + (sighting->time - task->time) / 2);
+		task_close_to(task, after, EXIT_RETURNED);
+	}
 	task_close_to(task, count_observed(task, after, sighting), EXIT_UNOBSERVED);
 	task_advance(task, sighting->time);
 	task_close_to(task, after, EXIT_RETURNED);
 	return before - after;
+}
+
+void task_exit(struct task *task, uint64_t time)
+{
+	if (task->estimates)
+		task_close_ended(task,
+				 &(struct sighting){ time > task->time ? time : task->time + 1,
+						     .limit = UINT64_MAX });
+	task_advance(task, time);
+	task_emit(task, (struct event){ .kind = EVENT_TASK_EXIT });
 }
 
 void task_doubt_returns(struct task *task, bool all)

@@ -34,6 +34,15 @@ struct fiber {
 struct family {
 	struct process *process;
 	VEC(struct fiber) fibers; /* by address */
+	int64_t variables[MAX_WATCHED_VARIABLES]; /* as last seen */
+	unsigned seen_variables;
+};
+
+/* What the read= action found at a frame's entry. */
+struct counts {
+	uint64_t cfa;
+	int64_t memory[3], faults[2];
+	bool has_memory, has_faults;
 };
 
 struct task {
@@ -44,6 +53,7 @@ struct task {
 
 	struct stack home;
 	struct stack *stack; /* the one in use; a fiber's frames are shown inside those at home */
+	bool estimates; /* an end that was not observed is put halfway to the next sighting */
 	bool switching; /* the next hit may be on another stack */
 	struct {
 		uint64_t start, size; /* 0 unless a handler is running there */
@@ -51,10 +61,13 @@ struct task {
 	} signal_stack;
 
 	uint64_t time; /* of the last sighting */
+	uint64_t signal_time; /* of the last that was a signal */
 	uint64_t overhead, unpaid; /* probe cost before that, and since */
 	uint32_t last_probe;
 
 	struct readings readings;
+	VEC(struct counts) counts;
+	int64_t cpu; /* 1 more than the one last seen */
 	struct event_sink sink; /* empty until the program has started */
 	struct event held; /* a library call that may turn out to enter a traced function */
 	bool holding;
@@ -112,6 +125,9 @@ size_t task_close_ended(struct task *task, const struct sighting *sighting);
 
 /* Closes the innermost frames, until `count` are left on the stack in use. */
 void task_close_to(struct task *task, size_t count, enum exit_manner manner);
+
+/* Frames that are still open stay so, unless their ends are being estimated. */
+void task_exit(struct task *task, uint64_t time);
 
 /* Has the task's open frames claim no hit that they are no longer sure of. */
 void task_doubt_returns(struct task *task, bool all);

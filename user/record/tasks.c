@@ -33,6 +33,15 @@ static void mark_failure(struct tasks *tasks, struct task *task, int status)
 		tasks_mark_gap(tasks, task, failure());
 }
 
+bool tasks_obey_signal(struct tasks *tasks, int signal, uint64_t time)
+{
+	uint32_t actions = tasks->binaries->selection->observations.signal_actions[signal];
+
+	if (actions)
+		filter_switch(tasks->filter, time, actions);
+	return actions;
+}
+
 void tasks_warn(struct tasks *tasks, const char *format, ...)
 {
 	va_list arguments;
@@ -94,6 +103,7 @@ struct task *tasks_add(struct tasks *tasks, uint32_t id, uint32_t process, pid_t
 		table_put(&tasks->families, process, family);
 	}
 	*task = (struct task){ id, visible_id, family, family->process, .stack = &task->home };
+	task->estimates = tasks->binaries->selection->estimates_returns;
 	task->process->tasks++;
 	table_put(&tasks->by_id, task->id, task);
 	return task;
@@ -148,6 +158,7 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 		process_free(process);
 	}
 	vec_free(&task->home.frames);
+	vec_free(&task->counts);
 	readings_free(&task->readings);
 	free(task);
 }
@@ -212,26 +223,35 @@ static void on_exec(struct tasks *tasks, struct task *task, const struct task_re
 		tasks_mark_gap(tasks, task, "the new program ran on before it was probed");
 }
 
-/* Frames that the stack has left, with no probe to say when, did not remain. */
+/*
+ * A frame whose return no probe watched did not remain if the stack has left it. Nor is it known
+ * to have, unless a library call or a signal shows where the task ended.
+ */
 static void close_unwatched(struct task *task, uint64_t sp)
 {
-	const struct frame *frames = task->stack->frames.items;
+	const struct frame *frames = task->stack->frames.items, *top = task_top(task);
 	struct sighting sighting = { .sp = sp };
-	size_t count = task->stack->frames.count;
+	size_t count = task->stack->frames.count, first = 0;
 
-	if (task->signal_stack.size || !stacks_unchanged(task, &sighting))
+	if (!top || task->signal_stack.size || !stacks_unchanged(task, &sighting))
 		return;
 	while (count && frames[count - 1].cfa <= sp)
 		count--;
+	if (count == task->stack->frames.count && top->function < top->binary->module->own_count &&
+	    task->signal_time != task->time && !frame_plan(frames)->uretprobe) {
+		while (first < count && frames[first].covered)
+			first++;
+		count = first;
+	}
 	if (count < task->stack->frames.count && !frames[count].covered)
 		task_close_to(task, count, EXIT_UNOBSERVED);
 }
 
 static void on_exit_record(struct tasks *tasks, struct task *task, const struct task_record *record)
 {
-	close_unwatched(task, record->sp);
-	task_advance(task, record->head.time);
-	task_emit(task, (struct event){ .kind = EVENT_TASK_EXIT });
+	if (!task->estimates)
+		close_unwatched(task, record->sp);
+	task_exit(task, record->head.time);
 	tasks_remove(tasks, task);
 }
 

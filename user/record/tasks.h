@@ -31,6 +31,9 @@ void tasks_remove(struct tasks *tasks, struct task *task);
 /* Ends the frames of a task that has execed. */
 void tasks_replace_image(struct task *task, uint64_t time);
 
+/* Does what --signal says for a signal. Returns false if it says nothing. */
+bool tasks_obey_signal(struct tasks *tasks, int signal, uint64_t time);
+
 /* Says something about the trace on stderr, and keeps it for `info`. */
 void tasks_warn(struct tasks *tasks, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -57,13 +57,18 @@ static const struct action_entry {
 	{ "finish", ACTION_FINISH },
 	{ "backtrace", ACTION_BACKTRACE },
 	{ "color=", ACTION_COLOR, take_color },
+	{ "read=proc/statm", ACTION_READ_MEMORY },
+	{ "read=page-fault", ACTION_READ_FAULTS },
+	{ "read=pmu-cycle", ACTION_READ_PMU },
+	{ "read=pmu-cache", ACTION_READ_PMU },
+	{ "read=pmu-branch", ACTION_READ_PMU },
+	{ "recover", ACTION_RECOVER },
 	{ NULL },
 };
 
-static bool needs_engine(const char *item)
+bool trigger_item_is_value(const char *item)
 {
-	static const char *const words[] = { "read=*",	  "recover", "callsite", "clear",
-					     "auto-args", "retval",  "retval/*", NULL };
+	static const char *const words[] = { "retval", "retval/*", NULL };
 	const char *number =
 		item + (text_starts_with(item, "fp") ? strlen("fparg") : strlen("arg"));
 
@@ -85,7 +90,7 @@ static int take_item(const char *item, struct trigger *trigger, struct condition
 	}
 	if (text_starts_with(item, "if:"))
 		return condition_parse(item + strlen("if:"), condition);
-	if (needs_engine(item))
+	if (!strcmp(item, "callsite") || !strcmp(item, "clear"))
 		return fail(ENOTSUP, "the action '%s' is not available in this build; leave it out",
 			    item);
 	if (*module || strchr(item, '='))

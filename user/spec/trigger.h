@@ -17,7 +17,16 @@ enum action {
 	ACTION_FINISH = 1 << 10,
 	ACTION_BACKTRACE = 1 << 11,
 	ACTION_COLOR = 1 << 12,
+	ACTION_READ_MEMORY = 1 << 13,
+	ACTION_READ_FAULTS = 1 << 14,
+	ACTION_READ_PMU = 1 << 15,
+	ACTION_RECOVER =
+		1 << 16, /* asks for what is always so: the return address is the real one */
 };
+
+/* Those that only the engines can do. */
+#define RECORDING_ACTIONS \
+	(ACTION_READ_MEMORY | ACTION_READ_FAULTS | ACTION_READ_PMU | ACTION_RECOVER)
 
 /* Those that change only how replay prints a call. */
 #define DISPLAY_ACTIONS (ACTION_BACKTRACE | ACTION_COLOR)
@@ -46,6 +55,9 @@ struct trigger {
  */
 int trigger_parse(const char *text, struct trigger *trigger, struct condition *condition,
 		  char **pattern);
+
+/* Whether an item names an argument or the result, as those of -A and -R do. */
+bool trigger_item_is_value(const char *item);
 
 /* Adds a later trigger's actions to those of an earlier one. */
 void trigger_merge(struct trigger *trigger, const struct trigger *later);

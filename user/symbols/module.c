@@ -195,7 +195,8 @@ bool module_is_stub_section(const struct module *module, const GElf_Shdr *header
 	return text_in_list(module_section_name(module, header), names);
 }
 
-bool module_find_symbol(const struct module *module, const char *name, GElf_Sym *symbol)
+static bool find_symbol(const struct module *module, const char *name, unsigned types,
+			GElf_Sym *symbol)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
 		GElf_Shdr header;
@@ -208,14 +209,23 @@ bool module_find_symbol(const struct module *module, const char *name, GElf_Sym 
 		for (int i = 0; data && gelf_getsym(data, i, symbol); i++) {
 			int type = GELF_ST_TYPE(symbol->st_info);
 
-			if ((type == STT_FUNC || type == STT_GNU_IFUNC) &&
-			    symbol->st_shndx != SHN_UNDEF &&
+			if (types >> type & 1 && symbol->st_shndx != SHN_UNDEF &&
 			    !strcmp(elf_strptr(module->elf, header.sh_link, symbol->st_name) ?: "",
 				    name))
 				return true;
 		}
 	}
 	return false;
+}
+
+bool module_find_symbol(const struct module *module, const char *name, GElf_Sym *symbol)
+{
+	return find_symbol(module, name, 1U << STT_FUNC | 1U << STT_GNU_IFUNC, symbol);
+}
+
+bool module_find_variable(const struct module *module, const char *name, GElf_Sym *symbol)
+{
+	return find_symbol(module, name, 1U << STT_OBJECT, symbol);
 }
 
 bool module_imports_any(const struct module *module, const char *const *names)

@@ -81,8 +81,9 @@ const char *module_section_name(const struct module *module, const GElf_Shdr *he
 /* Whether a section holds the linker's stubs for library calls. */
 bool module_is_stub_section(const struct module *module, const GElf_Shdr *header);
 
-/* Finds a function that the file's own symbol tables define. */
+/* These find a function or a variable that the file's own symbol tables define. */
 bool module_find_symbol(const struct module *module, const char *name, GElf_Sym *symbol);
+bool module_find_variable(const struct module *module, const char *name, GElf_Sym *symbol);
 
 /* Whether the module needs any symbol of a NULL-terminated list from another. */
 bool module_imports_any(const struct module *module, const char *const *names);

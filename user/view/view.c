@@ -46,6 +46,8 @@ static void give_notices(const struct trace *trace, const struct findings *findi
 		       "or the file was cut short");
 	if (reader_is_damaged(trace->reader))
 		notice("the recording is damaged: its unreadable parts were skipped");
+	if (catalog_fact(trace->catalog, "returns"))
+		notice("this was recorded with -e, so its returns and durations are estimates");
 	if (findings->hides_marks)
 		mention_marks(trace);
 	if (findings->lower_bounds)

@@ -156,6 +156,14 @@ function __cyg_profile_func_exit
 	ret
 end __cyg_profile_func_exit
 
+/* Unwinders know a signal's frame by these very bytes, if they find no other description. */
+	nop
+	.globl runtime_signal_return
+	.hidden runtime_signal_return
+runtime_signal_return:
+	movq $15, %rax
+	syscall
+
 /* Functions that call these are patched instead, and the C library's would write gmon.out. */
 .irp name, mcount, _mcount, __fentry__, __monstartup, monstartup, _mcleanup, moncontrol
 function \name

@@ -104,6 +104,16 @@ static inline uint64_t machine_cycles(void)
 	return __builtin_ia32_rdtsc();
 }
 
+/* Linux keeps each CPU's number in the limit of this segment, for its vDSO. */
+static inline bool machine_cpu(__u64 *number)
+{
+	uint32_t limit = UINT32_MAX;
+
+	asm volatile("lsl %1, %0" : "+r"(limit) : "r"(15 * 8 + 3) : "cc");
+	*number = limit & 0xfff;
+	return limit != UINT32_MAX;
+}
+
 static inline void machine_pause(void)
 {
 	__builtin_ia32_pause();

@@ -1,0 +1,181 @@
+#include "user/record/gauges.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "user/base/error.h"
+#include "user/base/text.h"
+
+#define PAGE_KB 4
+
+struct gauge_readings {
+	struct task *task;
+	const struct plan *plan;
+	uint16_t kinds;
+	const struct reading *list[MAX_READS];
+};
+
+/* The words of one kind, or false if any was not read. */
+static bool words_of(const struct gauge_readings *read, enum result_kind kind, int64_t *words,
+		     size_t count)
+{
+	size_t first = captures_result_recipe(read->plan, read->kinds & (kind - 1)).count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!(read->kinds & kind) || first + i >= MAX_READS ||
+		    !read->list[first + i]->has_word)
+			return false;
+		words[i] = (int64_t)read->list[first + i]->word;
+	}
+	return true;
+}
+
+static void remark(struct task *task, const char *prefix, const char *name, char *details)
+{
+	char *title = text_format("%s:%s", prefix, name);
+	struct value_builder *builder = &task->readings.builder;
+
+	task_release_held(task);
+	value_builder_add(builder,
+			  &(struct value){ VALUE_STRING, 8, .text = title, strlen(title) });
+	value_builder_add(builder,
+			  &(struct value){ VALUE_STRING, 8, .text = details, strlen(details) });
+	task_emit(task,
+		  (struct event){ .kind = EVENT_REMARK, .values = value_builder_finish(builder) });
+	free(title);
+	free(details);
+}
+
+static void watch(const struct gauge_readings *read)
+{
+	struct task *task = read->task;
+	struct family *family = task->family;
+	int64_t words[MAX_WATCHED_VARIABLES];
+
+	if (words_of(read, RESULT_CPU, words, 1) && words[0] + 1 != task->cpu) {
+		task->cpu = words[0] + 1;
+		remark(task, "watch", "cpu", text_format("cpu=%" PRId64, words[0]));
+	}
+	if (!words_of(read, RESULT_VARIABLES, words, read->plan->variables.count))
+		return;
+	for (size_t i = 0; i < read->plan->variables.count; i++) {
+		const struct watched_variable *variable = &read->plan->variables.items[i];
+		struct scanner bytes = scanner_over(&words[i], sizeof(*words));
+		int64_t value;
+
+		scan_part(&bytes, variable->address % sizeof(*words));
+		value = scan_signed(&bytes, variable->size);
+		if (!(family->seen_variables >> i & 1) || family->variables[i] != value)
+			remark(task, "watch", "var",
+			       text_format("%s=%" PRId64, variable->name, value));
+		family->seen_variables |= 1U << i;
+		family->variables[i] = value;
+	}
+}
+
+static void read_counts(const struct gauge_readings *read, const struct frame *frame,
+			struct counts *counts)
+{
+	uint16_t wanted = frame_plan(frame)->gauges;
+
+	*counts = (struct counts){ frame->cfa };
+	counts->has_memory =
+		wanted & RESULT_MEMORY && words_of(read, RESULT_MEMORY, counts->memory, 3);
+	counts->has_faults =
+		wanted & RESULT_FAULTS && words_of(read, RESULT_FAULTS, counts->faults, 2);
+}
+
+static struct gauge_readings readings_of(struct task *task, const struct frame *frame,
+					 bool at_entry)
+{
+	struct gauge_readings read = { task, frame->binary->plan };
+
+	read.kinds = readings_list(&task->readings, frame->cfa - RETURN_SLOT, at_entry, read.list);
+	return read;
+}
+
+void gauges_note_entry(struct task *task, const struct frame *frame)
+{
+	struct gauge_readings read = readings_of(task, frame, true);
+	struct counts now;
+
+	watch(&read);
+	read_counts(&read, frame, &now);
+	if (now.has_memory)
+		remark(task, "read", "proc/statm",
+		       text_format("vmsize=%" PRId64 "KB vmrss=%" PRId64 "KB shared=%" PRId64 "KB",
+				   now.memory[0] * PAGE_KB, now.memory[1] * PAGE_KB,
+				   now.memory[2] * PAGE_KB));
+	if (now.has_faults)
+		remark(task, "read", "page-fault",
+		       text_format("major=%" PRId64 " minor=%" PRId64, now.faults[0],
+				   now.faults[1]));
+	/* Frames that ended unseen have left theirs behind. */
+	while (task->counts.count &&
+	       vec_last(&task->counts)->cfa < frame->cfa + !frame->tail_callers)
+		task->counts.count--;
+	if (frame_plan(frame)->gauges & (RESULT_MEMORY | RESULT_FAULTS))
+		vec_push(&task->counts, now);
+}
+
+void gauges_note_exit(struct task *task, const struct frame *frame)
+{
+	struct gauge_readings read = readings_of(task, frame, false);
+	struct counts now, then = { 0 };
+
+	read_counts(&read, frame, &now);
+	while (task->counts.count && vec_last(&task->counts)->cfa < frame->cfa)
+		task->counts.count--;
+	if (frame_plan(frame)->gauges & (RESULT_MEMORY | RESULT_FAULTS) && task->counts.count &&
+	    vec_last(&task->counts)->cfa == frame->cfa)
+		then = task->counts.items[--task->counts.count];
+	if (now.has_memory && then.has_memory)
+		remark(task, "diff", "proc/statm",
+		       text_format("vmsize=%+" PRId64 "KB vmrss=%+" PRId64 "KB shared=%+" PRId64
+				   "KB",
+				   (now.memory[0] - then.memory[0]) * PAGE_KB,
+				   (now.memory[1] - then.memory[1]) * PAGE_KB,
+				   (now.memory[2] - then.memory[2]) * PAGE_KB));
+	if (now.has_faults && then.has_faults)
+		remark(task, "diff", "page-fault",
+		       text_format("major=%+" PRId64 " minor=%+" PRId64,
+				   now.faults[0] - then.faults[0], now.faults[1] - then.faults[1]));
+	watch(&read);
+}
+
+static bool has_pmu(void)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_HARDWARE,
+					      .size = sizeof(attributes),
+					      .config = PERF_COUNT_HW_CPU_CYCLES,
+					      .exclude_kernel = 1 };
+	long fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd >= 0 && !close((int)fd);
+}
+
+int gauges_check(const struct selection *selection, const struct plan *plan)
+{
+	bool wants_pmu = filter_spec_actions(selection->filter) & ACTION_READ_PMU;
+
+	vec_each(name, &selection->observations.variables) {
+		bool found = false;
+
+		for (size_t i = 0; plan && i < plan->variables.count; i++)
+			found |= plan->variables.items[i].name == *name;
+		if (!found)
+			return fail(
+				ENOENT,
+				"cannot watch '%s': the program has no global variable of that name and of 1, 2, 4 or 8 bytes",
+				*name);
+	}
+	if (wants_pmu && has_pmu())
+		return fail(ENOTSUP,
+			    "uktrace cannot read the PMU's counters at calls; use 'perf stat'");
+	if (wants_pmu)
+		notice("this machine has no PMU that may be used, so read=pmu-* records nothing");
+	return 0;
+}

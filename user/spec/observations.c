@@ -1,0 +1,86 @@
+#include "user/spec/observations.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <strings.h>
+
+#include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/spec/trigger.h"
+
+int observations_add_watch(struct observations *observations, const char *text)
+{
+	const char *name = text_starts_with(text, "var:") ? text + strlen("var:") : "";
+
+	if (!strcasecmp(text, "cpu")) {
+		observations->watches_cpu = true;
+		return 0;
+	}
+	if (!*name)
+		return fail(EINVAL, "bad watch point '%s': give cpu or var:NAME", text);
+	if (observations->variables.count == MAX_WATCHED_VARIABLES)
+		return fail(EINVAL, "too many watch points: give at most %d variables",
+			    MAX_WATCHED_VARIABLES);
+	vec_push(&observations->variables, text_copy(name));
+	return 0;
+}
+
+/* 0 for one that cannot be caught, or that stands for a fault. */
+static int signal_named(const char *text)
+{
+	const char *name = strncasecmp(text, "SIG", 3) ? text : text + 3;
+	char *end;
+	long number = strtol(name, &end, 10);
+
+	if (*end)
+		number = 0;
+	for (int i = 1; i < SIGRTMIN; i++)
+		if (sigabbrev_np(i) && !strcasecmp(name, sigabbrev_np(i)))
+			number = i;
+	if (!strncasecmp(name, "RTMIN", 5) || !strncasecmp(name, "RTMAX", 5)) {
+		number = (strncasecmp(name, "RTMIN", 5) ? SIGRTMAX : SIGRTMIN) +
+			 strtol(name + 5, &end, 10);
+		number = *end ? 0 : number;
+	}
+	if (number < 1 || number >= SIGNAL_LIMIT ||
+	    (number < SIGRTMIN && !sigabbrev_np((int)number)))
+		return 0;
+	return number == SIGKILL || number == SIGSTOP || number == SIGSEGV || number == SIGBUS ||
+			       number == SIGILL || number == SIGFPE || number == SIGTRAP ?
+		       0 :
+		       (int)number;
+}
+
+int observations_add_signal(struct observations *observations, const char *text)
+{
+	struct trigger trigger = { 0 };
+	struct condition condition = { 0 };
+	char *name;
+	int status = trigger_parse(text, &trigger, &condition, &name), signal = signal_named(name);
+
+	free(name);
+	if (status || !signal || !trigger.actions || condition.index ||
+	    trigger.actions & ~(ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH))
+		return fail(
+			EINVAL,
+			"bad --signal '%s': write SIGNAL@ACTION, as in SIGUSR1@finish, with trace_on, trace_off or finish",
+			text);
+	observations->signal_actions[signal] |= trigger.actions;
+	return 0;
+}
+
+uint64_t observations_signals(const struct observations *observations)
+{
+	uint64_t set = 0;
+
+	for (int i = 1; i < SIGNAL_LIMIT; i++)
+		set |= (uint64_t) !!observations->signal_actions[i] << (i - 1);
+	return set;
+}
+
+void observations_free(struct observations *observations)
+{
+	vec_each(name, &observations->variables)
+		free(*name);
+	vec_free(&observations->variables);
+}
