@@ -103,10 +103,7 @@ def test_mistakes_are_named(recorded, command, cause):
     assert (result.status, result.stdout) == (1, "") and cause in result.notices
 
 
-@pytest.mark.parametrize("option", [
-    "-A a@arg1", "-R a", "-a", "-W cpu", "-e", "--signal SIGUSR1@finish", "-T a@read=proc/statm",
-    "-T a@recover", "-T a@arg1", "-F 'a@if:arg1>3'", "-k", "--clock=boot",
-])
+@pytest.mark.parametrize("option", ["-T a@callsite", "-k", "--clock=boot", "--keep-pid", "-b 1M"])
 def test_what_the_engines_cannot_do_is_refused_before_the_program_runs(option):
     result = uktrace("record", option, "echo ran")
     assert (result.status, result.stdout) == (1, "") and "not available" in result.notices
