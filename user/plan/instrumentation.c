@@ -32,9 +32,11 @@ static bool has_sled(const struct module *module, unsigned signs, uint64_t addre
 	survey_decode(module, address, &insn);
 	if (insn.kind == INSN_PLAIN && arch_is_landing_mark(module_code(module, address).at, &insn))
 		survey_decode(module, address + insn.length, &insn);
-	if ((signs & SIGN_PATCHABLE && insn.flags & INSN_PADDING) ||
-	    (signs & SIGN_XRAY && insn.kind == INSN_JUMP &&
-	     insn.target == insn.address + XRAY_SLED))
+	if (signs & SIGN_PATCHABLE && insn.flags & INSN_PADDING)
+		return true;
+	if (signs & SIGN_XRAY && insn.flags & INSN_PADDING && insn.length == 1) /* for alignment */
+		survey_decode(module, insn.address + insn.length, &insn);
+	if (signs & SIGN_XRAY && insn.kind == INSN_JUMP && insn.target == insn.address + XRAY_SLED)
 		return true;
 	for (int i = 0; signs & SIGN_MCOUNT_NOPS && i < LONGEST_PROLOGUE && insn.kind == INSN_PLAIN;
 	     i++) {

@@ -73,7 +73,7 @@ static void leave(struct replay *replay, struct replay_task *task, const struct 
 {
 	const struct replay_frame *frame = &task->frames.items[--task->frames.count];
 	bool net = replay->printer.trace->net;
-	uint64_t duration = duration_to_show(event_clock(exit, net) - frame->start, net);
+	uint64_t duration = event_clock(exit, net) - frame->start;
 	struct line_place place;
 
 	if (exit->hidden)
