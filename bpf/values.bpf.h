@@ -27,8 +27,12 @@ static __always_inline bool read_text(char *text, __u64 address)
 		return !bpf_copy_from_user(text, TEXT_BYTES, (void *)address);
 	if (bpf_copy_from_user(text, first, (void *)address))
 		return false;
-	bpf_copy_from_user(text + first, TEXT_BYTES, (void *)address + first);
-	return true;
+	if (!bpf_copy_from_user(text + first, TEXT_BYTES, (void *)address + first))
+		return true;
+	for (__u64 i = 0; i < first; i++)
+		if (!text[i])
+			return true;
+	return false;
 }
 
 static __always_inline __s64 resident(struct mm_struct *memory, __u64 kind)

@@ -7,7 +7,7 @@
 /* The descriptor is in use for three system calls, in which another thread could notice it. */
 static bool read_memory(unsigned field, __u64 *word)
 {
-	char text[128];
+	char text[128] = "";
 	long fd = SYSTEM(openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
 	long size = fd < 0 ? 0 : SYSTEM(read, fd, text, sizeof(text));
 

@@ -28,9 +28,9 @@ static void follow(struct reading *reading, uint8_t how)
 	    read_safely(&pointer, pointer, sizeof(pointer)) != sizeof(pointer))
 		return;
 	size = read_safely(text, pointer, TEXT_BYTES);
-	reading->has_text = size > 0;
 	while (reading->length < size && text[reading->length])
 		reading->length++;
+	reading->has_text = reading->length < size || size == TEXT_BYTES;
 }
 
 static bool read_word(struct saved_registers *registers, const uint64_t *slot,

@@ -1,6 +1,7 @@
 """What is recorded besides calls and their values: -W, read=, --signal and -e."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -96,3 +97,20 @@ def test_recording_action_is_refused_when_reading(trace, action):
     result = uktrace(f"replay -T main@{action} -d", trace("nested.c").path)
     assert result.status == 1
     assert "give it to record" in result.notices or "give them to record" in result.notices
+
+
+def test_addresses_can_be_kept_the_same(trace):
+    runs = [trace("nested.c", "--no-randomize-addr").show("replay --no-event -f addr")
+            for _ in range(2)]
+    assert runs[0] == runs[1]
+
+
+def test_times_of_the_run_are_printed(trace):
+    lines = trace("nested.c", "--time", repeatable=False).stdout.splitlines()[-3:]
+    assert [re.sub(r" +\d+\.\d{9} ", " ", line) for line in lines] == [
+        "elapsed time: sec", " system time: sec", "   user time: sec"]
+
+
+def test_each_program_that_is_run_has_its_own_graph(trace, build):
+    traced = trace(Path("/usr/bin/env"), args=[build("nested.c")])
+    assert re.findall(r"Graph for '(.*)'", traced.show("graph")) == ["nested", "env"]

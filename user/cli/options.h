@@ -42,6 +42,7 @@ struct options {
 	uint32_t column_offset;
 	bool column_view, flat, by_task, symbols;
 	bool reports_too, keeps_recording; /* of live */
+	bool fixes_addresses, prints_times;
 	bool dry_run, help, version;
 	bool always_so; /* set by options that ask for what uktrace does anyway */
 };

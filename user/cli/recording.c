@@ -37,6 +37,8 @@ int recording_make(struct options *options, const char *path, struct destination
 	bool wants_sources = options->view.shows_sources || options->filter.locations.count;
 	int status = recording_check(options) ?: destination_prepare(path, &request.destination);
 
+	request.fixes_addresses = options->fixes_addresses;
+	request.prints_times = options->prints_times;
 	*destination = request.destination;
 	if (!status)
 		status = record_program(&request, program_status);

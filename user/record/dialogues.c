@@ -207,7 +207,7 @@ static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *t
 		dialogue->bytes = patches_place(&area->binary->patches, request->entries,
 						(int64_t)(area->address - area->bias));
 	}
-	if (dialogue->sent < dialogue->bytes.count) {
+	if (area->binary && dialogue->sent < dialogue->bytes.count) {
 		send_bytes(dialogue);
 		return true;
 	}

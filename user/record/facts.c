@@ -69,7 +69,6 @@ void facts_note_start(struct catalog *catalog, const char *command_line, const c
 	catalog_add_fact(catalog, "exe image", "%s", program);
 	if (build_id && *build_id)
 		catalog_add_fact(catalog, "build id", "%s", build_id);
-	catalog_add_fact(catalog, "pattern", "regex");
 }
 
 void facts_note_end(struct catalog *catalog, int wait_status, const struct rusage *usage,

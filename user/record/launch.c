@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,6 +58,8 @@ static void run_child(int gate, int outcome, const char *path, char **command,
 	int error;
 
 	if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) == 1) {
+		if (inheritance->fixes_addresses)
+			personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
 		setrlimit(RLIMIT_NOFILE, &inheritance->files);
 		sigaction(SIGCHLD, &inheritance->child_action, NULL);
 		sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);

@@ -11,6 +11,7 @@ struct inheritance {
 	struct sigaction child_action;
 	struct rlimit files;
 	char **environment;
+	bool fixes_addresses;
 };
 
 struct launch {

@@ -37,7 +37,7 @@ void process_exec(struct process *process, bool new_leader)
 	if (process->kernel)
 		kernel_set_known_code(process->kernel, process->id, NULL);
 	vec_free(&process->areas);
-	process->unknown = false;
+	process->unknown = process->has_image = false;
 	vec_free(&process->mappings);
 	process->leaderless = false;
 	if (new_leader) {
@@ -135,6 +135,7 @@ void process_copy(struct process *process, const struct process *parent)
 	vec_append(&process->mappings, parent->mappings.items, parent->mappings.count);
 	vec_append(&process->areas, parent->areas.items, parent->areas.count);
 	process->unknown = parent->unknown;
+	process->has_image = true;
 }
 
 int process_inherit(struct process *process, const struct process *parent, uint64_t time)
@@ -171,7 +172,7 @@ static bool is_executable_of(pid_t task, int fd)
 }
 
 /* Any file may be mapped as code, so only the program's being unfit is a failure. */
-static int identify(struct process *process, pid_t task, const struct region *region,
+static int identify(struct process *process, pid_t task, const struct region *region, uint64_t time,
 		    struct mapping *mapping)
 {
 	int fd = region->inode ? memory_map_open(task, region) : -1;
@@ -182,6 +183,10 @@ static int identify(struct process *process, pid_t task, const struct region *re
 	if (fd < 0)
 		return 0;
 	is_program = is_executable_of(task, fd);
+	if (is_program && !process->has_image)
+		catalog_add_image(process->binaries->catalog, time, process->visible_id,
+				  region->path);
+	process->has_image |= is_program;
 	status = binaries_open(process->binaries, fd, region->path, is_program, &binary);
 	if (!status && find_bias(binary->module, region, &mapping->bias))
 		mapping->binary = binary;
@@ -240,9 +245,9 @@ int process_scan(struct process *process, pid_t task, uint64_t time)
 			mapping.binary = known->binary;
 			kept++;
 		} else {
-			status = identify(process, task, region, &mapping) ?:
-					 adopt(process, &mapping, time)	   ?:
-									     status;
+			status = identify(process, task, region, time, &mapping) ?:
+					 adopt(process, &mapping, time)		 ?:
+										   status;
 		}
 		vec_push(&process->mappings, mapping);
 	}

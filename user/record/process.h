@@ -21,6 +21,7 @@ struct process {
 	struct binaries *binaries;
 	struct kernel *kernel; /* NULL under the mcount engine, which has areas for attachments */
 	VEC(struct area) areas;
+	bool has_image; /* the catalog knows which program it runs */
 	bool unknown; /* which of its modules are patched */
 	unsigned tasks;
 	bool leaderless; /* the kernel finds a link's process by its first thread, so none can be

@@ -47,8 +47,11 @@ static int prepare(struct run *run)
 
 	getrlimit(RLIMIT_NOFILE, &recorder->inheritance.files);
 	recorder->inheritance.environment = environ;
+	recorder->inheritance.fixes_addresses = run->request->fixes_addresses;
 	facts_note_start(&recorder->catalog, run->request->command_line, module->path,
 			 module->build_id);
+	catalog_add_fact(&recorder->catalog, "pattern", "%s",
+			 matching_names[selection->filter->matching]);
 	catalog_add_fact(&recorder->catalog, "engine", "%s", engine_names[selection->engine]);
 	if (selection->estimates_returns)
 		catalog_add_fact(&recorder->catalog, "returns", "estimated");
@@ -124,6 +127,8 @@ static int record(struct run *run, int *exit_status)
 	status = recorder->stops.wait_status;
 	*exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 	facts_note_end(&recorder->catalog, status, &recorder->stops.usage, clock_now() - start);
+	if (run->request->prints_times)
+		summary_print_times(&recorder->stops.usage, clock_now() - start);
 	summary_give(&recorder->tasks);
 	return run->trouble ? fail(EIO, "%s", run->trouble) : 0;
 }

@@ -9,6 +9,7 @@ struct record_request {
 	const char *command_line; /* uktrace's own, for `info` */
 	struct selection *selection;
 	struct destination *destination;
+	bool fixes_addresses, prints_times;
 };
 
 /*

@@ -106,7 +106,8 @@ static uint32_t adopt_notices(struct streams *streams, uint32_t id, uint64_t sin
 		if (notice->time >= since || notice->kind == NOTICE_EXIT)
 			streams_notify(streams, notice);
 		else if (notice->kind == NOTICE_NAME)
-			*name = strcpy(reallocate(*name, 1, sizeof(notice->name)), notice->name);
+			*name = memcpy(reallocate(*name, 1, sizeof(notice->name)), notice->name,
+				       sizeof(notice->name));
 	}
 	free_notices(notices);
 	return parent;

@@ -1,7 +1,9 @@
 #include "user/record/summary.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
+#include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
 
@@ -56,6 +58,17 @@ static const char *why_empty(const struct tasks *tasks)
 	if (filter->never.count)
 		return "-N hides every call that was made";
 	return "none of the probed functions was called";
+}
+
+void summary_print_times(const struct rusage *usage, uint64_t elapsed)
+{
+	const struct timeval *system = &usage->ru_stime, *user = &usage->ru_utime;
+
+	printf("elapsed time: %6" PRIu64 ".%09" PRIu64 " sec\n", (uint64_t)(elapsed / SECOND),
+	       (uint64_t)(elapsed % SECOND));
+	printf(" system time: %6ld.%06ld000 sec\n", system->tv_sec, system->tv_usec);
+	printf("   user time: %6ld.%06ld000 sec\n", user->tv_sec, user->tv_usec);
+	fflush(stdout);
 }
 
 void summary_give(const struct tasks *tasks)

@@ -55,7 +55,8 @@ bool task_sees_return(struct task *task, const struct frame *frame, const struct
 	    (sighting->function == place->caller || sighting->function == ANY_FUNCTION))
 		return true;
 	/* The caller went on by a tail call, which leaves no trace of it on the stack. */
-	return sighting->entered == place->binary && sighting->limit >= frame->cfa &&
+	return place->binary && sighting->entered == place->binary &&
+	       sighting->limit >= frame->cfa &&
 	       place->binary->plan->functions[place->caller].tail_calls;
 }
 

@@ -99,7 +99,8 @@ void output_timestamp(struct output *output, uint64_t nanoseconds, size_t width)
 /* As `123.456 us`, with the unit in colour; NO_DURATION gives blanks. */
 void output_duration(struct output *output, uint64_t nanoseconds);
 
-/* uftrace leaves a zero blank. On the net clock zeroes are common, and must not look unknown. */
+/* In its tables uftrace leaves a zero blank. On the net clock zeroes are common, and must not look
+ * unknown. */
 static inline uint64_t duration_to_show(uint64_t nanoseconds, bool net)
 {
 	return nanoseconds || net ? nanoseconds : NO_DURATION;
