@@ -129,13 +129,15 @@ static void append(struct text *text, const char *separator, const char *more)
 }
 
 /* Names the flags that are set, and returns the bits that are left over. */
-static uint64_t append_flags(const struct enumeration *enumeration, uint64_t rest,
+static uint64_t append_flags(const struct enumeration *enumeration, uint64_t number,
 			     struct text *text)
 {
+	uint64_t rest = number;
+
 	for (size_t i = 0; i < enumeration->count && rest; i++) {
 		const struct enumerator *item = &enumeration->items[i];
 
-		if ((rest & (item->mask ?: item->value)) != item->value)
+		if ((item->mask ? number & item->mask : rest & item->value) != item->value)
 			continue;
 		if (text->length + strlen(item->name) >= sizeof(text->bytes) - REST_BYTES)
 			break;

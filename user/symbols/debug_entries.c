@@ -1,5 +1,8 @@
 #include "user/symbols/debug_entries.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "user/base/text.h"
 
 bool debug_flag(Dwarf_Die *entry, unsigned attribute)
@@ -63,12 +66,25 @@ Dwarf_Die debug_origin(Dwarf_Die *entry)
 	return origin;
 }
 
-bool debug_is_from_gcc(Dwarf_Die *entry)
+static const char *producer_of(Dwarf_Die *entry)
 {
 	Dwarf_Attribute producer;
 	Dwarf_Die unit;
 
-	return dwarf_diecu(entry, &unit, NULL, NULL) &&
-	       text_starts_with(
-		       dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &producer)) ?: "", "GNU");
+	if (!dwarf_diecu(entry, &unit, NULL, NULL))
+		return "";
+	return dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &producer)) ?: "";
+}
+
+bool debug_is_from_gcc(Dwarf_Die *entry)
+{
+	return text_starts_with(producer_of(entry), "GNU");
+}
+
+long debug_clang_version(Dwarf_Die *entry)
+{
+	static const char label[] = "clang version ";
+	const char *found = strstr(producer_of(entry), label);
+
+	return found ? strtol(found + strlen(label), NULL, 10) : 0;
 }

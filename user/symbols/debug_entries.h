@@ -23,5 +23,6 @@ bool debug_type_of(Dwarf_Die *entry, Dwarf_Die *type);
 /* The last of an entry's abstract origins, or itself. */
 Dwarf_Die debug_origin(Dwarf_Die *entry);
 
-/* Whether GCC compiled the unit that an entry is in. */
+/* Whether GCC compiled the unit that an entry is in; and Clang's major version, or else 0. */
 bool debug_is_from_gcc(Dwarf_Die *entry);
+long debug_clang_version(Dwarf_Die *entry);

@@ -3,6 +3,7 @@
 #include "arch/instruction.h"
 
 #define MOST_PARAMETERS 255
+#define FIRST_CLANG_WITH_NOCALL 15
 
 /* Newer than some releases of dwarf.h. */
 #define LANGUAGE_CXX17 0x2a
@@ -103,6 +104,30 @@ static struct place place_of(Dwarf_Die *function, const struct formal *formal, c
 	return (struct place){ 0 };
 }
 
+/* Clang describes a bool as its register, narrowed to one bit and widened again. */
+static bool is_converted_register(const Dwarf_Op *operations, size_t count)
+{
+	if (count < 3 || operations->atom < DW_OP_breg0 || operations->atom > DW_OP_breg31 ||
+	    operations->number || operations[count - 1].atom != DW_OP_stack_value)
+		return false;
+	for (const Dwarf_Op *op = operations + 1; op < operations + count - 1; op++)
+		if (op->atom != DW_OP_convert && op->atom != DW_OP_and && op->atom != DW_OP_lit1 &&
+		    op->atom != DW_OP_constu)
+			return false;
+	return true;
+}
+
+static void use_location(Dwarf_Die *function, struct formal *formal, const Dwarf_Op *operations,
+			 size_t count)
+{
+	if (count == 1)
+		formal->located = place_of(function, formal, operations);
+	else if (formal->type->shown.size == 1 && is_converted_register(operations, count))
+		formal->located = arch_dwarf_place(operations->atom - DW_OP_breg0);
+	formal->is_live = formal->located.is_known ||
+			  (count && operations[count - 1].atom != DW_OP_stack_value);
+}
+
 /* An empty range counts: it has the value from before the statements that took no instruction. */
 static void locate(struct debug_function *function, struct formal *formal)
 {
@@ -119,10 +144,8 @@ static void locate(struct debug_function *function, struct formal *formal)
 		if (start != function->address &&
 		    (start > function->address || end <= function->address))
 			continue;
-		formal->is_live = count && operations[count - 1].atom != DW_OP_stack_value;
 		formal->is_listed = end != (Dwarf_Addr)-1;
-		if (count == 1)
-			formal->located = place_of(&function->entry, formal, operations);
+		use_location(&function->entry, formal, operations, count);
 		return;
 	}
 }
@@ -181,6 +204,19 @@ static void assign(formal_vec *formals, const struct debug_type *result)
 	}
 }
 
+static bool is_optimized_by_clang(Dwarf_Die *function)
+{
+	return debug_clang_version(function) && (debug_flag(function, DW_AT_call_all_calls) ||
+						 debug_flag(function, DW_AT_GNU_all_call_sites));
+}
+
+/* A local function loses a result that no caller uses, and older releases do not say so. */
+static bool may_have_no_result(Dwarf_Die *function)
+{
+	return is_optimized_by_clang(function) && !debug_flag(function, DW_AT_external) &&
+	       debug_clang_version(function) < FIRST_CLANG_WITH_NOCALL;
+}
+
 /*
  * Clang's callers need not pass what the function ignores, and the parameters of a local function
  * may be replaced by what they point to. Either way the parameter is left without a location.
@@ -189,9 +225,7 @@ static bool may_be_missing(Dwarf_Die *function, const struct formal *formal)
 {
 	bool is_empty = formal->type->shown.format == 't' && !formal->type->shown.size;
 
-	return !formal->is_live && !is_empty && !debug_is_from_gcc(function) &&
-	       (debug_flag(function, DW_AT_call_all_calls) ||
-		debug_flag(function, DW_AT_GNU_all_call_sites));
+	return !formal->is_live && !is_empty && is_optimized_by_clang(function);
 }
 
 static bool locations_disagree(Dwarf_Die *function, const formal_vec *formals)
@@ -264,7 +298,7 @@ void debug_parameters_read(struct debug_types *types, struct debug_function *fun
 		       &signature->parameters);
 	if (result)
 		signature->result = result->shown;
-	if (result && is_as_declared)
+	if (result && is_as_declared && !may_have_no_result(&function->entry))
 		signature->result.place =
 			arch_result_place(result->shown.format == 'f', result->shown.size);
 	vec_free(&formals);

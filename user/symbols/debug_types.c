@@ -226,6 +226,11 @@ static void describe_structure(struct debug_types *types, struct known_type *kno
 		known->type.passing =
 			debug_is_from_gcc(type) ? PASSING_BY_ADDRESS : PASSING_UNKNOWN;
 		known->holds_data = true;
+	} else if (dwarf_tag(type) == DW_TAG_union_type && dwarf_haschildren(type) <= 0 &&
+		   known->type.shape.size == POINTER_SIZE) {
+		/* GCC lists no members for a transparent union, such as glibc's of socket
+		 * addresses. */
+		set_scalars(known, 'p', 1, POINTER_SIZE, SCALAR_INTEGER);
 	} else if (stated ? stated == DW_CC_pass_by_reference : debug_class_needs_address(type)) {
 		known->type.passing = PASSING_BY_ADDRESS;
 		known->holds_data = known->type.shape.size > 1;
@@ -283,13 +288,22 @@ static void finish_shown(struct known_type *known, Dwarf_Die *type)
 		shown->size = known->type.shape.size;
 }
 
+/* A definition states the type that `auto` in its declaration came to, unless that is void. */
+static bool is_deduced_void(Dwarf_Die *type)
+{
+	static const char *const names[] = { "auto", "decltype(auto)", "void", NULL };
+
+	return dwarf_tag(type) == DW_TAG_unspecified_type &&
+	       text_in_list(dwarf_diename(type) ?: "", names);
+}
+
 /* A type is entered before it is described, which ends the recursion if it contains itself. */
 static struct known_type *type_of(struct debug_types *types, Dwarf_Die *entry, unsigned depth)
 {
 	struct known_type *known;
 	Dwarf_Die type;
 
-	if (depth > DEBUG_DEPTH_LIMIT || !debug_type_of(entry, &type))
+	if (depth > DEBUG_DEPTH_LIMIT || !debug_type_of(entry, &type) || is_deduced_void(&type))
 		return NULL;
 	known = table_get(&types->known, (uintptr_t)type.addr);
 	if (known)
