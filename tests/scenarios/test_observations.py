@@ -114,3 +114,11 @@ def test_times_of_the_run_are_printed(trace):
 def test_each_program_that_is_run_has_its_own_graph(trace, build):
     traced = trace(Path("/usr/bin/env"), args=[build("nested.c")])
     assert re.findall(r"Graph for '(.*)'", traced.show("graph")) == ["nested", "env"]
+
+
+@pytest.mark.parametrize("options", ["-H set_level", "-L elsewhere.c -F main"])
+def test_function_that_is_only_hidden_gets_no_probe(trace, build, options):
+    command = f"record --engine={trace.engine} --dry-run"
+    program = build("observed.c:change_level", "-g")
+    assert "set_level" in uktrace(command, program).output
+    assert "set_level" not in uktrace(command, options, program).output

@@ -51,21 +51,6 @@ static void match_name(const struct rules *rules, const struct catalog_function 
 	free(name);
 }
 
-static bool is_in_locations(const struct rules *rules, uint32_t function)
-{
-	const char *file = details_find(rules->details, function, DETAIL_SOURCE).text;
-	bool has_wanted = false, is_wanted = false, is_hidden = false;
-
-	vec_each(pattern, &rules->spec->locations) {
-		bool matches = file && pattern_matches_path(pattern, file);
-
-		has_wanted |= !pattern->negative;
-		is_wanted |= matches && !pattern->negative;
-		is_hidden |= matches && pattern->negative;
-	}
-	return (is_wanted || !has_wanted) && !is_hidden;
-}
-
 static struct function_rule *judge(struct rules *rules, uint32_t number)
 {
 	const struct catalog_function *function = &rules->catalog->functions.items[number];
@@ -74,7 +59,9 @@ static struct function_rule *judge(struct rules *rules, uint32_t number)
 
 	if (!function->is_wait && (spec->only.count || spec->never.count || spec->triggered.count))
 		match_name(rules, function, &rule);
-	if (spec->locations.count && !is_in_locations(rules, number))
+	if (spec->locations.count &&
+	    !filter_spec_admits_file(rules->spec,
+				     details_find(rules->details, number, DETAIL_SOURCE).text))
 		rule.trigger.actions |= ACTION_HIDE;
 	if (!rule.trigger.actions && !rule.conditionals.count)
 		return &rules->nothing;

@@ -5,6 +5,7 @@
 #include "user/plan/instrumentation.h"
 #include "user/plan/names.h"
 #include "user/plan/planner.h"
+#include "user/symbols/source_lines.h"
 
 #define UNLIMITED UINT32_MAX
 
@@ -18,6 +19,7 @@ struct scope {
 	struct planner *planner;
 	uint32_t depth;
 	uint8_t *verdicts;
+	bool *misplaced; /* by -L, if that is given */
 	uint32_t *levels; /* how many are left for each function's callees */
 	uint32_t open_levels; /* the most with which unknown code may call */
 	bool handles_signals, selects_all;
@@ -39,6 +41,47 @@ static bool is_wanted_by_default(struct planner *planner, uint32_t index)
 	return kind != INSTRUMENTED_NOT;
 }
 
+/* A function that is only ever hidden takes no level, so nothing depends on its calls. */
+static bool is_only_hidden(const struct scope *scope, uint32_t index, const struct subject *subject)
+{
+	struct filter_spec *filter = scope->planner->selection->filter;
+	bool hidden = scope->misplaced && scope->misplaced[index];
+
+	for (size_t i = 0; i < filter->triggers.count; i++) {
+		if (!pattern_matches(&filter->triggered.items[i], subject))
+			continue;
+		if (filter->triggers.items[i].actions != ACTION_HIDE)
+			return false;
+		hidden |= !filter->triggered.items[i].condition.index;
+	}
+	return hidden && !patterns_match(&filter->only, subject) &&
+	       !patterns_match(&filter->never, subject);
+}
+
+static void note_source(void *context, uint64_t address, const char *file,
+			uint32_t line __attribute__((unused)))
+{
+	struct scope *scope = context;
+	const struct module *module = scope->planner->module;
+	uint32_t index = module_function_at(module, address);
+
+	if (index != NO_FUNCTION && module->functions.items[index].address == address)
+		scope->misplaced[index] =
+			!filter_spec_admits_file(scope->planner->selection->filter, file);
+}
+
+static void find_misplaced(struct scope *scope)
+{
+	const struct module *module = scope->planner->module;
+	struct filter_spec *filter = scope->planner->selection->filter;
+
+	if (!filter->locations.count)
+		return;
+	scope->misplaced = allocate_array(bool, module->functions.count);
+	memset(scope->misplaced, !filter_spec_admits_file(filter, NULL), module->functions.count);
+	source_lines_visit(module, note_source, scope);
+}
+
 static void judge(struct scope *scope, uint32_t index, bool needs_name)
 {
 	struct planner *planner = scope->planner;
@@ -50,7 +93,8 @@ static void judge(struct scope *scope, uint32_t index, bool needs_name)
 
 	if (selection_wants(selection, &subject, planner->is_program,
 			    is_wanted_by_default(planner, index)) &&
-	    (subject.library_call || function->size >= selection->filter->smallest)) {
+	    (subject.library_call || function->size >= selection->filter->smallest) &&
+	    !is_only_hidden(scope, index, &subject)) {
 		planned(planner, index)->selected = true;
 		planned(planner, index)->gauges = captures_gauges(planner, &subject);
 		if (patterns_match(&selection->filter->only, &subject))
@@ -200,6 +244,7 @@ void scope_choose(struct planner *planner)
 		.selects_all = true,
 	};
 
+	find_misplaced(&scope);
 	select_functions(&scope);
 	find_open(planner);
 	offer_to_starts(&scope);
@@ -230,6 +275,7 @@ void scope_choose(struct planner *planner)
 	planner->plan->covers_module = scope.selects_all && !planner->pruned;
 	vec_free(&scope.pending);
 	free(scope.verdicts);
+	free(scope.misplaced);
 	free(scope.levels);
 }
 

@@ -186,3 +186,17 @@ int parse_duration(const char *text, uint64_t *nanoseconds)
 	return fail(EINVAL, "bad time '%s': give a number with ns, us, ms, s or m, as in 1.5ms",
 		    text);
 }
+
+bool filter_spec_admits_file(struct filter_spec *spec, const char *file)
+{
+	bool has_wanted = false, is_wanted = false, is_hidden = false;
+
+	vec_each(pattern, &spec->locations) {
+		bool matches = file && pattern_matches_path(pattern, file);
+
+		has_wanted |= !pattern->negative;
+		is_wanted |= matches && !pattern->negative;
+		is_hidden |= matches && pattern->negative;
+	}
+	return (is_wanted || !has_wanted) && !is_hidden;
+}

@@ -41,6 +41,9 @@ int filter_spec_add(struct filter_spec *spec, const char *text, uint32_t actions
 int filter_spec_add_location(struct filter_spec *spec, const char *text);
 void filter_spec_free(struct filter_spec *spec);
 
+/* Whether -L lets the functions of a source file be shown. NULL stands for an unknown one. */
+bool filter_spec_admits_file(struct filter_spec *spec, const char *file);
+
 /* The actions of all triggers together, without those of `only` and `never`. */
 uint32_t filter_spec_actions(const struct filter_spec *spec);
 bool filter_spec_has_conditions(const struct filter_spec *spec);
