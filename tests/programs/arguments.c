@@ -270,12 +270,12 @@ SCENARIO(library)
 	static char buffer[16];
 
 	dup2(open("/dev/null", O_WRONLY | O_APPEND | O_CLOEXEC), 50);
-	access("/nowhere", R_OK | X_OK);
-	socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 99);
-	mmap(NULL, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	sink = access("/nowhere", R_OK | X_OK);
+	sink = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 99);
+	sink = !mmap(NULL, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	signal(SIGUSR1, SIG_DFL);
 	pthread_mutex_lock(&lock);
-	pthread_mutex_trylock(&lock);
+	sink = pthread_mutex_trylock(&lock);
 	snprintf(buffer, sizeof(buffer), "%d", 42);
 	sink = strtol(buffer, NULL, 16);
 	sink = !getenv("NO SUCH NAME");

@@ -88,7 +88,12 @@ METHOD std::string join(std::string first, const std::string &second, int count)
 
 template <typename... Items> METHOD int pack(Items... items)
 {
-	return (items + ...);
+	int sum = 0;
+
+	for (int item : { static_cast<int>(items)... })
+		sum += item;
+	WORK();
+	return sum;
 }
 } // namespace text
 

@@ -15,7 +15,7 @@ struct definition {
 struct unit {
 	Dwarf_Die entry;
 	VEC(struct definition) definitions;
-	bool is_read;
+	const void *last_visited; /* NULL until the unit is read */
 };
 
 struct unit_range {
@@ -98,11 +98,15 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_union_type || tag == DW_TAG_module;
 }
 
+/* Damaged links between siblings could lead into the same entries again and again. */
 static void list_definitions(struct unit *unit, Dwarf_Die *scope, unsigned depth)
 {
 	debug_each_child(child, scope) {
 		int tag = dwarf_tag(child);
 
+		if (child->addr <= unit->last_visited)
+			return;
+		unit->last_visited = child->addr;
 		if (tag == DW_TAG_subprogram)
 			add_definition(unit, child);
 		if (may_hold_functions(tag) && depth < DEBUG_DEPTH_LIMIT)
@@ -115,10 +119,10 @@ static struct unit *unit_at(struct debug_info *info, uint64_t address)
 	const struct unit_range *range = vec_floor(&info->ranges, address);
 	struct unit *unit = range && address < range->end ? &info->units.items[range->unit] : NULL;
 
-	if (unit && !unit->is_read) {
+	if (unit && !unit->last_visited) {
+		unit->last_visited = unit->entry.addr;
 		list_definitions(unit, &unit->entry, 0);
 		vec_sort_by_key(&unit->definitions);
-		unit->is_read = true;
 	}
 	return unit;
 }

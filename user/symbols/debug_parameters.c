@@ -242,12 +242,35 @@ static bool locations_disagree(Dwarf_Die *function, const formal_vec *formals)
 	return false;
 }
 
-/* After `a = b` both are located in one register, and nothing says whose it was. */
-static struct place own_location(const formal_vec *formals, const struct formal *formal)
+static bool are_in_order(struct place first, struct place second)
 {
-	vec_each(other, formals)
-		if (other != formal && is_same_place(other->located, formal->located))
+	if (!first.is_known || !second.is_known || first.source != second.source)
+		return true;
+	return first.source == READ_GENERAL ?
+		       arch_integer_index(first) < arch_integer_index(second) :
+		       first.index < second.index;
+}
+
+/*
+ * If a function begins with `a = b`, Clang locates `a` where `b` was passed. That shows as a place
+ * that is shared or out of order, except on the stack, whose slots it describes in several ways.
+ */
+static struct place own_location(Dwarf_Die *function, const formal_vec *formals,
+				 const struct formal *formal)
+{
+	bool is_doubted = !debug_is_from_gcc(function);
+
+	if (is_doubted && formal->located.source == READ_STACK)
+		return (struct place){ 0 };
+	vec_each(other, formals) {
+		const struct formal *first = other < formal ? other : formal;
+		const struct formal *second = other < formal ? formal : other;
+
+		if (other != formal &&
+		    (is_doubted ? !are_in_order(first->located, second->located) :
+				  is_same_place(first->located, second->located)))
 			return (struct place){ 0 };
+	}
 	return formal->located;
 }
 
@@ -271,7 +294,7 @@ static void add_parameters(Dwarf_Die *function, const formal_vec *formals, bool 
 		struct parameter parameter = formal->type->shown;
 
 		if (!is_conventional || !formal->assigned.is_known)
-			parameter.place = own_location(formals, formal);
+			parameter.place = own_location(function, formals, formal);
 		else if (!may_be_missing(function, formal))
 			parameter.place = formal->assigned;
 		if (parameter.format == 'f' && parameter.size == sizeof(float) &&

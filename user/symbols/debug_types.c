@@ -157,11 +157,20 @@ static void add_scalars_of(struct known_type *whole, const struct known_type *pa
 		add_scalar(whole, offset + scalar->offset, scalar->size, scalar->kind);
 }
 
+/* Where Clang asks that all of an array be aligned, GCC looks only at its first element. */
+static void add_element(struct known_type *array, const struct known_type *element, uint64_t offset,
+			bool may_be_unaligned)
+{
+	vec_each(scalar, &element->scalars)
+		add_scalar(array, offset + scalar->offset, may_be_unaligned ? 1 : scalar->size,
+			   scalar->kind);
+}
+
 static void describe_array(struct debug_types *types, struct known_type *known, Dwarf_Die *type,
 			   unsigned depth)
 {
 	const struct known_type *element = type_of(types, type, depth + 1);
-	uint64_t step = element ? element->type.shape.size : 0;
+	uint64_t step = element && element != known ? element->type.shape.size : 0;
 	Dwarf_Word size;
 
 	if (dwarf_aggregate_size(type, &size))
@@ -175,7 +184,7 @@ static void describe_array(struct debug_types *types, struct known_type *known, 
 	known->type.passing = PASSING_BY_VALUE;
 	absorb(known, element);
 	for (uint64_t at = 0; step && at < size && at < LARGEST_IN_REGISTERS; at += step)
-		add_scalars_of(known, element, at);
+		add_element(known, element, at, at && debug_is_from_gcc(type));
 }
 
 static void add_member(struct debug_types *types, struct known_type *known, Dwarf_Die *member,
