@@ -7,6 +7,7 @@
 #define RUNTIME_VERSION 1
 #define RUNTIME_FILE "libuktrace.so"
 #define SESSION_VARIABLE "UKTRACE_SESSION="
+#define ORDER_VARIABLE "UKTRACE_SANITIZER_FIRST="
 #define PRELOAD_VARIABLE "LD_PRELOAD="
 #define SANITIZER_VARIABLE "ASAN_OPTIONS="
 #define SANITIZER_OPTION "verify_asan_link_order=0:"
@@ -97,6 +98,7 @@ struct session {
 	__u64 clock_offset; /* of clock_gettime in the vDSO, if the cycle counter is unfit */
 	__u64 caught_signals;
 	__u64 forks;
+	__u64 unfollowed; /* execs that were not followed, by tasks with no trace to say so in */
 	__u64 unreported_losses;
 	__u64 free[BITMAP_WORDS] __attribute__((aligned(64)));
 	__u64 announced[BITMAP_WORDS]; /* first blocks and requests */
@@ -115,6 +117,7 @@ enum block_kind {
 struct block {
 	__u32 kind;
 	__u32 next; /* of records, or of commands */
+	__u32 previous; /* of records; a signal handler may jump away before `next` is set */
 	__u32 task, process, parent; /* the last is the process that this one was forked from */
 	__u64 fork; /* the one that made the process, if this is its first task */
 	__u64 lost; /* records, just before this block */

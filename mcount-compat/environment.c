@@ -1,14 +1,16 @@
 /*
- * The runtime comes in through three variables, which the program never sees. ASAN_OPTIONS lets
- * the runtime precede that sanitizer's; it is first, as the first of a name counts there. The
- * loader takes the last LD_PRELOAD. The program's own variables stay between them, untouched.
+ * The runtime comes in through four variables, which the program never sees. They follow its own,
+ * whose strings some programs reuse, and the loader takes the last LD_PRELOAD. ASAN_OPTIONS lets
+ * the runtime precede that sanitizer's; it must come first if the program has one too.
  */
+#include <elf.h>
 #include <linux/mman.h>
+#include <linux/shm.h>
 
 #include "mcount-compat/runtime.h"
 
-#define IPC_STAT 2
 #define R_OK 4
+#define ADDED 4
 
 static int session_id;
 static char session_variable[sizeof(SESSION_VARIABLE) + 16];
@@ -46,26 +48,34 @@ static size_t count_of(char **environment)
 
 int environment_clean(char **environment)
 {
-	size_t count = count_of(environment);
-	const char *digits = count >= 3 ? value_of(environment[1], SESSION_VARIABLE) : NULL;
+	size_t count = count_of(environment), own = count - ADDED;
+	const char *digits =
+		count >= ADDED ? value_of(environment[count - 3], SESSION_VARIABLE) : NULL;
+	const char *order = digits ? value_of(environment[count - 2], ORDER_VARIABLE) : NULL;
+	volatile uint64_t *words = (uint64_t *)environment;
 
-	if (!digits || length_of(digits) > 10)
+	if (!order || length_of(digits) > 10)
 		return -1;
-	append(session_variable, environment[1]);
+	append(session_variable, environment[count - 3]);
 	for (; *digits; digits++)
 		session_id = session_id * 10 + (*digits - '0');
-	for (size_t i = 0; i < count; i++)
-		((char *volatile *)environment)[i] = i + 3 < count ? environment[i + 2] : NULL;
+	for (size_t i = 0; *order == '1' && i < own; i++)
+		words[i] = words[i + 1];
+	/* Whoever looks behind the environment must still find the auxiliary vector. */
+	words[own] = 0;
+	for (size_t i = 1; i <= ADDED; i++)
+		words[own + i] = i % 2 ? AT_IGNORE : 0;
 	return session_id;
 }
 
 /* After a change of user, root or namespace, the loader would complain to the program's stderr. */
 bool environment_can_follow(void)
 {
-	uint64_t status[16];
+	struct shmid64_ds status = { 0 };
 
 	return !SYSTEM(access, session->runtime_path, R_OK) &&
-	       !SYSTEM(shmctl, session_id, IPC_STAT, status);
+	       !SYSTEM(shmctl, session_id, IPC_STAT, &status) &&
+	       status.shm_cpid; /* 0 in a PID namespace from which the recorder cannot be seen */
 }
 
 /* It is kept for the thread's next exec, since a vfork's child leaves it in its parent. */
@@ -94,17 +104,18 @@ char **environment_for_exec(char **environment)
 		sanitizer = sanitizer ?: value_of(environment[i], SANITIZER_VARIABLE);
 		preloaded = value_of(environment[i], PRELOAD_VARIABLE) ?: preloaded;
 	}
-	copy = room_for((count + 4) * sizeof(*copy) + length_of(sanitizer ?: "") +
+	copy = room_for((count + ADDED + 1) * sizeof(*copy) + length_of(sanitizer ?: "") +
 			length_of(preloaded) + 2 * PAGE);
 	if (!copy)
 		return environment;
-	copy[0] = text = (char *)&copy[count + 4];
+	machine_copy(&copy[!!sanitizer], environment, count * sizeof(*copy));
+	copy[sanitizer ? 0 : count] = text = (char *)&copy[count + ADDED + 1];
 	text = append(append(text, SANITIZER_VARIABLE SANITIZER_OPTION), sanitizer ?: "") + 1;
-	copy[1] = session_variable;
-	machine_copy(&copy[2], environment, count * sizeof(*copy));
-	copy[count + 2] = text;
+	copy[count + 1] = session_variable;
+	copy[count + 2] = sanitizer ? ORDER_VARIABLE "1" : ORDER_VARIABLE "0";
+	copy[count + 3] = text;
 	append(append(append(append(text, PRELOAD_VARIABLE), preloaded), ":"),
 	       session->runtime_path);
-	copy[count + 3] = NULL;
+	copy[count + ADDED] = NULL;
 	return copy;
 }

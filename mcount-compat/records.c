@@ -87,10 +87,12 @@ static struct cursor *own_cursor(void)
 static bool begin_block(struct cursor *cursor, uint64_t old)
 {
 	struct block *block = cursor->lost % RETRY_PERIOD ? NULL : blocks_take();
+	struct block *full = (struct block *)((old & -(uint64_t)BLOCK_BYTES) - BLOCK_BYTES);
 	bool guest = cursor != &thread.cursor;
 
 	if (!block)
 		return false;
+	block->previous = old ? blocks_number(full) : 0;
 	block->task = cursor->task;
 	block->process = guest && !old ? (uint32_t)SYSTEM(getpid, 0) : thread.process;
 	block->parent = guest ? thread.process : thread.parent;
@@ -101,8 +103,7 @@ static bool begin_block(struct cursor *cursor, uint64_t old)
 		return true;
 	}
 	if (old)
-		store(&((struct block *)((old & -(uint64_t)BLOCK_BYTES) - BLOCK_BYTES))->next,
-		      blocks_number(block));
+		store(&full->next, blocks_number(block));
 	else
 		blocks_announce(block);
 	if (cursor->lost)

@@ -3,6 +3,7 @@
 #include "user/symbols/call_frames.h"
 
 #define UNKNOWN_PREDECESSORS 2
+#define MOST_STRAYS 16
 
 struct builder {
 	const struct module *module;
@@ -201,17 +202,32 @@ static void reach_labels(struct builder *builder)
 	}
 }
 
-/* Position-independent switches keep tables of offsets. Reading too far only adds labels. */
+/*
+ * Position-independent switches keep tables of offsets. Reading too far only adds labels. A case
+ * may lead out of the function: to a cold part that nothing else shows to be one, or, if it cannot
+ * happen, to the function's end. So a few such places do not end the table.
+ */
 static void reach_table(struct builder *builder, uint64_t table)
 {
 	struct scanner entries = module_bytes(builder->module, table);
+	uint64_t strays[MOST_STRAYS];
+	size_t count = 0;
 
 	while (scan_left(&entries) >= 4) {
-		uint32_t index = node_at(builder->flow, table + scan_signed(&entries, 4));
+		uint64_t target = table + scan_signed(&entries, 4);
+		uint32_t index = node_at(builder->flow, target);
+		struct scanner code = module_code(builder->module, target - 1);
+		size_t known = 0;
 
-		if (index == NO_NODE)
-			return;
 		reach_label(builder, index);
+		while (known < count && strays[known] != target)
+			known++;
+		if (index != NO_NODE || known < count)
+			continue;
+		if (count == MOST_STRAYS || !scan_left(&code) || target == table ||
+		    is_inside(builder, target))
+			return;
+		strays[count++] = target;
 	}
 }
 

@@ -119,12 +119,22 @@ static void hook_return_point(struct windows *windows, uint32_t index, enum need
 		hook_each_path(windows, index, need, MOST_BRANCHES);
 }
 
+/* Its bytes in memory need not be those of the file. */
+static bool may_change(const struct module *module, uint32_t function)
+{
+	const struct segment *segment =
+		module_segment(module, module->functions.items[function].address);
+
+	return module->relocates_code || !segment || segment->writable;
+}
+
 static bool load(struct hooker *hooker, uint32_t function)
 {
 	struct planner *planner = hooker->planner;
 
 	planner_load(planner, function);
-	if (planner->flow.opaque || names_is_copied(&planner->module->functions.items[function]))
+	if (planner->flow.opaque || may_change(planner->module, function) ||
+	    names_is_copied(&planner->module->functions.items[function]))
 		return false;
 	windows_begin(&hooker->windows, planner->module, &planner->survey, &planner->flow);
 	return true;
@@ -194,6 +204,7 @@ static void try_own_hooks(struct hooker *hooker)
 		}
 		function->problem = function->entry == ENTRY_NONE ? PROBLEM_NONE :
 				    planner->flow.opaque	  ? PROBLEM_UNDECODABLE :
+				    may_change(module, i)	  ? PROBLEM_CHANGING :
 								    PROBLEM_COPIED;
 		function->entry = ENTRY_NONE;
 		function->leaks = true;
@@ -371,7 +382,7 @@ void hooks_plan(struct planner *planner)
 		rewrite(&hooker, i);
 	}
 	for (uint32_t i = module->own_count; i < module->functions.count; i++) {
-		if (planned(planner, i)->entry == ENTRY_OWN) {
+		if (planned(planner, i)->entry == ENTRY_OWN && !may_change(module, i)) {
 			hook_stub(&hooker, i);
 			rewrite(&hooker, i);
 		}

@@ -360,6 +360,7 @@ const char *plan_problem_text(enum problem problem)
 		[PROBLEM_CALL_UNPATCHED] = "there was no room to patch some of the calls to it",
 		[PROBLEM_COPIED] =
 			"the program copies its code elsewhere, where a patch would not work",
+		[PROBLEM_CHANGING] = "its code is writable, or is changed by the loader",
 		[PROBLEM_TOO_MANY] =
 			"the mcount engine cannot tell more than a million functions apart",
 	};

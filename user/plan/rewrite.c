@@ -240,7 +240,7 @@ void patches_begin(struct patches *patches, const struct module *module)
 		uint64_t start = segment->address & -(uint64_t)PAGE;
 		uint64_t end = (segment->address + segment->size + PAGE - 1) & -(uint64_t)PAGE;
 
-		if (segment->executable && segment->size)
+		if (segment->executable && !segment->writable && segment->size)
 			vec_push(&patches->code, { start, end - start });
 	}
 	for (size_t i = 0; i < RUNTIME_ENTRIES; i++)

@@ -7,6 +7,7 @@
 #include "user/plan/planner.h"
 #include "user/symbols/source_lines.h"
 
+#define MANY_OPEN 200
 #define UNLIMITED UINT32_MAX
 
 enum verdict {
@@ -232,6 +233,18 @@ static void find_open(struct planner *planner)
 	}
 }
 
+/* Each new return address of an open function holds its task, which for so many costs more. */
+static bool probes_most_open(const struct planner *planner)
+{
+	size_t open = 0, probed = 0;
+
+	for (uint32_t i = 0; i < planner->module->own_count; i++) {
+		open += planned(planner, i)->open;
+		probed += planned(planner, i)->open && planned(planner, i)->entry == ENTRY_OWN;
+	}
+	return probed > MANY_OPEN && probed > open / 2;
+}
+
 void scope_choose(struct planner *planner)
 {
 	size_t count = planner->module->functions.count;
@@ -272,7 +285,8 @@ void scope_choose(struct planner *planner)
 			function->entry = ENTRY_NONE;
 	}
 	planner->pruned = filter->only.count || filter->never.count || scope.depth != UNLIMITED;
-	planner->plan->covers_module = scope.selects_all && !planner->pruned;
+	planner->plan->covers_module =
+		(scope.selects_all && !planner->pruned) || probes_most_open(planner);
 	vec_free(&scope.pending);
 	free(scope.verdicts);
 	free(scope.misplaced);

@@ -76,6 +76,29 @@ static void note_pointer(struct surveyor *surveyor, uint64_t address, bool may_b
 		vec_push(&surveyor->survey->labels, address);
 }
 
+/* A switch's table, of offsets or of addresses, may be all that leads into a function's cold part.
+ */
+static void note_table(struct surveyor *surveyor, uint32_t from, uint64_t table, size_t entry_size)
+{
+	const struct module *module = surveyor->module;
+	const struct function *functions = module->functions.items;
+	struct scanner entries = module_bytes(module, table);
+
+	while (scan_left(&entries) >= entry_size) {
+		uint64_t target = (entry_size == 4 ? table : 0) + scan_signed(&entries, entry_size);
+		uint32_t to = module_function_at(module, target);
+		uint32_t before = module_function_at(module, target - 1);
+
+		if (to < from && functions[to].described_after == from)
+			vec_push(&surveyor->references, { from, to, target, EDGE_BRANCH,
+							  target == functions[to].address });
+		else if (to != from &&
+			 before != from && /* a case that cannot happen is at an end */
+			 !(before < from && functions[before].described_after == from))
+			return;
+	}
+}
+
 static void note_transfer(struct surveyor *surveyor, uint32_t from, const struct instruction *insn)
 {
 	const struct module *module = surveyor->module;
@@ -86,6 +109,8 @@ static void note_transfer(struct surveyor *surveyor, uint32_t from, const struct
 					       insn->kind == INSN_JUMP ? EDGE_JUMP :
 									 EDGE_BRANCH };
 
+	if (!call && insn->flags & INSN_NAMES_NUMBER && module->fixed_address)
+		note_table(surveyor, from, insn->target, sizeof(uint64_t));
 	if (direct && !call && insn->target - function->address < function->size)
 		return;
 	reference.to = survey_destination(module, insn);
@@ -107,6 +132,8 @@ static void note_operand(struct surveyor *surveyor, uint32_t from, const struct 
 	if (insn->flags & INSN_NAMES_ADDRESS ||
 	    (insn->flags & INSN_NAMES_NUMBER && module->fixed_address)) {
 		note_pointer(surveyor, insn->target, true);
+		if (from != NO_FUNCTION && module_function_at(module, insn->target) == NO_FUNCTION)
+			note_table(surveyor, from, insn->target, 4);
 	} else if (insn->flags & INSN_READS_SLOT && from != NO_FUNCTION) {
 		uint32_t import = module_import_at(module, insn->target);
 

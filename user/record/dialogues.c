@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/memory_map.h"
 #include "user/record/program.h"
 
 #define PAGE 4096UL
@@ -157,17 +158,25 @@ static bool begin_area(struct dialogue *dialogue, const struct process *process)
 	return false;
 }
 
-/* Code that a program has moved into other memory, as some do for huge pages, keeps its patches. */
+/* Code that is not executable for now, or has been moved into huge pages, keeps its patches. */
+static bool is_unloaded(const struct process *process, const struct area *area)
+{
+	uint64_t code = area->bias + area->binary->patches.code.items[0].start;
+	const struct mapping *mapping = process_mapping(process, code);
+	char byte;
+
+	if (mapping)
+		return mapping->binary && mapping->binary != area->binary;
+	return !memory_map_peek(process->visible_id, code, &byte, 1) && errno == EFAULT;
+}
+
 static void release_unloaded(struct dialogue *dialogue, struct process *process)
 {
 	for (size_t i = process->areas.count;
 	     i-- && dialogue->blocks.count < BLOCKS_AN_ANSWER - 2;) {
 		struct area *area = &process->areas.items[i];
-		const struct mapping *mapping = process_mapping(
-			process, area->bias + area->binary->patches.code.items[0].start);
 
-		if (area->binary->is_program ||
-		    (mapping && (!mapping->binary || mapping->binary == area->binary)))
+		if (!is_unloaded(process, area))
 			continue;
 		if (area->address)
 			say(dialogue,
@@ -258,10 +267,21 @@ static void forget_exec(struct dialogues *dialogues, uint32_t process)
 			vec_remove(&dialogues->execs, &dialogues->execs.items[i]);
 }
 
+/* A debugger sets its breakpoints before the runtime starts, and patches would overwrite them. */
+static bool is_debugged(uint32_t task)
+{
+	char *status = file_text("/proc/%u/status", task);
+	bool debugged = status && !strstr(status, "\nTracerPid:\t0\n");
+
+	free(status);
+	return debugged;
+}
+
 static bool answer_exec(struct dialogues *dialogues, const struct block *request)
 {
 	char *path = text_copy_part((const char *)request + BLOCK_HEADER, BLOCK_ROOM);
-	bool follow = can_follow(request->task, request->directory, path, NESTED_SCRIPTS);
+	bool follow = can_follow(request->task, request->directory, path, NESTED_SCRIPTS) &&
+		      !is_debugged(request->task);
 
 	free(path);
 	forget_exec(dialogues, request->process);
@@ -355,8 +375,10 @@ void dialogues_check(struct dialogues *dialogues)
 		end_dialogue(dialogues, *task);
 	vec_free(&gone);
 	for (size_t i = dialogues->execs.count; i--;)
-		if (streams_is_gone(dialogues->execs.items[i]))
+		if (streams_is_gone(dialogues->execs.items[i])) {
 			vec_remove(&dialogues->execs, &dialogues->execs.items[i]);
+			dialogues->unanswered++;
+		}
 }
 
 void dialogues_free(struct dialogues *dialogues)

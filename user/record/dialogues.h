@@ -8,6 +8,7 @@ struct dialogues {
 	index_vec waiting; /* requests that there was no room to answer yet */
 	struct table by_task; /* what is being sent */
 	index_vec execs; /* processes that are on their way into a new program */
+	uint64_t unanswered; /* those that ended before the runtime had greeted from there */
 };
 
 /* Takes an announced block that is not BLOCK_RECORDS. */

@@ -8,6 +8,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/file.h"
+#include "user/record/memory_map.h"
 
 #define TIMEOUT_ARGUMENT 3
 
@@ -33,17 +34,12 @@ bool interruptions_ignores(pid_t task, int signal)
 	return ignores;
 }
 
-static bool peek(pid_t task, uint64_t address, void *data, size_t size)
-{
-	return process_vm_readv(task, &(struct iovec){ data, size }, 1,
-				&(struct iovec){ (void *)address, size }, 1, 0) == (ssize_t)size;
-}
-
 static bool find_piece(pid_t task, uint64_t list, uint64_t count, uint64_t done,
 		       struct iovec *piece)
 {
 	for (uint64_t i = 0;
-	     i < count && peek(task, list + i * sizeof(*piece), piece, sizeof(*piece)); i++) {
+	     i < count && memory_map_peek(task, list + i * sizeof(*piece), piece, sizeof(*piece));
+	     i++) {
 		if (done < piece->iov_len) {
 			*piece = (struct iovec){ (char *)piece->iov_base + done,
 						 piece->iov_len - done };
@@ -72,7 +68,7 @@ static bool continue_transfer(pid_t task, struct interruption *state, struct sys
 		*next = (struct system_call){ SYS_sendto,
 					      { arguments[0], [3] = arguments[2] },
 					      .ip = next->ip };
-		more = peek(task, arguments[1], &message, sizeof(message)) &&
+		more = memory_map_peek(task, arguments[1], &message, sizeof(message)) &&
 		       find_piece(task, (uintptr_t)message.msg_iov, message.msg_iovlen, done,
 				  &piece);
 	} else {

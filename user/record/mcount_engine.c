@@ -161,10 +161,18 @@ static void stop(void *engine)
 			   "the program ended before the mcount runtime had started in it");
 	streams_free(&mcount->streams, all_exited);
 	recorder->tasks.lost += session->unreported_losses;
+	if (session->unreported_losses)
+		tasks_warn(&recorder->tasks,
+			   "the shared memory ran out, so some tasks are missing or end early");
 	if (session->escaped)
 		tasks_warn(
 			&recorder->tasks,
 			"processes in a new PID namespace were not traced; --engine=bpf can follow them");
+	if (session->unfollowed || mcount->dialogues.unanswered)
+		tasks_warn(&recorder->tasks,
+			   "the mcount runtime could not enter %" PRIu64
+			   " of the programs that were run; --engine=bpf can follow them",
+			   (uint64_t)session->unfollowed + mcount->dialogues.unanswered);
 	if (mcount->switches.lost)
 		tasks_warn(&recorder->tasks, "%" PRIu64 " context switches were lost",
 			   mcount->switches.lost);

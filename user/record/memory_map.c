@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "user/base/file.h"
 #include "user/base/text.h"
@@ -72,4 +73,10 @@ int memory_map_open(pid_t task, const struct region *region)
 	return fd >= 0 ? fd :
 			 open_regular(text_format("/proc/%d/root%s", task, region->path),
 				      region->inode);
+}
+
+bool memory_map_peek(pid_t task, uint64_t address, void *data, size_t size)
+{
+	return process_vm_readv(task, &(struct iovec){ data, size }, 1,
+				&(struct iovec){ (void *)address, size }, 1, 0) == (ssize_t)size;
 }

@@ -19,3 +19,6 @@ void memory_map_free(region_vec *regions);
 
 /* Opens a region's file, even if it has been deleted or lies in another mount namespace. */
 int memory_map_open(pid_t task, const struct region *region);
+
+/* Reads a live task's memory: all that is asked for, or false with errno set. */
+bool memory_map_peek(pid_t task, uint64_t address, void *data, size_t size);

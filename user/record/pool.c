@@ -54,13 +54,18 @@ static int find_runtime(struct session *session, const char *folder)
 /* mcount-compat/environment.c explains the order, and undoes it. */
 static char **make_environment(const struct pool *pool)
 {
+	const char *sanitizer = getenv("ASAN_OPTIONS");
+	char *options = text_format(SANITIZER_VARIABLE SANITIZER_OPTION "%s", sanitizer ?: "");
 	VEC(char *) variables = { 0 };
 
-	vec_push(&variables, text_format(SANITIZER_VARIABLE SANITIZER_OPTION "%s",
-					 getenv("ASAN_OPTIONS") ?: ""));
-	vec_push(&variables, text_format(SESSION_VARIABLE "%d", pool->id));
+	if (sanitizer)
+		vec_push(&variables, options);
 	for (char **variable = environ; *variable; variable++)
 		vec_push(&variables, text_copy(*variable));
+	if (!sanitizer)
+		vec_push(&variables, options);
+	vec_push(&variables, text_format(SESSION_VARIABLE "%d", pool->id));
+	vec_push(&variables, text_format(ORDER_VARIABLE "%d", !!sanitizer));
 	vec_push(&variables, text_format(PRELOAD_VARIABLE "%s:%s", getenv("LD_PRELOAD") ?: "",
 					 pool->session->runtime_path));
 	vec_push(&variables, NULL);
@@ -142,6 +147,21 @@ void pool_take_announced(struct pool *pool, index_vec *numbers)
 			if (pool_lends(i * 64 + __builtin_ctzll(bits)))
 				vec_push(numbers, i * 64 + __builtin_ctzll(bits));
 	}
+}
+
+uint32_t pool_find_successor(const struct pool *pool, uint32_t number)
+{
+	for (uint32_t i = 1; pool_lends(i); i++) {
+		const struct block *block = pool_block(pool, i);
+		const volatile struct hook_record *records =
+			(const void *)((const char *)block + BLOCK_HEADER);
+
+		if (!(pool->session->free[i / 64] >> i % 64 & 1) &&
+		    (records[0].what || records[1].what) && block->previous == number &&
+		    block->task == pool_block(pool, number)->task)
+			return i;
+	}
+	return 0;
 }
 
 void pool_free(struct pool *pool, uint32_t number)

@@ -29,6 +29,9 @@ bool pool_lends(uint32_t number);
 /* Appends the blocks that have been announced since the last call. */
 void pool_take_announced(struct pool *pool, index_vec *numbers);
 
+/* Searches for the block with records that says it follows another; 0 if there is none. */
+uint32_t pool_find_successor(const struct pool *pool, uint32_t number);
+
 void pool_free(struct pool *pool, uint32_t number);
 bool pool_is_empty(const struct pool *pool);
 

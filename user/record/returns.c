@@ -1,9 +1,8 @@
 #include "user/record/returns.h"
 
-#include <sys/uio.h>
-
 #include "user/base/clock.h"
 #include "user/plan/late_exits.h"
+#include "user/record/memory_map.h"
 
 static void read_code(struct return_place *place)
 {
@@ -95,12 +94,10 @@ static void cover(struct process *process, struct return_place *place)
 static const struct mapping *resolve_import(struct process *process, const struct binary *binary,
 					    const struct function *import, uint64_t *address)
 {
-	struct iovec here = { address, sizeof(*address) };
-	struct iovec there = { (void *)(import->slot + process_bias(process, binary)),
-			       here.iov_len };
 	const struct mapping *mapping;
 
-	if (process_vm_readv(process->visible_id, &here, 1, &there, 1, 0) < 0)
+	if (!memory_map_peek(process->visible_id, import->slot + process_bias(process, binary),
+			     address, sizeof(*address)))
 		return NULL;
 	mapping = process_mapping(process, *address);
 	if (!mapping || !mapping->binary)

@@ -5,6 +5,7 @@
 #include "user/record/stacks.h"
 
 #define RECORDS_A_BLOCK ((BLOCK_BYTES - BLOCK_HEADER) / sizeof(struct hook_record))
+#define MOST_SPOILT 64
 #define BLOCKS_A_TURN 64
 
 /* A signal handler that interrupts a hook mostly returns to it soon. */
@@ -295,31 +296,72 @@ static uint32_t next_block(const struct decoder *decoder, const struct stream *s
 	return pool_lends(next) ? next : 0;
 }
 
+/* The time of a record that was written after this one was begun, or 0. */
+static uint64_t overtaken_at(const struct decoder *decoder, const struct stream *stream,
+			     const struct hook_record *record)
+{
+	uint32_t next = next_block(decoder, stream);
+
+	for (size_t i = 1; i <= 3 && stream->at + i < RECORDS_A_BLOCK; i++)
+		if (what_of(record + i) > HOOK_DATA)
+			return cycles_to_time(&decoder->cycles, record[i].data);
+	if (!next)
+		return 0;
+	record = (const void *)((char *)pool_block(&decoder->pool, next) + BLOCK_HEADER);
+	return what_of(record) ? cycles_to_time(&decoder->cycles, record->data) : clock_now();
+}
+
 /* A record that is empty though a later one is not was interrupted by a signal handler. */
 static bool passes_over(struct decoder *decoder, struct stream *stream,
 			const struct hook_record *record)
 {
-	bool overtaken = next_block(decoder, stream);
+	uint64_t overtaken = overtaken_at(decoder, stream, record);
 
-	for (size_t i = 1; i <= 3 && stream->at + i < RECORDS_A_BLOCK; i++)
-		overtaken |= what_of(record + i) > HOOK_DATA;
 	if (!overtaken || what_of(record))
 		return false;
-	stream->stuck_since = stream->stuck_since ?: clock_now();
-	if (!stream->exited && clock_now() - stream->stuck_since < LONGEST_INTERRUPTION)
+	stream->stuck_since = stream->stuck_since ?: overtaken;
+	if (!stream->exited && clock_now() < stream->stuck_since + LONGEST_INTERRUPTION)
 		return false;
 	note_loss(decoder, stream, 1);
 	return stream->spoilt = true;
 }
 
+/* Of many interrupted hooks, the oldest has surely been left by a long jump. */
+static void keep_spoilt(struct decoder *decoder, struct stream *stream)
+{
+	index_vec *blocks = &stream->spoilt_blocks;
+
+	if (blocks->count == MOST_SPOILT) {
+		pool_free(&decoder->pool, blocks->items[0]);
+		memmove(blocks->items, blocks->items + 1, --blocks->count * sizeof(*blocks->items));
+	}
+	vec_push(blocks, stream->block);
+}
+
+/* Mostly the task is about to link its next block, and must be given time for that. */
+static uint32_t search_next(const struct decoder *decoder, struct stream *stream)
+{
+	uint64_t now = clock_now();
+	uint32_t next;
+
+	stream->unlinked_since = stream->unlinked_since ?: now;
+	if (!stream->exited && now - stream->unlinked_since < LONGEST_INTERRUPTION)
+		return 0;
+	stream->unlinked_since = now;
+	next = pool_find_successor(&decoder->pool, stream->block);
+	stream->spoilt |= next != 0; /* the link may still be written */
+	return next;
+}
+
 static bool turn_block(struct decoder *decoder, struct stream *stream)
 {
-	uint32_t next = next_block(decoder, stream);
+	uint32_t next = next_block(decoder, stream) ?: search_next(decoder, stream);
 
 	if (!next)
 		return false;
+	pool_block(&decoder->pool, next)->previous = 0;
 	if (stream->spoilt)
-		vec_push(&stream->spoilt_blocks, stream->block);
+		keep_spoilt(decoder, stream);
 	else
 		pool_free(&decoder->pool, stream->block);
 	stream_begin(stream, next);
@@ -332,6 +374,7 @@ void stream_begin(struct stream *stream, uint32_t block)
 	stream->block = block;
 	stream->at = 0;
 	stream->spoilt = false;
+	stream->unlinked_since = 0;
 }
 
 /* Returns false if the block's next record is not there, or not to be taken yet. */

@@ -33,6 +33,7 @@ struct stream {
 	size_t next_notice;
 	uint64_t signal_stack, signal_stack_size;
 	uint64_t stuck_since; /* at a record that was begun but not finished */
+	uint64_t unlinked_since; /* at the end of a block that leads to no other */
 	bool spoilt; /* such a record was passed over, and may yet be written */
 	index_vec spoilt_blocks;
 	enum {

@@ -65,11 +65,26 @@ static int read_header(struct module *module)
 	return 0;
 }
 
+static bool has_text_relocations(const struct module *module, const GElf_Phdr *header)
+{
+	Elf_Data *data = elf_getdata_rawchunk(module->elf, (int64_t)header->p_offset,
+					      header->p_filesz, ELF_T_DYN);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
+		if (entry.d_tag == DT_TEXTREL ||
+		    (entry.d_tag == DT_FLAGS && entry.d_un.d_val & DF_TEXTREL))
+			return true;
+	return false;
+}
+
 static int read_segments(struct module *module)
 {
 	GElf_Phdr header;
 
 	for (int i = 0; module->image && gelf_getphdr(module->elf, i, &header); i++) {
+		if (header.p_type == PT_DYNAMIC)
+			module->relocates_code = has_text_relocations(module, &header);
 		if (header.p_type != PT_LOAD)
 			continue;
 		if (header.p_offset > module->size ||
@@ -80,7 +95,7 @@ static int read_segments(struct module *module)
 		if (header.p_vaddr + header.p_memsz > module->end)
 			module->end = header.p_vaddr + header.p_memsz;
 		vec_push(&module->segments, { header.p_vaddr, header.p_offset, header.p_filesz,
-					      header.p_flags & PF_X });
+					      header.p_flags & PF_X, header.p_flags & PF_W });
 	}
 	if (!module->segments.count)
 		return fail(ENOEXEC,

@@ -35,7 +35,7 @@ struct function {
 
 struct segment {
 	uint64_t address, offset, size;
-	bool executable;
+	bool executable, writable;
 };
 
 struct module {
@@ -49,6 +49,7 @@ struct module {
 	uint64_t entry_point;
 	uint64_t end; /* of its memory */
 	bool fixed_address;
+	bool relocates_code;
 	VEC(struct segment) segments;
 
 	/* Filled by module_load_functions(): the module's own in address order, then imports. */

@@ -145,6 +145,19 @@ static bool may_hold_unmarked_pointers(const struct module *module, const GElf_S
 	       !text_starts_with(module_section_name(module, header), ".eh_frame");
 }
 
+/* Assembly may export a label in the middle of a function, without giving it a type. */
+static void add_exported_labels(const struct module *module, address_vec *pointers)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = module_section(module, ".dynsym", &header);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Sym symbol;
+
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+		if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE)
+			vec_push(pointers, symbol.st_value);
+}
+
 void relocations_code_pointers(const struct module *module, address_vec *pointers)
 {
 	relocation_vec list = list_relocations(module);
@@ -155,6 +168,7 @@ void relocations_code_pointers(const struct module *module, address_vec *pointer
 		    NO_FUNCTION)
 			vec_push(pointers, relocation->symbol.st_value + relocation->addend);
 	vec_free(&list);
+	add_exported_labels(module, pointers);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
 		if (module->own_count && gelf_getshdr(section, &header) &&
 		    may_hold_unmarked_pointers(module, &header))
