@@ -37,8 +37,8 @@ def program_text(seed):
     for index in range(FUNCTIONS):
         keys = sorted(chance.sample(range(11), chance.randint(5, 10)))
         breaks = chance.choice([0, 0, 0.2, 0.6])
-        body = " ".join(f"case {key}: {chance.choice(STEPS)} {'break;' * (chance.random() < breaks)}"
-                        for key in keys)
+        body = " ".join(f"case {key}: {chance.choice(STEPS)}"
+                        + " break;" * (chance.random() < breaks) for key in keys)
         functions.append(
             f"__attribute__((noinline)) unsigned f{index}(int key, unsigned x) {{ switch (key) {{"
             f" {body}; break; default: {chance.choice(DEFAULTS)} }}"
