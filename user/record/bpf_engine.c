@@ -157,7 +157,7 @@ static void tell_of_cost(const struct bpf *bpf)
 	if (bpf->recorder->chose_engine && cost > SECOND / 2 &&
 	    cost > (clock_now() - bpf->start) / 2 &&
 	    module_interpreter(bpf->recorder->program->module))
-		notice("probes took most of this run's time; --engine=mcount is about 30 times cheaper");
+		notice("probes took most of this run's time; --engine=mcount is over 30 times cheaper");
 }
 
 static void stop(void *engine)
