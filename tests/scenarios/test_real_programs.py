@@ -1,5 +1,7 @@
 """Large programs, built by others."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -69,6 +71,17 @@ def test_cc1plus_compiles_the_same(trace, cc1plus, options):
     assert "_Z5twicei:" in traced.stdout
     assert traced.counts["main"] == traced.counts["toplev::main"] == 1
     assert "lost" not in traced.notices
+
+
+def test_walk_through_the_compiler(trace):
+    cc1 = Path(run("gcc -print-prog-name=cc1").output.strip())
+    traced = trace(cc1, "-F main -D 3 --auto-args", args="-quiet missing.c", status=1)
+    assert traced.remaining == [["c_common_post_options", "toplev::main", "main"]]
+    assert re.search(r"gettimeofday\(0x[0-9a-f]+, 0\) = 0;", traced.replay)
+    assert "/* linux:task-exit */" in traced.show("replay")
+    events = json.loads(traced.show("dump --chrome"))["traceEvents"]
+    assert "toplev::main" in {event["name"] for event in events}
+    assert "\nmain;toplev::main;decode_options" in traced.show("dump --flame-graph")
 
 
 def test_nearly_all_of_cc1plus_is_patched(cc1plus):

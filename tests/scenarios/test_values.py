@@ -204,14 +204,16 @@ def test_library_calls(trace, engine):
     """)
 
 
-@pytest.mark.parametrize("condition, shown", [
-    ("arg1>3", "5"), ("arg1<0", "-1"), ("arg2>3", "0xee6b2800")])
-def test_a_condition_reads_its_argument_as_declared(trace, condition, shown):
-    assert trace("arguments.c:conditions", f"-F count@if:{condition}", flags="-g").graph == f"""
-        count({shown}) {{
+@pytest.mark.parametrize("condition, value", [
+    ("arg1>3", "0x00000005"), ("arg1<0", "0xffffffff"), ("arg2>3", "0xee6b2800")])
+def test_a_condition_reads_its_argument_as_declared_and_hides_it(trace, condition, value):
+    traced = trace("arguments.c:conditions", f"-F count@if:{condition}", flags="-g")
+    assert traced.graph == """
+        count() {
           callback();
-        }} /* count */
+        } /* count */
     """
+    assert f": {value}\n" in traced.show("dump")
 
 
 @pytest.mark.parametrize("scenario", ["scalars", "tail_calls"])

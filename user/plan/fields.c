@@ -227,7 +227,7 @@ void layout_render(const struct layout *layout, const struct reading *const *rea
 {
 	vec_each(field, &layout->fields) {
 		const struct parameter *parameter = &field->parameter;
-		struct value value = { VALUE_UNKNOWN, sizeof(uint64_t) };
+		struct value value = { VALUE_UNKNOWN, sizeof(uint64_t), .hidden = field->hidden };
 		struct text text;
 
 		if (parameter->format == 't') {

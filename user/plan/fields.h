@@ -7,6 +7,7 @@
 struct field {
 	struct parameter parameter;
 	uint8_t index; /* the N of argN, or 0 */
+	bool hidden; /* only a condition asks for it */
 	uint8_t first_read, read_count;
 };
 

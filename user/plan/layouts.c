@@ -191,6 +191,7 @@ static void add_compared(struct request *request, struct layout *layout, unsigne
 				compared = *parameter;
 		layout_add(layout, &compared);
 		field = vec_last(&layout->fields);
+		field->hidden = true;
 	}
 	if (field->parameter.is_unsigned && field->parameter.format == 'd')
 		field->parameter.format = 'u';

@@ -2,11 +2,12 @@
 
 #define NUMBER_LIMIT 10
 #define SIZE_BITS 3
+#define HIDDEN 256
 
 void value_builder_add(struct value_builder *builder, const struct value *value)
 {
 	bytes_put_number(&builder->items, value->format << SIZE_BITS | ((value->size - 1) & 7));
-	bytes_put_number(&builder->items, value->index);
+	bytes_put_number(&builder->items, value->index + (value->hidden ? HIDDEN : 0));
 	bytes_put_number(&builder->items, value->number);
 	bytes_put_number(&builder->items, value->length);
 	vec_append(&builder->items, value->text, value->length);
@@ -44,12 +45,13 @@ size_t values_size(const uint8_t *values)
 
 bool values_next(struct scanner *scanner, struct value *value)
 {
-	uint64_t type = scan_number(scanner);
+	uint64_t type = scan_number(scanner), index = scan_number(scanner);
 	struct scanner text;
 
 	value->format = type >> SIZE_BITS < VALUE_UNKNOWN ? type >> SIZE_BITS : VALUE_UNKNOWN;
 	value->size = (type & 7) + 1;
-	value->index = scan_number(scanner);
+	value->index = index % HIDDEN;
+	value->hidden = index & HIDDEN;
 	value->number = scan_number(scanner);
 	text = scan_part(scanner, scan_number(scanner));
 	value->text = (const char *)text.at;

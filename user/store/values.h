@@ -30,6 +30,7 @@ struct value {
 	uint64_t number; /* no bits beyond the size are set */
 	const char *text; /* any bytes, with no NUL behind them */
 	size_t length;
+	bool hidden; /* it was read only for a condition */
 };
 
 /* Builds lists, one at a time. A zeroed builder is empty. */

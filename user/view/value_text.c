@@ -99,9 +99,12 @@ void output_values(struct output *output, enum quoting quoting, const uint8_t *v
 	struct scanner scanner = values_begin(values);
 	const char *separator = "";
 
-	for (struct value value; values_next(&scanner, &value); separator = ", ") {
+	for (struct value value; values_next(&scanner, &value);) {
+		if (value.hidden)
+			continue;
 		output_text(output, separator);
 		put_value(output, quoting, &value);
+		separator = ", ";
 	}
 }
 
