@@ -91,6 +91,7 @@ struct task_record {
 	__u32 process, visible_id; /* of the child at a fork, and otherwise of the task */
 	__u8 ptraced; /* whether that task is */
 	__u8 same_stack; /* fork: the child goes on from the parent's stack pointer */
+	__u8 by_exec; /* rename: it is only the name of a new program */
 	char comm[COMM_SIZE];
 };
 

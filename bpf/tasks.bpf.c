@@ -130,6 +130,7 @@ int on_rename(__u64 *arguments)
 		return 0;
 	record = describe(RECORD_RENAME, task);
 	record.other = task->pid;
+	record.by_exec = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 	bpf_probe_read_kernel_str(record.comm, sizeof(record.comm), (void *)arguments[1]);
 	send(&record);
 	return 0;

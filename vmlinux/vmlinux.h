@@ -43,6 +43,7 @@ struct task_struct {
 	int pid;
 	int tgid;
 	unsigned int ptrace;
+	unsigned int in_execve : 1;
 	struct task_struct *parent;
 	struct pid *thread_pid;
 	struct sighand_struct *sighand;

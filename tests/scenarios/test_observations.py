@@ -122,3 +122,18 @@ def test_function_that_is_only_hidden_gets_no_probe(trace, build, options):
     program = build("observed.c:change_level", "-g")
     assert "set_level" in uktrace(command, program).output
     assert "set_level" not in uktrace(command, options, program).output
+
+
+def test_exec_is_no_renaming_but_gives_the_task_its_name(trace, build):
+    traced = trace(Path("/usr/bin/env"), args=[build("nested.c")])
+    assert "task-name" not in traced.show("replay")
+    assert traced.show("replay -F main -f task").splitlines()[1].split()[0] == "nested"
+
+
+def test_estimated_main_is_not_inside_the_calls_before_it(trace):
+    assert trace("nested.c", "-e -D 1", flags="-pg").counts["main"] == 1
+
+
+def test_hidden_calls_take_no_readings(trace):
+    assert remarks(trace("observed.c:use_memory", "-T touch_pages@read=page-fault -D 1")) == []
+    assert len(remarks(trace("observed.c:use_memory", "-W cpu -F touch_pages"))) >= 1

@@ -36,7 +36,8 @@ def test_thread_local_destructors(trace, flags):
 
 
 def test_thread_is_traced_after_its_leader_has_left(trace):
-    _, thread = trace("tasks.c:leader_leaves_first").tasks
+    # If the leader is quick, the kernel takes no probe for the thread's last return.
+    _, thread = trace("tasks.c:leader_leaves_first", blemished=trace.engine == "bpf").tasks
     assert thread.only(OWN).calls == [("survivor", 0), ("in_child", 1), ("step", 2)]
 
 

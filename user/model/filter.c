@@ -340,6 +340,11 @@ struct event_sink task_filter_sink(struct task_filter *task)
 	return task->holding.output;
 }
 
+bool task_filter_hides_call(const struct task_filter *task)
+{
+	return vec_last(&task->scopes)->hidden;
+}
+
 void task_filter_advance(struct task_filter *task, uint64_t now)
 {
 	holding_advance(&task->holding, now);

@@ -38,6 +38,9 @@ bool filter_has_finished(const struct filter *filter);
 struct task_filter *filter_begin_task(struct filter *filter, struct event_sink output);
 struct event_sink task_filter_sink(struct task_filter *task);
 
+/* Whether the innermost open call is not shown. */
+bool task_filter_hides_call(const struct task_filter *task);
+
 /* Lets out the entries held back by -t whose frames, still open at `now`, have lasted enough. */
 void task_filter_advance(struct task_filter *task, uint64_t now);
 

@@ -1,5 +1,6 @@
 #include "user/record/calls.h"
 
+#include "user/base/text.h"
 #include "user/record/gauges.h"
 #include "user/record/stacks.h"
 
@@ -193,6 +194,38 @@ static bool is_tail_call(const struct frame *old, const struct frame *new,
 	return old->covered || !same_call(first, new);
 }
 
+static bool calls_main(const struct frame *frame)
+{
+	const char *name = symbol_of(frame)->name;
+
+	return !strcmp(name, "_start") || !strcmp(name, "main") ||
+	       text_starts_with(name, "__libc_start");
+}
+
+/*
+ * With -e, a call that has ended may lie higher on the stack than the next: its caller has pushed
+ * arguments since, or it ran before main. So whatever is open inside the caller has ended too.
+ */
+static void end_siblings(const struct task *task, const struct frame *new,
+			 struct sighting *sighting)
+{
+	const struct frame *frames = task->stack->frames.items;
+	size_t count = task->stack->frames.count, kept = count;
+	bool is_main = !strcmp(symbol_of(new)->name, "main");
+
+	if (!is_main && !sighting->binary)
+		return;
+	while (kept && (frames[kept - 1].cfa <= new->cfa ||
+			!((frames[kept - 1].binary == sighting->binary &&
+			   frames[kept - 1].function == sighting->function) ||
+			  (is_main && calls_main(&frames[kept - 1])))))
+		kept--;
+	if (kept == count || frames[kept].cfa <= new->cfa ||
+	    (kept ? frames[kept - 1].cfa == frames[kept].cfa : !is_main))
+		return;
+	sighting->limit = frames[kept].cfa;
+}
+
 bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t time, uint64_t sp)
 {
 	struct sighting sighting = { time, sp, .entered = arrival->binary };
@@ -224,6 +257,8 @@ bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t tim
 			sighting.limit--;
 		}
 	}
+	if (task->estimates && chain.count)
+		end_siblings(task, outermost, &sighting);
 	task_close_ended(task, &sighting);
 	for (size_t i = chain.count; i--;)
 		if (i + 1 < chain.count || !merge_with_import(task, &chain.frames[i]))
@@ -245,6 +280,8 @@ void calls_enter(struct task *task, struct binary *binary, uint32_t function,
 	if (rival && rival->return_address == return_address && frame_plan(rival)->tail_calls &&
 	    (frame_plan(&frame)->reentered || !same_call(rival - rival->tail_callers, &frame)))
 		sighting->limit--;
+	if (task->estimates)
+		end_siblings(task, &frame, sighting);
 	task_close_ended(task, sighting);
 	push(task, frame);
 }

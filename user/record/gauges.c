@@ -49,12 +49,20 @@ static void remark(struct task *task, const char *prefix, const char *name, char
 	free(details);
 }
 
+/* What is read at a hidden call would seem to be its caller's, or lie outside of any call. */
+static bool is_hidden(const struct task *task)
+{
+	return task->filter && task_filter_hides_call(task->filter);
+}
+
 static void watch(const struct gauge_readings *read)
 {
 	struct task *task = read->task;
 	struct family *family = task->family;
 	int64_t words[MAX_WATCHED_VARIABLES];
 
+	if (is_hidden(task))
+		return;
 	if (words_of(read, RESULT_CPU, words, 1) && words[0] + 1 != task->cpu) {
 		task->cpu = words[0] + 1;
 		remark(task, "watch", "cpu", text_format("cpu=%" PRId64, words[0]));
@@ -82,6 +90,8 @@ static void read_counts(const struct gauge_readings *read, const struct frame *f
 	uint16_t wanted = frame_plan(frame)->gauges;
 
 	*counts = (struct counts){ frame->cfa };
+	if (is_hidden(read->task))
+		return;
 	counts->has_memory =
 		wanted & RESULT_MEMORY && words_of(read, RESULT_MEMORY, counts->memory, 3);
 	counts->has_faults =

@@ -259,6 +259,7 @@ static void take_notice(struct decoder *decoder, struct stream *stream,
 		event.kind = EVENT_SWITCH_IN;
 	if (notice->kind == NOTICE_NAME)
 		event = (struct event){ .kind = EVENT_TASK_NAME,
+					.hidden = notice->by_exec,
 					.value = catalog_add_text(decoder->tasks->binaries->catalog,
 								  notice->name) };
 	task_advance(stream->task, notice->time);

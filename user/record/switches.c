@@ -48,6 +48,7 @@ bool switches_open(struct switches *switches, pid_t process, bool with_switches)
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 		.comm = 1,
+		.comm_exec = 1,
 		.task = 1,
 		.sample_id_all = 1,
 		.context_switch = with_switches,
@@ -103,6 +104,7 @@ static void translate(struct switches *switches, const union perf_record *record
 		break;
 	case PERF_RECORD_COMM:
 		notice.kind = NOTICE_NAME;
+		notice.by_exec = record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
 		notice.task = record->name.task;
 		strncpy(notice.name, record->name.text, sizeof(notice.name) - 1);
 		break;

@@ -18,6 +18,7 @@ struct task_notice {
 	uint64_t time;
 	uint32_t task, parent;
 	uint8_t kind;
+	bool by_exec; /* the name is only that of a new program */
 	char name[17];
 };
 

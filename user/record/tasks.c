@@ -262,6 +262,7 @@ static void on_rename(struct tasks *tasks, struct task *task, const struct task_
 		task_advance(task, record->head.time);
 	if (task->sink.put)
 		task_emit(task, (struct event){ .kind = EVENT_TASK_NAME,
+						.hidden = record->by_exec,
 						.value = catalog_add_text(tasks->binaries->catalog,
 									  record->comm) });
 }
