@@ -182,7 +182,7 @@ static inline void assert_well_formed(const event_vec *events, const struct cata
 
 	vec_each(event, events) {
 		assert_true(event == events->items || event->time >= event[-1].time);
-		assert_true(event->kind <= EVENT_REMARK);
+		assert_true(event->kind <= EVENT_ASIDE);
 		if (event->kind == EVENT_ENTRY) {
 			assert_true(event->function < catalog->functions.count);
 			vec_push(&stack, event->function);

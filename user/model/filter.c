@@ -261,6 +261,9 @@ static bool hides_note(const struct task_filter *task, const struct event *note)
 {
 	const struct filter *filter = task->filter;
 
+	if (note->kind == EVENT_ASIDE)
+		return !event_is_lasting(note) &&
+		       (vec_last(&task->scopes)->hidden || is_off_at(task, note->time));
 	if (note->kind != EVENT_TASK_NAME && note->kind != EVENT_TASK_EXIT &&
 	    note->kind != EVENT_REMARK)
 		return false;

@@ -39,11 +39,18 @@ static void put_in_order(struct holding *holding, const struct event *note)
 		pass(holding, note);
 }
 
+static void forget_switch(struct holding *holding)
+{
+	if (holding->is_switched)
+		event_free_values(&holding->switch_out);
+	holding->is_switched = false;
+}
+
 static void settle_switch(struct holding *holding)
 {
 	if (holding->is_switched)
 		put_in_order(holding, &holding->switch_out);
-	holding->is_switched = false;
+	forget_switch(holding);
 }
 
 static bool has_lasted(const struct held_frame *frame, uint64_t now)
@@ -69,17 +76,21 @@ void holding_enter(struct holding *holding, const struct event *entry, uint64_t 
 		release(holding, holding->frames.count);
 }
 
-/* A task keeps a name that it took in a call that is dropped. */
+/* A task keeps a name that it took in a call that is dropped, and what else is to last. */
 static void drop_innermost(struct holding *holding)
 {
 	event_vec *held = &holding->held;
 	size_t kept = vec_last(&holding->frames)->position;
 
 	for (size_t i = kept; i < held->count; i++) {
-		held->items[i].hidden = true;
-		event_free_values(&held->items[i]);
-		if (held->items[i].kind == EVENT_TASK_NAME)
-			held->items[kept++] = held->items[i];
+		struct event *event = &held->items[i];
+
+		if (!event_is_lasting(event)) {
+			event->hidden = true;
+			event_free_values(event);
+		}
+		if (event->kind == EVENT_TASK_NAME || event_is_lasting(event))
+			held->items[kept++] = *event;
 	}
 	held->count = kept;
 	if (--holding->frames.count == holding->released)
@@ -109,18 +120,18 @@ void holding_note(struct holding *holding, const struct event *note, uint64_t sh
 {
 	if (note->kind == EVENT_SWITCH_IN && holding->is_switched &&
 	    note->time - holding->switch_out.time < shortest) {
-		holding->is_switched = false;
+		forget_switch(holding);
 		return;
 	}
 	settle_switch(holding);
 	if (note->kind == EVENT_SWITCH_OUT) {
 		holding->switch_out = *note;
+		event_keep_values(&holding->switch_out);
 		holding->is_switched = true;
 		return;
 	}
 	/* After a mark of loss, or the task's exit, the lengths of the open frames are unknown. */
-	if (note->kind != EVENT_TASK_NAME && note->kind != EVENT_SWITCH_IN &&
-	    note->kind != EVENT_REMARK)
+	if (note->kind != EVENT_TASK_NAME && note->kind < EVENT_SWITCH_IN)
 		release(holding, holding->frames.count);
 	holding_advance(holding, event_clock(note, holding->net));
 	put_in_order(holding, note);

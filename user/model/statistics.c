@@ -64,7 +64,7 @@ static inline void account(struct gatherer *gatherer, struct function_statistics
 	row->self.sum += self;
 	row->total.sum += row->open_frames ? 0 : total;
 	gatherer->task.in_functions += self;
-	if (frame->manner == ENTRY_INHERITED || frame->manner == ENTRY_CLIPPED)
+	if (!entry_is_timed(frame->manner))
 		return;
 	row->total.sum_of_calls += total;
 	row->self.sum_of_calls += self;

@@ -77,11 +77,13 @@ static void open_range(struct task_stream *stream, const struct event *first)
 	}
 }
 
-static void put_wait(struct task_stream *stream, enum event_kind kind, uint8_t manner)
+static void put_wait(struct task_stream *stream, enum event_kind kind, uint8_t manner,
+		     const uint8_t *values)
 {
 	stream->is_waiting = kind == EVENT_ENTRY;
 	put(stream, &(struct event){ .time = stream->time,
 				     .overhead = stream->overhead,
+				     .values = values,
 				     .function = stream->wait,
 				     .kind = kind,
 				     .manner = manner });
@@ -90,13 +92,20 @@ static void put_wait(struct task_stream *stream, enum event_kind kind, uint8_t m
 /* Any event shows that the task runs again, but only a switch says since when. */
 static void follow_switches(struct task_stream *stream, const struct event *event)
 {
-	if (stream->is_waiting)
-		put_wait(stream, EVENT_EXIT,
-			 event->kind == EVENT_SWITCH_IN ? EXIT_RETURNED : EXIT_UNOBSERVED);
+	if (stream->is_waiting && event->kind == EVENT_SWITCH_IN)
+		put_wait(stream, EVENT_EXIT, EXIT_RETURNED, event->values);
+	else if (stream->is_waiting)
+		put_wait(stream, EVENT_EXIT, EXIT_UNOBSERVED, NULL);
 	if (event->kind == EVENT_SWITCH_OUT && (stream->depth || stream->trace->all_events)) {
 		stream->wait = stream->trace->first_wait + event->manner;
-		put_wait(stream, EVENT_ENTRY, ENTRY_CALLED);
+		put_wait(stream, EVENT_ENTRY, ENTRY_CALLED, event->values);
 	}
+}
+
+static bool is_unasked(const struct trace *trace, const struct event *event)
+{
+	return event->kind == EVENT_ASIDE &&
+	       (event->topic >= TOPICS || !(trace->topics >> event->topic & 1));
 }
 
 static void take(struct task_stream *stream, struct event *event)
@@ -117,7 +126,7 @@ static void take(struct task_stream *stream, struct event *event)
 	stream->overhead = event->overhead;
 	if (stream->is_waiting || event_is_switch(event))
 		follow_switches(stream, event);
-	if (event_is_switch(event))
+	if (event_is_switch(event) || is_unasked(trace, event))
 		return;
 	stream->depth += (event->kind == EVENT_ENTRY) - (event->kind == EVENT_EXIT);
 	trace->tally.events += event_is_frame(event);

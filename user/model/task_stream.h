@@ -1,6 +1,7 @@
 /*
  * One task's events on their way through the clock, the time range and the filter to a sink, hidden
- * ones too. Switches come out as the entries and exits of waits, which have no callees.
+ * ones too. Switches come out as the entries and exits of waits, which have no callees, and
+ * whose values are as waits.h says. Asides come out only if the trace has their topics.
  */
 #pragma once
 

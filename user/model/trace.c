@@ -101,6 +101,7 @@ int trace_open(int fd, const char *name, const struct trace_query *query, struct
 	trace->catalog = reader_catalog(reader);
 	trace->first_wait = add_waits(reader_catalog(reader));
 	trace->net = query->net;
+	trace->topics = query->topics;
 	trace->all_events = query->filter->all_events;
 	trace->filter = filter_create(query->filter, trace->catalog, query->demangling);
 	filter_use_for_reading(trace->filter, query->net);

@@ -11,6 +11,7 @@ struct trace_query {
 	bool net; /* durations leave the probes' overhead out */
 	struct time_range range;
 	index_vec task_ids; /* none for all */
+	uint32_t topics; /* a bit for each enum topic whose asides are wanted */
 };
 
 /* What has been met in the events read so far. */
@@ -27,6 +28,7 @@ struct trace {
 	struct details *details;
 	struct function_names names;
 	bool net, all_events;
+	uint32_t topics;
 	uint64_t start, stop; /* of the time range */
 	index_vec tasks; /* the numbers of those that were asked for */
 	uint32_t first_wait; /* the function that stands for waiting; pre-emption is the next */
@@ -43,6 +45,12 @@ void trace_free(struct trace *trace);
 static inline bool trace_is_wait(const struct trace *trace, uint32_t function)
 {
 	return function >= trace->first_wait;
+}
+
+/* The arguments or the result that an entry or an exit carries; NULL for a wait's. */
+static inline const uint8_t *trace_call_values(const struct trace *trace, const struct event *event)
+{
+	return trace_is_wait(trace, event->function) ? NULL : event->values;
 }
 
 /* The path of the program that was launched. */

@@ -33,6 +33,15 @@ uint32_t catalog_add_function(struct catalog *catalog, const char *symbol, uint6
 	return catalog->functions.count - 1;
 }
 
+struct catalog_function *catalog_add_function_to(struct catalog *catalog, const char *module,
+						 const char *symbol)
+{
+	if (!catalog->modules.count || strcmp(vec_last(&catalog->modules)->path, module) != 0)
+		catalog_add_module(catalog, module, NULL);
+	catalog_add_function(catalog, symbol, 0, 0, false);
+	return vec_last(&catalog->functions);
+}
+
 uint32_t catalog_add_text(struct catalog *catalog, const char *text)
 {
 	char *copy = text_copy(text);

@@ -6,6 +6,8 @@
 #include "user/base/vec.h"
 #include "user/store/text_set.h"
 
+#define KERNEL_MODULE "[kernel]"
+
 struct catalog_module {
 	char *path, *build_id;
 	uint32_t first_function, function_count;
@@ -17,6 +19,7 @@ struct catalog_function {
 	uint32_t size;
 	uint32_t module;
 	bool library_call; /* a call from `module` to another; the address is its stub's */
+	bool in_kernel; /* a system call, an interrupt or one of the kernel's functions */
 	bool is_wait; /* no function, but time off the processor; only a reader adds these */
 };
 
@@ -80,6 +83,10 @@ struct catalog {
 uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id);
 uint32_t catalog_add_function(struct catalog *catalog, const char *symbol, uint64_t address,
 			      uint32_t size, bool library_call);
+
+/* For functions that become known one by one: adds the module unless it is the last. */
+struct catalog_function *catalog_add_function_to(struct catalog *catalog, const char *module,
+						 const char *symbol);
 
 /* An equal text that was added before keeps its number. */
 uint32_t catalog_add_text(struct catalog *catalog, const char *text);

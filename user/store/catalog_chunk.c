@@ -69,7 +69,7 @@ static void put_function(byte_vec *bytes, const struct catalog *catalog, size_t 
 	bytes_put_number(bytes, function->module);
 	bytes_put_number(bytes, function->address);
 	bytes_put_number(bytes, function->size);
-	bytes_put_number(bytes, function->library_call);
+	bytes_put_number(bytes, function->library_call | function->in_kernel << 1);
 	bytes_put_text(bytes, function->symbol);
 }
 
@@ -77,13 +77,16 @@ static bool scan_function(struct scanner *scanner, struct catalog *catalog)
 {
 	struct catalog_function function = { 0 };
 	struct catalog_module *module;
+	uint64_t flags;
 
 	function.module = scan_number(scanner);
 	if (function.module >= catalog->modules.count)
 		return false;
 	function.address = scan_number(scanner);
 	function.size = scan_number(scanner);
-	function.library_call = scan_number(scanner) & 1;
+	flags = scan_number(scanner);
+	function.library_call = flags & 1;
+	function.in_kernel = flags & 2;
 	function.symbol = scan_printable(scanner);
 	module = &catalog->modules.items[function.module];
 	if (!module->function_count)

@@ -19,6 +19,7 @@ struct task_chunks {
 
 struct reader {
 	int fd;
+	uint32_t version;
 	off_t size;
 	ZSTD_DCtx *decompressor;
 	struct catalog catalog;

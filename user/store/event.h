@@ -14,8 +14,19 @@ enum event_kind {
 	EVENT_TASK_EXIT, /* frames that are still open never returned */
 	EVENT_DAMAGED, /* made by the reader, where part of the file is unreadable */
 	EVENT_SWITCH_OUT, /* the task left its processor; the manner is an enum switch_manner */
-	EVENT_SWITCH_IN,
+	EVENT_SWITCH_IN, /* the values of both are as waits.h says */
 	EVENT_REMARK, /* any other event; its values are two texts, a name and the details */
+	EVENT_ASIDE, /* a remark that only those see who ask for its topic; it may have more values
+		      */
+};
+
+enum topic {
+	TOPIC_LIFECYCLE,
+	TOPIC_SAMPLE,
+	/* The rest are about the call that they lie in, and are filtered out with it. */
+	TOPIC_UNWIND,
+	TOPIC_BACKTRACE,
+	TOPICS,
 };
 
 enum switch_manner {
@@ -29,6 +40,7 @@ enum entry_manner {
 	ENTRY_INHERITED, /* it began in the parent, before a fork */
 	ENTRY_RESUMED, /* its stack was switched back to */
 	ENTRY_UNSHOWN, /* called while tracing was off */
+	ENTRY_EARLIER, /* it was found on the stack when tracing began */
 	ENTRY_CLIPPED, /* made when reading: it began before the time range */
 };
 
@@ -50,7 +62,10 @@ struct event {
 		 * them. */
 		const uint8_t *values;
 	};
-	uint32_t function; /* of an entry or an exit: its number in the catalog */
+	union {
+		uint32_t function; /* of an entry or an exit: its number in the catalog */
+		uint32_t topic; /* of an aside */
+	};
 	uint8_t kind;
 	uint8_t manner;
 	bool hidden; /* set by a filter: not to be shown, but needed to make sense of the rest */
@@ -63,7 +78,19 @@ static inline bool event_is_frame(const struct event *event)
 
 static inline const uint8_t *event_values(const struct event *event)
 {
-	return event_is_frame(event) || event->kind == EVENT_REMARK ? event->values : NULL;
+	return event_is_frame(event) || event->kind >= EVENT_SWITCH_OUT ? event->values : NULL;
+}
+
+/* Whether a frame's entry says when it was called. */
+static inline bool entry_is_timed(enum entry_manner manner)
+{
+	return manner != ENTRY_INHERITED && manner < ENTRY_EARLIER;
+}
+
+/* Whether an event outlives any filter on calls. */
+static inline bool event_is_lasting(const struct event *event)
+{
+	return event->kind == EVENT_ASIDE && event->topic <= TOPIC_SAMPLE;
 }
 
 static inline bool event_is_switch(const struct event *event)

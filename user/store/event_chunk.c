@@ -27,10 +27,10 @@ static void put_operation(byte_vec *operations, const struct event *event)
 	}
 	bytes_put_number(operations, flags | manner << OPERATION_MANNER_SHIFT |
 					     event->kind << OPERATION_KIND_SHIFT);
-	if (event->kind == EVENT_ENTRY)
+	if (event->kind == EVENT_ENTRY || event->kind == EVENT_ASIDE)
 		bytes_put_number(operations, event->function);
 	else if (event->kind != EVENT_EXIT && event->kind != EVENT_REMARK)
-		bytes_put_number(operations, event->value);
+		bytes_put_number(operations, event_is_switch(event) ? 0 : event->value);
 }
 
 static void put_overhead(struct event_encoder *encoder, uint64_t overhead)
@@ -145,9 +145,9 @@ bool event_decoder_take_rare(struct event_decoder *decoder, uint64_t operation, 
 	event->manner = operation >> OPERATION_MANNER_SHIFT & OPERATION_MANNER_MASK;
 	if (event->kind != EVENT_EXIT && event->kind != EVENT_REMARK)
 		operand = scan_number(&decoder->operations);
-	if (event->kind == EVENT_ENTRY)
+	if (event->kind == EVENT_ENTRY || event->kind == EVENT_ASIDE)
 		event->function = MIN(operand, UINT32_MAX);
-	else
+	else if (!event_is_switch(event))
 		event->value = operand;
 	if (!(operation & OPERATION_HAS_VALUES))
 		return true;

@@ -6,7 +6,7 @@
 
 #include "user/base/bytes.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define FILE_HEADER_SIZE 12
 
 #define CHUNK_MARKER "\xf5ukc"

@@ -88,10 +88,8 @@ static void walk_chunks(struct reader *reader)
 	reader->damaged |= reader->placeholders > 0;
 }
 
-static int check_file(int fd, const char *name, struct stat *file)
+static int check_file(int fd, const char *name, struct stat *file, uint32_t *version)
 {
-	uint32_t version;
-
 	if (fstat(fd, file))
 		return fail_errno("cannot read %s", name);
 	if (S_ISDIR(file->st_mode))
@@ -99,14 +97,14 @@ static int check_file(int fd, const char *name, struct stat *file)
 			    name);
 	if (!S_ISREG(file->st_mode))
 		return fail(EINVAL, "%s is not a regular file; save the recording to one", name);
-	if (!file_header_read(fd, &version) || !version)
+	if (!file_header_read(fd, version) || !*version)
 		return fail(EINVAL, "%s is not a uktrace recording; make one with `uktrace record`",
 			    name);
-	if (version > FORMAT_VERSION)
+	if (*version > FORMAT_VERSION)
 		return fail(ENOTSUP,
 			    "%s has format version %u, and this uktrace reads up to %u; "
 			    "use a newer uktrace",
-			    name, version, FORMAT_VERSION);
+			    name, *version, FORMAT_VERSION);
 	return 0;
 }
 
@@ -115,7 +113,8 @@ int reader_open(int fd, const char *name, struct reader **opened)
 	struct stat file;
 	struct reader *reader;
 	ZSTD_DCtx *decompressor;
-	int status = check_file(fd, name, &file);
+	uint32_t version = 0;
+	int status = check_file(fd, name, &file, &version);
 
 	if (status)
 		return status;
@@ -124,6 +123,7 @@ int reader_open(int fd, const char *name, struct reader **opened)
 		return fail(ENOMEM, "cannot read %s: out of memory", name);
 	reader = allocate(struct reader);
 	reader->fd = fd;
+	reader->version = version;
 	reader->size = file.st_size;
 	reader->decompressor = decompressor;
 	walk_chunks(reader);
@@ -145,6 +145,11 @@ void reader_free(struct reader *reader)
 	catalog_free(&reader->catalog);
 	ZSTD_freeDCtx(reader->decompressor);
 	free(reader);
+}
+
+uint32_t reader_version(const struct reader *reader)
+{
+	return reader->version;
 }
 
 struct catalog *reader_catalog(struct reader *reader)

@@ -20,6 +20,9 @@ void reader_free(struct reader *reader);
 /* The caller may add to it. */
 struct catalog *reader_catalog(struct reader *reader);
 
+/* The version of the format that the file is in. */
+uint32_t reader_version(const struct reader *reader);
+
 /* Whether the recorder got to the end. */
 bool reader_is_complete(const struct reader *reader);
 

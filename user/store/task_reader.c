@@ -42,7 +42,7 @@ void task_reader_end(struct task_reader *task)
 static bool accept_entry(const struct task_reader *task, const struct event *event)
 {
 	return event->function < task->reader->catalog.functions.count &&
-	       event->manner <= ENTRY_UNSHOWN;
+	       event->manner <= ENTRY_EARLIER;
 }
 
 static bool accept_note(struct task_reader *task, struct event *event)
@@ -51,7 +51,7 @@ static bool accept_note(struct task_reader *task, struct event *event)
 
 	if (event_is_switch(event))
 		return event->manner <= SWITCH_PREEMPTED;
-	if (event->kind > EVENT_REMARK ||
+	if (event->kind > EVENT_ASIDE ||
 	    (has_text && event->value >= task->reader->catalog.texts.count))
 		return false;
 	if (event->kind == EVENT_TASK_NAME)

@@ -186,7 +186,7 @@ static __attribute__((noinline)) void put_any_event(struct task_writer *task,
 {
 	struct event event = *given;
 
-	if (event.hidden && (event_is_switch(&event) || event.kind == EVENT_REMARK))
+	if (event.hidden && event.kind >= EVENT_SWITCH_OUT)
 		return;
 	/* The columns hold unsigned differences. */
 	if (event.time < task->header.last_time)

@@ -58,7 +58,7 @@ static void put_frame(struct chrome *chrome, const struct track *track, const st
 
 	begin_event(chrome, track, event->time, is_entry ? "B" : "E");
 	put_name(chrome, function);
-	if (event->values && !chrome->request->hides_values) {
+	if (trace_call_values(chrome->trace, event) && !chrome->request->hides_values) {
 		output_text(chrome->output, is_entry ? "\",\"args\":{\"arguments\":\"(" :
 						       "\",\"args\":{\"retval\":\"");
 		output_values(chrome->output, QUOTE_JSON, event->values);

@@ -5,7 +5,6 @@
 #include "user/model/frames.h"
 #include "user/model/merge.h"
 #include "user/model/task_stream.h"
-#include "user/store/format.h"
 #include "user/view/value_text.h"
 #include "user/view/view.h"
 
@@ -24,19 +23,19 @@ struct listing {
 static bool follow(struct listing *listing, const struct event *event, size_t *depth,
 		   uint64_t *duration)
 {
+	uint8_t began;
+
 	*duration = 0;
 	*depth = listing->frames->count;
 	if (event->kind == EVENT_ENTRY) {
 		frames_enter(listing->frames, event, listing->trace->net);
-		return !event->hidden &&
-		       (event->manner == ENTRY_CALLED || event->manner == ENTRY_RESUMED);
+		return !event->hidden && entry_has_line(event);
 	}
 	if (event->kind != EVENT_EXIT)
 		return !event->hidden && (is_mark(event) || *depth || listing->trace->all_events);
 	--*depth;
-	if (frames_leave(listing->frames, event, listing->trace->net, duration)->manner ==
-		    ENTRY_INHERITED ||
-	    event->manner == EXIT_UNOBSERVED)
+	began = frames_leave(listing->frames, event, listing->trace->net, duration)->manner;
+	if (began == ENTRY_INHERITED || began == ENTRY_EARLIER || event->manner == EXIT_UNOBSERVED)
 		*duration = 0;
 	return !event->hidden && event->manner != EXIT_REPLACED && event->manner != EXIT_UNSHOWN;
 }
@@ -116,7 +115,8 @@ static void show_raw(struct trace *trace, const struct view_request *request, st
 				   addresses_create(trace->catalog, trace->details),
 				   .frames = &frames };
 
-	output_format(output, "uktrace file header: version       = %d\n\n", FORMAT_VERSION);
+	output_format(output, "uktrace file header: version       = %u\n\n",
+		      reader_version(trace->reader));
 	vec_each(task, &trace->tasks) {
 		listing.task = &trace->catalog->tasks.items[*task];
 		frames.count = 0;

@@ -59,7 +59,7 @@ static void enter(struct replay *replay, struct replay_task *task, const struct 
 {
 	const struct line_printer *printer = &replay->printer;
 
-	if (!entry->hidden && (entry->manner == ENTRY_CALLED || entry->manner == ENTRY_RESUMED))
+	if (!entry->hidden && entry_has_line(entry))
 		begin_call(replay, task, entry);
 	else if (printer->request->hidden_waits_split &&
 		 trace_is_wait(printer->trace, entry->function))
@@ -79,8 +79,7 @@ static void leave(struct replay *replay, struct replay_task *task, const struct 
 	if (exit->hidden)
 		return;
 	task->depth -= takes_level(replay, frame->manner);
-	if (exit->manner == EXIT_UNOBSERVED || frame->manner == ENTRY_INHERITED ||
-	    frame->manner == ENTRY_CLIPPED)
+	if (exit->manner == EXIT_UNOBSERVED || !entry_is_timed(frame->manner))
 		duration = NO_DURATION;
 	if (replay->opening_place.task == task && frame->manner == ENTRY_CALLED &&
 	    exit->manner <= EXIT_UNOBSERVED) {
@@ -99,7 +98,7 @@ static void take_note(struct replay *replay, struct replay_task *task, const str
 
 	if (note->kind == EVENT_TASK_NAME)
 		task->name = replay->printer.trace->catalog->texts.items[note->value];
-	if (!is_mark(note) &&
+	if (!is_mark(note) && !event_is_lasting(note) &&
 	    (note->hidden || (!task->depth && !replay->printer.trace->all_events)))
 		return;
 	flush_opening(replay);

@@ -214,6 +214,8 @@ void lines_put_call(struct line_printer *printer, const struct line_place *place
 		output_colored(output, COLOR_GRAY, " /* end not observed */");
 	else if (entry->manner == ENTRY_RESUMED)
 		output_colored(output, COLOR_GRAY, " /* resumed */");
+	else if (entry->manner == ENTRY_EARLIER)
+		output_colored(output, COLOR_GRAY, " /* begun earlier */");
 	if (printer->request->shows_sources)
 		put_source(printer, entry->function);
 	output_text(output, "\n");

@@ -120,6 +120,7 @@ void view_put_note(struct output *output, enum quoting quoting, const struct tra
 		output_text(output, "linux:task-exit");
 		break;
 	case EVENT_REMARK:
+	case EVENT_ASIDE:
 		output_remark(output, quoting, note->values);
 		break;
 	default:

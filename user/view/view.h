@@ -68,6 +68,13 @@ void view_put_note(struct output *output, enum quoting quoting, const struct tra
 /* What the entry or the exit of a wait is called when it stands alone. */
 const char *view_switch_text(const struct trace *trace, const struct event *event);
 
+/* Whether a view that lists events has one for an entry. */
+static inline bool entry_has_line(const struct event *entry)
+{
+	return entry->manner == ENTRY_CALLED || entry->manner == ENTRY_RESUMED ||
+	       entry->manner == ENTRY_EARLIER;
+}
+
 /* Whether a note says that calls are missing. */
 static inline bool is_mark(const struct event *note)
 {
