@@ -3,6 +3,7 @@
 
 #include "user/spec/argument_spec.h"
 #include "user/spec/filter_spec.h"
+#include "user/spec/kernel_spec.h"
 #include "user/spec/observations.h"
 #include "user/symbols/demangle.h"
 
@@ -28,6 +29,7 @@ struct selection {
 	struct argument_spec arguments, results; /* -A and -R */
 	bool auto_arguments; /* -a */
 	struct observations observations;
+	struct kernel_spec kernel;
 	bool estimates_returns; /* -e: only entries are probed */
 	enum demangling demangling;
 	enum engine engine;
