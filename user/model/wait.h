@@ -1,0 +1,50 @@
+/* One whole time off the processor, and the words that every view has for it. */
+#pragma once
+
+#include "user/store/waits.h"
+
+/* Times are on the plain clock. The texts are the catalog's. */
+struct wait {
+	uint64_t start, woken, end; /* blocked until `woken`, and queued from then on */
+	struct wait_start from; /* without details, only the state: pre-empted or asleep */
+	struct wait_end to;
+	bool has_details; /* `from` is from the scheduler's tracepoints */
+	bool has_wakeup; /* so is `to`; otherwise a sleep counts as blocked to its end */
+	bool has_end; /* otherwise it lasted at least until `start` */
+};
+
+/*
+ * These take the two switches, or the entry and the exit that a task stream makes of them. For an
+ * entry, `is_preemption` is whether its function is the trace's first_wait + 1.
+ */
+void wait_begin(struct wait *wait, const struct catalog *catalog, const struct event *first,
+		bool is_preemption);
+void wait_finish(struct wait *wait, const struct catalog *catalog, const struct event *last);
+
+static inline uint64_t wait_blocked(const struct wait *wait)
+{
+	return wait->woken - wait->start;
+}
+
+static inline uint64_t wait_queued(const struct wait *wait)
+{
+	return wait->end - wait->woken;
+}
+
+/* "pre-empted", "asleep", "uninterruptible", "stopped" or "held by uktrace". */
+const char *wait_state_text(enum wait_state state);
+
+/*
+ * What the task waited in: "futex cache_lock", "read pipe:[7]", "clock_nanosleep", "page fault",
+ * or failing those its state. The caller frees it.
+ */
+char *wait_cause(const struct wait *wait);
+
+/* Who ended the wait, or for a pre-emption, who took the processor. */
+const struct party *wait_culprit(const struct wait *wait);
+
+/*
+ * "timer", "interrupt (disk)", "flusher [4121]" and the like; NULL if it is unknown. Without
+ * `with_id`, the threads of a pool read alike. The caller frees it.
+ */
+char *party_text(const struct party *party, bool with_id);

@@ -1,0 +1,230 @@
+#include "user/model/whereabouts.h"
+
+#include "user/base/clock.h"
+#include "user/base/text.h"
+
+#define MOST_CURSORS 128
+#define KEPT_STEPS 1024 /* how far a cursor can go back */
+#define LONGEST_WALK (1 << 17) /* two chunks of events; seeking is faster than going on */
+#define BATCH 128
+
+/* A task wakes others a little before its first event, and while its memory is torn down. */
+#define TIME_BEFORE_START SECOND
+#define TIME_AFTER_EXIT (10 * SECOND)
+
+/* An event, with what undoes it. */
+struct step {
+	uint64_t time;
+	struct open_call call; /* of a renaming, the function is the other name's text */
+	uint8_t kind;
+};
+
+struct cursor {
+	uint32_t task, name;
+	struct task_reader *reader;
+	uint64_t earliest; /* the time that it can go back to */
+	uint64_t exit_time, last_use;
+	VEC(struct open_call) calls;
+	VEC(struct step) steps;
+	size_t taken; /* how many of the steps have been applied */
+};
+
+struct known_task {
+	uint64_t key; /* its id, and then its number */
+};
+
+struct whereabouts {
+	struct trace *trace;
+	VEC(struct known_task) tasks;
+	VEC(struct cursor) cursors;
+	uint64_t questions;
+};
+
+struct whereabouts *whereabouts_create(struct trace *trace)
+{
+	struct whereabouts *whereabouts = allocate(struct whereabouts);
+
+	whereabouts->trace = trace;
+	for (uint32_t i = 0; i < trace->catalog->tasks.count; i++)
+		vec_push(&whereabouts->tasks,
+			 { (uint64_t)trace->catalog->tasks.items[i].id << 32 | i });
+	vec_sort_by_key(&whereabouts->tasks);
+	return whereabouts;
+}
+
+void whereabouts_free(struct whereabouts *whereabouts)
+{
+	if (!whereabouts)
+		return;
+	vec_each(cursor, &whereabouts->cursors) {
+		task_reader_end(cursor->reader);
+		vec_free(&cursor->calls);
+		vec_free(&cursor->steps);
+	}
+	vec_free(&whereabouts->cursors);
+	vec_free(&whereabouts->tasks);
+	free(whereabouts);
+}
+
+static void seek(struct cursor *cursor, const struct trace *trace, uint32_t task, uint64_t time)
+{
+	if (cursor->reader)
+		task_reader_end(cursor->reader);
+	cursor->task = task;
+	cursor->name = trace->catalog->tasks.items[task].name;
+	cursor->reader = reader_begin_task(trace->reader, task);
+	cursor->earliest = time;
+	cursor->exit_time = cursor->calls.count = cursor->steps.count = cursor->taken = 0;
+	task_reader_seek(cursor->reader, time);
+}
+
+static struct cursor *cursor_for(struct whereabouts *whereabouts, uint32_t task, uint64_t time)
+{
+	struct cursor *oldest = whereabouts->cursors.items;
+
+	vec_each(cursor, &whereabouts->cursors) {
+		if (cursor->task == task)
+			return cursor;
+		if (cursor->last_use < oldest->last_use)
+			oldest = cursor;
+	}
+	if (whereabouts->cursors.count < MOST_CURSORS) {
+		vec_push(&whereabouts->cursors, { 0 });
+		oldest = vec_last(&whereabouts->cursors);
+	}
+	seek(oldest, whereabouts->trace, task, time);
+	return oldest;
+}
+
+static void apply(struct cursor *cursor, struct step *step, bool is_forward)
+{
+	uint32_t name = cursor->name;
+
+	if (step->kind == EVENT_TASK_NAME) {
+		cursor->name = step->call.function;
+		step->call.function = name;
+	} else if (step->kind == EVENT_TASK_EXIT) {
+		cursor->exit_time = is_forward ? step->time : 0;
+	} else if ((step->kind == EVENT_ENTRY) == is_forward) {
+		vec_push(&cursor->calls, step->call);
+	} else {
+		step->call = cursor->calls.items[--cursor->calls.count];
+	}
+}
+
+/* Only once all steps are taken. Returns how many events it has read. */
+static size_t read_steps(struct cursor *cursor)
+{
+	struct event events[BATCH];
+	size_t count = task_reader_fill(cursor->reader, events, BATCH);
+
+	if (cursor->steps.count >= 2 * (size_t)KEPT_STEPS) {
+		struct step *kept = cursor->steps.items + cursor->steps.count - KEPT_STEPS;
+
+		if (kept[-1].time > cursor->earliest)
+			cursor->earliest = kept[-1].time;
+		memmove(cursor->steps.items, kept, KEPT_STEPS * sizeof(*kept));
+		cursor->taken = cursor->steps.count = KEPT_STEPS;
+	}
+	for (const struct event *event = events; event < events + count; event++) {
+		uint32_t item = event->kind == EVENT_TASK_NAME ? event->value : event->function;
+
+		if (event_is_frame(event) || event->kind == EVENT_TASK_NAME ||
+		    event->kind == EVENT_TASK_EXIT)
+			vec_push(&cursor->steps,
+				 { event->time, { event->time, item }, event->kind });
+	}
+	return count;
+}
+
+/* Returns false if that would take more than `budget` events. */
+static bool walk(struct cursor *cursor, uint64_t time, size_t budget)
+{
+	while (cursor->taken && cursor->steps.items[cursor->taken - 1].time > time)
+		apply(cursor, &cursor->steps.items[--cursor->taken], false);
+	for (size_t read = 0, count = 1; count; read += count) {
+		for (; cursor->taken < cursor->steps.count; cursor->taken++) {
+			if (cursor->steps.items[cursor->taken].time > time)
+				return true;
+			apply(cursor, &cursor->steps.items[cursor->taken], true);
+		}
+		if (read > budget)
+			return false;
+		count = read_steps(cursor);
+	}
+	return true;
+}
+
+struct position whereabouts_at(struct whereabouts *whereabouts, uint32_t task, uint64_t time)
+{
+	struct cursor *cursor = cursor_for(whereabouts, task, time);
+
+	cursor->last_use = ++whereabouts->questions;
+	if (time < cursor->earliest || !walk(cursor, time, LONGEST_WALK)) {
+		seek(cursor, whereabouts->trace, task, time);
+		walk(cursor, time, SIZE_MAX);
+	}
+	return (struct position){ cursor->calls.items, cursor->calls.count,
+				  whereabouts->trace->catalog->texts.items[cursor->name],
+				  cursor->exit_time };
+}
+
+/* Ids are reused, so this is the last task with the id that had begun by then. */
+uint32_t whereabouts_task(struct whereabouts *whereabouts, const struct party *party, uint64_t time)
+{
+	const struct catalog_task *tasks = whereabouts->trace->catalog->tasks.items;
+	size_t rank = vec_rank(&whereabouts->tasks, (uint64_t)party->id << 32 | UINT32_MAX);
+	uint32_t found = NO_TASK;
+	uint64_t exit_time;
+
+	if (!party->id || (party->kind != PARTY_TASK && party->kind != PARTY_SOFTIRQ))
+		return NO_TASK;
+	while (rank && whereabouts->tasks.items[rank - 1].key >> 32 == party->id &&
+	       (found == NO_TASK || tasks[found].start > time))
+		found = (uint32_t)whereabouts->tasks.items[--rank].key;
+	if (found == NO_TASK || tasks[found].start > time + TIME_BEFORE_START)
+		return NO_TASK;
+	exit_time = whereabouts_at(whereabouts, found, time).exit_time;
+	return exit_time && time - exit_time > TIME_AFTER_EXIT ? NO_TASK : found;
+}
+
+char *calls_text(struct trace *trace, const struct open_call *calls, size_t depth)
+{
+	const struct catalog_function *functions = trace->catalog->functions.items;
+	const char *own = NULL, *library = NULL;
+
+	while (depth-- && !own) {
+		const struct catalog_function *function = &functions[calls[depth].function];
+		const char *name = function_names_get(&trace->names, calls[depth].function)->text;
+
+		if (function->library_call)
+			library = name;
+		else if (!function->in_kernel && !function->is_wait)
+			own = name;
+	}
+	if (own && library)
+		return text_format("%s > %s", own, library);
+	return own || library ? text_copy(own ?: library) : NULL;
+}
+
+char *whereabouts_culprit(struct whereabouts *whereabouts, const struct wait *wait, bool with_id)
+{
+	struct party party = *wait_culprit(wait);
+	uint32_t task = whereabouts_task(whereabouts, &party, wait->woken);
+	char *who, *where, *text;
+	struct position position;
+
+	if (task == NO_TASK)
+		return party_text(&party, with_id);
+	position = whereabouts_at(whereabouts, task, wait->woken);
+	party = (struct party){ PARTY_TASK, party.id, position.task_name };
+	who = party_text(&party, with_id);
+	where = calls_text(whereabouts->trace, position.calls, position.depth);
+	if (position.exit_time)
+		text = text_format("%s as it exited", who);
+	else
+		text = where ? text_format("%s in %s", who, where) : text_copy(who);
+	free(who);
+	free(where);
+	return text;
+}
