@@ -112,16 +112,25 @@ void call_frames_list(const struct module *module, frame_description_vec *list)
 	}
 }
 
-bool call_frames_inside_frame(struct module *module, uint64_t address)
+Dwarf_Frame *call_frames_rules(struct module *module, uint64_t address)
 {
 	Dwarf_Frame *frame;
-	Dwarf_Op *rule;
-	size_t length;
-	bool inside;
 
 	if (!module->call_frames)
 		module->call_frames = dwarf_getcfi_elf(module->elf);
 	if (!module->call_frames || dwarf_cfi_addrframe(module->call_frames, address, &frame))
+		return NULL;
+	return frame;
+}
+
+bool call_frames_inside_frame(struct module *module, uint64_t address)
+{
+	Dwarf_Frame *frame = call_frames_rules(module, address);
+	Dwarf_Op *rule;
+	size_t length;
+	bool inside;
+
+	if (!frame)
 		return false;
 	inside = !dwarf_frame_cfa(frame, &rule, &length) && length &&
 		 !(length == 1 && rule->atom == DW_OP_bregx &&

@@ -1,0 +1,160 @@
+#include "user/symbols/stack_walk.h"
+
+#include "arch/instruction.h"
+#include "user/symbols/frame_rules.h"
+
+#define LONGEST_CALL 7
+
+/* Only a signal's frame may lead down the stack, and so into a circle. */
+#define MAX_SIGNAL_FRAMES 256
+
+static struct stack_frame frame_at(const struct walked_process *process, uint64_t address,
+				   bool interrupted)
+{
+	struct stack_frame frame = { address, .interrupted = interrupted };
+
+	frame.module = process->locate(process->context, address - !interrupted, &frame.bias);
+	if (!frame.module)
+		frame.bias = 0;
+	return frame;
+}
+
+static struct scanner code_at(const struct stack_frame *frame, uint64_t back)
+{
+	return frame->module ? module_code(frame->module, frame->address - frame->bias - back) :
+			       scanner_over(NULL, 0);
+}
+
+static bool is_signal_return(const struct stack_frame *frame)
+{
+	struct scanner code = code_at(frame, 0);
+
+	return arch_is_signal_return(code.at, scan_left(&code));
+}
+
+static void load(const struct walked_process *process, struct registers *registers, unsigned number,
+		 uint64_t address)
+{
+	uint64_t word;
+
+	if (frame_rules_read(process, address, &word))
+		registers_set(registers, number, word);
+}
+
+/* By the kernel's layout, since not every C library describes this frame. */
+static enum rule_outcome leave_signal(const struct walked_process *process,
+				      struct stack_frame *frame, struct registers *caller)
+{
+	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
+		load(process, caller, number, frame->sp + arch_signal_register_offset(number));
+	frame->is_signal_return = true;
+	return registers_get(caller, UNWIND_STACK_POINTER, &frame->cfa) &&
+			       caller->known >> UNWIND_IP & 1 ?
+		       RULE_APPLIED :
+		       RULE_FAILED;
+}
+
+static enum bare_frame bare_frame_of(struct stack_frame *frame)
+{
+	uint64_t place = stack_frame_place(frame);
+	struct scanner code = code_at(frame, 0);
+	uint32_t index = frame->module ? module_function_at(frame->module, place) : NO_FUNCTION;
+
+	if (index != NO_FUNCTION) {
+		uint64_t start = frame->module->functions.items[index].address;
+
+		code = module_code(frame->module, start);
+		return arch_bare_frame(code.at, scan_left(&code),
+				       frame->address - frame->bias - start);
+	}
+	if (frame->interrupted && scan_left(&code) &&
+	    arch_stub_slot(code.at, scan_left(&code), place))
+		return BARE_EMPTY;
+	frame->unsure = true;
+	return BARE_LINKED;
+}
+
+/* Code outside all modules cannot be checked, but only such code is taken to call more of it. */
+static bool can_return_to(const struct walked_process *process, const struct stack_frame *frame,
+			  uint64_t address)
+{
+	struct stack_frame caller = frame_at(process, address, false);
+	struct scanner code = code_at(&caller, LONGEST_CALL);
+
+	if (!caller.module)
+		return !frame->module && address;
+	return is_signal_return(&caller) ||
+	       (scan_left(&code) >= LONGEST_CALL &&
+		arch_follows_call(code.at + LONGEST_CALL, LONGEST_CALL));
+}
+
+static enum rule_outcome leave_bare(const struct walked_process *process, struct stack_frame *frame,
+				    const struct registers *own, struct registers *caller)
+{
+	enum bare_frame kind = bare_frame_of(frame);
+	uint64_t base = frame->sp, slot, address;
+
+	if (kind == BARE_UNKNOWN ||
+	    (kind == BARE_LINKED && (!registers_get(own, UNWIND_FRAME_POINTER, &base) ||
+				     base < frame->sp || base % RETURN_SLOT)))
+		return RULE_FAILED;
+	slot = kind == BARE_EMPTY ? base : base + RETURN_SLOT;
+	if (!frame_rules_read(process, slot, &address) || !can_return_to(process, frame, address))
+		return RULE_FAILED;
+	if (kind == BARE_LINKED)
+		load(process, caller, UNWIND_FRAME_POINTER, base);
+	else
+		*caller = *own;
+	frame->cfa = slot + RETURN_SLOT;
+	registers_set(caller, UNWIND_STACK_POINTER, frame->cfa);
+	registers_set(caller, UNWIND_IP, address);
+	return RULE_APPLIED;
+}
+
+static enum rule_outcome leave(const struct walked_process *process, struct stack_frame *frame,
+			       const struct registers *own, struct registers *caller)
+{
+	enum rule_outcome outcome;
+
+	if (is_signal_return(frame))
+		return leave_signal(process, frame, caller);
+	outcome = frame->module ? frame_rules_apply(process, frame, own, caller) : RULE_NONE;
+	return outcome == RULE_NONE ? leave_bare(process, frame, own, caller) : outcome;
+}
+
+/* A function that holds its return address in a register, as vfork does, has an empty frame. */
+static bool makes_progress(const struct stack_frame *frame, const struct registers *caller)
+{
+	return frame->is_signal_return ||
+	       caller->values[UNWIND_STACK_POINTER] >= frame->sp + !frame->interrupted;
+}
+
+bool stack_walk(const struct walked_process *process, const struct registers *registers,
+		size_t limit, stack_frame_vec *frames)
+{
+	struct registers own = *registers;
+	bool interrupted = true;
+	unsigned signals = 0;
+
+	for (; limit && signals <= MAX_SIGNAL_FRAMES; limit--) {
+		struct stack_frame frame = frame_at(process, own.values[UNWIND_IP], interrupted);
+		struct registers caller = { 0 };
+		enum rule_outcome outcome;
+
+		frame.sp = own.values[UNWIND_STACK_POINTER];
+		outcome = leave(process, &frame, &own, &caller);
+		if (outcome == RULE_APPLIED && !makes_progress(&frame, &caller)) {
+			outcome = RULE_FAILED;
+			frame.cfa = 0;
+		}
+		vec_push(frames, frame);
+		if (outcome != RULE_APPLIED)
+			return outcome == RULE_FIRST;
+		if (!caller.values[UNWIND_IP] && !frame.is_signal_return)
+			return true;
+		interrupted = frame.is_signal_return;
+		signals += interrupted;
+		own = caller;
+	}
+	return false;
+}
