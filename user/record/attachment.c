@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "user/base/error.h"
-#include "user/record/closer.h"
 
 #define KERNEL_ENOTSUPP 524
 
@@ -107,17 +106,20 @@ static void note_refusal(struct attachment *attachment, union site_cookie cookie
 /* One refused instruction fails a whole link, so the halves are tried until it is found. */
 static int link_range(struct attachment *attachment, struct link_request request, uint32_t group)
 {
-	int fd = request.count ? kernel_link(attachment->kernel, &request) : 0;
 	struct link_request rest = request;
+	struct probe_link *probes;
+	int status;
 
-	if (fd >= 0) {
-		if (request.count)
-			vec_push(&attachment->links, { fd, group, request.count });
+	if (!request.count)
+		return 0;
+	status = kernel_link(attachment->kernel, &request, &probes);
+	if (!status) {
+		vec_push(&attachment->links, { probes, group });
 		return 0;
 	}
-	if (fd != -KERNEL_ENOTSUPP && fd != -ENOTSUP && fd != -ENOEXEC)
-		return fail(-fd, "cannot attach probes to %s: %s", attachment->binary->module->path,
-			    strerror(-fd));
+	if (status != -KERNEL_ENOTSUPP && status != -ENOTSUP && status != -ENOEXEC)
+		return fail(-status, "cannot attach probes to %s: %s",
+			    attachment->binary->module->path, strerror(-status));
 	if (request.count == 1) {
 		note_refusal(attachment, (union site_cookie){ request.cookies[0] });
 		return 0;
@@ -181,7 +183,7 @@ int attachment_add_groups(struct attachment *attachment, const group_vec *groups
 
 static void close_link(struct attachment *attachment, size_t index)
 {
-	closer_close(attachment->links.items[index].fd, attachment->links.items[index].probes);
+	link_close(attachment->links.items[index].probes);
 	vec_remove(&attachment->links, &attachment->links.items[index]);
 }
 
@@ -228,6 +230,6 @@ void attachment_prune(struct attachment *attachment)
 void attachment_free(struct attachment *attachment)
 {
 	vec_each(link, &attachment->links)
-		closer_close(link->fd, link->probes);
+		link_close(link->probes);
 	vec_free(&attachment->links);
 }

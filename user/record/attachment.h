@@ -5,9 +5,8 @@
 #include "user/record/kernel.h"
 
 struct link {
-	int fd;
+	struct probe_link *probes;
 	uint32_t group; /* its first probe; 0 for extras */
-	uint32_t probes;
 };
 
 struct attachment {

@@ -8,7 +8,6 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/record/binaries.h"
-#include "user/record/closer.h"
 #include "user/record/memory_map.h"
 
 #define ROUNDS 9
@@ -32,7 +31,7 @@ static uint32_t median_cost(void (*function)(void))
 	return costs[ROUNDS / 2];
 }
 
-static int probe_samples(struct kernel *kernel, int links[2])
+static int probe_samples(struct kernel *kernel, struct probe_link *links[2])
 {
 	union site_cookie cookie = { .site = CALIBRATION_PROBE, .words = 1 };
 	uint64_t offsets[SAMPLES], cookies[SAMPLES];
@@ -40,6 +39,7 @@ static int probe_samples(struct kernel *kernel, int links[2])
 	const struct region *region = vec_floor(&regions, (uintptr_t)arch_probe_samples[0]);
 	struct link_request request = { region ? memory_map_open(getpid(), region) : -1, getpid(),
 					.count = SAMPLES, offsets, cookies };
+	int status;
 
 	for (int i = 0; region && i < SAMPLES; i++) {
 		offsets[i] = (uintptr_t)arch_probe_samples[i] - region->start + region->offset;
@@ -48,20 +48,19 @@ static int probe_samples(struct kernel *kernel, int links[2])
 	memory_map_free(&regions);
 	if (request.file < 0)
 		return fail(ENOENT, "cannot read uktrace's own file through /proc; mount /proc");
-	links[0] = kernel_link(kernel, &request);
+	status = kernel_link(kernel, &request, &links[0]);
 	request.returns = true;
 	request.offsets += SAMPLES - 1;
 	request.count = 1;
-	links[1] = links[0] < 0 ? links[0] : kernel_link(kernel, &request);
+	status = status ?: kernel_link(kernel, &request, &links[1]);
 	close(request.file);
-	if (links[1] < 0)
-		return fail(-links[1], "cannot attach a uprobe: %s", strerror(-links[1]));
-	return 0;
+	return status ? fail(-status, "cannot attach a uprobe: %s", strerror(-status)) : 0;
 }
 
 int calibration_run(struct kernel *kernel, struct probe_costs *costs)
 {
-	int links[2] = { -1, -1 }, status = probe_samples(kernel, links);
+	struct probe_link *links[2] = { 0 };
+	int status = probe_samples(kernel, links);
 
 	if (!status) {
 		uint32_t both = median_cost(arch_probe_samples[SAMPLES - 1]);
@@ -72,7 +71,6 @@ int calibration_run(struct kernel *kernel, struct probe_costs *costs)
 			costs->uretprobe = both - costs->instruction[PROBE_EMULATED];
 	}
 	for (int i = 0; i < 2; i++)
-		if (links[i] >= 0)
-			closer_close(links[i], SAMPLES);
+		link_close(links[i]);
 	return status;
 }

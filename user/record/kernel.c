@@ -14,16 +14,6 @@
 #include "user/base/error.h"
 #include "user/base/memory.h"
 
-/* Newer than the headers and the libbpf that uktrace may be built with. */
-#define ATTACH_UPROBE_MULTI 48
-#define UPROBE_MULTI_RETURN 1
-
-struct uprobe_multi_attributes {
-	uint32_t program, target, attach_type, flags;
-	uint64_t path, offsets, counters, cookies;
-	uint32_t count, uprobe_flags, process, padding;
-};
-
 #define MOST_RECIPES (1 << 20)
 #define BATCH 65536
 #define HEARTBEAT_PERIOD (20 * MILLISECOND)
@@ -59,49 +49,9 @@ static int refuse_unprivileged(void)
 		"cannot load BPF programs: that needs CAP_BPF and CAP_PERFMON on the host; run uktrace with sudo");
 }
 
-static int create_link(struct kernel *kernel, const char *path, const struct link_request *request)
+int kernel_link(struct kernel *kernel, const struct link_request *request, struct probe_link **link)
 {
-	struct uprobe_multi_attributes attributes = {
-		.program = bpf_program__fd(kernel->programs->progs.on_site),
-		.attach_type = ATTACH_UPROBE_MULTI,
-		.path = (uintptr_t)path,
-		.offsets = (uintptr_t)request->offsets,
-		.cookies = (uintptr_t)request->cookies,
-		.count = request->count,
-		.uprobe_flags = request->returns ? UPROBE_MULTI_RETURN : 0,
-		.process = request->process,
-	};
-	long fd = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
-
-	return fd < 0 ? -errno : (int)fd;
-}
-
-int kernel_link(struct kernel *kernel, const struct link_request *request)
-{
-	char path[32];
-
-	if (request->process <= 0) /* which would mean every process */
-		return -ESRCH;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->file);
-	return create_link(kernel, path, request);
-}
-
-/*
- * A kernel that has the links objects to a directory as the file. Early ones filtered by thread
- * instead of by process; the fix for that also made them object to a negative id first.
- */
-static int check_links(struct kernel *kernel)
-{
-	const uint64_t zero = 0;
-	struct link_request request = { .count = 1, .offsets = &zero, .cookies = &zero };
-	bool present = create_link(kernel, "/", &request) == -EBADF;
-
-	request.process = -1;
-	if (present && create_link(kernel, "/", &request) == -EINVAL)
-		return 0;
-	return fail(
-		ENOTSUP,
-		"this kernel has no uprobe_multi links that filter by process; use Linux 6.10 or later, or a current 6.6");
+	return link_create(kernel->programs->progs.on_site, request, link);
 }
 
 static int load_programs(struct kernel *kernel, bool reads_values)
@@ -119,7 +69,7 @@ static int load_programs(struct kernel *kernel, bool reads_values)
 	kernel->programs = programs__open();
 	if (!kernel->programs)
 		return fail_errno("cannot open the BPF programs");
-	bpf_program__set_expected_attach_type(kernel->programs->progs.on_site, ATTACH_UPROBE_MULTI);
+	links_prepare(kernel->programs->progs.on_site);
 	if (reads_values)
 		bpf_map__set_max_entries(kernel->programs->maps.recipes, MOST_RECIPES);
 	status = programs__load(kernel->programs) ?: programs__attach(kernel->programs);
@@ -128,9 +78,9 @@ static int load_programs(struct kernel *kernel, bool reads_values)
 	if (status)
 		return fail(
 			-status,
-			"the kernel refuses the BPF programs (%s); use Linux 6.10 or later with CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS",
+			"the kernel refuses the BPF programs (%s); use Linux 6.1 or later with CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS",
 			strerror(-status));
-	return check_links(kernel);
+	return 0;
 }
 
 static int on_record(void *context, void *data, size_t size)

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "bpf/abi.h"
+#include "user/record/links.h"
 
 struct kernel;
 
@@ -41,13 +42,6 @@ void kernel_set_operand(struct kernel *kernel, uint32_t site, const struct site_
 void kernel_set_recipe(struct kernel *kernel, struct recipe_key key,
 		       const struct site_recipe *recipe);
 
-struct link_request {
-	int file;
-	pid_t process; /* no other process is affected */
-	bool returns; /* uretprobes */
-	uint32_t count;
-	const uint64_t *offsets, *cookies;
-};
-
-/* Returns a descriptor that keeps the probes in place, or an undescribed negative errno. */
-int kernel_link(struct kernel *kernel, const struct link_request *request);
+/* As link_create(), for the program behind every uprobe. */
+int kernel_link(struct kernel *kernel, const struct link_request *request,
+		struct probe_link **link);
