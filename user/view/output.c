@@ -7,16 +7,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/memory.h"
+#include "user/base/progress.h"
 #include "user/view/html.h"
 
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 #define NUMBER_SIZE 32
+#define IN_MEMORY (-1)
 
 static bool wants_color(int fd, enum coloring coloring)
 {
@@ -27,6 +30,13 @@ static bool wants_color(int fd, enum coloring coloring)
 	return isatty(fd) && !(refusal && *refusal) && !(terminal && !strcmp(terminal, "dumb"));
 }
 
+static bool is_pipe(int fd)
+{
+	struct stat file;
+
+	return !fstat(fd, &file) && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
+}
+
 struct output *output_open(int fd, const struct output_style *style)
 {
 	struct output *output = allocate(struct output);
@@ -34,11 +44,29 @@ struct output *output_open(int fd, const struct output_style *style)
 	output->colored =
 		style->html ? style->coloring != COLORING_NEVER : wants_color(fd, style->coloring);
 	output->page = style->html ? html_begin() : NULL;
-	if (!style->no_pager && isatty(fd))
-		pager_start(&output->pager);
-	output->fd = output->pager.process ? output->pager.fd : fd;
+	output->wants_pager = !style->no_pager && !style->path && isatty(fd);
+	output->reaches_screen = isatty(fd) || (is_pipe(fd) && !style->is_export);
+	output->fd = fd;
 	signal(SIGPIPE, SIG_IGN);
 	return output;
+}
+
+struct output *output_open_memory(void)
+{
+	struct output *output = allocate(struct output);
+
+	output->fd = IN_MEMORY;
+	return output;
+}
+
+static void take_screen(struct output *output)
+{
+	progress_end();
+	output->reaches_screen = false;
+	if (output->wants_pager)
+		pager_start(&output->pager);
+	if (output->pager.process)
+		output->fd = output->pager.fd;
 }
 
 static void write_all(struct output *output, const char *bytes, size_t size)
@@ -62,8 +90,22 @@ static void flush(struct output *output)
 	const char *bytes =
 		output->page ? html_convert(output->page, output->buffer, &size) : output->buffer;
 
-	write_all(output, bytes, size);
+	if (output->reaches_screen)
+		take_screen(output);
+	if (output->fd == IN_MEMORY)
+		vec_append(&output->kept, bytes, size);
+	else
+		write_all(output, bytes, size);
 	output->used = 0;
+}
+
+const char *output_take(struct output *output, size_t *size)
+{
+	flush(output);
+	*size = output->kept.count;
+	vec_push(&output->kept, 0);
+	output->kept.count = 0;
+	return (const char *)output->kept.items;
 }
 
 int output_close(struct output *output)
@@ -80,6 +122,7 @@ int output_close(struct output *output)
 	if (output->error && output->error != EPIPE)
 		status =
 			fail(output->error, "cannot write the output: %s", strerror(output->error));
+	vec_free(&output->kept);
 	free(output);
 	return status;
 }

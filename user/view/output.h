@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "user/base/bytes.h"
 #include "user/view/pager.h"
 
 #define OUTPUT_BUFFER_SIZE (64 << 10)
@@ -29,12 +30,18 @@ struct output_style {
 	enum coloring coloring;
 	bool no_pager;
 	bool html; /* the text goes into a page, and its colours into tags */
+	const char *path; /* -o; NULL for standard output */
+	bool is_export; /* for a program: in a pipe, it will not end up on the screen */
+	bool refuses_terminal;
 };
 
 struct output {
 	int fd;
 	int error; /* of the first write that failed; everything after it is dropped */
 	bool colored;
+	bool wants_pager; /* which starts with the first bytes */
+	bool reaches_screen; /* perhaps; progress is shown only until it does */
+	byte_vec kept; /* of an output to memory */
 	struct html_page *page; /* or NULL */
 	struct pager pager;
 	size_t used;
@@ -46,6 +53,12 @@ struct output *output_open(int fd, const struct output_style *style);
 
 /* Flushes, waits for the pager and frees. A reader that left early is no failure. */
 int output_close(struct output *output);
+
+/* An output that is only kept, for output_take(). */
+struct output *output_open_memory(void);
+
+/* What was written since the last call, with a NUL behind it. It lasts until the next write. */
+const char *output_take(struct output *output, size_t *size);
 
 /* The slow path of output_bytes(). */
 void output_spill(struct output *output, const char *bytes, size_t size);

@@ -33,6 +33,7 @@ void pager_start(struct pager *pager)
 	char *command = getenv("PAGER");
 	char *const chosen[] = { "/bin/sh", "-c", command, NULL };
 	char *const fallback[] = { "less", NULL };
+	sighandler_t on_broken_pipe;
 	int ends[2];
 
 	*pager = (struct pager){ .command = command ?: fallback[0] };
@@ -40,7 +41,10 @@ void pager_start(struct pager *pager)
 		return;
 	/* Quit if one screen is enough, keep colours, cut long lines, and leave the text behind. */
 	setenv("LESS", "FRSX", 0);
+	/* An ignored signal would stay so in the pager, which may be a pipeline. */
+	on_broken_pipe = signal(SIGPIPE, SIG_DFL);
 	pager->process = spawn_reading(command ? chosen : fallback, ends[0]);
+	signal(SIGPIPE, on_broken_pipe);
 	close(ends[0]);
 	if (!pager->process) {
 		close(ends[1]);

@@ -2,9 +2,12 @@
 
 #include <stdio.h>
 
+#include "user/base/text.h"
+
 static const char *const special_characters[] = {
-	[QUOTE_TERMINAL] = "",		 [QUOTE_JSON] = "\"\\", [QUOTE_DOT] = "\"\\&",
-	[QUOTE_MERMAID] = "\"<>&#`%\\$", [QUOTE_CSV] = "\"",	[QUOTE_STACK] = ";",
+	[QUOTE_TERMINAL] = "",		 [QUOTE_JSON] = "\"\\",	     [QUOTE_DOT] = "\"\\&",
+	[QUOTE_MERMAID] = "\"<>&#`%\\$", [QUOTE_CSV] = "\"",	     [QUOTE_STACK] = ";",
+	[QUOTE_MARKUP] = "\"'<>&",	 [QUOTE_SCRIPT] = "\"\\<>&",
 };
 
 /* The length of a well-formed UTF-8 character that is no control character, or else 0. */
@@ -27,13 +30,21 @@ static size_t printable_length(const unsigned char *at, size_t left)
 											    0;
 }
 
+/* XML has no way to write U+FFFE and U+FFFF. */
+static bool is_forbidden(enum quoting quoting, const char *at, size_t length)
+{
+	return length == 3 && (quoting == QUOTE_MARKUP || quoting == QUOTE_SCRIPT) &&
+	       (!memcmp(at, "\xef\xbf\xbe", 3) || !memcmp(at, "\xef\xbf\xbf", 3));
+}
+
 static size_t plain_length(enum quoting quoting, const char *bytes, size_t size)
 {
 	size_t done = 0, length;
 
 	while (done < size &&
 	       (length = printable_length((const unsigned char *)bytes + done, size - done)) &&
-	       !strchr(special_characters[quoting], bytes[done]))
+	       !strchr(special_characters[quoting], bytes[done]) &&
+	       !is_forbidden(quoting, bytes + done, length))
 		done += length;
 	return done;
 }
@@ -42,6 +53,10 @@ static void put_special(struct output *output, enum quoting quoting, char charac
 {
 	if (quoting == QUOTE_MERMAID)
 		output_format(output, "#%d;", character);
+	else if (quoting == QUOTE_MARKUP)
+		output_format(output, "&#%d;", character);
+	else if (quoting == QUOTE_SCRIPT)
+		output_format(output, "\\u%04x", character);
 	else if (quoting == QUOTE_STACK)
 		output_text(output, ":");
 	else if (character == '&')
@@ -82,6 +97,21 @@ void output_quoted(struct output *output, enum quoting quoting, const char *byte
 bool needs_quoting(enum quoting quoting, const char *text)
 {
 	return text[plain_length(quoting, text, strlen(text))];
+}
+
+char *quoted_copy(const char *text)
+{
+	struct output *output;
+	size_t size;
+	char *copy;
+
+	if (!needs_quoting(QUOTE_TERMINAL, text))
+		return text_copy(text);
+	output = output_open_memory();
+	output_quoted_text(output, QUOTE_TERMINAL, text);
+	copy = text_copy(output_take(output, &size));
+	output_close(output);
+	return copy;
 }
 
 void output_csv_field(struct output *output, const char *text)

@@ -1,0 +1,103 @@
+#include "user/view/caveats.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "user/base/text.h"
+
+#define NOTABLE_OVERHEAD_PERCENT 20
+#define LONGEST_CAVEAT 1024
+
+void caveats_add(caveat_list *caveats, const char *format, ...)
+{
+	char text[LONGEST_CAVEAT];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	vec_push(caveats, text_copy(text));
+}
+
+void caveats_free(caveat_list *caveats)
+{
+	vec_each(caveat, caveats)
+		free(*caveat);
+	vec_free(caveats);
+}
+
+uint64_t caveats_lost(const struct trace *trace)
+{
+	uint64_t counted = strtoull(catalog_fact(trace->catalog, "lost events") ?: "0", NULL, 10);
+
+	return counted > trace->tally.lost ? counted : trace->tally.lost;
+}
+
+static void explain_emptiness(caveat_list *caveats, const struct trace *trace)
+{
+	const char *reason = catalog_fact(trace->catalog, "empty");
+
+	if (trace->tally.events || trace->start || trace->stop != UINT64_MAX)
+		caveats_add(
+			caveats,
+			"nothing to show: no call in the recording passes the filters; loosen them");
+	else if (reason)
+		caveats_add(caveats, "the trace is empty: %s", reason);
+	else if (!reader_is_complete(trace->reader) || reader_is_damaged(trace->reader))
+		caveats_add(caveats,
+			    "the trace is empty: what is left of the recording holds no call");
+	else
+		caveats_add(caveats, "the trace is empty: no traced function ran and "
+				     "passed the recording's filters");
+}
+
+static void mention_marks(caveat_list *caveats, const struct trace *trace)
+{
+	const struct trace_tally *tally = &trace->tally;
+	uint64_t lost = caveats_lost(trace);
+
+	if (lost)
+		caveats_add(caveats,
+			    "calls are missing: %" PRIu64
+			    " record%s lost; `uktrace replay` marks where",
+			    lost, text_plural(lost));
+	if (tally->gaps)
+		caveats_add(caveats,
+			    "calls may be missing: the trace has %" PRIu64
+			    " gap%s; `uktrace replay` marks where and why",
+			    tally->gaps, text_plural(tally->gaps));
+}
+
+void caveats_gather(caveat_list *caveats, const struct trace *trace,
+		    const struct findings *findings)
+{
+	if (!reader_is_complete(trace->reader))
+		caveats_add(caveats,
+			    "the recording is incomplete: its recorder was stopped or still runs, "
+			    "or the file was cut short");
+	if (reader_is_damaged(trace->reader))
+		caveats_add(caveats, "the recording is damaged: its unreadable parts were skipped");
+	if (catalog_fact(trace->catalog, "returns"))
+		caveats_add(
+			caveats,
+			"this was recorded with -e, so its returns and durations are estimates");
+	if (findings->hides_marks)
+		mention_marks(caveats, trace);
+	if (findings->lower_bounds)
+		caveats_add(caveats,
+			    "the end of %" PRIu64
+			    " call%s was not observed; lower bounds were counted",
+			    findings->lower_bounds, text_plural(findings->lower_bounds));
+	if (findings->overhead_percent > NOTABLE_OVERHEAD_PERCENT)
+		caveats_add(
+			caveats,
+			"about %u%% of the time shown is the cost of the probes; --net subtracts it",
+			findings->overhead_percent);
+	if (filter_rules(trace->filter)->undecided)
+		caveats_add(
+			caveats,
+			"an if: condition was taken as false where the recording lacks its argument");
+	if (findings->is_empty)
+		explain_emptiness(caveats, trace);
+}
