@@ -70,6 +70,13 @@ $(SKELETON): $(BPF_OBJECTS)
 	$(BPFTOOL) gen skeleton $(BUILD)/uktrace.bpf name programs >> $@
 	echo '// NOLINTEND' >> $@
 
+$(BUILD)/user/record/syscalls.o: $(BUILD)/syscall_list.h
+
+$(BUILD)/syscall_list.h:
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) -E -dM -include asm/unistd.h -x c /dev/null -o $@.macros
+	sed -n '/syscalls \|specific/!s/^#define __NR_\([a-z0-9_]*\) .*/SYSCALL(\1)/p' $@.macros > $@
+
 units: $(UNITS)
 
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
