@@ -1,0 +1,38 @@
+/* Perf events that follow some tasks and their descendants, with a ring buffer for each CPU. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "user/base/bytes.h"
+
+struct perf_ring {
+	int cpu, fd;
+	struct perf_event_mmap_page *page;
+};
+
+/* Zeroed but for `size`, it has no events. */
+struct perf_rings {
+	size_t size; /* of each ring, a power of two; it shrinks to what this user may lock */
+	VEC(struct perf_ring) rings;
+	VEC(int) fds;
+	uint64_t lost; /* records, as far as the rings have said */
+	byte_vec joined; /* a record that wraps around */
+};
+
+/* `body` is what follows the header, and lasts until the handler returns. */
+typedef void perf_handler(void *context, const struct perf_event_header *header,
+			  struct scanner body);
+
+/*
+ * Adds an inherited event on CLOCK_MONOTONIC, which starts at once or else at the task's exec.
+ * Returns 0 or an undescribed negative errno.
+ */
+int perf_rings_add(struct perf_rings *rings, struct perf_event_attr attributes, pid_t task,
+		   bool before_exec);
+
+/* Hands over what has been written since the last call, one ring after another. */
+void perf_rings_read(struct perf_rings *rings, perf_handler *handler, void *context);
+
+/* Returns how many records were lost in all. */
+uint64_t perf_rings_close(struct perf_rings *rings);
