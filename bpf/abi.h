@@ -3,7 +3,6 @@
 
 #include "bpf/recipe.h"
 
-#define RING_BYTES (16 << 20)
 #define COMM_SIZE 16
 
 /* A record's kind, or from FIRST_SITE on, the number of the probe site that was hit. */
@@ -19,6 +18,12 @@ enum record_kind {
 	RECORD_RESUME,
 	RECORD_SYNC,
 	RECORD_READING,
+	/* These begin with a `struct activity_record`. */
+	RECORD_LEAVING,
+	RECORD_WAKING,
+	RECORD_RETURNING,
+	RECORD_EXCURSION,
+	RECORD_EXCURSION_END,
 	FIRST_SITE = 32,
 };
 
@@ -116,6 +121,97 @@ struct loss {
 struct lost_record {
 	struct record head;
 	struct loss loss;
+	__u64 visible_id;
+};
+
+#define NO_CALL 0xffffffffU
+#define FOREIGN_CALL (1U << 29) /* one of another processor's numbers, as of a 32-bit program */
+#define CALL_ARGUMENTS 6
+#define CALL_TAKES_DESCRIPTOR 0x80 /* the lower bits say which arguments are strings */
+#define KERNEL_FRAMES 32
+#define SYMBOL_BYTES 128
+#define PATH_BYTES 256
+
+/* What the kernel does with a task. The head names that task, whichever is running. */
+struct activity_record {
+	struct record head;
+	__u32 visible_id;
+	__u32 number; /* of the system call that it is in, or NO_CALL */
+	__u64 ip, sp; /* where its own code was left, or 0 */
+};
+
+enum party_seen {
+	SEEN_TASK,
+	SEEN_KERNEL_THREAD,
+	SEEN_RECORDER,
+	SEEN_IDLE,
+};
+
+struct party_record {
+	__u32 kind, id; /* a visible id, or 0 if the party is not named */
+	char name[COMM_SIZE];
+};
+
+/* In the order of enum wait_state. */
+enum leaving_state {
+	LEFT_RUNNABLE,
+	LEFT_ASLEEP,
+	LEFT_UNINTERRUPTIBLE,
+	LEFT_STOPPED,
+	LEFT_HELD,
+};
+
+struct leaving_record {
+	struct activity_record activity;
+	__u32 cpu;
+	__u16 state;
+	__u16 file_mode; /* 0 unless the call's first argument is an open file */
+	__u64 argument; /* the first, or that file's inode */
+	union {
+		char file_name[48];
+		struct party_record rival;
+	};
+	__u64 stack[KERNEL_FRAMES]; /* as far as the record goes */
+};
+
+struct waking_record {
+	struct activity_record activity;
+	struct party_record waker; /* the task that was running */
+	__u64 is_own_work; /* of that task; if not, the stack tells */
+	__u64 stack[KERNEL_FRAMES];
+};
+
+struct returning_record {
+	struct activity_record activity;
+	struct party_record rival;
+	__u64 cpu;
+};
+
+enum excursion {
+	EXCURSION_CALL,
+	EXCURSION_FAULT,
+	EXCURSION_INTERRUPT,
+	EXCURSION_SOFTIRQ,
+	EXCURSIONS,
+};
+
+struct excursion_record {
+	struct activity_record activity;
+	__u64 kind;
+	__u64 value; /* a call's result, a fault's address or a softirq's number */
+};
+
+struct interrupt_record {
+	struct excursion_record excursion;
+	char name[32];
+};
+
+/* If the arguments of system calls are read. */
+struct call_record {
+	struct excursion_record excursion;
+	__u64 arguments[CALL_ARGUMENTS];
+	__u64 readable_strings; /* a bit for each */
+	char strings[2][PATH_BYTES];
 };
 
 /* A held task waits until its question is a key of the `answers` map. */
@@ -156,6 +252,8 @@ struct known_code {
 /* The programs' global variables. */
 struct shared_state {
 	__u64 heartbeat;
+	__u64 ring_bytes;
+	__u64 recorder_namespace; /* the kernel's address of its PID namespace */
 	__u32 recorder; /* the task that launches the program */
 	__u32 recorder_level; /* the depth of its PID namespace */
 	__u32 launching; /* the recorder's next child is the program */
@@ -163,5 +261,7 @@ struct shared_state {
 	__s64 live_tasks;
 	__s64 tasks_with_losses;
 	__u64 lost_task_records;
+	__u64 reads_call_arguments;
+	__u8 call_traits[512];
 	__u64 signalled[65]; /* when each signal was last sent to the program, by others */
 };

@@ -5,8 +5,6 @@
 #include "bpf/ring.bpf.h"
 #include "bpf/values.bpf.h"
 
-#include <bpf/bpf_core_read.h>
-
 char function_license[] SEC("license") = "Dual MIT/GPL";
 
 /* A wait ends after this many rounds even if the recorder lives: some tens of seconds. */
@@ -86,7 +84,7 @@ static long wait_round(__u32 round __attribute__((unused)), struct wait *wait)
 	if (wait->question.asker)
 		wait->over = bpf_map_lookup_elem(&answers, &wait->question);
 	else
-		wait->over = ring_fill() < RING_BYTES / 2;
+		wait->over = ring_fill() < state.ring_bytes / 2;
 	if (wait->over || !recorder_lives())
 		return 1;
 	if (bpf_ktime_get_ns() - wait->start < SHORT_SPIN)
@@ -169,27 +167,9 @@ static __always_inline void read_stack(__u64 *words, __u64 size, __u64 address)
 		bpf_probe_read_user(words, to_page_end, (void *)address);
 }
 
-static __always_inline void count_loss(__u64 highest)
-{
-	__u32 task = current_task();
-	struct loss *loss = bpf_map_lookup_elem(&tasks, &task);
-
-	if (!loss)
-		return;
-	if (!loss->hits++)
-		__sync_fetch_and_add(&state.tasks_with_losses, 1);
-	if (highest > loss->highest)
-		loss->highest = highest;
-}
-
 static __always_inline bool earlier_losses_reported(void)
 {
-	__u32 task;
-
-	if (!state.tasks_with_losses)
-		return true;
-	task = current_task();
-	return report_loss(bpf_map_lookup_elem(&tasks, &task));
+	return !state.tasks_with_losses || report_loss(find_current());
 }
 
 /* Returns the ring's fill, after waiting for a living recorder to make room; 0 if it will. */
@@ -235,10 +215,8 @@ int on_site(struct pt_regs *regs)
 		hit.words[count++] = read_target(regs, cookie.site);
 
 	fill = find_room(sp);
-	wake = fill - WAKE_LEVEL < (cookie.actions & ACTION_READ_VALUES ? RING_BYTES / 256 :
-									  sizeof(hit)) ?
-		       BPF_RB_FORCE_WAKEUP :
-		       BPF_RB_NO_WAKEUP;
+	wake = wake_flag(fill, cookie.actions & ACTION_READ_VALUES ? state.ring_bytes / 256 :
+								     sizeof(hit));
 	if (fill < HIT_LIMIT && earlier_losses_reported()) {
 		if (cookie.actions & ACTION_READ_VALUES)
 			read_values(regs, cookie.site);
@@ -247,6 +225,6 @@ int on_site(struct pt_regs *regs)
 					sizeof(struct hit_record) + count * sizeof(__u64), wake))
 			return 0;
 	}
-	count_loss(slot);
+	count_loss_of(find_current(), slot);
 	return 0;
 }

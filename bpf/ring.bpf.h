@@ -3,7 +3,9 @@
 
 #include <linux/bpf.h>
 #include <stdbool.h>
+#include <stddef.h>
 
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 #include "bpf/abi.h"
@@ -13,14 +15,22 @@
 #define PAGE_BYTES 4096
 
 /* Hits leave the last part of the ring to the records that say which tasks exist. */
-#define HIT_LIMIT (RING_BYTES - RING_BYTES / 8)
-#define WAKE_LEVEL (RING_BYTES / 4)
+#define HIT_LIMIT (state.ring_bytes - state.ring_bytes / 8)
+
+#define TASK_BUCKETS 8192
 
 struct shared_state state __weak;
 
+/* How many traced tasks have an id that ends so. It spares the others a look into the map. */
+__u32 task_buckets[TASK_BUCKETS] __weak;
+
+struct traced_task {
+	struct loss loss;
+	__u32 id, visible_id;
+};
+
 struct ring_map {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, RING_BYTES);
 } ring SEC(".maps") __weak;
 
 struct task_map {
@@ -28,12 +38,45 @@ struct task_map {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 1 << 17);
 	__type(key, __u32);
-	__type(value, struct loss);
+	__type(value, struct traced_task);
 } tasks SEC(".maps") __weak;
 
 static __always_inline __u32 current_task(void)
 {
 	return bpf_get_current_pid_tgid();
+}
+
+static __always_inline struct traced_task *find_traced(__u32 id)
+{
+	return task_buckets[id % TASK_BUCKETS] ? bpf_map_lookup_elem(&tasks, &id) : NULL;
+}
+
+static __always_inline struct traced_task *find_current(void)
+{
+	return find_traced(current_task());
+}
+
+static __always_inline struct pt_regs *user_registers(struct task_struct *task)
+{
+	return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline struct upid *visible_number(struct task_struct *task)
+{
+	return (void *)BPF_CORE_READ(task, thread_pid) +
+	       bpf_core_field_offset(struct pid, numbers) +
+	       (__u64)state.recorder_level * bpf_core_type_size(struct upid);
+}
+
+/* The task's id in the recorder's PID namespace; 0 if it has none there. */
+static __always_inline __u32 visible_id(struct task_struct *task)
+{
+	struct upid *number = visible_number(task);
+
+	if (BPF_CORE_READ(task, thread_pid, level) < state.recorder_level ||
+	    (__u64)BPF_CORE_READ(number, ns) != state.recorder_namespace)
+		return 0;
+	return BPF_CORE_READ(number, nr);
 }
 
 static __always_inline struct record record_now(__u32 kind)
@@ -46,17 +89,35 @@ static __always_inline __u64 ring_fill(void)
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 }
 
-/* Reports what the current task has lost. False means that the loss is still unreported. */
-static __always_inline bool report_loss(struct loss *loss)
+/* The recorder is woken by the records that bring the ring past a quarter of its size. */
+static __always_inline __u64 wake_flag(__u64 fill, __u64 margin)
+{
+	return fill - state.ring_bytes / 4 < margin ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void count_loss_of(struct traced_task *own, __u64 highest)
+{
+	if (!own)
+		return;
+	if (!own->loss.hits++)
+		__sync_fetch_and_add(&state.tasks_with_losses, 1);
+	if (highest > own->loss.highest)
+		own->loss.highest = highest;
+}
+
+/* Reports what a task has lost. False means that the loss is still unreported. */
+static __always_inline bool report_loss(struct traced_task *own)
 {
 	struct lost_record record;
 
-	if (!loss || !loss->hits)
+	if (!own || !own->loss.hits)
 		return true;
-	record = (struct lost_record){ record_now(RECORD_LOST), *loss };
+	record = (struct lost_record){ { RECORD_LOST, own->id, bpf_ktime_get_ns() },
+				       own->loss,
+				       own->visible_id };
 	if (bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_NO_WAKEUP))
 		return false;
-	*loss = (struct loss){ 0 };
+	own->loss = (struct loss){ 0 };
 	__sync_fetch_and_add(&state.tasks_with_losses, -1);
 	return true;
 }

@@ -1,30 +1,6 @@
 /* Follows the traced tasks from birth to death, and reports where they are interrupted. */
 #include "bpf/ring.bpf.h"
 
-#include <bpf/bpf_core_read.h>
-
-static __always_inline struct loss *traced(void)
-{
-	__u32 task = current_task();
-
-	return bpf_map_lookup_elem(&tasks, &task);
-}
-
-static __always_inline struct pt_regs *user_registers(struct task_struct *task)
-{
-	return (struct pt_regs *)bpf_task_pt_regs(task);
-}
-
-/* The task's id in the recorder's PID namespace, which is its own or an ancestor of it. */
-static __always_inline __u32 visible_id(struct task_struct *task)
-{
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *number = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-			      (__u64)state.recorder_level * bpf_core_type_size(struct upid);
-
-	return BPF_CORE_READ(number, nr);
-}
-
 static __always_inline struct task_record describe(__u32 kind, struct task_struct *task)
 {
 	struct task_record record;
@@ -44,37 +20,41 @@ static __always_inline void send(struct task_record *record)
 		__sync_fetch_and_add(&state.lost_task_records, 1);
 }
 
-static __always_inline void follow(__u32 task)
+static __always_inline void follow(struct task_struct *task)
 {
-	struct loss none = { 0 };
+	struct traced_task own = { .id = task->pid, .visible_id = visible_id(task) };
 
-	if (bpf_map_update_elem(&tasks, &task, &none, BPF_NOEXIST))
+	if (bpf_map_update_elem(&tasks, &own.id, &own, BPF_NOEXIST)) {
 		__sync_fetch_and_add(&state.lost_task_records, 1);
-	else
-		__sync_fetch_and_add(&state.live_tasks, 1);
+		return;
+	}
+	__sync_fetch_and_add(&task_buckets[own.id % TASK_BUCKETS], 1);
+	__sync_fetch_and_add(&state.live_tasks, 1);
 }
 
 static __always_inline void forget(__u32 task)
 {
-	if (!bpf_map_delete_elem(&tasks, &task))
-		__sync_fetch_and_add(&state.live_tasks, -1);
+	if (bpf_map_delete_elem(&tasks, &task))
+		return;
+	__sync_fetch_and_add(&task_buckets[task % TASK_BUCKETS], -1);
+	__sync_fetch_and_add(&state.live_tasks, -1);
 }
 
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
 {
 	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
-	struct loss *loss = traced();
+	struct traced_task *own = find_current();
 	struct task_record record;
 
 	if (state.launching && current_task() == state.recorder) {
 		state.launching = 0;
 		state.program = child->pid;
-	} else if (!loss) {
+	} else if (!own) {
 		return 0;
 	}
-	report_loss(loss);
-	follow(child->pid);
+	report_loss(own);
+	follow(child);
 	record = describe(RECORD_FORK, child);
 	record.other = child->pid;
 	record.same_stack =
@@ -88,16 +68,16 @@ int on_exec(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 	__u32 before = arguments[1];
-	struct loss *loss = bpf_map_lookup_elem(&tasks, &before);
+	struct traced_task *own = find_traced(before);
 	struct task_record record;
 
-	if (!loss)
+	if (!own)
 		return 0;
 	record = describe(RECORD_EXEC, task);
 	record.other = before;
-	report_loss(loss);
+	report_loss(own);
 	if (before != record.head.task) { /* a thread took over its leader's id */
-		follow(record.head.task);
+		follow(task);
 		forget(before);
 	}
 	send(&record);
@@ -107,12 +87,12 @@ int on_exec(__u64 *arguments)
 SEC("tp_btf/sched_process_exit")
 int on_exit(__u64 *arguments)
 {
-	struct loss *loss = traced();
+	struct traced_task *own = find_current();
 	struct task_record record;
 
-	if (!loss)
+	if (!own)
 		return 0;
-	report_loss(loss);
+	report_loss(own);
 	record = describe(RECORD_EXIT, (void *)arguments[0]);
 	record.sp = registers_sp(user_registers((void *)arguments[0]));
 	send(&record);
@@ -126,7 +106,7 @@ int on_rename(__u64 *arguments)
 	struct task_struct *task = (void *)arguments[0];
 	struct task_record record;
 
-	if (!traced())
+	if (!find_current())
 		return 0;
 	record = describe(RECORD_RENAME, task);
 	record.other = task->pid;
@@ -166,11 +146,11 @@ int on_signal(__u64 *arguments)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct k_sigaction *action = (void *)arguments[2];
 	struct position_record *record;
-	struct loss *loss = traced();
-	__u64 handler = loss ? (__u64)BPF_CORE_READ(action, sa.sa_handler) : 0;
+	struct traced_task *own = find_current();
+	__u64 handler = own ? (__u64)BPF_CORE_READ(action, sa.sa_handler) : 0;
 
-	if (!loss || handler == SIG_IGN || ring_fill() >= HIT_LIMIT + RING_BYTES / 32 ||
-	    !report_loss(loss))
+	if (!own || handler == SIG_IGN || ring_fill() >= HIT_LIMIT + state.ring_bytes / 32 ||
+	    !report_loss(own))
 		return 0;
 	record = begin_position(RECORD_SIGNAL, user_registers(task));
 	if (!record)
@@ -193,9 +173,9 @@ SEC("tp_btf/page_fault_user")
 int on_fault(void *context __attribute__((unused)))
 {
 	struct position_record *record;
-	struct loss *loss = traced();
+	struct traced_task *own = find_current();
 
-	if (!loss || loss->hits || ring_fill() >= RING_BYTES / 2)
+	if (!own || own->loss.hits || ring_fill() >= state.ring_bytes / 2)
 		return 0;
 	record = begin_position(RECORD_FAULT, user_registers(bpf_get_current_task_btf()));
 	if (record)
@@ -225,5 +205,6 @@ int sync_recorder(void *context __attribute__((unused)))
 
 	state.recorder = record.task;
 	state.recorder_level = BPF_CORE_READ(task, thread_pid, level);
+	state.recorder_namespace = (__u64)BPF_CORE_READ(visible_number(task), ns);
 	return bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_NO_WAKEUP) != 0;
 }

@@ -3,8 +3,6 @@
 
 #include "bpf/ring.bpf.h"
 
-#include <bpf/bpf_core_read.h>
-
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);

@@ -9,6 +9,20 @@ struct pt_regs {
 #define registers_ip(regs) ((regs)->ip)
 #define registers_sp(regs) ((regs)->sp)
 #define registers_flags(regs) ((regs)->flags)
+#define registers_call(regs) ((long)(regs)->orig_ax) /* negative outside a system call */
+
+#define KERNEL_STACK_BYTES 16384
+
+/* The system calls that the kernel's own uprobe trampolines make. */
+#define is_probe_call(number) ((number) == 335 || (number) == 336)
+#define is_foreign_call(task) ((task)->thread_info.status & 2)
+
+static __always_inline unsigned long registers_call_argument(struct pt_regs *regs, int index)
+{
+	unsigned long values[] = { regs->di, regs->si, regs->dx, regs->r10, regs->r8, regs->r9 };
+
+	return values[index];
+}
 
 /* A general register by its number in instructions; 0 for any other number. */
 static __always_inline unsigned long registers_general(struct pt_regs *regs, __u8 number)

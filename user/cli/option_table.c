@@ -50,6 +50,12 @@ const struct option_entry option_table[] = {
 	{ "retval", 'R', "FUNC[@retval]", RECORDING, "Record the return value", take_results },
 	{ "auto-args", 'a', NULL, RECORDING, "Record all arguments and return values of known type",
 	  FLAG(selection.auto_arguments) },
+	{ "kernel", 'k', NULL, RECORDING, "Also system calls, page faults and interrupts",
+	  FLAG(selection.kernel.wanted) },
+	{ "kernel-depth", 'K', "DEPTH", RECORDING,
+	  "The same, with DEPTH levels of kernel functions", take_kernel_depth },
+	{ "kernel-buffer", 0, "SIZE", RECORDING, "Room for kernel events, for each processor",
+	  take_kernel_buffer },
 	{ "watch", 'W', "POINT", RECORDING, "Note changes of cpu or of var:NAME", take_watch },
 	{ "signal", 0, "SIGNAL@ACTION", RECORDING,
 	  "trace_on, trace_off or finish when the program gets it", take_signal },
@@ -155,9 +161,6 @@ const struct option_entry option_table[] = {
 
 const struct absent_option absent_options[] = {
 	{ "no-callsite", 0, false, "this build records no call sites; leave it out" },
-	{ "kernel", 'k', false, NO_KERNEL },
-	{ "kernel-depth", 'K', true, NO_KERNEL },
-	{ "kernel-buffer", 0, true, NO_KERNEL },
 	{ "kernel-full", 0, false, NO_KERNEL },
 	{ "kernel-only", 0, false, NO_KERNEL },
 	{ "kernel-skip-out", 0, false, NO_KERNEL },

@@ -5,6 +5,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/cli/commands.h"
+#include "user/spec/amounts.h"
 
 #define LARGEST_COLUMN_OFFSET 1000
 
@@ -354,6 +355,18 @@ int take_shortest(struct options *options, const char *text)
 int take_smallest(struct options *options, const char *text)
 {
 	return parse_size(text, &options->filter.smallest);
+}
+
+int take_kernel_depth(struct options *options, const char *text)
+{
+	options->selection.kernel.wanted = true;
+	return parse_depth(text, &options->selection.kernel.depth);
+}
+
+int take_kernel_buffer(struct options *options, const char *text)
+{
+	options->selection.kernel.wanted = true;
+	return parse_bytes(text, &options->selection.kernel.buffer);
 }
 
 int take_recording(struct options *options, const char *path)

@@ -37,6 +37,11 @@ bool names_never_returns(const struct function *import)
 		       "_Unwind_Resume", "_ZSt9terminatev", "__pthread_unwind_next");
 }
 
+bool names_is_vfork(const struct function *function)
+{
+	return IN_LIST(function->name, "vfork");
+}
+
 bool names_returns_twice(const struct function *function)
 {
 	return IN_LIST(function->name, "setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp",

@@ -18,6 +18,9 @@ bool names_begins_catch(const struct function *function);
 /* It may return on another stack, or not before other stacks have run. */
 bool names_switches_stacks(const struct function *function);
 
+/* It keeps its return address in a register, so its frame is empty while it runs. */
+bool names_is_vfork(const struct function *function);
+
 bool names_installs_signal_handler(const struct function *function);
 
 /* Libraries whose calls to other libraries are left out even with --nest-libcall. */

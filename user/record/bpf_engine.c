@@ -3,6 +3,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/record/activities.h"
 #include "user/record/closer.h"
 #include "user/record/engine.h"
 #include "user/record/hits.h"
@@ -18,6 +19,7 @@ struct bpf {
 	struct tasks *tasks;
 	struct holds holds;
 	struct replanning replanning;
+	struct activities activities;
 	uint64_t start;
 };
 
@@ -49,12 +51,29 @@ static void on_hit(struct bpf *bpf, struct task *task, const struct hit_record *
 	task->unpaid += calibration_cost(&tasks->costs, &probe.site);
 }
 
+static void take_notices(struct tasks *tasks, uint64_t until)
+{
+	if (!tasks->sources.open.count)
+		return;
+	if (until >= tasks->sources.known)
+		sources_read(&tasks->sources);
+	for (const struct task_notice *notice; (notice = sources_next(&tasks->sources, until));) {
+		struct task *task = table_get(&tasks->by_visible_id, notice->task);
+
+		if (task)
+			notice_apply(notice, task);
+	}
+}
+
 static void on_record(void *context, const struct record *record, size_t size)
 {
 	struct bpf *bpf = context;
-	struct task *task = tasks_find(bpf->tasks, record->task);
 	const void *whole = record;
+	struct task_notice notice;
+	struct task *task;
 
+	take_notices(bpf->tasks, record->time);
+	task = tasks_find(bpf->tasks, record->task);
 	if (record->kind <= RECORD_RENAME) {
 		tasks_change(bpf->tasks, whole);
 	} else if (!task && record->kind == RECORD_HOLD) {
@@ -63,6 +82,9 @@ static void on_record(void *context, const struct record *record, size_t size)
 		return;
 	} else if (record->kind >= FIRST_SITE) {
 		on_hit(bpf, task, whole, size);
+	} else if (record_is_activity(record)) {
+		if (activities_translate(&bpf->activities, task, whole, size, &notice))
+			notice_apply(&notice, task);
 	} else if (record->kind == RECORD_READING) {
 		hits_reading(task, whole);
 	} else if (record->kind == RECORD_FAULT) {
@@ -75,6 +97,7 @@ static void on_record(void *context, const struct record *record, size_t size)
 		holds_resume(&bpf->holds, task, whole);
 	} else if (record->kind == RECORD_LOST) {
 		bpf->tasks->lost += ((const struct lost_record *)whole)->loss.hits;
+		activities_forget(task);
 		hits_lost(task, whole);
 	}
 }
@@ -89,12 +112,12 @@ static int create(struct recorder *recorder, void **engine)
 	*bpf = (struct bpf){ recorder, tasks, { tasks, &recorder->stops } };
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ files, files }); /* each process takes some links */
-	status =
-		kernel_load(on_record, bpf, selection_wants_readings(recorder->binaries.selection), &tasks->kernel) ?:
-			calibration_run(tasks->kernel, &tasks->costs);
+	status = kernel_load(on_record, bpf, recorder->binaries.selection, &tasks->kernel) ?:
+			 calibration_run(tasks->kernel, &tasks->costs);
 	if (status)
 		return status;
-	recorder->stops.kernel = tasks->kernel;
+	recorder->kernel = recorder->stops.kernel = tasks->kernel;
+	bpf->activities = (struct activities){ tasks, tasks->kernel };
 	recorder->stops.tasks = tasks;
 	recorder->relay.signalled = kernel_state(tasks->kernel)->signalled;
 	catalog_add_fact(&recorder->catalog, "probes", "%s",
@@ -103,7 +126,6 @@ static int create(struct recorder *recorder, void **engine)
 			 "%u ns emulated, %u ns stepped, %u ns for a uretprobe",
 			 tasks->costs.instruction[PROBE_EMULATED],
 			 tasks->costs.instruction[PROBE_STEPPED], tasks->costs.uretprobe);
-	kernel_state(tasks->kernel)->launching = 1;
 	return 0;
 }
 
@@ -128,12 +150,16 @@ static bool work(void *engine, bool idle)
 {
 	struct bpf *bpf = engine;
 	bool hurried = bpf->holds.waiters.count || bpf->recorder->stops.program_ended;
+	uint64_t now;
 
 	recorder_wait(bpf->recorder, kernel_ring_fd(bpf->tasks->kernel),
 		      !idle   ? 0 :
 		      hurried ? HURRIED_PERIOD :
 				DRAIN_PERIOD);
+	now = clock_now();
 	idle = !kernel_drain(bpf->tasks->kernel);
+	if (idle)
+		take_notices(bpf->tasks, now);
 	holds_check(&bpf->holds);
 	replanning_run(&bpf->replanning, bpf->tasks);
 	return idle;
@@ -183,6 +209,7 @@ static void destroy(void *engine)
 	struct bpf *bpf = engine;
 
 	kernel_unload(bpf->tasks->kernel);
+	activities_free(&bpf->activities);
 	replanning_free(&bpf->replanning);
 	vec_free(&bpf->holds.waiters);
 	free(bpf);

@@ -67,6 +67,7 @@ static void push(struct task *task, struct frame frame)
 			gauges_note_entry(task, &frame);
 		return;
 	}
+	task_close_kernel_frames(task, 0, EXIT_UNOBSERVED);
 	entry.time = task->time;
 	entry.overhead = task->overhead;
 	task->held = entry;

@@ -52,7 +52,8 @@ uint64_t cycles_start(struct cycles *cycles)
 
 	*cycles = (struct cycles){ .counted = !offset };
 	read_both(cycles, &cycles->count, &cycles->time);
-	cycles->first_time = cycles->time;
+	cycles->first_time = cycles->scale_time = cycles->time;
+	cycles->scale_count = cycles->count;
 	while (!cycles->scale)
 		cycles_update(cycles);
 	return offset;
@@ -60,16 +61,19 @@ uint64_t cycles_start(struct cycles *cycles)
 
 void cycles_update(struct cycles *cycles)
 {
-	uint64_t period = cycles->time - cycles->first_time, count, time;
+	uint64_t period = cycles->scale_time - cycles->first_time;
+	bool is_due;
 
 	period = period < FIRST_PERIOD	 ? FIRST_PERIOD :
 		 period > LONGEST_PERIOD ? LONGEST_PERIOD :
 					   period;
-	if (clock_now() - cycles->time < period)
+	is_due = clock_now() - cycles->scale_time >= period;
+	if (is_due || cycles->is_strict)
+		read_both(cycles, &cycles->count, &cycles->time);
+	if (!is_due)
 		return;
-	read_both(cycles, &count, &time);
-	cycles->scale = (int64_t)(((unsigned __int128)(time - cycles->time) << 32) /
-				  (count - cycles->count));
-	cycles->count = count;
-	cycles->time = time;
+	cycles->scale = (int64_t)(((unsigned __int128)(cycles->time - cycles->scale_time) << 32) /
+				  (cycles->count - cycles->scale_count));
+	cycles->scale_count = cycles->count;
+	cycles->scale_time = cycles->time;
 }

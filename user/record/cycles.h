@@ -6,7 +6,9 @@
 
 struct cycles {
 	bool counted; /* otherwise the records hold nanoseconds */
+	bool is_strict; /* it must agree with the kernel to some tens of nanoseconds */
 	uint64_t count, time; /* at one moment */
+	uint64_t scale_count, scale_time; /* when the scale was last worked out */
 	uint64_t first_time;
 	int64_t scale; /* nanoseconds a count, times 2^32 */
 };

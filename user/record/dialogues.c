@@ -306,8 +306,7 @@ static struct task *look_at_mappings(struct dialogues *dialogues, const struct b
 			       "libraries changed in a process whose parent is unknown");
 		return NULL;
 	}
-	if (process_scan(task->process, task->visible_id, task->time))
-		tasks_mark_gap(streams->decoder.tasks, task, failure());
+	tasks_scan(streams->decoder.tasks, task);
 	decoder_learn_functions(&streams->decoder);
 	return task;
 }

@@ -8,6 +8,7 @@ struct recorder {
 	char *path; /* of the program */
 	struct binary *program;
 	bool chose_engine; /* as against the user */
+	struct kernel *kernel; /* the BPF programs, if either engine has loaded them */
 	struct catalog catalog;
 	struct binaries binaries;
 	struct inheritance inheritance;

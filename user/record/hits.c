@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "user/plan/names.h"
 #include "user/record/calls.h"
 #include "user/record/stacks.h"
 
@@ -93,20 +94,18 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 	return told;
 }
 
-static struct sighting sighting_at(struct task *task, const struct position_record *position)
+static struct sighting sighting_at(struct task *task, uint64_t time, uint64_t ip, uint64_t sp)
 {
-	const struct mapping *mapping = process_mapping(task->process, position->ip);
+	const struct mapping *mapping = process_mapping(task->process, ip);
 	const struct frame *top = task_top(task);
-	/* vfork keeps its return address in a register, so its frame is empty but has not ended. */
-	bool in_vfork = top && top->cfa == position->sp && mapping &&
-			mapping->binary != top->binary &&
-			!strcmp(top->binary->module->functions.items[top->function].name, "vfork");
+	bool in_vfork = top && top->cfa == sp && mapping && mapping->binary != top->binary &&
+			names_is_vfork(&top->binary->module->functions.items[top->function]);
 
-	return (struct sighting){ position->head.time,
-				  position->sp,
-				  .limit = position->sp - in_vfork,
+	return (struct sighting){ time,
+				  sp,
+				  .limit = sp - in_vfork,
 				  .binary = mapping ? mapping->binary : NULL,
-				  .address = mapping ? position->ip - mapping->bias : 0,
+				  .address = mapping ? ip - mapping->bias : 0,
 				  .function = ANY_FUNCTION };
 }
 
@@ -164,13 +163,38 @@ static bool is_planned(const struct sighting *sighting)
 
 void hits_fault(struct task *task, const struct position_record *position)
 {
-	struct sighting sighting = sighting_at(task, position);
+	struct sighting sighting =
+		sighting_at(task, position->head.time, position->ip, position->sp);
 
 	/* Values are read only at probes, which matters more than where a fault's time goes. */
 	if (is_planned(&sighting) &&
 	    !selection_wants_readings(task->process->binaries->selection) &&
 	    stacks_unchanged(task, &sighting) && task_sees_all_returns(task, &sighting) &&
 	    !arrive_early(task, position, &sighting))
+		task_close_ended(task, &sighting);
+}
+
+/* A hit may have opened the frame of a call that has yet to be made. */
+static bool is_at_last_probe(struct task *task, const struct sighting *sighting)
+{
+	const struct probe *last = binaries_probe(task->process->binaries, task->last_probe);
+
+	return last && last->binary == sighting->binary && task->stack->sp == sighting->sp &&
+	       sighting->address - last->site.address <= 1;
+}
+
+/* No probe is put off past a system call. Elsewhere a hit may be just ahead, and know better. */
+void hits_interruption(struct task *task, const struct task_notice *notice)
+{
+	struct sighting sighting = sighting_at(task, notice->event.time, notice->ip, notice->sp);
+	const struct frame *top = task_top(task);
+
+	if (!top || top->cfa > sighting.limit || !sighting.binary || frame_plan(top)->uretprobe ||
+	    !stacks_unchanged(task, &sighting) || is_at_last_probe(task, &sighting))
+		return;
+	if (notice->in_system_call ||
+	    (!selection_wants_readings(task->process->binaries->selection) &&
+	     task_sees_all_returns(task, &sighting)))
 		task_close_ended(task, &sighting);
 }
 
@@ -194,7 +218,8 @@ static void note_unprobed_handler(struct task *task, uint64_t handler)
 
 void hits_signal(struct task *task, const struct position_record *position)
 {
-	struct sighting sighting = sighting_at(task, position);
+	struct sighting sighting =
+		sighting_at(task, position->head.time, position->ip, position->sp);
 
 	if (stacks_unchanged(task, &sighting) &&
 	    !(is_planned(&sighting) && arrive_early(task, position, &sighting)))
@@ -225,6 +250,7 @@ void hits_lost(struct task *task, const struct lost_record *record)
 	const struct frame *top;
 
 	readings_drop(&task->readings, UINT64_MAX);
+	task_close_kernel_frames(task, 0, EXIT_UNOBSERVED);
 	while ((top = task_top(task)) && top->cfa <= record->loss.highest + RETURN_SLOT)
 		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
 	stacks_settle(task, task->stack->sp);

@@ -1,16 +1,9 @@
 #include "user/record/holds.h"
 
 #include "user/base/clock.h"
-#include "user/base/error.h"
 
 /* A parent in vfork cannot stop, and so be let go, until its child has gone on. */
 #define LONGEST_WAIT (100 * MILLISECOND)
-
-static void scan(struct holds *holds, struct task *task)
-{
-	if (process_scan(task->process, task->visible_id, task->time))
-		tasks_mark_gap(holds->tasks, task, failure());
-}
 
 static void answer_return(struct holds *holds, struct task *task, const struct probe *probe,
 			  uint64_t address)
@@ -21,7 +14,7 @@ static void answer_return(struct holds *holds, struct task *task, const struct p
 
 	/* Code that was generated, or loaded without the dynamic loader. */
 	if (!process_mapping(task->process, address))
-		scan(holds, task);
+		tasks_scan(holds->tasks, task);
 	returns_answer(task->process, address, binary, function);
 }
 
@@ -47,7 +40,7 @@ void holds_handle(struct holds *holds, struct task *task, const struct hold_reco
 		return;
 	}
 	if (role == ROLE_LOADER) {
-		scan(holds, task);
+		tasks_scan(holds->tasks, task);
 		if (!record->waiting && selection_spans_modules(holds->tasks->binaries->selection))
 			tasks_mark_gap(holds->tasks, task, late_libraries);
 	} else if (role == ROLE_PTRACE) {

@@ -13,14 +13,17 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/memory.h"
+#include "user/record/tracepoints.h"
 
 #define MOST_RECIPES (1 << 20)
+#define LARGEST_RING (1U << 30)
 #define BATCH 65536
 #define HEARTBEAT_PERIOD (20 * MILLISECOND)
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
 struct kernel {
 	struct programs *programs;
+	struct tracepoints tracepoints;
 	struct ring_buffer *ring;
 	record_handler *handler;
 	void *context;
@@ -54,7 +57,32 @@ int kernel_link(struct kernel *kernel, const struct link_request *request, struc
 	return link_create(kernel->programs->progs.on_site, request, link);
 }
 
-static int load_programs(struct kernel *kernel, bool reads_values)
+/* System calls may come at several million a second, and cannot wait for the recorder. */
+static uint32_t choose_ring_size(const struct selection *selection)
+{
+	uint64_t size = selection->kernel.wanted	? 64 << 20 :
+			selection->engine == ENGINE_BPF ? 16 << 20 :
+							  4 << 20;
+
+	while (size < selection->kernel.buffer * libbpf_num_possible_cpus() && size < LARGEST_RING)
+		size *= 2;
+	return size;
+}
+
+static void configure(struct programs *programs, const struct selection *selection)
+{
+	programs->bss->state.ring_bytes = choose_ring_size(selection);
+	bpf_map__set_max_entries(programs->maps.ring, programs->bss->state.ring_bytes);
+	if (selection->engine == ENGINE_BPF)
+		links_prepare(programs->progs.on_site);
+	else
+		bpf_program__set_autoload(programs->progs.on_site, false);
+	if (selection->engine == ENGINE_BPF && selection_wants_readings(selection))
+		bpf_map__set_max_entries(programs->maps.recipes, MOST_RECIPES);
+	tracepoints_choose(programs, selection);
+}
+
+static int load_programs(struct kernel *kernel, const struct selection *selection)
 {
 	int status;
 
@@ -69,10 +97,9 @@ static int load_programs(struct kernel *kernel, bool reads_values)
 	kernel->programs = programs__open();
 	if (!kernel->programs)
 		return fail_errno("cannot open the BPF programs");
-	links_prepare(kernel->programs->progs.on_site);
-	if (reads_values)
-		bpf_map__set_max_entries(kernel->programs->maps.recipes, MOST_RECIPES);
-	status = programs__load(kernel->programs) ?: programs__attach(kernel->programs);
+	configure(kernel->programs, selection);
+	status = programs__load(kernel->programs) ?:
+			 tracepoints_attach(&kernel->tracepoints, kernel->programs);
 	if (status == -EPERM)
 		return refuse_unprivileged();
 	if (status)
@@ -129,14 +156,15 @@ static int start(struct kernel *kernel)
 				fail(EIO, "the kernel does not run the BPF programs on request");
 }
 
-int kernel_load(record_handler *handler, void *context, bool reads_values, struct kernel **result)
+int kernel_load(record_handler *handler, void *context, const struct selection *selection,
+		struct kernel **result)
 {
 	struct kernel *kernel = allocate(struct kernel);
 	int status;
 
 	kernel->handler = handler;
 	kernel->context = context;
-	status = load_programs(kernel, reads_values) ?: start(kernel);
+	status = load_programs(kernel, selection) ?: start(kernel);
 	if (status)
 		kernel_unload(kernel);
 	else
@@ -152,6 +180,7 @@ void kernel_unload(struct kernel *kernel)
 		sem_post(&kernel->stop);
 		pthread_join(kernel->heart, NULL);
 	}
+	tracepoints_detach(&kernel->tracepoints);
 	ring_buffer__free(kernel->ring);
 	programs__destroy(kernel->programs);
 	free(kernel);
@@ -189,6 +218,16 @@ void kernel_sync(struct kernel *kernel)
 	}
 	while (!kernel->synced)
 		kernel_drain(kernel);
+}
+
+const char *kernel_name_address(struct kernel *kernel, uint64_t address)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(kernel->programs->progs.name_address), &run) ||
+	    run.retval)
+		return "";
+	return kernel->programs->bss->kernel_symbol;
 }
 
 void kernel_answer(struct kernel *kernel, struct question question)

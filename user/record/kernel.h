@@ -10,14 +10,19 @@
 #include "user/record/links.h"
 
 struct kernel;
+struct selection;
 
 /* The handler must not drain the ring itself. */
 typedef void record_handler(void *context, const struct record *record, size_t size);
 
 bool kernel_is_privileged(void);
 
-/* Fails with the way out if this user or this kernel cannot trace. */
-int kernel_load(record_handler *handler, void *context, bool reads_values, struct kernel **kernel);
+/*
+ * Loads the programs that the selection and its engine need. Fails with the way out if this user or
+ * this kernel cannot trace.
+ */
+int kernel_load(record_handler *handler, void *context, const struct selection *selection,
+		struct kernel **kernel);
 void kernel_unload(struct kernel *kernel);
 
 volatile struct shared_state *kernel_state(struct kernel *kernel);
@@ -30,6 +35,9 @@ bool kernel_drain(struct kernel *kernel);
 
 /* Handles every record that was written before this call. */
 void kernel_sync(struct kernel *kernel);
+
+/* The symbol at one of the kernel's addresses, or "". It lasts until the next call. */
+const char *kernel_name_address(struct kernel *kernel, uint64_t address);
 
 /* Releases the tasks that ask a question, now or until the answer is withdrawn. */
 void kernel_answer(struct kernel *kernel, struct question question);

@@ -3,8 +3,10 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/record/companion.h"
 #include "user/record/dialogues.h"
 #include "user/record/engine.h"
+#include "user/record/switches.h"
 #include "user/record/witness.h"
 
 /* The pool holds some tens of milliseconds at the highest rate. */
@@ -20,6 +22,7 @@ struct mcount {
 	struct streams streams;
 	struct dialogues dialogues;
 	struct switches switches;
+	struct companion companion;
 	struct witness witness;
 	notice_vec notices;
 	index_vec announced;
@@ -38,9 +41,12 @@ static int create(struct recorder *recorder, void **engine)
 	/* In this order, since whoever has the pool mapped counts as traced. */
 	status = witness_start(&mcount->witness);
 	status = status ?: pool_open(&decoder->pool, recorder->binaries.selection->runtime_folder);
+	status = status ?: companion_start(&mcount->companion, &recorder->tasks);
 	if (status)
 		return status;
+	recorder->kernel = mcount->companion.activities.kernel;
 	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
+	decoder->cycles.is_strict = recorder->binaries.selection->kernel.wanted;
 	decoder->pool.session->caught_signals =
 		observations_signals(&recorder->binaries.selection->observations);
 	recorder->inheritance.environment = decoder->pool.environment;
@@ -55,7 +61,7 @@ static int adopt(void *engine)
 	struct mcount *mcount = engine;
 	struct recorder *recorder = mcount->recorder;
 	const struct filter_spec *filter = recorder->binaries.selection->filter;
-	bool wanted = !filter->no_events && !filter->no_schedule;
+	bool wanted = !filter->no_events && !filter->no_schedule && !recorder->kernel;
 
 	if (!switches_open(&mcount->switches, recorder->launch.pid, wanted) && wanted)
 		catalog_add_fact(
@@ -96,6 +102,7 @@ static void take_announced(struct mcount *mcount)
 static size_t take_all(struct mcount *mcount)
 {
 	struct streams *streams = &mcount->streams;
+	struct sources *sources = &mcount->recorder->tasks.sources;
 	size_t taken;
 
 	streams->cutoff = clock_now();
@@ -106,11 +113,16 @@ static size_t take_all(struct mcount *mcount)
 	}
 	cycles_update(&streams->decoder.cycles);
 	mcount->notices.count = 0;
-	switches_read(&mcount->switches, &mcount->notices);
+	switches_read(&mcount->switches, &mcount->recorder->catalog, &mcount->notices);
 	vec_each(notice, &mcount->notices)
 		streams_notify(streams, notice);
+	sources_read(sources);
+	taken = companion_read(&mcount->companion);
 	take_announced(mcount);
-	taken = streams_drain(streams, streams->cutoff);
+	companion_hand_out(&mcount->companion, streams);
+	for (const struct task_notice *notice; (notice = sources_next(sources, UINT64_MAX));)
+		streams_notify_known(streams, notice);
+	taken += streams_drain(streams, streams->cutoff);
 	streams_end_exited(streams);
 	return taken;
 }
@@ -173,6 +185,8 @@ static void stop(void *engine)
 			   "the mcount runtime could not enter %" PRIu64
 			   " of the programs that were run; --engine=bpf can follow them",
 			   (uint64_t)session->unfollowed + mcount->dialogues.unanswered);
+	if (recorder->kernel && kernel_state(recorder->kernel)->lost_task_records)
+		tasks_warn(&recorder->tasks, "the waits of some tasks may be missing");
 	if (mcount->switches.lost)
 		tasks_warn(&recorder->tasks, "%" PRIu64 " context switches were lost",
 			   mcount->switches.lost);
@@ -184,6 +198,7 @@ static void destroy(void *engine)
 
 	dialogues_free(&mcount->dialogues);
 	pool_close(&mcount->streams.decoder.pool);
+	companion_stop(&mcount->companion);
 	switches_close(&mcount->switches);
 	witness_stop(&mcount->witness);
 	vec_free(&mcount->notices);

@@ -10,16 +10,32 @@ enum notice_kind {
 	 */
 	NOTICE_EVENT,
 	NOTICE_INNER_FRAME, /* likewise, but an entry outside any kernel frame is dropped */
+	NOTICE_OUTER_FRAME, /* likewise, but the task comes from its own code */
+	NOTICE_EXEC,
 	NOTICE_BIRTH,
 	NOTICE_EXIT,
 };
 
 struct task_notice {
-	struct event event; /* its time counts for every kind; it owns its values */
+	struct event event; /* its time counts for every kind; in a vector, it owns its values */
 	uint64_t ip, sp; /* where the task's own code was interrupted; 0 if it was not */
 	uint32_t task; /* its id in the recorder's PID namespace */
 	uint32_t parent; /* of a birth */
+	uint32_t order; /* for notices_sort() */
 	uint8_t kind;
+	bool in_system_call; /* which is where its own code was left */
 };
 
 typedef VEC(struct task_notice) notice_vec;
+
+struct task;
+
+/* By time. Those with equal times stay in their order. */
+void notices_sort(notice_vec *notices);
+
+/* Drops the first `count`, with their values. */
+void notices_drop(notice_vec *notices, size_t count);
+void notices_free(notice_vec *notices);
+
+/* Puts a notice among a task's events, behind all that the task has had. */
+void notice_apply(const struct task_notice *notice, struct task *task);

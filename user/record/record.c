@@ -22,6 +22,7 @@ struct run {
 	const struct engine_type *type;
 	void *engine;
 	bool committed, is_caught_up;
+	bool is_dismissed; /* by an observer */
 	char *trouble; /* why the recording could not be put in place */
 };
 
@@ -36,6 +37,32 @@ void recorder_wait(struct recorder *recorder, int fd, uint64_t longest)
 	relay_receive(&recorder->relay);
 	stops_handle(&recorder->stops);
 	relay_run(&recorder->relay, &recorder->stops);
+}
+
+static int begin_observers(struct run *run)
+{
+	vec_each(observer, &run->request->observers) {
+		int status = observer->begin(observer->context, &run->recorder.catalog);
+
+		if (status)
+			return status;
+		vec_push(&run->recorder.tasks.observers, *observer);
+	}
+	return 0;
+}
+
+static void tick_observers(struct run *run, uint64_t settled)
+{
+	vec_each(observer, &run->recorder.tasks.observers)
+		if (observer->tick && !observer->tick(observer->context, settled))
+			run->is_dismissed = true;
+}
+
+static void end_observers(struct run *run)
+{
+	vec_each(observer, &run->recorder.tasks.observers)
+		observer->end(observer->context);
+	vec_free(&run->recorder.tasks.observers);
 }
 
 static int prepare(struct run *run)
@@ -56,7 +83,9 @@ static int prepare(struct run *run)
 	if (selection->estimates_returns)
 		catalog_add_fact(&recorder->catalog, "returns", "estimated");
 	run->type = selection->engine == ENGINE_MCOUNT ? &mcount_engine : &bpf_engine;
-	status = run->type->create(recorder, &run->engine);
+	status = run->type->create(recorder, &run->engine)		  ?:
+			 sources_open(&recorder->tasks.sources, recorder) ?:
+									    begin_observers(run);
 	if (status)
 		return status;
 	recorder->tasks.filter =
@@ -77,8 +106,9 @@ static void commit(struct run *run)
 
 static bool is_over(struct run *run)
 {
-	if (run->recorder.tasks.started && filter_has_finished(run->recorder.tasks.filter) &&
-	    run->is_caught_up)
+	if (run->recorder.tasks.started &&
+	    (run->is_dismissed ||
+	     (filter_has_finished(run->recorder.tasks.filter) && run->is_caught_up)))
 		return true;
 	return run->recorder.stops.program_ended &&
 	       (run->recorder.relay.end_requested || !run->type->has_tasks(run->engine));
@@ -86,13 +116,15 @@ static bool is_over(struct run *run)
 
 static void follow(struct run *run)
 {
-	uint64_t flushed = clock_now();
+	uint64_t flushed = clock_now(), settled = 0;
 
 	for (bool idle = true; !is_over(run);) {
 		uint64_t now = clock_now();
 
 		idle = run->type->work(run->engine, idle);
 		run->is_caught_up = idle;
+		settled = idle ? now : settled;
+		tick_observers(run, settled);
 		commit(run);
 		if (now - flushed < FLUSH_PERIOD)
 			continue;
@@ -108,11 +140,16 @@ static int record(struct run *run, int *exit_status)
 {
 	struct recorder *recorder = &run->recorder;
 	uint64_t start = clock_now();
-	int status = launch_prepare(&recorder->launch, recorder->path, run->request->command,
-				    &recorder->inheritance);
+	int status;
 
+	if (recorder->kernel)
+		kernel_state(recorder->kernel)->launching = 1;
+	status = launch_prepare(&recorder->launch, recorder->path, run->request->command,
+				&recorder->inheritance);
 	recorder->stops.program = recorder->launch.pid;
-	status = status ?: run->type->adopt(run->engine);
+	status = status				       ?:
+			 run->type->adopt(run->engine) ?:
+			 sources_follow(&recorder->tasks.sources, recorder->launch.pid, true);
 	if (status)
 		return status;
 	launch_release(&recorder->launch);
@@ -121,6 +158,7 @@ static int record(struct run *run, int *exit_status)
 		return launch_failure(&recorder->launch, recorder->path);
 	tasks_flush(&recorder->tasks, clock_now());
 	tasks_free(&recorder->tasks);
+	sources_close(&recorder->tasks.sources);
 	writer_flush(recorder->tasks.writer);
 	while (!recorder->stops.program_ended) /* after the finish action */
 		recorder_wait(recorder, -1, FLUSH_PERIOD);
@@ -141,6 +179,8 @@ static int finish(struct run *run, int status)
 
 	launch_close(&run->recorder.launch);
 	tasks_free(tasks);
+	sources_close(&tasks->sources);
+	end_observers(run);
 	written = tasks->writer ? writer_finish(tasks->writer) : 0;
 	filter_free(tasks->filter);
 	if (run->engine)

@@ -1,7 +1,8 @@
-/* Runs a program under the bpf engine. */
+/* Runs a program under one of the engines. */
 #pragma once
 
 #include "user/plan/selection.h"
+#include "user/record/observer.h"
 #include "user/store/destination.h"
 
 struct record_request {
@@ -10,6 +11,7 @@ struct record_request {
 	struct selection *selection;
 	struct destination *destination;
 	bool fixes_addresses, prints_times;
+	observer_vec observers;
 };
 
 /*

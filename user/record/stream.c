@@ -11,30 +11,43 @@
 /* A signal handler that interrupts a hook mostly returns to it soon. */
 #define LONGEST_INTERRUPTION (100 * MILLISECOND)
 
+/* At most, between a time from the cycle counter and one from the kernel. */
+#define CLOCKS_DIFFER (2 * MICROSECOND)
+
 /* A call that goes deeper than this at once may be on another stack. */
 #define PLAIN_DESCENT (1 << 20)
 
 void decoder_learn_functions(struct decoder *decoder)
 {
 	const struct binaries *binaries = decoder->tasks->binaries;
-	bool several = binaries->catalog->modules.count > 1;
+	size_t planned = 0, known = decoder->callees.count;
 
-	if (decoder->callees.count == binaries->catalog->functions.count)
-		return;
-	decoder->callees.count = 0;
 	vec_each(binary, &binaries->all) {
 		const struct module *module = (*binary)->module;
 
-		for (uint32_t i = 0; (*binary)->plan && i < module->functions.count; i++) {
+		planned += (*binary)->plan != NULL;
+		if (!(*binary)->plan || (*binary)->first_function < decoder->callees.count)
+			continue;
+		while (decoder->callees.count < (*binary)->first_function)
+			vec_push(&decoder->callees, { 0 });
+		for (uint32_t i = 0; i < module->functions.count; i++) {
 			const struct planned_function *function = &(*binary)->plan->functions[i];
 
 			vec_push(&decoder->callees,
 				 { *binary, i,
 				   !function->switches_stacks && !function->bare_return &&
 					   !function->arguments && !function->gauges &&
-					   !function->result &&
-					   (i < module->own_count || !several) });
+					   !function->result });
 		}
+	}
+	if (planned < 2 || known == decoder->callees.count)
+		return;
+	/* A library call may now lead to a traced function. */
+	for (size_t i = 0; i < decoder->callees.count; i++) {
+		struct callee *callee = &decoder->callees.items[i];
+
+		callee->plain =
+			callee->plain && callee->function < callee->binary->module->own_count;
 	}
 }
 
@@ -62,7 +75,7 @@ static bool is_calm(const struct stream *stream)
 
 	return top && !task->switching && !task->holding && !task->readings.pending.count &&
 	       !task->family->fibers.count && !task->signal_stack.size &&
-	       !frame_plan(top)->switches_stacks;
+	       !task->kernel_frames.count && !frame_plan(top)->switches_stacks;
 }
 
 /* The inner loop. Returns at the first record that is not a plain call or return. */
@@ -183,6 +196,8 @@ static void take_position(const struct decoder *decoder, struct stream *stream,
 	struct sighting sighting = { time, slot, slot + RETURN_SLOT, .function = NO_FUNCTION };
 	struct task *task = stream->task;
 
+	if (number < decoder->callees.count && !decoder->callees.items[number].binary)
+		return;
 	if (number < decoder->callees.count || kind == HOOK_ENTER)
 		enter_signal_stack(stream, slot);
 	if (number < decoder->callees.count) {
@@ -247,36 +262,53 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 	stream->exec = EXEC_NONE;
 }
 
-static void take_notice(struct decoder *decoder, struct stream *stream,
-			const struct task_notice *notice)
+void stream_notify(struct stream *stream, const struct task_notice *notice)
 {
-	struct event event = { .kind = EVENT_SWITCH_OUT,
-			       .manner = notice->kind == NOTICE_PREEMPTED };
+	notice_vec *notices = &stream->notices;
+	size_t at = notices->count;
 
-	if (notice->kind == NOTICE_BIRTH || notice->kind == NOTICE_EXIT)
+	if (notice->kind == NOTICE_EXIT) {
+		stream->exited = true;
+		stream->exit_time = notice->event.time;
+	}
+	if (notice->event.time < stream->start)
 		return;
-	if (notice->kind == NOTICE_SWITCH_IN)
-		event.kind = EVENT_SWITCH_IN;
-	if (notice->kind == NOTICE_NAME)
-		event = (struct event){ .kind = EVENT_TASK_NAME,
-					.hidden = notice->by_exec,
-					.value = catalog_add_text(decoder->tasks->binaries->catalog,
-								  notice->name) };
-	task_advance(stream->task, notice->time);
-	task_emit(stream->task, event);
+	vec_push(notices, *notice);
+	for (; at > stream->next_notice && notices->items[at - 1].event.time > notice->event.time;
+	     at--)
+		notices->items[at] = notices->items[at - 1];
+	notices->items[at] = *notice;
+	event_keep_values(&notices->items[at].event);
 }
 
-/* Returns the time of the next one. */
-static uint64_t take_notices(struct decoder *decoder, struct stream *stream, uint64_t until)
+/*
+ * The records that are stamped before this go first. The two clocks agree only so well, but no
+ * record is written during a visit to the kernel, so one that seems to be goes to its nearer end.
+ */
+static uint64_t due_time(const struct stream *stream, const struct task_notice *notice)
+{
+	uint64_t time = notice->event.time, margin = CLOCKS_DIFFER;
+
+	if (stream->task->kernel_frames.count)
+		return time - margin;
+	if (notice->kind != NOTICE_OUTER_FRAME)
+		return time;
+	if (notice < vec_last(&stream->notices) && notice[1].event.time - time < 2 * margin)
+		margin = (notice[1].event.time - time) / 2;
+	return time + margin;
+}
+
+/* Returns when the next one is due. */
+static uint64_t take_notices(struct stream *stream, uint64_t until)
 {
 	for (; stream->next_notice < stream->notices.count; stream->next_notice++) {
 		const struct task_notice *notice = &stream->notices.items[stream->next_notice];
+		uint64_t due = due_time(stream, notice);
 
-		if (notice->time > until)
-			return notice->time;
-		take_notice(decoder, stream, notice);
+		if (due > until)
+			return due;
+		notice_apply(notice, stream->task);
 	}
-	stream->next_notice = stream->notices.count = 0;
 	return UINT64_MAX;
 }
 
@@ -396,7 +428,7 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 		       cycles_to_time(&decoder->cycles, record->data);
 	if (time >= cutoff && !stream->exited)
 		return false;
-	horizon = take_notices(decoder, stream, time);
+	horizon = take_notices(stream, time);
 	take_record(decoder, stream, record++, time);
 	if (is_calm(stream) && !stream->exec)
 		record = take_plain(decoder, stream, record, first + RECORDS_A_BLOCK,
@@ -416,10 +448,14 @@ size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cut
 		if (before == RECORDS_A_BLOCK ? !turn_block(decoder, stream) :
 						!take_some(decoder, stream, cutoff)) {
 			if (!stream->stuck_since)
-				take_notices(decoder, stream, cutoff);
+				take_notices(stream, cutoff);
 			break;
 		}
 		taken += stream->at > before ? stream->at - before : 0;
+	}
+	if (stream->next_notice > stream->notices.count / 2) {
+		notices_drop(&stream->notices, stream->next_notice);
+		stream->next_notice = 0;
 	}
 	return taken;
 }

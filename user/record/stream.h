@@ -3,12 +3,11 @@
 
 #include "user/record/cycles.h"
 #include "user/record/pool.h"
-#include "user/record/switches.h"
 #include "user/record/tasks.h"
 
 /* What the catalog's function of the same number is to the recorder. */
 struct callee {
-	struct binary *binary;
+	struct binary *binary; /* NULL if no hook reports it */
 	uint32_t function;
 	bool plain; /* entering it is no more than a push */
 };
@@ -42,6 +41,7 @@ struct stream {
 		EXEC_UNFOLLOWED
 	} exec; /* if that is its last record */
 	bool exited; /* it will write no more */
+	uint64_t start; /* of its events */
 	uint64_t exit_time; /* 0 if unknown */
 };
 
@@ -49,6 +49,9 @@ struct stream {
 void decoder_learn_functions(struct decoder *decoder);
 
 void stream_begin(struct stream *stream, uint32_t block);
+
+/* Copies a notice, to be placed among the records. */
+void stream_notify(struct stream *stream, const struct task_notice *notice);
 
 /* Deals with records and notices from before `cutoff`, but not with too many. Returns how many. */
 size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cutoff);

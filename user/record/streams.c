@@ -5,6 +5,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/file.h"
+#include "user/base/text.h"
 #include "user/record/stacks.h"
 
 /* Ids that no task has. */
@@ -70,31 +71,38 @@ static void free_notices(void *notices)
 	free(notices);
 }
 
-void streams_notify(struct streams *streams, const struct task_notice *notice)
+void streams_notify_known(struct streams *streams, const struct task_notice *notice)
 {
 	struct stream *stream = table_get(&streams->by_task, notice->task);
-	notice_vec *notices =
-		stream ? &stream->notices : table_get(&streams->strangers, notice->task);
 
+	if (stream)
+		stream_notify(stream, notice);
+}
+
+void streams_notify(struct streams *streams, const struct task_notice *notice)
+{
+	notice_vec *notices = table_get(&streams->strangers, notice->task);
+
+	if (table_get(&streams->by_task, notice->task)) {
+		streams_notify_known(streams, notice);
+		return;
+	}
 	if (!notices) {
 		notices = allocate(notice_vec);
 		table_put(&streams->strangers, notice->task, notices);
 	}
-	if (!stream && notices->count >= 2 * STRANGER_NOTICES) {
+	if (notices->count >= 2 * STRANGER_NOTICES) {
 		memmove(notices->items + 1, notices->items + STRANGER_NOTICES + 1,
 			(STRANGER_NOTICES - 1) * sizeof(*notice));
 		notices->count = STRANGER_NOTICES;
 	}
 	vec_push(notices, *notice);
-	if (stream && notice->kind == NOTICE_EXIT) {
-		stream->exited = true;
-		stream->exit_time = notice->time;
-	}
 }
 
 /* Takes over the notices that came before the task's first record. Returns its parent, if known. */
 static uint32_t adopt_notices(struct streams *streams, uint32_t id, uint64_t since, char **name)
 {
+	const struct catalog *catalog = tasks_of(streams)->binaries->catalog;
 	notice_vec *notices = table_get(&streams->strangers, id);
 	uint32_t parent = 0;
 
@@ -103,11 +111,12 @@ static uint32_t adopt_notices(struct streams *streams, uint32_t id, uint64_t sin
 	table_remove(&streams->strangers, id);
 	vec_each(notice, notices) {
 		parent = notice->kind == NOTICE_BIRTH ? notice->parent : parent;
-		if (notice->time >= since || notice->kind == NOTICE_EXIT)
+		if (notice->event.time >= since || notice->kind == NOTICE_EXIT) {
 			streams_notify(streams, notice);
-		else if (notice->kind == NOTICE_NAME)
-			*name = memcpy(reallocate(*name, 1, sizeof(notice->name)), notice->name,
-				       sizeof(notice->name));
+		} else if (notice->event.kind == EVENT_TASK_NAME) {
+			free(*name);
+			*name = text_copy(catalog->texts.items[notice->event.value]);
+		}
 	}
 	free_notices(notices);
 	return parent;
@@ -135,6 +144,7 @@ static struct stream *add_stream(struct streams *streams, uint32_t id, uint32_t 
 			  tasks_add(tasks_of(streams), new_stand_in(streams), process,
 				    (pid_t)process));
 	stream->task = tasks_add(tasks_of(streams), id, process, (pid_t)id);
+	stream->start = time;
 	table_put(&streams->by_task, id, stream);
 	parent = adopt_notices(streams, id, time, &name) ?: parent;
 	if (name)
@@ -161,7 +171,7 @@ static void end_stream(struct streams *streams, struct stream *stream, uint64_t 
 		task_exit(task, stream->exit_time);
 	table_remove(&streams->by_task, task->id);
 	tasks_remove(tasks_of(streams), task);
-	vec_free(&stream->notices);
+	notices_free(&stream->notices);
 	free(stream);
 }
 
@@ -195,6 +205,7 @@ static struct stream *add_child(struct streams *streams, const struct block *blo
 		process_inherit(stream->task->process, parent->process, time);
 	else
 		stream->task->process->unknown = true;
+	sources_see_code(&tasks_of(streams)->sources, stream->task->process);
 	if (ghost)
 		stacks_inherit(stream->task, ghost);
 	forget_fork(streams, block->fork);

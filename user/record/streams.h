@@ -24,7 +24,10 @@ void streams_add(struct streams *streams, uint32_t block);
 struct task *streams_greet(struct streams *streams, uint32_t process);
 
 struct task *streams_task(struct streams *streams, uint32_t id);
+
+/* The second copies values, which the first cannot have, and knows only tasks that have records. */
 void streams_notify(struct streams *streams, const struct task_notice *notice);
+void streams_notify_known(struct streams *streams, const struct task_notice *notice);
 
 /* Asks the kernel which tasks are left. */
 void streams_check(struct streams *streams);

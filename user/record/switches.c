@@ -86,27 +86,28 @@ void switches_close(struct switches *switches)
 }
 
 static void translate(struct switches *switches, const union perf_record *record,
-		      notice_vec *notices)
+		      struct catalog *catalog, notice_vec *notices)
 {
 	struct task_notice notice = { 0 };
 	struct trailer trailer;
+	char name[sizeof(record->name.text) + 1] = "";
 
 	memcpy(&trailer, record->bytes + record->header.size - sizeof(trailer), sizeof(trailer));
-	notice.time = trailer.time;
+	notice.event.time = trailer.time;
 	notice.task = trailer.task;
 	switch (record->header.type) {
 	case PERF_RECORD_SWITCH:
-		notice.kind = !(record->header.misc & PERF_RECORD_MISC_SWITCH_OUT) ?
-				      NOTICE_SWITCH_IN :
-			      record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ?
-				      NOTICE_PREEMPTED :
-				      NOTICE_SWITCH_OUT;
+		notice.event.kind = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT ?
+					    EVENT_SWITCH_OUT :
+					    EVENT_SWITCH_IN;
+		notice.event.manner = !!(record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 		break;
 	case PERF_RECORD_COMM:
-		notice.kind = NOTICE_NAME;
-		notice.by_exec = record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
+		strncpy(name, record->name.text, sizeof(name) - 1);
+		notice.event.kind = EVENT_TASK_NAME;
+		notice.event.hidden = record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
+		notice.event.value = catalog_add_text(catalog, name);
 		notice.task = record->name.task;
-		strncpy(notice.name, record->name.text, sizeof(notice.name) - 1);
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
@@ -124,7 +125,7 @@ static void translate(struct switches *switches, const union perf_record *record
 }
 
 static void read_buffer(struct switches *switches, struct perf_event_mmap_page *page,
-			notice_vec *notices)
+			struct catalog *catalog, notice_vec *notices)
 {
 	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;
 	const char *data = (const char *)page + PAGE;
@@ -138,16 +139,16 @@ static void read_buffer(struct switches *switches, struct perf_event_mmap_page *
 			for (size_t i = 0; i < size; i += sizeof(uint64_t))
 				memcpy(record.bytes + i, data + (tail + i) % DATA_BYTES,
 				       sizeof(uint64_t));
-			translate(switches, &record, notices);
+			translate(switches, &record, catalog, notices);
 		}
 		tail += size ?: head - tail;
 	}
 	__atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
 }
 
-void switches_read(struct switches *switches, notice_vec *notices)
+void switches_read(struct switches *switches, struct catalog *catalog, notice_vec *notices)
 {
 	vec_each(buffer, &switches->buffers)
-		read_buffer(switches, *buffer, notices);
-	vec_sort_by_key(notices);
+		read_buffer(switches, *buffer, catalog, notices);
+	notices_sort(notices);
 }

@@ -3,26 +3,8 @@
 
 #include <sys/types.h>
 
-#include "user/base/vec.h"
-
-enum notice_kind {
-	NOTICE_SWITCH_OUT,
-	NOTICE_PREEMPTED,
-	NOTICE_SWITCH_IN,
-	NOTICE_NAME,
-	NOTICE_BIRTH,
-	NOTICE_EXIT,
-};
-
-struct task_notice {
-	uint64_t time;
-	uint32_t task, parent;
-	uint8_t kind;
-	bool by_exec; /* the name is only that of a new program */
-	char name[17];
-};
-
-typedef VEC(struct task_notice) notice_vec;
+#include "user/record/notice.h"
+#include "user/store/catalog.h"
 
 struct switches {
 	VEC(void *) buffers; /* one for each CPU; none if the system does not allow them */
@@ -34,5 +16,5 @@ struct switches {
 bool switches_open(struct switches *switches, pid_t process, bool with_switches);
 void switches_close(struct switches *switches);
 
-/* Appends what has happened since the last call, in order of time. */
-void switches_read(struct switches *switches, notice_vec *notices);
+/* Appends what has happened since the last call, in order of time. No notice has values. */
+void switches_read(struct switches *switches, struct catalog *catalog, notice_vec *notices);

@@ -9,14 +9,36 @@ void task_release_held(struct task *task)
 	task->holding = false;
 }
 
-void task_emit(struct task *task, struct event event)
+void task_emit_any(struct task *task, struct event event)
 {
 	if (!task->sink.put)
 		return;
 	task_release_held(task);
-	event.time = task->time;
-	event.overhead = task->overhead;
+	event.time = task->kernel_time = task->time;
+	event.overhead = task->kernel_overhead = task->overhead;
 	task->sink.put(task->sink.context, &event);
+}
+
+void task_close_kernel_frames(struct task *task, size_t count, enum exit_manner manner)
+{
+	bool is_seen = manner != EXIT_UNOBSERVED;
+
+	while (task->kernel_frames.count > count) {
+		struct event exit = { is_seen ? task->time : task->kernel_time,
+				      is_seen ? task->overhead : task->kernel_overhead,
+				      .function = *vec_last(&task->kernel_frames),
+				      .kind = EVENT_EXIT, .manner = manner };
+
+		task->kernel_frames.count--;
+		task->sink.put(task->sink.context, &exit);
+	}
+}
+
+void task_emit(struct task *task, struct event event)
+{
+	if (task->kernel_frames.count && event_is_frame(&event))
+		task_close_kernel_frames(task, 0, EXIT_UNOBSERVED);
+	task_emit_any(task, event);
 }
 
 void task_advance(struct task *task, uint64_t time)
@@ -155,6 +177,10 @@ size_t task_close_ended(struct task *task, const struct sighting *sighting)
 
 void task_exit(struct task *task, uint64_t time)
 {
+	if (task->kernel_frames.count) {
+		task_advance(task, time);
+		task_close_kernel_frames(task, 0, EXIT_RETURNED);
+	}
 	if (task->estimates)
 		task_close_ended(task,
 				 &(struct sighting){ time > task->time ? time : task->time + 1,

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "user/model/filter.h"
+#include "user/record/observer.h"
 #include "user/record/readings.h"
 #include "user/record/returns.h"
+#include "user/store/waits.h"
 #include "user/store/writer.h"
 
 struct frame {
@@ -45,6 +47,14 @@ struct counts {
 	bool has_memory, has_faults;
 };
 
+/* Its present or next time off the processor. */
+struct scheduling {
+	uint64_t left, woken; /* 0 until it has happened */
+	bool is_preempted;
+	struct party waker;
+	char waker_name[COMM_SIZE];
+};
+
 struct task {
 	uint32_t id;
 	pid_t visible_id;
@@ -65,6 +75,12 @@ struct task {
 	uint64_t overhead, unpaid; /* probe cost before that, and since */
 	uint32_t last_probe;
 
+	index_vec kernel_frames; /* their functions; they lie inside all other frames */
+	uint64_t kernel_time, kernel_overhead; /* of the last event inside those */
+	uint32_t excursions[EXCURSIONS]; /* 1 more than the function that each has open, or 0 */
+	uint32_t call; /* the number of the last system call */
+	struct scheduling scheduling;
+
 	struct readings readings;
 	VEC(struct counts) counts;
 	int64_t cpu; /* 1 more than the one last seen */
@@ -73,6 +89,8 @@ struct task {
 	bool holding;
 	struct task_filter *filter;
 	struct task_writer *writer;
+	uint32_t number; /* in the catalog */
+	const observer_vec *observers;
 	struct event_sink output;
 	bool has_calls; /* that have passed the filter */
 };
@@ -105,8 +123,10 @@ static inline const struct planned_function *frame_plan(const struct frame *fram
 	return &frame->binary->plan->functions[frame->function];
 }
 
-/* Events carry the task's time. */
+/* Events carry the task's time. An entry or an exit ends the kernel frames, except in the second.
+ */
 void task_emit(struct task *task, struct event event);
+void task_emit_any(struct task *task, struct event event);
 void task_release_held(struct task *task);
 void task_advance(struct task *task, uint64_t time);
 
@@ -125,6 +145,9 @@ size_t task_close_ended(struct task *task, const struct sighting *sighting);
 
 /* Closes the innermost frames, until `count` are left on the stack in use. */
 void task_close_to(struct task *task, size_t count, enum exit_manner manner);
+
+/* Likewise for the frames in the kernel. */
+void task_close_kernel_frames(struct task *task, size_t count, enum exit_manner manner);
 
 /* Frames that are still open stay so, unless their ends are being estimated. */
 void task_exit(struct task *task, uint64_t time);

@@ -33,6 +33,26 @@ static void mark_failure(struct tasks *tasks, struct task *task, int status)
 		tasks_mark_gap(tasks, task, failure());
 }
 
+void tasks_scan(struct tasks *tasks, struct task *task)
+{
+	mark_failure(tasks, task, process_scan(task->process, task->visible_id, task->time));
+	sources_see_code(&tasks->sources, task->process);
+}
+
+uint32_t tasks_kernel_function(struct tasks *tasks, const char *name)
+{
+	struct catalog *catalog = tasks->binaries->catalog;
+	uint32_t text = catalog_add_text(catalog, name);
+	uintptr_t known = (uintptr_t)table_get(&tasks->kernel_functions, text);
+
+	if (!known) {
+		catalog_add_function_to(catalog, KERNEL_MODULE, name)->in_kernel = true;
+		known = catalog->functions.count;
+		table_put(&tasks->kernel_functions, text, (void *)known);
+	}
+	return known - 1;
+}
+
 bool tasks_obey_signal(struct tasks *tasks, int signal, uint64_t time)
 {
 	uint32_t actions = tasks->binaries->selection->observations.signal_actions[signal];
@@ -65,6 +85,16 @@ static void note_call_and_write(void *context, const struct event *event)
 	task->output.put(task->output.context, event);
 }
 
+static void write_and_show(void *context, const struct event *event)
+{
+	struct task *task = context;
+	struct event_sink writer = task_writer_sink(task->writer);
+
+	writer.put(writer.context, event);
+	vec_each(observer, task->observers)
+		observer->put(observer->context, task->number, event);
+}
+
 void tasks_begin_events(struct tasks *tasks, struct task *task, uint64_t time, pid_t parent,
 			const char *name)
 {
@@ -73,8 +103,13 @@ void tasks_begin_events(struct tasks *tasks, struct task *task, uint64_t time, p
 	task->time = time;
 	vec_push(&catalog->tasks, { task->time, task->visible_id, task->process->visible_id, parent,
 				    catalog_add_text(catalog, name) });
-	task->writer = writer_begin_task(tasks->writer, catalog->tasks.count - 1);
-	task->output = task_writer_sink(task->writer);
+	task->number = catalog->tasks.count - 1;
+	task->writer = writer_begin_task(tasks->writer, task->number);
+	task->observers = &tasks->observers;
+	task->output = tasks->observers.count ? (struct event_sink){ write_and_show, task } :
+						task_writer_sink(task->writer);
+	if (tasks->kernel)
+		table_put(&tasks->by_visible_id, task->visible_id, task);
 	task->filter =
 		filter_begin_task(tasks->filter, (struct event_sink){ note_call_and_write, task });
 	task->sink = task_filter_sink(task->filter);
@@ -84,6 +119,9 @@ static void end_events(struct tasks *tasks, struct task *task)
 {
 	if (!task->sink.put)
 		return;
+	if (table_get(&tasks->by_visible_id, task->visible_id) == task)
+		table_remove(&tasks->by_visible_id, task->visible_id);
+	task->kernel_frames.count = 0;
 	task_release_held(task);
 	task_filter_end(task->filter);
 	tasks->has_calls |= task->has_calls;
@@ -151,6 +189,7 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 	process->leaderless |= task->id == process->id;
 	if (!--process->tasks) {
 		table_remove(&tasks->families, process->id);
+		sources_forget(&tasks->sources, process);
 		stacks_free_fibers(task->family);
 		free(task->family);
 		if (process->kernel)
@@ -158,6 +197,7 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 		process_free(process);
 	}
 	vec_free(&task->home.frames);
+	vec_free(&task->kernel_frames);
 	vec_free(&task->counts);
 	readings_free(&task->readings);
 	free(task);
@@ -166,6 +206,7 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 void tasks_replace_image(struct task *task, uint64_t time)
 {
 	task_advance(task, time);
+	task_close_kernel_frames(task, 0, EXIT_RETURNED);
 	stacks_drop_fiber(task, EXIT_REPLACED);
 	task_close_to(task, 0, EXIT_REPLACED);
 	stacks_free_fibers(task->family);
@@ -188,6 +229,7 @@ static void on_fork(struct tasks *tasks, struct task *parent, const struct task_
 	if (record->same_stack)
 		stacks_inherit(task, parent);
 	mark_failure(tasks, task, status);
+	sources_see_code(&tasks->sources, task->process);
 	if (!record->ptraced) {
 		tasks_mark_gap(tasks, task, "the new process ran on before it was probed");
 		task_doubt_returns(task, true);
@@ -218,7 +260,7 @@ static void on_exec(struct tasks *tasks, struct task *task, const struct task_re
 		tasks_begin_events(tasks, task, record->head.time, 0, record->comm);
 	tasks->started = true;
 	process_exec(task->process, new_leader);
-	mark_failure(tasks, task, process_scan(task->process, task->visible_id, task->time));
+	tasks_scan(tasks, task);
 	if (!record->ptraced && !first)
 		tasks_mark_gap(tasks, task, "the new program ran on before it was probed");
 }
@@ -249,7 +291,7 @@ static void close_unwatched(struct task *task, uint64_t sp)
 
 static void on_exit_record(struct tasks *tasks, struct task *task, const struct task_record *record)
 {
-	if (!task->estimates)
+	if (!task->estimates && !task->kernel_frames.count)
 		close_unwatched(task, record->sp);
 	task_exit(task, record->head.time);
 	tasks_remove(tasks, task);
@@ -307,4 +349,6 @@ void tasks_free(struct tasks *tasks)
 	vec_free(&left);
 	table_clear(&tasks->by_id, NULL);
 	table_clear(&tasks->families, NULL);
+	table_clear(&tasks->by_visible_id, NULL);
+	table_clear(&tasks->kernel_functions, NULL);
 }

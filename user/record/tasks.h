@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/record/calibration.h"
+#include "user/record/sources.h"
 #include "user/record/task.h"
 
 struct tasks {
@@ -11,7 +12,12 @@ struct tasks {
 	struct writer *writer;
 	struct probe_costs costs;
 
+	struct sources sources;
+	observer_vec observers;
+
 	struct table by_id;
+	struct table by_visible_id; /* only under the bpf engine */
+	struct table kernel_functions; /* by the text of their names: 1 more than their numbers */
 	struct table families; /* by process id */
 	VEC(struct attachment) retired; /* of ended processes; see retire() */
 	struct task *recent;
@@ -27,6 +33,12 @@ struct task *tasks_add(struct tasks *tasks, uint32_t id, uint32_t process, pid_t
 void tasks_begin_events(struct tasks *tasks, struct task *task, uint64_t time, pid_t parent,
 			const char *name);
 void tasks_remove(struct tasks *tasks, struct task *task);
+
+/* The catalog's number for a frame in the kernel. */
+uint32_t tasks_kernel_function(struct tasks *tasks, const char *name);
+
+/* Probes or patches what is new in a task's process, and marks a gap if that fails. */
+void tasks_scan(struct tasks *tasks, struct task *task);
 
 /* Ends the frames of a task that has execed. */
 void tasks_replace_image(struct task *task, uint64_t time);

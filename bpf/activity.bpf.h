@@ -1,0 +1,54 @@
+/* What the records of the scheduler and of excursions into the kernel have in common. */
+#pragma once
+
+#include "bpf/ring.bpf.h"
+
+/* What the recorder knows of each system call. */
+static __always_inline __u8 call_traits(__u32 number)
+{
+	__u64 index = number;
+
+	asm volatile("" : "+r"(index));
+	return index < sizeof(state.call_traits) ? state.call_traits[index] : 0;
+}
+
+/* The system call that the running task is in, or NO_CALL. */
+static __always_inline __u32 current_call(struct task_struct *task)
+{
+	long number = registers_call(user_registers(task));
+
+	if (number < 0 || is_probe_call(number))
+		return NO_CALL;
+	return is_foreign_call(task) ? number | FOREIGN_CALL : number;
+}
+
+static __always_inline void begin_activity(struct activity_record *record, __u32 kind,
+					   const struct traced_task *own)
+{
+	*record = (struct activity_record){ record_now(kind), .visible_id = own->visible_id };
+}
+
+/* In the middle of an exec, the registers may be the new program's. */
+static __always_inline void locate_activity(struct activity_record *record,
+					    struct task_struct *task)
+{
+	record->number = current_call(task);
+	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+		return;
+	record->ip = registers_ip(user_registers(task));
+	record->sp = registers_sp(user_registers(task));
+}
+
+/* A tracepoint cannot wait for room, so it may use a part of the ring where hits already wait. */
+static __always_inline bool has_room(struct traced_task *own)
+{
+	return ring_fill() < HIT_LIMIT + state.ring_bytes / 16 && report_loss(own);
+}
+
+static __always_inline void send_activity(struct activity_record *record, __u64 size,
+					  struct traced_task *own)
+{
+	if (!has_room(own) ||
+	    bpf_ringbuf_output(&ring, record, size, wake_flag(ring_fill(), size + 8)))
+		count_loss_of(own, 0);
+}

@@ -1,0 +1,160 @@
+/* For -k: reports the traced tasks' system calls, page faults and interrupts. */
+#include "bpf/activity.bpf.h"
+
+static __always_inline void send_end(struct traced_task *own, enum excursion kind, __u64 result)
+{
+	struct excursion_record record;
+
+	if (!own)
+		return;
+	begin_activity(&record.activity, RECORD_EXCURSION_END, own);
+	record.kind = kind;
+	record.value = result;
+	send_activity(&record.activity, sizeof(record), own);
+}
+
+static __always_inline void begin(struct excursion_record *record, struct traced_task *own,
+				  enum excursion kind)
+{
+	begin_activity(&record->activity, RECORD_EXCURSION, own);
+	locate_activity(&record->activity, bpf_get_current_task_btf());
+	record->kind = kind;
+}
+
+static __always_inline void send_brief(enum excursion kind, __u64 argument)
+{
+	struct traced_task *own = find_current();
+	struct excursion_record record;
+
+	if (!own)
+		return;
+	begin(&record, own, kind);
+	record.value = argument;
+	send_activity(&record.activity, sizeof(record), own);
+}
+
+static __always_inline void read_string(struct call_record *record, int slot, __u64 address)
+{
+	long length = bpf_probe_read_user_str(record->strings[slot], PATH_BYTES, (void *)address);
+
+	record->readable_strings |= (length > 0) << slot;
+}
+
+static __noinline void send_with_arguments(struct traced_task *own, struct pt_regs *regs)
+{
+	struct call_record *record =
+		has_room(own) ? bpf_ringbuf_reserve(&ring, sizeof(*record), 0) : NULL;
+	__u64 addresses[2] = { 0 };
+	__u8 traits;
+
+	if (!record) {
+		count_loss_of(own, 0);
+		return;
+	}
+	begin(&record->excursion, own, EXCURSION_CALL);
+	traits = call_traits(record->excursion.activity.number);
+	record->readable_strings = 0;
+	for (int i = CALL_ARGUMENTS; i--;) {
+		record->arguments[i] = registers_call_argument(regs, i);
+		if (traits >> i & 1) {
+			addresses[1] = addresses[0];
+			addresses[0] = record->arguments[i];
+		}
+	}
+	if (traits & ~CALL_TAKES_DESCRIPTOR) {
+		read_string(record, 0, addresses[0]);
+		read_string(record, 1, addresses[1]);
+	}
+	bpf_ringbuf_submit(record, wake_flag(ring_fill(), 2 * sizeof(*record)));
+}
+
+SEC("tp_btf/sys_enter")
+int on_call(__u64 *arguments)
+{
+	struct traced_task *own;
+
+	if (is_probe_call(arguments[1]))
+		return 0;
+	if (!state.reads_call_arguments)
+		send_brief(EXCURSION_CALL, 0);
+	else if ((own = find_current()))
+		send_with_arguments(own, (void *)arguments[0]);
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int on_call_end(__u64 *arguments)
+{
+	send_end(find_current(), EXCURSION_CALL, arguments[1]);
+	return 0;
+}
+
+SEC("raw_tp/page_fault_user")
+int on_page_fault(__u64 *arguments)
+{
+	send_brief(EXCURSION_FAULT, arguments[0]);
+	return 0;
+}
+
+/* No tracepoint marks the end of a fault, but that is when the kernel counts it. */
+SEC("perf_event")
+int on_page_fault_end(void *context __attribute__((unused)))
+{
+	send_end(find_current(), EXCURSION_FAULT, 0);
+	return 0;
+}
+
+static __always_inline int begin_interrupt(const char *name)
+{
+	struct traced_task *own = find_current();
+	struct interrupt_record record = { 0 };
+
+	if (!own)
+		return 0;
+	begin(&record.excursion, own, EXCURSION_INTERRUPT);
+	bpf_probe_read_kernel_str(record.name, sizeof(record.name), name);
+	send_activity(&record.excursion.activity, sizeof(record), own);
+	return 0;
+}
+
+SEC("raw_tp/irq_handler_entry")
+int on_interrupt(__u64 *arguments)
+{
+	return begin_interrupt(BPF_CORE_READ((struct irqaction *)arguments[1], name));
+}
+
+#define ON_VECTOR(name)                                      \
+	SEC("raw_tp/" #name "_entry")                        \
+	int on_##name(void *context __attribute__((unused))) \
+	{                                                    \
+		static const char text[] = #name;            \
+		return begin_interrupt(text);                \
+	}
+
+ON_VECTOR(local_timer)
+ON_VECTOR(reschedule)
+ON_VECTOR(call_function)
+ON_VECTOR(call_function_single)
+ON_VECTOR(irq_work)
+
+/* The recorder attaches this to the end of each of those. */
+SEC("raw_tp")
+int on_interrupt_end(void *context __attribute__((unused)))
+{
+	send_end(find_current(), EXCURSION_INTERRUPT, 0);
+	return 0;
+}
+
+SEC("raw_tp/softirq_entry")
+int on_softirq(__u64 *arguments)
+{
+	send_brief(EXCURSION_SOFTIRQ, arguments[0]);
+	return 0;
+}
+
+SEC("raw_tp/softirq_exit")
+int on_softirq_end(void *context __attribute__((unused)))
+{
+	send_end(find_current(), EXCURSION_SOFTIRQ, 0);
+	return 0;
+}

@@ -1,0 +1,158 @@
+/* Reports when the traced tasks leave and get a processor, and who wakes them. */
+#include "bpf/activity.bpf.h"
+
+static __always_inline void identify(struct party_record *party, struct task_struct *task)
+{
+	if (!task->pid)
+		party->kind = SEEN_IDLE;
+	else if ((__u32)task->tgid == state.recorder)
+		party->kind = SEEN_RECORDER;
+	else
+		party->kind = task->flags & PF_KTHREAD ? SEEN_KERNEL_THREAD : SEEN_TASK;
+}
+
+static __always_inline void name_party(struct party_record *party, struct task_struct *task)
+{
+	party->id = visible_id(task);
+	BPF_CORE_READ_STR_INTO(&party->name, task, comm);
+}
+
+static __always_inline void describe_rival(struct party_record *party, struct task_struct *task,
+					   bool is_traced)
+{
+	identify(party, task);
+	if (is_traced)
+		name_party(party, task);
+}
+
+static __always_inline __u8 state_of(struct task_struct *task, bool preempted, __u32 bits)
+{
+	if (preempted || !bits)
+		return LEFT_RUNNABLE;
+	if (bits & TASK_TRACED)
+		return (__u32)BPF_CORE_READ(task, parent, pid) == state.recorder ? LEFT_HELD :
+										   LEFT_STOPPED;
+	if (bits & TASK_STOPPED)
+		return LEFT_STOPPED;
+	return bits & TASK_UNINTERRUPTIBLE && !(bits & TASK_NOLOAD) ? LEFT_UNINTERRUPTIBLE :
+								      LEFT_ASLEEP;
+}
+
+static __always_inline void describe_file(struct leaving_record *record, struct task_struct *task,
+					  __u32 descriptor)
+{
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	struct file *file = NULL;
+
+	if (descriptor < BPF_CORE_READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+	if (!file)
+		return;
+	record->file_mode = BPF_CORE_READ(file, f_inode, i_mode);
+	record->argument = BPF_CORE_READ(file, f_inode, i_ino);
+	bpf_probe_read_kernel_str(record->file_name, sizeof(record->file_name),
+				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
+}
+
+static __always_inline __u64 read_kernel_stack(void *context, __u64 *frames)
+{
+	long size = bpf_get_stack(context, frames, KERNEL_FRAMES * sizeof(*frames), 0);
+
+	return size > 0 && size <= KERNEL_FRAMES * (long)sizeof(*frames) ? size : 0;
+}
+
+static __always_inline void report_leaving(__u64 *arguments, struct traced_task *own, bool rival)
+{
+	struct task_struct *task = (void *)arguments[1];
+	struct leaving_record record;
+	__u64 size = 0;
+
+	__builtin_memset(&record, 0, offsetof(struct leaving_record, stack));
+	begin_activity(&record.activity, RECORD_LEAVING, own);
+	locate_activity(&record.activity, task);
+	record.cpu = bpf_get_smp_processor_id();
+	record.state = state_of(task, arguments[0], arguments[3]);
+	if (record.state == LEFT_RUNNABLE) {
+		describe_rival(&record.rival, (void *)arguments[2], rival);
+	} else if (record.state != LEFT_HELD) {
+		record.argument = registers_call_argument(user_registers(task), 0);
+		if (call_traits(record.activity.number) & CALL_TAKES_DESCRIPTOR)
+			describe_file(&record, task, record.argument);
+		size = read_kernel_stack(arguments, record.stack);
+	}
+	send_activity(&record.activity, offsetof(struct leaving_record, stack) + size, own);
+}
+
+static __always_inline void report_return(__u64 *arguments, struct traced_task *own, bool rival)
+{
+	struct returning_record record;
+
+	__builtin_memset(&record, 0, sizeof(record));
+	begin_activity(&record.activity, RECORD_RETURNING, own);
+	record.activity.head.task = ((struct task_struct *)arguments[2])->pid;
+	record.cpu = bpf_get_smp_processor_id();
+	describe_rival(&record.rival, (void *)arguments[1], rival);
+	send_activity(&record.activity, sizeof(record), own);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+	struct traced_task *leaving = find_traced(((struct task_struct *)arguments[1])->pid);
+	struct traced_task *coming = find_traced(((struct task_struct *)arguments[2])->pid);
+
+	if (leaving)
+		report_leaving(arguments, leaving, coming);
+	if (coming)
+		report_return(arguments, coming, leaving);
+	return 0;
+}
+
+/*
+ * An interrupt of a system call runs on another stack, and so does a softirq. Where this does not
+ * hold, the kernel's stack must tell who is at work, which is far dearer.
+ */
+static __always_inline bool is_own_work(void *context, struct task_struct *task)
+{
+	__u64 here, pointer = (__u64)context;
+
+	bpf_probe_read_kernel(&here, sizeof(here), &pointer); /* as a number, for the verifier */
+	return !(task->flags & PF_KTHREAD) && task->pid && current_call(task) != NO_CALL &&
+	       here - (__u64)BPF_CORE_READ(task, stack) < KERNEL_STACK_BYTES;
+}
+
+/* This tracepoint runs in the waker, whereas sched_wakeup may run on the sleeper's processor. */
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+	struct task_struct *sleeper = (void *)arguments[0], *waker = bpf_get_current_task_btf();
+	struct traced_task *own = find_traced(sleeper->pid);
+	struct waking_record record;
+	__u64 size = 0;
+
+	if (!own)
+		return 0;
+	__builtin_memset(&record, 0, offsetof(struct waking_record, stack));
+	begin_activity(&record.activity, RECORD_WAKING, own);
+	record.activity.head.task = sleeper->pid;
+	identify(&record.waker, waker);
+	name_party(&record.waker, waker);
+	record.is_own_work = is_own_work(arguments, waker);
+	if (!record.is_own_work)
+		size = read_kernel_stack(arguments, record.stack);
+	send_activity(&record.activity, offsetof(struct waking_record, stack) + size, own);
+	return 0;
+}
+
+char kernel_symbol[SYMBOL_BYTES];
+
+/* Run by the recorder itself. Reading /proc/kallsyms takes long, and may be forbidden. */
+SEC("raw_tp")
+int name_address(__u64 *arguments)
+{
+	static const char format[] = "%ps";
+	__u64 address = arguments[0];
+
+	return bpf_snprintf(kernel_symbol, sizeof(kernel_symbol), format, &address,
+			    sizeof(address)) <= 0;
+}

@@ -1,0 +1,101 @@
+#include "user/record/companion.h"
+
+#include <errno.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+
+static void keep_record(void *context, const struct record *record, size_t size)
+{
+	struct companion *companion = context;
+	uint64_t whole_words = (size + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
+
+	vec_append(&companion->records, &whole_words, sizeof(whole_words));
+	vec_append(&companion->records, record, whole_words);
+	companion->latest = record->time;
+	companion->count++;
+}
+
+int companion_start(struct companion *companion, struct tasks *tasks)
+{
+	const struct selection *selection = tasks->binaries->selection;
+	int status;
+
+	companion->activities.tasks = tasks;
+	if (!selection->kernel.wanted &&
+	    (selection->filter->no_events || selection->filter->no_schedule ||
+	     !kernel_is_privileged()))
+		return 0;
+	if (!kernel_is_privileged())
+		return fail(
+			EPERM,
+			"-k needs CAP_BPF and CAP_PERFMON; run uktrace with sudo, or leave it out");
+	status = kernel_load(keep_record, companion, selection, &companion->activities.kernel);
+	if (status && !selection->kernel.wanted)
+		catalog_add_fact(tasks->binaries->catalog, "note", "waits have no details: %s",
+				 failure());
+	return selection->kernel.wanted ? status : 0;
+}
+
+size_t companion_read(struct companion *companion)
+{
+	uint64_t now = clock_now();
+
+	companion->records.count = companion->count = 0;
+	while (companion->activities.kernel && kernel_drain(companion->activities.kernel) &&
+	       companion->latest < now)
+		;
+	return companion->count;
+}
+
+static void hand_out_loss(struct streams *streams, const struct lost_record *record)
+{
+	struct task *task = streams_task(streams, record->visible_id);
+
+	if (!task)
+		return;
+	streams->decoder.tasks->lost += record->loss.hits;
+	activities_forget(task);
+	streams_notify_known(streams,
+			     &(struct task_notice){ { record->head.time, .kind = EVENT_LOST,
+						      .value = record->loss.hits },
+						    .task = record->visible_id });
+}
+
+static void hand_out(struct companion *companion, struct streams *streams, const void *whole,
+		     size_t size)
+{
+	const struct activity_record *activity = whole;
+	const struct record *record = whole;
+	struct task_notice notice = { { record->time }, .kind = NOTICE_EXEC };
+
+	if (record_is_activity(record)) {
+		struct task *task = streams_task(streams, activity->visible_id);
+
+		if (task &&
+		    activities_translate(&companion->activities, task, activity, size, &notice))
+			streams_notify_known(streams, &notice);
+	} else if (record->kind == RECORD_LOST) {
+		hand_out_loss(streams, whole);
+	} else if (record->kind == RECORD_EXEC) {
+		notice.task = ((const struct task_record *)whole)->visible_id;
+		streams_notify_known(streams, &notice);
+	}
+}
+
+void companion_hand_out(struct companion *companion, struct streams *streams)
+{
+	for (size_t at = 0; at < companion->records.count;) {
+		const uint64_t *size = (const uint64_t *)(companion->records.items + at);
+
+		hand_out(companion, streams, size + 1, *size);
+		at += sizeof(*size) + *size;
+	}
+}
+
+void companion_stop(struct companion *companion)
+{
+	kernel_unload(companion->activities.kernel);
+	activities_free(&companion->activities);
+	vec_free(&companion->records);
+}

@@ -1,0 +1,23 @@
+/* The BPF programs beside the mcount engine: they supply the scheduling and the kernel's frames. */
+#pragma once
+
+#include "user/record/activities.h"
+#include "user/record/streams.h"
+
+struct companion {
+	struct activities activities; /* without a kernel if the programs are not in use */
+	byte_vec records; /* each behind its size */
+	size_t count;
+	uint64_t latest;
+};
+
+/* Without privilege it does nothing, unless the options cannot do without it. */
+int companion_start(struct companion *companion, struct tasks *tasks);
+void companion_stop(struct companion *companion);
+
+/*
+ * Records are first read, and handed out once the tasks that have announced themselves by then have
+ * their streams. The first returns how many there are.
+ */
+size_t companion_read(struct companion *companion);
+void companion_hand_out(struct companion *companion, struct streams *streams);

@@ -1,0 +1,18 @@
+/* Which of the BPF programs a recording needs beside that of the probes, and where they attach. */
+#pragma once
+
+#include "user/plan/selection.h"
+
+struct bpf_link;
+struct programs;
+
+struct tracepoints {
+	VEC(struct bpf_link *) links;
+};
+
+/* Before the programs are loaded. */
+void tracepoints_choose(struct programs *programs, const struct selection *selection);
+
+/* Returns 0 or an undescribed negative errno. */
+int tracepoints_attach(struct tracepoints *tracepoints, struct programs *programs);
+void tracepoints_detach(struct tracepoints *tracepoints);
