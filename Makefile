@@ -60,6 +60,8 @@ $(BUILD)/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
+$(BUILD)/user/view/web.o: $(wildcard user/view/web/*)
+
 $(BUILD)/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_OPTIONS) -MD -MP -c -o $@ $<
@@ -99,6 +101,7 @@ lint:
 	find arch bpf mcount-compat tests tools user vmlinux -name '*.[ch]' -o -name '*.cc' | \
 		xargs clang-format --dry-run --Werror
 	$(PYTHON) tools/check_layers.py
+	NODE_PATH=/usr/share/nodejs eslint --format=unix user/view/web
 	shellcheck .ci/run tools/install-packages
 	$(PYTHON) -m flake8 tests tools
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy tools

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "user/base/progress.h"
 #include "user/base/text.h"
 
 #define LINE_SIZE 2048
@@ -48,5 +49,6 @@ void notice(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
+	progress_clear();
 	fprintf(stderr, "uktrace: %s\n", text_make_printable(text));
 }

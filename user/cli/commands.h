@@ -11,6 +11,7 @@ enum command_bit {
 	COMMAND_LIVE = 1 << 4,
 	COMMAND_GRAPH = 1 << 5,
 	COMMAND_DUMP = 1 << 6,
+	COMMAND_HTML = 1 << 7,
 };
 
 struct command {
@@ -24,7 +25,7 @@ struct command {
 };
 
 extern const struct command record_command, replay_command, report_command, graph_command,
-	dump_command, info_command, live_command;
+	dump_command, html_command, info_command, live_command;
 
 /* All of them, and then NULL. */
 extern const struct command *const commands[];

@@ -7,7 +7,8 @@
 #define REPLAYING (COMMAND_REPLAY | COMMAND_LIVE)
 #define REPORTING (COMMAND_REPORT | COMMAND_LIVE)
 #define TABULATING (REPLAYING | COMMAND_REPORT | COMMAND_GRAPH)
-#define SHOWING (TABULATING | COMMAND_DUMP)
+#define EXPORTING (COMMAND_DUMP | COMMAND_HTML)
+#define SHOWING (TABULATING | EXPORTING)
 #define FILTERING (RECORDING | SHOWING)
 #define ANY (FILTERING | COMMAND_INFO)
 #define FLAG(member) NULL, offsetof(struct options, member)
@@ -41,8 +42,8 @@ const struct option_entry option_table[] = {
 	{ "no-sched-preempt", 0, NULL, FILTERING, "No linux:schedule events for pre-emptions",
 	  FLAG(filter.no_preemption) },
 
-	{ "srcline", 0, NULL, FILTERING & ~COMMAND_DUMP,
-	  "Show, or store, where functions are defined", FLAG(view.shows_sources) },
+	{ "srcline", 0, NULL, FILTERING & ~EXPORTING, "Show, or store, where functions are defined",
+	  FLAG(view.shows_sources) },
 
 	{ "patch", 'P', "FUNC", RECORDING, "Probe these functions, not all of the program's",
 	  take_patch },
@@ -85,8 +86,8 @@ const struct option_entry option_table[] = {
 	{ "time-range", 'r', "FROM~TO", SHOWING, "Only this stretch: timestamps, or as in 1ms~2ms",
 	  take_range },
 	{ "tid", 0, "TID,...", SHOWING, "Only these tasks", take_task_ids },
-	{ "format", 0, "FORMAT", SHOWING, "normal, html, csv, json, or one of dump's",
-	  take_format },
+	{ "format", 0, "FORMAT", SHOWING & ~COMMAND_HTML,
+	  "normal, html, csv, json, svg, perfetto, pprof, or as dump's options", take_format },
 
 	{ "output-fields", 'f', "FIELDS", TABULATING,
 	  "Columns: NAME,... or +NAME,... or all or none", take_fields },
@@ -108,7 +109,7 @@ const struct option_entry option_table[] = {
 	{ "column-offset", 0, "DEPTH", REPLAYING, "The levels between those columns (default: 8)",
 	  take_column_offset },
 
-	{ "no-args", 0, NULL, REPLAYING | COMMAND_DUMP, "No arguments or return values",
+	{ "no-args", 0, NULL, REPLAYING | EXPORTING, "No arguments or return values",
 	  FLAG(view.hides_values) },
 	{ "extern", 0, "FILE", REPLAYING | COMMAND_DUMP, "Add the lines of FILE: SECONDS MESSAGE",
 	  take_outside_events },
@@ -118,8 +119,9 @@ const struct option_entry option_table[] = {
 	  take_total_average },
 	{ "avg-self", 0, NULL, REPORTING, "The mean, least and most self time", take_self_average },
 
-	{ "diff", 0, "FILE", COMMAND_REPORT, "How another recording differs",
+	{ "diff", 0, "FILE", COMMAND_REPORT | COMMAND_DUMP, "How another recording differs",
 	  take_other_recording },
+
 	{ "diff-policy", 0, "POLICY", COMMAND_REPORT, "[no-]abs, [no-]percent, compact or full",
 	  take_diff_policy },
 	{ "sort-column", 0, "INDEX", COMMAND_REPORT,
@@ -127,6 +129,8 @@ const struct option_entry option_table[] = {
 
 	{ "task", 0, NULL, COMMAND_REPORT | COMMAND_GRAPH | COMMAND_INFO,
 	  "Tasks in place of functions", FLAG(by_task) },
+
+	{ "output", 'o', "FILE", EXPORTING, "Write to FILE", take_output },
 
 	{ "chrome", 0, NULL, COMMAND_DUMP, "JSON for Perfetto and Chrome", take_chrome },
 	{ "flame-graph", 0, NULL, COMMAND_DUMP, "Folded stacks for a flame graph",

@@ -9,8 +9,9 @@
 
 #define LARGEST_COLUMN_OFFSET 1000
 
-const char *const format_names[] = { "normal",	    "html",	"csv",	   "json", "chrome",
-				     "flame-graph", "graphviz", "mermaid", NULL };
+const char *const format_names[] = { "normal", "html",	      "csv",	  "json",
+				     "chrome", "flame-graph", "graphviz", "mermaid",
+				     "svg",    "perfetto",    "pprof",	  NULL };
 
 static int index_in(const char *const *words, const char *word)
 {
@@ -289,10 +290,11 @@ int take_format(struct options *options, const char *word)
 	int format = index_in(format_names, word);
 
 	if (format < 0)
-		return fail(EINVAL,
-			    "bad --format '%s': give normal or html; csv or json for report; "
-			    "chrome, flame-graph, graphviz or mermaid for dump",
-			    word);
+		return fail(
+			EINVAL,
+			"bad --format '%s': give normal or html; csv or json for report; "
+			"chrome, flame-graph, graphviz, mermaid, svg, perfetto or pprof for dump",
+			word);
 	if (options->format && options->format != (enum format)format)
 		return fail(EINVAL, "the formats %s and %s exclude each other; give one",
 			    format_names[options->format], word);
@@ -340,6 +342,7 @@ int take_self_average(struct options *options, const char *none __attribute__((u
 TEXT_TAKER(take_fields, fields)
 TEXT_TAKER(take_sort_keys, sort_keys)
 TEXT_TAKER(take_other_recording, other_recording)
+TEXT_TAKER(take_output, style.path)
 TEXT_TAKER(take_symbol_folder, symbol_folder)
 
 int take_depth(struct options *options, const char *text)

@@ -14,4 +14,4 @@ option_taker take_arguments, take_results, take_watch, take_signal, take_kernel_
 option_taker take_recording, take_other_recording, take_symbol_folder, take_outside_events;
 option_taker take_fields, take_sort_keys, take_total_average, take_self_average, take_diff_policy,
 	take_sort_column, take_column_offset, take_sample, take_color, take_demangling;
-option_taker take_format, take_chrome, take_flame_graph, take_graphviz, take_mermaid;
+option_taker take_format, take_chrome, take_flame_graph, take_graphviz, take_mermaid, take_output;

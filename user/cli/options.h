@@ -19,6 +19,9 @@ enum format {
 	FORMAT_FLAME_GRAPH,
 	FORMAT_GRAPHVIZ,
 	FORMAT_MERMAID,
+	FORMAT_SVG,
+	FORMAT_PERFETTO,
+	FORMAT_PPROF,
 };
 
 extern const char *const format_names[];

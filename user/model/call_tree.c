@@ -24,6 +24,7 @@ struct builder {
 	uint32_t path; /* in `callers`, while in the focus */
 	uint64_t unobserved_ends;
 	uint32_t tasks_begun;
+	bool in_hidden_wait;
 	struct shortcut shortcuts[1 << SHORTCUT_BITS];
 };
 
@@ -77,6 +78,7 @@ enter_slowly(struct builder *builder, const struct event *entry, struct timed_fr
 		vec_push(&builder->functions, entry->function);
 		frame->hidden = entry->hidden || (!parent && !begins_focus(builder, entry));
 	}
+	builder->in_hidden_wait = frame->hidden && trace_is_wait(builder->trace, entry->function);
 	if (frame->hidden)
 		return;
 	builder->node = find_child(builder, builder->tree,
@@ -134,13 +136,18 @@ static inline void leave(struct builder *builder, const struct event *exit)
 	builder->node = frame->owner;
 	if (builder->request.focus)
 		builder->functions.count--;
+	if (builder->in_hidden_wait)
+		node->hidden_waiting += total;
+	builder->in_hidden_wait = false;
 	if (frame->hidden || frame_is_unshown(frame, exit))
 		return;
 	if (builder->request.wants_ranges && frame_is_call(frame))
 		widen_ranges(node, total, total - frame->in_callees);
 	account(node, frame, total);
-	if (exit->manner == EXIT_UNOBSERVED)
+	if (exit->manner == EXIT_UNOBSERVED) {
 		builder->unobserved_ends++;
+		node->unobserved_ends += node->unobserved_ends < UINT32_MAX;
+	}
 	if (sample)
 		nodes[frame->owner].rounded_off += total < sample ? total : total % sample;
 	if (builder->request.focus && !builder->node)

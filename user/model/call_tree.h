@@ -10,9 +10,11 @@ struct call_node {
 	uint32_t process; /* of its first call */
 	uint32_t parent, first_child,
 		next_sibling; /* children are in the order of their first calls */
+	uint32_t unobserved_ends; /* with any, the times are lower bounds */
 	uint64_t first_time;
 	uint64_t frames, calls;
 	uint64_t total, self;
+	uint64_t hidden_waiting; /* in waits that the filters hide, and no shown callee holds */
 	uint64_t rounded_off; /* what whole samples leave over of its callees' times */
 	uint64_t least[2], most[2]; /* of the total and of the self time, if they are wanted */
 };

@@ -3,6 +3,8 @@
 
 #include "user/view/view.h"
 
+#define NET_CAVEAT "times are net of the probes' estimated cost"
+
 typedef VEC(char *) caveat_list;
 
 void caveats_add(caveat_list *caveats, const char *format, ...)
