@@ -22,6 +22,7 @@ struct uprobe_multi_attributes {
 };
 
 #define UPROBE_SOURCE "/sys/bus/event_source/devices/uprobe"
+#define COUNTER_SHIFT 32
 
 struct probe_link {
 	VEC(int) fds;
@@ -35,6 +36,7 @@ static int create_multiple(int program, const char *path, const struct link_requ
 		.attach_type = ATTACH_UPROBE_MULTI,
 		.path = (uintptr_t)path,
 		.offsets = (uintptr_t)request->offsets,
+		.counters = (uintptr_t)request->counters,
 		.cookies = (uintptr_t)request->cookies,
 		.count = request->count,
 		.uprobe_flags = request->returns ? UPROBE_MULTI_RETURN : 0,
@@ -118,11 +120,12 @@ static int add_singles(struct probe_link *link, int program, const char *path,
 
 	if (type < 0 || return_bit < 0)
 		return -ENODEV;
-	probe.config = (uint64_t)request->returns << return_bit;
 	link->probes = 1;
 	for (uint32_t i = 0; i < request->count; i++) {
 		int fd;
 
+		probe.config = (uint64_t)request->returns << return_bit |
+			       (request->counters ? request->counters[i] << COUNTER_SHIFT : 0);
 		probe.probe_offset = request->offsets[i];
 		fd = create_single(program, &probe, request->process, request->cookies[i]);
 		if (fd < 0)

@@ -15,6 +15,7 @@ struct link_request {
 	bool returns; /* uretprobes */
 	uint32_t count;
 	const uint64_t *offsets, *cookies;
+	const uint64_t *counters; /* or NULL; the offsets of semaphores, or 0 for none */
 };
 
 /*
