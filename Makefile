@@ -24,7 +24,18 @@ RUNTIME_OPTIONS = $(C_OPTIONS) -O2 -g -fPIC -ffreestanding -fno-stack-protector 
 	-mgeneral-regs-only -DARCH_MACHINE='"arch/$(ARCH)/runtime/machine.h"'
 LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -lzstd -lz -pthread
 
-SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c)
+# Scripts need only headers here. SCRIPTS=python, SCRIPTS=lua or SCRIPTS= leaves a language out.
+SCRIPTS ?= python lua
+script_options = $(if $(filter $1,$(SCRIPTS)),$(if $(shell pkg-config --exists $2 && echo found), \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $2)) $3))
+$(addprefix $(BUILD)/user/view/script/python.,o c.tidy): private C_OPTIONS += \
+	$(call script_options,python,python3-embed, \
+	-DPYTHON_VERSION='"$(shell pkg-config --silence-errors --modversion python3-embed)"' \
+	-DPYTHON_PREFIX='"$(shell pkg-config --silence-errors --variable=exec_prefix python3-embed)"')
+$(addprefix $(BUILD)/user/view/script/lua.,o c.tidy): private C_OPTIONS += \
+	$(call script_options,lua,luajit,-DWITH_LUAJIT)
+
+SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c user/view/script/*.c)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES = $(wildcard bpf/*.bpf.c)
 BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)

@@ -5,7 +5,7 @@
 
 const struct command *const commands[] = {
 	&record_command, &replay_command, &report_command, &graph_command, &dump_command,
-	&html_command,	 &info_command,	  &live_command,   NULL,
+	&html_command,	 &info_command,	  &script_command, &live_command,  NULL,
 };
 
 const struct command *command_named(const char *name)

@@ -12,6 +12,7 @@ enum command_bit {
 	COMMAND_GRAPH = 1 << 5,
 	COMMAND_DUMP = 1 << 6,
 	COMMAND_HTML = 1 << 7,
+	COMMAND_SCRIPT = 1 << 12,
 };
 
 struct command {
@@ -20,12 +21,13 @@ struct command {
 	bool runs_program;
 	bool shows_trace; /* that it has just made */
 	bool takes_function;
+	bool takes_words; /* where a program would stand */
 	/* Returns the status to exit with, having said on stderr what went wrong. */
 	int (*run)(struct options *options);
 };
 
 extern const struct command record_command, replay_command, report_command, graph_command,
-	dump_command, html_command, info_command, live_command;
+	dump_command, html_command, info_command, live_command, script_command;
 
 /* All of them, and then NULL. */
 extern const struct command *const commands[];

@@ -5,7 +5,6 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/base/vec.h"
-#include "user/spec/text_file.h"
 
 typedef VEC(char *) word_vec;
 
@@ -34,13 +33,13 @@ static int take_line(void *words, char *line, const char *place)
 		      fail(EINVAL, "%s: a quote is not closed; close it on the same line", place);
 }
 
-int option_file_read(const char *path, char ***result)
+int option_file_read(const char *path, line_reader *read_lines, char ***result)
 {
 	word_vec words = { 0 };
 	int status;
 
 	vec_push(&words, text_copy(path));
-	status = text_file_each_line(path, take_line, &words);
+	status = read_lines(path, take_line, &words);
 	vec_push(&words, NULL);
 	*result = words.items;
 	return status;

@@ -9,7 +9,8 @@
 #define TABULATING (REPLAYING | COMMAND_REPORT | COMMAND_GRAPH)
 #define EXPORTING (COMMAND_DUMP | COMMAND_HTML)
 #define SHOWING (TABULATING | EXPORTING)
-#define FILTERING (RECORDING | SHOWING)
+#define READING (SHOWING | COMMAND_SCRIPT)
+#define FILTERING (RECORDING | READING)
 #define ANY (FILTERING | COMMAND_INFO)
 #define FLAG(member) NULL, offsetof(struct options, member)
 
@@ -42,8 +43,8 @@ const struct option_entry option_table[] = {
 	{ "no-sched-preempt", 0, NULL, FILTERING, "No linux:schedule events for pre-emptions",
 	  FLAG(filter.no_preemption) },
 
-	{ "srcline", 0, NULL, FILTERING & ~EXPORTING, "Show, or store, where functions are defined",
-	  FLAG(view.shows_sources) },
+	{ "srcline", 0, NULL, FILTERING & ~(EXPORTING | COMMAND_SCRIPT),
+	  "Show, or store, where functions are defined", FLAG(view.shows_sources) },
 
 	{ "patch", 'P', "FUNC", RECORDING, "Probe these functions, not all of the program's",
 	  take_patch },
@@ -80,20 +81,26 @@ const struct option_entry option_table[] = {
 
 	{ "dry-run", 0, NULL, COMMAND_RECORD, "Print the probes, and run nothing", FLAG(dry_run) },
 
-	{ "record", 0, NULL, COMMAND_LIVE, "Keep the recording", FLAG(keeps_recording) },
+	{ "script", 'S', "FILE", RECORDING | COMMAND_SCRIPT, "Run this Python or Lua script",
+	  take_script },
+
+	{ "record", 0, NULL, COMMAND_LIVE | COMMAND_SCRIPT, "Make a recording, and keep it",
+	  FLAG(keeps_recording) },
+
 	{ "report", 0, NULL, COMMAND_LIVE, "Print a report before the replay", FLAG(reports_too) },
 
-	{ "time-range", 'r', "FROM~TO", SHOWING, "Only this stretch: timestamps, or as in 1ms~2ms",
+	{ "time-range", 'r', "FROM~TO", READING, "Only this stretch: timestamps, or as in 1ms~2ms",
 	  take_range },
-	{ "tid", 0, "TID,...", SHOWING, "Only these tasks", take_task_ids },
+	{ "tid", 0, "TID,...", READING, "Only these tasks", take_task_ids },
+
 	{ "format", 0, "FORMAT", SHOWING & ~COMMAND_HTML,
 	  "normal, html, csv, json, svg, perfetto, pprof, or as dump's options", take_format },
 
 	{ "output-fields", 'f', "FIELDS", TABULATING,
 	  "Columns: NAME,... or +NAME,... or all or none", take_fields },
 
-	{ "net", 0, NULL, SHOWING, "Subtract the probes' cost from durations", FLAG(query.net) },
-	{ "event-full", 0, NULL, SHOWING, "Also events outside of functions",
+	{ "net", 0, NULL, READING, "Subtract the probes' cost from durations", FLAG(query.net) },
+	{ "event-full", 0, NULL, READING, "Also events outside of functions",
 	  FLAG(filter.all_events) },
 
 	{ "flat", 0, NULL, REPLAYING, "A line for each event, without a graph", FLAG(flat) },
@@ -109,8 +116,8 @@ const struct option_entry option_table[] = {
 	{ "column-offset", 0, "DEPTH", REPLAYING, "The levels between those columns (default: 8)",
 	  take_column_offset },
 
-	{ "no-args", 0, NULL, REPLAYING | EXPORTING, "No arguments or return values",
-	  FLAG(view.hides_values) },
+	{ "no-args", 0, NULL, REPLAYING | EXPORTING | COMMAND_SCRIPT,
+	  "No arguments or return values", FLAG(view.hides_values) },
 	{ "extern", 0, "FILE", REPLAYING | COMMAND_DUMP, "Add the lines of FILE: SECONDS MESSAGE",
 	  take_outside_events },
 
@@ -171,8 +178,6 @@ const struct absent_option absent_options[] = {
 	{ "event", 'E', true, NO_KERNEL },
 	{ "Event", 0, true, NO_KERNEL },
 	{ "list-event", 0, false, NO_KERNEL },
-	{ "script", 'S', true,
-	  "this build runs no scripts; `dump --chrome` gives the events as JSON" },
 	{ "agent", 'g', false, "this build has no agent" },
 	{ "pid", 'p', true, "this build has no agent" },
 	{ "host", 0, true, NO_NETWORK },

@@ -378,6 +378,15 @@ int take_recording(struct options *options, const char *path)
 	return *path ? 0 : fail(EINVAL, "-d needs the name of a file");
 }
 
+int take_script(struct options *options, const char *path)
+{
+	if (options->script)
+		return fail(EINVAL,
+			    "-S is given twice, but only one script can run; leave one out");
+	options->script = path;
+	return 0;
+}
+
 static const char *const words_for_yes[] = { "yes", "true", "on", "1", NULL };
 static const char *const words_for_no[] = { "no", "false", "off", "0", NULL };
 

@@ -9,6 +9,7 @@
 #include "user/cli/option_file.h"
 #include "user/cli/option_table.h"
 #include "user/cli/option_values.h"
+#include "user/view/script/script.h"
 
 #define FIRST_LONG_CODE 256
 #define FIRST_ABSENT_CODE 512
@@ -92,7 +93,7 @@ static int fail_on_option(int code, const char *word)
 
 static int take_words(struct parser *parser, char **words);
 
-static int take_file(struct parser *parser, const char *path)
+static int take_file(struct parser *parser, const char *path, line_reader *read_lines)
 {
 	struct options *options = parser->options;
 	char **words;
@@ -102,7 +103,7 @@ static int take_file(struct parser *parser, const char *path)
 		return fail(ELOOP,
 			    "option files name one another without end; take --opt-file out of %s",
 			    path);
-	status = option_file_read(path, &words);
+	status = option_file_read(path, read_lines, &words);
 	vec_push(&options->file_words, words);
 	return status ?: take_words(parser, words);
 }
@@ -136,7 +137,7 @@ static int take_options(struct parser *parser, char ***words, bool *ended)
 		}
 		count -= optind - 1;
 		*words += optind - 1;
-		status = take_file(parser, optarg);
+		status = take_file(parser, optarg, text_file_each_line);
 		optind = 0;
 	}
 	return status;
@@ -158,7 +159,7 @@ static bool take_own_word(struct options *options, char *word)
 /* A program on the command line takes the place of one in an option file. */
 static int take_words(struct parser *parser, char **words)
 {
-	static const char *const absent_commands[] = { "recv", "script", "tui", NULL };
+	static const char *const absent_commands[] = { "recv", "tui", NULL };
 	struct options *options = parser->options;
 	bool ended = false;
 	int status;
@@ -174,6 +175,35 @@ static int take_words(struct parser *parser, char **words)
 			break;
 		}
 	}
+	return status;
+}
+
+/* Whether the command is `script --record`, which takes the options of record too. */
+static bool records_first(const struct parser *parser)
+{
+	vec_each(given, &parser->given)
+		if (given->entry->flag == offsetof(struct options, keeps_recording))
+			return parser->options->command == &script_command;
+	return false;
+}
+
+/* A script's own options count only when recording. */
+static int take_script_options(struct parser *parser)
+{
+	struct options *options = parser->options;
+	char **program = options->program;
+	const char *path = NULL;
+	int status;
+
+	vec_each(given, &parser->given)
+		path = given->entry->take == take_script ? given->argument : path;
+	if (!path ||
+	    (options->command && !options->command->runs_program && !records_first(parser)))
+		return 0;
+	status = take_file(parser, path, script_each_option_line);
+	if (!status && options->program != program)
+		return fail(EINVAL, "%s: '%s' is no option; take it out of the uftrace-option line",
+			    path, options->program[0]);
 	return status;
 }
 
@@ -209,16 +239,17 @@ static int check_against_command(const struct parser *parser)
 {
 	const struct command *command = parser->options->command;
 	const char *word = parser->options->program[0];
+	unsigned bits = command->bit | (records_first(parser) ? COMMAND_RECORD : 0);
 
 	vec_each(given, &parser->given)
-		if (!(given->entry->commands & command->bit))
+		if (!(given->entry->commands & bits))
 			return fail_inapplicable(given->entry, command);
-	if (command->runs_program && !word)
+	if ((command->runs_program || records_first(parser)) && !word)
 		return fail(EINVAL,
 			    "no program to trace; give it after the options, "
 			    "as in `uktrace %s ./program`",
 			    command->name);
-	if (!command->runs_program && word)
+	if (!command->runs_program && !command->takes_words && word)
 		return fail(EINVAL,
 			    "%s takes no program, but '%s' was given; name a recording with -d",
 			    command->name, word);
@@ -270,7 +301,9 @@ int options_parse(struct options *options, int count, char **arguments)
 	if (options->help)
 		return 0;
 	describe_tables(&parser);
-	status = take_words(&parser, arguments) ?: apply_options(&parser);
+	status = take_words(&parser, arguments)	      ?:
+			 take_script_options(&parser) ?:
+							apply_options(&parser);
 	options->command = options->command ?: &live_command;
 	options->query.demangling = options->selection.demangling;
 	if (!status && !options->help && !options->version)

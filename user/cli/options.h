@@ -34,6 +34,7 @@ struct options {
 	const char *recording; /* NULL for the default */
 	const char *other_recording; /* --diff */
 	const char *symbol_folder; /* --with-syms */
+	const char *script; /* -S */
 	const char *fields, *sort_keys; /* -f and -s */
 	const char *average; /* `total-` or `self-`, or NULL */
 	struct filter_spec filter;

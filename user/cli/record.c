@@ -22,6 +22,8 @@ static int run(struct options *options)
 	struct destination *destination;
 	int status, program_status = -1;
 
+	if (options->dry_run && options->script)
+		notice("--dry-run takes the options of %s, but does not run it", options->script);
 	if (options->dry_run)
 		return command_conclude(print_plan(options), 0);
 	status = recording_make(options, options->recording ?: DEFAULT_RECORDING, &destination,

@@ -8,6 +8,7 @@ struct addresses {
 	const struct catalog *catalog;
 	struct details *details;
 	struct table histories; /* a mapping_vec in the order of time, by process and module */
+	size_t known; /* how many of the catalog's mappings those hold */
 };
 
 static uint64_t key_of(uint32_t process, uint32_t module)
@@ -21,17 +22,27 @@ struct addresses *addresses_create(const struct catalog *catalog, struct details
 
 	addresses->catalog = catalog;
 	addresses->details = details;
-	vec_each(mapping, &catalog->mappings) {
-		uint64_t key = key_of(mapping->process, mapping->module);
+	addresses_update(addresses);
+	return addresses;
+}
+
+void addresses_update(struct addresses *addresses)
+{
+	const struct catalog *catalog = addresses->catalog;
+
+	while (addresses->known < catalog->mappings.count) {
+		struct catalog_mapping mapping = catalog->mappings.items[addresses->known++];
+		uint64_t key = key_of(mapping.process, mapping.module);
 		mapping_vec *history =
 			table_get(&addresses->histories, key) ?: allocate(mapping_vec);
+		size_t rank = vec_rank(history, mapping.time);
 
-		vec_push(history, *mapping);
+		vec_push(history, mapping);
+		memmove(history->items + rank + 1, history->items + rank,
+			(history->count - rank - 1) * sizeof(mapping));
+		history->items[rank] = mapping;
 		table_put(&addresses->histories, key, history);
 	}
-	table_each(slot, &addresses->histories)
-		vec_sort_by_key((mapping_vec *)slot->value);
-	return addresses;
 }
 
 void addresses_free(struct addresses *addresses)

@@ -5,9 +5,11 @@
 
 struct addresses;
 
-/* The catalog must not grow afterwards. */
 struct addresses *addresses_create(const struct catalog *catalog, struct details *details);
 void addresses_free(struct addresses *addresses);
+
+/* Takes in the mappings that the catalog has gained. */
+void addresses_update(struct addresses *addresses);
 
 /* If no mapping is known, the result is the function's address in its file. */
 uint64_t addresses_find(const struct addresses *addresses, uint32_t function, uint32_t process,

@@ -37,6 +37,7 @@ struct view_request {
 	struct diff_policy policy;
 
 	const char *focus; /* graph's function, or NULL */
+	struct script *script;
 	uint64_t sample; /* for a flame graph; 0 to choose one */
 };
 
@@ -49,7 +50,7 @@ struct view {
 
 extern const struct view replay_view, flat_view, report_view, task_report_view, graph_view,
 	task_graph_view, raw_view, chrome_view, flame_view, graphviz_view, mermaid_view, info_view,
-	task_info_view, symbols_view;
+	task_info_view, symbols_view, script_view;
 
 /*
  * Shows a trace on standard output, and then says on stderr what the user must know about it. With
