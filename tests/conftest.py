@@ -4,6 +4,7 @@ import resource
 
 import pytest
 
+from harness.exports import Recordings
 from harness.graph import Graph, tidy
 from harness.programs import Builder
 from harness.tracing import Tracer
@@ -28,6 +29,11 @@ def own_directory(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     return Builder(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def recordings(build, tmp_path_factory):
+    return Recordings(build, tmp_path_factory.mktemp("recordings"))
 
 
 @pytest.fixture(params=ENGINES)
