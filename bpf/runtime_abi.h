@@ -40,6 +40,7 @@
 	11 /* the data is a word of them; the return address field says of which results */
 #define HOOK_FAREWELL 12 /* the process is about to forbid itself to read the clock */
 #define HOOK_SIGNAL 13 /* the payload is one of `caught_signals` */
+#define HOOK_PYTHON 31 /* see python_abi.h */
 #define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
 
 /* Thunks stand in for return addresses; see docs/architecture.md. */
@@ -48,6 +49,8 @@
 
 #ifndef __ASSEMBLER__
 #include <linux/types.h>
+
+#include "bpf/python_abi.h"
 
 struct hook_record {
 	union {
@@ -103,6 +106,7 @@ struct session {
 	__u64 free[BITMAP_WORDS] __attribute__((aligned(64)));
 	__u64 announced[BITMAP_WORDS]; /* first blocks and requests */
 	char runtime_path[4096];
+	struct python_session python;
 };
 
 enum block_kind {

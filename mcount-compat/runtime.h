@@ -100,6 +100,9 @@ void values_read(struct saved_registers *registers, uint64_t *sp, int32_t word);
 /* gauges.c */
 bool gauges_read(struct value_read read, __u64 *word);
 
+/* python_start.c */
+void python_start(void);
+
 /* signals.c */
 void signals_catch(uint64_t set);
 

@@ -67,4 +67,5 @@ start(int argc __attribute__((unused)), char **argv __attribute__((unused)), cha
 	 */
 	records_put(HOOK_NOTHING, 0, 0, NULL);
 	signals_catch(session->caught_signals);
+	python_start();
 }

@@ -12,6 +12,7 @@ from pathlib import Path
 RANKS = {
     "vmlinux/": 0,
     "bpf/abi.h": 0,
+    "bpf/python_abi.h": -1,
     "bpf/recipe.h": -1,
     "bpf/runtime_abi.h": 0,
     "arch/": 1,

@@ -4,6 +4,7 @@
 #include "user/base/error.h"
 #include "user/cli/commands.h"
 #include "user/cli/help.h"
+#include "user/record/python_command.h"
 
 /*
  * If a standard stream is closed, the next file that we open takes its number and gets our
@@ -17,13 +18,24 @@ static int reserve_standard_streams(void)
 	return 0;
 }
 
+static int run_program(struct options *options)
+{
+	char **command = python_command_make(&options->selection, options->program);
+	int exit_status;
+
+	options->program = command;
+	exit_status = options->command->run(options);
+	python_command_free(command);
+	return exit_status;
+}
+
 static int run(struct options *options)
 {
 	if (options->help)
 		return command_conclude(help_print(&options->style), 0);
 	if (options->version)
 		return command_conclude(help_print_version(), 0);
-	return options->command->run(options);
+	return *options->program ? run_program(options) : options->command->run(options);
 }
 
 int main(int count, char **arguments)

@@ -71,6 +71,8 @@ const struct option_entry option_table[] = {
 	  FLAG(selection.nested_library_calls) },
 	{ "force", 0, NULL, RECORDING, "Without -P, trace only library calls",
 	  FLAG(selection.force) },
+	{ "python", 0, NULL, RECORDING, "Trace the Python programs that the command starts",
+	  FLAG(selection.python) },
 	{ "no-pltbind", 0, NULL, RECORDING, "Do not bind library calls (always so)",
 	  FLAG(always_so) },
 	{ "clock", 0, "CLOCK", RECORDING, "mono (always so)", take_clock },

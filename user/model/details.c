@@ -12,6 +12,7 @@ struct details {
 	const struct catalog *catalog;
 	struct catalog texts; /* only those */
 	VEC(struct detail) known[DETAIL_KINDS]; /* by function */
+	size_t adopted; /* of the catalog's details, which grow during a recording */
 	struct table settled; /* by module and kind, once there is nothing more to learn */
 };
 
@@ -40,12 +41,13 @@ static uint64_t key_of(const struct details *details, uint32_t function, enum de
 	return (uint64_t)details->catalog->functions.items[function].module * DETAIL_KINDS + kind;
 }
 
-struct details *details_create(const struct catalog *catalog)
+static void adopt_stored(struct details *details)
 {
-	struct details *details = allocate(struct details);
+	const struct catalog *catalog = details->catalog;
 
-	details->catalog = catalog;
-	vec_each(detail, &catalog->details) {
+	while (details->adopted < catalog->details.count) {
+		const struct catalog_detail *detail = &catalog->details.items[details->adopted++];
+
 		if (detail->kind >= DETAIL_KINDS)
 			continue;
 		set_detail(details, detail->function, detail->kind,
@@ -53,6 +55,13 @@ struct details *details_create(const struct catalog *catalog)
 		table_put(&details->settled, key_of(details, detail->function, detail->kind),
 			  details);
 	}
+}
+
+struct details *details_create(const struct catalog *catalog)
+{
+	struct details *details = allocate(struct details);
+
+	details->catalog = catalog;
 	return details;
 }
 
@@ -127,6 +136,7 @@ struct detail details_find(struct details *details, uint32_t function, enum deta
 	const struct catalog *catalog = details->catalog;
 	uint64_t key = key_of(details, function, kind);
 
+	adopt_stored(details);
 	if (kind != DETAIL_SITE && !table_get(&details->settled, key)) {
 		table_put(&details->settled, key, details);
 		read_file(details,

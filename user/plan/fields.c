@@ -5,8 +5,6 @@
 
 #include "user/base/text.h"
 
-/* A string of this length or more is cut, as by uftrace, to end in dots there. */
-#define STRING_LIMIT 98
 #define DOTS "..."
 
 #define TEXT_LIMIT 512
@@ -100,6 +98,15 @@ static void render_real(const struct field *field, const struct reading *const *
 	value->size = sizeof(real);
 }
 
+void fields_shorten(struct value *value, char *room)
+{
+	if (value->length < STRING_LIMIT)
+		return;
+	memcpy(mempcpy(room, value->text, STRING_LIMIT - strlen(DOTS)), DOTS, sizeof(DOTS));
+	value->text = room;
+	value->length = STRING_LIMIT;
+}
+
 static void render_string(const struct field *field, const struct reading *reading,
 			  struct value *value, struct text *text)
 {
@@ -113,10 +120,7 @@ static void render_string(const struct field *field, const struct reading *readi
 	value->format = field->parameter.format == 's' ? VALUE_STRING : VALUE_STD_STRING;
 	value->text = (const char *)(reading + 1);
 	value->length = reading->length;
-	if (value->length < STRING_LIMIT)
-		return;
-	memcpy(mempcpy(text->bytes, value->text, STRING_LIMIT - strlen(DOTS)), DOTS, sizeof(DOTS));
-	set_text(value, text->bytes);
+	fields_shorten(value, text->bytes);
 }
 
 static void append(struct text *text, const char *separator, const char *more)

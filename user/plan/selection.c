@@ -1,13 +1,26 @@
 #include "user/plan/selection.h"
 
+#include "user/base/text.h"
 #include "user/plan/names.h"
 
 const char *const probe_style_names[] = { "planned", "fast", "classic", NULL };
 const char *const engine_names[] = { "auto", "bpf", "mcount", NULL };
 
-static bool applies(const struct pattern *pattern, const char *module, bool is_program)
+/* Whether patterns without a module are meant for it. Of a Python program, its extensions are. */
+static bool is_default(const struct selection *selection, const char *module, bool is_program)
 {
-	return pattern->module ? pattern_names_module(pattern, module) : is_program;
+	if (!selection->python)
+		return is_program;
+	return !is_program &&
+	       (strstr(module, ".cpython-") || strstr(module, ".abi3.") ||
+		!text_in_list(module, (const char *const[]){ "lib*", "ld-*", NULL }));
+}
+
+static bool applies(const struct selection *selection, const struct pattern *pattern,
+		    const char *module, bool is_program)
+{
+	return pattern->module ? pattern_names_module(pattern, module) :
+				 is_default(selection, module, is_program);
 }
 
 bool selection_wants_all(const struct selection *selection, bool is_program)
@@ -15,14 +28,14 @@ bool selection_wants_all(const struct selection *selection, bool is_program)
 	vec_each(pattern, &selection->functions)
 		if (!pattern->negative)
 			return false;
-	return is_program &&
+	return is_program && !selection->python &&
 	       (!selection->force || selection->nested_library_calls || selection->functions.count);
 }
 
 bool selection_picks_in(const struct selection *selection, const char *module, bool is_program)
 {
 	vec_each(pattern, &selection->functions)
-		if (!pattern->negative && applies(pattern, module, is_program))
+		if (!pattern->negative && applies(selection, pattern, module, is_program))
 			return true;
 	return false;
 }
@@ -37,6 +50,9 @@ bool selection_wants_functions(const struct selection *selection, const char *mo
 bool selection_wants_library_calls(const struct selection *selection, const char *module,
 				   bool is_program)
 {
+	if (selection->python &&
+	    !(selection->nested_library_calls && selection_picks_in(selection, module, is_program)))
+		return false;
 	return !selection->filter->no_library_calls &&
 	       (is_program ||
 		(selection->nested_library_calls && !names_is_system_library(module)));
@@ -65,7 +81,7 @@ bool selection_spans_modules(const struct selection *selection)
 	vec_each(pattern, &selection->functions)
 		if (!pattern->negative && pattern->module)
 			return true;
-	return selection->nested_library_calls;
+	return selection->nested_library_calls || selection->python;
 }
 
 bool selection_wants(struct selection *selection, const struct subject *subject, bool is_program,
@@ -77,7 +93,8 @@ bool selection_wants(struct selection *selection, const struct subject *subject,
 		/* -P picks among a module's own functions, but -U also drops a library call. */
 		if (subject->library_call && !pattern->negative)
 			continue;
-		if ((pattern->module || is_program) && pattern_matches(pattern, subject))
+		if ((pattern->module || is_default(selection, subject->module, is_program)) &&
+		    pattern_matches(pattern, subject))
 			wanted = !pattern->negative;
 	}
 	return wanted;

@@ -36,6 +36,7 @@ struct selection {
 	enum probe_style style;
 	const char *runtime_folder; /* --libmcount-path */
 	bool nested_library_calls; /* -l */
+	bool python; /* its functions are traced, and native ones only where -P picks them */
 	bool force; /* without -P or -l: no functions, only library calls */
 };
 

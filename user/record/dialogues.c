@@ -10,12 +10,12 @@
 #include "user/base/text.h"
 #include "user/record/memory_map.h"
 #include "user/record/program.h"
+#include "user/record/shebang.h"
 
 #define PAGE 4096UL
 #define BLOCK_ROOM (BLOCK_BYTES - BLOCK_HEADER)
 #define BLOCKS_AN_ANSWER 64
 #define MOST_SEGMENTS 64
-#define NESTED_SCRIPTS 4
 
 struct dialogue {
 	struct pool *pool;
@@ -240,18 +240,16 @@ static bool can_follow(uint32_t task, int directory, const char *path, int scrip
 					     text_format("/proc/%u/fd/%d%s%s", task, directory,
 							 *path ? "/" : "", path);
 	int fd = open(seen, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	char start[256] = "", *interpreter;
+	struct shebang shebang;
 	struct module *module;
 	bool can;
 
 	free(seen);
 	if (fd < 0)
 		return false;
-	if (pread(fd, start, sizeof(start) - 1, 0) > 2 && text_starts_with(start, "#!")) {
+	if (shebang_read(fd, &shebang)) {
 		close(fd);
-		interpreter = start + 2 + strspn(start + 2, " \t");
-		interpreter[strcspn(interpreter, " \t\n")] = 0;
-		return scripts && can_follow(task, AT_FDCWD, interpreter, scripts - 1);
+		return scripts && can_follow(task, AT_FDCWD, shebang.interpreter, scripts - 1);
 	}
 	if (module_open(fd, "", &module))
 		return false;

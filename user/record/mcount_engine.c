@@ -49,6 +49,7 @@ static int create(struct recorder *recorder, void **engine)
 	decoder->cycles.is_strict = recorder->binaries.selection->kernel.wanted;
 	decoder->pool.session->caught_signals =
 		observations_signals(&recorder->binaries.selection->observations);
+	decoder->python = python_create(&recorder->tasks, &decoder->pool.session->python);
 	recorder->inheritance.environment = decoder->pool.environment;
 	recorder->relay.signalled = mcount->witness.signalled;
 	catalog_add_fact(&recorder->catalog, "clock",
@@ -172,6 +173,7 @@ static void stop(void *engine)
 		tasks_warn(&recorder->tasks,
 			   "the program ended before the mcount runtime had started in it");
 	streams_free(&mcount->streams, all_exited);
+	python_conclude(mcount->streams.decoder.python);
 	recorder->tasks.lost += session->unreported_losses;
 	if (session->unreported_losses)
 		tasks_warn(&recorder->tasks,
@@ -197,6 +199,7 @@ static void destroy(void *engine)
 	struct mcount *mcount = engine;
 
 	dialogues_free(&mcount->dialogues);
+	python_free(mcount->streams.decoder.python);
 	pool_close(&mcount->streams.decoder.pool);
 	companion_stop(&mcount->companion);
 	switches_close(&mcount->switches);

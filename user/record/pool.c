@@ -13,6 +13,7 @@
 #define OWN_BLOCKS 256
 
 _Static_assert(sizeof(pthread_mutex_t) <= sizeof(((struct session *)0)->presence), "");
+_Static_assert(sizeof(struct session) <= BLOCK_BYTES, "");
 _Static_assert(sizeof(struct block) <= BLOCK_HEADER, "");
 
 static bool try_runtime(struct session *session, const char *folder, const char *below)

@@ -11,6 +11,7 @@
 #include "user/record/gauges.h"
 #include "user/record/kernel.h"
 #include "user/record/launch.h"
+#include "user/record/shebang.h"
 
 const char *program_resists_runtime(const struct module *module)
 {
@@ -29,11 +30,31 @@ const char *program_resists_runtime(const struct module *module)
 	return NULL;
 }
 
+/* Only the runtime can hook an interpreter. */
+static int choose_engine_for_python(struct selection *selection, const struct module *module)
+{
+	const char *resists = program_resists_runtime(module);
+
+	if (selection->style != PROBES_PLANNED)
+		return fail(EINVAL, "--probes does not apply to Python programs; leave it out");
+	if (resists)
+		return fail(
+			ENOTSUP,
+			"%s %s, so the hook for Python cannot be loaded; use another interpreter",
+			module->path, resists);
+	if (selection->engine == ENGINE_BPF)
+		notice("Python programs are traced by the mcount engine");
+	selection->engine = ENGINE_MCOUNT;
+	return 0;
+}
+
 static int choose_engine(struct selection *selection, const struct module *module)
 {
 	const char *resists = program_resists_runtime(module);
 	bool wants_bpf = selection->style != PROBES_PLANNED;
 
+	if (selection->python)
+		return choose_engine_for_python(selection, module);
 	if (selection->engine == ENGINE_MCOUNT && wants_bpf)
 		return fail(EINVAL,
 			    "--probes belongs to the bpf engine; leave it or --engine=mcount out");
@@ -77,12 +98,17 @@ static int open_real(struct binaries *binaries, const char *path, struct binary 
 int program_open(struct binaries *binaries, const char *name, char **path, struct binary **binary)
 {
 	int status = launch_find(name, path);
+	struct shebang shebang;
+	const char *file = *path;
 	char *real;
 
 	if (status)
 		return status;
-	real = realpath(*path, NULL);
-	status = open_real(binaries, real ?: *path, binary);
+	for (int i = 0; binaries->selection->python && i < NESTED_SCRIPTS; i++)
+		if (shebang_read_path(file, &shebang))
+			file = shebang.interpreter;
+	real = realpath(file, NULL);
+	status = open_real(binaries, real ?: file, binary);
 	free(real);
 	return status;
 }

@@ -231,6 +231,7 @@ void stacks_inherit(struct task *child, const struct task *parent)
 {
 	copy_stack(&child->home, &parent->home);
 	emit_frames(child, ENTRY_INHERITED);
+	python_task_inherit(&child->python, &parent->python);
 	child->signal_stack = parent->signal_stack;
 	vec_each(fiber, &parent->family->fibers) {
 		struct stack *copy = add_fiber(child->family, fiber->top);

@@ -253,6 +253,9 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 					     record->return_address),
 				data, sizeof(data));
 		break;
+	case HOOK_PYTHON:
+		python_take(decoder->python, stream->task, record, time, data);
+		break;
 	case HOOK_DATA:
 	case HOOK_NOTHING:
 		break;

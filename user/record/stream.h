@@ -18,6 +18,7 @@ struct decoder {
 	struct pool pool;
 	struct cycles cycles;
 	VEC(struct callee) callees;
+	struct python *python; /* NULL unless Python is traced */
 
 	/* Called at a task's HOOK_FORK. */
 	void (*on_fork)(struct decoder *decoder, struct task *task, uint64_t number,

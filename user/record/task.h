@@ -3,6 +3,7 @@
 
 #include "user/model/filter.h"
 #include "user/record/observer.h"
+#include "user/record/python.h"
 #include "user/record/readings.h"
 #include "user/record/returns.h"
 #include "user/store/waits.h"
@@ -81,6 +82,7 @@ struct task {
 	uint32_t call; /* the number of the last system call */
 	struct scheduling scheduling;
 
+	struct python_task python;
 	struct readings readings;
 	VEC(struct counts) counts;
 	int64_t cpu; /* 1 more than the one last seen */

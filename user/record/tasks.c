@@ -199,6 +199,7 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 	vec_free(&task->home.frames);
 	vec_free(&task->kernel_frames);
 	vec_free(&task->counts);
+	python_task_clear(&task->python);
 	readings_free(&task->readings);
 	free(task);
 }
@@ -210,6 +211,7 @@ void tasks_replace_image(struct task *task, uint64_t time)
 	stacks_drop_fiber(task, EXIT_REPLACED);
 	task_close_to(task, 0, EXIT_REPLACED);
 	stacks_free_fibers(task->family);
+	python_task_clear(&task->python);
 	task->home.sp = task->signal_stack.size = 0;
 	task->switching = false;
 }

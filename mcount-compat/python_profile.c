@@ -1,0 +1,172 @@
+/*
+ * Before 3.12: each thread has one profile function. The hook takes that place wherever it is
+ * empty. It has no object, so sys.getprofile() gives None, and it yields to the program's own.
+ */
+#include "mcount-compat/python.h"
+
+#define STATE_WORDS_SEARCHED 16
+
+/* A thread's state holds these side by side. Where is found by looking. */
+struct tracers {
+	py_tracer *profile, *trace;
+};
+
+static size_t tracers_offset;
+static void *interpreter;
+
+/* A thread may have lost its profile function; and an audit hook forbids setting one. */
+static bool unsettled, forbidden;
+
+static __thread bool is_installing __attribute__((tls_model("initial-exec")));
+
+/* The recorder knows all of the thread's frames. */
+static __thread bool is_in_step __attribute__((tls_model("initial-exec")));
+
+static py_tracer on_event;
+
+static const struct tracers *tracers_of(const py_thread *state)
+{
+	return (const void *)((const char *)state + tracers_offset);
+}
+
+static void install(py_thread *state)
+{
+	is_installing = true;
+	if (_PyEval_SetProfile) {
+		_PyEval_SetProfile(state, on_event, NULL);
+	} else {
+		py_thread *own = PyThreadState_Swap(state);
+
+		PyEval_SetProfile(on_event, NULL);
+		PyThreadState_Swap(own);
+	}
+	PyErr_Clear();
+	is_installing = false;
+}
+
+static bool is_listed(const py_thread *wanted)
+{
+	py_thread *state = PyInterpreterState_ThreadHead(interpreter);
+
+	while (state && state != wanted)
+		state = PyThreadState_Next(state);
+	return state;
+}
+
+/* Installing runs the program's audit hooks, during which other threads may end. */
+static void settle(void)
+{
+	py_thread *state = PyInterpreterState_ThreadHead(interpreter);
+
+	unsettled = false;
+	/* No thread has this id. The call waits for any state that is being made without the GIL.
+	 */
+	PyThreadState_SetAsyncExc(-1UL, NULL);
+	for (; state && !forbidden; state = PyThreadState_Next(state)) {
+		if (tracers_of(state)->profile)
+			continue;
+		install(state);
+		if (!is_listed(state))
+			break;
+		forbidden = !tracers_of(state)->profile;
+	}
+}
+
+/* These two lend what the frame keeps alive. */
+static py_object *code_of(py_object *frame)
+{
+	py_object *code;
+
+	if (!PyFrame_GetCode)
+		return ((struct py_frame_3_8 *)frame)->code;
+	code = PyFrame_GetCode(frame);
+	Py_DecRef(code);
+	return code;
+}
+
+static py_object *caller_of(py_object *frame)
+{
+	py_object *caller;
+
+	if (!PyFrame_GetBack)
+		return ((struct py_frame_3_8 *)frame)->back;
+	caller = PyFrame_GetBack(frame);
+	Py_DecRef(caller);
+	return caller;
+}
+
+static void report_stack(py_object *frame)
+{
+	for (; frame; frame = caller_of(frame))
+		python_send(PYTHON_FOUND, python_code_number(code_of(frame), frame));
+	PyErr_Clear();
+	python_send(PYTHON_RESUME, 0);
+	is_in_step = true;
+}
+
+static int on_event(py_object *self __attribute__((unused)), py_object *frame, int event,
+		    py_object *argument)
+{
+	uint64_t builtin;
+
+	/* The newest thread comes first, and waits for the GIL until its parent has been here. */
+	if ((unsettled || !tracers_of(PyInterpreterState_ThreadHead(interpreter))->profile) &&
+	    !forbidden)
+		settle();
+	if (!is_in_step)
+		report_stack(event == PY_CALL ? caller_of(frame) : frame);
+	if (event == PY_CALL)
+		python_report_call(code_of(frame), frame);
+	else if (event == PY_RETURN)
+		python_report_return(code_of(frame), frame, argument);
+	else if (event >= PY_C_CALL && (builtin = python_builtin_number(argument)))
+		python_send(event == PY_C_CALL ? PYTHON_CALL : PYTHON_RETURN, builtin);
+	return 0;
+}
+
+/* Runs once, at the next line or call of a thread in which the hook does not. */
+static int on_step(py_object *self __attribute__((unused)),
+		   py_object *frame __attribute__((unused)), int event __attribute__((unused)),
+		   py_object *argument __attribute__((unused)))
+{
+	PyEval_SetTrace(NULL, NULL);
+	settle();
+	return 0;
+}
+
+void python_profile_yield(void)
+{
+	const struct tracers *own;
+
+	if (!tracers_offset || is_installing)
+		return;
+	own = tracers_of(PyThreadState_Get());
+	if (own->profile == on_event) {
+		python_send(PYTHON_PAUSE, 0);
+		is_in_step = false;
+	}
+	if (!own->trace)
+		PyEval_SetTrace(on_step, NULL);
+	unsettled = true;
+}
+
+bool python_profile_begin(void)
+{
+	py_thread *state = PyThreadState_Get();
+	py_object *present = PyObject_CallMethod(PyImport_AddModule("sys"), "getprofile", NULL);
+
+	Py_DecRef(present);
+	PyErr_Clear();
+	/* Something that ran at start-up, such as sitecustomize, has a profiler in place. */
+	if (present != &_Py_NoneStruct)
+		return false;
+	interpreter = PyInterpreterState_Main();
+	install(state);
+	for (size_t i = 1; i < STATE_WORDS_SEARCHED && !tracers_offset; i++)
+		if (((py_tracer **)state)[i] == on_event)
+			tracers_offset = i * sizeof(py_tracer *);
+	if (!tracers_offset)
+		PyEval_SetProfile(NULL, NULL);
+	unsettled = true;
+	return tracers_offset;
+}

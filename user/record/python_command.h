@@ -1,0 +1,8 @@
+/* Tells whether a command runs a Python program, and how to run a script that cannot by itself. */
+#pragma once
+
+#include "user/plan/selection.h"
+
+/* Settles `selection->python`. Gives the command to run, which ends with NULL. */
+char **python_command_make(struct selection *selection, char **command);
+void python_command_free(char **command);
