@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/import/importer.h"
 #include "user/store/writer.h"
@@ -33,6 +34,19 @@ static uint32_t first_name(struct importer *importer, const struct old_task *tas
 	text = catalog_add_text(&importer->catalog, name);
 	free(name);
 	return text;
+}
+
+static uint64_t bytes_of_records(const struct importer *importer)
+{
+	uint64_t bytes = 0;
+
+	vec_each(task, &importer->tasks) {
+		struct scanner whole = records_map(importer, *task);
+
+		bytes += scan_left(&whole);
+		old_file_unmap(whole);
+	}
+	return bytes;
 }
 
 static int convert(struct importer *importer, int fd)
@@ -124,7 +138,9 @@ int import_uftrace(const char *folder, const char *symbol_folder)
 	status = facts_read(&importer);
 	if (!status) {
 		tasks_read(&importer);
+		progress_begin("converting", folder, bytes_of_records(&importer));
 		status = convert(&importer, fd);
+		progress_end();
 	}
 	free_symbols(&importer);
 	free_types(&importer);

@@ -134,6 +134,7 @@ void payload_scan_values(struct importer *importer, struct session *session,
 void payload_scan_remark(struct importer *importer, uint64_t id, struct scanner data);
 
 /* records.c: puts a task's events. */
+struct scanner records_map(const struct importer *importer, const struct old_task *task);
 void records_convert(struct importer *importer, struct old_task *task, struct event_sink output);
 
 /* The session that a process is in, or NULL. *until gets the time when it leaves that. */

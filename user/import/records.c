@@ -1,11 +1,13 @@
 /* Turns a task's records, whose entries and exits need not pair up, into events that do. */
 #include <endian.h>
 
+#include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/import/importer.h"
 
 #define RECORD_SIZE 16
 #define RECORD_MAGIC 5
+#define PROGRESS_STEP (1 << 20)
 #define DEPTH_RANGE 1024
 
 enum record_type {
@@ -213,13 +215,26 @@ static bool scan_record(struct scanner *data, struct record *record)
 	return true;
 }
 
-void records_convert(struct importer *importer, struct old_task *task, struct event_sink output)
+struct scanner records_map(const struct importer *importer, const struct old_task *task)
 {
 	char *name = text_format("%u.dat", task->id);
 	struct scanner whole = old_file_map(importer->folder, name);
+
+	free(name);
+	return whole;
+}
+
+void records_convert(struct importer *importer, struct old_task *task, struct event_sink output)
+{
+	struct scanner whole = records_map(importer, task);
 	struct conversion conversion = { importer, task, output, whole };
+	const uint8_t *reported = whole.at;
 
 	for (struct record record; scan_record(&conversion.data, &record);) {
+		if (conversion.data.at - reported >= PROGRESS_STEP) {
+			progress_advance(PROGRESS_STEP);
+			reported += PROGRESS_STEP;
+		}
 		advance(&conversion, record.time);
 		if (record.type == RECORD_LOST)
 			put(&conversion,
@@ -242,6 +257,6 @@ void records_convert(struct importer *importer, struct old_task *task, struct ev
 	}
 	put_kernel_events(&conversion, UINT64_MAX, false);
 	vec_free(&conversion.frames);
+	progress_advance(whole.end - reported);
 	old_file_unmap(whole);
-	free(name);
 }
