@@ -48,7 +48,8 @@ static __always_inline bool has_room(struct traced_task *own)
 static __always_inline void send_activity(struct activity_record *record, __u64 size,
 					  struct traced_task *own)
 {
+	/* A sum as the margin would make Linux 6.12's verifier forget the bounds of the size. */
 	if (!has_room(own) ||
-	    bpf_ringbuf_output(&ring, record, size, wake_flag(ring_fill(), size + 8)))
+	    bpf_ringbuf_output(&ring, record, size, wake_flag(ring_fill(), 2 * size)))
 		count_loss_of(own, 0);
 }

@@ -129,14 +129,15 @@ static __always_inline void ask(struct question *question, union site_cookie coo
 		wait_for_recorder(question, cookie.value, sp);
 }
 
-static __always_inline void check_return(__u64 address, union site_cookie cookie, __u64 sp)
+static __always_inline void check_return(__u64 slot, union site_cookie cookie, __u64 sp)
 {
 	__u32 process = bpf_get_current_pid_tgid() >> 32;
 	struct known_code *known = bpf_map_lookup_elem(&known_code, &process);
-	struct question question = { process, address };
+	struct question question = { process, 0 };
 
+	bpf_probe_read_user(&question.return_address, sizeof(__u64), (void *)slot);
 	for (int i = 0; known && i < MAX_KNOWN_RANGES; i++)
-		if (address - known->ranges[i].start < known->ranges[i].size)
+		if (question.return_address - known->ranges[i].start < known->ranges[i].size)
 			return;
 	/* A recorder that was not there to ask finds the address in the hit, only later. */
 	if (!bpf_map_lookup_elem(&answers, &question) && recorder_lives())
@@ -183,16 +184,36 @@ static __always_inline __u64 find_room(__u64 sp)
 	return wait_for_recorder(&none, 0, sp) ? 0 : ring_fill();
 }
 
+/* A function of its own: older kernels give a chain of calls 512 bytes of stack in all. */
+static __noinline bool send_hit(__u64 cookie_value, __u64 sp, __u64 appended, __u64 fill)
+{
+	union site_cookie cookie = { .value = cookie_value };
+	__u64 count = cookie.words, wake;
+	struct {
+		struct record head;
+		__u64 sp, words[MAX_HIT_WORDS + 1];
+	} hit = { .sp = sp };
+
+	barrier_var(count); /* or older verifiers would see only a copy of it checked */
+	if (count > MAX_HIT_WORDS)
+		return false;
+	if (count)
+		read_stack(hit.words, count * sizeof(__u64), sp + cookie.depth * sizeof(__u64));
+	if (cookie.actions & (ACTION_READ_FLAGS | ACTION_READ_TARGET))
+		hit.words[count++] = appended;
+	wake = wake_flag(fill, cookie.actions & ACTION_READ_VALUES ? state.ring_bytes / 256 :
+								     sizeof(hit));
+	hit.head = record_now(cookie.site);
+	return !bpf_ringbuf_output(&ring, &hit, sizeof(struct hit_record) + count * sizeof(__u64),
+				   wake);
+}
+
 SEC("uprobe.s")
 int on_site(struct pt_regs *regs)
 {
 	union site_cookie cookie = { .value = bpf_get_attach_cookie(regs) };
 	__u64 sp = registers_sp(regs), slot = sp + cookie.depth * sizeof(__u64);
-	__u64 count = cookie.words, fill, wake;
-	struct {
-		struct record head;
-		__u64 sp, words[MAX_HIT_WORDS + 1];
-	} hit = { .sp = sp };
+	__u64 appended = 0, fill;
 
 	if (cookie.actions & ACTION_HOLD) {
 		struct question question = { current_task() | ASKED_BY_TASK, 0 };
@@ -202,29 +223,20 @@ int on_site(struct pt_regs *regs)
 		bpf_map_delete_elem(&answers, &question);
 		return 0;
 	}
-	if (count > MAX_HIT_WORDS)
-		return 0;
-	if (count)
-		read_stack(hit.words, count * sizeof(__u64), slot);
-	slot += count * sizeof(__u64);
 	if (cookie.actions & ACTION_CHECK_RETURN)
-		check_return(hit.words[0], cookie, sp);
+		check_return(slot, cookie, sp);
 	if (cookie.actions & ACTION_READ_FLAGS)
-		hit.words[count++] = registers_flags(regs);
+		appended = registers_flags(regs);
 	else if (cookie.actions & ACTION_READ_TARGET)
-		hit.words[count++] = read_target(regs, cookie.site);
+		appended = read_target(regs, cookie.site);
 
 	fill = find_room(sp);
-	wake = wake_flag(fill, cookie.actions & ACTION_READ_VALUES ? state.ring_bytes / 256 :
-								     sizeof(hit));
 	if (fill < HIT_LIMIT && earlier_losses_reported()) {
 		if (cookie.actions & ACTION_READ_VALUES)
 			read_values(regs, cookie.site);
-		hit.head = record_now(cookie.site);
-		if (!bpf_ringbuf_output(&ring, &hit,
-					sizeof(struct hit_record) + count * sizeof(__u64), wake))
+		if (send_hit(cookie.value, sp, appended, fill))
 			return 0;
 	}
-	count_loss_of(find_current(), slot);
+	count_loss_of(find_current(), slot + cookie.words * sizeof(__u64));
 	return 0;
 }

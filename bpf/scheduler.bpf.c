@@ -56,9 +56,12 @@ static __always_inline void describe_file(struct leaving_record *record, struct 
 
 static __always_inline __u64 read_kernel_stack(void *context, __u64 *frames)
 {
-	long size = bpf_get_stack(context, frames, KERNEL_FRAMES * sizeof(*frames), 0);
+	__u64 size = bpf_get_stack(context, frames, KERNEL_FRAMES * sizeof(*frames), 0);
 
-	return size > 0 && size <= KERNEL_FRAMES * (long)sizeof(*frames) ? size : 0;
+	if (size > KERNEL_FRAMES * sizeof(*frames))
+		return 0;
+	barrier_var(size); /* or older verifiers would see only a copy of it checked */
+	return size;
 }
 
 static __always_inline void report_leaving(__u64 *arguments, struct traced_task *own, bool rival)

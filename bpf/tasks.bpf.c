@@ -132,10 +132,9 @@ static __always_inline struct position_record *begin_position(__u32 kind, struct
 		/* One of two pages is missing: past the stack's top, or where it has yet to grow.
 		 */
 		bpf_probe_read_user(record->words, first, (void *)sp);
-		for (__u64 i = 0; i < POSITION_WORDS; i++)
-			if (i * sizeof(__u64) >= first)
-				bpf_probe_read_user(&record->words[i], sizeof(__u64),
-						    (void *)sp + i * sizeof(__u64));
+		for (__u64 i = POSITION_WORDS - 1; i && i * sizeof(__u64) >= first; i--)
+			bpf_probe_read_user(&record->words[i], sizeof(__u64),
+					    (void *)sp + i * sizeof(__u64));
 	}
 	return record;
 }

@@ -35,10 +35,18 @@ static __always_inline bool read_text(char *text, __u64 address)
 
 static __always_inline __s64 resident(struct mm_struct *memory, __u64 kind)
 {
-	struct percpu_counter *counter = (void *)memory +
-					 bpf_core_field_offset(struct mm_struct, rss_stat) +
-					 kind * bpf_core_type_size(struct percpu_counter);
+	struct mm_struct___atomic *older = (void *)memory;
+	struct percpu_counter *counter;
+	__s64 count;
 
+	if (bpf_core_field_exists(older->rss_stat.count)) {
+		bpf_probe_read_kernel(&count, sizeof(count),
+			      (void *)memory + bpf_core_field_offset(older->rss_stat.count) +
+				      kind * sizeof(count));
+		return count;
+	}
+	counter = (void *)memory + bpf_core_field_offset(struct mm_struct, rss_stat) +
+		  kind * bpf_core_type_size(struct percpu_counter);
 	return BPF_CORE_READ(counter, count);
 }
 

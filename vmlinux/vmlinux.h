@@ -45,6 +45,17 @@ struct mm_struct {
 	struct percpu_counter rss_stat[4];
 };
 
+/* Before Linux 6.2. */
+struct mm_rss_stat {
+	struct {
+		long long counter;
+	} count[4];
+};
+
+struct mm_struct___atomic {
+	struct mm_rss_stat rss_stat;
+};
+
 struct inode {
 	unsigned short i_mode;
 	unsigned long i_ino;

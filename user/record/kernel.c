@@ -93,7 +93,8 @@ static int load_programs(struct kernel *kernel, const struct selection *selectio
 			ENOENT,
 			"this kernel has no BTF (%s is missing); use one built with CONFIG_DEBUG_INFO_BTF, with sysfs mounted",
 			KERNEL_TYPES);
-	libbpf_set_print(NULL);
+	if (!getenv("LIBBPF_LOG_LEVEL")) /* which shows the verifier's objections */
+		libbpf_set_print(NULL);
 	kernel->programs = programs__open();
 	if (!kernel->programs)
 		return fail_errno("cannot open the BPF programs");
