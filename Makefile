@@ -1,6 +1,7 @@
 # make        builds build/uktrace
 # make demo   installs what is missing, builds, and traces an example
 # make test   installs what is missing and runs the tests
+# make test-guests  runs some of them on Debian's kernels, under QEMU
 # make lint   runs the format, lint, layer and type checks
 # make bench  measures uktrace beside its peers
 #
@@ -22,7 +23,7 @@ BPF_OPTIONS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR) \
 # The runtime runs inside any program: no library, no vector register, and none of its CFLAGS.
 RUNTIME_OPTIONS = $(C_OPTIONS) -O2 -g -fPIC -ffreestanding -fno-stack-protector \
 	-mgeneral-regs-only -DARCH_MACHINE='"arch/$(ARCH)/runtime/machine.h"'
-LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -lzstd -lz -pthread
+LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -ltraceevent -lzstd -lz -pthread
 
 # Scripts need only headers here. SCRIPTS=python, SCRIPTS=lua or SCRIPTS= leaves a language out.
 SCRIPTS ?= python lua
@@ -47,7 +48,7 @@ SKELETON = $(BUILD)/uktrace.skel.h
 JOBS = -j$(shell nproc)
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI)
 
-.PHONY: all units demo test lint tidy bench clean
+.PHONY: all units demo test test-guests lint tidy bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -106,6 +107,12 @@ test:
 	$(MAKE) $(JOBS) all units
 	$(AS_ROOT) env UKTRACE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests $(PYTEST_OPTIONS)
 
+test-guests:
+	@tools/install-packages build test guests
+	$(MAKE) $(JOBS) all
+	$(AS_ROOT) env UKTRACE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/guests \
+		--dist=loadgroup $(PYTEST_OPTIONS)
+
 lint:
 	@tools/install-packages build test lint
 	$(MAKE) $(JOBS) -k BUILD=$(BUILD)/lint WERROR=-Werror CFLAGS=-O2 all units tidy
@@ -113,7 +120,7 @@ lint:
 		xargs clang-format --dry-run --Werror
 	$(PYTHON) tools/check_layers.py
 	NODE_PATH=/usr/share/nodejs eslint --format=unix user/view/web
-	shellcheck .ci/run tools/install-packages
+	shellcheck .ci/run tools/guests/init tools/install-packages
 	$(PYTHON) -m flake8 tests tools
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy tools
 

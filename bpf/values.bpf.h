@@ -41,8 +41,9 @@ static __always_inline __s64 resident(struct mm_struct *memory, __u64 kind)
 
 	if (bpf_core_field_exists(older->rss_stat.count)) {
 		bpf_probe_read_kernel(&count, sizeof(count),
-			      (void *)memory + bpf_core_field_offset(older->rss_stat.count) +
-				      kind * sizeof(count));
+				      (void *)memory +
+					      bpf_core_field_offset(older->rss_stat.count) +
+					      kind * sizeof(count));
 		return count;
 	}
 	counter = (void *)memory + bpf_core_field_offset(struct mm_struct, rss_stat) +

@@ -1,0 +1,1 @@
+"""Boots Debian's kernels under QEMU, and runs commands on them."""
