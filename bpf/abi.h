@@ -92,7 +92,8 @@ struct reading_record {
 struct task_record {
 	struct record head;
 	__u64 sp; /* exit: where the stack pointer was left */
-	__u32 other; /* fork: the child; exec: the id that the task had before; rename: who is */
+	/* fork: the child; exec: the id that the task had; rename: who is; exit: the wait status */
+	__u32 other;
 	__u32 process, visible_id; /* of the child at a fork, and otherwise of the task */
 	__u8 ptraced; /* whether that task is */
 	__u8 same_stack; /* fork: the child goes on from the parent's stack pointer */

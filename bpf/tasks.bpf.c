@@ -94,6 +94,7 @@ int on_exit(__u64 *arguments)
 		return 0;
 	report_loss(own);
 	record = describe(RECORD_EXIT, (void *)arguments[0]);
+	record.other = ((struct task_struct *)arguments[0])->exit_code;
 	record.sp = registers_sp(user_registers((void *)arguments[0]));
 	send(&record);
 	forget(record.head.task);

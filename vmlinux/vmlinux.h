@@ -102,6 +102,7 @@ struct task_struct {
 	struct files_struct *files;
 	int pid;
 	int tgid;
+	int exit_code;
 	unsigned int ptrace;
 	unsigned int in_execve : 1;
 	struct task_struct *parent;

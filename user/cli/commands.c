@@ -4,8 +4,17 @@
 #include "user/base/text.h"
 
 const struct command *const commands[] = {
-	&record_command, &replay_command, &report_command, &graph_command, &dump_command,
-	&html_command,	 &info_command,	  &script_command, &live_command,  NULL,
+	&record_command,
+	&replay_command,
+	&report_command,
+	&graph_command,
+	&dump_command,
+	&html_command,
+	&info_command,
+	&script_command,
+	&live_command,
+	&recv_command,
+	NULL,
 };
 
 const struct command *command_named(const char *name)

@@ -13,6 +13,7 @@ enum command_bit {
 	COMMAND_DUMP = 1 << 6,
 	COMMAND_HTML = 1 << 7,
 	COMMAND_SCRIPT = 1 << 12,
+	COMMAND_RECV = 1 << 13,
 };
 
 struct command {
@@ -27,7 +28,7 @@ struct command {
 };
 
 extern const struct command record_command, replay_command, report_command, graph_command,
-	dump_command, html_command, info_command, live_command, script_command;
+	dump_command, html_command, info_command, live_command, script_command, recv_command;
 
 /* All of them, and then NULL. */
 extern const struct command *const commands[];

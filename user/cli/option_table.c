@@ -2,6 +2,7 @@
 
 #include "user/cli/commands.h"
 #include "user/cli/option_values.h"
+#include "user/cli/storage_options.h"
 
 #define RECORDING (COMMAND_RECORD | COMMAND_LIVE)
 #define REPLAYING (COMMAND_REPLAY | COMMAND_LIVE)
@@ -12,6 +13,7 @@
 #define READING (SHOWING | COMMAND_SCRIPT)
 #define FILTERING (RECORDING | READING)
 #define ANY (FILTERING | COMMAND_INFO)
+#define ANY_OR_RECV (ANY + COMMAND_RECV)
 #define FLAG(member) NULL, offsetof(struct options, member)
 
 /* --help begins a new group wherever the commands change. */
@@ -82,6 +84,23 @@ const struct option_entry option_table[] = {
 	{ "probes", 0, "STYLE", RECORDING, "planned (default), fast or classic", take_probes },
 
 	{ "dry-run", 0, NULL, COMMAND_RECORD, "Print the probes, and run nothing", FLAG(dry_run) },
+	{ "ring", 0, "SIZE", COMMAND_RECORD, "Keep only the last SIZE bytes, in memory",
+	  take_ring },
+	{ "snapshot-on", 0, "FUNC>TIME", COMMAND_RECORD, "Write the ring out after such a call",
+	  take_slow_calls },
+	{ "host", 0, "HOST", COMMAND_RECORD, "Send the recording to `uktrace recv` there",
+	  take_host },
+
+	{ "port", 0, "PORT", COMMAND_RECORD | COMMAND_RECV, "The receiver's port (default: 8090)",
+	  take_port },
+
+	{ "max-size", 0, "SIZE", RECORDING | COMMAND_RECV,
+	  "End a recording at SIZE bytes, such as 100M", take_max_size },
+
+	{ "listen", 0, "ADDRESS", COMMAND_RECV,
+	  "Listen there, or on all for '*' (default: loopback)", take_listen },
+	{ "run-cmd", 0, "COMMAND", COMMAND_RECV,
+	  "Run it after each recording, named in $UKTRACE_DATA", take_run_command },
 
 	{ "script", 'S', "FILE", RECORDING | COMMAND_SCRIPT, "Run this Python or Lua script",
 	  take_script },
@@ -154,9 +173,11 @@ const struct option_entry option_table[] = {
 	{ "with-syms", 0, "FOLDER", ANY & ~RECORDING, "Where the .sym files of a uftrace.data are",
 	  take_symbol_folder },
 
-	{ "data", 'd', "FILE", ANY, "The recording (default: " DEFAULT_RECORDING ")",
+	{ "data", 'd', "FILE", ANY_OR_RECV,
+	  "The recording (default: " DEFAULT_RECORDING "), - for a pipe; recv's folder",
 	  take_recording },
-	{ "opt-file", 0, "FILE", ANY, "Read options from FILE" },
+	{ "opt-file", 0, "FILE", ANY_OR_RECV, "Read options from FILE" },
+
 	{ "demangle", 0, "STYLE", ANY, "C++ and Rust names: simple (default), full or no",
 	  take_demangling },
 	{ "color", 0, "WHEN", ANY, "yes, no or auto (default)", take_color },
@@ -168,7 +189,6 @@ const struct option_entry option_table[] = {
 };
 
 #define NO_KERNEL "this build traces no kernel functions or further events"
-#define NO_NETWORK "this build sends no trace elsewhere; copy the file"
 #define NO_TUNING "uktrace sizes and drains its buffers by itself; leave it out"
 #define NO_DEBUGGING "uktrace has no debug messages; `record --dry-run` prints its probes"
 
@@ -182,9 +202,6 @@ const struct absent_option absent_options[] = {
 	{ "list-event", 0, false, NO_KERNEL },
 	{ "agent", 'g', false, "this build has no agent" },
 	{ "pid", 'p', true, "this build has no agent" },
-	{ "host", 0, true, NO_NETWORK },
-	{ "port", 0, true, NO_NETWORK },
-	{ "run-cmd", 0, true, NO_NETWORK },
 	{ "buffer", 'b', true, NO_TUNING },
 	{ "num-thread", 0, true, NO_TUNING },
 	{ "libmcount-single", 0, false, NO_TUNING },

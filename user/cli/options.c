@@ -159,7 +159,7 @@ static bool take_own_word(struct options *options, char *word)
 /* A program on the command line takes the place of one in an option file. */
 static int take_words(struct parser *parser, char **words)
 {
-	static const char *const absent_commands[] = { "recv", "tui", NULL };
+	static const char *const absent_commands[] = { "tui", NULL };
 	struct options *options = parser->options;
 	bool ended = false;
 	int status;
@@ -322,6 +322,7 @@ void options_free(struct options *options)
 	vec_free(&options->file_words);
 	vec_free(&options->query.task_ids);
 	outside_events_free(&options->view.outside);
+	storage_spec_free(&options->storage);
 	filter_spec_free(&options->filter);
 	patterns_free(&options->selection.functions);
 	observations_free(&options->selection.observations);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/plan/selection.h"
+#include "user/spec/storage_spec.h"
 #include "user/view/view.h"
 
 #define DEFAULT_RECORDING "uktrace.data"
@@ -39,6 +40,7 @@ struct options {
 	const char *average; /* `total-` or `self-`, or NULL */
 	struct filter_spec filter;
 	struct selection selection;
+	struct storage_spec storage;
 	struct trace_query query;
 	struct view_request view;
 	struct output_style style;

@@ -6,9 +6,13 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/cli/commands.h"
 #include "user/import/import.h"
+#include "user/store/destination.h"
+
+#define INPUT_NAME "the standard input"
 
 int reading_prepare(struct options *options, const struct view *view, const char *fields,
 		    unsigned formats)
@@ -33,6 +37,8 @@ int reading_show(const struct options *options, const struct view *view, int fd,
 
 	if (status)
 		return status;
+	if (options->command->bit == COMMAND_INFO) /* the others find damage as they read */
+		reader_verify(trace->reader);
 	status = view_present(view, trace, &options->view, &options->style,
 			      options->command->runs_program);
 	trace_free(trace);
@@ -46,11 +52,69 @@ static int fail_to_open(const char *path, int code)
 				     "make a recording with `uktrace record`, or name one with -d");
 }
 
+static bool is_input(const char *path)
+{
+	return !strcmp(path, STANDARD_STREAM);
+}
+
 static bool is_folder(const char *path)
 {
 	struct stat file;
 
-	return !stat(path, &file) && S_ISDIR(file.st_mode);
+	return !is_input(path) && !stat(path, &file) && S_ISDIR(file.st_mode);
+}
+
+/* Stops early at what is no recording, which the reader then refuses. */
+static int copy_input(int fd)
+{
+	uint8_t buffer[64 << 10];
+	uint32_t version;
+
+	for (size_t copied = 0; copied < FILE_HEADER_SIZE || file_header_read(fd, &version);) {
+		ssize_t size = TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer, sizeof(buffer)));
+		int error;
+
+		if (size <= 0)
+			return size ? fail_errno("cannot read " INPUT_NAME) : 0;
+		error = file_write(fd, buffer, size);
+		if (error)
+			return fail(-error,
+				    "cannot keep " INPUT_NAME " in a temporary file: %s; "
+				    "set TMPDIR to another place",
+				    strerror(-error));
+		copied += size;
+	}
+	return 0;
+}
+
+static int duplicate_fd(int fd)
+{
+	fd = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+	return fd < 0 ? fail_errno("cannot read " INPUT_NAME) : fd;
+}
+
+/* A reader goes back and forth, so what comes through a pipe is first taken in to its end. */
+static int open_input(void)
+{
+	struct destination *copy = NULL;
+	struct stat file;
+	int fd;
+
+	if (isatty(STDIN_FILENO))
+		return fail(EINVAL, "-d - would read the recording from a terminal; pipe one in");
+	if (!fstat(STDIN_FILENO, &file) && S_ISREG(file.st_mode) &&
+	    !lseek(STDIN_FILENO, 0, SEEK_CUR))
+		return duplicate_fd(STDIN_FILENO);
+	fd = destination_prepare(NULL, &copy);
+	fd = fd ?: copy_input(destination_fd(copy));
+	fd = fd ?: duplicate_fd(destination_fd(copy));
+	destination_free(copy);
+	return fd;
+}
+
+static const char *name_of(const char *path)
+{
+	return is_input(path) ? INPUT_NAME : path;
 }
 
 /* Returns a descriptor of the recording in our own format, or a negative errno. */
@@ -64,6 +128,8 @@ static int open_recording(const struct options *options, const char *path)
 		return fail(EINVAL,
 			    "--with-syms is for a uftrace.data folder; %s holds its own symbols",
 			    path);
+	if (is_input(path))
+		return open_input();
 	/* Opening a FIFO would wait for a writer. */
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return fd < 0 ? fail_to_open(path, errno) : fd;
@@ -93,9 +159,10 @@ static int show_with_other(struct options *options, const struct view *view, int
 
 	if (other < 0)
 		return other;
-	status = trace_open(other, options->other_recording, &options->query, &options->view.other);
+	status = trace_open(other, name_of(options->other_recording), &options->query,
+			    &options->view.other);
 	if (!status) {
-		status = reading_show(options, view, fd, path);
+		status = reading_show(options, view, fd, name_of(path));
 		trace_free(options->view.other);
 	}
 	close(other);
@@ -113,7 +180,7 @@ static int show_recording(struct options *options, const struct view *view, cons
 	if (!status && options->other_recording)
 		status = show_with_other(options, view, fd, path);
 	else if (!status)
-		status = reading_show(options, view, fd, path);
+		status = reading_show(options, view, fd, name_of(path));
 	close(fd);
 	return status;
 }
@@ -124,5 +191,7 @@ int reading_run(struct options *options, const struct view *view, int status)
 	const char *path =
 		options->recording ?: (has_only_old ? UFTRACE_RECORDING : DEFAULT_RECORDING);
 
+	if (!status && is_input(path) && is_input(options->other_recording ?: ""))
+		status = fail(EINVAL, "-d and --diff cannot both read " INPUT_NAME "; name a file");
 	return command_conclude(status ?: show_recording(options, view, path), 0);
 }

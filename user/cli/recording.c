@@ -1,11 +1,13 @@
 #include "user/cli/recording.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "user/base/error.h"
 #include "user/cli/commands.h"
+#include "user/cli/script_process.h"
+#include "user/cli/storage_options.h"
 #include "user/record/record.h"
+#include "user/store/remote.h"
 
 int recording_check(const struct options *options)
 {
@@ -19,14 +21,15 @@ int recording_check(const struct options *options)
 		return fail(
 			EINVAL,
 			"the actions backtrace and color change how calls are shown; give them to replay");
-	return 0;
+	return storage_options_check(options);
 }
 
-static bool is_file(int fd)
+static int prepare_destination(const struct storage_spec *spec, const char *path,
+			       struct destination **destination)
 {
-	struct stat file;
-
-	return !fstat(fd, &file) && S_ISREG(file.st_mode);
+	return spec->host ? destination_connect(spec->host, spec->port ?: DEFAULT_PORT, path,
+						destination) :
+			    destination_prepare(path, destination);
 }
 
 int recording_make(struct options *options, const char *path, struct destination **destination,
@@ -34,15 +37,21 @@ int recording_make(struct options *options, const char *path, struct destination
 {
 	struct record_request request = { options->program, options->command_line,
 					  &options->selection };
-	bool wants_sources = options->view.shows_sources || options->filter.locations.count;
-	int status = recording_check(options) ?: destination_prepare(path, &request.destination);
+	struct script_process *script = NULL;
+	int status = recording_check(options) ?:
+			     prepare_destination(&options->storage, path, &request.destination);
 
+	request.storage = &options->storage;
+	request.stores_sources =
+		path && (options->view.shows_sources || options->filter.locations.count);
 	request.fixes_addresses = options->fixes_addresses;
 	request.prints_times = options->prints_times;
 	*destination = request.destination;
+	if (!status && options->script)
+		status = script_process_start(options, &request.observers, &script);
 	if (!status)
-		status = record_program(&request, program_status);
-	if (!status && path && wants_sources && is_file(destination_fd(request.destination)))
-		status = details_store_sources(destination_fd(request.destination), path);
-	return status;
+		status = destination_conclude(*destination,
+					      record_program(&request, program_status));
+	vec_free(&request.observers);
+	return script_process_finish(script, status);
 }

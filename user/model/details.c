@@ -2,9 +2,8 @@
 
 #include <fcntl.h>
 
+#include "user/base/table.h"
 #include "user/base/text.h"
-#include "user/store/reader.h"
-#include "user/store/writer.h"
 #include "user/symbols/providers.h"
 #include "user/symbols/source_lines.h"
 
@@ -146,13 +145,11 @@ struct detail details_find(struct details *details, uint32_t function, enum deta
 						       (struct detail){ NULL };
 }
 
-static int append_sources(int fd, struct reader *reader)
+void details_add_sources(struct catalog *catalog, uint32_t first)
 {
-	struct catalog *catalog = reader_catalog(reader);
-	struct writer *writer = writer_reopen(fd, catalog, reader_end(reader));
 	struct details *details = details_create(catalog);
 
-	for (uint32_t i = 0; i < catalog->functions.count; i++) {
+	for (uint32_t i = first; i < catalog->functions.count; i++) {
 		struct detail source = details_find(details, i, DETAIL_SOURCE);
 
 		if (source.text)
@@ -161,18 +158,4 @@ static int append_sources(int fd, struct reader *reader)
 				   source.number });
 	}
 	details_free(details);
-	return writer_finish(writer);
-}
-
-int details_store_sources(int fd, const char *name)
-{
-	struct reader *reader;
-	int status = reader_open(fd, name, &reader);
-
-	if (status)
-		return status;
-	if (reader_is_complete(reader))
-		status = append_sources(fd, reader);
-	reader_free(reader);
-	return status;
 }

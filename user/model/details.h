@@ -19,5 +19,5 @@ void details_free(struct details *details);
 
 struct detail details_find(struct details *details, uint32_t function, enum detail_kind kind);
 
-/* Adds the source lines of its functions to a complete recording. */
-int details_store_sources(int fd, const char *name);
+/* Adds the source lines of the catalog's functions to it, from the number `first` on. */
+void details_add_sources(struct catalog *catalog, uint32_t first);

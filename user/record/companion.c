@@ -77,6 +77,12 @@ static void hand_out(struct companion *companion, struct streams *streams, const
 			streams_notify_known(streams, &notice);
 	} else if (record->kind == RECORD_LOST) {
 		hand_out_loss(streams, whole);
+	} else if (record->kind == RECORD_EXIT) {
+		const struct task_record *exit = whole;
+
+		if (exit->head.task == exit->process)
+			crashes_note(&streams->decoder.tasks->crashes, (pid_t)exit->visible_id,
+				     (int)exit->other);
 	} else if (record->kind == RECORD_EXEC) {
 		notice.task = ((const struct task_record *)whole)->visible_id;
 		streams_notify_known(streams, &notice);

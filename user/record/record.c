@@ -11,6 +11,7 @@
 #include "user/record/engine.h"
 #include "user/record/facts.h"
 #include "user/record/program.h"
+#include "user/record/saving.h"
 #include "user/record/summary.h"
 
 #define FLUSH_PERIOD (500 * MILLISECOND)
@@ -21,9 +22,9 @@ struct run {
 	const struct record_request *request;
 	const struct engine_type *type;
 	void *engine;
-	bool committed, is_caught_up;
-	bool is_dismissed; /* by an observer */
-	char *trouble; /* why the recording could not be put in place */
+	struct saving *saving;
+	bool is_caught_up;
+	bool is_dismissed; /* by an observer, or as nothing more can be kept */
 };
 
 void recorder_wait(struct recorder *recorder, int fd, uint64_t longest)
@@ -90,18 +91,7 @@ static int prepare(struct run *run)
 		return status;
 	recorder->tasks.filter =
 		filter_create(selection->filter, &recorder->catalog, selection->demangling);
-	recorder->tasks.writer =
-		writer_create(destination_fd(run->request->destination), &recorder->catalog);
-	return writer_flush(recorder->tasks.writer);
-}
-
-static void commit(struct run *run)
-{
-	if (run->committed || !run->recorder.tasks.started)
-		return;
-	run->committed = true;
-	if (destination_commit(run->request->destination))
-		run->trouble = text_copy(failure());
+	return saving_begin(recorder, run->request, &run->saving);
 }
 
 static bool is_over(struct run *run)
@@ -125,7 +115,7 @@ static void follow(struct run *run)
 		run->is_caught_up = idle;
 		settled = idle ? now : settled;
 		tick_observers(run, settled);
-		commit(run);
+		run->is_dismissed |= !saving_work(run->saving, settled);
 		if (now - flushed < FLUSH_PERIOD)
 			continue;
 		tasks_flush(&run->recorder.tasks, idle ? now : 0);
@@ -133,7 +123,6 @@ static void follow(struct run *run)
 		flushed = now;
 	}
 	run->type->stop(run->engine);
-	commit(run);
 }
 
 static int record(struct run *run, int *exit_status)
@@ -168,7 +157,7 @@ static int record(struct run *run, int *exit_status)
 	if (run->request->prints_times)
 		summary_print_times(&recorder->stops.usage, clock_now() - start);
 	summary_give(&recorder->tasks);
-	return run->trouble ? fail(EIO, "%s", run->trouble) : 0;
+	return 0;
 }
 
 static int finish(struct run *run, int status)
@@ -181,14 +170,13 @@ static int finish(struct run *run, int status)
 	tasks_free(tasks);
 	sources_close(&tasks->sources);
 	end_observers(run);
-	written = tasks->writer ? writer_finish(tasks->writer) : 0;
+	written = saving_finish(run->saving);
 	filter_free(tasks->filter);
 	if (run->engine)
 		run->type->destroy(run->engine);
 	stops_free(&run->recorder.stops);
 	status = status ? fail(-status, "%s", reason) : written;
 	free(reason);
-	free(run->trouble);
 	return status;
 }
 

@@ -3,6 +3,7 @@
 
 #include "user/plan/selection.h"
 #include "user/record/observer.h"
+#include "user/spec/storage_spec.h"
 #include "user/store/destination.h"
 
 struct record_request {
@@ -10,6 +11,8 @@ struct record_request {
 	const char *command_line; /* uktrace's own, for `info` */
 	struct selection *selection;
 	struct destination *destination;
+	struct storage_spec *storage;
+	bool stores_sources;
 	bool fixes_addresses, prints_times;
 	observer_vec observers;
 };

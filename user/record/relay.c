@@ -42,7 +42,9 @@ void relay_receive(struct relay *relay)
 	struct signalfd_siginfo info;
 
 	while (read(relay->fd, &info, sizeof(info)) == sizeof(info))
-		if (!relay->received[info.ssi_signo])
+		if ((int)info.ssi_signo == relay->own_signal)
+			relay->own_signals++;
+		else if (!relay->received[info.ssi_signo])
 			relay->received[info.ssi_signo] = clock_now();
 }
 

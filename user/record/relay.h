@@ -11,6 +11,8 @@ struct relay {
 	int fd; /* readable when a signal has come, SIGCHLD among them */
 	uint64_t received[NSIG]; /* when, for those not yet dealt with */
 	const volatile __u64 *signalled; /* when the program last got each from someone else */
+	int own_signal; /* or 0: one that is for uktrace, and only counted */
+	uint64_t own_signals;
 	bool waiting; /* there are some */
 	bool stop_requested;
 	bool end_requested; /* the program had ended, so the signal was for uktrace */

@@ -101,9 +101,9 @@ void tasks_begin_events(struct tasks *tasks, struct task *task, uint64_t time, p
 	struct catalog *catalog = tasks->binaries->catalog;
 
 	task->time = time;
-	vec_push(&catalog->tasks, { task->time, task->visible_id, task->process->visible_id, parent,
-				    catalog_add_text(catalog, name) });
-	task->number = catalog->tasks.count - 1;
+	task->number = catalog_add_task(
+		catalog, (struct catalog_task){ time, task->visible_id, task->process->visible_id,
+						parent, catalog_add_text(catalog, name) });
 	task->writer = writer_begin_task(tasks->writer, task->number);
 	task->observers = &tasks->observers;
 	task->output = tasks->observers.count ? (struct event_sink){ write_and_show, task } :
@@ -293,6 +293,7 @@ static void close_unwatched(struct task *task, uint64_t sp)
 
 static void on_exit_record(struct tasks *tasks, struct task *task, const struct task_record *record)
 {
+	crashes_note(&tasks->crashes, task->process->visible_id, (int)record->other);
 	if (!task->estimates && !task->kernel_frames.count)
 		close_unwatched(task, record->sp);
 	task_exit(task, record->head.time);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/record/calibration.h"
+#include "user/record/crashes.h"
 #include "user/record/sources.h"
 #include "user/record/task.h"
 
@@ -23,6 +24,7 @@ struct tasks {
 	struct task *recent;
 	bool started; /* the program has got through its exec */
 	uint64_t hits, stepped_hits, lost, gaps;
+	struct crashes crashes;
 	bool has_calls; /* that have passed the filters */
 };
 

@@ -42,9 +42,29 @@ struct catalog_function *catalog_add_function_to(struct catalog *catalog, const 
 	return vec_last(&catalog->functions);
 }
 
+uint32_t catalog_add_task(struct catalog *catalog, struct catalog_task task)
+{
+	uint32_t number = catalog->tasks.count;
+
+	if (catalog->vacant_tasks.count)
+		number = catalog->vacant_tasks.items[--catalog->vacant_tasks.count];
+	else
+		vec_push(&catalog->tasks, task);
+	catalog->tasks.items[number] = task;
+	return number;
+}
+
+void catalog_forget_task(struct catalog *catalog, uint32_t task)
+{
+	catalog->tasks.items[task] = (struct catalog_task){ 0 };
+	vec_push(&catalog->vacant_tasks, task);
+}
+
 uint32_t catalog_add_text(struct catalog *catalog, const char *text)
 {
-	char *copy = text_copy(text);
+	bool is_full = catalog->most_texts && catalog->texts.count >= catalog->most_texts;
+	char *copy = text_copy(
+		is_full && !text_set_has(&catalog->text_numbers, text) ? "<too many texts>" : text);
 	uint32_t number = text_set_add(&catalog->text_numbers, copy, catalog->texts.count);
 
 	if (number == catalog->texts.count)
@@ -98,6 +118,7 @@ void catalog_free(struct catalog *catalog)
 	vec_free(&catalog->omissions);
 	vec_free(&catalog->mappings);
 	vec_free(&catalog->tasks);
+	vec_free(&catalog->vacant_tasks);
 	vec_free(&catalog->facts);
 	vec_free(&catalog->images);
 	vec_free(&catalog->details);

@@ -77,6 +77,8 @@ struct catalog {
 	VEC(struct catalog_detail) details;
 	VEC(char *) texts;
 	struct text_set text_numbers;
+	index_vec vacant_tasks; /* the numbers of forgotten tasks */
+	size_t most_texts; /* or 0; all further ones share one number */
 };
 
 /* These copy their strings and return the new item's number. Functions go to the last module. */
@@ -87,6 +89,10 @@ uint32_t catalog_add_function(struct catalog *catalog, const char *symbol, uint6
 /* For functions that become known one by one: adds the module unless it is the last. */
 struct catalog_function *catalog_add_function_to(struct catalog *catalog, const char *module,
 						 const char *symbol);
+
+/* Only the flight recorder forgets tasks. Such a one has the id 0 until its number is reused. */
+uint32_t catalog_add_task(struct catalog *catalog, struct catalog_task task);
+void catalog_forget_task(struct catalog *catalog, uint32_t task);
 
 /* An equal text that was added before keeps its number. */
 uint32_t catalog_add_text(struct catalog *catalog, const char *text);

@@ -13,6 +13,7 @@ struct task_chunks {
 	VEC(struct chunk_place) places;
 	uint64_t bytes;
 	uint64_t start;
+	bool begins_late; /* what came before `start` was not kept */
 	uint32_t last_sequence;
 	bool ended;
 };
@@ -27,6 +28,15 @@ struct reader {
 	struct table tasks; /* struct task_chunks, by the task's number */
 	uint64_t start;
 	off_t last_hole; /* where the last stretch without a header begins, or 0 */
-	off_t end; /* where the end chunk is */
-	bool complete, damaged;
+	uint16_t end_flags;
+	bool complete, ends_in_chunk, damaged;
+	bool has_gaps; /* which the next two texts explain */
+	uint32_t discarded_text, left_out_text;
+	struct table damaged_places; /* by offset */
+	VEC(char *) damages; /* descriptions of the first few */
 };
+
+/* Each offset counts once. */
+void damage_note(struct reader *reader, off_t offset, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+void damage_note_events(struct reader *reader, off_t offset, const struct chunk_header *header);

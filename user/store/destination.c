@@ -2,166 +2,85 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/base/folder.h"
 #include "user/base/text.h"
-#include "user/store/format.h"
+#include "user/store/new_file.h"
+#include "user/store/remote.h"
+#include "user/store/sender.h"
 
-#define WAY_OUT "move it away, or name another file with -d"
-
-struct destination {
-	int fd;
-	char *path, *old_path; /* NULL if there is nothing to commit */
-	char *interim_path; /* where the file system has no nameless files */
+enum destination_kind {
+	TO_NOWHERE,
+	TO_TEMPORARY,
+	TO_FILE,
+	TO_FURTHER_FILE,
+	TO_OUTPUT,
+	TO_HOST,
 };
 
-/* Sets *is_recording if something at `path` is worth keeping, and fails unless it is ours. */
-static int check_replaceable(const char *path, bool *is_recording)
-{
-	struct stat file;
-	uint32_t version;
-	int fd;
+struct destination {
+	enum destination_kind kind;
+	struct new_file *file;
+	int fd; /* without a file */
+	struct sender *sender;
+	char *name;
+	char *host, *port, *remote_name;
+	bool is_committed;
+};
 
-	*is_recording = false;
-	if (lstat(path, &file))
-		return errno == ENOENT ? 0 : fail_errno("cannot record to %s", path);
-	if (S_ISDIR(file.st_mode))
-		return fail(EISDIR, "%s is a directory, but a recording is one file; " WAY_OUT,
-			    path);
-	/* Whoever made the link would choose which file root replaces. */
-	if (S_ISLNK(file.st_mode))
-		return fail(ELOOP, "%s is a symbolic link; " WAY_OUT, path);
-	if (!S_ISREG(file.st_mode))
-		return fail(EINVAL, "%s is not a regular file; name another file with -d", path);
-	if (!file.st_size)
-		return 0;
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	if (fd < 0)
-		return fail(errno, "cannot tell whether %s is a recording: %s; " WAY_OUT, path,
-			    strerror(errno));
-	*is_recording = file_header_read(fd, &version);
-	close(fd);
-	if (!*is_recording)
-		return fail(EEXIST, "%s exists and is not a uktrace recording; " WAY_OUT, path);
-	return 0;
+static bool is_null(const struct stat *file)
+{
+	return S_ISCHR(file->st_mode) && file->st_rdev == makedev(1, 3);
 }
 
-static int check_paths(const struct destination *destination, bool *keeps_old)
-{
-	int status = check_replaceable(destination->path, keeps_old);
-	bool has_older;
-
-	return status || !*keeps_old ? status :
-				       check_replaceable(destination->old_path, &has_older);
-}
-
-/* Returns false with errno set. A nameless file gets its name through /proc. */
-static bool create_in(struct destination *destination, const char *directory)
-{
-	if (!access("/proc/self/fd", X_OK))
-		destination->fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	if (destination->fd >= 0)
-		return true;
-	destination->interim_path = text_format("%s/.uktrace.XXXXXX", directory);
-	destination->fd = mkostemp(destination->interim_path, O_CLOEXEC);
-	return destination->fd >= 0;
-}
-
-static void remove_interim_name(struct destination *destination)
-{
-	if (destination->interim_path && destination->fd >= 0)
-		unlink(destination->interim_path);
-	free(destination->interim_path);
-	destination->interim_path = NULL;
-}
-
-static int prepare_temporary(struct destination *destination)
-{
-	const char *directory = getenv("TMPDIR");
-
-	if (!directory || !*directory)
-		directory = "/tmp";
-	if (!create_in(destination, directory))
-		return fail(errno,
-			    "cannot create a temporary file in %s: %s; set TMPDIR to another place",
-			    directory, strerror(errno));
-	remove_interim_name(destination);
-	return 0;
-}
-
-static bool id_from_environment(const char *variable, unsigned *id)
-{
-	const char *text = getenv(variable);
-	char *end;
-
-	if (!text || !*text)
-		return false;
-	*id = strtoul(text, &end, 10);
-	return !*end;
-}
-
-static void give_to_sudo_user(const struct destination *destination)
-{
-	unsigned user, group;
-
-	if (geteuid() || !id_from_environment("SUDO_UID", &user) ||
-	    !id_from_environment("SUDO_GID", &group))
-		return;
-	if (fchown(destination->fd, user, group))
-		notice("cannot give %s to user %u: %s; reading it needs sudo", destination->path,
-		       user, strerror(errno));
-}
-
-static int prepare_named(struct destination *destination, const char *path)
-{
-	char *directory = text_copy(path);
-	bool keeps_old;
-	int status;
-
-	destination->path = text_copy(path);
-	destination->old_path = text_format("%s.old", path);
-	status = check_paths(destination, &keeps_old);
-	if (!status && !*text_file_name(path))
-		status = fail(EINVAL, "'%s' is not a file's name; name a file with -d", path);
-	if (!status && !create_in(destination, dirname(directory)))
-		status = fail(errno, "cannot create %s: %s; name a writable place with -d", path,
-			      strerror(errno));
-	if (!status)
-		give_to_sudo_user(destination);
-	free(directory);
-	return status;
-}
-
-static bool is_null_device(const char *path)
+static bool leads_to_null(const char *path)
 {
 	struct stat file;
 
-	return !stat(path, &file) && S_ISCHR(file.st_mode) && file.st_rdev == makedev(1, 3);
+	return !lstat(path, &file) && (is_null(&file) || user_is_trusted(file.st_uid)) &&
+	       !stat(path, &file) && is_null(&file);
 }
 
-static int prepare_null(struct destination *destination, const char *path)
+/* The path may lead elsewhere by now. */
+static int open_null(struct destination *destination)
 {
-	destination->fd = open(path, O_RDWR | O_CLOEXEC);
-	return destination->fd < 0 ? fail_errno("cannot open %s", path) : 0;
+	destination->fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	return destination->fd < 0 ? fail_errno("cannot open /dev/null") : 0;
 }
 
-int destination_prepare(const char *path, struct destination **prepared)
+static int take_output(struct destination *destination)
+{
+	struct stat output, errors;
+
+	if (isatty(STDOUT_FILENO))
+		return fail(EINVAL, "-d - would write the recording to a terminal; "
+				    "redirect the output, or use ssh without -t");
+	if (fcntl(STDOUT_FILENO, F_GETFL) & O_PATH || fstat(STDOUT_FILENO, &output))
+		return fail(EBADF, "-d - needs the standard output, which is closed; redirect it");
+	if (!fstat(STDERR_FILENO, &errors) && !is_null(&output) && output.st_dev == errors.st_dev &&
+	    output.st_ino == errors.st_ino)
+		return fail(EINVAL, "-d - would mix the recording with the standard error; "
+				    "send that elsewhere");
+	destination->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+	if (destination->fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+		return fail_errno("cannot take the standard output");
+	return 0;
+}
+
+static struct destination *destination_of(enum destination_kind kind, const char *name)
 {
 	struct destination *destination = allocate(struct destination);
-	int status;
 
-	destination->fd = -1;
-	if (!path)
-		status = prepare_temporary(destination);
-	else if (is_null_device(path))
-		status = prepare_null(destination, path);
-	else
-		status = prepare_named(destination, path);
+	*destination = (struct destination){ kind, .fd = -1, .name = text_copy(name) };
+	return destination;
+}
+
+static int hand_over(struct destination *destination, int status, struct destination **prepared)
+{
 	if (status)
 		destination_free(destination);
 	else
@@ -169,62 +88,108 @@ int destination_prepare(const char *path, struct destination **prepared)
 	return status;
 }
 
+int destination_prepare(const char *path, struct destination **prepared)
+{
+	struct destination *to;
+	int status;
+
+	if (!path) {
+		to = destination_of(TO_TEMPORARY, "a temporary file");
+		status = new_file_create_temporary(&to->file);
+	} else if (!strcmp(path, STANDARD_STREAM)) {
+		to = destination_of(TO_OUTPUT, "the standard output");
+		status = take_output(to);
+	} else if (leads_to_null(path)) {
+		to = destination_of(TO_NOWHERE, path);
+		status = open_null(to);
+	} else {
+		to = destination_of(TO_FILE, path);
+		status = new_file_create(path, &to->file);
+	}
+	return hand_over(to, status, prepared);
+}
+
+int destination_connect(const char *host, const char *port, const char *path,
+			struct destination **prepared)
+{
+	char *address = remote_address_text(host, port);
+	struct destination *to = destination_of(TO_HOST, address);
+
+	free(address);
+	to->host = text_copy(host);
+	to->port = text_copy(port);
+	to->remote_name = text_copy(text_file_name(path));
+	to->fd = remote_connect(host, port, to->remote_name);
+	return hand_over(to, to->fd < 0 ? to->fd : 0, prepared);
+}
+
+int destination_prepare_further(const struct destination *first, struct destination **further)
+{
+	struct destination *to;
+
+	if (first->kind == TO_HOST)
+		return destination_connect(first->host, first->port, first->remote_name, further);
+	if (first->kind == TO_NOWHERE)
+		return destination_prepare("/dev/null", further);
+	if (first->kind != TO_FILE)
+		return fail(EINVAL, "%s takes only the last snapshot; name a file with -d",
+			    first->name);
+	to = destination_of(TO_FURTHER_FILE, first->name);
+	return hand_over(to, new_file_create_beside(first->file, &to->file), further);
+}
+
 int destination_fd(const struct destination *destination)
 {
-	return destination->fd;
+	return destination->file ? new_file_fd(destination->file) : destination->fd;
 }
 
-/* Returns false with errno set. */
-static bool give_name(struct destination *destination)
+const char *destination_name(const struct destination *destination)
 {
-	char link[32];
-
-	if (destination->interim_path)
-		return !rename(destination->interim_path, destination->path);
-	if (unlink(destination->path) && errno != ENOENT)
-		return false;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", destination->fd);
-	return !linkat(AT_FDCWD, link, AT_FDCWD, destination->path, AT_SYMLINK_FOLLOW);
+	return destination->kind == TO_FURTHER_FILE ? new_file_path(destination->file) :
+						      destination->name;
 }
 
-static void forget_paths(struct destination *destination)
+struct outlet destination_outlet(struct destination *destination)
 {
-	free(destination->path);
-	free(destination->old_path);
-	free(destination->interim_path);
-	*destination = (struct destination){ .fd = destination->fd };
+	if (destination->kind != TO_OUTPUT && destination->kind != TO_HOST)
+		return (struct outlet){ 0 };
+	destination->sender = sender_create(destination->fd, destination->name);
+	return sender_outlet(destination->sender);
 }
 
 int destination_commit(struct destination *destination)
 {
-	bool keeps_old;
-	int status;
-
-	if (!destination->path)
+	if (destination->is_committed)
 		return 0;
-	status = check_paths(destination, &keeps_old);
-	if (status)
-		return status;
-	if (keeps_old && rename(destination->path, destination->old_path))
-		return fail(errno, "cannot rename %s to %s: %s; name another file with -d",
-			    destination->path, destination->old_path, strerror(errno));
-	if (!give_name(destination)) {
-		status = fail_errno("cannot create %s", destination->path);
-		if (keeps_old)
-			rename(destination->old_path, destination->path);
-		return status;
-	}
-	forget_paths(destination);
-	return 0;
+	destination->is_committed = true;
+	if (destination->kind == TO_FILE)
+		return new_file_replace(destination->file);
+	if (destination->kind == TO_FURTHER_FILE)
+		return new_file_add_numbered(destination->file);
+	return destination->sender ? sender_start(destination->sender) : 0;
+}
+
+/* Whoever reads a pipe may take its time, as with any other command. */
+int destination_conclude(struct destination *destination, int status)
+{
+	if (!status && destination->sender)
+		status = sender_drain(destination->sender, destination->kind == TO_OUTPUT);
+	if (destination->kind == TO_HOST && (destination->is_committed || status))
+		status = remote_conclude(destination->fd, destination->name, status);
+	return status;
 }
 
 void destination_free(struct destination *destination)
 {
 	if (!destination)
 		return;
-	remove_interim_name(destination);
-	forget_paths(destination);
+	sender_free(destination->sender);
+	new_file_free(destination->file);
 	if (destination->fd >= 0)
 		close(destination->fd);
+	free(destination->name);
+	free(destination->host);
+	free(destination->port);
+	free(destination->remote_name);
 	free(destination);
 }

@@ -30,7 +30,7 @@ bool file_header_read(int fd, uint32_t *version)
 	return true;
 }
 
-static void put_header(byte_vec *bytes, const struct chunk_header *header)
+void chunk_header_put(byte_vec *bytes, const struct chunk_header *header)
 {
 	size_t start = bytes->count;
 
@@ -94,7 +94,7 @@ int chunk_put(byte_vec *bytes, ZSTD_CCtx *compressor, struct chunk_header header
 	bytes->count = start;
 	if (!compressed)
 		return -ENOMEM;
-	put_header(bytes, &header);
+	chunk_header_put(bytes, &header);
 	bytes->count += header.stored_size;
 	return 0;
 }
@@ -106,6 +106,7 @@ bool chunk_header_parse(const uint8_t *bytes, struct chunk_header *header)
 
 	if (memcmp(bytes, CHUNK_MARKER, CHUNK_MARKER_SIZE) != 0)
 		return false;
+	header->is_bare = false;
 	header->type = scan_fixed(&scanner, 2);
 	header->flags = scan_fixed(&scanner, 2);
 	header->stored_size = scan_fixed(&scanner, 4);
@@ -126,19 +127,38 @@ bool chunk_header_read(int fd, off_t offset, struct chunk_header *header)
 	return !file_read_at(fd, bytes, sizeof(bytes), offset) && chunk_header_parse(bytes, header);
 }
 
+/* NULL unless they are intact. */
+static uint8_t *read_stored(int fd, off_t offset, const struct chunk_header *header)
+{
+	uint8_t *stored;
+
+	if (header->payload_size > CHUNK_PAYLOAD_LIMIT ||
+	    header->stored_size > ZSTD_compressBound(header->payload_size) + SMALLEST_NOISE)
+		return NULL;
+	stored = reallocate(NULL, 1, header->stored_size);
+	if (!file_read_at(fd, stored, header->stored_size, offset + CHUNK_HEADER_SIZE) &&
+	    crc32(0, stored, header->stored_size) == header->checksum)
+		return stored;
+	free(stored);
+	return NULL;
+}
+
+bool chunk_is_intact(int fd, off_t offset, const struct chunk_header *header)
+{
+	uint8_t *stored = read_stored(fd, offset, header);
+	bool intact = stored;
+
+	free(stored);
+	return intact;
+}
+
 bool chunk_payload_read(int fd, off_t offset, const struct chunk_header *header,
 			ZSTD_DCtx *decompressor, byte_vec *payload)
 {
 	size_t size = header->payload_size;
-	uint8_t *stored;
-	bool intact;
+	uint8_t *stored = read_stored(fd, offset, header);
+	bool intact = stored;
 
-	if (size > CHUNK_PAYLOAD_LIMIT ||
-	    header->stored_size > ZSTD_compressBound(size) + SMALLEST_NOISE)
-		return false;
-	stored = reallocate(NULL, 1, header->stored_size);
-	intact = !file_read_at(fd, stored, header->stored_size, offset + CHUNK_HEADER_SIZE) &&
-		 crc32(0, stored, header->stored_size) == header->checksum;
 	if (intact) {
 		vec_reserve(payload, size);
 		intact = ZSTD_decompressDCtx(decompressor, payload->items, size, stored,

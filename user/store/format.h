@@ -20,7 +20,14 @@ enum chunk_type {
 	CHUNK_END,
 };
 
+/* The flags of an events chunk. */
 #define CHUNK_ENDS_TASK 0x1
+#define CHUNK_BEGINS_LATE 0x2 /* what the task did before the chunk's first time was not kept */
+#define CHUNK_FOLLOWS_GAP 0x4 /* events were left out just before it */
+
+/* The flags of the end chunk. */
+#define END_LEAVES_TASKS 0x1 /* some tasks have no last chunk, as they ran on */
+#define END_AT_LIMIT 0x2 /* of --max-size */
 
 struct chunk_header {
 	uint16_t type, flags;
@@ -28,6 +35,7 @@ struct chunk_header {
 	uint32_t task, sequence;
 	uint64_t first_time, last_time;
 	uint32_t checksum; /* of the stored bytes */
+	bool is_bare; /* not stored: it only restates the frames */
 };
 
 void file_header_put(byte_vec *bytes);
@@ -46,9 +54,20 @@ struct byte_range {
 int chunk_put(byte_vec *bytes, ZSTD_CCtx *compressor, struct chunk_header header,
 	      const byte_vec *payload, struct byte_range noise);
 
+/* Appends a header as it is, but for its own checksum. */
+void chunk_header_put(byte_vec *bytes, const struct chunk_header *header);
+
+/* The end chunk, but for its flags. It repeats the version, which has no checksum of its own. */
+#define END_HEADER(end_flags)   \
+	((struct chunk_header){ \
+		.type = CHUNK_END, .flags = (end_flags), .sequence = FORMAT_VERSION })
+
 /* Whether CHUNK_HEADER_SIZE bytes are an intact header. */
 bool chunk_header_parse(const uint8_t *bytes, struct chunk_header *header);
 bool chunk_header_read(int fd, off_t offset, struct chunk_header *header);
+
+/* Whether the stored bytes of the chunk at `offset` are as they were written. */
+bool chunk_is_intact(int fd, off_t offset, const struct chunk_header *header);
 
 /* Replaces `payload` by that of the chunk at `offset`. Returns whether it is intact. */
 bool chunk_payload_read(int fd, off_t offset, const struct chunk_header *header,

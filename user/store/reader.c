@@ -7,6 +7,7 @@
 
 #include "user/base/error.h"
 #include "user/base/file.h"
+#include "user/base/text.h"
 #include "user/store/catalog_chunk.h"
 #include "user/store/chunk_index.h"
 
@@ -18,7 +19,9 @@ static void take_catalog(struct reader *reader, off_t offset, const struct chunk
 
 	if (!chunk_payload_read(reader->fd, offset, header, reader->decompressor, &payload) ||
 	    !catalog_chunk_scan(&payload, &reader->catalog, &reader->placeholders))
-		reader->damaged = true;
+		damage_note(reader, offset,
+			    "the catalog chunk at byte %jd is unreadable, so names may be missing",
+			    (intmax_t)offset);
 	vec_free(&payload);
 }
 
@@ -28,18 +31,34 @@ static void take_events(struct reader *reader, off_t offset, const struct chunk_
 
 	if (!chunks) {
 		chunks = allocate(struct task_chunks);
-		chunks->start = header->sequence ? 0 : header->first_time;
+		chunks->begins_late = header->flags & CHUNK_BEGINS_LATE;
+		if (chunks->begins_late || !(header->sequence || header->flags & CHUNK_FOLLOWS_GAP))
+			chunks->start = header->first_time;
 		table_put(&reader->tasks, header->task, chunks);
 	} else if (header->sequence <= chunks->last_sequence) {
-		reader->damaged = true;
+		damage_note(reader, offset, "the chunk at byte %jd is out of order",
+			    (intmax_t)offset);
 		return;
 	}
+	reader->has_gaps |= header->flags & (CHUNK_BEGINS_LATE | CHUNK_FOLLOWS_GAP);
 	vec_push(&chunks->places, { offset, header->last_time });
 	chunks->bytes += CHUNK_HEADER_SIZE + header->stored_size;
 	chunks->last_sequence = header->sequence;
 	chunks->ended = header->flags & CHUNK_ENDS_TASK;
 	if (header->first_time && (!reader->start || header->first_time < reader->start))
 		reader->start = header->first_time;
+}
+
+static void take_end(struct reader *reader, off_t offset, const struct chunk_header *header)
+{
+	reader->complete = true;
+	reader->end_flags = header->flags;
+	if (!chunk_is_intact(reader->fd, offset, header))
+		damage_note(reader, offset, "the end chunk at byte %jd is unreadable",
+			    (intmax_t)offset);
+	if (header->sequence && header->sequence != reader->version)
+		damage_note(reader, 0, "the version at byte 8 is %u, but was %u", reader->version,
+			    header->sequence);
 }
 
 /* The offset of the next intact header, or the size of the file. */
@@ -60,6 +79,17 @@ static off_t find_header(const struct reader *reader, off_t offset)
 	return reader->size;
 }
 
+static off_t pass_hole(struct reader *reader, off_t offset)
+{
+	off_t next = find_header(reader, offset + 1);
+
+	reader->last_hole = offset;
+	damage_note(reader, offset,
+		    "the chunk at byte %jd has no intact header, so %jd bytes were skipped",
+		    (intmax_t)offset, (intmax_t)(next - offset));
+	return next;
+}
+
 /* A last chunk that the file holds only in part is where the recorder stopped, not damage. */
 static void walk_chunks(struct reader *reader)
 {
@@ -68,9 +98,7 @@ static void walk_chunks(struct reader *reader)
 
 	while (offset + CHUNK_HEADER_SIZE <= reader->size && !reader->complete) {
 		if (!chunk_header_read(reader->fd, offset, &header)) {
-			reader->damaged = true;
-			reader->last_hole = offset;
-			offset = find_header(reader, offset + 1);
+			offset = pass_hole(reader, offset);
 			continue;
 		}
 		if (header.stored_size > reader->size - offset - CHUNK_HEADER_SIZE)
@@ -79,13 +107,38 @@ static void walk_chunks(struct reader *reader)
 			take_catalog(reader, offset, &header);
 		else if (header.type == CHUNK_EVENTS)
 			take_events(reader, offset, &header);
-		reader->complete = header.type == CHUNK_END;
-		reader->end = offset;
+		else if (header.type == CHUNK_END)
+			take_end(reader, offset, &header);
 		offset += CHUNK_HEADER_SIZE + (off_t)header.stored_size;
 	}
+	reader->ends_in_chunk = offset < reader->size;
 	table_each(slot, &reader->tasks)
 		reader->damaged |= slot->key >= reader->catalog.tasks.count;
 	reader->damaged |= reader->placeholders > 0;
+}
+
+/* Views add up functions of the same name, which would give durations that none of them had. */
+static void tell_placeholders_apart(struct catalog *catalog)
+{
+	vec_each(function, &catalog->functions) {
+		if (strcmp(function->symbol, "<damaged>") != 0)
+			continue;
+		free(function->symbol);
+		function->symbol =
+			text_format("<damaged:%td>", function - catalog->functions.items);
+	}
+}
+
+static void complete_catalog(struct reader *reader)
+{
+	if (reader->placeholders)
+		tell_placeholders_apart(&reader->catalog);
+	if (!reader->has_gaps)
+		return;
+	reader->discarded_text =
+		catalog_add_text(&reader->catalog, "the ring no longer held what happened here");
+	reader->left_out_text = catalog_add_text(
+		&reader->catalog, "events were left out, as they could not be written in time");
 }
 
 static int check_file(int fd, const char *name, struct stat *file, uint32_t *version)
@@ -98,8 +151,10 @@ static int check_file(int fd, const char *name, struct stat *file, uint32_t *ver
 	if (!S_ISREG(file->st_mode))
 		return fail(EINVAL, "%s is not a regular file; save the recording to one", name);
 	if (!file_header_read(fd, version) || !*version)
-		return fail(EINVAL, "%s is not a uktrace recording; make one with `uktrace record`",
-			    name);
+		return fail(
+			EINVAL,
+			"%s is not a uktrace recording, or its header is damaged; make one with `uktrace record`",
+			name);
 	if (*version > FORMAT_VERSION)
 		return fail(ENOTSUP,
 			    "%s has format version %u, and this uktrace reads up to %u; "
@@ -127,6 +182,7 @@ int reader_open(int fd, const char *name, struct reader **opened)
 	reader->size = file.st_size;
 	reader->decompressor = decompressor;
 	walk_chunks(reader);
+	complete_catalog(reader);
 	*opened = reader;
 	return 0;
 }
@@ -142,6 +198,10 @@ static void free_chunks(void *value)
 void reader_free(struct reader *reader)
 {
 	table_clear(&reader->tasks, free_chunks);
+	table_clear(&reader->damaged_places, NULL);
+	vec_each(damage, &reader->damages)
+		free(*damage);
+	vec_free(&reader->damages);
 	catalog_free(&reader->catalog);
 	ZSTD_freeDCtx(reader->decompressor);
 	free(reader);
@@ -160,11 +220,6 @@ struct catalog *reader_catalog(struct reader *reader)
 bool reader_is_complete(const struct reader *reader)
 {
 	return reader->complete;
-}
-
-off_t reader_end(const struct reader *reader)
-{
-	return reader->end;
 }
 
 uint64_t reader_task_bytes(const struct reader *reader, uint32_t task)

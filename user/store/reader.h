@@ -26,14 +26,18 @@ uint32_t reader_version(const struct reader *reader);
 /* Whether the recorder got to the end. */
 bool reader_is_complete(const struct reader *reader);
 
-/* Where the end chunk of a complete recording is. */
-off_t reader_end(const struct reader *reader);
-
 /* How much of the file the events of a task take. */
 uint64_t reader_task_bytes(const struct reader *reader, uint32_t task);
 
 /* Whether damage has been met so far. That among events is found only by reading them. */
 bool reader_is_damaged(const struct reader *reader);
+
+/* Checks the checksums of all events, without decoding them. */
+void reader_verify(struct reader *reader);
+
+/* Tells, a sentence at a time, if the recording ends early and what damage has been met where. */
+void reader_tell(const struct reader *reader, void (*tell)(void *context, const char *sentence),
+		 void *context);
 
 /* The time of the recording's first event, or 0 if it has none. */
 uint64_t reader_start(const struct reader *reader);
@@ -48,8 +52,8 @@ const char *reader_task_name(struct reader *reader, uint32_t task);
 struct task_reader *reader_begin_task(struct reader *reader, uint32_t task);
 
 /*
- * Before the first event is read: skips most of those that are earlier than `time`. The task then
- * begins with its name and the entries of the frames that are open.
+ * Before the first event is read: skips most of those that are earlier than `time`, but not
+ * the last of them. The task then begins with its name and the entries of the frames that are open.
  */
 void task_reader_seek(struct task_reader *task, uint64_t time);
 

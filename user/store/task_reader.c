@@ -1,4 +1,5 @@
 /* Decodes one task's chunks in turn, and mends its stack where some of them are unreadable. */
+#include "user/base/progress.h"
 #include "user/store/chunk_index.h"
 #include "user/store/event_chunk.h"
 
@@ -79,6 +80,27 @@ static bool decode(struct task_reader *task, struct event *event)
 	return true;
 }
 
+/* Frames that began before what was kept are only known to be earlier. */
+static void clip_restated(struct task_reader *task)
+{
+	struct event_decoder ahead = task->decoder;
+	event_vec *frames = &task->restated;
+	struct event next = { 0 };
+	size_t count = 0;
+
+	while (count < frames->count && frames->items[count].time < task->chunks->start)
+		count++;
+	if (count < frames->count)
+		next = frames->items[count];
+	else if (event_decoder_is_done(&ahead) || !event_decoder_next(&ahead, &next))
+		next.overhead = task->decoder.overhead;
+	for (struct event *frame = frames->items; count; count--, frame++) {
+		frame->time = task->chunks->start;
+		frame->overhead = next.overhead;
+		frame->manner = ENTRY_EARLIER;
+	}
+}
+
 static bool decode_opening(struct task_reader *task)
 {
 	struct event entry;
@@ -93,6 +115,8 @@ static bool decode_opening(struct task_reader *task)
 			return false;
 		vec_push(&task->restated, entry);
 	}
+	if (task->chunks->begins_late)
+		clip_restated(task);
 	return true;
 }
 
@@ -147,21 +171,36 @@ static void abandon_chunk(struct task_reader *task)
 	task->broken = true;
 }
 
+static void mark_gap(struct task_reader *task, uint32_t text)
+{
+	vec_push(&task->repairs, (struct event){ .kind = EVENT_GAP, .value = text });
+}
+
 static void load_chunk(struct task_reader *task, off_t offset)
 {
 	struct reader *reader = task->reader;
-	struct chunk_header header;
+	struct chunk_header header = { 0 };
+	bool begins_late = task->chunks->begins_late && task->next_chunk == 1;
 
 	if (!chunk_header_read(reader->fd, offset, &header) ||
 	    !chunk_payload_read(reader->fd, offset, &header, reader->decompressor,
 				&task->payload) ||
 	    !decode_opening(task)) {
+		damage_note_events(reader, offset, &header);
 		abandon_chunk(task);
 		return;
 	}
+	progress_advance(CHUNK_HEADER_SIZE + header.stored_size);
+	task->skipping |= begins_late;
 	task->broken |= header.sequence != task->next_sequence && !task->skipping;
 	task->next_sequence = header.sequence + 1;
+	if (header.flags & CHUNK_FOLLOWS_GAP && reader->has_gaps) {
+		mark_gap(task, reader->left_out_text);
+		task->skipping = true;
+	}
 	repair_stack(task);
+	if (begins_late && task->frames.count && vec_last(&task->frames)->time > header.first_time)
+		mark_gap(task, reader->discarded_text);
 	repair_name(task);
 	task->skipping = false;
 }
@@ -173,8 +212,9 @@ static bool has_lost_its_end(const struct task_reader *task)
 
 	if (!chunks->places.count)
 		return task->reader->last_hole;
-	return !chunks->ended && (task->reader->complete ||
-				  task->reader->last_hole > vec_last(&chunks->places)->offset);
+	return !chunks->ended &&
+	       ((task->reader->complete && !(task->reader->end_flags & END_LEAVES_TASKS)) ||
+		task->reader->last_hole > vec_last(&chunks->places)->offset);
 }
 
 static bool refill(struct task_reader *task)
@@ -197,7 +237,7 @@ static bool refill(struct task_reader *task)
 void task_reader_seek(struct task_reader *task, uint64_t time)
 {
 	while (task->next_chunk + 1 < task->chunks->places.count &&
-	       task->chunks->places.items[task->next_chunk].last_time < time) {
+	       task->chunks->places.items[task->next_chunk + 1].last_time < time) {
 		task->next_chunk++;
 		task->skipping = true;
 	}

@@ -20,14 +20,32 @@ static uint64_t hash_of(const char *text)
 	return hash;
 }
 
+/* Leaves *key where the text is, or else where it would go. */
+static const struct member *find(const struct text_set *set, const char *text, uint64_t *key)
+{
+	const struct member *member;
+
+	*key = hash_of(text);
+	while ((member = table_get(&set->members, *key)) && strcmp(member->text, text) != 0)
+		++*key;
+	return member;
+}
+
+bool text_set_has(const struct text_set *set, const char *text)
+{
+	uint64_t key;
+
+	return find(set, text, &key);
+}
+
 uint32_t text_set_add(struct text_set *set, const char *text, uint32_t number)
 {
 	struct member added = { text, number };
-	uint64_t key = hash_of(text);
+	uint64_t key;
+	const struct member *member = find(set, text, &key);
 
-	for (const struct member *member; (member = table_get(&set->members, key)); key++)
-		if (!strcmp(member->text, text))
-			return member->number;
+	if (member)
+		return member->number;
 	table_put(&set->members, key, duplicate(&added, sizeof(added)));
 	return number;
 }

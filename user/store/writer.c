@@ -1,10 +1,10 @@
 #include "user/store/writer.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/base/file.h"
+#include "user/base/text.h"
 #include "user/store/catalog_chunk.h"
 #include "user/store/event_chunk.h"
 #include "user/store/format.h"
@@ -18,14 +18,31 @@
 /* Over all tasks, so that many busy threads cannot each hold a nearly full chunk. */
 #define PENDING_EVENT_LIMIT (4 << 20)
 
+/* A ring, or what is left of a file's limit, is shared among this many times as many events. */
+#define BYTES_A_CHUNK_EVENT 64
+#define BYTES_A_PENDING_EVENT 16
+#define FEWEST_EVENTS 64
+
+/* Under a limit, this much is kept for the last facts, and a part of that for the end chunk. */
+#define ROOM_FOR_FACTS 1024
+#define ROOM_FOR_END 64
+
 struct writer {
-	int fd, error;
+	struct outlet outlet;
+	int fd; /* unless the outlet is another's */
+	int error;
+	char *trouble; /* its description */
+	uint64_t room; /* in the file */
+	bool is_full, is_catalog_cut;
+	uint64_t gaps;
 	const struct catalog *catalog;
 	struct catalog_progress progress;
 	ZSTD_CCtx *compressor;
 	byte_vec payload, output;
 	struct table tasks;
 	size_t pending_events;
+	size_t event_target, values_target, pending_limit;
+	struct writer_tally tally, *wanted_tally;
 };
 
 struct task_writer {
@@ -33,6 +50,7 @@ struct task_writer {
 	struct chunk_header header;
 	struct event_encoder encoder;
 	size_t pending_events; /* as of the last check */
+	uint64_t pending_calls; /* if a tally is wanted */
 	frame_vec frames;
 	uint64_t overhead;
 	uint32_t name;
@@ -40,25 +58,86 @@ struct task_writer {
 	struct plain_event plain[PLAIN_RUN];
 };
 
-static void write_output(struct writer *writer)
+static int fail_to_write(int error)
 {
-	if (!writer->error)
-		writer->error = file_write(writer->fd, writer->output.items, writer->output.count);
-	writer->output.count = 0;
+	return fail(-error, "cannot write the recording: %s", strerror(-error));
 }
 
-static void write_chunk(struct writer *writer, struct chunk_header header, struct byte_range noise)
+static int put_in_file(void *context, const struct chunk_header *header __attribute__((unused)),
+		       const byte_vec *bytes)
 {
-	if (!writer->error)
-		writer->error = chunk_put(&writer->output, writer->compressor, header,
-					  &writer->payload, noise);
+	const struct writer *writer = context;
+	int error = file_write(writer->fd, bytes->items, bytes->count);
+
+	return error ? fail_to_write(error) : 0;
+}
+
+static void note_failure(struct writer *writer, int error)
+{
+	writer->error = error;
+	writer->trouble = text_copy(failure());
+}
+
+/* Towards a limit the chunks shrink, so that all tasks end at nearly the same time. */
+static void set_targets(struct writer *writer)
+{
+	uint64_t room = writer->outlet.capacity ?: writer->room;
+
+	writer->event_target = MIN(CHUNK_EVENT_TARGET, room / BYTES_A_CHUNK_EVENT + FEWEST_EVENTS);
+	writer->values_target = MIN(CHUNK_VALUES_TARGET, room / BYTES_A_PENDING_EVENT);
+	writer->pending_limit =
+		MIN(PENDING_EVENT_LIMIT, room / BYTES_A_PENDING_EVENT + FEWEST_EVENTS);
+}
+
+static bool has_room(struct writer *writer, const struct chunk_header *header)
+{
+	uint64_t needed = writer->output.count;
+
+	if (!header || header->type == CHUNK_END)
+		return true;
+	needed += header->type == CHUNK_EVENTS ? ROOM_FOR_FACTS : ROOM_FOR_END;
+	writer->is_full |= needed > writer->room;
+	if (header->type == CHUNK_EVENTS)
+		return !writer->is_full;
+	writer->is_catalog_cut |= needed > writer->room;
+	return !writer->is_catalog_cut;
+}
+
+/* Returns false if the outlet has refused it. */
+static bool write_output(struct writer *writer, const struct chunk_header *header)
+{
+	int status = 0;
+
+	if (!writer->error && has_room(writer, header)) {
+		status = writer->outlet.put(writer->outlet.context, header, &writer->output);
+		writer->room -= status ? 0 : writer->output.count;
+		writer->tally.bytes += status ? 0 : writer->output.count;
+		set_targets(writer);
+	}
+	writer->output.count = 0;
+	if (status == -ENOBUFS && outlet_may_refuse(header))
+		return false;
+	if (status)
+		note_failure(writer, status);
+	return true;
+}
+
+static bool write_chunk(struct writer *writer, struct chunk_header header, struct byte_range noise)
+{
+	int error = writer->error ? 0 :
+				    chunk_put(&writer->output, writer->compressor, header,
+					      &writer->payload, noise);
+
+	if (error)
+		note_failure(writer, fail_to_write(error));
 	writer->payload.count = 0;
-	write_output(writer);
+	return write_output(writer, &header);
 }
 
 static void write_catalog(struct writer *writer)
 {
-	while (catalog_chunk_put(&writer->payload, writer->catalog, &writer->progress))
+	while (!writer->outlet.capacity &&
+	       catalog_chunk_put(&writer->payload, writer->catalog, &writer->progress))
 		write_chunk(writer, (struct chunk_header){ .type = CHUNK_CATALOG },
 			    (struct byte_range){ 0 });
 }
@@ -71,22 +150,44 @@ static void begin_events(struct task_writer *task)
 
 static void encode_plain(struct task_writer *task)
 {
+	if (task->writer->wanted_tally)
+		for (uint32_t i = 0; i < task->plain_count; i++)
+			task->pending_calls += task->plain[i].operation & OPERATION_CALL;
 	if (task->plain_count)
 		event_encoder_put_plain(&task->encoder, task->plain, task->plain_count,
 					&task->frames);
 	task->plain_count = 0;
 }
 
-static void write_events(struct task_writer *task)
+static bool write_events(struct task_writer *task)
 {
 	struct writer *writer = task->writer;
+	bool is_taken;
 
 	write_catalog(writer);
 	encode_plain(task);
-	write_chunk(writer, task->header, event_encoder_finish(&task->encoder, &writer->payload));
-	task->header.sequence++;
+	is_taken = write_chunk(writer, task->header,
+			       event_encoder_finish(&task->encoder, &writer->payload));
+	if (is_taken) {
+		writer->tally.calls += writer->is_full ? 0 : task->pending_calls;
+		task->header.sequence++;
+		task->header.flags &= ~CHUNK_FOLLOWS_GAP;
+	} else {
+		writer->gaps += !(task->header.flags & CHUNK_FOLLOWS_GAP);
+		task->header.flags |= CHUNK_FOLLOWS_GAP;
+	}
 	writer->pending_events -= task->pending_events;
-	task->pending_events = task->plain_limit = 0;
+	task->pending_calls = task->pending_events = task->plain_limit = 0;
+	return is_taken;
+}
+
+/* A chunk of no events, which still says which frames are open. */
+static void write_bare(struct task_writer *task)
+{
+	begin_events(task);
+	task->header.is_bare = true;
+	write_events(task);
+	task->header.is_bare = false;
 }
 
 static void write_pending(struct writer *writer)
@@ -100,43 +201,68 @@ static void write_pending(struct writer *writer)
 	}
 }
 
-static struct writer *writer_on(int fd, const struct catalog *catalog)
+struct writer *writer_create_for(struct outlet outlet, int fd, const struct catalog *catalog,
+				 uint64_t limit)
 {
 	struct writer *writer = allocate(struct writer);
 
+	writer->outlet = outlet.put ? outlet : (struct outlet){ put_in_file, writer };
 	writer->fd = fd;
+	writer->room = limit ?: UINT64_MAX;
 	writer->catalog = catalog;
 	writer->compressor = ZSTD_createCCtx();
 	if (!writer->compressor)
-		writer->error = -ENOMEM;
+		note_failure(writer, fail_to_write(-ENOMEM));
+	set_targets(writer);
+	file_header_put(&writer->output);
+	write_output(writer, NULL);
 	return writer;
 }
 
 struct writer *writer_create(int fd, const struct catalog *catalog)
 {
-	struct writer *writer = writer_on(fd, catalog);
-
-	file_header_put(&writer->output);
-	write_output(writer);
-	return writer;
+	return writer_create_for((struct outlet){ 0 }, fd, catalog, 0);
 }
 
-struct writer *writer_reopen(int fd, const struct catalog *catalog, off_t end)
+void writer_keep_tally(struct writer *writer, struct writer_tally *tally)
 {
-	struct writer *writer = writer_on(fd, catalog);
+	writer->wanted_tally = writer->outlet.capacity ? NULL : tally;
+}
 
-	writer->progress = catalog_progress_of(catalog);
-	if (lseek(fd, end, SEEK_SET) < 0)
-		writer->error = -errno;
-	return writer;
+int writer_status(const struct writer *writer)
+{
+	return writer->error ? fail(-writer->error, "%s", writer->trouble) : 0;
+}
+
+bool writer_is_full(const struct writer *writer)
+{
+	return writer->is_full;
+}
+
+uint64_t writer_gaps(const struct writer *writer)
+{
+	return writer->gaps;
 }
 
 int writer_flush(struct writer *writer)
 {
 	write_pending(writer);
-	if (!writer->error)
-		return 0;
-	return fail(-writer->error, "cannot write the recording: %s", strerror(-writer->error));
+	return writer_status(writer);
+}
+
+void writer_restate(struct writer *writer, uint32_t number, struct chunk_header header,
+		    byte_vec *bytes)
+{
+	const struct task_writer *task = table_get(&writer->tasks, number);
+	struct event_encoder encoder = { 0 };
+
+	if (!task || writer->error)
+		return;
+	event_encoder_begin(&encoder, task->name, &task->frames);
+	header.first_time = header.last_time = MAX(header.first_time, task->header.last_time + 1);
+	chunk_put(bytes, writer->compressor, header, &writer->payload,
+		  event_encoder_finish(&encoder, &writer->payload));
+	writer->payload.count = 0;
 }
 
 int writer_finish(struct writer *writer)
@@ -144,12 +270,16 @@ int writer_finish(struct writer *writer)
 	int status;
 
 	write_pending(writer);
-	write_chunk(writer, (struct chunk_header){ .type = CHUNK_END }, (struct byte_range){ 0 });
-	status = writer_flush(writer);
+	write_chunk(writer, END_HEADER(writer->is_full ? END_LEAVES_TASKS | END_AT_LIMIT : 0),
+		    (struct byte_range){ 0 });
+	status = writer_status(writer);
+	if (writer->wanted_tally)
+		*writer->wanted_tally = writer->tally;
 	ZSTD_freeCCtx(writer->compressor);
 	vec_free(&writer->payload);
 	vec_free(&writer->output);
 	table_clear(&writer->tasks, NULL);
+	free(writer->trouble);
 	free(writer);
 	return status;
 }
@@ -174,10 +304,10 @@ static void check_limits(struct task_writer *task)
 	task->plain_limit = PLAIN_RUN;
 
 	/* A chunk grows with the stack that it repeats, so deep recursion costs linear space. */
-	if (task->writer->pending_events >= PENDING_EVENT_LIMIT)
+	if (task->writer->pending_events >= task->writer->pending_limit)
 		write_pending(task->writer);
-	else if (events >= CHUNK_EVENT_TARGET + 2 * task->encoder.open_frames ||
-		 task->encoder.values.count >= CHUNK_VALUES_TARGET)
+	else if (events >= task->writer->event_target + 2 * task->encoder.open_frames ||
+		 task->encoder.values.count > task->writer->values_target)
 		write_events(task);
 }
 
@@ -200,6 +330,7 @@ static __attribute__((noinline)) void put_any_event(struct task_writer *task,
 		begin_events(task);
 	encode_plain(task);
 	event_encoder_put(&task->encoder, &event);
+	task->pending_calls += event.kind == EVENT_ENTRY && event.manner == ENTRY_CALLED;
 	if (event.kind == EVENT_ENTRY)
 		vec_push(&task->frames, (struct open_frame){ event.time, event.overhead,
 							     event.function, event.manner });
@@ -235,10 +366,9 @@ struct event_sink task_writer_sink(struct task_writer *task)
 
 void task_writer_end(struct task_writer *task)
 {
-	if (!task->pending_events)
-		begin_events(task);
 	task->header.flags |= CHUNK_ENDS_TASK;
-	write_events(task);
+	if (!task->pending_events || !write_events(task))
+		write_bare(task);
 	table_remove(&task->writer->tasks, task->header.task);
 	vec_free(&task->frames);
 	free(task);

@@ -1,13 +1,17 @@
 /* Appends a recording to a file. docs/file-format.md describes the result. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "user/store/catalog.h"
 #include "user/store/event.h"
+#include "user/store/outlet.h"
 
 struct writer;
 struct task_writer;
+
+/* What has gone into a recording. */
+struct writer_tally {
+	uint64_t calls, bytes;
+};
 
 /*
  * The catalog and the descriptor stay the caller's. What is added to the catalog is written before
@@ -15,10 +19,34 @@ struct task_writer;
  */
 struct writer *writer_create(int fd, const struct catalog *catalog);
 
-/* Writes over a recording's end chunk, at `end`, what is added to its catalog from now on. */
-struct writer *writer_reopen(int fd, const struct catalog *catalog, off_t end);
+/*
+ * Writes to `outlet`, or to `fd` if that is zeroed. Unless `limit` is 0, the recording stays within
+ * so many bytes, and ends at the first chunk that does not fit.
+ */
+struct writer *writer_create_for(struct outlet outlet, int fd, const struct catalog *catalog,
+				 uint64_t limit);
 
-/* Writes all that is pending. Returns 0, or describes the first write that ever failed. */
+/* Keeps a zeroed tally from now on, which is right once the writer has finished. A ring has none.
+ */
+void writer_keep_tally(struct writer *writer, struct writer_tally *tally);
+
+/* Returns 0, or describes the first write that ever failed. */
+int writer_status(const struct writer *writer);
+
+/* Whether the limit has been reached. */
+bool writer_is_full(const struct writer *writer);
+
+/* In how many places the outlet has left events out. */
+uint64_t writer_gaps(const struct writer *writer);
+
+/*
+ * Just after a flush: appends a chunk with the open frames of a task, unless that has ended. Its
+ * time is the header's first, or else just after the task's last event.
+ */
+void writer_restate(struct writer *writer, uint32_t task, struct chunk_header header,
+		    byte_vec *bytes);
+
+/* Writes all that is pending, and returns writer_status(). */
 int writer_flush(struct writer *writer);
 
 /* Flushes, marks the recording as complete, and frees the writer. Its tasks must have ended. */

@@ -1,0 +1,20 @@
+/* What takes a writer's output: a file, a queue for the network, or the flight recorder's ring. */
+#pragma once
+
+#include "user/store/format.h"
+
+struct outlet {
+	/*
+	 * Takes a whole chunk, or the file's header with a NULL `header`. Returns 0, or -ENOBUFS if
+	 * it has no room just now, or else describes a lasting failure.
+	 */
+	int (*put)(void *context, const struct chunk_header *header, const byte_vec *bytes);
+	void *context;
+	uint64_t capacity; /* of a ring, which wants small chunks and no catalog; else 0 */
+};
+
+/* A task's last chunk, if refused, comes once more without its events. */
+static inline bool outlet_may_refuse(const struct chunk_header *header)
+{
+	return header && header->type == CHUNK_EVENTS && !header->is_bare;
+}

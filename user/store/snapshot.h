@@ -1,0 +1,27 @@
+/* What a ring holds at one moment, as an ordinary recording. */
+#pragma once
+
+#include "user/store/ring.h"
+#include "user/store/writer.h"
+
+/* Why a snapshot is taken. The call, if there is one, keeps its entry however old that is. */
+struct occasion {
+	char *text;
+	uint32_t task;
+	uint64_t entry_time; /* 0 without a call */
+};
+
+typedef VEC(struct occasion) occasion_vec;
+
+struct snapshot;
+
+/* Flushes the ring's writer, and pins the ring. There can be only one snapshot at a time. */
+struct snapshot *snapshot_take(struct ring *ring, struct writer *writer,
+			       const occasion_vec *occasions);
+
+/* In bytes. */
+uint64_t snapshot_size(const struct snapshot *snapshot);
+
+/* Any thread may call these. The first returns 0 or a negative errno, with no description. */
+int snapshot_write(struct snapshot *snapshot, int fd);
+void snapshot_free(struct snapshot *snapshot);
