@@ -18,6 +18,8 @@ static struct filter_spec display_part(const struct filter_spec *spec)
 {
 	struct filter_spec part = { .all_events = spec->all_events };
 
+	part.kernel.shows_outside = spec->kernel.shows_outside;
+	part.kernel.hides_user = spec->kernel.hides_user;
 	for (size_t i = 0; i < spec->triggers.count; i++) {
 		struct trigger trigger = spec->triggers.items[i];
 

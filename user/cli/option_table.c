@@ -44,6 +44,10 @@ const struct option_entry option_table[] = {
 	{ "no-sched", 0, NULL, FILTERING, "No linux:schedule events", FLAG(filter.no_schedule) },
 	{ "no-sched-preempt", 0, NULL, FILTERING, "No linux:schedule events for pre-emptions",
 	  FLAG(filter.no_preemption) },
+	{ "kernel", 'k', NULL, FILTERING, "Also system calls, page faults and interrupts",
+	  FLAG(selection.kernel.wanted) },
+	{ "kernel-depth", 'K', "DEPTH", FILTERING,
+	  "The same, with DEPTH levels of kernel functions", take_kernel_depth },
 
 	{ "srcline", 0, NULL, FILTERING & ~(EXPORTING | COMMAND_SCRIPT),
 	  "Show, or store, where functions are defined", FLAG(view.shows_sources) },
@@ -54,10 +58,6 @@ const struct option_entry option_table[] = {
 	{ "retval", 'R', "FUNC[@retval]", RECORDING, "Record the return value", take_results },
 	{ "auto-args", 'a', NULL, RECORDING, "Record all arguments and return values of known type",
 	  FLAG(selection.auto_arguments) },
-	{ "kernel", 'k', NULL, RECORDING, "Also system calls, page faults and interrupts",
-	  FLAG(selection.kernel.wanted) },
-	{ "kernel-depth", 'K', "DEPTH", RECORDING,
-	  "The same, with DEPTH levels of kernel functions", take_kernel_depth },
 	{ "kernel-buffer", 0, "SIZE", RECORDING, "Room for kernel events, for each processor",
 	  take_kernel_buffer },
 	{ "watch", 'W', "POINT", RECORDING, "Note changes of cpu or of var:NAME", take_watch },
@@ -123,7 +123,13 @@ const struct option_entry option_table[] = {
 	{ "net", 0, NULL, READING, "Subtract the probes' cost from durations", FLAG(query.net) },
 	{ "event-full", 0, NULL, READING, "Also events outside of functions",
 	  FLAG(filter.all_events) },
+	{ "kernel-full", 0, NULL, READING, "Also kernel frames outside of user functions",
+	  take_kernel_full },
+	{ "kernel-skip-out", 0, NULL, READING, "Not those (the default)", take_kernel_skip_out },
+	{ "kernel-only", 0, NULL, READING, "No user functions", FLAG(filter.kernel.hides_user) },
 
+	{ "sched", 0, NULL, REPLAYING, "Why each wait began, and who ended it",
+	  FLAG(view.explains_waits) },
 	{ "flat", 0, NULL, REPLAYING, "A line for each event, without a graph", FLAG(flat) },
 	{ "no-merge", 0, NULL, REPLAYING, "Two lines also for a call without callees",
 	  FLAG(view.no_merge) },
@@ -150,6 +156,7 @@ const struct option_entry option_table[] = {
 	{ "diff", 0, "FILE", COMMAND_REPORT | COMMAND_DUMP, "How another recording differs",
 	  take_other_recording },
 
+	{ "waits", 0, NULL, COMMAND_REPORT, "Waits by function, cause and waker", FLAG(by_wait) },
 	{ "diff-policy", 0, "POLICY", COMMAND_REPORT, "[no-]abs, [no-]percent, compact or full",
 	  take_diff_policy },
 	{ "sort-column", 0, "INDEX", COMMAND_REPORT,
@@ -194,9 +201,6 @@ const struct option_entry option_table[] = {
 
 const struct absent_option absent_options[] = {
 	{ "no-callsite", 0, false, "this build records no call sites; leave it out" },
-	{ "kernel-full", 0, false, NO_KERNEL },
-	{ "kernel-only", 0, false, NO_KERNEL },
-	{ "kernel-skip-out", 0, false, NO_KERNEL },
 	{ "event", 'E', true, NO_KERNEL },
 	{ "Event", 0, true, NO_KERNEL },
 	{ "list-event", 0, false, NO_KERNEL },

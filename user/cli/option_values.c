@@ -272,6 +272,18 @@ int take_deepest(struct options *options, const char *text)
 	return parse_depth(text, &options->filter.deepest);
 }
 
+int take_kernel_full(struct options *options, const char *text __attribute__((unused)))
+{
+	options->filter.kernel.shows_outside = options->filter.all_events = true;
+	return 0;
+}
+
+int take_kernel_skip_out(struct options *options, const char *text __attribute__((unused)))
+{
+	options->filter.kernel.shows_outside = false;
+	return 0;
+}
+
 int take_sample(struct options *options, const char *text)
 {
 	int status = parse_duration(text, &options->view.sample);

@@ -7,7 +7,7 @@ typedef int option_taker(struct options *options, const char *argument);
 
 option_taker take_only, take_never, take_callers, take_hidden, take_triggers, take_locations,
 	take_depth, take_deepest, take_shortest, take_smallest, take_matching, take_tracing,
-	take_task_ids, take_range;
+	take_task_ids, take_range, take_kernel_full, take_kernel_skip_out;
 option_taker take_patch, take_unpatch, take_engine, take_runtime_folder, take_probes, take_clock;
 option_taker take_arguments, take_results, take_watch, take_signal, take_kernel_depth,
 	take_kernel_buffer;

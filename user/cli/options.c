@@ -306,6 +306,9 @@ int options_parse(struct options *options, int count, char **arguments)
 							apply_options(&parser);
 	options->command = options->command ?: &live_command;
 	options->query.demangling = options->selection.demangling;
+	options->filter.kernel.depth = options->selection.kernel.depth;
+	options->filter.kernel.is_expected = options->selection.kernel.wanted;
+	options->selection.kernel.wanted = filter_spec_is_about_kernel(&options->filter);
 	if (!status && !options->help && !options->version)
 		status = check_against_command(&parser);
 	vec_free(&parser.letters);

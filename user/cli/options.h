@@ -46,7 +46,7 @@ struct options {
 	struct output_style style;
 	enum format format;
 	uint32_t column_offset;
-	bool column_view, flat, by_task, symbols;
+	bool column_view, flat, by_task, by_wait, symbols;
 	bool reports_too, keeps_recording; /* of live */
 	bool fixes_addresses, prints_times;
 	bool dry_run, help, version;

@@ -11,6 +11,11 @@ int replay_prepare(struct options *options, const struct view **view)
 	*view = options->flat ? &flat_view : &replay_view;
 	if (options->flat && (options->fields || options->view.outside.count))
 		return fail(EINVAL, "--flat has no place for -f or --extern; leave one out");
+	if (options->view.explains_waits &&
+	    (options->flat || options->filter.no_schedule || options->filter.no_events))
+		return fail(EINVAL,
+			    "--sched adds to the graph's linux:schedule lines, which "
+			    "--flat, --no-sched and --no-event do away with; leave one out");
 	options->view.task_indent = options->column_view ? options->column_offset : 0;
 	if (!options->fields && (range->start.is_given || range->stop.is_given))
 		options->view.leading_columns = columns_named(

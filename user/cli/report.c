@@ -13,6 +13,10 @@ static int check_combination(const struct options *options)
 			"--avg-total and --avg-self choose the columns of functions; leave out -f and --task");
 	if (options->by_task && (options->other_recording || options->view.shows_sources))
 		return fail(EINVAL, "--diff and --srcline are about functions; leave out --task");
+	if (options->by_wait && (options->by_task || options->average || options->other_recording ||
+				 options->view.shows_sources))
+		return fail(EINVAL, "--waits is a table of its own; leave out --task, --diff, "
+				    "--srcline, --avg-total and --avg-self");
 	return 0;
 }
 
@@ -25,6 +29,8 @@ int report_prepare(struct options *options, const struct view **view)
 	int status;
 
 	*view = options->by_task ? &task_report_view : &report_view;
+	if (options->by_wait)
+		*view = &wait_report_view;
 	if (!options->other_recording)
 		formats |= FORMAT_BIT(FORMAT_CSV) | FORMAT_BIT(FORMAT_JSON);
 	if (options->format == FORMAT_CSV || options->format == FORMAT_JSON)

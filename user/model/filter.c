@@ -1,5 +1,6 @@
 #include "user/model/filter.h"
 
+#include "user/base/error.h"
 #include "user/model/holding.h"
 
 #define UNLIMITED UINT32_MAX
@@ -17,6 +18,7 @@ struct filter {
 	uint32_t depth;
 	bool reading, net;
 	bool wants_callers, holds;
+	bool judges_kernel; /* there are rules for frames in the kernel, and there may be such */
 	VEC(struct turn) turns; /* in the order of time, once settled or when recording */
 	uint64_t finish;
 	bool is_settled;
@@ -28,6 +30,9 @@ struct scope {
 	uint32_t smallest;
 	uint32_t levels; /* how many are left for the frame's callees */
 	uint32_t shown_depth; /* how many frames are shown, with this one */
+	uint32_t kernel_depth; /* how many of them are in the kernel */
+	bool in_user; /* a user frame is open, shown or not */
+	bool kernel_selected; /* by -F with @kernel */
 	bool selected; /* by -F, or by the lack of any */
 	bool barred; /* by -N, which no -F inside it undoes */
 	bool hidden;
@@ -58,6 +63,7 @@ struct filter *filter_create(struct filter_spec *spec, const struct catalog *cat
 	filter->wants_callers = actions & ACTION_CALLER;
 	filter->holds = spec->shortest || spec->starts_off || spec->switched_by_signals ||
 			actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE_OFF);
+	filter->judges_kernel = spec->kernel.only.count || spec->kernel.never.count;
 	filter->finish = UINT64_MAX;
 	return filter;
 }
@@ -71,8 +77,36 @@ void filter_free(struct filter *filter)
 	free(filter);
 }
 
+static bool has_kernel_frames(const struct catalog *catalog)
+{
+	vec_each(function, &catalog->functions)
+		if (function->in_kernel)
+			return true;
+	return false;
+}
+
+/* That the kernel never ran a function is no mistake of the user's. */
+static void mention_unmatched(struct rules *rules, pattern_vec *patterns, const char *option)
+{
+	const struct pattern *pattern = rules_find_unmatched(rules, patterns);
+
+	if (pattern)
+		notice("%s '%s' matches no kernel frame; `uktrace report --kernel-only` lists them",
+		       option, pattern->text);
+}
+
 void filter_use_for_reading(struct filter *filter, bool net)
 {
+	struct rules *rules = &filter->rules;
+
+	if (has_kernel_frames(rules->catalog)) {
+		mention_unmatched(rules, &rules->spec->kernel.only, "-F");
+		mention_unmatched(rules, &rules->spec->kernel.never, "-N");
+		filter->judges_kernel = true;
+	} else if (filter_spec_is_about_kernel(filter->spec)) {
+		notice("the recording has no kernel frames; record with -k, as root");
+		filter->judges_kernel = filter->spec->kernel.hides_user;
+	}
 	filter->reading = true;
 	filter->net = net;
 }
@@ -168,7 +202,27 @@ static bool is_too_small(const struct filter *filter, uint32_t number, uint32_t 
 {
 	const struct catalog_function *function = &filter->rules.catalog->functions.items[number];
 
-	return function->size < smallest && !function->is_wait;
+	return function->size < smallest && !function->is_wait && !function->in_kernel;
+}
+
+/* Whether the rules for the kernel hide a frame. It then takes up no level. */
+static bool judge_for_kernel(const struct filter *filter, struct scope *scope,
+			     const struct catalog_function *function, uint32_t actions)
+{
+	const struct kernel_filter *kernel = &filter->spec->kernel;
+
+	if (!function->in_kernel) {
+		scope->in_user |= !function->is_wait;
+		return filter->reading && kernel->hides_user && !function->is_wait;
+	}
+	scope->kernel_selected |= (bool)(actions & ACTION_KERNEL_FILTER);
+	if (kernel->only.count && !scope->kernel_selected)
+		return true;
+	if (filter->reading && ((!scope->in_user && !kernel->shows_outside) ||
+				(kernel->depth && scope->kernel_depth >= kernel->depth)))
+		return true;
+	scope->kernel_depth += !(actions & ACTION_HIDE);
+	return false;
 }
 
 /* Turns a copy of the caller's scope into that of the call. */
@@ -176,7 +230,12 @@ static void narrow(struct task_filter *task, struct scope *scope, const struct e
 		   const struct trigger *trigger)
 {
 	const struct filter *filter = task->filter;
+	bool is_hidden = trigger->actions & ACTION_HIDE;
 
+	if (filter->judges_kernel)
+		is_hidden |= judge_for_kernel(
+			filter, scope, &filter->rules.catalog->functions.items[entry->function],
+			trigger->actions);
 	scope->hidden = true;
 	scope->is_small = scope->began_off = scope->awaits_exit = false;
 	scope->barred |= (bool)(trigger->actions & ACTION_NOTRACE);
@@ -197,7 +256,7 @@ static void narrow(struct task_filter *task, struct scope *scope, const struct e
 	if (trigger->actions & SWITCHING && entry->manner == ENTRY_CALLED)
 		switch_tracing(task, entry->time, trigger->actions);
 	scope->is_small = is_too_small(filter, entry->function, scope->smallest);
-	if (!scope->levels || trigger->actions & ACTION_HIDE || scope->is_small)
+	if (!scope->levels || is_hidden || scope->is_small)
 		return;
 	scope->levels -= scope->levels != UNLIMITED;
 	scope->hidden = is_unwanted(filter, scope, entry->function);
@@ -256,6 +315,15 @@ static void leave(struct task_filter *task, struct event *exit)
 	holding_leave(&task->holding, exit, scope->awaits_exit && !is_off);
 }
 
+/* Whether the task is only in kernel frames that are hidden for that. */
+static bool is_outside(const struct task_filter *task)
+{
+	const struct scope *scope = vec_last(&task->scopes);
+
+	return task->filter->judges_kernel && task->scopes.count > 1 && !scope->in_user &&
+	       !scope->shown_depth;
+}
+
 /* As in uftrace, filters on functions apply to events when reading, but not when recording. */
 static bool hides_note(const struct task_filter *task, const struct event *note)
 {
@@ -268,7 +336,8 @@ static bool hides_note(const struct task_filter *task, const struct event *note)
 	    note->kind != EVENT_REMARK)
 		return false;
 	return note->hidden || filter->spec->no_events || is_off_at(task, note->time) ||
-	       (filter->reading && !vec_last(&task->scopes)->levels);
+	       (filter->reading && (!vec_last(&task->scopes)->levels ||
+				    (is_outside(task) && !filter->spec->all_events)));
 }
 
 /* The frames that never return are kept for their unknown length, but only if that is all they
@@ -336,9 +405,10 @@ struct event_sink task_filter_sink(struct task_filter *task)
 {
 	const struct filter_spec *spec = task->filter->spec;
 
-	if (task->filter->holds || spec->only.count || spec->never.count || spec->triggered.count ||
-	    spec->locations.count || spec->depth || spec->deepest || spec->smallest ||
-	    spec->no_library_calls || spec->no_events || spec->no_schedule || spec->no_preemption)
+	if (task->filter->holds || task->filter->judges_kernel || spec->only.count ||
+	    spec->never.count || spec->triggered.count || spec->locations.count || spec->depth ||
+	    spec->deepest || spec->smallest || spec->no_library_calls || spec->no_events ||
+	    spec->no_schedule || spec->no_preemption)
 		return (struct event_sink){ put_event, task };
 	return task->holding.output;
 }

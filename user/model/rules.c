@@ -40,11 +40,15 @@ static void match_name(const struct rules *rules, const struct catalog_function 
 	struct subject subject = { name, function->symbol,
 				   text_file_name(
 					   rules->catalog->modules.items[function->module].path),
-				   function->library_call };
+				   function->library_call, function->in_kernel };
 
 	vec_each(pattern, &spec->only)
 		try_pattern(rule, pattern, &subject, (struct trigger){ ACTION_FILTER });
 	vec_each(pattern, &spec->never)
+		try_pattern(rule, pattern, &subject, (struct trigger){ ACTION_NOTRACE });
+	vec_each(pattern, &spec->kernel.only)
+		try_pattern(rule, pattern, &subject, (struct trigger){ ACTION_KERNEL_FILTER });
+	vec_each(pattern, &spec->kernel.never)
 		try_pattern(rule, pattern, &subject, (struct trigger){ ACTION_NOTRACE });
 	for (size_t i = 0; i < spec->triggered.count; i++)
 		try_pattern(rule, &spec->triggered.items[i], &subject, spec->triggers.items[i]);
@@ -57,7 +61,8 @@ static struct function_rule *judge(struct rules *rules, uint32_t number)
 	const struct filter_spec *spec = rules->spec;
 	struct function_rule rule = { 0 };
 
-	if (!function->is_wait && (spec->only.count || spec->never.count || spec->triggered.count))
+	if (!function->is_wait &&
+	    (spec->only.count || spec->never.count || spec->triggered.count || function->in_kernel))
 		match_name(rules, function, &rule);
 	if (spec->locations.count &&
 	    !filter_spec_admits_file(rules->spec,

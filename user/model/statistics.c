@@ -12,6 +12,8 @@ struct gatherer {
 	size_t shown_depth;
 	struct event outermost;
 	struct task_statistics task;
+	struct wait_clock *clock; /* if the times off the processor are wanted */
+	VEC(struct time_off) readings; /* of that clock, at the entry of each shown frame */
 };
 
 static __attribute__((noinline)) void find_row(struct gatherer *gatherer, uint32_t function)
@@ -116,6 +118,38 @@ static __attribute__((flatten)) void put_plain(void *context, const struct event
 		put_event(context, &events[i]);
 }
 
+static void leave_with_time_off(struct gatherer *gatherer, const struct event *exit)
+{
+	const struct timed_frame *frame = vec_last(&gatherer->frames);
+	struct function_statistics *row = &gatherer->statistics->functions.items[frame->owner];
+	uint64_t total = event_clock(exit, gatherer->net) - frame->start;
+	struct time_off off = wait_clock_since(gatherer->clock,
+					       gatherer->readings.items[--gatherer->readings.count],
+					       exit->time, total);
+
+	leave(gatherer, exit);
+	if (frame_is_unshown(frame, exit))
+		return;
+	if (!row->open_frames)
+		time_off_add(&row->off, off);
+	if (!gatherer->shown_depth) {
+		time_off_add(&gatherer->task.off, off);
+		gatherer->task.in_outermost += total;
+	}
+}
+
+static void put_with_time_off(void *context, const struct event *event)
+{
+	struct gatherer *gatherer = context;
+
+	if (event->kind == EVENT_ENTRY && !event->hidden)
+		vec_push(&gatherer->readings, wait_clock_read(gatherer->clock, event->time));
+	if (event->kind == EVENT_EXIT && !vec_last(&gatherer->frames)->hidden)
+		leave_with_time_off(gatherer, event);
+	else
+		put_event(gatherer, event);
+}
+
 static uint64_t time_in(const struct gatherer *gatherer, uint32_t function)
 {
 	uint32_t row = gatherer->rows[function];
@@ -127,13 +161,19 @@ static void gather_task(struct gatherer *gatherer, uint32_t task)
 {
 	uint32_t wait = gatherer->trace->first_wait;
 	uint64_t waiting = time_in(gatherer, wait), preempted = time_in(gatherer, wait + 1);
+	struct event_sink sink = { put_event, gatherer, put_plain };
 	struct event end;
 
 	gatherer->task = (struct task_statistics){ task };
-	end = task_stream_run(gatherer->trace, task,
-			      (struct event_sink){ put_event, gatherer, put_plain });
+	if (gatherer->statistics->evidence) {
+		gatherer->clock =
+			wait_clock_begin(gatherer->trace, task, gatherer->statistics->evidence);
+		sink = (struct event_sink){ put_with_time_off, gatherer };
+	}
+	end = task_stream_run(gatherer->trace, task, sink);
 	while (gatherer->frames.count)
-		put_event(gatherer, &end);
+		sink.put(gatherer, &end);
+	wait_clock_end(gatherer->clock);
 	gatherer->task.waiting = time_in(gatherer, wait) - waiting;
 	gatherer->task.preempted = time_in(gatherer, wait + 1) - preempted;
 	vec_push(&gatherer->statistics->tasks, gatherer->task);
@@ -148,12 +188,15 @@ void statistics_gather(struct statistics *statistics, struct trace *trace)
 		.rows = allocate_array(uint32_t, trace->catalog->functions.count),
 	};
 
+	if (statistics->evidence)
+		wait_evidence_seek(statistics->evidence, trace);
 	vec_each(task, &trace->tasks)
 		gather_task(&gatherer, *task);
 	for (size_t i = statistics->functions.count; i--;)
 		if (!statistics->functions.items[i].frames)
 			vec_remove(&statistics->functions, &statistics->functions.items[i]);
 	vec_free(&gatherer.frames);
+	vec_free(&gatherer.readings);
 	free(gatherer.rows);
 }
 

@@ -1,6 +1,7 @@
 #include "user/model/whereabouts.h"
 
 #include "user/base/clock.h"
+#include "user/base/progress.h"
 #include "user/base/text.h"
 
 #define MOST_CURSORS 128
@@ -160,10 +161,12 @@ struct position whereabouts_at(struct whereabouts *whereabouts, uint32_t task, u
 	struct cursor *cursor = cursor_for(whereabouts, task, time);
 
 	cursor->last_use = ++whereabouts->questions;
+	progress_mute(true);
 	if (time < cursor->earliest || !walk(cursor, time, LONGEST_WALK)) {
 		seek(cursor, whereabouts->trace, task, time);
 		walk(cursor, time, SIZE_MAX);
 	}
+	progress_mute(false);
 	return (struct position){ cursor->calls.items, cursor->calls.count,
 				  whereabouts->trace->catalog->texts.items[cursor->name],
 				  cursor->exit_time };

@@ -3,6 +3,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/model/wait_evidence.h"
 #include "user/record/companion.h"
 #include "user/record/dialogues.h"
 #include "user/record/engine.h"
@@ -68,6 +69,8 @@ static int adopt(void *engine)
 		catalog_add_fact(
 			&recorder->catalog, "note",
 			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
+	else if (wanted)
+		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
 	return 0;
 }
 

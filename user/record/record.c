@@ -8,6 +8,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/model/wait_evidence.h"
 #include "user/record/engine.h"
 #include "user/record/facts.h"
 #include "user/record/program.h"
@@ -89,6 +90,7 @@ static int prepare(struct run *run)
 									    begin_observers(run);
 	if (status)
 		return status;
+	wait_evidence_note(&recorder->catalog, selection->filter, recorder->kernel);
 	recorder->tasks.filter =
 		filter_create(selection->filter, &recorder->catalog, selection->demangling);
 	return saving_begin(recorder, run->request, &run->saving);

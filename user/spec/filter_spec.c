@@ -17,6 +17,13 @@ static int add_pattern(const struct filter_spec *spec, pattern_vec *patterns, co
 	return status;
 }
 
+static pattern_vec *list_for(struct filter_spec *spec, const char *pattern, uint32_t actions)
+{
+	if (pattern_is_for_kernel(pattern))
+		return actions & ACTION_NOTRACE ? &spec->kernel.never : &spec->kernel.only;
+	return actions & ACTION_NOTRACE ? &spec->never : &spec->only;
+}
+
 int filter_spec_add(struct filter_spec *spec, const char *text, uint32_t actions)
 {
 	struct trigger trigger = { actions };
@@ -29,10 +36,14 @@ int filter_spec_add(struct filter_spec *spec, const char *text, uint32_t actions
 			      "the trigger '%s' has no known action; write FUNCTION@ACTION, "
 			      "with an action that `uktrace --help` lists",
 			      text);
+	if (!status && trigger.actions & RECORDING_ACTIONS && pattern_is_for_kernel(pattern))
+		status = fail(
+			EINVAL,
+			"bad trigger '%s': read= and recover act on the program's own functions; leave out @kernel",
+			text);
 	if (!status && trigger.actions & (ACTION_FILTER | ACTION_NOTRACE))
-		status = add_pattern(spec,
-				     trigger.actions & ACTION_NOTRACE ? &spec->never : &spec->only,
-				     pattern, condition);
+		status = add_pattern(spec, list_for(spec, pattern, trigger.actions), pattern,
+				     condition);
 	trigger.actions &= ~(ACTION_FILTER | ACTION_NOTRACE);
 	if (!status && trigger.actions)
 		status = add_pattern(spec, &spec->triggered, pattern, condition);
@@ -62,6 +73,8 @@ void filter_spec_free(struct filter_spec *spec)
 	patterns_free(&spec->never);
 	patterns_free(&spec->triggered);
 	patterns_free(&spec->locations);
+	patterns_free(&spec->kernel.only);
+	patterns_free(&spec->kernel.never);
 	vec_free(&spec->triggers);
 }
 
@@ -76,13 +89,42 @@ uint32_t filter_spec_actions(const struct filter_spec *spec)
 
 bool filter_spec_has_conditions(const struct filter_spec *spec)
 {
-	const pattern_vec *lists[] = { &spec->only, &spec->never, &spec->triggered };
+	const pattern_vec *lists[] = { &spec->only, &spec->never, &spec->triggered,
+				       &spec->kernel.only, &spec->kernel.never };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		vec_each(pattern, lists[i])
 			if (pattern->condition.index)
 				return true;
 	return false;
+}
+
+bool filter_spec_is_about_kernel(const struct filter_spec *spec)
+{
+	const struct kernel_filter *kernel = &spec->kernel;
+
+	vec_each(pattern, &spec->triggered)
+		if (pattern->in_kernel)
+			return true;
+	return kernel->only.count || kernel->never.count || kernel->is_expected ||
+	       kernel->shows_outside || kernel->hides_user;
+}
+
+const char *filter_spec_unrecorded_waits(const struct filter_spec *spec)
+{
+	uint32_t actions = filter_spec_actions(spec);
+
+	if (spec->no_events || spec->no_schedule)
+		return ALL_WAITS;
+	if (spec->shortest || actions & ACTION_TIME)
+		return spec->no_preemption ?
+			       "pre-emptions, and waits shorter than its time filter" :
+			       "waits shorter than its time filter";
+	if (actions & (ACTION_CALLER | ACTION_TRACE_OFF) || spec->starts_off ||
+	    spec->switched_by_signals)
+		return spec->no_preemption ? "pre-emptions, and waits in calls that it left out" :
+					     "waits in calls that it left out";
+	return spec->no_preemption ? "pre-emptions" : NULL;
 }
 
 /* A trigger fires at any depth, and a function that is hidden takes up no level. */

@@ -4,12 +4,23 @@
 #include "user/spec/pattern.h"
 #include "user/spec/trigger.h"
 
+/* Which frames in the kernel are kept. These rules do not bear on what is probed. */
+struct kernel_filter {
+	pattern_vec only, never; /* -F and -N with @kernel */
+	/* The rest apply only when reading. */
+	uint32_t depth; /* -K: levels; 0 for no limit */
+	bool is_expected; /* -k or -K: the user is told if there are none */
+	bool shows_outside; /* --kernel-full: also those outside of user frames */
+	bool hides_user; /* --kernel-only */
+};
+
 struct filter_spec {
 	pattern_vec only; /* -F: these, and what they call */
 	pattern_vec never; /* -N: not these, nor what they call */
 	pattern_vec triggered; /* -T, -C and -H */
 	VEC(struct trigger) triggers; /* one for each of those patterns */
 	pattern_vec locations; /* -L; negative with @hide */
+	struct kernel_filter kernel;
 	enum matching matching; /* of the patterns that are added from now on */
 	uint32_t deepest; /* --max-stack: levels, counted from the top; 0 for no limit */
 	bool switched_by_signals; /* --signal */
@@ -23,6 +34,8 @@ struct filter_spec {
 	bool no_events;
 	bool all_events; /* --event-full: also those outside of functions */
 };
+
+#define ALL_WAITS "all"
 
 /* A moment: on the recording's clock, or counted from its first event. */
 struct moment {
@@ -47,6 +60,12 @@ bool filter_spec_admits_file(struct filter_spec *spec, const char *file);
 /* The actions of all triggers together, without those of `only` and `never`. */
 uint32_t filter_spec_actions(const struct filter_spec *spec);
 bool filter_spec_has_conditions(const struct filter_spec *spec);
+
+/* Whether a pattern or an option is about frames in the kernel. */
+bool filter_spec_is_about_kernel(const struct filter_spec *spec);
+
+/* Which waits a recording that is made with the filter lacks, in words; NULL if it has all. */
+const char *filter_spec_unrecorded_waits(const struct filter_spec *spec);
 
 /* How many levels of calls, from each -F match, can have an effect on the trace; 0 for any. */
 uint32_t filter_spec_reach(const struct filter_spec *spec);

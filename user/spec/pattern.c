@@ -51,6 +51,11 @@ static int compile(struct pattern *pattern, enum matching matching)
 		    pattern->text, reason);
 }
 
+bool pattern_is_for_kernel(const char *text)
+{
+	return !strcasecmp(strchrnul(text, '@'), "@kernel");
+}
+
 int patterns_add(pattern_vec *patterns, const char *text, bool negative)
 {
 	return patterns_add_as(patterns, text, negative, MATCH_REGEX);
@@ -63,6 +68,7 @@ int patterns_add_as(pattern_vec *patterns, const char *text, bool negative, enum
 		.text = text_copy(text),
 		.name = text_copy_part(text, at - text),
 		.module = *at ? text_copy(at + 1) : NULL,
+		.in_kernel = pattern_is_for_kernel(text),
 		.negative = negative,
 	};
 	int status;
@@ -95,18 +101,25 @@ static bool name_matches(const struct pattern *pattern, const struct subject *su
 {
 	if (!strcmp(pattern->name, subject->name) || !strcmp(pattern->name, subject->symbol))
 		return true;
+	if (subject->in_kernel && !pattern->in_kernel)
+		return false;
 	if (pattern->is_glob)
 		return !fnmatch(pattern->name, subject->name, 0);
 	return pattern->regex &&
 	       (!strcmp(pattern->name, ".") || !regexec(pattern->regex, subject->name, 0, NULL, 0));
 }
 
+static bool module_matches(const struct pattern *pattern, const struct subject *subject)
+{
+	if (pattern->in_kernel)
+		return subject->in_kernel;
+	return !pattern->module || pattern_names_module(pattern, subject->module) ||
+	       (subject->library_call && !strcasecmp(pattern->module, "plt"));
+}
+
 bool pattern_matches(struct pattern *pattern, const struct subject *subject)
 {
-	if (pattern->module && !pattern_names_module(pattern, subject->module) &&
-	    !(subject->library_call && !strcasecmp(pattern->module, "plt")))
-		return false;
-	if (!name_matches(pattern, subject))
+	if (!module_matches(pattern, subject) || !name_matches(pattern, subject))
 		return false;
 	pattern->matched = true;
 	return true;

@@ -1,7 +1,8 @@
 /*
  * Function patterns: NAME or NAME@MODULE. A NAME with any of .?*+^$|()[]{} is also tried as an
- * unanchored regular expression, or as a glob. MODULE is the start of a file name, or `plt` for
- * library calls.
+ * unanchored regular expression, or as a glob. MODULE is the start of a file name, `plt` for
+ * library calls, or `kernel`. Without that, a frame in the kernel is matched only by its exact
+ * name.
  */
 #pragma once
 
@@ -24,6 +25,7 @@ struct pattern {
 	regex_t *regex;
 	struct condition condition; /* left to those who see arguments */
 	bool is_glob;
+	bool in_kernel; /* its module is `kernel` */
 	bool negative; /* in a list where later patterns override earlier ones */
 	bool matched; /* whether it has ever matched */
 };
@@ -36,11 +38,15 @@ struct subject {
 	const char *symbol; /* as in the file */
 	const char *module;
 	bool library_call;
+	bool in_kernel;
 };
 
 /* Appends a pattern, or describes what is wrong with it. */
 int patterns_add(pattern_vec *patterns, const char *text, bool negative);
 int patterns_add_as(pattern_vec *patterns, const char *text, bool negative, enum matching matching);
+
+/* Whether a pattern's text ends in @kernel. */
+bool pattern_is_for_kernel(const char *text);
 void patterns_free(pattern_vec *patterns);
 
 bool pattern_matches(struct pattern *pattern, const struct subject *subject);

@@ -22,6 +22,7 @@ enum action {
 	ACTION_READ_PMU = 1 << 15,
 	ACTION_RECOVER =
 		1 << 16, /* asks for what is always so: the return address is the real one */
+	ACTION_KERNEL_FILTER = 1 << 17, /* of -F with @kernel, which chooses among kernel frames */
 };
 
 /* Those that only the engines can do. */

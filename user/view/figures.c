@@ -1,11 +1,13 @@
 #include "user/view/figures.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
 
 #define RULE "===================="
+#define WIDEST_PADDING 40
 
 static int add_key(const struct column *table, const char *name_key, const char *prefix, char *key,
 		   struct row_order *order)
@@ -38,6 +40,15 @@ int row_order_parse(const struct column *table, const char *name_key, const char
 	return status;
 }
 
+static int compare_labels(const struct figure_row *a, const struct figure_row *b)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < MOST_LABELS && !result; i++)
+		result = strcmp(a->labels[i] ?: "", b->labels[i] ?: "");
+	return result;
+}
+
 /* Adding one puts NO_DURATION below every other figure. */
 int figure_rows_compare(const struct figure_row *a, const struct figure_row *b,
 			const struct row_order *order)
@@ -51,7 +62,7 @@ int figure_rows_compare(const struct figure_row *a, const struct figure_row *b,
 		if (result)
 			return order->ascending >> key & 1 ? -result : result;
 	}
-	return strcmp(a->name, b->name);
+	return strcmp(a->name, b->name) ?: compare_labels(a, b);
 }
 
 static int compare_rows(const void *a, const void *b, void *order)
@@ -70,6 +81,56 @@ void figure_row_put_name(struct output *output, const struct figure_row *row, in
 	output_text(output, "\n");
 }
 
+static void put_rules(struct output *output, const struct figure_table *table, column_set columns)
+{
+	for (; columns; columns &= columns - 1)
+		output_format(output, "  %.*s",
+			      (int)strlen(table->columns[__builtin_ctz(columns)].title), RULE);
+}
+
+/* The name and the labels, each as wide as `widths` says but the last. */
+static void put_words(struct output *output, const struct figure_row *row, size_t count,
+		      const size_t *widths)
+{
+	while (count && !row->labels[count - 1])
+		count--;
+	for (size_t i = 0; i <= count; i++) {
+		char *word = quoted_copy(i ? row->labels[i - 1] ?: "" : row->name);
+
+		output_format(output, "  %-*s", i < count ? (int)widths[i] : 0, word);
+		free(word);
+	}
+	output_text(output, "\n");
+}
+
+static void put_labelled_text(struct output *output, const struct figure_table *table,
+			      column_set columns)
+{
+	struct figure_row titles = { table->name_title }, rules = { RULE };
+	size_t widths[MOST_LABELS + 1];
+
+	for (size_t i = 0; i <= table->label_count; i++) {
+		widths[i] = strlen(RULE);
+		vec_each(row, &table->rows)
+			widths[i] = MAX(widths[i], strnlen(i ? row->labels[i - 1] ?: "" : row->name,
+							   WIDEST_PADDING));
+	}
+	for (size_t i = 0; i < table->label_count; i++) {
+		titles.labels[i] = table->labels[i].title;
+		rules.labels[i] = RULE;
+	}
+	if (columns) {
+		columns_put_titles(output, table->columns, columns, "  ");
+		put_words(output, &titles, table->label_count, widths);
+		put_rules(output, table, columns);
+		put_words(output, &rules, table->label_count, widths);
+	}
+	vec_each(row, &table->rows) {
+		columns_put_figures(output, table->columns, columns, row->figures);
+		put_words(output, row, table->label_count, widths);
+	}
+}
+
 static void put_text(struct output *output, const struct figure_table *table, column_set columns)
 {
 	if (columns) {
@@ -78,9 +139,7 @@ static void put_text(struct output *output, const struct figure_table *table, co
 		if (table->has_sources)
 			output_colored(output, COLOR_GRAY, " [Source]");
 		output_text(output, "\n");
-		for (column_set left = columns; left; left &= left - 1)
-			output_format(output, "  %.*s",
-				      (int)strlen(table->columns[__builtin_ctz(left)].title), RULE);
+		put_rules(output, table, columns);
 		output_text(output, "  " RULE "\n");
 	}
 	vec_each(row, &table->rows) {
@@ -109,7 +168,10 @@ static void put_csv(struct output *output, const struct figure_table *table, col
 
 		output_format(output, "%s,", title + strspn(title, " "));
 	}
-	output_format(output, "%s%s\n", table->name_title, table->has_sources ? ",Source" : "");
+	output_text(output, table->name_title);
+	for (size_t i = 0; i < table->label_count; i++)
+		output_format(output, ",%s", table->labels[i].title);
+	output_text(output, table->has_sources ? ",Source\n" : "\n");
 	vec_each(row, &table->rows) {
 		for (column_set left = columns; left; left &= left - 1) {
 			unsigned i = __builtin_ctz(left);
@@ -118,10 +180,21 @@ static void put_csv(struct output *output, const struct figure_table *table, col
 			output_text(output, ",");
 		}
 		output_csv_field(output, row->name);
+		for (size_t i = 0; i < table->label_count; i++) {
+			output_text(output, ",");
+			output_csv_field(output, row->labels[i] ?: "");
+		}
 		output_text(output, table->has_sources ? "," : "");
 		output_csv_field(output, row->source ?: "");
 		output_text(output, "\n");
 	}
+}
+
+static void put_json_label(struct output *output, const char *key, const char *label)
+{
+	output_format(output, ",\"%s\":%s", key, label ? "\"" : "null");
+	output_quoted_text(output, QUOTE_JSON, label ?: "");
+	output_text(output, label ? "\"" : "");
 }
 
 static void put_json(struct output *output, const struct figure_table *table, column_set columns)
@@ -134,6 +207,8 @@ static void put_json(struct output *output, const struct figure_table *table, co
 		output_text(output, row->source ? "\",\"source\":\"" : "");
 		output_quoted_text(output, QUOTE_JSON, row->source ?: "");
 		output_text(output, "\"");
+		for (size_t i = 0; i < table->label_count; i++)
+			put_json_label(output, table->labels[i].key, row->labels[i]);
 		for (column_set left = columns; left; left &= left - 1) {
 			unsigned i = __builtin_ctz(left);
 
@@ -155,6 +230,8 @@ void figure_table_put(struct output *output, struct figure_table *table, column_
 		put_csv(output, table, columns);
 	else if (format == TABLE_JSON)
 		put_json(output, table, columns);
+	else if (table->label_count)
+		put_labelled_text(output, table, columns);
 	else
 		put_text(output, table, columns);
 }

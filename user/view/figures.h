@@ -5,8 +5,9 @@
 #include "user/view/columns.h"
 #include "user/view/quoting.h"
 
-#define MOST_COLUMNS 16
+#define MOST_COLUMNS 19
 #define BY_NAME MOST_COLUMNS
+#define MOST_LABELS 2
 
 enum table_format {
 	TABLE_TEXT,
@@ -25,6 +26,12 @@ struct figure_row {
 	const char *name;
 	char *source; /* FILE:LINE, or NULL */
 	uint64_t figures[MOST_COLUMNS];
+	const char *labels[MOST_LABELS]; /* NULL for one that is unknown */
+};
+
+/* A further column of words, behind the name. */
+struct label_column {
+	const char *title, *key;
 };
 
 struct figure_table {
@@ -33,6 +40,8 @@ struct figure_table {
 	int name_width;
 	bool has_sources;
 	VEC(struct figure_row) rows;
+	const struct label_column *labels;
+	size_t label_count;
 };
 
 /* Parses the argument of -s. `name_key` stands for BY_NAME; `prefix` is tried before each key too.

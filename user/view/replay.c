@@ -13,6 +13,7 @@ struct replay {
 	struct line_place opening_place; /* without a task if there is none */
 	size_t next_outside;
 	bool turns_off; /* the filter does, and not the recording */
+	struct wait_evidence *evidence; /* if durations are split, or waits explained */
 };
 
 static void put_opening(struct replay *replay, const struct event *exit, uint64_t duration)
@@ -64,8 +65,8 @@ static void enter(struct replay *replay, struct replay_task *task, const struct 
 	else if (printer->request->hidden_waits_split &&
 		 trace_is_wait(printer->trace, entry->function))
 		flush_opening(replay);
-	vec_push(&task->frames,
-		 { event_clock(entry, printer->trace->net), entry->function, entry->manner });
+	vec_push(&task->frames, { event_clock(entry, printer->trace->net), entry->function,
+				  entry->manner, entry->hidden });
 	task->depth += !entry->hidden && takes_level(replay, entry->manner);
 }
 
@@ -127,6 +128,52 @@ static void put_outside_before(struct replay *replay, uint64_t time)
 	}
 }
 
+static void follow_wait(struct replay *replay, struct replay_task *task, const struct event *event)
+{
+	const struct trace *trace = replay->printer.trace;
+
+	if (event->kind == EVENT_ENTRY) {
+		flush_opening(replay);
+		wait_begin(&task->wait, trace->catalog, event,
+			   event->function != trace->first_wait);
+	} else {
+		wait_finish(&task->wait, trace->catalog, event);
+		wait_evidence_add(replay->evidence, &task->wait);
+	}
+}
+
+static void follow_clock(struct replay *replay, struct replay_task *task, const struct event *event)
+{
+	struct trace *trace = replay->printer.trace;
+
+	if (!task->clock)
+		task->clock = wait_clock_begin(trace, task - replay->tasks, replay->evidence);
+	if (event->kind == EVENT_ENTRY)
+		vec_push(&task->readings, wait_clock_read(task->clock, event->time));
+	else
+		task->off = wait_clock_since(
+			task->clock, task->readings.items[--task->readings.count], event->time,
+			event_clock(event, trace->net) - vec_last(&task->frames)->start);
+}
+
+/* Works out what --sched and the parts of a duration need, before the event gets its line. */
+static void follow_waits(struct replay *replay, struct replay_task *task, const struct event *event)
+{
+	const struct line_printer *printer = &replay->printer;
+
+	if (event->kind == EVENT_TASK_EXIT) {
+		wait_clock_end(task->clock);
+		task->clock = NULL;
+	}
+	if (!event_is_frame(event))
+		return;
+	if (printer->whereabouts && !event->hidden &&
+	    trace_is_wait(printer->trace, event->function))
+		follow_wait(replay, task, event);
+	if (printer->splits_durations)
+		follow_clock(replay, task, event);
+}
+
 static void put_graph(struct replay *replay)
 {
 	struct merge *merge = merge_create(replay->printer.trace);
@@ -138,6 +185,8 @@ static void put_graph(struct replay *replay)
 		for (; count--; event++) {
 			if (replay->printer.request->outside.count)
 				put_outside_before(replay, event->time);
+			if (replay->evidence)
+				follow_waits(replay, &replay->tasks[task], event);
 			if (event->kind == EVENT_ENTRY)
 				enter(replay, &replay->tasks[task], event);
 			else if (event->kind == EVENT_EXIT)
@@ -162,6 +211,17 @@ static size_t count_earlier(const struct replay_task *task)
 	return count;
 }
 
+/* A task ends in the kernel, whose frames are listed only if they are shown inside others. */
+static bool is_listed(const struct trace *trace, const struct replay_task *task)
+{
+	const struct replay_frame *frame = vec_last(&task->frames);
+	const struct catalog_function *function = &trace->catalog->functions.items[frame->function];
+
+	if (function->in_kernel)
+		return !frame->hidden && task->frames.count > count_earlier(task) + 1;
+	return !function->is_wait;
+}
+
 static void put_remaining_functions(struct replay *replay)
 {
 	const char *heading = "\nuktrace stopped tracing with remaining functions\n"
@@ -173,7 +233,7 @@ static void put_remaining_functions(struct replay *replay)
 		struct replay_task *task = &replay->tasks[*number];
 		size_t earlier;
 
-		if (task->frames.count && trace_is_wait(trace, vec_last(&task->frames)->function))
+		while (task->frames.count && !is_listed(trace, task))
 			task->frames.count--;
 		earlier = count_earlier(task);
 		if (task->frames.count == earlier)
@@ -188,6 +248,20 @@ static void put_remaining_functions(struct replay *replay)
 					->text);
 		output_text(output, "\n");
 	}
+}
+
+static void prepare_for_waits(struct replay *replay, struct wait_evidence *evidence)
+{
+	struct line_printer *printer = &replay->printer;
+
+	if (!printer->request->explains_waits && !replay_columns_split(printer->request->columns))
+		return;
+	replay->evidence = evidence;
+	wait_evidence_seek(evidence, printer->trace);
+	printer->splits_durations =
+		replay_columns_split(printer->request->columns) && evidence->has_switches;
+	if (printer->request->explains_waits)
+		printer->whereabouts = whereabouts_create(printer->trace);
 }
 
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
@@ -206,12 +280,17 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		replay.tasks[i].identity = &catalog->tasks.items[i];
 		replay.tasks[i].name = catalog->texts.items[catalog->tasks.items[i].name];
 	}
+	prepare_for_waits(&replay, &findings->waits);
 	lines_put_header(&replay.printer);
 	put_graph(&replay);
 	put_remaining_functions(&replay);
 	findings->is_empty = !replay.printer.has_calls && !output->error;
-	for (size_t i = 0; i < catalog->tasks.count; i++)
+	for (size_t i = 0; i < catalog->tasks.count; i++) {
 		vec_free(&replay.tasks[i].frames);
+		vec_free(&replay.tasks[i].readings);
+		wait_clock_end(replay.tasks[i].clock);
+	}
+	whereabouts_free(replay.printer.whereabouts);
 	free(replay.tasks);
 	addresses_free(replay.printer.addresses);
 }

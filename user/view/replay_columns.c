@@ -25,6 +25,29 @@ static void put_duration(struct output *output, const void *row)
 		output_duration(output, line->duration);
 }
 
+static void put_on_cpu(struct output *output, const void *row)
+{
+	const struct replay_line *line = row;
+
+	output_duration(output, line->off ?
+					line->duration - line->off->blocked - line->off->queued :
+					NO_DURATION);
+}
+
+static void put_blocked(struct output *output, const void *row)
+{
+	const struct replay_line *line = row;
+
+	output_duration(output, line->off ? line->off->blocked : NO_DURATION);
+}
+
+static void put_queued(struct output *output, const void *row)
+{
+	const struct replay_line *line = row;
+
+	output_duration(output, line->off ? line->off->queued : NO_DURATION);
+}
+
 static void put_tid(struct output *output, const void *row)
 {
 	const struct replay_line *line = row;
@@ -96,6 +119,9 @@ static void put_module(struct output *output, const void *row)
 
 const struct column replay_columns[] = {
 	{ "duration", " DURATION ", put_duration, true },
+	{ "on-cpu", "  ON CPU  ", put_on_cpu, .is_extra = true },
+	{ "blocked", "  BLOCKED ", put_blocked, .is_extra = true },
+	{ "queued", "  QUEUED  ", put_queued, .is_extra = true },
 	{ "tid", "   TID  ", put_tid, true },
 	{ "addr", "   ADDRESS  ", put_address },
 	{ "time", "     TIMESTAMP    ", put_time },
@@ -105,3 +131,10 @@ const struct column replay_columns[] = {
 	{ "module", "     MODULE NAME", put_module },
 	{ NULL },
 };
+
+bool replay_columns_split(column_set columns)
+{
+	return columns &
+	       (columns_named(replay_columns, "on-cpu") | columns_named(replay_columns, "blocked") |
+		columns_named(replay_columns, "queued"));
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/model/addresses.h"
-#include "user/model/trace.h"
+#include "user/model/wait_clock.h"
 #include "user/view/columns.h"
 
 /* The row that the cells are made from. */
@@ -13,7 +13,11 @@ struct replay_line {
 	const char *task_name;
 	const struct event *event; /* for a whole call on one line, its entry */
 	uint64_t duration, delta; /* or NO_DURATION */
+	const struct time_off *off; /* of the duration; NULL if it is unknown */
 	bool is_backtrace;
 };
 
 extern const struct column replay_columns[];
+
+/* Whether any of the columns shows a part of the duration. */
+bool replay_columns_split(column_set columns);

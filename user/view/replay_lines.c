@@ -2,6 +2,7 @@
 
 #include "user/model/net_clock.h"
 #include "user/view/value_text.h"
+#include "user/view/wait_text.h"
 
 #define INDENT 2
 
@@ -44,6 +45,8 @@ static void put_columns(struct line_printer *printer, const struct line_place *p
 		.delta = task->has_lines && now >= task->last_line ?
 				 duration_to_show(now - task->last_line, net) :
 				 NO_DURATION,
+		.off = printer->splits_durations && place->duration != NO_DURATION ? &task->off :
+										     NULL,
 		.is_backtrace = is_backtrace,
 	};
 
@@ -95,6 +98,27 @@ static void end_event(struct line_printer *printer, const char *color)
 	output_colored(printer->output, color, " */\n");
 }
 
+/* The kernel's stack takes a line of its own. */
+static void put_wait_details(struct line_printer *printer, const struct line_place *place,
+			     const struct event *event, bool has_start, bool has_end)
+{
+	const struct wait *wait = &place->task->wait;
+	struct line_place below = { place->task, place->task_name, place->depth + 1, NO_DURATION };
+	struct event note = { .time = event->time,
+			      .overhead = event->overhead,
+			      .kind = EVENT_REMARK };
+
+	if (has_start)
+		output_wait_start(printer->output, wait);
+	if (has_end)
+		output_wait_end(printer->output, printer->whereabouts, wait);
+	if (!has_start || !wait->from.stack || wait->from.state == WAIT_PREEMPTED)
+		return;
+	end_event(printer, COLOR_GREEN);
+	begin_event(printer, &below, &note, COLOR_GREEN);
+	output_kernel_stack(printer->output, wait->from.stack);
+}
+
 static void put_wait(struct line_printer *printer, const struct line_place *place,
 		     const struct event *event, bool is_whole)
 {
@@ -102,6 +126,9 @@ static void put_wait(struct line_printer *printer, const struct line_place *plac
 	output_text(printer->output,
 		    is_whole ? function_names_get(&printer->trace->names, event->function)->text :
 			       view_switch_text(printer->trace, event));
+	if (printer->whereabouts)
+		put_wait_details(printer, place, event, event->kind == EVENT_ENTRY,
+				 is_whole || event->kind == EVENT_EXIT);
 	end_event(printer, COLOR_GREEN);
 }
 

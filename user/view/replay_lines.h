@@ -1,6 +1,7 @@
 /* The lines of replay's graph. replay.c decides which there are. */
 #pragma once
 
+#include "user/model/whereabouts.h"
 #include "user/view/replay_columns.h"
 #include "user/view/view.h"
 
@@ -8,6 +9,7 @@ struct replay_frame {
 	uint64_t start;
 	uint32_t function;
 	uint8_t manner;
+	bool hidden;
 };
 
 struct replay_task {
@@ -18,6 +20,10 @@ struct replay_task {
 	size_t indent; /* levels that its column begins at */
 	uint64_t last_line; /* its clock reading */
 	bool has_lines;
+	struct wait wait; /* the last, for --sched */
+	struct wait_clock *clock; /* while the task runs, if durations are split */
+	VEC(struct time_off) readings; /* of that clock, at each frame's entry */
+	struct time_off off; /* of the call that ended last */
 };
 
 struct line_printer {
@@ -29,6 +35,8 @@ struct line_printer {
 	const struct replay_task *last_task;
 	size_t tasks_with_lines;
 	bool has_calls;
+	bool splits_durations;
+	struct whereabouts *whereabouts; /* for --sched */
 };
 
 /* Where a line goes, and the time in its first column, which may be NO_DURATION. */

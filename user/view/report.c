@@ -21,11 +21,20 @@ enum {
 enum {
 	TOTAL = 0,
 	SELF = TIME_FIGURES,
-	CALLS = 2 * TIME_FIGURES,
+	ON_CPU = 2 * TIME_FIGURES, /* and then the blocked and the queued time */
+	CALLS = ON_CPU + 3,
 	SIZE
+};
+enum {
+	TASK_TOTAL,
+	TASK_SELF,
+	TASK_ON_CPU,
+	TASK_ID = TASK_ON_CPU + 3,
+	TASK_CALLS
 };
 
 #define SPREAD_COLUMNS (1U << MEDIAN | 1U << TAIL | 1U << DEVIATION)
+#define SPLIT_COLUMNS 7U
 
 static const struct column report_columns[] = {
 	{ "total", "Total time", .by_default = true },
@@ -42,6 +51,9 @@ static const struct column report_columns[] = {
 	{ "self-p50", "  Self p50", .is_extra = true },
 	{ "self-p99", "  Self p99", .is_extra = true },
 	{ "self-stdv", " Self stdv", .unit = UNIT_PERCENT, .is_extra = true },
+	{ "on-cpu", "    On CPU", .is_extra = true },
+	{ "blocked", "   Blocked", .is_extra = true },
+	{ "queued", "    Queued", .is_extra = true },
 	{ "call", "     Calls", .by_default = true, .unit = UNIT_COUNT },
 	{ "size", "      Size", .unit = UNIT_COUNT },
 	{ NULL },
@@ -50,6 +62,9 @@ static const struct column report_columns[] = {
 static const struct column task_columns[] = {
 	{ "total", "Total time", .by_default = true },
 	{ "self", " Self time", .by_default = true },
+	{ "on-cpu", "    On CPU", .is_extra = true },
+	{ "blocked", "   Blocked", .is_extra = true },
+	{ "queued", "    Queued", .is_extra = true },
 	{ "tid", "   TID", .by_default = true, .unit = UNIT_COUNT },
 	{ "func", " Num funcs", .by_default = true, .unit = UNIT_COUNT },
 	{ NULL },
@@ -82,7 +97,19 @@ static void fill_times(uint64_t *figures, const struct function_statistics *func
 	}
 }
 
+/* Here a zero is a finding, so only what is unknown stays blank. */
+static void fill_split(uint64_t *figures, const struct statistics *statistics, uint64_t total,
+		       struct time_off off)
+{
+	bool is_known = statistics->evidence && statistics->evidence->has_switches;
+
+	figures[0] = is_known ? total - off.blocked - off.queued : NO_DURATION;
+	figures[1] = is_known ? off.blocked : NO_DURATION;
+	figures[2] = is_known ? off.queued : NO_DURATION;
+}
+
 static struct figure_row row_of(struct trace *trace, const struct view_request *request,
+				const struct statistics *statistics,
 				const struct function_statistics *function)
 {
 	bool shows_zero = trace->net || request->format != TABLE_TEXT;
@@ -91,6 +118,7 @@ static struct figure_row row_of(struct trace *trace, const struct view_request *
 
 	fill_times(row.figures + TOTAL, function, &function->total, shows_zero);
 	fill_times(row.figures + SELF, function, &function->self, shows_zero);
+	fill_split(row.figures + ON_CPU, statistics, function->total.sum, function->off);
 	row.figures[CALLS] = function->calls;
 	row.figures[SIZE] = trace->catalog->functions.items[function->function].size;
 	if (request->shows_sources)
@@ -117,20 +145,29 @@ static void conclude(const struct trace *trace, struct statistics *statistics,
 	statistics_free(statistics);
 }
 
+static column_set columns_in_use(const struct view_request *request)
+{
+	column_set used = request->columns;
+
+	for (size_t i = 0; i < request->order.count; i++)
+		used |= 1U << request->order.keys[i];
+	return used;
+}
+
 static struct figure_table tabulate(struct trace *trace, const struct view_request *request,
 				    struct findings *findings)
 {
 	struct figure_table table = { report_columns, "Function", "function",
 				      .has_sources = request->shows_sources };
-	column_set used = request->columns;
+	column_set used = columns_in_use(request);
 	struct statistics statistics = { 0 };
 
-	for (size_t i = 0; i < request->order.count; i++)
-		used |= 1U << request->order.keys[i];
+	if (used & SPLIT_COLUMNS << ON_CPU)
+		statistics.evidence = &findings->waits;
 	statistics.wants_spread = used & (SPREAD_COLUMNS << TOTAL | SPREAD_COLUMNS << SELF);
 	statistics_gather(&statistics, trace);
 	vec_each(function, &statistics.functions)
-		vec_push(&table.rows, row_of(trace, request, function));
+		vec_push(&table.rows, row_of(trace, request, &statistics, function));
 	conclude(trace, &statistics, findings);
 	return table;
 }
@@ -140,8 +177,11 @@ static void show(struct trace *trace, const struct view_request *request, struct
 {
 	struct figure_table other = { 0 }, table;
 
-	if (request->other)
+	if (request->other) {
 		other = tabulate(request->other, request, findings);
+		findings->other_waits = findings->waits;
+		findings->waits = (struct wait_evidence){ 0 };
+	}
 	table = tabulate(trace, request, findings);
 	if (request->other)
 		report_put_differences(output, trace, request, &table, &other);
@@ -153,23 +193,33 @@ static void show(struct trace *trace, const struct view_request *request, struct
 }
 
 /* As in uftrace, the self time leaves out waits, but not pre-emptions. */
+static struct figure_row task_row(struct trace *trace, const struct view_request *request,
+				  const struct statistics *statistics,
+				  const struct task_statistics *task)
+{
+	bool shows_zero = trace->net || request->format != TABLE_TEXT;
+	struct figure_row row = { reader_task_name(trace->reader, task->task) };
+
+	row.figures[TASK_TOTAL] = duration_to_show(task->in_functions, shows_zero);
+	row.figures[TASK_SELF] = duration_to_show(task->in_functions - task->waiting, shows_zero);
+	fill_split(row.figures + TASK_ON_CPU, statistics, task->in_outermost, task->off);
+	row.figures[TASK_ID] = trace->catalog->tasks.items[task->task].id;
+	row.figures[TASK_CALLS] = task->calls;
+	return row;
+}
+
 static void show_tasks(struct trace *trace, const struct view_request *request,
 		       struct output *output, struct findings *findings)
 {
 	struct figure_table table = { task_columns, "Task name", "name", TASK_NAME_WIDTH };
-	bool shows_zero = trace->net || request->format != TABLE_TEXT;
 	struct statistics statistics = { 0 };
 
+	if (columns_in_use(request) & SPLIT_COLUMNS << TASK_ON_CPU)
+		statistics.evidence = &findings->waits;
 	statistics_gather(&statistics, trace);
 	vec_each(task, &statistics.tasks)
 		if (task->last)
-			vec_push(&table.rows,
-				 { reader_task_name(trace->reader, task->task),
-				   NULL,
-				   { duration_to_show(task->in_functions, shows_zero),
-				     duration_to_show(task->in_functions - task->waiting,
-						      shows_zero),
-				     trace->catalog->tasks.items[task->task].id, task->calls } });
+			vec_push(&table.rows, task_row(trace, request, &statistics, task));
 	figure_table_put(output, &table, request->columns, &request->order, request->format);
 	figure_table_free(&table);
 	conclude(trace, &statistics, findings);

@@ -3,14 +3,18 @@
 
 #include "user/model/outside.h"
 #include "user/model/trace.h"
+#include "user/model/wait_clock.h"
 #include "user/view/figures.h"
 
 /* What showing a trace brought to light. */
 struct findings {
+	int failure; /* a negative errno, if the view could not be made */
 	bool is_empty;
 	bool hides_marks; /* the view has no place for marks of lost records and gaps */
 	uint64_t lower_bounds; /* how many of the times counted are only that */
 	unsigned overhead_percent; /* of the times shown */
+	struct wait_evidence waits; /* for a view that tells waiting from running */
+	struct wait_evidence other_waits; /* those of the trace that it is compared with */
 };
 
 struct diff_policy {
@@ -27,6 +31,7 @@ struct view_request {
 
 	column_set leading_columns; /* of replay, before the others */
 	bool no_merge, no_comment, names_libraries, separates_tasks;
+	bool explains_waits; /* --sched */
 	bool hidden_waits_split; /* a call that waited gets two lines, even if the wait gets none */
 	uint32_t task_indent; /* levels that each further task is moved by */
 	outside_events outside;
@@ -58,6 +63,8 @@ extern const struct view replay_view, flat_view, report_view, task_report_view, 
  */
 int view_present(const struct view *view, struct trace *trace, const struct view_request *request,
 		 const struct output_style *style, bool just_recorded);
+
+extern const struct view wait_report_view;
 
 /* ` [FILE:LINE]`, if the function's source is known. */
 void view_put_source(struct output *output, struct trace *trace, uint32_t function);

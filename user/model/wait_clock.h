@@ -1,0 +1,35 @@
+/*
+ * How long a task has been blocked and queued so far. It reads the task's events on its own, so
+ * that waits count whatever the filters do with them.
+ */
+#pragma once
+
+#include "user/model/wait_evidence.h"
+
+/* On the trace's clock of durations. */
+struct time_off {
+	uint64_t blocked, queued;
+};
+
+static inline void time_off_add(struct time_off *sum, struct time_off more)
+{
+	sum->blocked += more.blocked;
+	sum->queued += more.queued;
+}
+
+struct wait_clock;
+
+/* The waits that it passes are added to the evidence. */
+struct wait_clock *wait_clock_begin(struct trace *trace, uint32_t task,
+				    struct wait_evidence *evidence);
+void wait_clock_end(struct wait_clock *clock);
+
+/* Times are those of events, within the trace's range, and must not run backwards. */
+struct time_off wait_clock_read(struct wait_clock *clock, uint64_t time);
+
+/* The parts of a call's duration, given the reading at its entry. They never exceed it. */
+struct time_off wait_clock_since(struct wait_clock *clock, struct time_off entry, uint64_t time,
+				 uint64_t duration);
+
+/* The whole wait that goes on at the time last read, or else the next; NULL if there is none. */
+const struct wait *wait_clock_wait(const struct wait_clock *clock);

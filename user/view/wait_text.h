@@ -1,0 +1,19 @@
+/* A wait's details, and short durations, for running text. */
+#pragma once
+
+#include "user/model/whereabouts.h"
+#include "user/view/output.h"
+
+struct duration_text {
+	char text[32];
+};
+
+/* Three digits and a unit, as in "20.1 ms". */
+struct duration_text duration_text(uint64_t nanoseconds);
+
+/* These begin with their punctuation, and write nothing if the recording lacks the details. */
+void output_wait_start(struct output *output, const struct wait *wait);
+void output_wait_end(struct output *output, struct whereabouts *whereabouts,
+		     const struct wait *wait);
+
+void output_kernel_stack(struct output *output, const char *stack);
