@@ -69,15 +69,19 @@ static void mention_marks(caveat_list *caveats, const struct trace *trace)
 			    tally->gaps, text_plural(tally->gaps));
 }
 
+static void add_sentence(void *caveats, const char *sentence)
+{
+	caveats_add(caveats, "%s", sentence);
+}
+
 void caveats_gather(caveat_list *caveats, const struct trace *trace,
 		    const struct findings *findings)
 {
-	if (!reader_is_complete(trace->reader))
-		caveats_add(caveats,
-			    "the recording is incomplete: its recorder was stopped or still runs, "
-			    "or the file was cut short");
-	if (reader_is_damaged(trace->reader))
-		caveats_add(caveats, "the recording is damaged: its unreadable parts were skipped");
+	char *of_waits = wait_evidence_caveat(&findings->waits, trace);
+
+	if (of_waits)
+		vec_push(caveats, of_waits);
+	reader_tell(trace->reader, add_sentence, caveats);
 	if (catalog_fact(trace->catalog, "returns"))
 		caveats_add(
 			caveats,

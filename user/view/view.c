@@ -48,7 +48,8 @@ int view_present(const struct view *view, struct trace *trace, const struct view
 	if (!status)
 		give_notices(trace, &findings);
 	if (!status && request->other)
-		give_notices(request->other, &(struct findings){ .hides_marks = true });
+		give_notices(request->other, &(struct findings){ .hides_marks = true,
+								 .waits = findings.other_waits });
 	return status;
 }
 
