@@ -5,7 +5,7 @@
 
 #define COMM_SIZE 16
 
-/* A record's kind, or from FIRST_SITE on, the number of the probe site that was hit. */
+/* A record's kind, or from FIRST_SITE on, the first word of the cookie of a probe that was hit. */
 enum record_kind {
 	RECORD_FORK,
 	RECORD_EXEC,
@@ -18,6 +18,9 @@ enum record_kind {
 	RECORD_RESUME,
 	RECORD_SYNC,
 	RECORD_READING,
+	RECORD_ADOPT,
+	RECORD_SNAPSHOT,
+	RECORD_MIGRATION, /* some task has moved to another cgroup */
 	/* These begin with a `struct activity_record`. */
 	RECORD_LEAVING,
 	RECORD_WAKING,
@@ -38,7 +41,8 @@ struct record {
 union site_cookie {
 	__u64 value;
 	struct {
-		__u32 site;
+		__u32 site : 24;
+		__u32 generation : 8; /* tells two links on the same site apart */
 		__u16 depth; /* words between the stack pointer and the return address */
 		__u8 words; /* how many to copy, from the return address up */
 		__u8 actions;
@@ -88,17 +92,34 @@ struct reading_record {
 	char text[2 * TEXT_BYTES]; /* only the first half counts; the verifier needs the second */
 };
 
-/* RECORD_FORK, RECORD_EXEC, RECORD_EXIT and RECORD_RENAME. */
+/* RECORD_FORK, RECORD_EXEC, RECORD_EXIT, RECORD_RENAME and RECORD_ADOPT. */
 struct task_record {
 	struct record head;
 	__u64 sp; /* exit: where the stack pointer was left */
-	/* fork: the child; exec: the id that the task had; rename: who is; exit: the wait status */
+	__u64 code; /* where its program's begins */
+	/*
+	 * Fork: the child. Exec: its id before. Rename: who is. Exit: the wait status. Adopt: its
+	 * process's visible id.
+	 */
 	__u32 other;
 	__u32 process, visible_id; /* of the child at a fork, and otherwise of the task */
-	__u8 ptraced; /* whether that task is */
+	__u8 ptraced; /* whether that task is, by the recorder */
 	__u8 same_stack; /* fork: the child goes on from the parent's stack pointer */
-	__u8 by_exec; /* rename: it is only the name of a new program */
+	__u8 by_exec; /* rename, adopt: it is because of a new program */
+	__u8 leaves; /* exec: the new program is not to be traced */
 	char comm[COMM_SIZE];
+};
+
+#define SNAPSHOT_BYTES (64 << 10)
+
+struct snapshot_record {
+	struct record head;
+	__u64 registers[40]; /* a struct pt_regs */
+	__u32 is_away; /* from its processor; then the next three are as in a leaving record */
+	__u32 state;
+	__u64 number, argument;
+	__u64 address, size; /* of what was copied */
+	char stack[SNAPSHOT_BYTES];
 };
 
 #define POSITION_WORDS 64
@@ -250,10 +271,28 @@ struct known_code {
 /* No task waits for a recorder whose last heartbeat is older than this, in nanoseconds. */
 #define HEARTBEAT_LIMIT 300000000ULL
 
+enum target_kind {
+	TARGET_NONE,
+	TARGET_PROCESS, /* known by its visible id */
+	TARGET_CGROUP, /* by its id */
+	TARGET_EXECUTABLE, /* by the kernel's address of its inode */
+};
+
+enum wait_detail {
+	WAITS_WHOLE,
+	WAITS_BRIEF, /* no kernel stacks, except to find out what ended a long wait */
+	WAITS_NONE,
+};
+
 /* The programs' global variables. */
 struct shared_state {
 	__u64 heartbeat;
 	__u64 ring_bytes;
+	__u64 wake_level; /* the recorder is woken when the ring fills past this */
+	__u64 target;
+	__u32 target_kind;
+	__u32 awaited_snapshots;
+	__u32 wait_detail, skips_excursions;
 	__u64 recorder_namespace; /* the kernel's address of its PID namespace */
 	__u32 recorder; /* the task that launches the program */
 	__u32 recorder_level; /* the depth of its PID namespace */

@@ -22,6 +22,29 @@ static __always_inline __u32 current_call(struct task_struct *task)
 	return is_foreign_call(task) ? number | FOREIGN_CALL : number;
 }
 
+static __always_inline __u8 state_of(struct task_struct *task, bool preempted, __u32 bits)
+{
+	if (preempted || !bits)
+		return LEFT_RUNNABLE;
+	if (bits & TASK_TRACED)
+		return (__u32)BPF_CORE_READ(task, parent, pid) == state.recorder ? LEFT_HELD :
+										   LEFT_STOPPED;
+	if (bits & TASK_STOPPED)
+		return LEFT_STOPPED;
+	return bits & TASK_UNINTERRUPTIBLE && !(bits & TASK_NOLOAD) ? LEFT_UNINTERRUPTIBLE :
+								      LEFT_ASLEEP;
+}
+
+static __always_inline struct file *file_of(struct task_struct *task, __u32 descriptor)
+{
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	struct file *file = NULL;
+
+	if (descriptor < BPF_CORE_READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+	return file;
+}
+
 static __always_inline void begin_activity(struct activity_record *record, __u32 kind,
 					   const struct traced_task *own)
 {

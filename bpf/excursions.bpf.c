@@ -1,6 +1,11 @@
 /* For -k: reports the traced tasks' system calls, page faults and interrupts. */
 #include "bpf/activity.bpf.h"
 
+static __always_inline struct traced_task *find_watched(void)
+{
+	return state.skips_excursions ? NULL : find_current();
+}
+
 static __always_inline void send_end(struct traced_task *own, enum excursion kind, __u64 result)
 {
 	struct excursion_record record;
@@ -23,7 +28,7 @@ static __always_inline void begin(struct excursion_record *record, struct traced
 
 static __always_inline void send_brief(enum excursion kind, __u64 argument)
 {
-	struct traced_task *own = find_current();
+	struct traced_task *own = find_watched();
 	struct excursion_record record;
 
 	if (!own)
@@ -77,7 +82,7 @@ int on_call(__u64 *arguments)
 		return 0;
 	if (!state.reads_call_arguments)
 		send_brief(EXCURSION_CALL, 0);
-	else if ((own = find_current()))
+	else if ((own = find_watched()))
 		send_with_arguments(own, (void *)arguments[0]);
 	return 0;
 }
@@ -85,7 +90,7 @@ int on_call(__u64 *arguments)
 SEC("tp_btf/sys_exit")
 int on_call_end(__u64 *arguments)
 {
-	send_end(find_current(), EXCURSION_CALL, arguments[1]);
+	send_end(find_watched(), EXCURSION_CALL, arguments[1]);
 	return 0;
 }
 
@@ -100,13 +105,13 @@ int on_page_fault(__u64 *arguments)
 SEC("perf_event")
 int on_page_fault_end(void *context __attribute__((unused)))
 {
-	send_end(find_current(), EXCURSION_FAULT, 0);
+	send_end(find_watched(), EXCURSION_FAULT, 0);
 	return 0;
 }
 
 static __always_inline int begin_interrupt(const char *name)
 {
-	struct traced_task *own = find_current();
+	struct traced_task *own = find_watched();
 	struct interrupt_record record = { 0 };
 
 	if (!own)
@@ -141,7 +146,7 @@ ON_VECTOR(irq_work)
 SEC("raw_tp")
 int on_interrupt_end(void *context __attribute__((unused)))
 {
-	send_end(find_current(), EXCURSION_INTERRUPT, 0);
+	send_end(find_watched(), EXCURSION_INTERRUPT, 0);
 	return 0;
 }
 
@@ -155,6 +160,6 @@ int on_softirq(__u64 *arguments)
 SEC("raw_tp/softirq_exit")
 int on_softirq_end(void *context __attribute__((unused)))
 {
-	send_end(find_current(), EXCURSION_SOFTIRQ, 0);
+	send_end(find_watched(), EXCURSION_SOFTIRQ, 0);
 	return 0;
 }

@@ -3,6 +3,7 @@
  * stack; the recorder makes calls of them.
  */
 #include "bpf/ring.bpf.h"
+#include "bpf/snapshot.bpf.h"
 #include "bpf/values.bpf.h"
 
 char function_license[] SEC("license") = "Dual MIT/GPL";
@@ -203,7 +204,7 @@ static __noinline bool send_hit(__u64 cookie_value, __u64 sp, __u64 appended, __
 		hit.words[count++] = appended;
 	wake = wake_flag(fill, cookie.actions & ACTION_READ_VALUES ? state.ring_bytes / 256 :
 								     sizeof(hit));
-	hit.head = record_now(cookie.site);
+	hit.head = record_now(cookie.value);
 	return !bpf_ringbuf_output(&ring, &hit, sizeof(struct hit_record) + count * sizeof(__u64),
 				   wake);
 }
@@ -230,6 +231,7 @@ int on_site(struct pt_regs *regs)
 	else if (cookie.actions & ACTION_READ_TARGET)
 		appended = read_target(regs, cookie.site);
 
+	offer_snapshot();
 	fill = find_room(sp);
 	if (fill < HIT_LIMIT && earlier_losses_reported()) {
 		if (cookie.actions & ACTION_READ_VALUES)

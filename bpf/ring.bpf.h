@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/bpf.h>
+#include <linux/errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -27,6 +28,7 @@ __u32 task_buckets[TASK_BUCKETS] __weak;
 struct traced_task {
 	struct loss loss;
 	__u32 id, visible_id;
+	__u64 left; /* when it was reported to leave its processor; 0 while it has one */
 };
 
 struct ring_map {
@@ -89,10 +91,9 @@ static __always_inline __u64 ring_fill(void)
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 }
 
-/* The recorder is woken by the records that bring the ring past a quarter of its size. */
 static __always_inline __u64 wake_flag(__u64 fill, __u64 margin)
 {
-	return fill - state.ring_bytes / 4 < margin ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	return fill - state.wake_level < margin ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 static __always_inline void count_loss_of(struct traced_task *own, __u64 highest)

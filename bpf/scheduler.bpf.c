@@ -1,5 +1,9 @@
 /* Reports when the traced tasks leave and get a processor, and who wakes them. */
 #include "bpf/activity.bpf.h"
+#include "bpf/snapshot.bpf.h"
+
+/* Nanoseconds of a wait that is worth a stack even with WAITS_BRIEF. */
+#define LONG_WAIT 1000000
 
 static __always_inline void identify(struct party_record *party, struct task_struct *task)
 {
@@ -25,27 +29,11 @@ static __always_inline void describe_rival(struct party_record *party, struct ta
 		name_party(party, task);
 }
 
-static __always_inline __u8 state_of(struct task_struct *task, bool preempted, __u32 bits)
-{
-	if (preempted || !bits)
-		return LEFT_RUNNABLE;
-	if (bits & TASK_TRACED)
-		return (__u32)BPF_CORE_READ(task, parent, pid) == state.recorder ? LEFT_HELD :
-										   LEFT_STOPPED;
-	if (bits & TASK_STOPPED)
-		return LEFT_STOPPED;
-	return bits & TASK_UNINTERRUPTIBLE && !(bits & TASK_NOLOAD) ? LEFT_UNINTERRUPTIBLE :
-								      LEFT_ASLEEP;
-}
-
 static __always_inline void describe_file(struct leaving_record *record, struct task_struct *task,
 					  __u32 descriptor)
 {
-	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-	struct file *file = NULL;
+	struct file *file = file_of(task, descriptor);
 
-	if (descriptor < BPF_CORE_READ(table, max_fds))
-		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
 	if (!file)
 		return;
 	record->file_mode = BPF_CORE_READ(file, f_inode, i_mode);
@@ -81,8 +69,10 @@ static __always_inline void report_leaving(__u64 *arguments, struct traced_task 
 		record.argument = registers_call_argument(user_registers(task), 0);
 		if (call_traits(record.activity.number) & CALL_TAKES_DESCRIPTOR)
 			describe_file(&record, task, record.argument);
-		size = read_kernel_stack(arguments, record.stack);
+		if (state.wait_detail == WAITS_WHOLE)
+			size = read_kernel_stack(arguments, record.stack);
 	}
+	own->left = record.activity.head.time;
 	send_activity(&record.activity, offsetof(struct leaving_record, stack) + size, own);
 }
 
@@ -95,6 +85,7 @@ static __always_inline void report_return(__u64 *arguments, struct traced_task *
 	record.activity.head.task = ((struct task_struct *)arguments[2])->pid;
 	record.cpu = bpf_get_smp_processor_id();
 	describe_rival(&record.rival, (void *)arguments[1], rival);
+	own->left = 0;
 	send_activity(&record.activity, sizeof(record), own);
 }
 
@@ -105,8 +96,10 @@ int on_switch(__u64 *arguments)
 	struct traced_task *coming = find_traced(((struct task_struct *)arguments[2])->pid);
 
 	if (leaving)
+		offer_snapshot();
+	if (leaving && state.wait_detail < WAITS_NONE)
 		report_leaving(arguments, leaving, coming);
-	if (coming)
+	if (coming && (state.wait_detail < WAITS_NONE || coming->left))
 		report_return(arguments, coming, leaving);
 	return 0;
 }
@@ -133,7 +126,7 @@ int on_waking(__u64 *arguments)
 	struct waking_record record;
 	__u64 size = 0;
 
-	if (!own)
+	if (!own || state.wait_detail == WAITS_NONE)
 		return 0;
 	__builtin_memset(&record, 0, offsetof(struct waking_record, stack));
 	begin_activity(&record.activity, RECORD_WAKING, own);
@@ -141,7 +134,9 @@ int on_waking(__u64 *arguments)
 	identify(&record.waker, waker);
 	name_party(&record.waker, waker);
 	record.is_own_work = is_own_work(arguments, waker);
-	if (!record.is_own_work)
+	if (!record.is_own_work &&
+	    (state.wait_detail == WAITS_WHOLE ||
+	     (own->left && record.activity.head.time - own->left > LONG_WAIT)))
 		size = read_kernel_stack(arguments, record.stack);
 	send_activity(&record.activity, offsetof(struct waking_record, stack) + size, own);
 	return 0;

@@ -1,44 +1,5 @@
 /* Follows the traced tasks from birth to death, and reports where they are interrupted. */
-#include "bpf/ring.bpf.h"
-
-static __always_inline struct task_record describe(__u32 kind, struct task_struct *task)
-{
-	struct task_record record;
-
-	__builtin_memset(&record, 0, sizeof(record));
-	record.head = record_now(kind);
-	record.process = task->tgid;
-	record.visible_id = visible_id(task);
-	record.ptraced = task->ptrace != 0;
-	BPF_CORE_READ_STR_INTO(&record.comm, task, comm);
-	return record;
-}
-
-static __always_inline void send(struct task_record *record)
-{
-	if (bpf_ringbuf_output(&ring, record, sizeof(*record), BPF_RB_FORCE_WAKEUP))
-		__sync_fetch_and_add(&state.lost_task_records, 1);
-}
-
-static __always_inline void follow(struct task_struct *task)
-{
-	struct traced_task own = { .id = task->pid, .visible_id = visible_id(task) };
-
-	if (bpf_map_update_elem(&tasks, &own.id, &own, BPF_NOEXIST)) {
-		__sync_fetch_and_add(&state.lost_task_records, 1);
-		return;
-	}
-	__sync_fetch_and_add(&task_buckets[own.id % TASK_BUCKETS], 1);
-	__sync_fetch_and_add(&state.live_tasks, 1);
-}
-
-static __always_inline void forget(__u32 task)
-{
-	if (bpf_map_delete_elem(&tasks, &task))
-		return;
-	__sync_fetch_and_add(&task_buckets[task % TASK_BUCKETS], -1);
-	__sync_fetch_and_add(&state.live_tasks, -1);
-}
+#include "bpf/tasks.bpf.h"
 
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
@@ -51,6 +12,8 @@ int on_fork(__u64 *arguments)
 		state.launching = 0;
 		state.program = child->pid;
 	} else if (!own) {
+		if (is_target(child))
+			adopt(child, false);
 		return 0;
 	}
 	report_loss(own);
@@ -71,12 +34,18 @@ int on_exec(__u64 *arguments)
 	struct traced_task *own = find_traced(before);
 	struct task_record record;
 
-	if (!own)
+	if (!own) {
+		if (is_target(task))
+			adopt(task, state.target_kind == TARGET_EXECUTABLE);
 		return 0;
+	}
 	record = describe(RECORD_EXEC, task);
 	record.other = before;
+	record.leaves = state.target_kind == TARGET_EXECUTABLE && !is_target(task);
 	report_loss(own);
-	if (before != record.head.task) { /* a thread took over its leader's id */
+	if (record.leaves) {
+		forget(before);
+	} else if (before != record.head.task) { /* a thread took over its leader's id */
 		follow(task);
 		forget(before);
 	}

@@ -14,6 +14,7 @@
 #define MM_SHMEMPAGES 3
 #define SIG_IGN 1
 #define SA_ONSTACK 0x08000000
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED 0x4
@@ -41,7 +42,8 @@ struct percpu_counter {
 };
 
 struct mm_struct {
-	unsigned long total_vm;
+	unsigned long total_vm, start_code;
+	struct file *exe_file;
 	struct percpu_counter rss_stat[4];
 };
 
@@ -87,6 +89,28 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct bpf_iter__task {
+	struct task_struct *task;
+};
+
 struct irqaction {
 	const char *name;
 };
@@ -99,6 +123,11 @@ struct task_struct {
 	struct thread_info thread_info;
 	void *stack;
 	unsigned int flags;
+	unsigned int __state; /* NOLINT: the name is the kernel's */
+	int on_cpu;
+	unsigned long nvcsw, nivcsw;
+	struct task_struct *group_leader;
+	struct css_set *cgroups;
 	struct files_struct *files;
 	int pid;
 	int tgid;

@@ -1,5 +1,6 @@
 #include "user/cli/option_table.h"
 
+#include "user/cli/attach_options.h"
 #include "user/cli/commands.h"
 #include "user/cli/option_values.h"
 #include "user/cli/storage_options.h"
@@ -52,6 +53,14 @@ const struct option_entry option_table[] = {
 	{ "srcline", 0, NULL, FILTERING & ~(EXPORTING | COMMAND_SCRIPT),
 	  "Show, or store, where functions are defined", FLAG(view.shows_sources) },
 
+	{ "pid", 'p', "PID", RECORDING, "Attach to a running process", take_process },
+	{ "cgroup", 0, "PATH", RECORDING, "Attach to the processes of a cgroup", take_cgroup },
+	{ "exe", 0, "PATH", RECORDING, "Attach to every process of a program, future ones too",
+	  take_executable },
+	{ "duration", 0, "TIME", RECORDING, "Stop tracing after TIME, such as 10s", take_duration },
+	{ "max-overhead", 0, "PERCENT", RECORDING,
+	  "Drop the hottest probes past this, or off (default when attaching: 5)",
+	  take_max_overhead },
 	{ "patch", 'P', "FUNC", RECORDING, "Probe these functions, not all of the program's",
 	  take_patch },
 	{ "argument", 'A', "FUNC[@ARG,...]", RECORDING, "Record these arguments", take_arguments },
@@ -205,7 +214,6 @@ const struct absent_option absent_options[] = {
 	{ "Event", 0, true, NO_KERNEL },
 	{ "list-event", 0, false, NO_KERNEL },
 	{ "agent", 'g', false, "this build has no agent" },
-	{ "pid", 'p', true, "this build has no agent" },
 	{ "buffer", 'b', true, NO_TUNING },
 	{ "num-thread", 0, true, NO_TUNING },
 	{ "libmcount-single", 0, false, NO_TUNING },

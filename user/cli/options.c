@@ -5,6 +5,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/cli/attach_options.h"
 #include "user/cli/commands.h"
 #include "user/cli/option_file.h"
 #include "user/cli/option_table.h"
@@ -244,7 +245,8 @@ static int check_against_command(const struct parser *parser)
 	vec_each(given, &parser->given)
 		if (!(given->entry->commands & bits))
 			return fail_inapplicable(given->entry, command);
-	if ((command->runs_program || records_first(parser)) && !word)
+	if ((command->runs_program || records_first(parser)) && !word &&
+	    !target_spec_is_given(&parser->options->selection.target))
 		return fail(EINVAL,
 			    "no program to trace; give it after the options, "
 			    "as in `uktrace %s ./program`",
@@ -310,7 +312,7 @@ int options_parse(struct options *options, int count, char **arguments)
 	options->filter.kernel.is_expected = options->selection.kernel.wanted;
 	options->selection.kernel.wanted = filter_spec_is_about_kernel(&options->filter);
 	if (!status && !options->help && !options->version)
-		status = check_against_command(&parser);
+		status = check_against_command(&parser) ?: attach_options_settle(options);
 	vec_free(&parser.letters);
 	vec_free(&parser.names);
 	vec_free(&parser.given);

@@ -48,6 +48,8 @@ struct options {
 	uint32_t column_offset;
 	bool column_view, flat, by_task, by_wait, symbols;
 	bool reports_too, keeps_recording; /* of live */
+	uint64_t duration;
+	bool overhead_is_given;
 	bool fixes_addresses, prints_times;
 	bool dry_run, help, version;
 	bool always_so; /* set by options that ask for what uktrace does anyway */

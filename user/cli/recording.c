@@ -44,6 +44,7 @@ int recording_make(struct options *options, const char *path, struct destination
 	request.storage = &options->storage;
 	request.stores_sources =
 		path && (options->view.shows_sources || options->filter.locations.count);
+	request.duration = options->duration;
 	request.fixes_addresses = options->fixes_addresses;
 	request.prints_times = options->prints_times;
 	*destination = request.destination;

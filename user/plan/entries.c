@@ -20,8 +20,8 @@ static bool implies_entry(const struct planner *planner, const struct node *node
 
 	/* Only the probed function's own return address can be checked while the task is held. */
 	return node->insn.kind == INSN_CALL && node->insn.probe == PROBE_EMULATED &&
-	       !function->open && !function->arguments && !function->gauges &&
-	       announces_itself(planner, node->callee) &&
+	       !planner->plan->is_separable && !function->open && !function->arguments &&
+	       !function->gauges && announces_itself(planner, node->callee) &&
 	       !planned(planner, node->callee)->reentered;
 }
 

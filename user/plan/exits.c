@@ -133,7 +133,7 @@ static uint32_t cost_here(struct planner *planner, struct position at)
 
 static bool needs_no_probe(struct planner *planner, struct position at)
 {
-	return distance(planner, at.node, 0) <= EXIT_REACH;
+	return !planner->plan->is_separable && distance(planner, at.node, 0) <= EXIT_REACH;
 }
 
 static uint32_t best_cost(struct planner *planner, struct position at);
@@ -174,6 +174,10 @@ static uint8_t mark_probe(struct planner *planner, struct position at, uint16_t 
 		mark->site_flags |= SITE_SHARED;
 	mark->site_flags |= flags;
 	mark->probed = true;
+	if (planner->plan->is_separable && planner->return_address)
+		vec_push(&planner->plan->witnesses,
+			 { planner->flow.nodes.items[at.node].insn.address,
+			   planner->return_address });
 	return mark->site_flags & SITE_SHARED ? RETURN_COVERED | RETURN_SHARED : RETURN_COVERED;
 }
 
@@ -256,6 +260,10 @@ static bool may_end_frame(const struct planner *planner, const struct node *node
 {
 	const struct planned_function *caller = planned(planner, planner->function);
 
+	/* Such a function has probes on its own returns. */
+	if (node->callee != NO_FUNCTION && planner->plan->is_separable &&
+	    planned(planner, node->callee)->open && !planned(planner, node->callee)->leaks)
+		return false;
 	if (node->callee != NO_FUNCTION && planned(planner, node->callee)->ends_frames)
 		return planned(planner, node->callee)->entry != ENTRY_AT_CALLERS ||
 		       planned(planner, node->callee)->tail_calls ||
@@ -328,7 +336,12 @@ void exits_mark(struct planner *planner)
 		const struct node *node = &planner->flow.nodes.items[i];
 
 		if (node->reachable && node->insn.kind == INSN_CALL) {
+			planner->return_address = node->insn.address + node->insn.length;
 			planner->marks.items[i].return_flags |= cover_call(planner, node);
+			planner->return_address = 0;
+			if (node->callee != NO_FUNCTION && !planner->marks.items[i].return_flags)
+				planned(planner, node->callee)->exposed |=
+					may_end_frame(planner, node);
 			any |= planner->marks.items[i].return_flags != 0;
 		}
 	}

@@ -3,6 +3,7 @@
 #include "user/plan/instrumentation.h"
 #include "user/plan/names.h"
 #include "user/plan/planner.h"
+#include "user/plan/separable.h"
 
 static bool loads_imports(const struct planner *planner, uint32_t function)
 {
@@ -29,7 +30,7 @@ static bool needs_probes(const struct planner *planner, uint32_t index)
 
 	if (planner->survey.facts.items[index].owner != index)
 		return false;
-	if (function->entry == ENTRY_OWN || function->probes_pointers ||
+	if (function->entry == ENTRY_OWN || function->probes_pointers || function->carries ||
 	    planner->plan->covers_module)
 		return true;
 	survey_each_edge(edge, &planner->survey, index) {
@@ -168,7 +169,7 @@ static void collect_marks(struct planner *planner)
 				 { insn->address + insn->length, planner->function, node->callee,
 				   mark->depth, return_flags, insn->length });
 		if (flags & (SITE_ENTRY | SITE_TAIL) && function->open && !function->uretprobe &&
-		    !planner->selection->estimates_returns &&
+		    !planner->selection->estimates_returns && !plan->is_separable &&
 		    (flags & SITE_ENTRY || function->entry != ENTRY_OWN))
 			flags |= SITE_CHECKED;
 		if (mark->probed && !(function->hot && flags & SITE_SHARED))
@@ -189,6 +190,8 @@ static void plan_function(struct planner *planner, uint32_t index)
 	if (planned(planner, index)->entry == ENTRY_OWN)
 		entries_mark(planner);
 	exits_mark(planner);
+	if (planner->plan->is_separable)
+		separable_mark_reserves(planner);
 	collect_marks(planner);
 	if (planned(planner, index)->uretprobe)
 		uretprobes_add(planner, index, planner->module->functions.items[index].address);
@@ -209,6 +212,8 @@ static void plan_from_code(struct planner *planner)
 {
 	choose_entry_methods(planner);
 	tail_calls_describe(planner);
+	if (planner->plan->is_separable)
+		separable_describe(planner);
 	if (planner->selection->style == PROBES_FAST)
 		uretprobes_choose_leaves(planner);
 	for (uint32_t i = 0; i < planner->module->own_count; i++)
@@ -219,6 +224,8 @@ static void plan_from_code(struct planner *planner)
 			plan_stub(planner, i);
 	vec_sort_by_key(&planner->plan->returns);
 	entries_link_implied(planner);
+	vec_sort_by_key(&planner->plan->witnesses);
+	separable_settle(planner->plan);
 }
 
 /* At one address, a uretprobe sorts before the probe on the instruction. */
@@ -264,6 +271,7 @@ struct plan *plan_build(struct module *module, struct selection *selection, bool
 
 	begin(&planner, true);
 	planner.plan->style = selection->style;
+	planner.plan->is_separable = selection_is_separable(selection);
 	vec_each(function, hot)
 		planner.plan->functions[*function].hot = true;
 	scope_choose(&planner);
@@ -328,6 +336,8 @@ void plan_free(struct plan *plan)
 		return;
 	vec_free(&plan->sites);
 	vec_free(&plan->returns);
+	vec_free(&plan->witnesses);
+	vec_free(&plan->jumps);
 	layouts_free(plan->layouts);
 	vec_free(&plan->variables);
 	free(plan->functions);

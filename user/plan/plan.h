@@ -24,6 +24,10 @@ enum site_flag {
 	SITE_CHECKED =
 		1 << 10, /* the new frame may return to a place that the plan does not cover */
 	SITE_URETPROBE = 1 << 11, /* not an instruction, but the return of the function there */
+	/* In a separable plan. */
+	SITE_LEAVES =
+		1 << 12, /* `function` jumps to `callee`, traced or not; perhaps conditionally */
+	SITE_REMOVED = 1 << 13,
 };
 
 struct site {
@@ -80,9 +84,15 @@ struct planned_function {
 	bool hot : 1;
 	bool probes_pointers : 1; /* its indirect calls are SITE_POINTER */
 
+	bool leaks : 1; /* it may end in code that the engine does not see */
+
+	/* In a separable plan. */
+	bool carries : 1; /* it is traced, or a function that is may jump to it */
+	bool exposed : 1; /* it may return to a place that no probe watches */
+	bool dropped : 1;
+
 	/* For the mcount engine; see hooks.c. */
 	bool hooks_returns : 1;
-	bool leaks : 1;
 	bool bare_return : 1; /* one with no hook; `returns` lists the calls that it follows at once
 			       */
 	bool reports_itself : 1; /* through the hooks of -finstrument-functions */
@@ -103,11 +113,23 @@ enum problem {
 	PROBLEM_TOO_MANY,
 };
 
+/* A site that is among those that follow a return. */
+struct return_witness {
+	uint64_t site, point;
+};
+
+struct tail_jump {
+	uint32_t from, to;
+};
+
 struct plan {
 	struct module *module;
 	struct planned_function *functions; /* parallel to the module's */
 	site_vec sites; /* in address order */
 	VEC(struct return_point) returns; /* likewise */
+	bool is_separable; /* see separable.h; only such a plan has the next two */
+	VEC(struct return_witness) witnesses; /* by site */
+	VEC(struct tail_jump) jumps;
 	struct layouts *layouts;
 	VEC(struct watched_variable) variables;
 	uint16_t pointer_results; /* to read behind a call through a pointer */

@@ -38,6 +38,7 @@ struct planner {
 	unsigned signs; /* of instrumentation */
 
 	uint32_t function;
+	uint64_t return_address; /* whose probes are being marked, or 0 */
 	struct flow flow;
 	VEC(struct mark) marks; /* parallel to the flow's nodes */
 };
@@ -115,6 +116,10 @@ void entries_link_implied(struct planner *planner);
 
 /* exits.c: marks the probes that notice the current function's callees returning. */
 void exits_mark(struct planner *planner);
+
+/* separable.c. The first comes after tail_calls_describe(), the second after exits_mark(). */
+void separable_describe(struct planner *planner);
+void separable_mark_reserves(struct planner *planner);
 
 /* uretprobes.c */
 void uretprobes_plan_classic(struct planner *planner);

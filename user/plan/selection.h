@@ -5,6 +5,7 @@
 #include "user/spec/filter_spec.h"
 #include "user/spec/kernel_spec.h"
 #include "user/spec/observations.h"
+#include "user/spec/target_spec.h"
 #include "user/symbols/demangle.h"
 
 enum probe_style {
@@ -30,6 +31,8 @@ struct selection {
 	bool auto_arguments; /* -a */
 	struct observations observations;
 	struct kernel_spec kernel;
+	struct target_spec target;
+	double max_overhead; /* a share of the time; 0 for no limit */
 	bool estimates_returns; /* -e: only entries are probed */
 	enum demangling demangling;
 	enum engine engine;
@@ -53,6 +56,12 @@ bool selection_wants_library_calls(const struct selection *selection, const char
 bool selection_wants_readings(const struct selection *selection);
 bool selection_wants_values(const struct selection *selection);
 bool selection_wants_results(const struct selection *selection);
+
+/* Whether probes must be fit to be taken out, or to do without holding a task. */
+static inline bool selection_is_separable(const struct selection *selection)
+{
+	return selection->max_overhead || target_spec_is_given(&selection->target);
+}
 
 /* Whether calls may be traced in any module but the program's own. */
 bool selection_spans_modules(const struct selection *selection);

@@ -70,9 +70,13 @@ static bool describe_recipes(struct kernel *kernel, const struct probe *probe, u
 	return describer.key.role;
 }
 
-static uint64_t cookie_for(struct kernel *kernel, const struct probe *probe, uint32_t number)
+static uint64_t cookie_for(const struct attachment *attachment, const struct probe *probe,
+			   uint32_t number)
 {
-	union site_cookie cookie = { .site = number, probe->site.depth, probe->site.words };
+	union site_cookie cookie = { .site = number,
+				     attachment->binaries->generation,
+				     probe->site.depth,
+				     probe->site.words };
 
 	if (probe->role >= ROLE_LOADER)
 		cookie.actions |= ACTION_HOLD;
@@ -84,7 +88,7 @@ static uint64_t cookie_for(struct kernel *kernel, const struct probe *probe, uin
 		cookie.actions |= ACTION_READ_FLAGS;
 	if (probe->site.flags & SITE_POINTER)
 		cookie.actions |= ACTION_READ_TARGET;
-	if (describe_recipes(kernel, probe, number))
+	if (describe_recipes(attachment->kernel, probe, number))
 		cookie.actions |= ACTION_READ_VALUES;
 	return cookie.value;
 }
@@ -141,12 +145,13 @@ static int link_probes(struct attachment *attachment, const uint32_t *numbers, s
 	for (size_t i = 0; i < count; i++) {
 		const struct probe *probe = binaries_probe(attachment->binaries, numbers[i]);
 
-		if (probe->refused || returns != !!(probe->site.flags & SITE_URETPROBE))
+		if (probe->refused || probe->off ||
+		    returns != !!(probe->site.flags & SITE_URETPROBE))
 			continue;
 		if (probe->site.flags & SITE_POINTER)
 			describe_operand(attachment, &probe->site, numbers[i]);
 		vec_push(&offsets, module_file_offset(module, probe->site.address));
-		vec_push(&cookies, cookie_for(attachment->kernel, probe, numbers[i]));
+		vec_push(&cookies, cookie_for(attachment, probe, numbers[i]));
 	}
 	status = link_range(attachment,
 			    (struct link_request){ module->fd, attachment->process, returns,
@@ -173,7 +178,8 @@ int attachment_add_groups(struct attachment *attachment, const group_vec *groups
 	vec_each(group, groups) {
 		uint32_t name = group->items[0];
 
-		if (!status && !count_links(attachment, name))
+		if (!status && (size_t)(group - groups->items) < attachment->binary->admitted &&
+		    !count_links(attachment, name))
 			status = link_probes(attachment, group->items, group->count, name, false) ?:
 					 link_probes(attachment, group->items, group->count, name,
 						     true);
@@ -187,16 +193,19 @@ static void close_link(struct attachment *attachment, size_t index)
 	vec_remove(&attachment->links, &attachment->links.items[index]);
 }
 
-/* For a moment the old links are hit as well, which is harmless for these probes. */
-int attachment_renew_extras(struct attachment *attachment)
+/* For a moment the old links are hit as well, which their generation tells. */
+int attachment_renew(struct attachment *attachment, const index_vec *group)
 {
-	const index_vec *extras = &attachment->binary->extras;
+	const index_vec *numbers = group ?: &attachment->binary->extras;
+	uint32_t name = group ? group->items[0] : 0;
 	size_t old = attachment->links.count;
-	int status = link_probes(attachment, extras->items, extras->count, 0, false);
+	int status = link_probes(attachment, numbers->items, numbers->count, name, false);
 
 	while (!status && old--)
-		if (!attachment->links.items[old].group)
+		if (attachment->links.items[old].group == name)
 			close_link(attachment, old);
+	if (!status && !group)
+		attachment->extras = numbers->count;
 	return status;
 }
 
@@ -208,7 +217,7 @@ int attachment_add_extras(struct attachment *attachment)
 	if (attachment->extras == extras->count)
 		return 0;
 	if (count_links(attachment, 0) >= MOST_EXTRA_LINKS)
-		status = attachment_renew_extras(attachment);
+		status = attachment_renew(attachment, NULL);
 	else
 		status = link_probes(attachment, extras->items + attachment->extras,
 				     extras->count - attachment->extras, 0, false);

@@ -24,7 +24,9 @@ struct attachment {
  */
 int attachment_add_groups(struct attachment *attachment, const group_vec *groups);
 int attachment_add_extras(struct attachment *attachment);
-int attachment_renew_extras(struct attachment *attachment); /* less those marked `refused` */
+
+/* Replaces a group's links, or with NULL those of the extras, to leave out `off` and `refused`. */
+int attachment_renew(struct attachment *attachment, const index_vec *group);
 
 /* These detach in the background: the groups that the binary no longer has, or everything. */
 void attachment_prune(struct attachment *attachment);

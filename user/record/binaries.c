@@ -1,14 +1,20 @@
 #include "user/record/binaries.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/plan/late_exits.h"
+#include "user/plan/separable.h"
 
 /* A link detaches only whole, so each of these stretches of a file gets its own. */
 #define GROUP_SHIFT 23
+
+/* A separable plan's groups are small, so that one is quick to replace, but not too many. */
+#define SMALL_GROUP 192
+#define MANY_GROUPS 256
 
 uint32_t binaries_add_probe(struct binaries *binaries, struct binary *binary,
 			    const struct site *site, enum probe_role role)
@@ -62,6 +68,40 @@ group_vec binaries_group(struct binaries *binaries, struct binary *binary, const
 		vec_push(&groups, group);
 	}
 	return groups;
+}
+
+bool binaries_review_group(struct binaries *binaries, const index_vec *group)
+{
+	bool changed = false;
+
+	vec_each(number, group) {
+		struct probe *probe = binaries_probe(binaries, *number);
+		bool off = !separable_wants(probe->binary->plan, &probe->site);
+
+		changed |= off != probe->off;
+		probe->off = off;
+	}
+	return changed;
+}
+
+static void group_separable(struct binaries *binaries, struct binary *binary, bool begins_call)
+{
+	const site_vec *sites = &binary->plan->sites;
+	size_t size = MAX(SMALL_GROUP, sites->count / MANY_GROUPS), room = 0;
+
+	vec_each(site, sites) {
+		if (site_begins_call(site) != begins_call)
+			continue;
+		if (!room) {
+			vec_push(&binary->groups, { 0 });
+			room = size;
+		}
+		room--;
+		vec_push(vec_last(&binary->groups),
+			 binaries_add_probe(binaries, binary, site, ROLE_PLANNED));
+	}
+	vec_each(group, &binary->groups)
+		binaries_review_group(binaries, group);
 }
 
 void groups_free(group_vec *groups)
@@ -151,14 +191,20 @@ static void plan_probes(struct binaries *binaries, struct binary *binary)
 	struct site site;
 
 	binary->plan = plan_build(module, binaries->selection, binary->is_program, &binary->hot);
-	binary->groups = binaries_group(binaries, binary, binary->plan);
+	binary->admitted = binaries->admits_slowly ? 0 : SIZE_MAX;
+	if (binary->plan->is_separable) {
+		group_separable(binaries, binary, true);
+		group_separable(binaries, binary, false);
+	} else {
+		binary->groups = binaries_group(binaries, binary, binary->plan);
+	}
 	binaries->late_results |= binary->plan->pointer_results;
 	warn_of_reals(binaries, binary->plan);
 	add_to_catalog(binaries, binary);
 
 	/* No task is held for a return into such a module, so the one without a call is seen to
 	 * now. */
-	if (binary->plan->covers_module)
+	if (binary->plan->covers_module && !binary->plan->is_separable)
 		late_signal_returns(module, &restorers);
 	vec_each(address, &restorers)
 		if (late_exit_after(module, *address, 0, &site))
@@ -189,6 +235,8 @@ static void add_hooks(struct binaries *binaries, struct binary *binary)
 	if (!binary->is_program && !text_in_list(binary->module->name, runtimes))
 		return;
 	add_hook(binaries, binary, "_dl_debug_state", ROLE_LOADER);
+	if (target_spec_is_given(&binaries->selection->target)) /* the rest are about ptrace */
+		return;
 	add_hook(binaries, binary, "ptrace", ROLE_PTRACE);
 	binary->checks_leaks = add_hook(binaries, binary, "__lsan_do_leak_check", ROLE_LEAK_CHECK);
 	if (binary->checks_leaks)

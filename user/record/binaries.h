@@ -22,7 +22,10 @@ struct probe {
 	struct binary *binary;
 	uint32_t twin; /* the same site in the plan before or after, or 0 */
 	uint32_t idle; /* recent hits that told nothing */
+	uint32_t recent; /* hits in the budget's window */
+	uint8_t depth; /* of the stack at the last of those, as a logarithm */
 	uint8_t role;
+	bool off; /* its separable plan does not want it */
 	bool dormant; /* its plan is not in force */
 	bool refused; /* by the kernel */
 };
@@ -43,6 +46,9 @@ struct binary {
 	index_vec hot; /* functions whose shared probes have been given up */
 	uint32_t catalog_module, first_function;
 	group_vec groups; /* the plan's */
+	size_t admitted; /* how many of those are to be attached so far; may be more than all */
+	struct attachment *everywhere; /* the one for all processes, with --exe */
+	bool has_withdrawn; /* late probes that are still attached */
 	index_vec extras; /* hooks and late probes; only grows */
 	struct table late; /* their addresses */
 	struct table withdrawn; /* those of them that turned out to be in hot loops */
@@ -59,6 +65,8 @@ struct binaries {
 	VEC(struct probe) probes; /* from CALIBRATION_PROBE + 1 on */
 	uint16_t late_results; /* the enum result_kind that late probes read */
 	bool misses_reals;
+	bool admits_slowly; /* a new binary's groups are not attached until they are admitted */
+	uint8_t generation; /* of the links that are made now */
 	struct table omitted; /* by catalog number */
 };
 
@@ -86,6 +94,10 @@ void binaries_hook_exit(struct binaries *binaries, struct binary *binary);
 
 /* Numbers a plan's sites. A group of the binary's that has not changed keeps its numbers. */
 group_vec binaries_group(struct binaries *binaries, struct binary *binary, const struct plan *plan);
+
+/* Brings `off` up to date in a separable plan's group. Returns whether that changed anything. */
+bool binaries_review_group(struct binaries *binaries, const index_vec *group);
+
 void groups_free(group_vec *groups);
 const index_vec *groups_find(const group_vec *groups, uint32_t first_probe);
 

@@ -1,9 +1,11 @@
 /* The bpf engine: hands each of the ring's records to what deals with it. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/record/activities.h"
+#include "user/plan/separable.h"
+#include "user/record/adoption.h"
 #include "user/record/closer.h"
 #include "user/record/engine.h"
 #include "user/record/hits.h"
@@ -12,6 +14,7 @@
 
 #define DRAIN_PERIOD (20 * MILLISECOND)
 #define HURRIED_PERIOD (5 * MILLISECOND)
+#define URGENT (-15)
 #define LONGEST_PARTING (500 * MILLISECOND)
 
 struct bpf {
@@ -20,35 +23,64 @@ struct bpf {
 	struct holds holds;
 	struct replanning replanning;
 	struct activities activities;
+	struct budget budget;
+	struct adoption adoption;
 	uint64_t start;
+	uint64_t patience; /* how long adoption can wait */
 };
 
-/* While a plan is being replaced, two links may report one hit. The kernel runs the newer first. */
-static bool repeats_twin(struct task *task, const struct probe *probe, uint32_t number)
+/* While links are being replaced, two may report one hit. The kernel runs the newer first. */
+static bool repeats_hit(struct task *task, const struct probe *probe, union site_cookie cookie)
 {
-	bool repeats = probe->twin > number && probe->twin == task->last_probe;
+	bool repeats = cookie.site == task->last_probe ?
+			       (int8_t)(task->last_generation - cookie.generation) > 0 :
+			       probe->twin > cookie.site && probe->twin == task->last_probe;
 
-	task->last_probe = number;
+	task->last_probe = cookie.site;
+	task->last_generation = cookie.generation;
 	return repeats;
+}
+
+static bool is_followed(const struct task *task)
+{
+	return task && task->sink.put && !task->awaits_snapshot;
+}
+
+static void follow_hit(struct bpf *bpf, struct task *task, uint32_t number,
+		       const struct hit_record *hit, size_t size)
+{
+	struct tasks *tasks = bpf->tasks;
+	struct probe probe = *binaries_probe(tasks->binaries, number);
+	bool is_separable = selection_is_separable(tasks->binaries->selection);
+
+	if (is_separable && probe.role == ROLE_PLANNED)
+		separable_trim(probe.binary->plan, &probe.site);
+	/* No task was held to tell of the libraries that a new process has loaded since. */
+	if (tasks->attaches && probe.site.flags & SITE_ENTRY &&
+	    !table_get(&task->process->places, hit->words[0]) &&
+	    !process_mapping(task->process, hit->words[0]))
+		tasks_scan(tasks, task);
+	tasks->hits++;
+	tasks->stepped_hits += probe.site.probe == PROBE_STEPPED;
+	if (!hits_probe(task, probe, hit, (size - sizeof(*hit)) / sizeof(hit->words[0])) &&
+	    !is_separable &&
+	    (probe.site.flags & SITE_SHARED || (probe.role == ROLE_LATE && !probe.site.flags)))
+		replanning_note_idle(&bpf->replanning, tasks, number);
+	task->unpaid += calibration_cost(&tasks->costs, &probe.site);
 }
 
 static void on_hit(struct bpf *bpf, struct task *task, const struct hit_record *hit, size_t size)
 {
-	struct tasks *tasks = bpf->tasks;
-	const struct probe *found = binaries_probe(tasks->binaries, hit->head.kind);
-	struct probe probe;
+	union site_cookie cookie = { .value = hit->head.kind };
+	const struct probe *probe = binaries_probe(bpf->tasks->binaries, cookie.site);
+	bool counts = probe && !probe->dormant && !(task && repeats_hit(task, probe, cookie));
 
-	if (!found || found->dormant || repeats_twin(task, found, hit->head.kind)) {
+	if (counts && bpf->budget.share)
+		budget_count_hit(&bpf->budget, task, cookie.site, hit->sp);
+	if (counts && !probe->off && is_followed(task))
+		follow_hit(bpf, task, cookie.site, hit, size);
+	else if (task)
 		readings_drop(&task->readings, UINT64_MAX);
-		return;
-	}
-	probe = *found;
-	tasks->hits++;
-	tasks->stepped_hits += probe.site.probe == PROBE_STEPPED;
-	if (!hits_probe(task, probe, hit, (size - sizeof(*hit)) / sizeof(hit->words[0])) &&
-	    (probe.site.flags & SITE_SHARED || (probe.role == ROLE_LATE && !probe.site.flags)))
-		replanning_note_idle(&bpf->replanning, tasks, hit->head.kind);
-	task->unpaid += calibration_cost(&tasks->costs, &probe.site);
 }
 
 static void take_notices(struct tasks *tasks, uint64_t until)
@@ -74,14 +106,20 @@ static void on_record(void *context, const struct record *record, size_t size)
 
 	take_notices(bpf->tasks, record->time);
 	task = tasks_find(bpf->tasks, record->task);
-	if (record->kind <= RECORD_RENAME) {
+	if (bpf->budget.share && record_is_activity(record))
+		budget_count_activity(&bpf->budget, record, size);
+	if (record->kind >= FIRST_SITE) {
+		on_hit(bpf, task, whole, size);
+	} else if (record->kind <= RECORD_RENAME) {
 		tasks_change(bpf->tasks, whole);
 	} else if (!task && record->kind == RECORD_HOLD) {
 		kernel_answer(bpf->tasks->kernel, ((const struct hold_record *)whole)->question);
-	} else if (!task) {
+	} else if (record->kind == RECORD_HOLD) {
+		holds_handle(&bpf->holds, task, whole);
+	} else if (task && record->kind == RECORD_RESUME) {
+		holds_resume(&bpf->holds, task, whole);
+	} else if (adoption_take(&bpf->adoption, record) || !is_followed(task)) {
 		return;
-	} else if (record->kind >= FIRST_SITE) {
-		on_hit(bpf, task, whole, size);
 	} else if (record_is_activity(record)) {
 		if (activities_translate(&bpf->activities, task, whole, size, &notice))
 			notice_apply(&notice, task);
@@ -91,10 +129,6 @@ static void on_record(void *context, const struct record *record, size_t size)
 		hits_fault(task, whole);
 	} else if (record->kind == RECORD_SIGNAL) {
 		hits_signal(task, whole);
-	} else if (record->kind == RECORD_HOLD) {
-		holds_handle(&bpf->holds, task, whole);
-	} else if (record->kind == RECORD_RESUME) {
-		holds_resume(&bpf->holds, task, whole);
 	} else if (record->kind == RECORD_LOST) {
 		bpf->tasks->lost += ((const struct lost_record *)whole)->loss.hits;
 		activities_forget(task);
@@ -118,6 +152,9 @@ static int create(struct recorder *recorder, void **engine)
 		return status;
 	recorder->kernel = recorder->stops.kernel = tasks->kernel;
 	bpf->activities = (struct activities){ tasks, tasks->kernel };
+	bpf->adoption = (struct adoption){ tasks->attaches ? &recorder->target : NULL,
+					   &bpf->activities, &bpf->budget };
+	budget_init(&bpf->budget, tasks);
 	recorder->stops.tasks = tasks;
 	recorder->relay.signalled = kernel_state(tasks->kernel)->signalled;
 	catalog_add_fact(&recorder->catalog, "probes", "%s",
@@ -137,6 +174,10 @@ static int adopt(void *engine)
 	struct task *task;
 
 	bpf->start = clock_now();
+	if (bpf->budget.share) /* hot probes keep every processor busy until they are taken out */
+		setpriority(PRIO_PROCESS, 0, URGENT);
+	if (bpf->adoption.target)
+		return adoption_begin(&bpf->adoption);
 	if (stops_seize(&recorder->stops, recorder->launch.pid))
 		return 0;
 	kernel_sync(bpf->tasks->kernel);
@@ -149,25 +190,29 @@ static int adopt(void *engine)
 static bool work(void *engine, bool idle)
 {
 	struct bpf *bpf = engine;
-	bool hurried = bpf->holds.waiters.count || bpf->recorder->stops.program_ended;
-	uint64_t now;
+	bool hurried = bpf->holds.waiters.count ||
+		       (bpf->recorder->stops.program_ended && !bpf->adoption.target);
+	uint64_t longest = hurried ? HURRIED_PERIOD : DRAIN_PERIOD, now;
 
 	recorder_wait(bpf->recorder, kernel_ring_fd(bpf->tasks->kernel),
-		      !idle   ? 0 :
-		      hurried ? HURRIED_PERIOD :
-				DRAIN_PERIOD);
+		      idle ? MIN(longest, bpf->patience) : 0);
 	now = clock_now();
 	idle = !kernel_drain(bpf->tasks->kernel);
 	if (idle)
 		take_notices(bpf->tasks, now);
 	holds_check(&bpf->holds);
 	replanning_run(&bpf->replanning, bpf->tasks);
+	budget_review(&bpf->budget);
+	bpf->patience = adoption_run(&bpf->adoption);
 	return idle;
 }
 
 static bool has_tasks(void *engine)
 {
-	return kernel_state(((struct bpf *)engine)->tasks->kernel)->live_tasks > 0;
+	const struct bpf *bpf = engine;
+
+	return kernel_state(bpf->tasks->kernel)->live_tasks > 0 ||
+	       bpf->recorder->target.kind > TARGET_PROCESS;
 }
 
 static void tell_of_cost(const struct bpf *bpf)
@@ -180,7 +225,7 @@ static void tell_of_cost(const struct bpf *bpf)
 	catalog_add_fact(&bpf->recorder->catalog, "probe hits",
 			 "%" PRIu64 " (%" PRIu64 " single-stepped)", tasks->hits,
 			 tasks->stepped_hits);
-	if (bpf->recorder->chose_engine && cost > SECOND / 2 &&
+	if (bpf->recorder->chose_engine && !bpf->adoption.target && cost > SECOND / 2 &&
 	    cost > (clock_now() - bpf->start) / 2 &&
 	    module_interpreter(bpf->recorder->program->module))
 		notice("probes took most of this run's time; --engine=mcount is over 30 times cheaper");
@@ -196,7 +241,9 @@ static void stop(void *engine)
 	while (recorder->stops.leaving && clock_now() < deadline)
 		work(bpf, true);
 	kernel_sync(bpf->tasks->kernel);
+	adoption_end(&bpf->adoption);
 	tell_of_cost(bpf);
+	budget_conclude(&bpf->budget);
 	lost = kernel_state(bpf->tasks->kernel)->lost_task_records;
 	if (lost)
 		tasks_warn(bpf->tasks,
@@ -209,6 +256,7 @@ static void destroy(void *engine)
 	struct bpf *bpf = engine;
 
 	kernel_unload(bpf->tasks->kernel);
+	budget_free(&bpf->budget);
 	activities_free(&bpf->activities);
 	replanning_free(&bpf->replanning);
 	vec_free(&bpf->holds.waiters);

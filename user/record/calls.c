@@ -26,8 +26,10 @@ static const struct function *symbol_of(const struct frame *frame)
 static void watch_return(struct task *task, struct frame *frame)
 {
 	struct return_place *place = returns_place(task->process, frame->return_address);
+	const struct planned_function *function = frame_plan(frame);
+	bool sees_own_return = frame->binary->plan->is_separable && !function->leaks;
 
-	if (place->covered_since == NEVER && !frame_plan(frame)->uretprobe)
+	if (place->covered_since == NEVER && !function->uretprobe && !sees_own_return)
 		returns_watch(task->process, place, frame->binary, frame->function);
 	frame->covered = place->covered_since < task->time;
 }
@@ -41,10 +43,10 @@ static const uint8_t *arguments_of(struct task *task, const struct frame *frame)
 			NULL;
 }
 
-static void push(struct task *task, struct frame frame)
+static void push_as(struct task *task, struct frame frame, enum entry_manner manner)
 {
 	const struct frame *top = task_top(task);
-	struct event entry = { .kind = EVENT_ENTRY };
+	struct event entry = { .kind = EVENT_ENTRY, .manner = manner };
 
 	if (top && top->cfa == frame.cfa && frame.cfa % RETURN_SLOT == 0) {
 		frame.tail_callers = top->tail_callers + 1;
@@ -58,12 +60,12 @@ static void push(struct task *task, struct frame frame)
 	frame.watchful = frame_plan(&frame)->switches_stacks || frame_plan(&frame)->bare_return ||
 			 frame_plan(&frame)->result || frame_plan(&frame)->gauges;
 	task_release_held(task);
-	entry.values = arguments_of(task, &frame);
+	entry.values = manner == ENTRY_CALLED ? arguments_of(task, &frame) : NULL;
 	entry.function = frame.shown = frame.binary->first_function + frame.function;
 	vec_push(&task->stack->frames, frame);
 	if (!is_import(&frame) || !task->sink.put || frame_plan(&frame)->gauges) {
 		task_emit(task, entry);
-		if (frame_plan(&frame)->gauges)
+		if (frame_plan(&frame)->gauges && manner == ENTRY_CALLED)
 			gauges_note_entry(task, &frame);
 		return;
 	}
@@ -72,6 +74,16 @@ static void push(struct task *task, struct frame frame)
 	entry.overhead = task->overhead;
 	task->held = entry;
 	task->holding = true;
+}
+
+static void push(struct task *task, struct frame frame)
+{
+	push_as(task, frame, ENTRY_CALLED);
+}
+
+void calls_open_earlier(struct task *task, struct frame frame)
+{
+	push_as(task, frame, ENTRY_EARLIER);
 }
 
 void calls_open(struct task *task, struct binary *binary, uint32_t function, uint64_t cfa,

@@ -21,6 +21,9 @@ bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t tim
 void calls_open(struct task *task, struct binary *binary, uint32_t function, uint64_t cfa,
 		uint64_t return_address);
 
+/* Opens a frame that was found on the stack, given its first four members. */
+void calls_open_earlier(struct task *task, struct frame frame);
+
 /* For the mcount engine: opens the frame that a hook saw, given the low bits of its return address.
  */
 void calls_enter(struct task *task, struct binary *binary, uint32_t function,

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "user/record/relay.h"
+#include "user/record/target.h"
 #include "user/record/tasks.h"
 
 struct recorder {
 	char *path; /* of the program */
-	struct binary *program;
+	struct binary *program; /* NULL if a cgroup is attached to */
+	struct target target; /* of no kind if the program is launched */
 	bool chose_engine; /* as against the user */
 	struct kernel *kernel; /* the BPF programs, if either engine has loaded them */
 	struct catalog catalog;
@@ -23,7 +25,7 @@ struct engine_type {
 	/* May change what the program inherits. Sets *engine even if it fails. */
 	int (*create)(struct recorder *recorder, void **engine);
 
-	/* The program's process exists, but waits to exec. */
+	/* The program's process exists, but waits to exec; or else the target is to be found. */
 	int (*adopt)(void *engine);
 
 	/* Waits for work if `idle`, does some, and returns whether it has caught up. */

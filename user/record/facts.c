@@ -71,6 +71,12 @@ void facts_note_start(struct catalog *catalog, const char *command_line, const c
 		catalog_add_fact(catalog, "build id", "%s", build_id);
 }
 
+void facts_note_elapsed(struct catalog *catalog, uint64_t elapsed)
+{
+	catalog_add_fact(catalog, "elapsed time", "%llu.%09llu sec", elapsed / SECOND,
+			 elapsed % SECOND);
+}
+
 void facts_note_end(struct catalog *catalog, int wait_status, const struct rusage *usage,
 		    uint64_t elapsed)
 {
@@ -80,8 +86,7 @@ void facts_note_end(struct catalog *catalog, int wait_status, const struct rusag
 	else
 		catalog_add_fact(catalog, "exit status", "exited with code: %d",
 				 WEXITSTATUS(wait_status));
-	catalog_add_fact(catalog, "elapsed time", "%llu.%09llu sec", elapsed / SECOND,
-			 elapsed % SECOND);
+	facts_note_elapsed(catalog, elapsed);
 	catalog_add_fact(catalog, "cpu time", "%ld.%03ld / %ld.%03ld sec (sys / user)",
 			 usage->ru_stime.tv_sec, usage->ru_stime.tv_usec / 1000,
 			 usage->ru_utime.tv_sec, usage->ru_utime.tv_usec / 1000);

@@ -14,9 +14,16 @@ static uint32_t function_behind_pointer(struct task *task, const struct binary *
 	uint32_t function = survey_destination(binary->module, &jump);
 
 	if (function == NO_FUNCTION || !binary->plan->functions[function].selected ||
-	    binary->plan->functions[function].entry == ENTRY_OWN)
+	    binary->plan->functions[function].entry == ENTRY_OWN ||
+	    binary->plan->functions[function].dropped)
 		return NO_FUNCTION;
 	return function;
+}
+
+static bool jump_is_taken(const struct probe *probe, uint64_t flags)
+{
+	return !(probe->site.flags & SITE_CONDITIONAL) ||
+	       arch_branch_taken(module_code(probe->binary->module, probe->site.address).at, flags);
 }
 
 static uint32_t callee_of(struct task *task, const struct probe *probe, uint64_t appended)
@@ -27,10 +34,7 @@ static uint32_t callee_of(struct task *task, const struct probe *probe, uint64_t
 		return NO_FUNCTION;
 	if (site->flags & SITE_POINTER)
 		return function_behind_pointer(task, probe->binary, appended);
-	if (site->flags & SITE_CONDITIONAL &&
-	    !arch_branch_taken(module_code(probe->binary->module, site->address).at, appended))
-		return NO_FUNCTION;
-	return site->callee;
+	return jump_is_taken(probe, appended) ? site->callee : NO_FUNCTION;
 }
 
 /* A jump by a function with no frame may find one in its place that has ended. */
@@ -47,15 +51,37 @@ static bool ends_at_once(const struct task *task)
 	return task_top(task) && !task_top(task)->covered;
 }
 
+/*
+ * Under a separable plan, a call or a jump may lead to code whose return no probe will see. Its
+ * frames must not stay open for later calls to fall into. A function that was dropped is so hot
+ * that it takes next to no time, so a jump to it is as good as a return.
+ */
+static void close_hopeless(struct task *task, const struct probe *probe, uint64_t cfa)
+{
+	const struct plan *plan = probe->binary->plan;
+	const struct frame *top = task_top(task);
+	uint32_t target = probe->site.callee;
+	bool is_own = target < plan->module->own_count && !plan->functions[target].problem;
+
+	if (!top || top->cfa != cfa || task->estimates ||
+	    (is_own && !plan->functions[target].dropped) ||
+	    returns_place(task->process, top->return_address)->covered_since != NEVER)
+		return;
+	task_close_to(task, task->stack->frames.count - 1 - top->tail_callers,
+		      is_own ? EXIT_RETURNED : EXIT_UNOBSERVED);
+}
+
 bool hits_probe(struct task *task, struct probe probe, const struct hit_record *hit, size_t words)
 {
 	const struct site *site = &probe.site;
 	uint64_t sp = hit->sp, above = sp + RETURN_SLOT;
 	struct sighting sighting = { hit->head.time, sp,  sp, 0, probe.binary, site->address,
 				     site->function, NULL };
-	uint32_t callee = callee_of(task, &probe, words ? hit->words[words - 1] : 0);
+	uint64_t appended = words ? hit->words[words - 1] : 0;
+	uint32_t callee = callee_of(task, &probe, appended);
 	bool told = callee != NO_FUNCTION;
 
+	task_close_dropped(task);
 	sighting.landing = site->flags & SITE_LANDING;
 	if (site->flags & SITE_RETURN)
 		readings_share_results(&task->readings, sp - RETURN_SLOT, sp);
@@ -88,6 +114,10 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 			task_close_ended(task, &sighting);
 		calls_open(task, probe.binary, callee, above, hit->words[0]);
 	}
+	if (site->flags & SITE_LEAVES && jump_is_taken(&probe, appended))
+		close_hopeless(task, &probe, above);
+	else if (callee != NO_FUNCTION && probe.binary->plan->is_separable)
+		close_hopeless(task, &probe, site->flags & SITE_CALL ? sp : above);
 	task->switching = site->flags & SITE_SWITCH;
 	stacks_settle(task, sp);
 	readings_drop(&task->readings, UINT64_MAX);
@@ -134,7 +164,7 @@ static bool arrive_early(struct task *task, const struct position_record *positi
 	uint32_t function = module_function_at(binary->module, sighting->address), depth;
 	bool readable;
 
-	if (function == NO_FUNCTION ||
+	if (function == NO_FUNCTION || binary->plan->functions[function].dropped ||
 	    !plan_before_entry(binary->plan, function, sighting->address, &depth))
 		return false;
 	if (will_be_hit_again(task, position, sighting)) {

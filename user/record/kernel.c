@@ -17,6 +17,11 @@
 
 #define MOST_RECIPES (1 << 20)
 #define LARGEST_RING (1U << 30)
+#define MOST_SNAPSHOTS (1 << 17)
+
+/* A budget must hear of a burst within some hundreds of hits. */
+#define PROMPT_WAKE_LEVEL (16 << 10)
+
 #define BATCH 65536
 #define HEARTBEAT_PERIOD (20 * MILLISECOND)
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
@@ -73,6 +78,10 @@ static void configure(struct programs *programs, const struct selection *selecti
 {
 	programs->bss->state.ring_bytes = choose_ring_size(selection);
 	bpf_map__set_max_entries(programs->maps.ring, programs->bss->state.ring_bytes);
+	programs->bss->state.wake_level =
+		selection->max_overhead ? PROMPT_WAKE_LEVEL : programs->bss->state.ring_bytes / 4;
+	if (target_spec_is_given(&selection->target))
+		bpf_map__set_max_entries(programs->maps.snapshot_requests, MOST_SNAPSHOTS);
 	if (selection->engine == ENGINE_BPF)
 		links_prepare(programs->progs.on_site);
 	else
@@ -140,18 +149,21 @@ static void *beat(void *context)
 	return NULL;
 }
 
+static int start_heart(struct kernel *kernel)
+{
+	kernel_state(kernel)->heartbeat = clock_now();
+	sem_init(&kernel->stop, 0, 0);
+	errno = pthread_create(&kernel->heart, NULL, beat, kernel);
+	kernel->beating = !errno;
+	return errno ? fail_errno("cannot start a thread") : 0;
+}
+
 static int start(struct kernel *kernel)
 {
 	kernel->ring =
 		ring_buffer__new(bpf_map__fd(kernel->programs->maps.ring), on_record, kernel, NULL);
 	if (!kernel->ring)
 		return fail_errno("cannot map the ring buffer");
-	kernel_state(kernel)->heartbeat = clock_now();
-	sem_init(&kernel->stop, 0, 0);
-	errno = pthread_create(&kernel->heart, NULL, beat, kernel);
-	if (errno)
-		return fail_errno("cannot start a thread");
-	kernel->beating = true;
 	kernel_sync(kernel);
 	return kernel->synced ? 0 :
 				fail(EIO, "the kernel does not run the BPF programs on request");
@@ -166,6 +178,9 @@ int kernel_load(record_handler *handler, void *context, const struct selection *
 	kernel->handler = handler;
 	kernel->context = context;
 	status = load_programs(kernel, selection) ?: start(kernel);
+	/* Without a heartbeat, no task ever waits for the recorder. */
+	if (!status && selection->engine == ENGINE_BPF && !target_spec_is_given(&selection->target))
+		status = start_heart(kernel);
 	if (status)
 		kernel_unload(kernel);
 	else
@@ -221,14 +236,62 @@ void kernel_sync(struct kernel *kernel)
 		kernel_drain(kernel);
 }
 
+static bool run_with(const struct bpf_program *program, uint64_t argument)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+
+	return !bpf_prog_test_run_opts(bpf_program__fd(program), &run) && !run.retval;
+}
+
 const char *kernel_name_address(struct kernel *kernel, uint64_t address)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
+	return run_with(kernel->programs->progs.name_address, address) ?
+		       kernel->programs->bss->kernel_symbol :
+		       "";
+}
 
-	if (bpf_prog_test_run_opts(bpf_program__fd(kernel->programs->progs.name_address), &run) ||
-	    run.retval)
-		return "";
-	return kernel->programs->bss->kernel_symbol;
+int kernel_set_target(struct kernel *kernel, enum target_kind kind, uint64_t target)
+{
+	if (kind != TARGET_EXECUTABLE)
+		kernel_state(kernel)->target = target;
+	else if (!run_with(kernel->programs->progs.target_file, target))
+		return fail(EIO, "the kernel does not say which file the program is");
+	kernel_state(kernel)->target_kind = kind;
+	return 0;
+}
+
+/* The programs write nothing to the iterator, which gives way after a million tasks. */
+static void visit_tasks(const struct bpf_link *iterator)
+{
+	int fd = bpf_iter_create(bpf_link__fd(iterator));
+	char byte;
+
+	while (fd >= 0 && read(fd, &byte, 1) < 0 && errno == EAGAIN)
+		;
+	if (fd >= 0)
+		close(fd);
+}
+
+void kernel_search_tasks(struct kernel *kernel)
+{
+	visit_tasks(kernel->tracepoints.search);
+}
+
+void kernel_snapshot_sleepers(struct kernel *kernel)
+{
+	visit_tasks(kernel->tracepoints.sleepers);
+}
+
+void kernel_request_snapshot(struct kernel *kernel, uint32_t task, bool wanted)
+{
+	int map = bpf_map__fd(kernel->programs->maps.snapshot_requests);
+	const uint8_t yes = 1;
+
+	if (wanted)
+		bpf_map_update_elem(map, &task, &yes, BPF_ANY);
+	else
+		bpf_map_delete_elem(map, &task);
+	kernel_state(kernel)->awaited_snapshots += wanted ? 1 : -1;
 }
 
 void kernel_answer(struct kernel *kernel, struct question question)

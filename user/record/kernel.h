@@ -39,6 +39,16 @@ void kernel_sync(struct kernel *kernel);
 /* The symbol at one of the kernel's addresses, or "". It lasts until the next call. */
 const char *kernel_name_address(struct kernel *kernel, uint64_t address);
 
+/* For attaching. With TARGET_EXECUTABLE, the target is a descriptor. */
+int kernel_set_target(struct kernel *kernel, enum target_kind kind, uint64_t target);
+
+/* Each of the target's tasks that is not traced yet becomes so, with a RECORD_ADOPT. */
+void kernel_search_tasks(struct kernel *kernel);
+
+/* A running task sends its snapshot by itself. Those of the others are taken on the second call. */
+void kernel_request_snapshot(struct kernel *kernel, uint32_t task, bool wanted);
+void kernel_snapshot_sleepers(struct kernel *kernel);
+
 /* Releases the tasks that ask a question, now or until the answer is withdrawn. */
 void kernel_answer(struct kernel *kernel, struct question question);
 void kernel_withdraw_answer(struct kernel *kernel, struct question question);

@@ -40,7 +40,7 @@ static int create_multiple(int program, const char *path, const struct link_requ
 		.cookies = (uintptr_t)request->cookies,
 		.count = request->count,
 		.uprobe_flags = request->returns ? UPROBE_MULTI_RETURN : 0,
-		.process = request->process,
+		.process = request->process == EVERY_PROCESS ? 0 : request->process,
 	};
 	long fd = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
 
@@ -102,7 +102,10 @@ static int read_source(const char *name, const char *label)
 static int create_single(int program, struct perf_event_attr *probe, pid_t process, uint64_t cookie)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
-	int event = (int)syscall(SYS_perf_event_open, probe, process, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	/* An event for every process needs a processor, but the program runs on them all. */
+	bool all = process == EVERY_PROCESS;
+	int event = (int)syscall(SYS_perf_event_open, probe, all ? -1 : process, all ? 0 : -1, -1,
+				 PERF_FLAG_FD_CLOEXEC);
 	int fd;
 
 	if (event < 0)
@@ -154,7 +157,7 @@ int link_create(const struct bpf_program *program, const struct link_request *re
 	char path[32];
 	int status;
 
-	if (request->process <= 0) /* which would mean every process */
+	if (request->process <= 0 && request->process != EVERY_PROCESS) /* 0 would mean that too */
 		return -ESRCH;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->file);
 	link = allocate(struct probe_link);

@@ -9,6 +9,9 @@
 struct bpf_program;
 struct probe_link;
 
+/* In place of a process: all that map the file, now or later. */
+#define EVERY_PROCESS INT32_MIN
+
 struct link_request {
 	int file;
 	pid_t process; /* no other process is affected */

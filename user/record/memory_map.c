@@ -70,9 +70,10 @@ int memory_map_open(pid_t task, const struct region *region)
 			      0);
 
 	/* That takes CAP_SYS_ADMIN. The name will do if it still leads to the same file. */
-	return fd >= 0 ? fd :
-			 open_regular(text_format("/proc/%d/root%s", task, region->path),
-				      region->inode);
+	if (fd < 0)
+		fd = open_regular(text_format("/proc/%d/root%s", task, region->path),
+				  region->inode);
+	return fd >= 0 ? fd : open_regular(text_format("/proc/%d/exe", task), region->inode);
 }
 
 bool memory_map_peek(pid_t task, uint64_t address, void *data, size_t size)

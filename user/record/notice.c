@@ -75,5 +75,7 @@ void notice_apply(const struct task_notice *notice, struct task *task)
 	} else {
 		task_advance(task, event->time);
 		task_emit(task, *event);
+		if (event->kind == EVENT_SWITCH_IN)
+			task_trust_returns(task);
 	}
 }

@@ -55,6 +55,8 @@ void process_free(struct process *process)
 
 struct attachment *process_attachment(struct process *process, const struct binary *binary)
 {
+	if (binary->everywhere)
+		return binary->everywhere;
 	vec_each(attachment, &process->attachments)
 		if (attachment->binary == binary)
 			return attachment;
@@ -159,6 +161,28 @@ static bool find_bias(const struct module *module, const struct region *region, 
 		}
 	}
 	return false;
+}
+
+void process_assume(struct process *process, struct binary *program, uint64_t code, uint64_t time)
+{
+	const struct segment *first = NULL;
+
+	process->mappings.count = 0;
+	vec_each(segment, &program->module->segments) {
+		uint64_t bias, start;
+
+		if (!segment->executable)
+			continue;
+		first = first ?: segment;
+		bias = code - first->address;
+		start = bias + segment->address;
+		vec_push(&process->mappings,
+			 { start, start + segment->size, bias, program->identity.st_ino, program });
+		adopt(process, vec_last(&process->mappings), time);
+	}
+	catalog_add_image(process->binaries->catalog, time, process->visible_id,
+			  program->module->path);
+	process->has_image = true;
 }
 
 static bool is_executable_of(pid_t task, int fd)

@@ -45,6 +45,9 @@ int process_inherit(struct process *process, const struct process *parent, uint6
 int process_scan(struct process *process, pid_t task, uint64_t time);
 int process_attach(struct process *process, struct binary *binary);
 
+/* For one that has ended before it could be scanned: it ran this program, with its code there. */
+void process_assume(struct process *process, struct binary *program, uint64_t code, uint64_t time);
+
 /* Takes over what a fork copies, and probes nothing. */
 void process_copy(struct process *process, const struct process *parent);
 

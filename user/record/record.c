@@ -24,8 +24,9 @@ struct run {
 	const struct engine_type *type;
 	void *engine;
 	struct saving *saving;
+	uint64_t start; /* of the tracing */
 	bool is_caught_up;
-	bool is_dismissed; /* by an observer, or as nothing more can be kept */
+	bool is_dismissed; /* by an observer, by the clock, or as nothing more can be kept */
 };
 
 void recorder_wait(struct recorder *recorder, int fd, uint64_t longest)
@@ -71,14 +72,21 @@ static int prepare(struct run *run)
 {
 	struct recorder *recorder = &run->recorder;
 	struct selection *selection = run->request->selection;
-	const struct module *module = recorder->program->module;
+	const struct module *module = recorder->program ? recorder->program->module : NULL;
 	int status;
 
 	getrlimit(RLIMIT_NOFILE, &recorder->inheritance.files);
 	recorder->inheritance.environment = environ;
 	recorder->inheritance.fixes_addresses = run->request->fixes_addresses;
-	facts_note_start(&recorder->catalog, run->request->command_line, module->path,
-			 module->build_id);
+	facts_note_start(&recorder->catalog, run->request->command_line,
+			 module ? module->path : recorder->target.path,
+			 module ? module->build_id : NULL);
+	if (recorder->target.kind)
+		catalog_add_fact(&recorder->catalog, "attached to", "%s",
+				 recorder->target.description);
+	if (selection->max_overhead)
+		catalog_add_fact(&recorder->catalog, "max overhead", "%g%%",
+				 100 * selection->max_overhead);
 	catalog_add_fact(&recorder->catalog, "pattern", "%s",
 			 matching_names[selection->filter->matching]);
 	catalog_add_fact(&recorder->catalog, "engine", "%s", engine_names[selection->engine]);
@@ -117,6 +125,11 @@ static void follow(struct run *run)
 		run->is_caught_up = idle;
 		settled = idle ? now : settled;
 		tick_observers(run, settled);
+		if (!run->start && run->recorder.tasks.started)
+			run->start = clock_now();
+		if (run->start && run->request->duration &&
+		    clock_now() - run->start >= run->request->duration)
+			run->is_dismissed = true;
 		run->is_dismissed |= !saving_work(run->saving, settled);
 		if (now - flushed < FLUSH_PERIOD)
 			continue;
@@ -127,7 +140,34 @@ static void follow(struct run *run)
 	run->type->stop(run->engine);
 }
 
-static int record(struct run *run, int *exit_status)
+static void end_tasks(struct tasks *tasks)
+{
+	tasks_flush(tasks, clock_now());
+	tasks_free(tasks);
+	sources_close(&tasks->sources);
+	writer_flush(tasks->writer);
+}
+
+static int record_target(struct run *run)
+{
+	struct recorder *recorder = &run->recorder;
+	int status = run->type->adopt(run->engine);
+
+	if (status)
+		return status;
+	recorder->stops.program_ended = true; /* there is none, so signals are for uktrace */
+	follow(run);
+	if (!recorder->tasks.started)
+		return fail(ESRCH, "%s before its probes were in, so nothing was recorded",
+			    recorder->relay.end_requested ? "the tracing was ended" :
+							    "the process ended");
+	end_tasks(&recorder->tasks);
+	facts_note_elapsed(&recorder->catalog, clock_now() - run->start);
+	summary_give(&recorder->tasks);
+	return 0;
+}
+
+static int record_launched(struct run *run, int *exit_status)
 {
 	struct recorder *recorder = &run->recorder;
 	uint64_t start = clock_now();
@@ -147,10 +187,7 @@ static int record(struct run *run, int *exit_status)
 	follow(run);
 	if (!recorder->tasks.started)
 		return launch_failure(&recorder->launch, recorder->path);
-	tasks_flush(&recorder->tasks, clock_now());
-	tasks_free(&recorder->tasks);
-	sources_close(&recorder->tasks.sources);
-	writer_flush(recorder->tasks.writer);
+	end_tasks(&recorder->tasks);
 	while (!recorder->stops.program_ended) /* after the finish action */
 		recorder_wait(recorder, -1, FLUSH_PERIOD);
 	status = recorder->stops.wait_status;
@@ -182,6 +219,20 @@ static int finish(struct run *run, int status)
 	return status;
 }
 
+static int open_subject(struct recorder *recorder, const struct record_request *request)
+{
+	const struct target_spec *spec = &request->selection->target;
+	int status;
+
+	if (!target_spec_is_given(spec))
+		return program_open(&recorder->binaries, request->command[0], &recorder->path,
+				    &recorder->program);
+	recorder->tasks.attaches = recorder->binaries.admits_slowly = true;
+	status = target_open(&recorder->target, spec, &recorder->binaries);
+	recorder->program = recorder->target.program;
+	return status;
+}
+
 int record_program(const struct record_request *request, int *exit_status)
 {
 	struct run run = { .request = request };
@@ -195,16 +246,19 @@ int record_program(const struct record_request *request, int *exit_status)
 		.tasks = { &recorder->binaries },
 	};
 	*exit_status = -1;
-	status = program_open(&recorder->binaries, request->command[0], &recorder->path,
-			      &recorder->program);
+	status = open_subject(recorder, request);
 	if (!status) {
 		status = relay_open(&recorder->relay, &recorder->inheritance);
 		status = status ?: prepare(&run);
-		status = finish(&run, status ?: record(&run, exit_status));
+		if (!status)
+			status = recorder->target.kind ? record_target(&run) :
+							 record_launched(&run, exit_status);
+		status = finish(&run, status);
 		relay_close(&recorder->relay, &recorder->inheritance);
 	}
 	binaries_free(&recorder->binaries);
 	catalog_free(&recorder->catalog);
 	free(recorder->path);
+	target_free(&recorder->target);
 	return status;
 }

@@ -1,4 +1,4 @@
-/* Runs a program under one of the engines. */
+/* Runs a program under one of the engines, or attaches to what is running. */
 #pragma once
 
 #include "user/plan/selection.h"
@@ -13,6 +13,7 @@ struct record_request {
 	struct destination *destination;
 	struct storage_spec *storage;
 	bool stores_sources;
+	uint64_t duration; /* after which tracing ends; or 0 */
 	bool fixes_addresses, prints_times;
 	observer_vec observers;
 };

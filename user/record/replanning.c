@@ -161,7 +161,7 @@ static void withdraw_late(struct tasks *tasks, struct probe *probe)
 
 		if (!attachment)
 			continue;
-		attachment_renew_extras(attachment);
+		attachment_renew(attachment, NULL);
 		process_forget_places(process);
 	}
 	tell_tasks(tasks, binary, false);

@@ -26,10 +26,12 @@ struct return_place *returns_examine(struct process *process, uint64_t address)
 	struct return_place *place = allocate(struct return_place);
 	const struct return_point *point = NULL;
 
-	*place = (struct return_place){ .covered_since = NEVER,
-					.caller = NO_FUNCTION,
-					.callee = NO_FUNCTION,
-					.fabricated = !mapping };
+	*place = (struct return_place){
+		.covered_since = NEVER,
+		.caller = NO_FUNCTION,
+		.callee = NO_FUNCTION,
+		.fabricated = !mapping && !process->binaries->selection->target.executable
+	};
 	table_put(&process->places, address, place);
 	if (!mapping || !mapping->binary)
 		return place;
@@ -139,7 +141,7 @@ void returns_watch(struct process *process, struct return_place *place, struct b
 {
 	if (!place->tried)
 		cover(process, place);
-	if (place->covered_since == NEVER && function != NO_FUNCTION)
+	if (place->covered_since == NEVER && function != NO_FUNCTION && !binary->plan->is_separable)
 		probe_own_exits(process, binary, function);
 }
 

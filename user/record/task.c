@@ -161,6 +161,12 @@ void task_close_to(struct task *task, size_t count, enum exit_manner manner)
 	}
 }
 
+void task_close_dropped(struct task *task)
+{
+	for (const struct frame *top; (top = task_top(task)) && frame_plan(top)->dropped;)
+		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
+}
+
 size_t task_close_ended(struct task *task, const struct sighting *sighting)
 {
 	size_t before = task->stack->frames.count, after = count_remaining(task, sighting->limit);
@@ -172,6 +178,7 @@ size_t task_close_ended(struct task *task, const struct sighting *sighting)
 	task_close_to(task, count_observed(task, after, sighting), EXIT_UNOBSERVED);
 	task_advance(task, sighting->time);
 	task_close_to(task, after, EXIT_RETURNED);
+	task_close_dropped(task);
 	return before - after;
 }
 
@@ -187,6 +194,18 @@ void task_exit(struct task *task, uint64_t time)
 						     .limit = UINT64_MAX });
 	task_advance(task, time);
 	task_emit(task, (struct event){ .kind = EVENT_TASK_EXIT });
+}
+
+void task_trust_returns(struct task *task)
+{
+	struct frame *top = task_top(task);
+
+	if (!top || top->covered || !top->binary->plan->is_separable)
+		return;
+	for (struct frame *frame = top - top->tail_callers; frame <= top; frame++)
+		frame->covered =
+			returns_place(task->process, frame->return_address)->covered_since <
+			task->time;
 }
 
 void task_doubt_returns(struct task *task, bool all)

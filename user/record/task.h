@@ -75,6 +75,10 @@ struct task {
 	uint64_t signal_time; /* of the last that was a signal */
 	uint64_t overhead, unpaid; /* probe cost before that, and since */
 	uint32_t last_probe;
+	uint8_t last_generation;
+	bool awaits_snapshot; /* until then, nothing is known of its frames */
+	uint64_t highest_sp;
+	char name[COMM_SIZE]; /* under the bpf engine */
 
 	index_vec kernel_frames; /* their functions; they lie inside all other frames */
 	uint64_t kernel_time, kernel_overhead; /* of the last event inside those */
@@ -148,11 +152,17 @@ size_t task_close_ended(struct task *task, const struct sighting *sighting);
 /* Closes the innermost frames, until `count` are left on the stack in use. */
 void task_close_to(struct task *task, size_t count, enum exit_manner manner);
 
-/* Likewise for the frames in the kernel. */
+/* Closes the innermost frames while they are of functions that have lost their probes. */
+void task_close_dropped(struct task *task);
+
+/* As task_close_to(), for the frames in the kernel. */
 void task_close_kernel_frames(struct task *task, size_t count, enum exit_manner manner);
 
 /* Frames that are still open stay so, unless their ends are being estimated. */
 void task_exit(struct task *task, uint64_t time);
+
+/* The task has just come out of a wait: a return probe that was added meanwhile came in time. */
+void task_trust_returns(struct task *task);
 
 /* Has the task's open frames claim no hit that they are no longer sure of. */
 void task_doubt_returns(struct task *task, bool all);

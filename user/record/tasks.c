@@ -11,6 +11,8 @@
 /* Each keeps a few descriptors open. */
 #define MOST_RETIRED 1024
 
+#define UNPROBED_PROGRAM "the new program ran on before it was probed"
+
 struct task *tasks_find(struct tasks *tasks, uint32_t id)
 {
 	if (!tasks->recent || tasks->recent->id != id)
@@ -18,25 +20,78 @@ struct task *tasks_find(struct tasks *tasks, uint32_t id)
 	return tasks->recent;
 }
 
-void tasks_mark_gap(struct tasks *tasks, struct task *task, const char *reason)
+void tasks_mark(struct tasks *tasks, struct task *task, const char *reason)
 {
-	tasks->gaps++;
 	task_emit(task,
 		  (struct event){ .kind = EVENT_GAP,
 				  .value = catalog_add_text(tasks->binaries->catalog, reason) });
 }
 
+void tasks_mark_gap(struct tasks *tasks, struct task *task, const char *reason)
+{
+	tasks->gaps++;
+	tasks_mark(tasks, task, reason);
+}
+
 /* A process that has ended needs no probes. */
 static void mark_failure(struct tasks *tasks, struct task *task, int status)
 {
-	if (status && status != -ESRCH)
+	if (!status || status == -ESRCH)
+		return;
+	if (task->sink.put)
 		tasks_mark_gap(tasks, task, failure());
+	else
+		tasks_warn(tasks, "%s", failure());
 }
 
 void tasks_scan(struct tasks *tasks, struct task *task)
 {
 	mark_failure(tasks, task, process_scan(task->process, task->visible_id, task->time));
 	sources_see_code(&tasks->sources, task->process);
+}
+
+/* Libraries may come while the first scan is at work, and before the loader has its probe. */
+void tasks_meet_program(struct tasks *tasks, struct task *task, const struct task_record *record)
+{
+	const struct mapping *mapping;
+
+	tasks_scan(tasks, task);
+	tasks_scan(tasks, task);
+	mapping = process_mapping(task->process, record->code);
+	if (tasks->ubiquitous && (!mapping || mapping->binary != tasks->ubiquitous))
+		process_assume(task->process, tasks->ubiquitous, record->code, task->time);
+}
+
+void tasks_attach(struct tasks *tasks, struct binary *binary)
+{
+	int status =
+		binary->everywhere ? attachment_add_groups(binary->everywhere, &binary->groups) : 0;
+
+	table_each(slot, &tasks->families) {
+		struct process *process = ((struct family *)slot->value)->process;
+		int own = process_attachment(process, binary) ? process_attach(process, binary) : 0;
+
+		status = own && own != -ESRCH ? own : status;
+	}
+	if (!status)
+		return;
+	tasks_warn(tasks, "%s", failure());
+	binary->admitted = SIZE_MAX;
+}
+
+void tasks_await_snapshot(struct tasks *tasks, struct task *task)
+{
+	if (task->awaits_snapshot || !task->sink.put)
+		return;
+	task->awaits_snapshot = true;
+	kernel_request_snapshot(tasks->kernel, task->id, true);
+}
+
+void tasks_stop_awaiting(struct tasks *tasks, struct task *task)
+{
+	if (task->awaits_snapshot)
+		kernel_request_snapshot(tasks->kernel, task->id, false);
+	task->awaits_snapshot = false;
 }
 
 uint32_t tasks_kernel_function(struct tasks *tasks, const char *name)
@@ -119,6 +174,7 @@ static void end_events(struct tasks *tasks, struct task *task)
 {
 	if (!task->sink.put)
 		return;
+	tasks_stop_awaiting(tasks, task);
 	if (table_get(&tasks->by_visible_id, task->visible_id) == task)
 		table_remove(&tasks->by_visible_id, task->visible_id);
 	task->kernel_frames.count = 0;
@@ -220,22 +276,29 @@ static void on_fork(struct tasks *tasks, struct task *parent, const struct task_
 {
 	struct task *task =
 		tasks_add(tasks, record->other, record->process, (pid_t)record->visible_id);
+	bool is_probed = record->ptraced || (tasks->ubiquitous &&
+					     !selection_spans_modules(tasks->binaries->selection));
+	bool starts_anew = tasks->attaches && parent && (!is_probed || parent->awaits_snapshot);
 	int status;
 
+	memcpy(task->name, record->comm, COMM_SIZE);
 	if (!parent) /* the program, which has yet to exec */
 		return;
-	tasks_begin_events(tasks, task, record->head.time, parent->visible_id, record->comm);
+	if (tasks->started)
+		tasks_begin_events(tasks, task, record->head.time, parent->visible_id, task->name);
 	if (task->process == parent->process)
 		return;
 	status = process_inherit(task->process, parent->process, task->time);
-	if (record->same_stack)
+	if (record->same_stack && !starts_anew)
 		stacks_inherit(task, parent);
 	mark_failure(tasks, task, status);
 	sources_see_code(&tasks->sources, task->process);
-	if (!record->ptraced) {
+	if (!is_probed && tasks->started) {
 		tasks_mark_gap(tasks, task, "the new process ran on before it was probed");
 		task_doubt_returns(task, true);
 	}
+	if (starts_anew)
+		tasks_await_snapshot(tasks, task);
 }
 
 /* The kernel gives the leader's id to a thread that execs. */
@@ -248,23 +311,44 @@ static void take_over_id(struct tasks *tasks, struct task *task, const struct ta
 	task->id = record->head.task;
 	task->visible_id = (pid_t)record->visible_id;
 	table_put(&tasks->by_id, task->id, task);
-	tasks_begin_events(tasks, task, record->head.time, former, record->comm);
+	if (tasks->started)
+		tasks_begin_events(tasks, task, record->head.time, former, record->comm);
+}
+
+static void on_unheld_exec(struct tasks *tasks, struct task *task, const struct task_record *record)
+{
+	tasks_stop_awaiting(tasks, task);
+	tasks_meet_program(tasks, task, record);
+	if (!tasks->started ||
+	    (tasks->ubiquitous && !selection_spans_modules(tasks->binaries->selection)))
+		return;
+	tasks_mark_gap(tasks, task, UNPROBED_PROGRAM);
+	tasks_await_snapshot(tasks, task);
 }
 
 static void on_exec(struct tasks *tasks, struct task *task, const struct task_record *record)
 {
-	bool new_leader = task->id != record->head.task, first = !tasks->started;
+	bool new_leader = task->id != record->head.task,
+	     first = !tasks->started && !tasks->attaches;
 
 	tasks_replace_image(task, record->head.time);
+	if (record->leaves) {
+		tasks_remove(tasks, task);
+		return;
+	}
 	if (new_leader)
 		take_over_id(tasks, task, record);
 	if (first)
 		tasks_begin_events(tasks, task, record->head.time, 0, record->comm);
-	tasks->started = true;
+	tasks->started |= first;
 	process_exec(task->process, new_leader);
+	if (tasks->attaches) {
+		on_unheld_exec(tasks, task, record);
+		return;
+	}
 	tasks_scan(tasks, task);
 	if (!record->ptraced && !first)
-		tasks_mark_gap(tasks, task, "the new program ran on before it was probed");
+		tasks_mark_gap(tasks, task, UNPROBED_PROGRAM);
 }
 
 /*
@@ -305,6 +389,7 @@ static void on_rename(struct tasks *tasks, struct task *task, const struct task_
 	/* Another task's own records may be later than this one, but never earlier. */
 	if (task->id == record->head.task)
 		task_advance(task, record->head.time);
+	memcpy(task->name, record->comm, COMM_SIZE);
 	if (task->sink.put)
 		task_emit(task, (struct event){ .kind = EVENT_TASK_NAME,
 						.hidden = record->by_exec,
@@ -319,7 +404,7 @@ void tasks_change(struct tasks *tasks, const struct task_record *record)
 		tasks_find(tasks, kind == RECORD_EXEC || kind == RECORD_RENAME ? record->other :
 										 record->head.task);
 
-	if (kind == RECORD_FORK && (task || !tasks->started))
+	if (kind == RECORD_FORK && (task || !tasks->started) && !tasks_find(tasks, record->other))
 		on_fork(tasks, task, record);
 	else if (kind == RECORD_EXEC && task)
 		on_exec(tasks, task, record);

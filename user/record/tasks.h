@@ -22,7 +22,9 @@ struct tasks {
 	struct table families; /* by process id */
 	VEC(struct attachment) retired; /* of ended processes; see retire() */
 	struct task *recent;
-	bool started; /* the program has got through its exec */
+	bool started; /* the program has got through its exec, or the target has its probes */
+	bool attaches; /* no task is ever held */
+	struct binary *ubiquitous; /* the program, if it is probed in every process */
 	uint64_t hits, stepped_hits, lost, gaps;
 	struct crashes crashes;
 	bool has_calls; /* that have passed the filters */
@@ -42,6 +44,16 @@ uint32_t tasks_kernel_function(struct tasks *tasks, const char *name);
 /* Probes or patches what is new in a task's process, and marks a gap if that fails. */
 void tasks_scan(struct tasks *tasks, struct task *task);
 
+/* Likewise for a process that has just become known, or has just execed, and is not held. */
+void tasks_meet_program(struct tasks *tasks, struct task *task, const struct task_record *record);
+
+/* Attaches what has been admitted of a binary, in every process that has it. */
+void tasks_attach(struct tasks *tasks, struct binary *binary);
+
+/* From the first to the second, a task's hits are of no use. */
+void tasks_await_snapshot(struct tasks *tasks, struct task *task);
+void tasks_stop_awaiting(struct tasks *tasks, struct task *task);
+
 /* Ends the frames of a task that has execed. */
 void tasks_replace_image(struct task *task, uint64_t time);
 
@@ -54,7 +66,8 @@ void tasks_warn(struct tasks *tasks, const char *format, ...) __attribute__((for
 /* RECORD_FORK, RECORD_EXEC, RECORD_EXIT or RECORD_RENAME. */
 void tasks_change(struct tasks *tasks, const struct task_record *record);
 
-/* Marks that calls may be missing from a task, for the reason given. */
+/* Marks that calls may be missing from a task, and why. The summary speaks only of the second. */
+void tasks_mark(struct tasks *tasks, struct task *task, const char *reason);
 void tasks_mark_gap(struct tasks *tasks, struct task *task, const char *reason);
 
 /* Whether some process goes on without its first thread. Closing a link would take its probes. */

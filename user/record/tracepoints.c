@@ -35,6 +35,11 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 			 all->on_interrupt, all->on_local_timer, all->on_reschedule,
 			 all->on_call_function, all->on_call_function_single, all->on_irq_work,
 			 all->on_interrupt_end, all->on_softirq, all->on_softirq_end));
+	load_if(target_spec_is_given(&selection->target),
+		PROGRAMS(all->adopt_task, all->snapshot_sleeper, all->on_tick, all->target_file));
+	load_if(selection->target.cgroup, PROGRAMS(all->on_migration));
+	if (!bpf_program__autoload(all->on_switch))
+		state->wait_detail = WAITS_NONE;
 	state->reads_call_arguments = selection->auto_arguments;
 	for (uint32_t i = 0; i < ARRAY_SIZE(state->call_traits); i++)
 		state->call_traits[i] = syscall_string_arguments(i) |
@@ -80,7 +85,7 @@ static int attach_to_raw(struct tracepoints *tracepoints, const struct programs 
 	const char *entry = strstr(name, "_entry");
 	int status = 0;
 
-	if (entry && program != programs->progs.on_softirq) {
+	if (entry && program != programs->progs.on_softirq && program != programs->progs.on_tick) {
 		char *end = text_format("%.*s_exit", (int)(entry - name), name);
 
 		status = keep(tracepoints, bpf_program__attach_raw_tracepoint(
@@ -100,6 +105,10 @@ static int attach(struct tracepoints *tracepoints, const struct programs *progra
 		return attach_to_counters(tracepoints, program, PERF_COUNT_SW_PAGE_FAULTS_MIN) ?:
 			       attach_to_counters(tracepoints, program,
 						  PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+	if (program == programs->progs.adopt_task)
+		return keep(tracepoints, tracepoints->search = bpf_program__attach(program));
+	if (program == programs->progs.snapshot_sleeper)
+		return keep(tracepoints, tracepoints->sleepers = bpf_program__attach(program));
 	if (text_starts_with(section, RAW_PREFIX))
 		return attach_to_raw(tracepoints, programs, program);
 	if (text_starts_with(section, "tp_btf/"))

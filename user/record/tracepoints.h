@@ -8,6 +8,7 @@ struct programs;
 
 struct tracepoints {
 	VEC(struct bpf_link *) links;
+	struct bpf_link *search, *sleepers; /* the iterators among them, when attaching */
 };
 
 /* Before the programs are loaded. */

@@ -1,0 +1,61 @@
+/* Copies a task's registers and stack, once, when the recorder has asked for that. */
+#pragma once
+
+#include "bpf/ring.bpf.h"
+
+struct request_map {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1); /* raised when attaching */
+	__type(key, __u32);
+	__type(value, __u8);
+} snapshot_requests SEC(".maps") __weak;
+
+static __always_inline struct snapshot_record *begin_snapshot(struct task_struct *task)
+{
+	struct snapshot_record *record;
+	__u32 id = task->pid;
+
+	if (!bpf_map_lookup_elem(&snapshot_requests, &id) || ring_fill() > state.ring_bytes / 2 ||
+	    BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+		return NULL;
+	record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+	if (!record)
+		return NULL;
+	record->head = (struct record){ RECORD_SNAPSHOT, id, bpf_ktime_get_ns() };
+	record->size = 0;
+	record->is_away = false;
+	bpf_probe_read_kernel(record->registers, sizeof(struct pt_regs), user_registers(task));
+	record->address = registers_sp(user_registers(task)) & -PAGE_BYTES;
+	return record;
+}
+
+static __always_inline void send_snapshot(struct snapshot_record *record)
+{
+	bpf_map_delete_elem(&snapshot_requests, &record->head.task);
+	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+}
+
+/* For the running task. */
+static __noinline void take_snapshot(void)
+{
+	struct snapshot_record *record = begin_snapshot(bpf_get_current_task_btf());
+
+	if (!record)
+		return;
+	for (__u64 at = 0; at < SNAPSHOT_BYTES; at += PAGE_BYTES) {
+		/* The stack pointer may be in a page that has yet to be touched. */
+		if (bpf_probe_read_user(record->stack + at, PAGE_BYTES,
+					(void *)record->address + at) &&
+		    at)
+			break;
+		record->size = at + PAGE_BYTES;
+	}
+	send_snapshot(record);
+}
+
+static __always_inline void offer_snapshot(void)
+{
+	if (state.awaited_snapshots)
+		take_snapshot();
+}

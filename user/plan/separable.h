@@ -1,0 +1,28 @@
+/*
+ * A plan whose probes can be taken out while the program runs, with no new plan and no task held.
+ * No probe stands for another function's, and a function that may return to a place without one has
+ * probes on its own returns. Those of the other functions are planned too, and kept in reserve.
+ */
+#pragma once
+
+#include "user/plan/plan.h"
+
+/* Whether a site is to be probed, given what has been dropped. */
+bool separable_wants(const struct plan *plan, const struct site *site);
+
+/*
+ * Gives up a site, and appends the functions that can no longer be traced for that. Others may need
+ * their reserves from now on.
+ */
+void separable_remove(struct plan *plan, struct site *site, index_vec *dropped);
+
+/* After sites have been removed, or the plan has been built. */
+void separable_settle(struct plan *plan);
+
+/* Takes from a site that is still wanted the roles that it had for dropped functions. */
+void separable_trim(const struct plan *plan, struct site *site);
+
+static inline bool site_begins_call(const struct site *site)
+{
+	return site->flags & (SITE_ENTRY | SITE_CALL | SITE_TAIL);
+}

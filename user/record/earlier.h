@@ -1,0 +1,7 @@
+/* The calls that a task was already in when tracing began. */
+#pragma once
+
+#include "user/record/task.h"
+
+/* Opens their frames in a task that has none. */
+void earlier_open_frames(struct task *task, const struct snapshot_record *snapshot);
