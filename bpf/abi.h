@@ -104,6 +104,7 @@ struct task_record {
 	__u32 other;
 	__u32 process, visible_id; /* of the child at a fork, and otherwise of the task */
 	__u8 ptraced; /* whether that task is, by the recorder */
+	__s32 status; /* exit: the wait status of the process, if this is its last task */
 	__u8 same_stack; /* fork: the child goes on from the parent's stack pointer */
 	__u8 by_exec; /* rename, adopt: it is because of a new program */
 	__u8 leaves; /* exec: the new program is not to be traced */
@@ -300,7 +301,7 @@ struct shared_state {
 	__u32 program;
 	__s64 live_tasks;
 	__s64 tasks_with_losses;
-	__u64 lost_task_records;
+	__u64 lost_task_records, lost_signals;
 	__u64 reads_call_arguments;
 	__u8 call_traits[512];
 	__u64 signalled[65]; /* when each signal was last sent to the program, by others */

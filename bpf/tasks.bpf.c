@@ -56,15 +56,18 @@ int on_exec(__u64 *arguments)
 SEC("tp_btf/sched_process_exit")
 int on_exit(__u64 *arguments)
 {
+	struct task_struct *task = (void *)arguments[0];
 	struct traced_task *own = find_current();
 	struct task_record record;
 
 	if (!own)
 		return 0;
 	report_loss(own);
-	record = describe(RECORD_EXIT, (void *)arguments[0]);
-	record.other = ((struct task_struct *)arguments[0])->exit_code;
-	record.sp = registers_sp(user_registers((void *)arguments[0]));
+	record = describe(RECORD_EXIT, task);
+	record.other = task->exit_code;
+	record.sp = registers_sp(user_registers(task));
+	record.status = task->signal->flags & SIGNAL_GROUP_EXIT ? task->signal->group_exit_code :
+								  task->exit_code;
 	send(&record);
 	forget(record.head.task);
 	return 0;
@@ -114,16 +117,18 @@ int on_signal(__u64 *arguments)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct k_sigaction *action = (void *)arguments[2];
-	struct position_record *record;
+	struct position_record *record = NULL;
 	struct traced_task *own = find_current();
 	__u64 handler = own ? (__u64)BPF_CORE_READ(action, sa.sa_handler) : 0;
 
-	if (!own || handler == SIG_IGN || ring_fill() >= HIT_LIMIT + state.ring_bytes / 32 ||
-	    !report_loss(own))
+	if (!own || handler == SIG_IGN)
 		return 0;
-	record = begin_position(RECORD_SIGNAL, user_registers(task));
-	if (!record)
+	if (ring_fill() < HIT_LIMIT + state.ring_bytes / 32 && report_loss(own))
+		record = begin_position(RECORD_SIGNAL, user_registers(task));
+	if (!record) {
+		__sync_fetch_and_add(&state.lost_signals, 1);
 		return 0;
+	}
 	record->signal = arguments[0];
 	record->handler = handler;
 	if (handler)

@@ -13,6 +13,7 @@
 #define MM_ANONPAGES 1
 #define MM_SHMEMPAGES 3
 #define SIG_IGN 1
+#define SIGNAL_GROUP_EXIT 4
 #define SA_ONSTACK 0x08000000
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
@@ -119,6 +120,11 @@ struct thread_info {
 	__u32 status;
 };
 
+struct signal_struct {
+	unsigned int flags;
+	int group_exit_code;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	void *stack;
@@ -136,6 +142,7 @@ struct task_struct {
 	unsigned int in_execve : 1;
 	struct task_struct *parent;
 	struct pid *thread_pid;
+	struct signal_struct *signal;
 	struct sighand_struct *sighand;
 	sigset_t blocked;
 	struct mm_struct *mm;

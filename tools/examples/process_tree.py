@@ -35,7 +35,7 @@ def uktrace_process_begin(ctx: Context) -> None:
 
 def uktrace_exec(ctx: Context) -> None:
     uktrace_process_begin(ctx)
-    running[ctx["pid"]].command = " ".join(ctx.get("argv", [ctx.get("path", "?")]))
+    running[ctx["pid"]].command = " ".join(ctx.get("argv", [ctx.get("comm", "?")]))
 
 
 def uktrace_thread_begin(ctx: Context) -> None:

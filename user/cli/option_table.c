@@ -140,6 +140,8 @@ const struct option_entry option_table[] = {
 	{ "sched", 0, NULL, REPLAYING, "Why each wait began, and who ended it",
 	  FLAG(view.explains_waits) },
 	{ "flat", 0, NULL, REPLAYING, "A line for each event, without a graph", FLAG(flat) },
+	{ "lifecycle", 0, NULL, REPLAYING, "Also processes, threads, libraries and signals",
+	  FLAG(shows_lifecycle) },
 	{ "no-merge", 0, NULL, REPLAYING, "Two lines also for a call without callees",
 	  FLAG(view.no_merge) },
 	{ "no-comment", 0, NULL, REPLAYING, "No name behind a closing brace",

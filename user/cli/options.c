@@ -307,6 +307,7 @@ int options_parse(struct options *options, int count, char **arguments)
 			 take_script_options(&parser) ?:
 							apply_options(&parser);
 	options->command = options->command ?: &live_command;
+	options->query.topics |= options->shows_lifecycle << TOPIC_LIFECYCLE;
 	options->query.demangling = options->selection.demangling;
 	options->filter.kernel.depth = options->selection.kernel.depth;
 	options->filter.kernel.is_expected = options->selection.kernel.wanted;

@@ -128,7 +128,10 @@ static void on_record(void *context, const struct record *record, size_t size)
 	} else if (record->kind == RECORD_FAULT) {
 		hits_fault(task, whole);
 	} else if (record->kind == RECORD_SIGNAL) {
-		hits_signal(task, whole);
+		const struct position_record *position = whole;
+
+		hits_signal(task, position);
+		tasks_note_signal(bpf->tasks, task, (int)position->signal, position->handler);
 	} else if (record->kind == RECORD_LOST) {
 		bpf->tasks->lost += ((const struct lost_record *)whole)->loss.hits;
 		activities_forget(task);

@@ -12,6 +12,7 @@ static void keep_record(void *context, const struct record *record, size_t size)
 
 	vec_append(&companion->records, &whole_words, sizeof(whole_words));
 	vec_append(&companion->records, record, whole_words);
+	chronicle_take_record(companion->chronicle, record);
 	companion->latest = record->time;
 	companion->count++;
 }
@@ -22,9 +23,7 @@ int companion_start(struct companion *companion, struct tasks *tasks)
 	int status;
 
 	companion->activities.tasks = tasks;
-	if (!selection->kernel.wanted &&
-	    (selection->filter->no_events || selection->filter->no_schedule ||
-	     !kernel_is_privileged()))
+	if (!selection->kernel.wanted && !kernel_is_privileged())
 		return 0;
 	if (!kernel_is_privileged())
 		return fail(

@@ -1,11 +1,12 @@
-/* The BPF programs beside the mcount engine: they supply the scheduling and the kernel's frames. */
+/* The BPF programs beside the mcount engine: they supply the lifecycle, waits and kernel frames. */
 #pragma once
 
 #include "user/record/activities.h"
-#include "user/record/streams.h"
+#include "user/record/chronicle.h"
 
 struct companion {
 	struct activities activities; /* without a kernel if the programs are not in use */
+	struct chronicle *chronicle;
 	byte_vec records; /* each behind its size */
 	size_t count;
 	uint64_t latest;

@@ -40,6 +40,7 @@ void holds_handle(struct holds *holds, struct task *task, const struct hold_reco
 		return;
 	}
 	if (role == ROLE_LOADER) {
+		task_advance(task, record->head.time);
 		tasks_scan(holds->tasks, task);
 		if (!record->waiting && selection_spans_modules(holds->tasks->binaries->selection))
 			tasks_mark_gap(holds->tasks, task, late_libraries);

@@ -24,6 +24,7 @@ struct mcount {
 	struct dialogues dialogues;
 	struct switches switches;
 	struct companion companion;
+	struct chronicle chronicle;
 	struct witness witness;
 	notice_vec notices;
 	index_vec announced;
@@ -38,6 +39,9 @@ static int create(struct recorder *recorder, void **engine)
 
 	mcount->recorder = recorder;
 	mcount->dialogues.streams = &mcount->streams;
+	mcount->chronicle.dialogues = &mcount->dialogues;
+	mcount->companion.chronicle = &mcount->chronicle;
+	mcount->streams.endings.stops = &recorder->stops;
 	streams_init(&mcount->streams, &recorder->tasks);
 	/* In this order, since whoever has the pool mapped counts as traced. */
 	status = witness_start(&mcount->witness);
@@ -71,6 +75,13 @@ static int adopt(void *engine)
 			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
 	else if (wanted)
 		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
+	mcount->streams.has_statuses = recorder->kernel;
+	mcount->streams.is_chronicled = recorder->kernel || mcount->switches.buffers.count;
+	if (!recorder->kernel)
+		catalog_add_fact(&recorder->catalog, "lifecycle", "without privilege, %s unknown",
+				 mcount->streams.is_chronicled ?
+					 "handled signals are" :
+					 "handled signals, forks and tasks without calls are");
 	return 0;
 }
 
@@ -119,9 +130,11 @@ static size_t take_all(struct mcount *mcount)
 	mcount->notices.count = 0;
 	switches_read(&mcount->switches, &mcount->recorder->catalog, &mcount->notices);
 	vec_each(notice, &mcount->notices)
-		streams_notify(streams, notice);
+		if (!chronicle_take_notice(&mcount->chronicle, notice))
+			streams_notify(streams, notice);
 	sources_read(sources);
 	taken = companion_read(&mcount->companion);
+	chronicle_run(&mcount->chronicle);
 	take_announced(mcount);
 	companion_hand_out(&mcount->companion, streams);
 	for (const struct task_notice *notice; (notice = sources_next(sources, UINT64_MAX));)
@@ -167,12 +180,16 @@ static void stop(void *engine)
 	struct mcount *mcount = engine;
 	struct recorder *recorder = mcount->recorder;
 	const struct session *session = mcount->streams.decoder.pool.session;
+	uint64_t deadline = clock_now() + CHECK_PERIOD;
 	bool all_exited = !has_tasks(mcount);
 
 	recorder->tasks.started |= launch_has_succeeded(&recorder->launch);
 	take_all(mcount);
+	/* A process lets go of the pool a moment before the kernel tells of its exit. */
+	while (all_exited && mcount->streams.by_task.count && clock_now() < deadline)
+		work(mcount, true);
 	pool_leave(&mcount->streams.decoder.pool);
-	if (recorder->tasks.started && !recorder->catalog.tasks.count)
+	if (recorder->tasks.started && !mcount->streams.is_greeted)
 		tasks_warn(&recorder->tasks,
 			   "the program ended before the mcount runtime had started in it");
 	streams_free(&mcount->streams, all_exited);
@@ -201,6 +218,7 @@ static void destroy(void *engine)
 {
 	struct mcount *mcount = engine;
 
+	chronicle_free(&mcount->chronicle);
 	dialogues_free(&mcount->dialogues);
 	python_free(mcount->streams.decoder.python);
 	pool_close(&mcount->streams.decoder.pool);

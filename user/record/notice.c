@@ -60,7 +60,7 @@ void notice_apply(const struct task_notice *notice, struct task *task)
 {
 	const struct event *event = &notice->event;
 
-	if (notice->kind == NOTICE_BIRTH || notice->kind == NOTICE_EXIT || !task->sink.put)
+	if (!task->sink.put)
 		return;
 	if (notice->kind == NOTICE_OUTER_FRAME || event->kind == EVENT_LOST)
 		task_close_kernel_frames(task, 0, EXIT_UNOBSERVED);

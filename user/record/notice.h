@@ -23,6 +23,7 @@ struct task_notice {
 	uint32_t parent; /* of a birth */
 	uint32_t order; /* for notices_sort() */
 	uint8_t kind;
+	bool is_thread; /* of a birth */
 	bool in_system_call; /* which is where its own code was left */
 };
 

@@ -138,6 +138,9 @@ static void follow(struct run *run)
 		flushed = now;
 	}
 	run->type->stop(run->engine);
+	if (run->recorder.kernel && kernel_state(run->recorder.kernel)->lost_signals)
+		catalog_add_fact(&run->recorder.catalog, "lifecycle", "%llu signals were lost",
+				 kernel_state(run->recorder.kernel)->lost_signals);
 }
 
 static void end_tasks(struct tasks *tasks)

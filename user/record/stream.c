@@ -270,10 +270,6 @@ void stream_notify(struct stream *stream, const struct task_notice *notice)
 	notice_vec *notices = &stream->notices;
 	size_t at = notices->count;
 
-	if (notice->kind == NOTICE_EXIT) {
-		stream->exited = true;
-		stream->exit_time = notice->event.time;
-	}
 	if (notice->event.time < stream->start)
 		return;
 	vec_push(notices, *notice);
@@ -445,6 +441,8 @@ size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cut
 {
 	size_t taken = 0;
 
+	if (!stream->block)
+		take_notices(stream, cutoff);
 	while (stream->block && taken < BLOCKS_A_TURN * RECORDS_A_BLOCK) {
 		size_t before = stream->at;
 

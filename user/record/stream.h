@@ -43,7 +43,9 @@ struct stream {
 	} exec; /* if that is its last record */
 	bool exited; /* it will write no more */
 	uint64_t start; /* of its events */
+	uint64_t greeted; /* when the runtime last started in it, or 0 */
 	uint64_t exit_time; /* 0 if unknown */
+	int status; /* as lifecycle_end() takes it */
 };
 
 /* Call this when binaries have been added. */

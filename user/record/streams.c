@@ -51,10 +51,20 @@ static void on_fork(struct decoder *decoder, struct task *task, uint64_t number,
 	table_put(&streams->forks, number, ghost);
 }
 
+static void put_later(void *streams, struct task *task, const uint8_t *values)
+{
+	streams_notify_known(
+		streams, &(struct task_notice){ { clock_now(), .values = values,
+						  .topic = TOPIC_LIFECYCLE, .kind = EVENT_ASIDE },
+						.task = task->id });
+}
+
 void streams_init(struct streams *streams, struct tasks *tasks)
 {
 	streams->decoder.tasks = tasks;
 	streams->decoder.on_fork = on_fork;
+	tasks->lifecycle.put_later = put_later;
+	tasks->lifecycle.context = streams;
 }
 
 struct task *streams_task(struct streams *streams, uint32_t id)
@@ -99,19 +109,17 @@ void streams_notify(struct streams *streams, const struct task_notice *notice)
 	vec_push(notices, *notice);
 }
 
-/* Takes over the notices that came before the task's first record. Returns its parent, if known. */
-static uint32_t adopt_notices(struct streams *streams, uint32_t id, uint64_t since, char **name)
+/* Takes over the notices that came before the task's first record. */
+static void adopt_notices(struct streams *streams, uint32_t id, uint64_t since, char **name)
 {
 	const struct catalog *catalog = tasks_of(streams)->binaries->catalog;
 	notice_vec *notices = table_get(&streams->strangers, id);
-	uint32_t parent = 0;
 
 	if (!notices)
-		return 0;
+		return;
 	table_remove(&streams->strangers, id);
 	vec_each(notice, notices) {
-		parent = notice->kind == NOTICE_BIRTH ? notice->parent : parent;
-		if (notice->event.time >= since || notice->kind == NOTICE_EXIT) {
+		if (notice->event.time >= since) {
 			streams_notify(streams, notice);
 		} else if (notice->event.kind == EVENT_TASK_NAME) {
 			free(*name);
@@ -119,7 +127,6 @@ static uint32_t adopt_notices(struct streams *streams, uint32_t id, uint64_t sin
 		}
 	}
 	free_notices(notices);
-	return parent;
 }
 
 /* A task that has gone is taken to have had its parent's name. */
@@ -145,14 +152,26 @@ static struct stream *add_stream(struct streams *streams, uint32_t id, uint32_t 
 				    (pid_t)process));
 	stream->task = tasks_add(tasks_of(streams), id, process, (pid_t)id);
 	stream->start = time;
+	stream->status = ENDING_UNKNOWN;
+	if (id == process && !streams->has_statuses)
+		endings_watch(&streams->endings, (pid_t)process);
 	table_put(&streams->by_task, id, stream);
-	parent = adopt_notices(streams, id, time, &name) ?: parent;
+	adopt_notices(streams, id, time, &name);
 	if (name)
 		name[strcspn(name, "\n")] = 0;
 	tasks_begin_events(tasks_of(streams), stream->task, time, (pid_t)parent,
 			   name ?: inherited_name(streams, parent));
 	free(name);
 	return stream;
+}
+
+/* Returns false if `may_wait` and the stream's process has a status that is yet to be learnt. */
+static bool learn_status(struct streams *streams, struct stream *stream, bool may_wait)
+{
+	return stream->status != ENDING_UNKNOWN || !stream->exited ||
+	       !lifecycle_is_last(&tasks_of(streams)->lifecycle, stream->task) ||
+	       endings_take(&streams->endings, stream->task->process->visible_id, may_wait,
+			    &stream->status);
 }
 
 static void end_stream(struct streams *streams, struct stream *stream, uint64_t cutoff)
@@ -167,8 +186,10 @@ static void end_stream(struct streams *streams, struct stream *stream, uint64_t 
 			       "it ran a program that the runtime cannot be loaded into");
 	while (stream->exited && task_top(task) && frame_plan(task_top(task))->bare_return)
 		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
-	if (stream->exited)
+	if (stream->exited) {
 		task_exit(task, stream->exit_time);
+		lifecycle_end(&tasks_of(streams)->lifecycle, task, stream->status);
+	}
 	table_remove(&streams->by_task, task->id);
 	tasks_remove(tasks_of(streams), task);
 	notices_free(&stream->notices);
@@ -193,14 +214,19 @@ static struct task *find_fork(struct streams *streams, const struct block *block
 	return table_get(&streams->forks, block->fork);
 }
 
-static struct stream *add_child(struct streams *streams, const struct block *block, uint64_t time)
+/* For a process's first records. `stream` is NULL unless its birth has been heard of. */
+static struct stream *add_child(struct streams *streams, struct stream *stream,
+				const struct block *block, uint64_t time)
 {
 	struct task *ghost = find_fork(streams, block, time);
 	struct task *parent = ghost ?: table_get(&streams->keepers, block->parent);
-	struct stream *stream =
-		add_stream(streams, block->task, block->process,
-			   parent ? (uint32_t)parent->visible_id : block->parent, time);
 
+	if (!ghost && table_get(&streams->unheard, block->parent))
+		parent = NULL;
+	table_remove(&streams->unheard, block->process);
+	stream = stream ?:
+			  add_stream(streams, block->task, block->process,
+				     parent ? (uint32_t)parent->visible_id : block->parent, time);
 	if (parent)
 		process_inherit(stream->task->process, parent->process, time);
 	else
@@ -217,6 +243,7 @@ static void release_keeper(struct streams *streams, uint32_t process)
 	struct task *keeper = table_get(&streams->keepers, process);
 
 	table_remove(&streams->keepers, process);
+	table_remove(&streams->unheard, process);
 	if (keeper)
 		tasks_remove(tasks_of(streams), keeper);
 }
@@ -239,9 +266,34 @@ void streams_add(struct streams *streams, uint32_t number)
 		release_keeper(streams, block.process);
 	if (!stream && table_get(&streams->keepers, block.process))
 		stream = add_stream(streams, block.task, block.process, block.process, time);
-	if (!stream)
-		stream = add_child(streams, &block, time);
+	if (!stream || table_get(&streams->unheard, block.process))
+		stream = add_child(streams, stream, &block, time);
+	if (!streams->is_chronicled)
+		lifecycle_begin(&tasks_of(streams)->lifecycle, stream->task, 0,
+				(pid_t)block.parent);
 	stream_begin(stream, number);
+}
+
+struct task *streams_bear(struct streams *streams, uint32_t id, uint32_t process, uint32_t parent,
+			  uint64_t time)
+{
+	struct stream *stream = table_get(&streams->by_task, id);
+
+	if (stream && !stream->exit_time)
+		return stream->task;
+	if (stream) /* the id has been given out again */
+		end_stream(streams, stream, time);
+	if (id == process) {
+		release_keeper(streams, process);
+		table_put(&streams->unheard, process, streams);
+	}
+	return add_stream(streams, id, process, parent, time)->task;
+}
+
+static int compare_exits(const void *a, const void *b)
+{
+	return compare_numbers((*(struct stream *const *)a)->exit_time,
+			       (*(struct stream *const *)b)->exit_time);
 }
 
 static void end_where(struct streams *streams, uint64_t cutoff,
@@ -252,8 +304,10 @@ static void end_where(struct streams *streams, uint64_t cutoff,
 	table_each(slot, &streams->by_task)
 		if (ends(slot->value, id))
 			vec_push(&ending, slot->value);
+	vec_sort(&ending, compare_exits);
 	vec_each(stream, &ending)
-		end_stream(streams, *stream, cutoff);
+		if (learn_status(streams, *stream, !id))
+			end_stream(streams, *stream, cutoff);
 	vec_free(&ending);
 }
 
@@ -263,19 +317,37 @@ static bool is_other_thread(struct stream *stream, uint32_t process)
 		     (stream->task->id != process || stream->exited);
 
 	stream->exited |= other;
+	stream->status = other ? ENDING_BY_EXEC : stream->status;
 	return other;
+}
+
+static struct stream *take_over(struct streams *streams, uint32_t process, uint64_t time)
+{
+	struct stream *stream;
+
+	end_where(streams, time, is_other_thread, process);
+	stream = table_get(&streams->by_task, process) ?:
+			 add_stream(streams, process, process, 0, time);
+	stream_exhaust(&streams->decoder, stream, time);
+	tasks_replace_image(stream->task, time);
+	return stream;
+}
+
+void streams_note_exec(struct streams *streams, uint32_t process, uint64_t time, const char *name)
+{
+	lifecycle_exec(&tasks_of(streams)->lifecycle, take_over(streams, process, time)->task, name,
+		       false);
 }
 
 struct task *streams_greet(struct streams *streams, uint32_t process)
 {
 	uint64_t now = clock_now();
-	struct stream *stream;
+	struct stream *stream = take_over(streams, process, now);
 
-	end_where(streams, now, is_other_thread, process);
-	stream = table_get(&streams->by_task, process) ?:
-			 add_stream(streams, process, process, 0, now);
-	stream_exhaust(&streams->decoder, stream, now);
-	tasks_replace_image(stream->task, now);
+	stream->greeted = now;
+	streams->is_greeted = true;
+	table_remove(&streams->unheard, process);
+	lifecycle_exec(&tasks_of(streams)->lifecycle, stream->task, NULL, true);
 	process_exec(stream->task->process, false);
 	stream->signal_stack_size = 0;
 	stream->exec = EXEC_NONE;
@@ -311,8 +383,14 @@ void streams_check(struct streams *streams)
 	vec_free(&streams->gone_strangers);
 	streams->gone_processes = streams_list_gone(&streams->keepers);
 	streams->gone_strangers = streams_list_gone(&streams->strangers);
-	table_each(slot, &streams->by_task)
-		((struct stream *)slot->value)->exited |= streams_is_gone(slot->key);
+	/* A thread that execs loses its id, and is ended when that is heard of. */
+	table_each(slot, &streams->by_task) {
+		struct stream *stream = slot->value;
+
+		stream->exited |= streams_is_gone(stream->exec && streams->is_chronicled ?
+							  stream->task->process->id :
+							  slot->key);
+	}
 }
 
 static bool has_exited(struct stream *stream, uint32_t all)
@@ -336,11 +414,17 @@ void streams_end_exited(struct streams *streams)
 
 void streams_free(struct streams *streams, bool all_exited)
 {
-	table_each(slot, &streams->by_task)
-		((struct stream *)slot->value)->exited |= all_exited;
+	table_each(slot, &streams->by_task) {
+		struct stream *stream = slot->value;
+
+		stream->exited |=
+			all_exited && (!streams->is_chronicled || streams_is_gone(slot->key));
+	}
 	end_where(streams, UINT64_MAX, has_exited, true);
 	table_clear(&streams->by_task, NULL);
 	table_clear(&streams->forks, NULL);
+	table_clear(&streams->unheard, NULL);
+	endings_free(&streams->endings);
 	table_clear(&streams->keepers, NULL);
 	table_clear(&streams->strangers, free_notices);
 	vec_free(&streams->gone_processes);

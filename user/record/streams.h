@@ -1,6 +1,7 @@
 /* The tasks that run the mcount runtime, from their first record to their exit. */
 #pragma once
 
+#include "user/record/endings.h"
 #include "user/record/stream.h"
 
 struct streams {
@@ -10,6 +11,11 @@ struct streams {
 	struct table
 		keepers; /* by process: stand-ins that keep it while none of its tasks is known */
 	struct table strangers; /* by id: notices of tasks that have no records yet */
+	struct table unheard; /* the processes that have streams, but no records yet */
+	struct endings endings;
+	bool is_chronicled; /* the kernel says when tasks are born and exit */
+	bool has_statuses; /* and how, for the BPF programs are in use */
+	bool is_greeted; /* the runtime has started in the program */
 	index_vec gone_processes, gone_strangers;
 	uint32_t stand_ins;
 	uint64_t cutoff; /* what happened before this is known */
@@ -22,6 +28,13 @@ void streams_add(struct streams *streams, uint32_t block);
 
 /* A program has started in a process, whose earlier tasks are gone. Returns its one task. */
 struct task *streams_greet(struct streams *streams, uint32_t process);
+
+/* Gives a new task its stream, unless its records have come first. */
+struct task *streams_bear(struct streams *streams, uint32_t id, uint32_t process, uint32_t parent,
+			  uint64_t time);
+
+/* As streams_greet(), for a program that the runtime is not in. */
+void streams_note_exec(struct streams *streams, uint32_t process, uint64_t time, const char *name);
 
 struct task *streams_task(struct streams *streams, uint32_t id);
 

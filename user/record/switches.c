@@ -114,6 +114,7 @@ static void translate(struct switches *switches, const union perf_record *record
 		notice.kind = record->header.type == PERF_RECORD_FORK ? NOTICE_BIRTH : NOTICE_EXIT;
 		notice.task = record->life.task;
 		notice.parent = record->life.parent;
+		notice.is_thread = record->life.task != record->life.process;
 		break;
 	case PERF_RECORD_LOST:
 		switches->lost += record->lost.count;

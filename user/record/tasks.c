@@ -48,6 +48,7 @@ void tasks_scan(struct tasks *tasks, struct task *task)
 {
 	mark_failure(tasks, task, process_scan(task->process, task->visible_id, task->time));
 	sources_see_code(&tasks->sources, task->process);
+	lifecycle_see_libraries(&tasks->lifecycle, task);
 }
 
 /* Libraries may come while the first scan is at work, and before the loader has its probe. */
@@ -117,6 +118,12 @@ bool tasks_obey_signal(struct tasks *tasks, int signal, uint64_t time)
 	return actions;
 }
 
+void tasks_note_signal(struct tasks *tasks, struct task *task, int signal, bool is_handled)
+{
+	lifecycle_emit(task,
+		       lifecycle_describe_signal(&tasks->lifecycle, task, signal, is_handled));
+}
+
 void tasks_warn(struct tasks *tasks, const char *format, ...)
 {
 	va_list arguments;
@@ -178,6 +185,7 @@ static void end_events(struct tasks *tasks, struct task *task)
 	if (table_get(&tasks->by_visible_id, task->visible_id) == task)
 		table_remove(&tasks->by_visible_id, task->visible_id);
 	task->kernel_frames.count = 0;
+	lifecycle_end(&tasks->lifecycle, task, ENDING_UNTRACED);
 	task_release_held(task);
 	task_filter_end(task->filter);
 	tasks->has_calls |= task->has_calls;
@@ -286,8 +294,11 @@ static void on_fork(struct tasks *tasks, struct task *parent, const struct task_
 		return;
 	if (tasks->started)
 		tasks_begin_events(tasks, task, record->head.time, parent->visible_id, task->name);
+	lifecycle_begin(&tasks->lifecycle, task, parent->visible_id, parent->process->visible_id);
 	if (task->process == parent->process)
 		return;
+	task_advance(parent, record->head.time);
+	lifecycle_emit(parent, lifecycle_describe_fork(&tasks->lifecycle, task->visible_id));
 	status = process_inherit(task->process, parent->process, task->time);
 	if (record->same_stack && !starts_anew)
 		stacks_inherit(task, parent);
@@ -306,6 +317,7 @@ static void take_over_id(struct tasks *tasks, struct task *task, const struct ta
 {
 	pid_t former = task->visible_id;
 
+	lifecycle_end(&tasks->lifecycle, task, ENDING_BY_EXEC);
 	end_events(tasks, task);
 	table_remove(&tasks->by_id, task->id);
 	task->id = record->head.task;
@@ -341,6 +353,7 @@ static void on_exec(struct tasks *tasks, struct task *task, const struct task_re
 	if (first)
 		tasks_begin_events(tasks, task, record->head.time, 0, record->comm);
 	tasks->started |= first;
+	lifecycle_exec(&tasks->lifecycle, task, record->comm, record->ptraced);
 	process_exec(task->process, new_leader);
 	if (tasks->attaches) {
 		on_unheld_exec(tasks, task, record);
@@ -381,6 +394,7 @@ static void on_exit_record(struct tasks *tasks, struct task *task, const struct 
 	if (!task->estimates && !task->kernel_frames.count)
 		close_unwatched(task, record->sp);
 	task_exit(task, record->head.time);
+	lifecycle_end(&tasks->lifecycle, task, record->status);
 	tasks_remove(tasks, task);
 }
 
@@ -435,6 +449,7 @@ void tasks_free(struct tasks *tasks)
 	vec_each(task, &left)
 		tasks_remove(tasks, *task);
 	vec_free(&left);
+	lifecycle_free(&tasks->lifecycle);
 	table_clear(&tasks->by_id, NULL);
 	table_clear(&tasks->families, NULL);
 	table_clear(&tasks->by_visible_id, NULL);

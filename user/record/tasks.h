@@ -3,6 +3,7 @@
 
 #include "user/record/calibration.h"
 #include "user/record/crashes.h"
+#include "user/record/lifecycle.h"
 #include "user/record/sources.h"
 #include "user/record/task.h"
 
@@ -15,6 +16,7 @@ struct tasks {
 
 	struct sources sources;
 	observer_vec observers;
+	struct lifecycle lifecycle;
 
 	struct table by_id;
 	struct table by_visible_id; /* only under the bpf engine */
@@ -59,6 +61,9 @@ void tasks_replace_image(struct task *task, uint64_t time);
 
 /* Does what --signal says for a signal. Returns false if it says nothing. */
 bool tasks_obey_signal(struct tasks *tasks, int signal, uint64_t time);
+
+/* A signal is being delivered to a task. */
+void tasks_note_signal(struct tasks *tasks, struct task *task, int signal, bool is_handled);
 
 /* Says something about the trace on stderr, and keeps it for `info`. */
 void tasks_warn(struct tasks *tasks, const char *format, ...) __attribute__((format(printf, 2, 3)));

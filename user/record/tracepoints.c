@@ -27,7 +27,7 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	typeof(programs->progs) *all = &programs->progs;
 
 	load_if(selection->engine == ENGINE_BPF,
-		PROGRAMS(all->on_rename, all->on_signal, all->on_fault, all->on_signal_sent));
+		PROGRAMS(all->on_rename, all->on_fault, all->on_signal_sent));
 	load_if(!filter->no_events && !filter->no_schedule,
 		PROGRAMS(all->on_switch, all->on_waking, all->name_address));
 	load_if(selection->kernel.wanted,
