@@ -8,6 +8,7 @@ const struct command *const commands[] = {
 	&replay_command,
 	&report_command,
 	&graph_command,
+	&explain_command,
 	&dump_command,
 	&html_command,
 	&info_command,

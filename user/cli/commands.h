@@ -12,6 +12,7 @@ enum command_bit {
 	COMMAND_GRAPH = 1 << 5,
 	COMMAND_DUMP = 1 << 6,
 	COMMAND_HTML = 1 << 7,
+	COMMAND_EXPLAIN = 1 << 10,
 	COMMAND_SCRIPT = 1 << 12,
 	COMMAND_RECV = 1 << 13,
 };
@@ -29,6 +30,8 @@ struct command {
 
 extern const struct command record_command, replay_command, report_command, graph_command,
 	dump_command, html_command, info_command, live_command, script_command, recv_command;
+
+extern const struct command explain_command;
 
 /* All of them, and then NULL. */
 extern const struct command *const commands[];

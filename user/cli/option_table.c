@@ -13,7 +13,7 @@
 #define SHOWING (TABULATING | EXPORTING)
 #define READING (SHOWING | COMMAND_SCRIPT)
 #define FILTERING (RECORDING | READING)
-#define ANY (FILTERING | COMMAND_INFO)
+#define ANY (FILTERING | COMMAND_INFO | COMMAND_EXPLAIN)
 #define ANY_OR_RECV (ANY + COMMAND_RECV)
 #define FLAG(member) NULL, offsetof(struct options, member)
 
@@ -119,9 +119,9 @@ const struct option_entry option_table[] = {
 
 	{ "report", 0, NULL, COMMAND_LIVE, "Print a report before the replay", FLAG(reports_too) },
 
-	{ "time-range", 'r', "FROM~TO", READING, "Only this stretch: timestamps, or as in 1ms~2ms",
-	  take_range },
-	{ "tid", 0, "TID,...", READING, "Only these tasks", take_task_ids },
+	{ "time-range", 'r', "FROM~TO", READING | COMMAND_EXPLAIN,
+	  "Only this stretch: timestamps, or as in 1ms~2ms", take_range },
+	{ "tid", 0, "TID,...", READING | COMMAND_EXPLAIN, "Only these tasks", take_task_ids },
 
 	{ "format", 0, "FORMAT", SHOWING & ~COMMAND_HTML,
 	  "normal, html, csv, json, svg, perfetto, pprof, or as dump's options", take_format },

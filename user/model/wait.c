@@ -39,13 +39,18 @@ const char *wait_state_text(enum wait_state state)
 	return texts[state];
 }
 
+bool wait_is_for_page(const struct wait *wait)
+{
+	return wait->from.stack && strstr(wait->from.stack, "page_fault");
+}
+
 char *wait_cause(const struct wait *wait)
 {
 	const struct wait_start *from = &wait->from;
 
 	if (from->state != WAIT_ASLEEP && from->state != WAIT_UNINTERRUPTIBLE)
 		return text_copy(wait_state_text(from->state));
-	if (from->stack && strstr(from->stack, "page_fault"))
+	if (wait_is_for_page(wait))
 		return text_copy("page fault");
 	if (from->call && from->object)
 		return text_format("%s %s", from->call, from->object);

@@ -8,6 +8,7 @@ struct wait {
 	uint64_t start, woken, end; /* blocked until `woken`, and queued from then on */
 	struct wait_start from; /* without details, only the state: pre-empted or asleep */
 	struct wait_end to;
+	uint32_t process; /* the waiter's, if the reader cares to set it; see whereabouts_waker() */
 	bool has_details; /* `from` is from the scheduler's tracepoints */
 	bool has_wakeup; /* so is `to`; otherwise a sleep counts as blocked to its end */
 	bool has_end; /* otherwise it lasted at least until `start` */
@@ -30,6 +31,9 @@ static inline uint64_t wait_queued(const struct wait *wait)
 {
 	return wait->end - wait->woken;
 }
+
+/* Whether the task waited for a page of its memory. */
+bool wait_is_for_page(const struct wait *wait);
 
 /* "pre-empted", "asleep", "uninterruptible", "stopped" or "held by uktrace". */
 const char *wait_state_text(enum wait_state state);

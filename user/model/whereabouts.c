@@ -1,5 +1,7 @@
 #include "user/model/whereabouts.h"
 
+#include <sys/param.h>
+
 #include "user/base/clock.h"
 #include "user/base/progress.h"
 #include "user/base/text.h"
@@ -12,6 +14,7 @@
 /* A task wakes others a little before its first event, and while its memory is torn down. */
 #define TIME_BEFORE_START SECOND
 #define TIME_AFTER_EXIT (10 * SECOND)
+#define LONGEST_RELAY SECOND /* from a child's exit until uktrace has told its parent */
 
 /* An event, with what undoes it. */
 struct step {
@@ -32,6 +35,12 @@ struct cursor {
 
 struct known_task {
 	uint64_t key; /* its id, and then its number */
+	uint64_t exit_time; /* UINT64_MAX if it has none; 0 until it is asked for */
+};
+
+struct child_exit {
+	uint64_t time;
+	uint32_t id, parent_process;
 };
 
 struct whereabouts {
@@ -39,6 +48,8 @@ struct whereabouts {
 	VEC(struct known_task) tasks;
 	VEC(struct cursor) cursors;
 	uint64_t questions;
+	VEC(struct child_exit) exits; /* by time, once they are needed */
+	bool knows_exits;
 };
 
 struct whereabouts *whereabouts_create(struct trace *trace)
@@ -64,6 +75,7 @@ void whereabouts_free(struct whereabouts *whereabouts)
 	}
 	vec_free(&whereabouts->cursors);
 	vec_free(&whereabouts->tasks);
+	vec_free(&whereabouts->exits);
 	free(whereabouts);
 }
 
@@ -178,7 +190,7 @@ uint32_t whereabouts_task(struct whereabouts *whereabouts, const struct party *p
 	const struct catalog_task *tasks = whereabouts->trace->catalog->tasks.items;
 	size_t rank = vec_rank(&whereabouts->tasks, (uint64_t)party->id << 32 | UINT32_MAX);
 	uint32_t found = NO_TASK;
-	uint64_t exit_time;
+	struct known_task *known;
 
 	if (!party->id || (party->kind != PARTY_TASK && party->kind != PARTY_SOFTIRQ))
 		return NO_TASK;
@@ -187,23 +199,78 @@ uint32_t whereabouts_task(struct whereabouts *whereabouts, const struct party *p
 		found = (uint32_t)whereabouts->tasks.items[--rank].key;
 	if (found == NO_TASK || tasks[found].start > time + TIME_BEFORE_START)
 		return NO_TASK;
-	exit_time = whereabouts_at(whereabouts, found, time).exit_time;
-	return exit_time && time - exit_time > TIME_AFTER_EXIT ? NO_TASK : found;
+	if (time - MIN(tasks[found].start, time) <= TIME_AFTER_EXIT)
+		return found;
+	known = &whereabouts->tasks.items[rank];
+	if (!known->exit_time)
+		known->exit_time =
+			whereabouts_at(whereabouts, found, UINT64_MAX).exit_time ?: UINT64_MAX;
+	return time - TIME_AFTER_EXIT > known->exit_time ? NO_TASK : found;
+}
+
+static void find_exits(struct whereabouts *whereabouts)
+{
+	const struct catalog *catalog = whereabouts->trace->catalog;
+
+	for (uint32_t i = 0; i < catalog->tasks.count; i++) {
+		const struct catalog_task *task = &catalog->tasks.items[i];
+		struct party party = { PARTY_TASK, task->id == task->process ? task->parent : 0 };
+		uint32_t parent = whereabouts_task(whereabouts, &party, task->start);
+		uint64_t time = parent == NO_TASK ?
+					0 :
+					whereabouts_at(whereabouts, i, UINT64_MAX).exit_time;
+
+		if (time)
+			vec_push(&whereabouts->exits,
+				 { time, task->id, catalog->tasks.items[parent].process });
+	}
+	vec_sort_by_key(&whereabouts->exits);
+	whereabouts->knows_exits = true;
+}
+
+struct party whereabouts_waker(struct whereabouts *whereabouts, const struct wait *wait)
+{
+	if (wait->to.waker.kind != PARTY_RECORDER || wait->from.state != WAIT_ASLEEP)
+		return wait->to.waker;
+	if (!whereabouts->knows_exits)
+		find_exits(whereabouts);
+	for (size_t i = vec_rank(&whereabouts->exits, wait->woken); i--;) {
+		const struct child_exit *exit = &whereabouts->exits.items[i];
+
+		if (wait->woken - exit->time > LONGEST_RELAY)
+			break;
+		if (!wait->process || wait->process == exit->parent_process)
+			return (struct party){ PARTY_TASK, exit->id };
+	}
+	return wait->to.waker;
+}
+
+/* The standard libraries of these languages are compiled into the program. */
+bool function_is_own(struct trace *trace, uint32_t number)
+{
+	static const char *const runtimes[] = { "std::*",  "__gnu_cxx::*", "__gthread_*",
+						"core::*", "alloc::*",	   "runtime.*",
+						"sync.*",  "syscall.*",	   "internal/*",
+						NULL };
+	const struct catalog_function *function = &trace->catalog->functions.items[number];
+
+	return !function->library_call && !function->in_kernel && !function->is_wait &&
+	       !text_in_list(function_names_get(&trace->names, number)->text, runtimes);
 }
 
 char *calls_text(struct trace *trace, const struct open_call *calls, size_t depth)
 {
-	const struct catalog_function *functions = trace->catalog->functions.items;
 	const char *own = NULL, *library = NULL;
 
 	while (depth-- && !own) {
-		const struct catalog_function *function = &functions[calls[depth].function];
-		const char *name = function_names_get(&trace->names, calls[depth].function)->text;
+		uint32_t function = calls[depth].function;
+		const char *name = function_names_get(&trace->names, function)->text;
 
-		if (function->library_call)
-			library = name;
-		else if (!function->in_kernel && !function->is_wait)
+		if (function_is_own(trace, function))
 			own = name;
+		else if (!trace_is_wait(trace, function) &&
+			 !trace->catalog->functions.items[function].in_kernel)
+			library = name;
 	}
 	if (own && library)
 		return text_format("%s > %s", own, library);
@@ -212,7 +279,9 @@ char *calls_text(struct trace *trace, const struct open_call *calls, size_t dept
 
 char *whereabouts_culprit(struct whereabouts *whereabouts, const struct wait *wait, bool with_id)
 {
-	struct party party = *wait_culprit(wait);
+	struct party party = wait->from.state == WAIT_PREEMPTED ?
+				     *wait_culprit(wait) :
+				     whereabouts_waker(whereabouts, wait);
 	uint32_t task = whereabouts_task(whereabouts, &party, wait->woken);
 	char *who, *where, *text;
 	struct position position;

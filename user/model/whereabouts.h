@@ -32,8 +32,17 @@ void whereabouts_free(struct whereabouts *whereabouts);
 uint32_t whereabouts_task(struct whereabouts *whereabouts, const struct party *party,
 			  uint64_t time);
 
+/*
+ * Who ended a wait. A parent hears of a child's exit from uktrace, if that has seized the child;
+ * this gives the child.
+ */
+struct party whereabouts_waker(struct whereabouts *whereabouts, const struct wait *wait);
+
 /* `task` is a number in the catalog. Events at exactly `time` have happened. */
 struct position whereabouts_at(struct whereabouts *whereabouts, uint32_t task, uint64_t time);
+
+/* Whether a function is the program's: no library call, kernel frame, or part of a runtime. */
+bool function_is_own(struct trace *trace, uint32_t function);
 
 /*
  * The program's own innermost function and the library call that it made, as in "flush_cache >

@@ -2,8 +2,8 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
+#include "user/model/merge.h"
 #include "user/model/net_clock.h"
-#include "user/model/task_stream.h"
 #include "user/model/whereabouts.h"
 #include "user/view/view.h"
 
@@ -28,6 +28,14 @@ static const struct column wait_columns[] = {
 
 static const struct label_column wait_labels[] = { { "Cause", "cause" }, { "Waker", "waker" } };
 
+struct waiter {
+	VEC(struct open_call) calls; /* those that are shown */
+	struct wait wait;
+	uint64_t start; /* of that, on the clock of durations */
+	uint32_t process;
+	bool is_waiting;
+};
+
 struct ranking {
 	struct trace *trace;
 	struct findings *findings;
@@ -35,10 +43,6 @@ struct ranking {
 	struct figure_table table;
 	struct text_set row_numbers;
 	VEC(char *) texts; /* that the rows and their numbers borrow */
-	VEC(struct open_call) calls; /* of the task, those that are shown */
-	struct wait wait;
-	uint64_t start; /* of that, on the clock of durations */
-	bool is_waiting;
 };
 
 static const char *keep(struct ranking *ranking, const char *text)
@@ -49,9 +53,10 @@ static const char *keep(struct ranking *ranking, const char *text)
 	return *vec_last(&ranking->texts);
 }
 
-static struct figure_row *row_for(struct ranking *ranking, const struct wait *wait)
+static struct figure_row *row_for(struct ranking *ranking, const struct waiter *waiter)
 {
-	char *function = calls_text(ranking->trace, ranking->calls.items, ranking->calls.count);
+	const struct wait *wait = &waiter->wait;
+	char *function = calls_text(ranking->trace, waiter->calls.items, waiter->calls.count);
 	char *cause = wait_cause(wait);
 	char *waker = whereabouts_culprit(ranking->whereabouts, wait, false);
 	char *key = text_format("%s\n%s\n%s", function ?: "", cause, waker ?: "");
@@ -72,12 +77,15 @@ static struct figure_row *row_for(struct ranking *ranking, const struct wait *wa
 }
 
 /* The wait may reach beyond the exit, at the end of the time range. */
-static void add_wait(struct ranking *ranking, const struct wait *wait, const struct event *exit)
+static void add_wait(struct ranking *ranking, struct waiter *waiter, const struct event *exit)
 {
-	uint64_t *figures = row_for(ranking, wait)->figures;
-	uint64_t total = event_clock(exit, ranking->trace->net) - ranking->start;
+	const struct wait *wait = &waiter->wait;
+	uint64_t *figures;
+	uint64_t total = event_clock(exit, ranking->trace->net) - waiter->start;
 	uint64_t queued = MIN(exit->time - MIN(wait->woken, exit->time), total);
 
+	waiter->wait.process = waiter->process;
+	figures = row_for(ranking, waiter)->figures;
 	figures[TOTAL] += total;
 	figures[MOST] = MAX(figures[MOST], total);
 	figures[BLOCKED] += total - queued;
@@ -85,46 +93,67 @@ static void add_wait(struct ranking *ranking, const struct wait *wait, const str
 	figures[MEAN] = figures[TOTAL] / ++figures[COUNT];
 	wait_evidence_add(&ranking->findings->waits, wait);
 	ranking->findings->lower_bounds += !wait->has_end;
-	ranking->is_waiting = false;
+	waiter->is_waiting = false;
 }
 
-static void put_event(void *context, const struct event *event)
+static void take(struct ranking *ranking, struct waiter *waiter, const struct event *event)
 {
-	struct ranking *ranking = context;
 	struct trace *trace = ranking->trace;
 
 	if (!event_is_frame(event) || event->hidden)
 		return;
 	if (!trace_is_wait(trace, event->function)) {
 		if (event->kind == EVENT_ENTRY)
-			vec_push(&ranking->calls, { event->time, event->function });
+			vec_push(&waiter->calls, { event->time, event->function });
 		else
-			ranking->calls.count--;
+			waiter->calls.count--;
 	} else if (event->kind == EVENT_ENTRY) {
-		wait_begin(&ranking->wait, trace->catalog, event,
+		wait_begin(&waiter->wait, trace->catalog, event,
 			   event->function != trace->first_wait);
-		ranking->start = event_clock(event, trace->net);
-		ranking->is_waiting = true;
+		waiter->start = event_clock(event, trace->net);
+		waiter->is_waiting = true;
 	} else {
-		wait_finish(&ranking->wait, trace->catalog, event);
-		add_wait(ranking, &ranking->wait, event);
+		wait_finish(&waiter->wait, trace->catalog, event);
+		add_wait(ranking, waiter, event);
 	}
 }
 
-static void rank_task(struct ranking *ranking, uint32_t task)
+/* How a wait that is cut off turns out is known only from the events behind the range. */
+static void add_last_wait(struct ranking *ranking, struct waiter *waiter, uint32_t task,
+			  const struct event *end)
 {
-	struct event end =
-		task_stream_run(ranking->trace, task, (struct event_sink){ put_event, ranking });
+	struct wait_clock *clock =
+		wait_clock_begin(ranking->trace, task, &ranking->findings->waits);
 
-	if (ranking->is_waiting) {
-		struct wait_clock *clock =
-			wait_clock_begin(ranking->trace, task, &ranking->findings->waits);
+	wait_clock_read(clock, waiter->wait.start);
+	if (wait_clock_wait(clock))
+		waiter->wait = *wait_clock_wait(clock);
+	add_wait(ranking, waiter, end);
+	wait_clock_end(clock);
+}
 
-		wait_clock_read(clock, ranking->wait.start);
-		add_wait(ranking, wait_clock_wait(clock) ?: &ranking->wait, &end);
-		wait_clock_end(clock);
+/* In the order of time, since that is how the wakers' places are cheap to find. */
+static void add_waits(struct ranking *ranking)
+{
+	struct waiter *waiters =
+		allocate_array(struct waiter, ranking->trace->catalog->tasks.count);
+	struct merge *merge = merge_create(ranking->trace);
+	const struct event *events;
+	uint32_t task;
+
+	vec_each(number, &ranking->trace->tasks)
+		waiters[*number].process = ranking->trace->catalog->tasks.items[*number].process;
+	for (size_t count; (count = merge_next(merge, &events, &task));)
+		for (size_t i = 0; i < count; i++)
+			take(ranking, &waiters[task], &events[i]);
+	vec_each(number, &ranking->trace->tasks) {
+		if (waiters[*number].is_waiting)
+			add_last_wait(ranking, &waiters[*number], *number,
+				      merge_end_of(merge, *number));
+		vec_free(&waiters[*number].calls);
 	}
-	ranking->calls.count = 0;
+	merge_free(merge);
+	free(waiters);
 }
 
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
@@ -139,8 +168,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	};
 
 	wait_evidence_seek(&findings->waits, trace);
-	vec_each(task, &trace->tasks)
-		rank_task(&ranking, *task);
+	add_waits(&ranking);
 	figure_table_put(output, &ranking.table, request->columns, &request->order,
 			 request->format);
 	findings->hides_marks = true;
@@ -149,7 +177,6 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	vec_each(text, &ranking.texts)
 		free(*text);
 	vec_free(&ranking.texts);
-	vec_free(&ranking.calls);
 	whereabouts_free(ranking.whereabouts);
 }
 

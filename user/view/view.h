@@ -41,6 +41,7 @@ struct view_request {
 	struct trace *other; /* to compare with */
 	struct diff_policy policy;
 
+	struct pattern *suspect; /* explain's function, or NULL */
 	const char *focus; /* graph's function, or NULL */
 	struct script *script;
 	uint64_t sample; /* for a flame graph; 0 to choose one */
@@ -64,7 +65,7 @@ extern const struct view replay_view, flat_view, report_view, task_report_view, 
 int view_present(const struct view *view, struct trace *trace, const struct view_request *request,
 		 const struct output_style *style, bool just_recorded);
 
-extern const struct view wait_report_view;
+extern const struct view wait_report_view, explain_view;
 
 /* ` [FILE:LINE]`, if the function's source is known. */
 void view_put_source(struct output *output, struct trace *trace, uint32_t function);

@@ -1,0 +1,132 @@
+/* Why the slowest call of a function, or the trace's worst calls, took so long: on one screen. */
+#include <sys/param.h>
+
+#include "user/base/text.h"
+#include "user/view/explanation.h"
+#include "user/view/view.h"
+#include "user/view/wait_text.h"
+
+#define SCREEN_LINES 22 /* the command and the next prompt take two more */
+#define MOST_OFFENDERS 3
+#define LEAST_LINES 6
+
+/* Drops the offenders behind `index` that come up among its reasons. */
+static void drop_causes(slow_call_vec *calls, size_t index, struct reason *reasons)
+{
+	const struct slow_call *effect = &calls->items[index];
+	size_t kept = index + 1;
+
+	for (size_t i = kept; i < calls->count; i++) {
+		const struct slow_call *call = &calls->items[i];
+		uint64_t half = (call->end - call->start) / 2, middle = call->start + half;
+
+		if (middle < effect->start || middle > effect->end ||
+		    reason_time_of_task(reasons, call->task) < half)
+			calls->items[kept++] = *call;
+	}
+	calls->count = kept;
+}
+
+static void append_call(char **text, struct trace *trace, const char *before,
+			const struct slow_call *call)
+{
+	char *so_far = *text;
+
+	*text = text_format("%s%s%.56s (%s)", so_far, before,
+			    function_names_get(&trace->names, call->function)->text,
+			    duration_text(call->end - call->start).text);
+	free(so_far);
+}
+
+/* Names the offenders from `first` on, for which there is no room. */
+static line_vec footer_of(struct trace *trace, const struct offenders *offenders, size_t first)
+{
+	char *text = text_copy("");
+	line_vec lines = { 0 };
+
+	for (size_t i = first; i < offenders->calls.count; i++)
+		append_call(&text, trace, i == first ? "Also slow: " : ", ",
+			    &offenders->calls.items[i]);
+	if (offenders->idler.score)
+		append_call(&text, trace,
+			    *text ? ". Longer, but taken for idling: " :
+				    "Longer, but taken for idling: ",
+			    &offenders->idler);
+	if (*text) {
+		vec_push(&lines, text_copy(""));
+		lines_add_paragraph(&lines, text_format("%s.", text));
+	}
+	free(text);
+	return lines;
+}
+
+static void add_lines(line_vec *screen, line_vec lines)
+{
+	vec_append(screen, lines.items, lines.count);
+	vec_free(&lines);
+}
+
+/* Returns false if there is no room for it. */
+static bool add_offender(struct explanation *explanation, struct offenders *offenders, size_t index,
+			 struct wait_evidence *evidence, line_vec *screen)
+{
+	line_vec footer = footer_of(explanation->trace, offenders, index + 1);
+	size_t taken = screen->count + (index > 0) + footer.count;
+	struct reason *reasons;
+
+	lines_free(&footer);
+	if (index && taken + LEAST_LINES > SCREEN_LINES)
+		return false;
+	if (index)
+		vec_push(screen, text_copy(""));
+	explanation->call = &offenders->calls.items[index];
+	explanation->reasons = reasons = blame_call(explanation->trace, explanation->whereabouts,
+						    explanation->call, evidence);
+	add_lines(screen, explanation_lines(explanation, SCREEN_LINES - taken));
+	drop_causes(&offenders->calls, index, reasons);
+	reason_free(reasons);
+	return true;
+}
+
+/* The worst call gets the room that it needs, and the others what is left. */
+static void fill_screen(struct explanation *explanation, struct offenders *offenders,
+			struct wait_evidence *evidence, line_vec *screen)
+{
+	size_t count = 0;
+
+	if (offenders->all_idled)
+		vec_push(
+			screen,
+			text_copy(
+				"No call lost a millisecond to work, locks or queues. The longest wait:"));
+	while (count < offenders->calls.count &&
+	       add_offender(explanation, offenders, count, evidence, screen))
+		count++;
+	add_lines(screen, footer_of(explanation->trace, offenders, count));
+}
+
+static void show(struct trace *trace, const struct view_request *request, struct output *output,
+		 struct findings *findings)
+{
+	struct explanation explanation = { trace, .is_slowest = request->suspect };
+	struct offenders offenders = { 0 };
+	line_vec screen = { 0 };
+
+	if (request->suspect)
+		findings->failure = offenders_find_call(&offenders, trace, request->suspect);
+	else
+		offenders_find_worst(&offenders, trace, MOST_OFFENDERS);
+	wait_evidence_seek(&findings->waits, trace);
+	explanation.whereabouts = whereabouts_create(trace);
+	explanation.knows_waits = findings->waits.has_switches;
+	fill_screen(&explanation, &offenders, &findings->waits, &screen);
+	vec_each(line, &screen)
+		output_format(output, "%s\n", *line);
+	findings->is_empty = !offenders.calls.count;
+	findings->hides_marks = true;
+	lines_free(&screen);
+	vec_free(&offenders.calls);
+	whereabouts_free(explanation.whereabouts);
+}
+
+const struct view explain_view = { NULL, show };

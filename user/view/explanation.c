@@ -1,0 +1,406 @@
+#include "user/view/explanation.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "user/base/text.h"
+#include "user/view/quoting.h"
+#include "user/view/wait_text.h"
+
+#define TIME_WIDTH 8
+#define DEEPEST_INDENT 10
+#define PATH_WIDTH 48
+#define NAME_WIDTH 56
+#define NO_TIME UINT64_MAX
+
+/* From the fullest account to the barest. */
+static const struct detail_level {
+	unsigned least_percent; /* of the call, that a line must stand for */
+	bool names_wakers; /* that are traced, and so come up in the lines below anyway */
+} detail_levels[] = { { 4, true },   { 10, true },  { 10, false },
+		      { 20, false }, { 35, false }, { 51, false } };
+
+struct writer {
+	const struct explanation *explanation;
+	struct trace *trace;
+	uint64_t least;
+	bool names_wakers;
+	line_vec lines;
+};
+
+/* Extends a text, and frees the addition. */
+static void append(char **text, char *addition)
+{
+	char *so_far = *text;
+
+	*text = text_format("%s%s", so_far, addition ?: "");
+	free(so_far);
+	free(addition);
+}
+
+static bool is_inside_character(const char *at)
+{
+	return (*at & 0xc0) == 0x80;
+}
+
+/* A number stays with its unit, a task with its id, and a cause with its object. */
+static bool is_good_break(const char *text, size_t at)
+{
+	const char *opening = memrchr(text, '(', at);
+
+	return text[at] == ' ' && !isdigit((unsigned char)text[at - 1]) && text[at + 1] != '[' &&
+	       !(opening && opening > text && !memchr(opening, ')', text + at - opening));
+}
+
+/* How much of a text goes on a line: whole words, if any fits. */
+static size_t fitting_part(const char *text, size_t width)
+{
+	size_t length = width;
+
+	if (strlen(text) <= width)
+		return strlen(text);
+	while (length && !is_good_break(text, length))
+		length--;
+	for (length = length ?: width; length > 1 && is_inside_character(text + length);)
+		length--;
+	return length;
+}
+
+static void add_wrapped(line_vec *lines, const char *margin, char *text)
+{
+	char *printable = quoted_copy(text);
+	int indent = (int)strlen(margin);
+
+	for (const char *at = printable; *at; at += strspn(at, " ")) {
+		size_t length = fitting_part(at, SCREEN_WIDTH - indent);
+
+		vec_push(lines, text_format("%*s%.*s", indent, at == printable ? margin : "",
+					    (int)length, at));
+		at += length;
+	}
+	free(printable);
+	free(text);
+}
+
+void lines_add_paragraph(line_vec *lines, char *text)
+{
+	add_wrapped(lines, "", text);
+}
+
+void lines_free(line_vec *lines)
+{
+	vec_each(line, lines)
+		free(*line);
+	vec_free(lines);
+}
+
+static void add_line(struct writer *writer, unsigned level, uint64_t time, char *text)
+{
+	char *margin = text_format("%*s  ", TIME_WIDTH + 2 * (int)MIN(level, DEEPEST_INDENT),
+				   time == NO_TIME ? "" : duration_text(time).text);
+
+	add_wrapped(&writer->lines, margin, text);
+	free(margin);
+}
+
+static char *name_of(struct trace *trace, uint32_t function)
+{
+	const char *name = function_names_get(&trace->names, function)->text;
+
+	return strlen(name) > NAME_WIDTH ? text_format("%.*s...", NAME_WIDTH - 3, name) :
+					   text_copy(name);
+}
+
+/* Of what lies below the program's own code, only the first and the last call tell much. */
+static char *path_text(struct trace *trace, const struct spots *spots, uint32_t last)
+{
+	const struct spot_node *nodes = spots->nodes.items;
+	char *path = name_of(trace, nodes[last].function);
+	bool has_own = function_is_own(trace, nodes[last].function);
+
+	for (uint32_t node = nodes[last].parent; node != SPOTS_ROOT; node = nodes[node].parent) {
+		uint32_t parent = nodes[node].parent;
+		bool is_own = function_is_own(trace, nodes[node].function);
+		char *longer;
+
+		if (!is_own && parent != SPOTS_ROOT &&
+		    !function_is_own(trace, nodes[parent].function))
+			continue;
+		longer = name_of(trace, nodes[node].function);
+		append(&longer, text_format(" > %s", path));
+		if (has_own && strlen(longer) > PATH_WIDTH) {
+			free(longer);
+			break;
+		}
+		free(path);
+		path = longer;
+		has_own |= is_own;
+	}
+	return path;
+}
+
+static char *spot_text(struct writer *writer, const struct reason *reason, const struct spot *spot)
+{
+	const struct spot_node *node = &reason->spots.nodes.items[spot->node];
+	bool is_spread = node->self < spot->time / 4 * 3 && reason->kind != REASON_QUEUED;
+	char *text, *heaviest;
+
+	if (spot->node == SPOTS_ROOT) {
+		text = text_copy(is_spread ? "in many functions" : "outside the traced functions");
+	} else {
+		text = text_copy("in ");
+		append(&text, path_text(writer->trace, &reason->spots, spot->node));
+		if (is_spread)
+			append(&text, text_copy(" and below"));
+		else if (spot->has_spots_below && reason->kind == REASON_RUNNING)
+			append(&text, text_copy(" itself"));
+		if (node->calls > 1 && reason->kind == REASON_RUNNING)
+			append(&text, text_format(" (%" PRIu64 " calls)", node->calls));
+	}
+	if (!is_spread || (spot->node != SPOTS_ROOT && spot->heaviest == node->function))
+		return text;
+	heaviest = name_of(writer->trace, spot->heaviest);
+	append(&text, text_format(", led by %s with %s", heaviest,
+				  duration_text(spot->heaviest_time).text));
+	free(heaviest);
+	return text;
+}
+
+static bool is_sleep(const struct wait *wait)
+{
+	return wait->from.state == WAIT_ASLEEP && wait->from.call &&
+	       strstr(wait->from.call, "nanosleep");
+}
+
+static const char *verb_of(const struct writer *writer, const struct reason *reason)
+{
+	static const char *const verbs[] = {
+		[REASON_RUNNING] = "ran",
+		[REASON_PROBES] = "ran uktrace's probes (an estimate)",
+		[REASON_BLOCKED] = "was blocked",
+		[REASON_QUEUED] = "waited for a CPU",
+		[REASON_STARTING] = "was starting, or not traced yet",
+		[REASON_ENDING] = "was exiting, or no longer traced",
+	};
+
+	if (reason->kind == REASON_RUNNING && !writer->explanation->knows_waits)
+		return "ran or waited";
+	if (reason->kind != REASON_BLOCKED)
+		return verbs[reason->kind];
+	if (reason->longest.from.state == WAIT_HELD)
+		return "was held by uktrace";
+	if (reason->longest.from.state == WAIT_STOPPED)
+		return "was stopped";
+	return is_sleep(&reason->longest) ? "slept" : verbs[reason->kind];
+}
+
+/* The call's own task goes without saying. */
+static char *begin_sentence(const struct writer *writer, const struct reason *reason,
+			    unsigned level)
+{
+	struct party party = { PARTY_TASK, writer->trace->catalog->tasks.items[reason->task].id,
+			       reason->task_name };
+	char *text = text_copy(level ? "while " : "");
+
+	if (level) {
+		append(&text, party_text(&party, !reason->has_other_tasks));
+		append(&text, text_copy(reason->has_other_tasks ? " (several tasks) " : " "));
+	}
+	append(&text, text_copy(verb_of(writer, reason)));
+	if (reason->count > 1 && (reason->kind == REASON_BLOCKED || reason->kind == REASON_QUEUED))
+		append(&text, text_format(" %" PRIu64 " times", reason->count));
+	return text;
+}
+
+static void append_cause(char **text, const struct reason *reason)
+{
+	const struct wait *wait = &reason->longest;
+	char *cause;
+
+	if (reason->kind != REASON_BLOCKED || !wait->has_details ||
+	    wait->from.state > WAIT_UNINTERRUPTIBLE || is_sleep(wait))
+		return;
+	cause = wait_cause(wait);
+	append(text, text_format(" (%s%s)", cause, reason->has_other_objects ? " and others" : ""));
+	free(cause);
+}
+
+/* Where a task happened to be pre-empted is worth no further lines. */
+static void add_places(struct writer *writer, const struct reason *reason, unsigned level)
+{
+	spot_vec spots = spots_find(&reason->spots, reason->kind == REASON_QUEUED ?
+							    reason->time / 10 * 9 :
+							    MIN(writer->least, reason->time / 2));
+	bool is_single = spots.count && (spots.items[0].time >= reason->time / 10 * 9 ||
+					 (spots.count == 1 && reason->kind != REASON_RUNNING));
+	char *text = begin_sentence(writer, reason, level);
+
+	if (is_single && (spots.items[0].node != SPOTS_ROOT || reason->kind != REASON_QUEUED)) {
+		append(&text,
+		       text_copy(spots.items[0].time >= reason->time / 10 * 9 ? " " : " mostly "));
+		append(&text, spot_text(writer, reason, &spots.items[0]));
+	}
+	append_cause(&text, reason);
+	add_line(writer, level, reason->time, text);
+	for (size_t i = 0; i < spots.count && !is_single; i++)
+		add_line(writer, level + 1, spots.items[i].time,
+			 spot_text(writer, reason, &spots.items[i]));
+	vec_free(&spots);
+}
+
+static void add_waker(struct writer *writer, const struct reason *reason, unsigned level)
+{
+	struct whereabouts *whereabouts = writer->explanation->whereabouts;
+	const struct wait *wait = &reason->longest;
+	struct party waker = whereabouts_waker(whereabouts, wait);
+	char *text;
+
+	if (reason->kind != REASON_BLOCKED || !writer->names_wakers ||
+	    whereabouts_task(whereabouts, &waker, wait->woken) == NO_TASK)
+		return;
+	text = reason->count > 1 ? text_format("its longest wait, %s, was ended by ",
+					       duration_text(reason->longest_time).text) :
+				   text_copy("woken by ");
+	append(&text, whereabouts_culprit(whereabouts, wait, true));
+	if (reason->was_passed_on)
+		append(&text, text_copy(", which only passed it on"));
+	add_line(writer, level, NO_TIME, text);
+}
+
+static void add_party(struct writer *writer, const struct reason *parent,
+		      const struct reason *reason, unsigned level)
+{
+	static const char *const articles[PARTY_KINDS] = { [PARTY_KERNEL_THREAD] = "a ",
+							   [PARTY_TIMER] = "a ",
+							   [PARTY_INTERRUPT] = "an ",
+							   [PARTY_SOFTIRQ] = "a " };
+	bool is_all = reason->time >= parent->time / 10 * 9 &&
+		      parent->time - reason->time < writer->least;
+	char *party = party_text(&reason->party, !reason->has_other_tasks), *text;
+
+	if (parent->kind == REASON_QUEUED && reason->party.kind == PARTY_IDLE)
+		text = text_copy("while an idle CPU woke up");
+	else if (parent->kind == REASON_QUEUED)
+		text = text_format("while %s had it",
+				   reason->party.kind == PARTY_TASK ? "untraced tasks" : party);
+	else if (reason->party.kind == PARTY_TASK && reason->party.id)
+		text = text_format("woken by %s, which was not traced", party);
+	else
+		text = text_format("woken by %s%s", articles[reason->party.kind] ?: "", party);
+	if (reason->party.kind == PARTY_RECORDER && parent->longest.from.state == WAIT_HELD)
+		free(text);
+	else
+		add_line(writer, level - is_all, is_all ? NO_TIME : reason->time, text);
+	free(party);
+}
+
+/* The largest reason is told even if it is small, so that no chain stops short of its cause. */
+static bool is_told(const struct writer *writer, const struct reason *parent, size_t index)
+{
+	uint64_t time = parent->reasons.items[index]->time;
+
+	return time && (time >= writer->least ||
+			(!index && (parent->kind == REASON_CALL || time >= parent->time / 3)));
+}
+
+struct step {
+	const struct reason *reason;
+	size_t next;
+};
+
+static void add_reasons(struct writer *writer)
+{
+	VEC(struct step) path = { 0 };
+
+	vec_push(&path, { writer->explanation->reasons });
+	while (path.count) {
+		const struct reason *parent = vec_last(&path)->reason, *reason;
+		size_t index = vec_last(&path)->next++;
+		unsigned level = path.count - 1;
+
+		if (index == parent->reasons.count || !is_told(writer, parent, index)) {
+			path.count--;
+			continue;
+		}
+		reason = parent->reasons.items[index];
+		if (reason->kind == REASON_PARTY) {
+			add_party(writer, parent, reason, level);
+			continue;
+		}
+		if (!index && level)
+			add_waker(writer, parent, level - 1);
+		add_places(writer, reason, level);
+		vec_push(&path, { reason });
+	}
+	vec_free(&path);
+}
+
+static uint64_t time_of_kind(const struct reason *root, enum reason_kind kind)
+{
+	uint64_t time = 0;
+
+	vec_each(reason, &root->reasons)
+		time += (*reason)->kind == kind ? (*reason)->time : 0;
+	return time;
+}
+
+static void add_heading(struct writer *writer)
+{
+	const struct explanation *explanation = writer->explanation;
+	const struct slow_call *call = explanation->call;
+	uint64_t time = call->end - call->start;
+	uint64_t blocked = time_of_kind(explanation->reasons, REASON_BLOCKED);
+	uint64_t queued = time_of_kind(explanation->reasons, REASON_QUEUED);
+	char *text = name_of(writer->trace, call->function);
+
+	append(&text,
+	       text_format(
+		       " took %s%s in %s [%u]", call->is_partial ? "at least " : "",
+		       duration_text(time).text,
+		       whereabouts_at(explanation->whereabouts, call->task, call->start).task_name,
+		       writer->trace->catalog->tasks.items[call->task].id));
+	if (call->calls > 1)
+		append(&text,
+		       text_format(", the %s of %" PRIu64 " calls (mean %s)",
+				   explanation->is_slowest ? "slowest" : "worst", call->calls,
+				   duration_text(call->total / call->calls).text));
+	append(&text, text_copy("."));
+	lines_add_paragraph(&writer->lines, text);
+	if (explanation->knows_waits)
+		lines_add_paragraph(
+			&writer->lines,
+			text_format("It was on a CPU for %s, blocked for %s and queued for %s:",
+				    duration_text(time - blocked - queued).text,
+				    duration_text(blocked).text, duration_text(queued).text));
+}
+
+/* The start of a chain and its end matter most. */
+static void cut_middle(line_vec *lines, size_t room)
+{
+	size_t first = room / 2, cut = lines->count - room + 1;
+
+	for (size_t i = first; i < first + cut; i++)
+		free(lines->items[i]);
+	lines->items[first] = text_format("%*s  (%zu lines left out)", TIME_WIDTH, "...", cut);
+	memmove(lines->items + first + 1, lines->items + first + cut,
+		(room - first - 1) * sizeof(*lines->items));
+	lines->count = room;
+}
+
+line_vec explanation_lines(const struct explanation *explanation, size_t room)
+{
+	struct writer writer = { explanation, explanation->trace };
+
+	for (size_t i = 0; i < ARRAY_SIZE(detail_levels) && (!i || writer.lines.count > room);
+	     i++) {
+		lines_free(&writer.lines);
+		writer.least = explanation->reasons->time / 100 * detail_levels[i].least_percent;
+		writer.names_wakers = detail_levels[i].names_wakers;
+		add_heading(&writer);
+		add_reasons(&writer);
+	}
+	if (writer.lines.count > room)
+		cut_middle(&writer.lines, room);
+	return writer.lines;
+}

@@ -1,0 +1,25 @@
+/* One call's reasons in plain words, cut down to a number of lines. */
+#pragma once
+
+#include "user/model/blame.h"
+
+#define SCREEN_WIDTH 79
+
+/* Printable, and no wider than the screen. */
+typedef VEC(char *) line_vec;
+
+struct explanation {
+	struct trace *trace;
+	struct whereabouts *whereabouts;
+	const struct slow_call *call;
+	const struct reason *reasons;
+	bool knows_waits; /* otherwise what counts as running may be waiting */
+	bool is_slowest; /* of its function's calls, and not only the worst */
+};
+
+/* The most detailed account that has at most `room` lines, which must be 6 or more. */
+line_vec explanation_lines(const struct explanation *explanation, size_t room);
+
+/* Adds a paragraph, and frees the text. */
+void lines_add_paragraph(line_vec *lines, char *text);
+void lines_free(line_vec *lines);
