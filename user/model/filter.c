@@ -376,8 +376,12 @@ static void put_event(void *context, const struct event *given)
 	struct task_filter *task = context;
 	struct event event = *given;
 
-	if (task->has_finished || event.time > task->filter->finish)
+	if (task->has_finished || event.time > task->filter->finish) {
+		if (event.kind == EVENT_ASIDE && event.topic == TOPIC_LIFECYCLE &&
+		    !task->filter->reading)
+			take_note(task, &event); /* or a begin might lack its end */
 		return;
+	}
 	task->overhead = event.overhead;
 	if (event.kind == EVENT_ENTRY)
 		enter(task, &event);

@@ -112,6 +112,9 @@ static void take(struct task_stream *stream, struct event *event)
 {
 	struct trace *trace = stream->trace;
 
+	/* One may come after the finish action, and must not make the open frames any longer. */
+	if (is_unasked(trace, event) && event->topic == TOPIC_LIFECYCLE)
+		return;
 	if (trace->net)
 		net_clock_apply(&stream->clock, event);
 	if (stream->is_early && event->time >= trace->start)
