@@ -2,6 +2,7 @@
 
 #include "user/base/error.h"
 #include "user/model/holding.h"
+#include "user/store/unwinds.h"
 
 #define UNLIMITED UINT32_MAX
 #define SWITCHING (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)
@@ -329,6 +330,8 @@ static bool hides_note(const struct task_filter *task, const struct event *note)
 {
 	const struct filter *filter = task->filter;
 
+	if (event_is_throw(note))
+		return !vec_last(&task->scopes)->shown_depth || is_off_at(task, note->time);
 	if (note->kind == EVENT_ASIDE)
 		return !event_is_lasting(note) &&
 		       (vec_last(&task->scopes)->hidden || is_off_at(task, note->time));

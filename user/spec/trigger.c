@@ -36,6 +36,21 @@ static int take_color(struct trigger *trigger, const char *text)
 		    text);
 }
 
+/* MAX, SKIP:MAX or SKIP: */
+static int take_frames(struct trigger *trigger, const char *text)
+{
+	const char *colon = strchr(text, ':'), *most = colon ? colon + 1 : text;
+	char *skip = colon ? text_copy_part(text, colon - text) : text_copy("0");
+	bool bad = (strcmp(skip, "0") != 0 && parse_depth(skip, &trigger->skipped_frames)) ||
+		   ((*most || !colon) && parse_depth(most, &trigger->most_frames));
+
+	free(skip);
+	return bad ? fail(EINVAL,
+			  "bad backtrace '%s': give numbers of frames as MAX, SKIP:MAX or SKIP:, with MAX from 1 up",
+			  text) :
+		     0;
+}
+
 /* A name that ends in `=` takes an operand. */
 static const struct action_entry {
 	const char *name;
@@ -56,6 +71,7 @@ static const struct action_entry {
 	{ "traceoff", ACTION_TRACE_OFF },
 	{ "finish", ACTION_FINISH },
 	{ "backtrace", ACTION_BACKTRACE },
+	{ "backtrace=", ACTION_BACKTRACE, take_frames },
 	{ "color=", ACTION_COLOR, take_color },
 	{ "read=proc/statm", ACTION_READ_MEMORY },
 	{ "read=page-fault", ACTION_READ_FAULTS },
@@ -125,6 +141,10 @@ void trigger_merge(struct trigger *trigger, const struct trigger *later)
 		trigger->time = later->time;
 	if (later->actions & ACTION_SIZE)
 		trigger->size = later->size;
+	if (later->actions & ACTION_BACKTRACE) {
+		trigger->skipped_frames = later->skipped_frames;
+		trigger->most_frames = later->most_frames;
+	}
 	if (later->actions & ACTION_COLOR)
 		trigger->color = later->color;
 }

@@ -29,7 +29,7 @@ enum action {
 #define RECORDING_ACTIONS \
 	(ACTION_READ_MEMORY | ACTION_READ_FAULTS | ACTION_READ_PMU | ACTION_RECOVER)
 
-/* Those that change only how replay prints a call. */
+/* Those that change how replay prints a call. */
 #define DISPLAY_ACTIONS (ACTION_BACKTRACE | ACTION_COLOR)
 
 enum name_color {
@@ -46,6 +46,7 @@ enum name_color {
 struct trigger {
 	uint32_t actions;
 	uint32_t depth, size, color;
+	uint32_t skipped_frames, most_frames; /* of a backtrace; the second is 0 if not given */
 	uint64_t time;
 };
 

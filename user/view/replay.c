@@ -2,7 +2,7 @@
 #include "user/model/merge.h"
 #include "user/model/net_clock.h"
 #include "user/store/values.h"
-#include "user/view/replay_lines.h"
+#include "user/view/replay_backtraces.h"
 
 struct replay {
 	struct line_printer printer;
@@ -11,6 +11,7 @@ struct replay {
 	 */
 	struct event opening;
 	struct line_place opening_place; /* without a task if there is none */
+	size_t callers_to_list; /* above that line, unless its real stack turns up */
 	size_t next_outside;
 	bool turns_off; /* the filter does, and not the recording */
 	struct wait_evidence *evidence; /* if durations are split, or waits explained */
@@ -18,6 +19,10 @@ struct replay {
 
 static void put_opening(struct replay *replay, const struct event *exit, uint64_t duration)
 {
+	if (replay->callers_to_list)
+		backtraces_put_traced(&replay->printer, &replay->opening_place, &replay->opening,
+				      replay->callers_to_list);
+	replay->callers_to_list = 0;
 	replay->opening_place.duration = duration;
 	lines_put_call(&replay->printer, &replay->opening_place, &replay->opening, exit);
 	event_free_values(&replay->opening);
@@ -45,9 +50,7 @@ static void begin_call(struct replay *replay, struct replay_task *task, const st
 	event_keep_values(&replay->opening);
 	if (printer->has_display_triggers &&
 	    rules_for_call(filter_rules(printer->trace->filter), entry).actions & ACTION_BACKTRACE)
-		lines_put_backtrace(printer, &replay->opening_place, entry);
-	if (printer->request->no_merge)
-		flush_opening(replay);
+		replay->callers_to_list = task->frames.count;
 }
 
 /* As in uftrace, a call that was recorded with tracing off takes up no level. */
@@ -83,7 +86,7 @@ static void leave(struct replay *replay, struct replay_task *task, const struct 
 	if (exit->manner == EXIT_UNOBSERVED || !entry_is_timed(frame->manner))
 		duration = NO_DURATION;
 	if (replay->opening_place.task == task && frame->manner == ENTRY_CALLED &&
-	    exit->manner <= EXIT_UNOBSERVED) {
+	    exit->manner <= EXIT_UNOBSERVED && !replay->printer.request->no_merge) {
 		put_opening(replay, exit, duration);
 		return;
 	}
@@ -91,6 +94,16 @@ static void leave(struct replay *replay, struct replay_task *task, const struct 
 	place = place_in(task, duration);
 	if (exit->manner != EXIT_REPLACED && exit->manner != EXIT_UNSHOWN)
 		lines_put_return(&replay->printer, &place, exit);
+}
+
+/* It follows its call's entry at once, unless a range of time has cut that off. */
+static void take_backtrace(struct replay *replay, struct replay_task *task,
+			   const struct event *aside)
+{
+	if (aside->hidden || replay->opening_place.task != task)
+		return;
+	backtraces_put_stored(&replay->printer, &replay->opening_place, &replay->opening, aside);
+	replay->callers_to_list = 0;
 }
 
 static void take_note(struct replay *replay, struct replay_task *task, const struct event *note)
@@ -192,6 +205,8 @@ static void put_graph(struct replay *replay)
 				enter(replay, &replay->tasks[task], event);
 			else if (event->kind == EVENT_EXIT)
 				leave(replay, &replay->tasks[task], event);
+			else if (event->kind == EVENT_ASIDE && event->topic == TOPIC_BACKTRACE)
+				take_backtrace(replay, &replay->tasks[task], event);
 			else
 				take_note(replay, &replay->tasks[task], event);
 		}

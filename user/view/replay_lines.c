@@ -278,17 +278,11 @@ void lines_put_return(struct line_printer *printer, const struct line_place *pla
 }
 
 void lines_put_backtrace(struct line_printer *printer, const struct line_place *place,
-			 const struct event *entry)
+			 const struct event *entry, const char *text)
 {
-	for (size_t i = 0; i < place->task->frames.count; i++) {
-		struct event caller = *entry;
-
-		caller.function = place->task->frames.items[i].function;
-		put_columns(printer, place, &caller, true);
-		output_text(printer->output, printer->request->columns ? "" : " ");
-		output_color(printer->output, COLOR_GRAY);
-		output_format(printer->output, "/* [%2zu] %s */\n", i,
-			      function_names_get(&printer->trace->names, caller.function)->text);
-		output_color(printer->output, COLOR_RESET);
-	}
+	put_columns(printer, place, entry, true);
+	output_text(printer->output, printer->request->columns ? "" : " ");
+	output_color(printer->output, COLOR_GRAY);
+	output_format(printer->output, "/* %s */\n", text);
+	output_color(printer->output, COLOR_RESET);
 }

@@ -59,6 +59,6 @@ void lines_put_note(struct line_printer *printer, const struct line_place *place
 void lines_put_outside(struct line_printer *printer, const struct line_place *place,
 		       const struct outside_event *event);
 
-/* The task's open frames, for an entry that has not been added to them yet. */
+/* One line of a backtrace. */
 void lines_put_backtrace(struct line_printer *printer, const struct line_place *place,
-			 const struct event *entry);
+			 const struct event *entry, const char *text);

@@ -1,0 +1,20 @@
+/* Asides with TOPIC_UNWIND. One of this name comes just before a frame's exit; the rest are throws.
+ */
+#pragma once
+
+#include "user/store/values.h"
+
+#define UNWOUND "unwound"
+
+/* A throw concerns the callers too, so it outlives a filter that hides the call that it lies in. */
+static inline bool event_is_throw(const struct event *event)
+{
+	struct scanner values;
+	struct value name;
+
+	if (event->kind != EVENT_ASIDE || event->topic != TOPIC_UNWIND)
+		return false;
+	values = values_begin(event->values);
+	return values_next(&values, &name) &&
+	       (name.length != strlen(UNWOUND) || strncmp(name.text, UNWOUND, name.length) != 0);
+}
