@@ -64,6 +64,12 @@ def test_pprof_splits_time_into_on_and_off_the_processor(recordings, options):
     assert options or off["usleep"][1] > 20e6
 
 
+def test_pprof_says_if_waiting_cannot_be_told_from_running(recordings):
+    uktrace("record --no-sched", recordings.program).output
+    assert "cannot tell" in pprof("-comments", export("uktrace.data", "dump --format=pprof"))
+    assert "cannot tell" not in pprof("-comments", export(recordings.own(), "dump --format=pprof"))
+
+
 def test_pprof_names_the_build_and_the_host(recordings):
     profile = export(recordings.own(), "dump --format=pprof")
     build_id = re.search(r"Build ID: (\w+)", run("readelf -n", recordings.program).output)[1]
@@ -128,7 +134,7 @@ def test_perfetto_flows_lead_from_the_waker_to_the_sleeper(recordings, engine):
     assert replies and {item.track for item in replies} == {server.track}
     assert any(call.track == server.track and call.start <= replies[0].start <= call.end
                for call in trace.named("write"))
-    assert "timer" in {item.notes.get("woken by") for item in trace.named("runnable")}
+    assert trace.named("runnable: woken by timer")
 
     states = [item for item in trace.slices if trace.tracks[item.track].name == "scheduling"]
     assert any(item.name.startswith("asleep: read") for item in states)
@@ -141,7 +147,7 @@ def test_perfetto_has_no_flow_from_a_task_that_is_left_out(recordings):
     tid = whole.tracks[whole.named("main")[0].track].thread.tid
     trace = perfetto(recordings.own(), f"--tid {tid}")
     assert not trace.named("serve") and not any(item.flows_in for item in trace.slices)
-    assert any("exported [" in item.notes.get("woken by", "") for item in trace.slices)
+    assert any(item.name.startswith("runnable: woken by exported [") for item in trace.slices)
 
 
 def test_perfetto_marks_loss_in_an_imported_recording(recordings):

@@ -208,11 +208,13 @@ def test_an_imported_recording_keeps_its_marks(browser, recordings, kind):
 def test_a_trace_with_nothing_to_show_says_so(browser, recordings, kind):
     show(browser, recordings.own(), kind, "-t 10m")
     assert "nothing to show" in " ".join(browser.texts(".caveat, #caveats li"))
+    assert kind == "svg" or "uktrace html -t 10m" in browser.texts("#command")[0]
 
 
 def test_a_deep_recursion_can_be_drawn(browser, recordings, kind):
     show(browser, recordings.own("1", "20000", engine="mcount"), kind, "-F recurse")
     assert browser.texts(".frame text").count("recurse") == 199
+    assert "draws 200 of its" in " ".join(browser.texts(".caveat, #caveats li"))
 
 
 def test_the_page_loads_nothing(browser, recordings):

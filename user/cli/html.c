@@ -4,6 +4,7 @@
 
 static int run(struct options *options)
 {
+	options->view.command_line = options->command_line;
 	options->style.is_export = options->style.refuses_terminal = true;
 	return reading_run(options, &page_view,
 			   reading_prepare(options, &page_view, NULL, FORMAT_BIT(FORMAT_NORMAL)));

@@ -25,6 +25,7 @@ struct run {
 	void *engine;
 	struct saving *saving;
 	uint64_t start; /* of the tracing */
+	struct writer_tally tally; /* zero unless it is to be told */
 	bool is_caught_up;
 	bool is_dismissed; /* by an observer, by the clock, or as nothing more can be kept */
 };
@@ -101,7 +102,10 @@ static int prepare(struct run *run)
 	wait_evidence_note(&recorder->catalog, selection->filter, recorder->kernel);
 	recorder->tasks.filter =
 		filter_create(selection->filter, &recorder->catalog, selection->demangling);
-	return saving_begin(recorder, run->request, &run->saving);
+	status = saving_begin(recorder, run->request, &run->saving);
+	if (!status && run->request->tells_totals)
+		writer_keep_tally(recorder->tasks.writer, &run->tally);
+	return status;
 }
 
 static bool is_over(struct run *run)
@@ -218,6 +222,8 @@ static int finish(struct run *run, int status)
 		run->type->destroy(run->engine);
 	stops_free(&run->recorder.stops);
 	status = status ? fail(-status, "%s", reason) : written;
+	if (!status && run->tally.bytes)
+		summary_tell_totals(tasks, &run->tally);
 	free(reason);
 	return status;
 }

@@ -14,7 +14,7 @@ struct record_request {
 	struct storage_spec *storage;
 	bool stores_sources;
 	uint64_t duration; /* after which tracing ends; or 0 */
-	bool fixes_addresses, prints_times;
+	bool fixes_addresses, prints_times, tells_totals;
 	observer_vec observers;
 };
 

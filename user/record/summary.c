@@ -90,3 +90,51 @@ void summary_give(const struct tasks *tasks)
 		notice("the trace is empty: %s", why_empty(tasks));
 	}
 }
+
+/* With commas between the thousands. The caller frees it. */
+static char *count_text(uint64_t count)
+{
+	char *thousands, *text;
+
+	if (count < 1000)
+		return text_format("%" PRIu64, count);
+	thousands = count_text(count / 1000);
+	text = text_format("%s,%03" PRIu64, thousands, count % 1000);
+	free(thousands);
+	return text;
+}
+
+static char *size_text(uint64_t bytes)
+{
+	static const char units[] = "kMGT";
+	double size = (double)bytes / 1000;
+	const char *unit = units;
+
+	for (; size >= 999.5 && unit[1]; unit++)
+		size /= 1000;
+	return text_format("%.*f %cB", (size < 9.995) + (size < 99.95), size, *unit);
+}
+
+static char *losses_text(const struct tasks *tasks)
+{
+	char *lost = count_text(tasks->lost), *text;
+
+	if (tasks->lost || tasks->gaps)
+		text = text_format("%s event%s lost, %" PRIu64 " gap%s", lost,
+				   text_plural(tasks->lost), tasks->gaps, text_plural(tasks->gaps));
+	else
+		text = text_copy("none lost");
+	free(lost);
+	return text;
+}
+
+void summary_tell_totals(const struct tasks *tasks, const struct writer_tally *tally)
+{
+	char *calls = count_text(tally->calls), *size = size_text(tally->bytes);
+	char *losses = losses_text(tasks);
+
+	notice("recorded %s call%s in %s, %s", calls, text_plural(tally->calls), size, losses);
+	free(calls);
+	free(size);
+	free(losses);
+}

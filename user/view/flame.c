@@ -152,14 +152,14 @@ void flame_free(struct flame *flame)
 }
 
 /* Among frames of one width the earlier stay, so that no callee outlasts its caller. */
-size_t flame_prune(struct flame *flame, size_t most)
+void flame_prune(struct flame *flame, size_t most)
 {
 	size_t count = flame->frames.count, kept = 0, ties;
 	address_vec widths = { 0 };
 	uint64_t least;
 
 	if (count <= most || !most)
-		return 0;
+		return;
 	for (size_t i = 0; i < count; i++)
 		vec_push(&widths, flame->frames.items[i].width);
 	vec_sort_by_key(&widths);
@@ -172,8 +172,24 @@ size_t flame_prune(struct flame *flame, size_t most)
 		flame->frames.items[kept++] = *frame;
 	}
 	flame->frames.count = kept;
+	flame->dropped += count - kept;
 	vec_free(&widths);
-	return count - kept;
+}
+
+void flame_add_caveats(const struct flame *flame, caveat_list *caveats)
+{
+	uint32_t deepest = 0;
+
+	vec_each(frame, &flame->frames)
+		deepest = MAX(deepest, frame->depth);
+	if (deepest >= FLAME_MOST_ROWS)
+		caveats_add(caveats,
+			    "the flame graph draws %d of its %u levels at a time; "
+			    "click a low frame to see further",
+			    FLAME_MOST_ROWS, deepest + 1);
+	if (flame->dropped)
+		caveats_add(caveats, "the flame graph leaves out its %zu narrowest frames",
+			    flame->dropped);
 }
 
 int flame_change(const struct flame_frame *frame)

@@ -1,9 +1,12 @@
 /* The call tree laid out as a flame graph: for one recording, or for two that are compared. */
 #pragma once
 
+#include "user/view/caveats.h"
 #include "user/view/frame_kind.h"
 #include "user/view/string_table.h"
-#include "user/view/view.h"
+
+/* How many levels are drawn at a time, as in web/flame.js. */
+#define FLAME_MOST_ROWS 200
 
 struct flame_figures {
 	uint64_t total, self, calls;
@@ -21,6 +24,7 @@ struct flame_frame {
 /* The first frame is the whole. Each comes before its callees, and those the widest first. */
 struct flame {
 	VEC(struct flame_frame) frames;
+	size_t dropped;
 	bool compares;
 };
 
@@ -29,10 +33,11 @@ void flame_build(struct flame *flame, struct trace *trace, struct trace *other,
 		 struct findings *findings);
 void flame_free(struct flame *flame);
 
-/* Drops the narrowest frames until at most `most` are left, and returns how many it dropped. */
-size_t flame_prune(struct flame *flame, size_t most);
+/* Drops the narrowest frames until at most `most` are left. */
+void flame_prune(struct flame *flame, size_t most);
 
-#define FLAME_CAVEAT "the flame graph leaves out its %zu narrowest frames"
+/* Says what the picture does not show. */
+void flame_add_caveats(const struct flame *flame, caveat_list *caveats);
 
 /* From -FLAME_CHANGE_STEPS, for a path that vanished, to as much for a new one. */
 #define FLAME_CHANGE_STEPS 4

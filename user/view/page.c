@@ -9,6 +9,7 @@
 #include "user/view/exports.h"
 #include "user/view/flame.h"
 #include "user/view/timeline.h"
+#include "user/view/wait_text.h"
 #include "user/view/web.h"
 
 /* With the scripts and styles, the page stays under 20,000,000 bytes. */
@@ -23,10 +24,11 @@
 struct page {
 	struct trace *trace;
 	const struct findings *findings;
+	const char *command_line;
 	struct statistics statistics;
 	struct flame flame;
 	struct timeline timeline;
-	size_t rows, dropped_frames;
+	size_t rows;
 };
 
 static int compare_totals(const void *left, const void *right)
@@ -47,9 +49,11 @@ static void gather(struct page *page, const struct view_request *request, struct
 	page->rows = MIN(statistics->functions.count, MOST_ROWS);
 	trace->tally = (struct trace_tally){ 0 };
 	flame_build(&page->flame, trace, NULL, findings);
-	page->dropped_frames = flame_prune(&page->flame, MOST_FRAMES);
+	flame_prune(&page->flame, MOST_FRAMES);
 	trace->tally = (struct trace_tally){ 0 };
 	timeline_build(&page->timeline, trace, request);
+	findings->waits = page->timeline.evidence;
+	wait_evidence_seek(&findings->waits, trace);
 	if (!trace->net && statistics->time)
 		findings->overhead_percent =
 			(unsigned)(100 * (double)MIN(statistics->overhead, statistics->time) /
@@ -59,24 +63,20 @@ static void gather(struct page *page, const struct view_request *request, struct
 static void list_omissions(const struct page *page, caveat_list *caveats)
 {
 	const struct timeline *timeline = &page->timeline;
-	size_t rows = page->statistics.functions.count - page->rows, size;
-	struct output *shortest = output_open_memory();
+	size_t rows = page->statistics.functions.count - page->rows;
 
-	web_put_duration(shortest, timeline->shortest);
 	if (timeline->dropped_slices)
 		caveats_add(caveats,
 			    "to keep the page small, the timeline drops the %" PRIu64
 			    " shortest calls, those under %s; -r or -F shows a part in full",
-			    timeline->dropped_slices, output_take(shortest, &size));
+			    timeline->dropped_slices, duration_text(timeline->shortest).text);
 	if (timeline->dropped_marks)
 		caveats_add(caveats, "the timeline leaves out the last %" PRIu64 " marks of loss",
 			    timeline->dropped_marks);
-	if (page->dropped_frames)
-		caveats_add(caveats, FLAME_CAVEAT, page->dropped_frames);
+	flame_add_caveats(&page->flame, caveats);
 	if (rows)
 		caveats_add(caveats, "the table leaves out the %zu functions with the least time",
 			    rows);
-	output_close(shortest);
 }
 
 static void put_caveats(const struct page *page, struct output *output)
@@ -153,7 +153,8 @@ static void put_data(struct page *page, struct output *output)
 	struct string_table strings = { WEB_LONGEST_TEXT };
 
 	string_table_add(&strings, "");
-	output_text(output, "{\"summary\":");
+	output_format(output, "{\"command\":%u,\"summary\":",
+		      string_table_add(&strings, page->command_line));
 	put_summary(page, output);
 	output_text(output, ",\n\"caveats\":");
 	put_caveats(page, output);
@@ -190,8 +191,7 @@ static const char *fit_data(struct page *page, struct output *memory, size_t *si
 		if (*size <= LARGEST_DATA)
 			return data;
 		page->rows = shrunk(page->rows, *size);
-		page->dropped_frames +=
-			flame_prune(&page->flame, shrunk(page->flame.frames.count, *size));
+		flame_prune(&page->flame, shrunk(page->flame.frames.count, *size));
 		timeline_prune(&page->timeline, shrunk(page->timeline.slices.count, *size),
 			       shrunk(page->timeline.marks.count, *size));
 	}
@@ -224,7 +224,7 @@ static void put_page(struct page *page, struct output *output)
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct page page = { trace, findings };
+	struct page page = { trace, findings, request->command_line ?: "" };
 	caveat_list omissions = { 0 };
 
 	gather(&page, request, findings);

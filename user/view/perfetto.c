@@ -354,6 +354,7 @@ static void put_wakeup(struct perfetto *perfetto, struct track *track, const str
 	uint32_t waker = slice_waker(perfetto->trace, perfetto->whereabouts, slice);
 	const struct wait *wait = slice->wait;
 	char *other = waker == NO_TASK ? party_text(&wait->to.waker, true) : NULL;
+	char *name = other ? text_format("runnable: woken by %s", other) : NULL;
 
 	if (waker != NO_TASK) {
 		begin_named(perfetto, track, wait->woken, INSTANT, "wake-up");
@@ -362,12 +363,12 @@ static void put_wakeup(struct perfetto *perfetto, struct track *track, const str
 		proto_fixed64(&perfetto->packet, TRACK_EVENT_FLOW_IDS, ++perfetto->flows);
 		end_event(perfetto);
 	}
-	begin_named(perfetto, track, wait->woken, SLICE_BEGIN, "runnable");
+	begin_named(perfetto, track, wait->woken, SLICE_BEGIN, name ?: "runnable");
 	if (waker != NO_TASK)
 		proto_fixed64(&perfetto->packet, TRACK_EVENT_TERMINATING_FLOW_IDS, perfetto->flows);
-	annotate(perfetto, track, "woken by", other);
 	end_event(perfetto);
 	end_state(perfetto, track, wait->end);
+	free(name);
 	free(other);
 }
 

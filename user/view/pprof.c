@@ -366,6 +366,7 @@ static void show(struct trace *trace, const struct view_request *request __attri
 						 &(struct call_tree_request){ .by_image = true });
 	findings->is_empty = !profile.tree.nodes.items[NO_NODE].first_child;
 	findings->hides_marks = true;
+	wait_evidence_seek(&findings->waits, trace);
 	put_profile(&profile, findings);
 	deflateEnd(&profile.compressor);
 	call_tree_free(&profile.tree);

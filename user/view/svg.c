@@ -4,6 +4,7 @@
 #include "user/base/text.h"
 #include "user/view/exports.h"
 #include "user/view/flame.h"
+#include "user/view/wait_text.h"
 #include "user/view/web.h"
 
 #define MOST_FRAMES 100000
@@ -13,7 +14,6 @@
 #define MARGIN 12
 #define HEADER_HEIGHT 84
 #define ROW_HEIGHT 18
-#define MOST_ROWS 200
 #define NARROWEST 0.05 /* percent */
 #define NARROWEST_OUTLINED 0.2
 #define NARROWEST_NAMED 2
@@ -34,7 +34,7 @@ static double percent_of(const struct flame *flame, uint64_t time)
 
 static bool is_drawn(const struct flame *flame, const struct flame_frame *frame)
 {
-	return frame->depth < MOST_ROWS && percent_of(flame, frame->width) >= NARROWEST;
+	return frame->depth < FLAME_MOST_ROWS && percent_of(flame, frame->width) >= NARROWEST;
 }
 
 static void put_frame(struct output *output, const struct flame *flame,
@@ -55,10 +55,10 @@ static void put_frame(struct output *output, const struct flame *flame,
 		      frame->depth * ROW_HEIGHT, percent_of(flame, frame->width), ROW_HEIGHT);
 	output_quoted_text(output, QUOTE_MARKUP, name);
 	output_text(output, is_bound ? ": at least " : ": ");
-	web_put_duration(output, frame->sides[0].total);
+	output_text(output, duration_text(frame->sides[0].total).text);
 	if (flame->compares) {
 		output_text(output, " \u2192 ");
-		web_put_duration(output, frame->sides[1].total);
+		output_text(output, duration_text(frame->sides[1].total).text);
 	}
 	output_text(output, "</title><rect width=\"100%\" height=\"100%\" rx=\"3\"/>");
 	if (percent_of(flame, frame->width) >= NARROWEST_NAMED)
@@ -172,17 +172,15 @@ static void show(struct trace *trace, const struct view_request *request, struct
 {
 	caveat_list caveats = { 0 };
 	struct flame flame = { 0 };
-	size_t dropped;
 
 	flame_build(&flame, trace, request->other, findings);
-	dropped = flame_prune(&flame, MOST_FRAMES);
+	flame_prune(&flame, MOST_FRAMES);
 	caveats_gather(&caveats, trace, findings);
 	if (request->other)
 		add_others_caveats(&caveats, request->other);
 	if (trace->net)
 		caveats_add(&caveats, NET_CAVEAT);
-	if (dropped)
-		caveats_add(&caveats, FLAME_CAVEAT, dropped);
+	flame_add_caveats(&flame, &caveats);
 	put_picture(output, trace, request->other, &flame, &caveats);
 	caveats_free(&caveats);
 	flame_free(&flame);

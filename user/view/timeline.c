@@ -117,6 +117,7 @@ static void take_slice(void *context, const struct slice *slice)
 				       .depth = slice->depth,
 				       .waker = NO_TASK };
 	if (slice->wait) {
+		wait_evidence_add(&timeline->evidence, slice->wait);
 		item.queued = wait_queued(slice->wait);
 		item.waker = slice_waker(timeline->trace, builder->whereabouts, slice);
 		describe_wait(builder, slice->wait);

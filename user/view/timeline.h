@@ -20,6 +20,7 @@ struct timeline {
 	struct trace *trace;
 	timeline_items slices; /* calls, waits, and remarks, which have no length */
 	timeline_items marks;
+	struct wait_evidence evidence;
 	uint64_t shortest; /* whatever is shorter has been dropped */
 	uint64_t dropped_slices, dropped_marks;
 	uint64_t first, last; /* the times of all, also of what has been dropped */

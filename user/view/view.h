@@ -45,6 +45,7 @@ struct view_request {
 	const char *focus; /* graph's function, or NULL */
 	struct script *script;
 	uint64_t sample; /* for a flame graph; 0 to choose one */
+	const char *command_line; /* for the web page, whose reader must know its filters */
 };
 
 struct view {

@@ -36,15 +36,3 @@ void web_put_texts(struct output *output, char *const *texts, size_t count)
 	}
 	output_text(output, "]");
 }
-
-void web_put_duration(struct output *output, uint64_t nanoseconds)
-{
-	static const char *const units[] = { "ns", "\u00b5s", "ms", "s" };
-	double time = (double)nanoseconds;
-	size_t unit = 0;
-
-	for (; time >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
-		time /= 1000;
-	output_format(output, "%.*f %s", unit ? (time < 9.995) + (time < 99.95) : 0, time,
-		      units[unit]);
-}

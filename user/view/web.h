@@ -16,6 +16,3 @@ void web_put_row(struct output *output, bool is_first, const uint64_t *numbers, 
 
 /* An array of strings. */
 void web_put_texts(struct output *output, char *const *texts, size_t count);
-
-/* A duration as the scripts write it, such as "12.3 ms". */
-void web_put_duration(struct output *output, uint64_t nanoseconds);

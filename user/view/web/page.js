@@ -17,7 +17,7 @@ function showSummary() {
 		tile(number === 1 ? noun : `${noun}s`, formatCount(number), isBad);
 
 	byId("program").textContent = document.title;
-	byId("command").textContent = fact("cmdline");
+	byId("command").textContent = `${fact("cmdline")}\n${data.strings[data.command]}`;
 	byId("origin").textContent = ["hostname", "recorded on", "exit status"].map(fact)
 		.filter(Boolean).join(" \u00b7 ");
 	byId("tiles").append(tile("from first call to last", formatTime(data.timeline.length)),

@@ -115,6 +115,8 @@ class Painter {
 			lane.top - this.scrolled + LANE_HEAD / 2);
 		const way = Math.sign(to - from), tip = to - 4 * way;
 
+		if (x < GUTTER || x > this.width)
+			return;
 		pen.strokeStyle = pen.fillStyle =
 			this.colors[wait === this.timeline.pointed ? "ink" : "accent"];
 		pen.beginPath();
