@@ -44,7 +44,7 @@ int view_present(const struct view *view, struct trace *trace, const struct view
 	if (just_recorded && catalog_fact(trace->catalog, "empty"))
 		findings.is_empty = false;
 	/* A pager would paint over notices that came before its end. */
-	status = output_file_close(style, fd, output_close(output));
+	status = output_file_close(style, fd, output_close(output) ?: findings.failure);
 	if (!status)
 		give_notices(trace, &findings);
 	if (!status && request->other)
