@@ -118,6 +118,18 @@ static bool is_over(struct run *run)
 	       (run->recorder.relay.end_requested || !run->type->has_tasks(run->engine));
 }
 
+static bool has_lasted(struct run *run)
+{
+	if (!run->start && run->recorder.tasks.started)
+		run->start = clock_now();
+	if (!run->start || !run->request->duration ||
+	    clock_now() - run->start < run->request->duration)
+		return false;
+	if (!run->recorder.stops.program_ended)
+		notice("the --duration is over; the program runs on untraced");
+	return true;
+}
+
 static void follow(struct run *run)
 {
 	uint64_t flushed = clock_now(), settled = 0;
@@ -129,11 +141,7 @@ static void follow(struct run *run)
 		run->is_caught_up = idle;
 		settled = idle ? now : settled;
 		tick_observers(run, settled);
-		if (!run->start && run->recorder.tasks.started)
-			run->start = clock_now();
-		if (run->start && run->request->duration &&
-		    clock_now() - run->start >= run->request->duration)
-			run->is_dismissed = true;
+		run->is_dismissed |= has_lasted(run);
 		run->is_dismissed |= !saving_work(run->saving, settled);
 		if (now - flushed < FLUSH_PERIOD)
 			continue;
