@@ -240,6 +240,7 @@ static void stop(void *engine)
 	struct recorder *recorder = bpf->recorder;
 	uint64_t deadline = clock_now() + LONGEST_PARTING, lost;
 
+	kernel_stop_holding(bpf->tasks->kernel);
 	stops_let_go_all(&recorder->stops);
 	while (recorder->stops.leaving && clock_now() < deadline)
 		work(bpf, true);

@@ -188,14 +188,20 @@ int kernel_load(record_handler *handler, void *context, const struct selection *
 	return status;
 }
 
+void kernel_stop_holding(struct kernel *kernel)
+{
+	if (!kernel->beating)
+		return;
+	sem_post(&kernel->stop);
+	pthread_join(kernel->heart, NULL);
+	kernel->beating = false;
+}
+
 void kernel_unload(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
-	if (kernel->beating) {
-		sem_post(&kernel->stop);
-		pthread_join(kernel->heart, NULL);
-	}
+	kernel_stop_holding(kernel);
 	tracepoints_detach(&kernel->tracepoints);
 	ring_buffer__free(kernel->ring);
 	programs__destroy(kernel->programs);

@@ -25,6 +25,9 @@ int kernel_load(record_handler *handler, void *context, const struct selection *
 		struct kernel **kernel);
 void kernel_unload(struct kernel *kernel);
 
+/* From then on no task waits for the recorder. */
+void kernel_stop_holding(struct kernel *kernel);
+
 volatile struct shared_state *kernel_state(struct kernel *kernel);
 
 /* Readable when the ring wants attention. It must also be drained from time to time. */
