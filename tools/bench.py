@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiler, hooks, overhead, reading
+from benchmarks import compiler, hooks, kernel, overhead, reading, service
 from benchmarks.bench import Bench, BenchError
 
 PARTS = {
@@ -19,6 +19,9 @@ PARTS = {
     "leaf": hooks.leaf,
     "patched": hooks.patched,
     "coverage": hooks.coverage,
+    "syscalls": kernel.system_calls,
+    "bystander": kernel.bystander,
+    "redis": service.redis,
 }
 
 
