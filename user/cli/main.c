@@ -35,7 +35,10 @@ static int run(struct options *options)
 		return command_conclude(help_print(&options->style), 0);
 	if (options->version)
 		return command_conclude(help_print_version(), 0);
-	return *options->program ? run_program(options) : options->command->run(options);
+	if (!*options->program || options->selection.lifecycle_only ||
+	    (options->command->takes_words && !options->keeps_recording))
+		return options->command->run(options);
+	return run_program(options);
 }
 
 int main(int count, char **arguments)

@@ -10,6 +10,7 @@
 #include "user/cli/option_file.h"
 #include "user/cli/option_table.h"
 #include "user/cli/option_values.h"
+#include "user/record/lifecycle_only.h"
 #include "user/view/script/script.h"
 
 #define FIRST_LONG_CODE 256
@@ -245,6 +246,13 @@ static int check_against_command(const struct parser *parser)
 	vec_each(given, &parser->given)
 		if (!(given->entry->commands & bits))
 			return fail_inapplicable(given->entry, command);
+	vec_each(given, &parser->given)
+		if (parser->options->selection.lifecycle_only &&
+		    given->entry->commands & COMMAND_RECORD &&
+		    !lifecycle_only_allows(given->entry->name))
+			return fail(EINVAL,
+				    "--lifecycle-only records no calls, so --%s does not apply",
+				    given->entry->name);
 	if ((command->runs_program || records_first(parser)) && !word &&
 	    !target_spec_is_given(&parser->options->selection.target))
 		return fail(EINVAL,
@@ -307,7 +315,8 @@ int options_parse(struct options *options, int count, char **arguments)
 			 take_script_options(&parser) ?:
 							apply_options(&parser);
 	options->command = options->command ?: &live_command;
-	options->query.topics |= options->shows_lifecycle << TOPIC_LIFECYCLE;
+	options->query.topics |= (options->shows_lifecycle || options->selection.lifecycle_only)
+				 << TOPIC_LIFECYCLE;
 	options->query.demangling = options->selection.demangling;
 	options->filter.kernel.depth = options->selection.kernel.depth;
 	options->filter.kernel.is_expected = options->selection.kernel.wanted;

@@ -40,6 +40,7 @@ struct selection {
 	const char *runtime_folder; /* --libmcount-path */
 	bool nested_library_calls; /* -l */
 	bool python; /* its functions are traced, and native ones only where -P picks them */
+	bool lifecycle_only;
 	bool force; /* without -P or -l: no functions, only library calls */
 };
 

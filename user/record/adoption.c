@@ -93,8 +93,10 @@ static void on_adopt(struct adoption *adoption, const struct task_record *record
 		tasks_warn(tasks, "%s", failure());
 	task_advance(task, record->head.time);
 	memcpy(task->name, record->comm, COMM_SIZE);
-	if (tasks->started)
+	if (tasks->started) {
 		tasks_begin_events(tasks, task, task->time, 0, task->name);
+		lifecycle_attach(&tasks->lifecycle, task);
+	}
 	if (is_new)
 		tasks_meet_program(tasks, task, record);
 	if (!record->by_exec)
@@ -159,6 +161,7 @@ static void start(struct adoption *adoption)
 		struct task *task = slot->value;
 
 		tasks_begin_events(tasks, task, now, 0, task->name);
+		lifecycle_attach(&tasks->lifecycle, task);
 		tasks_await_snapshot(tasks, task);
 	}
 	notice("tracing %s", adoption->target->description);

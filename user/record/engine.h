@@ -9,6 +9,7 @@ struct recorder {
 	char *path; /* of the program */
 	struct binary *program; /* NULL if a cgroup is attached to */
 	struct target target; /* of no kind if the program is launched */
+	bool by_ptrace; /* and by neither engine */
 	bool chose_engine; /* as against the user */
 	struct kernel *kernel; /* the BPF programs, if either engine has loaded them */
 	struct catalog catalog;

@@ -139,7 +139,7 @@ bool interruptions_at_call(struct interruptions *interruptions, pid_t task)
 	struct interruption *state = table_get(&interruptions->by_task, task);
 	struct system_call made, next;
 
-	if (!state || !arch_get_call(task, &made))
+	if (!state || !state->replaced || !arch_get_call(task, &made))
 		return false;
 	state->entered = !state->entered;
 	if (state->entered)

@@ -264,6 +264,17 @@ void lifecycle_see_libraries(struct lifecycle *lifecycle, struct task *task)
 	free(program);
 }
 
+bool lifecycle_has_library_in(const struct lifecycle *lifecycle, const struct task *task,
+			      uint64_t start, uint64_t size)
+{
+	const struct life *life = table_get(&lifecycle->members, (uintptr_t)task);
+
+	for (size_t i = 0; life && i < life->libraries.count; i++)
+		if (life->libraries.items[i].start - start < size)
+			return true;
+	return false;
+}
+
 static void free_life(void *context)
 {
 	struct life *life = context;

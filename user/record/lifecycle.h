@@ -49,6 +49,10 @@ void lifecycle_exec(struct lifecycle *lifecycle, struct task *task, const char *
 /* Compares the libraries of a task's process with those that it had. */
 void lifecycle_see_libraries(struct lifecycle *lifecycle, struct task *task);
 
+/* Whether the code of any of those begins in a stretch of memory. */
+bool lifecycle_has_library_in(const struct lifecycle *lifecycle, const struct task *task,
+			      uint64_t start, uint64_t size);
+
 /* Whether its process would end with it. */
 bool lifecycle_is_last(const struct lifecycle *lifecycle, const struct task *task);
 

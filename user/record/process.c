@@ -278,7 +278,7 @@ int process_scan(struct process *process, pid_t task, uint64_t time)
 	if (kept < old.count)
 		process_forget_places(process);
 	publish_known_code(process);
-	if (process_checks_leaks(process))
+	if (process->kernel && process_checks_leaks(process))
 		hook_exit(process);
 	memory_map_free(&regions);
 	vec_free(&old);

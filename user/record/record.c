@@ -11,7 +11,9 @@
 #include "user/model/wait_evidence.h"
 #include "user/record/engine.h"
 #include "user/record/facts.h"
+#include "user/record/lifecycle_only.h"
 #include "user/record/program.h"
+#include "user/record/ptrace_engine.h"
 #include "user/record/saving.h"
 #include "user/record/summary.h"
 
@@ -90,10 +92,13 @@ static int prepare(struct run *run)
 				 100 * selection->max_overhead);
 	catalog_add_fact(&recorder->catalog, "pattern", "%s",
 			 matching_names[selection->filter->matching]);
-	catalog_add_fact(&recorder->catalog, "engine", "%s", engine_names[selection->engine]);
+	catalog_add_fact(&recorder->catalog, "engine", "%s",
+			 recorder->by_ptrace ? "ptrace" : engine_names[selection->engine]);
 	if (selection->estimates_returns)
 		catalog_add_fact(&recorder->catalog, "returns", "estimated");
-	run->type = selection->engine == ENGINE_MCOUNT ? &mcount_engine : &bpf_engine;
+	run->type = recorder->by_ptrace		       ? &ptrace_engine :
+		    selection->engine == ENGINE_MCOUNT ? &mcount_engine :
+							 &bpf_engine;
 	status = run->type->create(recorder, &run->engine)		  ?:
 			 sources_open(&recorder->tasks.sources, recorder) ?:
 									    begin_observers(run);
@@ -241,6 +246,10 @@ static int open_subject(struct recorder *recorder, const struct record_request *
 	const struct target_spec *spec = &request->selection->target;
 	int status;
 
+	if (request->selection->lifecycle_only)
+		lifecycle_only_select(recorder);
+	if (request->selection->lifecycle_only && !target_spec_is_given(spec))
+		return lifecycle_only_open(recorder, request->command[0]);
 	if (!target_spec_is_given(spec))
 		return program_open(&recorder->binaries, request->command[0], &recorder->path,
 				    &recorder->program);

@@ -61,7 +61,7 @@ void stops_expect(struct stops *stops, pid_t task, int signal)
 
 static bool was_parked(struct stops *stops, pid_t task, long signal)
 {
-	if (signal != SIGURG && signal != SIGWINCH && signal != SIGCHLD)
+	if (!stops->kernel || (signal != SIGURG && signal != SIGWINCH && signal != SIGCHLD))
 		return false;
 	kernel_sync(stops->kernel);
 	if (table_get(&stops->parked, task) != (void *)signal)
@@ -101,7 +101,7 @@ static bool is_spurious(const struct stops *stops, pid_t task, int event, int si
 	return signal != SIGCONT && interruptions_ignores(task, signal);
 }
 
-static void handle_stop(struct stops *stops, pid_t task, int status)
+void stops_resume(struct stops *stops, pid_t task, int status)
 {
 	int event = status >> 16, signal = WSTOPSIG(status);
 	bool in_group_stop = event == PTRACE_EVENT_STOP && stops_process(signal);
@@ -116,7 +116,7 @@ static void handle_stop(struct stops *stops, pid_t task, int status)
 	if (event && event != PTRACE_EVENT_STOP)
 		note_event(stops, task, event);
 	/* A birth or an exec is in the ring by now, and handling its record sets the probes. */
-	if (event == PTRACE_EVENT_STOP || event == PTRACE_EVENT_EXEC)
+	if (stops->kernel && (event == PTRACE_EVENT_STOP || event == PTRACE_EVENT_EXEC))
 		kernel_sync(stops->kernel);
 	if (at_call)
 		stepping = interruptions_at_call(&stops->interruptions, task);
@@ -133,9 +133,9 @@ static void handle_stop(struct stops *stops, pid_t task, int status)
 		ptrace(PTRACE_DETACH, task, NULL, delivered);
 		forget(stops, task);
 	} else {
-		ptrace(in_group_stop ? PTRACE_LISTEN :
-		       stepping	     ? PTRACE_SYSCALL :
-				       PTRACE_CONT,
+		ptrace(in_group_stop	      ? PTRACE_LISTEN :
+		       stepping || stops->see ? PTRACE_SYSCALL :
+						PTRACE_CONT,
 		       task, NULL, delivered);
 	}
 }
@@ -148,7 +148,7 @@ static pid_t next_change(int *status, struct rusage *usage)
 	if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) ||
 	    !info.si_pid)
 		return 0;
-	if (info.si_code != CLD_TRAPPED || info.si_status >> 8)
+	if (info.si_code != CLD_TRAPPED || info.si_status >= 0x80)
 		return wait4(info.si_pid, status, __WALL | WNOHANG | WUNTRACED, usage);
 	*status = W_STOPCODE(info.si_status);
 	return info.si_pid;
@@ -165,9 +165,11 @@ void stops_handle(struct stops *stops)
 		    !table_get(&stops->seized, task)) {
 			stops->program_stopped = true;
 		} else if (WIFSTOPPED(status)) {
-			if (stops->kernel)
-				handle_stop(stops, task, status);
+			if (stops->kernel || (stops->see && stops->see(stops->seer, task, status)))
+				stops_resume(stops, task, status);
 		} else {
+			if (stops->see)
+				stops->see(stops->seer, task, status);
 			forget(stops, task);
 			if (task != stops->program)
 				continue;

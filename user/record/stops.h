@@ -11,12 +11,19 @@
 #include "user/record/tasks.h"
 
 struct stops {
-	struct kernel *kernel; /* NULL if only the program's end is waited for */
+	struct kernel *kernel; /* without this or `see`, only the program's end is waited for */
 	struct tasks *tasks;
 	struct table seized; /* by visible id */
 	struct table parked; /* likewise: the signals that they sent themselves in order to stop */
 	struct interruptions interruptions;
 	size_t leaving; /* how many of those are to be let go at their next stop */
+
+	/*
+	 * Or NULL. Tasks then stop at each system call too, and this hears of every stop and end.
+	 * If it returns false for a system call or a birth, the task waits for stops_resume().
+	 */
+	bool (*see)(void *seer, pid_t task, int status);
+	void *seer;
 
 	pid_t program;
 	bool program_stopped, program_ended;
@@ -29,6 +36,7 @@ bool stops_seize(struct stops *stops, pid_t task);
 
 /* Deals with every task that has stopped or ended. It drains the ring. */
 void stops_handle(struct stops *stops);
+void stops_resume(struct stops *stops, pid_t task, int status);
 
 /* A task is about to stop for a signal that it is not to get. */
 void stops_expect(struct stops *stops, pid_t task, int signal);

@@ -292,9 +292,11 @@ static void on_fork(struct tasks *tasks, struct task *parent, const struct task_
 	memcpy(task->name, record->comm, COMM_SIZE);
 	if (!parent) /* the program, which has yet to exec */
 		return;
-	if (tasks->started)
+	if (tasks->started) {
 		tasks_begin_events(tasks, task, record->head.time, parent->visible_id, task->name);
-	lifecycle_begin(&tasks->lifecycle, task, parent->visible_id, parent->process->visible_id);
+		lifecycle_begin(&tasks->lifecycle, task, parent->visible_id,
+				parent->process->visible_id);
+	}
 	if (task->process == parent->process)
 		return;
 	task_advance(parent, record->head.time);
@@ -353,7 +355,8 @@ static void on_exec(struct tasks *tasks, struct task *task, const struct task_re
 	if (first)
 		tasks_begin_events(tasks, task, record->head.time, 0, record->comm);
 	tasks->started |= first;
-	lifecycle_exec(&tasks->lifecycle, task, record->comm, record->ptraced);
+	if (tasks->started)
+		lifecycle_exec(&tasks->lifecycle, task, record->comm, record->ptraced);
 	process_exec(task->process, new_leader);
 	if (tasks->attaches) {
 		on_unheld_exec(tasks, task, record);

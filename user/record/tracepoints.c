@@ -26,8 +26,9 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	struct shared_state *state = &programs->bss->state;
 	typeof(programs->progs) *all = &programs->progs;
 
-	load_if(selection->engine == ENGINE_BPF,
-		PROGRAMS(all->on_rename, all->on_fault, all->on_signal_sent));
+	load_if(selection->engine == ENGINE_BPF, PROGRAMS(all->on_rename, all->on_signal_sent));
+	load_if(selection->engine == ENGINE_BPF && !selection->lifecycle_only,
+		PROGRAMS(all->on_fault));
 	load_if(!filter->no_events && !filter->no_schedule,
 		PROGRAMS(all->on_switch, all->on_waking, all->name_address));
 	load_if(selection->kernel.wanted,

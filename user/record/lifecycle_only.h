@@ -1,0 +1,13 @@
+/* `record --lifecycle-only`: the bpf engine with no function selected, or else ptrace alone. */
+#pragma once
+
+#include "user/record/engine.h"
+
+/* Takes all functions and events out of the selection. */
+void lifecycle_only_select(struct recorder *recorder);
+
+/* In place of program_open(). It also takes a script, and chooses the engine. */
+int lifecycle_only_open(struct recorder *recorder, const char *name);
+
+/* Whether an option of record makes sense with it. */
+bool lifecycle_only_allows(const char *option);
