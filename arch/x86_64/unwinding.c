@@ -76,7 +76,7 @@ enum bare_frame arch_bare_frame(const uint8_t *code, size_t size, uint64_t offse
 	arch_decode(code + offset, size - offset, 0, &next);
 	if (offset <= start || next.kind == INSN_RETURN)
 		return BARE_EMPTY;
-	if (size - start < sizeof(prologue) || memcmp(code + start, prologue, sizeof(prologue)))
+	if (size - start < sizeof(prologue) || memcmp(code + start, prologue, sizeof(prologue)) != 0)
 		return BARE_UNKNOWN;
 	if (offset == start + 1)
 		return BARE_PUSHED;
