@@ -17,6 +17,10 @@ struct snippet {
 	uint8_t field; /* where the distance goes; 0 if there is none */
 	uint8_t origin; /* where it counts from */
 	uint64_t target;
+	struct stack_step {
+		uint8_t at; /* 0 in one that is not used */
+		uint8_t growth; /* in bytes, since the snippet's start */
+	} steps[2];
 };
 
 /* Whether arch_move() can do its job. For a call, that is the jump that remains of it. */

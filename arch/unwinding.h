@@ -46,6 +46,9 @@ bool arch_unwind_preserves(unsigned number);
 /* Where a signal's frame holds a register, from the stack pointer once the handler has returned. */
 uint64_t arch_signal_register_offset(unsigned number);
 
+/* The first instructions with which libgcc's unwinder takes a handler's stack; or NULL. */
+const uint8_t *arch_find_handler_jump(const uint8_t *code, size_t size);
+
 /* How the frame of a function is found without call-frame information. */
 enum bare_frame {
 	BARE_UNKNOWN, /* it keeps no frame pointer */

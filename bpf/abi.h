@@ -27,6 +27,7 @@ enum record_kind {
 	RECORD_RETURNING,
 	RECORD_EXCURSION,
 	RECORD_EXCURSION_END,
+	RECORD_STACK_COPY,
 	FIRST_SITE = 32,
 };
 
@@ -90,6 +91,22 @@ struct reading_record {
 	__u64 slot, results;
 	struct reading reading; /* without its length */
 	char text[2 * TEXT_BYTES]; /* only the first half counts; the verifier needs the second */
+};
+
+#define STACK_PAGE 4096ULL
+#define MOST_STACK_BYTES (512 << 10)
+
+enum stack_purpose {
+	STACK_AT_PROBE,
+	STACK_INTERRUPTED, /* by a signal whose handler runs on another stack */
+	STACK_PURPOSES,
+};
+
+/* A copy of a stack begins with a struct pt_regs, for which `page` is 0. Its pages follow. */
+struct stack_record {
+	struct record head;
+	__u64 purpose, page;
+	__u8 bytes[];
 };
 
 /* RECORD_FORK, RECORD_EXEC, RECORD_EXIT, RECORD_RENAME and RECORD_ADOPT. */
@@ -299,6 +316,7 @@ struct shared_state {
 	__u32 recorder_level; /* the depth of its PID namespace */
 	__u32 launching; /* the recorder's next child is the program */
 	__u32 program;
+	__u64 copies_stacks; /* for the backtrace action */
 	__s64 live_tasks;
 	__s64 tasks_with_losses;
 	__u64 lost_task_records, lost_signals;

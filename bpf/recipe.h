@@ -17,6 +17,7 @@ enum read_source {
 	READ_FAULTS, /* the thread's major page faults, or with `index` 1 its minor ones */
 	READ_MEMORY, /* a field of /proc/self/statm, of the first three */
 	READ_GLOBAL, /* the word at `distance` */
+	READ_FRAMES, /* takes the stack; the word is the number of the walk, if that is done */
 };
 
 /* What the word points to. */

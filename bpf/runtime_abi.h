@@ -40,6 +40,8 @@
 	11 /* the data is a word of them; the return address field says of which results */
 #define HOOK_FAREWELL 12 /* the process is about to forbid itself to read the clock */
 #define HOOK_SIGNAL 13 /* the payload is one of `caught_signals` */
+#define HOOK_STEP_VALUE 14 /* the data is that of the next HOOK_STEP */
+#define HOOK_STEP 15 /* the return address field is an enum intercept, and the data the address */
 #define HOOK_PYTHON 31 /* see python_abi.h */
 #define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
 
@@ -86,7 +88,36 @@ enum intercept {
 	INTERCEPT_FEXECVE,
 	INTERCEPT_SIGALTSTACK,
 	INTERCEPT_PRCTL,
+	INTERCEPT_FIND_OBJECT, /* an unwinder looks for the call-frame information of an address */
+	INTERCEPT_WALK,
+
+	/* The steps of an exception, which both engines report, each with a value. */
+	INTERCEPT_THROW, /* the address of the type's description */
+	INTERCEPT_RETHROW,
+	INTERCEPT_RAISE, /* by any language: the exception's class */
+	INTERCEPT_FORCE, /* a thread exits, or is cancelled */
+	INTERCEPT_LAND, /* the stack pointer with which a handler or a clean-up is about to run */
+	INTERCEPT_RESUME, /* the same in LLVM's unwinder */
+	INTERCEPT_CATCH,
 };
+
+/* In a cursor of LLVM's libunwind. */
+#define CURSOR_STACK_POINTER 72
+
+/* Where a step's value is: an argument, or the word that is `offset` bytes past what it points to.
+ */
+struct step_value {
+	__u8 argument;
+	__u8 in_memory;
+	__u8 offset;
+};
+
+static inline struct step_value step_value_of(enum intercept step)
+{
+	return (struct step_value){ step == INTERCEPT_THROW,
+				    step == INTERCEPT_RAISE || step == INTERCEPT_RESUME,
+				    step == INTERCEPT_RESUME ? CURSOR_STACK_POINTER : 0 };
+}
 
 #define BITMAP_WORDS (BLOCK_COUNT / 64)
 
@@ -114,7 +145,9 @@ enum block_kind {
 	BLOCK_HELLO, /* requests: a new program's first, */
 	BLOCK_LIBRARIES, /* the mappings have changed, */
 	BLOCK_PROGRESS, /* the last commands are done, */
-	BLOCK_EXEC, /* and whether to follow an exec of the path that comes after the header */
+	BLOCK_EXEC, /* whether to follow an exec of the path that comes after the header */
+	BLOCK_STACK, /* and to walk the stack, from the words of a struct pt_regs after the header
+		      */
 	BLOCK_SPENT, /* a request whose answer has been read */
 };
 
@@ -142,6 +175,7 @@ enum command_kind {
 		       */
 	COMMAND_SEAL, /* makes it executable only */
 	COMMAND_PATCH, /* the code at `address`, by the list at `other` */
+	COMMAND_DESCRIBE, /* an area, by the struct area_description at `other` */
 	COMMAND_RELEASE,
 	COMMAND_FOREIGN, /* the code that has no patches is the `size` bytes of ranges that follow
 			  */
@@ -160,6 +194,21 @@ static inline __u64 command_length(const struct runtime_command *command)
 
 struct code_range {
 	__u64 start, size;
+};
+
+/* The two tables are laid out as .eh_frame_hdr is, and given by their distance from here. */
+struct area_description {
+	struct code_range code; /* of the module */
+	__u32 trampolines, holes;
+};
+
+struct frame_table {
+	__u8 version, encodings[3];
+	__s32 descriptions;
+	__u32 count;
+	struct {
+		__s32 code, description; /* from the table's start */
+	} entries[];
 };
 
 #define MAX_FOREIGN_RANGES 512

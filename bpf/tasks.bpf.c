@@ -1,4 +1,5 @@
 /* Follows the traced tasks from birth to death, and reports where they are interrupted. */
+#include "bpf/stack_copies.bpf.h"
 #include "bpf/tasks.bpf.h"
 
 SEC("tp_btf/sched_process_fork")
@@ -137,6 +138,8 @@ int on_signal(__u64 *arguments)
 	    record->sp - task->sas_ss_sp >= task->sas_ss_size) {
 		record->handler_stack = task->sas_ss_sp;
 		record->handler_stack_size = task->sas_ss_size;
+		if (state.copies_stacks)
+			copy_stack(user_registers(task), STACK_INTERRUPTED);
 	}
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 	return 0;

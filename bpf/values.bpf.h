@@ -1,7 +1,7 @@
 /* Runs a site's recipes. Each reading is a record of its own, just before the hit's. */
 #pragma once
 
-#include "bpf/ring.bpf.h"
+#include "bpf/stack_copies.bpf.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -94,6 +94,8 @@ static long run_read(__u32 index, struct cooking *cooking)
 		record->reading.has_word =
 			!bpf_copy_from_user(&record->reading.word, sizeof(__u64),
 					    (void *)registers_ip(cooking->regs) + read.distance);
+	else if (read.source == READ_FRAMES)
+		record->reading.has_word = copy_stack(cooking->regs, STACK_AT_PROBE);
 	else if (read.source >= READ_CPU)
 		record->reading = (struct reading){ read_gauge(read), .has_word = true };
 	pointer = record->reading.word;

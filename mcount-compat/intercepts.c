@@ -91,15 +91,15 @@ static void before_syscall(uint64_t number, uint64_t first, uint64_t second)
 #endif
 }
 
-void intercepts_handle(struct saved_registers *registers, uint64_t *sp __attribute__((unused)),
-		       int32_t word)
+void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t word)
 {
 	uint64_t first = *machine_argument(registers, 0), second = *machine_argument(registers, 1);
 	uint64_t *third = machine_argument(registers, 2);
+	enum intercept kind = word & HOOK_KIND_MASK;
 
-	if (!session)
+	if (!session && kind < INTERCEPT_FIND_OBJECT)
 		return;
-	switch ((enum intercept)(word & HOOK_KIND_MASK)) {
+	switch (kind) {
 	case INTERCEPT_LOADER:
 		records_put(HOOK_NOTHING, 0, 0, NULL); /* a new process introduces itself */
 		requests_update(BLOCK_LIBRARIES);
@@ -131,5 +131,7 @@ void intercepts_handle(struct saved_registers *registers, uint64_t *sp __attribu
 	case INTERCEPT_SIGALTSTACK:
 		before_signal_stack((const void *)first);
 		break;
+	default:
+		unwinders_intercept(registers, sp, kind);
 	}
 }

@@ -85,7 +85,11 @@ static long obey(const struct runtime_command *command)
 	case COMMAND_PATCH:
 		patch(command);
 		return 0;
+	case COMMAND_DESCRIBE:
+		unwinders_add_area(command->address, command->size, (const void *)command->other);
+		return 0;
 	case COMMAND_RELEASE:
+		unwinders_remove_area(command->address);
 		return SYSTEM(munmap, command->address, command->size);
 	case COMMAND_FOREIGN:
 		thunks_set_foreign((const void *)(command + 1),
@@ -134,6 +138,24 @@ void requests_update(enum block_kind kind)
 		request->kind = BLOCK_SPENT;
 		blocks_announce(request);
 	}
+}
+
+/* The recorder reads the stack while the task waits, which takes no system call here. */
+uint64_t requests_walk_stack(void)
+{
+	struct block *request = session ? blocks_take() : NULL;
+	uint64_t ticket;
+
+	if (!request)
+		return 0;
+	request->kind = BLOCK_STACK;
+	request->task = thread.cursor.task;
+	machine_save_frame((uint64_t *)((char *)request + BLOCK_HEADER));
+	if (!await_answer(request))
+		return 0;
+	ticket = request->result;
+	blocks_give_back(request);
+	return ticket;
 }
 
 bool requests_follow_exec(int directory, const char *path)

@@ -50,6 +50,7 @@ struct thread {
 	uint64_t fork; /* the last that it began */
 	char **environment; /* room for an exec's */
 	size_t environment_size;
+	bool at_own_frame; /* an unwinder has come to code that an untraced program lacks */
 };
 
 #define NO_PERMIT UINT64_MAX
@@ -89,6 +90,14 @@ void records_put_pair(struct saved_registers *registers, uint64_t *sp, int32_t w
 /* requests.c. The first has the recorder patch what has been mapped, and does as it says. */
 void requests_update(enum block_kind kind);
 bool requests_follow_exec(int directory, const char *path);
+
+/* Returns the number under which the recorder keeps the frames, or 0. */
+uint64_t requests_walk_stack(void);
+
+/* unwinders.c */
+void unwinders_add_area(uint64_t start, uint64_t size, const struct area_description *description);
+void unwinders_remove_area(uint64_t start);
+void unwinders_intercept(struct saved_registers *registers, uint64_t *sp, enum intercept kind);
 
 /* thunks.c */
 void thunks_set_foreign(const struct code_range *ranges, size_t count);

@@ -40,6 +40,8 @@ static bool read_word(struct saved_registers *registers, const uint64_t *slot,
 
 	if (read.source == READ_GENERAL)
 		return machine_general(registers, read.index, word);
+	if (read.source == READ_FRAMES)
+		return (*word = requests_walk_stack());
 	if (read.source >= READ_CPU)
 		return gauges_read(read, word);
 	if (read.source != READ_STACK)

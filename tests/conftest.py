@@ -18,7 +18,7 @@ def plain_environment(tmp_path_factory):
     for name in "DEBUGINFOD_URLS", "PAGER", "LESS", "NO_COLOR":
         os.environ.pop(name, None)
     os.environ.update(XDG_CACHE_HOME=str(tmp_path_factory.mktemp("cache")), LC_ALL="C")
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
 
 @pytest.fixture(autouse=True)

@@ -42,6 +42,10 @@ struct percpu_counter {
 	long long count;
 };
 
+struct vm_area_struct {
+	unsigned long vm_end;
+};
+
 struct mm_struct {
 	unsigned long total_vm, start_code;
 	struct file *exe_file;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "arch/x86_64/encoding.h"
+#include "bpf/runtime_abi.h"
 
 #define MODRM_EXTENSION 0x38
 
@@ -123,6 +124,8 @@ struct snippet arch_push_return(uint64_t address)
 	struct snippet snippet = snippet_of(code, sizeof(code), 5, address);
 
 	snippet.origin = 9;
+	snippet.steps[0] = (struct stack_step){ 1, RETURN_SLOT };
+	snippet.steps[1] = (struct stack_step){ 2, 2 * RETURN_SLOT };
 	return snippet;
 }
 
@@ -134,5 +137,7 @@ struct snippet arch_call_hook(uint64_t slot, int32_t word)
 	struct snippet snippet = snippet_of(code, sizeof(code), 12, slot);
 
 	memcpy(snippet.bytes + 6, &word, sizeof(word));
+	snippet.steps[0] = (struct stack_step){ 5, HOOK_RED_ZONE };
+	snippet.steps[1] = (struct stack_step){ 10, HOOK_RED_ZONE + RETURN_SLOT };
 	return snippet;
 }

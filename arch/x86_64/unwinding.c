@@ -64,6 +64,18 @@ uint64_t arch_signal_register_offset(unsigned number)
 	return offsetof(ucontext_t, uc_mcontext.gregs) + places[number].signal * sizeof(greg_t);
 }
 
+const uint8_t *arch_find_handler_jump(const uint8_t *code, size_t size)
+{
+	/* mov %rcx, %rsp; and then ret, or pop %rcx and a jump */
+	static const uint8_t load[] = { 0x48, 0x89, 0xcc };
+
+	for (const uint8_t *at = code, *end = code + size;
+	     (at = memmem(at, end - at, load, sizeof(load))) && at + sizeof(load) < end; at++)
+		if (at[sizeof(load)] == 0xc3 || at[sizeof(load)] == 0x59)
+			return at;
+	return NULL;
+}
+
 enum bare_frame arch_bare_frame(const uint8_t *code, size_t size, uint64_t offset)
 {
 	static const uint8_t mark[] = { 0xf3, 0x0f, 0x1e, 0xfa }; /* endbr64 */
@@ -76,7 +88,8 @@ enum bare_frame arch_bare_frame(const uint8_t *code, size_t size, uint64_t offse
 	arch_decode(code + offset, size - offset, 0, &next);
 	if (offset <= start || next.kind == INSN_RETURN)
 		return BARE_EMPTY;
-	if (size - start < sizeof(prologue) || memcmp(code + start, prologue, sizeof(prologue)) != 0)
+	if (size - start < sizeof(prologue) ||
+	    memcmp(code + start, prologue, sizeof(prologue)) != 0)
 		return BARE_UNKNOWN;
 	if (offset == start + 1)
 		return BARE_PUSHED;

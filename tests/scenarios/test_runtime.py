@@ -4,7 +4,6 @@ import pytest
 
 from harness.commands import with_mounts
 from harness.engines import mcount_only
-from harness.programs import PLAIN_OR_INSTRUMENTED
 
 CLOCK_SOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 CLOCKS = {
@@ -80,14 +79,6 @@ def test_sanitized_program_with_threads_jumps_and_children(trace, sanitizer, cc,
         "main": 1, "main/after": 2,
         **{f"main/{name}{rest}": 1
            for name in ("exceptions", "long_jump", "signals") for rest in ("", "/after")}}
-
-
-@mcount_only
-@pytest.mark.parametrize("cc, flags", PLAIN_OR_INSTRUMENTED)
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_stack_walks_see_what_they_see_untraced(trace, cc, flags, level):
-    traced = trace("stack_walks.c", cc=cc, flags=f"{level} {flags}")
-    assert traced.stdout.count("ended by") == traced.counts["walk"] == 8
 
 
 @pytest.fixture

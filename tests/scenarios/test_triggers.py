@@ -102,8 +102,8 @@ def test_a_call_that_never_returns_is_no_exception(trace, options, shown):
 
 
 def test_live_keeps_what_only_replay_can_do(build):
-    output = uktrace("-f none -F c -T leaf@backtrace --no-event", build("nested.c")).output
-    assert tidy(output) == "c() {\n /* [ 0] c */\n  leaf();\n} /* c */"
+    output = uktrace("-f none -F c -T leaf@backtrace=1 --no-event", build("nested.c")).output
+    assert tidy(output) == "c() {\n /* #0  leaf+0x0 (nested) */\n  leaf();\n} /* c */"
 
 
 def test_source_lines_outlive_the_program_only_if_recorded(trace, build):

@@ -45,7 +45,8 @@ int help_print(const struct output_style *style)
 		"\nFUNC is a name or a regular expression, with @MODULE behind it to pick a file.\n"
 		"For several, repeat the option or put `;` between them. An ACTION is one of\n"
 		"filter, notrace, hide, caller, depth=N, time=TIME, size=N, trace, trace_on,\n"
-		"trace_off, finish, backtrace and color=NAME; if:argN>NUMBER adds a condition.\n");
+		"trace_off, finish, backtrace[=[SKIP:]MAX] and color=NAME;\n"
+		"if:argN>NUMBER adds a condition.\n");
 	return output_close(output);
 }
 

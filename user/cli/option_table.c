@@ -145,6 +145,8 @@ const struct option_entry option_table[] = {
 	{ "flat", 0, NULL, REPLAYING, "A line for each event, without a graph", FLAG(flat) },
 	{ "lifecycle", 0, NULL, REPLAYING, "Also processes, threads, libraries and signals",
 	  FLAG(shows_lifecycle) },
+	{ "unwinds", 0, NULL, REPLAYING, "Mark throws and panics, and the calls that they unwind",
+	  FLAG(shows_unwinds) },
 	{ "no-merge", 0, NULL, REPLAYING, "Two lines also for a call without callees",
 	  FLAG(view.no_merge) },
 	{ "no-comment", 0, NULL, REPLAYING, "No name behind a closing brace",

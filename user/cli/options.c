@@ -317,6 +317,9 @@ int options_parse(struct options *options, int count, char **arguments)
 	options->command = options->command ?: &live_command;
 	options->query.topics |= (options->shows_lifecycle || options->selection.lifecycle_only)
 				 << TOPIC_LIFECYCLE;
+	options->query.topics |= options->shows_unwinds << TOPIC_UNWIND;
+	if (options->command->bit & (COMMAND_REPLAY | COMMAND_LIVE) && !options->flat)
+		options->query.topics |= 1U << TOPIC_BACKTRACE;
 	options->query.demangling = options->selection.demangling;
 	options->filter.kernel.depth = options->selection.kernel.depth;
 	options->filter.kernel.is_expected = options->selection.kernel.wanted;

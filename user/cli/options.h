@@ -51,7 +51,7 @@ struct options {
 	uint64_t duration;
 	bool overhead_is_given;
 	bool fixes_addresses, prints_times;
-	bool shows_lifecycle;
+	bool shows_lifecycle, shows_unwinds;
 	bool dry_run, help, version;
 	bool always_so; /* set by options that ask for what uktrace does anyway */
 };

@@ -44,6 +44,8 @@ struct recipe captures_result_recipe(const struct plan *plan, uint16_t kinds)
 			READ_GLOBAL,
 			.distance = (int32_t)(plan->variables.items[i].address & -sizeof(uint64_t))
 		};
+	if (kinds & RESULT_STACK)
+		recipe.reads[recipe.count++] = (struct value_read){ READ_FRAMES };
 	return recipe;
 }
 
@@ -95,12 +97,14 @@ uint16_t captures_gauges(struct planner *planner, const struct subject *function
 	uint32_t actions = 0;
 
 	for (size_t i = 0; i < filter->triggers.count; i++)
-		if (filter->triggers.items[i].actions & (ACTION_READ_FAULTS | ACTION_READ_MEMORY) &&
+		if (filter->triggers.items[i].actions &
+			    (ACTION_READ_FAULTS | ACTION_READ_MEMORY | ACTION_BACKTRACE) &&
 		    pattern_matches(&filter->triggered.items[i], function))
 			actions |= filter->triggers.items[i].actions;
 	return (planner->selection->observations.watches_cpu ? RESULT_CPU : 0) |
 	       (planner->plan->variables.count ? RESULT_VARIABLES : 0) |
 	       (actions & ACTION_READ_FAULTS ? RESULT_FAULTS : 0) |
+	       (actions & ACTION_BACKTRACE ? RESULT_STACK : 0) |
 	       (actions & ACTION_READ_MEMORY ? RESULT_MEMORY : 0);
 }
 
@@ -120,7 +124,7 @@ void captures_choose(struct planner *planner)
 		struct planned_function *function = planned(planner, i);
 
 		function->results_within = function->results_behind =
-			captures_result_kind(function->result) | function->gauges;
+			captures_result_kind(function->result) | (function->gauges & ~RESULT_STACK);
 		function->results_behind |= i >= planner->module->own_count ? elsewhere : 0;
 	}
 	tail_calls_spread(planner, spread_to_callers);

@@ -19,6 +19,7 @@ enum result_kind {
 	RESULT_FAULTS = 1 << 6,
 	RESULT_MEMORY = 1 << 7,
 	RESULT_VARIABLES = 1 << 8,
+	RESULT_STACK = 1 << 9, /* only there */
 	RESULT_AT_ENTRY = 1 << 15, /* marks such a set */
 };
 

@@ -388,6 +388,7 @@ void hooks_plan(struct planner *planner)
 		}
 	}
 	vec_sort_by_key(&planner->plan->returns);
+	patches_describe(planner->patches);
 	windows_free(&hooker.windows);
 }
 
@@ -399,5 +400,6 @@ void hooks_plan_intercepts(struct planner *planner)
 		if (planned(planner, i)->intercept && load(&hooker, i) &&
 		    hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT, NULL))
 			rewrite(&hooker, i);
+	patches_describe(planner->patches);
 	windows_free(&hooker.windows);
 }

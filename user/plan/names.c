@@ -17,7 +17,8 @@ bool names_is_scaffolding(const struct function *function)
 		       "__gmon_start__", "_ITM_*", "_mcleanup", "__xray_*", "mcount", "_mcount",
 		       "__fentry__", "__cyg_profile_func_*", "__x86_*", "__llvm_retpoline_*",
 		       "__restore_rt", "__start_context", "__cxa_throw", "__cxa_rethrow",
-		       "__cxa_begin_catch", "__cxa_end_catch", "_Unwind_Resume");
+		       "__cxa_begin_catch", "__cxa_end_catch", "_Unwind_Resume",
+		       "_Unwind_DebugHook");
 }
 
 bool names_never_returns(const struct function *import)
@@ -118,6 +119,7 @@ const struct named_intercept names_intercepted[] = {
 	{ "fexecve", INTERCEPT_FEXECVE },
 	{ "prctl", INTERCEPT_PRCTL },
 	{ "sigaltstack", INTERCEPT_SIGALTSTACK },
+	{ "_dl_find_object", INTERCEPT_FIND_OBJECT },
 	/* LeakSanitizer's own, which may be in the program itself. */
 	{ "_ZN11__sanitizer14internal_cloneEPFiPvES0_iS0_PiS0_S3_", INTERCEPT_CLONE, true },
 	{ NULL },

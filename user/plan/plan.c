@@ -4,6 +4,7 @@
 #include "user/plan/names.h"
 #include "user/plan/planner.h"
 #include "user/plan/separable.h"
+#include "user/plan/unwinders.h"
 
 static bool loads_imports(const struct planner *planner, uint32_t function)
 {
@@ -284,7 +285,7 @@ struct plan *plan_build(struct module *module, struct selection *selection, bool
 	return finish(&planner);
 }
 
-static void mark_intercepts(struct planner *planner)
+static void mark_intercepts(struct planner *planner, const struct unwinder *unwinder)
 {
 	bool is_runtime = names_is_c_runtime(planner->module->name);
 	GElf_Sym symbol;
@@ -299,6 +300,9 @@ static void mark_intercepts(struct planner *planner)
 		if (function != NO_FUNCTION)
 			planned(planner, function)->intercept = named->intercept + 1;
 	}
+	for (size_t i = 0; i < unwinder->count; i++)
+		planned(planner, unwinder->parts[i].function)->intercept =
+			unwinder->parts[i].step + 1;
 }
 
 struct plan *plan_build_patches(struct module *module, struct selection *selection, bool is_program,
@@ -313,12 +317,14 @@ struct plan *plan_build_patches(struct module *module, struct selection *selecti
 	bool traced = planner.signs ||
 		      selection_wants_functions(selection, module->name, is_program) ||
 		      selection_wants_library_calls(selection, module->name, is_program);
+	struct unwinder unwinder;
 
-	if (!traced && !names_is_c_runtime(module->name))
+	if (!traced && !names_is_c_runtime(module->name) && !unwinders_may_be_in(module))
 		return NULL;
 	begin(&planner, traced);
+	unwinders_find(module, &unwinder);
 	patches_begin(patches, module);
-	mark_intercepts(&planner);
+	mark_intercepts(&planner, &unwinder);
 	if (!traced) {
 		hooks_plan_intercepts(&planner);
 		plan_free(finish(&planner));

@@ -24,6 +24,8 @@ struct writer {
 	const struct cell *cells;
 	struct spot *spots;
 	VEC(struct jump) jumps; /* to moved nodes, which may come later */
+	uint64_t origin; /* the instruction that what is being written stands for */
+	uint32_t growth; /* of the stack, since that began */
 };
 
 static void add_to_field(uint8_t *field, uint64_t amount)
@@ -43,10 +45,37 @@ static void fill(struct snippet *snippet, uint64_t address)
 	add_to_field(snippet->bytes + snippet->field, snippet->target - address - snippet->origin);
 }
 
+static uint32_t code_offset(const struct patches *patches, uint64_t address)
+{
+	return address - patches->code.items[0].start;
+}
+
+static void note_origin(struct writer *writer, struct stack_step step)
+{
+	struct patches *patches = writer->patches;
+	struct origin origin = { patches->area.count + step.at,
+				 code_offset(patches, writer->origin),
+				 writer->growth + step.growth };
+
+	if (!patches->origins.count ||
+	    vec_last(&patches->origins)->instruction != origin.instruction ||
+	    vec_last(&patches->origins)->growth != origin.growth)
+		vec_push(&patches->origins, origin);
+}
+
+static void stand_for(struct writer *writer, uint64_t origin, uint32_t growth)
+{
+	writer->origin = origin;
+	writer->growth = growth;
+}
+
 static void emit(struct writer *writer, struct snippet snippet)
 {
 	byte_vec *area = &writer->patches->area;
 
+	note_origin(writer, (struct stack_step){ 0 });
+	for (size_t i = 0; i < ARRAY_SIZE(snippet.steps) && snippet.steps[i].at; i++)
+		note_origin(writer, snippet.steps[i]);
 	fill(&snippet, area->count);
 	if (snippet.field && !(snippet.target & IN_AREA))
 		vec_push(&writer->patches->area_fields, area->count + snippet.field);
@@ -56,7 +85,7 @@ static void emit(struct writer *writer, struct snippet snippet)
 static void patch(struct writer *writer, uint64_t address, struct snippet snippet)
 {
 	struct patches *patches = writer->patches;
-	struct patch_header header = { address - patches->code.items[0].start, snippet.length };
+	struct patch_header header = { code_offset(patches, address), snippet.length };
 
 	fill(&snippet, address);
 	vec_append(&patches->list, &header, sizeof(header));
@@ -150,6 +179,7 @@ static void emit_stub(struct writer *writer, uint32_t index)
 	const struct node *node = &writer->nodes[index];
 
 	writer->spots[index].stub = writer->patches->area.count;
+	stand_for(writer, node->insn.address, writer->cells[index].redirected ? RETURN_SLOT : 0);
 	if (writer->cells[index].redirected)
 		emit_arrival_hooks(writer, &writer->cells[index], 1);
 	emit_transfer_hooks(writer, index);
@@ -168,8 +198,10 @@ static void emit_instruction(struct writer *writer, uint32_t index)
 	struct snippet snippet = arch_move(code_of(writer, node), &node->insn);
 	size_t at;
 
-	if (node->insn.kind == INSN_CALL)
+	if (node->insn.kind == INSN_CALL) {
 		emit(writer, arch_push_return(node->insn.address + node->insn.length));
+		stand_for(writer, node->insn.address, RETURN_SLOT);
+	}
 	if (writer->cells[index].needs & NEED_RETURN) {
 		emit_results(
 			writer,
@@ -197,10 +229,12 @@ static void emit_moved(struct writer *writer, uint32_t index, size_t count)
 	bool goes_on = cell->dropped || insn->kind == INSN_PLAIN || insn->kind == INSN_BRANCH;
 
 	writer->spots[index].door = writer->patches->area.count;
+	stand_for(writer, insn->address, 0);
 	emit_arrival_hooks(writer, cell, 0);
 	writer->spots[index].body = writer->patches->area.count;
 	if (!cell->dropped && !(insn->flags & INSN_PADDING))
 		emit_instruction(writer, index);
+	stand_for(writer, after, 0);
 	if (goes_on &&
 	    !(index + 1 < count && cell[1].moved && writer->nodes[index + 1].insn.address == after))
 		emit(writer, arch_jump(after));
@@ -216,8 +250,11 @@ static void patch_node(struct writer *writer, uint32_t index)
 	if (windows_is_door(windows, index)) {
 		uint64_t hole = windows_hole_of(windows, index);
 
-		if (hole)
+		if (hole) {
 			patch(writer, address, arch_short_jump(address, hole));
+			vec_push(&writer->patches->holes,
+				 { hole, code_offset(writer->patches, address) });
+		}
 		patch(writer, hole ?: address, arch_jump(IN_AREA + writer->spots[index].door));
 	} else if (cell->moved) {
 		return;
@@ -271,8 +308,9 @@ void rewrite_function(const struct rewrite *rewrite)
 }
 
 byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIME_ENTRIES],
-		       int64_t distance)
+		       uint64_t address, uint64_t bias)
 {
+	uint64_t distance = address - bias;
 	byte_vec bytes = { 0 };
 
 	vec_append(&bytes, patches->area.items, patches->area.count);
@@ -283,6 +321,13 @@ byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIM
 		add_to_field(bytes.items + *field, -distance);
 	vec_each(field, &patches->list_fields)
 		add_to_field(bytes.items + patches->area.count + *field, distance);
+	vec_each(field, &patches->address_fields) {
+		uint64_t value;
+
+		memcpy(&value, bytes.items + *field, sizeof(value));
+		value += bias;
+		memcpy(bytes.items + *field, &value, sizeof(value));
+	}
 	return bytes;
 }
 
@@ -293,4 +338,7 @@ void patches_free(struct patches *patches)
 	vec_free(&patches->list);
 	vec_free(&patches->area_fields);
 	vec_free(&patches->list_fields);
+	vec_free(&patches->address_fields);
+	vec_free(&patches->origins);
+	vec_free(&patches->holes);
 }

@@ -73,7 +73,8 @@ bool selection_wants_readings(const struct selection *selection)
 {
 	return selection_wants_values(selection) || selection->observations.watches_cpu ||
 	       selection->observations.variables.count ||
-	       filter_spec_actions(selection->filter) & (ACTION_READ_FAULTS | ACTION_READ_MEMORY);
+	       filter_spec_actions(selection->filter) &
+		       (ACTION_READ_FAULTS | ACTION_READ_MEMORY | ACTION_BACKTRACE);
 }
 
 bool selection_spans_modules(const struct selection *selection)

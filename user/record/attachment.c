@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "arch/convention.h"
 #include "user/base/error.h"
 
 #define KERNEL_ENOTSUPP 524
@@ -20,6 +21,16 @@ static void describe_operand(struct attachment *attachment, const struct site *s
 				   &(struct site_operand){ operand.displacement, operand.base,
 							   operand.index, operand.scale,
 							   operand.in_memory, operand.relative });
+}
+
+static void describe_step(struct attachment *attachment, const struct site *site, uint32_t number)
+{
+	struct step_value value = step_value_of(site->callee);
+
+	kernel_set_operand(attachment->kernel, number,
+			   &(struct site_operand){ value.offset,
+						   arch_integer_place(value.argument + 1).index,
+						   NO_REGISTER, .in_memory = value.in_memory });
 }
 
 struct describer {
@@ -148,7 +159,9 @@ static int link_probes(struct attachment *attachment, const uint32_t *numbers, s
 		if (probe->refused || probe->off ||
 		    returns != !!(probe->site.flags & SITE_URETPROBE))
 			continue;
-		if (probe->site.flags & SITE_POINTER)
+		if (probe->role == ROLE_STEP)
+			describe_step(attachment, &probe->site, numbers[i]);
+		else if (probe->site.flags & SITE_POINTER)
 			describe_operand(attachment, &probe->site, numbers[i]);
 		vec_push(&offsets, module_file_offset(module, probe->site.address));
 		vec_push(&cookies, cookie_for(attachment, probe, numbers[i]));

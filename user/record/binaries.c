@@ -8,6 +8,8 @@
 #include "user/base/text.h"
 #include "user/plan/late_exits.h"
 #include "user/plan/separable.h"
+#include "user/plan/unwinders.h"
+#include "user/symbols/code_places.h"
 
 /* A link detaches only whole, so each of these stretches of a file gets its own. */
 #define GROUP_SHIFT 23
@@ -243,6 +245,25 @@ static void add_hooks(struct binaries *binaries, struct binary *binary)
 		add_hook(binaries, binary, "__lsan_do_recoverable_leak_check", ROLE_LEAK_CHECK);
 }
 
+/* A budget could not take these probes out again. */
+static bool wants_steps(const struct selection *selection)
+{
+	return !selection_is_separable(selection) && selection->style != PROBES_CLASSIC;
+}
+
+static void add_steps(struct binaries *binaries, struct binary *binary)
+{
+	struct unwinder unwinder;
+	site_vec sites = { 0 };
+
+	module_load_functions(binary->module, false);
+	unwinders_find(binary->module, &unwinder);
+	unwinders_list_sites(binary->module, &unwinder, &sites);
+	vec_each(site, &sites)
+		vec_push(&binary->extras, binaries_add_probe(binaries, binary, site, ROLE_STEP));
+	vec_free(&sites);
+}
+
 void binaries_hook_exit(struct binaries *binaries, struct binary *binary)
 {
 	if (!binary->exit_hooked)
@@ -307,6 +328,9 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 	if (selection_wants_functions(binaries->selection, binary->module->name, is_program) ||
 	    selection_wants_library_calls(binaries->selection, binary->module->name, is_program))
 		plan_probes(binaries, binary);
+	if (wants_steps(binaries->selection) &&
+	    (binary->plan || unwinders_may_be_in(binary->module)))
+		add_steps(binaries, binary);
 	return 0;
 }
 
@@ -321,6 +345,7 @@ void binaries_free(struct binaries *binaries)
 		table_clear(&binary->late, NULL);
 		table_clear(&binary->withdrawn, NULL);
 		table_clear(&binary->definitions, NULL);
+		code_places_free(binary->places);
 		plan_free(binary->plan);
 		patches_free(&binary->patches);
 		module_close(binary->module);

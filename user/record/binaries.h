@@ -10,6 +10,7 @@
 enum probe_role {
 	ROLE_PLANNED,
 	ROLE_LATE, /* an exit probe that was added at run time */
+	ROLE_STEP, /* of an exception; see unwinders.h */
 	/* Hooks, which hold the task. */
 	ROLE_LOADER, /* libraries are about to change, or have */
 	ROLE_PTRACE,
@@ -53,6 +54,7 @@ struct binary {
 	struct table late; /* their addresses */
 	struct table withdrawn; /* those of them that turned out to be in hot loops */
 	struct table definitions; /* see calls.c */
+	struct code_places *places; /* see frame_names.c */
 };
 
 /* The probe number that belongs to no binary, for measuring what a hit costs. */

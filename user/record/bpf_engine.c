@@ -6,11 +6,13 @@
 #include "user/base/error.h"
 #include "user/plan/separable.h"
 #include "user/record/adoption.h"
+#include "user/record/backtraces.h"
 #include "user/record/closer.h"
 #include "user/record/engine.h"
 #include "user/record/hits.h"
 #include "user/record/holds.h"
 #include "user/record/replanning.h"
+#include "user/record/unwinds.h"
 
 #define DRAIN_PERIOD (20 * MILLISECOND)
 #define HURRIED_PERIOD (5 * MILLISECOND)
@@ -62,9 +64,11 @@ static void follow_hit(struct bpf *bpf, struct task *task, uint32_t number,
 		tasks_scan(tasks, task);
 	tasks->hits++;
 	tasks->stepped_hits += probe.site.probe == PROBE_STEPPED;
-	if (!hits_probe(task, probe, hit, (size - sizeof(*hit)) / sizeof(hit->words[0])) &&
-	    !is_separable &&
-	    (probe.site.flags & SITE_SHARED || (probe.role == ROLE_LATE && !probe.site.flags)))
+	if (probe.role == ROLE_STEP)
+		unwinds_hit(task, &probe, hit);
+	else if (!hits_probe(task, probe, hit, (size - sizeof(*hit)) / sizeof(hit->words[0])) &&
+		 !is_separable &&
+		 (probe.site.flags & SITE_SHARED || (probe.role == ROLE_LATE && !probe.site.flags)))
 		replanning_note_idle(&bpf->replanning, tasks, number);
 	task->unpaid += calibration_cost(&tasks->costs, &probe.site);
 }
@@ -125,6 +129,8 @@ static void on_record(void *context, const struct record *record, size_t size)
 			notice_apply(&notice, task);
 	} else if (record->kind == RECORD_READING) {
 		hits_reading(task, whole);
+	} else if (record->kind == RECORD_STACK_COPY) {
+		backtraces_take_copy(task, whole, size);
 	} else if (record->kind == RECORD_FAULT) {
 		hits_fault(task, whole);
 	} else if (record->kind == RECORD_SIGNAL) {
@@ -160,6 +166,8 @@ static int create(struct recorder *recorder, void **engine)
 	budget_init(&bpf->budget, tasks);
 	recorder->stops.tasks = tasks;
 	recorder->relay.signalled = kernel_state(tasks->kernel)->signalled;
+	kernel_state(tasks->kernel)->copies_stacks =
+		filter_spec_actions(recorder->binaries.selection->filter) & ACTION_BACKTRACE;
 	catalog_add_fact(&recorder->catalog, "probes", "%s",
 			 probe_style_names[recorder->binaries.selection->style]);
 	catalog_add_fact(&recorder->catalog, "probe cost",

@@ -1,6 +1,7 @@
 #include "user/record/calls.h"
 
 #include "user/base/text.h"
+#include "user/record/backtraces.h"
 #include "user/record/gauges.h"
 #include "user/record/stacks.h"
 
@@ -65,6 +66,8 @@ static void push_as(struct task *task, struct frame frame, enum entry_manner man
 	vec_push(&task->stack->frames, frame);
 	if (!is_import(&frame) || !task->sink.put || frame_plan(&frame)->gauges) {
 		task_emit(task, entry);
+		if (frame_plan(&frame)->gauges & RESULT_STACK && manner == ENTRY_CALLED)
+			backtraces_note_entry(task, &frame, &entry);
 		if (frame_plan(&frame)->gauges && manner == ENTRY_CALLED)
 			gauges_note_entry(task, &frame);
 		return;

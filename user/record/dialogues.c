@@ -8,6 +8,7 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/backtraces.h"
 #include "user/record/memory_map.h"
 #include "user/record/program.h"
 #include "user/record/shebang.h"
@@ -100,6 +101,10 @@ static void send_bytes(struct dialogue *dialogue)
 	if (dialogue->sent < dialogue->bytes.count)
 		return;
 	say(dialogue, (struct runtime_command){ COMMAND_SEAL, area->address, kept }, NULL);
+	say(dialogue,
+	    (struct runtime_command){ COMMAND_DESCRIBE, area->address, kept,
+				      area->address + patches->description },
+	    NULL);
 	say_of_code(dialogue, COMMAND_OPEN);
 	say(dialogue,
 	    (struct runtime_command){ COMMAND_PATCH, area->bias + patches->code.items[0].start,
@@ -214,7 +219,7 @@ static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *t
 	} else if (area->binary && !area->address) {
 		area->address = request->result;
 		dialogue->bytes = patches_place(&area->binary->patches, request->entries,
-						(int64_t)(area->address - area->bias));
+						area->address, area->bias);
 	}
 	if (area->binary && dialogue->sent < dialogue->bytes.count) {
 		send_bytes(dialogue);
@@ -337,12 +342,26 @@ static void end_dialogue(struct dialogues *dialogues, uint32_t task)
 	table_remove(&dialogues->by_task, task);
 }
 
+/* The runtime gives this block back itself. */
+static void answer_stack(struct dialogues *dialogues, struct block *request)
+{
+	struct task *task = streams_task(dialogues->streams, request->task);
+
+	request->result =
+		task ? (int64_t)backtraces_walk_waiting(task, (char *)request + BLOCK_HEADER) : 0;
+	__atomic_store_n(&request->answered, 1, __ATOMIC_RELEASE);
+}
+
 void dialogues_take(struct dialogues *dialogues, uint32_t number)
 {
 	struct pool *pool = &dialogues->streams->decoder.pool;
 	const struct block *request = pool_block(pool, number);
 	struct dialogue *dialogue = table_get(&dialogues->by_task, request->task);
 
+	if (request->kind == BLOCK_STACK) {
+		vec_push(&dialogues->stacks, number);
+		return;
+	}
 	if (request->kind != BLOCK_SPENT) {
 		vec_push(&dialogues->waiting, number);
 		return;
@@ -357,11 +376,15 @@ void dialogues_take(struct dialogues *dialogues, uint32_t number)
 bool dialogues_run(struct dialogues *dialogues)
 {
 	struct pool *pool = &dialogues->streams->decoder.pool;
+	bool walked = dialogues->stacks.count;
 
+	while (dialogues->stacks.count)
+		answer_stack(dialogues,
+			     pool_block(pool, dialogues->stacks.items[--dialogues->stacks.count]));
 	while (dialogues->waiting.count && pool->own.count > BLOCKS_AN_ANSWER)
 		answer(dialogues,
 		       pool_block(pool, dialogues->waiting.items[--dialogues->waiting.count]));
-	return dialogues->by_task.count || dialogues->waiting.count;
+	return walked || dialogues->by_task.count || dialogues->waiting.count;
 }
 
 void dialogues_check(struct dialogues *dialogues)
@@ -382,5 +405,6 @@ void dialogues_free(struct dialogues *dialogues)
 {
 	table_clear(&dialogues->by_task, free_dialogue);
 	vec_free(&dialogues->waiting);
+	vec_free(&dialogues->stacks);
 	vec_free(&dialogues->execs);
 }

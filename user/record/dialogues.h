@@ -6,6 +6,7 @@
 struct dialogues {
 	struct streams *streams;
 	index_vec waiting; /* requests that there was no room to answer yet */
+	index_vec stacks; /* requests to walk one */
 	struct table by_task; /* what is being sent */
 	index_vec execs; /* processes that are on their way into a new program */
 	uint64_t unanswered; /* those that ended before the runtime had greeted from there */

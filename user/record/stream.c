@@ -3,6 +3,7 @@
 #include "user/base/clock.h"
 #include "user/record/calls.h"
 #include "user/record/stacks.h"
+#include "user/record/unwinds.h"
 
 #define RECORDS_A_BLOCK ((BLOCK_BYTES - BLOCK_HEADER) / sizeof(struct hook_record))
 #define MOST_SPOILT 64
@@ -255,6 +256,14 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 		break;
 	case HOOK_PYTHON:
 		python_take(decoder->python, stream->task, record, time, data);
+		break;
+	case HOOK_STEP_VALUE:
+		stream->task->step_value = data;
+		break;
+	case HOOK_STEP:
+		unwinds_take(stream->task, &(struct unwind_step){ record->return_address,
+								  stream->task->step_value, time,
+								  place_of(record->what), data });
 		break;
 	case HOOK_DATA:
 	case HOOK_NOTHING:

@@ -1,6 +1,7 @@
 #include "user/record/task.h"
 
 #include "user/record/gauges.h"
+#include "user/record/unwinds.h"
 
 void task_release_held(struct task *task)
 {
@@ -151,6 +152,8 @@ void task_close_to(struct task *task, size_t count, enum exit_manner manner)
 				       .manner = manner };
 
 		task_release_held(task);
+		if (manner == EXIT_RETURNED && frame->unwound)
+			unwinds_note_exit(task);
 		if (manner == EXIT_RETURNED && frame_plan(frame)->gauges)
 			gauges_note_exit(task, frame);
 		if (manner == EXIT_RETURNED && frame_plan(frame)->result)

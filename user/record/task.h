@@ -19,6 +19,7 @@ struct frame {
 	bool covered; /* when it began, its return was sure to bring a hit */
 	bool provisional; /* seen from an interruption, with its entry probe still ahead */
 	bool watchful; /* its return, or a callee's, needs thought */
+	bool unwound; /* an exception has passed it, or is about to */
 };
 
 struct stack {
@@ -87,6 +88,11 @@ struct task {
 	struct scheduling scheduling;
 
 	struct python_task python;
+
+	uint8_t last_step; /* of an exception: an enum intercept */
+	uint64_t last_step_sp, step_value;
+	struct backtraces *backtraces; /* NULL until the first is taken */
+
 	struct readings readings;
 	VEC(struct counts) counts;
 	int64_t cpu; /* 1 more than the one last seen */

@@ -6,6 +6,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/record/backtraces.h"
 #include "user/record/stacks.h"
 
 /* Each keeps a few descriptors open. */
@@ -265,6 +266,7 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 	vec_free(&task->counts);
 	python_task_clear(&task->python);
 	readings_free(&task->readings);
+	backtraces_free(task->backtraces);
 	free(task);
 }
 

@@ -47,12 +47,20 @@ static void push_register(struct machine *machine, uint64_t number, uint64_t off
 	push(machine, value + offset);
 }
 
-static void dereference(struct machine *machine)
+static void dereference(struct machine *machine, uint64_t size)
 {
 	uint64_t address = pop(machine), word = 0;
 
 	machine->failed = machine->failed || !frame_rules_read(machine->process, address, &word);
-	push(machine, word);
+	push(machine, size < sizeof(word) ? word & ((1ULL << 8 * size) - 1) : word);
+}
+
+static void repeat_top(struct machine *machine)
+{
+	uint64_t top = pop(machine);
+
+	push(machine, top);
+	push(machine, top);
 }
 
 static uint64_t combine(struct machine *machine, uint8_t operation)
@@ -101,7 +109,11 @@ static void execute(struct machine *machine, const Dwarf_Op *op)
 	else if (op->atom == DW_OP_plus_uconst)
 		push(machine, pop(machine) + op->number);
 	else if (op->atom == DW_OP_deref)
-		dereference(machine);
+		dereference(machine, sizeof(uint64_t));
+	else if (op->atom == DW_OP_deref_size)
+		dereference(machine, op->number);
+	else if (op->atom == DW_OP_dup)
+		repeat_top(machine);
 	else if (op->atom == DW_OP_drop)
 		pop(machine);
 	else if (op->atom != DW_OP_stack_value && op->atom != DW_OP_nop)
@@ -114,7 +126,7 @@ static bool evaluate(struct machine machine, const Dwarf_Op *ops, size_t count, 
 	for (size_t i = 0; i < count && !machine.failed; i++)
 		execute(&machine, &ops[i]);
 	if (is_address)
-		dereference(&machine);
+		dereference(&machine, sizeof(*value));
 	*value = pop(&machine);
 	return !machine.failed;
 }

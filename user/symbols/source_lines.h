@@ -1,4 +1,4 @@
-/* Where a module's functions are defined, according to its DWARF or that of its debug file. */
+/* Where a module's code comes from, according to its DWARF or that of its debug file. */
 #pragma once
 
 #include "user/symbols/module.h"
@@ -8,3 +8,15 @@ typedef void source_visitor(void *context, uint64_t address, const char *file, u
 
 /* Visits every stretch of code that belongs to a function with a known place. */
 void source_lines_visit(const struct module *module, source_visitor *visit, void *context);
+
+/* For questions about single addresses. The texts that they give last until it is closed. */
+struct source_lines;
+
+struct source_lines *source_lines_open(const struct module *module);
+void source_lines_close(struct source_lines *lines);
+
+/* The file and the line of an instruction, or NULL. */
+const char *source_lines_find(struct source_lines *lines, uint64_t address, uint32_t *line);
+
+/* The symbol that covers it, and where that starts; or NULL. */
+const char *source_lines_symbol(struct source_lines *lines, uint64_t address, uint64_t *start);

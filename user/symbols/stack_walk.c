@@ -122,28 +122,47 @@ static enum rule_outcome leave(const struct walked_process *process, struct stac
 	return outcome == RULE_NONE ? leave_bare(process, frame, own, caller) : outcome;
 }
 
-/* A function that holds its return address in a register, as vfork does, has an empty frame. */
-static bool makes_progress(const struct stack_frame *frame, const struct registers *caller)
+static struct stack_frame begin_frame(const struct walked_process *process, struct registers *own,
+				      bool interrupted)
 {
-	return frame->is_signal_return ||
-	       caller->values[UNWIND_STACK_POINTER] >= frame->sp + !frame->interrupted;
+	uint64_t address = own->values[UNWIND_IP] - !interrupted;
+	struct stack_frame frame;
+
+	if (process->leave_trampoline &&
+	    process->leave_trampoline(process->context, &address,
+				      &own->values[UNWIND_STACK_POINTER])) {
+		own->values[UNWIND_IP] = address;
+		interrupted = true;
+	}
+	frame = frame_at(process, own->values[UNWIND_IP], interrupted);
+	frame.sp = own->values[UNWIND_STACK_POINTER];
+	return frame;
+}
+
+/* A frame is empty if its return address is not on the stack, as with vfork; but not two in a row.
+ */
+static bool makes_progress(const struct stack_frame *frame, const struct registers *caller,
+			   bool *was_empty)
+{
+	uint64_t sp = caller->values[UNWIND_STACK_POINTER], least = frame->sp + *was_empty;
+
+	*was_empty = sp == frame->sp;
+	return frame->is_signal_return || sp >= least;
 }
 
 bool stack_walk(const struct walked_process *process, const struct registers *registers,
 		size_t limit, stack_frame_vec *frames)
 {
 	struct registers own = *registers;
-	bool interrupted = true;
+	bool interrupted = true, was_empty = false;
 	unsigned signals = 0;
 
 	for (; limit && signals <= MAX_SIGNAL_FRAMES; limit--) {
-		struct stack_frame frame = frame_at(process, own.values[UNWIND_IP], interrupted);
+		struct stack_frame frame = begin_frame(process, &own, interrupted);
 		struct registers caller = { 0 };
-		enum rule_outcome outcome;
+		enum rule_outcome outcome = leave(process, &frame, &own, &caller);
 
-		frame.sp = own.values[UNWIND_STACK_POINTER];
-		outcome = leave(process, &frame, &own, &caller);
-		if (outcome == RULE_APPLIED && !makes_progress(&frame, &caller)) {
+		if (outcome == RULE_APPLIED && !makes_progress(&frame, &caller, &was_empty)) {
 			outcome = RULE_FAILED;
 			frame.cfa = 0;
 		}

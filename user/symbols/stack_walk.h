@@ -21,6 +21,9 @@ struct walked_process {
 
 	/* Or NULL. Reads a word that is not in the copy. */
 	bool (*read)(void *context, uint64_t address, uint64_t *word);
+
+	/* Or NULL. Moves a task that is in a trampoline to the instruction that this stands for. */
+	bool (*leave_trampoline)(void *context, uint64_t *address, uint64_t *sp);
 };
 
 struct stack_frame {

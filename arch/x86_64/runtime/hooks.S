@@ -14,8 +14,6 @@
 	.p2align 4
 \name:
 	.cfi_startproc
-	/* The trampoline that called has no unwind information, so a walk must end here. */
-	.cfi_undefined rip
 	endbr64
 .endm
 
@@ -24,26 +22,40 @@
 	.size \name, . - \name
 .endm
 
+/* A signal may arrive at any instruction, and its handler may walk or unwind the stack. */
+.macro keep registers:vararg
+.irp register, \registers
+	push %\register
+	.cfi_adjust_cfa_offset 8
+	.cfi_rel_offset \register, 0
+.endr
+.endm
+
+.macro give_back registers:vararg
+.irp register, \registers
+	pop %\register
+	.cfi_adjust_cfa_offset -8
+	.cfi_restore \register
+.endr
+.endm
+
 .macro save
-	push %rax
-	push %rcx
-	push %rdx
-	push %rsi
-	push %rdi
+	keep rax, rcx, rdx, rsi, rdi
 	lahf
 	seto %al
 	push %rax
+	.cfi_adjust_cfa_offset 8
 .endm
 
-.macro restore
+.macro restore_and_return
+	.cfi_remember_state
 	pop %rax
+	.cfi_adjust_cfa_offset -8
 	add $127, %al
 	sahf
-	pop %rdi
-	pop %rsi
-	pop %rdx
-	pop %rcx
-	pop %rax
+	give_back rdi, rsi, rdx, rcx, rax
+	ret $(8 + HOOK_RED_ZONE)
+	.cfi_restore_state
 .endm
 
 /* Leaves the record's `what` in rsi and its return address's place in rcx. */
@@ -76,8 +88,7 @@ function runtime_returned
 	mov %fs:8(%rdi), %rax
 	cmp -8(%rax), %rsi
 	jne .Lwrite
-	restore
-	ret $(8 + HOOK_RED_ZONE)
+	restore_and_return
 end runtime_returned
 
 function runtime_record
@@ -100,30 +111,23 @@ function runtime_record
 	mov %edx, 4(%rcx)
 	mov %rsi, 8(%rcx)
 	prefetchw 512(%rcx)
-	restore
-	ret $(8 + HOOK_RED_ZONE)
+	restore_and_return
 .Lslow:
 	lea records_put_hook(%rip), %rax
 /* Calls the C function in rax with the program's registers, its stack pointer and the word. */
 .Lcall_c:
-	push %r8
-	push %r9
-	push %r10
-	push %r11
-	push %rbp
+	keep r8, r9, r10, r11, rbp
 	mov %rsp, %rbp
+	.cfi_def_cfa_register rbp
 	lea 8(%rbp), %rdi
 	lea 40 + ABOVE(%rbp), %rsi
 	mov 40 + WORD(%rbp), %edx
 	and $-16, %rsp
 	call *%rax
-	leave
-	pop %r11
-	pop %r10
-	pop %r9
-	pop %r8
-	restore
-	ret $(8 + HOOK_RED_ZONE)
+	mov %rbp, %rsp
+	.cfi_def_cfa_register rsp
+	give_back rbp, r11, r10, r9, r8
+	restore_and_return
 end runtime_record
 
 .macro through_c name, handler
@@ -142,8 +146,11 @@ end \name
 
 .macro call_hook hook, word
 	lea -HOOK_RED_ZONE(%rsp), %rsp
+	.cfi_adjust_cfa_offset HOOK_RED_ZONE
 	push $\word
+	.cfi_adjust_cfa_offset 8
 	call \hook
+	.cfi_adjust_cfa_offset -8 - HOOK_RED_ZONE
 .endm
 
 function __cyg_profile_func_enter
@@ -178,8 +185,10 @@ end \name
  */
 #define THUNKS_SIZE (THUNK_COUNT * THUNK_BYTES)
 #define DW_CFA_expression 0x10
+#define DW_OP_const1s 0x09
 #define DW_OP_const2u 0x0a
 #define DW_OP_dup 0x12
+#define DW_OP_and 0x1a
 #define DW_OP_plus 0x22
 #define DW_OP_breg_rip 0x80
 #define DW_OP_deref_size 0x94
@@ -190,8 +199,9 @@ end \name
 	.cfi_startproc simple
 	.cfi_def_cfa rsp, 8
 	.cfi_val_offset rsp, -8
-	/* The return address is at rip plus the distance that is stored THUNKS_SIZE past rip. */
-	.cfi_escape DW_CFA_expression, 16, 10, DW_OP_breg_rip, 0, DW_OP_dup
+	/* The return address is as far from the thunk's start as is stored THUNKS_SIZE past that. */
+	.cfi_escape DW_CFA_expression, 16, 13, DW_OP_breg_rip, 0
+	.cfi_escape DW_OP_const1s, -THUNK_BYTES & 0xff, DW_OP_and, DW_OP_dup
 	.cfi_escape DW_OP_const2u, THUNKS_SIZE & 0xff, THUNKS_SIZE >> 8, DW_OP_plus
 	.cfi_escape DW_OP_deref_size, 4, DW_OP_plus
 	.fill THUNK_BYTES, 1, 0xcc
@@ -209,14 +219,12 @@ thunks:
 
 function thunk_return
 	.hidden thunk_return
-	push %rax
-	push %rcx
+	keep rax, rcx
 	mov 16(%rsp), %rax
 	mov THUNKS_SIZE - 5(%rax), %ecx
 	mov -5(%rax, %rcx), %rax
 	mov %rax, 16(%rsp)
-	pop %rcx
-	pop %rax
+	give_back rcx, rax
 	call_hook runtime_record, HOOK_RETURN
 	ret
 end thunk_return

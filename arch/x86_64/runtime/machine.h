@@ -61,10 +61,27 @@ static inline bool machine_real(bool extended, unsigned number, __u64 *word)
 	return true;
 }
 
+/* Where a hook returns to: the rest of its trampoline. */
+static inline uint64_t machine_hook_return(const uint64_t *sp)
+{
+	return sp[-HOOK_RED_ZONE / 8 - 2];
+}
+
 /* What a trampoline keeps behind its call to a hook, and behind the jump that passes over it. */
 static inline const void *machine_hook_data(const uint64_t *sp)
 {
-	return (const char *)sp[-HOOK_RED_ZONE / 8 - 2] + 5;
+	return (const char *)machine_hook_return(sp) + 5;
+}
+
+/* Stores what a walk from this frame needs, where the kernel's struct pt_regs has it. */
+static inline __attribute__((always_inline)) void machine_save_frame(uint64_t *words)
+{
+	asm volatile("mov %%r15, 0(%0); mov %%r14, 8(%0); mov %%r13, 16(%0); mov %%r12, 24(%0)\n"
+		     "mov %%rbp, 32(%0); mov %%rbx, 40(%0); mov %%rsp, 152(%0)\n"
+		     "lea 0(%%rip), %%rax; mov %%rax, 128(%0)"
+		     :
+		     : "r"(words)
+		     : "rax", "memory");
 }
 
 /* Returns a negative errno on failure, and leaves the program's errno alone. */

@@ -1,0 +1,171 @@
+/*
+ * Deals with the program's unwinders. They are given call-frame information for the trampolines;
+ * their walks pass over the frames that an untraced program would not have; and the steps of an
+ * exception are recorded.
+ */
+#include "mcount-compat/runtime.h"
+
+#define MOST_AREAS 1024
+
+/* The start of glibc's struct dl_find_object, and room for the rest. */
+struct found_object {
+	uint64_t flags, start, end, link_map;
+	const struct frame_table *table;
+	uint64_t reserved[9];
+};
+
+typedef int frame_visitor(void *context, void *argument);
+
+/* They change only in the loader, and never while their module's code is on a stack. */
+static struct area {
+	const struct area_description *description; /* NULL if the entry is free */
+	struct code_range range, code;
+} areas[MOST_AREAS];
+static size_t area_count;
+
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): the linker's names for the runtime's ends */
+extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
+	_etext[] __attribute__((visibility("hidden")));
+
+void unwinders_add_area(uint64_t start, uint64_t size, const struct area_description *description)
+{
+	size_t index = 0;
+
+	while (index < area_count && areas[index].description)
+		index++;
+	if (index == MOST_AREAS)
+		return;
+	areas[index].range = (struct code_range){ start, size };
+	areas[index].code = description->code;
+	store(&areas[index].description, description);
+	if (index == area_count)
+		store(&area_count, index + 1);
+}
+
+void unwinders_remove_area(uint64_t start)
+{
+	for (size_t i = 0; i < area_count; i++)
+		if (areas[i].range.start == start)
+			store(&areas[i].description, NULL);
+}
+
+static bool lists(const struct frame_table *table, uint64_t address)
+{
+	int64_t wanted = (int64_t)(address - (uintptr_t)table);
+
+	for (uint32_t low = 0, high = table->count; low < high;) {
+		uint32_t middle = (low + high) / 2;
+
+		if (table->entries[middle].code == wanted)
+			return true;
+		if (table->entries[middle].code < wanted)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return false;
+}
+
+/* NULL unless the address is in one of the area's trampolines, or is a hole of its module. */
+static const struct frame_table *table_for(const struct area *area, uint64_t address)
+{
+	const struct area_description *description = load(&area->description);
+	const struct frame_table *holes;
+
+	if (description && address - area->range.start < area->range.size)
+		return (const void *)((const char *)description + description->trampolines);
+	if (!description || address - area->code.start >= area->code.size)
+		return NULL;
+	holes = (const void *)((const char *)description + description->holes);
+	return lists(holes, address) ? holes : NULL;
+}
+
+/*
+ * The answer is that for the module, with the area's table. It is fetched by calling the rest of
+ * the intercepted function, whose own run is then made to succeed and to write elsewhere.
+ */
+static void find_object(struct saved_registers *registers, const uint64_t *sp)
+{
+	static struct found_object ignored;
+	int (*find)(uint64_t, struct found_object *) = (void *)machine_hook_return(sp);
+	uint64_t *address = machine_argument(registers, 0), *room = machine_argument(registers, 1);
+	struct found_object *found = (struct found_object *)*room;
+
+	thread.at_own_frame = *address >= (uintptr_t)__ehdr_start && *address < (uintptr_t)_etext;
+	for (size_t i = 0, count = load(&area_count); i < count; i++) {
+		const struct frame_table *table = table_for(&areas[i], *address);
+
+		if (!table || find(areas[i].code.start, found))
+			continue;
+		found->start = areas[i].range.start;
+		found->end = found->start + areas[i].range.size;
+		found->table = table;
+		*address = areas[i].code.start;
+		*room = (uintptr_t)&ignored;
+		thread.at_own_frame = true;
+		return;
+	}
+}
+
+/* Each filter stands in for one of the program's visitors. An entry, once set, never changes. */
+#define EACH_OF_EIGHT(what, tens)                                                           \
+	what(tens##0) what(tens##1) what(tens##2) what(tens##3) what(tens##4) what(tens##5) \
+		what(tens##6) what(tens##7)
+#define EACH_FILTER(what) EACH_OF_EIGHT(what, 00) EACH_OF_EIGHT(what, 01) EACH_OF_EIGHT(what, 02)
+#define FILTER_COUNT 24
+
+static frame_visitor *visitors[FILTER_COUNT];
+
+/* An unwinder looks each frame up just before it has it visited. */
+static __attribute__((noinline)) int filter(void *context, void *argument, int number)
+{
+	if (!thread.at_own_frame)
+		return visitors[number](context, argument);
+	thread.at_own_frame = false;
+	return 0;
+}
+
+#define DEFINE_FILTER(number)                                     \
+	static int filter_##number(void *context, void *argument) \
+	{                                                         \
+		return filter(context, argument, number);         \
+	}
+#define LIST_FILTER(number) filter_##number,
+
+EACH_FILTER(DEFINE_FILTER)
+
+static void filter_walk(uint64_t *visitor)
+{
+	static frame_visitor *const filters[FILTER_COUNT] = { EACH_FILTER(LIST_FILTER) };
+
+	thread.at_own_frame = false;
+	for (size_t i = 0; i < FILTER_COUNT && *visitor; i++) {
+		if (!load(&visitors[i]))
+			replace(&visitors[i], NULL, (frame_visitor *)*visitor);
+		if ((uintptr_t)load(&visitors[i]) == *visitor) {
+			*visitor = (uintptr_t)filters[i];
+			return;
+		}
+	}
+}
+
+static void record_step(struct saved_registers *registers, const uint64_t *sp, enum intercept step)
+{
+	struct step_value place = step_value_of(step);
+	uint64_t value = *machine_argument(registers, place.argument);
+
+	if (place.in_memory)
+		value = *(const uint64_t *)(value + place.offset);
+	records_put(HOOK_STEP_VALUE, 0, 0, &value);
+	records_put(HOOK_STEP, (uintptr_t)sp / sizeof(*sp), step, sp);
+}
+
+void unwinders_intercept(struct saved_registers *registers, uint64_t *sp, enum intercept kind)
+{
+	if (kind == INTERCEPT_FIND_OBJECT)
+		find_object(registers, sp);
+	else if (kind == INTERCEPT_WALK)
+		filter_walk(machine_argument(registers, 0));
+	else
+		record_step(registers, sp, kind);
+}

@@ -1,0 +1,180 @@
+#include "user/plan/unwinders.h"
+
+#include "arch/convention.h"
+#include "arch/unwinding.h"
+#include "bpf/abi.h"
+#include "user/base/text.h"
+
+/* A probe is put off by at most this many instructions. */
+#define REACH 4
+
+static const struct {
+	const char *name;
+	enum intercept step;
+} named_parts[] = {
+	{ "_Unwind_Backtrace", INTERCEPT_WALK },
+	{ "__cxa_throw", INTERCEPT_THROW },
+	{ "__cxa_rethrow", INTERCEPT_RETHROW },
+	{ "_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE", INTERCEPT_RETHROW },
+	{ "_ZSt17rethrow_exceptionSt13exception_ptr", INTERCEPT_RETHROW },
+	{ "_Unwind_RaiseException", INTERCEPT_RAISE },
+	{ "_Unwind_ForcedUnwind", INTERCEPT_FORCE },
+	{ "unw_resume", INTERCEPT_RESUME },
+	{ "__unw_resume", INTERCEPT_RESUME },
+	{ "__cxa_begin_catch", INTERCEPT_CATCH },
+};
+
+static bool uses_other_unwinder(const struct module *module)
+{
+	static const char *const names[] = { "_Unwind_Resume", NULL };
+
+	return module_imports_any(module, names);
+}
+
+static bool is_runtime(const struct module *module)
+{
+	static const char *const names[] = { "libgcc_s.so*",  "libstdc++.so*",	 "libc++.so*",
+					     "libc++abi.so*", "libunwind.so.1*", NULL };
+
+	return text_in_list(module->name, names);
+}
+
+bool unwinders_may_be_in(const struct module *module)
+{
+	GElf_Shdr header;
+
+	return is_runtime(module) ||
+	       (module_section(module, ".gcc_except_table", &header) &&
+		!uses_other_unwinder(module) && !text_starts_with(module->name, "libc.so"));
+}
+
+static void add_part(struct unwinder *unwinder, uint32_t function, enum intercept step)
+{
+	for (size_t i = 0; i < unwinder->count; i++)
+		if (unwinder->parts[i].function == function)
+			return;
+	if (function != NO_FUNCTION && unwinder->count < MOST_UNWINDER_PARTS)
+		unwinder->parts[unwinder->count++] = (struct unwinder_part){ function, step };
+}
+
+static bool does_nothing(const struct module *module, uint64_t address)
+{
+	struct instruction insn;
+
+	for (int steps = 0; steps < REACH; steps++, address += insn.length) {
+		survey_decode(module, address, &insn);
+		if (insn.kind != INSN_PLAIN || insn.written || insn.stack_growth)
+			break;
+	}
+	return insn.kind == INSN_RETURN;
+}
+
+/*
+ * Just before libgcc jumps to a handler, it passes the handler's stack pointer to an empty
+ * function, for debuggers. That has no symbol once stripped, but it is the last one called before
+ * the jump.
+ */
+static bool add_landing(const struct module *module, const struct function *function, uint64_t jump,
+			struct unwinder *unwinder)
+{
+	struct instruction insn, call = { 0 };
+	uint64_t address = function->address;
+
+	for (; address < jump; address += insn.length) {
+		survey_decode(module, address, &insn);
+		if (insn.kind == INSN_CALL && !(insn.flags & INSN_INDIRECT))
+			call = insn;
+	}
+	if (address != jump || !call.address || !does_nothing(module, call.target) ||
+	    unwinder->landing_count == MOST_UNWINDER_PARTS)
+		return false;
+	add_part(unwinder, module_function_at(module, call.target), INTERCEPT_LAND);
+	unwinder->landings[unwinder->landing_count++] = call.address;
+	return true;
+}
+
+/* The first two functions with such a jump raise an exception, and force an unwind. */
+static void find_landings(const struct module *module, const struct segment *segment,
+			  struct unwinder *unwinder)
+{
+	struct scanner code = module_code(module, segment->address);
+
+	for (const uint8_t *at = code.at;
+	     at < code.end && (at = arch_find_handler_jump(at, code.end - at)); at++) {
+		uint64_t jump = segment->address + (at - code.at);
+		uint32_t index = module_function_at(module, jump);
+
+		if (index != NO_FUNCTION &&
+		    add_landing(module, &module->functions.items[index], jump, unwinder) &&
+		    unwinder->landing_count <= 2 &&
+		    module->functions.items[index].flags & FUNCTION_UNNAMED)
+			add_part(unwinder, index,
+				 unwinder->landing_count == 1 ? INTERCEPT_RAISE : INTERCEPT_FORCE);
+	}
+}
+
+/* The C library has functions of these names too, which only pass the call on. */
+void unwinders_find(const struct module *module, struct unwinder *unwinder)
+{
+	*unwinder = (struct unwinder){ 0 };
+	if (text_starts_with(module->name, "libc.so"))
+		return;
+	for (uint32_t i = 0; i < module->own_count; i++) {
+		const char *name = module->functions.items[i].name;
+
+		for (size_t j = 0; j < ARRAY_SIZE(named_parts); j++)
+			if (!strcmp(name, named_parts[j].name))
+				add_part(unwinder, i, named_parts[j].step);
+	}
+	if (is_runtime(module) || !uses_other_unwinder(module))
+		vec_each(segment, &module->segments)
+			find_landings(module, segment, unwinder);
+}
+
+static void add_site(site_vec *sites, const struct instruction *insn, uint32_t function,
+		     enum intercept step)
+{
+	if (insn->probe != PROBE_REFUSED)
+		vec_push(sites, { insn->address, function, step, SITE_POINTER,
+				  .words = function == NO_FUNCTION ? 0 : MAX_HIT_WORDS, insn->probe,
+				  insn->length });
+}
+
+/* The first instruction that the kernel emulates, if the stack and the value last until then. */
+static struct instruction cheapest_start(const struct module *module, uint64_t address,
+					 enum intercept step)
+{
+	uint32_t needed = 1U << arch_integer_place(step_value_of(step).argument + 1).index;
+	struct instruction first, insn;
+
+	survey_decode(module, address, &first);
+	insn = first;
+	for (int steps = 0; steps < REACH && insn.probe != PROBE_EMULATED; steps++) {
+		if (insn.kind != INSN_PLAIN || insn.stack_growth || insn.written & needed ||
+		    insn.flags & INSN_STACK_UNKNOWN)
+			break;
+		survey_decode(module, insn.address + insn.length, &insn);
+	}
+	return insn.probe == PROBE_EMULATED ? insn : first;
+}
+
+void unwinders_list_sites(const struct module *module, const struct unwinder *unwinder,
+			  site_vec *sites)
+{
+	struct instruction insn;
+
+	for (size_t i = 0; i < unwinder->count; i++) {
+		const struct unwinder_part *part = &unwinder->parts[i];
+
+		if (part->step == INTERCEPT_WALK || part->step == INTERCEPT_LAND ||
+		    part->step == INTERCEPT_CATCH)
+			continue;
+		insn = cheapest_start(module, module->functions.items[part->function].address,
+				      part->step);
+		add_site(sites, &insn, part->function, part->step);
+	}
+	for (size_t i = 0; i < unwinder->landing_count; i++) {
+		survey_decode(module, unwinder->landings[i], &insn);
+		add_site(sites, &insn, NO_FUNCTION, INTERCEPT_LAND);
+	}
+}

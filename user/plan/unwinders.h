@@ -1,0 +1,29 @@
+/* Finds the functions of a module that throw exceptions, unwind the stack or walk it. */
+#pragma once
+
+#include "user/plan/plan.h"
+
+#define MOST_UNWINDER_PARTS 16
+
+struct unwinder {
+	struct unwinder_part {
+		uint32_t function;
+		enum intercept step;
+	} parts[MOST_UNWINDER_PARTS];
+	size_t count;
+
+	/* The calls to the part for INTERCEPT_LAND, which has no instruction that is cheap to
+	 * probe. */
+	uint64_t landings[MOST_UNWINDER_PARTS];
+	size_t landing_count;
+};
+
+/* A quick test for a module that is of no other interest. */
+bool unwinders_may_be_in(const struct module *module);
+
+/* The module's functions must be loaded. */
+void unwinders_find(const struct module *module, struct unwinder *unwinder);
+
+/* For the bpf engine. A site's `callee` is the step that it reports. */
+void unwinders_list_sites(const struct module *module, const struct unwinder *unwinder,
+			  site_vec *sites);
