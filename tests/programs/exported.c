@@ -53,9 +53,10 @@ KEEP void ask(void)
 	CHECK(write(requests[1], &byte, 1) == 1 && read(replies[0], &byte, 1) == 1);
 }
 
-/* The arguments are how often to call leaf() and how deep to recurse. With them, extra() runs. */
+/* The arguments are how often to call leaf() and how deep to recurse. */
 int main(int argc, char **argv)
 {
+	int calls = argc > 1 ? strtol(argv[1], NULL, 10) : 1000;
 	pthread_t server;
 
 	CHECK(!pipe(requests) && !pipe(replies) && !pthread_create(&server, NULL, serve, NULL));
@@ -63,9 +64,9 @@ int main(int argc, char **argv)
 		ask();
 	pthread_join(server, NULL);
 	odd_name("</script><b>&amp;]]>\xff\"");
-	compute(argc > 1 ? strtol(argv[1], NULL, 10) : 1000);
+	compute(calls);
 	recurse(argc > 2 ? strtol(argv[2], NULL, 10) : 3);
-	if (argc > 1)
+	if (calls > 1000)
 		extra();
 	return 0;
 }

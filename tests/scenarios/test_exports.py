@@ -37,7 +37,7 @@ def assert_profiles_agree(rows, *profiles):
 
 
 @pytest.mark.parametrize("options", ["", "-D 2", "-H ask --no-libcall", "-t 1ms", "--net",
-                                     "-r 5ms~15ms"])
+                                     "-r 10ms~"])
 def test_pprof_has_the_totals_of_report(recordings, options):
     profile = export(recordings.own(), f"dump --format=pprof {options}")
     assert_profiles_agree(report(recordings.own(), options), profile)

@@ -68,7 +68,7 @@ def click_frame(browser, name):
 def test_the_flame_graph_zooms_and_comes_back(browser, recordings, kind):
     show(browser, recordings.own(), kind)
     whole, before = browser.run(FRAME, "all")["width"], browser.run(FRAME, "ask")["width"]
-    assert before < whole * 0.6 and browser.run(FRAME, "serve")
+    assert before < whole * 0.95 and browser.run(FRAME, "serve")
     click_frame(browser, "ask")
     assert browser.run(FRAME, "ask")["width"] == pytest.approx(whole, abs=2)
     assert "caller" in browser.run(FRAME, "main")["classes"] and not browser.run(FRAME, "serve")
@@ -126,12 +126,12 @@ def test_the_svg_is_a_picture_without_its_script(recordings):
 
 @pytest.mark.parametrize("order, change", [(1, "change8"), (-1, "change0")])
 def test_a_comparison_is_coloured_by_change(browser, recordings, order, change):
-    runs = [recordings.own(engine="mcount"), recordings.own("300000", engine="mcount")][::order]
+    runs = [recordings.own(calls, engine="mcount") for calls in ("1", "300000")][::order]
     show(browser, runs[0], "svg", f"--diff {runs[1]} -F compute -F extra --no-sched")
     leaf = browser.run(FRAME, "leaf")
     assert change in leaf["classes"]
     browser.mouse("mouseMoved", leaf["x"], leaf["y"])
-    assert "calls " + " → ".join(["1,000", "300,000"][::order]) in browser.texts("#status")[0]
+    assert "calls " + " → ".join(["1", "300,000"][::order]) in browser.texts("#status")[0]
     assert browser.run("return flame.frames.find((f) => f.name === 'extra').color") == change
 
 

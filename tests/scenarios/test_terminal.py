@@ -100,7 +100,7 @@ def test_long_work_shows_its_progress_and_wipes_it(long_recording):
         text = read_until(user.fileno())
         assert process.wait(TIMEOUT) == 0
     shares = list(map(int, PROGRESS.findall(text)))
-    assert shares and shares == sorted(shares) and shares[-1] <= 100
+    assert shares and "pass" not in text and shares == sorted(shares) and shares[-1] <= 100
     assert re.search(r"% *\r +\r(uktrace: .*\n)*$", text)
 
 

@@ -1,4 +1,5 @@
 /* The Trace Event format, which Perfetto and Chrome's tracing page read. */
+#include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/model/merge.h"
 #include "user/view/value_text.h"
@@ -154,8 +155,10 @@ static void show(struct trace *trace, const struct view_request *request, struct
 
 	findings->is_empty = true;
 	output_text(output, "{\"traceEvents\":[");
+	progress_mute(true);
 	vec_each(task, &trace->tasks)
 		begin_track(&chrome, *task, task == trace->tasks.items);
+	progress_mute(false);
 	put_events(&chrome);
 	output_text(output, "\n], \"displayTimeUnit\": \"ns\", \"metadata\": {\n");
 	put_fact(&chrome, "\"version\":\"uktrace ", "program version");

@@ -228,8 +228,8 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	caveat_list omissions = { 0 };
 
 	gather(&page, request, findings);
-	put_page(&page, output);
 	progress_end();
+	put_page(&page, output);
 	list_omissions(&page, &omissions);
 	vec_each(omission, &omissions)
 		notice("%s", *omission);

@@ -5,6 +5,7 @@
  */
 #include <sys/param.h>
 
+#include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/view/caveats.h"
 #include "user/view/exports.h"
@@ -456,8 +457,10 @@ static void show(struct trace *trace, const struct view_request *request, struct
 
 	for (int kind = 0; kind < FRAME_KINDS; kind++)
 		string_table_add(&perfetto.texts, frame_kind_names[kind]);
+	progress_mute(true);
 	vec_each(task, &trace->tasks)
 		describe_task(&perfetto, *task);
+	progress_mute(false);
 	slices_walk(
 		trace, request,
 		(struct slice_sink){ begin_slice, end_slice, put_note, &perfetto, &output->error },
