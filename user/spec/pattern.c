@@ -30,13 +30,20 @@ static bool is_operator(const char *name)
 	return *word == ' ' || !strcmp(word, "(cast)") || !word[strspn(word, "*+^|()[]-<>=")];
 }
 
+/* So are Rust's `main::{{closure}}` and `main::{closure#0}`. No expression has such braces. */
+static bool is_closure(const char *name)
+{
+	return (strstr(name, "{{") || strstr(name, "::{")) && !strpbrk(name, "?*^$|\\");
+}
+
 static int compile(struct pattern *pattern, enum matching matching)
 {
 	char reason[200];
 	regex_t regex;
 	int status;
 
-	if (!strpbrk(pattern->name, ".?*+^$|()[]{}") || is_operator(pattern->name))
+	if (!strpbrk(pattern->name, ".?*+^$|()[]{}") || is_operator(pattern->name) ||
+	    is_closure(pattern->name))
 		return 0;
 	pattern->is_glob = matching == MATCH_GLOB;
 	if (pattern->is_glob)
