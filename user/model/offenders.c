@@ -330,7 +330,7 @@ void offenders_find_worst(struct offenders *offenders, struct trace *trace, size
 		     call->score >= MAX(chosen->items[0].score / LEAST_SHARE, NOTABLE)))
 			vec_push(chosen, *call);
 	vec_each(call, &rankings[WITH_IDLING])
-		if (chosen->count && !offenders->idler.score &&
+		if (chosen->count && !offenders->idler.score && !call->is_partial &&
 		    call->score > chosen->items[0].score && is_new(chosen, call))
 			offenders->idler = *call;
 	for (enum measure m = 0; m < MEASURES; m++)

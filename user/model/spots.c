@@ -100,6 +100,26 @@ static int compare_spots(const void *left, const void *right)
 	return compare_numbers(b->time, a->time) ?: compare_numbers(a->node, b->node);
 }
 
+index_vec spots_callees(const struct spots *spots, uint32_t node)
+{
+	const struct spot_node *nodes = spots->nodes.items;
+	uint64_t *times = allocate_array(uint64_t, spots->nodes.count);
+	index_vec functions = { 0 };
+	spot_vec callees = { 0 };
+
+	for (uint32_t i = spots->nodes.count; --i > node;) {
+		times[nodes[i].parent] += times[i] += nodes[i].self;
+		if (nodes[i].parent == node)
+			vec_push(&callees, { times[i], i });
+	}
+	vec_sort(&callees, compare_spots);
+	vec_each(callee, &callees)
+		vec_push(&functions, nodes[callee->node].function);
+	vec_free(&callees);
+	free(times);
+	return functions;
+}
+
 spot_vec spots_find(const struct spots *spots, uint64_t least)
 {
 	spot_vec found = { 0 };

@@ -37,5 +37,8 @@ typedef VEC(struct spot) spot_vec;
 void spots_add(struct spots *spots, const struct open_call *calls, size_t depth, uint64_t time);
 void spots_free(struct spots *spots);
 
+/* The functions that a node called, the one with the most time first. */
+index_vec spots_callees(const struct spots *spots, uint32_t node);
+
 /* The spots of at least `least`, the largest first. None holds time of another. */
 spot_vec spots_find(const struct spots *spots, uint64_t least);

@@ -1,7 +1,11 @@
 #include "user/model/wait_evidence.h"
 
+#include <inttypes.h>
+
+#include "user/base/clock.h"
 #include "user/base/progress.h"
 #include "user/base/text.h"
+#include "user/model/dropped.h"
 
 #define LEFT_OUT "waits left out"
 #define BATCH 128
@@ -34,7 +38,8 @@ void wait_evidence_seek(struct wait_evidence *evidence, const struct trace *trac
 	const struct catalog *catalog = trace->catalog;
 
 	evidence->is_needed = true;
-	if (!strcmp(catalog_fact(catalog, LEFT_OUT) ?: "", ALL_WAITS))
+	evidence->until = dropped_waits_time(catalog);
+	if (!evidence->until || !strcmp(catalog_fact(catalog, LEFT_OUT) ?: "", ALL_WAITS))
 		return;
 	evidence->has_switches = catalog_fact(catalog, FACT_SCHEDULING);
 	progress_mute(true);
@@ -52,6 +57,14 @@ char *wait_evidence_caveat(const struct wait_evidence *evidence, const struct tr
 
 	if (!evidence->is_needed)
 		return NULL;
+	if (!evidence->until)
+		return text_copy(
+			"the overhead budget dropped all waits, so the recording cannot tell waiting from running; record with a higher --max-overhead");
+	if (evidence->until < trace->stop)
+		return text_format(
+			"the overhead budget dropped all waits at %" PRIu64 ".%09" PRIu64
+			", so later ones count as time on a CPU; record with a higher --max-overhead",
+			(uint64_t)(evidence->until / SECOND), (uint64_t)(evidence->until % SECOND));
 	if (!evidence->has_switches)
 		return text_copy("the recording has no context switches, so it cannot tell waiting "
 				 "from running; record as root, without --no-sched or --no-event");

@@ -8,6 +8,7 @@
 
 /* A zeroed one belongs to a view that does not depend on waits. */
 struct wait_evidence {
+	uint64_t until; /* when the overhead budget dropped the waits, or UINT64_MAX */
 	bool is_needed;
 	bool has_switches; /* they were recorded, even if there happened to be none */
 	bool lacks_wakeups; /* of some wait that was read */
@@ -19,6 +20,12 @@ void wait_evidence_note(struct catalog *catalog, const struct filter_spec *spec,
 
 /* Finds out whether the recording has switches, mostly from its first events. */
 void wait_evidence_seek(struct wait_evidence *evidence, const struct trace *trace);
+
+/* Whether waiting can be told from running, up to this time. */
+static inline bool wait_evidence_covers(const struct wait_evidence *evidence, uint64_t time)
+{
+	return evidence->has_switches && time <= evidence->until;
+}
 
 static inline void wait_evidence_add(struct wait_evidence *evidence, const struct wait *wait)
 {

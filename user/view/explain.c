@@ -1,12 +1,11 @@
 /* Why the slowest call of a function, or the trace's worst calls, took so long: on one screen. */
-#include <sys/param.h>
-
 #include "user/base/text.h"
+#include "user/model/dropped.h"
 #include "user/view/explanation.h"
 #include "user/view/view.h"
 #include "user/view/wait_text.h"
 
-#define SCREEN_LINES 22 /* the command and the next prompt take two more */
+#define SCREEN_LINES 20 /* the command, a notice and the next prompt take the rest */
 #define MOST_OFFENDERS 3
 #define LEAST_LINES 6
 
@@ -30,12 +29,9 @@ static void drop_causes(slow_call_vec *calls, size_t index, struct reason *reaso
 static void append_call(char **text, struct trace *trace, const char *before,
 			const struct slow_call *call)
 {
-	char *so_far = *text;
-
-	*text = text_format("%s%s%.56s (%s)", so_far, before,
-			    function_names_get(&trace->names, call->function)->text,
-			    duration_text(call->end - call->start).text);
-	free(so_far);
+	sentence_add(text, text_format("%s%.56s (%s)", before,
+				       function_names_get(&trace->names, call->function)->text,
+				       duration_text(call->end - call->start).text));
 }
 
 /* Names the offenders from `first` on, for which there is no room. */
@@ -52,11 +48,16 @@ static line_vec footer_of(struct trace *trace, const struct offenders *offenders
 			    *text ? ". Longer, but taken for idling: " :
 				    "Longer, but taken for idling: ",
 			    &offenders->idler);
-	if (*text) {
+	if (*text)
+		sentence_add(&text, text_copy(". "));
+	if (offenders->calls.count && dropped_function(trace->catalog, NULL))
+		sentence_add(
+			&text,
+			text_copy(
+				"Functions that the overhead budget dropped count as part of their callers."));
+	if (*text)
 		vec_push(&lines, text_copy(""));
-		lines_add_paragraph(&lines, text_format("%s.", text));
-	}
-	free(text);
+	screen_add(&lines, "", text);
 	return lines;
 }
 
@@ -74,12 +75,13 @@ static bool add_offender(struct explanation *explanation, struct offenders *offe
 	size_t taken = screen->count + (index > 0) + footer.count;
 	struct reason *reasons;
 
-	lines_free(&footer);
+	screen_free(&footer);
 	if (index && taken + LEAST_LINES > SCREEN_LINES)
 		return false;
 	if (index)
 		vec_push(screen, text_copy(""));
 	explanation->call = &offenders->calls.items[index];
+	explanation->knows_waits = wait_evidence_covers(evidence, explanation->call->end);
 	explanation->reasons = reasons = blame_call(explanation->trace, explanation->whereabouts,
 						    explanation->call, evidence);
 	add_lines(screen, explanation_lines(explanation, SCREEN_LINES - taken));
@@ -118,13 +120,12 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		offenders_find_worst(&offenders, trace, MOST_OFFENDERS);
 	wait_evidence_seek(&findings->waits, trace);
 	explanation.whereabouts = whereabouts_create(trace);
-	explanation.knows_waits = findings->waits.has_switches;
 	fill_screen(&explanation, &offenders, &findings->waits, &screen);
 	vec_each(line, &screen)
 		output_format(output, "%s\n", *line);
 	findings->is_empty = !offenders.calls.count;
 	findings->hides_marks = true;
-	lines_free(&screen);
+	screen_free(&screen);
 	vec_free(&offenders.calls);
 	whereabouts_free(explanation.whereabouts);
 }

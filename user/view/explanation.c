@@ -1,17 +1,17 @@
 #include "user/view/explanation.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "user/base/text.h"
-#include "user/view/quoting.h"
+#include "user/model/dropped.h"
 #include "user/view/wait_text.h"
 
 #define TIME_WIDTH 8
 #define DEEPEST_INDENT 10
 #define PATH_WIDTH 48
 #define NAME_WIDTH 56
+#define MOST_UNPROBED 4
 #define NO_TIME UINT64_MAX
 
 /* From the fullest account to the barest. */
@@ -29,78 +29,12 @@ struct writer {
 	line_vec lines;
 };
 
-/* Extends a text, and frees the addition. */
-static void append(char **text, char *addition)
-{
-	char *so_far = *text;
-
-	*text = text_format("%s%s", so_far, addition ?: "");
-	free(so_far);
-	free(addition);
-}
-
-static bool is_inside_character(const char *at)
-{
-	return (*at & 0xc0) == 0x80;
-}
-
-/* A number stays with its unit, a task with its id, and a cause with its object. */
-static bool is_good_break(const char *text, size_t at)
-{
-	const char *opening = memrchr(text, '(', at);
-
-	return text[at] == ' ' && !isdigit((unsigned char)text[at - 1]) && text[at + 1] != '[' &&
-	       !(opening && opening > text && !memchr(opening, ')', text + at - opening));
-}
-
-/* How much of a text goes on a line: whole words, if any fits. */
-static size_t fitting_part(const char *text, size_t width)
-{
-	size_t length = width;
-
-	if (strlen(text) <= width)
-		return strlen(text);
-	while (length && !is_good_break(text, length))
-		length--;
-	for (length = length ?: width; length > 1 && is_inside_character(text + length);)
-		length--;
-	return length;
-}
-
-static void add_wrapped(line_vec *lines, const char *margin, char *text)
-{
-	char *printable = quoted_copy(text);
-	int indent = (int)strlen(margin);
-
-	for (const char *at = printable; *at; at += strspn(at, " ")) {
-		size_t length = fitting_part(at, SCREEN_WIDTH - indent);
-
-		vec_push(lines, text_format("%*s%.*s", indent, at == printable ? margin : "",
-					    (int)length, at));
-		at += length;
-	}
-	free(printable);
-	free(text);
-}
-
-void lines_add_paragraph(line_vec *lines, char *text)
-{
-	add_wrapped(lines, "", text);
-}
-
-void lines_free(line_vec *lines)
-{
-	vec_each(line, lines)
-		free(*line);
-	vec_free(lines);
-}
-
 static void add_line(struct writer *writer, unsigned level, uint64_t time, char *text)
 {
 	char *margin = text_format("%*s  ", TIME_WIDTH + 2 * (int)MIN(level, DEEPEST_INDENT),
 				   time == NO_TIME ? "" : duration_text(time).text);
 
-	add_wrapped(&writer->lines, margin, text);
+	screen_add(&writer->lines, margin, text);
 	free(margin);
 }
 
@@ -128,7 +62,7 @@ static char *path_text(struct trace *trace, const struct spots *spots, uint32_t 
 		    !function_is_own(trace, nodes[parent].function))
 			continue;
 		longer = name_of(trace, nodes[node].function);
-		append(&longer, text_format(" > %s", path));
+		sentence_add(&longer, text_format(" > %s", path));
 		if (has_own && strlen(longer) > PATH_WIDTH) {
 			free(longer);
 			break;
@@ -150,19 +84,19 @@ static char *spot_text(struct writer *writer, const struct reason *reason, const
 		text = text_copy(is_spread ? "in many functions" : "outside the traced functions");
 	} else {
 		text = text_copy("in ");
-		append(&text, path_text(writer->trace, &reason->spots, spot->node));
+		sentence_add(&text, path_text(writer->trace, &reason->spots, spot->node));
 		if (is_spread)
-			append(&text, text_copy(" and below"));
+			sentence_add(&text, text_copy(" and below"));
 		else if (spot->has_spots_below && reason->kind == REASON_RUNNING)
-			append(&text, text_copy(" itself"));
+			sentence_add(&text, text_copy(" itself"));
 		if (node->calls > 1 && reason->kind == REASON_RUNNING)
-			append(&text, text_format(" (%" PRIu64 " calls)", node->calls));
+			sentence_add(&text, text_format(" (%" PRIu64 " calls)", node->calls));
 	}
 	if (!is_spread || (spot->node != SPOTS_ROOT && spot->heaviest == node->function))
 		return text;
 	heaviest = name_of(writer->trace, spot->heaviest);
-	append(&text, text_format(", led by %s with %s", heaviest,
-				  duration_text(spot->heaviest_time).text));
+	sentence_add(&text, text_format(", led by %s with %s", heaviest,
+					duration_text(spot->heaviest_time).text));
 	free(heaviest);
 	return text;
 }
@@ -204,12 +138,12 @@ static char *begin_sentence(const struct writer *writer, const struct reason *re
 	char *text = text_copy(level ? "while " : "");
 
 	if (level) {
-		append(&text, party_text(&party, !reason->has_other_tasks));
-		append(&text, text_copy(reason->has_other_tasks ? " (several tasks) " : " "));
+		sentence_add(&text, party_text(&party, !reason->has_other_tasks));
+		sentence_add(&text, text_copy(reason->has_other_tasks ? " (several tasks) " : " "));
 	}
-	append(&text, text_copy(verb_of(writer, reason)));
+	sentence_add(&text, text_copy(verb_of(writer, reason)));
 	if (reason->count > 1 && (reason->kind == REASON_BLOCKED || reason->kind == REASON_QUEUED))
-		append(&text, text_format(" %" PRIu64 " times", reason->count));
+		sentence_add(&text, text_format(" %" PRIu64 " times", reason->count));
 	return text;
 }
 
@@ -222,8 +156,36 @@ static void append_cause(char **text, const struct reason *reason)
 	    wait->from.state > WAIT_UNINTERRUPTIBLE || is_sleep(wait))
 		return;
 	cause = wait_cause(wait);
-	append(text, text_format(" (%s%s)", cause, reason->has_other_objects ? " and others" : ""));
+	sentence_add(text,
+		     text_format(" (%s%s)", cause, reason->has_other_objects ? " and others" : ""));
 	free(cause);
+}
+
+/* What they took while they had probes is the best guess at what they took afterwards. */
+static void add_unprobed(struct writer *writer, const struct reason *reason,
+			 const struct spot *spot, unsigned level)
+{
+	const struct catalog *catalog = writer->trace->catalog;
+	index_vec callees = { 0 };
+	size_t named = 0;
+	char *text = text_copy("including callees that lost their probes:");
+
+	if (reason->kind == REASON_RUNNING && spot->node != SPOTS_ROOT &&
+	    dropped_function(catalog, NULL))
+		callees = spots_callees(&reason->spots, spot->node);
+	vec_each(callee, &callees) {
+		if (named == MOST_UNPROBED ||
+		    !dropped_function(catalog,
+				      function_names_get(&writer->trace->names, *callee)->text))
+			continue;
+		sentence_add(&text, text_copy(named++ ? ", " : " "));
+		sentence_add(&text, name_of(writer->trace, *callee));
+	}
+	if (named)
+		add_line(writer, level, NO_TIME, text);
+	else
+		free(text);
+	vec_free(&callees);
 }
 
 /* Where a task happened to be pre-empted is worth no further lines. */
@@ -237,15 +199,20 @@ static void add_places(struct writer *writer, const struct reason *reason, unsig
 	char *text = begin_sentence(writer, reason, level);
 
 	if (is_single && (spots.items[0].node != SPOTS_ROOT || reason->kind != REASON_QUEUED)) {
-		append(&text,
-		       text_copy(spots.items[0].time >= reason->time / 10 * 9 ? " " : " mostly "));
-		append(&text, spot_text(writer, reason, &spots.items[0]));
+		sentence_add(
+			&text,
+			text_copy(spots.items[0].time >= reason->time / 10 * 9 ? " " : " mostly "));
+		sentence_add(&text, spot_text(writer, reason, &spots.items[0]));
 	}
 	append_cause(&text, reason);
 	add_line(writer, level, reason->time, text);
-	for (size_t i = 0; i < spots.count && !is_single; i++)
+	if (is_single)
+		add_unprobed(writer, reason, &spots.items[0], level);
+	for (size_t i = 0; i < spots.count && !is_single; i++) {
 		add_line(writer, level + 1, spots.items[i].time,
 			 spot_text(writer, reason, &spots.items[i]));
+		add_unprobed(writer, reason, &spots.items[i], level + 1);
+	}
 	vec_free(&spots);
 }
 
@@ -262,9 +229,9 @@ static void add_waker(struct writer *writer, const struct reason *reason, unsign
 	text = reason->count > 1 ? text_format("its longest wait, %s, was ended by ",
 					       duration_text(reason->longest_time).text) :
 				   text_copy("woken by ");
-	append(&text, whereabouts_culprit(whereabouts, wait, true));
+	sentence_add(&text, whereabouts_culprit(whereabouts, wait, true));
 	if (reason->was_passed_on)
-		append(&text, text_copy(", which only passed it on"));
+		sentence_add(&text, text_copy(", which only passed it on"));
 	add_line(writer, level, NO_TIME, text);
 }
 
@@ -354,38 +321,25 @@ static void add_heading(struct writer *writer)
 	uint64_t queued = time_of_kind(explanation->reasons, REASON_QUEUED);
 	char *text = name_of(writer->trace, call->function);
 
-	append(&text,
-	       text_format(
-		       " took %s%s in %s [%u]", call->is_partial ? "at least " : "",
-		       duration_text(time).text,
-		       whereabouts_at(explanation->whereabouts, call->task, call->start).task_name,
-		       writer->trace->catalog->tasks.items[call->task].id));
+	sentence_add(
+		&text,
+		text_format(
+			" took %s%s in %s [%u]", call->is_partial ? "at least " : "",
+			duration_text(time).text,
+			whereabouts_at(explanation->whereabouts, call->task, call->start).task_name,
+			writer->trace->catalog->tasks.items[call->task].id));
 	if (call->calls > 1)
-		append(&text,
-		       text_format(", the %s of %" PRIu64 " calls (mean %s)",
-				   explanation->is_slowest ? "slowest" : "worst", call->calls,
-				   duration_text(call->total / call->calls).text));
-	append(&text, text_copy("."));
-	lines_add_paragraph(&writer->lines, text);
+		sentence_add(&text,
+			     text_format(", the %s of %" PRIu64 " calls (mean %s)",
+					 explanation->is_slowest ? "slowest" : "worst", call->calls,
+					 duration_text(call->total / call->calls).text));
+	sentence_add(&text, text_copy("."));
+	screen_add(&writer->lines, "", text);
 	if (explanation->knows_waits)
-		lines_add_paragraph(
-			&writer->lines,
-			text_format("It was on a CPU for %s, blocked for %s and queued for %s:",
-				    duration_text(time - blocked - queued).text,
-				    duration_text(blocked).text, duration_text(queued).text));
-}
-
-/* The start of a chain and its end matter most. */
-static void cut_middle(line_vec *lines, size_t room)
-{
-	size_t first = room / 2, cut = lines->count - room + 1;
-
-	for (size_t i = first; i < first + cut; i++)
-		free(lines->items[i]);
-	lines->items[first] = text_format("%*s  (%zu lines left out)", TIME_WIDTH, "...", cut);
-	memmove(lines->items + first + 1, lines->items + first + cut,
-		(room - first - 1) * sizeof(*lines->items));
-	lines->count = room;
+		screen_add(&writer->lines, "",
+			   text_format("It was on a CPU for %s, blocked for %s and queued for %s:",
+				       duration_text(time - blocked - queued).text,
+				       duration_text(blocked).text, duration_text(queued).text));
 }
 
 line_vec explanation_lines(const struct explanation *explanation, size_t room)
@@ -394,13 +348,14 @@ line_vec explanation_lines(const struct explanation *explanation, size_t room)
 
 	for (size_t i = 0; i < ARRAY_SIZE(detail_levels) && (!i || writer.lines.count > room);
 	     i++) {
-		lines_free(&writer.lines);
+		screen_free(&writer.lines);
 		writer.least = explanation->reasons->time / 100 * detail_levels[i].least_percent;
 		writer.names_wakers = detail_levels[i].names_wakers;
 		add_heading(&writer);
 		add_reasons(&writer);
 	}
+	/* The start of a chain and its end matter most. */
 	if (writer.lines.count > room)
-		cut_middle(&writer.lines, room);
+		screen_cut(&writer.lines, room);
 	return writer.lines;
 }

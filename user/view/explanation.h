@@ -2,11 +2,7 @@
 #pragma once
 
 #include "user/model/blame.h"
-
-#define SCREEN_WIDTH 79
-
-/* Printable, and no wider than the screen. */
-typedef VEC(char *) line_vec;
+#include "user/view/screen_lines.h"
 
 struct explanation {
 	struct trace *trace;
@@ -19,7 +15,3 @@ struct explanation {
 
 /* The most detailed account that has at most `room` lines, which must be 6 or more. */
 line_vec explanation_lines(const struct explanation *explanation, size_t room);
-
-/* Adds a paragraph, and frees the text. */
-void lines_add_paragraph(line_vec *lines, char *text);
-void lines_free(line_vec *lines);

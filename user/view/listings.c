@@ -37,6 +37,8 @@ static bool follow(struct listing *listing, const struct event *event, size_t *d
 	began = frames_leave(listing->frames, event, listing->trace->net, duration)->manner;
 	if (began == ENTRY_INHERITED || began == ENTRY_EARLIER || event->manner == EXIT_UNOBSERVED)
 		*duration = 0;
+	if (event->manner == EXIT_UNOBSERVED && trace_is_wait(listing->trace, event->function))
+		return false;
 	return !event->hidden && event->manner != EXIT_REPLACED && event->manner != EXIT_UNSHOWN;
 }
 

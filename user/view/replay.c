@@ -162,6 +162,7 @@ static void follow_clock(struct replay *replay, struct replay_task *task, const 
 
 	if (!task->clock)
 		task->clock = wait_clock_begin(trace, task - replay->tasks, replay->evidence);
+	task->knows_off = wait_evidence_covers(replay->evidence, event->time);
 	if (event->kind == EVENT_ENTRY)
 		vec_push(&task->readings, wait_clock_read(task->clock, event->time));
 	else

@@ -45,8 +45,7 @@ static void put_columns(struct line_printer *printer, const struct line_place *p
 		.delta = task->has_lines && now >= task->last_line ?
 				 duration_to_show(now - task->last_line, net) :
 				 NO_DURATION,
-		.off = printer->splits_durations && place->duration != NO_DURATION ? &task->off :
-										     NULL,
+		.off = task->knows_off && place->duration != NO_DURATION ? &task->off : NULL,
 		.is_backtrace = is_backtrace,
 	};
 
@@ -137,6 +136,7 @@ void lines_put_note(struct line_printer *printer, const struct line_place *place
 {
 	const char *color = is_mark(note) ? COLOR_RED : COLOR_GREEN;
 
+	printer->has_calls |= note->kind == EVENT_ASIDE && note->topic == TOPIC_LIFECYCLE;
 	begin_event(printer, place, note, color);
 	view_put_note(printer->output, QUOTE_TERMINAL, printer->trace, note);
 	end_event(printer, color);
@@ -255,7 +255,8 @@ void lines_put_return(struct line_printer *printer, const struct line_place *pla
 	struct output *output = printer->output;
 
 	if (trace_is_wait(printer->trace, exit->function)) {
-		put_wait(printer, place, exit, false);
+		if (exit->manner != EXIT_UNOBSERVED)
+			put_wait(printer, place, exit, false);
 		return;
 	}
 	put_columns(printer, place, exit, false);

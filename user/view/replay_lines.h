@@ -24,6 +24,7 @@ struct replay_task {
 	struct wait_clock *clock; /* while the task runs, if durations are split */
 	VEC(struct time_off) readings; /* of that clock, at each frame's entry */
 	struct time_off off; /* of the call that ended last */
+	bool knows_off;
 };
 
 struct line_printer {

@@ -1,0 +1,10 @@
+/* What the overhead budget stopped recording, as the recording's facts tell it. */
+#pragma once
+
+#include "user/store/catalog.h"
+
+/* From when on no waits were recorded: 0 for the start, and UINT64_MAX if they always were. */
+uint64_t dropped_waits_time(const struct catalog *catalog);
+
+/* Whether the function with this name lost its probes; or with NULL, whether any did. */
+bool dropped_function(const struct catalog *catalog, const char *name);
