@@ -1,9 +1,11 @@
 #include "user/record/sources.h"
 
 #include "user/base/clock.h"
+#include "user/record/graph_source.h"
 #include "user/record/source.h"
 
 static const struct source_type *const types[] = {
+	&graph_source,
 	NULL,
 };
 

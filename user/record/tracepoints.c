@@ -30,7 +30,9 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	load_if(selection->engine == ENGINE_BPF && !selection->lifecycle_only,
 		PROGRAMS(all->on_fault));
 	load_if(!filter->no_events && !filter->no_schedule,
-		PROGRAMS(all->on_switch, all->on_waking, all->name_address));
+		PROGRAMS(all->on_switch, all->on_waking));
+	load_if(selection->kernel.wanted || bpf_program__autoload(all->on_switch),
+		PROGRAMS(all->name_address));
 	load_if(selection->kernel.wanted,
 		PROGRAMS(all->on_call, all->on_call_end, all->on_page_fault, all->on_page_fault_end,
 			 all->on_interrupt, all->on_local_timer, all->on_reschedule,

@@ -1,0 +1,26 @@
+/*
+ * Changes to ftrace, each written down before it is made. A journal is a file that its recorder
+ * keeps locked, so one that is not locked was left by a recorder that was killed.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+struct ftrace_journal;
+
+/* Puts back what killed recorders have changed. It costs one system call if there are none. */
+void ftrace_journals_recover(void);
+
+/* Other recorders wait from here until ftrace_journal_settle(). Takes over tracefs's `root`. */
+int ftrace_journal_open(int root, struct ftrace_journal **journal);
+void ftrace_journal_settle(struct ftrace_journal *journal);
+
+/* Undoes every change that nobody has changed since. `journal` may be NULL. */
+void ftrace_journal_close(struct ftrace_journal *journal);
+
+/* These take paths from the root, and return 0 or a negative errno that fail() has described. */
+int ftrace_journal_set(struct ftrace_journal *journal, const char *setting, const char *value);
+int ftrace_journal_make_instance(struct ftrace_journal *journal, const char *path);
+
+/* A setting in the form that sets it, to be freed: "" for an empty list, or if it is missing. */
+char *ftrace_setting(int folder, const char *name);
