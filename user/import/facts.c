@@ -136,8 +136,7 @@ static int read_header(struct importer *importer, struct scanner *file)
 			"%s is not version %d of a 64-bit little-endian recording; read it with uftrace",
 			importer->folder, VERSION);
 	scan_part(file, size - (file->at - magic.at));
-	if (features & FEATURE_KERNEL)
-		notice("%s has kernel events, which this build leaves out", importer->folder);
+	importer->has_kernel_files = features & FEATURE_KERNEL;
 	if (features & FEATURE_ESTIMATES)
 		notice("%s was recorded with -e, so its returns and durations are uftrace's estimates",
 		       importer->folder);

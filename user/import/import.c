@@ -138,10 +138,13 @@ int import_uftrace(const char *folder, const char *symbol_folder)
 	status = facts_read(&importer);
 	if (!status) {
 		tasks_read(&importer);
+		if (importer.has_kernel_files)
+			kernel_files_read(&importer);
 		progress_begin("converting", folder, bytes_of_records(&importer));
 		status = convert(&importer, fd);
 		progress_end();
 	}
+	kernel_files_free(&importer);
 	free_symbols(&importer);
 	free_types(&importer);
 	free_tasks(&importer);

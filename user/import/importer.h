@@ -1,6 +1,7 @@
 /* What the parts of the importer share. */
 #pragma once
 
+#include "user/import/ftrace_pages.h"
 #include "user/spec/argument_spec.h"
 #include "user/store/catalog.h"
 #include "user/store/values.h"
@@ -68,7 +69,8 @@ struct kernel_event {
 struct old_task {
 	uint64_t start;
 	uint32_t id, process, parent;
-	VEC(struct kernel_event) events;
+	VEC(struct kernel_event) events; /* from perf */
+	ftrace_event_vec ftrace_events;
 };
 
 struct enumerator {
@@ -94,6 +96,10 @@ struct importer {
 	struct table tasks_by_id;
 	VEC(struct fork_point) forks;
 	struct table probe_names; /* texts plus one, by event id */
+
+	bool has_kernel_files;
+	VEC(struct old_symbol) kernel_symbols;
+	struct table kernel_functions; /* each number plus one, by address */
 
 	struct argument_spec asked[2], builtin[2]; /* for arguments and for results */
 	struct argument_spec otherwise; /* with -a: a rule for every function */
@@ -127,10 +133,16 @@ const char *session_symbol(struct importer *importer, struct session *session, u
 			   uint64_t time);
 void symbols_finish(struct importer *importer);
 
+/* kernel_files.c: gives the tasks their ftrace events. The lookup is as for a session. */
+void kernel_files_read(struct importer *importer);
+uint32_t kernel_function(struct importer *importer, uint64_t address);
+void kernel_files_free(struct importer *importer);
+
 /* payloads.c. The two that scan leave their values in the builder. */
 void enumerations_add(struct importer *importer, const char *definitions);
 void payload_scan_values(struct importer *importer, struct session *session,
 			 const struct event *event, struct scanner *data);
+const uint8_t *payload_remark(struct importer *importer, const char *name, const char *details);
 void payload_scan_remark(struct importer *importer, uint64_t id, struct scanner data);
 
 /* records.c: puts a task's events. */

@@ -233,6 +233,13 @@ static void add_counter(struct importer *importer, const struct counter *counter
 	add_text(importer, details);
 }
 
+const uint8_t *payload_remark(struct importer *importer, const char *name, const char *details)
+{
+	add_text(importer, text_copy(name));
+	add_text(importer, text_copy(details));
+	return value_builder_finish(&importer->values);
+}
+
 void payload_scan_remark(struct importer *importer, uint64_t id, struct scanner data)
 {
 	uintptr_t probe = (uintptr_t)table_get(&importer->probe_names, id);

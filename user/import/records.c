@@ -32,9 +32,11 @@ struct conversion {
 	struct session *session;
 	uint64_t session_end;
 	old_stack frames;
-	size_t next_kernel_event;
+	old_stack kernel_frames; /* above those; one that is not shown has NO_NUMBER */
+	size_t next_kernel_event, next_ftrace_event;
 	uint64_t time; /* of the last event */
 	bool has_calls;
+	bool is_away; /* from its processor, perhaps for good */
 };
 
 static void put(struct conversion *conversion, struct event event)
@@ -44,10 +46,25 @@ static void put(struct conversion *conversion, struct event event)
 	conversion->output.put(conversion->output.context, &event);
 }
 
+static void close_kernel_frames(struct conversion *conversion, uint32_t depth, uint64_t time,
+				enum exit_manner manner)
+{
+	old_stack *frames = &conversion->kernel_frames;
+
+	while (frames->count && vec_last(frames)->depth >= depth) {
+		uint32_t function = frames->items[--frames->count].function;
+
+		if (function != NO_NUMBER)
+			put(conversion, (struct event){ time, .function = function,
+							.kind = EVENT_EXIT, .manner = manner });
+	}
+}
+
 static void close_from(struct conversion *conversion, uint32_t depth, enum exit_manner manner)
 {
 	old_stack *frames = &conversion->frames;
 
+	close_kernel_frames(conversion, 0, 0, manner);
 	while (frames->count && vec_last(frames)->depth >= depth)
 		put(conversion,
 		    (struct event){ .kind = EVENT_EXIT,
@@ -60,6 +77,69 @@ static bool is_short_wait(const struct conversion *conversion, const struct kern
 {
 	return event < vec_last(&conversion->task->events) &&
 	       event[1].time - event->time < conversion->importer->shortest;
+}
+
+static bool is_short_call(const struct conversion *conversion, const struct ftrace_event *entry)
+{
+	const struct ftrace_event *last = vec_last(&conversion->task->ftrace_events);
+
+	for (const struct ftrace_event *next = entry + 1;
+	     next <= last && next->time - entry->time < conversion->importer->shortest; next++)
+		if (next->kind == FTRACE_EXIT && next->depth == entry->depth)
+			return true;
+	return false;
+}
+
+static void enter_kernel(struct conversion *conversion, const struct ftrace_event *event)
+{
+	old_stack *frames = &conversion->kernel_frames;
+	bool is_hidden = conversion->is_away || is_short_call(conversion, event) ||
+			 (frames->count && vec_last(frames)->function == NO_NUMBER);
+	uint32_t function =
+		is_hidden ? NO_NUMBER : kernel_function(conversion->importer, event->value);
+
+	vec_push(frames, { function, event->depth });
+	if (!is_hidden)
+		put(conversion, (struct event){ event->time, .function = function });
+}
+
+static void put_ftrace_remark(struct conversion *conversion, const struct ftrace_event *event)
+{
+	const char *name = (const char *)event->value;
+
+	put(conversion, (struct event){ event->time, .kind = EVENT_REMARK,
+					.values = payload_remark(conversion->importer, name,
+								 name + strlen(name) + 1) });
+}
+
+/* An exit whose entry was not seen, as in a new task, is dropped. */
+static void take_ftrace_event(struct conversion *conversion, const struct ftrace_event *event)
+{
+	if (event->kind == FTRACE_OTHER) {
+		put_ftrace_remark(conversion, event);
+	} else if (event->kind == FTRACE_LOST) {
+		close_kernel_frames(conversion, 0, 0, EXIT_UNOBSERVED);
+		put(conversion,
+		    (struct event){ event->time, .kind = EVENT_GAP,
+				    .value = catalog_add_text(&conversion->importer->catalog,
+							      "events of the kernel were lost") });
+	} else if (event->kind == FTRACE_ENTRY) {
+		close_kernel_frames(conversion, event->depth, 0, EXIT_UNOBSERVED);
+		enter_kernel(conversion, event);
+	} else {
+		close_kernel_frames(conversion, event->depth + 1, 0, EXIT_UNOBSERVED);
+		close_kernel_frames(conversion, event->depth, event->time, EXIT_RETURNED);
+	}
+}
+
+static void put_ftrace_events(struct conversion *conversion, uint64_t before)
+{
+	const ftrace_event_vec *events = &conversion->task->ftrace_events;
+	size_t *next = &conversion->next_ftrace_event;
+
+	for (; *next < events->count && events->items[*next].time < before; ++*next)
+		if (conversion->has_calls)
+			take_ftrace_event(conversion, &events->items[*next]);
 }
 
 /* Between an exec's call and the new program's first, the old frames are no longer known to exist.
@@ -75,6 +155,13 @@ static void put_kernel_events(struct conversion *conversion, uint64_t before, bo
 
 		if (event->time >= before)
 			break;
+		put_ftrace_events(conversion, event->time);
+		if (event->kind != EVENT_TASK_NAME)
+			conversion->is_away = event->kind != EVENT_SWITCH_IN;
+		if (event->kind == EVENT_TASK_EXIT) {
+			close_kernel_frames(conversion, 0, event->time, EXIT_RETURNED);
+			conversion->next_ftrace_event = task->ftrace_events.count;
+		}
 		if (event->kind == EVENT_TASK_NAME && event->is_exec &&
 		    !conversion->next_kernel_event)
 			continue;
@@ -89,6 +176,7 @@ static void put_kernel_events(struct conversion *conversion, uint64_t before, bo
 		if (event->is_exec && is_replacing)
 			close_from(conversion, 0, EXIT_REPLACED);
 	}
+	put_ftrace_events(conversion, before);
 }
 
 static void advance(struct conversion *conversion, uint64_t time)
@@ -170,6 +258,7 @@ static void take_call(struct conversion *conversion, struct record *record)
 	struct event event = { .time = record->time,
 			       .kind = record->type == RECORD_ENTRY ? EVENT_ENTRY : EVENT_EXIT };
 
+	conversion->is_away = false;
 	if (!conversion->has_calls)
 		inherit(conversion, record);
 	conversion->has_calls = true;
@@ -257,6 +346,7 @@ void records_convert(struct importer *importer, struct old_task *task, struct ev
 	}
 	put_kernel_events(&conversion, UINT64_MAX, false);
 	vec_free(&conversion.frames);
+	vec_free(&conversion.kernel_frames);
 	progress_advance(whole.end - reported);
 	old_file_unmap(whole);
 }
