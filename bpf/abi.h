@@ -123,6 +123,7 @@ struct task_record {
 	__u8 ptraced; /* whether that task is, by the recorder */
 	__s32 status; /* exit: the wait status of the process, if this is its last task */
 	__u8 same_stack; /* fork: the child goes on from the parent's stack pointer */
+	__u8 alone; /* exit: the other threads go on */
 	__u8 by_exec; /* rename, adopt: it is because of a new program */
 	__u8 leaves; /* exec: the new program is not to be traced */
 	char comm[COMM_SIZE];

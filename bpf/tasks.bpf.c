@@ -54,6 +54,12 @@ int on_exec(__u64 *arguments)
 	return 0;
 }
 
+static __always_inline bool leaves_alone(struct task_struct *task)
+{
+	return !(task->flags & PF_SIGNALED) &&
+	       !(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT);
+}
+
 SEC("tp_btf/sched_process_exit")
 int on_exit(__u64 *arguments)
 {
@@ -69,6 +75,7 @@ int on_exit(__u64 *arguments)
 	record.sp = registers_sp(user_registers(task));
 	record.status = task->signal->flags & SIGNAL_GROUP_EXIT ? task->signal->group_exit_code :
 								  task->exit_code;
+	record.alone = leaves_alone(task);
 	send(&record);
 	forget(record.head.task);
 	return 0;

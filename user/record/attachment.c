@@ -4,6 +4,7 @@
 
 #include "arch/convention.h"
 #include "user/base/error.h"
+#include "user/record/capacity.h"
 
 #define KERNEL_ENOTSUPP 524
 
@@ -85,7 +86,7 @@ static uint64_t cookie_for(const struct attachment *attachment, const struct pro
 			   uint32_t number)
 {
 	union site_cookie cookie = { .site = number,
-				     attachment->binaries->generation,
+				     attachment->binaries->generation + attachment->lineage,
 				     probe->site.depth,
 				     probe->site.words };
 
@@ -186,7 +187,7 @@ static size_t count_links(const struct attachment *attachment, uint32_t group)
 
 int attachment_add_groups(struct attachment *attachment, const group_vec *groups)
 {
-	int status = 0;
+	int status = capacity_check(attachment->binary);
 
 	vec_each(group, groups) {
 		uint32_t name = group->items[0];

@@ -14,6 +14,7 @@ struct attachment {
 	struct binaries *binaries;
 	struct kernel *kernel;
 	pid_t process;
+	uint8_t lineage; /* the process's */
 	VEC(struct link) links;
 	size_t extras; /* how many of the binary's are in place */
 };

@@ -71,8 +71,8 @@ int process_attach(struct process *process, struct binary *binary)
 		return fail(ESRCH, "%s was loaded after the main thread had ended",
 			    binary->module->name);
 	if (!attachment) {
-		vec_push(&process->attachments,
-			 { binary, process->binaries, process->kernel, process->visible_id });
+		vec_push(&process->attachments, { binary, process->binaries, process->kernel,
+						  process->visible_id, process->lineage });
 		attachment = vec_last(&process->attachments);
 	}
 	return attachment_add_groups(attachment, &binary->groups) ?:
@@ -137,6 +137,7 @@ void process_copy(struct process *process, const struct process *parent)
 	vec_append(&process->mappings, parent->mappings.items, parent->mappings.count);
 	vec_append(&process->areas, parent->areas.items, parent->areas.count);
 	process->unknown = parent->unknown;
+	process->lineage = parent->lineage + 1 + process->id % 32;
 	process->has_image = true;
 }
 

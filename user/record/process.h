@@ -24,6 +24,11 @@ struct process {
 	bool has_image; /* the catalog knows which program it runs */
 	bool unknown; /* which of its modules are patched */
 	unsigned tasks;
+	/*
+	 * Added to the generation of its links. Single probes fire in every process that shares
+	 * their memory, and a child's must count as newer than its parent's.
+	 */
+	uint8_t lineage;
 	bool leaderless; /* the kernel finds a link's process by its first thread, so none can be
 			    added */
 	VEC(struct mapping) mappings; /* of code, in address order */

@@ -9,6 +9,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/model/wait_evidence.h"
+#include "user/record/capacity.h"
 #include "user/record/engine.h"
 #include "user/record/facts.h"
 #include "user/record/lifecycle_only.h"
@@ -251,12 +252,12 @@ static int open_subject(struct recorder *recorder, const struct record_request *
 	if (request->selection->lifecycle_only && !target_spec_is_given(spec))
 		return lifecycle_only_open(recorder, request->command[0]);
 	if (!target_spec_is_given(spec))
-		return program_open(&recorder->binaries, request->command[0], &recorder->path,
-				    &recorder->program);
+		return capacity_open_program(&recorder->binaries, request->command[0],
+					     &recorder->path, &recorder->program);
 	recorder->tasks.attaches = recorder->binaries.admits_slowly = true;
 	status = target_open(&recorder->target, spec, &recorder->binaries);
 	recorder->program = recorder->target.program;
-	return status;
+	return status ?: recorder->program ? capacity_check(recorder->program) : 0;
 }
 
 int record_program(const struct record_request *request, int *exit_status)

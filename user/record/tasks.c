@@ -393,6 +393,18 @@ static void close_unwatched(struct task *task, uint64_t sp)
 		task_close_to(task, count, EXIT_UNOBSERVED);
 }
 
+/* Single probes know their process by the memory of its first thread. */
+static void mark_orphans(struct tasks *tasks, const struct task *leader)
+{
+	table_each(slot, &tasks->by_id) {
+		struct task *task = slot->value;
+
+		if (task != leader && task->process == leader->process && task->sink.put)
+			tasks_mark_gap(tasks, task,
+				       "probes were lost, as the main thread had ended");
+	}
+}
+
 static void on_exit_record(struct tasks *tasks, struct task *task, const struct task_record *record)
 {
 	crashes_note(&tasks->crashes, task->process->visible_id, (int)record->other);
@@ -400,6 +412,8 @@ static void on_exit_record(struct tasks *tasks, struct task *task, const struct 
 		close_unwatched(task, record->sp);
 	task_exit(task, record->head.time);
 	lifecycle_end(&tasks->lifecycle, task, record->status);
+	if (record->alone && task->id == task->process->id && links_are_single())
+		mark_orphans(tasks, task);
 	tasks_remove(tasks, task);
 }
 
