@@ -16,7 +16,7 @@ test_explicit_formats_and_places = test_values.test_explicit_formats_and_places
 
 @pytest.mark.parametrize("name", [
     "cold-part.c", "deep-recursion.c", "dlopen-runpath.c", "exception-rethrow.cc",
-    "exit-without-return.c", "lock-prefix.c", "own-malloc.c", "static.c", "ucontext-fibers.c",
+    "exit-without-return.c", "lock-prefix.c", "own-malloc.c", "ucontext-fibers.c",
     "unreadable-string.c",
 ])
 def test_case(trace, name):

@@ -17,7 +17,7 @@ class Architecture:
     root: Path  # the guest's file system: programs and libraries for this processor
 
 
-X86_64 = Architecture("amd64", ("qemu-system-x86_64", "-cpu", "max"), "ttyS0", Path("/"))
+X86_64 = Architecture("amd64", ("qemu-system-x86_64", "-cpu", "qemu64"), "ttyS0", Path("/"))
 
 # What it takes to mount the root, in the order of loading. Some kernels have them built in.
 MODULES = ["virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci",

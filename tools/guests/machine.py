@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,7 +18,9 @@ HERE = Path(__file__).resolve().parent
 LONGEST_START = 300  # seconds, on a loaded machine
 FILE_SERVERS = ["/usr/libexec/virtiofsd", "/usr/lib/qemu/virtiofsd"]
 MEMORY = "1G"
-BOOT_OPTIONS = "loglevel=5 panic=-1 mitigations=off tsc=reliable"
+# Under emulation on a loaded host, timers fail their checks and grace periods take seconds.
+BOOT_OPTIONS = ("loglevel=5 panic=-1 mitigations=off tsc=reliable no_timer_check "
+                "rcupdate.rcu_expedited=1 rcupdate.rcu_cpu_stall_suppress=1 nowatchdog")
 
 
 @dataclass
@@ -67,6 +70,12 @@ class Starter:
                 "-device", f"vhost-user-fs-pci,chardev={tag},tag={tag}"]
 
 
+def clock_option() -> str:
+    """The guest's cycle counter is the host's. Under load, it misjudges that rate tenfold."""
+    rate = re.search(r"^cpu MHz\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return f"tsc_early_khz={float(rate[1]) * 1000:.0f}" if rate else ""
+
+
 def pack_initramfs(kernel: Kernel, files: Path, shared: Path, jobs: Path) -> Path:
     tree, archive = jobs / "initramfs", jobs / "initramfs.cpio"
     shutil.copytree(files / "modules", tree / "modules")
@@ -98,6 +107,6 @@ def booted(kernel: Kernel, cache: Path, shared: Path) -> Iterator[Guest]:
                 *starter.share("shared", shared, "auto"),
                 "-serial", "stdio", "-no-reboot", "-kernel", str(files / "vmlinuz"),
                 "-initrd", str(pack_initramfs(kernel, files, shared, jobs)),
-                "-append", f"console={architecture.console} {BOOT_OPTIONS}",
+                "-append", f"console={architecture.console} {BOOT_OPTIONS} {clock_option()}",
             ], jobs / "ready", console.fileno())
         yield guest

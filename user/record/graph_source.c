@@ -31,11 +31,11 @@ enum role {
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static const char *const *const role_names[ROLES] = {
-	/* The frame of the system call stands for these. */
+	/* The frame of a system call or a page fault stands for these. */
 	[ROLE_GATE] = NAMES("x64_sys_call", "ia32_sys_call", "__x64_sys_*", "__ia32_sys_*",
-			    "__ia32_compat_sys_*", "__arm64_sys_*", "__do_sys_*"),
-	/* These do the work of a page fault, an interrupt or a softirq. */
-	[ROLE_ROOT] = NAMES("handle_mm_fault", "hrtimer_interrupt", "run_timer_softirq",
+			    "__ia32_compat_sys_*", "__arm64_sys_*", "__do_sys_*", "handle_mm_fault"),
+	/* These do the work of an interrupt or a softirq. */
+	[ROLE_ROOT] = NAMES("hrtimer_interrupt", "run_timer_softirq",
 			    "net_tx_action", "net_rx_action", "blk_done_softirq", "tasklet_action",
 			    "tasklet_hi_action", "run_rebalance_domains", "sched_balance_softirq",
 			    "hrtimer_run_softirq", "rcu_core_si"),

@@ -1,0 +1,38 @@
+"""What differs on a kernel without uprobe_multi links."""
+
+import pytest
+
+from harness.commands import uktrace
+from harness.engines import bpf_only
+from harness.tracing import Recording
+
+SINGLE = {"6.1": True, "6.12": False}
+
+
+@pytest.fixture
+def large(build, tmp_path):
+    source = tmp_path / "large.c"
+    source.write_text('#include "scenario.h"\n' + "".join(f"LEAF(f{i})\n" for i in range(1200)) +
+                      "int main(void) { f7(); return 0; }\n")
+    return build(source)
+
+
+def test_large_plan_gets_the_mcount_engine(guest, kernel, large):
+    result = uktrace("record", large, under=guest)
+    assert (result.status, result.notices) == (0, "")
+    assert Recording().facts["engine"] == ("mcount" if SINGLE[kernel] else "bpf")
+    assert Recording().graph.calls == [("main", 0), ("f7", 1)]
+
+
+def test_large_plan_must_be_narrowed_for_the_bpf_engine(guest, kernel, large):
+    result = uktrace("record --engine=bpf", large, under=guest)
+    assert (result.status != 0) == ("choose functions with -P" in result.notices) == SINGLE[kernel]
+
+
+@bpf_only
+def test_thread_that_outlives_its_leader_is_traced_or_marked(trace, kernel):
+    traced = trace("tasks.c:leader_leaves_first", blemished=True)
+    if SINGLE[kernel]:
+        assert "GAP: probes were lost, as the main thread had ended" in traced.replay
+    else:
+        assert traced.counts["in_child"] == 1
