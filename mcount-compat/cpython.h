@@ -85,6 +85,14 @@ typedef struct py_thread py_thread;
 typedef int py_tracer(py_object *self, py_object *frame, int event, py_object *argument);
 typedef int py_auditor(const char *event, py_object *arguments, void *context);
 
+/* A thread's state holds these among its first words. Where is found by looking. */
+struct py_tracers {
+	py_tracer *profile, *trace;
+	py_object *profiler, *tracer;
+};
+
+#define PY_STATE_WORDS 16
+
 #define PYTHON extern __attribute__((weak, visibility("default")))
 
 // NOLINTBEGIN(bugprone-reserved-identifier)

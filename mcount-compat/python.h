@@ -62,6 +62,9 @@ bool python_profile_begin(void);
 /* The program is about to set or remove a profile function in this thread. */
 void python_profile_yield(void);
 
+/* python_setprofile.c */
+void python_setprofile_wrap(void);
+
 /* python_monitor.c, for the later ones. */
 bool python_monitor_begin(void);
 

@@ -4,13 +4,6 @@
  */
 #include "mcount-compat/python.h"
 
-#define STATE_WORDS_SEARCHED 16
-
-/* A thread's state holds these side by side. Where is found by looking. */
-struct tracers {
-	py_tracer *profile, *trace;
-};
-
 static size_t tracers_offset;
 static void *interpreter;
 
@@ -24,7 +17,7 @@ static __thread bool is_in_step __attribute__((tls_model("initial-exec")));
 
 static py_tracer on_event;
 
-static const struct tracers *tracers_of(const py_thread *state)
+static const struct py_tracers *tracers_of(const py_thread *state)
 {
 	return (const void *)((const char *)state + tracers_offset);
 }
@@ -136,7 +129,7 @@ static int on_step(py_object *self __attribute__((unused)),
 
 void python_profile_yield(void)
 {
-	const struct tracers *own;
+	const struct py_tracers *own;
 
 	if (!tracers_offset || is_installing)
 		return;
@@ -162,7 +155,7 @@ bool python_profile_begin(void)
 		return false;
 	interpreter = PyInterpreterState_Main();
 	install(state);
-	for (size_t i = 1; i < STATE_WORDS_SEARCHED && !tracers_offset; i++)
+	for (size_t i = 1; i < PY_STATE_WORDS && !tracers_offset; i++)
 		if (((py_tracer **)state)[i] == on_event)
 			tracers_offset = i * sizeof(py_tracer *);
 	if (!tracers_offset)

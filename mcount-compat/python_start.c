@@ -38,6 +38,7 @@ static void begin(py_object *module)
 		refuse();
 		return;
 	}
+	python_setprofile_wrap();
 	python_add_text(&body, Py_GetVersion());
 	python_add_string(&body, path ? PyList_GetItem(path, 0) : NULL);
 	python_add_string(&body, module);

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiler, hooks, kernel, overhead, reading, service
+from benchmarks import compiler, hooks, interpreter, kernel, overhead, reading, service
 from benchmarks.bench import Bench, BenchError
 
 PARTS = {
@@ -22,6 +22,7 @@ PARTS = {
     "syscalls": kernel.system_calls,
     "bystander": kernel.bystander,
     "redis": service.redis,
+    "python": interpreter.python,
 }
 
 
