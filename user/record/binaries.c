@@ -10,6 +10,7 @@
 #include "user/plan/separable.h"
 #include "user/plan/unwinders.h"
 #include "user/symbols/code_places.h"
+#include "user/symbols/go.h"
 
 /* A link detaches only whole, so each of these stretches of a file gets its own. */
 #define GROUP_SHIFT 23
@@ -284,20 +285,12 @@ bool binary_is_stale(const struct binary *binary)
 	return fstat(binary->module->fd, &now) || !same_file(&now, &binary->identity);
 }
 
-/* Go moves stacks, and tells goroutines apart by nothing that a probe reports. */
 static int refuse_go(struct module *module)
 {
-	GElf_Shdr header;
-	int status;
+	int status = go_refuse(module);
 
-	if (!module_section(module, ".go.buildinfo", &header) &&
-	    !module_section(module, ".note.go.buildid", &header))
-		return 0;
-	status = fail(
-		ENOTSUP,
-		"%s is written in Go, whose moving stacks uktrace cannot follow; use 'go tool trace'",
-		module->path);
-	module_close(module);
+	if (status)
+		module_close(module);
 	return status;
 }
 

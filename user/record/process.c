@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "user/base/error.h"
+#include "user/base/text.h"
 #include "user/record/closer.h"
 #include "user/record/memory_map.h"
 
@@ -196,7 +197,7 @@ static bool is_executable_of(pid_t task, int fd)
 	       file.st_ino == executable.st_ino;
 }
 
-/* Any file may be mapped as code, so only the program's being unfit is a failure. */
+/* Any file may be mapped as code, so it is a failure only if it was to be traced. */
 static int identify(struct process *process, pid_t task, const struct region *region, uint64_t time,
 		    struct mapping *mapping)
 {
@@ -215,7 +216,10 @@ static int identify(struct process *process, pid_t task, const struct region *re
 	status = binaries_open(process->binaries, fd, region->path, is_program, &binary);
 	if (!status && find_bias(binary->module, region, &mapping->bias))
 		mapping->binary = binary;
-	return is_program ? status : 0;
+	if (!is_program &&
+	    !selection_picks_in(process->binaries->selection, text_file_name(region->path), false))
+		return 0;
+	return status;
 }
 
 static bool is_mapped(const struct process *process, const struct binary *binary)

@@ -12,6 +12,7 @@
 #include "user/record/kernel.h"
 #include "user/record/launch.h"
 #include "user/record/shebang.h"
+#include "user/symbols/go.h"
 
 const char *program_resists_runtime(const struct module *module)
 {
@@ -88,7 +89,7 @@ static int open_real(struct binaries *binaries, const char *path, struct binary 
 	status = module_open(fd, path, &module);
 	if (status)
 		return status;
-	status = choose_engine(binaries->selection, module);
+	status = go_refuse(module) ?: choose_engine(binaries->selection, module);
 	if (!status)
 		status = binaries_open(binaries, fcntl(fd, F_DUPFD_CLOEXEC, 3), path, true, binary);
 	module_close(module);

@@ -1,0 +1,3 @@
+package main
+
+func extra() int { return 4 }

@@ -1,0 +1,60 @@
+"""Go is not traced. It is said so, and no program comes to harm."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.commands import run, uktrace
+from harness.programs import PROGRAMS, compile_to
+
+BUILDS = {
+    "pure": ("pure.go", []),
+    "cgo": ("cgo.go", []),
+    "stripped": ("cgo.go", ["-ldflags=-s -w -buildid=", "-buildmode=pie"]),
+    "libdeep.so": ("cgo.go", ["-buildmode=c-shared"]),
+}
+REFUSAL = "is written in Go, which is not supported"
+
+
+@pytest.fixture(scope="session")
+def go(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("go")
+
+    def build(name):
+        source, flags = BUILDS[name]
+        if not (folder / name).exists():
+            run("/usr/bin/go build -o", folder / name, flags, "goroutines.go", source,
+                cwd=PROGRAMS / "go", env={"GOCACHE": str(folder / "cache")}).output
+        return folder / name
+
+    return build
+
+
+@pytest.mark.parametrize("name", ["pure", "cgo", "stripped"])
+def test_a_go_program_is_refused_and_not_run(record, go, name):
+    result = uktrace(record, go(name))
+    assert (result.status, result.stdout) == (1, "")
+    assert REFUSAL in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+def test_go_is_known_without_section_headers(go):
+    image = bytearray(go("cgo").read_bytes())
+    image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)
+    Path("bare").write_bytes(image)
+    Path("bare").chmod(0o755)
+    assert REFUSAL in uktrace("record ./bare").stderr
+
+
+@pytest.mark.parametrize("name, options", [("pure", ""), ("cgo", "-l -P .@libc")])
+def test_a_go_child_runs_unharmed_and_the_gap_is_marked(trace, go, name, options):
+    recording = trace(Path("/bin/sh"), options, args=["-c", f"{go(name)}; echo $?"], blemished=True)
+    assert recording.stdout.startswith("[200010004 ")
+    assert "GAP: " in recording.replay
+    assert not [function for function in recording.counts if function.startswith("runtime.")]
+
+
+def test_a_go_library_is_called_but_not_entered(trace, go):
+    library = go("libdeep.so")
+    program = compile_to(Path.cwd() / "host", PROGRAMS / "calls_go.c", library)
+    assert trace(program).counts == {"main": 1, "Deep": 1, "printf": 1}
+    assert REFUSAL in trace(program, "-P .@libdeep", blemished=True).replay
