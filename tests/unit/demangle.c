@@ -28,6 +28,10 @@ static const struct {
 	{ "_GLOBAL__sub_I__Z5twicei", "_GLOBAL__sub_I_twice" },
 	{ "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
 	{ "_RNvCs1234_7mycrate4work", "mycrate::work" },
+	{ "_RINvCs1234_7mycrate4workReEB2_.llvm.123", "mycrate::work" },
+	{ "_RNvMCs1234_7mycrateINtB2_4ListhE3new", "mycrate::List::new" },
+	{ "_RINvNtCs1_4core3ptr13drop_in_placeINtB2_4ListhEE",
+	  "core::ptr::drop_in_place<core::ptr::List>" },
 };
 
 TEST(simple_names_have_no_arguments)

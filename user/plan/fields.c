@@ -19,12 +19,14 @@ static unsigned reads_needed(const struct parameter *parameter)
 {
 	if (!parameter->place.is_known || parameter->format == 't')
 		return 0;
+	if (parameter->format == FORMAT_COUNTED_STRING)
+		return parameter->length.is_known ? 2 : 0;
 	return parameter->place.source == READ_STACK && parameter->size > sizeof(uint64_t) ? 2 : 1;
 }
 
 static enum read_follow follow_of(const struct parameter *parameter)
 {
-	if (parameter->format == 's')
+	if (parameter->format == 's' || parameter->format == FORMAT_COUNTED_STRING)
 		return FOLLOW_STRING;
 	return parameter->format == 'S' ? FOLLOW_STD_STRING : FOLLOW_NOTHING;
 }
@@ -43,6 +45,10 @@ void layout_add(struct layout *layout, const struct parameter *parameter)
 		recipe->reads[recipe->count++] =
 			(struct value_read){ parameter->place.source, follow_of(parameter),
 					     parameter->place.index + i };
+	if (field.read_count && parameter->format == FORMAT_COUNTED_STRING)
+		recipe->reads[recipe->count - 1] =
+			(struct value_read){ parameter->length.source, FOLLOW_NOTHING,
+					     parameter->length.index };
 	field.parameter.type = parameter->type ? text_copy(parameter->type) : NULL;
 	vec_push(&layout->fields, field);
 }
@@ -102,7 +108,8 @@ void fields_shorten(struct value *value, char *room)
 {
 	if (value->length < STRING_LIMIT)
 		return;
-	memcpy(mempcpy(room, value->text, STRING_LIMIT - strlen(DOTS)), DOTS, sizeof(DOTS));
+	memmove(room, value->text, STRING_LIMIT);
+	memcpy(room + STRING_LIMIT - strlen(DOTS), DOTS, sizeof(DOTS));
 	value->text = room;
 	value->length = STRING_LIMIT;
 }
@@ -121,6 +128,41 @@ static void render_string(const struct field *field, const struct reading *readi
 	value->text = (const char *)(reading + 1);
 	value->length = reading->length;
 	fields_shorten(value, text->bytes);
+}
+
+/* An engine reads up to a NUL, so the rest of a string that holds one shows as dots. */
+static void render_counted(const struct reading *start, uint64_t length, struct value *value,
+			   struct text *text)
+{
+	size_t known = start->length < length ? start->length : length;
+
+	value->format = start->has_text || !length ? VALUE_STRING : VALUE_UNKNOWN;
+	if (value->format == VALUE_UNKNOWN)
+		return;
+	memcpy(mempcpy(text->bytes, start + 1, known < TEXT_BYTES ? known : TEXT_BYTES), DOTS,
+	       sizeof(DOTS));
+	value->text = text->bytes;
+	value->length = known < length ? known + strlen(DOTS) : known;
+	fields_shorten(value, text->bytes);
+}
+
+/* In UTF-8, unless it is a control character or none at all. */
+static void render_code_point(struct value *value, struct text *text)
+{
+	uint64_t point = value->number;
+	int more = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+	char *at = text->bytes;
+
+	value->format = point < 0x80 ? VALUE_CHARACTER : VALUE_HEXADECIMAL;
+	if (point < 0xa0 || point > 0x10ffff)
+		return;
+	*at++ = '\'';
+	*at++ = (char)(0xff80 >> more | point >> 6 * more);
+	while (more--)
+		*at++ = (char)(0x80 | (point >> 6 * more & 0x3f));
+	memcpy(at, "'", sizeof("'"));
+	value->format = VALUE_ENUMERATOR;
+	set_text(value, text->bytes);
 }
 
 static void append(struct text *text, const char *separator, const char *more)
@@ -190,6 +232,12 @@ static void render_field(const struct field *field, const struct reading *const 
 	case 's':
 	case 'S':
 		render_string(field, readings[0], value, text);
+		break;
+	case FORMAT_COUNTED_STRING:
+		render_counted(readings[0], readings[1]->word, value, text);
+		break;
+	case FORMAT_CODE_POINT:
+		render_code_point(value, text);
 		break;
 	case 'p':
 		value->format = VALUE_POINTER;

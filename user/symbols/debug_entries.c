@@ -81,10 +81,38 @@ bool debug_is_from_gcc(Dwarf_Die *entry)
 	return text_starts_with(producer_of(entry), "GNU");
 }
 
-long debug_clang_version(Dwarf_Die *entry)
+static long version_behind(Dwarf_Die *entry, const char *label)
 {
-	static const char label[] = "clang version ";
 	const char *found = strstr(producer_of(entry), label);
 
 	return found ? strtol(found + strlen(label), NULL, 10) : 0;
+}
+
+long debug_clang_version(Dwarf_Die *entry)
+{
+	return version_behind(entry, "clang version ");
+}
+
+bool debug_is_rust(Dwarf_Die *entry)
+{
+	Dwarf_Die unit;
+
+	return dwarf_diecu(entry, &unit, NULL, NULL) && dwarf_srclang(&unit) == DW_LANG_Rust;
+}
+
+long debug_rustc_minor_version(Dwarf_Die *entry)
+{
+	return version_behind(entry, "rustc version 1.");
+}
+
+bool debug_is_converted_register(const Dwarf_Op *operations, size_t count)
+{
+	if (count < 3 || operations->atom < DW_OP_breg0 || operations->atom > DW_OP_breg31 ||
+	    operations->number || operations[count - 1].atom != DW_OP_stack_value)
+		return false;
+	for (const Dwarf_Op *op = operations + 1; op < operations + count - 1; op++)
+		if (op->atom != DW_OP_convert && op->atom != DW_OP_and && op->atom != DW_OP_lit1 &&
+		    op->atom != DW_OP_constu)
+			return false;
+	return true;
 }

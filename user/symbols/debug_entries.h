@@ -26,3 +26,10 @@ Dwarf_Die debug_origin(Dwarf_Die *entry);
 /* Whether GCC compiled the unit that an entry is in; and Clang's major version, or else 0. */
 bool debug_is_from_gcc(Dwarf_Die *entry);
 long debug_clang_version(Dwarf_Die *entry);
+
+/* Likewise for Rust, and the N of rustc 1.N. */
+bool debug_is_rust(Dwarf_Die *entry);
+long debug_rustc_minor_version(Dwarf_Die *entry);
+
+/* LLVM describes a boolean as its register, narrowed to one bit and widened again. */
+bool debug_is_converted_register(const Dwarf_Op *operations, size_t count);

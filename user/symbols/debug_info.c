@@ -24,6 +24,8 @@ struct unit_range {
 };
 
 struct debug_info {
+	const struct module *module;
+	struct origins_calls calls;
 	Dwfl *session;
 	Dwarf_Addr bias;
 	VEC(struct unit) units;
@@ -58,6 +60,7 @@ struct debug_info *debug_info_open(const struct module *module)
 	Dwfl_Module *found;
 	Dwarf *dwarf;
 
+	info->module = module;
 	info->session = dwfl_begin(&callbacks);
 	found = dwfl_report_elf(info->session, module->name, module->path, fd, 0, true);
 	if (!found)
@@ -77,6 +80,7 @@ void debug_info_close(struct debug_info *info)
 	vec_each(unit, &info->units)
 		vec_free(&unit->definitions);
 	vec_free(&info->units);
+	vec_free(&info->calls.calls);
 	vec_free(&info->ranges);
 	dwfl_end(info->session);
 	free(info);
@@ -152,9 +156,10 @@ bool debug_info_signature(struct debug_info *info, const struct function *functi
 	definition = unit ? vec_find(&unit->definitions, address) : NULL;
 	if (!definition)
 		return false;
-	debug_parameters_read(
-		&info->types,
-		&(struct debug_function){ definition->entry, address, is_clone(function) },
-		signature);
+	debug_parameters_read(&info->types,
+			      &(struct debug_function){ definition->entry, address,
+							is_clone(function), info->module, function,
+							&info->calls },
+			      signature);
 	return true;
 }

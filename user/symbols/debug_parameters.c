@@ -1,6 +1,7 @@
 #include "user/symbols/debug_parameters.h"
 
 #include "arch/instruction.h"
+#include "user/symbols/debug_rust.h"
 
 #define MOST_PARAMETERS 255
 #define FIRST_CLANG_WITH_NOCALL 15
@@ -104,25 +105,12 @@ static struct place place_of(Dwarf_Die *function, const struct formal *formal, c
 	return (struct place){ 0 };
 }
 
-/* Clang describes a bool as its register, narrowed to one bit and widened again. */
-static bool is_converted_register(const Dwarf_Op *operations, size_t count)
-{
-	if (count < 3 || operations->atom < DW_OP_breg0 || operations->atom > DW_OP_breg31 ||
-	    operations->number || operations[count - 1].atom != DW_OP_stack_value)
-		return false;
-	for (const Dwarf_Op *op = operations + 1; op < operations + count - 1; op++)
-		if (op->atom != DW_OP_convert && op->atom != DW_OP_and && op->atom != DW_OP_lit1 &&
-		    op->atom != DW_OP_constu)
-			return false;
-	return true;
-}
-
 static void use_location(Dwarf_Die *function, struct formal *formal, const Dwarf_Op *operations,
 			 size_t count)
 {
 	if (count == 1)
 		formal->located = place_of(function, formal, operations);
-	else if (formal->type->shown.size == 1 && is_converted_register(operations, count))
+	else if (formal->type->shown.size == 1 && debug_is_converted_register(operations, count))
 		formal->located = arch_dwarf_place(operations->atom - DW_OP_breg0);
 	formal->is_live = formal->located.is_known ||
 			  (count && operations[count - 1].atom != DW_OP_stack_value);
@@ -304,8 +292,30 @@ static void add_parameters(Dwarf_Die *function, const formal_vec *formals, bool 
 	}
 }
 
-void debug_parameters_read(struct debug_types *types, struct debug_function *function,
-			   struct signature *signature)
+static void read_rust(struct debug_types *types, struct debug_function *function,
+		      struct signature *signature)
+{
+	const struct debug_type *result = debug_types_of(types, &function->entry);
+	formal_vec formals = list_formals(&function->entry);
+
+	vec_each(formal, &formals)
+		debug_rust_add_parameter(
+			function, formal->has_instance ? &formal->entry : NULL,
+			(debug_types_of(types, &formal->entry) ?: &missing_type)->shown,
+			&signature->parameters);
+	debug_rust_check_places(&signature->parameters);
+	vec_free(&formals);
+	if (!result)
+		return;
+	signature->result = result->shown;
+	/* A return is read with one register, which would leave out the length. */
+	if (result->shown.format == FORMAT_COUNTED_STRING)
+		signature->result.format = 't';
+	signature->result.place = debug_rust_result_place(function, &signature->result);
+}
+
+static void read_conventional(struct debug_types *types, struct debug_function *function,
+			      struct signature *signature)
 {
 	const struct debug_type *result = debug_types_of(types, &function->entry);
 	formal_vec formals = list_formals(&function->entry);
@@ -325,4 +335,13 @@ void debug_parameters_read(struct debug_types *types, struct debug_function *fun
 		signature->result.place =
 			arch_result_place(result->shown.format == 'f', result->shown.size);
 	vec_free(&formals);
+}
+
+void debug_parameters_read(struct debug_types *types, struct debug_function *function,
+			   struct signature *signature)
+{
+	if (debug_is_rust(&function->entry))
+		read_rust(types, function, signature);
+	else
+		read_conventional(types, function, signature);
 }

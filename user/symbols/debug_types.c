@@ -2,6 +2,7 @@
 
 #include "user/base/text.h"
 #include "user/symbols/debug_classes.h"
+#include "user/symbols/debug_rust.h"
 
 #define POINTER_SIZE sizeof(uint64_t)
 
@@ -323,6 +324,8 @@ static struct known_type *type_of(struct debug_types *types, Dwarf_Die *entry, u
 	table_put(&types->known, (uintptr_t)type.addr, known);
 	describe(types, known, &type, depth);
 	finish_shown(known, &type);
+	if (debug_is_rust(&type))
+		debug_rust_restyle(&type, &known->type.shown);
 	return known;
 }
 

@@ -5,6 +5,7 @@
 
 #include "user/base/text.h"
 #include "user/base/vec.h"
+#include "user/symbols/rust_names.h"
 
 #define DEEPEST 200
 
@@ -147,7 +148,7 @@ char *demangle(const char *symbol, enum demangling style)
 	}
 	if (style == DEMANGLE_NONE || symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
 		return text_copy(symbol);
-	name = rust_demangle(symbol, style == DEMANGLE_FULL ? DMGL_VERBOSE : 0);
+	name = rust_names_demangle(symbol, style == DEMANGLE_FULL);
 	if (!name && style == DEMANGLE_FULL)
 		name = cplus_demangle_v3(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_TYPES);
 	else if (!name)

@@ -16,6 +16,10 @@ struct enumeration {
 	size_t count;
 };
 
+/* Formats that only debug information gives. */
+#define FORMAT_COUNTED_STRING 'r' /* a pointer at `place`, and a count of bytes at `length` */
+#define FORMAT_CODE_POINT 'U'
+
 struct parameter {
 	char format; /* as in struct argument; 0 for the result of a function that has none */
 	bool is_unsigned; /* though the format is `d` */
@@ -23,6 +27,8 @@ struct parameter {
 	struct place place;
 	const char *type; /* the name of a structure or an enumeration, or NULL */
 	struct enumeration enumeration;
+	struct place length;
+	bool is_astray; /* the code has it somewhere, but its place could not be found */
 };
 
 typedef VEC(struct parameter) parameter_vec;
