@@ -23,7 +23,8 @@ static int on_first_event(py_object *self, py_object *frame, int event, py_objec
 
 static py_object *set_and_hold_back(py_object *self, py_object *function)
 {
-	py_object **words = (py_object **)PyThreadState_Get(), *before[PY_STATE_WORDS], *result;
+	py_object **words = (py_object **)PyThreadState_Get(), *before[PY_STATE_WORDS] = { 0 },
+		  *result;
 	const size_t distance = offsetof(struct py_tracers, profiler) / sizeof(*words);
 
 	machine_copy(before, words, sizeof(before));
