@@ -247,7 +247,8 @@ def test_each_kind_has_its_callback_while_recording(mode):
         f"function uktrace_{kind}(ctx) print('{kind}', ctx.pid, ctx.args) end\n" for kind in kinds))
     under, options = MODES[mode]
     during = uktrace("record -S monitor.lua", options, "sh -c '/bin/true; :'", under=under).output
-    assert sorted(during.splitlines()) == sorted(uktrace("script -S monitor.lua").output.splitlines())
+    after = uktrace("script -S monitor.lua").output
+    assert sorted(during.splitlines()) == sorted(after.splitlines())
     assert Counter(line.split()[0] for line in during.splitlines()) == {
         "process_begin": 3, "process_end": 3, "fork": 1, "exec": 2, "library_load": 4}
 
