@@ -178,6 +178,20 @@ def test_how_a_process_ends(mode, build, scenario, argument, status, expected):
     assert story(events) == START + expected
 
 
+def test_many_tasks_at_once(mode, build):
+    told = Counter(story(record(mode, build("busy_family.c", "-pthread"))))
+    expected = Counter({
+        "process-begin launch": 1, "fork": 24, "process-begin fork": 24, "exec": 13,
+        "process-end exec": 12, "process-begin exec": 12, "thread-begin": 51, "thread-end": 51,
+        "process-end exit 0": 7, "process-end exit 1": 6, "process-end exit 3": 6,
+        "process-end SIGTERM signal": 6, "signal SIGTERM default": 6})
+    if mode == "unprivileged":
+        del told["process-end unknown"]
+        assert told <= expected and told["fork"] == 24 and told["thread-end"] == 51
+    else:
+        assert told == expected
+
+
 def test_program_that_the_runtime_cannot_enter(mode, build):
     static = build("endings.c:exit_with", "-static", name="static")
     events = record(mode, build("tasks.c:plain_exec", "-pthread"), static, "5", status=5)

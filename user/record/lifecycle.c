@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "bpf/runtime_abi.h"
+#include "user/base/clock.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/memory_map.h"
@@ -16,6 +17,7 @@
 struct life {
 	pid_t id;
 	unsigned tasks;
+	uint64_t last_end; /* of its tasks so far */
 	int last_signal; /* that no handler took */
 	char *path; /* of its program, or NULL if that is unknown */
 	region_vec libraries; /* the first stretch of code of each */
@@ -91,6 +93,7 @@ static struct life *join(struct lifecycle *lifecycle, struct task *task, bool *i
 static void begin_process(struct lifecycle *lifecycle, struct task *task, const struct life *life,
 			  const char *how, pid_t parent)
 {
+	lifecycle->has_begun = true;
 	lifecycle_add_text(&lifecycle->facts, "how", how);
 	if (parent)
 		lifecycle_add_number(&lifecycle->facts, "parent", parent);
@@ -213,7 +216,7 @@ void lifecycle_exec(struct lifecycle *lifecycle, struct task *task, const char *
 		lifecycle_add_text(&lifecycle->facts, "comm", name);
 	}
 	emit(lifecycle, task, LIFECYCLE_EXEC);
-	begin_process(lifecycle, task, life, is_new ? "launch" : "exec", 0);
+	begin_process(lifecycle, task, life, lifecycle->has_begun ? "exec" : "launch", 0);
 }
 
 static bool has_file(const region_vec *regions, const struct region *wanted)
@@ -298,6 +301,11 @@ void lifecycle_end(struct lifecycle *lifecycle, struct task *task, int status)
 	if (!life)
 		return;
 	table_remove(&lifecycle->members, (uintptr_t)task);
+	if (status == ENDING_UNTRACED)
+		task_advance(task, clock_now());
+	if (life->tasks == 1 && life->last_end >= task->time)
+		task_advance(task, life->last_end + 1);
+	life->last_end = task->time > life->last_end ? task->time : life->last_end;
 	/* Unless a process is ptraced, most signals that kill it get no turn at being delivered. */
 	if (life->tasks == 1 && status >= 0 && WIFSIGNALED(status) &&
 	    WTERMSIG(status) != life->last_signal)

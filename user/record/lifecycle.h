@@ -21,6 +21,7 @@ struct lifecycle {
 	struct table processes; /* by visible id */
 	struct table members; /* the process of each task that has begun, by the task's address */
 	struct lifecycle_facts facts;
+	bool has_begun; /* some process has */
 
 	/* Or NULL. For an engine whose tasks may be ahead of their events when libraries change. */
 	void (*put_later)(void *context, struct task *task, const uint8_t *values);

@@ -17,6 +17,8 @@
 /* Of a task with no records, only the latest notices are kept. */
 #define STRANGER_NOTICES 64
 
+#define LONGEST_EXEC (5 * SECOND)
+
 static struct tasks *tasks_of(struct streams *streams)
 {
 	return streams->decoder.tasks;
@@ -369,6 +371,18 @@ index_vec streams_list_gone(const struct table *table)
 	return gone;
 }
 
+/* A thread that execs loses its id too, so the kernel's word is awaited unless that seems lost. */
+static void check_stream(const struct streams *streams, struct stream *stream)
+{
+	const struct task *task = stream->task;
+
+	if (!streams_is_gone(task->id))
+		return;
+	stream->gone_since = stream->gone_since ?: streams->cutoff;
+	stream->exited |= !streams->is_chronicled || streams_is_gone(task->process->id) ||
+			  streams->cutoff - stream->gone_since > LONGEST_EXEC;
+}
+
 /* What was found gone the last time has had its announcements taken since, and can be forgotten. */
 void streams_check(struct streams *streams)
 {
@@ -383,14 +397,8 @@ void streams_check(struct streams *streams)
 	vec_free(&streams->gone_strangers);
 	streams->gone_processes = streams_list_gone(&streams->keepers);
 	streams->gone_strangers = streams_list_gone(&streams->strangers);
-	/* A thread that execs loses its id, and is ended when that is heard of. */
-	table_each(slot, &streams->by_task) {
-		struct stream *stream = slot->value;
-
-		stream->exited |= streams_is_gone(stream->exec && streams->is_chronicled ?
-							  stream->task->process->id :
-							  slot->key);
-	}
+	table_each(slot, &streams->by_task)
+		check_stream(streams, slot->value);
 }
 
 static bool has_exited(struct stream *stream, uint32_t all)
