@@ -85,10 +85,11 @@ static bool is_panic(uint64_t class)
 	return class == RUST_CLASS || __builtin_bswap64(class) == RUST_CLASS;
 }
 
-/* Whether it would have been seen to end, had it returned. */
+/* Whether its return brings a hit, if perhaps only since just after it began. */
 static bool is_surely_open(const struct task *task, const struct frame *frame)
 {
 	return !task->process->kernel || frame->covered ||
+	       returns_place(task->process, frame->return_address)->covered_since != NEVER ||
 	       table_get(&task->process->own_exits,
 			 frame->binary->first_function + frame->function);
 }
