@@ -249,7 +249,8 @@ static void add_hooks(struct binaries *binaries, struct binary *binary)
 /* A budget could not take these probes out again. */
 static bool wants_steps(const struct selection *selection)
 {
-	return !selection_is_separable(selection) && selection->style != PROBES_CLASSIC;
+	return !selection_is_separable(selection) && !selection->lifecycle_only &&
+	       selection->style != PROBES_CLASSIC;
 }
 
 static void add_steps(struct binaries *binaries, struct binary *binary)
