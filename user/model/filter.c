@@ -338,7 +338,9 @@ static bool hides_note(const struct task_filter *task, const struct event *note)
 	if (note->kind != EVENT_TASK_NAME && note->kind != EVENT_TASK_EXIT &&
 	    note->kind != EVENT_REMARK)
 		return false;
-	return note->hidden || filter->spec->no_events || is_off_at(task, note->time) ||
+	if (filter->spec->no_events && !(filter->spec->keeps_remarks && note->kind == EVENT_REMARK))
+		return true;
+	return note->hidden || is_off_at(task, note->time) ||
 	       (filter->reading && (!vec_last(&task->scopes)->levels ||
 				    (is_outside(task) && !filter->spec->all_events)));
 }

@@ -32,6 +32,7 @@ struct filter_spec {
 	bool no_preemption; /* --no-sched-preempt */
 	bool no_library_calls;
 	bool no_events;
+	bool keeps_remarks; /* even then, since -E has asked for them */
 	bool all_events; /* --event-full: also those outside of functions */
 };
 
