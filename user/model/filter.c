@@ -28,6 +28,7 @@ struct filter {
 /* What holds inside a frame. */
 struct scope {
 	uint64_t shortest;
+	uint32_t function; /* of the frame */
 	uint32_t smallest;
 	uint32_t levels; /* how many are left for the frame's callees */
 	uint32_t shown_depth; /* how many frames are shown, with this one */
@@ -52,21 +53,38 @@ struct task_filter {
 	struct holding holding;
 };
 
+static void read_spec(struct filter *filter)
+{
+	const struct filter_spec *spec = filter->spec;
+	uint32_t actions = filter_spec_actions(spec);
+
+	filter->depth = spec->depth ?: UNLIMITED;
+	filter->wants_callers = actions & ACTION_CALLER;
+	filter->holds = spec->shortest || spec->starts_off || spec->switched_by_signals ||
+			spec->may_change ||
+			actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE_OFF);
+	filter->judges_kernel = spec->kernel.only.count || spec->kernel.never.count;
+}
+
 struct filter *filter_create(struct filter_spec *spec, const struct catalog *catalog,
 			     enum demangling demangling)
 {
 	struct filter *filter = allocate(struct filter);
-	uint32_t actions = filter_spec_actions(spec);
 
 	rules_init(&filter->rules, spec, catalog, demangling);
 	filter->spec = spec;
-	filter->depth = spec->depth ?: UNLIMITED;
-	filter->wants_callers = actions & ACTION_CALLER;
-	filter->holds = spec->shortest || spec->starts_off || spec->switched_by_signals ||
-			actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE_OFF);
-	filter->judges_kernel = spec->kernel.only.count || spec->kernel.never.count;
+	read_spec(filter);
 	filter->finish = UINT64_MAX;
 	return filter;
+}
+
+void filter_reconsider(struct filter *filter)
+{
+	struct rules old = filter->rules;
+
+	rules_init(&filter->rules, old.spec, old.catalog, old.demangling);
+	rules_free(&old);
+	read_spec(filter);
 }
 
 void filter_free(struct filter *filter)
@@ -237,6 +255,7 @@ static void narrow(struct task_filter *task, struct scope *scope, const struct e
 		is_hidden |= judge_for_kernel(
 			filter, scope, &filter->rules.catalog->functions.items[entry->function],
 			trigger->actions);
+	scope->function = entry->function;
 	scope->hidden = true;
 	scope->is_small = scope->began_off = scope->awaits_exit = false;
 	scope->barred |= (bool)(trigger->actions & ACTION_NOTRACE);
@@ -396,16 +415,40 @@ static void put_event(void *context, const struct event *given)
 		leave(task, &event);
 }
 
+static struct scope outermost_scope(const struct filter *filter)
+{
+	const struct filter_spec *spec = filter->spec;
+
+	return (struct scope){ .shortest = spec->shortest,
+			       .smallest = spec->smallest,
+			       .levels = spec->only.count ? 0 : filter->depth,
+			       .selected = !spec->only.count };
+}
+
+void task_filter_reconsider(struct task_filter *task)
+{
+	task->scopes.items[0] = outermost_scope(task->filter);
+	for (struct scope *scope = task->scopes.items + 1; scope <= vec_last(&task->scopes);
+	     scope++) {
+		struct event entry = { .function = scope->function, .manner = ENTRY_RESUMED };
+		struct trigger trigger = rules_for_call(&task->filter->rules, &entry);
+		struct scope old = *scope;
+
+		*scope = scope[-1];
+		narrow(task, scope, &entry, &trigger);
+		scope->hidden = old.hidden;
+		scope->is_small = old.is_small;
+		scope->began_off = old.began_off;
+		scope->awaits_exit = old.awaits_exit;
+	}
+}
+
 struct task_filter *filter_begin_task(struct filter *filter, struct event_sink output)
 {
 	struct task_filter *task = allocate(struct task_filter);
-	const struct filter_spec *spec = filter->spec;
 
 	task->filter = filter;
-	vec_push(&task->scopes, { .shortest = spec->shortest,
-				  .smallest = spec->smallest,
-				  .levels = spec->only.count ? 0 : filter->depth,
-				  .selected = !spec->only.count });
+	vec_push(&task->scopes, outermost_scope(filter));
 	task->holding = (struct holding){ output, filter->net, !filter->reading };
 	return task;
 }

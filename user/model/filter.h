@@ -21,6 +21,13 @@ void filter_free(struct filter *filter);
  */
 void filter_use_for_reading(struct filter *filter, bool net);
 
+/*
+ * After a spec that `may_change` has changed: call the first, and then the second for every task.
+ * The frames that are open stay as shown or hidden as they were.
+ */
+void filter_reconsider(struct filter *filter);
+void task_filter_reconsider(struct task_filter *task);
+
 struct rules *filter_rules(struct filter *filter);
 
 /*

@@ -24,6 +24,7 @@ struct filter_spec {
 	enum matching matching; /* of the patterns that are added from now on */
 	uint32_t deepest; /* --max-stack: levels, counted from the top; 0 for no limit */
 	bool switched_by_signals; /* --signal */
+	bool may_change; /* -g: so nothing may be left unprobed for its sake */
 	bool starts_off; /* --trace=off */
 	uint32_t depth; /* -D: levels, counted from each -F match; 0 for no limit */
 	uint64_t shortest; /* -t, in nanoseconds */
