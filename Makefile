@@ -38,7 +38,7 @@ $(addprefix $(BUILD)/user/view/script/lua.,o c.tidy): private C_OPTIONS += \
 
 SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c user/view/script/*.c)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
-BPF_SOURCES = $(wildcard bpf/*.bpf.c)
+BPF_SOURCES = $(wildcard bpf/*.bpf.c bpf/usdt/*.bpf.c)
 BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 RUNTIME_SOURCES = $(wildcard mcount-compat/*.c)
 RUNTIME_OBJECTS = $(RUNTIME_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/arch/$(ARCH)/runtime/hooks.o
@@ -68,7 +68,7 @@ $(BUILD)/%.o: %.S
 $(BUILD)/uktrace: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c | $(SKELETON)
+$(BUILD)/%.o: %.c | $(SKELETON) $(BUILD)/usdt.skel.h
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
@@ -78,12 +78,19 @@ $(BUILD)/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_OPTIONS) -MD -MP -c -o $@ $<
 
-$(SKELETON): $(BPF_OBJECTS)
+$(SKELETON): $(filter-out $(BUILD)/bpf/usdt/%,$(BPF_OBJECTS))
 	$(BPFTOOL) gen object $(BUILD)/uktrace.bpf $^
 	echo '// NOLINTBEGIN' > $@
 	$(BPFTOOL) gen skeleton $(BUILD)/uktrace.bpf name programs >> $@
 	echo '// NOLINTEND' >> $@
 
+$(BUILD)/usdt.skel.h: $(BUILD)/bpf/usdt/probe.bpf.o
+	$(BPFTOOL) gen object $(BUILD)/usdt.bpf $^
+	echo '// NOLINTBEGIN' > $@
+	$(BPFTOOL) gen skeleton $(BUILD)/usdt.bpf name usdt_programs >> $@
+	echo '// NOLINTEND' >> $@
+
+$(BUILD)/user/record/usdt_source.o: $(BUILD)/usdt.skel.h
 $(BUILD)/user/record/syscalls.o: $(BUILD)/syscall_list.h
 
 $(BUILD)/syscall_list.h:

@@ -10,7 +10,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "bpf/abi.h"
-#include "vmlinux/vmlinux.h"
+#include "bpf/task_id.bpf.h"
 #include ARCH_REGISTERS
 
 #define PAGE_BYTES 4096
@@ -65,9 +65,7 @@ static __always_inline struct pt_regs *user_registers(struct task_struct *task)
 
 static __always_inline struct upid *visible_number(struct task_struct *task)
 {
-	return (void *)BPF_CORE_READ(task, thread_pid) +
-	       bpf_core_field_offset(struct pid, numbers) +
-	       (__u64)state.recorder_level * bpf_core_type_size(struct upid);
+	return task_number(task, state.recorder_level);
 }
 
 /* The task's id in the recorder's PID namespace; 0 if it has none there. */

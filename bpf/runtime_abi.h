@@ -131,6 +131,7 @@ struct session {
 	__u32 presence[16] __attribute__((aligned(8)));
 	__u64 clock_offset; /* of clock_gettime in the vDSO, if the cycle counter is unfit */
 	__u64 caught_signals;
+	__u64 holds_children; /* a forked process waits for the recorder at its first record */
 	__u64 forks;
 	__u64 unfollowed; /* execs that were not followed, by tasks with no trace to say so in */
 	__u64 unreported_losses;

@@ -37,6 +37,7 @@ static void meet_thread(void)
 		replace(&process.id, 0, forked ? task : (uint32_t)SYSTEM(getpid, 0));
 		id = load(&process.id);
 		store(&process.permit, system_clock ? 0 : id);
+		process.awaits_recorder = forked && session->holds_children;
 	}
 	/* In a new PID namespace, no id means anything to the recorder. */
 	if (id == 1 && forked) {
@@ -154,6 +155,10 @@ void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const
 	store(&record->what, payload << HOOK_KIND_BITS | kind);
 	if (cursor == &thread.cursor && thread.sharing == UNSHARED && !system_clock)
 		thread.permit = thread.process;
+	if (process.awaits_recorder) {
+		process.awaits_recorder = false;
+		requests_update(BLOCK_LIBRARIES);
+	}
 }
 
 void records_put_hook(struct saved_registers *registers __attribute__((unused)), uint64_t *sp,

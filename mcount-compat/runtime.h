@@ -60,6 +60,7 @@ struct thread {
 struct process {
 	uint64_t permit;
 	uint32_t id;
+	bool awaits_recorder; /* see `holds_children` */
 	struct cursor guests[GUESTS]; /* of tasks that have no thread storage of their own */
 } __attribute__((aligned(PAGE)));
 

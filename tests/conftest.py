@@ -1,13 +1,17 @@
 import difflib
 import os
 import resource
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from harness.exports import Recordings
+from harness.commands import UKTRACE
 from harness.graph import Graph, tidy
 from harness.programs import Builder
 from harness.tracing import Tracer
+from harness.users import RUNTIME, USER, install
 
 ENGINES = ["bpf", "mcount"]
 
@@ -50,6 +54,17 @@ def trace(engine, build):
 def record(engine):
     """The start of a command line, for tests that run uktrace themselves."""
     return f"record --engine={engine}"
+
+
+@pytest.fixture
+def home(monkeypatch):
+    """A folder of an ordinary user's, with uktrace installed in it. Commands run there."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, USER, USER)
+        monkeypatch.chdir(folder)
+        install(UKTRACE, "bin")
+        install(RUNTIME, "lib/uktrace")
+        yield Path(folder)
 
 
 def pytest_configure(config):

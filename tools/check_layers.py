@@ -15,6 +15,7 @@ RANKS = {
     "bpf/python_abi.h": -1,
     "bpf/recipe.h": -1,
     "bpf/runtime_abi.h": 0,
+    "bpf/usdt_abi.h": 0,
     "arch/": 1,
     "user/base/": 1,
     "bpf/": 2,

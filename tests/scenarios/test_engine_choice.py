@@ -1,40 +1,15 @@
 """Which engine runs, for whom, and where its runtime is found."""
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness.commands import BUILD, UKTRACE, run, uktrace
+from harness.commands import UKTRACE, run, uktrace
 from harness.graph import parse_tasks
 from harness.programs import INSTRUMENTED
 from harness.tracing import Recording
-
-RUNTIME = BUILD / "libuktrace.so"
-USER, ANOTHER_USER = 65534, 65533
-AS_USER = f"setpriv --reuid={USER} --regid={USER} --clear-groups"
-
-
-def install(file, folder):
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    return Path(shutil.copy(file, folder)).resolve()
-
-
-@pytest.fixture
-def home(monkeypatch):
-    """A folder of an ordinary user's, with uktrace installed in it. Commands run there."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chown(folder, USER, USER)
-        monkeypatch.chdir(folder)
-        install(UKTRACE, "bin")
-        install(RUNTIME, "lib/uktrace")
-        yield Path(folder)
-
-
-def as_user(*arguments):
-    return run(AS_USER, "bin/uktrace", *arguments)
+from harness.users import ANOTHER_USER, RUNTIME, as_user, install
 
 
 def engine_used():

@@ -10,7 +10,8 @@
 static void put_option(struct output *output, const struct option_entry *entry)
 {
 	char brief[] = { '-', entry->letter, ',', 0 };
-	char *full = text_format("%s%s%s", entry->name, entry->argument ? "=" : "",
+	char *full = text_format("%s%s%s", entry->name,
+				 entry->argument && !option_may_lack_argument(entry) ? "=" : "",
 				 entry->argument ?: "");
 
 	output_format(output, "  %-3s --%-21s %s\n", entry->letter ? brief : "", full, entry->help);

@@ -4,6 +4,8 @@
 #include "user/base/error.h"
 #include "user/cli/commands.h"
 #include "user/cli/help.h"
+#include "user/cli/samples.h"
+#include "user/record/event_list.h"
 #include "user/record/python_command.h"
 
 /*
@@ -35,7 +37,12 @@ static int run(struct options *options)
 		return command_conclude(help_print(&options->style), 0);
 	if (options->version)
 		return command_conclude(help_print_version(), 0);
+	if (options->lists_events)
+		return command_conclude(event_list_print(options->program[0]), 0);
+	if (options->shows_samples)
+		return samples_run(options);
 	if (!*options->program || options->selection.lifecycle_only ||
+	    options->selection.engine == ENGINE_NONE ||
 	    (options->command->takes_words && !options->keeps_recording))
 		return options->command->run(options);
 	return run_program(options);
@@ -44,7 +51,9 @@ static int run(struct options *options)
 int main(int count, char **arguments)
 {
 	struct options options;
-	int status = options_parse(&options, count, arguments) ?: reserve_standard_streams();
+	int status = options_parse(&options, count, arguments) ?:
+			     samples_check_recording(&options) ?:
+								 reserve_standard_streams();
 	int exit_status = status ? command_conclude(status, 0) : run(&options);
 
 	options_free(&options);

@@ -70,6 +70,13 @@ const struct option_entry option_table[] = {
 	{ "kernel-buffer", 0, "SIZE", RECORDING, "Room for kernel events, for each processor",
 	  take_kernel_buffer },
 	{ "watch", 'W', "POINT", RECORDING, "Note changes of cpu or of var:NAME", take_watch },
+	{ "event", 'E', "EVENT", RECORDING, "Record PROVIDER:NAME of USDT, or GROUP:NAME@kernel",
+	  take_events },
+	{ "Event", 0, "EVENT", RECORDING, "The same", take_events },
+	{ "list-event", 0, NULL, RECORDING, "Print the events that -E can name, and run nothing",
+	  FLAG(lists_events) },
+	{ "sample", 0, "[=HZ]", RECORDING, "Sample the stack, HZ times a second (default: 997)",
+	  take_sample_rate },
 	{ "signal", 0, "SIGNAL@ACTION", RECORDING,
 	  "trace_on, trace_off or finish when the program gets it", take_signal },
 	{ "estimate-return", 'e', NULL, RECORDING, "Probe only entries, and estimate the returns",
@@ -90,7 +97,8 @@ const struct option_entry option_table[] = {
 	{ "no-pltbind", 0, NULL, RECORDING, "Do not bind library calls (always so)",
 	  FLAG(always_so) },
 	{ "clock", 0, "CLOCK", RECORDING, "mono (always so)", take_clock },
-	{ "engine", 0, "ENGINE", RECORDING, "auto (default), bpf or mcount", take_engine },
+	{ "engine", 0, "ENGINE", RECORDING,
+	  "auto (default), bpf, mcount, or none to trace no calls", take_engine },
 	{ "libmcount-path", 0, "FOLDER", RECORDING, "Where the mcount engine's runtime is",
 	  take_runtime_folder },
 	{ "probes", 0, "STYLE", RECORDING, "planned (default), fast or classic", take_probes },
@@ -172,6 +180,11 @@ const struct option_entry option_table[] = {
 	{ "diff", 0, "FILE", COMMAND_REPORT | COMMAND_DUMP, "How another recording differs",
 	  take_other_recording },
 
+	{ "samples", 0, NULL, COMMAND_REPORT | COMMAND_DUMP,
+	  "What --sample recorded, in place of calls", FLAG(shows_samples) },
+
+	{ "threshold", 0, "PCT", COMMAND_REPORT, "Only symbols with PCT percent of the samples",
+	  take_threshold },
 	{ "waits", 0, NULL, COMMAND_REPORT, "Waits by function, cause and waker", FLAG(by_wait) },
 	{ "diff-policy", 0, "POLICY", COMMAND_REPORT, "[no-]abs, [no-]percent, compact or full",
 	  take_diff_policy },
@@ -211,15 +224,11 @@ const struct option_entry option_table[] = {
 	{ NULL },
 };
 
-#define NO_KERNEL "this build traces no kernel functions or further events"
 #define NO_TUNING "uktrace sizes and drains its buffers by itself; leave it out"
 #define NO_DEBUGGING "uktrace has no debug messages; `record --dry-run` prints its probes"
 
 const struct absent_option absent_options[] = {
 	{ "no-callsite", 0, false, "this build records no call sites; leave it out" },
-	{ "event", 'E', true, NO_KERNEL },
-	{ "Event", 0, true, NO_KERNEL },
-	{ "list-event", 0, false, NO_KERNEL },
 	{ "agent", 'g', false, "this build has no agent" },
 	{ "buffer", 'b', true, NO_TUNING },
 	{ "num-thread", 0, true, NO_TUNING },

@@ -14,6 +14,12 @@ struct option_entry {
 	/* An entry with neither names a file of further options. */
 };
 
+/* Such an argument is written in brackets. Only an option without a letter can have one. */
+static inline bool option_may_lack_argument(const struct option_entry *entry)
+{
+	return entry->argument && entry->argument[0] == '[';
+}
+
 extern const struct option_entry option_table[];
 
 /* An option of uftrace's that this build refuses, and what to do about that. */

@@ -162,6 +162,30 @@ int take_watch(struct options *options, const char *list)
 	return take_each(options, list, ";", add_observation, false);
 }
 
+static int add_event(struct options *options, const char *text,
+		     uint32_t how __attribute__((unused)))
+{
+	return event_spec_add(&options->selection.events, text, options->filter.matching);
+}
+
+int take_events(struct options *options, const char *list)
+{
+	return take_each(options, list, ";", add_event, 0);
+}
+
+int take_sample_rate(struct options *options, const char *text)
+{
+	return event_spec_set_rate(&options->selection.events, text);
+}
+
+int take_threshold(struct options *options, const char *text)
+{
+	double *share = &options->view.threshold;
+
+	*share = 0;
+	return strcmp(text, "0") != 0 ? parse_percentage(text, share) : 0;
+}
+
 int take_signal(struct options *options, const char *list)
 {
 	return take_each(options, list, ";", add_observation, true);
@@ -433,7 +457,7 @@ int take_engine(struct options *options, const char *word)
 	int engine = index_in(engine_names, word);
 
 	if (engine < 0)
-		return fail(EINVAL, "bad --engine '%s': give auto, bpf or mcount", word);
+		return fail(EINVAL, "bad --engine '%s': give auto, bpf, mcount or none", word);
 	options->selection.engine = engine;
 	return 0;
 }

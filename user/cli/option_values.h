@@ -11,6 +11,7 @@ option_taker take_only, take_never, take_callers, take_hidden, take_triggers, ta
 option_taker take_patch, take_unpatch, take_engine, take_runtime_folder, take_probes, take_clock;
 option_taker take_arguments, take_results, take_watch, take_signal, take_kernel_depth,
 	take_kernel_buffer;
+option_taker take_events, take_sample_rate, take_threshold;
 option_taker take_recording, take_script, take_other_recording, take_symbol_folder,
 	take_outside_events;
 option_taker take_fields, take_sort_keys, take_total_average, take_self_average, take_diff_policy,

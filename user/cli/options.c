@@ -65,8 +65,11 @@ static void describe_tables(struct parser *parser)
 {
 	/* Stop at the first word that is no option, and leave the messages to us. */
 	vec_append(&parser->letters, "+:", 2);
-	for (const struct option_entry *entry = option_table; entry->name; entry++)
+	for (const struct option_entry *entry = option_table; entry->name; entry++) {
 		describe(parser, entry->name, code_of(entry), entry->argument);
+		if (option_may_lack_argument(entry))
+			vec_last(&parser->names)->has_arg = optional_argument;
+	}
 	for (const struct absent_option *absent = absent_options; absent->name; absent++)
 		describe(parser, absent->name, code_of_absent(absent), absent->has_argument);
 	vec_push(&parser->names, (struct option){ 0 });
@@ -246,6 +249,10 @@ static int check_against_command(const struct parser *parser)
 	vec_each(given, &parser->given)
 		if (!(given->entry->commands & bits))
 			return fail_inapplicable(given->entry, command);
+	if (parser->options->view.threshold > 0 && !parser->options->shows_samples)
+		return fail(EINVAL, "--threshold is for the sampled profile; add --samples");
+	if (parser->options->lists_events)
+		return 0;
 	vec_each(given, &parser->given)
 		if (parser->options->selection.lifecycle_only &&
 		    given->entry->commands & COMMAND_RECORD &&
@@ -320,6 +327,8 @@ int options_parse(struct options *options, int count, char **arguments)
 	options->query.topics |= options->shows_unwinds << TOPIC_UNWIND;
 	if (options->command->bit & (COMMAND_REPLAY | COMMAND_LIVE) && !options->flat)
 		options->query.topics |= 1U << TOPIC_BACKTRACE;
+	if (options->selection.events.wants_schedule)
+		options->filter.no_events = options->filter.no_schedule = false;
 	options->query.demangling = options->selection.demangling;
 	options->filter.kernel.depth = options->selection.kernel.depth;
 	options->filter.kernel.is_expected = options->selection.kernel.wanted;
@@ -343,6 +352,7 @@ void options_free(struct options *options)
 	storage_spec_free(&options->storage);
 	filter_spec_free(&options->filter);
 	patterns_free(&options->selection.functions);
+	event_spec_free(&options->selection.events);
 	observations_free(&options->selection.observations);
 	argument_spec_free(&options->selection.arguments);
 	argument_spec_free(&options->selection.results);

@@ -52,6 +52,7 @@ struct options {
 	bool overhead_is_given;
 	bool fixes_addresses, prints_times;
 	bool shows_lifecycle, shows_unwinds;
+	bool shows_samples, lists_events;
 	bool dry_run, help, version;
 	bool always_so; /* set by options that ask for what uktrace does anyway */
 };

@@ -4,7 +4,7 @@
 #include "user/plan/names.h"
 
 const char *const probe_style_names[] = { "planned", "fast", "classic", NULL };
-const char *const engine_names[] = { "auto", "bpf", "mcount", NULL };
+const char *const engine_names[] = { "auto", "bpf", "mcount", "none", NULL };
 
 /* Whether patterns without a module are meant for it. Of a Python program, its extensions are. */
 static bool is_default(const struct selection *selection, const char *module, bool is_program)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/spec/argument_spec.h"
+#include "user/spec/event_spec.h"
 #include "user/spec/filter_spec.h"
 #include "user/spec/kernel_spec.h"
 #include "user/spec/observations.h"
@@ -20,6 +21,7 @@ enum engine {
 	ENGINE_AUTO,
 	ENGINE_BPF,
 	ENGINE_MCOUNT,
+	ENGINE_NONE, /* no calls; only samples and tracepoints */
 };
 
 extern const char *const engine_names[];
@@ -33,6 +35,7 @@ struct selection {
 	struct kernel_spec kernel;
 	struct target_spec target;
 	double max_overhead; /* a share of the time; 0 for no limit */
+	struct event_spec events;
 	bool estimates_returns; /* -e: only entries are probed */
 	enum demangling demangling;
 	enum engine engine;

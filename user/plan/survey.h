@@ -73,3 +73,7 @@ uint32_t survey_leading_data(const struct module *module, const struct instructi
 
 /* Decodes the instruction at an address; it is INSN_INVALID outside the module's code. */
 void survey_decode(const struct module *module, uint64_t address, struct instruction *insn);
+
+/* A USDT probe is no padding, and the kernel lets no other uprobe share one that has a semaphore.
+ */
+void survey_spare_usdt(const struct module *module, struct instruction *insn);

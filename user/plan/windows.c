@@ -2,6 +2,7 @@
 
 #include "arch/patching.h"
 #include "user/plan/names.h"
+#include "user/symbols/usdt.h"
 
 /* How many branches deep a claim may go, moving the branches that lead into its stretch. */
 #define MOST_DIVERSIONS 2
@@ -398,9 +399,11 @@ void windows_begin(struct windows *windows, const struct module *module,
 	vec_each(node, &flow->nodes)
 		vec_push(&windows->cells,
 			 { .pinned = node->label || node->landing_pad,
-			   .movable = node->reachable &&
-				      arch_can_move(module_code(module, node->insn.address).at,
-						    &node->insn),
+			   .movable =
+				   node->reachable &&
+				   !usdt_has_site(module, node->insn.address, node->insn.length) &&
+				   arch_can_move(module_code(module, node->insn.address).at,
+						 &node->insn),
 			   .dropped = node->insn.kind == INSN_CALL && node->callee != NO_FUNCTION &&
 				      names_is_profiling_hook(
 					      &module->functions.items[node->callee]) });

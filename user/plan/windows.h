@@ -2,7 +2,7 @@
  * Makes room in a function for jumps to trampolines. An instruction that needs a hook is moved out,
  * with enough neighbours that every way into the moved stretch has a *door*: a jump where the first
  * bytes were. A door of two bytes leads to a *hole* nearby, which has room for the real jump.
- * Nothing that can still be jumped or returned to is ever overwritten.
+ * Nothing that can still be jumped or returned to is ever overwritten, nor is a USDT probe.
  */
 #pragma once
 

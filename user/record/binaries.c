@@ -309,11 +309,15 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 			return 0;
 		}
 	}
-	status = module_open(fd, path, &fresh.module) ?: refuse_go(fresh.module);
+	status = module_open(fd, path, &fresh.module);
+	if (!status && binaries->selection->engine != ENGINE_NONE)
+		status = refuse_go(fresh.module);
 	if (status)
 		return status;
 	*result = binary = duplicate(&fresh, sizeof(fresh));
 	vec_push(&binaries->all, binary);
+	if (binaries->selection->engine == ENGINE_NONE)
+		return 0;
 	if (binaries->selection->engine == ENGINE_MCOUNT) {
 		plan_patches(binaries, binary);
 		return 0;

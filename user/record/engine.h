@@ -41,7 +41,7 @@ struct engine_type {
 	void (*destroy)(void *engine);
 };
 
-extern const struct engine_type bpf_engine, mcount_engine;
+extern const struct engine_type bpf_engine, mcount_engine, no_engine;
 
 /* Waits for a descriptor, which may be -1, or a signal; then sees to signals and child processes.
  */

@@ -55,6 +55,8 @@ static int create(struct recorder *recorder, void **engine)
 	decoder->pool.session->caught_signals =
 		observations_signals(&recorder->binaries.selection->observations);
 	decoder->python = python_create(&recorder->tasks, &decoder->pool.session->python);
+	decoder->pool.session->holds_children =
+		recorder->binaries.selection->events.probes.count > 0;
 	recorder->inheritance.environment = decoder->pool.environment;
 	recorder->relay.signalled = mcount->witness.signalled;
 	catalog_add_fact(&recorder->catalog, "clock",
@@ -76,7 +78,7 @@ static int adopt(void *engine)
 	else if (wanted)
 		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
 	mcount->streams.has_statuses = recorder->kernel;
-	mcount->streams.is_chronicled = recorder->kernel || mcount->switches.buffers.count;
+	mcount->streams.is_chronicled = recorder->kernel || mcount->switches.rings.fds.count;
 	if (!recorder->kernel)
 		catalog_add_fact(&recorder->catalog, "lifecycle", "without privilege, %s unknown",
 				 mcount->streams.is_chronicled ?
@@ -95,7 +97,11 @@ static void take_announced(struct mcount *mcount)
 	}) firsts = { 0 };
 
 	mcount->announced.count = 0;
-	pool_take_announced(pool, &mcount->announced);
+	/* Until nothing is new, so that no request is taken without its task's first block. */
+	for (size_t before = SIZE_MAX; before != mcount->announced.count;) {
+		before = mcount->announced.count;
+		pool_take_announced(pool, &mcount->announced);
+	}
 	vec_each(number, &mcount->announced) {
 		const struct block *block = pool_block(pool, *number);
 
@@ -209,9 +215,9 @@ static void stop(void *engine)
 			   (uint64_t)session->unfollowed + mcount->dialogues.unanswered);
 	if (recorder->kernel && kernel_state(recorder->kernel)->lost_task_records)
 		tasks_warn(&recorder->tasks, "the waits of some tasks may be missing");
-	if (mcount->switches.lost)
+	if (mcount->switches.rings.lost)
 		tasks_warn(&recorder->tasks, "%" PRIu64 " context switches were lost",
-			   mcount->switches.lost);
+			   mcount->switches.rings.lost);
 }
 
 static void destroy(void *engine)

@@ -52,6 +52,18 @@ void memory_map_free(region_vec *regions)
 	vec_free(regions);
 }
 
+bool region_find_bias(const struct region *region, const struct module *module, uint64_t *bias)
+{
+	vec_each(segment, &module->segments) {
+		if (segment->executable && region->offset < segment->offset + segment->size &&
+		    segment->offset < region->offset + (region->end - region->start)) {
+			*bias = region->start - region->offset + segment->offset - segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
 static int open_regular(char *path, uint64_t inode)
 {
 	struct stat status;

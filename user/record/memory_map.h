@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "user/base/vec.h"
+#include "user/symbols/module.h"
 
 struct region {
 	uint64_t start, end, offset;
@@ -16,6 +16,9 @@ typedef VEC(struct region) region_vec;
 /* In address order; empty if the task is gone. */
 region_vec memory_map_read(pid_t task);
 void memory_map_free(region_vec *regions);
+
+/* Works out the load bias of the module whose code a region holds. */
+bool region_find_bias(const struct region *region, const struct module *module, uint64_t *bias);
 
 /* Opens a region's file, even if it has been deleted or lies in another mount namespace. */
 int memory_map_open(pid_t task, const struct region *region);

@@ -1,6 +1,7 @@
 #include "user/record/notice.h"
 
 #include "user/record/hits.h"
+#include "user/record/postponed.h"
 #include "user/record/tasks.h"
 
 static int compare_notices(const void *left, const void *right)
@@ -74,7 +75,7 @@ void notice_apply(const struct task_notice *notice, struct task *task)
 		leave_kernel(notice, task);
 	} else {
 		task_advance(task, event->time);
-		task_emit(task, *event);
+		postponed_emit(task, notice);
 		if (event->kind == EVENT_SWITCH_IN)
 			task_trust_returns(task);
 	}

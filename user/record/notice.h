@@ -20,10 +20,12 @@ struct task_notice {
 	struct event event; /* its time counts for every kind; in a vector, it owns its values */
 	uint64_t ip, sp; /* where the task's own code was interrupted; 0 if it was not */
 	uint32_t task; /* its id in the recorder's PID namespace */
+	uint32_t process; /* likewise; only perf's records of births, names and exits have it */
 	uint32_t parent; /* of a birth */
 	uint32_t order; /* for notices_sort() */
 	uint8_t kind;
 	bool is_thread; /* of a birth */
+	bool is_own_code; /* the instruction at `ip` is what made the event */
 	bool in_system_call; /* which is where its own code was left */
 };
 

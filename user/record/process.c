@@ -153,18 +153,6 @@ int process_inherit(struct process *process, const struct process *parent, uint6
 	return status;
 }
 
-static bool find_bias(const struct module *module, const struct region *region, uint64_t *bias)
-{
-	vec_each(segment, &module->segments) {
-		if (segment->executable && region->offset < segment->offset + segment->size &&
-		    segment->offset < region->offset + (region->end - region->start)) {
-			*bias = region->start - region->offset + segment->offset - segment->address;
-			return true;
-		}
-	}
-	return false;
-}
-
 void process_assume(struct process *process, struct binary *program, uint64_t code, uint64_t time)
 {
 	const struct segment *first = NULL;
@@ -214,7 +202,7 @@ static int identify(struct process *process, pid_t task, const struct region *re
 				  region->path);
 	process->has_image |= is_program;
 	status = binaries_open(process->binaries, fd, region->path, is_program, &binary);
-	if (!status && find_bias(binary->module, region, &mapping->bias))
+	if (!status && region_find_bias(region, binary->module, &mapping->bias))
 		mapping->binary = binary;
 	if (!is_program &&
 	    !selection_picks_in(process->binaries->selection, text_file_name(region->path), false))

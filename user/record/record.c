@@ -99,6 +99,7 @@ static int prepare(struct run *run)
 		catalog_add_fact(&recorder->catalog, "returns", "estimated");
 	run->type = recorder->by_ptrace		       ? &ptrace_engine :
 		    selection->engine == ENGINE_MCOUNT ? &mcount_engine :
+		    selection->engine == ENGINE_NONE   ? &no_engine :
 							 &bpf_engine;
 	status = run->type->create(recorder, &run->engine)		  ?:
 			 sources_open(&recorder->tasks.sources, recorder) ?:

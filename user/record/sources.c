@@ -2,10 +2,16 @@
 
 #include "user/base/clock.h"
 #include "user/record/graph_source.h"
+#include "user/record/kernel_events.h"
+#include "user/record/sampler.h"
 #include "user/record/source.h"
+#include "user/record/usdt_source.h"
 
 static const struct source_type *const types[] = {
 	&graph_source,
+	&kernel_event_source,
+	&usdt_source,
+	&sample_source,
 	NULL,
 };
 

@@ -1,15 +1,12 @@
 /* What perf records tell any user about their own program: context switches, names and exits. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "user/record/notice.h"
+#include "user/record/perf_rings.h"
 #include "user/store/catalog.h"
 
 struct switches {
-	VEC(void *) buffers; /* one for each CPU; none if the system does not allow them */
-	VEC(int) fds;
-	uint64_t lost;
+	struct perf_rings rings; /* none if the system does not allow them */
 };
 
 /* Follows a process that has yet to exec, and all that descend from it. */

@@ -99,6 +99,7 @@ struct task {
 	struct event_sink sink; /* empty until the program has started */
 	struct event held; /* a library call that may turn out to enter a traced function */
 	bool holding;
+	struct postponed *postponed; /* or NULL */
 	struct task_filter *filter;
 	struct task_writer *writer;
 	uint32_t number; /* in the catalog */

@@ -7,6 +7,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/record/backtraces.h"
+#include "user/record/postponed.h"
 #include "user/record/stacks.h"
 
 /* Each keeps a few descriptors open. */
@@ -188,6 +189,7 @@ static void end_events(struct tasks *tasks, struct task *task)
 	task->kernel_frames.count = 0;
 	lifecycle_end(&tasks->lifecycle, task, ENDING_UNTRACED);
 	task_release_held(task);
+	postponed_free(task);
 	task_filter_end(task->filter);
 	tasks->has_calls |= task->has_calls;
 	task_writer_end(task->writer);
@@ -455,6 +457,7 @@ void tasks_flush(struct tasks *tasks, uint64_t now)
 		if (!task->sink.put)
 			continue;
 		task_release_held(task);
+		postponed_release(task, now);
 		task_filter_advance(task->filter, now);
 	}
 }

@@ -11,6 +11,7 @@
 #include "arch/instruction.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/symbols/usdt.h"
 
 static int refuse_other_format(const struct module *module)
 {
@@ -130,6 +131,7 @@ int module_open(int fd, const char *path, struct module **result)
 		return status;
 	}
 	module->build_id = read_build_id(module->elf);
+	usdt_read_sites(module);
 	*result = module;
 	return 0;
 }
@@ -142,6 +144,7 @@ void module_close(struct module *module)
 		free(function->name);
 	vec_free(&module->functions);
 	vec_free(&module->segments);
+	vec_free(&module->usdt_sites);
 	table_clear(&module->imports, NULL);
 	if (module->call_frames)
 		dwarf_cfi_end(module->call_frames);
@@ -210,8 +213,9 @@ bool module_is_stub_section(const struct module *module, const GElf_Shdr *header
 	return text_in_list(module_section_name(module, header), names);
 }
 
+/* With `other_than`, only at another address. */
 static bool find_symbol(const struct module *module, const char *name, unsigned types,
-			GElf_Sym *symbol)
+			const uint64_t *other_than, GElf_Sym *symbol)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
 		GElf_Shdr header;
@@ -225,6 +229,7 @@ static bool find_symbol(const struct module *module, const char *name, unsigned 
 			int type = GELF_ST_TYPE(symbol->st_info);
 
 			if (types >> type & 1 && symbol->st_shndx != SHN_UNDEF &&
+			    (!other_than || symbol->st_value != *other_than) &&
 			    !strcmp(elf_strptr(module->elf, header.sh_link, symbol->st_name) ?: "",
 				    name))
 				return true;
@@ -235,12 +240,23 @@ static bool find_symbol(const struct module *module, const char *name, unsigned 
 
 bool module_find_symbol(const struct module *module, const char *name, GElf_Sym *symbol)
 {
-	return find_symbol(module, name, 1U << STT_FUNC | 1U << STT_GNU_IFUNC, symbol);
+	return find_symbol(module, name, 1U << STT_FUNC | 1U << STT_GNU_IFUNC, NULL, symbol);
 }
 
 bool module_find_variable(const struct module *module, const char *name, GElf_Sym *symbol)
 {
-	return find_symbol(module, name, 1U << STT_OBJECT, symbol);
+	return find_symbol(module, name, 1U << STT_OBJECT, NULL, symbol);
+}
+
+bool module_find_only_symbol(const struct module *module, const char *name, uint64_t *address)
+{
+	const unsigned types = 1U << STT_OBJECT | 1U << STT_FUNC | 1U << STT_NOTYPE;
+	GElf_Sym symbol;
+
+	if (!find_symbol(module, name, types, NULL, &symbol))
+		return false;
+	*address = symbol.st_value;
+	return !find_symbol(module, name, types, address, &symbol);
 }
 
 bool module_imports_any(const struct module *module, const char *const *names)

@@ -51,6 +51,7 @@ struct module {
 	bool fixed_address;
 	bool relocates_code;
 	VEC(struct segment) segments;
+	VEC(struct usdt_site) usdt_sites; /* see usdt.h */
 
 	/* Filled by module_load_functions(): the module's own in address order, then imports. */
 	VEC(struct function) functions;
@@ -85,6 +86,9 @@ bool module_is_stub_section(const struct module *module, const GElf_Shdr *header
 /* These find a function or a variable that the file's own symbol tables define. */
 bool module_find_symbol(const struct module *module, const char *name, GElf_Sym *symbol);
 bool module_find_variable(const struct module *module, const char *name, GElf_Sym *symbol);
+
+/* The address of a symbol of any type; false also if several addresses have that name. */
+bool module_find_only_symbol(const struct module *module, const char *name, uint64_t *address);
 
 /* Whether the module needs any symbol of a NULL-terminated list from another. */
 bool module_imports_any(const struct module *module, const char *const *names);

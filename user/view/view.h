@@ -40,6 +40,7 @@ struct view_request {
 	enum table_format format;
 	struct trace *other; /* to compare with */
 	struct diff_policy policy;
+	double threshold; /* a share of the samples, from 0 to 1 */
 
 	struct pattern *suspect; /* explain's function, or NULL */
 	const char *focus; /* graph's function, or NULL */

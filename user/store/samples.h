@@ -1,0 +1,30 @@
+/* The values of an aside of TOPIC_SAMPLE: where a task was when its processor time ran out. */
+#pragma once
+
+#include "user/store/values.h"
+
+/* Facts of a recording that has samples. */
+#define FACT_SAMPLE_PERIOD "sample period" /* nanoseconds, and then " ns" */
+#define FACT_SAMPLE_CLOCK "sample clock" /* what time is counted */
+#define FACT_SAMPLE_SEGMENT "sample segment" /* START-END PATH, with the file's own addresses */
+#define FACT_LOST_SAMPLES "lost samples"
+
+/* A text is its index in the catalog plus 1, or 0 for none. */
+struct sample_frame {
+	uint32_t module; /* a text: its path */
+	uint32_t symbol; /* a text, as in the file */
+	uint64_t address; /* the symbol's, in the file's terms */
+};
+
+struct sample {
+	uint64_t
+		address; /* of the instruction in the task's own code; in the file's terms if any */
+	bool in_kernel; /* on behalf of that instruction */
+	bool is_cut; /* the outermost frames are missing */
+	VEC(struct sample_frame) frames; /* innermost first */
+};
+
+const uint8_t *sample_put(struct value_builder *builder, const struct sample *sample);
+
+/* Reuses the sample's memory. A text that is not among the first `texts` becomes none. */
+void sample_get(const uint8_t *values, size_t texts, struct sample *sample);
