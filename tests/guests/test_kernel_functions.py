@@ -65,6 +65,16 @@ def test_next_run_puts_back_what_a_killed_one_changed(shell, build):
     assert "function_graph" in left
 
 
+def test_recovery_spares_whoever_has_taken_over(shell, build):
+    """The journal is what a recorder at the top level leaves behind."""
+    assert shell(f"""
+        mkdir /run/uktrace-ftrace; cd {TRACEFS}; echo 3 >max_graph_depth; echo 1 >set_ftrace_pid
+        printf '\\nset_ftrace_pid\\t4194400\\t\\nmax_graph_depth\\t3\\t0' >/run/uktrace-ftrace/96
+        "$0" record -d /run/data --engine=mcount --no-sched "$1" </dev/null >/dev/null
+        cat max_graph_depth set_ftrace_pid; echo 0 >max_graph_depth; : >set_ftrace_pid
+        """, UKTRACE, build("kernel_work.c:on_request")) == "3\n1\n"
+
+
 def test_another_user_keeps_ftrace(shell, build, kernel):
     said = shell(f"""
         cd {TRACEFS}; echo 1 >events/sched/sched_process_exec/enable; /bin/true; cd - >/dev/null

@@ -107,8 +107,9 @@ static bool holds_events(int root)
 	return found;
 }
 
-static int check_top_level(int root)
+static int claim_top_level(struct ftrace *ftrace)
 {
+	int root = ftrace->root;
 	const char *used =
 		find_used(root, of_the_top_level) ?: find_used(root, shared_by_instances);
 
@@ -116,7 +117,7 @@ static int check_top_level(int root)
 		return fail(EBUSY, "ftrace has another user (its %s is set)", used);
 	if (holds_events(root))
 		return fail(EBUSY, "ftrace has another user (its trace file is not empty)");
-	return 0;
+	return ftrace_journal_claim(ftrace->journal);
 }
 
 static bool is_anyone_graphing(int root)
@@ -149,10 +150,10 @@ static int choose_place(struct ftrace *ftrace)
 
 	snprintf(path, sizeof(path), "instances/uktrace-%d", getpid());
 	if (ftrace_journal_make_instance(ftrace->journal, path))
-		return check_top_level(ftrace->root);
+		return claim_top_level(ftrace);
 	if (!mentions_tracer(ftrace->root, path, "available_tracers")) {
 		unlinkat(ftrace->root, path, AT_REMOVEDIR);
-		return check_top_level(ftrace->root);
+		return claim_top_level(ftrace);
 	}
 	ftrace->instance = openat(ftrace->root, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return ftrace->instance < 0 ? fail_errno("cannot open ftrace's %s", path) : 0;
@@ -222,11 +223,13 @@ int ftrace_open(uint32_t depth, uint64_t buffer, struct ftrace **result)
 	status = status ?: learn(ftrace, "funcgraph_entry") ?: learn(ftrace, "funcgraph_exit");
 	status = status ?: choose_place(ftrace);
 	status = status ?: limit_depth(ftrace, depth) ?: configure(ftrace, buffer);
-	if (status)
+	if (status) {
 		ftrace_close(ftrace);
-	else
-		*result = ftrace;
-	return status;
+		return status;
+	}
+	ftrace_journal_settle(ftrace->journal);
+	*result = ftrace;
+	return 0;
 }
 
 static int open_pipes(struct ftrace *ftrace)
@@ -245,31 +248,27 @@ static int open_pipes(struct ftrace *ftrace)
 	return 0;
 }
 
-/* The filter comes first, or the tracer would see every task. An open pipe fixes the tracer. */
-static int start(struct ftrace *ftrace, const char *task)
+static int add_task(struct ftrace *ftrace, pid_t task)
 {
-	int status = set(ftrace, "set_ftrace_pid", task) ?: set(ftrace, "current_tracer", TRACER);
+	int fd = openat(folder_of(ftrace), "set_ftrace_pid", O_WRONLY | O_APPEND | O_CLOEXEC);
+	int status = 0;
 
-	status = status ?: open_pipes(ftrace);
-	ftrace->is_started = true;
-	ftrace_journal_settle(ftrace->journal);
+	if (fd < 0 || dprintf(fd, "%d", task) < 0)
+		status = fail_errno("ftrace cannot follow task %d", task);
+	if (fd >= 0)
+		close(fd);
 	return status;
 }
 
+/* The filter comes first, or the tracer would see every task. An open pipe fixes the tracer. */
 int ftrace_follow(struct ftrace *ftrace, pid_t task)
 {
-	char text[16];
-	int fd, status;
+	int status = add_task(ftrace, task);
 
-	snprintf(text, sizeof(text), "%d", task);
-	if (!ftrace->is_started)
-		return start(ftrace, text);
-	fd = openat(folder_of(ftrace), "set_ftrace_pid", O_WRONLY | O_APPEND | O_CLOEXEC);
-	status = fd < 0 ? -errno : file_write(fd, text, strlen(text));
-	if (fd >= 0)
-		close(fd);
-	return status ? fail(-status, "ftrace cannot follow task %d: %s", task, strerror(-status)) :
-			0;
+	if (status || ftrace->is_started)
+		return status;
+	ftrace->is_started = true;
+	return set(ftrace, "current_tracer", TRACER) ?: open_pipes(ftrace);
 }
 
 bool ftrace_is_narrowed(const struct ftrace *ftrace)

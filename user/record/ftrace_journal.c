@@ -16,6 +16,8 @@
 /* It exists only while it holds a journal, and like ftrace's settings it ends with the boot. */
 #define FOLDER "/run/uktrace-ftrace"
 #define EXPANDED "(expanded: "
+#define TASK_FILTER "set_ftrace_pid"
+#define BEYOND_TASK_IDS (1 << 22)
 
 /* Each line is a setting, its new value and its old one, between tabs; or an instance alone. */
 struct ftrace_journal {
@@ -51,10 +53,26 @@ static bool has_value(int root, const char *setting, const char *value)
 /* The kernel itself changes the list of tasks, and rounds the size of the buffer. */
 static bool is_still_ours(int root, const char *setting, const char *value)
 {
-	if (text_in_list(setting,
-			 (const char *const[]){ "set_ftrace_pid", "buffer_size_kb", NULL }))
-		return has_value(root, "current_tracer", "nop");
-	return has_value(root, setting, value);
+	return text_in_list(setting,
+			    (const char *const[]){ TASK_FILTER, "buffer_size_kb", NULL }) ||
+	       has_value(root, setting, value);
+}
+
+/* Whoever takes the top level over has to replace its list of tasks, and so removes the claim. */
+static bool is_taken_over(int root, const char *journal)
+{
+	const char *claim = file_text_field(journal, TASK_FILTER);
+	char *tasks, *id;
+	bool is_gone;
+
+	if (!claim)
+		return false;
+	tasks = tracefs_read(root, TASK_FILTER);
+	id = text_copy_part(claim, strcspn(claim, "\t"));
+	is_gone = !tasks || !file_text_field(tasks, id);
+	free(id);
+	free(tasks);
+	return is_gone;
 }
 
 static void undo_line(int root, char *line)
@@ -71,6 +89,8 @@ static void undo(int root, int folder, const char *name)
 {
 	char *text = tracefs_read(folder, "%s", name);
 
+	if (text && is_taken_over(root, text))
+		*text = 0;
 	for (char *line; text && (line = strrchr(text, '\n'));) {
 		*line = 0;
 		undo_line(root, line + 1);
@@ -182,6 +202,14 @@ int ftrace_journal_set(struct ftrace_journal *journal, const char *setting, cons
 				 tracefs_write(journal->root, setting, value);
 	free(old);
 	return status ? fail(-status, "cannot set ftrace's %s: %s", setting, strerror(-status)) : 0;
+}
+
+int ftrace_journal_claim(struct ftrace_journal *journal)
+{
+	char id[16];
+
+	snprintf(id, sizeof(id), "%d", BEYOND_TASK_IDS + getpid());
+	return ftrace_journal_set(journal, TASK_FILTER, id);
 }
 
 int ftrace_journal_make_instance(struct ftrace_journal *journal, const char *path)

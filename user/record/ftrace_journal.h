@@ -11,7 +11,7 @@ struct ftrace_journal;
 /* Puts back what killed recorders have changed. It costs one system call if there are none. */
 void ftrace_journals_recover(void);
 
-/* Other recorders wait from here until ftrace_journal_settle(). Takes over tracefs's `root`. */
+/* Takes over tracefs's `root`. Other recorders wait from here until ftrace_journal_settle(). */
 int ftrace_journal_open(int root, struct ftrace_journal **journal);
 void ftrace_journal_settle(struct ftrace_journal *journal);
 
@@ -21,6 +21,9 @@ void ftrace_journal_close(struct ftrace_journal *journal);
 /* These take paths from the root, and return 0 or a negative errno that fail() has described. */
 int ftrace_journal_set(struct ftrace_journal *journal, const char *setting, const char *value);
 int ftrace_journal_make_instance(struct ftrace_journal *journal, const char *path);
+
+/* Marks the top level as this recorder's, with an id in its list of tasks that no task can have. */
+int ftrace_journal_claim(struct ftrace_journal *journal);
 
 /* A setting in the form that sets it, to be freed: "" for an empty list, or if it is missing. */
 char *ftrace_setting(int folder, const char *name);

@@ -32,25 +32,26 @@ enum role {
 
 static const char *const *const role_names[ROLES] = {
 	/* The frame of a system call or a page fault stands for these. */
-	[ROLE_GATE] = NAMES("x64_sys_call", "ia32_sys_call", "__x64_sys_*", "__ia32_sys_*",
-			    "__ia32_compat_sys_*", "__arm64_sys_*", "__do_sys_*", "handle_mm_fault"),
+	[ROLE_GATE] =
+		NAMES("x64_sys_call", "ia32_sys_call", "__x64_sys_*", "__ia32_sys_*",
+		      "__ia32_compat_sys_*", "__arm64_sys_*", "__do_sys_*", "handle_mm_fault"),
 	/* These do the work of an interrupt or a softirq. */
-	[ROLE_ROOT] = NAMES("hrtimer_interrupt", "run_timer_softirq",
-			    "net_tx_action", "net_rx_action", "blk_done_softirq", "tasklet_action",
+	[ROLE_ROOT] = NAMES("hrtimer_interrupt", "run_timer_softirq", "net_tx_action",
+			    "net_rx_action", "blk_done_softirq", "tasklet_action",
 			    "tasklet_hi_action", "run_rebalance_domains", "sched_balance_softirq",
 			    "hrtimer_run_softirq", "rcu_core_si"),
 	/* These belong to an interrupt, but run before or after the kernel counts it as one. */
 	[ROLE_INTERRUPTION] = NAMES("irq_enter_rcu", "irq_enter", "irqentry_*", "raw_irqentry_*"),
 	/* The wait is shown in these. Part of their work is done for the next task. */
 	[ROLE_LEAF] = NAMES("schedule", "__cond_resched", "preempt_schedule*", "do_task_dead"),
-	/* What tracepoints, BPF programs and uprobes call. */
-	[ROLE_TRACING] =
-		NAMES("bpf_*", "__bpf_*", "__traceiter_*", "perf_trace_*", "perf_tp_event",
-		      "__perf_sw_event", "___perf_sw_event", "perf_swevent_*", "htab_*", "__htab_*",
-		      "migrate_disable", "migrate_enable", "__rcu_read_lock", "__rcu_read_unlock",
-		      "rcu_read_unlock_special", "copy_from_kernel_nofault*",
-		      "strncpy_from_kernel_nofault", "copy_from_user_nofault",
-		      "strncpy_from_user_nofault", "uprobe_*", "arch_uprobe_*", "ftrace_*"),
+	/* What tracepoints, BPF programs, uprobes and the recorder's ptrace call. */
+	[ROLE_TRACING] = NAMES("bpf_*", "__bpf_*", "__traceiter_*", "perf_trace_*", "perf_tp_event",
+			       "__perf_sw_event", "___perf_sw_event", "perf_swevent_*", "htab_*",
+			       "__htab_*", "migrate_disable", "migrate_enable", "__rcu_read_lock",
+			       "__rcu_read_unlock", "rcu_read_unlock_special",
+			       "copy_from_kernel_nofault*", "strncpy_from_kernel_nofault",
+			       "copy_from_user_nofault", "strncpy_from_user_nofault", "uprobe_*",
+			       "arch_uprobe_*", "ftrace_*", "ptrace_notify"),
 };
 
 struct kernel_function {
