@@ -216,7 +216,7 @@ int every_kind(void)
 	output = open("/dev/null", O_WRONLY);
 	emit();
 	touch(mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-	usleep(1000);
+	usleep(300000); /* too long a pause for the time field of an event of ftrace */
 	pthread_create(&thread, NULL, in_thread, NULL);
 	pthread_join(thread, NULL);
 	if (!fork()) {

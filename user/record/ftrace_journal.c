@@ -81,7 +81,7 @@ static void undo_line(int root, char *line)
 
 	if (!value && text_starts_with(path, "instances/"))
 		unlinkat(root, path, AT_REMOVEDIR);
-	else if (line && is_still_ours(root, path, value))
+	else if (value && line && is_still_ours(root, path, value))
 		tracefs_write(root, path, line);
 }
 
