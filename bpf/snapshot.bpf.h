@@ -32,7 +32,9 @@ static __always_inline struct snapshot_record *begin_snapshot(struct task_struct
 
 static __always_inline void send_snapshot(struct snapshot_record *record)
 {
-	bpf_map_delete_elem(&snapshot_requests, &record->head.task);
+	__u32 id = record->head.task; /* Linux 6.1 takes no key from the ring */
+
+	bpf_map_delete_elem(&snapshot_requests, &id);
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 }
 

@@ -36,7 +36,7 @@ def calls_ending_in(graph, path):
 
 
 def test_functions_are_nested_in_every_task(trace):
-    traced = trace("kernel_work.c:every_kind", "-K 3")
+    traced = trace("kernel_depths.c:every_kind", "-K 3")
     assert traced.notices == ""
     assert [calls_ending_in(task, WRITE) for task in traced.tasks] == [1, 1, 1]
     leader = traced.tasks[0]
@@ -47,14 +47,14 @@ def test_functions_are_nested_in_every_task(trace):
 
 @mcount_only
 def test_lost_events_are_marked(trace):
-    traced = trace("kernel_work.c:flood", "-K 12 --kernel-buffer=8K", blemished=True)
+    traced = trace("kernel_depths.c:flood", "-K 12 --kernel-buffer=8K", blemished=True)
     assert "raise --kernel-buffer or lower -K" in traced.notices
     assert "GAP: ftrace had no room" in traced.replay
     assert traced.graph.paths["main/mmap/sys_mmap"] == 1
 
 
 def test_next_run_puts_back_what_a_killed_one_changed(shell, build):
-    program = build("kernel_work.c:on_request")
+    program = build("kernel_depths.c:on_request")
     left = shell(f"""
         mkfifo /run/in /run/out
         "$0" record --engine=mcount -k "$1" </run/in >/run/out & exec 3>/run/in
@@ -72,7 +72,7 @@ def test_recovery_spares_whoever_has_taken_over(shell, build):
         printf '\\nset_ftrace_pid\\t4194400\\t\\nmax_graph_depth\\t3\\t0' >/run/uktrace-ftrace/96
         "$0" record -d /run/data --engine=mcount --no-sched "$1" </dev/null >/dev/null
         cat max_graph_depth set_ftrace_pid; echo 0 >max_graph_depth; : >set_ftrace_pid
-        """, UKTRACE, build("kernel_work.c:on_request")) == "3\n1\n"
+        """, UKTRACE, build("kernel_depths.c:on_request")) == "3\n1\n"
 
 
 def test_another_user_keeps_ftrace(shell, build, kernel):
@@ -80,7 +80,7 @@ def test_another_user_keeps_ftrace(shell, build, kernel):
         cd {TRACEFS}; echo 1 >events/sched/sched_process_exec/enable; /bin/true; cd - >/dev/null
         "$0" record --engine=mcount -k "$1" </dev/null 2>&1
         cd {TRACEFS}; cat set_event trace; echo >set_event; echo >trace
-        """, UKTRACE, build("kernel_work.c:on_request"))
+        """, UKTRACE, build("kernel_depths.c:on_request"))
     assert "sched:sched_process_exec" in said and "filename=/bin/true" in said
     has_instances = kernel != "6.1"
     assert said.count("ftrace has another user (its set_event is set)") == (not has_instances)

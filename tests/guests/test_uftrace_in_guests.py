@@ -9,7 +9,7 @@ TRACEFS = with_mounts("mount -t tracefs tracefs /sys/kernel/tracing; "
 
 
 def test_kernel_frames_of_a_uftrace_recording(guest, build):
-    program = build("kernel_work.c:every_kind", "-pg")
+    program = build("kernel_depths.c:every_kind", "-pg")
     assert run(guest, TRACEFS, "uftrace record -K 4", program).stderr == ""
     for task in Recording("uftrace.data", blemished=True).tasks:
         assert task.only("emit write __x64_sys_write vfs_write").paths[
