@@ -14,9 +14,9 @@ struct call_node {
 	uint64_t first_time;
 	uint64_t frames, calls;
 	uint64_t total, self;
-	uint64_t hidden_waiting; /* in waits that the filters hide, and no shown callee holds */
 	uint64_t rounded_off; /* what whole samples leave over of its callees' times */
 	uint64_t least[2], most[2]; /* of the total and of the self time, if they are wanted */
+	uint64_t hidden_waiting; /* in waits that the filters hide, and no shown callee holds */
 };
 
 /* Node 0 is no node. Its children are the roots, and a root's total is that of its children. */
