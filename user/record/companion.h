@@ -17,8 +17,8 @@ int companion_start(struct companion *companion, struct tasks *tasks);
 void companion_stop(struct companion *companion);
 
 /*
- * Records are first read, and handed out once the tasks that have announced themselves by then have
- * their streams. The first returns how many there are.
+ * Records are first read, and handed out once the tasks that they tell the births of have their
+ * streams. The first returns how many there are.
  */
 size_t companion_read(struct companion *companion);
 void companion_hand_out(struct companion *companion, struct streams *streams);

@@ -78,7 +78,7 @@ static void print_libraries(char *program)
 			continue;
 		end[-1] = 0;
 		real = strchr(path, '/') ? realpath(path, NULL) : NULL;
-		if (real && !open_module(real, &module))
+		if (real && !open_module(real, &module) && module)
 			print_probes(module, false);
 		module_close(module);
 		free(real);

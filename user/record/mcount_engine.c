@@ -87,6 +87,16 @@ static int adopt(void *engine)
 	return 0;
 }
 
+/* Until nothing is new, so that no request is taken without its task's first block. */
+static void list_announced(struct mcount *mcount)
+{
+	mcount->announced.count = 0;
+	for (size_t before = SIZE_MAX; before != mcount->announced.count;) {
+		before = mcount->announced.count;
+		pool_take_announced(&mcount->streams.decoder.pool, &mcount->announced);
+	}
+}
+
 /* A first block may come from a child whose parent's first block has a higher number. */
 static void take_announced(struct mcount *mcount)
 {
@@ -96,12 +106,6 @@ static void take_announced(struct mcount *mcount)
 		uint32_t block;
 	}) firsts = { 0 };
 
-	mcount->announced.count = 0;
-	/* Until nothing is new, so that no request is taken without its task's first block. */
-	for (size_t before = SIZE_MAX; before != mcount->announced.count;) {
-		before = mcount->announced.count;
-		pool_take_announced(pool, &mcount->announced);
-	}
 	vec_each(number, &mcount->announced) {
 		const struct block *block = pool_block(pool, *number);
 
@@ -133,6 +137,7 @@ static size_t take_all(struct mcount *mcount)
 		dialogues_check(&mcount->dialogues);
 	}
 	cycles_update(&streams->decoder.cycles);
+	list_announced(mcount);
 	mcount->notices.count = 0;
 	switches_read(&mcount->switches, &mcount->recorder->catalog, &mcount->notices);
 	vec_each(notice, &mcount->notices)
@@ -141,10 +146,11 @@ static size_t take_all(struct mcount *mcount)
 	sources_read(sources);
 	taken = companion_read(&mcount->companion);
 	chronicle_run(&mcount->chronicle);
-	take_announced(mcount);
 	companion_hand_out(&mcount->companion, streams);
 	for (const struct task_notice *notice; (notice = sources_next(sources, UINT64_MAX));)
 		streams_notify_known(streams, notice);
+	/* A child's first block has its parent's records read, which need their notices by then. */
+	take_announced(mcount);
 	taken += streams_drain(streams, streams->cutoff);
 	streams_end_exited(streams);
 	return taken;
