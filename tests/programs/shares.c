@@ -115,3 +115,20 @@ SCENARIO(deep)
 	descend(40);
 	return 0;
 }
+
+KEEP void *await_request(void *unused)
+{
+	char byte;
+
+	CHECK(write(1, "ready\n", 6) == 6 && read(0, &byte, 1) == 1);
+	burn(100);
+	return NULL;
+}
+
+SCENARIO(on_request)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, await_request, NULL);
+	return pthread_join(thread, NULL);
+}

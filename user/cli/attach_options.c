@@ -81,7 +81,7 @@ int attach_options_settle(struct options *options)
 		return fail(
 			EINVAL,
 			"--dry-run, --libmcount-path, --no-randomize-addr, --signal and --time are for a program that uktrace starts; leave them out when attaching");
-	if (attaches && !options->overhead_is_given)
+	if (attaches && !options->overhead_is_given && selection->engine != ENGINE_NONE)
 		selection->max_overhead = OVERHEAD_WHEN_ATTACHING;
 	if (!selection_is_separable(selection))
 		return 0;

@@ -23,16 +23,17 @@ int samples_check_recording(const struct options *options)
 	if (!selection->events.sample_rate && !selection->events.tracepoints.count)
 		return fail(EINVAL,
 			    "--engine=none would record nothing; add --sample, or -E with @kernel");
-	if (target_spec_is_given(&selection->target) || selection->lifecycle_only)
-		return fail(EINVAL,
-			    "--engine=none cannot attach, or see a lifecycle; leave it out");
+	if (selection->target.cgroup || selection->target.executable || selection->lifecycle_only)
+		return fail(
+			EINVAL,
+			"--engine=none goes with a program or -p, not with --cgroup, --exe or --lifecycle-only");
 	if (selection->events.probes.count)
 		return fail(EINVAL,
 			    "--engine=none sets no probes, not even for USDT; leave it out");
 	if (filters_calls(&options->filter) || selection->functions.count ||
 	    selection_wants_readings(selection) || selection->kernel.wanted ||
 	    selection->estimates_returns || selection->nested_library_calls || selection->force ||
-	    selection->style != PROBES_PLANNED)
+	    options->overhead_is_given || selection->style != PROBES_PLANNED)
 		return fail(
 			EINVAL,
 			"--engine=none traces no calls, so options about calls do not apply; leave it or them out");

@@ -71,7 +71,7 @@ static int adopt(void *engine)
 	const struct filter_spec *filter = recorder->binaries.selection->filter;
 	bool wanted = !filter->no_events && !filter->no_schedule && !recorder->kernel;
 
-	if (!switches_open(&mcount->switches, recorder->launch.pid, wanted) && wanted)
+	if (!switches_follow(&mcount->switches, recorder->launch.pid, true, wanted) && wanted)
 		catalog_add_fact(
 			&recorder->catalog, "note",
 			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");

@@ -1,20 +1,25 @@
 /* --engine=none: nothing is probed or patched. Perf records say which tasks there are. */
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/base/file.h"
+#include "user/base/text.h"
 #include "user/record/engine.h"
 #include "user/record/streams.h"
 #include "user/record/switches.h"
 
 #define READ_PERIOD (5 * MILLISECOND)
+#define CHECK_PERIOD (200 * MILLISECOND)
 
 struct bystander {
 	struct recorder *recorder;
 	struct tasks *tasks;
 	struct switches switches;
 	notice_vec changes;
+	uint64_t checked;
 	struct table names; /* by task: a text, plus 1 */
 };
 
@@ -29,17 +34,6 @@ static int create(struct recorder *recorder, void **engine)
 				 "`uktrace replay --event-full`");
 	recorder->tasks.has_calls = true; /* so that their absence is not remarked on */
 	return 0;
-}
-
-static int adopt(void *engine)
-{
-	struct bystander *bystander = engine;
-
-	if (switches_open(&bystander->switches, bystander->recorder->launch.pid, false))
-		return 0;
-	return fail(
-		EACCES,
-		"cannot open perf events: that needs kernel.perf_event_paranoid at 2 or less, or sudo");
 }
 
 static struct task *begin(struct bystander *bystander, const struct task_notice *notice)
@@ -57,6 +51,67 @@ static struct task *begin(struct bystander *bystander, const struct task_notice 
 	tasks_begin_events(bystander->tasks, task, notice->event.time, (pid_t)notice->parent,
 			   name ? catalog->texts.items[(uintptr_t)name - 1] : "");
 	return task;
+}
+
+static int fail_to_follow(void)
+{
+	return fail(
+		EACCES,
+		"cannot open perf events: that needs kernel.perf_event_paranoid at 2 or less, or sudo");
+}
+
+/* All are listed before any is followed, or one that inherits its events would get them twice. */
+static index_vec list_threads(pid_t process)
+{
+	char *path = text_format("/proc/%d/task", process);
+	DIR *folder = opendir(path);
+	index_vec threads = { 0 };
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			vec_push(&threads, strtoul(entry->d_name, NULL, 10));
+	if (folder)
+		closedir(folder);
+	free(path);
+	return threads;
+}
+
+static int adopt_thread(struct bystander *bystander, uint32_t process, uint32_t thread)
+{
+	struct task_notice birth = { { clock_now() }, .task = thread, .process = process };
+	char *name;
+	uintptr_t text;
+
+	if (!switches_follow(&bystander->switches, (pid_t)thread, false, false))
+		return streams_is_gone(thread) ? 0 : fail_to_follow();
+	name = file_text("/proc/%u/comm", thread) ?: text_copy("");
+	name[strcspn(name, "\n")] = 0;
+	text = catalog_add_text(&bystander->recorder->catalog, name);
+	free(name);
+	table_put(&bystander->names, thread, (void *)(text + 1));
+	begin(bystander, &birth);
+	bystander->tasks->started = true;
+	return sources_follow(&bystander->tasks->sources, (pid_t)thread, false);
+}
+
+static int adopt(void *engine)
+{
+	struct bystander *bystander = engine;
+	const struct recorder *recorder = bystander->recorder;
+	index_vec threads;
+	int status = 0;
+
+	if (!recorder->target.kind)
+		return switches_follow(&bystander->switches, recorder->launch.pid, true, false) ?
+			       0 :
+			       fail_to_follow();
+	threads = list_threads((pid_t)recorder->target.id);
+	vec_each(thread, &threads)
+		status = status ?: adopt_thread(bystander, recorder->target.id, *thread);
+	vec_free(&threads);
+	if (!status && bystander->tasks->started)
+		notice("watching %s", recorder->target.description);
+	return status;
 }
 
 static void end(struct bystander *bystander, struct task *task, uint64_t time)
@@ -115,6 +170,7 @@ static void end_vanished(struct bystander *bystander)
 {
 	index_vec gone = streams_list_gone(&bystander->tasks->by_id);
 
+	bystander->checked = clock_now();
 	take_all(bystander);
 	vec_each(id, &gone) {
 		struct task *task = tasks_find(bystander->tasks, *id);
@@ -131,9 +187,9 @@ static bool work(void *engine, bool idle __attribute__((unused)))
 	struct recorder *recorder = bystander->recorder;
 
 	recorder_wait(recorder, -1, READ_PERIOD);
-	if (!recorder->tasks.started)
+	if (!recorder->tasks.started && !recorder->target.kind)
 		recorder->tasks.started = launch_has_succeeded(&recorder->launch);
-	if (recorder->stops.program_ended)
+	if (clock_now() - bystander->checked > CHECK_PERIOD)
 		end_vanished(bystander);
 	else
 		take_all(bystander);

@@ -14,7 +14,7 @@ struct reading {
 	notice_vec *notices;
 };
 
-bool switches_open(struct switches *switches, pid_t process, bool with_switches)
+bool switches_follow(struct switches *switches, pid_t task, bool before_exec, bool with_switches)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -28,8 +28,8 @@ bool switches_open(struct switches *switches, pid_t process, bool with_switches)
 		.context_switch = with_switches,
 	};
 
-	switches->rings.size = RING_SIZE;
-	return !perf_rings_add(&switches->rings, attributes, process, true);
+	switches->rings.size = switches->rings.size ?: RING_SIZE;
+	return !perf_rings_add(&switches->rings, attributes, task, before_exec);
 }
 
 void switches_close(struct switches *switches)

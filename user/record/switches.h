@@ -9,8 +9,8 @@ struct switches {
 	struct perf_rings rings; /* none if the system does not allow them */
 };
 
-/* Follows a process that has yet to exec, and all that descend from it. */
-bool switches_open(struct switches *switches, pid_t process, bool with_switches);
+/* Follows a task, from now or from its exec on, and all that descend from it. */
+bool switches_follow(struct switches *switches, pid_t task, bool before_exec, bool with_switches);
 void switches_close(struct switches *switches);
 
 /* Appends what has happened since the last call, in order of time. No notice has values. */
