@@ -246,7 +246,8 @@ static void take_sample(struct kernel_events *source, uint32_t task, uint64_t ti
 	struct task_notice notice;
 	size_t blank;
 
-	if (!tracepoint || is_echo(source, stream, fields))
+	if (!tracepoint ||
+	    (text_starts_with(tracepoint->name, "sched:") && is_echo(source, stream, fields)))
 		return;
 	describe(source, tracepoint, fields);
 	blank = text->len && text->buffer[0] == ' ';

@@ -1,6 +1,7 @@
 #include "user/record/postponed.h"
 
 #include "user/base/clock.h"
+#include "user/base/text.h"
 #include "user/record/task.h"
 
 #define LONGEST_SWITCH MILLISECOND
@@ -54,16 +55,27 @@ static bool leads_into(const struct postponed *postponed, const struct event *ev
 	       stack->frames.items[stack->frames.count - 2].shown == postponed->function;
 }
 
-/*
- * One probe may report several exits and entries, all with one time. A task is often pre-empted or
- * sampled in a probe's trap, before it has gone on from there.
- */
+/* What often happens to a task in a probe's trap, before it has gone on from there. */
+static bool is_interruption(const struct postponed *postponed, const struct event *event)
+{
+	const struct catalog *catalog = postponed->task->process->binaries->catalog;
+	const struct catalog_function *function;
+
+	if (!event_is_frame(event))
+		return event->kind == EVENT_ASIDE || event->kind == EVENT_SWITCH_IN ||
+		       (event->kind == EVENT_SWITCH_OUT && event->manner == SWITCH_PREEMPTED);
+	function = &catalog->functions.items[event->function];
+	return function->in_kernel && !text_starts_with(function->symbol, "sys_");
+}
+
+/* One probe may report several exits and entries, all with one time. */
 static void put_behind_remarks(struct postponed *postponed, const struct event *event)
 {
-	bool is_call = event_is_frame(event) && !postponed->task->kernel_frames.count;
+	bool interrupts = is_interruption(postponed, event);
+	bool is_call =
+		!interrupts && event_is_frame(event) && !postponed->task->kernel_frames.count;
 
-	if ((!is_call && !event_is_switch(event) && event->kind != EVENT_ASIDE) ||
-	    (postponed->sighting && event->time > postponed->sighting))
+	if ((!is_call && !interrupts) || (postponed->sighting && event->time > postponed->sighting))
 		let_out(postponed);
 	vec_each(remark, &postponed->events) {
 		remark->time = event->time;
