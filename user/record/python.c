@@ -4,9 +4,6 @@
 #include "user/record/python_functions.h"
 #include "user/record/tasks.h"
 
-/* Above every stack. No native frame's address is odd. */
-#define OUTERMOST_CFA (1ULL << 62 | 1)
-
 #define LARGEST_BODY (1 << 16)
 
 struct python {
@@ -16,12 +13,6 @@ struct python {
 	struct table by_number; /* the hook's */
 	struct value_builder builder;
 	char *version; /* of the last interpreter that started */
-
-	/* What Python's frames pass for among the native ones: a function that needs no thought. */
-	struct binary binary;
-	struct module module;
-	struct plan plan;
-	struct planned_function planned;
 };
 
 struct python *python_create(struct tasks *tasks, struct python_session *shared)
@@ -33,10 +24,6 @@ struct python *python_create(struct tasks *tasks, struct python_session *shared)
 		return NULL;
 	python = allocate(struct python);
 	*python = (struct python){ tasks, shared, .functions = { tasks->binaries } };
-	vec_push(&python->module.functions, { .name = "" });
-	python->module.own_count = 1;
-	python->plan = (struct plan){ &python->module, &python->planned };
-	python->binary = (struct binary){ &python->module, .plan = &python->plan };
 	shared->wanted = true;
 	shared->wants_values = selection_wants_values(selection);
 	return python;
@@ -49,7 +36,6 @@ void python_free(struct python *python)
 	python_functions_free(&python->functions);
 	table_clear(&python->by_number, NULL);
 	value_builder_free(&python->builder);
-	vec_free(&python->module.functions);
 	free(python->version);
 	free(python);
 }
@@ -100,92 +86,31 @@ static struct python_function *function_of(struct python *python, uint64_t numbe
 					       "", "<unknown>", "");
 }
 
-/* Of a library, the calls that the program's own code makes are shown. */
-static bool is_shown(const struct python *python, const struct python_task *task,
-		     const struct python_function *function)
-{
-	const struct selection *selection = python->tasks->binaries->selection;
-
-	if (!function->is_selected || function->is_own)
-		return function->is_selected;
-	if (selection->filter->no_library_calls || task->is_starting)
-		return false;
-	return selection->nested_library_calls ||
-	       (task->frames.count && vec_last(&task->frames)->function->is_own);
-}
-
-/* Python's frames need not be on the machine's stack. One ends with the native frame around it. */
-static void open_frame(struct python *python, struct task *task, struct python_function *function,
-		       struct event entry)
-{
-	const struct frame *top = task_top(task);
-	struct python_frame frame = { function, task->stack->frames.count,
-				      is_shown(python, &task->python, function) };
-
-	task->python.is_starting &= !function->is_own;
-	vec_push(&task->python.frames, frame);
-	if (!frame.shown)
-		return;
-	entry.function = python_functions_number(&python->functions, function);
-	task_emit(task, entry);
-	vec_push(&task->stack->frames, { !top ? OUTERMOST_CFA : (top->cfa - 1) | 1,
-					 .binary = &python->binary, .shown = entry.function });
-}
-
-static void close_frame(struct python *python, struct task *task, struct event exit, uint64_t time)
-{
-	const struct python_frame frame = task->python.frames.items[--task->python.frames.count];
-	struct stack *stack = task->stack;
-
-	if (!frame.shown || frame.place >= stack->frames.count ||
-	    stack->frames.items[frame.place].binary != &python->binary)
-		return;
-	task_close_to(task, frame.place + 1, EXIT_UNOBSERVED);
-	task_advance(task, time);
-	exit.function = stack->frames.items[--stack->frames.count].shown;
-	task_emit(task, exit);
-}
-
-static void abandon_frames(struct python *python, struct task *task, size_t kept)
-{
-	while (task->python.frames.count > kept)
-		close_frame(python, task,
-			    (struct event){ .kind = EVENT_EXIT, .manner = EXIT_UNOBSERVED }, 0);
-}
-
 static void take_call(struct python *python, struct task *task, struct python_function *function,
 		      struct scanner body, uint64_t time)
 {
-	struct event entry = { .kind = EVENT_ENTRY };
+	struct event entry = { time };
 
 	if (scan_left(&body))
 		entry.values = python_values_of_call(function, body, &python->builder);
-	task_advance(task, time);
-	open_frame(python, task, function, entry);
+	python_frames_open(task, function, entry);
 	if (function->definition.line == 1 && !strcmp(function->name, "greenlet.<module>"))
 		tasks_mark_gap(python->tasks, task,
 			       "switches between greenlets are not seen, so their calls get mixed");
 }
 
-/* A builtin may return that was called before the hook was in place. */
 static void take_return(struct python *python, struct task *task,
 			const struct python_function *function, struct scanner body, uint64_t time)
 {
-	struct event exit = { .kind = EVENT_EXIT };
-	size_t count = task->python.frames.count;
+	struct event exit = { time };
 
-	while (count && task->python.frames.items[count - 1].function != function)
-		count = function->is_builtin ? 0 : count - 1;
-	if (!count)
-		return;
-	abandon_frames(python, task, count);
 	if (scan_left(&body))
 		exit.values = python_values_of_return(function, body, &python->builder);
-	close_frame(python, task, exit, time);
+	python_frames_close(task, function, exit);
 }
 
 /* Keeps the frames that are still on Python's stack, which lists no builtins, and adds the rest. */
-static void take_stack(struct python *python, struct task *task, uint64_t time)
+static void take_stack(struct task *task, uint64_t time)
 {
 	struct python_task *own = &task->python;
 	size_t kept = 0;
@@ -198,11 +123,10 @@ static void take_stack(struct python *python, struct task *task, uint64_t time)
 		own->found.count--;
 		kept = i + 1;
 	}
-	abandon_frames(python, task, kept);
-	task_advance(task, time);
+	python_frames_abandon(task, kept);
 	while (own->found.count)
-		open_frame(python, task, own->found.items[--own->found.count],
-			   (struct event){ .kind = EVENT_ENTRY, .manner = ENTRY_EARLIER });
+		python_frames_open(task, own->found.items[--own->found.count],
+			   (struct event){ time, .manner = ENTRY_EARLIER });
 }
 
 static void take_bytes(struct python_task *task, uint64_t offset, uint64_t data)
@@ -245,7 +169,7 @@ void python_take(struct python *python, struct task *task, const struct hook_rec
 		vec_push(&task->python.found, function_of(python, payload));
 		break;
 	case PYTHON_RESUME:
-		take_stack(python, task, time);
+		take_stack(task, time);
 		break;
 	}
 	task->python.body.count = 0;
@@ -268,17 +192,4 @@ void python_conclude(struct python *python)
 		tasks_warn(python->tasks,
 			   "no Python program was run, or not by CPython 3.8 or later");
 	free(version);
-}
-
-void python_task_inherit(struct python_task *child, const struct python_task *parent)
-{
-	vec_append(&child->frames, parent->frames.items, parent->frames.count);
-}
-
-void python_task_clear(struct python_task *task)
-{
-	vec_free(&task->frames);
-	vec_free(&task->found);
-	vec_free(&task->body);
-	task->is_starting = false;
 }

@@ -49,19 +49,21 @@ static bool picks_in_interpreter(struct selection *selection, struct module *mod
 	return false;
 }
 
-/* The interpreter is a native program too, and some options make sense only for that. */
-static bool judge_interpreter(struct selection *selection, struct module *module)
+bool python_command_means_python(struct selection *selection, struct module *module)
+{
+	return is_named_python(module->path) &&
+	       (has_function(module, "Py_BytesMain") || has_function(module, "Py_Main") ||
+		has_function(module, "_Py_UnixMain")) &&
+	       !selection->force && selection->style == PROBES_PLANNED &&
+	       !selection->observations.variables.count && !picks_in_interpreter(selection, module);
+}
+
+static bool can_hook(const struct selection *selection, const struct module *module)
 {
 	const char *obstacle = program_resists_runtime(module);
 
-	if (selection->force || selection->style != PROBES_PLANNED ||
-	    selection->observations.variables.count || picks_in_interpreter(selection, module))
-		return false;
-	if (!has_function(module, "Py_BytesMain")) {
-		if (!has_function(module, "Py_Main") && !has_function(module, "_Py_UnixMain"))
-			return false;
+	if (!has_function(module, "Py_BytesMain"))
 		obstacle = "is older than Python 3.8";
-	}
 	if (selection->engine == ENGINE_BPF)
 		obstacle = "runs under --engine=bpf";
 	if (obstacle)
@@ -111,8 +113,7 @@ static bool judge_file(struct selection *selection, const char *path, word_vec *
 
 	if (module) {
 		is_python = selection->python ||
-			    ((is_named_python(path) || is_named_python(module->path)) &&
-			     judge_interpreter(selection, module));
+			    (python_command_means_python(selection, module) && can_hook(selection, module));
 		module_close(module);
 		return is_python;
 	}

@@ -6,6 +6,17 @@
 
 #define BUILTIN_MODULE "[builtins]"
 
+static void add_once(python_names *names, char *name)
+{
+	vec_each(known, names) {
+		if (!strcmp(*known, name)) {
+			free(name);
+			return;
+		}
+	}
+	vec_push(names, name);
+}
+
 void python_functions_add_program(struct python_functions *functions, const char *folder,
 				  const char *module)
 {
@@ -15,9 +26,9 @@ void python_functions_add_program(struct python_functions *functions, const char
 						 NULL;
 
 	if (path)
-		vec_push(&functions->folders, path);
+		add_once(&functions->folders, path);
 	if (*module)
-		vec_push(&functions->packages, text_copy_part(module, strcspn(module, ".")));
+		add_once(&functions->packages, text_copy_part(module, strcspn(module, ".")));
 }
 
 /* Whether `text` is `start`, or goes on from there behind a separator. */
@@ -126,7 +137,7 @@ struct python_function *python_functions_define(struct python_functions *functio
 		return functions->all.items[index];
 	}
 	function = allocate(struct python_function);
-	*function = (struct python_function){ text_make_printable(name_of(module, name, file)),
+	*function = (struct python_function){ functions, text_make_printable(name_of(module, name, file)),
 					      text_make_printable(text_copy(file)),
 					      key,
 					      definition,
@@ -138,10 +149,9 @@ struct python_function *python_functions_define(struct python_functions *functio
 	return function;
 }
 
-uint32_t python_functions_number(struct python_functions *functions,
-				 struct python_function *function)
+uint32_t python_function_number(struct python_function *function)
 {
-	struct catalog *catalog = functions->binaries->catalog;
+	struct catalog *catalog = function->among->binaries->catalog;
 	struct catalog_function *added;
 
 	if (function->number != NO_FUNCTION)

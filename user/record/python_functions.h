@@ -12,6 +12,7 @@ struct python_request {
 };
 
 struct python_function {
+	struct python_functions *among;
 	char *name, *file, *key;
 	struct python_definition definition;
 	uint32_t number; /* in the catalog, once it has been shown */
@@ -22,12 +23,14 @@ struct python_function {
 	uint32_t compared; /* the set of N for which a condition asks about argN */
 };
 
+typedef VEC(char *) python_names;
+
 /* It begins zeroed but for the first. */
 struct python_functions {
 	struct binaries *binaries;
 	VEC(struct python_function *) all;
 	struct text_set keys;
-	VEC(char *) folders, packages; /* that hold the program's own code */
+	python_names folders, packages; /* that hold the program's own code */
 };
 
 /* Notes where a program lies, given sys.path[0] and what -m names. */
@@ -41,8 +44,7 @@ struct python_function *python_functions_define(struct python_functions *functio
 						const char *file);
 
 /* Its number in the catalog, to which it is added the first time. */
-uint32_t python_functions_number(struct python_functions *functions,
-				 struct python_function *function);
+uint32_t python_function_number(struct python_function *function);
 void python_functions_free(struct python_functions *functions);
 
 static inline bool python_function_has_values(const struct python_function *function)
