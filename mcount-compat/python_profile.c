@@ -4,11 +4,19 @@
  */
 #include "mcount-compat/python.h"
 
+#define MOST_REFUSALS 100
+
 static size_t tracers_offset;
 static void *interpreter;
 
-/* A thread may have lost its profile function; and an audit hook forbids setting one. */
-static bool unsettled, forbidden;
+/* A thread may have lost its profile function. */
+static bool unsettled;
+
+/* An audit hook of the program's may forbid setting one, and is then not asked for ever. */
+static unsigned refusals;
+
+/* The frame that is changing the thread's profile function. It is only compared. */
+static __thread py_object *changer __attribute__((tls_model("initial-exec")));
 
 static __thread bool is_installing __attribute__((tls_model("initial-exec")));
 
@@ -55,13 +63,13 @@ static void settle(void)
 	/* No thread has this id. The call waits for any state that is being made without the GIL.
 	 */
 	PyThreadState_SetAsyncExc(-1UL, NULL);
-	for (; state && !forbidden; state = PyThreadState_Next(state)) {
+	for (; state; state = PyThreadState_Next(state)) {
 		if (tracers_of(state)->profile)
 			continue;
 		install(state);
 		if (!is_listed(state))
 			break;
-		forbidden = !tracers_of(state)->profile;
+		refusals += !tracers_of(state)->profile;
 	}
 }
 
@@ -104,7 +112,7 @@ static int on_event(py_object *self __attribute__((unused)), py_object *frame, i
 
 	/* The newest thread comes first, and waits for the GIL until its parent has been here. */
 	if ((unsettled || !tracers_of(PyInterpreterState_ThreadHead(interpreter))->profile) &&
-	    !forbidden)
+	    refusals < MOST_REFUSALS)
 		settle();
 	if (!is_in_step)
 		report_stack(event == PY_CALL ? caller_of(frame) : frame);
@@ -117,11 +125,13 @@ static int on_event(py_object *self __attribute__((unused)), py_object *frame, i
 	return 0;
 }
 
-/* Runs once, at the next line or call of a thread in which the hook does not. */
+/* A trace function that waits for the change to be over. Destructors may run in the middle. */
 static int on_step(py_object *self __attribute__((unused)),
-		   py_object *frame __attribute__((unused)), int event __attribute__((unused)),
+		   py_object *frame, int event __attribute__((unused)),
 		   py_object *argument __attribute__((unused)))
 {
+	if (changer && frame != changer)
+		return 0;
 	PyEval_SetTrace(NULL, NULL);
 	settle();
 	return 0;
@@ -138,8 +148,10 @@ void python_profile_yield(void)
 		python_send(PYTHON_PAUSE, 0);
 		is_in_step = false;
 	}
-	if (!own->trace)
+	if (!own->trace) {
+		changer = PyEval_GetFrame();
 		PyEval_SetTrace(on_step, NULL);
+	}
 	unsettled = true;
 }
 
