@@ -54,6 +54,8 @@ static int choose_engine(struct selection *selection, const struct module *modul
 	const char *resists = program_resists_runtime(module);
 	bool wants_bpf = selection->style != PROBES_PLANNED;
 
+	if (selection->engine == ENGINE_NONE)
+		return 0;
 	if (selection->python)
 		return choose_engine_for_python(selection, module);
 	if (selection->engine == ENGINE_MCOUNT && wants_bpf)
@@ -61,6 +63,12 @@ static int choose_engine(struct selection *selection, const struct module *modul
 			    "--probes belongs to the bpf engine; leave it or --engine=mcount out");
 	if (selection->engine == ENGINE_BPF || wants_bpf) {
 		selection->engine = ENGINE_BPF;
+		return 0;
+	}
+	if (resists && !kernel_is_privileged() && selection->events.sample_rate &&
+	    selection->engine == ENGINE_AUTO) {
+		notice("%s %s, so without privilege it is only sampled", module->name, resists);
+		selection->engine = ENGINE_NONE;
 		return 0;
 	}
 	if (resists && !kernel_is_privileged())
