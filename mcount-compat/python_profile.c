@@ -126,9 +126,8 @@ static int on_event(py_object *self __attribute__((unused)), py_object *frame, i
 }
 
 /* A trace function that waits for the change to be over. Destructors may run in the middle. */
-static int on_step(py_object *self __attribute__((unused)),
-		   py_object *frame, int event __attribute__((unused)),
-		   py_object *argument __attribute__((unused)))
+static int on_step(py_object *self __attribute__((unused)), py_object *frame,
+		   int event __attribute__((unused)), py_object *argument __attribute__((unused)))
 {
 	if (changer && frame != changer)
 		return 0;

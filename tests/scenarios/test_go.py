@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import run, uktrace
+from harness.commands import finish, read_until, run, started, uktrace
 from harness.programs import PROGRAMS, compile_to
 
 BUILDS = {
@@ -58,3 +58,11 @@ def test_a_go_library_is_called_but_not_entered(trace, go):
     program = compile_to(Path.cwd() / "host", PROGRAMS / "calls_go.c", library)
     assert trace(program).counts == {"main": 1, "Deep": 1, "printf": 1}
     assert REFUSAL in trace(program, "-P .@libdeep", blemished=True).replay
+
+
+def test_a_running_go_program_is_left_alone(go):
+    with started(go("cgo"), "wait") as process:
+        read_until(process.stdout.fileno(), b"ready\n")
+        result = uktrace(f"record -p {process.pid}")
+        assert result.status == 1 and REFUSAL in result.stderr
+        assert finish(process).output.startswith("[200010004 ")

@@ -69,6 +69,8 @@ void notice_apply(const struct task_notice *notice, struct task *task)
 		hits_interruption(task, notice);
 	if (notice->kind == NOTICE_EXEC) {
 		tasks_replace_image(task, event->time);
+	} else if (notice->kind == NOTICE_PYTHON) {
+		python_frames_apply(task, notice->python, *event);
 	} else if (event->kind == EVENT_ENTRY) {
 		enter_kernel(notice, task);
 	} else if (event->kind == EVENT_EXIT) {

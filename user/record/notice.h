@@ -14,6 +14,7 @@ enum notice_kind {
 	NOTICE_EXEC,
 	NOTICE_BIRTH,
 	NOTICE_EXIT,
+	NOTICE_PYTHON, /* the entry or exit of a Python function, or a gap among those */
 };
 
 struct task_notice {
@@ -27,6 +28,7 @@ struct task_notice {
 	bool is_thread; /* of a birth */
 	bool is_own_code; /* the instruction at `ip` is what made the event */
 	bool in_system_call; /* which is where its own code was left */
+	struct python_function *python;
 };
 
 typedef VEC(struct task_notice) notice_vec;

@@ -126,7 +126,7 @@ static void take_stack(struct task *task, uint64_t time)
 	python_frames_abandon(task, kept);
 	while (own->found.count)
 		python_frames_open(task, own->found.items[--own->found.count],
-			   (struct event){ time, .manner = ENTRY_EARLIER });
+				   (struct event){ time, .manner = ENTRY_EARLIER });
 }
 
 static void take_bytes(struct python_task *task, uint64_t offset, uint64_t data)

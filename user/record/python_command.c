@@ -112,8 +112,8 @@ static bool judge_file(struct selection *selection, const char *path, word_vec *
 	bool is_python;
 
 	if (module) {
-		is_python = selection->python ||
-			    (python_command_means_python(selection, module) && can_hook(selection, module));
+		is_python = selection->python || (python_command_means_python(selection, module) &&
+						  can_hook(selection, module));
 		module_close(module);
 		return is_python;
 	}

@@ -92,6 +92,19 @@ void python_frames_close(struct task *task, const struct python_function *functi
 	close_innermost(task, exit);
 }
 
+void python_frames_apply(struct task *task, struct python_function *function, struct event event)
+{
+	if (event.kind == EVENT_ENTRY) {
+		python_frames_open(task, function, event);
+	} else if (event.kind == EVENT_EXIT) {
+		python_frames_close(task, function, event);
+	} else {
+		python_frames_abandon(task, 0);
+		task_advance(task, event.time);
+		task_emit(task, event);
+	}
+}
+
 void python_task_inherit(struct python_task *child, const struct python_task *parent)
 {
 	vec_append(&child->frames, parent->frames.items, parent->frames.count);

@@ -33,5 +33,8 @@ void python_frames_close(struct task *task, const struct python_function *functi
 /* Ends all but the outermost `kept` as not observed. */
 void python_frames_abandon(struct task *task, size_t kept);
 
+/* An entry, an exit, or a gap behind which no open frame can be trusted. */
+void python_frames_apply(struct task *task, struct python_function *function, struct event event);
+
 void python_task_inherit(struct python_task *child, const struct python_task *parent);
 void python_task_clear(struct python_task *task);

@@ -137,7 +137,8 @@ struct python_function *python_functions_define(struct python_functions *functio
 		return functions->all.items[index];
 	}
 	function = allocate(struct python_function);
-	*function = (struct python_function){ functions, text_make_printable(name_of(module, name, file)),
+	*function = (struct python_function){ functions,
+					      text_make_printable(name_of(module, name, file)),
 					      text_make_printable(text_copy(file)),
 					      key,
 					      definition,

@@ -14,9 +14,11 @@
 #include "user/record/gauges.h"
 #include "user/record/kernel.h"
 #include "user/record/launch.h"
+#include "user/record/python_probes.h"
 
 static int plan_program(struct target *target, int fd, struct binaries *binaries)
 {
+	python_probes_choose(binaries->selection, fd, target->path, (pid_t)target->id);
 	return binaries_open(binaries, fd, target->path, true, &target->program) ?:
 		       gauges_check(binaries->selection, target->program->plan);
 }

@@ -18,6 +18,10 @@ func deep(n int) int {
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		fmt.Println("ready")
+		fmt.Scanln()
+	}
 	var group sync.WaitGroup
 	sums := make([]int, 8)
 	for i := range sums {
