@@ -44,7 +44,7 @@ static void add_folder_of(struct python_functions *functions, const char *script
 	free(real);
 }
 
-struct python_main python_modules_meet(struct python_functions *functions, pid_t process)
+struct python_main *python_modules_meet(struct python_functions *functions, pid_t process)
 {
 	char *path = text_format("/proc/%d/cmdline", process), *real;
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -55,6 +55,10 @@ struct python_main python_modules_meet(struct python_functions *functions, pid_t
 	if (fd >= 0) {
 		file_read_rest(fd, &words);
 		close(fd);
+	}
+	if (!words.count) {
+		vec_free(&words);
+		return NULL;
 	}
 	vec_append(&words, "\0", 2);
 	main = parse((char *)words.items, (char *)vec_last(&words));
@@ -69,7 +73,7 @@ struct python_main python_modules_meet(struct python_functions *functions, pid_t
 		python_functions_add_program(functions, real, main.module ?: "");
 	free(real);
 	free(path);
-	return main;
+	return duplicate(&main, sizeof(main));
 }
 
 static bool ends_with_path(const char *file, const char *end)

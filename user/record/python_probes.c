@@ -27,6 +27,7 @@ struct known_place {
 struct python_probes {
 	struct python_functions functions;
 	struct table mains; /* by task */
+	struct python_main *last_main;
 	struct table losses; /* by task: the count at its last hit */
 	VEC(struct known_place) places;
 	struct text_set keys;
@@ -151,16 +152,16 @@ void python_probes_free(struct python_probes *probes)
 	free(probes);
 }
 
+/* A task that has gone was most likely forked from the last one. */
 static const struct python_main *main_of(struct python_probes *probes, uint32_t task)
 {
-	struct python_main *main = table_get(&probes->mains, task);
+	static const struct python_main unknown;
+	struct python_main *main = table_get(&probes->mains, task) ?:
+					   python_modules_meet(&probes->functions, (pid_t)task);
 
-	if (!main) {
-		main = allocate(struct python_main);
-		*main = python_modules_meet(&probes->functions, (pid_t)task);
-		table_put(&probes->mains, task, main);
-	}
-	return main;
+	if (main)
+		table_put(&probes->mains, task, probes->last_main = main);
+	return probes->last_main ?: &unknown;
 }
 
 static const char *text_of(const struct usdt_value *value)
