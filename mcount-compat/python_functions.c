@@ -19,6 +19,8 @@ static int (*get_extra)(py_object *code, intptr_t slot, void *extra);
 static int (*set_extra)(py_object *code, intptr_t slot, void *extra);
 static intptr_t number_slot, name_slot;
 
+struct python_call python_recent_calls[PYTHON_RECENT_CALLS];
+
 /* Both may forget, which costs another definition. */
 static uint64_t defined[DEFINED_SLOTS];
 static struct builtin builtins[BUILTIN_SLOTS + BUILTIN_PROBES];

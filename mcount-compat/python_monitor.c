@@ -30,15 +30,21 @@ CALLBACK(on_start)
 
 CALLBACK(on_return)
 {
-	if (is_proper(items, count, 3))
-		python_report_return(items[0], NULL, items[2]);
+	const struct python_call *call;
+
+	if (!is_proper(items, count, 3))
+		return NONE;
+	call = python_recent_call(items[0]);
+	python_report_return(call->key == items[0] ? call->number :
+						     python_code_number(items[0], NULL),
+			     items[2]);
 	return NONE;
 }
 
 CALLBACK(on_unwind)
 {
 	if (is_proper(items, count, 2))
-		python_report_return(items[0], NULL, NULL);
+		python_report_return(python_code_number(items[0], NULL), NULL);
 	return NONE;
 }
 

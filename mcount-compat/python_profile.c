@@ -98,11 +98,22 @@ static py_object *caller_of(py_object *frame)
 
 static void report_stack(py_object *frame)
 {
-	for (; frame; frame = caller_of(frame))
+	for (; frame; frame = caller_of(frame)) {
+		python_recent_call(frame)->key = NULL;
 		python_send(PYTHON_FOUND, python_code_number(code_of(frame), frame));
+	}
 	PyErr_Clear();
 	python_send(PYTHON_RESUME, 0);
 	is_in_step = true;
+}
+
+/* An exception may end a frame before its call has been reported. */
+static uint64_t number_of_returning(py_object *frame, const py_object *result)
+{
+	const struct python_call *call = python_recent_call(frame);
+
+	return result && call->key == frame ? call->number :
+					      python_code_number(code_of(frame), frame);
 }
 
 static int on_event(py_object *self __attribute__((unused)), py_object *frame, int event,
@@ -119,7 +130,7 @@ static int on_event(py_object *self __attribute__((unused)), py_object *frame, i
 	if (event == PY_CALL)
 		python_report_call(code_of(frame), frame);
 	else if (event == PY_RETURN)
-		python_report_return(code_of(frame), frame, argument);
+		python_report_return(number_of_returning(frame, argument), argument);
 	else if (event >= PY_C_CALL && (builtin = python_builtin_number(argument)))
 		python_send(event == PY_C_CALL ? PYTHON_CALL : PYTHON_RETURN, builtin);
 	return 0;

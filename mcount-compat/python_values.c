@@ -1,13 +1,12 @@
-/* Reports the calls and returns of Python's functions, with the values that are asked for. */
+/* Reads the arguments and results of Python's functions. */
 #include "mcount-compat/python.h"
 
-static bool wants_values(uint64_t number)
+static bool is_asked_for(uint64_t number)
 {
 	struct python_session *shared = python_shared();
 
-	return shared && shared->wants_values &&
-	       !(number / 64 < PYTHON_BITMAP_WORDS &&
-		 load(&shared->valueless[number / 64]) >> number % 64 & 1);
+	return shared && !(number / 64 < PYTHON_BITMAP_WORDS &&
+			   load(&shared->valueless[number / 64]) >> number % 64 & 1);
 }
 
 static void add_value(struct body *body, enum python_type type, uint64_t number, const char *text)
@@ -103,20 +102,14 @@ static void add_arguments(py_object *code, py_object *frame)
 	Py_DecRef(names);
 }
 
-void python_report_call(py_object *code, py_object *frame)
+void python_send_arguments(uint64_t number, py_object *code, py_object *frame)
 {
-	uint64_t number = python_code_number(code, frame);
-
-	if (wants_values(number))
+	if (is_asked_for(number))
 		add_arguments(code, frame ?: PyEval_GetFrame());
-	python_send(PYTHON_CALL, number);
 }
 
-void python_report_return(py_object *code, py_object *frame, py_object *result)
+void python_send_result(uint64_t number, py_object *result)
 {
-	uint64_t number = python_code_number(code, frame);
-
-	if (result && wants_values(number))
+	if (is_asked_for(number))
 		add_object(&(struct body){ 0 }, result);
-	python_send(PYTHON_RETURN, number);
 }

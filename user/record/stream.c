@@ -418,6 +418,21 @@ void stream_begin(struct stream *stream, uint32_t block)
 	stream->unlinked_since = 0;
 }
 
+/* The inner loop of a Python program. The last record of a block has no data behind it. */
+static const struct hook_record *take_python(const struct decoder *decoder, struct task *task,
+					     const struct hook_record *record,
+					     const struct hook_record *end, uint64_t horizon)
+{
+	for (; record + 1 < end && (what_of(record) & HOOK_KIND_MASK) == HOOK_PYTHON; record++) {
+		uint64_t time = cycles_to_time(&decoder->cycles, record->data);
+
+		if (time >= horizon)
+			break;
+		python_take(decoder->python, task, record, time, record[1].data);
+	}
+	return record;
+}
+
 /* Returns false if the block's next record is not there, or not to be taken yet. */
 static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
 {
@@ -437,10 +452,13 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	if (time >= cutoff && !stream->exited)
 		return false;
 	horizon = take_notices(stream, time);
+	horizon = horizon < cutoff ? horizon : cutoff;
 	take_record(decoder, stream, record++, time);
+	if (decoder->python && !stream->exec)
+		record = take_python(decoder, stream->task, record, first + RECORDS_A_BLOCK,
+				     horizon);
 	if (is_calm(stream) && !stream->exec)
-		record = take_plain(decoder, stream, record, first + RECORDS_A_BLOCK,
-				    horizon < cutoff ? horizon : cutoff);
+		record = take_plain(decoder, stream, record, first + RECORDS_A_BLOCK, horizon);
 	stream->at = record - first;
 	stream->stuck_since = 0;
 	return true;
