@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import TESTS, UKTRACE, finish, read_until, run, started, uktrace
+from harness.commands import TESTS, UKTRACE, finish, read_until, run, started, uktrace, wait_until
 from harness.puppet import puppet
 from harness.tracing import Recording
 
@@ -287,6 +287,7 @@ def test_lifecycle_only_records_and_preloads_nothing_else(mode, build):
     ("ignored_signals.c:by_write", ""),
     ("ignored_signals.c:wait_under_a_timer", ""),
     ("ignored_signals.c:many_vforks", ""),
+    ("job_control.c", ""),
     ("tasks.c:become_daemon", "-pthread"),
 ])
 def test_ptrace_does_no_harm(build, scenario, flags):
@@ -296,6 +297,31 @@ def test_ptrace_does_no_harm(build, scenario, flags):
     assert (traced.status, traced.stdout) == (untraced.status, untraced.stdout)
     assert "does not work under ptrace" not in traced.stderr
     assert f"process-end exit {untraced.status}" in story(listed())
+
+
+def test_wait_goes_on_when_ptrace_lets_go():
+    Path("waiter.c").write_text("""
+        #include <sys/epoll.h>
+        int main(void) {
+            struct epoll_event event = { EPOLLIN };
+            int poll = epoll_create(1);
+            epoll_ctl(poll, EPOLL_CTL_ADD, 0, &event);
+            return epoll_wait(poll, &event, 1, -1) != 1;
+        }
+    """)
+    run("gcc -o waiter waiter.c").output
+    Path("teller.lua").write_text("function uktrace_process_end(ctx) print(ctx.how) end")
+    with started(UNPRIVILEGED, UKTRACE,
+                 "record --lifecycle-only --duration=300ms -S teller.lua ./waiter") as recorder:
+        wait_until(lambda: "how=untraced" in uktrace("replay --lifecycle").stdout)
+        assert finish(recorder, "go\n").output == "untraced\n"
+
+
+def test_program_survives_the_death_of_its_ptracer(build):
+    with puppet(UNPRIVILEGED, UKTRACE, "record --lifecycle-only", build("puppet.c")) as program:
+        program.process.kill()
+        assert program.ask("fork") == "0"
+        assert program.finish().stdout == "finished\n"
 
 
 def test_ordinary_user_and_a_set_uid_program(monkeypatch):

@@ -250,6 +250,13 @@ def test_program_inherits_nothing_from_a_script(build, engine, command, scenario
     assert traced.output == run(plain, program).output
 
 
+def test_script_stays_out_of_a_recording_on_the_standard_output(build):
+    with open("uktrace.data", "w") as data:
+        result = uktrace("record --engine=mcount -d - -S", script(COUNTING["py"]),
+                         build("nested.c"), stdout=data)
+    assert counted(result.stderr) == Recording().counts and not uktrace("report").notices
+
+
 def test_script_gets_the_status_of_its_own_children(record, build):
     spawner = script("""
         import subprocess

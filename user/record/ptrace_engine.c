@@ -29,7 +29,7 @@ enum awaited {
 	AWAITS_NOTHING,
 	AWAITS_TURN, /* the kernel would report the same few busy tasks again and again */
 	AWAITS_PARENT, /* to tell of its birth */
-	AWAITS_OTHERS, /* to be let go, since it is about to ptrace them */
+	AWAITS_OTHERS, /* to be let go, or itself, before its call */
 };
 
 /* A task's stop or end that has yet to be dealt with. */
@@ -49,6 +49,7 @@ struct follower {
 	struct table mapping; /* the tasks whose present system call may change the libraries */
 	const char *parting; /* why tasks were last let go */
 	bool lost_program;
+	bool has_stopped; /* the tasks that are left go at their next stop */
 };
 
 static uint64_t status_number(pid_t task, const char *label, int base)
@@ -154,7 +155,7 @@ static void let_go_of_process(struct follower *follower, const struct process *p
 	}
 }
 
-/* Returns whether the task must wait until others have been let go. */
+/* Returns whether the call must wait until the task, or others, have been let go. */
 static bool make_way(struct follower *follower, const struct task *task, long number,
 		     const uint64_t *arguments)
 {
@@ -171,13 +172,13 @@ static bool make_way(struct follower *follower, const struct task *task, long nu
 		   (arguments[0] == PTRACE_ATTACH || arguments[0] == PTRACE_SEIZE)) {
 		follower->parting = "it was let go, to be ptraced by another task";
 		stops_let_go(follower->stops, (pid_t)arguments[1]);
-		return stops_is_leaving(follower->stops, (pid_t)arguments[1]);
 	} else if (number == SYS_clone && arguments[0] & CLONE_UNTRACED) {
 		follower->parting = "it was let go, as LeakSanitizer needs ptrace";
 		let_go_of_process(follower, task->process);
-		return true;
+	} else {
+		return false;
 	}
-	return false;
+	return true;
 }
 
 static bool changes_libraries(const struct lifecycle *lifecycle, const struct task *task,
@@ -224,6 +225,8 @@ static bool see(void *context, pid_t id, int status)
 	unsigned long other = 0;
 	enum awaited awaited = AWAITS_NOTHING;
 
+	if (follower->has_stopped)
+		return true;
 	forget_delay(follower, id);
 	if (WIFSTOPPED(status) && event && event != PTRACE_EVENT_STOP)
 		ptrace(PTRACE_GETEVENTMSG, id, NULL, &other);
@@ -256,7 +259,8 @@ static bool is_due(const struct follower *follower, const struct delay *delay)
 	if (delay->awaited == AWAITS_PARENT)
 		return tasks_find(follower->tasks, delay->task);
 	vec_each(other, &follower->delays)
-		excused += stops_is_leaving(follower->stops, other->task);
+		excused += other->awaited == AWAITS_OTHERS &&
+			   stops_is_leaving(follower->stops, other->task);
 	return follower->stops->leaving <= excused;
 }
 
@@ -269,6 +273,14 @@ static void end_delay(struct follower *follower, struct delay delay)
 	if (delay.awaited == AWAITS_PARENT && !tasks_find(follower->tasks, delay.task))
 		tasks_warn(follower->tasks, "task %d is missing: its parent died as it made it",
 			   delay.task);
+	/* A call that the request to leave cuts short can be mended only in the stop that follows.
+	 */
+	if (delay.awaited == AWAITS_TURN && stops_is_leaving(follower->stops, delay.task) &&
+	    !table_get(&follower->stops->interruptions.by_task, delay.task)) {
+		ptrace(PTRACE_INTERRUPT, delay.task, NULL, NULL);
+		ptrace(PTRACE_CONT, delay.task, NULL, NULL);
+		return;
+	}
 	stops_resume(follower->stops, delay.task, delay.status);
 }
 
@@ -353,6 +365,9 @@ static void stop(void *engine)
 	stops_let_go_all(follower->stops);
 	while (follower->stops->leaving && clock_now() < deadline)
 		work(follower, true);
+	follower->has_stopped = true;
+	vec_each(delay, &follower->delays)
+		end_delay(follower, *delay);
 }
 
 static void destroy(void *engine)
