@@ -126,8 +126,7 @@ struct session {
 	__u32 sandboxed; /* some task has asked for a seccomp filter */
 	__u32 starved; /* no block will come free by waiting */
 	__u32 escaped; /* processes that went untraced into a PID namespace of their own */
-	/* A robust mutex that the recorder holds, so that the kernel marks it if the recorder dies.
-	 */
+	/* The first word is a robust futex of the recorder's, which the kernel marks if it dies. */
 	__u32 presence[16] __attribute__((aligned(8)));
 	__u64 clock_offset; /* of clock_gettime in the vDSO, if the cycle counter is unfit */
 	__u64 caught_signals;

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/text.h"
@@ -46,6 +47,23 @@ int file_read_rest(int fd, byte_vec *bytes)
 			return got ? -errno : 0;
 		bytes->count += got;
 	}
+}
+
+int file_open_regular(const char *path)
+{
+	int place = open(path, O_PATH | O_CLOEXEC), fd = -EINVAL;
+	struct stat file;
+	char link[32];
+
+	if (place < 0)
+		return -errno;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
+	if (!fstat(place, &file) && S_ISREG(file.st_mode)) {
+		fd = open(access(link, F_OK) ? path : link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		fd = fd < 0 ? -errno : fd;
+	}
+	close(place);
+	return fd;
 }
 
 char *file_text(const char *format, ...)

@@ -13,6 +13,9 @@ int file_read_at(int fd, void *data, size_t size, off_t offset);
 /* Appends everything up to the end of the file. */
 int file_read_rest(int fd, byte_vec *bytes);
 
+/* Opens for reading, but only a regular file: opening a FIFO waits, and opening a device acts. */
+int file_open_regular(const char *path);
+
 /* The text of a small file such as those in /proc, to be freed; NULL if it cannot be read. */
 char *file_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

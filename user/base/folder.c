@@ -39,70 +39,79 @@ bool user_is_trusted(uid_t user)
 	return !user || user == geteuid() || (sudo_user(&invoker, &group) && user == invoker);
 }
 
-static int open_folder_at(int folder, const char *name)
+/* How the last name of a path is opened. */
+struct opening {
+	int flags;
+	mode_t mode;
+	unsigned *links; /* that have been followed */
+};
+
+static int open_at(int folder, const char *name, int flags, mode_t mode)
 {
-	int fd = openat(folder, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int fd = openat(folder, name, flags | O_CLOEXEC, mode);
 
 	return fd < 0 ? -errno : fd;
 }
 
-static int walk(int start, const char *path, unsigned *links);
+static int walk(int start, const char *path, struct opening last);
 
 /* The links in /proc are the kernel's, and their text does not say where they lead. */
-static int follow(int folder, const char *name, int link, uid_t owner, unsigned *links)
+static int follow(int folder, const char *name, int link, uid_t owner, struct opening how)
 {
 	char target[PATH_MAX] = "";
 	struct statfs system;
 
 	if (!fstatfs(link, &system) && system.f_type == PROC_SUPER_MAGIC)
-		return open_folder_at(folder, name);
-	if (!user_is_trusted(owner) || ++*links > MOST_LINKS)
+		return open_at(folder, name, how.flags, how.mode);
+	if (!user_is_trusted(owner) || ++*how.links > MOST_LINKS)
 		return -ELOOP;
 	if (readlinkat(link, "", target, sizeof(target) - 1) < 0)
 		return -errno;
-	return walk(folder, target, links);
+	return walk(folder, target, how);
 }
 
 /* What is judged is an open descriptor, so nothing can be swapped in afterwards. */
-static int step(int folder, const char *name, unsigned *links)
+static int step(int folder, const char *name, struct opening how)
 {
-	int fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC), next;
+	int fd = open_at(folder, name, how.flags | O_NOFOLLOW, how.mode), link;
 	struct stat file;
 
-	if (fd >= 0)
+	link = fd < 0 ? open_at(folder, name, O_PATH | O_NOFOLLOW, 0) : -1;
+	if (link < 0)
 		return fd;
-	fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	if (!fstat(fd, &file) && S_ISLNK(file.st_mode))
-		next = follow(folder, name, fd, file.st_uid, links);
-	else
-		next = -ENOTDIR;
-	close(fd);
-	return next;
+	if (!fstat(link, &file) && S_ISLNK(file.st_mode))
+		fd = follow(folder, name, link, file.st_uid, how);
+	close(link);
+	return fd;
 }
 
-static int walk(int start, const char *path, unsigned *links)
+static int walk(int start, const char *path, struct opening last)
 {
-	int folder = open_folder_at(start, *path == '/' ? "/" : ".");
-	char *names = text_copy(path), *rest = NULL;
+	const struct opening inner = { O_PATH | O_DIRECTORY, 0, last.links };
+	int fd = open_at(start, *path == '/' ? "/" : ".", inner.flags, 0);
+	char *names = text_copy(path), *rest = names;
 
-	for (char *name = strtok_r(names, "/", &rest); name && folder >= 0;
-	     name = strtok_r(NULL, "/", &rest)) {
-		int next = step(folder, name, links);
+	while (rest && fd >= 0) {
+		const char *name = strsep(&rest, "/");
+		int next = step(fd, *name ? name : ".", rest ? inner : last);
 
-		close(folder);
-		folder = next;
+		close(fd);
+		fd = next;
 	}
 	free(names);
-	return folder;
+	return fd;
+}
+
+int folder_open_file(const char *path, int flags, mode_t mode)
+{
+	unsigned links = 0;
+
+	return walk(AT_FDCWD, path, (struct opening){ flags, mode, &links });
 }
 
 int folder_open(const char *path)
 {
-	unsigned links = 0;
-
-	return walk(AT_FDCWD, path, &links);
+	return folder_open_file(path, O_PATH | O_DIRECTORY, 0);
 }
 
 const char *folder_trouble(int status)

@@ -16,5 +16,8 @@ bool user_is_trusted(uid_t user);
  */
 int folder_open(const char *path);
 
-/* strerror(), for what folder_open() returned. */
+/* As open(), closed at exec, and with the same care and results as folder_open(). */
+int folder_open_file(const char *path, int flags, mode_t mode);
+
+/* strerror(), for what those returned. */
 const char *folder_trouble(int status);

@@ -1,7 +1,6 @@
 #include "user/model/details.h"
 
-#include <fcntl.h>
-
+#include "user/base/file.h"
 #include "user/base/table.h"
 #include "user/base/text.h"
 #include "user/symbols/providers.h"
@@ -113,10 +112,7 @@ static void read_file(struct details *details, const struct catalog_module *modu
 		      enum detail_kind kind)
 {
 	struct lookup lookup = { details, module };
-	/* The path is the recording's word, and opening a FIFO would wait for a writer. */
-	int fd = *module->build_id ?
-			 open(module->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) :
-			 -1;
+	int fd = *module->build_id ? file_open_regular(module->path) : -1;
 	struct module *file;
 
 	if (fd < 0 || module_open(fd, module->path, &file))

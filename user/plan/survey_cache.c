@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "user/base/cache.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/plan/survey.h"
@@ -21,30 +22,15 @@ struct cache_header {
 	uint64_t checksum;
 };
 
-static char *cache_directory(void)
-{
-	const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-
-	if (base && *base == '/')
-		return text_format("%s/uktrace", base);
-	if (!geteuid())
-		return text_copy("/var/cache/uktrace");
-	return home && *home == '/' ? text_format("%s/.cache/uktrace", home) : NULL;
-}
-
 /* Opens the directory, unless someone else could write to it. */
 static int open_cache(void)
 {
-	char *path = cache_directory();
+	char *path = cache_path();
 	struct stat status;
 	int fd;
 
 	if (!path)
 		return -1;
-	*strrchr(path, '/') = 0;
-	mkdir(path, 0700);
-	path[strlen(path)] = '/';
-	mkdir(path, 0700);
 	fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	free(path);
 	if (fd >= 0 && (fstat(fd, &status) || status.st_uid != geteuid() || status.st_mode & 022)) {
@@ -139,19 +125,35 @@ static void save(int directory, const char *name, struct cache_header header,
 	free(draft);
 }
 
+static bool is_unchanged(int fd, const struct stat *before)
+{
+	struct stat now;
+
+	return !fstat(fd, &now) && now.st_size == before->st_size &&
+	       !memcmp(&now.st_ctim, &before->st_ctim, sizeof(now.st_ctim));
+}
+
+/* Anyone can forge a build-id and a CRC, so each owner's files have surveys of their own. */
 void survey_build_cached(struct module *module, struct survey *survey)
 {
-	int directory = module->size >= WORTH_CACHING && *module->build_id ? open_cache() : -1;
 	struct cache_header header = { SURVEY_VERSION, .facts = module->functions.count + 1 };
+	struct stat file;
+	bool is_worth_it =
+		module->size >= WORTH_CACHING && *module->build_id && !fstat(module->fd, &file);
+	int directory = is_worth_it ? open_cache() : -1;
+	char *name;
 
 	if (directory < 0) {
 		survey_build(module, survey);
 		return;
 	}
+	name = text_format("%s-%u", module->build_id, file.st_uid);
 	header.fingerprint = fingerprint(module);
-	if (!load(directory, module->build_id, &header, survey)) {
+	if (!load(directory, name, &header, survey)) {
 		survey_build(module, survey);
-		save(directory, module->build_id, header, survey);
+		if (is_unchanged(module->fd, &file))
+			save(directory, name, header, survey);
 	}
+	free(name);
 	close(directory);
 }

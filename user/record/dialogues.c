@@ -244,7 +244,7 @@ static bool can_follow(uint32_t task, int directory, const char *path, int scrip
 		     directory == AT_FDCWD ? text_format("/proc/%u/cwd/%s", task, path) :
 					     text_format("/proc/%u/fd/%d%s%s", task, directory,
 							 *path ? "/" : "", path);
-	int fd = open(seen, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = file_open_regular(seen);
 	struct shebang shebang;
 	struct module *module;
 	bool can;

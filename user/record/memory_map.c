@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "user/base/file.h"
 #include "user/base/text.h"
@@ -67,10 +68,12 @@ bool region_find_bias(const struct region *region, const struct module *module, 
 static int open_regular(char *path, uint64_t inode)
 {
 	struct stat status;
-	int fd = -1;
+	int fd = file_open_regular(path);
 
-	if (!stat(path, &status) && S_ISREG(status.st_mode) && (!inode || status.st_ino == inode))
-		fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0 && inode && (fstat(fd, &status) || status.st_ino != inode)) {
+		close(fd);
+		fd = -1;
+	}
 	free(path);
 	return fd;
 }

@@ -6,6 +6,7 @@
 #include "user/base/text.h"
 #include "user/model/details.h"
 #include "user/record/flight.h"
+#include "user/symbols/shrinking.h"
 
 #define RUNS_ON "tracing stops here, and the program runs on"
 
@@ -97,6 +98,10 @@ static int complete(struct saving *saving)
 	if (status_of(saving))
 		return status_of(saving);
 	tell_of_gaps(saving);
+	if (shrinking_has_happened())
+		tasks_warn(
+			&saving->recorder->tasks,
+			"a file was truncated while it was being read, so its calls may be missing");
 	if (saving->flight)
 		return flight_land(saving->flight);
 	add_sources(saving);

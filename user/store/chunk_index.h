@@ -29,7 +29,7 @@ struct reader {
 	uint64_t start;
 	off_t last_hole; /* where the last stretch without a header begins, or 0 */
 	uint16_t end_flags;
-	bool complete, ends_in_chunk, damaged;
+	bool complete, ends_in_chunk, damaged, lacks_events;
 	bool has_gaps; /* which the next two texts explain */
 	uint32_t discarded_text, left_out_text;
 	struct table damaged_places; /* by offset */

@@ -75,6 +75,9 @@ void reader_tell(const struct reader *reader, void (*tell)(void *context, const 
 		TELL("the recording is damaged: %s", *damage);
 	if (untold)
 		TELL("the recording is damaged in %zu more place%s", untold, text_plural(untold));
+	if (reader->lacks_events)
+		tell(context,
+		     "calls that were lost to the damage count as their callers' self time");
 	if (reader->damaged && !reader->damages.count)
 		tell(context,
 		     "the recording is damaged: a chunk is missing, or does not fit the others");

@@ -139,7 +139,7 @@ static void repair_stack(struct task_reader *task)
 	if (!task->broken && shared == task->frames.count && shared == task->restated.count)
 		return;
 	if (task->broken || !task->skipping) {
-		task->reader->damaged = true;
+		task->reader->damaged = task->reader->lacks_events = true;
 		vec_push(&task->repairs, (struct event){ .kind = EVENT_DAMAGED });
 	}
 	task->broken = false;

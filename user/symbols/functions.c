@@ -1,5 +1,4 @@
 /* Builds a module's table of functions from its symbols, debug files and call-frame information. */
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include "user/symbols/call_frames.h"
 #include "user/symbols/module.h"
 #include "user/symbols/relocations.h"
+#include "user/symbols/separate_files.h"
 
 struct symbol {
 	uint64_t address, size;
@@ -64,20 +64,10 @@ static void list_own_symbols(const struct module *module, symbol_vec *symbols)
  */
 static Dwfl *list_debug_symbols(const struct module *module, symbol_vec *symbols)
 {
-	static const Dwfl_Callbacks callbacks = {
-		.find_debuginfo = dwfl_standard_find_debuginfo,
-		.section_address = dwfl_offline_section_address,
-	};
-	Dwfl *session = dwfl_begin(&callbacks);
-	int fd = fcntl(module->fd, F_DUPFD_CLOEXEC, 3);
-	Dwfl_Module *found = dwfl_report_elf(session, module->name, module->path, fd, 0, true);
+	Dwfl_Module *found;
+	Dwfl *session = separate_files_begin(module, &found);
 
-	if (!found) {
-		close(fd);
-		return session;
-	}
-	dwfl_report_end(session, NULL, NULL);
-	for (int i = 0, count = dwfl_module_getsymtab(found); i < count; i++) {
+	for (int i = 0, count = found ? dwfl_module_getsymtab(found) : 0; i < count; i++) {
 		GElf_Addr address;
 		GElf_Sym entry;
 		const char *name =

@@ -11,6 +11,7 @@
 #include "arch/instruction.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/symbols/shrinking.h"
 #include "user/symbols/usdt.h"
 
 static int refuse_other_format(const struct module *module)
@@ -34,6 +35,7 @@ static void map_file(struct module *module)
 
 	if (fstat(module->fd, &status))
 		return;
+	shrinking_tolerate();
 	image = mmap(NULL, status.st_size, PROT_READ, MAP_SHARED, module->fd, 0);
 	if (image == MAP_FAILED)
 		return;

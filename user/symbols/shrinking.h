@@ -1,0 +1,10 @@
+/* A mapped file can be truncated at any time, which would end its reader with SIGBUS. */
+#pragma once
+
+#include <stdbool.h>
+
+/* From now on, what is gone from any mapped file reads as zeroes. That goes for libdw's too. */
+void shrinking_tolerate(void);
+
+/* Whether that has happened. */
+bool shrinking_has_happened(void);
