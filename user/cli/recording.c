@@ -16,11 +16,9 @@ int recording_check(const struct options *options)
 		return fail(
 			EINVAL,
 			"-e sees no returns, so it cannot go with -R or --probes; leave one out");
-	if (filter_spec_actions(&options->filter) & DISPLAY_ACTIONS &&
-	    !options->command->shows_trace)
-		return fail(
-			EINVAL,
-			"the actions backtrace and color change how calls are shown; give them to replay");
+	if (filter_spec_actions(&options->filter) & ACTION_COLOR && !options->command->shows_trace)
+		return fail(EINVAL,
+			    "color= actions change how calls are shown; give them to replay");
 	return storage_options_check(options);
 }
 
