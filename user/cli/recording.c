@@ -1,6 +1,7 @@
 #include "user/cli/recording.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/cli/commands.h"
@@ -45,6 +46,7 @@ int recording_make(struct options *options, const char *path, struct destination
 	request.duration = options->duration;
 	request.fixes_addresses = options->fixes_addresses;
 	request.prints_times = options->prints_times;
+	request.tells_totals = options->command == &record_command && isatty(STDERR_FILENO);
 	*destination = request.destination;
 	if (!status && options->script)
 		status = script_process_start(options, &request.observers, &script);
