@@ -6,13 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiler, hooks, interpreter, kernel, overhead, reading, service
+from benchmarks import compiler, flight, hooks, interpreter, kernel, overhead, reading, service
 from benchmarks.bench import Bench, BenchError
 
 PARTS = {
     "sqlite": overhead.sqlite,
     "lua": overhead.lua,
     "memory": overhead.memory,
+    "flight": flight.flight,
     "reading": reading.reading,
     "startup": compiler.startup,
     "cc1plus": compiler.compilation,

@@ -28,9 +28,9 @@ def read_proc(pid: int, name: str) -> str:
         return ""
 
 
-def peak_megabytes(pid: int) -> float:
+def peak_megabytes(pid: int, shared: bool) -> float:
     """getrusage() would give the larger of the recorder's peak and the program's."""
-    peak = re.search(r"VmHWM:\s*(\d+) kB", read_proc(pid, "status"))
+    peak = re.search(rf"{'VmHWM' if shared else 'RssAnon'}:\s*(\d+) kB", read_proc(pid, "status"))
     return int(peak[1]) / 1024 if peak else 0
 
 
@@ -42,12 +42,12 @@ def find_child(recorder: int, program: Path) -> int | None:
     return None
 
 
-def follow(recorder: int, program: Path) -> tuple[float, float | None]:
+def follow(recorder: int, program: Path, shared: bool) -> tuple[float, float | None]:
     """The recorder's peak, and how long it outlived the program if that was ever seen."""
     peak, child, last_running = 0.0, None, None
     ended = os.pidfd_open(recorder)
     while not select.select([ended], [], [], INTERVAL)[0]:
-        peak = max(peak, peak_megabytes(recorder))
+        peak = max(peak, peak_megabytes(recorder, shared))
         child = child or find_child(recorder, program)
         # The command line goes with the process's memory, as its exit begins.
         if child and read_proc(child, "cmdline"):
@@ -56,12 +56,14 @@ def follow(recorder: int, program: Path) -> tuple[float, float | None]:
     return peak, last_running and time.monotonic() - last_running
 
 
-def watch(bench: Bench, program: Path, arguments: Command) -> Watched:
+def watch(bench: Bench, program: Path, arguments: Command, options: Command | None = None,
+          shared: bool = True) -> Watched:
     """Samples every INTERVAL, so the detach time may come out too long by about that much."""
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
-        with subprocess.Popen(bench.record(program, *arguments), cwd=bench.folder,
-                              stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr) as recorder:
-            peak, detach = follow(recorder.pid, program)
+        with subprocess.Popen(bench.record(*(options or []), program, *arguments),
+                              cwd=bench.folder, stdin=subprocess.DEVNULL, stdout=stdout,
+                              stderr=stderr) as recorder:
+            peak, detach = follow(recorder.pid, program, shared)
         stdout.seek(0)
         stderr.seek(0)
         if recorder.returncode:
