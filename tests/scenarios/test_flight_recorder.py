@@ -4,10 +4,12 @@ import os
 import re
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from harness.commands import UKTRACE, read_until, uktrace, wait_until, with_mounts
+from harness.commands import (UKTRACE, finish, read_until, started, uktrace, wait_until,
+                              with_mounts)
 from harness.engines import mcount_only
 from harness.puppet import puppet
 from harness.tracing import Recording
@@ -27,7 +29,9 @@ def sound(path, options=""):
 
 def ask_for_snapshot(program):
     program.process.send_signal(signal.SIGUSR2)
-    return read_until(program.process.stderr.fileno(), b"\n")
+    while not re.search("snapshot|^$", line := read_until(program.process.stderr.fileno(), b"\n")):
+        pass
+    return line
 
 
 def test_one_slow_call_among_a_million_is_caught_with_its_surroundings(build, record):
@@ -80,6 +84,33 @@ def test_sigusr2_takes_a_snapshot_and_does_not_reach_the_program(build, record):
         assert not Path("uktrace.data").exists()
         assert program.finish().output == "finished\n"
     assert [sound(path).counts["mark"] for path in snapshots()] == [1, 2]
+
+
+def test_ring_can_be_had_after_the_trace_has_finished(build, record):
+    with puppet(UKTRACE, record, "--ring 1M -T mark@finish", build("puppet.c")) as program:
+        program.ask("work 3")
+        program.ask("mark")
+        assert "SIGUSR2" in ask_for_snapshot(program)
+    assert sound("uktrace.data.1").counts["step"] == 3
+
+
+def test_ring_on_a_process_that_is_attached_to(build):
+    def traces_mark():
+        program.ask("mark")
+        return "mark" in Recording(ask_for_snapshot(recorder).split()[5][:-1], "", True).counts
+
+    def blocks_sigusr2():
+        status = Path(f"/proc/{recorder.process.pid}/status").read_text()
+        return int(re.search(r"SigBlk:\s*(\w+)", status)[1], 16) >> signal.SIGUSR2 - 1 & 1
+
+    with puppet(build("puppet.c")) as program, \
+            started(UKTRACE, f"record --ring 1M -p {program.pid}") as process:
+        recorder = SimpleNamespace(process=process)
+        wait_until(blocks_sigusr2)
+        wait_until(traces_mark)
+        os.kill(program.pid, signal.SIGABRT)
+        assert f"process {program.pid} crashed (Aborted)" in finish(process).notices
+    assert Recording(blemished=True).counts["mark"]
 
 
 def test_without_a_ring_sigusr2_is_the_programs(build, record):

@@ -210,8 +210,10 @@ static int record_launched(struct run *run, int *exit_status)
 	if (!recorder->tasks.started)
 		return launch_failure(&recorder->launch, recorder->path);
 	end_tasks(&recorder->tasks);
-	while (!recorder->stops.program_ended) /* after the finish action */
+	while (!recorder->stops.program_ended) { /* after the finish action */
 		recorder_wait(recorder, -1, FLUSH_PERIOD);
+		saving_work(run->saving, clock_now());
+	}
 	status = recorder->stops.wait_status;
 	*exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 	facts_note_end(&recorder->catalog, status, &recorder->stops.usage, clock_now() - start);
