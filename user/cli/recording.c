@@ -1,6 +1,7 @@
 #include "user/cli/recording.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
@@ -23,6 +24,20 @@ int recording_check(const struct options *options)
 	return storage_options_check(options);
 }
 
+static void do_nothing(int number __attribute__((unused)))
+{
+}
+
+/*
+ * A request for a snapshot must not end uktrace before or after it records. Unlike an ignored
+ * signal, a handler is not inherited by the program.
+ */
+static void outlive_sigusr2(void)
+{
+	if (signal(SIGUSR2, do_nothing) == SIG_IGN)
+		signal(SIGUSR2, SIG_IGN);
+}
+
 static int prepare_destination(const struct storage_spec *spec, const char *path,
 			       struct destination **destination)
 {
@@ -40,6 +55,8 @@ int recording_make(struct options *options, const char *path, struct destination
 	int status = recording_check(options) ?:
 			     prepare_destination(&options->storage, path, &request.destination);
 
+	if (options->storage.ring_size)
+		outlive_sigusr2();
 	request.storage = &options->storage;
 	request.stores_sources =
 		path && (options->view.shows_sources || options->filter.locations.count);

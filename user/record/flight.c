@@ -283,7 +283,6 @@ int flight_land(struct flight *flight)
 	struct snapshot *snapshot;
 	int status;
 
-	signal(SIGUSR2, SIG_IGN);
 	see_to_requests(flight);
 	if (flight->occasions.count)
 		take_further(flight);
