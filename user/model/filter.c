@@ -114,20 +114,28 @@ static void mention_unmatched(struct rules *rules, pattern_vec *patterns, const 
 		       option, pattern->text);
 }
 
-void filter_use_for_reading(struct filter *filter, bool net)
+void filter_mention_unmatched(struct filter *filter)
 {
 	struct rules *rules = &filter->rules;
 
 	if (has_kernel_frames(rules->catalog)) {
 		mention_unmatched(rules, &rules->spec->kernel.only, "-F");
 		mention_unmatched(rules, &rules->spec->kernel.never, "-N");
-		filter->judges_kernel = true;
 	} else if (filter_spec_is_about_kernel(filter->spec)) {
 		notice("the recording has no kernel frames; record with -k, as root");
-		filter->judges_kernel = filter->spec->kernel.hides_user;
 	}
+}
+
+void filter_use_for_reading(struct filter *filter, bool net)
+{
+	filter->judges_kernel = filter->spec->kernel.hides_user || has_kernel_frames(filter->rules.catalog);
 	filter->reading = true;
 	filter->net = net;
+}
+
+void filter_expect_kernel(struct filter *filter)
+{
+	filter->judges_kernel = true;
 }
 
 struct rules *filter_rules(struct filter *filter)

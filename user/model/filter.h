@@ -21,6 +21,12 @@ void filter_free(struct filter *filter);
  */
 void filter_use_for_reading(struct filter *filter, bool net);
 
+/* For a reader whose catalog may yet gain frames in the kernel. */
+void filter_expect_kernel(struct filter *filter);
+
+/* Says on stderr which rules for the kernel have nothing in the catalog to act on. */
+void filter_mention_unmatched(struct filter *filter);
+
 /*
  * After a spec that `may_change` has changed: call the first, and then the second for every task.
  * The frames that are open stay as shown or hidden as they were.

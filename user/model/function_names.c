@@ -12,6 +12,17 @@ void function_names_init(struct function_names *names, const struct catalog *cat
 	names->names = allocate_array(struct function_name, names->count);
 }
 
+void function_names_grow(struct function_names *names)
+{
+	size_t count = names->catalog->functions.count;
+
+	if (count == names->count)
+		return;
+	names->names = reallocate(names->names, count, sizeof(*names->names));
+	memset(names->names + names->count, 0, (count - names->count) * sizeof(*names->names));
+	names->count = count;
+}
+
 void function_names_free(struct function_names *names)
 {
 	for (size_t i = 0; i < names->count; i++)

@@ -18,10 +18,12 @@ struct function_names {
 	struct text_set firsts;
 };
 
-/* The catalog must not grow afterwards. */
 void function_names_init(struct function_names *names, const struct catalog *catalog,
 			 enum demangling demangling);
 void function_names_free(struct function_names *names);
+
+/* To be called when the catalog has gained functions. */
+void function_names_grow(struct function_names *names);
 
 /* The slow path of function_names_get(). */
 void function_names_fill(struct function_names *names, uint32_t function);

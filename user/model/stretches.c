@@ -22,9 +22,12 @@ static void look_ahead(struct stretches *stretches)
 	uint64_t charged = stretches->clock.charged;
 	struct event *event;
 
-	if (stretches->next >= stretches->count) {
+	while (stretches->next >= stretches->count) {
 		stretches->count = task_reader_fill(stretches->reader, stretches->events, BATCH);
-		stretches->next = 0;
+		/* An aside comes alone, and may fall into a wait without ending it. */
+		stretches->next = stretches->count && stretches->events[0].kind == EVENT_ASIDE && stretch->kind == STRETCH_WAITING;
+		if (!stretches->count)
+			break;
 	}
 	if (!stretches->count) {
 		stretch->end = stretch->wait.woken = stretch->wait.end = UINT64_MAX;

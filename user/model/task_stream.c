@@ -19,15 +19,22 @@ struct task_stream {
 	event_vec early_frames;
 };
 
-struct task_stream *task_stream_begin(struct trace *trace, uint32_t task, struct event_sink output)
+struct task_stream *task_stream_open(struct trace *trace, struct event_sink output)
 {
 	struct task_stream *stream = allocate(struct task_stream);
 
 	stream->trace = trace;
-	stream->reader = reader_begin_task(trace->reader, task);
 	stream->filter = filter_begin_task(trace->filter, output);
 	stream->input = task_filter_sink(stream->filter);
 	stream->is_early = trace->start > 0;
+	return stream;
+}
+
+struct task_stream *task_stream_begin(struct trace *trace, uint32_t task, struct event_sink output)
+{
+	struct task_stream *stream = task_stream_open(trace, output);
+
+	stream->reader = reader_begin_task(trace->reader, task);
 	task_reader_seek(stream->reader, trace->start);
 	return stream;
 }
@@ -89,7 +96,7 @@ static void put_wait(struct task_stream *stream, enum event_kind kind, uint8_t m
 				     .manner = manner });
 }
 
-/* Any event shows that the task runs again, but only a switch says since when. */
+/* Any event but an aside shows that the task runs again, but only a switch says since when. */
 static void follow_switches(struct task_stream *stream, const struct event *event)
 {
 	if (stream->is_waiting && event->kind == EVENT_SWITCH_IN)
@@ -108,7 +115,7 @@ static bool is_unasked(const struct trace *trace, const struct event *event)
 	       (event->topic >= TOPICS || !(trace->topics >> event->topic & 1));
 }
 
-static void take(struct task_stream *stream, struct event *event)
+void task_stream_put(struct task_stream *stream, struct event *event)
 {
 	struct trace *trace = stream->trace;
 
@@ -127,7 +134,7 @@ static void take(struct task_stream *stream, struct event *event)
 	}
 	stream->time = event->time;
 	stream->overhead = event->overhead;
-	if (stream->is_waiting || event_is_switch(event))
+	if ((stream->is_waiting && event->kind != EVENT_ASIDE) || event_is_switch(event))
 		follow_switches(stream, event);
 	if (event_is_switch(event) || is_unasked(trace, event))
 		return;
@@ -167,7 +174,7 @@ bool task_stream_step(struct task_stream *stream)
 		take_plain(stream, events, count);
 	else
 		for (size_t i = 0; i < count && !stream->is_late; i++)
-			take(stream, &events[i]);
+			task_stream_put(stream, &events[i]);
 	return count;
 }
 
@@ -179,7 +186,8 @@ struct event task_stream_end(struct task_stream *stream)
 
 	task_filter_amend_end(stream->filter, &end);
 	task_filter_end(stream->filter);
-	task_reader_end(stream->reader);
+	if (stream->reader)
+		task_reader_end(stream->reader);
 	vec_each(frame, &stream->early_frames)
 		event_free_values(frame);
 	vec_free(&stream->early_frames);

@@ -11,6 +11,10 @@ struct task_stream;
 
 struct task_stream *task_stream_begin(struct trace *trace, uint32_t task, struct event_sink output);
 
+/* A stream without a reader, and the way to give it the task's next event. */
+struct task_stream *task_stream_open(struct trace *trace, struct event_sink output);
+void task_stream_put(struct task_stream *stream, struct event *event);
+
 /* Reads a few events, which the filter may hold back. Returns false once none is left. */
 bool task_stream_step(struct task_stream *stream);
 

@@ -86,6 +86,21 @@ static uint32_t add_waits(struct catalog *catalog)
 	return vec_last(&catalog->modules)->first_function;
 }
 
+void trace_prepare(struct trace *trace, struct catalog *catalog, const char *name, const struct trace_query *query)
+{
+	trace->name = name;
+	trace->stop = UINT64_MAX;
+	trace->catalog = catalog;
+	trace->first_wait = add_waits(catalog);
+	trace->net = query->net;
+	trace->topics = query->topics;
+	trace->all_events = query->filter->all_events;
+	trace->filter = filter_create(query->filter, trace->catalog, query->demangling);
+	filter_use_for_reading(trace->filter, query->net);
+	function_names_init(&trace->names, trace->catalog, query->demangling);
+	trace->details = filter_rules(trace->filter)->details;
+}
+
 int trace_open(int fd, const char *name, const struct trace_query *query, struct trace **opened)
 {
 	struct reader *reader;
@@ -95,18 +110,9 @@ int trace_open(int fd, const char *name, const struct trace_query *query, struct
 	if (status)
 		return status;
 	trace = allocate(struct trace);
-	trace->name = name;
-	trace->stop = UINT64_MAX;
 	trace->reader = reader;
-	trace->catalog = reader_catalog(reader);
-	trace->first_wait = add_waits(reader_catalog(reader));
-	trace->net = query->net;
-	trace->topics = query->topics;
-	trace->all_events = query->filter->all_events;
-	trace->filter = filter_create(query->filter, trace->catalog, query->demangling);
-	filter_use_for_reading(trace->filter, query->net);
-	function_names_init(&trace->names, trace->catalog, query->demangling);
-	trace->details = filter_rules(trace->filter)->details;
+	trace_prepare(trace, reader_catalog(reader), name, query);
+	filter_mention_unmatched(trace->filter);
 	status = check_patterns(trace, query->filter) ?: choose_tasks(trace, &query->task_ids);
 	if (status) {
 		trace_free(trace);
@@ -119,11 +125,16 @@ int trace_open(int fd, const char *name, const struct trace_query *query, struct
 	return 0;
 }
 
-void trace_free(struct trace *trace)
+void trace_release(struct trace *trace)
 {
 	function_names_free(&trace->names);
 	filter_free(trace->filter);
 	vec_free(&trace->tasks);
+}
+
+void trace_free(struct trace *trace)
+{
+	trace_release(trace);
 	reader_free(trace->reader);
 	free(trace);
 }

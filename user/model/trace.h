@@ -42,9 +42,14 @@ struct trace {
 int trace_open(int fd, const char *name, const struct trace_query *query, struct trace **trace);
 void trace_free(struct trace *trace);
 
+/* The parts of those that need no reader, for a zeroed trace. The waits are added to the catalog. */
+void trace_prepare(struct trace *trace, struct catalog *catalog, const char *name,
+		   const struct trace_query *query);
+void trace_release(struct trace *trace);
+
 static inline bool trace_is_wait(const struct trace *trace, uint32_t function)
 {
-	return function >= trace->first_wait;
+	return function - trace->first_wait < 2;
 }
 
 /* The arguments or the result that an entry or an exit carries; NULL for a wait's. */

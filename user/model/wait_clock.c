@@ -32,7 +32,7 @@ static bool read_some(struct wait_clock *clock, size_t room)
 	return count;
 }
 
-/* As in a task stream, a wait lasts until the next event of any kind. */
+/* As in a task stream, a wait lasts until the next event that is no aside. */
 static bool read_wait(struct wait_clock *clock)
 {
 	const struct trace *trace = clock->trace;
@@ -43,8 +43,10 @@ static bool read_wait(struct wait_clock *clock)
 			return false;
 	start = event_clock(&clock->last, trace->net);
 	wait_begin(&clock->wait, trace->catalog, &clock->last, clock->last.manner);
-	if (!read_some(clock, 1))
-		return false;
+	do {
+		if (!read_some(clock, 1))
+			return false;
+	} while (clock->last.kind == EVENT_ASIDE);
 	wait_finish(&clock->wait, trace->catalog, &clock->last);
 	wait_evidence_add(clock->evidence, &clock->wait);
 	length = event_clock(&clock->last, trace->net) - start;

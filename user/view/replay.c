@@ -1,4 +1,6 @@
 /* The call graph: a line for each entry and exit, in the order of time. */
+#include "user/view/replay.h"
+
 #include "user/model/merge.h"
 #include "user/model/net_clock.h"
 #include "user/store/values.h"
@@ -6,7 +8,8 @@
 
 struct replay {
 	struct line_printer printer;
-	struct replay_task *tasks;
+	struct findings *findings;
+	VEC(struct replay_task *) tasks; /* by number; NULL until it is needed */
 	/* An entry whose line waits for the next one: if that is its own exit, the two are merged.
 	 */
 	struct event opening;
@@ -16,6 +19,22 @@ struct replay {
 	bool turns_off; /* the filter does, and not the recording */
 	struct wait_evidence *evidence; /* if durations are split, or waits explained */
 };
+
+static struct replay_task *task_numbered(struct replay *replay, uint32_t number)
+{
+	const struct catalog *catalog = replay->printer.trace->catalog;
+	struct replay_task *task;
+
+	while (replay->tasks.count <= number)
+		vec_push(&replay->tasks, NULL);
+	if (replay->tasks.items[number])
+		return replay->tasks.items[number];
+	task = replay->tasks.items[number] = allocate(struct replay_task);
+	task->number = number;
+	task->identity = catalog->tasks.items[number];
+	task->name = catalog->texts.items[task->identity.name];
+	return task;
+}
 
 static void put_opening(struct replay *replay, const struct event *exit, uint64_t duration)
 {
@@ -110,6 +129,8 @@ static void take_note(struct replay *replay, struct replay_task *task, const str
 {
 	struct line_place place;
 
+	if (note->kind == EVENT_TASK_EXIT && !task->frames.count)
+		vec_free(&task->frames);
 	if (note->kind == EVENT_TASK_NAME)
 		task->name = replay->printer.trace->catalog->texts.items[note->value];
 	if (!is_mark(note) && !event_is_lasting(note) &&
@@ -134,7 +155,7 @@ static void put_outside_before(struct replay *replay, uint64_t time)
 
 		if (event->time < trace->start || event->time > trace->stop || !trace->tasks.count)
 			continue;
-		task = &replay->tasks[trace->tasks.items[0]];
+		task = task_numbered(replay, trace->tasks.items[0]);
 		flush_opening(replay);
 		lines_put_outside(&replay->printer,
 				  &(struct line_place){ task, task->name, 0, NO_DURATION }, event);
@@ -151,7 +172,7 @@ static void follow_wait(struct replay *replay, struct replay_task *task, const s
 			   event->function != trace->first_wait);
 	} else {
 		wait_finish(&task->wait, trace->catalog, event);
-		task->wait.process = task->identity->process;
+		task->wait.process = task->identity.process;
 		wait_evidence_add(replay->evidence, &task->wait);
 	}
 }
@@ -161,7 +182,7 @@ static void follow_clock(struct replay *replay, struct replay_task *task, const 
 	struct trace *trace = replay->printer.trace;
 
 	if (!task->clock)
-		task->clock = wait_clock_begin(trace, task - replay->tasks, replay->evidence);
+		task->clock = wait_clock_begin(trace, task->number, replay->evidence);
 	task->knows_off = wait_evidence_covers(replay->evidence, event->time);
 	if (event->kind == EVENT_ENTRY)
 		vec_push(&task->readings, wait_clock_read(task->clock, event->time));
@@ -189,32 +210,31 @@ static void follow_waits(struct replay *replay, struct replay_task *task, const 
 		follow_clock(replay, task, event);
 }
 
-static void put_graph(struct replay *replay)
+void replay_put(struct replay *replay, uint32_t number, const struct event *events, size_t count)
 {
-	struct merge *merge = merge_create(replay->printer.trace);
-	const struct event *event;
-	uint32_t task;
+	struct replay_task *task = task_numbered(replay, number);
 
-	for (size_t count;
-	     !replay->printer.output->error && (count = merge_next(merge, &event, &task));) {
-		for (; count--; event++) {
-			if (replay->printer.request->outside.count)
-				put_outside_before(replay, event->time);
-			if (replay->evidence)
-				follow_waits(replay, &replay->tasks[task], event);
-			if (event->kind == EVENT_ENTRY)
-				enter(replay, &replay->tasks[task], event);
-			else if (event->kind == EVENT_EXIT)
-				leave(replay, &replay->tasks[task], event);
-			else if (event->kind == EVENT_ASIDE && event->topic == TOPIC_BACKTRACE)
-				take_backtrace(replay, &replay->tasks[task], event);
-			else
-				take_note(replay, &replay->tasks[task], event);
-		}
+	addresses_update(replay->printer.addresses);
+	for (const struct event *event = events; event < events + count; event++) {
+		if (replay->printer.request->outside.count)
+			put_outside_before(replay, event->time);
+		if (replay->evidence)
+			follow_waits(replay, task, event);
+		if (event->kind == EVENT_ENTRY)
+			enter(replay, task, event);
+		else if (event->kind == EVENT_EXIT)
+			leave(replay, task, event);
+		else if (event->kind == EVENT_ASIDE && event->topic == TOPIC_BACKTRACE)
+			take_backtrace(replay, task, event);
+		else
+			take_note(replay, task, event);
 	}
-	flush_opening(replay);
-	put_outside_before(replay, UINT64_MAX);
-	merge_free(merge);
+}
+
+void replay_hurry(struct replay *replay, uint64_t time)
+{
+	if (replay->opening.time < time)
+		flush_opening(replay);
 }
 
 /* As in uftrace, the frames that a child inherited are left to its parent's list. */
@@ -247,7 +267,7 @@ static void put_remaining_functions(struct replay *replay)
 	struct output *output = replay->printer.output;
 
 	vec_each(number, &trace->tasks) {
-		struct replay_task *task = &replay->tasks[*number];
+		struct replay_task *task = task_numbered(replay, *number);
 		size_t earlier;
 
 		while (task->frames.count && !is_listed(trace, task))
@@ -255,7 +275,7 @@ static void put_remaining_functions(struct replay *replay)
 		earlier = count_earlier(task);
 		if (task->frames.count == earlier)
 			continue;
-		output_format(output, "%stask: %u\n", heading, task->identity->id);
+		output_format(output, "%stask: %u\n", heading, task->identity.id);
 		heading = "";
 		for (size_t depth = task->frames.count - earlier; depth--;)
 			output_format(
@@ -281,35 +301,53 @@ static void prepare_for_waits(struct replay *replay, struct wait_evidence *evide
 		printer->whereabouts = whereabouts_create(printer->trace);
 }
 
+struct replay *replay_begin(struct trace *trace, const struct view_request *request,
+			    struct output *output, struct findings *findings, uint64_t origin)
+{
+	const struct filter_spec *spec = filter_rules(trace->filter)->spec;
+	struct replay *replay = allocate(struct replay);
+
+	replay->findings = findings;
+	replay->turns_off = spec->starts_off || filter_spec_actions(spec) & ACTION_TRACE_OFF;
+	replay->printer = (struct line_printer){ trace, request, output,
+		addresses_create(trace->catalog, trace->details), filter_spec_actions(spec) & DISPLAY_ACTIONS, .origin = origin };
+	prepare_for_waits(replay, &findings->waits);
+	lines_put_header(&replay->printer);
+	return replay;
+}
+
+void replay_end(struct replay *replay)
+{
+	flush_opening(replay);
+	put_outside_before(replay, UINT64_MAX);
+	put_remaining_functions(replay);
+	replay->findings->is_empty = !replay->printer.has_calls && !replay->printer.output->error;
+	vec_each(task, &replay->tasks) {
+		if (!*task)
+			continue;
+		vec_free(&(*task)->frames);
+		vec_free(&(*task)->readings);
+		wait_clock_end((*task)->clock);
+		free(*task);
+	}
+	vec_free(&replay->tasks);
+	whereabouts_free(replay->printer.whereabouts);
+	addresses_free(replay->printer.addresses);
+	free(replay);
+}
+
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	const struct catalog *catalog = trace->catalog;
-	const struct filter_spec *spec = filter_rules(trace->filter)->spec;
-	struct replay replay = {
-		.turns_off = spec->starts_off || filter_spec_actions(spec) & ACTION_TRACE_OFF,
-		.printer = { trace, request, output, addresses_create(catalog, trace->details),
-			     filter_spec_actions(spec) & DISPLAY_ACTIONS },
-		.tasks = allocate_array(struct replay_task, catalog->tasks.count),
-	};
+	struct replay *replay = replay_begin(trace, request, output, findings, reader_start(trace->reader));
+	struct merge *merge = merge_create(trace);
+	const struct event *events;
+	uint32_t task;
 
-	for (size_t i = 0; i < catalog->tasks.count; i++) {
-		replay.tasks[i].identity = &catalog->tasks.items[i];
-		replay.tasks[i].name = catalog->texts.items[catalog->tasks.items[i].name];
-	}
-	prepare_for_waits(&replay, &findings->waits);
-	lines_put_header(&replay.printer);
-	put_graph(&replay);
-	put_remaining_functions(&replay);
-	findings->is_empty = !replay.printer.has_calls && !output->error;
-	for (size_t i = 0; i < catalog->tasks.count; i++) {
-		vec_free(&replay.tasks[i].frames);
-		vec_free(&replay.tasks[i].readings);
-		wait_clock_end(replay.tasks[i].clock);
-	}
-	whereabouts_free(replay.printer.whereabouts);
-	free(replay.tasks);
-	addresses_free(replay.printer.addresses);
+	for (size_t count; !output->error && (count = merge_next(merge, &events, &task));)
+		replay_put(replay, task, events, count);
+	replay_end(replay);
+	merge_free(merge);
 }
 
 const struct view replay_view = { replay_columns, show };

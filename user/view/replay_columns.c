@@ -88,7 +88,7 @@ static void put_delta(struct output *output, const void *row)
 static void put_elapsed(struct output *output, const void *row)
 {
 	const struct replay_line *line = row;
-	uint64_t start = reader_start(line->trace->reader), time = line->event->time;
+	uint64_t start = line->origin, time = line->event->time;
 
 	output_duration(output, time > start ? time - start : NO_DURATION);
 }

@@ -38,7 +38,8 @@ static void put_columns(struct line_printer *printer, const struct line_place *p
 	struct replay_line line = {
 		.trace = printer->trace,
 		.addresses = printer->addresses,
-		.task = task->identity,
+		.task = &task->identity,
+		.origin = printer->origin,
 		.task_name = place->task_name,
 		.event = event,
 		.duration = place->duration,

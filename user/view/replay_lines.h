@@ -13,7 +13,8 @@ struct replay_frame {
 };
 
 struct replay_task {
-	const struct catalog_task *identity;
+	uint32_t number;
+	struct catalog_task identity;
 	const char *name;
 	VEC(struct replay_frame) frames; /* hidden ones too */
 	size_t depth; /* of those that are not hidden */
@@ -35,6 +36,7 @@ struct line_printer {
 	bool has_display_triggers;
 	const struct replay_task *last_task;
 	size_t tasks_with_lines;
+	uint64_t origin; /* of elapsed times */
 	bool has_calls;
 	bool splits_durations;
 	struct whereabouts *whereabouts; /* for --sched */
