@@ -6,6 +6,7 @@
 #include "user/cli/commands.h"
 #include "user/cli/reading.h"
 #include "user/cli/recording.h"
+#include "user/cli/samples.h"
 
 /* A view, with options of its own that share their memory with the command's. */
 struct showing {
@@ -53,6 +54,14 @@ static int prepare(const struct options *options, struct filter_spec *filter,
 		       (options->reports_too ? report_prepare(&report->options, &report->view) : 0);
 }
 
+static int prepare_profile(struct filter_spec *filter, struct showing *profile)
+{
+	profile->options.query.filter = filter;
+	return profile->options.selection.events.sample_rate ?
+		       samples_prepare(&profile->options, &profile->view) :
+		       0;
+}
+
 /* A view that cannot be written says so itself. */
 static int show(const struct showing *showing, int fd, const char *heading)
 {
@@ -66,17 +75,23 @@ static int run(struct options *options)
 	const char *path =
 		options->keeps_recording ? options->recording ?: DEFAULT_RECORDING : NULL;
 	struct destination *destination = NULL;
-	struct showing replay = { 0 }, report = { 0 };
+	struct showing replay = { 0 }, report = { 0 }, profile = { *options };
+	bool has_graph = options->selection.engine != ENGINE_NONE ||
+			 options->selection.events.tracepoints.count;
 	int program_status = -1;
 	/* A mistake in -f must come out before the program has run. */
 	int status = prepare(options, &filter, &replay, &report) ?:
+			     prepare_profile(&filter, &profile)	 ?:
 			     recording_make(options, path, &destination, &program_status);
 
 	if (!status && report.view)
 		status = show(&report, destination_fd(destination), "#\n# uktrace report\n#\n");
-	if (!status)
+	if (!status && has_graph)
 		status = show(&replay, destination_fd(destination),
 			      report.view ? "\n#\n# uktrace replay\n#\n" : "");
+	if (!status && profile.view)
+		status = show(&profile, destination_fd(destination),
+			      has_graph ? "\n#\n# uktrace report --samples\n#\n" : "");
 	destination_free(destination);
 	vec_free(&filter.triggers);
 	vec_free(&filter.triggered);
