@@ -1,0 +1,184 @@
+"""Waits in replay and report, and the explain command."""
+
+import csv
+import json
+import re
+import tempfile
+
+import pytest
+
+from harness.commands import uktrace
+from harness.programs import WORKLOADS
+
+MILLISECOND = 1_000_000
+UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
+SPLIT = "-f total,on-cpu,blocked,queued"
+
+
+def table(recording, options):
+    return json.loads(recording.show(f"report --format=json {options}"))
+
+
+def functions(recording, options=""):
+    return {row["function"]: row for row in table(recording, f"{SPLIT} {options}")}
+
+
+def explain(recording, function=""):
+    """The answer on one line, once it has been seen to fit a screen."""
+    lines = recording.show(f"explain {function}").splitlines()
+    assert len(lines) <= 20 and max(map(len, lines)) < 80, lines
+    return " ".join(" ".join(lines).split())
+
+
+def time_of(answer, sentence):
+    found = re.search(rf"([\d.]+) (ns|us|ms|s) {sentence}", answer)
+    assert found, answer
+    return float(found[1]) * UNITS[found[2]]
+
+
+def test_a_sleep_is_blocked_until_a_timer(trace):
+    recording = trace("waiting.c:sleeping")
+    nap = functions(recording)["nap"]
+    # Time in a queue before the task gets to sleep counts against the timer.
+    assert nap["blocked"] + nap["queued"] >= 49.5 * MILLISECOND and nap["blocked"] > nap["on-cpu"]
+    [wait] = (row for row in table(recording, "--waits") if row["cause"] == "clock_nanosleep")
+    assert (wait["function"], wait["waker"], wait["count"]) == ("nap > usleep", "timer", 1)
+    assert re.search(r"linux:schedule: asleep in clock_nanosleep on CPU \d+, blocked [\d.]+ ms, "
+                     r"woken by timer, queued .*\n.*kernel stack: .*nanosleep",
+                     recording.show("replay --sched"))
+    assert "timer" not in recording.show("replay")
+    assert "slept in nap > usleep woken by a timer" in explain(recording)
+
+
+def test_the_parts_add_up_whatever_the_filters(trace):
+    recording = trace("waiting.c:mixed")
+    whole = functions(recording)
+    for options in ("", "--no-sched", "-t 1500us", "-D 2", "-N usleep", "-C nap", "--net",
+                    "-r 3ms~40ms", "--net -r 30ms~", "-T nap@trace_off"):
+        rows = functions(recording, options)
+        assert rows
+        for row in rows.values():
+            assert row["on-cpu"] + row["blocked"] + row["queued"] == row["total"], (options, row)
+            assert max(row["on-cpu"], row["blocked"], row["queued"]) <= row["total"]
+        if not re.search("net|-r|-C|-T", options):
+            assert rows["descend"] == whole["descend"], options
+    assert whole["descend"]["blocked"] + whole["descend"]["queued"] > 8 * MILLISECOND
+    assert whole["compute"]["on-cpu"] > 90 * MILLISECOND
+    assert whole["linux:schedule"]["on-cpu"] == 0
+    for task in table(recording, f"--task {SPLIT}"):
+        assert task["on-cpu"] + task["blocked"] + task["queued"] == task["total"]
+
+
+def test_replay_splits_each_call(trace):
+    text = trace("waiting.c:mixed").show("replay -f duration,on-cpu,blocked,queued")
+    rows = [[float(number) * UNITS[unit] for number, unit in re.findall(r"([\d.]+) +(\w+)", line)]
+            for line in re.findall(r"^ +(\d.*?) \|", text, re.MULTILINE)]
+    assert len(rows) > 20
+    for duration, *parts in rows:
+        assert len(parts) == 3 and sum(parts) == pytest.approx(duration, rel=0.005, abs=3)
+
+
+@pytest.mark.engine("bpf")
+def test_a_range_inside_a_wait_that_spans_chunks(trace):
+    recording = trace("waiting.c:long_sleep")
+    _, end = map(float, re.findall(r"([\d.]+) +\|.* usleep", recording.show("replay -f time")))
+    middle = f"-r {end - 0.5:.9f}~{end - 0.4:.9f}"
+    [wait] = table(recording, f"--waits {middle}")
+    assert wait["waker"] == "timer" and wait["total"] == pytest.approx(100 * MILLISECOND, abs=10)
+    assert functions(recording, middle)["usleep"]["on-cpu"] == 0
+
+
+@pytest.mark.parametrize("options, notice, is_known", [
+    ("--no-sched", "cannot tell waiting from running", False),
+    ("--no-sched-preempt", "lacks pre-emptions", True),
+    ("-t 1ms", "lacks waits shorter than its time filter", True),
+])
+def test_a_recording_says_what_it_cannot_tell(trace, options, notice, is_known):
+    recording = trace("waiting.c:sleeping", options)
+    assert (functions(recording)["nap"]["blocked"] is not None) == is_known
+    for command in f"report {SPLIT}", "report --waits", "explain nap", "replay --sched":
+        assert notice in uktrace(command, "-d", recording.path).notices
+    assert notice not in uktrace("report -d", recording.path).notices
+    assert ("ran or waited" not in explain(recording, "nap")) == is_known
+
+
+def test_without_privilege_there_are_no_wakers(build):
+    under = "setpriv --bounding-set=-bpf,-perfmon,-sys_admin"
+    assert uktrace("record", build("waiting.c:sleeping"), under=under).status == 0
+    result = uktrace("report --waits --format=json")
+    assert "no wake-ups" in result.notices
+    assert {"function": "nap > usleep", "cause": "asleep", "waker": None}.items() \
+        <= json.loads(result.output)[0].items()
+
+
+def test_a_lock_is_traced_to_its_holder(trace):
+    recording = trace(trace.build(WORKLOADS / "locks.c", "-pthread"))
+    for answer in explain(recording, "lookup"), explain(recording, "worker"):
+        waited = time_of(answer, r"was blocked [^(]*lookup > pthread_mutex_lock \(futex cache_lock")
+        slept = time_of(answer, r"while locks \[\d+\] slept [^[]*flush_cache > usleep")
+        assert slept > waited / 4
+    assert re.search(r"(^|Also slow: .*| )lookup (took|\()", explain(recording))
+    assert not re.search("(main|worker|flusher) took", explain(recording))
+
+    rows = list(csv.reader(recording.show("report --waits --format=csv").splitlines()))
+    assert rows[0] == ["#Total time", "Blocked", "Queued", "Waits", "Function", "Cause", "Waker"]
+    assert ["lookup > pthread_mutex_lock", "futex cache_lock",
+            "locks in flush_cache > pthread_mutex_unlock"] in (row[4:] for row in rows)
+    totals = [int(row[0]) for row in rows[1:]]
+    assert totals == sorted(totals, reverse=True)
+
+
+@pytest.mark.parametrize("scenario, function, cause, waker", [
+    ("piped", "receive", "read pipe:", "in produce > write"),
+    ("relayed", "receive", "read pipe:", "in produce > write"),
+    ("over_loopback", "receive", "read socket:", "in produce > write"),
+    ("reaping", "reap", "wait4", "as it exited"),
+    ("signalled", "await_result", "futex result_ready", "in solver > pthread_cond_signal"),
+    ("joining", "collect", "futex 0x", ""),
+    ("reading_locked", "query", "futex table_lock", "pthread_rwlock_"),
+])
+def test_a_wait_is_traced_to_the_work(trace, scenario, function, cause, waker):
+    answer = explain(trace(f"waiting.c:{scenario}"), function)
+    assert f"({cause}" in answer and re.search(rf"woken by waiting \[\d+\] .*{waker}", answer)
+    assert time_of(answer, r"while waiting \[\d+\] ran in [^[]*compute") > 40 * MILLISECOND
+
+
+def test_many_small_waits_add_up(trace):
+    answer = explain(trace("waiting.c:chatty"), "converse")
+    assert re.search(r"was blocked \d\d+ times in converse > receive > read", answer)
+    assert time_of(answer, r"while waiting \[\d+\] ran in main > answer") > 50 * MILLISECOND
+
+
+def test_an_fsync_is_named_with_its_file(trace):
+    with tempfile.NamedTemporaryFile(dir="/var/tmp") as file:  # which is no tmpfs
+        recording = trace("waiting.c:syncing", args=[file.name])
+    waits = [row for row in table(recording, "--waits") if row["cause"].startswith("fsync tmp")]
+    assert waits and not any("waiting" in (row["waker"] or "") for row in waits)
+    assert "in save > fsync (fsync tmp" in explain(recording, "save")
+
+
+def test_a_queue_is_traced_to_the_thread_that_had_the_cpu(trace):
+    answer = explain(trace("waiting.c:pinned"), "compute")
+    assert time_of(answer, "waited for a CPU") > 50 * MILLISECOND
+    assert time_of(answer, r"while waiting \[\d+\] ran in hogger > hog") > 30 * MILLISECOND
+
+
+def test_the_offender_is_the_busy_request_and_not_the_idle_loop(trace):
+    answer = explain(trace("waiting.c:serving"))
+    assert answer.startswith("handle took") and "of 20 calls" in answer
+    assert time_of(answer, "in handle > compute") > time_of(answer, r"in handle > parse \(3 calls")
+    assert not re.search("(main|event_loop|helper|await_job|await_events) took", answer)
+
+
+@pytest.mark.engine("mcount")
+@pytest.mark.parametrize("command, message", [
+    ("explain absent", "has no call of 'absent'"),
+    ("explain '('", "bad pattern"),
+    ("explain nap -r ~1ns", "in these tasks at this time"),
+    ("explain -D 2", "does not apply to explain"),
+    ("report --waits --task", "--waits is a table of its own"),
+    ("replay --sched --no-sched", "leave one out"),
+])
+def test_refusals(trace, command, message):
+    result = uktrace(command, "-d", trace("waiting.c:sleeping").path)
+    assert result.status == 1 and message in result.notices
