@@ -41,7 +41,8 @@ def test_filters_when_reading(trace):
         assert calls(recording.show(f"replay {options}")) == (user, kernel), options
     assert "remaining functions" not in recording.show("replay --kernel-full")
     assert "sys_getuid" in recording.show("graph sys_getuid")
-    assert "matches no kernel frame" in uktrace("report -F absent@kernel -d", recording.path).notices
+    unmatched = uktrace("report -F absent@kernel -d", recording.path)
+    assert "matches no kernel frame" in unmatched.notices
 
 
 @pytest.mark.parametrize("options, user, kernel", [CASES[i] for i in (1, 2, 3, 4, 8, 11)])

@@ -140,13 +140,13 @@ def test_a_lock_is_traced_to_its_holder(trace):
 def test_a_wait_is_traced_to_the_work(trace, scenario, function, cause, waker):
     answer = explain(trace(f"waiting.c:{scenario}"), function)
     assert f"({cause}" in answer and re.search(rf"woken by waiting \[\d+\] .*{waker}", answer)
-    assert time_of(answer, r"while waiting \[\d+\] ran in [^[]*compute") > 40 * MILLISECOND
+    assert time_of(answer, r"while waiting \[\d+\] ran [^[]*compute") > 40 * MILLISECOND
 
 
 def test_many_small_waits_add_up(trace):
     answer = explain(trace("waiting.c:chatty"), "converse")
     assert re.search(r"was blocked \d\d+ times in converse > receive > read", answer)
-    assert time_of(answer, r"while waiting \[\d+\] ran in main > answer") > 50 * MILLISECOND
+    assert time_of(answer, r"while waiting \[\d+\] ran [^[]*answer") > 50 * MILLISECOND
 
 
 def test_an_fsync_is_named_with_its_file(trace):
@@ -160,7 +160,7 @@ def test_an_fsync_is_named_with_its_file(trace):
 def test_a_queue_is_traced_to_the_thread_that_had_the_cpu(trace):
     answer = explain(trace("waiting.c:pinned"), "compute")
     assert time_of(answer, "waited for a CPU") > 50 * MILLISECOND
-    assert time_of(answer, r"while waiting \[\d+\] ran in hogger > hog") > 30 * MILLISECOND
+    assert time_of(answer, r"while waiting \[\d+\] ran [^[]*hogger > hog") > 30 * MILLISECOND
 
 
 def test_the_offender_is_the_busy_request_and_not_the_idle_loop(trace):

@@ -128,7 +128,8 @@ void filter_mention_unmatched(struct filter *filter)
 
 void filter_use_for_reading(struct filter *filter, bool net)
 {
-	filter->judges_kernel = filter->spec->kernel.hides_user || has_kernel_frames(filter->rules.catalog);
+	filter->judges_kernel =
+		filter->spec->kernel.hides_user || has_kernel_frames(filter->rules.catalog);
 	filter->reading = true;
 	filter->net = net;
 }

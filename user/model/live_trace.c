@@ -46,7 +46,8 @@ static void copy_functions(struct live_trace *live)
 	struct catalog *copy = &live->copy;
 
 	while (copy->modules.count - live->own_modules < original->modules.count) {
-		const struct catalog_module *module = &original->modules.items[copy->modules.count - live->own_modules];
+		const struct catalog_module *module =
+			&original->modules.items[copy->modules.count - live->own_modules];
 
 		vec_push(&copy->modules, { printable(module->path), printable(module->build_id),
 					   module->first_function + live->own_functions });
@@ -82,7 +83,8 @@ static void copy_catalog(struct live_trace *live)
 	for (uint32_t i = copy->tasks.count; i < original->tasks.count; i++) {
 		vec_push(&copy->tasks, original->tasks.items[i]);
 		vec_push(&live->trace.tasks, i);
-		vec_push(&live->tasks, duplicate(&(struct live_task){ live, i }, sizeof(struct live_task)));
+		vec_push(&live->tasks,
+			 duplicate(&(struct live_task){ live, i }, sizeof(struct live_task)));
 	}
 }
 
@@ -141,7 +143,8 @@ static int compare_waiting(const void *left, const void *right)
 	const struct waiting_event *a = left, *b = right;
 
 	return compare_numbers(a->event.time, b->event.time) ?:
-		       compare_numbers(a->task, b->task) ?: compare_numbers(a->order, b->order);
+		       compare_numbers(a->task, b->task)     ?:
+							       compare_numbers(a->order, b->order);
 }
 
 void live_trace_settle(struct live_trace *live, uint64_t time)

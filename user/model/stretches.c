@@ -25,7 +25,8 @@ static void look_ahead(struct stretches *stretches)
 	while (stretches->next >= stretches->count) {
 		stretches->count = task_reader_fill(stretches->reader, stretches->events, BATCH);
 		/* An aside comes alone, and may fall into a wait without ending it. */
-		stretches->next = stretches->count && stretches->events[0].kind == EVENT_ASIDE && stretch->kind == STRETCH_WAITING;
+		stretches->next = stretches->count && stretches->events[0].kind == EVENT_ASIDE &&
+				  stretch->kind == STRETCH_WAITING;
 		if (!stretches->count)
 			break;
 	}

@@ -86,7 +86,8 @@ static uint32_t add_waits(struct catalog *catalog)
 	return vec_last(&catalog->modules)->first_function;
 }
 
-void trace_prepare(struct trace *trace, struct catalog *catalog, const char *name, const struct trace_query *query)
+void trace_prepare(struct trace *trace, struct catalog *catalog, const char *name,
+		   const struct trace_query *query)
 {
 	trace->name = name;
 	trace->stop = UINT64_MAX;

@@ -42,7 +42,8 @@ struct trace {
 int trace_open(int fd, const char *name, const struct trace_query *query, struct trace **trace);
 void trace_free(struct trace *trace);
 
-/* The parts of those that need no reader, for a zeroed trace. The waits are added to the catalog. */
+/* The parts of those that need no reader, for a zeroed trace. The waits are added to the catalog.
+ */
 void trace_prepare(struct trace *trace, struct catalog *catalog, const char *name,
 		   const struct trace_query *query);
 void trace_release(struct trace *trace);

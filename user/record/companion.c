@@ -85,7 +85,8 @@ static void hand_out(struct companion *companion, struct streams *streams, const
 	} else if (record->kind == RECORD_EXEC) {
 		notice.task = ((const struct task_record *)whole)->visible_id;
 		/* The loader's system calls come before the runtime's greeting. */
-		if (!streams->is_greeted && streams->decoder.tasks->binaries->selection->kernel.wanted)
+		if (!streams->is_greeted &&
+		    streams->decoder.tasks->binaries->selection->kernel.wanted)
 			streams_bear(streams, notice.task, notice.task, 0, record->time);
 		streams_notify_known(streams, &notice);
 	}

@@ -309,8 +309,12 @@ struct replay *replay_begin(struct trace *trace, const struct view_request *requ
 
 	replay->findings = findings;
 	replay->turns_off = spec->starts_off || filter_spec_actions(spec) & ACTION_TRACE_OFF;
-	replay->printer = (struct line_printer){ trace, request, output,
-		addresses_create(trace->catalog, trace->details), filter_spec_actions(spec) & DISPLAY_ACTIONS, .origin = origin };
+	replay->printer = (struct line_printer){ trace,
+						 request,
+						 output,
+						 addresses_create(trace->catalog, trace->details),
+						 filter_spec_actions(spec) & DISPLAY_ACTIONS,
+						 .origin = origin };
 	prepare_for_waits(replay, &findings->waits);
 	lines_put_header(&replay->printer);
 	return replay;
@@ -339,7 +343,8 @@ void replay_end(struct replay *replay)
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct replay *replay = replay_begin(trace, request, output, findings, reader_start(trace->reader));
+	struct replay *replay =
+		replay_begin(trace, request, output, findings, reader_start(trace->reader));
 	struct merge *merge = merge_create(trace);
 	const struct event *events;
 	uint32_t task;

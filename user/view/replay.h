@@ -12,7 +12,8 @@ struct replay *replay_begin(struct trace *trace, const struct view_request *requ
 /* Events as a task stream gives them, those of all tasks in the order of time. */
 void replay_put(struct replay *replay, uint32_t task, const struct event *events, size_t count);
 
-/* A call's line waits for its exit, to be merged with it. This gives up on one from before `time`. */
+/* A call's line waits for its exit, to be merged with it. This gives up on one from before `time`.
+ */
 void replay_hurry(struct replay *replay, uint64_t time);
 
 /* Lists the frames that are still open, and frees. */
