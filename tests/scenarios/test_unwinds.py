@@ -26,7 +26,7 @@ def marks(recording, options=""):
                 callers.append(line.name.split("::")[-1])
             elif line.text == "/* unwound */":
                 found += [("unwound", callers[-1])] if OWN.match(callers[-1]) else []
-            elif line.text.startswith("/*"):
+            elif line.text.startswith(("/* throw", "/* rethrow", "/* panic")):
                 found.append((line.text[3:-3], [*filter(OWN.match, callers)][-1]))
     return found
 
@@ -68,6 +68,7 @@ catcher() {{
 @pytest.mark.parametrize("cc, flags, options", [
     ("gcc", "", ""), ("gcc", "", "--no-libcall"), ("gcc", "", "-l"), ("gcc", "-O0 -pg", ""),
     ("gcc", "-finstrument-functions", ""), ("gcc", STATIC, ""), ("clang", "", ""),
+    ("clang", "-fsanitize=address", "-P ^lost_ -P main"),
     ("clang", "-O0 -static-libgcc", "--no-libcall"), on_bpf("gcc", "-static", "-P ^lost_ -P main"),
 ])
 def test_rethrows(trace, cc, flags, options):

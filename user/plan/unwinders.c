@@ -33,8 +33,8 @@ static bool uses_other_unwinder(const struct module *module)
 
 static bool is_runtime(const struct module *module)
 {
-	static const char *const names[] = { "libgcc_s.so*",  "libstdc++.so*",	 "libc++.so*",
-					     "libc++abi.so*", "libunwind.so.1*", NULL };
+	static const char *const names[] = { "libgcc_s.so*",  "libstdc++.so*", "libc++.so*",
+					     "libc++abi.so*", "libunwind.so*", NULL };
 
 	return text_in_list(module->name, names);
 }

@@ -162,8 +162,8 @@ void unwinds_take(struct task *task, const struct unwind_step *step)
 	if (step->step == INTERCEPT_LAND || step->step == INTERCEPT_RESUME) {
 		if (!task->estimates)
 			land(task, step->value);
-	} else if (step->step == last && step->binary && step->sp == task->last_step_sp) {
-		return; /* two links report one hit, while one is being replaced */
+	} else if (step->step == last && step->sp <= task->last_step_sp) {
+		return; /* a wrapper of the same name, such as a sanitizer's, has passed it on */
 	} else if (step->step == INTERCEPT_FORCE) {
 		mark(task, "forced unwind", NULL);
 	} else if (step->step != INTERCEPT_RAISE) {
