@@ -3,7 +3,7 @@
 
 #include <linux/types.h>
 
-#define USDT_RING_BYTES (16 << 20)
+#define USDT_RING_BYTES (32 << 20)
 #define USDT_MOST_SITES (1 << 16)
 #define USDT_ARGUMENTS 12
 #define USDT_TEXT_BYTES 119
@@ -41,6 +41,7 @@ struct usdt_value {
 
 struct usdt_hit {
 	__u64 time, ip, sp;
+	__u64 lost; /* hits so far, of all tasks */
 	__u32 task, site;
 	struct usdt_value values[];
 };

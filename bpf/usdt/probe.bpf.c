@@ -65,6 +65,7 @@ static __always_inline void send(struct pt_regs *regs, __u32 site, const struct 
 	hit->sp = registers_sp(regs);
 	hit->task = task_id_at_level(task, recorder_level);
 	hit->site = site;
+	hit->lost = lost;
 	for (__u32 i = 0; i < room && i < layout->count; i++)
 		read_value(regs, &layout->operands[i], &hit->values[i]);
 	hit->time = bpf_ktime_get_ns();

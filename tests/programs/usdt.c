@@ -1,8 +1,10 @@
 /* USDT probes, with arguments in every kind of place. Also a library that has one. */
+#define _GNU_SOURCE
 #define _SDT_HAS_SEMAPHORES 1
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/sdt.h>
 #include <sys/wait.h>
@@ -131,5 +133,29 @@ SCENARIO(sleeper)
 	fork();
 	ask();
 	wait(NULL);
+	return 0;
+}
+
+INLINE void fire(int count)
+{
+	for (int i = 0; i < count; i++) {
+		STAP_PROBE4(test, many, i, i, i, i);
+		getppid();
+	}
+}
+
+/* Answers each byte: the second one after a flood of events. One more comes at the end. */
+SCENARIO(flood)
+{
+	cpu_set_t one = { 0 };
+	char byte;
+
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	for (int count = 0; read(0, &byte, 1) > 0; count = 100000) {
+		fire(count);
+		dprintf(1, "0\n");
+	}
+	fire(1);
 	return 0;
 }

@@ -1,11 +1,13 @@
 """-E: tracepoints and USDT probes among the calls."""
 
 import re
+import signal
 from collections import Counter
 
 import pytest
 
-from harness.commands import UKTRACE, finish, read_until, run, started, uktrace
+from harness.commands import UKTRACE, finish, read_until, run, started, uktrace, wait_until
+from harness.engines import mcount_only
 from harness.graph import parse_tasks
 from harness.tracing import Recording
 
@@ -86,6 +88,24 @@ def test_usdt_leaves_other_processes_alone(record, build):
         assert (semaphore_of(traced), semaphore_of(other)) == (1, 0)
         assert finish(traced).status == 0
     assert len(events(Recording(), "test")) == 1
+
+
+@mcount_only
+@pytest.mark.parametrize("event", ["test:many", "syscalls:sys_enter_getppid@kernel"])
+def test_lost_events_are_marked_and_counted(record, build, event):
+    name, program = event.partition("@")[0], build("usdt.c:flood")
+    with started(UKTRACE, record, "-P main --no-libcall -E", event, program) as traced:
+        assert semaphore_of(traced) == 0
+        traced.send_signal(signal.SIGSTOP)
+        semaphore_of(traced)
+        traced.send_signal(signal.SIGCONT)
+        # Once events can be read, the recorder has made room for one more event.
+        wait_until(lambda: "/* " + name in Recording().show("replay --no-sched"))
+        result = finish(traced)
+    lost = int(re.search(r"(\d+) \w+ events were lost", result.stderr)[1])
+    text = Recording().show("replay --no-sched")
+    assert text.count("/* " + name) + lost == 100001
+    assert sum(map(int, re.findall(r"LOST events \(count=(\d+)", text))) == lost
 
 
 def test_usdt_of_python(record):

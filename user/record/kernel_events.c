@@ -262,18 +262,9 @@ static void take_sample(struct kernel_events *source, uint32_t task, uint64_t ti
 	vec_push(source->notices, notice);
 }
 
-/* The ring is a processor's, so some of the events may have been other tasks'. */
-static void take_loss(struct kernel_events *source, uint32_t task, uint64_t time, uint64_t count)
-{
-	char *details = text_format("count=%" PRIu64, count);
-
-	vec_push(source->notices, remark_notice(&source->builder, task, time, LOST_EVENTS, details,
-						strlen(details)));
-	free(details);
-}
-
 static void take(void *context, const struct perf_event_header *header, struct scanner body)
 {
+	struct kernel_events *source = context;
 	bool is_loss = header->type == PERF_RECORD_LOST;
 	struct scanner loss = scan_part(&body, is_loss ? 16 : 0);
 	uint32_t task = scan_fixed(&body, 8) >> 32; /* behind its process */
@@ -281,9 +272,10 @@ static void take(void *context, const struct perf_event_header *header, struct s
 
 	scan_fixed(&loss, 8);
 	if (is_loss)
-		take_loss(context, task, time, scan_fixed(&loss, 8));
+		vec_push(source->notices,
+			 remark_of_loss(&source->builder, task, time, scan_fixed(&loss, 8)));
 	else if (header->type == PERF_RECORD_SAMPLE)
-		take_sample(context, task, time, body);
+		take_sample(source, task, time, body);
 }
 
 static void read_source(void *context, notice_vec *notices)

@@ -1,11 +1,11 @@
 /* The notices that put a named event among a task's calls. */
 #pragma once
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "user/record/notice.h"
 #include "user/store/values.h"
-
-/* The name of the remark that stands where events are missing. */
-#define LOST_EVENTS "LOST events"
 
 static inline void remark_add_text(struct value_builder *builder, const char *text, size_t length)
 {
@@ -26,4 +26,14 @@ static inline struct task_notice remark_notice(struct value_builder *builder, ui
 	notice.event.values = value_builder_finish(builder);
 	event_keep_values(&notice.event);
 	return notice;
+}
+
+/* Tasks share a ring, so some of the events may have been others'. */
+static inline struct task_notice remark_of_loss(struct value_builder *builder, uint32_t task,
+						uint64_t time, uint64_t count)
+{
+	char details[32];
+	int length = snprintf(details, sizeof(details), "count=%" PRIu64, count);
+
+	return remark_notice(builder, task, time, "LOST events", details, length);
 }

@@ -44,6 +44,7 @@ struct usdt {
 	struct value_builder builder;
 	notice_vec *notices;
 	size_t batch_left;
+	uint64_t marked; /* of the hits that were lost */
 };
 
 static int take_hit(void *context, void *data, size_t size __attribute__((unused)))
@@ -56,6 +57,11 @@ static int take_hit(void *context, void *data, size_t size __attribute__((unused
 	struct task_notice notice = remark_notice(&source->builder, hit->task, hit->time,
 						  wanted->event, details, strlen(details));
 
+	if (hit->lost > source->marked) {
+		vec_push(source->notices, remark_of_loss(&source->builder, hit->task, hit->time,
+							 hit->lost - source->marked));
+		source->marked = hit->lost;
+	}
 	notice.is_own_code = true;
 	notice.ip = hit->ip;
 	notice.sp = hit->sp;
@@ -203,10 +209,25 @@ static struct probed_file *file_of(struct usdt *source, const struct binary *bin
 	return file;
 }
 
+/* The process may have run another program since its last scan, or its id may be another's. */
+static bool is_still_mapped(const struct process *process, const struct mapping *mapping)
+{
+	region_vec regions = memory_map_read(process->visible_id);
+	const struct region *region = vec_floor(&regions, mapping->start);
+	bool is_mapped = region && mapping->start < region->end && region->inode == mapping->inode;
+
+	memory_map_free(&regions);
+	return is_mapped;
+}
+
 /* Changes those that are `from`. A forked process has its parent's already. */
 static void set_own_semaphores(const struct probed_file *file, const struct process *process,
-			       uint64_t bias, uint16_t from, uint16_t to)
+			       const struct mapping *mapping, uint16_t from, uint16_t to)
 {
+	uint64_t bias = mapping->bias;
+
+	if (!file->own_semaphores.count || !is_still_mapped(process, mapping))
+		return;
 	vec_each(semaphore, &file->own_semaphores) {
 		struct iovec place = { (void *)(bias + *semaphore), sizeof(to) };
 		uint16_t count;
@@ -257,7 +278,7 @@ static void see_code(void *context, struct process *process)
 		if (!file || !file->offsets.count)
 			continue;
 		probe_file(context, process, mapping->binary, file);
-		set_own_semaphores(file, process, mapping->bias, 0, 1);
+		set_own_semaphores(file, process, mapping, 0, 1);
 	}
 }
 
@@ -282,8 +303,8 @@ static void forget(void *context, struct process *process)
 
 	vec_each(mapping, &process->mappings)
 		if (probed && table_get(&probed->links, (uintptr_t)mapping->binary))
-			set_own_semaphores(file_of(source, mapping->binary), process, mapping->bias,
-					   1, 0);
+			set_own_semaphores(file_of(source, mapping->binary), process, mapping, 1,
+					   0);
 	table_remove(&source->processes, (uintptr_t)process);
 	free_process(probed);
 }
