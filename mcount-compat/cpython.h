@@ -64,6 +64,12 @@ struct py_allocator {
 	void (*release)(void *context, void *memory);
 };
 
+struct py_arena_allocator {
+	void *context;
+	void *(*allocate)(void *context, size_t size);
+	void *release;
+};
+
 #define PY_RAW_MEMORY 0
 #define PY_FAST_CALL 0x80
 
@@ -106,6 +112,8 @@ PYTHON void Py_DecRef(py_object *object);
 PYTHON void PyErr_Clear(void);
 PYTHON void PyMem_GetAllocator(int domain, struct py_allocator *allocator);
 PYTHON void PyMem_SetAllocator(int domain, struct py_allocator *allocator);
+PYTHON void PyObject_GetArenaAllocator(struct py_arena_allocator *allocator);
+PYTHON void PyObject_SetArenaAllocator(struct py_arena_allocator *allocator);
 PYTHON int PySys_AddAuditHook(py_auditor *hook, void *context);
 PYTHON py_object *PySys_GetObject(const char *name);
 PYTHON py_object *PyImport_AddModule(const char *name);
@@ -138,14 +146,20 @@ PYTHON int PyFrame_GetLineNumber(py_object *frame);
 PYTHON void *PyInterpreterState_Main(void);
 PYTHON py_thread *PyInterpreterState_ThreadHead(void *interpreter);
 PYTHON py_thread *PyThreadState_Get(void);
+PYTHON py_thread *_PyThreadState_UncheckedGet(void);
 PYTHON py_thread *PyThreadState_Next(py_thread *state);
 PYTHON int PyThreadState_SetAsyncExc(unsigned long thread_id, py_object *exception);
 PYTHON py_thread *PyThreadState_Swap(py_thread *state);
 
 /* From 3.9 on. */
 PYTHON int _PyEval_SetProfile(py_thread *state, py_tracer *hook, py_object *self);
+PYTHON void *PyThreadState_GetInterpreter(py_thread *state);
 PYTHON py_object *PyFrame_GetCode(py_object *frame);
 PYTHON py_object *PyFrame_GetBack(py_object *frame);
+
+/* From 3.11 on. */
+PYTHON void PyThreadState_EnterTracing(py_thread *state);
+PYTHON void PyThreadState_LeaveTracing(py_thread *state);
 
 /* From 3.12 on, which also renamed the three that follow. */
 PYTHON py_object *PyFrame_GetVar(py_object *frame, py_object *name);

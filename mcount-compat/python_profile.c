@@ -5,9 +5,11 @@
 #include "mcount-compat/python.h"
 
 #define MOST_REFUSALS 100
+#define FIRST_FRAMES_BYTES (16 << 10)
 
 static size_t tracers_offset;
 static void *interpreter;
+static struct py_arena_allocator arenas;
 
 /* A thread may have lost its profile function. */
 static bool unsettled;
@@ -25,9 +27,9 @@ static __thread bool is_in_step __attribute__((tls_model("initial-exec")));
 
 static py_tracer on_event;
 
-static const struct py_tracers *tracers_of(const py_thread *state)
+static struct py_tracers *tracers_of(py_thread *state)
 {
-	return (const void *)((const char *)state + tracers_offset);
+	return (void *)((char *)state + tracers_offset);
 }
 
 static void install(py_thread *state)
@@ -165,6 +167,34 @@ void python_profile_yield(void)
 	unsettled = true;
 }
 
+/*
+ * 3.11 comes here for the room that a thread's first frame needs, also in one that native code
+ * made. No Python may run now, so the function is set by hand; the two calls make the thread notice
+ * it.
+ */
+static void *on_arena(void *context, size_t size)
+{
+	py_thread *state = _PyThreadState_UncheckedGet();
+
+	if (size == FIRST_FRAMES_BYTES && state && !tracers_of(state)->profile &&
+	    refusals < MOST_REFUSALS && PyThreadState_GetInterpreter(state) == interpreter) {
+		tracers_of(state)->profile = on_event;
+		PyThreadState_EnterTracing(state);
+		PyThreadState_LeaveTracing(state);
+	}
+	return arenas.allocate(context, size);
+}
+
+static void watch_arenas(void)
+{
+	struct py_arena_allocator watched;
+
+	PyObject_GetArenaAllocator(&arenas);
+	watched = arenas;
+	watched.allocate = on_arena;
+	PyObject_SetArenaAllocator(&watched);
+}
+
 bool python_profile_begin(void)
 {
 	py_thread *state = PyThreadState_Get();
@@ -182,6 +212,8 @@ bool python_profile_begin(void)
 			tracers_offset = i * sizeof(py_tracer *);
 	if (!tracers_offset)
 		PyEval_SetProfile(NULL, NULL);
+	else if (PyThreadState_EnterTracing)
+		watch_arenas();
 	unsettled = true;
 	return tracers_offset;
 }

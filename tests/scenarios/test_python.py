@@ -132,6 +132,16 @@ def test_threads_are_traced_from_their_start(scenario):
         [{"worker": 1, "leaf": 100}] * 8
 
 
+def test_a_thread_that_native_code_made_is_traced(traced):
+    recording = traced(DEBIAN, "-F worker", args=[SCRIPTS / "calls.py", "foreign_thread"])
+    assert recording.counts == {"worker": 1, "leaf": 3}
+
+
+def test_options_that_miss_python_calls_say_so(traced):
+    recording = traced(DEBIAN, "-T hello@read=page-fault", args=["-c", HELLO])
+    assert "read= and -W act only at native calls" in recording.notices
+
+
 def test_multiprocessing_is_followed_however_it_starts(scenario):
     recording = scenario("processes", "-F worker", everywhere=True)
     assert recording.counts == {"worker": 3, "leaf": 30} and len(recording.tasks) == 3

@@ -1,5 +1,6 @@
 #include "user/record/python.h"
 
+#include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/record/python_functions.h"
 #include "user/record/tasks.h"
@@ -15,6 +16,15 @@ struct python {
 	char *version; /* of the last interpreter that started */
 };
 
+static void tell_of_native_options(const struct selection *selection)
+{
+	if (selection->observations.watches_cpu ||
+	    filter_spec_actions(selection->filter) & (ACTION_READ_FAULTS | ACTION_READ_MEMORY))
+		notice("read= and -W act only at native calls, and not at Python's");
+	if (selection->max_overhead)
+		notice("--max-overhead does not bound the cost of Python's calls");
+}
+
 struct python *python_create(struct tasks *tasks, struct python_session *shared)
 {
 	const struct selection *selection = tasks->binaries->selection;
@@ -22,6 +32,7 @@ struct python *python_create(struct tasks *tasks, struct python_session *shared)
 
 	if (!selection->python)
 		return NULL;
+	tell_of_native_options(selection);
 	python = allocate(struct python);
 	*python = (struct python){ tasks, shared, .functions = { tasks->binaries } };
 	shared->wanted = true;

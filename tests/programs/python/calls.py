@@ -2,6 +2,7 @@
 
 import asyncio
 import cProfile
+import ctypes
 import json
 import multiprocessing
 import os
@@ -84,6 +85,13 @@ def threads():
         thread.start()
     for thread in started:
         thread.join()
+
+
+def foreign_thread():
+    start = ctypes.CFUNCTYPE(None, ctypes.c_int)(worker)
+    libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
+    libc.pthread_create(ctypes.byref(thread), None, start, 3)
+    libc.pthread_join(thread, None)
 
 
 def processes():
