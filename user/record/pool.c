@@ -1,18 +1,17 @@
 #include "user/record/pool.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/shm.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/record/presence.h"
 
 /* These end the segment, where the runtime's hooks must not have a block: they read just past one.
  */
 #define OWN_BLOCKS 256
 
-_Static_assert(sizeof(pthread_mutex_t) <= sizeof(((struct session *)0)->presence), "");
 _Static_assert(sizeof(struct session) <= BLOCK_BYTES, "");
 _Static_assert(sizeof(struct block) <= BLOCK_HEADER, "");
 
@@ -73,17 +72,6 @@ static char **make_environment(const struct pool *pool)
 	return variables.items;
 }
 
-static void show_presence(struct session *session)
-{
-	pthread_mutexattr_t attributes;
-
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init((pthread_mutex_t *)session->presence, &attributes);
-	pthread_mutex_lock((pthread_mutex_t *)session->presence);
-}
-
 bool pool_lends(uint32_t number)
 {
 	return number && number < BLOCK_COUNT - OWN_BLOCKS;
@@ -105,7 +93,7 @@ int pool_open(struct pool *pool, const char *folder)
 		return fail_errno("cannot map the mcount engine's shared memory");
 	pool->session = memory;
 	pool->session->version = RUNTIME_VERSION;
-	show_presence(pool->session);
+	presence_show(pool->session->presence);
 	for (uint32_t i = 1; i < BLOCK_COUNT; i++) {
 		if (pool_lends(i))
 			pool->session->free[i / 64] |= 1ULL << i % 64;
@@ -118,10 +106,9 @@ int pool_open(struct pool *pool, const char *folder)
 	return status;
 }
 
-/* Unlocking a robust mutex a second time just fails. */
 void pool_leave(struct pool *pool)
 {
-	pthread_mutex_unlock((pthread_mutex_t *)pool->session->presence);
+	presence_end(pool->session->presence);
 }
 
 void pool_close(struct pool *pool)

@@ -1,11 +1,8 @@
 #include "user/symbols/debug_info.h"
 
-#include <elfutils/libdwfl.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "user/base/text.h"
 #include "user/symbols/debug_parameters.h"
+#include "user/symbols/separate_files.h"
 
 struct definition {
 	uint64_t address;
@@ -34,14 +31,17 @@ struct debug_info {
 };
 
 /* Clang writes no .debug_aranges, so the units are asked. Discarded code is left at address 0. */
-static void list_units(struct debug_info *info, Dwarf *dwarf)
+static void list_units(struct debug_info *info, Dwfl_Module *module, Dwarf *dwarf)
 {
 	Dwarf_Addr base, start, end;
 	Dwarf_Die entry, split;
 	uint8_t type;
 
 	for (Dwarf_CU *unit = NULL;
-	     !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &entry, &split);) {
+	     !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &entry, NULL);) {
+		split.addr = NULL;
+		if (type == DW_UT_skeleton && separate_files_may_split(module, &entry))
+			dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
 		if (type != DW_UT_compile && (type != DW_UT_skeleton || !split.addr))
 			continue;
 		for (ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &base, &start, &end)) > 0;)
@@ -54,21 +54,15 @@ static void list_units(struct debug_info *info, Dwarf *dwarf)
 
 struct debug_info *debug_info_open(const struct module *module)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
 	struct debug_info *info = allocate(struct debug_info);
-	int fd = fcntl(module->fd, F_DUPFD_CLOEXEC, 3);
 	Dwfl_Module *found;
 	Dwarf *dwarf;
 
 	info->module = module;
-	info->session = dwfl_begin(&callbacks);
-	found = dwfl_report_elf(info->session, module->name, module->path, fd, 0, true);
-	if (!found)
-		close(fd);
-	dwfl_report_end(info->session, NULL, NULL);
+	info->session = separate_files_begin(module, &found);
 	dwarf = found ? dwfl_module_getdwarf(found, &info->bias) : NULL;
 	if (dwarf)
-		list_units(info, dwarf);
+		list_units(info, found, dwarf);
 	return info;
 }
 
