@@ -1,0 +1,145 @@
+"""--sample, and the views of what it records."""
+
+import csv
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from harness.commands import UKTRACE, finish, read_until, run, started, uktrace
+from harness.tracing import Recording
+from harness.users import as_user, install
+
+
+def profile(options=""):
+    return json.loads(uktrace("report --samples --format=json", options).output)
+
+
+def rows(options=""):
+    return {row["symbol"]: row for row in profile(options)["rows"]}
+
+
+def stacks():
+    lines = uktrace("dump --flame-graph --samples").output.splitlines()
+    return Counter({stack: int(count) for stack, count in (x.rsplit(" ", 1) for x in lines)})
+
+
+def sample(*command):
+    result = uktrace("record --engine=none", *command)
+    assert (result.status, result.stderr) == (0, "")
+
+
+def assert_split():
+    """Of user time, since a busy machine charges its interrupts to whoever is running."""
+    found = rows()
+    user = sum(row["count"] for name, row in found.items() if name != "[kernel]")
+    for name, percent in ("seventy", 70), ("twenty", 20), ("ten", 10):
+        assert 100 * found[name]["count"] / user == pytest.approx(percent, abs=3)
+
+
+def test_profile_of_a_split_in_every_view(build):
+    program = build("shares.c:split", "-fomit-frame-pointer")
+    sample("--sample", program)
+    assert_split()
+    whole = profile()
+    assert whole["period"] == 10**9 // 997
+    assert sum(row["count"] for row in whole["rows"]) == whole["samples"]
+    assert whole["segments"][0]["module"] == str(program)
+
+    row = rows()["seventy"]
+    address = int(re.search(r"(\w+) T seventy", run("nm", program).output)[1], 16)
+    assert int(row["address"], 16) == address
+    assert row["seconds"] == pytest.approx(row["count"] / 997, abs=0.001)
+
+    text = uktrace("report --samples").output
+    assert "# sample period: 1.003 ms (997 Hz)\n# segment: 0x" in text
+    assert re.search(rf"0x{address:08x} +{row['percent']:.2f}% +{row['count']} .* seventy", text)
+    table = list(csv.reader(uktrace("report --samples --format=csv").output.splitlines()))
+    assert table[0] == ["#Address", "Percent", "Count", "Seconds", "Symbol", "Module"]
+    assert table[1][2:5:2] == [str(row["count"]), "seventy"]
+
+    found = {stack: count for stack, count in stacks().items() if stack.endswith(";twenty")}
+    assert list(found.values()) == [rows()["twenty"]["count"]]
+    assert re.fullmatch(r"_start;__libc_start_main;[^;]+;main;middle;twenty", *found)
+
+    brief = rows("--threshold 15")
+    assert "twenty" in brief and "ten" not in brief
+    assert sum(row["count"] for row in brief.values()) == whole["samples"]
+
+
+def test_samples_beside_tracing(record, build):
+    assert uktrace(record, "--sample --no-libcall", build("shares.c:split")).status == 0
+    assert_split()
+    assert Recording().graph.paths["main/middle/twenty"] == 1
+    assert "sample" not in uktrace("replay --event-full").output
+
+
+def test_ordinary_user_samples_a_static_program(build, home):
+    program = install(build("shares.c:split", "-static"), home)
+    result = as_user("record --engine=none --sample", program)
+    assert (result.status, result.stderr) == (0, "")
+    program.unlink()
+    assert_split()
+    assert profile()["clock"] == "user time only"
+
+
+@pytest.mark.parametrize("how", ["none", "bpf -P main", "mcount -P main"])
+def test_threads_children_programs_and_libraries_are_sampled(build, how):
+    result = uktrace("record --sample=500 --no-libcall --engine", how, build("shares.c:family"),
+                     build.library("shares.c"))
+    assert result.status == 0, result.stderr
+    found = rows()
+    assert all(found[name]["count"] > 25 for name in ("seventy", "twenty", "ten", "burn")), found
+    assert found["burn"]["module"].endswith("libshares.so")
+
+
+@pytest.mark.parametrize("how", ["none", "bpf -P main"])
+def test_running_process_is_sampled(build, how):
+    with started(build("shares.c:on_request")) as target:
+        assert read_until(target.stdout.fileno(), b"\n") == "ready\n"
+        with started(UKTRACE, f"record --sample -p {target.pid} --engine", how) as recorder:
+            read_until(recorder.stderr.fileno(), b")\n")
+            assert finish(target, "go").status == 0
+            assert finish(recorder).status == 0
+    assert rows()["burn"]["count"] > 50
+    assert stacks().most_common()[0][0].endswith(";await_request;burn")
+
+
+def test_generated_code_and_the_kernel_have_rows(build):
+    sample("--sample", build("shares.c:elsewhere"))
+    found = rows()
+    assert found["[unknown]"]["percent"] > 30 and found["[kernel]"]["percent"] > 30
+    assert any(re.search(r";main;_*(libc_)?read;\[kernel\]$", stack) for stack in stacks())
+
+
+def test_stack_that_is_too_deep_says_so(build):
+    sample("--sample", build("shares.c:deep"))
+    assert re.fullmatch(r"\[cut\](;descend){7,9};burn", stacks().most_common()[0][0])
+
+
+def test_live_prints_the_profile(build):
+    text = uktrace("--engine=none --sample", build("shares.c:deep")).output
+    assert text.startswith("# samples: ") and " burn " in text
+
+
+def test_recording_without_samples_says_so(trace):
+    result = uktrace("report --samples -d", trace("nested.c").path)
+    assert result.stdout == "" and "has no samples" in result.stderr
+
+
+@pytest.mark.parametrize("command, complaint", [
+    ("record --sample=0 true", "from 1 to 20000"),
+    ("record --sample=fast true", "bad rate 'fast'"),
+    ("record --engine=none true", "would record nothing"),
+    ("record --engine=none --sample -F main true", "traces no calls"),
+    ("record --engine=none --sample -E a:b true", "sets no probes"),
+    ("report --threshold 5", "add --samples"),
+    ("report --samples --threshold 101", "101"),
+    ("report --samples -F main", "do not apply to --samples"),
+    ("report --samples --task", "one layout"),
+    ("dump --samples", "add --flame-graph"),
+])
+def test_bad_options_are_refused(command, complaint):
+    result = uktrace(command)
+    assert result.status == 1 and complaint in result.stderr
