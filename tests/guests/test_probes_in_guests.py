@@ -3,7 +3,8 @@
 import pytest
 
 from harness.engines import bpf_only
-from scenarios import test_cases, test_libraries, test_signals, test_tasks, test_values
+from scenarios import (test_backtraces, test_cases, test_libraries, test_signals, test_tasks,
+                       test_values)
 
 pytestmark = bpf_only
 
@@ -35,6 +36,11 @@ def test_child_goes_on_with_uretprobes(trace):
     ("plain_vfork", ""), ("clone_with_stack", "shared-memory")])
 def test_processes_that_share_their_memory(trace, scenario, args):
     test_tasks.test_calls_are_made_by_the_right_process(trace, scenario, args, "")
+
+
+def test_backtrace_from_a_signal_stack(trace):
+    test_backtraces.test_hard_places(trace, "on_signal_stack", [],
+                                     "leaf on_signal - interrupt main - _start")
 
 
 def test_spawned_program(trace, build):

@@ -44,6 +44,21 @@ int every_kind(void)
 	return wait(NULL) < 0;
 }
 
+int many_forks(void)
+{
+	output = open("/dev/null", O_WRONLY);
+	for (int i = 0; i < 300; i++) {
+		pid_t child = fork();
+
+		emit();
+		if (!child)
+			_exit(0);
+	}
+	while (wait(NULL) > 0)
+		;
+	return 0;
+}
+
 /* Says when it runs, and writes when its input ends. */
 int on_request(void)
 {

@@ -35,7 +35,7 @@ class Kernel:
         listing = subprocess.run(["apt-cache", "depends", name], capture_output=True, text=True)
         found = re.search(r": (linux-image-\S+)", listing.stdout)
         if not found:
-            raise RuntimeError(f"apt does not know {name}; run apt-get update on Debian 12")
+            raise RuntimeError(f"apt does not know {name}, which is in Debian 12")
         return found[1]
 
     def fetch(self, cache: Path) -> Path:
@@ -44,7 +44,12 @@ class Kernel:
         if not folder.exists():
             cache.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=cache) as scratch:
-                keep_boot_files(download(self.package(), Path(scratch)), folder)
+                try:
+                    tree = download(self.package(), Path(scratch))
+                except RuntimeError:  # a mirror keeps only the newest kernels
+                    subprocess.run(["apt-get", "update", "-qq"])
+                    tree = download(self.package(), Path(scratch))
+                keep_boot_files(tree, folder)
         return folder
 
 
@@ -58,7 +63,7 @@ def download(package: str, folder: Path) -> Path:
     result = subprocess.run(["apt-get", "download", package], cwd=folder, capture_output=True,
                             text=True)
     if result.returncode:
-        raise RuntimeError(f"cannot download {package}; try apt-get update\n{result.stderr}")
+        raise RuntimeError(f"cannot download {package}:\n{result.stderr}")
     [archive] = folder.glob("*.deb")
     subprocess.run(["dpkg-deb", "--extract", archive, folder / "tree"], check=True)
     return folder / "tree"

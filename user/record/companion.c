@@ -40,7 +40,9 @@ size_t companion_read(struct companion *companion)
 {
 	uint64_t now = clock_now();
 
-	companion->records.count = companion->count = 0;
+	if (companion->handed == companion->records.count)
+		companion->records.count = companion->handed = 0;
+	companion->count = 0;
 	while (companion->activities.kernel && kernel_drain(companion->activities.kernel) &&
 	       companion->latest < now)
 		;
@@ -92,14 +94,32 @@ static void hand_out(struct companion *companion, struct streams *streams, const
 	}
 }
 
-void companion_hand_out(struct companion *companion, struct streams *streams)
+static void hand_out_sources(struct streams *streams, uint64_t until)
 {
-	for (size_t at = 0; at < companion->records.count;) {
-		const uint64_t *size = (const uint64_t *)(companion->records.items + at);
+	for (const struct task_notice *notice;
+	     (notice = sources_next(&streams->decoder.tasks->sources, until));)
+		streams_notify_known(streams, notice);
+}
 
-		hand_out(companion, streams, size + 1, *size);
-		at += sizeof(*size) + *size;
+/* A stream sorts by insertion, so one batch after the other would take quadratic time. */
+void companion_hand_out(struct companion *companion, struct streams *streams, uint64_t until)
+{
+	struct sources *sources = &streams->decoder.tasks->sources;
+
+	if (until >= sources->known)
+		sources_read(sources);
+	while (companion->handed < companion->records.count) {
+		const uint64_t *size =
+			(const uint64_t *)(companion->records.items + companion->handed);
+		const struct record *record = (const void *)(size + 1);
+
+		if (record->time > until)
+			break;
+		companion->handed += sizeof(*size) + *size;
+		hand_out_sources(streams, record->time);
+		hand_out(companion, streams, record, *size);
 	}
+	hand_out_sources(streams, until);
 }
 
 void companion_stop(struct companion *companion)

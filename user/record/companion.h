@@ -9,6 +9,7 @@ struct companion {
 	struct chronicle *chronicle;
 	byte_vec records; /* each behind its size */
 	size_t count;
+	size_t handed; /* bytes of the records */
 	uint64_t latest;
 };
 
@@ -17,8 +18,9 @@ int companion_start(struct companion *companion, struct tasks *tasks);
 void companion_stop(struct companion *companion);
 
 /*
- * Records are first read, and handed out once the tasks that they tell the births of have their
- * streams. The first returns how many there are.
+ * Records are first read, and handed out once the tasks that were born by then have their streams.
+ * The first returns how many there are. The second also hands out what the sources have read. No
+ * stream may be drained beyond `until`, or its calls would overtake its notices.
  */
 size_t companion_read(struct companion *companion);
-void companion_hand_out(struct companion *companion, struct streams *streams);
+void companion_hand_out(struct companion *companion, struct streams *streams, uint64_t until);

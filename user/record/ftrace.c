@@ -113,6 +113,8 @@ static int claim_top_level(struct ftrace *ftrace)
 	const char *used =
 		find_used(root, of_the_top_level) ?: find_used(root, shared_by_instances);
 
+	if (!used && !number_in(root, "buffer_size_kb")) /* it differs between processors */
+		used = "buffer_size_kb";
 	if (used)
 		return fail(EBUSY, "ftrace has another user (its %s is set)", used);
 	if (holds_events(root))

@@ -257,10 +257,8 @@ static void read_graph(void *source, notice_vec *notices)
 
 static void go_without(struct graph *graph)
 {
-	tasks_warn(
-		&graph->recorder->tasks,
-		"%s, so system calls, page faults and interrupts are shown without the kernel's functions",
-		failure());
+	tasks_warn(&graph->recorder->tasks, "the kernel's own functions are not shown: %s",
+		   failure());
 	ftrace_close(graph->ftrace);
 	graph->ftrace = NULL;
 }

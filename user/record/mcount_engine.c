@@ -13,6 +13,7 @@
 /* The pool holds some tens of milliseconds at the highest rate. */
 #define SHORTEST_NAP (50 * MICROSECOND)
 #define LONGEST_NAP (2 * MILLISECOND)
+#define MOST_ROUNDS 16
 #define CHECK_PERIOD (50 * MILLISECOND)
 
 /* Fewer records than this are no reason to stay awake; reading right behind a task slows it. */
@@ -41,6 +42,7 @@ static int create(struct recorder *recorder, void **engine)
 	mcount->dialogues.streams = &mcount->streams;
 	mcount->chronicle.dialogues = &mcount->dialogues;
 	mcount->companion.chronicle = &mcount->chronicle;
+	mcount->streams.companion = &mcount->companion;
 	mcount->streams.endings.stops = &recorder->stops;
 	streams_init(&mcount->streams, &recorder->tasks);
 	/* In this order, since whoever has the pool mapped counts as traced. */
@@ -87,14 +89,29 @@ static int adopt(void *engine)
 	return 0;
 }
 
-/* Until nothing is new, so that no request is taken without its task's first block. */
-static void list_announced(struct mcount *mcount)
+/* Returns whether any is new. No request is taken without its task's first block. */
+static bool gather_announced(struct mcount *mcount)
 {
-	mcount->announced.count = 0;
+	size_t first = mcount->announced.count;
+
 	for (size_t before = SIZE_MAX; before != mcount->announced.count;) {
 		before = mcount->announced.count;
 		pool_take_announced(&mcount->streams.decoder.pool, &mcount->announced);
 	}
+	return mcount->announced.count > first;
+}
+
+/* An exit needs the announcements before it, and an announcement the records before it. */
+static size_t read_records_and_announcements(struct mcount *mcount)
+{
+	size_t taken = 0;
+	int rounds = 0;
+
+	mcount->announced.count = 0;
+	do
+		taken += companion_read(&mcount->companion);
+	while (gather_announced(mcount) && ++rounds < MOST_ROUNDS);
+	return taken;
 }
 
 /* A first block may come from a child whose parent's first block has a higher number. */
@@ -137,20 +154,16 @@ static size_t take_all(struct mcount *mcount)
 		dialogues_check(&mcount->dialogues);
 	}
 	cycles_update(&streams->decoder.cycles);
-	list_announced(mcount);
 	mcount->notices.count = 0;
 	switches_read(&mcount->switches, &mcount->recorder->catalog, &mcount->notices);
 	vec_each(notice, &mcount->notices)
 		if (!chronicle_take_notice(&mcount->chronicle, notice))
 			streams_notify(streams, notice);
-	sources_read(sources);
-	taken = companion_read(&mcount->companion);
+	taken = read_records_and_announcements(mcount);
+	sources_read(sources); /* last, since a stream ends once its task's exit has been read */
 	chronicle_run(&mcount->chronicle);
-	companion_hand_out(&mcount->companion, streams);
-	for (const struct task_notice *notice; (notice = sources_next(sources, UINT64_MAX));)
-		streams_notify_known(streams, notice);
-	/* A child's first block has its parent's records read, which need their notices by then. */
 	take_announced(mcount);
+	companion_hand_out(&mcount->companion, streams, sources->known - 1);
 	taken += streams_drain(streams, streams->cutoff);
 	streams_end_exited(streams);
 	return taken;

@@ -6,6 +6,7 @@
 #include "user/base/clock.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/companion.h"
 #include "user/record/stacks.h"
 
 /* Ids that no task has. */
@@ -207,11 +208,29 @@ static uint64_t first_time_in(struct streams *streams, const struct block *block
 	return cycles_to_time(&streams->decoder.cycles, record->data);
 }
 
+/* Unlike streams_drain(), this also holds back the tasks that have exited. */
+static size_t drain_before(struct streams *streams, uint64_t time)
+{
+	size_t taken = 0;
+
+	table_each(slot, &streams->by_task) {
+		struct stream *stream = slot->value;
+		bool exited = stream->exited;
+
+		stream->exited = false;
+		taken += stream_drain(&streams->decoder, stream, time);
+		stream->exited = exited;
+	}
+	return taken;
+}
+
 /* The parent's record of the fork was written before the child ran, but may not have been read. */
 static struct task *find_fork(struct streams *streams, const struct block *block, uint64_t time)
 {
+	if (block->fork && !table_get(&streams->forks, block->fork))
+		companion_hand_out(streams->companion, streams, time);
 	while (block->fork && !table_get(&streams->forks, block->fork) &&
-	       streams_drain(streams, time + 1))
+	       drain_before(streams, time + 1))
 		;
 	return table_get(&streams->forks, block->fork);
 }
@@ -220,7 +239,9 @@ static struct task *find_fork(struct streams *streams, const struct block *block
 static struct stream *add_child(struct streams *streams, struct stream *stream,
 				const struct block *block, uint64_t time)
 {
-	struct task *ghost = find_fork(streams, block, time);
+	/* No further than to the birth, since the child's notices need its mappings. */
+	struct task *ghost = find_fork(streams, block, stream ? stream->start : time) ?:
+				     find_fork(streams, block, time);
 	struct task *parent = ghost ?: table_get(&streams->keepers, block->parent);
 
 	if (!ghost && table_get(&streams->unheard, block->parent))
@@ -327,6 +348,7 @@ static struct stream *take_over(struct streams *streams, uint32_t process, uint6
 {
 	struct stream *stream;
 
+	companion_hand_out(streams->companion, streams, time);
 	end_where(streams, time, is_other_thread, process);
 	stream = table_get(&streams->by_task, process) ?:
 			 add_stream(streams, process, process, 0, time);

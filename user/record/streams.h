@@ -4,8 +4,11 @@
 #include "user/record/endings.h"
 #include "user/record/stream.h"
 
+struct companion;
+
 struct streams {
 	struct decoder decoder; /* first, so that its callback finds the rest */
+	struct companion *companion;
 	struct table by_task;
 	struct table forks; /* by number: stand-ins that keep the parent's frames for the child */
 	struct table
