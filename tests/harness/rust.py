@@ -8,7 +8,10 @@ from typing import NamedTuple
 from harness.commands import run
 
 # Debian's, and a newer one if that comes first on the PATH.
-COMPILERS = sorted({os.path.abspath(shutil.which("rustc") or "/usr/bin/rustc"), "/usr/bin/rustc"})
+COMPILERS = ["/usr/bin/rustc"]
+if (other := shutil.which("rustc")) and os.path.realpath(other) != COMPILERS[0] and \
+        not run([other], "--version").status:
+    COMPILERS.append(other)
 PROFILES = {"debug": "-C opt-level=0", "release": "-C opt-level=3"}
 
 PRELUDE = """
