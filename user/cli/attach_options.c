@@ -43,15 +43,25 @@ int take_executable(struct options *options, const char *path)
 	return status;
 }
 
-/* Nobody wants to trace for some nanoseconds, so here a bare number means seconds. */
-int take_duration(struct options *options, const char *text)
+/* Nobody means some nanoseconds here, so a bare number is seconds. */
+static int parse_period(const char *text, uint64_t *period)
 {
-	const char *rest = parse_timestamp(text, &options->duration);
-	int status = rest && !*rest ? 0 : parse_duration(text, &options->duration);
+	const char *rest = parse_timestamp(text, period);
+	int status = rest && !*rest ? 0 : parse_duration(text, period);
 
-	if (!status && !options->duration)
+	if (!status && !*period)
 		return fail(EINVAL, "bad duration '%s': give a time above 0, such as 10s", text);
 	return status;
+}
+
+int take_duration(struct options *options, const char *text)
+{
+	return parse_period(text, &options->duration);
+}
+
+int take_interval(struct options *options, const char *text)
+{
+	return parse_period(text, &options->interval);
 }
 
 int take_max_overhead(struct options *options, const char *text)

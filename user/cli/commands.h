@@ -15,6 +15,7 @@ enum command_bit {
 	COMMAND_EXPLAIN = 1 << 10,
 	COMMAND_SCRIPT = 1 << 12,
 	COMMAND_RECV = 1 << 13,
+	COMMAND_TOP = 1 << 14,
 };
 
 struct command {
@@ -31,7 +32,7 @@ struct command {
 extern const struct command record_command, replay_command, report_command, graph_command,
 	dump_command, html_command, info_command, live_command, script_command, recv_command;
 
-extern const struct command explain_command;
+extern const struct command explain_command, top_command;
 
 /* All of them, and then NULL. */
 extern const struct command *const commands[];

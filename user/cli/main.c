@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/cli/agent.h"
 #include "user/cli/commands.h"
 #include "user/cli/help.h"
 #include "user/cli/samples.h"
@@ -33,10 +34,14 @@ static int run_program(struct options *options)
 
 static int run(struct options *options)
 {
+	int status;
+
 	if (options->help)
 		return command_conclude(help_print(&options->style), 0);
 	if (options->version)
 		return command_conclude(help_print_version(), 0);
+	if (agent_deliver(options, &status))
+		return command_conclude(status, 0);
 	if (options->lists_events)
 		return command_conclude(event_list_print(options->program[0]), 0);
 	if (options->shows_samples)

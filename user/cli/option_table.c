@@ -6,13 +6,14 @@
 #include "user/cli/storage_options.h"
 
 #define RECORDING (COMMAND_RECORD | COMMAND_LIVE)
+#define PROBING (RECORDING | COMMAND_TOP)
 #define REPLAYING (COMMAND_REPLAY | COMMAND_LIVE)
 #define REPORTING (COMMAND_REPORT | COMMAND_LIVE)
 #define TABULATING (REPLAYING | COMMAND_REPORT | COMMAND_GRAPH)
 #define EXPORTING (COMMAND_DUMP | COMMAND_HTML)
 #define SHOWING (TABULATING | EXPORTING)
 #define READING (SHOWING | COMMAND_SCRIPT)
-#define FILTERING (RECORDING | READING)
+#define FILTERING (PROBING | READING)
 #define ANY (FILTERING | COMMAND_INFO | COMMAND_EXPLAIN)
 #define ANY_OR_RECV (ANY + COMMAND_RECV)
 #define FLAG(member) NULL, offsetof(struct options, member)
@@ -50,25 +51,40 @@ const struct option_entry option_table[] = {
 	{ "kernel-depth", 'K', "DEPTH", FILTERING,
 	  "The same, with DEPTH levels of kernel functions", take_kernel_depth },
 
-	{ "srcline", 0, NULL, FILTERING & ~(EXPORTING | COMMAND_SCRIPT),
+	{ "srcline", 0, NULL, FILTERING & ~(EXPORTING | COMMAND_SCRIPT | COMMAND_TOP),
 	  "Show, or store, where functions are defined", FLAG(view.shows_sources) },
 
-	{ "pid", 'p', "PID", RECORDING, "Attach to a running process", take_process },
-	{ "cgroup", 0, "PATH", RECORDING, "Attach to the processes of a cgroup", take_cgroup },
-	{ "exe", 0, "PATH", RECORDING, "Attach to every process of a program, future ones too",
+	{ "pid", 'p', "PID", PROBING, "Attach to a running process", take_process },
+	{ "cgroup", 0, "PATH", PROBING, "Attach to the processes of a cgroup", take_cgroup },
+	{ "exe", 0, "PATH", PROBING, "Attach to every process of a program, future ones too",
 	  take_executable },
-	{ "duration", 0, "TIME", RECORDING, "Stop tracing after TIME, such as 10s", take_duration },
-	{ "max-overhead", 0, "PERCENT", RECORDING,
+	{ "duration", 0, "TIME", PROBING, "Stop tracing after TIME, such as 10s", take_duration },
+	{ "max-overhead", 0, "PERCENT", PROBING,
 	  "Drop the hottest probes past this, or off (default when attaching: 5)",
 	  take_max_overhead },
-	{ "patch", 'P', "FUNC", RECORDING, "Probe these functions, not all of the program's",
+	{ "patch", 'P', "FUNC", PROBING, "Probe these functions, not all of the program's",
 	  take_patch },
+	{ "kernel-buffer", 0, "SIZE", PROBING, "Room for kernel events, for each processor",
+	  take_kernel_buffer },
+	{ "unpatch", 'U', "FUNC", PROBING, "Do not probe these functions", take_unpatch },
+	{ "nest-libcall", 'l', NULL, PROBING, "Also trace calls between libraries",
+	  FLAG(selection.nested_library_calls) },
+	{ "force", 0, NULL, PROBING, "Without -P, trace only library calls",
+	  FLAG(selection.force) },
+	{ "python", 0, NULL, PROBING, "Trace the Python programs that the command starts",
+	  FLAG(selection.python) },
+	{ "engine", 0, "ENGINE", PROBING,
+	  "auto (default), bpf, mcount, or none to trace no calls", take_engine },
+	{ "libmcount-path", 0, "FOLDER", PROBING, "Where the mcount engine's runtime is",
+	  take_runtime_folder },
+	{ "probes", 0, "STYLE", PROBING, "planned (default), fast or classic", take_probes },
+
+	{ "agent", 'g', NULL, RECORDING, "Let `uktrace -p PID` change the filters meanwhile",
+	  FLAG(filter.may_change) },
 	{ "argument", 'A', "FUNC[@ARG,...]", RECORDING, "Record these arguments", take_arguments },
 	{ "retval", 'R', "FUNC[@retval]", RECORDING, "Record the return value", take_results },
 	{ "auto-args", 'a', NULL, RECORDING, "Record all arguments and return values of known type",
 	  FLAG(selection.auto_arguments) },
-	{ "kernel-buffer", 0, "SIZE", RECORDING, "Room for kernel events, for each processor",
-	  take_kernel_buffer },
 	{ "watch", 'W', "POINT", RECORDING, "Note changes of cpu or of var:NAME", take_watch },
 	{ "event", 'E', "EVENT", RECORDING, "Record PROVIDER:NAME of USDT, or GROUP:NAME@kernel",
 	  take_events },
@@ -87,21 +103,9 @@ const struct option_entry option_table[] = {
 	{ "lifecycle-only", 0, NULL, RECORDING,
 	  "Record processes, threads, libraries and signals, but no calls",
 	  FLAG(selection.lifecycle_only) },
-	{ "unpatch", 'U', "FUNC", RECORDING, "Do not probe these functions", take_unpatch },
-	{ "nest-libcall", 'l', NULL, RECORDING, "Also trace calls between libraries",
-	  FLAG(selection.nested_library_calls) },
-	{ "force", 0, NULL, RECORDING, "Without -P, trace only library calls",
-	  FLAG(selection.force) },
-	{ "python", 0, NULL, RECORDING, "Trace the Python programs that the command starts",
-	  FLAG(selection.python) },
 	{ "no-pltbind", 0, NULL, RECORDING, "Do not bind library calls (always so)",
 	  FLAG(always_so) },
 	{ "clock", 0, "CLOCK", RECORDING, "mono (always so)", take_clock },
-	{ "engine", 0, "ENGINE", RECORDING,
-	  "auto (default), bpf, mcount, or none to trace no calls", take_engine },
-	{ "libmcount-path", 0, "FOLDER", RECORDING, "Where the mcount engine's runtime is",
-	  take_runtime_folder },
-	{ "probes", 0, "STYLE", RECORDING, "planned (default), fast or classic", take_probes },
 
 	{ "dry-run", 0, NULL, COMMAND_RECORD, "Print the probes, and run nothing", FLAG(dry_run) },
 	{ "ring", 0, "SIZE", COMMAND_RECORD, "Keep only the last SIZE bytes, in memory",
@@ -137,7 +141,7 @@ const struct option_entry option_table[] = {
 	{ "format", 0, "FORMAT", SHOWING & ~COMMAND_HTML,
 	  "normal, html, csv, json, svg, perfetto, pprof, or as dump's options", take_format },
 
-	{ "output-fields", 'f', "FIELDS", TABULATING,
+	{ "output-fields", 'f', "FIELDS", TABULATING | COMMAND_TOP,
 	  "Columns: NAME,... or +NAME,... or all or none", take_fields },
 
 	{ "net", 0, NULL, READING, "Subtract the probes' cost from durations", FLAG(query.net) },
@@ -172,7 +176,7 @@ const struct option_entry option_table[] = {
 	{ "extern", 0, "FILE", REPLAYING | COMMAND_DUMP, "Add the lines of FILE: SECONDS MESSAGE",
 	  take_outside_events },
 
-	{ "sort", 's', "KEY,...", REPORTING, "Sort by these fields, or by func", take_sort_keys },
+	{ "sort", 's', "KEY,...", REPORTING | COMMAND_TOP, "Sort by these fields, or by func", take_sort_keys },
 	{ "avg-total", 0, NULL, REPORTING, "The mean, least and most total time",
 	  take_total_average },
 	{ "avg-self", 0, NULL, REPORTING, "The mean, least and most self time", take_self_average },
@@ -204,19 +208,21 @@ const struct option_entry option_table[] = {
 	{ "graphviz", 0, NULL, COMMAND_DUMP, "The call graph in DOT", take_graphviz },
 	{ "mermaid", 0, NULL, COMMAND_DUMP, "The call graph as a web page", take_mermaid },
 
+	{ "interval", 0, "TIME", COMMAND_TOP, "The time between tables (default: 1s)", take_interval },
+
 	{ "symbols", 0, NULL, COMMAND_INFO, "The program's functions", FLAG(symbols) },
 
-	{ "with-syms", 0, "FOLDER", ANY & ~RECORDING, "Where the .sym files of a uftrace.data are",
+	{ "with-syms", 0, "FOLDER", ANY & ~PROBING, "Where the .sym files of a uftrace.data are",
 	  take_symbol_folder },
 
-	{ "data", 'd', "FILE", ANY_OR_RECV,
+	{ "data", 'd', "FILE", ANY_OR_RECV & ~COMMAND_TOP,
 	  "The recording (default: " DEFAULT_RECORDING "), - for a pipe; recv's folder",
 	  take_recording },
 	{ "opt-file", 0, "FILE", ANY_OR_RECV, "Read options from FILE" },
 
 	{ "demangle", 0, "STYLE", ANY, "C++ and Rust names: simple (default), full or no",
 	  take_demangling },
-	{ "color", 0, "WHEN", ANY, "yes, no or auto (default)", take_color },
+	{ "color", 0, "WHEN", ANY & ~COMMAND_TOP, "yes, no or auto (default)", take_color },
 	{ "no-pager", 0, NULL, ANY, "Do not use a pager", FLAG(style.no_pager) },
 	{ "help", 'h', NULL, ANY, "Print this help", FLAG(help) },
 	{ "usage", 0, NULL, ANY, "The same", FLAG(help) },
@@ -229,7 +235,6 @@ const struct option_entry option_table[] = {
 
 const struct absent_option absent_options[] = {
 	{ "no-callsite", 0, false, "this build records no call sites; leave it out" },
-	{ "agent", 'g', false, "this build has no agent" },
 	{ "buffer", 'b', true, NO_TUNING },
 	{ "num-thread", 0, true, NO_TUNING },
 	{ "libmcount-single", 0, false, NO_TUNING },

@@ -85,9 +85,14 @@ static int take_out_values(struct options *options, const char *text, char **res
 static int add_trigger(struct options *options, const char *text, uint32_t actions)
 {
 	bool is_negative = actions == ACTION_FILTER && *text == '!';
-	char *rest;
-	int status = take_out_values(options, text + is_negative, &rest);
+	char *rest = strrchr(text, '@');
+	int status;
 
+	if (rest && !strcmp(rest, "@clear")) {
+		vec_push(&options->cleared, text_copy_part(text + is_negative, rest - text - is_negative));
+		return 0;
+	}
+	status = take_out_values(options, text + is_negative, &rest);
 	if (!status && (actions || strchr(rest, '@') || !strchr(text, '@')))
 		status = filter_spec_add(&options->filter, rest,
 					 is_negative ? ACTION_NOTRACE : actions);

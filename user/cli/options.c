@@ -21,16 +21,10 @@
 
 typedef VEC(char) char_vec;
 
-struct given_option {
-	const struct option_entry *entry;
-	const char *argument;
-};
-
 struct parser {
 	struct options *options;
 	char_vec letters;
 	VEC(struct option) names;
-	VEC(struct given_option) given;
 };
 
 static int code_of(const struct option_entry *entry)
@@ -137,7 +131,7 @@ static int take_options(struct parser *parser, char ***words, bool *ended)
 		if (!entry)
 			return fail_on_option(code, (*words)[at]);
 		if (entry->take || entry->flag) {
-			vec_push(&parser->given, { entry, optarg });
+			vec_push(&parser->options->given, { entry, optarg });
 			continue;
 		}
 		count -= optind - 1;
@@ -186,7 +180,7 @@ static int take_words(struct parser *parser, char **words)
 /* Whether the command is `script --record`, which takes the options of record too. */
 static bool records_first(const struct parser *parser)
 {
-	vec_each(given, &parser->given)
+	vec_each(given, &parser->options->given)
 		if (given->entry->flag == offsetof(struct options, keeps_recording))
 			return parser->options->command == &script_command;
 	return false;
@@ -200,7 +194,7 @@ static int take_script_options(struct parser *parser)
 	const char *path = NULL;
 	int status;
 
-	vec_each(given, &parser->given)
+	vec_each(given, &parser->options->given)
 		path = given->entry->take == take_script ? given->argument : path;
 	if (!path ||
 	    (options->command && !options->command->runs_program && !records_first(parser)))
@@ -217,10 +211,10 @@ static int apply_options(const struct parser *parser)
 {
 	int status = 0;
 
-	vec_each(given, &parser->given)
+	vec_each(given, &parser->options->given)
 		if (!status && given->entry->take == take_matching)
 			status = take_matching(parser->options, given->argument);
-	vec_each(given, &parser->given) {
+	vec_each(given, &parser->options->given) {
 		if (!given->entry->take)
 			*(bool *)((char *)parser->options + given->entry->flag) = true;
 		else if (!status && given->entry->take != take_matching)
@@ -246,14 +240,14 @@ static int check_against_command(const struct parser *parser)
 	const char *word = parser->options->program[0];
 	unsigned bits = command->bit | (records_first(parser) ? COMMAND_RECORD : 0);
 
-	vec_each(given, &parser->given)
+	vec_each(given, &parser->options->given)
 		if (!(given->entry->commands & bits))
 			return fail_inapplicable(given->entry, command);
 	if (parser->options->view.threshold > 0 && !parser->options->shows_samples)
 		return fail(EINVAL, "--threshold is for the sampled profile; add --samples");
 	if (parser->options->lists_events)
 		return 0;
-	vec_each(given, &parser->given)
+	vec_each(given, &parser->options->given)
 		if (parser->options->selection.lifecycle_only &&
 		    given->entry->commands & COMMAND_RECORD &&
 		    !lifecycle_only_allows(given->entry->name))
@@ -337,7 +331,6 @@ int options_parse(struct options *options, int count, char **arguments)
 		status = check_against_command(&parser) ?: attach_options_settle(options);
 	vec_free(&parser.letters);
 	vec_free(&parser.names);
-	vec_free(&parser.given);
 	return status;
 }
 
@@ -347,6 +340,11 @@ void options_free(struct options *options)
 	vec_each(words, &options->file_words)
 		option_file_free(*words);
 	vec_free(&options->file_words);
+	vec_free(&options->given);
+	vec_each(text, &options->cleared)
+		free(*text);
+	vec_free(&options->cleared);
+	vec_free(&options->observers);
 	vec_free(&options->query.task_ids);
 	outside_events_free(&options->view.outside);
 	storage_spec_free(&options->storage);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/plan/selection.h"
+#include "user/record/observer.h"
 #include "user/spec/storage_spec.h"
 #include "user/view/view.h"
 
@@ -27,10 +28,18 @@ enum format {
 
 extern const char *const format_names[];
 
+struct given_option {
+	const struct option_entry *entry;
+	const char *argument;
+};
+
 struct options {
 	const struct command *command;
 	char **program; /* with its arguments */
 	char *command_line; /* all of it, quoted as for a shell */
+	VEC(struct given_option) given;
+	VEC(char *) cleared; /* the patterns that came with @clear */
+	observer_vec observers; /* that the command adds to a recording */
 	VEC(char **) file_words; /* of each --opt-file */
 	const char *recording; /* NULL for the default */
 	const char *other_recording; /* --diff */
@@ -48,7 +57,7 @@ struct options {
 	uint32_t column_offset;
 	bool column_view, flat, by_task, by_wait, symbols;
 	bool reports_too, keeps_recording; /* of live */
-	uint64_t duration;
+	uint64_t duration, interval;
 	bool overhead_is_given;
 	bool fixes_addresses, prints_times;
 	bool shows_lifecycle, shows_unwinds;

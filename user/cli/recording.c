@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/cli/agent.h"
 #include "user/cli/commands.h"
 #include "user/cli/script_process.h"
 #include "user/cli/storage_options.h"
@@ -52,6 +53,7 @@ int recording_make(struct options *options, const char *path, struct destination
 	struct record_request request = { options->program, options->command_line,
 					  &options->selection };
 	struct script_process *script = NULL;
+	struct steering steering = { 0 };
 	int status = recording_check(options) ?:
 			     prepare_destination(&options->storage, path, &request.destination);
 
@@ -64,6 +66,9 @@ int recording_make(struct options *options, const char *path, struct destination
 	request.fixes_addresses = options->fixes_addresses;
 	request.prints_times = options->prints_times;
 	request.tells_totals = options->command == &record_command && isatty(STDERR_FILENO);
+	if (options->filter.may_change)
+		agent_install(options, request.steering = &steering);
+	vec_append(&request.observers, options->observers.items, options->observers.count);
 	*destination = request.destination;
 	if (!status && options->script)
 		status = script_process_start(options, &request.observers, &script);

@@ -18,6 +18,7 @@ enum verdict {
 
 struct scope {
 	struct planner *planner;
+	const struct filter_spec *filter; /* as far as probes may be left out for it */
 	uint32_t depth;
 	uint8_t *verdicts;
 	bool *misplaced; /* by -L, if that is given */
@@ -48,7 +49,7 @@ static bool is_only_hidden(const struct scope *scope, uint32_t index, const stru
 	struct filter_spec *filter = scope->planner->selection->filter;
 	bool hidden = scope->misplaced && scope->misplaced[index];
 
-	for (size_t i = 0; i < filter->triggers.count; i++) {
+	for (size_t i = 0; i < scope->filter->triggers.count; i++) {
 		if (!pattern_matches(&filter->triggered.items[i], subject))
 			continue;
 		if (filter->triggers.items[i].actions != ACTION_HIDE)
@@ -98,9 +99,9 @@ static void judge(struct scope *scope, uint32_t index, bool needs_name)
 	    !is_only_hidden(scope, index, &subject)) {
 		planned(planner, index)->selected = true;
 		planned(planner, index)->gauges = captures_gauges(planner, &subject);
-		if (patterns_match(&selection->filter->only, &subject))
+		if (patterns_match(&selection->filter->only, &subject) && scope->filter->only.count)
 			scope->verdicts[index] = VERDICT_ONLY;
-		if (patterns_match(&selection->filter->never, &subject))
+		if (patterns_match(&selection->filter->never, &subject) && scope->filter->never.count)
 			scope->verdicts[index] = VERDICT_NEVER;
 	} else if (!subject.library_call) {
 		scope->selects_all = false;
@@ -193,7 +194,7 @@ static void hand_down(struct scope *scope, uint32_t index)
 static void offer_to_starts(struct scope *scope)
 {
 	struct planner *planner = scope->planner;
-	const struct filter_spec *filter = planner->selection->filter;
+	const struct filter_spec *filter = scope->filter;
 
 	for (uint32_t i = 0; i < planner->module->functions.count; i++) {
 		if (scope->verdicts[i] != VERDICT_NONE) {
@@ -248,9 +249,12 @@ static bool probes_most_open(const struct planner *planner)
 void scope_choose(struct planner *planner)
 {
 	size_t count = planner->module->functions.count;
-	const struct filter_spec *filter = planner->selection->filter;
+	static const struct filter_spec none;
+	const struct filter_spec *filter =
+		planner->selection->filter->may_change ? &none : planner->selection->filter;
 	struct scope scope = {
 		.planner = planner,
+		.filter = filter,
 		.depth = filter_spec_reach(filter) ?: UNLIMITED,
 		.verdicts = allocate_array(uint8_t, count),
 		.levels = allocate_array(uint32_t, count),

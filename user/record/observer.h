@@ -10,7 +10,7 @@ struct observer {
 	/* Before the program runs. The catalog goes on growing. A failure ends the recording. */
 	int (*begin)(void *context, const struct catalog *catalog);
 
-	/* An event that has passed the filters. Only those of one task are in the order of time. */
+	/* Or NULL. An event that has passed the filters. Only those of one task are in the order of time. */
 	void (*put)(void *context, uint32_t task, const struct event *event);
 
 	/*
@@ -24,3 +24,9 @@ struct observer {
 };
 
 typedef VEC(struct observer) observer_vec;
+
+/* How an observer tells the recorder that it has changed the filters. */
+struct steering {
+	char *change; /* in words; NULL once the recorder has followed it */
+	uint32_t turn; /* ACTION_TRACE_ON, ACTION_TRACE_OFF or 0 */
+};

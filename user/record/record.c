@@ -58,11 +58,33 @@ static int begin_observers(struct run *run)
 	return 0;
 }
 
+static void follow_steering(struct recorder *recorder, struct steering *steering)
+{
+	uint64_t now = clock_now();
+
+	filter_reconsider(recorder->tasks.filter);
+	filter_switch(recorder->tasks.filter, now, steering->turn);
+	table_each(slot, &recorder->tasks.by_id) {
+		struct task *task = slot->value;
+
+		if (!task->sink.put)
+			continue;
+		task_release_held(task);
+		task_filter_reconsider(task->filter);
+	}
+	catalog_add_fact(&recorder->catalog, "filter change", "at %llu.%09llu, %s", now / SECOND,
+			 now % SECOND, steering->change);
+	free(steering->change);
+	steering->change = NULL;
+}
+
 static void tick_observers(struct run *run, uint64_t settled)
 {
 	vec_each(observer, &run->recorder.tasks.observers)
 		if (observer->tick && !observer->tick(observer->context, settled))
 			run->is_dismissed = true;
+	if (run->request->steering && run->request->steering->change)
+		follow_steering(&run->recorder, run->request->steering);
 }
 
 static void end_observers(struct run *run)

@@ -156,7 +156,8 @@ static void write_and_show(void *context, const struct event *event)
 
 	writer.put(writer.context, event);
 	vec_each(observer, task->observers)
-		observer->put(observer->context, task->number, event);
+		if (observer->put)
+			observer->put(observer->context, task->number, event);
 }
 
 void tasks_begin_events(struct tasks *tasks, struct task *task, uint64_t time, pid_t parent,
@@ -371,6 +372,13 @@ static void on_exec(struct tasks *tasks, struct task *task, const struct task_re
 		tasks_mark_gap(tasks, task, UNPROBED_PROGRAM);
 }
 
+static bool is_watched(const struct frame *frame)
+{
+	const struct planned_function *function = frame_plan(frame);
+
+	return frame->covered || (function->exposed && !function->leaks && !function->dropped);
+}
+
 /*
  * A frame whose return no probe watched did not remain if the stack has left it. Nor is it known
  * to have, unless a library call or a signal shows where the task ended.
@@ -387,11 +395,11 @@ static void close_unwatched(struct task *task, uint64_t sp)
 		count--;
 	if (count == task->stack->frames.count && top->function < top->binary->module->own_count &&
 	    task->signal_time != task->time && !frame_plan(frames)->uretprobe) {
-		while (first < count && frames[first].covered)
+		while (first < count && is_watched(&frames[first]))
 			first++;
 		count = first;
 	}
-	if (count < task->stack->frames.count && !frames[count].covered)
+	if (count < task->stack->frames.count && !is_watched(&frames[count]))
 		task_close_to(task, count, EXIT_UNOBSERVED);
 }
 

@@ -1,0 +1,64 @@
+"""-g, and `uktrace -p` on a process that is recorded with it."""
+
+import contextlib
+
+import pytest
+
+from harness.commands import UKTRACE, run, uktrace
+from harness.puppet import puppet
+from harness.tracing import Recording
+
+
+@contextlib.contextmanager
+def steered(record, build, options=""):
+    with puppet(UKTRACE, record, "-g", options, build("puppet.c")) as program:
+        program.ask("signals")
+        yield program, lambda change: uktrace(f"-p {program.pid}", change)
+        assert program.finish().status == 0
+
+
+@pytest.mark.parametrize("start, changes, steps", [
+    ("--trace=off", ["--trace=on", "--disable"], 10),
+    ("-D 2", ["-D 4", "-D 3"], 10),
+    ("-F mark", ["-F work", "-F work@clear"], 10),
+    ("", ["-N work", "-N work@clear"], 101),
+    ("", ["-t 10s", "-t 0"], 101),
+    ("-C mark", ["-C step", "-T step@clear"], 10),
+    ("", ["-T work@depth=1", "-T work@clear -H 'st?p' --match=glob"], 1),
+])
+def test_change_holds_from_its_request_on(record, build, start, changes, steps):
+    with steered(record, build, start) as (program, change):
+        program.ask("work 1")
+        assert change(changes[0]).output == ""
+        program.ask("work 10")
+        assert change(changes[1]).output == ""
+        program.ask("work 100")
+    recording = Recording()
+    assert recording.counts["step"] == steps
+    assert recording.show("info").count("# filter change") == 2
+
+
+def test_bad_requests_change_nothing(record, build):
+    with steered(record, build) as (program, change):
+        for request, message in [("", "say what to change"), ("-a", "nothing that its agent"),
+                                 ("-N step -F work@if:arg1==1", "cannot be added"),
+                                 ("-N step -F other@clear", "no filter or trigger on 'other'")]:
+            result = change(request)
+            assert result.status == 1 and message in result.notices
+        program.ask("work 3")
+    assert Recording().counts["step"] == 3
+
+
+def test_another_user_is_not_heard(record, build):
+    intruder = ("import os, socket, sys; s = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET);"
+                "os.setuid(65534); s.connect('\\0uktrace/0/' + sys.argv[1]);"
+                "s.send(b'notrace\\0work\\0'); s.recv(99)[0]")
+    with steered(record, build) as (program, _):
+        assert run("/usr/bin/python3 -c", [intruder, program.pid]).status == 1
+        program.ask("work 3")
+    assert Recording().counts["step"] == 3
+
+
+def test_clear_needs_an_agent():
+    result = uktrace("-F main@clear true")
+    assert result.status == 1 and "@clear is for" in result.notices
