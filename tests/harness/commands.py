@@ -88,7 +88,8 @@ def read_until(fd, ending=None):
     """Reads up to and including `ending`, or else to the end."""
     data, deadline = b"", time.monotonic() + TIMEOUT
     while ending is None or not data.endswith(ending):
-        assert select.select([fd], [], [], max(0, deadline - time.monotonic()))[0], data
+        left = deadline - time.monotonic()
+        assert left > 0 and select.select([fd], [], [], left)[0], data[-4000:]
         try:
             more = os.read(fd, 1 if ending else 65536)
         except OSError:  # how a terminal ends

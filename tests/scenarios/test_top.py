@@ -14,7 +14,7 @@ from harness.graph import seconds
 from harness.puppet import puppet
 
 ROW = re.compile(r"  (?P<rate>[ \d]{10})  (?P<total>.{10})  (?P<self>.{10})  (?P<p99>.{10})  "
-                 r"(?P<name>.+)")
+                 r"(?P<name>\S+) *")
 
 
 def rows_of(text, name):
@@ -45,7 +45,7 @@ def test_it_attaches_and_ends_when_its_reader_leaves(build):
         with started(UKTRACE, f"top -p {target.pid} --interval 20ms") as top:
             wait_for_probes(top)
             target.ask("mark")
-            assert f"# process {target.pid} (puppet)" in read_until(top.stdout.fileno(), b"  mark\n")
+            assert f"# process {target.pid} (puppet)" in read_until(top.stdout.fileno(), b"  mark ")
             top.stdout.close()
             assert top.wait(60) == 0
         assert target.ask("mark") == "0"
