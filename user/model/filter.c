@@ -82,8 +82,8 @@ void filter_reconsider(struct filter *filter)
 {
 	struct rules old = filter->rules;
 
+	rules_free(&filter->rules);
 	rules_init(&filter->rules, old.spec, old.catalog, old.demangling);
-	rules_free(&old);
 	read_spec(filter);
 }
 
