@@ -18,13 +18,15 @@
 #define CALLERS_A_TICK 8
 #define ANSWER_MILLISECONDS 30000
 
-/* What happened before a request is filtered the old way, unless the recorder is this far behind. */
+/* What happened before a request is filtered the old way, unless the recorder is this far behind.
+ */
 #define LONGEST_DELAY SECOND
 
 /* A request is a message of these names, each with its argument. The answer is what is wrong. */
-static const char *const steering_options[] = { "filter", "notrace",	 "caller-filter", "hide",
-						"trigger", "depth",	 "time-filter",	  "trace",
-						"disable", "match", NULL };
+static const char *const steering_options[] = { "filter",      "notrace", "caller-filter",
+						"hide",	       "trigger", "depth",
+						"time-filter", "trace",	  "disable",
+						"match",       NULL };
 
 struct agent {
 	struct options *options;
@@ -82,15 +84,17 @@ static int read_request(struct options *request, const char *at, const char *end
 		const char *argument = at + strlen(at) + 1;
 
 		if (!entry || argument >= end)
-			return fail(EINVAL, "the recording's uktrace does not understand the request");
+			return fail(EINVAL,
+				    "the recording's uktrace does not understand the request");
 		request->filter.starts_off = true;
 		status = entry->take ? entry->take(request, argument) : 0;
 		if (!entry->take || !strcmp(entry->name, "trace"))
 			*turn = request->filter.starts_off ? ACTION_TRACE_OFF : ACTION_TRACE_ON;
 		at = argument + strlen(argument) + 1;
 	}
-	if (!status && (filter_spec_has_conditions(&request->filter) ||
-			filter_spec_actions(&request->filter) & (RECORDING_ACTIONS | DISPLAY_ACTIONS)))
+	if (!status &&
+	    (filter_spec_has_conditions(&request->filter) ||
+	     filter_spec_actions(&request->filter) & (RECORDING_ACTIONS | DISPLAY_ACTIONS)))
 		return fail(
 			EINVAL,
 			"conditions, read=, backtrace and color cannot be added to a running recording");
@@ -116,8 +120,11 @@ static void remove_patterns(pattern_vec *patterns, const char *text, struct trig
 	patterns_free(&removed);
 }
 
-#define PATTERN_LISTS(spec) \
-	{ &(spec)->only, &(spec)->never, &(spec)->kernel.only, &(spec)->kernel.never, &(spec)->triggered }
+#define PATTERN_LISTS(spec)                                                                 \
+	{                                                                                   \
+		&(spec)->only, &(spec)->never, &(spec)->kernel.only, &(spec)->kernel.never, \
+			&(spec)->triggered                                                  \
+	}
 
 static int check_cleared(struct filter_spec *spec, const char *text)
 {
@@ -137,7 +144,8 @@ static void merge(struct filter_spec *spec, struct options *request)
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		vec_each(text, &request->cleared)
-			remove_patterns(lists[i], *text, lists[i] == &spec->triggered ? spec->triggers.items : NULL);
+			remove_patterns(lists[i], *text,
+					lists[i] == &spec->triggered ? spec->triggers.items : NULL);
 		vec_append(lists[i], new_lists[i]->items, new_lists[i]->count);
 		new_lists[i]->count = 0;
 	}
@@ -244,18 +252,22 @@ static int write_request(const struct options *options, byte_vec *message)
 			if (!strcmp(name, "pid") || late == !strcmp(name, "match"))
 				continue;
 			if (!entry_named(name))
-				return fail(EINVAL,
-					    "process %u is being recorded with -g, and --%s is nothing that its agent can change; to attach as well, use `uktrace record -p`",
-					    options->selection.target.process, name);
+				return fail(
+					EINVAL,
+					"process %u is being recorded with -g, and --%s is nothing that its agent can change; to attach as well, use `uktrace record -p`",
+					options->selection.target.process, name);
 			bytes_put_text(message, name);
 			bytes_put_text(message, given->argument ?: "");
 		}
 	}
 	if (!message->count)
-		return fail(EINVAL,
-			    "process %u is being recorded with -g; say what to change, with --trace, -D, -t, -F, -N, -C, -H or -T",
-			    options->selection.target.process);
-	return message->count > LONGEST_MESSAGE ? fail(E2BIG, "the filters are too long; send fewer at a time") : 0;
+		return fail(
+			EINVAL,
+			"process %u is being recorded with -g; say what to change, with --trace, -D, -t, -F, -N, -C, -H or -T",
+			options->selection.target.process);
+	return message->count > LONGEST_MESSAGE ?
+		       fail(E2BIG, "the filters are too long; send fewer at a time") :
+		       0;
 }
 
 static int converse(int socket, const struct options *options)
@@ -267,8 +279,10 @@ static int converse(int socket, const struct options *options)
 	if (!status && (send(socket, message.items, message.count, MSG_NOSIGNAL) < 0 ||
 			poll(&(struct pollfd){ socket, POLLIN }, 1, ANSWER_MILLISECONDS) < 1 ||
 			recv(socket, trouble, sizeof(trouble) - 1, 0) < 1))
-		status = fail(EIO, "the recording of process %u did not answer; it may have ended or be stopped",
-			      options->selection.target.process);
+		status = fail(
+			EIO,
+			"the recording of process %u did not answer; it may have ended or be stopped",
+			options->selection.target.process);
 	vec_free(&message);
 	return *trouble ? fail(EINVAL, "%s", text_make_printable(trouble)) : status;
 }
@@ -289,7 +303,8 @@ bool agent_deliver(const struct options *options, int *status)
 	}
 	if (has_agent || !options->cleared.count)
 		return has_agent;
-	*status = fail(EINVAL,
-		       "@clear is for `uktrace -p PID`, where you are recording that process with -g");
+	*status = fail(
+		EINVAL,
+		"@clear is for `uktrace -p PID`, where you are recording that process with -g");
 	return true;
 }

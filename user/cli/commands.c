@@ -13,7 +13,8 @@ const struct command *const commands[] = {
 	&html_command,
 	&info_command,
 	&script_command,
-	&top_command, &live_command,
+	&top_command,
+	&live_command,
 	&recv_command,
 	NULL,
 };

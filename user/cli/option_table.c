@@ -73,8 +73,8 @@ const struct option_entry option_table[] = {
 	  FLAG(selection.force) },
 	{ "python", 0, NULL, PROBING, "Trace the Python programs that the command starts",
 	  FLAG(selection.python) },
-	{ "engine", 0, "ENGINE", PROBING,
-	  "auto (default), bpf, mcount, or none to trace no calls", take_engine },
+	{ "engine", 0, "ENGINE", PROBING, "auto (default), bpf, mcount, or none to trace no calls",
+	  take_engine },
 	{ "libmcount-path", 0, "FOLDER", PROBING, "Where the mcount engine's runtime is",
 	  take_runtime_folder },
 	{ "probes", 0, "STYLE", PROBING, "planned (default), fast or classic", take_probes },
@@ -176,7 +176,8 @@ const struct option_entry option_table[] = {
 	{ "extern", 0, "FILE", REPLAYING | COMMAND_DUMP, "Add the lines of FILE: SECONDS MESSAGE",
 	  take_outside_events },
 
-	{ "sort", 's', "KEY,...", REPORTING | COMMAND_TOP, "Sort by these fields, or by func", take_sort_keys },
+	{ "sort", 's', "KEY,...", REPORTING | COMMAND_TOP, "Sort by these fields, or by func",
+	  take_sort_keys },
 	{ "avg-total", 0, NULL, REPORTING, "The mean, least and most total time",
 	  take_total_average },
 	{ "avg-self", 0, NULL, REPORTING, "The mean, least and most self time", take_self_average },
@@ -208,7 +209,8 @@ const struct option_entry option_table[] = {
 	{ "graphviz", 0, NULL, COMMAND_DUMP, "The call graph in DOT", take_graphviz },
 	{ "mermaid", 0, NULL, COMMAND_DUMP, "The call graph as a web page", take_mermaid },
 
-	{ "interval", 0, "TIME", COMMAND_TOP, "The time between tables (default: 1s)", take_interval },
+	{ "interval", 0, "TIME", COMMAND_TOP, "The time between tables (default: 1s)",
+	  take_interval },
 
 	{ "symbols", 0, NULL, COMMAND_INFO, "The program's functions", FLAG(symbols) },
 

@@ -89,7 +89,8 @@ static int add_trigger(struct options *options, const char *text, uint32_t actio
 	int status;
 
 	if (rest && !strcmp(rest, "@clear")) {
-		vec_push(&options->cleared, text_copy_part(text + is_negative, rest - text - is_negative));
+		vec_push(&options->cleared,
+			 text_copy_part(text + is_negative, rest - text - is_negative));
 		return 0;
 	}
 	status = take_out_values(options, text + is_negative, &rest);

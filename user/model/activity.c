@@ -72,6 +72,7 @@ static void leave(struct activity *activity, struct active_task *task, const str
 		table_remove(&task->open, frame->function);
 	if (!frame->is_whole || exit->manner != EXIT_RETURNED)
 		return;
+	row->shortest = !row->spread.count || duration < row->shortest ? duration : row->shortest;
 	distribution_add(&row->spread, duration);
 	row->longest = duration > row->longest ? duration : row->longest;
 }

@@ -9,7 +9,7 @@ struct function_activity {
 	uint32_t function;
 	uint64_t calls; /* that began in the stretch */
 	uint64_t total, self; /* the part of its calls' times that lies in the stretch */
-	uint64_t longest;
+	uint64_t shortest, longest;
 	struct distribution spread; /* of the whole calls that ended in it */
 };
 

@@ -101,7 +101,8 @@ static void judge(struct scope *scope, uint32_t index, bool needs_name)
 		planned(planner, index)->gauges = captures_gauges(planner, &subject);
 		if (patterns_match(&selection->filter->only, &subject) && scope->filter->only.count)
 			scope->verdicts[index] = VERDICT_ONLY;
-		if (patterns_match(&selection->filter->never, &subject) && scope->filter->never.count)
+		if (patterns_match(&selection->filter->never, &subject) &&
+		    scope->filter->never.count)
 			scope->verdicts[index] = VERDICT_NEVER;
 	} else if (!subject.library_call) {
 		scope->selects_all = false;

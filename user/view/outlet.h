@@ -1,4 +1,5 @@
-/* Writes text from a thread of its own, so that a reader who pauses does not hold up the recorder. */
+/* Writes text from a thread of its own, so that a reader who pauses does not hold up the recorder.
+ */
 #pragma once
 
 #include <stdbool.h>

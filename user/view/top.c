@@ -72,12 +72,15 @@ static void add_row(struct top *top, struct figure_table *table,
 	struct figure_row row = { text_make_printable(demangle(symbol, top->request.demangling)) };
 
 	/* Rounded up, so that a function that was called never shows none. */
-	row.figures[RATE] = (uint64_t)(((unsigned __int128)activity->calls * SECOND + length - 1) / length);
+	row.figures[RATE] =
+		(uint64_t)(((unsigned __int128)activity->calls * SECOND + length - 1) / length);
 	row.figures[TOTAL] = duration_to_show(activity->total, false);
 	row.figures[SELF] = duration_to_show(activity->self, false);
-	row.figures[TAIL] = activity->spread.count ?
-				    MIN(distribution_percentile(&activity->spread, 99), activity->longest) :
-				    NO_DURATION;
+	row.figures[TAIL] =
+		activity->spread.count ?
+			MIN(MAX(distribution_percentile(&activity->spread, 99), activity->shortest),
+			    activity->longest) :
+			NO_DURATION;
 	vec_push(&table->rows, row);
 }
 
@@ -91,7 +94,8 @@ static void put_heading(struct top *top, uint64_t end)
 	vec_each(fact, &catalog->facts)
 		dropped += !strcmp(fact->name, "dropped");
 	output_format(top->text, "# %s, %.1f s to %.1f s", text_make_printable(subject),
-		      (double)(top->start - top->first) / SECOND, (double)(end - top->first) / SECOND);
+		      (double)(top->start - top->first) / SECOND,
+		      (double)(end - top->first) / SECOND);
 	if (dropped)
 		output_format(top->text, "; %zu dropped by the budget", dropped);
 	if (top->activity.marks)
@@ -108,7 +112,8 @@ static void crop(const char *text, byte_vec *screen)
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
 	vec_append(screen, CLEAR_SCREEN, strlen(CLEAR_SCREEN));
 	for (int line = 1; *text && line < (window.ws_row ?: 24); line++) {
-		size_t length = strcspn(text, "\n"), shown = MIN(length, (size_t)(window.ws_col ?: 80));
+		size_t length = strcspn(text, "\n"),
+		       shown = MIN(length, (size_t)(window.ws_col ?: 80));
 
 		while (shown < length && shown && (text[shown] & 0xc0) == 0x80) /* in UTF-8 */
 			shown--;
@@ -135,7 +140,8 @@ static void show(struct top *top, uint64_t end)
 	text = output_take(top->text, &size);
 	if (top->is_on_terminal)
 		crop(text, &screen);
-	outlet_put(top->outlet, screen.count ? (const char *)screen.items : text, screen.count ?: size);
+	outlet_put(top->outlet, screen.count ? (const char *)screen.items : text,
+		   screen.count ?: size);
 	vec_each(row, &table.rows)
 		free((char *)row->name);
 	figure_table_free(&table);

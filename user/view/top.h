@@ -1,9 +1,9 @@
 /* The busiest functions of a recording that is being made, as a table for each interval. */
 #pragma once
 
-#include "user/symbols/demangle.h"
 #include "user/store/catalog.h"
 #include "user/store/event.h"
+#include "user/symbols/demangle.h"
 #include "user/view/figures.h"
 
 extern const struct column top_columns[];
