@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/base/file.h"
+#include "user/base/folder.h"
 #include "user/store/format.h"
 
 static bool names_a_file(const struct output_style *style)
@@ -15,14 +17,10 @@ static bool names_a_file(const struct output_style *style)
 
 static bool is_recording(const char *path)
 {
-	struct stat file;
+	int fd = file_open_regular(path);
 	uint32_t version;
 	bool found;
-	int fd;
 
-	if (stat(path, &file) || !S_ISREG(file.st_mode))
-		return false;
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return false;
 	found = file_header_read(fd, &version);
@@ -38,9 +36,9 @@ static int create(const char *path)
 		return fail(EEXIST,
 			    "%s is a recording; give -o another file, and name a recording with -d",
 			    path);
-	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
-	return fd < 0 ? fail(errno, "cannot write %s: %s; give -o another file", path,
-			     strerror(errno)) :
+	fd = folder_open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
+	return fd < 0 ? fail(-fd, "cannot write %s: %s; give -o another file", path,
+			     folder_trouble(fd)) :
 			fd;
 }
 
