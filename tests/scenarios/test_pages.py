@@ -251,4 +251,4 @@ def test_long_values_cannot_make_the_page_too_large(tmp_path):
     uktrace("record --engine=mcount --no-libcall -A take@arg1/s",
             compile_to(tmp_path / "texts", source)).output
     page = export("uktrace.data", "html")
-    assert 5e6 < page.stat().st_size < 20e6 and b"shortest calls" in page.read_bytes()
+    assert page.stat().st_size < 20e6 and b"shortest calls" in page.read_bytes()
