@@ -169,4 +169,7 @@ PYTHON int PyUnstable_Code_SetExtra(py_object *code, intptr_t slot, void *extra)
 PYTHON intptr_t _PyEval_RequestCodeExtraIndex(void (*release)(py_object *));
 PYTHON int _PyCode_GetExtra(py_object *code, intptr_t slot, void *extra);
 PYTHON int _PyCode_SetExtra(py_object *code, intptr_t slot, void *extra);
+
+/* Not Python's, but linked to some builds of it. */
+PYTHON void __asan_init(void), __msan_init(void), __tsan_init(void);
 // NOLINTEND(bugprone-reserved-identifier)

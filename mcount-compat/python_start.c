@@ -99,6 +99,16 @@ static int on_audit(const char *event, py_object *arguments, void *context __att
 	return 0;
 }
 
+/* An interpreter that is built with a sanitizer faults until that has mapped its shadow memory. */
+static void start_sanitizers(void)
+{
+	void (*const starts[])(void) = { __asan_init, __msan_init, __tsan_init };
+
+	for (size_t i = 0; i < sizeof(starts) / sizeof(*starts); i++)
+		if (starts[i])
+			starts[i]();
+}
+
 /*
  * The note cannot come from malloc: the C library has yet to start, and with -X dev Python would
  * free it through another allocator, and abort.
@@ -109,6 +119,7 @@ void python_start(void)
 
 	if (!session->python.wanted || !Py_GetVersion)
 		return;
+	start_sanitizers();
 	if (!PySys_AddAuditHook) {
 		refuse();
 		return;

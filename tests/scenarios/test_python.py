@@ -284,3 +284,10 @@ def test_an_interpreter_that_cannot_be_hooked_runs_and_is_named():
     _, result = record("python3 -c", [HELLO], env={"PYTHONPATH": "."})
     assert result.stdout == "hello\n"
     assert re.search(r"Python 3\.\d+\.\d+ was not traced: .* no profiler set", result.stderr)
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_sanitized_interpreter_survives_being_hooked(traced, sanitizer):
+    recording = traced("sanitized_python.c", "--python", under="setarch -R",
+                       flags=f"-rdynamic -fsanitize={sanitizer}")
+    assert recording.stderr.startswith("hooked\n")
