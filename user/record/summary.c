@@ -49,7 +49,7 @@ static const char *why_empty(const struct tasks *tasks)
 		sites += (*binary)->plan ?
 				 (*binary)->plan->sites.count + (*binary)->patches.list.count :
 				 0;
-	if (!sites)
+	if (!sites && !tasks->binaries->selection->python)
 		return "no function was selected that can be probed; check -P, -U and -F with --dry-run";
 	if (filter->shortest)
 		return "no call that passed the filters took as long as -t asks";
