@@ -4,6 +4,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/base/text.h"
 
 static void keep_record(void *context, const struct record *record, size_t size)
 {
@@ -42,7 +43,7 @@ size_t companion_read(struct companion *companion)
 
 	if (companion->handed == companion->records.count)
 		companion->records.count = companion->handed = 0;
-	companion->count = 0;
+	companion->count = companion->starter = 0;
 	while (companion->activities.kernel && kernel_drain(companion->activities.kernel) &&
 	       companion->latest < now)
 		;
@@ -63,18 +64,37 @@ static void hand_out_loss(struct streams *streams, const struct lost_record *rec
 						    .task = record->visible_id });
 }
 
+/* The runtime's calls are not the program's. Until it has greeted, its address is not known. */
+static bool is_runtimes_start(struct companion *companion, const struct stream *stream,
+			      const struct activity_record *activity)
+{
+	const struct region *region;
+
+	if (activity->head.kind != RECORD_EXCURSION || stream->greeted >= stream->execed)
+		return false;
+	if (companion->starter != activity->visible_id) {
+		memory_map_free(&companion->regions);
+		companion->starter = activity->visible_id;
+		companion->regions = memory_map_read((pid_t)companion->starter);
+	}
+	region = vec_floor(&companion->regions, activity->ip);
+	return region && activity->ip < region->end &&
+	       !strcmp(text_file_name(region->path), RUNTIME_FILE);
+}
+
 static void hand_out(struct companion *companion, struct streams *streams, const void *whole,
 		     size_t size)
 {
 	const struct activity_record *activity = whole;
 	const struct record *record = whole;
 	struct task_notice notice = { { record->time }, .kind = NOTICE_EXEC };
+	struct stream *stream;
 
 	if (record_is_activity(record)) {
-		struct task *task = streams_task(streams, activity->visible_id);
-
-		if (task &&
-		    activities_translate(&companion->activities, task, activity, size, &notice))
+		stream = table_get(&streams->by_task, activity->visible_id);
+		if (stream && !is_runtimes_start(companion, stream, activity) &&
+		    activities_translate(&companion->activities, stream->task, activity, size,
+					 &notice))
 			streams_notify_known(streams, &notice);
 	} else if (record->kind == RECORD_LOST) {
 		hand_out_loss(streams, whole);
@@ -91,6 +111,9 @@ static void hand_out(struct companion *companion, struct streams *streams, const
 		    streams->decoder.tasks->binaries->selection->kernel.wanted)
 			streams_bear(streams, notice.task, notice.task, 0, record->time);
 		streams_notify_known(streams, &notice);
+		stream = table_get(&streams->by_task, notice.task);
+		if (stream)
+			stream->execed = record->time;
 	}
 }
 
@@ -127,4 +150,5 @@ void companion_stop(struct companion *companion)
 	kernel_unload(companion->activities.kernel);
 	activities_free(&companion->activities);
 	vec_free(&companion->records);
+	memory_map_free(&companion->regions);
 }

@@ -3,6 +3,7 @@
 
 #include "user/record/activities.h"
 #include "user/record/chronicle.h"
+#include "user/record/memory_map.h"
 
 struct companion {
 	struct activities activities; /* without a kernel if the programs are not in use */
@@ -11,6 +12,8 @@ struct companion {
 	size_t count;
 	size_t handed; /* bytes of the records */
 	uint64_t latest;
+	uint32_t starter; /* the task whose regions these are, as of this batch */
+	region_vec regions;
 };
 
 /* Without privilege it does nothing, unless the options cannot do without it. */

@@ -43,6 +43,7 @@ struct stream {
 	} exec; /* if that is its last record */
 	bool exited; /* it will write no more */
 	uint64_t start; /* of its events */
+	uint64_t execed; /* when the BPF programs last saw that, or 0 */
 	uint64_t greeted; /* when the runtime last started in it, or 0 */
 	uint64_t gone_since; /* when its id was first found to be free, or 0 */
 	uint64_t exit_time; /* 0 if unknown */
