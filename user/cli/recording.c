@@ -50,6 +50,13 @@ static int prepare_destination(const struct storage_spec *spec, const char *path
 int recording_make(struct options *options, const char *path, struct destination **destination,
 		   int *program_status)
 {
+	return recording_make_observed(options, path, NULL, destination, program_status);
+}
+
+int recording_make_observed(struct options *options, const char *path,
+			    const struct observer *observer, struct destination **destination,
+			    int *program_status)
+{
 	struct record_request request = { options->program, options->command_line,
 					  &options->selection };
 	struct script_process *script = NULL;
@@ -70,6 +77,8 @@ int recording_make(struct options *options, const char *path, struct destination
 		agent_install(options, request.steering = &steering);
 	vec_append(&request.observers, options->observers.items, options->observers.count);
 	*destination = request.destination;
+	if (observer)
+		vec_push(&request.observers, *observer);
 	if (!status && options->script)
 		status = script_process_start(options, &request.observers, &script);
 	if (!status)

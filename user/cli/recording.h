@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/cli/options.h"
+#include "user/record/observer.h"
 #include "user/store/destination.h"
 
 /* Fails if the filters ask for what the engines cannot give. */
@@ -13,3 +14,8 @@ int recording_check(const struct options *options);
  */
 int recording_make(struct options *options, const char *path, struct destination **destination,
 		   int *program_status);
+
+/* The same, with one more observer unless that is NULL. */
+int recording_make_observed(struct options *options, const char *path,
+			    const struct observer *observer, struct destination **destination,
+			    int *program_status);
