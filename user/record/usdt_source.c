@@ -11,6 +11,7 @@
 #include "user/base/error.h"
 #include "user/record/closer.h"
 #include "user/record/memory_map.h"
+#include "user/record/python_probes.h"
 #include "user/record/remarks.h"
 #include "user/record/usdt_arguments.h"
 
@@ -19,6 +20,8 @@ struct wanted_site {
 	const struct module *module;
 	const struct usdt_site *site;
 	struct usdt_arguments arguments;
+	bool is_event; /* -E names it */
+	enum python_probe python;
 };
 
 /* The wanted sites of one file, as a link takes them. */
@@ -42,16 +45,15 @@ struct usdt {
 	struct table files; /* by binary */
 	struct table processes;
 	struct value_builder builder;
+	struct python_probes *python;
 	notice_vec *notices;
 	size_t batch_left;
 	uint64_t marked; /* of the hits that were lost */
 };
 
-static int take_hit(void *context, void *data, size_t size __attribute__((unused)))
+static void take_event(struct usdt *source, const struct wanted_site *wanted,
+		       const struct usdt_hit *hit)
 {
-	struct usdt *source = context;
-	const struct usdt_hit *hit = data;
-	const struct wanted_site *wanted = &source->sites.items[hit->site];
 	char *details = usdt_arguments_describe(&wanted->arguments, hit->values, wanted->module,
 						hit->ip - wanted->site->address);
 	struct task_notice notice = remark_notice(&source->builder, hit->task, hit->time,
@@ -67,6 +69,18 @@ static int take_hit(void *context, void *data, size_t size __attribute__((unused
 	notice.sp = hit->sp;
 	vec_push(source->notices, notice);
 	free(details);
+}
+
+static int take_hit(void *context, void *data, size_t size __attribute__((unused)))
+{
+	struct usdt *source = context;
+	const struct usdt_hit *hit = data;
+	const struct wanted_site *wanted = &source->sites.items[hit->site];
+
+	if (wanted->python)
+		python_probes_take(source->python, wanted->python, hit, hit->lost, source->notices);
+	if (wanted->is_event)
+		take_event(source, wanted, hit);
 	return --source->batch_left ? 0 : -EAGAIN;
 }
 
@@ -106,9 +120,11 @@ static int open_source(struct recorder *recorder, void **result)
 	struct usdt source = { recorder, &selection->events.probes }, *kept;
 	int status;
 
-	if (!source.patterns->count)
+	if (selection->engine != ENGINE_NONE)
+		source.python = python_probes_create(&recorder->binaries);
+	if (!source.patterns->count && !source.python)
 		return 0;
-	if (!kernel_is_privileged())
+	if (source.patterns->count && !kernel_is_privileged())
 		return fail(
 			EPERM,
 			"-E '%s' needs CAP_BPF and CAP_PERFMON for its probes; run uktrace with sudo",
@@ -120,6 +136,7 @@ static int open_source(struct recorder *recorder, void **result)
 		return 0;
 	}
 	usdt_programs__destroy(kept->programs);
+	python_probes_free(kept->python);
 	free(kept);
 	return fail(
 		-status,
@@ -178,7 +195,9 @@ static void consider(struct usdt *source, struct probed_file *file, const struct
 	struct wanted_site wanted = { usdt_event_name(site), module, site };
 	uint32_t number = source->sites.count;
 
-	if (!event_spec_names(source->patterns, wanted.event, module->name)) {
+	wanted.is_event = event_spec_names(source->patterns, wanted.event, module->name);
+	wanted.python = source->python ? python_probes_classify(site) : PYTHON_NO_PROBE;
+	if (!wanted.is_event && !wanted.python) {
 		free(wanted.event);
 		return;
 	}
@@ -196,6 +215,18 @@ static void consider(struct usdt *source, struct probed_file *file, const struct
 	vec_push(&file->cookies, number);
 }
 
+/* This probe is there only for its semaphore. It has no layout, so a hit reports nothing. */
+static void add_python_switch(struct probed_file *file, const struct module *module)
+{
+	struct usdt_site site;
+
+	if (!python_probes_find_switch(module, &site))
+		return;
+	vec_push(&file->offsets, module_file_offset(module, site.address));
+	vec_push(&file->counters, counter_of(file, module, site.semaphore));
+	vec_push(&file->cookies, USDT_MOST_SITES);
+}
+
 static struct probed_file *file_of(struct usdt *source, const struct binary *binary)
 {
 	struct probed_file *file = table_get(&source->files, (uintptr_t)binary);
@@ -206,6 +237,8 @@ static struct probed_file *file_of(struct usdt *source, const struct binary *bin
 	table_put(&source->files, (uintptr_t)binary, file);
 	vec_each(site, &binary->module->usdt_sites)
 		consider(source, file, binary->module, site);
+	if (source->python)
+		add_python_switch(file, binary->module);
 	return file;
 }
 
@@ -332,8 +365,9 @@ static void close_source(void *context)
 				"-E '%s' matches no USDT probe; see --list-event, and add @kernel for a tracepoint",
 				pattern->text);
 	if (source->programs->bss->lost)
-		tasks_warn(tasks, "%" PRIu64 " USDT events were lost; name fewer with -E",
-			   (uint64_t)source->programs->bss->lost);
+		tasks_warn(tasks, "%" PRIu64 " USDT events were lost%s",
+			   (uint64_t)source->programs->bss->lost,
+			   source->python ? "; see GAP in the trace" : "; name fewer with -E");
 	table_clear(&source->processes, free_process);
 	table_clear(&source->files, free_file);
 	closer_wait();
@@ -341,6 +375,7 @@ static void close_source(void *context)
 		free(wanted->event);
 	vec_free(&source->sites);
 	value_builder_free(&source->builder);
+	python_probes_free(source->python);
 	ring_buffer__free(source->ring);
 	usdt_programs__destroy(source->programs);
 	free(source);
