@@ -53,8 +53,10 @@ def test_a_sleep_is_blocked_until_a_timer(trace):
 def test_the_parts_add_up_whatever_the_filters(trace):
     recording = trace("waiting.c:mixed")
     whole = functions(recording)
+    start = float(re.search(r"([\d.]+) +\|.* descend", recording.show("replay -f time"))[1])
     for options in ("", "--no-sched", "-t 1500us", "-D 2", "-N usleep", "-C nap", "--net",
-                    "-r 3ms~40ms", "--net -r 30ms~", "-T nap@trace_off"):
+                    f"-r {start + 0.003:.9f}~{start + 0.04:.9f}", f"--net -r {start + 0.03:.9f}~",
+                    "-T nap@trace_off"):
         rows = functions(recording, options)
         assert rows
         for row in rows.values():

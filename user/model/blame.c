@@ -259,11 +259,13 @@ static void blame_unborn(struct inquiry *inquiry, const struct piece *piece)
 		charge(inquiry, piece, REASON_STARTING, 0, piece->to - from);
 }
 
+/* A stretch without a length is visited too, so that its call is counted. */
 static void settle(struct inquiry *inquiry, const struct claim *claim, struct stretches *stretches)
 {
 	for (struct piece piece = { claim, NULL, claim->from }; piece.from < claim->to;
 	     piece.from = piece.to) {
-		piece.stretch = stretches_at(stretches, piece.from);
+		piece.stretch = piece.stretch ? stretches_next(stretches) :
+						stretches_at(stretches, piece.from);
 		piece.to = MIN(piece.stretch->end, claim->to);
 		if (piece.stretch->kind == STRETCH_RUNNING)
 			blame_running(inquiry, &piece);

@@ -128,10 +128,14 @@ static bool is_main_loop(struct search *search, const struct frame *frame,
 	       !strcmp(search->trace->catalog->functions.items[call->function].symbol, "main");
 }
 
-/* A library call counts half, so that the function which made it is preferred. */
+/*
+ * A library call counts half, so that the function which made it is preferred. A loop's own code
+ * counts for one round.
+ */
 static uint64_t score_of(struct search *search, const struct frame *frame,
 			 const struct slow_call *call, const uint64_t *costs, enum measure measure)
 {
+	uint64_t rounds = measure == WITHOUT_IDLING ? search->idle_waits - frame->idle_waits : 1;
 	uint64_t cost = costs[measure];
 
 	if (!is_own(search, call->function))
@@ -141,7 +145,7 @@ static uint64_t score_of(struct search *search, const struct frame *frame,
 			       0;
 	if (is_main_loop(search, frame, call, measure) ||
 	    frame->largest_callee[measure] > cost / 5 * 4 || cost < costs[WITH_IDLING] / 2)
-		return cost - MIN(frame->in_callees[measure], cost);
+		return (cost - MIN(frame->in_callees[measure], cost)) / MAX(rounds, 1);
 	return cost;
 }
 

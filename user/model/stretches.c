@@ -84,15 +84,20 @@ static void take(struct stretches *stretches, const struct event *event)
 	stretch->wait.process = stretches->process;
 }
 
-const struct stretch *stretches_at(struct stretches *stretches, uint64_t time)
+const struct stretch *stretches_next(struct stretches *stretches)
 {
-	struct stretch *stretch = &stretches->stretch;
-
-	while (stretches->count && stretch->end <= time) {
+	if (stretches->count) {
 		take(stretches, &stretches->events[stretches->next++]);
 		look_ahead(stretches);
 	}
-	stretch->position.calls = stretches->calls.items;
-	stretch->position.depth = stretches->calls.count;
-	return stretch;
+	stretches->stretch.position.calls = stretches->calls.items;
+	stretches->stretch.position.depth = stretches->calls.count;
+	return &stretches->stretch;
+}
+
+const struct stretch *stretches_at(struct stretches *stretches, uint64_t time)
+{
+	while (stretches->count && stretches->stretch.end <= time)
+		stretches_next(stretches);
+	return &stretches->stretch;
 }

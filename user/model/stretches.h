@@ -25,3 +25,6 @@ void stretches_end(struct stretches *stretches);
 
 /* The one that holds `time`, which must not run backwards. It is valid until the next call. */
 const struct stretch *stretches_at(struct stretches *stretches, uint64_t time);
+
+/* The one behind the last that was given, which may have no length. */
+const struct stretch *stretches_next(struct stretches *stretches);

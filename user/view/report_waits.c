@@ -53,11 +53,21 @@ static const char *keep(struct ranking *ranking, const char *text)
 	return *vec_last(&ranking->texts);
 }
 
+/* A server's many connections share a row. */
+static char *cause_of_row(const struct wait *wait)
+{
+	struct wait general = *wait;
+
+	if (wait->from.object && text_starts_with(wait->from.object, "socket:["))
+		general.from.object = "socket";
+	return wait_cause(&general);
+}
+
 static struct figure_row *row_for(struct ranking *ranking, const struct waiter *waiter)
 {
 	const struct wait *wait = &waiter->wait;
 	char *function = calls_text(ranking->trace, waiter->calls.items, waiter->calls.count);
-	char *cause = wait_cause(wait);
+	char *cause = cause_of_row(wait);
 	char *waker = whereabouts_culprit(ranking->whereabouts, wait, false);
 	char *key = text_format("%s\n%s\n%s", function ?: "", cause, waker ?: "");
 	uint32_t number = text_set_add(&ranking->row_numbers, key, ranking->table.rows.count);
