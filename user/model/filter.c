@@ -404,7 +404,7 @@ static void take_note(struct task_filter *task, struct event *note)
 		pass(task, note);
 }
 
-static void put_event(void *context, const struct event *given)
+static __attribute__((flatten)) void put_event(void *context, const struct event *given)
 {
 	struct task_filter *task = context;
 	struct event event = *given;

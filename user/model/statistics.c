@@ -103,7 +103,7 @@ static inline void leave(struct gatherer *gatherer, const struct event *exit)
 	}
 }
 
-static void put_event(void *context, const struct event *event)
+static __attribute__((flatten)) void put_event(void *context, const struct event *event)
 {
 	if (event->kind == EVENT_ENTRY)
 		enter(context, event);
