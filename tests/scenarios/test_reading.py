@@ -103,7 +103,7 @@ def test_mistakes_are_named(recorded, command, cause):
     assert (result.status, result.stdout) == (1, "") and cause in result.notices
 
 
-@pytest.mark.parametrize("option", ["-T a@callsite", "-k", "--clock=boot", "--keep-pid", "-b 1M"])
+@pytest.mark.parametrize("option", ["-T a@callsite", "--clock=boot", "--keep-pid", "-b 1M"])
 def test_what_the_engines_cannot_do_is_refused_before_the_program_runs(option):
     result = uktrace("record", option, "echo ran")
     assert (result.status, result.stdout) == (1, "") and "not available" in result.notices

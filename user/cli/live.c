@@ -7,6 +7,7 @@
 #include "user/cli/reading.h"
 #include "user/cli/recording.h"
 #include "user/cli/samples.h"
+#include "user/cli/streaming.h"
 
 /* A view, with options of its own that share their memory with the command's. */
 struct showing {
@@ -62,6 +63,35 @@ static int prepare_profile(struct filter_spec *filter, struct showing *profile)
 		       0;
 }
 
+/* What is attached to may never end, so its graph is printed as it happens if that can be done. */
+static int choose_streaming(const struct showing *replay, bool *streams)
+{
+	const struct options *options = &replay->options;
+	const char *obstacle = streaming_obstacle(options);
+	bool attaches = target_spec_is_given(&options->selection.target);
+
+	*streams = (options->streams || attaches) && !obstacle;
+	if (obstacle && options->streams)
+		return fail(EINVAL, "%s needs the whole recording; leave out it or --stream",
+			    obstacle);
+	if (obstacle && attaches)
+		notice("%s needs the whole recording, so nothing is printed until the tracing ends",
+		       obstacle);
+	return 0;
+}
+
+/* Without a path, no file grows meanwhile. */
+static int record_streaming(struct options *options, const char *path, const struct showing *replay,
+			    struct destination **destination, int *program_status)
+{
+	struct observer observer;
+	struct streaming *streaming = streaming_create(&replay->options, &observer);
+
+	return streaming_finish(streaming,
+				recording_make_observed(options, path ?: "/dev/null", &observer,
+							destination, program_status));
+}
+
 /* A view that cannot be written says so itself. */
 static int show(const struct showing *showing, int fd, const char *heading)
 {
@@ -78,15 +108,20 @@ static int run(struct options *options)
 	struct showing replay = { 0 }, report = { 0 }, profile = { *options };
 	bool has_graph = options->selection.engine != ENGINE_NONE ||
 			 options->selection.events.tracepoints.count;
+	bool streams = false;
 	int program_status = -1;
 	/* A mistake in -f must come out before the program has run. */
 	int status = prepare(options, &filter, &replay, &report) ?:
 			     prepare_profile(&filter, &profile)	 ?:
-			     recording_make(options, path, &destination, &program_status);
+			     choose_streaming(&replay, &streams);
 
+	if (!status && streams)
+		status = record_streaming(options, path, &replay, &destination, &program_status);
+	else if (!status)
+		status = recording_make(options, path, &destination, &program_status);
 	if (!status && report.view)
 		status = show(&report, destination_fd(destination), "#\n# uktrace report\n#\n");
-	if (!status && has_graph)
+	if (!status && has_graph && !streams)
 		status = show(&replay, destination_fd(destination),
 			      report.view ? "\n#\n# uktrace replay\n#\n" : "");
 	if (!status && profile.view)

@@ -132,6 +132,8 @@ const struct option_entry option_table[] = {
 	{ "record", 0, NULL, COMMAND_LIVE | COMMAND_SCRIPT, "Make a recording, and keep it",
 	  FLAG(keeps_recording) },
 
+	{ "stream", 0, NULL, COMMAND_LIVE, "Print the graph as it happens, as -p does",
+	  FLAG(streams) },
 	{ "report", 0, NULL, COMMAND_LIVE, "Print a report before the replay", FLAG(reports_too) },
 
 	{ "time-range", 'r', "FROM~TO", READING | COMMAND_EXPLAIN,

@@ -56,7 +56,7 @@ struct options {
 	enum format format;
 	uint32_t column_offset;
 	bool column_view, flat, by_task, by_wait, symbols;
-	bool reports_too, keeps_recording; /* of live */
+	bool reports_too, keeps_recording, streams; /* of live */
 	uint64_t duration, interval;
 	bool overhead_is_given;
 	bool fixes_addresses, prints_times;

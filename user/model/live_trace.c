@@ -32,7 +32,7 @@ struct live_trace {
 	VEC(struct live_task *) tasks;
 	VEC(struct waiting_event) waiting;
 	VEC(uint64_t) times; /* of each task's last event, which the next must not precede */
-	uint64_t order;
+	uint64_t order, start;
 };
 
 static char *printable(const char *text)
@@ -107,6 +107,11 @@ struct trace *live_trace_view(struct live_trace *live)
 	return &live->trace;
 }
 
+uint64_t live_trace_start(const struct live_trace *live)
+{
+	return live->start;
+}
+
 static void pass_on(void *context, const struct event *event)
 {
 	struct live_task *task = context;
@@ -127,6 +132,7 @@ static void let_out(struct live_trace *live, struct waiting_event *waiting)
 	struct live_task *task = live->tasks.items[waiting->task];
 	struct event event = waiting->event;
 
+	live->start = live->start ?: event.time;
 	if (event_is_frame(&event))
 		event.function += live->own_functions;
 	if (!task->stream)
