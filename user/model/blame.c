@@ -70,6 +70,22 @@ static size_t depth_to_show(const struct inquiry *inquiry, const struct stretch 
 	return depth;
 }
 
+/* Claims come task by task, so this seldom has to search. */
+static struct task_share *share_of(struct reason *reason, uint32_t task)
+{
+	struct task_share found = { task };
+	size_t at = 0;
+
+	while (at < reason->shares.count && reason->shares.items[at].task != task)
+		at++;
+	if (at == reason->shares.count)
+		vec_push(&reason->shares, found);
+	found = reason->shares.items[at];
+	reason->shares.items[at] = reason->shares.items[0];
+	reason->shares.items[0] = found;
+	return reason->shares.items;
+}
+
 static struct reason *charge(const struct inquiry *inquiry, const struct piece *piece,
 			     enum reason_kind kind, uint64_t key, uint64_t time)
 {
@@ -80,8 +96,8 @@ static struct reason *charge(const struct inquiry *inquiry, const struct piece *
 	size_t depth = depth_to_show(inquiry, piece->stretch);
 	size_t outer = MIN(claim->outer_calls, depth);
 
-	reason->has_other_tasks |= reason->count++ && reason->task != claim->task;
-	reason->task = claim->task;
+	reason->count++;
+	share_of(reason, claim->task)->time += time;
 	reason->task_name = position->task_name;
 	reason->time += time;
 	if (kind == REASON_RUNNING || kind == REASON_BLOCKED || kind == REASON_QUEUED)
@@ -332,6 +348,20 @@ static int compare_reasons(const void *left, const void *right)
 	return compare_numbers(b->time, a->time) ?: compare_numbers(a->kind, b->kind);
 }
 
+static void conclude(struct reason *reason)
+{
+	uint64_t most = 0;
+
+	vec_sort(&reason->reasons, compare_reasons);
+	vec_each(share, &reason->shares) {
+		if (share->time < most)
+			continue;
+		most = share->time;
+		reason->task = share->task;
+		reason->has_other_tasks = most < reason->time / 10 * 9;
+	}
+}
+
 /* The root, and then all that are below it. */
 static reason_vec all_reasons(struct reason *root)
 {
@@ -357,7 +387,7 @@ struct reason *blame_call(struct trace *trace, struct whereabouts *whereabouts,
 	inquire(&inquiry, (struct claim){ call->start, call->end, call->task, call->depth, root });
 	all = all_reasons(root);
 	vec_each(reason, &all)
-		vec_sort(&(*reason)->reasons, compare_reasons);
+		conclude(*reason);
 	vec_free(&all);
 	return root;
 }
@@ -368,8 +398,8 @@ uint64_t reason_time_of_task(struct reason *root, uint32_t task)
 	uint64_t time = 0;
 
 	vec_each(reason, &all)
-		if ((*reason)->task_name && (*reason)->task == task && !(*reason)->has_other_tasks)
-			time += (*reason)->time;
+		vec_each(share, &(*reason)->shares)
+			time += share->task == task ? share->time : 0;
 	vec_free(&all);
 	return time;
 }
@@ -381,6 +411,7 @@ void reason_free(struct reason *root)
 	vec_each(reason, &all) {
 		spots_free(&(*reason)->spots);
 		vec_free(&(*reason)->reasons);
+		vec_free(&(*reason)->shares);
 		table_clear(&(*reason)->by_key, NULL);
 		free(*reason);
 	}

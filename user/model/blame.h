@@ -19,15 +19,22 @@ enum reason_kind {
 	REASON_PARTY, /* the waker, or the processor's user, which is no traced task */
 };
 
+struct task_share {
+	uint32_t task; /* a number in the catalog */
+	uint64_t time;
+};
+
 typedef VEC(struct reason *) reason_vec;
 
 /* Stretches of one kind in tasks of one name. Its own reasons share out its time. */
 struct reason {
 	enum reason_kind kind;
 	uint64_t time, count;
-	uint32_t task; /* a number in the catalog */
+	VEC(struct task_share) shares; /* by task, the one that was last charged first */
+	uint32_t task; /* the one with the largest share */
 	const char *task_name;
-	bool has_other_tasks, has_other_objects;
+	bool has_other_tasks; /* with more than a tenth of the time */
+	bool has_other_objects;
 	struct party party;
 	struct wait longest;
 	uint64_t longest_time; /* the part of that wait which counts here */
@@ -41,5 +48,5 @@ struct reason *blame_call(struct trace *trace, struct whereabouts *whereabouts,
 			  const struct slow_call *call, struct wait_evidence *evidence);
 void reason_free(struct reason *root);
 
-/* How much of a task's life the reasons account for, at least. */
+/* How much of a task's life the reasons account for. */
 uint64_t reason_time_of_task(struct reason *root, uint32_t task);
