@@ -156,7 +156,7 @@ def test_record_waits_for_a_daemon(trace):
 
 def test_task_events_are_shown_unless_hidden(trace):
     traced = trace("tasks.c:rename_and_leave")
-    [graph] = parse_tasks(traced.show("replay")).values()
+    [graph] = parse_tasks(traced.show("replay --no-sched")).values()
     assert graph == """
         main() {
           prctl() {

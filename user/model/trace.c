@@ -5,6 +5,9 @@
 #include "user/base/error.h"
 #include "user/model/task_stream.h"
 
+/* A task with so many events before its first call is taken to have none. */
+#define LONGEST_PRELUDE 100000
+
 static int check_patterns(const struct trace *trace, struct filter_spec *spec)
 {
 	struct rules *rules = filter_rules(trace->filter);
@@ -51,11 +54,39 @@ static int choose_tasks(struct trace *trace, const index_vec *ids)
 	return 0;
 }
 
+/* The earlier of `latest` and the time of the task's first call. */
+static uint64_t first_call_before(const struct trace *trace, uint32_t number, uint64_t latest)
+{
+	struct task_reader *task = reader_begin_task(trace->reader, number);
+	struct event event;
+
+	for (int i = 0;
+	     i < LONGEST_PRELUDE && task_reader_next(task, &event) && event.time < latest; i++)
+		if (event.kind == EVENT_ENTRY &&
+		    !trace->catalog->functions.items[event.function].in_kernel)
+			latest = event.time;
+	task_reader_end(task);
+	return latest;
+}
+
+uint64_t trace_origin(const struct trace *trace)
+{
+	uint64_t origin = UINT64_MAX;
+
+	if (reader_version(trace->reader) < 2 ||
+	    !strcmp(catalog_fact(trace->catalog, "engine") ?: "", "uftrace"))
+		return reader_start(trace->reader);
+	for (uint32_t task = 0; task < trace->catalog->tasks.count; task++)
+		if (reader_task_start(trace->reader, task) < origin)
+			origin = first_call_before(trace, task, origin);
+	return origin == UINT64_MAX ? reader_start(trace->reader) : origin;
+}
+
 static uint64_t time_of(const struct trace *trace, struct moment moment, uint64_t otherwise)
 {
 	if (!moment.is_given)
 		return otherwise;
-	return moment.time + (moment.is_elapsed ? reader_start(trace->reader) : 0);
+	return moment.time + (moment.is_elapsed ? trace_origin(trace) : 0);
 }
 
 static void discard(void *context __attribute__((unused)),

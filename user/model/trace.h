@@ -59,5 +59,11 @@ static inline const uint8_t *trace_call_values(const struct trace *trace, const 
 	return trace_is_wait(trace, event->function) ? NULL : event->values;
 }
 
+/*
+ * Where elapsed times count from: the first call, since the loader and the lifecycle come well before
+ * that. In a recording of version 1 or of uftrace's, and in one without calls, the first event.
+ */
+uint64_t trace_origin(const struct trace *trace);
+
 /* The path of the program that was launched. */
 const char *trace_program(const struct trace *trace);

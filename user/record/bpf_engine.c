@@ -27,7 +27,6 @@ struct bpf {
 	struct activities activities;
 	struct budget budget;
 	struct adoption adoption;
-	uint64_t start;
 	uint64_t patience; /* how long adoption can wait */
 };
 
@@ -184,7 +183,6 @@ static int adopt(void *engine)
 	struct recorder *recorder = bpf->recorder;
 	struct task *task;
 
-	bpf->start = clock_now();
 	if (bpf->budget.share) /* hot probes keep every processor busy until they are taken out */
 		setpriority(PRIO_PROCESS, 0, URGENT);
 	if (bpf->adoption.target)
@@ -229,6 +227,9 @@ static bool has_tasks(void *engine)
 static void tell_of_cost(const struct bpf *bpf)
 {
 	const struct tasks *tasks = bpf->tasks;
+	const struct rusage *usage = &bpf->recorder->stops.usage;
+	uint64_t used = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
+			(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * MICROSECOND;
 	uint64_t cost =
 		(tasks->hits - tasks->stepped_hits) * tasks->costs.instruction[PROBE_EMULATED] +
 		tasks->stepped_hits * tasks->costs.instruction[PROBE_STEPPED];
@@ -236,10 +237,9 @@ static void tell_of_cost(const struct bpf *bpf)
 	catalog_add_fact(&bpf->recorder->catalog, "probe hits",
 			 "%" PRIu64 " (%" PRIu64 " single-stepped)", tasks->hits,
 			 tasks->stepped_hits);
-	if (bpf->recorder->chose_engine && !bpf->adoption.target && cost > SECOND / 2 &&
-	    cost > (clock_now() - bpf->start) / 2 &&
+	if (bpf->recorder->chose_engine && used && cost > SECOND / 2 && cost > used / 2 &&
 	    module_interpreter(bpf->recorder->program->module))
-		notice("probes took most of this run's time; --engine=mcount is over 30 times cheaper");
+		notice("probes took most of this run's processor time; --engine=mcount is over 30 times cheaper");
 }
 
 static void stop(void *engine)

@@ -344,7 +344,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		 struct findings *findings)
 {
 	struct replay *replay =
-		replay_begin(trace, request, output, findings, reader_start(trace->reader));
+		replay_begin(trace, request, output, findings, trace_origin(trace));
 	struct merge *merge = merge_create(trace);
 	const struct event *events;
 	uint32_t task;
