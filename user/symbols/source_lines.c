@@ -2,10 +2,9 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "user/base/text.h"
+#include "user/symbols/separate_files.h"
 
 struct source_lines {
 	Dwfl *session;
@@ -49,15 +48,9 @@ static int visit_function(Dwarf_Die *function, void *context)
 
 struct source_lines *source_lines_open(const struct module *module)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
 	struct source_lines *lines = allocate(struct source_lines);
-	int fd = fcntl(module->fd, F_DUPFD_CLOEXEC, 3);
 
-	lines->session = dwfl_begin(&callbacks);
-	lines->module = dwfl_report_elf(lines->session, module->name, module->path, fd, 0, true);
-	if (!lines->module)
-		close(fd);
-	dwfl_report_end(lines->session, NULL, NULL);
+	lines->session = separate_files_begin(module, &lines->module);
 	return lines;
 }
 
