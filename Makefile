@@ -159,4 +159,6 @@ bench:
 clean:
 	rm -rf $(BUILD)
 
+include $(wildcard tools/make/*.mk)
+
 -include $(OBJECTS:.o=.d) $(RUNTIME_OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(UNITS:=.d)
