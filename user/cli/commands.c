@@ -4,19 +4,12 @@
 #include "user/base/text.h"
 
 const struct command *const commands[] = {
-	&record_command,
-	&replay_command,
-	&report_command,
-	&graph_command,
-	&explain_command,
-	&dump_command,
-	&html_command,
-	&info_command,
-	&script_command,
-	&top_command,
-	&live_command,
-	&recv_command,
-	NULL,
+	&record_command,  &replay_command,
+	&report_command,  &graph_command,
+	&explain_command, &dump_command,
+	&html_command,	  &info_command,
+	&script_command,  &top_command,
+	&live_command,	  &recv_command,
 };
 
 const struct command *command_named(const char *name)
@@ -30,7 +23,11 @@ const struct command *command_named(const char *name)
 char *command_names(unsigned bits)
 {
 	char *names = text_copy("");
+	unsigned present = 0;
 
+	for (const struct command *const *command = commands; *command; command++)
+		present |= (*command)->bit;
+	bits &= present;
 	for (const struct command *const *command = commands; *command; command++) {
 		char *so_far = names;
 

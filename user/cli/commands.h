@@ -16,6 +16,8 @@ enum command_bit {
 	COMMAND_SCRIPT = 1 << 12,
 	COMMAND_RECV = 1 << 13,
 	COMMAND_TOP = 1 << 14,
+	COMMAND_TUI = 1 << 15,
+	COMMAND_DOCTOR = 1 << 16,
 };
 
 struct command {
@@ -32,7 +34,7 @@ struct command {
 extern const struct command record_command, replay_command, report_command, graph_command,
 	dump_command, html_command, info_command, live_command, script_command, recv_command;
 
-extern const struct command explain_command, top_command;
+extern const struct command explain_command, top_command, doctor_command;
 
 /* All of them, and then NULL. */
 extern const struct command *const commands[];

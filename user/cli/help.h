@@ -1,7 +1,11 @@
-/* What uktrace says about itself. Both return 0 or a negative errno. */
+/* What uktrace says about itself. The int results are 0 or a negative errno. */
 #pragma once
 
-#include "user/view/output.h"
+#include "user/cli/commands.h"
 
-int help_print(const struct output_style *style);
+/* Without a command, the help of uktrace as a whole. */
+int help_print(const struct command *command, const struct output_style *style);
 int help_print_version(void);
+
+/* Breaks a text into lines that fit a terminal. The first already holds `indent` characters. */
+void help_put_wrapped(struct output *output, const char *text, size_t indent);

@@ -37,7 +37,9 @@ static int run(struct options *options)
 	int status;
 
 	if (options->help)
-		return command_conclude(help_print(&options->style), 0);
+		return command_conclude(help_print(options->names_command ? options->command : NULL,
+						   &options->style),
+					0);
 	if (options->version)
 		return command_conclude(help_print_version(), 0);
 	if (agent_deliver(options, &status))

@@ -1,8 +1,17 @@
-/* Every option: its names, the commands that it applies to, what it does and its line of help. */
+/*
+ * Every option: its names, the commands that it applies to, what it does and its line of help.
+ * tools/manual.py makes the manual pages and the shells' completions from the table's source.
+ */
 #pragma once
 
 #include "user/cli/options.h"
 
+#define SEE_HELP "see `uktrace --help`"
+
+/*
+ * An option has further rows where its help or its values depend on the command. A row without
+ * commands is a heading.
+ */
 struct option_entry {
 	const char *name; /* NULL ends the table */
 	char letter; /* or 0 */
@@ -12,6 +21,7 @@ struct option_entry {
 	int (*take)(struct options *options, const char *argument);
 	size_t flag; /* without an argument: the offset of the bool to set in struct options */
 	/* An entry with neither names a file of further options. */
+	const char *const *values; /* the words to complete and to suggest, and then NULL */
 };
 
 /* Such an argument is written in brackets. Only an option without a letter can have one. */
@@ -22,11 +32,13 @@ static inline bool option_may_lack_argument(const struct option_entry *entry)
 
 extern const struct option_entry option_table[];
 
+/* What --help says behind the options of a command that takes filters. */
+extern const char pattern_help[];
+
 /* An option of uftrace's that this build refuses, and what to do about that. */
 struct absent_option {
 	const char *name; /* NULL ends the table */
 	char letter;
-	bool has_argument;
 	const char *reason;
 };
 

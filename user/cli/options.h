@@ -31,10 +31,12 @@ extern const char *const format_names[];
 struct given_option {
 	const struct option_entry *entry;
 	const char *argument;
+	const char *name; /* as it was typed; NULL for a letter */
 };
 
 struct options {
 	const struct command *command;
+	bool names_command; /* which is live otherwise */
 	char **program; /* with its arguments */
 	char *command_line; /* all of it, quoted as for a shell */
 	VEC(struct given_option) given;
