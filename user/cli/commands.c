@@ -10,6 +10,7 @@ const struct command *const commands[] = {
 	&html_command,	  &info_command,
 	&script_command,  &top_command,
 	&live_command,	  &recv_command,
+	&doctor_command,  NULL,
 };
 
 const struct command *command_named(const char *name)

@@ -1,0 +1,12 @@
+/*
+ * Tries on the calling process what the recorder asks of the kernel. Each returns 0, or a negative
+ * errno that fail() has described with the way out. No setting of the machine is changed, but
+ * nothing is released either: the process is meant to end afterwards.
+ */
+#pragma once
+
+typedef int trial(void);
+
+trial try_patching, try_uprobes, try_many_uprobes, try_holding, try_attaching, try_other_users;
+trial try_switches, try_wakers, try_kernel_frames, try_function_graph, try_tracepoints;
+trial try_sampling, try_kernel_sampling;
