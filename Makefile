@@ -7,7 +7,13 @@
 #
 # PYTEST_OPTIONS='-k fiber' and BENCH_OPTIONS='lua --rounds=3' choose what is run.
 
+.DEFAULT_GOAL = all
 BUILD ?= build
+
+# These set variables that the rules below need. The other files there add targets.
+SETTING_FILES = $(wildcard tools/make/cross.mk) tools/make/switches.mk
+include $(SETTING_FILES)
+
 ARCH ?= $(shell uname -m)
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
@@ -15,28 +21,24 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 WERROR ?=
 
+# Of a distribution's flags, only these suit the BPF programs and the runtime.
+PATH_MAPS = $(filter -ffile-prefix-map=% -fdebug-prefix-map=%,$(CFLAGS))
+comma = ,
+LINKER_OPTIONS = $(filter -Wl$(comma)%,$(LDFLAGS))
+
 WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers $(WERROR)
 C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS)
-BPF_OPTIONS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR) \
+BPF_OPTIONS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR) $(PATH_MAPS) \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch) \
 	-DARCH_REGISTERS='"arch/$(ARCH)/registers.bpf.h"'
 # The runtime runs inside any program: no library, no vector register, and none of its CFLAGS.
-RUNTIME_OPTIONS = $(C_OPTIONS) -O2 -g -fPIC -ffreestanding -fno-stack-protector \
+RUNTIME_OPTIONS = $(C_OPTIONS) -O2 -g -fPIC -ffreestanding -fno-stack-protector $(PATH_MAPS) \
 	-mgeneral-regs-only -DARCH_MACHINE='"arch/$(ARCH)/runtime/machine.h"'
-LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -ltraceevent -lzstd -lz -pthread
+LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -ltraceevent -lzstd -lz -pthread \
+	$(call package_answer,WITH_NCURSES,--libs ncursesw)
 
-# Scripts need only headers here. SCRIPTS=python, SCRIPTS=lua or SCRIPTS= leaves a language out.
-SCRIPTS ?= python lua
-script_options = $(if $(filter $1,$(SCRIPTS)),$(if $(shell pkg-config --exists $2 && echo found), \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $2)) $3))
-$(addprefix $(BUILD)/user/view/script/python.,o c.tidy): private C_OPTIONS += \
-	$(call script_options,python,python3-embed, \
-	-DPYTHON_VERSION='"$(shell pkg-config --silence-errors --modversion python3-embed)"' \
-	-DPYTHON_PREFIX='"$(shell pkg-config --silence-errors --variable=exec_prefix python3-embed)"')
-$(addprefix $(BUILD)/user/view/script/lua.,o c.tidy): private C_OPTIONS += \
-	$(call script_options,lua,luajit,-DWITH_LUAJIT)
-
-SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c user/view/script/*.c)
+SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c user/view/script/*.c \
+	$(if $(call is_on,WITH_NCURSES),user/view/tui/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES = $(wildcard bpf/*.bpf.c bpf/usdt/*.bpf.c)
 BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)
@@ -55,7 +57,7 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI)
 all: $(BUILD)/uktrace $(BUILD)/libuktrace.so
 
 $(BUILD)/libuktrace.so: $(RUNTIME_OBJECTS)
-	$(CC) -shared -nostdlib -Wl,-z,initfirst,-z,now,-z,defs -o $@ $^
+	$(CC) -shared -nostdlib $(LINKER_OPTIONS) -Wl,-z,initfirst,-z,now,-z,relro,-z,defs -o $@ $^
 
 $(BUILD)/mcount-compat/%.o: mcount-compat/%.c
 	@mkdir -p $(@D)
@@ -63,15 +65,17 @@ $(BUILD)/mcount-compat/%.o: mcount-compat/%.c
 
 $(BUILD)/%.o: %.S
 	@mkdir -p $(@D)
-	$(CC) -I. -g -MD -MP -c -o $@ $<
+	$(CC) -I. -g $(PATH_MAPS) -MD -MP -c -o $@ $<
 
 $(BUILD)/uktrace: $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	$(CC) $(CFLAGS) $(if $(call is_on,STATIC_BUILD),-static-pie,-pie) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c | $(SKELETON) $(BUILD)/usdt.skel.h
+$(BUILD)/%.o: %.c | $(SKELETON) $(BUILD)/usdt.skel.h $(CONFIG)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) $(LAST_OPTIONS) -MD -MP -c -o $@ $<
 
+# Link-time optimisation does not see the symbols that assembly defines.
+$(BUILD)/user/view/web.o: private LAST_OPTIONS = -fno-lto
 $(BUILD)/user/view/web.o: $(wildcard user/view/web/*)
 
 $(BUILD)/%.bpf.o: %.bpf.c
@@ -159,6 +163,6 @@ bench:
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard tools/make/*.mk)
+include $(filter-out $(SETTING_FILES),$(wildcard tools/make/*.mk))
 
 -include $(OBJECTS:.o=.d) $(RUNTIME_OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(UNITS:=.d)

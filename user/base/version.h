@@ -2,3 +2,6 @@
 #pragma once
 
 #define UKTRACE_VERSION "v0.1"
+
+/* What --version prints: the version, and the optional parts that this build has and lacks. */
+extern const char version_description[];

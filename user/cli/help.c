@@ -126,6 +126,6 @@ int help_print_version(void)
 	struct output *output =
 		output_open(STDOUT_FILENO, &(struct output_style){ .no_pager = true });
 
-	output_text(output, "uktrace " UKTRACE_VERSION "\n");
+	output_text(output, version_description);
 	return output_close(output);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/shm.h>
+#include <uktrace_config.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
@@ -17,7 +18,7 @@ _Static_assert(sizeof(struct block) <= BLOCK_HEADER, "");
 
 static bool try_runtime(struct session *session, const char *folder, const char *below)
 {
-	char *path = text_format("%s/%s" RUNTIME_FILE, folder, below);
+	char *path = text_format("%s/%s/" RUNTIME_FILE, folder, below);
 	bool found = realpath(path, session->runtime_path) && !access(path, R_OK);
 
 	free(path);
@@ -26,23 +27,21 @@ static bool try_runtime(struct session *session, const char *folder, const char 
 
 static int find_runtime(struct session *session, const char *folder)
 {
+	static const char *const places[] = { ".", RUNTIME_FOLDER, "../lib/uktrace",
+					      "../lib64/uktrace" };
 	char *own = realpath("/proc/self/exe", NULL);
-	bool found;
+	bool found = folder && try_runtime(session, folder, ".");
 
 	if (own)
 		*strrchr(own, '/') = 0;
-	if (folder)
-		found = try_runtime(session, folder, "");
-	else
-		found = own && (try_runtime(session, own, "") ||
-				try_runtime(session, own, "../lib/uktrace/") ||
-				try_runtime(session, own, "../lib64/uktrace/"));
+	for (size_t i = 0; !folder && own && !found && i < ARRAY_SIZE(places); i++)
+		found = try_runtime(session, own, places[i]);
 	free(own);
 	if (!found)
 		return fail(ENOENT,
 			    "cannot find " RUNTIME_FILE
 			    " %s%s; give its folder with --libmcount-path",
-			    folder ? "in " : "beside uktrace or in ../lib/uktrace", folder ?: "");
+			    folder ? "in " : "beside uktrace or in " RUNTIME_FOLDER, folder ?: "");
 	if (strpbrk(session->runtime_path, ": "))
 		return fail(
 			EINVAL,

@@ -1,7 +1,9 @@
 /* Scripts in Lua 5.1, run by LuaJIT. */
 #include "user/view/script/interpreter.h"
 
-#ifdef WITH_LUAJIT
+#include <uktrace_config.h>
+
+#if WITH_LUAJIT
 
 #include <errno.h>
 #include <lauxlib.h>

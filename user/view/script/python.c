@@ -1,11 +1,13 @@
 /* Scripts in Python. PYTHON_VERSION and PYTHON_PREFIX say which one the build found. */
-#ifdef PYTHON_VERSION
+#include <uktrace_config.h>
+
+#if WITH_PYTHON
 #include <Python.h>
 #endif
 
 #include "user/view/script/interpreter.h"
 
-#ifdef PYTHON_VERSION
+#if WITH_PYTHON
 
 #include <errno.h>
 
