@@ -12,6 +12,7 @@ enum python_message {
 	PYTHON_DEFINE, /* a struct python_definition, and texts: the module, the name, the file */
 	PYTHON_CALL, /* the body, if any, is a struct python_value for each argument */
 	PYTHON_RETURN, /* likewise for the result */
+	PYTHON_UNWIND, /* an exception has ended the call */
 	PYTHON_PAUSE, /* the program has put a profiler of its own in the hook's place */
 	PYTHON_FOUND, /* a frame that is on the stack, innermost first */
 	PYTHON_RESUME, /* those were all */

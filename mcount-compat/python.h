@@ -107,7 +107,7 @@ static inline void python_report_return(uint64_t number, py_object *result)
 {
 	if (result && python_wants_values())
 		python_send_result(number, result);
-	python_send(PYTHON_RETURN, number);
+	python_send(result ? PYTHON_RETURN : PYTHON_UNWIND, number);
 }
 
 /* python_profile.c, for versions before 3.12. */

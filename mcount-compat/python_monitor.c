@@ -70,6 +70,11 @@ CALLBACK(on_builtin_return)
 	return report_builtin(PYTHON_RETURN, items, count);
 }
 
+CALLBACK(on_builtin_raise)
+{
+	return report_builtin(PYTHON_UNWIND, items, count);
+}
+
 /* By the names of their events. */
 static const struct py_method callbacks[] = {
 	{ "PY_START", on_start, PY_FAST_CALL },
@@ -80,7 +85,7 @@ static const struct py_method callbacks[] = {
 	{ "PY_UNWIND", on_unwind, PY_FAST_CALL },
 	{ "CALL", on_call, PY_FAST_CALL },
 	{ "C_RETURN", on_builtin_return, PY_FAST_CALL },
-	{ "C_RAISE", on_builtin_return, PY_FAST_CALL },
+	{ "C_RAISE", on_builtin_raise, PY_FAST_CALL },
 	{ NULL },
 };
 

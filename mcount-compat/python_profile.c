@@ -121,6 +121,9 @@ static uint64_t number_of_returning(py_object *frame, const py_object *result)
 static int on_event(py_object *self __attribute__((unused)), py_object *frame, int event,
 		    py_object *argument)
 {
+	static const enum python_message of_builtins[] = { [PY_C_CALL] = PYTHON_CALL,
+							   [PY_C_EXCEPTION] = PYTHON_UNWIND,
+							   [PY_C_RETURN] = PYTHON_RETURN };
 	uint64_t builtin;
 
 	/* The newest thread comes first, and waits for the GIL until its parent has been here. */
@@ -133,8 +136,9 @@ static int on_event(py_object *self __attribute__((unused)), py_object *frame, i
 		python_report_call(code_of(frame), frame);
 	else if (event == PY_RETURN)
 		python_report_return(number_of_returning(frame, argument), argument);
-	else if (event >= PY_C_CALL && (builtin = python_builtin_number(argument)))
-		python_send(event == PY_C_CALL ? PYTHON_CALL : PYTHON_RETURN, builtin);
+	else if (event >= PY_C_CALL && event <= PY_C_RETURN &&
+		 (builtin = python_builtin_number(argument)))
+		python_send(of_builtins[event], builtin);
 	return 0;
 }
 

@@ -1,9 +1,11 @@
 /* Throws. A function whose name begins with `lost` is always unwound, and no other ever is. */
 #include <csetjmp>
 #include <csignal>
+#include <cstdio>
 #include <exception>
 #include <pthread.h>
 #include <stdexcept>
+#include <unistd.h>
 #include <vector>
 
 #include "scenario.h"
@@ -54,6 +56,16 @@ KEEP void catcher(void (*function)(void))
 SCENARIO(simple)
 {
 	catcher(lost_jumper);
+	return 0;
+}
+
+/* Is driven as puppet.c is. Each line says how often to throw. */
+SCENARIO(on_order)
+{
+	printf("%d\n", getpid());
+	for (int count; !fflush(stdout) && scanf("%d", &count) == 1; puts("done"))
+		while (count--)
+			catcher(lost_jumper);
 	return 0;
 }
 

@@ -126,6 +126,13 @@ def test_exceptions_end_frames(scenario):
     """
 
 
+def test_calls_that_an_exception_ends_are_marked(scenario):
+    text = scenario("exceptions").show("replay --unwinds --no-event -f none")
+    assert re.findall(r"/\* unwound \*/\n *} /\* (\S+)", text) == \
+        ["fail", "relay", "builtins.divmod"]
+    assert text.count("unwound") == 3
+
+
 def test_threads_are_traced_from_their_start(scenario):
     tasks = scenario("threads", "-F worker", everywhere=True).tasks
     assert [Counter(line.name for line in graph.lines if line.is_call) for graph in tasks] == \

@@ -5,10 +5,12 @@ from collections import Counter
 
 import pytest
 
-from harness.commands import run
-from harness.engines import mcount_only, on_bpf
+from harness.attaching import attached
+from harness.commands import TESTS, run, uktrace
+from harness.engines import bpf_only, mcount_only, on_bpf
 from harness.graph import parse_tasks
 from harness.programs import PROGRAMS
+from harness.puppet import puppet
 
 STATIC = "-static-libgcc -static-libstdc++"
 LLVM = "-Wl,--no-as-needed -l:libc++abi.so.1 -l:libunwind.so.1"
@@ -70,6 +72,7 @@ catcher() {{
     ("gcc", "-finstrument-functions", ""), ("gcc", STATIC, ""), ("clang", "", ""),
     ("clang", "-fsanitize=address", "-P ^lost_ -P main"),
     ("clang", "-O0 -static-libgcc", "--no-libcall"), on_bpf("gcc", "-static", "-P ^lost_ -P main"),
+    on_bpf("gcc", "", "--max-overhead 50"), on_bpf("clang", STATIC, "--max-overhead 50"),
 ])
 def test_rethrows(trace, cc, flags, options):
     assert throws(trace("unwinds.cc:rethrows", options, cc=cc, flags=flags)) == [
@@ -124,6 +127,40 @@ def test_throw_out_of_a_signal_handler(trace, args):
 def test_asynchronous_cancellation_runs_destructors(trace):
     traced = trace("unwinds.cc:cancellations", blemished=True)
     assert traced.show("replay --unwinds -D 2").count("/* forced unwind */") == 20
+
+
+@pytest.mark.parametrize("flags", ["", "-O0", STATIC])
+def test_a_running_process(build, flags):
+    with puppet(build("unwinds.cc:on_order", flags)) as target:
+        with attached(f"-p {target.pid}") as attachment:
+            target.ask("2")
+    assert throws(attachment.trace) == ["throw in lost_thrower"] * 2
+    assert attachment.trace.counts["lost_jumper"] == 2
+
+
+def test_the_budget_drops_the_marks_of_a_storm_and_says_so(build):
+    with puppet(build("unwinds.cc:on_order")) as target:
+        with attached(f"-p {target.pid} -P ^lost_", blemished=True) as attachment:
+            target.ask("100000")
+    replay = uktrace("replay --unwinds -d", attachment.trace.path)
+    assert 0 < replay.output.count("/* throw (") < 100000
+    assert "# dropped             : the marks of exceptions" in attachment.trace.show("info")
+    assert "cannot mark exceptions from when the overhead budget dropped" in replay.notices
+
+
+@bpf_only
+@pytest.mark.parametrize("option", ["--probes=classic", "-e"])
+def test_a_recording_without_marks_says_why(trace, option):
+    path = trace("nested.c", option).path
+    assert re.search(f"--unwinds cannot mark .* {option} ",
+                     uktrace("replay --unwinds -d", path).notices)
+    assert "--unwinds" not in uktrace("replay -d", path).notices
+
+
+@pytest.mark.parametrize("option", ["--unwinds", "--lifecycle"])
+def test_an_old_recording_says_what_it_lacks(option):
+    result = uktrace("replay", option, "-d", TESTS / "recordings/version-1.data")
+    assert "format 1 hold no lifecycle and no marks of exceptions" in result.notices
 
 
 @pytest.fixture(scope="module")

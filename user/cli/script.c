@@ -7,6 +7,15 @@
 #include "user/cli/reading.h"
 #include "user/cli/recording.h"
 
+static int open_script(const struct script_request *request, struct options *options)
+{
+	int status = script_open(request, &options->view.script);
+
+	if (script_wants_lifecycle(options->view.script))
+		options->query.topics |= 1U << TOPIC_LIFECYCLE;
+	return status;
+}
+
 static int show_chosen(struct options *options, const struct script_request *request)
 {
 	int status = reading_prepare(options, &script_view, NULL, FORMAT_BIT(FORMAT_NORMAL));
@@ -14,7 +23,7 @@ static int show_chosen(struct options *options, const struct script_request *req
 
 	if (status)
 		return command_conclude(status, 0);
-	status = script_open(request, &options->view.script);
+	status = open_script(request, options);
 	exit_status = status ? 0 : reading_run(options, &script_view, 0);
 	return command_conclude(script_close(options->view.script, status), exit_status);
 }
@@ -33,7 +42,7 @@ static int record_and_show(const struct options *options, const struct script_re
 		status = recording_make(&copy, options->recording ?: DEFAULT_RECORDING,
 					&destination, &program_status);
 	if (!status) {
-		status = script_open(request, &copy.view.script);
+		status = open_script(request, &copy);
 		if (!status)
 			status = reading_show(&copy, &script_view, destination_fd(destination),
 					      "the recording");
@@ -52,7 +61,6 @@ static int run(struct options *options)
 		return command_conclude(
 			fail(EINVAL, "no script to run; name a .py or .lua file with -S"), 0);
 	options->style.no_pager = true;
-	options->query.topics |= 1U << TOPIC_LIFECYCLE;
 	return options->keeps_recording ? record_and_show(options, &request) :
 					  show_chosen(options, &request);
 }

@@ -69,12 +69,17 @@ static uint64_t first_call_before(const struct trace *trace, uint32_t number, ui
 	return latest;
 }
 
+bool trace_has_asides(const struct trace *trace)
+{
+	return reader_version(trace->reader) >= 2 &&
+	       strcmp(catalog_fact(trace->catalog, "engine") ?: "", "uftrace") != 0;
+}
+
 uint64_t trace_origin(const struct trace *trace)
 {
 	uint64_t origin = UINT64_MAX;
 
-	if (reader_version(trace->reader) < 2 ||
-	    !strcmp(catalog_fact(trace->catalog, "engine") ?: "", "uftrace"))
+	if (!trace_has_asides(trace))
 		return reader_start(trace->reader);
 	for (uint32_t task = 0; task < trace->catalog->tasks.count; task++)
 		if (reader_task_start(trace->reader, task) < origin)

@@ -59,9 +59,13 @@ static inline const uint8_t *trace_call_values(const struct trace *trace, const 
 	return trace_is_wait(trace, event->function) ? NULL : event->values;
 }
 
+/* False for a recording of version 1 or of uftrace's. */
+bool trace_has_asides(const struct trace *trace);
+
 /*
- * Where elapsed times count from: the first call, since the loader and the lifecycle come well before
- * that. In a recording of version 1 or of uftrace's, and in one without calls, the first event.
+ * Where elapsed times count from: the first call, since the loader and the lifecycle come well
+ * before that. In a recording of version 1 or of uftrace's, and in one without calls, the first
+ * event.
  */
 uint64_t trace_origin(const struct trace *trace);
 

@@ -246,11 +246,10 @@ static void add_hooks(struct binaries *binaries, struct binary *binary)
 		add_hook(binaries, binary, "__lsan_do_recoverable_leak_check", ROLE_LEAK_CHECK);
 }
 
-/* A budget could not take these probes out again. */
-static bool wants_steps(const struct selection *selection)
+static bool wants_steps(const struct binaries *binaries)
 {
-	return !selection_is_separable(selection) && !selection->lifecycle_only &&
-	       selection->style != PROBES_CLASSIC;
+	return !binaries->has_dropped_steps && !binaries->selection->lifecycle_only &&
+	       binaries->selection->style != PROBES_CLASSIC;
 }
 
 static void add_steps(struct binaries *binaries, struct binary *binary)
@@ -326,8 +325,7 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 	if (selection_wants_functions(binaries->selection, binary->module->name, is_program) ||
 	    selection_wants_library_calls(binaries->selection, binary->module->name, is_program))
 		plan_probes(binaries, binary);
-	if (wants_steps(binaries->selection) &&
-	    (binary->plan || unwinders_may_be_in(binary->module)))
+	if (wants_steps(binaries) && (binary->plan || unwinders_may_be_in(binary->module)))
 		add_steps(binaries, binary);
 	return 0;
 }

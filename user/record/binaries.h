@@ -49,7 +49,7 @@ struct binary {
 	group_vec groups; /* the plan's */
 	size_t admitted; /* how many of those are to be attached so far; may be more than all */
 	struct attachment *everywhere; /* the one for all processes, with --exe */
-	bool has_withdrawn; /* late probes that are still attached */
+	bool has_withdrawn; /* extras that are still attached */
 	index_vec extras; /* hooks and late probes; only grows */
 	struct table late; /* their addresses */
 	struct table withdrawn; /* those of them that turned out to be in hot loops */
@@ -67,6 +67,7 @@ struct binaries {
 	VEC(struct probe) probes; /* from CALIBRATION_PROBE + 1 on */
 	uint16_t late_results; /* the enum result_kind that late probes read */
 	bool misses_reals;
+	bool has_dropped_steps; /* for the budget's sake */
 	bool admits_slowly; /* a new binary's groups are not attached until they are admitted */
 	uint8_t generation; /* of the links that are made now */
 	struct table omitted; /* by catalog number */

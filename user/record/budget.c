@@ -281,6 +281,6 @@ void budget_conclude(const struct budget *budget)
 		notice("%zu function%s dropped to keep the overhead under %g%%; 'uktrace info' lists them",
 		       count, count == 1 ? " was" : "s were", 100 * budget->share);
 	else if (catalog_fact(tasks_of(budget)->binaries->catalog, "dropped"))
-		notice("some of the kernel's events were dropped to keep the overhead under %g%%; 'uktrace info' says which",
+		notice("some events were dropped to keep the overhead under %g%%; 'uktrace info' says which",
 		       100 * budget->share);
 }

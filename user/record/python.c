@@ -172,6 +172,9 @@ void python_take(struct python *python, struct task *task, const struct hook_rec
 	case PYTHON_RETURN:
 		take_return(python, task, function_of(python, payload), body, time);
 		break;
+	case PYTHON_UNWIND:
+		python_frames_unwind(task, function_of(python, payload), time);
+		break;
 	case PYTHON_PAUSE:
 		task_advance(task, time);
 		tasks_mark_gap(python->tasks, task, "the program set a profiler of its own");

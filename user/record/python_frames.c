@@ -2,6 +2,7 @@
 
 #include "user/record/python_functions.h"
 #include "user/record/task.h"
+#include "user/record/unwinds.h"
 
 /* Above every stack. No native frame's address is odd. */
 #define OUTERMOST_CFA (1ULL << 62 | 1)
@@ -60,6 +61,8 @@ static void close_innermost(struct task *task, struct event exit)
 		return;
 	task_close_to(task, frame.place + 1, EXIT_UNOBSERVED);
 	task_advance(task, exit.time);
+	if (frame.unwound)
+		unwinds_note_exit(task);
 	exit.kind = EVENT_EXIT;
 	exit.function = stack->frames.items[--stack->frames.count].shown;
 	task_emit(task, exit);
@@ -79,17 +82,30 @@ static bool fits(const struct python_function *open, const struct python_functio
 }
 
 /* A builtin may return that was called before the hook was in place. */
-void python_frames_close(struct task *task, const struct python_function *function,
-			 struct event exit)
+static bool make_innermost(struct task *task, const struct python_function *function)
 {
 	size_t count = task->python.frames.count;
 
 	while (count && !fits(task->python.frames.items[count - 1].function, function))
 		count = function->is_builtin ? 0 : count - 1;
-	if (!count)
+	if (count)
+		python_frames_abandon(task, count);
+	return count;
+}
+
+void python_frames_close(struct task *task, const struct python_function *function,
+			 struct event exit)
+{
+	if (make_innermost(task, function))
+		close_innermost(task, exit);
+}
+
+void python_frames_unwind(struct task *task, const struct python_function *function, uint64_t time)
+{
+	if (!make_innermost(task, function))
 		return;
-	python_frames_abandon(task, count);
-	close_innermost(task, exit);
+	vec_last(&task->python.frames)->unwound = true;
+	close_innermost(task, (struct event){ time });
 }
 
 void python_frames_apply(struct task *task, struct python_function *function, struct event event)

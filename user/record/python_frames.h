@@ -10,7 +10,7 @@ struct python_function;
 struct python_frame {
 	struct python_function *function;
 	size_t place; /* of its frame on the task's stack; it has one only if it is shown */
-	bool shown;
+	bool shown, unwound;
 };
 
 /* A zeroed one has run no Python. */
@@ -29,6 +29,9 @@ void python_frames_open(struct task *task, struct python_function *function, str
 /* Does nothing if no frame of the function is open. One without a line fits any of its name. */
 void python_frames_close(struct task *task, const struct python_function *function,
 			 struct event exit);
+
+/* Likewise, for a call that an exception has ended. */
+void python_frames_unwind(struct task *task, const struct python_function *function, uint64_t time);
 
 /* Ends all but the outermost `kept` as not observed. */
 void python_frames_abandon(struct task *task, size_t kept);

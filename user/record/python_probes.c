@@ -9,6 +9,7 @@
 #include "user/record/memory_map.h"
 #include "user/record/python_command.h"
 #include "user/record/python_modules.h"
+#include "user/store/unwinds.h"
 
 #define MINOR_WITH_SWITCH 11
 
@@ -121,6 +122,9 @@ struct python_probes *python_probes_create(struct binaries *binaries)
 
 	if (!selection->python || !target_spec_is_given(&selection->target))
 		return NULL;
+	catalog_add_fact(
+		binaries->catalog, UNMARKED_FACT,
+		"Python's exceptions, which the probes of a running interpreter do not show");
 	if (selection->max_overhead)
 		notice("Python's calls share two probes, so --max-overhead does not bound their cost");
 	if (selection_wants_values(selection))

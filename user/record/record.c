@@ -17,6 +17,7 @@
 #include "user/record/ptrace_engine.h"
 #include "user/record/saving.h"
 #include "user/record/summary.h"
+#include "user/record/unwinds.h"
 
 #define FLUSH_PERIOD (500 * MILLISECOND)
 #define RELAY_PERIOD (5 * MILLISECOND)
@@ -119,6 +120,7 @@ static int prepare(struct run *run)
 			 recorder->by_ptrace ? "ptrace" : engine_names[selection->engine]);
 	if (selection->estimates_returns)
 		catalog_add_fact(&recorder->catalog, "returns", "estimated");
+	unwinds_note_limits(selection, &recorder->catalog);
 	run->type = recorder->by_ptrace		       ? &ptrace_engine :
 		    selection->engine == ENGINE_MCOUNT ? &mcount_engine :
 		    selection->engine == ENGINE_NONE   ? &no_engine :

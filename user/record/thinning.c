@@ -5,6 +5,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/plan/separable.h"
+#include "user/store/unwinds.h"
 
 #define NAMED_IN_A_MARK 4
 
@@ -37,12 +38,33 @@ static char *name_of(const struct thinning *thinning, const struct binary *binar
 			thinning->tasks->binaries->selection->demangling);
 }
 
+/* Some of an exception's steps would tell a wrong story, so they all go together. */
+static void remove_steps(struct thinning *thinning, uint64_t rate)
+{
+	struct binaries *binaries = thinning->tasks->binaries;
+
+	binaries->has_dropped_steps = true;
+	vec_each(probe, &binaries->probes) {
+		if (probe->role != ROLE_STEP)
+			continue;
+		probe->off = probe->refused = probe->binary->has_withdrawn = true;
+		touch(thinning, probe->binary);
+	}
+	thinning_note(thinning, "the marks of exceptions", rate, "hits");
+	catalog_add_fact(binaries->catalog, UNMARKED_FACT,
+			 "exceptions from when the overhead budget dropped their marks");
+}
+
 void thinning_remove(struct thinning *thinning, uint32_t number, uint64_t rate)
 {
 	struct probe *probe = binaries_probe(thinning->tasks->binaries, number);
 	struct binary *binary = probe->binary;
 	index_vec dropped = { 0 };
 
+	if (probe->role == ROLE_STEP) {
+		remove_steps(thinning, rate);
+		return;
+	}
 	touch(thinning, binary);
 	if (probe->role == ROLE_LATE) {
 		probe->refused = binary->has_withdrawn = true;

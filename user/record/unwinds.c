@@ -35,6 +35,20 @@ void unwinds_note_exit(struct task *task)
 	mark(task, UNWOUND, NULL);
 }
 
+void unwinds_note_limits(const struct selection *selection, struct catalog *catalog)
+{
+	const char *what = NULL;
+
+	if (selection->lifecycle_only)
+		return;
+	if (selection->style == PROBES_CLASSIC)
+		what = "exceptions, which --probes=classic does not follow";
+	else if (selection->estimates_returns)
+		what = "the calls that exceptions unwind, since -e sees no ends";
+	if (what)
+		catalog_add_fact(catalog, UNMARKED_FACT, "%s", what);
+}
+
 /* The name of the type with a description at an address, or NULL. */
 static char *name_type(const struct process *process, uint64_t address)
 {
@@ -89,6 +103,8 @@ static bool is_panic(uint64_t class)
 static bool is_surely_open(const struct task *task, const struct frame *frame)
 {
 	return !task->process->kernel || frame->covered ||
+	       (frame->binary->plan->is_separable && frame_plan(frame)->exposed &&
+		!frame_plan(frame)->dropped) ||
 	       returns_place(task->process, frame->return_address)->covered_since != NEVER ||
 	       table_get(&task->process->own_exits,
 			 frame->binary->first_function + frame->function);
@@ -183,6 +199,7 @@ static void arrive(struct task *task, const struct probe *probe, const struct hi
 
 	if (site->function == NO_FUNCTION || !probe->binary->plan ||
 	    probe->binary->plan->style == PROBES_CLASSIC ||
+	    probe->binary->plan->functions[site->function].dropped ||
 	    !plan_before_entry(probe->binary->plan, site->function, site->address, &depth) ||
 	    (top && top->cfa == hit->sp + RETURN_SLOT && top->binary == probe->binary &&
 	     top->function == site->function))

@@ -13,6 +13,9 @@ struct unwind_step {
 	uint64_t address;
 };
 
+/* Notes what the options leave without marks. */
+void unwinds_note_limits(const struct selection *selection, struct catalog *catalog);
+
 void unwinds_take(struct task *task, const struct unwind_step *step);
 
 /* For a hit of a probe with ROLE_STEP. */

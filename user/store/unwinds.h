@@ -6,6 +6,9 @@
 
 #define UNWOUND "unwound"
 
+/* Each fact of this name says what has no such asides, and why. */
+#define UNMARKED_FACT "not marked"
+
 /* A throw concerns the callers too, so it outlives a filter that hides the call that it lies in. */
 static inline bool event_is_throw(const struct event *event)
 {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "user/base/text.h"
+#include "user/store/unwinds.h"
 
 #define NOTABLE_OVERHEAD_PERCENT 20
 #define LONGEST_CAVEAT 1024
@@ -69,6 +70,19 @@ static void mention_marks(caveat_list *caveats, const struct trace *trace)
 			    tally->gaps, text_plural(tally->gaps));
 }
 
+static void mention_missing_asides(caveat_list *caveats, const struct trace *trace)
+{
+	bool wants_unwinds = trace->topics >> TOPIC_UNWIND & 1;
+
+	if ((wants_unwinds || trace->topics >> TOPIC_LIFECYCLE & 1) && !trace_has_asides(trace))
+		caveats_add(caveats,
+			    "recordings of uftrace's or of format 1 hold no lifecycle and no marks "
+			    "of exceptions; record the program again");
+	vec_each(fact, &trace->catalog->facts)
+		if (wants_unwinds && !strcmp(fact->name, UNMARKED_FACT))
+			caveats_add(caveats, "--unwinds cannot mark %s", fact->value);
+}
+
 static void add_sentence(void *caveats, const char *sentence)
 {
 	caveats_add(caveats, "%s", sentence);
@@ -86,6 +100,7 @@ void caveats_gather(caveat_list *caveats, const struct trace *trace,
 		caveats_add(
 			caveats,
 			"this was recorded with -e, so its returns and durations are estimates");
+	mention_missing_asides(caveats, trace);
 	if (findings->hides_marks)
 		mention_marks(caveats, trace);
 	if (findings->lower_bounds)

@@ -182,6 +182,15 @@ bool script_has(const struct script *script, enum callback callback)
 	return script->has[callback] && !script->has_exited;
 }
 
+bool script_wants_lifecycle(const struct script *script)
+{
+	bool wants = script_has(script, CALLBACK_LIFECYCLE);
+
+	for (int i = CALLBACK_PROCESS_BEGIN; i < CALLBACKS; i++)
+		wants |= script_has(script, i);
+	return wants;
+}
+
 bool script_has_exited(const struct script *script)
 {
 	return script->has_exited;

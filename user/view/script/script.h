@@ -29,6 +29,7 @@ void script_end(struct script *script);
 
 /* Whether it has the callback, and has not exited. */
 bool script_has(const struct script *script, enum callback callback);
+bool script_wants_lifecycle(const struct script *script);
 bool script_has_exited(const struct script *script);
 bool script_wants_function(struct script *script, const struct subject *function);
 
