@@ -162,6 +162,14 @@ static bool same_call(const struct frame *a, const struct frame *b)
 	return a->cfa == b->cfa && a->binary == b->binary && a->function == b->function;
 }
 
+/* A frame that a fault opened has since passed its entry probe, where its return was seen to. */
+static void review_cover(struct task *task, struct frame *frame, uint64_t time)
+{
+	uint64_t since = returns_place(task->process, frame->return_address)->covered_since;
+
+	frame->covered |= since < time || since < task->time;
+}
+
 /* Shortens the chain to the frames that are not open yet. Returns whether any were. */
 static bool skip_provisional(struct task *task, struct chain *chain, struct sighting *sighting)
 {
@@ -174,6 +182,7 @@ static bool skip_provisional(struct task *task, struct chain *chain, struct sigh
 				continue;
 			frames[i].provisional = chain->frames[j].provisional;
 			frames[i].return_address = chain->frames[j].return_address;
+			review_cover(task, &frames[i], sighting->time);
 			sighting->limit = frames[i].cfa - 1;
 			chain->count = j;
 			return true;
