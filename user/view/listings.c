@@ -32,7 +32,8 @@ static bool follow(struct listing *listing, const struct event *event, size_t *d
 		return !event->hidden && entry_has_line(event);
 	}
 	if (event->kind != EVENT_EXIT)
-		return !event->hidden && (is_mark(event) || *depth || listing->trace->all_events);
+		return !event->hidden && (is_mark(event) || event_is_lasting(event) || *depth ||
+					  listing->trace->all_events);
 	--*depth;
 	began = frames_leave(listing->frames, event, listing->trace->net, duration)->manner;
 	if (began == ENTRY_INHERITED || began == ENTRY_EARLIER || event->manner == EXIT_UNOBSERVED)

@@ -33,7 +33,7 @@ struct waiter {
 	struct wait wait;
 	uint64_t start; /* of that, on the clock of durations */
 	uint32_t process;
-	bool is_waiting;
+	bool is_waiting, began_unshown;
 };
 
 struct ranking {
@@ -94,6 +94,9 @@ static void add_wait(struct ranking *ranking, struct waiter *waiter, const struc
 	uint64_t total = event_clock(exit, ranking->trace->net) - waiter->start;
 	uint64_t queued = MIN(exit->time - MIN(wait->woken, exit->time), total);
 
+	waiter->is_waiting = false;
+	if (waiter->began_unshown && exit->manner == EXIT_UNSHOWN)
+		return;
 	waiter->wait.process = waiter->process;
 	figures = row_for(ranking, waiter)->figures;
 	figures[TOTAL] += total;
@@ -103,7 +106,6 @@ static void add_wait(struct ranking *ranking, struct waiter *waiter, const struc
 	figures[MEAN] = figures[TOTAL] / ++figures[COUNT];
 	wait_evidence_add(&ranking->findings->waits, wait);
 	ranking->findings->lower_bounds += !wait->has_end;
-	waiter->is_waiting = false;
 }
 
 static void take(struct ranking *ranking, struct waiter *waiter, const struct event *event)
@@ -122,6 +124,7 @@ static void take(struct ranking *ranking, struct waiter *waiter, const struct ev
 			   event->function != trace->first_wait);
 		waiter->start = event_clock(event, trace->net);
 		waiter->is_waiting = true;
+		waiter->began_unshown = event->manner == ENTRY_UNSHOWN;
 	} else {
 		wait_finish(&waiter->wait, trace->catalog, event);
 		add_wait(ranking, waiter, event);
