@@ -5,6 +5,7 @@
 #include "user/cli/agent.h"
 #include "user/cli/commands.h"
 #include "user/cli/help.h"
+#include "user/cli/idle_options.h"
 #include "user/cli/samples.h"
 #include "user/record/event_list.h"
 #include "user/record/python_command.h"
@@ -44,6 +45,7 @@ static int run(struct options *options)
 		return command_conclude(help_print_version(), 0);
 	if (agent_deliver(options, &status))
 		return command_conclude(status, 0);
+	idle_options_mention(options);
 	if (options->lists_events)
 		return command_conclude(event_list_print(options->program[0]), 0);
 	if (options->shows_samples)

@@ -43,14 +43,15 @@ static bool takes_next_word(const struct option_entry *entry, const char *word)
 static int take_option(struct options *options, struct given_option given, char ***words)
 {
 	const struct option_entry *entry = given.entry;
+	char brief[] = { '-', entry->letter, '/', 0 };
 
 	if (given.argument && !entry->argument)
 		return fail(EINVAL, "--%s takes no argument; " SEE_HELP, entry->name);
 	if (!given.argument && takes_next_word(entry, (*words)[1]))
 		given.argument = *++*words;
 	if (!given.argument && entry->argument && !option_may_lack_argument(entry))
-		return fail(EINVAL, "%s needs an argument, %s; " SEE_HELP, **words,
-			    entry->argument);
+		return fail(EINVAL, "%s--%s needs an argument, %s; " SEE_HELP,
+			    entry->letter ? brief : "", entry->name, entry->argument);
 	if (!entry->take && !entry->flag)
 		return option_words_take_file(options, given.argument, text_file_each_line);
 	vec_push(&options->given, given);

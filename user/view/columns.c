@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "user/base/error.h"
+#include "user/base/spelling.h"
 #include "user/base/vec.h"
 
 static bool is_word(const char *word, const char *text, size_t length)
@@ -28,10 +29,12 @@ column_set columns_named(const struct column *table, const char *name)
 
 static int fail_unknown(const struct column *table, const char *name, size_t length)
 {
+	struct spelling spelling = { name, length };
 	VEC(char) known = { 0 };
 	int status;
 
 	for (; table->name; table++) {
+		spelling_offer(&spelling, table->name);
 		vec_append(&known, table->name, strlen(table->name));
 		vec_append(&known, ", ", 2);
 	}
@@ -39,7 +42,7 @@ static int fail_unknown(const struct column *table, const char *name, size_t len
 	status = fail(EINVAL, "unknown field '%.*s'; -f takes %sall, or none alone", (int)length,
 		      name, known.items);
 	vec_free(&known);
-	return status;
+	return spelling_suggest(&spelling, "", status);
 }
 
 int columns_parse(const struct column *table, const char *text, column_set *set)

@@ -4,10 +4,24 @@
 #include <sys/param.h>
 
 #include "user/base/error.h"
+#include "user/base/spelling.h"
 #include "user/base/text.h"
 
 #define RULE "===================="
 #define WIDEST_PADDING 40
+
+static int fail_unknown(const struct column *table, const char *name_key, const char *key)
+{
+	struct spelling spelling = { key, strlen(key) };
+
+	spelling_offer(&spelling, name_key);
+	for (; table->name; table++)
+		spelling_offer(&spelling, table->name);
+	return spelling_suggest(&spelling, "",
+				fail(EINVAL,
+				     "unknown sort key '%s'; -s takes %s, and the fields of -f",
+				     key, name_key));
+}
 
 static int add_key(const struct column *table, const char *name_key, const char *prefix, char *key,
 		   struct row_order *order)
@@ -20,8 +34,7 @@ static int add_key(const struct column *table, const char *name_key, const char 
 	named = columns_named(table, key) ?: columns_named(table, prefixed);
 	free(prefixed);
 	if (!named && strcmp(key, name_key) != 0)
-		return fail(EINVAL, "unknown sort key '%s'; -s takes %s, and the fields of -f", key,
-			    name_key);
+		return fail_unknown(table, name_key, key);
 	if (order->count < ARRAY_SIZE(order->keys))
 		order->keys[order->count++] = named ? __builtin_ctz(named) : BY_NAME;
 	return 0;

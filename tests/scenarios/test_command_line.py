@@ -1,0 +1,156 @@
+"""Abbreviations, mistyped words, options without effect, and the help of each command."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from harness.commands import uktrace
+from harness.manual import commands, help_of, options_of
+
+# The long options of version 0.1, by one command that had them. = marks those with an argument.
+RELEASED = {
+    "record": """filter= notrace= hide= caller-filter= loc-filter= trigger= depth= max-stack=
+        time-filter= size-filter= trace= disable match= no-libcall no-event no-sched srcline
+        no-sched-preempt patch= argument= retval= auto-args watch= signal= estimate-return time
+        no-randomize-addr unpatch= nest-libcall force no-pltbind clock= engine= libmcount-path=
+        probes= dry-run data= opt-file= demangle= color= no-pager help usage version""",
+    "live": "record report",
+    "replay": """time-range= tid= format= output-fields= net event-full flat no-merge no-comment
+        libname task-newline column-view column-offset= no-args extern= with-syms=""",
+    "report": "sort= avg-total avg-self diff= diff-policy= sort-column= task",
+    "dump": "chrome flame-graph sample-time= graphviz mermaid",
+    "info": "symbols",
+}
+REFUSED_THEN = """no-callsite kernel kernel-depth kernel-buffer kernel-full kernel-only event Event
+    kernel-skip-out list-event script agent pid host port run-cmd buffer num-thread rt-prio nop
+    libmcount-single keep-pid logfile verbose debug debug-domain"""
+
+
+def released_prefixes(name):
+    names = " ".join([*RELEASED.values(), REFUSED_THEN]).replace("=", "").split()
+    prefixes = [name[:length] for length in range(1, len(name))]
+    return [name, *(prefix for prefix in prefixes
+                    if [other for other in names if other.startswith(prefix)] == [name])]
+
+
+@pytest.mark.parametrize("command", RELEASED)
+def test_every_abbreviation_of_the_first_release_means_the_same(command):
+    """Each gets what it cannot take, so that the complaint says what it was taken for."""
+    for option in RELEASED[command].split():
+        name = option.rstrip("=")
+        ending, complaint = ("=x", "takes no") if name == option else ("", "needs an")
+        for prefix in released_prefixes(name):
+            assert f"--{name} {complaint}" in uktrace(command, f"--{prefix}{ending}").notices
+
+
+def test_no_new_option_takes_an_old_abbreviation_from_a_command():
+    old = {name.rstrip("=") for names in RELEASED.values() for name in names.split()}
+    for command in commands():
+        present = {option[2:] for option in options_of(command)}
+        for name in present & old:
+            assert present & set(released_prefixes(name)) == {name}
+
+
+@pytest.fixture
+def recorded(build):
+    assert uktrace("record", build("sleeps.c")).status == 0
+
+
+@pytest.mark.parametrize("short, whole", [
+    ("replay --output time", "replay -f time"),
+    ("--output=time replay", "replay -f time"),
+    ("--output self report", "report -f self"),
+    ("graph --out self", "graph -f self"),
+    ("dump --flame-graph --sample 1us", "dump --flame-graph --sample-time=1us"),
+    ("--sample 1us dump --flame-graph", "dump --flame-graph --sample-time=1us"),
+    ("--sample=1us dump --flame-graph", "dump --flame-graph --sample-time=1us"),
+    ("--sa 1us --flame dump", "dump --flame-graph --sample-time=1us"),
+    ("--output - dump", "dump"),
+    ("replay --unw", "replay --unwinds"),
+    ("replay -kD1", "replay -k -D 1"),
+])
+def test_a_name_means_what_the_command_makes_of_it(recorded, short, whole):
+    assert uktrace(short).output == uktrace(whole).output != ""
+
+
+def test_sample_without_a_rate_leaves_the_program_its_words():
+    assert uktrace("--engine=none --sample echo dump").output.startswith("dump\n")
+
+
+@pytest.mark.parametrize("line, meant", [
+    ("reprot", "report"), ("-s self reprot", "report"), ("recrod ./program", "record"),
+    ("rep1ay -t 1ms", "replay"), ("Graph", "graph"), ("help", "--help"),
+    ("replay --no-mrege", "--no-merge"), ("record --engin3=bpf true", "--engine"),
+    ("report --no_libcall", "--no-libcall"), ("-no-pager true", "--no-pager"),
+    ("replay --colour=no", "--color"), ("--engine=bfp true", "bpf"),
+    ("--probes clasic true", "classic"), ("dump --format=flamegraph", "flame-graph"),
+    ("report --format=JSON", "json"), ("report --diff-policy=abs,ful", "full"),
+    ("replay -f tid,elpased", "elapsed"), ("report -s calls", "call"),
+])
+def test_a_mistyped_word_gets_the_nearest(line, meant):
+    result = uktrace(line)
+    assert (result.status, result.stdout) == (1, "")
+    assert f"(did you mean `{meant}`?)" in result.notices
+
+
+@pytest.mark.parametrize("line", [
+    "--frobnicate true", "--engine=steam true", "frobnicate", "-- reprot", "record reprot",
+    "./reprot", "--" + "x" * 1000, "--=x", "replay --format=jsn",
+])
+def test_nothing_far_fetched_is_suggested(line):
+    result = uktrace(line)
+    assert result.status == 1 and result.notices and "did you mean" not in result.notices
+
+
+@pytest.mark.parametrize("folder", [".", "bin"])
+def test_a_program_that_resembles_a_command_is_run(build, folder):
+    Path("bin").mkdir()
+    Path(folder, "reprot").symlink_to(build("nested.c"))
+    assert "main()" in uktrace("reprot", env={"PATH": os.path.abspath("bin")}).output
+
+
+def test_an_ambiguous_prefix_lists_what_it_could_be():
+    assert "--avg-total, --avg-self" in uktrace("report --avg").notices
+
+
+@pytest.mark.parametrize("line", [
+    "replay --column-offset=3", "replay --flat --srcline", "replay --flat --task-newline",
+    "report --diff-policy=full", "report --sort-column=0", "graph --task --srcline",
+    "info --color=yes", "dump --chrome --color=yes", "report -T main@color=red",
+    "record --dry-run --time true", "record --engine=bpf --libmcount-path=. true",
+])
+def test_an_option_without_effect_gets_a_notice(recorded, line):
+    result = uktrace(line)
+    assert result.status == 0 and result.notices.count("has no effect") == 1
+
+
+@pytest.mark.parametrize("line", [
+    "replay --column-view --column-offset=3 --color=yes -T main@color=red", "info --color=no",
+    "report --diff uktrace.data --diff-policy=full --sort-column=0", "graph --srcline",
+])
+def test_an_option_with_effect_gets_none(recorded, line):
+    result = uktrace(line)
+    assert result.status == 0 and "has no effect" not in result.notices
+
+
+def test_flat_shows_the_lifecycle_outside_of_functions(recorded):
+    assert "process-begin" in uktrace("replay --flat --lifecycle").output
+
+
+def test_waits_while_tracing_is_off_are_not_reported(recorded):
+    assert "nanosleep" in uktrace("report --waits").output
+    assert "nanosleep" not in uktrace("report --waits --trace=off").output
+
+
+def test_the_help_of_a_command_has_examples_and_just_the_options_that_it_takes():
+    for command in commands():
+        text = help_of(command)
+        assert f"usage: uktrace {command} " in text and re.search("Examples:\n  .*uktrace ", text)
+        assert max(map(len, text.splitlines())) <= 80
+        assert uktrace("--help", command).output == text
+        for flag in "--flat", "--chrome", "--force", "--task":
+            # Each line has a further fault, so that nothing is run.
+            refusal = uktrace(command, flag, "--threshold=1 --lifecycle-only").notices
+            assert (f"{flag} does not apply to" in refusal) != (flag in options_of(command))
