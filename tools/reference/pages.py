@@ -32,7 +32,7 @@ class Explanations:
         for title in command.name, *shared:
             for block in self.sections.get(title, []):
                 for names, meaning in roff.rows(block) if block.startswith(OPTION_TABLE) else []:
-                    if re.findall(r"`--([\w-]+)", names) == [option.name]:
+                    if re.findall(r"`--([a-z-]+)", names) == [option.name]:
                         return meaning
         return option.help
 
@@ -91,7 +91,7 @@ def main_page(interface: Interface, explanations: Explanations) -> Iterator[str]
     for command in interface.commands:
         yield from (".TP", rf"\fBuktrace\-{command.name}\fP(1)", roff.prose(command.help + "."))
     for title in explanations.sections:
-        if title not in names + ["Options"]:
+        if title != "Options" and not title.islower():
             yield ".SH " + title.upper()
             yield from explanations.text(title)
     yield from example_section(example for example in interface.examples if example.is_general)

@@ -47,8 +47,9 @@ def fields(tokens: Tokens, *names: str) -> dict[str, Tokens]:
 class Sources:
     def __init__(self, files: Iterable[Path]):
         self.code = "\n".join(file.read_text(encoding="utf-8") for file in files)
-        self.constants = {match[1] or match[3]: tokens_of(match[2] or match[4] or "")
-                          for match in CONSTANT.finditer(self.code.replace("\\\n", ""))}
+        self.constants = {
+            macro or enumerator: tokens_of(body if macro else f"({value})")
+            for macro, body, enumerator, value in CONSTANT.findall(self.code.replace("\\\n", ""))}
 
     def definitions(self, declarator: str) -> Iterator[Tokens]:
         """The initialisers of the variables whose declarations end in this regular expression."""
