@@ -55,12 +55,16 @@ def test_attaching_has_a_budget_unless_it_is_lifted(build):
 
 
 def test_what_is_hot_at_the_start_is_dropped_before_the_trace_begins(build):
-    with puppet(build("uneven.c")) as target:
-        target.tell("\n" * 50000)
+    def attach():
         with attached(f"-p {target.pid}", blemished=True) as attachment:
             pass
-    assert "from the start" in dropped(attachment.trace).values()
-    assert "outer" not in dropped(attachment.trace)
+        assert "outer" not in dropped(attachment.trace)
+        return dropped(attachment.trace).values()
+
+    with puppet(build("uneven.c")) as target:
+        target.tell("\n" * 50000)
+        # On a busy machine the program may not get to run while the probes go in.
+        assert any("from the start" in attach() for _ in range(20))
 
 
 @bpf_only

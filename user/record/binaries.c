@@ -16,8 +16,8 @@
 #define GROUP_SHIFT 23
 
 /* A separable plan's groups are small, so that one is quick to replace, but not too many. */
-#define SMALL_GROUP 192
-#define MANY_GROUPS 256
+#define SMALL_GROUP 64
+#define MANY_GROUPS 512
 
 uint32_t binaries_add_probe(struct binaries *binaries, struct binary *binary,
 			    const struct site *site, enum probe_role role)
@@ -75,16 +75,20 @@ group_vec binaries_group(struct binaries *binaries, struct binary *binary, const
 
 bool binaries_review_group(struct binaries *binaries, const index_vec *group)
 {
-	bool changed = false;
+	bool is_due = false;
 
 	vec_each(number, group) {
 		struct probe *probe = binaries_probe(binaries, *number);
 		bool off = !separable_wants(probe->binary->plan, &probe->site);
 
-		changed |= off != probe->off;
+		probe->lingers = off && (probe->lingers || !probe->off);
+		is_due |= off ? probe->lingers && probe->recent : probe->off;
 		probe->off = off;
 	}
-	return changed;
+	if (is_due)
+		vec_each(number, group)
+			binaries_probe(binaries, *number)->lingers = false;
+	return is_due;
 }
 
 static void group_separable(struct binaries *binaries, struct binary *binary, bool begins_call)

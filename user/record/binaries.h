@@ -27,6 +27,7 @@ struct probe {
 	uint8_t depth; /* of the stack at the last of those, as a logarithm */
 	uint8_t role;
 	bool off; /* its separable plan does not want it */
+	bool lingers; /* off, but left in its link for as long as it is not hit */
 	bool dormant; /* its plan is not in force */
 	bool refused; /* by the kernel */
 };
@@ -98,7 +99,7 @@ void binaries_hook_exit(struct binaries *binaries, struct binary *binary);
 /* Numbers a plan's sites. A group of the binary's that has not changed keeps its numbers. */
 group_vec binaries_group(struct binaries *binaries, struct binary *binary, const struct plan *plan);
 
-/* Brings `off` up to date in a separable plan's group. Returns whether that changed anything. */
+/* Brings `off` up to date in a separable plan's group. Returns whether to link it anew. */
 bool binaries_review_group(struct binaries *binaries, const index_vec *group);
 
 void groups_free(group_vec *groups);

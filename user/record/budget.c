@@ -1,5 +1,7 @@
 #include "user/record/budget.h"
 
+#include <sys/param.h>
+
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
@@ -9,7 +11,7 @@
 #define BURST (200 * MILLISECOND)
 
 /* Attaching starts with the share of this much time in hand. */
-#define HEAD_START (400 * MILLISECOND)
+#define HEAD_START SECOND
 
 /* How long new probes are watched before the next step. */
 #define PROBATION (20 * MILLISECOND)
@@ -78,11 +80,12 @@ void budget_count_hit(struct budget *budget, struct task *task, uint32_t number,
 	struct probe *probe = probe_of(budget, number);
 	uint64_t cost = calibration_cost(&tasks_of(budget)->costs, &probe->site);
 
-	budget->credit -= (int64_t)cost;
 	budget->window_cost += cost;
 	budget->last_hit = budget->time;
-	if (probe->off || probe->refused)
+	if ((probe->off && !probe->lingers) || probe->refused) {
+		budget->credit -= (int64_t)cost;
 		return;
+	}
 	budget->due += expected_cost(budget, probe);
 	if (!probe->recent++)
 		vec_push(&budget->probes, number);
@@ -185,7 +188,9 @@ static void thin_probes(struct budget *budget, double allowed)
 	vec_each(number, &budget->probes) {
 		const struct probe *probe = probe_of(budget, *number);
 
-		if (probe->recent > FEW)
+		if (probe->lingers)
+			thinning_touch(&budget->thinning, probe->binary);
+		else if (probe->recent > FEW)
 			vec_push(&candidates,
 				 { probe->recent * (1 + probe->depth / 16.0), *number });
 	}
@@ -227,6 +232,7 @@ void budget_review(struct budget *budget)
 	allowed = AIM * budget->share * running_time(budget);
 	thin_probes(budget, allowed - thin_kernel_events(budget, allowed));
 	thinning_apply(&budget->thinning, tasks_find(tasks_of(budget), budget->last_task));
+	budget->credit = MAX(budget->credit - most / 2, -most);
 	budget->slack = most / 2;
 	budget->last_change = clock_now();
 	restart_window(budget);

@@ -17,7 +17,7 @@ struct budget {
 	uint64_t time; /* of the last review */
 	uint64_t due; /* the cost, since then, of what is still in force */
 	int64_t slack; /* how much more than its share that may cost */
-	int64_t credit; /* the same for every cost; it paces the attaching */
+	int64_t credit; /* the same for finding out what is too hot; it paces the attaching */
 
 	/* The window began when there was last no less slack than there can be. */
 	uint64_t window_start, window_cost;

@@ -6,4 +6,9 @@
 void closer_close(int fd, size_t probes);
 
 /* Returns when everything handed over so far is closed. */
+
+/* Holds the closing back while many links are made, for both need the same locks. */
+void closer_defer(void);
+void closer_resume(void);
+
 void closer_wait(void);

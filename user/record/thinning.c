@@ -5,11 +5,12 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/plan/separable.h"
+#include "user/record/closer.h"
 #include "user/store/unwinds.h"
 
 #define NAMED_IN_A_MARK 4
 
-static void touch(struct thinning *thinning, struct binary *binary)
+void thinning_touch(struct thinning *thinning, struct binary *binary)
 {
 	vec_each(touched, &thinning->touched)
 		if (*touched == binary)
@@ -48,7 +49,7 @@ static void remove_steps(struct thinning *thinning, uint64_t rate)
 		if (probe->role != ROLE_STEP)
 			continue;
 		probe->off = probe->refused = probe->binary->has_withdrawn = true;
-		touch(thinning, probe->binary);
+		thinning_touch(thinning, probe->binary);
 	}
 	thinning_note(thinning, "the marks of exceptions", rate, "hits");
 	catalog_add_fact(binaries->catalog, UNMARKED_FACT,
@@ -65,7 +66,7 @@ void thinning_remove(struct thinning *thinning, uint32_t number, uint64_t rate)
 		remove_steps(thinning, rate);
 		return;
 	}
-	touch(thinning, binary);
+	thinning_touch(thinning, binary);
 	if (probe->role == ROLE_LATE) {
 		probe->refused = binary->has_withdrawn = true;
 		table_put(&binary->withdrawn, probe->site.address, binary);
@@ -140,8 +141,10 @@ void thinning_apply(struct thinning *thinning, struct task *task)
 	struct tasks *tasks = thinning->tasks;
 
 	tasks->binaries->generation++;
+	closer_defer();
 	vec_each(binary, &thinning->touched)
 		apply_to(tasks, *binary);
+	closer_resume();
 	thinning->touched.count = 0;
 	table_each(slot, &tasks->families)
 		process_forget_places(((struct family *)slot->value)->process);

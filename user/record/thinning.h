@@ -16,6 +16,9 @@ void thinning_remove(struct thinning *thinning, uint32_t probe, uint64_t rate);
 /* Notes that something else than a function is no longer recorded. */
 void thinning_note(struct thinning *thinning, const char *what, uint64_t rate, const char *unit);
 
+/* Has the binary's links looked over when the removals are applied. */
+void thinning_touch(struct thinning *thinning, struct binary *binary);
+
 /* Whether a probe is still in force, or will be once the removals have been made. */
 bool thinning_keeps(const struct probe *probe);
 
