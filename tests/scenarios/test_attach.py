@@ -14,6 +14,7 @@ from harness.puppet import puppet
 from harness.tracing import Recording
 
 CAPABILITIES = "+bpf,+perfmon,+sys_ptrace,+dac_read_search"
+CYCLES = int(os.environ.get("ATTACH_CYCLES", 8))
 
 
 @pytest.fixture
@@ -168,7 +169,7 @@ def test_cgroup_members_are_traced_whenever_they_join(program, cgroup):
 def test_attaching_again_and_again_leaves_a_throwing_program_correct(build):
     with puppet(build("throwing_pool.cc", "-pthread")) as target:
         before = code_of(target.pid)
-        for budget in ["5", "off"] * 4:
+        for budget in ["5", "off"] * (CYCLES // 2):
             result = uktrace(f"record -p {target.pid} --duration 20ms --max-overhead", budget)
             assert result.status == 0, result
         assert code_of(target.pid) == before

@@ -1,6 +1,7 @@
 """Attaches with the default options to a Redis server under load."""
 
 import contextlib
+import os
 import re
 import signal
 import socket
@@ -8,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks.bench import Bench, BenchError, Command
 
@@ -39,6 +41,14 @@ class Server:
         if not (entry := re.search(r"^(\d+)\nkeys$", log, re.MULTILINE)):
             raise BenchError("KEYS was not slow")
         return int(entry[1]) / 1e6
+
+    def code(self) -> list[bytes]:
+        """The bytes of every file that it runs."""
+        maps = Path(f"/proc/{self.pid}/maps").read_text()
+        ranges = [(int(start, 16), int(end, 16))
+                  for start, end in re.findall(r"^(\w+)-(\w+) r-xp .* /", maps, re.MULTILINE)]
+        with open(f"/proc/{self.pid}/mem", "rb") as memory:
+            return [os.pread(memory.fileno(), end - start, start) for start, end in ranges]
 
     @contextlib.contextmanager
     def attached(self) -> Iterator[subprocess.Popen[str]]:
@@ -93,13 +103,16 @@ def redis(bench: Bench) -> None:
 
     with serving(bench) as server:
         bench.run(server.client("redis-cli", "debug", "populate", str(KEYS)))
+        before = server.code()
         rates = bench.medians({"untraced": server.throughput, "attached": traced})
         keys = bench.medians({"untraced": server.slow_command, "attached": traced_keys})
+        after = server.code()
     for name in rates:
         bench.figure(name, f"{rates[name]:9,.0f} requests a second  "
                            f"KEYS * on {KEYS:,} keys in {keys[name] * 1e3:4.0f} ms")
     bench.figure("until the trace begins, under load", f"{max(delays):9.2f} s at most")
     share = rates["attached"] / rates["untraced"]
     bench.verdict(f"throughput is {share:.1%} of untraced (at least 90%)", share >= 0.9)
+    bench.verdict("the server's code is as it was", after == before)
     bench.verdict("explain names keysCommand",
                   "keysCommand" in bench.run([bench.uktrace, "explain"]).stdout)
