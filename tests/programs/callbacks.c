@@ -42,6 +42,25 @@ KEEP void initialise(void)
 	leaf();
 }
 
+static volatile char untouched[1 << 20];
+
+LEAF(after_fault)
+
+KEEP int compare_after_fault(const void *left, const void *right)
+{
+	untouched[sizeof(untouched) / 2] = 1;
+	after_fault();
+	return 0;
+}
+
+SCENARIO(sort_with_fault)
+{
+	int pair[2] = { 0 };
+
+	qsort(pair, 2, sizeof(*pair), compare_after_fault);
+	return 0;
+}
+
 SCENARIO(run_once)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;

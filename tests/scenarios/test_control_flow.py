@@ -98,6 +98,18 @@ def test_comparator_that_is_passed_through_data(trace):
         "main": 1, "main/qsort": 1, "main/qsort/compare": int(traced.stdout), "main/printf": 1}
 
 
+def test_callback_that_faults_before_its_entry_probe(trace):
+    assert trace("callbacks.c:sort_with_fault").graph == """
+        main() {
+          qsort() {
+            compare_after_fault() {
+              after_fault();
+            } /* compare_after_fault */
+          } /* qsort */
+        } /* main */
+    """
+
+
 def test_callback_without_library_calls(trace):
     traced = trace("callbacks.c:sort_directly", "--no-libcall")
     assert traced.graph.paths == {"main": 1, "main/compare": int(traced.stdout)}

@@ -52,13 +52,6 @@ def test_threads_and_caught_panics_have_exact_counts_and_plain_names(trace, rust
     assert len(recording.tasks) == 6 and not recording.remaining
 
 
-def test_the_end_of_main_is_seen_though_it_faults_before_its_probe(trace, rustc):
-    """With -g, `main` first reads a byte from a page that nothing else touches."""
-    Path("empty.rs").write_text("fn main() {}")
-    program = compile_rust(rustc, Path("empty.rs"), Path.cwd() / "empty", "-g")
-    assert trace(program, "-F main -D 2 --no-libcall").graph.lines[-1].text == "} /* main */"
-
-
 def test_a_caught_panic_ends_the_frames_that_it_unwinds(trace, rust, rustc):
     recording = trace(rust(rustc, "panics", PROFILES["release"]),
                       "--no-libcall -P ^panics::(worker|guarded|fragile|leaf)$")
