@@ -24,7 +24,8 @@ struct py_type {
 	struct py_object object;
 	intptr_t size;
 	const char *name;
-	void *slots[25];
+	intptr_t fixed_bytes;
+	void *slots[24];
 	const struct py_method *methods;
 	void *members, *accessors;
 	struct py_type *base;
@@ -56,6 +57,14 @@ struct py_frame_3_8 {
 	intptr_t size;
 	struct py_object *back, *code;
 };
+
+/* A code object's extra slots. One of its first words points to them, if it has any. */
+struct py_extras {
+	intptr_t count;
+	void *slots[];
+};
+
+#define PY_CODE_WORDS 48
 
 struct py_allocator {
 	void *context;

@@ -39,6 +39,29 @@ bool python_functions_prepare(void)
 	return get_extra && set_extra && number_slot >= 0 && name_slot >= 0;
 }
 
+/*
+ * Python makes room for every slot that has been requested, and calls the release function of each
+ * that has room. Slots that the program requests later must not hear of code that it never marked,
+ * so new room is cut down to the hook's. The word that points to it is the one that has changed.
+ */
+static bool fill_slot(py_object *code, intptr_t slot, void *value)
+{
+	struct py_extras **words = (struct py_extras **)code, *before[PY_CODE_WORDS] = { 0 };
+	size_t count = PyCode_Type.fixed_bytes / sizeof(void *);
+
+	count = count < PY_CODE_WORDS ? count : PY_CODE_WORDS;
+	machine_copy(before, words, count * sizeof(void *));
+	if (set_extra(code, slot, value)) {
+		PyErr_Clear();
+		return false;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (!before[i] && words[i] && words[i]->count > name_slot &&
+		    words[i]->slots[slot] == value)
+			words[i]->count = name_slot + 1;
+	return true;
+}
+
 static uint64_t draw_number(void)
 {
 	struct python_session *shared = python_shared();
@@ -74,7 +97,7 @@ static void qualify_inside(py_object *code, py_object *outer, int depth)
 				NULL;
 		if (depth < DEEPEST_NESTING)
 			qualify_inside(inner, whole ?: name, depth + 1);
-		if (whole && set_extra(inner, name_slot, whole))
+		if (whole && !fill_slot(inner, name_slot, whole))
 			Py_DecRef(whole);
 		Py_DecRef(name);
 		PyErr_Clear();
@@ -129,8 +152,7 @@ uint64_t python_code_number(py_object *code, py_object *frame)
 	get_extra(code, number_slot, &number);
 	if (!number) {
 		number = draw_number();
-		if (set_extra(code, number_slot, (void *)number))
-			PyErr_Clear();
+		fill_slot(code, number_slot, (void *)number);
 	}
 	if (is_new(number))
 		define_code(number, code, frame);

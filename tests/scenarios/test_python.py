@@ -182,6 +182,10 @@ def test_the_program_may_profile_itself(scenario, python, name):
         ["afterwards();", "} /* profiled */"]
 
 
+def test_a_code_slot_of_the_program_hears_of_no_other_code(traced, python):
+    assert traced(python, args=[SCRIPTS / "slots.py"]).stdout == "[7]\n"
+
+
 def test_the_profile_module_works(traced, python):
     code = "import profile; p = profile.Profile(); p.runcall(abs, 1); print(len(p.timings))"
     traced(python, args=["-c", code], blemished=True)
@@ -252,7 +256,10 @@ def test_a_virtual_environment_is_a_library(traced, python):
     ("hello.py", "", 0o644),
     ("hello.py", "", 0o755),
     ("hello.py", "#!/no/such/python", 0o755),
+    ("hello.py", "#!/usr/bin/env python9", 0o755),
+    ("hello.py", "#!/usr/bin/env python3\r", 0o755),
     ("hello", "#!/usr/bin/env python3", 0o644),
+    ("hello", "#!/usr/bin/env -S python3 -u", 0o644),
     ("hello", "#! /usr/bin/python3 -u", 0o755),
 ])
 def test_a_script_needs_no_preparation(name, first_line, mode):

@@ -95,9 +95,24 @@ static bool is_python_script(const char *path, const struct shebang *shebang)
 		is_named_python(shebang->interpreter) || strstr(shebang->argument, "python"));
 }
 
+/* Many scripts ask `env` for a `python` that the system lacks, or end the line as DOS does. */
+static bool can_follow(const struct shebang *shebang)
+{
+	char *path;
+	int status;
+
+	if (access(shebang->interpreter, X_OK))
+		return false;
+	if (strcmp(text_file_name(shebang->interpreter), "env") != 0 || *shebang->argument == '-')
+		return true;
+	status = launch_find(shebang->argument, &path);
+	free(path);
+	return !status;
+}
+
 static void add_interpreter(word_vec *words, const struct shebang *shebang)
 {
-	bool is_usable = *shebang->interpreter && !access(shebang->interpreter, X_OK);
+	bool is_usable = can_follow(shebang);
 
 	vec_push(words, text_copy(is_usable ? shebang->interpreter : DEFAULT_INTERPRETER));
 	if (is_usable && *shebang->argument)
@@ -120,7 +135,7 @@ static bool judge_file(struct selection *selection, const char *path, word_vec *
 	shebang_read_path(path, &shebang);
 	if (!selection->python && !is_python_script(path, &shebang))
 		return false;
-	if (access(path, X_OK) || access(shebang.interpreter, X_OK)) {
+	if (access(path, X_OK) || !can_follow(&shebang)) {
 		add_interpreter(words, &shebang);
 		vec_push(words, text_copy(path));
 	}
