@@ -120,6 +120,7 @@ def test_an_ambiguous_prefix_lists_what_it_could_be():
     "report --diff-policy=full", "report --sort-column=0", "graph --task --srcline",
     "info --color=yes", "dump --chrome --color=yes", "report -T main@color=red",
     "record --dry-run --time true", "record --engine=bpf --libmcount-path=. true",
+    "--engine=none --sample -f time true",
 ])
 def test_an_option_without_effect_gets_a_notice(recorded, line):
     result = uktrace(line)
@@ -133,6 +134,13 @@ def test_an_option_without_effect_gets_a_notice(recorded, line):
 def test_an_option_with_effect_gets_none(recorded, line):
     result = uktrace(line)
     assert result.status == 0 and "has no effect" not in result.notices
+
+
+@pytest.mark.parametrize("option", ["--dry-run", "--host=127.0.0.1", "-d -"])
+def test_a_script_is_not_run_over_a_recording_that_goes_elsewhere(option):
+    Path("empty.py").touch()
+    result = uktrace("script -S empty.py --record", option, "echo ran")
+    assert (result.status, result.stdout) == (1, "") and "do not apply" in result.notices
 
 
 def test_flat_shows_the_lifecycle_outside_of_functions(recorded):

@@ -42,6 +42,11 @@ static const char *why_idle(const struct options *options, const char *name)
 		{ options->selection.engine == ENGINE_BPF, "on the bpf engine",
 		  NAMES("libmcount-path") },
 		{ options->keeps_recording, "with --record", NAMES("with-syms") },
+		{ command == &live_command && options->selection.engine == ENGINE_NONE &&
+			  !options->selection.events.tracepoints.count,
+		  "with --engine=none, which gives no graph",
+		  NAMES("output-fields", "flat", "sched", "lifecycle", "unwinds", "extern", "net",
+			"srcline", "libname", "task-newline", "column-*", "event-full") },
 		{ options->dry_run, "with --dry-run",
 		  NAMES("duration", "time", "no-randomize-addr", "max-size", "ring", "snapshot-on",
 			"host", "port") },

@@ -11,6 +11,7 @@
 #include "user/cli/option_values.h"
 #include "user/cli/option_words.h"
 #include "user/record/lifecycle_only.h"
+#include "user/store/destination.h"
 #include "user/view/script/script.h"
 
 #define DEFAULT_COLUMN_OFFSET 8
@@ -87,10 +88,31 @@ static int fail_inapplicable(const struct option_entry *entry, const struct comm
 	return status;
 }
 
-static int check_against_command(const struct options *options)
+static int check_program(const struct options *options)
 {
 	const struct command *command = options->command;
 	const char *word = options->program[0];
+	bool reads = !(command->bit & (COMMAND_RECV | COMMAND_DOCTOR));
+
+	if ((command->runs_program || records_first(options)) && !word &&
+	    !target_spec_is_given(&options->selection.target))
+		return fail(EINVAL,
+			    "no program to trace; give it after the options, "
+			    "as in `uktrace %s ./program`",
+			    command->name);
+	if (!command->runs_program && !command->takes_words && word)
+		return fail(EINVAL, "%s takes no program, but '%s' was given; %s", command->name,
+			    word, reads ? "name a recording with -d" : "leave it out");
+	if (records_first(options) && (options->dry_run || options->storage.host ||
+				       !strcmp(options->recording ?: "", STANDARD_STREAM)))
+		return fail(EINVAL, "script --record needs a file to read back, "
+				    "so --dry-run, --host and -d - do not apply; use `record -S`");
+	return 0;
+}
+
+static int check_against_command(const struct options *options)
+{
+	const struct command *command = options->command;
 	unsigned bits = command_bits(options);
 
 	vec_each(given, &options->given)
@@ -107,17 +129,7 @@ static int check_against_command(const struct options *options)
 			return fail(EINVAL,
 				    "--lifecycle-only records no calls, so --%s does not apply",
 				    given->entry->name);
-	if ((command->runs_program || records_first(options)) && !word &&
-	    !target_spec_is_given(&options->selection.target))
-		return fail(EINVAL,
-			    "no program to trace; give it after the options, "
-			    "as in `uktrace %s ./program`",
-			    command->name);
-	if (!command->runs_program && !command->takes_words && word)
-		return fail(EINVAL,
-			    "%s takes no program, but '%s' was given; name a recording with -d",
-			    command->name, word);
-	return 0;
+	return check_program(options);
 }
 
 static void append_quoted(char_vec *line, const char *word)
