@@ -1,10 +1,10 @@
 #include "user/symbols/demangle.h"
 
-#include <libiberty/demangle.h>
 #include <stdio.h>
 
 #include "user/base/text.h"
 #include "user/base/vec.h"
+#include "user/symbols/libiberty.h"
 #include "user/symbols/rust_names.h"
 
 #define DEEPEST 200

@@ -1,10 +1,10 @@
 #include "user/symbols/rust_names.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 
 #include "user/base/text.h"
 #include "user/base/vec.h"
+#include "user/symbols/libiberty.h"
 
 #define DROP "drop_in_place"
 
