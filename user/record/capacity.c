@@ -4,6 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/record/kernel.h"
+#include "user/record/pool.h"
 #include "user/record/program.h"
 
 /* The kernel removes some tens of single probes a second, and each process has its own. */
@@ -44,7 +45,8 @@ int capacity_open_program(struct binaries *binaries, const char *name, char **pa
 	if (status)
 		return status;
 	if (!is_free || count_single_probes(*binary) <= FEW_PROBES ||
-	    program_resists_runtime((*binary)->module))
+	    program_resists_runtime((*binary)->module) ||
+	    pool_lacks_runtime(selection->runtime_folder))
 		return capacity_check(*binary);
 	binaries_free(binaries);
 	catalog_free(binaries->catalog);

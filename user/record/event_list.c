@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
+#include <uktrace_config.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
@@ -35,13 +36,14 @@ static void print_probes(const struct module *module, bool is_program)
 	}
 }
 
-/* Asks uktrace's own loader, as the one that the program names could be anything. */
+/* Asks a trusted program's loader, as the one that the program names could be anything. */
 static void list_libraries(char *program, byte_vec *listing)
 {
 	posix_spawn_file_actions_t actions;
 	struct module *self = NULL;
-	char *loader =
-		open_module("/proc/self/exe", &self) ? NULL : (char *)module_interpreter(self);
+	char *loader = open_module(STATIC_BUILD ? "/bin/sh" : "/proc/self/exe", &self) ?
+			       NULL :
+			       (char *)module_interpreter(self);
 	int ends[2];
 	pid_t child = 0;
 
@@ -58,6 +60,9 @@ static void list_libraries(char *program, byte_vec *listing)
 	}
 	if (child)
 		waitpid(child, NULL, 0);
+	else
+		notice("the probes in the libraries of %s are not listed, for want of a loader",
+		       program);
 	vec_push(listing, 0);
 	module_close(self);
 }

@@ -1,6 +1,7 @@
 #include "user/record/pool.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/shm.h>
 #include <uktrace_config.h>
 #include <unistd.h>
@@ -13,35 +14,56 @@
  */
 #define OWN_BLOCKS 256
 
+#define LACKS_RUNTIME                                                       \
+	"cannot find " RUNTIME_FILE " beside uktrace or in " RUNTIME_FOLDER \
+	"; give its folder with --libmcount-path"
+#define STATIC_LACKS_RUNTIME                                                                                 \
+	"this static build has only the bpf engine, which needs root and does not trace a launched Python; " \
+	"for the mcount engine, copy " RUNTIME_FILE " beside it"
+
 _Static_assert(sizeof(struct session) <= BLOCK_BYTES, "");
 _Static_assert(sizeof(struct block) <= BLOCK_HEADER, "");
 
-static bool try_runtime(struct session *session, const char *folder, const char *below)
+static bool try_runtime(char path[PATH_MAX], const char *folder, const char *below)
 {
-	char *path = text_format("%s/%s/" RUNTIME_FILE, folder, below);
-	bool found = realpath(path, session->runtime_path) && !access(path, R_OK);
+	char *candidate = text_format("%s/%s/" RUNTIME_FILE, folder, below);
+	bool found = realpath(candidate, path) && !access(candidate, R_OK);
 
-	free(path);
+	free(candidate);
 	return found;
 }
 
-static int find_runtime(struct session *session, const char *folder)
+static bool find_own_runtime(char path[PATH_MAX])
 {
 	static const char *const places[] = { ".", RUNTIME_FOLDER, "../lib/uktrace",
 					      "../lib64/uktrace" };
 	char *own = realpath("/proc/self/exe", NULL);
-	bool found = folder && try_runtime(session, folder, ".");
+	bool found = false;
 
 	if (own)
 		*strrchr(own, '/') = 0;
-	for (size_t i = 0; !folder && own && !found && i < ARRAY_SIZE(places); i++)
-		found = try_runtime(session, own, places[i]);
+	for (size_t i = 0; own && !found && i < ARRAY_SIZE(places); i++)
+		found = try_runtime(path, own, places[i]);
 	free(own);
-	if (!found)
+	return found;
+}
+
+bool pool_lacks_runtime(const char *folder)
+{
+	char path[PATH_MAX];
+
+	return !folder && !find_own_runtime(path);
+}
+
+static int find_runtime(struct session *session, const char *folder)
+{
+	if (folder && !try_runtime(session->runtime_path, folder, "."))
 		return fail(ENOENT,
 			    "cannot find " RUNTIME_FILE
-			    " %s%s; give its folder with --libmcount-path",
-			    folder ? "in " : "beside uktrace or in " RUNTIME_FOLDER, folder ?: "");
+			    " in %s; give its folder with --libmcount-path",
+			    folder);
+	if (!folder && !find_own_runtime(session->runtime_path))
+		return fail(ENOENT, STATIC_BUILD ? STATIC_LACKS_RUNTIME : LACKS_RUNTIME);
 	if (strpbrk(session->runtime_path, ": "))
 		return fail(
 			EINVAL,

@@ -14,6 +14,9 @@ struct pool {
 /* Looks for the runtime in `folder`, or if that is NULL, beside uktrace and where it installs. */
 int pool_open(struct pool *pool, const char *folder);
 
+/* Whether no `folder` is given and the runtime is not in its places, as with a static build. */
+bool pool_lacks_runtime(const char *folder);
+
 /* From then on the programs go untraced. */
 void pool_leave(struct pool *pool);
 void pool_close(struct pool *pool);

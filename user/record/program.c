@@ -11,6 +11,7 @@
 #include "user/record/gauges.h"
 #include "user/record/kernel.h"
 #include "user/record/launch.h"
+#include "user/record/pool.h"
 #include "user/record/shebang.h"
 #include "user/symbols/go.h"
 
@@ -49,6 +50,12 @@ static int choose_engine_for_python(struct selection *selection, const struct mo
 	return 0;
 }
 
+static bool suits_bpf(const struct selection *selection, const struct module *module)
+{
+	return kernel_is_privileged() &&
+	       (!instrumentation_signs(module) || pool_lacks_runtime(selection->runtime_folder));
+}
+
 static int choose_engine(struct selection *selection, const struct module *module)
 {
 	const char *resists = program_resists_runtime(module);
@@ -81,9 +88,7 @@ static int choose_engine(struct selection *selection, const struct module *modul
 	if (resists)
 		selection->engine = ENGINE_BPF;
 	else if (selection->engine == ENGINE_AUTO)
-		selection->engine = kernel_is_privileged() && !instrumentation_signs(module) ?
-					    ENGINE_BPF :
-					    ENGINE_MCOUNT;
+		selection->engine = suits_bpf(selection, module) ? ENGINE_BPF : ENGINE_MCOUNT;
 	return 0;
 }
 
