@@ -131,7 +131,9 @@ lint:
 		xargs clang-format --dry-run --Werror
 	$(PYTHON) tools/check_layers.py
 	NODE_PATH=/usr/share/nodejs eslint --format=unix user/view/web
-	shellcheck .ci/run tools/guests/init tools/install-packages
+	shellcheck .ci/run tools/guests/init tools/install-packages tools/packaging/check \
+		tools/packaging/debian/postrm
+	shellcheck -s bash tools/reference/shells/uktrace.bash
 	$(PYTHON) -m flake8 tests tools
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy tools
 

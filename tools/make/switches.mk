@@ -11,6 +11,8 @@ $(foreach name,$(SWITCHES),$(eval $(name) ?= \
 	$(shell sed -n 's/.* $(name) 0/no/p; s/.* $(name) 1/yes/p' $(CONFIG) 2>/dev/null)))
 endif
 
+REFUSED_SWITCHES := $(foreach name,$(SWITCHES),$(if $(filter no,$($(name))),$(name)))
+
 PREFIX ?= /usr/local
 BINDIR ?= bin
 LIBDIR ?= lib
