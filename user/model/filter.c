@@ -2,16 +2,10 @@
 
 #include "user/base/error.h"
 #include "user/model/holding.h"
+#include "user/model/turns.h"
 #include "user/store/unwinds.h"
 
 #define UNLIMITED UINT32_MAX
-#define SWITCHING (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)
-
-/* From this time on, tracing is on or off. */
-struct turn {
-	uint64_t time;
-	bool is_off;
-};
 
 struct filter {
 	struct rules rules;
@@ -20,9 +14,7 @@ struct filter {
 	bool reading, net;
 	bool wants_callers, holds;
 	bool judges_kernel; /* there are rules for frames in the kernel, and there may be such */
-	VEC(struct turn) turns; /* in the order of time, once settled or when recording */
-	uint64_t finish;
-	bool is_settled;
+	struct turns turns;
 };
 
 /* What holds inside a frame. */
@@ -46,8 +38,7 @@ struct scope {
 struct task_filter {
 	struct filter *filter;
 	VEC(struct scope) scopes; /* one for the task, and one for each open frame */
-	struct turn own_turn; /* the last that this task made, if `has_turned` */
-	bool has_turned, has_finished;
+	struct task_turns turns;
 	uint64_t overhead; /* of the last event before the finish */
 	bool hides_switch; /* the last switch out was not wanted */
 	struct holding holding;
@@ -74,7 +65,7 @@ struct filter *filter_create(struct filter_spec *spec, const struct catalog *cat
 	rules_init(&filter->rules, spec, catalog, demangling);
 	filter->spec = spec;
 	read_spec(filter);
-	filter->finish = UINT64_MAX;
+	filter->turns.finish = NO_FINISH;
 	return filter;
 }
 
@@ -92,7 +83,7 @@ void filter_free(struct filter *filter)
 	if (!filter)
 		return;
 	rules_free(&filter->rules);
-	vec_free(&filter->turns);
+	vec_free(&filter->turns.all);
 	free(filter);
 }
 
@@ -130,7 +121,7 @@ void filter_use_for_reading(struct filter *filter, bool net)
 {
 	filter->judges_kernel =
 		filter->spec->kernel.hides_user || has_kernel_frames(filter->rules.catalog);
-	filter->reading = true;
+	filter->reading = filter->turns.come_in_any_order = true;
 	filter->net = net;
 }
 
@@ -144,63 +135,25 @@ struct rules *filter_rules(struct filter *filter)
 	return &filter->rules;
 }
 
-/* Several events may share a time, so a turn counts at its own time only in the order of its task.
- */
 static bool is_off_at(const struct task_filter *task, uint64_t time)
 {
-	const struct filter *filter = task->filter;
-	const struct turn *turn;
-
-	if (task->has_turned && task->own_turn.time == time)
-		return task->own_turn.is_off;
-	turn = filter->turns.count && time ? vec_floor(&filter->turns, time - 1) : NULL;
-	return turn ? turn->is_off : filter->spec->starts_off;
-}
-
-/* A reader, who may yet learn of earlier turns, needs those too that seem to change nothing. */
-static void add_turn(struct filter *filter, struct turn turn)
-{
-	size_t at = filter->reading ? filter->turns.count : vec_rank(&filter->turns, turn.time);
-	struct turn *before = at ? &filter->turns.items[at - 1] : NULL;
-
-	if (before && before->time == turn.time) {
-		*before = turn;
-	} else if (filter->reading || !before || before->is_off != turn.is_off) {
-		vec_push(&filter->turns, turn);
-		memmove(filter->turns.items + at + 1, filter->turns.items + at,
-			(filter->turns.count - at - 1) * sizeof(turn));
-		filter->turns.items[at] = turn;
-	}
+	return turns_are_off(&task->filter->turns, &task->turns, time,
+			     task->filter->spec->starts_off);
 }
 
 void filter_switch(struct filter *filter, uint64_t time, uint32_t actions)
 {
-	if (actions & ACTION_FINISH && time < filter->finish)
-		filter->finish = time;
-	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF) && !filter->is_settled)
-		add_turn(filter, (struct turn){ time, actions & ACTION_TRACE_OFF });
+	turns_take(&filter->turns, NULL, time, actions);
 }
 
 bool filter_has_finished(const struct filter *filter)
 {
-	return filter->finish != UINT64_MAX;
-}
-
-static void switch_tracing(struct task_filter *task, uint64_t time, uint32_t actions)
-{
-	filter_switch(task->filter, time, actions);
-	if (actions & ACTION_FINISH)
-		task->has_finished = true;
-	if (!(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)))
-		return;
-	task->own_turn = (struct turn){ time, actions & ACTION_TRACE_OFF };
-	task->has_turned = true;
+	return filter->turns.finish != NO_FINISH;
 }
 
 void filter_settle_switching(struct filter *filter)
 {
-	vec_sort_by_key(&filter->turns);
-	filter->is_settled = true;
+	turns_settle(&filter->turns);
 }
 
 static bool wants_switch(const struct filter_spec *spec, enum switch_manner manner)
@@ -282,8 +235,8 @@ static void narrow(struct task_filter *task, struct scope *scope, const struct e
 		scope->levels = trigger->depth;
 	if (trigger->actions & ACTION_SIZE)
 		scope->smallest = trigger->size;
-	if (trigger->actions & SWITCHING && entry->manner == ENTRY_CALLED)
-		switch_tracing(task, entry->time, trigger->actions);
+	if (trigger->actions & TURNING && entry->manner == ENTRY_CALLED)
+		turns_take(&task->filter->turns, &task->turns, entry->time, trigger->actions);
 	scope->is_small = is_too_small(filter, entry->function, scope->smallest);
 	if (!scope->levels || is_hidden || scope->is_small)
 		return;
@@ -409,7 +362,7 @@ static __attribute__((flatten)) void put_event(void *context, const struct event
 	struct task_filter *task = context;
 	struct event event = *given;
 
-	if (task->has_finished || event.time > task->filter->finish) {
+	if (task->turns.has_finished || event.time > task->filter->turns.finish) {
 		if (event.kind == EVENT_ASIDE && event.topic == TOPIC_LIFECYCLE &&
 		    !task->filter->reading)
 			take_note(task, &event); /* or a begin might lack its end */
@@ -486,8 +439,8 @@ void task_filter_advance(struct task_filter *task, uint64_t now)
 
 void task_filter_amend_end(const struct task_filter *task, struct event *end)
 {
-	if (end->time >= task->filter->finish) {
-		end->time = task->filter->finish;
+	if (end->time >= task->filter->turns.finish) {
+		end->time = task->filter->turns.finish;
 		end->overhead = task->overhead;
 	}
 	if (is_off_at(task, end->time))
