@@ -45,7 +45,7 @@ static void decode_region(struct builder *builder, const struct function *region
 		node = &flow->nodes.items[flow->nodes.count++];
 		*node = (struct node){ .next = NO_NODE, .jump = NO_NODE, .callee = NO_FUNCTION };
 		arch_decode(code + at, region->size - at, region->address + at, &node->insn);
-		survey_spare_usdt(builder->module, &node->insn);
+		survey_spare(builder->module, &node->insn);
 		at += node->insn.length +
 		      (at ? 0 : survey_leading_data(builder->module, &node->insn));
 		if (at < region->size)

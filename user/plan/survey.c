@@ -44,12 +44,14 @@ uint32_t survey_destination(const struct module *module, const struct instructio
 	return function != NO_FUNCTION ? function : module_import_at(module, insn->target);
 }
 
-void survey_spare_usdt(const struct module *module, struct instruction *insn)
+void survey_spare(const struct module *module, struct instruction *insn)
 {
 	if (insn->flags & INSN_PADDING && usdt_has_site(module, insn->address, insn->length)) {
 		insn->flags &= ~INSN_PADDING;
 		insn->probe = PROBE_REFUSED;
 	}
+	if (module->relocates_code && relocations_change_code(module, insn->address, insn->length))
+		insn->probe = PROBE_REFUSED;
 }
 
 void survey_decode(const struct module *module, uint64_t address, struct instruction *insn)
@@ -60,7 +62,7 @@ void survey_decode(const struct module *module, uint64_t address, struct instruc
 		arch_decode(code.at, scan_left(&code), address, insn);
 	else
 		*insn = (struct instruction){ address, .length = 1, .probe = PROBE_REFUSED };
-	survey_spare_usdt(module, insn);
+	survey_spare(module, insn);
 }
 
 uint32_t survey_leading_data(const struct module *module, const struct instruction *first)

@@ -74,6 +74,9 @@ uint32_t survey_leading_data(const struct module *module, const struct instructi
 /* Decodes the instruction at an address; it is INSN_INVALID outside the module's code. */
 void survey_decode(const struct module *module, uint64_t address, struct instruction *insn);
 
-/* A USDT probe is no padding, and the kernel lets no other uprobe share one that has a semaphore.
+/*
+ * Keeps probes off an instruction where they would do harm. A USDT probe is no padding, and the
+ * kernel lets no other uprobe share one that has a semaphore. Under a uprobe, an instruction that
+ * the loader relocates would run as it is in the file.
  */
-void survey_spare_usdt(const struct module *module, struct instruction *insn);
+void survey_spare(const struct module *module, struct instruction *insn);

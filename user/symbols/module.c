@@ -11,6 +11,7 @@
 #include "arch/instruction.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/symbols/relocations.h"
 #include "user/symbols/shrinking.h"
 #include "user/symbols/usdt.h"
 
@@ -134,6 +135,7 @@ int module_open(int fd, const char *path, struct module **result)
 	}
 	module->build_id = read_build_id(module->elf);
 	usdt_read_sites(module);
+	relocations_find_in_code(module);
 	*result = module;
 	return 0;
 }
@@ -147,6 +149,7 @@ void module_close(struct module *module)
 	vec_free(&module->functions);
 	vec_free(&module->segments);
 	vec_free(&module->usdt_sites);
+	vec_free(&module->relocated);
 	table_clear(&module->imports, NULL);
 	if (module->call_frames)
 		dwarf_cfi_end(module->call_frames);

@@ -50,6 +50,7 @@ struct module {
 	uint64_t end; /* of its memory */
 	bool fixed_address;
 	bool relocates_code;
+	address_vec relocated; /* in its code, if it does; see relocations.h */
 	VEC(struct segment) segments;
 	VEC(struct usdt_site) usdt_sites; /* see usdt.h */
 

@@ -37,16 +37,52 @@ static void list_section(const struct module *module, Elf_Scn *section, const GE
 	}
 }
 
+/* The next section of relocations that the loader applies. */
+static Elf_Scn *next_table(const struct module *module, Elf_Scn *section, GElf_Shdr *header)
+{
+	while ((section = elf_nextscn(module->elf, section)))
+		if (gelf_getshdr(section, header) && header->sh_type == SHT_RELA &&
+		    header->sh_flags & SHF_ALLOC)
+			break;
+	return section;
+}
+
 static relocation_vec list_relocations(const struct module *module)
 {
 	relocation_vec list = { 0 };
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
-		    header.sh_flags & SHF_ALLOC)
-			list_section(module, section, &header, &list);
+	for (Elf_Scn *section = NULL; (section = next_table(module, section, &header));)
+		list_section(module, section, &header, &list);
 	return list;
+}
+
+/* The list stays empty if some of the places are packed, or their sections are not described. */
+void relocations_find_in_code(struct module *module)
+{
+	GElf_Shdr header;
+	GElf_Rela entry;
+
+	if (!module->relocates_code || module_section(module, ".relr.dyn", &header))
+		return;
+	for (Elf_Scn *section = NULL; (section = next_table(module, section, &header));) {
+		Elf_Data *data = elf_getdata(section, NULL);
+
+		for (int i = 0; data && gelf_getrela(data, i, &entry); i++)
+			if (module_code(module, entry.r_offset).at)
+				vec_push(&module->relocated, entry.r_offset);
+	}
+	vec_sort_by_key(&module->relocated);
+}
+
+bool relocations_change_code(const struct module *module, uint64_t address, uint64_t size)
+{
+	const uint64_t *place;
+
+	if (!module->relocated.count)
+		return module->relocates_code && size > sizeof(uint32_t);
+	place = vec_floor(&module->relocated, address + size - 1);
+	return place && *place >= address;
 }
 
 static void add_import(struct module *module, const char *name, uint64_t slot, uint32_t flags)

@@ -1,7 +1,13 @@
-/* The pointers that a module stores in its data. */
+/* The pointers that a module stores in its data, and at times in its code. */
 #pragma once
 
 #include "user/symbols/module.h"
+
+/* Fills the module's `relocated`. */
+void relocations_find_in_code(struct module *module);
+
+/* Whether the loader may write an operand that begins in these bytes of code. */
+bool relocations_change_code(const struct module *module, uint64_t address, uint64_t size);
 
 /* Appends the module's imports to its functions. `resolvers` gives the names of its IFUNCs. */
 void relocations_load_imports(struct module *module, const struct table *resolvers);
