@@ -10,6 +10,7 @@
 #include "user/base/text.h"
 #include "user/model/wait_evidence.h"
 #include "user/record/capacity.h"
+#include "user/record/casualties.h"
 #include "user/record/engine.h"
 #include "user/record/facts.h"
 #include "user/record/lifecycle_only.h"
@@ -164,6 +165,7 @@ static bool has_lasted(struct run *run)
 static void follow(struct run *run)
 {
 	uint64_t flushed = clock_now(), settled = 0;
+	struct casualties casualties = { 0 };
 
 	for (bool idle = true; !is_over(run);) {
 		uint64_t now = clock_now();
@@ -172,14 +174,16 @@ static void follow(struct run *run)
 		run->is_caught_up = idle;
 		settled = idle ? now : settled;
 		tick_observers(run, settled);
+		casualties_tell(&casualties, &run->recorder.tasks, run->request->storage);
 		run->is_dismissed |= has_lasted(run);
 		run->is_dismissed |= !saving_work(run->saving, settled);
-		if (now - flushed < FLUSH_PERIOD)
+		if (clock_now() - flushed < FLUSH_PERIOD)
 			continue;
 		tasks_flush(&run->recorder.tasks, idle ? now : 0);
 		writer_flush(run->recorder.tasks.writer);
-		flushed = now;
+		flushed = clock_now();
 	}
+	casualties_free(&casualties);
 	run->type->stop(run->engine);
 	if (run->recorder.kernel && kernel_state(run->recorder.kernel)->lost_signals)
 		catalog_add_fact(&run->recorder.catalog, "lifecycle", "%llu signals were lost",

@@ -6,6 +6,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/record/casualties.h"
 
 static void warn_of_unmatched(const pattern_vec *patterns, const char *option,
 			      const char *negative_option)
@@ -51,6 +52,8 @@ static const char *why_empty(const struct tasks *tasks)
 				 0;
 	if (!sites && !tasks->binaries->selection->python)
 		return "no function was selected that can be probed; check -P, -U and -F with --dry-run";
+	if (filter->starts_off)
+		return "tracing began turned off, and no call passed the filters while it was on";
 	if (filter->shortest)
 		return "no call that passed the filters took as long as -t asks";
 	if (filter->only.count)
@@ -58,6 +61,19 @@ static const char *why_empty(const struct tasks *tasks)
 	if (filter->never.count)
 		return "-N hides every call that was made";
 	return "none of the probed functions was called";
+}
+
+static void tell_of_emptiness(const struct tasks *tasks)
+{
+	char *dropped = casualties_find(tasks->binaries, &tasks->binaries->selection->filter->only);
+	char *reason = dropped ? text_format("the overhead budget dropped %s; raise --max-overhead",
+					     dropped) :
+				 text_copy(why_empty(tasks));
+
+	catalog_add_fact(tasks->binaries->catalog, "empty", "%s", reason);
+	notice("the trace is empty: %s", reason);
+	free(reason);
+	free(dropped);
 }
 
 void summary_print_times(const struct rusage *usage, uint64_t elapsed)
@@ -85,10 +101,8 @@ void summary_give(const struct tasks *tasks)
 	if (tasks->gaps)
 		notice("calls may be missing in %" PRIu64 " place%s; see GAP in the trace",
 		       tasks->gaps, text_plural(tasks->gaps));
-	if (!tasks->has_calls) {
-		catalog_add_fact(catalog, "empty", "%s", why_empty(tasks));
-		notice("the trace is empty: %s", why_empty(tasks));
-	}
+	if (!tasks->has_calls)
+		tell_of_emptiness(tasks);
 }
 
 /* With commas between the thousands. The caller frees it. */
