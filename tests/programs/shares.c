@@ -81,6 +81,17 @@ SCENARIO(family)
 	return 0;
 }
 
+/* It runs itself by way of a shell, and that run does so directly. Each takes 200 ms. */
+SCENARIO(through_a_shell)
+{
+	(argc == 1 ? seventy : argc == 2 ? twenty : ten)(200);
+	if (argc == 1)
+		execl("/bin/sh", "sh", "-c", "\"$0\" again; exit", argv[0], NULL);
+	if (argc == 2)
+		execl(argv[0], argv[0], "and", "again", NULL);
+	return argc != 3;
+}
+
 /* Half of the time in code that comes from no file, and half in the kernel. */
 SCENARIO(elsewhere)
 {

@@ -4,17 +4,20 @@ import contextlib
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
 from harness.attaching import attached, code_of
-from harness.commands import UKTRACE, read_until, run, uktrace, wait_until, with_mounts
+from harness.commands import (UKTRACE, finish, read_until, run, started, uktrace, wait_until,
+                              with_mounts)
 from harness.puppet import puppet
-from harness.tracing import Recording
+from harness.tracing import Recording, Tracer
 
 CAPABILITIES = "+bpf,+perfmon,+sys_ptrace,+dac_read_search"
 CYCLES = int(os.environ.get("ATTACH_CYCLES", 8))
+TEXT_RELOCATIONS = "-fno-pic -mcmodel=large -pie -Wl,-z,notext"
 
 
 @pytest.fixture
@@ -99,6 +102,13 @@ def test_it_ends_with_the_process_or_after_the_duration(program):
     assert "} /* main */" in attachment.trace.replay
 
 
+@pytest.mark.parametrize("duration", [".2", "0.2", "200ms"])
+def test_bare_duration_is_in_seconds(program, duration):
+    with puppet(program) as target:
+        assert uktrace(f"record -p {target.pid} --duration", duration).status == 0
+    assert float(Recording().facts["elapsed time"].split()[0]) >= 0.2
+
+
 def test_duration_lets_a_launched_program_run_on(record, build):
     with puppet(UKTRACE, record, "--duration 50ms",
                 build("puppet.c")) as target:
@@ -166,6 +176,56 @@ def test_cgroup_members_are_traced_whenever_they_join(program, cgroup):
     assert attachment.trace.counts["step"] == 11
 
 
+def test_children_that_were_there_before_are_pointed_out(program):
+    with puppet(["sh", "-c", f"{program}; exit"]) as child:
+        result = uktrace(f"record -p {child.process.pid} --duration 10ms")
+        assert f"children already, such as process {child.pid}" in result.notices
+        assert "children" not in uktrace(f"record -p {child.pid} --duration 10ms").notices
+
+
+@pytest.mark.parametrize("how", ["-p {pid}", "--exe {program}"])
+def test_code_that_was_patched_in_memory_gets_no_probes(program, how):
+    with puppet(UKTRACE, "record --engine=mcount", program) as target:
+        before = code_of(target.pid)
+        result = uktrace("record -d second --duration 1",
+                         how.format(pid=target.pid, program=program))
+        assert result.status == 1 and "patched in memory" in result.notices
+        assert code_of(target.pid) == before and not Path("second").exists()
+        target.ask("work 3")
+        assert target.finish().output == "finished\n"
+
+
+def test_patched_member_of_a_cgroup_is_left_out(program, cgroup):
+    with puppet(UKTRACE, "record --engine=mcount", program) as patched, puppet(program) as plain:
+        for target in patched, plain:
+            (cgroup / "cgroup.procs").write_text(str(target.pid))
+        before = code_of(patched.pid)
+        with attached("--cgroup", cgroup) as attachment:
+            patched.ask("work 10")
+            plain.ask("work 1")
+            assert code_of(patched.pid) == before
+    assert attachment.trace.counts["step"] == 1
+    assert f"own gets no probes in process {patched.pid}" in attachment.trace.show("info")
+
+
+@pytest.mark.parametrize("flags", ["", "-pg -mfentry -mnop-mcount -fno-pie -no-pie",
+                                   TEXT_RELOCATIONS])
+def test_probes_of_another_tracer_and_relocations_are_no_patches(build, flags):
+    with puppet(build("puppet.c", flags)) as target, attached(f"-p {target.pid}") as attachment:
+        target.ask("work 3")
+        assert uktrace(f"record -p {target.pid} --duration 10ms").status == 0
+        target.ask("work 4")
+        assert target.finish().output == "finished\n"
+    assert attachment.trace.counts["step"] == 7
+
+
+@pytest.mark.parametrize("packing", ["", "-Wl,-z,pack-relative-relocs"])
+def test_instructions_that_the_loader_relocates_get_no_probes(build, packing):
+    recording = Tracer(build, "bpf")("nested.c", flags=f"{TEXT_RELOCATIONS} {packing}",
+                                     blemished=True)
+    assert recording.counts["leaf"] == Tracer(build, "bpf")("nested.c").counts["leaf"]
+
+
 def test_attaching_again_and_again_leaves_a_throwing_program_correct(build):
     with puppet(build("throwing_pool.cc", "-pthread")) as target:
         before = code_of(target.pid)
@@ -174,6 +234,19 @@ def test_attaching_again_and_again_leaves_a_throwing_program_correct(build):
             assert result.status == 0, result
         assert code_of(target.pid) == before
         assert target.finish().output == "finished\n"
+
+
+def test_option_is_told_of_at_once_when_the_budget_drops_its_function(build):
+    with puppet(build("uneven.c")) as target:
+        target.tell("\n" * 50000)
+        options = "-F hot_middle -N hot_leaf --ring 1M --snapshot-on 'hot_middle>1s'"
+        with started(UKTRACE, f"record -p {target.pid}", options) as process:
+            said = read_until(process.stderr.fileno(), b"--snapshot-on 'hot_middle' no longer sees")
+            process.send_signal(signal.SIGINT)
+            said += finish(process).stderr
+    assert said.count("dropped hot_middle, so -F 'hot_middle' no longer sees") == 1
+    assert said.count("dropped hot_leaf, so -N 'hot_leaf' no longer sees") == 1
+    assert "matched no call" not in said and "no function that -F" not in said
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -37,6 +37,12 @@ def test_a_go_program_is_refused_and_not_run(record, go, name):
     assert REFUSAL in result.stderr and len(result.stderr.splitlines()) == 1
 
 
+def test_a_go_program_can_be_sampled(go):
+    result = uktrace("record --engine=none --sample=10000", go("pure"))
+    assert result.output.startswith("[200010004 ")
+    assert " runtime." in uktrace("report --samples").output
+
+
 def test_go_is_known_without_section_headers(go):
     image = bytearray(go("cgo").read_bytes())
     image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)

@@ -2,14 +2,19 @@
 
 import csv
 import json
+import os
 import re
+import signal
+import time
 from collections import Counter
 
 import pytest
 
-from harness.commands import UKTRACE, finish, read_until, run, started, uktrace
+from harness.attaching import attached
+from harness.commands import UKTRACE, finish, read_until, run, started, uktrace, wait_until
+from harness.puppet import puppet
 from harness.tracing import Recording
-from harness.users import as_user, install
+from harness.users import AS_USER, as_user, install
 
 
 def profile(options=""):
@@ -104,6 +109,54 @@ def test_running_process_is_sampled(build, how):
             assert finish(recorder).status == 0
     assert rows()["burn"]["count"] > 50
     assert stacks().most_common()[0][0].endswith(";await_request;burn")
+
+
+@pytest.mark.parametrize("engine_option", ["", "--engine=none"])
+def test_ordinary_user_samples_their_own_running_process(build, home, engine_option):
+    with started(AS_USER, install(build("shares.c:on_request"), home)) as target:
+        assert read_until(target.stdout.fileno(), b"\n") == "ready\n"
+        with started(AS_USER, f"bin/uktrace record --sample -p {target.pid}",
+                     engine_option) as recorder:
+            said = read_until(recorder.stderr.fileno(), b")\n")
+            assert finish(target, "go").status == finish(recorder).status == 0
+    assert ("only sampled" in said) == (not engine_option)
+    assert rows()["burn"]["count"] > 50
+    refusal = as_user(f"record --sample -p {os.getpid()}", engine_option)
+    assert refusal.status == 1 and "CAP_SYS_PTRACE" in refusal.notices
+
+
+def test_program_that_its_own_descendant_starts_is_sampled_once(build):
+    program = install(build("shares.c:through_a_shell"), "own")
+    with attached("--sample --exe", program, blemished=True):
+        assert run(program).status == 0
+    found = rows("-d attached.data")
+    assert all(100 < found[name]["count"] < 330 for name in ("seventy", "twenty", "ten")), found
+
+
+def test_thread_that_is_born_before_its_process_is_noticed_is_sampled(build):
+    program = install(build("shares.c:on_request"), "own")
+    with attached("--sample -P burn --exe", program, blemished=True) as attachment:
+        attachment.process.send_signal(signal.SIGSTOP)
+        with started(program) as target:
+            assert read_until(target.stdout.fileno(), b"\n") == "ready\n"
+            attachment.process.send_signal(signal.SIGCONT)
+            wait_until(lambda: uktrace("info -d attached.data").stdout.count("(shares)") == 2)
+            assert finish(target, "go").status == 0
+    assert 50 < rows("-d attached.data")["burn"]["count"] < 170
+
+
+def test_processes_that_have_ended_keep_no_descriptors(build):
+    def descriptors():
+        return len(os.listdir(f"/proc/{attachment.process.pid}/fd"))
+
+    program = install(build("puppet.c"), "own")
+    with attached("--sample --exe", program, blemished=True) as attachment:
+        before = descriptors()
+        for _ in range(60):
+            with puppet(program) as target:
+                time.sleep(0.01)
+                target.finish()
+        wait_until(lambda: descriptors() < before + 15 * os.cpu_count())
 
 
 def test_generated_code_and_the_kernel_have_rows(build):

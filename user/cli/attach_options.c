@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/record/kernel.h"
 #include "user/spec/amounts.h"
 
 #define OVERHEAD_WHEN_ATTACHING 0.05
@@ -46,10 +48,12 @@ int take_executable(struct options *options, const char *path)
 /* Nobody means some nanoseconds here, so a bare number is seconds. */
 static int parse_period(const char *text, uint64_t *period)
 {
-	const char *rest = parse_timestamp(text, period);
-	int status = rest && !*rest ? 0 : parse_duration(text, period);
+	char *seconds = text_format("%ss", text);
+	bool is_bare = !text[strspn(text, "0123456789.")];
+	int status = parse_duration(is_bare ? seconds : text, period);
 
-	if (!status && !*period)
+	free(seconds);
+	if (status ? is_bare : !*period)
 		return fail(EINVAL, "bad duration '%s': give a time above 0, such as 10s", text);
 	return status;
 }
@@ -91,6 +95,11 @@ int attach_options_settle(struct options *options)
 		return fail(
 			EINVAL,
 			"--dry-run, --libmcount-path, --no-randomize-addr, --signal and --time are for a program that uktrace starts; leave them out when attaching");
+	if (selection->target.process && selection->events.sample_rate &&
+	    selection->engine == ENGINE_AUTO && !kernel_is_privileged()) {
+		notice("without privilege, a running process is only sampled, as with --engine=none");
+		selection->engine = ENGINE_NONE;
+	}
 	if (attaches && !options->overhead_is_given && selection->engine != ENGINE_NONE)
 		selection->max_overhead = OVERHEAD_WHEN_ATTACHING;
 	if (!selection_is_separable(selection))

@@ -30,15 +30,31 @@ static void search(struct adoption *adoption)
 	adoption->must_search = false;
 }
 
+/* A cgroup's other processes are still worth tracing; the probes of --exe would spare none. */
+static int refuse_altered(const struct adoption *adoption)
+{
+	table_each(slot, &tasks_of(adoption)->families) {
+		const struct process *process = ((struct family *)slot->value)->process;
+
+		if (process->is_altered && adoption->target->kind != TARGET_CGROUP)
+			return fail(
+				EBUSY,
+				"cannot attach to %s: probes would break code that the mcount engine or another tool has patched; restart process %d, or sample it with --engine=none --sample -p",
+				adoption->target->description, process->visible_id);
+	}
+	return 0;
+}
+
 int adoption_begin(struct adoption *adoption)
 {
 	const struct target *target = adoption->target;
 	struct tasks *tasks = tasks_of(adoption);
 	bool is_file = target->kind == TARGET_EXECUTABLE;
-	int status =
-		kernel_set_target(tasks->kernel, target->kind,
-				  is_file ? (uint64_t)target->program->module->fd : target->id);
+	int status;
 
+	target_mention_children(target);
+	status = kernel_set_target(tasks->kernel, target->kind,
+				   is_file ? (uint64_t)target->program->module->fd : target->id);
 	if (status)
 		return status;
 	tasks->ubiquitous = is_file ? target->program : NULL;
@@ -51,7 +67,7 @@ int adoption_begin(struct adoption *adoption)
 	search(adoption);
 	if (target->kind == TARGET_PROCESS && !adoption->found)
 		return fail(ESRCH, "%s has ended", target->description);
-	return 0;
+	return refuse_altered(adoption);
 }
 
 void adoption_end(struct adoption *adoption)
@@ -89,8 +105,7 @@ static void on_adopt(struct adoption *adoption, const struct task_record *record
 	adoption->found++;
 	task = tasks_add(tasks, record->head.task, record->process, (pid_t)record->visible_id);
 	task->process->visible_id = (pid_t)record->other;
-	if (sources_follow(&tasks->sources, task->visible_id, false))
-		tasks_warn(tasks, "%s", failure());
+	tasks_follow(tasks, task);
 	task_advance(task, record->head.time);
 	memcpy(task->name, record->comm, COMM_SIZE);
 	if (tasks->started) {

@@ -100,7 +100,7 @@ void code_maps_add(struct code_maps *maps, pid_t process, pid_t task, const stru
 void code_maps_scan(struct code_maps *maps, pid_t process, pid_t task)
 {
 	struct code_map *map = table_get(&maps->processes, process);
-	region_vec regions = map ? (region_vec){ 0 } : memory_map_read(task);
+	region_vec regions = map && task != process ? (region_vec){ 0 } : memory_map_read(task);
 
 	if (map)
 		map->tasks++;
@@ -133,14 +133,22 @@ static void free_map(void *map)
 	free(map);
 }
 
+void code_maps_forget(struct code_maps *maps, pid_t process)
+{
+	struct code_map *map = table_get(&maps->processes, process);
+
+	if (!map)
+		return;
+	table_remove(&maps->processes, process);
+	free_map(map);
+}
+
 void code_maps_exit(struct code_maps *maps, pid_t process)
 {
 	struct code_map *map = table_get(&maps->processes, process);
 
-	if (!map || --map->tasks)
-		return;
-	table_remove(&maps->processes, process);
-	free_map(map);
+	if (map && !--map->tasks)
+		code_maps_forget(maps, process);
 }
 
 const struct code_piece *code_maps_find(const struct code_maps *maps, pid_t process,

@@ -36,6 +36,9 @@ void code_maps_fork(struct code_maps *maps, pid_t process, pid_t parent);
 void code_maps_exec(struct code_maps *maps, pid_t process);
 void code_maps_exit(struct code_maps *maps, pid_t process);
 
+/* For a process that is no longer followed, whatever tasks it has. */
+void code_maps_forget(struct code_maps *maps, pid_t process);
+
 /* NULL if no code is known there. The result lasts until the next change. */
 const struct code_piece *code_maps_find(const struct code_maps *maps, pid_t process,
 					uint64_t address);

@@ -29,6 +29,7 @@ static void let_go_of_process(struct holds *holds, const struct process *process
 }
 
 static const char late_libraries[] = "libraries changed while the recorder was not running";
+static const char unheld_libraries[] = "libraries changed; a new one runs on before it is probed";
 
 void holds_handle(struct holds *holds, struct task *task, const struct hold_record *record)
 {
@@ -43,7 +44,8 @@ void holds_handle(struct holds *holds, struct task *task, const struct hold_reco
 		task_advance(task, record->head.time);
 		tasks_scan(holds->tasks, task);
 		if (!record->waiting && selection_spans_modules(holds->tasks->binaries->selection))
-			tasks_mark_gap(holds->tasks, task, late_libraries);
+			tasks_mark_gap(holds->tasks, task,
+				       holds->tasks->attaches ? unheld_libraries : late_libraries);
 	} else if (role == ROLE_PTRACE) {
 		stops_let_go_all(holds->stops);
 	} else if (process_checks_leaks(task->process)) {

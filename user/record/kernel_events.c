@@ -157,7 +157,8 @@ static int open_source(struct recorder *recorder, void **result)
 		return root;
 	source = allocate(struct kernel_events);
 	*source = (struct kernel_events){ recorder, patterns, root, tep_alloc(),
-					  .rings.size = RING_SIZE };
+					  .rings = { RING_SIZE,
+						     recorder->target.kind == TARGET_EXECUTABLE } };
 	trace_seq_init(&source->details);
 	status = find_tracepoints(source);
 	if (status)

@@ -105,6 +105,7 @@ static int adopt(void *engine)
 		return switches_follow(&bystander->switches, recorder->launch.pid, true, false) ?
 			       0 :
 			       fail_to_follow();
+	target_mention_children(&recorder->target);
 	threads = list_threads((pid_t)recorder->target.id);
 	vec_each(thread, &threads)
 		status = status ?: adopt_thread(bystander, recorder->target.id, *thread);

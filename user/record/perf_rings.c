@@ -1,6 +1,7 @@
 #include "user/record/perf_rings.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -81,8 +82,35 @@ static int add_first(struct perf_rings *rings, struct perf_event_attr *attribute
 	return status;
 }
 
+static void close_event(struct perf_rings *rings, int fd)
+{
+	uint64_t counts[2];
+
+	if (read(fd, counts, sizeof(counts)) == sizeof(counts))
+		rings->counted += counts[1];
+	closer_close(fd, 1);
+}
+
+/* An event hangs up once its task and all that inherited it have ended. */
+static void close_finished(struct perf_rings *rings)
+{
+	size_t kept = rings->rings.count;
+
+	for (size_t i = kept; i < rings->fds.count; i++) {
+		struct pollfd event = { rings->fds.items[i] };
+
+		if (poll(&event, 1, 0) > 0 && event.revents & POLLHUP)
+			close_event(rings, event.fd);
+		else
+			rings->fds.items[kept++] = event.fd;
+	}
+	rings->fds_in_use = rings->fds.count = kept;
+}
+
 static int add_further(struct perf_rings *rings, struct perf_event_attr *attributes, pid_t task)
 {
+	if (rings->fds.count > 2 * rings->fds_in_use)
+		close_finished(rings);
 	vec_each(ring, &rings->rings) {
 		int fd = open_event(attributes, task, ring->cpu);
 
@@ -113,6 +141,7 @@ int perf_rings_add(struct perf_rings *rings, struct perf_event_attr attributes, 
 	attributes.read_format = PERF_FORMAT_LOST;
 	attributes.disabled = attributes.enable_on_exec = before_exec;
 	attributes.inherit = attributes.use_clockid = attributes.sample_id_all = 1;
+	attributes.remove_on_exec = rings->ends_at_exec;
 	attributes.clockid = CLOCK_MONOTONIC;
 	allow_most_descriptors();
 	return (rings->rings.count ? add_further : add_first)(rings, &attributes, task);
@@ -159,18 +188,16 @@ void perf_rings_read(struct perf_rings *rings, perf_handler *handler, void *cont
 /* A ring tells of a loss only before its next record, but an event counts the last ones too. */
 uint64_t perf_rings_close(struct perf_rings *rings)
 {
-	uint64_t told = rings->lost, counted = 0, counts[2];
+	uint64_t lost;
 
 	unmap_all(rings);
-	vec_each(fd, &rings->fds) {
-		if (read(*fd, counts, sizeof(counts)) == sizeof(counts))
-			counted += counts[1];
-		closer_close(*fd, 1);
-	}
+	vec_each(fd, &rings->fds)
+		close_event(rings, *fd);
+	lost = rings->counted > rings->lost ? rings->counted : rings->lost;
 	closer_wait();
 	vec_free(&rings->rings);
 	vec_free(&rings->fds);
 	vec_free(&rings->joined);
-	rings->lost = 0;
-	return counted > told ? counted : told;
+	rings->lost = rings->counted = rings->fds_in_use = 0;
+	return lost;
 }

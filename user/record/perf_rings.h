@@ -11,11 +11,14 @@ struct perf_ring {
 	struct perf_event_mmap_page *page;
 };
 
-/* Zeroed but for `size`, it has no events. */
+/* Zeroed but for the first two members, it has no events. */
 struct perf_rings {
 	size_t size; /* of each ring, a power of two; it shrinks to what this user may lock */
+	bool ends_at_exec; /* for --exe, which leaves a task there, and may meet it again later */
 	VEC(struct perf_ring) rings;
-	VEC(int) fds;
+	VEC(int) fds; /* the rings' own come first */
+	size_t fds_in_use; /* when they were last looked over */
+	uint64_t counted; /* lost records, by the events that have been closed */
 	uint64_t lost; /* records, as far as the rings have said */
 	byte_vec joined; /* a record that wraps around */
 };

@@ -1,10 +1,12 @@
 #include "user/record/process.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/record/alterations.h"
 #include "user/record/closer.h"
 #include "user/record/memory_map.h"
 
@@ -38,7 +40,7 @@ void process_exec(struct process *process, bool new_leader)
 	if (process->kernel)
 		kernel_set_known_code(process->kernel, process->id, NULL);
 	vec_free(&process->areas);
-	process->unknown = process->has_image = false;
+	process->unknown = process->has_image = process->is_altered = false;
 	vec_free(&process->mappings);
 	process->leaderless = false;
 	if (new_leader) {
@@ -185,6 +187,32 @@ static bool is_executable_of(pid_t task, int fd)
 	       file.st_ino == executable.st_ino;
 }
 
+/* A process that is attached to may have run for long. Code that it has changed counts as unknown.
+ */
+static int check_unaltered(struct process *process, pid_t task, const struct region *region,
+			   struct mapping *mapping)
+{
+	const struct binaries *binaries = process->binaries;
+	const struct binary *binary = mapping->binary;
+	uint64_t address;
+
+	if (!target_spec_is_given(&binaries->selection->target) ||
+	    (!binary->groups.count && !binary->extras.count) ||
+	    (!binaries->admits_slowly && process_attachment(process, binary)))
+		return 0;
+	address = alterations_find(task, region, binary->module, mapping->bias);
+	if (!address)
+		return 0;
+	mapping->binary = NULL;
+	if (process->is_altered) /* which has been said */
+		return 0;
+	process->is_altered = binary->is_program;
+	return fail(EBUSY,
+		    "%s gets no probes in process %d: its code has been patched in memory, "
+		    "first at 0x%" PRIx64,
+		    binary->module->name, process->visible_id, address);
+}
+
 /* Any file may be mapped as code, so it is a failure only if it was to be traced. */
 static int identify(struct process *process, pid_t task, const struct region *region, uint64_t time,
 		    struct mapping *mapping)
@@ -202,8 +230,10 @@ static int identify(struct process *process, pid_t task, const struct region *re
 				  region->path);
 	process->has_image |= is_program;
 	status = binaries_open(process->binaries, fd, region->path, is_program, &binary);
-	if (!status && region_find_bias(region, binary->module, &mapping->bias))
+	if (!status && region_find_bias(region, binary->module, &mapping->bias)) {
 		mapping->binary = binary;
+		return check_unaltered(process, task, region, mapping);
+	}
 	if (!is_program &&
 	    !selection_picks_in(process->binaries->selection, text_file_name(region->path), false))
 		return 0;

@@ -23,6 +23,7 @@ struct process {
 	VEC(struct area) areas;
 	bool has_image; /* the catalog knows which program it runs */
 	bool unknown; /* which of its modules are patched */
+	bool is_altered; /* its program differs in memory from the file, so it must get no probes */
 	unsigned tasks;
 	/*
 	 * Added to the generation of its links. Single probes fire in every process that shares

@@ -63,6 +63,8 @@ static int choose_engine(struct selection *selection, const struct module *modul
 
 	if (selection->engine == ENGINE_NONE)
 		return 0;
+	if (go_refuse(module))
+		return -ENOTSUP;
 	if (selection->python)
 		return choose_engine_for_python(selection, module);
 	if (selection->engine == ENGINE_MCOUNT && wants_bpf)
@@ -102,7 +104,7 @@ static int open_real(struct binaries *binaries, const char *path, struct binary 
 	status = module_open(fd, path, &module);
 	if (status)
 		return status;
-	status = go_refuse(module) ?: choose_engine(binaries->selection, module);
+	status = choose_engine(binaries->selection, module);
 	if (!status)
 		status = binaries_open(binaries, fcntl(fd, F_DUPFD_CLOEXEC, 3), path, true, binary);
 	module_close(module);

@@ -50,9 +50,10 @@ struct sampler {
 
 static int open_source(struct recorder *recorder, void **source)
 {
-	struct sampler sampler = { recorder, &recorder->catalog,
-				   recorder->binaries.selection->events.sample_rate,
-				   .rings.size = RING_SIZE };
+	struct sampler sampler = {
+		recorder, &recorder->catalog, recorder->binaries.selection->events.sample_rate,
+		.rings = { RING_SIZE, recorder->target.kind == TARGET_EXECUTABLE }
+	};
 
 	if (sampler.rate)
 		*source = duplicate(&sampler, sizeof(sampler));
@@ -305,6 +306,15 @@ static void read_source(void *source, notice_vec *notices)
 	sampler->records.count = waiting;
 }
 
+/* No record tells of a task whose events have ended at its exec. */
+static void forget(void *source, struct process *process)
+{
+	struct sampler *sampler = source;
+
+	if (sampler->rings.ends_at_exec)
+		code_maps_forget(&sampler->maps, process->visible_id);
+}
+
 static void close_source(void *source)
 {
 	struct sampler *sampler = source;
@@ -329,5 +339,5 @@ static void close_source(void *source)
 	free(sampler);
 }
 
-const struct source_type sample_source = { open_source, follow, .read = read_source,
-					   .close = close_source };
+const struct source_type sample_source = { open_source, follow, .forget = forget,
+					   .read = read_source, .close = close_source };

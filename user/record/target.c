@@ -145,7 +145,7 @@ static int open_executable(struct target *target, const char *name, struct binar
 
 int target_open(struct target *target, const struct target_spec *spec, struct binaries *binaries)
 {
-	if (!kernel_is_privileged())
+	if (!kernel_is_privileged() && binaries->selection->engine != ENGINE_NONE)
 		return fail(
 			EPERM,
 			"cannot attach: loading BPF programs needs CAP_BPF and CAP_PERFMON; run uktrace with sudo, or start the program under uktrace to trace it without privilege");
@@ -154,6 +154,19 @@ int target_open(struct target *target, const struct target_spec *spec, struct bi
 	if (spec->executable)
 		return open_executable(target, spec->executable, binaries);
 	return open_process(target, spec->process, binaries);
+}
+
+void target_mention_children(const struct target *target)
+{
+	char *children = target->kind == TARGET_PROCESS ?
+				 file_text("/proc/%lu/task/%lu/children", target->id, target->id) :
+				 NULL;
+
+	if (children && *children)
+		notice("%s has children already, such as process %ld, and -p leaves those out; "
+		       "see --exe and --cgroup",
+		       target->description, strtol(children, NULL, 10));
+	free(children);
 }
 
 void target_free(struct target *target)

@@ -14,4 +14,8 @@ struct target {
 
 /* Checks the target, and plans its program. It needs freeing even after a failure. */
 int target_open(struct target *target, const struct target_spec *spec, struct binaries *binaries);
+/* A server's workers are often its children, which -p leaves out. Call it before any new one can be
+ * traced. */
+void target_mention_children(const struct target *target);
+
 void target_free(struct target *target);

@@ -78,6 +78,7 @@ struct task {
 	uint32_t last_probe;
 	uint8_t last_generation;
 	bool awaits_snapshot; /* until then, nothing is known of its frames */
+	uint64_t followed_since; /* by the sources; a child that is born later inherits that */
 	uint64_t highest_sp;
 	char name[COMM_SIZE]; /* under the bpf engine */
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/record/backtraces.h"
@@ -61,8 +62,16 @@ void tasks_meet_program(struct tasks *tasks, struct task *task, const struct tas
 	tasks_scan(tasks, task);
 	tasks_scan(tasks, task);
 	mapping = process_mapping(task->process, record->code);
-	if (tasks->ubiquitous && (!mapping || mapping->binary != tasks->ubiquitous))
+	if (tasks->ubiquitous && !task->process->is_altered &&
+	    (!mapping || mapping->binary != tasks->ubiquitous))
 		process_assume(task->process, tasks->ubiquitous, record->code, task->time);
+}
+
+void tasks_follow(struct tasks *tasks, struct task *task)
+{
+	task->followed_since = clock_now();
+	if (sources_follow(&tasks->sources, task->visible_id, false))
+		tasks_warn(tasks, "%s", failure());
 }
 
 void tasks_attach(struct tasks *tasks, struct binary *binary)
@@ -297,6 +306,9 @@ static void on_fork(struct tasks *tasks, struct task *parent, const struct task_
 	memcpy(task->name, record->comm, COMM_SIZE);
 	if (!parent) /* the program, which has yet to exec */
 		return;
+	task->followed_since = parent->followed_since;
+	if (record->head.time < parent->followed_since)
+		tasks_follow(tasks, task);
 	if (tasks->started) {
 		tasks_begin_events(tasks, task, record->head.time, parent->visible_id, task->name);
 		lifecycle_begin(&tasks->lifecycle, task, parent->visible_id,
@@ -337,6 +349,8 @@ static void take_over_id(struct tasks *tasks, struct task *task, const struct ta
 static void on_unheld_exec(struct tasks *tasks, struct task *task, const struct task_record *record)
 {
 	tasks_stop_awaiting(tasks, task);
+	if (tasks->ubiquitous && record->head.time > task->followed_since) /* see ends_at_exec */
+		tasks_follow(tasks, task);
 	tasks_meet_program(tasks, task, record);
 	if (!tasks->started ||
 	    (tasks->ubiquitous && !selection_spans_modules(tasks->binaries->selection)))

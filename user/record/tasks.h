@@ -49,6 +49,9 @@ void tasks_scan(struct tasks *tasks, struct task *task);
 /* Likewise for a process that has just become known, or has just execed, and is not held. */
 void tasks_meet_program(struct tasks *tasks, struct task *task, const struct task_record *record);
 
+/* Has the sources follow a task that is running already. */
+void tasks_follow(struct tasks *tasks, struct task *task);
+
 /* Attaches what has been admitted of a binary, in every process that has it. */
 void tasks_attach(struct tasks *tasks, struct binary *binary);
 

@@ -42,6 +42,6 @@ int go_refuse(const struct module *module)
 		return 0;
 	return fail(
 		ENOTSUP,
-		"%s is written in Go, which is not supported: uktrace cannot follow its moving stacks; use 'go tool trace'",
+		"%s is written in Go, which is not supported: uktrace cannot follow its moving stacks; use 'go tool trace', or --engine=none --sample",
 		module->path);
 }
