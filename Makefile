@@ -34,6 +34,8 @@ BPF_OPTIONS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR) $(PATH_MAP
 # The runtime runs inside any program: no library, no vector register, and none of its CFLAGS.
 RUNTIME_OPTIONS = $(C_OPTIONS) -O2 -g -fPIC -ffreestanding -fno-stack-protector $(PATH_MAPS) \
 	-mgeneral-regs-only -DARCH_MACHINE='"arch/$(ARCH)/runtime/machine.h"'
+# clang would call memset() in it, and cannot assemble its unwind information.
+RUNTIME_CC ?= $(if $(findstring clang,$(shell $(CC) --version)),$(CROSS_COMPILE)gcc,$(CC))
 LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -ltraceevent -lzstd -lz -pthread \
 	$(call package_answer,WITH_NCURSES,--libs ncursesw)
 
@@ -57,15 +59,15 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI)
 all: $(BUILD)/uktrace $(BUILD)/libuktrace.so
 
 $(BUILD)/libuktrace.so: $(RUNTIME_OBJECTS)
-	$(CC) -shared -nostdlib $(LINKER_OPTIONS) -Wl,-z,initfirst,-z,now,-z,relro,-z,defs -o $@ $^
+	$(RUNTIME_CC) -shared -nostdlib $(LINKER_OPTIONS) -Wl,-z,initfirst,-z,now,-z,relro,-z,defs -o $@ $^
 
 $(BUILD)/mcount-compat/%.o: mcount-compat/%.c
 	@mkdir -p $(@D)
-	$(CC) $(RUNTIME_OPTIONS) -MD -MP -c -o $@ $<
+	$(RUNTIME_CC) $(RUNTIME_OPTIONS) -MD -MP -c -o $@ $<
 
 $(BUILD)/%.o: %.S
 	@mkdir -p $(@D)
-	$(CC) -I. -g $(PATH_MAPS) -MD -MP -c -o $@ $<
+	$(RUNTIME_CC) -I. -g $(PATH_MAPS) -MD -MP -c -o $@ $<
 
 $(BUILD)/uktrace: $(OBJECTS)
 	$(CC) $(CFLAGS) $(if $(call is_on,STATIC_BUILD),-static-pie,-pie) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
@@ -74,8 +76,8 @@ $(BUILD)/%.o: %.c | $(SKELETON) $(BUILD)/usdt.skel.h $(CONFIG)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) $(LAST_OPTIONS) -MD -MP -c -o $@ $<
 
-# Link-time optimisation does not see the symbols that assembly defines.
-$(BUILD)/user/view/web.o: private LAST_OPTIONS = -fno-lto
+# Link-time optimisation does not see the symbols that assembly defines, or that the linker wraps.
+$(BUILD)/user/view/web.o $(BUILD)/user/base/static_link.o: private LAST_OPTIONS = -fno-lto
 $(BUILD)/user/view/web.o: $(wildcard user/view/web/*)
 
 $(BUILD)/%.bpf.o: %.bpf.c

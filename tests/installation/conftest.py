@@ -12,7 +12,8 @@ def compiler_cache(tmp_path_factory):
     for name in "MAKEFLAGS", "MAKELEVEL", "MFLAGS", "BUILD", "CFLAGS", "LDFLAGS", "WERROR":
         os.environ.pop(name, None)
     os.environ.setdefault("CCACHE_DIR", str(tmp_path_factory.mktemp("ccache")))
-    os.environ.update(CC="ccache gcc", CLANG="ccache clang", CCACHE_NOHASHDIR="1")
+    os.environ.update(CC="ccache gcc", CLANG="ccache clang", CCACHE_NOHASHDIR="1",
+                      CCACHE_SLOPPINESS="locale")
 
 
 @pytest.fixture(scope="session")

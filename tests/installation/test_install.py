@@ -9,6 +9,7 @@ import pytest
 from harness.commands import run
 from harness.sources import (Clone, assert_traces, assert_works, compile_words, features,
                              files_below)
+from harness.users import install
 
 EVERYTHING = {"python", "luajit", "ncurses"}
 
@@ -91,6 +92,13 @@ def test_part_is_left_out(clone, tmp_path, part, command, message):
     assert result.status == 1 and message in result.notices
     clone.make()
     assert features(clone.build / "uktrace") == EVERYTHING
+
+
+def test_runtime_is_built_when_the_compiler_is_clang(clone):
+    clone.make("all")
+    clone.make("BUILD=build/clang CC=clang build/clang/libuktrace.so")
+    program = install(clone.build / "uktrace", clone.build / "clang")
+    assert assert_traces([program], "mcount", compile_words()) == "mcount"
 
 
 def test_nothing_is_built_twice(clone, tmp_path):

@@ -9,7 +9,7 @@ RELEASE = uktrace-$(VERSION)
 ARCHIVE = $(BUILD)/$(RELEASE).tar.gz
 DISTRIBUTED = Makefile LICENSE README.md arch bpf docs mcount-compat tests tools user vmlinux \
 	$(wildcard .clang-format .clang-tidy .flake8)
-# Equal sources give equal packages.
+# The date in a package is that of its sources, not of its build.
 SOURCE_DATE = $(or $(SOURCE_DATE_EPOCH),$(shell git log -1 --format=%ct 2>/dev/null || \
 	stat -c %Y Makefile))
 # A distribution's tools choose the flags and folders themselves, and take only the switches.
