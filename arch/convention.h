@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/traits.h"
 #include "bpf/recipe.h"
 
 /* A zeroed place is one that no engine can read. */
@@ -41,9 +42,6 @@ enum scalar_kind {
 	SCALAR_REAL, /* also a vector */
 	SCALAR_EXTENDED, /* a long double */
 };
-
-/* Scalars beyond this offset need not be added to a shape: they change nothing. */
-#define LARGEST_IN_REGISTERS 16
 
 /* What the convention asks about a type. Set its size and alignment, then add its scalars. */
 struct shape {

@@ -5,8 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/traits.h"
+
 enum instruction_kind {
-	INSN_INVALID, /* one byte that does not decode */
+	INSN_INVALID, /* bytes that do not decode */
 	INSN_PLAIN,
 	INSN_SLOW, /* may take long or never finish, like a system call */
 	INSN_TRAP, /* is not followed by the next instruction */
@@ -19,7 +21,7 @@ enum instruction_kind {
 /* What the kernel does when a uprobe on the instruction is hit, cheapest first. */
 enum probe_class {
 	PROBE_EMULATED,
-	PROBE_WIDE_NOP, /* emulated by recent kernels only */
+	PROBE_WIDE_NOP, /* a nop that is emulated by recent kernels only */
 	PROBE_STEPPED,
 	PROBE_REFUSED, /* the kernel refuses it, or does not run it faithfully */
 };
@@ -36,6 +38,12 @@ enum instruction_flag {
 	INSN_FETCHES_STACK = 1 << 8, /* sets it from memory outside the frame */
 	INSN_TABLE_JUMP = 1 << 9, /* an indirect jump that the compiler marked as a switch */
 	INSN_SAVES_STACK = 1 << 10, /* stores the stack pointer in memory */
+	INSN_INERT = 1 << 11, /* only marks a landing place, or guards the return address */
+
+	/* With BUILDS_ADDRESSES. */
+	INSN_NAMES_PAGE = 1 << 12, /* puts `target` into `reg` */
+	INSN_ADDS_OFFSET = 1 << 13, /* adds `target` to `reg` */
+	INSN_LOADS_OFFSET = 1 << 14, /* loads a pointer from that sum */
 };
 
 #define NO_REGISTER 0xff
@@ -62,12 +70,13 @@ void arch_decode(const uint8_t *code, size_t size, uint64_t address, struct inst
 /* Writes the instruction in assembly language. */
 void arch_disassemble(const uint8_t *code, size_t size, uint64_t address, char *text, size_t room);
 
-/* Whether a conditional jump is taken, given the processor's flags. */
-bool arch_branch_taken(const uint8_t *code, uint64_t flags);
+/* Whether a conditional jump is taken, given its operand, or else the processor's flags. */
+bool arch_branch_taken(const uint8_t *code, uint64_t tested);
 
 /*
  * Where an indirect call or jump goes, given the general registers in their encoding order.
  * Returns the destination; if *in_memory is set, the address at which it is stored.
+ * A branch that tests a register has that as its operand.
  */
 struct operand {
 	uint8_t base, index, scale; /* registers, or NO_REGISTER */
@@ -84,6 +93,9 @@ bool arch_can_skip(const uint8_t *code, size_t bytes);
 
 /* Whether the `size` bytes that end at `end` finish with a call instruction. */
 bool arch_follows_call(const uint8_t *end, size_t size);
+
+/* Only with HAS_LINK_REGISTER: whether they finish by taking a frame off the stack. */
+bool arch_follows_epilogue(const uint8_t *end, size_t size);
 
 /* Whether this is the code that a signal handler returns to. */
 bool arch_is_signal_return(const uint8_t *code, size_t size);
@@ -111,6 +123,3 @@ extern const unsigned arch_dwarf_stack_pointer;
 
 /* Where an integer or a pointer is returned. */
 #define RESULT_REGISTER 0
-
-/* The size of the return address that a call pushes. */
-#define RETURN_SLOT 8

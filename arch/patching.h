@@ -3,18 +3,12 @@
 
 #include "arch/instruction.h"
 
-#define LONG_JUMP 5
-#define SHORT_JUMP 2
-
-/* How far a short jump reaches, from its own address. */
-#define SHORT_BACK 126
-#define SHORT_AHEAD 129
-
-/* A few instructions, with at most one 32-bit distance to `target` that is yet to be filled in. */
+/* A few instructions, with at most one distance to `target` that is yet to be filled in. */
 struct snippet {
-	uint8_t bytes[24];
+	uint8_t bytes[28];
 	uint8_t length;
-	uint8_t field; /* where the distance goes; 0 if there is none */
+	bool has_field;
+	uint8_t field; /* where the distance goes */
 	uint8_t origin; /* where it counts from */
 	uint64_t target;
 	struct stack_step {
@@ -22,6 +16,12 @@ struct snippet {
 		uint8_t growth; /* in bytes, since the snippet's start */
 	} steps[2];
 };
+
+/* Sets a field so that it leads to `target`, if it counts from `origin`. */
+void arch_aim(uint8_t *field, uint64_t origin, uint64_t target);
+
+/* Moves a field's target. The amount is in whole pages, unless the field is a jump's. */
+void arch_shift(uint8_t *field, uint64_t amount);
 
 /* Whether arch_move() can do its job. For a call, that is the jump that remains of it. */
 bool arch_can_move(const uint8_t *code, const struct instruction *insn);
@@ -41,8 +41,15 @@ struct snippet arch_jump(uint64_t target);
 struct snippet arch_short_jump(uint64_t from, uint64_t to);
 struct snippet arch_nothing(uint8_t length);
 
-/* Pushes an address as a call would. */
+/* Leaves a return address where a call would. */
 struct snippet arch_push_return(uint64_t address);
 
 /* Calls the runtime through the pointer at `slot`, and changes no register, flag or red zone. */
 struct snippet arch_call_hook(uint64_t slot, int32_t word);
+
+/* Follows an intercept's hook, so that the runtime can call the rest of the function at `start`. */
+struct snippet arch_reentry(const uint8_t *start);
+
+/* Code whose GNU property has this feature is mapped with this further protection, if any. */
+extern const uint32_t arch_guard_property, arch_guard_feature;
+extern const int arch_guard_protection;

@@ -57,6 +57,7 @@ enum site_action {
 	ACTION_HOLD = 1 << 3, /* hold the task until the recorder answers, and report no hit */
 	ACTION_STAY_AWAKE = 1 << 4, /* never hold it in a ptrace stop */
 	ACTION_READ_VALUES = 1 << 5, /* run its recipes */
+	ACTION_LOWER_STACK = 1 << 6, /* report the stack pointer a word lower; see arch/traits.h */
 };
 
 #define MAX_HIT_WORDS 32
@@ -147,6 +148,7 @@ struct snapshot_record {
 struct position_record {
 	struct record head;
 	__u64 ip, sp;
+	__u64 link; /* the return address, if a register is for that */
 	__u64 handler, restorer; /* 0 unless a signal's handler is about to run */
 	__u64 handler_stack, handler_stack_size; /* 0 unless it moves to another stack */
 	__u64 signal;
@@ -308,6 +310,7 @@ struct shared_state {
 	__u64 heartbeat;
 	__u64 ring_bytes;
 	__u64 wake_level; /* the recorder is woken when the ring fills past this */
+	__u64 address_mask; /* takes the signature off a return address */
 	__u64 target;
 	__u32 target_kind;
 	__u32 awaited_snapshots;

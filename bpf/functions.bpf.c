@@ -130,13 +130,14 @@ static __always_inline void ask(struct question *question, union site_cookie coo
 		wait_for_recorder(question, cookie.value, sp);
 }
 
-static __always_inline void check_return(__u64 slot, union site_cookie cookie, __u64 sp)
+static __always_inline void check_return(__u64 slot, __u64 link, union site_cookie cookie, __u64 sp)
 {
 	__u32 process = bpf_get_current_pid_tgid() >> 32;
 	struct known_code *known = bpf_map_lookup_elem(&known_code, &process);
-	struct question question = { process, 0 };
+	struct question question = { process, link };
 
-	bpf_probe_read_user(&question.return_address, sizeof(__u64), (void *)slot);
+	if (!HAS_LINK_REGISTER)
+		bpf_probe_read_user(&question.return_address, sizeof(__u64), (void *)slot);
 	for (int i = 0; known && i < MAX_KNOWN_RANGES; i++)
 		if (question.return_address - known->ranges[i].start < known->ranges[i].size)
 			return;
@@ -186,7 +187,8 @@ static __always_inline __u64 find_room(__u64 sp)
 }
 
 /* A function of its own: older kernels give a chain of calls 512 bytes of stack in all. */
-static __noinline bool send_hit(__u64 cookie_value, __u64 sp, __u64 appended, __u64 fill)
+static __noinline bool send_hit(__u64 cookie_value, __u64 sp, __u64 appended, __u64 fill,
+				__u64 link)
 {
 	union site_cookie cookie = { .value = cookie_value };
 	__u64 count = cookie.words, wake;
@@ -198,7 +200,9 @@ static __noinline bool send_hit(__u64 cookie_value, __u64 sp, __u64 appended, __
 	barrier_var(count); /* or older verifiers would see only a copy of it checked */
 	if (count > MAX_HIT_WORDS)
 		return false;
-	if (count)
+	if (HAS_LINK_REGISTER)
+		hit.words[0] = link;
+	else if (count)
 		read_stack(hit.words, count * sizeof(__u64), sp + cookie.depth * sizeof(__u64));
 	if (cookie.actions & (ACTION_READ_FLAGS | ACTION_READ_TARGET))
 		hit.words[count++] = appended;
@@ -213,7 +217,9 @@ SEC("uprobe.s")
 int on_site(struct pt_regs *regs)
 {
 	union site_cookie cookie = { .value = bpf_get_attach_cookie(regs) };
-	__u64 sp = registers_sp(regs), slot = sp + cookie.depth * sizeof(__u64);
+	bool lowers = HAS_LINK_REGISTER && cookie.actions & ACTION_LOWER_STACK;
+	__u64 sp = registers_sp(regs) - lowers * sizeof(__u64);
+	__u64 slot = sp + cookie.depth * sizeof(__u64), link = link_of(regs);
 	__u64 appended = 0, fill;
 
 	if (cookie.actions & ACTION_HOLD) {
@@ -225,7 +231,7 @@ int on_site(struct pt_regs *regs)
 		return 0;
 	}
 	if (cookie.actions & ACTION_CHECK_RETURN)
-		check_return(slot, cookie, sp);
+		check_return(slot, link, cookie, sp);
 	if (cookie.actions & ACTION_READ_FLAGS)
 		appended = registers_flags(regs);
 	else if (cookie.actions & ACTION_READ_TARGET)
@@ -235,8 +241,8 @@ int on_site(struct pt_regs *regs)
 	fill = find_room(sp);
 	if (fill < HIT_LIMIT && earlier_losses_reported()) {
 		if (cookie.actions & ACTION_READ_VALUES)
-			read_values(regs, cookie.site);
-		if (send_hit(cookie.value, sp, appended, fill))
+			read_values(regs, cookie.site, sp);
+		if (send_hit(cookie.value, sp, appended, fill, link))
 			return 0;
 	}
 	count_loss_of(find_current(), slot + cookie.words * sizeof(__u64));

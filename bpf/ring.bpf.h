@@ -63,6 +63,11 @@ static __always_inline struct pt_regs *user_registers(struct task_struct *task)
 	return (struct pt_regs *)bpf_task_pt_regs(task);
 }
 
+static __always_inline __u64 link_of(struct pt_regs *regs __attribute__((unused)))
+{
+	return HAS_LINK_REGISTER ? registers_link(regs) & state.address_mask : 0;
+}
+
 static __always_inline struct upid *visible_number(struct task_struct *task)
 {
 	return task_number(task, state.recorder_level);

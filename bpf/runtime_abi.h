@@ -24,7 +24,6 @@
  */
 #define HOOK_KIND_BITS 20
 #define HOOK_KIND_MASK ((1 << HOOK_KIND_BITS) - 1)
-#define HOOK_RED_ZONE 128
 
 #define HOOK_RETURN 1
 #define HOOK_LANDING 2 /* an exception or a long jump has arrived */
@@ -101,24 +100,6 @@ enum intercept {
 	INTERCEPT_CATCH,
 };
 
-/* In a cursor of LLVM's libunwind. */
-#define CURSOR_STACK_POINTER 72
-
-/* Where a step's value is: an argument, or the word that is `offset` bytes past what it points to.
- */
-struct step_value {
-	__u8 argument;
-	__u8 in_memory;
-	__u8 offset;
-};
-
-static inline struct step_value step_value_of(enum intercept step)
-{
-	return (struct step_value){ step == INTERCEPT_THROW,
-				    step == INTERCEPT_RAISE || step == INTERCEPT_RESUME,
-				    step == INTERCEPT_RESUME ? CURSOR_STACK_POINTER : 0 };
-}
-
 #define BITMAP_WORDS (BLOCK_COUNT / 64)
 
 struct session {
@@ -173,7 +154,8 @@ enum command_kind {
 	COMMAND_WRITE, /* the `size` bytes that follow */
 	COMMAND_OPEN, /* makes code writable. It stays executable, which a policy may not give back.
 		       */
-	COMMAND_SEAL, /* makes it executable only */
+	COMMAND_SEAL, /* makes it executable only; with the protection `other` too, if there is such
+		       */
 	COMMAND_PATCH, /* the code at `address`, by the list at `other` */
 	COMMAND_DESCRIBE, /* an area, by the struct area_description at `other` */
 	COMMAND_RELEASE,

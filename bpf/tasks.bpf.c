@@ -1,6 +1,6 @@
 /* Follows the traced tasks from birth to death, and reports where they are interrupted. */
-#include "bpf/stack_copies.bpf.h"
 #include "bpf/tasks.bpf.h"
+#include "bpf/stack_copies.bpf.h"
 
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
@@ -108,6 +108,7 @@ static __always_inline struct position_record *begin_position(__u32 kind, struct
 	record->head = record_now(kind);
 	record->ip = registers_ip(regs);
 	record->sp = sp;
+	record->link = link_of(regs);
 	if (bpf_probe_read_user(record->words, sizeof(record->words), (void *)sp) &&
 	    first < sizeof(record->words)) {
 		/* One of two pages is missing: past the stack's top, or where it has yet to grow.

@@ -14,6 +14,7 @@ struct {
 struct cooking {
 	struct pt_regs *regs;
 	const struct site_recipe *recipe;
+	__u64 sp;
 };
 
 /* The second page is read by itself, since a string may end just before one that is missing. */
@@ -70,7 +71,7 @@ static __always_inline __u64 read_gauge(struct value_read read)
 static long run_read(__u32 index, struct cooking *cooking)
 {
 	const struct site_recipe *recipe = cooking->recipe;
-	__u64 slot = registers_sp(cooking->regs) + (__s64)recipe->depth * sizeof(__u64), pointer;
+	__u64 slot = cooking->sp + (__s64)recipe->depth * sizeof(__u64), pointer;
 	struct reading_record *record;
 	struct value_read read;
 
@@ -107,11 +108,11 @@ static long run_read(__u32 index, struct cooking *cooking)
 	return 0;
 }
 
-static __noinline void read_values(struct pt_regs *regs, __u32 site)
+static __noinline void read_values(struct pt_regs *regs, __u32 site, __u64 sp)
 {
 	for (__u32 role = 0; role < RECIPE_ROLES; role++) {
 		struct recipe_key key = { site, role };
-		struct cooking cooking = { regs, bpf_map_lookup_elem(&recipes, &key) };
+		struct cooking cooking = { regs, bpf_map_lookup_elem(&recipes, &key), sp };
 
 		if (!cooking.recipe)
 			break;

@@ -4,6 +4,7 @@
  * the runtime precede that sanitizer's; it must come first if the program has one too.
  */
 #include <elf.h>
+#include <linux/fcntl.h>
 #include <linux/mman.h>
 #include <linux/shm.h>
 
@@ -73,7 +74,7 @@ bool environment_can_follow(void)
 {
 	struct shmid64_ds status = { 0 };
 
-	return !SYSTEM(access, session->runtime_path, R_OK) &&
+	return !SYSTEM(faccessat, AT_FDCWD, session->runtime_path, R_OK) &&
 	       !SYSTEM(shmctl, session_id, IPC_STAT, &status) &&
 	       status.shm_cpid; /* 0 in a PID namespace from which the recorder cannot be seen */
 }

@@ -26,10 +26,13 @@ bool gauges_read(struct value_read read, __u64 *word)
 {
 	struct rusage usage = { 0 };
 
-	if (read.source == READ_CPU)
-		return machine_cpu(word);
+	if (read.source == READ_CPU && machine_cpu(word))
+		return true;
 	if (load(&session->sandboxed))
 		return false;
+	*word = 0;
+	if (read.source == READ_CPU)
+		return !SYSTEM(getcpu, word);
 	if (read.source == READ_MEMORY)
 		return read_memory(read.index, word);
 	if (SYSTEM(getrusage, RUSAGE_THREAD, &usage))

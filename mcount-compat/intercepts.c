@@ -58,7 +58,7 @@ static void before_signal_stack(const struct signal_stack *stack)
 	uint64_t size = stack && !(stack->flags & SS_DISABLE) ? stack->size : 0;
 
 	if (stack)
-		records_put(HOOK_SIGNAL_STACK, stack->start / sizeof(uint64_t), 0, &size);
+		records_put(HOOK_SIGNAL_STACK, PLACE(stack->start), 0, &size);
 }
 
 /* Strict seccomp takes the cycle counter away too, and reading it would then be fatal. */

@@ -166,10 +166,10 @@ void records_put_hook(struct saved_registers *registers __attribute__((unused)),
 {
 	uint64_t *place = sp + (word >> HOOK_KIND_BITS);
 
-	records_put(word & HOOK_KIND_MASK, (uintptr_t)place / sizeof(*place), *place, NULL);
+	records_put(word & HOOK_KIND_MASK, PLACE(place), *place, NULL);
 }
 
 void records_put_pair(struct saved_registers *registers, uint64_t *sp, int32_t word)
 {
-	records_put(word, (uintptr_t)sp / sizeof(*sp), 0, machine_argument(registers, 0));
+	records_put(word, PLACE(sp), 0, machine_argument(registers, 0));
 }

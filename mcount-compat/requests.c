@@ -6,6 +6,7 @@
 
 #define LOWEST_ADDRESS (1UL << 20)
 #define STEP (1UL << 20)
+#define ROOM_FOR_HEAP (1UL << 30)
 
 static struct block *begin_request(enum block_kind kind)
 {
@@ -38,20 +39,22 @@ static long map_at(uint64_t address, uint64_t size)
 
 /*
  * Below the code if it lies high. Otherwise as far above it as will do, since the heap grows from
- * just behind it.
+ * just behind it; but if that leaves the heap little room, in what space there is below.
  */
 static long reserve_near(uint64_t start, uint64_t end, uint64_t size)
 {
 	uint64_t lowest =
 		end > MACHINE_REACH + LOWEST_ADDRESS ? end - MACHINE_REACH : LOWEST_ADDRESS;
 	uint64_t highest = start + MACHINE_REACH - size;
+	bool below = start > MACHINE_REACH ||
+		     (MACHINE_REACH < ROOM_FOR_HEAP && start >= lowest + size + STEP);
 	long area = map_at(0, size);
 
 	if (area < 0 || ((uint64_t)area >= lowest && (uint64_t)area <= highest))
 		return area;
 	SYSTEM(munmap, area, size);
-	for (uint64_t at = (start > MACHINE_REACH ? start - size - STEP : highest) & -PAGE;
-	     at >= lowest; at -= STEP) {
+	for (uint64_t at = (below ? start - size - STEP : highest) & -LARGEST_PAGE; at >= lowest;
+	     at -= STEP) {
 		area = map_at(at, size);
 		if (area != -EEXIST)
 			return area;
@@ -63,10 +66,23 @@ static void patch(const struct runtime_command *command)
 {
 	const struct patch_header *item = (const void *)command->other;
 
-	for (; item->length; item = (const void *)((const char *)(item + 1) + item->length))
+	for (; item->length; item = (const void *)((const char *)(item + 1) + item->length)) {
 		for (unsigned i = 0; i < item->length; i++)
 			((volatile char *)command->address)[item->offset + i] =
 				((const char *)(item + 1))[i];
+		machine_publish_code(command->address + item->offset, item->length);
+	}
+}
+
+/* A processor that lacks the further protection refuses it. */
+static long seal(const struct runtime_command *command)
+{
+	const long usual = PROT_READ | PROT_EXEC;
+
+	if (command->other &&
+	    !SYSTEM(mprotect, command->address, command->size, usual | command->other))
+		return 0;
+	return SYSTEM(mprotect, command->address, command->size, usual);
 }
 
 static long obey(const struct runtime_command *command)
@@ -76,12 +92,13 @@ static long obey(const struct runtime_command *command)
 		return reserve_near(command->address, command->other, command->size);
 	case COMMAND_WRITE:
 		machine_copy((void *)command->address, command + 1, command->size);
+		machine_publish_code(command->address, command->size);
 		return 0;
 	case COMMAND_OPEN:
 		return SYSTEM(mprotect, command->address, command->size,
 			      PROT_READ | PROT_WRITE | PROT_EXEC);
 	case COMMAND_SEAL:
-		return SYSTEM(mprotect, command->address, command->size, PROT_READ | PROT_EXEC);
+		return seal(command);
 	case COMMAND_PATCH:
 		patch(command);
 		return 0;

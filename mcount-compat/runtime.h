@@ -14,7 +14,7 @@
 
 #pragma GCC visibility push(hidden)
 
-#define PAGE 4096UL
+#define PAGE 4096UL /* the smallest */
 
 #define SYSTEM(name, ...) SYSTEM_FIVE(SYS_##name, __VA_ARGS__, 0, 0, 0, 0)
 #define SYSTEM_FIVE(number, a, b, c, d, e, ...) \
@@ -28,6 +28,9 @@
 		__atomic_compare_exchange_n(place, &expected_, new, false, __ATOMIC_SEQ_CST, \
 					    __ATOMIC_SEQ_CST);                               \
 	})
+
+/* A place on a stack, as a record holds it. */
+#define PLACE(address) ((uintptr_t)(address) >> PLACE_SHIFT)
 
 /* Where one task writes. */
 struct cursor {
@@ -62,7 +65,7 @@ struct process {
 	uint32_t id;
 	bool awaits_recorder; /* see `holds_children` */
 	struct cursor guests[GUESTS]; /* of tasks that have no thread storage of their own */
-} __attribute__((aligned(PAGE)));
+} __attribute__((aligned(LARGEST_PAGE)));
 
 extern __thread struct thread thread __attribute__((tls_model("initial-exec")));
 extern struct process process;

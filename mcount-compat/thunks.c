@@ -45,7 +45,7 @@ void thunks_depart(struct saved_registers *registers __attribute__((unused)), ui
 {
 	uint64_t address = *sp;
 
-	if (!session || !is_foreign(address))
+	if (!session || !machine_has_thunks() || !is_foreign(address))
 		return;
 	for (uint64_t i = 0, home = address * 0x9e3779b97f4a7c15ULL >> 32; i < MOST_PROBES; i++) {
 		uint64_t index = (home + i) % THUNK_COUNT;

@@ -3,6 +3,7 @@
  * their walks pass over the frames that an untraced program would not have; and the steps of an
  * exception are recorded.
  */
+#include "arch/steps.h"
 #include "mcount-compat/runtime.h"
 
 #define MOST_AREAS 1024
@@ -87,7 +88,7 @@ static const struct frame_table *table_for(const struct area *area, uint64_t add
 static void find_object(struct saved_registers *registers, const uint64_t *sp)
 {
 	static struct found_object ignored;
-	int (*find)(uint64_t, struct found_object *) = (void *)machine_hook_return(sp);
+	int (*find)(uint64_t, struct found_object *) = (void *)machine_reentry(sp);
 	uint64_t *address = machine_argument(registers, 0), *room = machine_argument(registers, 1);
 	struct found_object *found = (struct found_object *)*room;
 
@@ -157,7 +158,7 @@ static void record_step(struct saved_registers *registers, const uint64_t *sp, e
 	if (place.in_memory)
 		value = *(const uint64_t *)(value + place.offset);
 	records_put(HOOK_STEP_VALUE, 0, 0, &value);
-	records_put(HOOK_STEP, (uintptr_t)sp / sizeof(*sp), step, sp);
+	records_put(HOOK_STEP, PLACE(sp), step, sp);
 }
 
 void unwinders_intercept(struct saved_registers *registers, uint64_t *sp, enum intercept kind)

@@ -82,7 +82,6 @@ void values_read(struct saved_registers *registers, uint64_t *sp, int32_t word)
 		if (reading->has_word && recipe->reads[i].follow)
 			follow(reading, recipe->reads[i].follow);
 		for (size_t at = 0; at < READING_BYTES(reading->length) / sizeof(*words); at++)
-			records_put(HOOK_READING, (uintptr_t)slot / sizeof(*slot),
-				    word & HOOK_KIND_MASK, &words[at]);
+			records_put(HOOK_READING, PLACE(slot), word & HOOK_KIND_MASK, &words[at]);
 	}
 }

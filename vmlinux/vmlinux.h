@@ -122,6 +122,7 @@ struct irqaction {
 };
 
 struct thread_info {
+	unsigned long flags;
 	__u32 status;
 };
 

@@ -8,10 +8,10 @@ const uint16_t arch_elf_machine = EM_X86_64;
 const char arch_name[] = "x86_64";
 const unsigned arch_dwarf_stack_pointer = 7;
 
-bool arch_branch_taken(const uint8_t *code, uint64_t flags)
+bool arch_branch_taken(const uint8_t *code, uint64_t tested)
 {
-	bool carry = flags & 0x1, parity = flags & 0x4, zero = flags & 0x40, sign = flags & 0x80;
-	bool overflow = flags & 0x800, less = sign != overflow;
+	bool carry = tested & 0x1, parity = tested & 0x4, zero = tested & 0x40;
+	bool sign = tested & 0x80, overflow = tested & 0x800, less = sign != overflow;
 	const bool holds[] = { overflow, carry,	 zero, carry || zero,
 			       sign,	 parity, less, less || zero };
 

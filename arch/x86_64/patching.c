@@ -7,13 +7,31 @@
 
 #define MODRM_EXTENSION 0x38
 
+const uint32_t arch_guard_property, arch_guard_feature;
+const int arch_guard_protection;
+
 static struct snippet snippet_of(const uint8_t *bytes, uint8_t length, uint8_t field,
 				 uint64_t target)
 {
-	struct snippet snippet = { .length = length, field, length, target };
+	struct snippet snippet = { .length = length, field != 0, field, length, target };
 
 	memcpy(snippet.bytes, bytes, length);
 	return snippet;
+}
+
+void arch_aim(uint8_t *field, uint64_t origin, uint64_t target)
+{
+	uint32_t distance = target - origin;
+
+	memcpy(field, &distance, sizeof(distance));
+}
+
+void arch_shift(uint8_t *field, uint64_t amount)
+{
+	uint32_t distance;
+
+	memcpy(&distance, field, sizeof(distance));
+	arch_aim(field, 0, distance + amount);
 }
 
 static bool is_direct(const struct instruction *insn)
@@ -80,6 +98,7 @@ struct snippet arch_move(const uint8_t *code, const struct instruction *insn)
 			(encoding.modrm & ~MODRM_EXTENSION) | 4 << 3;
 	if (is_relative(&encoding)) {
 		memcpy(&distance, code + encoding.shape_length, sizeof(distance));
+		snippet.has_field = true;
 		snippet.field = encoding.shape_length;
 		snippet.target = insn->address + insn->length + distance;
 	}
@@ -140,4 +159,10 @@ struct snippet arch_call_hook(uint64_t slot, int32_t word)
 	snippet.steps[0] = (struct stack_step){ 5, HOOK_RED_ZONE };
 	snippet.steps[1] = (struct stack_step){ 10, HOOK_RED_ZONE + RETURN_SLOT };
 	return snippet;
+}
+
+/* A hook's return address will do. */
+struct snippet arch_reentry(const uint8_t *start __attribute__((unused)))
+{
+	return (struct snippet){ 0 };
 }

@@ -11,6 +11,9 @@ struct pt_regs {
 #define registers_flags(regs) ((regs)->flags)
 #define registers_call(regs) ((long)(regs)->orig_ax) /* negative outside a system call */
 
+#define HAS_LINK_REGISTER 0
+#define registers_link(regs) 0
+
 #define KERNEL_STACK_BYTES 16384
 
 /* The system calls that the kernel's own uprobe trampolines make. */

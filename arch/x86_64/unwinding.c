@@ -64,6 +64,11 @@ uint64_t arch_signal_register_offset(unsigned number)
 	return offsetof(ucontext_t, uc_mcontext.gregs) + places[number].signal * sizeof(greg_t);
 }
 
+uint64_t arch_strip_signature(uint64_t address)
+{
+	return address;
+}
+
 const uint8_t *arch_find_handler_jump(const uint8_t *code, size_t size)
 {
 	/* mov %rcx, %rsp; and then ret, or pop %rcx and a jump */
@@ -76,7 +81,8 @@ const uint8_t *arch_find_handler_jump(const uint8_t *code, size_t size)
 	return NULL;
 }
 
-enum bare_frame arch_bare_frame(const uint8_t *code, size_t size, uint64_t offset)
+enum bare_frame arch_bare_frame(const uint8_t *code, size_t size, uint64_t offset,
+				uint64_t *above __attribute__((unused)))
 {
 	static const uint8_t mark[] = { 0xf3, 0x0f, 0x1e, 0xfa }; /* endbr64 */
 	static const uint8_t prologue[] = { 0x55, 0x48, 0x89, 0xe5 }; /* push %rbp; mov %rsp,%rbp */

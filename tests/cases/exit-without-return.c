@@ -10,7 +10,12 @@
 static volatile int steps;
 static inline __attribute__((always_inline)) void bare(long nr, long a, long b)
 {
+#ifdef __aarch64__
+	register long x8 __asm__("x8") = nr, x0 __asm__("x0") = a, x1 __asm__("x1") = b;
+	__asm__ volatile("svc #0" : "+r"(x0) : "r"(x8), "r"(x1) : "memory");
+#else
 	__asm__ volatile("syscall" : "+a"(nr) : "D"(a), "S"(b) : "rcx", "r11", "memory");
+#endif
 }
 KEEP void step(void)
 {

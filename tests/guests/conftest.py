@@ -3,6 +3,7 @@
 `trace` records in the guest. `guest` is a value for `under`, or the start of any command line.
 """
 
+import contextlib
 import re
 
 import pytest
@@ -33,11 +34,20 @@ def kernel(request):
 
 
 @pytest.fixture(scope="session")
-def guest(kernel, tmp_path_factory):
-    shared = tmp_path_factory.getbasetemp()
-    with booted(KERNELS[kernel], commands.BUILD / "kernels", shared) as machine:
-        yield machine.prefix
-        assert not KERNEL_FAULT.search(machine.log), machine.log
+def boot(tmp_path_factory):
+    @contextlib.contextmanager
+    def checked(kernel):
+        with booted(kernel, commands.BUILD / "kernels", tmp_path_factory.getbasetemp()) as machine:
+            yield machine.prefix
+            assert not KERNEL_FAULT.search(machine.log), machine.log
+
+    return checked
+
+
+@pytest.fixture(scope="session")
+def guest(kernel, boot):
+    with boot(KERNELS[kernel]) as prefix:
+        yield prefix
 
 
 @pytest.fixture

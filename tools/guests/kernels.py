@@ -8,16 +8,22 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from guests.packages import Archive
+
 
 @dataclass(frozen=True)
 class Architecture:
     debian_name: str
     emulator: tuple[str, ...]
     console: str
-    root: Path  # the guest's file system: programs and libraries for this processor
+    is_foreign: bool  # the guest has a sysroot's programs and libraries instead of the host's
 
 
-X86_64 = Architecture("amd64", ("qemu-system-x86_64", "-cpu", "qemu64"), "ttyS0", Path("/"))
+X86_64 = Architecture("amd64", ("qemu-system-x86_64", "-cpu", "qemu64"), "ttyS0", False)
+# With pointer authentication, by an algorithm that is quick to emulate, and with BTI.
+AARCH64 = Architecture(
+    "arm64", ("qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off"),
+    "ttyAMA0", True)
 
 # What it takes to mount the root, in the order of loading. Some kernels have them built in.
 MODULES = ["virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci",
@@ -29,14 +35,18 @@ class Kernel:
     meta_package: str
     architecture: Architecture
 
-    def package(self) -> str:
-        """The package that the meta package stands for today."""
-        name = f"{self.meta_package}:{self.architecture.debian_name}"
-        listing = subprocess.run(["apt-cache", "depends", name], capture_output=True, text=True)
-        found = re.search(r": (linux-image-\S+)", listing.stdout)
+    def download(self, folder: Path) -> Path:
+        """Unpacks the package that the meta package stands for today."""
+        archive = Archive(self.architecture.debian_name, folder / "apt")
+        archive.update()
+        listing = archive.apt("apt-cache", "depends", self.meta_package)
+        found = re.search(r": (linux-image-\S+)", listing)
         if not found:
-            raise RuntimeError(f"apt does not know {name}, which is in Debian 12")
-        return found[1]
+            raise RuntimeError(f"apt does not know {self.meta_package}, which is in Debian 12")
+        archive.apt("apt-get", "download", found[1], folder=folder)
+        [package] = folder.glob("*.deb")
+        subprocess.run(["dpkg-deb", "--extract", package, folder / "tree"], check=True)
+        return folder / "tree"
 
     def fetch(self, cache: Path) -> Path:
         """A folder with `vmlinuz` and `modules/`. Delete it to get the newest kernel."""
@@ -44,12 +54,7 @@ class Kernel:
         if not folder.exists():
             cache.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=cache) as scratch:
-                try:
-                    tree = download(self.package(), Path(scratch))
-                except RuntimeError:  # a mirror keeps only the newest kernels
-                    subprocess.run(["apt-get", "update", "-qq"])
-                    tree = download(self.package(), Path(scratch))
-                keep_boot_files(tree, folder)
+                keep_boot_files(self.download(Path(scratch)), folder)
         return folder
 
 
@@ -57,16 +62,10 @@ KERNELS = {
     "6.1": Kernel("linux-image-cloud-amd64", X86_64),
     "6.12": Kernel("linux-image-6.12-cloud-amd64", X86_64),
 }
-
-
-def download(package: str, folder: Path) -> Path:
-    result = subprocess.run(["apt-get", "download", package], cwd=folder, capture_output=True,
-                            text=True)
-    if result.returncode:
-        raise RuntimeError(f"cannot download {package}:\n{result.stderr}")
-    [archive] = folder.glob("*.deb")
-    subprocess.run(["dpkg-deb", "--extract", archive, folder / "tree"], check=True)
-    return folder / "tree"
+AARCH64_KERNELS = {
+    "6.1-arm64": Kernel("linux-image-cloud-arm64", AARCH64),
+    "6.12-arm64": Kernel("linux-image-6.12-cloud-arm64", AARCH64),
+}
 
 
 def keep_boot_files(tree: Path, folder: Path) -> None:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guests.kernels import Kernel
+from guests.packages import make_sysroot
 
 HERE = Path(__file__).resolve().parent
 LONGEST_START = 300  # seconds, on a loaded machine
@@ -76,12 +77,13 @@ def clock_option() -> str:
     return f"tsc_early_khz={float(rate[1]) * 1000:.0f}" if rate else ""
 
 
-def pack_initramfs(kernel: Kernel, files: Path, shared: Path, jobs: Path) -> Path:
+def pack_initramfs(root: Path, files: Path, shared: Path, jobs: Path) -> Path:
     tree, archive = jobs / "initramfs", jobs / "initramfs.cpio"
     shutil.copytree(files / "modules", tree / "modules")
-    shutil.copy(kernel.architecture.root / "bin/busybox", tree)
+    shutil.copy(root / "bin/busybox", tree)
     shutil.copy(HERE / "init", tree)
     (tree / "shared.path").write_text(f"{shared}\n")
+    (tree / "usr.path").write_text(f"{root / 'usr'}\n")
     (tree / "jobs.path").write_text(f"{jobs}\n")
     names = "".join(f"{path.relative_to(tree)}\n" for path in sorted(tree.rglob("*")))
     subprocess.run(["cpio", "--quiet", "--create", "--format=newc", "-O", archive], cwd=tree,
@@ -93,6 +95,9 @@ def pack_initramfs(kernel: Kernel, files: Path, shared: Path, jobs: Path) -> Pat
 def booted(kernel: Kernel, cache: Path, shared: Path) -> Iterator[Guest]:
     """The guest has `shared` under the same path. It is emulated, so that it runs anywhere."""
     files, shared, architecture = kernel.fetch(cache), shared.resolve(), kernel.architecture
+    name = architecture.debian_name
+    root = (make_sysroot(name, cache.resolve().with_name("sysroots") / name)
+            if architecture.is_foreign else Path("/"))
     with contextlib.ExitStack() as stack:
         jobs = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="guest-", dir=shared)))
         guest = Guest(jobs)
@@ -103,10 +108,10 @@ def booted(kernel: Kernel, cache: Path, shared: Path) -> Iterator[Guest]:
                 *architecture.emulator, "-accel", "tcg,thread=single", "-smp", "2", "-m", MEMORY,
                 "-object", f"memory-backend-memfd,id=memory,size={MEMORY},share=on",
                 "-numa", "node,memdev=memory", "-nic", "none", "-nodefaults", "-display", "none",
-                *starter.share("host", architecture.root, "always"),
+                *starter.share("host", Path("/"), "always"),
                 *starter.share("shared", shared, "auto"),
                 "-serial", "stdio", "-no-reboot", "-kernel", str(files / "vmlinuz"),
-                "-initrd", str(pack_initramfs(kernel, files, shared, jobs)),
+                "-initrd", str(pack_initramfs(root, files, shared, jobs)),
                 "-append", f"console={architecture.console} {BOOT_OPTIONS} {clock_option()}",
             ], jobs / "ready", console.fileno())
         yield guest

@@ -65,6 +65,15 @@ static void put_common(struct describer *describer)
 	end_entry(describer->area, describer->common);
 }
 
+/* A trampoline that has grown the stack keeps the link register in the first new word. */
+static void put_link_rule(byte_vec *area, bool is_saved)
+{
+	if (is_saved)
+		put_bytes(area, DW_CFA_offset | UNWIND_RETURN_ADDRESS, 2);
+	else
+		put_bytes(area, DW_CFA_same_value, UNWIND_RETURN_ADDRESS);
+}
+
 static void put_row(struct describer *describer, const struct origin *row,
 		    const struct origin *before)
 {
@@ -80,6 +89,8 @@ static void put_row(struct describer *describer, const struct origin *row,
 	if (row->growth != (before ? before->growth : 0)) {
 		vec_push(area, DW_CFA_def_cfa_offset);
 		bytes_put_number(area, row->growth + RETURN_SLOT);
+		if (HAS_LINK_REGISTER)
+			put_link_rule(area, row->growth);
 	}
 	if (before && row->instruction == before->instruction)
 		return;

@@ -51,7 +51,7 @@ struct recipe captures_result_recipe(const struct plan *plan, uint16_t kinds)
 
 bool captures_survive(const struct recipe *recipe, const struct instruction *insn)
 {
-	bool harmless = insn->flags & INSN_PADDING || insn->stack_growth > 0 ||
+	bool harmless = insn->flags & (INSN_PADDING | INSN_INERT) || insn->stack_growth > 0 ||
 			insn->kind == INSN_JUMP || insn->kind == INSN_BRANCH;
 
 	/* Of memory and of other registers, it is not known what an instruction writes. */

@@ -19,9 +19,10 @@ static bool implies_entry(const struct planner *planner, const struct node *node
 	const struct planned_function *function = planned(planner, planner->function);
 
 	/* Only the probed function's own return address can be checked while the task is held. */
-	return node->insn.kind == INSN_CALL && node->insn.probe == PROBE_EMULATED &&
-	       !planner->plan->is_separable && !function->open && !function->arguments &&
-	       !function->gauges && announces_itself(planner, node->callee) &&
+	return !HAS_LINK_REGISTER && node->insn.kind == INSN_CALL &&
+	       node->insn.probe == PROBE_EMULATED && !planner->plan->is_separable &&
+	       !function->open && !function->arguments && !function->gauges &&
+	       announces_itself(planner, node->callee) &&
 	       !planned(planner, node->callee)->reentered;
 }
 
@@ -49,8 +50,8 @@ static uint32_t cost_later(const struct planner *planner, struct position at)
 	uint32_t next, jump;
 
 	if (!takes_no_time(node) || !keeps_arguments(planner, node) ||
-	    node->insn.flags & INSN_STACK_UNKNOWN || at.steps >= ENTRY_REACH ||
-	    planner->marks.items[at.node].probed)
+	    node->insn.flags & INSN_STACK_UNKNOWN || node->insn.written & LINK_REGISTER_BIT ||
+	    at.steps >= ENTRY_REACH || planner->marks.items[at.node].probed)
 		return COST_NEVER;
 	if (node->insn.kind != INSN_BRANCH)
 		return best_cost(
@@ -63,9 +64,10 @@ static uint32_t cost_later(const struct planner *planner, struct position at)
 
 static uint32_t best_cost(const struct planner *planner, struct position at)
 {
+	const struct node *node = &planner->flow.nodes.items[at.node];
 	uint32_t here, later;
 
-	if (planner->flow.nodes.items[at.node].predecessors != 1 || at.depth < 0 ||
+	if (node->predecessors != 1 || at.depth < 0 || (node->at_call_level && !at.depth) ||
 	    at.depth % RETURN_SLOT || at.depth / RETURN_SLOT > UINT16_MAX)
 		return COST_NEVER;
 	here = cost_here(planner, at.node);
@@ -90,7 +92,7 @@ static void mark_cut(struct planner *planner, struct position at)
 			mark_cut(planner, step(node, at, node->jump));
 		return;
 	}
-	mark->depth = at.depth / RETURN_SLOT;
+	mark->depth = at.depth / RETURN_SLOT - node->at_call_level;
 	if (!mark->probed && implies_entry(planner, node)) {
 		mark->return_flags |= RETURN_IMPLIES_ENTRY;
 	} else {

@@ -1,5 +1,6 @@
 #include "user/plan/flow.h"
 
+#include "user/plan/pages.h"
 #include "user/symbols/call_frames.h"
 
 #define UNKNOWN_PREDECESSORS 2
@@ -37,7 +38,9 @@ static void decode_region(struct builder *builder, const struct function *region
 {
 	const uint8_t *code = module_code(builder->module, region->address).at;
 	struct flow *flow = builder->flow;
+	struct pages pages;
 
+	pages.known = 0;
 	for (uint32_t at = 0; at < region->size;) {
 		struct node *node;
 
@@ -46,6 +49,8 @@ static void decode_region(struct builder *builder, const struct function *region
 		*node = (struct node){ .next = NO_NODE, .jump = NO_NODE, .callee = NO_FUNCTION };
 		arch_decode(code + at, region->size - at, region->address + at, &node->insn);
 		survey_spare(builder->module, &node->insn);
+		if (BUILDS_ADDRESSES)
+			pages_follow(&pages, &node->insn);
 		at += node->insn.length +
 		      (at ? 0 : survey_leading_data(builder->module, &node->insn));
 		if (at < region->size)
@@ -232,6 +237,25 @@ static void reach_table(struct builder *builder, uint64_t table)
 	}
 }
 
+/* Where instructions have one length, most data decodes. But then it is loaded, or leads nowhere.
+ */
+static bool suggests_data(const struct builder *builder, const struct node *node)
+{
+	const struct instruction *insn = &node->insn;
+	const struct segment *segment;
+
+	if (insn->kind == INSN_INVALID)
+		return !node->reachable;
+	if (!BUILDS_ADDRESSES || insn->flags & INSN_INDIRECT)
+		return false;
+	if (insn->flags & INSN_READS_SLOT)
+		return is_inside(builder, insn->target);
+	if (node->reachable || insn->kind < INSN_CALL || insn->kind == INSN_RETURN)
+		return false;
+	segment = module_segment(builder->module, insn->target);
+	return !segment || !segment->executable;
+}
+
 static void reach_indirect_targets(struct builder *builder)
 {
 	struct flow *flow = builder->flow;
@@ -247,7 +271,7 @@ static void reach_indirect_targets(struct builder *builder)
 	follow_pending(builder);
 	/* What is left is reached by a table of some other form, if it is code at all. */
 	vec_each(node, &flow->nodes)
-		if (!node->reachable && node->insn.kind == INSN_INVALID) {
+		if (suggests_data(builder, node)) {
 			flow->computes_jumps = true;
 			return;
 		}
@@ -257,6 +281,50 @@ static void reach_indirect_targets(struct builder *builder)
 		flow->computes_jumps = true;
 		reach_label(builder, node - flow->nodes.items);
 		follow_pending(builder);
+	}
+}
+
+/* A table that was not read may also lead to where a branch does. */
+static void doubt_branch_targets(struct builder *builder)
+{
+	struct flow *flow = builder->flow;
+
+	vec_each(node, &flow->nodes) {
+		if (node->jump == NO_NODE)
+			continue;
+		if (node->jump != flow->entry)
+			reach_label(builder, node->jump);
+		reach_label(builder, node->next);
+	}
+}
+
+static bool keeps_call_level(const struct instruction *insn)
+{
+	return !insn->stack_growth &&
+	       (!(insn->flags & INSN_STACK_UNKNOWN) || insn->flags & INSN_STACK_SHRINKS);
+}
+
+/* Only there does the true stack pointer show a callee's end, and not the function's own. */
+static void mark_call_level(struct builder *builder)
+{
+	struct flow *flow = builder->flow;
+
+	vec_each(node, &flow->nodes)
+		if (node->insn.kind == INSN_CALL || node->landing_pad)
+			vec_push(&builder->pending, node - flow->nodes.items);
+	while (builder->pending.count) {
+		uint32_t index = builder->pending.items[--builder->pending.count];
+		struct node *node = index == NO_NODE ? NULL : &flow->nodes.items[index];
+
+		if (!node || !node->reachable || node->at_call_level ||
+		    node->insn.kind == INSN_RETURN ||
+		    (node->insn.kind != INSN_CALL && node->callee != NO_FUNCTION))
+			continue;
+		node->at_call_level = true;
+		if (keeps_call_level(&node->insn)) {
+			vec_push(&builder->pending, node->next);
+			vec_push(&builder->pending, node->jump);
+		}
 	}
 }
 
@@ -283,6 +351,10 @@ void flow_build(const struct module *module, const struct survey *survey, uint32
 	follow_pending(&builder);
 	if (builder.jumps_indirectly)
 		reach_indirect_targets(&builder);
+	if (!READS_SWITCH_TABLES && flow->computes_jumps)
+		doubt_branch_targets(&builder);
+	if (HAS_LINK_REGISTER)
+		mark_call_level(&builder);
 	vec_free(&builder.pending);
 	vec_free(&builder.regions);
 }

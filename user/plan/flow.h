@@ -12,6 +12,7 @@ struct node {
 	uint32_t predecessors; /* a way in that cannot be followed counts as several */
 	bool reachable; /* only these are surely code, and so safe to probe */
 	bool landing_pad, label;
+	bool at_call_level; /* with a link register: the stack is as a call finds or leaves it */
 };
 
 struct flow {
@@ -28,6 +29,12 @@ void flow_free(struct flow *flow);
 
 /* Names the imports that are called through a register, as -fno-plt code does in loops. */
 void flow_resolve_loaded_imports(const struct module *module, struct flow *flow);
+
+/* Whether a probe there reports the stack pointer UNPUSHED_SLOT lower. */
+static inline bool node_lowers_stack(const struct node *node)
+{
+	return HAS_LINK_REGISTER && !node->at_call_level;
+}
 
 /* Whether the instruction is a jump that may leave the function. */
 static inline bool node_may_leave(const struct node *node)

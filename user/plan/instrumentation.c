@@ -5,7 +5,6 @@
 
 /* -mnop-mcount leaves its nop behind the prologue. */
 #define LONGEST_PROLOGUE 24
-#define XRAY_SLED 11
 
 unsigned instrumentation_signs(const struct module *module)
 {

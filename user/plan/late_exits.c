@@ -6,9 +6,14 @@
 
 static struct site site_on(const struct instruction *insn, uint16_t flags, uint16_t results)
 {
-	return (struct site){ insn->address, NO_FUNCTION,	   NO_FUNCTION,
-			      flags,	     .probe = insn->probe, .length = insn->length,
-			      results };
+	return (struct site){ insn->address,
+			      NO_FUNCTION,
+			      NO_FUNCTION,
+			      flags,
+			      .probe = insn->probe,
+			      .length = insn->length,
+			      results,
+			      HAS_LINK_REGISTER && flags & SITE_RETURN };
 }
 
 bool late_exit_after(const struct module *module, uint64_t return_address, uint16_t results,

@@ -8,8 +8,18 @@
 		text_in_list(text, list_);                                \
 	})
 
+/* What GNU ld puts between a call and a function that is out of its reach. */
+static bool is_veneer(const char *name)
+{
+	const char *suffix = text_starts_with(name, "__") ? strrchr(name, '_') : NULL;
+
+	return suffix && !strcmp(suffix, "_veneer");
+}
+
 bool names_is_scaffolding(const struct function *function)
 {
+	if (is_veneer(function->name))
+		return true;
 	return IN_LIST(function->name, "_start", "_start_c", "_init", "_fini", "frame_dummy",
 		       "register_tm_clones", "deregister_tm_clones", "__do_global_dtors_aux",
 		       "__libc_start_main*", "__libc_start_call_main", "libc_start_main_stage2",
@@ -18,7 +28,8 @@ bool names_is_scaffolding(const struct function *function)
 		       "__fentry__", "__cyg_profile_func_*", "__x86_*", "__llvm_retpoline_*",
 		       "__restore_rt", "__start_context", "__cxa_throw", "__cxa_rethrow",
 		       "__cxa_begin_catch", "__cxa_end_catch", "_Unwind_Resume",
-		       "_Unwind_DebugHook");
+		       "_Unwind_DebugHook", "call_weak_fn", "init_have_lse_atomics", "__aarch64_*",
+		       "__AArch64*");
 }
 
 bool names_never_returns(const struct function *import)

@@ -16,8 +16,9 @@ typedef VEC(struct origin) origin_vec;
 struct patches {
 	byte_vec area; /* the trampolines, behind room for the runtime's entries */
 	byte_vec list; /* of struct patch_header, by offset from the first code; without its end */
-	index_vec area_fields,
-		list_fields; /* distances between the two, for an area at address 0 */
+	/* Distances between the two, for an area at address 0: in instructions, and in words. */
+	index_vec code_fields, list_fields, area_fields;
+	int protection; /* that the code has besides being readable and executable */
 	index_vec address_fields; /* 64-bit addresses in the area, before the load bias */
 	VEC(struct code_range) code; /* in whole pages */
 	origin_vec origins, holes; /* in order */

@@ -178,7 +178,8 @@ static void collect_marks(struct planner *planner)
 				 { insn->address, planner->function, node->callee, flags,
 				   mark->depth, flags & SITE_TAIL ? 1 : 0, insn->probe,
 				   insn->length,
-				   mark->results | (returns ? function->results_within : 0) });
+				   mark->results | (returns ? function->results_within : 0),
+				   node_lowers_stack(node) });
 	}
 }
 
@@ -206,7 +207,7 @@ static void plan_stub(struct planner *planner, uint32_t index)
 	survey_decode(planner->module, planner->module->functions.items[index].address, &first);
 	vec_push(&planner->plan->sites,
 		 { first.address, index, NO_FUNCTION, SITE_ENTRY | SITE_CHECKED,
-		   .probe = first.probe, first.length });
+		   .probe = first.probe, first.length, .lowers_stack = HAS_LINK_REGISTER });
 }
 
 static void plan_from_code(struct planner *planner)
@@ -354,7 +355,7 @@ bool plan_sites_equal(const struct site *a, const struct site *b)
 {
 	return a->address == b->address && a->function == b->function && a->callee == b->callee &&
 	       a->flags == b->flags && a->depth == b->depth && a->words == b->words &&
-	       a->results == b->results;
+	       a->results == b->results && a->lowers_stack == b->lowers_stack;
 }
 
 const struct site *plan_site_at(const struct plan *plan, uint64_t address)

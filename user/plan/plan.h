@@ -39,6 +39,7 @@ struct site {
 	uint8_t probe; /* enum probe_class */
 	uint8_t length;
 	uint16_t results; /* the enum result_kind to read, of a frame that has just returned */
+	bool lowers_stack; /* its hits report the stack pointer UNPUSHED_SLOT lower */
 };
 
 typedef VEC(struct site) site_vec;

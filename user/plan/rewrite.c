@@ -1,8 +1,9 @@
 #include "user/plan/rewrite.h"
 
-#include "arch/patching.h"
+#include <unistd.h>
 
-#define PAGE 4096
+#include "arch/patching.h"
+#include "user/symbols/properties.h"
 
 /* Marks an offset in the area, as against an address in the module. */
 #define IN_AREA (1ULL << 62)
@@ -39,10 +40,9 @@ static void add_to_field(uint8_t *field, uint64_t amount)
 
 static void fill(struct snippet *snippet, uint64_t address)
 {
-	if (!snippet->field)
-		return;
-	memset(snippet->bytes + snippet->field, 0, sizeof(uint32_t));
-	add_to_field(snippet->bytes + snippet->field, snippet->target - address - snippet->origin);
+	if (snippet->has_field)
+		arch_aim(snippet->bytes + snippet->field, address + snippet->origin,
+			 snippet->target);
 }
 
 static uint32_t code_offset(const struct patches *patches, uint64_t address)
@@ -77,8 +77,8 @@ static void emit(struct writer *writer, struct snippet snippet)
 	for (size_t i = 0; i < ARRAY_SIZE(snippet.steps) && snippet.steps[i].at; i++)
 		note_origin(writer, snippet.steps[i]);
 	fill(&snippet, area->count);
-	if (snippet.field && !(snippet.target & IN_AREA))
-		vec_push(&writer->patches->area_fields, area->count + snippet.field);
+	if (snippet.has_field && !(snippet.target & IN_AREA))
+		vec_push(&writer->patches->code_fields, area->count + snippet.field);
 	vec_append(area, snippet.bytes, snippet.length);
 }
 
@@ -89,7 +89,7 @@ static void patch(struct writer *writer, uint64_t address, struct snippet snippe
 
 	fill(&snippet, address);
 	vec_append(&patches->list, &header, sizeof(header));
-	if (snippet.field)
+	if (snippet.has_field)
 		vec_push(&patches->list_fields, patches->list.count + snippet.field);
 	vec_append(&patches->list, snippet.bytes, snippet.length);
 }
@@ -140,20 +140,29 @@ static void emit_entry(struct writer *writer, uint32_t function, bool with_argum
 	emit_hook(writer, RUNTIME_RECORD, writer->rewrite->first_kind + function, depth);
 }
 
+static const uint8_t *code_of(const struct writer *writer, const struct node *node)
+{
+	return module_code(writer->rewrite->windows->module, node->insn.address).at;
+}
+
 /* `pushed` is 1 where a call has already pushed its return address. */
 static void emit_arrival_hooks(struct writer *writer, const struct cell *cell, int pushed)
 {
 	const struct rewrite *rewrite = writer->rewrite;
+	const struct node *first = &writer->nodes[rewrite->windows->flow->entry];
+	int callee = pushed - PUSHED_SLOT / RETURN_SLOT; /* the depth of one that has returned */
 
 	if (cell->needs & NEED_ENTRY)
 		emit_entry(writer, rewrite->function, cell->reads_arguments, cell->depth + pushed);
-	if (cell->needs & NEED_INTERCEPT)
+	if (cell->needs & NEED_INTERCEPT) {
 		emit_hook(writer, RUNTIME_INTERCEPT, rewrite->intercept, pushed);
-	emit_results(writer, cell->results, pushed - 1);
+		emit(writer, arch_reentry(code_of(writer, first)));
+	}
+	emit_results(writer, cell->results, callee);
 	if (cell->needs & NEED_LANDING)
-		emit_hook(writer, RUNTIME_RECORD, HOOK_LANDING, pushed - 1);
+		emit_hook(writer, RUNTIME_RECORD, HOOK_LANDING, callee);
 	else if (cell->needs & NEED_RETURNED)
-		emit_hook(writer, RUNTIME_RETURNED, HOOK_RETURN, pushed - 1);
+		emit_hook(writer, RUNTIME_RETURNED, HOOK_RETURN, callee);
 }
 
 static void emit_transfer_hooks(struct writer *writer, uint32_t index)
@@ -168,20 +177,15 @@ static void emit_transfer_hooks(struct writer *writer, uint32_t index)
 		emit_hook(writer, RUNTIME_DEPART, 0, 0);
 }
 
-static const uint8_t *code_of(const struct writer *writer, const struct node *node)
-{
-	return module_code(writer->rewrite->windows->module, node->insn.address).at;
-}
-
 /* For a redirected call, and for the taken side of a branch that needs hooks. */
 static void emit_stub(struct writer *writer, uint32_t index)
 {
 	const struct node *node = &writer->nodes[index];
 
 	writer->spots[index].stub = writer->patches->area.count;
-	stand_for(writer, node->insn.address, writer->cells[index].redirected ? RETURN_SLOT : 0);
+	stand_for(writer, node->insn.address, writer->cells[index].redirected ? PUSHED_SLOT : 0);
 	if (writer->cells[index].redirected)
-		emit_arrival_hooks(writer, &writer->cells[index], 1);
+		emit_arrival_hooks(writer, &writer->cells[index], PUSHED_SLOT / RETURN_SLOT);
 	emit_transfer_hooks(writer, index);
 	emit(writer, node->insn.kind == INSN_CALL ? arch_move(code_of(writer, node), &node->insn) :
 						    arch_jump(node->insn.target));
@@ -200,7 +204,7 @@ static void emit_instruction(struct writer *writer, uint32_t index)
 
 	if (node->insn.kind == INSN_CALL) {
 		emit(writer, arch_push_return(node->insn.address + node->insn.length));
-		stand_for(writer, node->insn.address, RETURN_SLOT);
+		stand_for(writer, node->insn.address, PUSHED_SLOT);
 	}
 	if (writer->cells[index].needs & NEED_RETURN) {
 		emit_results(
@@ -273,9 +277,13 @@ static void patch_node(struct writer *writer, uint32_t index)
 
 void patches_begin(struct patches *patches, const struct module *module)
 {
+	uint64_t page = getpagesize();
+
+	if (arch_guard_feature && properties_read(module, arch_guard_property) & arch_guard_feature)
+		patches->protection = arch_guard_protection;
 	vec_each(segment, &module->segments) {
-		uint64_t start = segment->address & -(uint64_t)PAGE;
-		uint64_t end = (segment->address + segment->size + PAGE - 1) & -(uint64_t)PAGE;
+		uint64_t start = segment->address & -page;
+		uint64_t end = (segment->address + segment->size + page - 1) & -page;
 
 		if (segment->executable && !segment->writable && segment->size)
 			vec_push(&patches->code, { start, end - start });
@@ -299,8 +307,8 @@ void rewrite_function(const struct rewrite *rewrite)
 		if (writer.cells[i].moved)
 			emit_moved(&writer, i, count);
 	vec_each(jump, &writer.jumps)
-		add_to_field(rewrite->patches->area.items + jump->field,
-			     writer.spots[jump->node].body);
+		arch_shift(rewrite->patches->area.items + jump->field,
+			   writer.spots[jump->node].body);
 	for (uint32_t i = 0; i < count; i++)
 		patch_node(&writer, i);
 	vec_free(&writer.jumps);
@@ -319,8 +327,10 @@ byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIM
 	memcpy(bytes.items, entries, RUNTIME_ENTRIES * sizeof(*entries));
 	vec_each(field, &patches->area_fields)
 		add_to_field(bytes.items + *field, -distance);
+	vec_each(field, &patches->code_fields)
+		arch_shift(bytes.items + *field, -distance);
 	vec_each(field, &patches->list_fields)
-		add_to_field(bytes.items + patches->area.count + *field, distance);
+		arch_shift(bytes.items + patches->area.count + *field, distance);
 	vec_each(field, &patches->address_fields) {
 		uint64_t value;
 
@@ -337,6 +347,7 @@ void patches_free(struct patches *patches)
 	vec_free(&patches->area);
 	vec_free(&patches->list);
 	vec_free(&patches->area_fields);
+	vec_free(&patches->code_fields);
 	vec_free(&patches->list_fields);
 	vec_free(&patches->address_fields);
 	vec_free(&patches->origins);

@@ -1,6 +1,7 @@
 #include "user/plan/survey.h"
 
 #include "user/plan/names.h"
+#include "user/plan/pages.h"
 #include "user/symbols/call_frames.h"
 #include "user/symbols/relocations.h"
 #include "user/symbols/usdt.h"
@@ -162,19 +163,33 @@ static void note_falling_through(struct surveyor *surveyor, uint32_t index)
 		facts_of(surveyor, index + 1)->flags |= FACT_ADDRESS_TAKEN;
 }
 
+static void note_built_addresses(struct surveyor *surveyor, const struct function *function)
+{
+	index_vec named = { 0 };
+
+	pages_list_functions(surveyor->module, function, &named);
+	vec_each(index, &named)
+		facts_of(surveyor, *index)->flags |= FACT_ADDRESS_TAKEN;
+	vec_free(&named);
+}
+
 static void sweep_function(struct surveyor *surveyor, uint32_t index)
 {
 	const struct function *function = &surveyor->module->functions.items[index];
 	const uint8_t *code = module_code(surveyor->module, function->address).at;
 	bool continues = true, calls = false, empty = true;
 	struct instruction insn;
+	struct pages pages;
 	uint16_t flags = 0;
 
+	pages.known = 0;
 	for (uint32_t at = 0; at < function->size; at += insn.length) {
 		arch_decode(code + at, function->size - at, function->address + at, &insn);
 		at += at ? 0 : survey_leading_data(surveyor->module, &insn);
 		if (insn.flags & INSN_PADDING)
 			continue;
+		if (BUILDS_ADDRESSES)
+			pages_follow(&pages, &insn);
 		empty = false;
 		flags |= insn.flags;
 		calls |= insn.kind == INSN_CALL;
@@ -186,6 +201,8 @@ static void sweep_function(struct surveyor *surveyor, uint32_t index)
 		else if (insn.kind >= INSN_CALL)
 			note_transfer(surveyor, index, &insn);
 	}
+	if (flags & INSN_NAMES_PAGE && BUILDS_ADDRESSES)
+		note_built_addresses(surveyor, function);
 	if (empty && function->flags & FUNCTION_UNNAMED) /* call-frame information for alignment */
 		facts_of(surveyor, index)->flags |= FACT_PART;
 	else if (continues)
@@ -199,9 +216,13 @@ static void sweep_function(struct surveyor *surveyor, uint32_t index)
 static void sweep_gap(struct surveyor *surveyor, uint64_t start, uint64_t end)
 {
 	struct instruction insn;
+	struct pages pages;
 
+	pages.known = 0;
 	for (uint64_t address = start; address < end; address += insn.length) {
 		survey_decode(surveyor->module, address, &insn);
+		if (BUILDS_ADDRESSES)
+			pages_follow(&pages, &insn);
 		if (insn.kind == INSN_PLAIN)
 			note_operand(surveyor, NO_FUNCTION, &insn);
 		else if (insn.kind >= INSN_CALL && insn.kind != INSN_RETURN &&

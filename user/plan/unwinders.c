@@ -1,6 +1,7 @@
 #include "user/plan/unwinders.h"
 
 #include "arch/convention.h"
+#include "arch/steps.h"
 #include "arch/unwinding.h"
 #include "bpf/abi.h"
 #include "user/base/text.h"
@@ -69,10 +70,24 @@ static bool does_nothing(const struct module *module, uint64_t address)
 	return insn.kind == INSN_RETURN;
 }
 
+static struct instruction find_empty_call(const struct module *module,
+					  const struct function *function)
+{
+	struct instruction insn;
+
+	for (uint32_t at = 0; at < function->size; at += insn.length) {
+		survey_decode(module, function->address + at, &insn);
+		if (insn.kind == INSN_CALL && !(insn.flags & INSN_INDIRECT) &&
+		    does_nothing(module, insn.target))
+			return insn;
+	}
+	return (struct instruction){ 0 };
+}
+
 /*
  * Just before libgcc jumps to a handler, it passes the handler's stack pointer to an empty
  * function, for debuggers. That has no symbol once stripped, but it is the last one called before
- * the jump.
+ * the jump; or, where the jump is part of an epilogue that other paths share, the only empty one.
  */
 static bool add_landing(const struct module *module, const struct function *function, uint64_t jump,
 			struct unwinder *unwinder)
@@ -85,7 +100,11 @@ static bool add_landing(const struct module *module, const struct function *func
 		if (insn.kind == INSN_CALL && !(insn.flags & INSN_INDIRECT))
 			call = insn;
 	}
-	if (address != jump || !call.address || !does_nothing(module, call.target) ||
+	if (address != jump)
+		return false;
+	if (HAS_LINK_REGISTER)
+		call = find_empty_call(module, function);
+	if (!call.address || !does_nothing(module, call.target) ||
 	    unwinder->landing_count == MOST_UNWINDER_PARTS)
 		return false;
 	add_part(unwinder, module_function_at(module, call.target), INTERCEPT_LAND);
@@ -137,7 +156,8 @@ static void add_site(site_vec *sites, const struct instruction *insn, uint32_t f
 	if (insn->probe != PROBE_REFUSED)
 		vec_push(sites, { insn->address, function, step, SITE_POINTER,
 				  .words = function == NO_FUNCTION ? 0 : MAX_HIT_WORDS, insn->probe,
-				  insn->length });
+				  insn->length,
+				  .lowers_stack = HAS_LINK_REGISTER && function != NO_FUNCTION });
 }
 
 /* The first instruction that the kernel emulates, if the stack and the value last until then. */

@@ -25,8 +25,8 @@ static uint16_t find_entry(struct planner *planner, uint32_t function, struct in
 		return SITE_ENTRY;
 	node = &flow->nodes.items[flow->entry];
 	while (node->insn.probe == PROBE_REFUSED && node->insn.kind == INSN_PLAIN &&
-	       !node->insn.stack_growth && !(node->insn.flags & INSN_STACK_UNKNOWN) &&
-	       node->next != NO_NODE)
+	       !node->insn.stack_growth && !(node->insn.written & LINK_REGISTER_BIT) &&
+	       !(node->insn.flags & INSN_STACK_UNKNOWN) && node->next != NO_NODE)
 		node = &flow->nodes.items[node->next];
 	*first = node->insn;
 	for (size_t i = flow->entry; i <= (size_t)(node - flow->nodes.items); i++)
@@ -61,8 +61,9 @@ void uretprobes_plan_classic(struct planner *planner)
 		if (state->problem)
 			continue;
 		state->uretprobe = true;
-		vec_push(&planner->plan->sites, { first.address, i, NO_FUNCTION, flags, .words = 1,
-						  first.probe, first.length });
+		vec_push(&planner->plan->sites,
+			 { first.address, i, NO_FUNCTION, flags, .words = 1, first.probe,
+			   first.length, .lowers_stack = HAS_LINK_REGISTER });
 		uretprobes_add(planner, i, first.address);
 	}
 }

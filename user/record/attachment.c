@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "arch/convention.h"
+#include "arch/steps.h"
 #include "user/base/error.h"
 #include "user/record/capacity.h"
 
@@ -11,17 +12,20 @@
 /* Extras come one at a time. Past this many links, one takes their place. */
 #define MOST_EXTRA_LINKS 16
 
-static void describe_operand(struct attachment *attachment, const struct site *site,
+/* Returns whether the instruction has one. */
+static bool describe_operand(const struct attachment *attachment, const struct site *site,
 			     uint32_t number)
 {
 	struct scanner code = module_code(attachment->binary->module, site->address);
 	struct operand operand;
 
-	if (arch_indirect_operand(code.at, scan_left(&code), &operand))
-		kernel_set_operand(attachment->kernel, number,
-				   &(struct site_operand){ operand.displacement, operand.base,
-							   operand.index, operand.scale,
-							   operand.in_memory, operand.relative });
+	if (!arch_indirect_operand(code.at, scan_left(&code), &operand))
+		return false;
+	kernel_set_operand(attachment->kernel, number,
+			   &(struct site_operand){ operand.displacement, operand.base,
+						   operand.index, operand.scale, operand.in_memory,
+						   operand.relative });
+	return true;
 }
 
 static void describe_step(struct attachment *attachment, const struct site *site, uint32_t number)
@@ -97,7 +101,11 @@ static uint64_t cookie_for(const struct attachment *attachment, const struct pro
 	if (probe->site.flags & SITE_CHECKED)
 		cookie.actions |= ACTION_CHECK_RETURN;
 	if (probe->site.flags & SITE_CONDITIONAL)
-		cookie.actions |= ACTION_READ_FLAGS;
+		cookie.actions |= describe_operand(attachment, &probe->site, number) ?
+					  ACTION_READ_TARGET :
+					  ACTION_READ_FLAGS;
+	if (probe->site.lowers_stack)
+		cookie.actions |= ACTION_LOWER_STACK;
 	if (probe->site.flags & SITE_POINTER)
 		cookie.actions |= ACTION_READ_TARGET;
 	if (describe_recipes(attachment->kernel, probe, number))

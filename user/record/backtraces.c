@@ -133,7 +133,8 @@ static size_t frames_wanted(const struct task *task)
 static struct walk walk_stack(struct task *task, const struct registers *registers, bool live)
 {
 	struct walked_process process = { task, locate, .read = live ? read_live : read_copied,
-					  .leave_trampoline = leave_trampoline };
+					  .leave_trampoline = leave_trampoline,
+					  task->process->signal_return };
 	struct walk walk = { 0 };
 
 	walk.complete = stack_walk(&process, registers, frames_wanted(task) + 2 * RUNTIME_FRAMES,

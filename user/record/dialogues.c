@@ -13,7 +13,6 @@
 #include "user/record/program.h"
 #include "user/record/shebang.h"
 
-#define PAGE 4096UL
 #define BLOCK_ROOM (BLOCK_BYTES - BLOCK_HEADER)
 #define BLOCKS_AN_ANSWER 64
 #define MOST_SEGMENTS 64
@@ -30,7 +29,9 @@ struct dialogue {
 
 static uint64_t whole_pages(uint64_t size)
 {
-	return (size + PAGE - 1) & -PAGE;
+	uint64_t page = getpagesize();
+
+	return (size + page - 1) & -page;
 }
 
 static void take_back_blocks(struct dialogue *dialogue)
@@ -74,9 +75,12 @@ static void say(struct dialogue *dialogue, struct runtime_command command, const
 
 static void say_of_code(struct dialogue *dialogue, enum command_kind kind)
 {
-	vec_each(code, &dialogue->area.binary->patches.code)
+	const struct patches *patches = &dialogue->area.binary->patches;
+
+	vec_each(code, &patches->code)
 		say(dialogue,
-		    (struct runtime_command){ kind, dialogue->area.bias + code->start, code->size },
+		    (struct runtime_command){ kind, dialogue->area.bias + code->start, code->size,
+					      patches->protection },
 		    NULL);
 }
 
@@ -139,6 +143,14 @@ static bool awaits_patches(const struct process *process, const struct mapping *
 	return true;
 }
 
+/* An address that is built from a page reaches much further than a jump. */
+static uint64_t reached_end(const struct binary *binary)
+{
+	if (!BUILDS_ADDRESSES)
+		return binary->module->end;
+	return vec_last(&binary->patches.code)->start + vec_last(&binary->patches.code)->size;
+}
+
 static bool begin_area(struct dialogue *dialogue, const struct process *process)
 {
 	vec_each(mapping, &process->mappings) {
@@ -154,9 +166,9 @@ static bool begin_area(struct dialogue *dialogue, const struct process *process)
 								    patches->list.count +
 								    sizeof(struct patch_header)) };
 		say(dialogue,
-		    (struct runtime_command){ COMMAND_RESERVE,
-					      mapping->bias + module->segments.items[0].address,
-					      dialogue->area.size, mapping->bias + module->end },
+		    (struct runtime_command){
+			    COMMAND_RESERVE, mapping->bias + module->segments.items[0].address,
+			    dialogue->area.size, mapping->bias + reached_end(mapping->binary) },
 		    NULL);
 		return true;
 	}

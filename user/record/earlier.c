@@ -53,8 +53,10 @@ static bool has_yet_to_enter(const struct frame *frame, const struct stack_frame
 
 void earlier_open_frames(struct task *task, const struct snapshot_record *snapshot)
 {
-	struct walked_process process = { task->process, locate, snapshot->address, snapshot->stack,
-					  snapshot->size };
+	struct walked_process process = {
+		task->process,	 locate,	 snapshot->address,
+		snapshot->stack, snapshot->size, .signal_return = task->process->signal_return
+	};
 	struct registers registers = arch_registers_from_kernel(snapshot->registers);
 	stack_frame_vec found = { 0 };
 

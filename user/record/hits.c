@@ -5,6 +5,7 @@
 #include "user/plan/names.h"
 #include "user/record/calls.h"
 #include "user/record/stacks.h"
+#include "user/symbols/call_frames.h"
 
 /* The traced function that a call through a pointer enters without a probe of its own. */
 static uint32_t function_behind_pointer(struct task *task, const struct binary *binary,
@@ -124,6 +125,23 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 	return told;
 }
 
+/* Whether the innermost frame at the stack pointer may be the running function's own. */
+static bool may_be_frameless(const struct task *task, const struct mapping *mapping, uint64_t ip,
+			     uint64_t sp)
+{
+	const struct frame *top = task_top(task);
+
+	return top && top->cfa <= sp &&
+	       (!mapping || !mapping->binary ||
+		call_frames_is_frameless(mapping->binary->module, ip - mapping->bias));
+}
+
+/* Whether the stack pointer is what the last hit reported, if that may have been lowered. */
+static bool is_settled_at(const struct task *task, uint64_t sp)
+{
+	return sp - task->stack->sp <= UNPUSHED_SLOT;
+}
+
 static struct sighting sighting_at(struct task *task, uint64_t time, uint64_t ip, uint64_t sp)
 {
 	const struct mapping *mapping = process_mapping(task->process, ip);
@@ -133,7 +151,9 @@ static struct sighting sighting_at(struct task *task, uint64_t time, uint64_t ip
 
 	return (struct sighting){ time,
 				  sp,
-				  .limit = sp - in_vfork,
+				  .limit = sp -
+					   (in_vfork || (HAS_LINK_REGISTER &&
+							 may_be_frameless(task, mapping, ip, sp))),
 				  .binary = mapping ? mapping->binary : NULL,
 				  .address = mapping ? ip - mapping->bias : 0,
 				  .function = ANY_FUNCTION };
@@ -153,7 +173,21 @@ static bool will_be_hit_again(struct task *task, const struct position_record *p
 
 	return is_synchronous(position) && last && last->binary == sighting->binary &&
 	       last->site.address == sighting->address && last->site.flags & SITE_ENTRY &&
-	       task->stack->sp == position->sp && task_top(task);
+	       is_settled_at(task, position->sp) && task_top(task);
+}
+
+/* Returns whether it has all that may be needed, from the return address up. */
+static bool find_words(const struct position_record *position, uint32_t depth,
+		       struct arrival *arrival)
+{
+	if (HAS_LINK_REGISTER) {
+		arrival->words = &position->link;
+		arrival->word_count = 1;
+		return true;
+	}
+	arrival->words = position->words + (depth < POSITION_WORDS ? depth : 0);
+	arrival->word_count = depth < POSITION_WORDS ? POSITION_WORDS - depth : 0;
+	return depth + MAX_HIT_WORDS <= POSITION_WORDS && position->words[depth];
 }
 
 /* Opens the frame of a function that was interrupted before its entry probe. */
@@ -162,7 +196,8 @@ static bool arrive_early(struct task *task, const struct position_record *positi
 {
 	struct binary *binary = (struct binary *)sighting->binary;
 	uint32_t function = module_function_at(binary->module, sighting->address), depth;
-	bool readable;
+	uint64_t sp = position->sp - UNPUSHED_SLOT;
+	struct arrival arrival;
 
 	if (function == NO_FUNCTION || binary->plan->functions[function].dropped ||
 	    !plan_before_entry(binary->plan, function, sighting->address, &depth))
@@ -171,17 +206,12 @@ static bool arrive_early(struct task *task, const struct position_record *positi
 		task_top(task)->provisional = true;
 		return false;
 	}
-	readable = depth + MAX_HIT_WORDS <= POSITION_WORDS && position->words[depth];
-	if (!readable && !is_synchronous(position))
+	arrival = (struct arrival){ binary, function, sp + (uint64_t)depth * RETURN_SLOT,
+				    .provisional = true };
+	if (!find_words(position, depth, &arrival) && !is_synchronous(position))
 		return false;
-	calls_arrive(task,
-		     &(struct arrival){ binary, function,
-					position->sp + (uint64_t)depth * RETURN_SLOT,
-					position->words + (depth < POSITION_WORDS ? depth : 0),
-					depth < POSITION_WORDS ? POSITION_WORDS - depth : 0,
-					.provisional = true },
-		     sighting->time, position->sp);
-	stacks_settle(task, position->sp);
+	calls_arrive(task, &arrival, sighting->time, sp);
+	stacks_settle(task, sp);
 	return true;
 }
 
@@ -209,7 +239,7 @@ static bool is_at_last_probe(struct task *task, const struct sighting *sighting)
 {
 	const struct probe *last = binaries_probe(task->process->binaries, task->last_probe);
 
-	return last && last->binary == sighting->binary && task->stack->sp == sighting->sp &&
+	return last && last->binary == sighting->binary && is_settled_at(task, sighting->sp) &&
 	       sighting->address - last->site.address <= 1;
 }
 

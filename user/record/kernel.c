@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/unwinding.h"
 #include "uktrace.skel.h"
 #include "user/base/clock.h"
 #include "user/base/error.h"
@@ -76,6 +77,7 @@ static uint32_t choose_ring_size(const struct selection *selection)
 
 static void configure(struct programs *programs, const struct selection *selection)
 {
+	programs->bss->state.address_mask = arch_strip_signature(UINT64_MAX >> 9);
 	programs->bss->state.ring_bytes = choose_ring_size(selection);
 	bpf_map__set_max_entries(programs->maps.ring, programs->bss->state.ring_bytes);
 	programs->bss->state.wake_level =

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "arch/instruction.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
 
@@ -95,4 +97,16 @@ bool memory_map_peek(pid_t task, uint64_t address, void *data, size_t size)
 {
 	return process_vm_readv(task, &(struct iovec){ data, size }, 1,
 				&(struct iovec){ (void *)address, size }, 1, 0) == (ssize_t)size;
+}
+
+/* All processes of one architecture have the same vDSO. */
+uint64_t memory_map_signal_return(const region_vec *regions)
+{
+	const Elf64_Ehdr *own = (const void *)getauxval(AT_SYSINFO_EHDR);
+	const uint8_t *code = own ? arch_find_signal_return((const void *)own, own->e_shoff) : NULL;
+
+	vec_each(region, regions)
+		if (code && !strcmp(region->path, "[vdso]"))
+			return region->start + (code - (const uint8_t *)own);
+	return 0;
 }

@@ -25,3 +25,6 @@ int memory_map_open(pid_t task, const struct region *region);
 
 /* Reads a live task's memory: all that is asked for, or false with errno set. */
 bool memory_map_peek(pid_t task, uint64_t address, void *data, size_t size);
+
+/* The address of the code in the vDSO that signal handlers return to; 0 if it has none. */
+uint64_t memory_map_signal_return(const region_vec *regions);

@@ -140,6 +140,7 @@ void process_copy(struct process *process, const struct process *parent)
 	vec_append(&process->mappings, parent->mappings.items, parent->mappings.count);
 	vec_append(&process->areas, parent->areas.items, parent->areas.count);
 	process->unknown = parent->unknown;
+	process->signal_return = parent->signal_return;
 	process->lineage = parent->lineage + 1 + process->id % 32;
 	process->has_image = true;
 }
@@ -283,6 +284,7 @@ int process_scan(struct process *process, pid_t task, uint64_t time)
 		return 0;
 	detach_stale(process);
 	memset(&process->mappings, 0, sizeof(process->mappings));
+	process->signal_return = memory_map_signal_return(&regions);
 	vec_each(region, &regions) {
 		struct mapping mapping = { region->start, region->end, .inode = region->inode };
 		const struct mapping *known = vec_find(&old, region->start);

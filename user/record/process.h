@@ -33,6 +33,7 @@ struct process {
 	bool leaderless; /* the kernel finds a link's process by its first thread, so none can be
 			    added */
 	VEC(struct mapping) mappings; /* of code, in address order */
+	uint64_t signal_return; /* what its handlers return to, if that is in the vDSO; or 0 */
 	VEC(struct attachment) attachments;
 	struct table places; /* see returns.h */
 	address_vec answered; /* return addresses */

@@ -30,7 +30,8 @@ struct return_place *returns_examine(struct process *process, uint64_t address)
 		.covered_since = NEVER,
 		.caller = NO_FUNCTION,
 		.callee = NO_FUNCTION,
-		.fabricated = !mapping && !process->binaries->selection->target.executable
+		.fabricated = !mapping && !process->binaries->selection->target.executable,
+		.signal_return = address && address == process->signal_return
 	};
 	table_put(&process->places, address, place);
 	if (!mapping || !mapping->binary)

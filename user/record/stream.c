@@ -1,5 +1,6 @@
 #include "user/record/stream.h"
 
+#include "arch/unwinding.h"
 #include "user/base/clock.h"
 #include "user/record/calls.h"
 #include "user/record/stacks.h"
@@ -63,9 +64,10 @@ static uint64_t what_of(const struct hook_record *record)
 	return __atomic_load_n(&record->what, __ATOMIC_ACQUIRE);
 }
 
+/* It is the word below a stack pointer. */
 static uint64_t place_of(uint64_t what)
 {
-	return (what >> HOOK_KIND_BITS) * RETURN_SLOT;
+	return (((what >> HOOK_KIND_BITS) + 1) << PLACE_SHIFT) - RETURN_SLOT;
 }
 
 /* Whether calls and returns on the stack in use need no thought. */
@@ -236,7 +238,7 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 		stream->exec = payload ? EXEC_FOLLOWED : EXEC_UNFOLLOWED;
 		return;
 	case HOOK_SIGNAL_STACK:
-		stream->signal_stack = payload * sizeof(uint64_t);
+		stream->signal_stack = payload << PLACE_SHIFT;
 		stream->signal_stack_size = data;
 		break;
 	case HOOK_FAREWELL:
@@ -263,7 +265,8 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 	case HOOK_STEP:
 		unwinds_take(stream->task, &(struct unwind_step){ record->return_address,
 								  stream->task->step_value, time,
-								  place_of(record->what), data });
+								  place_of(record->what),
+								  arch_strip_signature(data) });
 		break;
 	case HOOK_DATA:
 	case HOOK_NOTHING:

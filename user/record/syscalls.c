@@ -3,6 +3,7 @@
 #include <asm/unistd.h>
 #include <stdio.h>
 
+#include "arch/traits.h"
 #include "user/record/syscall_constants.h"
 
 #define NUMBER_LIMIT 512
@@ -17,16 +18,16 @@ static const char *const known_names[NUMBER_LIMIT] = {
 
 /* Calls that the headers may be too old for. From 424 on, all architectures number alike. */
 static const char *const newer_names[NUMBER_LIMIT] = {
-#ifdef __x86_64__
-	[335] = "uretprobe",	     [336] = "uprobe",
-#endif
-	[451] = "cachestat",	     [452] = "fchmodat2",	 [453] = "map_shadow_stack",
-	[454] = "futex_wake",	     [455] = "futex_wait",	 [456] = "futex_requeue",
-	[457] = "statmount",	     [458] = "listmount",	 [459] = "lsm_get_self_attr",
-	[460] = "lsm_set_self_attr", [461] = "lsm_list_modules", [462] = "mseal",
-	[463] = "setxattrat",	     [464] = "getxattrat",	 [465] = "listxattrat",
-	[466] = "removexattrat",     [467] = "open_tree_attr",	 [468] = "file_getattr",
-	[469] = "file_setattr",
+	[451] = "cachestat",	     [452] = "fchmodat2",
+	[453] = "map_shadow_stack",  [454] = "futex_wake",
+	[455] = "futex_wait",	     [456] = "futex_requeue",
+	[457] = "statmount",	     [458] = "listmount",
+	[459] = "lsm_get_self_attr", [460] = "lsm_set_self_attr",
+	[461] = "lsm_list_modules",  [462] = "mseal",
+	[463] = "setxattrat",	     [464] = "getxattrat",
+	[465] = "listxattrat",	     [466] = "removexattrat",
+	[467] = "open_tree_attr",    [468] = "file_getattr",
+	[469] = "file_setattr",	     OWN_NEWER_CALLS
 };
 
 const char *syscall_name(uint32_t number)

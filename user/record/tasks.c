@@ -433,7 +433,7 @@ static void on_exit_record(struct tasks *tasks, struct task *task, const struct 
 {
 	crashes_note(&tasks->crashes, task->process->visible_id, (int)record->other);
 	if (!task->estimates && !task->kernel_frames.count)
-		close_unwatched(task, record->sp);
+		close_unwatched(task, record->sp - UNPUSHED_SLOT);
 	task_exit(task, record->head.time);
 	lifecycle_end(&tasks->lifecycle, task, record->status);
 	if (record->alone && task->id == task->process->id && links_are_single())

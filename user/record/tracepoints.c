@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/traits.h"
 #include "bpf/abi.h"
 #include "uktrace.skel.h"
 #include "user/base/text.h"
@@ -27,17 +28,20 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	typeof(programs->progs) *all = &programs->progs;
 
 	load_if(selection->engine == ENGINE_BPF, PROGRAMS(all->on_rename, all->on_signal_sent));
-	load_if(selection->engine == ENGINE_BPF && !selection->lifecycle_only,
+	load_if(selection->engine == ENGINE_BPF && !selection->lifecycle_only &&
+			HAS_FAULT_TRACEPOINT,
 		PROGRAMS(all->on_fault));
 	load_if(!filter->no_events && !filter->no_schedule,
 		PROGRAMS(all->on_switch, all->on_waking));
 	load_if(selection->kernel.wanted || bpf_program__autoload(all->on_switch),
 		PROGRAMS(all->name_address));
 	load_if(selection->kernel.wanted,
-		PROGRAMS(all->on_call, all->on_call_end, all->on_page_fault, all->on_page_fault_end,
-			 all->on_interrupt, all->on_local_timer, all->on_reschedule,
-			 all->on_call_function, all->on_call_function_single, all->on_irq_work,
-			 all->on_interrupt_end, all->on_softirq, all->on_softirq_end));
+		PROGRAMS(all->on_call, all->on_call_end, all->on_interrupt, all->on_local_timer,
+			 all->on_reschedule, all->on_call_function, all->on_call_function_single,
+			 all->on_irq_work, all->on_interrupt_end, all->on_softirq,
+			 all->on_softirq_end));
+	load_if(selection->kernel.wanted && HAS_FAULT_TRACEPOINT,
+		PROGRAMS(all->on_page_fault, all->on_page_fault_end));
 	load_if(target_spec_is_given(&selection->target),
 		PROGRAMS(all->adopt_task, all->snapshot_sleeper, all->on_tick, all->target_file));
 	load_if(selection->target.cgroup, PROGRAMS(all->on_migration));

@@ -54,14 +54,26 @@ static void parse_one(const struct module *module, const struct usdt_site *site,
 	arguments->layout.operands[i] = locate(module, site, &written, size);
 }
 
+/* Blanks part the arguments, except between brackets. Returns NULL at the end. */
+static char *next_argument(char **rest)
+{
+	char *start = *rest + strspn(*rest, " "), *end = start + strcspn(start, " [");
+
+	if (*end == '[')
+		end += strcspn(end, "]");
+	end += strcspn(end, " ");
+	*rest = end + !!*end;
+	*end = 0;
+	return *start ? start : NULL;
+}
+
 void usdt_arguments_parse(const struct module *module, const struct usdt_site *site,
 			  struct usdt_arguments *arguments)
 {
-	char *list = text_copy(site->arguments), *rest = NULL;
+	char *list = text_copy(site->arguments), *rest = list;
 
 	*arguments = (struct usdt_arguments){ 0 };
-	for (char *text = strtok_r(list, " ", &rest);
-	     text && arguments->layout.count < USDT_ARGUMENTS; text = strtok_r(NULL, " ", &rest))
+	for (char *text; arguments->layout.count < USDT_ARGUMENTS && (text = next_argument(&rest));)
 		parse_one(module, site, text, arguments);
 	free(list);
 }

@@ -134,9 +134,20 @@ bool call_frames_inside_frame(struct module *module, uint64_t address)
 		return false;
 	inside = !dwarf_frame_cfa(frame, &rule, &length) && length &&
 		 !(length == 1 && rule->atom == DW_OP_bregx &&
-		   rule->number == arch_dwarf_stack_pointer && rule->number2 == RETURN_SLOT);
+		   rule->number == arch_dwarf_stack_pointer && rule->number2 == PUSHED_SLOT);
 	free(frame);
 	return inside;
+}
+
+bool call_frames_is_frameless(struct module *module, uint64_t address)
+{
+	const struct segment *segment = module_segment(module, address);
+
+	if (!segment || !call_frames_inside_frame(module, address))
+		return true;
+	/* Some compilers do not describe epilogues. */
+	return HAS_LINK_REGISTER &&
+	       arch_follows_epilogue(module_bytes(module, address).at, address - segment->address);
 }
 
 void call_frames_landing_pads(const struct module *module, const struct function *function,

@@ -19,6 +19,9 @@ struct Dwarf_Frame_s *call_frames_rules(struct module *module, uint64_t address)
 /* Whether the stack already holds more than a return address when `address` is reached. */
 bool call_frames_inside_frame(struct module *module, uint64_t address);
 
+/* Whether the function there may have nothing of its own on the stack. */
+bool call_frames_is_frameless(struct module *module, uint64_t address);
+
 /* Appends the addresses at which unwinding resumes a function. */
 void call_frames_landing_pads(const struct module *module, const struct function *function,
 			      address_vec *pads);

@@ -98,6 +98,8 @@ static struct place place_of(Dwarf_Die *function, const struct formal *formal, c
 						 (struct place){ 0 };
 	if (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31)
 		return arch_dwarf_place(op->atom - DW_OP_reg0);
+	if (op->atom == DW_OP_regx)
+		return arch_dwarf_place(op->number);
 	if (op->atom == DW_OP_fbreg && has_canonical_frame_base(function))
 		return arch_frame_place((int64_t)op->number);
 	if (op->atom == DW_OP_breg0 + arch_dwarf_stack_pointer && formal->is_listed)

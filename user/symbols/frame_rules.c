@@ -160,8 +160,10 @@ static enum rule_outcome apply(struct machine *machine, Dwarf_Frame *rules,
 {
 	Dwarf_Op *ops;
 	size_t count;
+	int column = dwarf_frame_info(rules, NULL, NULL, &frame->is_signal_return);
+	uint64_t address;
 
-	if (dwarf_frame_info(rules, NULL, NULL, &frame->is_signal_return) != UNWIND_IP ||
+	if ((column != UNWIND_RETURN_ADDRESS && column != UNWIND_IP) ||
 	    dwarf_frame_cfa(rules, &ops, &count) ||
 	    !evaluate(*machine, ops, count, false, &machine->cfa))
 		return RULE_FAILED;
@@ -169,9 +171,12 @@ static enum rule_outcome apply(struct machine *machine, Dwarf_Frame *rules,
 	registers_set(caller, UNWIND_STACK_POINTER, frame->cfa);
 	for (unsigned number = 0; number < UNWIND_IP; number++)
 		restore(machine, rules, number, caller);
-	if (!restore(machine, rules, UNWIND_IP, caller))
+	if (!restore(machine, rules, column, caller))
 		return RULE_FIRST;
-	return caller->known >> UNWIND_IP & 1 ? RULE_APPLIED : RULE_FAILED;
+	if (!registers_get(caller, column, &address))
+		return RULE_FAILED;
+	registers_set(caller, UNWIND_IP, arch_strip_signature(address));
+	return RULE_APPLIED;
 }
 
 enum rule_outcome frame_rules_apply(const struct walked_process *process, struct stack_frame *frame,

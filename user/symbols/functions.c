@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "arch/traits.h"
 #include "user/base/text.h"
 #include "user/symbols/call_frames.h"
 #include "user/symbols/module.h"
@@ -119,7 +120,12 @@ static uint64_t room_at(const extent_vec *code, uint64_t address)
 static bool names_cold_part(const char *name)
 {
 	const char *suffix = strrchr(name, '.');
+	/* A linker moves an instruction to these, to avoid an erratum of the Cortex-A53. */
+	static const char *const veneers[] = { "e843419@*", "__erratum_835769_veneer_*",
+					       "__CortexA53843419_*", NULL };
 
+	if (HAS_LINK_REGISTER && text_in_list(name, veneers))
+		return true;
 	return suffix &&
 	       (strstr(name, ".cold") || strstr(name, ".__part.") || !strcmp(suffix, ".eh"));
 }

@@ -3,8 +3,6 @@
 #include "arch/instruction.h"
 #include "user/symbols/frame_rules.h"
 
-#define LONGEST_CALL 7
-
 /* Only a signal's frame may lead down the stack, and so into a circle. */
 #define MAX_SIGNAL_FRAMES 256
 
@@ -25,11 +23,12 @@ static struct scanner code_at(const struct stack_frame *frame, uint64_t back)
 			       scanner_over(NULL, 0);
 }
 
-static bool is_signal_return(const struct stack_frame *frame)
+static bool is_signal_return(const struct walked_process *process, const struct stack_frame *frame)
 {
 	struct scanner code = code_at(frame, 0);
 
-	return arch_is_signal_return(code.at, scan_left(&code));
+	return (frame->address && frame->address == process->signal_return) ||
+	       arch_is_signal_return(code.at, scan_left(&code));
 }
 
 static void load(const struct walked_process *process, struct registers *registers, unsigned number,
@@ -54,7 +53,7 @@ static enum rule_outcome leave_signal(const struct walked_process *process,
 		       RULE_FAILED;
 }
 
-static enum bare_frame bare_frame_of(struct stack_frame *frame)
+static enum bare_frame bare_frame_of(struct stack_frame *frame, uint64_t *above)
 {
 	uint64_t place = stack_frame_place(frame);
 	struct scanner code = code_at(frame, 0);
@@ -65,7 +64,7 @@ static enum bare_frame bare_frame_of(struct stack_frame *frame)
 
 		code = module_code(frame->module, start);
 		return arch_bare_frame(code.at, scan_left(&code),
-				       frame->address - frame->bias - start);
+				       frame->address - frame->bias - start, above);
 	}
 	if (frame->interrupted && scan_left(&code) &&
 	    arch_stub_slot(code.at, scan_left(&code), place))
@@ -81,31 +80,43 @@ static bool can_return_to(const struct walked_process *process, const struct sta
 	struct stack_frame caller = frame_at(process, address, false);
 	struct scanner code = code_at(&caller, LONGEST_CALL);
 
+	if (is_signal_return(process, &caller))
+		return true;
 	if (!caller.module)
 		return !frame->module && address;
-	return is_signal_return(&caller) ||
-	       (scan_left(&code) >= LONGEST_CALL &&
-		arch_follows_call(code.at + LONGEST_CALL, LONGEST_CALL));
+	return scan_left(&code) >= LONGEST_CALL &&
+	       arch_follows_call(code.at + LONGEST_CALL, LONGEST_CALL);
+}
+
+static bool find_return(const struct walked_process *process, const struct registers *own,
+			enum bare_frame kind, uint64_t base, uint64_t *address)
+{
+	if (kind != BARE_EMPTY)
+		return frame_rules_read(process, base + RETURN_SLOT, address);
+	return HAS_LINK_REGISTER ? registers_get(own, UNWIND_RETURN_ADDRESS, address) :
+				   frame_rules_read(process, base, address);
 }
 
 static enum rule_outcome leave_bare(const struct walked_process *process, struct stack_frame *frame,
 				    const struct registers *own, struct registers *caller)
 {
-	enum bare_frame kind = bare_frame_of(frame);
-	uint64_t base = frame->sp, slot, address;
+	uint64_t base = frame->sp, above = 2 * (uint64_t)RETURN_SLOT, address;
+	enum bare_frame kind = bare_frame_of(frame, &above);
 
 	if (kind == BARE_UNKNOWN ||
 	    (kind == BARE_LINKED && (!registers_get(own, UNWIND_FRAME_POINTER, &base) ||
 				     base < frame->sp || base % RETURN_SLOT)))
 		return RULE_FAILED;
-	slot = kind == BARE_EMPTY ? base : base + RETURN_SLOT;
-	if (!frame_rules_read(process, slot, &address) || !can_return_to(process, frame, address))
+	if (!find_return(process, own, kind, base, &address))
+		return RULE_FAILED;
+	address = arch_strip_signature(address);
+	if (!can_return_to(process, frame, address))
 		return RULE_FAILED;
 	if (kind == BARE_LINKED)
 		load(process, caller, UNWIND_FRAME_POINTER, base);
 	else
 		*caller = *own;
-	frame->cfa = slot + RETURN_SLOT;
+	frame->cfa = base + (kind == BARE_EMPTY ? PUSHED_SLOT : above);
 	registers_set(caller, UNWIND_STACK_POINTER, frame->cfa);
 	registers_set(caller, UNWIND_IP, address);
 	return RULE_APPLIED;
@@ -116,7 +127,7 @@ static enum rule_outcome leave(const struct walked_process *process, struct stac
 {
 	enum rule_outcome outcome;
 
-	if (is_signal_return(frame))
+	if (is_signal_return(process, frame))
 		return leave_signal(process, frame, caller);
 	outcome = frame->module ? frame_rules_apply(process, frame, own, caller) : RULE_NONE;
 	return outcome == RULE_NONE ? leave_bare(process, frame, own, caller) : outcome;
@@ -126,6 +137,7 @@ static struct stack_frame begin_frame(const struct walked_process *process, stru
 				      bool interrupted)
 {
 	uint64_t address = own->values[UNWIND_IP] - !interrupted;
+	uint64_t sp = own->values[UNWIND_STACK_POINTER];
 	struct stack_frame frame;
 
 	if (process->leave_trampoline &&
@@ -133,6 +145,9 @@ static struct stack_frame begin_frame(const struct walked_process *process, stru
 				      &own->values[UNWIND_STACK_POINTER])) {
 		own->values[UNWIND_IP] = address;
 		interrupted = true;
+		if (sp != own->values[UNWIND_STACK_POINTER] && HAS_LINK_REGISTER)
+			load(process, own, UNWIND_RETURN_ADDRESS,
+			     own->values[UNWIND_STACK_POINTER] - RETURN_SLOT);
 	}
 	frame = frame_at(process, own->values[UNWIND_IP], interrupted);
 	frame.sp = own->values[UNWIND_STACK_POINTER];

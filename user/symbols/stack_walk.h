@@ -24,6 +24,9 @@ struct walked_process {
 
 	/* Or NULL. Moves a task that is in a trampoline to the instruction that this stands for. */
 	bool (*leave_trampoline)(void *context, uint64_t *address, uint64_t *sp);
+
+	/* Or 0. What signal handlers return to, if that is in no module. */
+	uint64_t signal_return;
 };
 
 struct stack_frame {

@@ -2,6 +2,7 @@
  * What patches and compilers call. On entry to a hook the stack holds its return address, the word
  * that says what happened, and the red zone. Every register and flag is kept.
  */
+#include "arch/traits.h"
 #include "bpf/runtime_abi.h"
 
 #define SAVED (6 * 8)
@@ -66,7 +67,7 @@
 	and $HOOK_KIND_MASK, %esi
 	lea ABOVE(%rsp, %rcx, 8), %rcx
 	mov %rcx, %rax
-	shr $3, %rax
+	shr $PLACE_SHIFT, %rax
 	shl $HOOK_KIND_BITS, %rax
 	or %rax, %rsi
 .endm

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/traits.h"
 #include "bpf/runtime_abi.h"
 
 /* As hooks.S has pushed them. A change to an argument takes effect. */
@@ -61,8 +62,8 @@ static inline bool machine_real(bool extended, unsigned number, __u64 *word)
 	return true;
 }
 
-/* Where a hook returns to: the rest of its trampoline. */
-static inline uint64_t machine_hook_return(const uint64_t *sp)
+/* Where a hook returns to: the rest of its trampoline, which can be called. */
+static inline uint64_t machine_reentry(const uint64_t *sp)
 {
 	return sp[-HOOK_RED_ZONE / 8 - 2];
 }
@@ -70,7 +71,7 @@ static inline uint64_t machine_hook_return(const uint64_t *sp)
 /* What a trampoline keeps behind its call to a hook, and behind the jump that passes over it. */
 static inline const void *machine_hook_data(const uint64_t *sp)
 {
-	return (const char *)machine_hook_return(sp) + 5;
+	return (const char *)machine_reentry(sp) + 5;
 }
 
 /* Stores what a walk from this frame needs, where the kernel's struct pt_regs has it. */
@@ -108,6 +109,12 @@ static inline void machine_copy(void *to, const void *from, uint64_t size)
 	asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
+/* The processor sees to that itself. */
+static inline void machine_publish_code(uint64_t start __attribute__((unused)),
+					uint64_t size __attribute__((unused)))
+{
+}
+
 static inline const char *machine_thread_block(void)
 {
 	const char *block;
@@ -134,6 +141,11 @@ static inline bool machine_cpu(__u64 *number)
 static inline void machine_pause(void)
 {
 	__builtin_ia32_pause();
+}
+
+static inline bool machine_has_thunks(void)
+{
+	return true;
 }
 
 /* How far a trampoline may be from the code that it serves. */

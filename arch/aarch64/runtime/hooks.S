@@ -1,0 +1,271 @@
+/*
+ * What patches and compilers call. On entry to a hook, w16 holds the word that says what happened,
+ * and the stack the program's x16 and x30. So the return address lies where x86-64 would have it,
+ * and that place is the stack pointer that is reported. Every other register and flag is kept.
+ */
+#include "arch/traits.h"
+#include "bpf/runtime_abi.h"
+
+#define SAVED 48
+#define ABOVE (SAVED + 8)
+#define MORE_SAVED 160
+
+.macro function name
+	.globl \name
+	.type \name, %function
+	.p2align 4
+\name:
+	.cfi_startproc
+	hint #34 /* bti c */
+.endm
+
+.macro end name
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+/* A signal may arrive at any instruction, and its handler may walk or unwind the stack. */
+.macro save
+	stp x0, x1, [sp, #-SAVED]!
+	.cfi_def_cfa_offset SAVED
+	stp x2, x3, [sp, #16]
+	stp x17, x30, [sp, #32]
+	.cfi_offset x30, -8
+.endm
+
+.macro restore_and_return
+	.cfi_remember_state
+	ldp x17, x30, [sp, #32]
+	ldp x2, x3, [sp, #16]
+	ldp x0, x1, [sp], #SAVED
+	.cfi_def_cfa_offset 0
+	.cfi_restore x30
+	ret
+	.cfi_restore_state
+.endm
+
+/* Leaves the record's `what` in x1 and its return address's place in x2. */
+.macro decode
+	sbfx x2, x16, #HOOK_KIND_BITS, #32 - HOOK_KIND_BITS
+	add x2, sp, x2, lsl #3
+	add x2, x2, #ABOVE
+	lsr x1, x2, #PLACE_SHIFT
+	lsl x1, x1, #HOOK_KIND_BITS
+	bfxil x1, x16, #0, #HOOK_KIND_BITS
+.endm
+
+/*
+ * A new thread, a new process and a thread that shares its storage all fail this. It leaves the
+ * cursor's address in x0. Like the rest of the fast path, it sets no flags.
+ */
+.macro check_thread otherwise
+	mrs x0, tpidr_el0
+	adrp x3, :gottprel:thread
+	ldr x3, [x3, #:gottprel_lo12:thread]
+	add x0, x0, x3
+	adrp x3, process
+	ldr x3, [x3, #:lo12:process]
+	ldr x17, [x0], #8
+	eor x3, x3, x17
+	cbnz x3, \otherwise
+.endm
+
+	.text
+function runtime_returned
+	.hidden runtime_returned
+	save
+	decode
+	check_thread .Lslow
+	ldr x3, [x0]
+	ldur x3, [x3, #-8]
+	eor x3, x3, x1
+	cbnz x3, .Lwrite
+	restore_and_return
+end runtime_returned
+
+function runtime_record
+	.hidden runtime_record
+	save
+	decode
+	check_thread .Lslow
+.Lwrite:
+	ldr x3, [x2]
+	mrs x2, cntvct_el0
+	bfi x2, x3, #48, #16
+	/* A signal between these two accesses makes the second one fail. */
+1:	ldxr x3, [x0]
+	add x17, x3, #16
+	stxr w30, x17, [x0]
+	cbnz w30, 1b
+	and x17, x3, #BLOCK_BYTES - BLOCK_HEADER
+	cbz x17, .Lslow
+	str x2, [x3], #8
+	stlr x1, [x3]
+	prfm pstl1keep, [x3, #512]
+	restore_and_return
+.Lslow:
+	adr x17, records_put_hook
+/* Calls the C function in x17 with the program's registers, its stack pointer and the word. */
+.Lcall_c:
+	ldp x0, x1, [sp]
+	ldp x2, x3, [sp, #16]
+	sub sp, sp, #MORE_SAVED
+	.cfi_adjust_cfa_offset MORE_SAVED
+.macro transfer how
+	\how x4, x5, [sp, #32]
+	\how x6, x7, [sp, #48]
+	\how x8, x9, [sp, #64]
+	\how x10, x11, [sp, #80]
+	\how x12, x13, [sp, #96]
+	\how x14, x15, [sp, #112]
+	\how x0, x1, [sp]
+	\how x2, x3, [sp, #16]
+.endm
+	transfer stp
+	mrs x0, nzcv
+	stp x0, x18, [sp, #128]
+	mov x0, sp
+	add x1, sp, #MORE_SAVED + ABOVE
+	mov w2, w16
+	blr x17
+	ldp x0, x18, [sp, #128]
+	msr nzcv, x0
+	transfer ldp
+	add sp, sp, #MORE_SAVED
+	.cfi_adjust_cfa_offset -MORE_SAVED
+	stp x0, x1, [sp]
+	stp x2, x3, [sp, #16]
+	restore_and_return
+end runtime_record
+
+.macro through_c name, handler
+function \name
+	.hidden \name
+	save
+	adr x17, \handler
+	b .Lcall_c
+end \name
+.endm
+
+	through_c runtime_depart, thunks_depart
+	through_c runtime_intercept, intercepts_handle
+	through_c runtime_values, values_read
+	through_c enter_or_leave, records_put_pair
+
+.macro call_hook hook, word
+	stp x16, x30, [sp, #-16]!
+	.cfi_def_cfa_offset 16
+	.cfi_offset x30, -8
+	mov w16, #\word
+	bl \hook
+	ldp x16, x30, [sp], #16
+	.cfi_def_cfa_offset 0
+	.cfi_restore x30
+.endm
+
+function __cyg_profile_func_enter
+	call_hook enter_or_leave, HOOK_ENTER
+	ret
+end __cyg_profile_func_enter
+
+function __cyg_profile_func_exit
+	call_hook enter_or_leave, HOOK_LEAVE
+	ret
+end __cyg_profile_func_exit
+
+/* Unwinders know a signal's frame by these very bytes, if they find no other description. */
+	nop
+	.globl runtime_signal_return
+	.hidden runtime_signal_return
+runtime_signal_return:
+	mov x8, #139
+	svc #0
+
+/* Functions that call these are patched instead, and the C library's would write gmon.out. */
+.irp name, mcount, _mcount, __monstartup, monstartup, _mcleanup, moncontrol
+function \name
+	ret
+end \name
+.endr
+
+function runtime_copy_vectors
+	.hidden runtime_copy_vectors
+	st1 {v0.2d - v3.2d}, [x0], #64
+	st1 {v4.2d - v7.2d}, [x0]
+	ret
+end runtime_copy_vectors
+
+/* The compiler calls these two even in freestanding code. They must use no vector register. */
+function memcpy
+	.hidden memcpy
+	b 2f
+1:	sub x2, x2, #1
+	ldrb w3, [x1, x2]
+	strb w3, [x0, x2]
+2:	cbnz x2, 1b
+	ret
+end memcpy
+
+function memset
+	.hidden memset
+	b 2f
+1:	sub x2, x2, #1
+	strb w1, [x0, x2]
+2:	cbnz x2, 1b
+	ret
+end memset
+
+/*
+ * A thunk stands in for a return address, which `thunk_targets` holds at a fixed distance from it.
+ * To an unwinder it is a frame with that return address. Its frame address lies a word above the
+ * stack pointer, since libgcc tells frames apart by those.
+ */
+#define THUNKS_SIZE (THUNK_COUNT * THUNK_BYTES)
+#define DW_CFA_expression 0x10
+#define DW_OP_const2u 0x0a
+#define DW_OP_const8u 0x0e
+#define DW_OP_dup 0x12
+#define DW_OP_and 0x1a
+#define DW_OP_plus 0x22
+#define DW_OP_breg_x30 0x8e
+#define DW_OP_deref_size 0x94
+
+	.p2align 4
+	.globl thunks
+	.hidden thunks
+	.cfi_startproc simple
+	.cfi_def_cfa sp, 8
+	.cfi_val_offset sp, -8
+	/*
+	 * x30 points into the thunk, perhaps with a signature. The return address is as far from the
+	 * thunk's start as is stored THUNKS_SIZE past that.
+	 */
+	.cfi_escape DW_CFA_expression, 30, 20, DW_OP_breg_x30, 0
+	.cfi_escape DW_OP_const8u, -THUNK_BYTES & 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0, 0
+	.cfi_escape DW_OP_and, DW_OP_dup
+	.cfi_escape DW_OP_const2u, THUNKS_SIZE & 0xff, THUNKS_SIZE >> 8, DW_OP_plus
+	.cfi_escape DW_OP_deref_size, 4, DW_OP_plus
+	.fill THUNK_BYTES, 1, 0
+thunks:
+	.rept THUNK_COUNT
+	bl thunk_return
+	udf #0
+	.endr
+	.cfi_endproc
+	.set offset, 0
+	.rept THUNK_COUNT
+	.long thunk_targets + offset - (. - THUNKS_SIZE), 0
+	.set offset, offset + THUNK_BYTES
+	.endr
+
+/* The library function was reached through a stub, which is free to change x16. */
+function thunk_return
+	.hidden thunk_return
+	ldr w16, [x30, #THUNKS_SIZE - 4]
+	add x16, x16, x30
+	ldur x30, [x16, #-4]
+	call_hook runtime_record, HOOK_RETURN
+	ret
+end thunk_return
+
+	.section .note.GNU-stack, "", %progbits

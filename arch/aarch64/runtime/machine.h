@@ -1,0 +1,160 @@
+/* What the mcount runtime needs of the processor. It calls no library. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "arch/traits.h"
+#include "bpf/runtime_abi.h"
+
+/* As hooks.S has stored them. A change to an argument takes effect. */
+struct saved_registers {
+	uint64_t x[8];
+};
+
+static inline uint64_t *machine_argument(struct saved_registers *registers, int index)
+{
+	return &registers->x[index];
+}
+
+/* By its number in instructions. Only the registers of arguments are at hand. */
+static inline bool machine_general(const struct saved_registers *registers, unsigned number,
+				   __u64 *word)
+{
+	if (number >= sizeof(registers->x) / sizeof(*registers->x))
+		return false;
+	*word = registers->x[number];
+	return true;
+}
+
+/* Cuts the mantissa short instead of rounding it, and loses numbers too small to be normal. */
+static inline uint64_t machine_narrow(uint64_t low, uint64_t high)
+{
+	int64_t stored = (int64_t)(high >> 48 & 0x7fff), exponent = stored - 16383 + 1023;
+	uint64_t sign = high >> 63 << 63, mantissa = high << 16 >> 12 | low >> 60;
+
+	if (exponent <= 0)
+		return sign;
+	if (exponent >= 0x7ff)
+		return sign | 0x7ffULL << 52 | (stored == 0x7fff ? mantissa : 0);
+	return sign | (uint64_t)exponent << 52 | mantissa;
+}
+
+void runtime_copy_vectors(uint64_t vectors[8][2]) __attribute__((visibility("hidden")));
+
+/* The low bits of a vector register, or the long double in it as a double. */
+static inline bool machine_real(bool extended, unsigned number, __u64 *word)
+{
+	uint64_t vectors[8][2];
+
+	runtime_copy_vectors(vectors);
+	*word = extended ? machine_narrow(vectors[number % 8][0], vectors[number % 8][1]) :
+			   vectors[number % 8][0];
+	return true;
+}
+
+/* What a trampoline keeps behind its call to a hook, and behind the jump that passes over it. */
+static inline const void *machine_hook_data(const uint64_t *sp)
+{
+	return (const uint32_t *)sp[-2] + 2;
+}
+
+/* The rest of an intercepted function, as one that can be called. */
+static inline uint64_t machine_reentry(const uint64_t *sp)
+{
+	return (uintptr_t)machine_hook_data(sp);
+}
+
+/* Stores what a walk from this frame needs, where the kernel's struct pt_regs has it. */
+static inline __attribute__((always_inline)) void machine_save_frame(uint64_t *words)
+{
+	asm volatile("stp x19, x20, [%0, #152]; stp x21, x22, [%0, #168]\n"
+		     "stp x23, x24, [%0, #184]; stp x25, x26, [%0, #200]\n"
+		     "stp x27, x28, [%0, #216]; stp x29, x30, [%0, #232]\n"
+		     "mov x16, sp; adr x17, .; stp x16, x17, [%0, #248]"
+		     :
+		     : "r"(words)
+		     : "x16", "x17", "memory");
+}
+
+/* Returns a negative errno on failure, and leaves the program's errno alone. */
+static inline long machine_syscall(long number, long a, long b, long c, long d, long e)
+{
+	register long x8 asm("x8") = number, x0 asm("x0") = a, x1 asm("x1") = b, x2 asm("x2") = c;
+	register long x3 asm("x3") = d, x4 asm("x4") = e, x5 asm("x5") = 0;
+
+	asm volatile("svc #0"
+		     : "+r"(x0)
+		     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+		     : "memory");
+	return x0;
+}
+
+/* Adds in one step as far as the thread's own signal handlers can tell, without a barrier. */
+static inline uint64_t machine_add_locally(uint64_t *word, uint64_t amount)
+{
+	uint64_t old;
+
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	old = __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	return old;
+}
+
+static inline void machine_copy(void *to, const void *from, uint64_t size)
+{
+	__builtin_memcpy(to, from, size);
+}
+
+/* Lets every processor fetch the instructions that have just been written. */
+static inline void machine_publish_code(uint64_t start, uint64_t size)
+{
+	uint64_t caches, data_line, code_line;
+
+	asm("mrs %0, ctr_el0" : "=r"(caches));
+	data_line = 4ULL << (caches >> 16 & 15);
+	code_line = 4ULL << (caches & 15);
+	for (uint64_t at = start & -data_line; at < start + size; at += data_line)
+		asm volatile("dc cvau, %0" : : "r"(at) : "memory");
+	asm volatile("dsb ish" : : : "memory");
+	for (uint64_t at = start & -code_line; at < start + size; at += code_line)
+		asm volatile("ic ivau, %0" : : "r"(at) : "memory");
+	asm volatile("dsb ish; isb" : : : "memory");
+}
+
+/* The C library's block ends at the thread pointer, and has at least this size. */
+static inline const char *machine_thread_block(void)
+{
+	return (const char *)__builtin_thread_pointer() - 0x700;
+}
+
+static inline uint64_t machine_cycles(void)
+{
+	uint64_t count;
+
+	asm volatile("mrs %0, cntvct_el0" : "=r"(count));
+	return count;
+}
+
+/* No register tells. */
+static inline bool machine_cpu(__u64 *number __attribute__((unused)))
+{
+	return false;
+}
+
+static inline void machine_pause(void)
+{
+	asm volatile("yield");
+}
+
+/* The thunks' call-frame information takes a signature to lie above bit 47. */
+static inline bool machine_has_thunks(void)
+{
+	register uint64_t link asm("x30") = 1ULL << 47;
+
+	asm("hint #7" : "+r"(link)); /* xpaclri */
+	return link;
+}
+
+/* How far a trampoline may be from the code that it serves. */
+#define MACHINE_REACH 0x7ff0000UL

@@ -1,0 +1,37 @@
+/* arch/x86_64/traits.h says what these mean. */
+#pragma once
+
+#define HAS_LINK_REGISTER 1
+#define LINK_REGISTER_BIT (1U << 30)
+#define BUILDS_ADDRESSES 1
+#define READS_SWITCH_TABLES 0
+
+/* Any instruction has room for a jump, so none ever needs a short one. */
+#define LONGEST_CALL 4
+#define LONG_JUMP 4
+#define SHORT_JUMP 4
+#define XRAY_SLED 32
+
+/* Conditional branches count as short. */
+#define SHORT_BACK (1 << 20)
+#define SHORT_AHEAD (1 << 20)
+
+#define UNWIND_REGISTERS 33
+#define UNWIND_FRAME_POINTER 29
+#define UNWIND_RETURN_ADDRESS 30
+#define UNWIND_STACK_POINTER 31
+#define UNWIND_IP 32
+
+#define CURSOR_STACK_POINTER 264
+
+/* A structure of four vectors. */
+#define LARGEST_IN_REGISTERS 64
+
+#define LARGEST_PAGE 65536UL
+
+/* Addresses have 48 bits, and the stack pointer is a multiple of 16. */
+#define PLACE_SHIFT 4
+
+#define HAS_FAULT_TRACEPOINT 0
+
+#define OWN_NEWER_CALLS

@@ -1,0 +1,20 @@
+/* What the engines read at the steps of an exception. */
+#pragma once
+
+#include "arch/traits.h"
+#include "bpf/runtime_abi.h"
+
+/* Where a step's value is: an argument, or the word that is `offset` bytes past what it points to.
+ */
+struct step_value {
+	__u8 argument;
+	__u8 in_memory;
+	__u16 offset;
+};
+
+static inline struct step_value step_value_of(enum intercept step)
+{
+	return (struct step_value){ step == INTERCEPT_THROW,
+				    step == INTERCEPT_RAISE || step == INTERCEPT_RESUME,
+				    step == INTERCEPT_RESUME ? CURSOR_STACK_POINTER : 0 };
+}

@@ -1,0 +1,46 @@
+#pragma once
+
+/* Whether a call leaves its return address in a register, and that register's bit. */
+#define HAS_LINK_REGISTER 0
+#define LINK_REGISTER_BIT 0U
+
+/* Whether an address is put together from a page and an offset, by two instructions. */
+#define BUILDS_ADDRESSES 0
+
+/* Whether the planner can read the tables of switch statements. */
+#define READS_SWITCH_TABLES 1
+
+/* Lengths of code, in bytes. */
+#define LONGEST_CALL 7
+#define LONG_JUMP 5
+#define SHORT_JUMP 2
+#define XRAY_SLED 11
+
+/* How far a short jump reaches, from its own address. */
+#define SHORT_BACK 126
+#define SHORT_AHEAD 129
+
+/* Registers have their numbers in call-frame information. The last is the instruction pointer. */
+#define UNWIND_REGISTERS 17
+#define UNWIND_FRAME_POINTER 6
+#define UNWIND_STACK_POINTER 7
+#define UNWIND_IP 16
+#define UNWIND_RETURN_ADDRESS UNWIND_IP
+
+/* In a cursor of LLVM's libunwind. */
+#define CURSOR_STACK_POINTER 72
+
+/* Scalars beyond this offset need not be added to a shape: they change nothing. */
+#define LARGEST_IN_REGISTERS 16
+
+#define LARGEST_PAGE 4096UL
+
+/* A record has 44 bits for a place on the stack, so it leaves out these low ones. */
+#define PLACE_SHIFT 3
+
+#define HOOK_RED_ZONE 128
+
+#define HAS_FAULT_TRACEPOINT 1
+
+/* System calls that the headers may be too old for, and that other processors number otherwise. */
+#define OWN_NEWER_CALLS [335] = "uretprobe", [336] = "uprobe",
