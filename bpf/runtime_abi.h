@@ -41,6 +41,9 @@
 #define HOOK_SIGNAL 13 /* the payload is one of `caught_signals` */
 #define HOOK_STEP_VALUE 14 /* the data is that of the next HOOK_STEP */
 #define HOOK_STEP 15 /* the return address field is an enum intercept, and the data the address */
+#define HOOK_DIVERTED 16 /* the frame's return address is now a thunk */
+#define HOOK_VANISHED 17 /* the frame is left by a jump through a pointer, and will return unseen \
+			  */
 #define HOOK_PYTHON 31 /* see python_abi.h */
 #define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
 
@@ -69,7 +72,7 @@ struct hook_record {
 enum runtime_entry {
 	RUNTIME_RECORD,
 	RUNTIME_RETURNED, /* records HOOK_RETURN unless the callee just has */
-	RUNTIME_DEPART, /* a tail call into a library: sees to it that its return is noticed */
+	RUNTIME_DEPART, /* a tail call, which matters if unpatched code is to be returned to */
 	RUNTIME_INTERCEPT, /* the kind is an enum intercept */
 	RUNTIME_VALUES, /* runs the recipe that follows the call; the kind says for which results */
 	RUNTIME_ENTRIES,

@@ -40,13 +40,17 @@ static bool is_foreign(uint64_t address)
 	return found && !(before & 1) && load(&version) == before;
 }
 
-void thunks_depart(struct saved_registers *registers __attribute__((unused)), uint64_t *sp,
-		   int32_t word __attribute__((unused)))
+/* A pointer may lead to a function that heeds its return address, so such a jump is only noted. */
+void thunks_depart(struct saved_registers *registers, uint64_t *sp, int32_t word)
 {
 	uint64_t address = *sp;
 
 	if (!session || !machine_has_thunks() || !is_foreign(address))
 		return;
+	if (word == HOOK_VANISHED) {
+		records_put_hook(registers, sp, word);
+		return;
+	}
 	for (uint64_t i = 0, home = address * 0x9e3779b97f4a7c15ULL >> 32; i < MOST_PROBES; i++) {
 		uint64_t index = (home + i) % THUNK_COUNT;
 
@@ -54,6 +58,7 @@ void thunks_depart(struct saved_registers *registers __attribute__((unused)), ui
 			replace(&thunk_targets[index], 0, address);
 		if (load(&thunk_targets[index]) == address) {
 			*sp = (uintptr_t)thunks + index * THUNK_BYTES;
+			records_put_hook(registers, sp, HOOK_DIVERTED);
 			return;
 		}
 	}

@@ -34,6 +34,25 @@ static void *twice(void *module, void *callback)
 	return once(callback);
 }
 
+void *PyLong_FromLong(long number);
+void *(*volatile maker)(long number) = PyLong_FromLong;
+
+/* The interpreter calls these two as it does a type's slots, with no word to the hook. */
+void *leap(long number)
+{
+	return maker(number);
+}
+
+__attribute__((noipa)) long landing(long number)
+{
+	return number + 1;
+}
+
+long hop(long number)
+{
+	return landing(number);
+}
+
 void *PyInit_extension(void)
 {
 	static struct method methods[] = { { "twice", twice, ONE_ARGUMENT }, { NULL } };

@@ -217,6 +217,23 @@ def test_native_functions_nest_among_python_ones(scenario, build, pattern):
     """
 
 
+@pytest.mark.parametrize("flags", ["", "-fno-plt"])
+def test_native_functions_that_end_in_a_tail_call_swallow_nothing(scenario, build, flags):
+    shutil.copy(build("extension.c", f"-shared -fPIC {flags}", name="extension.so"), ".")
+    recording = scenario("tail_calls", "--no-libcall -P ^(leap|hop|landing)$@extension",
+                         blemished=True)
+    assert recording.graph == """
+        tail_calls() {
+          leap(); /* end not observed */
+          leaf();
+          hop() {
+            landing();
+          } /* hop */
+          leaf();
+        } /* tail_calls */
+    """
+
+
 def test_counts_equal_those_of_cprofile(traced, python):
     def last_word(name):
         return re.search(r"(<\w+>|\w+)(' of .*|>| of type .*)?$", name)[1]

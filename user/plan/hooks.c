@@ -6,6 +6,7 @@
 #include "user/plan/names.h"
 #include "user/plan/planner.h"
 #include "user/plan/rewrite.h"
+#include "user/symbols/call_frames.h"
 
 /* A hook is put off by at most this many ordinary instructions. */
 #define REACH 12
@@ -23,7 +24,7 @@ static struct cell *cell_at(const struct hooker *hooker, uint32_t index)
 	return &hooker->windows.cells.items[index];
 }
 
-static bool claim(struct windows *windows, uint32_t index, uint8_t needs)
+static bool claim(struct windows *windows, uint32_t index, uint16_t needs)
 {
 	for (enum effort effort = 0; effort <= EFFORT_ANY; effort++) {
 		if (windows_claim(windows, index, effort, false)) {
@@ -251,6 +252,21 @@ static uint8_t needs_of_transfer(const struct planner *planner, const struct nod
 	return needs;
 }
 
+/* Python's calls tell no stack pointer, so they cannot show that such a frame has ended. */
+static bool may_vanish(const struct planner *planner, const struct node *node)
+{
+	const struct planned_function *function = planned(planner, planner->function);
+
+	if (!planner->selection->python || !function->hooks_returns || !function->open ||
+	    !node->reachable || !node_may_leave(node))
+		return false;
+	if (node->callee != NO_FUNCTION)
+		return node->callee >= planner->module->own_count &&
+		       names_heeds_caller(&planner->module->functions.items[node->callee]);
+	return node->insn.flags & INSN_INDIRECT &&
+	       !call_frames_inside_frame(planner->module, node->insn.address);
+}
+
 static void hook_transfers(struct hooker *hooker)
 {
 	struct planner *planner = hooker->planner;
@@ -263,6 +279,8 @@ static void hook_transfers(struct hooker *hooker)
 
 		if (needs && !claim(&hooker->windows, i, needs) && needs & NEED_CALLEE)
 			planned(planner, node->callee)->problem = PROBLEM_CALL_UNPATCHED;
+		if (may_vanish(planner, node))
+			claim(&hooker->windows, i, NEED_VANISH);
 	}
 }
 

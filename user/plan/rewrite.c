@@ -167,7 +167,7 @@ static void emit_arrival_hooks(struct writer *writer, const struct cell *cell, i
 
 static void emit_transfer_hooks(struct writer *writer, uint32_t index)
 {
-	uint8_t needs = writer->cells[index].needs;
+	uint16_t needs = writer->cells[index].needs;
 
 	if (needs & NEED_CALLEE)
 		emit_entry(writer, writer->nodes[index].callee, true, 0);
@@ -175,6 +175,8 @@ static void emit_transfer_hooks(struct writer *writer, uint32_t index)
 		emit_hook(writer, RUNTIME_RECORD, HOOK_SWITCH, 0);
 	if (needs & NEED_DEPART)
 		emit_hook(writer, RUNTIME_DEPART, 0, 0);
+	if (needs & NEED_VANISH)
+		emit_hook(writer, RUNTIME_DEPART, HOOK_VANISHED, 0);
 }
 
 /* For a redirected call, and for the taken side of a branch that needs hooks. */

@@ -19,15 +19,16 @@ enum need {
 	NEED_CALLEE = 1 << 5, /* the entry of what it calls or jumps to */
 	NEED_DEPART = 1 << 6,
 	NEED_SWITCH = 1 << 7,
+	NEED_VANISH = 1 << 8,
 };
 
-#define NEEDS_OF_TRANSFER (NEED_CALLEE | NEED_DEPART | NEED_SWITCH)
+#define NEEDS_OF_TRANSFER (NEED_CALLEE | NEED_DEPART | NEED_SWITCH | NEED_VANISH)
 
 /* Parallel to a flow's nodes. */
 struct cell {
 	uint16_t short_branches; /* to here, that have not been moved */
 	uint16_t depth; /* with NEED_ENTRY: words on the stack */
-	uint8_t needs;
+	uint16_t needs;
 	uint16_t results; /* with NEED_RETURNED: the enum result_kind to read */
 	bool reads_arguments; /* with NEED_ENTRY */
 	uint8_t slack; /* unused bytes behind the function's last instruction */

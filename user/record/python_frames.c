@@ -32,10 +32,21 @@ static bool is_shown(const struct python_task *task, const struct python_functio
 				    target_spec_is_given(&selection->target);
 }
 
+/* Only bytecode calls a builtin, so that also shows the end of a return that has no hook. */
+static const struct frame *surviving_top(struct task *task, const struct python_function *callee)
+{
+	const struct frame *top;
+
+	while ((top = task_top(task)) &&
+	       (top->has_vanished || (callee->is_builtin && frame_plan(top)->bare_return)))
+		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
+	return top;
+}
+
 /* Python's frames need not be on the machine's stack. One ends with the native frame around it. */
 void python_frames_open(struct task *task, struct python_function *function, struct event entry)
 {
-	const struct frame *top = task_top(task);
+	const struct frame *top = surviving_top(task, function);
 	struct python_frame frame = { function, task->stack->frames.count,
 				      is_shown(&task->python, function) };
 

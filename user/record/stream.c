@@ -222,6 +222,19 @@ static void take_position(const struct decoder *decoder, struct stream *stream,
 	readings_drop(&task->readings, slot);
 }
 
+/* It concerns the frame that jumps, and those that have jumped to it. */
+static void take_departure(struct task *task, const struct hook_record *record)
+{
+	struct frame *top = task_top(task);
+
+	if (!top || top->cfa != place_of(record->what) + RETURN_SLOT)
+		return;
+	for (struct frame *frame = top - top->tail_callers; frame <= top; frame++) {
+		frame->return_address = record->return_address;
+		frame->has_vanished = (record->what & HOOK_KIND_MASK) == HOOK_VANISHED;
+	}
+}
+
 static void take_record(struct decoder *decoder, struct stream *stream,
 			const struct hook_record *record, uint64_t time)
 {
@@ -255,6 +268,10 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 		bytes_put_fixed(readings_for(&stream->task->readings, place_of(record->what),
 					     record->return_address),
 				data, sizeof(data));
+		break;
+	case HOOK_DIVERTED:
+	case HOOK_VANISHED:
+		take_departure(stream->task, record);
 		break;
 	case HOOK_PYTHON:
 		python_take(decoder->python, stream->task, record, time, data);

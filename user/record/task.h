@@ -19,6 +19,7 @@ struct frame {
 	bool covered; /* when it began, its return was sure to bring a hit */
 	bool provisional; /* seen from an interruption, with its entry probe still ahead */
 	bool watchful; /* its return, or a callee's, needs thought */
+	bool has_vanished; /* it has left by a jump, and its return will not be seen */
 	bool unwound; /* an exception has passed it, or is about to */
 };
 

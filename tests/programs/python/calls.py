@@ -155,5 +155,14 @@ def native():
     leaf()
 
 
+def tail_calls():
+    library = ctypes.PyDLL("./extension.so")
+    leap, hop = library.leap, library.hop
+    leap(1)
+    leaf()
+    hop(2)
+    leaf()
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
