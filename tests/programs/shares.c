@@ -53,6 +53,27 @@ SCENARIO(split)
 	return 0;
 }
 
+/* So small that the mcount engine moves a part of its loop into a trampoline. */
+KEEP unsigned long tight(unsigned long x, long rounds)
+{
+	while (rounds--) {
+		x = x * 6364136223846793005 + 1;
+		__asm__("" : "+r"(x));
+	}
+	return x;
+}
+
+SCENARIO(in_trampolines)
+{
+	pid_t child = fork();
+
+	FOR_MILLISECONDS(150)
+	sink = tight(sink, 1000000);
+	if (child)
+		wait(NULL);
+	return 0;
+}
+
 KEEP void *in_thread(void *unused)
 {
 	twenty(100);

@@ -80,6 +80,14 @@ def test_samples_beside_tracing(record, build):
     assert "sample" not in uktrace("replay --event-full").output
 
 
+def test_code_that_was_moved_into_a_trampoline_counts_as_its_function(record, build):
+    assert uktrace(record, "--sample", build("shares.c:in_trampolines")).status == 0
+    found = rows()
+    assert found["tight"]["count"] > 150 and found["[unknown]"]["percent"] < 2
+    assert [stack for stack in stacks() if stack.endswith(";tight")] == \
+        [stack for stack in stacks() if re.fullmatch("_start;.*;main;tight", stack)]
+
+
 def test_ordinary_user_samples_a_static_program(build, home):
     program = install(build("shares.c:split", "-static"), home)
     result = as_user("record --engine=none --sample", program)

@@ -107,11 +107,7 @@ static struct module *locate(void *context, uint64_t address, uint64_t *bias)
 
 static bool leave_trampoline(void *context, uint64_t *address, uint64_t *sp)
 {
-	vec_each(area, &((struct task *)context)->process->areas)
-		if (area->address && patches_find_origin(&area->binary->patches, area->address,
-							 area->bias, address, sp))
-			return true;
-	return false;
+	return areas_leave_trampoline(&((struct task *)context)->process->areas, address, sp);
 }
 
 static size_t end_of_frames(const struct trigger *trigger)

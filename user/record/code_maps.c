@@ -15,6 +15,7 @@ typedef VEC(struct code_piece) piece_vec;
 
 struct code_map {
 	piece_vec pieces; /* in address order */
+	area_vec areas;
 	size_t tasks;
 };
 
@@ -118,18 +119,41 @@ void code_maps_fork(struct code_maps *maps, pid_t process, pid_t parent)
 		return;
 	}
 	map->tasks = 1;
-	map->pieces.count = 0;
+	map->pieces.count = map->areas.count = 0;
 	vec_append(&map->pieces, original->pieces.items, original->pieces.count);
+	vec_append(&map->areas, original->areas.items, original->areas.count);
 }
 
 void code_maps_exec(struct code_maps *maps, pid_t process)
 {
-	map_of(maps, process)->pieces.count = 0;
+	struct code_map *map = map_of(maps, process);
+
+	map->pieces.count = map->areas.count = 0;
+}
+
+void code_maps_set_areas(struct code_maps *maps, pid_t process, const struct area *areas,
+			 size_t count)
+{
+	struct code_map *map = table_get(&maps->processes, process);
+
+	if (!map)
+		return;
+	map->areas.count = 0;
+	vec_append(&map->areas, areas, count);
+}
+
+bool code_maps_leave_trampoline(const struct code_maps *maps, pid_t process, uint64_t *address,
+				uint64_t *sp)
+{
+	const struct code_map *map = table_get(&maps->processes, process);
+
+	return map && areas_leave_trampoline(&map->areas, address, sp);
 }
 
 static void free_map(void *map)
 {
 	vec_free(&((struct code_map *)map)->pieces);
+	vec_free(&((struct code_map *)map)->areas);
 	free(map);
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "user/record/memory_map.h"
-#include "user/symbols/module.h"
+#include "user/record/process.h"
 
 struct code_file {
 	char *path;
@@ -38,6 +38,14 @@ void code_maps_exit(struct code_maps *maps, pid_t process);
 
 /* For a process that is no longer followed, whatever tasks it has. */
 void code_maps_forget(struct code_maps *maps, pid_t process);
+
+/* The mcount runtime's trampolines, in place of those that the process had. */
+void code_maps_set_areas(struct code_maps *maps, pid_t process, const struct area *areas,
+			 size_t count);
+
+/* As `leave_trampoline` in stack_walk.h. */
+bool code_maps_leave_trampoline(const struct code_maps *maps, pid_t process, uint64_t *address,
+				uint64_t *sp);
 
 /* NULL if no code is known there. The result lasts until the next change. */
 const struct code_piece *code_maps_find(const struct code_maps *maps, pid_t process,

@@ -246,6 +246,7 @@ static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *t
 	if (begin_area(dialogue, task->process))
 		return true;
 	list_foreign(dialogue, task->process);
+	sources_see_code(&tasks->sources, task->process);
 	return false;
 }
 

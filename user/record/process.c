@@ -10,6 +10,15 @@
 #include "user/record/closer.h"
 #include "user/record/memory_map.h"
 
+bool areas_leave_trampoline(const area_vec *areas, uint64_t *address, uint64_t *sp)
+{
+	vec_each(area, areas)
+		if (area->address && patches_find_origin(&area->binary->patches, area->address,
+							 area->bias, address, sp))
+			return true;
+	return false;
+}
+
 struct process *process_create(struct binaries *binaries, struct kernel *kernel, uint32_t id,
 			       pid_t visible_id)
 {

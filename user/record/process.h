@@ -15,12 +15,17 @@ struct area {
 	uint64_t address, size;
 };
 
+typedef VEC(struct area) area_vec;
+
+/* Moves a task that is in a trampoline to the instruction that this stands for. */
+bool areas_leave_trampoline(const area_vec *areas, uint64_t *address, uint64_t *sp);
+
 struct process {
 	uint32_t id;
 	pid_t visible_id;
 	struct binaries *binaries;
 	struct kernel *kernel; /* NULL under the mcount engine, which has areas for attachments */
-	VEC(struct area) areas;
+	area_vec areas;
 	bool has_image; /* the catalog knows which program it runs */
 	bool unknown; /* which of its modules are patched */
 	bool is_altered; /* its program differs in memory from the file, so it must get no probes */

@@ -19,6 +19,9 @@
 #define LARGEST_STACK (60 << 10)
 #define SMALLEST_STACK (4 << 10)
 
+/* A record of the sampler's own, with a process's trampolines. */
+#define RECORD_AREAS PERF_RECORD_MAX
+
 /* What `sample_id_all` puts at the end of other records, and what a sample begins with. */
 struct stamp {
 	uint32_t process, task;
@@ -156,6 +159,25 @@ static void keep(void *source, const struct perf_event_header *header, struct sc
 		   is_sample ? useful_size(body) : scan_left(&body));
 }
 
+/* They take effect in turn with the kernel's records, such as that of the exec before. */
+static void see_code(void *source, struct process *process)
+{
+	struct sampler *sampler = source;
+
+	if (!process->areas.count)
+		return;
+	vec_push(&sampler->records, { clock_now(), { RECORD_AREAS }, process->visible_id });
+	vec_append(&vec_last(&sampler->records)->body, process->areas.items,
+		   process->areas.count * sizeof(struct area));
+}
+
+static bool leave_trampoline(void *source, uint64_t *address, uint64_t *sp)
+{
+	const struct sampler *sampler = source;
+
+	return code_maps_leave_trampoline(&sampler->maps, sampler->process, address, sp);
+}
+
 static struct module *locate(void *source, uint64_t address, uint64_t *bias)
 {
 	struct sampler *sampler = source;
@@ -204,7 +226,7 @@ static struct sample_frame name_frame(struct sampler *sampler, const struct stac
 /* A task that is ending has no registers, and a 32-bit one has others. */
 static void walk(struct sampler *sampler, struct scanner body)
 {
-	struct walked_process process = { sampler, locate };
+	struct walked_process process = { sampler, locate, .leave_trampoline = leave_trampoline };
 	struct sample *sample = &sampler->sample;
 	struct registers registers;
 
@@ -281,6 +303,11 @@ static void take(struct sampler *sampler, const struct kept_record *record, noti
 	case PERF_RECORD_EXIT:
 		code_maps_exit(&sampler->maps, ids[0]);
 		break;
+	case RECORD_AREAS:
+		code_maps_set_areas(&sampler->maps, (pid_t)record->process,
+				    (const void *)record->body.items,
+				    record->body.count / sizeof(struct area));
+		break;
 	default:
 		sampler->throttles += record->header.type == PERF_RECORD_THROTTLE;
 	}
@@ -339,5 +366,11 @@ static void close_source(void *source)
 	free(sampler);
 }
 
-const struct source_type sample_source = { open_source, follow, .forget = forget,
-					   .read = read_source, .close = close_source };
+const struct source_type sample_source = {
+	.open = open_source,
+	.follow = follow,
+	.see_code = see_code,
+	.forget = forget,
+	.read = read_source,
+	.close = close_source,
+};
