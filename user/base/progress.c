@@ -21,6 +21,7 @@ static __thread struct {
 	uint64_t done, next_time;
 	int width; /* of the line on the screen */
 	bool is_muted;
+	struct progress_watcher watcher;
 } progress;
 
 void progress_begin(const char *action, const char *object, uint64_t total)
@@ -72,6 +73,10 @@ void progress_advance(uint64_t amount)
 {
 	uint64_t now;
 
+	if (progress.watcher.advance) {
+		progress.watcher.advance(progress.watcher.context, progress.is_muted ? 0 : amount);
+		return;
+	}
 	if (!progress.total || progress.is_muted || !amount)
 		return;
 	progress.done += amount;
@@ -86,6 +91,12 @@ void progress_advance(uint64_t amount)
 void progress_mute(bool is_muted)
 {
 	progress.is_muted = is_muted;
+}
+
+void progress_watch(struct progress_watcher watcher)
+{
+	progress_clear();
+	progress.watcher = watcher;
 }
 
 void progress_clear(void)

@@ -16,6 +16,15 @@ void progress_advance(uint64_t amount);
 /* While muted, nothing counts: for looking things up on the side. */
 void progress_mute(bool is_muted);
 
+/* For those who show progress themselves. While muted, `amount` is 0. */
+struct progress_watcher {
+	void (*advance)(void *context, uint64_t amount);
+	void *context;
+};
+
+/* Takes the place of the line, until a zeroed watcher is given. */
+void progress_watch(struct progress_watcher watcher);
+
 /* Wipes the line, so that other text can be printed. The next advance brings it back. */
 void progress_clear(void);
 void progress_end(void);

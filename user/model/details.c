@@ -1,5 +1,7 @@
 #include "user/model/details.h"
 
+#include <sys/stat.h>
+
 #include "user/base/file.h"
 #include "user/base/table.h"
 #include "user/base/text.h"
@@ -108,21 +110,32 @@ static void take_provider(void *context, const char *symbol, const char *library
 	}
 }
 
-static void read_file(struct details *details, const struct catalog_module *module,
-		      enum detail_kind kind)
+/* NULL unless it is still the same file. */
+static struct module *open_file(const struct catalog_module *module)
 {
-	struct lookup lookup = { details, module };
 	int fd = *module->build_id ? file_open_regular(module->path) : -1;
 	struct module *file;
 
 	if (fd < 0 || module_open(fd, module->path, &file))
+		return NULL;
+	if (!strcmp(file->build_id, module->build_id))
+		return file;
+	module_close(file);
+	return NULL;
+}
+
+static void read_file(struct details *details, const struct catalog_module *module,
+		      enum detail_kind kind)
+{
+	struct lookup lookup = { details, module };
+	struct module *file = open_file(module);
+
+	if (!file)
 		return;
-	if (!strcmp(file->build_id, module->build_id)) {
-		if (kind == DETAIL_SOURCE)
-			read_sources(&lookup, file);
-		else
-			providers_visit(file, take_provider, &lookup);
-	}
+	if (kind == DETAIL_SOURCE)
+		read_sources(&lookup, file);
+	else
+		providers_visit(file, take_provider, &lookup);
 	module_close(file);
 }
 
@@ -139,6 +152,52 @@ struct detail details_find(struct details *details, uint32_t function, enum deta
 	}
 	return function < details->known[kind].count ? details->known[kind].items[function] :
 						       (struct detail){ NULL };
+}
+
+/* Frees the path, unless it is that of a regular file. */
+static char *if_regular(char *path)
+{
+	struct stat file;
+
+	if (!stat(path, &file) && S_ISREG(file.st_mode))
+		return path;
+	free(path);
+	return NULL;
+}
+
+static char *find_where_compiled(const struct catalog_module *module, uint64_t address,
+				 const char *name)
+{
+	struct module *file = open_file(module);
+	struct source_lines *lines;
+	const char *folder;
+	char *path;
+
+	if (!file)
+		return NULL;
+	lines = source_lines_open(file);
+	folder = source_lines_folder(lines, address);
+	path = folder && *folder == '/' ? if_regular(text_format("%s/%s", folder, name)) : NULL;
+	source_lines_close(lines);
+	module_close(file);
+	return path;
+}
+
+char *details_source_path(struct details *details, uint32_t number)
+{
+	const struct catalog_function *function = &details->catalog->functions.items[number];
+	const struct catalog_module *module = &details->catalog->modules.items[function->module];
+	const char *name = details_find(details, number, DETAIL_SOURCE).text;
+	char *path;
+
+	if (!name || *name == '/')
+		return name ? if_regular(text_copy(name)) : NULL;
+	path = find_where_compiled(module, function->address, name) ?:
+		       if_regular(text_format("./%s", name));
+	for (size_t end = *module->path == '/' ? strlen(module->path) : 0; !path && end--;)
+		if (module->path[end] == '/')
+			path = if_regular(text_format("%.*s/%s", (int)end, module->path, name));
+	return path;
 }
 
 void details_add_sources(struct catalog *catalog, uint32_t first)

@@ -19,5 +19,12 @@ void details_free(struct details *details);
 
 struct detail details_find(struct details *details, uint32_t function, enum detail_kind kind);
 
+/*
+ * Where a function's source file is on this machine, or NULL. A relative name is tried in the
+ * folder of its compilation, in the current one, and in those above its module. The caller frees
+ * it.
+ */
+char *details_source_path(struct details *details, uint32_t function);
+
 /* Adds the source lines of the catalog's functions to it, from the number `first` on. */
 void details_add_sources(struct catalog *catalog, uint32_t first);

@@ -16,6 +16,7 @@ struct source {
 
 struct merge {
 	struct trace *trace;
+	uint64_t from;
 	struct source *sources;
 	VEC(struct source *) heap;
 };
@@ -41,12 +42,18 @@ static void sift_down(struct merge *merge, size_t at)
 
 struct merge *merge_create(struct trace *trace)
 {
+	return merge_create_near(trace, &trace->tasks, 0);
+}
+
+struct merge *merge_create_near(struct trace *trace, const index_vec *tasks, uint64_t time)
+{
 	struct merge *merge = allocate(struct merge);
 	size_t count = trace->catalog->tasks.count;
 
 	merge->trace = trace;
+	merge->from = time;
 	merge->sources = allocate_array(struct source, count);
-	vec_each(number, &trace->tasks) {
+	vec_each(number, tasks) {
 		uint32_t task = *number;
 
 		merge->sources[task].task = task;
@@ -98,10 +105,12 @@ static void enqueue_plain(void *context, const struct event *events, size_t coun
 
 static void refill(struct merge *merge, struct source *source)
 {
-	if (!source->begun)
+	if (!source->begun) {
 		source->stream =
 			task_stream_begin(merge->trace, source->task,
 					  (struct event_sink){ enqueue, source, enqueue_plain });
+		task_stream_seek(source->stream, merge->from);
+	}
 	source->begun = true;
 	empty_queue(source);
 	while (source->stream && !source->queue.count) {

@@ -8,6 +8,9 @@ struct merge;
 
 /* A task takes up memory only from its first event to its last. */
 struct merge *merge_create(struct trace *trace);
+
+/* Only these tasks, each as task_stream_seek() leaves it. */
+struct merge *merge_create_near(struct trace *trace, const index_vec *tasks, uint64_t time);
 void merge_free(struct merge *merge);
 
 /* Gives the next events of one task, valid until the next call, and returns how many; 0 at last. */

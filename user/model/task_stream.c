@@ -39,6 +39,11 @@ struct task_stream *task_stream_begin(struct trace *trace, uint32_t task, struct
 	return stream;
 }
 
+void task_stream_seek(struct task_stream *stream, uint64_t time)
+{
+	task_reader_seek(stream->reader, time);
+}
+
 static void put_early(struct task_stream *stream, struct event event)
 {
 	event_vec *frames = &stream->early_frames;

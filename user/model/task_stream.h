@@ -11,6 +11,12 @@ struct task_stream;
 
 struct task_stream *task_stream_begin(struct trace *trace, uint32_t task, struct event_sink output);
 
+/*
+ * Before the first step: skips most events that are earlier than `time`, as task_reader_seek()
+ * does. The frames that are open there keep their times.
+ */
+void task_stream_seek(struct task_stream *stream, uint64_t time);
+
 /* A stream without a reader, and the way to give it the task's next event. */
 struct task_stream *task_stream_open(struct trace *trace, struct event_sink output);
 void task_stream_put(struct task_stream *stream, struct event *event);

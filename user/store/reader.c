@@ -245,3 +245,11 @@ uint64_t reader_task_start(const struct reader *reader, uint32_t task)
 
 	return chunks && chunks->start ? chunks->start : reader->catalog.tasks.items[task].start;
 }
+
+void reader_add_chunk_ends(const struct reader *reader, uint32_t task, address_vec *times)
+{
+	const struct task_chunks *chunks = table_get(&reader->tasks, task);
+
+	for (size_t i = 0; chunks && i < chunks->places.count; i++)
+		vec_push(times, chunks->places.items[i].last_time);
+}

@@ -45,6 +45,10 @@ uint64_t reader_start(const struct reader *reader);
 /* A time that no event of the task precedes. */
 uint64_t reader_task_start(const struct reader *reader, uint32_t task);
 
+/* Adds the time of the last event in each of the task's chunks, in order: where seeking is cheap.
+ */
+void reader_add_chunk_ends(const struct reader *reader, uint32_t task, address_vec *times);
+
 /* The name that the task had in the end. */
 const char *reader_task_name(struct reader *reader, uint32_t task);
 

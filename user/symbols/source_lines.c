@@ -104,6 +104,14 @@ const char *source_lines_find(struct source_lines *lines, uint64_t address, uint
 	return relative_to(folder_of(unit), file);
 }
 
+const char *source_lines_folder(struct source_lines *lines, uint64_t address)
+{
+	Dwarf_Addr bias;
+	Dwarf_Die *unit = unit_at(lines, address, &bias);
+
+	return unit ? folder_of(unit) : NULL;
+}
+
 const char *source_lines_symbol(struct source_lines *lines, uint64_t address, uint64_t *start)
 {
 	GElf_Off offset;

@@ -18,5 +18,8 @@ void source_lines_close(struct source_lines *lines);
 /* The file and the line of an instruction, or NULL. */
 const char *source_lines_find(struct source_lines *lines, uint64_t address, uint32_t *line);
 
+/* The folder that an instruction was compiled in, or NULL. */
+const char *source_lines_folder(struct source_lines *lines, uint64_t address);
+
 /* The symbol that covers it, and where that starts; or NULL. */
 const char *source_lines_symbol(struct source_lines *lines, uint64_t address, uint64_t *start);

@@ -83,6 +83,13 @@ static int compare_rows(const void *a, const void *b, void *order)
 	return figure_rows_compare(a, b, order);
 }
 
+void figure_table_sort(struct figure_table *table, const struct row_order *order)
+{
+	if (table->rows.count)
+		qsort_r(table->rows.items, table->rows.count, sizeof(*table->rows.items),
+			compare_rows, (void *)order);
+}
+
 void figure_row_put_name(struct output *output, const struct figure_row *row, int width)
 {
 	output_format(output, "%-*s", width, row->name);
@@ -236,9 +243,7 @@ static void put_json(struct output *output, const struct figure_table *table, co
 void figure_table_put(struct output *output, struct figure_table *table, column_set columns,
 		      const struct row_order *order, enum table_format format)
 {
-	if (table->rows.count)
-		qsort_r(table->rows.items, table->rows.count, sizeof(*table->rows.items),
-			compare_rows, (void *)order);
+	figure_table_sort(table, order);
 	if (format == TABLE_CSV)
 		put_csv(output, table, columns);
 	else if (format == TABLE_JSON)

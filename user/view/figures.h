@@ -27,6 +27,7 @@ struct figure_row {
 	char *source; /* FILE:LINE, or NULL */
 	uint64_t figures[MOST_COLUMNS];
 	const char *labels[MOST_LABELS]; /* NULL for one that is unknown */
+	uint32_t function; /* in a table of functions: the first that has the name */
 };
 
 /* A further column of words, behind the name. */
@@ -50,6 +51,8 @@ int row_order_parse(const struct column *table, const char *name_key, const char
 		    const char *text, struct row_order *order);
 int figure_rows_compare(const struct figure_row *a, const struct figure_row *b,
 			const struct row_order *order);
+
+void figure_table_sort(struct figure_table *table, const struct row_order *order);
 
 /* Sorts the rows, and writes them. */
 void figure_table_put(struct output *output, struct figure_table *table, column_set columns,

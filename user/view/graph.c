@@ -1,11 +1,10 @@
 /* The call tree of each program that was run, or of one function with the paths to it. */
+#include "user/view/graph.h"
+
 #include <inttypes.h>
 
 #include "user/base/text.h"
-#include "user/model/addresses.h"
-#include "user/model/call_tree.h"
 #include "user/model/images.h"
-#include "user/view/view.h"
 
 enum {
 	SUM,
@@ -45,9 +44,14 @@ struct graph {
 	VEC(bool) branches; /* for each level of indentation: whether a sibling follows */
 };
 
-static uint64_t address_of(const struct graph *graph, const struct call_node *node)
+bool graph_wants_ranges(column_set columns)
 {
-	return addresses_find(graph->addresses, node->function, node->process, node->first_time);
+	return columns & (RANGE_COLUMNS << TOTAL | RANGE_COLUMNS << SELF);
+}
+
+static uint64_t address_of(const struct addresses *addresses, const struct call_node *node)
+{
+	return addresses_find(addresses, node->function, node->process, node->first_time);
 }
 
 static void fill_times(uint64_t *figures, const struct call_node *node, int which, bool net)
@@ -60,17 +64,23 @@ static void fill_times(uint64_t *figures, const struct call_node *node, int whic
 	figures[MOST] = node->calls ? duration_to_show(node->most[which], net) : NO_DURATION;
 }
 
+void graph_fill_figures(uint64_t *figures, const struct call_tree *tree,
+			const struct call_node *node, const struct addresses *addresses, bool net)
+{
+	fill_times(figures + TOTAL, node, 0, net);
+	fill_times(figures + SELF, node, 1, net && node->parent);
+	figures[ADDRESS] =
+		address_of(addresses, node->parent ? node : &tree->nodes.items[node->first_child]);
+}
+
 /* Without a node, it begins a line between two siblings. */
 static void begin_line(struct graph *graph, const struct call_node *node, bool is_branch)
 {
 	uint64_t figures[GRAPH_FIGURES];
 
-	if (node) {
-		fill_times(figures + TOTAL, node, 0, graph->trace->net);
-		fill_times(figures + SELF, node, 1, graph->trace->net && node->parent);
-		figures[ADDRESS] = address_of(
-			graph, node->parent ? node : &graph->tree.nodes.items[node->first_child]);
-	}
+	if (node)
+		graph_fill_figures(figures, &graph->tree, node, graph->addresses,
+				   graph->trace->net);
 	columns_put_figures(graph->output, graph_columns, graph->request->columns,
 			    node ? figures : NULL);
 	output_text(graph->output, graph->request->columns ? " : " : "");
@@ -135,7 +145,7 @@ static void put_backtrace(struct graph *graph, size_t number, const struct call_
 
 		output_format(graph->output, "   [%zu] %s (%#" PRIx64 ")\n", depth,
 			      function_names_get(&graph->trace->names, node->function)->text,
-			      address_of(graph, node));
+			      address_of(graph->addresses, node));
 	}
 	output_text(graph->output, "\n");
 	vec_free(&path);
@@ -201,12 +211,11 @@ static void show(struct trace *trace, const struct view_request *request, struct
 			       addresses_create(trace->catalog, trace->details) };
 	index_vec roots = { 0 };
 
-	findings->lower_bounds = call_tree_build(
-		&graph.tree, &graph.callers, trace,
-		&(struct call_tree_request){
-			true, request->focus,
-			.wants_ranges = request->columns &
-					(RANGE_COLUMNS << TOTAL | RANGE_COLUMNS << SELF) });
+	findings->lower_bounds =
+		call_tree_build(&graph.tree, &graph.callers, trace,
+				&(struct call_tree_request){
+					true, request->focus,
+					.wants_ranges = graph_wants_ranges(request->columns) });
 	for (uint32_t root = graph.tree.nodes.items[NO_NODE].first_child; root;
 	     root = graph.tree.nodes.items[root].next_sibling)
 		vec_push(&roots, root);

@@ -231,6 +231,11 @@ void replay_put(struct replay *replay, uint32_t number, const struct event *even
 	}
 }
 
+void replay_watch(struct replay *replay, struct line_watcher watcher)
+{
+	replay->printer.watcher = watcher;
+}
+
 void replay_hurry(struct replay *replay, uint64_t time)
 {
 	if (replay->opening.time < time)
@@ -343,8 +348,7 @@ void replay_end(struct replay *replay)
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct replay *replay =
-		replay_begin(trace, request, output, findings, trace_origin(trace));
+	struct replay *replay = replay_begin(trace, request, output, findings, trace_origin(trace));
 	struct merge *merge = merge_create(trace);
 	const struct event *events;
 	uint32_t task;

@@ -9,6 +9,19 @@ struct replay;
 struct replay *replay_begin(struct trace *trace, const struct view_request *request,
 			    struct output *output, struct findings *findings, uint64_t origin);
 
+/*
+ * For those who keep the lines apart: hears of each just before it is written. A watched line has a
+ * tab in place of its indentation.
+ */
+struct line_watcher {
+	/* Of a whole call on one line, the event is the entry. Returns whether the line counts. */
+	bool (*begin_line)(void *context, uint32_t task, size_t depth, const struct event *event);
+	void *context;
+};
+
+/* No delta is measured from a line that does not count. */
+void replay_watch(struct replay *replay, struct line_watcher watcher);
+
 /* Events as a task stream gives them, those of all tasks in the order of time. */
 void replay_put(struct replay *replay, uint32_t task, const struct event *events, size_t count);
 

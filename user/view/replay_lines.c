@@ -53,7 +53,9 @@ static void put_columns(struct line_printer *printer, const struct line_place *p
 	if (task != printer->last_task)
 		change_task(printer, task);
 	task->last_line = now;
-	task->has_lines = true;
+	task->has_lines = !printer->watcher.begin_line ||
+			  printer->watcher.begin_line(printer->watcher.context, task->number,
+						      place->depth, event);
 	columns_put_cells(printer->output, replay_columns, printer->request->leading_columns, " ",
 			  &line);
 	columns_put_cells(printer->output, replay_columns, printer->request->columns, " ", &line);
@@ -63,7 +65,10 @@ static void put_columns(struct line_printer *printer, const struct line_place *p
 
 static void put_indent(struct line_printer *printer, const struct line_place *place)
 {
-	output_spaces(printer->output, INDENT * (place->task->indent + place->depth));
+	if (printer->watcher.begin_line)
+		output_text(printer->output, "\t");
+	else
+		output_spaces(printer->output, INDENT * (place->task->indent + place->depth));
 }
 
 void lines_put_header(struct line_printer *printer)

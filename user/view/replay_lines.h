@@ -2,8 +2,8 @@
 #pragma once
 
 #include "user/model/whereabouts.h"
+#include "user/view/replay.h"
 #include "user/view/replay_columns.h"
-#include "user/view/view.h"
 
 struct replay_frame {
 	uint64_t start;
@@ -40,6 +40,7 @@ struct line_printer {
 	bool has_calls;
 	bool splits_durations;
 	struct whereabouts *whereabouts; /* for --sched */
+	struct line_watcher watcher;
 };
 
 /* Where a line goes, and the time in its first column, which may be NO_DURATION. */

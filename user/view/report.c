@@ -1,4 +1,6 @@
 /* A row of statistics for each function, or for each task. */
+#include "user/view/report.h"
+
 #include <sys/param.h>
 
 #include "user/base/text.h"
@@ -113,7 +115,7 @@ static struct figure_row row_of(struct trace *trace, const struct view_request *
 				const struct function_statistics *function)
 {
 	bool shows_zero = trace->net || request->format != TABLE_TEXT;
-	struct figure_row row = { function->name };
+	struct figure_row row = { function->name, .function = function->function };
 	struct detail source = { NULL };
 
 	fill_times(row.figures + TOTAL, function, &function->total, shows_zero);
@@ -154,7 +156,7 @@ static column_set columns_in_use(const struct view_request *request)
 	return used;
 }
 
-static struct figure_table tabulate(struct trace *trace, const struct view_request *request,
+struct figure_table report_tabulate(struct trace *trace, const struct view_request *request,
 				    struct findings *findings)
 {
 	struct figure_table table = { report_columns, "Function", "function",
@@ -178,11 +180,11 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	struct figure_table other = { 0 }, table;
 
 	if (request->other) {
-		other = tabulate(request->other, request, findings);
+		other = report_tabulate(request->other, request, findings);
 		findings->other_waits = findings->waits;
 		findings->waits = (struct wait_evidence){ 0 };
 	}
-	table = tabulate(trace, request, findings);
+	table = report_tabulate(trace, request, findings);
 	if (request->other)
 		report_put_differences(output, trace, request, &table, &other);
 	else

@@ -1,0 +1,8 @@
+/* The rows of report_view, for those who show them in another way. */
+#pragma once
+
+#include "user/view/view.h"
+
+/* Reads the trace. Only the figures of the request's columns and sort keys are sure to be there. */
+struct figure_table report_tabulate(struct trace *trace, const struct view_request *request,
+				    struct findings *findings);
