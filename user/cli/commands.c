@@ -4,13 +4,9 @@
 #include "user/base/text.h"
 
 const struct command *const commands[] = {
-	&record_command,  &replay_command,
-	&report_command,  &graph_command,
-	&explain_command, &dump_command,
-	&html_command,	  &info_command,
-	&script_command,  &top_command,
-	&live_command,	  &recv_command,
-	&doctor_command,  NULL,
+	&record_command,  &replay_command, &report_command, &graph_command,  &tui_command,
+	&explain_command, &dump_command,   &html_command,   &info_command,   &script_command,
+	&top_command,	  &live_command,   &recv_command,   &doctor_command, NULL,
 };
 
 const struct command *command_named(const char *name)

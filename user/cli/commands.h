@@ -34,7 +34,7 @@ struct command {
 extern const struct command record_command, replay_command, report_command, graph_command,
 	dump_command, html_command, info_command, live_command, script_command, recv_command;
 
-extern const struct command explain_command, top_command, doctor_command;
+extern const struct command explain_command, top_command, tui_command, doctor_command;
 
 /* All of them, and then NULL. */
 extern const struct command *const commands[];

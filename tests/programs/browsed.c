@@ -1,0 +1,56 @@
+/* Threads whose calls interleave unevenly, one of which ends early; and a deep recursion. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "scenario.h"
+
+static long rounds;
+
+LEAF(leaf)
+LEAF(rare)
+
+KEEP void nest(int depth)
+{
+	if (depth)
+		nest(depth - 1);
+	leaf();
+	WORK();
+}
+
+KEEP void step(long round)
+{
+	nest((int)(round % 3));
+	if (round % 1000 == 999)
+		rare();
+	if (round % 700 == 0)
+		usleep(200);
+	WORK();
+}
+
+KEEP void *work(void *share)
+{
+	for (long round = 0; round < rounds / (long)share; round++)
+		step(round);
+	return NULL;
+}
+
+SCENARIO(threads)
+{
+	pthread_t others[2];
+
+	rounds = strtol(argv[argc - 1], NULL, 10);
+	CHECK(!pthread_create(&others[0], NULL, work, (void *)1));
+	CHECK(!pthread_create(&others[1], NULL, work, (void *)5));
+	work((void *)2);
+	pthread_join(others[0], NULL);
+	pthread_join(others[1], NULL);
+	return 0;
+}
+
+SCENARIO(deep)
+{
+	nest((int)strtol(argv[argc - 1], NULL, 10));
+	rare();
+	return 0;
+}

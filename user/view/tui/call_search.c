@@ -1,0 +1,199 @@
+#include "user/view/tui/call_search.h"
+
+#include "user/model/net_clock.h"
+#include "user/model/task_stream.h"
+#include "user/model/wait_clock.h"
+#include "user/view/view.h"
+
+struct surveyor {
+	struct trace *trace;
+	uint32_t name; /* the first function that has it */
+	uint32_t task;
+	size_t depth;
+	VEC(struct open_match {
+		struct event entry;
+		size_t depth;
+	}) matches;
+	bool has_ended; /* the task has, with frames still open */
+	struct call_survey survey;
+};
+
+static void count_call(struct surveyor *surveyor, const struct event *entry,
+		       const struct event *exit)
+{
+	struct call_name call = { entry->time, surveyor->task, entry->function };
+	struct call_survey *survey = &surveyor->survey;
+	bool net = surveyor->trace->net;
+	uint64_t duration = event_clock(exit, net) - event_clock(entry, net);
+
+	if (!survey->count || call.time <= survey->first.time)
+		survey->first = call;
+	if (!survey->count++ || duration > survey->longest) {
+		survey->slowest = call;
+		survey->longest = duration;
+		survey->is_lower_bound = surveyor->has_ended || exit->manner == EXIT_UNOBSERVED ||
+					 exit->manner == EXIT_SUSPENDED;
+	}
+}
+
+static void survey_event(void *context, const struct event *event)
+{
+	struct surveyor *surveyor = context;
+
+	if (event->kind == EVENT_ENTRY) {
+		surveyor->depth++;
+		if (!event->hidden && event->manner == ENTRY_CALLED &&
+		    function_names_get(&surveyor->trace->names, event->function)->first ==
+			    surveyor->name)
+			vec_push(&surveyor->matches, { *event, surveyor->depth });
+	} else if (event->kind == EVENT_EXIT) {
+		if (surveyor->matches.count &&
+		    vec_last(&surveyor->matches)->depth == surveyor->depth)
+			count_call(surveyor,
+				   &surveyor->matches.items[--surveyor->matches.count].entry,
+				   event);
+		surveyor->depth--;
+	}
+}
+
+struct call_survey calls_survey(struct trace *trace, uint32_t function)
+{
+	struct surveyor surveyor = { trace, function_names_get(&trace->names, function)->first };
+
+	vec_each(task, &trace->tasks) {
+		struct event end;
+
+		surveyor.task = *task;
+		surveyor.has_ended = false;
+		end = task_stream_run(trace, *task, (struct event_sink){ survey_event, &surveyor });
+		surveyor.has_ended = true;
+		while (surveyor.depth)
+			survey_event(&surveyor, &end);
+	}
+	vec_free(&surveyor.matches);
+	return surveyor.survey;
+}
+
+static bool is_call(const struct event *entry, struct call_name call)
+{
+	return entry->time == call.time && entry->function == call.function;
+}
+
+/* Whether the innermost of the first `count` frames is the caller's. */
+static bool is_inside(const struct walk *walk, size_t count, struct call_name caller)
+{
+	const struct walk_frame *frame = walk_innermost(walk, caller.task, count);
+
+	return frame ? is_call(&frame->entry, caller) : caller.function == UINT32_MAX;
+}
+
+struct family {
+	struct call_name caller, own, found;
+	enum relation relation;
+	bool has_found, has_passed_own;
+	uint64_t longest;
+};
+
+static void take(struct family *family, const struct event *entry)
+{
+	family->found = (struct call_name){ entry->time, family->caller.task, entry->function };
+	family->has_found = true;
+}
+
+/* Returns whether the search is over. */
+static bool consider_sibling(struct family *family, const struct event *entry)
+{
+	bool is_own = is_call(entry, family->own);
+
+	family->has_passed_own |= is_own || entry->time > family->own.time;
+	if (family->relation == RELATION_PREVIOUS && family->has_passed_own)
+		return true;
+	if (is_own || (family->relation == RELATION_NEXT && !family->has_passed_own))
+		return false;
+	take(family, entry);
+	return family->relation == RELATION_NEXT;
+}
+
+/* `count` is how many frames there are with the callee's own. */
+static void consider_length(struct family *family, const struct walk *walk, size_t count,
+			    const struct event *exit)
+{
+	const struct event *entry = &walk->tasks[family->caller.task].frames.items[count - 1].entry;
+	bool net = walk->route->trace->net;
+	uint64_t duration = event_clock(exit, net) - event_clock(entry, net);
+
+	if (family->has_found && duration <= family->longest)
+		return;
+	if (family->relation == RELATION_LONGEST_WAIT ?
+		    !trace_is_wait(walk->route->trace, entry->function) ||
+			    entry->time < family->caller.time :
+		    entry->hidden || !entry_has_line(entry) ||
+			    !is_inside(walk, count - 1, family->caller))
+		return;
+	family->longest = duration;
+	take(family, entry);
+}
+
+static void follow_family(struct family *family, struct walk *walk)
+{
+	const struct walk_task *task = &walk->tasks[family->caller.task];
+	bool wants_longest = family->relation >= RELATION_LONGEST;
+	struct event last = { 0 };
+
+	for (const struct event *event; (event = walk_next(walk)); last = *event) {
+		if (event->kind == EVENT_EXIT &&
+		    is_call(&vec_last(&task->frames)->entry, family->caller))
+			return;
+		if (event->kind == EVENT_EXIT && wants_longest)
+			consider_length(family, walk, task->frames.count, event);
+		if (event->kind == EVENT_ENTRY && !wants_longest && !event->hidden &&
+		    entry_has_line(event) && is_inside(walk, SIZE_MAX, family->caller) &&
+		    consider_sibling(family, event))
+			return;
+	}
+	for (size_t count = wants_longest && last.time ? task->frames.count : 0; count; count--)
+		consider_length(family, walk, count, &last);
+}
+
+bool calls_find_callee(struct trace *trace, struct call_name caller, struct call_name own,
+		       enum relation relation, struct call_name *found)
+{
+	struct route route = route_make(trace, caller.task);
+	uint64_t from = relation == RELATION_NEXT ? own.time : caller.time;
+	struct family family;
+
+	for (size_t chunks = 1;; chunks *= 4) {
+		struct walk walk;
+
+		if (relation == RELATION_PREVIOUS)
+			from = route_back(&route, own.time, chunks);
+		family = (struct family){ caller, own, .relation = relation };
+		walk_begin(&walk, &route, NULL, from);
+		follow_family(&family, &walk);
+		walk_end(&walk);
+		if (relation != RELATION_PREVIOUS || family.has_found || from <= caller.time)
+			break;
+	}
+	route_free(&route);
+	*found = family.found;
+	return family.has_found;
+}
+
+bool calls_find_wait(const struct trace *trace, uint32_t task, uint64_t time, struct wait *wait)
+{
+	struct wait_evidence evidence = { 0 };
+	struct trace from_then = *trace;
+	struct wait_clock *clock;
+	bool is_found;
+
+	from_then.start = time;
+	clock = wait_clock_begin(&from_then, task, &evidence);
+	wait_clock_read(clock, time);
+	is_found = wait_clock_wait(clock) && wait_clock_wait(clock)->start <= time;
+	if (is_found) {
+		*wait = *wait_clock_wait(clock);
+		wait->process = trace->catalog->tasks.items[task].process;
+	}
+	wait_clock_end(clock);
+	return is_found;
+}

@@ -1,0 +1,73 @@
+/* What `info` prints, below the warnings that other commands give on stderr. */
+#include "user/base/text.h"
+#include "user/view/caveats.h"
+#include "user/view/screen_lines.h"
+#include "user/view/tui/panes.h"
+
+struct info_pane {
+	struct pane pane;
+	line_vec lines;
+};
+
+static void add_caveats(line_vec *lines, const struct browser *browser)
+{
+	caveat_list caveats = { 0 };
+
+	caveats_gather(&caveats, browser->trace, browser->findings);
+	if (browser->trace->net)
+		caveats_add(&caveats, NET_CAVEAT);
+	if (caveats.count) {
+		vec_push(lines, text_copy("# warnings"));
+		vec_push(lines, text_copy("# ========"));
+		vec_each(caveat, &caveats)
+			screen_add(lines, "! ", text_copy(*caveat));
+		vec_push(lines, text_copy("#"));
+	}
+	caveats_free(&caveats);
+}
+
+static void release(struct pane *pane)
+{
+	screen_free(&((struct info_pane *)pane)->lines);
+}
+
+static bool load(struct pane *pane)
+{
+	line_vec *lines = &((struct info_pane *)pane)->lines;
+	struct browser *browser = pane->browser;
+	char *text;
+
+	busy_begin(&browser->busy, "reading", EXTENT_PART);
+	info_view.show(browser->trace, browser->request, browser->text, browser->findings);
+	text = browser_take_text(browser);
+	if (!busy_end(&browser->busy))
+		return false;
+	release(pane);
+	add_caveats(lines, browser);
+	for (char *line; (line = strsep(&text, "\n"));)
+		if (*line)
+			vec_push(lines, text_copy(line));
+	pane->count = lines->count;
+	pane->cursor = pane->top = 0;
+	return true;
+}
+
+static void put_title(struct pane *pane __attribute__((unused)), struct output *output)
+{
+	output_text(output, "uktrace info");
+}
+
+static void put_row(struct pane *pane, size_t row, struct output *output)
+{
+	output_text(output, ((struct info_pane *)pane)->lines.items[row]);
+}
+
+static const struct pane_kind info_kind = { "info", put_title, put_row, release, .load = load };
+
+struct pane *info_pane_create(struct browser *browser)
+{
+	struct info_pane *info = allocate(struct info_pane);
+
+	info->pane = (struct pane){ &info_kind, browser };
+	return &info->pane;
+}

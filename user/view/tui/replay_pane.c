@@ -1,0 +1,280 @@
+#include "user/view/tui/replay_pane.h"
+
+#include <sys/param.h>
+
+#include "user/view/tui/paint.h"
+#include "user/view/wait_text.h"
+
+#define INDENT 2
+#define LEAST_MARGIN 256
+
+/* The window moves on before the cursor comes nearer than this to an edge. */
+static size_t margin(void)
+{
+	return MAX(2 * pane_height(), LEAST_MARGIN);
+}
+
+static struct line_scan scan_of(struct replay_pane *replay, const struct route *route)
+{
+	replay->request.columns = replay->pane.columns;
+	return (struct line_scan){ route, &replay->folds, &replay->request, replay->origin,
+				   replay->pane.browser->text->colored };
+}
+
+static void prepare(struct replay_pane *replay)
+{
+	struct trace *trace = replay->pane.browser->trace;
+
+	if (replay->whereabouts)
+		return;
+	replay->whereabouts = whereabouts_create(trace);
+	replay->origin = trace_origin(trace);
+}
+
+bool replay_pane_move(struct replay_pane *replay, struct spot spot, uint32_t only_task)
+{
+	struct pane *pane = &replay->pane;
+	struct browser *browser = pane->browser;
+	struct route route = route_make(browser->trace, only_task);
+	size_t row_on_screen = pane->cursor - MIN(pane->top, pane->cursor);
+	struct replay_window window;
+	struct line_scan scan;
+
+	busy_begin(&browser->busy, "reading", EXTENT_PART);
+	prepare(replay);
+	scan = scan_of(replay, &route);
+	window = replay_window_load(&scan, spot, 4 * margin());
+	if (!busy_end(&browser->busy)) {
+		replay_window_free(&window);
+		route_free(&route);
+		return false;
+	}
+	replay_window_free(&replay->window);
+	route_free(&replay->route);
+	replay->window = window;
+	replay->route = route;
+	replay->only_task = only_task;
+	if (scan.findings.waits.is_needed)
+		browser->findings->waits = scan.findings.waits;
+	pane->count = window.lines.count;
+	pane->cursor = window.middle;
+	pane->top = pane->cursor - MIN(row_on_screen, pane->cursor);
+	return true;
+}
+
+static void unfold_at(struct replay_pane *replay, uint32_t task, uint64_t time)
+{
+	struct position position = whereabouts_at(replay->whereabouts, task, time);
+
+	for (size_t i = 0; i < position.depth; i++) {
+		struct call_name call = { position.calls[i].start, task,
+					  position.calls[i].function };
+		enum fold fold = folds_get(&replay->folds, call);
+
+		if (fold != FOLD_CALLEES)
+			folds_set(&replay->folds, call, FOLD_NOTHING);
+	}
+}
+
+bool replay_pane_jump(struct replay_pane *replay, struct spot spot, uint32_t task)
+{
+	if (task == NO_TASK) {
+		folds_clear(&replay->folds);
+	} else if (replay->folds.count) {
+		unfold_at(replay, task, spot.time - !!spot.time);
+		unfold_at(replay, task, spot.time);
+	}
+	if (!replay_pane_move(replay, spot, replay->only_task == NO_TASK ? NO_TASK : task))
+		return false;
+	pane_center(&replay->pane);
+	return true;
+}
+
+/* Several lines may have the call's time. */
+bool replay_pane_go_to_call(struct pane *pane, struct call_name call)
+{
+	struct replay_pane *replay = (struct replay_pane *)pane;
+	const char *name = browser_name(pane->browser, call.function);
+
+	if (!replay_pane_jump(replay, (struct spot){ call.time }, call.task))
+		return false;
+	for (size_t row = pane->cursor; row < pane->count; row++) {
+		const struct scanned_line *line = &replay->window.lines.items[row];
+
+		if (line->spot.time != call.time)
+			break;
+		if (line->is_exit || line->call.function == NO_FUNCTION ||
+		    (call.task != NO_TASK && line->call.task != call.task) ||
+		    strcmp(browser_name(pane->browser, line->call.function), name) != 0)
+			continue;
+		pane_jump(pane, row);
+		break;
+	}
+	return true;
+}
+
+static struct visit here(struct pane *pane)
+{
+	const struct replay_pane *replay = (struct replay_pane *)pane;
+	struct spot spot = pane->count ? replay_pane_line(replay)->spot : (struct spot){ 0 };
+
+	return (struct visit){ pane, .replay = { spot.time, spot.rank, replay->only_task } };
+}
+
+static bool come_back(struct pane *pane, struct visit visit)
+{
+	return replay_pane_move((struct replay_pane *)pane,
+				(struct spot){ visit.replay.time, visit.replay.rank },
+				visit.replay.only_task);
+}
+
+static bool load(struct pane *pane)
+{
+	return come_back(pane, here(pane));
+}
+
+static void settle(struct pane *pane)
+{
+	const struct replay_window *window = &((struct replay_pane *)pane)->window;
+
+	if (pane->count && ((!window->has_first && pane->cursor < margin()) ||
+			    (!window->has_last && pane->count - pane->cursor < margin())))
+		load(pane);
+}
+
+static void put_title(struct pane *pane, struct output *output)
+{
+	const struct replay_pane *replay = (struct replay_pane *)pane;
+
+	pane_put_titles(pane, output, " ", UINT32_MAX);
+	output_text(output, pane->columns ? " |\t FUNCTION" : "\t FUNCTION");
+	if (replay->only_task != NO_TASK)
+		output_format(output, ": only task %u",
+			      pane->browser->trace->catalog->tasks.items[replay->only_task].id);
+}
+
+/* The sign of a fold takes the place of the blank before the call. */
+static void put_row(struct pane *pane, size_t row, struct output *output)
+{
+	const struct scanned_line *line = &((struct replay_pane *)pane)->window.lines.items[row];
+	const char *tab = strchr(line->text, '\t');
+	size_t before = tab ? tab - line->text : 0;
+	bool has_sign = line->is_folded && !line->is_exit && tab;
+
+	output_text(output, pane->columns ? "" : " ");
+	output_bytes(output, line->text, before - (has_sign && before));
+	if (tab)
+		output_spaces(output, INDENT * line->depth);
+	if (has_sign)
+		output_text(output, paint_has_unicode() ? "▶" : ">");
+	output_text(output, tab ? tab + 1 : line->text);
+}
+
+static void find(struct pane *pane, const char *text, enum search_direction direction)
+{
+	struct replay_pane *replay = (struct replay_pane *)pane;
+	struct line_scan scan = scan_of(replay, &replay->route);
+	struct visit start = here(pane);
+	struct spot spot = { start.replay.time, start.replay.rank + (direction == SEARCH_NEXT) };
+	struct scanned_line line;
+	bool is_found;
+
+	scan.folds = NULL;
+	scan.is_colored = false;
+	busy_begin(&pane->browser->busy, "searching", EXTENT_PART);
+	is_found = replay_search(&scan, text, spot, direction != SEARCH_PREVIOUS, &line);
+	if (!busy_end(&pane->browser->busy))
+		return;
+	if (is_found)
+		replay_pane_jump(replay, line.spot, line.call.task);
+	else
+		browser_say(pane->browser, "no %s line has \"%s\"",
+			    direction == SEARCH_PREVIOUS ? "earlier" : "later", text);
+}
+
+static uint32_t function(struct pane *pane)
+{
+	return replay_pane_line((struct replay_pane *)pane)->call.function;
+}
+
+static size_t indentation(struct pane *pane)
+{
+	return 1 + INDENT * replay_pane_line((struct replay_pane *)pane)->depth;
+}
+
+static bool put_status(struct pane *pane, struct output *output)
+{
+	struct replay_pane *replay = (struct replay_pane *)pane;
+	struct call_name call = replay_pane_line(replay)->call;
+	struct trace *trace = pane->browser->trace;
+	struct wait wait;
+	char *cause, *culprit;
+
+	if (!trace_is_wait(trace, call.function) ||
+	    !calls_find_wait(trace, call.task, call.time, &wait) || !wait.has_details)
+		return false;
+	cause = wait_cause(&wait);
+	culprit = whereabouts_culprit(replay->whereabouts, &wait, true);
+	output_text(output, cause);
+	if (culprit)
+		output_format(output, "%s by %s",
+			      wait.from.state == WAIT_PREEMPTED ? "" : ", woken", culprit);
+	free(cause);
+	free(culprit);
+	return true;
+}
+
+/* The share is of the time, since nobody has counted the lines. */
+static void put_position(struct pane *pane, struct output *output)
+{
+	const struct replay_pane *replay = (struct replay_pane *)pane;
+	const struct trace *trace = pane->browser->trace;
+	const address_vec *landmarks = &replay->route.landmarks;
+	uint64_t time = replay_pane_line(replay)->spot.time;
+	uint64_t start = MAX(replay->origin, trace->start);
+	uint64_t end = MIN(landmarks->count ? *vec_last(landmarks) : 0, trace->stop);
+	double share =
+		time > start && end > start ? (double)(time - start) / (double)(end - start) : 0;
+
+	if (replay->window.has_last && pane->cursor + 1 == pane->count)
+		share = 1;
+	output_format(output, "at %s %3u%%", duration_text(time - MIN(time, replay->origin)).text,
+		      (unsigned)(100 * MIN(share, 1)));
+}
+
+static void release(struct pane *pane)
+{
+	struct replay_pane *replay = (struct replay_pane *)pane;
+
+	replay_window_free(&replay->window);
+	route_free(&replay->route);
+	folds_clear(&replay->folds);
+	whereabouts_free(replay->whereabouts);
+}
+
+static const struct pane_kind replay_kind = {
+	"replay",
+	put_title,
+	put_row,
+	release,
+	.load = load,
+	.take_key = replay_pane_take_key,
+	.find = find,
+	.settle = settle,
+	.here = here,
+	.come_back = come_back,
+	.function = function,
+	.indentation = indentation,
+	.put_status = put_status,
+	.put_position = put_position,
+};
+
+struct pane *replay_pane_create(struct browser *browser, column_set columns)
+{
+	struct replay_pane *replay = allocate(struct replay_pane);
+
+	replay->pane = (struct pane){ &replay_kind, browser, replay_view.columns, columns };
+	replay->request = *browser->request;
+	replay->only_task = NO_TASK;
+	return &replay->pane;
+}
