@@ -6,7 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiler, flight, hooks, interpreter, kernel, overhead, reading, service
+from benchmarks import (
+    compiler, flight, hooks, interpreter, kernel, overhead, reading, service, tui)
 from benchmarks.bench import Bench, BenchError
 
 PARTS = {
@@ -15,6 +16,7 @@ PARTS = {
     "memory": overhead.memory,
     "flight": flight.flight,
     "reading": reading.reading,
+    "tui": tui.tui,
     "startup": compiler.startup,
     "cc1plus": compiler.compilation,
     "leaf": hooks.leaf,
