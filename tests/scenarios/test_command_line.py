@@ -143,6 +143,12 @@ def test_a_script_is_not_run_over_a_recording_that_goes_elsewhere(option):
     assert (result.status, result.stdout) == (1, "") and "do not apply" in result.notices
 
 
+def test_a_script_that_records_obeys_the_options_on_kernel_frames(build):
+    Path("names.py").write_text("def uftrace_entry(ctx):\n    print(ctx['name'])\n")
+    names = uktrace("script -S names.py --record -K 1 --kernel-only", build("sleeps.c")).output
+    assert "sys_clock_nanosleep" in names.split() and "main" not in names.split()
+
+
 def test_flat_shows_the_lifecycle_outside_of_functions(recorded):
     assert "process-begin" in uktrace("replay --flat --lifecycle").output
 

@@ -36,6 +36,8 @@ static int record_and_show(const struct options *options, const struct script_re
 	struct destination *destination = NULL;
 	int status = script_check(request->path), program_status = -1;
 
+	unapplied.kernel.shows_outside = options->filter.kernel.shows_outside;
+	unapplied.kernel.hides_user = options->filter.kernel.hides_user;
 	copy.script = NULL;
 	copy.query.filter = &unapplied;
 	if (!status)
