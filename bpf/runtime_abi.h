@@ -42,8 +42,9 @@
 #define HOOK_STEP_VALUE 14 /* the data is that of the next HOOK_STEP */
 #define HOOK_STEP 15 /* the return address field is an enum intercept, and the data the address */
 #define HOOK_DIVERTED 16 /* the frame's return address is now a thunk */
-#define HOOK_VANISHED 17 /* the frame is left by a jump through a pointer, and will return unseen \
-			  */
+#define HOOK_VANISHED                                                               \
+	17 /* the frame is left by a jump through a pointer, and will return unseen \
+	    */
 #define HOOK_PYTHON 31 /* see python_abi.h */
 #define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
 

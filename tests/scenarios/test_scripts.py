@@ -193,6 +193,8 @@ def test_error_has_its_line_and_the_recording_is_kept(record, build, language):
     ("py", "def uftrace_begin(ctx): exit('no use')", "exited with 'no use'"),
     ("py", "# uftrace-option: -A 'open", "mine.py:1: a quote is not closed"),
     ("py", "# uftrace-option: /bin/true", "'/bin/true' is no option"),
+    ("py", "raise ValueError('one\\ntwo')", "mine.py:1: ValueError: one two"),
+    ("lua", "require 'absent'", "mine.lua:1: module 'absent' not found: no field"),
     ("lua", "x = 1\nfunction (", "mine.lua:2:"),
     ("lua", "x = 1\nerror({})", "mine.lua:2: an error that is no string"),
     ("lua", "UFTRACE_FUNCS = {'a(['}\nuftrace_end = print", "UFTRACE_FUNCS"),
@@ -328,6 +330,13 @@ def test_python_script_is_an_ordinary_module(recorded):
     uktrace("script -S", path).output
     assert Path("log").read_text() == "42"
     assert sorted(os.listdir("folder")) == ["json.py", "neighbour.py"]
+
+
+def test_lua_script_finds_its_neighbours(recorded):
+    Path("folder").mkdir()
+    script("return 42", "lua", name="folder/neighbour")
+    path = script("function uftrace_end() print(require 'neighbour') end", "lua", name="folder/a")
+    assert uktrace("script -S", path).output == "42\n"
 
 
 def test_interpreters_are_not_linked():

@@ -75,6 +75,17 @@ static enum outcome run(int arguments)
 	return status ? OUTCOME_ERROR : OUTCOME_DONE;
 }
 
+/* As in Python, the script's own folder is searched last. */
+static enum outcome find_neighbours(const char *path)
+{
+	static const char source[] =
+		"package.path = package.path .. ';' .. (...):gsub('[^/]*$', '', 1) .. '?.lua'";
+
+	lua.luaL_loadbuffer(state, source, strlen(source), "=uktrace");
+	lua.lua_pushstring(state, path);
+	return run(1);
+}
+
 static enum outcome open_script(const char *path, const char *source, size_t size)
 {
 	if (interpreter_import("libluajit-5.1.so.2", "libluajit-5.1-2", imports,
@@ -88,6 +99,8 @@ static enum outcome open_script(const char *path, const char *source, size_t siz
 	chunk_name = text_format("@%s", path);
 	lua.luaL_openlibs(state);
 	lua.lua_pushcclosure(state, describe_error, 0);
+	if (find_neighbours(path) != OUTCOME_DONE)
+		return OUTCOME_ERROR;
 	if (!lua.luaL_loadbuffer(state, source, size, chunk_name))
 		return run(0);
 	fail(EINVAL, "%s", lua.lua_tolstring(state, -1, NULL));

@@ -106,6 +106,24 @@ int script_each_option_line(const char *path, line_taker *take, void *context)
 	return status;
 }
 
+/* A script's error may have several lines, and a notice has one. */
+static enum outcome with_one_line(enum outcome outcome)
+{
+	char *text, *end;
+
+	if (outcome != OUTCOME_ERROR && outcome != OUTCOME_GAVE_UP)
+		return outcome;
+	text = end = text_copy(failure());
+	for (const char *at = text; *at; at++)
+		if (*at != '\n' && *at != '\t')
+			*end++ = *at;
+		else if (end > text && end[-1] != ' ')
+			*end++ = ' ';
+	fail(EINVAL, "%.*s", (int)(end - text), text);
+	free(text);
+	return outcome;
+}
+
 static int learn_functions(struct script *script)
 {
 	const struct script_request *request = script->request;
@@ -145,7 +163,7 @@ int script_open(const struct script_request *request, struct script **opened)
 	script->request = request;
 	if (!status) {
 		script->interpreter = language_of(request->path)->interpreter;
-		outcome = script->interpreter->open(request->path, source, size);
+		outcome = with_one_line(script->interpreter->open(request->path, source, size));
 	}
 	free(source);
 	script->has_exited = status || outcome != OUTCOME_DONE;
@@ -208,7 +226,7 @@ void script_call(struct script *script, enum callback callback, const field_vec 
 
 	if (!script_has(script, callback))
 		return;
-	outcome = script->interpreter->call(callback, context, is_first);
+	outcome = with_one_line(script->interpreter->call(callback, context, is_first));
 	script->has_exited = outcome >= OUTCOME_LEFT;
 	if (outcome == OUTCOME_GAVE_UP)
 		script->last_words = text_copy(failure());
