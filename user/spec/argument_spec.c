@@ -9,6 +9,7 @@
 #include "user/base/text.h"
 
 #define LARGEST_STRUCTURE 65535
+#define MOST_ARGUMENTS 1024 /* far more than an engine reads, and it says so */
 
 static bool skip(char **at, const char *word)
 {
@@ -177,7 +178,8 @@ static void merge(argument_vec *arguments, struct argument argument, bool is_exa
 			*earlier = argument;
 		return;
 	}
-	vec_push(arguments, argument);
+	if (arguments->count < MOST_ARGUMENTS)
+		vec_push(arguments, argument);
 }
 
 void argument_spec_apply(struct argument_spec *spec, const struct subject *function,

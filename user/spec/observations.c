@@ -38,9 +38,10 @@ static int signal_named(const char *text)
 		if (sigabbrev_np(i) && !strcasecmp(name, sigabbrev_np(i)))
 			number = i;
 	if (!strncasecmp(name, "RTMIN", 5) || !strncasecmp(name, "RTMAX", 5)) {
-		number = (strncasecmp(name, "RTMIN", 5) ? SIGRTMAX : SIGRTMIN) +
-			 strtol(name + 5, &end, 10);
-		number = *end ? 0 : number;
+		number = strtol(name + 5, &end, 10);
+		if (*end || number > SIGNAL_LIMIT)
+			return 0;
+		number += strncasecmp(name, "RTMIN", 5) ? SIGRTMAX : SIGRTMIN;
 	}
 	if (number < 1 || number >= SIGNAL_LIMIT ||
 	    (number < SIGRTMIN && !sigabbrev_np((int)number)))

@@ -6,6 +6,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/spec/regex_cost.h"
 
 const char *const matching_names[] = { "regex", "glob", NULL };
 
@@ -38,6 +39,7 @@ static bool is_closure(const char *name)
 
 static int compile(struct pattern *pattern, enum matching matching)
 {
+	const char *objection;
 	char reason[200];
 	regex_t regex;
 	int status;
@@ -48,6 +50,10 @@ static int compile(struct pattern *pattern, enum matching matching)
 	pattern->is_glob = matching == MATCH_GLOB;
 	if (pattern->is_glob)
 		return 0;
+	objection = regex_cost_objection(pattern->name);
+	if (objection)
+		return fail(EINVAL, "bad pattern '%.200s': %s; give a simpler one, or several",
+			    pattern->text, objection);
 	status = regcomp(&regex, pattern->name, REG_EXTENDED | REG_NOSUB);
 	if (!status) {
 		pattern->regex = duplicate(&regex, sizeof(regex));

@@ -5,43 +5,47 @@
 #include "user/base/text.h"
 #include "user/base/vec.h"
 #include "user/symbols/libiberty.h"
+#include "user/symbols/name_buffer.h"
 #include "user/symbols/rust_names.h"
 
 #define DEEPEST 200
 
-typedef VEC(char) char_vec;
+/* libiberty's parser may recurse for each character. */
+#define LONGEST_SYMBOL 16384
+
 typedef struct demangle_component component;
 
-static void put(char_vec *name, const char *text)
+static void put(struct name_buffer *name, const char *text)
 {
-	vec_append(name, text, strlen(text));
+	name_buffer_put(text, strlen(text), name);
 }
 
-static void put_printed(char_vec *name, component *part)
+static void put_printed(struct name_buffer *name, component *part)
 {
-	size_t size;
-	char *text = cplus_demangle_print(DMGL_ANSI, part, 32, &size);
+	size_t start = name->text.count;
 
-	put(name, text ?: "?");
-	free(text);
+	if (cplus_demangle_print_callback(DMGL_ANSI, part, name_buffer_put, name))
+		return;
+	name->text.count = start;
+	put(name, "?");
 }
 
-static void put_identifier(char_vec *name, const char *text, size_t length)
+static void put_identifier(struct name_buffer *name, const char *text, size_t length)
 {
 	static const char anonymous[] = "(anonymous namespace)";
 
 	if (length == strlen(anonymous) && !memcmp(text, anonymous, length))
 		put(name, "_GLOBAL__N_1");
 	else
-		vec_append(name, text, length);
+		name_buffer_put(text, length, name);
 }
 
 /* The abbreviations of the standard library, spelt as uftrace does. */
-static void put_standard_name(char_vec *name, const char *text, size_t length)
+static void put_standard_name(struct name_buffer *name, const char *text, size_t length)
 {
 	const char *arguments = memchr(text, '<', length);
 
-	vec_append(name, text, arguments ? (size_t)(arguments - text) : length);
+	name_buffer_put(text, arguments ? (size_t)(arguments - text) : length, name);
 	if (arguments && text_starts_with(text, "std::basic_string<"))
 		put(name, "<>");
 }
@@ -71,7 +75,7 @@ static const char *prefix_of(const component *part)
 	}
 }
 
-static void put_simple(char_vec *name, component *part, int depth)
+static void put_simple(struct name_buffer *name, component *part, int depth)
 {
 	char number[32];
 
@@ -119,18 +123,26 @@ static void put_simple(char_vec *name, component *part, int depth)
 	}
 }
 
+static bool write_simple(struct name_buffer *name, const void *tree)
+{
+	put_simple(name, (component *)tree, 0);
+	return true;
+}
+
+static bool write_full(struct name_buffer *name, const void *symbol)
+{
+	return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_TYPES,
+					  name_buffer_put, name);
+}
+
 static char *simple_name(const char *symbol)
 {
-	char_vec name = { 0 };
 	void *memory = NULL;
 	component *tree = cplus_demangle_v3_components(symbol, DMGL_VERBOSE, &memory);
+	char *name = tree ? name_buffer_fill(write_simple, tree) : NULL;
 
-	if (!tree)
-		return NULL;
-	put_simple(&name, tree, 0);
-	vec_push(&name, 0);
 	free(memory);
-	return name.items;
+	return name;
 }
 
 char *demangle(const char *symbol, enum demangling style)
@@ -146,11 +158,12 @@ char *demangle(const char *symbol, enum demangling style)
 		free(inner);
 		return name;
 	}
-	if (style == DEMANGLE_NONE || symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
+	if (style == DEMANGLE_NONE || symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R') ||
+	    strlen(symbol) > LONGEST_SYMBOL)
 		return text_copy(symbol);
 	name = rust_names_demangle(symbol, style == DEMANGLE_FULL);
 	if (!name && style == DEMANGLE_FULL)
-		name = cplus_demangle_v3(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_TYPES);
+		name = name_buffer_fill(write_full, symbol);
 	else if (!name)
 		name = simple_name(symbol);
 	return name ?: text_copy(symbol);

@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "user/base/text.h"
-#include "user/base/vec.h"
 #include "user/symbols/libiberty.h"
+#include "user/symbols/name_buffer.h"
 
 #define DROP "drop_in_place"
 
@@ -57,11 +57,21 @@ static void simplify(char *name)
 	}
 }
 
+static bool write_brief(struct name_buffer *name, const void *symbol)
+{
+	return rust_demangle_callback(symbol, 0, name_buffer_put, name);
+}
+
+static bool write_full(struct name_buffer *name, const void *symbol)
+{
+	return rust_demangle_callback(symbol, DMGL_VERBOSE, name_buffer_put, name);
+}
+
 char *rust_names_demangle(const char *symbol, bool full)
 {
 	const char *suffix = strstr(symbol, ".llvm.");
 	char *bare = suffix ? text_copy_part(symbol, suffix - symbol) : text_copy(symbol);
-	char *name = rust_demangle(bare, full ? DMGL_VERBOSE : 0);
+	char *name = name_buffer_fill(full ? write_full : write_brief, bare);
 
 	free(bare);
 	if (name && !full && symbol[1] == 'R')

@@ -1,0 +1,19 @@
+/* Collects a demangled name. A symbol refers to its own parts, so a short one can spell terabytes.
+ */
+#pragma once
+
+#include <setjmp.h>
+
+#include "user/base/vec.h"
+
+struct name_buffer {
+	VEC(char) text;
+	jmp_buf way_out;
+};
+
+/* A callback for libiberty. Does not return once the name is too long. */
+void name_buffer_put(const char *text, size_t length, void *buffer);
+
+/* What `write` puts, to be freed; NULL if it fails or puts too much. It must hold no memory. */
+char *name_buffer_fill(bool (*write)(struct name_buffer *buffer, const void *source),
+		       const void *source);
