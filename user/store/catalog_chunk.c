@@ -4,8 +4,15 @@
 
 #define PAYLOAD_TARGET (1 << 20)
 #define PLACEHOLDER_LIMIT (1 << 20)
+#define CUT_MARK "..."
+#define TASK_SECTION 3
+
+/* What malloc() adds to a string, at most. */
+#define STRING_OVERHEAD 32
 
 struct section {
+	size_t item_size, strings;
+	size_t names; /* how many of those strings are held to NAME_LIMIT */
 	size_t (*count)(const struct catalog *catalog);
 	void (*put)(byte_vec *bytes, const struct catalog *catalog, size_t number);
 	/* Returns false, and adds nothing, if the item refers to one that does not exist. */
@@ -20,6 +27,16 @@ static char *scan_printable(struct scanner *scanner)
 	return text_make_printable(text_copy(scan_text(scanner)));
 }
 
+static void put_name(byte_vec *bytes, const char *name)
+{
+	if (strnlen(name, NAME_LIMIT + 1) <= NAME_LIMIT) {
+		bytes_put_text(bytes, name);
+		return;
+	}
+	vec_append(bytes, name, NAME_LIMIT - strlen(CUT_MARK));
+	bytes_put_text(bytes, CUT_MARK);
+}
+
 static size_t count_texts(const struct catalog *catalog)
 {
 	return catalog->texts.count;
@@ -27,7 +44,7 @@ static size_t count_texts(const struct catalog *catalog)
 
 static void put_text(byte_vec *bytes, const struct catalog *catalog, size_t number)
 {
-	bytes_put_text(bytes, catalog->texts.items[number]);
+	put_name(bytes, catalog->texts.items[number]);
 }
 
 static bool scan_one_text(struct scanner *scanner, struct catalog *catalog)
@@ -43,8 +60,8 @@ static size_t count_modules(const struct catalog *catalog)
 
 static void put_module(byte_vec *bytes, const struct catalog *catalog, size_t number)
 {
-	bytes_put_text(bytes, catalog->modules.items[number].path);
-	bytes_put_text(bytes, catalog->modules.items[number].build_id);
+	put_name(bytes, catalog->modules.items[number].path);
+	put_name(bytes, catalog->modules.items[number].build_id);
 }
 
 static bool scan_module(struct scanner *scanner, struct catalog *catalog)
@@ -70,7 +87,7 @@ static void put_function(byte_vec *bytes, const struct catalog *catalog, size_t 
 	bytes_put_number(bytes, function->address);
 	bytes_put_number(bytes, function->size);
 	bytes_put_number(bytes, function->library_call | function->in_kernel << 1);
-	bytes_put_text(bytes, function->symbol);
+	put_name(bytes, function->symbol);
 }
 
 static bool scan_function(struct scanner *scanner, struct catalog *catalog)
@@ -188,7 +205,7 @@ static size_t count_facts(const struct catalog *catalog)
 
 static void put_fact(byte_vec *bytes, const struct catalog *catalog, size_t number)
 {
-	bytes_put_text(bytes, catalog->facts.items[number].name);
+	put_name(bytes, catalog->facts.items[number].name);
 	bytes_put_text(bytes, catalog->facts.items[number].value);
 }
 
@@ -260,24 +277,46 @@ static bool scan_detail(struct scanner *scanner, struct catalog *catalog)
 	return true;
 }
 
+#define ITEM(list) sizeof(*((struct catalog *)NULL)->list.items)
 #define PLACEHOLDER(encoding) encoding, sizeof(encoding) - 1
 
 /* An item refers only to items of earlier sections. */
 static const struct section sections[CATALOG_SECTIONS] = {
-	{ count_texts, put_text, scan_one_text, PLACEHOLDER("<damaged>\0") },
-	{ count_modules, put_module, scan_module, PLACEHOLDER("<damaged>\0\0") },
-	{ count_functions, put_function, scan_function, PLACEHOLDER("\0\0\0\0<damaged>\0") },
-	{ count_tasks, put_task, scan_task, PLACEHOLDER("\0\0\0\0\0") },
-	{ count_omissions, put_omission, scan_omission },
-	{ count_mappings, put_mapping, scan_mapping },
-	{ count_facts, put_fact, scan_fact },
-	{ count_images, put_image, scan_image },
-	{ count_details, put_detail, scan_detail },
+	{ ITEM(texts), 1, 1, count_texts, put_text, scan_one_text, PLACEHOLDER("<damaged>\0") },
+	{ ITEM(modules), 2, 2, count_modules, put_module, scan_module,
+	  PLACEHOLDER("<damaged>\0\0") },
+	{ ITEM(functions), 1, 1, count_functions, put_function, scan_function,
+	  PLACEHOLDER("\0\0\0\0<damaged>\0") },
+	[TASK_SECTION] = { ITEM(tasks), 0, 0, count_tasks, put_task, scan_task,
+			   PLACEHOLDER("\0\0\0\0\0") },
+	{ ITEM(omissions), 0, 0, count_omissions, put_omission, scan_omission },
+	{ ITEM(mappings), 0, 0, count_mappings, put_mapping, scan_mapping },
+	{ ITEM(facts), 2, 1, count_facts, put_fact, scan_fact },
+	{ ITEM(images), 0, 0, count_images, put_image, scan_image },
+	{ ITEM(details), 0, 0, count_details, put_detail, scan_detail },
 };
+
+static size_t memory_of(const struct section *section, size_t items, size_t encoded)
+{
+	return items * (section->item_size + section->strings * STRING_OVERHEAD) +
+	       (section->strings ? encoded : 0);
+}
+
+static enum limit check_totals(size_t tasks, size_t memory)
+{
+	if (tasks > TASK_LIMIT)
+		return PAST_TASK_LIMIT;
+	return memory > CATALOG_LIMIT ? PAST_CATALOG_LIMIT : WITHIN_LIMITS;
+}
+
+enum limit catalog_progress_check(const struct catalog_progress *progress)
+{
+	return check_totals(progress->counts[TASK_SECTION], progress->memory);
+}
 
 struct catalog_progress catalog_progress_of(const struct catalog *catalog)
 {
-	struct catalog_progress progress;
+	struct catalog_progress progress = { 0 };
 
 	for (size_t i = 0; i < CATALOG_SECTIONS; i++)
 		progress.counts[i] = sections[i].count(catalog);
@@ -293,12 +332,14 @@ bool catalog_chunk_put(byte_vec *payload, const struct catalog *catalog,
 	for (size_t i = 0; i < CATALOG_SECTIONS; i++)
 		any |= progress->counts[i] < sections[i].count(catalog);
 	for (size_t i = 0; any && i < CATALOG_SECTIONS; i++) {
-		size_t *next = &progress->counts[i], end = sections[i].count(catalog);
+		size_t *next = &progress->counts[i], first = *next,
+		       end = sections[i].count(catalog);
 
 		bytes_put_number(payload, *next);
 		items.count = 0;
 		while (*next < end && payload->count + items.count < PAYLOAD_TARGET)
 			sections[i].put(&items, catalog, (*next)++);
+		progress->memory += memory_of(&sections[i], *next - first, items.count);
 		bytes_put_number(payload, items.count);
 		vec_append(payload, items.items, items.count);
 	}
@@ -306,23 +347,53 @@ bool catalog_chunk_put(byte_vec *payload, const struct catalog *catalog,
 	return any;
 }
 
+/* `item` begins with its strings, or else ends with its only one. */
+static bool has_long_name(const struct section *section, const struct catalog *catalog,
+			  struct scanner item)
+{
+	if (scan_left(&item) <= NAME_LIMIT)
+		return false;
+	if (section->scan == scan_function)
+		return strlen(vec_last(&catalog->functions)->symbol) > NAME_LIMIT;
+	for (size_t i = 0; i < section->names; i++)
+		if (strlen(scan_text(&item)) > NAME_LIMIT)
+			return true;
+	return false;
+}
+
+static bool scan_item(const struct section *section, struct scanner *items, struct catalog *catalog,
+		      struct catalog_scan *scan)
+{
+	struct scanner item = *items;
+
+	if (!section->scan(items, catalog) || items->overrun)
+		return false;
+	item.end = items->at;
+	scan->memory += memory_of(section, 1, scan_left(&item));
+	if (scan->is_limited)
+		scan->passed = has_long_name(section, catalog, item) ?
+				       PAST_NAME_LIMIT :
+				       check_totals(catalog->tasks.count, scan->memory);
+	return !scan->passed;
+}
+
 static bool fill_up_to(const struct section *section, struct catalog *catalog, uint64_t first,
-		       size_t *invented)
+		       struct catalog_scan *scan)
 {
 	size_t count = section->count(catalog);
 
-	if (first < count || first - count > PLACEHOLDER_LIMIT - *invented)
+	if (first < count || first - count > PLACEHOLDER_LIMIT - scan->invented)
 		return false;
-	for (; count < first; count++, ++*invented) {
+	for (; count < first; count++, scan->invented++) {
 		struct scanner item = scanner_over(section->placeholder, section->placeholder_size);
 
-		if (!section->scan(&item, catalog))
+		if (!scan_item(section, &item, catalog, scan))
 			return false;
 	}
 	return true;
 }
 
-bool catalog_chunk_scan(const byte_vec *payload, struct catalog *catalog, size_t *invented)
+bool catalog_chunk_scan(const byte_vec *payload, struct catalog *catalog, struct catalog_scan *scan)
 {
 	struct scanner scanner = scanner_over(payload->items, payload->count);
 
@@ -332,10 +403,10 @@ bool catalog_chunk_scan(const byte_vec *payload, struct catalog *catalog, size_t
 		struct scanner items = scan_part(&scanner, scan_number(&scanner));
 
 		if (scanner.overrun ||
-		    (section->placeholder && !fill_up_to(section, catalog, first, invented)))
+		    (section->placeholder && !fill_up_to(section, catalog, first, scan)))
 			return false;
 		while (scan_left(&items))
-			if (!section->scan(&items, catalog) || items.overrun)
+			if (!scan_item(section, &items, catalog, scan))
 				return false;
 	}
 	return true;

@@ -3,24 +3,41 @@
 
 #include "user/base/bytes.h"
 #include "user/store/catalog.h"
+#include "user/store/limits.h"
 
 #define CATALOG_SECTIONS 9
 
 /* How many items of each kind have been written. */
 struct catalog_progress {
 	size_t counts[CATALOG_SECTIONS];
+	size_t memory; /* that a reader needs for them */
+};
+
+/* What has come of the chunks that were scanned so far. */
+struct catalog_scan {
+	bool is_limited;
+	size_t invented; /* placeholders for the items of missing chunks */
+	size_t memory;
+	enum limit passed;
 };
 
 /* That of a catalog which has been written whole. */
 struct catalog_progress catalog_progress_of(const struct catalog *catalog);
 
-/* Appends the next items, though not always all of them. Returns false if there are none. */
+/* The limit that the items so far have passed, if any. */
+enum limit catalog_progress_check(const struct catalog_progress *progress);
+
+/*
+ * Appends the next items, though not always all of them. Returns false if there are none. A name
+ * that is too long is cut, and ends in `...`.
+ */
 bool catalog_chunk_put(byte_vec *payload, const struct catalog *catalog,
 		       struct catalog_progress *progress);
 
 /*
- * Adds an untrusted chunk's items, with printable text. Items of missing chunks become
- * placeholders, counted in *invented. Returns whether the payload was sound to its end; in either
- * case every number in the catalog refers to an item in it.
+ * Adds an untrusted chunk's items, with printable text. Returns whether the payload was sound to
+ * its end, and within the limits; in either case every number in the catalog refers to an item in
+ * it.
  */
-bool catalog_chunk_scan(const byte_vec *payload, struct catalog *catalog, size_t *invented);
+bool catalog_chunk_scan(const byte_vec *payload, struct catalog *catalog,
+			struct catalog_scan *scan);

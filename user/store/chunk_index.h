@@ -1,6 +1,7 @@
 /* Where a recording's chunks are: what reader.c finds out and task_reader.c goes by. */
 #pragma once
 
+#include "user/store/catalog_chunk.h"
 #include "user/store/format.h"
 #include "user/store/reader.h"
 
@@ -24,7 +25,10 @@ struct reader {
 	off_t size;
 	ZSTD_DCtx *decompressor;
 	struct catalog catalog;
-	size_t placeholders;
+	struct catalog_scan scan;
+	enum limit passed; /* nothing more is read then */
+	uint64_t memory; /* of the tasks that are being read */
+	address_vec large_chunks; /* the offsets of those with room for too many frames */
 	struct table tasks; /* struct task_chunks, by the task's number */
 	uint64_t start;
 	off_t last_hole; /* where the last stretch without a header begins, or 0 */

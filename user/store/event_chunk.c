@@ -155,3 +155,16 @@ bool event_decoder_take_rare(struct event_decoder *decoder, uint64_t operation, 
 	scan_part(&decoder->values, scan_number(&decoder->values));
 	return !decoder->values.overrun && event_values(event);
 }
+
+bool event_chunk_is_too_deep(const byte_vec *payload)
+{
+	struct event_decoder decoder;
+	struct event event;
+	int64_t depth = 0;
+
+	if (!event_decoder_begin(&decoder, payload))
+		return false;
+	while (depth >= 0 && depth <= DEPTH_LIMIT && event_decoder_next(&decoder, &event))
+		depth += (event.kind == EVENT_ENTRY) - (event.kind == EVENT_EXIT);
+	return depth > DEPTH_LIMIT;
+}

@@ -17,6 +17,7 @@
 #define OPERATION_MANNER_MASK 0x7
 #define OPERATION_HAS_VALUES 0x100
 #define PLAIN_EXIT (EVENT_EXIT << OPERATION_KIND_SHIFT)
+#define SMALLEST_EVENT 2 /* bytes: an operation and a time */
 
 struct open_frame {
 	uint64_t time, overhead;
@@ -62,6 +63,9 @@ static inline bool event_decoder_is_done(const struct event_decoder *decoder)
 {
 	return !scan_left(&decoder->operations);
 }
+
+/* Whether more than DEPTH_LIMIT frames are open anywhere in a payload. */
+bool event_chunk_is_too_deep(const byte_vec *payload);
 
 /* The slow path of event_decoder_next(). */
 bool event_decoder_take_rare(struct event_decoder *decoder, uint64_t operation,

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "user/base/bytes.h"
+#include "user/store/limits.h"
 
 #define FORMAT_VERSION 2
 #define FILE_HEADER_SIZE 12
@@ -12,7 +13,6 @@
 #define CHUNK_MARKER "\xf5ukc"
 #define CHUNK_MARKER_SIZE 4
 #define CHUNK_HEADER_SIZE 48
-#define CHUNK_PAYLOAD_LIMIT (256U << 20)
 
 enum chunk_type {
 	CHUNK_CATALOG = 1,

@@ -8,8 +8,8 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/store/catalog_chunk.h"
 #include "user/store/chunk_index.h"
+#include "user/store/event_chunk.h"
 
 #define SEARCH_BLOCK 4096
 
@@ -18,10 +18,11 @@ static void take_catalog(struct reader *reader, off_t offset, const struct chunk
 	byte_vec payload = { 0 };
 
 	if (!chunk_payload_read(reader->fd, offset, header, reader->decompressor, &payload) ||
-	    !catalog_chunk_scan(&payload, &reader->catalog, &reader->placeholders))
+	    !catalog_chunk_scan(&payload, &reader->catalog, &reader->scan))
 		damage_note(reader, offset,
 			    "the catalog chunk at byte %jd is unreadable, so names may be missing",
 			    (intmax_t)offset);
+	reader->passed = reader->scan.passed;
 	vec_free(&payload);
 }
 
@@ -40,6 +41,8 @@ static void take_events(struct reader *reader, off_t offset, const struct chunk_
 			    (intmax_t)offset);
 		return;
 	}
+	if (header->payload_size > SMALLEST_EVENT * DEPTH_LIMIT)
+		vec_push(&reader->large_chunks, offset);
 	reader->has_gaps |= header->flags & (CHUNK_BEGINS_LATE | CHUNK_FOLLOWS_GAP);
 	vec_push(&chunks->places, { offset, header->last_time });
 	chunks->bytes += CHUNK_HEADER_SIZE + header->stored_size;
@@ -96,14 +99,16 @@ static void walk_chunks(struct reader *reader)
 	off_t offset = FILE_HEADER_SIZE;
 	struct chunk_header header;
 
-	while (offset + CHUNK_HEADER_SIZE <= reader->size && !reader->complete) {
+	while (offset + CHUNK_HEADER_SIZE <= reader->size && !reader->complete && !reader->passed) {
 		if (!chunk_header_read(reader->fd, offset, &header)) {
 			offset = pass_hole(reader, offset);
 			continue;
 		}
 		if (header.stored_size > reader->size - offset - CHUNK_HEADER_SIZE)
 			break;
-		if (header.type == CHUNK_CATALOG)
+		if (header.type <= CHUNK_END && header.payload_size > CHUNK_PAYLOAD_LIMIT)
+			reader->passed = PAST_CHUNK_LIMIT;
+		else if (header.type == CHUNK_CATALOG)
 			take_catalog(reader, offset, &header);
 		else if (header.type == CHUNK_EVENTS)
 			take_events(reader, offset, &header);
@@ -114,7 +119,23 @@ static void walk_chunks(struct reader *reader)
 	reader->ends_in_chunk = offset < reader->size;
 	table_each(slot, &reader->tasks)
 		reader->damaged |= slot->key >= reader->catalog.tasks.count;
-	reader->damaged |= reader->placeholders > 0;
+	reader->damaged |= reader->scan.invented > 0;
+}
+
+/* Every chunk restates the open frames, so only a large one can be too deep. */
+static void check_depths(struct reader *reader)
+{
+	struct chunk_header header;
+	byte_vec payload = { 0 };
+
+	vec_each(offset, &reader->large_chunks)
+		if (!reader->passed && chunk_header_read(reader->fd, *offset, &header) &&
+		    chunk_payload_read(reader->fd, *offset, &header, reader->decompressor,
+				       &payload) &&
+		    event_chunk_is_too_deep(&payload))
+			reader->passed = PAST_DEPTH_LIMIT;
+	vec_free(&reader->large_chunks);
+	vec_free(&payload);
 }
 
 /* Views add up functions of the same name, which would give durations that none of them had. */
@@ -131,7 +152,7 @@ static void tell_placeholders_apart(struct catalog *catalog)
 
 static void complete_catalog(struct reader *reader)
 {
-	if (reader->placeholders)
+	if (reader->scan.invented)
 		tell_placeholders_apart(&reader->catalog);
 	if (!reader->has_gaps)
 		return;
@@ -181,7 +202,14 @@ int reader_open(int fd, const char *name, struct reader **opened)
 	reader->version = version;
 	reader->size = file.st_size;
 	reader->decompressor = decompressor;
+	reader->scan.is_limited = true;
 	walk_chunks(reader);
+	check_depths(reader);
+	status = reader_check_limits(reader, name);
+	if (status) {
+		reader_free(reader);
+		return status;
+	}
 	complete_catalog(reader);
 	*opened = reader;
 	return 0;
@@ -205,6 +233,11 @@ void reader_free(struct reader *reader)
 	catalog_free(&reader->catalog);
 	ZSTD_freeDCtx(reader->decompressor);
 	free(reader);
+}
+
+int reader_check_limits(const struct reader *reader, const char *name)
+{
+	return limit_refuse(name, reader->passed);
 }
 
 uint32_t reader_version(const struct reader *reader)

@@ -17,6 +17,9 @@ struct task_reader;
 int reader_open(int fd, const char *name, struct reader **reader);
 void reader_free(struct reader *reader);
 
+/* Fails if reading the events took more memory than the limit, so that all tasks ended early. */
+int reader_check_limits(const struct reader *reader, const char *name);
+
 /* The caller may add to it. */
 struct catalog *reader_catalog(struct reader *reader);
 

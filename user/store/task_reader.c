@@ -3,6 +3,9 @@
 #include "user/store/chunk_index.h"
 #include "user/store/event_chunk.h"
 
+/* Here and in the model. */
+#define MEMORY_A_FRAME 160
+
 struct task_reader {
 	struct reader *reader;
 	const struct task_chunks *chunks;
@@ -14,6 +17,7 @@ struct task_reader {
 	event_vec repairs; /* come out before the decoder's events */
 	size_t next_repair;
 	uint64_t time, overhead; /* of the last event that came out */
+	size_t most_frames, largest_payload;
 	bool broken; /* something was lost since then */
 	bool skipping; /* the chunks before the next were passed over on purpose */
 	bool finished;
@@ -31,8 +35,29 @@ struct task_reader *reader_begin_task(struct reader *reader, uint32_t number)
 	return task;
 }
 
+static uint64_t memory_of(const struct task_reader *task)
+{
+	return task->most_frames * MEMORY_A_FRAME + task->largest_payload;
+}
+
+/* Chunks that compress well could make a small file take any amount. */
+static bool claim_memory(struct task_reader *task, size_t payload)
+{
+	struct reader *reader = task->reader;
+
+	reader->memory -= memory_of(task);
+	task->most_frames = MAX(task->most_frames, task->frames.count);
+	task->largest_payload = MAX(task->largest_payload, payload);
+	reader->memory += memory_of(task);
+	if (reader->scan.memory + reader->memory >
+	    MEMORY_LIMIT + MEMORY_A_FILE_BYTE * (uint64_t)reader->size)
+		reader->passed = PAST_MEMORY_LIMIT;
+	return !reader->passed;
+}
+
 void task_reader_end(struct task_reader *task)
 {
+	task->reader->memory -= memory_of(task);
 	vec_free(&task->payload);
 	vec_free(&task->frames);
 	vec_free(&task->restated);
@@ -183,6 +208,7 @@ static void load_chunk(struct task_reader *task, off_t offset)
 	bool begins_late = task->chunks->begins_late && task->next_chunk == 1;
 
 	if (!chunk_header_read(reader->fd, offset, &header) ||
+	    !claim_memory(task, header.payload_size) ||
 	    !chunk_payload_read(reader->fd, offset, &header, reader->decompressor,
 				&task->payload) ||
 	    !decode_opening(task)) {
@@ -219,7 +245,7 @@ static bool has_lost_its_end(const struct task_reader *task)
 
 static bool refill(struct task_reader *task)
 {
-	if (task->finished)
+	if (task->finished || task->reader->passed)
 		return false;
 	task->repairs.count = task->next_repair = 0;
 	if (task->next_chunk < task->chunks->places.count) {
@@ -327,6 +353,9 @@ static size_t decode_plain(struct task_reader *task, struct event *events, size_
 
 size_t task_reader_fill(struct task_reader *task, struct event *events, size_t room)
 {
+	if ((task->frames.count > task->most_frames || task->reader->passed) &&
+	    !claim_memory(task, 0))
+		return 0;
 	return decode_plain(task, events, room) ?: task_reader_next(task, events);
 }
 

@@ -52,6 +52,7 @@ struct task_writer {
 	size_t pending_events; /* as of the last check */
 	uint64_t pending_calls; /* if a tally is wanted */
 	frame_vec frames;
+	uint64_t excess_depth, excess_events; /* of what is past DEPTH_LIMIT, and so left out */
 	uint64_t overhead;
 	uint32_t name;
 	uint32_t plain_count, plain_limit; /* the limit is 0 until a chunk has begun */
@@ -137,9 +138,17 @@ static bool write_chunk(struct writer *writer, struct chunk_header header, struc
 static void write_catalog(struct writer *writer)
 {
 	while (!writer->outlet.capacity &&
-	       catalog_chunk_put(&writer->payload, writer->catalog, &writer->progress))
+	       catalog_chunk_put(&writer->payload, writer->catalog, &writer->progress)) {
+		enum limit passed = catalog_progress_check(&writer->progress);
+
+		if (passed && !writer->error)
+			note_failure(writer, fail(EFBIG,
+						  "the recording ends here, as it would have %s; "
+						  "trace less, or for a shorter time",
+						  limit_text(passed)));
 		write_chunk(writer, (struct chunk_header){ .type = CHUNK_CATALOG },
 			    (struct byte_range){ 0 });
+	}
 }
 
 static void begin_events(struct task_writer *task)
@@ -301,7 +310,7 @@ static void check_limits(struct task_writer *task)
 
 	task->writer->pending_events += events - task->pending_events;
 	task->pending_events = events;
-	task->plain_limit = PLAIN_RUN;
+	task->plain_limit = task->frames.count + PLAIN_RUN <= DEPTH_LIMIT ? PLAIN_RUN : 0;
 
 	/* A chunk grows with the stack that it repeats, so deep recursion costs linear space. */
 	if (task->writer->pending_events >= task->writer->pending_limit)
@@ -311,13 +320,8 @@ static void check_limits(struct task_writer *task)
 		write_events(task);
 }
 
-static __attribute__((noinline)) void put_any_event(struct task_writer *task,
-						    const struct event *given)
+static void encode_event(struct task_writer *task, struct event event)
 {
-	struct event event = *given;
-
-	if (event.hidden && event.kind >= EVENT_SWITCH_OUT)
-		return;
 	/* The columns hold unsigned differences. */
 	if (event.time < task->header.last_time)
 		event.time = task->header.last_time;
@@ -328,7 +332,6 @@ static __attribute__((noinline)) void put_any_event(struct task_writer *task,
 
 	if (!task->pending_events)
 		begin_events(task);
-	encode_plain(task);
 	event_encoder_put(&task->encoder, &event);
 	task->pending_calls += event.kind == EVENT_ENTRY && event.manner == ENTRY_CALLED;
 	if (event.kind == EVENT_ENTRY)
@@ -339,6 +342,31 @@ static __attribute__((noinline)) void put_any_event(struct task_writer *task,
 	else if (event.kind == EVENT_TASK_NAME)
 		task->name = event.value;
 	check_limits(task);
+}
+
+static void mark_excess(struct task_writer *task)
+{
+	if (task->excess_events)
+		encode_event(task,
+			     (struct event){ .kind = EVENT_LOST, .value = task->excess_events });
+	task->excess_events = 0;
+}
+
+static __attribute__((noinline)) void put_any_event(struct task_writer *task,
+						    const struct event *event)
+{
+	if (event->hidden && event->kind >= EVENT_SWITCH_OUT)
+		return;
+	encode_plain(task);
+	if (task->frames.count == DEPTH_LIMIT &&
+	    (event->kind == EVENT_ENTRY || (event->kind == EVENT_EXIT && task->excess_depth))) {
+		task->excess_depth += event->kind == EVENT_ENTRY ? 1 : -1;
+		task->excess_events++;
+		task->plain_limit = 0;
+		return;
+	}
+	mark_excess(task);
+	encode_event(task, *event);
 }
 
 /* Entries and exits alternate unpredictably, so both take the same path. */
@@ -366,6 +394,7 @@ struct event_sink task_writer_sink(struct task_writer *task)
 
 void task_writer_end(struct task_writer *task)
 {
+	mark_excess(task);
 	task->header.flags |= CHUNK_ENDS_TASK;
 	if (!task->pending_events || !write_events(task))
 		write_bare(task);

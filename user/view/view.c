@@ -27,6 +27,11 @@ static uint64_t bytes_to_read(const struct trace *trace)
 	return bytes;
 }
 
+static int check_limits(const struct trace *trace)
+{
+	return trace ? reader_check_limits(trace->reader, trace->name) : 0;
+}
+
 int view_present(const struct view *view, struct trace *trace, const struct view_request *request,
 		 const struct output_style *style, bool just_recorded)
 {
@@ -44,7 +49,11 @@ int view_present(const struct view *view, struct trace *trace, const struct view
 	if (just_recorded && catalog_fact(trace->catalog, "empty"))
 		findings.is_empty = false;
 	/* A pager would paint over notices that came before its end. */
-	status = output_file_close(style, fd, output_close(output) ?: findings.failure);
+	status = output_file_close(style, fd,
+				   output_close(output)	       ?:
+					   findings.failure    ?:
+					   check_limits(trace) ?:
+								 check_limits(request->other));
 	if (!status)
 		give_notices(trace, &findings);
 	if (!status && request->other)

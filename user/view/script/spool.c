@@ -144,10 +144,9 @@ bool spool_read(struct spool_reader *reader, struct feed *feed)
 	byte_vec bytes = { 0 };
 	bool is_whole = read_batch(reader, &header, &bytes);
 	struct scanner scanner = scanner_over(bytes.items, bytes.count);
-	size_t invented = 0;
 
 	if (is_whole && header.catalog_size)
-		catalog_chunk_scan(&bytes, &reader->catalog, &invented);
+		catalog_chunk_scan(&bytes, &reader->catalog, &(struct catalog_scan){ 0 });
 	while (is_whole && header.events_size && scan_left(&scanner))
 		scan_event(reader, &scanner);
 	vec_free(&bytes);
