@@ -30,6 +30,7 @@ RANKS = {
     "user/view/": 4,
     "user/cli/": 5,
 }
+FORKING = "user/record/", "user/import/"
 FOLDERS = sorted({module.split("/")[0] for module in RANKS})
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
@@ -56,8 +57,8 @@ def include_fault(path: str, module: str, header: str, quoted: bool) -> str | No
 
 
 def may_exit(module: str, function: str) -> bool:
-    """The recorder's forked child has no caller to return an error to."""
-    return module == "user/cli/" or (module, function) == ("user/record/", "_exit")
+    """A forked child has no caller to return an error to."""
+    return module == "user/cli/" or (function == "_exit" and module in FORKING)
 
 
 def file_faults(path: str, text: str) -> Iterator[str]:

@@ -5,6 +5,7 @@
 #include "user/base/text.h"
 #include "user/import/importer.h"
 #include "user/spec/filter_spec.h"
+#include "user/spec/regex_cost.h"
 #include "user/symbols/demangle.h"
 
 #define MAGIC "Ftrace!"
@@ -58,6 +59,7 @@ static void take_fact(struct importer *importer, void *system_time, char *line)
 	struct catalog *catalog = &importer->catalog;
 	char *value;
 
+	importer_spend(importer, OBJECT_COST + strlen(line));
 	for (size_t i = 0; i < ARRAY_SIZE(plain_facts); i++)
 		if ((value = behind(line, plain_facts[i].key)))
 			catalog_add_fact(catalog, plain_facts[i].fact, "%s%s", value,
@@ -78,31 +80,32 @@ static void take_fact(struct importer *importer, void *system_time, char *line)
  * uftrace skips a rule that it cannot parse, and so recorded nothing for it. It demangles a pattern
  * too, so that `_Znwm` stands for every `operator new`.
  */
-static void add_rules(struct argument_spec *spec, char *list, enum matching matching)
+static void add_rules(struct importer *importer, struct argument_spec *spec, char *list,
+		      enum matching matching)
 {
-	while (list) {
+	while (list && importer_spend(importer, OBJECT_COST + strcspn(list, ";") * ITEM_COST)) {
 		char *items = strsep(&list, ";"),
 		     *name = demangle(strsep(&items, "@"), DEMANGLE_SIMPLE);
 		char *rule = text_format("%s%s%s", name, items ? "@" : "", items ?: "");
 
-		argument_spec_add(spec, rule, matching);
+		if (!argument_spec_add(spec, rule, matching) && vec_last(&spec->patterns)->regex)
+			importer_spend(importer, regex_cost_bytes(name));
 		free(rule);
 		free(name);
 	}
 }
 
-static void take_rules(struct importer *importer, void *context __attribute__((unused)), char *line)
+static void take_rules(struct importer *importer, void *context, char *line)
 {
-	const char *type = catalog_fact(&importer->catalog, "pattern");
-	enum matching matching = type && !strcmp(type, "glob") ? MATCH_GLOB : MATCH_REGEX;
+	enum matching matching = *(enum matching *)context;
 
-	if (!strcmp(line, "auto-args:1"))
+	if (!strcmp(line, "auto-args:1") && !importer->otherwise.patterns.count)
 		argument_spec_add(&importer->otherwise, ".", MATCH_REGEX);
 	if (!behind(line, "argspec:lines="))
-		add_rules(&importer->asked[0], behind(line, "argspec:"), matching);
-	add_rules(&importer->asked[1], behind(line, "retspec:"), matching);
-	add_rules(&importer->builtin[0], behind(line, "argauto:"), MATCH_REGEX);
-	add_rules(&importer->builtin[1], behind(line, "retauto:"), MATCH_REGEX);
+		add_rules(importer, &importer->asked[0], behind(line, "argspec:"), matching);
+	add_rules(importer, &importer->asked[1], behind(line, "retspec:"), matching);
+	add_rules(importer, &importer->builtin[0], behind(line, "argauto:"), MATCH_REGEX);
+	add_rules(importer, &importer->builtin[1], behind(line, "retauto:"), MATCH_REGEX);
 	enumerations_add(importer, behind(line, "enumauto:") ?: "");
 }
 
@@ -146,12 +149,15 @@ static int read_header(struct importer *importer, struct scanner *file)
 int facts_read(struct importer *importer)
 {
 	struct scanner whole = old_file_map(importer->folder, "info"), file = whole;
+	enum matching matching = MATCH_REGEX;
 	double system_time = 0;
 	int status = read_header(importer, &file);
 
 	if (!status) {
 		old_lines_each(importer, file, take_fact, &system_time);
-		old_lines_each(importer, file, take_rules, NULL);
+		if (!strcmp(catalog_fact(&importer->catalog, "pattern") ?: "", "glob"))
+			matching = MATCH_GLOB;
+		old_lines_each(importer, file, take_rules, &matching);
 		old_file_each_line(importer, importer->folder, "default.opts", take_default_options,
 				   NULL);
 		catalog_add_fact(&importer->catalog, "engine", "uftrace");

@@ -1,9 +1,9 @@
 #include "user/import/ftrace_pages.h"
 
-#include <traceevent/event-parse.h>
 #include <traceevent/kbuffer.h>
 
-#include "user/base/bytes.h"
+#include "user/base/file.h"
+#include "user/base/table.h"
 #include "user/base/text.h"
 
 /* kbuffer trusts a page, and may look this far behind the end of a damaged one. */
@@ -17,13 +17,17 @@ struct common_fields {
 	uint32_t task;
 };
 
+struct field {
+	size_t offset, size;
+};
+
 struct call_format {
 	int type;
-	const struct tep_format_field *function, *depth;
+	struct field function, depth;
 };
 
 struct ftrace_decoder {
-	struct tep_handle *formats;
+	struct table other_types;
 	struct kbuffer *reader;
 	struct call_format calls[FTRACE_EXIT + 1];
 	byte_vec page;
@@ -33,12 +37,9 @@ struct ftrace_decoder *ftrace_decoder_create(void)
 {
 	struct ftrace_decoder *decoder = allocate(struct ftrace_decoder);
 
-	decoder->formats = tep_alloc();
 	decoder->reader = kbuffer_alloc(KBUFFER_LSIZE_8, KBUFFER_ENDIAN_LITTLE);
-	if (!decoder->formats || !decoder->reader)
+	if (!decoder->reader)
 		abort(); /* as for any allocation */
-	tep_set_loglevel(TEP_LOG_NONE);
-	tep_set_long_size(decoder->formats, sizeof(uint64_t));
 	return decoder;
 }
 
@@ -46,65 +47,69 @@ void ftrace_decoder_free(struct ftrace_decoder *decoder)
 {
 	if (!decoder)
 		return;
-	tep_free(decoder->formats);
+	table_clear(&decoder->other_types, NULL);
 	kbuffer_free(decoder->reader);
 	vec_free(&decoder->page);
 	free(decoder);
 }
 
-bool ftrace_decoder_learn(struct ftrace_decoder *decoder, const char *system, const char *format)
+uint16_t ftrace_format_type(const char *format)
 {
-	static const char *const names[] = { "funcgraph_entry", "funcgraph_exit" };
-	struct tep_event *event = NULL;
+	return strtoul(file_text_field(format, "ID:") ?: "", NULL, 10);
+}
 
-	tep_parse_format(decoder->formats, &event, format, strlen(format), system);
-	for (size_t i = 0; event && i < ARRAY_SIZE(names); i++) {
-		struct call_format call = { event->id, tep_find_field(event, "func"),
-					    tep_find_field(event, "depth") };
+/* Its line is like "field:int depth; offset:16; size:4; signed:1;". The size is 0 if it has none.
+ */
+static struct field find_field(const char *format, const char *name)
+{
+	const char *line = strstr(format, name) ?: "";
+	const char *offset = strstr(line, "offset:"), *size = strstr(line, "size:");
 
-		if (strcmp(event->name, names[i]) != 0)
+	if (!offset || !size)
+		return (struct field){ 0 };
+	return (struct field){ strtoul(offset + strlen("offset:"), NULL, 10),
+			       strtoul(size + strlen("size:"), NULL, 10) };
+}
+
+/* libtraceevent is not safe with a format that comes from a recording. */
+bool ftrace_decoder_learn(struct ftrace_decoder *decoder, const char *format)
+{
+	static const char *const names[] = { "funcgraph_entry\n", "funcgraph_exit\n" };
+	const char *name = file_text_field(format, "name:");
+	struct call_format call = { ftrace_format_type(format), find_field(format, " func;"),
+				    find_field(format, " depth;") };
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(names); i++) {
+		if (!text_starts_with(name, names[i]))
 			continue;
-		if (!call.function || !call.depth)
+		if (!call.function.size || !call.depth.size)
 			return false;
 		decoder->calls[i] = call;
+		return true;
 	}
-	return event;
+	if (name)
+		table_put(&decoder->other_types, call.type, decoder);
+	return name;
 }
 
-static bool read_field(const struct tep_format_field *field, struct scanner record, uint64_t *value)
+static bool read_field(struct field field, struct scanner record, uint64_t *value)
 {
-	if (field->size <= 0 || field->size > (int)sizeof(*value))
+	if (field.size > sizeof(*value))
 		return false;
-	scan_part(&record, field->offset);
-	*value = scan_fixed(&record, field->size);
+	scan_part(&record, field.offset);
+	*value = scan_fixed(&record, field.size);
 	return !record.overrun;
-}
-
-static char *describe(struct ftrace_decoder *decoder, const struct tep_event *format,
-		      struct scanner record)
-{
-	struct tep_record whole = { .data = (void *)record.at, .size = (int)scan_left(&record) };
-	struct trace_seq details;
-	char *text;
-
-	trace_seq_init(&details);
-	tep_print_event(decoder->formats, &details, &whole, "%s", TEP_PRINT_INFO);
-	trace_seq_terminate(&details);
-	text = text_format("%s:%s%c%s", format->system, format->name, 0, details.buffer);
-	trace_seq_destroy(&details);
-	return text;
 }
 
 static bool decode_body(struct ftrace_decoder *decoder, int type, struct scanner record,
 			struct ftrace_event *event)
 {
-	const struct tep_event *format;
 	uint64_t depth;
 
 	for (event->kind = FTRACE_ENTRY; event->kind <= FTRACE_EXIT; event->kind++) {
 		const struct call_format *call = &decoder->calls[event->kind];
 
-		if (!call->function || call->type != type)
+		if (!call->function.size || call->type != type)
 			continue;
 		if (!read_field(call->function, record, &event->value) ||
 		    !read_field(call->depth, record, &depth))
@@ -112,10 +117,10 @@ static bool decode_body(struct ftrace_decoder *decoder, int type, struct scanner
 		event->depth = depth;
 		return true;
 	}
-	format = tep_find_event(decoder->formats, type);
 	event->kind = FTRACE_OTHER;
-	event->value = format ? (uintptr_t)describe(decoder, format, record) : 0;
-	return format;
+	event->value = (uintptr_t)record.at;
+	event->depth = scan_left(&record);
+	return table_get(&decoder->other_types, type);
 }
 
 static void note_loss(int count, const struct ftrace_position *before,

@@ -7,7 +7,7 @@ enum ftrace_kind {
 	FTRACE_ENTRY,
 	FTRACE_EXIT,
 	FTRACE_LOST, /* `value` events, or 0 if the kernel did not count them */
-	FTRACE_OTHER, /* `value` is a string to be freed: a name, a NUL, and the details */
+	FTRACE_OTHER, /* `value` points to its record of `depth` bytes, until the next page */
 };
 
 struct ftrace_event {
@@ -33,7 +33,10 @@ struct ftrace_decoder *ftrace_decoder_create(void);
 void ftrace_decoder_free(struct ftrace_decoder *decoder);
 
 /* Takes the text of an event's `format` file. Events of no known format are skipped. */
-bool ftrace_decoder_learn(struct ftrace_decoder *decoder, const char *system, const char *format);
+bool ftrace_decoder_learn(struct ftrace_decoder *decoder, const char *format);
+
+/* The number with which the records of that format begin. */
+uint16_t ftrace_format_type(const char *format);
 
 /*
  * Appends a page's events, and returns false if it is damaged. Nothing tells whose events were

@@ -1,5 +1,6 @@
 #include "user/import/import.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,6 +11,19 @@
 #include "user/store/writer.h"
 
 #define LONGEST_NAME 15
+
+void importer_refuse(struct importer *importer, const char *excess)
+{
+	importer->refusal = importer->refusal ?: excess;
+}
+
+bool importer_spend(struct importer *importer, uint64_t bytes)
+{
+	importer->spent += bytes;
+	if (importer->spent > CATALOG_LIMIT)
+		importer_refuse(importer, limit_text(PAST_CATALOG_LIMIT));
+	return !importer->refusal;
+}
 
 /* The name that the kernel gave it at its exec, or else its parent's, or else its program's. */
 static uint32_t first_name(struct importer *importer, const struct old_task *task)
@@ -58,6 +72,8 @@ static int convert(struct importer *importer, int fd)
 		struct old_task *task = *item;
 		struct task_writer *events;
 
+		if (importer->refusal)
+			break;
 		vec_push(&catalog->tasks, { task->start, task->id, task->process, task->parent,
 					    first_name(importer, task) });
 		events = writer_begin_task(writer, catalog->tasks.count - 1);
@@ -86,6 +102,9 @@ static void free_symbols(struct importer *importer)
 	}
 	vec_free(&importer->modules);
 	vec_free(&importer->sessions);
+	text_set_free(&importer->module_paths);
+	table_clear(&importer->sessions_by_id, NULL);
+	table_clear(&importer->sessions_by_process, NULL);
 	table_clear(&importer->no_session.functions, NULL);
 	table_clear(&importer->probe_names, NULL);
 }
@@ -136,14 +155,19 @@ int import_uftrace(const char *folder, const char *symbol_folder)
 	if (fd < 0)
 		return fail_errno("cannot convert %s", folder);
 	status = facts_read(&importer);
-	if (!status) {
+	if (!status)
 		tasks_read(&importer);
-		if (importer.has_kernel_files)
-			kernel_files_read(&importer);
+	if (!status && !importer.refusal && importer.has_kernel_files)
+		kernel_files_read(&importer);
+	if (!status && !importer.refusal) {
 		progress_begin("converting", folder, bytes_of_records(&importer));
 		status = convert(&importer, fd);
 		progress_end();
 	}
+	if (importer.refusal)
+		status = fail(EFBIG,
+			      "%s has %s, which is past uktrace's limit; read it with uftrace",
+			      folder, importer.refusal);
 	kernel_files_free(&importer);
 	free_symbols(&importer);
 	free_types(&importer);

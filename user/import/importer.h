@@ -2,11 +2,18 @@
 #pragma once
 
 #include "user/import/ftrace_pages.h"
+#include "user/import/kernel_remarks.h"
 #include "user/spec/argument_spec.h"
 #include "user/store/catalog.h"
+#include "user/store/limits.h"
 #include "user/store/values.h"
 
 #define NO_NUMBER UINT32_MAX
+
+/* What importer_spend() is given, beside the length of any names. */
+#define ITEM_COST 64
+#define FUNCTION_COST 160
+#define OBJECT_COST 256 /* a task, a session or a module */
 
 struct old_symbol {
 	uint64_t address, size;
@@ -34,6 +41,7 @@ struct session {
 	uint64_t time, id;
 	uint32_t process;
 	char *program;
+	struct session *earlier; /* of the same process */
 	VEC(struct old_mapping) mappings;
 	struct table functions; /* each number plus one, by address */
 };
@@ -87,9 +95,13 @@ struct importer {
 	const char *folder, *symbol_folder;
 	struct catalog catalog;
 	uint64_t shortest; /* the -t that it was recorded with */
+	uint64_t spent;
+	const char *refusal; /* what it has that is past a limit; nothing more is read then */
 
 	VEC(struct old_module *) modules;
+	struct text_set module_paths;
 	VEC(struct session *) sessions; /* in the order of time */
+	struct table sessions_by_id, sessions_by_process; /* the latest of each */
 	struct session no_session; /* for a process whose session is not listed */
 	VEC(struct old_function) functions;
 	VEC(struct old_task *) tasks;
@@ -98,6 +110,7 @@ struct importer {
 	struct table probe_names; /* texts plus one, by event id */
 
 	bool has_kernel_files;
+	struct kernel_remarks kernel_remarks; /* an FTRACE_OTHER has its place there as its value */
 	VEC(struct old_symbol) kernel_symbols;
 	struct table kernel_functions; /* each number plus one, by address */
 
@@ -109,9 +122,18 @@ struct importer {
 
 typedef void old_line_taker(struct importer *importer, void *context, char *line);
 
+void importer_refuse(struct importer *importer, const char *excess);
+
+/*
+ * Counts memory that is kept for the tables. Files refer to one another, so small ones could
+ * ask for any amount. Returns false once the recording is refused.
+ */
+bool importer_spend(struct importer *importer, uint64_t bytes);
+
 /* files.c: a file's bytes, or none; and each line of a text file, if there is such a file. */
 struct scanner old_file_map(const char *folder, const char *name);
 void old_file_unmap(struct scanner whole);
+char *old_line_next(struct importer *importer, struct scanner *text); /* to be freed; or NULL */
 void old_lines_each(struct importer *importer, struct scanner text, old_line_taker *take,
 		    void *context);
 bool old_file_each_line(struct importer *importer, const char *folder, const char *name,

@@ -9,6 +9,7 @@
 #define FILE_MARK "TRACEFS: "
 #define EVENTS_FOLDER "events/"
 #define SMALLEST_PAGE 4096
+#define LARGEST_PAGE (1 << 20)
 
 struct kernel_reading {
 	struct ftrace_decoder *decoder;
@@ -16,18 +17,21 @@ struct kernel_reading {
 };
 
 /* `line` is "PATH: LENGTH", and that many bytes follow it. */
-static void take_file(struct kernel_reading *reading, char *line, struct scanner *header)
+static void take_file(struct importer *importer, struct kernel_reading *reading, char *line,
+		      struct scanner *header)
 {
 	const char *length = strrchr(line, ':') ?: ":", *system = strstr(line, EVENTS_FOLDER);
 	struct scanner file = scan_part(header, strtoull(length + 1, NULL, 10));
 	char *name, *format;
 
-	if (!system || !strstr(system, "/format:") || !scan_left(&file))
+	if (!system || !strstr(system, "/format:") || !scan_left(&file) ||
+	    !importer_spend(importer, 2 * scan_left(&file)))
 		return;
 	system += strlen(EVENTS_FOLDER);
 	name = text_copy_part(system, strcspn(system, "/"));
 	format = text_copy_part((const char *)file.at, scan_left(&file));
-	ftrace_decoder_learn(reading->decoder, name, format);
+	if (ftrace_decoder_learn(reading->decoder, format))
+		kernel_remarks_learn(&importer->kernel_remarks, name, format);
 	free(format);
 	free(name);
 }
@@ -36,15 +40,11 @@ static void read_header(struct importer *importer, struct kernel_reading *readin
 {
 	struct scanner whole = old_file_map(importer->folder, "kernel_header"), header = whole;
 
-	for (const uint8_t *end;
-	     scan_left(&header) && (end = memchr(header.at, '\n', scan_left(&header)));) {
-		char *line = text_copy_part((const char *)header.at, end - header.at);
-
-		header.at = end + 1;
+	for (char *line; (line = old_line_next(importer, &header));) {
 		if (text_starts_with(line, "PAGE_SIZE: "))
 			reading->page_size = strtoull(strchr(line, ' '), NULL, 10);
 		else if (text_starts_with(line, FILE_MARK))
-			take_file(reading, line + strlen(FILE_MARK), &header);
+			take_file(importer, reading, line + strlen(FILE_MARK), &header);
 		free(line);
 	}
 	old_file_unmap(whole);
@@ -55,10 +55,12 @@ static void hand_out(struct importer *importer, ftrace_event_vec *events)
 	vec_each(event, events) {
 		struct old_task *task = table_get(&importer->tasks_by_id, event->task);
 
+		if (task && event->kind == FTRACE_OTHER)
+			event->value = kernel_remarks_add(
+				&importer->kernel_remarks,
+				scanner_over((void *)event->value, event->depth));
 		if (task)
 			vec_push(&task->ftrace_events, *event);
-		else if (event->kind == FTRACE_OTHER)
-			free((char *)event->value);
 	}
 	events->count = 0;
 }
@@ -99,6 +101,7 @@ static void take_symbol_line(struct importer *importer, void *context __attribut
 		return;
 	symbol.name = text_copy_part(rest + 3, strcspn(rest + 3, "\t"));
 	vec_push(&importer->kernel_symbols, symbol);
+	importer_spend(importer, ITEM_COST + strlen(symbol.name));
 }
 
 void kernel_files_read(struct importer *importer)
@@ -107,7 +110,9 @@ void kernel_files_read(struct importer *importer)
 	DIR *folder = opendir(importer->folder);
 
 	read_header(importer, &reading);
-	if (reading.page_size < SMALLEST_PAGE)
+	if (reading.page_size > LARGEST_PAGE)
+		reading.page_size = 0;
+	if (reading.page_size < SMALLEST_PAGE && !importer->refusal)
 		notice("%s has no readable kernel_header, so its kernel frames are left out",
 		       importer->folder);
 	for (const struct dirent *entry;
@@ -117,6 +122,9 @@ void kernel_files_read(struct importer *importer)
 	if (folder)
 		closedir(folder);
 	ftrace_decoder_free(reading.decoder);
+	if (!kernel_remarks_describe(&importer->kernel_remarks))
+		notice("%s/kernel_header has a format that cannot be followed, so some events show as ?",
+		       importer->folder);
 	vec_each(task, &importer->tasks)
 		ftrace_events_sort(&(*task)->ftrace_events);
 	old_file_each_line(importer, importer->folder, "kallsyms", take_symbol_line, NULL);
@@ -135,6 +143,7 @@ uint32_t kernel_function(struct importer *importer, uint64_t address)
 	name = symbol ? text_copy(symbol->name) :
 			text_format("<%llx>", (unsigned long long)address);
 	vec_push(&importer->functions, { 0 });
+	importer_spend(importer, FUNCTION_COST + strlen(name));
 	catalog_add_function_to(&importer->catalog, KERNEL_MODULE, name)->in_kernel = true;
 	vec_last(&importer->catalog.functions)->address = address;
 	known = importer->catalog.functions.count;
@@ -145,12 +154,9 @@ uint32_t kernel_function(struct importer *importer, uint64_t address)
 
 void kernel_files_free(struct importer *importer)
 {
-	vec_each(task, &importer->tasks) {
-		vec_each(event, &(*task)->ftrace_events)
-			if (event->kind == FTRACE_OTHER)
-				free((char *)event->value);
+	vec_each(task, &importer->tasks)
 		vec_free(&(*task)->ftrace_events);
-	}
+	kernel_remarks_free(&importer->kernel_remarks);
 	vec_each(symbol, &importer->kernel_symbols)
 		free(symbol->name);
 	vec_free(&importer->kernel_symbols);

@@ -7,6 +7,7 @@
 #include "user/symbols/demangle.h"
 
 #define ITEM_ALIGNMENT 4
+#define LONGEST_TEXT 16384 /* that stands for a number */
 #define FIRST_COUNTER_ID 100001
 #define CPU_ID 100011
 #define VARIABLE_ID 100012
@@ -32,8 +33,8 @@ static int compare_enumerators(const void *a, const void *b)
 
 void enumerations_add(struct importer *importer, const char *at)
 {
-	for (const char *open, *close;
-	     (at = strstr(at, "enum ")) && (open = strchr(at, '{')) && (close = strchr(open, '}'));
+	for (const char *open, *close; !importer->refusal && (at = strstr(at, "enum ")) &&
+				       (open = strchr(at, '{')) && (close = strchr(open, '}'));
 	     at = close) {
 		const char *name = at + strlen("enum ");
 		struct enumeration enumeration = { text_copy_part(name, strcspn(name, " {")) };
@@ -42,6 +43,8 @@ void enumerations_add(struct importer *importer, const char *at)
 		add_enumerators(&enumeration, list);
 		vec_sort(&enumeration.members, compare_enumerators);
 		vec_push(&importer->enumerations, enumeration);
+		importer_spend(importer,
+			       OBJECT_COST + (close - at) + enumeration.members.count * ITEM_COST);
 		free(list);
 	}
 }
@@ -63,7 +66,7 @@ static char *name_number(const struct enumeration *enumeration, int64_t number)
 		if ((int64_t)member->value == number)
 			return extend(text, "", member->name);
 	vec_each(member, &enumeration->members) {
-		if ((int64_t)member->value > number || !number)
+		if ((int64_t)member->value > number || !number || strlen(text) > LONGEST_TEXT)
 			continue;
 		number = (int64_t)(number - member->value);
 		text = extend(text, "|", member->name);
@@ -147,7 +150,7 @@ static void scan_item(struct importer *importer, struct session *session, uint64
 		made = demangle(symbol, DEMANGLE_SIMPLE);
 	if (made) {
 		value.text = made;
-		value.length = strlen(made);
+		value.length = strnlen(made, LONGEST_TEXT);
 	}
 	value_builder_add(&importer->values, &value);
 	free(made);
@@ -171,6 +174,7 @@ static void choose_items(struct importer *importer, uint32_t number, int side)
 	argument_spec_apply(&importer->asked[side], &subject, &known, &old->layouts[side]);
 	if (!old->layouts[side].count)
 		argument_spec_apply(&importer->otherwise, &subject, &known, &old->layouts[side]);
+	importer_spend(importer, old->layouts[side].capacity * sizeof(struct argument));
 	vec_free(&known);
 	free(name);
 }

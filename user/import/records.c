@@ -105,11 +105,11 @@ static void enter_kernel(struct conversion *conversion, const struct ftrace_even
 
 static void put_ftrace_remark(struct conversion *conversion, const struct ftrace_event *event)
 {
-	const char *name = (const char *)event->value;
+	struct kernel_remark remark = conversion->importer->kernel_remarks.list.items[event->value];
 
 	put(conversion, (struct event){ event->time, .kind = EVENT_REMARK,
-					.values = payload_remark(conversion->importer, name,
-								 name + strlen(name) + 1) });
+					.values = payload_remark(conversion->importer, remark.name,
+								 remark.details ?: "?") });
 }
 
 /* An exit whose entry was not seen, as in a new task, is dropped. */
@@ -205,6 +205,7 @@ static void inherit(struct conversion *conversion, const struct record *first)
 			latest = point;
 	if (!latest || first->type != RECORD_EXIT)
 		return;
+	importer_spend(conversion->importer, latest->frames.count * sizeof(struct old_frame));
 	vec_each(frame, &latest->frames) {
 		vec_push(&conversion->frames, *frame);
 		put(conversion, (struct event){ .time = first->time,
@@ -220,7 +221,12 @@ static void enter(struct conversion *conversion, const struct record *record, st
 	close_from(conversion, record->depth, EXIT_UNOBSERVED);
 	vec_push(&conversion->frames, { event.function, record->depth });
 	put(conversion, event);
+	if (conversion->frames.count > DEPTH_LIMIT)
+		importer_refuse(conversion->importer, limit_text(PAST_DEPTH_LIMIT));
 	if (!conversion->importer->functions.items[event.function].makes_process)
+		return;
+	if (!importer_spend(conversion->importer,
+			    ITEM_COST + conversion->frames.count * 2 * sizeof(struct old_frame)))
 		return;
 	vec_append(&point.frames, conversion->frames.items, conversion->frames.count);
 	vec_push(&conversion->importer->forks, point);
@@ -319,7 +325,7 @@ void records_convert(struct importer *importer, struct old_task *task, struct ev
 	struct conversion conversion = { importer, task, output, whole };
 	const uint8_t *reported = whole.at;
 
-	for (struct record record; scan_record(&conversion.data, &record);) {
+	for (struct record record; !importer->refusal && scan_record(&conversion.data, &record);) {
 		if (conversion.data.at - reported >= PROGRESS_STEP) {
 			progress_advance(PROGRESS_STEP);
 			reported += PROGRESS_STEP;

@@ -8,13 +8,18 @@
 static struct old_module *module_at(struct importer *importer, const char *path,
 				    const char *build_id)
 {
+	char *copy = text_copy(path);
+	uint32_t number = text_set_add(&importer->module_paths, copy, importer->modules.count);
 	struct old_module *module;
 
-	vec_each(known, &importer->modules)
-		if (!strcmp((*known)->path, path))
-			return *known;
+	importer_spend(importer, ITEM_COST); /* for the mapping */
+	if (number < importer->modules.count) {
+		free(copy);
+		return importer->modules.items[number];
+	}
+	importer_spend(importer, OBJECT_COST + 2 * (strlen(path) + strlen(build_id)));
 	module = allocate(struct old_module);
-	module->path = text_copy(path);
+	module->path = copy;
 	module->build_id = text_copy(build_id);
 	vec_push(&importer->modules, module);
 	return module;
@@ -75,8 +80,7 @@ static void each_line_about(struct importer *importer, const struct old_module *
 
 /* A file from --with-syms need not be of the recording's version, so each line speaks for itself.
  */
-static void take_symbol_line(struct importer *importer __attribute__((unused)), void *context,
-			     char *line)
+static void take_symbol_line(struct importer *importer, void *context, char *line)
 {
 	struct old_module *module = context;
 	char *at;
@@ -92,6 +96,9 @@ static void take_symbol_line(struct importer *importer __attribute__((unused)), 
 	if (symbol.type != '?') /* which only ends the symbol before */
 		symbol.name = text_copy_part(at + 3, strcspn(at + 3, "\t"));
 	vec_push(&module->symbols, symbol);
+	importer_spend(importer, ITEM_COST + strlen(at));
+	if (symbol.name && strlen(symbol.name) > NAME_LIMIT)
+		importer_refuse(importer, limit_text(PAST_NAME_LIMIT));
 }
 
 static void load_symbols(struct importer *importer, struct old_module *module)
@@ -117,6 +124,7 @@ static uint32_t add_function(struct importer *importer, const char *name, uint64
 {
 	static const char *const makers[] = { "fork", "vfork", "daemon", "_Fork", "forkpty", NULL };
 
+	importer_spend(importer, FUNCTION_COST + strlen(name));
 	vec_push(&importer->functions, { .makes_process = text_in_list(name, makers) });
 	return catalog_add_function(&importer->catalog, name, address, size, is_library_call);
 }
@@ -124,8 +132,13 @@ static uint32_t add_function(struct importer *importer, const char *name, uint64
 static void add_detail(struct importer *importer, uint32_t function, enum detail_kind kind,
 		       const char *text, uint32_t number)
 {
+	size_t texts = importer->catalog.texts.count;
+
 	vec_push(&importer->catalog.details,
 		 { function, kind, catalog_add_text(&importer->catalog, text), number });
+	importer_spend(importer, importer->catalog.texts.count > texts ?
+					 OBJECT_COST + strlen(text) :
+					 2 * sizeof(struct catalog_detail));
 }
 
 struct debug_reading {
@@ -158,6 +171,7 @@ static void take_debug_line(struct importer *importer, void *context, char *line
 		known = &importer->functions.items[reading->function].known[*line == 'R'];
 		free(*known);
 		*known = text_copy(rest + 1);
+		importer_spend(importer, strlen(rest));
 	}
 }
 
@@ -169,7 +183,7 @@ static void list_functions(struct importer *importer, struct old_module *module)
 	module->is_listed = true;
 	module->number = catalog_add_module(&importer->catalog, module->path, module->build_id);
 	vec_each(symbol, &module->symbols)
-		if (strchr("TtWwP", symbol->type))
+		if (strchr("TtWwP", symbol->type) && !importer->refusal)
 			symbol->function = add_function(importer, symbol->name, symbol->address,
 							symbol->size, symbol->type == 'P');
 	each_line_about(importer, module, "dbg", take_debug_line,
@@ -282,6 +296,8 @@ uint32_t session_function(struct importer *importer, struct session *session, ui
 static void add_mappings(struct importer *importer, const struct session *session, uint32_t process,
 			 uint64_t since)
 {
+	if (!importer_spend(importer, session->mappings.count * sizeof(struct catalog_mapping)))
+		return;
 	vec_each(mapping, &session->mappings)
 		if (mapping->module->is_listed)
 			vec_push(&importer->catalog.mappings,
@@ -301,7 +317,9 @@ void symbols_finish(struct importer *importer)
 		add_mappings(importer, *session, (*session)->process, (*session)->time);
 	vec_each(task, &importer->tasks) {
 		const struct session *session =
-			session_of(importer, (*task)->process, (*task)->start, &until);
+			importer->refusal ?
+				NULL :
+				session_of(importer, (*task)->process, (*task)->start, &until);
 
 		if (session && (*task)->id == (*task)->process && session->process != (*task)->id)
 			add_mappings(importer, session, (*task)->id, 0);

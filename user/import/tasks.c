@@ -9,6 +9,7 @@
 #define PERF_HEADER_SIZE 8
 #define PERF_TRAILER_SIZE 16
 #define MOST_GENERATIONS 4096
+#define MOST_TASKS (1 << 20) /* each has a file */
 
 static const char *field(const char *line, const char *key)
 {
@@ -33,7 +34,10 @@ static void add_task(struct importer *importer, uint64_t time, uint32_t id, uint
 		task = duplicate(&(struct old_task){ time, id, process }, sizeof(*task));
 		vec_push(&importer->tasks, task);
 		table_put(&importer->tasks_by_id, id, task);
+		importer_spend(importer, OBJECT_COST);
 	}
+	if (importer->tasks.count > MOST_TASKS)
+		importer_refuse(importer, "more than 1048576 tasks");
 	task->parent = task->parent ?: parent;
 }
 
@@ -44,6 +48,8 @@ static void add_session(struct importer *importer, const char *line, uint64_t ti
 
 	*session = (struct session){ time, id, process, quoted_field(line, " exename=\"") };
 	vec_push(&importer->sessions, session);
+	table_put(&importer->sessions_by_id, id, session);
+	importer_spend(importer, OBJECT_COST + 2 * strlen(session->program));
 	vec_push(&importer->catalog.images,
 		 { time, id, process, catalog_add_text(&importer->catalog, session->program) });
 	session_read_map(importer, session);
@@ -52,11 +58,11 @@ static void add_session(struct importer *importer, const char *line, uint64_t ti
 static void add_library(struct importer *importer, const char *line, uint64_t time, uint64_t id)
 {
 	char *path = quoted_field(line, " libname=\"");
+	struct session *session = table_get(&importer->sessions_by_id, id);
 
-	vec_each(session, &importer->sessions)
-		if ((*session)->id == id)
-			session_add_library(importer, *session, time,
-					    strtoull(field(line, " base="), NULL, 16), path);
+	if (session)
+		session_add_library(importer, session, time,
+				    strtoull(field(line, " base="), NULL, 16), path);
 	free(path);
 }
 
@@ -85,7 +91,7 @@ static void take_probe_line(struct importer *importer, void *context __attribute
 	char *name;
 	uint64_t id = strtoull(field(line, "EVENT: "), &name, 10);
 
-	if (id && *name)
+	if (id && *name && importer_spend(importer, OBJECT_COST + strlen(name)))
 		table_put(&importer->probe_names, id,
 			  (void *)(1 + (uintptr_t)catalog_add_text(&importer->catalog, name + 1)));
 }
@@ -123,7 +129,7 @@ static void read_perf_file(struct importer *importer, const char *name)
 {
 	struct scanner whole = old_file_map(importer->folder, name), file = whole;
 
-	while (scan_left(&file)) {
+	while (scan_left(&file) && !importer->refusal) {
 		uint32_t type = scan_fixed(&file, 4), misc = scan_fixed(&file, 2),
 			 size = scan_fixed(&file, 2);
 		struct scanner record = scan_part(&file, (uint64_t)size - PERF_HEADER_SIZE);
@@ -166,6 +172,11 @@ void tasks_read(struct importer *importer)
 	}
 	vec_sort(&importer->tasks, compare_times);
 	vec_sort(&importer->sessions, compare_times);
+	vec_each(session, &importer->sessions) {
+		(*session)->earlier =
+			table_get(&importer->sessions_by_process, (*session)->process);
+		table_put(&importer->sessions_by_process, (*session)->process, *session);
+	}
 }
 
 struct session *session_of(const struct importer *importer, uint32_t process, uint64_t time,
@@ -177,13 +188,9 @@ struct session *session_of(const struct importer *importer, uint32_t process, ui
 	for (int generation = 0; process && !found && generation < MOST_GENERATIONS; generation++) {
 		const struct old_task *task = table_get(&importer->tasks_by_id, process);
 
-		vec_each(session, &importer->sessions) {
-			if ((*session)->process == process && (*session)->time <= time)
-				found = *session;
-			else if ((*session)->process == process && !generation &&
-				 (*session)->time < *until)
-				*until = (*session)->time;
-		}
+		found = table_get(&importer->sessions_by_process, process);
+		for (; found && found->time > time; found = found->earlier)
+			*until = generation ? *until : found->time;
 		process = task ? task->parent : 0;
 		time = task && task->start < time ? task->start : time;
 	}

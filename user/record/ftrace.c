@@ -193,7 +193,7 @@ static int configure(struct ftrace *ftrace, uint64_t buffer)
 static int learn(struct ftrace *ftrace, const char *event)
 {
 	char *format = tracefs_read(ftrace->root, "events/ftrace/%s/format", event);
-	bool known = format && ftrace_decoder_learn(ftrace->decoder, "ftrace", format);
+	bool known = format && ftrace_decoder_learn(ftrace->decoder, format);
 
 	free(format);
 	return known ? 0 : fail(ENOTSUP, "the format of ftrace's %s is not known", event);
