@@ -1,0 +1,37 @@
+# make fuzz            runs each libFuzzer target for FUZZ_SECONDS
+# make test-sanitized  runs a short pass of those, and other tests, under ASan and UBSan
+
+FUZZ_SECONDS ?= 600
+FUZZERS = $(addprefix tests/fuzz/,recording importer reception options planner)
+SANITIZED = $(BUILD)/sanitized
+# The check of pointers objects to adding 0 to NULL, which any use of an empty VEC may do.
+SANITIZER_OPTIONS = -O1 -gline-tables-only -fno-omit-frame-pointer \
+	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow -fno-sanitize-recover=all
+SANITIZED_PYTEST = $(AS_ROOT) env UKTRACE_BUILD=$(abspath $(SANITIZED)) $1 $(PYTHON) -B -m pytest
+SANITIZED_TESTS = tests/fuzz tests/test_units.py
+
+.PHONY: fuzz test-sanitized sanitized
+
+# The runtime lives in traced programs, so it is built as ever.
+sanitized:
+	@tools/install-packages build test
+	$(MAKE) $(JOBS) BUILD=$(SANITIZED) $(SANITIZED)/libuktrace.so
+	$(MAKE) $(JOBS) BUILD=$(SANITIZED) CC='$(CLANG)' CFLAGS='$(SANITIZER_OPTIONS)' LDFLAGS= \
+		$(addprefix $(SANITIZED)/,uktrace $(FUZZERS)) units
+
+fuzz: sanitized
+	$(call SANITIZED_PYTEST,FUZZ_SECONDS=$(FUZZ_SECONDS)) tests/fuzz -rP $(PYTEST_OPTIONS)
+
+test-sanitized: sanitized
+	$(call SANITIZED_PYTEST,FUZZ_SECONDS=0) $(SANITIZED_TESTS) $(PYTEST_OPTIONS)
+
+$(FUZZERS:%=$(BUILD)/%): %: %.o $(BUILD)/tests/fuzz/fuzz.o $(filter-out %/cli/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/tests/fuzz/options: private WRAPPED = text_file_each_line script_each_option_line
+$(addprefix $(BUILD)/tests/fuzz/options.,o c.tidy): private C_OPTIONS += \
+	-DRECORDING='"$(abspath tests/recordings/version-1.data)"'
+
+tidy: $(patsubst %,$(BUILD)/%.tidy,$(wildcard tests/fuzz/*.c))
+
+-include $(wildcard $(BUILD)/tests/fuzz/*.d)
