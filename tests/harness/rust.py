@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 from typing import NamedTuple
 
@@ -80,8 +81,11 @@ def make_function(chance, number):
     return definition, call, [each.shown for each in parameters]
 
 
-def random_rust(seed, count):
+def random_rust(seed, count, as_methods=False):
     """The source, and what each function fN is passed. It returns 3 * N + 1."""
     chance = random.Random(seed)
     definitions, calls, values = zip(*(make_function(chance, i) for i in range(count)))
+    if as_methods:
+        definitions = ["struct S;", "impl S {", *definitions, "}"]
+        calls = [re.sub(r"\bf(?=\d+\()", "S::f", call) for call in calls]
     return "\n".join([PRELUDE, *definitions, "fn main() {", *calls, "}"]), values

@@ -94,12 +94,13 @@ def test_scalars_and_strings_are_shown_whatever_comes_before_them(trace, rust, r
 
 
 @mcount_only
-@pytest.mark.parametrize("profile, least_known", [("debug", 0.9), ("release", 0.6)])
-def test_no_value_is_ever_wrong(trace, rustc, profile, least_known):
-    source, passed = random_rust(SEED, 100)
+@pytest.mark.parametrize("profile, least_known, owner", [
+    ("debug", 0.9, "made"), ("release", 0.6, "made"), ("release", 0.6, "made::S")])
+def test_no_value_is_ever_wrong(trace, rustc, profile, least_known, owner):
+    source, passed = random_rust(SEED, 100, as_methods=owner != "made")
     Path("made.rs").write_text(source)
     program = compile_rust(rustc, Path("made.rs"), Path.cwd() / "made", f"-g {PROFILES[profile]}")
-    calls = calls_of(trace(program, "-a --no-libcall -P ^made::f[0-9]+$").replay, "made")
+    calls = calls_of(trace(program, f"-a --no-libcall -P ^{owner}::f[0-9]+$").replay, owner)
     assert len(calls) == len(passed)
     pairs = []
     for number, (name, arguments, result) in enumerate(calls):

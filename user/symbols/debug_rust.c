@@ -241,9 +241,11 @@ void debug_rust_check_places(parameter_vec *parameters)
 	}
 }
 
+/* A method takes its calling convention from its declaration, which the optimiser leaves as is. */
 static bool may_have_no_result(struct debug_function *function)
 {
-	if (debug_number(&function->entry, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
+	if (dwarf_hasattr_integrate(&function->entry, DW_AT_specification) ||
+	    debug_number(&function->entry, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
 		return true;
 	return debug_rustc_minor_version(&function->entry) < FIRST_MINOR_WITH_NOCALL;
 }
