@@ -43,6 +43,13 @@ def test_a_go_program_can_be_sampled(go):
     assert " runtime." in uktrace("report --samples").output
 
 
+@pytest.mark.parametrize("name", ["pure", "cgo"])
+def test_the_lifecycle_of_a_go_program_can_be_recorded(trace, go, name):
+    text = trace(go(name), "--lifecycle-only").show("replay --lifecycle")
+    assert text.count("thread-begin") == text.count("thread-end") > 0
+    assert "process-end (how=exit status=0)" in text and "GAP" not in text
+
+
 def test_go_is_known_without_section_headers(go):
     image = bytearray(go("cgo").read_bytes())
     image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)

@@ -313,7 +313,8 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 		}
 	}
 	status = module_open(fd, path, &fresh.module);
-	if (!status && binaries->selection->engine != ENGINE_NONE)
+	if (!status && binaries->selection->engine != ENGINE_NONE &&
+	    !binaries->selection->lifecycle_only)
 		status = refuse_go(fresh.module);
 	if (status)
 		return status;
