@@ -26,6 +26,7 @@ PATH_MAPS = $(filter -ffile-prefix-map=% -fdebug-prefix-map=%,$(CFLAGS))
 comma = ,
 LINKER_OPTIONS = $(filter -Wl$(comma)%,$(LDFLAGS))
 
+PIE_OPTION := $(if $(filter __PIE__,$(shell $(CC) -dM -E -x c /dev/null 2>&1)),,-fPIE)
 WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers $(WERROR)
 C_OPTIONS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS)
 BPF_OPTIONS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR) $(PATH_MAPS) \
@@ -74,7 +75,7 @@ $(BUILD)/uktrace: $(OBJECTS)
 
 $(BUILD)/%.o: %.c | $(SKELETON) $(BUILD)/usdt.skel.h $(CONFIG)
 	@mkdir -p $(@D)
-	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) $(LAST_OPTIONS) -MD -MP -c -o $@ $<
+	$(CC) $(C_OPTIONS) $(PIE_OPTION) $(CPPFLAGS) $(CFLAGS) $(LAST_OPTIONS) -MD -MP -c -o $@ $<
 
 # Link-time optimisation does not see the symbols that assembly defines, or that the linker wraps.
 $(BUILD)/user/view/web.o $(BUILD)/user/base/static_link.o: private LAST_OPTIONS = -fno-lto

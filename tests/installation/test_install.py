@@ -101,6 +101,13 @@ def test_runtime_is_built_when_the_compiler_is_clang(clone):
     assert assert_traces([program], "mcount", compile_words()) == "mcount"
 
 
+def test_code_is_position_independent_whatever_the_compiler_prefers(clone):
+    target = "build/fixed/user/base/error.o"
+    clone.make(["BUILD=build/fixed", "CC=gcc -fno-pie", "CFLAGS=-O2", target])
+    relocations = run("readelf -Wr", clone.folder / target).output
+    assert "R_X86_64_PC32" in relocations and "R_X86_64_32" not in relocations
+
+
 def test_nothing_is_built_twice(clone, tmp_path):
     clone.make("all manual")
     before = (clone.build / "uktrace").stat().st_mtime_ns
