@@ -12,6 +12,7 @@
 #include "user/record/hits.h"
 #include "user/record/holds.h"
 #include "user/record/replanning.h"
+#include "user/record/task_changes.h"
 #include "user/record/unwinds.h"
 
 #define DRAIN_PERIOD (20 * MILLISECOND)
@@ -114,7 +115,7 @@ static void on_record(void *context, const struct record *record, size_t size)
 	if (record->kind >= FIRST_SITE) {
 		on_hit(bpf, task, whole, size);
 	} else if (record->kind <= RECORD_RENAME) {
-		tasks_change(bpf->tasks, whole);
+		task_changes_take(bpf->tasks, whole);
 	} else if (!task && record->kind == RECORD_HOLD) {
 		kernel_answer(bpf->tasks->kernel, ((const struct hold_record *)whole)->question);
 	} else if (record->kind == RECORD_HOLD) {

@@ -17,6 +17,7 @@
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/memory_map.h"
+#include "user/record/task_changes.h"
 #include "user/record/witness.h"
 
 #define PERIOD (10 * MILLISECOND)
@@ -81,14 +82,15 @@ static void note_birth(struct follower *follower, pid_t parent, pid_t child)
 	record.other = child;
 	record.process = status_number(child, "Tgid:", 10) ?: (uint64_t)child;
 	if (!tasks_find(follower->tasks, child))
-		tasks_change(follower->tasks, &record);
+		task_changes_take(follower->tasks, &record);
 }
 
 static void note_exit(struct follower *follower, pid_t task, int status)
 {
 	table_remove(&follower->mapping, task);
-	tasks_change(follower->tasks,
-		     &(struct task_record){ { RECORD_EXIT, task, clock_now() }, .status = status });
+	task_changes_take(
+		follower->tasks,
+		&(struct task_record){ { RECORD_EXIT, task, clock_now() }, .status = status });
 }
 
 /* The end of a first thread is not reported if another takes its place. */
@@ -100,7 +102,7 @@ static void note_exec(struct follower *follower, pid_t task, pid_t former)
 		note_exit(follower, task, 0);
 	record = describe(RECORD_EXEC, task, task);
 	record.other = former;
-	tasks_change(follower->tasks, &record);
+	task_changes_take(follower->tasks, &record);
 }
 
 static void note_signal(struct follower *follower, struct task *task, int signal)

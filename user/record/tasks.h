@@ -1,4 +1,4 @@
-/* All traced tasks. Takes the ring's records, and makes each task's events of them. */
+/* All traced tasks, and the way of their events to the filter and the writer. */
 #pragma once
 
 #include "user/record/calibration.h"
@@ -38,6 +38,7 @@ struct task *tasks_find(struct tasks *tasks, uint32_t id);
 struct task *tasks_add(struct tasks *tasks, uint32_t id, uint32_t process, pid_t visible_id);
 void tasks_begin_events(struct tasks *tasks, struct task *task, uint64_t time, pid_t parent,
 			const char *name);
+void tasks_end_events(struct tasks *tasks, struct task *task);
 void tasks_remove(struct tasks *tasks, struct task *task);
 
 /* The catalog's number for a frame in the kernel. */
@@ -71,12 +72,12 @@ void tasks_note_signal(struct tasks *tasks, struct task *task, int signal, bool 
 /* Says something about the trace on stderr, and keeps it for `info`. */
 void tasks_warn(struct tasks *tasks, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* RECORD_FORK, RECORD_EXEC, RECORD_EXIT or RECORD_RENAME. */
-void tasks_change(struct tasks *tasks, const struct task_record *record);
-
 /* Marks that calls may be missing from a task, and why. The summary speaks only of the second. */
 void tasks_mark(struct tasks *tasks, struct task *task, const char *reason);
 void tasks_mark_gap(struct tasks *tasks, struct task *task, const char *reason);
+
+/* Marks a gap for a failure to probe a task's process, unless that has ended. */
+void tasks_mark_failure(struct tasks *tasks, struct task *task, int status);
 
 /* Whether some process goes on without its first thread. Closing a link would take its probes. */
 bool tasks_any_leaderless(const struct tasks *tasks);
