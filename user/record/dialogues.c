@@ -9,6 +9,7 @@
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/backtraces.h"
+#include "user/record/hook_records.h"
 #include "user/record/memory_map.h"
 #include "user/record/program.h"
 #include "user/record/shebang.h"

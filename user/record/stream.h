@@ -1,4 +1,4 @@
-/* One task's records from the mcount runtime, and the calls that they make. */
+/* One task's records from the mcount runtime, in the order of time with the kernel's notices. */
 #pragma once
 
 #include "user/record/cycles.h"
@@ -49,9 +49,6 @@ struct stream {
 	uint64_t exit_time; /* 0 if unknown */
 	int status; /* as lifecycle_end() takes it */
 };
-
-/* Call this when binaries have been added. */
-void decoder_learn_functions(struct decoder *decoder);
 
 void stream_begin(struct stream *stream, uint32_t block);
 
