@@ -2,12 +2,14 @@
 
 import os
 import re
+import select
 import time
 from pathlib import Path
 
 import pytest
 
-from harness.commands import TIMEOUT, UKTRACE, finish, on_terminal, read_until, started, uktrace
+from harness.commands import (
+    TIMEOUT, UKTRACE, finish, on_terminal, read_until, started, uktrace, wait_until)
 from harness.exports import export, report
 
 EXPORTS = ["html", "dump", *(f"dump --format={name}" for name in
@@ -72,6 +74,24 @@ def test_a_closed_pipe_is_no_complaint(recordings, command):
     result = uktrace(command, "-d", recordings.own(), stdout=writer)
     os.close(writer)
     assert result.status == 0 and not re.search("pipe|write|nothing|empty", result.stderr)
+
+
+@pytest.mark.parametrize("options", ["", "--stream"])
+def test_a_full_pipe_that_does_not_block_loses_nothing(recordings, options):
+    """A traced program may leave the output so, since it shares it."""
+    def is_full():
+        return not select.select([], [writing], [], 0)[1]
+
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    with started(UKTRACE, "--engine=mcount --no-event", options, recordings.program, "10000",
+                 stdout=writing) as process:
+        wait_until(is_full)
+        os.close(writing)
+        text = read_until(reading)
+        os.close(reading)
+        assert finish(process).status == 0
+    assert text.count("leaf()") == 10004
 
 
 def test_no_color_is_honoured_unless_colour_is_asked_for(recordings):

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -10,14 +11,23 @@
 
 #include "user/base/text.h"
 
+/* A traced program that shares a descriptor may have made it non-blocking. */
+static bool await_room(int fd)
+{
+	if (errno != EAGAIN || !(fcntl(fd, F_GETFL) & O_NONBLOCK))
+		return false;
+	return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLOUT }, 1, -1)) > 0;
+}
+
 int file_write(int fd, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {
 		ssize_t written = TEMP_FAILURE_RETRY(write(fd, (char *)data + done, size - done));
 
-		if (written < 0)
+		if (written >= 0)
+			done += written;
+		else if (!await_room(fd))
 			return -errno;
-		done += written;
 	}
 	return 0;
 }

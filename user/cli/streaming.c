@@ -8,9 +8,9 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/model/live_trace.h"
-#include "user/view/outlet.h"
 #include "user/view/replay.h"
 #include "user/view/replay_columns.h"
+#include "user/view/text_queue.h"
 
 #define PERIOD (20 * MILLISECOND)
 #define PATIENCE (200 * MILLISECOND) /* for a call's exit, before its entry gets a line alone */
@@ -19,7 +19,7 @@
 
 struct streaming {
 	const struct options *options;
-	struct outlet *outlet;
+	struct text_queue *queue;
 	char *last_text;
 	struct live_trace *trace;
 	struct output *output;
@@ -74,9 +74,9 @@ static void hand_over(struct streaming *streaming)
 	uint64_t lines;
 	char *text = take_text(streaming, &lines);
 
-	if (*text && outlet_put(streaming->outlet, text, strlen(text))) {
+	if (*text && text_queue_put(streaming->queue, text, strlen(text))) {
 		streaming->unmarked = 0;
-	} else if (!outlet_is_broken(streaming->outlet)) {
+	} else if (!text_queue_is_broken(streaming->queue)) {
 		streaming->unmarked += lines;
 		streaming->dropped += lines;
 	}
@@ -86,7 +86,7 @@ static void hand_over(struct streaming *streaming)
 /* That shows even while there is nothing to write. */
 static bool has_reader_left(struct streaming *streaming)
 {
-	return outlet_is_broken(streaming->outlet) ||
+	return text_queue_is_broken(streaming->queue) ||
 	       poll(&(struct pollfd){ STDOUT_FILENO }, 1, 0) > 0;
 }
 
@@ -164,7 +164,7 @@ struct streaming *streaming_create(const struct options *options, struct observe
 	struct streaming *streaming = allocate(struct streaming);
 
 	streaming->options = options;
-	streaming->outlet = outlet_open(STDOUT_FILENO, MOST_UNWRITTEN);
+	streaming->queue = text_queue_open(STDOUT_FILENO, MOST_UNWRITTEN);
 	*observer = (struct observer){ streaming, begin, put, tick, end };
 	return streaming;
 }
@@ -172,14 +172,14 @@ struct streaming *streaming_create(const struct options *options, struct observe
 int streaming_finish(struct streaming *streaming, int status)
 {
 	char *reason = text_copy(failure());
-	int written = outlet_close(streaming->outlet);
+	int written = text_queue_close(streaming->queue);
 
-	/* An outlet that is empty takes any amount. */
+	/* A queue that is empty takes any amount. */
 	if (!written && streaming->last_text) {
-		struct outlet *last = outlet_open(STDOUT_FILENO, 0);
+		struct text_queue *last = text_queue_open(STDOUT_FILENO, 0);
 
-		outlet_put(last, streaming->last_text, strlen(streaming->last_text));
-		written = outlet_close(last);
+		text_queue_put(last, streaming->last_text, strlen(streaming->last_text));
+		written = text_queue_close(last);
 	}
 	if (streaming->dropped)
 		notice("%" PRIu64 " lines were left out, as the output fell behind; "

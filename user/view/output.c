@@ -1,7 +1,6 @@
 #include "user/view/output.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,6 +11,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/base/file.h"
 #include "user/base/memory.h"
 #include "user/base/progress.h"
 #include "user/view/html.h"
@@ -71,17 +71,8 @@ static void take_screen(struct output *output)
 
 static void write_all(struct output *output, const char *bytes, size_t size)
 {
-	for (size_t done = 0; done < size && !output->error;) {
-		ssize_t written = write(output->fd, bytes + done, size - done);
-
-		if (written >= 0)
-			done += written;
-		else if (errno ==
-			 EAGAIN) /* the traced program shared the descriptor, and left it so */
-			poll(&(struct pollfd){ .fd = output->fd, .events = POLLOUT }, 1, -1);
-		else if (errno != EINTR)
-			output->error = errno;
-	}
+	if (!output->error)
+		output->error = -file_write(output->fd, bytes, size);
 }
 
 static void flush(struct output *output)

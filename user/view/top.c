@@ -8,7 +8,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/activity.h"
-#include "user/view/outlet.h"
+#include "user/view/text_queue.h"
 
 #define UNWRITTEN_LIMIT (4 << 20)
 #define NAME_WIDTH 20
@@ -34,7 +34,7 @@ struct top {
 	const struct catalog *catalog;
 	struct activity activity;
 	struct output *text;
-	struct outlet *outlet;
+	struct text_queue *queue;
 	uint64_t first, start, latest; /* the first event, this interval, and the last event */
 	bool is_on_terminal;
 };
@@ -42,7 +42,7 @@ struct top {
 struct top *top_create(const struct top_request *request)
 {
 	struct top top = { *request, .text = output_open_memory(),
-			   outlet_open(STDOUT_FILENO, UNWRITTEN_LIMIT),
+			   text_queue_open(STDOUT_FILENO, UNWRITTEN_LIMIT),
 			   .is_on_terminal = isatty(STDOUT_FILENO) &&
 					     strcmp(getenv("TERM") ?: "dumb", "dumb") != 0 };
 
@@ -140,8 +140,8 @@ static void show(struct top *top, uint64_t end)
 	text = output_take(top->text, &size);
 	if (top->is_on_terminal)
 		crop(text, &screen);
-	outlet_put(top->outlet, screen.count ? (const char *)screen.items : text,
-		   screen.count ?: size);
+	text_queue_put(top->queue, screen.count ? (const char *)screen.items : text,
+		       screen.count ?: size);
 	vec_each(row, &table.rows)
 		free((char *)row->name);
 	figure_table_free(&table);
@@ -158,7 +158,7 @@ bool top_tick(void *context, uint64_t settled)
 
 	if (top->first && now >= top->start + top->request.interval)
 		show(top, now);
-	return !outlet_is_broken(top->outlet);
+	return !text_queue_is_broken(top->queue);
 }
 
 void top_end(void *context)
@@ -171,7 +171,7 @@ void top_end(void *context)
 
 int top_finish(struct top *top)
 {
-	int status = outlet_close(top->outlet);
+	int status = text_queue_close(top->queue);
 
 	output_close(top->text);
 	activity_free(&top->activity);
