@@ -142,6 +142,16 @@ def test_perfetto_flows_lead_from_the_waker_to_the_sleeper(recordings, engine):
         trace.report().get(name, (0,))[0] for name in WAITS)
 
 
+def test_perfetto_has_a_flow_from_a_child_to_the_parent_that_reaps_it(build, record):
+    uktrace(record, build("waiting.c:reaping")).output
+    trace = perfetto("uktrace.data")
+    (child,), (reaping,) = trace.named("compute"), trace.named("reap")
+    flows = {flow for item in trace.instants if item.track == child.track
+             for flow in item.flows_out}
+    assert any(flows & set(item.flows_in) and reaping.start < item.start < reaping.end
+               for item in trace.named("runnable"))
+
+
 def test_perfetto_has_no_flow_from_a_task_that_is_left_out(recordings):
     whole = perfetto(recordings.own())
     tid = whole.tracks[whole.named("main")[0].track].thread.tid

@@ -60,6 +60,7 @@ static void leave(struct walker *walker, struct lane *lane, const struct event *
 	slice->result = values_of(walker, exit);
 	if (trace_is_wait(walker->trace, slice->function)) {
 		wait_finish(&lane->wait, walker->trace->catalog, exit);
+		lane->wait.process = walker->trace->catalog->tasks.items[slice->task].process;
 		slice->wait = &lane->wait;
 	}
 	walker->findings->lower_bounds += slice->ending == EXIT_UNOBSERVED;
@@ -144,12 +145,14 @@ uint32_t slice_waker(const struct trace *trace, struct whereabouts *whereabouts,
 		     const struct slice *slice)
 {
 	const struct wait *wait = slice->wait;
+	struct party waker;
 	uint32_t task;
 
 	if (!wait->has_wakeup || wait->from.state == WAIT_PREEMPTED)
 		return NO_TASK;
+	waker = whereabouts_waker(whereabouts, wait);
 	progress_mute(true);
-	task = whereabouts_task(whereabouts, &wait->to.waker, wait->woken);
+	task = whereabouts_task(whereabouts, &waker, wait->woken);
 	progress_mute(false);
 	return bsearch(&task, trace->tasks.items, trace->tasks.count, sizeof(task), compare_tasks) ?
 		       task :
