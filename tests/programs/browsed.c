@@ -1,4 +1,4 @@
-/* Threads whose calls interleave unevenly, one of which ends early; and a deep recursion. */
+/* Threads whose calls interleave unevenly, a thread that wakes another, and a deep recursion. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -46,6 +46,33 @@ SCENARIO(threads)
 	pthread_join(others[0], NULL);
 	pthread_join(others[1], NULL);
 	return 0;
+}
+
+static int ends[2];
+
+KEEP void *answer(void *unused)
+{
+	usleep(400000);
+	CHECK(write(ends[1], "", 1) == 1);
+	return unused;
+}
+
+KEEP void await_answer(void)
+{
+	char byte;
+
+	CHECK(read(ends[0], &byte, 1) == 1);
+	leaf();
+	WORK();
+}
+
+SCENARIO(woken)
+{
+	pthread_t other;
+
+	CHECK(!pipe(ends) && !pthread_create(&other, NULL, answer, NULL));
+	await_answer();
+	return pthread_join(other, NULL);
 }
 
 SCENARIO(deep)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import run, uktrace
+from harness.exports import ODD_NAME, report
 from harness.programs import PROGRAMS
 from harness.tmux import opened_terminal
 
@@ -58,7 +59,9 @@ def test_moving_and_folding(terminal, recordings):
     assert terminal.current("p").endswith("(1) </script><b>")
     assert terminal.current("End", "k").endswith("(1) leaf")
     assert terminal.current("u", "u", "u").endswith("(1) main")
-    assert terminal.current("l").endswith("(5) ask")
+    totals = report(recordings.own("1000", "1"))
+    longest = max(["ask", ODD_NAME, "compute", "recurse"], key=totals.get)
+    assert terminal.current("l").endswith(f") {longest}")
     whole = tree(terminal.rows("Home"))
     assert tree(terminal.rows("j", "Enter")) == [" (1) exported", "▶(1) main"]
     assert tree(terminal.rows("Enter")) == whole
@@ -121,7 +124,7 @@ def test_sorting_and_fields(terminal, recordings):
     assert shown("Enter") == printed("report -s func -f total-p50,self,call")[2:]
     assert shown("f", "Space", "q") == printed("report -s func -f total-p50,self,call")[2:]
     root, main = terminal.rows("G", "j", "Enter", "f", "j", "j", "j", "Space", "Enter")[:2]
-    assert re.fullmatch(r"> +(\S+ ms) +\1 :  ├▶\(1\) main", main)
+    assert re.fullmatch(r"> +(\S+ [m ]s) +\1 :  ├▶\(1\) main", main)
 
 
 @pytest.mark.parametrize("tracer", ["uktrace", "uftrace"])

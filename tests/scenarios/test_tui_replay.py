@@ -41,8 +41,11 @@ def function(row):
 
 @pytest.mark.parametrize("options", [
     "", "--net", "-t 20us", "-C rare", "-F nest -D 2 -H leaf", "--no-merge --no-sched --no-args",
-    "-N step@if:arg1>9000 -T rare@backtrace", "-r 2ms~9ms"])
+    "-N step@if:arg1>9000 -T rare@backtrace", "-r RANGE"])
 def test_any_screen_is_a_stretch_of_the_replay(terminal, threads, options):
+    if "RANGE" in options:
+        times = re.findall(r"(\d+\.\d{9}) \|", uktrace("replay -f time -d", threads).output)
+        options = f"-r {times[len(times) // 3]}~{times[-1000]}"
     lines = printed("-f duration,tid,time -d", threads, options)
     text = "\n" + "\n".join(lines) + "\n"
     terminal.browse("-d", threads, options)
@@ -126,9 +129,10 @@ def test_folding_and_relatives(terminal, recordings):
     assert graph("Home", "/", "leaf", "Enter") == whole
     assert function(terminal.current("u", "n", "j", "n")) == "leaf();"
     assert function(terminal.current("u", "u")) == "main() {"
-    callees = [row for row in shown(terminal)[1:-1] if " ms " in row]
+    callees = [row for row in shown(terminal, "c")[1:-1] if " ms " in row]
     assert terminal.current("l") == max(callees, key=lambda row: float(row.split()[0]))
     assert graph("u", "C", "E") == whole
+    assert graph("End", "k", "Enter") != whole and graph("u", "e") == whole
 
 
 def test_a_fold_hides_no_loss(terminal, recordings):
@@ -137,19 +141,20 @@ def test_a_fold_hides_no_loss(terminal, recordings):
     assert function(rows[0]) == "▶main() {" and "LOST 7 records" in rows[1]
 
 
-def test_from_a_wait_to_its_waker(terminal, recordings):
-    terminal.browse("--no-sched-preempt -d", recordings.own())
-    start = terminal.current("/", "ask", "Enter", "m", "o", "l", "l")
+def test_from_a_wait_to_its_waker(terminal, build, record):
+    uktrace(record, "--no-sched-preempt", build("browsed.c:woken", "-pthread")).output
+    terminal.browse()
+    start = terminal.current("/", "await_answer", "Enter", "m", "o", "l", "l")
     assert function(start) == "/* linux:schedule */"
     terminal.press("z")
-    server = re.search(r"read pipe.*, woken by \S+ \[(\d+)\] in serve > write",
-                       terminal.wait("woken by"))[1]
+    other = re.search(r"read pipe.*, woken by \S+ \[(\d+)\] in answer > write",
+                      terminal.wait("woken by"))[1]
     waker = terminal.current("w")
-    assert f"{server}] |" in waker and function(waker) == "write();"
+    assert f"{other}] |" in waker and function(waker).startswith("write()")
     assert terminal.current("b") == start and terminal.current("u", "u", "w") == waker
-    terminal.press("P", "Home", "/", "usleep", "Enter", "w")
+    terminal.press("Home", "/", "usleep", "Enter", "w")
     terminal.wait("woken by timer, which is not traced")
-    terminal.press("G", "/", "leaf", "Enter", "t", "w")
+    terminal.press("o", "/", "leaf", "Enter", "w")
     terminal.wait("w needs the cursor on a wait")
 
 

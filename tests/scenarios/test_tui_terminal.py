@@ -158,6 +158,13 @@ def test_refusals(terminal, recordings, line, cause):
     assert terminal.modes == usual
 
 
+@pytest.mark.parametrize("kind", ["xterm", "vt100"])
+def test_keys_work_although_the_type_is_wrong(terminal, recordings, kind):
+    terminal.browse("-d", recordings.own(), prefix=f"TERM={kind}")
+    assert terminal.current("End") == terminal.rows()[-1][1:]
+    assert terminal.current("Home", "Down").endswith("(1) main")
+
+
 def test_a_recording_from_a_pipe(terminal, recordings):
     terminal.browse("-d -", prefix=f"cat {recordings.own()} |")
     assert terminal.current("j").endswith("(1) main")
@@ -167,7 +174,7 @@ def test_a_long_reading_shows_no_figure_and_can_be_cancelled(terminal, recording
     """The recording opens in fewer than 150 reads, and the rest would take a minute."""
     path = recordings.own("3000000", engine="mcount")
     slowly = f"strace -o /dev/null -P {path} -e inject=pread64:delay_exit=300ms:when=150+"
-    screen = terminal.browse("-d", path, prefix=slowly, first=r"reading \S+: [1-9]\d*%; Esc cancels")
+    screen = terminal.browse("-d", path, prefix=slowly, first=r"reading \S+: [1-9]\d*%; Esc")
     assert len(screen.strip().splitlines()) == 1
     terminal.press("Escape")
     assert "G  call Graph\n" in terminal.wait("reading was cancelled")

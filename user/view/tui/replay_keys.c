@@ -15,14 +15,14 @@ static void go_to_edge(struct replay_pane *replay, int key)
 		replay->pane.top = 0;
 }
 
-/* The cursor goes to the call's first line, unless it is there. */
+/* From a call's last line, the cursor goes to its first. */
 static void fold(struct replay_pane *replay, int key)
 {
 	struct scanned_line line = *replay_pane_line(replay);
-	enum fold wanted = key == 'c' || key == 'C' ? FOLD_CALLEES : FOLD_NOTHING;
+	enum fold wanted = key == 'c' || key == 'C' ? FOLD_CALLEES : FOLD_NO_CALLEE;
 
-	if (key == '\n' && !line.is_folded)
-		wanted = FOLD_CALL;
+	if (key == '\n')
+		wanted = line.is_folded ? FOLD_NOTHING : FOLD_CALL;
 	if (key == 'E')
 		folds_clear(&replay->folds);
 	else if (line.call.function != NO_FUNCTION)

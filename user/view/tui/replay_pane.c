@@ -65,14 +65,16 @@ bool replay_pane_move(struct replay_pane *replay, struct spot spot, uint32_t onl
 static void unfold_at(struct replay_pane *replay, uint32_t task, uint64_t time)
 {
 	struct position position = whereabouts_at(replay->whereabouts, task, time);
+	bool may_be_folded = false; /* by a caller */
 
 	for (size_t i = 0; i < position.depth; i++) {
 		struct call_name call = { position.calls[i].start, task,
 					  position.calls[i].function };
 		enum fold fold = folds_get(&replay->folds, call);
 
-		if (fold != FOLD_CALLEES)
+		if (fold == FOLD_CALL || may_be_folded)
 			folds_set(&replay->folds, call, FOLD_NOTHING);
+		may_be_folded |= fold == FOLD_CALLEES;
 	}
 }
 

@@ -163,6 +163,26 @@ static void begin_colors(void)
 		init_pair((short)(color + 1), color < COLORS ? color : (color % 8 ?: -1), -1);
 }
 
+/* TERM often names another terminal, and the letters of an unknown sequence would act as keys. */
+static void know_usual_keys(void)
+{
+	static const struct {
+		const char *sequence;
+		int key;
+	} usual[] = {
+		{ "\033[A", KEY_UP },	{ "\033OA", KEY_UP },	  { "\033[B", KEY_DOWN },
+		{ "\033OB", KEY_DOWN }, { "\033[C", KEY_RIGHT },  { "\033OC", KEY_RIGHT },
+		{ "\033[D", KEY_LEFT }, { "\033OD", KEY_LEFT },	  { "\033[H", KEY_HOME },
+		{ "\033OH", KEY_HOME }, { "\033[1~", KEY_HOME },  { "\033[7~", KEY_HOME },
+		{ "\033[F", KEY_END },	{ "\033OF", KEY_END },	  { "\033[4~", KEY_END },
+		{ "\033[8~", KEY_END }, { "\033[5~", KEY_PPAGE }, { "\033[6~", KEY_NPAGE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(usual); i++)
+		if (!key_defined(usual[i].sequence))
+			define_key(usual[i].sequence, usual[i].key);
+}
+
 static int open_descriptors(void)
 {
 	sigemptyset(&tty.deferred);
@@ -201,6 +221,7 @@ int terminal_open(bool is_colored)
 	cbreak();
 	noecho();
 	keypad(stdscr, TRUE);
+	know_usual_keys();
 	nodelay(stdscr, TRUE);
 	typeahead(-1);
 	curs_set(0);

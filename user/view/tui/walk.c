@@ -103,14 +103,17 @@ static uintptr_t order_for(const struct walk *walk, const struct walk_task *task
 			   const struct event *entry)
 {
 	const struct walk_frame *caller = task->frames.count ? vec_last(&task->frames) : NULL;
-	uintptr_t handed = caller && walk_fold_of(caller) == FOLD_CALLEES ? caller->order : 0, own;
+	uintptr_t handed = caller && walk_fold_of(caller) >= FOLD_CALLEES ? caller->order : 0, own;
 
 	if (entry->hidden)
 		return handed;
 	own = (uintptr_t)table_get(
 		&walk->folds->orders,
 		key_of((struct call_name){ entry->time, walk->task, entry->function }));
-	return own >= handed ? own : (handed & ~(uintptr_t)FOLD_MASK) | FOLD_CALL;
+	if (own >= handed)
+		return own;
+	return (handed & ~(uintptr_t)FOLD_MASK) |
+	       ((handed & FOLD_MASK) == FOLD_CALLEES ? FOLD_CALL : FOLD_NOTHING);
 }
 
 static void apply(struct walk *walk, const struct event *event)

@@ -16,6 +16,7 @@ enum fold {
 	FOLD_NOTHING,
 	FOLD_CALL, /* what happens inside it is left out, but for marks of loss */
 	FOLD_CALLEES, /* each of them is folded */
+	FOLD_NO_CALLEE, /* none of them is */
 };
 
 /* A zeroed one folds nothing. Where two orders apply to a call, the later counts. */
