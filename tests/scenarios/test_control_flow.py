@@ -235,10 +235,14 @@ def test_exception_ends_the_frames_it_leaves(trace, scenario, thrower, cc, flags
     ("exit_thread", "quit"), ("cancel_thread", "block"), ("cancel_past_tail_call", "block"),
 ])
 def test_ending_a_thread_runs_its_destructors(trace, scenario, last, cc, flags):
-    # The C library jumps out of the last frames unseen, which shows if the thread then waits.
-    _, thread = trace(f"unwinding.cc:{scenario}", cc=cc, flags=flags, blemished=True).tasks
+    _, thread = trace(f"unwinding.cc:{scenario}", cc=cc, flags=flags).tasks
     assert thread.only(f"{UNWINDING} {last}").calls == [
         ("worker", 0), ("guarded", 1), ("inner", 2), (last, 3), ("release", 2)]
+
+
+@pytest.mark.parametrize("scenario", ["exit_thread", "cancel_thread"])
+def test_an_ending_threads_last_system_calls_end_no_frame(trace, scenario):
+    assert trace(f"unwinding.cc:{scenario}", "-K 1").tasks[1].calls[0] == ("worker", 0)
 
 
 @pytest.mark.parametrize("args", ["", "above"])

@@ -5,7 +5,6 @@ from collections import Counter
 from pathlib import Path
 
 from harness.commands import run, uktrace
-from harness.engines import mcount_only
 
 
 def paths_to(recording, name):
@@ -44,7 +43,6 @@ def test_paths_flags_and_errors_are_decoded(trace):
     assert "= -1 ENOENT" in replay
 
 
-@mcount_only
 def test_no_kernel_frame_falls_outside_its_user_frame(trace):
     trace("kernel_work.c:many_calls", "-k")
     stacks = uktrace("dump --flame-graph --sample-time=1ns -d trace-1.data").output

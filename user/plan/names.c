@@ -32,6 +32,26 @@ bool names_is_scaffolding(const struct function *function)
 		       "__AArch64*");
 }
 
+bool names_is_main(const struct function *function)
+{
+	return !strcmp(function->name, "main");
+}
+
+bool names_leads_to_main(const struct function *function)
+{
+	return names_is_main(function) || IN_LIST(function->name, "_start", "__libc_start*");
+}
+
+bool names_ends_thread(const struct function *function)
+{
+	return IN_LIST(function->name, "pthread_exit", "thrd_exit");
+}
+
+bool names_cancels_thread(const struct function *function)
+{
+	return !strcmp(function->name, "pthread_cancel");
+}
+
 bool names_never_returns(const struct function *import)
 {
 	const char *name = import->name;

@@ -7,6 +7,14 @@
 /* Start-up code, compiler hooks and the plumbing of exceptions: in no one's call graph. */
 bool names_is_scaffolding(const struct function *function);
 
+bool names_is_main(const struct function *function);
+
+/* main(), or the start-up code that leads to it. */
+bool names_leads_to_main(const struct function *function);
+
+bool names_ends_thread(const struct function *function);
+bool names_cancels_thread(const struct function *function);
+
 bool names_never_returns(const struct function *import);
 
 /* A jump from far below may resume at its return address, as with setjmp. */

@@ -81,6 +81,8 @@ struct planned_function {
 	bool tail_calls : 1;
 	bool reentered : 1; /* may be entered again before its caller goes on */
 	bool switches_stacks : 1;
+	bool ends_thread : 1;
+	bool cancels_thread : 1;
 	bool uretprobe : 1;
 	bool hot : 1;
 	bool probes_pointers : 1; /* its indirect calls are SITE_POINTER */

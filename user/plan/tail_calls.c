@@ -79,6 +79,8 @@ void tail_calls_describe(struct planner *planner)
 			(facts(planner, i) & FACT_JUMPS_UNKNOWN && planner->plan->covers_module);
 		function->switches_stacks = facts(planner, i) & FACT_SWITCHES_STACKS ||
 					    names_switches_stacks(&module->functions.items[i]);
+		function->ends_thread = names_ends_thread(&module->functions.items[i]);
+		function->cancels_thread = names_cancels_thread(&module->functions.items[i]);
 	}
 	tail_calls_spread(planner, spread_ends_frames);
 	tail_calls_spread(planner, spread_switching);

@@ -1,6 +1,6 @@
 #include "user/record/calls.h"
 
-#include "user/base/text.h"
+#include "user/plan/names.h"
 #include "user/record/backtraces.h"
 #include "user/record/gauges.h"
 #include "user/record/stacks.h"
@@ -60,6 +60,8 @@ static void push_as(struct task *task, struct frame frame, enum entry_manner man
 		watch_return(task, &frame);
 	frame.watchful = frame_plan(&frame)->switches_stacks || frame_plan(&frame)->bare_return ||
 			 frame_plan(&frame)->result || frame_plan(&frame)->gauges;
+	task->is_exiting |= frame_plan(&frame)->ends_thread;
+	task->family->cancels_threads |= frame_plan(&frame)->cancels_thread;
 	task_release_held(task);
 	entry.values = manner == ENTRY_CALLED ? arguments_of(task, &frame) : NULL;
 	entry.function = frame.shown = frame.binary->first_function + frame.function;
@@ -219,14 +221,6 @@ static bool is_tail_call(const struct frame *old, const struct frame *new,
 	return old->covered || !same_call(first, new);
 }
 
-static bool calls_main(const struct frame *frame)
-{
-	const char *name = symbol_of(frame)->name;
-
-	return !strcmp(name, "_start") || !strcmp(name, "main") ||
-	       text_starts_with(name, "__libc_start");
-}
-
 /*
  * With -e, a call that has ended may lie higher on the stack than the next: its caller has pushed
  * arguments since, or it ran before main. So whatever is open inside the caller has ended too.
@@ -236,14 +230,14 @@ static void end_siblings(const struct task *task, const struct frame *new,
 {
 	const struct frame *frames = task->stack->frames.items;
 	size_t count = task->stack->frames.count, kept = count;
-	bool is_main = !strcmp(symbol_of(new)->name, "main");
+	bool is_main = names_is_main(symbol_of(new));
 
 	if (!is_main && !sighting->binary)
 		return;
 	while (kept && (frames[kept - 1].cfa <= new->cfa ||
 			!((frames[kept - 1].binary == sighting->binary &&
 			   frames[kept - 1].function == sighting->function) ||
-			  (is_main && calls_main(&frames[kept - 1])))))
+			  (is_main && names_leads_to_main(symbol_of(&frames[kept - 1]))))))
 		kept--;
 	if (kept == count || frames[kept].cfa <= new->cfa ||
 	    (kept ? frames[kept - 1].cfa == frames[kept].cfa : !is_main))

@@ -234,13 +234,32 @@ void hits_fault(struct task *task, const struct position_record *position)
 		task_close_ended(task, &sighting);
 }
 
-/* A hit may have opened the frame of a call that has yet to be made. */
+/*
+ * A hit may have opened the frame of a call that has yet to be made. The kernel makes it in steps:
+ * before it pushes the return address, it moves on to that address, or to the callee.
+ */
 static bool is_at_last_probe(struct task *task, const struct sighting *sighting)
 {
 	const struct probe *last = binaries_probe(task->process->binaries, task->last_probe);
+	const struct frame *top = task_top(task);
 
-	return last && last->binary == sighting->binary && is_settled_at(task, sighting->sp) &&
-	       sighting->address - last->site.address <= 1;
+	if (!last || !is_settled_at(task, sighting->sp))
+		return false;
+	if (last->site.flags & SITE_CALL && sighting->binary == top->binary &&
+	    sighting->address == top->binary->module->functions.items[top->function].address)
+		return true;
+	return last->binary == sighting->binary &&
+	       sighting->address - last->site.address <=
+		       (last->site.flags & SITE_CALL ? last->site.length : 1U);
+}
+
+/*
+ * The C library jumps out of an ending thread's frames, and they stay open as those of exit() do.
+ * Of a cancellation, nothing shows but that a return which was sure to bring a hit has not.
+ */
+static bool is_ending(const struct task *task)
+{
+	return task->is_exiting || (task->family->cancels_threads && task_top(task)->covered);
 }
 
 /* No probe is put off past a system call. Elsewhere a hit may be just ahead, and know better. */
@@ -252,7 +271,7 @@ void hits_interruption(struct task *task, const struct task_notice *notice)
 	if (!top || top->cfa > sighting.limit || !sighting.binary || frame_plan(top)->uretprobe ||
 	    !stacks_unchanged(task, &sighting) || is_at_last_probe(task, &sighting))
 		return;
-	if (notice->in_system_call ||
+	if ((notice->in_system_call && !is_ending(task)) ||
 	    (!selection_wants_readings(task->process->binaries->selection) &&
 	     task_sees_all_returns(task, &sighting)))
 		task_close_ended(task, &sighting);

@@ -41,6 +41,7 @@ struct family {
 	VEC(struct fiber) fibers; /* by address */
 	int64_t variables[MAX_WATCHED_VARIABLES]; /* as last seen */
 	unsigned seen_variables;
+	bool cancels_threads;
 };
 
 /* What the read= action found at a frame's entry. */
@@ -67,6 +68,7 @@ struct task {
 	struct stack home;
 	struct stack *stack; /* the one in use; a fiber's frames are shown inside those at home */
 	bool estimates; /* an end that was not observed is put halfway to the next sighting */
+	bool is_exiting; /* it has called pthread_exit() */
 	bool switching; /* the next hit may be on another stack */
 	struct {
 		uint64_t start, size; /* 0 unless a handler is running there */
