@@ -170,7 +170,9 @@ struct lost_record {
 #define NO_CALL 0xffffffffU
 #define FOREIGN_CALL (1U << 29) /* one of another processor's numbers, as of a 32-bit program */
 #define CALL_ARGUMENTS 6
-#define CALL_TAKES_DESCRIPTOR 0x80 /* the lower bits say which arguments are strings */
+#define CALL_STRINGS 0x3f /* a bit for each argument that is one */
+#define CALL_TAKES_FUTEX 0x40
+#define CALL_TAKES_DESCRIPTOR 0x80
 #define KERNEL_FRAMES 32
 #define SYMBOL_BYTES 128
 #define PATH_BYTES 256
@@ -184,6 +186,7 @@ struct activity_record {
 };
 
 enum party_seen {
+	SEEN_NOTHING,
 	SEEN_TASK,
 	SEEN_KERNEL_THREAD,
 	SEEN_RECORDER,
@@ -213,6 +216,7 @@ struct leaving_record {
 	union {
 		char file_name[48];
 		struct party_record rival;
+		__u32 futex_words[3]; /* the futex and what follows it */
 	};
 	__u64 stack[KERNEL_FRAMES]; /* as far as the record goes */
 };
@@ -221,6 +225,7 @@ struct waking_record {
 	struct activity_record activity;
 	struct party_record waker; /* the task that was running */
 	__u64 is_own_work; /* of that task; if not, the stack tells */
+	__u64 signals; /* that the sleeper has yet to take */
 	__u64 stack[KERNEL_FRAMES];
 };
 
@@ -320,6 +325,7 @@ struct shared_state {
 	__u32 recorder_level; /* the depth of its PID namespace */
 	__u32 launching; /* the recorder's next child is the program */
 	__u32 program;
+	__u64 reaped; /* the visible id of the child whose end the recorder is passing on */
 	__u64 copies_stacks; /* for the backtrace action */
 	__s64 live_tasks;
 	__s64 tasks_with_losses;

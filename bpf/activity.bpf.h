@@ -22,13 +22,20 @@ static __always_inline __u32 current_call(struct task_struct *task)
 	return is_foreign_call(task) ? number | FOREIGN_CALL : number;
 }
 
+/* A ptraced task that a signal has stopped is in a ptrace stop too. */
+static __always_inline bool is_held(struct task_struct *task)
+{
+	return (__u32)BPF_CORE_READ(task, parent, pid) == state.recorder &&
+	       !(BPF_CORE_READ(task, signal, flags) & SIGNAL_STOP_STOPPED) &&
+	       !BPF_CORE_READ(task, signal, group_stop_count);
+}
+
 static __always_inline __u8 state_of(struct task_struct *task, bool preempted, __u32 bits)
 {
 	if (preempted || !bits)
 		return LEFT_RUNNABLE;
 	if (bits & TASK_TRACED)
-		return (__u32)BPF_CORE_READ(task, parent, pid) == state.recorder ? LEFT_HELD :
-										   LEFT_STOPPED;
+		return is_held(task) ? LEFT_HELD : LEFT_STOPPED;
 	if (bits & TASK_STOPPED)
 		return LEFT_STOPPED;
 	return bits & TASK_UNINTERRUPTIBLE && !(bits & TASK_NOLOAD) ? LEFT_UNINTERRUPTIBLE :

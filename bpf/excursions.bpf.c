@@ -66,7 +66,7 @@ static __noinline void send_with_arguments(struct traced_task *own, struct pt_re
 			addresses[0] = record->arguments[i];
 		}
 	}
-	if (traits & ~CALL_TAKES_DESCRIPTOR) {
+	if (traits & CALL_STRINGS) {
 		read_string(record, 0, addresses[0]);
 		read_string(record, 1, addresses[1]);
 	}

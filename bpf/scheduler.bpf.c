@@ -69,6 +69,9 @@ static __always_inline void report_leaving(__u64 *arguments, struct traced_task 
 		record.argument = registers_call_argument(user_registers(task), 0);
 		if (call_traits(record.activity.number) & CALL_TAKES_DESCRIPTOR)
 			describe_file(&record, task, record.argument);
+		else if (call_traits(record.activity.number) & CALL_TAKES_FUTEX)
+			bpf_probe_read_user(record.futex_words, sizeof(record.futex_words),
+					    (void *)record.argument);
 		if (state.wait_detail == WAITS_WHOLE)
 			size = read_kernel_stack(arguments, record.stack);
 	}
@@ -76,15 +79,17 @@ static __always_inline void report_leaving(__u64 *arguments, struct traced_task 
 	send_activity(&record.activity, offsetof(struct leaving_record, stack) + size, own);
 }
 
-static __always_inline void report_return(__u64 *arguments, struct traced_task *own, bool rival)
+static __always_inline void report_return(struct traced_task *own, struct task_struct *rival,
+					  bool is_traced)
 {
 	struct returning_record record;
 
 	__builtin_memset(&record, 0, sizeof(record));
 	begin_activity(&record.activity, RECORD_RETURNING, own);
-	record.activity.head.task = ((struct task_struct *)arguments[2])->pid;
+	record.activity.head.task = own->id;
 	record.cpu = bpf_get_smp_processor_id();
-	describe_rival(&record.rival, (void *)arguments[1], rival);
+	if (rival)
+		describe_rival(&record.rival, rival, is_traced);
 	own->left = 0;
 	send_activity(&record.activity, sizeof(record), own);
 }
@@ -100,7 +105,21 @@ int on_switch(__u64 *arguments)
 	if (leaving && state.wait_detail < WAITS_NONE)
 		report_leaving(arguments, leaving, coming);
 	if (coming && (state.wait_detail < WAITS_NONE || coming->left))
-		report_return(arguments, coming, leaving);
+		report_return(coming, (void *)arguments[1], leaving);
+	return 0;
+}
+
+/*
+ * Some kernels report nothing while certain tasks run, not even the switch from one of those. This
+ * tracepoint, which old kernels lack, runs in the task that has got the processor.
+ */
+SEC("raw_tp/sched_exit_tp")
+int on_switch_end(void *context __attribute__((unused)))
+{
+	struct traced_task *own = find_current();
+
+	if (own && own->left)
+		report_return(own, NULL, false);
 	return 0;
 }
 
@@ -134,11 +153,35 @@ int on_waking(__u64 *arguments)
 	identify(&record.waker, waker);
 	name_party(&record.waker, waker);
 	record.is_own_work = is_own_work(arguments, waker);
+	record.signals =
+		(sleeper->pending.signal.sig[0] | sleeper->signal->shared_pending.signal.sig[0]) &
+		~sleeper->blocked.sig[0];
+	if (record.is_own_work && (__u32)waker->pid == state.recorder && state.reaped)
+		record.waker = (struct party_record){ SEEN_TASK, .id = state.reaped };
 	if (!record.is_own_work &&
 	    (state.wait_detail == WAITS_WHOLE ||
 	     (own->left && record.activity.head.time - own->left > LONG_WAIT)))
 		size = read_kernel_stack(arguments, record.stack);
 	send_activity(&record.activity, offsetof(struct waking_record, stack) + size, own);
+	return 0;
+}
+
+/* A new task is queued until its first turn. */
+SEC("tp_btf/sched_wakeup_new")
+int on_first_waking(__u64 *arguments)
+{
+	struct traced_task *own = find_traced(((struct task_struct *)arguments[0])->pid);
+	struct leaving_record record;
+
+	if (!own || state.wait_detail == WAITS_NONE)
+		return 0;
+	__builtin_memset(&record, 0, offsetof(struct leaving_record, stack));
+	begin_activity(&record.activity, RECORD_LEAVING, own);
+	record.activity.head.task = own->id;
+	record.activity.number = NO_CALL;
+	record.cpu = bpf_get_smp_processor_id();
+	own->left = record.activity.head.time;
+	send_activity(&record.activity, offsetof(struct leaving_record, stack), own);
 	return 0;
 }
 

@@ -13,6 +13,7 @@
 #define MM_ANONPAGES 1
 #define MM_SHMEMPAGES 3
 #define SIG_IGN 1
+#define SIGNAL_STOP_STOPPED 1
 #define SIGNAL_GROUP_EXIT 4
 #define SA_ONSTACK 0x08000000
 #define PF_EXITING 0x00000004
@@ -126,9 +127,14 @@ struct thread_info {
 	__u32 status;
 };
 
+struct sigpending {
+	sigset_t signal;
+};
+
 struct signal_struct {
 	unsigned int flags;
-	int group_exit_code;
+	int group_exit_code, group_stop_count;
+	struct sigpending shared_pending;
 };
 
 struct task_struct {
@@ -151,6 +157,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct sighand_struct *sighand;
 	sigset_t blocked;
+	struct sigpending pending;
 	struct mm_struct *mm;
 	unsigned long min_flt, maj_flt;
 	char comm[16];

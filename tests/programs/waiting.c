@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -79,21 +80,22 @@ SCENARIO(piped)
 	return 0;
 }
 
-/* The cause is two processes away. */
+/* The cause is two processes away. Its end must not be what wakes a ptraced parent. */
 SCENARIO(relayed)
 {
-	int inner[2];
+	int inner[2], done[2];
 
-	CHECK(!pipe(ends) && !pipe(inner));
+	CHECK(!pipe(ends) && !pipe(inner) && !pipe(done));
 	if (!fork()) {
 		receive(inner[0]);
 		return write(ends[1], "", 1) != 1;
 	}
 	if (!fork()) {
 		produce(inner[1]);
-		return 0;
+		return read(done[0], inner, 1) != 1;
 	}
 	receive(ends[0]);
+	CHECK(write(done[1], "", 1) == 1);
 	while (wait(NULL) > 0)
 		continue;
 	return 0;
@@ -130,6 +132,135 @@ SCENARIO(reaping)
 	}
 	reap();
 	return 0;
+}
+
+KEEP void reap_one(pid_t child)
+{
+	CHECK(waitpid(child, NULL, 0) == child);
+}
+
+/* A ptraced parent is woken by the other child's end too. */
+SCENARIO(reaping_one_of_two)
+{
+	pid_t slow = fork();
+
+	if (!slow) {
+		compute();
+		return 0;
+	}
+	if (!fork()) {
+		nap();
+		return 0;
+	}
+	reap_one(slow);
+	reap();
+	return 0;
+}
+
+SCENARIO(sleeping_past_a_child)
+{
+	if (!fork())
+		return usleep(10000);
+	nap();
+	reap();
+	return 0;
+}
+
+static void tick(int signal)
+{
+	static int ticks;
+
+	if (++ticks < 4)
+		ualarm(10000, 0);
+}
+
+SCENARIO(ticking)
+{
+	CHECK(!pipe(ends));
+	if (!fork()) {
+		produce(ends[1]);
+		return 0;
+	}
+	signal(SIGALRM, tick);
+	ualarm(10000, 0);
+	receive(ends[0]);
+	reap();
+	return 0;
+}
+
+KEEP void halt(void)
+{
+	raise(SIGSTOP);
+	WORK();
+}
+
+SCENARIO(stopping)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		halt();
+		return 0;
+	}
+	CHECK(waitpid(child, NULL, WUNTRACED) == child);
+	nap();
+	kill(child, SIGCONT);
+	reap();
+	return 0;
+}
+
+static pthread_mutex_t left_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t right_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t both_hold;
+
+KEEP void take_both(pthread_mutex_t *first, pthread_mutex_t *second)
+{
+	pthread_mutex_lock(first);
+	pthread_barrier_wait(&both_hold);
+	pthread_mutex_lock(second);
+	WORK();
+}
+
+KEEP void *from_the_left(void *unused)
+{
+	take_both(&left_lock, &right_lock);
+	return unused;
+}
+
+KEEP void *from_the_right(void *unused)
+{
+	take_both(&right_lock, &left_lock);
+	return unused;
+}
+
+SCENARIO(deadlocked)
+{
+	pthread_barrier_init(&both_hold, NULL, 3);
+	start(from_the_left);
+	start(from_the_right);
+	pthread_barrier_wait(&both_hold);
+	return usleep(300000);
+}
+
+KEEP void *give_up(void *unused)
+{
+	struct timespec limit;
+
+	clock_gettime(CLOCK_REALTIME, &limit);
+	limit.tv_sec += (limit.tv_nsec + 60000000) / 1000000000;
+	limit.tv_nsec = (limit.tv_nsec + 60000000) % 1000000000;
+	CHECK(pthread_mutex_timedlock(&left_lock, &limit));
+	return unused;
+}
+
+SCENARIO(timing_out)
+{
+	pthread_t thread;
+
+	pthread_mutex_lock(&left_lock);
+	thread = start(give_up);
+	compute();
+	return pthread_join(thread, NULL);
 }
 
 static pthread_mutex_t result_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -135,6 +135,8 @@ def test_a_lock_is_traced_to_its_holder(trace):
     ("relayed", "receive", "read pipe:", "in produce > write"),
     ("over_loopback", "receive", "read socket:", "in produce > write"),
     ("reaping", "reap", "wait4", "as it exited"),
+    ("reaping_one_of_two", "reap_one", "wait4", "as it exited"),
+    ("ticking", "receive", "read pipe:", "in produce > write"),
     ("signalled", "await_result", "futex result_ready", "in solver > pthread_cond_signal"),
     ("joining", "collect", "futex 0x", ""),
     ("reading_locked", "query", "futex table_lock", "pthread_rwlock_"),
@@ -143,6 +145,46 @@ def test_a_wait_is_traced_to_the_work(trace, scenario, function, cause, waker):
     answer = explain(trace(f"waiting.c:{scenario}"), function)
     assert f"({cause}" in answer and re.search(rf"woken by waiting \[\d+\] .*{waker}", answer)
     assert time_of(answer, r"while waiting \[\d+\] ran [^[]*compute") > 40 * MILLISECOND
+
+
+def test_a_childs_end_is_no_reason_for_a_sleep(trace):
+    answer = explain(trace("waiting.c:sleeping_past_a_child"), "nap")
+    assert "slept in nap > usleep woken by a timer" in answer
+    assert "exited" not in answer and "restart" not in answer
+
+
+def test_every_view_has_the_child_wake_its_parent(trace):
+    recording = trace("waiting.c:reaping")
+    assert re.search(r"woken by waiting \[\d+\] as it exited", recording.show("replay --sched"))
+    assert [row["waker"] for row in table(recording, "--waits") if row["cause"] == "wait4"] \
+        == ["waiting as it exited"]
+
+
+def test_a_signal_is_named_with_its_sender(trace):
+    assert "woken by timer with SIGALRM" in trace("waiting.c:ticking").show("replay --sched")
+
+
+def test_a_stop_is_the_programs_own(trace):
+    answer = explain(trace("waiting.c:stopping"), "halt")
+    assert time_of(answer, "was stopped in halt > raise") > 25 * MILLISECOND
+
+
+def test_a_deadlock_is_named(trace):
+    answer = explain(trace("waiting.c:deadlocked"), "from_the_left")
+    assert re.search(r"\(futex right_lock\) never got the lock, which waiting \[\d+\] held .*"
+                     r"\(futex left_lock\) never got the lock, which .* held: a deadlock", answer)
+
+
+def test_a_timeout_is_traced_to_the_locks_holder(trace):
+    answer = explain(trace("waiting.c:timing_out"), "give_up")
+    assert "never got the lock" in answer and "deadlock" not in answer
+    assert re.search(r"while waiting \[\d+\] (ran|waited for a CPU)[^[]*compute", answer)
+
+
+def test_a_new_task_is_queued_until_its_first_turn(trace):
+    lines = trace("waiting.c:reaping").show("replay --sched -f tid").splitlines()
+    first = next(line for line in lines if line[:10] != lines[1][:10] and line != lines[0])
+    assert "(pre-empted)" in first
 
 
 def test_many_small_waits_add_up(trace):
@@ -180,6 +222,7 @@ def test_the_offender_is_the_busy_request_and_not_the_idle_loop(trace):
     ("explain -D 2", "does not apply to explain"),
     ("report --waits --task", "--waits is a table of its own"),
     ("replay --sched --no-sched", "leave one out"),
+    ("report --waits --no-sched", "leave one out"),
 ])
 def test_refusals(trace, command, message):
     result = uktrace(command, "-d", trace("waiting.c:sleeping").path)

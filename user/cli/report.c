@@ -17,6 +17,9 @@ static int check_combination(const struct options *options)
 				 options->view.shows_sources))
 		return fail(EINVAL, "--waits is a table of its own; leave out --task, --diff, "
 				    "--srcline, --avg-total and --avg-self");
+	if (options->by_wait && (options->filter.no_schedule || options->filter.no_events))
+		return fail(EINVAL, "--waits ranks the waits, which --no-sched and --no-event do "
+				    "away with; leave one out");
 	return 0;
 }
 

@@ -16,6 +16,12 @@ struct claim {
 	uint32_t task;
 	uint32_t outer_calls; /* how many of its calls are of no interest */
 	struct reason *reason;
+	uint32_t waiter; /* if it is there for holding a mutex: 1 more than a number in `waiters` */
+};
+
+/* A task that waits for a mutex, and the one that waits for it in turn, as in a claim. */
+struct waiter {
+	uint32_t task, waiter;
 };
 
 typedef VEC(struct claim) claim_vec;
@@ -26,6 +32,7 @@ struct inquiry {
 	struct wait_evidence *evidence;
 	struct contention contention;
 	claim_vec claims; /* for the next round */
+	VEC(struct waiter) waiters;
 };
 
 /* The part of a stretch that a claim covers. */
@@ -48,10 +55,11 @@ static struct reason *reason_in(struct reason *parent, enum reason_kind kind, ui
 	return reason;
 }
 
-static void charge_party(struct reason *parent, const struct party *party, uint64_t time)
+static void charge_party(struct reason *parent, enum reason_kind kind, const struct party *party,
+			 uint64_t time)
 {
 	struct reason *reason =
-		reason_in(parent, REASON_PARTY, key_mix((uintptr_t)party->name, party->kind));
+		reason_in(parent, kind, key_mix((uintptr_t)party->name, party->kind));
 
 	reason->has_other_tasks |= reason->count++ && reason->party.id != party->id;
 	reason->party = *party;
@@ -86,6 +94,14 @@ static struct task_share *share_of(struct reason *reason, uint32_t task)
 	return reason->shares.items;
 }
 
+/* Several claims may cut a wait into pieces, and so may signals. */
+static bool goes_on(const struct reason *reason, const struct stretch *stretch)
+{
+	return reason->count && stretch->kind == STRETCH_WAITING &&
+	       (reason->last_start == stretch->start ||
+		(reason->kind == REASON_BLOCKED && stretch->wait.from.resumes));
+}
+
 static struct reason *charge(const struct inquiry *inquiry, const struct piece *piece,
 			     enum reason_kind kind, uint64_t key, uint64_t time)
 {
@@ -96,7 +112,8 @@ static struct reason *charge(const struct inquiry *inquiry, const struct piece *
 	size_t depth = depth_to_show(inquiry, piece->stretch);
 	size_t outer = MIN(claim->outer_calls, depth);
 
-	reason->count++;
+	reason->count += !goes_on(reason, piece->stretch);
+	reason->last_start = piece->stretch->start;
 	share_of(reason, claim->task)->time += time;
 	reason->task_name = position->task_name;
 	reason->time += time;
@@ -152,10 +169,9 @@ static uint64_t kind_of_wait(const struct inquiry *inquiry, const struct stretch
  * only waiting answers for its moment with the lock, and not for what it did before it asked.
  * Returns when the last waker's part begins.
  */
-static uint64_t claim_of_wakers(struct inquiry *inquiry, const struct piece *piece, uint32_t last,
-				struct reason *reason)
+static uint64_t claim_of_wakers(struct inquiry *inquiry, const struct piece *piece,
+				const struct wait *wait, uint32_t last, struct reason *reason)
 {
-	const struct wait *wait = &piece->stretch->wait;
 	const turn_vec *wakeups = &inquiry->contention.wakeups;
 	uint64_t from = piece->from, last_begins = from;
 
@@ -176,6 +192,8 @@ static bool note_wait(struct reason *reason, const struct wait *wait, uint64_t t
 		reason->count > 1 &&
 		(reason->longest.from.object != wait->from.object ||
 		 (!wait->from.object && reason->longest.from.address != wait->from.address));
+	if (reason->longest.start == wait->start)
+		time += reason->longest_time;
 	if (time <= reason->longest_time)
 		return false;
 	reason->longest = *wait;
@@ -183,22 +201,61 @@ static bool note_wait(struct reason *reason, const struct wait *wait, uint64_t t
 	return true;
 }
 
+/* The task that had a mutex all the time, if the waiter never got it; or NO_TASK. */
+static uint32_t find_owner(struct inquiry *inquiry, const struct wait *wait)
+{
+	const struct turn_taken *turn =
+		turns_first(&inquiry->contention.wakeups, wait_resource(wait), wait->start);
+	uint32_t owner = whereabouts_task(
+		inquiry->whereabouts, &(struct party){ PARTY_TASK, wait->from.owner }, wait->start);
+
+	if (owner == NO_TASK || (turn && turn->end <= wait->woken) ||
+	    (wait->to.waker.kind == PARTY_TASK && !wait->to.signal))
+		return NO_TASK;
+	return inquiry->trace->catalog->tasks.items[owner].process == wait->process ? owner :
+										      NO_TASK;
+}
+
+static void claim_of_owner(struct inquiry *inquiry, const struct piece *piece, uint32_t owner,
+			   struct reason *reason)
+{
+	struct waiter own = { piece->claim->task, piece->claim->waiter }, waiter = own;
+	struct party party = { PARTY_TASK, inquiry->trace->catalog->tasks.items[owner].id };
+
+	while (waiter.task != owner && waiter.waiter)
+		waiter = inquiry->waiters.items[waiter.waiter - 1];
+	if (waiter.task == owner) {
+		party.name = whereabouts_at(inquiry->whereabouts, owner, piece->from).task_name;
+		charge_party(reason, REASON_DEADLOCK, &party, piece->to - piece->from);
+		return;
+	}
+	vec_push(&inquiry->waiters, own);
+	vec_push(&inquiry->claims,
+		 { piece->from, piece->to, owner, 0, reason, inquiry->waiters.count });
+}
+
+/* A signal that only gets in the way of a sleep explains nothing of it. */
 static void blame_blocked(struct inquiry *inquiry, const struct piece *piece)
 {
-	const struct wait *wait = &piece->stretch->wait;
+	const struct wait *own = &piece->stretch->wait;
+	const struct wait *wait = contention_outcome(&inquiry->contention, piece->claim->task, own);
 	uint64_t time = piece->to - piece->from, last_begins = piece->from;
 	struct reason *reason =
 		charge(inquiry, piece, REASON_BLOCKED, kind_of_wait(inquiry, piece->stretch), time);
-	struct party party = whereabouts_waker(inquiry->whereabouts, wait);
-	uint32_t waker = whereabouts_task(inquiry->whereabouts, &party, wait->woken);
+	uint32_t waker = whereabouts_task(inquiry->whereabouts, &wait->to.waker, wait->woken);
+	uint32_t owner = own->from.owner == wait->from.owner ? find_owner(inquiry, wait) : NO_TASK;
 
-	if (waker != NO_TASK && waker != piece->claim->task)
-		last_begins = claim_of_wakers(inquiry, piece, waker, reason);
-	else if (party.kind != PARTY_UNKNOWN)
-		charge_party(reason, &party, time);
-	if (note_wait(reason, wait, time))
-		reason->was_passed_on = last_begins > piece->from &&
-					wait->woken - last_begins < time / PASSING_SHARE;
+	if (owner != NO_TASK)
+		claim_of_owner(inquiry, piece, owner, reason);
+	else if (waker != NO_TASK && waker != piece->claim->task)
+		last_begins = claim_of_wakers(inquiry, piece, wait, waker, reason);
+	else if (wait->has_wakeup)
+		charge_party(reason, REASON_PARTY, &wait->to.waker, time);
+	if (!note_wait(reason, wait, time))
+		return;
+	reason->owner = owner;
+	reason->was_passed_on = last_begins > piece->from &&
+				wait->woken - last_begins < reason->longest_time / PASSING_SHARE;
 }
 
 /* Only the first and the last of those who had the processor are known, unless they are traced. */
@@ -206,7 +263,7 @@ static struct party untraced_rival(const struct wait *wait)
 {
 	enum party_kind first = wait->from.rival.kind, last = wait->to.rival.kind;
 
-	if (last == PARTY_IDLE && wait->from.state != WAIT_PREEMPTED)
+	if (last == PARTY_IDLE && first == PARTY_UNKNOWN)
 		return (struct party){ PARTY_IDLE };
 	return (struct party){ first == PARTY_RECORDER && last == first ? first : PARTY_TASK };
 }
@@ -218,7 +275,9 @@ static void blame_queued(struct inquiry *inquiry, const struct piece *piece)
 	const turn_vec *runs = &inquiry->contention.runs;
 	uint64_t left = piece->to - piece->from, from = piece->from;
 	struct reason *reason = charge(inquiry, piece, REASON_QUEUED, 0, left);
-	uint32_t cpu = wait->from.state == WAIT_PREEMPTED ? wait->from.cpu : wait->to.cpu;
+	uint32_t cpu = wait->from.rival.kind != PARTY_UNKNOWN || !wait->has_wakeup ?
+			       wait->from.cpu :
+			       wait->to.cpu;
 	struct party rival = untraced_rival(wait);
 
 	if (!wait->has_details)
@@ -232,7 +291,7 @@ static void blame_queued(struct inquiry *inquiry, const struct piece *piece)
 		left -= from - start;
 	}
 	if (left)
-		charge_party(reason, &rival, left);
+		charge_party(reason, REASON_PARTY, &rival, left);
 }
 
 static void blame_waiting(struct inquiry *inquiry, const struct piece *piece)
@@ -389,6 +448,7 @@ struct reason *blame_call(struct trace *trace, struct whereabouts *whereabouts,
 	vec_each(reason, &all)
 		conclude(*reason);
 	vec_free(&all);
+	vec_free(&inquiry.waiters);
 	return root;
 }
 

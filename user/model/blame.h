@@ -17,6 +17,7 @@ enum reason_kind {
 	REASON_STARTING, /* a task before its first event */
 	REASON_ENDING, /* and after its last */
 	REASON_PARTY, /* the waker, or the processor's user, which is no traced task */
+	REASON_DEADLOCK, /* its party holds the mutex, and waits for this very task */
 };
 
 struct task_share {
@@ -30,6 +31,7 @@ typedef VEC(struct reason *) reason_vec;
 struct reason {
 	enum reason_kind kind;
 	uint64_t time, count;
+	uint64_t last_start; /* of the stretch that was last charged */
 	VEC(struct task_share) shares; /* by task, the one that was last charged first */
 	uint32_t task; /* the one with the largest share */
 	const char *task_name;
@@ -38,6 +40,7 @@ struct reason {
 	struct party party;
 	struct wait longest;
 	uint64_t longest_time; /* the part of that wait which counts here */
+	uint32_t owner; /* of the mutex that this wait never got; or NO_TASK */
 	bool was_passed_on; /* its waker had only just been given the same thing */
 	struct spots spots; /* for the call's own task, from the call down */
 	reason_vec reasons; /* the largest first */

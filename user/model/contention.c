@@ -11,6 +11,7 @@ struct gatherer {
 	struct whereabouts *whereabouts;
 	uint64_t from, to;
 	size_t most;
+	uint64_t last_sleep; /* when the task's began, or 0 */
 };
 
 /* The catalog keeps each text once, so a pointer stands for it. */
@@ -29,9 +30,24 @@ static void add_wakeup(struct gatherer *gatherer, const struct wait *wait)
 	uint64_t resource = wait_resource(wait);
 	uint32_t waker = whereabouts_task(gatherer->whereabouts, &wait->to.waker, wait->woken);
 
-	if (resource && waker != NO_TASK)
+	if (resource && waker != NO_TASK && !wait->to.signal)
 		vec_push(&gatherer->contention->wakeups,
 			 { resource, wait->woken, wait->woken, waker });
+}
+
+static void add_sleep(struct gatherer *gatherer, uint32_t task, const struct wait *wait)
+{
+	sequel_vec *sequels = &gatherer->contention->sequels;
+	struct sequel *last = sequels->count ? vec_last(sequels) : NULL;
+
+	if (!wait->from.call)
+		return;
+	if (wait->from.resumes && last && last->task == task &&
+	    last->wait.start == gatherer->last_sleep)
+		last->wait = *wait;
+	else if (wait->from.resumes && gatherer->last_sleep)
+		vec_push(sequels, { task, gatherer->last_sleep, *wait });
+	gatherer->last_sleep = wait->start;
 }
 
 /* A turn's processor is known only from a switch, which may come after the span. */
@@ -41,6 +57,7 @@ static bool gather_task(struct gatherer *gatherer, uint32_t task)
 	struct turn_taken run = { NO_CPU, gatherer->from, gatherer->from, task };
 	turn_vec *runs = &gatherer->contention->runs;
 
+	gatherer->last_sleep = 0;
 	while (runs->count <= gatherer->most && run.start < gatherer->to &&
 	       (run.end < gatherer->to || run.resource == NO_CPU)) {
 		const struct stretch *stretch = stretches_at(stretches, run.end);
@@ -52,6 +69,7 @@ static bool gather_task(struct gatherer *gatherer, uint32_t task)
 			if (run.end > run.start)
 				vec_push(runs, run);
 			add_wakeup(gatherer, &stretch->wait);
+			add_sleep(gatherer, task, &stretch->wait);
 			run.resource = stretch->wait.has_wakeup ? stretch->wait.to.cpu : NO_CPU;
 		}
 		run.end = stretch->end;
@@ -88,6 +106,27 @@ void contention_free(struct contention *contention)
 {
 	vec_free(&contention->runs);
 	vec_free(&contention->wakeups);
+	vec_free(&contention->sequels);
+}
+
+static int compare_with_sequel(const void *left, const void *right)
+{
+	const struct sequel *wanted = left, *sequel = right;
+
+	if (wanted->task != sequel->task)
+		return compare_numbers(wanted->task, sequel->task);
+	return wanted->start < sequel->start ? -1 : wanted->start > sequel->wait.start;
+}
+
+const struct wait *contention_outcome(const struct contention *contention, uint32_t task,
+				      const struct wait *wait)
+{
+	const struct sequel wanted = { task, wait->start }, *sequel = NULL;
+
+	if (contention->sequels.count && wait->from.call)
+		sequel = bsearch(&wanted, contention->sequels.items, contention->sequels.count,
+				 sizeof(*sequel), compare_with_sequel);
+	return sequel ? &sequel->wait : wait;
 }
 
 const struct turn_taken *turns_first(const turn_vec *turns, uint64_t resource, uint64_t time)

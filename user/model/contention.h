@@ -13,7 +13,18 @@ struct turn_taken {
 
 typedef VEC(struct turn_taken) turn_vec;
 
+/* Sleeps of a task from `start` on, each of which a signal cut short, and the one that ended them.
+ */
+struct sequel {
+	uint32_t task;
+	uint64_t start;
+	struct wait wait;
+};
+
+typedef VEC(struct sequel) sequel_vec;
+
 struct contention {
+	sequel_vec sequels; /* by task, and then by time */
 	turn_vec runs, wakeups; /* by resource, and then by time */
 };
 
@@ -21,6 +32,10 @@ struct contention {
 bool contention_gather(struct contention *contention, struct trace *trace,
 		       struct whereabouts *whereabouts, uint64_t from, uint64_t to, size_t most);
 void contention_free(struct contention *contention);
+
+/* The wait itself, or if signals cut it short, the last one that went on with it. */
+const struct wait *contention_outcome(const struct contention *contention, uint32_t task,
+				      const struct wait *wait);
 
 /* What a wait is for, the same in all tasks: a futex, or one end of a file. 0 if it is unknown. */
 uint64_t wait_resource(const struct wait *wait);

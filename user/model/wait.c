@@ -1,6 +1,7 @@
 #include "user/model/wait.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/param.h>
 
 #include "user/base/text.h"
@@ -64,6 +65,17 @@ const struct party *wait_culprit(const struct wait *wait)
 	if (wait->from.state != WAIT_PREEMPTED)
 		return &wait->to.waker;
 	return wait->from.rival.kind != PARTY_UNKNOWN ? &wait->from.rival : &wait->to.rival;
+}
+
+/* Whether a child's end wakes its parent by a signal depends on whether that is ptraced. */
+char *wait_signal_text(const struct wait *wait)
+{
+	int signal = (int)wait->to.signal;
+
+	if (!signal || signal == SIGCHLD)
+		return text_copy("");
+	return sigabbrev_np(signal) ? text_format(" with SIG%s", sigabbrev_np(signal)) :
+				      text_format(" with signal %d", signal);
 }
 
 static char *task_text(const struct party *party, bool with_id)

@@ -8,7 +8,7 @@ struct wait {
 	uint64_t start, woken, end; /* blocked until `woken`, and queued from then on */
 	struct wait_start from; /* without details, only the state: pre-empted or asleep */
 	struct wait_end to;
-	uint32_t process; /* the waiter's, if the reader cares to set it; see whereabouts_waker() */
+	uint32_t process; /* the waiter's, if the reader cares to set it */
 	bool has_details; /* `from` is from the scheduler's tracepoints */
 	bool has_wakeup; /* so is `to`; otherwise a sleep counts as blocked to its end */
 	bool has_end; /* otherwise it lasted at least until `start` */
@@ -46,6 +46,9 @@ char *wait_cause(const struct wait *wait);
 
 /* Who ended the wait, or for a pre-emption, who took the processor. */
 const struct party *wait_culprit(const struct wait *wait);
+
+/* What follows the waker's name: " with SIGALRM", or nothing. The caller frees it. */
+char *wait_signal_text(const struct wait *wait);
 
 /*
  * "timer", "interrupt (disk)", "flusher [4121]" and the like; NULL if it is unknown. Without

@@ -14,7 +14,6 @@
 /* A task wakes others a little before its first event, and while its memory is torn down. */
 #define TIME_BEFORE_START SECOND
 #define TIME_AFTER_EXIT (10 * SECOND)
-#define LONGEST_RELAY SECOND /* from a child's exit until uktrace has told its parent */
 
 /* An event, with what undoes it. */
 struct step {
@@ -38,18 +37,11 @@ struct known_task {
 	uint64_t exit_time; /* UINT64_MAX if it has none; 0 until it is asked for */
 };
 
-struct child_exit {
-	uint64_t time;
-	uint32_t id, parent_process;
-};
-
 struct whereabouts {
 	struct trace *trace;
 	VEC(struct known_task) tasks;
 	VEC(struct cursor) cursors;
 	uint64_t questions;
-	VEC(struct child_exit) exits; /* by time, once they are needed */
-	bool knows_exits;
 };
 
 struct whereabouts *whereabouts_create(struct trace *trace)
@@ -75,7 +67,6 @@ void whereabouts_free(struct whereabouts *whereabouts)
 	}
 	vec_free(&whereabouts->cursors);
 	vec_free(&whereabouts->tasks);
-	vec_free(&whereabouts->exits);
 	free(whereabouts);
 }
 
@@ -208,43 +199,6 @@ uint32_t whereabouts_task(struct whereabouts *whereabouts, const struct party *p
 	return time - TIME_AFTER_EXIT > known->exit_time ? NO_TASK : found;
 }
 
-static void find_exits(struct whereabouts *whereabouts)
-{
-	const struct catalog *catalog = whereabouts->trace->catalog;
-
-	for (uint32_t i = 0; i < catalog->tasks.count; i++) {
-		const struct catalog_task *task = &catalog->tasks.items[i];
-		struct party party = { PARTY_TASK, task->id == task->process ? task->parent : 0 };
-		uint32_t parent = whereabouts_task(whereabouts, &party, task->start);
-		uint64_t time = parent == NO_TASK ?
-					0 :
-					whereabouts_at(whereabouts, i, UINT64_MAX).exit_time;
-
-		if (time)
-			vec_push(&whereabouts->exits,
-				 { time, task->id, catalog->tasks.items[parent].process });
-	}
-	vec_sort_by_key(&whereabouts->exits);
-	whereabouts->knows_exits = true;
-}
-
-struct party whereabouts_waker(struct whereabouts *whereabouts, const struct wait *wait)
-{
-	if (wait->to.waker.kind != PARTY_RECORDER || wait->from.state != WAIT_ASLEEP)
-		return wait->to.waker;
-	if (!whereabouts->knows_exits)
-		find_exits(whereabouts);
-	for (size_t i = vec_rank(&whereabouts->exits, wait->woken); i--;) {
-		const struct child_exit *exit = &whereabouts->exits.items[i];
-
-		if (wait->woken - exit->time > LONGEST_RELAY)
-			break;
-		if (!wait->process || wait->process == exit->parent_process)
-			return (struct party){ PARTY_TASK, exit->id };
-	}
-	return wait->to.waker;
-}
-
 /* The standard libraries of these languages are compiled into the program. */
 bool function_is_own(struct trace *trace, uint32_t number)
 {
@@ -277,11 +231,9 @@ char *calls_text(struct trace *trace, const struct open_call *calls, size_t dept
 	return own || library ? text_copy(own ?: library) : NULL;
 }
 
-char *whereabouts_culprit(struct whereabouts *whereabouts, const struct wait *wait, bool with_id)
+static char *culprit_text(struct whereabouts *whereabouts, const struct wait *wait, bool with_id)
 {
-	struct party party = wait->from.state == WAIT_PREEMPTED ?
-				     *wait_culprit(wait) :
-				     whereabouts_waker(whereabouts, wait);
+	struct party party = *wait_culprit(wait);
 	uint32_t task = whereabouts_task(whereabouts, &party, wait->woken);
 	char *who, *where, *text;
 	struct position position;
@@ -298,5 +250,15 @@ char *whereabouts_culprit(struct whereabouts *whereabouts, const struct wait *wa
 		text = where ? text_format("%s in %s", who, where) : text_copy(who);
 	free(who);
 	free(where);
+	return text;
+}
+
+char *whereabouts_culprit(struct whereabouts *whereabouts, const struct wait *wait, bool with_id)
+{
+	char *culprit = culprit_text(whereabouts, wait, with_id), *signal = wait_signal_text(wait);
+	char *text = culprit ? text_format("%s%s", culprit, signal) : NULL;
+
+	free(signal);
+	free(culprit);
 	return text;
 }

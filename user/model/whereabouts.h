@@ -32,12 +32,6 @@ void whereabouts_free(struct whereabouts *whereabouts);
 uint32_t whereabouts_task(struct whereabouts *whereabouts, const struct party *party,
 			  uint64_t time);
 
-/*
- * Who ended a wait. A parent hears of a child's exit from uktrace, if that has seized the child;
- * this gives the child.
- */
-struct party whereabouts_waker(struct whereabouts *whereabouts, const struct wait *wait);
-
 /* `task` is a number in the catalog. Events at exactly `time` have happened. */
 struct position whereabouts_at(struct whereabouts *whereabouts, uint32_t task, uint64_t time);
 
@@ -52,7 +46,7 @@ char *calls_text(struct trace *trace, const struct open_call *calls, size_t dept
 
 /*
  * party_text() of wait_culprit(), and where a traced task was: "flusher [4121] in flush_cache >
- * pthread_mutex_unlock", or "worker [4122] as it exited". NULL if it is unknown. The caller frees
- * it.
+ * pthread_mutex_unlock", "worker [4122] as it exited" or "timer with SIGALRM". NULL if it is
+ * unknown. The caller frees it.
  */
 char *whereabouts_culprit(struct whereabouts *whereabouts, const struct wait *wait, bool with_id);

@@ -1,8 +1,11 @@
 #include "user/record/activities.h"
 
 #include <inttypes.h>
+#include <linux/futex.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "user/base/text.h"
 #include "user/record/syscalls.h"
@@ -40,6 +43,7 @@ static struct module *module_at(const struct process *process, uint64_t *address
 static struct party party_of(const struct party_record *record)
 {
 	static const enum party_kind kinds[] = {
+		[SEEN_NOTHING] = PARTY_UNKNOWN,
 		[SEEN_TASK] = PARTY_TASK,
 		[SEEN_KERNEL_THREAD] = PARTY_KERNEL_THREAD,
 		[SEEN_RECORDER] = PARTY_RECORDER,
@@ -70,29 +74,53 @@ static const char *name_futex(const struct process *process, uint64_t address)
 	return module ? data_symbols_name(module, address) : NULL;
 }
 
+/* A glibc mutex has 2 in its futex if it is contended, or its owner if it is robust or inherits. */
+static uint32_t owner_of_mutex(const __u32 *words)
+{
+	return words[0] == 2 || (words[0] & FUTEX_TID_MASK) == words[2] ? words[2] : 0;
+}
+
+static void describe_sleep(struct task *task, const struct leaving_record *record,
+			   struct wait_start *start, char *room)
+{
+	struct scheduling *scheduling = &task->scheduling;
+	uint32_t call = record->activity.number;
+
+	if (call == SYS_restart_syscall && scheduling->was_cut_short)
+		call = scheduling->call;
+	start->call = syscall_name(call);
+	if (call == NO_CALL) /* a page fault, as in the signal's handler */
+		return;
+	start->resumes = scheduling->was_cut_short && call == scheduling->call &&
+			 record->argument == scheduling->argument;
+	scheduling->call = call;
+	scheduling->argument = record->argument;
+	scheduling->was_cut_short = false;
+	if (syscall_takes_futex(call)) {
+		start->address = record->argument;
+		start->object = name_futex(task->process, start->address);
+		start->owner = owner_of_mutex(record->futex_words);
+	} else {
+		start->object = name_file(record, room);
+	}
+}
+
 static void translate_leaving(struct activities *activities, struct task *task,
 			      const struct leaving_record *record, size_t size, struct event *event)
 {
 	struct wait_start start = { record->state, record->cpu };
 	char room[NAME_ROOM];
 
-	if (record->state == LEFT_RUNNABLE) {
+	if (start.state == WAIT_PREEMPTED)
 		start.rival = party_of(&record->rival);
-	} else if (record->state != LEFT_HELD) {
-		start.call = syscall_name(record->activity.number);
+	else if (start.state != WAIT_HELD)
 		start.stack = stack_of(activities, record, size, record->stack)->text;
-	}
-	if (record->file_mode || (start.call && *record->file_name)) {
-		start.object = name_file(record, room);
-	} else if (start.call &&
-		   text_in_list(start.call, (const char *const[]){ "futex", "futex_wait", NULL })) {
-		start.address = record->argument;
-		start.object = name_futex(task->process, start.address);
-	}
+	if (start.state == WAIT_ASLEEP || start.state == WAIT_UNINTERRUPTIBLE)
+		describe_sleep(task, record, &start, room);
 	task->scheduling.left = record->activity.head.time;
-	task->scheduling.is_preempted = record->state == LEFT_RUNNABLE;
+	task->scheduling.state = start.state;
 	event->kind = EVENT_SWITCH_OUT;
-	event->manner = task->scheduling.is_preempted;
+	event->manner = start.state == WAIT_PREEMPTED;
 	event->values = wait_start_put(&activities->builder, catalog_of(activities), &start);
 }
 
@@ -104,6 +132,7 @@ static void note_waking(struct activities *activities, struct scheduling *schedu
 	const struct kernel_stack *stack;
 
 	scheduling->woken = record->activity.head.time;
+	scheduling->signals = record->signals;
 	*waker = party_of(&record->waker);
 	if (waker->name)
 		waker->name = memcpy(scheduling->waker_name, waker->name, COMM_SIZE);
@@ -123,19 +152,35 @@ static void note_waking(struct activities *activities, struct scheduling *schedu
 					 stack->purpose };
 }
 
+/* Whether a signal is what a system call waits for, as against something that gets in its way. */
+static bool is_awaited(const struct scheduling *scheduling, uint32_t signal)
+{
+	const char *call = syscall_name(scheduling->call) ?: "";
+
+	if (signal == SIGCHLD && text_starts_with(call, "wait"))
+		return scheduling->call != SYS_wait4 || (int)scheduling->argument <= 0;
+	return text_in_list(call, (const char *const[]){ "pause", "rt_sig*", NULL });
+}
+
 /* A task may be woken while it is still on its way to sleep. */
 static void translate_return(struct activities *activities, struct scheduling *scheduling,
 			     const struct returning_record *record, struct event *event)
 {
 	struct wait_end end = { record->cpu, .rival = party_of(&record->rival) };
-	uint64_t runnable = scheduling->is_preempted ? scheduling->left : scheduling->woken;
+	bool is_preempted = scheduling->state == WAIT_PREEMPTED;
+	uint64_t runnable = is_preempted ? scheduling->left : scheduling->woken;
 
 	if (runnable && runnable < scheduling->left)
 		runnable = scheduling->left;
 	if (runnable && runnable < event->time)
 		end.queued = event->time - runnable;
-	if (scheduling->woken && !scheduling->is_preempted)
+	if (scheduling->woken && !is_preempted)
 		end.waker = scheduling->waker;
+	if (scheduling->woken && scheduling->state == WAIT_ASLEEP) {
+		end.signal = __builtin_ffsll((long long)scheduling->signals);
+		scheduling->was_cut_short = end.signal ? !is_awaited(scheduling, end.signal) :
+							 end.waker.kind == PARTY_RECORDER;
+	}
 	event->kind = EVENT_SWITCH_IN;
 	event->values = wait_end_put(&activities->builder, catalog_of(activities), &end);
 	scheduling->left = scheduling->woken = 0;
@@ -273,7 +318,7 @@ bool activities_translate(struct activities *activities, struct task *task,
 		note_waking(activities, &task->scheduling, whole, size);
 		return false;
 	case RECORD_RETURNING:
-		if (!task->scheduling.left) /* its first turn */
+		if (!task->scheduling.left) /* its wait began before it was traced */
 			return false;
 		translate_return(activities, &task->scheduling, whole, &notice->event);
 		return true;

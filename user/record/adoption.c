@@ -5,6 +5,8 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/record/earlier.h"
+#include "user/record/memory_map.h"
+#include "user/record/syscalls.h"
 
 #define ROUND_PERIOD (10 * MILLISECOND)
 #define ATTACHING_PERIOD MILLISECOND
@@ -128,6 +130,9 @@ static void begin_wait(struct adoption *adoption, struct task *task,
 					 .argument = snapshot->argument };
 	struct task_notice notice;
 
+	if (syscall_takes_futex(snapshot->number))
+		memory_map_peek(task->visible_id, snapshot->argument, record.futex_words,
+				sizeof(record.futex_words));
 	if (activities_translate(adoption->activities, task, &record.activity,
 				 offsetof(struct leaving_record, stack), &notice))
 		notice_apply(&notice, task);

@@ -140,8 +140,19 @@ void stops_resume(struct stops *stops, pid_t task, int status)
 	}
 }
 
+/* A parent hears of a seized child's end only now. The wake-up is the child's doing. */
+static pid_t reap(struct stops *stops, pid_t task, int *status, struct rusage *usage)
+{
+	if (stops->kernel)
+		kernel_state(stops->kernel)->reaped = task;
+	task = wait4(task, status, __WALL | WNOHANG | WUNTRACED, usage);
+	if (stops->kernel)
+		kernel_state(stops->kernel)->reaped = 0;
+	return task;
+}
+
 /* Waiting takes the signal from a stopped task, which would lose it if uktrace then died. */
-static pid_t next_change(int *status, struct rusage *usage)
+static pid_t next_change(struct stops *stops, int *status, struct rusage *usage)
 {
 	siginfo_t info = { 0 };
 
@@ -149,7 +160,7 @@ static pid_t next_change(int *status, struct rusage *usage)
 	    !info.si_pid)
 		return 0;
 	if (info.si_code != CLD_TRAPPED || info.si_status >= 0x80)
-		return wait4(info.si_pid, status, __WALL | WNOHANG | WUNTRACED, usage);
+		return reap(stops, info.si_pid, status, usage);
 	*status = W_STOPCODE(info.si_status);
 	return info.si_pid;
 }
@@ -160,7 +171,7 @@ void stops_handle(struct stops *stops)
 	int status;
 	pid_t task;
 
-	while ((task = next_change(&status, &usage)) > 0) {
+	while ((task = next_change(stops, &status, &usage)) > 0) {
 		if (WIFSTOPPED(status) && task == stops->program && !(status >> 16) &&
 		    !table_get(&stops->seized, task)) {
 			stops->program_stopped = true;

@@ -35,15 +35,15 @@ void stream_notify(struct stream *stream, const struct task_notice *notice)
 
 /*
  * The records that are stamped before this go first. The two clocks agree only so well, but no
- * record is written during a visit to the kernel, so one that seems to be goes to its nearer end.
+ * record is written in the kernel or in a wait, so one that seems to be goes to its nearer end.
  */
 static uint64_t due_time(const struct stream *stream, const struct task_notice *notice)
 {
 	uint64_t time = notice->event.time, margin = CLOCKS_DIFFER;
 
-	if (stream->task->kernel_frames.count)
+	if (stream->task->kernel_frames.count || notice->event.kind == EVENT_SWITCH_IN)
 		return time - margin;
-	if (notice->kind != NOTICE_OUTER_FRAME)
+	if (notice->kind != NOTICE_OUTER_FRAME && notice->event.kind != EVENT_SWITCH_OUT)
 		return time;
 	if (notice < vec_last(&stream->notices) && notice[1].event.time - time < 2 * margin)
 		margin = (notice[1].event.time - time) / 2;
@@ -188,11 +188,19 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	return true;
 }
 
+/* A child's first record brings the frames that it inherits, and its first waits lie in those. */
+static bool awaits_frames(const struct stream *stream, uint64_t cutoff)
+{
+	return !stream->exited && !stream->greeted &&
+	       stream->task->visible_id == stream->task->process->visible_id &&
+	       cutoff < stream->start + LONGEST_INTERRUPTION;
+}
+
 size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
 {
 	size_t taken = 0;
 
-	if (!stream->block)
+	if (!stream->block && !awaits_frames(stream, cutoff))
 		take_notices(stream, cutoff);
 	while (stream->block && taken < BLOCKS_A_TURN * RECORDS_A_BLOCK) {
 		size_t before = stream->at;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "arch/traits.h"
+#include "user/base/text.h"
 #include "user/record/syscall_constants.h"
 
 #define NUMBER_LIMIT 512
@@ -64,6 +65,12 @@ uint8_t syscall_string_arguments(uint32_t number)
 bool syscall_takes_descriptor(uint32_t number)
 {
 	return signature_of(number)->arguments[0] == ARG_FD;
+}
+
+bool syscall_takes_futex(uint32_t number)
+{
+	return text_in_list(syscall_name(number) ?: "",
+			    (const char *const[]){ "futex", "futex_wait", NULL });
 }
 
 /* As a number. The kernel ignores the upper half of a register that holds an int. */

@@ -13,6 +13,7 @@ uint8_t syscall_string_arguments(uint32_t number);
 
 /* Whether the first argument is a descriptor, on which the call may wait. */
 bool syscall_takes_descriptor(uint32_t number);
+bool syscall_takes_futex(uint32_t number);
 
 /* `strings` has those of the string arguments, in order; NULL for one that could not be read. */
 const uint8_t *syscall_put_arguments(struct value_builder *builder, uint32_t number,

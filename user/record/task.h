@@ -54,7 +54,11 @@ struct counts {
 /* Its present or next time off the processor. */
 struct scheduling {
 	uint64_t left, woken; /* 0 until it has happened */
-	bool is_preempted;
+	uint64_t signals; /* that were pending when it was woken */
+	enum wait_state state;
+	uint64_t argument; /* the first of the system call that it last slept in */
+	uint32_t call;
+	bool was_cut_short; /* that sleep */
 	struct party waker;
 	char waker_name[COMM_SIZE];
 };

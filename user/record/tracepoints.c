@@ -32,7 +32,7 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 			HAS_FAULT_TRACEPOINT,
 		PROGRAMS(all->on_fault));
 	load_if(!filter->no_events && !filter->no_schedule,
-		PROGRAMS(all->on_switch, all->on_waking));
+		PROGRAMS(all->on_switch, all->on_switch_end, all->on_waking, all->on_first_waking));
 	load_if(selection->kernel.wanted || bpf_program__autoload(all->on_switch),
 		PROGRAMS(all->name_address));
 	load_if(selection->kernel.wanted,
@@ -50,7 +50,8 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	state->reads_call_arguments = selection->auto_arguments;
 	for (uint32_t i = 0; i < ARRAY_SIZE(state->call_traits); i++)
 		state->call_traits[i] = syscall_string_arguments(i) |
-					(syscall_takes_descriptor(i) ? CALL_TAKES_DESCRIPTOR : 0);
+					(syscall_takes_descriptor(i) ? CALL_TAKES_DESCRIPTOR : 0) |
+					(syscall_takes_futex(i) ? CALL_TAKES_FUTEX : 0);
 }
 
 static int keep(struct tracepoints *tracepoints, struct bpf_link *link)

@@ -28,6 +28,8 @@ const uint8_t *wait_start_put(struct value_builder *builder, struct catalog *cat
 	put_number(builder, start->address);
 	put_text(builder, catalog, start->stack);
 	put_party(builder, catalog, &start->rival);
+	put_number(builder, start->owner);
+	put_number(builder, start->resumes);
 	return value_builder_finish(builder);
 }
 
@@ -38,6 +40,7 @@ const uint8_t *wait_end_put(struct value_builder *builder, struct catalog *catal
 	put_number(builder, end->queued);
 	put_party(builder, catalog, &end->waker);
 	put_party(builder, catalog, &end->rival);
+	put_number(builder, end->signal);
 	return value_builder_finish(builder);
 }
 
@@ -76,6 +79,8 @@ bool wait_start_get(const uint8_t *values, const struct catalog *catalog, struct
 	start->address = get_number(&scanner);
 	start->stack = get_text(&scanner, catalog);
 	get_party(&scanner, catalog, &start->rival);
+	start->owner = get_number(&scanner);
+	start->resumes = get_number(&scanner);
 	return values;
 }
 
@@ -87,5 +92,6 @@ bool wait_end_get(const uint8_t *values, const struct catalog *catalog, struct w
 	end->queued = get_number(&scanner);
 	get_party(&scanner, catalog, &end->waker);
 	get_party(&scanner, catalog, &end->rival);
+	end->signal = get_number(&scanner);
 	return values;
 }

@@ -8,7 +8,7 @@
 #include "user/store/values.h"
 
 enum wait_state {
-	WAIT_PREEMPTED, /* or it yielded */
+	WAIT_PREEMPTED, /* or it yielded, or is new */
 	WAIT_ASLEEP,
 	WAIT_UNINTERRUPTIBLE,
 	WAIT_STOPPED, /* by a signal or a debugger */
@@ -46,6 +46,9 @@ struct wait_start {
 	uint64_t address; /* of a futex, or 0 */
 	const char *stack; /* kernel functions, innermost first, with spaces between; or NULL */
 	struct party rival; /* who took the processor from a task that was pre-empted */
+	uint32_t owner; /* the task that a mutex says it is held by, or 0; this may be no task at
+			   all */
+	bool resumes; /* a signal cut the task's last sleep short, and this one goes on with it */
 };
 
 struct wait_end {
@@ -53,6 +56,7 @@ struct wait_end {
 	uint64_t queued; /* how much of the wait came after the wake-up: all, for a pre-emption */
 	struct party waker;
 	struct party rival; /* who had the processor last */
+	uint32_t signal; /* by which it was woken, or 0 */
 };
 
 /* The lists last as value_builder_finish() says. The texts are added to the catalog. */

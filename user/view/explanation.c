@@ -216,15 +216,30 @@ static void add_places(struct writer *writer, const struct reason *reason, unsig
 	vec_free(&spots);
 }
 
+static void add_owner(struct writer *writer, const struct reason *reason, unsigned level)
+{
+	const struct wait *wait = &reason->longest;
+	struct position owner =
+		whereabouts_at(writer->explanation->whereabouts, reason->owner, wait->start);
+
+	add_line(writer, level, NO_TIME,
+		 text_format("never got the lock, which %s [%u] held", owner.task_name,
+			     wait->from.owner));
+}
+
 static void add_waker(struct writer *writer, const struct reason *reason, unsigned level)
 {
 	struct whereabouts *whereabouts = writer->explanation->whereabouts;
 	const struct wait *wait = &reason->longest;
-	struct party waker = whereabouts_waker(whereabouts, wait);
 	char *text;
 
-	if (reason->kind != REASON_BLOCKED || !writer->names_wakers ||
-	    whereabouts_task(whereabouts, &waker, wait->woken) == NO_TASK)
+	if (reason->kind != REASON_BLOCKED || !writer->names_wakers)
+		return;
+	if (reason->owner != NO_TASK) {
+		add_owner(writer, reason, level);
+		return;
+	}
+	if (whereabouts_task(whereabouts, &wait->to.waker, wait->woken) == NO_TASK)
 		return;
 	text = reason->count > 1 ? text_format("its longest wait, %s, was ended by ",
 					       duration_text(reason->longest_time).text) :
@@ -246,15 +261,21 @@ static void add_party(struct writer *writer, const struct reason *parent,
 		      parent->time - reason->time < writer->least;
 	char *party = party_text(&reason->party, !reason->has_other_tasks), *text;
 
-	if (parent->kind == REASON_QUEUED && reason->party.kind == PARTY_IDLE)
+	if (reason->kind == REASON_DEADLOCK)
+		text = text_format("never got the lock, which %s held: a deadlock", party);
+	else if (parent->kind == REASON_QUEUED && reason->party.kind == PARTY_IDLE)
 		text = text_copy("while an idle CPU woke up");
 	else if (parent->kind == REASON_QUEUED)
 		text = text_format("while %s had it",
 				   reason->party.kind == PARTY_TASK ? "untraced tasks" : party);
+	else if (!party)
+		text = text_copy("woken by something that the kernel did not report");
 	else if (reason->party.kind == PARTY_TASK && reason->party.id)
 		text = text_format("woken by %s, which was not traced", party);
 	else
 		text = text_format("woken by %s%s", articles[reason->party.kind] ?: "", party);
+	if (reason->kind == REASON_PARTY && parent->kind == REASON_BLOCKED && is_all)
+		sentence_add(&text, wait_signal_text(&parent->longest));
 	if (reason->party.kind == PARTY_RECORDER && parent->longest.from.state == WAIT_HELD)
 		free(text);
 	else
@@ -291,7 +312,7 @@ static void add_reasons(struct writer *writer)
 			continue;
 		}
 		reason = parent->reasons.items[index];
-		if (reason->kind == REASON_PARTY) {
+		if (reason->kind == REASON_PARTY || reason->kind == REASON_DEADLOCK) {
 			add_party(writer, parent, reason, level);
 			continue;
 		}

@@ -172,7 +172,6 @@ static void follow_wait(struct replay *replay, struct replay_task *task, const s
 			   event->function != trace->first_wait);
 	} else {
 		wait_finish(&task->wait, trace->catalog, event);
-		task->wait.process = task->identity.process;
 		wait_evidence_add(replay->evidence, &task->wait);
 	}
 }

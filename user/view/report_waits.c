@@ -32,7 +32,6 @@ struct waiter {
 	VEC(struct open_call) calls; /* those that are shown */
 	struct wait wait;
 	uint64_t start; /* of that, on the clock of durations */
-	uint32_t process;
 	bool is_waiting, began_unshown;
 };
 
@@ -97,7 +96,6 @@ static void add_wait(struct ranking *ranking, struct waiter *waiter, const struc
 	waiter->is_waiting = false;
 	if (waiter->began_unshown && exit->manner == EXIT_UNSHOWN)
 		return;
-	waiter->wait.process = waiter->process;
 	figures = row_for(ranking, waiter)->figures;
 	figures[TOTAL] += total;
 	figures[MOST] = MAX(figures[MOST], total);
@@ -154,8 +152,6 @@ static void add_waits(struct ranking *ranking)
 	const struct event *events;
 	uint32_t task;
 
-	vec_each(number, &ranking->trace->tasks)
-		waiters[*number].process = ranking->trace->catalog->tasks.items[*number].process;
 	for (size_t count; (count = merge_next(merge, &events, &task));)
 		for (size_t i = 0; i < count; i++)
 			take(ranking, &waiters[task], &events[i]);

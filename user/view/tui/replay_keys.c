@@ -119,8 +119,7 @@ static void go_to_task(struct replay_pane *replay, uint32_t task, uint64_t time,
 static void follow_wait(struct replay_pane *replay, const struct wait *wait)
 {
 	bool is_preemption = wait->from.state == WAIT_PREEMPTED;
-	struct party party =
-		is_preemption ? *wait_culprit(wait) : whereabouts_waker(replay->whereabouts, wait);
+	struct party party = *wait_culprit(wait);
 	uint32_t task = whereabouts_task(replay->whereabouts, &party, wait->woken);
 	char *culprit = whereabouts_culprit(replay->whereabouts, wait, true);
 	char *story = text_format("%s by %s", is_preemption ? "pre-empted" : "woken",
