@@ -145,14 +145,12 @@ uint32_t slice_waker(const struct trace *trace, struct whereabouts *whereabouts,
 		     const struct slice *slice)
 {
 	const struct wait *wait = slice->wait;
-	struct party waker;
 	uint32_t task;
 
 	if (!wait->has_wakeup || wait->from.state == WAIT_PREEMPTED)
 		return NO_TASK;
-	waker = whereabouts_waker(whereabouts, wait);
 	progress_mute(true);
-	task = whereabouts_task(whereabouts, &waker, wait->woken);
+	task = whereabouts_task(whereabouts, &wait->to.waker, wait->woken);
 	progress_mute(false);
 	return bsearch(&task, trace->tasks.items, trace->tasks.count, sizeof(task), compare_tasks) ?
 		       task :
