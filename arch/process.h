@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "arch/traits.h"
+
 /* A system call that a task in a ptrace stop has just made. */
 struct system_call {
 	long number;
@@ -13,7 +15,10 @@ struct system_call {
 	uint64_t ip; /* behind the instruction */
 };
 
-/* False if the task was stopped elsewhere. */
+/*
+ * False if the task was stopped elsewhere. With LOSES_FIRST_ARGUMENT, the caller must supply that,
+ * and check `ip` against where the last call was made.
+ */
 bool arch_get_call(pid_t task, struct system_call *call);
 
 /* Leaves the task as if it had made that call; or about to make it, from the same instruction. */

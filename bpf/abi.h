@@ -262,6 +262,12 @@ struct call_record {
 	char strings[2][PATH_BYTES];
 };
 
+/* What ptrace cannot tell of a task's last system call, on some processors. */
+struct last_call {
+	__u64 ip; /* behind it; 0 if it was a return from a signal handler */
+	__u64 first_argument;
+};
+
 /* A held task waits until its question is a key of the `answers` map. */
 struct question {
 	__u64 asker; /* the process, for a return address; the task, for ACTION_HOLD */

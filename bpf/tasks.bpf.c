@@ -168,6 +168,33 @@ int on_fault(void *context __attribute__((unused)))
 	return 0;
 }
 
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1); /* raised if the program is loaded */
+	__type(key, __u32); /* a visible id */
+	__type(value, struct last_call);
+} last_calls SEC(".maps");
+
+/* The recorder may have to make the call again; see interruptions.h. */
+SEC("tp_btf/sys_exit")
+int note_last_call(__u64 *arguments)
+{
+	struct pt_regs *regs = (void *)arguments[0];
+	struct traced_task *own = find_current();
+	struct last_call call, *known;
+
+	if (!own)
+		return 0;
+	call = (struct last_call){ registers_call(regs) < 0 ? 0 : registers_ip(regs),
+				   registers_call_argument(regs, 0) };
+	known = bpf_map_lookup_elem(&last_calls, &own->visible_id);
+	if (known)
+		*known = call;
+	else
+		bpf_map_update_elem(&last_calls, &own->visible_id, &call, BPF_ANY);
+	return 0;
+}
+
 /* Tells the recorder whether a signal that it got has reached the program too. */
 SEC("tp_btf/signal_generate")
 int on_signal_sent(__u64 *arguments)

@@ -49,8 +49,11 @@ __attribute__((constructor)) static void
 start(int argc __attribute__((unused)), char **argv __attribute__((unused)), char **environment)
 {
 	uint64_t vdso = auxiliary_value(environment, AT_SYSINFO_EHDR);
-	int id = environment_clean(environment);
+	int id;
 
+	machine_start(auxiliary_value(environment, AT_HWCAP),
+		      auxiliary_value(environment, AT_HWCAP2));
+	id = environment_clean(environment);
 	if (id < 0 ||
 	    SYSTEM(mmap, &process, sizeof(process), PROT_READ | PROT_WRITE,
 		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) < 0 ||

@@ -52,7 +52,7 @@ void thunks_depart(struct saved_registers *registers, uint64_t *sp, int32_t word
 		return;
 	}
 	for (uint64_t i = 0, home = address * 0x9e3779b97f4a7c15ULL >> 32; i < MOST_PROBES; i++) {
-		uint64_t index = (home + i) % THUNK_COUNT;
+		uint64_t index = machine_choose_thunk(address, home + i);
 
 		if (!load(&thunk_targets[index]))
 			replace(&thunk_targets[index], 0, address);

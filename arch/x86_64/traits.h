@@ -40,7 +40,14 @@
 
 #define HOOK_RED_ZONE 128
 
+/* Whether ptrace cannot tell the first argument of a system call that has returned. */
+#define LOSES_FIRST_ARGUMENT 0
+
+/* Whether the kernel has a tracepoint where a page fault begins. */
 #define HAS_FAULT_TRACEPOINT 1
+
+/* How many functions, such as x64_sys_call and __x64_sys_write, lead into a system call at most. */
+#define GATE_DEPTH 2
 
 /* System calls that the headers may be too old for, and that other processors number otherwise. */
 #define OWN_NEWER_CALLS [335] = "uretprobe", [336] = "uprobe",

@@ -134,10 +134,17 @@ SCENARIO(sandboxed)
 	long result = SYS_seccomp;
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+#ifdef __aarch64__
+	asm volatile("mov x8, %0; mov x0, %1; mov x1, #0; mov x2, %2; svc #0; mov %0, x0"
+		     : "+r"(result)
+		     : "i"(SECCOMP_SET_MODE_FILTER), "r"(&filter)
+		     : "x0", "x1", "x2", "x8", "memory");
+#else
 	asm volatile("syscall"
 		     : "+a"(result)
 		     : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&filter)
 		     : "rcx", "r11", "memory");
+#endif
 	outer(1);
 	_exit(result != 0);
 }
@@ -146,8 +153,12 @@ SCENARIO(sandboxed)
 void undescribed(void (*callee)(int));
 
 asm(".pushsection .text\n"
-    ".type undescribed, @function\n"
+    ".type undescribed, %function\n"
+#ifdef __aarch64__
+    "undescribed: str x30, [sp, #-16]!; blr x0; ldr x30, [sp], #16; ret\n"
+#else
     "undescribed: push %rax; call *%rdi; pop %rax; ret\n"
+#endif
     ".size undescribed, . - undescribed\n"
     ".popsection");
 

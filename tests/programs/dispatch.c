@@ -66,10 +66,18 @@ KEEP int by_switch(int choice, int value)
 /* Its loop begins at its third byte. */
 int sum_down(int from);
 asm(".text\n.type sum_down, @function\nsum_down:\n"
+#ifdef __aarch64__
+    "	mov w1, #0\n"
+    "1:	add w1, w1, w0\n"
+    "	subs w0, w0, #1\n"
+    "	b.ne 1b\n"
+    "	mov w0, w1\n"
+#else
     "	xor %eax, %eax\n"
     "1:	add %edi, %eax\n"
     "	dec %edi\n"
     "	jnz 1b\n"
+#endif
     "	ret\n"
     ".size sum_down, . - sum_down");
 
@@ -87,7 +95,7 @@ asm(".text\n"
     ".irp name, tiny, tiny_by_pointer, tiny_neighbour\n"
     ".type \\name, @function\n"
     "\\name: ret\n"
-    ".size \\name, 1\n"
+    ".size \\name, . - \\name\n"
     ".endr");
 
 SCENARIO(no_room)

@@ -190,7 +190,11 @@ SCENARIO(repaired_fault)
 
 KEEP void breakpoint(void)
 {
+#ifdef __aarch64__
+	raise(SIGTRAP); /* brk would be run again */
+#else
 	__asm__ volatile("int3");
+#endif
 }
 
 SCENARIO(own_breakpoint)

@@ -20,9 +20,9 @@ class Architecture:
 
 
 X86_64 = Architecture("amd64", ("qemu-system-x86_64", "-cpu", "qemu64"), "ttyS0", False)
-# With pointer authentication, by an algorithm that is quick to emulate, and with BTI.
+# With pointer authentication, by an algorithm that is quick to emulate, BTI and SVE.
 AARCH64 = Architecture(
-    "arm64", ("qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off"),
+    "arm64", ("qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve256=on,sme=off"),
     "ttyAMA0", True)
 
 # What it takes to mount the root, in the order of loading. Some kernels have them built in.

@@ -23,6 +23,6 @@ $(BUILD)/%.bpf.o $(BUILD)/%.bpf.c.tidy: private BPF_OPTIONS += $(ROOT_OPTION) \
 $(BUILD)/%.tidy: private C_OPTIONS += --target=$(TRIPLET) $(ROOT_OPTION)
 endif
 
-# The runtime has no libgcc to choose its atomic instructions for it.
+# The runtime has no libgcc to choose its atomic instructions, and x18 may hold a shadow stack.
 $(BUILD)/mcount-compat/%: private RUNTIME_OPTIONS += \
-	$(if $(filter aarch64,$(ARCH)),-mno-outline-atomics)
+	$(if $(filter aarch64,$(ARCH)),-mno-outline-atomics -ffixed-x18)

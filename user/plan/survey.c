@@ -1,5 +1,6 @@
 #include "user/plan/survey.h"
 
+#include "arch/patching.h"
 #include "user/plan/names.h"
 #include "user/plan/pages.h"
 #include "user/symbols/call_frames.h"
@@ -378,6 +379,19 @@ static void find_never_returning(struct surveyor *surveyor)
 				facts_of(surveyor, i)->flags |= FACT_NEVER_RETURNS;
 }
 
+/* The list of patchable entries points there, though nothing jumps there. */
+static bool follows_entry_mark(const struct module *module, uint64_t address)
+{
+	uint32_t function = module_function_at(module, address);
+	struct instruction first;
+
+	if (function == NO_FUNCTION)
+		return false;
+	survey_decode(module, module->functions.items[function].address, &first);
+	return first.address + first.length == address && first.kind == INSN_PLAIN &&
+	       arch_is_landing_mark(module_code(module, first.address).at, &first);
+}
+
 void survey_build_blank(const struct module *module, struct survey *survey)
 {
 	*survey = (struct survey){ 0 };
@@ -389,14 +403,18 @@ void survey_build(struct module *module, struct survey *survey)
 {
 	struct surveyor surveyor = { module, survey };
 	address_vec pointers = { 0 };
+	GElf_Shdr header;
+	bool has_sleds;
 
 	survey_build_blank(module, survey);
 	for (uint32_t i = 0; i < module->own_count; i++)
 		sweep_function(&surveyor, i);
 	sweep_gaps(&surveyor);
 	relocations_code_pointers(module, &pointers);
+	has_sleds = module_section(module, "__patchable_function_entries", &header);
 	vec_each(pointer, &pointers)
-		note_pointer(&surveyor, *pointer, true);
+		note_pointer(&surveyor, *pointer,
+			     !has_sleds || !follows_entry_mark(module, *pointer));
 	find_parts(&surveyor);
 	find_owners(&surveyor);
 	collect_edges(&surveyor);

@@ -206,6 +206,9 @@ static void keep_callers(const struct task *task, const struct frame *frame,
 	vec_each(caller, frames) {
 		const struct mapping *mapping = process_mapping(task->process, caller->address);
 
+		/* The function itself, or the one that jumps to it, may have no frame. */
+		if (HAS_LINK_REGISTER && !begun && caller->cfa == frame->cfa)
+			continue;
 		if (!begun && caller->sp == frame->cfa && caller->interrupted) {
 			caller->address = behind_instruction(caller);
 			caller->interrupted = false;

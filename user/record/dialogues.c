@@ -204,14 +204,20 @@ static void release_unloaded(struct dialogue *dialogue, struct process *process)
 	}
 }
 
+static bool is_foreign(const struct process *process, const struct mapping *mapping)
+{
+	if (mapping->binary)
+		return !mapping->binary->plan && !mapping->binary->is_runtime;
+	return process->signal_return - mapping->start < mapping->end - mapping->start;
+}
+
 static void list_foreign(struct dialogue *dialogue, const struct process *process)
 {
 	struct code_range ranges[MAX_FOREIGN_RANGES];
 	size_t count = 0;
 
 	vec_each(mapping, &process->mappings)
-		if (mapping->binary && !mapping->binary->plan && !mapping->binary->is_runtime &&
-		    count < MAX_FOREIGN_RANGES)
+		if (is_foreign(process, mapping) && count < MAX_FOREIGN_RANGES)
 			ranges[count++] = (struct code_range){ mapping->start,
 							       mapping->end - mapping->start };
 	say(dialogue, (struct runtime_command){ COMMAND_FOREIGN, .size = count * sizeof(*ranges) },

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sched.h>
 
+#include "arch/traits.h"
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
@@ -12,9 +13,6 @@
 
 /* Levels count from a tracepoint's frame, which is the first. */
 #define USUAL_DEPTH 2
-
-/* How many functions, such as x64_sys_call and __x64_sys_write, stand for that frame at most. */
-#define GATE_DEPTH 2
 
 #define FEW_TASKS 4096
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -107,10 +108,41 @@ static void continue_wait(struct interruption *state, struct system_call *next)
 		state->deadline > now ? (state->deadline - now - 1) / MILLISECOND + 1 : 0;
 }
 
+static void drop(struct table *table, pid_t task)
+{
+	free(table_get(table, task));
+	table_remove(table, task);
+}
+
 void interruptions_forget(struct interruptions *interruptions, pid_t task)
 {
-	free(table_get(&interruptions->by_task, task));
-	table_remove(&interruptions->by_task, task);
+	drop(&interruptions->by_task, task);
+	drop(&interruptions->last_calls, task);
+}
+
+static void note_last_call(struct interruptions *interruptions, pid_t task)
+{
+	struct __ptrace_syscall_info info = { 0 };
+
+	ptrace(PTRACE_GET_SYSCALL_INFO, task, sizeof(info), &info);
+	if (info.op != PTRACE_SYSCALL_INFO_ENTRY)
+		return;
+	drop(&interruptions->last_calls, task);
+	table_put(&interruptions->last_calls, task,
+		  duplicate(&(struct last_call){ info.instruction_pointer, info.entry.args[0] },
+			    sizeof(struct last_call)));
+}
+
+static bool supply_first_argument(struct interruptions *interruptions, pid_t task,
+				  struct system_call *call)
+{
+	const struct last_call *noted = table_get(&interruptions->last_calls, task);
+	struct last_call last = noted ? *noted : (struct last_call){ 0 };
+
+	if (interruptions->kernel && !kernel_find_last_call(interruptions->kernel, task, &last))
+		return false;
+	call->arguments[0] = last.first_argument;
+	return last.ip == call->ip;
 }
 
 bool interruptions_at_stop(struct interruptions *interruptions, pid_t task, bool spurious)
@@ -121,8 +153,9 @@ bool interruptions_at_stop(struct interruptions *interruptions, pid_t task, bool
 
 	if (old && old->replaced)
 		arch_set_call(task, &old->call);
-	interruptions_forget(interruptions, task);
-	if (!spurious || !arch_get_call(task, &state.call))
+	drop(&interruptions->by_task, task);
+	if (!spurious || !arch_get_call(task, &state.call) ||
+	    (LOSES_FIRST_ARGUMENT && !supply_first_argument(interruptions, task, &state.call)))
 		return false;
 	/* An interrupted close has closed all the same. */
 	if (state.call.result == -EINTR && state.call.number != SYS_close)
@@ -139,6 +172,8 @@ bool interruptions_at_call(struct interruptions *interruptions, pid_t task)
 	struct interruption *state = table_get(&interruptions->by_task, task);
 	struct system_call made, next;
 
+	if (LOSES_FIRST_ARGUMENT && !interruptions->kernel)
+		note_last_call(interruptions, task);
 	if (!state || !state->replaced || !arch_get_call(task, &made))
 		return false;
 	state->entered = !state->entered;
@@ -157,7 +192,7 @@ bool interruptions_at_call(struct interruptions *interruptions, pid_t task)
 	state->replaced = false;
 	/* The stop for the signal comes next, and needs the deadline. */
 	if (state->call.result != -EINTR)
-		interruptions_forget(interruptions, task);
+		drop(&interruptions->by_task, task);
 	return false;
 }
 
@@ -174,4 +209,5 @@ void interruptions_let_go(struct interruptions *interruptions, pid_t task)
 void interruptions_free(struct interruptions *interruptions)
 {
 	table_clear(&interruptions->by_task, free);
+	table_clear(&interruptions->last_calls, free);
 }

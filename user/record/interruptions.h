@@ -6,9 +6,14 @@
 
 #include "arch/process.h"
 #include "user/base/table.h"
+#include "user/record/kernel.h"
 
 struct interruptions {
 	struct table by_task;
+
+	/* With LOSES_FIRST_ARGUMENT: who knows a task's last call. */
+	struct kernel *kernel;
+	struct table last_calls; /* if there is none; tasks then stop at every call */
 };
 
 /*

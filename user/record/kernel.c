@@ -18,6 +18,7 @@
 
 #define MOST_RECIPES (1 << 20)
 #define LARGEST_RING (1U << 30)
+#define MOST_LAST_CALLS (1 << 15)
 #define MOST_SNAPSHOTS (1 << 17)
 
 /* A budget must hear of a burst within some hundreds of hits. */
@@ -91,6 +92,8 @@ static void configure(struct programs *programs, const struct selection *selecti
 	if (selection->engine == ENGINE_BPF && selection_wants_readings(selection))
 		bpf_map__set_max_entries(programs->maps.recipes, MOST_RECIPES);
 	tracepoints_choose(programs, selection);
+	if (bpf_program__autoload(programs->progs.note_last_call))
+		bpf_map__set_max_entries(programs->maps.last_calls, MOST_LAST_CALLS);
 }
 
 static int load_programs(struct kernel *kernel, const struct selection *selection)
@@ -327,6 +330,12 @@ void kernel_set_known_code(struct kernel *kernel, uint32_t process, const struct
 		bpf_map_update_elem(map, &process, code, BPF_ANY);
 	else
 		bpf_map_delete_elem(map, &process);
+}
+
+bool kernel_find_last_call(struct kernel *kernel, uint32_t visible_id, struct last_call *call)
+{
+	return !bpf_map_lookup_elem(bpf_map__fd(kernel->programs->maps.last_calls), &visible_id,
+				    call);
 }
 
 void kernel_set_operand(struct kernel *kernel, uint32_t site, const struct site_operand *operand)

@@ -66,3 +66,6 @@ void kernel_set_recipe(struct kernel *kernel, struct recipe_key key,
 /* As link_create(), for the program behind every uprobe. */
 int kernel_link(struct kernel *kernel, const struct link_request *request,
 		struct probe_link **link);
+
+/* Only with LOSES_FIRST_ARGUMENT, and for a launched program. */
+bool kernel_find_last_call(struct kernel *kernel, uint32_t visible_id, struct last_call *call);

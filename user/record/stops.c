@@ -118,6 +118,7 @@ void stops_resume(struct stops *stops, pid_t task, int status)
 	/* A birth or an exec is in the ring by now, and handling its record sets the probes. */
 	if (stops->kernel && (event == PTRACE_EVENT_STOP || event == PTRACE_EVENT_EXEC))
 		kernel_sync(stops->kernel);
+	stops->interruptions.kernel = stops->kernel;
 	if (at_call)
 		stepping = interruptions_at_call(&stops->interruptions, task);
 	else

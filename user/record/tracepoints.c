@@ -31,6 +31,9 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	load_if(selection->engine == ENGINE_BPF && !selection->lifecycle_only &&
 			HAS_FAULT_TRACEPOINT,
 		PROGRAMS(all->on_fault));
+	load_if(selection->engine == ENGINE_BPF && !target_spec_is_given(&selection->target) &&
+			LOSES_FIRST_ARGUMENT,
+		PROGRAMS(all->note_last_call));
 	load_if(!filter->no_events && !filter->no_schedule,
 		PROGRAMS(all->on_switch, all->on_switch_end, all->on_waking, all->on_first_waking));
 	load_if(selection->kernel.wanted || bpf_program__autoload(all->on_switch),

@@ -190,10 +190,71 @@ end \name
 
 function runtime_copy_vectors
 	.hidden runtime_copy_vectors
-	st1 {v0.2d - v3.2d}, [x0], #64
-	st1 {v4.2d - v7.2d}, [x0]
+	stp q0, q1, [x0]
+	stp q2, q3, [x0, #32]
+	stp q4, q5, [x0, #64]
+	stp q6, q7, [x0, #96]
 	ret
 end runtime_copy_vectors
+
+#define HWCAP_SVE_BIT 22
+#define HWCAP2_SME_BIT 23
+#define EBUSY 16
+
+	.arch_extension sve
+
+/* They lie from sp up: 16 predicates in the room of two vectors, and then the vectors. */
+.macro scalable how
+.irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15
+	\how p\n, [sp, #\n, mul vl]
+.endr
+.irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+	\how z\n, [sp, #\n + 2, mul vl]
+.endr
+.endm
+
+/* A system call drops what SVE adds to the registers, and would end SME's streaming mode. */
+function runtime_system_call
+	.hidden runtime_system_call
+	mov x8, x5
+	mov x5, #0
+	adrp x9, runtime_capabilities
+	add x9, x9, #:lo12:runtime_capabilities
+	ldp x9, x10, [x9]
+	tbz x10, #HWCAP2_SME_BIT, 1f
+	mrs x10, s3_3_c4_c2_2 /* svcr */
+	tbz x10, #0, 1f
+	mov x0, #-EBUSY
+	ret
+1:	tbnz x9, #HWCAP_SVE_BIT, 2f
+	svc #0
+	ret
+2:	stp x29, x30, [sp, #-16]!
+	.cfi_def_cfa_offset 16
+	.cfi_offset x29, -16
+	.cfi_offset x30, -8
+	mov x29, sp
+	.cfi_def_cfa_register x29
+	addvl sp, sp, #-17
+	addvl sp, sp, #-17
+	scalable str
+	svc #0
+	scalable ldr
+	mov sp, x29
+	ldp x29, x30, [sp], #16
+	.cfi_def_cfa sp, 0
+	.cfi_restore x29
+	.cfi_restore x30
+	ret
+end runtime_system_call
+
+	.pushsection .bss
+	.p2align 4
+	.globl runtime_capabilities
+	.hidden runtime_capabilities
+runtime_capabilities:
+	.zero 16
+	.popsection
 
 /* The compiler calls these two even in freestanding code. They must use no vector register. */
 function memcpy
@@ -230,27 +291,36 @@ end memset
 #define DW_OP_breg_x30 0x8e
 #define DW_OP_deref_size 0x94
 
-	.p2align 4
-	.globl thunks
-	.hidden thunks
+/*
+ * x30 points into the thunk, perhaps with a signature. The return address is as far from the
+ * thunk's start as is stored THUNKS_SIZE past that.
+ */
+.macro describe_thunks above
 	.cfi_startproc simple
-	.cfi_def_cfa sp, 8
-	.cfi_val_offset sp, -8
-	/*
-	 * x30 points into the thunk, perhaps with a signature. The return address is as far from the
-	 * thunk's start as is stored THUNKS_SIZE past that.
-	 */
+	.cfi_def_cfa sp, \above
+	.cfi_val_offset sp, -\above
 	.cfi_escape DW_CFA_expression, 30, 20, DW_OP_breg_x30, 0
 	.cfi_escape DW_OP_const8u, -THUNK_BYTES & 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0, 0
 	.cfi_escape DW_OP_and, DW_OP_dup
 	.cfi_escape DW_OP_const2u, THUNKS_SIZE & 0xff, THUNKS_SIZE >> 8, DW_OP_plus
 	.cfi_escape DW_OP_deref_size, 4, DW_OP_plus
+.endm
+
+	.p2align 4
+	.globl thunks
+	.hidden thunks
+	/* The first leads to a signal's frame, which libgcc takes to begin at the frame address. */
+	describe_thunks 0
 	.fill THUNK_BYTES, 1, 0
 thunks:
-	.rept THUNK_COUNT
 	bl thunk_return
+	.cfi_endproc
+	describe_thunks 8
+	.rept THUNK_COUNT - 1
 	udf #0
+	bl thunk_return
 	.endr
+	udf #0
 	.cfi_endproc
 	.set offset, 0
 	.rept THUNK_COUNT

@@ -77,17 +77,26 @@ static inline __attribute__((always_inline)) void machine_save_frame(uint64_t *w
 		     : "x16", "x17", "memory");
 }
 
-/* Returns a negative errno on failure, and leaves the program's errno alone. */
+#pragma GCC visibility push(hidden)
+
+/* In hooks.S, which needs to know which vector extensions there are. */
+extern uint64_t runtime_capabilities[2];
+
+/* Returns a negative errno on failure, and leaves the program's errno and vectors alone. */
+long runtime_system_call(long a, long b, long c, long d, long e, long number);
+
+#pragma GCC visibility pop
+
+/* From AT_HWCAP and AT_HWCAP2. */
+static inline void machine_start(uint64_t capabilities, uint64_t more)
+{
+	runtime_capabilities[0] = capabilities;
+	runtime_capabilities[1] = more;
+}
+
 static inline long machine_syscall(long number, long a, long b, long c, long d, long e)
 {
-	register long x8 asm("x8") = number, x0 asm("x0") = a, x1 asm("x1") = b, x2 asm("x2") = c;
-	register long x3 asm("x3") = d, x4 asm("x4") = e, x5 asm("x5") = 0;
-
-	asm volatile("svc #0"
-		     : "+r"(x0)
-		     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
-		     : "memory");
-	return x0;
+	return runtime_system_call(a, b, c, d, e, number);
 }
 
 /* Adds in one step as far as the thread's own signal handlers can tell, without a barrier. */
@@ -154,6 +163,12 @@ static inline bool machine_has_thunks(void)
 
 	asm("hint #7" : "+r"(link)); /* xpaclri */
 	return link;
+}
+
+/* The first is for the return from a signal handler: mov x8, #SYS_rt_sigreturn. */
+static inline uint64_t machine_choose_thunk(uint64_t address, uint64_t hash)
+{
+	return *(const uint32_t *)address == 0xd2801168 ? 0 : 1 + hash % (THUNK_COUNT - 1);
 }
 
 /* How far a trampoline may be from the code that it serves. */

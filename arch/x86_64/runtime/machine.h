@@ -85,6 +85,11 @@ static inline __attribute__((always_inline)) void machine_save_frame(uint64_t *w
 		     : "rax", "memory");
 }
 
+static inline void machine_start(uint64_t capabilities __attribute__((unused)),
+				 uint64_t more __attribute__((unused)))
+{
+}
+
 /* Returns a negative errno on failure, and leaves the program's errno alone. */
 static inline long machine_syscall(long number, long a, long b, long c, long d, long e)
 {
@@ -146,6 +151,11 @@ static inline void machine_pause(void)
 static inline bool machine_has_thunks(void)
 {
 	return true;
+}
+
+static inline uint64_t machine_choose_thunk(uint64_t address __attribute__((unused)), uint64_t hash)
+{
+	return hash % THUNK_COUNT;
 }
 
 /* How far a trampoline may be from the code that it serves. */

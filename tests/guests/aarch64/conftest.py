@@ -51,3 +51,13 @@ def guest(kernel, boot):
                                  commands.BUILD / "aarch64" / name, commands.BUILD / name)
             assert mount.status == 0, mount.stderr
         yield prefix
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "newest_kernel: one aarch64 guest is enough for the test")
+
+
+def pytest_collection_modifyitems(items):
+    newest = list(AARCH64_KERNELS)[-1]
+    items[:] = [item for item in items if not item.get_closest_marker("newest_kernel")
+                or item.callspec.params["kernel"] == newest]
