@@ -94,10 +94,10 @@ int on_call_end(__u64 *arguments)
 	return 0;
 }
 
-SEC("raw_tp/page_fault_user")
+SEC(FAULT_SECTION("raw_tp"))
 int on_page_fault(__u64 *arguments)
 {
-	send_brief(EXCURSION_FAULT, arguments[0]);
+	send_brief(EXCURSION_FAULT, arguments[FAULT_ADDRESS]);
 	return 0;
 }
 

@@ -154,7 +154,7 @@ int on_signal(__u64 *arguments)
 }
 
 /* A page fault can take long, in a stretch of code that probes pass over as taking no time. */
-SEC("tp_btf/page_fault_user")
+SEC(FAULT_SECTION("tp_btf"))
 int on_fault(void *context __attribute__((unused)))
 {
 	struct position_record *record;

@@ -14,6 +14,10 @@ struct pt_regs {
 #define HAS_LINK_REGISTER 1
 #define registers_link(all) ((all)->regs[30])
 
+/* No tracepoint marks a page fault, but a counter does. See struct bpf_perf_event_data. */
+#define FAULT_SECTION(kind) "perf_event"
+#define FAULT_ADDRESS 35
+
 #define KERNEL_STACK_BYTES 16384
 
 #define TIF_32BIT 22

@@ -33,7 +33,6 @@
 #define PLACE_SHIFT 4
 
 #define LOSES_FIRST_ARGUMENT 1
-#define HAS_FAULT_TRACEPOINT 0
 
 /* do_el0_svc, el0_svc_common, invoke_syscall, __arm64_sys_NAME and __do_sys_NAME */
 #define GATE_DEPTH 5

@@ -14,6 +14,10 @@ struct pt_regs {
 #define HAS_LINK_REGISTER 0
 #define registers_link(regs) 0
 
+/* Where a program hears of a page fault, and which word of its context is the address. */
+#define FAULT_SECTION(kind) kind "/page_fault_user"
+#define FAULT_ADDRESS 0
+
 #define KERNEL_STACK_BYTES 16384
 
 /* The system calls that the kernel's own uprobe trampolines make. */

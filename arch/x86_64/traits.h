@@ -43,9 +43,6 @@
 /* Whether ptrace cannot tell the first argument of a system call that has returned. */
 #define LOSES_FIRST_ARGUMENT 0
 
-/* Whether the kernel has a tracepoint where a page fault begins. */
-#define HAS_FAULT_TRACEPOINT 1
-
 /* How many functions, such as x64_sys_call and __x64_sys_write, lead into a system call at most. */
 #define GATE_DEPTH 2
 

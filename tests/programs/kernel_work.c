@@ -54,7 +54,11 @@ KEEP void bare_call(void)
 {
 	long number = SYS_getppid;
 
+#ifdef __aarch64__
+	__asm__ volatile("mov x8, %0; svc #0; mov %0, x0" : "+r"(number) : : "x0", "x8", "memory");
+#else
 	__asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11", "memory");
+#endif
 	WORK();
 }
 
@@ -176,7 +180,8 @@ SCENARIO(ping_pong)
 	CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
 	child = fork();
 	for (int i = 0; i < 40000; i++)
-		CHECK((!child || write(pair[0], &byte, 1) == 1) && read(pair[!child], &byte, 1) == 1 &&
+		CHECK((!child || write(pair[0], &byte, 1) == 1) &&
+		      read(pair[!child], &byte, 1) == 1 &&
 		      (child || write(pair[1], &byte, 1) == 1));
 	return child && wait(NULL) < 0;
 }

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "arch/traits.h"
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/version.h"
@@ -47,9 +46,7 @@ static const struct ability {
 	{ "Attach to other users' processes", try_other_users, .needs_bpf = true },
 	{ "See when a task waited (linux:schedule)", try_switches },
 	{ "See why, and who woke it (explain, --sched, --waits)", try_wakers },
-	{ HAS_FAULT_TRACEPOINT ? "See system calls, page faults and interrupts (-K 1)" :
-				 "See system calls and interrupts (-K 1)",
-	  try_kernel_frames },
+	{ "See system calls, page faults and interrupts (-K 1)", try_kernel_frames },
 	{ "See the kernel's own functions (-k, -K 2 and more)", try_function_graph },
 	{ "Record tracepoints (-E GROUP:NAME@kernel)", try_tracepoints },
 	{ "Sample user time (--sample)", try_sampling },

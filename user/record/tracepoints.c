@@ -28,8 +28,7 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	typeof(programs->progs) *all = &programs->progs;
 
 	load_if(selection->engine == ENGINE_BPF, PROGRAMS(all->on_rename, all->on_signal_sent));
-	load_if(selection->engine == ENGINE_BPF && !selection->lifecycle_only &&
-			HAS_FAULT_TRACEPOINT,
+	load_if(selection->engine == ENGINE_BPF && !selection->lifecycle_only,
 		PROGRAMS(all->on_fault));
 	load_if(selection->engine == ENGINE_BPF && !target_spec_is_given(&selection->target) &&
 			LOSES_FIRST_ARGUMENT,
@@ -39,12 +38,10 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	load_if(selection->kernel.wanted || bpf_program__autoload(all->on_switch),
 		PROGRAMS(all->name_address));
 	load_if(selection->kernel.wanted,
-		PROGRAMS(all->on_call, all->on_call_end, all->on_interrupt, all->on_local_timer,
-			 all->on_reschedule, all->on_call_function, all->on_call_function_single,
-			 all->on_irq_work, all->on_interrupt_end, all->on_softirq,
-			 all->on_softirq_end));
-	load_if(selection->kernel.wanted && HAS_FAULT_TRACEPOINT,
-		PROGRAMS(all->on_page_fault, all->on_page_fault_end));
+		PROGRAMS(all->on_call, all->on_call_end, all->on_page_fault, all->on_page_fault_end,
+			 all->on_interrupt, all->on_local_timer, all->on_reschedule,
+			 all->on_call_function, all->on_call_function_single, all->on_irq_work,
+			 all->on_interrupt_end, all->on_softirq, all->on_softirq_end));
 	load_if(target_spec_is_given(&selection->target),
 		PROGRAMS(all->adopt_task, all->snapshot_sleeper, all->on_tick, all->target_file));
 	load_if(selection->target.cgroup, PROGRAMS(all->on_migration));
@@ -116,6 +113,8 @@ static int attach(struct tracepoints *tracepoints, const struct programs *progra
 		return attach_to_counters(tracepoints, program, PERF_COUNT_SW_PAGE_FAULTS_MIN) ?:
 			       attach_to_counters(tracepoints, program,
 						  PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+	if (!strcmp(section, "perf_event")) /* stands in for the tracepoint of page faults */
+		return attach_to_counters(tracepoints, program, PERF_COUNT_SW_PAGE_FAULTS);
 	if (program == programs->progs.adopt_task)
 		return keep(tracepoints, tracepoints->search = bpf_program__attach(program));
 	if (program == programs->progs.snapshot_sleeper)

@@ -8,8 +8,8 @@ import test_tracepoints_in_guests
 from harness.commands import run
 from harness.engines import bpf_only, mcount_only
 from scenarios import (test_backtraces, test_builds, test_control_flow, test_events,
-                       test_instrumented, test_interruptions, test_libraries, test_patching,
-                       test_signals, test_tasks, test_unwinds, test_values)
+                       test_excursions, test_instrumented, test_interruptions, test_libraries,
+                       test_patching, test_signals, test_tasks, test_unwinds, test_values)
 
 pytestmark = pytest.mark.newest_kernel
 
@@ -66,6 +66,11 @@ def test_backtrace_with_signed_return_addresses(trace):
     traced = trace("backtraces.c:on_signal_stack", "-T leaf@backtrace", flags=PROTECTED)
     [frames] = test_backtraces.stacks(traced)
     assert test_backtraces.own(frames) == "leaf on_signal - interrupt main - _start"
+
+
+@bpf_only
+def test_page_faults(trace):
+    test_excursions.test_page_faults_have_an_end(trace)
 
 
 def test_exec(trace, build):
