@@ -199,7 +199,8 @@ def test_pattern_that_no_call_matches_is_reported(trace):
 
 @pytest.mark.parametrize("size", [4, 100])
 def test_max_size_ends_the_recording_and_lets_the_program_go(build, record, size):
-    with puppet(UKTRACE, record, f"--max-size {size}K", build("puppet.c")) as program:
+    with puppet(UKTRACE, record, f"--no-sched --max-size {size}K",
+                build("puppet.c")) as program:
         program.ask("work 300000")
         assert "--max-size" in read_until(program.process.stderr.fileno(), b"\n")
         wait_until(lambda: "TracerPid:\t0" in Path(f"/proc/{program.pid}/status").read_text())

@@ -84,12 +84,12 @@ def test_reader_of_the_pipe_may_go_away(build, record):
 @mcount_only
 def test_stalled_reader_costs_events_and_not_the_programs_time(build, record):
     def work_until_it_overflows():
-        process.stdin.write(b"work 2000000\n")
+        process.stdin.write(b"\n")
         process.stdin.flush()
-        return "left out" in read_until(process.stderr.fileno(), b"0\n")
+        return "left out" in read_until(process.stderr.fileno(), b"done\n")
 
-    with started(UKTRACE, record, "-A step@arg1 -d -", build("puppet.c")) as process:
-        read_until(process.stderr.fileno(), b"\n")
+    with started(UKTRACE, record, "-A noise@arg1,arg2,arg3,arg4,arg5,arg6 -d -",
+                 build("noise.c")) as process:
         wait_until(work_until_it_overflows)
         with open("copy", "wb") as copy, subprocess.Popen("cat", stdin=process.stdout, stdout=copy):
             process.stdin.close()

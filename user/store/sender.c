@@ -24,6 +24,7 @@ struct sender {
 	byte_vec queue;
 	size_t unsent; /* in both */
 	uint64_t progress; /* when something was last written, or began to wait */
+	uint64_t full_since; /* 0 while the queue has room */
 	int error;
 	bool is_closing;
 };
@@ -117,7 +118,8 @@ static int put(void *context, const struct chunk_header *header, const byte_vec 
 	if (!sender->unsent)
 		sender->progress = clock_now();
 	is_refused = sender->unsent > QUEUE_BYTES && outlet_may_refuse(header);
-	if (sender->unsent > QUEUE_BYTES)
+	sender->full_since = sender->unsent > QUEUE_BYTES ? sender->full_since ?: clock_now() : 0;
+	if (sender->full_since && clock_now() - sender->full_since > PATIENCE_SECONDS * SECOND)
 		check_progress(sender);
 	error = sender->error;
 	if (!error && !is_refused) {
