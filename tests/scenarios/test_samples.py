@@ -179,6 +179,11 @@ def test_stack_that_is_too_deep_says_so(build):
     assert re.fullmatch(r"\[cut\](;descend){7,9};burn", stacks().most_common()[0][0])
 
 
+def test_stack_is_followed_by_debug_frame_too(build):
+    sample("--sample=200", build("shares.c:split", "-g -fno-asynchronous-unwind-tables"))
+    assert any(re.fullmatch("_start;.*;main;middle;twenty", stack) for stack in stacks())
+
+
 def test_live_prints_the_profile(build):
     text = uktrace("--engine=none --sample", build("shares.c:deep")).output
     assert text.startswith("# samples: ") and " burn " in text
@@ -195,6 +200,7 @@ def test_recording_without_samples_says_so(trace):
     ("record --engine=none true", "would record nothing"),
     ("record --engine=none --sample -F main true", "traces no calls"),
     ("record --engine=none --sample -E a:b true", "sets no probes"),
+    ("record --engine=none --sample --ring 1M --snapshot-on 'a>1s' true", "traces no calls"),
     ("report --threshold 5", "add --samples"),
     ("report --samples --threshold 101", "101"),
     ("report --samples -F main", "do not apply to --samples"),

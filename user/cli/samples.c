@@ -33,7 +33,8 @@ int samples_check_recording(const struct options *options)
 	if (filters_calls(&options->filter) || selection->functions.count ||
 	    selection_wants_readings(selection) || selection->kernel.wanted ||
 	    selection->estimates_returns || selection->nested_library_calls || selection->force ||
-	    options->overhead_is_given || selection->style != PROBES_PLANNED)
+	    options->overhead_is_given || options->storage.slow_functions.count ||
+	    selection->style != PROBES_PLANNED)
 		return fail(
 			EINVAL,
 			"--engine=none traces no calls, so options about calls do not apply; leave it or them out");

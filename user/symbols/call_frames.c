@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "arch/instruction.h"
+#include "user/symbols/separate_files.h"
 
 /* Bytes that know their own address, which encoded pointers may count from. */
 struct located {
@@ -119,6 +120,25 @@ Dwarf_Frame *call_frames_rules(struct module *module, uint64_t address)
 	if (!module->call_frames)
 		module->call_frames = dwarf_getcfi_elf(module->elf);
 	if (!module->call_frames || dwarf_cfi_addrframe(module->call_frames, address, &frame))
+		return NULL;
+	return frame;
+}
+
+Dwarf_Frame *call_frames_debug_rules(struct module *module, uint64_t address)
+{
+	Dwfl_Module *found = NULL;
+	Dwarf_Frame *frame;
+	GElf_Shdr header;
+	Dwarf_Addr bias;
+
+	if (!module->debug_frames.is_sought && (module_section(module, ".debug_frame", &header) ||
+						module_section(module, ".zdebug_frame", &header)))
+		module->debug_frames.session = separate_files_begin(module, &found);
+	module->debug_frames.is_sought = true;
+	if (found)
+		module->debug_frames.rules = dwfl_module_dwarf_cfi(found, &bias);
+	if (!module->debug_frames.rules ||
+	    dwarf_cfi_addrframe(module->debug_frames.rules, address, &frame))
 		return NULL;
 	return frame;
 }

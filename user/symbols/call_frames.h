@@ -16,6 +16,9 @@ void call_frames_list(const struct module *module, frame_description_vec *list);
 /* How the caller's registers are found at an address, for libdw; or NULL. The caller frees it. */
 struct Dwarf_Frame_s *call_frames_rules(struct module *module, uint64_t address);
 
+/* The same from .debug_frame, which is all that Go writes. */
+struct Dwarf_Frame_s *call_frames_debug_rules(struct module *module, uint64_t address);
+
 /* Whether the stack already holds more than a return address when `address` is reached. */
 bool call_frames_inside_frame(struct module *module, uint64_t address);
 

@@ -182,7 +182,9 @@ static enum rule_outcome apply(struct machine *machine, Dwarf_Frame *rules,
 enum rule_outcome frame_rules_apply(const struct walked_process *process, struct stack_frame *frame,
 				    const struct registers *own, struct registers *caller)
 {
-	Dwarf_Frame *rules = call_frames_rules(frame->module, stack_frame_place(frame));
+	Dwarf_Frame *rules =
+		call_frames_rules(frame->module, stack_frame_place(frame)) ?:
+			call_frames_debug_rules(frame->module, stack_frame_place(frame));
 	struct machine machine = { process, own };
 	enum rule_outcome outcome = rules ? apply(&machine, rules, frame, caller) : RULE_NONE;
 

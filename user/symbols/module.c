@@ -2,6 +2,7 @@
 
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -153,6 +154,7 @@ void module_close(struct module *module)
 	table_clear(&module->imports, NULL);
 	if (module->call_frames)
 		dwarf_cfi_end(module->call_frames);
+	dwfl_end(module->debug_frames.session);
 	elf_end(module->elf);
 	if (module->image)
 		munmap((void *)module->image, module->size);

@@ -60,6 +60,11 @@ struct module {
 	bool functions_loaded;
 	struct table imports; /* by the addresses of their stubs and slots */
 	struct Dwarf_CFI_s *call_frames;
+	struct {
+		bool is_sought;
+		struct Dwfl *session;
+		struct Dwarf_CFI_s *rules;
+	} debug_frames;
 
 	struct variables *variables; /* for data_symbols_name() */
 };
