@@ -2,6 +2,10 @@
 
 #include "user/base/text.h"
 
+/* An interrupt may come at any instruction, so new stacks and addresses never stop coming. */
+#define MOST_STACKS 1024
+#define MOST_SYMBOLS 8192
+
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* The innermost of these on a stack says who is at work. */
@@ -91,6 +95,12 @@ static struct kernel_stack *interpret(const char *const *names, bool is_whole)
 	return duplicate(&stack, sizeof(stack));
 }
 
+static void free_stack(void *stack)
+{
+	free(((struct kernel_stack *)stack)->text);
+	free(stack);
+}
+
 const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struct kernel *kernel,
 					      const __u64 *addresses, size_t count)
 {
@@ -105,6 +115,10 @@ const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struc
 	stack = table_get(&known->stacks, hash);
 	if (stack)
 		return stack;
+	if (known->stacks.count >= MOST_STACKS)
+		table_clear(&known->stacks, free_stack);
+	if (known->symbols.count >= MOST_SYMBOLS)
+		table_clear(&known->symbols, free);
 	for (size_t i = 0, kept = 0; i < count; i++) {
 		const char *name = name_of(known, kernel, addresses[i]);
 
@@ -114,12 +128,6 @@ const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struc
 	stack = interpret(names, count < KERNEL_FRAMES);
 	table_put(&known->stacks, hash, stack);
 	return stack;
-}
-
-static void free_stack(void *stack)
-{
-	free(((struct kernel_stack *)stack)->text);
-	free(stack);
 }
 
 void kernel_stacks_free(struct kernel_stacks *known)

@@ -17,7 +17,7 @@ struct kernel_stacks {
 	struct table symbols, stacks;
 };
 
-/* The result lasts as long as `known`. */
+/* The result lasts until the next call. */
 const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struct kernel *kernel,
 					      const __u64 *addresses, size_t count);
 void kernel_stacks_free(struct kernel_stacks *known);
