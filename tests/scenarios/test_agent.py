@@ -1,10 +1,11 @@
 """-g, and `uktrace -p` on a process that is recorded with it."""
 
 import contextlib
+import os
 
 import pytest
 
-from harness.commands import UKTRACE, run, uktrace
+from harness.commands import UKTRACE, run, uktrace, wait_until
 from harness.puppet import puppet
 from harness.tracing import Recording
 
@@ -47,6 +48,14 @@ def test_bad_requests_change_nothing(record, build):
             assert result.status == 1 and message in result.notices
         program.ask("work 3")
     assert Recording().counts["step"] == 3
+
+
+def test_threads_id_stands_for_its_process(build):
+    with puppet(UKTRACE, "record --engine=mcount -g -P labour",
+                build("throwing_pool.cc", "-pthread")) as program:
+        wait_until(lambda: len(os.listdir(f"/proc/{program.pid}/task")) > 1)
+        thread = max(set(os.listdir(f"/proc/{program.pid}/task")) - {str(program.pid)})
+        wait_until(lambda: "say what to change" in uktrace(f"-p {thread}").notices)
 
 
 def test_another_user_is_not_heard(record, build):

@@ -10,6 +10,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/cli/commands.h"
 #include "user/cli/option_table.h"
@@ -37,8 +38,14 @@ struct agent {
 	bool has_tried;
 };
 
-static socklen_t address_for(uint32_t process, struct sockaddr_un *address)
+/* As for attaching, a thread's id stands for its process. */
+static socklen_t address_for(uint32_t task, struct sockaddr_un *address)
 {
+	char *status = file_text("/proc/%u/status", task);
+	const char *leader = status ? file_text_field(status, "Tgid:") : NULL;
+	uint32_t process = leader ? strtoul(leader, NULL, 10) : task;
+
+	free(status);
 	*address = (struct sockaddr_un){ AF_UNIX };
 	return offsetof(struct sockaddr_un, sun_path) + 1 +
 	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "uktrace/%u/%u",

@@ -96,6 +96,17 @@ void adoption_end(struct adoption *adoption)
 	}
 }
 
+static void tell_of_denial(struct adoption *adoption, const struct task *task)
+{
+	if (adoption->has_told_of_denial || !memory_map_is_denied(task->visible_id))
+		return;
+	adoption->has_told_of_denial = true;
+	tasks_warn(tasks_of(adoption),
+		   "cannot look into process %d, so calls of such processes may be missing; "
+		   "that needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, or sudo",
+		   task->process->visible_id);
+}
+
 static void on_adopt(struct adoption *adoption, const struct task_record *record)
 {
 	struct tasks *tasks = tasks_of(adoption);
@@ -114,8 +125,10 @@ static void on_adopt(struct adoption *adoption, const struct task_record *record
 		tasks_begin_events(tasks, task, task->time, 0, task->name);
 		lifecycle_attach(&tasks->lifecycle, task);
 	}
-	if (is_new)
+	if (is_new) {
+		tell_of_denial(adoption, task);
 		tasks_meet_program(tasks, task, record);
+	}
 	if (!record->by_exec)
 		tasks_await_snapshot(tasks, task);
 }

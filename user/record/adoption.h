@@ -13,6 +13,7 @@ struct adoption {
 	struct activities *activities;
 	struct budget *budget;
 	bool must_search; /* for tasks that are not known yet */
+	bool has_told_of_denial;
 	bool is_attaching; /* the probes are still going in */
 	uint64_t found; /* how many tasks */
 	uint64_t last_round; /* of snapshots */

@@ -1,7 +1,10 @@
 #include "user/record/memory_map.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -48,6 +51,14 @@ region_vec memory_map_read(pid_t task)
 	return regions;
 }
 
+bool memory_map_is_denied(pid_t task)
+{
+	char link[32], byte;
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", task);
+	return readlink(link, &byte, 1) < 0 && errno == EACCES;
+}
+
 void memory_map_free(region_vec *regions)
 {
 	vec_each(region, regions)
@@ -80,6 +91,18 @@ static int open_regular(char *path, uint64_t inode)
 	return fd;
 }
 
+/* Paths are shown from outside of a chroot, so one within it begins with the task's root. */
+static const char *within_root(pid_t task, const char *path)
+{
+	char link[32], root[PATH_MAX];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/%d/root", task);
+	length = readlink(link, root, sizeof(root));
+	return length > 1 && !strncmp(path, root, length) && path[length] == '/' ? path + length :
+										   path;
+}
+
 int memory_map_open(pid_t task, const struct region *region)
 {
 	int fd = open_regular(text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task,
@@ -88,8 +111,11 @@ int memory_map_open(pid_t task, const struct region *region)
 
 	/* That takes CAP_SYS_ADMIN. The name will do if it still leads to the same file. */
 	if (fd < 0)
-		fd = open_regular(text_format("/proc/%d/root%s", task, region->path),
-				  region->inode);
+		fd = open_regular(
+			text_format("/proc/%d/root%s", task, within_root(task, region->path)),
+			region->inode);
+	if (fd < 0) /* It may have been mapped before a chroot. */
+		fd = open_regular(text_copy(region->path), region->inode);
 	return fd >= 0 ? fd : open_regular(text_format("/proc/%d/exe", task), region->inode);
 }
 

@@ -17,6 +17,9 @@ typedef VEC(struct region) region_vec;
 region_vec memory_map_read(pid_t task);
 void memory_map_free(region_vec *regions);
 
+/* Whether uktrace lacks the right to learn which files a live task runs. */
+bool memory_map_is_denied(pid_t task);
+
 /* Works out the load bias of the module whose code a region holds. */
 bool region_find_bias(const struct region *region, const struct module *module, uint64_t *bias);
 

@@ -223,6 +223,20 @@ static int check_unaltered(struct process *process, pid_t task, const struct reg
 		    binary->module->name, process->visible_id, address);
 }
 
+static int miss_file(const struct process *process, pid_t task, const struct region *region)
+{
+	struct selection *selection = process->binaries->selection;
+	char byte;
+
+	if (!region->inode || !selection_picks_in(selection, text_file_name(region->path), false) ||
+	    (!memory_map_peek(task, region->start, &byte, 1) && errno != EPERM))
+		return 0;
+	return fail(EACCES,
+		    "cannot open %s as process %d has it, so its calls are missing; "
+		    "a deleted or replaced file needs CAP_CHECKPOINT_RESTORE, or sudo",
+		    region->path, process->visible_id);
+}
+
 /* Any file may be mapped as code, so it is a failure only if it was to be traced. */
 static int identify(struct process *process, pid_t task, const struct region *region, uint64_t time,
 		    struct mapping *mapping)
@@ -233,7 +247,7 @@ static int identify(struct process *process, pid_t task, const struct region *re
 	int status;
 
 	if (fd < 0)
-		return 0;
+		return miss_file(process, task, region);
 	is_program = is_executable_of(task, fd);
 	if (is_program && !process->has_image)
 		catalog_add_image(process->binaries->catalog, time, process->visible_id,

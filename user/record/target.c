@@ -123,14 +123,29 @@ static int refuse_library(const struct module *module)
 		    module->path, module->name);
 }
 
+/* Each hit in the recorder would give it more to record. */
+static int refuse_self(const struct binary *program)
+{
+	struct stat own;
+
+	if (stat("/proc/self/exe", &own) || own.st_dev != program->identity.st_dev ||
+	    own.st_ino != program->identity.st_ino)
+		return 0;
+	return fail(EINVAL, "%s is uktrace itself; trace a copy of it", program->module->path);
+}
+
 static int open_executable(struct target *target, const char *name, struct binaries *binaries)
 {
-	int fd, status = launch_find(name, &target->path);
+	int fd = strchr(name, '/') ? file_open_regular(name) : -1;
+	int status = fd < 0 ? launch_find(name, &target->path) : 0; /* others run it, not uktrace */
 
 	target->kind = TARGET_EXECUTABLE;
 	if (status)
 		return status;
-	fd = open(target->path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		fd = open(target->path, O_RDONLY | O_CLOEXEC);
+	else
+		target->path = text_copy(name);
 	if (fd < 0)
 		return fail_errno("cannot read %s", target->path);
 	if (!text_starts_with(target->path, "/proc/")) {
@@ -140,7 +155,9 @@ static int open_executable(struct target *target, const char *name, struct binar
 		target->path = real ?: target->path;
 	}
 	target->description = text_format("every process of %s", target->path);
-	return plan_program(target, fd, binaries) ?: refuse_library(target->program->module);
+	return plan_program(target, fd, binaries)	       ?:
+		       refuse_library(target->program->module) ?:
+								 refuse_self(target->program);
 }
 
 int target_open(struct target *target, const struct target_spec *spec, struct binaries *binaries)
