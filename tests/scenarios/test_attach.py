@@ -249,6 +249,14 @@ def test_option_is_told_of_at_once_when_the_budget_drops_its_function(build):
     assert "matched no call" not in said and "no function that -F" not in said
 
 
+def test_trace_that_the_budget_has_emptied_says_so(build):
+    with puppet(build("uneven.c")) as target:
+        target.tell("\n" * 50000)
+        with attached(f"-p {target.pid} -F hot_middle -t 1m", blemished=True) as attachment:
+            wait_until(lambda: "dropped hot_middle" in uktrace("info -d attached.data").stdout)
+    assert "empty: the overhead budget dropped hot_middle" in attachment.trace.notices
+
+
 @pytest.mark.parametrize("arguments, message", [
     ("-p 0", "bad process id '0'"),
     ("-p 4194304", "there is no process 4194304"),

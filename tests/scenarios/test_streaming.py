@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -90,6 +91,8 @@ def test_stalled_reader_costs_events_and_not_the_programs_time(build, record):
 
     with started(UKTRACE, record, "-A noise@arg1,arg2,arg3,arg4,arg5,arg6 -d -",
                  build("noise.c")) as process:
+        work_until_it_overflows()
+        time.sleep(11)  # no reason to give up, while the queue has room
         wait_until(work_until_it_overflows)
         with open("copy", "wb") as copy, subprocess.Popen("cat", stdin=process.stdout, stdout=copy):
             process.stdin.close()
