@@ -232,7 +232,7 @@ struct waking_record {
 struct returning_record {
 	struct activity_record activity;
 	struct party_record rival;
-	__u64 cpu;
+	__u32 cpu, has_signal;
 };
 
 enum excursion {

@@ -79,8 +79,14 @@ static __always_inline void report_leaving(__u64 *arguments, struct traced_task 
 	send_activity(&record.activity, offsetof(struct leaving_record, stack) + size, own);
 }
 
-static __always_inline void report_return(struct traced_task *own, struct task_struct *rival,
-					  bool is_traced)
+static __always_inline __u64 pending_signals(struct task_struct *task)
+{
+	return (task->pending.signal.sig[0] | task->signal->shared_pending.signal.sig[0]) &
+	       ~task->blocked.sig[0];
+}
+
+static __always_inline void report_return(struct task_struct *task, struct traced_task *own,
+					  struct task_struct *rival, bool is_traced)
 {
 	struct returning_record record;
 
@@ -88,6 +94,7 @@ static __always_inline void report_return(struct traced_task *own, struct task_s
 	begin_activity(&record.activity, RECORD_RETURNING, own);
 	record.activity.head.task = own->id;
 	record.cpu = bpf_get_smp_processor_id();
+	record.has_signal = pending_signals(task) != 0;
 	if (rival)
 		describe_rival(&record.rival, rival, is_traced);
 	own->left = 0;
@@ -105,7 +112,7 @@ int on_switch(__u64 *arguments)
 	if (leaving && state.wait_detail < WAITS_NONE)
 		report_leaving(arguments, leaving, coming);
 	if (coming && (state.wait_detail < WAITS_NONE || coming->left))
-		report_return(coming, (void *)arguments[1], leaving);
+		report_return((void *)arguments[2], coming, (void *)arguments[1], leaving);
 	return 0;
 }
 
@@ -119,7 +126,7 @@ int on_switch_end(void *context __attribute__((unused)))
 	struct traced_task *own = find_current();
 
 	if (own && own->left)
-		report_return(own, NULL, false);
+		report_return(bpf_get_current_task_btf(), own, NULL, false);
 	return 0;
 }
 
@@ -153,9 +160,7 @@ int on_waking(__u64 *arguments)
 	identify(&record.waker, waker);
 	name_party(&record.waker, waker);
 	record.is_own_work = is_own_work(arguments, waker);
-	record.signals =
-		(sleeper->pending.signal.sig[0] | sleeper->signal->shared_pending.signal.sig[0]) &
-		~sleeper->blocked.sig[0];
+	record.signals = pending_signals(sleeper);
 	if (record.is_own_work && (__u32)waker->pid == state.recorder && state.reaped)
 		record.waker = (struct party_record){ SEEN_TASK, .id = state.reaped };
 	if (!record.is_own_work &&

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -71,6 +72,14 @@ SCENARIO(many_calls)
 		no_call();
 	}
 	return 0;
+}
+
+SCENARIO(long_path)
+{
+	char path[400] = "";
+
+	memset(path, 'a', sizeof(path) - 1);
+	return !access(path, F_OK);
 }
 
 KEEP void touch(char *pages, int count)

@@ -43,6 +43,11 @@ def test_paths_flags_and_errors_are_decoded(trace):
     assert "= -1 ENOENT" in replay
 
 
+def test_a_path_that_is_cut_says_so(trace):
+    assert re.search(r'sys_f?access\w*\(.*"a{252}\.\.\."',
+                     trace("kernel_work.c:long_path", "-K 1 -a").replay)
+
+
 def test_no_kernel_frame_falls_outside_its_user_frame(trace):
     trace("kernel_work.c:many_calls", "-k")
     stacks = uktrace("dump --flame-graph --sample-time=1ns -d trace-1.data").output

@@ -187,6 +187,11 @@ def test_a_new_task_is_queued_until_its_first_turn(trace):
     assert "(pre-empted)" in first
 
 
+def test_a_futex_has_its_name_in_the_source(trace):
+    causes = {row["cause"] for row in table(trace("named_locks.cc"), "--waits")}
+    assert {"futex store::table_lock", "futex store::local_lock::guard"} <= causes
+
+
 def test_many_small_waits_add_up(trace):
     answer = explain(trace("waiting.c:chatty"), "converse")
     assert re.search(r"was blocked \d\d+ times in converse > receive > read", answer)

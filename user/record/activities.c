@@ -10,8 +10,9 @@
 #include "user/base/text.h"
 #include "user/record/syscalls.h"
 #include "user/symbols/data_symbols.h"
+#include "user/symbols/demangle.h"
 
-#define NAME_ROOM 96
+#define NAME_ROOM 256
 
 static struct catalog *catalog_of(const struct activities *activities)
 {
@@ -67,11 +68,18 @@ static const char *name_file(const struct leaving_record *record, char *room)
 	return room;
 }
 
-static const char *name_futex(const struct process *process, uint64_t address)
+static const char *name_futex(const struct process *process, uint64_t address, char *room)
 {
 	struct module *module = module_at(process, &address);
+	const char *symbol = module ? data_symbols_name(module, address) : NULL;
+	char *name;
 
-	return module ? data_symbols_name(module, address) : NULL;
+	if (!symbol || *symbol != '_')
+		return symbol;
+	name = demangle(symbol, DEMANGLE_SIMPLE);
+	snprintf(room, NAME_ROOM, "%s", name);
+	free(name);
+	return room;
 }
 
 /* A glibc mutex has 2 in its futex if it is contended, or its owner if it is robust or inherits. */
@@ -89,6 +97,7 @@ static void describe_sleep(struct task *task, const struct leaving_record *recor
 	if (call == SYS_restart_syscall && scheduling->was_cut_short)
 		call = scheduling->call;
 	start->call = syscall_name(call);
+	scheduling->is_in_call = call != NO_CALL;
 	if (call == NO_CALL) /* a page fault, as in the signal's handler */
 		return;
 	start->resumes = scheduling->was_cut_short && call == scheduling->call &&
@@ -98,7 +107,7 @@ static void describe_sleep(struct task *task, const struct leaving_record *recor
 	scheduling->was_cut_short = false;
 	if (syscall_takes_futex(call)) {
 		start->address = record->argument;
-		start->object = name_futex(task->process, start->address);
+		start->object = name_futex(task->process, start->address, room);
 		start->owner = owner_of_mutex(record->futex_words);
 	} else {
 		start->object = name_file(record, room);
@@ -162,6 +171,14 @@ static bool is_awaited(const struct scheduling *scheduling, uint32_t signal)
 	return text_in_list(call, (const char *const[]){ "pause", "rt_sig*", NULL });
 }
 
+/* The kernel may not have reported the wake-up, but only a timer or a signal ends such a sleep. */
+static bool has_slept_out(const struct scheduling *scheduling,
+			  const struct returning_record *record)
+{
+	return scheduling->state == WAIT_ASLEEP && scheduling->is_in_call && !record->has_signal &&
+	       (scheduling->call == SYS_nanosleep || scheduling->call == SYS_clock_nanosleep);
+}
+
 /* A task may be woken while it is still on its way to sleep. */
 static void translate_return(struct activities *activities, struct scheduling *scheduling,
 			     const struct returning_record *record, struct event *event)
@@ -176,6 +193,8 @@ static void translate_return(struct activities *activities, struct scheduling *s
 		end.queued = event->time - runnable;
 	if (scheduling->woken && !is_preempted)
 		end.waker = scheduling->waker;
+	else if (has_slept_out(scheduling, record))
+		end.waker.kind = PARTY_TIMER;
 	if (scheduling->woken && scheduling->state == WAIT_ASLEEP) {
 		end.signal = __builtin_ffsll((long long)scheduling->signals);
 		scheduling->was_cut_short = end.signal ? !is_awaited(scheduling, end.signal) :
@@ -233,19 +252,29 @@ static const char *find_constant(const struct process *process, uint64_t address
 	return memchr(bytes.at, 0, scan_left(&bytes)) ? (const char *)bytes.at : NULL;
 }
 
+/* One that fills its room may be longer. */
+static const char *mark_if_cut(const char *string, char *room)
+{
+	if (strlen(string) < PATH_BYTES - 1)
+		return string;
+	snprintf(room, PATH_BYTES, "%.*s...", PATH_BYTES - (int)sizeof("..."), string);
+	return room;
+}
+
 static const uint8_t *put_arguments(struct activities *activities, const struct task *task,
 				    const struct call_record *record)
 {
 	uint32_t number = record->excursion.activity.number;
 	uint64_t arguments[SYSCALL_ARGUMENTS];
 	const char *strings[2] = { 0 };
+	char rooms[2][PATH_BYTES];
 
 	memcpy(arguments, record->arguments, sizeof(arguments));
 	for (size_t i = 0, slot = 0; i < SYSCALL_ARGUMENTS && slot < ARRAY_SIZE(strings); i++) {
 		if (!(syscall_string_arguments(number) >> i & 1))
 			continue;
 		strings[slot] = record->readable_strings >> slot & 1 ?
-					record->strings[slot] :
+					mark_if_cut(record->strings[slot], rooms[slot]) :
 					find_constant(task->process, arguments[i]);
 		slot++;
 	}

@@ -139,6 +139,7 @@ static void begin_wait(struct adoption *adoption, struct task *task,
 {
 	struct leaving_record record = { { { RECORD_LEAVING, task->id, task->time },
 					   .number = snapshot->number },
+					 .cpu = UNKNOWN_CPU,
 					 .state = snapshot->state,
 					 .argument = snapshot->argument };
 	struct task_notice notice;

@@ -59,6 +59,7 @@ struct scheduling {
 	uint64_t argument; /* the first of the system call that it last slept in */
 	uint32_t call;
 	bool was_cut_short; /* that sleep */
+	bool is_in_call; /* its present one */
 	struct party waker;
 	char waker_name[COMM_SIZE];
 };

@@ -38,9 +38,11 @@ struct party {
 	const char *name; /* a task's, or what an interrupt was for, such as "disk"; or NULL */
 };
 
+#define UNKNOWN_CPU UINT32_MAX
+
 struct wait_start {
 	enum wait_state state;
-	uint32_t cpu;
+	uint32_t cpu; /* UNKNOWN_CPU if the wait began before the task was traced */
 	const char *call; /* the system call that it was in, such as "futex"; or NULL */
 	const char *object; /* a futex's symbol, or a descriptor's file; or NULL */
 	uint64_t address; /* of a futex, or 0 */

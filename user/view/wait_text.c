@@ -45,7 +45,8 @@ void output_wait_start(struct output *output, const struct wait *wait)
 		put_words(output, " in ", cause);
 	else
 		free(cause);
-	output_format(output, " on CPU %u", wait->from.cpu);
+	if (wait->from.cpu != UNKNOWN_CPU)
+		output_format(output, " on CPU %u", wait->from.cpu);
 }
 
 void output_wait_end(struct output *output, struct whereabouts *whereabouts,
