@@ -5,6 +5,7 @@
 # make lint   runs the format, lint, layer and type checks
 # make bench  measures uktrace beside its peers
 #
+# tools/make/ has the other targets, such as install, deb and fuzz, and the build's switches.
 # PYTEST_OPTIONS='-k fiber' and BENCH_OPTIONS='lua --rounds=3' choose what is run.
 
 .DEFAULT_GOAL = all

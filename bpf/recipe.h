@@ -48,4 +48,3 @@ struct reading {
 };
 
 #define READING_BYTES(length) (sizeof(struct reading) + (((length) + 7) & ~7UL))
-#define MAX_READINGS_BYTES (MAX_READS * READING_BYTES(TEXT_BYTES))

@@ -116,7 +116,6 @@ PYTHON struct py_type PyBaseObject_Type, PyCFunction_Type, PyCode_Type, PyFloat_
 	PyMethodDescr_Type, PyModule_Type, PyType_Type, PyUnicode_Type;
 
 PYTHON const char *Py_GetVersion(void);
-PYTHON void Py_IncRef(py_object *object);
 PYTHON void Py_DecRef(py_object *object);
 PYTHON void PyErr_Clear(void);
 PYTHON void PyMem_GetAllocator(int domain, struct py_allocator *allocator);

@@ -19,8 +19,8 @@
 #define SMALL_GROUP 64
 #define MANY_GROUPS 512
 
-uint32_t binaries_add_probe(struct binaries *binaries, struct binary *binary,
-			    const struct site *site, enum probe_role role)
+static uint32_t add_probe(struct binaries *binaries, struct binary *binary, const struct site *site,
+			  enum probe_role role)
 {
 	vec_push(&binaries->probes, { *site, binary, .role = role });
 	return CALIBRATION_PROBE + binaries->probes.count;
@@ -32,7 +32,7 @@ void binaries_add_late(struct binaries *binaries, struct binary *binary, const s
 	    (binary->plan && plan_site_at(binary->plan, site->address)))
 		return;
 	table_put(&binary->late, site->address, binary);
-	vec_push(&binary->extras, binaries_add_probe(binaries, binary, site, ROLE_LATE));
+	vec_push(&binary->extras, add_probe(binaries, binary, site, ROLE_LATE));
 }
 
 static const index_vec *equal_group(const struct binaries *binaries, const struct binary *binary,
@@ -65,9 +65,9 @@ group_vec binaries_group(struct binaries *binaries, struct binary *binary, const
 			end++;
 		known = equal_group(binaries, binary, sites + first, end - first);
 		for (size_t i = first; i < end; i++)
-			vec_push(&group, known ? known->items[i - first] :
-						 binaries_add_probe(binaries, binary, &sites[i],
-								    ROLE_PLANNED));
+			vec_push(&group,
+				 known ? known->items[i - first] :
+					 add_probe(binaries, binary, &sites[i], ROLE_PLANNED));
 		vec_push(&groups, group);
 	}
 	return groups;
@@ -105,7 +105,7 @@ static void group_separable(struct binaries *binaries, struct binary *binary, bo
 		}
 		room--;
 		vec_push(vec_last(&binary->groups),
-			 binaries_add_probe(binaries, binary, site, ROLE_PLANNED));
+			 add_probe(binaries, binary, site, ROLE_PLANNED));
 	}
 	vec_each(group, &binary->groups)
 		binaries_review_group(binaries, group);
@@ -229,8 +229,8 @@ static bool add_hook(struct binaries *binaries, struct binary *binary, const cha
 		return false;
 	survey_decode(binary->module, symbol.st_value, &insn);
 	if (insn.probe != PROBE_REFUSED)
-		vec_push(&binary->extras, binaries_add_probe(binaries, binary,
-							     &(struct site){ insn.address }, role));
+		vec_push(&binary->extras,
+			 add_probe(binaries, binary, &(struct site){ insn.address }, role));
 	return true;
 }
 
@@ -265,7 +265,7 @@ static void add_steps(struct binaries *binaries, struct binary *binary)
 	unwinders_find(binary->module, &unwinder);
 	unwinders_list_sites(binary->module, &unwinder, &sites);
 	vec_each(site, &sites)
-		vec_push(&binary->extras, binaries_add_probe(binaries, binary, site, ROLE_STEP));
+		vec_push(&binary->extras, add_probe(binaries, binary, site, ROLE_STEP));
 	vec_free(&sites);
 }
 

@@ -87,9 +87,6 @@ static inline struct probe *binaries_probe(const struct binaries *binaries, uint
 	return index < binaries->probes.count ? &binaries->probes.items[index] : NULL;
 }
 
-uint32_t binaries_add_probe(struct binaries *binaries, struct binary *binary,
-			    const struct site *site, enum probe_role role);
-
 /* Adds a late probe, unless the instruction has a probe already. */
 void binaries_add_late(struct binaries *binaries, struct binary *binary, const struct site *site);
 

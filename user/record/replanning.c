@@ -123,7 +123,8 @@ static void tell_tasks(struct tasks *tasks, const struct binary *binary, bool fe
 	}
 }
 
-void replanning_replace(struct tasks *tasks, struct binary *binary, struct plan *plan)
+/* Puts a new plan in force in every process, without losing a hit. Takes over the plan. */
+static void replace_plan(struct tasks *tasks, struct binary *binary, struct plan *plan)
 {
 	struct binaries *binaries = tasks->binaries;
 	group_vec groups = binaries_group(binaries, binary, plan);
@@ -178,9 +179,9 @@ void replanning_run(struct replanning *replanning, struct tasks *tasks)
 		const char *latest = binary->module->functions.items[*vec_last(&binary->hot)].name;
 		uint64_t now;
 
-		replanning_replace(tasks, binary,
-				   plan_build(binary->module, tasks->binaries->selection,
-					      binary->is_program, &binary->hot));
+		replace_plan(tasks, binary,
+			     plan_build(binary->module, tasks->binaries->selection,
+					binary->is_program, &binary->hot));
 		now = clock_now();
 		catalog_add_fact(tasks->binaries->catalog, "plan change",
 				 "at %" PRIu64 ".%09" PRIu64

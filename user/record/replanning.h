@@ -18,7 +18,4 @@ void replanning_note_idle(struct replanning *replanning, struct tasks *tasks, ui
 /* Makes the replacements that are due. It drains the ring, so no record handler may call it. */
 void replanning_run(struct replanning *replanning, struct tasks *tasks);
 
-/* Puts a new plan in force in every process, without losing a hit. Takes over the plan. */
-void replanning_replace(struct tasks *tasks, struct binary *binary, struct plan *plan);
-
 void replanning_free(struct replanning *replanning);
