@@ -88,6 +88,10 @@ def test_sample_without_a_rate_leaves_the_program_its_words():
     ("--probes clasic true", "classic"), ("dump --format=flamegraph", "flame-graph"),
     ("report --format=JSON", "json"), ("report --diff-policy=abs,ful", "full"),
     ("replay -f tid,elpased", "elapsed"), ("report -s calls", "call"),
+    ("-T f@bactrace true", "backtrace"), ("-T f@dept=1 true", "depth="),
+    ("replay -T f@depth", "depth="), ("replay -F f@libm,tme=1ms", "time="),
+    ("replay -T f@libm,trace_of", "trace_off"), ("replay -T f@trace-on,libm", "trace_on"),
+    ("-T f@read=pagefault true", "read=page-fault"), ("-T f@arg1,retvl true", "retval"),
 ])
 def test_a_mistyped_word_gets_the_nearest(line, meant):
     result = uktrace(line)
@@ -98,10 +102,20 @@ def test_a_mistyped_word_gets_the_nearest(line, meant):
 @pytest.mark.parametrize("line", [
     "--frobnicate true", "--engine=steam true", "frobnicate", "-- reprot", "record reprot",
     "./reprot", "--" + "x" * 1000, "--=x", "replay --format=jsn",
+    "-T f@explode true", "-T f true", "-T f@read=x true",
 ])
 def test_nothing_far_fetched_is_suggested(line):
     result = uktrace(line)
     assert result.status == 1 and result.notices and "did you mean" not in result.notices
+
+
+@pytest.mark.parametrize("line, start", [
+    ("replay -F mian", "-F 'mian'"), ("report -H mian", "-H 'mian'"), ("graph mian", "'mian'"),
+    ("dump -N absent -N mian", "-N 'mian'"), ("explain mian", "uktrace.data has no call"),
+])
+def test_a_mistyped_function_gets_the_nearest(recorded, line, start):
+    last = uktrace(line).stderr.splitlines()[-1]
+    assert last.startswith("uktrace: " + start) and "(did you mean `main`?)" in last
 
 
 @pytest.mark.parametrize("folder", [".", "bin"])

@@ -94,6 +94,24 @@ def test_pattern_that_matches_nothing_is_reported(trace):
     assert traced.counts["b"] == 1
 
 
+def test_every_pattern_that_matches_nothing_is_reported_once(trace):
+    traced = trace("nested.c", "-F main -F mian@depth=1 -T absent@depth=1 -H hidden -C c -C caller",
+                   "-T b@trace_of,depth=1 -L absent.c@hide")
+    assert re.findall(r"(-. '.*') matches no .*?(?:`(.*)`.*)?$", traced.notices, re.M) == [
+        ("-F 'mian'", "main"), ("-T 'absent'", ""), ("-H 'hidden'", ""), ("-C 'caller'", ""),
+        ("-T 'b@trace_of'", "trace_off"), ("-L 'absent.c'", "")]
+
+
+@pytest.mark.parametrize("options", ["", "-g"])
+def test_a_trigger_on_a_function_that_is_never_shown_is_no_mistake(trace, options):
+    traced = trace("nested.c", "-N a -T c@depth=1 -T c@trace -H c", options)
+    assert "matches no" not in traced.notices and traced.counts["main"] == 1
+
+
+def test_live_reports_an_unmatched_color_once(build):
+    assert uktrace("-T absent@color=red", build("nested.c")).notices.count("'absent'") == 1
+
+
 @pytest.mark.parametrize("options", [
     "", on_bpf("--probes=fast"), on_bpf("--probes=classic"), "--no-libcall",
 ])

@@ -137,3 +137,11 @@ def test_estimated_main_is_not_inside_the_calls_before_it(trace):
 def test_hidden_calls_take_no_readings(trace):
     assert remarks(trace("observed.c:use_memory", "-T touch_pages@read=page-fault -D 1")) == []
     assert len(remarks(trace("observed.c:use_memory", "-W cpu -F touch_pages"))) >= 1
+
+
+@pytest.mark.parametrize("module, is_recorded", [("nested", True), ("libabsent", False)])
+@pytest.mark.parametrize("action", ["", ",depth=1"])
+def test_values_in_a_trigger_keep_to_its_module(build, module, is_recorded, action):
+    shutil.copy(build("nested.c"), "nested")
+    uktrace("record -N leaf -T", f"c@{module},retval/i8{action}", "./nested").output
+    assert (" = " in uktrace("replay -F c --no-event").output) == is_recorded

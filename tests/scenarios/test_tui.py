@@ -52,6 +52,13 @@ def test_the_report_is_that_of_the_report_command(terminal, recordings, origin, 
     assert len(printed) > 3 and [row[1:] for row in terminal.rows()] == printed
 
 
+@pytest.mark.parametrize("key, row", [("r", "  ask"), ("t", "ask() {"), ("m", "ask() {")])
+def test_a_heading_stands_for_the_function_in_focus(terminal, recordings, key, row):
+    terminal.browse("--report -d", recordings.own())
+    assert "Back-trace" in terminal.current("/", "ask", "Enter", "g")
+    assert terminal.current(key).endswith(row)
+
+
 def test_moving_and_folding(terminal, recordings):
     terminal.browse("-F main -d", recordings.own("1000", "1"), PLAIN)
     assert terminal.current("Down", "j").endswith("(5) ask")

@@ -97,6 +97,14 @@ def test_any_size_of_window(terminal, recordings):
     terminal.wait("This help; quit")
 
 
+def test_the_status_line_names_a_row_whose_figures_fill_the_screen(terminal, recordings):
+    terminal.resize(80, 20)
+    terminal.browse("--report -f all -F main -d", recordings.own(), "--no-event")
+    terminal.wait(r"^uktrace report: main; Right scrolls to the names")
+    assert terminal.current(*["Right"] * 8).endswith("  main")
+    assert "Right scrolls" not in terminal.screen()
+
+
 def test_long_rows_scroll_sideways(terminal, recordings):
     terminal.resize(40, 20)
     terminal.browse("--report -f call -d", recordings.own())

@@ -14,7 +14,7 @@ static int run(struct options *options)
 
 const struct command explain_command = {
 	.name = "explain",
-	.help = "Say why the worst calls were slow, or that of the function named after it",
+	.help = "Say why the worst calls were slow, or the slowest of one function",
 	.bit = COMMAND_EXPLAIN,
 	.takes_function = true,
 	.run = run,

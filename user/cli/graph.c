@@ -12,6 +12,7 @@ static int focus_filter(struct options *options)
 	if (options->by_task)
 		return fail(EINVAL, "graph --task takes no function, but '%s' was given",
 			    options->view.focus);
+	options->filter.has_focus = true;
 	return patterns_add_as(&options->filter.only, options->view.focus, false, MATCH_GLOB);
 }
 
@@ -26,7 +27,7 @@ static int run(struct options *options)
 
 const struct command graph_command = {
 	.name = "graph",
-	.help = "Show a recording's call tree, or that of the function named after it",
+	.help = "Show a recording's call tree, or that of one function",
 	.bit = COMMAND_GRAPH,
 	.takes_function = true,
 	.run = run,

@@ -30,6 +30,8 @@ static struct filter_spec display_part(const struct filter_spec *spec)
 			continue;
 		vec_push(&part.triggers, trigger);
 		vec_push(&part.triggered, spec->triggered.items[i]);
+		/* If it matches nothing, the recorder says so. */
+		vec_last(&part.triggered)->matched = true;
 	}
 	return part;
 }

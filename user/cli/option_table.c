@@ -253,7 +253,7 @@ const char pattern_help[] =
 	"For several, repeat the option or put `;` between them. An ACTION is one of "
 	"filter, notrace, hide, caller, depth=N, time=TIME, size=N, trace, trace_on, trace_off, "
 	"finish, backtrace[=[SKIP:]MAX], color=NAME, read=proc/statm and read=page-fault; "
-	"if:argN>NUMBER adds a condition.";
+	"argN, retval and auto-args record values, and if:argN>NUMBER adds a condition.";
 
 #define NO_TUNING "uktrace sizes and drains its buffers by itself; leave it out"
 #define NO_DEBUGGING "uktrace has no debug messages; `record --dry-run` prints its probes"

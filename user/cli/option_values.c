@@ -54,30 +54,62 @@ static void extend(char **text, const char *item)
 	*text = longer;
 }
 
-/* A trigger may name values among its actions, which is the same as giving them to -A and -R. */
-static int take_out_values(struct options *options, const char *text, char **rest)
+static bool is_about_values(const char *item)
 {
-	char *items = text_copy(text), *next = items, *name = strsep(&next, "@");
+	return trigger_item_is_value(item) || !strcmp(item, "auto-args");
+}
+
+/* Gives the trigger without its items about values, and those in a list. */
+static char *take_out_values(const char *text, char **values)
+{
+	char *items = text_copy(text), *next = items, *rest = text_copy(strsep(&next, "@"));
+
+	*values = text_copy("");
+	while (next) {
+		const char *item = strsep(&next, ",@");
+
+		extend(is_about_values(item) ? values : &rest, item);
+	}
+	free(items);
+	return rest;
+}
+
+/* A trigger may name values among its actions, which is the same as giving them to -A and -R. */
+static int add_trigger_values(struct options *options, const char *pattern, char *values)
+{
 	int status = 0;
 
-	*rest = text_copy(name);
-	while (next && !status) {
-		char *item = strsep(&next, ",@"), *rule = text_format("%s@%s", name, item);
-		bool is_automatic = !strcmp(item, "auto-args");
+	while (values && !status) {
+		const char *item = strsep(&values, ",");
+		char *rule = text_copy(pattern);
 
-		if (!is_automatic && !trigger_item_is_value(item))
-			extend(rest, item);
-		else if (options->command && !options->command->runs_program)
-			status = fail(EINVAL, "'%s' asks to record a value; give it to record",
-				      text);
-		else if (is_automatic)
-			status =
-				add_values(options, name, false) ?: add_values(options, name, true);
+		extend(&rule, item);
+		if (!strcmp(item, "auto-args"))
+			status = add_values(options, pattern, false) ?:
+					 add_values(options, pattern, true);
 		else
 			status = add_values(options, rule, text_starts_with(item, "retval"));
 		free(rule);
 	}
-	free(items);
+	return status;
+}
+
+/* Values are action enough, unless the module may be a mistyped action. */
+static int add_with_values(struct options *options, const char *text, char *values,
+			   uint32_t actions)
+{
+	struct trigger trigger = { actions };
+	struct condition condition = { 0 };
+	char *pattern;
+	int status = trigger_parse(text, &trigger, &condition, &pattern);
+	const char *at = strchr(pattern, '@');
+
+	if (!status)
+		status = add_trigger_values(options, pattern, values);
+	if (!status &&
+	    (trigger.actions || condition.index || (at && trigger_guess_action(at + 1).nearest)))
+		status = filter_spec_add(&options->filter, text, actions);
+	free(pattern);
 	return status;
 }
 
@@ -85,7 +117,7 @@ static int take_out_values(struct options *options, const char *text, char **res
 static int add_trigger(struct options *options, const char *text, uint32_t actions)
 {
 	bool is_negative = actions == ACTION_FILTER && *text == '!';
-	char *rest = strrchr(text, '@');
+	char *rest = strrchr(text, '@'), *values;
 	int status;
 
 	if (rest && !strcmp(rest, "@clear")) {
@@ -93,10 +125,16 @@ static int add_trigger(struct options *options, const char *text, uint32_t actio
 			 text_copy_part(text + is_negative, rest - text - is_negative));
 		return 0;
 	}
-	status = take_out_values(options, text + is_negative, &rest);
-	if (!status && (actions || strchr(rest, '@') || !strchr(text, '@')))
-		status = filter_spec_add(&options->filter, rest,
-					 is_negative ? ACTION_NOTRACE : actions);
+	if (is_negative)
+		actions = ACTION_NOTRACE;
+	rest = take_out_values(text + is_negative, &values);
+	if (!*values)
+		status = filter_spec_add(&options->filter, rest, actions);
+	else if (options->command && !options->command->runs_program)
+		status = fail(EINVAL, "'%s' asks to record a value; give it to record", text);
+	else
+		status = add_with_values(options, rest, values + 1, actions);
+	free(values);
 	free(rest);
 	return status;
 }

@@ -98,11 +98,10 @@ static bool has_kernel_frames(const struct catalog *catalog)
 /* That the kernel never ran a function is no mistake of the user's. */
 static void mention_unmatched(struct rules *rules, pattern_vec *patterns, const char *option)
 {
-	const struct pattern *pattern = rules_find_unmatched(rules, patterns);
-
-	if (pattern)
-		notice("%s '%s' matches no kernel frame; `uktrace report --kernel-only` lists them",
-		       option, pattern->text);
+	vec_each(pattern, patterns)
+		if (!rules_can_match(rules, pattern))
+			notice("%s '%s' matches no kernel frame; `uktrace report --kernel-only` lists them",
+			       option, pattern->text);
 }
 
 void filter_mention_unmatched(struct filter *filter)

@@ -6,6 +6,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/model/guesses.h"
 #include "user/model/idling.h"
 #include "user/model/task_stream.h"
 
@@ -284,6 +285,22 @@ static void rank(struct trace *trace, struct pattern *pattern, slow_call_vec *ra
 	free(search.by_function);
 }
 
+static int fail_uncalled(const struct trace *trace, const struct pattern *pattern)
+{
+	bool is_narrowed = trace->start || trace->stop != UINT64_MAX ||
+			   trace->tasks.count < trace->catalog->tasks.count;
+	char *guess = pattern->matched ?
+			      text_copy("") :
+			      guess_at_pattern(pattern, trace->catalog, trace->names.demangling);
+	int status =
+		fail(ENOENT, "%s has no call of '%s'%s%s; `uktrace report` lists the functions",
+		     trace->name, pattern->text, is_narrowed ? " in these tasks at this time" : "",
+		     guess);
+
+	free(guess);
+	return status;
+}
+
 int offenders_find_call(struct offenders *offenders, struct trace *trace, struct pattern *pattern)
 {
 	slow_call_vec rankings[MEASURES] = { 0 };
@@ -293,12 +310,7 @@ int offenders_find_call(struct offenders *offenders, struct trace *trace, struct
 	offenders->calls.count = MIN(offenders->calls.count, 1);
 	if (offenders->calls.count)
 		return 0;
-	return fail(ENOENT, "%s has no call of '%s'%s; `uktrace report` lists the functions",
-		    trace->name, pattern->text,
-		    trace->start || trace->stop != UINT64_MAX ||
-				    trace->tasks.count < trace->catalog->tasks.count ?
-			    " in these tasks at this time" :
-			    "");
+	return fail_uncalled(trace, pattern);
 }
 
 /* Whether explaining the one would mostly repeat the other. */

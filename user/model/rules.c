@@ -108,15 +108,9 @@ struct trigger rules_work_out(struct rules *rules, const struct event *entry)
 	return trigger;
 }
 
-const struct pattern *rules_find_unmatched(struct rules *rules, pattern_vec *patterns)
+bool rules_can_match(struct rules *rules, const struct pattern *pattern)
 {
-	uint32_t next = 0;
-
-	vec_each(pattern, patterns) {
-		while (!pattern->matched && next < rules->catalog->functions.count)
-			rule_of(rules, next++);
-		if (!pattern->matched)
-			return pattern;
-	}
-	return NULL;
+	for (uint32_t i = 0; !pattern->matched && i < rules->catalog->functions.count; i++)
+		rule_of(rules, i);
+	return pattern->matched;
 }

@@ -42,5 +42,5 @@ static inline struct trigger rules_for_call(struct rules *rules, const struct ev
 	return rules_work_out(rules, entry);
 }
 
-/* The first of the spec's patterns in a list that matches nothing in the catalog, or NULL. */
-const struct pattern *rules_find_unmatched(struct rules *rules, pattern_vec *patterns);
+/* Whether one of the spec's patterns matches anything in the catalog. */
+bool rules_can_match(struct rules *rules, const struct pattern *pattern);

@@ -3,30 +3,50 @@
 #include <errno.h>
 
 #include "user/base/error.h"
+#include "user/model/guesses.h"
 #include "user/model/task_stream.h"
 
 /* A task with so many events before its first call is taken to have none. */
 #define LONGEST_PRELUDE 100000
 
+static int fail_unmatched(const struct trace *trace, const struct filter_spec *spec,
+			  const struct pattern *pattern)
+{
+	char *guess = guess_at_pattern(pattern, trace->catalog, trace->names.demangling);
+	int status = fail(ENOENT, "%s'%s' matches no function in %s%s; `uktrace report` lists them",
+			  spec->has_focus && pattern == vec_last(&spec->only) ? "" : "-F ",
+			  pattern->text, trace->name, guess);
+
+	free(guess);
+	return status;
+}
+
+static void mention_unmatched(const struct trace *trace, const char *option,
+			      const struct pattern *pattern)
+{
+	char *guess = guess_at_pattern(pattern, trace->catalog, trace->names.demangling);
+
+	notice("%s '%s' matches no function in %s%s", option, pattern->text, trace->name, guess);
+	free(guess);
+}
+
 static int check_patterns(const struct trace *trace, struct filter_spec *spec)
 {
 	struct rules *rules = filter_rules(trace->filter);
-	const struct pattern *pattern = rules_find_unmatched(rules, &spec->only);
 
-	if (pattern)
-		return fail(ENOENT,
-			    "-F '%s' matches no function in %s; `uktrace report` lists them",
-			    pattern->text, trace->name);
-	pattern = rules_find_unmatched(rules, &spec->never);
-	if (pattern)
-		notice("-N '%s' matches no function in %s", pattern->text, trace->name);
-	pattern = rules_find_unmatched(rules, &spec->triggered);
-	if (pattern)
-		notice("'%s' matches no function in %s", pattern->text, trace->name);
-	pattern = rules_find_unmatched(rules, &spec->locations);
-	if (pattern)
-		notice("-L '%s' matches no source file in %s; build with -g, and record with --srcline",
-		       pattern->text, trace->name);
+	vec_each(pattern, &spec->only)
+		if (!rules_can_match(rules, pattern))
+			return fail_unmatched(trace, spec, pattern);
+	vec_each(pattern, &spec->never)
+		if (!rules_can_match(rules, pattern))
+			mention_unmatched(trace, "-N", pattern);
+	vec_each(pattern, &spec->triggered)
+		if (!rules_can_match(rules, pattern) && !filter_spec_is_filter(spec, pattern))
+			mention_unmatched(trace, filter_spec_option(spec, pattern), pattern);
+	vec_each(pattern, &spec->locations)
+		if (!rules_can_match(rules, pattern))
+			notice("-L '%s' matches no source file in %s; build with -g, and record with --srcline",
+			       pattern->text, trace->name);
 	return 0;
 }
 

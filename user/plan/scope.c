@@ -48,15 +48,17 @@ static bool is_only_hidden(const struct scope *scope, uint32_t index, const stru
 {
 	struct filter_spec *filter = scope->planner->selection->filter;
 	bool hidden = scope->misplaced && scope->misplaced[index];
+	bool acts = false;
 
-	for (size_t i = 0; i < scope->filter->triggers.count; i++) {
-		if (!pattern_matches(&filter->triggered.items[i], subject))
+	/* Every pattern is tried, so that the user hears only of those that match nothing. */
+	for (size_t i = 0; i < filter->triggers.count; i++) {
+		if (!pattern_matches(&filter->triggered.items[i], subject) ||
+		    i >= scope->filter->triggers.count)
 			continue;
-		if (filter->triggers.items[i].actions != ACTION_HIDE)
-			return false;
+		acts |= filter->triggers.items[i].actions != ACTION_HIDE;
 		hidden |= !filter->triggered.items[i].condition.index;
 	}
-	return hidden && !patterns_match(&filter->only, subject) &&
+	return hidden && !acts && !patterns_match(&filter->only, subject) &&
 	       !patterns_match(&filter->never, subject);
 }
 

@@ -85,7 +85,7 @@ static bool tell(void *context, const struct subject *subject)
 		if (filter->triggers.items[i].actions != ACTION_HIDE &&
 		    pattern_matches(&filter->triggered.items[i], subject))
 			tell_once(telling, subject->name,
-				  filter->triggers.items[i].actions == ACTION_CALLER ? "-C" : "-T",
+				  filter_spec_option(filter, &filter->triggered.items[i]),
 				  &filter->triggered.items[i]);
 	return true;
 }

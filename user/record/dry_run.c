@@ -133,7 +133,7 @@ int record_print_plan(const struct record_request *request)
 	if (!status && selection_spans_modules(request->selection))
 		puts("# libraries are planned when they are loaded");
 	else if (!status)
-		summary_warn_of_patterns(request->selection);
+		summary_warn_of_patterns(&binaries);
 	if (!status && fflush(stdout))
 		status = fail_errno("cannot write the plan");
 	free(path);

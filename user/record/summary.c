@@ -6,24 +6,46 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/model/guesses.h"
 #include "user/record/casualties.h"
 
-static void warn_of_unmatched(const pattern_vec *patterns, const char *option,
-			      const char *negative_option)
+static void warn_of_pattern(const struct binaries *binaries, const char *option,
+			    const struct pattern *pattern)
+{
+	char *guess = guess_at_pattern(pattern, binaries->catalog, binaries->selection->demangling);
+
+	notice("%s '%s' matches no function that could be traced%s", option, pattern->text, guess);
+	free(guess);
+}
+
+static void warn_of_unmatched(const struct binaries *binaries, const pattern_vec *patterns,
+			      const char *option, const char *negative_option)
 {
 	vec_each(pattern, patterns)
 		if (!pattern->matched)
-			notice("%s '%s' matches no function that could be traced",
-			       pattern->negative ? negative_option : option, pattern->text);
+			warn_of_pattern(binaries, pattern->negative ? negative_option : option,
+					pattern);
 }
 
-void summary_warn_of_patterns(const struct selection *selection)
+void summary_warn_of_patterns(const struct binaries *binaries)
 {
-	warn_of_unmatched(&selection->functions, "-P", "-U");
-	warn_of_unmatched(&selection->arguments.patterns, "-A", "-A");
-	warn_of_unmatched(&selection->results.patterns, "-R", "-R");
-	warn_of_unmatched(&selection->filter->only, "-F", "-F");
-	warn_of_unmatched(&selection->filter->never, "-N", "-N");
+	const struct selection *selection = binaries->selection;
+	const struct filter_spec *filter = selection->filter;
+
+	warn_of_unmatched(binaries, &selection->functions, "-P", "-U");
+	warn_of_unmatched(binaries, &selection->arguments.patterns, "-A", "-A");
+	warn_of_unmatched(binaries, &selection->results.patterns, "-R", "-R");
+	warn_of_unmatched(binaries, &filter->only, "-F", "-F");
+	warn_of_unmatched(binaries, &filter->never, "-N", "-N");
+	/* Of the kernel's functions, only those that ran are known. */
+	vec_each(pattern, &filter->triggered)
+		if (!pattern->matched && !pattern->in_kernel &&
+		    !filter_spec_is_filter(filter, pattern))
+			warn_of_pattern(binaries, filter_spec_option(filter, pattern), pattern);
+	vec_each(pattern, &filter->locations)
+		if (!pattern->matched)
+			notice("-L '%s' matches no source file; check the name, and build with -g",
+			       pattern->text);
 }
 
 static void tell_of_omissions(const struct binaries *binaries)
@@ -58,6 +80,8 @@ static const char *why_empty(const struct tasks *tasks)
 		return "no call that passed the filters took as long as -t asks";
 	if (filter->only.count)
 		return "no function that -F names was called";
+	if (filter_spec_actions(filter) & ACTION_CALLER)
+		return "no function that -C names was called";
 	if (filter->never.count)
 		return "-N hides every call that was made";
 	return "none of the probed functions was called";
@@ -91,7 +115,7 @@ void summary_give(const struct tasks *tasks)
 {
 	struct catalog *catalog = tasks->binaries->catalog;
 
-	summary_warn_of_patterns(tasks->binaries->selection);
+	summary_warn_of_patterns(tasks->binaries);
 	tell_of_omissions(tasks->binaries);
 	if (tasks->lost) {
 		catalog_add_fact(catalog, "lost events", "%" PRIu64, tasks->lost);

@@ -15,4 +15,4 @@ void summary_tell_totals(const struct tasks *tasks, const struct writer_tally *t
 void summary_print_times(const struct rusage *usage, uint64_t elapsed);
 
 /* Only the warnings about patterns that have matched no function. */
-void summary_warn_of_patterns(const struct selection *selection);
+void summary_warn_of_patterns(const struct binaries *binaries);

@@ -24,6 +24,18 @@ static pattern_vec *list_for(struct filter_spec *spec, const char *pattern, uint
 	return actions & ACTION_NOTRACE ? &spec->never : &spec->only;
 }
 
+static int fail_without_action(const char *text, const char *pattern)
+{
+	const char *at = strchr(pattern, '@');
+	struct spelling spelling = trigger_guess_action(at ? at + 1 : "");
+
+	return spelling_suggest(&spelling, "",
+				fail(EINVAL,
+				     "the trigger '%s' has no known action; write FUNCTION@ACTION, "
+				     "with an action that `uktrace --help` lists",
+				     text));
+}
+
 int filter_spec_add(struct filter_spec *spec, const char *text, uint32_t actions)
 {
 	struct trigger trigger = { actions };
@@ -32,10 +44,7 @@ int filter_spec_add(struct filter_spec *spec, const char *text, uint32_t actions
 	int status = trigger_parse(text, &trigger, &condition, &pattern);
 
 	if (!status && !trigger.actions)
-		status = fail(EINVAL,
-			      "the trigger '%s' has no known action; write FUNCTION@ACTION, "
-			      "with an action that `uktrace --help` lists",
-			      text);
+		status = fail_without_action(text, pattern);
 	if (!status && trigger.actions & RECORDING_ACTIONS && pattern_is_for_kernel(pattern))
 		status = fail(
 			EINVAL,
@@ -85,6 +94,26 @@ uint32_t filter_spec_actions(const struct filter_spec *spec)
 	vec_each(trigger, &spec->triggers)
 		actions |= trigger->actions;
 	return actions;
+}
+
+const char *filter_spec_option(const struct filter_spec *spec, const struct pattern *triggered)
+{
+	uint32_t actions = spec->triggers.items[triggered - spec->triggered.items].actions;
+
+	return actions == ACTION_CALLER ? "-C" : actions == ACTION_HIDE ? "-H" : "-T";
+}
+
+static bool has_text(const pattern_vec *patterns, const char *text)
+{
+	vec_each(pattern, patterns)
+		if (!strcmp(pattern->text, text))
+			return true;
+	return false;
+}
+
+bool filter_spec_is_filter(const struct filter_spec *spec, const struct pattern *triggered)
+{
+	return has_text(&spec->only, triggered->text) || has_text(&spec->never, triggered->text);
 }
 
 bool filter_spec_has_conditions(const struct filter_spec *spec)

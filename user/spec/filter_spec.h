@@ -16,6 +16,7 @@ struct kernel_filter {
 
 struct filter_spec {
 	pattern_vec only; /* -F: these, and what they call */
+	bool has_focus; /* the last of those is the FUNC of `graph FUNC` */
 	pattern_vec never; /* -N: not these, nor what they call */
 	pattern_vec triggered; /* -T, -C and -H */
 	VEC(struct trigger) triggers; /* one for each of those patterns */
@@ -62,6 +63,11 @@ bool filter_spec_admits_file(struct filter_spec *spec, const char *file);
 /* The actions of all triggers together, without those of `only` and `never`. */
 uint32_t filter_spec_actions(const struct filter_spec *spec);
 bool filter_spec_has_conditions(const struct filter_spec *spec);
+
+/* Of a pattern in `triggered`: whether it stands for -C, -H or -T, and whether -F or -N has it too.
+ */
+const char *filter_spec_option(const struct filter_spec *spec, const struct pattern *triggered);
+bool filter_spec_is_filter(const struct filter_spec *spec, const struct pattern *triggered);
 
 /* Whether a pattern or an option is about frames in the kernel. */
 bool filter_spec_is_about_kernel(const struct filter_spec *spec);

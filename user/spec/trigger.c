@@ -65,10 +65,10 @@ static const struct action_entry {
 	{ "time=", ACTION_TIME, take_time },
 	{ "size=", ACTION_SIZE, take_size },
 	{ "trace", ACTION_TRACE },
-	{ "trace_on", ACTION_TRACE_ON },
-	{ "traceon", ACTION_TRACE_ON },
 	{ "trace_off", ACTION_TRACE_OFF },
+	{ "trace_on", ACTION_TRACE_ON },
 	{ "traceoff", ACTION_TRACE_OFF },
+	{ "traceon", ACTION_TRACE_ON },
 	{ "finish", ACTION_FINISH },
 	{ "backtrace", ACTION_BACKTRACE },
 	{ "backtrace=", ACTION_BACKTRACE, take_frames },
@@ -93,6 +93,36 @@ bool trigger_item_is_value(const char *item)
 	return text_in_list(item, words);
 }
 
+struct spelling trigger_guess_action(const char *item)
+{
+	static const char *const others[] = { "retval", "auto-args", "clear", "arg1", "arg2",
+					      "arg3",	"arg4",	     "arg5",  "arg6" };
+	const char *equals = strchr(item, '=');
+	struct spelling whole = { item, strlen(item) };
+	struct spelling name = { item, equals ? (size_t)(equals + 1 - item) : whole.length };
+
+	for (const struct action_entry *entry = action_table; entry->name; entry++) {
+		spelling_offer(&whole, entry->name);
+		if (equals && entry->take)
+			spelling_offer(&name, entry->name);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		spelling_offer(&whole, others[i]);
+	return name.nearest ? name : whole;
+}
+
+/* Of two words that name no action, one may be the module. */
+static int fail_unknown(const char *item, const char *module)
+{
+	bool blames_item = strchr(item, '=') || trigger_guess_action(item).nearest;
+	const char *word = blames_item ? item : module;
+	struct spelling spelling = trigger_guess_action(word);
+
+	return spelling_suggest(
+		&spelling, "",
+		fail(EINVAL, "unknown action '%s'; `uktrace --help` lists the actions", word));
+}
+
 static int take_item(const char *item, struct trigger *trigger, struct condition *condition,
 		     const char **module)
 {
@@ -110,8 +140,7 @@ static int take_item(const char *item, struct trigger *trigger, struct condition
 		return fail(ENOTSUP, "the action '%s' is not available in this build; leave it out",
 			    item);
 	if (*module || strchr(item, '='))
-		return fail(EINVAL, "unknown action '%s'; `uktrace --help` lists the actions",
-			    strchr(item, '=') ? item : *module);
+		return fail_unknown(item, *module);
 	*module = item;
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* What happens at a function: the ACTION in FUNCTION@ACTION,ACTION. */
 #pragma once
 
+#include "user/base/spelling.h"
 #include "user/spec/condition.h"
 
 enum action {
@@ -57,6 +58,9 @@ struct trigger {
  */
 int trigger_parse(const char *text, struct trigger *trigger, struct condition *condition,
 		  char **pattern);
+
+/* Looks for the action that an item is a mistyping of. */
+struct spelling trigger_guess_action(const char *item);
 
 /* Whether an item names an argument or the result, as those of -A and -R do. */
 bool trigger_item_is_value(const char *item);

@@ -81,9 +81,7 @@ void browser_draw_status(const char *left, const char *right)
 
 static void put_source(struct browser *browser, struct output *output)
 {
-	struct pane *pane = browser->pane;
-	uint32_t function =
-		pane->kind->function && pane->count ? pane->kind->function(pane) : NO_FUNCTION;
+	uint32_t function = pane_function(browser->pane);
 	struct detail source = { NULL };
 
 	if (function != NO_FUNCTION)
@@ -98,10 +96,14 @@ static char *status_of(struct browser *browser)
 {
 	struct pane *pane = browser->pane;
 	struct output *output = browser->text;
+	uint32_t hidden = pane_hides_names(pane) ? pane_function(pane) : NO_FUNCTION;
 
 	output_format(output, "uktrace %s: ", pane->kind->name);
 	if (!pane->count && pane->table)
 		output_text(output, "nothing to show; I says why");
+	else if (hidden != NO_FUNCTION)
+		output_format(output, "%s; Right scrolls to the names",
+			      browser_name(browser, hidden));
 	else if (!pane->kind->put_status || !pane->kind->put_status(pane, output))
 		put_source(browser, output);
 	return text_copy(browser_take_text(browser));

@@ -394,15 +394,25 @@ static bool come_back(struct pane *pane, struct visit visit)
 	return true;
 }
 
+static bool is_on_call(struct pane *pane)
+{
+	return function_of((struct graph_pane *)pane, current_item(pane)) != NO_FUNCTION;
+}
+
+/* A heading stands for the focus. */
 static uint32_t function(struct pane *pane)
 {
-	return function_of((struct graph_pane *)pane, current_item(pane));
+	struct graph_pane *graph = (struct graph_pane *)pane;
+
+	return is_on_call(pane) ? function_of(graph, current_item(pane)) : graph->focus;
 }
 
 /* A caller's node is dated by the call of the focus that it led to. */
 static uint64_t first_time(struct pane *pane)
 {
-	return node_of((struct graph_pane *)pane, current_item(pane))->first_time;
+	struct graph_pane *graph = (struct graph_pane *)pane;
+
+	return is_on_call(pane) ? node_of(graph, current_item(pane))->first_time : 0;
 }
 
 static size_t indentation(struct pane *pane)
@@ -419,7 +429,7 @@ static bool put_status(struct pane *pane, struct output *output)
 	if (node && node->unobserved_ends)
 		output_format(output, "lower bounds: %u end%s not observed", node->unobserved_ends,
 			      text_plural(node->unobserved_ends));
-	else if (function(pane) != NO_FUNCTION)
+	else if (is_on_call(pane))
 		return false;
 	else if (graph->by_image)
 		output_format(output, "session %016" PRIx64 " (%s)",

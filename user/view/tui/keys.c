@@ -214,9 +214,7 @@ static const struct binding {
 
 static void act_on_function(struct browser *browser, const struct binding *binding)
 {
-	struct pane *pane = browser->pane;
-	uint32_t function =
-		pane->kind->function && pane->count ? pane->kind->function(pane) : NO_FUNCTION;
+	uint32_t function = pane_function(browser->pane);
 	struct visit start = browser_here(browser);
 
 	if (function == NO_FUNCTION)

@@ -74,6 +74,11 @@ void pane_show_cursor(struct pane *pane)
 		pane->top = pane->cursor + 1 - height;
 }
 
+uint32_t pane_function(struct pane *pane)
+{
+	return pane->kind->function && pane->count ? pane->kind->function(pane) : NO_FUNCTION;
+}
+
 void pane_center(struct pane *pane)
 {
 	pane->top = pane->cursor - MIN(pane->cursor, pane_height() / 2);
@@ -159,6 +164,16 @@ static const char *title_of(struct pane *pane, size_t *fixed)
 	if (tab)
 		memmove(tab, tab + 1, strlen(tab));
 	return title;
+}
+
+bool pane_hides_names(struct pane *pane)
+{
+	const char *title;
+
+	pane->kind->put_title(pane, pane->browser->text);
+	title = browser_take_text(pane->browser);
+	return pane->columns &&
+	       strcspn(title, "\t") + GUTTER + NARROWEST > paint_columns() + pane->shift;
 }
 
 void pane_follow_indentation(struct pane *pane)

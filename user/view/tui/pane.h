@@ -72,6 +72,9 @@ size_t pane_height(void);
 /* Returns whether the key is one of those that move in any pane. */
 bool pane_take_key(struct pane *pane, int key);
 
+/* The function at the cursor, or NO_FUNCTION. */
+uint32_t pane_function(struct pane *pane);
+
 /* Scrolls as little as it takes to show the cursor. */
 void pane_show_cursor(struct pane *pane);
 
@@ -96,6 +99,9 @@ void pane_put_titles(const struct pane *pane, struct output *output, const char 
 
 /* Draws the title and the rows. */
 void pane_draw(struct pane *pane);
+
+/* Whether the figures leave too little of the screen for the names. */
+bool pane_hides_names(struct pane *pane);
 
 /* Scrolls sideways if the cursor's row begins out of sight. */
 void pane_follow_indentation(struct pane *pane);

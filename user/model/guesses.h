@@ -1,0 +1,13 @@
+/* What a pattern that matches nothing was meant to be. */
+#pragma once
+
+#include "user/spec/pattern.h"
+#include "user/store/catalog.h"
+#include "user/symbols/demangle.h"
+
+/*
+ * " (did you mean `WORD`?)", where WORD is one of the catalog's functions, or an action that was
+ * mistyped and so taken for a module. Empty if nothing is near. The caller frees it.
+ */
+char *guess_at_pattern(const struct pattern *pattern, const struct catalog *catalog,
+		       enum demangling demangling);
