@@ -3,6 +3,7 @@
  * a recorder asks while the program runs. It is never run.
  */
 #include <fcntl.h>
+#include <sanitizer/lsan_interface.h>
 #include <sys/param.h>
 
 #include "tests/fuzz/fuzz.h"
@@ -32,6 +33,12 @@ static const char *const choices[] = {
 	"--engine=bpf -e -Z 16 -T .@backtrace",
 	"--engine=mcount -e --force",
 };
+
+/* libelf forgets what it has read once libdw asks it for all of a file that lacks .eh_frame. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libelf.so";
+}
 
 static struct module *locate(void *module, uint64_t address, uint64_t *bias)
 {

@@ -14,10 +14,12 @@ struct images {
 static void add_period(struct images *images, uint32_t process, struct period period)
 {
 	period_vec *history = table_get(&images->histories, process) ?: allocate(period_vec);
+	size_t rank = vec_rank(history, period.start);
 
 	vec_push(history, period);
-	if (history->count > 1 && period.start < vec_last(history)[-1].start)
-		vec_sort_by_key(history);
+	memmove(history->items + rank + 1, history->items + rank,
+		(history->count - rank - 1) * sizeof(period));
+	history->items[rank] = period;
 	table_put(&images->histories, process, history);
 }
 
@@ -26,10 +28,14 @@ struct images *images_create(const struct catalog *catalog)
 {
 	struct images *images = allocate(struct images);
 	struct table tasks = { 0 };
+	period_vec periods = { 0 };
 
 	for (uint32_t i = 0; i < catalog->images.count; i++)
-		add_period(images, catalog->images.items[i].process,
-			   (struct period){ catalog->images.items[i].time, i });
+		vec_push(&periods, { catalog->images.items[i].time, i });
+	vec_sort_by_key(&periods);
+	vec_each(period, &periods)
+		add_period(images, catalog->images.items[period->image].process, *period);
+	vec_free(&periods);
 	vec_each(task, &catalog->tasks) {
 		const struct catalog_task *parent = table_get(&tasks, task->parent);
 
