@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -365,6 +366,32 @@ SCENARIO(pinned)
 	thread = start(hogger);
 	compute();
 	return pthread_join(thread, NULL);
+}
+
+LEAF(step)
+
+/* Prints its time on a processor, most of which is spent in uktrace's hooks or probes. */
+KEEP void hurry(void)
+{
+	struct timespec before, now;
+	long used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &before);
+	do {
+		for (int i = 0; i < 10000; i++)
+			step();
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+		used = (now.tv_sec - before.tv_sec) * 1000000000 + now.tv_nsec - before.tv_nsec;
+	} while (used < 50000000);
+	printf("%ld\n", used);
+}
+
+SCENARIO(hurrying)
+{
+	pthread_t hogs[] = { start(hogger), start(hogger), start(hogger) };
+
+	hurry();
+	return !hogs[0];
 }
 
 KEEP void answer(void)

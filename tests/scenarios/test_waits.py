@@ -71,6 +71,12 @@ def test_the_parts_add_up_whatever_the_filters(trace):
         assert task["on-cpu"] + task["blocked"] + task["queued"] == task["total"]
 
 
+def test_a_preemption_inside_a_hook_is_no_time_on_a_cpu(trace):
+    recording = trace("waiting.c:hurrying", under="taskset 1", repeatable=False)
+    hurry = functions(recording)["hurry"]
+    assert hurry["on-cpu"] - int(recording.stdout) < hurry["queued"] / 5
+
+
 def test_replay_splits_each_call(trace):
     text = trace("waiting.c:mixed").show("replay -f duration,on-cpu,blocked,queued")
     rows = [[float(number) * UNITS[unit] for number, unit in re.findall(r"([\d.]+) +(\w+)", line)]

@@ -41,7 +41,10 @@ static uint64_t due_time(const struct stream *stream, const struct task_notice *
 {
 	uint64_t time = notice->event.time, margin = CLOCKS_DIFFER;
 
-	if (stream->task->kernel_frames.count || notice->event.kind == EVENT_SWITCH_IN)
+	/* A hook that was pre-empted reads the clock before the wait, and writes behind it. */
+	if (notice->event.kind == EVENT_SWITCH_IN && stream->is_away)
+		return 0;
+	if (stream->task->kernel_frames.count)
 		return time - margin;
 	if (notice->kind != NOTICE_OUTER_FRAME && notice->event.kind != EVENT_SWITCH_OUT)
 		return time;
@@ -59,6 +62,8 @@ static uint64_t take_notices(struct stream *stream, uint64_t until)
 
 		if (due > until)
 			return due;
+		if (notice->event.kind != EVENT_ASIDE && notice->event.kind != EVENT_REMARK)
+			stream->is_away = notice->event.kind == EVENT_SWITCH_OUT;
 		notice_apply(notice, stream->task);
 	}
 	return UINT64_MAX;
@@ -163,6 +168,18 @@ void stream_begin(struct stream *stream, uint32_t block)
 	stream->unlinked_since = 0;
 }
 
+/* A task with a new record is back, and that will be known once the cutoff has come this far. */
+static bool awaits_return(struct stream *stream, uint64_t cutoff)
+{
+	if (stream->is_away) {
+		stream->back_by = stream->back_by ?: clock_now();
+		stream->is_away = !stream->exited && cutoff <= stream->back_by;
+	}
+	if (!stream->is_away)
+		stream->back_by = 0;
+	return stream->is_away;
+}
+
 /* Returns false if the block's next record is not there, or not to be taken yet. */
 static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
 {
@@ -182,6 +199,8 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	if (time >= cutoff && !stream->exited)
 		return false;
 	horizon = take_notices(stream, time);
+	if (awaits_return(stream, cutoff))
+		return false;
 	horizon = horizon < cutoff ? horizon : cutoff;
 	stream->at = hook_records_take(decoder, stream, record, time, horizon) - first;
 	stream->stuck_since = 0;

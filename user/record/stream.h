@@ -41,6 +41,8 @@ struct stream {
 		EXEC_FOLLOWED,
 		EXEC_UNFOLLOWED
 	} exec; /* if that is its last record */
+	uint64_t back_by; /* when a record was first seen while it seemed to be away, or 0 */
+	bool is_away; /* from its processor, as far as its notices have been placed */
 	bool exited; /* it will write no more */
 	uint64_t start; /* of its events */
 	uint64_t execed; /* when the BPF programs last saw that, or 0 */
