@@ -41,8 +41,8 @@ RUNTIME_CC ?= $(if $(findstring clang,$(shell $(CC) --version)),$(CROSS_COMPILE)
 LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -ltraceevent -lzstd -lz -pthread \
 	$(call package_answer,WITH_NCURSES,--libs ncursesw)
 
-SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c user/view/script/*.c \
-	$(if $(call is_on,WITH_NCURSES),user/view/tui/*.c))
+SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c user/record/*/*.c user/view/export/*.c \
+	user/view/script/*.c $(if $(call is_on,WITH_NCURSES),user/view/tui/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES = $(wildcard bpf/*.bpf.c bpf/usdt/*.bpf.c)
 BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)
@@ -79,8 +79,8 @@ $(BUILD)/%.o: %.c | $(SKELETON) $(BUILD)/usdt.skel.h $(CONFIG)
 	$(CC) $(C_OPTIONS) $(PIE_OPTION) $(CPPFLAGS) $(CFLAGS) $(LAST_OPTIONS) -MD -MP -c -o $@ $<
 
 # Link-time optimisation does not see the symbols that assembly defines, or that the linker wraps.
-$(BUILD)/user/view/web.o $(BUILD)/user/base/static_link.o: private LAST_OPTIONS = -fno-lto
-$(BUILD)/user/view/web.o: $(wildcard user/view/web/*)
+$(BUILD)/user/view/export/web.o $(BUILD)/user/base/static_link.o: private LAST_OPTIONS = -fno-lto
+$(BUILD)/user/view/export/web.o: $(wildcard user/view/web/*)
 
 $(BUILD)/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
@@ -98,8 +98,8 @@ $(BUILD)/usdt.skel.h: $(BUILD)/bpf/usdt/probe.bpf.o
 	$(BPFTOOL) gen skeleton $(BUILD)/usdt.bpf name usdt_programs >> $@
 	echo '// NOLINTEND' >> $@
 
-$(BUILD)/user/record/usdt_source.o: $(BUILD)/usdt.skel.h
-$(BUILD)/user/record/syscalls.o: $(BUILD)/syscall_list.h
+$(BUILD)/user/record/sources/usdt_source.o: $(BUILD)/usdt.skel.h
+$(BUILD)/user/record/sources/syscalls.o: $(BUILD)/syscall_list.h
 
 $(BUILD)/syscall_list.h:
 	@mkdir -p $(@D)

@@ -10,7 +10,7 @@
 #include "user/base/text.h"
 #include "user/plan/late_exits.h"
 #include "user/record/record.h"
-#include "user/record/usdt_arguments.h"
+#include "user/record/sources/usdt_arguments.h"
 #include "user/symbols/code_places.h"
 #include "user/symbols/data_symbols.h"
 #include "user/symbols/source_lines.h"

@@ -1,10 +1,10 @@
 /* What the flame graph, the timeline and the protobuf exports are made of, on random traces. */
 #include "tests/unit/views.h"
 #include "user/model/statistics.h"
-#include "user/view/exports.h"
-#include "user/view/flame.h"
-#include "user/view/protobuf.h"
-#include "user/view/timeline.h"
+#include "user/view/export/exports.h"
+#include "user/view/export/flame.h"
+#include "user/view/export/protobuf.h"
+#include "user/view/export/timeline.h"
 
 #define SEEDS 40
 #define TASKS 3

@@ -3,7 +3,7 @@
 #include "user/base/error.h"
 #include "user/cli/commands.h"
 #include "user/cli/reading.h"
-#include "user/view/exports.h"
+#include "user/view/export/exports.h"
 
 static const struct view *const views[] = {
 	[FORMAT_CHROME] = &chrome_view,	    [FORMAT_FLAME_GRAPH] = &flame_view,

@@ -1,6 +1,6 @@
 #include "user/cli/commands.h"
 #include "user/cli/reading.h"
-#include "user/view/exports.h"
+#include "user/view/export/exports.h"
 
 static int run(struct options *options)
 {

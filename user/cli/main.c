@@ -7,8 +7,8 @@
 #include "user/cli/help.h"
 #include "user/cli/idle_options.h"
 #include "user/cli/samples.h"
-#include "user/record/event_list.h"
-#include "user/record/python_command.h"
+#include "user/record/python/python_command.h"
+#include "user/record/sources/event_list.h"
 
 /*
  * If a standard stream is closed, the next file that we open takes its number and gets our

@@ -3,6 +3,7 @@
 #include "user/cli/attach_options.h"
 #include "user/cli/commands.h"
 #include "user/cli/option_values.h"
+#include "user/cli/pattern_options.h"
 #include "user/cli/storage_options.h"
 
 #define RECORDING (COMMAND_RECORD | COMMAND_LIVE)

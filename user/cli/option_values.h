@@ -5,12 +5,14 @@
 
 typedef int option_taker(struct options *options, const char *argument);
 
-option_taker take_only, take_never, take_callers, take_hidden, take_triggers, take_locations,
-	take_depth, take_deepest, take_shortest, take_smallest, take_matching, take_tracing,
+/* Takes each item of a list. Separators at its end, or several together, count as one. */
+int take_each(struct options *options, const char *list, const char *separators,
+	      int (*take)(struct options *, const char *, uint32_t), uint32_t how);
+
+option_taker take_depth, take_deepest, take_shortest, take_smallest, take_matching, take_tracing,
 	take_task_ids, take_range, take_kernel_full, take_kernel_skip_out;
-option_taker take_patch, take_unpatch, take_engine, take_runtime_folder, take_probes, take_clock;
-option_taker take_arguments, take_results, take_watch, take_signal, take_kernel_depth,
-	take_kernel_buffer;
+option_taker take_engine, take_runtime_folder, take_probes, take_clock;
+option_taker take_watch, take_signal, take_kernel_depth, take_kernel_buffer;
 option_taker take_events, take_sample_rate, take_threshold;
 option_taker take_recording, take_script, take_other_recording, take_symbol_folder,
 	take_outside_events;

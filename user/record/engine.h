@@ -1,8 +1,8 @@
 /* What the recorder's main loop and its two engines know of each other. */
 #pragma once
 
+#include "user/record/attach/target.h"
 #include "user/record/relay.h"
-#include "user/record/target.h"
 #include "user/record/tasks.h"
 
 struct recorder {

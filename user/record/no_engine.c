@@ -8,8 +8,8 @@
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/engine.h"
-#include "user/record/streams.h"
-#include "user/record/switches.h"
+#include "user/record/mcount/streams.h"
+#include "user/record/mcount/switches.h"
 
 #define READ_PERIOD (5 * MILLISECOND)
 #define CHECK_PERIOD (200 * MILLISECOND)

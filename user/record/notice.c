@@ -1,6 +1,6 @@
 #include "user/record/notice.h"
 
-#include "user/record/hits.h"
+#include "user/record/bpf/hits.h"
 #include "user/record/postponed.h"
 #include "user/record/tasks.h"
 

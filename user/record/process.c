@@ -6,8 +6,8 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/record/alterations.h"
-#include "user/record/closer.h"
+#include "user/record/attach/alterations.h"
+#include "user/record/bpf/closer.h"
 #include "user/record/memory_map.h"
 
 bool areas_leave_trampoline(const area_vec *areas, uint64_t *address, uint64_t *sp)

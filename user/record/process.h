@@ -1,7 +1,7 @@
 /* A traced process: which binaries it has where, with their probes attached. */
 #pragma once
 
-#include "user/record/attachment.h"
+#include "user/record/bpf/attachment.h"
 
 struct mapping {
 	uint64_t start, end, bias, inode;

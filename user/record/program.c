@@ -8,10 +8,10 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/plan/instrumentation.h"
+#include "user/record/bpf/kernel.h"
 #include "user/record/gauges.h"
-#include "user/record/kernel.h"
 #include "user/record/launch.h"
-#include "user/record/pool.h"
+#include "user/record/mcount/pool.h"
 #include "user/record/shebang.h"
 #include "user/symbols/go.h"
 

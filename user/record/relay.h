@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "user/record/bpf/stops.h"
 #include "user/record/launch.h"
-#include "user/record/stops.h"
 
 struct relay {
 	int fd; /* readable when a signal has come, SIGCHLD among them */

@@ -7,7 +7,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/model/guesses.h"
-#include "user/record/casualties.h"
+#include "user/record/attach/casualties.h"
 
 static void warn_of_pattern(const struct binaries *binaries, const char *option,
 			    const struct pattern *pattern)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "user/model/filter.h"
+#include "user/record/bpf/returns.h"
 #include "user/record/observer.h"
-#include "user/record/python.h"
+#include "user/record/python/python.h"
 #include "user/record/readings.h"
-#include "user/record/returns.h"
 #include "user/store/waits.h"
 #include "user/store/writer.h"
 

@@ -1,10 +1,10 @@
 /* All traced tasks, and the way of their events to the filter and the writer. */
 #pragma once
 
-#include "user/record/calibration.h"
+#include "user/record/bpf/calibration.h"
 #include "user/record/crashes.h"
 #include "user/record/lifecycle.h"
-#include "user/record/sources.h"
+#include "user/record/sources/sources.h"
 #include "user/record/task.h"
 
 struct tasks {

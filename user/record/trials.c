@@ -14,11 +14,11 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/plan/selection.h"
-#include "user/record/kernel.h"
-#include "user/record/perf_rings.h"
-#include "user/record/pool.h"
-#include "user/record/stops.h"
-#include "user/record/tracefs.h"
+#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/stops.h"
+#include "user/record/mcount/pool.h"
+#include "user/record/sources/perf_rings.h"
+#include "user/record/sources/tracefs.h"
 
 #define RING_SIZE (64 << 10)
 

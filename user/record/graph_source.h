@@ -1,6 +1,0 @@
-/* For -k and -K: the kernel's own functions, inside the frames that tracepoints give. */
-#pragma once
-
-#include "user/record/source.h"
-
-extern const struct source_type graph_source;

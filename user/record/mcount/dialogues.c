@@ -1,0 +1,430 @@
+#include "user/record/mcount/dialogues.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/base/file.h"
+#include "user/base/text.h"
+#include "user/record/backtraces.h"
+#include "user/record/mcount/hook_records.h"
+#include "user/record/memory_map.h"
+#include "user/record/program.h"
+#include "user/record/shebang.h"
+
+#define BLOCK_ROOM (BLOCK_BYTES - BLOCK_HEADER)
+#define BLOCKS_AN_ANSWER 64
+#define MOST_SEGMENTS 64
+
+struct dialogue {
+	struct pool *pool;
+	index_vec blocks; /* of the answer that the runtime is reading */
+	struct area area; /* that is being made; without a binary if none is */
+	byte_vec bytes; /* its contents, once it has an address */
+	size_t sent, used; /* of those, and of the last block */
+	const struct block *request;
+	bool over; /* once the runtime has read this answer */
+};
+
+static uint64_t whole_pages(uint64_t size)
+{
+	uint64_t page = getpagesize();
+
+	return (size + page - 1) & -page;
+}
+
+static void take_back_blocks(struct dialogue *dialogue)
+{
+	vec_append(&dialogue->pool->own, dialogue->blocks.items, dialogue->blocks.count);
+	dialogue->blocks.count = 0;
+}
+
+static void free_dialogue(void *context)
+{
+	struct dialogue *dialogue = context;
+
+	take_back_blocks(dialogue);
+	vec_free(&dialogue->blocks);
+	vec_free(&dialogue->bytes);
+	free(dialogue);
+}
+
+static void say(struct dialogue *dialogue, struct runtime_command command, const void *data)
+{
+	struct pool *pool = dialogue->pool;
+	struct block *block =
+		dialogue->blocks.count ? pool_block(pool, *vec_last(&dialogue->blocks)) : NULL;
+	char *at;
+
+	if (!block || dialogue->used + command_length(&command) > BLOCK_ROOM) {
+		uint32_t number = pool->own.items[--pool->own.count];
+
+		if (block)
+			block->next = number;
+		vec_push(&dialogue->blocks, number);
+		block = pool_block(pool, number);
+		block->next = dialogue->used = 0;
+	}
+	at = (char *)block + BLOCK_HEADER + dialogue->used;
+	memcpy(at, &command, sizeof(command));
+	if (data)
+		memcpy(at + sizeof(command), data, command.size);
+	block->used = dialogue->used += command_length(&command);
+}
+
+static void say_of_code(struct dialogue *dialogue, enum command_kind kind)
+{
+	const struct patches *patches = &dialogue->area.binary->patches;
+
+	vec_each(code, &patches->code)
+		say(dialogue,
+		    (struct runtime_command){ kind, dialogue->area.bias + code->start, code->size,
+					      patches->protection },
+		    NULL);
+}
+
+static void send_bytes(struct dialogue *dialogue)
+{
+	struct area *area = &dialogue->area;
+	const struct patches *patches = &area->binary->patches;
+	uint64_t kept = whole_pages(patches->area.count);
+
+	while (dialogue->sent < dialogue->bytes.count &&
+	       dialogue->blocks.count < BLOCKS_AN_ANSWER - 1) {
+		size_t size = dialogue->bytes.count - dialogue->sent;
+
+		size = size < BLOCK_ROOM - sizeof(struct runtime_command) ?
+			       size :
+			       BLOCK_ROOM - sizeof(struct runtime_command);
+		say(dialogue,
+		    (struct runtime_command){ COMMAND_WRITE, area->address + dialogue->sent, size },
+		    dialogue->bytes.items + dialogue->sent);
+		dialogue->sent += size;
+	}
+	if (dialogue->sent < dialogue->bytes.count)
+		return;
+	say(dialogue, (struct runtime_command){ COMMAND_SEAL, area->address, kept }, NULL);
+	say(dialogue,
+	    (struct runtime_command){ COMMAND_DESCRIBE, area->address, kept,
+				      area->address + patches->description },
+	    NULL);
+	say_of_code(dialogue, COMMAND_OPEN);
+	say(dialogue,
+	    (struct runtime_command){ COMMAND_PATCH, area->bias + patches->code.items[0].start,
+				      .other = area->address + patches->area.count },
+	    NULL);
+	say_of_code(dialogue, COMMAND_SEAL);
+	if (area->size > kept)
+		say(dialogue,
+		    (struct runtime_command){ COMMAND_RELEASE, area->address + kept,
+					      area->size - kept },
+		    NULL);
+	area->size = kept;
+}
+
+/* A program may also map a part of its own file as code; only a whole image is patched. */
+static bool awaits_patches(const struct process *process, const struct mapping *mapping)
+{
+	const struct patches *patches = mapping->binary ? &mapping->binary->patches : NULL;
+
+	if (!patches || !patches->list.count || patches->code.count > MOST_SEGMENTS)
+		return false;
+	vec_each(code, &patches->code) {
+		const struct mapping *part = process_mapping(process, mapping->bias + code->start);
+
+		if (!part || part->binary != mapping->binary ||
+		    part->end < mapping->bias + code->start + code->size)
+			return false;
+	}
+	vec_each(area, &process->areas)
+		if (area->binary == mapping->binary && area->bias == mapping->bias)
+			return false;
+	return true;
+}
+
+/* An address that is built from a page reaches much further than a jump. */
+static uint64_t reached_end(const struct binary *binary)
+{
+	if (!BUILDS_ADDRESSES)
+		return binary->module->end;
+	return vec_last(&binary->patches.code)->start + vec_last(&binary->patches.code)->size;
+}
+
+static bool begin_area(struct dialogue *dialogue, const struct process *process)
+{
+	vec_each(mapping, &process->mappings) {
+		const struct module *module;
+		const struct patches *patches;
+
+		if (!awaits_patches(process, mapping))
+			continue;
+		module = mapping->binary->module;
+		patches = &mapping->binary->patches;
+		dialogue->area = (struct area){ mapping->binary, mapping->bias,
+						.size = whole_pages(patches->area.count +
+								    patches->list.count +
+								    sizeof(struct patch_header)) };
+		say(dialogue,
+		    (struct runtime_command){
+			    COMMAND_RESERVE, mapping->bias + module->segments.items[0].address,
+			    dialogue->area.size, mapping->bias + reached_end(mapping->binary) },
+		    NULL);
+		return true;
+	}
+	return false;
+}
+
+/* Code that is not executable for now, or has been moved into huge pages, keeps its patches. */
+static bool is_unloaded(const struct process *process, const struct area *area)
+{
+	uint64_t code = area->bias + area->binary->patches.code.items[0].start;
+	const struct mapping *mapping = process_mapping(process, code);
+	char byte;
+
+	if (mapping)
+		return mapping->binary && mapping->binary != area->binary;
+	return !memory_map_peek(process->visible_id, code, &byte, 1) && errno == EFAULT;
+}
+
+static void release_unloaded(struct dialogue *dialogue, struct process *process)
+{
+	for (size_t i = process->areas.count;
+	     i-- && dialogue->blocks.count < BLOCKS_AN_ANSWER - 2;) {
+		struct area *area = &process->areas.items[i];
+
+		if (!is_unloaded(process, area))
+			continue;
+		if (area->address)
+			say(dialogue,
+			    (struct runtime_command){ COMMAND_RELEASE, area->address, area->size },
+			    NULL);
+		vec_remove(&process->areas, area);
+	}
+}
+
+static bool is_foreign(const struct process *process, const struct mapping *mapping)
+{
+	if (mapping->binary)
+		return !mapping->binary->plan && !mapping->binary->is_runtime;
+	return process->signal_return - mapping->start < mapping->end - mapping->start;
+}
+
+static void list_foreign(struct dialogue *dialogue, const struct process *process)
+{
+	struct code_range ranges[MAX_FOREIGN_RANGES];
+	size_t count = 0;
+
+	vec_each(mapping, &process->mappings)
+		if (is_foreign(process, mapping) && count < MAX_FOREIGN_RANGES)
+			ranges[count++] = (struct code_range){ mapping->start,
+							       mapping->end - mapping->start };
+	say(dialogue, (struct runtime_command){ COMMAND_FOREIGN, .size = count * sizeof(*ranges) },
+	    ranges);
+}
+
+/* Returns whether the runtime is to ask again. */
+static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *task,
+		  const struct block *request)
+{
+	struct area *area = &dialogue->area;
+
+	if (area->binary && request->result < 0) {
+		fail(EPERM, "%s could not be patched: %s", area->binary->module->name,
+		     strerror((int)-request->result));
+		tasks_mark_gap(tasks, task, failure());
+		dialogue->sent = dialogue->bytes.count;
+	} else if (area->binary && !area->address) {
+		area->address = request->result;
+		dialogue->bytes = patches_place(&area->binary->patches, request->entries,
+						area->address, area->bias);
+	}
+	if (area->binary && dialogue->sent < dialogue->bytes.count) {
+		send_bytes(dialogue);
+		return true;
+	}
+	if (area->binary)
+		vec_push(&task->process->areas, *area);
+	area->binary = NULL;
+	vec_free(&dialogue->bytes);
+	dialogue->sent = 0;
+	release_unloaded(dialogue, task->process);
+	if (begin_area(dialogue, task->process))
+		return true;
+	list_foreign(dialogue, task->process);
+	sources_see_code(&tasks->sources, task->process);
+	return false;
+}
+
+/* `path` is as the task would open it. A program that is not there needs no answer. */
+static bool can_follow(uint32_t task, int directory, const char *path, int scripts)
+{
+	char *seen = *path == '/'	   ? text_format("/proc/%u/root%s", task, path) :
+		     directory == AT_FDCWD ? text_format("/proc/%u/cwd/%s", task, path) :
+					     text_format("/proc/%u/fd/%d%s%s", task, directory,
+							 *path ? "/" : "", path);
+	int fd = file_open_regular(seen);
+	struct shebang shebang;
+	struct module *module;
+	bool can;
+
+	free(seen);
+	if (fd < 0)
+		return false;
+	if (shebang_read(fd, &shebang)) {
+		close(fd);
+		return scripts && can_follow(task, AT_FDCWD, shebang.interpreter, scripts - 1);
+	}
+	if (module_open(fd, "", &module))
+		return false;
+	can = !program_resists_runtime(module);
+	module_close(module);
+	return can;
+}
+
+static void forget_exec(struct dialogues *dialogues, uint32_t process)
+{
+	for (size_t i = dialogues->execs.count; i--;)
+		if (dialogues->execs.items[i] == process)
+			vec_remove(&dialogues->execs, &dialogues->execs.items[i]);
+}
+
+/* A debugger sets its breakpoints before the runtime starts, and patches would overwrite them. */
+static bool is_debugged(uint32_t task)
+{
+	char *status = file_text("/proc/%u/status", task);
+	bool debugged = status && !strstr(status, "\nTracerPid:\t0\n");
+
+	free(status);
+	return debugged;
+}
+
+static bool answer_exec(struct dialogues *dialogues, const struct block *request)
+{
+	char *path = text_copy_part((const char *)request + BLOCK_HEADER, BLOCK_ROOM);
+	bool follow = can_follow(request->task, request->directory, path, NESTED_SCRIPTS) &&
+		      !is_debugged(request->task);
+
+	free(path);
+	forget_exec(dialogues, request->process);
+	if (follow)
+		vec_push(&dialogues->execs, request->process);
+	return follow;
+}
+
+static struct task *look_at_mappings(struct dialogues *dialogues, const struct block *request)
+{
+	struct streams *streams = dialogues->streams;
+	struct task *task = request->kind == BLOCK_HELLO ?
+				    streams_greet(streams, request->process) :
+				    streams_task(streams, request->task);
+
+	if (request->kind == BLOCK_HELLO)
+		forget_exec(dialogues, request->process);
+	if (!task || request->kind == BLOCK_PROGRESS)
+		return task;
+	if (task->process->unknown) {
+		tasks_mark_gap(streams->decoder.tasks, task,
+			       "libraries changed in a process whose parent is unknown");
+		return NULL;
+	}
+	tasks_scan(streams->decoder.tasks, task);
+	decoder_learn_functions(&streams->decoder);
+	return task;
+}
+
+static void answer(struct dialogues *dialogues, struct block *request)
+{
+	struct decoder *decoder = &dialogues->streams->decoder;
+	struct dialogue *dialogue = table_get(&dialogues->by_task, request->task);
+	struct task *task =
+		request->kind == BLOCK_EXEC ? NULL : look_at_mappings(dialogues, request);
+
+	if (!dialogue) {
+		dialogue = duplicate(&(struct dialogue){ &decoder->pool }, sizeof(*dialogue));
+		table_put(&dialogues->by_task, request->task, dialogue);
+	}
+	take_back_blocks(dialogue);
+	if (request->kind == BLOCK_EXEC)
+		request->result = answer_exec(dialogues, request);
+	else
+		request->result = task && go_on(dialogue, decoder->tasks, task, request);
+	request->next = dialogue->blocks.count ? dialogue->blocks.items[0] : 0;
+	dialogue->over = request->kind == BLOCK_EXEC || !request->result;
+	dialogue->request = request;
+	__atomic_store_n(&request->answered, 1, __ATOMIC_RELEASE);
+}
+
+static void end_dialogue(struct dialogues *dialogues, uint32_t task)
+{
+	free_dialogue(table_get(&dialogues->by_task, task));
+	table_remove(&dialogues->by_task, task);
+}
+
+/* The runtime gives this block back itself. */
+static void answer_stack(struct dialogues *dialogues, struct block *request)
+{
+	struct task *task = streams_task(dialogues->streams, request->task);
+
+	request->result =
+		task ? (int64_t)backtraces_walk_waiting(task, (char *)request + BLOCK_HEADER) : 0;
+	__atomic_store_n(&request->answered, 1, __ATOMIC_RELEASE);
+}
+
+void dialogues_take(struct dialogues *dialogues, uint32_t number)
+{
+	struct pool *pool = &dialogues->streams->decoder.pool;
+	const struct block *request = pool_block(pool, number);
+	struct dialogue *dialogue = table_get(&dialogues->by_task, request->task);
+
+	if (request->kind == BLOCK_STACK) {
+		vec_push(&dialogues->stacks, number);
+		return;
+	}
+	if (request->kind != BLOCK_SPENT) {
+		vec_push(&dialogues->waiting, number);
+		return;
+	}
+	if (dialogue && dialogue->request == request && dialogue->over)
+		end_dialogue(dialogues, request->task);
+	else if (dialogue && dialogue->request == request)
+		take_back_blocks(dialogue);
+	pool_free(pool, number);
+}
+
+bool dialogues_run(struct dialogues *dialogues)
+{
+	struct pool *pool = &dialogues->streams->decoder.pool;
+	bool walked = dialogues->stacks.count;
+
+	while (dialogues->stacks.count)
+		answer_stack(dialogues,
+			     pool_block(pool, dialogues->stacks.items[--dialogues->stacks.count]));
+	while (dialogues->waiting.count && pool->own.count > BLOCKS_AN_ANSWER)
+		answer(dialogues,
+		       pool_block(pool, dialogues->waiting.items[--dialogues->waiting.count]));
+	return walked || dialogues->by_task.count || dialogues->waiting.count;
+}
+
+void dialogues_check(struct dialogues *dialogues)
+{
+	index_vec gone = streams_list_gone(&dialogues->by_task);
+
+	vec_each(task, &gone)
+		end_dialogue(dialogues, *task);
+	vec_free(&gone);
+	for (size_t i = dialogues->execs.count; i--;)
+		if (streams_is_gone(dialogues->execs.items[i])) {
+			vec_remove(&dialogues->execs, &dialogues->execs.items[i]);
+			dialogues->unanswered++;
+		}
+}
+
+void dialogues_free(struct dialogues *dialogues)
+{
+	table_clear(&dialogues->by_task, free_dialogue);
+	vec_free(&dialogues->waiting);
+	vec_free(&dialogues->stacks);
+	vec_free(&dialogues->execs);
+}

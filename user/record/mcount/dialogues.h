@@ -1,0 +1,23 @@
+/* Answers the runtime's requests: which patches to make, and which execs to follow. */
+#pragma once
+
+#include "user/record/mcount/streams.h"
+
+struct dialogues {
+	struct streams *streams;
+	index_vec waiting; /* requests that there was no room to answer yet */
+	index_vec stacks; /* requests to walk one */
+	struct table by_task; /* what is being sent */
+	index_vec execs; /* processes that are on their way into a new program */
+	uint64_t unanswered; /* those that ended before the runtime had greeted from there */
+};
+
+/* Takes an announced block that is not BLOCK_RECORDS. */
+void dialogues_take(struct dialogues *dialogues, uint32_t block);
+
+/* Answers what is waiting. Returns whether a dialogue is under way. */
+bool dialogues_run(struct dialogues *dialogues);
+
+/* Forgets the tasks that have died in the middle of a dialogue or an exec. */
+void dialogues_check(struct dialogues *dialogues);
+void dialogues_free(struct dialogues *dialogues);

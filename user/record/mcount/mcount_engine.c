@@ -1,0 +1,258 @@
+/* The mcount engine. The runtime makes no system call to wake the recorder, so this one polls. */
+#include <inttypes.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/model/wait_evidence.h"
+#include "user/record/engine.h"
+#include "user/record/mcount/companion.h"
+#include "user/record/mcount/dialogues.h"
+#include "user/record/mcount/switches.h"
+#include "user/record/witness.h"
+
+/* The pool holds some tens of milliseconds at the highest rate. */
+#define SHORTEST_NAP (50 * MICROSECOND)
+#define LONGEST_NAP (2 * MILLISECOND)
+#define MOST_ROUNDS 16
+#define CHECK_PERIOD (50 * MILLISECOND)
+
+/* Fewer records than this are no reason to stay awake; reading right behind a task slows it. */
+#define WORTH_WAKING 16384
+
+struct mcount {
+	struct recorder *recorder;
+	struct streams streams;
+	struct dialogues dialogues;
+	struct switches switches;
+	struct companion companion;
+	struct chronicle chronicle;
+	struct witness witness;
+	notice_vec notices;
+	index_vec announced;
+	uint64_t nap, checked, full_since;
+};
+
+static int create(struct recorder *recorder, void **engine)
+{
+	struct mcount *mcount = *engine = allocate(struct mcount);
+	struct decoder *decoder = &mcount->streams.decoder;
+	int status;
+
+	mcount->recorder = recorder;
+	mcount->dialogues.streams = &mcount->streams;
+	mcount->chronicle.dialogues = &mcount->dialogues;
+	mcount->companion.chronicle = &mcount->chronicle;
+	mcount->streams.companion = &mcount->companion;
+	mcount->streams.endings.stops = &recorder->stops;
+	streams_init(&mcount->streams, &recorder->tasks);
+	/* In this order, since whoever has the pool mapped counts as traced. */
+	status = witness_start(&mcount->witness);
+	status = status ?: pool_open(&decoder->pool, recorder->binaries.selection->runtime_folder);
+	status = status ?: companion_start(&mcount->companion, &recorder->tasks);
+	if (status)
+		return status;
+	recorder->kernel = mcount->companion.activities.kernel;
+	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
+	decoder->cycles.is_strict = recorder->binaries.selection->kernel.wanted;
+	decoder->pool.session->caught_signals =
+		observations_signals(&recorder->binaries.selection->observations);
+	decoder->python = python_create(&recorder->tasks, &decoder->pool.session->python);
+	decoder->pool.session->holds_children =
+		recorder->binaries.selection->events.probes.count > 0;
+	recorder->inheritance.environment = decoder->pool.environment;
+	recorder->relay.signalled = mcount->witness.signalled;
+	catalog_add_fact(&recorder->catalog, "clock",
+			 decoder->cycles.counted ? "cycle counter" : "clock_gettime");
+	return 0;
+}
+
+static int adopt(void *engine)
+{
+	struct mcount *mcount = engine;
+	struct recorder *recorder = mcount->recorder;
+	const struct filter_spec *filter = recorder->binaries.selection->filter;
+	bool wanted = !filter->no_events && !filter->no_schedule && !recorder->kernel;
+
+	if (!switches_follow(&mcount->switches, recorder->launch.pid, true, wanted) && wanted)
+		catalog_add_fact(
+			&recorder->catalog, "note",
+			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
+	else if (wanted)
+		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
+	mcount->streams.has_statuses = recorder->kernel;
+	mcount->streams.is_chronicled = recorder->kernel || mcount->switches.rings.fds.count;
+	if (!recorder->kernel)
+		catalog_add_fact(&recorder->catalog, "lifecycle", "without privilege, %s unknown",
+				 mcount->streams.is_chronicled ?
+					 "handled signals are" :
+					 "handled signals, forks and tasks without calls are");
+	return 0;
+}
+
+/* Returns whether any is new. No request is taken without its task's first block. */
+static bool gather_announced(struct mcount *mcount)
+{
+	size_t first = mcount->announced.count;
+
+	for (size_t before = SIZE_MAX; before != mcount->announced.count;) {
+		before = mcount->announced.count;
+		pool_take_announced(&mcount->streams.decoder.pool, &mcount->announced);
+	}
+	return mcount->announced.count > first;
+}
+
+/* An exit needs the announcements before it, and an announcement the records before it. */
+static size_t read_records_and_announcements(struct mcount *mcount)
+{
+	size_t taken = 0;
+	int rounds = 0;
+
+	mcount->announced.count = 0;
+	do
+		taken += companion_read(&mcount->companion);
+	while (gather_announced(mcount) && ++rounds < MOST_ROUNDS);
+	return taken;
+}
+
+/* A first block may come from a child whose parent's first block has a higher number. */
+static void take_announced(struct mcount *mcount)
+{
+	struct pool *pool = &mcount->streams.decoder.pool;
+	VEC(struct {
+		uint64_t fork;
+		uint32_t block;
+	}) firsts = { 0 };
+
+	vec_each(number, &mcount->announced) {
+		const struct block *block = pool_block(pool, *number);
+
+		if (block->kind == BLOCK_RECORDS)
+			vec_push(&firsts,
+				 { block->process == block->task ? block->fork : UINT64_MAX,
+				   *number });
+		else
+			dialogues_take(&mcount->dialogues, *number);
+	}
+	vec_sort_by_key(&firsts);
+	vec_each(first, &firsts)
+		streams_add(&mcount->streams, first->block);
+	vec_free(&firsts);
+}
+
+/* Whatever happened before the cutoff is in the perf buffers and the pool by the time they are
+ * read. */
+static size_t take_all(struct mcount *mcount)
+{
+	struct streams *streams = &mcount->streams;
+	struct sources *sources = &mcount->recorder->tasks.sources;
+	size_t taken;
+
+	streams->cutoff = clock_now();
+	if (streams->cutoff - mcount->checked > CHECK_PERIOD) {
+		mcount->checked = streams->cutoff;
+		streams_check(streams);
+		dialogues_check(&mcount->dialogues);
+	}
+	cycles_update(&streams->decoder.cycles);
+	mcount->notices.count = 0;
+	switches_read(&mcount->switches, &mcount->recorder->catalog, &mcount->notices);
+	vec_each(notice, &mcount->notices)
+		if (!chronicle_take_notice(&mcount->chronicle, notice))
+			streams_notify(streams, notice);
+	taken = read_records_and_announcements(mcount);
+	sources_read(sources); /* last, since a stream ends once its task's exit has been read */
+	chronicle_run(&mcount->chronicle);
+	take_announced(mcount);
+	companion_hand_out(&mcount->companion, streams, sources->known - 1);
+	taken += streams_drain(streams, streams->cutoff);
+	streams_end_exited(streams);
+	return taken;
+}
+
+static bool work(void *engine, bool idle)
+{
+	struct mcount *mcount = engine;
+	struct pool *pool = &mcount->streams.decoder.pool;
+	size_t taken;
+
+	recorder_wait(mcount->recorder, -1, idle ? mcount->nap : 0);
+	if (!mcount->recorder->tasks.started)
+		mcount->recorder->tasks.started = launch_has_succeeded(&mcount->recorder->launch);
+	taken = take_all(mcount);
+	mcount->nap = mcount->nap < LONGEST_NAP ? mcount->nap + mcount->nap / 4 + SHORTEST_NAP :
+						  LONGEST_NAP;
+	if (dialogues_run(&mcount->dialogues))
+		mcount->nap = SHORTEST_NAP;
+
+	/* With a block for every live thread and none to spare, a new one must not wait for ever.
+	 */
+	if (taken || !pool_is_empty(pool))
+		mcount->full_since = mcount->streams.cutoff;
+	pool->session->starved = mcount->streams.cutoff - mcount->full_since > 5 * CHECK_PERIOD;
+	return taken < WORTH_WAKING;
+}
+
+/* A process in an exec has no pool for a moment, but has said so before it let go. */
+static bool has_tasks(void *engine)
+{
+	struct mcount *mcount = engine;
+
+	return pool_is_in_use(&mcount->streams.decoder.pool) || mcount->dialogues.execs.count;
+}
+
+static void stop(void *engine)
+{
+	struct mcount *mcount = engine;
+	struct recorder *recorder = mcount->recorder;
+	const struct session *session = mcount->streams.decoder.pool.session;
+	uint64_t deadline = clock_now() + CHECK_PERIOD;
+	bool all_exited = !has_tasks(mcount);
+
+	recorder->tasks.started |= launch_has_succeeded(&recorder->launch);
+	take_all(mcount);
+	/* A process lets go of the pool a moment before the kernel tells of its exit. */
+	while (all_exited && mcount->streams.by_task.count && clock_now() < deadline)
+		work(mcount, true);
+	pool_leave(&mcount->streams.decoder.pool);
+	if (recorder->tasks.started && !mcount->streams.is_greeted)
+		tasks_warn(&recorder->tasks,
+			   "the program ended before the mcount runtime had started in it");
+	streams_free(&mcount->streams, all_exited);
+	python_conclude(mcount->streams.decoder.python);
+	recorder->tasks.lost += session->unreported_losses;
+	if (session->unreported_losses)
+		tasks_warn(&recorder->tasks,
+			   "the shared memory ran out, so some tasks are missing or end early");
+	if (session->escaped)
+		tasks_warn(
+			&recorder->tasks,
+			"processes in a new PID namespace were not traced; --engine=bpf can follow them");
+	if (session->unfollowed || mcount->dialogues.unanswered)
+		tasks_warn(&recorder->tasks,
+			   "the mcount runtime could not enter %" PRIu64
+			   " of the programs that were run; --engine=bpf can follow them",
+			   (uint64_t)session->unfollowed + mcount->dialogues.unanswered);
+	if (recorder->kernel && kernel_state(recorder->kernel)->lost_task_records)
+		tasks_warn(&recorder->tasks, "the waits of some tasks may be missing");
+	if (mcount->switches.rings.lost)
+		tasks_warn(&recorder->tasks, "%" PRIu64 " context switches were lost",
+			   mcount->switches.rings.lost);
+}
+
+static void destroy(void *engine)
+{
+	struct mcount *mcount = engine;
+
+	chronicle_free(&mcount->chronicle);
+	dialogues_free(&mcount->dialogues);
+	python_free(mcount->streams.decoder.python);
+	pool_close(&mcount->streams.decoder.pool);
+	companion_stop(&mcount->companion);
+	switches_close(&mcount->switches);
+	witness_stop(&mcount->witness);
+	vec_free(&mcount->notices);
+	vec_free(&mcount->announced);
+	free(mcount);
+}
+
+const struct engine_type mcount_engine = { create, adopt, work, has_tasks, stop, destroy };

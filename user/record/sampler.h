@@ -1,6 +1,0 @@
-/* --sample: copies of the registers and the stack, taken on each task's own processor clock. */
-#pragma once
-
-#include "user/record/source.h"
-
-extern const struct source_type sample_source;

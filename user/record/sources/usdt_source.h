@@ -1,0 +1,6 @@
+/* USDT probes, as uprobes that only the traced processes have. */
+#pragma once
+
+#include "user/record/sources/source.h"
+
+extern const struct source_type usdt_source;

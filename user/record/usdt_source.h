@@ -1,6 +1,0 @@
-/* USDT probes, as uprobes that only the traced processes have. */
-#pragma once
-
-#include "user/record/source.h"
-
-extern const struct source_type usdt_source;
