@@ -95,7 +95,7 @@ def test_pattern_that_matches_nothing_is_reported(trace):
 
 
 def test_every_pattern_that_matches_nothing_is_reported_once(trace):
-    traced = trace("nested.c", "-F main -F mian@depth=1 -T absent@depth=1 -H hidden -C c -C caller",
+    traced = trace("nested.c", "-F main -F mian@depth=1 -T absent@depth=1 -H hidden -C c -C caller "
                    "-T b@trace_of,depth=1 -L absent.c@hide")
     assert re.findall(r"(-. '.*') matches no .*?(?:`(.*)`.*)?$", traced.notices, re.M) == [
         ("-F 'mian'", "main"), ("-T 'absent'", ""), ("-H 'hidden'", ""), ("-C 'caller'", ""),
@@ -104,7 +104,7 @@ def test_every_pattern_that_matches_nothing_is_reported_once(trace):
 
 @pytest.mark.parametrize("options", ["", "-g"])
 def test_a_trigger_on_a_function_that_is_never_shown_is_no_mistake(trace, options):
-    traced = trace("nested.c", "-N a -T c@depth=1 -T c@trace -H c", options)
+    traced = trace("nested.c", f"-N a -T c@depth=1 -T c@trace -H c {options}")
     assert "matches no" not in traced.notices and traced.counts["main"] == 1
 
 
