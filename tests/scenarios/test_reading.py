@@ -55,6 +55,15 @@ def test_info_lists_symbols_and_tasks(recorded):
     assert re.search(r"FS +\[ *\d+\]  nested ", uktrace("info --task").output)
 
 
+@pytest.mark.parametrize("megabytes", [0, 30])
+def test_peak_memory_is_the_programs_own_or_called_a_bound(record, megabytes):
+    uktrace(record, "-k --force dd if=/dev/zero of=/dev/null count=1",
+            f"bs={megabytes << 20 or 1}").output
+    kilobytes, bound = re.search(r"max rss +: (\d+) KB(.*)", uktrace("info").output).groups()
+    assert bound == ("" if megabytes else " or less")
+    assert megabytes << 10 < int(kilobytes) < 35 << 10
+
+
 def test_outside_events_fall_into_place(recorded):
     time = re.search(r"([\d.]+) \| +a\(", uktrace("replay -f time").output)[1]
     Path("log").write_bytes(f"\ufeff{time} second\033\r\n\r\n# none\r\n0.5\tfirst\r\n".encode())

@@ -78,7 +78,7 @@ void facts_note_elapsed(struct catalog *catalog, uint64_t elapsed)
 }
 
 void facts_note_end(struct catalog *catalog, int wait_status, const struct rusage *usage,
-		    uint64_t elapsed)
+		    long copied, uint64_t elapsed)
 {
 	if (WIFSIGNALED(wait_status))
 		catalog_add_fact(catalog, "exit status", "terminated by signal: %d (%s)",
@@ -92,7 +92,8 @@ void facts_note_end(struct catalog *catalog, int wait_status, const struct rusag
 			 usage->ru_utime.tv_sec, usage->ru_utime.tv_usec / 1000);
 	catalog_add_fact(catalog, "context switch", "%ld / %ld (voluntary / involuntary)",
 			 usage->ru_nvcsw, usage->ru_nivcsw);
-	catalog_add_fact(catalog, "max rss", "%ld KB", usage->ru_maxrss);
+	catalog_add_fact(catalog, "max rss", "%ld KB%s", usage->ru_maxrss,
+			 usage->ru_maxrss > copied ? "" : " or less");
 	catalog_add_fact(catalog, "page fault", "%ld / %ld (major / minor)", usage->ru_majflt,
 			 usage->ru_minflt);
 	catalog_add_fact(catalog, "disk iops", "%ld / %ld (read / write)", usage->ru_inblock,

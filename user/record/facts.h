@@ -8,5 +8,7 @@
 void facts_note_start(struct catalog *catalog, const char *command_line, const char *program,
 		      const char *build_id);
 void facts_note_elapsed(struct catalog *catalog, uint64_t elapsed);
+
+/* A peak of memory up to `copied` KB may be that of the child before it became the program. */
 void facts_note_end(struct catalog *catalog, int wait_status, const struct rusage *usage,
-		    uint64_t elapsed);
+		    long copied, uint64_t elapsed);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +12,9 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+
+/* The code that the child may map in between the fork and the exec. */
+#define KILOBYTES_BEFORE_EXEC 4096
 
 static int check_program(const char *path)
 {
@@ -70,6 +74,31 @@ static void run_child(int gate, int outcome, const char *path, char **command,
 	_exit(127);
 }
 
+/* They would count as the program's memory. libbpf does not say where it has mapped them. */
+static void keep_rings_from_children(void)
+{
+	char *text = file_text("/proc/self/maps"), *rest = text;
+
+	while (rest) {
+		char *line = strsep(&rest, "\n"), *end;
+		uintptr_t start = strtoull(line, &end, 16);
+
+		if (strstr(line, "anon_inode:bpf-map"))
+			madvise((void *)start, strtoull(end + 1, NULL, 16) - start, MADV_DONTFORK);
+	}
+	free(text);
+}
+
+static long resident_kilobytes(pid_t pid)
+{
+	char *text = file_text("/proc/%d/status", pid);
+	const char *field = text ? file_text_field(text, "VmRSS:") : NULL;
+	long kilobytes = field ? strtol(field, NULL, 10) : 0;
+
+	free(text);
+	return kilobytes;
+}
+
 int launch_prepare(struct launch *launch, const char *path, char **command,
 		   const struct inheritance *inheritance)
 {
@@ -83,6 +112,7 @@ int launch_prepare(struct launch *launch, const char *path, char **command,
 		return fail_errno("cannot make a pipe");
 	}
 	launch->outcome = outcome[0];
+	keep_rings_from_children();
 	launch->pid = fork();
 	if (!launch->pid) {
 		close(gate[1]);
@@ -90,6 +120,8 @@ int launch_prepare(struct launch *launch, const char *path, char **command,
 	}
 	if (launch->pid < 0)
 		status = fail_errno("cannot start %s", path);
+	else
+		launch->copied = resident_kilobytes(launch->pid) + KILOBYTES_BEFORE_EXEC;
 	close(gate[0]);
 	close(outcome[1]);
 	return status;

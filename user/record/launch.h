@@ -18,6 +18,7 @@ struct launch {
 	pid_t pid;
 	int gate, outcome;
 	int error; /* of its exec */
+	long copied; /* at most so many KB of its peak memory are a copy of uktrace's */
 };
 
 /* Looks a program up as the shell does. The path is the caller's to free. */

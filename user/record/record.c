@@ -244,7 +244,8 @@ static int record_launched(struct run *run, int *exit_status)
 	}
 	status = recorder->stops.wait_status;
 	*exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-	facts_note_end(&recorder->catalog, status, &recorder->stops.usage, clock_now() - start);
+	facts_note_end(&recorder->catalog, status, &recorder->stops.usage, recorder->launch.copied,
+		       clock_now() - start);
 	if (run->request->prints_times)
 		summary_print_times(&recorder->stops.usage, clock_now() - start);
 	summary_give(&recorder->tasks);
