@@ -150,6 +150,16 @@ void unwinders_find(const struct module *module, struct unwinder *unwinder)
 			find_landings(module, segment, unwinder);
 }
 
+bool unwinders_lands_in(const struct module *module, const struct unwinder *unwinder,
+			uint64_t address)
+{
+	for (size_t i = 0; i < unwinder->landing_count; i++)
+		if (module_function_at(module, unwinder->landings[i]) ==
+		    module_function_at(module, address))
+			return true;
+	return false;
+}
+
 static void add_site(site_vec *sites, const struct instruction *insn, uint32_t function,
 		     enum intercept step)
 {

@@ -24,6 +24,10 @@ bool unwinders_may_be_in(const struct module *module);
 /* The module's functions must be loaded. */
 void unwinders_find(const struct module *module, struct unwinder *unwinder);
 
+/* Whether an address is in one of the functions that end by jumping to a handler. */
+bool unwinders_lands_in(const struct module *module, const struct unwinder *unwinder,
+			uint64_t address);
+
 /* For the bpf engine. A site's `callee` is the step that it reports. */
 void unwinders_list_sites(const struct module *module, const struct unwinder *unwinder,
 			  site_vec *sites);

@@ -8,7 +8,6 @@
 #include "user/base/text.h"
 #include "user/plan/late_exits.h"
 #include "user/plan/separable.h"
-#include "user/plan/unwinders.h"
 #include "user/symbols/code_places.h"
 #include "user/symbols/go.h"
 
@@ -258,12 +257,11 @@ static bool wants_steps(const struct binaries *binaries)
 
 static void add_steps(struct binaries *binaries, struct binary *binary)
 {
-	struct unwinder unwinder;
 	site_vec sites = { 0 };
 
 	module_load_functions(binary->module, false);
-	unwinders_find(binary->module, &unwinder);
-	unwinders_list_sites(binary->module, &unwinder, &sites);
+	unwinders_find(binary->module, &binary->unwinder);
+	unwinders_list_sites(binary->module, &binary->unwinder, &sites);
 	vec_each(site, &sites)
 		vec_push(&binary->extras, add_probe(binaries, binary, site, ROLE_STEP));
 	vec_free(&sites);

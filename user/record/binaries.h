@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "bpf/abi.h"
-#include "user/plan/plan.h"
+#include "user/plan/unwinders.h"
 #include "user/store/catalog.h"
 
 enum probe_role {
@@ -45,6 +45,7 @@ struct binary {
 	struct patches
 		patches; /* for the mcount engine; a C library has some even without a plan */
 	bool is_runtime;
+	struct unwinder unwinder; /* the parts that have probes with ROLE_STEP */
 	index_vec hot; /* functions whose shared probes have been given up */
 	uint32_t catalog_module, first_function;
 	group_vec groups; /* the plan's */

@@ -51,7 +51,22 @@ static bool has_yet_to_enter(const struct frame *frame, const struct stack_frame
 				 &depth);
 }
 
-void earlier_open_frames(struct task *task, const struct snapshot_record *snapshot)
+/* About to jump to a handler, the unwinder has overwritten what leads to its own caller. */
+static bool is_landing(struct task *task, const stack_frame_vec *found)
+{
+	for (size_t i = 0; i < found->count && i < 2; i++) {
+		const struct stack_frame *frame = &found->items[i];
+		const struct mapping *mapping = process_mapping(task->process, frame->address - 1);
+
+		if (mapping && mapping->binary &&
+		    unwinders_lands_in(mapping->binary->module, &mapping->binary->unwinder,
+				       stack_frame_place(frame)))
+			return true;
+	}
+	return false;
+}
+
+bool earlier_open_frames(struct task *task, const struct snapshot_record *snapshot)
 {
 	struct walked_process process = {
 		task->process,	 locate,	 snapshot->address,
@@ -61,6 +76,10 @@ void earlier_open_frames(struct task *task, const struct snapshot_record *snapsh
 	stack_frame_vec found = { 0 };
 
 	stack_walk(&process, &registers, SNAPSHOT_BYTES / RETURN_SLOT, &found);
+	if (is_landing(task, &found)) {
+		vec_free(&found);
+		return false;
+	}
 	for (size_t i = found.count ? found.count - 1 : 0; i--;) {
 		struct frame frame = identify(task, &found.items[i], found.items[i + 1].address);
 		const struct frame *top = task_top(task);
@@ -72,4 +91,5 @@ void earlier_open_frames(struct task *task, const struct snapshot_record *snapsh
 	if (found.count)
 		task->home.sp = found.items[0].sp;
 	vec_free(&found);
+	return true;
 }

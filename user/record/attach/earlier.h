@@ -3,5 +3,5 @@
 
 #include "user/record/task.h"
 
-/* Opens their frames in a task that has none. */
-void earlier_open_frames(struct task *task, const struct snapshot_record *snapshot);
+/* Opens their frames in a task that has none. False if that takes a later snapshot. */
+bool earlier_open_frames(struct task *task, const struct snapshot_record *snapshot);
