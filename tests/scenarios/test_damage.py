@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from harness.commands import uktrace
+from harness.graph import seconds
 
 FILE_HEADER, CHUNK_HEADER = 12, 48
 CATALOG, EVENTS = 1, 2
@@ -47,6 +48,7 @@ class Sample:
         self.data = Path(path).read_bytes()
         self.chunks = list(chunks_of(self.data))
         self.calls, _ = timed_calls(path)
+        self.start = min(chunk.first_time for chunk in self.chunks if chunk.type == EVENTS)
 
     def places(self, chance):
         """Each chunk's header and payload are as likely as any other's, whatever their sizes."""
@@ -55,6 +57,11 @@ class Sample:
             middle = chunk.start + CHUNK_HEADER
             yield chunk, chance.randrange(*chance.choice([(chunk.start, middle),
                                                           (middle, chunk.end)]))
+
+    def begun_inside(self, calls):
+        """With the mark of a ring's start lost, older calls show the true time that they began."""
+        return {(end, duration) for end, duration in calls
+                if (end, duration) in self.calls or end - seconds(duration) * 1e9 >= self.start}
 
     def calls_outside(self, chunks):
         spans = [(chunk.first_time, chunk.last_time) for chunk in chunks if chunk.type == EVENTS]
@@ -101,7 +108,7 @@ def test_byte_changed_anywhere(sample):
         data[at] ^= chance.randrange(1, 256)
         Path("broken").write_bytes(data)
         calls, notices = timed_calls("broken")
-        assert sample.calls_outside([chunk]) <= calls <= sample.calls, at
+        assert sample.calls_outside([chunk]) <= sample.begun_inside(calls) <= sample.calls, at
         assert_names(notices, "damaged", chunk.start)
         assert_other_command_names(chance, "damaged", chunk.start)
 
