@@ -74,6 +74,12 @@ static int choose_tasks(struct trace *trace, const index_vec *ids)
 	return 0;
 }
 
+bool trace_is_user_entry(const struct trace *trace, const struct event *event)
+{
+	return event->kind == EVENT_ENTRY &&
+	       !trace->catalog->functions.items[event->function].in_kernel;
+}
+
 /* The earlier of `latest` and the time of the task's first call. */
 static uint64_t first_call_before(const struct trace *trace, uint32_t number, uint64_t latest)
 {
@@ -82,8 +88,7 @@ static uint64_t first_call_before(const struct trace *trace, uint32_t number, ui
 
 	for (int i = 0;
 	     i < LONGEST_PRELUDE && task_reader_next(task, &event) && event.time < latest; i++)
-		if (event.kind == EVENT_ENTRY &&
-		    !trace->catalog->functions.items[event.function].in_kernel)
+		if (trace_is_user_entry(trace, &event))
 			latest = event.time;
 	task_reader_end(task);
 	return latest;

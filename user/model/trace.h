@@ -62,6 +62,8 @@ static inline const uint8_t *trace_call_values(const struct trace *trace, const 
 /* False for a recording of version 1 or of uftrace's. */
 bool trace_has_asides(const struct trace *trace);
 
+bool trace_is_user_entry(const struct trace *trace, const struct event *event);
+
 /*
  * Where elapsed times count from: the first call, since the loader and the lifecycle come well
  * before that. In a recording of version 1 or of uftrace's, and in one without calls, the first

@@ -324,6 +324,11 @@ struct replay *replay_begin(struct trace *trace, const struct view_request *requ
 	return replay;
 }
 
+void replay_set_origin(struct replay *replay, uint64_t origin)
+{
+	replay->printer.origin = origin;
+}
+
 void replay_end(struct replay *replay)
 {
 	flush_opening(replay);

@@ -9,6 +9,9 @@ struct replay;
 struct replay *replay_begin(struct trace *trace, const struct view_request *request,
 			    struct output *output, struct findings *findings, uint64_t origin);
 
+/* For those who learn it only from the events. */
+void replay_set_origin(struct replay *replay, uint64_t origin);
+
 /*
  * For those who keep the lines apart: hears of each just before it is written. A watched line has a
  * tab in place of its indentation.
