@@ -1,6 +1,7 @@
 """What is recorded besides calls and their values: -W, read=, --signal and -e."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest

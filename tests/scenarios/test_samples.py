@@ -50,7 +50,7 @@ def test_profile_of_a_split_in_every_view(build):
     whole = profile()
     assert whole["period"] == 10**9 // 997
     assert sum(row["count"] for row in whole["rows"]) == whole["samples"]
-    assert whole["segments"][0]["module"] == str(program)
+    assert max(whole["segments"], key=lambda each: each["count"])["module"] == str(program)
 
     row = rows()["seventy"]
     address = int(re.search(r"(\w+) T seventy", run("nm", program).output)[1], 16)
