@@ -124,6 +124,28 @@ SCENARIO(fork_in_thread)
 	return 0;
 }
 
+/* Each of three generations is a thread, and the process that it forks. */
+KEEP void *breeder(void *generations)
+{
+	pid_t child = fork();
+
+	if (child)
+		return (void *)(long)reap(child);
+	in_child();
+	if ((long)generations > 1)
+		run_thread(breeder, (char *)generations - 1);
+	_exit(0);
+}
+
+SCENARIO(generations_on_cue)
+{
+	char cue;
+
+	CHECK(write(STDOUT_FILENO, "ready\n", 6) == 6 && read(STDIN_FILENO, &cue, 1) == 1);
+	run_thread(breeder, (void *)3);
+	return write(STDOUT_FILENO, "done\n", 5) != 5;
+}
+
 SCENARIO(plain_vfork)
 {
 	return split(vfork());

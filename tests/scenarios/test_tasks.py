@@ -1,10 +1,13 @@
 """Threads, child processes and exec."""
 
+import signal
+
 import pytest
 
-from harness.commands import uktrace
-from harness.engines import on_bpf
+from harness.commands import UKTRACE, finish, read_until, started, uktrace
+from harness.engines import mcount_only, on_bpf
 from harness.graph import parse_tasks
+from harness.tracing import Recording
 
 OWN = "main worker forker cloned survivor in_parent in_child step"
 NESTED = "a b c leaf"
@@ -108,6 +111,23 @@ def test_fork_in_a_thread(trace):
     _, thread, child = trace("tasks.c:fork_in_thread").tasks
     assert thread.only(OWN).calls == [("forker", 0), ("in_parent", 1)]
     assert child.only(OWN).calls == [("in_child", 0), ("step", 1)]
+
+
+@mcount_only
+def test_generations_that_the_recorder_hears_of_at_once(build, record):
+    with started(UKTRACE, record, build("tasks.c:generations_on_cue")) as process:
+        read_until(process.stdout.fileno(), b"ready\n")
+        process.send_signal(signal.SIGSTOP)
+        process.stdin.write(b".")
+        process.stdin.flush()
+        read_until(process.stdout.fileno(), b"done\n")
+        process.send_signal(signal.SIGCONT)
+        assert finish(process).status == 0
+    _, *tasks = Recording().tasks
+    thread, child = ["breeder", "in_parent"], ["in_child"]
+    assert [[name for name, _ in task.only("breeder in_parent in_child").calls]
+            for task in tasks] == 3 * [thread, child]
+    assert Recording(options="-F breeder").counts["in_child"] == 3
 
 
 @pytest.mark.parametrize("flags", ["", "-fno-pie -no-pie"])

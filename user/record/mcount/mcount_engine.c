@@ -114,25 +114,38 @@ static size_t read_records_and_announcements(struct mcount *mcount)
 	return taken;
 }
 
-/* A first block may come from a child whose parent's first block has a higher number. */
+/* Processes go in the order of their forks, and threads right behind their process. */
+static uint64_t seniority(const struct table *leaders, const struct block *block)
+{
+	const struct block *leader = table_get(leaders, block->process);
+
+	return leader ? 2 * leader->fork + (block->task != block->process) : 0;
+}
+
+/* A task's first block may have a lower number than that of the task that made it. */
 static void take_announced(struct mcount *mcount)
 {
 	struct pool *pool = &mcount->streams.decoder.pool;
 	VEC(struct {
-		uint64_t fork;
+		uint64_t seniority;
 		uint32_t block;
 	}) firsts = { 0 };
+	struct table leaders = { 0 };
 
 	vec_each(number, &mcount->announced) {
-		const struct block *block = pool_block(pool, *number);
+		struct block *block = pool_block(pool, *number);
 
-		if (block->kind == BLOCK_RECORDS)
-			vec_push(&firsts,
-				 { block->process == block->task ? block->fork : UINT64_MAX,
-				   *number });
-		else
+		if (block->kind != BLOCK_RECORDS) {
 			dialogues_take(&mcount->dialogues, *number);
+			continue;
+		}
+		vec_push(&firsts, { .block = *number });
+		if (block->task == block->process)
+			table_put(&leaders, block->process, block);
 	}
+	vec_each(first, &firsts)
+		first->seniority = seniority(&leaders, pool_block(pool, first->block));
+	table_clear(&leaders, NULL);
 	vec_sort_by_key(&firsts);
 	vec_each(first, &firsts)
 		streams_add(&mcount->streams, first->block);

@@ -208,7 +208,10 @@ static uint64_t first_time_in(struct streams *streams, const struct block *block
 	return cycles_to_time(&streams->decoder.cycles, record->data);
 }
 
-/* Unlike streams_drain(), this also holds back the tasks that have exited. */
+/*
+ * Unlike streams_drain(), this also holds back the tasks that have exited, and leaves out those
+ * whose first block may be the next to be added.
+ */
 static size_t drain_before(struct streams *streams, uint64_t time)
 {
 	size_t taken = 0;
@@ -217,6 +220,8 @@ static size_t drain_before(struct streams *streams, uint64_t time)
 		struct stream *stream = slot->value;
 		bool exited = stream->exited;
 
+		if (!stream->block)
+			continue;
 		stream->exited = false;
 		taken += stream_drain(&streams->decoder, stream, time);
 		stream->exited = exited;
