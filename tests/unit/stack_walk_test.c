@@ -58,6 +58,8 @@ static struct {
 
 static __attribute__((noinline)) void look(void)
 {
+	/* A sanitizer's own backtrace() would add a frame. */
+	typeof(backtrace) *library_backtrace = dlsym(RTLD_NEXT, "backtrace");
 	static ucontext_t context;
 
 	getcontext(&context);
@@ -68,7 +70,7 @@ static __attribute__((noinline)) void look(void)
 	for (size_t i = 0; i < ARRAY_SIZE(seen.stack); i++)
 		read_word(NULL, seen.registers.values[UNWIND_STACK_POINTER] + 8 * i,
 			  &seen.stack[i]);
-	seen.expected_count = backtrace(seen.expected, MAX_FRAMES);
+	seen.expected_count = library_backtrace(seen.expected, MAX_FRAMES);
 	seen.frames.count = 0;
 	seen.complete = stack_walk(&live, &seen.registers, MAX_FRAMES, &seen.frames);
 }

@@ -8,7 +8,10 @@
 
 #include <cmocka.h>
 
-#undef fail /* user/base/error.h has a function of this name */
+/* user/base/error.h has a function of the first name, and cmocka's second would call it. */
+#undef fail
+#undef fail_msg
+#define fail_msg(format, ...) (print_error(format "\n", ##__VA_ARGS__), _fail(__FILE__, __LINE__))
 
 /* The same sequence on every run, so that a failure repeats. */
 static inline uint64_t next_random(void)
