@@ -70,7 +70,7 @@ void cycles_update(struct cycles *cycles)
 	is_due = clock_now() - cycles->scale_time >= period;
 	if (is_due || cycles->is_strict)
 		read_both(cycles, &cycles->count, &cycles->time);
-	if (!is_due)
+	if (!is_due || cycles->count == cycles->scale_count)
 		return;
 	cycles->scale = (int64_t)(((unsigned __int128)(cycles->time - cycles->scale_time) << 32) /
 				  (cycles->count - cycles->scale_count));
