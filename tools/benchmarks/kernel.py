@@ -30,8 +30,9 @@ def system_calls(bench: Bench) -> None:
     bench.figure("strace -c", f"{by_strace / CALLS * 1e9:7.0f} ns")
     for engine in ENGINES:
         added = times[f"{engine} -k"] - times[engine]
+        without = times[engine] - times["untraced"]
         bench.figure(f"-k on the {engine} engine", f"{added / CALLS * 1e9:7.0f} ns, and "
-                     f"{(times[engine] - times['untraced']) / CALLS * 1e9:.0f} ns for the call itself")
+                     f"{without / CALLS * 1e9:.0f} ns for the call itself")
         bench.verdict(f"-k adds {added / by_strace:.3f}x what strace does (at most 0.1x)",
                       added <= by_strace / 10)
 
@@ -53,7 +54,7 @@ def bystander(bench: Bench) -> None:
 
     recordings = {"a recording": ["--engine=bpf"], "a recording with -k": ["--engine=bpf", "-k"]}
     times = bench.bests({"alone": partial(elapsed, bench, workload, ""),
-                         **{name: partial(beside, *options) for name, options in recordings.items()}})
+                         **{name: partial(beside, *each) for name, each in recordings.items()}})
     for name, seconds in times.items():
         bench.figure(name, f"{seconds / ROUND_TRIPS / 2 * 1e9:7.0f} ns a switch  "
                            f"{seconds / times['alone'] - 1:+6.1%}")

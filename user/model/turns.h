@@ -15,8 +15,7 @@ struct turn {
 
 struct turns {
 	uint64_t finish;
-	VEC(struct turn)
-		all; /* in the order of time, unless they come in any and are not settled */
+	VEC(struct turn) all; /* by time, unless they come in any order and are not settled */
 	bool come_in_any_order;
 	bool are_settled;
 };
