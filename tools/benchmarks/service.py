@@ -5,10 +5,12 @@ import os
 import re
 import signal
 import socket
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from benchmarks.bench import Bench, BenchError, Command
@@ -81,11 +83,13 @@ def serving(bench: Bench) -> Iterator[Server]:
 
 
 def redis(bench: Bench) -> None:
-    bench.heading("redis: redis-benchmark from the moment of attaching, and then KEYS *")
+    bench.heading("redis: redis-benchmark over all rounds, and then KEYS *")
     delays: list[float] = []
 
-    def traced() -> float:
-        with server.attached():
+    def traced(waits_for_trace: bool) -> float:
+        with server.attached() as recorder:
+            if waits_for_trace and recorder.stderr:
+                recorder.stderr.readline()
             return server.throughput()
 
     def traced_keys() -> float:
@@ -104,15 +108,23 @@ def redis(bench: Bench) -> None:
     with serving(bench) as server:
         bench.run(server.client("redis-cli", "debug", "populate", str(KEYS)))
         before = server.code()
-        rates = bench.medians({"untraced": server.throughput, "attached": traced})
+        runs = bench.take_turns({"untraced": server.throughput,
+                                 "attached, and then loaded": partial(traced, True),
+                                 "from uktrace's start on": partial(traced, False)})
         keys = bench.medians({"untraced": server.slow_command, "attached": traced_keys})
         after = server.code()
-    for name in rates:
+    # Runs fall into a fast and a slow kind, between which a median would jump.
+    rates = {name: statistics.harmonic_mean(each) for name, each in runs.items()}
+    for name, each in runs.items():
         bench.figure(name, f"{rates[name]:9,.0f} requests a second  "
-                           f"KEYS * on {KEYS:,} keys in {keys[name] * 1e3:4.0f} ms")
+                           f"({min(each):,.0f} to {max(each):,.0f})")
+    for name, seconds in keys.items():
+        bench.figure(f"KEYS * on {KEYS:,} keys, {name}", f"{seconds * 1e3:9.0f} ms")
     bench.figure("until the trace begins, under load", f"{max(delays):9.2f} s at most")
-    share = rates["attached"] / rates["untraced"]
-    bench.verdict(f"throughput is {share:.1%} of untraced (at least 90%)", share >= 0.9)
+    untraced = rates.pop("untraced")
+    for name, rate in rates.items():
+        bench.verdict(f"{name}: {rate / untraced:.1%} of untraced (at least 90%)",
+                      rate >= 0.9 * untraced)
     bench.verdict("the server's code is as it was", after == before)
     bench.verdict("explain names keysCommand",
                   "keysCommand" in bench.run([bench.uktrace, "explain"]).stdout)
