@@ -69,7 +69,10 @@ int adoption_begin(struct adoption *adoption)
 	search(adoption);
 	if (target->kind == TARGET_PROCESS && !adoption->found)
 		return fail(ESRCH, "%s has ended", target->description);
-	return refuse_altered(adoption);
+	status = refuse_altered(adoption);
+	if (status)
+		adoption_end(adoption);
+	return status;
 }
 
 void adoption_end(struct adoption *adoption)
