@@ -1,6 +1,7 @@
 import difflib
 import os
 import resource
+import signal
 import tempfile
 from pathlib import Path
 
@@ -69,6 +70,11 @@ def home(monkeypatch):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "engine(name): the test is about this engine alone")
+    config.addinivalue_line("markers", "unsanitized: a sanitizer would spoil what the test checks")
+    # A shell ignores these in a background job, and every program would inherit that.
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_collection_modifyitems(items):

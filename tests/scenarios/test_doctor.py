@@ -73,6 +73,7 @@ def test_it_fails_if_no_engine_works(home):
     assert result.status == 1 and "libuktrace.so" in verdict(result.stdout, "mcount engine")
 
 
+@pytest.mark.unsanitized
 def test_it_writes_to_no_file():
     trace = "strace -f -qq -y -e trace=write,writev,mkdir,mkdirat,mount,move_mount -o calls"
     uktrace("doctor", under=trace, env={"ASAN_OPTIONS": "detect_leaks=0"}).output

@@ -56,6 +56,7 @@ def test_info_lists_symbols_and_tasks(recorded):
 
 
 @pytest.mark.parametrize("megabytes", [0, 30])
+@pytest.mark.unsanitized
 def test_peak_memory_is_the_programs_own_or_called_a_bound(record, megabytes):
     uktrace(record, "-k --force dd if=/dev/zero of=/dev/null count=1",
             f"bs={megabytes << 20 or 1}").output

@@ -28,7 +28,8 @@ def has_ended(process):
 
 
 @pytest.mark.parametrize("ending", [
-    "q", "C-c", "C-\\", signal.SIGTERM, signal.SIGHUP, signal.SIGABRT, signal.SIGSEGV])
+    "q", "C-c", "C-\\", signal.SIGTERM, signal.SIGHUP, signal.SIGABRT,
+    pytest.param(signal.SIGSEGV, marks=pytest.mark.unsanitized)])
 def test_the_terminal_is_restored(terminal, recordings, ending):
     usual = terminal.modes
     terminal.browse("-d", recordings.own())
@@ -178,6 +179,7 @@ def test_a_recording_from_a_pipe(terminal, recordings):
     assert terminal.current("j").endswith("(1) main")
 
 
+@pytest.mark.unsanitized
 def test_a_long_reading_shows_no_figure_and_can_be_cancelled(terminal, recordings):
     """The recording opens in fewer than 150 reads, and the rest would take a minute."""
     path = recordings.own("3000000", engine="mcount")

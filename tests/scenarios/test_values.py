@@ -241,6 +241,7 @@ def test_damaged_debug_information_is_survived(build):
         assert "take_others(" in uktrace("replay").output
 
 
+@pytest.mark.unsanitized
 def test_uktrace_traces_itself(record):
     assert uktrace(record, "-A . -R . -P main", UKTRACE, "--version").status == 0
     assert re.search(r"main\(2, 0x\w+\) \{.*\} = 0; /\* main \*/", uktrace("replay").output, re.S)

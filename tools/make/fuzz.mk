@@ -1,5 +1,5 @@
 # make fuzz            runs each libFuzzer target for FUZZ_SECONDS
-# make test-sanitized  runs a short pass of those, and other tests, under ASan and UBSan
+# make test-sanitized  runs a short pass of those, and the other tests, under ASan and UBSan
 
 FUZZ_SECONDS ?= 600
 FUZZERS = $(addprefix tests/fuzz/,recording importer reception options planner)
@@ -8,7 +8,10 @@ SANITIZED = $(BUILD)/sanitized
 SANITIZER_OPTIONS = -O1 -gline-tables-only -fno-omit-frame-pointer \
 	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow -fno-sanitize-recover=all
 SANITIZED_PYTEST = $(AS_ROOT) env UKTRACE_BUILD=$(abspath $(SANITIZED)) $1 $(PYTHON) -B -m pytest
-SANITIZED_TESTS = tests/fuzz tests/test_units.py
+# These scenarios vary the compiler, or need uktrace's usual speed or address space.
+UNSANITIZED = builds instrumented real_programs budget faults limits pages documents
+SANITIZED_TESTS = tests/fuzz tests/test_units.py tests/scenarios -m 'not unsanitized' \
+	$(UNSANITIZED:%=--ignore=tests/scenarios/test_%.py)
 
 .PHONY: fuzz test-sanitized sanitized
 
@@ -17,13 +20,15 @@ sanitized:
 	@tools/install-packages build test
 	$(MAKE) $(JOBS) BUILD=$(SANITIZED) $(SANITIZED)/libuktrace.so
 	$(MAKE) $(JOBS) BUILD=$(SANITIZED) CC='$(CLANG)' CFLAGS='$(SANITIZER_OPTIONS)' LDFLAGS= \
-		$(addprefix $(SANITIZED)/,uktrace $(FUZZERS)) units
+		IS_SANITIZED=1 $(addprefix $(SANITIZED)/,uktrace $(FUZZERS)) units
 
 fuzz: sanitized
 	$(call SANITIZED_PYTEST,FUZZ_SECONDS=$(FUZZ_SECONDS)) tests/fuzz -rP $(PYTEST_OPTIONS)
 
 test-sanitized: sanitized
 	$(call SANITIZED_PYTEST,FUZZ_SECONDS=0) $(SANITIZED_TESTS) $(PYTEST_OPTIONS)
+
+$(BUILD)/uktrace: $(if $(IS_SANITIZED),$(BUILD)/tests/fuzz/sanitizers.o)
 
 $(FUZZERS:%=$(BUILD)/%): %: %.o $(BUILD)/tests/fuzz/fuzz.o $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(LIBRARIES)
