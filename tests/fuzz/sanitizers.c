@@ -1,5 +1,4 @@
-/* Linked into the sanitized uktrace, so that its tests need no variables that a program would see.
- */
+/* Linked into the sanitized uktrace: options in the environment would reach traced programs. */
 #include <sanitizer/asan_interface.h>
 #include <sanitizer/lsan_interface.h>
 
