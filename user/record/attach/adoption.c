@@ -186,6 +186,17 @@ bool adoption_take(struct adoption *adoption, const struct record *record)
 	return true;
 }
 
+static void snapshot_sleepers(struct adoption *adoption)
+{
+	struct kernel *kernel = tasks_of(adoption)->kernel;
+
+	if (!kernel_state(kernel)->awaited_snapshots ||
+	    clock_now() - adoption->last_round < ROUND_PERIOD)
+		return;
+	adoption->last_round = clock_now();
+	kernel_snapshot_sleepers(kernel);
+}
+
 static void start(struct adoption *adoption)
 {
 	struct tasks *tasks = tasks_of(adoption);
@@ -202,6 +213,7 @@ static void start(struct adoption *adoption)
 		lifecycle_attach(&tasks->lifecycle, task);
 		tasks_await_snapshot(tasks, task);
 	}
+	snapshot_sleepers(adoption); /* first, since whoever reads the notice may wake them */
 	notice("tracing %s", adoption->target->description);
 }
 
@@ -222,9 +234,6 @@ uint64_t adoption_run(struct adoption *adoption)
 	}
 	if (!kernel_state(tasks->kernel)->awaited_snapshots)
 		return UINT64_MAX;
-	if (clock_now() - adoption->last_round >= ROUND_PERIOD) {
-		adoption->last_round = clock_now();
-		kernel_snapshot_sleepers(tasks->kernel);
-	}
+	snapshot_sleepers(adoption);
 	return ROUND_PERIOD;
 }
