@@ -69,7 +69,8 @@ def test_calls_in_progress_are_marked_and_later_ones_are_whole(program):
 
 def test_thread_that_never_meets_a_probe_is_found(build):
     with puppet(build("throwing_pool.cc", "-pthread")) as target:
-        with attached(f"-p {target.pid} -P labour -P main --no-libcall") as attachment:
+        with attached(f"-p {target.pid} -P labour -P main --no-libcall",
+                      "--max-overhead off") as attachment:
             wait_until(lambda: uktrace("replay -d attached.data").stdout.count("earlier") == 65)
     firsts = [task.lines[0].name for task in attachment.trace.tasks]
     assert sorted(firsts) == ["labour"] * 64 + ["main"]
