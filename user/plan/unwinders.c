@@ -153,9 +153,10 @@ void unwinders_find(const struct module *module, struct unwinder *unwinder)
 bool unwinders_lands_in(const struct module *module, const struct unwinder *unwinder,
 			uint64_t address)
 {
+	uint32_t function = module_function_at(module, address);
+
 	for (size_t i = 0; i < unwinder->landing_count; i++)
-		if (module_function_at(module, unwinder->landings[i]) ==
-		    module_function_at(module, address))
+		if (module_function_at(module, unwinder->landings[i]) == function)
 			return true;
 	return false;
 }
