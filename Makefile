@@ -142,7 +142,8 @@ lint:
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy tools
 
 TIDY_PROGRAMS = $(wildcard tests/programs/*.c tests/programs/*.cc tests/cases/*.c \
-	tests/cases/*.cc tools/examples/*.c tools/workloads/*.c)
+	tests/cases/*.cc tests/faults/*.c tests/faults/*.cc \
+	tools/examples/*.c tools/workloads/*.c)
 
 tidy: $(patsubst %,$(BUILD)/%.tidy,$(SOURCES) $(BPF_SOURCES) $(RUNTIME_SOURCES) \
 	$(UNIT_SOURCES) $(TIDY_PROGRAMS))

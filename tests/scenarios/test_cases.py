@@ -1,17 +1,10 @@
-"""The programs in tests/cases, each of which breaks some other tracer.
-
-Their first lines say how to use them: `// flags:` for the compiler, `// lib:` the path and flags
-of a library to build from the same file, `// options:` for record, and `// expect:` call counts.
-"""
-
-import re
-from pathlib import Path
+"""The programs in tests/cases, each of which breaks some other tracer."""
 
 import pytest
 
+from harness.cases import Case
 from harness.commands import TESTS
 from harness.engines import mcount_only
-from harness.programs import compile_to
 
 CASES = TESTS / "cases"
 
@@ -66,27 +59,12 @@ each_build = pytest.mark.parametrize("profiled", [
 ])
 
 
-def trace_case(trace, name, profiled):
-    source = CASES / name
-    header = dict(re.findall(r"^// (flags|lib|options|expect): (.*)", source.read_text(), re.M))
-    # record has no -a, and neither the counts nor the graphs depend on it.
-    options = [option for option in header.get("options", "").split() if option != "-a"]
-    if "lib" in header:
-        path, flags = header["lib"].split(maxsplit=1)
-        library = compile_to(Path(path), source, flags, profiled)
-        options += [] if profiled else ["-P", ".", "-P", f".@{library.name}"]
-    program = compile_to(Path.cwd() / source.stem, source, header["flags"], profiled)
-    counts = {name: int(calls) for name, calls in re.findall(r"(\w+)=(\d+)", header["expect"])}
-    return trace(program, options), counts
-
-
 @each_build
 @pytest.mark.parametrize("name", sorted(source.name for source in CASES.glob("*.c*")))
 def test_case(trace, name, profiled):
-    traced, expected = trace_case(trace, name, profiled)
-    assert traced.stdout == "ok\n"
-    counts = traced.counts
-    assert {function: counts[function] for function in expected} == expected
+    case = Case(CASES / name)
+    traced = case.trace(trace, profiled)
+    case.check(traced)
     functions = " ".join(path.rpartition("/")[2] for task in PATHS[name] for path in task)
     paths = (PROFILED_PATHS if profiled else PATHS)[name]
     assert [task.only(functions).paths for task in traced.tasks] == paths
@@ -94,7 +72,7 @@ def test_case(trace, name, profiled):
 
 @each_build
 def test_frames_that_never_returned_are_listed_for_each_task(trace, profiled):
-    traced, _ = trace_case(trace, "exit-without-return.c", profiled)
+    traced = Case(CASES / "exit-without-return.c").trace(trace, profiled)
     parent, child = traced.remaining
     assert parent == ["quit", "main"]
     assert child[:2] == ["last_words", "stage"]
