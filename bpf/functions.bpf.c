@@ -165,8 +165,10 @@ static __always_inline void read_stack(__u64 *words, __u64 size, __u64 address)
 	__u64 to_page_end = PAGE_BYTES - (address & (PAGE_BYTES - 1));
 
 	/* The planned size suits the deepest caller, so it may reach past the top of the stack. */
-	if (bpf_probe_read_user(words, size, (void *)address) && to_page_end < size &&
-	    to_page_end <= MAX_HIT_WORDS * sizeof(*words))
+	if (!bpf_probe_read_user(words, size, (void *)address) || to_page_end >= size)
+		return;
+	barrier_var(to_page_end); /* or clang drops the next check, which 6.1's verifier needs */
+	if (to_page_end <= MAX_HIT_WORDS * sizeof(*words))
 		bpf_probe_read_user(words, to_page_end, (void *)address);
 }
 
