@@ -38,7 +38,9 @@ RUNTIME_OPTIONS = $(C_OPTIONS) -O2 -g -fPIC -ffreestanding -fno-stack-protector 
 	-mgeneral-regs-only -DARCH_MACHINE='"arch/$(ARCH)/runtime/machine.h"'
 # clang would call memset() in it, and cannot assemble its unwind information.
 RUNTIME_CC ?= $(if $(findstring clang,$(shell $(CC) --version)),$(CROSS_COMPILE)gcc,$(CC))
-LIBRARIES = -lbpf -ldw -lelf -lcapstone -liberty -ltraceevent -lzstd -lz -pthread \
+# aarch64 has a decoder of its own, and needs Capstone only to print instructions.
+DECODER = $(if $(filter x86_64,$(ARCH)),-lZydis,-lcapstone)
+LIBRARIES = -lbpf -ldw -lelf $(DECODER) -liberty -ltraceevent -lzstd -lz -pthread \
 	$(call package_answer,WITH_NCURSES,--libs ncursesw)
 
 SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c user/record/*/*.c user/view/export/*.c \
@@ -135,8 +137,8 @@ lint:
 		xargs clang-format --dry-run --Werror
 	$(PYTHON) tools/check_layers.py
 	NODE_PATH=/usr/share/nodejs eslint --format=unix user/view/web
-	shellcheck .ci/run tools/guests/init tools/install-packages tools/packaging/check \
-		tools/packaging/debian/postrm
+	shellcheck .ci/run tools/fetch-source tools/guests/init tools/install-packages \
+		tools/packaging/check tools/packaging/debian/postrm
 	shellcheck -s bash tools/reference/shells/uktrace.bash
 	$(PYTHON) -m flake8 tests tools
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy tools

@@ -44,6 +44,8 @@ enum instruction_flag {
 	INSN_NAMES_PAGE = 1 << 12, /* puts `target` into `reg` */
 	INSN_ADDS_OFFSET = 1 << 13, /* adds `target` to `reg` */
 	INSN_LOADS_OFFSET = 1 << 14, /* loads a pointer from that sum */
+
+	INSN_IMMOVABLE = 1 << 16, /* nothing can stand for it at another address */
 };
 
 #define NO_REGISTER 0xff
@@ -53,7 +55,7 @@ struct instruction {
 	uint64_t target; /* of a direct call or jump; otherwise as `flags` say */
 	int32_t stack_growth; /* bytes; negative when the stack shrinks; 0 for calls */
 	uint32_t written; /* general registers that may change, one bit each */
-	uint16_t flags;
+	uint32_t flags;
 	uint8_t length;
 	uint8_t kind;
 	uint8_t probe;

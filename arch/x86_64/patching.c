@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "arch/x86_64/encoding.h"
+#include "arch/x86_64/shape.h"
 #include "bpf/runtime_abi.h"
 
 #define MODRM_EXTENSION 0x38
@@ -40,11 +40,6 @@ static bool is_direct(const struct instruction *insn)
 	       !(insn->flags & INSN_INDIRECT);
 }
 
-static bool is_relative(const struct encoding *encoding)
-{
-	return encoding->displacement_size == 4 && (encoding->modrm & 0xc7) == 0x05;
-}
-
 bool arch_is_landing_mark(const uint8_t *code, const struct instruction *insn)
 {
 	return insn->length == 4 && !memcmp(code, "\xf3\x0f\x1e\xfa", 4);
@@ -57,23 +52,9 @@ bool arch_is_short(const struct instruction *insn)
 
 bool arch_can_move(const uint8_t *code, const struct instruction *insn)
 {
-	struct encoding encoding;
-	uint8_t op;
-
 	/* The kernel, a debugger or a signal handler may care where these are. */
-	if (insn->kind == INSN_INVALID || insn->kind == INSN_SLOW || insn->kind == INSN_TRAP ||
-	    arch_is_landing_mark(code, insn) || !encoding_parse(code, insn->length, &encoding))
-		return false;
-	op = encoding.opcode;
-	if (is_direct(insn))
-		return !encoding.narrow &&
-		       (encoding.map ? (op & 0xf0) == 0x80 :
-				       (op & 0xf0) == 0x70 || (op & 0xfc) == 0xe8);
-	/* With the return address pushed first, an operand on the stack would be a word off. */
-	if (insn->kind == INSN_CALL && (encoding.modrm & 7) == STACK_POINTER &&
-	    encoding.modrm < 0xc0 && (code[encoding.shape_length - 1] & 7) == STACK_POINTER)
-		return false;
-	return !is_relative(&encoding) || !memchr(code, 0x67, encoding.prefix_count);
+	return insn->kind != INSN_INVALID && insn->kind != INSN_SLOW && insn->kind != INSN_TRAP &&
+	       !(insn->flags & INSN_IMMOVABLE) && !arch_is_landing_mark(code, insn);
 }
 
 struct snippet arch_jump(uint64_t target)
@@ -84,22 +65,21 @@ struct snippet arch_jump(uint64_t target)
 struct snippet arch_move(const uint8_t *code, const struct instruction *insn)
 {
 	struct snippet snippet = snippet_of(code, insn->length, 0, 0);
-	struct encoding encoding;
+	const struct shape *shape = shape_find(code, insn->length);
 	int32_t distance;
 
-	encoding_parse(code, insn->length, &encoding);
 	if (is_direct(insn) && insn->kind == INSN_BRANCH)
-		return snippet_of((const uint8_t[6]){ 0x0f, 0x80 | (encoding.opcode & 0x0f) }, 6, 2,
+		return snippet_of((const uint8_t[6]){ 0x0f, 0x80 | (shape->opcode & 0x0f) }, 6, 2,
 				  insn->target);
 	if (is_direct(insn))
 		return arch_jump(insn->target);
 	if (insn->kind == INSN_CALL)
-		snippet.bytes[encoding.prefix_count + 1] =
-			(encoding.modrm & ~MODRM_EXTENSION) | 4 << 3;
-	if (is_relative(&encoding)) {
-		memcpy(&distance, code + encoding.shape_length, sizeof(distance));
+		snippet.bytes[shape->modrm_offset] =
+			(code[shape->modrm_offset] & ~MODRM_EXTENSION) | 4 << 3;
+	if (shape->relative_offset) {
+		memcpy(&distance, code + shape->relative_offset, sizeof(distance));
 		snippet.has_field = true;
-		snippet.field = encoding.shape_length;
+		snippet.field = shape->relative_offset;
 		snippet.target = insn->address + insn->length + distance;
 	}
 	return snippet;

@@ -55,7 +55,7 @@ def test_deb_depends_on_what_it_links_and_recommends_what_it_loads(deb):
     def field(name):
         return set(re.findall(r"(?:^|[,|] )([^ ,\n]+)", run("dpkg-deb -f", deb, name).output))
 
-    assert field("Depends") >= {"libc6", "libbpf1", "libdw1", "libcapstone4", "libncursesw6"}
+    assert field("Depends") >= {"libc6", "libbpf1", "libdw1", "libzydis4.0", "libncursesw6"}
     assert not re.search("python|lua", " ".join(field("Depends")))
     version = run("pkg-config --modversion python3-embed").output.strip()
     assert field("Recommends") >= {f"libpython{version}", "libluajit-5.1-2"}

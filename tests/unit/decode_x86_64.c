@@ -32,6 +32,16 @@ static const struct sample {
 	{ "nop", CODE("\x90"), INSN_PLAIN, PROBE_EMULATED },
 	{ "nop of 4", CODE("\x0f\x1f\x40\x00"), INSN_PLAIN, PROBE_WIDE_NOP },
 	{ "nop of 5", CODE("\x0f\x1f\x44\x00\x00"), INSN_PLAIN, PROBE_REFUSED },
+	{ "nop of 10", CODE("\x66\x66\x0f\x1f\x84\x00\x00\x00\x00\x00"), INSN_PLAIN,
+	  PROBE_REFUSED },
+	{ "cs nop of 10", CODE("\x66\x2e\x0f\x1f\x84\x00\x00\x00\x00\x00"), INSN_PLAIN,
+	  PROBE_REFUSED },
+	{ "lea rsi, [rsi]", CODE("\x48\x8d\x74\x26\x00"), INSN_PLAIN, PROBE_REFUSED },
+	{ "jmp +1 of 5", CODE("\xe9\x01\x00\x00\x00"), INSN_JUMP, PROBE_EMULATED },
+	{ "jmp +0 of 5", CODE("\xe9\x00\x00\x00\x00"), INSN_JUMP, PROBE_REFUSED },
+	{ "jmp +0 of 2", CODE("\xeb\x00"), INSN_JUMP, PROBE_EMULATED },
+	{ "rdsspq", CODE("\xf3\x48\x0f\x1e\xc8"), INSN_PLAIN, PROBE_REFUSED },
+	{ "vprotd, of XOP", CODE("\x8f\xe8\x78\xc2\xc1\x07"), INSN_PLAIN, PROBE_REFUSED },
 	{ "endbr64", CODE("\xf3\x0f\x1e\xfa"), INSN_PLAIN, PROBE_STEPPED },
 	{ "mov eax, edi", CODE("\x89\xf8"), INSN_PLAIN, PROBE_STEPPED },
 	{ "lock add", CODE("\xf0\x83\x07\x01"), INSN_PLAIN, PROBE_REFUSED },
@@ -46,6 +56,7 @@ static const struct sample {
 	{ "rep movsb", CODE("\xf3\xa4"), INSN_SLOW, PROBE_REFUSED },
 	{ "int3", CODE("\xcc"), INSN_SLOW, PROBE_REFUSED },
 	{ "ud2", CODE("\x0f\x0b"), INSN_TRAP, PROBE_REFUSED },
+	{ "ud1", CODE("\x67\x0f\xb9\x40\x02"), INSN_TRAP, PROBE_REFUSED },
 	{ "nothing", CODE("\x06"), INSN_INVALID, PROBE_REFUSED },
 };
 
@@ -78,6 +89,23 @@ TEST(instruction_that_is_cut_short_is_invalid)
 	for (size_t i = 0; i < ARRAY_SIZE(samples); i++)
 		for (size_t size = 1; size < samples[i].length; size++)
 			assert_int_equal(decode(samples[i].code, size).kind, INSN_INVALID);
+}
+
+/* A Zydis that knows APX must give the whole length; one that does not must not guess. */
+TEST(newer_instruction_is_whole_or_invalid)
+{
+	static const struct sample newer[] = {
+		{ "mov r16d, imm", CODE("\xd5\x10\xb8\x55\x55\x55\x55") },
+		{ "add ecx, eax, imm", CODE("\x62\xf4\x74\x18\x81\xc0\x55\x55\x55\x55") },
+		{ "vaddps zmm0, zmm0, [rax+r16]", CODE("\x62\xf1\x78\x48\x58\x04\x00") },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(newer); i++) {
+		struct instruction insn = decode(newer[i].code, newer[i].length);
+
+		assert_true(insn.kind == INSN_INVALID || insn.length == newer[i].length);
+		assert_int_equal(insn.probe, PROBE_REFUSED);
+	}
 }
 
 TEST(targets_count_from_the_next_instruction)
@@ -172,6 +200,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(instructions_are_classified),
 		cmocka_unit_test(instruction_that_is_cut_short_is_invalid),
+		cmocka_unit_test(newer_instruction_is_whole_or_invalid),
 		cmocka_unit_test(targets_count_from_the_next_instruction),
 		cmocka_unit_test(stack_moves_of_unknown_size_are_flagged),
 		cmocka_unit_test(random_bytes_decode_within_bounds_and_alike_each_time),

@@ -58,6 +58,21 @@ rpm: dist
 # libdw reads files that are compressed with xz and bzip2. A dlopen() would load another libc.
 ifeq ($(STATIC_BUILD),yes)
 LIBRARIES += -llzma -lbz2 -Wl,--wrap=dlopen,--strip-debug
+
+# Debian has no static Zydis, so one is compiled from the source of the installed package.
+ifeq ($(DECODER) $(shell $(CC) -print-file-name=libZydis.a),-lZydis libZydis.a)
+ZYDIS_SOURCE ?= $(BUILD)/zydis
+DECODER =
+$(BUILD)/uktrace: $(BUILD)/zydis.o
+
+$(BUILD)/zydis.o: | $(ZYDIS_SOURCE)
+	$(CC) $(PIE_OPTION) $(CPPFLAGS) $(CFLAGS) -DZYDIS_STATIC_BUILD -I$(ZYDIS_SOURCE)/include \
+		-I$(ZYDIS_SOURCE)/src -r -o $@ $(filter-out %/Encoder.c %/EncoderData.c, \
+		$(shell echo $(ZYDIS_SOURCE)/src/*.c))
+
+$(BUILD)/zydis:
+	tools/fetch-source libzydis-dev $@
+endif
 endif
 
 static:

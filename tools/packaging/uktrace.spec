@@ -24,13 +24,17 @@ BuildRequires:  clang
 BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  python3
-BuildRequires:  pkgconfig(capstone)
 BuildRequires:  pkgconfig(libbpf) >= 1.1
 BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libelf)
 BuildRequires:  pkgconfig(libtraceevent)
 BuildRequires:  pkgconfig(libzstd)
 BuildRequires:  pkgconfig(zlib)
+%ifarch x86_64
+BuildRequires:  zydis-devel >= 4
+%else
+BuildRequires:  pkgconfig(capstone)
+%endif
 %if %{with ncurses}
 BuildRequires:  pkgconfig(ncursesw)
 %endif
