@@ -131,9 +131,12 @@ static void put_labelled_text(struct output *output, const struct figure_table *
 
 	for (size_t i = 0; i <= table->label_count; i++) {
 		widths[i] = strlen(RULE);
-		vec_each(row, &table->rows)
-			widths[i] = MAX(widths[i], strnlen(i ? row->labels[i - 1] ?: "" : row->name,
-							   WIDEST_PADDING));
+		vec_each(row, &table->rows) {
+			const char *label = i ? row->labels[i - 1] : row->name;
+
+			if (label)
+				widths[i] = MAX(widths[i], strnlen(label, WIDEST_PADDING));
+		}
 	}
 	for (size_t i = 0; i < table->label_count; i++) {
 		titles.labels[i] = table->labels[i].title;
