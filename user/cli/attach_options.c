@@ -4,7 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/kernel_access.h"
 #include "user/spec/amounts.h"
 
 #define OVERHEAD_WHEN_ATTACHING 0.05
@@ -96,8 +96,8 @@ int attach_options_settle(struct options *options)
 			EINVAL,
 			"--dry-run, --libmcount-path, --no-randomize-addr, --signal and --time are for a program that uktrace starts; leave them out when attaching");
 	if (selection->target.process && selection->events.sample_rate &&
-	    selection->engine == ENGINE_AUTO && !kernel_is_privileged()) {
-		notice("without privilege, a running process is only sampled, as with --engine=none");
+	    selection->engine == ENGINE_AUTO && kernel_check_bpf()) {
+		notice("without privilege for BPF, a running process is only sampled, as with --engine=none");
 		selection->engine = ENGINE_NONE;
 	}
 	if (attaches && !options->overhead_is_given && selection->engine != ENGINE_NONE)

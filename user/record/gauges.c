@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/record/seccomp.h"
 
 #define PAGE_KB 4
 
@@ -162,9 +162,9 @@ static bool has_pmu(void)
 					      .size = sizeof(attributes),
 					      .config = PERF_COUNT_HW_CPU_CYCLES,
 					      .exclude_kernel = 1 };
-	long fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = seccomp_perf_event_open(&attributes, 0, -1);
 
-	return fd >= 0 && !close((int)fd);
+	return fd >= 0 && !close(fd);
 }
 
 int gauges_check(const struct selection *selection, const struct plan *plan)

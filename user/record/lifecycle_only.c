@@ -55,7 +55,9 @@ int lifecycle_only_open(struct recorder *recorder, const char *name)
 	if (selection->engine == ENGINE_MCOUNT)
 		notice("--lifecycle-only preloads nothing, so ptrace stands in for the mcount engine");
 	recorder->by_ptrace = selection->engine == ENGINE_MCOUNT ||
-			      (selection->engine == ENGINE_AUTO && !kernel_is_privileged());
+			      (selection->engine == ENGINE_AUTO && kernel_check_engine());
+	if (recorder->by_ptrace && selection->engine == ENGINE_AUTO && kernel_is_privileged())
+		notice("ptrace stands in for the bpf engine: %s", failure());
 	selection->engine = ENGINE_BPF;
 	for (int i = 0; i < NESTED_SCRIPTS && shebang_read_path(file, &shebang); i++)
 		file = shebang.interpreter;

@@ -8,7 +8,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/plan/instrumentation.h"
-#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/kernel_access.h"
 #include "user/record/gauges.h"
 #include "user/record/launch.h"
 #include "user/record/mcount/pool.h"
@@ -50,10 +50,37 @@ static int choose_engine_for_python(struct selection *selection, const struct mo
 	return 0;
 }
 
-static bool suits_bpf(const struct selection *selection, const struct module *module)
+/* Only a user who has the capabilities expects the bpf engine, and is told why it is not used. */
+static enum engine choose_freely(const struct selection *selection, const struct module *module)
 {
-	return kernel_is_privileged() &&
-	       (!instrumentation_signs(module) || pool_lacks_runtime(selection->runtime_folder));
+	if (!kernel_is_privileged() ||
+	    (instrumentation_signs(module) && !pool_lacks_runtime(selection->runtime_folder)))
+		return ENGINE_MCOUNT;
+	if (!kernel_check_engine())
+		return ENGINE_BPF;
+	notice("using the mcount engine: %s", failure());
+	return ENGINE_MCOUNT;
+}
+
+/* For a program that the runtime cannot enter. */
+static int choose_without_runtime(struct selection *selection, const struct module *module,
+				  const char *resists)
+{
+	int status = kernel_check_engine();
+
+	if (status && selection->events.sample_rate && selection->engine == ENGINE_AUTO) {
+		notice("%s %s, so without privilege for BPF it is only sampled", module->name,
+		       resists);
+		selection->engine = ENGINE_NONE;
+		return 0;
+	}
+	if (status)
+		return fail(-status, "%s %s, so only the bpf engine can trace it: %s", module->path,
+			    resists, failure());
+	if (selection->engine == ENGINE_MCOUNT)
+		notice("%s %s, so the bpf engine traces it instead", module->name, resists);
+	selection->engine = ENGINE_BPF;
+	return 0;
 }
 
 static int choose_engine(struct selection *selection, const struct module *module)
@@ -74,23 +101,10 @@ static int choose_engine(struct selection *selection, const struct module *modul
 		selection->engine = ENGINE_BPF;
 		return 0;
 	}
-	if (resists && !kernel_is_privileged() && selection->events.sample_rate &&
-	    selection->engine == ENGINE_AUTO) {
-		notice("%s %s, so without privilege it is only sampled", module->name, resists);
-		selection->engine = ENGINE_NONE;
-		return 0;
-	}
-	if (resists && !kernel_is_privileged())
-		return fail(
-			EPERM,
-			"%s %s, so only the bpf engine can trace it, which needs CAP_BPF and CAP_PERFMON; run uktrace with sudo",
-			module->path, resists);
-	if (resists && selection->engine == ENGINE_MCOUNT)
-		notice("%s %s, so the bpf engine traces it instead", module->name, resists);
 	if (resists)
-		selection->engine = ENGINE_BPF;
-	else if (selection->engine == ENGINE_AUTO)
-		selection->engine = suits_bpf(selection, module) ? ENGINE_BPF : ENGINE_MCOUNT;
+		return choose_without_runtime(selection, module, resists);
+	if (selection->engine == ENGINE_AUTO)
+		selection->engine = choose_freely(selection, module);
 	return 0;
 }
 

@@ -31,6 +31,7 @@ struct run {
 	struct saving *saving;
 	uint64_t start; /* of the tracing */
 	struct writer_tally tally; /* zero unless it is to be told */
+	bool lacks_bpf; /* the engine did not start, so nothing was launched or written */
 	bool is_caught_up;
 	bool is_dismissed; /* by an observer, by the clock, or as nothing more can be kept */
 };
@@ -96,6 +97,18 @@ static void end_observers(struct run *run)
 	vec_free(&run->recorder.tasks.observers);
 }
 
+static int create_engine(struct run *run)
+{
+	int status = run->type->create(&run->recorder, &run->engine);
+
+	if (status && run->type == &bpf_engine) {
+		kernel_note_engine_failure(status);
+		setrlimit(RLIMIT_NOFILE, &run->recorder.inheritance.files);
+		run->lacks_bpf = true;
+	}
+	return status;
+}
+
 static int prepare(struct run *run)
 {
 	struct recorder *recorder = &run->recorder;
@@ -126,7 +139,7 @@ static int prepare(struct run *run)
 		    selection->engine == ENGINE_MCOUNT ? &mcount_engine :
 		    selection->engine == ENGINE_NONE   ? &no_engine :
 							 &bpf_engine;
-	status = run->type->create(recorder, &run->engine)		  ?:
+	status = create_engine(run)					  ?:
 			 sources_open(&recorder->tasks.sources, recorder) ?:
 									    begin_observers(run);
 	if (status)
@@ -292,7 +305,7 @@ static int open_subject(struct recorder *recorder, const struct record_request *
 	return status ?: recorder->program ? capacity_check(recorder->program) : 0;
 }
 
-int record_program(const struct record_request *request, int *exit_status)
+static int attempt(const struct record_request *request, int *exit_status, bool *lacks_bpf)
 {
 	struct run run = { .request = request };
 	struct recorder *recorder = &run.recorder;
@@ -319,5 +332,20 @@ int record_program(const struct record_request *request, int *exit_status)
 	catalog_free(&recorder->catalog);
 	free(recorder->path);
 	target_free(&recorder->target);
+	*lacks_bpf = run.lacks_bpf;
 	return status;
+}
+
+/* Only loading shows whether a kernel takes the programs, and that is too slow to do twice. */
+int record_program(const struct record_request *request, int *exit_status)
+{
+	struct selection *selection = request->selection;
+	bool is_free = selection->engine == ENGINE_AUTO && selection->style == PROBES_PLANNED;
+	bool lacks_bpf;
+	int status = attempt(request, exit_status, &lacks_bpf);
+
+	if (!lacks_bpf || !is_free)
+		return status;
+	selection->engine = ENGINE_AUTO;
+	return attempt(request, exit_status, &lacks_bpf);
 }

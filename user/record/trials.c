@@ -79,10 +79,8 @@ int try_uprobes(void)
 	dl_iterate_phdr(find_entry_offset, &offset);
 	status = kernel_link(kernel, &request, &link);
 	if (status)
-		return fail(-status,
-			    "the kernel refuses a uprobe (%s); "
-			    "use one with CONFIG_UPROBE_EVENTS, and run uktrace with sudo",
-			    strerror(-status));
+		return fail(-status, "cannot attach a uprobe: %s",
+			    kernel_explain_link_failure(status));
 	return 0;
 }
 

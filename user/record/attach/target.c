@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -165,7 +166,8 @@ int target_open(struct target *target, const struct target_spec *spec, struct bi
 	if (!kernel_is_privileged() && binaries->selection->engine != ENGINE_NONE)
 		return fail(
 			EPERM,
-			"cannot attach: loading BPF programs needs CAP_BPF and CAP_PERFMON; run uktrace with sudo, or start the program under uktrace to trace it without privilege");
+			"cannot attach: loading BPF programs needs " UPROBE_CAPABILITIES
+			"; run uktrace with sudo, or start the program under uktrace to trace it without privilege");
 	if (spec->cgroup)
 		return open_cgroup(target, spec->cgroup);
 	if (spec->executable)

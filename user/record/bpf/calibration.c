@@ -54,7 +54,9 @@ static int probe_samples(struct kernel *kernel, struct probe_link *links[2])
 	request.count = 1;
 	status = status ?: kernel_link(kernel, &request, &links[1]);
 	close(request.file);
-	return status ? fail(-status, "cannot attach a uprobe: %s", strerror(-status)) : 0;
+	return status ? fail(-status, "cannot attach a uprobe: %s",
+			     kernel_explain_link_failure(status)) :
+			0;
 }
 
 int calibration_run(struct kernel *kernel, struct probe_costs *costs)

@@ -17,7 +17,7 @@ static size_t count_single_probes(const struct binary *binary)
 
 	vec_each(group, &binary->groups)
 		count += group->count;
-	return count && kernel_is_privileged() && links_are_single() ? count : 0;
+	return count && !kernel_check_engine() && links_are_single() ? count : 0;
 }
 
 int capacity_check(const struct binary *binary)

@@ -3,10 +3,8 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/capability.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/unwinding.h"
@@ -26,7 +24,6 @@
 
 #define BATCH 65536
 #define HEARTBEAT_PERIOD (20 * MILLISECOND)
-#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
 struct kernel {
 	struct programs *programs;
@@ -39,25 +36,6 @@ struct kernel {
 	pthread_t heart;
 	sem_t stop;
 };
-
-bool kernel_is_privileged(void)
-{
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-	struct __user_cap_data_struct sets[2];
-	uint64_t held;
-
-	if (syscall(SYS_capget, &header, sets))
-		return true; /* loading will tell */
-	held = sets[0].effective | (uint64_t)sets[1].effective << 32;
-	return held >> CAP_SYS_ADMIN & 1 || (held >> CAP_BPF & held >> CAP_PERFMON & 1);
-}
-
-static int refuse_unprivileged(void)
-{
-	return fail(
-		EPERM,
-		"cannot load BPF programs: that needs CAP_BPF and CAP_PERFMON on the host; run uktrace with sudo");
-}
 
 int kernel_link(struct kernel *kernel, const struct link_request *request, struct probe_link **link)
 {
@@ -98,15 +76,10 @@ static void configure(struct programs *programs, const struct selection *selecti
 
 static int load_programs(struct kernel *kernel, const struct selection *selection)
 {
-	int status;
+	int status = kernel_check_bpf();
 
-	if (!kernel_is_privileged())
-		return refuse_unprivileged();
-	if (access(KERNEL_TYPES, R_OK))
-		return fail(
-			ENOENT,
-			"this kernel has no BTF (%s is missing); use one built with CONFIG_DEBUG_INFO_BTF, with sysfs mounted",
-			KERNEL_TYPES);
+	if (status)
+		return status;
 	if (!getenv("LIBBPF_LOG_LEVEL")) /* which shows the verifier's objections */
 		libbpf_set_print(NULL);
 	kernel->programs = programs__open();
@@ -115,12 +88,10 @@ static int load_programs(struct kernel *kernel, const struct selection *selectio
 	configure(kernel->programs, selection);
 	status = programs__load(kernel->programs) ?:
 			 tracepoints_attach(&kernel->tracepoints, kernel->programs);
-	if (status == -EPERM)
-		return refuse_unprivileged();
 	if (status)
 		return fail(
 			-status,
-			"the kernel refuses the BPF programs (%s); use Linux 6.1 or later with CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS",
+			"the kernel refuses the BPF programs (%s); use Linux 6.1 or later with CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS, not locked down for confidentiality",
 			strerror(-status));
 	return 0;
 }

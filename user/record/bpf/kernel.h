@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "bpf/abi.h"
+#include "user/record/bpf/kernel_access.h"
 #include "user/record/bpf/links.h"
 
 struct kernel;
@@ -14,8 +15,6 @@ struct selection;
 
 /* The handler must not drain the ring itself. */
 typedef void record_handler(void *context, const struct record *record, size_t size);
-
-bool kernel_is_privileged(void);
 
 /*
  * Loads the programs that the selection and its engine need. Fails with the way out if this user or

@@ -10,6 +10,7 @@
 #include "user/base/file.h"
 #include "user/base/vec.h"
 #include "user/record/bpf/closer.h"
+#include "user/record/seccomp.h"
 
 /* Newer than the headers and the libbpf that uktrace may be built with. */
 #define ATTACH_UPROBE_MULTI 48
@@ -47,17 +48,30 @@ static int create_multiple(int program, const char *path, const struct link_requ
 	return fd < 0 ? -errno : (int)fd;
 }
 
+static int load_empty_program(void)
+{
+	static const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
+						   { BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
+
+	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", nothing,
+			     ARRAY_SIZE(nothing), &options);
+}
+
+int links_try_program(void)
+{
+	int program = load_empty_program();
+
+	return program < 0 ? program : close(program);
+}
+
 /*
  * A kernel that has the links objects to a directory as the file. Early ones filtered by thread
  * instead of by process; the fix for that also made them object to a negative id first.
  */
 static bool has_multiple(void)
 {
-	static const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
-						   { BPF_JMP | BPF_EXIT } };
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
-	int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", nothing,
-				    ARRAY_SIZE(nothing), &options);
+	int program = load_empty_program();
 	const uint64_t zero = 0;
 	struct link_request request = { .count = 1, .offsets = &zero, .cookies = &zero };
 	bool present;
@@ -104,12 +118,11 @@ static int create_single(int program, struct perf_event_attr *probe, pid_t proce
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
 	/* An event for every process needs a processor, but the program runs on them all. */
 	bool all = process == EVERY_PROCESS;
-	int event = (int)syscall(SYS_perf_event_open, probe, all ? -1 : process, all ? 0 : -1, -1,
-				 PERF_FLAG_FD_CLOEXEC);
+	int event = seccomp_perf_event_open(probe, all ? -1 : process, all ? 0 : -1);
 	int fd;
 
 	if (event < 0)
-		return -errno;
+		return event;
 	fd = bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 	close(event); /* the link holds it */
 	return fd;

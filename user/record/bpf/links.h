@@ -21,6 +21,9 @@ struct link_request {
 	const uint64_t *counters; /* or NULL; the offsets of semaphores, or 0 for none */
 };
 
+/* Loads and unloads an empty uprobe program. Returns 0 or an undescribed negative errno. */
+int links_try_program(void);
+
 /*
  * Whether each probe has to be a perf event of its own. Such probes are slow to remove, and know a
  * process by the memory of its first thread. Only a privileged caller gets a true answer.

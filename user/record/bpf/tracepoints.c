@@ -3,13 +3,13 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/traits.h"
 #include "bpf/abi.h"
 #include "uktrace.skel.h"
 #include "user/base/text.h"
+#include "user/record/seccomp.h"
 #include "user/record/sources/syscalls.h"
 
 #define PROGRAMS(...) ((struct bpf_program *const[]){ __VA_ARGS__, NULL })
@@ -73,8 +73,7 @@ static int attach_to_counters(struct tracepoints *tracepoints, const struct bpf_
 	int status = 0;
 
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus() && !status; cpu++) {
-		int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1,
-				      PERF_FLAG_FD_CLOEXEC);
+		int fd = seccomp_perf_event_open(&attributes, -1, cpu);
 
 		if (fd < 0) /* the processor is offline, or else faults have no known ends */
 			continue;

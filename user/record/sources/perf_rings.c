@@ -5,11 +5,11 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "user/record/bpf/closer.h"
+#include "user/record/seccomp.h"
 
 #define SMALLEST_RING (128 << 10)
 #define MOST_MEMORY (128 << 20)
@@ -53,13 +53,13 @@ static int map_largest(struct perf_rings *rings)
 
 static int open_event(struct perf_event_attr *attributes, pid_t task, int cpu)
 {
-	long fd = syscall(SYS_perf_event_open, attributes, task, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = seccomp_perf_event_open(attributes, task, cpu);
 
-	if (fd < 0 && errno == EINVAL && attributes->read_format) { /* before Linux 6.0 */
+	if (fd == -EINVAL && attributes->read_format) { /* before Linux 6.0 */
 		attributes->read_format = 0;
 		return open_event(attributes, task, cpu);
 	}
-	return fd < 0 ? -errno : (int)fd;
+	return fd;
 }
 
 static int add_first(struct perf_rings *rings, struct perf_event_attr *attributes, pid_t task)

@@ -124,11 +124,10 @@ static int open_source(struct recorder *recorder, void **result)
 		source.python = python_probes_create(&recorder->binaries);
 	if (!source.patterns->count && !source.python)
 		return 0;
-	if (source.patterns->count && !kernel_is_privileged())
-		return fail(
-			EPERM,
-			"-E '%s' needs CAP_BPF and CAP_PERFMON for its probes; run uktrace with sudo",
-			source.patterns->items[0].text);
+	status = source.patterns->count ? kernel_check_bpf() : 0;
+	if (status)
+		return fail(-status, "-E '%s' needs uprobes: %s", source.patterns->items[0].text,
+			    failure());
 	kept = duplicate(&source, sizeof(source));
 	status = load(kept);
 	if (!status) {
@@ -299,7 +298,7 @@ static void probe_file(struct usdt *source, struct process *process, const struc
 		return;
 	file->has_failed = true;
 	tasks_warn(&source->recorder->tasks, "the USDT probes of %s are missing: %s",
-		   binary->module->name, strerror(-status));
+		   binary->module->name, kernel_explain_link_failure(status));
 }
 
 static void see_code(void *context, struct process *process)
