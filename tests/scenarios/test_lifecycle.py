@@ -25,7 +25,6 @@ MODES = {
     "only-unprivileged": (UNPRIVILEGED, "--lifecycle-only"),
 }
 WITH_CALLS = ["bpf", "mcount", "unprivileged"]
-WITHOUT_CALLS = ["only", "only-unprivileged"]
 LISTER = "import json\ndef uktrace_lifecycle(ctx): print(json.dumps(ctx))\n"
 KERNEL_TELLS_ANYONE = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 15)
 
@@ -152,7 +151,7 @@ def test_parallel_build_is_as_strace_sees_it(mode):
         Path(name).write_text(text + "\n")
     expected, tasks = tree_of_strace("make -B -j2")
     events = record(mode, "-P one --no-libcall" if mode in WITH_CALLS else "", "make -B -j2")
-    knows_endings = mode != "unprivileged" or KERNEL_TELLS_ANYONE
+    knows_endings = "unprivileged" not in mode or KERNEL_TELLS_ANYONE
     assert tree_of_events(events).shape(knows_endings) == expected.shape(knows_endings)
     assert len({event["tid"] for event in events}) == tasks > 15
     assert sorted((fork["pid"], fork["child"]) for fork in named(events, "fork")) == sorted(
@@ -163,7 +162,7 @@ START = ["exec", "process-begin launch"]
 EXEC = ["process-end exec", "exec", "process-begin exec"]
 
 
-@pytest.mark.parametrize("scenario, argument, status, expected", [
+ENDINGS = pytest.mark.parametrize("scenario, argument, status, expected", [
     ("endings.c:exit_with", "7", 7, ["process-end exit 7"]),
     ("endings.c:die_by", "15", 143, ["signal SIGTERM default", "process-end SIGTERM signal"]),
     ("endings.c:die_by", "9", 137, ["signal SIGKILL default", "process-end SIGKILL signal"]),
@@ -173,19 +172,54 @@ EXEC = ["process-end exec", "exec", "process-begin exec"]
     ("tasks.c:exec_in_thread", "/bin/false", 1,
      ["thread-begin", "thread-end", *EXEC, "process-end exit 1"]),
 ])
+
+
+@ENDINGS
 def test_how_a_process_ends(mode, build, scenario, argument, status, expected):
     events = record(mode, build(scenario, "-pthread"), argument, status=status)
     assert story(events) == START + expected
 
 
-def test_many_tasks_at_once(mode, build):
-    told = Counter(story(record(mode, build("busy_family.c", "-pthread"))))
+@ENDINGS
+def test_how_a_static_process_ends_without_privilege(build, scenario, argument, status, expected):
+    program = build(scenario, "-pthread -static")
+    events = record("only-unprivileged", program, argument, status=status)
+    assert story(events) == START + expected
+    assert events[0]["argv"] == [str(program), *argument.split()]
+
+
+def test_descendants_of_a_static_program_without_privilege(build):
+    program = build("tasks.c:plain_exec", "-pthread -static")
+    events = record("only-unprivileged", program, "/bin/sh -c", ["/bin/true; exit 3"], status=3)
+    assert [event["path"] for event in named(events, "exec")] == [
+        os.path.realpath(path) for path in (program, "/bin/sh", "/bin/true")]
+    assert ["argv" in event for event in named(events, "exec")] == [True, False, False]
+    assert [Path(event["path"]).name for event in named(events, "library-load")] == [
+        "ld-linux-x86-64.so.2", "libc.so.6"] * 2
+    assert "arguments of later execs" in uktrace("info").output
+
+
+def test_set_uid_program_that_a_static_one_runs(build):
+    shutil.copy("/bin/cat", ".")
+    os.chown("cat", 65533, 65533)
+    os.chmod("cat", 0o4755)
+    with started(UNPRIVILEGED, UKTRACE, "record --lifecycle-only",
+                 build("tasks.c:plain_exec", "-pthread -static"), "./cat") as recorder:
+        wait_until(lambda: "only its end is known" in uktrace("replay").stdout)
+        assert finish(recorder, "alive\n").stdout == "alive\n"
+    assert story(listed()) == START + EXEC + ["process-end exit 0"]
+
+
+@pytest.mark.parametrize("mode, flags", [*((mode, "") for mode in MODES),
+                                         ("only-unprivileged", "-static")])
+def test_many_tasks_at_once(mode, flags, build):
+    told = Counter(story(record(mode, build("busy_family.c", f"-pthread {flags}"))))
     expected = Counter({
         "process-begin launch": 1, "fork": 24, "process-begin fork": 24, "exec": 13,
         "process-end exec": 12, "process-begin exec": 12, "thread-begin": 51, "thread-end": 51,
         "process-end exit 0": 7, "process-end exit 1": 6, "process-end exit 3": 6,
         "process-end SIGTERM signal": 6, "signal SIGTERM default": 6})
-    if mode == "unprivileged":
+    if "unprivileged" in mode:
         del told["process-end unknown"]
         assert told <= expected and told["fork"] == 24 and told["thread-end"] == 51
     else:
@@ -202,9 +236,10 @@ def test_program_that_the_runtime_cannot_enter(mode, build):
 
 def test_handled_signals(mode):
     events = record(mode, "sh -c", ["trap : USR1; trap '' USR2; kill -USR1 $$; kill -USR2 $$"])
-    if mode == "unprivileged":
+    if "unprivileged" in mode:
         assert "handled signals are unknown" in uktrace("info").output
-    assert story(named(events, "signal")) == ["signal SIGUSR1 handler"] * (mode != "unprivileged")
+    assert story(named(events, "signal")) == ["signal SIGUSR1 handler"] * (
+        "unprivileged" not in mode)
 
 
 def test_libraries(mode, build):
@@ -267,7 +302,7 @@ def test_each_kind_has_its_callback_while_recording(mode):
         "process_begin": 3, "process_end": 3, "fork": 1, "exec": 2, "library_load": 4}
 
 
-@pytest.mark.parametrize("mode", WITHOUT_CALLS)
+@pytest.mark.parametrize("mode", ["only", "only-unprivileged"])
 def test_lifecycle_only_records_and_preloads_nothing_else(mode, build):
     under, options = MODES[mode]
     for scenario in "modules", "environment", "descriptors":
@@ -284,13 +319,10 @@ def test_lifecycle_only_records_and_preloads_nothing_else(mode, build):
     ("debugger.c:attach_to_child", ""),
     ("debugger.c:attach_to_parent", ""),
     ("endings.c:leak", "-fsanitize=address"),
-    ("ignored_signals.c:by_write", ""),
-    ("ignored_signals.c:wait_under_a_timer", ""),
-    ("ignored_signals.c:many_vforks", ""),
     ("job_control.c", ""),
     ("tasks.c:become_daemon", "-pthread"),
 ])
-def test_ptrace_does_no_harm(build, scenario, flags):
+def test_lifecycle_only_does_no_harm(build, scenario, flags):
     program = build(scenario, flags)
     untraced = run(program)
     traced = uktrace("record --lifecycle-only", program, under=UNPRIVILEGED)
@@ -299,7 +331,7 @@ def test_ptrace_does_no_harm(build, scenario, flags):
     assert f"process-end exit {untraced.status}" in story(listed())
 
 
-def test_wait_goes_on_when_ptrace_lets_go():
+def test_monitoring_that_ends_first():
     Path("waiter.c").write_text("""
         #include <sys/epoll.h>
         int main(void) {
@@ -317,7 +349,7 @@ def test_wait_goes_on_when_ptrace_lets_go():
         assert finish(recorder, "go\n").output == "untraced\n"
 
 
-def test_program_survives_the_death_of_its_ptracer(build):
+def test_program_survives_the_death_of_its_monitor(build):
     with puppet(UNPRIVILEGED, UKTRACE, "record --lifecycle-only", build("puppet.c")) as program:
         program.process.kill()
         assert program.ask("fork") == "0"
@@ -330,14 +362,18 @@ def test_ordinary_user_and_a_set_uid_program(monkeypatch):
         os.chown(folder, 65534, 65534)
         monkeypatch.chdir(folder)
         shutil.copy(UKTRACE, ".")
+        shutil.copy(UKTRACE.parent / "libuktrace.so", ".")
         shutil.copy("/usr/bin/id", ".")
         os.chown("id", 65533, 65533)
         os.chmod("id", 0o4755)
         command = "sh -c './id -u; exit 4'"
         result = run(as_user, "./uktrace record --lifecycle-only", command)
         assert (result.status, result.stdout) == (4, run(as_user, command).stdout)
-        assert story(listed())[-2:] == ["process-end untraced", "process-end exit 4"]
-        assert "would lose" in run(as_user, "./uktrace record --lifecycle-only ./id").notices
+        assert story(listed())[-1] == "process-end exit 4"
+        assert "GAP" in uktrace("replay").stdout
+        assert run(as_user, "./uktrace record --lifecycle-only ./id -u").stdout == "65533\n"
+        assert story(listed()) == START + ["process-end exit 0"]
+        assert "only its end is known" in uktrace("replay").stdout
 
 
 def test_example_process_tree():

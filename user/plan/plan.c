@@ -315,7 +315,7 @@ struct plan *plan_build_patches(struct module *module, struct selection *selecti
 				   .patches = patches,
 				   .first_kind = HOOK_FIRST_FUNCTION + first_function,
 				   .signs = instrumentation_signs(module) };
-	bool traced = planner.signs ||
+	bool traced = (planner.signs && !selection->lifecycle_only) ||
 		      selection_wants_functions(selection, module->name, is_program) ||
 		      selection_wants_library_calls(selection, module->name, is_program);
 	struct unwinder unwinder;

@@ -7,9 +7,9 @@
 
 struct recorder {
 	char *path; /* of the program */
+	char **arguments; /* of its first exec, under --lifecycle-only; NULL for a script */
 	struct binary *program; /* NULL if a cgroup is attached to */
 	struct target target; /* of no kind if the program is launched */
-	bool by_ptrace; /* and by neither engine */
 	bool chose_engine; /* as against the user */
 	struct kernel *kernel; /* the BPF programs, if either engine has loaded them */
 	struct catalog catalog;
@@ -41,7 +41,7 @@ struct engine_type {
 	void (*destroy)(void *engine);
 };
 
-extern const struct engine_type bpf_engine, mcount_engine, no_engine;
+extern const struct engine_type bpf_engine, mcount_engine, no_engine, perf_engine;
 
 /* Waits for a descriptor, which may be -1, or a signal; then sees to signals and child processes.
  */

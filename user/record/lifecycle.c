@@ -162,18 +162,19 @@ void lifecycle_attach(struct lifecycle *lifecycle, struct task *task)
 	begin_thread(lifecycle, task, 0);
 }
 
-static void add_arguments(struct lifecycle_facts *facts, pid_t task)
+/* Empty if they cannot be read. */
+static byte_vec arguments_of(pid_t task)
 {
 	char *path = text_format("/proc/%d/cmdline", task);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	byte_vec words = { 0 };
 
-	if (fd >= 0 && !file_read_rest(fd, &words))
-		lifecycle_add_words(facts, "argv", &words);
+	if (fd >= 0 && file_read_rest(fd, &words))
+		words.count = 0;
 	if (fd >= 0)
 		close(fd);
-	vec_free(&words);
 	free(path);
+	return words;
 }
 
 static void end_process(struct lifecycle *lifecycle, struct task *task, int status)
@@ -199,7 +200,9 @@ static void end_process(struct lifecycle *lifecycle, struct task *task, int stat
 	emit(lifecycle, task, LIFECYCLE_PROCESS_END);
 }
 
-void lifecycle_exec(struct lifecycle *lifecycle, struct task *task, const char *name, bool is_held)
+/* Takes over the path, which may be NULL, and the words. */
+static void begin_program(struct lifecycle *lifecycle, struct task *task, const char *name,
+			  char *path, byte_vec words)
 {
 	bool is_new;
 	struct life *life = join(lifecycle, task, &is_new);
@@ -208,15 +211,34 @@ void lifecycle_exec(struct lifecycle *lifecycle, struct task *task, const char *
 		end_process(lifecycle, task, ENDING_BY_EXEC);
 	memory_map_free(&life->libraries);
 	free(life->path);
-	life->path = is_held ? program_of(task->visible_id) : NULL;
-	if (life->path) {
-		lifecycle_add_text(&lifecycle->facts, "path", life->path);
-		add_arguments(&lifecycle->facts, task->visible_id);
+	life->path = path;
+	if (path) {
+		lifecycle_add_text(&lifecycle->facts, "path", path);
+		lifecycle_add_words(&lifecycle->facts, "argv", &words);
 	} else if (name) {
 		lifecycle_add_text(&lifecycle->facts, "comm", name);
 	}
 	emit(lifecycle, task, LIFECYCLE_EXEC);
 	begin_process(lifecycle, task, life, lifecycle->has_begun ? "exec" : "launch", 0);
+	vec_free(&words);
+}
+
+void lifecycle_exec(struct lifecycle *lifecycle, struct task *task, const char *name, bool is_held)
+{
+	char *path = is_held ? program_of(task->visible_id) : NULL;
+
+	begin_program(lifecycle, task, name, path,
+		      path ? arguments_of(task->visible_id) : (byte_vec){ 0 });
+}
+
+void lifecycle_exec_of(struct lifecycle *lifecycle, struct task *task, const char *name,
+		       const char *path, char **arguments)
+{
+	byte_vec words = { 0 };
+
+	for (; arguments && *arguments; arguments++)
+		vec_append(&words, *arguments, strlen(*arguments) + 1);
+	begin_program(lifecycle, task, name, path ? text_copy(path) : NULL, words);
 }
 
 static bool has_file(const region_vec *regions, const struct region *wanted)
@@ -267,15 +289,17 @@ void lifecycle_see_libraries(struct lifecycle *lifecycle, struct task *task)
 	free(program);
 }
 
-bool lifecycle_has_library_in(const struct lifecycle *lifecycle, const struct task *task,
-			      uint64_t start, uint64_t size)
+void lifecycle_add_library(struct lifecycle *lifecycle, struct task *task, const char *path,
+			   uint64_t address)
 {
-	const struct life *life = table_get(&lifecycle->members, (uintptr_t)task);
+	struct life *life = table_get(&lifecycle->members, (uintptr_t)task);
+	struct region library = { address, .path = (char *)path };
 
-	for (size_t i = 0; life && i < life->libraries.count; i++)
-		if (life->libraries.items[i].start - start < size)
-			return true;
-	return false;
+	if (!life || (life->path && !strcmp(path, life->path)) ||
+	    has_file(&life->libraries, &library))
+		return;
+	tell_of_library(lifecycle, task, &library, LIFECYCLE_LIBRARY_LOAD);
+	keep_library(&life->libraries, library);
 }
 
 static void free_life(void *context)
@@ -306,7 +330,7 @@ void lifecycle_end(struct lifecycle *lifecycle, struct task *task, int status)
 	if (life->tasks == 1 && life->last_end >= task->time)
 		task_advance(task, life->last_end + 1);
 	life->last_end = task->time > life->last_end ? task->time : life->last_end;
-	/* Unless a process is ptraced, most signals that kill it get no turn at being delivered. */
+	/* Most signals that kill a process get no turn at being delivered. */
 	if (life->tasks == 1 && status >= 0 && WIFSIGNALED(status) &&
 	    WTERMSIG(status) != life->last_signal)
 		lifecycle_emit(task, describe_delivery(&lifecycle->facts, WTERMSIG(status), false));

@@ -47,12 +47,16 @@ void lifecycle_attach(struct lifecycle *lifecycle, struct task *task);
  */
 void lifecycle_exec(struct lifecycle *lifecycle, struct task *task, const char *name, bool is_held);
 
+/* The same, for an engine that knows the program otherwise. What it does not know is NULL. */
+void lifecycle_exec_of(struct lifecycle *lifecycle, struct task *task, const char *name,
+		       const char *path, char **arguments);
+
 /* Compares the libraries of a task's process with those that it had. */
 void lifecycle_see_libraries(struct lifecycle *lifecycle, struct task *task);
 
-/* Whether the code of any of those begins in a stretch of memory. */
-bool lifecycle_has_library_in(const struct lifecycle *lifecycle, const struct task *task,
-			      uint64_t start, uint64_t size);
+/* For an engine that hears of mappings only after the fact. A file that it has is no news. */
+void lifecycle_add_library(struct lifecycle *lifecycle, struct task *task, const char *path,
+			   uint64_t address);
 
 /* Whether its process would end with it. */
 bool lifecycle_is_last(const struct lifecycle *lifecycle, const struct task *task);

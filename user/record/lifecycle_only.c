@@ -1,12 +1,14 @@
 #include "user/record/lifecycle_only.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/record/ptrace_engine.h"
+#include "user/plan/instrumentation.h"
+#include "user/record/mcount/pool.h"
+#include "user/record/program.h"
 #include "user/record/shebang.h"
+#include "user/symbols/go.h"
 
 bool lifecycle_only_allows(const char *option)
 {
@@ -31,39 +33,53 @@ void lifecycle_only_select(struct recorder *recorder)
 	recorder->tasks.has_calls = true; /* so that their lack is no news */
 }
 
-static int open_binary(struct recorder *recorder, const char *file)
+/* Go forks and execs without the C library, and the runtime would silence a profiler's hooks. */
+static bool suits_runtime(const struct selection *selection, const struct module *module)
 {
-	char *real = realpath(file, NULL);
-	int fd = open(real ?: file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	int status = fd < 0 ? fail_errno("cannot read %s", file) :
-			      binaries_open(&recorder->binaries, fd, real ?: file, true,
-					    &recorder->program);
+	return !program_resists_runtime(module) && !go_refuse(module) &&
+	       !instrumentation_signs(module) && !pool_lacks_runtime(selection->runtime_folder);
+}
 
-	free(real);
+static enum engine choose_engine(const struct selection *selection, const struct module *module)
+{
+	if (selection->engine == ENGINE_BPF ||
+	    (selection->engine == ENGINE_AUTO && !kernel_check_engine()))
+		return ENGINE_BPF;
+	if (selection->engine == ENGINE_AUTO && kernel_is_privileged())
+		notice("some of the lifecycle is unknown without the bpf engine: %s", failure());
+	return suits_runtime(selection, module) ? ENGINE_MCOUNT : ENGINE_NONE;
+}
+
+static int open_binary(struct recorder *recorder, const char *path)
+{
+	struct selection *selection = recorder->binaries.selection;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct module *module;
+	int status = fd < 0 ? fail_errno("cannot read %s", path) : module_open(fd, path, &module);
+
+	if (fd < 0 || status)
+		return status;
+	selection->engine = choose_engine(selection, module);
+	status = binaries_open(&recorder->binaries, fcntl(fd, F_DUPFD_CLOEXEC, 3), path, true,
+			       &recorder->program);
+	module_close(module);
 	return status;
 }
 
-int lifecycle_only_open(struct recorder *recorder, const char *name)
+int lifecycle_only_open(struct recorder *recorder, char **command)
 {
-	struct selection *selection = recorder->binaries.selection;
-	int status = launch_find(name, &recorder->path);
+	int status = launch_find(command[0], &recorder->path);
 	const char *file = recorder->path;
 	struct shebang shebang;
+	char *real;
 
 	if (status)
 		return status;
-	if (selection->engine == ENGINE_MCOUNT)
-		notice("--lifecycle-only preloads nothing, so ptrace stands in for the mcount engine");
-	recorder->by_ptrace = selection->engine == ENGINE_MCOUNT ||
-			      (selection->engine == ENGINE_AUTO && kernel_check_engine());
-	if (recorder->by_ptrace && selection->engine == ENGINE_AUTO && kernel_is_privileged())
-		notice("ptrace stands in for the bpf engine: %s", failure());
-	selection->engine = ENGINE_BPF;
 	for (int i = 0; i < NESTED_SCRIPTS && shebang_read_path(file, &shebang); i++)
 		file = shebang.interpreter;
-	if (recorder->by_ptrace && ptrace_would_weaken(file))
-		return fail(EPERM,
-			    "%s would lose its privileges under ptrace; run uktrace with sudo",
-			    file);
-	return open_binary(recorder, file);
+	recorder->arguments = file == recorder->path ? command : NULL;
+	real = realpath(file, NULL);
+	status = open_binary(recorder, real ?: file);
+	free(real);
+	return status;
 }

@@ -10,6 +10,7 @@
 #include "user/record/engine.h"
 #include "user/record/mcount/streams.h"
 #include "user/record/mcount/switches.h"
+#include "user/record/witness.h"
 
 #define READ_PERIOD (5 * MILLISECOND)
 #define CHECK_PERIOD (200 * MILLISECOND)
@@ -18,6 +19,7 @@ struct bystander {
 	struct recorder *recorder;
 	struct tasks *tasks;
 	struct switches switches;
+	struct witness witness;
 	notice_vec changes;
 	uint64_t checked;
 	struct table names; /* by task: a text, plus 1 */
@@ -25,15 +27,18 @@ struct bystander {
 
 static int create(struct recorder *recorder, void **engine)
 {
-	struct bystander bystander = { recorder, &recorder->tasks };
+	struct bystander *bystander = *engine = allocate(struct bystander);
+	int status;
 
-	*engine = duplicate(&bystander, sizeof(bystander));
+	*bystander = (struct bystander){ recorder, &recorder->tasks };
 	catalog_add_fact(&recorder->catalog, "empty", "--engine=none records no calls; see %s",
 			 recorder->binaries.selection->events.sample_rate ?
 				 "`uktrace report --samples`" :
 				 "`uktrace replay --event-full`");
 	recorder->tasks.has_calls = true; /* so that their absence is not remarked on */
-	return 0;
+	status = witness_start(&bystander->witness);
+	recorder->relay.signalled = bystander->witness.signalled;
+	return status;
 }
 
 static struct task *begin(struct bystander *bystander, const struct task_notice *notice)
@@ -220,6 +225,7 @@ static void destroy(void *engine)
 	struct bystander *bystander = engine;
 
 	switches_close(&bystander->switches);
+	witness_stop(&bystander->witness);
 	notices_free(&bystander->changes);
 	table_clear(&bystander->names, NULL);
 	free(bystander);

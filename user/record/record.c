@@ -15,7 +15,6 @@
 #include "user/record/facts.h"
 #include "user/record/lifecycle_only.h"
 #include "user/record/program.h"
-#include "user/record/ptrace_engine.h"
 #include "user/record/saving.h"
 #include "user/record/summary.h"
 #include "user/record/unwinds.h"
@@ -97,6 +96,13 @@ static void end_observers(struct run *run)
 	vec_free(&run->recorder.tasks.observers);
 }
 
+static const struct engine_type *engine_type_of(const struct selection *selection)
+{
+	if (selection->engine == ENGINE_NONE)
+		return selection->lifecycle_only ? &perf_engine : &no_engine;
+	return selection->engine == ENGINE_MCOUNT ? &mcount_engine : &bpf_engine;
+}
+
 static int create_engine(struct run *run)
 {
 	int status = run->type->create(&run->recorder, &run->engine);
@@ -130,15 +136,11 @@ static int prepare(struct run *run)
 				 100 * selection->max_overhead);
 	catalog_add_fact(&recorder->catalog, "pattern", "%s",
 			 matching_names[selection->filter->matching]);
-	catalog_add_fact(&recorder->catalog, "engine", "%s",
-			 recorder->by_ptrace ? "ptrace" : engine_names[selection->engine]);
+	catalog_add_fact(&recorder->catalog, "engine", "%s", engine_names[selection->engine]);
 	if (selection->estimates_returns)
 		catalog_add_fact(&recorder->catalog, "returns", "estimated");
 	unwinds_note_limits(selection, &recorder->catalog);
-	run->type = recorder->by_ptrace		       ? &ptrace_engine :
-		    selection->engine == ENGINE_MCOUNT ? &mcount_engine :
-		    selection->engine == ENGINE_NONE   ? &no_engine :
-							 &bpf_engine;
+	run->type = engine_type_of(selection);
 	status = create_engine(run)					  ?:
 			 sources_open(&recorder->tasks.sources, recorder) ?:
 									    begin_observers(run);
@@ -295,7 +297,7 @@ static int open_subject(struct recorder *recorder, const struct record_request *
 	if (request->selection->lifecycle_only)
 		lifecycle_only_select(recorder);
 	if (request->selection->lifecycle_only && !target_spec_is_given(spec))
-		return lifecycle_only_open(recorder, request->command[0]);
+		return lifecycle_only_open(recorder, request->command);
 	if (!target_spec_is_given(spec))
 		return capacity_open_program(&recorder->binaries, request->command[0],
 					     &recorder->path, &recorder->program);
