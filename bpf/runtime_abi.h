@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#define RUNTIME_VERSION 1
+#define RUNTIME_VERSION 2
 #define RUNTIME_FILE "libuktrace.so"
 #define SESSION_VARIABLE "UKTRACE_SESSION="
 #define ORDER_VARIABLE "UKTRACE_SANITIZER_FIRST="
@@ -13,7 +13,7 @@
 #define SANITIZER_OPTION "verify_asan_link_order=0:"
 
 #define BLOCK_BYTES 16384
-#define BLOCK_COUNT 4096
+#define MOST_BLOCKS 4096
 
 /* Blocks are aligned, so a position that has run past one's end is in the next one's header. */
 #define BLOCK_HEADER 256
@@ -29,7 +29,7 @@
 #define HOOK_LANDING 2 /* an exception or a long jump has arrived */
 #define HOOK_SWITCH 3 /* about to switch stacks */
 #define HOOK_FORK 4 /* the payload is twice the fork's number, plus 1 if the stack stays */
-#define HOOK_EXEC 5 /* about to; the payload says whether the runtime will be there */
+#define HOOK_EXEC 5 /* about to; the payload is an enum exec_outlook */
 #define HOOK_SIGNAL_STACK 6 /* the payload is its start, and the data its size */
 #define HOOK_ENTER 7 /* -finstrument-functions; the data is the function's address */
 #define HOOK_LEAVE 8
@@ -45,6 +45,8 @@
 #define HOOK_VANISHED                                                               \
 	17 /* the frame is left by a jump through a pointer, and will return unseen \
 	    */
+#define HOOK_GAP \
+	18 /* the payload is an enum gap_cause, and the data an address in the code, or 0 */
 #define HOOK_PYTHON 31 /* see python_abi.h */
 #define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
 
@@ -104,12 +106,28 @@ enum intercept {
 	INTERCEPT_CATCH,
 };
 
-#define BITMAP_WORDS (BLOCK_COUNT / 64)
+enum exec_outlook {
+	EXEC_NONE,
+	EXEC_FOLLOWED,
+	EXEC_UNFOLLOWED,
+	EXEC_UNANSWERED, /* not followed, as the recorder was silent */
+};
+
+/* Why the runtime knows that calls may be missing. */
+enum gap_cause {
+	GAP_LIBRARIES_UNANSWERED,
+	GAP_CAUSES,
+};
+
+#define BITMAP_WORDS (MOST_BLOCKS / 64)
+#define REFUSED_BITS 16384
 
 struct session {
 	__u32 version;
 	__u32 sandboxed; /* some task has asked for a seccomp filter */
+	__u32 block_count;
 	__u32 starved; /* no block will come free by waiting */
+	__u32 crowded; /* no room for a task will */
 	__u32 escaped; /* processes that went untraced into a PID namespace of their own */
 	/* The first word is a robust futex of the recorder's, which the kernel marks if it dies. */
 	__u32 presence[16] __attribute__((aligned(8)));
@@ -118,7 +136,15 @@ struct session {
 	__u64 holds_children; /* a forked process waits for the recorder at its first record */
 	__u64 forks;
 	__u64 unfollowed; /* execs that were not followed, by tasks with no trace to say so in */
-	__u64 unreported_losses;
+	__u64 ticks_per_ms; /* of the records' clock */
+	__u32 heartbeat; /* changes while the recorder is at work */
+	__u32 last_beat; /* a value of that which has lasted too long */
+	__u32 waiters; /* tasks that wait for the recorder */
+	__u32 freed; /* a futex that changes when blocks have come free */
+	/* For how many more tasks. Each keeps a block, and needs a spare one to get past it. */
+	__s32 room;
+	__u64 unreported_losses; /* by tasks that have no block */
+	__u64 refused[REFUSED_BITS / 64]; /* those tasks, by the low bits of their ids */
 	__u64 free[BITMAP_WORDS] __attribute__((aligned(64)));
 	__u64 announced[BITMAP_WORDS]; /* first blocks and requests */
 	char runtime_path[4096];
@@ -133,7 +159,19 @@ enum block_kind {
 	BLOCK_EXEC, /* whether to follow an exec of the path that comes after the header */
 	BLOCK_STACK, /* and to walk the stack, from the words of a struct pt_regs after the header
 		      */
-	BLOCK_SPENT, /* a request whose answer has been read */
+};
+
+/* A request is announced again once its answer has been read, unless it is a BLOCK_STACK. */
+enum request_state {
+	REQUEST_OPEN,
+	REQUEST_ANSWERED,
+	REQUEST_ABANDONED, /* the task has gone on; the block is the recorder's to free */
+};
+
+/* Records that found no room. */
+struct record_loss {
+	__u64 count;
+	__u64 highest; /* of their places on the stack; all ones if one was Python's */
 };
 
 struct block {
@@ -142,9 +180,11 @@ struct block {
 	__u32 previous; /* of records; a signal handler may jump away before `next` is set */
 	__u32 task, process, parent; /* the last is the process that this one was forked from */
 	__u64 fork; /* the one that made the process, if this is its first task */
-	__u64 lost; /* records, just before this block */
+	struct record_loss lost_before, lost_after; /* the former only in a task's first block */
 
-	__u32 answered;
+	__u32 state; /* an enum request_state, and a futex */
+	__u32 is_late; /* an earlier request was abandoned, so new libraries may be running already
+			*/
 	__s32 directory; /* of BLOCK_EXEC */
 	__s64 result; /* of the last command. In the answer: whether to ask again, or to follow. */
 	__u64 entries[RUNTIME_ENTRIES];

@@ -5,11 +5,8 @@
 
 #include "mcount-compat/runtime.h"
 
-struct session *session;
+struct session *session, *pool;
 int (*system_clock)(int clock, void *time);
-
-/* It stays when `session` is cleared, for the threads that are in the middle of something. */
-static struct session *pool;
 
 uint64_t blocks_now(void)
 {
@@ -23,7 +20,7 @@ uint64_t blocks_now(void)
 
 struct block *blocks_at(uint32_t number)
 {
-	return (struct block *)((char *)pool + (size_t)(number % BLOCK_COUNT) * BLOCK_BYTES);
+	return (struct block *)((char *)pool + (size_t)(number % pool->block_count) * BLOCK_BYTES);
 }
 
 uint32_t blocks_number(const struct block *block)
@@ -47,19 +44,23 @@ static struct block *take_free(void)
 	return NULL;
 }
 
-struct block *blocks_take(void)
+struct block *blocks_take(enum block_use use)
 {
-	struct block *block;
+	struct block *block = NULL;
+	struct wait wait = { 0 };
 
-	pool = pool ?: session;
 	while (blocks_recorder_lives()) {
-		block = take_free();
-		if (block || load(&pool->starved))
-			return block;
-		for (int i = 0; i < 64; i++)
-			machine_pause();
+		uint32_t freed = load(&pool->freed);
+		bool has_room = use == USE_ANY || load(&pool->room) > 0;
+
+		block = has_room ? take_free() : NULL;
+		if (block || load(&pool->starved) ||
+		    (!has_room && (use == USE_FIRST_AGAIN || load(&pool->crowded))) ||
+		    !waits_go_on(&wait, &pool->freed, freed))
+			break;
 	}
-	return NULL;
+	waits_end(&wait);
+	return block;
 }
 
 static void set_bit(__u64 *bitmap, const struct block *block)

@@ -16,8 +16,7 @@ struct signal_stack {
 	uint64_t size;
 };
 
-/* A filter outlives fork and exec, and may forbid the calls that the runtime starts with. */
-static bool filtered;
+bool is_filtered;
 
 /* The recorder keeps the frames that are open at this record, for the child to inherit. */
 static void before_fork(uint64_t flags, bool same_stack)
@@ -38,17 +37,22 @@ static void before_fork(uint64_t flags, bool same_stack)
 static void before_exec(int directory, const char *path, uint64_t *environment)
 {
 	/* A search along PATH tries many that are not there. The kernel also checks the pointer. */
-	long missing = filtered || !path ? 0 : SYSTEM(faccessat, directory, path, X_OK);
+	long missing = is_filtered || !path ? 0 : SYSTEM(faccessat, directory, path, X_OK);
 	bool follow;
 
 	if (missing && (missing == -EFAULT || *path))
 		return;
-	follow = !filtered && environment_can_follow() && requests_follow_exec(directory, path);
+	/* A filter outlives the exec, and may forbid the calls that the runtime starts with. */
+	follow = !is_filtered && environment_can_follow() && requests_follow_exec(directory, path);
 	/* A posix_spawn's child runs on its parent's storage, and has no records of its own. */
 	if (thread.sharing != UNSHARED || thread.cursor.task == (uint32_t)SYSTEM(gettid, 0))
-		records_put(HOOK_EXEC, follow, 0, NULL);
+		records_put(HOOK_EXEC,
+			    follow	       ? EXEC_FOLLOWED :
+			    waits_are_futile() ? EXEC_UNANSWERED :
+						 EXEC_UNFOLLOWED,
+			    0, NULL);
 	else if (!follow)
-		__atomic_fetch_add(&session->unfollowed, 1, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&pool->unfollowed, 1, __ATOMIC_RELAXED);
 	if (follow)
 		*environment = (uintptr_t)environment_for_exec((char **)*environment);
 }
@@ -82,7 +86,7 @@ static void before_syscall(uint64_t number, uint64_t first, uint64_t second)
 	if (forbids_clock(number, (int)first, second))
 		say_farewell();
 	else if (number == SYS_seccomp || (number == SYS_prctl && (int)first == PR_SET_SECCOMP))
-		store(&session->sandboxed, filtered = true);
+		store(&session->sandboxed, is_filtered = true);
 	else if (number == SYS_clone)
 		before_fork(first, !second);
 #ifdef SYS_fork

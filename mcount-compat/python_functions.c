@@ -69,10 +69,10 @@ static uint64_t draw_number(void)
 	return shared ? __atomic_add_fetch(&shared->functions, 1, __ATOMIC_RELAXED) : 1;
 }
 
-/* Returns whether the thread has yet to define the number, which it then must. */
+/* Returns whether the thread has yet to define the number, or may have lost that; it then must. */
 static bool is_new(uint64_t number)
 {
-	uint64_t task = thread.cursor.task, mark = number << 32 | task;
+	uint64_t task = thread.cursor.task, mark = number << 32 | (task ^ thread.losses << 22);
 	uint64_t *slot = &defined[(number + task * 4099) % DEFINED_SLOTS];
 
 	if (*slot == mark && task)

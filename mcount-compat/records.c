@@ -6,9 +6,6 @@
 
 #include "mcount-compat/runtime.h"
 
-/* While the pool is empty and no one empties it, it is looked at once in this many records. */
-#define RETRY_PERIOD 4096
-
 __thread struct thread thread = { .permit = NO_PERMIT };
 struct process process;
 size_t task_id_offset;
@@ -62,7 +59,7 @@ static struct cursor *guest_cursor(uint32_t task)
 
 		if ((!other || SYSTEM(kill, other, 0) == -ESRCH) &&
 		    replace(&guest->task, other, task)) {
-			guest->next = guest->lost = 0;
+			*guest = (struct cursor){ .task = task };
 			return guest;
 		}
 	}
@@ -85,32 +82,66 @@ static struct cursor *own_cursor(void)
 	return &thread.cursor;
 }
 
+/* The one that a cursor's position has run past. */
+static struct block *full_block(uint64_t position)
+{
+	return (struct block *)((position & -(uint64_t)BLOCK_BYTES) - BLOCK_BYTES);
+}
+
 static bool begin_block(struct cursor *cursor, uint64_t old)
 {
-	struct block *block = cursor->lost % RETRY_PERIOD ? NULL : blocks_take();
-	struct block *full = (struct block *)((old & -(uint64_t)BLOCK_BYTES) - BLOCK_BYTES);
+	struct block *block = blocks_take(old		    ? USE_ANY :
+					  cursor->is_losing ? USE_FIRST_AGAIN :
+							      USE_FIRST);
 	bool guest = cursor != &thread.cursor;
 
 	if (!block)
 		return false;
-	block->previous = old ? blocks_number(full) : 0;
+	block->previous = old ? blocks_number(full_block(old)) : 0;
 	block->task = cursor->task;
 	block->process = guest && !old ? (uint32_t)SYSTEM(getpid, 0) : thread.process;
 	block->parent = guest ? thread.process : thread.parent;
 	block->fork = thread.fork;
-	block->lost = cursor->lost;
+	if (!old)
+		block->lost_before = cursor->lost;
 	if (!replace(&cursor->next, old, (uintptr_t)block + BLOCK_HEADER)) {
 		blocks_give_back(block);
 		return true;
 	}
-	if (old)
-		store(&full->next, blocks_number(block));
-	else
-		blocks_announce(block);
-	if (cursor->lost)
-		__atomic_fetch_sub(&session->unreported_losses, block->lost, __ATOMIC_RELAXED);
-	cursor->lost = 0;
+	thread.losses += cursor->is_losing;
+	cursor->is_losing = false;
+	if (old) {
+		store(&full_block(old)->next, blocks_number(block));
+		return true;
+	}
+	__atomic_fetch_sub(&pool->room, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&pool->unreported_losses, block->lost_before.count, __ATOMIC_RELAXED);
+	blocks_announce(block);
 	return true;
+}
+
+/* The count is kept where the recorder finds it, even if the task never writes again. */
+static void count_loss(struct cursor *cursor, uint32_t kind, uint64_t payload)
+{
+	uint64_t position = load(&cursor->next);
+	/* A signal handler may have found room meanwhile. */
+	struct block *last = full_block(position + (is_slot(position) ? BLOCK_BYTES : 0));
+	struct record_loss *loss = position ? &last->lost_after : &cursor->lost;
+	bool has_place = kind <= HOOK_SWITCH || kind == HOOK_ENTER || kind == HOOK_LEAVE ||
+			 kind >= HOOK_FIRST_FUNCTION;
+	uint64_t place = kind == HOOK_PYTHON ? UINT64_MAX : has_place ? payload : 0;
+	uint32_t bit = cursor->task % REFUSED_BITS;
+
+	if (kind == HOOK_NOTHING)
+		return;
+	cursor->is_losing = true;
+	loss->count++;
+	loss->highest = place > loss->highest ? place : loss->highest;
+	if (position)
+		return;
+	__atomic_fetch_add(&pool->unreported_losses, 1, __ATOMIC_RELAXED);
+	if (loss->count == 1)
+		__atomic_fetch_or(&pool->refused[bit / 64], 1ULL << bit % 64, __ATOMIC_RELAXED);
 }
 
 static struct hook_record *reserve(struct cursor *cursor, uint64_t size)
@@ -133,17 +164,16 @@ static struct hook_record *reserve(struct cursor *cursor, uint64_t size)
 
 void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const uint64_t *data)
 {
-	struct session *shared = session;
-	struct cursor *cursor = shared ? own_cursor() : NULL;
+	struct cursor *cursor = session ? own_cursor() : NULL;
 	struct hook_record *record =
 		cursor && session ? reserve(cursor, sizeof(*record) << !!data) : NULL;
 
 	if (!record) {
 		thread.permit = NO_PERMIT;
-		if (cursor && blocks_recorder_lives()) {
-			cursor->lost++;
-			__atomic_fetch_add(&shared->unreported_losses, 1, __ATOMIC_RELAXED);
-		}
+		if (cursor && session && blocks_recorder_lives())
+			count_loss(cursor, kind, payload);
+		else if (session && blocks_recorder_lives())
+			__atomic_fetch_add(&pool->unreported_losses, 1, __ATOMIC_RELAXED);
 		return;
 	}
 	if (data) {
@@ -159,6 +189,11 @@ void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const
 		process.awaits_recorder = false;
 		requests_update(BLOCK_LIBRARIES);
 	}
+}
+
+void records_put_gap(enum gap_cause cause, uint64_t address)
+{
+	records_put(HOOK_GAP, cause, 0, &address);
 }
 
 void records_put_hook(struct saved_registers *registers __attribute__((unused)), uint64_t *sp,

@@ -8,12 +8,28 @@
 #define STEP (1UL << 20)
 #define ROOM_FOR_HEAP (1UL << 30)
 
-static struct block *begin_request(enum block_kind kind)
+/* The recorder has missed a change of libraries. */
+static bool is_behind;
+
+/* Even a silent recorder must learn later that a program or a dialogue was given up. */
+static struct block *take_block(enum block_kind kind)
 {
-	struct block *block = session ? blocks_take() : NULL;
+	bool is_needed = kind == BLOCK_HELLO || kind == BLOCK_PROGRESS;
+	struct block *block =
+		session && (is_needed || !waits_are_futile()) ? blocks_take(USE_ANY) : NULL;
 
 	if (block) {
 		block->kind = kind;
+		block->task = thread.cursor.task;
+	}
+	return block;
+}
+
+static struct block *begin_request(enum block_kind kind)
+{
+	struct block *block = take_block(kind);
+
+	if (block) {
 		block->task = SYSTEM(gettid, 0);
 		block->process = SYSTEM(getpid, 0);
 	}
@@ -22,13 +38,14 @@ static struct block *begin_request(enum block_kind kind)
 
 static bool await_answer(struct block *request)
 {
+	struct wait wait = { 0 };
+
 	blocks_announce(request);
-	while (!load(&request->answered)) {
-		if (!blocks_recorder_lives())
-			return false;
-		machine_pause();
-	}
-	return true;
+	while (load(&request->state) == REQUEST_OPEN &&
+	       waits_go_on(&wait, &request->state, REQUEST_OPEN))
+		;
+	waits_end(&wait);
+	return !replace(&request->state, REQUEST_OPEN, REQUEST_ABANDONED);
 }
 
 static long map_at(uint64_t address, uint64_t size)
@@ -132,7 +149,7 @@ static long obey_all(uint32_t first)
 	return result;
 }
 
-void requests_update(enum block_kind kind)
+static bool converse(enum block_kind kind)
 {
 	long result = 0;
 	bool more = true;
@@ -141,32 +158,41 @@ void requests_update(enum block_kind kind)
 		struct block *request = begin_request(kind);
 
 		if (!request)
-			return;
+			return false;
 		request->result = result;
+		request->is_late = is_behind;
 		request->entries[RUNTIME_RECORD] = (uintptr_t)runtime_record;
 		request->entries[RUNTIME_RETURNED] = (uintptr_t)runtime_returned;
 		request->entries[RUNTIME_DEPART] = (uintptr_t)runtime_depart;
 		request->entries[RUNTIME_INTERCEPT] = (uintptr_t)runtime_intercept;
 		request->entries[RUNTIME_VALUES] = (uintptr_t)runtime_values;
 		if (!await_answer(request))
-			return;
+			return false;
 		result = obey_all(request->next);
 		more = request->result;
-		request->kind = BLOCK_SPENT;
 		blocks_announce(request);
 	}
+	return true;
+}
+
+bool requests_update(enum block_kind kind)
+{
+	bool was_behind = is_behind;
+
+	is_behind = !converse(kind);
+	if (is_behind && !was_behind && kind != BLOCK_HELLO)
+		records_put_gap(GAP_LIBRARIES_UNANSWERED, 0);
+	return !is_behind;
 }
 
 /* The recorder reads the stack while the task waits, which takes no system call here. */
 uint64_t requests_walk_stack(void)
 {
-	struct block *request = session ? blocks_take() : NULL;
+	struct block *request = take_block(BLOCK_STACK);
 	uint64_t ticket;
 
 	if (!request)
 		return 0;
-	request->kind = BLOCK_STACK;
-	request->task = thread.cursor.task;
 	machine_save_frame((uint64_t *)((char *)request + BLOCK_HEADER));
 	if (!await_answer(request))
 		return 0;
@@ -189,7 +215,6 @@ bool requests_follow_exec(int directory, const char *path)
 	if (!await_answer(request))
 		return false;
 	follow = request->result;
-	request->kind = BLOCK_SPENT;
 	blocks_announce(request);
 	return follow;
 }

@@ -35,8 +35,9 @@
 /* Where one task writes. */
 struct cursor {
 	uint64_t next; /* the next record's address; in a header if the block is full, 0 if none */
-	uint64_t lost;
+	struct record_loss lost; /* while it has had no block */
 	uint32_t task;
+	bool is_losing;
 };
 
 /* The hooks read the first two words. */
@@ -50,6 +51,7 @@ struct thread {
 		SHARED_BY_VFORK,
 		SHARED_FOR_GOOD
 	} sharing;
+	uint32_t losses; /* how often it has got over a loss of records */
 	uint64_t fork; /* the last that it began */
 	char **environment; /* room for an exec's */
 	size_t environment_size;
@@ -73,6 +75,25 @@ extern struct process process;
 /* NULL while nothing is to be traced. */
 extern struct session *session;
 
+/* The same, but it stays for the threads that are in the middle of something. */
+extern struct session *pool;
+
+/* The process has a seccomp filter, which may forbid any system call that it does not make. */
+extern bool is_filtered;
+
+/* waits.c. A wait begins zeroed. */
+struct wait {
+	uint64_t last_step, silence;
+	uint32_t beat;
+};
+
+/* Whether the recorder is gone, or has been silent for too long. */
+bool waits_are_futile(void);
+
+/* Waits a little for a futex to change from `seen`. Returns false instead if that is futile. */
+bool waits_go_on(struct wait *wait, __u32 *word, uint32_t seen);
+void waits_end(const struct wait *wait);
+
 /* blocks.c */
 extern int (*system_clock)(int clock, void *time); /* NULL if cycles are counted */
 uint64_t blocks_now(void);
@@ -80,19 +101,29 @@ struct block *blocks_at(uint32_t number);
 uint32_t blocks_number(const struct block *block);
 bool blocks_recorder_lives(void);
 
+enum block_use {
+	USE_ANY,
+	USE_FIRST, /* as a task's first, which needs room for the task */
+	USE_FIRST_AGAIN, /* by a task that has been refused, and waits for room no more */
+};
+
 /* Waits for a zeroed block. NULL if there will be none. */
-struct block *blocks_take(void);
+struct block *blocks_take(enum block_use use);
 void blocks_give_back(struct block *block);
 void blocks_announce(struct block *block);
 
 /* records.c. A thread's id is this far into the C library's block for it, unless that is 0. */
 extern size_t task_id_offset;
 void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const uint64_t *data);
+void records_put_gap(enum gap_cause cause, uint64_t address);
 void records_put_hook(struct saved_registers *registers, uint64_t *sp, int32_t word);
 void records_put_pair(struct saved_registers *registers, uint64_t *sp, int32_t word);
 
-/* requests.c. The first has the recorder patch what has been mapped, and does as it says. */
-void requests_update(enum block_kind kind);
+/*
+ * requests.c. The first has the recorder patch what has been mapped, and does as it says. It
+ * returns false if the recorder has not seen that through.
+ */
+bool requests_update(enum block_kind kind);
 bool requests_follow_exec(int directory, const char *path);
 
 /* Returns the number under which the recorder keeps the frames, or 0. */

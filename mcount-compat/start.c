@@ -1,10 +1,10 @@
 /* Joins the session. It is linked to run before any other constructor. */
 #include <elf.h>
 #include <linux/mman.h>
+#include <linux/shm.h>
 
 #include "mcount-compat/runtime.h"
 
-#define SHM_REMAP 040000
 #define THREAD_BLOCK_SEARCHED 1024
 
 static uint64_t auxiliary_value(char **environment, uint64_t type)
@@ -28,9 +28,8 @@ static void find_task_id(void)
 }
 
 /* Blocks must be aligned to their size, which the kernel does not see to. */
-static struct session *attach(int id)
+static struct session *attach(int id, uint64_t size)
 {
-	const uint64_t size = (uint64_t)BLOCK_COUNT * BLOCK_BYTES;
 	long room = SYSTEM(mmap, 0, size + BLOCK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 	long shared = room < 0 ?
 			      room :
@@ -49,23 +48,28 @@ __attribute__((constructor)) static void
 start(int argc __attribute__((unused)), char **argv __attribute__((unused)), char **environment)
 {
 	uint64_t vdso = auxiliary_value(environment, AT_SYSINFO_EHDR);
+	struct shmid64_ds status = { 0 };
 	int id;
 
 	machine_start(auxiliary_value(environment, AT_HWCAP),
 		      auxiliary_value(environment, AT_HWCAP2));
 	id = environment_clean(environment);
-	if (id < 0 ||
+	if (id < 0 || SYSTEM(shmctl, id, IPC_STAT, &status) ||
 	    SYSTEM(mmap, &process, sizeof(process), PROT_READ | PROT_WRITE,
 		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) < 0 ||
 	    SYSTEM(madvise, &process, sizeof(process), MADV_WIPEONFORK))
 		return;
-	session = attach(id);
+	session = pool = attach(id, status.shm_segsz);
 	if (!session)
 		return;
 	if (session->clock_offset)
 		system_clock = (void *)(vdso + session->clock_offset);
 	find_task_id();
-	requests_update(BLOCK_HELLO);
+	/* With the C library not yet patched, forks and execs would go unnoticed. */
+	if (!requests_update(BLOCK_HELLO)) {
+		session = NULL;
+		return;
+	}
 	/* This takes the system calls that a first record needs, before any filter can forbid them.
 	 */
 	records_put(HOOK_NOTHING, 0, 0, NULL);

@@ -108,7 +108,7 @@ static void apply_birth(struct streams *streams, const struct happening *birth)
 static bool will_greet(const struct chronicle *chronicle, uint32_t process)
 {
 	vec_each(expected, &chronicle->dialogues->execs)
-		if (*expected == process)
+		if (expected->process == process)
 			return true;
 	return !chronicle->dialogues->streams->is_greeted;
 }

@@ -82,8 +82,17 @@ static bool is_runtimes_start(struct companion *companion, const struct stream *
 	       !strcmp(text_file_name(region->path), RUNTIME_FILE);
 }
 
-static void hand_out(struct companion *companion, struct streams *streams, const void *whole,
-		     size_t size)
+/* The runtime sleeps only to wait for the recorder. */
+static void relabel_sleep(const struct task *task, struct leaving_record *record)
+{
+	const struct mapping *mapping = process_mapping(task->process, record->activity.ip);
+
+	if (record->state == WAIT_ASLEEP && mapping && mapping->binary &&
+	    mapping->binary->is_runtime)
+		record->state = WAIT_HELD;
+}
+
+static void hand_out(struct companion *companion, struct streams *streams, void *whole, size_t size)
 {
 	const struct activity_record *activity = whole;
 	const struct record *record = whole;
@@ -92,6 +101,8 @@ static void hand_out(struct companion *companion, struct streams *streams, const
 
 	if (record_is_activity(record)) {
 		stream = table_get(&streams->by_task, activity->visible_id);
+		if (stream && record->kind == RECORD_LEAVING)
+			relabel_sleep(stream->task, whole);
 		if (stream && !is_runtimes_start(companion, stream, activity) &&
 		    activities_translate(&companion->activities, stream->task, activity, size,
 					 &notice))
@@ -132,9 +143,8 @@ void companion_hand_out(struct companion *companion, struct streams *streams, ui
 	if (until >= sources->known)
 		sources_read(sources);
 	while (companion->handed < companion->records.count) {
-		const uint64_t *size =
-			(const uint64_t *)(companion->records.items + companion->handed);
-		const struct record *record = (const void *)(size + 1);
+		uint64_t *size = (uint64_t *)(companion->records.items + companion->handed);
+		struct record *record = (void *)(size + 1);
 
 		if (record->time > until)
 			break;

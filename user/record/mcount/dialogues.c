@@ -15,8 +15,10 @@
 #include "user/record/shebang.h"
 
 #define BLOCK_ROOM (BLOCK_BYTES - BLOCK_HEADER)
-#define BLOCKS_AN_ANSWER 64
 #define MOST_SEGMENTS 64
+
+/* In calls of dialogues_check(), which do not go on while the recorder is stopped. */
+#define LONGEST_EXEC 100
 
 struct dialogue {
 	struct pool *pool;
@@ -24,7 +26,7 @@ struct dialogue {
 	struct area area; /* that is being made; without a binary if none is */
 	byte_vec bytes; /* its contents, once it has an address */
 	size_t sent, used; /* of those, and of the last block */
-	const struct block *request;
+	uint32_t request;
 	bool over; /* once the runtime has read this answer */
 };
 
@@ -92,7 +94,7 @@ static void send_bytes(struct dialogue *dialogue)
 	uint64_t kept = whole_pages(patches->area.count);
 
 	while (dialogue->sent < dialogue->bytes.count &&
-	       dialogue->blocks.count < BLOCKS_AN_ANSWER - 1) {
+	       dialogue->blocks.count < dialogue->pool->blocks_an_answer - 1) {
 		size_t size = dialogue->bytes.count - dialogue->sent;
 
 		size = size < BLOCK_ROOM - sizeof(struct runtime_command) ?
@@ -191,7 +193,7 @@ static bool is_unloaded(const struct process *process, const struct area *area)
 static void release_unloaded(struct dialogue *dialogue, struct process *process)
 {
 	for (size_t i = process->areas.count;
-	     i-- && dialogue->blocks.count < BLOCKS_AN_ANSWER - 2;) {
+	     i-- && dialogue->blocks.count < dialogue->pool->blocks_an_answer - 2;) {
 		struct area *area = &process->areas.items[i];
 
 		if (!is_unloaded(process, area))
@@ -224,15 +226,37 @@ static void list_foreign(struct dialogue *dialogue, const struct process *proces
 	    ranges);
 }
 
+/* Code that may be running already cannot be patched safely. */
+static void give_up_patches(struct tasks *tasks, struct task *task)
+{
+	vec_each(mapping, &task->process->mappings) {
+		if (!awaits_patches(task->process, mapping))
+			continue;
+		vec_push(&task->process->areas, { mapping->binary, mapping->bias });
+		fail(ETIMEDOUT, "%s was loaded while uktrace was not answering",
+		     mapping->binary->module->name);
+		tasks_mark_gap(tasks, task, failure());
+	}
+}
+
+static void forget_area(struct dialogue *dialogue)
+{
+	dialogue->area.binary = NULL;
+	vec_free(&dialogue->bytes);
+	dialogue->sent = 0;
+}
+
 /* Returns whether the runtime is to ask again. */
 static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *task,
 		  const struct block *request)
 {
 	struct area *area = &dialogue->area;
 
+	if (request->kind != BLOCK_PROGRESS)
+		forget_area(dialogue);
 	if (area->binary && request->result < 0) {
 		fail(EPERM, "%s could not be patched: %s", area->binary->module->name,
-		     strerror((int)-request->result));
+		     strerror((int)(-(uint64_t)request->result % 4096)));
 		tasks_mark_gap(tasks, task, failure());
 		dialogue->sent = dialogue->bytes.count;
 	} else if (area->binary && !area->address) {
@@ -246,10 +270,10 @@ static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *t
 	}
 	if (area->binary)
 		vec_push(&task->process->areas, *area);
-	area->binary = NULL;
-	vec_free(&dialogue->bytes);
-	dialogue->sent = 0;
+	forget_area(dialogue);
 	release_unloaded(dialogue, task->process);
+	if (request->is_late)
+		give_up_patches(tasks, task);
 	if (begin_area(dialogue, task->process))
 		return true;
 	list_foreign(dialogue, task->process);
@@ -286,7 +310,7 @@ static bool can_follow(uint32_t task, int directory, const char *path, int scrip
 static void forget_exec(struct dialogues *dialogues, uint32_t process)
 {
 	for (size_t i = dialogues->execs.count; i--;)
-		if (dialogues->execs.items[i] == process)
+		if (dialogues->execs.items[i].process == process)
 			vec_remove(&dialogues->execs, &dialogues->execs.items[i]);
 }
 
@@ -300,28 +324,45 @@ static bool is_debugged(uint32_t task)
 	return debugged;
 }
 
-static bool answer_exec(struct dialogues *dialogues, const struct block *request)
+static bool answer_exec(struct dialogues *dialogues, const struct block *request, const char *body)
 {
-	char *path = text_copy_part((const char *)request + BLOCK_HEADER, BLOCK_ROOM);
+	char *path = text_copy_part(body, BLOCK_ROOM);
 	bool follow = can_follow(request->task, request->directory, path, NESTED_SCRIPTS) &&
 		      !is_debugged(request->task);
 
 	free(path);
 	forget_exec(dialogues, request->process);
 	if (follow)
-		vec_push(&dialogues->execs, request->process);
+		vec_push(&dialogues->execs, { request->process });
 	return follow;
+}
+
+/* The recorder may be privileged, and must not look into other processes for the program. */
+static struct task *find_asker(struct streams *streams, uint32_t id)
+{
+	struct stream *stream = table_get(&streams->by_task, id);
+
+	if (stream && !stream->is_verified)
+		stream->is_verified = !pool_is_foreign_to(&streams->decoder.pool, id);
+	return stream && stream->is_verified ? stream->task : NULL;
+}
+
+static struct task *greet(struct dialogues *dialogues, uint32_t process)
+{
+	struct streams *streams = dialogues->streams;
+
+	forget_exec(dialogues, process);
+	return pool_is_foreign_to(&streams->decoder.pool, process) ?
+		       NULL :
+		       streams_greet(streams, process);
 }
 
 static struct task *look_at_mappings(struct dialogues *dialogues, const struct block *request)
 {
 	struct streams *streams = dialogues->streams;
-	struct task *task = request->kind == BLOCK_HELLO ?
-				    streams_greet(streams, request->process) :
-				    streams_task(streams, request->task);
+	struct task *task = request->kind == BLOCK_HELLO ? greet(dialogues, request->process) :
+							   find_asker(streams, request->task);
 
-	if (request->kind == BLOCK_HELLO)
-		forget_exec(dialogues, request->process);
 	if (!task || request->kind == BLOCK_PROGRESS)
 		return task;
 	if (task->process->unknown) {
@@ -334,63 +375,101 @@ static struct task *look_at_mappings(struct dialogues *dialogues, const struct b
 	return task;
 }
 
-static void answer(struct dialogues *dialogues, struct block *request)
-{
-	struct decoder *decoder = &dialogues->streams->decoder;
-	struct dialogue *dialogue = table_get(&dialogues->by_task, request->task);
-	struct task *task =
-		request->kind == BLOCK_EXEC ? NULL : look_at_mappings(dialogues, request);
-
-	if (!dialogue) {
-		dialogue = duplicate(&(struct dialogue){ &decoder->pool }, sizeof(*dialogue));
-		table_put(&dialogues->by_task, request->task, dialogue);
-	}
-	take_back_blocks(dialogue);
-	if (request->kind == BLOCK_EXEC)
-		request->result = answer_exec(dialogues, request);
-	else
-		request->result = task && go_on(dialogue, decoder->tasks, task, request);
-	request->next = dialogue->blocks.count ? dialogue->blocks.items[0] : 0;
-	dialogue->over = request->kind == BLOCK_EXEC || !request->result;
-	dialogue->request = request;
-	__atomic_store_n(&request->answered, 1, __ATOMIC_RELEASE);
-}
-
 static void end_dialogue(struct dialogues *dialogues, uint32_t task)
 {
 	free_dialogue(table_get(&dialogues->by_task, task));
 	table_remove(&dialogues->by_task, task);
 }
 
-/* The runtime gives this block back itself. */
-static void answer_stack(struct dialogues *dialogues, struct block *request)
+/* The runtime marks what it has missed, unless it gave up while it started. */
+static void note_abandoned(struct dialogues *dialogues, const struct block *request)
 {
-	struct task *task = streams_task(dialogues->streams, request->task);
+	struct stream *stream = table_get(&dialogues->streams->by_task, request->task);
+
+	end_dialogue(dialogues, request->task);
+	if (request->kind == BLOCK_EXEC)
+		forget_exec(dialogues, request->process);
+	else if (stream && stream->greeted && !stream->block)
+		tasks_mark_gap(dialogues->streams->decoder.tasks, stream->task,
+			       "the program started while uktrace was not answering");
+}
+
+static void answer(struct dialogues *dialogues, uint32_t number)
+{
+	struct decoder *decoder = &dialogues->streams->decoder;
+	const struct block request = pool_read_header(&decoder->pool, number);
+	struct block *reply = pool_block(&decoder->pool, number);
+	struct dialogue *dialogue;
+	struct task *task = NULL;
+	bool result;
+
+	if (!pool_is_id(request.task) || !pool_is_id(request.process))
+		return;
+	dialogue = table_get(&dialogues->by_task, request.task);
+	if (!dialogue) {
+		dialogue = duplicate(&(struct dialogue){ &decoder->pool }, sizeof(*dialogue));
+		table_put(&dialogues->by_task, request.task, dialogue);
+	}
+	take_back_blocks(dialogue);
+	if (request.kind == BLOCK_HELLO ||
+	    (request.kind != BLOCK_EXEC && request.state == REQUEST_OPEN))
+		task = look_at_mappings(dialogues, &request);
+	if (request.kind == BLOCK_EXEC)
+		result = answer_exec(dialogues, &request, (const char *)reply + BLOCK_HEADER);
+	else
+		result = task && go_on(dialogue, decoder->tasks, task, &request);
+	reply->result = result;
+	reply->next = dialogue->blocks.count ? dialogue->blocks.items[0] : 0;
+	dialogue->over = request.kind == BLOCK_EXEC || !result;
+	dialogue->request = number;
+	decoder->pool.roles[number] = HELD_ANSWER;
+	if (pool_answer(&decoder->pool, number))
+		return;
+	note_abandoned(dialogues, &request);
+	pool_free(&decoder->pool, number);
+}
+
+/* The runtime gives this block back itself. */
+static void answer_stack(struct dialogues *dialogues, uint32_t number)
+{
+	struct pool *pool = &dialogues->streams->decoder.pool;
+	struct block *request = pool_block(pool, number);
+	struct task *task = find_asker(dialogues->streams, request->task);
 
 	request->result =
 		task ? (int64_t)backtraces_walk_waiting(task, (char *)request + BLOCK_HEADER) : 0;
-	__atomic_store_n(&request->answered, 1, __ATOMIC_RELEASE);
+	pool->roles[number] = HELD_NOT;
+	if (!pool_answer(pool, number))
+		pool_free(pool, number);
+}
+
+static void take_spent(struct dialogues *dialogues, uint32_t number)
+{
+	struct pool *pool = &dialogues->streams->decoder.pool;
+	uint32_t task = pool_read_header(pool, number).task;
+	struct dialogue *dialogue = table_get(&dialogues->by_task, task);
+
+	if (dialogue && dialogue->request == number && dialogue->over)
+		end_dialogue(dialogues, task);
+	else if (dialogue && dialogue->request == number)
+		take_back_blocks(dialogue);
+	pool_free(pool, number);
 }
 
 void dialogues_take(struct dialogues *dialogues, uint32_t number)
 {
 	struct pool *pool = &dialogues->streams->decoder.pool;
-	const struct block *request = pool_block(pool, number);
-	struct dialogue *dialogue = table_get(&dialogues->by_task, request->task);
 
-	if (request->kind == BLOCK_STACK) {
-		vec_push(&dialogues->stacks, number);
-		return;
+	if (pool->roles[number] == HELD_ANSWER) {
+		take_spent(dialogues, number);
+	} else if (pool_is_unseen(pool, number)) {
+		index_vec *queue = pool_block(pool, number)->kind == BLOCK_STACK ?
+					   &dialogues->stacks :
+					   &dialogues->waiting;
+
+		pool->roles[number] = HELD_REQUEST;
+		vec_push(queue, number);
 	}
-	if (request->kind != BLOCK_SPENT) {
-		vec_push(&dialogues->waiting, number);
-		return;
-	}
-	if (dialogue && dialogue->request == request && dialogue->over)
-		end_dialogue(dialogues, request->task);
-	else if (dialogue && dialogue->request == request)
-		take_back_blocks(dialogue);
-	pool_free(pool, number);
 }
 
 bool dialogues_run(struct dialogues *dialogues)
@@ -399,11 +478,9 @@ bool dialogues_run(struct dialogues *dialogues)
 	bool walked = dialogues->stacks.count;
 
 	while (dialogues->stacks.count)
-		answer_stack(dialogues,
-			     pool_block(pool, dialogues->stacks.items[--dialogues->stacks.count]));
-	while (dialogues->waiting.count && pool->own.count > BLOCKS_AN_ANSWER)
-		answer(dialogues,
-		       pool_block(pool, dialogues->waiting.items[--dialogues->waiting.count]));
+		answer_stack(dialogues, dialogues->stacks.items[--dialogues->stacks.count]);
+	while (dialogues->waiting.count && pool->own.count > pool->blocks_an_answer)
+		answer(dialogues, dialogues->waiting.items[--dialogues->waiting.count]);
 	return walked || dialogues->by_task.count || dialogues->waiting.count;
 }
 
@@ -414,11 +491,14 @@ void dialogues_check(struct dialogues *dialogues)
 	vec_each(task, &gone)
 		end_dialogue(dialogues, *task);
 	vec_free(&gone);
-	for (size_t i = dialogues->execs.count; i--;)
-		if (streams_is_gone(dialogues->execs.items[i])) {
-			vec_remove(&dialogues->execs, &dialogues->execs.items[i]);
+	for (size_t i = dialogues->execs.count; i--;) {
+		struct pending_exec *exec = &dialogues->execs.items[i];
+
+		if (streams_is_gone(exec->process) || ++exec->age > LONGEST_EXEC) {
+			vec_remove(&dialogues->execs, exec);
 			dialogues->unanswered++;
 		}
+	}
 }
 
 void dialogues_free(struct dialogues *dialogues)

@@ -3,12 +3,18 @@
 
 #include "user/record/mcount/streams.h"
 
+/* A process that is on its way into a new program. */
+struct pending_exec {
+	uint32_t process;
+	uint32_t age;
+};
+
 struct dialogues {
 	struct streams *streams;
 	index_vec waiting; /* requests that there was no room to answer yet */
 	index_vec stacks; /* requests to walk one */
 	struct table by_task; /* what is being sent */
-	index_vec execs; /* processes that are on their way into a new program */
+	VEC(struct pending_exec) execs;
 	uint64_t unanswered; /* those that ended before the runtime had greeted from there */
 };
 

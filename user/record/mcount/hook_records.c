@@ -213,6 +213,17 @@ static void take_departure(struct task *task, const struct hook_record *record)
 	}
 }
 
+static void take_gap(struct decoder *decoder, struct task *task, uint64_t cause, uint64_t address)
+{
+	static const char *const reasons[GAP_CAUSES] = {
+		[GAP_LIBRARIES_UNANSWERED] = "libraries changed while uktrace was not answering",
+	};
+
+	(void)address;
+	if (cause < GAP_CAUSES)
+		tasks_mark_gap(decoder->tasks, task, reasons[cause]);
+}
+
 static void take_record(struct decoder *decoder, struct stream *stream,
 			const struct hook_record *record, uint64_t time)
 {
@@ -226,7 +237,7 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 		break;
 	case HOOK_EXEC:
 		task_advance(stream->task, time);
-		stream->exec = payload ? EXEC_FOLLOWED : EXEC_UNFOLLOWED;
+		stream->exec = payload <= EXEC_UNANSWERED ? payload : EXEC_NONE;
 		return;
 	case HOOK_SIGNAL_STACK:
 		stream->signal_stack = payload << PLACE_SHIFT;
@@ -238,6 +249,10 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 		stacks_settle(stream->task, stream->task->stack->sp);
 		tasks_mark_gap(decoder->tasks, stream->task,
 			       "the process gave up the cycle counter, so its trace ends here");
+		break;
+	case HOOK_GAP:
+		task_advance(stream->task, time);
+		take_gap(decoder, stream->task, payload, data);
 		break;
 	case HOOK_SIGNAL:
 		tasks_obey_signal(decoder->tasks, (int)(payload % SIGNAL_LIMIT), time);

@@ -1,5 +1,6 @@
 /* The mcount engine. The runtime makes no system call to wake the recorder, so this one polls. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
@@ -7,6 +8,7 @@
 #include "user/record/engine.h"
 #include "user/record/mcount/companion.h"
 #include "user/record/mcount/dialogues.h"
+#include "user/record/mcount/heartbeat.h"
 #include "user/record/mcount/switches.h"
 #include "user/record/witness.h"
 
@@ -15,6 +17,10 @@
 #define LONGEST_NAP (2 * MILLISECOND)
 #define MOST_ROUNDS 16
 #define CHECK_PERIOD (50 * MILLISECOND)
+
+/* A task that is killed may take a block, or the room for a task, with it. */
+#define MOST_FRUITLESS_CHECKS 20
+#define LEAKED_SHARE 64
 
 /* Fewer records than this are no reason to stay awake; reading right behind a task slows it. */
 #define WORTH_WAKING 16384
@@ -27,9 +33,11 @@ struct mcount {
 	struct companion companion;
 	struct chronicle chronicle;
 	struct witness witness;
+	struct heartbeat heartbeat;
 	notice_vec notices;
 	index_vec announced;
-	uint64_t nap, checked, full_since;
+	uint64_t nap, checked;
+	uint32_t fruitless_checks; /* since a block was last free */
 };
 
 static int create(struct recorder *recorder, void **engine)
@@ -53,6 +61,7 @@ static int create(struct recorder *recorder, void **engine)
 		return status;
 	recorder->kernel = mcount->companion.activities.kernel;
 	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
+	decoder->pool.session->ticks_per_ms = (MILLISECOND << 32) / decoder->cycles.scale;
 	decoder->cycles.is_strict = recorder->binaries.selection->kernel.wanted;
 	decoder->pool.session->caught_signals =
 		observations_signals(&recorder->binaries.selection->observations);
@@ -86,7 +95,8 @@ static int adopt(void *engine)
 				 mcount->streams.is_chronicled ?
 					 "handled signals are" :
 					 "handled signals, forks and tasks without calls are");
-	return 0;
+	return heartbeat_start(&mcount->heartbeat,
+			       &mcount->streams.decoder.pool.session->heartbeat);
 }
 
 /* Returns whether any is new. No request is taken without its task's first block. */
@@ -135,7 +145,7 @@ static void take_announced(struct mcount *mcount)
 	vec_each(number, &mcount->announced) {
 		struct block *block = pool_block(pool, *number);
 
-		if (block->kind != BLOCK_RECORDS) {
+		if (block->kind != BLOCK_RECORDS || !pool_is_unseen(pool, *number)) {
 			dialogues_take(&mcount->dialogues, *number);
 			continue;
 		}
@@ -165,6 +175,7 @@ static size_t take_all(struct mcount *mcount)
 		mcount->checked = streams->cutoff;
 		streams_check(streams);
 		dialogues_check(&mcount->dialogues);
+		mcount->fruitless_checks++;
 	}
 	cycles_update(&streams->decoder.cycles);
 	mcount->notices.count = 0;
@@ -182,26 +193,35 @@ static size_t take_all(struct mcount *mcount)
 	return taken;
 }
 
+/* Wakes the tasks that wait for a block, or tells them that none will come. */
+static void tell_of_room(struct mcount *mcount)
+{
+	struct pool *pool = &mcount->streams.decoder.pool;
+
+	if (pool->freed != pool->told || !pool_is_empty(pool))
+		mcount->fruitless_checks = 0;
+	pool->session->starved = mcount->fruitless_checks > MOST_FRUITLESS_CHECKS;
+	pool->session->crowded =
+		mcount->streams.live_writers >= pool->most_tasks - pool->most_tasks / LEAKED_SHARE;
+	pool_wake(pool);
+}
+
 static bool work(void *engine, bool idle)
 {
 	struct mcount *mcount = engine;
-	struct pool *pool = &mcount->streams.decoder.pool;
 	size_t taken;
 
 	recorder_wait(mcount->recorder, -1, idle ? mcount->nap : 0);
 	if (!mcount->recorder->tasks.started)
 		mcount->recorder->tasks.started = launch_has_succeeded(&mcount->recorder->launch);
 	taken = take_all(mcount);
+	tell_of_room(mcount);
 	mcount->nap = mcount->nap < LONGEST_NAP ? mcount->nap + mcount->nap / 4 + SHORTEST_NAP :
 						  LONGEST_NAP;
+	heartbeat_set_planning(&mcount->heartbeat, true);
 	if (dialogues_run(&mcount->dialogues))
 		mcount->nap = SHORTEST_NAP;
-
-	/* With a block for every live thread and none to spare, a new one must not wait for ever.
-	 */
-	if (taken || !pool_is_empty(pool))
-		mcount->full_since = mcount->streams.cutoff;
-	pool->session->starved = mcount->streams.cutoff - mcount->full_since > 5 * CHECK_PERIOD;
+	heartbeat_set_planning(&mcount->heartbeat, false);
 	return taken < WORTH_WAKING;
 }
 
@@ -232,10 +252,11 @@ static void stop(void *engine)
 			   "the program ended before the mcount runtime had started in it");
 	streams_free(&mcount->streams, all_exited);
 	python_conclude(mcount->streams.decoder.python);
-	recorder->tasks.lost += session->unreported_losses;
+	recorder->tasks.lost += MIN(session->unreported_losses, MOST_LOST);
 	if (session->unreported_losses)
-		tasks_warn(&recorder->tasks,
-			   "the shared memory ran out, so some tasks are missing or end early");
+		tasks_warn(
+			&recorder->tasks,
+			"the shared memory had no room for some tasks, so their calls are missing");
 	if (session->escaped)
 		tasks_warn(
 			&recorder->tasks,
@@ -256,6 +277,7 @@ static void destroy(void *engine)
 {
 	struct mcount *mcount = engine;
 
+	heartbeat_stop(&mcount->heartbeat);
 	chronicle_free(&mcount->chronicle);
 	dialogues_free(&mcount->dialogues);
 	python_free(mcount->streams.decoder.python);

@@ -2,17 +2,33 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <linux/futex.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
+#include <sys/syscall.h>
 #include <uktrace_config.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/presence.h"
 
-/* These end the segment, where the runtime's hooks must not have a block: they read just past one.
+/*
+ * One block in so many is the recorder's own. Those end the segment, where the runtime's hooks
+ * must not have a block: they read just past one. As many again are no task's first.
  */
-#define OWN_BLOCKS 256
+#define OWN_SHARE 32
+#define FEWEST_OWN 16
+#define FEWEST_BLOCKS 128
+
+/* The program inherits a limit on its address space, of which the segment takes one part in this.
+ */
+#define LIMIT_SHARE 128
+
+/* The kernel's PID_MAX_LIMIT. */
+#define MOST_IDS (1 << 22)
 
 #define LACKS_RUNTIME                                                       \
 	"cannot find " RUNTIME_FILE " beside uktrace or in " RUNTIME_FOLDER \
@@ -93,17 +109,38 @@ static char **make_environment(const struct pool *pool)
 	return variables.items;
 }
 
-bool pool_lends(uint32_t number)
+static uint32_t count_blocks(void)
 {
-	return number && number < BLOCK_COUNT - OWN_BLOCKS;
+	struct rlimit limit = { RLIM_INFINITY };
+
+	getrlimit(RLIMIT_AS, &limit);
+	return MIN(MAX(limit.rlim_cur / LIMIT_SHARE / BLOCK_BYTES, FEWEST_BLOCKS), MOST_BLOCKS);
+}
+
+static void share_out(struct pool *pool, uint32_t count)
+{
+	uint32_t own = MAX(count / OWN_SHARE, FEWEST_OWN);
+
+	pool->lent = count - own;
+	pool->most_tasks = pool->lent - 1 - own;
+	pool->blocks_an_answer = own / 2;
+	pool->session->block_count = count;
+	pool->session->room = (int32_t)pool->most_tasks;
+	for (uint32_t i = 1; i < count; i++) {
+		if (i < pool->lent)
+			pool->session->free[i / 64] |= 1ULL << i % 64;
+		else
+			vec_push(&pool->own, i);
+	}
 }
 
 int pool_open(struct pool *pool, const char *folder)
 {
+	uint32_t count = count_blocks();
 	void *memory;
 	int status;
 
-	pool->id = shmget(IPC_PRIVATE, (size_t)BLOCK_COUNT * BLOCK_BYTES, SHM_NORESERVE | 0600);
+	pool->id = shmget(IPC_PRIVATE, (size_t)count * BLOCK_BYTES, SHM_NORESERVE | 0600);
 	if (pool->id < 0)
 		return fail_errno(
 			"cannot make the shared memory that the mcount engine needs (see 'ipcs -l')");
@@ -115,12 +152,7 @@ int pool_open(struct pool *pool, const char *folder)
 	pool->session = memory;
 	pool->session->version = RUNTIME_VERSION;
 	presence_show(pool->session->presence);
-	for (uint32_t i = 1; i < BLOCK_COUNT; i++) {
-		if (pool_lends(i))
-			pool->session->free[i / 64] |= 1ULL << i % 64;
-		else
-			vec_push(&pool->own, i);
-	}
+	share_out(pool, count);
 	status = find_runtime(pool->session, folder);
 	if (!status)
 		pool->environment = make_environment(pool);
@@ -144,6 +176,19 @@ void pool_close(struct pool *pool)
 	vec_free(&pool->own);
 }
 
+struct block pool_read_header(const struct pool *pool, uint32_t number)
+{
+	struct block header = *pool_block(pool, number);
+
+	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* or the compiler may read the original again */
+	return header;
+}
+
+bool pool_is_id(uint32_t id)
+{
+	return id && id <= MOST_IDS;
+}
+
 void pool_take_announced(struct pool *pool, index_vec *numbers)
 {
 	for (uint32_t i = 0; i < BITMAP_WORDS; i++) {
@@ -153,19 +198,19 @@ void pool_take_announced(struct pool *pool, index_vec *numbers)
 					0;
 
 		for (; bits; bits &= bits - 1)
-			if (pool_lends(i * 64 + __builtin_ctzll(bits)))
+			if (i * 64 + __builtin_ctzll(bits) < pool->lent)
 				vec_push(numbers, i * 64 + __builtin_ctzll(bits));
 	}
 }
 
 uint32_t pool_find_successor(const struct pool *pool, uint32_t number)
 {
-	for (uint32_t i = 1; pool_lends(i); i++) {
+	for (uint32_t i = 1; i < pool->lent; i++) {
 		const struct block *block = pool_block(pool, i);
 		const volatile struct hook_record *records =
 			(const void *)((const char *)block + BLOCK_HEADER);
 
-		if (!(pool->session->free[i / 64] >> i % 64 & 1) &&
+		if (pool_is_unseen(pool, i) && !(pool->session->free[i / 64] >> i % 64 & 1) &&
 		    (records[0].what || records[1].what) && block->previous == number &&
 		    block->task == pool_block(pool, number)->task)
 			return i;
@@ -175,6 +220,8 @@ uint32_t pool_find_successor(const struct pool *pool, uint32_t number)
 
 void pool_free(struct pool *pool, uint32_t number)
 {
+	pool->roles[number] = HELD_NOT;
+	pool->freed++;
 	memset(pool_block(pool, number), 0, BLOCK_BYTES);
 	__atomic_fetch_or(&pool->session->free[number / 64], 1ULL << number % 64, __ATOMIC_RELEASE);
 }
@@ -185,6 +232,61 @@ bool pool_is_empty(const struct pool *pool)
 		if (__atomic_load_n(&pool->session->free[i], __ATOMIC_RELAXED))
 			return false;
 	return true;
+}
+
+void pool_make_room(struct pool *pool)
+{
+	__atomic_fetch_add(&pool->session->room, 1, __ATOMIC_RELEASE);
+}
+
+bool pool_has_refused(const struct pool *pool, uint32_t task)
+{
+	return pool->session->refused[task % REFUSED_BITS / 64] >> task % 64 & 1;
+}
+
+static void wake(const struct pool *pool, __u32 *futex, uint32_t count)
+{
+	if (__atomic_load_n(&pool->session->waiters, __ATOMIC_SEQ_CST))
+		syscall(SYS_futex, futex, FUTEX_WAKE, count);
+}
+
+void pool_wake(struct pool *pool)
+{
+	if (pool->told == pool->freed)
+		return;
+	__atomic_store_n(&pool->session->freed, pool->freed, __ATOMIC_SEQ_CST);
+	wake(pool, &pool->session->freed, pool->freed - pool->told);
+	pool->told = pool->freed;
+}
+
+bool pool_answer(struct pool *pool, uint32_t number)
+{
+	__u32 *state = &pool_block(pool, number)->state, expected = REQUEST_OPEN;
+
+	if (!__atomic_compare_exchange_n(state, &expected, REQUEST_ANSWERED, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+		return false;
+	wake(pool, state, 1);
+	return true;
+}
+
+/* The kernel lists a segment under its key, with its id for an inode. */
+bool pool_is_foreign_to(const struct pool *pool, uint32_t task)
+{
+	char *maps = file_text("/proc/%u/maps", task);
+	bool is_foreign = maps && *maps;
+
+	for (const char *at = maps; is_foreign && (at = strstr(at, " /SYSV00000000")); at++) {
+		const char *inode = at;
+
+		while (inode > maps && inode[-1] == ' ')
+			inode--;
+		while (inode > maps && inode[-1] != ' ')
+			inode--;
+		is_foreign = strtol(inode, NULL, 10) != pool->id;
+	}
+	free(maps);
+	return is_foreign;
 }
 
 bool pool_is_in_use(const struct pool *pool)

@@ -4,9 +4,22 @@
 #include "bpf/runtime_abi.h"
 #include "user/base/vec.h"
 
+/* What the recorder knows a block to be. Nothing in the shared memory can change that. */
+enum block_role {
+	HELD_NOT,
+	HELD_RECORDS,
+	HELD_REQUEST,
+	HELD_ANSWER,
+};
+
 struct pool {
 	int id;
 	struct session *session;
+	uint32_t lent; /* the runtime may have the blocks from 1 to below this */
+	uint32_t most_tasks;
+	uint32_t blocks_an_answer; /* at most */
+	uint32_t freed, told; /* blocks so far, and when the waiting tasks were last woken */
+	uint8_t roles[MOST_BLOCKS];
 	index_vec own; /* free blocks that only the recorder uses, for commands */
 	char **environment; /* that brings the runtime into a program */
 };
@@ -26,8 +39,17 @@ static inline struct block *pool_block(const struct pool *pool, uint32_t number)
 	return (struct block *)((char *)pool->session + (size_t)number * BLOCK_BYTES);
 }
 
-/* Whether the runtime may have a block with this number. What it says is not to be trusted. */
-bool pool_lends(uint32_t number);
+/* Whether the runtime may have a block with this number, and the recorder has yet to hear of it. */
+static inline bool pool_is_unseen(const struct pool *pool, uint32_t number)
+{
+	return number && number < pool->lent && pool->roles[number] == HELD_NOT;
+}
+
+/* A copy, since the program can change the header at any time. */
+struct block pool_read_header(const struct pool *pool, uint32_t number);
+
+/* Whether a number from a header could be a task's id. */
+bool pool_is_id(uint32_t id);
 
 /* Appends the blocks that have been announced since the last call. */
 void pool_take_announced(struct pool *pool, index_vec *numbers);
@@ -37,6 +59,21 @@ uint32_t pool_find_successor(const struct pool *pool, uint32_t number);
 
 void pool_free(struct pool *pool, uint32_t number);
 bool pool_is_empty(const struct pool *pool);
+
+/* A task that had blocks has ended. */
+void pool_make_room(struct pool *pool);
+
+/* Whether a task may have lost records before it had a block. */
+bool pool_has_refused(const struct pool *pool, uint32_t task);
+
+/* Wakes a waiting task for each block that has been freed since the last call. */
+void pool_wake(struct pool *pool);
+
+/* Lets the task go on that waits for a request. Returns false if it has not waited. */
+bool pool_answer(struct pool *pool, uint32_t number);
+
+/* Whether a task surely lacks the shared memory, so that a request in its name is forged. */
+bool pool_is_foreign_to(const struct pool *pool, uint32_t task);
 
 /* Whether any process but the recorder has the memory mapped. */
 bool pool_is_in_use(const struct pool *pool);

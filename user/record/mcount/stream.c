@@ -1,10 +1,13 @@
 #include "user/record/mcount/stream.h"
 
+#include <sys/param.h>
+
 #include "user/base/clock.h"
 #include "user/record/mcount/hook_records.h"
+#include "user/record/python/python_frames.h"
+#include "user/record/stacks.h"
 
 #define MOST_SPOILT 64
-#define BLOCKS_A_TURN 64
 
 /* A signal handler that interrupts a hook mostly returns to it soon. */
 #define LONGEST_INTERRUPTION (100 * MILLISECOND)
@@ -69,13 +72,24 @@ static uint64_t take_notices(struct stream *stream, uint64_t until)
 	return UINT64_MAX;
 }
 
-static void note_loss(struct decoder *decoder, struct stream *stream, uint64_t records)
+void stream_note_loss(struct decoder *decoder, struct stream *stream, struct record_loss loss)
 {
-	decoder->tasks->lost += records;
-	if (!records)
+	uint64_t limit =
+		loss.highest == UINT64_MAX ? UINT64_MAX : (loss.highest + 1) << PLACE_SHIFT;
+	struct task *task = stream->task;
+
+	if (!loss.count)
 		return;
-	readings_drop(&stream->task->readings, UINT64_MAX);
-	task_emit(stream->task, (struct event){ .kind = EVENT_LOST, .value = records });
+	loss.count = MIN(loss.count, MOST_LOST);
+	decoder->tasks->lost += loss.count;
+	readings_drop(&task->readings, UINT64_MAX);
+	if (loss.highest == UINT64_MAX)
+		python_frames_abandon(task, 0);
+	while (loss.highest && task_top(task) && task_top(task)->cfa - 1 <= limit)
+		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
+	if (loss.highest)
+		stacks_settle(task, task->stack->sp);
+	task_emit(task, (struct event){ .kind = EVENT_LOST, .value = loss.count });
 }
 
 static uint32_t next_block(const struct decoder *decoder, const struct stream *stream)
@@ -83,7 +97,7 @@ static uint32_t next_block(const struct decoder *decoder, const struct stream *s
 	uint32_t next =
 		__atomic_load_n(&pool_block(&decoder->pool, stream->block)->next, __ATOMIC_ACQUIRE);
 
-	return pool_lends(next) ? next : 0;
+	return pool_is_unseen(&decoder->pool, next) ? next : 0;
 }
 
 /* The time of a record that was written after this one was begun, or 0. */
@@ -110,10 +124,10 @@ static bool passes_over(struct decoder *decoder, struct stream *stream,
 
 	if (!overtaken || hook_record_what(record))
 		return false;
-	stream->stuck_since = stream->stuck_since ?: overtaken;
+	stream->stuck_since = stream->stuck_since ?: MIN(overtaken, clock_now());
 	if (!stream->exited && clock_now() < stream->stuck_since + LONGEST_INTERRUPTION)
 		return false;
-	note_loss(decoder, stream, 1);
+	stream_note_loss(decoder, stream, (struct record_loss){ 1 });
 	return stream->spoilt = true;
 }
 
@@ -144,6 +158,21 @@ static uint32_t search_next(const struct decoder *decoder, struct stream *stream
 	return next;
 }
 
+static void enter_block(struct decoder *decoder, struct stream *stream, uint32_t block)
+{
+	decoder->pool.roles[block] = HELD_RECORDS;
+	stream->block = block;
+	stream->at = 0;
+	stream->spoilt = false;
+	stream->unlinked_since = 0;
+}
+
+static void note_loss_after(struct decoder *decoder, struct stream *stream)
+{
+	stream_note_loss(decoder, stream,
+			 pool_read_header(&decoder->pool, stream->block).lost_after);
+}
+
 static bool turn_block(struct decoder *decoder, struct stream *stream)
 {
 	uint32_t next = next_block(decoder, stream) ?: search_next(decoder, stream);
@@ -151,21 +180,20 @@ static bool turn_block(struct decoder *decoder, struct stream *stream)
 	if (!next)
 		return false;
 	pool_block(&decoder->pool, next)->previous = 0;
+	note_loss_after(decoder, stream);
 	if (stream->spoilt)
 		keep_spoilt(decoder, stream);
 	else
 		pool_free(&decoder->pool, stream->block);
-	stream_begin(stream, next);
-	note_loss(decoder, stream, pool_block(&decoder->pool, next)->lost);
+	enter_block(decoder, stream, next);
 	return true;
 }
 
-void stream_begin(struct stream *stream, uint32_t block)
+void stream_begin(struct decoder *decoder, struct stream *stream, uint32_t block)
 {
-	stream->block = block;
-	stream->at = 0;
-	stream->spoilt = false;
-	stream->unlinked_since = 0;
+	enter_block(decoder, stream, block);
+	stream->has_written = true;
+	stream_note_loss(decoder, stream, pool_read_header(&decoder->pool, block).lost_before);
 }
 
 /* A task with a new record is back, and that will be known once the cutoff has come this far. */
@@ -196,6 +224,11 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	time = record->what == HOOK_DATA || record->what == HOOK_NOTHING ?
 		       0 :
 		       cycles_to_time(&decoder->cycles, record->data);
+	if (time > decoder->cycles.time + SECOND && time > clock_now() + SECOND) {
+		stream_note_loss(decoder, stream, (struct record_loss){ 1 }); /* it is garbled */
+		stream->at++;
+		return true;
+	}
 	if (time >= cutoff && !stream->exited)
 		return false;
 	horizon = take_notices(stream, time);
@@ -244,11 +277,15 @@ void stream_exhaust(struct decoder *decoder, struct stream *stream, uint64_t cut
 	bool exited = stream->exited;
 
 	stream->exited = true;
-	while (stream_drain(decoder, stream, cutoff))
-		;
+	for (int turns = 0; turns <= MOST_TURNS; turns++)
+		if (!stream_drain(decoder, stream, cutoff))
+			break;
 	stream->exited = exited;
-	if (stream->block)
+	if (stream->block) {
+		note_loss_after(decoder, stream);
 		pool_free(&decoder->pool, stream->block);
+		pool_make_room(&decoder->pool);
+	}
 	vec_each(block, &stream->spoilt_blocks)
 		pool_free(&decoder->pool, *block);
 	vec_free(&stream->spoilt_blocks);

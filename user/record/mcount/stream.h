@@ -5,6 +5,13 @@
 #include "user/record/mcount/pool.h"
 #include "user/record/tasks.h"
 
+/* If stream_drain() has work for more turns than read the whole pool, it is being fed forgeries. */
+#define BLOCKS_A_TURN 64
+#define MOST_TURNS (MOST_BLOCKS / BLOCKS_A_TURN)
+
+/* To lose more records at one place would take days, and sums of such counts must not overflow. */
+#define MOST_LOST (1ULL << 40)
+
 /* What the catalog's function of the same number is to the recorder. */
 struct callee {
 	struct binary *binary; /* NULL if no hook reports it */
@@ -36,11 +43,9 @@ struct stream {
 	uint64_t unlinked_since; /* at the end of a block that leads to no other */
 	bool spoilt; /* such a record was passed over, and may yet be written */
 	index_vec spoilt_blocks;
-	enum {
-		EXEC_NONE,
-		EXEC_FOLLOWED,
-		EXEC_UNFOLLOWED
-	} exec; /* if that is its last record */
+	enum exec_outlook exec; /* if that is its last record */
+	bool has_written; /* it has had a block */
+	bool is_verified; /* it was found to have the shared memory mapped */
 	uint64_t back_by; /* when a record was first seen while it seemed to be away, or 0 */
 	bool is_away; /* from its processor, as far as its notices have been placed */
 	bool exited; /* it will write no more */
@@ -52,7 +57,11 @@ struct stream {
 	int status; /* as lifecycle_end() takes it */
 };
 
-void stream_begin(struct stream *stream, uint32_t block);
+/* Gives the stream a task's first block. */
+void stream_begin(struct decoder *decoder, struct stream *stream, uint32_t block);
+
+/* Marks records that are missing, and ends the frames that may have returned in them. */
+void stream_note_loss(struct decoder *decoder, struct stream *stream, struct record_loss loss);
 
 /* Copies a notice, to be placed among the records. */
 void stream_notify(struct stream *stream, const struct task_notice *notice);

@@ -15,6 +15,9 @@
 /* A child that has shown no sign of life after this many later forks inherits no frames. */
 #define REMEMBERED_FORKS 4096
 
+/* Nor does one whose parent has so many frames kept for other children already. */
+#define REMEMBERED_FRAMES (1 << 22)
+
 /* Of a task with no records, only the latest notices are kept. */
 #define STRANGER_NOTICES 64
 
@@ -30,13 +33,24 @@ static uint32_t new_stand_in(struct streams *streams)
 	return STAND_IN | ++streams->stand_ins;
 }
 
+static size_t count_frames(const struct task *task)
+{
+	size_t count = task->home.frames.count + task->python.frames.count;
+
+	vec_each(fiber, &task->family->fibers)
+		count += 1 + fiber->stack->frames.count;
+	return count;
+}
+
 static void forget_fork(struct streams *streams, uint64_t number)
 {
 	struct task *ghost = table_get(&streams->forks, number);
 
 	table_remove(&streams->forks, number);
-	if (ghost)
-		tasks_remove(tasks_of(streams), ghost);
+	if (!ghost)
+		return;
+	streams->kept_frames -= count_frames(ghost);
+	tasks_remove(tasks_of(streams), ghost);
 }
 
 static void on_fork(struct decoder *decoder, struct task *task, uint64_t number, bool same_stack)
@@ -47,10 +61,13 @@ static void on_fork(struct decoder *decoder, struct task *task, uint64_t number,
 
 	forget_fork(streams, number - REMEMBERED_FORKS);
 	forget_fork(streams, number);
+	if (streams->forks.count > 2UL * REMEMBERED_FORKS) /* the numbers are not the runtime's */
+		forget_fork(streams, table_next(&streams->forks, NULL)->key);
 	ghost = tasks_add(tasks_of(streams), id, id, task->visible_id);
 	process_copy(ghost->process, task->process);
-	if (same_stack)
+	if (same_stack && streams->kept_frames < REMEMBERED_FRAMES)
 		stacks_inherit(ghost, task);
+	streams->kept_frames += count_frames(ghost);
 	table_put(&streams->forks, number, ghost);
 }
 
@@ -177,6 +194,18 @@ static bool learn_status(struct streams *streams, struct stream *stream, bool ma
 			    &stream->status);
 }
 
+/* Why the rest of a task's life is missing, or NULL. */
+static const char *reason_for_silence(struct streams *streams, const struct stream *stream)
+{
+	if (stream->exec == EXEC_UNFOLLOWED)
+		return "it ran a program that the runtime cannot be loaded into";
+	if (stream->exec == EXEC_UNANSWERED)
+		return "it ran a program while uktrace was not answering";
+	if (!stream->has_written && pool_has_refused(&streams->decoder.pool, stream->task->id))
+		return "the shared memory had no room for this task";
+	return NULL;
+}
+
 static void end_stream(struct streams *streams, struct stream *stream, uint64_t cutoff)
 {
 	struct task *task = stream->task;
@@ -184,9 +213,8 @@ static void end_stream(struct streams *streams, struct stream *stream, uint64_t 
 	stream_exhaust(&streams->decoder, stream, cutoff);
 	if (stream->exec)
 		tasks_replace_image(task, task->time);
-	if (stream->exec == EXEC_UNFOLLOWED)
-		tasks_mark_gap(tasks_of(streams), task,
-			       "it ran a program that the runtime cannot be loaded into");
+	if (reason_for_silence(streams, stream))
+		tasks_mark_gap(tasks_of(streams), task, reason_for_silence(streams, stream));
 	while (stream->exited && task_top(task) && frame_plan(task_top(task))->bare_return)
 		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
 	if (stream->exited) {
@@ -202,10 +230,12 @@ static void end_stream(struct streams *streams, struct stream *stream, uint64_t 
 static uint64_t first_time_in(struct streams *streams, const struct block *block)
 {
 	const struct hook_record *record = (const void *)((const char *)block + BLOCK_HEADER);
+	const struct cycles *cycles = &streams->decoder.cycles;
+	uint64_t time = __atomic_load_n(&record->what, __ATOMIC_ACQUIRE) ?
+				cycles_to_time(cycles, record->data) :
+				0;
 
-	if (!__atomic_load_n(&record->what, __ATOMIC_ACQUIRE))
-		return streams->cutoff;
-	return cycles_to_time(&streams->decoder.cycles, record->data);
+	return time < cycles->first_time || time > clock_now() + SECOND ? streams->cutoff : time;
 }
 
 /*
@@ -234,9 +264,9 @@ static struct task *find_fork(struct streams *streams, const struct block *block
 {
 	if (block->fork && !table_get(&streams->forks, block->fork))
 		companion_hand_out(streams->companion, streams, time);
-	while (block->fork && !table_get(&streams->forks, block->fork) &&
-	       drain_before(streams, time + 1))
-		;
+	for (int turns = 0; block->fork && turns <= MOST_TURNS; turns++)
+		if (table_get(&streams->forks, block->fork) || !drain_before(streams, time + 1))
+			break;
 	return table_get(&streams->forks, block->fork);
 }
 
@@ -278,12 +308,14 @@ static void release_keeper(struct streams *streams, uint32_t process)
 
 void streams_add(struct streams *streams, uint32_t number)
 {
-	const struct block block = *pool_block(&streams->decoder.pool, number);
+	const struct block block = pool_read_header(&streams->decoder.pool, number);
 	uint64_t time = first_time_in(streams, pool_block(&streams->decoder.pool, number));
 	struct stream *stream = table_get(&streams->by_task, block.task);
 
-	if (block.task & STAND_IN || block.process & STAND_IN)
+	if (!pool_is_unseen(&streams->decoder.pool, number) || !pool_is_id(block.task) ||
+	    !pool_is_id(block.process))
 		return;
+	streams->decoder.pool.roles[number] = HELD_RECORDS;
 	/* Unless it has just been greeted, the id has been given out again. */
 	if (stream && stream->block) {
 		stream->exited = true;
@@ -299,7 +331,7 @@ void streams_add(struct streams *streams, uint32_t number)
 	if (!streams->is_chronicled)
 		lifecycle_begin(&tasks_of(streams)->lifecycle, stream->task, 0,
 				(pid_t)block.parent);
-	stream_begin(stream, number);
+	stream_begin(&streams->decoder, stream, number);
 }
 
 struct task *streams_bear(struct streams *streams, uint32_t id, uint32_t process, uint32_t parent,
@@ -424,8 +456,13 @@ void streams_check(struct streams *streams)
 	vec_free(&streams->gone_strangers);
 	streams->gone_processes = streams_list_gone(&streams->keepers);
 	streams->gone_strangers = streams_list_gone(&streams->strangers);
-	table_each(slot, &streams->by_task)
-		check_stream(streams, slot->value);
+	streams->live_writers = 0;
+	table_each(slot, &streams->by_task) {
+		struct stream *stream = slot->value;
+
+		check_stream(streams, stream);
+		streams->live_writers += stream->block && !stream->gone_since;
+	}
 }
 
 static bool has_exited(struct stream *stream, uint32_t all)

@@ -21,6 +21,8 @@ struct streams {
 	bool is_greeted; /* the runtime has started in the program */
 	index_vec gone_processes, gone_strangers;
 	uint32_t stand_ins;
+	uint32_t live_writers; /* tasks that had a block, and lived, at the last check */
+	size_t kept_frames; /* in `forks` */
 	uint64_t cutoff; /* what happened before this is known */
 };
 
