@@ -67,7 +67,7 @@ def test_case(trace, name, profiled):
     case.check(traced)
     functions = " ".join(path.rpartition("/")[2] for task in PATHS[name] for path in task)
     paths = (PROFILED_PATHS if profiled else PATHS)[name]
-    assert [task.only(functions).paths for task in traced.tasks] == paths
+    assert [task.only(functions).paths for task in traced.read_with("--no-args").tasks] == paths
 
 
 @each_build
