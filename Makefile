@@ -17,7 +17,9 @@ include $(SETTING_FILES)
 
 ARCH ?= $(shell uname -m)
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+# Ubuntu's may be a wrapper that works only if the running kernel's tools are installed.
+BPFTOOL ?= $(or $(shell for tool in bpftool /usr/sbin/bpftool /usr/lib/linux-tools/*/bpftool; do \
+	$$tool version >/dev/null 2>&1 && echo $$tool && break; done),bpftool)
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 WERROR ?=
@@ -126,6 +128,7 @@ test:
 
 test-guests:
 	@tools/install-packages build test guests
+	@tools/install-packages clangs
 	$(MAKE) $(JOBS) all
 	$(AS_ROOT) env UKTRACE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/guests \
 		--dist=loadgroup $(PYTEST_OPTIONS)
@@ -137,8 +140,8 @@ lint:
 		xargs clang-format --dry-run --Werror
 	$(PYTHON) tools/check_layers.py
 	NODE_PATH=/usr/share/nodejs eslint --format=unix user/view/web
-	shellcheck .ci/run tools/fetch-source tools/guests/init tools/install-packages \
-		tools/packaging/check tools/packaging/debian/postrm
+	shellcheck .ci/run tools/debian-chroot tools/fetch-source tools/guests/init \
+		tools/install-packages tools/packaging/check tools/packaging/debian/postrm
 	shellcheck -s bash tools/reference/shells/uktrace.bash
 	$(PYTHON) -m flake8 tests tools
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy tools

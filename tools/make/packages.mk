@@ -3,6 +3,7 @@
 # make rpm     builds an RPM package from that, in build/rpm
 # make static  builds build/static/uktrace, which needs no other file
 # make test-packaging  tests these and `make install`, from a fresh clone
+# make test-chroots    runs `make demo` in a fresh chroot of Debian 13
 
 VERSION = $(shell sed -n 's/^.define UKTRACE_VERSION "v\(.*\)"/\1/p' user/base/version.h)
 RELEASE = uktrace-$(VERSION)
@@ -19,7 +20,7 @@ AS_PACKAGER = env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS \
 # The optional parts that the command line or the environment leaves out, in lower case.
 LEFT_OUT = $(shell echo $(patsubst WITH_%,%,$(REFUSED_SWITCHES)) | tr A-Z a-z)
 
-.PHONY: dist deb rpm static test-packaging
+.PHONY: dist deb rpm static test-packaging test-chroots
 
 dist:
 	@mkdir -p $(BUILD)
@@ -83,3 +84,7 @@ static:
 test-packaging:
 	@tools/install-packages build test static deb rpm packaging
 	$(AS_ROOT) $(PYTHON) -B -m pytest tests/installation --numprocesses=0 $(PYTEST_OPTIONS)
+
+test-chroots:
+	@tools/install-packages build test packaging chroot
+	$(AS_ROOT) $(PYTHON) -B -m pytest tests/chroots --numprocesses=0 $(PYTEST_OPTIONS)

@@ -1,0 +1,52 @@
+"""What tools/install-packages asks of each distribution's package manager, which is a stand-in."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness.commands import TESTS, run, with_mounts
+
+DEBIAN = "ID=debian VERSION_ID=13"
+FEDORA = "ID=fedora VERSION_ID=42"
+
+
+def requested(release, sets, installed=()):
+    """`installed` has the lines that dpkg-query is to print. rpm knows of nothing but make."""
+    Path("os-release").write_text(release.replace(" ", "\n") + "\n")
+    Path("installed").write_text("".join(f"{line}\n" for line in installed))
+    Path("requested").touch()
+    for name, script in {"apt-get": 'echo "$@" >>requested', "dnf": 'echo "$@" >>requested',
+                         "dpkg-query": "cat installed", "rpm": '[ "$4" = make ]'}.items():
+        Path(name).write_text(f"#!/bin/sh\n{script}\n")
+        Path(name).chmod(0o755)
+    run(with_mounts("mount --bind os-release /etc/os-release"),
+        TESTS.parent / "tools/install-packages", sets,
+        env={"PATH": f"{Path.cwd()}:{os.environ['PATH']}"}).output
+    return set(Path("requested").read_text().split())
+
+
+@pytest.mark.parametrize("release, wanted, unwanted", [
+    (DEBIAN, "bpftool libclang-rt-dev chromium-driver", "linux-tools-generic"),
+    ("ID=ubuntu ID_LIKE=debian VERSION_ID=24.04", "linux-tools-generic libbpf-dev", "bpftool"),
+    ("ID=ubuntu ID_LIKE=debian VERSION_ID=26.04", "bpftool chromium-chromedriver", "chromium"),
+    (FEDORA, "bpftool libbpf-devel binutils-devel gcc-c++", "make g++"),
+])
+def test_each_distribution_is_asked_by_its_own_names(release, wanted, unwanted):
+    names = requested(release, "build test")
+    assert names >= set(wanted.split()) and not names & set(unwanted.split())
+
+
+def test_no_version_of_llvm_is_named():
+    assert [name for name in requested(DEBIAN, "build test lint")
+            if name.rpartition("-")[2].isdigit() or "-14-" in name] == []
+
+
+def test_only_what_is_missing_is_installed():
+    names = requested(DEBIAN, "test", ["installed gdb", "config-files tmux",
+                                       "installed libdebuginfod1t64 libdebuginfod1 (= 0.192-4)"])
+    assert "tmux" in names and not names & {"gdb", "libdebuginfod1"}
+
+
+def test_unknown_system_is_left_alone():
+    assert requested("ID=alpine", "build") == set()
