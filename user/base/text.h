@@ -3,6 +3,12 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
+
+/* Visits the start and the length of each word in a text whose words have a space between them. */
+#define text_each_word(word, length, text)                                                         \
+	for (const char *word = text; word && *word; word = strchrnul(word, ' '), word += !!*word) \
+		for (size_t length = strcspn(word, " "); length; length = 0)
 
 char *text_copy(const char *text);
 char *text_copy_part(const char *text, size_t length);

@@ -20,6 +20,7 @@ struct builder {
 	const struct catalog_task *task;
 	timed_stack frames; /* a frame's owner is the node to go back to */
 	index_vec functions; /* of the frames, if there is a focus */
+	VEC(int8_t) verdicts; /* by function: 1 if it is the focus, -1 if not, 0 if not known yet */
 	uint32_t node; /* of the innermost frame that is shown, or NO_NODE */
 	uint32_t path; /* in `callers`, while in the focus */
 	uint64_t unobserved_ends;
@@ -56,11 +57,26 @@ static uint32_t find_root(struct builder *builder, struct call_tree *tree, uint6
 	return find_child(builder, tree, NO_NODE, image, time);
 }
 
+static bool is_focus(struct builder *builder, uint32_t function)
+{
+	struct trace *trace = builder->trace;
+	const char *name = function_names_get(&trace->names, function)->text;
+	struct subject subject;
+
+	while (builder->verdicts.count <= function)
+		vec_push(&builder->verdicts, 0);
+	if (!builder->verdicts.items[function]) {
+		subject = details_subject(trace->details, function, name, trace->names.demangling);
+		builder->verdicts.items[function] =
+			subject_is_named(&subject, builder->request.focus) ? 1 : -1;
+	}
+	return builder->verdicts.items[function] > 0;
+}
+
 /* Whether a call outside all shown frames is one of the focus. If so, finds the path to it. */
 static bool begins_focus(struct builder *builder, const struct event *entry)
 {
-	if (strcmp(function_names_get(&builder->trace->names, entry->function)->text,
-		   builder->request.focus) != 0)
+	if (!is_focus(builder, entry->function))
 		return false;
 	builder->path = find_root(builder, builder->callers, entry->time);
 	vec_each(function, &builder->functions)
@@ -269,6 +285,7 @@ uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, stru
 	images_free(builder.images);
 	vec_free(&builder.frames);
 	vec_free(&builder.functions);
+	vec_free(&builder.verdicts);
 	return builder.unobserved_ends;
 }
 

@@ -5,6 +5,7 @@
 #include "user/base/file.h"
 #include "user/base/table.h"
 #include "user/base/text.h"
+#include "user/symbols/definitions.h"
 #include "user/symbols/providers.h"
 #include "user/symbols/source_lines.h"
 
@@ -20,7 +21,6 @@ struct details {
 struct lookup {
 	struct details *details;
 	const struct catalog_module *module;
-	struct table by_address; /* of the module's own functions */
 };
 
 static void set_detail(struct details *details, uint32_t function, enum detail_kind kind,
@@ -74,26 +74,34 @@ void details_free(struct details *details)
 	free(details);
 }
 
-static void take_source(void *context, uint64_t address, const char *file, uint32_t line)
+static struct detail known_detail(const struct details *details, uint32_t function,
+				  enum detail_kind kind)
 {
-	struct lookup *lookup = context;
-	const struct catalog_function *function = table_get(&lookup->by_address, address);
-
-	if (function)
-		set_detail(lookup->details, function - lookup->details->catalog->functions.items,
-			   DETAIL_SOURCE, file, line);
+	return function < details->known[kind].count ? details->known[kind].items[function] :
+						       (struct detail){ NULL };
 }
 
 static void read_sources(struct lookup *lookup, const struct module *file)
 {
-	struct catalog_function *functions =
-		lookup->details->catalog->functions.items + lookup->module->first_function;
+	struct definitions *definitions = definitions_open(file);
+	struct details *details = lookup->details;
 
-	for (uint32_t i = 0; i < lookup->module->function_count; i++)
-		if (!functions[i].library_call)
-			table_put(&lookup->by_address, functions[i].address, &functions[i]);
-	source_lines_visit(file, take_source, lookup);
-	table_clear(&lookup->by_address, NULL);
+	for (uint32_t i = 0; i < lookup->module->function_count; i++) {
+		uint32_t number = lookup->module->first_function + i, line;
+		const struct catalog_function *function =
+			&details->catalog->functions.items[number];
+		struct definition_query query = {
+			function->address, function->symbol,
+			known_detail(details, number, DETAIL_ALIASES).text
+		};
+		const char *source = function->library_call ?
+					     NULL :
+					     definitions_source(definitions, query, &line);
+
+		if (source)
+			set_detail(details, number, DETAIL_SOURCE, source, line);
+	}
+	definitions_close(definitions);
 }
 
 static void take_provider(void *context, const char *symbol, const char *library)
@@ -145,13 +153,28 @@ struct detail details_find(struct details *details, uint32_t function, enum deta
 	uint64_t key = key_of(details, function, kind);
 
 	adopt_stored(details);
-	if (kind != DETAIL_SITE && !table_get(&details->settled, key)) {
+	if ((kind == DETAIL_SOURCE || kind == DETAIL_LIBRARY) &&
+	    !table_get(&details->settled, key)) {
 		table_put(&details->settled, key, details);
 		read_file(details,
 			  &catalog->modules.items[catalog->functions.items[function].module], kind);
 	}
-	return function < details->known[kind].count ? details->known[kind].items[function] :
-						       (struct detail){ NULL };
+	return known_detail(details, function, kind);
+}
+
+struct subject details_subject(struct details *details, uint32_t number, const char *shown,
+			       enum demangling demangling)
+{
+	const struct catalog *catalog = details->catalog;
+	const struct catalog_function *function = &catalog->functions.items[number];
+
+	return (struct subject){ shown,
+				 function->symbol,
+				 text_file_name(catalog->modules.items[function->module].path),
+				 function->library_call,
+				 function->in_kernel,
+				 details_find(details, number, DETAIL_ALIASES).text,
+				 demangler_for(demangling) };
 }
 
 /* Frees the path, unless it is that of a regular file. */

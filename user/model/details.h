@@ -1,10 +1,13 @@
 /*
- * The source lines, libraries and sites of a catalog's functions. What the recording lacks is read
- * from a module's file when it is first asked for, if that file still has the same build id.
+ * The source lines, libraries, sites and aliases of a catalog's functions. What the recording lacks
+ * is read from a module's file when it is first asked for, if that file still has the same build
+ * id.
  */
 #pragma once
 
+#include "user/spec/pattern.h"
 #include "user/store/catalog.h"
+#include "user/symbols/demangle.h"
 
 struct details;
 
@@ -18,6 +21,10 @@ struct details *details_create(const struct catalog *catalog);
 void details_free(struct details *details);
 
 struct detail details_find(struct details *details, uint32_t function, enum detail_kind kind);
+
+/* What patterns are matched against. `shown` is the function's name, demangled. */
+struct subject details_subject(struct details *details, uint32_t function, const char *shown,
+			       enum demangling demangling);
 
 /*
  * Where a function's source file is on this machine, or NULL. A relative name is tried in the

@@ -57,12 +57,10 @@ struct search {
 
 static bool matches(struct search *search, uint32_t number)
 {
-	const struct catalog *catalog = search->trace->catalog;
-	const struct catalog_function *function = &catalog->functions.items[number];
-	struct subject subject = { function_names_get(&search->trace->names, number)->text,
-				   function->symbol,
-				   text_file_name(catalog->modules.items[function->module].path),
-				   function->library_call, function->in_kernel };
+	struct trace *trace = search->trace;
+	struct subject subject = details_subject(trace->details, number,
+						 function_names_get(&trace->names, number)->text,
+						 trace->names.demangling);
 
 	return pattern_matches(search->pattern, &subject);
 }

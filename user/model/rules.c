@@ -1,6 +1,5 @@
 #include "user/model/rules.h"
 
-#include "user/base/text.h"
 #include "user/store/values.h"
 
 void rules_init(struct rules *rules, struct filter_spec *spec, const struct catalog *catalog,
@@ -32,15 +31,11 @@ static void try_pattern(struct function_rule *rule, struct pattern *pattern,
 		trigger_merge(&rule->trigger, &trigger);
 }
 
-static void match_name(const struct rules *rules, const struct catalog_function *function,
-		       struct function_rule *rule)
+static void match_name(const struct rules *rules, uint32_t function, struct function_rule *rule)
 {
 	struct filter_spec *spec = rules->spec;
-	char *name = demangle(function->symbol, rules->demangling);
-	struct subject subject = { name, function->symbol,
-				   text_file_name(
-					   rules->catalog->modules.items[function->module].path),
-				   function->library_call, function->in_kernel };
+	char *name = demangle(rules->catalog->functions.items[function].symbol, rules->demangling);
+	struct subject subject = details_subject(rules->details, function, name, rules->demangling);
 
 	vec_each(pattern, &spec->only)
 		try_pattern(rule, pattern, &subject, (struct trigger){ ACTION_FILTER });
@@ -63,7 +58,7 @@ static struct function_rule *judge(struct rules *rules, uint32_t number)
 
 	if (!function->is_wait &&
 	    (spec->only.count || spec->never.count || spec->triggered.count || function->in_kernel))
-		match_name(rules, function, &rule);
+		match_name(rules, number, &rule);
 	if (spec->locations.count &&
 	    !filter_spec_admits_file(rules->spec,
 				     details_find(rules->details, number, DETAIL_SOURCE).text))

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "user/plan/aliases.h"
 #include "user/plan/constants.h"
 #include "user/plan/fields.h"
 #include "user/plan/names.h"
@@ -116,16 +117,29 @@ static bool asks_for_known(struct argument_spec *spec, const struct subject *sub
 	return false;
 }
 
+/* A folded function's rules are for other types, so they yield to those for the name shown. */
+static struct subject subject_for(struct argument_spec *spec, const struct subject *whole)
+{
+	struct subject shown = *whole;
+
+	shown.aliases = NULL;
+	if (whole->aliases && patterns_match(&spec->patterns, whole) &&
+	    patterns_match(&spec->patterns, &shown))
+		return shown;
+	return *whole;
+}
+
 /* As with uftrace, -a yields to any rule for the function. */
 static argument_vec choose_items(struct request *request, bool is_result)
 {
 	struct selection *selection = request->layouts->selection;
 	struct argument_spec *spec = is_result ? &selection->results : &selection->arguments;
 	argument_vec known = { 0 }, items = { 0 };
+	struct subject subject = subject_for(spec, &request->subject);
 
-	if (asks_for_known(spec, &request->subject))
+	if (asks_for_known(spec, &subject))
 		list_known(signature_of(request), is_result, &known);
-	argument_spec_apply(spec, &request->subject, &known, &items);
+	argument_spec_apply(spec, &subject, &known, &items);
 	if (!items.count && selection->auto_arguments)
 		list_known(signature_of(request), is_result, &items);
 	vec_free(&known);
@@ -240,8 +254,7 @@ static const struct function_layouts *layouts_of(struct layouts *layouts, uint32
 	if (made)
 		return made;
 	name = demangle(function->name, layouts->selection->demangling);
-	request.subject = (struct subject){ name, function->name, layouts->module->name,
-					    function->flags & FUNCTION_IMPORT };
+	request.subject = aliases_subject(layouts->selection, layouts->module, function, name);
 	made = allocate(struct function_layouts);
 	made->arguments = make(&request, false);
 	made->result = make(&request, true);

@@ -2,10 +2,11 @@
  * Which functions need probes: those that may be shown, and those that decide what else is.
  * Levels of depth are handed down the call graph, from the functions where a graph can start.
  */
+#include "user/plan/aliases.h"
 #include "user/plan/instrumentation.h"
 #include "user/plan/names.h"
 #include "user/plan/planner.h"
-#include "user/symbols/source_lines.h"
+#include "user/symbols/definitions.h"
 
 #define MANY_OPEN 200
 #define UNLIMITED UINT32_MAX
@@ -62,28 +63,26 @@ static bool is_only_hidden(const struct scope *scope, uint32_t index, const stru
 	       !patterns_match(&filter->never, subject);
 }
 
-static void note_source(void *context, uint64_t address, const char *file,
-			uint32_t line __attribute__((unused)))
-{
-	struct scope *scope = context;
-	const struct module *module = scope->planner->module;
-	uint32_t index = module_function_at(module, address);
-
-	if (index != NO_FUNCTION && module->functions.items[index].address == address)
-		scope->misplaced[index] =
-			!filter_spec_admits_file(scope->planner->selection->filter, file);
-}
-
 static void find_misplaced(struct scope *scope)
 {
 	const struct module *module = scope->planner->module;
 	struct filter_spec *filter = scope->planner->selection->filter;
+	struct definitions *definitions;
 
 	if (!filter->locations.count)
 		return;
 	scope->misplaced = allocate_array(bool, module->functions.count);
 	memset(scope->misplaced, !filter_spec_admits_file(filter, NULL), module->functions.count);
-	source_lines_visit(module, note_source, scope);
+	definitions = definitions_open(module);
+	for (uint32_t i = 0, line; i < module->own_count; i++) {
+		const struct function *function = &module->functions.items[i];
+		struct definition_query query = { function->address, function->name,
+						  function->aliases };
+
+		scope->misplaced[i] = !filter_spec_admits_file(
+			filter, definitions_source(definitions, query, &line));
+	}
+	definitions_close(definitions);
 }
 
 static void judge(struct scope *scope, uint32_t index, bool needs_name)
@@ -92,8 +91,8 @@ static void judge(struct scope *scope, uint32_t index, bool needs_name)
 	struct selection *selection = planner->selection;
 	const struct function *function = &planner->module->functions.items[index];
 	char *name = needs_name ? demangle(function->name, selection->demangling) : NULL;
-	struct subject subject = { name ?: function->name, function->name, planner->module->name,
-				   function->flags & FUNCTION_IMPORT };
+	struct subject subject =
+		aliases_subject(selection, planner->module, function, name ?: function->name);
 
 	if (selection_wants(selection, &subject, planner->is_program,
 			    is_wanted_by_default(planner, index)) &&
@@ -264,6 +263,7 @@ void scope_choose(struct planner *planner)
 		.selects_all = true,
 	};
 
+	aliases_choose_names(planner->module, planner->selection);
 	find_misplaced(&scope);
 	select_functions(&scope);
 	find_open(planner);

@@ -152,9 +152,11 @@ static void add_to_catalog(struct binaries *binaries, struct binary *binary)
 
 	binary->catalog_module = catalog_add_module(catalog, module->path, module->build_id);
 	binary->first_function = catalog->functions.count;
-	vec_each(function, &module->functions)
+	vec_each(function, &module->functions) {
 		catalog_add_function(catalog, function->name, function->address, function->size,
 				     function->flags & FUNCTION_IMPORT);
+		catalog_add_aliases(catalog, function->aliases);
+	}
 	binaries_note_problems(binaries, binary);
 }
 

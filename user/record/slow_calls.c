@@ -11,10 +11,7 @@ static uint64_t work_out_limit(const struct slow_calls *calls, uint32_t number)
 	const struct catalog_function *function = &calls->catalog->functions.items[number];
 	const struct storage_spec *spec = calls->spec;
 	char *name = demangle(function->symbol, calls->demangling);
-	struct subject subject = { name, function->symbol,
-				   text_file_name(
-					   calls->catalog->modules.items[function->module].path),
-				   function->library_call };
+	struct subject subject = details_subject(calls->details, number, name, calls->demangling);
 	uint64_t limit = NEVER_SLOW;
 
 	for (size_t i = 0; i < spec->slow_functions.count; i++)
@@ -29,6 +26,8 @@ static uint64_t limit_of(struct slow_calls *calls, uint32_t function)
 {
 	while (calls->limits.count <= function)
 		vec_push(&calls->limits, 0);
+	if (!calls->details)
+		calls->details = details_create(calls->catalog);
 	if (!calls->limits.items[function])
 		calls->limits.items[function] = work_out_limit(calls, function);
 	return calls->limits.items[function];
@@ -102,4 +101,6 @@ void slow_calls_free(struct slow_calls *calls)
 {
 	table_clear(&calls->stacks, free_stack);
 	vec_free(&calls->limits);
+	if (calls->details)
+		details_free(calls->details);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/base/table.h"
+#include "user/model/details.h"
 #include "user/spec/storage_spec.h"
 #include "user/store/catalog.h"
 #include "user/store/event.h"
@@ -15,6 +16,7 @@ struct slow_calls {
 	enum demangling demangling;
 	VEC(uint64_t) limits; /* by function, and 1 more than the time; 0 until it is first seen */
 	struct table stacks; /* by task: the entry times of its open calls that have a limit */
+	struct details *details;
 };
 
 /* The slow path of slow_calls_take(). */

@@ -122,6 +122,27 @@ static bool name_matches(const struct pattern *pattern, const struct subject *su
 	       (!strcmp(pattern->name, ".") || !regexec(pattern->regex, subject->name, 0, NULL, 0));
 }
 
+static bool any_name_matches(const struct pattern *pattern, const struct subject *subject)
+{
+	if (name_matches(pattern, subject))
+		return true;
+	text_each_word(alias, length, subject->aliases) {
+		char *symbol = text_copy_part(alias, length), *name = subject->demangle(symbol);
+		bool matches = name_matches(pattern, &(struct subject){ name, symbol });
+
+		free(name);
+		free(symbol);
+		if (matches)
+			return true;
+	}
+	return false;
+}
+
+bool subject_is_named(const struct subject *subject, const char *name)
+{
+	return any_name_matches(&(struct pattern){ .name = (char *)name }, subject);
+}
+
 static bool module_matches(const struct pattern *pattern, const struct subject *subject)
 {
 	if (pattern->in_kernel)
@@ -132,7 +153,7 @@ static bool module_matches(const struct pattern *pattern, const struct subject *
 
 bool pattern_matches(struct pattern *pattern, const struct subject *subject)
 {
-	if (!module_matches(pattern, subject) || !name_matches(pattern, subject))
+	if (!module_matches(pattern, subject) || !any_name_matches(pattern, subject))
 		return false;
 	pattern->matched = true;
 	return true;

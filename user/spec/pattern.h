@@ -39,6 +39,8 @@ struct subject {
 	const char *module;
 	bool library_call;
 	bool in_kernel;
+	const char *aliases; /* its other symbols, with a space between them; or NULL */
+	char *(*demangle)(const char *symbol); /* for those */
 };
 
 /* Appends a pattern, or describes what is wrong with it. */
@@ -48,6 +50,9 @@ int patterns_add_as(pattern_vec *patterns, const char *text, bool negative, enum
 /* Whether a pattern's text ends in @kernel. */
 bool pattern_is_for_kernel(const char *text);
 void patterns_free(pattern_vec *patterns);
+
+/* Whether a text is one of the subject's names or symbols. */
+bool subject_is_named(const struct subject *subject, const char *name);
 
 bool pattern_matches(struct pattern *pattern, const struct subject *subject);
 bool patterns_match(pattern_vec *patterns, const struct subject *subject);

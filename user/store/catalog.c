@@ -33,6 +33,16 @@ uint32_t catalog_add_function(struct catalog *catalog, const char *symbol, uint6
 	return catalog->functions.count - 1;
 }
 
+void catalog_add_aliases(struct catalog *catalog, const char *aliases)
+{
+	if (!aliases)
+		return;
+	/* The limit is for texts that grow with time, which these must not crowd out. */
+	catalog->most_texts += catalog->most_texts != 0;
+	vec_push(&catalog->details, { catalog->functions.count - 1, DETAIL_ALIASES,
+				      catalog_add_text(catalog, aliases) });
+}
+
 struct catalog_function *catalog_add_function_to(struct catalog *catalog, const char *module,
 						 const char *symbol)
 {

@@ -53,6 +53,7 @@ enum detail_kind {
 	DETAIL_SOURCE, /* the text is a file, and the number a line */
 	DETAIL_LIBRARY, /* the text names the file that a library call goes to */
 	DETAIL_SITE, /* the address to show is this many bytes into the function */
+	DETAIL_ALIASES, /* the text is its other symbols, with a space between them */
 	DETAIL_KINDS,
 };
 
@@ -85,6 +86,9 @@ struct catalog {
 uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id);
 uint32_t catalog_add_function(struct catalog *catalog, const char *symbol, uint64_t address,
 			      uint32_t size, bool library_call);
+
+/* Gives the function that was added last its DETAIL_ALIASES, unless they are NULL. */
+void catalog_add_aliases(struct catalog *catalog, const char *aliases);
 
 /* For functions that become known one by one: adds the module unless it is the last. */
 struct catalog_function *catalog_add_function_to(struct catalog *catalog, const char *module,

@@ -331,9 +331,18 @@ static struct known_type *type_of(struct debug_types *types, Dwarf_Die *entry, u
 
 const struct debug_type *debug_types_of(struct debug_types *types, Dwarf_Die *entry)
 {
+	static const struct debug_type unreadable = { .shown = { 't', .size = 1 } };
 	const struct known_type *known = type_of(types, entry, 0);
+	Dwarf_Attribute reference;
+	Dwarf_Die type;
 
-	return known ? &known->type : NULL;
+	if (known)
+		return &known->type;
+	/* A type in a unit that is missing is not void: it may take a hidden argument. */
+	return dwarf_attr_integrate(entry, DW_AT_type, &reference) &&
+			       !dwarf_formref_die(&reference, &type) ?
+		       &unreadable :
+		       NULL;
 }
 
 static void release(void *item)

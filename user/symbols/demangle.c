@@ -168,3 +168,20 @@ char *demangle(const char *symbol, enum demangling style)
 		name = simple_name(symbol);
 	return name ?: text_copy(symbol);
 }
+
+static char *demangle_simply(const char *symbol)
+{
+	return demangle(symbol, DEMANGLE_SIMPLE);
+}
+
+static char *demangle_fully(const char *symbol)
+{
+	return demangle(symbol, DEMANGLE_FULL);
+}
+
+demangler *demangler_for(enum demangling style)
+{
+	if (style == DEMANGLE_NONE)
+		return text_copy;
+	return style == DEMANGLE_FULL ? demangle_fully : demangle_simply;
+}

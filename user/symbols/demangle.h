@@ -9,3 +9,8 @@ enum demangling {
 
 /* Returns the name to show, which the caller frees. */
 char *demangle(const char *symbol, enum demangling style);
+
+/* demangle() in one style, for code that does not know the styles. */
+typedef char *demangler(const char *symbol);
+
+demangler *demangler_for(enum demangling style);

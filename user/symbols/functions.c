@@ -130,6 +130,31 @@ static bool names_cold_part(const char *name)
 	       (strstr(name, ".cold") || strstr(name, ".__part.") || !strcmp(suffix, ".eh"));
 }
 
+static bool is_same_name(const char *a, const char *b)
+{
+	size_t length = strcspn(a, "@");
+
+	return length == strcspn(b, "@") && !strncmp(a, b, length);
+}
+
+/* Lists the names behind the first at one address. Each may be in two tables, or have versions. */
+static char *list_aliases(const struct symbol *first, const struct symbol *end)
+{
+	byte_vec list = { 0 };
+
+	for (const struct symbol *symbol = first + 1;
+	     symbol < end && symbol->address == first->address; symbol++) {
+		if (symbol->resolver || is_same_name(symbol->name, symbol[-1].name) ||
+		    strchr(symbol->name, ' '))
+			continue;
+		vec_append(&list, symbol->name, strcspn(symbol->name, "@"));
+		vec_push(&list, ' ');
+	}
+	if (list.count)
+		*vec_last(&list) = '\0';
+	return (char *)list.items;
+}
+
 /* Aliases become one function. An IFUNC's name is kept for calls to it, not for its resolver. */
 static void add_named(struct module *module, const symbol_vec *symbols, const extent_vec *code,
 		      struct table *resolvers)
@@ -149,6 +174,7 @@ static void add_named(struct module *module, const symbol_vec *symbols, const ex
 				   .name = symbol->resolver ? text_format("%.*s.resolver", length,
 									  symbol->name) :
 							      text_copy_part(symbol->name, length),
+				   .aliases = list_aliases(symbol, symbols->items + symbols->count),
 				   .flags = names_cold_part(symbol->name) ? FUNCTION_COLD : 0,
 				   .described_after = NO_FUNCTION });
 		function = vec_last(&module->functions);

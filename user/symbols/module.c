@@ -145,8 +145,10 @@ void module_close(struct module *module)
 {
 	if (!module)
 		return;
-	vec_each(function, &module->functions)
+	vec_each(function, &module->functions) {
 		free(function->name);
+		free(function->aliases);
+	}
 	vec_free(&module->functions);
 	vec_free(&module->segments);
 	vec_free(&module->usdt_sites);

@@ -24,6 +24,7 @@ enum function_flag {
 struct function {
 	uint64_t address; /* for an import, that of its stub, or else of its slot */
 	char *name;
+	char *aliases; /* the other symbols at its address, with a space between them; or NULL */
 	union {
 		uint64_t exception_table; /* 0 if there is none */
 		uint64_t slot; /* of an import */

@@ -224,14 +224,59 @@ Dwfl *separate_files_begin(const struct module *module, Dwfl_Module **found)
 	return session;
 }
 
-bool separate_files_may_split(Dwfl_Module *module, Dwarf_Die *skeleton)
+static const char *text_of(Dwarf_Die *entry, unsigned name)
 {
 	Dwarf_Attribute attribute;
-	const char *name =
-		dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute) ?:
-					 dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
-	const char *folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
 
-	return name && !leads_to_special_file(module, "", name) &&
-	       !leads_to_special_file(module, folder ?: "", name);
+	return dwarf_formstring(dwarf_attr(entry, name, &attribute));
+}
+
+static const char *split_name_of(Dwarf_Die *skeleton)
+{
+	return text_of(skeleton, DW_AT_dwo_name) ?: text_of(skeleton, DW_AT_GNU_dwo_name);
+}
+
+char *separate_files_split_path(Dwfl_Module *module, Dwarf_Die *skeleton)
+{
+	const char *name = split_name_of(skeleton);
+
+	return name ? path_from_dwarf(module, text_of(skeleton, DW_AT_comp_dir) ?: "", name) : NULL;
+}
+
+static char *package_path(const char *file)
+{
+	char *real = realpath(file, NULL), *path = text_format("%s.dwp", real ?: file);
+
+	free(real);
+	return path;
+}
+
+bool separate_files_may_split(Dwfl_Module *module, Dwarf_Die *skeleton)
+{
+	const char *name = split_name_of(skeleton), *program, *separate = NULL;
+	char *package;
+	bool may;
+
+	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, &program, &separate);
+	package = package_path(separate ?: program); /* newer releases try that too */
+	may = name && !leads_to_special_file(module, "", name) &&
+	      !leads_to_special_file(module, text_of(skeleton, DW_AT_comp_dir) ?: "", name) &&
+	      !leads_to_special_file(module, "", package);
+	free(package);
+	return may;
+}
+
+int separate_files_open_package(Dwfl_Module *module)
+{
+	const char *files[2] = { NULL };
+	int fd = -1;
+
+	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, &files[0], &files[1]);
+	for (size_t i = 0; i < ARRAY_SIZE(files) && files[i] && fd < 0; i++) {
+		char *path = package_path(files[i]);
+
+		fd = file_open_regular(path);
+		free(path);
+	}
+	return fd;
 }

@@ -14,3 +14,9 @@ Dwfl *separate_files_begin(const struct module *module, Dwfl_Module **found);
 
 /* Whether libdw can be asked for the split unit of a skeleton unit. */
 bool separate_files_may_split(Dwfl_Module *module, Dwarf_Die *skeleton);
+
+/* Where a skeleton unit says that its .dwo file is, for the caller to free; or NULL. */
+char *separate_files_split_path(Dwfl_Module *module, Dwarf_Die *skeleton);
+
+/* Opens the .dwp file beside the module's file, or else beside its debug file. Negative if none. */
+int separate_files_open_package(Dwfl_Module *module);

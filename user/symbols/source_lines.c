@@ -11,12 +11,6 @@ struct source_lines {
 	Dwfl_Module *module; /* or NULL */
 };
 
-struct walk {
-	source_visitor *visit;
-	void *context;
-	const char *folder; /* of the unit's compilation, or NULL */
-};
-
 static const char *folder_of(Dwarf_Die *unit)
 {
 	Dwarf_Attribute folder;
@@ -24,26 +18,13 @@ static const char *folder_of(Dwarf_Die *unit)
 	return dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &folder));
 }
 
-static const char *relative_to(const char *folder, const char *file)
+const char *source_lines_shorten(Dwarf_Die *unit, const char *file)
 {
-	return folder && text_starts_with(file, folder) && file[strlen(folder)] == '/' ?
+	const char *folder = folder_of(unit);
+
+	return file && folder && text_starts_with(file, folder) && file[strlen(folder)] == '/' ?
 		       file + strlen(folder) + 1 :
 		       file;
-}
-
-static int visit_function(Dwarf_Die *function, void *context)
-{
-	const struct walk *walk = context;
-	const char *file = dwarf_decl_file(function);
-	Dwarf_Addr base, start, end;
-	int line;
-
-	if (!file || dwarf_decl_line(function, &line))
-		return DWARF_CB_OK;
-	file = relative_to(walk->folder, file);
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;)
-		walk->visit(walk->context, start, file, line);
-	return DWARF_CB_OK;
 }
 
 struct source_lines *source_lines_open(const struct module *module)
@@ -64,17 +45,6 @@ void source_lines_close(struct source_lines *lines)
 static Dwarf_Die *next_unit(struct source_lines *lines, Dwarf_Die *unit, Dwarf_Addr *bias)
 {
 	return lines->module ? dwfl_module_nextcu(lines->module, unit, bias) : NULL;
-}
-
-void source_lines_visit(const struct module *module, source_visitor *visit, void *context)
-{
-	struct source_lines *lines = source_lines_open(module);
-	Dwarf_Addr bias;
-
-	for (Dwarf_Die *unit = NULL; (unit = next_unit(lines, unit, &bias));)
-		dwarf_getfuncs(unit, visit_function,
-			       &(struct walk){ visit, context, folder_of(unit) }, 0);
-	source_lines_close(lines);
 }
 
 /* Clang writes no index of the units' addresses, and libdw then names a neighbour. */
@@ -101,7 +71,7 @@ const char *source_lines_find(struct source_lines *lines, uint64_t address, uint
 	if (!file || dwarf_lineno(row, &number) || number <= 0)
 		return NULL;
 	*line = number;
-	return relative_to(folder_of(unit), file);
+	return source_lines_shorten(unit, file);
 }
 
 const char *source_lines_folder(struct source_lines *lines, uint64_t address)

@@ -1,13 +1,12 @@
 /* Where a module's code comes from, according to its DWARF or that of its debug file. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "user/symbols/module.h"
 
-/* A file inside the folder of its compilation is named relative to that. */
-typedef void source_visitor(void *context, uint64_t address, const char *file, uint32_t line);
-
-/* Visits every stretch of code that belongs to a function with a known place. */
-void source_lines_visit(const struct module *module, source_visitor *visit, void *context);
+/* Names a file that is inside the folder of a unit's compilation relative to that. */
+const char *source_lines_shorten(Dwarf_Die *unit, const char *file);
 
 /* For questions about single addresses. The texts that they give last until it is closed. */
 struct source_lines;

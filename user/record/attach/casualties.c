@@ -1,6 +1,7 @@
 #include "user/record/attach/casualties.h"
 
 #include "user/base/text.h"
+#include "user/plan/aliases.h"
 
 /* Returns whether to go on to the next. */
 typedef bool visitor(void *context, const struct subject *subject);
@@ -21,8 +22,8 @@ static bool visit_one(const struct binaries *binaries, const struct module *modu
 {
 	const struct function *function = &module->functions.items[index];
 	char *name = demangle(function->name, binaries->selection->demangling);
-	bool goes_on = visit(context, &(struct subject){ name, function->name, module->name,
-							 function->flags & FUNCTION_IMPORT });
+	struct subject subject = aliases_subject(binaries->selection, module, function, name);
+	bool goes_on = visit(context, &subject);
 
 	free(name);
 	return goes_on;

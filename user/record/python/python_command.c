@@ -7,6 +7,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/plan/aliases.h"
 #include "user/record/launch.h"
 #include "user/record/program.h"
 #include "user/record/shebang.h"
@@ -40,9 +41,11 @@ static bool picks_in_interpreter(struct selection *selection, struct module *mod
 			continue;
 		module_load_functions(module, true);
 		for (uint32_t i = 0; i < module->own_count; i++) {
-			const char *name = module->functions.items[i].name;
+			const struct function *function = &module->functions.items[i];
+			struct subject subject =
+				aliases_subject(selection, module, function, function->name);
 
-			if (pattern_matches(pattern, &(struct subject){ name, name, module->name }))
+			if (pattern_matches(pattern, &subject))
 				return true;
 		}
 	}

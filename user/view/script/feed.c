@@ -78,6 +78,7 @@ static const struct fed_function *meet(struct feed *feed, uint32_t number)
 {
 	const struct catalog_function *known = &feed->catalog->functions.items[number];
 	struct fed_function *function;
+	struct subject subject;
 
 	while (feed->functions.count <= number)
 		vec_push(&feed->functions, { 0 });
@@ -86,11 +87,9 @@ static const struct fed_function *meet(struct feed *feed, uint32_t number)
 		return function;
 	function->name = text_make_printable(demangle(known->symbol, feed->style.demangling));
 	function->length = strlen(function->name);
-	function->is_wanted = script_wants_function(
-		feed->script,
-		&(struct subject){ function->name, known->symbol,
-				   text_file_name(feed->catalog->modules.items[known->module].path),
-				   known->library_call });
+	subject = details_subject(feed->details, number, function->name, feed->style.demangling);
+	subject.in_kernel = false; /* a script's list has no @kernel */
+	function->is_wanted = script_wants_function(feed->script, &subject);
 	return function;
 }
 
