@@ -66,11 +66,11 @@ def test_static_program_is_still_sampled(build, obstacle):
     assert "only sampled" in result.notices
 
 
-def test_lifecycle_is_followed_by_ptrace(build, obstacle):
+def test_lifecycle_is_followed_by_the_runtime(build, obstacle):
     result = uktrace("record --lifecycle-only", build("one_run.c"), under=obstacle[0])
     assert result.status == 3 and result.stdout.count("files") == 1
     assert obstacle[1] in result.notices
-    assert Recording().facts["engine"] == "ptrace"
+    assert Recording().facts["engine"] == "mcount"
 
 
 def test_doctor_gives_the_same_reason(obstacle):

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
@@ -8,6 +9,7 @@
 #include "user/cli/idle_options.h"
 #include "user/cli/samples.h"
 #include "user/record/python/python_command.h"
+#include "user/record/record.h"
 #include "user/record/sources/event_list.h"
 
 /*
@@ -57,6 +59,20 @@ static int run(struct options *options)
 	return run_program(options);
 }
 
+/* A shell ends a loop only for a command that died of SIGINT. A namespace's init cannot. */
+static int die_of_sigint(void)
+{
+	sigset_t set;
+
+	fflush(NULL);
+	signal(SIGINT, SIG_DFL);
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	raise(SIGINT);
+	return 128 + SIGINT;
+}
+
 int main(int count, char **arguments)
 {
 	struct options options;
@@ -66,5 +82,5 @@ int main(int count, char **arguments)
 	int exit_status = status ? command_conclude(status, 0) : run(&options);
 
 	options_free(&options);
-	return exit_status;
+	return exit_status == EXIT_BY_SIGINT ? die_of_sigint() : exit_status;
 }

@@ -232,6 +232,13 @@ static int record_target(struct run *run)
 	return 0;
 }
 
+static int exit_status_of(int wait_status)
+{
+	if (WIFEXITED(wait_status))
+		return WEXITSTATUS(wait_status);
+	return WTERMSIG(wait_status) == SIGINT ? EXIT_BY_SIGINT : 128 + WTERMSIG(wait_status);
+}
+
 static int record_launched(struct run *run, int *exit_status)
 {
 	struct recorder *recorder = &run->recorder;
@@ -248,17 +255,21 @@ static int record_launched(struct run *run, int *exit_status)
 			 sources_follow(&recorder->tasks.sources, recorder->launch.pid, true);
 	if (status)
 		return status;
+	relay_catch_up(&recorder->relay, recorder->launch.pid);
 	launch_release(&recorder->launch);
 	follow(run);
-	if (!recorder->tasks.started)
+	if (!recorder->tasks.started) {
+		if (WIFSIGNALED(recorder->stops.wait_status))
+			*exit_status = exit_status_of(recorder->stops.wait_status);
 		return launch_failure(&recorder->launch, recorder->path);
+	}
 	end_tasks(&recorder->tasks);
 	while (!recorder->stops.program_ended) { /* after the finish action */
 		recorder_wait(recorder, -1, FLUSH_PERIOD);
 		saving_work(run->saving, clock_now());
 	}
 	status = recorder->stops.wait_status;
-	*exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	*exit_status = exit_status_of(status);
 	facts_note_end(&recorder->catalog, status, &recorder->stops.usage, recorder->launch.copied,
 		       clock_now() - start);
 	if (run->request->prints_times)
@@ -329,6 +340,9 @@ static int attempt(const struct record_request *request, int *exit_status, bool 
 							 record_launched(&run, exit_status);
 		status = finish(&run, status);
 		relay_close(&recorder->relay, &recorder->inheritance);
+		if (!recorder->target.kind &&
+		    relay_owes_interrupt(&recorder->relay, &recorder->inheritance))
+			*exit_status = EXIT_BY_SIGINT;
 	}
 	binaries_free(&recorder->binaries);
 	catalog_free(&recorder->catalog);

@@ -1,10 +1,15 @@
 /* Runs a program under one of the engines, or attaches to what is running. */
 #pragma once
 
+#include <signal.h>
+
 #include "user/plan/selection.h"
 #include "user/record/observer.h"
 #include "user/spec/storage_spec.h"
 #include "user/store/destination.h"
+
+/* In place of an exit status: uktrace is to die of SIGINT, so that a shell's loop ends. */
+#define EXIT_BY_SIGINT (256 + SIGINT)
 
 struct record_request {
 	char **command; /* the program and its arguments */
@@ -20,8 +25,9 @@ struct record_request {
 };
 
 /*
- * Returns 0 or a negative errno. *exit_status is the program's as a shell would give it, or -1 if
- * the program never ran. What the user must know about the trace is said on stderr.
+ * Returns 0 or a negative errno. *exit_status is the program's as a shell would give it,
+ * EXIT_BY_SIGINT, or -1 if the program never ran. What the user must know about the trace is said
+ * on stderr.
  */
 int record_program(const struct record_request *request, int *exit_status);
 

@@ -41,11 +41,27 @@ void relay_receive(struct relay *relay)
 {
 	struct signalfd_siginfo info;
 
-	while (read(relay->fd, &info, sizeof(info)) == sizeof(info))
+	while (read(relay->fd, &info, sizeof(info)) == sizeof(info)) {
+		relay->late_interrupt |= info.ssi_signo == SIGINT && relay->is_alone;
 		if ((int)info.ssi_signo == relay->own_signal)
 			relay->own_signals++;
 		else if (!relay->received[info.ssi_signo])
 			relay->received[info.ssi_signo] = clock_now();
+	}
+}
+
+/* The child still blocks them, so one that it got itself is not doubled. */
+void relay_catch_up(struct relay *relay, pid_t program)
+{
+	relay_receive(relay);
+	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++) {
+		int signal = passed_on[i];
+
+		if (!relay->received[signal] || is_job_control(signal))
+			continue;
+		kill(program, signal);
+		relay->received[signal] = 0;
+	}
 }
 
 static void pass_on(struct relay *relay, struct stops *stops, int signal)
@@ -73,6 +89,10 @@ static bool has_terminal(void)
 
 void relay_run(struct relay *relay, struct stops *stops)
 {
+	if (stops->program_ended && !relay->is_alone) {
+		relay_receive(relay);
+		relay->is_alone = true;
+	}
 	relay->waiting = false;
 	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++) {
 		int signal = passed_on[i];
@@ -95,6 +115,15 @@ void relay_run(struct relay *relay, struct stops *stops)
 		    relay->signalled[SIGCONT] + 5 * SAME_MOMENT < clock_now())
 			kill(stops->program, SIGCONT);
 	}
+}
+
+bool relay_owes_interrupt(const struct relay *relay, const struct inheritance *inheritance)
+{
+	struct sigaction action;
+
+	sigaction(SIGINT, NULL, &action);
+	return relay->late_interrupt && !relay->end_requested && action.sa_handler == SIG_DFL &&
+	       !sigismember(&inheritance->blocked, SIGINT);
 }
 
 void relay_close(struct relay *relay, const struct inheritance *inheritance)

@@ -16,10 +16,18 @@ struct relay {
 	bool waiting; /* there are some */
 	bool stop_requested;
 	bool end_requested; /* the program had ended, so the signal was for uktrace */
+	bool is_alone; /* the program has ended, and what came while it ran has been received */
+	bool late_interrupt; /* a SIGINT has come since */
 };
 
 /* Call this before any thread is started. */
 int relay_open(struct relay *relay, struct inheritance *inheritance);
 void relay_receive(struct relay *relay);
+
+/* Call this just before the program is released: it has missed what came while it was prepared. */
+void relay_catch_up(struct relay *relay, pid_t program);
 void relay_run(struct relay *relay, struct stops *stops);
 void relay_close(struct relay *relay, const struct inheritance *inheritance);
+
+/* After relay_close(): whether a SIGINT came too late for the program, and has had no effect. */
+bool relay_owes_interrupt(const struct relay *relay, const struct inheritance *inheritance);
