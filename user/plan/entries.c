@@ -101,15 +101,26 @@ static void mark_cut(struct planner *planner, struct position at)
 	}
 }
 
+uint32_t entries_first(const struct planner *planner)
+{
+	const struct node *nodes = planner->flow.nodes.items, *node = &nodes[planner->flow.entry];
+
+	while (node->insn.probe == PROBE_REFUSED && node->insn.kind == INSN_PLAIN &&
+	       node->insn.flags & INSN_PADDING && node->predecessors == 1 && node->next != NO_NODE)
+		node = &nodes[node->next];
+	return node - nodes;
+}
+
 void entries_mark(struct planner *planner)
 {
-	struct mark *first = &planner->marks.items[planner->flow.entry];
+	uint32_t index = entries_first(planner);
+	struct mark *first = &planner->marks.items[index];
 
 	if (entries_cost(planner) < COST_NEVER && !planned(planner, planner->function)->uretprobe) {
 		mark_cut(planner, (struct position){ planner->flow.entry });
 		return;
 	}
-	if (planner->flow.nodes.items[planner->flow.entry].predecessors != 1)
+	if (planner->flow.nodes.items[index].predecessors != 1)
 		first->site_flags |= SITE_LOOPS | (first->probed ? 0 : SITE_SHARED);
 	first->site_flags |= SITE_ENTRY;
 	first->probed = true;
@@ -185,6 +196,8 @@ static bool search_entry(const struct plan *plan, uint64_t at, uint64_t wanted, 
 		struct instruction insn;
 
 		*depth = pushed;
+		if (site && site->flags & SITE_LOOPS)
+			break;
 		if (at == wanted)
 			return true;
 		survey_decode(plan->module, at, &insn);
@@ -205,10 +218,9 @@ bool plan_before_entry(const struct plan *plan, uint32_t function, uint64_t addr
 		       uint32_t *depth)
 {
 	uint64_t start = plan->module->functions.items[function].address;
-	const struct site *first = plan_site_at(plan, start);
 
 	*depth = 0;
-	if (plan->functions[function].entry != ENTRY_OWN || (first && first->flags & SITE_LOOPS) ||
+	if (plan->functions[function].entry != ENTRY_OWN ||
 	    !search_entry(plan, start, address, 0, depth))
 		return false;
 	*depth /= RETURN_SLOT;

@@ -83,7 +83,7 @@ static index_vec inspect_entries(struct planner *planner)
 			give_up_on(planner, i);
 			continue;
 		}
-		first = &planner->flow.nodes.items[planner->flow.entry];
+		first = &planner->flow.nodes.items[entries_first(planner)];
 		cost = entries_cost(planner);
 		if (cost > 2 * COST_EMULATED)
 			vec_push(&dear, i);

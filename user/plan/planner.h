@@ -111,6 +111,9 @@ void hooks_plan_intercepts(struct planner *planner);
 uint32_t entries_cost(struct planner *planner);
 void entries_mark(struct planner *planner);
 
+/* The function's first node, behind any nops that cannot be probed. */
+uint32_t entries_first(const struct planner *planner);
+
 /* Once every function is planned: sizes the stack reads that find implied callers. */
 void entries_link_implied(struct planner *planner);
 
