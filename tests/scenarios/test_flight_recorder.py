@@ -180,10 +180,18 @@ def test_tasks_that_have_left_the_ring_are_forgotten(trace):
     names = re.findall(r"\((visitor-\d+)\)", traced.facts["task list"])
     assert 20 < len(names) < 300
     assert "visitor-0" in names and "visitor-999" in names and "visitor-1" not in names
-    visits = sound(traced.path).counts["visit"]
-    # The mcount engine takes tasks in turns, so the ring may hold no more of one than its exit.
-    assert visits >= len(names) or trace.engine == "mcount"
+    assert sound(traced.path).counts["visit"] >= len(names)
     assert "damaged" not in uktrace("graph -d", traced.path).notices
+
+
+@pytest.mark.parametrize("size", ["8K", "16K", "64K"])
+def test_snapshot_begins_at_one_time_for_all_tasks(trace, size):
+    traced = trace("two_turns.c", f"--ring {size}")
+    counts = sound(traced.path).counts
+    assert 0 < counts["pong"] < 100000 and abs(counts["ping"] - counts["pong"]) <= 1000
+    starts = re.findall(r"([\d.]+) \| +(\w+)\(.*begun earlier", traced.show("replay -f time"))
+    assert {"main", "play", "idle"} <= {name for _, name in starts}
+    assert len({time for time, _ in starts}) == 1
 
 
 def test_snapshot_has_source_lines_if_asked(build, tmp_path):

@@ -130,7 +130,7 @@ static struct snapshot *take_snapshot(struct flight *flight)
 /* The last snapshot may have a full ring, and must fit too. */
 static bool leaves_room(const struct flight *flight, uint64_t size)
 {
-	uint64_t unused = flight->ring.size - (flight->ring.head - flight->ring.tail);
+	uint64_t unused = flight->ring.size - flight->ring.used;
 
 	return !flight->spec->max_size ||
 	       flight->bytes_taken + 2 * size + unused <= flight->spec->max_size;
@@ -183,10 +183,12 @@ static void add_occasion(struct flight *flight, enum cause cause, uint64_t time,
 {
 	if (!flight->occasions.count) {
 		flight->latest_time = clock_now() + LONGEST_DELAY;
-		flight->due_position = flight->ring.head + flight->ring.size / AFTERMATH_SHARE;
+		flight->due_position = flight->ring.written + flight->ring.size / AFTERMATH_SHARE;
 	}
 	flight->due_time = MAX(flight->due_time, time + AFTERMATH);
 	flight->causes |= 1U << cause;
+	if (occasion.entry_time)
+		ring_favour(&flight->ring, occasion.task);
 	vec_push(&flight->occasions, occasion);
 }
 
@@ -196,7 +198,7 @@ static void watch(void *context, uint32_t task, const struct event *event)
 	struct flight *flight = context;
 	uint64_t entry_time = slow_calls_take(&flight->slow_calls, task, event);
 
-	if (flight->ring.head >= flight->due_position) {
+	if (flight->ring.written >= flight->due_position) {
 		while (is_writing(flight) && ring_wait(&flight->ring))
 			continue;
 		if (!is_writing(flight))
@@ -271,7 +273,7 @@ void flight_work(struct flight *flight, uint64_t settled)
 	see_to_requests(flight);
 	if (!flight->occasions.count || is_writing(flight))
 		return;
-	if (settled < flight->due_time && flight->ring.head < flight->due_position &&
+	if (settled < flight->due_time && flight->ring.written < flight->due_position &&
 	    clock_now() < flight->latest_time)
 		return;
 	tasks_flush(&flight->recorder->tasks, settled);

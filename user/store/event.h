@@ -98,6 +98,16 @@ static inline bool event_is_switch(const struct event *event)
 	return event->kind == EVENT_SWITCH_OUT || event->kind == EVENT_SWITCH_IN;
 }
 
+/*
+ * Whether an event shows that a wait is over, or no longer followed. The others can befall a task
+ * that is off its processor: the recorder marks a gap, or another thread renames it.
+ */
+static inline bool event_ends_wait(const struct event *event)
+{
+	return event->kind != EVENT_ASIDE && event->kind != EVENT_GAP &&
+	       event->kind != EVENT_TASK_NAME;
+}
+
 typedef VEC(struct event) event_vec;
 
 /* Where a stream of events goes. */

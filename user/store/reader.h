@@ -55,6 +55,12 @@ void reader_add_chunk_ends(const struct reader *reader, uint32_t task, address_v
 /* The name that the task had in the end. */
 const char *reader_task_name(struct reader *reader, uint32_t task);
 
+/*
+ * Whether an event marks a stretch from which events of any kind may be missing, switches too. The
+ * reader is NULL for an event that comes straight from the recorder.
+ */
+bool reader_marks_loss(const struct reader *reader, const struct event *event);
+
 /* Holds one chunk of the task at a time. Any number of tasks may be open at once. */
 struct task_reader *reader_begin_task(struct reader *reader, uint32_t task);
 
@@ -76,4 +82,8 @@ bool task_reader_next(struct task_reader *task, struct event *event);
  * are ordinary calls and returns with no values, and with the overhead of the event before.
  */
 size_t task_reader_fill(struct task_reader *task, struct event *events, size_t room);
+
+/* Whether the last event that was read is one that the reader made for a stretch that is missing.
+ */
+bool task_reader_has_repaired(const struct task_reader *task);
 void task_reader_end(struct task_reader *task);

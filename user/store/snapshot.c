@@ -11,30 +11,55 @@
 /* By the task's number in the recorder's catalog. */
 struct member {
 	uint32_t number; /* in the snapshot */
-	uint64_t earliest_entry; /* of an occasion, or 0 */
-	bool is_in_ring, has_begun;
+	uint64_t start; /* its events before this are not shown */
+	bool is_in_ring, has_ended_before, has_begun;
 };
 
 struct snapshot {
-	struct ring *ring;
-	uint64_t start, end;
+	ring_chunk_vec chunks; /* of the ring; those from `next_chunk` on are pinned */
+	size_t next_chunk;
+	uint64_t chunk_bytes;
 	struct member *members;
 	byte_vec opening, closing; /* what comes before and after the ring's chunks */
 	int error;
 };
 
-/* Returns a time from which the ring has some events. */
-static uint64_t find_members(struct snapshot *snapshot)
+/* All tasks begin where the ring has forgotten nothing of any. Only a slow call goes back further.
+ */
+static void choose_starts(struct snapshot *snapshot, const struct ring *ring,
+			  const occasion_vec *occasions)
 {
-	struct chunk_header header;
-	uint64_t horizon = 0;
+	for (size_t i = 0; i < ring->catalog->tasks.count; i++)
+		snapshot->members[i].start = ring->horizon;
+	vec_each(occasion, occasions) {
+		uint64_t *start = &snapshot->members[occasion->task].start;
 
-	for (uint64_t position = snapshot->start; position < snapshot->end;) {
-		position = ring_read_header(snapshot->ring, position, &header);
-		snapshot->members[header.task].is_in_ring = true;
-		horizon = horizon ?: header.first_time;
+		if (occasion->entry_time)
+			*start = MIN(*start, occasion->entry_time - 1);
 	}
-	return horizon;
+}
+
+/* Returns a time from which the snapshot has some events. */
+static uint64_t choose_chunks(struct snapshot *snapshot, const struct ring *ring)
+{
+	ring_chunk_vec all = ring_list(ring);
+	uint64_t earliest = 0;
+
+	vec_each(chunk, &all) {
+		const struct chunk_header *header = &(*chunk)->header;
+		struct member *member = &snapshot->members[header->task];
+
+		if (header->last_time < member->start) {
+			member->has_ended_before = header->flags & CHUNK_ENDS_TASK;
+			continue;
+		}
+		member->is_in_ring = true;
+		earliest = earliest ?: header->first_time;
+		snapshot->chunk_bytes += CHUNK_HEADER_SIZE + header->stored_size;
+		vec_push(&snapshot->chunks, *chunk);
+	}
+	vec_free(&all);
+	return ring->horizon ?: earliest;
 }
 
 static void put_chunk(struct snapshot *snapshot, byte_vec *bytes, struct chunk_header header,
@@ -51,16 +76,16 @@ static void put_chunk(struct snapshot *snapshot, byte_vec *bytes, struct chunk_h
 }
 
 /* Numbers are given out again, and readers expect parents before their children. */
-static void list_tasks(struct snapshot *snapshot, struct catalog *listed)
+static void list_tasks(struct snapshot *snapshot, const struct catalog *catalog,
+		       struct catalog *listed)
 {
-	const struct catalog *catalog = snapshot->ring->catalog;
 	VEC(struct {
 		uint64_t start;
 		uint32_t task;
 	}) order = { 0 };
 
 	for (uint32_t i = 0; i < catalog->tasks.count; i++)
-		if (catalog->tasks.items[i].id)
+		if (catalog->tasks.items[i].id && !snapshot->members[i].has_ended_before)
 			vec_push(&order, { catalog->tasks.items[i].start, i });
 	vec_sort_by_key(&order);
 	memset(&listed->tasks, 0, sizeof(listed->tasks));
@@ -71,14 +96,14 @@ static void list_tasks(struct snapshot *snapshot, struct catalog *listed)
 	vec_free(&order);
 }
 
-static void put_catalog(struct snapshot *snapshot, const occasion_vec *occasions)
+static void put_catalog(struct snapshot *snapshot, const struct catalog *catalog,
+			const occasion_vec *occasions)
 {
-	const struct catalog *catalog = snapshot->ring->catalog;
 	struct catalog listed = *catalog;
 	struct catalog_progress progress = { 0 };
 	byte_vec payload = { 0 };
 
-	list_tasks(snapshot, &listed);
+	list_tasks(snapshot, catalog, &listed);
 	memset(&listed.facts, 0, sizeof(listed.facts));
 	vec_append(&listed.facts, catalog->facts.items, catalog->facts.count);
 	/* A second chunk, even if short, tells a reader how many items a damaged first one had. */
@@ -95,9 +120,10 @@ static void put_catalog(struct snapshot *snapshot, const occasion_vec *occasions
 }
 
 /* A task that has done nothing for long may be just the one that the others wait for. */
-static void put_idle_tasks(struct snapshot *snapshot, struct writer *writer, uint64_t horizon)
+static void put_idle_tasks(struct snapshot *snapshot, struct writer *writer, size_t count,
+			   uint64_t horizon)
 {
-	for (uint32_t i = 0; i < snapshot->ring->catalog->tasks.count; i++)
+	for (uint32_t i = 0; i < count; i++)
 		if (!snapshot->members[i].is_in_ring)
 			writer_restate(writer, i,
 				       (struct chunk_header){ .type = CHUNK_EVENTS,
@@ -113,43 +139,40 @@ struct snapshot *snapshot_take(struct ring *ring, struct writer *writer,
 	struct snapshot *snapshot = allocate(struct snapshot);
 	int error = writer_flush(writer);
 	byte_vec nothing = { 0 };
+	uint64_t horizon;
 
-	*snapshot =
-		(struct snapshot){ ring, ring->tail, ring->head,
-				   allocate_array(struct member, ring->catalog->tasks.count + 1),
-				   .error = error };
-	vec_each(occasion, occasions) {
-		uint64_t *earliest = &snapshot->members[occasion->task].earliest_entry;
-
-		if (occasion->entry_time && (!*earliest || occasion->entry_time < *earliest))
-			*earliest = occasion->entry_time;
-	}
+	snapshot->members = allocate_array(struct member, ring->catalog->tasks.count + 1);
+	snapshot->error = error;
+	choose_starts(snapshot, ring, occasions);
+	horizon = choose_chunks(snapshot, ring);
 	ring_weed_catalog(ring);
 	file_header_put(&snapshot->opening);
-	put_catalog(snapshot, occasions);
-	put_idle_tasks(snapshot, writer, find_members(snapshot));
+	put_catalog(snapshot, ring->catalog, occasions);
+	put_idle_tasks(snapshot, writer, ring->catalog->tasks.count, horizon);
 	put_chunk(snapshot, &snapshot->closing, END_HEADER(END_LEAVES_TASKS), &nothing);
-	ring_pin(ring);
+	ring_pin(ring, &snapshot->chunks);
 	return snapshot;
 }
 
 uint64_t snapshot_size(const struct snapshot *snapshot)
 {
-	return snapshot->opening.count + (snapshot->end - snapshot->start) +
-	       snapshot->closing.count;
+	return snapshot->opening.count + snapshot->chunk_bytes + snapshot->closing.count;
 }
 
-static void adapt_header(struct snapshot *snapshot, struct chunk_header *header)
+/* The reader passes over the events of a task's first chunk that lie before the header's time. */
+static struct chunk_header adapt_header(struct snapshot *snapshot, struct chunk_header header)
 {
-	struct member *member = &snapshot->members[header->task];
+	struct member *member = &snapshot->members[header.task];
 
-	header->task = member->number;
-	if (!member->has_begun && header->sequence) {
-		header->flags = (header->flags & ~CHUNK_FOLLOWS_GAP) | CHUNK_BEGINS_LATE;
-		if (member->earliest_entry)
-			header->first_time = MIN(header->first_time, member->earliest_entry - 1);
+	header.task = member->number;
+	if (!member->has_begun && (header.sequence || header.first_time < member->start)) {
+		if (header.first_time <= member->start)
+			header.flags &= ~CHUNK_FOLLOWS_GAP;
+		header.flags |= CHUNK_BEGINS_LATE;
+		header.first_time = member->start;
 	}
 	member->has_begun = true;
+	return header;
 }
 
 static void write_out(struct snapshot *snapshot, int fd, byte_vec *bytes)
@@ -161,20 +184,14 @@ static void write_out(struct snapshot *snapshot, int fd, byte_vec *bytes)
 int snapshot_write(struct snapshot *snapshot, int fd)
 {
 	byte_vec *bytes = &snapshot->opening;
-	struct ring *ring = snapshot->ring;
-	struct chunk_header header;
 
-	for (uint64_t position = snapshot->start; position < snapshot->end && !snapshot->error;) {
-		uint64_t next = ring_read_header(ring, position, &header);
+	while (snapshot->next_chunk < snapshot->chunks.count && !snapshot->error) {
+		struct ring_chunk *chunk = snapshot->chunks.items[snapshot->next_chunk++];
+		struct chunk_header header = adapt_header(snapshot, chunk->header);
 
-		adapt_header(snapshot, &header);
 		chunk_header_put(bytes, &header);
-		vec_reserve(bytes, bytes->count + header.stored_size);
-		ring_read(ring, position + CHUNK_HEADER_SIZE, bytes->items + bytes->count,
-			  header.stored_size);
-		bytes->count += header.stored_size;
-		position = next;
-		ring->pin = position < snapshot->end ? position : NOT_PINNED;
+		vec_append(bytes, chunk->payload, header.stored_size);
+		chunk->is_pinned = false;
 		if (bytes->count >= WRITE_BYTES)
 			write_out(snapshot, fd, bytes);
 	}
@@ -185,7 +202,9 @@ int snapshot_write(struct snapshot *snapshot, int fd)
 
 void snapshot_free(struct snapshot *snapshot)
 {
-	snapshot->ring->pin = NOT_PINNED;
+	while (snapshot->next_chunk < snapshot->chunks.count)
+		snapshot->chunks.items[snapshot->next_chunk++]->is_pinned = false;
+	vec_free(&snapshot->chunks);
 	vec_free(&snapshot->opening);
 	vec_free(&snapshot->closing);
 	free(snapshot->members);

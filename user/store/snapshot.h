@@ -1,4 +1,4 @@
-/* What a ring holds at one moment, as an ordinary recording. */
+/* What a ring holds at one moment, as an ordinary recording that begins at one time. */
 #pragma once
 
 #include "user/store/ring.h"

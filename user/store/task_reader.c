@@ -14,6 +14,7 @@ struct task_reader {
 	byte_vec payload;
 	struct event_decoder decoder;
 	event_vec frames, restated;
+	struct event early_event; /* the last before the task's start that could end a wait */
 	event_vec repairs; /* come out before the decoder's events */
 	size_t next_repair;
 	uint64_t time, overhead; /* of the last event that came out */
@@ -21,6 +22,7 @@ struct task_reader {
 	bool broken; /* something was lost since then */
 	bool skipping; /* the chunks before the next were passed over on purpose */
 	bool finished;
+	bool has_repaired; /* the last event was one of the repairs */
 };
 
 struct task_reader *reader_begin_task(struct reader *reader, uint32_t number)
@@ -105,6 +107,29 @@ static bool decode(struct task_reader *task, struct event *event)
 	return true;
 }
 
+/* Applies the events before the task's start to the restated frames. Keeps the last switch. */
+static bool pass_over_early(struct task_reader *task)
+{
+	struct event_decoder ahead = task->decoder;
+	struct event event;
+
+	while (!event_decoder_is_done(&ahead) && event_decoder_next(&ahead, &event) &&
+	       event.time < task->chunks->start) {
+		if (event.kind == EVENT_ENTRY && accept_entry(task, &event))
+			vec_push(&task->restated, event);
+		else if (event.kind == EVENT_EXIT && task->restated.count)
+			task->restated.count--;
+		else if (event_is_frame(&event))
+			return false;
+		else if (event.kind == EVENT_TASK_NAME)
+			ahead.name = event.value;
+		if (event_ends_wait(&event))
+			task->early_event = event;
+		task->decoder = ahead;
+	}
+	return true;
+}
+
 /* Frames that began before what was kept are only known to be earlier. */
 static void clip_restated(struct task_reader *task)
 {
@@ -130,8 +155,7 @@ static bool decode_opening(struct task_reader *task)
 {
 	struct event entry;
 
-	if (!event_decoder_begin(&task->decoder, &task->payload) ||
-	    task->decoder.name >= task->reader->catalog.texts.count)
+	if (!event_decoder_begin(&task->decoder, &task->payload))
 		return false;
 	task->restated.count = 0;
 	while (task->restated.count < task->decoder.open_frames) {
@@ -140,9 +164,13 @@ static bool decode_opening(struct task_reader *task)
 			return false;
 		vec_push(&task->restated, entry);
 	}
-	if (task->chunks->begins_late)
+	task->early_event = (struct event){ 0 };
+	if (task->chunks->begins_late) {
+		if (!pass_over_early(task))
+			return false;
 		clip_restated(task);
-	return true;
+	}
+	return task->decoder.name < task->reader->catalog.texts.count;
 }
 
 static size_t count_shared_frames(const event_vec *a, const event_vec *b)
@@ -228,6 +256,8 @@ static void load_chunk(struct task_reader *task, off_t offset)
 	if (begins_late && task->frames.count && vec_last(&task->frames)->time > header.first_time)
 		mark_gap(task, reader->discarded_text);
 	repair_name(task);
+	if (task->early_event.kind == EVENT_SWITCH_OUT && accept_note(task, &task->early_event))
+		vec_push(&task->repairs, task->early_event);
 	task->skipping = false;
 }
 
@@ -272,7 +302,8 @@ void task_reader_seek(struct task_reader *task, uint64_t time)
 bool task_reader_next(struct task_reader *task, struct event *event)
 {
 	for (;;) {
-		if (task->next_repair < task->repairs.count) {
+		task->has_repaired = task->next_repair < task->repairs.count;
+		if (task->has_repaired) {
 			*event = task->repairs.items[task->next_repair++];
 			break;
 		}
@@ -292,6 +323,20 @@ bool task_reader_next(struct task_reader *task, struct event *event)
 	task->time = event->time;
 	task->overhead = event->overhead;
 	return true;
+}
+
+bool task_reader_has_repaired(const struct task_reader *task)
+{
+	return task->has_repaired;
+}
+
+bool reader_marks_loss(const struct reader *reader, const struct event *event)
+{
+	if (event->kind == EVENT_GAP)
+		return reader && reader->has_gaps &&
+		       (event->value == reader->discarded_text ||
+			event->value == reader->left_out_text);
+	return event->kind == EVENT_LOST || event->kind == EVENT_DAMAGED;
 }
 
 /* A number of up to three bytes, or else UINT32_MAX. */
@@ -344,6 +389,7 @@ static size_t decode_plain(struct task_reader *task, struct event *events, size_
 		operations = next_operation;
 		times = next_time;
 	}
+	task->has_repaired = false;
 	decoder->operations.at = operations;
 	decoder->times.at = times;
 	task->time = decoder->time = time;
