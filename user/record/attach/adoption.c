@@ -147,7 +147,7 @@ static void begin_wait(struct adoption *adoption, struct task *task,
 					 .argument = snapshot->argument };
 	struct task_notice notice;
 
-	if (syscall_takes_futex(snapshot->number))
+	if (record.state != LEFT_RUNNABLE && syscall_takes_futex(snapshot->number))
 		memory_map_peek(task->visible_id, snapshot->argument, record.futex_words,
 				sizeof(record.futex_words));
 	if (activities_translate(adoption->activities, task, &record.activity,

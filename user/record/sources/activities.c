@@ -51,6 +51,8 @@ static struct party party_of(const struct party_record *record)
 		[SEEN_IDLE] = PARTY_IDLE,
 	};
 
+	if (record->kind >= ARRAY_SIZE(kinds))
+		return (struct party){ PARTY_UNKNOWN };
 	return (struct party){ kinds[record->kind], record->id,
 			       *record->name ? record->name : NULL };
 }
