@@ -53,13 +53,16 @@ TEST(test_explain_names_the_callees_that_lost_their_probes)
 			 "reply, at 0.000000040 (about 9 calls a second)");
 	catalog_add_fact(&request.catalog, "dropped",
 			 "all waits, at 0.000000050 (about 9 waits a second)");
-	assert_view(&explain_view, request,
-		    SCRIPTS("1>keys 2>next 3< 4>reply 9< 10>kept 20< 30P 31I 9000001<"),
-		    "keys took 9.00 ms in program [100].\n"
-		    " 9.00 ms  ran or waited in keys\n"
-		    "          including callees that lost their probes: reply, next\n"
-		    "\n"
-		    "Functions that the overhead budget dropped count as part of their callers.\n");
+	assert_view(
+		&explain_view, request,
+		SCRIPTS("1>keys 2>next 3< 4>reply 9< 10>kept 20< 30P 31I 9000001<"),
+		"keys took 9.00 ms in program [100].\n"
+		"It was on a CPU for 48 ns, blocked for 0 ns and queued for 1 ns; the waits of\n"
+		"another 9.00 ms are missing:\n"
+		" 9.00 ms  ran or waited in keys\n"
+		"          including callees that lost their probes: reply, next\n"
+		"\n"
+		"Functions that the overhead budget dropped count as part of their callers.\n");
 }
 
 TEST(test_a_loop_whose_callees_have_no_probes_is_not_the_offender)

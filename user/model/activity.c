@@ -107,7 +107,8 @@ void activity_put(struct activity *activity, uint32_t number, const struct event
 		table_put(&activity->tasks, number, task);
 	}
 	count_self(activity, task, event->time);
-	task->is_waiting = event->kind == EVENT_SWITCH_OUT;
+	if (event_ends_wait(event))
+		task->is_waiting = event->kind == EVENT_SWITCH_OUT;
 	activity->marks += event->kind == EVENT_LOST || event->kind == EVENT_GAP;
 	if (event->kind == EVENT_ENTRY)
 		enter(activity, task, event);

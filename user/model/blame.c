@@ -5,6 +5,7 @@
 #include "user/model/contention.h"
 #include "user/model/keys.h"
 #include "user/model/stretches.h"
+#include "user/model/wait_clock.h"
 
 #define LONGEST_CHAIN 64
 #define MOST_WAITS (1 << 20) /* in memory at once */
@@ -117,7 +118,8 @@ static struct reason *charge(const struct inquiry *inquiry, const struct piece *
 	share_of(reason, claim->task)->time += time;
 	reason->task_name = position->task_name;
 	reason->time += time;
-	if (kind == REASON_RUNNING || kind == REASON_BLOCKED || kind == REASON_QUEUED)
+	if (kind == REASON_RUNNING || kind == REASON_UNKNOWN || kind == REASON_BLOCKED ||
+	    kind == REASON_QUEUED)
 		spots_add(&reason->spots, depth ? position->calls + outer : NULL, depth - outer,
 			  time);
 	return reason;
@@ -334,18 +336,35 @@ static void blame_unborn(struct inquiry *inquiry, const struct piece *piece)
 		charge(inquiry, piece, REASON_STARTING, 0, piece->to - from);
 }
 
+/* Only the budget's dropping of the waits makes a stretch unknown in part, and then its end. */
+static void blame_living(struct inquiry *inquiry, struct piece piece, struct wait_clock *clock)
+{
+	struct time_off off = wait_clock_since(clock, wait_clock_read(clock, piece.from), piece.to,
+					       piece.to - piece.from);
+
+	if (off.unknown)
+		charge(inquiry, &piece, REASON_UNKNOWN, 0, off.unknown);
+	piece.to -= off.unknown;
+	if (off.unknown && piece.to == piece.from)
+		return;
+	if (piece.stretch->kind == STRETCH_RUNNING)
+		blame_running(inquiry, &piece);
+	else
+		blame_waiting(inquiry, &piece);
+}
+
 /* A stretch without a length is visited too, so that its call is counted. */
-static void settle(struct inquiry *inquiry, const struct claim *claim, struct stretches *stretches)
+static void settle(struct inquiry *inquiry, const struct claim *claim, struct stretches *stretches,
+		   struct wait_clock *clock)
 {
 	for (struct piece piece = { claim, NULL, claim->from }; piece.from < claim->to;
 	     piece.from = piece.to) {
 		piece.stretch = piece.stretch ? stretches_next(stretches) :
 						stretches_at(stretches, piece.from);
 		piece.to = MIN(piece.stretch->end, claim->to);
-		if (piece.stretch->kind == STRETCH_RUNNING)
-			blame_running(inquiry, &piece);
-		else if (piece.stretch->kind == STRETCH_WAITING)
-			blame_waiting(inquiry, &piece);
+		if (piece.stretch->kind == STRETCH_RUNNING ||
+		    piece.stretch->kind == STRETCH_WAITING)
+			blame_living(inquiry, piece, clock);
 		else if (piece.stretch->kind == STRETCH_UNBORN)
 			blame_unborn(inquiry, &piece);
 		else
@@ -365,14 +384,20 @@ static void settle_round(struct inquiry *inquiry)
 {
 	claim_vec claims = inquiry->claims;
 	struct stretches *stretches = NULL;
+	struct wait_clock *clock = NULL;
 
 	inquiry->claims = (claim_vec){ 0 };
 	vec_sort(&claims, compare_claims);
 	vec_each(claim, &claims) {
-		stretches = stretches ?: stretches_begin(inquiry->trace, claim->task, claim->from);
-		settle(inquiry, claim, stretches);
+		if (!stretches) {
+			stretches = stretches_begin(inquiry->trace, claim->task, claim->from);
+			clock = wait_clock_begin_at(inquiry->trace, claim->task, inquiry->evidence,
+						    claim->from);
+		}
+		settle(inquiry, claim, stretches, clock);
 		if (claim == vec_last(&claims) || claim[1].task != claim->task) {
 			stretches_end(stretches);
+			wait_clock_end(clock);
 			stretches = NULL;
 		}
 	}

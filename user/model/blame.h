@@ -12,6 +12,7 @@ enum reason_kind {
 	REASON_CALL, /* the root */
 	REASON_RUNNING,
 	REASON_PROBES, /* the estimated part of running that is uktrace's */
+	REASON_UNKNOWN, /* running or waiting: switches are missing */
 	REASON_BLOCKED,
 	REASON_QUEUED,
 	REASON_STARTING, /* a task before its first event */

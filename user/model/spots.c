@@ -120,6 +120,22 @@ index_vec spots_callees(const struct spots *spots, uint32_t node)
 	return functions;
 }
 
+uint32_t spots_counterpart(const struct spots *spots, const struct spots *other, uint32_t node)
+{
+	index_vec path = { 0 };
+
+	for (; node != SPOTS_ROOT; node = other->nodes.items[node].parent)
+		vec_push(&path, other->nodes.items[node].function);
+	while (path.count) {
+		node = (uintptr_t)table_get(&spots->children,
+					    (uint64_t)node << 32 | path.items[--path.count]);
+		if (node == SPOTS_ROOT)
+			break;
+	}
+	vec_free(&path);
+	return node;
+}
+
 spot_vec spots_find(const struct spots *spots, uint64_t least)
 {
 	spot_vec found = { 0 };

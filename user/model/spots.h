@@ -40,5 +40,8 @@ void spots_free(struct spots *spots);
 /* The functions that a node called, the one with the most time first. */
 index_vec spots_callees(const struct spots *spots, uint32_t node);
 
+/* The node that the same calls lead to as to a node of another tree; or SPOTS_ROOT. */
+uint32_t spots_counterpart(const struct spots *spots, const struct spots *other, uint32_t node);
+
 /* The spots of at least `least`, the largest first. None holds time of another. */
 spot_vec spots_find(const struct spots *spots, uint64_t least);

@@ -6,6 +6,7 @@
 
 struct stretches {
 	const struct catalog *catalog;
+	const struct reader *file;
 	uint32_t process;
 	struct task_reader *reader;
 	struct net_clock clock;
@@ -14,6 +15,18 @@ struct stretches {
 	VEC(struct open_call) calls;
 	struct stretch stretch;
 };
+
+/* Such an event comes alone. A new name holds from the start of the wait. */
+static bool falls_into_wait(struct stretches *stretches, const struct event *event)
+{
+	if (stretches->stretch.kind != STRETCH_WAITING || event_ends_wait(event) ||
+	    reader_marks_loss(stretches->file, event))
+		return false;
+	if (event->kind == EVENT_TASK_NAME)
+		stretches->stretch.position.task_name =
+			stretches->catalog->texts.items[event->value];
+	return true;
+}
 
 /* Makes the stretch last until the next event. */
 static void look_ahead(struct stretches *stretches)
@@ -24,9 +37,7 @@ static void look_ahead(struct stretches *stretches)
 
 	while (stretches->next >= stretches->count) {
 		stretches->count = task_reader_fill(stretches->reader, stretches->events, BATCH);
-		/* An aside comes alone, and may fall into a wait without ending it. */
-		stretches->next = stretches->count && stretches->events[0].kind == EVENT_ASIDE &&
-				  stretch->kind == STRETCH_WAITING;
+		stretches->next = stretches->count && falls_into_wait(stretches, stretches->events);
 		if (!stretches->count)
 			break;
 	}
@@ -49,6 +60,7 @@ struct stretches *stretches_begin(const struct trace *trace, uint32_t task, uint
 	const struct catalog *catalog = trace->catalog;
 
 	stretches->catalog = catalog;
+	stretches->file = trace->reader;
 	stretches->process = catalog->tasks.items[task].process;
 	stretches->reader = reader_begin_task(trace->reader, task);
 	stretches->stretch.position.task_name =

@@ -14,6 +14,7 @@ struct task_stream {
 	uint64_t time, overhead; /* of the last event */
 	size_t depth;
 	uint32_t wait; /* its function */
+	uint64_t wait_start;
 	bool is_waiting;
 	bool is_early, is_late; /* for the time range */
 	event_vec early_frames;
@@ -93,6 +94,7 @@ static void put_wait(struct task_stream *stream, enum event_kind kind, uint8_t m
 		     const uint8_t *values)
 {
 	stream->is_waiting = kind == EVENT_ENTRY;
+	stream->wait_start = stream->time;
 	put(stream, &(struct event){ .time = stream->time,
 				     .overhead = stream->overhead,
 				     .values = values,
@@ -101,7 +103,7 @@ static void put_wait(struct task_stream *stream, enum event_kind kind, uint8_t m
 				     .manner = manner });
 }
 
-/* Any event but an aside shows that the task runs again, but only a switch says since when. */
+/* Other events too show that the task runs again, but only a switch says since when. */
 static void follow_switches(struct task_stream *stream, const struct event *event)
 {
 	if (stream->is_waiting && event->kind == EVENT_SWITCH_IN)
@@ -131,6 +133,9 @@ void task_stream_put(struct task_stream *stream, struct event *event)
 		net_clock_apply(&stream->clock, event);
 	if (stream->is_early && event->time >= trace->start)
 		open_range(stream, event);
+	/* The end of the wait may be among what was lost. */
+	if (stream->is_waiting && reader_marks_loss(trace->reader, event))
+		put_wait(stream, EVENT_EXIT, EXIT_UNOBSERVED, NULL);
 	stream->is_late = event->time > trace->stop;
 	if (stream->is_late) {
 		if (stream->time <= trace->stop)
@@ -139,7 +144,7 @@ void task_stream_put(struct task_stream *stream, struct event *event)
 	}
 	stream->time = event->time;
 	stream->overhead = event->overhead;
-	if ((stream->is_waiting && event->kind != EVENT_ASIDE) || event_is_switch(event))
+	if ((stream->is_waiting && event_ends_wait(event)) || event_is_switch(event))
 		follow_switches(stream, event);
 	if (event_is_switch(event) || is_unasked(trace, event))
 		return;
@@ -189,6 +194,8 @@ struct event task_stream_end(struct task_stream *stream)
 			     .overhead = stream->overhead,
 			     .kind = EVENT_EXIT };
 
+	if (stream->is_waiting && !stream->is_late && stream->time > stream->wait_start)
+		put_wait(stream, EVENT_EXIT, EXIT_UNOBSERVED, NULL);
 	task_filter_amend_end(stream->filter, &end);
 	task_filter_end(stream->filter);
 	if (stream->reader)

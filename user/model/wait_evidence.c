@@ -63,11 +63,14 @@ char *wait_evidence_caveat(const struct wait_evidence *evidence, const struct tr
 	if (evidence->until < trace->stop)
 		return text_format(
 			"the overhead budget dropped all waits at %" PRIu64 ".%09" PRIu64
-			", so later ones count as time on a CPU; record with a higher --max-overhead",
+			", so later time is not split into running and waiting; record with a higher --max-overhead",
 			(uint64_t)(evidence->until / SECOND), (uint64_t)(evidence->until % SECOND));
 	if (!evidence->has_switches)
 		return text_copy("the recording has no context switches, so it cannot tell waiting "
 				 "from running; record as root, without --no-sched or --no-event");
+	if (evidence->lacks_switches && !left_out)
+		return text_copy("some context switches are missing, so the time around them is "
+				 "not split into running and waiting");
 	if (left_out)
 		return text_format("the recording lacks %s, which count as time on a CPU%s%s",
 				   left_out, evidence->lacks_wakeups ? "; and " : "",

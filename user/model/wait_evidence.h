@@ -11,6 +11,7 @@ struct wait_evidence {
 	uint64_t until; /* when the overhead budget dropped the waits, or UINT64_MAX */
 	bool is_needed;
 	bool has_switches; /* they were recorded, even if there happened to be none */
+	bool lacks_switches; /* in some of the time that was asked about */
 	bool lacks_wakeups; /* of some wait that was read */
 };
 
@@ -20,12 +21,6 @@ void wait_evidence_note(struct catalog *catalog, const struct filter_spec *spec,
 
 /* Finds out whether the recording has switches, mostly from its first events. */
 void wait_evidence_seek(struct wait_evidence *evidence, const struct trace *trace);
-
-/* Whether waiting can be told from running, up to this time. */
-static inline bool wait_evidence_covers(const struct wait_evidence *evidence, uint64_t time)
-{
-	return evidence->has_switches && time <= evidence->until;
-}
 
 static inline void wait_evidence_add(struct wait_evidence *evidence, const struct wait *wait)
 {

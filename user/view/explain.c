@@ -81,7 +81,7 @@ static bool add_offender(struct explanation *explanation, struct offenders *offe
 	if (index)
 		vec_push(screen, text_copy(""));
 	explanation->call = &offenders->calls.items[index];
-	explanation->knows_waits = wait_evidence_covers(evidence, explanation->call->end);
+	explanation->knows_waits = evidence->has_switches;
 	explanation->reasons = reasons = blame_call(explanation->trace, explanation->whereabouts,
 						    explanation->call, evidence);
 	add_lines(screen, explanation_lines(explanation, SCREEN_LINES - taken));

@@ -74,6 +74,11 @@ static char *path_text(struct trace *trace, const struct spots *spots, uint32_t 
 	return path;
 }
 
+static bool may_be_running(const struct reason *reason)
+{
+	return reason->kind == REASON_RUNNING || reason->kind == REASON_UNKNOWN;
+}
+
 static char *spot_text(struct writer *writer, const struct reason *reason, const struct spot *spot)
 {
 	const struct spot_node *node = &reason->spots.nodes.items[spot->node];
@@ -87,9 +92,9 @@ static char *spot_text(struct writer *writer, const struct reason *reason, const
 		sentence_add(&text, path_text(writer->trace, &reason->spots, spot->node));
 		if (is_spread)
 			sentence_add(&text, text_copy(" and below"));
-		else if (spot->has_spots_below && reason->kind == REASON_RUNNING)
+		else if (spot->has_spots_below && may_be_running(reason))
 			sentence_add(&text, text_copy(" itself"));
-		if (node->calls > 1 && reason->kind == REASON_RUNNING)
+		if (node->calls > 1 && may_be_running(reason))
 			sentence_add(&text, text_format(" (%" PRIu64 " calls)", node->calls));
 	}
 	if (!is_spread || (spot->node != SPOTS_ROOT && spot->heaviest == node->function))
@@ -112,6 +117,7 @@ static const char *verb_of(const struct writer *writer, const struct reason *rea
 	static const char *const verbs[] = {
 		[REASON_RUNNING] = "ran",
 		[REASON_PROBES] = "ran uktrace's probes (an estimate)",
+		[REASON_UNKNOWN] = "ran or waited",
 		[REASON_BLOCKED] = "was blocked",
 		[REASON_QUEUED] = "waited for a CPU",
 		[REASON_STARTING] = "was starting, or not traced yet",
@@ -119,7 +125,7 @@ static const char *verb_of(const struct writer *writer, const struct reason *rea
 	};
 
 	if (reason->kind == REASON_RUNNING && !writer->explanation->knows_waits)
-		return "ran or waited";
+		return verbs[REASON_UNKNOWN];
 	if (reason->kind != REASON_BLOCKED)
 		return verbs[reason->kind];
 	if (reason->longest.from.state == WAIT_HELD)
@@ -161,18 +167,38 @@ static void append_cause(char **text, const struct reason *reason)
 	free(cause);
 }
 
+/* The callees may have had their probes only before the waits were dropped. */
+static index_vec callees_seen(const struct reason *parent, const struct reason *reason,
+			      const struct spot *spot)
+{
+	const struct spots *spots = &reason->spots;
+	uint32_t node = spot->node;
+
+	vec_each(sibling, &parent->reasons) {
+		uint32_t same =
+			(*sibling)->kind == REASON_RUNNING ?
+				spots_counterpart(&(*sibling)->spots, &reason->spots, spot->node) :
+				SPOTS_ROOT;
+
+		if (same != SPOTS_ROOT) {
+			spots = &(*sibling)->spots;
+			node = same;
+		}
+	}
+	return spots_callees(spots, node);
+}
+
 /* What they took while they had probes is the best guess at what they took afterwards. */
-static void add_unprobed(struct writer *writer, const struct reason *reason,
-			 const struct spot *spot, unsigned level)
+static void add_unprobed(struct writer *writer, const struct reason *parent,
+			 const struct reason *reason, const struct spot *spot, unsigned level)
 {
 	const struct catalog *catalog = writer->trace->catalog;
 	index_vec callees = { 0 };
 	size_t named = 0;
 	char *text = text_copy("including callees that lost their probes:");
 
-	if (reason->kind == REASON_RUNNING && spot->node != SPOTS_ROOT &&
-	    dropped_function(catalog, NULL))
-		callees = spots_callees(&reason->spots, spot->node);
+	if (may_be_running(reason) && spot->node != SPOTS_ROOT && dropped_function(catalog, NULL))
+		callees = callees_seen(parent, reason, spot);
 	vec_each(callee, &callees) {
 		if (named == MOST_UNPROBED ||
 		    !dropped_function(catalog,
@@ -189,13 +215,14 @@ static void add_unprobed(struct writer *writer, const struct reason *reason,
 }
 
 /* Where a task happened to be pre-empted is worth no further lines. */
-static void add_places(struct writer *writer, const struct reason *reason, unsigned level)
+static void add_places(struct writer *writer, const struct reason *parent,
+		       const struct reason *reason, unsigned level)
 {
 	spot_vec spots = spots_find(&reason->spots, reason->kind == REASON_QUEUED ?
 							    reason->time / 10 * 9 :
 							    MIN(writer->least, reason->time / 2));
 	bool is_single = spots.count && (spots.items[0].time >= reason->time / 10 * 9 ||
-					 (spots.count == 1 && reason->kind != REASON_RUNNING));
+					 (spots.count == 1 && !may_be_running(reason)));
 	char *text = begin_sentence(writer, reason, level);
 
 	if (is_single && (spots.items[0].node != SPOTS_ROOT || reason->kind != REASON_QUEUED)) {
@@ -207,11 +234,11 @@ static void add_places(struct writer *writer, const struct reason *reason, unsig
 	append_cause(&text, reason);
 	add_line(writer, level, reason->time, text);
 	if (is_single)
-		add_unprobed(writer, reason, &spots.items[0], level);
+		add_unprobed(writer, parent, reason, &spots.items[0], level);
 	for (size_t i = 0; i < spots.count && !is_single; i++) {
 		add_line(writer, level + 1, spots.items[i].time,
 			 spot_text(writer, reason, &spots.items[i]));
-		add_unprobed(writer, reason, &spots.items[i], level + 1);
+		add_unprobed(writer, parent, reason, &spots.items[i], level + 1);
 	}
 	vec_free(&spots);
 }
@@ -318,7 +345,7 @@ static void add_reasons(struct writer *writer)
 		}
 		if (!index && level)
 			add_waker(writer, parent, level - 1);
-		add_places(writer, reason, level);
+		add_places(writer, parent, reason, level);
 		vec_push(&path, { reason });
 	}
 	vec_free(&path);
@@ -333,13 +360,27 @@ static uint64_t time_of_kind(const struct reason *root, enum reason_kind kind)
 	return time;
 }
 
+static void add_split(struct writer *writer, const struct reason *root)
+{
+	uint64_t blocked = time_of_kind(root, REASON_BLOCKED);
+	uint64_t queued = time_of_kind(root, REASON_QUEUED);
+	uint64_t unknown = time_of_kind(root, REASON_UNKNOWN);
+	char *text = text_format("It was on a CPU for %s, blocked for %s and queued for %s",
+				 duration_text(root->time - blocked - queued - unknown).text,
+				 duration_text(blocked).text, duration_text(queued).text);
+
+	if (unknown)
+		sentence_add(&text, text_format("; the waits of another %s are missing",
+						duration_text(unknown).text));
+	sentence_add(&text, text_copy(":"));
+	screen_add(&writer->lines, "", text);
+}
+
 static void add_heading(struct writer *writer)
 {
 	const struct explanation *explanation = writer->explanation;
 	const struct slow_call *call = explanation->call;
 	uint64_t time = call->end - call->start;
-	uint64_t blocked = time_of_kind(explanation->reasons, REASON_BLOCKED);
-	uint64_t queued = time_of_kind(explanation->reasons, REASON_QUEUED);
 	char *text = name_of(writer->trace, call->function);
 
 	sentence_add(
@@ -357,10 +398,7 @@ static void add_heading(struct writer *writer)
 	sentence_add(&text, text_copy("."));
 	screen_add(&writer->lines, "", text);
 	if (explanation->knows_waits)
-		screen_add(&writer->lines, "",
-			   text_format("It was on a CPU for %s, blocked for %s and queued for %s:",
-				       duration_text(time - blocked - queued).text,
-				       duration_text(blocked).text, duration_text(queued).text));
+		add_split(writer, explanation->reasons);
 }
 
 line_vec explanation_lines(const struct explanation *explanation, size_t room)

@@ -5,7 +5,7 @@
 #include "user/view/columns.h"
 #include "user/view/quoting.h"
 
-#define MOST_COLUMNS 19
+#define MOST_COLUMNS 20
 #define BY_NAME MOST_COLUMNS
 #define MOST_LABELS 2
 

@@ -182,13 +182,13 @@ static void follow_clock(struct replay *replay, struct replay_task *task, const 
 
 	if (!task->clock)
 		task->clock = wait_clock_begin(trace, task->number, replay->evidence);
-	task->knows_off = wait_evidence_covers(replay->evidence, event->time);
 	if (event->kind == EVENT_ENTRY)
 		vec_push(&task->readings, wait_clock_read(task->clock, event->time));
 	else
 		task->off = wait_clock_since(
 			task->clock, task->readings.items[--task->readings.count], event->time,
 			event_clock(event, trace->net) - vec_last(&task->frames)->start);
+	task->knows_off = !task->off.unknown;
 }
 
 /* Works out what --sched and the parts of a duration need, before the event gets its line. */

@@ -29,9 +29,7 @@ static void put_on_cpu(struct output *output, const void *row)
 {
 	const struct replay_line *line = row;
 
-	output_duration(output, line->off ?
-					line->duration - line->off->blocked - line->off->queued :
-					NO_DURATION);
+	output_duration(output, line->off ? time_on_cpu(line->duration, *line->off) : NO_DURATION);
 }
 
 static void put_blocked(struct output *output, const void *row)

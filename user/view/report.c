@@ -8,6 +8,7 @@
 #include "user/view/report_diff.h"
 
 #define TASK_NAME_WIDTH 16
+#define SPLIT_FIGURES 4
 
 /* The places of a time's figures, counted from TOTAL or from SELF. */
 enum {
@@ -23,20 +24,20 @@ enum {
 enum {
 	TOTAL = 0,
 	SELF = TIME_FIGURES,
-	ON_CPU = 2 * TIME_FIGURES, /* and then the blocked and the queued time */
-	CALLS = ON_CPU + 3,
+	ON_CPU = 2 * TIME_FIGURES, /* and then the blocked, queued and unknown time */
+	CALLS = ON_CPU + SPLIT_FIGURES,
 	SIZE
 };
 enum {
 	TASK_TOTAL,
 	TASK_SELF,
 	TASK_ON_CPU,
-	TASK_ID = TASK_ON_CPU + 3,
+	TASK_ID = TASK_ON_CPU + SPLIT_FIGURES,
 	TASK_CALLS
 };
 
 #define SPREAD_COLUMNS (1U << MEDIAN | 1U << TAIL | 1U << DEVIATION)
-#define SPLIT_COLUMNS 7U
+#define SPLIT_COLUMNS ((1U << SPLIT_FIGURES) - 1)
 
 static const struct column report_columns[] = {
 	{ "total", "Total time", .by_default = true },
@@ -56,6 +57,7 @@ static const struct column report_columns[] = {
 	{ "on-cpu", "    On CPU", .is_extra = true },
 	{ "blocked", "   Blocked", .is_extra = true },
 	{ "queued", "    Queued", .is_extra = true },
+	{ "unknown", "   Unknown", .is_extra = true },
 	{ "call", "     Calls", .by_default = true, .unit = UNIT_COUNT },
 	{ "size", "      Size", .unit = UNIT_COUNT },
 	{ NULL },
@@ -67,6 +69,7 @@ static const struct column task_columns[] = {
 	{ "on-cpu", "    On CPU", .is_extra = true },
 	{ "blocked", "   Blocked", .is_extra = true },
 	{ "queued", "    Queued", .is_extra = true },
+	{ "unknown", "   Unknown", .is_extra = true },
 	{ "tid", "   TID", .by_default = true, .unit = UNIT_COUNT },
 	{ "func", " Num funcs", .by_default = true, .unit = UNIT_COUNT },
 	{ NULL },
@@ -105,9 +108,18 @@ static void fill_split(uint64_t *figures, const struct statistics *statistics, u
 {
 	bool is_known = statistics->evidence && statistics->evidence->has_switches;
 
-	figures[0] = is_known ? total - off.blocked - off.queued : NO_DURATION;
+	figures[0] = is_known ? time_on_cpu(total, off) : NO_DURATION;
 	figures[1] = is_known ? off.blocked : NO_DURATION;
 	figures[2] = is_known ? off.queued : NO_DURATION;
+	figures[3] = is_known ? off.unknown : total;
+}
+
+/* The other parts of the split, which begins at `first`, are not shown without what they lack. */
+static column_set columns_to_show(column_set asked, const struct findings *findings, int first)
+{
+	if (!findings->waits.lacks_switches || !(asked & SPLIT_COLUMNS << first))
+		return asked;
+	return asked | 1U << (first + SPLIT_FIGURES - 1);
 }
 
 static struct figure_row row_of(struct trace *trace, const struct view_request *request,
@@ -188,8 +200,9 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	if (request->other)
 		report_put_differences(output, trace, request, &table, &other);
 	else
-		figure_table_put(output, &table, request->columns, &request->order,
-				 request->format);
+		figure_table_put(output, &table,
+				 columns_to_show(request->columns, findings, ON_CPU),
+				 &request->order, request->format);
 	figure_table_free(&table);
 	figure_table_free(&other);
 }
@@ -222,7 +235,8 @@ static void show_tasks(struct trace *trace, const struct view_request *request,
 	vec_each(task, &statistics.tasks)
 		if (task->last)
 			vec_push(&table.rows, task_row(trace, request, &statistics, task));
-	figure_table_put(output, &table, request->columns, &request->order, request->format);
+	figure_table_put(output, &table, columns_to_show(request->columns, findings, TASK_ON_CPU),
+			 &request->order, request->format);
 	figure_table_free(&table);
 	conclude(trace, &statistics, findings);
 }

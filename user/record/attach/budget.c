@@ -152,11 +152,13 @@ static double thin_kernel_events(struct budget *budget, double allowed)
 			      rate_of(budget, budget->excursions.count), "calls");
 		return waits;
 	}
-	if (state->wait_detail < WAITS_NONE)
+	if (state->wait_detail < WAITS_NONE) { /* the time in the note must come first */
 		thinning_note(&budget->thinning,
-			      ++state->wait_detail == WAITS_NONE ? "all waits" :
-								   "the kernel stacks of waits",
+			      state->wait_detail == WAITS_BRIEF ? "all waits" :
+								  "the kernel stacks of waits",
 			      rate_of(budget, budget->waits.count), "waits");
+		state->wait_detail++;
+	}
 	return excursions;
 }
 

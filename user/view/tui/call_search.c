@@ -182,12 +182,10 @@ bool calls_find_callee(struct trace *trace, struct call_name caller, struct call
 bool calls_find_wait(const struct trace *trace, uint32_t task, uint64_t time, struct wait *wait)
 {
 	struct wait_evidence evidence = { 0 };
-	struct trace from_then = *trace;
 	struct wait_clock *clock;
 	bool is_found;
 
-	from_then.start = time;
-	clock = wait_clock_begin(&from_then, task, &evidence);
+	clock = wait_clock_begin_at(trace, task, &evidence, time);
 	wait_clock_read(clock, time);
 	is_found = wait_clock_wait(clock) && wait_clock_wait(clock)->start <= time;
 	if (is_found) {
