@@ -46,6 +46,7 @@ enum instruction_flag {
 	INSN_LOADS_OFFSET = 1 << 14, /* loads a pointer from that sum */
 
 	INSN_IMMOVABLE = 1 << 16, /* nothing can stand for it at another address */
+	INSN_FAULTLESS = 1 << 17, /* raises no signal, unless the stack overflows */
 };
 
 #define NO_REGISTER 0xff

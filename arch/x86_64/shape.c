@@ -187,6 +187,49 @@ static void describe_stack(const struct decoded *decoded, struct shape *shape)
 	}
 }
 
+static bool is_basic(const ZydisDecodedInstruction *insn)
+{
+	switch (insn->meta.category) {
+	case ZYDIS_CATEGORY_BINARY:
+		return insn->mnemonic != ZYDIS_MNEMONIC_DIV &&
+		       insn->mnemonic != ZYDIS_MNEMONIC_IDIV;
+	case ZYDIS_CATEGORY_BITBYTE:
+	case ZYDIS_CATEGORY_CALL:
+	case ZYDIS_CATEGORY_CMOV:
+	case ZYDIS_CATEGORY_COND_BR:
+	case ZYDIS_CATEGORY_CONVERT:
+	case ZYDIS_CATEGORY_DATAXFER:
+	case ZYDIS_CATEGORY_LOGICAL:
+	case ZYDIS_CATEGORY_POP:
+	case ZYDIS_CATEGORY_PUSH:
+	case ZYDIS_CATEGORY_RET:
+	case ZYDIS_CATEGORY_ROTATE:
+	case ZYDIS_CATEGORY_SETCC:
+	case ZYDIS_CATEGORY_SHIFT:
+	case ZYDIS_CATEGORY_UNCOND_BR:
+		return true;
+	default:
+		return insn->mnemonic == ZYDIS_MNEMONIC_LEA ||
+		       insn->mnemonic == ZYDIS_MNEMONIC_LEAVE;
+	}
+}
+
+/* Any extension may be missing, and any operand in memory may be too. */
+static bool is_faultless(const struct decoded *decoded)
+{
+	const ZydisDecodedInstruction *insn = &decoded->insn;
+
+	if (insn->mnemonic == ZYDIS_MNEMONIC_NOP || insn->mnemonic == ZYDIS_MNEMONIC_ENDBR64)
+		return true;
+	for (int i = 0; i < insn->operand_count_visible; i++)
+		if (decoded->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    decoded->operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN)
+			return false;
+	return is_basic(insn) && !(insn->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) &&
+	       (insn->meta.isa_ext == ZYDIS_ISA_EXT_BASE ||
+		insn->meta.isa_ext == ZYDIS_ISA_EXT_LONGMODE);
+}
+
 static void describe_operands(const struct decoded *decoded, struct shape *shape)
 {
 	const ZydisDecodedInstruction *insn = &decoded->insn;
@@ -204,6 +247,8 @@ static void describe_operands(const struct decoded *decoded, struct shape *shape
 		describe_reference(decoded, shape);
 		describe_stack(decoded, shape);
 	}
+	if (is_faultless(decoded))
+		fixed->flags |= INSN_FAULTLESS;
 	shape_classify_probe(decoded, shape);
 	shape->length = insn->raw.disp.size   ? insn->raw.disp.offset :
 			insn->raw.imm[0].size ? insn->raw.imm[0].offset :

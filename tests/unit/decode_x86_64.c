@@ -68,6 +68,11 @@ static struct instruction decode(const uint8_t *code, size_t size)
 	return insn;
 }
 
+static uint32_t flags_of(const uint8_t *code, size_t size)
+{
+	return decode(code, size).flags & ~INSN_FAULTLESS;
+}
+
 /* The second round is answered from the shapes that the first one left behind. */
 TEST(instructions_are_classified)
 {
@@ -119,18 +124,28 @@ TEST(targets_count_from_the_next_instruction)
 	assert_int_equal(slot.target, HERE + 6 + 0x20);
 	assert_int_equal(slot.flags, INSN_INDIRECT | INSN_READS_SLOT);
 	assert_int_equal(lea.target, HERE + 7 - 0x10);
-	assert_int_equal(lea.flags, INSN_NAMES_ADDRESS);
+	assert_int_equal(lea.flags, INSN_NAMES_ADDRESS | INSN_FAULTLESS);
 	assert_int_equal(lea.written, 1 << 7);
 }
 
 TEST(stack_moves_of_unknown_size_are_flagged)
 {
-	assert_int_equal(decode(CODE("\x48\x83\xe4\xe0")).flags, INSN_STACK_UNKNOWN); /* and */
-	assert_int_equal(decode(CODE("\x48\x29\xc4")).flags, INSN_STACK_UNKNOWN); /* sub rax */
-	assert_int_equal(decode(CODE("\xc9")).flags, INSN_STACK_UNKNOWN | INSN_STACK_SHRINKS);
-	assert_int_equal(decode(CODE("\x48\x89\xfc")).flags, INSN_STACK_UNKNOWN | INSN_LOADS_STACK);
-	assert_int_equal(decode(CODE("\x48\x8b\x27")).flags,
-			 INSN_STACK_UNKNOWN | INSN_FETCHES_STACK);
+	assert_int_equal(flags_of(CODE("\x48\x83\xe4\xe0")), INSN_STACK_UNKNOWN); /* and */
+	assert_int_equal(flags_of(CODE("\x48\x29\xc4")), INSN_STACK_UNKNOWN); /* sub rax */
+	assert_int_equal(flags_of(CODE("\xc9")), INSN_STACK_UNKNOWN | INSN_STACK_SHRINKS);
+	assert_int_equal(flags_of(CODE("\x48\x89\xfc")), INSN_STACK_UNKNOWN | INSN_LOADS_STACK);
+	assert_int_equal(flags_of(CODE("\x48\x8b\x27")), INSN_STACK_UNKNOWN | INSN_FETCHES_STACK);
+}
+
+TEST(only_arithmetic_in_registers_is_faultless)
+{
+	assert_true(decode(CODE("\x01\xf7")).flags & INSN_FAULTLESS); /* add edi, esi */
+	assert_true(decode(CODE("\x55")).flags & INSN_FAULTLESS); /* push rbp */
+	assert_false(decode(CODE("\x01\x37")).flags & INSN_FAULTLESS); /* add [rdi], esi */
+	assert_false(decode(CODE("\xf7\xfe")).flags & INSN_FAULTLESS); /* idiv esi */
+	assert_false(decode(CODE("\xff\x17")).flags & INSN_FAULTLESS); /* call [rdi] */
+	assert_false(decode(CODE("\xf2\x0f\x5e\xc1")).flags & INSN_FAULTLESS); /* divsd */
+	assert_false(decode(CODE("\xc5\xf8\x77")).flags & INSN_FAULTLESS); /* vzeroupper */
 }
 
 TEST(random_bytes_decode_within_bounds_and_alike_each_time)
@@ -203,6 +218,7 @@ int main(void)
 		cmocka_unit_test(newer_instruction_is_whole_or_invalid),
 		cmocka_unit_test(targets_count_from_the_next_instruction),
 		cmocka_unit_test(stack_moves_of_unknown_size_are_flagged),
+		cmocka_unit_test(only_arithmetic_in_registers_is_faultless),
 		cmocka_unit_test(random_bytes_decode_within_bounds_and_alike_each_time),
 		cmocka_unit_test(branches_follow_the_flags),
 		cmocka_unit_test(indirect_operands_are_taken_apart),

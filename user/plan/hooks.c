@@ -162,6 +162,8 @@ static void hook_own(struct hooker *hooker, struct planned_function *function)
 	for (uint32_t i = 0; function->hooks_returns && i < flow->nodes.count; i++) {
 		const struct node *node = &flow->nodes.items[i];
 
+		/* The handler of a fault may resume at code that nothing else leads to. */
+		function->leaks |= !node->reachable && node->insn.kind == INSN_RETURN;
 		if (node->reachable && returns(hooker->planner, node) &&
 		    !hooker->planner->selection->estimates_returns)
 			function->bare_return |= !claim(&hooker->windows, i, NEED_RETURN);

@@ -35,9 +35,10 @@ static bool adjoins(const struct windows *windows, uint32_t index)
 		       address_of(windows, index);
 }
 
+/* A trap does not, since its handler may go on behind it. */
 static bool stops_flow(const struct instruction *insn)
 {
-	return insn->kind == INSN_JUMP || insn->kind == INSN_RETURN || insn->kind == INSN_TRAP;
+	return insn->kind == INSN_JUMP || insn->kind == INSN_RETURN;
 }
 
 static bool is_fallen_into(const struct windows *windows, uint32_t index)

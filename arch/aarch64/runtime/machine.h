@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/ucontext.h>
 
 #include "arch/traits.h"
 #include "bpf/runtime_abi.h"
@@ -87,6 +88,33 @@ long runtime_system_call(long a, long b, long c, long d, long e, long number);
 
 #pragma GCC visibility pop
 
+static inline __attribute__((always_inline)) uint64_t machine_stack_pointer(void)
+{
+	uint64_t sp;
+
+	asm volatile("mov %0, sp" : "=r"(sp) : : "memory");
+	return sp;
+}
+
+/* Whether a signal handler gets its context even without SA_SIGINFO. */
+#define MACHINE_ALWAYS_PASSES_CONTEXT false
+
+static inline uint64_t *machine_context_ip(ucontext_t *context)
+{
+	return (uint64_t *)&context->uc_mcontext.pc;
+}
+
+static inline uint64_t *machine_context_sp(ucontext_t *context)
+{
+	return (uint64_t *)&context->uc_mcontext.sp;
+}
+
+/* Where that is at a function's first instruction. */
+static inline uint64_t *machine_context_return_address(ucontext_t *context)
+{
+	return (uint64_t *)&context->uc_mcontext.regs[30];
+}
+
 /* From AT_HWCAP and AT_HWCAP2. */
 static inline void machine_start(uint64_t capabilities, uint64_t more)
 {
@@ -156,13 +184,17 @@ static inline void machine_pause(void)
 	asm volatile("yield");
 }
 
-/* The thunks' call-frame information takes a signature to lie above bit 47. */
+/*
+ * The thunks' call-frame information takes a signature to lie above bit 47. A guarded control stack
+ * lets no return address change.
+ */
 static inline bool machine_has_thunks(void)
 {
-	register uint64_t link asm("x30") = 1ULL << 47;
+	register uint64_t link asm("x30") = 1ULL << 47, unguarded asm("x16") = 1;
 
 	asm("hint #7" : "+r"(link)); /* xpaclri */
-	return link;
+	asm volatile("hint #40" : "+r"(unguarded)); /* chkfeat */
+	return link && unguarded;
 }
 
 /* The first is for the return from a signal handler: mov x8, #SYS_rt_sigreturn. */

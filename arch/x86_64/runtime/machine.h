@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/ucontext.h>
 
 #include "arch/traits.h"
 #include "bpf/runtime_abi.h"
@@ -15,7 +16,7 @@ struct saved_registers {
 static inline uint64_t *machine_argument(struct saved_registers *registers, int index)
 {
 	uint64_t *const arguments[] = { &registers->rdi, &registers->rsi, &registers->rdx,
-					&registers->rcx };
+					&registers->rcx, &registers->r8 };
 
 	return arguments[index];
 }
@@ -85,6 +86,33 @@ static inline __attribute__((always_inline)) void machine_save_frame(uint64_t *w
 		     : "rax", "memory");
 }
 
+static inline __attribute__((always_inline)) uint64_t machine_stack_pointer(void)
+{
+	uint64_t sp;
+
+	asm volatile("mov %%rsp, %0" : "=r"(sp) : : "memory");
+	return sp;
+}
+
+/* Whether a signal handler gets its context even without SA_SIGINFO. */
+#define MACHINE_ALWAYS_PASSES_CONTEXT true
+
+static inline uint64_t *machine_context_ip(ucontext_t *context)
+{
+	return (uint64_t *)&context->uc_mcontext.gregs[REG_RIP];
+}
+
+static inline uint64_t *machine_context_sp(ucontext_t *context)
+{
+	return (uint64_t *)&context->uc_mcontext.gregs[REG_RSP];
+}
+
+/* Where that is at a function's first instruction. */
+static inline uint64_t *machine_context_return_address(ucontext_t *context)
+{
+	return (uint64_t *)*machine_context_sp(context);
+}
+
 static inline void machine_start(uint64_t capabilities __attribute__((unused)),
 				 uint64_t more __attribute__((unused)))
 {
@@ -148,9 +176,13 @@ static inline void machine_pause(void)
 	__builtin_ia32_pause();
 }
 
+/* A shadow stack lets no return address change. Without one, rdssp does nothing. */
 static inline bool machine_has_thunks(void)
 {
-	return true;
+	uint64_t shadow_stack = 0;
+
+	asm volatile("rdsspq %0" : "+r"(shadow_stack));
+	return !shadow_stack;
 }
 
 static inline uint64_t machine_choose_thunk(uint64_t address __attribute__((unused)), uint64_t hash)
