@@ -78,7 +78,8 @@ bool arch_is_short(const struct instruction *insn)
 bool arch_can_move(const uint8_t *code, const struct instruction *insn)
 {
 	if (insn->kind == INSN_INVALID || insn->kind == INSN_SLOW || insn->kind == INSN_TRAP ||
-	    arch_is_landing_mark(code, insn) || is_literal_load(word_at(code)))
+	    insn->flags & INSN_IMMOVABLE || arch_is_landing_mark(code, insn) ||
+	    is_literal_load(word_at(code)))
 		return false;
 	/* By the time of the jump, the link register holds the return address. */
 	if (insn->kind == INSN_CALL && insn->flags & INSN_INDIRECT)

@@ -27,6 +27,9 @@
 /* A structure of four vectors. */
 #define LARGEST_IN_REGISTERS 64
 
+/* What glibc has the kernel expect before the abort handler of a restartable sequence. */
+#define RSEQ_SIGNATURE 0xd428bc00
+
 #define LARGEST_PAGE 65536UL
 
 /* Addresses have 48 bits, and the stack pointer is a multiple of 16. */

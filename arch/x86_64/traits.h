@@ -40,6 +40,9 @@
 
 #define HOOK_RED_ZONE 128
 
+/* What glibc has the kernel expect before the abort handler of a restartable sequence. */
+#define RSEQ_SIGNATURE 0x53053053
+
 /* Whether ptrace cannot tell the first argument of a system call that has returned. */
 #define LOSES_FIRST_ARGUMENT 0
 

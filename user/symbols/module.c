@@ -13,6 +13,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/symbols/relocations.h"
+#include "user/symbols/rseq.h"
 #include "user/symbols/shrinking.h"
 #include "user/symbols/usdt.h"
 
@@ -136,6 +137,7 @@ int module_open(int fd, const char *path, struct module **result)
 	}
 	module->build_id = read_build_id(module->elf);
 	usdt_read_sites(module);
+	rseq_find(module);
 	relocations_find_in_code(module);
 	*result = module;
 	return 0;
@@ -152,6 +154,8 @@ void module_close(struct module *module)
 	vec_free(&module->functions);
 	vec_free(&module->segments);
 	vec_free(&module->usdt_sites);
+	vec_free(&module->sequences);
+	vec_free(&module->abort_handlers);
 	vec_free(&module->relocated);
 	table_clear(&module->imports, NULL);
 	if (module->call_frames)

@@ -54,6 +54,8 @@ struct module {
 	address_vec relocated; /* in its code, if it does; see relocations.h */
 	VEC(struct segment) segments;
 	VEC(struct usdt_site) usdt_sites; /* see usdt.h */
+	VEC(struct sequence) sequences; /* see rseq.h; both are in order */
+	address_vec abort_handlers;
 
 	/* Filled by module_load_functions(): the module's own in address order, then imports. */
 	VEC(struct function) functions;

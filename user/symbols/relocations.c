@@ -57,6 +57,17 @@ static relocation_vec list_relocations(const struct module *module)
 	return list;
 }
 
+void relocations_each_pointer(const struct module *module,
+			      void (*visit)(void *context, uint64_t place, uint64_t value),
+			      void *context)
+{
+	relocation_vec list = list_relocations(module);
+
+	vec_each(relocation, &list)
+		visit(context, relocation->place, relocation->symbol.st_value + relocation->addend);
+	vec_free(&list);
+}
+
 /* The list stays empty if some of the places are packed, or their sections are not described. */
 void relocations_find_in_code(struct module *module)
 {

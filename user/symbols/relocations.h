@@ -9,6 +9,11 @@ void relocations_find_in_code(struct module *module);
 /* Whether the loader may write an operand that begins in these bytes of code. */
 bool relocations_change_code(const struct module *module, uint64_t address, uint64_t size);
 
+/* Visits the places that the loader fills with addresses in the module, but for packed ones. */
+void relocations_each_pointer(const struct module *module,
+			      void (*visit)(void *context, uint64_t place, uint64_t value),
+			      void *context);
+
 /* Appends the module's imports to its functions. `resolvers` gives the names of its IFUNCs. */
 void relocations_load_imports(struct module *module, const struct table *resolvers);
 
