@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "arch/aarch64/encoding.h"
+#include "arch/frameless.h"
 #include "arch/instruction.h"
 #include "arch/moves.h"
 
@@ -65,6 +66,21 @@ bool arch_follows_epilogue(const uint8_t *end, size_t size)
 	for (size_t back = WIDTH; back <= size && insn.flags & INSN_INERT; back += WIDTH)
 		arch_decode(end - back, WIDTH, 0, &insn);
 	return insn.stack_growth < 0;
+}
+
+uint64_t arch_frameless_callee(const uint8_t *code, size_t size, uint64_t address)
+{
+	const uint32_t copies_link = 0xaa1e03e0; /* mov xN, x30 */
+	struct instruction call;
+
+	if (size <= WIDTH || (word_at(code) & ~0x1fU) != copies_link)
+		return 0;
+	arch_decode(code + WIDTH, size - WIDTH, address + WIDTH, &call);
+	/* Without a copy back, the address is only an argument, as for mcount(). */
+	if (call.kind != INSN_CALL || call.flags & INSN_INDIRECT || size < 3 * WIDTH ||
+	    word_at(code + 2 * WIDTH) != (0xaa0003fe | register_d(word_at(code)) << 16))
+		return 0;
+	return call.target;
 }
 
 /* mov x8, #SYS_rt_sigreturn; svc #0 */

@@ -58,6 +58,9 @@ static void describe_sum(uint32_t word, struct instruction *insn)
 
 	if (register_d(word) != STACK_POINTER) {
 		writes_destination(word, insn);
+		/* No store takes the stack pointer itself, so it is saved by way of a copy. */
+		if (from == STACK_POINTER && !amount && register_d(word) != FRAME_POINTER)
+			insn->flags = INSN_SAVES_STACK;
 		if (subtracts || bits(word, 22, 1) || from == STACK_POINTER)
 			return;
 		insn->flags = INSN_ADDS_OFFSET;

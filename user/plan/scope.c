@@ -2,6 +2,7 @@
  * Which functions need probes: those that may be shown, and those that decide what else is.
  * Levels of depth are handed down the call graph, from the functions where a graph can start.
  */
+#include "arch/frameless.h"
 #include "user/plan/aliases.h"
 #include "user/plan/instrumentation.h"
 #include "user/plan/names.h"
@@ -111,20 +112,47 @@ static void judge(struct scope *scope, uint32_t index, bool needs_name)
 	free(name);
 }
 
+/*
+ * A callee would have the frame address of a caller that makes no frame, and so seem to end it.
+ * Compilers call only their own outlined code that way, which is best shown as part of its callers.
+ */
+static bool *find_outlined(const struct module *module)
+{
+	bool *outlined = allocate_array(bool, module->functions.count);
+
+	for (uint32_t i = 0; HAS_LINK_REGISTER && i < module->own_count; i++) {
+		const struct function *caller = &module->functions.items[i];
+		const uint8_t *code = module_code(module, caller->address).at;
+
+		for (uint32_t at = 0; at < caller->size; at += LONGEST_CALL) {
+			uint64_t target = arch_frameless_callee(code + at, caller->size - at,
+								caller->address + at);
+			uint32_t callee = target ? module_function_at(module, target) : NO_FUNCTION;
+
+			if (callee != NO_FUNCTION)
+				outlined[callee] = true;
+		}
+	}
+	return outlined;
+}
+
 static void select_functions(struct scope *scope)
 {
 	struct planner *planner = scope->planner;
 	const struct module *module = planner->module;
 	bool needs_names = selection_needs_names(planner->selection);
+	bool *outlined = find_outlined(module);
 
 	for (uint32_t i = 0; i < module->functions.count; i++) {
 		const struct function *function = &module->functions.items[i];
 
 		scope->handles_signals |= names_installs_signal_handler(function);
-		if (!(facts(planner, i) & FACT_PART) && !names_is_scaffolding(function) &&
+		if (!(facts(planner, i) & FACT_PART) && !outlined[i] &&
+		    !names_is_scaffolding(function) &&
 		    !(planner->is_program && function->address == module->entry_point))
 			judge(scope, i, needs_names);
 	}
+	free(outlined);
 }
 
 static uint32_t one_fewer(uint32_t levels)
