@@ -1,7 +1,7 @@
 /* The pool of shared blocks. Every step is one atomic instruction, so a killed task blocks no one.
  */
 #include <linux/futex.h>
-#include <linux/time.h>
+#include <time.h>
 
 #include "mcount-compat/runtime.h"
 

@@ -1,6 +1,6 @@
 /* Reads what the kernel knows about the process, unless a seccomp filter might forbid it. */
 #include <linux/fcntl.h>
-#include <linux/resource.h>
+#include <sys/resource.h>
 
 #include "mcount-compat/runtime.h"
 

@@ -5,7 +5,7 @@
  * or a job that was stopped as a whole, does not make the recorder look absent.
  */
 #include <linux/futex.h>
-#include <linux/time.h>
+#include <time.h>
 
 #include "mcount-compat/runtime.h"
 

@@ -1,11 +1,13 @@
 """What only aarch64 has."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+from harness.commands import run
 from harness.engines import mcount_only
-from scenarios import test_narrow_programs
+from scenarios import test_interruptions, test_narrow_programs
 
 pytestmark = pytest.mark.newest_kernel
 
@@ -35,6 +37,29 @@ def test_branches_that_authenticate(trace):
             target();
           } /* signed_call */
           after();
+        } /* main */
+    """
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_builtin_longjmp(trace, level):
+    test_interruptions.test_builtin_longjmp(trace, "gcc", level)
+
+
+def test_outlined_code_is_part_of_its_callers(trace, build):
+    program = build("aarch64/frameless.c", "-Oz", "clang")
+    assert re.search(r"mov\tx\d+, x30\n.*\tbl\t.*<OUTLINED", run("objdump -d", program).output)
+    assert trace(program).graph == """
+        main() {
+          plain();
+          jumps_on() {
+            inner();
+          } /* jumps_on */
+          jumps_on();
+          frames_later() {
+            inner();
+          } /* frames_later */
+          frames_later();
         } /* main */
     """
 
