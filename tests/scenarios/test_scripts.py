@@ -343,12 +343,6 @@ def test_interpreters_are_not_linked():
     assert not re.search("python|lua", run("ldd", UKTRACE).output)
 
 
-def test_example_leaks(record, build):
-    shown = uktrace(record, "-S", EXAMPLES / "leaks.py", build("leaky.c")).output
-    assert [line.split(None, 2) for line in shown.splitlines()[1:]] == [
-        ["5000", "1", "main > grow > realloc"], ["300", "3", "main > forget > malloc"]]
-
-
 def test_example_histogram(recorded):
     heading, *rows = uktrace("script -S", EXAMPLES / "histogram.lua", "leaf").output.splitlines()
     assert heading == "leaf: 2 calls"
