@@ -10,6 +10,12 @@
 #include "user/record/launch.h"
 
 #define MOST_OPTION_FILES 100
+#define MOST_MEBIBYTES 1
+
+static int read_plain_lines(const char *path, line_taker *take, void *context)
+{
+	return text_file_each_line(path, MOST_MEBIBYTES, take, context);
+}
 
 int option_words_take_file(struct options *options, const char *path, line_reader *read_lines)
 {
@@ -53,7 +59,7 @@ static int take_option(struct options *options, struct given_option given, char 
 		return fail(EINVAL, "%s--%s needs an argument, %s; " SEE_HELP,
 			    entry->letter ? brief : "", entry->name, entry->argument);
 	if (!entry->take && !entry->flag)
-		return option_words_take_file(options, given.argument, text_file_each_line);
+		return option_words_take_file(options, given.argument, read_plain_lines);
 	vec_push(&options->given, given);
 	return 0;
 }

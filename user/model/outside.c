@@ -7,6 +7,8 @@
 #include "user/spec/filter_spec.h"
 #include "user/spec/text_file.h"
 
+#define MOST_MEBIBYTES 64
+
 static int compare_events(const void *left, const void *right)
 {
 	const struct outside_event *a = left, *b = right;
@@ -32,7 +34,7 @@ static int take_line(void *context, char *line, const char *place)
 
 int outside_events_read(outside_events *events, const char *path)
 {
-	int status = text_file_each_line(path, take_line, events);
+	int status = text_file_each_line(path, MOST_MEBIBYTES, take_line, events);
 
 	vec_sort(events, compare_events);
 	return status;
