@@ -8,7 +8,8 @@ from typing import NamedTuple
 ROW = re.compile(r"(?P<duration>.{11}) \[ *(?P<task>\d+)\] \| (?P<indent> *)(?P<text>.*)")
 ENTRY = re.compile(r"(?P<name>.+?)(\(\))?(;| \{)( /\* .* \*/)?")
 EXIT = re.compile(r"\} /\* (?P<name>.+?)(: [a-z ]+)? \*/")
-REPORT_ROW = re.compile(r"  (?P<total>.{10})  (?P<self>.{10})  (?P<calls>[ \d]{10})  (?P<name>.+)")
+REPORT_ROW = re.compile(r"  (?P<total>.{10})  (?P<self>.{10})  (?P<calls>[ \d]{10})  (?P<name>.+?)"
+                        r"(?: \[incomplete: .*\])?")
 REMAINING = "uktrace stopped tracing with remaining functions"
 BLEMISH = re.compile(r"LOST \d+ records|GAP: |end not observed")
 UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60}

@@ -252,3 +252,9 @@ def test_long_values_cannot_make_the_page_too_large(tmp_path):
             compile_to(tmp_path / "texts", source)).output
     page = export("uktrace.data", "html")
     assert page.stat().st_size < 20e6 and b"shortest calls" in page.read_bytes()
+
+
+def test_table_marks_incomplete_rows(browser, recordings):
+    browser.open(export(recordings.imported(), "html", "lossy.html"))
+    rows = browser.run("return document.getElementById('functions').innerText")
+    assert "[incomplete: records lost]" in rows

@@ -130,10 +130,19 @@ def test_options_are_the_same(old, command):
 
 @pytest.mark.parametrize("command", [
     "replay --column-view", "replay --column-view --column-offset=3 --task-newline",
-    "report --task -s tid -f tid,func", "graph --task -f tid", "graph a", "dump --chrome",
+    "report --task -s tid -f tid,func", "graph --task -f tid", "graph a",
 ])
 def test_options_on_threads_are_the_same(old, command):
     assert_same(old("threads"), command)
+
+
+def test_chrome_events_of_threads_are_the_same_but_for_their_ids(old):
+    def calls(text):
+        return [{"tid": event["pid"], **event} for event in json.loads(text)["traceEvents"]
+                if event["ph"] != "M"]
+
+    ours, theirs = both(old("threads"), "dump --chrome")
+    assert calls(ours) == calls(theirs) != []
 
 
 def test_preemptions_are_the_same(old):

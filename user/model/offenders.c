@@ -6,6 +6,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/model/dropped.h"
 #include "user/model/guesses.h"
 #include "user/model/idling.h"
 #include "user/model/task_stream.h"
@@ -283,6 +284,18 @@ static void rank(struct trace *trace, struct pattern *pattern, slow_call_vec *ra
 	free(search.by_function);
 }
 
+static bool names_dropped_function(struct trace *trace, struct pattern *pattern)
+{
+	struct search search = { trace, pattern };
+
+	if (!dropped_function(trace->catalog, NULL))
+		return false;
+	for (uint32_t i = 0; i < trace->catalog->functions.count; i++)
+		if (matches(&search, i) && dropped_function_time(trace->catalog, i) < trace->stop)
+			return true;
+	return false;
+}
+
 static int fail_uncalled(const struct trace *trace, const struct pattern *pattern)
 {
 	bool is_narrowed = trace->start || trace->stop != UINT64_MAX ||
@@ -308,6 +321,11 @@ int offenders_find_call(struct offenders *offenders, struct trace *trace, struct
 	offenders->calls.count = MIN(offenders->calls.count, 1);
 	if (offenders->calls.count)
 		return 0;
+	if (names_dropped_function(trace, pattern))
+		return fail(ENOENT,
+			    "%s has no call of '%s', which the overhead budget dropped; "
+			    "record with a higher --max-overhead",
+			    trace->name, pattern->text);
 	return fail_uncalled(trace, pattern);
 }
 

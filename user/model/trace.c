@@ -4,6 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/model/guesses.h"
+#include "user/model/losses.h"
 #include "user/model/task_stream.h"
 
 /* A task with so many events before its first call is taken to have none. */
@@ -189,6 +190,7 @@ int trace_open(int fd, const char *name, const struct trace_query *query, struct
 
 void trace_release(struct trace *trace)
 {
+	losses_free(trace->losses);
 	function_names_free(&trace->names);
 	filter_free(trace->filter);
 	vec_free(&trace->tasks);

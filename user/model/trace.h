@@ -33,6 +33,7 @@ struct trace {
 	index_vec tasks; /* the numbers of those that were asked for */
 	uint32_t first_wait; /* the function that stands for waiting; pre-emption is the next */
 	struct trace_tally tally;
+	struct losses *losses; /* see losses.h */
 };
 
 /*

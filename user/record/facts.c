@@ -31,8 +31,12 @@ static void note_date(struct catalog *catalog)
 	struct tm local;
 	char date[64];
 
-	if (localtime_r(&now, &local) && strftime(date, sizeof(date), "%a %b %e %T %Y", &local))
+	if (!localtime_r(&now, &local))
+		return;
+	if (strftime(date, sizeof(date), "%a %b %e %T %Y", &local))
 		catalog_add_fact(catalog, "recorded on", "%s", date);
+	if (strftime(date, sizeof(date), "%z", &local))
+		catalog_add_fact(catalog, "time zone", "%s", date);
 }
 
 static void note_host(struct catalog *catalog)

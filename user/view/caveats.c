@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "user/base/text.h"
+#include "user/model/dropped.h"
 #include "user/store/unwinds.h"
 
 #define NOTABLE_OVERHEAD_PERCENT 20
@@ -63,6 +64,11 @@ static void mention_marks(caveat_list *caveats, const struct trace *trace)
 			    "calls are missing: %" PRIu64
 			    " record%s lost; `uktrace replay` marks where",
 			    lost, text_plural(lost));
+	if (dropped_function(trace->catalog, NULL))
+		caveats_add(
+			caveats,
+			"the overhead budget dropped functions, whose later calls count as their "
+			"callers' own time; `uktrace info` lists them");
 	if (tally->gaps)
 		caveats_add(caveats,
 			    "calls may be missing: the trace has %" PRIu64
@@ -108,6 +114,11 @@ void caveats_gather(caveat_list *caveats, const struct trace *trace,
 			    "the end of %" PRIu64
 			    " call%s was not observed; lower bounds were counted",
 			    findings->lower_bounds, text_plural(findings->lower_bounds));
+	if (findings->is_too_deep_for_perfetto)
+		caveats_add(caveats,
+			    "calls more than %d levels deep are left out of what Perfetto shows; "
+			    "-F starts further down",
+			    PERFETTO_LEVELS);
 	if (findings->overhead_percent > NOTABLE_OVERHEAD_PERCENT)
 		caveats_add(
 			caveats,

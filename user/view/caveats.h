@@ -3,6 +3,9 @@
 
 #include "user/view/view.h"
 
+/* Perfetto drops the slices and instants that lie deeper than this on a track. */
+#define PERFETTO_LEVELS 512
+
 #define NET_CAVEAT "times are net of the probes' estimated cost"
 
 typedef VEC(char *) caveat_list;

@@ -5,6 +5,7 @@
 
 #include "user/base/text.h"
 #include "user/model/dropped.h"
+#include "user/model/losses.h"
 #include "user/view/wait_text.h"
 
 #define TIME_WIDTH 8
@@ -381,6 +382,7 @@ static void add_heading(struct writer *writer)
 	const struct explanation *explanation = writer->explanation;
 	const struct slow_call *call = explanation->call;
 	uint64_t time = call->end - call->start;
+	unsigned losses = losses_of_function(writer->trace, call->function);
 	char *text = name_of(writer->trace, call->function);
 
 	sentence_add(
@@ -391,11 +393,14 @@ static void add_heading(struct writer *writer)
 			whereabouts_at(explanation->whereabouts, call->task, call->start).task_name,
 			writer->trace->catalog->tasks.items[call->task].id));
 	if (call->calls > 1)
-		sentence_add(&text,
-			     text_format(", the %s of %" PRIu64 " calls (mean %s)",
-					 explanation->is_slowest ? "slowest" : "worst", call->calls,
-					 duration_text(call->total / call->calls).text));
+		sentence_add(&text, text_format(", the %s of %" PRIu64 " %scalls (mean %s)",
+						explanation->is_slowest ? "slowest" : "worst",
+						call->calls, losses ? "recorded " : "",
+						duration_text(call->total / call->calls).text));
 	sentence_add(&text, text_copy("."));
+	if (losses)
+		sentence_add(&text,
+			     text_format(" Its calls are incomplete: %s.", loss_text(losses)));
 	screen_add(&writer->lines, "", text);
 	if (explanation->knows_waits)
 		add_split(writer, explanation->reasons);

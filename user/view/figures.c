@@ -90,6 +90,15 @@ void figure_table_sort(struct figure_table *table, const struct row_order *order
 			compare_rows, (void *)order);
 }
 
+void figures_put_losses(struct output *output, unsigned losses)
+{
+	if (!losses)
+		return;
+	output_color(output, COLOR_RED);
+	output_format(output, " [incomplete: %s]", loss_text(losses));
+	output_color(output, COLOR_RESET);
+}
+
 void figure_row_put_name(struct output *output, const struct figure_row *row, int width)
 {
 	output_format(output, "%-*s", width, row->name);
@@ -98,6 +107,7 @@ void figure_row_put_name(struct output *output, const struct figure_row *row, in
 		output_format(output, " [%s]", row->source);
 		output_color(output, COLOR_RESET);
 	}
+	figures_put_losses(output, row->losses);
 	output_text(output, "\n");
 }
 
@@ -120,6 +130,7 @@ static void put_words(struct output *output, const struct figure_row *row, size_
 		output_format(output, "  %-*s", i < count ? (int)widths[i] : 0, word);
 		free(word);
 	}
+	figures_put_losses(output, row->losses);
 	output_text(output, "\n");
 }
 
@@ -185,6 +196,10 @@ static void put_plain_figure(struct output *output, enum unit unit, uint64_t fig
 
 static void put_csv(struct output *output, const struct figure_table *table, column_set columns)
 {
+	bool has_losses = false;
+
+	vec_each(row, &table->rows)
+		has_losses |= row->losses != 0;
 	output_text(output, "#");
 	for (column_set left = columns; left; left &= left - 1) {
 		const char *title = table->columns[__builtin_ctz(left)].title;
@@ -194,7 +209,8 @@ static void put_csv(struct output *output, const struct figure_table *table, col
 	output_text(output, table->name_title);
 	for (size_t i = 0; i < table->label_count; i++)
 		output_format(output, ",%s", table->labels[i].title);
-	output_text(output, table->has_sources ? ",Source\n" : "\n");
+	output_text(output, table->has_sources ? ",Source" : "");
+	output_text(output, has_losses ? ",Incomplete\n" : "\n");
 	vec_each(row, &table->rows) {
 		for (column_set left = columns; left; left &= left - 1) {
 			unsigned i = __builtin_ctz(left);
@@ -209,6 +225,8 @@ static void put_csv(struct output *output, const struct figure_table *table, col
 		}
 		output_text(output, table->has_sources ? "," : "");
 		output_csv_field(output, row->source ?: "");
+		output_text(output, has_losses ? "," : "");
+		output_csv_field(output, loss_text(row->losses) ?: "");
 		output_text(output, "\n");
 	}
 }
@@ -238,6 +256,8 @@ static void put_json(struct output *output, const struct figure_table *table, co
 			output_format(output, ",\"%s\":", table->columns[i].name);
 			put_plain_figure(output, table->columns[i].unit, row->figures[i], "null");
 		}
+		if (row->losses)
+			put_json_label(output, "incomplete", loss_text(row->losses));
 		output_text(output, "}");
 	}
 	output_text(output, "\n]\n");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/base/vec.h"
+#include "user/model/losses.h"
 #include "user/view/columns.h"
 #include "user/view/quoting.h"
 
@@ -28,6 +29,7 @@ struct figure_row {
 	uint64_t figures[MOST_COLUMNS];
 	const char *labels[MOST_LABELS]; /* NULL for one that is unknown */
 	uint32_t function; /* in a table of functions: the first that has the name */
+	unsigned losses; /* why the figures count only a part of what happened; see losses.h */
 };
 
 /* A further column of words, behind the name. */
@@ -61,3 +63,6 @@ void figure_table_free(struct figure_table *table);
 
 /* The end of a row of text. */
 void figure_row_put_name(struct output *output, const struct figure_row *row, int width);
+
+/* ` [incomplete: WHY]`, unless there are no losses. */
+void figures_put_losses(struct output *output, unsigned losses);

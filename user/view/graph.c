@@ -98,6 +98,7 @@ static void put_node(struct graph *graph, const struct call_node *node, bool is_
 	output_text(graph->output, function_names_get(&graph->trace->names, node->function)->text);
 	if (graph->request->shows_sources)
 		view_put_source(graph->output, graph->trace, node->function);
+	figures_put_losses(graph->output, losses_of_function(graph->trace, node->function));
 	output_text(graph->output, "\n");
 }
 
@@ -137,6 +138,7 @@ static void put_backtrace(struct graph *graph, size_t number, const struct call_
 
 	output_format(graph->output, " backtrace #%zu: hit %" PRIu64 ", time ", number, end->calls);
 	output_duration(graph->output, duration_to_show(end->total, graph->trace->net));
+	figures_put_losses(graph->output, losses_of_function(graph->trace, end->function));
 	output_text(graph->output, "\n");
 	for (const struct call_node *node = end; node->parent; node = &nodes[node->parent])
 		vec_push(&path, node - nodes);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
+#include "user/model/dropped.h"
 #include "user/model/statistics.h"
 #include "user/view/report_diff.h"
 
@@ -133,6 +134,7 @@ static struct figure_row row_of(struct trace *trace, const struct view_request *
 	fill_times(row.figures + TOTAL, function, &function->total, shows_zero);
 	fill_times(row.figures + SELF, function, &function->self, shows_zero);
 	fill_split(row.figures + ON_CPU, statistics, function->total.sum, function->off);
+	row.losses = losses_of_function(trace, function->function);
 	row.figures[CALLS] = function->calls;
 	row.figures[SIZE] = trace->catalog->functions.items[function->function].size;
 	if (request->shows_sources)
@@ -186,6 +188,14 @@ struct figure_table report_tabulate(struct trace *trace, const struct view_reque
 	return table;
 }
 
+/* A function that lacks a row in one recording may have been dropped there from the start. */
+static void mark_dropped(struct figure_table *table, const struct trace *other)
+{
+	vec_each(row, &table->rows)
+		if (dropped_function(other->catalog, row->name))
+			row->losses |= LOSS_DROPPED;
+}
+
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
@@ -197,12 +207,15 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		findings->waits = (struct wait_evidence){ 0 };
 	}
 	table = report_tabulate(trace, request, findings);
-	if (request->other)
+	if (request->other) {
+		mark_dropped(&table, request->other);
+		mark_dropped(&other, trace);
 		report_put_differences(output, trace, request, &table, &other);
-	else
+	} else {
 		figure_table_put(output, &table,
 				 columns_to_show(request->columns, findings, ON_CPU),
 				 &request->order, request->format);
+	}
 	figure_table_free(&table);
 	figure_table_free(&other);
 }
@@ -220,6 +233,7 @@ static struct figure_row task_row(struct trace *trace, const struct view_request
 	fill_split(row.figures + TASK_ON_CPU, statistics, task->in_outermost, task->off);
 	row.figures[TASK_ID] = trace->catalog->tasks.items[task->task].id;
 	row.figures[TASK_CALLS] = task->calls;
+	row.losses = losses_of_task(trace, task->task);
 	return row;
 }
 

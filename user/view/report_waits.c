@@ -75,7 +75,9 @@ static struct figure_row *row_for(struct ranking *ranking, const struct waiter *
 		vec_push(&ranking->texts, key);
 		vec_push(&ranking->table.rows,
 			 { keep(ranking, function ?: "(no function)"),
-			   .labels = { keep(ranking, cause), keep(ranking, waker) } });
+			   .labels = { keep(ranking, cause), keep(ranking, waker) },
+			   .function = waiter->calls.count ? vec_last(&waiter->calls)->function :
+							     ranking->trace->first_wait });
 	} else {
 		free(key);
 	}
@@ -178,6 +180,9 @@ static void show(struct trace *trace, const struct view_request *request, struct
 
 	wait_evidence_seek(&findings->waits, trace);
 	add_waits(&ranking);
+	vec_each(row, &ranking.table.rows)
+		row->losses = losses_of_function(trace, row->function) |
+			      (losses_of_function(trace, trace->first_wait) & LOSS_DROPPED);
 	figure_table_put(output, &ranking.table, request->columns, &request->order,
 			 request->format);
 	findings->hides_marks = true;

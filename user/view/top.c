@@ -8,6 +8,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/activity.h"
+#include "user/model/dropped.h"
 #include "user/view/text_queue.h"
 
 #define UNWRITTEN_LIMIT (4 << 20)
@@ -37,6 +38,7 @@ struct top {
 	struct text_queue *queue;
 	uint64_t first, start, latest; /* the first event, this interval, and the last event */
 	bool is_on_terminal;
+	unsigned losses; /* in this interval */
 };
 
 struct top *top_create(const struct top_request *request)
@@ -62,6 +64,7 @@ void top_put(void *context, uint32_t task, const struct event *event)
 	if (!top->first)
 		top->first = top->start = event->time;
 	top->latest = MAX(top->latest, event->time);
+	top->losses |= loss_of_event(top->catalog, event);
 	activity_put(&top->activity, task, event);
 }
 
@@ -81,6 +84,9 @@ static void add_row(struct top *top, struct figure_table *table,
 			MIN(MAX(distribution_percentile(&activity->spread, 99), activity->shortest),
 			    activity->longest) :
 			NO_DURATION;
+	row.losses = top->losses & ~LOSS_DROPPED;
+	if (dropped_function(top->catalog, row.name))
+		row.losses |= LOSS_DROPPED;
 	vec_push(&table->rows, row);
 }
 
@@ -147,6 +153,7 @@ static void show(struct top *top, uint64_t end)
 	figure_table_free(&table);
 	vec_free(&screen);
 	activity_restart(&top->activity);
+	top->losses = 0;
 	top->start = end;
 }
 

@@ -2,6 +2,7 @@
 #include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/model/merge.h"
+#include "user/view/caveats.h"
 #include "user/view/value_text.h"
 #include "user/view/view.h"
 
@@ -15,6 +16,7 @@ struct track {
 	char *ids; /* the fields from the end of the phase up to the name */
 	size_t ids_length;
 	index_vec frames; /* the functions of those that were begun, and NOT_BEGUN for the others */
+	uint32_t depth; /* of those that were begun */
 };
 
 #define NOT_BEGUN UINT32_MAX
@@ -26,6 +28,8 @@ struct chrome {
 	struct findings *findings;
 	struct track *tracks;
 	uint8_t *name_states; /* by function */
+	bool has_threads;
+	bool is_too_deep; /* for Perfetto */
 };
 
 /* Every event but the first, which is about a task, ends the line before it. */
@@ -79,11 +83,14 @@ static void take(struct chrome *chrome, struct track *track, const struct event 
 		bool is_shown = !event->hidden && event->manner != ENTRY_UNSHOWN;
 
 		vec_push(&track->frames, is_shown ? event->function : NOT_BEGUN);
+		track->depth += is_shown;
+		chrome->is_too_deep |= track->depth > PERFETTO_LEVELS;
 		if (is_shown)
 			put_frame(chrome, track, event, event->function);
 	} else if (event->kind == EVENT_EXIT) {
 		uint32_t function = track->frames.items[--track->frames.count];
 
+		track->depth -= function != NOT_BEGUN;
 		if (function != NOT_BEGUN)
 			put_frame(chrome, track, event, function);
 	} else if (is_mark(event)) {
@@ -93,27 +100,35 @@ static void take(struct chrome *chrome, struct track *track, const struct event 
 	}
 }
 
+/* As in uftrace, there is no tid unless some process has several threads. The caller frees it. */
+static char *ids_of(const struct chrome *chrome, uint32_t number)
+{
+	const struct catalog_task *task = &chrome->trace->catalog->tasks.items[number];
+
+	return chrome->has_threads ? text_format("\"pid\":%u,\"tid\":%u", task->process, task->id) :
+				     text_format("\"pid\":%u", task->process);
+}
+
 static void begin_track(struct chrome *chrome, uint32_t number, bool is_first)
 {
 	static const char *const kinds[] = { "process_name", "thread_name" };
 	const struct catalog_task *task = &chrome->trace->catalog->tasks.items[number];
 	const char *name = reader_task_name(chrome->trace->reader, number);
 	struct track *track = &chrome->tracks[number];
+	char *ids = ids_of(chrome, number);
 
-	if (task->id == task->process)
-		track->ids = text_format("\",\"pid\":%u,\"name\":\"", task->id);
-	else
-		track->ids = text_format("\",\"pid\":%u,\"tid\":%u,\"name\":\"", task->process,
-					 task->id);
+	track->ids = text_format("\",%s,\"name\":\"", ids);
 	track->ids_length = strlen(track->ids);
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+	/* Only its first thread names a process. */
+	for (size_t i = task->id != task->process; i < ARRAY_SIZE(kinds); i++, is_first = false) {
 		output_format(
 			chrome->output,
-			"%s\n{\"ts\":0,\"ph\":\"M\",\"pid\":%u,\"name\":\"%s\",\"args\":{\"name\":\"[%u] ",
-			is_first && !i ? "" : ",", task->id, kinds[i], task->id);
+			"%s\n{\"ts\":0,\"ph\":\"M\",%s,\"name\":\"%s\",\"args\":{\"name\":\"[%u] ",
+			is_first ? "" : ",", ids, kinds[i], task->id);
 		output_quoted_text(chrome->output, QUOTE_JSON, name);
 		output_text(chrome->output, "\"}}");
 	}
+	free(ids);
 }
 
 static void put_fact(struct chrome *chrome, const char *before, const char *name)
@@ -154,6 +169,8 @@ static void show(struct trace *trace, const struct view_request *request, struct
 				 allocate_array(uint8_t, trace->catalog->functions.count) };
 
 	findings->is_empty = true;
+	vec_each(task, &trace->catalog->tasks)
+		chrome.has_threads |= task->id != task->process;
 	output_text(output, "{\"traceEvents\":[");
 	progress_mute(true);
 	vec_each(task, &trace->tasks)
@@ -165,6 +182,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	put_fact(&chrome, "\",\n\"recorded_time\":\"", "recorded on");
 	put_fact(&chrome, "\",\n\"command_line\":\"", "cmdline");
 	output_text(output, "\"\n} }\n");
+	findings->is_too_deep_for_perfetto = chrome.is_too_deep;
 	free(chrome.tracks);
 	free(chrome.name_states);
 }

@@ -134,7 +134,9 @@ static void put_functions(const struct page *page, struct output *output,
 	for (size_t i = 0; i < page->rows; i++) {
 		const struct function_statistics *function = &page->statistics.functions.items[i];
 		const struct time_summary *total = &function->total;
+		const char *losses = loss_text(losses_of_function(page->trace, function->function));
 		uint64_t row[] = { string_table_add(strings, function->name),
+				   string_table_add(strings, losses ?: ""),
 				   frame_kind_of(page->trace, function->function),
 				   total->sum,
 				   function->self.sum,

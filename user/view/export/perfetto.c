@@ -82,6 +82,7 @@ enum track_event_type {
 enum track_role {
 	ROLE_CALLS,
 	ROLE_STATES,
+	ROLE_DEEP_EVENTS, /* instants for which the track of calls has no level left */
 	ROLES,
 };
 
@@ -89,6 +90,7 @@ enum track_role {
 struct track {
 	uint32_t id; /* 0 until it is described */
 	uint64_t time;
+	bool was_full; /* it has had PERFETTO_LEVELS open slices */
 	struct table iids; /* by the field of the interned data and the text's number */
 };
 
@@ -99,6 +101,7 @@ struct known_function {
 
 struct perfetto {
 	struct trace *trace;
+	struct findings *findings;
 	struct output *output, *scratch;
 	struct whereabouts *whereabouts;
 	struct track *tracks; /* for each task, one for each role; and then one for caveats */
@@ -231,6 +234,12 @@ static struct track *calls_track(const struct perfetto *perfetto, uint32_t task)
 	return &perfetto->tracks[track_id(task, ROLE_CALLS) - FIRST_SEQUENCE_ID];
 }
 
+static struct track *deep_events_track(struct perfetto *perfetto, uint32_t task)
+{
+	return named_track(perfetto, track_id(task, ROLE_DEEP_EVENTS), track_id(task, ROLE_CALLS),
+			   "events in deep calls");
+}
+
 static uint64_t intern(struct perfetto *perfetto, struct track *track, unsigned field,
 		       uint32_t text)
 {
@@ -324,6 +333,11 @@ static void begin_slice(void *context, const struct slice *slice)
 	struct known_function *function = &perfetto->functions[slice->function];
 	struct track *track = calls_track(perfetto, slice->task);
 
+	track->was_full |= slice->depth + 1 == PERFETTO_LEVELS;
+	if (slice->depth >= PERFETTO_LEVELS) {
+		perfetto->findings->is_too_deep_for_perfetto = true;
+		return;
+	}
 	if (!function->name) {
 		const char *name =
 			function_names_get(&perfetto->trace->names, slice->function)->text;
@@ -358,9 +372,12 @@ static void put_wakeup(struct perfetto *perfetto, struct track *track, const str
 	char *name = other ? text_format("runnable: woken by %s", other) : NULL;
 
 	if (waker != NO_TASK) {
+		const struct track *origin = calls_track(perfetto, waker);
+
+		if (origin->was_full)
+			origin = deep_events_track(perfetto, waker);
 		begin_named(perfetto, track, wait->woken, INSTANT, "wake-up");
-		proto_number(&perfetto->packet, TRACK_EVENT_TRACK_UUID,
-			     track_id(waker, ROLE_CALLS));
+		proto_number(&perfetto->packet, TRACK_EVENT_TRACK_UUID, origin->id);
 		proto_fixed64(&perfetto->packet, TRACK_EVENT_FLOW_IDS, ++perfetto->flows);
 		end_event(perfetto);
 	}
@@ -402,10 +419,12 @@ static void end_slice(void *context, const struct slice *slice)
 	struct perfetto *perfetto = context;
 	struct track *track = calls_track(perfetto, slice->task);
 
-	begin_event(perfetto, track, slice->end, SLICE_END);
-	annotate_values(perfetto, track, "retval", slice->result);
-	annotate(perfetto, track, "end", slice_end_remark(slice));
-	end_event(perfetto);
+	if (slice->depth < PERFETTO_LEVELS) {
+		begin_event(perfetto, track, slice->end, SLICE_END);
+		annotate_values(perfetto, track, "retval", slice->result);
+		annotate(perfetto, track, "end", slice_end_remark(slice));
+		end_event(perfetto);
+	}
 	if (slice->wait)
 		put_states(perfetto, slice);
 }
@@ -418,15 +437,15 @@ static void put_instant(struct perfetto *perfetto, struct track *track, uint64_t
 	end_event(perfetto);
 }
 
-static void put_note(void *context, uint32_t task, uint32_t depth __attribute__((unused)),
-		     const struct event *note)
+static void put_note(void *context, uint32_t task, uint32_t depth, const struct event *note)
 {
 	struct perfetto *perfetto = context;
+	struct track *track = depth < PERFETTO_LEVELS ? calls_track(perfetto, task) :
+							deep_events_track(perfetto, task);
 	size_t size;
 
 	view_put_note(perfetto->scratch, QUOTE_TERMINAL, perfetto->trace, note);
-	put_instant(perfetto, calls_track(perfetto, task), note->time,
-		    output_take(perfetto->scratch, &size));
+	put_instant(perfetto, track, note->time, output_take(perfetto->scratch, &size));
 }
 
 static void put_caveats(struct perfetto *perfetto, const struct findings *findings)
@@ -447,6 +466,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	size_t tracks = trace->catalog->tasks.count * ROLES + 1;
 	struct perfetto perfetto = {
 		.trace = trace,
+		.findings = findings,
 		.output = output,
 		.scratch = output_open_memory(),
 		.whereabouts = whereabouts_create(trace),

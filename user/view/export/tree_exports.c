@@ -89,13 +89,20 @@ static void show_stacks(struct trace *trace, const struct view_request *request,
 		     findings, put_stack);
 }
 
+/* What follows a count that is only a lower bound. */
+static const char *sign_of(struct exporter *exporter, const struct call_node *node)
+{
+	return losses_of_function(exporter->trace, node->function) ? "+" : "";
+}
+
 static void put_dot_edge(struct exporter *exporter, const struct call_node *node)
 {
 	output_text(exporter->output, "    \"");
 	put_name(exporter, QUOTE_DOT, &exporter->tree.nodes.items[node->parent]);
 	output_text(exporter->output, "\" -> \"");
 	put_name(exporter, QUOTE_DOT, node);
-	output_format(exporter->output, "\" [xlabel = \"%" PRIu64 "\"]\n", node->calls);
+	output_format(exporter->output, "\" [xlabel = \"%" PRIu64 "%s\"]\n", node->calls,
+		      sign_of(exporter, node));
 }
 
 static void show_dot(struct trace *trace,
@@ -118,8 +125,8 @@ static void put_mermaid_edge(struct exporter *exporter, const struct call_node *
 	output_format(exporter->output, "  %zu_%u[\"", depth - 1,
 		      depth > 1 ? exporter->numbers.items[depth - 2] : 0);
 	put_name(exporter, QUOTE_MERMAID, &exporter->tree.nodes.items[node->parent]);
-	output_format(exporter->output, "\"] -->|%" PRIu64 "| %zu_%u[\"", node->calls, depth,
-		      *vec_last(&exporter->numbers));
+	output_format(exporter->output, "\"] -->|%" PRIu64 "%s| %zu_%u[\"", node->calls,
+		      sign_of(exporter, node), depth, *vec_last(&exporter->numbers));
 	put_name(exporter, QUOTE_MERMAID, node);
 	output_text(exporter->output, "\"];\n");
 }

@@ -305,6 +305,7 @@ static void put_row(struct pane *pane, size_t number, struct output *output)
 			      name_of(pane, row.item));
 		if (pane->browser->request->shows_sources)
 			view_put_source(output, trace, function_of(graph, row.item));
+		figures_put_losses(output, losses_of_function(trace, function_of(graph, row.item)));
 	}
 }
 

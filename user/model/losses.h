@@ -1,0 +1,32 @@
+/*
+ * Which figures count only a part of what happened: those of a function that the overhead budget
+ * dropped, and those of every function of a task whose events have a loss, a gap or damage. Nobody
+ * knows whose calls fell there.
+ */
+#pragma once
+
+#include "user/store/catalog.h"
+#include "user/store/event.h"
+
+enum loss_kind {
+	LOSS_DROPPED = 1 << 0,
+	LOSS_RECORDS = 1 << 1,
+	LOSS_GAP = 1 << 2,
+	LOSS_DAMAGE = 1 << 3,
+};
+
+struct trace;
+
+/* The loss that an event marks, or 0. */
+unsigned loss_of_event(const struct catalog *catalog, const struct event *event);
+
+/* A set of losses in a few words; NULL for the empty one. */
+const char *loss_text(unsigned losses);
+
+/* To be asked once the trace has been read. If that has met a mark, it is read once more. */
+unsigned losses_of_function(struct trace *trace, uint32_t function);
+unsigned losses_of_task(struct trace *trace, uint32_t task);
+
+struct losses;
+
+void losses_free(struct losses *losses);
