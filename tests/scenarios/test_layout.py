@@ -18,6 +18,12 @@ def masked(text):
     return re.sub(r"task: \d+", "task: #", text)
 
 
+def with_narrow_tids(text):
+    """uktrace has the layout of uftrace 0.13. In 0.17, this column is wider by one."""
+    narrow, count = re.subn(r"\[ ([ \d]{6}\])", r"[\1", text)
+    return narrow.replace(" TID  ", " TID ", 1) if count else text
+
+
 @pytest.fixture
 def both(build, engine):
     """Records a program with both tracers; gives a function that runs a command on each."""
@@ -27,7 +33,8 @@ def both(build, engine):
         command = build(program, "-O0 -pg")
         assert run("uftrace", options, command, args).status == 0
         assert uktrace(options, f"--engine={engine}", command, args).status == 0
-        return lambda command: (uktrace(command).output, run("uftrace", command).output)
+        return lambda command: (uktrace(command).output,
+                                with_narrow_tids(run("uftrace", command).output))
     return record
 
 
