@@ -93,6 +93,14 @@ enum intercept {
 	INTERCEPT_FEXECVE,
 	INTERCEPT_SIGALTSTACK,
 	INTERCEPT_PRCTL,
+	INTERCEPT_MADVISE,
+	INTERCEPT_MMAP,
+	INTERCEPT_MREMAP,
+	INTERCEPT_MPROTECT,
+	INTERCEPT_MLOCKALL,
+	INTERCEPT_GETRLIMIT,
+	INTERCEPT_SETRLIMIT,
+	INTERCEPT_PRLIMIT,
 	INTERCEPT_FIND_OBJECT, /* an unwinder looks for the call-frame information of an address */
 	INTERCEPT_WALK,
 
@@ -116,6 +124,9 @@ enum exec_outlook {
 /* Why the runtime knows that calls may be missing. */
 enum gap_cause {
 	GAP_LIBRARIES_UNANSWERED,
+	GAP_CODE_REPLACED,
+	GAP_CODE_DROPPED,
+	GAP_LATE_START,
 	GAP_CAUSES,
 };
 
@@ -157,11 +168,12 @@ enum block_kind {
 	BLOCK_LIBRARIES, /* the mappings have changed, */
 	BLOCK_PROGRESS, /* the last commands are done, */
 	BLOCK_EXEC, /* whether to follow an exec of the path that comes after the header */
+	BLOCK_CHECK, /* to look for patches that are gone, */
 	BLOCK_STACK, /* and to walk the stack, from the words of a struct pt_regs after the header
 		      */
 };
 
-/* A request is announced again once its answer has been read, unless it is a BLOCK_STACK. */
+/* A request is announced again once its answer has been read, unless it is one of those two. */
 enum request_state {
 	REQUEST_OPEN,
 	REQUEST_ANSWERED,
@@ -200,7 +212,7 @@ enum command_kind {
 		       */
 	COMMAND_SEAL, /* makes it executable only; with the protection `other` too, if there is such
 		       */
-	COMMAND_PATCH, /* the code at `address`, by the list at `other` */
+	COMMAND_PATCH, /* the `size` bytes of code at `address`, by the list at `other` */
 	COMMAND_DESCRIBE, /* an area, by the struct area_description at `other` */
 	COMMAND_RELEASE,
 	COMMAND_FOREIGN, /* the code that has no patches is the `size` bytes of ranges that follow

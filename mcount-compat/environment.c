@@ -8,13 +8,12 @@
 #include <linux/mman.h>
 #include <linux/shm.h>
 
-#include "mcount-compat/runtime.h"
+#include "mcount-compat/memory.h"
 
 #define R_OK 4
 #define ADDED 4
 
 static int session_id;
-static char session_variable[sizeof(SESSION_VARIABLE) + 16];
 
 static size_t length_of(const char *text)
 {
@@ -38,6 +37,41 @@ static char *append(char *at, const char *text)
 	return at + length_of(text);
 }
 
+/* Also passes over the comma that may follow. */
+static uint64_t scan_number(const char **text)
+{
+	uint64_t number = 0;
+
+	for (; **text >= '0' && **text <= '9'; ++*text)
+		number = number * 10 + (**text - '0');
+	*text += **text == ',';
+	return number;
+}
+
+static char *append_number(char *at, uint64_t number)
+{
+	uint64_t power = 1;
+
+	while (number / power >= 10)
+		power *= 10;
+	for (; power; power /= 10)
+		*at++ = (char)('0' + number / power % 10);
+	*at = 0;
+	return at;
+}
+
+/* The id, and the margins if there are any. Returns where the text ends. */
+static char *append_session(char *at)
+{
+	struct margins margins = limits_margins();
+
+	at = append_number(append(at, SESSION_VARIABLE), session_id);
+	if (!margins.soft && !margins.hard)
+		return at;
+	at = append_number(append(at, ","), margins.soft);
+	return append_number(append(at, ","), margins.hard);
+}
+
 static size_t count_of(char **environment)
 {
 	size_t count = 0;
@@ -47,7 +81,7 @@ static size_t count_of(char **environment)
 	return count;
 }
 
-int environment_clean(char **environment)
+int environment_clean(char **environment, struct margins *margins)
 {
 	size_t count = count_of(environment), own = count - ADDED;
 	const char *digits =
@@ -55,11 +89,11 @@ int environment_clean(char **environment)
 	const char *order = digits ? value_of(environment[count - 2], ORDER_VARIABLE) : NULL;
 	volatile uint64_t *words = (uint64_t *)environment;
 
-	if (!order || length_of(digits) > 10)
+	if (!order)
 		return -1;
-	append(session_variable, environment[count - 3]);
-	for (; *digits; digits++)
-		session_id = session_id * 10 + (*digits - '0');
+	session_id = (int)scan_number(&digits);
+	margins->soft = scan_number(&digits);
+	margins->hard = scan_number(&digits);
 	for (size_t i = 0; *order == '1' && i < own; i++)
 		words[i] = words[i + 1];
 	/* Whoever looks behind the environment must still find the auxiliary vector. */
@@ -112,7 +146,8 @@ char **environment_for_exec(char **environment)
 	machine_copy(&copy[!!sanitizer], environment, count * sizeof(*copy));
 	copy[sanitizer ? 0 : count] = text = (char *)&copy[count + ADDED + 1];
 	text = append(append(text, SANITIZER_VARIABLE SANITIZER_OPTION), sanitizer ?: "") + 1;
-	copy[count + 1] = session_variable;
+	copy[count + 1] = text;
+	text = append_session(text) + 1;
 	copy[count + 2] = sanitizer ? ORDER_VARIABLE "1" : ORDER_VARIABLE "0";
 	copy[count + 3] = text;
 	append(append(append(append(text, PRELOAD_VARIABLE), preloaded), ":"),

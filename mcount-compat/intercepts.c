@@ -1,11 +1,12 @@
-/* Runs at the start of the C library's functions that make tasks, programs and signal stacks. */
+/* Runs at the start of the C library's functions that make tasks and programs, or manage memory. */
 #include <errno.h>
 #include <linux/fcntl.h>
 #include <linux/prctl.h>
+#include <linux/resource.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 
-#include "mcount-compat/runtime.h"
+#include "mcount-compat/memory.h"
 
 #define SS_DISABLE 2
 #define X_OK 1
@@ -74,6 +75,11 @@ static bool forbids_clock(uint64_t number, int first, uint64_t second)
 				       (first == PR_SET_TSC && second == PR_TSC_SIGSEGV));
 }
 
+static bool installs_filter(uint64_t number, uint64_t first)
+{
+	return number == SYS_seccomp || (number == SYS_prctl && (int)first == PR_SET_SECCOMP);
+}
+
 static void say_farewell(void)
 {
 	records_put(HOOK_FAREWELL, 0, 0, NULL);
@@ -85,8 +91,8 @@ static void before_syscall(uint64_t number, uint64_t first, uint64_t second)
 {
 	if (forbids_clock(number, (int)first, second))
 		say_farewell();
-	else if (number == SYS_seccomp || (number == SYS_prctl && (int)first == PR_SET_SECCOMP))
-		store(&session->sandboxed, is_filtered = true);
+	else if (installs_filter(number, first))
+		store(&pool->sandboxed, true);
 	else if (number == SYS_clone)
 		before_fork(first, !second);
 #ifdef SYS_fork
@@ -95,12 +101,53 @@ static void before_syscall(uint64_t number, uint64_t first, uint64_t second)
 #endif
 }
 
+/* These go on after the tracing has ended, since the patches and the memory stay. */
+static void before_memory_call(uint64_t number, const struct system_call *call)
+{
+	int first = (int)*call_argument(call, 0);
+
+	if (number == SYS_madvise)
+		text_madvise(call);
+	else if (number == SYS_mmap)
+		text_mmap(call);
+	else if (number == SYS_mremap)
+		text_mremap(call);
+	else if (number == SYS_mprotect)
+		text_mprotect(call);
+	else if (number == SYS_mlockall)
+		limits_mlockall(call);
+	else if (number == SYS_getrlimit && first == RLIMIT_AS)
+		limits_prlimit(call, -1, 1);
+	else if (number == SYS_setrlimit && first == RLIMIT_AS)
+		limits_prlimit(call, 1, -1);
+	else if (number == SYS_prlimit64 && (int)*call_argument(call, 1) == RLIMIT_AS &&
+		 (!first || first == (int)load(&process.id)))
+		limits_prlimit(call, 2, 3);
+}
+
 void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t word)
 {
+	static const uint16_t numbers[] = {
+		[INTERCEPT_MADVISE] = SYS_madvise,     [INTERCEPT_MMAP] = SYS_mmap,
+		[INTERCEPT_MREMAP] = SYS_mremap,       [INTERCEPT_MPROTECT] = SYS_mprotect,
+		[INTERCEPT_MLOCKALL] = SYS_mlockall,   [INTERCEPT_GETRLIMIT] = SYS_getrlimit,
+		[INTERCEPT_SETRLIMIT] = SYS_setrlimit, [INTERCEPT_PRLIMIT] = SYS_prlimit64,
+	};
 	uint64_t first = *machine_argument(registers, 0), second = *machine_argument(registers, 1);
 	uint64_t *third = machine_argument(registers, 2);
 	enum intercept kind = word & HOOK_KIND_MASK;
 
+	if (kind == INTERCEPT_SYSCALL) {
+		is_filtered |= installs_filter(first, second);
+		before_memory_call(first, &(struct system_call){ registers, sp, true });
+	} else if (kind == INTERCEPT_LOADER) {
+		start_recording();
+	} else if (kind == INTERCEPT_PRCTL) {
+		is_filtered |= installs_filter(SYS_prctl, first);
+	} else if (kind >= INTERCEPT_MADVISE && kind <= INTERCEPT_PRLIMIT) {
+		before_memory_call(numbers[kind], &(struct system_call){ registers, sp });
+		return;
+	}
 	if (!session && kind < INTERCEPT_FIND_OBJECT)
 		return;
 	switch (kind) {

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <linux/mman.h>
 
-#include "mcount-compat/runtime.h"
+#include "mcount-compat/memory.h"
 
 #define LOWEST_ADDRESS (1UL << 20)
 #define STEP (1UL << 20)
@@ -79,18 +79,6 @@ static long reserve_near(uint64_t start, uint64_t end, uint64_t size)
 	return -ENOMEM;
 }
 
-static void patch(const struct runtime_command *command)
-{
-	const struct patch_header *item = (const void *)command->other;
-
-	for (; item->length; item = (const void *)((const char *)(item + 1) + item->length)) {
-		for (unsigned i = 0; i < item->length; i++)
-			((volatile char *)command->address)[item->offset + i] =
-				((const char *)(item + 1))[i];
-		machine_publish_code(command->address + item->offset, item->length);
-	}
-}
-
 /* A processor that lacks the further protection refuses it. */
 static long seal(const struct runtime_command *command)
 {
@@ -106,6 +94,7 @@ static long obey(const struct runtime_command *command)
 {
 	switch (command->kind) {
 	case COMMAND_RESERVE:
+		limits_update(command->size);
 		return reserve_near(command->address, command->other, command->size);
 	case COMMAND_WRITE:
 		machine_copy((void *)command->address, command + 1, command->size);
@@ -117,12 +106,15 @@ static long obey(const struct runtime_command *command)
 	case COMMAND_SEAL:
 		return seal(command);
 	case COMMAND_PATCH:
-		patch(command);
+		patches_apply((struct code_range){ command->address, command->size },
+			      (const void *)command->other);
 		return 0;
 	case COMMAND_DESCRIBE:
+		patches_add_area((struct code_range){ command->address, command->size });
 		unwinders_add_area(command->address, command->size, (const void *)command->other);
 		return 0;
 	case COMMAND_RELEASE:
+		patches_remove_area(command->address);
 		unwinders_remove_area(command->address);
 		return SYSTEM(munmap, command->address, command->size);
 	case COMMAND_FOREIGN:
@@ -180,25 +172,42 @@ bool requests_update(enum block_kind kind)
 	bool was_behind = is_behind;
 
 	is_behind = !converse(kind);
+	limits_update(0);
 	if (is_behind && !was_behind && kind != BLOCK_HELLO)
 		records_put_gap(GAP_LIBRARIES_UNANSWERED, 0);
 	return !is_behind;
+}
+
+/* For the requests that are answered by a number alone; 0 if they are not. */
+static uint64_t await_number(struct block *request)
+{
+	uint64_t number;
+
+	if (!await_answer(request))
+		return 0;
+	number = request->result;
+	blocks_give_back(request);
+	return number;
+}
+
+void requests_check_patches(void)
+{
+	struct block *request = take_block(BLOCK_CHECK);
+	uint64_t address = request ? await_number(request) : 0;
+
+	if (address)
+		records_put_gap(GAP_CODE_DROPPED, address);
 }
 
 /* The recorder reads the stack while the task waits, which takes no system call here. */
 uint64_t requests_walk_stack(void)
 {
 	struct block *request = take_block(BLOCK_STACK);
-	uint64_t ticket;
 
 	if (!request)
 		return 0;
 	machine_save_frame((uint64_t *)((char *)request + BLOCK_HEADER));
-	if (!await_answer(request))
-		return 0;
-	ticket = request->result;
-	blocks_give_back(request);
-	return ticket;
+	return await_number(request);
 }
 
 bool requests_follow_exec(int directory, const char *path)

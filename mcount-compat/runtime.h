@@ -16,9 +16,9 @@
 
 #define PAGE 4096UL /* the smallest */
 
-#define SYSTEM(name, ...) SYSTEM_FIVE(SYS_##name, __VA_ARGS__, 0, 0, 0, 0)
-#define SYSTEM_FIVE(number, a, b, c, d, e, ...) \
-	machine_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
+#define SYSTEM(name, ...) SYSTEM_SIX(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0)
+#define SYSTEM_SIX(number, a, b, c, d, e, f, ...) \
+	machine_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 #define load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 #define store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
@@ -129,6 +129,9 @@ bool requests_follow_exec(int directory, const char *path);
 /* Returns the number under which the recorder keeps the frames, or 0. */
 uint64_t requests_walk_stack(void);
 
+/* Has the recorder look for patches that were dropped unseen, and marks them. */
+void requests_check_patches(void);
+
 /* unwinders.c */
 void unwinders_add_area(uint64_t start, uint64_t size, const struct area_description *description);
 void unwinders_remove_area(uint64_t start);
@@ -144,6 +147,9 @@ void values_read(struct saved_registers *registers, uint64_t *sp, int32_t word);
 /* gauges.c */
 bool gauges_read(struct value_read read, __u64 *word);
 
+/* start.c. It does nothing unless the runtime has joined while it was being relocated. */
+void start_recording(void);
+
 /* python_start.c */
 void python_start(void);
 
@@ -153,8 +159,12 @@ void signals_catch(uint64_t set);
 /* intercepts.c */
 void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t word);
 
-/* environment.c. Takes out what brought the runtime in, and returns the session's id or -1. */
-int environment_clean(char **environment);
+/*
+ * environment.c. Takes out what brought the runtime in, and returns the session's id or -1.
+ * *margins gets those that the program before has left.
+ */
+struct margins;
+int environment_clean(char **environment, struct margins *margins);
 
 bool environment_can_follow(void);
 

@@ -1,11 +1,23 @@
-/* Joins the session. It is linked to run before any other constructor. */
-#include <elf.h>
+/*
+ * Joins the session before any other constructor runs. The runtime is linked with -z initfirst, but
+ * the loader grants that to one library only: libpthread takes it before glibc 2.34. In that case
+ * the code is patched already while the loader relocates the runtime.
+ */
+#include <link.h>
 #include <linux/mman.h>
 #include <linux/shm.h>
 
-#include "mcount-compat/runtime.h"
+#include "mcount-compat/memory.h"
 
 #define THREAD_BLOCK_SEARCHED 1024
+
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*,*-redundant-declaration): the loader's */
+extern void *__libc_stack_end __attribute__((weak));
+extern struct r_debug _r_debug __attribute__((weak));
+/* NOLINTEND(*-reserved-identifier,cert-dcl*,*-redundant-declaration) */
+
+/* The second holds from then until the recording starts. */
+static bool has_tried, has_joined;
 
 static uint64_t auxiliary_value(char **environment, uint64_t type)
 {
@@ -44,17 +56,19 @@ static struct session *attach(int id, uint64_t size)
 	return NULL;
 }
 
-__attribute__((constructor)) static void
-start(int argc __attribute__((unused)), char **argv __attribute__((unused)), char **environment)
+static void join(char **environment)
 {
 	uint64_t vdso = auxiliary_value(environment, AT_SYSINFO_EHDR);
 	struct shmid64_ds status = { 0 };
+	struct margins margins;
 	int id;
 
+	page_size = auxiliary_value(environment, AT_PAGESZ);
 	machine_start(auxiliary_value(environment, AT_HWCAP),
 		      auxiliary_value(environment, AT_HWCAP2));
-	id = environment_clean(environment);
+	id = environment_clean(environment, &margins);
 	if (id < 0 || SYSTEM(shmctl, id, IPC_STAT, &status) ||
+	    !limits_start(margins, status.shm_segsz) ||
 	    SYSTEM(mmap, &process, sizeof(process), PROT_READ | PROT_WRITE,
 		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) < 0 ||
 	    SYSTEM(madvise, &process, sizeof(process), MADV_WIPEONFORK))
@@ -64,15 +78,77 @@ start(int argc __attribute__((unused)), char **argv __attribute__((unused)), cha
 		return;
 	if (session->clock_offset)
 		system_clock = (void *)(vdso + session->clock_offset);
-	find_task_id();
-	/* With the C library not yet patched, forks and execs would go unnoticed. */
-	if (!requests_update(BLOCK_HELLO)) {
-		session = NULL;
+	/* Without patches in the C library, forks and execs would go unnoticed. */
+	has_joined = requests_update(BLOCK_HELLO);
+	session = NULL;
+}
+
+void start_recording(void)
+{
+	if (!has_joined)
 		return;
-	}
+	has_joined = false;
+	session = pool;
+	find_task_id();
 	/* This takes the system calls that a first record needs, before any filter can forbid them.
 	 */
 	records_put(HOOK_NOTHING, 0, 0, NULL);
 	signals_catch(session->caught_signals);
+}
+
+/* The list of libraries is hidden for now if the program has a copy of the loader's variable. */
+static bool may_have_rival(void)
+{
+	if (!&_r_debug || !_r_debug.r_map)
+		return true;
+	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+		for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag; entry++)
+			if (map->l_ld != _DYNAMIC && entry->d_tag == DT_FLAGS_1 &&
+			    entry->d_un.d_val & DF_1_INITFIRST)
+				return true;
+	return false;
+}
+
+static void do_nothing(void)
+{
+}
+
+/*
+ * The loader calls this to relocate the runtime. It sets up thread storage only later, and then
+ * reports that the libraries are in place, which starts the recording.
+ */
+static void (*join_early(void))(void)
+{
+	char **arguments = &__libc_stack_end ? __libc_stack_end : NULL;
+
+	if (!arguments || !may_have_rival())
+		return do_nothing;
+	has_tried = true;
+	thread = (struct thread){ .permit = NO_PERMIT };
+	join(arguments + 1 + (uintptr_t)arguments[0] + 1);
+	return do_nothing;
+}
+
+static void relocated(void) __attribute__((ifunc("join_early")));
+static void (*const cause_of_relocation)(void) __attribute__((used)) = relocated;
+
+__attribute__((constructor)) static void
+start(int argc __attribute__((unused)), char **argv __attribute__((unused)), char **environment)
+{
+	bool is_late = has_tried ? has_joined : may_have_rival();
+
+	if (!has_tried)
+		join(environment);
+	start_recording();
+	if (!session)
+		return;
+	if (is_late)
+		records_put_gap(GAP_LATE_START, 0);
 	python_start();
+}
+
+__attribute__((destructor)) static void finish(void)
+{
+	records_put(HOOK_NOTHING, 0, 0, NULL); /* after this the thread knows its id */
+	requests_check_patches();
 }

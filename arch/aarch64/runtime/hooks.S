@@ -173,6 +173,18 @@ function __cyg_profile_func_exit
 	ret
 end __cyg_profile_func_exit
 
+/* It takes the place of a trampoline's rest. The function may have signed its return address. */
+function runtime_return
+	.hidden runtime_return
+	.cfi_def_cfa_offset 16
+	.cfi_offset x30, -8
+	ldp x16, x30, [sp], #16
+	.cfi_def_cfa_offset 0
+	.cfi_restore x30
+	hint #7 /* xpaclri */
+	ret
+end runtime_return
+
 /* Unwinders know a signal's frame by these very bytes, if they find no other description. */
 	nop
 	.globl runtime_signal_return
@@ -216,8 +228,7 @@ end runtime_copy_vectors
 /* A system call drops what SVE adds to the registers, and would end SME's streaming mode. */
 function runtime_system_call
 	.hidden runtime_system_call
-	mov x8, x5
-	mov x5, #0
+	mov x8, x6
 	adrp x9, runtime_capabilities
 	add x9, x9, #:lo12:runtime_capabilities
 	ldp x9, x10, [x9]

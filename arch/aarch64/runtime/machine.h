@@ -18,6 +18,21 @@ static inline uint64_t *machine_argument(struct saved_registers *registers, int 
 	return &registers->x[index];
 }
 
+static inline uint64_t *machine_seventh_argument(struct saved_registers *registers,
+						 uint64_t *sp __attribute__((unused)))
+{
+	return &registers->x[6];
+}
+
+void runtime_return(void) __attribute__((visibility("hidden")));
+
+/* Has an intercepted function return at once. Like a thunk, that changes a return address. */
+static inline void machine_return(struct saved_registers *registers, uint64_t *sp, uint64_t result)
+{
+	registers->x[0] = result;
+	sp[-2] = (uintptr_t)runtime_return;
+}
+
 /* By its number in instructions. Only the registers of arguments are at hand. */
 static inline bool machine_general(const struct saved_registers *registers, unsigned number,
 				   __u64 *word)
@@ -84,7 +99,7 @@ static inline __attribute__((always_inline)) void machine_save_frame(uint64_t *w
 extern uint64_t runtime_capabilities[2];
 
 /* Returns a negative errno on failure, and leaves the program's errno and vectors alone. */
-long runtime_system_call(long a, long b, long c, long d, long e, long number);
+long runtime_system_call(long a, long b, long c, long d, long e, long f, long number);
 
 #pragma GCC visibility pop
 
@@ -122,9 +137,9 @@ static inline void machine_start(uint64_t capabilities, uint64_t more)
 	runtime_capabilities[1] = more;
 }
 
-static inline long machine_syscall(long number, long a, long b, long c, long d, long e)
+static inline long machine_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-	return runtime_system_call(a, b, c, d, e, number);
+	return runtime_system_call(a, b, c, d, e, f, number);
 }
 
 /* Adds in one step as far as the thread's own signal handlers can tell, without a barrier. */

@@ -164,6 +164,11 @@ function __cyg_profile_func_exit
 	ret
 end __cyg_profile_func_exit
 
+function runtime_return
+	.hidden runtime_return
+	ret
+end runtime_return
+
 /* Unwinders know a signal's frame by these very bytes, if they find no other description. */
 	nop
 	.globl runtime_signal_return

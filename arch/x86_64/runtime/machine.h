@@ -16,9 +16,24 @@ struct saved_registers {
 static inline uint64_t *machine_argument(struct saved_registers *registers, int index)
 {
 	uint64_t *const arguments[] = { &registers->rdi, &registers->rsi, &registers->rdx,
-					&registers->rcx, &registers->r8 };
+					&registers->rcx, &registers->r8,  &registers->r9 };
 
 	return arguments[index];
+}
+
+static inline uint64_t *
+machine_seventh_argument(struct saved_registers *registers __attribute__((unused)), uint64_t *sp)
+{
+	return sp + 1;
+}
+
+void runtime_return(void) __attribute__((visibility("hidden")));
+
+/* Has an intercepted function return at once. Like a thunk, that changes a return address. */
+static inline void machine_return(struct saved_registers *registers, uint64_t *sp, uint64_t result)
+{
+	registers->rax = result;
+	sp[-HOOK_RED_ZONE / 8 - 2] = (uintptr_t)runtime_return;
 }
 
 /* By its number in instructions. Only the registers that a call may change are at hand. */
@@ -119,9 +134,9 @@ static inline void machine_start(uint64_t capabilities __attribute__((unused)),
 }
 
 /* Returns a negative errno on failure, and leaves the program's errno alone. */
-static inline long machine_syscall(long number, long a, long b, long c, long d, long e)
+static inline long machine_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-	register long r10 asm("r10") = d, r8 asm("r8") = e, r9 asm("r9") = 0;
+	register long r10 asm("r10") = d, r8 asm("r8") = e, r9 asm("r9") = f;
 
 	asm volatile("syscall"
 		     : "+a"(number)

@@ -19,6 +19,7 @@
 
 /* In calls of dialogues_check(), which do not go on while the recorder is stopped. */
 #define LONGEST_EXEC 100
+#define CHECKS_A_SEARCH 10
 
 struct dialogue {
 	struct pool *pool;
@@ -91,7 +92,7 @@ static void send_bytes(struct dialogue *dialogue)
 {
 	struct area *area = &dialogue->area;
 	const struct patches *patches = &area->binary->patches;
-	uint64_t kept = whole_pages(patches->area.count);
+	uint64_t start = patches->code.items[0].start;
 
 	while (dialogue->sent < dialogue->bytes.count &&
 	       dialogue->blocks.count < dialogue->pool->blocks_an_answer - 1) {
@@ -107,23 +108,19 @@ static void send_bytes(struct dialogue *dialogue)
 	}
 	if (dialogue->sent < dialogue->bytes.count)
 		return;
-	say(dialogue, (struct runtime_command){ COMMAND_SEAL, area->address, kept }, NULL);
+	say(dialogue, (struct runtime_command){ COMMAND_SEAL, area->address, area->size }, NULL);
 	say(dialogue,
-	    (struct runtime_command){ COMMAND_DESCRIBE, area->address, kept,
+	    (struct runtime_command){ COMMAND_DESCRIBE, area->address, area->size,
 				      area->address + patches->description },
 	    NULL);
 	say_of_code(dialogue, COMMAND_OPEN);
 	say(dialogue,
-	    (struct runtime_command){ COMMAND_PATCH, area->bias + patches->code.items[0].start,
-				      .other = area->address + patches->area.count },
+	    (struct runtime_command){ COMMAND_PATCH, area->bias + start,
+				      vec_last(&patches->code)->start +
+					      vec_last(&patches->code)->size - start,
+				      area->address + patches->area.count },
 	    NULL);
 	say_of_code(dialogue, COMMAND_SEAL);
-	if (area->size > kept)
-		say(dialogue,
-		    (struct runtime_command){ COMMAND_RELEASE, area->address + kept,
-					      area->size - kept },
-		    NULL);
-	area->size = kept;
 }
 
 /* A program may also map a part of its own file as code; only a whole image is patched. */
@@ -259,6 +256,7 @@ static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *t
 		     strerror((int)(-(uint64_t)request->result % 4096)));
 		tasks_mark_gap(tasks, task, failure());
 		dialogue->sent = dialogue->bytes.count;
+		area->address = 0;
 	} else if (area->binary && !area->address) {
 		area->address = request->result;
 		dialogue->bytes = patches_place(&area->binary->patches, request->entries,
@@ -357,6 +355,20 @@ static struct task *greet(struct dialogues *dialogues, uint32_t process)
 		       streams_greet(streams, process);
 }
 
+/* Code that has been moved to anonymous memory or to huge pages is still its module's. */
+static void identify_moved_code(struct process *process)
+{
+	vec_each(mapping, &process->mappings)
+		vec_each(area, &process->areas)
+			vec_each(code, &area->binary->patches.code)
+				if (!mapping->binary &&
+				    mapping->start >= area->bias + code->start &&
+				    mapping->start < area->bias + code->start + code->size) {
+					mapping->binary = area->binary;
+					mapping->bias = area->bias;
+				}
+}
+
 static struct task *look_at_mappings(struct dialogues *dialogues, const struct block *request)
 {
 	struct streams *streams = dialogues->streams;
@@ -371,6 +383,7 @@ static struct task *look_at_mappings(struct dialogues *dialogues, const struct b
 		return NULL;
 	}
 	tasks_scan(streams->decoder.tasks, task);
+	identify_moved_code(task->process);
 	decoder_learn_functions(&streams->decoder);
 	return task;
 }
@@ -430,14 +443,17 @@ static void answer(struct dialogues *dialogues, uint32_t number)
 }
 
 /* The runtime gives this block back itself. */
-static void answer_stack(struct dialogues *dialogues, uint32_t number)
+static void answer_by_number(struct dialogues *dialogues, uint32_t number)
 {
 	struct pool *pool = &dialogues->streams->decoder.pool;
 	struct block *request = pool_block(pool, number);
 	struct task *task = find_asker(dialogues->streams, request->task);
 
-	request->result =
-		task ? (int64_t)backtraces_walk_waiting(task, (char *)request + BLOCK_HEADER) : 0;
+	if (task && request->kind == BLOCK_STACK)
+		request->result =
+			(int64_t)backtraces_walk_waiting(task, (char *)request + BLOCK_HEADER);
+	else if (task)
+		request->result = (int64_t)lost_patches_find(&dialogues->lost_patches, task);
 	pool->roles[number] = HELD_NOT;
 	if (!pool_answer(pool, number))
 		pool_free(pool, number);
@@ -463,9 +479,9 @@ void dialogues_take(struct dialogues *dialogues, uint32_t number)
 	if (pool->roles[number] == HELD_ANSWER) {
 		take_spent(dialogues, number);
 	} else if (pool_is_unseen(pool, number)) {
-		index_vec *queue = pool_block(pool, number)->kind == BLOCK_STACK ?
-					   &dialogues->stacks :
-					   &dialogues->waiting;
+		uint32_t kind = pool_read_header(pool, number).kind;
+		index_vec *queue = kind == BLOCK_STACK || kind == BLOCK_CHECK ? &dialogues->quick :
+										&dialogues->waiting;
 
 		pool->roles[number] = HELD_REQUEST;
 		vec_push(queue, number);
@@ -475,13 +491,13 @@ void dialogues_take(struct dialogues *dialogues, uint32_t number)
 bool dialogues_run(struct dialogues *dialogues)
 {
 	struct pool *pool = &dialogues->streams->decoder.pool;
-	bool walked = dialogues->stacks.count;
+	bool has_answered = dialogues->quick.count;
 
-	while (dialogues->stacks.count)
-		answer_stack(dialogues, dialogues->stacks.items[--dialogues->stacks.count]);
+	while (dialogues->quick.count)
+		answer_by_number(dialogues, dialogues->quick.items[--dialogues->quick.count]);
 	while (dialogues->waiting.count && pool->own.count > pool->blocks_an_answer)
 		answer(dialogues, dialogues->waiting.items[--dialogues->waiting.count]);
-	return walked || dialogues->by_task.count || dialogues->waiting.count;
+	return has_answered || dialogues->by_task.count || dialogues->waiting.count;
 }
 
 void dialogues_check(struct dialogues *dialogues)
@@ -491,6 +507,8 @@ void dialogues_check(struct dialogues *dialogues)
 	vec_each(task, &gone)
 		end_dialogue(dialogues, *task);
 	vec_free(&gone);
+	if (++dialogues->checks % CHECKS_A_SEARCH == 0)
+		lost_patches_check(&dialogues->lost_patches, dialogues->streams);
 	for (size_t i = dialogues->execs.count; i--;) {
 		struct pending_exec *exec = &dialogues->execs.items[i];
 
@@ -505,6 +523,7 @@ void dialogues_free(struct dialogues *dialogues)
 {
 	table_clear(&dialogues->by_task, free_dialogue);
 	vec_free(&dialogues->waiting);
-	vec_free(&dialogues->stacks);
+	vec_free(&dialogues->quick);
 	vec_free(&dialogues->execs);
+	lost_patches_free(&dialogues->lost_patches);
 }

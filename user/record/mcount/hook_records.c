@@ -1,6 +1,7 @@
 #include "user/record/mcount/hook_records.h"
 
 #include "arch/unwinding.h"
+#include "user/base/text.h"
 #include "user/record/calls.h"
 #include "user/record/stacks.h"
 #include "user/record/unwinds.h"
@@ -213,15 +214,34 @@ static void take_departure(struct task *task, const struct hook_record *record)
 	}
 }
 
-static void take_gap(struct decoder *decoder, struct task *task, uint64_t cause, uint64_t address)
+static const char *name_of_code(const struct process *process, uint64_t address)
+{
+	vec_each(area, &process->areas)
+		vec_each(code, &area->binary->patches.code)
+			if (address - area->bias - code->start < code->size)
+				return area->binary->module->name;
+	return "a library";
+}
+
+void hook_records_mark_gap(struct decoder *decoder, struct stream *stream, uint64_t cause,
+			   uint64_t address)
 {
 	static const char *const reasons[GAP_CAUSES] = {
 		[GAP_LIBRARIES_UNANSWERED] = "libraries changed while uktrace was not answering",
+		[GAP_CODE_REPLACED] = "the program remapped code that could not be patched again",
+		[GAP_CODE_DROPPED] = "the program dropped or remapped patched code before this",
+		[GAP_LATE_START] = "constructors may have run before the runtime started",
 	};
+	char *reason;
 
-	(void)address;
-	if (cause < GAP_CAUSES)
-		tasks_mark_gap(decoder->tasks, task, reasons[cause]);
+	if (cause >= GAP_CAUSES || (cause == GAP_CODE_DROPPED && stream->has_lost_patches))
+		return;
+	stream->has_lost_patches |= cause == GAP_CODE_REPLACED || cause == GAP_CODE_DROPPED;
+	reason = address ? text_format("%s, in %s", reasons[cause],
+				       name_of_code(stream->task->process, address)) :
+			   text_copy(reasons[cause]);
+	tasks_mark_gap(decoder->tasks, stream->task, reason);
+	free(reason);
 }
 
 static void take_record(struct decoder *decoder, struct stream *stream,
@@ -252,7 +272,7 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 		break;
 	case HOOK_GAP:
 		task_advance(stream->task, time);
-		take_gap(decoder, stream->task, payload, data);
+		hook_records_mark_gap(decoder, stream, payload, data);
 		break;
 	case HOOK_SIGNAL:
 		tasks_obey_signal(decoder->tasks, (int)(payload % SIGNAL_LIMIT), time);

@@ -11,6 +11,10 @@ static inline uint64_t hook_record_what(const struct hook_record *record)
 	return __atomic_load_n(&record->what, __ATOMIC_ACQUIRE);
 }
 
+/* `cause` should be an enum gap_cause. `address` is in the code concerned, or 0. */
+void hook_records_mark_gap(struct decoder *decoder, struct stream *stream, uint64_t cause,
+			   uint64_t address);
+
 /* Call this when binaries have been added. */
 void decoder_learn_functions(struct decoder *decoder);
 

@@ -44,6 +44,7 @@ struct stream {
 	bool spoilt; /* such a record was passed over, and may yet be written */
 	index_vec spoilt_blocks;
 	enum exec_outlook exec; /* if that is its last record */
+	bool may_have_lost_patches, has_lost_patches; /* the second has been marked */
 	bool has_written; /* it has had a block */
 	bool is_verified; /* it was found to have the shared memory mapped */
 	uint64_t back_by; /* when a record was first seen while it seemed to be away, or 0 */

@@ -411,6 +411,7 @@ struct task *streams_greet(struct streams *streams, uint32_t process)
 	lifecycle_exec(&tasks_of(streams)->lifecycle, stream->task, NULL, true);
 	process_exec(stream->task->process, false);
 	stream->signal_stack_size = 0;
+	stream->may_have_lost_patches = stream->has_lost_patches = false;
 	stream->exec = EXEC_NONE;
 	return stream->task;
 }
