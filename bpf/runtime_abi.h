@@ -47,6 +47,7 @@
 	    */
 #define HOOK_GAP \
 	18 /* the payload is an enum gap_cause, and the data an address in the code, or 0 */
+#define HOOK_HANDLED 19 /* the handler of a fault has returned, traced or not */
 #define HOOK_PYTHON 31 /* see python_abi.h */
 #define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
 
@@ -103,6 +104,8 @@ enum intercept {
 	INTERCEPT_PRLIMIT,
 	INTERCEPT_FIND_OBJECT, /* an unwinder looks for the call-frame information of an address */
 	INTERCEPT_WALK,
+	INTERCEPT_SIGACTION,
+	INTERCEPT_SETCONTEXT,
 
 	/* The steps of an exception, which both engines report, each with a value. */
 	INTERCEPT_THROW, /* the address of the type's description */
@@ -234,10 +237,27 @@ struct code_range {
 	__u64 start, size;
 };
 
-/* The two tables are laid out as .eh_frame_hdr is, and given by their distance from here. */
+/* A moved instruction that may fault. Places count from the area, instructions from the code. */
+struct moved_copy {
+	__u32 place, instruction;
+	__u16 growth; /* how many more bytes a task has on its stack there */
+	__u16 length; /* 0 unless the next instruction's place follows it */
+};
+
+/* Where to enter the trampolines for a moved instruction that has no jump in its place. */
+struct moved_entry {
+	__u32 instruction, place;
+};
+
+struct area_table {
+	__u32 offset, count;
+};
+
+/* The first two tables are laid out as .eh_frame_hdr is, and given by their distance from here. */
 struct area_description {
 	struct code_range code; /* of the module */
 	__u32 trampolines, holes;
+	struct area_table copies, entries; /* each sorted by its first member */
 };
 
 struct frame_table {

@@ -148,6 +148,8 @@ void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t 
 		before_memory_call(numbers[kind], &(struct system_call){ registers, sp });
 		return;
 	}
+	if (faults_intercept(registers, sp, kind))
+		return;
 	if (!session && kind < INTERCEPT_FIND_OBJECT)
 		return;
 	switch (kind) {

@@ -132,10 +132,20 @@ uint64_t requests_walk_stack(void);
 /* Has the recorder look for patches that were dropped unseen, and marks them. */
 void requests_check_patches(void);
 
-/* unwinders.c */
+/* The trampolines of one module. */
+struct area {
+	const struct area_description *description; /* NULL if the entry is free */
+	struct code_range range, code;
+};
+
+/* unwinders.c. The first gives the area with an address in its range or its code, or NULL. */
+const struct area *unwinders_area_at(uint64_t address);
 void unwinders_add_area(uint64_t start, uint64_t size, const struct area_description *description);
 void unwinders_remove_area(uint64_t start);
 void unwinders_intercept(struct saved_registers *registers, uint64_t *sp, enum intercept kind);
+
+/* faults.c. Returns whether the call is of no further concern. */
+bool faults_intercept(struct saved_registers *registers, const uint64_t *sp, enum intercept kind);
 
 /* thunks.c */
 void thunks_set_foreign(const struct code_range *ranges, size_t count);

@@ -18,10 +18,7 @@ struct found_object {
 typedef int frame_visitor(void *context, void *argument);
 
 /* They change only in the loader, and never while their module's code is on a stack. */
-static struct area {
-	const struct area_description *description; /* NULL if the entry is free */
-	struct code_range range, code;
-} areas[MOST_AREAS];
+static struct area areas[MOST_AREAS];
 static size_t area_count;
 
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): the linker's names for the runtime's ends */
@@ -48,6 +45,16 @@ void unwinders_remove_area(uint64_t start)
 	for (size_t i = 0; i < area_count; i++)
 		if (areas[i].range.start == start)
 			store(&areas[i].description, NULL);
+}
+
+const struct area *unwinders_area_at(uint64_t address)
+{
+	for (size_t i = 0, count = load(&area_count); i < count; i++)
+		if (load(&areas[i].description) &&
+		    (address - areas[i].range.start < areas[i].range.size ||
+		     address - areas[i].code.start < areas[i].code.size))
+			return &areas[i];
+	return NULL;
 }
 
 static bool lists(const struct frame_table *table, uint64_t address)

@@ -158,6 +158,50 @@ static size_t put_table(struct describer *describer, const origin_vec *rows, boo
 	return start;
 }
 
+static int compare_entries(const void *left, const void *right)
+{
+	const struct moved_entry *a = left, *b = right;
+
+	return compare_numbers(a->instruction, b->instruction);
+}
+
+static struct area_table put_entries(struct patches *patches)
+{
+	struct area_table table = { patches->area.count,
+				    patches->entries.count + patches->late_entries.count };
+	const struct moved_entry *entries = patches->entries.items;
+	size_t done = 0;
+
+	vec_sort(&patches->late_entries, compare_entries);
+	vec_each(late, &patches->late_entries) {
+		size_t first = done;
+
+		while (done < patches->entries.count && compare_entries(&entries[done], late) < 0)
+			done++;
+		vec_append(&patches->area, entries + first, (done - first) * sizeof(*entries));
+		vec_append(&patches->area, late, sizeof(*late));
+	}
+	vec_append(&patches->area, entries + done,
+		   (patches->entries.count - done) * sizeof(*entries));
+	return table;
+}
+
+static void put_moved(struct patches *patches)
+{
+	struct area_table copies = { patches->area.count, patches->copies.count }, entries;
+	struct area_description *description;
+
+	vec_append(&patches->area, patches->copies.items,
+		   patches->copies.count * sizeof(*patches->copies.items));
+	entries = put_entries(patches);
+	description = (struct area_description *)(patches->area.items + patches->description);
+	description->copies = copies;
+	description->entries = entries;
+	vec_free(&patches->copies);
+	vec_free(&patches->entries);
+	vec_free(&patches->late_entries);
+}
+
 void patches_describe(struct patches *patches)
 {
 	struct describer describer = { patches, &patches->area };
@@ -173,7 +217,8 @@ void patches_describe(struct patches *patches)
 			vec_last(&patches->code)->start + vec_last(&patches->code)->size -
 				patches->code.items[0].start,
 			sizeof(uint64_t));
-	bytes_put_fixed(&patches->area, 0, 2 * sizeof(uint32_t));
+	while (patches->area.count < at + sizeof(struct area_description))
+		vec_push(&patches->area, 0);
 	put_common(&describer);
 	bytes_put_fixed(&patches->area, 0, sizeof(uint64_t)); /* ends a search without the tables */
 	trampolines = put_table(&describer, &patches->origins, false);
@@ -181,6 +226,7 @@ void patches_describe(struct patches *patches)
 	set_word(&patches->area, at + offsetof(struct area_description, trampolines),
 		 trampolines - at);
 	set_word(&patches->area, at + offsetof(struct area_description, holes), holes - at);
+	put_moved(patches);
 }
 
 bool patches_find_origin(const struct patches *patches, uint64_t area, uint64_t bias,

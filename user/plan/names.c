@@ -158,6 +158,8 @@ const struct named_intercept names_intercepted[] = {
 	{ "getrlimit", INTERCEPT_GETRLIMIT },
 	{ "setrlimit", INTERCEPT_SETRLIMIT },
 	{ "prlimit", INTERCEPT_PRLIMIT },
+	{ "sigaction", INTERCEPT_SIGACTION },
+	{ "setcontext", INTERCEPT_SETCONTEXT },
 	{ "_dl_find_object", INTERCEPT_FIND_OBJECT },
 	/* LeakSanitizer's own, which may be in the program itself. */
 	{ "_ZN11__sanitizer14internal_cloneEPFiPvES0_iS0_PiS0_S3_", INTERCEPT_CLONE, true },

@@ -22,12 +22,14 @@ struct patches {
 	index_vec address_fields; /* 64-bit addresses in the area, before the load bias */
 	VEC(struct code_range) code; /* in whole pages */
 	origin_vec origins, holes; /* in order */
+	VEC(struct moved_copy) copies; /* in order */
+	VEC(struct moved_entry) entries, late_entries; /* those that came in order, and the rest */
 	uint32_t description; /* the offset of the struct area_description behind the trampolines */
 };
 
 void patches_begin(struct patches *patches, const struct module *module);
 
-/* Appends call-frame information for the trampolines and the holes, once all are written. */
+/* Once all trampolines are written, appends what unwinders and handlers of faults need. */
 void patches_describe(struct patches *patches);
 
 /* The area, followed by the complete list, for an area at `address` and a module with `bias`. */

@@ -4,6 +4,7 @@
 
 #include "arch/patching.h"
 #include "user/symbols/properties.h"
+#include "user/symbols/rseq.h"
 
 /* Marks an offset in the area, as against an address in the module. */
 #define IN_AREA (1ULL << 62)
@@ -179,6 +180,29 @@ static void emit_transfer_hooks(struct writer *writer, uint32_t index)
 		emit_hook(writer, RUNTIME_DEPART, HOOK_VANISHED, 0);
 }
 
+/* Notes that the next bytes stand for an instruction that may fault. */
+static void note_copy(struct writer *writer, const struct instruction *insn)
+{
+	struct patches *patches = writer->patches;
+
+	if (!(insn->flags & INSN_FAULTLESS))
+		vec_push(&patches->copies,
+			 { patches->area.count, code_offset(patches, insn->address), writer->growth,
+			   insn->kind == INSN_PLAIN && !(insn->flags & INSN_NAMES_ADDRESS) ?
+				   insn->length :
+				   0 });
+}
+
+static void note_entry(struct patches *patches, uint64_t address)
+{
+	struct moved_entry entry = { code_offset(patches, address), patches->area.count };
+
+	if (patches->entries.count && vec_last(&patches->entries)->instruction > entry.instruction)
+		vec_push(&patches->late_entries, entry);
+	else
+		vec_push(&patches->entries, entry);
+}
+
 /* For a redirected call, and for the taken side of a branch that needs hooks. */
 static void emit_stub(struct writer *writer, uint32_t index)
 {
@@ -189,6 +213,7 @@ static void emit_stub(struct writer *writer, uint32_t index)
 	if (writer->cells[index].redirected)
 		emit_arrival_hooks(writer, &writer->cells[index], PUSHED_SLOT / RETURN_SLOT);
 	emit_transfer_hooks(writer, index);
+	note_copy(writer, &node->insn);
 	emit(writer, node->insn.kind == INSN_CALL ? arch_move(code_of(writer, node), &node->insn) :
 						    arch_jump(node->insn.target));
 }
@@ -224,6 +249,7 @@ static void emit_instruction(struct writer *writer, uint32_t index)
 		snippet.target = IN_AREA;
 		vec_push(&writer->jumps, { at + snippet.field, node->jump });
 	}
+	note_copy(writer, &node->insn);
 	emit(writer, snippet);
 }
 
@@ -235,6 +261,8 @@ static void emit_moved(struct writer *writer, uint32_t index, size_t count)
 	bool goes_on = cell->dropped || insn->kind == INSN_PLAIN || insn->kind == INSN_BRANCH;
 
 	writer->spots[index].door = writer->patches->area.count;
+	if (!windows_is_door(writer->rewrite->windows, index))
+		note_entry(writer->patches, insn->address);
 	stand_for(writer, insn->address, 0);
 	emit_arrival_hooks(writer, cell, 0);
 	writer->spots[index].body = writer->patches->area.count;
@@ -277,6 +305,21 @@ static void patch_node(struct writer *writer, uint32_t index)
 	}
 }
 
+static void redirect_abort_handlers(struct writer *writer)
+{
+	const struct windows *windows = writer->rewrite->windows;
+
+	vec_each(sequence, &windows->module->sequences) {
+		struct instruction jump = rseq_abort_jump(windows->module, sequence);
+		const struct node *node = vec_find(&windows->flow->nodes, jump.target);
+
+		if (node && writer->cells[node - writer->nodes].moved &&
+		    rseq_can_redirect(windows->module, &jump))
+			patch(writer, jump.address,
+			      arch_jump(IN_AREA + writer->spots[node - writer->nodes].body));
+	}
+}
+
 void patches_begin(struct patches *patches, const struct module *module)
 {
 	uint64_t page = getpagesize();
@@ -313,6 +356,7 @@ void rewrite_function(const struct rewrite *rewrite)
 			   writer.spots[jump->node].body);
 	for (uint32_t i = 0; i < count; i++)
 		patch_node(&writer, i);
+	redirect_abort_handlers(&writer);
 	vec_free(&writer.jumps);
 	free(writer.spots);
 }
@@ -354,4 +398,7 @@ void patches_free(struct patches *patches)
 	vec_free(&patches->address_fields);
 	vec_free(&patches->origins);
 	vec_free(&patches->holes);
+	vec_free(&patches->copies);
+	vec_free(&patches->entries);
+	vec_free(&patches->late_entries);
 }

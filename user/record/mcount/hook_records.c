@@ -244,6 +244,17 @@ void hook_records_mark_gap(struct decoder *decoder, struct stream *stream, uint6
 	free(reason);
 }
 
+/* An untraced handler may have run on a stack that no record has told of. */
+static void take_handled(const struct decoder *decoder, struct stream *stream,
+			 struct hook_record record, uint64_t time)
+{
+	const struct frame *top = task_top(stream->task);
+
+	record.what = (record.what & ~(uint64_t)HOOK_KIND_MASK) | HOOK_RETURN;
+	if (top && top->cfa == place_of(record.what) + RETURN_SLOT)
+		take_position(decoder, stream, &record, time, 0);
+}
+
 static void take_record(struct decoder *decoder, struct stream *stream,
 			const struct hook_record *record, uint64_t time)
 {
@@ -254,6 +265,9 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 	case HOOK_FORK:
 		task_advance(stream->task, time);
 		decoder->on_fork(decoder, stream->task, payload / 2, payload % 2);
+		break;
+	case HOOK_HANDLED:
+		take_handled(decoder, stream, *record, time);
 		break;
 	case HOOK_EXEC:
 		task_advance(stream->task, time);
