@@ -50,6 +50,7 @@ struct module {
 	uint64_t entry_point;
 	uint64_t end; /* of its memory */
 	bool fixed_address;
+	bool has_shadow_stack, refuses_call_probes; /* of its processes; see shadow_stack.h */
 	bool relocates_code;
 	address_vec relocated; /* in its code, if it does; see relocations.h */
 	VEC(struct segment) segments;
