@@ -1,5 +1,6 @@
 """Makes each target's first inputs from the programs of the other tests, in the current folder."""
 
+import random
 import re
 import shutil
 import struct
@@ -9,7 +10,7 @@ from harness.commands import TESTS, run, uktrace
 from harness.kernel_files import ENTRY, EXIT, INNER, OUTER, TICK, add_kernel_files, page
 
 # At least as many as the targets have, so that every choice gets a seed.
-VIEWS, FILTERS, PLANS = 32, 10, 12
+VIEWS, FILTERS, PLANS, RUNS = 32, 10, 12, 11
 FILE_MARK = b"\n\xf5--"
 
 RECORDED = [
@@ -120,3 +121,11 @@ def planner(build):
     for program, cc, flags in PLANNED:
         data = build(program, f"{flags} {compact}", cc).read_bytes()
         yield from (data + bytes([choice]) for choice in range(PLANS))
+
+
+def engines(build):
+    """Any bytes make a series of records."""
+    source = random.Random(1)
+    for run_number in range(RUNS):
+        for view in range(VIEWS):
+            yield source.randbytes(2000) + bytes([run_number, 0, view])

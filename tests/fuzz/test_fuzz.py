@@ -14,7 +14,7 @@ from harness.commands import BUILD
 
 SECONDS = int(os.environ.get("FUZZ_SECONDS", 0))
 SHORT_PASSES = {"recording": 3000, "importer": 1500, "reception": 5000, "options": 10000,
-                "planner": 1500}
+                "planner": 1500, "engines": 1500}
 LIMITS = ["-rss_limit_mb=1024", "-timeout=30", "-close_fd_mask=2", "-print_final_stats=1",
           "-entropic=0"]  # with so many features, that schedule takes a third of the time
 # Freed memory that AddressSanitizer holds back would count towards the limit.

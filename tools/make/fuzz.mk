@@ -2,7 +2,7 @@
 # make test-sanitized  runs a short pass of those, and the other tests, under ASan and UBSan
 
 FUZZ_SECONDS ?= 600
-FUZZERS = $(addprefix tests/fuzz/,recording importer reception options planner)
+FUZZERS = $(addprefix tests/fuzz/,recording importer reception options planner engines)
 SANITIZED = $(BUILD)/sanitized
 # The check of pointers objects to adding 0 to NULL, which any use of an empty VEC may do.
 SANITIZER_OPTIONS = -O1 -gline-tables-only -fno-omit-frame-pointer \
@@ -37,6 +37,17 @@ $(BUILD)/tests/fuzz/options: private WRAPPED = text_file_each_line script_each_o
 $(addprefix $(BUILD)/tests/fuzz/options.,o c.tidy): private C_OPTIONS += \
 	-DRECORDING='"$(abspath tests/recordings/version-1.data)"'
 
-tidy: $(patsubst %,$(BUILD)/%.tidy,$(wildcard tests/fuzz/*.c))
+ENGINE_PLAYERS = $(addprefix tests/fuzz/records/,script ring hooks)
+SUBJECT = $(BUILD)/tests/fuzz/subject
+$(BUILD)/tests/fuzz/engines: $(ENGINE_PLAYERS:%=$(BUILD)/%.o) | $(SUBJECT)
+$(BUILD)/tests/fuzz/engines: private WRAPPED = kernel_load kernel_unload kernel_link calibration_run
+$(addprefix $(BUILD)/tests/fuzz/engines.,o c.tidy): private C_OPTIONS += \
+	-DSUBJECT='"$(abspath $(SUBJECT))"'
 
--include $(wildcard $(BUILD)/tests/fuzz/*.d)
+$(SUBJECT): tests/programs/fuzzed.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g -o $@ $<
+
+tidy: $(patsubst %,$(BUILD)/%.tidy,$(wildcard tests/fuzz/*.c) $(ENGINE_PLAYERS:%=%.c))
+
+-include $(wildcard $(BUILD)/tests/fuzz/*.d $(BUILD)/tests/fuzz/records/*.d)

@@ -170,8 +170,9 @@ static bool returns_past_top(struct task *task, const struct sighting *sighting)
 {
 	struct stack *stack = task->stack;
 
-	return is_fiber(task) && sighting->sp > stack->top && !sighting->landing &&
-	       !may_switch(task) && task_sees_return(task, &stack->frames.items[0], sighting);
+	return is_fiber(task) && stack->frames.count && sighting->sp > stack->top &&
+	       !sighting->landing && !may_switch(task) &&
+	       task_sees_return(task, &stack->frames.items[0], sighting);
 }
 
 void stacks_follow(struct task *task, const struct sighting *sighting)
@@ -245,9 +246,13 @@ void stacks_inherit(struct task *child, const struct task *parent)
 	}
 }
 
+/* At an exec, the other threads have yet to end if their records were lost. */
 void stacks_free_fibers(struct family *family)
 {
-	vec_each(fiber, &family->fibers)
+	vec_each(fiber, &family->fibers) {
+		if (fiber->stack->runner)
+			suspend(fiber->stack->runner);
 		free_stack(fiber->stack);
+	}
 	vec_free(&family->fibers);
 }
