@@ -67,6 +67,14 @@ def test_calls_in_progress_are_marked_and_later_ones_are_whole(program):
     assert attachment.trace.report["main"].calls == 0
 
 
+def test_calls_in_progress_that_lie_too_far_up_the_stack_are_marked_as_missing(build):
+    with puppet(build("deep_sleeper.c")) as target:
+        with attached(f"-p {target.pid}", blemished=True) as attachment:
+            wait_until(lambda: has_recorded("descend"))
+    assert "GAP: the outer calls" in attachment.trace.replay
+    assert "main" not in attachment.trace.report
+
+
 def test_thread_that_never_meets_a_probe_is_found(build):
     with puppet(build("throwing_pool.cc", "-pthread")) as target:
         with attached(f"-p {target.pid} -P labour -P main --no-libcall",

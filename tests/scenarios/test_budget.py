@@ -16,7 +16,7 @@ COLD_GRAPH = """
       cold_leaf();
       cold_handler() {
         usleep();
-      } /* cold_handler */
+      } /* cold_handler: end not observed */
     } /* outer */
     after() {
       cold_leaf();
@@ -35,7 +35,9 @@ def test_hot_functions_go_and_the_others_stay_exact(trace, flags):
     recording = trace("uneven.c", "--max-overhead 5", flags=flags, input="\n", repeatable=False,
                       blemished=True)
     assert set(dropped(recording)) == HOT
-    assert recording.graph.only(COLD) == COLD_GRAPH
+    has_tail_call = flags != "-O0"  # which leaves cold_handler() for a function without probes
+    assert recording.graph.only(COLD) == \
+        (COLD_GRAPH if has_tail_call else COLD_GRAPH.replace(": end not observed", ""))
     assert re.search(r"GAP: the overhead budget dropped \w+", recording.replay)
     assert "4 functions were dropped to keep the overhead under 5%" in recording.notices
     assert recording.report["cold_handler"].total >= 0.002

@@ -165,7 +165,7 @@ static void on_snapshot(struct adoption *adoption, const struct snapshot_record 
 	tasks_stop_awaiting(tasks, task);
 	task_advance(task, snapshot->head.time);
 	activities_forget(task);
-	if (!earlier_open_frames(task, snapshot))
+	if (!earlier_open_frames(tasks, task, snapshot))
 		tasks_await_snapshot(tasks, task);
 	else if (snapshot->is_away && kernel_state(tasks->kernel)->wait_detail < WAITS_NONE)
 		begin_wait(adoption, task, snapshot);

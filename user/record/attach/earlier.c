@@ -66,7 +66,8 @@ static bool is_landing(struct task *task, const stack_frame_vec *found)
 	return false;
 }
 
-bool earlier_open_frames(struct task *task, const struct snapshot_record *snapshot)
+bool earlier_open_frames(struct tasks *tasks, struct task *task,
+			 const struct snapshot_record *snapshot)
 {
 	struct walked_process process = {
 		task->process,	 locate,	 snapshot->address,
@@ -74,12 +75,15 @@ bool earlier_open_frames(struct task *task, const struct snapshot_record *snapsh
 	};
 	struct registers registers = arch_registers_from_kernel(snapshot->registers);
 	stack_frame_vec found = { 0 };
+	bool is_whole = stack_walk(&process, &registers, SNAPSHOT_BYTES / RETURN_SLOT, &found);
 
-	stack_walk(&process, &registers, SNAPSHOT_BYTES / RETURN_SLOT, &found);
 	if (is_landing(task, &found)) {
 		vec_free(&found);
 		return false;
 	}
+	if (!is_whole && snapshot->size == SNAPSHOT_BYTES && vec_last(&found)->module)
+		tasks_mark(tasks, task,
+			   "the outer calls that were already open could not be found");
 	for (size_t i = found.count ? found.count - 1 : 0; i--;) {
 		struct frame frame = identify(task, &found.items[i], found.items[i + 1].address);
 		const struct frame *top = task_top(task);

@@ -54,8 +54,7 @@ static bool ends_at_once(const struct task *task)
 
 /*
  * Under a separable plan, a call or a jump may lead to code whose return no probe will see. Its
- * frames must not stay open for later calls to fall into. A function that was dropped is so hot
- * that it takes next to no time, so a jump to it is as good as a return.
+ * frames must not stay open for later calls to fall into.
  */
 static void close_hopeless(struct task *task, const struct probe *probe, uint64_t cfa)
 {
@@ -68,8 +67,7 @@ static void close_hopeless(struct task *task, const struct probe *probe, uint64_
 	    (is_own && !plan->functions[target].dropped) ||
 	    returns_place(task->process, top->return_address)->covered_since != NEVER)
 		return;
-	task_close_to(task, task->stack->frames.count - 1 - top->tail_callers,
-		      is_own ? EXIT_RETURNED : EXIT_UNOBSERVED);
+	task_close_to(task, task->stack->frames.count - 1 - top->tail_callers, EXIT_UNOBSERVED);
 }
 
 bool hits_probe(struct task *task, struct probe probe, const struct hit_record *hit, size_t words)
