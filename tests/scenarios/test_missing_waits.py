@@ -8,16 +8,17 @@ import time
 import pytest
 
 from harness.attaching import attached
-from harness.commands import UKTRACE, uktrace
+from harness.commands import UKTRACE, run, uktrace
 from harness.puppet import puppet
 from harness.tracing import Recording
+from harness.users import AS_USER, install
 
 SLEEP = 0.4  # seconds
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 
 
 def serve(program, stopped=None):
-    """Runs one request, and gives its time on a CPU. `stopped` is a recorder that misses the work."""
+    """Gives the CPU time of one request. `stopped` is a recorder that misses its work."""
     if stopped:
         stopped.send_signal(signal.SIGSTOP)
     program.ask("")
@@ -76,6 +77,10 @@ def test_time_after_the_budget_dropped_the_waits_is_unknown(build):
     assert "all waits, at" in recording.show("info")
     assert check_views(recording, cpu_time)["unknown"] >= SLEEP * 1e9
     assert "ran or waited" in recording.show("explain request")
+    recording.show("dump --format=pprof -o profile")
+    top = run("go tool pprof -top -unit=ns -nodefraction=0 -sample_index=cpu profile").output
+    cumulative = int(re.search(r"(\d+)ns +\S+%  request", top)[1])
+    assert cumulative == row_of(recording, "request")["on-cpu"]
 
 
 def test_time_whose_switches_found_no_room_is_unknown(build, record):
@@ -87,6 +92,14 @@ def test_time_whose_switches_found_no_room_is_unknown(build, record):
     check_views(recording, cpu_time)
     assert row_of(recording, "main")["unknown"] >= SLEEP * 1e9
     assert "switches are missing" in uktrace("report -f on-cpu").notices
+
+
+def test_time_whose_perf_records_were_lost_is_unknown(build, home):
+    with puppet(AS_USER, "bin/uktrace record --no-libcall",
+                install(build("missing_waits.c:switching"), "bin")) as program:
+        cpu_time = serve(program, program.process)
+        assert program.finish().status == 0
+    assert check_views(Recording(blemished=True), cpu_time)["unknown"] >= SLEEP * 1e9
 
 
 def test_sleep_that_has_left_the_ring_is_unknown(build, record):

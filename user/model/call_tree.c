@@ -3,6 +3,7 @@
 #include "user/model/frames.h"
 #include "user/model/images.h"
 #include "user/model/task_stream.h"
+#include "user/model/wait_clock.h"
 
 #define SHORTCUT_BITS 12
 
@@ -26,6 +27,8 @@ struct builder {
 	uint64_t unobserved_ends;
 	uint32_t tasks_begun;
 	bool in_hidden_wait;
+	struct wait_clock *clock; /* if unknown time is wanted */
+	uint64_t unknown; /* its last reading */
 	struct shortcut shortcuts[1 << SHORTCUT_BITS];
 };
 
@@ -178,6 +181,21 @@ static void put_event(void *context, const struct event *event)
 		leave(context, event);
 }
 
+static void put_with_unknown(void *context, const struct event *event)
+{
+	struct builder *builder = context;
+	struct call_node *node = &builder->tree->nodes.items[builder->node];
+	uint64_t unknown = wait_clock_read(builder->clock, event->time).unknown;
+
+	if (builder->frames.count && vec_last(&builder->frames)->hidden)
+		node->hidden_unknown += unknown - builder->unknown;
+	else
+		node->unknown += unknown - builder->unknown;
+	builder->request.evidence->lacks_switches |= builder->node && unknown > builder->unknown;
+	builder->unknown = unknown;
+	put_event(builder, event);
+}
+
 /* What enter() and leave() come to for most events, with the state in registers. */
 static const struct event *follow_shortcuts(struct builder *builder, const struct event *event,
 					    const struct event *end)
@@ -260,6 +278,34 @@ static void link_nodes(struct call_tree *tree)
 	free(is_needed);
 }
 
+static bool has_unknown_time(struct builder *builder, uint32_t task)
+{
+	struct wait_evidence unused = { 0 };
+	struct wait_clock *clock = wait_clock_begin(builder->trace, task, &unused);
+	bool has = wait_clock_read(clock, builder->trace->stop).unknown;
+
+	wait_clock_end(clock);
+	return has;
+}
+
+static void add_task(struct builder *builder, uint32_t task, struct event_sink sink)
+{
+	struct event end;
+
+	builder->tasks_begun++;
+	builder->task = &builder->trace->catalog->tasks.items[task];
+	builder->clock = NULL;
+	builder->unknown = 0;
+	if (builder->request.evidence && has_unknown_time(builder, task)) {
+		builder->clock = wait_clock_begin(builder->trace, task, builder->request.evidence);
+		sink = (struct event_sink){ put_with_unknown, builder };
+	}
+	end = task_stream_run(builder->trace, task, sink);
+	while (builder->frames.count)
+		sink.put(builder, &end);
+	wait_clock_end(builder->clock);
+}
+
 uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, struct trace *trace,
 			 const struct call_tree_request *request)
 {
@@ -270,15 +316,8 @@ uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, stru
 	vec_push(&tree->nodes, { 0 });
 	if (request->focus)
 		vec_push(&callers->nodes, { 0 });
-	vec_each(task, &trace->tasks) {
-		struct event end;
-
-		builder.tasks_begun++;
-		builder.task = &trace->catalog->tasks.items[*task];
-		end = task_stream_run(trace, *task, sink);
-		while (builder.frames.count)
-			put_event(&builder, &end);
-	}
+	vec_each(task, &trace->tasks)
+		add_task(&builder, *task, sink);
 	link_nodes(tree);
 	if (request->focus)
 		link_nodes(callers);

@@ -1,7 +1,7 @@
 /* Calls and times by call path. Functions that are shown under the same name count as one. */
 #pragma once
 
-#include "user/model/trace.h"
+#include "user/model/wait_evidence.h"
 
 #define NO_NODE 0
 
@@ -17,6 +17,7 @@ struct call_node {
 	uint64_t rounded_off; /* what whole samples leave over of its callees' times */
 	uint64_t least[2], most[2]; /* of the total and of the self time, if they are wanted */
 	uint64_t hidden_waiting; /* in waits that the filters hide, and no shown callee holds */
+	uint64_t unknown, hidden_unknown; /* of its self time, and of its hidden callees' time */
 };
 
 /* Node 0 is no node. Its children are the roots, and a root's total is that of its children. */
@@ -30,6 +31,7 @@ struct call_tree_request {
 	const char *focus; /* only inside the function of this name; or NULL */
 	uint64_t sample; /* for `rounded_off`; or 0 */
 	bool wants_ranges;
+	struct wait_evidence *evidence; /* if the time whose switches are missing is wanted */
 };
 
 /*

@@ -35,6 +35,7 @@ bool switches_follow(struct switches *switches, pid_t task, bool before_exec, bo
 void switches_close(struct switches *switches)
 {
 	perf_rings_close(&switches->rings);
+	table_clear(&switches->losses_seen, NULL);
 }
 
 static void translate(void *context, const struct perf_event_header *header, struct scanner body)
@@ -53,6 +54,11 @@ static void translate(void *context, const struct perf_event_header *header, str
 		notice.event.kind = header->misc & PERF_RECORD_MISC_SWITCH_OUT ? EVENT_SWITCH_OUT :
 										 EVENT_SWITCH_IN;
 		notice.event.manner = !!(header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+		break;
+	case PERF_RECORD_LOST:
+		scan_fixed(&body, 8); /* the event's id */
+		notice.event.kind = EVENT_LOST;
+		notice.event.value = scan_fixed(&body, 8);
 		break;
 	case PERF_RECORD_COMM:
 		notice.process = scan_fixed(&body, 4);
@@ -76,8 +82,39 @@ static void translate(void *context, const struct perf_event_header *header, str
 	vec_push(reading->notices, notice);
 }
 
+/* It is not known whose switches were lost, so each task gets a share, before its next one. */
+static void share_losses(struct switches *switches, const struct task_notice *notice,
+			 notice_vec *notices)
+{
+	uintptr_t seen = (uintptr_t)table_get(&switches->losses_seen, notice->task);
+
+	if (seen && seen <= switches->losses)
+		vec_push(notices,
+			 { { notice->event.time, .kind = EVENT_LOST,
+			     .value = switches->last_loss / switches->losses_seen.count ?: 1 },
+			   .task = notice->task });
+	if (notice->kind == NOTICE_EXIT)
+		table_remove(&switches->losses_seen, notice->task);
+	else
+		table_put(&switches->losses_seen, notice->task,
+			  (void *)(uintptr_t)(switches->losses + 1));
+}
+
 void switches_read(struct switches *switches, struct catalog *catalog, notice_vec *notices)
 {
-	perf_rings_read(&switches->rings, translate, &(struct reading){ catalog, notices });
-	notices_sort(notices);
+	notice_vec read = { 0 };
+
+	perf_rings_read(&switches->rings, translate, &(struct reading){ catalog, &read });
+	notices_sort(&read);
+	vec_each(notice, &read) {
+		if (notice->event.kind == EVENT_LOST) {
+			switches->losses++;
+			switches->last_loss = notice->event.value;
+			continue;
+		}
+		if (event_is_switch(&notice->event) || notice->kind == NOTICE_EXIT)
+			share_losses(switches, notice, notices);
+		vec_push(notices, *notice);
+	}
+	vec_free(&read);
 }

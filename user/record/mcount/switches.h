@@ -1,12 +1,16 @@
 /* What perf records tell any user about their own program: context switches, names and exits. */
 #pragma once
 
+#include "user/base/table.h"
 #include "user/record/notice.h"
 #include "user/record/sources/perf_rings.h"
 #include "user/store/catalog.h"
 
 struct switches {
 	struct perf_rings rings; /* none if the system does not allow them */
+	uint64_t losses,
+		last_loss; /* how many times records were lost, and how many the last time */
+	struct table losses_seen; /* by live task: 1 more than `losses` was at its last switch */
 };
 
 /* Follows a task, from now or from its exec on, and all that descend from it. */

@@ -96,6 +96,7 @@ struct profile {
 	index_vec stack; /* the listed functions of the path */
 	uint32_t *times_listed; /* by function */
 	bool *is_used; /* by function; the last stands for hidden calls */
+	bool has_switches;
 	bool has_folded;
 };
 
@@ -183,6 +184,11 @@ static void move_to(struct profile *profile, size_t depth, uint32_t function)
 		vec_push(&profile->stack, function);
 }
 
+static uint64_t cpu_time(const struct profile *profile, uint64_t not_waiting, uint64_t unknown)
+{
+	return profile->has_switches && not_waiting > unknown ? not_waiting - unknown : 0;
+}
+
 /*
  * A wait is a frame, as in `report`, but its off_cpu value goes to the function that waited. What
  * the filters hide gets a frame too, since pprof's totals are sums of self times.
@@ -199,12 +205,17 @@ static void put_node(struct profile *profile, const struct call_node *node, bool
 		waiting += trace_is_wait(profile->trace, nodes[i].function) ? nodes[i].self : 0;
 	}
 	put_sample(profile, node->function,
-		   (uint64_t[]){ node->calls, node->self, is_wait ? 0 : node->self, waiting });
+		   (uint64_t[]){ node->calls, node->self,
+				 is_wait ? 0 : cpu_time(profile, node->self, node->unknown),
+				 waiting });
 	hidden = node->total > shown ? node->total - shown : 0;
 	hidden_waiting = node->hidden_waiting < hidden ? node->hidden_waiting : hidden;
 	if (hidden)
 		put_sample(profile, profile->trace->catalog->functions.count,
-			   (uint64_t[]){ 0, hidden, hidden - hidden_waiting, hidden_waiting });
+			   (uint64_t[]){
+				   0, hidden,
+				   cpu_time(profile, hidden - hidden_waiting, node->hidden_unknown),
+				   hidden_waiting });
 }
 
 static void put_image(struct profile *profile, uint32_t root)
@@ -373,11 +384,13 @@ static void show(struct trace *trace, const struct view_request *request __attri
 	}
 	profile.times_listed = allocate_array(uint32_t, trace->catalog->functions.count);
 	profile.is_used = allocate_array(bool, trace->catalog->functions.count + 1);
-	findings->lower_bounds = call_tree_build(&profile.tree, NULL, trace,
-						 &(struct call_tree_request){ .by_image = true });
+	findings->lower_bounds = call_tree_build(
+		&profile.tree, NULL, trace,
+		&(struct call_tree_request){ .by_image = true, .evidence = &findings->waits });
 	findings->is_empty = !profile.tree.nodes.items[NO_NODE].first_child;
 	findings->hides_marks = true;
 	wait_evidence_seek(&findings->waits, trace);
+	profile.has_switches = findings->waits.has_switches;
 	put_profile(&profile, findings);
 	deflateEnd(&profile.compressor);
 	call_tree_free(&profile.tree);
