@@ -16,6 +16,7 @@ enum record_kind {
 	RECORD_LOST,
 	RECORD_HOLD,
 	RECORD_RESUME,
+	RECORD_STEERING, /* a task is sent a signal that --signal names */
 	RECORD_SYNC,
 	RECORD_READING,
 	RECORD_ADOPT,
@@ -44,7 +45,7 @@ union site_cookie {
 	struct {
 		__u32 site : 24;
 		__u32 generation : 8; /* tells two links on the same site apart */
-		__u16 depth; /* words between the stack pointer and the return address */
+		__u16 depth; /* words between the stack pointer and the return address; see below */
 		__u8 words; /* how many to copy, from the return address up */
 		__u8 actions;
 	};
@@ -54,11 +55,15 @@ enum site_action {
 	ACTION_CHECK_RETURN = 1 << 0, /* hold the task if it will return to an unknown place */
 	ACTION_READ_FLAGS = 1 << 1, /* append the processor's flags */
 	ACTION_READ_TARGET = 1 << 2, /* append the destination, as `struct site_operand` says */
-	ACTION_HOLD = 1 << 3, /* hold the task until the recorder answers, and report no hit */
-	ACTION_STAY_AWAKE = 1 << 4, /* never hold it in a ptrace stop */
+	ACTION_HOLD = 1 << 3, /* hold the task, and report no hit */
+	ACTION_WATCH_CALL = 1 << 4, /* likewise, if the system call numbered `depth` needs it */
 	ACTION_READ_VALUES = 1 << 5, /* run its recipes */
 	ACTION_LOWER_STACK = 1 << 6, /* report the stack pointer a word lower; see arch/traits.h */
 };
+
+/* In place of the number of a system call. */
+#define CALL_IN_REGISTER 0xffff
+#define CALL_HAS_RETURNED 0xfffe
 
 #define MAX_HIT_WORDS 32
 
@@ -121,7 +126,7 @@ struct task_record {
 	 */
 	__u32 other;
 	__u32 process, visible_id; /* of the child at a fork, and otherwise of the task */
-	__u8 ptraced; /* whether that task is, by the recorder */
+	__u8 held; /* that task is in a ptrace stop, or about to be, until it is released */
 	__s32 status; /* exit: the wait status of the process, if this is its last task */
 	__u8 same_stack; /* fork: the child goes on from the parent's stack pointer */
 	__u8 alone; /* exit: the other threads go on */
@@ -262,42 +267,73 @@ struct call_record {
 	char strings[2][PATH_BYTES];
 };
 
-/* What ptrace cannot tell of a task's last system call, on some processors. */
-struct last_call {
-	__u64 ip; /* behind it; 0 if it was a return from a signal handler */
-	__u64 first_argument;
-};
-
-/* A held task waits until its question is a key of the `answers` map. */
+/* A return address that the recorder has dealt with is a key of the `answers` map. */
 struct question {
-	__u64 asker; /* the process, for a return address; the task, for ACTION_HOLD */
-	__u64 return_address;
+	__u64 process, return_address;
 };
 
-#define ASKED_BY_TASK (1ULL << 32)
+/* A task is held for as long as this is a key of the `holds` map. One that gives up deletes it. */
+struct hold_key {
+	__u64 task, time;
+};
 
+/* The system calls that have a probe just before them. */
+enum watched_call {
+	WATCH_NONE,
+	WATCH_EXEC,
+	WATCH_FORK,
+	WATCH_CLONE,
+	WATCH_CLONE3,
+	WATCH_PTRACE,
+	WATCH_MMAP,
+	WATCH_MREMAP,
+	WATCH_MADVISE,
+	WATCH_RETURN, /* behind one of the last three, if it touched probed code */
+};
+
+/* The head is the key of the hold. */
 struct hold_record {
 	struct record head;
-	struct question question;
-	__u32 site;
-	__u32 waiting;
+	__u32 site; /* 0 if the task waits for room in the ring */
+	__u16 is_held;
+	__u16 call; /* an enum watched_call */
+	__u64 arguments[CALL_ARGUMENTS]; /* of that call; at an entry, the first is a return address
+					  */
 };
 
 struct resume_record {
 	struct record head;
 	__u64 waited;
-	__u32 site;
-	__u16 answered;
-	__u16 parking_signal; /* if not 0, the wait goes on in the ptrace stop for this signal */
 };
 
-/* Code of one process in which every return address is known. */
-#define MAX_KNOWN_RANGES 8
+struct steering_record {
+	struct record head;
+	__u64 signal;
+};
 
-struct known_code {
+enum parking_kind {
+	PARK_SOON,
+	PARK_IF_STUCK, /* only if the recorder cannot go on while the task spins */
+	PARK_THROUGH_CALL, /* it is about to fork or exec; hold what comes of that */
+	PARK_CHILD_ALONE, /* it is about to fork, and must not be ptraced itself */
+	PARK_NEWCOMER, /* a new process or program, which has yet to run */
+	PARK_NO_LONGER, /* the record that would have released it was lost */
+};
+
+struct parking_request {
+	struct hold_key key;
+	__u64 sp;
+	__u32 visible_id;
+	__u16 kind, cpu;
+};
+
+#define MAX_CODE_RANGES 8
+
+/* Of one process. */
+struct code_ranges {
 	struct {
 		__u64 start, size;
-	} ranges[MAX_KNOWN_RANGES];
+	} ranges[MAX_CODE_RANGES];
 };
 
 /* No task waits for a recorder whose last heartbeat is older than this, in nanoseconds. */
@@ -319,6 +355,11 @@ enum wait_detail {
 /* The programs' global variables. */
 struct shared_state {
 	__u64 heartbeat;
+	__u64 heart; /* the kernel's address of the thread that beats and parks; 0 if none does */
+	__u32 heart_id;
+	__u8 holds_tasks; /* for their probes' sake; those that are attached to are not */
+	__u8 may_park, has_yielded_ptrace, has_two_processors;
+	__u64 steering_signals; /* a bit for each */
 	__u64 ring_bytes;
 	__u64 wake_level; /* the recorder is woken when the ring fills past this */
 	__u64 address_mask; /* takes the signature off a return address */
@@ -331,12 +372,12 @@ struct shared_state {
 	__u32 recorder_level; /* the depth of its PID namespace */
 	__u32 launching; /* the recorder's next child is the program */
 	__u32 program;
-	__u64 reaped; /* the visible id of the child whose end the recorder is passing on */
 	__u64 copies_stacks; /* for the backtrace action */
 	__s64 live_tasks;
 	__s64 tasks_with_losses;
 	__u64 lost_task_records, lost_signals;
 	__u64 reads_call_arguments;
 	__u8 call_traits[512];
+	__u8 watched_calls[512];
 	__u64 signalled[65]; /* when each signal was last sent to the program, by others */
 };

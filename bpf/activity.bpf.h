@@ -25,7 +25,7 @@ static __always_inline __u32 current_call(struct task_struct *task)
 /* A ptraced task that a signal has stopped is in a ptrace stop too. */
 static __always_inline bool is_held(struct task_struct *task)
 {
-	return (__u32)BPF_CORE_READ(task, parent, pid) == state.recorder &&
+	return (__u32)BPF_CORE_READ(task, parent, pid) == state.heart_id &&
 	       !(BPF_CORE_READ(task, signal, flags) & SIGNAL_STOP_STOPPED) &&
 	       !BPF_CORE_READ(task, signal, group_stop_count);
 }

@@ -29,6 +29,9 @@ struct traced_task {
 	struct loss loss;
 	__u32 id, visible_id;
 	__u64 left; /* when it was reported to leave its processor; 0 while it has one */
+	bool is_spinning; /* in a hold */
+	bool is_changing_code; /* by its present system call */
+	bool is_expected_to_fork; /* by the parking thread, which is waiting for the child */
 };
 
 struct ring_map {

@@ -62,7 +62,7 @@ static __always_inline void report_leaving(__u64 *arguments, struct traced_task 
 	begin_activity(&record.activity, RECORD_LEAVING, own);
 	locate_activity(&record.activity, task);
 	record.cpu = bpf_get_smp_processor_id();
-	record.state = state_of(task, arguments[0], arguments[3]);
+	record.state = own->is_spinning ? LEFT_HELD : state_of(task, arguments[0], arguments[3]);
 	if (record.state == LEFT_RUNNABLE) {
 		describe_rival(&record.rival, (void *)arguments[2], rival);
 	} else if (record.state != LEFT_HELD) {
@@ -161,8 +161,6 @@ int on_waking(__u64 *arguments)
 	name_party(&record.waker, waker);
 	record.is_own_work = is_own_work(arguments, waker);
 	record.signals = pending_signals(sleeper);
-	if (record.is_own_work && (__u32)waker->pid == state.recorder && state.reaped)
-		record.waker = (struct party_record){ SEEN_TASK, .id = state.reaped };
 	if (!record.is_own_work &&
 	    (state.wait_detail == WAITS_WHOLE ||
 	     (own->left && record.activity.head.time - own->left > LONG_WAIT)))

@@ -1,6 +1,16 @@
 /* Follows the traced tasks from birth to death, and reports where they are interrupted. */
 #include "bpf/tasks.bpf.h"
+#include "bpf/newcomers.bpf.h"
 #include "bpf/stack_copies.bpf.h"
+
+static __always_inline void send_or_release(struct task_record *record)
+{
+	struct parking_request release = { .visible_id = record->visible_id,
+					   .kind = PARK_NO_LONGER };
+
+	if (!send(record) && record->held)
+		send_parking_request(&release);
+}
 
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
@@ -23,7 +33,8 @@ int on_fork(__u64 *arguments)
 	record.other = child->pid;
 	record.same_stack =
 		registers_sp(user_registers(child)) == registers_sp(user_registers(parent));
-	send(&record);
+	record.held = own && hold_newcomer(own, child);
+	send_or_release(&record);
 	return 0;
 }
 
@@ -43,6 +54,7 @@ int on_exec(__u64 *arguments)
 	record = describe(RECORD_EXEC, task);
 	record.other = before;
 	record.leaves = state.target_kind == TARGET_EXECUTABLE && !is_target(task);
+	record.held = hold_newcomer(own, task);
 	report_loss(own);
 	if (record.leaves) {
 		forget(before);
@@ -50,7 +62,7 @@ int on_exec(__u64 *arguments)
 		follow(task);
 		forget(before);
 	}
-	send(&record);
+	send_or_release(&record);
 	return 0;
 }
 
@@ -168,34 +180,7 @@ int on_fault(void *context __attribute__((unused)))
 	return 0;
 }
 
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 1); /* raised if the program is loaded */
-	__type(key, __u32); /* a visible id */
-	__type(value, struct last_call);
-} last_calls SEC(".maps");
-
-/* The recorder may have to make the call again; see interruptions.h. */
-SEC("tp_btf/sys_exit")
-int note_last_call(__u64 *arguments)
-{
-	struct pt_regs *regs = (void *)arguments[0];
-	struct traced_task *own = find_current();
-	struct last_call call, *known;
-
-	if (!own)
-		return 0;
-	call = (struct last_call){ registers_call(regs) < 0 ? 0 : registers_ip(regs),
-				   registers_call_argument(regs, 0) };
-	known = bpf_map_lookup_elem(&last_calls, &own->visible_id);
-	if (known)
-		*known = call;
-	else
-		bpf_map_update_elem(&last_calls, &own->visible_id, &call, BPF_ANY);
-	return 0;
-}
-
-/* Tells the recorder whether a signal that it got has reached the program too. */
+/* Tells the recorder whether a signal that it got has reached the program too, and of --signal. */
 SEC("tp_btf/signal_generate")
 int on_signal_sent(__u64 *arguments)
 {
@@ -205,6 +190,11 @@ int on_signal_sent(__u64 *arguments)
 	if ((__u32)receiver->tgid == state.program && current_task() != state.recorder &&
 	    signal < sizeof(state.signalled) / sizeof(state.signalled[0]))
 		state.signalled[signal] = bpf_ktime_get_ns();
+	if (state.steering_signals >> ((signal - 1) & 63) & 1 && find_traced(receiver->pid)) {
+		struct steering_record record = { record_now(RECORD_STEERING), signal };
+
+		bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+	}
 	return 0;
 }
 
@@ -219,4 +209,13 @@ int sync_recorder(void *context __attribute__((unused)))
 	state.recorder_level = BPF_CORE_READ(task, thread_pid, level);
 	state.recorder_namespace = (__u64)BPF_CORE_READ(visible_number(task), ns);
 	return bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_NO_WAKEUP) != 0;
+}
+
+/* Run by the thread that beats and parks. */
+SEC("raw_tp")
+int note_heart(void *context __attribute__((unused)))
+{
+	state.heart_id = current_task();
+	state.heart = bpf_get_current_task();
+	return 0;
 }

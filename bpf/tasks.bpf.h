@@ -13,16 +13,17 @@ static __always_inline struct task_record describe(__u32 kind, struct task_struc
 	record.head = record_now(kind);
 	record.process = task->tgid;
 	record.visible_id = visible_id(task);
-	record.ptraced = task->ptrace && (__u32)BPF_CORE_READ(task, parent, pid) == state.recorder;
 	record.code = BPF_CORE_READ(task, mm, start_code);
 	BPF_CORE_READ_STR_INTO(&record.comm, task, comm);
 	return record;
 }
 
-static __always_inline void send(struct task_record *record)
+static __always_inline bool send(struct task_record *record)
 {
-	if (bpf_ringbuf_output(&ring, record, sizeof(*record), BPF_RB_FORCE_WAKEUP))
-		__sync_fetch_and_add(&state.lost_task_records, 1);
+	if (!bpf_ringbuf_output(&ring, record, sizeof(*record), BPF_RB_FORCE_WAKEUP))
+		return true;
+	__sync_fetch_and_add(&state.lost_task_records, 1);
+	return false;
 }
 
 static __always_inline void follow(struct task_struct *task)

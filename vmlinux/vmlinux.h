@@ -6,9 +6,9 @@
 
 #include <linux/types.h>
 
-#define SIGCHLD 17
-#define SIGURG 23
-#define SIGWINCH 28
+#define SIGKILL 9
+#define CLONE_THREAD 0x10000
+#define MREMAP_FIXED 2
 #define MM_FILEPAGES 0
 #define MM_ANONPAGES 1
 #define MM_SHMEMPAGES 3
@@ -25,6 +25,10 @@
 #define TASK_NOLOAD 0x400
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct list_head {
+	struct list_head *next;
+};
 
 struct upid {
 	int nr;
@@ -133,7 +137,7 @@ struct sigpending {
 
 struct signal_struct {
 	unsigned int flags;
-	int group_exit_code, group_stop_count;
+	int nr_threads, group_exit_code, group_stop_count;
 	struct sigpending shared_pending;
 };
 
@@ -153,9 +157,9 @@ struct task_struct {
 	unsigned int ptrace;
 	unsigned int in_execve : 1;
 	struct task_struct *parent;
+	struct list_head children;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
-	struct sighand_struct *sighand;
 	sigset_t blocked;
 	struct sigpending pending;
 	struct mm_struct *mm;
@@ -173,10 +177,6 @@ struct sigaction {
 
 struct k_sigaction {
 	struct sigaction sa;
-};
-
-struct sighand_struct {
-	struct k_sigaction action[64];
 };
 
 #pragma clang attribute pop

@@ -11,6 +11,10 @@ struct pt_regs {
 #define registers_flags(regs) ((regs)->pstate)
 #define registers_call(regs) ((long)(regs)->syscallno) /* negative outside a system call */
 
+/* Just before a system call: its number and its first argument. */
+#define registers_next_call(all) ((__u32)(all)->regs[8])
+#define registers_next_argument(all) ((all)->regs[0])
+
 #define HAS_LINK_REGISTER 1
 #define registers_link(all) ((all)->regs[30])
 

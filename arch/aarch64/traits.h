@@ -35,8 +35,6 @@
 /* Addresses have 48 bits, and the stack pointer is a multiple of 16. */
 #define PLACE_SHIFT 4
 
-#define LOSES_FIRST_ARGUMENT 1
-
 /* do_el0_svc, el0_svc_common, invoke_syscall, __arm64_sys_NAME and __do_sys_NAME */
 #define GATE_DEPTH 5
 

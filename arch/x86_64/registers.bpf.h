@@ -11,6 +11,10 @@ struct pt_regs {
 #define registers_flags(regs) ((regs)->flags)
 #define registers_call(regs) ((long)(regs)->orig_ax) /* negative outside a system call */
 
+/* Just before a system call: its number and its first argument. */
+#define registers_next_call(regs) ((__u32)(regs)->ax)
+#define registers_next_argument(regs) ((regs)->di)
+
 #define HAS_LINK_REGISTER 0
 #define registers_link(regs) 0
 

@@ -43,9 +43,6 @@
 /* What glibc has the kernel expect before the abort handler of a restartable sequence. */
 #define RSEQ_SIGNATURE 0x53053053
 
-/* Whether ptrace cannot tell the first argument of a system call that has returned. */
-#define LOSES_FIRST_ARGUMENT 0
-
 /* How many functions, such as x64_sys_call and __x64_sys_write, lead into a system call at most. */
 #define GATE_DEPTH 2
 

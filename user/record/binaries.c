@@ -8,6 +8,8 @@
 #include "user/base/text.h"
 #include "user/plan/late_exits.h"
 #include "user/plan/separable.h"
+#include "user/plan/system_call_sites.h"
+#include "user/record/bpf/watched_calls.h"
 #include "user/symbols/code_places.h"
 #include "user/symbols/go.h"
 
@@ -220,35 +222,56 @@ static void plan_probes(struct binaries *binaries, struct binary *binary)
 	vec_free(&restorers);
 }
 
-static bool add_hook(struct binaries *binaries, struct binary *binary, const char *function,
+static void add_hook(struct binaries *binaries, struct binary *binary, const struct site *site,
 		     enum probe_role role)
+{
+	vec_push(&binary->extras, add_probe(binaries, binary, site, role));
+}
+
+static void hook_loader(struct binaries *binaries, struct binary *binary)
 {
 	struct instruction insn;
 	GElf_Sym symbol;
 
-	if (!module_find_symbol(binary->module, function, &symbol))
-		return false;
+	if (!module_find_symbol(binary->module, "_dl_debug_state", &symbol))
+		return;
 	survey_decode(binary->module, symbol.st_value, &insn);
 	if (insn.probe != PROBE_REFUSED)
-		vec_push(&binary->extras,
-			 add_probe(binaries, binary, &(struct site){ insn.address }, role));
-	return true;
+		add_hook(binaries, binary, &(struct site){ insn.address, .length = insn.length },
+			 ROLE_LOADER);
 }
 
+/* The loader maps only libraries, and never over their code. */
 static void add_hooks(struct binaries *binaries, struct binary *binary)
 {
-	static const char *const runtimes[] = { "ld-*",	    "libc.so*",	    "libc-*", "libasan*",
-						"liblsan*", "libclang_rt*", NULL };
+	static const char *const runtimes[] = { "ld-musl-*",	"libc.so*", "libc-*",
+						"libpthread*",	"libasan*", "liblsan*",
+						"libclang_rt*", NULL };
+	const char *name = binary->module->name;
+	site_vec calls = { 0 };
 
-	if (!binary->is_program && !text_in_list(binary->module->name, runtimes))
-		return;
-	add_hook(binaries, binary, "_dl_debug_state", ROLE_LOADER);
-	if (target_spec_is_given(&binaries->selection->target)) /* the rest are about ptrace */
-		return;
-	add_hook(binaries, binary, "ptrace", ROLE_PTRACE);
-	binary->checks_leaks = add_hook(binaries, binary, "__lsan_do_leak_check", ROLE_LEAK_CHECK);
-	if (binary->checks_leaks)
-		add_hook(binaries, binary, "__lsan_do_recoverable_leak_check", ROLE_LEAK_CHECK);
+	if (binary->is_program || text_starts_with(name, "ld-"))
+		hook_loader(binaries, binary);
+	if (binary->is_program || binary->plan || text_in_list(name, runtimes))
+		watched_calls_find(binaries->selection, binary, &calls);
+	vec_each(site, &calls)
+		add_hook(binaries, binary, site, ROLE_SYSTEM_CALL);
+	vec_free(&calls);
+}
+
+bool binaries_watch_return(struct binaries *binaries, uint32_t number)
+{
+	struct probe probe = *binaries_probe(binaries, number);
+	struct site behind;
+
+	if (!system_call_site_behind(probe.binary->module, &probe.site, &behind))
+		return false;
+	behind.depth = CALL_HAS_RETURNED;
+	vec_each(extra, &probe.binary->extras)
+		if (plan_sites_equal(&binaries_probe(binaries, *extra)->site, &behind))
+			return true;
+	add_hook(binaries, probe.binary, &behind, ROLE_SYSTEM_CALL);
+	return true;
 }
 
 static bool wants_steps(const struct binaries *binaries)
@@ -267,13 +290,6 @@ static void add_steps(struct binaries *binaries, struct binary *binary)
 	vec_each(site, &sites)
 		vec_push(&binary->extras, add_probe(binaries, binary, site, ROLE_STEP));
 	vec_free(&sites);
-}
-
-void binaries_hook_exit(struct binaries *binaries, struct binary *binary)
-{
-	if (!binary->exit_hooked)
-		add_hook(binaries, binary, "exit", ROLE_EXIT);
-	binary->exit_hooked = true;
 }
 
 static bool same_file(const struct stat *a, const struct stat *b)
@@ -326,10 +342,10 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 		plan_patches(binaries, binary);
 		return 0;
 	}
-	add_hooks(binaries, binary);
 	if (selection_wants_functions(binaries->selection, binary->module->name, is_program) ||
 	    selection_wants_library_calls(binaries->selection, binary->module->name, is_program))
 		plan_probes(binaries, binary);
+	add_hooks(binaries, binary);
 	if (wants_steps(binaries) && (binary->plan || unwinders_may_be_in(binary->module)))
 		add_steps(binaries, binary);
 	return 0;

@@ -13,9 +13,7 @@ enum probe_role {
 	ROLE_STEP, /* of an exception; see unwinders.h */
 	/* Hooks, which hold the task. */
 	ROLE_LOADER, /* libraries are about to change, or have */
-	ROLE_PTRACE,
-	ROLE_EXIT,
-	ROLE_LEAK_CHECK,
+	ROLE_SYSTEM_CALL, /* see watched_calls.h */
 };
 
 struct probe {
@@ -39,8 +37,6 @@ struct binary {
 	struct module *module;
 	struct stat identity;
 	bool is_program;
-	bool checks_leaks; /* holds LeakSanitizer, which must ptrace its own process */
-	bool exit_hooked;
 	struct plan *plan; /* NULL if nothing in it is traced */
 	struct patches
 		patches; /* for the mcount engine; a C library has some even without a plan */
@@ -91,8 +87,8 @@ static inline struct probe *binaries_probe(const struct binaries *binaries, uint
 /* Adds a late probe, unless the instruction has a probe already. */
 void binaries_add_late(struct binaries *binaries, struct binary *binary, const struct site *site);
 
-/* Adds ROLE_EXIT, which only processes that check for leaks need. */
-void binaries_hook_exit(struct binaries *binaries, struct binary *binary);
+/* Adds a hook behind the system call that a hook comes before. False if none can go there. */
+bool binaries_watch_return(struct binaries *binaries, uint32_t number);
 
 /* Numbers a plan's sites. A group of the binary's that has not changed keeps its numbers. */
 group_vec binaries_group(struct binaries *binaries, struct binary *binary, const struct plan *plan);

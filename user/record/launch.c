@@ -66,6 +66,8 @@ static void run_child(int gate, int outcome, const char *path, char **command,
 			personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
 		setrlimit(RLIMIT_NOFILE, &inheritance->files);
 		sigaction(SIGCHLD, &inheritance->child_action, NULL);
+		for (uint64_t set = inheritance->ignored; set; set &= set - 1)
+			signal(__builtin_ctzll(set) + 1, SIG_IGN);
 		sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
 		execve(path, command, inheritance->environment);
 		error = errno;

@@ -3,12 +3,14 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/resource.h>
 
 /* What uktrace changes for itself. */
 struct inheritance {
 	sigset_t blocked;
 	struct sigaction child_action;
+	uint64_t ignored; /* a bit for each signal that is for uktrace, and must do nothing */
 	struct rlimit files;
 	char **environment;
 	bool fixes_addresses;

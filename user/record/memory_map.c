@@ -21,13 +21,15 @@ static char *next_field(char *at)
 }
 
 /* start-end permissions offset device inode path */
-static void parse_line(char *line, region_vec *regions)
+static void parse_line(char *line, bool wants_code, region_vec *regions)
 {
 	char *permissions = next_field(line), *offset = next_field(permissions);
 	char *inode = next_field(next_field(offset)), *end;
 	struct region region = { strtoull(line, &end, 16) };
 
-	if (!*inode || permissions[2] != 'x')
+	if (!*inode || (wants_code ? permissions[2] != 'x' : permissions[0] != 'r'))
+		return;
+	if (!wants_code && *inode != '0' && permissions[1] != 'w' && permissions[3] == 'p')
 		return;
 	region.end = strtoull(end + 1, NULL, 16);
 	region.offset = strtoull(offset, NULL, 16);
@@ -40,15 +42,41 @@ static void parse_line(char *line, region_vec *regions)
 	vec_push(regions, region);
 }
 
-region_vec memory_map_read(pid_t task)
+static region_vec read_regions(pid_t task, bool wants_code)
 {
 	char *text = file_text("/proc/%d/maps", task), *rest = text;
 	region_vec regions = { 0 };
 
 	while (rest)
-		parse_line(strsep(&rest, "\n"), &regions);
+		parse_line(strsep(&rest, "\n"), wants_code, &regions);
 	free(text);
 	return regions;
+}
+
+region_vec memory_map_read(pid_t task)
+{
+	return read_regions(task, true);
+}
+
+region_vec memory_map_read_data(pid_t task)
+{
+	return read_regions(task, false);
+}
+
+address_vec memory_map_pages(pid_t task, uint64_t start, size_t count)
+{
+	char *path = text_format("/proc/%d/pagemap", task);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	address_vec pages = { 0 };
+
+	vec_reserve(&pages, count);
+	if (fd >= 0 && !file_read_at(fd, pages.items, count * sizeof(uint64_t),
+				     (off_t)(start / getpagesize() * sizeof(uint64_t))))
+		pages.count = count;
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return pages;
 }
 
 bool memory_map_is_denied(pid_t task)

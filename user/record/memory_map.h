@@ -15,6 +15,9 @@ typedef VEC(struct region) region_vec;
 
 /* In address order; empty if the task is gone. */
 region_vec memory_map_read(pid_t task);
+
+/* Likewise the parts that the task can read, other than files that it has mapped only for that. */
+region_vec memory_map_read_data(pid_t task);
 void memory_map_free(region_vec *regions);
 
 /* Whether uktrace lacks the right to learn which files a live task runs. */
@@ -28,6 +31,14 @@ int memory_map_open(pid_t task, const struct region *region);
 
 /* Reads a live task's memory: all that is asked for, or false with errno set. */
 bool memory_map_peek(pid_t task, uint64_t address, void *data, size_t size);
+
+/* In /proc/PID/pagemap. */
+#define PAGE_PRESENT (1ULL << 63)
+#define PAGE_SWAPPED (1ULL << 62)
+#define PAGE_OF_FILE (1ULL << 61)
+
+/* The entries of that file for some pages; none if it cannot be read. */
+address_vec memory_map_pages(pid_t task, uint64_t start, size_t count);
 
 /* The address of the code in the vDSO that signal handlers return to; 0 if it has none. */
 uint64_t memory_map_signal_return(const region_vec *regions);

@@ -47,11 +47,12 @@ void process_exec(struct process *process, bool new_leader)
 {
 	process_forget_places(process);
 	if (process->kernel)
-		kernel_set_known_code(process->kernel, process->id, NULL);
+		kernel_set_code(process->kernel, process->id, NULL, NULL);
 	vec_free(&process->areas);
 	process->unknown = process->has_image = process->is_altered = false;
 	vec_free(&process->mappings);
 	process->leaderless = false;
+	process->lost_probes = NULL;
 	if (new_leader) {
 		detach_all(process);
 		closer_wait(); /* or they would be hit along with the new ones */
@@ -106,30 +107,37 @@ uint64_t process_bias(const struct process *process, const struct binary *binary
 	return 0;
 }
 
-bool process_checks_leaks(const struct process *process)
+bool process_has_probes_in(const struct process *process, const struct mapping *mapping)
 {
-	vec_each(mapping, &process->mappings)
-		if (mapping->binary && mapping->binary->checks_leaks)
-			return true;
-	return false;
+	const struct binary *binary = mapping->binary;
+
+	return process->kernel && binary && (binary->groups.count || binary->extras.count);
 }
 
-static void publish_known_code(struct process *process)
+static void add_range(struct code_ranges *code, int *count, const struct mapping *mapping)
 {
-	struct known_code known = { 0 };
-	int count = 0;
+	if (*count < MAX_CODE_RANGES)
+		code->ranges[(*count)++].start = mapping->start;
+	code->ranges[*count - 1].size = mapping->end - code->ranges[*count - 1].start;
+}
+
+/* The last range of probed code grows to cover all that are left over. */
+static void publish_code(struct process *process)
+{
+	struct code_ranges known = { 0 }, probed = { 0 };
+	int known_count = 0, probed_count = 0;
 
 	vec_each(mapping, &process->mappings) {
 		const struct plan *plan = mapping->binary ? mapping->binary->plan : NULL;
 
 		if (plan && plan->covers_module && !plan->has_opaque_code &&
-		    count < MAX_KNOWN_RANGES) {
-			known.ranges[count].start = mapping->start;
-			known.ranges[count++].size = mapping->end - mapping->start;
-		}
+		    known_count < MAX_CODE_RANGES)
+			add_range(&known, &known_count, mapping);
+		if (process_has_probes_in(process, mapping))
+			add_range(&probed, &probed_count, mapping);
 	}
 	if (process->kernel)
-		kernel_set_known_code(process->kernel, process->id, &known);
+		kernel_set_code(process->kernel, process->id, &known, &probed);
 }
 
 static int adopt(struct process *process, const struct mapping *mapping, uint64_t time)
@@ -149,6 +157,7 @@ void process_copy(struct process *process, const struct process *parent)
 	vec_append(&process->mappings, parent->mappings.items, parent->mappings.count);
 	vec_append(&process->areas, parent->areas.items, parent->areas.count);
 	process->unknown = parent->unknown;
+	process->lost_probes = parent->lost_probes;
 	process->signal_return = parent->signal_return;
 	process->lineage = parent->lineage + 1 + process->id % 32;
 	process->has_image = true;
@@ -159,7 +168,7 @@ int process_inherit(struct process *process, const struct process *parent, uint6
 	int status = 0;
 
 	process_copy(process, parent);
-	publish_known_code(process);
+	publish_code(process);
 	vec_each(mapping, &process->mappings)
 		status = adopt(process, mapping, time) ?: status;
 	return status;
@@ -221,6 +230,66 @@ static int check_unaltered(struct process *process, pid_t task, const struct reg
 		    "%s gets no probes in process %d: its code has been patched in memory, "
 		    "first at 0x%" PRIx64,
 		    binary->module->name, process->visible_id, address);
+}
+
+static int tell_of_move(const struct process *process, const char *name)
+{
+	return fail(EBUSY,
+		    "%s gets no probes in process %d: it has moved its code, as for huge pages, to "
+		    "memory that cannot be probed; --sample still shows where it runs",
+		    name, process->visible_id);
+}
+
+/* Whether some of a binary's code has been replaced by other memory. */
+static bool is_partly_moved(const region_vec *regions, const struct mapping *mapping)
+{
+	vec_each(segment, &mapping->binary->module->segments) {
+		uint64_t start = mapping->bias + segment->address;
+
+		vec_each(region, regions)
+			if (segment->executable && region->inode != mapping->inode &&
+			    region->start < start + segment->size && start < region->end)
+				return true;
+	}
+	return false;
+}
+
+/* A binary is named once, at the first of the pieces that are left of it. */
+static int check_whole(struct process *process, const region_vec *regions, struct mapping *mapping)
+{
+	const struct binary *binary = mapping->binary;
+
+	if (process->lost_probes || !process_has_probes_in(process, mapping) ||
+	    !is_partly_moved(regions, mapping))
+		return 0;
+	mapping->binary = NULL;
+	vec_each(earlier, &process->mappings)
+		if (earlier->inode == mapping->inode)
+			return 0;
+	return binary->plan ? tell_of_move(process, binary->module->name) : 0;
+}
+
+int process_check_unmoved(const struct process *process, pid_t task, uint64_t code)
+{
+	if (process->has_image || !process_mapping(process, code) || memory_map_is_denied(task))
+		return 0;
+	return tell_of_move(process, "the program");
+}
+
+bool process_is_as_scanned(const struct process *process, pid_t task)
+{
+	region_vec regions = memory_map_read(task);
+	bool is_same = true;
+
+	vec_each(mapping, &process->mappings) {
+		const struct region *region = vec_floor(&regions, mapping->start);
+
+		if (mapping->binary && (!region || region->end <= mapping->start ||
+					(region->inode && region->inode != mapping->inode)))
+			is_same = false;
+	}
+	memory_map_free(&regions);
+	return is_same;
 }
 
 static int miss_file(const struct process *process, pid_t task, const struct region *region)
@@ -286,16 +355,6 @@ static void detach_stale(struct process *process)
 	}
 }
 
-static void hook_exit(struct process *process)
-{
-	vec_each(mapping, &process->mappings) {
-		if (mapping->binary) {
-			binaries_hook_exit(process->binaries, mapping->binary);
-			process_attach(process, mapping->binary);
-		}
-	}
-}
-
 int process_scan(struct process *process, pid_t task, uint64_t time)
 {
 	region_vec regions = memory_map_read(task);
@@ -317,17 +376,16 @@ int process_scan(struct process *process, pid_t task, uint64_t time)
 			mapping.binary = known->binary;
 			kept++;
 		} else {
-			status = identify(process, task, region, time, &mapping) ?:
-					 adopt(process, &mapping, time)		 ?:
-										   status;
+			status = identify(process, task, region, time, &mapping)  ?:
+					 check_whole(process, &regions, &mapping) ?:
+					 adopt(process, &mapping, time)		  ?:
+										    status;
 		}
 		vec_push(&process->mappings, mapping);
 	}
 	if (kept < old.count)
 		process_forget_places(process);
-	publish_known_code(process);
-	if (process->kernel && process_checks_leaks(process))
-		hook_exit(process);
+	publish_code(process);
 	memory_map_free(&regions);
 	vec_free(&old);
 	return status;

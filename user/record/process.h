@@ -29,6 +29,7 @@ struct process {
 	bool has_image; /* the catalog knows which program it runs */
 	bool unknown; /* which of its modules are patched */
 	bool is_altered; /* its program differs in memory from the file, so it must get no probes */
+	const char *lost_probes; /* or NULL: why its hits count no longer; see lost_probes.h */
 	unsigned tasks;
 	/*
 	 * Added to the generation of its links. Single probes fire in every process that shares
@@ -73,4 +74,10 @@ void process_forget_places(struct process *process);
 struct attachment *process_attachment(struct process *process, const struct binary *binary);
 const struct mapping *process_mapping(const struct process *process, uint64_t address);
 uint64_t process_bias(const struct process *process, const struct binary *binary);
-bool process_checks_leaks(const struct process *process);
+bool process_has_probes_in(const struct process *process, const struct mapping *mapping);
+
+/* False if another file has taken the place of one of its binaries since the last scan. */
+bool process_is_as_scanned(const struct process *process, pid_t task);
+
+/* Fails with the news if its program's code, which begins there, is in memory of no file. */
+int process_check_unmoved(const struct process *process, pid_t task, uint64_t code);

@@ -292,7 +292,6 @@ static int finish(struct run *run, int status)
 	filter_free(tasks->filter);
 	if (run->engine)
 		run->type->destroy(run->engine);
-	stops_free(&run->recorder.stops);
 	status = status ? fail(-status, "%s", reason) : written;
 	if (!status && run->tally.bytes)
 		summary_tell_totals(tasks, &run->tally);

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <linux/types.h>
+
 #include "user/record/bpf/stops.h"
 #include "user/record/launch.h"
 

@@ -2,14 +2,21 @@
 
 #include "user/record/stacks.h"
 
-#define UNPROBED_PROGRAM "the new program ran on before it was probed"
+static void mark_unheld(struct tasks *tasks, struct task *task, const struct task_record *record)
+{
+	tasks_mark_gap(tasks, task,
+		       record->head.kind == RECORD_FORK ?
+			       "the new process ran on before it was probed" :
+			       "the new program ran on before it was probed");
+	task_doubt_returns(task, true);
+}
 
 static void on_fork(struct tasks *tasks, struct task *parent, const struct task_record *record)
 {
 	struct task *task =
 		tasks_add(tasks, record->other, record->process, (pid_t)record->visible_id);
-	bool is_probed = record->ptraced || (tasks->ubiquitous &&
-					     !selection_spans_modules(tasks->binaries->selection));
+	bool is_probed = record->held || (tasks->ubiquitous &&
+					  !selection_spans_modules(tasks->binaries->selection));
 	bool starts_anew = tasks->attaches && parent && (!is_probed || parent->awaits_snapshot);
 	int status;
 
@@ -24,8 +31,11 @@ static void on_fork(struct tasks *tasks, struct task *parent, const struct task_
 		lifecycle_begin(&tasks->lifecycle, task, parent->visible_id,
 				parent->process->visible_id);
 	}
-	if (task->process == parent->process)
+	if (task->process == parent->process) {
+		if (task->process->lost_probes && task->sink.put)
+			tasks_mark_gap(tasks, task, task->process->lost_probes);
 		return;
+	}
 	task_advance(parent, record->head.time);
 	lifecycle_emit(parent, lifecycle_describe_fork(&tasks->lifecycle, task->visible_id));
 	status = process_inherit(task->process, parent->process, task->time);
@@ -33,10 +43,10 @@ static void on_fork(struct tasks *tasks, struct task *parent, const struct task_
 		stacks_inherit(task, parent);
 	tasks_mark_failure(tasks, task, status);
 	sources_see_code(&tasks->sources, task->process);
-	if (!is_probed && tasks->started) {
-		tasks_mark_gap(tasks, task, "the new process ran on before it was probed");
-		task_doubt_returns(task, true);
-	}
+	if (task->process->lost_probes && task->sink.put)
+		tasks_mark_gap(tasks, task, task->process->lost_probes);
+	else if (!is_probed && tasks->started)
+		mark_unheld(tasks, task, record);
 	if (starts_anew)
 		tasks_await_snapshot(tasks, task);
 }
@@ -65,7 +75,7 @@ static void on_unheld_exec(struct tasks *tasks, struct task *task, const struct 
 	if (!tasks->started ||
 	    (tasks->ubiquitous && !selection_spans_modules(tasks->binaries->selection)))
 		return;
-	tasks_mark_gap(tasks, task, UNPROBED_PROGRAM);
+	mark_unheld(tasks, task, record);
 	tasks_await_snapshot(tasks, task);
 }
 
@@ -73,6 +83,7 @@ static void on_exec(struct tasks *tasks, struct task *task, const struct task_re
 {
 	bool new_leader = task->id != record->head.task,
 	     first = !tasks->started && !tasks->attaches;
+	bool was_awaited = first && task->process->attachments.count;
 
 	tasks_replace_image(task, record->head.time);
 	if (record->leaves) {
@@ -85,15 +96,15 @@ static void on_exec(struct tasks *tasks, struct task *task, const struct task_re
 		tasks_begin_events(tasks, task, record->head.time, 0, record->comm);
 	tasks->started |= first;
 	if (tasks->started)
-		lifecycle_exec(&tasks->lifecycle, task, record->comm, record->ptraced);
+		lifecycle_exec(&tasks->lifecycle, task, record->comm, record->held);
 	process_exec(task->process, new_leader);
 	if (tasks->attaches) {
 		on_unheld_exec(tasks, task, record);
 		return;
 	}
 	tasks_scan(tasks, task);
-	if (!record->ptraced && !first)
-		tasks_mark_gap(tasks, task, UNPROBED_PROGRAM);
+	if (!record->held && !was_awaited)
+		mark_unheld(tasks, task, record);
 }
 
 static bool is_watched(const struct frame *frame)

@@ -1,4 +1,4 @@
-/* Follows the forks, execs, exits and renamings that the BPF programs or ptrace report. */
+/* Follows the forks, execs, exits and renamings that the BPF programs report. */
 #pragma once
 
 #include "user/record/tasks.h"

@@ -58,6 +58,8 @@ void tasks_meet_program(struct tasks *tasks, struct task *task, const struct tas
 
 	tasks_scan(tasks, task);
 	tasks_scan(tasks, task);
+	tasks_mark_failure(tasks, task,
+			   process_check_unmoved(task->process, task->visible_id, record->code));
 	mapping = process_mapping(task->process, record->code);
 	if (tasks->ubiquitous && !task->process->is_altered &&
 	    (!mapping || mapping->binary != tasks->ubiquitous))
@@ -90,7 +92,7 @@ void tasks_attach(struct tasks *tasks, struct binary *binary)
 
 void tasks_await_snapshot(struct tasks *tasks, struct task *task)
 {
-	if (task->awaits_snapshot || !task->sink.put)
+	if (task->awaits_snapshot || !task->sink.put || task->process->lost_probes)
 		return;
 	task->awaits_snapshot = true;
 	kernel_request_snapshot(tasks->kernel, task->id, true);

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,7 +16,6 @@
 #include "user/base/file.h"
 #include "user/plan/selection.h"
 #include "user/record/bpf/kernel.h"
-#include "user/record/bpf/stops.h"
 #include "user/record/mcount/pool.h"
 #include "user/record/sources/perf_rings.h"
 #include "user/record/sources/tracefs.h"
@@ -95,7 +95,6 @@ int try_many_uprobes(void)
 
 int try_holding(void)
 {
-	struct stops stops = { 0 };
 	pid_t child = fork();
 	int status = 0;
 
@@ -105,7 +104,7 @@ int try_holding(void)
 		pause();
 		_exit(0);
 	}
-	if (!stops_seize(&stops, child))
+	if (ptrace(PTRACE_SEIZE, child, NULL, NULL))
 		status = fail(errno,
 			      "ptrace is refused (%s), so their first calls may be missed; "
 			      "see kernel.yama.ptrace_scope, and any seccomp filter",

@@ -1,26 +1,24 @@
 #include "user/record/attach/alterations.h"
 
-#include <fcntl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "arch/instruction.h"
 #include "user/base/file.h"
-#include "user/base/text.h"
 #include "user/symbols/relocations.h"
 
-/* In /proc/PID/pagemap. */
-#define PAGE_PRESENT (1ULL << 63)
-#define PAGE_SWAPPED (1ULL << 62)
-#define PAGE_OF_FILE (1ULL << 61)
-
 #define LONGEST_BREAKPOINT 4
+
+/* Around a breakpoint in a copy of code, about half of so many bytes on each side are the file's.
+ */
+#define CONTEXT 8
 
 struct comparison {
 	pid_t task;
 	const struct module *module;
 	uint64_t bias;
 	uint64_t next; /* all before this address has been judged */
+	bool has_trampoline;
 };
 
 /* Recent kernels turn a probed nop into a call to a page of their own. */
@@ -49,7 +47,7 @@ static uint64_t pass_probe(const struct comparison *comparison, uint64_t address
 		return insn.address + insn.length;
 	arch_decode(original.at, scan_left(&original), address, &insn);
 	if (insn.flags & INSN_PADDING && insn.length > LONGEST_BREAKPOINT &&
-	    has_probe_trampoline(comparison->task))
+	    comparison->has_trampoline)
 		return address + insn.length;
 	return 0;
 }
@@ -79,29 +77,51 @@ static uint64_t compare_page(struct comparison *comparison, uint64_t page, uint8
 uint64_t alterations_find(pid_t task, const struct region *region, const struct module *module,
 			  uint64_t bias)
 {
-	struct comparison comparison = { task, module, bias };
+	struct comparison comparison = { task, module, bias,
+					 .has_trampoline = has_probe_trampoline(task) };
 	size_t page = getpagesize(), count = (region->end - region->start) / page;
-	char *path = text_format("/proc/%d/pagemap", task);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	address_vec pages = { 0 };
+	address_vec pages =
+		memory_map_pages(task, region->start, MIN(count, module->size / page + 1));
 	byte_vec copy = { 0 };
 	uint64_t found = 0;
 
-	count = MIN(count, module->size / page + 1);
-	vec_reserve(&pages, count);
 	vec_reserve(&copy, page);
-	if (fd >= 0 && !file_read_at(fd, pages.items, count * sizeof(uint64_t),
-				     (off_t)(region->start / page * sizeof(uint64_t))))
-		pages.count = count;
 	for (size_t i = 0; i < pages.count && !found; i++)
 		if (pages.items[i] & (PAGE_PRESENT | PAGE_SWAPPED) &&
 		    !(pages.items[i] & PAGE_OF_FILE))
 			found = compare_page(&comparison, region->start + i * page - bias,
 					     copy.items);
-	if (fd >= 0)
-		close(fd);
 	vec_free(&pages);
 	vec_free(&copy);
-	free(path);
 	return found;
+}
+
+static bool is_among_code(const uint8_t *copy, const uint8_t *original, size_t at, size_t size)
+{
+	size_t same = 0;
+
+	for (size_t i = at - MIN(at, CONTEXT); i < MIN(size, at + CONTEXT + 1); i++)
+		same += copy[i] == original[i];
+	return same >= MIN(CONTEXT - 2, size / 2);
+}
+
+address_vec alterations_list_probed(pid_t task, const struct module *module, uint64_t address,
+				    const uint8_t *copy, size_t size)
+{
+	struct comparison comparison = { task, module,
+					 .has_trampoline = has_probe_trampoline(task) };
+	const uint8_t *original = module_code(module, address).at;
+	address_vec changed = { 0 };
+
+	for (size_t at = 0; at < size; at++) {
+		if (copy[at] == original[at])
+			continue;
+		if (address + at >= comparison.next && at >= (address + at) % LONGEST_BREAKPOINT &&
+		    is_among_code(copy, original, at, size))
+			comparison.next =
+				pass_probe(&comparison, address + at, copy + at, size - at);
+		if (address + at < comparison.next)
+			vec_push(&changed, address + at);
+	}
+	return changed;
 }

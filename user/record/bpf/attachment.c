@@ -94,10 +94,10 @@ static uint64_t cookie_for(const struct attachment *attachment, const struct pro
 				     probe->site.depth,
 				     probe->site.words };
 
-	if (probe->role >= ROLE_LOADER)
+	if (probe->role == ROLE_LOADER)
 		cookie.actions |= ACTION_HOLD;
-	if (probe->role > ROLE_LOADER)
-		cookie.actions |= ACTION_STAY_AWAKE;
+	if (probe->role == ROLE_SYSTEM_CALL)
+		cookie.actions |= ACTION_WATCH_CALL;
 	if (probe->site.flags & SITE_CHECKED)
 		cookie.actions |= ACTION_CHECK_RETURN;
 	if (probe->site.flags & SITE_CONDITIONAL)
@@ -193,6 +193,17 @@ static size_t count_links(const struct attachment *attachment, uint32_t group)
 	return count;
 }
 
+bool attachment_has_group(const struct attachment *attachment, const index_vec *group)
+{
+	return count_links(attachment, group->items[0]);
+}
+
+static int link_group(struct attachment *attachment, const index_vec *numbers, uint32_t name)
+{
+	return link_probes(attachment, numbers->items, numbers->count, name, false) ?:
+		       link_probes(attachment, numbers->items, numbers->count, name, true);
+}
+
 int attachment_add_groups(struct attachment *attachment, const group_vec *groups)
 {
 	int status = capacity_check(attachment->binary);
@@ -202,9 +213,7 @@ int attachment_add_groups(struct attachment *attachment, const group_vec *groups
 
 		if (!status && (size_t)(group - groups->items) < attachment->binary->admitted &&
 		    !count_links(attachment, name))
-			status = link_probes(attachment, group->items, group->count, name, false) ?:
-					 link_probes(attachment, group->items, group->count, name,
-						     true);
+			status = link_group(attachment, group, name);
 	}
 	return status;
 }
@@ -221,7 +230,7 @@ int attachment_renew(struct attachment *attachment, const index_vec *group)
 	const index_vec *numbers = group ?: &attachment->binary->extras;
 	uint32_t name = group ? group->items[0] : 0;
 	size_t old = attachment->links.count;
-	int status = link_probes(attachment, numbers->items, numbers->count, name, false);
+	int status = link_group(attachment, numbers, name);
 
 	while (!status && old--)
 		if (attachment->links.items[old].group == name)
@@ -229,6 +238,14 @@ int attachment_renew(struct attachment *attachment, const index_vec *group)
 	if (!status && !group)
 		attachment->extras = numbers->count;
 	return status;
+}
+
+void attachment_renew_all(struct attachment *attachment)
+{
+	vec_each(group, &attachment->binary->groups)
+		if (attachment_has_group(attachment, group))
+			attachment_renew(attachment, group);
+	attachment_renew(attachment, NULL);
 }
 
 int attachment_add_extras(struct attachment *attachment)

@@ -28,6 +28,9 @@ int attachment_add_extras(struct attachment *attachment);
 
 /* Replaces a group's links, or with NULL those of the extras, to leave out `off` and `refused`. */
 int attachment_renew(struct attachment *attachment, const index_vec *group);
+void attachment_renew_all(struct attachment *attachment);
+
+bool attachment_has_group(const struct attachment *attachment, const index_vec *group);
 
 /* These detach in the background: the groups that the binary no longer has, or everything. */
 void attachment_prune(struct attachment *attachment);

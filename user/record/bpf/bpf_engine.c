@@ -10,15 +10,14 @@
 #include "user/record/bpf/closer.h"
 #include "user/record/bpf/hits.h"
 #include "user/record/bpf/holds.h"
+#include "user/record/bpf/lost_probes.h"
 #include "user/record/bpf/replanning.h"
 #include "user/record/engine.h"
-#include "user/record/task_changes.h"
 #include "user/record/unwinds.h"
 
 #define DRAIN_PERIOD (20 * MILLISECOND)
 #define HURRIED_PERIOD (5 * MILLISECOND)
-#define URGENT (-15)
-#define LONGEST_PARTING (500 * MILLISECOND)
+#define URGENT (-20)
 
 struct bpf {
 	struct recorder *recorder;
@@ -29,6 +28,7 @@ struct bpf {
 	struct budget budget;
 	struct adoption adoption;
 	uint64_t patience; /* how long adoption can wait */
+	uint64_t audit_time;
 };
 
 /* While links are being replaced, two may report one hit. The kernel runs the newer first. */
@@ -81,7 +81,7 @@ static void on_hit(struct bpf *bpf, struct task *task, const struct hit_record *
 
 	if (counts && bpf->budget.share)
 		budget_count_hit(&bpf->budget, task, cookie.site, hit->sp);
-	if (counts && !probe->off && is_followed(task))
+	if (counts && !probe->off && is_followed(task) && !task->process->lost_probes)
 		follow_hit(bpf, task, cookie.site, hit, size);
 	else if (task)
 		readings_drop(&task->readings, UINT64_MAX);
@@ -115,13 +115,14 @@ static void on_record(void *context, const struct record *record, size_t size)
 	if (record->kind >= FIRST_SITE) {
 		on_hit(bpf, task, whole, size);
 	} else if (record->kind <= RECORD_RENAME) {
-		task_changes_take(bpf->tasks, whole);
-	} else if (!task && record->kind == RECORD_HOLD) {
-		kernel_answer(bpf->tasks->kernel, ((const struct hold_record *)whole)->question);
+		holds_take_change(&bpf->holds, whole);
 	} else if (record->kind == RECORD_HOLD) {
 		holds_handle(&bpf->holds, task, whole);
+	} else if (record->kind == RECORD_STEERING) {
+		tasks_obey_signal(bpf->tasks, (int)((const struct steering_record *)whole)->signal,
+				  record->time);
 	} else if (task && record->kind == RECORD_RESUME) {
-		holds_resume(&bpf->holds, task, whole);
+		task->unpaid += ((const struct resume_record *)whole)->waited;
 	} else if (adoption_take(&bpf->adoption, record) || !is_followed(task)) {
 		return;
 	} else if (record_is_activity(record)) {
@@ -131,12 +132,15 @@ static void on_record(void *context, const struct record *record, size_t size)
 		hits_reading(task, whole);
 	} else if (record->kind == RECORD_STACK_COPY) {
 		backtraces_take_copy(task, whole, size);
-	} else if (record->kind == RECORD_FAULT) {
+	} else if (record->kind == RECORD_FAULT && !task->process->lost_probes) {
 		hits_fault(task, whole);
 	} else if (record->kind == RECORD_SIGNAL) {
 		const struct position_record *position = whole;
 
-		hits_signal(task, position);
+		if (task->process->lost_probes)
+			task_advance(task, record->time);
+		else
+			hits_signal(task, position);
 		tasks_note_signal(bpf->tasks, task, (int)position->signal, position->handler);
 	} else if (record->kind == RECORD_LOST) {
 		bpf->tasks->lost += ((const struct lost_record *)whole)->loss.hits;
@@ -152,19 +156,20 @@ static int create(struct recorder *recorder, void **engine)
 	rlim_t files = recorder->inheritance.files.rlim_max;
 	int status;
 
-	*bpf = (struct bpf){ recorder, tasks, { tasks, &recorder->stops } };
+	*bpf = (struct bpf){ recorder, tasks, { tasks } };
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ files, files }); /* each process takes some links */
 	status = kernel_load(on_record, bpf, recorder->binaries.selection, &tasks->kernel) ?:
 			 calibration_run(tasks->kernel, &tasks->costs);
 	if (status)
 		return status;
-	recorder->kernel = recorder->stops.kernel = tasks->kernel;
+	recorder->kernel = tasks->kernel;
 	bpf->activities = (struct activities){ tasks, tasks->kernel };
 	bpf->adoption = (struct adoption){ tasks->attaches ? &recorder->target : NULL,
 					   &bpf->activities, &bpf->budget };
 	budget_init(&bpf->budget, tasks);
-	recorder->stops.tasks = tasks;
+	recorder->inheritance.ignored = kernel_state(tasks->kernel)->steering_signals =
+		observations_signals(&recorder->binaries.selection->observations);
 	recorder->relay.signalled = kernel_state(tasks->kernel)->signalled;
 	kernel_state(tasks->kernel)->copies_stacks =
 		filter_spec_actions(recorder->binaries.selection->filter) & ACTION_BACKTRACE;
@@ -177,23 +182,27 @@ static int create(struct recorder *recorder, void **engine)
 	return 0;
 }
 
-/* Without ptrace nothing holds the program at its exec, so its probes must be waiting for it. */
+/*
+ * The tasks wait for the recorder, and may outnumber it a thousand to one. If nothing will hold the
+ * program at its exec, its probes must be waiting for it.
+ */
 static int adopt(void *engine)
 {
 	struct bpf *bpf = engine;
 	struct recorder *recorder = bpf->recorder;
 	struct task *task;
+	int status;
 
-	if (bpf->budget.share) /* hot probes keep every processor busy until they are taken out */
-		setpriority(PRIO_PROCESS, 0, URGENT);
-	if (bpf->adoption.target)
-		return adoption_begin(&bpf->adoption);
-	if (stops_seize(&recorder->stops, recorder->launch.pid))
+	setpriority(PRIO_PROCESS, 0, URGENT);
+	status = parking_start(bpf->tasks->kernel, recorder->launch.pid, &bpf->holds.parking);
+	if (status || bpf->adoption.target)
+		return status ?: adoption_begin(&bpf->adoption);
+	if (parking_awaits_program(bpf->holds.parking))
 		return 0;
 	kernel_sync(bpf->tasks->kernel);
 	task = tasks_find(bpf->tasks, kernel_state(bpf->tasks->kernel)->program);
 	catalog_add_fact(&recorder->catalog, "note",
-			 "ptrace was not available, so new processes and libraries were not held");
+			 "ptrace was not available, so new processes and programs were not held");
 	return task ? process_attach(task->process, recorder->program) : 0;
 }
 
@@ -213,6 +222,7 @@ static bool work(void *engine, bool idle)
 	holds_check(&bpf->holds);
 	replanning_run(&bpf->replanning, bpf->tasks);
 	budget_review(&bpf->budget);
+	lost_probes_audit(bpf->tasks, &bpf->audit_time);
 	bpf->patience = adoption_run(&bpf->adoption);
 	return idle;
 }
@@ -246,13 +256,9 @@ static void tell_of_cost(const struct bpf *bpf)
 static void stop(void *engine)
 {
 	struct bpf *bpf = engine;
-	struct recorder *recorder = bpf->recorder;
-	uint64_t deadline = clock_now() + LONGEST_PARTING, lost;
+	uint64_t lost;
 
-	kernel_stop_holding(bpf->tasks->kernel);
-	stops_let_go_all(&recorder->stops);
-	while (recorder->stops.leaving && clock_now() < deadline)
-		work(bpf, true);
+	parking_stop(bpf->holds.parking);
 	kernel_sync(bpf->tasks->kernel);
 	adoption_end(&bpf->adoption);
 	tell_of_cost(bpf);
@@ -268,11 +274,11 @@ static void destroy(void *engine)
 {
 	struct bpf *bpf = engine;
 
+	holds_free(&bpf->holds);
 	kernel_unload(bpf->tasks->kernel);
 	budget_free(&bpf->budget);
 	activities_free(&bpf->activities);
 	replanning_free(&bpf->replanning);
-	vec_free(&bpf->holds.waiters);
 	free(bpf);
 	closer_wait();
 }

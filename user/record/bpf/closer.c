@@ -12,6 +12,7 @@
 #include "user/base/vec.h"
 
 #define MOST_THREADS 256
+#define LONGEST_BACKLOG 2048
 #define STACK_SIZE (128 << 10)
 
 #define GLANCE (200 * MICROSECOND)
@@ -26,7 +27,8 @@ struct job {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t one_closed = PTHREAD_COND_INITIALIZER;
-static unsigned closing;
+static unsigned threads;
+static VEC(struct job) backlog;
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pid_t remover;
@@ -59,42 +61,48 @@ static void take_turn(size_t probes)
 	pthread_mutex_unlock(&turn);
 }
 
-static void *close_one(void *context)
+static void *close_backlog(void *unused)
 {
-	struct job *job = context;
-
-	if (job->probes > 1)
-		take_turn(job->probes);
-	close(job->fd);
-	free(job);
 	pthread_mutex_lock(&lock);
-	closing--;
+	while (backlog.count) {
+		struct job job = backlog.items[0];
+
+		memmove(backlog.items, backlog.items + 1, --backlog.count * sizeof(job));
+		pthread_mutex_unlock(&lock);
+		if (job.probes > 1)
+			take_turn(job.probes);
+		close(job.fd);
+		pthread_mutex_lock(&lock);
+		pthread_cond_signal(&one_closed);
+	}
+	if (!--threads)
+		vec_free(&backlog);
 	pthread_cond_signal(&one_closed);
 	pthread_mutex_unlock(&lock);
-	return NULL;
+	return unused;
 }
 
-static void wait_then_add(unsigned most, unsigned added)
+/* The caller seldom waits, for a grace period may be waiting for a task that it has to release. */
+static void begin(const struct job *job)
 {
-	pthread_mutex_lock(&lock);
-	while (closing > most)
-		pthread_cond_wait(&one_closed, &lock);
-	closing += added;
-	pthread_mutex_unlock(&lock);
-}
-
-static void begin(const struct job *original)
-{
-	struct job *job = duplicate(original, sizeof(*job));
 	pthread_attr_t attributes;
 	pthread_t thread;
+	bool needs_thread;
 
-	wait_then_add(MOST_THREADS - 1, 1);
+	pthread_mutex_lock(&lock);
+	while (backlog.count >= LONGEST_BACKLOG)
+		pthread_cond_wait(&one_closed, &lock);
+	vec_push(&backlog, *job);
+	needs_thread = threads < MOST_THREADS;
+	threads += needs_thread;
+	pthread_mutex_unlock(&lock);
+	if (!needs_thread)
+		return;
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	if (pthread_create(&thread, &attributes, close_one, job))
-		close_one(job);
+	if (pthread_create(&thread, &attributes, close_backlog, NULL))
+		close_backlog(NULL);
 	pthread_attr_destroy(&attributes);
 }
 
@@ -121,7 +129,15 @@ void closer_resume(void)
 	vec_free(&deferred);
 }
 
+bool closer_is_idle(void)
+{
+	return !__atomic_load_n(&threads, __ATOMIC_ACQUIRE);
+}
+
 void closer_wait(void)
 {
-	wait_then_add(0, 0);
+	pthread_mutex_lock(&lock);
+	while (threads)
+		pthread_cond_wait(&one_closed, &lock);
+	pthread_mutex_unlock(&lock);
 }

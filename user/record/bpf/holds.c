@@ -1,9 +1,25 @@
 #include "user/record/bpf/holds.h"
 
 #include "user/base/clock.h"
+#include "user/record/bpf/lost_probes.h"
+#include "user/record/task_changes.h"
 
-/* A parent in vfork cannot stop, and so be let go, until its child has gone on. */
-#define LONGEST_WAIT (100 * MILLISECOND)
+/* A tracee may be long in getting to its stop, as in an exec. */
+#define LONGEST_WAIT (10 * SECOND)
+
+static const char late_libraries[] = "libraries changed while the recorder was not running";
+static const char unheld_libraries[] = "libraries changed; a new one runs on before it is probed";
+
+static struct hold_key key_of(const struct hold_record *record)
+{
+	return (struct hold_key){ record->head.task, record->head.time };
+}
+
+static bool release(struct holds *holds, const struct task *task, const struct hold_record *record)
+{
+	return record->is_held &&
+	       parking_release(holds->parking, key_of(record), task ? task->visible_id : 0);
+}
 
 static void answer_return(struct holds *holds, struct task *task, const struct probe *probe,
 			  uint64_t address)
@@ -18,77 +34,76 @@ static void answer_return(struct holds *holds, struct task *task, const struct p
 	returns_answer(task->process, address, binary, function);
 }
 
-static void let_go_of_process(struct holds *holds, const struct process *process)
+static void see_libraries(struct holds *holds, struct task *task, const struct hold_record *record)
 {
-	table_each(slot, &holds->tasks->by_id) {
-		const struct task *task = slot->value;
+	struct tasks *tasks = holds->tasks;
 
-		if (task->process == process)
-			stops_let_go(holds->stops, task->visible_id);
-	}
+	task_advance(task, record->head.time);
+	tasks_scan(tasks, task);
+	if (!release(holds, task, record) && selection_spans_modules(tasks->binaries->selection))
+		tasks_mark_gap(tasks, task, tasks->attaches ? unheld_libraries : late_libraries);
 }
 
-static const char late_libraries[] = "libraries changed while the recorder was not running";
-static const char unheld_libraries[] = "libraries changed; a new one runs on before it is probed";
+/* A task can have only one tracer, so from now on none is parked unless the recorder is stuck. */
+static void yield_ptrace(struct holds *holds, const struct task *task,
+			 const struct hold_record *record)
+{
+	kernel_state(holds->tasks->kernel)->may_park = false;
+	vec_push(&holds->waiters, { key_of(record), task->visible_id, clock_now() + LONGEST_WAIT });
+	holds_check(holds);
+}
 
 void holds_handle(struct holds *holds, struct task *task, const struct hold_record *record)
 {
 	const struct probe *probe = binaries_probe(holds->tasks->binaries, record->site);
-	uint8_t role = probe->role;
+	struct hold_record call = *record;
 
-	if (role < ROLE_LOADER) {
-		answer_return(holds, task, probe, record->question.return_address);
-		return;
+	if (!task || !probe) {
+		release(holds, task, record);
+	} else if (probe->role == ROLE_LOADER) {
+		see_libraries(holds, task, record);
+	} else if (probe->role != ROLE_SYSTEM_CALL) {
+		answer_return(holds, task, probe, record->arguments[0]);
+		release(holds, task, record);
+	} else if (record->call == WATCH_PTRACE) {
+		yield_ptrace(holds, task, record);
+	} else {
+		call.is_held = parking_holds(holds->parking, key_of(record), task->visible_id);
+		lost_probes_see_call(holds->tasks, task, &call);
+		release(holds, task, record);
 	}
-	if (role == ROLE_LOADER) {
-		task_advance(task, record->head.time);
-		tasks_scan(holds->tasks, task);
-		if (!record->waiting && selection_spans_modules(holds->tasks->binaries->selection))
-			tasks_mark_gap(holds->tasks, task,
-				       holds->tasks->attaches ? unheld_libraries : late_libraries);
-	} else if (role == ROLE_PTRACE) {
-		stops_let_go_all(holds->stops);
-	} else if (process_checks_leaks(task->process)) {
-		let_go_of_process(holds, task->process);
-	}
-	if (!record->waiting)
-		return;
-	vec_push(&holds->waiters, { record->question, task->visible_id,
-				    role == ROLE_LOADER ? 0 : clock_now() + LONGEST_WAIT });
-	holds_check(holds);
+}
+
+void holds_take_change(struct holds *holds, const struct task_record *record)
+{
+	task_changes_take(holds->tasks, record);
+	if (record->held)
+		parking_release_newcomer(holds->parking, (pid_t)record->visible_id);
 }
 
 void holds_check(struct holds *holds)
 {
 	size_t excused = 0;
+	bool is_clear;
 
-	/* A waiter itself stops as soon as it is released, before its next instruction. */
-	vec_each(waiter, &holds->waiters)
-		excused += stops_is_leaving(holds->stops, waiter->task);
+	if (!holds->waiters.count)
+		return;
+	vec_each(waiter, &holds->waiters) /* it may have been parked itself */
+		excused += !kernel_holds(holds->tasks->kernel, waiter->key);
+	is_clear = parking_count(holds->parking) <= excused;
+	kernel_state(holds->tasks->kernel)->has_yielded_ptrace = is_clear;
 	for (size_t i = holds->waiters.count; i--;) {
 		struct waiter *waiter = &holds->waiters.items[i];
 
-		if (holds->stops->leaving > excused && clock_now() < waiter->deadline)
+		if (!is_clear && clock_now() < waiter->deadline)
 			continue;
-		kernel_answer(holds->tasks->kernel, waiter->question);
+		parking_release(holds->parking, waiter->key, waiter->task);
 		vec_remove(&holds->waiters, waiter);
 	}
 }
 
-void holds_resume(struct holds *holds, struct task *task, const struct resume_record *record)
+void holds_free(struct holds *holds)
 {
-	const struct probe *probe = binaries_probe(holds->tasks->binaries, record->site);
-
-	task->unpaid += record->waited;
-	if (record->parking_signal) {
-		uint64_t now = clock_now();
-
-		/* Its hit was stamped before the stop, but what that begins has yet to run. */
-		task->unpaid += now - record->head.time;
-		task_advance(task, now);
-		stops_expect(holds->stops, task->visible_id, record->parking_signal);
-	}
-	if (probe && probe->role == ROLE_LOADER && !record->answered &&
-	    selection_spans_modules(holds->tasks->binaries->selection))
-		tasks_mark_gap(holds->tasks, task, late_libraries);
+	parking_free(holds->parking);
+	vec_free(&holds->waiters);
 }

@@ -1,26 +1,29 @@
-/* Does what a task is waiting for at a probe, and releases it. */
+/* Does what a held task is waiting for, and releases it. */
 #pragma once
 
-#include "user/record/bpf/stops.h"
+#include "user/record/bpf/parking.h"
 #include "user/record/tasks.h"
 
-/* A task that needs ptrace for itself, and waits for uktrace to let go of the others. */
+/* A task that is about to use ptrace, and waits until uktrace has no tracees. */
 struct waiter {
-	struct question question;
+	struct hold_key key;
 	pid_t task;
 	uint64_t deadline;
 };
 
 struct holds {
 	struct tasks *tasks;
-	struct stops *stops;
+	struct parking *parking;
 	VEC(struct waiter) waiters;
 };
 
+/* The task is NULL if it is not known. */
 void holds_handle(struct holds *holds, struct task *task, const struct hold_record *record);
+
+/* For a fork, an exec, an exit or a renaming. A new process or program gets its probes. */
+void holds_take_change(struct holds *holds, const struct task_record *record);
 
 /* Releases the waiters whose wait is over. */
 void holds_check(struct holds *holds);
 
-/* A task has gone on, with or without its answer. */
-void holds_resume(struct holds *holds, struct task *task, const struct resume_record *record);
+void holds_free(struct holds *holds);

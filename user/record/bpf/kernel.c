@@ -3,27 +3,23 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <pthread.h>
-#include <semaphore.h>
 #include <unistd.h>
 
 #include "arch/unwinding.h"
 #include "uktrace.skel.h"
-#include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/memory.h"
 #include "user/record/bpf/tracepoints.h"
+#include "user/record/bpf/watched_calls.h"
 
 #define MOST_RECIPES (1 << 20)
 #define LARGEST_RING (1U << 30)
-#define MOST_LAST_CALLS (1 << 15)
 #define MOST_SNAPSHOTS (1 << 17)
 
 /* A budget must hear of a burst within some hundreds of hits. */
 #define PROMPT_WAKE_LEVEL (16 << 10)
 
 #define BATCH 65536
-#define HEARTBEAT_PERIOD (20 * MILLISECOND)
 
 struct kernel {
 	struct programs *programs;
@@ -32,9 +28,12 @@ struct kernel {
 	record_handler *handler;
 	void *context;
 	unsigned batch_left;
-	bool synced, beating;
-	pthread_t heart;
-	sem_t stop;
+	bool synced;
+
+	/* For the parking thread. */
+	struct ring_buffer *requests;
+	request_handler *request_handler;
+	void *request_context;
 };
 
 int kernel_link(struct kernel *kernel, const struct link_request *request, struct probe_link **link)
@@ -70,8 +69,9 @@ static void configure(struct programs *programs, const struct selection *selecti
 	if (selection->engine == ENGINE_BPF && selection_wants_readings(selection))
 		bpf_map__set_max_entries(programs->maps.recipes, MOST_RECIPES);
 	tracepoints_choose(programs, selection);
-	if (bpf_program__autoload(programs->progs.note_last_call))
-		bpf_map__set_max_entries(programs->maps.last_calls, MOST_LAST_CALLS);
+	for (size_t i = 0;
+	     selection->engine == ENGINE_BPF && i < sizeof(programs->bss->state.watched_calls); i++)
+		programs->bss->state.watched_calls[i] = watched_call_with(selection, i);
 }
 
 static int load_programs(struct kernel *kernel, const struct selection *selection)
@@ -109,36 +109,21 @@ static int on_record(void *context, void *data, size_t size)
 	return --kernel->batch_left ? 0 : -EAGAIN;
 }
 
-/* A thread of its own, so that tasks also wait while the recorder is busy planning. */
-static void *beat(void *context)
+static int on_request(void *context, void *data, size_t size __attribute__((unused)))
 {
 	struct kernel *kernel = context;
-	struct timespec next;
 
-	do {
-		uint64_t now = clock_now(), then = now + HEARTBEAT_PERIOD;
-
-		kernel_state(kernel)->heartbeat = now;
-		next = (struct timespec){ (time_t)(then / SECOND), (long)(then % SECOND) };
-	} while (sem_clockwait(&kernel->stop, CLOCK_MONOTONIC, &next));
-	kernel_state(kernel)->heartbeat = 0;
-	return NULL;
-}
-
-static int start_heart(struct kernel *kernel)
-{
-	kernel_state(kernel)->heartbeat = clock_now();
-	sem_init(&kernel->stop, 0, 0);
-	errno = pthread_create(&kernel->heart, NULL, beat, kernel);
-	kernel->beating = !errno;
-	return errno ? fail_errno("cannot start a thread") : 0;
+	kernel->request_handler(kernel->request_context, data);
+	return 0;
 }
 
 static int start(struct kernel *kernel)
 {
 	kernel->ring =
 		ring_buffer__new(bpf_map__fd(kernel->programs->maps.ring), on_record, kernel, NULL);
-	if (!kernel->ring)
+	kernel->requests = ring_buffer__new(bpf_map__fd(kernel->programs->maps.parking_requests),
+					    on_request, kernel, NULL);
+	if (!kernel->ring || !kernel->requests)
 		return fail_errno("cannot map the ring buffer");
 	kernel_sync(kernel);
 	return kernel->synced ? 0 :
@@ -154,9 +139,6 @@ int kernel_load(record_handler *handler, void *context, const struct selection *
 	kernel->handler = handler;
 	kernel->context = context;
 	status = load_programs(kernel, selection) ?: start(kernel);
-	/* Without a heartbeat, no task ever waits for the recorder. */
-	if (!status && selection->engine == ENGINE_BPF && !target_spec_is_given(&selection->target))
-		status = start_heart(kernel);
 	if (status)
 		kernel_unload(kernel);
 	else
@@ -164,22 +146,13 @@ int kernel_load(record_handler *handler, void *context, const struct selection *
 	return status;
 }
 
-void kernel_stop_holding(struct kernel *kernel)
-{
-	if (!kernel->beating)
-		return;
-	sem_post(&kernel->stop);
-	pthread_join(kernel->heart, NULL);
-	kernel->beating = false;
-}
-
 void kernel_unload(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
-	kernel_stop_holding(kernel);
 	tracepoints_detach(&kernel->tracepoints);
 	ring_buffer__free(kernel->ring);
+	ring_buffer__free(kernel->requests);
 	programs__destroy(kernel->programs);
 	free(kernel);
 }
@@ -293,20 +266,48 @@ void kernel_withdraw_answer(struct kernel *kernel, struct question question)
 	bpf_map_delete_elem(bpf_map__fd(kernel->programs->maps.answers), &question);
 }
 
-void kernel_set_known_code(struct kernel *kernel, uint32_t process, const struct known_code *code)
+static void set_ranges(const struct bpf_map *map, uint32_t process, const struct code_ranges *code)
 {
-	int map = bpf_map__fd(kernel->programs->maps.known_code);
-
 	if (code)
-		bpf_map_update_elem(map, &process, code, BPF_ANY);
+		bpf_map_update_elem(bpf_map__fd(map), &process, code, BPF_ANY);
 	else
-		bpf_map_delete_elem(map, &process);
+		bpf_map_delete_elem(bpf_map__fd(map), &process);
 }
 
-bool kernel_find_last_call(struct kernel *kernel, uint32_t visible_id, struct last_call *call)
+void kernel_set_code(struct kernel *kernel, uint32_t process, const struct code_ranges *known,
+		     const struct code_ranges *probed)
 {
-	return !bpf_map_lookup_elem(bpf_map__fd(kernel->programs->maps.last_calls), &visible_id,
-				    call);
+	set_ranges(kernel->programs->maps.known_code, process, known);
+	set_ranges(kernel->programs->maps.probed_code, process, probed);
+}
+
+bool kernel_holds(struct kernel *kernel, struct hold_key key)
+{
+	uint8_t value;
+
+	return !bpf_map_lookup_elem(bpf_map__fd(kernel->programs->maps.holds), &key, &value);
+}
+
+bool kernel_end_hold(struct kernel *kernel, struct hold_key key)
+{
+	return !bpf_map_delete_elem(bpf_map__fd(kernel->programs->maps.holds), &key);
+}
+
+void kernel_note_heart(struct kernel *kernel)
+{
+	run_with(kernel->programs->progs.note_heart, 0);
+}
+
+int kernel_parking_fd(const struct kernel *kernel)
+{
+	return ring_buffer__epoll_fd(kernel->requests);
+}
+
+void kernel_take_parking_requests(struct kernel *kernel, request_handler *handler, void *context)
+{
+	kernel->request_handler = handler;
+	kernel->request_context = context;
+	ring_buffer__consume(kernel->requests);
 }
 
 void kernel_set_operand(struct kernel *kernel, uint32_t site, const struct site_operand *operand)

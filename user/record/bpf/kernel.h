@@ -15,6 +15,7 @@ struct selection;
 
 /* The handler must not drain the ring itself. */
 typedef void record_handler(void *context, const struct record *record, size_t size);
+typedef void request_handler(void *context, const struct parking_request *request);
 
 /*
  * Loads the programs that the selection and its engine need. Fails with the way out if this user or
@@ -23,9 +24,6 @@ typedef void record_handler(void *context, const struct record *record, size_t s
 int kernel_load(record_handler *handler, void *context, const struct selection *selection,
 		struct kernel **kernel);
 void kernel_unload(struct kernel *kernel);
-
-/* From then on no task waits for the recorder. */
-void kernel_stop_holding(struct kernel *kernel);
 
 volatile struct shared_state *kernel_state(struct kernel *kernel);
 
@@ -51,12 +49,13 @@ void kernel_search_tasks(struct kernel *kernel);
 void kernel_request_snapshot(struct kernel *kernel, uint32_t task, bool wanted);
 void kernel_snapshot_sleepers(struct kernel *kernel);
 
-/* Releases the tasks that ask a question, now or until the answer is withdrawn. */
+/* No task is held for a question that has an answer. */
 void kernel_answer(struct kernel *kernel, struct question question);
 void kernel_withdraw_answer(struct kernel *kernel, struct question question);
 
-/* With NULL, the process has no known code. */
-void kernel_set_known_code(struct kernel *kernel, uint32_t process, const struct known_code *code);
+/* Where a process has code with no unknown return address, and with probes. Both may be NULL. */
+void kernel_set_code(struct kernel *kernel, uint32_t process, const struct code_ranges *known,
+		     const struct code_ranges *probed);
 void kernel_set_operand(struct kernel *kernel, uint32_t site, const struct site_operand *operand);
 
 void kernel_set_recipe(struct kernel *kernel, struct recipe_key key,
@@ -66,5 +65,11 @@ void kernel_set_recipe(struct kernel *kernel, struct recipe_key key,
 int kernel_link(struct kernel *kernel, const struct link_request *request,
 		struct probe_link **link);
 
-/* Only with LOSES_FIRST_ARGUMENT, and for a launched program. */
-bool kernel_find_last_call(struct kernel *kernel, uint32_t visible_id, struct last_call *call);
+/* Whether a task is still spinning. Ending its hold says the same, and lets it go on. */
+bool kernel_holds(struct kernel *kernel, struct hold_key key);
+bool kernel_end_hold(struct kernel *kernel, struct hold_key key);
+
+/* For the parking thread, which first makes itself known. The descriptor is for polling. */
+void kernel_note_heart(struct kernel *kernel);
+int kernel_parking_fd(const struct kernel *kernel);
+void kernel_take_parking_requests(struct kernel *kernel, request_handler *handler, void *context);

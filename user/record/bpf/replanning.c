@@ -130,7 +130,6 @@ static void replace_plan(struct tasks *tasks, struct binary *binary, struct plan
 	group_vec groups = binaries_group(binaries, binary, plan);
 	size_t omissions;
 
-	closer_wait(); /* for the plan before last */
 	pair_twins(binaries, binary, &groups);
 	attach_everywhere(tasks, binary, &groups, false);
 	kernel_sync(tasks->kernel);
@@ -174,7 +173,8 @@ void replanning_run(struct replanning *replanning, struct tasks *tasks)
 
 	while (late->count && !tasks_any_leaderless(tasks))
 		withdraw_late(tasks, binaries_probe(tasks->binaries, late->items[--late->count]));
-	while (replanning->due.count && !tasks_any_leaderless(tasks)) {
+	/* The links of the plan before last must be gone. */
+	while (replanning->due.count && !tasks_any_leaderless(tasks) && closer_is_idle()) {
 		struct binary *binary = replanning->due.items[--replanning->due.count];
 		const char *latest = binary->module->functions.items[*vec_last(&binary->hot)].name;
 		uint64_t now;

@@ -32,6 +32,6 @@ static inline struct return_place *returns_place(struct process *process, uint64
 void returns_watch(struct process *process, struct return_place *place, struct binary *binary,
 		   uint32_t function);
 
-/* Does that for a task that is held at a probe, and releases it. */
+/* Does that for a task that is held at a probe. No task is held for that address again. */
 void returns_answer(struct process *process, uint64_t address, struct binary *binary,
 		    uint32_t function);

@@ -5,7 +5,6 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
-#include "arch/traits.h"
 #include "bpf/abi.h"
 #include "uktrace.skel.h"
 #include "user/base/text.h"
@@ -27,12 +26,10 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	struct shared_state *state = &programs->bss->state;
 	typeof(programs->progs) *all = &programs->progs;
 
-	load_if(selection->engine == ENGINE_BPF, PROGRAMS(all->on_rename, all->on_signal_sent));
+	load_if(selection->engine == ENGINE_BPF,
+		PROGRAMS(all->on_rename, all->on_signal_sent, all->note_heart));
 	load_if(selection->engine == ENGINE_BPF && !selection->lifecycle_only,
 		PROGRAMS(all->on_fault));
-	load_if(selection->engine == ENGINE_BPF && !target_spec_is_given(&selection->target) &&
-			LOSES_FIRST_ARGUMENT,
-		PROGRAMS(all->note_last_call));
 	load_if(!filter->no_events && !filter->no_schedule,
 		PROGRAMS(all->on_switch, all->on_switch_end, all->on_waking, all->on_first_waking));
 	load_if(selection->kernel.wanted || bpf_program__autoload(all->on_switch),

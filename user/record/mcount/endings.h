@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/record/bpf/stops.h"
+#include "user/record/tasks.h"
 
 /* To be zeroed, but for the first member. */
 struct endings {

@@ -1,0 +1,52 @@
+/*
+ * Has a new process or program stop before its first instruction. Mostly its parent, or the task
+ * itself, was seized at a probe just before the call. Otherwise the tracepoint spins until the
+ * parking thread has caught it. Nothing can pre-empt that, so it needs another processor.
+ */
+#pragma once
+
+#include "bpf/holds.bpf.h"
+
+/* In nanoseconds: with the parking thread ready on another processor, and with luck alone. */
+#define EXPECTED_CATCH 250000000
+#define UNEXPECTED_CATCH 2000000
+
+struct catching {
+	struct hold_key key;
+	__u64 deadline;
+};
+
+static long catch_round(__u32 round __attribute__((unused)), struct catching *catching)
+{
+	for (int i = 0; i < 4; i++)
+		if (!bpf_map_lookup_elem(&holds, &catching->key) ||
+		    bpf_ktime_get_ns() > catching->deadline)
+			return 1;
+	return 0;
+}
+
+static __noinline void await_catch(__u32 task, __u32 visible, __u64 longest)
+{
+	struct parking_request request = { { task, bpf_ktime_get_ns() },
+					   .visible_id = visible,
+					   .kind = PARK_NEWCOMER };
+	struct catching catching = { request.key, request.key.time + longest };
+
+	if (!begin_hold(&request.key))
+		return;
+	send_parking_request(&request);
+	bpf_loop(HOLD_ROUNDS, catch_round, &catching, 0);
+	end_hold(&request.key);
+}
+
+/* `own` is the running task's. Returns whether `task` will stop until the recorder releases it. */
+static __always_inline bool hold_newcomer(struct traced_task *own, struct task_struct *task)
+{
+	bool is_expected = own->is_expected_to_fork;
+
+	own->is_expected_to_fork = false;
+	if (state.may_park && state.has_two_processors && !task->ptrace && task->pid == task->tgid)
+		await_catch(task->pid, visible_id(task),
+			    is_expected ? EXPECTED_CATCH : UNEXPECTED_CATCH);
+	return is_recorders_tracee(task);
+}

@@ -1,0 +1,96 @@
+/* Decides which of the system calls that have a probe just before them are worth a hold. */
+#pragma once
+
+#include "bpf/holds.bpf.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 14);
+	__type(key, __u32);
+	__type(value, struct code_ranges);
+} probed_code SEC(".maps");
+
+static __always_inline bool touches_probes(__u64 start, __u64 size)
+{
+	__u32 process = bpf_get_current_pid_tgid() >> 32;
+	struct code_ranges *code = bpf_map_lookup_elem(&probed_code, &process);
+
+	for (int i = 0; code && start && i < MAX_CODE_RANGES; i++)
+		if (start < code->ranges[i].start + code->ranges[i].size &&
+		    code->ranges[i].start < start + size)
+			return true;
+	return false;
+}
+
+static __always_inline bool changes_code(const struct hold_record *call)
+{
+	const __u64 *arguments = call->arguments;
+
+	if (call->call == WATCH_MREMAP && arguments[3] & MREMAP_FIXED &&
+	    touches_probes(arguments[4], arguments[2]))
+		return true;
+	return touches_probes(arguments[0], arguments[1]);
+}
+
+static __always_inline bool makes_thread(const struct hold_record *call)
+{
+	__u64 flags = call->call == WATCH_CLONE ? call->arguments[0] : 0;
+
+	if (call->call == WATCH_CLONE3)
+		bpf_probe_read_user(&flags, sizeof(flags), (void *)call->arguments[0]);
+	return flags & CLONE_THREAD;
+}
+
+static __always_inline void read_call(struct pt_regs *regs, __u64 number, struct hold_record *call)
+{
+	if (number == CALL_IN_REGISTER)
+		number = registers_next_call(regs);
+	barrier_var(number); /* or older verifiers would see only a copy of it checked */
+	call->call = number < sizeof(state.watched_calls) ? state.watched_calls[number] :
+		     number == CALL_HAS_RETURNED	  ? WATCH_RETURN :
+							    WATCH_NONE;
+	call->arguments[0] = registers_next_argument(regs);
+#pragma unroll
+	for (int i = 1; i < CALL_ARGUMENTS; i++)
+		call->arguments[i] = registers_call_argument(regs, i);
+}
+
+/* An exec ends the threads that might notice that their process is ptraced. */
+static __always_inline void prepare_spawn(struct traced_task *own, const struct hold_record *call)
+{
+	own->is_expected_to_fork = call->call != WATCH_EXEC && state.has_two_processors &&
+				   !is_parked_unnoticed(bpf_get_current_task_btf());
+	if (begin_hold(&(struct hold_key){ call->head.task, call->head.time }))
+		await_release(call->head.time,
+			      own->is_expected_to_fork ? PARK_CHILD_ALONE : PARK_THROUGH_CALL);
+}
+
+/* For a call that only the parking thread has to do with, it does the holding too. */
+static __always_inline bool concerns_recorder(const struct hold_record *call)
+{
+	struct traced_task *own = find_current();
+	bool awaited;
+
+	if (!own)
+		return false;
+	switch (call->call) {
+	case WATCH_NONE:
+		return false;
+	case WATCH_EXEC:
+	case WATCH_FORK:
+	case WATCH_CLONE:
+	case WATCH_CLONE3:
+		if (state.may_park && !makes_thread(call))
+			prepare_spawn(own, call);
+		return false;
+	case WATCH_PTRACE:
+		return !state.has_yielded_ptrace;
+	case WATCH_RETURN:
+		awaited = own->is_changing_code;
+		own->is_changing_code = false;
+		return awaited;
+	default:
+		return own->is_changing_code = changes_code(call);
+	}
+}

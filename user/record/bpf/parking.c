@@ -1,0 +1,301 @@
+#include "user/record/bpf/parking.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/base/file.h"
+#include "user/base/thread.h"
+#include "user/base/vec.h"
+#include "user/record/bpf/tracees.h"
+
+#define HEARTBEAT_PERIOD (20 * MILLISECOND)
+
+/* SIGCHLD belongs to the main thread, so a tracee that is on its way to a stop is polled. */
+#define SHORTEST_POLL (20 * MICROSECOND)
+
+/* The main thread is stuck if it sleeps through this time, nine parts in ten. */
+#define STUCK_TIME (50 * MILLISECOND)
+
+/* A task that holds it up and cannot be parked goes on after so many of those. */
+#define MOST_STUCK_TIMES 20
+
+/* A fork that is expected may also fail. */
+#define LONGEST_FORK (200 * MILLISECOND)
+
+struct parking {
+	struct kernel *kernel;
+	pthread_t thread;
+	sem_t has_begun;
+	int bell;
+	bool awaits_program, is_running;
+
+	pthread_mutex_t lock; /* for these two, and to make the end of a hold one step */
+	struct tracees tracees;
+	bool is_stopping;
+
+	VEC(struct parking_request) spinners, forkers;
+	uint64_t expects_child_until;
+	uint64_t last_change;
+	clockid_t main_clock;
+	uint64_t watched_since, main_time; /* its processor time then */
+	unsigned stuck_times;
+};
+
+static void ring_bell(const struct parking *parking)
+{
+	eventfd_write(parking->bell, 1);
+}
+
+static bool park(struct parking *parking, const struct parking_request *request)
+{
+	return tracees_park(&parking->tracees, (pid_t)request->visible_id, request->key.time) &&
+	       kernel_end_hold(parking->kernel, request->key);
+}
+
+static void take_request(void *context, const struct parking_request *request)
+{
+	struct parking *parking = context;
+	bool may_park = kernel_state(parking->kernel)->may_park;
+	pid_t task = (pid_t)request->visible_id;
+
+	parking->last_change = clock_now();
+	if (request->kind == PARK_NEWCOMER)
+		parking->expects_child_until = 0;
+	if (request->kind == PARK_NO_LONGER) {
+		tracees_release(&parking->tracees, task);
+	} else if (!kernel_holds(parking->kernel, request->key)) {
+		return;
+	} else if (request->kind == PARK_CHILD_ALONE) {
+		vec_push(&parking->forkers, *request);
+	} else if (request->kind >= PARK_THROUGH_CALL) {
+		if (may_park && request->kind == PARK_NEWCOMER)
+			tracees_park(&parking->tracees, task, 0);
+		else if (may_park)
+			tracees_follow_call(&parking->tracees, task, request->sp);
+		kernel_end_hold(parking->kernel, request->key);
+	} else if (request->kind == PARK_IF_STUCK || !may_park || !park(parking, request)) {
+		vec_push(&parking->spinners, *request);
+	}
+}
+
+static void leave_processor(int cpu)
+{
+	cpu_set_t allowed, others;
+
+	if (sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), &allowed))
+		return;
+	others = allowed;
+	CPU_CLR(cpu, &others);
+	sched_setaffinity(0, sizeof(others), &others);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
+/* One at a time: each will keep its processor until this thread has caught its child. */
+static void admit_forker(struct parking *parking)
+{
+	while (parking->forkers.count && clock_now() >= parking->expects_child_until) {
+		struct parking_request forker = parking->forkers.items[0];
+
+		memmove(parking->forkers.items, parking->forkers.items + 1,
+			--parking->forkers.count * sizeof(forker));
+		leave_processor(forker.cpu);
+		if (kernel_end_hold(parking->kernel, forker.key))
+			parking->expects_child_until = clock_now() + LONGEST_FORK;
+	}
+}
+
+static uint64_t main_time(const struct parking *parking)
+{
+	struct timespec used = { 0 };
+
+	clock_gettime(parking->main_clock, &used);
+	return used.tv_sec * SECOND + used.tv_nsec;
+}
+
+static bool main_is_asleep(void)
+{
+	char *status = file_text("/proc/self/status");
+	bool is_asleep = *(file_text_field(status ?: "", "State:") ?: "R") != 'R';
+
+	free(status);
+	return is_asleep;
+}
+
+/* Returns true once for each STUCK_TIME. */
+static bool is_stuck(struct parking *parking)
+{
+	uint64_t now = clock_now(), used = main_time(parking) - parking->main_time;
+	uint64_t watched = parking->watched_since ? now - parking->watched_since : 0;
+	bool stuck;
+
+	if (parking->watched_since && watched < STUCK_TIME)
+		return false;
+	stuck = used < watched / 10 && watched < HEARTBEAT_LIMIT && main_is_asleep();
+	parking->stuck_times = stuck ? parking->stuck_times + 1 : 0;
+	parking->watched_since = now;
+	parking->main_time += used;
+	return stuck;
+}
+
+/* A process that is attached to is never ptraced. */
+static void watch_spinners(struct parking *parking)
+{
+	bool stuck = parking->spinners.count && is_stuck(parking);
+
+	for (size_t i = parking->spinners.count; i--;) {
+		struct parking_request *spinner = &parking->spinners.items[i];
+
+		if (!kernel_holds(parking->kernel, spinner->key) ||
+		    (stuck && parking->tracees.program && park(parking, spinner)))
+			vec_remove(&parking->spinners, spinner);
+		else if (stuck && parking->stuck_times >= MOST_STUCK_TIMES)
+			kernel_end_hold(parking->kernel, spinner->key);
+	}
+	if (!parking->spinners.count)
+		parking->watched_since = 0;
+}
+
+static void await_work(struct parking *parking, bool is_polling)
+{
+	struct pollfd sources[] = { { parking->bell, POLLIN },
+				    { kernel_parking_fd(parking->kernel), POLLIN } };
+	uint64_t poll = SHORTEST_POLL + (clock_now() - parking->last_change) / 8;
+	uint64_t wait = is_polling ? MIN(poll, HEARTBEAT_PERIOD) : HEARTBEAT_PERIOD;
+	eventfd_t rings;
+
+	if (clock_now() < parking->expects_child_until) /* a sleeper might wake beside the parent */
+		wait = 0;
+	ppoll(sources, ARRAY_SIZE(sources), &(struct timespec){ 0, (long)wait }, NULL);
+	if (sources[0].revents && !eventfd_read(parking->bell, &rings))
+		parking->last_change = clock_now();
+}
+
+static void *run(void *context)
+{
+	struct parking *parking = context;
+	pid_t program = parking->tracees.program;
+	bool is_polling = true, is_stopping = false;
+
+	kernel_state(parking->kernel)->heartbeat = parking->last_change = clock_now();
+	kernel_note_heart(parking->kernel);
+	parking->awaits_program =
+		program && tracees_follow_call(&parking->tracees, program, UINT64_MAX);
+	sem_post(&parking->has_begun);
+	while (!is_stopping) {
+		await_work(parking, is_polling);
+		kernel_state(parking->kernel)->heartbeat = clock_now();
+		pthread_mutex_lock(&parking->lock);
+		kernel_take_parking_requests(parking->kernel, take_request, parking);
+		admit_forker(parking);
+		watch_spinners(parking);
+		is_polling = tracees_step(&parking->tracees);
+		is_stopping = parking->is_stopping;
+		pthread_mutex_unlock(&parking->lock);
+	}
+	return NULL;
+}
+
+int parking_start(struct kernel *kernel, pid_t program, struct parking **result)
+{
+	struct parking *parking = *result = allocate(struct parking);
+	cpu_set_t processors;
+	int status;
+
+	*parking =
+		(struct parking){ kernel, .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+				  .lock = PTHREAD_MUTEX_INITIALIZER, .tracees.program = program };
+	sem_init(&parking->has_begun, 0, 0);
+	pthread_getcpuclockid(pthread_self(), &parking->main_clock);
+	kernel_state(kernel)->holds_tasks = kernel_state(kernel)->may_park = program != 0;
+	kernel_state(kernel)->has_two_processors =
+		!sched_getaffinity(0, sizeof(processors), &processors) &&
+		CPU_COUNT(&processors) > 1;
+	status = parking->bell < 0 ? -errno : thread_start(&parking->thread, run, parking);
+	if (status)
+		return fail(-status, "cannot start a thread: %s", strerror(-status));
+	parking->is_running = true;
+	TEMP_FAILURE_RETRY(sem_wait(&parking->has_begun));
+	return 0;
+}
+
+bool parking_awaits_program(const struct parking *parking)
+{
+	return parking->awaits_program;
+}
+
+void parking_stop(struct parking *parking)
+{
+	if (!parking || !parking->is_running)
+		return;
+	pthread_mutex_lock(&parking->lock);
+	parking->is_stopping = true;
+	kernel_state(parking->kernel)->may_park = false;
+	pthread_mutex_unlock(&parking->lock);
+	ring_bell(parking);
+	pthread_join(parking->thread, NULL);
+	kernel_state(parking->kernel)->heart = 0;
+	parking->is_running = false;
+	tracees_free(&parking->tracees);
+}
+
+void parking_free(struct parking *parking)
+{
+	if (!parking)
+		return;
+	parking_stop(parking);
+	if (parking->bell >= 0)
+		close(parking->bell);
+	tracees_free(&parking->tracees);
+	vec_free(&parking->spinners);
+	vec_free(&parking->forkers);
+	free(parking);
+}
+
+bool parking_holds(struct parking *parking, struct hold_key key, pid_t task)
+{
+	bool holds;
+
+	pthread_mutex_lock(&parking->lock);
+	holds = tracees_is_parked(&parking->tracees, task, key.time) ||
+		kernel_holds(parking->kernel, key);
+	pthread_mutex_unlock(&parking->lock);
+	return holds;
+}
+
+void parking_release_newcomer(struct parking *parking, pid_t task)
+{
+	pthread_mutex_lock(&parking->lock);
+	tracees_release(&parking->tracees, task);
+	pthread_mutex_unlock(&parking->lock);
+	ring_bell(parking);
+}
+
+bool parking_release(struct parking *parking, struct hold_key key, pid_t task)
+{
+	bool is_parked, was_spinning;
+
+	pthread_mutex_lock(&parking->lock);
+	is_parked = tracees_is_parked(&parking->tracees, task, key.time);
+	was_spinning = kernel_end_hold(parking->kernel, key);
+	pthread_mutex_unlock(&parking->lock);
+	if (is_parked)
+		parking_release_newcomer(parking, task);
+	return is_parked || was_spinning;
+}
+
+size_t parking_count(struct parking *parking)
+{
+	size_t count;
+
+	pthread_mutex_lock(&parking->lock);
+	count = parking->tracees.by_id.count;
+	pthread_mutex_unlock(&parking->lock);
+	return count;
+}
