@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import tempfile
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -199,15 +200,31 @@ def test_descendants_of_a_static_program_without_privilege(build):
     assert "arguments of later execs" in uktrace("info").output
 
 
-def test_set_uid_program_that_a_static_one_runs(build):
+@pytest.mark.parametrize("flags", ["", "-static"])
+def test_set_uid_program_ends_when_it_does(build, flags):
     shutil.copy("/bin/cat", ".")
     os.chown("cat", 65533, 65533)
     os.chmod("cat", 0o4755)
     with started(UNPRIVILEGED, UKTRACE, "record --lifecycle-only",
-                 build("tasks.c:plain_exec", "-pthread -static"), "./cat") as recorder:
-        wait_until(lambda: "only its end is known" in uktrace("replay").stdout)
+                 build("tasks.c:plain_exec", f"-pthread {flags}"), "./cat") as recorder:
+        wait_until(lambda: "comm=cat" in uktrace("replay --lifecycle").stdout)
+        time.sleep(1.2)  # for longer than a status is waited for
+        assert "how=unknown" not in uktrace("replay --lifecycle").stdout
         assert finish(recorder, "alive\n").stdout == "alive\n"
     assert story(listed()) == START + EXEC + ["process-end exit 0"]
+    assert "GAP" in uktrace("replay").output
+
+
+@pytest.mark.parametrize("launcher", ["", "env"])
+def test_profiled_program_writes_its_profile_without_privilege(build, launcher):
+    record("only-unprivileged", launcher, build("nested.c", "-pg"))
+    assert Path("gmon.out").stat().st_size
+
+
+def test_exec_that_the_runtime_does_not_see_is_marked(build):
+    program = build("bare_exec.c")
+    assert story(record("mcount", program, "/bin/true")) == START + EXEC + ["process-end exit 0"]
+    assert "GAP: it ran a program that the runtime did not enter" in uktrace("replay").output
 
 
 @pytest.mark.parametrize("mode, flags", [*((mode, "") for mode in MODES),

@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #include "user/base/clock.h"
-#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/engine.h"
 #include "user/record/mcount/streams.h"
@@ -18,8 +17,6 @@
 /* An exit status can be learnt only of a process that is noticed before it has been reaped. */
 #define READ_PERIOD MILLISECOND
 #define CHECK_PERIOD (200 * MILLISECOND)
-
-#define PF_EXITING 4
 
 struct task_change {
 	uint64_t time;
@@ -75,20 +72,6 @@ static void parse(void *context, const struct perf_event_header *header, struct 
 	vec_push(&follower->changes, change);
 }
 
-/* Whether the process's first task has neither ended nor begun to. */
-static bool is_running(pid_t process)
-{
-	char *stat = file_text("/proc/%d/stat", process);
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-	bool runs;
-
-	for (int i = 0; field && i < 7; i++)
-		field = strchr(field + 1, ' ');
-	runs = field && !(strtoul(field, NULL, 10) & PF_EXITING);
-	free(stat);
-	return runs;
-}
-
 static struct task *add_task(struct follower *follower, const struct task_change *change,
 			     const char *name)
 {
@@ -130,7 +113,7 @@ static bool end_leaver(struct follower *follower, struct leaver *leaver, bool ma
 	pid_t process = task->process->visible_id;
 	int status;
 
-	if (!leaver->exit_time && may_wait && is_running(process))
+	if (!leaver->exit_time && may_wait && streams_is_running(process))
 		return false;
 	leaver->exit_time = leaver->exit_time ?: clock_now();
 	if (!endings_take(&follower->endings, process, may_wait, &status))

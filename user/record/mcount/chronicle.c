@@ -156,7 +156,10 @@ static void apply(struct chronicle *chronicle, const struct happening *happening
 	} else if (happening->kind == HAPPENED_EXEC) {
 		apply_exec(chronicle, happening);
 	} else if (happening->kind == HAPPENED_EXIT && stream) {
-		stream->exited = true;
+		/* Perf also reports an exit in an exec that gains privileges. */
+		stream->runs_unseen = !streams->has_statuses && stream->lacks_runtime &&
+				      streams_is_running((pid_t)happening->task);
+		stream->exited |= !stream->runs_unseen;
 		stream->exit_time = happening->time;
 		stream->status = happening->number;
 	}

@@ -8,6 +8,7 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/plan/instrumentation.h"
 #include "user/record/backtraces.h"
 #include "user/record/mcount/hook_records.h"
 #include "user/record/memory_map.h"
@@ -280,7 +281,8 @@ static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *t
 }
 
 /* `path` is as the task would open it. A program that is not there needs no answer. */
-static bool can_follow(uint32_t task, int directory, const char *path, int scripts)
+static bool can_follow(const struct selection *selection, uint32_t task, int directory,
+		       const char *path, int scripts)
 {
 	char *seen = *path == '/'	   ? text_format("/proc/%u/root%s", task, path) :
 		     directory == AT_FDCWD ? text_format("/proc/%u/cwd/%s", task, path) :
@@ -296,11 +298,14 @@ static bool can_follow(uint32_t task, int directory, const char *path, int scrip
 		return false;
 	if (shebang_read(fd, &shebang)) {
 		close(fd);
-		return scripts && can_follow(task, AT_FDCWD, shebang.interpreter, scripts - 1);
+		return scripts &&
+		       can_follow(selection, task, AT_FDCWD, shebang.interpreter, scripts - 1);
 	}
 	if (module_open(fd, "", &module))
 		return false;
-	can = !program_resists_runtime(module);
+	/* The runtime would silence a profiler's hooks, though no calls are wanted. */
+	can = !program_resists_runtime(module) &&
+	      !(selection->lifecycle_only && instrumentation_signs(module));
 	module_close(module);
 	return can;
 }
@@ -325,8 +330,10 @@ static bool is_debugged(uint32_t task)
 static bool answer_exec(struct dialogues *dialogues, const struct block *request, const char *body)
 {
 	char *path = text_copy_part(body, BLOCK_ROOM);
-	bool follow = can_follow(request->task, request->directory, path, NESTED_SCRIPTS) &&
-		      !is_debugged(request->task);
+	const struct selection *selection = dialogues->streams->decoder.tasks->binaries->selection;
+	bool follow =
+		can_follow(selection, request->task, request->directory, path, NESTED_SCRIPTS) &&
+		!is_debugged(request->task);
 
 	free(path);
 	forget_exec(dialogues, request->process);

@@ -21,6 +21,8 @@
 /* Of a task with no records, only the latest notices are kept. */
 #define STRANGER_NOTICES 64
 
+#define PF_EXITING 4
+
 #define LONGEST_EXEC (5 * SECOND)
 
 static struct tasks *tasks_of(struct streams *streams)
@@ -201,6 +203,8 @@ static const char *reason_for_silence(struct streams *streams, const struct stre
 		return "it ran a program that the runtime cannot be loaded into";
 	if (stream->exec == EXEC_UNANSWERED)
 		return "it ran a program while uktrace was not answering";
+	if (stream->lacks_runtime && !stream->exec)
+		return "it ran a program that the runtime did not enter";
 	if (!stream->has_written && pool_has_refused(&streams->decoder.pool, stream->task->id))
 		return "the shared memory had no room for this task";
 	return NULL;
@@ -396,8 +400,10 @@ static struct stream *take_over(struct streams *streams, uint32_t process, uint6
 
 void streams_note_exec(struct streams *streams, uint32_t process, uint64_t time, const char *name)
 {
-	lifecycle_exec(&tasks_of(streams)->lifecycle, take_over(streams, process, time)->task, name,
-		       false);
+	struct stream *stream = take_over(streams, process, time);
+
+	stream->lacks_runtime = true;
+	lifecycle_exec(&tasks_of(streams)->lifecycle, stream->task, name, false);
 }
 
 struct task *streams_greet(struct streams *streams, uint32_t process)
@@ -413,12 +419,26 @@ struct task *streams_greet(struct streams *streams, uint32_t process)
 	stream->signal_stack_size = 0;
 	stream->may_have_lost_patches = stream->has_lost_patches = false;
 	stream->exec = EXEC_NONE;
+	stream->lacks_runtime = false;
 	return stream->task;
 }
 
 bool streams_is_gone(uint32_t id)
 {
 	return kill((pid_t)id, 0) && errno == ESRCH;
+}
+
+bool streams_is_running(pid_t process)
+{
+	char *stat = file_text("/proc/%d/stat", process);
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+	bool runs;
+
+	for (int i = 0; field && i < 7; i++)
+		field = strchr(field + 1, ' ');
+	runs = field && !(strtoul(field, NULL, 10) & PF_EXITING);
+	free(stat);
+	return runs;
 }
 
 index_vec streams_list_gone(const struct table *table)
@@ -436,8 +456,11 @@ static void check_stream(const struct streams *streams, struct stream *stream)
 {
 	const struct task *task = stream->task;
 
-	if (!streams_is_gone(task->id))
+	if (!streams_is_gone(task->id)) {
+		if (stream->runs_unseen)
+			stream->exit_time = streams->cutoff;
 		return;
+	}
 	stream->gone_since = stream->gone_since ?: streams->cutoff;
 	stream->exited |= !streams->is_chronicled || streams_is_gone(task->process->id) ||
 			  streams->cutoff - stream->gone_since > LONGEST_EXEC;

@@ -55,6 +55,9 @@ void streams_end_exited(struct streams *streams);
 bool streams_is_gone(uint32_t id);
 index_vec streams_list_gone(const struct table *table);
 
+/* Whether a process's first task has neither ended nor begun to. */
+bool streams_is_running(pid_t process);
+
 /* Returns how many records were taken. */
 size_t streams_drain(struct streams *streams, uint64_t cutoff);
 
