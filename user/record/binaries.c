@@ -10,6 +10,7 @@
 #include "user/plan/separable.h"
 #include "user/plan/system_call_sites.h"
 #include "user/record/bpf/watched_calls.h"
+#include "user/record/shadow_stack.h"
 #include "user/symbols/code_places.h"
 #include "user/symbols/go.h"
 
@@ -322,7 +323,8 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 
 	fstat(fd, &fresh.identity);
 	vec_each(known, &binaries->all) {
-		if (same_file(&(*known)->identity, &fresh.identity)) {
+		if (same_file(&(*known)->identity, &fresh.identity) &&
+		    (*known)->module->has_shadow_stack == binaries->meets_shadow_stacks) {
 			close(fd);
 			*result = *known;
 			return 0;
@@ -334,6 +336,9 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 		status = refuse_go(fresh.module);
 	if (status)
 		return status;
+	binaries->meets_shadow_stacks |= is_program && shadow_stack_in_program(fresh.module);
+	if (binaries->meets_shadow_stacks)
+		shadow_stack_protect(fresh.module);
 	*result = binary = duplicate(&fresh, sizeof(fresh));
 	vec_push(&binaries->all, binary);
 	if (binaries->selection->engine == ENGINE_NONE)

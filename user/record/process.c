@@ -9,6 +9,7 @@
 #include "user/record/attach/alterations.h"
 #include "user/record/bpf/closer.h"
 #include "user/record/memory_map.h"
+#include "user/record/shadow_stack.h"
 
 bool areas_leave_trampoline(const area_vec *areas, uint64_t *address, uint64_t *sp)
 {
@@ -322,6 +323,7 @@ static int identify(struct process *process, pid_t task, const struct region *re
 		catalog_add_image(process->binaries->catalog, time, process->visible_id,
 				  region->path);
 	process->has_image |= is_program;
+	process->binaries->meets_shadow_stacks |= is_program && shadow_stack_in_process(task);
 	status = binaries_open(process->binaries, fd, region->path, is_program, &binary);
 	if (!status && region_find_bias(region, binary->module, &mapping->bias)) {
 		mapping->binary = binary;
