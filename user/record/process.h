@@ -30,6 +30,7 @@ struct process {
 	bool unknown; /* which of its modules are patched */
 	bool is_altered; /* its program differs in memory from the file, so it must get no probes */
 	const char *lost_probes; /* or NULL: why its hits count no longer; see lost_probes.h */
+	uint64_t probes_seen; /* when they were last found in place, if it is leaderless */
 	unsigned tasks;
 	/*
 	 * Added to the generation of its links. Single probes fire in every process that shares

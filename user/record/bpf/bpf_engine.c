@@ -110,6 +110,8 @@ static void on_record(void *context, const struct record *record, size_t size)
 
 	take_notices(bpf->tasks, record->time);
 	task = tasks_find(bpf->tasks, record->task);
+	if (task && task->process->leaderless)
+		lost_probes_check_orphan(bpf->tasks, task, record->time);
 	if (bpf->budget.share && record_is_activity(record))
 		budget_count_activity(&bpf->budget, record, size);
 	if (record->kind >= FIRST_SITE) {

@@ -14,7 +14,6 @@
 /* An audit takes at most one part in so many of the time. */
 #define AUDIT_SHARE 200
 #define AUDIT_PERIOD (500 * MILLISECOND)
-#define LEADERLESS_AUDIT_PERIOD (20 * MILLISECOND)
 
 #define MOVED "the program moved its code, as for huge pages, to memory that cannot be probed"
 #define DROPPED "the program dropped the pages of its code, and their probes with them"
@@ -94,7 +93,9 @@ static bool has_lost_any(struct process *process, pid_t task, const struct mappi
 		if (attachment_has_group(attachment, group) &&
 		    misses_any(&reader, attachment, mapping, group, group->count))
 			return true;
-	return misses_any(&reader, attachment, mapping, &binary->extras, attachment->extras);
+	/* Any other uktrace takes an orphan's hooks away. What those miss is marked anyway. */
+	return !process->leaderless &&
+	       misses_any(&reader, attachment, mapping, &binary->extras, attachment->extras);
 }
 
 static bool has_lost_probes(struct process *process, pid_t task)
@@ -192,6 +193,18 @@ void lost_probes_see_call(struct tasks *tasks, struct task *task, const struct h
 		before_move(tasks, task, call, arguments[4], arguments[2]);
 }
 
+void lost_probes_check_orphan(struct tasks *tasks, const struct task *task, uint64_t time)
+{
+	struct process *process = task->process;
+
+	if (time < process->probes_seen || process->lost_probes)
+		return;
+	process->probes_seen = clock_now();
+	if (has_lost_probes(process, task->visible_id) &&
+	    process_is_as_scanned(process, task->visible_id))
+		give_up(tasks, process, ORPHANED);
+}
+
 /* One task of each process that seems to have lost probes. */
 static index_vec find_suspects(struct tasks *tasks)
 {
@@ -204,7 +217,9 @@ static index_vec find_suspects(struct tasks *tasks)
 		if (table_get(&seen, task->process->id))
 			continue;
 		table_put(&seen, task->process->id, task);
-		if (has_lost_probes(task->process, task->visible_id))
+		if (task->process->leaderless) /* it may have lost the loader's hook */
+			tasks_scan(tasks, task);
+		else if (has_lost_probes(task->process, task->visible_id))
 			vec_push(&suspects, task->id);
 	}
 	table_clear(&seen, NULL);
@@ -214,16 +229,15 @@ static index_vec find_suspects(struct tasks *tasks)
 /* The ring may have news of an exec, or of a library's unloading, which look the same. */
 void lost_probes_audit(struct tasks *tasks, uint64_t *due)
 {
-	uint64_t start = clock_now(), pause;
+	uint64_t start = clock_now();
 	index_vec suspects;
 
-	if (!tasks->started || start < *due)
-		return;
-	pause = tasks_any_leaderless(tasks) ? LEADERLESS_AUDIT_PERIOD : AUDIT_PERIOD;
-	if (start < *due + pause)
+	if (!tasks->started || !*due)
+		*due = start + AUDIT_PERIOD;
+	if (start < *due)
 		return;
 	suspects = find_suspects(tasks);
-	*due = start + (clock_now() - start) * AUDIT_SHARE;
+	*due = start + MAX(AUDIT_PERIOD, (clock_now() - start) * AUDIT_SHARE);
 	if (suspects.count)
 		kernel_sync(tasks->kernel);
 	vec_each(id, &suspects) {
