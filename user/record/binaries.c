@@ -324,7 +324,9 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 	fstat(fd, &fresh.identity);
 	vec_each(known, &binaries->all) {
 		if (same_file(&(*known)->identity, &fresh.identity) &&
-		    (*known)->module->has_shadow_stack == binaries->meets_shadow_stacks) {
+		    ((*known)->module->has_shadow_stack || !binaries->for_shadow_stack)) {
+			binaries->for_shadow_stack |=
+				is_program && (*known)->module->has_shadow_stack;
 			close(fd);
 			*result = *known;
 			return 0;
@@ -336,8 +338,8 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 		status = refuse_go(fresh.module);
 	if (status)
 		return status;
-	binaries->meets_shadow_stacks |= is_program && shadow_stack_in_program(fresh.module);
-	if (binaries->meets_shadow_stacks)
+	binaries->for_shadow_stack |= is_program && shadow_stack_in_program(fresh.module);
+	if (binaries->for_shadow_stack)
 		shadow_stack_protect(fresh.module);
 	*result = binary = duplicate(&fresh, sizeof(fresh));
 	vec_push(&binaries->all, binary);

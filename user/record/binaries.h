@@ -64,7 +64,7 @@ struct binaries {
 	VEC(struct binary *) all;
 	VEC(struct probe) probes; /* from CALIBRATION_PROBE + 1 on */
 	uint16_t late_results; /* the enum result_kind that late probes read */
-	bool meets_shadow_stacks; /* from then on, files are planned for them */
+	bool for_shadow_stack; /* the process whose files are being opened may have one */
 	bool misses_reals;
 	bool has_dropped_steps; /* for the budget's sake */
 	bool admits_slowly; /* a new binary's groups are not attached until they are admitted */

@@ -323,7 +323,6 @@ static int identify(struct process *process, pid_t task, const struct region *re
 		catalog_add_image(process->binaries->catalog, time, process->visible_id,
 				  region->path);
 	process->has_image |= is_program;
-	process->binaries->meets_shadow_stacks |= is_program && shadow_stack_in_process(task);
 	status = binaries_open(process->binaries, fd, region->path, is_program, &binary);
 	if (!status && region_find_bias(region, binary->module, &mapping->bias)) {
 		mapping->binary = binary;
@@ -357,6 +356,15 @@ static void detach_stale(struct process *process)
 	}
 }
 
+/* The answer must not change while the program runs, or its files would be planned twice. */
+static bool may_have_shadow_stack(const struct process *process, pid_t task)
+{
+	vec_each(mapping, &process->mappings)
+		if (mapping->binary && mapping->binary->is_program)
+			return mapping->binary->module->has_shadow_stack;
+	return shadow_stack_in_process(task);
+}
+
 int process_scan(struct process *process, pid_t task, uint64_t time)
 {
 	region_vec regions = memory_map_read(task);
@@ -367,6 +375,7 @@ int process_scan(struct process *process, pid_t task, uint64_t time)
 	if (!regions.count)
 		return 0;
 	detach_stale(process);
+	process->binaries->for_shadow_stack = may_have_shadow_stack(process, task);
 	memset(&process->mappings, 0, sizeof(process->mappings));
 	process->signal_return = memory_map_signal_return(&regions);
 	vec_each(region, &regions) {

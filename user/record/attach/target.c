@@ -21,7 +21,7 @@
 static int plan_program(struct target *target, int fd, struct binaries *binaries)
 {
 	python_probes_choose(binaries->selection, fd, target->path, (pid_t)target->id);
-	binaries->meets_shadow_stacks |= shadow_stack_in_process(target->id);
+	binaries->for_shadow_stack = shadow_stack_in_process(target->id);
 	return binaries_open(binaries, fd, target->path, true, &target->program) ?:
 		       gauges_check(binaries->selection, target->program->plan);
 }
