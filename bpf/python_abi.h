@@ -16,6 +16,9 @@ enum python_message {
 	PYTHON_PAUSE, /* the program has put a profiler of its own in the hook's place */
 	PYTHON_FOUND, /* a frame that is on the stack, innermost first */
 	PYTHON_RESUME, /* those were all */
+	PYTHON_NO_BUILTINS, /* the program has taken the spare ones of sys.monitoring's tools */
+	PYTHON_END, /* and all others */
+	PYTHON_SUBINTERPRETER, /* one is being made */
 };
 
 /* A text ends with a NUL, and is padded to whole words. A function written in C has no file. */

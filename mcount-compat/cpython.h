@@ -80,6 +80,10 @@ struct py_arena_allocator {
 };
 
 #define PY_RAW_MEMORY 0
+
+/* A method's flags. */
+#define PY_NO_ARGUMENTS 0x4
+#define PY_ONE_ARGUMENT 0x8
 #define PY_FAST_CALL 0x80
 
 /* A code object's flags. */
@@ -128,6 +132,7 @@ PYTHON py_object *PyImport_AddModule(const char *name);
 
 PYTHON py_object *PyObject_GetAttrString(py_object *object, const char *name);
 PYTHON py_object *PyObject_CallMethod(py_object *object, const char *name, const char *format, ...);
+PYTHON py_object *PyObject_CallFunction(py_object *callable, const char *format, ...);
 PYTHON intptr_t PyObject_Size(py_object *object);
 PYTHON int PyType_IsSubtype(struct py_type *type, struct py_type *base);
 PYTHON py_object *PyCFunction_NewEx(const struct py_method *method, py_object *self,
@@ -169,7 +174,9 @@ PYTHON py_object *PyFrame_GetBack(py_object *frame);
 PYTHON void PyThreadState_EnterTracing(py_thread *state);
 PYTHON void PyThreadState_LeaveTracing(py_thread *state);
 
-/* From 3.12 on, which also renamed the three that follow. */
+/* From 3.12 on, which also renamed the last three. */
+PYTHON py_object *PyErr_GetRaisedException(void);
+PYTHON void PyErr_SetRaisedException(py_object *exception);
 PYTHON py_object *PyFrame_GetVar(py_object *frame, py_object *name);
 PYTHON intptr_t PyUnstable_Eval_RequestCodeExtraIndex(void (*release)(py_object *));
 PYTHON int PyUnstable_Code_GetExtra(py_object *code, intptr_t slot, void *extra);

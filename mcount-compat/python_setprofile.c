@@ -4,8 +4,6 @@
  */
 #include "mcount-compat/python.h"
 
-#define ONE_ARGUMENT 0x8
-
 static struct py_builtin *setprofile;
 static struct py_method method;
 static py_object *(*original)(py_object *self, py_object *function);
@@ -44,7 +42,7 @@ void python_setprofile_wrap(void)
 {
 	setprofile = (struct py_builtin *)PySys_GetObject("setprofile");
 	if (!setprofile || setprofile->object.type != &PyCFunction_Type ||
-	    setprofile->method->flags != ONE_ARGUMENT)
+	    setprofile->method->flags != PY_ONE_ARGUMENT)
 		return;
 	machine_copy(&method, setprofile->method, sizeof(method));
 	original = method.function;

@@ -94,6 +94,8 @@ static int on_audit(const char *event, py_object *arguments, void *context __att
 			      NULL);
 	} else if (python_texts_equal(event, "sys.setprofile")) {
 		python_profile_yield();
+	} else if (begun && python_texts_equal(event, "cpython.PyInterpreterState_New")) {
+		python_send(PYTHON_SUBINTERPRETER, 0);
 	}
 	PyErr_Clear();
 	return 0;

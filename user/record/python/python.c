@@ -6,6 +6,8 @@
 #include "user/record/tasks.h"
 
 #define LARGEST_BODY (1 << 16)
+#define DEEPEST_FOUND (1 << 20)
+#define MOST_VERSIONS 100
 
 struct python {
 	struct tasks *tasks;
@@ -14,6 +16,7 @@ struct python {
 	struct table by_number; /* the hook's */
 	struct value_builder builder;
 	char *version; /* of the last interpreter that started */
+	size_t listed_versions;
 };
 
 static void tell_of_native_options(const struct selection *selection)
@@ -64,7 +67,8 @@ static void take_start(struct python *python, struct task *task, struct scanner 
 	const char *whole = scan_padded(&body), *folder = scan_padded(&body);
 	char *version = text_make_printable(text_copy_part(whole, strcspn(whole, " ")));
 
-	if (!python->version || strcmp(python->version, version) != 0)
+	if ((!python->version || strcmp(python->version, version) != 0) &&
+	    python->listed_versions++ < MOST_VERSIONS)
 		catalog_add_fact(python->tasks->binaries->catalog, "python", "%s", version);
 	free(python->version);
 	python->version = version;
@@ -148,15 +152,38 @@ static void take_bytes(struct python_task *task, uint64_t offset, uint64_t data)
 		bytes_put_fixed(&task->body, data, sizeof(data));
 }
 
+static void take_gap(struct python *python, struct task *task, enum python_message message,
+		     uint64_t time)
+{
+	static const char *const reasons[] = {
+		[PYTHON_PAUSE] = "the program set a profiler of its own",
+		[PYTHON_NO_BUILTINS] =
+			"the program took sys.monitoring's tools 3 and 4, so functions in C are not seen",
+		[PYTHON_END] =
+			"the program took all of sys.monitoring's tools, so its trace ends here",
+		[PYTHON_SUBINTERPRETER] = "the calls of a subinterpreter are not seen",
+	};
+	size_t count = task->python.frames.count;
+
+	task_advance(task, time);
+	if (message == PYTHON_END)
+		python_frames_abandon(task, 0);
+	if (message == PYTHON_NO_BUILTINS && count &&
+	    vec_last(&task->python.frames)->function->is_builtin)
+		python_frames_abandon(task, count - 1);
+	tasks_mark_gap(python->tasks, task, reasons[message]);
+}
+
 void python_take(struct python *python, struct task *task, const struct hook_record *record,
 		 uint64_t time, uint64_t data)
 {
 	struct scanner body = scanner_over(task->python.body.items, task->python.body.count);
+	enum python_message message = record->return_address;
 	uint64_t payload = record->what >> HOOK_KIND_BITS;
 
 	if (!python)
 		return;
-	switch (record->return_address) {
+	switch (message) {
 	case PYTHON_BYTES:
 		take_bytes(&task->python, payload, data);
 		return;
@@ -176,11 +203,14 @@ void python_take(struct python *python, struct task *task, const struct hook_rec
 		python_frames_unwind(task, function_of(python, payload), time);
 		break;
 	case PYTHON_PAUSE:
-		task_advance(task, time);
-		tasks_mark_gap(python->tasks, task, "the program set a profiler of its own");
+	case PYTHON_NO_BUILTINS:
+	case PYTHON_END:
+	case PYTHON_SUBINTERPRETER:
+		take_gap(python, task, message, time);
 		break;
 	case PYTHON_FOUND:
-		vec_push(&task->python.found, function_of(python, payload));
+		if (task->python.found.count < DEEPEST_FOUND)
+			vec_push(&task->python.found, function_of(python, payload));
 		break;
 	case PYTHON_RESUME:
 		take_stack(task, time);

@@ -1,11 +1,16 @@
 #include "user/record/python/python_frames.h"
 
+#include <sys/param.h>
+
 #include "user/record/python/python_functions.h"
 #include "user/record/task.h"
 #include "user/record/unwinds.h"
 
 /* Above every stack. No native frame's address is odd. */
 #define OUTERMOST_CFA (1ULL << 62 | 1)
+
+/* Returns of functions that are not open must not take time in proportion to the stack. */
+#define DEEPEST_SEARCH 1024
 
 /* What Python's frames pass for among the native ones: a function that needs no thought. */
 static struct function symbol = { .name = "" };
@@ -95,10 +100,10 @@ static bool fits(const struct python_function *open, const struct python_functio
 /* A builtin may return that was called before the hook was in place. */
 static bool make_innermost(struct task *task, const struct python_function *function)
 {
-	size_t count = task->python.frames.count;
+	size_t count = task->python.frames.count, least = count - MIN(count, DEEPEST_SEARCH);
 
 	while (count && !fits(task->python.frames.items[count - 1].function, function))
-		count = function->is_builtin ? 0 : count - 1;
+		count = function->is_builtin || count == least ? 0 : count - 1;
 	if (count)
 		python_frames_abandon(task, count);
 	return count;

@@ -6,6 +6,10 @@
 
 #define BUILTIN_MODULE "[builtins]"
 
+/* Each new function is compared with them all. Later ones have only their main module for their
+ * own. */
+#define MOST_PROGRAMS 1024
+
 static void add_once(python_names *names, char *name)
 {
 	vec_each(known, names) {
@@ -14,7 +18,10 @@ static void add_once(python_names *names, char *name)
 			return;
 		}
 	}
-	vec_push(names, name);
+	if (names->count < MOST_PROGRAMS)
+		vec_push(names, name);
+	else
+		free(name);
 }
 
 void python_functions_add_program(struct python_functions *functions, const char *folder,
