@@ -159,7 +159,7 @@ $(BUILD)/%.bpf.c.tidy: %.bpf.c $(BUILD)/%.bpf.o .clang-tidy
 $(TIDY_PROGRAMS:%=$(BUILD)/%.tidy): $(BUILD)/%.tidy: % tests/programs/.clang-tidy
 	@mkdir -p $(@D)
 	clang-tidy --quiet --config-file=tests/programs/.clang-tidy $< -- \
-		-Wno-unknown-attributes 2>$@.log && touch $@
+		-I. -Wno-unknown-attributes 2>$@.log && touch $@
 
 $(BUILD)/mcount-compat/%.c.tidy: mcount-compat/%.c $(BUILD)/mcount-compat/%.o .clang-tidy
 	clang-tidy --quiet $< -- $(RUNTIME_OPTIONS) 2>$@.log && touch $@

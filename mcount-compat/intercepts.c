@@ -2,20 +2,13 @@
 #include <errno.h>
 #include <linux/fcntl.h>
 #include <linux/prctl.h>
-#include <linux/resource.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
+#include <sys/resource.h>
 
 #include "mcount-compat/memory.h"
 
-#define SS_DISABLE 2
 #define X_OK 1
-
-struct signal_stack {
-	uint64_t start;
-	int flags;
-	uint64_t size;
-};
 
 bool is_filtered;
 
@@ -56,14 +49,6 @@ static void before_exec(int directory, const char *path, uint64_t *environment)
 		__atomic_fetch_add(&pool->unfollowed, 1, __ATOMIC_RELAXED);
 	if (follow)
 		*environment = (uintptr_t)environment_for_exec((char **)*environment);
-}
-
-static void before_signal_stack(const struct signal_stack *stack)
-{
-	uint64_t size = stack && !(stack->flags & SS_DISABLE) ? stack->size : 0;
-
-	if (stack)
-		records_put(HOOK_SIGNAL_STACK, PLACE(stack->start), 0, &size);
 }
 
 /* Strict seccomp takes the cycle counter away too, and reading it would then be fatal. */
@@ -114,6 +99,8 @@ static void before_memory_call(uint64_t number, const struct system_call *call)
 		text_mremap(call);
 	else if (number == SYS_mprotect)
 		text_mprotect(call);
+	else if (number == SYS_sigaltstack)
+		signal_stacks_intercept(call);
 	else if (number == SYS_mlockall)
 		limits_mlockall(call);
 	else if (number == SYS_getrlimit && first == RLIMIT_AS)
@@ -128,10 +115,11 @@ static void before_memory_call(uint64_t number, const struct system_call *call)
 void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t word)
 {
 	static const uint16_t numbers[] = {
-		[INTERCEPT_MADVISE] = SYS_madvise,     [INTERCEPT_MMAP] = SYS_mmap,
-		[INTERCEPT_MREMAP] = SYS_mremap,       [INTERCEPT_MPROTECT] = SYS_mprotect,
-		[INTERCEPT_MLOCKALL] = SYS_mlockall,   [INTERCEPT_GETRLIMIT] = SYS_getrlimit,
-		[INTERCEPT_SETRLIMIT] = SYS_setrlimit, [INTERCEPT_PRLIMIT] = SYS_prlimit64,
+		[INTERCEPT_MADVISE] = SYS_madvise,	   [INTERCEPT_MMAP] = SYS_mmap,
+		[INTERCEPT_MREMAP] = SYS_mremap,	   [INTERCEPT_MPROTECT] = SYS_mprotect,
+		[INTERCEPT_MLOCKALL] = SYS_mlockall,	   [INTERCEPT_GETRLIMIT] = SYS_getrlimit,
+		[INTERCEPT_SETRLIMIT] = SYS_setrlimit,	   [INTERCEPT_PRLIMIT] = SYS_prlimit64,
+		[INTERCEPT_SIGALTSTACK] = SYS_sigaltstack,
 	};
 	uint64_t first = *machine_argument(registers, 0), second = *machine_argument(registers, 1);
 	uint64_t *third = machine_argument(registers, 2);
@@ -144,7 +132,7 @@ void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t 
 		start_recording();
 	} else if (kind == INTERCEPT_PRCTL) {
 		is_filtered |= installs_filter(SYS_prctl, first);
-	} else if (kind >= INTERCEPT_MADVISE && kind <= INTERCEPT_PRLIMIT) {
+	} else if (kind >= INTERCEPT_SIGALTSTACK && kind <= INTERCEPT_PRLIMIT) {
 		before_memory_call(numbers[kind], &(struct system_call){ registers, sp });
 		return;
 	}
@@ -180,9 +168,6 @@ void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t 
 		break;
 	case INTERCEPT_FEXECVE:
 		before_exec((int)first, "", third);
-		break;
-	case INTERCEPT_SIGALTSTACK:
-		before_signal_stack((const void *)first);
 		break;
 	default:
 		unwinders_intercept(registers, sp, kind);

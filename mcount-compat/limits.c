@@ -4,7 +4,7 @@
  */
 #include <errno.h>
 #include <linux/mman.h>
-#include <linux/resource.h>
+#include <sys/resource.h>
 
 #include "mcount-compat/memory.h"
 

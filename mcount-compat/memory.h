@@ -100,6 +100,10 @@ void text_mmap(const struct system_call *call);
 void text_mremap(const struct system_call *call);
 void text_mprotect(const struct system_call *call);
 
+/* signal_stacks.c. The size is AT_MINSIGSTKSZ. */
+extern uint64_t signal_frame_size;
+void signal_stacks_intercept(const struct system_call *call);
+
 /* limits.c. By how much the runtime has raised the soft and the hard RLIMIT_AS. */
 struct margins {
 	uint64_t soft, hard;

@@ -11,6 +11,9 @@
 
 #define THREAD_BLOCK_SEARCHED 1024
 
+/* With AVX-512. On x86-64 the kernel tells only from 5.14 on. */
+#define USUAL_SIGNAL_FRAME 3632
+
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*,*-redundant-declaration): the loader's */
 extern void *__libc_stack_end __attribute__((weak));
 extern struct r_debug _r_debug __attribute__((weak));
@@ -64,6 +67,7 @@ static void join(char **environment)
 	int id;
 
 	page_size = auxiliary_value(environment, AT_PAGESZ);
+	signal_frame_size = auxiliary_value(environment, AT_MINSIGSTKSZ) ?: USUAL_SIGNAL_FRAME;
 	machine_start(auxiliary_value(environment, AT_HWCAP),
 		      auxiliary_value(environment, AT_HWCAP2));
 	id = environment_clean(environment, &margins);

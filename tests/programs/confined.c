@@ -49,6 +49,25 @@ SCENARIO(measures_signal_stack)
 	return printf("%zu\n", sizeof(stack) - unused) < 0;
 }
 
+/* The argument is its size. The program finds it as it has set it, and nothing below it changes. */
+SCENARIO(has_small_signal_stack)
+{
+	static char memory[1 << 16];
+	stack_t stack = { memory + 4096, 0, atol(argv[1]) }, old;
+
+	memset(memory, PAINT, sizeof(memory));
+	CHECK(sigaltstack(&(stack_t){ memory, 0, 16 }, NULL) && errno == ENOMEM);
+	CHECK(!sigaltstack(&stack, NULL));
+	CHECK(!sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = work, .sa_flags = SA_ONSTACK },
+			 NULL));
+	raise(SIGUSR1);
+	CHECK(!sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, &old));
+	CHECK(old.ss_sp == stack.ss_sp && old.ss_size == stack.ss_size);
+	for (int i = 0; i < 4096; i++)
+		CHECK(memory[i] == PAINT);
+	return 0;
+}
+
 KEEP void *in_thread(void *unused)
 {
 	work(0);

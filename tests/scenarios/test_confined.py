@@ -32,6 +32,14 @@ def test_hooks_take_little_of_a_signal_stack(build, options, most):
     assert Recording().counts["step"] == CALLS
 
 
+@pytest.mark.parametrize("slack", [64, 320, 576, 832])
+def test_signal_stack_that_only_just_holds_its_handler(build, slack):
+    needed = int(run(build("confined.c:measures_signal_stack", "-g -Wl,-z,now")).output)
+    traced = Tracer(build, "mcount")("confined.c:has_small_signal_stack", flags="-Wl,-z,now",
+                                     args=[max(needed + slack, 2048)])
+    assert traced.graph.paths["main/raise/work/with_values/step"] == CALLS
+
+
 def test_thread_with_the_least_stack(build):
     traced = Tracer(build, "mcount")("confined.c:has_least_thread_stack", "-a", flags="-g")
     assert traced.counts["step"] == CALLS

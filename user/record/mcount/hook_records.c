@@ -1,13 +1,22 @@
 #include "user/record/mcount/hook_records.h"
 
+#include <sys/param.h>
+
 #include "arch/unwinding.h"
 #include "user/base/text.h"
 #include "user/record/calls.h"
+#include "user/record/python/python_frames.h"
 #include "user/record/stacks.h"
 #include "user/record/unwinds.h"
 
 /* A call that goes deeper than this at once may be on another stack. */
 #define PLAIN_DESCENT (1 << 20)
+
+/* Bounds on what records that are not the runtime's can cost. */
+#define DEEPEST_STACK (1 << 24)
+#define DEEPEST_SEARCH 4096
+#define MOST_PENDING_READINGS 1024
+#define MOST_READING_BYTES (1 << 16)
 
 void decoder_learn_functions(struct decoder *decoder)
 {
@@ -140,7 +149,7 @@ static void take_pair(const struct decoder *decoder, struct task *task, struct s
 		      uint32_t kind, uint64_t address)
 {
 	const struct callee *callee = callee_at(decoder, task, address);
-	size_t count = task->stack->frames.count;
+	size_t count = task->stack->frames.count, least = count - MIN(count, DEEPEST_SEARCH);
 
 	if (callee && kind == HOOK_ENTER) {
 		sighting->entered = callee->binary;
@@ -149,11 +158,11 @@ static void take_pair(const struct decoder *decoder, struct task *task, struct s
 		calls_open_inside(task, callee->binary, callee->function, sighting->limit);
 		return;
 	}
-	while (callee && count &&
+	while (callee && count > least &&
 	       (task->stack->frames.items[count - 1].binary != callee->binary ||
 		task->stack->frames.items[count - 1].function != callee->function))
 		count--;
-	if (!callee || !count)
+	if (!callee || count == least)
 		return;
 	task_close_to(task, count, EXIT_UNOBSERVED);
 	task_advance(task, sighting->time);
@@ -255,6 +264,28 @@ static void take_handled(const struct decoder *decoder, struct stream *stream,
 		take_position(decoder, stream, &record, time, 0);
 }
 
+static void take_reading(struct readings *readings, const struct hook_record *record, uint64_t data)
+{
+	byte_vec *bytes;
+
+	if (readings->pending.count > MOST_PENDING_READINGS)
+		readings_drop(readings, UINT64_MAX);
+	bytes = readings_for(readings, place_of(record->what), record->return_address);
+	if (bytes->count < MOST_READING_BYTES)
+		bytes_put_fixed(bytes, data, sizeof(data));
+}
+
+static void limit_depth(const struct decoder *decoder, struct task *task)
+{
+	if (task->stack->frames.count + task->python.frames.count < DEEPEST_STACK)
+		return;
+	python_frames_abandon(task, 0);
+	task->signal_stack.size = 0;
+	task_close_to(task, 0, EXIT_UNOBSERVED);
+	stacks_settle(task, task->stack->sp);
+	tasks_mark_gap(decoder->tasks, task, "more than 16 million calls were open at once");
+}
+
 static void take_record(struct decoder *decoder, struct stream *stream,
 			const struct hook_record *record, uint64_t time)
 {
@@ -292,9 +323,7 @@ static void take_record(struct decoder *decoder, struct stream *stream,
 		tasks_obey_signal(decoder->tasks, (int)(payload % SIGNAL_LIMIT), time);
 		break;
 	case HOOK_READING:
-		bytes_put_fixed(readings_for(&stream->task->readings, place_of(record->what),
-					     record->return_address),
-				data, sizeof(data));
+		take_reading(&stream->task->readings, record, data);
 		break;
 	case HOOK_DIVERTED:
 	case HOOK_VANISHED:
@@ -343,6 +372,7 @@ const struct hook_record *hook_records_take(struct decoder *decoder, struct stre
 {
 	const struct hook_record *end = record - stream->at + RECORDS_A_BLOCK;
 
+	limit_depth(decoder, stream->task);
 	take_record(decoder, stream, record++, time);
 	if (decoder->python && !stream->exec)
 		record = take_python(decoder, stream->task, record, end, horizon);
