@@ -82,6 +82,9 @@ static int adopt(void *engine)
 	const struct filter_spec *filter = recorder->binaries.selection->filter;
 	bool wanted = !filter->no_events && !filter->no_schedule && !recorder->kernel;
 
+	/* The tasks may outnumber the recorder a thousand to one, and their switches cannot wait.
+	 */
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 	if (!switches_follow(&mcount->switches, recorder->launch.pid, true, wanted) && wanted)
 		catalog_add_fact(
 			&recorder->catalog, "note",

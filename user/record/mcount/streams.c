@@ -23,6 +23,9 @@
 
 #define PF_EXITING 4
 
+/* The BPF ring is much smaller than the pool, and no task waits for room in it. */
+#define RECORDS_BETWEEN_READS 65536
+
 #define LONGEST_EXEC (5 * SECOND)
 
 static struct tasks *tasks_of(struct streams *streams)
@@ -496,10 +499,15 @@ static bool has_exited(struct stream *stream, uint32_t all)
 
 size_t streams_drain(struct streams *streams, uint64_t cutoff)
 {
-	size_t taken = 0;
+	size_t taken = 0, last_read = 0;
 
-	table_each(slot, &streams->by_task)
+	table_each(slot, &streams->by_task) {
 		taken += stream_drain(&streams->decoder, slot->value, cutoff);
+		if (taken - last_read < RECORDS_BETWEEN_READS)
+			continue;
+		companion_read(streams->companion);
+		last_read = taken;
+	}
 	return taken;
 }
 
