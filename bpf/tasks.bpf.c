@@ -198,6 +198,20 @@ int on_signal_sent(__u64 *arguments)
 	return 0;
 }
 
+static long report_loss_in_map(void *map __attribute__((unused)), __u32 *id __attribute__((unused)),
+			       struct traced_task *own, void *context __attribute__((unused)))
+{
+	return !report_loss(own);
+}
+
+/* Run by the recorder itself. */
+SEC("raw_tp")
+int report_losses(void *context __attribute__((unused)))
+{
+	bpf_for_each_map_elem(&tasks, report_loss_in_map, NULL, 0);
+	return 0;
+}
+
 /* Run by the recorder itself: notes who that is, and marks the present moment in the ring. */
 SEC("raw_tp")
 int sync_recorder(void *context __attribute__((unused)))

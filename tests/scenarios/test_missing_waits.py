@@ -4,11 +4,12 @@ import json
 import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
 from harness.attaching import attached
-from harness.commands import UKTRACE, run, uktrace
+from harness.commands import UKTRACE, run, uktrace, wait_until
 from harness.puppet import puppet
 from harness.tracing import Recording
 from harness.users import AS_USER, install
@@ -92,6 +93,17 @@ def test_time_whose_switches_found_no_room_is_unknown(build, record):
     check_views(recording, cpu_time)
     assert row_of(recording, "main")["unknown"] >= SLEEP * 1e9
     assert "switches are missing" in uktrace("report -f on-cpu").notices
+
+
+def test_loss_is_marked_in_a_task_that_sleeps_to_the_end(build):
+    with puppet(build("missing_waits.c:switching")) as program, \
+            attached(f"-p {program.pid} --no-libcall --max-overhead off",
+                     blemished=True) as attachment:
+        attachment.process.send_signal(signal.SIGSTOP)
+        program.ask("")
+        wait_until(lambda: "State:\tS" in Path(f"/proc/{program.pid}/status").read_text())
+        attachment.process.send_signal(signal.SIGCONT)
+    assert "LOST" in attachment.trace.show(f"replay --no-event --tid {program.pid}")
 
 
 def test_time_whose_perf_records_were_lost_is_unknown(build, home):

@@ -199,6 +199,8 @@ static void follow(struct run *run)
 		flushed = clock_now();
 	}
 	casualties_free(&casualties);
+	if (run->recorder.kernel)
+		kernel_report_losses(run->recorder.kernel);
 	run->type->stop(run->engine);
 	if (run->recorder.kernel && kernel_state(run->recorder.kernel)->lost_signals)
 		catalog_add_fact(&run->recorder.catalog, "lifecycle", "%llu signals were lost",

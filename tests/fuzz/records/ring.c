@@ -33,10 +33,8 @@ int load_once(record_handler *given, void *context, const struct selection *sele
 
 	handler = given;
 	engine = context;
-	if (!kernel) {
+	if (!kernel)
 		FUZZ_CHECK(!load_really(given, context, selection, &kernel));
-		kernel_stop_holding(kernel);
-	}
 	kernel_state(kernel)->awaited_snapshots = 0;
 	*result = kernel;
 	return 0;

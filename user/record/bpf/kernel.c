@@ -198,6 +198,14 @@ static bool run_with(const struct bpf_program *program, uint64_t argument)
 	return !bpf_prog_test_run_opts(bpf_program__fd(program), &run) && !run.retval;
 }
 
+void kernel_report_losses(struct kernel *kernel)
+{
+	if (!kernel_state(kernel)->tasks_with_losses)
+		return;
+	kernel_sync(kernel); /* which makes room */
+	run_with(kernel->programs->progs.report_losses, 0);
+}
+
 const char *kernel_name_address(struct kernel *kernel, uint64_t address)
 {
 	return run_with(kernel->programs->progs.name_address, address) ?

@@ -36,6 +36,9 @@ bool kernel_drain(struct kernel *kernel);
 /* Handles every record that was written before this call. */
 void kernel_sync(struct kernel *kernel);
 
+/* Has each task's losses written to the ring now, and not just before its next record. */
+void kernel_report_losses(struct kernel *kernel);
+
 /* The symbol at one of the kernel's addresses, or "". It lasts until the next call. */
 const char *kernel_name_address(struct kernel *kernel, uint64_t address);
 
