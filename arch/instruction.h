@@ -44,9 +44,19 @@ enum instruction_flag {
 	INSN_NAMES_PAGE = 1 << 12, /* puts `target` into `reg` */
 	INSN_ADDS_OFFSET = 1 << 13, /* adds `target` to `reg` */
 	INSN_LOADS_OFFSET = 1 << 14, /* loads a pointer from that sum */
+	INSN_COPIES_STACK = 1 << 15, /* puts the stack pointer in another register */
 
 	INSN_IMMOVABLE = 1 << 16, /* nothing can stand for it at another address */
 	INSN_FAULTLESS = 1 << 17, /* raises no signal, unless the stack overflows */
+
+	/* It reads or writes memory at an address, or with an offset, of 32 bits or more. */
+	INSN_ACCESSES_TARGET = 1 << 24,
+	INSN_ACCESSES_ELSEWHERE = 1 << 25, /* since `target` holds its other operand */
+	INSN_ABSOLUTE = 1 << 26, /* with either: it does not count from the instruction */
+
+	/* These are of the kind that the retpoline means. See arch/idioms.h. */
+	INSN_RETPOLINE = 1 << 27, /* all of one */
+	INSN_ENTERS_THUNK = 1 << 28, /* a direct call or jump to the one at `target` */
 };
 
 #define NO_REGISTER 0xff

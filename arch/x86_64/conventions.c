@@ -67,6 +67,8 @@ bool arch_call_preserves(uint8_t reg)
 
 uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address)
 {
+	uint64_t loaded = 0;
+
 	/* An endbr64 may come first, and in mold's stubs a load of the import's number. */
 	for (size_t at = 0, count = 0; at < size && count < 3; count++) {
 		struct instruction insn;
@@ -74,6 +76,10 @@ uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address)
 		arch_decode(code + at, size - at, address + at, &insn);
 		if (insn.kind == INSN_JUMP && insn.flags & INSN_READS_SLOT)
 			return insn.target;
+		/* With -z retpolineplt, lld loads it for a retpoline that all the stubs share. */
+		if (loaded && (insn.kind == INSN_CALL || insn.kind == INSN_JUMP))
+			return loaded;
+		loaded = insn.flags & INSN_READS_SLOT ? insn.target : 0;
 		if (insn.kind != INSN_PLAIN || insn.stack_growth || insn.flags & INSN_PADDING)
 			break;
 		at += insn.length;

@@ -36,8 +36,9 @@ void arch_shift(uint8_t *field, uint64_t amount)
 
 static bool is_direct(const struct instruction *insn)
 {
-	return insn->kind >= INSN_CALL && insn->kind != INSN_RETURN &&
-	       !(insn->flags & INSN_INDIRECT);
+	return insn->flags & INSN_ENTERS_THUNK ||
+	       (insn->kind >= INSN_CALL && insn->kind != INSN_RETURN &&
+		!(insn->flags & INSN_INDIRECT));
 }
 
 bool arch_is_landing_mark(const uint8_t *code, const struct instruction *insn)
@@ -73,6 +74,8 @@ struct snippet arch_move(const uint8_t *code, const struct instruction *insn)
 				  insn->target);
 	if (is_direct(insn))
 		return arch_jump(insn->target);
+	if (insn->kind == INSN_CALL && insn->flags & INSN_RETPOLINE) /* what the call leads to */
+		return snippet_of(code + SHORT_JUMP, insn->length - SHORT_JUMP - LONG_JUMP, 0, 0);
 	if (insn->kind == INSN_CALL)
 		snippet.bytes[shape->modrm_offset] =
 			(code[shape->modrm_offset] & ~MODRM_EXTENSION) | 4 << 3;

@@ -117,6 +117,25 @@ static void describe_transfer(const struct decoded *decoded, struct shape *shape
 		fixed->flags |= INSN_IMMOVABLE;
 }
 
+static void describe_access(const struct decoded *decoded, struct shape *shape)
+{
+	const ZydisDecodedInstruction *insn = &decoded->insn;
+
+	for (int i = 0; i < insn->operand_count_visible && insn->raw.disp.size >= 32; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+		    operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || zydis_has_segment_base(operand) ||
+		    operand->mem.base == ZYDIS_REGISTER_RSP)
+			continue;
+		shape->fixed.flags |= shape->relative_offset ? 0 : INSN_ABSOLUTE;
+		if (insn->raw.imm[0].size < 32)
+			take_displacement(insn, shape, INSN_ACCESSES_TARGET);
+		else if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
+			shape->fixed.flags |= INSN_ACCESSES_ELSEWHERE;
+	}
+}
+
 /* Finds the operand that may be the address of a function, a label, a table or an import slot. */
 static void describe_reference(const struct decoded *decoded, struct shape *shape)
 {
@@ -184,6 +203,8 @@ static void describe_stack(const struct decoded *decoded, struct shape *shape)
 	} else if (mnemonic == ZYDIS_MNEMONIC_MOV && to->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 		   is_register(from, ZYDIS_REGISTER_RSP)) {
 		shape->fixed.flags |= INSN_SAVES_STACK;
+	} else if (mnemonic == ZYDIS_MNEMONIC_MOV && is_register(from, ZYDIS_REGISTER_RSP)) {
+		shape->fixed.flags |= INSN_COPIES_STACK;
 	}
 }
 
@@ -245,6 +266,7 @@ static void describe_operands(const struct decoded *decoded, struct shape *shape
 		fixed->flags = INSN_PADDING;
 	} else if (fixed->kind == INSN_PLAIN) {
 		describe_reference(decoded, shape);
+		describe_access(decoded, shape);
 		describe_stack(decoded, shape);
 	}
 	if (is_faultless(decoded))
@@ -282,8 +304,13 @@ bool shape_describe(const uint8_t *code, size_t size, struct shape *shape)
 		return false;
 	describe_layout(&decoded.insn, shape);
 	/* Vector instructions come in too many shapes to remember, and none of them jumps. */
-	if (decoded.insn.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+	if (decoded.insn.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY) {
+		if (decoded.insn.raw.disp.size == 32)
+			take_displacement(&decoded.insn, shape,
+					  INSN_ACCESSES_TARGET |
+						  (shape->relative_offset ? 0 : INSN_ABSOLUTE));
 		return true;
+	}
 	if (!zydis_decode(code, size, &decoded))
 		return false;
 	describe_operands(&decoded, shape);

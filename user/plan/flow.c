@@ -1,6 +1,8 @@
 #include "user/plan/flow.h"
 
-#include "user/plan/pages.h"
+#include "arch/accesses.h"
+#include "user/plan/split_stacks.h"
+#include "user/plan/sweep.h"
 #include "user/symbols/call_frames.h"
 
 #define UNKNOWN_PREDECESSORS 2
@@ -12,6 +14,7 @@ struct builder {
 	uint32_t function;
 	struct flow *flow;
 	address_vec regions; /* the function and its parts, by index and so by address */
+	range_vec extents; /* of those */
 	index_vec pending;
 	bool jumps_indirectly;
 };
@@ -25,37 +28,62 @@ static uint32_t node_at(const struct flow *flow, uint64_t address)
 
 static bool is_inside(const struct builder *builder, uint64_t address)
 {
-	vec_each(region, &builder->regions) {
-		const struct function *function = &builder->module->functions.items[*region];
-
-		if (address - function->address < function->size)
-			return true;
-	}
-	return false;
+	return ranges_touch(&builder->extents, address, 1);
 }
 
 static void decode_region(struct builder *builder, const struct function *region)
 {
-	const uint8_t *code = module_code(builder->module, region->address).at;
 	struct flow *flow = builder->flow;
-	struct pages pages;
+	struct node *node = flow->nodes.count ? vec_last(&flow->nodes) : NULL;
+	struct sweep sweep;
 
-	pages.known = 0;
-	for (uint32_t at = 0; at < region->size;) {
-		struct node *node;
-
+	/* A block may run on into the next, with no jump. */
+	if (node && node->insn.address + node->insn.length == region->address &&
+	    node->insn.kind != INSN_CALL && region->size &&
+	    region != &builder->module->functions.items[builder->function])
+		node->next = flow->nodes.count;
+	vec_push(&builder->extents, { region->address, region->address + region->size });
+	for (sweep_begin(&sweep, builder->module, region); !sweep_is_done(&sweep);) {
 		vec_reserve(&flow->nodes, flow->nodes.count + 1);
 		node = &flow->nodes.items[flow->nodes.count++];
 		*node = (struct node){ .next = NO_NODE, .jump = NO_NODE, .callee = NO_FUNCTION };
-		arch_decode(code + at, region->size - at, region->address + at, &node->insn);
+		sweep_next(&sweep, &node->insn);
 		survey_spare(builder->module, &node->insn);
-		if (BUILDS_ADDRESSES)
-			pages_follow(&pages, &node->insn);
-		at += node->insn.length +
-		      (at ? 0 : survey_leading_data(builder->module, &node->insn));
-		if (at < region->size)
+		if (!sweep_is_done(&sweep))
 			node->next = flow->nodes.count;
 	}
+}
+
+static void leave_alone(struct node *node)
+{
+	node->untouchable = true;
+	node->insn.probe = PROBE_REFUSED;
+	node->insn.flags = (node->insn.flags & ~INSN_PADDING) | INSN_IMMOVABLE;
+}
+
+static void spare_data(struct builder *builder)
+{
+	struct flow *flow = builder->flow;
+
+	vec_each(node, &flow->nodes)
+		if (ranges_touch(&builder->survey->data, node->insn.address, node->insn.length))
+			leave_alone(node);
+	flow->is_data = flow->entry != NO_NODE && flow->nodes.items[flow->entry].untouchable;
+}
+
+static void enter_at_body(struct builder *builder)
+{
+	struct flow *flow = builder->flow;
+	struct split_prologue prologue;
+
+	if (!split_prologue_read(builder->module,
+				 builder->module->functions.items[builder->function].address,
+				 &prologue))
+		return;
+	for (size_t i = 0; i < prologue.count; i++)
+		if (node_at(flow, prologue.instructions[i]) != NO_NODE)
+			leave_alone(&flow->nodes.items[node_at(flow, prologue.instructions[i])]);
+	flow->entry = node_at(flow, prologue.body);
 }
 
 static void reach(struct builder *builder, uint32_t index, uint32_t ways)
@@ -94,7 +122,7 @@ static uint32_t jump_target(const struct builder *builder, uint64_t address)
 
 static void link_transfer(struct builder *builder, struct node *node)
 {
-	const struct instruction *insn = &node->insn;
+	struct instruction *insn = &node->insn;
 	bool inside = !(insn->flags & INSN_INDIRECT) && is_inside(builder, insn->target);
 
 	if (inside && insn->kind != INSN_CALL && !calls_itself(builder, node)) {
@@ -103,7 +131,9 @@ static void link_transfer(struct builder *builder, struct node *node)
 		return;
 	}
 	node->callee = survey_destination(builder->module, insn);
-	if (node->callee == NO_FUNCTION) {
+	sweep_see_through_thunk(builder->module, node->callee, insn);
+	if (node->callee == NO_FUNCTION || insn->flags & INSN_ENTERS_THUNK) {
+		node->callee = NO_FUNCTION;
 		/* A call into its own middle is a trick, and may have data behind it. */
 		builder->flow->opaque |= inside;
 		builder->jumps_indirectly |= insn->kind == INSN_JUMP && insn->flags & INSN_INDIRECT;
@@ -112,6 +142,9 @@ static void link_transfer(struct builder *builder, struct node *node)
 	} else if (insn->kind == INSN_CALL &&
 		   builder->survey->facts.items[node->callee].flags & FACT_NEVER_RETURNS) {
 		node->next = NO_NODE;
+	} else if (insn->kind == INSN_CALL &&
+		   builder->survey->facts.items[node->callee].flags & FACT_READS_BEHIND_CALL) {
+		builder->flow->is_data = true;
 	}
 }
 
@@ -135,7 +168,8 @@ static void follow_pending(struct builder *builder)
 
 static void reach_label(struct builder *builder, uint32_t index)
 {
-	if (index == NO_NODE)
+	if (index == NO_NODE || (builder->flow->nodes.items[index].untouchable &&
+				 !builder->flow->nodes.items[index].reachable))
 		return;
 	builder->flow->nodes.items[index].label = true;
 	reach(builder, index, UNKNOWN_PREDECESSORS);
@@ -143,11 +177,15 @@ static void reach_label(struct builder *builder, uint32_t index)
 
 static void reach_landing_pads(struct builder *builder)
 {
-	address_vec pads = { 0 };
+	const struct function *functions = builder->module->functions.items;
+	address_vec tables = { 0 }, pads = { 0 };
 
 	vec_each(region, &builder->regions)
-		call_frames_landing_pads(builder->module,
-					 &builder->module->functions.items[*region], &pads);
+		if (functions[*region].exception_table)
+			vec_push(&tables, functions[*region].exception_table);
+	vec_sort_by_key(&tables);
+	vec_each(region, &builder->regions)
+		call_frames_landing_pads(builder->module, &functions[*region], &tables, &pads);
 	vec_each(pad, &pads) {
 		uint32_t index = node_at(builder->flow, *pad);
 
@@ -156,7 +194,24 @@ static void reach_landing_pads(struct builder *builder)
 		builder->flow->nodes.items[index].landing_pad = true;
 		reach(builder, index, 1);
 	}
+	vec_free(&tables);
 	vec_free(&pads);
+}
+
+/* Unoptimized code stores it by way of a register. */
+static bool saves_stack(const struct builder *builder, const struct node *node)
+{
+	const struct instruction *insn = &node->insn;
+	struct access copy, store;
+
+	if (insn->flags & INSN_SAVES_STACK)
+		return true;
+	if (node->next == NO_NODE || insn->written >> arch_frame_register & 1)
+		return false;
+	arch_decode_access(module_code(builder->module, insn->address).at, insn, &copy);
+	insn = &node[1].insn;
+	arch_decode_access(module_code(builder->module, insn->address).at, insn, &store);
+	return store.kind == ACCESS_STORE && store.to == copy.to;
 }
 
 /* __builtin_setjmp stores the stack pointer next to the address of code that nothing leads to. */
@@ -166,8 +221,8 @@ static void reach_jump_receivers(struct builder *builder)
 	struct flow *flow = builder->flow;
 
 	for (size_t i = 0; i < flow->nodes.count; i++) {
-		if (!flow->nodes.items[i].reachable ||
-		    !(flow->nodes.items[i].insn.flags & INSN_SAVES_STACK))
+		if (!(flow->nodes.items[i].insn.flags & (INSN_SAVES_STACK | INSN_COPIES_STACK)) ||
+		    !flow->nodes.items[i].reachable)
 			continue;
 		for (size_t j = i > near ? i - near : 0; j <= i + near && j < flow->nodes.count;
 		     j++) {
@@ -177,7 +232,9 @@ static void reach_jump_receivers(struct builder *builder)
 				(insn->flags & INSN_NAMES_NUMBER && builder->module->fixed_address);
 			uint32_t index = names ? node_at(flow, insn->target) : NO_NODE;
 
-			if (index == NO_NODE || flow->nodes.items[index].reachable)
+			if (index == NO_NODE || flow->nodes.items[index].reachable ||
+			    flow->nodes.items[index].untouchable ||
+			    !saves_stack(builder, &flow->nodes.items[i]))
 				continue;
 			flow->nodes.items[index].landing_pad = true;
 			reach(builder, index, 1);
@@ -244,6 +301,8 @@ static bool suggests_data(const struct builder *builder, const struct node *node
 	const struct instruction *insn = &node->insn;
 	const struct segment *segment;
 
+	if (node->untouchable)
+		return false;
 	if (insn->kind == INSN_INVALID)
 		return !node->reachable;
 	if (!BUILDS_ADDRESSES || insn->flags & INSN_INDIRECT)
@@ -276,7 +335,7 @@ static void reach_indirect_targets(struct builder *builder)
 			return;
 		}
 	vec_each(node, &flow->nodes) {
-		if (node->reachable || node->insn.flags & INSN_PADDING)
+		if (node->reachable || node->untouchable || node->insn.flags & INSN_PADDING)
 			continue;
 		flow->computes_jumps = true;
 		reach_label(builder, node - flow->nodes.items);
@@ -334,7 +393,7 @@ void flow_build(const struct module *module, const struct survey *survey, uint32
 	struct builder builder = { module, survey, function, flow };
 
 	flow->nodes.count = 0;
-	flow->opaque = flow->computes_jumps = false;
+	flow->is_data = flow->computes_jumps = false;
 	for (uint32_t part = function; part != NO_FUNCTION;
 	     part = survey->facts.items[part].next_part)
 		vec_push(&builder.regions, part);
@@ -342,6 +401,10 @@ void flow_build(const struct module *module, const struct survey *survey, uint32
 	vec_each(region, &builder.regions)
 		decode_region(&builder, &module->functions.items[*region]);
 	flow->entry = node_at(flow, module->functions.items[function].address);
+	if (survey->facts.items[function].flags & FACT_SPLITS_STACK)
+		enter_at_body(&builder);
+	if (survey->facts.items[function].flags & FACT_HOLDS_DATA)
+		spare_data(&builder);
 	flow->opaque = flow->entry == NO_NODE;
 	reach(&builder, flow->entry, 1);
 	reach_landing_pads(&builder);
@@ -355,6 +418,8 @@ void flow_build(const struct module *module, const struct survey *survey, uint32
 		doubt_branch_targets(&builder);
 	if (HAS_LINK_REGISTER)
 		mark_call_level(&builder);
+	flow->opaque |= flow->is_data;
+	vec_free(&builder.extents);
 	vec_free(&builder.pending);
 	vec_free(&builder.regions);
 }

@@ -12,6 +12,7 @@ struct node {
 	uint32_t predecessors; /* a way in that cannot be followed counts as several */
 	bool reachable; /* only these are surely code, and so safe to probe */
 	bool landing_pad, label;
+	bool untouchable; /* the program reads it, or it is part of a split-stack prologue */
 	bool at_call_level; /* with a link register: the stack is as a call finds or leaves it */
 };
 
@@ -19,6 +20,7 @@ struct flow {
 	VEC(struct node) nodes; /* in address order */
 	uint32_t entry;
 	bool opaque; /* what it executes does not decode, so nothing in it may be probed */
+	bool is_data; /* with `opaque`: because the program reads it */
 	bool computes_jumps; /* it may jump to places inside it that are not marked as labels */
 };
 

@@ -134,18 +134,10 @@ static bool load(struct hooker *hooker, uint32_t function)
 	struct planner *planner = hooker->planner;
 
 	planner_load(planner, function);
-	if (planner->flow.opaque || may_change(planner->module, function) ||
-	    names_is_copied(&planner->module->functions.items[function]))
+	if (planner->flow.opaque || may_change(planner->module, function))
 		return false;
 	windows_begin(&hooker->windows, planner->module, &planner->survey, &planner->flow);
 	return true;
-}
-
-static bool returns(const struct planner *planner, const struct node *node)
-{
-	return node->insn.kind == INSN_RETURN ||
-	       (node->insn.kind == INSN_JUMP && node->callee != NO_FUNCTION &&
-		names_is_return_thunk(&planner->module->functions.items[node->callee]));
 }
 
 /* The hooks that come first, and so succeed or fail alike in both passes. */
@@ -164,7 +156,7 @@ static void hook_own(struct hooker *hooker, struct planned_function *function)
 
 		/* The handler of a fault may resume at code that nothing else leads to. */
 		function->leaks |= !node->reachable && node->insn.kind == INSN_RETURN;
-		if (node->reachable && returns(hooker->planner, node) &&
+		if (node->reachable && node->insn.kind == INSN_RETURN &&
 		    !hooker->planner->selection->estimates_returns)
 			function->bare_return |= !claim(&hooker->windows, i, NEED_RETURN);
 		else if (node->reachable && node->callee == hooker->planner->function &&
@@ -182,6 +174,24 @@ static bool spread_return_hooks(struct planned_function *from, struct planned_fu
 static bool spread_leaks(struct planned_function *from, struct planned_function *to)
 {
 	return to->leaks && !from->leaks && (from->leaks = true);
+}
+
+/* It can still be hooked where it is called, if all those places are known and can be patched. */
+static void give_up_on(struct planner *planner, uint32_t index)
+{
+	struct planned_function *function = planned(planner, index);
+
+	function->leaks = true;
+	if (function->entry == ENTRY_NONE)
+		return;
+	function->problem = may_change(planner->module, index) ? PROBLEM_CHANGING :
+			    planner->flow.is_data	       ? PROBLEM_COPIED :
+								 PROBLEM_UNDECODABLE;
+	function->entry = function->open || function->problem == PROBLEM_CHANGING ?
+				  ENTRY_NONE :
+				  ENTRY_AT_CALLERS;
+	if (function->entry == ENTRY_AT_CALLERS && !planner_calls_libraries(planner, index))
+		function->problem = PROBLEM_NONE;
 }
 
 static void try_own_hooks(struct hooker *hooker)
@@ -205,12 +215,7 @@ static void try_own_hooks(struct hooker *hooker)
 			hook_own(hooker, function);
 			continue;
 		}
-		function->problem = function->entry == ENTRY_NONE ? PROBLEM_NONE :
-				    planner->flow.opaque	  ? PROBLEM_UNDECODABLE :
-				    may_change(module, i)	  ? PROBLEM_CHANGING :
-								    PROBLEM_COPIED;
-		function->entry = ENTRY_NONE;
-		function->leaks = true;
+		give_up_on(planner, i);
 	}
 	tail_calls_spread(planner, spread_leaks);
 	for (uint32_t i = 0; i < module->functions.count; i++)
@@ -292,7 +297,7 @@ static bool leads_to_bare_return(const struct hooker *hooker, uint32_t index)
 	for (int steps = 0; steps < REACH && index != NO_NODE; steps++) {
 		const struct node *node = &hooker->planner->flow.nodes.items[index];
 
-		if (returns(hooker->planner, node))
+		if (node->insn.kind == INSN_RETURN)
 			return !(cell_at(hooker, index)->needs & NEED_RETURN);
 		if (!takes_no_time(node) || node->insn.kind == INSN_BRANCH)
 			break;
@@ -332,7 +337,9 @@ static bool needs_hooks(const struct hooker *hooker, uint32_t index)
 	const struct planner *planner = hooker->planner;
 	bool unwinds = planner->module->functions.items[index].exception_table;
 
-	if (planned(planner, index)->owner != index || facts(planner, index) & FACT_PART)
+	if (planned(planner, index)->owner != index ||
+	    (facts(planner, index) & FACT_SCAFFOLDING &&
+	     module_function_at(planner->module, planner->plan->body_return) != index))
 		return false;
 	if (planned(planner, index)->hooks_returns || planned(planner, index)->intercept ||
 	    (facts(planner, index) & FACT_CALLS_UNKNOWN && hooker->any_pointer_leaks))
@@ -360,7 +367,7 @@ static void hook_stub(struct hooker *hooker, uint32_t index)
 	node.insn.address = planner->module->functions.items[index].address;
 	do
 		survey_decode(planner->module, node.insn.address + node.insn.length, &node.insn);
-	while (node.insn.kind == INSN_PLAIN);
+	while (node.insn.kind == INSN_PLAIN && !(node.insn.flags & INSN_READS_SLOT));
 	flow->nodes.count = flow->entry = 0;
 	flow->computes_jumps = false;
 	vec_push(&flow->nodes, node);

@@ -29,7 +29,8 @@ bool names_is_scaffolding(const struct function *function)
 		       "__restore_rt", "__start_context", "__cxa_throw", "__cxa_rethrow",
 		       "__cxa_begin_catch", "__cxa_end_catch", "_Unwind_Resume",
 		       "_Unwind_DebugHook", "call_weak_fn", "init_have_lse_atomics", "__aarch64_*",
-		       "__AArch64*");
+		       "__AArch64*", "__morestack*", "__generic_morestack*", "__generic_findstack",
+		       "__stack_split_initialize");
 }
 
 bool names_is_main(const struct function *function)
@@ -112,11 +113,6 @@ bool names_is_profiling_hook(const struct function *function)
 bool names_is_compiler_hook(const struct function *function)
 {
 	return names_is_profiling_hook(function) || IN_LIST(function->name, "__cyg_profile_func_*");
-}
-
-bool names_is_return_thunk(const struct function *function)
-{
-	return !strcmp(function->name, "__x86_return_thunk");
 }
 
 bool names_heeds_caller(const struct function *import)

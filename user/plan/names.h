@@ -40,9 +40,6 @@ bool names_is_profiling_hook(const struct function *function);
 /* That, or one of those that -finstrument-functions has them call. */
 bool names_is_compiler_hook(const struct function *function);
 
-/* With retpolines, a function jumps there instead of returning. */
-bool names_is_return_thunk(const struct function *function);
-
 /* It looks at its return address or walks the stack, or may call back into code that does. */
 bool names_heeds_caller(const struct function *import);
 

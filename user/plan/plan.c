@@ -14,6 +14,29 @@ static bool loads_imports(const struct planner *planner, uint32_t function)
 	return false;
 }
 
+/* Code that nothing leads to gets no probes, but a signal handler may yet resume there. */
+static void open_unreached_callees(struct planner *planner)
+{
+	vec_each(node, &planner->flow.nodes) {
+		uint32_t callee;
+
+		if (node->reachable || node->untouchable || node->insn.flags & INSN_INDIRECT ||
+		    (node->insn.kind != INSN_CALL && node->insn.kind != INSN_JUMP))
+			continue;
+		callee = survey_destination(planner->module, &node->insn);
+		if (callee < planner->module->own_count && callee != planner->function)
+			planned(planner, callee)->open = true;
+	}
+}
+
+bool planner_calls_libraries(const struct planner *planner, uint32_t function)
+{
+	survey_each_edge(edge, &planner->survey, function)
+		if (edge->to >= planner->module->own_count)
+			return true;
+	return false;
+}
+
 void planner_load(struct planner *planner, uint32_t function)
 {
 	planner->function = function;
@@ -31,6 +54,9 @@ static bool needs_probes(const struct planner *planner, uint32_t index)
 
 	if (planner->survey.facts.items[index].owner != index)
 		return false;
+	if (facts(planner, index) & FACT_SCAFFOLDING)
+		return module_function_at(planner->module, planner->plan->body_return) == index &&
+		       planner->plan->covers_module;
 	if (function->entry == ENTRY_OWN || function->probes_pointers || function->carries ||
 	    planner->plan->covers_module)
 		return true;
@@ -54,8 +80,9 @@ static void give_up_on(struct planner *planner, uint32_t index)
 	struct planned_function *function = planned(planner, index);
 
 	if (function->entry != ENTRY_NONE || function->shows_callees)
-		function->problem = PROBLEM_UNDECODABLE;
-	function->entry = ENTRY_NONE;
+		function->problem = planner->flow.is_data ? PROBLEM_COPIED : PROBLEM_UNDECODABLE;
+	function->opaque = true;
+	planner->survey.facts.items[index].flags |= FACT_JUMPS_UNKNOWN;
 	planner->plan->has_opaque_code = true;
 	survey_each_edge(edge, &planner->survey, index) {
 		struct planned_function *callee = planned(planner, edge->to);
@@ -81,8 +108,11 @@ static index_vec inspect_entries(struct planner *planner)
 		planner_load(planner, i);
 		if (planner->flow.opaque) {
 			give_up_on(planner, i);
+			if (function->entry != ENTRY_NONE)
+				vec_push(&dear, i);
 			continue;
 		}
+		open_unreached_callees(planner);
 		first = &planner->flow.nodes.items[entries_first(planner)];
 		cost = entries_cost(planner);
 		if (cost > 2 * COST_EMULATED)
@@ -116,10 +146,10 @@ static void choose_entry_methods(struct planner *planner)
 
 		if (function->entry == ENTRY_OWN && !reached_otherwise[*index])
 			function->entry = ENTRY_AT_CALLERS;
-		if (function->entry != ENTRY_OWN)
-			function->problem = PROBLEM_NONE;
-		else if (function->problem)
+		if (function->entry == ENTRY_OWN && function->problem)
 			function->entry = ENTRY_NONE;
+		else if (!function->opaque || !planner_calls_libraries(planner, *index))
+			function->problem = PROBLEM_NONE;
 	}
 	free(reached_otherwise);
 	vec_free(&dear);
@@ -254,8 +284,13 @@ static void begin(struct planner *planner, bool surveyed)
 	captures_find_variables(planner);
 	plan->layouts = surveyed ? layouts_create(module, planner->selection) : NULL;
 	plan->functions = allocate_array(struct planned_function, module->functions.count);
-	for (uint32_t i = 0; i < module->functions.count; i++)
+	for (uint32_t i = 0; i < module->functions.count; i++) {
 		plan->functions[i].owner = planner->survey.facts.items[i].owner;
+		plan->functions[i].splits_stack = facts(planner, i) & FACT_SPLITS_STACK;
+	}
+	vec_append(&plan->data, planner->survey.data.items, planner->survey.data.count);
+	plan->body_return = planner->survey.summary.body_return;
+	plan->has_opaque_code = planner->survey.summary.calls_from_gaps;
 }
 
 static struct plan *finish(struct planner *planner)
@@ -345,6 +380,7 @@ void plan_free(struct plan *plan)
 	vec_free(&plan->returns);
 	vec_free(&plan->witnesses);
 	vec_free(&plan->jumps);
+	vec_free(&plan->data);
 	layouts_free(plan->layouts);
 	vec_free(&plan->variables);
 	free(plan->functions);
@@ -356,6 +392,11 @@ bool plan_sites_equal(const struct site *a, const struct site *b)
 	return a->address == b->address && a->function == b->function && a->callee == b->callee &&
 	       a->flags == b->flags && a->depth == b->depth && a->words == b->words &&
 	       a->results == b->results && a->lowers_stack == b->lowers_stack;
+}
+
+bool plan_holds_data(const struct plan *plan, const struct site *site)
+{
+	return plan && ranges_touch(&plan->data, site->address, site->length);
 }
 
 const struct site *plan_site_at(const struct plan *plan, uint64_t address)
@@ -376,7 +417,7 @@ const char *plan_problem_text(enum problem problem)
 		[PROBLEM_NO_ROOM] = "it is too small to patch; --engine=bpf can probe it",
 		[PROBLEM_CALL_UNPATCHED] = "there was no room to patch some of the calls to it",
 		[PROBLEM_COPIED] =
-			"the program copies its code elsewhere, where a patch would not work",
+			"the program reads or copies its bytes, so its library calls are missing too",
 		[PROBLEM_CHANGING] = "its code is writable, or is changed by the loader",
 		[PROBLEM_TOO_MANY] =
 			"the mcount engine cannot tell more than a million functions apart",

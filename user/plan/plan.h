@@ -81,6 +81,8 @@ struct planned_function {
 	bool tail_calls : 1;
 	bool reentered : 1; /* may be entered again before its caller goes on */
 	bool switches_stacks : 1;
+	bool splits_stack : 1; /* see split_stacks.h */
+	bool opaque : 1; /* nothing in it may be probed */
 	bool ends_thread : 1;
 	bool cancels_thread : 1;
 	bool uretprobe : 1;
@@ -136,9 +138,11 @@ struct plan {
 	struct layouts *layouts;
 	VEC(struct watched_variable) variables;
 	uint16_t pointer_results; /* to read behind a call through a pointer */
+	range_vec data; /* as in the survey */
+	uint64_t body_return; /* likewise */
 	enum probe_style style;
 	bool covers_module; /* every return address inside the module is provided for, */
-	bool has_opaque_code; /* except in functions that cannot be decoded */
+	bool has_opaque_code; /* except in code that cannot be decoded, or is in no function */
 };
 
 /*
@@ -160,6 +164,9 @@ void plan_free(struct plan *plan);
 const char *plan_problem_text(enum problem problem);
 
 bool plan_sites_equal(const struct site *a, const struct site *b);
+
+/* Whether the program reads the bytes of a site that was found late. There may be no plan. */
+bool plan_holds_data(const struct plan *plan, const struct site *site);
 
 /* Whether there is a probe on the instruction at an address. */
 const struct site *plan_site_at(const struct plan *plan, uint64_t address);

@@ -56,7 +56,8 @@ static inline uint32_t facts(const struct planner *planner, uint32_t function)
 /* Whether a call to it is always followed at once by a probe hit that names it. */
 static inline bool announces_itself(const struct planner *planner, uint32_t function)
 {
-	return function != NO_FUNCTION && planned(planner, function)->entry == ENTRY_OWN;
+	return function != NO_FUNCTION && planned(planner, function)->entry == ENTRY_OWN &&
+	       !planned(planner, function)->splits_stack;
 }
 
 static inline uint16_t results_behind(const struct planner *planner, const struct node *call)
@@ -89,6 +90,7 @@ bool scope_probes_call(const struct planner *planner, uint32_t caller, uint32_t 
 
 /* plan.c: makes a function the current one, and builds its flow. */
 void planner_load(struct planner *planner, uint32_t function);
+bool planner_calls_libraries(const struct planner *planner, uint32_t function);
 
 /* tail_calls.c: spreads a property until nothing changes. `spread` says if it changed one. */
 void tail_calls_spread(struct planner *planner,

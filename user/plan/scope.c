@@ -147,7 +147,7 @@ static void select_functions(struct scope *scope)
 		const struct function *function = &module->functions.items[i];
 
 		scope->handles_signals |= names_installs_signal_handler(function);
-		if (!(facts(planner, i) & FACT_PART) && !outlined[i] &&
+		if (!(facts(planner, i) & (FACT_PART | FACT_SCAFFOLDING)) && !outlined[i] &&
 		    !names_is_scaffolding(function) &&
 		    !(planner->is_program && function->address == module->entry_point))
 			judge(scope, i, needs_names);
@@ -167,7 +167,7 @@ static void offer(struct scope *scope, uint32_t index, uint32_t levels, enum ent
 
 	if (scope->verdicts[index] == VERDICT_ONLY)
 		levels = scope->depth;
-	if (!levels)
+	if (!levels || facts(scope->planner, index) & FACT_SCAFFOLDING)
 		return;
 	if (function->selected) {
 		if (function->entry != ENTRY_OWN)

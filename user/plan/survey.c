@@ -2,29 +2,12 @@
 
 #include "arch/patching.h"
 #include "user/plan/names.h"
-#include "user/plan/pages.h"
-#include "user/symbols/call_frames.h"
-#include "user/symbols/relocations.h"
+#include "user/plan/surveyor.h"
+#include "user/plan/sweep.h"
 #include "user/symbols/usdt.h"
 
-/* A way from one stretch of code into another, before it is known which are parts. */
-struct reference {
-	uint32_t from, to;
-	uint64_t target;
-	enum edge_kind kind;
-	bool to_start;
-};
-
-struct surveyor {
-	struct module *module;
-	struct survey *survey;
-	VEC(struct reference) references;
-};
-
-static struct facts *facts_of(struct surveyor *surveyor, uint32_t function)
-{
-	return &surveyor->survey->facts.items[function];
-}
+/* Few numbers but round ones lie by chance in this much code. */
+#define LARGEST_SMALL_TEXT (1 << 20)
 
 static uint32_t function_starting_at(const struct module *module, uint64_t address)
 {
@@ -64,21 +47,27 @@ void survey_decode(const struct module *module, uint64_t address, struct instruc
 		arch_decode(code.at, scan_left(&code), address, insn);
 	else
 		*insn = (struct instruction){ address, .length = 1, .probe = PROBE_REFUSED };
+	if ((insn->kind == INSN_CALL || insn->kind == INSN_JUMP) &&
+	    insn->target - address <= LONGEST_RETPOLINE)
+		arch_decode_retpoline(code.at, scan_left(&code), insn);
 	survey_spare(module, insn);
 }
 
-uint32_t survey_leading_data(const struct module *module, const struct instruction *first)
+bool survey_indirect_operand(const struct module *module, uint64_t address, struct operand *operand)
 {
-	const uint64_t most = 16, after = first->address + first->length;
-	struct scanner code = module_code(module, after);
+	struct scanner code = module_code(module, address);
+	struct instruction insn;
 
-	if (first->kind != INSN_JUMP || first->flags & INSN_INDIRECT ||
-	    first->target - after > most || first->target - after > scan_left(&code))
-		return 0;
-	return arch_is_prologue_data(code.at, first->target - after) ? first->target - after : 0;
+	survey_decode(module, address, &insn);
+	if (insn.kind == INSN_CALL || insn.kind == INSN_JUMP)
+		sweep_see_through_thunk(module, NO_FUNCTION, &insn);
+	if (!(insn.flags & (INSN_RETPOLINE | INSN_ENTERS_THUNK)))
+		return arch_indirect_operand(code.at, scan_left(&code), operand);
+	*operand = (struct operand){ insn.reg, NO_REGISTER, .scale = 1 };
+	return true;
 }
 
-static void note_pointer(struct surveyor *surveyor, uint64_t address, bool may_be_label)
+void survey_note_pointer(struct surveyor *surveyor, uint64_t address, bool may_be_label)
 {
 	uint32_t function = module_function_at(surveyor->module, address);
 
@@ -90,70 +79,160 @@ static void note_pointer(struct surveyor *surveyor, uint64_t address, bool may_b
 		vec_push(&surveyor->survey->labels, address);
 }
 
-/* A switch's table, of offsets or of addresses, may be all that leads into a function's cold part.
- */
-static void note_table(struct surveyor *surveyor, uint32_t from, uint64_t table, size_t entry_size)
+static uint32_t find_destination(struct surveyor *surveyor, struct instruction *insn)
 {
-	const struct module *module = surveyor->module;
-	const struct function *functions = module->functions.items;
-	struct scanner entries = module_bytes(module, table);
+	struct destination *known = &surveyor->destinations[insn->target / 8 % KNOWN_DESTINATIONS];
+	uint32_t to;
 
-	while (scan_left(&entries) >= entry_size) {
-		uint64_t target = (entry_size == 4 ? table : 0) + scan_signed(&entries, entry_size);
-		uint32_t to = module_function_at(module, target);
-		uint32_t before = module_function_at(module, target - 1);
-
-		if (to < from && functions[to].described_after == from)
-			vec_push(&surveyor->references, { from, to, target, EDGE_BRANCH,
-							  target == functions[to].address });
-		else if (to != from &&
-			 before != from && /* a case that cannot happen is at an end */
-			 !(before < from && functions[before].described_after == from))
-			return;
+	if (insn->flags & INSN_INDIRECT)
+		return survey_destination(surveyor->module, insn);
+	if (known->target == insn->target && insn->target && insn->kind == INSN_CALL)
+		return known->function;
+	to = survey_destination(surveyor->module, insn);
+	sweep_see_through_thunk(surveyor->module, to, insn);
+	if (!(insn->flags & INSN_ENTERS_THUNK)) {
+		if (insn->kind == INSN_CALL)
+			*known = (struct destination){ insn->target, to };
+		return to;
 	}
+	if (to != NO_FUNCTION)
+		facts_of(surveyor, to)->flags |= FACT_SCAFFOLDING;
+	return NO_FUNCTION;
 }
 
-static void note_transfer(struct surveyor *surveyor, uint32_t from, const struct instruction *insn)
+static void note_transfer(struct surveyor *surveyor, uint32_t from, struct instruction *insn)
 {
 	const struct module *module = surveyor->module;
 	const struct function *function = &module->functions.items[from];
 	bool direct = !(insn->flags & INSN_INDIRECT), call = insn->kind == INSN_CALL;
+	bool inside = direct && insn->target - function->address < function->size;
 	struct reference reference = { from, .target = insn->target,
 				       .kind = call		       ? EDGE_CALL :
 					       insn->kind == INSN_JUMP ? EDGE_JUMP :
-									 EDGE_BRANCH };
+									 EDGE_BRANCH,
+				       .next = insn->address + insn->length - function->address };
+	uint32_t *flags = &facts_of(surveyor, from)->flags;
 
 	if (!call && insn->flags & INSN_NAMES_NUMBER && module->fixed_address)
-		note_table(surveyor, from, insn->target, sizeof(uint64_t));
-	if (direct && !call && insn->target - function->address < function->size)
+		vec_push(&surveyor->data_names, { insn->target, insn->address });
+	if (inside && !call)
 		return;
-	reference.to = survey_destination(module, insn);
+	reference.to = find_destination(surveyor, insn);
+	if (insn->kind == INSN_RETURN) {
+		*flags |= FACT_HAS_RETURN;
+		return;
+	}
 	reference.to_start = reference.to != NO_FUNCTION;
-	if (!reference.to_start && direct)
+	if (!reference.to_start && !(insn->flags & INSN_INDIRECT))
 		reference.to = module_function_at(module, insn->target);
+	else if (!reference.to_start && !call)
+		*flags |= FACT_JUMPS_INDIRECTLY;
 	if (reference.to != NO_FUNCTION)
 		vec_push(&surveyor->references, reference);
 	else if (!(insn->flags & INSN_TABLE_JUMP))
-		facts_of(surveyor, from)->flags |= call ? FACT_CALLS_UNKNOWN : FACT_JUMPS_UNKNOWN;
+		*flags |= call ? FACT_CALLS_UNKNOWN : FACT_JUMPS_UNKNOWN;
 	if (call && reference.to_start)
 		facts_of(surveyor, reference.to)->flags |= FACT_CALLED;
+	else if (inside)
+		*flags |= FACT_IRREGULAR;
+}
+
+/*
+ * In a file with a fixed address, a number may only look like a label. Bytes that no function
+ * covers may only look like an instruction. Neither is taken for a read of a function's middle.
+ */
+static bool is_credible(const struct surveyor *surveyor, uint32_t from, uint64_t address,
+			bool is_number)
+{
+	uint32_t function = module_function_at(surveyor->module, address);
+
+	if (function == NO_FUNCTION || function_of(surveyor, function)->address == address)
+		return true;
+	return from != NO_FUNCTION &&
+	       (!is_number || from == function ||
+		function_of(surveyor, function)->described_after == NO_FUNCTION ||
+		(surveyor->text.end - surveyor->text.start <= LARGEST_SMALL_TEXT &&
+		 (address + 1) % 4096 > 2));
+}
+
+static void note_name(struct surveyor *surveyor, uint32_t from, const struct instruction *insn)
+{
+	const struct module *module = surveyor->module;
+	struct mention name = { insn->target, insn->address };
+	uint64_t first = module->segments.items[0].address;
+	uint32_t named;
+
+	if (!is_in_text(surveyor, name.address)) {
+		if (name.address == first) /* where a range of code may be said to begin */
+			vec_push(&surveyor->code_names, name);
+		else if (name.address - first < module->end - first &&
+			 !(insn->flags & INSN_NAMES_PAGE))
+			vec_push(&surveyor->data_names, name);
+		return;
+	}
+	named = function_starting_at(module, name.address);
+	if (named != NO_FUNCTION)
+		facts_of(surveyor, named)->flags |= FACT_NAMED_BY_CODE;
+	if (is_credible(surveyor, from, name.address, insn->flags & INSN_NAMES_NUMBER))
+		vec_push(&surveyor->code_names, name);
+	else
+		survey_note_pointer(surveyor, name.address, true);
+}
+
+static void note_load(struct surveyor *surveyor, uint32_t from, const struct instruction *insn)
+{
+	struct access access = { .displacement = (int64_t)insn->target };
+
+	if (insn->flags & INSN_ABSOLUTE && !surveyor->module->fixed_address)
+		return;
+	if (insn->flags & INSN_ACCESSES_ELSEWHERE)
+		arch_decode_access(module_code(surveyor->module, insn->address).at, insn, &access);
+	if (is_in_text(surveyor, access.displacement) ?
+		    is_credible(surveyor, from, access.displacement, insn->flags & INSN_ABSOLUTE) :
+		    insn->flags & INSN_READS_SLOT)
+		vec_push(&surveyor->loads, { access.displacement, insn->address });
 }
 
 static void note_operand(struct surveyor *surveyor, uint32_t from, const struct instruction *insn)
 {
 	const struct module *module = surveyor->module;
 
-	if (insn->flags & INSN_NAMES_ADDRESS ||
+	if (insn->flags & (INSN_ACCESSES_TARGET | INSN_ACCESSES_ELSEWHERE | INSN_READS_SLOT))
+		note_load(surveyor, from, insn);
+	if (insn->flags & (INSN_NAMES_ADDRESS | INSN_NAMES_PAGE) ||
 	    (insn->flags & INSN_NAMES_NUMBER && module->fixed_address)) {
-		note_pointer(surveyor, insn->target, true);
-		if (from != NO_FUNCTION && module_function_at(module, insn->target) == NO_FUNCTION)
-			note_table(surveyor, from, insn->target, 4);
+		note_name(surveyor, from, insn);
 	} else if (insn->flags & INSN_READS_SLOT && from != NO_FUNCTION) {
 		uint32_t import = module_import_at(module, insn->target);
 
 		if (import != NO_FUNCTION)
 			vec_push(&surveyor->references, { from, import, 0, EDGE_LOAD, true });
 	}
+}
+
+/* What the straight code at a function's start has done so far. */
+struct prologue {
+	int64_t depth;
+	bool has_frame_pointer;
+};
+
+/* Returns whether the function may yet fetch it. */
+static bool note_return_address(struct surveyor *surveyor, const struct sweep *sweep,
+				const struct instruction *insn, struct prologue *prologue)
+{
+	struct access place;
+
+	if (insn->kind != INSN_PLAIN)
+		return insn->kind == INSN_BRANCH;
+	if (arch_fetches_return_address(sweep->code + (insn->address - sweep->start), insn,
+					prologue->depth, prologue->has_frame_pointer, &place)) {
+		vec_push(&surveyor->return_addresses, { insn->address, .holder = place });
+		return false;
+	}
+	if (insn->written >> arch_frame_register & 1)
+		prologue->has_frame_pointer = insn->flags & INSN_COPIES_STACK;
+	prologue->depth += insn->stack_growth;
+	return !(insn->flags & INSN_STACK_UNKNOWN) && prologue->depth >= 0;
 }
 
 /* Hand-written code may run off its end, through any padding, into the next function. */
@@ -177,28 +256,27 @@ static void note_built_addresses(struct surveyor *surveyor, const struct functio
 static void sweep_function(struct surveyor *surveyor, uint32_t index)
 {
 	const struct function *function = &surveyor->module->functions.items[index];
-	const uint8_t *code = module_code(surveyor->module, function->address).at;
-	bool continues = true, calls = false, empty = true;
+	bool continues = true, calls = false, empty = true, is_early = true;
 	struct instruction insn;
-	struct pages pages;
-	uint16_t flags = 0;
+	struct sweep sweep;
+	uint32_t flags = 0;
+	struct prologue prologue = { 0 };
 
-	pages.known = 0;
-	for (uint32_t at = 0; at < function->size; at += insn.length) {
-		arch_decode(code + at, function->size - at, function->address + at, &insn);
-		at += at ? 0 : survey_leading_data(surveyor->module, &insn);
+	for (sweep_begin(&sweep, surveyor->module, function); !sweep_is_done(&sweep);) {
+		sweep_next(&sweep, &insn);
 		if (insn.flags & INSN_PADDING)
 			continue;
-		if (BUILDS_ADDRESSES)
-			pages_follow(&pages, &insn);
 		empty = false;
 		flags |= insn.flags;
 		calls |= insn.kind == INSN_CALL;
 		continues = insn.kind == INSN_PLAIN || insn.kind == INSN_BRANCH;
-		if (insn.kind == INSN_PLAIN)
+		is_early = is_early && note_return_address(surveyor, &sweep, &insn, &prologue);
+		if (insn.kind == INSN_PLAIN || insn.kind == INSN_SLOW)
 			note_operand(surveyor, index, &insn);
-		else if (insn.kind == INSN_RETURN || insn.kind == INSN_INVALID)
+		else if (insn.kind == INSN_RETURN)
 			facts_of(surveyor, index)->flags |= FACT_HAS_RETURN;
+		else if (insn.kind == INSN_INVALID)
+			facts_of(surveyor, index)->flags |= FACT_HAS_RETURN | FACT_IRREGULAR;
 		else if (insn.kind >= INSN_CALL)
 			note_transfer(surveyor, index, &insn);
 	}
@@ -228,8 +306,25 @@ static void sweep_gap(struct surveyor *surveyor, uint64_t start, uint64_t end)
 			note_operand(surveyor, NO_FUNCTION, &insn);
 		else if (insn.kind >= INSN_CALL && insn.kind != INSN_RETURN &&
 			 !(insn.flags & INSN_INDIRECT))
-			note_pointer(surveyor, insn.target, insn.kind != INSN_CALL);
+			survey_note_pointer(surveyor, insn.target, insn.kind != INSN_CALL);
+		if (insn.kind == INSN_CALL &&
+		    (insn.flags & INSN_INDIRECT ?
+			     !(insn.flags & INSN_READS_SLOT) :
+			     function_starting_at(surveyor->module, insn.target) != NO_FUNCTION))
+			surveyor->survey->summary.calls_from_gaps++;
 	}
+}
+
+static struct range find_text(const struct module *module)
+{
+	struct range text = { 0 };
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    module_code(module, header.sh_addr).at)
+			range_widen(&text, header.sh_addr, header.sh_size);
+	return text;
 }
 
 static void sweep_gaps(struct surveyor *surveyor)
@@ -261,63 +356,28 @@ static void sweep_gaps(struct surveyor *surveyor)
 	}
 }
 
-static bool may_be_part(struct surveyor *surveyor, uint32_t index)
+/* Data may hide an instruction, so any byte may begin a call or a jump. */
+static void doubt_callees(struct surveyor *surveyor, uint32_t index)
 {
-	return surveyor->module->functions.items[index].flags &
-		       (FUNCTION_UNNAMED | FUNCTION_COLD) &&
-	       !(facts_of(surveyor, index)->flags & FACT_CALLED);
-}
+	const struct function *function = function_of(surveyor, index);
+	struct instruction insn;
 
-/*
- * A part is never called. Without a name to tell, it shows itself by starting inside a frame, or
- * by its ties to the function that the compiler described just before it.
- */
-static void find_parts(struct surveyor *surveyor)
-{
-	struct module *module = surveyor->module;
-
-	for (uint32_t i = 0; i < module->own_count; i++)
-		if (may_be_part(surveyor, i) &&
-		    (module->functions.items[i].flags & FUNCTION_COLD ||
-		     call_frames_inside_frame(module, module->functions.items[i].address)))
-			facts_of(surveyor, i)->flags |= FACT_PART;
-	vec_each(reference, &surveyor->references) {
-		const struct function *to = &module->functions.items[reference->to];
-
-		if (to->described_after == reference->from &&
-		    may_be_part(surveyor, reference->to) &&
-		    (!reference->to_start ||
-		     (reference->kind == EDGE_BRANCH &&
-		      to->address < module->functions.items[reference->from].address)))
-			facts_of(surveyor, reference->to)->flags |= FACT_PART;
+	for (uint64_t at = function->address; at < function->address + function->size; at++) {
+		survey_decode(surveyor->module, at, &insn);
+		if (insn.kind >= INSN_CALL && insn.kind != INSN_RETURN &&
+		    !(insn.flags & INSN_INDIRECT) &&
+		    (insn.kind == INSN_CALL || insn.target - function->address >= function->size))
+			survey_note_pointer(surveyor, insn.target, false);
 	}
 }
 
-static void adopt(struct surveyor *surveyor, uint32_t owner, uint32_t index)
+/* Calls from these cannot all be probed, so their callees keep probes of their own. */
+static void doubt_callers(struct surveyor *surveyor)
 {
-	struct facts *part = facts_of(surveyor, index);
-
-	if (!(part->flags & FACT_PART) || part->owner != index || owner == NO_FUNCTION)
-		return;
-	owner = facts_of(surveyor, owner)->owner;
-	if (facts_of(surveyor, owner)->flags & FACT_PART)
-		return;
-	part->owner = owner;
-	part->next_part = facts_of(surveyor, owner)->next_part;
-	facts_of(surveyor, owner)->next_part = index;
-	facts_of(surveyor, owner)->flags |= part->flags & ~(FACT_PART | FACT_ADDRESS_TAKEN);
-	if (part->flags & FACT_ADDRESS_TAKEN)
-		vec_push(&surveyor->survey->labels,
-			 surveyor->module->functions.items[index].address);
-}
-
-static void find_owners(struct surveyor *surveyor)
-{
-	vec_each(reference, &surveyor->references)
-		if (reference->kind == EDGE_JUMP || reference->kind == EDGE_BRANCH)
-			adopt(surveyor, reference->from, reference->to);
 	for (uint32_t i = 0; i < surveyor->module->own_count; i++)
-		adopt(surveyor, surveyor->module->functions.items[i].described_after, i);
+		if (facts_of(surveyor, facts_of(surveyor, i)->owner)->flags &
+		    (FACT_IRREGULAR | FACT_HOLDS_DATA | FACT_PART))
+			doubt_callees(surveyor, i);
 }
 
 /* Turns references into edges between whole functions, each edge once, in the callers' order. */
@@ -399,29 +459,42 @@ void survey_build_blank(const struct module *module, struct survey *survey)
 		vec_push(&survey->facts, { .owner = i, .next_part = NO_FUNCTION });
 }
 
+static void note_slots(struct surveyor *surveyor)
+{
+	GElf_Shdr header;
+	bool has_sleds = module_section(surveyor->module, "__patchable_function_entries", &header);
+
+	relocations_code_pointers(surveyor->module, surveyor->text, &surveyor->slots);
+	vec_sort_by_key(&surveyor->slots);
+	vec_each(slot, &surveyor->slots)
+		survey_note_pointer(surveyor, slot->value,
+				    !has_sleds ||
+					    !follows_entry_mark(surveyor->module, slot->value));
+}
+
 void survey_build(struct module *module, struct survey *survey)
 {
-	struct surveyor surveyor = { module, survey };
-	address_vec pointers = { 0 };
-	GElf_Shdr header;
-	bool has_sleds;
+	struct surveyor surveyor = { module, survey, find_text(module) };
 
 	survey_build_blank(module, survey);
 	for (uint32_t i = 0; i < module->own_count; i++)
 		sweep_function(&surveyor, i);
 	sweep_gaps(&surveyor);
-	relocations_code_pointers(module, &pointers);
-	has_sleds = module_section(module, "__patchable_function_entries", &header);
-	vec_each(pointer, &pointers)
-		note_pointer(&surveyor, *pointer,
-			     !has_sleds || !follows_entry_mark(module, *pointer));
-	find_parts(&surveyor);
-	find_owners(&surveyor);
+	note_slots(&surveyor);
+	split_stacks_find(&surveyor);
+	parts_find(&surveyor);
 	collect_edges(&surveyor);
 	find_never_returning(&surveyor);
+	data_in_code_find(&surveyor);
 	vec_sort_by_key(&survey->labels);
-	vec_free(&pointers);
+	data_in_code_settle(&surveyor);
+	doubt_callers(&surveyor);
+	vec_free(&surveyor.slots);
 	vec_free(&surveyor.references);
+	vec_free(&surveyor.data_names);
+	vec_free(&surveyor.code_names);
+	vec_free(&surveyor.loads);
+	vec_free(&surveyor.return_addresses);
 }
 
 void survey_free(struct survey *survey)
@@ -429,4 +502,5 @@ void survey_free(struct survey *survey)
 	vec_free(&survey->facts);
 	vec_free(&survey->edges);
 	vec_free(&survey->labels);
+	vec_free(&survey->data);
 }

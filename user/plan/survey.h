@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch/instruction.h"
+#include "user/base/range.h"
 #include "user/symbols/module.h"
 
 enum fact {
@@ -16,6 +17,13 @@ enum fact {
 	FACT_SWITCHES_STACKS = 1 << 5,
 	FACT_CALLED = 1 << 6,
 	FACT_PART = 1 << 7, /* not a function, but code that belongs to `owner` */
+	FACT_JUMPS_INDIRECTLY = 1 << 8,
+	FACT_IRREGULAR = 1 << 9, /* decoding it in order may have missed instructions */
+	FACT_HOLDS_DATA = 1 << 10, /* the program reads some of its bytes */
+	FACT_READS_BEHIND_CALL = 1 << 11, /* it takes data from its return address */
+	FACT_SPLITS_STACK = 1 << 12, /* see split_stacks.h */
+	FACT_SCAFFOLDING = 1 << 13, /* a retpoline, or __morestack or one of its helpers */
+	FACT_NAMED_BY_CODE = 1 << 14, /* an instruction holds its address, if only to read there */
 };
 
 struct facts {
@@ -40,6 +48,11 @@ struct survey {
 	VEC(struct facts) facts; /* for each of the module's functions, and one to end the edges */
 	VEC(struct edge) edges;
 	address_vec labels; /* sorted: places inside functions that data or other code leads to */
+	range_vec data; /* merged: bytes among the code that the program reads */
+	struct survey_summary {
+		uint64_t body_return; /* where in __morestack a function's body returns to, or 0 */
+		uint64_t calls_from_gaps; /* to functions, from code that none covers */
+	} summary;
 };
 
 #define survey_each_edge(edge, survey, function)                                              \
@@ -68,11 +81,12 @@ void survey_free(struct survey *survey);
 /* The function or import that a call or jump enters at its start, or NO_FUNCTION. */
 uint32_t survey_destination(const struct module *module, const struct instruction *insn);
 
-/* How many bytes of data a function's first instruction jumps over, as with clang's UBSan. */
-uint32_t survey_leading_data(const struct module *module, const struct instruction *first);
-
 /* Decodes the instruction at an address; it is INSN_INVALID outside the module's code. */
 void survey_decode(const struct module *module, uint64_t address, struct instruction *insn);
+
+/* As arch_indirect_operand(), but also for a call or a jump by way of a retpoline. */
+bool survey_indirect_operand(const struct module *module, uint64_t address,
+			     struct operand *operand);
 
 /*
  * Keeps probes off an instruction where they would do harm. A USDT probe is no padding, and the

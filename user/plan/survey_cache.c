@@ -11,14 +11,15 @@
 #include "user/plan/survey.h"
 
 /* Raise this whenever a survey's layout or meaning changes. */
-#define SURVEY_VERSION 3
+#define SURVEY_VERSION 6
 
 /* Smaller modules are surveyed in a few milliseconds. */
 #define WORTH_CACHING (1 << 20)
 
 struct cache_header {
 	uint64_t version, fingerprint;
-	uint64_t facts, edges, labels;
+	uint64_t facts, edges, labels, data;
+	struct survey_summary summary;
 	uint64_t checksum;
 };
 
@@ -75,10 +76,11 @@ static bool parse(const byte_vec *bytes, const struct cache_header *wanted, stru
 	    header.facts != wanted->facts ||
 	    header.checksum != crc32_z(0, body.at, scan_left(&body)))
 		return false;
-	*survey = (struct survey){ 0 };
+	*survey = (struct survey){ .summary = header.summary };
 	take_items(&survey->facts, &body, header.facts);
 	take_items(&survey->edges, &body, header.edges);
 	take_items(&survey->labels, &body, header.labels);
+	take_items(&survey->data, &body, header.data);
 	if (!body.overrun && !scan_left(&body) &&
 	    vec_last(&survey->facts)->first_edge == header.edges)
 		return true;
@@ -111,6 +113,9 @@ static void save(int directory, const char *name, struct cache_header header,
 	vec_append(&body, survey->facts.items, vec_bytes(&survey->facts));
 	vec_append(&body, survey->edges.items, vec_bytes(&survey->edges));
 	vec_append(&body, survey->labels.items, vec_bytes(&survey->labels));
+	vec_append(&body, survey->data.items, vec_bytes(&survey->data));
+	header.summary = survey->summary;
+	header.data = survey->data.count;
 	header.edges = survey->edges.count;
 	header.labels = survey->labels.count;
 	header.checksum = crc32_z(0, body.items, body.count);

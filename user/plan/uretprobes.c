@@ -21,6 +21,8 @@ static uint16_t find_entry(struct planner *planner, uint32_t function, struct in
 	if (function >= planner->module->own_count)
 		return SITE_ENTRY;
 	flow_build(planner->module, &planner->survey, function, flow);
+	if (flow->is_data)
+		first->probe = PROBE_REFUSED;
 	if (flow->opaque)
 		return SITE_ENTRY;
 	node = &flow->nodes.items[flow->entry];

@@ -359,14 +359,14 @@ static void pin_statements(struct windows *windows)
 	}
 }
 
-static uint8_t measure_slack(const struct module *module, uint64_t address)
+static uint8_t measure_slack(const struct module *module, const range_vec *data, uint64_t address)
 {
 	struct instruction insn;
 	uint8_t slack = 0;
 
 	for (; slack < MOST_SLACK; slack += insn.length) {
 		survey_decode(module, address + slack, &insn);
-		if (!(insn.flags & INSN_PADDING) ||
+		if (!(insn.flags & INSN_PADDING) || ranges_touch(data, insn.address, insn.length) ||
 		    module_function_at(module, address + slack) != NO_FUNCTION ||
 		    module_function_at(module, address + slack + insn.length - 1) != NO_FUNCTION)
 			break;
@@ -374,7 +374,7 @@ static uint8_t measure_slack(const struct module *module, uint64_t address)
 	return slack;
 }
 
-static void find_dead(struct windows *windows)
+static void find_dead(struct windows *windows, const range_vec *data)
 {
 	for (uint32_t i = 0; i < windows->cells.count; i++) {
 		const struct node *node = node_of(windows, i);
@@ -384,7 +384,7 @@ static void find_dead(struct windows *windows)
 			     adjoins(windows, i) && !is_fallen_into(windows, i);
 		if (!adjoins(windows, i + 1) &&
 		    (cell->dead || (node->reachable && stops_flow(&node->insn))))
-			cell->slack = measure_slack(windows->module,
+			cell->slack = measure_slack(windows->module, data,
 						    node->insn.address + node->insn.length);
 	}
 }
@@ -405,7 +405,8 @@ void windows_begin(struct windows *windows, const struct module *module,
 				   !usdt_has_site(module, node->insn.address, node->insn.length) &&
 				   arch_can_move(module_code(module, node->insn.address).at,
 						 &node->insn),
-			   .dropped = node->insn.kind == INSN_CALL && node->callee != NO_FUNCTION &&
+			   .dropped = node->insn.kind == INSN_CALL && !node->untouchable &&
+				      node->callee != NO_FUNCTION &&
 				      names_is_profiling_hook(
 					      &module->functions.items[node->callee]) });
 	for (uint32_t i = 0; i < windows->cells.count; i++) {
@@ -424,7 +425,7 @@ void windows_begin(struct windows *windows, const struct module *module,
 	}
 	if (flow->computes_jumps)
 		pin_statements(windows);
-	find_dead(windows);
+	find_dead(windows, &survey->data);
 }
 
 void windows_free(struct windows *windows)

@@ -171,21 +171,30 @@ bool call_frames_is_frameless(struct module *module, uint64_t address)
 }
 
 void call_frames_landing_pads(const struct module *module, const struct function *function,
-			      address_vec *pads)
+			      const address_vec *tables, address_vec *pads)
 {
-	struct located table = { module_bytes(module, function->exception_table) };
+	struct located table;
+	size_t next;
 	struct scanner sites;
 	uint8_t encoding;
-	uint64_t base;
+	uint64_t base, size;
 
 	if (!function->exception_table)
 		return;
+	table.bytes = module_bytes(module, function->exception_table);
+	next = vec_rank(tables, function->exception_table);
+	if (next < tables->count &&
+	    tables->items[next] - function->exception_table < scan_left(&table.bytes))
+		table.bytes =
+			scan_part(&table.bytes, tables->items[next] - function->exception_table);
 	table.displacement = function->exception_table - (uintptr_t)table.bytes.at;
 	base = scan_pointer(&table, scan_fixed(&table.bytes, 1)) ?: function->address;
 	if (scan_fixed(&table.bytes, 1) != DW_EH_PE_omit)
 		scan_number(&table.bytes); /* where the types are */
 	encoding = scan_fixed(&table.bytes, 1);
-	sites = scan_part(&table.bytes, scan_number(&table.bytes));
+	size = scan_number(&table.bytes);
+	sites = scan_part(&table.bytes,
+			  size < scan_left(&table.bytes) ? size : scan_left(&table.bytes));
 	while (scan_left(&sites)) {
 		uint64_t pad;
 

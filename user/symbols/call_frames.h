@@ -25,6 +25,9 @@ bool call_frames_inside_frame(struct module *module, uint64_t address);
 /* Whether the function there may have nothing of its own on the stack. */
 bool call_frames_is_frameless(struct module *module, uint64_t address);
 
-/* Appends the addresses at which unwinding resumes a function. */
+/*
+ * Appends the addresses at which unwinding resumes a function or a part of one. `tables` has, in
+ * order, the exception tables of at least its other parts, since its own may claim to include them.
+ */
 void call_frames_landing_pads(const struct module *module, const struct function *function,
-			      address_vec *pads);
+			      const address_vec *tables, address_vec *pads);

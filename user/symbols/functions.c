@@ -80,6 +80,19 @@ static Dwfl *list_debug_symbols(const struct module *module, symbol_vec *symbols
 	return session;
 }
 
+/* These have no call-frame information, and `_init` calls the profiler's start-up code. */
+static void list_section_functions(const struct module *module, symbol_vec *symbols)
+{
+	static const char *const names[][2] = { { ".init", "_init" }, { ".fini", "_fini" } };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (module_section(module, names[i][0], &header))
+			vec_push(symbols, { .address = header.sh_addr,
+					    .name = names[i][1],
+					    .rank = UINT64_MAX });
+}
+
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
@@ -126,8 +139,8 @@ static bool names_cold_part(const char *name)
 
 	if (HAS_LINK_REGISTER && text_in_list(name, veneers))
 		return true;
-	return suffix &&
-	       (strstr(name, ".cold") || strstr(name, ".__part.") || !strcmp(suffix, ".eh"));
+	return suffix && (strstr(name, ".cold") || strstr(name, ".__part.") ||
+			  !strcmp(suffix, ".warm") || !strcmp(suffix, ".eh"));
 }
 
 static bool is_same_name(const char *a, const char *b)
@@ -255,6 +268,7 @@ void module_load_functions(struct module *module, bool debug_files)
 	list_own_symbols(module, &symbols);
 	if (debug_files && !module_section(module, ".symtab", &header))
 		session = list_debug_symbols(module, &symbols);
+	list_section_functions(module, &symbols);
 	vec_sort(&symbols, compare_symbols);
 	code = list_code(module);
 	add_named(module, &symbols, &code, &resolvers);

@@ -155,12 +155,10 @@ void relocations_load_imports(struct module *module, const struct table *resolve
 			find_stubs(module, &header);
 }
 
-static void scan_section(const struct module *module, const GElf_Shdr *header,
-			 address_vec *pointers)
+static void scan_section(const struct module *module, const GElf_Shdr *header, struct range text,
+			 slot_vec *pointers)
 {
 	const struct function *functions = module->functions.items;
-	uint64_t low = functions[0].address, last = module->own_count - 1;
-	uint64_t span = functions[last].address + functions[last].size - low;
 	struct scanner bytes = module_bytes(module, header->sh_addr);
 	size_t size = header->sh_size < scan_left(&bytes) ? header->sh_size : scan_left(&bytes);
 
@@ -169,12 +167,14 @@ static void scan_section(const struct module *module, const GElf_Shdr *header,
 		uint64_t value;
 
 		memcpy(&value, bytes.at + at, sizeof(value));
-		if (value - low >= span)
+		if (value - text.start > text.end - text.start)
 			continue;
-		function = module_function_at(module, value);
-		if ((header->sh_addr + at) % sizeof(value) == 0 ||
-		    (function != NO_FUNCTION && functions[function].address == value))
-			vec_push(pointers, value);
+		if ((header->sh_addr + at) % sizeof(value)) {
+			function = module_function_at(module, value);
+			if (function == NO_FUNCTION || functions[function].address != value)
+				continue;
+		}
+		vec_push(pointers, { header->sh_addr + at, value });
 	}
 }
 
@@ -193,7 +193,7 @@ static bool may_hold_unmarked_pointers(const struct module *module, const GElf_S
 }
 
 /* Assembly may export a label in the middle of a function, without giving it a type. */
-static void add_exported_labels(const struct module *module, address_vec *pointers)
+static void add_exported_labels(const struct module *module, slot_vec *pointers)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = module_section(module, ".dynsym", &header);
@@ -202,22 +202,23 @@ static void add_exported_labels(const struct module *module, address_vec *pointe
 
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
 		if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE)
-			vec_push(pointers, symbol.st_value);
+			vec_push(pointers, { 0, symbol.st_value });
 }
 
-void relocations_code_pointers(const struct module *module, address_vec *pointers)
+void relocations_code_pointers(const struct module *module, struct range text, slot_vec *pointers)
 {
 	relocation_vec list = list_relocations(module);
 	GElf_Shdr header;
 
 	vec_each(relocation, &list)
-		if (module_function_at(module, relocation->symbol.st_value + relocation->addend) !=
-		    NO_FUNCTION)
-			vec_push(pointers, relocation->symbol.st_value + relocation->addend);
+		if (relocation->symbol.st_value + relocation->addend - text.start <=
+		    text.end - text.start)
+			vec_push(pointers, { relocation->place,
+					     relocation->symbol.st_value + relocation->addend });
 	vec_free(&list);
 	add_exported_labels(module, pointers);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
 		if (module->own_count && gelf_getshdr(section, &header) &&
 		    may_hold_unmarked_pointers(module, &header))
-			scan_section(module, &header, pointers);
+			scan_section(module, &header, text, pointers);
 }

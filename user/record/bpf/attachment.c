@@ -16,10 +16,9 @@
 static bool describe_operand(const struct attachment *attachment, const struct site *site,
 			     uint32_t number)
 {
-	struct scanner code = module_code(attachment->binary->module, site->address);
 	struct operand operand;
 
-	if (!arch_indirect_operand(code.at, scan_left(&code), &operand))
+	if (!survey_indirect_operand(attachment->binary->module, site->address, &operand))
 		return false;
 	kernel_set_operand(attachment->kernel, number,
 			   &(struct site_operand){ operand.displacement, operand.base,

@@ -78,6 +78,7 @@ static void cover(struct process *process, struct return_place *place)
 	if (!place->binary || !is_instruction(place) ||
 	    !late_exit_after(place->binary->module, place->address, process->binaries->late_results,
 			     &site) ||
+	    plan_holds_data(place->binary->plan, &site) ||
 	    table_get(&place->binary->withdrawn, site.address))
 		return;
 	attachment = process_attachment(process, place->binary);
@@ -132,7 +133,8 @@ static void probe_own_exits(struct process *process, struct binary *binary, uint
 		return;
 	late_exits_of(binary->module, address, results, &sites);
 	vec_each(site, &sites)
-		binaries_add_late(process->binaries, binary, site);
+		if (!plan_holds_data(binary->plan, site))
+			binaries_add_late(process->binaries, binary, site);
 	vec_free(&sites);
 	process_attach(process, binary);
 }

@@ -1,0 +1,13 @@
+/* Library functions that read through some of their arguments, which count from 0. */
+#pragma once
+
+#include "user/symbols/module.h"
+
+struct reader {
+	const char *name;
+	uint8_t pointers; /* one bit for each such argument */
+	uint8_t size; /* the argument that says how many bytes, or 0 */
+};
+
+/* NULL for any other function. */
+const struct reader *readers_find(const struct function *function);
