@@ -9,10 +9,6 @@
 
 #define LONGEST_BREAKPOINT 4
 
-/* Around a breakpoint in a copy of code, about half of so many bytes on each side are the file's.
- */
-#define CONTEXT 8
-
 struct comparison {
 	pid_t task;
 	const struct module *module;
@@ -96,15 +92,6 @@ uint64_t alterations_find(pid_t task, const struct region *region, const struct 
 	return found;
 }
 
-static bool is_among_code(const uint8_t *copy, const uint8_t *original, size_t at, size_t size)
-{
-	size_t same = 0;
-
-	for (size_t i = at - MIN(at, CONTEXT); i < MIN(size, at + CONTEXT + 1); i++)
-		same += copy[i] == original[i];
-	return same >= MIN(CONTEXT - 2, size / 2);
-}
-
 address_vec alterations_list_probed(pid_t task, const struct module *module, uint64_t address,
 				    const uint8_t *copy, size_t size)
 {
@@ -116,8 +103,7 @@ address_vec alterations_list_probed(pid_t task, const struct module *module, uin
 	for (size_t at = 0; at < size; at++) {
 		if (copy[at] == original[at])
 			continue;
-		if (address + at >= comparison.next && at >= (address + at) % LONGEST_BREAKPOINT &&
-		    is_among_code(copy, original, at, size))
+		if (address + at >= comparison.next && at >= (address + at) % LONGEST_BREAKPOINT)
 			comparison.next =
 				pass_probe(&comparison, address + at, copy + at, size - at);
 		if (address + at < comparison.next)

@@ -14,6 +14,6 @@
 uint64_t alterations_find(pid_t task, const struct region *region, const struct module *module,
 			  uint64_t bias);
 
-/* The addresses of the bytes that probes have changed, in what may be a copy of a module's code. */
+/* The addresses of the bytes that probes have changed, in a copy of a module's code. */
 address_vec alterations_list_probed(pid_t task, const struct module *module, uint64_t address,
 				    const uint8_t *copy, size_t size);

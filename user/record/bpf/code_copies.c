@@ -16,6 +16,9 @@
 #define NEEDLE_WINDOW 4096
 #define LONGEST_PROBE 5
 
+/* Compilers repeat themselves, so the bytes may be found anywhere. This many are compared first. */
+#define SAMPLE_BYTES 256
+
 #define PAGES_AT_ONCE 512
 
 /* The search goes on for this long after it has found a copy, and in all. */
@@ -52,29 +55,60 @@ static int open_of_task(pid_t task, const char *name, int mode)
 	return fd;
 }
 
-/* `offset` is where the first byte of the code would be in the file, which may have only a part. */
-static address_vec list_breakpoints(const struct copied_code *code, int fd, uint64_t offset)
-{
-	struct original original = original_of(code);
-	uint64_t first = offset + (original.address + code->mapping->bias - code->start);
-	uint8_t *copy = reallocate(NULL, original.size + 1, 1);
-	size_t page = getpagesize();
-	address_vec changed;
-
-	for (uint64_t done = 0, size; done < original.size; done += size) {
-		size = MIN(page - (first + done) % page, original.size - done);
-		memcpy(copy + done, original.bytes + done, size);
-		file_read_at(fd, copy + done, size, (off_t)(first + done));
-	}
-	changed = alterations_list_probed(code->task, code->mapping->binary->module,
-					  original.address, copy, original.size);
-	free(copy);
-	return changed;
-}
-
 static uint64_t place_of(const struct copied_code *code, uint64_t offset, uint64_t address)
 {
 	return offset + (address + code->mapping->bias - code->start);
+}
+
+static bool is_mostly_same(const uint8_t *copy, const uint8_t *original, size_t size)
+{
+	size_t same = 0;
+
+	for (size_t i = 0; i < size; i++)
+		same += copy[i] == original[i];
+	return same > size / 2;
+}
+
+/* A program copies up to a symbol, and replaces whole pages. What lies beyond must not be touched. */
+static void trim(struct original *original, const uint8_t **copy)
+{
+	while (original->size > 2 * NEEDLE_BYTES &&
+	       !is_mostly_same(*copy + original->size - NEEDLE_BYTES,
+			       original->bytes + original->size - NEEDLE_BYTES, NEEDLE_BYTES))
+		original->size--;
+	for (; original->size > 2 * NEEDLE_BYTES &&
+	       !is_mostly_same(*copy, original->bytes, NEEDLE_BYTES);
+	     ++*copy)
+		*original = (struct original){ original->bytes + 1, original->address + 1,
+					       original->size - 1 };
+}
+
+/*
+ * `offset` is where the code's first byte would be in the file. Returns whether that has a copy,
+ * and lists the addresses of the bytes that probes have changed.
+ */
+static bool list_breakpoints(const struct copied_code *code, int fd, uint64_t offset,
+			     address_vec *changed)
+{
+	struct original original = original_of(code);
+	uint64_t first = place_of(code, offset, original.address);
+	uint8_t *buffer = memset(reallocate(NULL, original.size + 1, 1), 0, original.size);
+	const uint8_t *copy = buffer;
+	size_t page = getpagesize();
+	bool is_copy;
+
+	for (uint64_t done = 0, size; done < original.size; done += size) {
+		size = MIN(page - (first + done) % page, original.size - done);
+		file_read_at(fd, buffer + done, size, (off_t)(first + done));
+	}
+	is_copy = is_mostly_same(copy, original.bytes, original.size);
+	if (is_copy) {
+		trim(&original, &copy);
+		*changed = alterations_list_probed(code->task, code->mapping->binary->module,
+						   original.address, copy, original.size);
+	}
+	free(buffer);
+	return is_copy;
 }
 
 static const uint8_t *original_byte(const struct copied_code *code, uint64_t address)
@@ -82,20 +116,22 @@ static const uint8_t *original_byte(const struct copied_code *code, uint64_t add
 	return module_code(code->mapping->binary->module, address).at;
 }
 
-void code_copy_clean_at(const struct copied_code *code, uint64_t address)
+bool code_copy_clean_at(const struct copied_code *code, uint64_t address)
 {
 	int memory = open_of_task(code->task, "mem", O_RDWR);
-	address_vec changed;
+	address_vec changed = { 0 };
+	bool is_copy;
 
 	if (memory < 0)
-		return;
-	changed = list_breakpoints(code, memory, address);
+		return false;
+	is_copy = list_breakpoints(code, memory, address, &changed);
 	vec_each(byte, &changed)
 		if (pwrite(memory, original_byte(code, *byte), 1,
 			   (off_t)place_of(code, address, *byte)) < 0)
 			break;
 	vec_free(&changed);
 	close(memory);
+	return is_copy;
 }
 
 /* A file of huge pages can be written only through a mapping. */
@@ -118,12 +154,12 @@ void code_copy_clean_in_file(const struct copied_code *code, int descriptor, uin
 {
 	char *path = text_format("/proc/%d/fd/%d", code->task, descriptor);
 	int reading = file_open_regular(path), writing;
-	address_vec changed;
+	address_vec changed = { 0 };
 
 	free(path);
 	if (reading < 0)
 		return;
-	changed = list_breakpoints(code, reading, offset);
+	list_breakpoints(code, reading, offset, &changed);
 	path = text_format("fd/%d", reading);
 	writing = changed.count ? open_of_task(getpid(), path, O_RDWR) : -1;
 	if (writing >= 0) {
@@ -172,20 +208,30 @@ struct search {
 	const struct copied_code *code;
 	uint64_t needle, deadline;
 	uint8_t *page;
+	bool has_found;
 };
+
+static bool clean_if_copy(const struct search *search, uint64_t found)
+{
+	const struct copied_code *code = search->code;
+	struct original original = original_of(code);
+	size_t size = MIN(SAMPLE_BYTES, original.address + original.size - search->needle);
+	uint8_t sample[SAMPLE_BYTES];
+
+	return memory_map_peek(code->task, found, sample, size) &&
+	       is_mostly_same(sample, original_byte(code, search->needle), size) &&
+	       code_copy_clean_at(code, found - place_of(code, 0, search->needle));
+}
 
 static void search_page(struct search *search, uint64_t address, size_t size)
 {
-	const struct copied_code *code = search->code;
-	const uint8_t *needle = original_byte(code, search->needle), *at = search->page;
+	const uint8_t *needle = original_byte(search->code, search->needle), *at = search->page;
 
-	if (!memory_map_peek(code->task, address, search->page, size))
+	if (!memory_map_peek(search->code->task, address, search->page, size))
 		return;
-	for (; (at = memmem(at, search->page + size - at, needle, NEEDLE_BYTES)); at++) {
-		code_copy_clean_at(code, address + (at - search->page) -
-						 place_of(code, 0, search->needle));
-		search->deadline = MIN(search->deadline, clock_now() + FURTHER_SEARCH);
-	}
+	for (; (at = memmem(at, search->page + size - at, needle, NEEDLE_BYTES)); at++)
+		if (clean_if_copy(search, address + (at - search->page)))
+			search->has_found = true;
 }
 
 /* Only pages that are in use are read, so none is brought into memory for this. */
@@ -228,8 +274,11 @@ void code_copies_clean_anywhere(const struct copied_code *code)
 	search.page = reallocate(NULL, getpagesize() + NEEDLE_BYTES, 1);
 	regions = memory_map_read_data(code->task);
 	vec_sort(&regions, compare_sizes);
-	vec_each(region, &regions)
+	vec_each(region, &regions) {
 		search_region(&search, region);
+		if (search.has_found)
+			search.deadline = MIN(search.deadline, clock_now() + FURTHER_SEARCH);
+	}
 	memory_map_free(&regions);
 	free(search.page);
 }

@@ -14,7 +14,8 @@ struct copied_code {
 	uint64_t start, end;
 };
 
-void code_copy_clean_at(const struct copied_code *code, uint64_t address);
+/* Returns whether there is a copy at that address. */
+bool code_copy_clean_at(const struct copied_code *code, uint64_t address);
 void code_copy_clean_in_file(const struct copied_code *code, int descriptor, uint64_t offset);
 
 /* Searches the process's memory for copies. */
