@@ -16,6 +16,12 @@
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), \
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
+#if __GLIBC_PREREQ(2, 41)
+#define ALLOW_FORK ALLOW(clone), ALLOW(set_robust_list), ALLOW(rt_sigprocmask)
+#else
+#define ALLOW_FORK ALLOW(clone), ALLOW(set_robust_list)
+#endif
+
 /* The timer of a -pg program needs rt_sigreturn. */
 #define ALLOW_ONLY(...)                                                                        \
 	do {                                                                                   \
@@ -67,7 +73,7 @@ SCENARIO(with_a_child)
 {
 	int status = 0;
 
-	ALLOW_ONLY(ALLOW(exit_group), ALLOW(clone), ALLOW(set_robust_list), ALLOW(wait4));
+	ALLOW_ONLY(ALLOW(exit_group), ALLOW_FORK, ALLOW(wait4));
 	if (fork())
 		wait(&status);
 	work(NULL);

@@ -310,11 +310,14 @@ def test_the_interpreter_itself_can_still_be_traced():
     assert recording.facts["engine"] == "bpf" and not recording.counts["hello"]
 
 
-def test_an_interpreter_that_cannot_be_hooked_runs_and_is_named():
+def test_an_interpreter_that_has_a_profiler_is_monitored_or_named():
     Path("sitecustomize.py").write_text("import sys\nsys.setprofile(lambda *arguments: None)\n")
-    _, result = record("python3 -c", [HELLO], env={"PYTHONPATH": "."})
+    recording, result = record("python3 -c", [HELLO], env={"PYTHONPATH": "."})
     assert result.stdout == "hello\n"
-    assert re.search(r"Python 3\.\d+\.\d+ was not traced: .* no profiler set", result.stderr)
+    if run(DEBIAN, "-c", ["import sys; sys.monitoring"]).status == 0:
+        assert (recording.counts, result.stderr) == (HELLO_COUNTS, "")
+    else:
+        assert re.search(r"Python 3\.\d+\.\d+ was not traced: .* no profiler set", result.stderr)
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])

@@ -14,6 +14,9 @@ from harness.tracing import Recording
 DEBIAN = Path("/usr/bin/python3")
 SCRIPTS = PROGRAMS / "python"
 
+needs_probes = pytest.mark.skipif(b"\0function__entry\0" not in DEBIAN.read_bytes(),
+                                  reason="from 3.12 on, Python has no USDT probes for calls")
+
 
 @contextlib.contextmanager
 def serving(python, *arguments):
@@ -35,6 +38,7 @@ def record_one_request(server, options=""):
     return said
 
 
+@needs_probes
 @pytest.mark.parametrize("how", ["server.py", "-W ignore -um server"])
 def test_python_calls_are_seen_through_usdt_probes(how):
     with serving(DEBIAN, how) as server:
@@ -50,6 +54,7 @@ def test_python_calls_are_seen_through_usdt_probes(how):
     """
 
 
+@needs_probes
 def test_options_apply_to_a_running_interpreter():
     with serving(DEBIAN, "server.py") as server:
         record_one_request(server, "-l -F json.dumps")
