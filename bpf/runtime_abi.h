@@ -170,7 +170,8 @@ enum block_kind {
 	BLOCK_HELLO, /* requests: a new program's first, */
 	BLOCK_LIBRARIES, /* the mappings have changed, */
 	BLOCK_PROGRESS, /* the last commands are done, */
-	BLOCK_EXEC, /* whether to follow an exec of the path that comes after the header */
+	BLOCK_EXEC, /* whether to follow an exec of the path and the first arguments after the
+		       header */
 	BLOCK_CHECK, /* to look for patches that are gone, */
 	BLOCK_STACK, /* and to walk the stack, from the words of a struct pt_regs after the header
 		      */
@@ -269,6 +270,7 @@ struct frame_table {
 	} entries[];
 };
 
+#define EXEC_ARGUMENTS 16
 #define MAX_FOREIGN_RANGES 512
 
 /* An item of a patch list, which ends with an empty one. Its bytes follow, unaligned. */

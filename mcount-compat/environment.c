@@ -103,11 +103,17 @@ int environment_clean(char **environment, struct margins *margins)
 	return session_id;
 }
 
-/* After a change of user, root or namespace, the loader would complain to the program's stderr. */
-bool environment_can_follow(void)
+/*
+ * After a change of user, root or namespace, the loader would complain to the program's stderr. For
+ * ldd it would list the runtime.
+ */
+bool environment_can_follow(char **environment)
 {
 	struct shmid64_ds status = { 0 };
 
+	for (size_t i = count_of(environment); i--;)
+		if (value_of(environment[i], "LD_TRACE_LOADED_OBJECTS="))
+			return false;
 	return !SYSTEM(faccessat, AT_FDCWD, session->runtime_path, R_OK) &&
 	       !SYSTEM(shmctl, session_id, IPC_STAT, &status) &&
 	       status.shm_cpid; /* 0 in a PID namespace from which the recorder cannot be seen */

@@ -28,8 +28,10 @@ static void before_fork(uint64_t flags, bool same_stack)
 	store(&thread.permit, NO_PERMIT);
 }
 
-static void before_exec(int directory, const char *path, uint64_t *environment)
+/* The environment follows the arguments, which are at `index` among the call's. */
+static void before_exec(int directory, const char *path, const struct system_call *call, int index)
 {
+	uint64_t *environment = call_argument(call, index + 1);
 	/* A search along PATH tries many that are not there. The kernel also checks the pointer. */
 	long missing = is_filtered || !path ? 0 : SYSTEM(faccessat, directory, path, X_OK);
 	bool follow;
@@ -37,7 +39,8 @@ static void before_exec(int directory, const char *path, uint64_t *environment)
 	if (missing && (missing == -EFAULT || *path))
 		return;
 	/* A filter outlives the exec, and may forbid the calls that the runtime starts with. */
-	follow = !is_filtered && environment_can_follow() && requests_follow_exec(directory, path);
+	follow = !is_filtered && environment_can_follow((char **)*environment) &&
+		 requests_follow_exec(directory, path, (char **)*call_argument(call, index));
 	/* A posix_spawn's child runs on its parent's storage, and has no records of its own. */
 	if (thread.sharing != UNSHARED || thread.cursor.task == (uint32_t)SYSTEM(gettid, 0))
 		records_put(HOOK_EXEC,
@@ -124,16 +127,17 @@ void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t 
 	uint64_t first = *machine_argument(registers, 0), second = *machine_argument(registers, 1);
 	uint64_t *third = machine_argument(registers, 2);
 	enum intercept kind = word & HOOK_KIND_MASK;
+	const struct system_call call = { registers, sp, kind == INTERCEPT_SYSCALL };
 
 	if (kind == INTERCEPT_SYSCALL) {
 		is_filtered |= installs_filter(first, second);
-		before_memory_call(first, &(struct system_call){ registers, sp, true });
+		before_memory_call(first, &call);
 	} else if (kind == INTERCEPT_LOADER) {
 		start_recording();
 	} else if (kind == INTERCEPT_PRCTL) {
 		is_filtered |= installs_filter(SYS_prctl, first);
 	} else if (kind >= INTERCEPT_SIGALTSTACK && kind <= INTERCEPT_PRLIMIT) {
-		before_memory_call(numbers[kind], &(struct system_call){ registers, sp });
+		before_memory_call(numbers[kind], &call);
 		return;
 	}
 	if (faults_intercept(registers, sp, kind))
@@ -155,19 +159,24 @@ void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t 
 		before_fork((uint32_t)*third, false);
 		break;
 	case INTERCEPT_SYSCALL:
-		before_syscall(first, second, *third);
+		if (first == SYS_execve)
+			before_exec(AT_FDCWD, (const char *)second, &call, 1);
+		else if (first == SYS_execveat)
+			before_exec((int)second, (const char *)*third, &call, 2);
+		else
+			before_syscall(first, second, *third);
 		break;
 	case INTERCEPT_PRCTL:
 		before_syscall(SYS_prctl, first, second);
 		break;
 	case INTERCEPT_EXECVE:
-		before_exec(AT_FDCWD, (const char *)first, third);
+		before_exec(AT_FDCWD, (const char *)first, &call, 1);
 		break;
 	case INTERCEPT_EXECVEAT:
-		before_exec((int)first, (const char *)second, machine_argument(registers, 3));
+		before_exec((int)first, (const char *)second, &call, 2);
 		break;
 	case INTERCEPT_FEXECVE:
-		before_exec((int)first, "", third);
+		before_exec((int)first, "", &call, 1);
 		break;
 	default:
 		unwinders_intercept(registers, sp, kind);

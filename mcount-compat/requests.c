@@ -210,17 +210,27 @@ uint64_t requests_walk_stack(void)
 	return await_number(request);
 }
 
-bool requests_follow_exec(int directory, const char *path)
+/* Copies what fits. The block is zeroed, so the text is ended. Returns where the next would go. */
+static size_t put_text(struct block *request, size_t at, const char *text)
+{
+	while (*text && at + 1 < BLOCK_BYTES)
+		((char *)request)[at++] = *text++;
+	return at + 1;
+}
+
+/* The arguments matter if the program is the loader. */
+bool requests_follow_exec(int directory, const char *path, char *const *arguments)
 {
 	struct block *request = path ? begin_request(BLOCK_EXEC) : NULL;
-	char *copy = (char *)request + BLOCK_HEADER;
+	size_t at;
 	bool follow;
 
 	if (!request)
 		return false;
 	request->directory = directory;
-	for (size_t i = 0; path[i] && i + 1 < BLOCK_BYTES - BLOCK_HEADER; i++)
-		copy[i] = path[i];
+	at = put_text(request, BLOCK_HEADER, path);
+	for (size_t i = 1; i <= EXEC_ARGUMENTS && arguments && arguments[0] && arguments[i]; i++)
+		at = put_text(request, at, arguments[i]);
 	if (!await_answer(request))
 		return false;
 	follow = request->result;

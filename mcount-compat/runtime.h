@@ -124,7 +124,7 @@ void records_put_pair(struct saved_registers *registers, uint64_t *sp, int32_t w
  * returns false if the recorder has not seen that through.
  */
 bool requests_update(enum block_kind kind);
-bool requests_follow_exec(int directory, const char *path);
+bool requests_follow_exec(int directory, const char *path, char *const *arguments);
 
 /* Returns the number under which the recorder keeps the frames, or 0. */
 uint64_t requests_walk_stack(void);
@@ -176,7 +176,7 @@ void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t 
 struct margins;
 int environment_clean(char **environment, struct margins *margins);
 
-bool environment_can_follow(void);
+bool environment_can_follow(char **environment);
 
 /* A copy that brings the runtime into the next program too, or the original. */
 char **environment_for_exec(char **environment);

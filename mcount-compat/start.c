@@ -153,6 +153,6 @@ start(int argc __attribute__((unused)), char **argv __attribute__((unused)), cha
 
 __attribute__((destructor)) static void finish(void)
 {
-	records_put(HOOK_NOTHING, 0, 0, NULL); /* after this the thread knows its id */
-	requests_check_patches();
+	if (thread.process && thread.process == load(&process.id)) /* so it knows its id */
+		requests_check_patches();
 }

@@ -10,6 +10,7 @@
 #include "user/plan/separable.h"
 #include "user/plan/system_call_sites.h"
 #include "user/record/bpf/watched_calls.h"
+#include "user/record/loader_command.h"
 #include "user/record/shadow_stack.h"
 #include "user/symbols/code_places.h"
 #include "user/symbols/go.h"
@@ -251,7 +252,8 @@ static void add_hooks(struct binaries *binaries, struct binary *binary)
 	const char *name = binary->module->name;
 	site_vec calls = { 0 };
 
-	if (binary->is_program || text_starts_with(name, "ld-"))
+	if (binary->is_program || text_starts_with(name, "ld-") ||
+	    loader_command_is_module(binary->module))
 		hook_loader(binaries, binary);
 	if (binary->is_program || binary->plan || text_in_list(name, runtimes))
 		watched_calls_find(binaries->selection, binary, &calls);

@@ -122,7 +122,7 @@ int record_print_plan(const struct record_request *request)
 	struct binaries binaries = { request->selection, &catalog };
 	struct binary *binary;
 	char *path;
-	int status = program_open(&binaries, request->command[0], &path, &binary);
+	int status = program_open(&binaries, request->command, &path, &binary);
 
 	if (!status && binary->plan)
 		print_plan(&(struct printer){

@@ -8,6 +8,7 @@
 #include "user/base/text.h"
 #include "user/record/attach/alterations.h"
 #include "user/record/bpf/closer.h"
+#include "user/record/loader_command.h"
 #include "user/record/memory_map.h"
 #include "user/record/shadow_stack.h"
 
@@ -272,7 +273,9 @@ static int check_whole(struct process *process, const region_vec *regions, struc
 
 int process_check_unmoved(const struct process *process, pid_t task, uint64_t code)
 {
-	if (process->has_image || !process_mapping(process, code) || memory_map_is_denied(task))
+	const struct mapping *mapping = process_mapping(process, code);
+
+	if (process->has_image || !mapping || mapping->binary || memory_map_is_denied(task))
 		return 0;
 	return tell_of_move(process, "the program");
 }
@@ -319,6 +322,8 @@ static int identify(struct process *process, pid_t task, const struct region *re
 	if (fd < 0)
 		return miss_file(process, task, region);
 	is_program = is_executable_of(task, fd);
+	if (is_program || !process->has_image)
+		loader_command_review(task, fd, region->path, &is_program);
 	if (is_program && !process->has_image)
 		catalog_add_image(process->binaries->catalog, time, process->visible_id,
 				  region->path);

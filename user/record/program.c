@@ -11,6 +11,7 @@
 #include "user/record/bpf/kernel_access.h"
 #include "user/record/gauges.h"
 #include "user/record/launch.h"
+#include "user/record/loader_command.h"
 #include "user/record/mcount/pool.h"
 #include "user/record/shebang.h"
 #include "user/symbols/go.h"
@@ -125,15 +126,18 @@ static int open_real(struct binaries *binaries, const char *path, struct binary 
 	return status ?: gauges_check(binaries->selection, (*binary)->plan);
 }
 
-int program_open(struct binaries *binaries, const char *name, char **path, struct binary **binary)
+int program_open(struct binaries *binaries, char *const *command, char **path,
+		 struct binary **binary)
 {
-	int status = launch_find(name, path);
+	int status = launch_find(*command, path);
 	struct shebang shebang;
 	const char *file = *path;
 	char *real;
 
 	if (status)
 		return status;
+	if (loader_command_is(file) && loader_command_program(command + 1))
+		file = loader_command_program(command + 1);
 	for (int i = 0; binaries->selection->python && i < NESTED_SCRIPTS; i++)
 		if (shebang_read_path(file, &shebang))
 			file = shebang.interpreter;

@@ -311,8 +311,8 @@ static int open_subject(struct recorder *recorder, const struct record_request *
 	if (request->selection->lifecycle_only && !target_spec_is_given(spec))
 		return lifecycle_only_open(recorder, request->command);
 	if (!target_spec_is_given(spec))
-		return capacity_open_program(&recorder->binaries, request->command[0],
-					     &recorder->path, &recorder->program);
+		return capacity_open_program(&recorder->binaries, request->command, &recorder->path,
+					     &recorder->program);
 	recorder->tasks.attaches = recorder->binaries.admits_slowly = true;
 	status = target_open(&recorder->target, spec, &recorder->binaries);
 	recorder->program = recorder->target.program;

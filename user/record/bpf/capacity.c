@@ -35,12 +35,12 @@ int capacity_check(const struct binary *binary)
 			", or start the program with --engine=mcount");
 }
 
-int capacity_open_program(struct binaries *binaries, const char *name, char **path,
+int capacity_open_program(struct binaries *binaries, char *const *command, char **path,
 			  struct binary **binary)
 {
 	struct selection *selection = binaries->selection;
 	bool is_free = selection->engine == ENGINE_AUTO && selection->style == PROBES_PLANNED;
-	int status = program_open(binaries, name, path, binary);
+	int status = program_open(binaries, command, path, binary);
 
 	if (status)
 		return status;
@@ -56,5 +56,5 @@ int capacity_open_program(struct binaries *binaries, const char *name, char **pa
 	catalog_add_fact(
 		binaries->catalog, "note",
 		"the mcount engine was chosen, since the kernel has no uprobe_multi links");
-	return program_open(binaries, name, path, binary);
+	return program_open(binaries, command, path, binary);
 }

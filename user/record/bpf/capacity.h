@@ -10,5 +10,5 @@ int capacity_check(const struct binary *binary);
  * As program_open(). If the engine was left to uktrace and the bpf engine would be slow to remove
  * the program's probes, `binaries` and their catalog begin anew for the mcount engine.
  */
-int capacity_open_program(struct binaries *binaries, const char *name, char **path,
+int capacity_open_program(struct binaries *binaries, char *const *command, char **path,
 			  struct binary **binary);

@@ -1,19 +1,14 @@
 #include "user/record/mcount/dialogues.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/base/file.h"
-#include "user/base/text.h"
-#include "user/plan/instrumentation.h"
 #include "user/record/backtraces.h"
+#include "user/record/mcount/execs.h"
 #include "user/record/mcount/hook_records.h"
 #include "user/record/memory_map.h"
-#include "user/record/program.h"
-#include "user/record/shebang.h"
 
 #define BLOCK_ROOM (BLOCK_BYTES - BLOCK_HEADER)
 #define MOST_SEGMENTS 64
@@ -280,36 +275,6 @@ static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *t
 	return false;
 }
 
-/* `path` is as the task would open it. A program that is not there needs no answer. */
-static bool can_follow(const struct selection *selection, uint32_t task, int directory,
-		       const char *path, int scripts)
-{
-	char *seen = *path == '/'	   ? text_format("/proc/%u/root%s", task, path) :
-		     directory == AT_FDCWD ? text_format("/proc/%u/cwd/%s", task, path) :
-					     text_format("/proc/%u/fd/%d%s%s", task, directory,
-							 *path ? "/" : "", path);
-	int fd = file_open_regular(seen);
-	struct shebang shebang;
-	struct module *module;
-	bool can;
-
-	free(seen);
-	if (fd < 0)
-		return false;
-	if (shebang_read(fd, &shebang)) {
-		close(fd);
-		return scripts &&
-		       can_follow(selection, task, AT_FDCWD, shebang.interpreter, scripts - 1);
-	}
-	if (module_open(fd, "", &module))
-		return false;
-	/* The runtime would silence a profiler's hooks, though no calls are wanted. */
-	can = !program_resists_runtime(module) &&
-	      !(selection->lifecycle_only && instrumentation_signs(module));
-	module_close(module);
-	return can;
-}
-
 static void forget_exec(struct dialogues *dialogues, uint32_t process)
 {
 	for (size_t i = dialogues->execs.count; i--;)
@@ -317,25 +282,11 @@ static void forget_exec(struct dialogues *dialogues, uint32_t process)
 			vec_remove(&dialogues->execs, &dialogues->execs.items[i]);
 }
 
-/* A debugger sets its breakpoints before the runtime starts, and patches would overwrite them. */
-static bool is_debugged(uint32_t task)
-{
-	char *status = file_text("/proc/%u/status", task);
-	bool debugged = status && !strstr(status, "\nTracerPid:\t0\n");
-
-	free(status);
-	return debugged;
-}
-
 static bool answer_exec(struct dialogues *dialogues, const struct block *request, const char *body)
 {
-	char *path = text_copy_part(body, BLOCK_ROOM);
-	const struct selection *selection = dialogues->streams->decoder.tasks->binaries->selection;
-	bool follow =
-		can_follow(selection, request->task, request->directory, path, NESTED_SCRIPTS) &&
-		!is_debugged(request->task);
+	bool follow = execs_can_follow(dialogues->streams->decoder.tasks->binaries->selection,
+				       request, body);
 
-	free(path);
 	forget_exec(dialogues, request->process);
 	if (follow)
 		vec_push(&dialogues->execs, { request->process });

@@ -1,0 +1,16 @@
+/* The dynamic loader as a command: ld.so [OPTION...] PROGRAM [ARGUMENT...] */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/symbols/module.h"
+
+/* Whether a file is glibc's or musl's loader. */
+bool loader_command_is(const char *path);
+bool loader_command_is_module(const struct module *module);
+
+/* Of the words behind the loader's name, the program that it will run; NULL if it will run none. */
+const char *loader_command_program(char *const *arguments);
+
+/* If a task's executable is a loader, sets *is_program to whether this is the file that it runs. */
+void loader_command_review(pid_t task, int fd, const char *path, bool *is_program);

@@ -1,0 +1,9 @@
+/* Decides whether the mcount runtime can go along into the program that a task is about to run. */
+#pragma once
+
+#include "bpf/runtime_abi.h"
+#include "user/plan/selection.h"
+
+/* `request` is a copy of a BLOCK_EXEC's header, and `body` the rest of that block. */
+bool execs_can_follow(const struct selection *selection, const struct block *request,
+		      const char *body);
