@@ -34,7 +34,7 @@ static uint32_t cost_here(const struct planner *planner, uint32_t index)
 
 	if (planner->marks.items[index].probed || implies_entry(planner, node))
 		return 0;
-	return costs[node->insn.probe];
+	return costs[node->insn.probe] + cost_of_faults(&node->insn);
 }
 
 static struct position step(const struct node *node, struct position from, uint32_t to)

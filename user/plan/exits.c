@@ -121,11 +121,12 @@ static bool may_loop(struct planner *planner, uint32_t index)
 static uint32_t cost_here(struct planner *planner, struct position at)
 {
 	static const uint32_t costs[] = { COST_EMULATED, COST_EMULATED + 1, COST_STEPPED };
-	uint8_t probe = planner->flow.nodes.items[at.node].insn.probe;
+	const struct instruction *insn = &planner->flow.nodes.items[at.node].insn;
+	uint8_t probe = insn->probe;
 
 	if (probe == PROBE_REFUSED)
 		return COST_NEVER;
-	return (planner->marks.items[at.node].probed ? 0 : costs[probe]) +
+	return (planner->marks.items[at.node].probed ? 0 : costs[probe] + cost_of_faults(insn)) +
 	       (!at.shared		   ? 0 :
 		may_loop(planner, at.node) ? COST_LOOPING :
 					     COST_SHARED);

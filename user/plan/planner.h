@@ -74,6 +74,12 @@ static inline bool keeps_arguments(const struct planner *planner, const struct n
 	return !layout || captures_survive(layout_recipe(layout), &node->insn);
 }
 
+/* It breaks a tie: the handler of a fault may decode the instruction, and would find the probe. */
+static inline uint32_t cost_of_faults(const struct instruction *insn)
+{
+	return insn->probe == PROBE_STEPPED && !(insn->flags & INSN_FAULTLESS) ? COST_EMULATED : 0;
+}
+
 /* Whether a probe may be put off until after this instruction. */
 static inline bool takes_no_time(const struct node *node)
 {
