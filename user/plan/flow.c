@@ -4,6 +4,7 @@
 #include "user/plan/split_stacks.h"
 #include "user/plan/sweep.h"
 #include "user/symbols/call_frames.h"
+#include "user/symbols/rseq.h"
 
 #define UNKNOWN_PREDECESSORS 2
 #define MOST_STRAYS 16
@@ -214,6 +215,25 @@ static bool saves_stack(const struct builder *builder, const struct node *node)
 	return store.kind == ACCESS_STORE && store.to == copy.to;
 }
 
+/* The kernel goes to a restartable sequence's abort handler, which may lie elsewhere and jump back.
+ */
+static void reach_abort_handlers(struct builder *builder)
+{
+	struct flow *flow = builder->flow;
+
+	vec_each(sequence, &builder->module->sequences) {
+		struct instruction jump;
+
+		if (!is_inside(builder, sequence->start))
+			continue;
+		jump = rseq_abort_jump(builder->module, sequence);
+		if (is_inside(builder, sequence->abort))
+			reach_label(builder, node_at(flow, sequence->abort));
+		else if (jump.kind == INSN_JUMP)
+			reach(builder, node_at(flow, jump.target), UNKNOWN_PREDECESSORS);
+	}
+}
+
 /* __builtin_setjmp stores the stack pointer next to the address of code that nothing leads to. */
 static void reach_jump_receivers(struct builder *builder)
 {
@@ -343,6 +363,31 @@ static void reach_indirect_targets(struct builder *builder)
 	}
 }
 
+static bool calls_known_function(const struct builder *builder, const struct instruction *insn)
+{
+	return (insn->kind == INSN_CALL || insn->kind == INSN_JUMP) && insn->length >= LONG_JUMP &&
+	       !is_inside(builder, insn->target) &&
+	       survey_destination(builder->module, insn) != NO_FUNCTION;
+}
+
+/*
+ * The handler of a fault may resume behind a trap, or at a label that only a table of its own
+ * names. Such bytes could be data, but not from where they call a function.
+ */
+static void reach_fixups(struct builder *builder)
+{
+	bool is_dead = false; /* behind a call that does not return */
+
+	vec_each(node, &builder->flow->nodes) {
+		if (!node->reachable && !is_dead && calls_known_function(builder, &node->insn)) {
+			reach_label(builder, node - builder->flow->nodes.items);
+			follow_pending(builder);
+		}
+		if (node->reachable)
+			is_dead = node->insn.kind == INSN_CALL;
+	}
+}
+
 /* A table that was not read may also lead to where a branch does. */
 static void doubt_branch_targets(struct builder *builder)
 {
@@ -408,12 +453,15 @@ void flow_build(const struct module *module, const struct survey *survey, uint32
 	flow->opaque = flow->entry == NO_NODE;
 	reach(&builder, flow->entry, 1);
 	reach_landing_pads(&builder);
+	reach_abort_handlers(&builder);
 	follow_pending(&builder);
 	reach_jump_receivers(&builder);
 	reach_labels(&builder);
 	follow_pending(&builder);
 	if (builder.jumps_indirectly)
 		reach_indirect_targets(&builder);
+	if (!builder.jumps_indirectly)
+		reach_fixups(&builder);
 	if (!READS_SWITCH_TABLES && flow->computes_jumps)
 		doubt_branch_targets(&builder);
 	if (HAS_LINK_REGISTER)

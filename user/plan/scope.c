@@ -195,7 +195,8 @@ static void offer_to_open(struct scope *scope, uint32_t levels)
 /* Otherwise the last level's functions are seen from their callers, which is cheaper to attach. */
 static bool needs_own_entries(const struct planner *planner)
 {
-	return planner->patches || selection_wants_readings(planner->selection);
+	return planner->patches || planner->module->refuses_call_probes ||
+	       selection_wants_readings(planner->selection);
 }
 
 static void hand_down(struct scope *scope, uint32_t index)
@@ -264,6 +265,22 @@ static void find_open(struct planner *planner)
 	}
 }
 
+/* Where no call can be probed, functions and stubs need probes of their own, as open ones do. */
+static void open_all(struct planner *planner)
+{
+	const struct module *module = planner->module;
+
+	for (uint32_t i = 0; i < module->functions.count; i++) {
+		const struct function *function = &module->functions.items[i];
+		struct instruction first;
+
+		survey_decode(module, function->address, &first);
+		planned(planner, i)->open |= i < module->own_count ?
+						     planned(planner, i)->owner == i :
+						     first.probe != PROBE_REFUSED;
+	}
+}
+
 /* Each new return address of an open function holds its task, which for so many costs more. */
 static bool probes_most_open(const struct planner *planner)
 {
@@ -295,6 +312,8 @@ void scope_choose(struct planner *planner)
 	find_misplaced(&scope);
 	select_functions(&scope);
 	find_open(planner);
+	if (planner->module->refuses_call_probes && !planner->patches)
+		open_all(planner);
 	offer_to_starts(&scope);
 	/* First in, first out: the first offer that a function gets is then mostly its best. */
 	for (size_t next = 0; next < scope.pending.count; next++)

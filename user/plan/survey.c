@@ -4,6 +4,7 @@
 #include "user/plan/names.h"
 #include "user/plan/surveyor.h"
 #include "user/plan/sweep.h"
+#include "user/symbols/rseq.h"
 #include "user/symbols/usdt.h"
 
 /* Few numbers but round ones lie by chance in this much code. */
@@ -35,6 +36,10 @@ void survey_spare(const struct module *module, struct instruction *insn)
 		insn->flags &= ~INSN_PADDING;
 		insn->probe = PROBE_REFUSED;
 	}
+	if (module->abort_handlers.count)
+		rseq_spare(module, insn);
+	if (module->refuses_call_probes && insn->kind == INSN_CALL)
+		insn->probe = PROBE_REFUSED;
 	if (module->relocates_code && relocations_change_code(module, insn->address, insn->length))
 		insn->probe = PROBE_REFUSED;
 }
@@ -305,7 +310,8 @@ static void sweep_gap(struct surveyor *surveyor, uint64_t start, uint64_t end)
 		if (insn.kind == INSN_PLAIN)
 			note_operand(surveyor, NO_FUNCTION, &insn);
 		else if (insn.kind >= INSN_CALL && insn.kind != INSN_RETURN &&
-			 !(insn.flags & INSN_INDIRECT))
+			 !(insn.flags & INSN_INDIRECT) &&
+			 !rseq_can_redirect(surveyor->module, &insn))
 			survey_note_pointer(surveyor, insn.target, insn.kind != INSN_CALL);
 		if (insn.kind == INSN_CALL &&
 		    (insn.flags & INSN_INDIRECT ?

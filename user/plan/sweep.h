@@ -3,6 +3,7 @@
 
 #include "arch/idioms.h"
 #include "user/plan/pages.h"
+#include "user/symbols/rseq.h"
 
 struct sweep {
 	const struct module *module;
@@ -36,6 +37,8 @@ static inline void sweep_next(struct sweep *sweep, struct instruction *insn)
 		sweep->resume = sweep->end;
 	arch_decode(sweep->code + (sweep->at - sweep->start), sweep->resume - sweep->at, sweep->at,
 		    insn);
+	if (sweep->module->abort_handlers.count)
+		rseq_take_signature(sweep->module, insn);
 	sweep->at += insn->length;
 	if (BUILDS_ADDRESSES)
 		pages_follow(&sweep->pages, insn);

@@ -138,7 +138,7 @@ static bool can_move(const struct windows *windows, uint32_t index, enum effort 
 
 	return cell->movable && !cell->moved && !cell->redirected &&
 	       (node_of(windows, index)->insn.kind != INSN_CALL || cell->dropped ||
-		effort == EFFORT_ANY);
+		(effort == EFFORT_ANY && !windows->module->has_shadow_stack));
 }
 
 /* The first node that a short jump from `index` could reach. */

@@ -225,6 +225,17 @@ void rseq_find(struct module *module)
 	vec_sort_by_key(&module->sequences);
 }
 
+void rseq_take_signature(const struct module *module, struct instruction *insn)
+{
+	const uint64_t *handler =
+		vec_floor(&module->abort_handlers, insn->address + SIGNATURE_BYTES);
+
+	if (handler && *handler > insn->address)
+		*insn = (struct instruction){ insn->address, .length = *handler - insn->address,
+					      .kind = INSN_TRAP, .probe = PROBE_REFUSED,
+					      .reg = NO_REGISTER };
+}
+
 static void keep_in_place(struct instruction *insn)
 {
 	insn->flags = (insn->flags & ~INSN_PADDING) | INSN_IMMOVABLE;
@@ -242,9 +253,7 @@ static void spare_handler(const struct module *module, struct instruction *insn,
 	if (insn->address == handler &&
 	    (function == NO_FUNCTION || module->functions.items[function].address != handler))
 		return;
-	if (insn->address < handler && insn->address >= handler - SIGNATURE_BYTES)
-		*insn = (struct instruction){ insn->address, .length = handler - insn->address,
-					      .kind = INSN_TRAP, .reg = NO_REGISTER };
+	rseq_take_signature(module, insn);
 	keep_in_place(insn);
 	insn->probe = PROBE_REFUSED;
 }

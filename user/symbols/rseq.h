@@ -15,6 +15,10 @@ struct sequence {
 /* Fills the module's `sequences` and `abort_handlers`. */
 void rseq_find(struct module *module);
 
+/* Makes a trap of what was decoded from a bare signature, so that it ends where the handler begins.
+ */
+void rseq_take_signature(const struct module *module, struct instruction *insn);
+
 /* Changes the description of an instruction so that no probe or patch breaks a sequence. */
 void rseq_spare(const struct module *module, struct instruction *insn);
 
