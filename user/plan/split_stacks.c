@@ -128,6 +128,21 @@ static void study_morestack(struct surveyor *surveyor, uint64_t address)
 	survey->summary.body_return = survey->summary.body_return ?: body_return;
 }
 
+/*
+ * Only a probe in a body shows which segment its calls are made on. A function that jumps to a body
+ * does not end by its return, if that is on another segment.
+ */
+static void note_reference(struct surveyor *surveyor, const struct reference *reference)
+{
+	uint32_t *from = &facts_of(surveyor, reference->from)->flags;
+	uint32_t to = facts_of(surveyor, reference->to)->flags;
+
+	if (reference->kind == EDGE_CALL && *from & FACT_SPLITS_STACK && !(to & FACT_SCAFFOLDING))
+		*from |= FACT_ADDRESS_TAKEN;
+	if (reference->kind != EDGE_CALL && reference->to_start && to & FACT_SPLITS_STACK)
+		*from |= FACT_JUMPS_UNKNOWN;
+}
+
 void split_stacks_find(struct surveyor *surveyor)
 {
 	const struct module *module = surveyor->module;
@@ -139,20 +154,15 @@ void split_stacks_find(struct surveyor *surveyor)
 
 		if (!split_prologue_read(module, module->functions.items[i].address, &prologue))
 			continue;
-		/* Its body is called by __morestack too, and no caller can show that. */
-		facts_of(surveyor, i)->flags |= FACT_SPLITS_STACK | FACT_ADDRESS_TAKEN;
+		facts_of(surveyor, i)->flags |= FACT_SPLITS_STACK;
+		if (facts_of(surveyor, i)->flags & FACT_CALLS_UNKNOWN)
+			facts_of(surveyor, i)->flags |= FACT_ADDRESS_TAKEN;
 		any = true;
 		morestack = module_function_at(module, prologue.morestack);
 		if (morestack != NO_FUNCTION &&
 		    !(facts_of(surveyor, morestack)->flags & FACT_SCAFFOLDING))
 			study_morestack(surveyor, prologue.morestack);
 	}
-	/* One that jumps there does not end by the body's return, if that is on another segment. */
-	for (size_t i = 0; any && i < surveyor->references.count; i++) {
-		const struct reference *reference = &surveyor->references.items[i];
-
-		if (reference->kind != EDGE_CALL && reference->to_start &&
-		    facts_of(surveyor, reference->to)->flags & FACT_SPLITS_STACK)
-			facts_of(surveyor, reference->from)->flags |= FACT_JUMPS_UNKNOWN;
-	}
+	for (size_t i = 0; any && i < surveyor->references.count; i++)
+		note_reference(surveyor, &surveyor->references.items[i]);
 }

@@ -3,6 +3,7 @@
 #include "user/plan/names.h"
 #include "user/record/backtraces.h"
 #include "user/record/gauges.h"
+#include "user/record/stack_segments.h"
 #include "user/record/stacks.h"
 
 /* Tail calls show as nested. A chain of them needs no stack, so past this they show in a row. */
@@ -59,7 +60,8 @@ static void push_as(struct task *task, struct frame frame, enum entry_manner man
 	if (task->process->kernel && !task->estimates)
 		watch_return(task, &frame);
 	frame.watchful = frame_plan(&frame)->switches_stacks || frame_plan(&frame)->bare_return ||
-			 frame_plan(&frame)->result || frame_plan(&frame)->gauges;
+			 frame_plan(&frame)->splits_stack || frame_plan(&frame)->result ||
+			 frame_plan(&frame)->gauges;
 	task->is_exiting |= frame_plan(&frame)->ends_thread;
 	task->family->cancels_threads |= frame_plan(&frame)->cancels_thread;
 	task_release_held(task);
@@ -253,6 +255,7 @@ bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t tim
 
 	read_chain(task, arrival, &chain);
 	outermost = &chain.frames[chain.count - 1];
+	stack_segments_enter(task, outermost);
 	sighting.limit = outermost->cfa;
 	sighting.binary = chain.place->binary;
 	sighting.address = chain.place->address;
@@ -292,6 +295,7 @@ void calls_enter(struct task *task, struct binary *binary, uint32_t function,
 	const struct frame *rival;
 
 	sighting->entered = binary;
+	stack_segments_enter(task, &frame);
 	stacks_follow(task, sighting);
 	if (merge_with_import(task, &frame))
 		return;

@@ -5,6 +5,8 @@
  */
 #include "user/record/stacks.h"
 
+#include "user/record/stack_segments.h"
+
 /* A stack is resumed where it was left, or after untraced calls somewhat deeper. */
 #define AT_ONCE 256
 #define SOON (8 << 10)
@@ -44,6 +46,10 @@ bool stacks_unchanged(const struct task *task, const struct sighting *sighting)
 
 	if (task->signal_stack.size)
 		return sp - task->signal_stack.start <= task->signal_stack.size;
+	if (stack_segments_rule_out(task, sp))
+		return false;
+	if (task->stack->segments.count && !may_switch(task) && !sighting->fabricated)
+		return true;
 	return !may_switch(task) && !sighting->fabricated && distance(sp, task->stack->sp) < FAR &&
 	       !(is_fiber(task) && sp > task->stack->top) && !may_switch_unseen(task, sp);
 }
@@ -91,6 +97,7 @@ static void suspend(struct task *task)
 static void free_stack(struct stack *stack)
 {
 	vec_free(&stack->frames);
+	vec_free(&stack->segments);
 	free(stack);
 }
 
@@ -181,6 +188,8 @@ void stacks_follow(struct task *task, const struct sighting *sighting)
 
 	if (task->signal_stack.size && !stacks_unchanged(task, sighting))
 		leave_signal_stack(task, sighting);
+	if (!task->signal_stack.size && !may_switch(task) && !sighting->fabricated)
+		stack_segments_follow(task, sighting);
 	if (stacks_unchanged(task, sighting) || returns_past_top(task, sighting))
 		return;
 	stack = choose(task, sighting);
@@ -226,6 +235,7 @@ static void copy_stack(struct stack *copy, const struct stack *original)
 {
 	copy->sp = original->sp;
 	vec_append(&copy->frames, original->frames.items, original->frames.count);
+	vec_append(&copy->segments, original->segments.items, original->segments.count);
 }
 
 void stacks_inherit(struct task *child, const struct task *parent)

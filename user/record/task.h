@@ -23,10 +23,19 @@ struct frame {
 	bool unwound; /* an exception has passed it, or is about to */
 };
 
+/* See stack_segments.h. */
+struct stack_segment {
+	uint64_t top;
+	size_t floor; /* how many frames are on earlier segments */
+	uint64_t outer_cfa; /* the true one of the last of those */
+	uint64_t outer_sp, outer_top; /* of the segment before */
+};
+
 struct stack {
 	uint64_t top; /* of a fiber: the address that none of its frames is above */
 	uint64_t sp; /* at the last hit */
 	VEC(struct frame) frames;
+	VEC(struct stack_segment) segments; /* of a split stack, after its first */
 	struct task *runner; /* of a fiber, unless it is suspended */
 };
 

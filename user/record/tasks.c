@@ -273,6 +273,7 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 		process_free(process);
 	}
 	vec_free(&task->home.frames);
+	vec_free(&task->home.segments);
 	vec_free(&task->kernel_frames);
 	vec_free(&task->counts);
 	python_task_clear(&task->python);

@@ -38,7 +38,7 @@ void decoder_learn_functions(struct decoder *decoder)
 				 { *binary, i,
 				   !function->switches_stacks && !function->bare_return &&
 					   !function->arguments && !function->gauges &&
-					   !function->result });
+					   !function->result && !function->splits_stack });
 		}
 	}
 	if (planned < 2 || known == decoder->callees.count)
