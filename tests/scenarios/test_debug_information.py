@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import run
+from harness.commands import run, uktrace
 from harness.programs import PROGRAMS
 from harness.tracing import Tracer
 
@@ -68,6 +68,18 @@ def test_dwarf_package(trace, cc, version, packer):
     check_types_and_lines(trace, program)
 
 
+@pytest.mark.parametrize("cc, version", [("g++", 4), ("g++", 5), ("clang++", 5)])
+def test_type_units_that_a_package_shares(trace, cc, version):
+    types = "enum Size { SMALL, LARGE }; struct Box { long sides[3]; }; Box make(Size size)"
+    Path("one.cc").write_text(types + "; int main() { Box box = make(LARGE); Size size = SMALL; }")
+    Path("two.cc").write_text(types + " { return Box{}; }")
+    flags = f"-gdwarf-{version} -gsplit-dwarf -fdebug-types-section"
+    assert run(cc, flags, "-c one.cc two.cc").status == 0
+    assert run(cc, "-o program one.o two.o").status == 0
+    pack("llvm-dwp")
+    assert "make(LARGE) = Box{...};" in trace(Path("program").resolve(), "-a --no-libcall").replay
+
+
 def complaint(trace, program):
     notices = trace(program, "-a").notices
     assert notices.count("debug information cannot be read") == 1
@@ -78,7 +90,9 @@ def test_missing_dwo_is_named(trace):
     program = compile_units("gcc", "-g -gsplit-dwarf")
     Path("two.dwo").unlink()
     assert "two.dwo is missing" in complaint(trace, program)
-    assert "first(200)" in trace(program, "-a").replay
+    traced = trace(program, "-a")
+    assert "first(200)" in traced.replay
+    assert "two.dwo is missing" in uktrace("report --srcline -d", traced.path).notices
 
 
 def test_dwo_of_another_build_is_named(trace):

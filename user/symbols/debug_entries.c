@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "user/base/text.h"
+#include "user/symbols/dwarf_package.h"
 
 bool debug_flag(Dwarf_Die *entry, unsigned attribute)
 {
@@ -23,12 +24,18 @@ uint64_t debug_number(Dwarf_Die *entry, unsigned attribute, uint64_t otherwise)
 		       number;
 }
 
+bool debug_referent(Dwarf_Attribute *reference, Dwarf_Die *target)
+{
+	return reference &&
+	       (dwarf_formref_die(reference, target) || dwarf_package_type(reference, target));
+}
+
 static bool follow(Dwarf_Die *entry, unsigned attribute)
 {
 	Dwarf_Attribute found;
 	Dwarf_Die target;
 
-	if (!dwarf_formref_die(dwarf_attr(entry, attribute, &found), &target))
+	if (!debug_referent(dwarf_attr(entry, attribute, &found), &target))
 		return false;
 	*entry = target;
 	return true;
@@ -44,7 +51,7 @@ bool debug_type_of(Dwarf_Die *entry, Dwarf_Die *type)
 {
 	Dwarf_Attribute found;
 
-	if (!dwarf_formref_die(dwarf_attr_integrate(entry, DW_AT_type, &found), type))
+	if (!debug_referent(dwarf_attr_integrate(entry, DW_AT_type, &found), type))
 		return false;
 	for (int i = 0; i < DEBUG_DEPTH_LIMIT; i++) {
 		if (follow(type, DW_AT_signature))

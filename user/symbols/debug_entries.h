@@ -17,6 +17,9 @@
 bool debug_flag(Dwarf_Die *entry, unsigned attribute);
 uint64_t debug_number(Dwarf_Die *entry, unsigned attribute, uint64_t otherwise);
 
+/* What an attribute refers to. The attribute may be NULL. */
+bool debug_referent(Dwarf_Attribute *reference, Dwarf_Die *target);
+
 /* The entry's type, without typedefs and qualifiers. False for void. The two may be the same. */
 bool debug_type_of(Dwarf_Die *entry, Dwarf_Die *type);
 

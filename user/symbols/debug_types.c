@@ -340,7 +340,7 @@ const struct debug_type *debug_types_of(struct debug_types *types, Dwarf_Die *en
 		return &known->type;
 	/* A type in a unit that is missing is not void: it may take a hidden argument. */
 	return dwarf_attr_integrate(entry, DW_AT_type, &reference) &&
-			       !dwarf_formref_die(&reference, &type) ?
+			       !debug_referent(&reference, &type) ?
 		       &unreadable :
 		       NULL;
 }

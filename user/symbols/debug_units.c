@@ -12,6 +12,21 @@
 #include "user/symbols/dwarf_package.h"
 #include "user/symbols/separate_files.h"
 
+static VEC(char *) held_notices;
+static bool holds_notices;
+
+void debug_units_hold_notices(bool holds)
+{
+	holds_notices = holds;
+	if (holds)
+		return;
+	vec_each(text, &held_notices) {
+		notice("%s", *text);
+		free(*text);
+	}
+	vec_free(&held_notices);
+}
+
 /* Takes the reason over. A file is opened for several purposes, but spoken of only once. */
 static void report(const struct debug_units *units, char *reason)
 {
@@ -23,8 +38,11 @@ static void report(const struct debug_units *units, char *reason)
 		is_new &= strcmp(*earlier, path) != 0;
 	if (is_new) {
 		vec_push(&reported, text_copy(path));
-		notice("types and source lines of %s are missing, since debug information cannot be read: %s",
-		       units->module->name, reason);
+		vec_push(&held_notices,
+			 text_format("types and source lines of %s are missing, since debug "
+				     "information cannot be read: %s",
+				     units->module->name, reason));
+		debug_units_hold_notices(holds_notices);
 	}
 	free(reason);
 }

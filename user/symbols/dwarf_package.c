@@ -14,7 +14,6 @@
 
 #include "user/base/file.h"
 #include "user/base/table.h"
-#include "user/symbols/debug_entries.h"
 #include "user/symbols/debug_sections.h"
 
 #define OFFSET_SIZE 4
@@ -45,7 +44,12 @@ struct dwarf_package {
 	Elf *image_elf;
 	Dwarf *stand_ins;
 	struct table skeletons; /* the stand-ins by id */
+	struct table loaded; /* the Dwarf of each unit that was extracted, by id */
+	struct table homes; /* by a type's signature: the slot, plus 1, of the unit that has it */
 };
+
+/* Which package each extracted unit is from, by its Dwarf. */
+static struct table packages;
 
 static struct index read_index(Elf *elf, const char *name)
 {
@@ -97,7 +101,7 @@ static struct debug_section own_share(struct dwarf_package *package, uint32_t ro
 						      debug_sections_bytes(package->elf, name)) };
 }
 
-/* Type units can be kept only if they came from the same .dwo, whose tables they share. */
+/* Those that came from the same .dwo, whose tables they share. */
 static void add_type_units(struct dwarf_package *package, struct scanner abbreviations,
 			   enum column column, const char *name, byte_vec *units)
 {
@@ -200,6 +204,14 @@ static void put_abbreviations(byte_vec *bytes)
 		bytes_put_number(bytes, numbers[i]);
 }
 
+static uint64_t base_of(Dwarf_Die *skeleton, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word base;
+
+	return dwarf_formudata(dwarf_attr(skeleton, name, &attribute), &base) ? 0 : base;
+}
+
 static void put_stand_in(byte_vec *info, Dwarf_Die *skeleton, const char *path)
 {
 	byte_vec unit = { 0 };
@@ -215,8 +227,7 @@ static void put_stand_in(byte_vec *info, Dwarf_Die *skeleton, const char *path)
 		vec_push(&unit, sizeof(base));
 		vec_push(&unit, GNU_SKELETON);
 		bytes_put_fixed(&unit, id, ID_SIZE);
-		bytes_put_fixed(&unit, debug_number(skeleton, DW_AT_GNU_ranges_base, 0),
-				OFFSET_SIZE);
+		bytes_put_fixed(&unit, base_of(skeleton, DW_AT_GNU_ranges_base), OFFSET_SIZE);
 	} else {
 		vec_push(&unit, DW_UT_skeleton);
 		vec_push(&unit, sizeof(base));
@@ -224,10 +235,9 @@ static void put_stand_in(byte_vec *info, Dwarf_Die *skeleton, const char *path)
 		bytes_put_fixed(&unit, id, ID_SIZE);
 		vec_push(&unit, STANDARD_SKELETON);
 	}
-	bytes_put_fixed(
-		&unit,
-		debug_number(skeleton, version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base, 0),
-		OFFSET_SIZE);
+	bytes_put_fixed(&unit,
+			base_of(skeleton, version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base),
+			OFFSET_SIZE);
 	bytes_put_fixed(&unit, base, sizeof(base));
 	bytes_put_text(&unit, path);
 	bytes_put_fixed(info, unit.count, OFFSET_SIZE);
@@ -266,6 +276,51 @@ static void make_stand_ins(struct dwarf_package *package, Dwarf *skeletons)
 	vec_free(&info);
 }
 
+static uint64_t id_at(const struct index *index, uint32_t slot)
+{
+	struct scanner ids = index->ids;
+
+	scan_part(&ids, (uint64_t)slot * ID_SIZE);
+	return scan_fixed(&ids, ID_SIZE);
+}
+
+/* 0 for an empty slot. */
+static uint32_t row_at(const struct index *index, uint32_t slot)
+{
+	uint32_t row = cell_at(index->rows, slot);
+
+	return row <= index->row_count ? row : 0;
+}
+
+static void list_units(struct dwarf_package *package)
+{
+	struct scanner tables = debug_sections_bytes(package->elf, ".debug_abbrev.dwo");
+	const struct index *units = &package->units, *types = &package->type_units;
+	struct table slots = { 0 }; /* of the units, plus 1, by their abbreviations */
+
+	for (uintptr_t slot = 0; slot < units->slot_count; slot++) {
+		uintptr_t row = row_at(units, slot);
+
+		if (!row)
+			continue;
+		table_put(&package->rows, id_at(units, slot), (void *)row);
+		table_put(&slots, (uintptr_t)share_of(units, row, COLUMN_ABBREVIATIONS, tables).at,
+			  (void *)(slot + 1));
+	}
+	for (uint32_t slot = 0; slot < types->slot_count; slot++) {
+		uint32_t row = row_at(types, slot);
+		void *home =
+			row ? table_get(&slots, (uintptr_t)share_of(types, row,
+								    COLUMN_ABBREVIATIONS, tables)
+							.at) :
+			      NULL;
+
+		if (home)
+			table_put(&package->homes, id_at(types, slot), home);
+	}
+	table_clear(&slots, NULL);
+}
+
 struct dwarf_package *dwarf_package_open(int fd, Dwarf *skeletons)
 {
 	struct dwarf_package *package = allocate(struct dwarf_package);
@@ -281,13 +336,7 @@ struct dwarf_package *dwarf_package_open(int fd, Dwarf *skeletons)
 		return NULL;
 	}
 	package->type_units = read_index(package->elf, ".debug_tu_index");
-	for (uint32_t slot = 0; slot < index->slot_count; slot++) {
-		uint64_t id = scan_fixed(&index->ids, ID_SIZE);
-		uintptr_t row = cell_at(index->rows, slot);
-
-		if (row && row <= index->row_count)
-			table_put(&package->rows, id, (void *)row);
-	}
+	list_units(package);
 	make_stand_ins(package, skeletons);
 	return package;
 }
@@ -296,6 +345,10 @@ void dwarf_package_close(struct dwarf_package *package)
 {
 	if (!package)
 		return;
+	table_each(slot, &package->loaded)
+		table_remove(&packages, (uintptr_t)slot->value);
+	table_clear(&package->loaded, NULL);
+	table_clear(&package->homes, NULL);
 	dwarf_end(package->stand_ins);
 	elf_end(package->image_elf);
 	vec_free(&package->image);
@@ -306,22 +359,53 @@ void dwarf_package_close(struct dwarf_package *package)
 	free(package);
 }
 
-bool dwarf_package_unit(struct dwarf_package *package, uint64_t id, Dwarf_Die *split)
+static bool offer_unit(struct dwarf_package *package, uint32_t row)
 {
-	uint32_t row = (uintptr_t)table_get(&package->rows, id);
-	Dwarf_CU *skeleton = table_get(&package->skeletons, id);
-	int fd = row && skeleton ? memfd_create("split unit", MFD_CLOEXEC) : -1;
+	int fd = memfd_create("split unit", MFD_CLOEXEC);
 	byte_vec file;
-	bool is_found;
+	bool is_offered;
 
 	if (fd < 0)
 		return false;
 	file = extract_unit(package, row);
-	is_found = !file_write(fd, file.items, file.count) &&
-		   dup3(fd, package->unit_fd, O_CLOEXEC) >= 0 &&
-		   !dwarf_cu_info(skeleton, NULL, NULL, NULL, split, NULL, NULL, NULL) &&
-		   split->addr;
+	is_offered = !file_write(fd, file.items, file.count) &&
+		     dup3(fd, package->unit_fd, O_CLOEXEC) >= 0;
 	vec_free(&file);
 	close(fd);
-	return is_found;
+	return is_offered;
+}
+
+bool dwarf_package_unit(struct dwarf_package *package, uint64_t id, Dwarf_Die *split)
+{
+	uint32_t row = (uintptr_t)table_get(&package->rows, id);
+	Dwarf_CU *skeleton = table_get(&package->skeletons, id);
+
+	if (!row || !skeleton || (!table_get(&package->loaded, id) && !offer_unit(package, row)))
+		return false;
+	if (dwarf_cu_info(skeleton, NULL, NULL, NULL, split, NULL, NULL, NULL) || !split->addr) {
+		table_remove(&package->rows, id);
+		return false;
+	}
+	table_put(&package->loaded, id, dwarf_cu_getdwarf(split->cu));
+	table_put(&packages, (uintptr_t)dwarf_cu_getdwarf(split->cu), package);
+	return true;
+}
+
+bool dwarf_package_type(Dwarf_Attribute *reference, Dwarf_Die *type)
+{
+	struct dwarf_package *package =
+		table_get(&packages, (uintptr_t)dwarf_cu_getdwarf(reference->cu));
+	Dwarf_Attribute moved = *reference;
+	uint64_t signature;
+	uintptr_t home;
+	Dwarf_Die unit;
+
+	if (!package || reference->form != DW_FORM_ref_sig8)
+		return false;
+	memcpy(&signature, reference->valp, sizeof(signature));
+	home = (uintptr_t)table_get(&package->homes, signature);
+	if (!home || !dwarf_package_unit(package, id_at(&package->units, home - 1), &unit))
+		return false;
+	moved.cu = unit.cu;
+	return dwarf_formref_die(&moved, type);
 }

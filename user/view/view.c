@@ -4,6 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/base/progress.h"
+#include "user/symbols/debug_units.h"
 #include "user/view/caveats.h"
 #include "user/view/output_file.h"
 #include "user/view/value_text.h"
@@ -44,6 +45,7 @@ int view_present(const struct view *view, struct trace *trace, const struct view
 	output = output_open(fd, style);
 	progress_begin("reading", trace->name,
 		       bytes_to_read(trace) + (request->other ? bytes_to_read(request->other) : 0));
+	debug_units_hold_notices(true);
 	view->show(trace, request, output, &findings);
 	progress_end();
 	if (just_recorded && catalog_fact(trace->catalog, "empty"))
@@ -54,6 +56,7 @@ int view_present(const struct view *view, struct trace *trace, const struct view
 					   findings.failure    ?:
 					   check_limits(trace) ?:
 								 check_limits(request->other));
+	debug_units_hold_notices(false);
 	if (!status)
 		give_notices(trace, &findings);
 	if (!status && request->other)
