@@ -48,3 +48,8 @@ def test_endless_device(option):
 def test_huge_line():
     Path("file").write_text("1.0 first\n2.0 " + "x" * MEBIBYTE)
     assert "file:2: the line is past the limit" in refusal(uktrace("replay --extern file"))
+
+
+def test_tabs_in_a_message_are_spaces():
+    Path("file").write_text("0.000000001\tGET\t/index\n")
+    assert "external-data: GET /index" in uktrace("replay --extern file").output

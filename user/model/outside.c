@@ -27,7 +27,9 @@ static int take_line(void *context, char *line, const char *place)
 			    "%s: write seconds of CLOCK_MONOTONIC, a space and a message, "
 			    "as in `3524.895574266 request sent`",
 			    place);
-	event.message = text_make_printable(text_copy(message + strspn(message, " \t")));
+	for (char *tab = line; (tab = strchr(tab, '\t'));)
+		*tab = ' ';
+	event.message = text_make_printable(text_copy(message + strspn(message, " ")));
 	vec_push(events, event);
 	return 0;
 }
