@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.commands import uktrace
 from harness.programs import PROGRAMS, compile_to
 from harness.tracing import Tracer
 
@@ -83,3 +84,10 @@ def test_versioned_symbol(trace, tmp_path):
     program = compile_to(tmp_path / "main", tmp_path / "main.c", library)
     for name in "scale", "scale_new":
         assert trace(program, f"-a --no-libcall -P {name}@libscale").graph == f"{name}(2) = 14;"
+
+
+def test_shared_code_is_pointed_out(trace):
+    traced = trace("aliases.cc", flags=f"-fno-ipa-icf {FOLDING}lld")
+    assert "weigh also stands for name_of" in uktrace("report -F weigh -d", traced.path).notices
+    assert "stands for" not in uktrace("report -F helper -d", traced.path).notices
+    assert ": weigh = name_of (size" in traced.show("info --symbols")

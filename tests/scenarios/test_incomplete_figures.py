@@ -118,3 +118,10 @@ def test_top_and_report_of_a_real_drop(build):
     for shown in uktrace("top --interval 60s", *command, input="\n").output, \
             uktrace("live --report -D 3", *command, input="\n").output:
         assert marks(shown, ["hot_middle", "after"]) == {"hot_middle": DROPPED, "after": None}
+
+
+def test_call_that_is_cut_off_is_not_the_shortest():
+    write("uktrace.data", call("cold")[:1] + call("hot") + call("cold")[1:] + call("cold")[:1])
+    result = uktrace("report --format=json -f call,total-min")
+    assert {"function": "cold", "total-min": 3, "call": 2} in json.loads(result.output)
+    assert "1 call had not returned" in result.notices

@@ -12,6 +12,7 @@ struct gatherer {
 	size_t shown_depth;
 	struct event outermost;
 	struct task_statistics task;
+	bool has_exited, is_cut_off; /* the task: it has ended, or its events have without that */
 	struct wait_clock *clock; /* if the times off the processor are wanted */
 	VEC(struct time_off) readings; /* of that clock, at the entry of each shown frame */
 };
@@ -76,6 +77,10 @@ static inline void account(struct gatherer *gatherer, struct function_statistics
 	gatherer->task.calls++;
 	if (manner == EXIT_SUSPENDED)
 		return;
+	gatherer->statistics->cut_off += gatherer->is_cut_off;
+	/* A lower bound can show that a call was the longest, but not that it was the shortest. */
+	if (gatherer->is_cut_off && row->whole_calls && total < row->total.most)
+		return;
 	add_whole_call(&row->total, total, !row->whole_calls, wants_spread);
 	add_whole_call(&row->self, self, !row->whole_calls, wants_spread);
 	row->whole_calls++;
@@ -109,6 +114,8 @@ static __attribute__((flatten)) void put_event(void *context, const struct event
 		enter(context, event);
 	else if (event->kind == EVENT_EXIT)
 		leave(context, event);
+	else if (event->kind == EVENT_TASK_EXIT)
+		((struct gatherer *)context)->has_exited = true;
 }
 
 static __attribute__((flatten)) void put_plain(void *context, const struct event *events,
@@ -165,12 +172,15 @@ static void gather_task(struct gatherer *gatherer, uint32_t task)
 	struct event end;
 
 	gatherer->task = (struct task_statistics){ task };
+	gatherer->has_exited = gatherer->is_cut_off = false;
 	if (gatherer->statistics->evidence) {
 		gatherer->clock =
 			wait_clock_begin(gatherer->trace, task, gatherer->statistics->evidence);
 		sink = (struct event_sink){ put_with_time_off, gatherer };
 	}
 	end = task_stream_run(gatherer->trace, task, sink);
+	/* Older recordings may lack the exits of tasks. */
+	gatherer->is_cut_off = !gatherer->has_exited && trace_has_asides(gatherer->trace);
 	while (gatherer->frames.count)
 		sink.put(gatherer, &end);
 	wait_clock_end(gatherer->clock);

@@ -37,6 +37,7 @@ struct statistics {
 	VEC(struct function_statistics) functions; /* those that had a frame to show */
 	VEC(struct task_statistics) tasks; /* all that were asked for */
 	uint64_t unobserved_ends; /* of frames, whose times are therefore lower bounds */
+	uint64_t cut_off; /* calls that ran on behind the last event of their task */
 	uint64_t time, overhead; /* in the outermost frames; `time` includes the overhead */
 };
 

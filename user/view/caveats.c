@@ -89,6 +89,52 @@ static void mention_missing_asides(caveat_list *caveats, const struct trace *tra
 			caveats_add(caveats, "--unwinds cannot mark %s", fact->value);
 }
 
+/* Names such as malloc and __libc_malloc, or those of a constructor's variants, tell nothing new.
+ */
+static char *distinct_alias(const char *symbol, const char *aliases)
+{
+	char *own = demangle(symbol, DEMANGLE_SIMPLE), *found = NULL;
+
+	text_each_word(word, length, aliases) {
+		char *alias = found ? NULL : text_copy_part(word, length);
+		char *name = alias ? demangle(alias, DEMANGLE_SIMPLE) : NULL;
+
+		free(alias);
+		if (name && !strstr(name, own) && !strstr(own, name))
+			found = name;
+		else
+			free(name);
+	}
+	free(own);
+	return found;
+}
+
+/* A function gets its name only when it is shown. */
+static void mention_shared_code(caveat_list *caveats, const struct trace *trace)
+{
+	const struct catalog *catalog = trace->catalog;
+
+	vec_each(detail, &catalog->details) {
+		const char *shown =
+			detail->kind == DETAIL_ALIASES && detail->function < trace->names.count ?
+				trace->names.names[detail->function].text :
+				NULL;
+		char *other =
+			shown ? distinct_alias(catalog->functions.items[detail->function].symbol,
+					       catalog->texts.items[detail->text]) :
+				NULL;
+
+		if (!other)
+			continue;
+		caveats_add(caveats,
+			    "functions with one address are shown under one name: %.200s also "
+			    "stands for %.200s; `uktrace info --symbols` lists all such",
+			    shown, other);
+		free(other);
+		return;
+	}
+}
+
 static void add_sentence(void *caveats, const char *sentence)
 {
 	caveats_add(caveats, "%s", sentence);
@@ -114,6 +160,14 @@ void caveats_gather(caveat_list *caveats, const struct trace *trace,
 			    "the end of %" PRIu64
 			    " call%s was not observed; lower bounds were counted",
 			    findings->lower_bounds, text_plural(findings->lower_bounds));
+	if (findings->cut_off)
+		caveats_add(
+			caveats,
+			"%" PRIu64
+			" call%s had not returned when the trace ends, and count%s only up to there",
+			findings->cut_off, text_plural(findings->cut_off),
+			findings->cut_off == 1 ? "s" : "");
+	mention_shared_code(caveats, trace);
 	if (findings->is_too_deep_for_perfetto)
 		caveats_add(caveats,
 			    "calls more than %d levels deep are left out of what Perfetto shows; "

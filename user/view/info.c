@@ -102,6 +102,24 @@ static void show_tasks(struct trace *trace,
 	}
 }
 
+static void put_symbol(struct output *output, struct trace *trace, uint32_t index, uint32_t number)
+{
+	const struct catalog_function *function = &trace->catalog->functions.items[number];
+	const char *shown = function_names_get(&trace->names, number)->text;
+
+	output_format(output, "[%2u] %#" PRIx64 ": %s", index, function->address, shown);
+	text_each_word(word, length, details_find(trace->details, number, DETAIL_ALIASES).text) {
+		char *alias = text_copy_part(word, length);
+		char *name = text_make_printable(demangle(alias, trace->names.demangling));
+
+		if (strcmp(name, shown) != 0)
+			output_format(output, " = %s", name);
+		free(name);
+		free(alias);
+	}
+	output_format(output, " (size: %u)\n", function->size);
+}
+
 static void put_symbols(struct output *output, struct trace *trace, bool library_calls)
 {
 	const struct catalog *catalog = trace->catalog;
@@ -115,10 +133,7 @@ static void put_symbols(struct output *output, struct trace *trace, bool library
 			&catalog->functions.items[module->first_function + i];
 
 		if (function->library_call == library_calls && !function->is_wait)
-			output_format(
-				output, "[%2u] %#" PRIx64 ": %s (size: %u)\n", i, function->address,
-				function_names_get(&trace->names, module->first_function + i)->text,
-				function->size);
+			put_symbol(output, trace, i, module->first_function + i);
 	}
 }
 

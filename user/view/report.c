@@ -157,6 +157,7 @@ static void conclude(const struct trace *trace, struct statistics *statistics,
 	findings->is_empty = !statistics->functions.count;
 	findings->hides_marks = true;
 	findings->lower_bounds += statistics->unobserved_ends;
+	findings->cut_off += statistics->cut_off;
 	findings->overhead_percent = trace->net ? 0 : overhead_percent(statistics);
 	statistics_free(statistics);
 }

@@ -12,6 +12,7 @@ struct findings {
 	bool is_empty;
 	bool hides_marks; /* the view has no place for marks of lost records and gaps */
 	uint64_t lower_bounds; /* how many of the times counted are only that */
+	uint64_t cut_off; /* calls that were in progress when tracing or the time range ended */
 	bool is_too_deep_for_perfetto;
 	unsigned overhead_percent; /* of the times shown */
 	struct wait_evidence waits; /* for a view that tells waiting from running */
