@@ -30,6 +30,9 @@
 /* What glibc has the kernel expect before the abort handler of a restartable sequence. */
 #define RSEQ_SIGNATURE 0xd428bc00
 
+/* Signal handlers return into the vDSO, which takes no probe. */
+#define SIGNAL_CONTEXT_DEPTH 0
+
 #define LARGEST_PAGE 65536UL
 
 /* Addresses have 48 bits, and the stack pointer is a multiple of 16. */

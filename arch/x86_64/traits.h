@@ -40,6 +40,12 @@
 
 #define HOOK_RED_ZONE 128
 
+/*
+ * How many words above the stack pointer of a returning signal handler the context has its stack
+ * pointer, and then its instruction pointer; 0 where handlers return to code that takes no probe.
+ */
+#define SIGNAL_CONTEXT_DEPTH 20
+
 /* What glibc has the kernel expect before the abort handler of a restartable sequence. */
 #define RSEQ_SIGNATURE 0x53053053
 

@@ -20,6 +20,7 @@ bool late_exit_after(const struct module *module, uint64_t return_address, uint1
 		     struct site *site)
 {
 	struct recipe recipe = captures_result_recipe(NULL, results);
+	struct scanner code = module_code(module, return_address);
 	struct instruction insn = { return_address };
 
 	site->probe = PROBE_REFUSED;
@@ -32,6 +33,11 @@ bool late_exit_after(const struct module *module, uint64_t return_address, uint1
 		    !captures_survive(&recipe, &insn) ||
 		    insn.flags & (INSN_STACK_UNKNOWN | INSN_PADDING))
 			break;
+	}
+	/* The handler may have changed where the task goes on. */
+	if (SIGNAL_CONTEXT_DEPTH && arch_is_signal_return(code.at, scan_left(&code))) {
+		site->depth = SIGNAL_CONTEXT_DEPTH;
+		site->words = 2;
 	}
 	return site->probe != PROBE_REFUSED;
 }

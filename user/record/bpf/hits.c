@@ -70,6 +70,23 @@ static void close_hopeless(struct task *task, const struct probe *probe, uint64_
 	task_close_to(task, task->stack->frames.count - 1 - top->tail_callers, EXIT_UNOBSERVED);
 }
 
+/* A signal handler has returned. If it skips an entry probe, the next hit there is another call's.
+ */
+static void note_resumption(struct task *task, uint64_t sp, uint64_t ip)
+{
+	struct frame *top = task_top(task);
+	uint32_t function, depth;
+
+	if (!top || !top->provisional)
+		return;
+	ip -= process_bias(task->process, top->binary);
+	function = module_function_at(top->binary->module, ip);
+	if (function == top->function)
+		top->provisional = plan_before_entry(top->binary->plan, function, ip, &depth);
+	else if (sp + RETURN_SLOT == top->cfa)
+		top->provisional = false;
+}
+
 bool hits_probe(struct task *task, struct probe probe, const struct hit_record *hit, size_t words)
 {
 	const struct site *site = &probe.site;
@@ -98,6 +115,8 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 	if (site->flags & SITE_RETURN && (!(site->flags & SITE_ENTRY) || ends_at_once(task)))
 		sighting.limit = sighting.returning = above;
 	told |= task_close_ended(task, &sighting);
+	if (probe.role == ROLE_LATE && words == 2)
+		note_resumption(task, hit->words[0], hit->words[1]);
 
 	if (callee != NO_FUNCTION && site->flags & SITE_CALL) {
 		calls_open(task, probe.binary, callee, sp,
@@ -303,6 +322,10 @@ void hits_signal(struct task *task, const struct position_record *position)
 		task_close_ended(task, &sighting);
 	task_advance(task, sighting.time);
 	task->signal_time = task->time;
+	if (position->restorer && is_synchronous(position) && task_top(task) &&
+	    task_top(task)->provisional)
+		returns_watch(task->process, returns_place(task->process, position->restorer), NULL,
+			      NO_FUNCTION);
 	if (position->handler)
 		note_unprobed_handler(task, position->handler);
 	if (position->handler_stack_size && !task->signal_stack.size) {
