@@ -33,6 +33,12 @@ static bool words_of(const struct gauge_readings *read, enum result_kind kind, i
 	return true;
 }
 
+/* A program can forge what the runtime reads, so this must not overflow. */
+static int64_t change(uint64_t now, uint64_t then, uint64_t unit)
+{
+	return (int64_t)((now - then) * unit);
+}
+
 static void remark(struct task *task, const char *prefix, const char *name, char *details)
 {
 	char *title = text_format("%s:%s", prefix, name);
@@ -63,8 +69,8 @@ static void watch(const struct gauge_readings *read)
 
 	if (is_hidden(task))
 		return;
-	if (words_of(read, RESULT_CPU, words, 1) && words[0] + 1 != task->cpu) {
-		task->cpu = words[0] + 1;
+	if (words_of(read, RESULT_CPU, words, 1) && (uint64_t)words[0] + 1 != task->cpu) {
+		task->cpu = (uint64_t)words[0] + 1;
 		remark(task, "watch", "cpu", text_format("cpu=%" PRId64, words[0]));
 	}
 	if (!words_of(read, RESULT_VARIABLES, words, read->plan->variables.count))
@@ -117,8 +123,9 @@ void gauges_note_entry(struct task *task, const struct frame *frame)
 	if (now.has_memory)
 		remark(task, "read", "proc/statm",
 		       text_format("vmsize=%" PRId64 "KB vmrss=%" PRId64 "KB shared=%" PRId64 "KB",
-				   now.memory[0] * PAGE_KB, now.memory[1] * PAGE_KB,
-				   now.memory[2] * PAGE_KB));
+				   change(now.memory[0], 0, PAGE_KB),
+				   change(now.memory[1], 0, PAGE_KB),
+				   change(now.memory[2], 0, PAGE_KB)));
 	if (now.has_faults)
 		remark(task, "read", "page-fault",
 		       text_format("major=%" PRId64 " minor=%" PRId64, now.faults[0],
@@ -146,13 +153,14 @@ void gauges_note_exit(struct task *task, const struct frame *frame)
 		remark(task, "diff", "proc/statm",
 		       text_format("vmsize=%+" PRId64 "KB vmrss=%+" PRId64 "KB shared=%+" PRId64
 				   "KB",
-				   (now.memory[0] - then.memory[0]) * PAGE_KB,
-				   (now.memory[1] - then.memory[1]) * PAGE_KB,
-				   (now.memory[2] - then.memory[2]) * PAGE_KB));
+				   change(now.memory[0], then.memory[0], PAGE_KB),
+				   change(now.memory[1], then.memory[1], PAGE_KB),
+				   change(now.memory[2], then.memory[2], PAGE_KB)));
 	if (now.has_faults && then.has_faults)
 		remark(task, "diff", "page-fault",
 		       text_format("major=%+" PRId64 " minor=%+" PRId64,
-				   now.faults[0] - then.faults[0], now.faults[1] - then.faults[1]));
+				   change(now.faults[0], then.faults[0], 1),
+				   change(now.faults[1], then.faults[1], 1)));
 	watch(&read);
 }
 

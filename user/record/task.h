@@ -113,7 +113,7 @@ struct task {
 
 	struct readings readings;
 	VEC(struct counts) counts;
-	int64_t cpu; /* 1 more than the one last seen */
+	uint64_t cpu; /* 1 more than the one last seen */
 	struct event_sink sink; /* empty until the program has started */
 	struct event held; /* a library call that may turn out to enter a traced function */
 	bool holding;
