@@ -46,7 +46,7 @@ def test_the_graph_is_that_of_the_graph_command(terminal, recordings, origin, op
     "", "-f +total-p99,blocked,size -s call,self", "-s func -t 1ms"])
 def test_the_report_is_that_of_the_report_command(terminal, recordings, origin, options):
     path = getattr(recordings, origin)()
-    terminal.resize(140, 60)
+    terminal.resize(180, 60)
     terminal.browse("--report -d", path, options)
     printed = uktrace("report -d", path, options).output.splitlines()[2:]
     assert len(printed) > 3 and [row[1:] for row in terminal.rows()] == printed

@@ -123,6 +123,11 @@ static column_set columns_to_show(column_set asked, const struct findings *findi
 	return asked | 1U << (first + SPLIT_FIGURES - 1);
 }
 
+column_set report_columns_to_show(column_set asked, const struct findings *findings)
+{
+	return columns_to_show(asked, findings, ON_CPU);
+}
+
 static struct figure_row row_of(struct trace *trace, const struct view_request *request,
 				const struct statistics *statistics,
 				const struct function_statistics *function)

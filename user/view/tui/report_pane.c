@@ -33,7 +33,8 @@ static bool load(struct pane *pane)
 	}
 	figure_table_free(&report->table);
 	report->table = table;
-	report->known = request.columns;
+	pane->columns = report_columns_to_show(pane->columns, &findings);
+	report->known = request.columns | pane->columns;
 	*browser->findings = findings;
 	pane->count = table.rows.count;
 	figure_table_sort(&report->table, &report->order);
