@@ -27,6 +27,7 @@ static const struct {
 	{ "_Z5twicei.constprop.0", "twice" },
 	{ "_GLOBAL__sub_I__Z5twicei", "_GLOBAL__sub_I_twice" },
 	{ "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
+	{ "_ZN3std6Thread4join17hddd6ee66166e6e1dE", "std::Thread::join" },
 	{ "_RNvCs1234_7mycrate4work", "mycrate::work" },
 	{ "_RINvCs1234_7mycrate4workReEB2_.llvm.123", "mycrate::work" },
 	{ "_RNvMCs1234_7mycrateINtB2_4ListhE3new", "mycrate::List::new" },

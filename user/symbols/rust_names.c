@@ -7,6 +7,8 @@
 #include "user/symbols/name_buffer.h"
 
 #define DROP "drop_in_place"
+#define HEX_DIGITS "0123456789abcdef"
+#define HASH_LENGTH 16
 
 /* The bracket that closes the one at `open`, or the text's end. */
 static char *closing(char *open, bool *has_trait)
@@ -67,11 +69,40 @@ static bool write_full(struct name_buffer *name, const void *symbol)
 	return rust_demangle_callback(symbol, DMGL_VERBOSE, name_buffer_put, name);
 }
 
+/* The digits of the hash that ends a symbol in the legacy mangling, or NULL. */
+static char *find_hash(char *symbol)
+{
+	size_t length = strlen(symbol);
+	char *hash = length > HASH_LENGTH ? symbol + length - HASH_LENGTH - 1 : NULL;
+
+	return hash && follows(symbol, hash, "17h") && strspn(hash, HEX_DIGITS) == HASH_LENGTH &&
+			       hash[HASH_LENGTH] == 'E' ?
+		       hash :
+		       NULL;
+}
+
+/* libiberty wants five different digits in a hash, which is not what every one has. */
+static char *demangle_with_any_hash(char *symbol, bool full)
+{
+	char *hash = find_hash(symbol), *name, digits[HASH_LENGTH];
+
+	if (!hash)
+		return NULL;
+	memcpy(digits, hash, HASH_LENGTH);
+	for (int i = 0; i < HASH_LENGTH; i++)
+		hash[i] = HEX_DIGITS[i];
+	name = name_buffer_fill(full ? write_full : write_brief, symbol);
+	if (name && follows(name, strchr(name, '\0'), HEX_DIGITS))
+		memcpy(strchr(name, '\0') - HASH_LENGTH, digits, HASH_LENGTH);
+	return name;
+}
+
 char *rust_names_demangle(const char *symbol, bool full)
 {
 	const char *suffix = strstr(symbol, ".llvm.");
 	char *bare = suffix ? text_copy_part(symbol, suffix - symbol) : text_copy(symbol);
-	char *name = name_buffer_fill(full ? write_full : write_brief, bare);
+	char *name = name_buffer_fill(full ? write_full : write_brief, bare) ?:
+			     demangle_with_any_hash(bare, full);
 
 	free(bare);
 	if (name && !full && symbol[1] == 'R')
