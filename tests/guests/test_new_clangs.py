@@ -15,12 +15,16 @@ def programs_of_the_build():
 
 
 def test_every_program_loads(guest, build, tmp_path):
+    def check(folder):
+        result = run(guest, build("load_bpf.c", "-lbpf"), [folder / name for name in OBJECTS])
+        assert result.status == 0, f"{folder.name}:\n{result.stderr[-4000:]}"
+        assert sorted(result.stdout.split()) == programs_of_the_build()
+
     assert CLANGS, "run tools/install-packages clangs"
     assert "on_site" in programs_of_the_build()
+    check(BUILD)
     for clang in CLANGS:
         folder = tmp_path / clang.name
         run("make -s -C", TESTS.parent, f"CLANG={clang} BUILD={folder}",
             [folder / skeleton for skeleton in OBJECTS.values()], env={"MAKEFLAGS": ""}).output
-        result = run(guest, build("load_bpf.c", "-lbpf"), [folder / name for name in OBJECTS])
-        assert result.status == 0, f"{clang}:\n{result.stderr[-4000:]}"
-        assert sorted(result.stdout.split()) == programs_of_the_build()
+        check(folder)

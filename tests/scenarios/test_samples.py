@@ -171,7 +171,9 @@ def test_generated_code_and_the_kernel_have_rows(build):
     sample("--sample", build("shares.c:elsewhere"))
     found = rows()
     assert found["[unknown]"]["percent"] > 30 and found["[kernel]"]["percent"] > 30
-    assert any(re.search(r";main;_*(libc_)?read;\[kernel\]$", stack) for stack in stacks())
+    # From glibc 2.41 on, read() leaves the system call to functions of its own.
+    assert any(re.search(r";main;_*(libc_)?read;(libc\.so[^;]*;|\w*syscall_cancel;)*\[kernel\]$",
+                         stack) for stack in stacks())
 
 
 def test_stack_that_is_too_deep_says_so(build):
