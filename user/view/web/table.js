@@ -20,8 +20,8 @@ class FunctionTable {
 		this.table = table;
 		this.moreButton = moreButton;
 		this.choose = choose;
-		this.rows = data.functions.map(([name, losses, ...rest]) =>
-			Object.assign([data.strings[name], ...rest], { losses: data.strings[losses] }));
+		this.rows = data.functions.map(([name, losses, ...rest]) => Object.assign(
+			[data.strings[name], ...rest], { losses: data.strings[losses] }));
 		this.longest = this.rows.length && this.rows[0][2] || 1;
 		this.limit = ROWS_AT_FIRST;
 		this.matches = this.column = null;
@@ -61,7 +61,7 @@ class FunctionTable {
 
 	createRow(row) {
 		const name = create("button", { title: row[0] }, create("i"), row[0]);
-		const losses = row.losses ? [create("em", {}, ` [incomplete: ${row.losses}]`)] : [];
+		const mark = row.losses && create("em", {}, ` [incomplete: ${row.losses}]`);
 		const cells = COLUMNS.slice(1).map(({ at, format, hasBar }) => {
 			const cell = create("td", {}, at < row.length ? format(row[at]) : "");
 
@@ -71,7 +71,8 @@ class FunctionTable {
 		});
 
 		name.addEventListener("click", () => this.choose(row[0]));
-		return create("tr", { class: KINDS[row[1]] }, create("td", {}, name, ...losses), ...cells);
+		return create("tr", { class: KINDS[row[1]] },
+			create("td", {}, name, mark), ...cells);
 	}
 
 	draw() {
