@@ -314,6 +314,7 @@ struct steering_record {
 enum parking_kind {
 	PARK_SOON,
 	PARK_IF_STUCK, /* only if the recorder cannot go on while the task spins */
+	PARK_IF_DEADLOCKED, /* other threads could notice it, so a slow recorder is no reason */
 	PARK_THROUGH_CALL, /* it is about to fork or exec; hold what comes of that */
 	PARK_CHILD_ALONE, /* it is about to fork, and must not be ptraced itself */
 	PARK_NEWCOMER, /* a new process or program, which has yet to run */

@@ -63,6 +63,16 @@ static __always_inline bool is_parked_unnoticed(struct task_struct *task)
 	       (task->pid != task->tgid && BPF_CORE_READ(task, children.next) == children);
 }
 
+struct uprobe_consumer___lockless {
+	struct list_head cons_node;
+} __attribute__((preserve_access_index));
+
+/* Before Linux 6.12, a uprobe's handlers run under the lock that attaching to it takes. */
+static __always_inline bool hit_blocks_attaching(void)
+{
+	return !bpf_core_field_exists(((struct uprobe_consumer___lockless *)0)->cons_node);
+}
+
 static __always_inline bool begin_hold(const struct hold_key *key)
 {
 	const __u8 yes = 1;
@@ -125,8 +135,8 @@ static __noinline __attribute__((unused)) void await_release(__u64 since, enum p
 	struct traced_task *own = find_current();
 	struct resume_record resume;
 
-	if (kind == PARK_SOON && !is_parked_unnoticed(task))
-		spin.request.kind = PARK_IF_STUCK;
+	if (kind <= PARK_IF_STUCK && !is_parked_unnoticed(task))
+		spin.request.kind = hit_blocks_attaching() ? PARK_IF_STUCK : PARK_IF_DEADLOCKED;
 	if (own)
 		own->is_spinning = true;
 	bpf_loop(HOLD_ROUNDS, spin_round, &spin, 0);

@@ -23,8 +23,8 @@
 /* The main thread is stuck if it sleeps through this time, nine parts in ten. */
 #define STUCK_TIME (50 * MILLISECOND)
 
-/* A task that holds it up and cannot be parked goes on after so many of those. */
-#define MOST_STUCK_TIMES 20
+/* It is deadlocked if it has not run at all for so many of those. */
+#define DEADLOCK_TIMES 20
 
 /* A fork that is expected may also fail. */
 #define LONGEST_FORK (200 * MILLISECOND)
@@ -45,7 +45,7 @@ struct parking {
 	uint64_t last_change;
 	clockid_t main_clock;
 	uint64_t watched_since, main_time; /* its processor time then */
-	unsigned stuck_times;
+	unsigned frozen_times; /* the STUCK_TIMEs in a row in which it has not run */
 };
 
 static void ring_bell(const struct parking *parking)
@@ -80,7 +80,7 @@ static void take_request(void *context, const struct parking_request *request)
 		else if (may_park)
 			tracees_follow_call(&parking->tracees, task, request->sp);
 		kernel_end_hold(parking->kernel, request->key);
-	} else if (request->kind == PARK_IF_STUCK || !may_park || !park(parking, request)) {
+	} else if (request->kind != PARK_SOON || !may_park || !park(parking, request)) {
 		vec_push(&parking->spinners, *request);
 	}
 }
@@ -138,7 +138,7 @@ static bool is_stuck(struct parking *parking)
 	if (parking->watched_since && watched < STUCK_TIME)
 		return false;
 	stuck = used < watched / 10 && watched < HEARTBEAT_LIMIT && main_is_asleep();
-	parking->stuck_times = stuck ? parking->stuck_times + 1 : 0;
+	parking->frozen_times = stuck && !used ? parking->frozen_times + 1 : 0;
 	parking->watched_since = now;
 	parking->main_time += used;
 	return stuck;
@@ -148,14 +148,16 @@ static bool is_stuck(struct parking *parking)
 static void watch_spinners(struct parking *parking)
 {
 	bool stuck = parking->spinners.count && is_stuck(parking);
+	bool deadlocked = stuck && parking->frozen_times >= DEADLOCK_TIMES;
 
 	for (size_t i = parking->spinners.count; i--;) {
 		struct parking_request *spinner = &parking->spinners.items[i];
+		bool must_yield = spinner->kind == PARK_IF_DEADLOCKED ? deadlocked : stuck;
 
 		if (!kernel_holds(parking->kernel, spinner->key) ||
-		    (stuck && parking->tracees.program && park(parking, spinner)))
+		    (must_yield && parking->tracees.program && park(parking, spinner)))
 			vec_remove(&parking->spinners, spinner);
-		else if (stuck && parking->stuck_times >= MOST_STUCK_TIMES)
+		else if (deadlocked)
 			kernel_end_hold(parking->kernel, spinner->key);
 	}
 	if (!parking->spinners.count)
