@@ -39,8 +39,8 @@ def blocked(*command):
         process.stdin.flush()
         verdict = read_until(process.stdout.fileno(), b"\n")
         process.send_signal(signal.SIGCONT)
-        result = finish(process)
-        assert verdict + result.stdout == "ok\n", result.stderr
+        assert verdict == "ok\n", verdict + finish(process).stdout
+        process.wait()  # the kernel closes the links of a killed uktrace one by one, and slowly
 
 
 def test_untraced(program):

@@ -34,7 +34,7 @@ def test_strace(build, record, options):
             finish(strace)
         exercise(program, "fork")
         check_trace(program)
-    assert '"work 10\\n"' in Path("calls").read_text()
+    assert 'write(1, "0\\n", 2)' in Path("calls").read_text()
 
 
 def test_gdb(build, record):

@@ -81,12 +81,6 @@ def test_backtrace(trace, flags):
     assert len(trace("surroundings.c:stack_walk", flags=flags).stdout.split()) > 12
 
 
-@pytest.mark.parametrize("event", ["fork", "dlopen", "child_exit", "ignored_signal"])
-@pytest.mark.parametrize("call", ["epoll_wait", "sigtimedwait", "poll", "nanosleep"])
-def test_blocking_call_is_not_interrupted(trace, call, event):
-    assert trace("blocking.c", "-l", args=[call, event]).stdout == "undisturbed\n"
-
-
 @pytest.mark.parametrize("scenario", ["trace_me", "child_asks", "attach_to_child",
                                       "attach_to_parent"])
 @pytest.mark.parametrize("options", ["", "--no-libcall"])

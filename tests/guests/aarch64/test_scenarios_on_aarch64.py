@@ -9,7 +9,8 @@ from harness.commands import run
 from harness.engines import bpf_only, mcount_only
 from scenarios import (test_backtraces, test_builds, test_control_flow, test_events,
                        test_excursions, test_instrumented, test_interruptions, test_libraries,
-                       test_patching, test_signals, test_tasks, test_unwinds, test_values)
+                       test_patching, test_self_checking, test_signals, test_tasks, test_unwinds,
+                       test_values)
 
 pytestmark = pytest.mark.newest_kernel
 
@@ -78,9 +79,8 @@ def test_exec(trace, build):
 
 
 @bpf_only
-@pytest.mark.parametrize("scenario", ["by_writev", "wait_under_a_timer"])
-def test_ignored_signal_cuts_no_call_short(trace, scenario):
-    test_interruptions.test_ignored_signal_cuts_no_call_short(trace, scenario)
+def test_ignored_signal_cuts_no_call_short(trace):
+    test_self_checking.test_program_is_unharmed_and_counted(trace, "ignored-signal.c")
 
 
 @mcount_only
