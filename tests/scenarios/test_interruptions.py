@@ -8,7 +8,8 @@ def test_signal_inside_vfork_does_not_end_its_frame(trace):
     assert traced.tasks[0].paths == {"main": 1, "main/vfork": 50, "main/wait": 50}
 
 
-@pytest.mark.parametrize("cc, flags", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")])
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
 def test_builtin_longjmp(trace, cc, flags):
     assert trace("builtin_jump.c", cc=cc, flags=flags).graph == """
         main() {

@@ -163,7 +163,9 @@ static unsigned follow(struct finder *finder, const struct pointer_source *sourc
 	if (uses & USE_READ && source->slot)
 		add_table(surveyor, source->slot);
 	if (uses & USE_MEASURED)
-		vec_push(&finder->ends, { function, source->value });
+		vec_push(&finder->ends,
+			 { function,
+			   source->value + (uses & USE_READ ? 0 : finder->tracker.furthest) });
 	if (uses & USE_RETURNED && function != NO_FUNCTION &&
 	    function_of(surveyor, function)->size <= LARGEST_GETTER)
 		vec_push(&finder->results, { function, source->value });

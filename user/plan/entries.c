@@ -221,7 +221,7 @@ bool plan_before_entry(const struct plan *plan, uint32_t function, uint64_t addr
 
 	*depth = 0;
 	if (plan->functions[function].entry != ENTRY_OWN ||
-	    !search_entry(plan, start, address, 0, depth))
+	    plan->functions[function].splits_stack || !search_entry(plan, start, address, 0, depth))
 		return false;
 	*depth /= RETURN_SLOT;
 	return true;

@@ -138,6 +138,12 @@ static void link_transfer(struct builder *builder, struct node *node)
 		/* A call into its own middle is a trick, and may have data behind it. */
 		builder->flow->opaque |= inside;
 		builder->jumps_indirectly |= insn->kind == INSN_JUMP && insn->flags & INSN_INDIRECT;
+	} else if (insn->kind == INSN_CALL &&
+		   builder->survey->facts.items[node->callee].flags & FACT_SCAFFOLDING) {
+		/* Nothing is to be seen of __morestack's helpers, not even that they return. */
+		insn->kind = INSN_SLOW;
+		leave_alone(node);
+		node->callee = NO_FUNCTION;
 	} else if (builder->survey->facts.items[node->callee].flags & FACT_PART) {
 		node->callee = NO_FUNCTION;
 	} else if (insn->kind == INSN_CALL &&

@@ -10,6 +10,7 @@
 
 #define FUNCTION_ALIGNMENT 16
 #define MOST_ROUNDS 64
+#define MOST_PARTS 4 /* without a section for each block */
 #define POINTED_AT (FACT_ADDRESS_TAKEN | FACT_NAMED_BY_CODE)
 
 struct group {
@@ -22,6 +23,7 @@ struct finder {
 	struct group *groups;
 	VEC(struct reference) doubtful; /* to a stretch that may be a part or a function */
 	bool aligns_functions;
+	bool has_block_sections; /* some function is in many parts, and BOLT did not do that */
 	struct range cold; /* the sections that hold nothing but what was split off */
 };
 
@@ -78,6 +80,7 @@ static bool join(struct finder *finder, uint32_t from, uint32_t to)
 	mark_part(finder, other);
 	finder->groups[other].parent = keeper;
 	finder->groups[keeper].size += finder->groups[other].size;
+	finder->has_block_sections |= finder->groups[keeper].size > MOST_PARTS && !finder->cold.end;
 	return true;
 }
 
@@ -190,7 +193,8 @@ static bool note_case(struct finder *finder, uint32_t from, uint64_t target, boo
 	uint32_t to = module_function_at(module, target), group = group_of(finder, from);
 	bool at_end = group_of(finder, module_function_at(module, target - 1)) == group;
 	bool switches = facts_of(finder->surveyor, from)->flags & FACT_JUMPS_INDIRECTLY;
-	struct reference reference = { from, to, target, switches ? EDGE_BRANCH : EDGE_JUMP };
+	struct reference reference = { from, to, target,
+				       switches || is_offset ? EDGE_BRANCH : EDGE_JUMP };
 
 	if (to == NO_FUNCTION || group_of(finder, to) == group)
 		return at_end || to != NO_FUNCTION;
@@ -257,6 +261,19 @@ static void join_by_tables(struct finder *finder)
 	vec_free(&tables);
 }
 
+/* The blocks of a function are described one after another, behind its entry. */
+static bool is_described_among(const struct finder *finder, const struct reference *reference)
+{
+	uint32_t at = reference->to, group = group_of(finder, reference->from);
+
+	for (int i = 0; i < MOST_ROUNDS && at != NO_FUNCTION && may_be_part(finder, at); i++) {
+		at = function_of(finder->surveyor, at)->described_after;
+		if (group_of(finder, at) == group)
+			return true;
+	}
+	return false;
+}
+
 /* Outside a frame, a jump to a part and a tail call differ only in where the target was put. */
 static bool suggests_part(const struct finder *finder, const struct reference *reference)
 {
@@ -267,11 +284,13 @@ static bool suggests_part(const struct finder *finder, const struct reference *r
 
 	if (range_holds(finder->cold, address) && !range_holds(finder->cold, own))
 		return !is_taken || reference->kind == EDGE_BRANCH;
+	if (finder->has_block_sections && is_described_among(finder, reference))
+		return !is_taken || reference->kind == EDGE_BRANCH || address % FUNCTION_ALIGNMENT;
 	if (!is_described_with(finder, reference))
 		return false;
 	if (finder->aligns_functions && address % FUNCTION_ALIGNMENT)
 		return true;
-	return reference->kind == EDGE_BRANCH && (address < own || finder->groups[group].size > 2);
+	return reference->kind == EDGE_BRANCH && address < own;
 }
 
 static void join_by_placement(struct finder *finder)

@@ -137,6 +137,7 @@ static void choose_entry_methods(struct planner *planner)
 
 	for (uint32_t i = 0; i < planner->module->own_count; i++) {
 		planned(planner, i)->open |= planned(planner, i)->splits_stack; /* to __morestack */
+		planned(planner, i)->open |= planned(planner, i)->splits_stack; /* to __morestack */
 		reached_otherwise[i] |= planned(planner, i)->open;
 		survey_each_edge(edge, &planner->survey, i)
 			reached_otherwise[edge->to] |= edge->kind == EDGE_BRANCH;

@@ -11,6 +11,7 @@
 #define MOST_STEPS 1500
 #define MOST_NESTED_CALLS 4
 #define MOST_NESTED_BRANCHES 64
+#define LARGEST_OFFSET 4096 /* more is another address that was added */
 
 /* A register, or the stack slot at `position` from what that register holds. */
 struct holder {
@@ -164,12 +165,20 @@ static void store(struct walk *walk, struct path *path, const struct access *acc
 		vec_push(&walk->tracker->stored, { position, walk->source->value + copy.offset });
 }
 
+static void note_use(struct walk *walk, const struct access *access, const struct holder *holder)
+{
+	walk->uses |= access->kind == ACCESS_DIFFERENCE ? USE_MEASURED : USE_OTHER;
+	if (access->kind == ACCESS_DIFFERENCE && holder->offset > walk->tracker->furthest &&
+	    holder->offset < LARGEST_OFFSET)
+		walk->tracker->furthest = holder->offset;
+}
+
 /* An instruction works on a slot in place, as one that advances a pointer does at -O0. */
 static void touch_slot(struct walk *walk, struct path *path, const struct access *access,
 		       const struct holder *slot)
 {
 	path->holders[slot - path->holders].varies |= access->kind != ACCESS_DIFFERENCE;
-	walk->uses |= access->kind == ACCESS_DIFFERENCE ? USE_MEASURED : USE_OTHER;
+	note_use(walk, access, slot);
 }
 
 static void step(struct walk *walk, struct path *path, const struct instruction *insn,
@@ -204,7 +213,8 @@ static void step(struct walk *walk, struct path *path, const struct instruction 
 	} else if (slot) {
 		touch_slot(walk, path, access, slot);
 	} else if (access->read & held_registers(path)) {
-		walk->uses |= access->kind == ACCESS_DIFFERENCE ? USE_MEASURED : USE_OTHER;
+		note_use(walk, access,
+			 in_register(path, __builtin_ctz(access->read & held_registers(path))));
 	}
 	overwrite(path, access->written, insn->stack_growth);
 	if (has_result)
@@ -286,8 +296,8 @@ static void pass_to_own(struct walk *walk, struct path inner)
 	follow(walk, inner);
 	if (walk->uses & USE_RETURNED)
 		walk->uses = (walk->uses & ~USE_RETURNED) | USE_OTHER;
-	if (!(walk->uses & USE_READ) && !walk->source->is_table && inner.calls == 1 &&
-	    walk->steps < MOST_STEPS)
+	if (!(walk->uses & (USE_READ | USE_MEASURED)) && !walk->source->is_table &&
+	    inner.calls == 1 && walk->steps < MOST_STEPS)
 		table_put(&walk->tracker->callees, key, (void *)((uintptr_t)walk->uses << 1 | 1));
 	walk->uses |= outer;
 }
@@ -458,6 +468,7 @@ static unsigned walk_from(struct pointer_tracker *tracker, const struct pointer_
 	struct path path = { source->at };
 
 	tracker->visited.count = tracker->reads.count = 0;
+	tracker->furthest = 0;
 	if (source->is_named)
 		begin_at_name(&walk, &path);
 	else

@@ -36,8 +36,9 @@ struct pointer_tracker {
 	struct table callees; /* what is known to happen to arguments that are not read */
 	address_vec visited;
 
-	/* What pointer_follow() finds. It empties only the first. */
+	/* What pointer_follow() finds. It clears only the first two. */
 	VEC(struct pointer_read) reads;
+	int32_t furthest; /* the largest offset with which it was measured */
 	VEC(struct pointer_source) loaded; /* addresses of code, from a table */
 	slot_vec stored; /* in variables */
 };

@@ -26,11 +26,27 @@ struct extent {
 
 typedef VEC(struct extent) extent_vec;
 
+static bool names_cold_part(const char *name)
+{
+	const char *suffix = strrchr(name, '.');
+	/* A linker moves an instruction to these, to avoid an erratum of the Cortex-A53. */
+	static const char *const veneers[] = { "e843419@*", "__erratum_835769_veneer_*",
+					       "__CortexA53843419_*", NULL };
+
+	if (HAS_LINK_REGISTER && text_in_list(name, veneers))
+		return true;
+	return suffix && (strstr(name, ".cold") || strstr(name, ".__part.") ||
+			  !strcmp(suffix, ".warm") || !strcmp(suffix, ".eh"));
+}
+
 static void add_symbol(symbol_vec *symbols, const GElf_Sym *entry, const char *name, bool exported)
 {
 	int type = GELF_ST_TYPE(entry->st_info);
 	uint64_t rank;
 
+	/* clang gives the parts of a function no type. */
+	if (type == STT_NOTYPE && entry->st_size && name && names_cold_part(name))
+		type = STT_FUNC;
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry->st_shndx == SHN_UNDEF || !name ||
 	    !*name)
 		return;
@@ -128,19 +144,6 @@ static uint64_t room_at(const extent_vec *code, uint64_t address)
 	const struct extent *extent = vec_floor(code, address);
 
 	return extent && address < extent->end ? extent->end - address : 0;
-}
-
-static bool names_cold_part(const char *name)
-{
-	const char *suffix = strrchr(name, '.');
-	/* A linker moves an instruction to these, to avoid an erratum of the Cortex-A53. */
-	static const char *const veneers[] = { "e843419@*", "__erratum_835769_veneer_*",
-					       "__CortexA53843419_*", NULL };
-
-	if (HAS_LINK_REGISTER && text_in_list(name, veneers))
-		return true;
-	return suffix && (strstr(name, ".cold") || strstr(name, ".__part.") ||
-			  !strcmp(suffix, ".warm") || !strcmp(suffix, ".eh"));
 }
 
 static bool is_same_name(const char *a, const char *b)
