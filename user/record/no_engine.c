@@ -37,7 +37,7 @@ static int create(struct recorder *recorder, void **engine)
 				 "`uktrace replay --event-full`");
 	recorder->tasks.has_calls = true; /* so that their absence is not remarked on */
 	status = witness_start(&bystander->witness);
-	recorder->relay.signalled = bystander->witness.signalled;
+	relay_use_witness(&recorder->relay, &bystander->witness);
 	return status;
 }
 

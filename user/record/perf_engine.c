@@ -316,7 +316,7 @@ static int create(struct recorder *recorder, void **engine)
 			 "from perf records alone; handled signals are unknown, "
 			 "and so are unloads and the arguments of later execs");
 	status = witness_start(&follower->witness);
-	recorder->relay.signalled = follower->witness.signalled;
+	relay_use_witness(&recorder->relay, &follower->witness);
 	return status;
 }
 

@@ -32,6 +32,12 @@ int relay_open(struct relay *relay, struct inheritance *inheritance)
 	return relay->fd < 0 ? fail_errno("cannot watch for signals") : 0;
 }
 
+void relay_use_witness(struct relay *relay, const struct witness *witness)
+{
+	relay->witness = witness;
+	relay->signalled = witness->signalled;
+}
+
 static bool is_job_control(int signal)
 {
 	return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
@@ -99,7 +105,8 @@ void relay_run(struct relay *relay, struct stops *stops)
 
 		if (!relay->received[signal])
 			continue;
-		if (clock_now() - relay->received[signal] < SAME_MOMENT) {
+		if (clock_now() - relay->received[signal] < SAME_MOMENT ||
+		    (relay->witness && witness_is_behind(relay->witness))) {
 			relay->waiting = true;
 			continue;
 		}

@@ -1,6 +1,7 @@
 #include "user/record/witness.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -8,6 +9,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/base/file.h"
 
 #define TABLE_BYTES (NSIG * sizeof(__u64))
 
@@ -43,6 +45,15 @@ int witness_start(struct witness *witness)
 	if (!witness->pid)
 		watch(witness->signalled, parent);
 	return witness->pid < 0 ? fail_errno("cannot start a process") : 0;
+}
+
+bool witness_is_behind(const struct witness *witness)
+{
+	char *status = file_text("/proc/%d/status", witness->pid);
+	bool is_runnable = *(file_text_field(status ?: "", "State:") ?: "") == 'R';
+
+	free(status);
+	return is_runnable;
 }
 
 void witness_stop(struct witness *witness)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <linux/types.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 struct witness {
@@ -13,4 +14,7 @@ struct witness {
 };
 
 int witness_start(struct witness *witness);
+
+/* Whether it may have got a signal that it has yet to note, as it waits for a processor. */
+bool witness_is_behind(const struct witness *witness);
 void witness_stop(struct witness *witness);

@@ -69,7 +69,7 @@ static int create(struct recorder *recorder, void **engine)
 	decoder->pool.session->holds_children =
 		recorder->binaries.selection->events.probes.count > 0;
 	recorder->inheritance.environment = decoder->pool.environment;
-	recorder->relay.signalled = mcount->witness.signalled;
+	relay_use_witness(&recorder->relay, &mcount->witness);
 	catalog_add_fact(&recorder->catalog, "clock",
 			 decoder->cycles.counted ? "cycle counter" : "clock_gettime");
 	return 0;
