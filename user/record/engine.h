@@ -17,7 +17,7 @@ struct recorder {
 	struct inheritance inheritance;
 	struct launch launch;
 	struct relay relay;
-	struct stops stops;
+	struct child child;
 	struct tasks tasks;
 };
 

@@ -252,10 +252,10 @@ static void see_to_requests(struct flight *flight)
 	struct recorder *recorder = flight->recorder;
 
 	/* Without BPF, this is the only end that is heard of. */
-	if (recorder->stops.program_ended && !flight->has_seen_end)
-		crashes_note(&recorder->tasks.crashes, recorder->stops.program,
-			     recorder->stops.wait_status);
-	flight->has_seen_end = recorder->stops.program_ended;
+	if (recorder->child.has_ended && !flight->has_seen_end)
+		crashes_note(&recorder->tasks.crashes, recorder->child.pid,
+			     recorder->child.wait_status);
+	flight->has_seen_end = recorder->child.has_ended;
 	if (flight->signals != recorder->relay.own_signals && admits(flight, CAUSE_SIGNAL))
 		add_occasion(flight, CAUSE_SIGNAL, clock_now(),
 			     (struct occasion){ text_copy("uktrace got SIGUSR2") });

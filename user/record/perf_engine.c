@@ -311,7 +311,7 @@ static int create(struct recorder *recorder, void **engine)
 	int status;
 
 	*follower = (struct follower){ recorder, &recorder->tasks, { RING_SIZE } };
-	follower->endings.stops = &recorder->stops;
+	follower->endings.child = &recorder->child;
 	catalog_add_fact(&recorder->catalog, "lifecycle",
 			 "from perf records alone; handled signals are unknown, "
 			 "and so are unloads and the arguments of later execs");

@@ -44,8 +44,8 @@ void recorder_wait(struct recorder *recorder, int fd, uint64_t longest)
 	if (!sources[0].revents && !recorder->relay.waiting)
 		return;
 	relay_receive(&recorder->relay);
-	stops_handle(&recorder->stops);
-	relay_run(&recorder->relay, &recorder->stops);
+	child_update(&recorder->child);
+	relay_run(&recorder->relay, &recorder->child);
 }
 
 static int begin_observers(struct run *run)
@@ -161,7 +161,7 @@ static bool is_over(struct run *run)
 	    (run->is_dismissed ||
 	     (filter_has_finished(run->recorder.tasks.filter) && run->is_caught_up)))
 		return true;
-	return run->recorder.stops.program_ended &&
+	return run->recorder.child.has_ended &&
 	       (run->recorder.relay.end_requested || !run->type->has_tasks(run->engine));
 }
 
@@ -172,7 +172,7 @@ static bool has_lasted(struct run *run)
 	if (!run->start || !run->request->duration ||
 	    clock_now() - run->start < run->request->duration)
 		return false;
-	if (!run->recorder.stops.program_ended)
+	if (!run->recorder.child.has_ended)
 		notice("the --duration is over; the program runs on untraced");
 	return true;
 }
@@ -222,7 +222,7 @@ static int record_target(struct run *run)
 
 	if (status)
 		return status;
-	recorder->stops.program_ended = true; /* there is none, so signals are for uktrace */
+	recorder->child.has_ended = true; /* there is none, so signals are for uktrace */
 	follow(run);
 	if (!recorder->tasks.started)
 		return fail(ESRCH, "%s before its probes were in, so nothing was recorded",
@@ -251,7 +251,7 @@ static int record_launched(struct run *run, int *exit_status)
 		kernel_state(recorder->kernel)->launching = 1;
 	status = launch_prepare(&recorder->launch, recorder->path, run->request->command,
 				&recorder->inheritance);
-	recorder->stops.program = recorder->launch.pid;
+	recorder->child.pid = recorder->launch.pid;
 	status = status				       ?:
 			 run->type->adopt(run->engine) ?:
 			 sources_follow(&recorder->tasks.sources, recorder->launch.pid, true);
@@ -261,21 +261,21 @@ static int record_launched(struct run *run, int *exit_status)
 	launch_release(&recorder->launch);
 	follow(run);
 	if (!recorder->tasks.started) {
-		if (WIFSIGNALED(recorder->stops.wait_status))
-			*exit_status = exit_status_of(recorder->stops.wait_status);
+		if (WIFSIGNALED(recorder->child.wait_status))
+			*exit_status = exit_status_of(recorder->child.wait_status);
 		return launch_failure(&recorder->launch, recorder->path);
 	}
 	end_tasks(&recorder->tasks);
-	while (!recorder->stops.program_ended) { /* after the finish action */
+	while (!recorder->child.has_ended) { /* after the finish action */
 		recorder_wait(recorder, -1, FLUSH_PERIOD);
 		saving_work(run->saving, clock_now());
 	}
-	status = recorder->stops.wait_status;
+	status = recorder->child.wait_status;
 	*exit_status = exit_status_of(status);
-	facts_note_end(&recorder->catalog, status, &recorder->stops.usage, recorder->launch.copied,
+	facts_note_end(&recorder->catalog, status, &recorder->child.usage, recorder->launch.copied,
 		       clock_now() - start);
 	if (run->request->prints_times)
-		summary_print_times(&recorder->stops.usage, clock_now() - start);
+		summary_print_times(&recorder->child.usage, clock_now() - start);
 	summary_give(&recorder->tasks);
 	return 0;
 }

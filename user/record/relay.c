@@ -70,15 +70,15 @@ void relay_catch_up(struct relay *relay, pid_t program)
 	}
 }
 
-static void pass_on(struct relay *relay, struct stops *stops, int signal)
+static void pass_on(struct relay *relay, struct child *child, int signal)
 {
 	uint64_t own = relay->signalled[signal];
 
 	relay->stop_requested |= is_job_control(signal);
 	if (own + 5 * SAME_MOMENT >= relay->received[signal])
 		return;
-	if (!stops->program_ended)
-		kill(stops->program, signal);
+	if (!child->has_ended)
+		kill(child->pid, signal);
 	else if (!is_job_control(signal))
 		relay->end_requested = true;
 }
@@ -93,9 +93,9 @@ static bool has_terminal(void)
 	return foreground;
 }
 
-void relay_run(struct relay *relay, struct stops *stops)
+void relay_run(struct relay *relay, struct child *child)
 {
-	if (stops->program_ended && !relay->is_alone) {
+	if (child->has_ended && !relay->is_alone) {
 		relay_receive(relay);
 		relay->is_alone = true;
 	}
@@ -110,17 +110,16 @@ void relay_run(struct relay *relay, struct stops *stops)
 			relay->waiting = true;
 			continue;
 		}
-		pass_on(relay, stops, signal);
+		pass_on(relay, child, signal);
 		relay->received[signal] = 0;
 	}
 	/* The shell watches uktrace, so that must stop when the program has, and not before. */
-	if (relay->stop_requested ? stops->program_stopped || stops->program_ended :
-				    stops->program_stopped && has_terminal()) {
-		relay->stop_requested = stops->program_stopped = false;
+	if (relay->stop_requested ? child->is_stopped || child->has_ended :
+				    child->is_stopped && has_terminal()) {
+		relay->stop_requested = child->is_stopped = false;
 		kill(getpid(), SIGSTOP);
-		if (!stops->program_ended &&
-		    relay->signalled[SIGCONT] + 5 * SAME_MOMENT < clock_now())
-			kill(stops->program, SIGCONT);
+		if (!child->has_ended && relay->signalled[SIGCONT] + 5 * SAME_MOMENT < clock_now())
+			kill(child->pid, SIGCONT);
 	}
 }
 

@@ -6,7 +6,7 @@
 
 #include <linux/types.h>
 
-#include "user/record/bpf/stops.h"
+#include "user/record/child.h"
 #include "user/record/launch.h"
 #include "user/record/witness.h"
 
@@ -31,7 +31,7 @@ void relay_receive(struct relay *relay);
 
 /* Call this just before the program is released: it has missed what came while it was prepared. */
 void relay_catch_up(struct relay *relay, pid_t program);
-void relay_run(struct relay *relay, struct stops *stops);
+void relay_run(struct relay *relay, struct child *child);
 void relay_close(struct relay *relay, const struct inheritance *inheritance);
 
 /* After relay_close(): whether a SIGINT came too late for the program, and has had no effect. */

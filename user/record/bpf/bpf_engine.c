@@ -212,7 +212,7 @@ static bool work(void *engine, bool idle)
 {
 	struct bpf *bpf = engine;
 	bool hurried = bpf->holds.waiters.count ||
-		       (bpf->recorder->stops.program_ended && !bpf->adoption.target);
+		       (bpf->recorder->child.has_ended && !bpf->adoption.target);
 	uint64_t longest = hurried ? HURRIED_PERIOD : DRAIN_PERIOD, now;
 
 	recorder_wait(bpf->recorder, kernel_ring_fd(bpf->tasks->kernel),
@@ -240,7 +240,7 @@ static bool has_tasks(void *engine)
 static void tell_of_cost(const struct bpf *bpf)
 {
 	const struct tasks *tasks = bpf->tasks;
-	const struct rusage *usage = &bpf->recorder->stops.usage;
+	const struct rusage *usage = &bpf->recorder->child.usage;
 	uint64_t used = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
 			(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * MICROSECOND;
 	uint64_t cost =

@@ -59,10 +59,10 @@ static bool ask(const struct endings *endings, pid_t process, int fd, int *statu
 	struct pidfd_facts facts = { FACT_OF_EXIT };
 
 	*status = ENDING_UNKNOWN;
-	if (process == endings->stops->program) {
-		if (endings->stops->program_ended)
-			*status = endings->stops->wait_status;
-		return endings->stops->program_ended;
+	if (process == endings->child->pid) {
+		if (endings->child->has_ended)
+			*status = endings->child->wait_status;
+		return endings->child->has_ended;
 	}
 	if (fd < 0 || ioctl(fd, GET_FACTS, &facts))
 		return true;

@@ -1,12 +1,12 @@
 /* How processes ended, as far as an ordinary user can learn that without ptrace. */
 #pragma once
 
-#include "user/record/bpf/stops.h"
+#include "user/record/child.h"
 #include "user/record/tasks.h"
 
 /* To be zeroed, but for the first member. */
 struct endings {
-	const struct stops *stops; /* has the program's own */
+	const struct child *child; /* the program, whose own status is known */
 	struct table watched; /* by process */
 };
 

@@ -51,7 +51,7 @@ static int create(struct recorder *recorder, void **engine)
 	mcount->chronicle.dialogues = &mcount->dialogues;
 	mcount->companion.chronicle = &mcount->chronicle;
 	mcount->streams.companion = &mcount->companion;
-	mcount->streams.endings.stops = &recorder->stops;
+	mcount->streams.endings.child = &recorder->child;
 	streams_init(&mcount->streams, &recorder->tasks);
 	/* In this order, since whoever has the pool mapped counts as traced. */
 	status = witness_start(&mcount->witness);
