@@ -52,7 +52,8 @@ static void record(struct selection *selection, int fd, struct scanner input)
 	struct tasks *tasks = &recorder.tasks;
 
 	getrlimit(RLIMIT_NOFILE, &recorder.inheritance.files);
-	FUZZ_CHECK(!program_open(&recorder.binaries, SUBJECT, &recorder.path, &recorder.program));
+	FUZZ_CHECK(!program_open(&recorder.binaries, (char *[]){ SUBJECT, NULL }, &recorder.path,
+				 &recorder.program));
 	tasks->filter = filter_create(selection->filter, &recorder.catalog, selection->demangling);
 	tasks->writer = writer_create(fd, &recorder.catalog);
 	if (selection->engine == ENGINE_BPF)
