@@ -64,6 +64,7 @@ enum site_action {
 /* In place of the number of a system call. */
 #define CALL_IN_REGISTER 0xffff
 #define CALL_HAS_RETURNED 0xfffe
+#define NO_CALL_YET 0xfffd
 
 #define MAX_HIT_WORDS 32
 
@@ -289,6 +290,7 @@ enum watched_call {
 	WATCH_MREMAP,
 	WATCH_MADVISE,
 	WATCH_RETURN, /* behind one of the last three, if it touched probed code */
+	WATCH_START, /* a program's entry point, where the others may have no probes yet */
 };
 
 /* The head is the key of the hold. */

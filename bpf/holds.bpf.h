@@ -11,7 +11,11 @@
 
 /* In nanoseconds. A recorder with a processor of its own mostly answers within the short spin. */
 #define SHORT_SPIN 500000
-#define YIELD_PERIOD 50000
+#define SHORTEST_TURN 50000
+#define LONGEST_TURN 20000000
+
+/* Of the first 32 signals: SIGKILL, SIGSTOP, and one of the C library's own. */
+#define NEVER_BLOCKED (1U << 8 | 1U << 18 | 1U << 31)
 
 struct hold_map {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -53,13 +57,14 @@ static __always_inline bool is_recorders_tracee(struct task_struct *task)
 /*
  * The kernel queues an ignored signal if the thread that it is addressed to is ptraced, and wakes
  * another thread for it. A process's signals are addressed to its leader, and SIGCHLD to the thread
- * that made the child.
+ * that made the child. It does the same if that thread blocks the signal, as posix_spawn() does.
  */
 static __always_inline bool is_parked_unnoticed(struct task_struct *task)
 {
 	void *children = (void *)task + bpf_core_field_offset(struct task_struct, children);
 
 	return BPF_CORE_READ(task, signal, nr_threads) == 1 ||
+	       (__u32)(task->blocked.sig[0] | NEVER_BLOCKED) == ~0U ||
 	       (task->pid != task->tgid && BPF_CORE_READ(task, children.next) == children);
 }
 
@@ -98,8 +103,8 @@ static long spin_round(__u32 round __attribute__((unused)), struct spin *spin)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	for (int i = 0; i < 8; i++) {
-		__u64 now = bpf_ktime_get_ns(), pause = (now - spin->request.key.time) / 8;
+	for (int i = 0; i < 32; i++) {
+		__u64 now = bpf_ktime_get_ns(), pause = (now - spin->request.key.time) / 4;
 		char byte;
 
 		if (!bpf_map_lookup_elem(&holds, &spin->request.key))
@@ -114,8 +119,8 @@ static long spin_round(__u32 round __attribute__((unused)), struct spin *spin)
 			spin->next_request = -1;
 		}
 		bpf_copy_from_user_task(&byte, 1, (void *)spin->request.sp, task, 0);
-		spin->next_yield = bpf_ktime_get_ns() + YIELD_PERIOD +
-				   (pause < SHORT_SPIN ? pause : SHORT_SPIN);
+		spin->next_yield = bpf_ktime_get_ns() + SHORTEST_TURN +
+				   (pause < LONGEST_TURN ? pause : LONGEST_TURN);
 		break;
 	}
 	return 0;

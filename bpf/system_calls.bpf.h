@@ -11,11 +11,15 @@ struct {
 	__type(value, struct code_ranges);
 } probed_code SEC(".maps");
 
+/* After an exec that was not held, the map is out of date; but the program's code is known. */
 static __always_inline bool touches_probes(__u64 start, __u64 size)
 {
 	__u32 process = bpf_get_current_pid_tgid() >> 32;
 	struct code_ranges *code = bpf_map_lookup_elem(&probed_code, &process);
+	struct mm_struct *memory = bpf_get_current_task_btf()->mm;
 
+	if (start && start < memory->end_code && memory->start_code < start + size)
+		return true;
 	for (int i = 0; code && start && i < MAX_CODE_RANGES; i++)
 		if (start < code->ranges[i].start + code->ranges[i].size &&
 		    code->ranges[i].start < start + size)
@@ -47,9 +51,12 @@ static __always_inline void read_call(struct pt_regs *regs, __u64 number, struct
 	if (number == CALL_IN_REGISTER)
 		number = registers_next_call(regs);
 	barrier_var(number); /* or older verifiers would see only a copy of it checked */
-	call->call = number < sizeof(state.watched_calls) ? state.watched_calls[number] :
-		     number == CALL_HAS_RETURNED	  ? WATCH_RETURN :
-							    WATCH_NONE;
+	if (number < sizeof(state.watched_calls))
+		call->call = state.watched_calls[number];
+	else if (number == CALL_HAS_RETURNED)
+		call->call = WATCH_RETURN;
+	else if (number == NO_CALL_YET)
+		call->call = WATCH_START;
 	call->arguments[0] = registers_next_argument(regs);
 #pragma unroll
 	for (int i = 1; i < CALL_ARGUMENTS; i++)
@@ -59,11 +66,14 @@ static __always_inline void read_call(struct pt_regs *regs, __u64 number, struct
 /* An exec ends the threads that might notice that their process is ptraced. */
 static __always_inline void prepare_spawn(struct traced_task *own, const struct hold_record *call)
 {
-	own->is_expected_to_fork = call->call != WATCH_EXEC && state.has_two_processors &&
-				   !is_parked_unnoticed(bpf_get_current_task_btf());
+	bool is_noticed =
+		call->call != WATCH_EXEC && !is_parked_unnoticed(bpf_get_current_task_btf());
+
+	if (is_noticed && !state.has_two_processors)
+		return;
+	own->is_expected_to_fork = is_noticed;
 	if (begin_hold(&(struct hold_key){ call->head.task, call->head.time }))
-		await_release(call->head.time,
-			      own->is_expected_to_fork ? PARK_CHILD_ALONE : PARK_THROUGH_CALL);
+		await_release(call->head.time, is_noticed ? PARK_CHILD_ALONE : PARK_THROUGH_CALL);
 }
 
 /* For a call that only the parking thread has to do with, it does the holding too. */
@@ -86,6 +96,8 @@ static __always_inline bool concerns_recorder(const struct hold_record *call)
 		return false;
 	case WATCH_PTRACE:
 		return !state.has_yielded_ptrace;
+	case WATCH_START:
+		return true;
 	case WATCH_RETURN:
 		awaited = own->is_changing_code;
 		own->is_changing_code = false;

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.attaching import attached
-from harness.commands import UKTRACE, uktrace
+from harness.commands import UKTRACE, run, uktrace
 from harness.engines import bpf_only
 from harness.puppet import puppet
 from harness.tracing import Recording
@@ -60,6 +60,14 @@ def test_attached_program_that_moves_its_code_lives(build, way):
 
 def test_attached_program_that_drops_its_code_is_traced_on(build):
     assert move_while_attached(build, "dropping").tasks[0].counts["leaf"] == 4
+
+
+def test_new_process_of_an_attached_file_lives_when_it_moves_its_code_at_once(build):
+    program = build("moved_text.c", name="mover")
+    with attached("--max-overhead=off --exe", program, blemished=True) as attachment:
+        for way in MOVES:
+            assert run(program, way).output == "ok\n"
+    assert attachment.trace.counts["before"] == len(MOVES)
 
 
 def test_attaching_after_a_move_says_so(build):

@@ -230,17 +230,24 @@ static void add_hook(struct binaries *binaries, struct binary *binary, const str
 	vec_push(&binary->extras, add_probe(binaries, binary, site, role));
 }
 
-static void hook_loader(struct binaries *binaries, struct binary *binary)
+static void hook_address(struct binaries *binaries, struct binary *binary, uint64_t address,
+			 uint16_t call, enum probe_role role)
 {
 	struct instruction insn;
-	GElf_Sym symbol;
 
-	if (!module_find_symbol(binary->module, "_dl_debug_state", &symbol))
-		return;
-	survey_decode(binary->module, symbol.st_value, &insn);
+	survey_decode(binary->module, address, &insn);
 	if (insn.probe != PROBE_REFUSED)
-		add_hook(binaries, binary, &(struct site){ insn.address, .length = insn.length },
-			 ROLE_LOADER);
+		add_hook(binaries, binary,
+			 &(struct site){ address, .depth = call, .length = insn.length }, role);
+}
+
+/* With --exe a new process has its probes at once, and may copy them before it has any hooks. */
+static bool must_wait_for_hooks(const struct binaries *binaries, const struct binary *binary)
+{
+	static const char *const movers[] = { "madvise", "mremap", "mprotect", NULL };
+
+	return binary->is_program && binaries->selection->target.executable &&
+	       module_imports_any(binary->module, movers);
 }
 
 /* The loader maps only libraries, and never over their code. */
@@ -251,10 +258,15 @@ static void add_hooks(struct binaries *binaries, struct binary *binary)
 						"libclang_rt*", NULL };
 	const char *name = binary->module->name;
 	site_vec calls = { 0 };
+	GElf_Sym symbol;
 
-	if (binary->is_program || text_starts_with(name, "ld-") ||
-	    loader_command_is_module(binary->module))
-		hook_loader(binaries, binary);
+	if ((binary->is_program || text_starts_with(name, "ld-") ||
+	     loader_command_is_module(binary->module)) &&
+	    module_find_symbol(binary->module, "_dl_debug_state", &symbol))
+		hook_address(binaries, binary, symbol.st_value, 0, ROLE_LOADER);
+	if (must_wait_for_hooks(binaries, binary))
+		hook_address(binaries, binary, binary->module->entry_point, NO_CALL_YET,
+			     ROLE_SYSTEM_CALL);
 	if (binary->is_program || binary->plan || text_in_list(name, runtimes))
 		watched_calls_find(binaries->selection, binary, &calls);
 	vec_each(site, &calls)

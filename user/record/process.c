@@ -90,8 +90,7 @@ int process_attach(struct process *process, struct binary *binary)
 						  process->visible_id, process->lineage });
 		attachment = vec_last(&process->attachments);
 	}
-	return attachment_add_groups(attachment, &binary->groups) ?:
-								    attachment_add_extras(attachment);
+	return attachment_add_all(attachment);
 }
 
 const struct mapping *process_mapping(const struct process *process, uint64_t address)

@@ -75,8 +75,7 @@ void tasks_follow(struct tasks *tasks, struct task *task)
 
 void tasks_attach(struct tasks *tasks, struct binary *binary)
 {
-	int status =
-		binary->everywhere ? attachment_add_groups(binary->everywhere, &binary->groups) : 0;
+	int status = binary->everywhere ? attachment_add_all(binary->everywhere) : 0;
 
 	table_each(slot, &tasks->families) {
 		struct process *process = ((struct family *)slot->value)->process;

@@ -264,6 +264,13 @@ int attachment_add_extras(struct attachment *attachment)
 	return status;
 }
 
+/* The hooks go first, since some of them guard the program against the other probes. */
+int attachment_add_all(struct attachment *attachment)
+{
+	return attachment_add_extras(attachment) ?:
+		       attachment_add_groups(attachment, &attachment->binary->groups);
+}
+
 void attachment_prune(struct attachment *attachment)
 {
 	for (size_t i = attachment->links.count; i--;) {

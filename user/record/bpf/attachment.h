@@ -25,6 +25,7 @@ struct attachment {
  */
 int attachment_add_groups(struct attachment *attachment, const group_vec *groups);
 int attachment_add_extras(struct attachment *attachment);
+int attachment_add_all(struct attachment *attachment);
 
 /* Replaces a group's links, or with NULL those of the extras, to leave out `off` and `refused`. */
 int attachment_renew(struct attachment *attachment, const index_vec *group);

@@ -65,6 +65,9 @@ void holds_handle(struct holds *holds, struct task *task, const struct hold_reco
 	} else if (probe->role != ROLE_SYSTEM_CALL) {
 		answer_return(holds, task, probe, record->arguments[0]);
 		release(holds, task, record);
+	} else if (record->call == WATCH_START) {
+		tasks_scan(holds->tasks, task);
+		release(holds, task, record);
 	} else if (record->call == WATCH_PTRACE) {
 		yield_ptrace(holds, task, record);
 	} else {

@@ -27,7 +27,10 @@
 #define DEADLOCK_TIMES 20
 
 /* A fork that is expected may also fail. */
-#define LONGEST_FORK (200 * MILLISECOND)
+#define LONGEST_FORK SECOND
+
+/* In /proc/PID/stat, counted from the state. */
+#define PROCESSOR_FIELD 36
 
 struct parking {
 	struct kernel *kernel;
@@ -41,8 +44,10 @@ struct parking {
 	bool is_stopping;
 
 	VEC(struct parking_request) spinners, forkers;
+	pid_t forker; /* the one that has been admitted */
 	uint64_t expects_child_until;
 	uint64_t last_change;
+	cpu_set_t processors, main_processors;
 	clockid_t main_clock;
 	uint64_t watched_since, main_time; /* its processor time then */
 	unsigned frozen_times; /* the STUCK_TIMEs in a row in which it has not run */
@@ -97,15 +102,33 @@ static void leave_processor(int cpu)
 	sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
+/* It may be moved to this processor before it forks. If it has gone to sleep, it is not forking. */
+static void watch_forker(struct parking *parking)
+{
+	char *stat = file_text("/proc/%d/task/%d/stat", parking->forker, parking->forker);
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+
+	if (!field || (field[2] != 'R' && field[2] != 'D'))
+		parking->expects_child_until = 0;
+	for (int i = 0; field && i <= PROCESSOR_FIELD; i++)
+		field = strchr(field + 1, ' ');
+	if (field)
+		leave_processor((int)strtol(field, NULL, 10));
+	free(stat);
+}
+
 /* One at a time: each will keep its processor until this thread has caught its child. */
 static void admit_forker(struct parking *parking)
 {
+	if (clock_now() < parking->expects_child_until)
+		watch_forker(parking);
 	while (parking->forkers.count && clock_now() >= parking->expects_child_until) {
 		struct parking_request forker = parking->forkers.items[0];
 
 		memmove(parking->forkers.items, parking->forkers.items + 1,
 			--parking->forkers.count * sizeof(forker));
 		leave_processor(forker.cpu);
+		parking->forker = (pid_t)forker.visible_id;
 		if (kernel_end_hold(parking->kernel, forker.key))
 			parking->expects_child_until = clock_now() + LONGEST_FORK;
 	}
@@ -144,15 +167,37 @@ static bool is_stuck(struct parking *parking)
 	return stuck;
 }
 
+/*
+ * Without pre-emption a spinner gives way only with its mmap_lock held, and the main thread needs
+ * that lock for each probe. Returns false if that thread has no processor left to itself.
+ */
+static bool keep_main_apart(struct parking *parking)
+{
+	cpu_set_t others = parking->processors;
+	bool has_own;
+
+	vec_each(spinner, &parking->spinners)
+		CPU_CLR(spinner->cpu, &others);
+	has_own = CPU_COUNT(&others);
+	if (!has_own)
+		others = parking->processors;
+	if (!CPU_EQUAL(&others, &parking->main_processors))
+		sched_setaffinity(getpid(), sizeof(others), &others);
+	parking->main_processors = others;
+	return has_own;
+}
+
 /* A process that is attached to is never ptraced. */
 static void watch_spinners(struct parking *parking)
 {
 	bool stuck = parking->spinners.count && is_stuck(parking);
 	bool deadlocked = stuck && parking->frozen_times >= DEADLOCK_TIMES;
+	bool is_starved = !keep_main_apart(parking) && stuck;
 
 	for (size_t i = parking->spinners.count; i--;) {
 		struct parking_request *spinner = &parking->spinners.items[i];
-		bool must_yield = spinner->kind == PARK_IF_DEADLOCKED ? deadlocked : stuck;
+		bool must_yield =
+			spinner->kind == PARK_IF_DEADLOCKED ? deadlocked || is_starved : stuck;
 
 		if (!kernel_holds(parking->kernel, spinner->key) ||
 		    (must_yield && parking->tracees.program && park(parking, spinner)))
@@ -207,7 +252,6 @@ static void *run(void *context)
 int parking_start(struct kernel *kernel, pid_t program, struct parking **result)
 {
 	struct parking *parking = *result = allocate(struct parking);
-	cpu_set_t processors;
 	int status;
 
 	*parking =
@@ -216,9 +260,9 @@ int parking_start(struct kernel *kernel, pid_t program, struct parking **result)
 	sem_init(&parking->has_begun, 0, 0);
 	pthread_getcpuclockid(pthread_self(), &parking->main_clock);
 	kernel_state(kernel)->holds_tasks = kernel_state(kernel)->may_park = program != 0;
-	kernel_state(kernel)->has_two_processors =
-		!sched_getaffinity(0, sizeof(processors), &processors) &&
-		CPU_COUNT(&processors) > 1;
+	sched_getaffinity(0, sizeof(parking->processors), &parking->processors);
+	parking->main_processors = parking->processors;
+	kernel_state(kernel)->has_two_processors = CPU_COUNT(&parking->processors) > 1;
 	status = parking->bell < 0 ? -errno : thread_start(&parking->thread, run, parking);
 	if (status)
 		return fail(-status, "cannot start a thread: %s", strerror(-status));
