@@ -1,8 +1,9 @@
 #include "arch/accesses.h"
 
-#include "arch/x86_64/zydis.h"
+#include "arch/x86_64/shape.h"
 
 #define FRAME_POINTER 5
+#define REMEMBERED_BITS 12
 
 const uint8_t arch_stack_register = STACK_POINTER, arch_frame_register = FRAME_POINTER;
 const uint8_t arch_argument_registers[] = { 7, 6, 2, 1, 8, 9, NO_REGISTER };
@@ -123,7 +124,7 @@ static void describe_operation(const struct decoded *decoded, struct access *acc
 	}
 }
 
-void arch_decode_access(const uint8_t *code, const struct instruction *insn, struct access *access)
+static void describe(const uint8_t *code, const struct instruction *insn, struct access *access)
 {
 	struct decoded decoded;
 
@@ -145,6 +146,30 @@ void arch_decode_access(const uint8_t *code, const struct instruction *insn, str
 		access->read = 0;
 	else if (decoded.insn.operand_count_visible)
 		describe_operation(&decoded, access);
+}
+
+/* Short instructions recur all the time, and mean the same unless they count from their place. */
+void arch_decode_access(const uint8_t *code, const struct instruction *insn, struct access *access)
+{
+	static struct remembered {
+		uint64_t bytes;
+		struct access access;
+	} recent[1 << REMEMBERED_BITS];
+	const struct shape *shape = insn->length < 8 ? shape_find(code, insn->length) : NULL;
+	uint64_t bytes = insn->length;
+	struct remembered *entry;
+
+	if (!shape || shape->relative_offset || insn->flags & INSN_PADDING) {
+		describe(code, insn, access);
+		return;
+	}
+	for (int i = 0; i < insn->length; i++)
+		bytes = bytes << 8 | code[i];
+	entry = &recent[bytes * 0x9e3779b97f4a7c15ULL >> (64 - REMEMBERED_BITS)];
+	if (entry->bytes != bytes)
+		describe(code, insn, &entry->access);
+	entry->bytes = bytes;
+	*access = entry->access;
 }
 
 bool arch_fetches_return_address(const uint8_t *code, const struct instruction *insn, int64_t depth,

@@ -85,7 +85,7 @@ int main(int count, char **)
 {
 	int sum = 0;
 
-	for (int i = 0; i < 12 * count; i++) {
+	for (int i = 0; i < (count > 1 ? 2 : 12); i++) {
 		sum += frameless(i);
 		try {
 			sum += route(i);

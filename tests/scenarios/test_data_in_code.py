@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.commands import uktrace
+from harness.commands import TESTS, uktrace
 
 ALONE = "-ffunction-sections -fdata-sections -Wl,--gc-sections -w"
 BUILDS = [("gcc", "-O2"), ("gcc", "-O0 -fno-pie -no-pie"), ("clang", "-O2 -fno-pie -no-pie -s"),
@@ -30,6 +30,11 @@ def test_function_around_data_is_traced(trace, scenario, paths, cc, flags):
     traced = trace(f"data_in_code.c:{scenario}", flags=f"{flags} {ALONE}", cc=cc,
                    blemished=scenario == "behind_call")
     assert {path: traced.graph.paths[path] for path in paths} == paths
+
+
+@pytest.mark.parametrize("flags", ["-s", "-O0 -s -fno-pie -no-pie", "-fuse-ld=lld -s"])
+def test_section_with_bounds_is_known_without_symbols(trace, build, flags):
+    assert trace(build(TESTS / "faults/code-template.c", flags)).counts["puts"] == 1
 
 
 def test_copied_function_is_seen_where_it_is_called(trace):

@@ -174,3 +174,10 @@ def test_instrumented_library_is_traced_unasked(trace, build, flags):
 def test_instrumented_library_is_traced_each_time_it_is_opened(trace, build, flags):
     traced = trace("plugins.c:in_turn", flags=flags, args=2 * [build.library("library.c", flags)])
     assert traced.graph.only(LIBRARY).calls == 2 * LIBRARY_CALLS
+
+
+def test_start_up_code_of_a_stripped_program_ends_before_main(trace):
+    traced = trace("nested.c", flags="-pg -s")
+    assert traced.counts["__cxa_atexit"] == traced.counts["getpid"] == 1
+    assert not [path for path in traced.graph.paths if "__cxa_atexit/" in path]
+    assert not traced.remaining

@@ -57,3 +57,15 @@ def test_bolt(trace, build, flags, stripped):
     result = run(bolt, original, "-o bolted --split-functions --split-strategy=all --split-eh")
     assert result.status == 0, result
     check(trace, Path("bolted").resolve(), stripped)
+
+
+@pytest.mark.parametrize("stripped", [False, True])
+def test_machine_function_splitter(trace, build, stripped):
+    """The profile is of a short run, so the blocks that only a longer one reaches are cold."""
+    assert run(build("scattered.cc", "-fprofile-generate=.", "clang"), "short").status == 0
+    merged = run("llvm-profdata merge -o profile", list(Path().glob("*.profraw")))
+    assert merged.status == 0, merged
+    program = build("scattered.cc", f"-fprofile-use={Path.cwd()}/profile -fsplit-machine-functions",
+                    "clang")
+    assert "main.cold" in run("nm", program).output
+    check(trace, program, stripped)

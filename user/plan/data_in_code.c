@@ -33,6 +33,7 @@
 /* An address that was followed, and the function where that began. */
 struct followed {
 	uint64_t function, value;
+	uint64_t origin; /* of a read: the address without any offset */
 };
 
 struct finder {
@@ -157,7 +158,7 @@ static unsigned follow(struct finder *finder, const struct pointer_source *sourc
 	function = module_function_at(surveyor->module, source->at);
 	vec_each(read, &finder->tracker.reads)
 		if (read->size == SIZE_UNKNOWN)
-			vec_push(&finder->open_reads, { function, read->address });
+			vec_push(&finder->open_reads, { function, read->address, source->value });
 		else
 			add_read(surveyor, read->address, read->address + read->size);
 	if (uses & USE_READ && source->slot)
@@ -330,9 +331,10 @@ static void close_open_reads(struct finder *finder)
 		     i && finder->ends.items[i - 1].function == read->function; i--)
 			if (finder->ends.items[i - 1].value > read->value + 1)
 				end = MIN(end, finder->ends.items[i - 1].value);
-		if (end == UINT64_MAX || (end - read->value > LARGEST_TEMPLATE &&
-					  (is_in_compiled_function(finder->surveyor, end) ||
-					   is_in_compiled_function(finder->surveyor, read->value))))
+		if (end == UINT64_MAX ||
+		    (end - read->value > LARGEST_TEMPLATE &&
+		     (is_in_compiled_function(finder->surveyor, end) ||
+		      is_in_compiled_function(finder->surveyor, read->origin))))
 			add_open_range(finder->surveyor, read->value);
 		else
 			add_read(finder->surveyor, read->value, end);

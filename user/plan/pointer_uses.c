@@ -31,6 +31,7 @@ struct walk {
 	struct pointer_tracker *tracker;
 	const struct pointer_source *source;
 	unsigned uses, steps;
+	bool used_stack; /* it has taken the address back from a slot */
 	bool is_careful; /* it looks into whether a callee can change a slot on the stack */
 };
 
@@ -207,7 +208,7 @@ static void step(struct walk *walk, struct path *path, const struct instruction 
 		has_result = is_sum;
 		result.varies = is_sum && (result.varies || access->displacement);
 	} else if (slot && access->kind == ACCESS_LOAD) {
-		has_result = true;
+		has_result = walk->used_stack = true;
 		result = *slot;
 		result.in_memory = false;
 	} else if (slot) {
@@ -462,7 +463,7 @@ static void begin_at_name(struct walk *walk, struct path *path)
 }
 
 static unsigned walk_from(struct pointer_tracker *tracker, const struct pointer_source *source,
-			  bool is_careful)
+			  bool is_careful, bool *used_stack)
 {
 	struct walk walk = { tracker, source, .is_careful = is_careful };
 	struct path path = { source->at };
@@ -477,15 +478,21 @@ static unsigned walk_from(struct pointer_tracker *tracker, const struct pointer_
 				     .position = (int32_t)source->holder.displacement },
 		    source->holder.base);
 	follow(&walk, path);
+	*used_stack = walk.used_stack;
 	return walk.uses;
 }
 
 /* Few walks find anything, so only those that do are worth more care. */
 unsigned pointer_follow(struct pointer_tracker *tracker, const struct pointer_source *source)
 {
-	unsigned uses = walk_from(tracker, source, false);
+	size_t stored = tracker->stored.count;
+	bool used_stack = false;
+	unsigned uses = walk_from(tracker, source, false, &used_stack);
 
-	return uses & USE_READ ? walk_from(tracker, source, true) : uses;
+	if (!used_stack || (!(uses & USE_READ) && tracker->stored.count == stored))
+		return uses;
+	tracker->stored.count = stored;
+	return walk_from(tracker, source, true, &used_stack);
 }
 
 void pointer_tracker_free(struct pointer_tracker *tracker)

@@ -151,6 +151,8 @@ static bool is_credible(const struct surveyor *surveyor, uint32_t from, uint64_t
 {
 	uint32_t function = module_function_at(surveyor->module, address);
 
+	if (from == NO_FUNCTION && is_number)
+		return false;
 	if (function == NO_FUNCTION || function_of(surveyor, function)->address == address)
 		return true;
 	return from != NO_FUNCTION &&
