@@ -12,7 +12,7 @@ REPORT_ROW = re.compile(r"  (?P<total>.{10})  (?P<self>.{10})  (?P<calls>[ \d]{1
                         r"(?: \[incomplete: .*\])?")
 REMAINING = "uktrace stopped tracing with remaining functions"
 BLEMISH = re.compile(r"LOST \d+ records|GAP: |end not observed")
-UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60}
+UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 
 
 def seconds(column):
