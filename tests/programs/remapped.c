@@ -1,6 +1,6 @@
 /*
  * Each scenario calls two functions, does something to the pages of their code, and calls them
- * again. `straddling` begins two bytes before the page that `apart` lies in.
+ * again. `straddling` begins just before the page that `apart` lies in.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -20,6 +20,13 @@
 #define DATA (PROT_READ | PROT_WRITE)
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 
+#ifdef __aarch64__
+__asm__(".text; .balign 4096; .skip 4092\n"
+	".globl straddling; .type straddling, %function\n"
+	"straddling: add w0, w0, #1; ret; .size straddling, 8\n"
+	".globl apart; .type apart, %function\n"
+	"apart: add w0, w0, #2; ret; .size apart, 8; .balign 4096");
+#else
 __asm__(".text; .balign 4096; .skip 4094, 0xcc\n"
 	".globl straddling; .type straddling, @function\n"
 	"straddling: lea 0x1000(%rdi), %eax; sub $0xfff, %eax; ret\n"
@@ -27,6 +34,7 @@ __asm__(".text; .balign 4096; .skip 4094, 0xcc\n"
 	".globl apart; .type apart, @function\n"
 	"apart: lea 0x1000(%rdi), %eax; sub $0xffe, %eax; ret\n"
 	".size apart, . - apart; .balign 4096, 0xcc");
+#endif
 
 int straddling(int number), apart(int number);
 
@@ -145,7 +153,7 @@ SCENARIO(fills_from_copy)
 	static char copy[PAGE];
 
 	return AROUND(memcpy(copy, ONE_PAGE, PAGE) &&
-		      mmap(ONE_PAGE, PAGE, DATA | CODE, ANONYMOUS | MAP_FIXED, -1, 0) == ONE_PAGE &&
+		      mmap(ONE_PAGE, PAGE, DATA | PROT_EXEC, ANONYMOUS | MAP_FIXED, -1, 0) == ONE_PAGE &&
 		      memcpy(ONE_PAGE, copy, PAGE) && !mprotect(ONE_PAGE, PAGE, CODE));
 }
 
@@ -154,10 +162,11 @@ SCENARIO(maps_shared_file)
 	return AROUND(map_file(ONE_PAGE, PAGE, MAP_SHARED));
 }
 
+#ifdef __x86_64__
 /* The new page makes `apart` add 3. */
 SCENARIO(maps_other_code)
 {
-	char *copy = mmap(NULL, PAGE, DATA | CODE, ANONYMOUS, -1, 0);
+	char *copy = mmap(NULL, PAGE, DATA | PROT_EXEC, ANONYMOUS, -1, 0);
 
 	before();
 	CHECK(pread(OWN_FILE, copy, PAGE, OFFSET(ONE_PAGE)) == PAGE);
@@ -181,6 +190,7 @@ SCENARIO(drops_by_instruction)
 		_exit(getchar() != EOF);
 	return (int)result;
 }
+#endif
 
 KEEP void *call_often(void *done)
 {
