@@ -4,6 +4,9 @@ from collections import Counter
 
 import pytest
 
+from harness.commands import TESTS
+from harness.engines import bpf_only
+
 NAMES = "main work relay dig leaf sum thrower jumper"
 LEVELS = range(1, 14)
 
@@ -27,3 +30,11 @@ def test_calls_nest_across_segments(trace, flags):
     assert first == Counter(["main", "main/leaf"]) + work("main/work") + descent("main", "jumper")
     assert second == work("work")
     assert "suspended" not in traced.replay and "morestack" not in traced.replay
+
+
+@bpf_only
+def test_static_program_whose_c_library_runs_on_new_segments(trace, build):
+    traced = trace(build(TESTS / "faults/split-stack.c", "-static -fsplit-stack -fuse-ld=gold"))
+    digs = Counter("main" + "/dig" * level for level in range(1, 42))
+    assert traced.graph.only("main dig leaf").paths == \
+        Counter(["main"]) + digs + Counter(f"{path}/leaf" for path in digs)

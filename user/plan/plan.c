@@ -292,7 +292,7 @@ static void begin(struct planner *planner, bool surveyed)
 	}
 	vec_append(&plan->data, planner->survey.data.items, planner->survey.data.count);
 	plan->body_return = planner->survey.summary.body_return;
-	plan->has_opaque_code = planner->survey.summary.calls_from_gaps;
+	plan->has_opaque_code = planner->survey.summary.calls_from_gaps || plan->body_return;
 }
 
 static struct plan *finish(struct planner *planner)

@@ -384,7 +384,7 @@ static void doubt_callers(struct surveyor *surveyor)
 {
 	for (uint32_t i = 0; i < surveyor->module->own_count; i++)
 		if (facts_of(surveyor, facts_of(surveyor, i)->owner)->flags &
-		    (FACT_IRREGULAR | FACT_HOLDS_DATA | FACT_PART))
+		    (FACT_IRREGULAR | FACT_HOLDS_DATA | FACT_PART | FACT_SCAFFOLDING))
 			doubt_callees(surveyor, i);
 }
 

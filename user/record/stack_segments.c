@@ -105,14 +105,14 @@ static bool is_on_new_segment(const struct task *task, const struct sighting *si
 {
 	const struct stack *stack = task->stack;
 
-	if (!sighting->entered || sighting->fabricated || task->switching || !task_top(task) ||
-	    !frame_plan(task_top(task))->splits_stack)
+	if (!sighting->entered || !sighting->entered->plan->body_return || !stack->sp)
 		return false;
 	vec_each(segment, &stack->segments)
 		if (sighting->sp <= segment->outer_top &&
 		    sighting->sp + NEARBY >= segment->outer_sp)
 			return false;
-	return stack_segments_rule_out(task, sighting->sp);
+	return current(stack) ? stack_segments_rule_out(task, sighting->sp) :
+				top_of_first(stack) - sighting->sp > LARGEST_SEGMENT;
 }
 
 void stack_segments_follow(struct task *task, const struct sighting *sighting)
