@@ -191,7 +191,7 @@ static void before_sigaction(struct saved_registers *registers, const uint64_t *
 		return;
 	before = load(&handlers[signal]);
 	if (*new) {
-		machine_copy(&action, (const void *)*new, sizeof(action));
+		action = *(const struct sigaction *)*new;
 		before = interpose(signal, &action.sa_sigaction, action.sa_flags);
 	}
 	conclude(signal, call(signal, *new ? &action : NULL, (void *)*old), before, (void *)*old,

@@ -23,6 +23,7 @@ int main(void)
 	int (*volatile pointer)(const int *) = load;
 	int one = 1;
 
-	sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = skip, .sa_flags = SA_SIGINFO }, NULL);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = skip, .sa_flags = SA_SIGINFO },
+		  NULL);
 	return pointer(&one) + pointer(NULL);
 }
