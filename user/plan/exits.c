@@ -182,19 +182,27 @@ static uint8_t mark_probe(struct planner *planner, struct position at, uint16_t 
 	return mark->site_flags & SITE_SHARED ? RETURN_COVERED | RETURN_SHARED : RETURN_COVERED;
 }
 
-static uint8_t mark_paths(struct planner *planner, struct position at)
+/* `cost` is the best from here, which stays the same until the paths part. */
+static uint8_t mark_paths(struct planner *planner, struct position at, uint32_t cost)
 {
 	const struct node *node = &planner->flow.nodes.items[at.node];
+	const uint32_t successors[] = { node->next, node->jump };
 	uint8_t flags = RETURN_COVERED;
 
 	if (needs_no_probe(planner, at))
 		return flags;
-	if (cost_here(planner, at) <= cost_later(planner, at))
+	if (cost_here(planner, at) == cost)
 		return mark_probe(planner, at, 0);
-	if (node->next != NO_NODE)
-		flags |= mark_paths(planner, step(planner, at, node->next));
-	if (node->jump != NO_NODE)
-		flags |= mark_paths(planner, step(planner, at, node->jump));
+	for (size_t i = 0; i < ARRAY_SIZE(successors); i++) {
+		struct position next;
+
+		if (successors[i] == NO_NODE)
+			continue;
+		next = step(planner, at, successors[i]);
+		flags |= mark_paths(planner, next,
+				    node->insn.kind == INSN_BRANCH ? best_cost(planner, next) :
+								     cost);
+	}
 	return flags;
 }
 
@@ -206,8 +214,9 @@ static struct position start_at(const struct planner *planner, uint32_t node)
 static uint8_t cover(struct planner *planner, uint32_t node)
 {
 	struct position at = start_at(planner, node);
+	uint32_t cost = best_cost(planner, at);
 
-	return best_cost(planner, at) < COST_NEVER ? mark_paths(planner, at) : 0;
+	return cost < COST_NEVER ? mark_paths(planner, at, cost) : 0;
 }
 
 /* Where control may come from far away, a probe follows while the stack is as it arrived. */
