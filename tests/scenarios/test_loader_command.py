@@ -31,6 +31,13 @@ def test_copied_loader_and_a_program_that_is_not_executable(trace, program, load
     assert trace(copy, args=["./data"]).graph == trace(program).graph
 
 
+def test_copied_loader_reports_later_libraries(trace, build, loader):
+    traced = trace(Path(shutil.copy(loader, "bundled")).resolve(), "-P .@liblibrary", input="go\n",
+                   args=[build("requests.c:loads_library"), build.library("library.c")],
+                   repeatable=False)
+    assert traced.counts["library_inner"] == 1
+
+
 @pytest.mark.parametrize("flags", ["", "-no-pie"])
 def test_exec_of_the_loader_is_followed(trace, build, loader, flags):
     program = build("nested.c", flags)

@@ -115,9 +115,11 @@ def test_busy_threads_lose_no_call(build, threads, calls):
 def test_threads_beyond_the_room_run_on_and_are_marked(build):
     result = uktrace("record --engine=mcount", build("many-threads.c"), "3900 600")
     assert result.output == f"ok {3900 * 600}\n" and "no room" in result.notices
-    refused = Recording(options="-N work", blemished=True).replay.count("no room for this task")
+    # One that finds room at last, as the others exit, has its loss counted instead.
+    replay = Recording(options="-N work", blemished=True).replay
+    refused = len(set(re.findall(r"\[ *(\d+)\].*(?:no room for this task|LOST)", replay)))
     assert 0 < refused < 100
-    assert Recording(options="-F work").counts["work"] == (3900 - refused) * 600
+    assert Recording(options="-F work").counts["work"] >= (3900 - refused) * 600
 
 
 def test_killed_program_has_its_last_calls_in_the_trace(program):

@@ -323,9 +323,14 @@ struct plan *plan_build(struct module *module, struct selection *selection, bool
 	return finish(&planner);
 }
 
+static bool is_c_runtime(const struct module *module)
+{
+	return names_is_c_runtime(module->name) || module_is_loader(module);
+}
+
 static void mark_intercepts(struct planner *planner, const struct unwinder *unwinder)
 {
-	bool is_runtime = names_is_c_runtime(planner->module->name);
+	bool is_runtime = is_c_runtime(planner->module);
 	GElf_Sym symbol;
 
 	for (const struct named_intercept *named = names_intercepted; named->name; named++) {
@@ -357,7 +362,7 @@ struct plan *plan_build_patches(struct module *module, struct selection *selecti
 		      selection_wants_library_calls(selection, module->name, is_program);
 	struct unwinder unwinder;
 
-	if (!traced && !names_is_c_runtime(module->name) && !unwinders_may_be_in(module))
+	if (!traced && !is_c_runtime(module) && !unwinders_may_be_in(module))
 		return NULL;
 	begin(&planner, traced);
 	unwinders_find(module, &unwinder);

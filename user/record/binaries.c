@@ -10,7 +10,6 @@
 #include "user/plan/separable.h"
 #include "user/plan/system_call_sites.h"
 #include "user/record/bpf/watched_calls.h"
-#include "user/record/loader_command.h"
 #include "user/record/shadow_stack.h"
 #include "user/symbols/code_places.h"
 #include "user/symbols/go.h"
@@ -261,7 +260,7 @@ static void add_hooks(struct binaries *binaries, struct binary *binary)
 	GElf_Sym symbol;
 
 	if ((binary->is_program || text_starts_with(name, "ld-") ||
-	     loader_command_is_module(binary->module)) &&
+	     module_is_loader(binary->module)) &&
 	    module_find_symbol(binary->module, "_dl_debug_state", &symbol))
 		hook_address(binaries, binary, symbol.st_value, 0, ROLE_LOADER);
 	if (must_wait_for_hooks(binaries, binary))

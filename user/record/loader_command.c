@@ -5,20 +5,7 @@
 
 #include "user/base/file.h"
 #include "user/base/text.h"
-
-/* Loaders are smaller than this, so no large program is read to find out. */
-#define LARGEST_LOADER (4 << 20)
-
-/* A bundle may give its copy any name. */
-bool loader_command_is_module(const struct module *module)
-{
-	GElf_Sym symbol;
-
-	return module->size <= LARGEST_LOADER && !module_interpreter(module) &&
-	       (module_find_variable(module, "_rtld_global", &symbol) ||
-		(module_find_symbol(module, "__dls3", &symbol) &&
-		 module_find_symbol(module, "_dlstart", &symbol)));
-}
+#include "user/symbols/module.h"
 
 bool loader_command_is(const char *path)
 {
@@ -29,7 +16,7 @@ bool loader_command_is(const char *path)
 
 	if (fd < 0 || module_open(fd, "", &module))
 		return false;
-	is = loader_command_is_module(module);
+	is = module_is_loader(module);
 	module_close(module);
 	return is;
 }

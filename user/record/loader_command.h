@@ -1,13 +1,11 @@
 /* The dynamic loader as a command: ld.so [OPTION...] PROGRAM [ARGUMENT...] */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
-
-#include "user/symbols/module.h"
 
 /* Whether a file is glibc's or musl's loader. */
 bool loader_command_is(const char *path);
-bool loader_command_is_module(const struct module *module);
 
 /* Of the words behind the loader's name, the program that it will run; NULL if it will run none. */
 const char *loader_command_program(char *const *arguments);

@@ -287,6 +287,16 @@ bool module_imports_any(const struct module *module, const char *const *names)
 	return false;
 }
 
+bool module_is_loader(const struct module *module)
+{
+	GElf_Sym symbol;
+
+	return module->size <= LARGEST_LOADER && !module_interpreter(module) &&
+	       (module_find_variable(module, "_rtld_global", &symbol) ||
+		(module_find_symbol(module, "__dls3", &symbol) &&
+		 module_find_symbol(module, "_dlstart", &symbol)));
+}
+
 const char *module_interpreter(const struct module *module)
 {
 	GElf_Phdr header;

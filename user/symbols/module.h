@@ -106,6 +106,10 @@ bool module_imports_any(const struct module *module, const char *const *names);
 /* The path of the dynamic loader that it asks for, or NULL. */
 const char *module_interpreter(const struct module *module);
 
+/* Whether it is glibc's or musl's dynamic loader, under whatever name. None is larger than this. */
+#define LARGEST_LOADER (4 << 20)
+bool module_is_loader(const struct module *module);
+
 /* The module's own function that contains an address, or NO_FUNCTION. */
 uint32_t module_function_at(const struct module *module, uint64_t address);
 
