@@ -117,9 +117,9 @@ def test_threads_beyond_the_room_run_on_and_are_marked(build):
     assert result.output == f"ok {3900 * 600}\n" and "no room" in result.notices
     # One that finds room at last, as the others exit, has its loss counted instead.
     replay = Recording(options="-N work", blemished=True).replay
-    refused = len(set(re.findall(r"\[ *(\d+)\].*(?:no room for this task|LOST)", replay)))
+    refused = len(re.findall(r"no room for this task|LOST 12\d\d records", replay))
     assert 0 < refused < 100
-    assert Recording(options="-F work").counts["work"] >= (3900 - refused) * 600
+    assert Recording(options="-F work").counts["work"] == (3900 - refused) * 600
 
 
 def test_killed_program_has_its_last_calls_in_the_trace(program):
