@@ -38,8 +38,9 @@ static void describe_single(uint32_t word, struct access *access)
 	describe_transfer(word, bits(word, 22, 2), size, access);
 	if (bits(word, 24, 1))
 		access->displacement = (int64_t)bits(word, 10, 12) * size;
-	else if (bits(word, 21, 1))
-		access->index = unless_zero(register_m(word));
+	else if (bits(word, 21, 1)) /* without an index, it is atomic */
+		access->index =
+			bits(word, 10, 2) == 2 ? unless_zero(register_m(word)) : NO_REGISTER;
 	else if (bits(word, 10, 2) != 1) /* which adds it afterwards */
 		access->displacement = signed_bits(word, 12, 9);
 	access->repeats = !bits(word, 24, 1) && bits(word, 10, 1);

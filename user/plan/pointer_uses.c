@@ -5,32 +5,19 @@
  */
 #include "user/plan/pointer_uses.h"
 
+#include "user/plan/holders.h"
 #include "user/plan/readers.h"
 
-#define MOST_HOLDERS 12
 #define MOST_STEPS 1500
-#define MOST_NESTED_CALLS 4
+#define MOST_NESTED_CALLS 12
 #define MOST_NESTED_BRANCHES 64
 #define LARGEST_OFFSET 4096 /* more is another address that was added */
-
-/* A register, or the stack slot at `position` from what that register holds. */
-struct holder {
-	uint8_t reg;
-	bool in_memory;
-	bool varies; /* more may have been added than `offset` */
-	int32_t position, offset;
-};
-
-struct path {
-	uint64_t at;
-	struct holder holders[MOST_HOLDERS];
-	uint8_t count, calls, branches;
-};
 
 struct walk {
 	struct pointer_tracker *tracker;
 	const struct pointer_source *source;
 	unsigned uses, steps;
+	struct holder result; /* with USE_RETURNED */
 	bool used_stack; /* it has taken the address back from a slot */
 	bool is_careful; /* it looks into whether a callee can change a slot on the stack */
 };
@@ -40,71 +27,21 @@ static bool spend(struct pointer_tracker *tracker)
 	return tracker->budget && tracker->budget--;
 }
 
-static const struct holder *find(const struct path *path, uint8_t reg, bool in_memory,
-				 int64_t position)
-{
-	for (const struct holder *holder = path->holders; holder < path->holders + path->count;
-	     holder++)
-		if (holder->reg == reg && holder->in_memory == in_memory &&
-		    (!in_memory || holder->position == position))
-			return holder;
-	return NULL;
-}
-
-static const struct holder *in_register(const struct path *path, uint8_t reg)
-{
-	return find(path, reg, false, 0);
-}
-
-static void forget(struct path *path, const struct holder *holder)
-{
-	if (holder)
-		path->holders[holder - path->holders] = path->holders[--path->count];
-}
-
 static void put(struct walk *walk, struct path *path, struct holder value, uint8_t reg)
 {
 	value.reg = reg;
 	if (reg == NO_REGISTER)
 		return;
-	forget(path, find(path, reg, value.in_memory, value.position));
+	path_forget(path, path_holder(path, reg, value.in_memory, value.position));
 	if (path->count < MOST_HOLDERS)
 		path->holders[path->count++] = value;
 	else
 		walk->uses |= USE_OTHER;
 }
 
-static uint32_t held_registers(const struct path *path)
-{
-	uint32_t registers = 0;
-
-	for (int i = 0; i < path->count; i++)
-		registers |= path->holders[i].in_memory ? 0 : 1U << path->holders[i].reg;
-	return registers;
-}
-
-/* Slots that count from the stack pointer move with it; others go with their register. */
-static void overwrite(struct path *path, uint32_t registers, int32_t stack_growth)
-{
-	for (int i = path->count; i--;) {
-		struct holder *holder = &path->holders[i];
-
-		if (holder->in_memory && holder->reg == arch_stack_register)
-			holder->position += stack_growth;
-		else if (registers >> holder->reg & 1)
-			forget(path, holder);
-	}
-}
-
-static bool is_on_stack(const struct path *path, const struct access *access)
-{
-	return (access->base == arch_stack_register || access->base == arch_frame_register) &&
-	       access->index == NO_REGISTER && !in_register(path, access->base);
-}
-
 static void note_read(struct walk *walk, struct holder pointer, uint64_t size)
 {
-	if (walk->source->is_table)
+	if (walk->source->is_table || pointer.is_indirect)
 		return;
 	walk->uses |= USE_READ;
 	vec_push(&walk->tracker->reads,
@@ -119,21 +56,6 @@ static void note_slot_load(struct walk *walk, const struct instruction *insn, ui
 	if (slot && reg != NO_REGISTER)
 		vec_push(&walk->tracker->loaded, { insn->address + insn->length, slot->value, place,
 						   .holder = { .base = reg } });
-}
-
-/* The sum of an access's registers and its displacement, if the address is part of that. */
-static bool add_up(const struct path *path, const struct access *access, struct holder *sum)
-{
-	const struct holder *base = in_register(path, access->base);
-	const struct holder *held = base ?: in_register(path, access->index);
-
-	if (!held)
-		return false;
-	*sum = *held;
-	sum->offset = (int32_t)(sum->offset + (uint64_t)access->displacement);
-	sum->varies |= (base ? access->index : access->base) != NO_REGISTER &&
-		       access->kind != ACCESS_CHOICE;
-	return true;
 }
 
 static void dereference(struct walk *walk, const struct instruction *insn,
@@ -159,10 +81,10 @@ static void store(struct walk *walk, struct path *path, const struct access *acc
 	walk->uses |= USE_OTHER;
 	copy.in_memory = true;
 	copy.position = (int32_t)position;
-	if (is_on_stack(path, access))
+	if (path_is_on_stack(path, access))
 		put(walk, path, copy, access->base);
 	else if (access->base == NO_REGISTER && access->index == NO_REGISTER &&
-		 !walk->source->is_table)
+		 !walk->source->is_table && !copy.is_indirect)
 		vec_push(&walk->tracker->stored, { position, walk->source->value + copy.offset });
 }
 
@@ -185,39 +107,48 @@ static void touch_slot(struct walk *walk, struct path *path, const struct access
 static void step(struct walk *walk, struct path *path, const struct instruction *insn,
 		 const struct access *access)
 {
-	const struct holder *slot = access->size && is_on_stack(path, access) ?
-					    find(path, access->base, true, access->displacement) :
-					    NULL;
+	const struct holder *slot =
+		access->size && path_is_on_stack(path, access) ?
+			path_holder(path, access->base, true, access->displacement) :
+			NULL;
 	struct holder result;
-	bool is_sum = add_up(path, access, &result), has_result = false;
+	bool is_sum = path_add_up(path, access, &result), has_result = false;
 
 	if (is_sum && access->size)
 		dereference(walk, insn, access, result);
-	if (access->overwrites && is_on_stack(path, access)) {
+	if (access->overwrites && path_is_on_stack(path, access)) {
 		for (int i = 0; i < access->size; i += sizeof(uint64_t))
-			forget(path,
-			       find(path, access->base, true, (access->displacement + i) & -8));
+			path_forget(path, path_holder(path, access->base, true,
+						      (access->displacement + i) & -8));
 		slot = NULL;
 	}
 	if (access->kind == ACCESS_STORE) {
-		store(walk, path, access, in_register(path, access->to), access->displacement);
+		store(walk, path, access, path_register(path, access->to), access->displacement);
 		if (access->second != NO_REGISTER)
-			store(walk, path, access, in_register(path, access->second),
+			store(walk, path, access, path_register(path, access->second),
 			      access->displacement + (int64_t)sizeof(uint64_t));
 	} else if (access->kind == ACCESS_SUM || access->kind == ACCESS_CHOICE) {
-		has_result = is_sum;
-		result.varies = is_sum && (result.varies || access->displacement);
+		has_result = is_sum ||
+			     (!walk->source->is_table && access->to != arch_stack_register &&
+			      access->to != arch_frame_register && path_is_on_stack(path, access) &&
+			      path_points_at_slot(path, access, &result));
+		if (is_sum && !result.is_indirect)
+			result.varies |= access->displacement != 0;
+	} else if (is_sum && result.is_indirect && access->kind == ACCESS_LOAD) {
+		has_result = !result.field;
+		walk->used_stack |= has_result;
+		result.is_indirect = false;
 	} else if (slot && access->kind == ACCESS_LOAD) {
 		has_result = walk->used_stack = true;
 		result = *slot;
 		result.in_memory = false;
 	} else if (slot) {
 		touch_slot(walk, path, access, slot);
-	} else if (access->read & held_registers(path)) {
+	} else if (access->read & path_registers(path)) {
 		note_use(walk, access,
-			 in_register(path, __builtin_ctz(access->read & held_registers(path))));
+			 path_register(path, __builtin_ctz(access->read & path_registers(path))));
 	}
-	overwrite(path, access->written, insn->stack_growth);
+	path_overwrite(path, access->written, insn->stack_growth);
 	if (has_result)
 		put(walk, path, result, access->to);
 }
@@ -229,7 +160,7 @@ static bool arrives_first(struct walk *walk, const struct path *path)
 
 	for (int i = 0; i < path->count; i++)
 		key += ((uint64_t)path->holders[i].reg << 2 | path->holders[i].in_memory << 1 |
-			path->holders[i].varies | 1 << 10) *
+			path->holders[i].varies | path->holders[i].is_indirect << 9 | 1 << 10) *
 		       0x9e3779b97f4a7c15ULL * (path->holders[i].reg + 3U);
 	vec_each(known, &walk->tracker->visited)
 		if (*known == key)
@@ -267,10 +198,13 @@ static void pass_to_reader(struct walk *walk, const struct path *path, const str
 			   uint64_t call)
 {
 	for (int i = 0; arch_argument_registers[i] != NO_REGISTER; i++) {
-		const struct holder *argument = in_register(path, arch_argument_registers[i]);
+		const struct holder *argument = path_register(path, arch_argument_registers[i]);
 
-		if (argument && reader->pointers >> i & 1)
-			note_read(walk, *argument,
+		if (argument && reader->pointers >> i & 1 &&
+		    argument->is_indirect == reader->gathers)
+			note_read(walk,
+				  (struct holder){ .varies = argument->varies,
+						   .offset = argument->offset },
 				  !reader->size ?
 					  SIZE_UNKNOWN :
 					  constant_before(walk->tracker, call,
@@ -283,11 +217,14 @@ static void follow(struct walk *walk, struct path path);
 /* Many pointers go to the same few functions, and these are walked once. */
 static void pass_to_own(struct walk *walk, struct path inner)
 {
-	uint64_t key = inner.at << 16 ^ held_registers(&inner);
+	uint64_t key = inner.at << 24 ^ path_registers(&inner) ^
+		       (inner.holders[0].is_indirect ? (inner.holders[0].field + 1ULL) << 16 : 0);
 	uintptr_t known = (uintptr_t)table_get(&walk->tracker->callees, key);
+	bool is_plain = !walk->source->is_table;
 	unsigned outer = walk->uses;
+	size_t visited = walk->tracker->visited.count;
 
-	if (known && !walk->source->is_table) {
+	if (known && is_plain) {
 		walk->uses |= known >> 1;
 		return;
 	}
@@ -295,9 +232,9 @@ static void pass_to_own(struct walk *walk, struct path inner)
 		return;
 	walk->uses = 0;
 	follow(walk, inner);
-	if (walk->uses & USE_RETURNED)
-		walk->uses = (walk->uses & ~USE_RETURNED) | USE_OTHER;
-	if (!(walk->uses & (USE_READ | USE_MEASURED)) && !walk->source->is_table &&
+	if (walk->uses & USE_RETURNED) /* so that the next call to it has a result too */
+		walk->tracker->visited.count = visited;
+	if (!(walk->uses & (USE_READ | USE_MEASURED | USE_RETURNED)) && is_plain &&
 	    inner.calls == 1 && walk->steps < MOST_STEPS)
 		table_put(&walk->tracker->callees, key, (void *)((uintptr_t)walk->uses << 1 | 1));
 	walk->uses |= outer;
@@ -311,8 +248,8 @@ static void pass_arguments(struct walk *walk, const struct path *path, uint32_t 
 	const struct reader *reader;
 
 	for (const uint8_t *reg = arch_argument_registers; *reg != NO_REGISTER; reg++)
-		if (in_register(path, *reg))
-			inner.holders[inner.count++] = *in_register(path, *reg);
+		if (path_register(path, *reg))
+			inner.holders[inner.count++] = *path_register(path, *reg);
 	if (!inner.count)
 		return;
 	reader = callee == NO_FUNCTION ? NULL : readers_find(&module->functions.items[callee]);
@@ -360,14 +297,21 @@ static bool is_exposed(struct pointer_tracker *tracker, uint64_t call, const str
 /* What holds a table's address on the stack is mostly an object, which the callee may replace. */
 static bool make_call(struct walk *walk, struct path *path, uint32_t callee, uint64_t call)
 {
+	unsigned returned = walk->uses & USE_RETURNED;
+
+	walk->uses &= ~USE_RETURNED;
 	pass_arguments(walk, path, callee, call);
-	overwrite(path, changed_by_calls(), 0);
+	path_overwrite(path, changed_by_calls(), 0);
+	if (walk->uses & USE_RETURNED)
+		put(walk, path, walk->result, RESULT_REGISTER);
+	walk->uses = (walk->uses & ~USE_RETURNED) | returned;
 	for (int i = path->count; i--;)
 		if (path->holders[i].in_memory &&
 		    ((walk->source->is_table && path->holders[i].reg == arch_stack_register &&
 		      !HAS_LINK_REGISTER) ||
-		     (walk->is_careful && is_exposed(walk->tracker, call, &path->holders[i]))))
-			forget(path, &path->holders[i]);
+		     (walk->is_careful && !path->calls &&
+		      is_exposed(walk->tracker, call, &path->holders[i]))))
+			path_forget(path, &path->holders[i]);
 	return callee == NO_FUNCTION ||
 	       !(walk->tracker->survey->facts.items[callee].flags & FACT_NEVER_RETURNS);
 }
@@ -406,6 +350,14 @@ static bool transfer(struct walk *walk, struct path *path, const struct instruct
 	return true;
 }
 
+static void note_result(struct walk *walk, const struct holder *result)
+{
+	if (!result)
+		return;
+	walk->uses |= USE_RETURNED;
+	walk->result = *result;
+}
+
 static void follow(struct walk *walk, struct path path)
 {
 	const struct module *module = walk->tracker->module;
@@ -421,7 +373,7 @@ static void follow(struct walk *walk, struct path path)
 			break;
 		path.at += insn.length;
 		if (insn.kind == INSN_RETURN) {
-			walk->uses |= in_register(&path, RESULT_REGISTER) ? USE_RETURNED : 0;
+			note_result(walk, path_register(&path, RESULT_REGISTER));
 			return;
 		}
 		if (insn.kind < INSN_CALL || insn.flags & INSN_INDIRECT) {
@@ -456,7 +408,7 @@ static void begin_at_name(struct walk *walk, struct path *path)
 	} else if (access.kind == ACCESS_STORE) {
 		value.varies = false;
 		store(walk, path, &access, &value, access.displacement);
-		overwrite(path, 0, insn.stack_growth);
+		path_overwrite(path, 0, insn.stack_growth);
 	} else {
 		walk->uses |= access.kind == ACCESS_DIFFERENCE ? USE_MEASURED : USE_OTHER;
 	}

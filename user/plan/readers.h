@@ -7,6 +7,7 @@ struct reader {
 	const char *name;
 	uint8_t pointers; /* one bit for each such argument */
 	uint8_t size; /* the argument that says how many bytes, or 0 */
+	bool gathers; /* they point to structures that hold the addresses */
 };
 
 /* NULL for any other function. */

@@ -239,7 +239,8 @@ static bool note_return_address(struct surveyor *surveyor, const struct sweep *s
 	if (insn->written >> arch_frame_register & 1)
 		prologue->has_frame_pointer = insn->flags & INSN_COPIES_STACK;
 	prologue->depth += insn->stack_growth;
-	return !(insn->flags & INSN_STACK_UNKNOWN) && prologue->depth >= 0;
+	return !(insn->flags & INSN_STACK_UNKNOWN) && prologue->depth >= 0 &&
+	       !(insn->written & LINK_REGISTER_BIT);
 }
 
 /* Hand-written code may run off its end, through any padding, into the next function. */
