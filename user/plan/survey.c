@@ -30,8 +30,22 @@ uint32_t survey_destination(const struct module *module, const struct instructio
 	return function != NO_FUNCTION ? function : module_import_at(module, insn->target);
 }
 
+/* Unoptimized clang has such a jump behind calls. It takes no probe, so one must be able to pass.
+ */
+static bool is_refused_nop(const struct module *module, const struct instruction *insn)
+{
+	return insn->kind == INSN_JUMP && insn->probe == PROBE_REFUSED &&
+	       !(insn->flags & INSN_INDIRECT) && insn->target == insn->address + insn->length &&
+	       module_function_at(module, insn->target) ==
+		       module_function_at(module, insn->address);
+}
+
 void survey_spare(const struct module *module, struct instruction *insn)
 {
+	if (is_refused_nop(module, insn)) {
+		insn->kind = INSN_PLAIN;
+		insn->flags |= INSN_INERT;
+	}
 	if (insn->flags & INSN_PADDING && usdt_has_site(module, insn->address, insn->length)) {
 		insn->flags &= ~INSN_PADDING;
 		insn->probe = PROBE_REFUSED;
