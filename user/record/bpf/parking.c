@@ -13,6 +13,7 @@
 #include "user/base/file.h"
 #include "user/base/thread.h"
 #include "user/base/vec.h"
+#include "user/record/bpf/forkers.h"
 #include "user/record/bpf/tracees.h"
 
 #define HEARTBEAT_PERIOD (20 * MILLISECOND)
@@ -26,12 +27,6 @@
 /* It is deadlocked if it has not run at all for so many of those. */
 #define DEADLOCK_TIMES 20
 
-/* A fork that is expected may also fail. */
-#define LONGEST_FORK SECOND
-
-/* In /proc/PID/stat, counted from the state. */
-#define PROCESSOR_FIELD 36
-
 struct parking {
 	struct kernel *kernel;
 	pthread_t thread;
@@ -43,9 +38,8 @@ struct parking {
 	struct tracees tracees;
 	bool is_stopping;
 
-	VEC(struct parking_request) spinners, forkers;
-	pid_t forker; /* the one that has been admitted */
-	uint64_t expects_child_until;
+	VEC(struct parking_request) spinners;
+	struct forkers forkers;
 	uint64_t last_change;
 	cpu_set_t processors, main_processors;
 	clockid_t main_clock;
@@ -72,13 +66,13 @@ static void take_request(void *context, const struct parking_request *request)
 
 	parking->last_change = clock_now();
 	if (request->kind == PARK_NEWCOMER)
-		parking->expects_child_until = 0;
+		forkers_note_child(&parking->forkers);
 	if (request->kind == PARK_NO_LONGER) {
 		tracees_release(&parking->tracees, task);
 	} else if (!kernel_holds(parking->kernel, request->key)) {
 		return;
 	} else if (request->kind == PARK_CHILD_ALONE) {
-		vec_push(&parking->forkers, *request);
+		vec_push(&parking->forkers.waiting, *request);
 	} else if (request->kind >= PARK_THROUGH_CALL) {
 		if (may_park && request->kind == PARK_NEWCOMER)
 			tracees_park(&parking->tracees, task, 0);
@@ -87,50 +81,6 @@ static void take_request(void *context, const struct parking_request *request)
 		kernel_end_hold(parking->kernel, request->key);
 	} else if (request->kind != PARK_SOON || !may_park || !park(parking, request)) {
 		vec_push(&parking->spinners, *request);
-	}
-}
-
-static void leave_processor(int cpu)
-{
-	cpu_set_t allowed, others;
-
-	if (sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), &allowed))
-		return;
-	others = allowed;
-	CPU_CLR(cpu, &others);
-	sched_setaffinity(0, sizeof(others), &others);
-	sched_setaffinity(0, sizeof(allowed), &allowed);
-}
-
-/* It may be moved to this processor before it forks. If it has gone to sleep, it is not forking. */
-static void watch_forker(struct parking *parking)
-{
-	char *stat = file_text("/proc/%d/task/%d/stat", parking->forker, parking->forker);
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-
-	if (!field || (field[2] != 'R' && field[2] != 'D'))
-		parking->expects_child_until = 0;
-	for (int i = 0; field && i <= PROCESSOR_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	if (field)
-		leave_processor((int)strtol(field, NULL, 10));
-	free(stat);
-}
-
-/* One at a time: each will keep its processor until this thread has caught its child. */
-static void admit_forker(struct parking *parking)
-{
-	if (clock_now() < parking->expects_child_until)
-		watch_forker(parking);
-	while (parking->forkers.count && clock_now() >= parking->expects_child_until) {
-		struct parking_request forker = parking->forkers.items[0];
-
-		memmove(parking->forkers.items, parking->forkers.items + 1,
-			--parking->forkers.count * sizeof(forker));
-		leave_processor(forker.cpu);
-		parking->forker = (pid_t)forker.visible_id;
-		if (kernel_end_hold(parking->kernel, forker.key))
-			parking->expects_child_until = clock_now() + LONGEST_FORK;
 	}
 }
 
@@ -217,8 +167,7 @@ static void await_work(struct parking *parking, bool is_polling)
 	uint64_t wait = is_polling ? MIN(poll, HEARTBEAT_PERIOD) : HEARTBEAT_PERIOD;
 	eventfd_t rings;
 
-	if (clock_now() < parking->expects_child_until) /* a sleeper might wake beside the parent */
-		wait = 0;
+	wait = MIN(wait, forkers_patience(&parking->forkers));
 	ppoll(sources, ARRAY_SIZE(sources), &(struct timespec){ 0, (long)wait }, NULL);
 	if (sources[0].revents && !eventfd_read(parking->bell, &rings))
 		parking->last_change = clock_now();
@@ -240,7 +189,7 @@ static void *run(void *context)
 		kernel_state(parking->kernel)->heartbeat = clock_now();
 		pthread_mutex_lock(&parking->lock);
 		kernel_take_parking_requests(parking->kernel, take_request, parking);
-		admit_forker(parking);
+		forkers_admit(&parking->forkers, parking->kernel);
 		watch_spinners(parking);
 		is_polling = tracees_step(&parking->tracees);
 		is_stopping = parking->is_stopping;
@@ -300,7 +249,7 @@ void parking_free(struct parking *parking)
 		close(parking->bell);
 	tracees_free(&parking->tracees);
 	vec_free(&parking->spinners);
-	vec_free(&parking->forkers);
+	vec_free(&parking->forkers.waiting);
 	free(parking);
 }
 

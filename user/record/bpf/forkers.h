@@ -1,0 +1,22 @@
+/*
+ * Threads that are about to fork, and must not be ptraced. Each will spin in the kernel, where
+ * nothing can pre-empt it, until the parking thread has seized its child. So they go one at a time,
+ * and meanwhile that thread keeps to another processor, with real-time priority if it may.
+ */
+#pragma once
+
+#include "user/base/vec.h"
+#include "user/record/bpf/kernel.h"
+
+struct forkers {
+	VEC(struct parking_request) waiting;
+	pid_t admitted; /* or 0 */
+	uint64_t since;
+};
+
+/* These are for the parking thread, which calls the first in each round. */
+void forkers_admit(struct forkers *forkers, struct kernel *kernel);
+void forkers_note_child(struct forkers *forkers);
+
+/* How long that thread may sleep, in nanoseconds. */
+uint64_t forkers_patience(const struct forkers *forkers);
