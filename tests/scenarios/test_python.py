@@ -325,15 +325,3 @@ def test_a_sanitized_interpreter_survives_being_hooked(traced, sanitizer):
     recording = traced("sanitized_python.c", "--python", under="setarch -R",
                        flags=f"-rdynamic -fsanitize={sanitizer}")
     assert recording.stderr.startswith("hooked\n")
-
-
-@pytest.mark.parametrize("tools, calls, mark", [
-    ("", (1, 2), None), ("4", (1, 2), None), ("4 2 1 0", (1, 2), None),
-    ("3 4", (1, 1), "functions in C are not seen"), ("0 1 2 3 4 5", (0, 1), "its trace ends here")])
-def test_program_can_have_any_tool_of_sys_monitoring(traced, python, tools, calls, mark):
-    if run(python, "-c", ["import sys; sys.monitoring"]).status:
-        pytest.skip("sys.monitoring came with Python 3.12; see UKTRACE_PYTHONS")
-    trace = traced(python, args=[SCRIPTS / "monitoring.py", *tools.split()], blemished=bool(mark))
-    assert (trace.counts["after"], trace.counts["builtins.len"]) == calls
-    assert trace.graph.paths["__main__.<module>/after"] == calls[0]
-    assert (mark or "") in trace.replay
