@@ -16,8 +16,8 @@
 static const char *const choices[] = {
 	"--engine=bpf",
 	"--engine=mcount -P .",
-	"--engine=bpf " VALUES,
-	"--engine=mcount -P . " VALUES,
+	("--engine=bpf " VALUES),
+	("--engine=mcount -P . " VALUES),
 	"--engine=bpf -T .@backtrace",
 	"--engine=mcount -P . -T .@backtrace -t 1us",
 	"--engine=bpf --max-overhead=5",
