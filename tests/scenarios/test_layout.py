@@ -7,6 +7,7 @@ import pytest
 
 from harness.commands import TIMEOUT, UKTRACE, on_terminal, read_until, run, uktrace
 from harness.graph import parse_info, parse_tasks
+from harness.uftrace import with_narrow_tids
 
 ESCAPE = "\x1b["
 
@@ -16,12 +17,6 @@ def masked(text):
     for varying in (r" *\d+\.\d{3} (us|ms| s)", r"\[ *\d+\]", r" *\d+\.\d{9}", r" *[\da-f]{12}"):
         text = re.sub(varying + r"(?=.* \| |.*\d  \w)", lambda found: "#" * len(found[0]), text)
     return re.sub(r"task: \d+", "task: #", text)
-
-
-def with_narrow_tids(text):
-    """uktrace has the layout of uftrace 0.13. In 0.17, this column is wider by one."""
-    narrow, count = re.subn(r"\[ ([ \d]{6}\])", r"[\1", text)
-    return narrow.replace(" TID  ", " TID ", 1) if count else text
 
 
 @pytest.fixture

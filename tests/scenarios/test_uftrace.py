@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import run, uktrace
+from harness.commands import run, uktrace, words
 from harness.graph import parse_report, parse_tasks
+from harness.uftrace import comparable
 
 PROFILED = "-O0 -g -pg -pthread"
 PREEMPTED, SWITCH = 0x4000, 14
@@ -80,7 +81,8 @@ def old(build, tmp_path_factory):
 def both(folder, *command):
     """What uktrace and uftrace print, without their names."""
     outputs = uktrace("-d", folder, *command), run("uftrace -d", folder, *command)
-    return [output.output.replace("uktrace", "uftrace") for output in outputs]
+    return comparable(*(output.output.replace("uktrace", "uftrace") for output in outputs),
+                      words(*command))
 
 
 def assert_same(folder, *command):
