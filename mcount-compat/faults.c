@@ -152,11 +152,17 @@ static bool is_fault(int signal)
 	return signal > 0 && signal <= SIGSEGV && FAULT_SIGNALS >> signal & 1;
 }
 
+/* The child of a vfork has handlers of its own, but the table that it sees is its parent's. */
+static bool borrows_memory(void)
+{
+	return thread.sharing != UNSHARED && thread.cursor.task != (uint32_t)SYSTEM(gettid, 0);
+}
+
 /* Replaces the handler of a new action, if any. Returns the one that the relay has had so far. */
 static fault_handler *interpose(int signal, fault_handler **handler, uint64_t flags)
 {
 	if ((uintptr_t)*handler <= (uintptr_t)SIG_IGN || *handler == relay ||
-	    !(flags & SA_SIGINFO || MACHINE_ALWAYS_PASSES_CONTEXT))
+	    !(flags & SA_SIGINFO || MACHINE_ALWAYS_PASSES_CONTEXT) || borrows_memory())
 		return load(&handlers[signal]);
 	return __atomic_exchange_n(&handlers[signal], __atomic_exchange_n(handler, relay, 0),
 				   __ATOMIC_SEQ_CST);
