@@ -2,6 +2,7 @@
  * Tells the recorder of alternate signal stacks. One that holds little more than the kernel's frame
  * has no room for the hooks, so a larger one stands in for it, which sigaltstack() does not show.
  */
+#include <errno.h>
 #include <linux/mman.h>
 
 #include "mcount-compat/memory.h"
@@ -76,13 +77,22 @@ static void show_own(struct signal_stack *stack)
 	}
 }
 
+static bool is_readable(const struct signal_stack *stack)
+{
+	return is_filtered || (mappings_compare((uintptr_t)&stack->start, 0) != -EFAULT &&
+			       mappings_compare((uintptr_t)&stack->size, 0) != -EFAULT);
+}
+
 /* Where a stand-in may be involved, the call is made here, and the program's own does nothing. */
 void signal_stacks_intercept(const struct system_call *call)
 {
 	const struct signal_stack *wanted = (void *)*call_argument(call, 0);
 	struct signal_stack *old = (void *)*call_argument(call, 1);
-	struct signal_stack stack = wanted ? *wanted : (struct signal_stack){ 0 };
+	struct signal_stack stack;
 
+	if (wanted && !is_readable(wanted))
+		return;
+	stack = wanted ? *wanted : (struct signal_stack){ 0 };
 	if ((load(&stand_in_count) || (wanted && is_small(&stack))) &&
 	    !SYSTEM(sigaltstack, wanted, old)) {
 		*call_argument(call, 0) = *call_argument(call, 1) = 0;
