@@ -131,7 +131,8 @@ static void describe_access(const struct decoded *decoded, struct shape *shape)
 		shape->fixed.flags |= shape->relative_offset ? 0 : INSN_ABSOLUTE;
 		if (insn->raw.imm[0].size < 32)
 			take_displacement(insn, shape, INSN_ACCESSES_TARGET);
-		else if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
+		else if (shape->relative_offset ||
+			 operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
 			shape->fixed.flags |= INSN_ACCESSES_ELSEWHERE;
 	}
 }
