@@ -25,7 +25,8 @@ static long catch_round(__u32 round __attribute__((unused)), struct catching *ca
 	return 0;
 }
 
-static __noinline void await_catch(__u32 task, __u32 visible, __u64 longest)
+/* Returns false if it gave up. The parking thread then lets go of a task that it catches late. */
+static __noinline bool await_catch(__u32 task, __u32 visible, __u64 longest)
 {
 	struct parking_request request = { { task, bpf_ktime_get_ns() },
 					   .visible_id = visible,
@@ -33,10 +34,10 @@ static __noinline void await_catch(__u32 task, __u32 visible, __u64 longest)
 	struct catching catching = { request.key, request.key.time + longest };
 
 	if (!begin_hold(&request.key))
-		return;
+		return false;
 	send_parking_request(&request);
 	bpf_loop(HOLD_ROUNDS, catch_round, &catching, 0);
-	end_hold(&request.key);
+	return bpf_map_delete_elem(&holds, &request.key);
 }
 
 /* `own` is the running task's. Returns whether `task` will stop until the recorder releases it. */
@@ -45,8 +46,10 @@ static __always_inline bool hold_newcomer(struct traced_task *own, struct task_s
 	bool is_expected = own->is_expected_to_fork;
 
 	own->is_expected_to_fork = false;
-	if (state.may_park && state.has_two_processors && !task->ptrace && task->pid == task->tgid)
-		await_catch(task->pid, visible_id(task),
-			    is_expected ? EXPECTED_CATCH : UNEXPECTED_CATCH);
+	if (state.may_park && state.has_two_processors && !task->ptrace &&
+	    task->pid == task->tgid &&
+	    !await_catch(task->pid, visible_id(task),
+			 is_expected ? EXPECTED_CATCH : UNEXPECTED_CATCH))
+		return false;
 	return is_recorders_tracee(task);
 }

@@ -15,10 +15,9 @@ static struct hold_key key_of(const struct hold_record *record)
 	return (struct hold_key){ record->head.task, record->head.time };
 }
 
-static bool release(struct holds *holds, const struct task *task, const struct hold_record *record)
+static bool release(struct holds *holds, const struct hold_record *record)
 {
-	return record->is_held &&
-	       parking_release(holds->parking, key_of(record), task ? task->visible_id : 0);
+	return record->is_held && parking_release(holds->parking, key_of(record));
 }
 
 static void answer_return(struct holds *holds, struct task *task, const struct probe *probe,
@@ -40,16 +39,15 @@ static void see_libraries(struct holds *holds, struct task *task, const struct h
 
 	task_advance(task, record->head.time);
 	tasks_scan(tasks, task);
-	if (!release(holds, task, record) && selection_spans_modules(tasks->binaries->selection))
+	if (!release(holds, record) && selection_spans_modules(tasks->binaries->selection))
 		tasks_mark_gap(tasks, task, tasks->attaches ? unheld_libraries : late_libraries);
 }
 
 /* A task can have only one tracer, so from now on none is parked unless the recorder is stuck. */
-static void yield_ptrace(struct holds *holds, const struct task *task,
-			 const struct hold_record *record)
+static void yield_ptrace(struct holds *holds, const struct hold_record *record)
 {
 	kernel_state(holds->tasks->kernel)->may_park = false;
-	vec_push(&holds->waiters, { key_of(record), task->visible_id, clock_now() + LONGEST_WAIT });
+	vec_push(&holds->waiters, { key_of(record), clock_now() + LONGEST_WAIT });
 	holds_check(holds);
 }
 
@@ -59,21 +57,21 @@ void holds_handle(struct holds *holds, struct task *task, const struct hold_reco
 	struct hold_record call = *record;
 
 	if (!task || !probe) {
-		release(holds, task, record);
+		release(holds, record);
 	} else if (probe->role == ROLE_LOADER) {
 		see_libraries(holds, task, record);
 	} else if (probe->role != ROLE_SYSTEM_CALL) {
 		answer_return(holds, task, probe, record->arguments[0]);
-		release(holds, task, record);
+		release(holds, record);
 	} else if (record->call == WATCH_START) {
 		tasks_scan(holds->tasks, task);
-		release(holds, task, record);
+		release(holds, record);
 	} else if (record->call == WATCH_PTRACE) {
-		yield_ptrace(holds, task, record);
+		yield_ptrace(holds, record);
 	} else {
-		call.is_held = parking_holds(holds->parking, key_of(record), task->visible_id);
+		call.is_held = parking_holds(holds->parking, key_of(record));
 		lost_probes_see_call(holds->tasks, task, &call);
-		release(holds, task, record);
+		release(holds, record);
 	}
 }
 
@@ -100,7 +98,7 @@ void holds_check(struct holds *holds)
 
 		if (!is_clear && clock_now() < waiter->deadline)
 			continue;
-		parking_release(holds->parking, waiter->key, waiter->task);
+		parking_release(holds->parking, waiter->key);
 		vec_remove(&holds->waiters, waiter);
 	}
 }

@@ -7,7 +7,6 @@
 /* A task that is about to use ptrace, and waits until uktrace has no tracees. */
 struct waiter {
 	struct hold_key key;
-	pid_t task;
 	uint64_t deadline;
 };
 

@@ -54,8 +54,19 @@ static void ring_bell(const struct parking *parking)
 
 static bool park(struct parking *parking, const struct parking_request *request)
 {
-	return tracees_park(&parking->tracees, (pid_t)request->visible_id, request->key.time) &&
+	return tracees_park(&parking->tracees, (pid_t)request->visible_id, request->key) &&
 	       kernel_end_hold(parking->kernel, request->key);
+}
+
+/* Whoever ends the hold decides: if the tracepoint has given up, no record will release it. */
+static void catch_newcomer(struct parking *parking, const struct parking_request *request)
+{
+	pid_t task = (pid_t)request->visible_id;
+	bool is_caught = kernel_state(parking->kernel)->may_park &&
+			 tracees_park(&parking->tracees, task, request->key);
+
+	if (!kernel_end_hold(parking->kernel, request->key) && is_caught)
+		tracees_release(&parking->tracees, task);
 }
 
 static void take_request(void *context, const struct parking_request *request)
@@ -73,10 +84,10 @@ static void take_request(void *context, const struct parking_request *request)
 		return;
 	} else if (request->kind == PARK_CHILD_ALONE) {
 		vec_push(&parking->forkers.waiting, *request);
-	} else if (request->kind >= PARK_THROUGH_CALL) {
-		if (may_park && request->kind == PARK_NEWCOMER)
-			tracees_park(&parking->tracees, task, 0);
-		else if (may_park)
+	} else if (request->kind == PARK_NEWCOMER) {
+		catch_newcomer(parking, request);
+	} else if (request->kind == PARK_THROUGH_CALL) {
+		if (may_park)
 			tracees_follow_call(&parking->tracees, task, request->sp);
 		kernel_end_hold(parking->kernel, request->key);
 	} else if (request->kind != PARK_SOON || !may_park || !park(parking, request)) {
@@ -253,13 +264,12 @@ void parking_free(struct parking *parking)
 	free(parking);
 }
 
-bool parking_holds(struct parking *parking, struct hold_key key, pid_t task)
+bool parking_holds(struct parking *parking, struct hold_key key)
 {
 	bool holds;
 
 	pthread_mutex_lock(&parking->lock);
-	holds = tracees_is_parked(&parking->tracees, task, key.time) ||
-		kernel_holds(parking->kernel, key);
+	holds = tracees_find_parked(&parking->tracees, key) || kernel_holds(parking->kernel, key);
 	pthread_mutex_unlock(&parking->lock);
 	return holds;
 }
@@ -272,17 +282,18 @@ void parking_release_newcomer(struct parking *parking, pid_t task)
 	ring_bell(parking);
 }
 
-bool parking_release(struct parking *parking, struct hold_key key, pid_t task)
+bool parking_release(struct parking *parking, struct hold_key key)
 {
-	bool is_parked, was_spinning;
+	bool was_spinning;
+	pid_t parked;
 
 	pthread_mutex_lock(&parking->lock);
-	is_parked = tracees_is_parked(&parking->tracees, task, key.time);
+	parked = tracees_find_parked(&parking->tracees, key);
 	was_spinning = kernel_end_hold(parking->kernel, key);
 	pthread_mutex_unlock(&parking->lock);
-	if (is_parked)
-		parking_release_newcomer(parking, task);
-	return is_parked || was_spinning;
+	if (parked)
+		parking_release_newcomer(parking, parked);
+	return parked || was_spinning;
 }
 
 size_t parking_count(struct parking *parking)

@@ -19,11 +19,11 @@ bool parking_awaits_program(const struct parking *parking);
 void parking_stop(struct parking *parking);
 void parking_free(struct parking *parking);
 
-/* Whether a task is still held, spinning or parked. `task` is its visible id. */
-bool parking_holds(struct parking *parking, struct hold_key key, pid_t task);
+/* Whether a task is still held, spinning or parked. */
+bool parking_holds(struct parking *parking, struct hold_key key);
 
 /* Lets it go on. Returns false if it had given up waiting. */
-bool parking_release(struct parking *parking, struct hold_key key, pid_t task);
+bool parking_release(struct parking *parking, struct hold_key key);
 
 /* The same for a new process or program, which cannot give up. */
 void parking_release_newcomer(struct parking *parking, pid_t task);

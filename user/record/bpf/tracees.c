@@ -1,5 +1,6 @@
 #include "user/record/bpf/tracees.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -8,8 +9,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "user/base/clock.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/base/vec.h"
@@ -21,6 +24,10 @@
 /* A signal's handler may come between the probe and its call. It is followed for so many calls. */
 #define MOST_OTHER_CALLS 32
 
+/* It is ignored by default, so a handler for it changes nothing else. */
+#define REAPING_SIGNAL SIGURG
+#define REAPING_PERIOD (10 * MILLISECOND)
+
 enum tracee_state {
 	PARKED,
 	FOLLOWED,
@@ -30,7 +37,8 @@ enum tracee_state {
 struct tracee {
 	pid_t id;
 	enum tracee_state state;
-	uint64_t since, sp;
+	struct hold_key hold; /* in which it was parked */
+	uint64_t sp;
 	unsigned other_calls;
 	bool is_spawning; /* its present call is the one that it is followed for */
 };
@@ -41,25 +49,94 @@ static void add(struct tracees *tracees, struct tracee tracee)
 	table_put(&tracees->by_id, tracee.id, duplicate(&tracee, sizeof(tracee)));
 }
 
+/* Whether it is a tracee no longer. Its parent hears of its end only once it is reaped here. */
+static bool has_ended(const struct tracees *tracees, pid_t task)
+{
+	const int options = WEXITED | WNOHANG | __WALL;
+	siginfo_t info = { 0 };
+
+	if (waitid(P_PID, task, &info, options | WNOWAIT))
+		return true;
+	/* After an exec that changed a thread's id, ptrace fails until the stop has been waited
+	 * for. */
+	if (info.si_code == CLD_TRAPPED && info.si_status >> 8 == PTRACE_EVENT_EXEC) {
+		waitid(P_PID, task, &info, WSTOPPED | WNOHANG | __WALL);
+		return false;
+	}
+	if (!info.si_pid || info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
+		return false;
+	if (task != tracees->program)
+		waitid(P_PID, task, &info, options);
+	return true;
+}
+
+static _Thread_local const struct tracees *seizing;
+
+static void reap_ended(int signal __attribute__((unused)))
+{
+	int error = errno;
+
+	if (!seizing)
+		return;
+	table_each(slot, &seizing->by_id)
+		has_ended(seizing, ((const struct tracee *)slot->value)->id);
+	errno = error;
+}
+
+/*
+ * Seizing waits for any exec in the task's process, and an exec waits until the threads that it
+ * ends have been reaped. Those may be tracees, so a timer has them reaped meanwhile.
+ */
+static bool seize_while_reaping(const struct tracees *tracees, pid_t task, long options)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = REAPING_SIGNAL };
+	const struct timespec period = { 0, REAPING_PERIOD };
+	sigset_t wanted, before;
+	timer_t timer;
+	bool is_seized;
+
+	event._sigev_un._tid = gettid();
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer))
+		return false;
+	sigaction(REAPING_SIGNAL,
+		  &(struct sigaction){ .sa_handler = reap_ended, .sa_flags = SA_RESTART }, NULL);
+	sigemptyset(&wanted);
+	sigaddset(&wanted, REAPING_SIGNAL);
+	seizing = tracees;
+	pthread_sigmask(SIG_UNBLOCK, &wanted, &before);
+	timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL);
+	is_seized = !ptrace(PTRACE_SEIZE, task, NULL, options);
+	timer_delete(timer);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	seizing = NULL;
+	return is_seized;
+}
+
 static bool seize(struct tracees *tracees, struct tracee tracee, long options)
 {
-	if (ptrace(PTRACE_SEIZE, tracee.id, NULL, options))
+	if (tracees->by_id.count ? !seize_while_reaping(tracees, tracee.id, options) :
+				   ptrace(PTRACE_SEIZE, tracee.id, NULL, options))
 		return false;
 	ptrace(PTRACE_INTERRUPT, tracee.id, NULL, NULL);
 	add(tracees, tracee);
 	return true;
 }
 
-bool tracees_park(struct tracees *tracees, pid_t task, uint64_t since)
+bool tracees_park(struct tracees *tracees, pid_t task, struct hold_key hold)
 {
-	return seize(tracees, (struct tracee){ task, PARKED, since }, 0);
+	return seize(tracees, (struct tracee){ task, PARKED, hold }, 0);
 }
 
-bool tracees_is_parked(const struct tracees *tracees, pid_t task, uint64_t since)
+pid_t tracees_find_parked(const struct tracees *tracees, struct hold_key hold)
 {
-	const struct tracee *tracee = table_get(&tracees->by_id, task);
+	table_each(slot, &tracees->by_id) {
+		const struct tracee *tracee = slot->value;
 
-	return tracee && tracee->state == PARKED && tracee->since == since;
+		if (tracee->state == PARKED && tracee->hold.task == hold.task &&
+		    tracee->hold.time == hold.time)
+			return tracee->id;
+	}
+	return 0;
 }
 
 bool tracees_follow_call(struct tracees *tracees, pid_t task, uint64_t sp)
@@ -122,27 +199,6 @@ static bool follows_on(struct tracee *tracee)
 	if (tracee->is_spawning)
 		return call.exit.rval == -KERNEL_ERESTARTNOINTR;
 	return call.stack_pointer <= tracee->sp && ++tracee->other_calls < MOST_OTHER_CALLS;
-}
-
-/* Whether it is a tracee no longer. Its parent hears of its end only once it is reaped here. */
-static bool has_ended(const struct tracees *tracees, pid_t task)
-{
-	const int options = WEXITED | WNOHANG | __WALL;
-	siginfo_t info = { 0 };
-
-	if (waitid(P_PID, task, &info, options | WNOWAIT))
-		return true;
-	/* After an exec that changed a thread's id, ptrace fails until the stop has been waited
-	 * for. */
-	if (info.si_code == CLD_TRAPPED && info.si_status >> 8 == PTRACE_EVENT_EXEC) {
-		waitid(P_PID, task, &info, WSTOPPED | WNOHANG | __WALL);
-		return false;
-	}
-	if (!info.si_pid || info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
-		return false;
-	if (task != tracees->program)
-		waitid(P_PID, task, &info, options);
-	return true;
 }
 
 /*

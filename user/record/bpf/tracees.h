@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "bpf/abi.h"
 #include "user/base/table.h"
 
 struct tracees {
@@ -14,9 +15,11 @@ struct tracees {
 	pid_t program; /* uktrace's own child, which is for the main thread to reap */
 };
 
-/* Has a held task stop before its next instruction. `since` tells this hold from its others. */
-bool tracees_park(struct tracees *tracees, pid_t task, uint64_t since);
-bool tracees_is_parked(const struct tracees *tracees, pid_t task, uint64_t since);
+/* Has a held task stop before its next instruction. */
+bool tracees_park(struct tracees *tracees, pid_t task, struct hold_key hold);
+
+/* Returns the task that was parked in this hold, or 0. */
+pid_t tracees_find_parked(const struct tracees *tracees, struct hold_key hold);
 
 /*
  * Follows a held task through the fork or exec that it is about to make with this stack pointer.
