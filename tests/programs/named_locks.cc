@@ -1,4 +1,5 @@
 /* Waits on mutexes whose symbols are mangled. */
+#include <initializer_list>
 #include <mutex>
 #include <thread>
 #include <unistd.h>
