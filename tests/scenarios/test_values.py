@@ -188,7 +188,8 @@ def test_pointers_that_are_no_strings_do_no_harm(trace):
 
 def test_library_calls(trace, engine):
     shown = calls(trace("arguments.c:library", "-a", flags="-fno-builtin -w -lm"))
-    assert shown == tidy(f"""
+    # From glibc 2.38 on, that is what a program calls for strtol().
+    assert shown.replace("__isoc23_strtol", "strtol") == tidy(f"""
         open("/dev/null", O_CLOEXEC|O_APPEND|O_WRONLY) = 3;
         dup2(3, 50) = 50;
         access("/nowhere", R_OK|X_OK) = -1;
