@@ -57,7 +57,14 @@ bool arch_is_signal_return(const uint8_t *code, size_t size)
 
 const uint8_t *arch_find_signal_return(const uint8_t *code, size_t size)
 {
-	return memmem(code, size, wide_return, sizeof(wide_return));
+	const size_t last = sizeof(wide_return) - 1;
+
+	/* Its last byte is rare in code, which makes this several times faster than memmem(). */
+	for (const uint8_t *at = code + last;
+	     size > last && (at = memchr(at, wide_return[last], code + size - at)); at++)
+		if (!memcmp(at - last, wide_return, last))
+			return at - last;
+	return NULL;
 }
 
 bool arch_call_preserves(uint8_t reg)
