@@ -43,9 +43,9 @@ static __noinline bool await_catch(__u32 task, __u32 visible, __u64 longest)
 /* `own` is the running task's. Returns whether `task` will stop until the recorder releases it. */
 static __always_inline bool hold_newcomer(struct traced_task *own, struct task_struct *task)
 {
-	bool is_expected = own->is_expected_to_fork;
+	bool is_expected = own->is_expected_to_spawn;
 
-	own->is_expected_to_fork = false;
+	own->is_expected_to_spawn = false;
 	if (state.may_park && state.has_two_processors && !task->ptrace &&
 	    task->pid == task->tgid &&
 	    !await_catch(task->pid, visible_id(task),

@@ -31,7 +31,7 @@ struct traced_task {
 	__u64 left; /* when it was reported to leave its processor; 0 while it has one */
 	bool is_spinning; /* in a hold */
 	bool is_changing_code; /* by its present system call */
-	bool is_expected_to_fork; /* by the parking thread, which is waiting for the child */
+	bool is_expected_to_spawn; /* the parking thread is waiting for its fork or exec */
 };
 
 struct ring_map {

@@ -63,15 +63,13 @@ static __always_inline void read_call(struct pt_regs *regs, __u64 number, struct
 		call->arguments[i] = registers_call_argument(regs, i);
 }
 
-/* An exec ends the threads that might notice that their process is ptraced. */
 static __always_inline void prepare_spawn(struct traced_task *own, const struct hold_record *call)
 {
-	bool is_noticed =
-		call->call != WATCH_EXEC && !is_parked_unnoticed(bpf_get_current_task_btf());
+	bool is_noticed = !is_parked_unnoticed(bpf_get_current_task_btf());
 
 	if (is_noticed && !state.has_two_processors)
 		return;
-	own->is_expected_to_fork = is_noticed;
+	own->is_expected_to_spawn = is_noticed;
 	if (begin_hold(&(struct hold_key){ call->head.task, call->head.time }))
 		await_release(call->head.time, is_noticed ? PARK_CHILD_ALONE : PARK_THROUGH_CALL);
 }

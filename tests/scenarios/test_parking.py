@@ -24,3 +24,8 @@ def test_thread_whose_record_was_lost(build, record):
     result = uktrace(record, "--no-libcall -P main", build("unannounced_thread.c", "-pthread"))
     assert result.stdout == "ok\n"
     assert "whole tasks may be missing" in result.notices
+
+
+def test_exec_that_fails_wakes_no_other_thread(trace):
+    traced = trace("failing_execs.c", "--no-libcall", flags="-pthread")
+    assert (traced.stdout, traced.counts["begins_again"]) == ("ok\n", 1)

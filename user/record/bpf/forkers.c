@@ -9,7 +9,7 @@
 #define BUSY_TIME (5 * MILLISECOND)
 #define GLANCE (20 * MICROSECOND)
 
-/* A fork may also fail. */
+/* The call may also fail. */
 #define LONGEST_FORK SECOND
 
 /* In /proc/PID/stat, counted from the state. */
@@ -58,6 +58,9 @@ static void watch_admitted(struct forkers *forkers)
 
 void forkers_admit(struct forkers *forkers, struct kernel *kernel)
 {
+	vec_each(request, &forkers->waiting) /* its last call has failed, as along PATH */
+		if ((pid_t)request->visible_id == forkers->admitted)
+			forkers_note_child(forkers);
 	if (forkers->admitted)
 		watch_admitted(forkers);
 	while (forkers->waiting.count && !forkers->admitted) {

@@ -1,7 +1,8 @@
 /*
- * Threads that are about to fork, and must not be ptraced. Each will spin in the kernel, where
- * nothing can pre-empt it, until the parking thread has seized its child. So they go one at a time,
- * and meanwhile that thread keeps to another processor, with real-time priority if it may.
+ * Threads that are about to fork or exec, and must not be ptraced. Each will spin in the kernel,
+ * where nothing can pre-empt it, until the parking thread has seized the newcomer. So they go one
+ * at a time, and meanwhile that thread keeps to another processor, with real-time priority if it
+ * may.
  */
 #pragma once
 
