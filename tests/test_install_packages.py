@@ -17,7 +17,8 @@ def requested(release, sets, installed=()):
     Path("installed").write_text("".join(f"{line}\n" for line in installed))
     Path("requested").touch()
     for name, script in {"apt-get": 'echo "$@" >>requested', "dnf": 'echo "$@" >>requested',
-                         "dpkg-query": "cat installed", "rpm": '[ "$4" = make ]'}.items():
+                         "dpkg-query": "cat installed", "rpm": '[ "$4" = make ]',
+                         "apt-cache": "printf '%s\\n' bolt-9 bolt-31 bolt-tests"}.items():
         Path(name).write_text(f"#!/bin/sh\n{script}\n")
         Path(name).chmod(0o755)
     run(with_mounts("mount --bind os-release /etc/os-release"),
@@ -27,6 +28,7 @@ def requested(release, sets, installed=()):
 
 
 @pytest.mark.parametrize("release, wanted, unwanted", [
+    ("ID=debian VERSION_ID=12", "bolt-31", "llvm-bolt bolt-9 bolt-tests"),
     (DEBIAN, "bpftool libclang-rt-dev chromium-driver", "linux-tools-generic"),
     ("ID=ubuntu ID_LIKE=debian VERSION_ID=24.04", "linux-tools-generic libbpf-dev", "bpftool"),
     ("ID=ubuntu ID_LIKE=debian VERSION_ID=26.04", "bpftool chromium-chromedriver", "chromium"),
