@@ -117,6 +117,7 @@ def test_ripgrep_finds_the_same(trace):
     recording = trace(Path("/usr/bin/rg"), args=f"--sort path 'st[a-z]+c int' {TESTS}/cases")
     assert "own-malloc.c:static int lock;" in recording.stdout
     assert recording.counts.total() > 10_000
+    assert "reads or copies its bytes" not in recording.show("info")
 
 
 def test_ripgrep_finds_the_same_in_several_threads(trace):

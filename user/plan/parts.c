@@ -25,6 +25,7 @@ struct finder {
 	bool aligns_functions;
 	bool has_block_sections; /* some function is in many parts, and BOLT did not do that */
 	struct range cold; /* the sections that hold nothing but what was split off */
+	struct range original; /* what BOLT started from: it leaves its input behind */
 };
 
 static bool is_part(const struct finder *finder, uint32_t index)
@@ -205,6 +206,10 @@ static bool note_case(struct finder *finder, uint32_t from, uint64_t target, boo
 			survey_note_pointer(finder->surveyor, target, false);
 		return at_end || (is_offset && reference.to_start);
 	}
+	/* A table of addresses is rewritten in place, and the dead copy still names it. */
+	if (!is_offset && !range_holds(finder->original, target) &&
+	    range_holds(finder->original, function_of(finder->surveyor, from)->address))
+		return false;
 	if (!reference.to_start && is_described_with(finder, &reference))
 		mark_part(finder, to);
 	if (is_part(finder, to) || (is_offset && reference.to_start && !at_end && switches))
@@ -328,6 +333,8 @@ static void study_layout(struct finder *finder)
 		if (gelf_getshdr(section, &header) &&
 		    text_in_list(module_section_name(module, &header), cold))
 			range_widen(&finder->cold, header.sh_addr, header.sh_size);
+	if (module_section(module, ".bolt.org.text", &header))
+		range_widen(&finder->original, header.sh_addr, header.sh_size);
 }
 
 static void hand_over(struct finder *finder, uint32_t index)

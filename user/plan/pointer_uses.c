@@ -12,6 +12,7 @@
 #define MOST_NESTED_CALLS 12
 #define MOST_NESTED_BRANCHES 64
 #define LARGEST_OFFSET 4096 /* more is another address that was added */
+#define LAST_FIELD 256
 
 struct walk {
 	struct pointer_tracker *tracker;
@@ -274,9 +275,13 @@ static uint32_t changed_by_calls(void)
 	return registers;
 }
 
-/* Whether the function takes the address of a slot before a call. */
+/*
+ * Whether the function takes the address of a slot before a call. Optimized code names a constant
+ * again rather than spill it, so there the slot is a field, and its structure's address counts too.
+ */
 static bool is_exposed(struct pointer_tracker *tracker, uint64_t call, const struct holder *slot)
 {
+	bool is_field = slot->reg == arch_stack_register && !HAS_LINK_REGISTER && !slot->varies;
 	const struct module *module = tracker->module;
 	uint32_t index = module_function_at(module, call);
 	struct instruction insn;
@@ -288,7 +293,7 @@ static bool is_exposed(struct pointer_tracker *tracker, uint64_t call, const str
 		arch_decode_access(module_code(module, at).at, &insn, &access);
 		if (access.kind == ACCESS_SUM && access.base == slot->reg &&
 		    access.to != slot->reg && access.to != arch_stack_register &&
-		    slot->position == access.displacement)
+		    (uint64_t)(slot->position - access.displacement) <= (is_field ? LAST_FIELD : 0))
 			return true;
 	}
 	return false;

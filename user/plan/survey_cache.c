@@ -11,7 +11,7 @@
 #include "user/plan/survey.h"
 
 /* Raise this whenever a survey's layout or meaning changes. */
-#define SURVEY_VERSION 11
+#define SURVEY_VERSION 12
 
 /* Smaller modules are surveyed in a few milliseconds. */
 #define WORTH_CACHING (1 << 20)

@@ -187,7 +187,7 @@ static address_vec list_undescribed_handlers(const struct module *module)
 	return handlers;
 }
 
-/* Reading all code and relocations takes long, so libraries and large programs must give a hint. */
+/* Reading a whole file takes long, so libraries and large programs must give a hint. */
 static bool deserves_search(const struct module *module)
 {
 	GElf_Shdr header;
@@ -209,7 +209,7 @@ void rseq_find(struct module *module)
 	list_declared(module, &candidates);
 	add_described(module, &candidates, true);
 	vec_each(segment, &module->segments)
-		if (segment->writable || (module->fixed_address && !segment->executable))
+		if (segment->writable || (thorough && module->fixed_address && !segment->executable))
 			list_candidates(module, segment, thorough && !module->fixed_address,
 					&candidates);
 	add_described(module, &candidates, false);
