@@ -103,6 +103,7 @@ typedef struct py_object py_object;
 typedef struct py_thread py_thread;
 typedef int py_tracer(py_object *self, py_object *frame, int event, py_object *argument);
 typedef int py_auditor(const char *event, py_object *arguments, void *context);
+typedef py_object *py_evaluator(void *first, void *second, intptr_t third);
 
 /* A thread's state holds these among its first words. Where is found by looking. */
 struct py_tracers {
@@ -111,6 +112,9 @@ struct py_tracers {
 };
 
 #define PY_STATE_WORDS 16
+
+/* Before 3.11, an interpreter's state is longer than this, and has its evaluator among these. */
+#define PY_INTERPRETER_WORDS 192
 
 #define PYTHON extern __attribute__((weak, visibility("default")))
 
@@ -122,6 +126,7 @@ PYTHON struct py_type PyBaseObject_Type, PyCFunction_Type, PyCode_Type, PyFloat_
 PYTHON const char *Py_GetVersion(void);
 PYTHON void Py_DecRef(py_object *object);
 PYTHON void PyErr_Clear(void);
+PYTHON py_object *PyErr_Occurred(void);
 PYTHON void PyMem_GetAllocator(int domain, struct py_allocator *allocator);
 PYTHON void PyMem_SetAllocator(int domain, struct py_allocator *allocator);
 PYTHON void PyObject_GetArenaAllocator(struct py_arena_allocator *allocator);
@@ -151,6 +156,7 @@ PYTHON py_object *PyUnicode_AsEncodedString(py_object *text, const char *encodin
 PYTHON py_object *PyUnicode_FromFormat(const char *format, ...);
 PYTHON py_object *PyUnicode_Substring(py_object *text, intptr_t start, intptr_t end);
 
+PYTHON py_evaluator _PyEval_EvalFrameDefault;
 PYTHON py_object *PyEval_GetFrame(void);
 PYTHON py_object *PyEval_GetGlobals(void);
 PYTHON void PyEval_SetProfile(py_tracer *hook, py_object *self);

@@ -199,6 +199,30 @@ static void watch_arenas(void)
 	PyObject_SetArenaAllocator(&watched);
 }
 
+/* Before 3.11 every frame comes here. The arguments differ by version, and are only passed on. */
+static py_object *on_frame(void *first, void *second, intptr_t third)
+{
+	py_thread *state = _PyThreadState_UncheckedGet();
+
+	if (!tracers_of(state)->profile && !is_installing && refusals < MOST_REFUSALS &&
+	    !PyEval_GetFrame() && !PyErr_Occurred()) {
+		install(state);
+		refusals += !tracers_of(state)->profile;
+	}
+	return _PyEval_EvalFrameDefault(first, second, third);
+}
+
+static void watch_frames(void)
+{
+	py_evaluator **words = interpreter;
+
+	for (size_t i = 0; i < PY_INTERPRETER_WORDS; i++)
+		if (words[i] == _PyEval_EvalFrameDefault) {
+			words[i] = on_frame;
+			return;
+		}
+}
+
 bool python_profile_begin(void)
 {
 	py_thread *state = PyThreadState_Get();
@@ -218,6 +242,8 @@ bool python_profile_begin(void)
 		PyEval_SetProfile(NULL, NULL);
 	else if (PyThreadState_EnterTracing)
 		watch_arenas();
+	else
+		watch_frames();
 	unsettled = true;
 	return tracers_offset;
 }

@@ -139,8 +139,8 @@ def test_threads_are_traced_from_their_start(scenario):
         [{"worker": 1, "leaf": 100}] * 8
 
 
-def test_a_thread_that_native_code_made_is_traced(traced):
-    recording = traced(DEBIAN, "-F worker", args=[SCRIPTS / "calls.py", "foreign_thread"])
+def test_a_thread_that_native_code_made_is_traced(traced, python):
+    recording = traced(python, "-F worker", args=[SCRIPTS / "calls.py", "foreign_thread"])
     assert recording.counts == {"worker": 1, "leaf": 3}
 
 

@@ -1,6 +1,7 @@
 #include "user/record/bpf/forkers.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include "user/base/clock.h"
 #include "user/base/file.h"
@@ -27,9 +28,15 @@ static void leave_processor(int cpu)
 	sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
+/* The main thread has the policy that uktrace was started with. */
 static void set_real_time(bool on)
 {
-	sched_setscheduler(0, on ? SCHED_FIFO : SCHED_OTHER, &(struct sched_param){ on });
+	struct sched_param usual = { 0 };
+
+	sched_getparam(getpid(), &usual);
+	if (!usual.sched_priority)
+		sched_setscheduler(0, on ? SCHED_FIFO : sched_getscheduler(getpid()),
+				   &(struct sched_param){ on });
 }
 
 void forkers_note_child(struct forkers *forkers)
