@@ -7,9 +7,13 @@
 
 #include "bpf/holds.bpf.h"
 
-/* In nanoseconds: with the parking thread ready on another processor, and with luck alone. */
+/*
+ * In nanoseconds: with the parking thread ready on another processor, with that thread yet to be
+ * moved there, and while another task spins for the same reason, which may leave it none.
+ */
 #define EXPECTED_CATCH 250000000
-#define UNEXPECTED_CATCH 2000000
+#define UNEXPECTED_CATCH 50000000
+#define CROWDED_CATCH 2000000
 
 struct catching {
 	struct hold_key key;
@@ -40,6 +44,18 @@ static __noinline bool await_catch(__u32 task, __u32 visible, __u64 longest)
 	return bpf_map_delete_elem(&holds, &request.key);
 }
 
+static __always_inline bool await_unexpected_catch(struct task_struct *task)
+{
+	bool is_caught;
+
+	if (state.surprised_cpu)
+		return await_catch(task->pid, visible_id(task), CROWDED_CATCH);
+	state.surprised_cpu = bpf_get_smp_processor_id() + 1;
+	is_caught = await_catch(task->pid, visible_id(task), UNEXPECTED_CATCH);
+	state.surprised_cpu = 0;
+	return is_caught;
+}
+
 /* `own` is the running task's. Returns whether `task` will stop until the recorder releases it. */
 static __always_inline bool hold_newcomer(struct traced_task *own, struct task_struct *task)
 {
@@ -48,8 +64,8 @@ static __always_inline bool hold_newcomer(struct traced_task *own, struct task_s
 	own->is_expected_to_spawn = false;
 	if (state.may_park && state.has_two_processors && !task->ptrace &&
 	    task->pid == task->tgid &&
-	    !await_catch(task->pid, visible_id(task),
-			 is_expected ? EXPECTED_CATCH : UNEXPECTED_CATCH))
+	    !(is_expected ? await_catch(task->pid, visible_id(task), EXPECTED_CATCH) :
+			    await_unexpected_catch(task)))
 		return false;
 	return is_recorders_tracee(task);
 }

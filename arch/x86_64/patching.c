@@ -69,6 +69,8 @@ struct snippet arch_move(const uint8_t *code, const struct instruction *insn)
 	const struct shape *shape = shape_find(code, insn->length);
 	int32_t distance;
 
+	if (!shape) /* the file has been rewritten since the instruction was decoded */
+		return snippet;
 	if (is_direct(insn) && insn->kind == INSN_BRANCH)
 		return snippet_of((const uint8_t[6]){ 0x0f, 0x80 | (shape->opcode & 0x0f) }, 6, 2,
 				  insn->target);

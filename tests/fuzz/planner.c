@@ -13,7 +13,7 @@
 #include "user/record/sources/usdt_arguments.h"
 #include "user/symbols/code_places.h"
 #include "user/symbols/data_symbols.h"
-#include "user/symbols/source_lines.h"
+#include "user/symbols/definitions.h"
 #include "user/symbols/stack_walk.h"
 
 #define MOST_FUNCTIONS 64
@@ -76,24 +76,33 @@ static void ask_about(struct module *module, struct code_places *places, struct 
 	vec_free(&sites);
 }
 
-static void take_source(void *length, uint64_t address __attribute__((unused)), const char *file,
-			uint32_t line __attribute__((unused)))
+static void ask_for_sources(const struct module *module)
 {
-	*(size_t *)length += strlen(file);
+	struct definitions *definitions = definitions_open(module);
+	uint32_t line;
+
+	for (uint32_t i = 0; i < MIN(module->own_count, MOST_FUNCTIONS); i++) {
+		const struct function *function = &module->functions.items[i];
+		struct definition_query query = { function->address, function->name,
+						  function->aliases };
+		const char *file = definitions_source(definitions, query, &line);
+
+		free(text_copy(file ?: ""));
+	}
+	definitions_close(definitions);
 }
 
 static void ask(struct module *module)
 {
 	struct code_places *places = code_places_create(module, false);
 	struct usdt_arguments arguments;
-	size_t length = 0;
 
 	module_load_functions(module, false);
 	for (uint32_t i = 0; i < MIN(module->own_count, MOST_FUNCTIONS); i++)
 		ask_about(module, places, module->functions.items[i]);
 	vec_each(site, &module->usdt_sites)
 		usdt_arguments_parse(module, site, &arguments);
-	source_lines_visit(module, take_source, &length);
+	ask_for_sources(module);
 	code_places_free(places);
 }
 

@@ -4,7 +4,8 @@
  * thread also keeps forking and loading a library. None of that disturbs an untraced program.
  *
  * It prints "blocked" in the middle of the first timeouts, releases the calls that have none at the
- * next line of its input, and prints what went wrong, or "ok".
+ * next line of its input, and prints what went wrong, or "ok". With an argument, it does not fork
+ * between those two.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -224,7 +225,7 @@ KEEP void churn(void)
 	CHECK(library && !dlclose(library));
 }
 
-static void disturb(void)
+static void disturb(bool pauses)
 {
 	long start = now_ms();
 	bool has_told = false, has_released = false;
@@ -232,7 +233,8 @@ static void disturb(void)
 	CHECK(write(start_gate[1], "", 1) == 1);
 	usleep(FORKS_BEGIN_MS * 1000);
 	while (!has_released || shared->done < shared->count) {
-		churn();
+		if (!pauses || has_told == has_released)
+			churn();
 		usleep(10000);
 		if (!has_told && now_ms() - start >= MIDDLE_MS)
 			has_told = dprintf(STDOUT_FILENO, "blocked\n");
@@ -241,7 +243,7 @@ static void disturb(void)
 	}
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	pid_t process = getpid();
 
@@ -257,7 +259,7 @@ int main(void)
 		usleep(5000);
 	if (!fork())
 		send_signals(process);
-	disturb();
+	disturb(argc > 1);
 	for (int i = shared->count / 2; i < shared->count; i++)
 		pthread_join(shared->workers[i].thread, NULL);
 	while (wait(NULL) > 0)

@@ -29,6 +29,10 @@ __attribute__((constructor)) KEEP void library_begins(void)
 
 static char *command[] = { "/proc/self/exe", "child", NULL, NULL };
 static const struct clone_args plain_child = { .exit_signal = SIGCHLD };
+
+/* As in Go's runtime, nothing in the code shows which calls these are. */
+static volatile long hidden_numbers[] = { SYS_fork, SYS_execve };
+
 static char stack[1 << 16] __attribute__((aligned(16)));
 
 LEAF(born)
@@ -91,6 +95,8 @@ INLINE long make_child(const char *way)
 		return bare_call(SYS_clone3, &plain_child, sizeof(plain_child), NULL);
 	if (IS("bare_fork"))
 		return bare_call(SYS_fork, NULL, 0, NULL);
+	if (IS("hidden_calls"))
+		return bare_call(hidden_numbers[0], NULL, 0, NULL);
 	if (IS("pid_namespace"))
 		return syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
 	if (IS("with_a_handler")) /* which comes due while the task is held before its call */
@@ -111,6 +117,8 @@ INLINE void be_child(const char *way)
 		syscall(SYS_execve, command[0], command, environ);
 	else if (IS("bare_exec"))
 		bare_call(SYS_execve, command[0], (long)command, environ);
+	else if (IS("hidden_calls"))
+		bare_call(hidden_numbers[1], command[0], (long)command, environ);
 	else if (IS("fexecve"))
 		fexecve(open(command[0], O_RDONLY), command, environ);
 	else

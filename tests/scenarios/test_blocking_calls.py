@@ -2,10 +2,11 @@
 
 import contextlib
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness.commands import UKTRACE, finish, read_until, run, started
+from harness.commands import UKTRACE, finish, read_until, run, started, wait_until
 from harness.programs import PROGRAMS
 from harness.tracing import Recording
 
@@ -67,8 +68,10 @@ def test_when_uktrace_is_killed(recorder, program):
 
 
 def test_while_uktrace_is_stopped(recorder, program):
-    with blocked(*recorder, program) as process:
+    """It is stopped between forks. A child that it holds at that moment would wait for it."""
+    with blocked(*recorder, program, "pause") as process:
         process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: "\nState:\tT" in Path(f"/proc/{process.pid}/status").read_text())
     assert process.returncode == 0
 
 

@@ -110,7 +110,7 @@ def test_sanitized_build(trace, cc, sanitizer):
 @each_compiler
 def test_leak_sanitizer_still_finds_leaks(trace, cc):
     traced = trace("endings.c:leak", flags="-fsanitize=address", cc=cc, under="setarch -R",
-                   status=1, blemished=trace.engine == "bpf")
+                   status=1, blemished=trace.engine == "bpf", env={"ASAN_OPTIONS": "symbolize=0"})
     assert "LeakSanitizer: detected memory leaks" in traced.stderr
     assert traced.tasks[0].only("main allocate").paths == {"main": 1, "main/allocate": 3}
 

@@ -19,7 +19,7 @@ def check(trace, build, way, flags=""):
 @pytest.mark.parametrize("way", [
     "vfork", "posix_spawn", "clone_vm", "clone3", "bare_clone3", "bare_fork", "daemon",
     "among_threads", "with_a_handler", "exec_in_thread", "fexecve", "syscall_exec",
-    on_bpf("bare_exec"), on_bpf("pid_namespace")])
+    on_bpf("bare_exec"), on_bpf("hidden_calls"), on_bpf("pid_namespace")])
 def test_way_to_spawn(trace, build, way):
     check(trace, build, way)
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 
 /* Starts a thread that takes no signal, not even SIGPIPE. Returns 0 or a negative errno. */
@@ -14,4 +15,14 @@ static inline int thread_start(pthread_t *thread, void *(*run)(void *), void *co
 	error = pthread_create(thread, NULL, run, context);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return -error;
+}
+
+/* Moves a thread that is on `cpu` to another of those that it is allowed, and leaves it free. */
+static inline void thread_leave_cpu(pthread_t thread, const cpu_set_t *allowed, int cpu)
+{
+	cpu_set_t others = *allowed;
+
+	CPU_CLR(cpu, &others);
+	pthread_setaffinity_np(thread, sizeof(others), &others);
+	pthread_setaffinity_np(thread, sizeof(others), allowed);
 }

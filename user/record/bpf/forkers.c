@@ -5,6 +5,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/file.h"
+#include "user/base/thread.h"
 
 /* A busy processor keeps the forker away for sure, but is not to be had for long. */
 #define BUSY_TIME (5 * MILLISECOND)
@@ -16,16 +17,10 @@
 /* In /proc/PID/stat, counted from the state. */
 #define PROCESSOR_FIELD 36
 
-static void leave_processor(int cpu)
+static void leave_processor(const struct forkers *forkers, int cpu)
 {
-	cpu_set_t allowed, others;
-
-	if (sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), &allowed))
-		return;
-	others = allowed;
-	CPU_CLR(cpu, &others);
-	sched_setaffinity(0, sizeof(others), &others);
-	sched_setaffinity(0, sizeof(allowed), &allowed);
+	if (sched_getcpu() == cpu)
+		thread_leave_cpu(pthread_self(), &forkers->allowed, cpu);
 }
 
 /* The main thread has the policy that uktrace was started with. */
@@ -57,7 +52,7 @@ static void watch_admitted(struct forkers *forkers)
 	for (int i = 0; field && i <= PROCESSOR_FIELD; i++)
 		field = strchr(field + 1, ' ');
 	if (is_forking && field)
-		leave_processor((int)strtol(field, NULL, 10));
+		leave_processor(forkers, (int)strtol(field, NULL, 10));
 	else
 		forkers_note_child(forkers);
 	free(stat);
@@ -76,7 +71,7 @@ void forkers_admit(struct forkers *forkers, struct kernel *kernel)
 		memmove(forkers->waiting.items, forkers->waiting.items + 1,
 			--forkers->waiting.count * sizeof(next));
 		set_real_time(true);
-		leave_processor(next.cpu);
+		leave_processor(forkers, next.cpu);
 		forkers->admitted = (pid_t)next.visible_id;
 		forkers->since = clock_now();
 		if (!kernel_end_hold(kernel, next.key))

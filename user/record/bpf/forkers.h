@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <sched.h>
+
 #include "user/base/vec.h"
 #include "user/record/bpf/kernel.h"
 
@@ -13,6 +15,7 @@ struct forkers {
 	VEC(struct parking_request) waiting;
 	pid_t admitted; /* or 0 */
 	uint64_t since;
+	cpu_set_t allowed; /* to the parking thread */
 };
 
 /* These are for the parking thread, which calls the first in each round. */

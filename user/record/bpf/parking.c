@@ -14,6 +14,7 @@
 #include "user/base/thread.h"
 #include "user/base/vec.h"
 #include "user/record/bpf/forkers.h"
+#include "user/record/bpf/migrators.h"
 #include "user/record/bpf/tracees.h"
 
 #define HEARTBEAT_PERIOD (20 * MILLISECOND)
@@ -40,6 +41,7 @@ struct parking {
 
 	VEC(struct parking_request) spinners;
 	struct forkers forkers;
+	struct migrators migrators;
 	uint64_t last_change;
 	cpu_set_t processors, main_processors;
 	clockid_t main_clock;
@@ -221,12 +223,14 @@ int parking_start(struct kernel *kernel, pid_t program, struct parking **result)
 	pthread_getcpuclockid(pthread_self(), &parking->main_clock);
 	kernel_state(kernel)->holds_tasks = kernel_state(kernel)->may_park = program != 0;
 	sched_getaffinity(0, sizeof(parking->processors), &parking->processors);
-	parking->main_processors = parking->processors;
+	parking->main_processors = parking->forkers.allowed = parking->processors;
 	kernel_state(kernel)->has_two_processors = CPU_COUNT(&parking->processors) > 1;
 	status = parking->bell < 0 ? -errno : thread_start(&parking->thread, run, parking);
 	if (status)
 		return fail(-status, "cannot start a thread: %s", strerror(-status));
 	parking->is_running = true;
+	if (program && kernel_state(kernel)->has_two_processors)
+		migrators_start(&parking->migrators, kernel, parking->thread);
 	TEMP_FAILURE_RETRY(sem_wait(&parking->has_begun));
 	return 0;
 }
@@ -240,6 +244,7 @@ void parking_stop(struct parking *parking)
 {
 	if (!parking || !parking->is_running)
 		return;
+	migrators_stop(&parking->migrators);
 	pthread_mutex_lock(&parking->lock);
 	parking->is_stopping = true;
 	kernel_state(parking->kernel)->may_park = false;
