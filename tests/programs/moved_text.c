@@ -81,7 +81,9 @@ static int by_overwriting(void)
 
 static int through_the_heap(void)
 {
-	return copy_back(copy_to((char *)malloc(size + 3) + 3), MAP_FIXED);
+	char *block = malloc(size + 3);
+
+	return copy_back(copy_to(block + 3), MAP_FIXED);
 }
 
 static int after_unmapping(void)
@@ -133,7 +135,10 @@ static int harmlessly(void)
 	       mmap(text, size, DATA, ANONYMOUS, -1, 0) == text;
 }
 
-#define WAY(name) { #name, name }
+#define WAY(name)           \
+	{                   \
+#name, name \
+	}
 
 static const struct {
 	const char *name;

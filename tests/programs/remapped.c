@@ -153,7 +153,8 @@ SCENARIO(fills_from_copy)
 	static char copy[PAGE];
 
 	return AROUND(memcpy(copy, ONE_PAGE, PAGE) &&
-		      mmap(ONE_PAGE, PAGE, DATA | PROT_EXEC, ANONYMOUS | MAP_FIXED, -1, 0) == ONE_PAGE &&
+		      mmap(ONE_PAGE, PAGE, DATA | PROT_EXEC, ANONYMOUS | MAP_FIXED, -1, 0) ==
+			      ONE_PAGE &&
 		      memcpy(ONE_PAGE, copy, PAGE) && !mprotect(ONE_PAGE, PAGE, CODE));
 }
 

@@ -209,7 +209,8 @@ void rseq_find(struct module *module)
 	list_declared(module, &candidates);
 	add_described(module, &candidates, true);
 	vec_each(segment, &module->segments)
-		if (segment->writable || (thorough && module->fixed_address && !segment->executable))
+		if (segment->writable ||
+		    (thorough && module->fixed_address && !segment->executable))
 			list_candidates(module, segment, thorough && !module->fixed_address,
 					&candidates);
 	add_described(module, &candidates, false);
