@@ -135,10 +135,9 @@ static int harmlessly(void)
 	       mmap(text, size, DATA, ANONYMOUS, -1, 0) == text;
 }
 
-#define WAY(name)           \
-	{                   \
-#name, name \
-	}
+// clang-format off
+#define WAY(name) { #name, name }
+// clang-format on
 
 static const struct {
 	const char *name;

@@ -69,8 +69,7 @@ static bool is_mostly_same(const uint8_t *copy, const uint8_t *original, size_t 
 	return same > size / 2;
 }
 
-/* A program copies up to a symbol, and replaces whole pages. What lies beyond must not be touched.
- */
+/* A program copies up to a symbol, and replaces whole pages. What lies beyond is not touched. */
 static void trim(struct original *original, const uint8_t **copy)
 {
 	while (original->size > 2 * NEEDLE_BYTES &&

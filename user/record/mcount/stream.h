@@ -45,8 +45,7 @@ struct stream {
 	index_vec spoilt_blocks;
 	enum exec_outlook exec; /* if that is its last record */
 	bool lacks_runtime; /* its last exec was of a program that has not greeted */
-	bool runs_unseen; /* perf events no longer follow it, so it ends when it was last seen alive
-			   */
+	bool runs_unseen; /* by perf events, so it ends when it was last seen alive */
 	bool may_have_lost_patches, has_lost_patches; /* the second has been marked */
 	bool has_written; /* it has had a block */
 	bool is_verified; /* it was found to have the shared memory mapped */
