@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.commands import uktrace
+from harness.commands import run, uktrace
 from harness.programs import PROGRAMS, compile_to
 from harness.tracing import Tracer
 
@@ -50,14 +50,18 @@ def test_folded_function_has_the_types_and_the_line_of_its_name(build, cc, flags
     def shown(options):
         return Tracer(build, "mcount")("aliases.cc", options, flags=flags, cc=cc)
 
-    weigh = shown("-a --srcline -F weigh")
-    assert weigh.graph == "weigh(1000) = 1000;"
-    assert f"aliases.cc:{line_of('long weigh')} " in weigh.show("replay --srcline")
     name_of = shown("-a --srcline -F name_of")
     assert name_of.graph == "name_of(0x3e8) = 0x3e8;"
     assert f"aliases.cc:{line_of('char *name_of')} " in name_of.show("replay --srcline")
-    assert ", 1000);" in shown("-a -F Weight::Weight").replay
     assert ", 0x3e8);" in shown("-a -F Label::Label").replay
+    weigh = shown("-a --srcline -F weigh")
+    # mold 2 leaves a folded function neither a symbol nor an address in its DWARF.
+    if "mold" in flags and " weigh\n" not in run("nm", build("aliases.cc", flags, cc)).output:
+        assert "matches" in weigh.notices and not weigh.counts
+        return
+    assert weigh.graph == "weigh(1000) = 1000;"
+    assert f"aliases.cc:{line_of('long weigh')} " in weigh.show("replay --srcline")
+    assert ", 1000);" in shown("-a -F Weight::Weight").replay
     assert shown("-F weigh -A weigh@arg1/i -A name_of@arg1/x").graph == "weigh(1000);"
 
 
