@@ -16,6 +16,7 @@
 struct group {
 	uint32_t parent; /* itself, in the member that stands for the group */
 	uint32_t size;
+	bool is_own_case; /* a jump table of the group explains why this member is pointed at */
 };
 
 struct finder {
@@ -50,10 +51,11 @@ static int standing(const struct finder *finder, uint32_t index)
 {
 	if (is_part(finder, index))
 		return 0;
-	return may_be_part(finder, index) &&
-			       !(facts_of(finder->surveyor, index)->flags & POINTED_AT) ?
-		       1 :
-		       2;
+	if (!may_be_part(finder, index))
+		return 2;
+	if (finder->groups[index].is_own_case)
+		return 1;
+	return facts_of(finder->surveyor, index)->flags & POINTED_AT ? 2 : 1;
 }
 
 static uint32_t group_of(const struct finder *finder, uint32_t index)
@@ -298,6 +300,17 @@ static bool suggests_part(const struct finder *finder, const struct reference *r
 	return reference->kind == EDGE_BRANCH && address < own;
 }
 
+/* A case may have claimed the rest of a loop before the function's entry could. */
+static bool note_own_case(struct finder *finder, const struct reference *reference)
+{
+	struct group *group = &finder->groups[reference->to];
+
+	if (group->is_own_case || reference->kind != EDGE_BRANCH ||
+	    group_of(finder, reference->from) != reference->to)
+		return false;
+	return group->is_own_case = true;
+}
+
 static void join_by_placement(struct finder *finder)
 {
 	bool changed = true;
@@ -305,6 +318,7 @@ static void join_by_placement(struct finder *finder)
 	for (int round = 0; changed && round < MOST_ROUNDS; round++) {
 		changed = false;
 		vec_each(reference, &finder->doubtful) {
+			changed |= note_own_case(finder, reference);
 			if (!is_part(finder, reference->to) &&
 			    group_of(finder, reference->to) != group_of(finder, reference->from) &&
 			    suggests_part(finder, reference))

@@ -321,13 +321,29 @@ static bool make_call(struct walk *walk, struct path *path, uint32_t callee, uin
 	       !(walk->tracker->survey->facts.items[callee].flags & FACT_NEVER_RETURNS);
 }
 
+/* Rust calls even its own functions through the GOT, and those that panic do not return. */
+static uint32_t callee_of(const struct pointer_tracker *tracker, const struct instruction *insn)
+{
+	uint32_t callee = survey_destination(tracker->module, insn);
+	const struct slot *slot;
+
+	if (callee != NO_FUNCTION || !(insn->flags & INSN_READS_SLOT) ||
+	    !(slot = vec_find(tracker->slots, insn->target)))
+		return callee;
+	callee = module_function_at(tracker->module, slot->value);
+	return callee != NO_FUNCTION &&
+			       tracker->survey->facts.items[callee].flags & FACT_NEVER_RETURNS ?
+		       callee :
+		       NO_FUNCTION;
+}
+
 /* Returns whether the path goes on, which is then at `path->at`. */
 static bool transfer(struct walk *walk, struct path *path, const struct instruction *insn)
 {
 	const struct module *module = walk->tracker->module;
 	bool is_near = !(insn->flags & INSN_INDIRECT) && insn->kind != INSN_CALL &&
 		       insn->length < LONG_JUMP;
-	uint32_t callee = is_near ? NO_FUNCTION : survey_destination(module, insn);
+	uint32_t callee = is_near ? NO_FUNCTION : callee_of(walk->tracker, insn);
 	struct path taken;
 
 	if (insn->kind == INSN_CALL)
