@@ -63,7 +63,7 @@ INLINE int serve(void (*prelude)(void))
 
 KEEP void make_calls(void)
 {
-	for (int i = 0; i < 20000; i++)
+	for (int i = 0; i < 100000; i++)
 		hot();
 	WORK();
 }

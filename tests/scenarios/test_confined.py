@@ -52,9 +52,10 @@ def test_program_that_limits_its_address_space(as_untraced):
 @pytest.mark.parametrize("how", [
     {"inner": "sh -c 'ulimit -v 30000; exec \"$0\"'"},
     {"inner": f"prlimit --as={30 * MEGABYTE} env"},
-    {"outer": f"prlimit --as={100 * MEGABYTE}"},
-    {"outer": f"prlimit --as={100 * MEGABYTE}:unlimited"},
-    {"outer": f"prlimit --as={100 * MEGABYTE}", "user": ""},
+    *(pytest.param(how, marks=pytest.mark.unsanitized) for how in [
+        {"outer": f"prlimit --as={100 * MEGABYTE}"},
+        {"outer": f"prlimit --as={100 * MEGABYTE}:unlimited"},
+        {"outer": f"prlimit --as={100 * MEGABYTE}", "user": ""}]),
 ], ids=["shell", "two execs", "hard", "soft", "root"])
 def test_program_that_inherits_a_limit_on_its_address_space(as_untraced, how):
     assert as_untraced("inherits_address_limit", **how) == CALLS

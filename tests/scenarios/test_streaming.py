@@ -79,7 +79,8 @@ def test_reader_of_the_pipe_may_go_away(build, record):
         process.stdout = None
         result = finish(process, "work 100000\n")
     assert "Broken pipe" in result.notices and result.status == 1
-    assert "0\nfinished\n" in result.stderr
+    own_lines = [line for line in result.stderr.splitlines() if not line.startswith("uktrace: ")]
+    assert own_lines[1:] == ["0", "finished"]
 
 
 @mcount_only

@@ -255,6 +255,7 @@ static bool go_on(struct dialogue *dialogue, struct tasks *tasks, struct task *t
 		area->address = 0;
 	} else if (area->binary && !area->address) {
 		area->address = request->result;
+		vec_free(&dialogue->bytes); /* there are some if the program has answered with 0 */
 		dialogue->bytes = patches_place(&area->binary->patches, request->entries,
 						area->address, area->bias);
 	}
