@@ -27,4 +27,6 @@ def comparable(ours, theirs, command):
     # These have ids in columns of other kinds.
     if "--task" in command or command[0] == "dump" and not any("--" in word for word in command):
         return tuple(re.sub(r"([ =])\1+", r"\1", text) for text in (ours, theirs))
+    if "none" in command:  # without a column of ids, the empty lines are as wide as ever
+        return ours, theirs
     return ours, re.sub(r"(?m)^ ( +\| )$", r"\1", theirs)
