@@ -191,7 +191,7 @@ static bool skip_provisional(struct task *task, struct chain *chain, struct sigh
 			chain->count = j;
 			return true;
 		}
-		if (frames[i].tail_callers)
+		if (frames[i].tail_callers && frames[i].cfa >= chain->frames[0].cfa)
 			break;
 	}
 	return false;

@@ -118,8 +118,6 @@ static void probe_own_exits(struct process *process, struct binary *binary, uint
 	uint16_t results = binary->plan->functions[index].results_behind;
 	site_vec sites = { 0 };
 
-	if (table_get(&process->own_exits, number))
-		return;
 	if (function->flags & FUNCTION_IMPORT) {
 		const struct mapping *mapping = resolve_import(process, binary, function, &address);
 
@@ -139,13 +137,27 @@ static void probe_own_exits(struct process *process, struct binary *binary, uint
 	process_attach(process, binary);
 }
 
+/* What it jumps to returns in its stead, and the task will not be held again for that. */
+static void probe_exits_of_chain(struct process *process, struct binary *binary, uint32_t index)
+{
+	if (table_get(&process->own_exits, binary->first_function + index))
+		return;
+	probe_own_exits(process, binary, index);
+	if (index >= binary->module->own_count || !binary->plan->functions[index].tail_calls)
+		return;
+	vec_each(site, &binary->plan->sites)
+		if (site->function == index && site->flags & SITE_TAIL &&
+		    !(site->flags & SITE_POINTER) && site->callee != NO_FUNCTION)
+			probe_exits_of_chain(process, binary, site->callee);
+}
+
 void returns_watch(struct process *process, struct return_place *place, struct binary *binary,
 		   uint32_t function)
 {
 	if (!place->tried)
 		cover(process, place);
 	if (place->covered_since == NEVER && function != NO_FUNCTION && !binary->plan->is_separable)
-		probe_own_exits(process, binary, function);
+		probe_exits_of_chain(process, binary, function);
 }
 
 void returns_answer(struct process *process, uint64_t address, struct binary *binary,
