@@ -2,17 +2,25 @@
 #include "user/plan/names.h"
 #include "user/plan/planner.h"
 
+struct jump {
+	uint32_t from, to;
+};
+
 void tail_calls_spread(struct planner *planner,
 		       bool (*spread)(struct planned_function *from, struct planned_function *to))
 {
+	VEC(struct jump) jumps = { 0 };
+
+	for (uint32_t i = 0; i < planner->module->own_count; i++)
+		survey_each_edge(edge, &planner->survey, i)
+			if (edge_is_tail(edge))
+				vec_push(&jumps, { i, edge->to });
 	for (bool changed = true; changed;) {
 		changed = false;
-		for (uint32_t i = 0; i < planner->module->own_count; i++)
-			survey_each_edge(edge, &planner->survey, i)
-				if (edge_is_tail(edge))
-					changed |= spread(planned(planner, i),
-							  planned(planner, edge->to));
+		vec_each(jump, &jumps)
+			changed |= spread(planned(planner, jump->from), planned(planner, jump->to));
 	}
+	vec_free(&jumps);
 }
 
 static bool spread_ends_frames(struct planned_function *from, struct planned_function *to)

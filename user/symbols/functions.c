@@ -39,6 +39,11 @@ static bool names_cold_part(const char *name)
 			  !strcmp(suffix, ".warm") || !strcmp(suffix, ".eh"));
 }
 
+static size_t unversioned_length(const char *name)
+{
+	return strchrnul(name, '@') - name;
+}
+
 static void add_symbol(symbol_vec *symbols, const GElf_Sym *entry, const char *name, bool exported)
 {
 	int type = GELF_ST_TYPE(entry->st_info);
@@ -52,7 +57,8 @@ static void add_symbol(symbol_vec *symbols, const GElf_Sym *entry, const char *n
 		return;
 	rank = (uint64_t)(type == STT_GNU_IFUNC) << 50 | (uint64_t) !!strchr(name, '.') << 49 |
 	       (uint64_t)(strspn(name, "_") & 0xff) << 40 |
-	       (uint64_t)(GELF_ST_BIND(entry->st_info) == STB_LOCAL) << 32 | strcspn(name, "@");
+	       (uint64_t)(GELF_ST_BIND(entry->st_info) == STB_LOCAL) << 32 |
+	       unversioned_length(name);
 	vec_push(symbols,
 		 { entry->st_value, entry->st_size, name, rank, type == STT_GNU_IFUNC, exported });
 }
@@ -148,9 +154,9 @@ static uint64_t room_at(const extent_vec *code, uint64_t address)
 
 static bool is_same_name(const char *a, const char *b)
 {
-	size_t length = strcspn(a, "@");
+	size_t length = unversioned_length(a);
 
-	return length == strcspn(b, "@") && !strncmp(a, b, length);
+	return length == unversioned_length(b) && !strncmp(a, b, length);
 }
 
 /* Lists the names behind the first at one address. Each may be in two tables, or have versions. */
@@ -163,7 +169,7 @@ static char *list_aliases(const struct symbol *first, const struct symbol *end)
 		if (symbol->resolver || is_same_name(symbol->name, symbol[-1].name) ||
 		    strchr(symbol->name, ' '))
 			continue;
-		vec_append(&list, symbol->name, strcspn(symbol->name, "@"));
+		vec_append(&list, symbol->name, unversioned_length(symbol->name));
 		vec_push(&list, ' ');
 	}
 	if (list.count)
@@ -176,7 +182,7 @@ static void add_named(struct module *module, const symbol_vec *symbols, const ex
 		      struct table *resolvers)
 {
 	vec_each(symbol, symbols) {
-		int length = (int)strcspn(symbol->name, "@");
+		int length = (int)unversioned_length(symbol->name);
 		struct function *function;
 
 		if (!room_at(code, symbol->address))
