@@ -42,7 +42,7 @@ RUNTIME_OPTIONS = $(C_OPTIONS) -O2 -g -fPIC -ffreestanding -fno-stack-protector 
 RUNTIME_CC ?= $(if $(findstring clang,$(shell $(CC) --version)),$(CROSS_COMPILE)gcc,$(CC))
 # aarch64 has a decoder of its own, and needs Capstone only to print instructions.
 DECODER = $(if $(filter x86_64,$(ARCH)),-lZydis,-lcapstone)
-LIBRARIES = -lbpf -ldw -lelf $(DECODER) -liberty -ltraceevent -lzstd -lz -pthread \
+LIBRARIES = -lbpf -ldw -lelf $(DECODER) -liberty -lpcre2-8 -ltraceevent -lzstd -lz -pthread \
 	$(call package_answer,WITH_NCURSES,--libs ncursesw)
 
 SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c user/record/*/*.c user/view/export/*.c \

@@ -21,7 +21,7 @@ static const char *const choices[] = {
 	"--engine=bpf -T .@backtrace",
 	"--engine=mcount -P . -T .@backtrace -t 1us",
 	"--engine=bpf --max-overhead=5",
-	"--engine=bpf --probes=fast -t 1us",
+	"--engine=bpf -t 1us",
 	"--engine=bpf --probes=classic -D 4",
 	"--engine=bpf -e",
 	"--engine=mcount -P . -e",

@@ -25,7 +25,7 @@ static const char *const choices[] = {
 	"--engine=mcount",
 	"--engine=bpf -a",
 	"--engine=mcount -a -P . --demangle=full",
-	"--engine=bpf --probes=fast -l",
+	"--engine=bpf -l",
 	"--engine=bpf --probes=classic",
 	"--engine=bpf --max-overhead=5 -R .@retval",
 	"--engine=bpf -F main -D 3 -N ^[a-d] -L .c",

@@ -29,7 +29,7 @@ def test_each_thread_has_its_own_graph(trace):
 
 
 def test_child_goes_on_with_uretprobes(trace):
-    test_tasks.test_child_goes_on_in_the_frames_of_its_parent(trace, "--probes=fast")
+    test_tasks.test_child_goes_on_in_the_frames_of_its_parent(trace, "--probes=classic")
 
 
 @pytest.mark.parametrize("scenario, args", [

@@ -135,7 +135,7 @@ def test_no_privilege(program):
 
 
 def test_probe_style_with_the_mcount_engine(program):
-    assert "--probes" in refusal("record --engine=mcount --probes=fast", program)
+    assert "--probes" in refusal("record --engine=mcount --probes=classic", program)
 
 
 def test_runtime_is_not_in_the_given_folder(program):

@@ -116,10 +116,9 @@ def test_leak_sanitizer_still_finds_leaks(trace, cc):
 
 
 @bpf_only
-@pytest.mark.parametrize("style", ["fast", "classic"])
 @pytest.mark.parametrize("flags", ["-O0", "-O2"])
-def test_probe_style(trace, style, flags):
-    assert trace("shapes.c", f"--probes={style}", flags=flags).graph == SHAPES
+def test_classic_probes(trace, flags):
+    assert trace("shapes.c", "--probes=classic", flags=flags).graph == SHAPES
 
 
 def test_cached_analysis_gives_the_same_graph(trace, tmp_path):
@@ -131,7 +130,7 @@ def test_unusable_cache_does_no_harm(trace):
     assert trace("shapes.c", env={"XDG_CACHE_HOME": "/dev/null"}).graph == SHAPES
 
 
-@pytest.mark.parametrize("options", ["", "--probes=fast", "--probes=classic", "--engine=mcount"])
+@pytest.mark.parametrize("options", ["", "--probes=classic", "--engine=mcount"])
 def test_dry_run_prints_the_plan_and_runs_nothing(build, tmp_path, options):
     plan = uktrace("record --dry-run", options, build("puppet.c")).output
     assert "obey" in plan and "mark" in plan

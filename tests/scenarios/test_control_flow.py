@@ -68,7 +68,7 @@ def test_recursion_that_branches(trace):
     assert traced.report["branch_out"].total <= traced.report["main"].total
 
 
-@pytest.mark.parametrize("options", ["", "-F main", on_bpf("--probes=fast")])
+@pytest.mark.parametrize("options", ["", "-F main", on_bpf("--probes=classic")])
 def test_cold_part_belongs_to_its_function(trace, build, options):
     assert b"validate.cold" in build("flow.c:cold_part").read_bytes()
     assert trace("flow.c:cold_part", options).graph == """

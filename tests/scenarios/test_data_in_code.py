@@ -43,7 +43,7 @@ def test_copied_function_is_seen_where_it_is_called(trace):
     assert "twice" not in traced.unprobed
 
 
-@pytest.mark.parametrize("style", ["fast", "classic"])
+@pytest.mark.parametrize("style", ["planned", "classic"])
 def test_no_probe_style_touches_data(build, style):
     program = build("data_in_code.c:library_copy", ALONE)
     plan = uktrace(f"record --engine=bpf --probes={style} --dry-run", program).output

@@ -50,7 +50,7 @@ def test_live_replays_once(build, obstacle):
     assert uktrace(build("one_run.c"), under=obstacle[0]).stdout.count("leaf();") == 1
 
 
-@pytest.mark.parametrize("option, flags", [("--engine=bpf", ""), ("--probes=fast", ""),
+@pytest.mark.parametrize("option, flags", [("--engine=bpf", ""), ("--probes=classic", ""),
                                            ("", "-static")])
 def test_what_needs_bpf_is_refused_with_the_reason(build, obstacle, option, flags):
     under, reason = obstacle

@@ -113,7 +113,7 @@ def test_live_reports_an_unmatched_color_once(build):
 
 
 @pytest.mark.parametrize("options", [
-    "", on_bpf("--probes=fast"), on_bpf("--probes=classic"), "--no-libcall",
+    "", on_bpf("--probes=classic"), "--no-libcall",
 ])
 def test_time_is_spent_in_the_function_that_spent_it(trace, options):
     report = trace("sleeps.c", f"--no-sched {options}").report

@@ -38,9 +38,8 @@ def test_library_calls_have_their_public_names_and_count_once(trace, flags, cc):
 
 
 @bpf_only
-@pytest.mark.parametrize("style", ["fast", "classic"])
-def test_library_calls_with_other_probe_styles(trace, style):
-    assert trace("library_calls.c", f"--probes={style}").graph == ASSORTED
+def test_library_calls_with_classic_probes(trace):
+    assert trace("library_calls.c", "--probes=classic").graph == ASSORTED
 
 
 @pytest.mark.parametrize("flags", ["", "-fno-plt", "-fuse-ld=mold"])

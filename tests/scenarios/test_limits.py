@@ -11,6 +11,7 @@ from harness.commands import run, uktrace
 from harness.crafted import (CALL, CATALOG, EVENTS, RETURN, Run, catalog, chunk, events, recording,
                              small_catalog)
 from harness.kernel_files import TICK, add_kernel_files, format_file, page
+from harness.programs import compile_to
 
 MIB = 1 << 20
 CHUNK, DEPTH, NAME, TASKS = 256 * MIB, 1 << 21, MIB, 1 << 22
@@ -124,17 +125,26 @@ def test_newer_format(command):
 
 
 @pytest.mark.parametrize("pattern", [
-    "((a{999}){999}){999}", "a" + "+" * 40, "(" * 30000, "(|)(\\1\\1)*", "^" + "(a?|b?)" * 40,
-    "a?" * 30000, "(\\b|\\B){30}", "a{1,32767}", "(()*)*" * 30,
+    "((a{999}){999}){999}", "a" + "+" * 40, "(" * 30000, "a?" * 40000,
 ], ids=lambda pattern: pattern[:20])
-def test_costly_pattern(pattern):
+def test_pattern_that_is_too_large(pattern):
     result = read(["report", "-F", pattern], small_catalog(), nested(1))
-    assert result.status == 1 and "give a simpler one" in result.stderr
+    assert result.status == 1 and "bad pattern" in result.stderr
+
+
+def test_pattern_that_backtracks_without_end(tmp_path):
+    source = tmp_path / "long.c"
+    source.write_text(f"void {'a' * 60}_b(void) {{}} int main(void) {{ {'a' * 60}_b(); }}")
+    assert uktrace("record", compile_to(tmp_path / "long", source, "-O0")).status == 0
+    result = uktrace("report --format=json -N", ["^(a+)+$"], under=IN_A_GIGABYTE)
+    assert result.notices.count("backtracks too much") == 1
+    assert calls_of(result)["a" * 60 + "_b"] == 1
 
 
 @pytest.mark.parametrize("pattern", [
     "^(" + "|".join(f"name_{i}" for i in range(2000)) + "|f)$", "^(a*)*f?[]{(+[:alpha:]]{0,200}$",
     "|".join(f"^name_{i}$" for i in range(500)) + "|f", r"\bf\b(::.*)?\{?",
+    "(|)(\\1\\1)*", "^" + "(a?|b?)" * 40, "(\\b|\\B){30}", "f{1,32767}", "(()*)*" * 30,
 ], ids=lambda pattern: pattern[:20])
 def test_large_but_ordinary_pattern(pattern):
     result = read(["report", "--format=json", "-F", pattern], small_catalog(), nested(1))
@@ -189,7 +199,7 @@ def test_imported_sessions_that_share_a_large_map(old):
 
 
 def test_imported_rules(old):
-    append("info", ["argspec:" + "a{0,999}@arg1;" * 10000])
+    append("info", ["argspec:" + "(ab){4000}@arg1;" * 20000])
     assert_refused(read_old(), "more than 512 MiB of names")
 
 

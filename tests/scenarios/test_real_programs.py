@@ -19,13 +19,12 @@ def sqlite(build):
 
 
 @bpf_only
-@pytest.mark.parametrize("style", ["planned", "fast"])
-def test_sqlite_has_the_calls_and_nesting_that_classic_probes_see(trace, sqlite, style):
+def test_sqlite_has_the_calls_and_nesting_that_classic_probes_see(trace, sqlite):
     classic = trace(sqlite, "--probes=classic", args="30")
     # The kernel refuses the first instruction of a few functions, and classic probes no other.
     unseen = classic.unprobed
     assert len(unseen) < 5
-    traced = trace(sqlite, [f"--probes={style}", *(f"-U{name}" for name in unseen)], args="30")
+    traced = trace(sqlite, [f"-U{name}" for name in unseen], args="30")
     assert traced.counts["sqlite3_step"] > 30
     assert traced.counts == classic.counts
     assert traced.graph == classic.graph

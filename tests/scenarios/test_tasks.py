@@ -44,7 +44,7 @@ def test_thread_is_traced_after_its_leader_has_left(trace):
     assert thread.only(OWN).calls == [("survivor", 0), ("in_child", 1), ("step", 2)]
 
 
-@pytest.mark.parametrize("options", ["", "-F main", on_bpf("--probes=fast")])
+@pytest.mark.parametrize("options", ["", "-F main", on_bpf("--probes=classic")])
 def test_child_goes_on_in_the_frames_of_its_parent(trace, options):
     traced = trace("tasks.c:plain_fork", options)
     parent, child = traced.tasks

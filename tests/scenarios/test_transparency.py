@@ -117,7 +117,7 @@ def test_interrupt_key_reaches_the_program_once(build, record):
     assert Recording().counts["on_signal"] == 1
 
 
-@pytest.mark.parametrize("options", ["", on_bpf("--probes=fast")])
+@pytest.mark.parametrize("options", ["", on_bpf("--probes=classic")])
 def test_program_and_recording_survive_the_death_of_uktrace(build, record, options):
     with puppet(UKTRACE, record, options, build("puppet.c")) as program:
         program.ask("work 1000")

@@ -9,7 +9,7 @@ from benchmarks.watch import watch
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
 LIBRARIES = {"sqlite": ["-l:libsqlite3.a", "-lm"], "lua": ["-l:liblua5.4.a", "-lm"]}
-STYLES = ["planned", "fast", "classic"]
+STYLES = ["planned", "classic"]
 SIZE = 1500
 
 # Buffers fill up gradually, so even a bounded recorder ends a longer trace a little larger.

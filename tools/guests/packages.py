@@ -8,8 +8,8 @@ from pathlib import Path
 
 # What uktrace is built against, and what a guest needs to run its jobs and C++ programs.
 SYSROOT = ["libc6-dev", "libbpf-dev", "libelf-dev", "libdw-dev", "libzstd-dev", "libcapstone-dev",
-           "libiberty-dev", "libtraceevent-dev", "zlib1g-dev", "libncurses-dev", "libstdc++6",
-           "busybox-static", "coreutils", "dash", "grep"]
+           "libiberty-dev", "libpcre2-dev", "libtraceevent-dev", "zlib1g-dev", "libncurses-dev",
+           "libstdc++6", "busybox-static", "coreutils", "dash", "grep"]
 
 
 @dataclass(frozen=True)

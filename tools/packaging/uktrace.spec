@@ -27,6 +27,7 @@ BuildRequires:  python3
 BuildRequires:  pkgconfig(libbpf) >= 1.1
 BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libelf)
+BuildRequires:  pkgconfig(libpcre2-8)
 BuildRequires:  pkgconfig(libtraceevent)
 BuildRequires:  pkgconfig(libzstd)
 BuildRequires:  pkgconfig(zlib)

@@ -6,23 +6,6 @@
 #include "user/base/spelling.h"
 #include "user/base/text.h"
 
-/* A prefix of just one of these keeps meaning that one, whatever options have been added since. */
-/* clang-format off */
-static const char *const first_release[] = {
-	"filter", "notrace", "hide", "caller-filter", "loc-filter", "trigger", "depth",
-	"max-stack", "time-filter", "size-filter", "trace", "disable", "match", "no-libcall",
-	"no-event", "no-sched", "no-sched-preempt", "srcline", "patch", "argument", "retval",
-	"auto-args", "watch", "signal", "estimate-return", "no-randomize-addr", "time", "unpatch",
-	"nest-libcall", "force", "no-pltbind", "clock", "engine", "libmcount-path", "probes",
-	"dry-run", "record", "report", "time-range", "tid", "format", "output-fields", "net",
-	"event-full", "flat", "no-merge", "no-comment", "libname", "task-newline", "column-view",
-	"column-offset", "no-args", "extern", "sort", "avg-total", "avg-self", "diff",
-	"diff-policy", "sort-column", "task", "chrome", "flame-graph", "sample-time", "graphviz",
-	"mermaid", "symbols", "with-syms", "data", "opt-file", "demangle", "color", "no-pager",
-	"help", "usage", "version", NULL,
-};
-/* clang-format on */
-
 static const struct option_entry *row_named(const char *name, size_t length, unsigned commands)
 {
 	const struct option_entry *first = NULL;
@@ -52,21 +35,6 @@ unsigned option_commands(const struct option_entry *entry)
 	return commands;
 }
 
-static const struct option_entry *abbreviated_of_old(const char *name, size_t length,
-						     unsigned commands)
-{
-	const char *only = NULL;
-
-	for (const char *const *old = first_release; *old; old++) {
-		if (strncmp(*old, name, length) != 0)
-			continue;
-		if (only)
-			return NULL;
-		only = *old;
-	}
-	return only ? row_named(only, strlen(only), commands) : NULL;
-}
-
 static int fail_absent(const struct absent_option *absent)
 {
 	char brief[] = { '-', absent->letter, '/', 0 };
@@ -91,39 +59,42 @@ static int fail_unknown(const char *name, size_t length, unsigned commands)
 				fail(EINVAL, "unknown option '--%s'; " SEE_HELP, name));
 }
 
-static const struct option_entry *abbreviated(const char *name, size_t length, unsigned commands)
+/* Gives the last of the options of `commands` that begin with the name, and lists them all. */
+static const struct option_entry *complete(const char *name, size_t length, unsigned commands,
+					   char **names, size_t *count)
 {
 	const struct option_entry *found = NULL;
-	char *names = text_copy("");
-	size_t count = 0;
 
 	for (const struct option_entry *entry = option_table; length && entry->name; entry++) {
-		char *so_far = names;
+		char *so_far = *names;
 
-		if (strncmp(entry->name, name, length) != 0 || entry != option_row(entry, commands))
+		if (!(entry->commands & commands) || strncmp(entry->name, name, length) != 0 ||
+		    entry != option_row(entry, commands))
 			continue;
 		found = entry;
-		names = text_format("%s%s--%s", so_far, count++ ? ", " : "", entry->name);
+		*names = text_format("%s%s--%s", so_far ?: "", (*count)++ ? ", " : "", entry->name);
 		free(so_far);
 	}
+	return found;
+}
+
+/* The command's own options come first. Another command's is returned for the caller to refuse. */
+const struct option_entry *option_named(const char *name, unsigned commands)
+{
+	size_t length = strcspn(name, "="), count = 0;
+	const struct option_entry *found = row_named(name, length, commands);
+	char *names = NULL;
+
+	if (found)
+		return found;
+	found = complete(name, length, commands, &names, &count) ?:
+			complete(name, length, ~0U, &names, &count);
 	if (count > 1)
 		fail(EINVAL, "'--%.*s' is ambiguous; give one of %s", (int)length, name, names);
 	else if (!count)
 		fail_unknown(name, length, commands);
 	free(names);
 	return count == 1 ? found : NULL;
-}
-
-/* So `--output` is -o for dump, and still short for --output-fields in replay. */
-const struct option_entry *option_named(const char *name, unsigned commands)
-{
-	size_t length = strcspn(name, "=");
-	const struct option_entry *exact = row_named(name, length, commands);
-	const struct option_entry *old = abbreviated_of_old(name, length, commands);
-
-	if (old && old->commands & commands)
-		return old;
-	return exact ?: old ?: abbreviated(name, length, commands);
 }
 
 const struct option_entry *option_lettered(char letter, unsigned commands)

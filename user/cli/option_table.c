@@ -83,7 +83,7 @@ const struct option_entry option_table[] = {
 	  take_engine, .values = engine_names },
 	{ "libmcount-path", 0, "FOLDER", PROBING, "Where the mcount engine's runtime is",
 	  take_runtime_folder },
-	{ "probes", 0, "STYLE", PROBING, "planned (default), fast or classic", take_probes,
+	{ "probes", 0, "STYLE", PROBING, "planned (default) or classic", take_probes,
 	  .values = probe_style_names },
 	{ "estimate-return", 'e', NULL, RECORDING, "Probe only entries, and estimate the returns",
 	  FLAG(selection.estimates_returns) },

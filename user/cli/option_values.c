@@ -354,7 +354,7 @@ int take_probes(struct options *options, const char *word)
 	int style = index_in(probe_style_names, word);
 
 	if (style < 0)
-		return fail(EINVAL, "bad --probes '%s': give planned, fast or classic", word);
+		return fail(EINVAL, "bad --probes '%s': give planned or classic", word);
 	options->selection.style = style;
 	return 0;
 }

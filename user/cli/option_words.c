@@ -68,7 +68,7 @@ static int take_long_option(struct options *options, char ***words)
 {
 	const char *name = **words + strlen("--"), *equals = strchr(name, '=');
 	struct given_option given = { option_named(name, known_command(options)),
-				      equals ? equals + 1 : NULL, name };
+				      equals ? equals + 1 : NULL };
 
 	return given.entry ? take_option(options, given, words) : -EINVAL;
 }
@@ -163,11 +163,6 @@ int option_words_take(struct options *options, char **words)
 
 void option_words_settle(struct options *options, unsigned bits)
 {
-	vec_each(given, &options->given) {
-		const struct option_entry *entry =
-			given->name ? option_named(given->name, bits) : NULL;
-		bool fits = entry && !entry->argument == !given->argument;
-
-		given->entry = fits ? entry : option_row(given->entry, bits);
-	}
+	vec_each(given, &options->given)
+		given->entry = option_row(given->entry, bits);
 }

@@ -31,7 +31,6 @@ extern const char *const format_names[];
 struct given_option {
 	const struct option_entry *entry;
 	const char *argument;
-	const char *name; /* as it was typed; NULL for a letter */
 };
 
 struct options {

@@ -5,7 +5,6 @@
 #include "user/base/text.h"
 #include "user/import/importer.h"
 #include "user/spec/filter_spec.h"
-#include "user/spec/regex_cost.h"
 #include "user/symbols/demangle.h"
 
 #define MAGIC "Ftrace!"
@@ -89,7 +88,7 @@ static void add_rules(struct importer *importer, struct argument_spec *spec, cha
 		char *rule = text_format("%s%s%s", name, items ? "@" : "", items ?: "");
 
 		if (!argument_spec_add(spec, rule, matching) && vec_last(&spec->patterns)->regex)
-			importer_spend(importer, regex_cost_bytes(name));
+			importer_spend(importer, regex_size(vec_last(&spec->patterns)->regex));
 		free(rule);
 		free(name);
 	}

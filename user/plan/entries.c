@@ -116,7 +116,7 @@ void entries_mark(struct planner *planner)
 	uint32_t index = entries_first(planner);
 	struct mark *first = &planner->marks.items[index];
 
-	if (entries_cost(planner) < COST_NEVER && !planned(planner, planner->function)->uretprobe) {
+	if (entries_cost(planner) < COST_NEVER) {
 		mark_cut(planner, (struct position){ planner->flow.entry });
 		return;
 	}

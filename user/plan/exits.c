@@ -296,14 +296,13 @@ static uint8_t cover_call(struct planner *planner, const struct node *node)
 
 	if (planner->selection->estimates_returns)
 		return 0;
-	if (node->next != NO_NODE && results_behind(planner, node) &&
-	    may_end_frame(planner, node) && !(known && planned(planner, node->callee)->uretprobe))
+	if (node->next != NO_NODE && results_behind(planner, node) && may_end_frame(planner, node))
 		flags = cover_result(planner, node->next, results_behind(planner, node));
 	if (known && node->next != NO_NODE && names_returns_twice(callee))
 		return cover_arrival(planner, node->next, SITE_LANDING);
 	if (known && node->next != NO_NODE && planned(planner, node->callee)->switches_stacks)
 		return cover_arrival(planner, node->next, 0);
-	if (!may_end_frame(planner, node) || (known && planned(planner, node->callee)->uretprobe))
+	if (!may_end_frame(planner, node))
 		return 0;
 	return node->next == NO_NODE ? RETURN_COVERED : flags ?: cover(planner, node->next);
 }

@@ -191,7 +191,7 @@ static void collect_marks(struct planner *planner)
 	vec_each(node, &planner->flow.nodes) {
 		const struct mark *mark = &planner->marks.items[node - planner->flow.nodes.items];
 		const struct instruction *insn = &node->insn;
-		bool returns = insn->kind == INSN_RETURN && !function->uretprobe;
+		bool returns = insn->kind == INSN_RETURN;
 		uint16_t flags = mark->site_flags | (returns ? SITE_RETURN : 0);
 		uint8_t return_flags = mark->return_flags;
 
@@ -201,7 +201,7 @@ static void collect_marks(struct planner *planner)
 			vec_push(&plan->returns,
 				 { insn->address + insn->length, planner->function, node->callee,
 				   mark->depth, return_flags, insn->length });
-		if (flags & (SITE_ENTRY | SITE_TAIL) && function->open && !function->uretprobe &&
+		if (flags & (SITE_ENTRY | SITE_TAIL) && function->open &&
 		    !planner->selection->estimates_returns && !plan->is_separable &&
 		    (flags & SITE_ENTRY || function->entry != ENTRY_OWN))
 			flags |= SITE_CHECKED;
@@ -227,8 +227,6 @@ static void plan_function(struct planner *planner, uint32_t index)
 	if (planner->plan->is_separable)
 		separable_mark_reserves(planner);
 	collect_marks(planner);
-	if (planned(planner, index)->uretprobe)
-		uretprobes_add(planner, index, planner->module->functions.items[index].address);
 }
 
 /* A library call that may be made through a pointer can only be seen in its stub. */
@@ -248,8 +246,6 @@ static void plan_from_code(struct planner *planner)
 	tail_calls_describe(planner);
 	if (planner->plan->is_separable)
 		separable_describe(planner);
-	if (planner->selection->style == PROBES_FAST)
-		uretprobes_choose_leaves(planner);
 	for (uint32_t i = 0; i < planner->module->own_count; i++)
 		if (needs_probes(planner, i))
 			plan_function(planner, i);
@@ -316,7 +312,7 @@ struct plan *plan_build(struct module *module, struct selection *selection, bool
 	scope_choose(&planner);
 	captures_choose(&planner);
 	if (selection->style == PROBES_CLASSIC)
-		uretprobes_plan_classic(&planner);
+		classic_plan(&planner);
 	else
 		plan_from_code(&planner);
 	vec_sort(&planner.plan->sites, compare_sites);

@@ -132,7 +132,5 @@ void exits_mark(struct planner *planner);
 void separable_describe(struct planner *planner);
 void separable_mark_reserves(struct planner *planner);
 
-/* uretprobes.c */
-void uretprobes_plan_classic(struct planner *planner);
-void uretprobes_choose_leaves(struct planner *planner);
-void uretprobes_add(struct planner *planner, uint32_t function, uint64_t address);
+/* classic.c */
+void classic_plan(struct planner *planner);

@@ -3,7 +3,7 @@
 #include "user/base/text.h"
 #include "user/plan/names.h"
 
-const char *const probe_style_names[] = { "planned", "fast", "classic", NULL };
+const char *const probe_style_names[] = { "planned", "classic", NULL };
 const char *const engine_names[] = { "auto", "bpf", "mcount", "none", NULL };
 
 /* Whether patterns without a module are meant for it. Of a Python program, its extensions are. */

@@ -11,7 +11,6 @@
 
 enum probe_style {
 	PROBES_PLANNED,
-	PROBES_FAST,
 	PROBES_CLASSIC,
 };
 

@@ -6,15 +6,12 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/spec/regex_cost.h"
 
 const char *const matching_names[] = { "regex", "glob", NULL };
 
 static void pattern_free(struct pattern *pattern)
 {
-	if (pattern->regex)
-		regfree(pattern->regex);
-	free(pattern->regex);
+	regex_free(pattern->regex);
 	free(pattern->text);
 	free(pattern->name);
 	free(pattern->module);
@@ -39,29 +36,15 @@ static bool is_closure(const char *name)
 
 static int compile(struct pattern *pattern, enum matching matching)
 {
-	const char *objection;
-	char reason[200];
-	regex_t regex;
-	int status;
-
 	if (!strpbrk(pattern->name, ".?*+^$|()[]{}") || is_operator(pattern->name) ||
 	    is_closure(pattern->name))
 		return 0;
 	pattern->is_glob = matching == MATCH_GLOB;
-	if (pattern->is_glob)
+	if (pattern->is_glob || !regex_compile(pattern->name, &pattern->regex))
 		return 0;
-	objection = regex_cost_objection(pattern->name);
-	if (objection)
-		return fail(EINVAL, "bad pattern '%.200s': %s; give a simpler one, or several",
-			    pattern->text, objection);
-	status = regcomp(&regex, pattern->name, REG_EXTENDED | REG_NOSUB);
-	if (!status) {
-		pattern->regex = duplicate(&regex, sizeof(regex));
-		return 0;
-	}
-	regerror(status, &regex, reason, sizeof(reason));
-	return fail(EINVAL, "bad pattern '%s': %s; give a function name or a regular expression",
-		    pattern->text, reason);
+	return fail(EINVAL,
+		    "bad pattern '%.200s': %s; give a function name or a regular expression",
+		    pattern->text, failure());
 }
 
 bool pattern_is_for_kernel(const char *text)
@@ -119,7 +102,7 @@ static bool name_matches(const struct pattern *pattern, const struct subject *su
 	if (pattern->is_glob)
 		return !fnmatch(pattern->name, subject->name, 0);
 	return pattern->regex &&
-	       (!strcmp(pattern->name, ".") || !regexec(pattern->regex, subject->name, 0, NULL, 0));
+	       (!strcmp(pattern->name, ".") || regex_matches(pattern->regex, subject->name));
 }
 
 static bool any_name_matches(const struct pattern *pattern, const struct subject *subject)

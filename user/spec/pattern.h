@@ -6,11 +6,11 @@
  */
 #pragma once
 
-#include <regex.h>
 #include <stdbool.h>
 
 #include "user/base/vec.h"
 #include "user/spec/condition.h"
+#include "user/spec/regex.h"
 
 enum matching {
 	MATCH_REGEX,
@@ -22,7 +22,7 @@ extern const char *const matching_names[];
 struct pattern {
 	char *text; /* as the user wrote it */
 	char *name, *module;
-	regex_t *regex;
+	struct regex *regex; /* or NULL */
 	struct condition condition; /* left to those who see arguments */
 	bool is_glob;
 	bool in_kernel; /* its module is `kernel` */

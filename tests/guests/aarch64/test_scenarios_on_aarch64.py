@@ -47,7 +47,7 @@ def test_library_calls_without_stubs(trace):
 
 @bpf_only
 def test_uretprobes_with_signed_return_addresses(trace):
-    test_builds.test_probe_style(trace, "classic", PROTECTED)
+    test_builds.test_classic_probes(trace, PROTECTED)
 
 
 def test_handler_on_its_own_stack(trace):
