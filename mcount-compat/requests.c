@@ -11,7 +11,7 @@
 /* The recorder has missed a change of libraries. */
 static bool is_behind;
 
-/* Even a silent recorder must learn later that a program or a dialogue was given up. */
+/* Even a silent recorder must learn later that a program or an exchange was given up. */
 static struct block *take_block(enum block_kind kind)
 {
 	bool is_needed = kind == BLOCK_HELLO || kind == BLOCK_PROGRESS;

@@ -154,8 +154,8 @@ void thunks_depart(struct saved_registers *registers, uint64_t *sp, int32_t word
 /* values.c */
 void values_read(struct saved_registers *registers, uint64_t *sp, int32_t word);
 
-/* gauges.c */
-bool gauges_read(struct value_read read, __u64 *word);
+/* counters.c */
+bool counters_read(struct value_read read, __u64 *word);
 
 /* start.c. It does nothing unless the runtime has joined while it was being relocated. */
 void start_recording(void);

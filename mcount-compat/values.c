@@ -43,7 +43,7 @@ static bool read_word(struct saved_registers *registers, const uint64_t *slot,
 	if (read.source == READ_FRAMES)
 		return (*word = requests_walk_stack());
 	if (read.source >= READ_CPU)
-		return gauges_read(read, word);
+		return counters_read(read, word);
 	if (read.source != READ_STACK)
 		return machine_real(read.source == READ_EXTENDED, read.index, word);
 	/* The stack may end with this page. */

@@ -65,7 +65,7 @@ TEST(test_explain_names_the_callees_that_lost_their_probes)
 		"Functions that the overhead budget dropped count as part of their callers.\n");
 }
 
-TEST(test_a_loop_whose_callees_have_no_probes_is_not_the_offender)
+TEST(test_a_loop_whose_callees_have_no_probes_is_not_the_slow_call)
 {
 	assert_view(&explain_view, (struct request){ 0 },
 		    SCRIPTS("1>loop 4000000O 24000000I 28000000O 48000000I 52000000O 72000000I "
@@ -81,7 +81,7 @@ int main(void)
 		cmocka_unit_test(test_the_kernel_depth_hides_frames_but_not_their_waits),
 		cmocka_unit_test(test_a_wait_that_was_not_seen_to_end_has_no_sched_in),
 		cmocka_unit_test(test_explain_names_the_callees_that_lost_their_probes),
-		cmocka_unit_test(test_a_loop_whose_callees_have_no_probes_is_not_the_offender),
+		cmocka_unit_test(test_a_loop_whose_callees_have_no_probes_is_not_the_slow_call),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

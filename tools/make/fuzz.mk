@@ -40,7 +40,7 @@ $(addprefix $(BUILD)/tests/fuzz/options.,o c.tidy): private C_OPTIONS += \
 ENGINE_PLAYERS = $(addprefix tests/fuzz/records/,script ring hooks)
 SUBJECT = $(BUILD)/tests/fuzz/subject
 $(BUILD)/tests/fuzz/engines: $(ENGINE_PLAYERS:%=$(BUILD)/%.o) | $(SUBJECT)
-$(BUILD)/tests/fuzz/engines: private WRAPPED = kernel_load kernel_unload kernel_link calibration_run
+$(BUILD)/tests/fuzz/engines: private WRAPPED = bpf_session_load bpf_session_unload bpf_session_link calibration_run
 $(addprefix $(BUILD)/tests/fuzz/engines.,o c.tidy): private C_OPTIONS += \
 	-DSUBJECT='"$(abspath $(SUBJECT))"'
 

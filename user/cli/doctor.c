@@ -10,7 +10,7 @@
 #include "user/base/version.h"
 #include "user/cli/commands.h"
 #include "user/cli/help.h"
-#include "user/record/trials.h"
+#include "user/record/feature_probes.h"
 #include "user/view/script/interpreter.h"
 
 #define INDENT 7
@@ -71,7 +71,7 @@ static int await_verdict(pid_t child, int fd)
 	return status;
 }
 
-/* Whatever a trial sets up ends with its process, and a sandbox can kill only that. */
+/* Whatever a feature probe sets up ends with its process, and a sandbox can kill only that. */
 static int try_apart(trial *try)
 {
 	int ends[2], status;

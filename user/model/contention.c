@@ -8,7 +8,7 @@
 struct gatherer {
 	struct contention *contention;
 	struct trace *trace;
-	struct whereabouts *whereabouts;
+	struct stack_at_time *stack_at_time;
 	uint64_t from, to;
 	size_t most;
 	uint64_t last_sleep; /* when the task's began, or 0 */
@@ -28,7 +28,7 @@ uint64_t wait_resource(const struct wait *wait)
 static void add_wakeup(struct gatherer *gatherer, const struct wait *wait)
 {
 	uint64_t resource = wait_resource(wait);
-	uint32_t waker = whereabouts_task(gatherer->whereabouts, &wait->to.waker, wait->woken);
+	uint32_t waker = stack_at_time_task(gatherer->stack_at_time, &wait->to.waker, wait->woken);
 
 	if (resource && waker != NO_TASK && !wait->to.signal)
 		vec_push(&gatherer->contention->wakeups,
@@ -90,9 +90,9 @@ static int compare_turns(const void *left, const void *right)
 }
 
 bool contention_gather(struct contention *contention, struct trace *trace,
-		       struct whereabouts *whereabouts, uint64_t from, uint64_t to, size_t most)
+		       struct stack_at_time *stack_at_time, uint64_t from, uint64_t to, size_t most)
 {
-	struct gatherer gatherer = { contention, trace, whereabouts, from, to, most };
+	struct gatherer gatherer = { contention, trace, stack_at_time, from, to, most };
 
 	for (uint32_t task = 0; task < trace->catalog->tasks.count; task++)
 		if (reader_task_start(trace->reader, task) < to && !gather_task(&gatherer, task))

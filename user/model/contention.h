@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "user/model/whereabouts.h"
+#include "user/model/stack_at_time.h"
 
 /* A task's turn on a processor, or with `start` equal to `end`, a wake-up that it made. */
 struct turn_taken {
@@ -30,7 +30,8 @@ struct contention {
 
 /* Fills an empty one. Returns false if the span has more than `most` waits. */
 bool contention_gather(struct contention *contention, struct trace *trace,
-		       struct whereabouts *whereabouts, uint64_t from, uint64_t to, size_t most);
+		       struct stack_at_time *stack_at_time, uint64_t from, uint64_t to,
+		       size_t most);
 void contention_free(struct contention *contention);
 
 /* The wait itself, or if signals cut it short, the last one that went on with it. */

@@ -2,7 +2,7 @@
 
 #include "user/base/error.h"
 #include "user/model/holding.h"
-#include "user/model/turns.h"
+#include "user/model/trace_on_off.h"
 #include "user/store/unwinds.h"
 
 #define UNLIMITED UINT32_MAX
@@ -14,7 +14,7 @@ struct filter {
 	bool reading, net;
 	bool wants_callers, holds;
 	bool judges_kernel; /* there are rules for frames in the kernel, and there may be such */
-	struct turns turns;
+	struct trace_on_off toggles;
 };
 
 /* What holds inside a frame. */
@@ -38,7 +38,7 @@ struct scope {
 struct task_filter {
 	struct filter *filter;
 	VEC(struct scope) scopes; /* one for the task, and one for each open frame */
-	struct task_turns turns;
+	struct task_toggles toggles;
 	uint64_t overhead; /* of the last event before the finish */
 	bool hides_switch; /* the last switch out was not wanted */
 	struct holding holding;
@@ -65,7 +65,7 @@ struct filter *filter_create(struct filter_spec *spec, const struct catalog *cat
 	rules_init(&filter->rules, spec, catalog, demangling);
 	filter->spec = spec;
 	read_spec(filter);
-	filter->turns.finish = NO_FINISH;
+	filter->toggles.finish = NO_FINISH;
 	return filter;
 }
 
@@ -83,7 +83,7 @@ void filter_free(struct filter *filter)
 	if (!filter)
 		return;
 	rules_free(&filter->rules);
-	vec_free(&filter->turns.all);
+	vec_free(&filter->toggles.all);
 	free(filter);
 }
 
@@ -120,7 +120,7 @@ void filter_use_for_reading(struct filter *filter, bool net)
 {
 	filter->judges_kernel =
 		filter->spec->kernel.hides_user || has_kernel_frames(filter->rules.catalog);
-	filter->reading = filter->turns.come_in_any_order = true;
+	filter->reading = filter->toggles.come_in_any_order = true;
 	filter->net = net;
 }
 
@@ -136,23 +136,23 @@ struct rules *filter_rules(struct filter *filter)
 
 static bool is_off_at(const struct task_filter *task, uint64_t time)
 {
-	return turns_are_off(&task->filter->turns, &task->turns, time,
-			     task->filter->spec->starts_off);
+	return trace_on_off_is_off(&task->filter->toggles, &task->toggles, time,
+				   task->filter->spec->starts_off);
 }
 
 void filter_switch(struct filter *filter, uint64_t time, uint32_t actions)
 {
-	turns_take(&filter->turns, NULL, time, actions);
+	trace_on_off_take(&filter->toggles, NULL, time, actions);
 }
 
 bool filter_has_finished(const struct filter *filter)
 {
-	return filter->turns.finish != NO_FINISH;
+	return filter->toggles.finish != NO_FINISH;
 }
 
 void filter_settle_switching(struct filter *filter)
 {
-	turns_settle(&filter->turns);
+	trace_on_off_settle(&filter->toggles);
 }
 
 static bool wants_switch(const struct filter_spec *spec, enum switch_manner manner)
@@ -234,8 +234,9 @@ static void narrow(struct task_filter *task, struct scope *scope, const struct e
 		scope->levels = trigger->depth;
 	if (trigger->actions & ACTION_SIZE)
 		scope->smallest = trigger->size;
-	if (trigger->actions & TURNING && entry->manner == ENTRY_CALLED)
-		turns_take(&task->filter->turns, &task->turns, entry->time, trigger->actions);
+	if (trigger->actions & TOGGLING && entry->manner == ENTRY_CALLED)
+		trace_on_off_take(&task->filter->toggles, &task->toggles, entry->time,
+				  trigger->actions);
 	scope->is_small = is_too_small(filter, entry->function, scope->smallest);
 	if (!scope->levels || is_hidden || scope->is_small)
 		return;
@@ -361,7 +362,7 @@ static __attribute__((flatten)) void put_event(void *context, const struct event
 	struct task_filter *task = context;
 	struct event event = *given;
 
-	if (task->turns.has_finished || event.time > task->filter->turns.finish) {
+	if (task->toggles.has_finished || event.time > task->filter->toggles.finish) {
 		if (event.kind == EVENT_ASIDE && event.topic == TOPIC_LIFECYCLE &&
 		    !task->filter->reading)
 			take_note(task, &event); /* or a begin might lack its end */
@@ -438,8 +439,8 @@ void task_filter_advance(struct task_filter *task, uint64_t now)
 
 void task_filter_amend_end(const struct task_filter *task, struct event *end)
 {
-	if (end->time >= task->filter->turns.finish) {
-		end->time = task->filter->turns.finish;
+	if (end->time >= task->filter->toggles.finish) {
+		end->time = task->filter->toggles.finish;
 		end->overhead = task->overhead;
 	}
 	if (is_off_at(task, end->time))

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "user/base/table.h"
-#include "user/model/whereabouts.h"
+#include "user/model/stack_at_time.h"
 
 /* Of one task. */
 struct idling {

@@ -1,7 +1,7 @@
 /* A task's life as the stretches between its events, whatever the filters and the time range. */
 #pragma once
 
-#include "user/model/whereabouts.h"
+#include "user/model/stack_at_time.h"
 
 enum stretch_kind {
 	STRETCH_UNBORN, /* before the task's first event */

@@ -26,18 +26,18 @@ struct recipe captures_result_recipe(const struct plan *plan, uint16_t kinds)
 	static const struct {
 		enum result_kind kind;
 		uint8_t source, reads;
-	} gauges[] = { { RESULT_CPU, READ_CPU, 1 },
-		       { RESULT_FAULTS, READ_FAULTS, 2 },
-		       { RESULT_MEMORY, READ_MEMORY, 3 } };
+	} counters[] = { { RESULT_CPU, READ_CPU, 1 },
+			 { RESULT_FAULTS, READ_FAULTS, 2 },
+			 { RESULT_MEMORY, READ_MEMORY, 3 } };
 	struct recipe recipe = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(result_reads); i++)
 		if (kinds >> i & 1)
 			recipe.reads[recipe.count++] = result_reads[i];
-	for (size_t i = 0; i < ARRAY_SIZE(gauges); i++)
-		for (uint16_t j = 0; kinds & gauges[i].kind && j < gauges[i].reads; j++)
+	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
+		for (uint16_t j = 0; kinds & counters[i].kind && j < counters[i].reads; j++)
 			recipe.reads[recipe.count++] =
-				(struct value_read){ gauges[i].source, .index = j };
+				(struct value_read){ counters[i].source, .index = j };
 	/* The whole word that a variable lies in is surely mapped. */
 	for (size_t i = 0; plan && kinds & RESULT_VARIABLES && i < plan->variables.count; i++)
 		recipe.reads[recipe.count++] = (struct value_read){
@@ -91,7 +91,7 @@ void captures_find_variables(struct planner *planner)
 	}
 }
 
-uint16_t captures_gauges(struct planner *planner, const struct subject *function)
+uint16_t captures_counters(struct planner *planner, const struct subject *function)
 {
 	struct filter_spec *filter = planner->selection->filter;
 	uint32_t actions = 0;
@@ -124,7 +124,8 @@ void captures_choose(struct planner *planner)
 		struct planned_function *function = planned(planner, i);
 
 		function->results_within = function->results_behind =
-			captures_result_kind(function->result) | (function->gauges & ~RESULT_STACK);
+			captures_result_kind(function->result) |
+			(function->counters & ~RESULT_STACK);
 		function->results_behind |= i >= planner->module->own_count ? elsewhere : 0;
 	}
 	tail_calls_spread(planner, spread_to_callers);

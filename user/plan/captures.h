@@ -14,7 +14,7 @@ enum result_kind {
 	RESULT_STD_STRING = 1 << 2,
 	RESULT_VECTOR = 1 << 3,
 	RESULT_EXTENDED = 1 << 4,
-	/* Gauges, which are read at entries too. */
+	/* Counters, which are read at entries too. */
 	RESULT_CPU = 1 << 5,
 	RESULT_FAULTS = 1 << 6,
 	RESULT_MEMORY = 1 << 7,

@@ -8,25 +8,26 @@
  */
 static uint16_t find_entry(struct planner *planner, uint32_t function, struct instruction *first)
 {
-	struct flow *flow = &planner->flow;
+	struct cfg *cfg = &planner->cfg;
 	const struct node *node;
 
-	survey_decode(planner->module, planner->module->functions.items[function].address, first);
+	decode_instruction(planner->module, planner->module->functions.items[function].address,
+			   first);
 	if (function >= planner->module->own_count)
 		return SITE_ENTRY;
-	flow_build(planner->module, &planner->survey, function, flow);
-	if (flow->is_data)
+	cfg_build(planner->module, &planner->call_graph, function, cfg);
+	if (cfg->is_data)
 		first->probe = PROBE_REFUSED;
-	if (flow->opaque)
+	if (cfg->opaque)
 		return SITE_ENTRY;
-	node = &flow->nodes.items[flow->entry];
+	node = &cfg->nodes.items[cfg->entry];
 	while (node->insn.probe == PROBE_REFUSED && node->insn.kind == INSN_PLAIN &&
 	       !node->insn.stack_growth && !(node->insn.written & LINK_REGISTER_BIT) &&
 	       !(node->insn.flags & INSN_STACK_UNKNOWN) && node->next != NO_NODE)
-		node = &flow->nodes.items[node->next];
+		node = &cfg->nodes.items[node->next];
 	*first = node->insn;
-	for (size_t i = flow->entry; i <= (size_t)(node - flow->nodes.items); i++)
-		if (flow->nodes.items[i].predecessors != 1)
+	for (size_t i = cfg->entry; i <= (size_t)(node - cfg->nodes.items); i++)
+		if (cfg->nodes.items[i].predecessors != 1)
 			return SITE_ENTRY | SITE_LOOPS;
 	return SITE_ENTRY;
 }

@@ -5,9 +5,9 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
-#include "user/plan/flow.h"
+#include "user/plan/cfg.h"
+#include "user/plan/graph_builder.h"
 #include "user/plan/names.h"
-#include "user/plan/surveyor.h"
 
 /* How often an address is followed through a variable or a function's result. */
 #define MOST_ROUNDS 3
@@ -37,19 +37,19 @@ struct followed {
 };
 
 struct finder {
-	struct surveyor *surveyor;
+	struct graph_builder *builder;
 	struct pointer_tracker tracker;
 	VEC(struct followed) open_reads; /* with no known end */
 	VEC(struct followed) ends;
 	VEC(struct followed) results; /* that these functions return */
 };
 
-static void add_range(struct surveyor *surveyor, uint64_t start, uint64_t end)
+static void add_range(struct graph_builder *builder, uint64_t start, uint64_t end)
 {
-	struct range range = { MAX(start, surveyor->text.start), MIN(end, surveyor->text.end) };
+	struct range range = { MAX(start, builder->text.start), MIN(end, builder->text.end) };
 
 	if (range.start < range.end)
-		vec_push(&surveyor->survey->data, range);
+		vec_push(&builder->call_graph->data, range);
 }
 
 /* The first function that starts behind an address, or the number of functions. */
@@ -59,81 +59,81 @@ static uint32_t function_after(const struct module *module, uint64_t address)
 			   address);
 }
 
-static uint64_t start_of(const struct surveyor *surveyor, uint32_t function)
+static uint64_t start_of(const struct graph_builder *builder, uint32_t function)
 {
-	return function < surveyor->module->own_count ? function_of(surveyor, function)->address :
-							surveyor->text.end;
+	return function < builder->module->own_count ? function_of(builder, function)->address :
+						       builder->text.end;
 }
 
-static uint64_t end_of(const struct surveyor *surveyor, uint32_t function)
+static uint64_t end_of(const struct graph_builder *builder, uint32_t function)
 {
-	return start_of(surveyor, function) + function_of(surveyor, function)->size;
+	return start_of(builder, function) + function_of(builder, function)->size;
 }
 
-static bool looks_like_table(const struct surveyor *surveyor, uint32_t function)
+static bool looks_like_table(const struct graph_builder *builder, uint32_t function)
 {
-	return function_of(surveyor, function)->described_after == NO_FUNCTION &&
-	       !(facts_of(surveyor, function)->flags & FACT_CALLED);
+	return function_of(builder, function)->described_after == NO_FUNCTION &&
+	       !(facts_of(builder, function)->flags & FACT_CALLED);
 }
 
 /* With no size, a read ends with its function. But its index may count from before a table. */
-static void add_open_range(struct surveyor *surveyor, uint64_t start)
+static void add_open_range(struct graph_builder *builder, uint64_t start)
 {
-	const struct module *module = surveyor->module;
+	const struct module *module = builder->module;
 	uint32_t function = module_function_at(module, start), next = function_after(module, start);
-	bool at_start = function != NO_FUNCTION && start_of(surveyor, function) == start;
+	bool at_start = function != NO_FUNCTION && start_of(builder, function) == start;
 
-	if (start < surveyor->text.start)
+	if (start < builder->text.start)
 		return;
 	for (uint32_t i = next;
-	     !at_start && i < module->own_count && start_of(surveyor, i) - start <= LARGEST_BIAS;
+	     !at_start && i < module->own_count && start_of(builder, i) - start <= LARGEST_BIAS;
 	     i++)
-		if (looks_like_table(surveyor, i) &&
-		    !names_is_scaffolding(function_of(surveyor, i))) {
-			add_range(surveyor, start_of(surveyor, i), end_of(surveyor, i));
+		if (looks_like_table(builder, i) &&
+		    !names_is_scaffolding(function_of(builder, i))) {
+			add_range(builder, start_of(builder, i), end_of(builder, i));
 			break;
 		}
-	add_range(surveyor, start,
-		  function == NO_FUNCTION ? start_of(surveyor, next) : end_of(surveyor, function));
+	add_range(builder, start,
+		  function == NO_FUNCTION ? start_of(builder, next) : end_of(builder, function));
 }
 
 /* A program that copies all its code and maps memory is moving it, which is seen at run time. */
-static bool is_move_of_text(const struct surveyor *surveyor, uint64_t start, uint64_t end)
+static bool is_move_of_text(const struct graph_builder *builder, uint64_t start, uint64_t end)
 {
 	static const char *const movers[] = { "mremap", "mmap", "mmap64", "madvise", NULL };
-	const struct module *module = surveyor->module;
+	const struct module *module = builder->module;
 
-	return start <= start_of(surveyor, MIN(1, module->own_count)) &&
-	       end >= start + (surveyor->text.end - surveyor->text.start) / 4 * 3 &&
+	return start <= start_of(builder, MIN(1, module->own_count)) &&
+	       end >= start + (builder->text.end - builder->text.start) / 4 * 3 &&
 	       (module_imports_any(module, movers) || !module_interpreter(module));
 }
 
-static void add_read(struct surveyor *surveyor, uint64_t start, uint64_t end)
+static void add_read(struct graph_builder *builder, uint64_t start, uint64_t end)
 {
-	if (!is_move_of_text(surveyor, start, end))
-		add_range(surveyor, start, end);
+	if (!is_move_of_text(builder, start, end))
+		add_range(builder, start, end);
 }
 
 /* What is read through one entry of a table may be read through the others. */
-static void add_table(struct surveyor *surveyor, uint64_t place)
+static void add_table(struct graph_builder *builder, uint64_t place)
 {
-	const struct slot *slot = vec_find(&surveyor->slots, place);
+	const struct slot *slot = vec_find(&builder->slots, place);
 	uint64_t end = UINT64_MAX;
 
-	vec_each(name, &surveyor->data_names)
+	vec_each(name, &builder->data_names)
 		if (name->address > place + LONGEST_ENTRY && name->address < end)
 			end = name->address;
-	for (; slot && slot < vec_last(&surveyor->slots) && slot[1].place < end &&
+	for (; slot && slot < vec_last(&builder->slots) && slot[1].place < end &&
 	       slot[1].place - slot->place <= LONGEST_ENTRY;
 	     slot++)
-		add_open_range(surveyor, slot[1].value);
+		add_open_range(builder, slot[1].value);
 }
 
-static bool is_in_compiled_function(const struct surveyor *surveyor, uint64_t address)
+static bool is_in_compiled_function(const struct graph_builder *builder, uint64_t address)
 {
-	uint32_t function = module_function_at(surveyor->module, address);
+	uint32_t function = module_function_at(builder->module, address);
 
-	return function != NO_FUNCTION && !looks_like_table(surveyor, function);
+	return function != NO_FUNCTION && !looks_like_table(builder, function);
 }
 
 /* A pointer to a C++ member is one more than an offset in a virtual table, if it is odd. */
@@ -141,13 +141,13 @@ static bool is_member_pointer(const struct finder *finder, const struct pointer_
 {
 	vec_each(read, &finder->tracker.reads)
 		if (read->size == SIZE_UNKNOWN && read->address == source->value - 1)
-			return is_in_compiled_function(finder->surveyor, source->value);
+			return is_in_compiled_function(finder->builder, source->value);
 	return false;
 }
 
 static unsigned follow(struct finder *finder, const struct pointer_source *source)
 {
-	struct surveyor *surveyor = finder->surveyor;
+	struct graph_builder *builder = finder->builder;
 	unsigned uses = pointer_follow(&finder->tracker, source);
 	uint32_t function;
 
@@ -155,52 +155,52 @@ static unsigned follow(struct finder *finder, const struct pointer_source *sourc
 		return uses;
 	if (uses & USE_READ && is_member_pointer(finder, source))
 		return USE_OTHER;
-	function = module_function_at(surveyor->module, source->at);
+	function = module_function_at(builder->module, source->at);
 	vec_each(read, &finder->tracker.reads)
 		if (read->size == SIZE_UNKNOWN)
 			vec_push(&finder->open_reads, { function, read->address, source->value });
 		else
-			add_read(surveyor, read->address, read->address + read->size);
+			add_read(builder, read->address, read->address + read->size);
 	if (uses & USE_READ && source->slot)
-		add_table(surveyor, source->slot);
+		add_table(builder, source->slot);
 	if (uses & USE_MEASURED)
 		vec_push(&finder->ends,
 			 { function,
 			   source->value + (uses & USE_READ ? 0 : finder->tracker.furthest) });
 	if (uses & USE_RETURNED && function != NO_FUNCTION &&
-	    function_of(surveyor, function)->size <= LARGEST_GETTER)
+	    function_of(builder, function)->size <= LARGEST_GETTER)
 		vec_push(&finder->results, { function, source->value });
 	return uses;
 }
 
-static void add_blob(struct surveyor *surveyor, uint64_t address)
+static void add_blob(struct graph_builder *builder, uint64_t address)
 {
-	uint64_t end = start_of(surveyor, function_after(surveyor->module, address));
+	uint64_t end = start_of(builder, function_after(builder->module, address));
 
-	if (end - address >= SMALLEST_BLOB && end != surveyor->text.end &&
-	    module_function_at(surveyor->module, address) == NO_FUNCTION)
-		add_range(surveyor, address, end);
+	if (end - address >= SMALLEST_BLOB && end != builder->text.end &&
+	    module_function_at(builder->module, address) == NO_FUNCTION)
+		add_range(builder, address, end);
 }
 
 /* A function whose address is only ever read from has no callers but the known ones. */
 static void follow_code_names(struct finder *finder)
 {
-	vec_each(name, &finder->surveyor->code_names) {
+	vec_each(name, &finder->builder->code_names) {
 		unsigned uses = follow(finder, &(struct pointer_source){ name->at, name->address,
 									 .is_named = true });
 
 		if (!uses || uses & (USE_OTHER | USE_RETURNED))
-			survey_note_pointer(finder->surveyor, name->address, true);
+			call_graph_note_pointer(finder->builder, name->address, true);
 		if (uses & USE_RETURNED)
-			add_blob(finder->surveyor, name->address);
+			add_blob(finder->builder, name->address);
 	}
 }
 
 static void follow_tables(struct finder *finder)
 {
-	const slot_vec *slots = &finder->surveyor->slots;
+	const slot_vec *slots = &finder->builder->slots;
 
-	vec_each(name, &finder->surveyor->data_names) {
+	vec_each(name, &finder->builder->data_names) {
 		const struct slot *slot = vec_floor(slots, name->address + LONGEST_ENTRY / 2);
 
 		if (slot && slot->place >= name->address)
@@ -215,7 +215,7 @@ static void follow_tables(struct finder *finder)
 static void decode_at(const struct module *module, uint64_t address, struct instruction *insn,
 		      struct access *access)
 {
-	survey_decode(module, address, insn);
+	decode_instruction(module, address, insn);
 	arch_decode_access(module_code(module, address).at, insn, access);
 }
 
@@ -224,13 +224,13 @@ static void follow_loads(struct finder *finder, const slot_vec *slots)
 	struct instruction insn;
 	struct access access;
 
-	for (size_t i = 0; slots->count && i < finder->surveyor->loads.count; i++) {
-		const struct mention *load = &finder->surveyor->loads.items[i];
+	for (size_t i = 0; slots->count && i < finder->builder->loads.count; i++) {
+		const struct mention *load = &finder->builder->loads.items[i];
 		const struct slot *slot = vec_find(slots, load->address);
 
 		if (!slot)
 			continue;
-		decode_at(finder->surveyor->module, load->at, &insn, &access);
+		decode_at(finder->builder->module, load->at, &insn, &access);
 		if (access.kind == ACCESS_LOAD && access.to != NO_REGISTER)
 			follow(finder,
 			       &(struct pointer_source){ load->at + insn.length, slot->value,
@@ -238,9 +238,9 @@ static void follow_loads(struct finder *finder, const slot_vec *slots)
 	}
 }
 
-static uint64_t return_address(const struct surveyor *surveyor, const struct reference *call)
+static uint64_t return_address(const struct graph_builder *builder, const struct reference *call)
 {
-	return start_of(surveyor, call->from) + call->next;
+	return start_of(builder, call->from) + call->next;
 }
 
 static void follow_results(struct finder *finder)
@@ -249,18 +249,18 @@ static void follow_results(struct finder *finder)
 
 	memset(&finder->results, 0, sizeof(finder->results));
 	vec_sort_by_key(&results);
-	for (size_t i = 0; results.count && i < finder->surveyor->references.count; i++) {
-		const struct reference *reference = &finder->surveyor->references.items[i];
+	for (size_t i = 0; results.count && i < finder->builder->references.count; i++) {
+		const struct reference *reference = &finder->builder->references.items[i];
 
 		if (reference->kind != EDGE_CALL)
 			continue;
 		for (size_t j = vec_rank(&results, reference->to);
 		     j && results.items[j - 1].function == reference->to && finder->tracker.budget;
 		     j--)
-			follow(finder, &(struct pointer_source){
-					       return_address(finder->surveyor, reference),
-					       results.items[j - 1].value,
-					       .holder = { .base = RESULT_REGISTER } });
+			follow(finder,
+			       &(struct pointer_source){ return_address(finder->builder, reference),
+							 results.items[j - 1].value,
+							 .holder = { .base = RESULT_REGISTER } });
 	}
 	vec_free(&results);
 }
@@ -278,12 +278,12 @@ static void follow_stored(struct finder *finder)
 /* Such a callee goes on behind the data, and nothing says where that is. */
 static void follow_return_addresses(struct finder *finder)
 {
-	struct surveyor *surveyor = finder->surveyor;
+	struct graph_builder *builder = finder->builder;
 	bool any = false;
 
-	vec_each(source, &surveyor->return_addresses) {
+	vec_each(source, &builder->return_addresses) {
 		struct facts *facts =
-			facts_of(surveyor, module_function_at(surveyor->module, source->at));
+			facts_of(builder, module_function_at(builder->module, source->at));
 
 		pointer_follow(&finder->tracker, source);
 		vec_each(read, &finder->tracker.reads)
@@ -292,31 +292,31 @@ static void follow_return_addresses(struct finder *finder)
 				any = true;
 			}
 	}
-	for (size_t i = 0; any && i < surveyor->references.count; i++) {
-		const struct reference *reference = &surveyor->references.items[i];
+	for (size_t i = 0; any && i < builder->references.count; i++) {
+		const struct reference *reference = &builder->references.items[i];
 
 		if (reference->kind == EDGE_CALL &&
-		    facts_of(surveyor, reference->to)->flags & FACT_READS_BEHIND_CALL)
-			add_range(surveyor, return_address(surveyor, reference),
-				  end_of(surveyor, reference->from));
+		    facts_of(builder, reference->to)->flags & FACT_READS_BEHIND_CALL)
+			add_range(builder, return_address(builder, reference),
+				  end_of(builder, reference->from));
 	}
 	finder->tracker.stored.count = 0;
 }
 
-static void add_direct_loads(struct surveyor *surveyor)
+static void add_direct_loads(struct graph_builder *builder)
 {
 	struct instruction insn;
 	struct access access;
 
-	vec_each(load, &surveyor->loads) {
-		if (!is_in_text(surveyor, load->address))
+	vec_each(load, &builder->loads) {
+		if (!is_in_text(builder, load->address))
 			continue;
-		decode_at(surveyor->module, load->at, &insn, &access);
+		decode_at(builder->module, load->at, &insn, &access);
 		if (!BUILDS_ADDRESSES &&
 		    (access.base != NO_REGISTER || access.index != NO_REGISTER))
-			add_open_range(surveyor, load->address);
+			add_open_range(builder, load->address);
 		else
-			add_range(surveyor, load->address, load->address + access.size);
+			add_range(builder, load->address, load->address + access.size);
 	}
 }
 
@@ -331,42 +331,42 @@ static void close_open_reads(struct finder *finder)
 		     i && finder->ends.items[i - 1].function == read->function; i--)
 			if (finder->ends.items[i - 1].value > read->value + 1)
 				end = MIN(end, finder->ends.items[i - 1].value);
-		if (end == UINT64_MAX ||
-		    (end - read->value > LARGEST_TEMPLATE &&
-		     (is_in_compiled_function(finder->surveyor, end) ||
-		      is_in_compiled_function(finder->surveyor, read->origin))))
-			add_open_range(finder->surveyor, read->value);
+		if (end == UINT64_MAX || (end - read->value > LARGEST_TEMPLATE &&
+					  (is_in_compiled_function(finder->builder, end) ||
+					   is_in_compiled_function(finder->builder, read->origin))))
+			add_open_range(finder->builder, read->value);
 		else
-			add_read(finder->surveyor, read->value, end);
+			add_read(finder->builder, read->value, end);
 	}
 }
 
-static bool is_named_by_code(const struct surveyor *surveyor, uint64_t address)
+static bool is_named_by_code(const struct graph_builder *builder, uint64_t address)
 {
-	vec_each(name, &surveyor->code_names)
+	vec_each(name, &builder->code_names)
 		if (name->address == address)
 			return true;
-	vec_each(slot, &surveyor->slots)
+	vec_each(slot, &builder->slots)
 		if (slot->value == address)
 			return true;
 	return false;
 }
 
 /* The linker defines these symbols only if they are used. Without symbols, their uses remain. */
-static bool has_bounds(const struct surveyor *surveyor, const GElf_Shdr *header, const char *name)
+static bool has_bounds(const struct graph_builder *builder, const GElf_Shdr *header,
+		       const char *name)
 {
 	char *start = text_format("__start_%s", name);
 	uint64_t address = 0;
 
-	module_find_only_symbol(surveyor->module, start, &address);
+	module_find_only_symbol(builder->module, start, &address);
 	free(start);
-	return address || (is_named_by_code(surveyor, header->sh_addr) &&
-			   is_named_by_code(surveyor, header->sh_addr + header->sh_size));
+	return address || (is_named_by_code(builder, header->sh_addr) &&
+			   is_named_by_code(builder, header->sh_addr + header->sh_size));
 }
 
-static void add_declared(struct surveyor *surveyor)
+static void add_declared(struct graph_builder *builder)
 {
-	const struct module *module = surveyor->module;
+	const struct module *module = builder->module;
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
@@ -375,27 +375,27 @@ static void add_declared(struct surveyor *surveyor)
 				module_section_name(module, &header) :
 				"";
 
-		if (*name && !strchr(name, '.') && has_bounds(surveyor, &header, name))
-			add_read(surveyor, header.sh_addr, header.sh_addr + header.sh_size);
+		if (*name && !strchr(name, '.') && has_bounds(builder, &header, name))
+			add_read(builder, header.sh_addr, header.sh_addr + header.sh_size);
 	}
 	for (uint32_t i = 0; i < module->own_count; i++)
-		if (names_is_copied(function_of(surveyor, i)))
-			add_range(surveyor, start_of(surveyor, i), start_of(surveyor, i + 1));
+		if (names_is_copied(function_of(builder, i)))
+			add_range(builder, start_of(builder, i), start_of(builder, i + 1));
 }
 
-void data_in_code_find(struct surveyor *surveyor)
+void data_in_code_find(struct graph_builder *builder)
 {
-	struct finder finder = { surveyor,
-				 { surveyor->module, surveyor->survey, &surveyor->slots,
-				   STEPS_A_BYTE * MIN(surveyor->text.end - surveyor->text.start,
-						      surveyor->module->size) +
+	struct finder finder = { builder,
+				 { builder->module, builder->call_graph, &builder->slots,
+				   STEPS_A_BYTE * MIN(builder->text.end - builder->text.start,
+						      builder->module->size) +
 					   (1 << 20) } };
 
-	add_declared(surveyor);
-	add_direct_loads(surveyor);
+	add_declared(builder);
+	add_direct_loads(builder);
 	follow_return_addresses(&finder);
 	follow_code_names(&finder);
-	follow_loads(&finder, &surveyor->slots);
+	follow_loads(&finder, &builder->slots);
 	follow_tables(&finder);
 	for (int round = 0; round < MOST_ROUNDS; round++) {
 		follow_stored(&finder);
@@ -409,41 +409,41 @@ void data_in_code_find(struct surveyor *surveyor)
 }
 
 /* A table or a template inside a function ends where the function's own code goes on. */
-static void clip(struct surveyor *surveyor, struct range *range, struct flow *flow,
+static void clip(struct graph_builder *builder, struct range *range, struct cfg *cfg,
 		 uint32_t *loaded)
 {
-	uint32_t function = module_function_at(surveyor->module, range->start);
+	uint32_t function = module_function_at(builder->module, range->start);
 	const struct node *node;
 
-	if (function == NO_FUNCTION || range->start == start_of(surveyor, function) ||
-	    range->end != end_of(surveyor, function))
+	if (function == NO_FUNCTION || range->start == start_of(builder, function) ||
+	    range->end != end_of(builder, function))
 		return;
-	if (*loaded != facts_of(surveyor, function)->owner)
-		flow_build(surveyor->module, surveyor->survey,
-			   *loaded = facts_of(surveyor, function)->owner, flow);
-	node = vec_floor(&flow->nodes, range->start);
-	if (flow->opaque || !node ||
+	if (*loaded != facts_of(builder, function)->owner)
+		cfg_build(builder->module, builder->call_graph,
+			  *loaded = facts_of(builder, function)->owner, cfg);
+	node = vec_floor(&cfg->nodes, range->start);
+	if (cfg->opaque || !node ||
 	    (node->reachable && node->insn.address + node->insn.length > range->start))
 		return;
-	for (node++; node <= vec_last(&flow->nodes) && node->insn.address < range->end; node++)
+	for (node++; node <= vec_last(&cfg->nodes) && node->insn.address < range->end; node++)
 		if (node->reachable)
 			range->end = node->insn.address;
 }
 
-void data_in_code_settle(struct surveyor *surveyor)
+void data_in_code_settle(struct graph_builder *builder)
 {
-	const struct module *module = surveyor->module;
-	range_vec data = surveyor->survey->data;
+	const struct module *module = builder->module;
+	range_vec data = builder->call_graph->data;
 	uint32_t loaded = NO_FUNCTION;
-	struct flow flow = { 0 };
+	struct cfg cfg = { 0 };
 
 	vec_sort_by_key(&data);
 	vec_each(range, &data)
-		clip(surveyor, range, &flow, &loaded);
+		clip(builder, range, &cfg, &loaded);
 	ranges_merge(&data);
-	surveyor->survey->data = data;
+	builder->call_graph->data = data;
 	for (uint32_t i = 0; data.count && i < module->own_count; i++)
-		if (ranges_touch(&data, start_of(surveyor, i), function_of(surveyor, i)->size))
-			facts_of(surveyor, facts_of(surveyor, i)->owner)->flags |= FACT_HOLDS_DATA;
-	flow_free(&flow);
+		if (ranges_touch(&data, start_of(builder, i), function_of(builder, i)->size))
+			facts_of(builder, facts_of(builder, i)->owner)->flags |= FACT_HOLDS_DATA;
+	cfg_free(&cfg);
 }

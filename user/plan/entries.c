@@ -21,7 +21,7 @@ static bool implies_entry(const struct planner *planner, const struct node *node
 	/* Only the probed function's own return address can be checked while the task is held. */
 	return !HAS_LINK_REGISTER && node->insn.kind == INSN_CALL &&
 	       node->insn.probe == PROBE_EMULATED && !planner->plan->is_separable &&
-	       !function->open && !function->arguments && !function->gauges &&
+	       !function->open && !function->arguments && !function->counters &&
 	       announces_itself(planner, node->callee) &&
 	       !planned(planner, node->callee)->reentered;
 }
@@ -30,7 +30,7 @@ static uint32_t cost_here(const struct planner *planner, uint32_t index)
 {
 	static const uint32_t costs[] = { COST_EMULATED, COST_EMULATED + 1, COST_STEPPED,
 					  COST_NEVER };
-	const struct node *node = &planner->flow.nodes.items[index];
+	const struct node *node = &planner->cfg.nodes.items[index];
 
 	if (planner->marks.items[index].probed || implies_entry(planner, node))
 		return 0;
@@ -46,7 +46,7 @@ static uint32_t best_cost(const struct planner *planner, struct position at);
 
 static uint32_t cost_later(const struct planner *planner, struct position at)
 {
-	const struct node *node = &planner->flow.nodes.items[at.node];
+	const struct node *node = &planner->cfg.nodes.items[at.node];
 	uint32_t next, jump;
 
 	if (!takes_no_time(node) || !keeps_arguments(planner, node) ||
@@ -64,7 +64,7 @@ static uint32_t cost_later(const struct planner *planner, struct position at)
 
 static uint32_t best_cost(const struct planner *planner, struct position at)
 {
-	const struct node *node = &planner->flow.nodes.items[at.node];
+	const struct node *node = &planner->cfg.nodes.items[at.node];
 	uint32_t here, later;
 
 	if (node->predecessors != 1 || at.depth < 0 || (node->at_call_level && !at.depth) ||
@@ -77,12 +77,12 @@ static uint32_t best_cost(const struct planner *planner, struct position at)
 
 uint32_t entries_cost(struct planner *planner)
 {
-	return best_cost(planner, (struct position){ planner->flow.entry });
+	return best_cost(planner, (struct position){ planner->cfg.entry });
 }
 
 static void mark_cut(struct planner *planner, struct position at)
 {
-	const struct node *node = &planner->flow.nodes.items[at.node];
+	const struct node *node = &planner->cfg.nodes.items[at.node];
 	struct mark *mark = &planner->marks.items[at.node];
 
 	if (cost_later(planner, at) < cost_here(planner, at.node)) {
@@ -103,7 +103,7 @@ static void mark_cut(struct planner *planner, struct position at)
 
 uint32_t entries_first(const struct planner *planner)
 {
-	const struct node *nodes = planner->flow.nodes.items, *node = &nodes[planner->flow.entry];
+	const struct node *nodes = planner->cfg.nodes.items, *node = &nodes[planner->cfg.entry];
 
 	while (node->insn.probe == PROBE_REFUSED && node->insn.kind == INSN_PLAIN &&
 	       node->insn.flags & INSN_PADDING && node->predecessors == 1 && node->next != NO_NODE)
@@ -117,10 +117,10 @@ void entries_mark(struct planner *planner)
 	struct mark *first = &planner->marks.items[index];
 
 	if (entries_cost(planner) < COST_NEVER) {
-		mark_cut(planner, (struct position){ planner->flow.entry });
+		mark_cut(planner, (struct position){ planner->cfg.entry });
 		return;
 	}
-	if (planner->flow.nodes.items[index].predecessors != 1)
+	if (planner->cfg.nodes.items[index].predecessors != 1)
 		first->site_flags |= SITE_LOOPS | (first->probed ? 0 : SITE_SHARED);
 	first->site_flags |= SITE_ENTRY;
 	first->probed = true;
@@ -200,7 +200,7 @@ static bool search_entry(const struct plan *plan, uint64_t at, uint64_t wanted, 
 			break;
 		if (at == wanted)
 			return true;
-		survey_decode(plan->module, at, &insn);
+		decode_instruction(plan->module, at, &insn);
 		if ((site && site->flags & SITE_ENTRY) || insn.flags & INSN_INDIRECT)
 			break;
 		if (insn.kind == INSN_BRANCH &&

@@ -33,7 +33,7 @@ static bool always_has_frame(const struct planner *planner)
 
 static bool brings_hit(const struct planner *planner, uint32_t index)
 {
-	const struct node *node = &planner->flow.nodes.items[index];
+	const struct node *node = &planner->cfg.nodes.items[index];
 	const struct mark *mark = &planner->marks.items[index];
 
 	if (mark->probed && !(mark->site_flags & SITE_SHARED))
@@ -63,7 +63,7 @@ static uint32_t distance(struct planner *planner, uint32_t index, uint32_t steps
 		return 0;
 	if (brings_hit(planner, index))
 		return 1;
-	node = &planner->flow.nodes.items[index];
+	node = &planner->cfg.nodes.items[index];
 	mark = &planner->marks.items[index];
 	if (mark->distance)
 		return mark->distance;
@@ -80,15 +80,15 @@ static uint32_t distance(struct planner *planner, uint32_t index, uint32_t steps
 static struct position step(const struct planner *planner, struct position from, uint32_t to)
 {
 	return (struct position){ to, from.steps + 1,
-				  from.shared || planner->flow.nodes.items[to].predecessors != 1 };
+				  from.shared || planner->cfg.nodes.items[to].predecessors != 1 };
 }
 
 static bool may_end_frame(const struct planner *planner, const struct node *node);
 
 static bool search_loop(struct planner *planner, uint32_t index, uint32_t start, uint32_t *budget)
 {
-	for (; index != NO_NODE; index = planner->flow.nodes.items[index].next) {
-		const struct node *node = &planner->flow.nodes.items[index];
+	for (; index != NO_NODE; index = planner->cfg.nodes.items[index].next) {
+		const struct node *node = &planner->cfg.nodes.items[index];
 		struct mark *mark = &planner->marks.items[index];
 
 		if (mark->searched_from == start + 1)
@@ -121,7 +121,7 @@ static bool may_loop(struct planner *planner, uint32_t index)
 static uint32_t cost_here(struct planner *planner, struct position at)
 {
 	static const uint32_t costs[] = { COST_EMULATED, COST_EMULATED + 1, COST_STEPPED };
-	const struct instruction *insn = &planner->flow.nodes.items[at.node].insn;
+	const struct instruction *insn = &planner->cfg.nodes.items[at.node].insn;
 	uint8_t probe = insn->probe;
 
 	if (probe == PROBE_REFUSED)
@@ -141,7 +141,7 @@ static uint32_t best_cost(struct planner *planner, struct position at);
 
 static uint32_t cost_later(struct planner *planner, struct position at)
 {
-	const struct node *node = &planner->flow.nodes.items[at.node];
+	const struct node *node = &planner->cfg.nodes.items[at.node];
 	uint32_t next, jump;
 
 	if (!can_pass(node) || at.steps >= ENTRY_REACH ||
@@ -177,7 +177,7 @@ static uint8_t mark_probe(struct planner *planner, struct position at, uint16_t 
 	mark->probed = true;
 	if (planner->plan->is_separable && planner->return_address)
 		vec_push(&planner->plan->witnesses,
-			 { planner->flow.nodes.items[at.node].insn.address,
+			 { planner->cfg.nodes.items[at.node].insn.address,
 			   planner->return_address });
 	return mark->site_flags & SITE_SHARED ? RETURN_COVERED | RETURN_SHARED : RETURN_COVERED;
 }
@@ -185,7 +185,7 @@ static uint8_t mark_probe(struct planner *planner, struct position at, uint16_t 
 /* `cost` is the best from here, which stays the same until the paths part. */
 static uint8_t mark_paths(struct planner *planner, struct position at, uint32_t cost)
 {
-	const struct node *node = &planner->flow.nodes.items[at.node];
+	const struct node *node = &planner->cfg.nodes.items[at.node];
 	const uint32_t successors[] = { node->next, node->jump };
 	uint8_t flags = RETURN_COVERED;
 
@@ -225,7 +225,7 @@ static uint8_t cover_arrival(struct planner *planner, uint32_t node, uint16_t fl
 	struct position at = start_at(planner, node), best = at;
 
 	for (;;) {
-		const struct node *here = &planner->flow.nodes.items[at.node];
+		const struct node *here = &planner->cfg.nodes.items[at.node];
 
 		if (cost_here(planner, at) < cost_here(planner, best))
 			best = at;
@@ -249,7 +249,7 @@ static uint8_t cover_result(struct planner *planner, uint32_t node, uint16_t res
 	struct position at = start_at(planner, node), best = at;
 
 	for (;;) {
-		const struct node *here = &planner->flow.nodes.items[at.node];
+		const struct node *here = &planner->cfg.nodes.items[at.node];
 
 		if (cost_here(planner, at) < cost_here(planner, best))
 			best = at;
@@ -277,7 +277,7 @@ static bool may_end_frame(const struct planner *planner, const struct node *node
 	if (node->callee != NO_FUNCTION && planned(planner, node->callee)->ends_frames)
 		return planned(planner, node->callee)->entry != ENTRY_AT_CALLERS ||
 		       planned(planner, node->callee)->tail_calls ||
-		       planner->marks.items[node - planner->flow.nodes.items].probed;
+		       planner->marks.items[node - planner->cfg.nodes.items].probed;
 	if (node->callee != NO_FUNCTION && node->callee < planner->module->own_count)
 		return false;
 	if (node->callee != NO_FUNCTION && !selection_spans_modules(planner->selection) &&
@@ -310,8 +310,8 @@ static uint8_t cover_call(struct planner *planner, const struct node *node)
 /* Probes that are wanted on the instruction itself, whatever precedes it. */
 static void mark_special_calls(struct planner *planner)
 {
-	vec_each(node, &planner->flow.nodes) {
-		struct position at = { node - planner->flow.nodes.items };
+	vec_each(node, &planner->cfg.nodes) {
+		struct position at = { node - planner->cfg.nodes.items };
 
 		if (node->callee == NO_FUNCTION || node->insn.probe == PROBE_REFUSED)
 			continue;
@@ -341,8 +341,8 @@ void exits_mark(struct planner *planner)
 	mark_special_calls(planner);
 	settle_implied(planner);
 	/* Later calls first: a probe that they need may serve the earlier ones too. */
-	for (size_t i = planner->flow.nodes.count; i--;) {
-		const struct node *node = &planner->flow.nodes.items[i];
+	for (size_t i = planner->cfg.nodes.count; i--;) {
+		const struct node *node = &planner->cfg.nodes.items[i];
 
 		if (node->reachable && node->insn.kind == INSN_CALL) {
 			planner->return_address = node->insn.address + node->insn.length;
@@ -354,7 +354,7 @@ void exits_mark(struct planner *planner)
 			any |= planner->marks.items[i].return_flags != 0;
 		}
 	}
-	for (size_t i = 0; i < planner->flow.nodes.count; i++)
-		if (planner->flow.nodes.items[i].landing_pad && (any || always_has_frame(planner)))
+	for (size_t i = 0; i < planner->cfg.nodes.count; i++)
+		if (planner->cfg.nodes.items[i].landing_pad && (any || always_has_frame(planner)))
 			cover_arrival(planner, i, SITE_LANDING);
 }

@@ -15,37 +15,37 @@
 
 struct hooker {
 	struct planner *planner;
-	struct windows windows;
+	struct patch_sites patch_sites;
 	bool any_pointer_leaks;
 };
 
 static struct cell *cell_at(const struct hooker *hooker, uint32_t index)
 {
-	return &hooker->windows.cells.items[index];
+	return &hooker->patch_sites.cells.items[index];
 }
 
-static bool claim(struct windows *windows, uint32_t index, uint16_t needs)
+static bool claim(struct patch_sites *patch_sites, uint32_t index, uint16_t needs)
 {
 	for (enum effort effort = 0; effort <= EFFORT_ANY; effort++) {
-		if (windows_claim(windows, index, effort, false)) {
-			windows->cells.items[index].needs |= needs;
+		if (patch_sites_claim(patch_sites, index, effort, false)) {
+			patch_sites->cells.items[index].needs |= needs;
 			return true;
 		}
 	}
 	return false;
 }
 
-static struct cell *slide(struct windows *windows, uint32_t index, enum need need,
+static struct cell *slide(struct patch_sites *patch_sites, uint32_t index, enum need need,
 			  const struct recipe *recipe, enum effort effort)
 {
 	bool entering = need & (NEED_ENTRY | NEED_INTERCEPT);
 	int64_t depth = 0;
 
 	for (int steps = 0; steps < REACH; steps++) {
-		const struct node *node = &windows->flow->nodes.items[index];
-		struct cell *cell = &windows->cells.items[index];
+		const struct node *node = &patch_sites->cfg->nodes.items[index];
+		struct cell *cell = &patch_sites->cells.items[index];
 
-		if (windows_claim(windows, index, effort, entering)) {
+		if (patch_sites_claim(patch_sites, index, effort, entering)) {
 			cell->needs |= need;
 			if (need == NEED_ENTRY)
 				cell->depth = depth / RETURN_SLOT;
@@ -65,35 +65,37 @@ static struct cell *slide(struct windows *windows, uint32_t index, enum need nee
 }
 
 /* Puts a hook on an instruction, or on one that surely follows while a recipe can still be run. */
-static struct cell *hook_soon(struct windows *windows, uint32_t index, enum need need,
+static struct cell *hook_soon(struct patch_sites *patch_sites, uint32_t index, enum need need,
 			      const struct recipe *recipe)
 {
 	struct cell *cell = NULL;
 
 	for (enum effort effort = 0; effort <= EFFORT_ANY && !cell; effort++)
-		cell = slide(windows, index, need, recipe, effort);
+		cell = slide(patch_sites, index, need, recipe, effort);
 	return cell;
 }
 
 /* A call without its values is better than none. */
-static bool hook_entry(struct windows *windows, const struct layout *arguments)
+static bool hook_entry(struct patch_sites *patch_sites, const struct layout *arguments)
 {
-	uint32_t entry = windows->flow->entry;
+	uint32_t entry = patch_sites->cfg->entry;
 	struct cell *cell =
-		arguments ? hook_soon(windows, entry, NEED_ENTRY, layout_recipe(arguments)) : NULL;
+		arguments ? hook_soon(patch_sites, entry, NEED_ENTRY, layout_recipe(arguments)) :
+			    NULL;
 
 	if (cell)
 		cell->reads_arguments = true;
-	return cell || hook_soon(windows, entry, NEED_ENTRY, NULL);
+	return cell || hook_soon(patch_sites, entry, NEED_ENTRY, NULL);
 }
 
 /* Where there is no room behind a call, there may be on each of the paths that part there. */
-static void hook_each_path(struct windows *windows, uint32_t index, enum need need, int branches)
+static void hook_each_path(struct patch_sites *patch_sites, uint32_t index, enum need need,
+			   int branches)
 {
-	if (hook_soon(windows, index, need, NULL))
+	if (hook_soon(patch_sites, index, need, NULL))
 		return;
 	for (int steps = 0; branches && steps < REACH && index != NO_NODE; steps++) {
-		const struct node *node = &windows->flow->nodes.items[index];
+		const struct node *node = &patch_sites->cfg->nodes.items[index];
 
 		if (!takes_no_time(node) || node->insn.stack_growth ||
 		    node->insn.flags & INSN_STACK_UNKNOWN)
@@ -101,23 +103,23 @@ static void hook_each_path(struct windows *windows, uint32_t index, enum need ne
 		index = node->next;
 		if (node->jump == NO_NODE)
 			continue;
-		hook_each_path(windows, node->jump, need, branches - 1);
+		hook_each_path(patch_sites, node->jump, need, branches - 1);
 		if (node->next != NO_NODE)
-			hook_each_path(windows, node->next, need, branches - 1);
+			hook_each_path(patch_sites, node->next, need, branches - 1);
 		return;
 	}
 }
 
-static void hook_return_point(struct windows *windows, uint32_t index, enum need need,
+static void hook_return_point(struct patch_sites *patch_sites, uint32_t index, enum need need,
 			      uint16_t results)
 {
 	struct recipe recipe = captures_result_recipe(NULL, results);
-	struct cell *cell = results ? hook_soon(windows, index, need, &recipe) : NULL;
+	struct cell *cell = results ? hook_soon(patch_sites, index, need, &recipe) : NULL;
 
 	if (cell)
 		cell->results |= results;
 	else
-		hook_each_path(windows, index, need, MOST_BRANCHES);
+		hook_each_path(patch_sites, index, need, MOST_BRANCHES);
 }
 
 /* Its bytes in memory need not be those of the file. */
@@ -134,31 +136,33 @@ static bool load(struct hooker *hooker, uint32_t function)
 	struct planner *planner = hooker->planner;
 
 	planner_load(planner, function);
-	if (planner->flow.opaque || may_change(planner->module, function))
+	if (planner->cfg.opaque || may_change(planner->module, function))
 		return false;
-	windows_begin(&hooker->windows, planner->module, &planner->survey, &planner->flow);
+	patch_sites_begin(&hooker->patch_sites, planner->module, &planner->call_graph,
+			  &planner->cfg);
 	return true;
 }
 
 /* The hooks that come first, and so succeed or fail alike in both passes. */
 static void hook_own(struct hooker *hooker, struct planned_function *function)
 {
-	const struct flow *flow = &hooker->planner->flow;
+	const struct cfg *cfg = &hooker->planner->cfg;
 
-	if (function->entry == ENTRY_OWN && !hook_entry(&hooker->windows, function->arguments)) {
+	if (function->entry == ENTRY_OWN &&
+	    !hook_entry(&hooker->patch_sites, function->arguments)) {
 		function->entry = function->open ? ENTRY_NONE : ENTRY_AT_CALLERS;
 		function->problem = function->open ? PROBLEM_NO_ROOM : PROBLEM_NONE;
-		windows_begin(&hooker->windows, hooker->planner->module, &hooker->planner->survey,
-			      flow);
+		patch_sites_begin(&hooker->patch_sites, hooker->planner->module,
+				  &hooker->planner->call_graph, cfg);
 	}
-	for (uint32_t i = 0; function->hooks_returns && i < flow->nodes.count; i++) {
-		const struct node *node = &flow->nodes.items[i];
+	for (uint32_t i = 0; function->hooks_returns && i < cfg->nodes.count; i++) {
+		const struct node *node = &cfg->nodes.items[i];
 
 		/* The handler of a fault may resume at code that nothing else leads to. */
 		function->leaks |= !node->reachable && node->insn.kind == INSN_RETURN;
 		if (node->reachable && node->insn.kind == INSN_RETURN &&
 		    !hooker->planner->selection->estimates_returns)
-			function->bare_return |= !claim(&hooker->windows, i, NEED_RETURN);
+			function->bare_return |= !claim(&hooker->patch_sites, i, NEED_RETURN);
 		else if (node->reachable && node->callee == hooker->planner->function &&
 			 node->insn.kind != INSN_CALL)
 			function->reentered = function->tail_calls = true;
@@ -185,7 +189,7 @@ static void give_up_on(struct planner *planner, uint32_t index)
 	if (function->entry == ENTRY_NONE)
 		return;
 	function->problem = may_change(planner->module, index) ? PROBLEM_CHANGING :
-			    planner->flow.is_data	       ? PROBLEM_COPIED :
+			    planner->cfg.is_data	       ? PROBLEM_COPIED :
 								 PROBLEM_UNDECODABLE;
 	function->entry = function->open || function->problem == PROBLEM_CHANGING ?
 				  ENTRY_NONE :
@@ -278,16 +282,16 @@ static void hook_transfers(struct hooker *hooker)
 {
 	struct planner *planner = hooker->planner;
 
-	for (uint32_t i = 0; i < planner->flow.nodes.count; i++) {
-		const struct node *node = &planner->flow.nodes.items[i];
+	for (uint32_t i = 0; i < planner->cfg.nodes.count; i++) {
+		const struct node *node = &planner->cfg.nodes.items[i];
 		uint8_t needs = node->reachable && node->callee != NO_FUNCTION ?
 					needs_of_transfer(planner, node) :
 					0;
 
-		if (needs && !claim(&hooker->windows, i, needs) && needs & NEED_CALLEE)
+		if (needs && !claim(&hooker->patch_sites, i, needs) && needs & NEED_CALLEE)
 			planned(planner, node->callee)->problem = PROBLEM_CALL_UNPATCHED;
 		if (may_vanish(planner, node))
-			claim(&hooker->windows, i, NEED_VANISH);
+			claim(&hooker->patch_sites, i, NEED_VANISH);
 	}
 }
 
@@ -295,7 +299,7 @@ static void hook_transfers(struct hooker *hooker)
 static bool leads_to_bare_return(const struct hooker *hooker, uint32_t index)
 {
 	for (int steps = 0; steps < REACH && index != NO_NODE; steps++) {
-		const struct node *node = &hooker->planner->flow.nodes.items[index];
+		const struct node *node = &hooker->planner->cfg.nodes.items[index];
 
 		if (node->insn.kind == INSN_RETURN)
 			return !(cell_at(hooker, index)->needs & NEED_RETURN);
@@ -310,11 +314,11 @@ static void hook_arrivals(struct hooker *hooker)
 {
 	const struct planner *planner = hooker->planner;
 
-	for (uint32_t i = 0; i < planner->flow.nodes.count; i++) {
-		const struct node *node = &planner->flow.nodes.items[i];
+	for (uint32_t i = 0; i < planner->cfg.nodes.count; i++) {
+		const struct node *node = &planner->cfg.nodes.items[i];
 
 		if (node->landing_pad)
-			hook_return_point(&hooker->windows, i, NEED_LANDING, 0);
+			hook_return_point(&hooker->patch_sites, i, NEED_LANDING, 0);
 		if (!node->reachable || node->insn.kind != INSN_CALL || node->next == NO_NODE ||
 		    cell_at(hooker, i)->dropped)
 			continue;
@@ -324,10 +328,10 @@ static void hook_arrivals(struct hooker *hooker)
 				 { node->insn.address + node->insn.length, planner->function });
 		if (node->callee != NO_FUNCTION &&
 		    names_returns_twice(&planner->module->functions.items[node->callee]))
-			hook_return_point(&hooker->windows, node->next, NEED_LANDING,
+			hook_return_point(&hooker->patch_sites, node->next, NEED_LANDING,
 					  results_behind(planner, node));
 		else if (may_leave_frame(hooker, node->callee))
-			hook_return_point(&hooker->windows, node->next, NEED_RETURNED,
+			hook_return_point(&hooker->patch_sites, node->next, NEED_RETURNED,
 					  results_behind(planner, node));
 	}
 }
@@ -344,7 +348,7 @@ static bool needs_hooks(const struct hooker *hooker, uint32_t index)
 	if (planned(planner, index)->hooks_returns || planned(planner, index)->intercept ||
 	    (facts(planner, index) & FACT_CALLS_UNKNOWN && hooker->any_pointer_leaks))
 		return true;
-	survey_each_edge(edge, &planner->survey, index) {
+	call_graph_each_edge(edge, &planner->call_graph, index) {
 		const struct function *callee = &planner->module->functions.items[edge->to];
 
 		if (scope_probes_call(planner, index, edge->to) ||
@@ -361,18 +365,19 @@ static bool needs_hooks(const struct hooker *hooker, uint32_t index)
 static void hook_stub(struct hooker *hooker, uint32_t index)
 {
 	struct planner *planner = hooker->planner;
-	struct flow *flow = &planner->flow;
+	struct cfg *cfg = &planner->cfg;
 	struct node node = { .next = NO_NODE, NO_NODE, NO_FUNCTION, 1, .reachable = true };
 
 	node.insn.address = planner->module->functions.items[index].address;
 	do
-		survey_decode(planner->module, node.insn.address + node.insn.length, &node.insn);
+		decode_instruction(planner->module, node.insn.address + node.insn.length,
+				   &node.insn);
 	while (node.insn.kind == INSN_PLAIN && !(node.insn.flags & INSN_READS_SLOT));
-	flow->nodes.count = flow->entry = 0;
-	flow->computes_jumps = false;
-	vec_push(&flow->nodes, node);
-	windows_begin(&hooker->windows, planner->module, &planner->survey, flow);
-	if (!claim(&hooker->windows, 0,
+	cfg->nodes.count = cfg->entry = 0;
+	cfg->computes_jumps = false;
+	vec_push(&cfg->nodes, node);
+	patch_sites_begin(&hooker->patch_sites, planner->module, &planner->call_graph, cfg);
+	if (!claim(&hooker->patch_sites, 0,
 		   NEED_ENTRY | (names_heeds_caller(&planner->module->functions.items[index]) ?
 					 0 :
 					 NEED_DEPART)))
@@ -384,7 +389,7 @@ static void rewrite(struct hooker *hooker, uint32_t index)
 {
 	struct planner *planner = hooker->planner;
 
-	rewrite_function(&(struct rewrite){ planner->patches, &hooker->windows, planner->plan,
+	rewrite_function(&(struct rewrite){ planner->patches, &hooker->patch_sites, planner->plan,
 					    planner->first_kind, index,
 					    planned(planner, index)->intercept - 1 });
 }
@@ -402,7 +407,7 @@ void hooks_plan(struct planner *planner)
 			continue;
 		hook_own(&hooker, planned(planner, i));
 		if (planned(planner, i)->intercept)
-			hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT, NULL);
+			hook_soon(&hooker.patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL);
 		hook_transfers(&hooker);
 		if (!planner->selection->estimates_returns)
 			hook_arrivals(&hooker);
@@ -416,7 +421,7 @@ void hooks_plan(struct planner *planner)
 	}
 	vec_sort_by_key(&planner->plan->returns);
 	patches_describe(planner->patches);
-	windows_free(&hooker.windows);
+	patch_sites_free(&hooker.patch_sites);
 }
 
 void hooks_plan_intercepts(struct planner *planner)
@@ -425,8 +430,8 @@ void hooks_plan_intercepts(struct planner *planner)
 
 	for (uint32_t i = 0; i < planner->module->own_count; i++)
 		if (planned(planner, i)->intercept && load(&hooker, i) &&
-		    hook_soon(&hooker.windows, planner->flow.entry, NEED_INTERCEPT, NULL))
+		    hook_soon(&hooker.patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL))
 			rewrite(&hooker, i);
 	patches_describe(planner->patches);
-	windows_free(&hooker.windows);
+	patch_sites_free(&hooker.patch_sites);
 }

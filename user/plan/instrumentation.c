@@ -28,32 +28,33 @@ static bool has_sled(const struct module *module, unsigned signs, uint64_t addre
 {
 	struct instruction insn;
 
-	survey_decode(module, address, &insn);
+	decode_instruction(module, address, &insn);
 	if (insn.kind == INSN_PLAIN && arch_is_landing_mark(module_code(module, address).at, &insn))
-		survey_decode(module, address + insn.length, &insn);
+		decode_instruction(module, address + insn.length, &insn);
 	if (signs & SIGN_PATCHABLE && insn.flags & INSN_PADDING)
 		return true;
 	if (signs & SIGN_XRAY && insn.flags & INSN_PADDING && insn.length == 1) /* for alignment */
-		survey_decode(module, insn.address + insn.length, &insn);
+		decode_instruction(module, insn.address + insn.length, &insn);
 	if (signs & SIGN_XRAY && insn.kind == INSN_JUMP && insn.target == insn.address + XRAY_SLED)
 		return true;
 	for (int i = 0; signs & SIGN_MCOUNT_NOPS && i < LONGEST_PROLOGUE && insn.kind == INSN_PLAIN;
 	     i++) {
 		if (insn.flags & INSN_PADDING && insn.length == LONG_JUMP)
 			return true;
-		survey_decode(module, insn.address + insn.length, &insn);
+		decode_instruction(module, insn.address + insn.length, &insn);
 	}
 	return false;
 }
 
-enum instrumentation instrumentation_of(const struct module *module, const struct survey *survey,
-					unsigned signs, uint32_t function)
+enum instrumentation instrumentation_of(const struct module *module,
+					const struct call_graph *call_graph, unsigned signs,
+					uint32_t function)
 {
 	enum instrumentation found = INSTRUMENTED_NOT;
 
 	if (!signs || function >= module->own_count)
 		return found;
-	survey_each_edge(edge, survey, function) {
+	call_graph_each_edge(edge, call_graph, function) {
 		const struct function *callee = &module->functions.items[edge->to];
 
 		if (callee->flags & FUNCTION_IMPORT &&

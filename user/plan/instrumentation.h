@@ -1,7 +1,7 @@
 /* What a compiler has put into a module for tracers. */
 #pragma once
 
-#include "user/plan/survey.h"
+#include "user/plan/call_graph.h"
 
 enum instrumentation {
 	INSTRUMENTED_NOT,
@@ -20,5 +20,6 @@ enum instrumentation_sign {
 /* A quick look, which needs no functions loaded. 0 if the module has no instrumentation. */
 unsigned instrumentation_signs(const struct module *module);
 
-enum instrumentation instrumentation_of(const struct module *module, const struct survey *survey,
-					unsigned signs, uint32_t function);
+enum instrumentation instrumentation_of(const struct module *module,
+					const struct call_graph *call_graph, unsigned signs,
+					uint32_t function);

@@ -25,7 +25,7 @@ bool late_exit_after(const struct module *module, uint64_t return_address, uint1
 
 	site->probe = PROBE_REFUSED;
 	for (int steps = 0; steps < ENTRY_REACH && site->probe != PROBE_EMULATED; steps++) {
-		survey_decode(module, insn.address + insn.length, &insn);
+		decode_instruction(module, insn.address + insn.length, &insn);
 		if (insn.probe < site->probe)
 			*site = site_on(&insn, 0, results);
 		/* Behind padding comes a loop's head, or a place where other paths join. */
@@ -64,17 +64,17 @@ static void add_function(index_vec *functions, uint32_t function)
 
 void late_exits_of(struct module *module, uint64_t address, uint16_t results, site_vec *sites)
 {
-	struct survey blank;
+	struct call_graph blank;
 	index_vec functions = { 0 };
-	struct flow flow = { 0 };
+	struct cfg cfg = { 0 };
 
 	module_load_functions(module, false);
-	survey_build_blank(module, &blank);
+	call_graph_build_blank(module, &blank);
 	add_function(&functions, module_function_at(module, address));
 	for (size_t i = 0; i < functions.count; i++) {
-		flow_build(module, &blank, functions.items[i], &flow);
-		vec_each(node, &flow.nodes) {
-			if (flow.opaque || !node->reachable)
+		cfg_build(module, &blank, functions.items[i], &cfg);
+		vec_each(node, &cfg.nodes) {
+			if (cfg.opaque || !node->reachable)
 				continue;
 			if (node->insn.kind == INSN_RETURN && node->insn.probe != PROBE_REFUSED)
 				vec_push(sites, site_on(&node->insn, SITE_RETURN, results));
@@ -83,7 +83,7 @@ void late_exits_of(struct module *module, uint64_t address, uint16_t results, si
 					     module_function_at(module, node->insn.target));
 		}
 	}
-	flow_free(&flow);
+	cfg_free(&cfg);
 	vec_free(&functions);
-	survey_free(&blank);
+	call_graph_free(&blank);
 }

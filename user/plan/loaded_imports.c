@@ -1,5 +1,5 @@
 /* Follows an import's address from the instruction that loads it to the calls that use it. */
-#include "user/plan/flow.h"
+#include "user/plan/cfg.h"
 
 /* What a register holds before an instruction: an import's index, or one of these. */
 #define ANYTHING NO_FUNCTION
@@ -7,7 +7,7 @@
 
 struct tracker {
 	const struct module *module;
-	struct flow *flow;
+	struct cfg *cfg;
 	uint8_t reg;
 	uint32_t *held;
 	index_vec pending;
@@ -33,7 +33,7 @@ static void arrive(struct tracker *tracker, uint32_t index, uint32_t value)
 
 static void pass(struct tracker *tracker, uint32_t index)
 {
-	const struct node *node = &tracker->flow->nodes.items[index];
+	const struct node *node = &tracker->cfg->nodes.items[index];
 	const struct instruction *insn = &node->insn;
 	uint32_t value = tracker->held[index];
 
@@ -45,25 +45,25 @@ static void pass(struct tracker *tracker, uint32_t index)
 	arrive(tracker, node->jump, value);
 	if (insn->kind != INSN_JUMP || !(insn->flags & INSN_INDIRECT))
 		return;
-	vec_each(other, &tracker->flow->nodes)
+	vec_each(other, &tracker->cfg->nodes)
 		if (other->label)
-			arrive(tracker, other - tracker->flow->nodes.items, value);
+			arrive(tracker, other - tracker->cfg->nodes.items, value);
 }
 
-static void track(const struct module *module, struct flow *flow, uint8_t reg)
+static void track(const struct module *module, struct cfg *cfg, uint8_t reg)
 {
-	struct tracker tracker = { module, flow, reg, allocate_array(uint32_t, flow->nodes.count) };
+	struct tracker tracker = { module, cfg, reg, allocate_array(uint32_t, cfg->nodes.count) };
 
-	for (size_t i = 0; i < flow->nodes.count; i++)
+	for (size_t i = 0; i < cfg->nodes.count; i++)
 		tracker.held[i] = NOTHING_YET;
-	arrive(&tracker, flow->entry, ANYTHING);
-	for (size_t i = 0; i < flow->nodes.count; i++)
-		if (flow->nodes.items[i].landing_pad)
+	arrive(&tracker, cfg->entry, ANYTHING);
+	for (size_t i = 0; i < cfg->nodes.count; i++)
+		if (cfg->nodes.items[i].landing_pad)
 			arrive(&tracker, i, ANYTHING);
 	while (tracker.pending.count)
 		pass(&tracker, tracker.pending.items[--tracker.pending.count]);
-	for (size_t i = 0; i < flow->nodes.count; i++) {
-		struct node *node = &flow->nodes.items[i];
+	for (size_t i = 0; i < cfg->nodes.count; i++) {
+		struct node *node = &cfg->nodes.items[i];
 
 		if (node->insn.flags & INSN_INDIRECT && node->insn.reg == reg &&
 		    tracker.held[i] < NOTHING_YET)
@@ -73,14 +73,14 @@ static void track(const struct module *module, struct flow *flow, uint8_t reg)
 	free(tracker.held);
 }
 
-void flow_resolve_loaded_imports(const struct module *module, struct flow *flow)
+void cfg_resolve_loaded_imports(const struct module *module, struct cfg *cfg)
 {
 	uint32_t registers = 0;
 
-	vec_each(node, &flow->nodes)
+	vec_each(node, &cfg->nodes)
 		if (loaded_import(module, &node->insn) != NO_FUNCTION)
 			registers |= 1U << node->insn.reg;
 	for (uint8_t reg = 0; reg < 32; reg++)
 		if (registers >> reg & 1)
-			track(module, flow, reg);
+			track(module, cfg, reg);
 }

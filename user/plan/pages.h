@@ -1,7 +1,7 @@
 /* Where an address takes two instructions, finds which page goes with which offset. */
 #pragma once
 
-#include "user/plan/survey.h"
+#include "user/plan/call_graph.h"
 
 /* What the registers hold, if code runs in address order. At first none is known. */
 struct pages {

@@ -5,7 +5,7 @@
  * most one member that is surely a function.
  */
 #include "user/base/text.h"
-#include "user/plan/surveyor.h"
+#include "user/plan/graph_builder.h"
 #include "user/symbols/call_frames.h"
 
 #define FUNCTION_ALIGNMENT 16
@@ -20,7 +20,7 @@ struct group {
 };
 
 struct finder {
-	struct surveyor *surveyor;
+	struct graph_builder *builder;
 	struct group *groups;
 	VEC(struct reference) doubtful; /* to a stretch that may be a part or a function */
 	bool aligns_functions;
@@ -31,19 +31,19 @@ struct finder {
 
 static bool is_part(const struct finder *finder, uint32_t index)
 {
-	return facts_of(finder->surveyor, index)->flags & FACT_PART;
+	return facts_of(finder->builder, index)->flags & FACT_PART;
 }
 
 static bool may_be_part(const struct finder *finder, uint32_t index)
 {
-	return function_of(finder->surveyor, index)->flags & (FUNCTION_UNNAMED | FUNCTION_COLD) &&
-	       !(facts_of(finder->surveyor, index)->flags & (FACT_CALLED | FACT_SCAFFOLDING));
+	return function_of(finder->builder, index)->flags & (FUNCTION_UNNAMED | FUNCTION_COLD) &&
+	       !(facts_of(finder->builder, index)->flags & (FACT_CALLED | FACT_SCAFFOLDING));
 }
 
 static void mark_part(struct finder *finder, uint32_t index)
 {
 	if (may_be_part(finder, index))
-		facts_of(finder->surveyor, index)->flags |= FACT_PART;
+		facts_of(finder->builder, index)->flags |= FACT_PART;
 }
 
 /* 0 for a part, 1 for what may be one, and 2 for a function. */
@@ -55,7 +55,7 @@ static int standing(const struct finder *finder, uint32_t index)
 		return 2;
 	if (finder->groups[index].is_own_case)
 		return 1;
-	return facts_of(finder->surveyor, index)->flags & POINTED_AT ? 2 : 1;
+	return facts_of(finder->builder, index)->flags & POINTED_AT ? 2 : 1;
 }
 
 static uint32_t group_of(const struct finder *finder, uint32_t index)
@@ -89,13 +89,13 @@ static bool join(struct finder *finder, uint32_t from, uint32_t to)
 
 static bool is_described_with(const struct finder *finder, const struct reference *reference)
 {
-	return group_of(finder, function_of(finder->surveyor, reference->to)->described_after) ==
+	return group_of(finder, function_of(finder->builder, reference->to)->described_after) ==
 	       group_of(finder, reference->from);
 }
 
 static void join_by_jumps(struct finder *finder, bool only_neighbours)
 {
-	vec_each(reference, &finder->surveyor->references) {
+	vec_each(reference, &finder->builder->references) {
 		if (reference->kind == EDGE_CALL || reference->kind == EDGE_LOAD ||
 		    (only_neighbours && !is_described_with(finder, reference)))
 			continue;
@@ -110,7 +110,7 @@ static void join_by_jumps(struct finder *finder, bool only_neighbours)
 
 static void join_by_landing_pads(struct finder *finder)
 {
-	const struct module *module = finder->surveyor->module;
+	const struct module *module = finder->builder->module;
 	address_vec tables = { 0 }, pads = { 0 };
 
 	for (uint32_t i = 0; i < module->own_count; i++)
@@ -155,15 +155,15 @@ static uint64_t hash_of(const char *text, size_t length)
 
 static bool is_named_orphan(const struct finder *finder, uint32_t index)
 {
-	return function_of(finder->surveyor, index)->flags & FUNCTION_COLD &&
+	return function_of(finder->builder, index)->flags & FUNCTION_COLD &&
 	       is_part(finder, group_of(finder, index));
 }
 
 /* A name that several functions have, as static ones may, says nothing. */
 static void join_by_names(struct finder *finder)
 {
-	const struct function *functions = finder->surveyor->module->functions.items;
-	const uint32_t count = finder->surveyor->module->own_count;
+	const struct function *functions = finder->builder->module->functions.items;
+	const uint32_t count = finder->builder->module->own_count;
 	const uintptr_t wanted = UINTPTR_MAX, several = UINTPTR_MAX - 1;
 	struct table owners = { 0 };
 
@@ -192,10 +192,10 @@ static void join_by_names(struct finder *finder)
 /* Returns whether the table may go on. A case that cannot happen leads to the end of something. */
 static bool note_case(struct finder *finder, uint32_t from, uint64_t target, bool is_offset)
 {
-	const struct module *module = finder->surveyor->module;
+	const struct module *module = finder->builder->module;
 	uint32_t to = module_function_at(module, target), group = group_of(finder, from);
 	bool at_end = group_of(finder, module_function_at(module, target - 1)) == group;
-	bool switches = facts_of(finder->surveyor, from)->flags & FACT_JUMPS_INDIRECTLY;
+	bool switches = facts_of(finder->builder, from)->flags & FACT_JUMPS_INDIRECTLY;
 	struct reference reference = { from, to, target,
 				       switches || is_offset ? EDGE_BRANCH : EDGE_JUMP };
 
@@ -205,12 +205,12 @@ static bool note_case(struct finder *finder, uint32_t from, uint64_t target, boo
 	if (!may_be_part(finder, to)) {
 		/* A table of offsets may also stand for one of function pointers. */
 		if (is_offset && reference.to_start && !at_end)
-			survey_note_pointer(finder->surveyor, target, false);
+			call_graph_note_pointer(finder->builder, target, false);
 		return at_end || (is_offset && reference.to_start);
 	}
 	/* A table of addresses is rewritten in place, and the dead copy still names it. */
 	if (!is_offset && !range_holds(finder->original, target) &&
-	    range_holds(finder->original, function_of(finder->surveyor, from)->address))
+	    range_holds(finder->original, function_of(finder->builder, from)->address))
 		return false;
 	if (!reference.to_start && is_described_with(finder, &reference))
 		mark_part(finder, to);
@@ -219,15 +219,15 @@ static bool note_case(struct finder *finder, uint32_t from, uint64_t target, boo
 	else if (reference.to_start)
 		vec_push(&finder->doubtful, reference);
 	if (!is_part(finder, to) && is_offset && !at_end)
-		survey_note_pointer(finder->surveyor, target, false);
+		call_graph_note_pointer(finder->builder, target, false);
 	return at_end || reference.to_start || is_part(finder, to);
 }
 
 /* A table holds offsets from its start, or addresses. It ends where the next one begins. */
 static void join_by_table(struct finder *finder, uint32_t from, uint64_t table, uint64_t end)
 {
-	const slot_vec *slots = &finder->surveyor->slots;
-	struct scanner offsets = module_bytes(finder->surveyor->module, table);
+	const slot_vec *slots = &finder->builder->slots;
+	struct scanner offsets = module_bytes(finder->builder->module, table);
 	const struct slot *slot = vec_find(slots, table);
 
 	for (uint64_t at = table; slot && at < end; at += sizeof(uint64_t))
@@ -239,25 +239,25 @@ static void join_by_table(struct finder *finder, uint32_t from, uint64_t table, 
 			return;
 }
 
-static bool may_be_table(const struct surveyor *surveyor, uint64_t address)
+static bool may_be_table(const struct graph_builder *builder, uint64_t address)
 {
-	struct scanner bytes = module_bytes(surveyor->module, address);
+	struct scanner bytes = module_bytes(builder->module, address);
 
-	return is_in_text(surveyor, address + scan_signed(&bytes, sizeof(int32_t))) ||
-	       vec_find(&surveyor->slots, address);
+	return is_in_text(builder, address + scan_signed(&bytes, sizeof(int32_t))) ||
+	       vec_find(&builder->slots, address);
 }
 
 static void join_by_tables(struct finder *finder)
 {
-	const struct surveyor *surveyor = finder->surveyor;
+	const struct graph_builder *builder = finder->builder;
 	mention_vec tables = { 0 };
 
-	vec_each(name, &surveyor->data_names)
-		if (name->address % sizeof(int32_t) == 0 && may_be_table(surveyor, name->address))
+	vec_each(name, &builder->data_names)
+		if (name->address % sizeof(int32_t) == 0 && may_be_table(builder, name->address))
 			vec_push(&tables, *name);
 	vec_sort_by_key(&tables);
 	vec_each(table, &tables) {
-		uint32_t from = module_function_at(surveyor->module, table->at);
+		uint32_t from = module_function_at(builder->module, table->at);
 		size_t next = vec_rank(&tables, table->address);
 
 		if (from != NO_FUNCTION)
@@ -274,7 +274,7 @@ static bool is_described_among(const struct finder *finder, const struct referen
 	uint32_t at = reference->to, group = group_of(finder, reference->from);
 
 	for (int i = 0; i < MOST_ROUNDS && at != NO_FUNCTION && may_be_part(finder, at); i++) {
-		at = function_of(finder->surveyor, at)->described_after;
+		at = function_of(finder->builder, at)->described_after;
 		if (group_of(finder, at) == group)
 			return true;
 	}
@@ -284,10 +284,10 @@ static bool is_described_among(const struct finder *finder, const struct referen
 /* Outside a frame, a jump to a part and a tail call differ only in where the target was put. */
 static bool suggests_part(const struct finder *finder, const struct reference *reference)
 {
-	const struct surveyor *surveyor = finder->surveyor;
+	const struct graph_builder *builder = finder->builder;
 	uint32_t group = group_of(finder, reference->from);
-	uint64_t address = reference->target, own = function_of(surveyor, group)->address;
-	bool is_taken = facts_of(surveyor, reference->to)->flags & POINTED_AT;
+	uint64_t address = reference->target, own = function_of(builder, group)->address;
+	bool is_taken = facts_of(builder, reference->to)->flags & POINTED_AT;
 
 	if (range_holds(finder->cold, address) && !range_holds(finder->cold, own))
 		return !is_taken || reference->kind == EDGE_BRANCH;
@@ -332,12 +332,12 @@ static void join_by_placement(struct finder *finder)
 static void study_layout(struct finder *finder)
 {
 	static const char *const cold[] = { ".text.cold*", ".text.split", ".text.warm", NULL };
-	const struct module *module = finder->surveyor->module;
+	const struct module *module = finder->builder->module;
 	size_t called = 0, aligned = 0;
 	GElf_Shdr header;
 
 	for (uint32_t i = 0; i < module->own_count; i++) {
-		if (!(facts_of(finder->surveyor, i)->flags & FACT_CALLED))
+		if (!(facts_of(finder->builder, i)->flags & FACT_CALLED))
 			continue;
 		called++;
 		aligned += module->functions.items[i].address % FUNCTION_ALIGNMENT == 0;
@@ -353,24 +353,24 @@ static void study_layout(struct finder *finder)
 
 static void hand_over(struct finder *finder, uint32_t index)
 {
-	struct surveyor *surveyor = finder->surveyor;
-	struct facts *part = facts_of(surveyor, index), *owner;
+	struct graph_builder *builder = finder->builder;
+	struct facts *part = facts_of(builder, index), *owner;
 
 	part->owner = is_part(finder, group_of(finder, index)) ? index : group_of(finder, index);
 	if (part->owner == index)
 		return;
-	owner = facts_of(surveyor, part->owner);
+	owner = facts_of(builder, part->owner);
 	part->next_part = owner->next_part;
 	owner->next_part = index;
 	owner->flags |= part->flags & ~(FACT_PART | POINTED_AT);
 	if (part->flags & POINTED_AT)
-		vec_push(&surveyor->survey->labels, function_of(surveyor, index)->address);
+		vec_push(&builder->call_graph->labels, function_of(builder, index)->address);
 }
 
-void parts_find(struct surveyor *surveyor)
+void parts_find(struct graph_builder *builder)
 {
-	struct module *module = surveyor->module;
-	struct finder finder = { surveyor, allocate_array(struct group, module->functions.count) };
+	struct module *module = builder->module;
+	struct finder finder = { builder, allocate_array(struct group, module->functions.count) };
 
 	for (uint32_t i = 0; i < module->functions.count; i++) {
 		finder.groups[i] = (struct group){ i, 1 };

@@ -8,7 +8,7 @@
 
 static bool loads_imports(const struct planner *planner, uint32_t function)
 {
-	survey_each_edge(edge, &planner->survey, function)
+	call_graph_each_edge(edge, &planner->call_graph, function)
 		if (edge->kind == EDGE_LOAD)
 			return true;
 	return false;
@@ -17,13 +17,13 @@ static bool loads_imports(const struct planner *planner, uint32_t function)
 /* Code that nothing leads to gets no probes, but a signal handler may yet resume there. */
 static void open_unreached_callees(struct planner *planner)
 {
-	vec_each(node, &planner->flow.nodes) {
+	vec_each(node, &planner->cfg.nodes) {
 		uint32_t callee;
 
 		if (node->reachable || node->untouchable || node->insn.flags & INSN_INDIRECT ||
 		    (node->insn.kind != INSN_CALL && node->insn.kind != INSN_JUMP))
 			continue;
-		callee = survey_destination(planner->module, &node->insn);
+		callee = destination_of(planner->module, &node->insn);
 		if (callee < planner->module->own_count && callee != planner->function)
 			planned(planner, callee)->open = true;
 	}
@@ -31,7 +31,7 @@ static void open_unreached_callees(struct planner *planner)
 
 bool planner_calls_libraries(const struct planner *planner, uint32_t function)
 {
-	survey_each_edge(edge, &planner->survey, function)
+	call_graph_each_edge(edge, &planner->call_graph, function)
 		if (edge->to >= planner->module->own_count)
 			return true;
 	return false;
@@ -40,11 +40,11 @@ bool planner_calls_libraries(const struct planner *planner, uint32_t function)
 void planner_load(struct planner *planner, uint32_t function)
 {
 	planner->function = function;
-	flow_build(planner->module, &planner->survey, function, &planner->flow);
-	if (!planner->flow.opaque && loads_imports(planner, function))
-		flow_resolve_loaded_imports(planner->module, &planner->flow);
-	vec_reserve(&planner->marks, planner->flow.nodes.count + 1);
-	planner->marks.count = planner->flow.nodes.count;
+	cfg_build(planner->module, &planner->call_graph, function, &planner->cfg);
+	if (!planner->cfg.opaque && loads_imports(planner, function))
+		cfg_resolve_loaded_imports(planner->module, &planner->cfg);
+	vec_reserve(&planner->marks, planner->cfg.nodes.count + 1);
+	planner->marks.count = planner->cfg.nodes.count;
 	memset(planner->marks.items, 0, planner->marks.count * sizeof(*planner->marks.items));
 }
 
@@ -52,7 +52,7 @@ static bool needs_probes(const struct planner *planner, uint32_t index)
 {
 	const struct planned_function *function = planned(planner, index);
 
-	if (planner->survey.facts.items[index].owner != index)
+	if (planner->call_graph.facts.items[index].owner != index)
 		return false;
 	if (facts(planner, index) & FACT_SCAFFOLDING)
 		return module_function_at(planner->module, planner->plan->body_return) == index &&
@@ -60,7 +60,7 @@ static bool needs_probes(const struct planner *planner, uint32_t index)
 	if (function->entry == ENTRY_OWN || function->probes_pointers || function->carries ||
 	    planner->plan->covers_module)
 		return true;
-	survey_each_edge(edge, &planner->survey, index) {
+	call_graph_each_edge(edge, &planner->call_graph, index) {
 		const struct planned_function *callee = planned(planner, edge->to);
 		const struct function *symbol = &planner->module->functions.items[edge->to];
 
@@ -80,11 +80,11 @@ static void give_up_on(struct planner *planner, uint32_t index)
 	struct planned_function *function = planned(planner, index);
 
 	if (function->entry != ENTRY_NONE || function->shows_callees)
-		function->problem = planner->flow.is_data ? PROBLEM_COPIED : PROBLEM_UNDECODABLE;
+		function->problem = planner->cfg.is_data ? PROBLEM_COPIED : PROBLEM_UNDECODABLE;
 	function->opaque = true;
-	planner->survey.facts.items[index].flags |= FACT_JUMPS_UNKNOWN;
+	planner->call_graph.facts.items[index].flags |= FACT_JUMPS_UNKNOWN;
 	planner->plan->has_opaque_code = true;
-	survey_each_edge(edge, &planner->survey, index) {
+	call_graph_each_edge(edge, &planner->call_graph, index) {
 		struct planned_function *callee = planned(planner, edge->to);
 
 		callee->open = true;
@@ -106,14 +106,14 @@ static index_vec inspect_entries(struct planner *planner)
 		if (!needs_probes(planner, i) && function->entry == ENTRY_NONE)
 			continue;
 		planner_load(planner, i);
-		if (planner->flow.opaque) {
+		if (planner->cfg.opaque) {
 			give_up_on(planner, i);
 			if (function->entry != ENTRY_NONE)
 				vec_push(&dear, i);
 			continue;
 		}
 		open_unreached_callees(planner);
-		first = &planner->flow.nodes.items[entries_first(planner)];
+		first = &planner->cfg.nodes.items[entries_first(planner)];
 		cost = entries_cost(planner);
 		if (cost > 2 * COST_EMULATED)
 			vec_push(&dear, i);
@@ -122,7 +122,7 @@ static index_vec inspect_entries(struct planner *planner)
 		function->reentered = first->predecessors != 1;
 		if (function->reentered && function->hot)
 			function->problem = PROBLEM_HOT_LOOP;
-		vec_each(node, &planner->flow.nodes)
+		vec_each(node, &planner->cfg.nodes)
 			if (node->callee == i && node->insn.kind != INSN_CALL)
 				function->reentered = function->tail_calls = true;
 	}
@@ -139,7 +139,7 @@ static void choose_entry_methods(struct planner *planner)
 		planned(planner, i)->open |= planned(planner, i)->splits_stack; /* to __morestack */
 		planned(planner, i)->open |= planned(planner, i)->splits_stack; /* to __morestack */
 		reached_otherwise[i] |= planned(planner, i)->open;
-		survey_each_edge(edge, &planner->survey, i)
+		call_graph_each_edge(edge, &planner->call_graph, i)
 			reached_otherwise[edge->to] |= edge->kind == EDGE_BRANCH;
 	}
 	tail_calls_spread_openness(planner);
@@ -161,8 +161,8 @@ static void mark_calls(struct planner *planner)
 {
 	bool pointers = planned(planner, planner->function)->probes_pointers;
 
-	vec_each(node, &planner->flow.nodes) {
-		struct mark *mark = &planner->marks.items[node - planner->flow.nodes.items];
+	vec_each(node, &planner->cfg.nodes) {
+		struct mark *mark = &planner->marks.items[node - planner->cfg.nodes.items];
 		bool call = node->insn.kind == INSN_CALL;
 
 		if (!node->reachable || (!call && !node_may_leave(node)))
@@ -188,8 +188,8 @@ static void collect_marks(struct planner *planner)
 	const struct planned_function *function = planned(planner, planner->function);
 	struct plan *plan = planner->plan;
 
-	vec_each(node, &planner->flow.nodes) {
-		const struct mark *mark = &planner->marks.items[node - planner->flow.nodes.items];
+	vec_each(node, &planner->cfg.nodes) {
+		const struct mark *mark = &planner->marks.items[node - planner->cfg.nodes.items];
 		const struct instruction *insn = &node->insn;
 		bool returns = insn->kind == INSN_RETURN;
 		uint16_t flags = mark->site_flags | (returns ? SITE_RETURN : 0);
@@ -218,7 +218,7 @@ static void collect_marks(struct planner *planner)
 static void plan_function(struct planner *planner, uint32_t index)
 {
 	planner_load(planner, index);
-	if (planner->flow.opaque)
+	if (planner->cfg.opaque)
 		return;
 	mark_calls(planner);
 	if (planned(planner, index)->entry == ENTRY_OWN)
@@ -234,7 +234,8 @@ static void plan_stub(struct planner *planner, uint32_t index)
 {
 	struct instruction first;
 
-	survey_decode(planner->module, planner->module->functions.items[index].address, &first);
+	decode_instruction(planner->module, planner->module->functions.items[index].address,
+			   &first);
 	vec_push(&planner->plan->sites,
 		 { first.address, index, NO_FUNCTION, SITE_ENTRY | SITE_CHECKED,
 		   .probe = first.probe, first.length, .lowers_stack = HAS_LINK_REGISTER });
@@ -266,35 +267,35 @@ static int compare_sites(const void *left, const void *right)
 	return compare_numbers(a->address, b->address) ?: compare_numbers(b->flags, a->flags);
 }
 
-static void begin(struct planner *planner, bool surveyed)
+static void begin(struct planner *planner, bool has_call_graph)
 {
 	struct module *module = planner->module;
 	struct plan *plan = planner->plan = allocate(struct plan);
 
-	module_load_functions(module, surveyed && selection_wants_functions(planner->selection,
-									    module->name,
-									    planner->is_program));
-	if (surveyed)
-		survey_build_cached(module, &planner->survey);
+	module_load_functions(module, has_call_graph && selection_wants_functions(
+								planner->selection, module->name,
+								planner->is_program));
+	if (has_call_graph)
+		call_graph_build_cached(module, &planner->call_graph);
 	else
-		survey_build_blank(module, &planner->survey);
+		call_graph_build_blank(module, &planner->call_graph);
 	plan->module = module;
 	captures_find_variables(planner);
-	plan->layouts = surveyed ? layouts_create(module, planner->selection) : NULL;
+	plan->layouts = has_call_graph ? layouts_create(module, planner->selection) : NULL;
 	plan->functions = allocate_array(struct planned_function, module->functions.count);
 	for (uint32_t i = 0; i < module->functions.count; i++) {
-		plan->functions[i].owner = planner->survey.facts.items[i].owner;
+		plan->functions[i].owner = planner->call_graph.facts.items[i].owner;
 		plan->functions[i].splits_stack = facts(planner, i) & FACT_SPLITS_STACK;
 	}
-	vec_append(&plan->data, planner->survey.data.items, planner->survey.data.count);
-	plan->body_return = planner->survey.summary.body_return;
-	plan->has_opaque_code = planner->survey.summary.calls_from_gaps || plan->body_return;
+	vec_append(&plan->data, planner->call_graph.data.items, planner->call_graph.data.count);
+	plan->body_return = planner->call_graph.summary.body_return;
+	plan->has_opaque_code = planner->call_graph.summary.calls_from_gaps || plan->body_return;
 }
 
 static struct plan *finish(struct planner *planner)
 {
-	survey_free(&planner->survey);
-	flow_free(&planner->flow);
+	call_graph_free(&planner->call_graph);
+	cfg_free(&planner->cfg);
 	vec_free(&planner->marks);
 	return planner->plan;
 }

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "user/plan/call_graph.h"
 #include "user/plan/captures.h"
 #include "user/plan/patches.h"
 #include "user/plan/selection.h"
-#include "user/plan/survey.h"
 
 /* A site with no flags only shows that the frames below the stack pointer have ended. */
 enum site_flag {
@@ -67,7 +67,7 @@ enum entry_method {
 
 struct planned_function {
 	const struct layout *arguments, *result; /* NULL if none are recorded */
-	uint16_t gauges; /* the enum result_kind to read at its entry and its exit */
+	uint16_t counters; /* the enum result_kind to read at its entry and its exit */
 	uint16_t results_behind; /* the enum result_kind to read behind a call to it */
 	uint16_t results_within; /* and at its own returns */
 	uint32_t owner; /* itself, unless it is a part of another function */
@@ -76,7 +76,7 @@ struct planned_function {
 	bool selected : 1; /* by -P and -U */
 	bool decides : 1; /* matches -F or -N, so it matters wherever it is called */
 	bool shows_callees : 1;
-	bool open : 1; /* may be entered from code that the survey does not know */
+	bool open : 1; /* may be entered from code that the call graph does not know */
 	bool ends_frames : 1; /* a traced frame may end when a call to it returns */
 	bool tail_calls : 1;
 	bool reentered : 1; /* may be entered again before its caller goes on */
@@ -138,7 +138,7 @@ struct plan {
 	struct layouts *layouts;
 	VEC(struct watched_variable) variables;
 	uint16_t pointer_results; /* to read behind a call through a pointer */
-	range_vec data; /* as in the survey */
+	range_vec data; /* as in the call graph */
 	uint64_t body_return; /* likewise */
 	enum probe_style style;
 	bool covers_module; /* every return address inside the module is provided for, */

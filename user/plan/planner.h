@@ -1,7 +1,7 @@
 /* The steps of plan_build(), and the state that they share. */
 #pragma once
 
-#include "user/plan/flow.h"
+#include "user/plan/cfg.h"
 #include "user/plan/plan.h"
 
 /* Probes are moved past at most this many ordinary instructions. */
@@ -29,7 +29,7 @@ struct planner {
 	struct selection *selection;
 	bool is_program;
 	bool pruned; /* filters have taken probes from some selected functions */
-	struct survey survey;
+	struct call_graph call_graph;
 	struct plan *plan;
 
 	/* For the mcount engine; otherwise 0. */
@@ -39,8 +39,8 @@ struct planner {
 
 	uint32_t function;
 	uint64_t return_address; /* whose probes are being marked, or 0 */
-	struct flow flow;
-	VEC(struct mark) marks; /* parallel to the flow's nodes */
+	struct cfg cfg;
+	VEC(struct mark) marks; /* parallel to the CFG's nodes */
 };
 
 static inline struct planned_function *planned(const struct planner *planner, uint32_t function)
@@ -50,7 +50,7 @@ static inline struct planned_function *planned(const struct planner *planner, ui
 
 static inline uint32_t facts(const struct planner *planner, uint32_t function)
 {
-	return planner->survey.facts.items[function].flags;
+	return planner->call_graph.facts.items[function].flags;
 }
 
 /* Whether a call to it is always followed at once by a probe hit that names it. */
@@ -94,7 +94,7 @@ static inline bool takes_no_time(const struct node *node)
 void scope_choose(struct planner *planner);
 bool scope_probes_call(const struct planner *planner, uint32_t caller, uint32_t callee);
 
-/* plan.c: makes a function the current one, and builds its flow. */
+/* plan.c: makes a function the current one, and builds its CFG. */
 void planner_load(struct planner *planner, uint32_t function);
 bool planner_calls_libraries(const struct planner *planner, uint32_t function);
 
@@ -106,16 +106,16 @@ void tail_calls_describe(struct planner *planner);
 
 /* captures.c */
 void captures_find_variables(struct planner *planner);
-uint16_t captures_gauges(struct planner *planner, const struct subject *function);
+uint16_t captures_counters(struct planner *planner, const struct subject *function);
 
-/* Once the layouts and gauges are known, works out which results each return must read. */
+/* Once the layouts and counters are known, works out which results each return must read. */
 void captures_choose(struct planner *planner);
 
 /* hooks.c: the patches for a traced module, or only those that the runtime needs for itself. */
 void hooks_plan(struct planner *planner);
 void hooks_plan_intercepts(struct planner *planner);
 
-/* entries.c. With the flow built: the cost of the best probes at the function's entry. */
+/* entries.c. With the CFG built: the cost of the best probes at the function's entry. */
 uint32_t entries_cost(struct planner *planner);
 void entries_mark(struct planner *planner);
 

@@ -183,7 +183,7 @@ static uint64_t constant_before(struct pointer_tracker *tracker, uint64_t call, 
 	     at < call; at += insn.length) {
 		if (!spend(tracker))
 			return SIZE_UNKNOWN;
-		survey_decode(module, at, &insn);
+		decode_instruction(module, at, &insn);
 		if (insn.written >> reg & 1 || insn.kind >= INSN_TRAP)
 			last = insn;
 	}
@@ -289,7 +289,7 @@ static bool is_exposed(struct pointer_tracker *tracker, uint64_t call, const str
 
 	for (uint64_t at = index == NO_FUNCTION ? call : module->functions.items[index].address;
 	     at < call && spend(tracker); at += insn.length) {
-		survey_decode(module, at, &insn);
+		decode_instruction(module, at, &insn);
 		arch_decode_access(module_code(module, at).at, &insn, &access);
 		if (access.kind == ACCESS_SUM && access.base == slot->reg &&
 		    access.to != slot->reg && access.to != arch_stack_register &&
@@ -318,13 +318,13 @@ static bool make_call(struct walk *walk, struct path *path, uint32_t callee, uin
 		      is_exposed(walk->tracker, call, &path->holders[i]))))
 			path_forget(path, &path->holders[i]);
 	return callee == NO_FUNCTION ||
-	       !(walk->tracker->survey->facts.items[callee].flags & FACT_NEVER_RETURNS);
+	       !(walk->tracker->call_graph->facts.items[callee].flags & FACT_NEVER_RETURNS);
 }
 
 /* Rust calls even its own functions through the GOT, and those that panic do not return. */
 static uint32_t callee_of(const struct pointer_tracker *tracker, const struct instruction *insn)
 {
-	uint32_t callee = survey_destination(tracker->module, insn);
+	uint32_t callee = destination_of(tracker->module, insn);
 	const struct slot *slot;
 
 	if (callee != NO_FUNCTION || !(insn->flags & INSN_READS_SLOT) ||
@@ -332,7 +332,7 @@ static uint32_t callee_of(const struct pointer_tracker *tracker, const struct in
 		return callee;
 	callee = module_function_at(tracker->module, slot->value);
 	return callee != NO_FUNCTION &&
-			       tracker->survey->facts.items[callee].flags & FACT_NEVER_RETURNS ?
+			       tracker->call_graph->facts.items[callee].flags & FACT_NEVER_RETURNS ?
 		       callee :
 		       NO_FUNCTION;
 }
@@ -386,7 +386,7 @@ static void follow(struct walk *walk, struct path path)
 	struct access access;
 
 	while (path.count) {
-		survey_decode(module, path.at, &insn);
+		decode_instruction(module, path.at, &insn);
 		if (insn.kind == INSN_TRAP)
 			return;
 		if (insn.kind == INSN_INVALID || ++walk->steps > MOST_STEPS ||
@@ -417,7 +417,7 @@ static void begin_at_name(struct walk *walk, struct path *path)
 	struct instruction insn;
 	struct access access;
 
-	survey_decode(module, path->at, &insn);
+	decode_instruction(module, path->at, &insn);
 	arch_decode_access(module_code(module, path->at).at, &insn, &access);
 	path->at += insn.length;
 	value.varies =

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/accesses.h"
-#include "user/plan/survey.h"
+#include "user/plan/call_graph.h"
 #include "user/symbols/relocations.h"
 
 enum pointer_use {
@@ -30,7 +30,7 @@ struct pointer_read {
 
 struct pointer_tracker {
 	const struct module *module;
-	const struct survey *survey; /* which knows what never returns */
+	const struct call_graph *call_graph; /* which knows what never returns */
 	const slot_vec *slots; /* by place */
 	uint64_t budget; /* of instructions, for all the pointers of a module */
 	struct table callees; /* what is known to happen to arguments that are not read */

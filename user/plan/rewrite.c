@@ -136,21 +136,21 @@ static void emit_entry(struct writer *writer, uint32_t function, bool with_argum
 
 	if (layout && with_arguments)
 		emit_recipe(writer, layout_recipe(layout), 0, depth);
-	emit_results(writer, writer->rewrite->plan->functions[function].gauges | RESULT_AT_ENTRY,
+	emit_results(writer, writer->rewrite->plan->functions[function].counters | RESULT_AT_ENTRY,
 		     depth);
 	emit_hook(writer, RUNTIME_RECORD, writer->rewrite->first_kind + function, depth);
 }
 
 static const uint8_t *code_of(const struct writer *writer, const struct node *node)
 {
-	return module_code(writer->rewrite->windows->module, node->insn.address).at;
+	return module_code(writer->rewrite->patch_sites->module, node->insn.address).at;
 }
 
 /* `pushed` is 1 where a call has already pushed its return address. */
 static void emit_arrival_hooks(struct writer *writer, const struct cell *cell, int pushed)
 {
 	const struct rewrite *rewrite = writer->rewrite;
-	const struct node *first = &writer->nodes[rewrite->windows->flow->entry];
+	const struct node *first = &writer->nodes[rewrite->patch_sites->cfg->entry];
 	int callee = pushed - PUSHED_SLOT / RETURN_SLOT; /* the depth of one that has returned */
 
 	if (cell->needs & NEED_ENTRY)
@@ -261,7 +261,7 @@ static void emit_moved(struct writer *writer, uint32_t index, size_t count)
 	bool goes_on = cell->dropped || insn->kind == INSN_PLAIN || insn->kind == INSN_BRANCH;
 
 	writer->spots[index].door = writer->patches->area.count;
-	if (!windows_is_door(writer->rewrite->windows, index))
+	if (!patch_sites_is_door(writer->rewrite->patch_sites, index))
 		note_entry(writer->patches, insn->address);
 	stand_for(writer, insn->address, 0);
 	emit_arrival_hooks(writer, cell, 0);
@@ -276,13 +276,13 @@ static void emit_moved(struct writer *writer, uint32_t index, size_t count)
 
 static void patch_node(struct writer *writer, uint32_t index)
 {
-	const struct windows *windows = writer->rewrite->windows;
+	const struct patch_sites *patch_sites = writer->rewrite->patch_sites;
 	const struct node *node = &writer->nodes[index];
 	const struct cell *cell = &writer->cells[index];
 	uint64_t address = node->insn.address;
 
-	if (windows_is_door(windows, index)) {
-		uint64_t hole = windows_hole_of(windows, index);
+	if (patch_sites_is_door(patch_sites, index)) {
+		uint64_t hole = patch_sites_hole_of(patch_sites, index);
 
 		if (hole) {
 			patch(writer, address, arch_short_jump(address, hole));
@@ -307,14 +307,14 @@ static void patch_node(struct writer *writer, uint32_t index)
 
 static void redirect_abort_handlers(struct writer *writer)
 {
-	const struct windows *windows = writer->rewrite->windows;
+	const struct patch_sites *patch_sites = writer->rewrite->patch_sites;
 
-	vec_each(sequence, &windows->module->sequences) {
-		struct instruction jump = rseq_abort_jump(windows->module, sequence);
-		const struct node *node = vec_find(&windows->flow->nodes, jump.target);
+	vec_each(sequence, &patch_sites->module->sequences) {
+		struct instruction jump = rseq_abort_jump(patch_sites->module, sequence);
+		const struct node *node = vec_find(&patch_sites->cfg->nodes, jump.target);
 
 		if (node && writer->cells[node - writer->nodes].moved &&
-		    rseq_can_redirect(windows->module, &jump))
+		    rseq_can_redirect(patch_sites->module, &jump))
 			patch(writer, jump.address,
 			      arch_jump(IN_AREA + writer->spots[node - writer->nodes].body));
 	}
@@ -339,10 +339,10 @@ void patches_begin(struct patches *patches, const struct module *module)
 
 void rewrite_function(const struct rewrite *rewrite)
 {
-	const struct windows *windows = rewrite->windows;
-	size_t count = windows->cells.count;
-	struct writer writer = { rewrite, rewrite->patches, windows->flow->nodes.items,
-				 windows->cells.items, allocate_array(struct spot, count) };
+	const struct patch_sites *patch_sites = rewrite->patch_sites;
+	size_t count = patch_sites->cells.count;
+	struct writer writer = { rewrite, rewrite->patches, patch_sites->cfg->nodes.items,
+				 patch_sites->cells.items, allocate_array(struct spot, count) };
 
 	for (uint32_t i = 0; i < count; i++)
 		if (writer.cells[i].redirected || (writer.cells[i].needs & NEEDS_OF_TRANSFER &&

@@ -1,12 +1,12 @@
-/* Writes the trampolines and the patches that a function's windows call for. */
+/* Writes the trampolines and the patches that a function's patch sites call for. */
 #pragma once
 
+#include "user/plan/patch_sites.h"
 #include "user/plan/plan.h"
-#include "user/plan/windows.h"
 
 struct rewrite {
 	struct patches *patches;
-	const struct windows *windows;
+	const struct patch_sites *patch_sites;
 	const struct plan *plan;
 	uint32_t first_kind; /* of the hook for the module's first function */
 	uint32_t function;

@@ -34,7 +34,7 @@ struct scope {
 static bool is_wanted_by_default(struct planner *planner, uint32_t index)
 {
 	enum instrumentation kind =
-		instrumentation_of(planner->module, &planner->survey, planner->signs, index);
+		instrumentation_of(planner->module, &planner->call_graph, planner->signs, index);
 
 	planned(planner, index)->reports_itself = kind == INSTRUMENTED_PAIR;
 	if (!planner->signs)
@@ -100,7 +100,7 @@ static void judge(struct scope *scope, uint32_t index, bool needs_name)
 	    (subject.library_call || function->size >= selection->filter->smallest) &&
 	    !is_only_hidden(scope, index, &subject)) {
 		planned(planner, index)->selected = true;
-		planned(planner, index)->gauges = captures_gauges(planner, &subject);
+		planned(planner, index)->counters = captures_counters(planner, &subject);
 		if (patterns_match(&selection->filter->only, &subject) && scope->filter->only.count)
 			scope->verdicts[index] = VERDICT_ONLY;
 		if (patterns_match(&selection->filter->never, &subject) &&
@@ -213,7 +213,7 @@ static void hand_down(struct scope *scope, uint32_t index)
 	/* On the last level, the calls are probed where they are made and no callee is touched. */
 	planned(planner, index)->probes_pointers =
 		unknown && levels == 1 && !needs_own_entries(planner);
-	survey_each_edge(edge, &planner->survey, index)
+	call_graph_each_edge(edge, &planner->call_graph, index)
 		offer(scope, edge->to, levels,
 		      levels == 1 && edge->kind != EDGE_BRANCH &&
 				      (!needs_own_entries(planner) ||
@@ -249,9 +249,9 @@ static void find_open(struct planner *planner)
 	const struct module *module = planner->module;
 
 	for (uint32_t i = 0; i < module->own_count; i++)
-		planned(planner, i)->open = planner->survey.facts.items[i].owner == i;
+		planned(planner, i)->open = planner->call_graph.facts.items[i].owner == i;
 	for (uint32_t i = 0; i < module->own_count; i++)
-		survey_each_edge(edge, &planner->survey, i)
+		call_graph_each_edge(edge, &planner->call_graph, i)
 			if (edge->to != i && !(facts(planner, edge->to) & FACT_ADDRESS_TAKEN) &&
 			    !(module->functions.items[edge->to].flags & FUNCTION_EXPORTED))
 				planned(planner, edge->to)->open = false;
@@ -259,7 +259,7 @@ static void find_open(struct planner *planner)
 		const struct function *import = &module->functions.items[i];
 		struct instruction first;
 
-		survey_decode(module, import->address, &first);
+		decode_instruction(module, import->address, &first);
 		planned(planner, i)->open =
 			import->flags & FUNCTION_POINTED_AT && first.probe != PROBE_REFUSED;
 	}
@@ -274,7 +274,7 @@ static void open_all(struct planner *planner)
 		const struct function *function = &module->functions.items[i];
 		struct instruction first;
 
-		survey_decode(module, function->address, &first);
+		decode_instruction(module, function->address, &first);
 		planned(planner, i)->open |= i < module->own_count ?
 						     planned(planner, i)->owner == i :
 						     first.probe != PROBE_REFUSED;
@@ -334,7 +334,7 @@ void scope_choose(struct planner *planner)
 		}
 		/* The compiler's hooks come too late and too early to see values. */
 		function->reports_itself &=
-			!function->arguments && !function->result && !function->gauges;
+			!function->arguments && !function->result && !function->counters;
 		if (function->reports_itself || function->problem)
 			function->entry = ENTRY_NONE;
 	}

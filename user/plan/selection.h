@@ -55,7 +55,7 @@ bool selection_wants_functions(const struct selection *selection, const char *mo
 bool selection_wants_library_calls(const struct selection *selection, const char *module,
 				   bool is_program);
 
-/* Whether probes read anything: values or gauges, values, and results. */
+/* Whether probes read anything: values or counters, values, and results. */
 bool selection_wants_readings(const struct selection *selection);
 bool selection_wants_values(const struct selection *selection);
 bool selection_wants_results(const struct selection *selection);

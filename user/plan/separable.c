@@ -21,7 +21,7 @@ void separable_describe(struct planner *planner)
 		function->exposed = function->open;
 		function->leaks = i >= planner->module->own_count || function->problem ||
 				  facts(planner, i) & FACT_JUMPS_UNKNOWN;
-		survey_each_edge(edge, &planner->survey, i)
+		call_graph_each_edge(edge, &planner->call_graph, i)
 			if (edge_is_tail(edge))
 				vec_push(&planner->plan->jumps, { i, edge->to });
 	}
@@ -33,8 +33,8 @@ void separable_mark_reserves(struct planner *planner)
 {
 	if (!planned(planner, planner->function)->carries || planner->selection->estimates_returns)
 		return;
-	vec_each(node, &planner->flow.nodes) {
-		struct mark *mark = &planner->marks.items[node - planner->flow.nodes.items];
+	vec_each(node, &planner->cfg.nodes) {
+		struct mark *mark = &planner->marks.items[node - planner->cfg.nodes.items];
 		bool leaves = node_may_leave(node) && node->callee != NO_FUNCTION;
 
 		if (!node->reachable || node->insn.probe == PROBE_REFUSED)

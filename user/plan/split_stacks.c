@@ -1,7 +1,7 @@
 #include "user/plan/split_stacks.h"
 
 #include "arch/idioms.h"
-#include "user/plan/surveyor.h"
+#include "user/plan/graph_builder.h"
 
 /* No straight stretch of a prologue has more instructions, even after gold has changed it. */
 #define LONGEST_RUN 5
@@ -17,7 +17,7 @@ static uint32_t pass_run(const struct module *module, uint64_t address, struct i
 	uint32_t written = 0;
 
 	for (int i = 0; i <= LONGEST_RUN; i++, address += insn->length) {
-		survey_decode(module, address, insn);
+		decode_instruction(module, address, insn);
 		prologue->instructions[prologue->count++] = address;
 		if (insn->kind != INSN_PLAIN || insn->stack_growth)
 			break;
@@ -35,7 +35,7 @@ static uint64_t pass_call(const struct module *module, uint64_t address,
 
 	if (!(arch_split_stack_registers & ~pass_run(module, address, &call, prologue)) &&
 	    call.kind == INSN_CALL) {
-		survey_decode(module, call.address + call.length, &ret);
+		decode_instruction(module, call.address + call.length, &ret);
 		prologue->instructions[prologue->count++] = ret.address;
 		prologue->morestack = call.flags & INSN_INDIRECT ? 0 : call.target;
 		if (ret.kind == INSN_RETURN)
@@ -51,7 +51,7 @@ static size_t list_path(const struct module *module, uint64_t address, uint64_t 
 	size_t count = 0;
 
 	do {
-		survey_decode(module, path[count++] = address, &insn);
+		decode_instruction(module, path[count++] = address, &insn);
 		address = insn.kind == INSN_JUMP ? insn.target : address + insn.length;
 	} while (count < LONGEST_RUN && !insn.stack_growth && !(insn.flags & INSN_INDIRECT) &&
 		 (insn.kind == INSN_PLAIN || insn.kind == INSN_JUMP));
@@ -100,42 +100,42 @@ bool split_prologue_read(const struct module *module, uint64_t address,
 	return resumed && find_body(module, test.target, resumed, prologue);
 }
 
-static void mark_scaffolding(struct surveyor *surveyor, uint64_t address)
+static void mark_scaffolding(struct graph_builder *builder, uint64_t address)
 {
-	uint32_t function = module_function_at(surveyor->module, address);
+	uint32_t function = module_function_at(builder->module, address);
 
 	if (function != NO_FUNCTION)
-		facts_of(surveyor, function)->flags |= FACT_SCAFFOLDING;
+		facts_of(builder, function)->flags |= FACT_SCAFFOLDING;
 }
 
 /* It and its helpers run on a new segment before the body does, and after it. */
-static void study_morestack(struct surveyor *surveyor, uint64_t address)
+static void study_morestack(struct graph_builder *builder, uint64_t address)
 {
-	struct survey *survey = surveyor->survey;
+	struct call_graph *call_graph = builder->call_graph;
 	struct instruction insn = { .kind = INSN_PLAIN };
 	uint64_t body_return = 0;
 
-	mark_scaffolding(surveyor, address);
+	mark_scaffolding(builder, address);
 	for (int i = 0; i < LONGEST_MORESTACK && !(body_return && insn.kind == INSN_RETURN); i++) {
-		survey_decode(surveyor->module, address, &insn);
+		decode_instruction(builder->module, address, &insn);
 		address += insn.length;
 		if (insn.kind == INSN_CALL && insn.flags & INSN_INDIRECT && !body_return)
 			body_return = address;
 		else if (insn.kind == INSN_CALL)
-			mark_scaffolding(surveyor, insn.target);
+			mark_scaffolding(builder, insn.target);
 	}
-	mark_scaffolding(surveyor, body_return);
-	survey->summary.body_return = survey->summary.body_return ?: body_return;
+	mark_scaffolding(builder, body_return);
+	call_graph->summary.body_return = call_graph->summary.body_return ?: body_return;
 }
 
 /*
  * Only a probe in a body shows which segment its calls are made on. A function that jumps to a body
  * does not end by its return, if that is on another segment.
  */
-static void note_reference(struct surveyor *surveyor, const struct reference *reference)
+static void note_reference(struct graph_builder *builder, const struct reference *reference)
 {
-	uint32_t *from = &facts_of(surveyor, reference->from)->flags;
-	uint32_t to = facts_of(surveyor, reference->to)->flags;
+	uint32_t *from = &facts_of(builder, reference->from)->flags;
+	uint32_t to = facts_of(builder, reference->to)->flags;
 
 	if (reference->kind == EDGE_CALL && *from & FACT_SPLITS_STACK && !(to & FACT_SCAFFOLDING))
 		*from |= FACT_ADDRESS_TAKEN;
@@ -143,9 +143,9 @@ static void note_reference(struct surveyor *surveyor, const struct reference *re
 		*from |= FACT_JUMPS_UNKNOWN;
 }
 
-void split_stacks_find(struct surveyor *surveyor)
+void split_stacks_find(struct graph_builder *builder)
 {
-	const struct module *module = surveyor->module;
+	const struct module *module = builder->module;
 	struct split_prologue prologue;
 	bool any = false;
 
@@ -154,15 +154,15 @@ void split_stacks_find(struct surveyor *surveyor)
 
 		if (!split_prologue_read(module, module->functions.items[i].address, &prologue))
 			continue;
-		facts_of(surveyor, i)->flags |= FACT_SPLITS_STACK;
-		if (facts_of(surveyor, i)->flags & FACT_CALLS_UNKNOWN)
-			facts_of(surveyor, i)->flags |= FACT_ADDRESS_TAKEN;
+		facts_of(builder, i)->flags |= FACT_SPLITS_STACK;
+		if (facts_of(builder, i)->flags & FACT_CALLS_UNKNOWN)
+			facts_of(builder, i)->flags |= FACT_ADDRESS_TAKEN;
 		any = true;
 		morestack = module_function_at(module, prologue.morestack);
 		if (morestack != NO_FUNCTION &&
-		    !(facts_of(surveyor, morestack)->flags & FACT_SCAFFOLDING))
-			study_morestack(surveyor, prologue.morestack);
+		    !(facts_of(builder, morestack)->flags & FACT_SCAFFOLDING))
+			study_morestack(builder, prologue.morestack);
 	}
-	for (size_t i = 0; any && i < surveyor->references.count; i++)
-		note_reference(surveyor, &surveyor->references.items[i]);
+	for (size_t i = 0; any && i < builder->references.count; i++)
+		note_reference(builder, &builder->references.items[i]);
 }

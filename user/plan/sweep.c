@@ -57,7 +57,7 @@ void sweep_see_through_thunk(const struct module *module, uint32_t callee, struc
 	if (insn->flags & INSN_INDIRECT || insn->kind == INSN_BRANCH ||
 	    (callee != NO_FUNCTION && !may_be_thunk(&module->functions.items[callee])))
 		return;
-	survey_decode(module, insn->target, &thunk);
+	decode_instruction(module, insn->target, &thunk);
 	if (!(thunk.flags & INSN_RETPOLINE) || thunk.kind == INSN_CALL ||
 	    (thunk.kind == INSN_RETURN && insn->kind == INSN_CALL))
 		return;

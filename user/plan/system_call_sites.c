@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "arch/system_calls.h"
-#include "user/plan/flow.h"
+#include "user/plan/cfg.h"
 
 /* How many bytes before a call its number is looked for. */
 #define NUMBER_REACH 64
@@ -66,38 +66,38 @@ static bool precedes_system_call(const struct module *module, const struct node 
 	       !memcmp(next.at, arch_system_call, arch_system_call_length);
 }
 
-static bool falls_through(const struct flow *flow, size_t from)
+static bool falls_through(const struct cfg *cfg, size_t from)
 {
-	const struct node *node = &flow->nodes.items[from];
+	const struct node *node = &cfg->nodes.items[from];
 
 	return node->reachable && node->next == from + 1 &&
 	       (node->insn.kind == INSN_PLAIN || node->insn.kind == INSN_BRANCH);
 }
 
-static bool find_number(const struct module *module, const struct flow *flow, size_t at,
+static bool find_number(const struct module *module, const struct cfg *cfg, size_t at,
 			uint32_t *number)
 {
 	do {
-		const struct instruction *insn = &flow->nodes.items[at].insn;
+		const struct instruction *insn = &cfg->nodes.items[at].insn;
 
 		if (insn->written >> arch_call_number_register & 1)
 			return arch_sets_call_number(module_code(module, insn->address).at,
 						     insn->length, number);
-	} while (at && falls_through(flow, --at));
+	} while (at && falls_through(cfg, --at));
 	return false;
 }
 
-static void list_sites(const struct search *search, const struct flow *flow, uint32_t function,
+static void list_sites(const struct search *search, const struct cfg *cfg, uint32_t function,
 		       site_vec *sites)
 {
-	for (size_t i = 0; !flow->opaque && i < flow->nodes.count; i++) {
-		const struct instruction *insn = &flow->nodes.items[i].insn;
+	for (size_t i = 0; !cfg->opaque && i < cfg->nodes.count; i++) {
+		const struct instruction *insn = &cfg->nodes.items[i].insn;
 		uint32_t number = ANY_SYSTEM_CALL;
 
-		if (!precedes_system_call(search->module, &flow->nodes.items[i]) ||
+		if (!precedes_system_call(search->module, &cfg->nodes.items[i]) ||
 		    insn->probe == PROBE_REFUSED)
 			continue;
-		if (function == search->wrapper || (find_number(search->module, flow, i, &number) &&
+		if (function == search->wrapper || (find_number(search->module, cfg, i, &number) &&
 						    search->is_wanted(search->context, number)))
 			vec_push(sites, { insn->address, .depth = number, .length = insn->length });
 	}
@@ -107,8 +107,8 @@ void system_call_sites_find(struct module *module, const struct plan *plan, call
 			    const void *context, site_vec *sites)
 {
 	struct search search = { module, is_wanted, context, .wrapper = NO_FUNCTION };
-	struct flow flow = { 0 };
-	struct survey blank;
+	struct cfg cfg = { 0 };
+	struct call_graph blank;
 	GElf_Sym symbol;
 
 	vec_each(segment, &module->segments)
@@ -120,15 +120,15 @@ void system_call_sites_find(struct module *module, const struct plan *plan, call
 	}
 	if (!search.functions.count)
 		return;
-	survey_build_blank(module, &blank);
+	call_graph_build_blank(module, &blank);
 	vec_each(function, &search.functions) {
 		if (plan && plan->functions[*function].problem)
 			continue;
-		flow_build(module, &blank, *function, &flow);
-		list_sites(&search, &flow, *function, sites);
+		cfg_build(module, &blank, *function, &cfg);
+		list_sites(&search, &cfg, *function, sites);
 	}
-	flow_free(&flow);
-	survey_free(&blank);
+	cfg_free(&cfg);
+	call_graph_free(&blank);
 	vec_free(&search.functions);
 }
 
@@ -137,7 +137,7 @@ bool system_call_site_behind(const struct module *module, const struct site *sit
 {
 	struct instruction insn;
 
-	survey_decode(module, site->address + site->length + arch_system_call_length, &insn);
+	decode_instruction(module, site->address + site->length + arch_system_call_length, &insn);
 	*behind = (struct site){ insn.address, .length = insn.length };
 	return insn.probe != PROBE_REFUSED;
 }

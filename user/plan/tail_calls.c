@@ -12,7 +12,7 @@ void tail_calls_spread(struct planner *planner,
 	VEC(struct jump) jumps = { 0 };
 
 	for (uint32_t i = 0; i < planner->module->own_count; i++)
-		survey_each_edge(edge, &planner->survey, i)
+		call_graph_each_edge(edge, &planner->call_graph, i)
 			if (edge_is_tail(edge))
 				vec_push(&jumps, { i, edge->to });
 	for (bool changed = true; changed;) {
@@ -56,7 +56,7 @@ static bool may_reenter(const struct planner *planner, uint32_t function, uint32
 		found = planned(planner, function)->open &&
 			(facts(planner, at) & FACT_JUMPS_UNKNOWN ||
 			 (libraries && at >= planner->module->own_count));
-		survey_each_edge(edge, &planner->survey, at) {
+		call_graph_each_edge(edge, &planner->call_graph, at) {
 			if (!edge_is_tail(edge) || visits[edge->to] == function + 1)
 				continue;
 			visits[edge->to] = function + 1;
@@ -78,7 +78,7 @@ void tail_calls_describe(struct planner *planner)
 
 		function->tail_calls |=
 			facts(planner, i) & FACT_JUMPS_UNKNOWN || i >= module->own_count;
-		survey_each_edge(edge, &planner->survey, i)
+		call_graph_each_edge(edge, &planner->call_graph, i)
 			function->tail_calls |= edge_is_tail(edge);
 		function->reentered |= function->tail_calls && i < module->own_count &&
 				       may_reenter(planner, i, visits);

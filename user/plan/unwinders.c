@@ -63,7 +63,7 @@ static bool does_nothing(const struct module *module, uint64_t address)
 	struct instruction insn;
 
 	for (int steps = 0; steps < REACH; steps++, address += insn.length) {
-		survey_decode(module, address, &insn);
+		decode_instruction(module, address, &insn);
 		if (insn.kind != INSN_PLAIN || insn.written || insn.stack_growth)
 			break;
 	}
@@ -76,7 +76,7 @@ static struct instruction find_empty_call(const struct module *module,
 	struct instruction insn;
 
 	for (uint32_t at = 0; at < function->size; at += insn.length) {
-		survey_decode(module, function->address + at, &insn);
+		decode_instruction(module, function->address + at, &insn);
 		if (insn.kind == INSN_CALL && !(insn.flags & INSN_INDIRECT) &&
 		    does_nothing(module, insn.target))
 			return insn;
@@ -96,7 +96,7 @@ static bool add_landing(const struct module *module, const struct function *func
 	uint64_t address = function->address;
 
 	for (; address < jump; address += insn.length) {
-		survey_decode(module, address, &insn);
+		decode_instruction(module, address, &insn);
 		if (insn.kind == INSN_CALL && !(insn.flags & INSN_INDIRECT))
 			call = insn;
 	}
@@ -178,13 +178,13 @@ static struct instruction cheapest_start(const struct module *module, uint64_t a
 	uint32_t needed = 1U << arch_integer_place(step_value_of(step).argument + 1).index;
 	struct instruction first, insn;
 
-	survey_decode(module, address, &first);
+	decode_instruction(module, address, &first);
 	insn = first;
 	for (int steps = 0; steps < REACH && insn.probe != PROBE_EMULATED; steps++) {
 		if (insn.kind != INSN_PLAIN || insn.stack_growth || insn.written & needed ||
 		    insn.flags & INSN_STACK_UNKNOWN)
 			break;
-		survey_decode(module, insn.address + insn.length, &insn);
+		decode_instruction(module, insn.address + insn.length, &insn);
 	}
 	return insn.probe == PROBE_EMULATED ? insn : first;
 }
@@ -205,7 +205,7 @@ void unwinders_list_sites(const struct module *module, const struct unwinder *un
 		add_site(sites, &insn, part->function, part->step);
 	}
 	for (size_t i = 0; i < unwinder->landing_count; i++) {
-		survey_decode(module, unwinder->landings[i], &insn);
+		decode_instruction(module, unwinder->landings[i], &insn);
 		add_site(sites, &insn, NO_FUNCTION, INTERCEPT_LAND);
 	}
 }

@@ -189,7 +189,7 @@ static uint64_t behind_instruction(const struct stack_frame *frame)
 	struct instruction insn = { 0 };
 
 	if (frame->module)
-		survey_decode(frame->module, stack_frame_place(frame), &insn);
+		decode_instruction(frame->module, stack_frame_place(frame), &insn);
 	return frame->address + insn.length;
 }
 

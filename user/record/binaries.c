@@ -234,7 +234,7 @@ static void hook_address(struct binaries *binaries, struct binary *binary, uint6
 {
 	struct instruction insn;
 
-	survey_decode(binary->module, address, &insn);
+	decode_instruction(binary->module, address, &insn);
 	if (insn.probe != PROBE_REFUSED)
 		add_hook(binaries, binary,
 			 &(struct site){ address, .depth = call, .length = insn.length }, role);

@@ -2,7 +2,7 @@
 
 #include "user/plan/names.h"
 #include "user/record/backtraces.h"
-#include "user/record/gauges.h"
+#include "user/record/counters.h"
 #include "user/record/stack_segments.h"
 #include "user/record/stacks.h"
 
@@ -57,23 +57,23 @@ static void push_as(struct task *task, struct frame frame, enum entry_manner man
 			task_close_to(task, task->stack->frames.count - 1, EXIT_RETURNED);
 		}
 	}
-	if (task->process->kernel && !task->estimates)
+	if (task->process->bpf && !task->estimates)
 		watch_return(task, &frame);
 	frame.watchful = frame_plan(&frame)->switches_stacks || frame_plan(&frame)->bare_return ||
 			 frame_plan(&frame)->splits_stack || frame_plan(&frame)->result ||
-			 frame_plan(&frame)->gauges;
+			 frame_plan(&frame)->counters;
 	task->is_exiting |= frame_plan(&frame)->ends_thread;
-	task->family->cancels_threads |= frame_plan(&frame)->cancels_thread;
+	task->thread_group->cancels_threads |= frame_plan(&frame)->cancels_thread;
 	task_release_held(task);
 	entry.values = manner == ENTRY_CALLED ? arguments_of(task, &frame) : NULL;
 	entry.function = frame.shown = frame.binary->first_function + frame.function;
 	vec_push(&task->stack->frames, frame);
-	if (!is_import(&frame) || !task->sink.put || frame_plan(&frame)->gauges) {
+	if (!is_import(&frame) || !task->sink.put || frame_plan(&frame)->counters) {
 		task_emit(task, entry);
-		if (frame_plan(&frame)->gauges & RESULT_STACK && manner == ENTRY_CALLED)
+		if (frame_plan(&frame)->counters & RESULT_STACK && manner == ENTRY_CALLED)
 			backtraces_note_entry(task, &frame, &entry);
-		if (frame_plan(&frame)->gauges && manner == ENTRY_CALLED)
-			gauges_note_entry(task, &frame);
+		if (frame_plan(&frame)->counters && manner == ENTRY_CALLED)
+			counters_note_entry(task, &frame);
 		return;
 	}
 	task_close_kernel_frames(task, 0, EXIT_UNOBSERVED);
@@ -175,7 +175,8 @@ static void review_cover(struct task *task, struct frame *frame, uint64_t time)
 }
 
 /* Shortens the chain to the frames that are not open yet. Returns whether any were. */
-static bool skip_provisional(struct task *task, struct chain *chain, struct sighting *sighting)
+static bool skip_provisional(struct task *task, struct chain *chain,
+			     struct stack_observation *observation)
 {
 	const struct frame *outermost = &chain->frames[chain->count - 1];
 	struct frame *frames = task->stack->frames.items;
@@ -186,8 +187,8 @@ static bool skip_provisional(struct task *task, struct chain *chain, struct sigh
 				continue;
 			frames[i].provisional = chain->frames[j].provisional;
 			frames[i].return_address = chain->frames[j].return_address;
-			review_cover(task, &frames[i], sighting->time);
-			sighting->limit = frames[i].cfa - 1;
+			review_cover(task, &frames[i], observation->time);
+			observation->limit = frames[i].cfa - 1;
 			chain->count = j;
 			return true;
 		}
@@ -228,60 +229,60 @@ static bool is_tail_call(const struct frame *old, const struct frame *new,
  * arguments since, or it ran before main. So whatever is open inside the caller has ended too.
  */
 static void end_siblings(const struct task *task, const struct frame *new,
-			 struct sighting *sighting)
+			 struct stack_observation *observation)
 {
 	const struct frame *frames = task->stack->frames.items;
 	size_t count = task->stack->frames.count, kept = count;
 	bool is_main = names_is_main(symbol_of(new));
 
-	if (!is_main && !sighting->binary)
+	if (!is_main && !observation->binary)
 		return;
 	while (kept && (frames[kept - 1].cfa <= new->cfa ||
-			!((frames[kept - 1].binary == sighting->binary &&
-			   frames[kept - 1].function == sighting->function) ||
+			!((frames[kept - 1].binary == observation->binary &&
+			   frames[kept - 1].function == observation->function) ||
 			  (is_main && names_leads_to_main(symbol_of(&frames[kept - 1]))))))
 		kept--;
 	if (kept == count || frames[kept].cfa <= new->cfa ||
 	    (kept ? frames[kept - 1].cfa == frames[kept].cfa : !is_main))
 		return;
-	sighting->limit = frames[kept].cfa;
+	observation->limit = frames[kept].cfa;
 }
 
 bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t time, uint64_t sp)
 {
-	struct sighting sighting = { time, sp, .entered = arrival->binary };
+	struct stack_observation observation = { time, sp, .entered = arrival->binary };
 	const struct frame *outermost, *rival;
 	struct chain chain;
 
 	read_chain(task, arrival, &chain);
 	outermost = &chain.frames[chain.count - 1];
 	stack_segments_enter(task, outermost);
-	sighting.limit = outermost->cfa;
-	sighting.binary = chain.place->binary;
-	sighting.address = chain.place->address;
-	sighting.function = chain.place->caller;
+	observation.limit = outermost->cfa;
+	observation.binary = chain.place->binary;
+	observation.address = chain.place->address;
+	observation.function = chain.place->caller;
 	rival = innermost_at(task, outermost->cfa);
-	sighting.fabricated = chain.place->fabricated && arrival->word_count &&
-			      !frame_plan(outermost)->uretprobe &&
-			      !(rival && rival->return_address == outermost->return_address);
+	observation.fabricated = chain.place->fabricated && arrival->word_count &&
+				 !frame_plan(outermost)->uretprobe &&
+				 !(rival && rival->return_address == outermost->return_address);
 	if (!chain.place->signal_return)
-		stacks_follow(task, &sighting);
+		stacks_follow(task, &observation);
 	rival = innermost_at(task, outermost->cfa);
-	if (!skip_provisional(task, &chain, &sighting) && rival) {
+	if (!skip_provisional(task, &chain, &observation) && rival) {
 		if (arrival->loops && same_call(rival, outermost) &&
 		    (rival->return_address == outermost->return_address ||
 		     frame_plan(rival)->uretprobe)) {
 			chain.count = 0;
-			sighting.binary = arrival->binary;
-			sighting.function = arrival->function;
-			sighting.limit--;
+			observation.binary = arrival->binary;
+			observation.function = arrival->function;
+			observation.limit--;
 		} else if (is_tail_call(rival, outermost, chain.place)) {
-			sighting.limit--;
+			observation.limit--;
 		}
 	}
 	if (task->estimates && chain.count)
-		end_siblings(task, outermost, &sighting);
-	task_close_ended(task, &sighting);
+		end_siblings(task, outermost, &observation);
+	task_close_ended(task, &observation);
 	for (size_t i = chain.count; i--;)
 		if (i + 1 < chain.count || !merge_with_import(task, &chain.frames[i]))
 			push(task, chain.frames[i]);
@@ -289,23 +290,23 @@ bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t tim
 }
 
 void calls_enter(struct task *task, struct binary *binary, uint32_t function,
-		 struct sighting *sighting, uint16_t return_address)
+		 struct stack_observation *observation, uint16_t return_address)
 {
-	struct frame frame = { sighting->limit, return_address, binary, function };
+	struct frame frame = { observation->limit, return_address, binary, function };
 	const struct frame *rival;
 
-	sighting->entered = binary;
+	observation->entered = binary;
 	stack_segments_enter(task, &frame);
-	stacks_follow(task, sighting);
+	stacks_follow(task, observation);
 	if (merge_with_import(task, &frame))
 		return;
 	rival = innermost_at(task, frame.cfa);
 	if (rival && rival->return_address == return_address && frame_plan(rival)->tail_calls &&
 	    (frame_plan(&frame)->reentered || !same_call(rival - rival->tail_callers, &frame)))
-		sighting->limit--;
+		observation->limit--;
 	if (task->estimates)
-		end_siblings(task, &frame, sighting);
-	task_close_ended(task, sighting);
+		end_siblings(task, &frame, observation);
+	task_close_ended(task, observation);
 	push(task, frame);
 }
 

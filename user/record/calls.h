@@ -27,7 +27,7 @@ void calls_open_earlier(struct task *task, struct frame frame);
 /* For the mcount engine: opens the frame that a hook saw, given the low bits of its return address.
  */
 void calls_enter(struct task *task, struct binary *binary, uint32_t function,
-		 struct sighting *sighting, uint16_t return_address);
+		 struct stack_observation *observation, uint16_t return_address);
 
 /* Opens a frame that is seen from inside. It is put one byte above `sp`, where no call's is. */
 void calls_open_inside(struct task *task, struct binary *binary, uint32_t function, uint64_t sp);

@@ -11,7 +11,7 @@ struct recorder {
 	struct binary *program; /* NULL if a cgroup is attached to */
 	struct target target; /* of no kind if the program is launched */
 	bool chose_engine; /* as against the user */
-	struct kernel *kernel; /* the BPF programs, if either engine has loaded them */
+	struct bpf_session *bpf; /* the BPF programs, if either engine has loaded them */
 	struct catalog catalog;
 	struct binaries binaries;
 	struct inheritance inheritance;

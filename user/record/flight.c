@@ -6,7 +6,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/base/thread.h"
-#include "user/record/slow_calls.h"
+#include "user/record/snapshot_trigger.h"
 #include "user/store/snapshot.h"
 
 /* A snapshot waits this long for what follows, but only while that fills a part of the ring. */

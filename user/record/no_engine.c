@@ -10,7 +10,7 @@
 #include "user/record/engine.h"
 #include "user/record/mcount/streams.h"
 #include "user/record/mcount/switches.h"
-#include "user/record/witness.h"
+#include "user/record/signal_sentinel.h"
 
 #define READ_PERIOD (5 * MILLISECOND)
 #define CHECK_PERIOD (200 * MILLISECOND)
@@ -19,7 +19,7 @@ struct bystander {
 	struct recorder *recorder;
 	struct tasks *tasks;
 	struct switches switches;
-	struct witness witness;
+	struct signal_sentinel sentinel;
 	notice_vec changes;
 	uint64_t checked;
 	struct table names; /* by task: a text, plus 1 */
@@ -36,8 +36,8 @@ static int create(struct recorder *recorder, void **engine)
 				 "`uktrace report --samples`" :
 				 "`uktrace replay --event-full`");
 	recorder->tasks.has_calls = true; /* so that their absence is not remarked on */
-	status = witness_start(&bystander->witness);
-	relay_use_witness(&recorder->relay, &bystander->witness);
+	status = signal_sentinel_start(&bystander->sentinel);
+	relay_use_sentinel(&recorder->relay, &bystander->sentinel);
 	return status;
 }
 
@@ -225,7 +225,7 @@ static void destroy(void *engine)
 	struct bystander *bystander = engine;
 
 	switches_close(&bystander->switches);
-	witness_stop(&bystander->witness);
+	signal_sentinel_stop(&bystander->sentinel);
 	notices_free(&bystander->changes);
 	table_clear(&bystander->names, NULL);
 	free(bystander);

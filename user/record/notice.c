@@ -65,7 +65,7 @@ void notice_apply(const struct task_notice *notice, struct task *task)
 		return;
 	if (notice->kind == NOTICE_OUTER_FRAME || event->kind == EVENT_LOST)
 		task_close_kernel_frames(task, 0, EXIT_UNOBSERVED);
-	if (notice->ip && task->process->kernel && !task->kernel_frames.count)
+	if (notice->ip && task->process->bpf && !task->kernel_frames.count)
 		hits_interruption(task, notice);
 	if (notice->kind == NOTICE_EXEC) {
 		tasks_replace_image(task, event->time);

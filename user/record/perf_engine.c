@@ -9,8 +9,8 @@
 #include "user/base/text.h"
 #include "user/record/engine.h"
 #include "user/record/mcount/streams.h"
+#include "user/record/signal_sentinel.h"
 #include "user/record/sources/perf_rings.h"
-#include "user/record/witness.h"
 
 #define RING_SIZE (512 << 10)
 
@@ -38,7 +38,7 @@ struct follower {
 	struct tasks *tasks;
 	struct perf_rings rings;
 	struct endings endings;
-	struct witness witness;
+	struct signal_sentinel sentinel;
 	VEC(struct task_change) changes;
 	VEC(struct leaver) leavers;
 	struct table execs; /* by process: the task, until its new program has been mapped */
@@ -315,8 +315,8 @@ static int create(struct recorder *recorder, void **engine)
 	catalog_add_fact(&recorder->catalog, "lifecycle",
 			 "from perf records alone; handled signals are unknown, "
 			 "and so are unloads and the arguments of later execs");
-	status = witness_start(&follower->witness);
-	relay_use_witness(&recorder->relay, &follower->witness);
+	status = signal_sentinel_start(&follower->sentinel);
+	relay_use_sentinel(&recorder->relay, &follower->sentinel);
 	return status;
 }
 
@@ -369,7 +369,7 @@ static void destroy(void *engine)
 
 	perf_rings_close(&follower->rings);
 	endings_free(&follower->endings);
-	witness_stop(&follower->witness);
+	signal_sentinel_stop(&follower->sentinel);
 	vec_each(change, &follower->changes)
 		free(change->text);
 	vec_free(&follower->changes);

@@ -12,7 +12,7 @@ struct postponed {
 	struct event_sink sink;
 	event_vec events;
 	uint32_t function; /* that remarks wait to be in, by its number in the catalog */
-	uint64_t sighting; /* the time of the first entry or exit since they began to; or 0 */
+	uint64_t observation; /* the time of the first entry or exit since they began to; or 0 */
 };
 
 static void let_out(struct postponed *postponed)
@@ -75,7 +75,8 @@ static void put_behind_remarks(struct postponed *postponed, const struct event *
 	bool is_call =
 		!interrupts && event_is_frame(event) && !postponed->task->kernel_frames.count;
 
-	if ((!is_call && !interrupts) || (postponed->sighting && event->time > postponed->sighting))
+	if ((!is_call && !interrupts) ||
+	    (postponed->observation && event->time > postponed->observation))
 		let_out(postponed);
 	vec_each(remark, &postponed->events) {
 		remark->time = event->time;
@@ -83,7 +84,7 @@ static void put_behind_remarks(struct postponed *postponed, const struct event *
 	}
 	pass(postponed, event);
 	if (is_call)
-		postponed->sighting = event->time;
+		postponed->observation = event->time;
 	if (is_call && leads_into(postponed, event))
 		let_out(postponed);
 }
@@ -106,7 +107,7 @@ static void hold(struct task *task, struct event event, uint32_t function)
 		task->postponed ?: allocate(struct postponed);
 
 	task_release_held(task);
-	if (postponed->function != function || postponed->sighting || function == NO_FUNCTION)
+	if (postponed->function != function || postponed->observation || function == NO_FUNCTION)
 		let_out(postponed);
 	if (!postponed->events.count) {
 		*postponed = (struct postponed){ task, task->sink, postponed->events, function };

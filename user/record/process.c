@@ -21,10 +21,10 @@ bool areas_leave_trampoline(const area_vec *areas, uint64_t *address, uint64_t *
 	return false;
 }
 
-struct process *process_create(struct binaries *binaries, struct kernel *kernel, uint32_t id,
+struct process *process_create(struct binaries *binaries, struct bpf_session *bpf, uint32_t id,
 			       pid_t visible_id)
 {
-	struct process process = { id, visible_id, binaries, kernel };
+	struct process process = { id, visible_id, binaries, bpf };
 
 	return duplicate(&process, sizeof(process));
 }
@@ -32,7 +32,8 @@ struct process *process_create(struct binaries *binaries, struct kernel *kernel,
 void process_forget_places(struct process *process)
 {
 	vec_each(address, &process->answered)
-		kernel_withdraw_answer(process->kernel, (struct question){ process->id, *address });
+		bpf_session_withdraw_answer(process->bpf,
+					    (struct question){ process->id, *address });
 	vec_free(&process->answered);
 	table_clear(&process->places, free);
 	table_clear(&process->own_exits, NULL);
@@ -48,8 +49,8 @@ static void detach_all(struct process *process)
 void process_exec(struct process *process, bool new_leader)
 {
 	process_forget_places(process);
-	if (process->kernel)
-		kernel_set_code(process->kernel, process->id, NULL, NULL);
+	if (process->bpf)
+		bpf_session_set_code(process->bpf, process->id, NULL, NULL);
 	vec_free(&process->areas);
 	process->unknown = process->has_image = process->is_altered = false;
 	vec_free(&process->mappings);
@@ -86,7 +87,7 @@ int process_attach(struct process *process, struct binary *binary)
 		return fail(ESRCH, "%s was loaded after the main thread had ended",
 			    binary->module->name);
 	if (!attachment) {
-		vec_push(&process->attachments, { binary, process->binaries, process->kernel,
+		vec_push(&process->attachments, { binary, process->binaries, process->bpf,
 						  process->visible_id, process->lineage });
 		attachment = vec_last(&process->attachments);
 	}
@@ -112,7 +113,7 @@ bool process_has_probes_in(const struct process *process, const struct mapping *
 {
 	const struct binary *binary = mapping->binary;
 
-	return process->kernel && binary && (binary->groups.count || binary->extras.count);
+	return process->bpf && binary && (binary->groups.count || binary->extras.count);
 }
 
 static void add_range(struct code_ranges *code, int *count, const struct mapping *mapping)
@@ -137,8 +138,8 @@ static void publish_code(struct process *process)
 		if (process_has_probes_in(process, mapping))
 			add_range(&probed, &probed_count, mapping);
 	}
-	if (process->kernel)
-		kernel_set_code(process->kernel, process->id, &known, &probed);
+	if (process->bpf)
+		bpf_session_set_code(process->bpf, process->id, &known, &probed);
 }
 
 static int adopt(struct process *process, const struct mapping *mapping, uint64_t time)
@@ -149,7 +150,7 @@ static int adopt(struct process *process, const struct mapping *mapping, uint64_
 		vec_push(&process->binaries->catalog->mappings,
 			 { time, mapping->bias, process->visible_id,
 			   mapping->binary->catalog_module });
-	return process->kernel ? process_attach(process, mapping->binary) : 0;
+	return process->bpf ? process_attach(process, mapping->binary) : 0;
 }
 
 void process_copy(struct process *process, const struct process *parent)

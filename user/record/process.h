@@ -24,7 +24,7 @@ struct process {
 	uint32_t id;
 	pid_t visible_id;
 	struct binaries *binaries;
-	struct kernel *kernel; /* NULL under the mcount engine, which has areas for attachments */
+	struct bpf_session *bpf; /* NULL under the mcount engine, which has areas for attachments */
 	area_vec areas;
 	bool has_image; /* the catalog knows which program it runs */
 	bool unknown; /* which of its modules are patched */
@@ -47,7 +47,7 @@ struct process {
 	struct table own_exits; /* functions that have probes on their returns, by catalog number */
 };
 
-struct process *process_create(struct binaries *binaries, struct kernel *kernel, uint32_t id,
+struct process *process_create(struct binaries *binaries, struct bpf_session *bpf, uint32_t id,
 			       pid_t visible_id);
 void process_free(struct process *process);
 

@@ -9,7 +9,7 @@
 #include "user/base/text.h"
 #include "user/plan/instrumentation.h"
 #include "user/record/bpf/kernel_access.h"
-#include "user/record/gauges.h"
+#include "user/record/counters.h"
 #include "user/record/launch.h"
 #include "user/record/loader_command.h"
 #include "user/record/mcount/pool.h"
@@ -123,7 +123,7 @@ static int open_real(struct binaries *binaries, const char *path, struct binary 
 	if (!status)
 		status = binaries_open(binaries, fcntl(fd, F_DUPFD_CLOEXEC, 3), path, true, binary);
 	module_close(module);
-	return status ?: gauges_check(binaries->selection, (*binary)->plan);
+	return status ?: counters_check(binaries->selection, (*binary)->plan);
 }
 
 int program_open(struct binaries *binaries, char *const *command, char **path,

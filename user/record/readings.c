@@ -2,7 +2,7 @@
 
 #include "user/symbols/data_symbols.h"
 
-/* Arguments, what is read at an exit, or the gauges at an entry. */
+/* Arguments, what is read at an exit, or the counters at an entry. */
 static int purpose_of(uint16_t results)
 {
 	return results & RESULT_AT_ENTRY ? 2 : !!results;

@@ -33,7 +33,7 @@ const uint8_t *readings_arguments(struct readings *readings, struct process *pro
 const uint8_t *readings_result(struct readings *readings, struct process *process,
 			       const struct layout *layout, uint64_t slot);
 
-/* Lists the gauges at a frame's entry, or all that was read at its exit. Returns the kinds. */
+/* Lists the counters at a frame's entry, or all that was read at its exit. Returns the kinds. */
 uint16_t readings_list(struct readings *readings, uint64_t slot, bool at_entry,
 		       const struct reading **list);
 

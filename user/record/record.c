@@ -9,7 +9,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/model/wait_evidence.h"
-#include "user/record/attach/casualties.h"
+#include "user/record/attach/drop_warnings.h"
 #include "user/record/bpf/capacity.h"
 #include "user/record/engine.h"
 #include "user/record/facts.h"
@@ -146,7 +146,7 @@ static int prepare(struct run *run)
 									    begin_observers(run);
 	if (status)
 		return status;
-	wait_evidence_note(&recorder->catalog, selection->filter, recorder->kernel);
+	wait_evidence_note(&recorder->catalog, selection->filter, recorder->bpf);
 	recorder->tasks.filter =
 		filter_create(selection->filter, &recorder->catalog, selection->demangling);
 	status = saving_begin(recorder, run->request, &run->saving);
@@ -180,7 +180,7 @@ static bool has_lasted(struct run *run)
 static void follow(struct run *run)
 {
 	uint64_t flushed = clock_now(), settled = 0;
-	struct casualties casualties = { 0 };
+	struct drop_warnings warnings = { 0 };
 
 	for (bool idle = true; !is_over(run);) {
 		uint64_t now = clock_now();
@@ -189,7 +189,7 @@ static void follow(struct run *run)
 		run->is_caught_up = idle;
 		settled = idle ? now : settled;
 		tick_observers(run, settled);
-		casualties_tell(&casualties, &run->recorder.tasks, run->request->storage);
+		drop_warnings_tell(&warnings, &run->recorder.tasks, run->request->storage);
 		run->is_dismissed |= has_lasted(run);
 		run->is_dismissed |= !saving_work(run->saving, settled);
 		if (clock_now() - flushed < FLUSH_PERIOD)
@@ -198,13 +198,13 @@ static void follow(struct run *run)
 		writer_flush(run->recorder.tasks.writer);
 		flushed = clock_now();
 	}
-	casualties_free(&casualties);
-	if (run->recorder.kernel)
-		kernel_report_losses(run->recorder.kernel);
+	drop_warnings_free(&warnings);
+	if (run->recorder.bpf)
+		bpf_session_report_losses(run->recorder.bpf);
 	run->type->stop(run->engine);
-	if (run->recorder.kernel && kernel_state(run->recorder.kernel)->lost_signals)
+	if (run->recorder.bpf && bpf_session_state(run->recorder.bpf)->lost_signals)
 		catalog_add_fact(&run->recorder.catalog, "lifecycle", "%llu signals were lost",
-				 kernel_state(run->recorder.kernel)->lost_signals);
+				 bpf_session_state(run->recorder.bpf)->lost_signals);
 }
 
 static void end_tasks(struct tasks *tasks)
@@ -247,8 +247,8 @@ static int record_launched(struct run *run, int *exit_status)
 	uint64_t start = clock_now();
 	int status;
 
-	if (recorder->kernel)
-		kernel_state(recorder->kernel)->launching = 1;
+	if (recorder->bpf)
+		bpf_session_state(recorder->bpf)->launching = 1;
 	status = launch_prepare(&recorder->launch, recorder->path, run->request->command,
 				&recorder->inheritance);
 	recorder->child.pid = recorder->launch.pid;

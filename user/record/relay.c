@@ -32,10 +32,10 @@ int relay_open(struct relay *relay, struct inheritance *inheritance)
 	return relay->fd < 0 ? fail_errno("cannot watch for signals") : 0;
 }
 
-void relay_use_witness(struct relay *relay, const struct witness *witness)
+void relay_use_sentinel(struct relay *relay, const struct signal_sentinel *sentinel)
 {
-	relay->witness = witness;
-	relay->signalled = witness->signalled;
+	relay->sentinel = sentinel;
+	relay->signalled = sentinel->signalled;
 }
 
 static bool is_job_control(int signal)
@@ -106,7 +106,7 @@ void relay_run(struct relay *relay, struct child *child)
 		if (!relay->received[signal])
 			continue;
 		if (clock_now() - relay->received[signal] < SAME_MOMENT ||
-		    (relay->witness && witness_is_behind(relay->witness))) {
+		    (relay->sentinel && signal_sentinel_is_behind(relay->sentinel))) {
 			relay->waiting = true;
 			continue;
 		}

@@ -8,13 +8,13 @@
 
 #include "user/record/child.h"
 #include "user/record/launch.h"
-#include "user/record/witness.h"
+#include "user/record/signal_sentinel.h"
 
 struct relay {
 	int fd; /* readable when a signal has come, SIGCHLD among them */
 	uint64_t received[NSIG]; /* when, for those not yet dealt with */
 	const volatile __u64 *signalled; /* when the program last got each from someone else */
-	const struct witness *witness; /* who keeps that up to date, unless BPF does */
+	const struct signal_sentinel *sentinel; /* who keeps that up to date, unless BPF does */
 	int own_signal; /* or 0: one that is for uktrace, and only counted */
 	uint64_t own_signals;
 	bool waiting; /* there are some */
@@ -26,7 +26,7 @@ struct relay {
 
 /* Call this before any thread is started. */
 int relay_open(struct relay *relay, struct inheritance *inheritance);
-void relay_use_witness(struct relay *relay, const struct witness *witness);
+void relay_use_sentinel(struct relay *relay, const struct signal_sentinel *sentinel);
 void relay_receive(struct relay *relay);
 
 /* Call this just before the program is released: it has missed what came while it was prepared. */

@@ -101,38 +101,39 @@ static size_t count_remaining(const struct stack *stack, uint64_t sp)
 }
 
 /* In a static program, __morestack calls traced functions on a segment that has no body yet. */
-static bool is_on_new_segment(const struct task *task, const struct sighting *sighting)
+static bool is_on_new_segment(const struct task *task, const struct stack_observation *observation)
 {
 	const struct stack *stack = task->stack;
 
-	if (!sighting->entered || !sighting->entered->plan->body_return || !stack->sp)
+	if (!observation->entered || !observation->entered->plan->body_return || !stack->sp)
 		return false;
 	vec_each(segment, &stack->segments)
-		if (sighting->sp <= segment->outer_top &&
-		    sighting->sp + NEARBY >= segment->outer_sp)
+		if (observation->sp <= segment->outer_top &&
+		    observation->sp + NEARBY >= segment->outer_sp)
 			return false;
-	return current(stack) ? stack_segments_rule_out(task, sighting->sp) :
-				top_of_first(stack) - sighting->sp > LARGEST_SEGMENT;
+	return current(stack) ? stack_segments_rule_out(task, observation->sp) :
+				top_of_first(stack) - observation->sp > LARGEST_SEGMENT;
 }
 
-void stack_segments_follow(struct task *task, const struct sighting *sighting)
+void stack_segments_follow(struct task *task, const struct stack_observation *observation)
 {
 	struct stack *stack = task->stack;
 	size_t count;
 
 	while (current(stack) && is_finished(stack, current(stack)) &&
-	       !holds(stack, current(stack), sighting->sp))
+	       !holds(stack, current(stack), observation->sp))
 		leave(stack);
-	if (is_on_new_segment(task, sighting))
-		push(stack, sighting->limit);
-	if (!current(stack) || (!sighting->landing && !stack_segments_rule_out(task, sighting->sp)))
+	if (is_on_new_segment(task, observation))
+		push(stack, observation->limit);
+	if (!current(stack) ||
+	    (!observation->landing && !stack_segments_rule_out(task, observation->sp)))
 		return;
-	count = count_remaining(stack, sighting->sp);
-	if (sighting->landing)
-		task_advance(task, sighting->time);
+	count = count_remaining(stack, observation->sp);
+	if (observation->landing)
+		task_advance(task, observation->time);
 	while (stack->segments.count > count) {
 		task_close_to(task, current(stack)->floor,
-			      sighting->landing ? EXIT_RETURNED : EXIT_UNOBSERVED);
+			      observation->landing ? EXIT_RETURNED : EXIT_UNOBSERVED);
 		leave(stack);
 	}
 }

@@ -12,5 +12,5 @@ void stack_segments_enter(struct task *task, const struct frame *frame);
 /* Whether a stack pointer cannot be on the segment in use, or above the first. */
 bool stack_segments_rule_out(const struct task *task, uint64_t sp);
 
-/* Leaves the segments that a sighting is not on, and closes their frames. */
-void stack_segments_follow(struct task *task, const struct sighting *sighting);
+/* Leaves the segments that an observation is not on, and closes their frames. */
+void stack_segments_follow(struct task *task, const struct stack_observation *observation);

@@ -7,7 +7,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/model/guesses.h"
-#include "user/record/attach/casualties.h"
+#include "user/record/attach/drop_warnings.h"
 
 static void warn_of_pattern(const struct binaries *binaries, const char *option,
 			    const struct pattern *pattern)
@@ -89,7 +89,8 @@ static const char *why_empty(const struct tasks *tasks)
 
 static void tell_of_emptiness(const struct tasks *tasks)
 {
-	char *dropped = casualties_find(tasks->binaries, &tasks->binaries->selection->filter->only);
+	char *dropped =
+		drop_warnings_find(tasks->binaries, &tasks->binaries->selection->filter->only);
 	char *reason = dropped ? text_format("the overhead budget dropped %s; raise --max-overhead",
 					     dropped) :
 				 text_copy(why_empty(tasks));

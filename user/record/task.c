@@ -1,6 +1,6 @@
 #include "user/record/task.h"
 
-#include "user/record/gauges.h"
+#include "user/record/counters.h"
 #include "user/record/unwinds.h"
 
 void task_release_held(struct task *task)
@@ -60,26 +60,28 @@ static const struct return_place *covered_place(struct task *task, const struct 
 	return place;
 }
 
-bool task_sees_return(struct task *task, const struct frame *frame, const struct sighting *sighting)
+bool task_sees_return(struct task *task, const struct frame *frame,
+		      const struct stack_observation *observation)
 {
 	const struct return_place *place;
 
-	if (frame->cfa == sighting->returning || sighting->landing)
+	if (frame->cfa == observation->returning || observation->landing)
 		return true;
 	if (!frame->covered)
 		return false;
 	place = covered_place(task, frame);
 	if (place->witness)
-		return sighting->binary == place->binary && sighting->address >= place->address &&
-		       sighting->address <= place->witness;
+		return observation->binary == place->binary &&
+		       observation->address >= place->address &&
+		       observation->address <= place->witness;
 	if (place->covered_since == NEVER)
 		return false;
-	if (sighting->binary == place->binary &&
-	    (sighting->function == place->caller || sighting->function == ANY_FUNCTION))
+	if (observation->binary == place->binary &&
+	    (observation->function == place->caller || observation->function == ANY_FUNCTION))
 		return true;
 	/* The caller went on by a tail call, which leaves no trace of it on the stack. */
-	return place->binary && sighting->entered == place->binary &&
-	       sighting->limit >= frame->cfa &&
+	return place->binary && observation->entered == place->binary &&
+	       observation->limit >= frame->cfa &&
 	       place->binary->plan->functions[place->caller].tail_calls;
 }
 
@@ -122,23 +124,24 @@ static size_t count_remaining(const struct task *task, uint64_t limit)
 }
 
 /* Of the frames from `first` on, the observed ones come first. Returns where they end. */
-static size_t count_observed(struct task *task, size_t first, const struct sighting *sighting)
+static size_t count_observed(struct task *task, size_t first,
+			     const struct stack_observation *observation)
 {
 	const struct frame *frames = task->stack->frames.items;
 	size_t count = task->stack->frames.count, next = first + 1;
 
-	if (first == count || sighting->landing)
+	if (first == count || observation->landing)
 		return count;
-	if (!task_sees_return(task, &frames[first], sighting))
+	if (!task_sees_return(task, &frames[first], observation))
 		return first;
 	while (next < count && ends_with(task, &frames[next], &frames[next - 1]))
 		next++;
 	return next;
 }
 
-bool task_sees_all_returns(struct task *task, const struct sighting *sighting)
+bool task_sees_all_returns(struct task *task, const struct stack_observation *observation)
 {
-	return count_observed(task, count_remaining(task, sighting->limit), sighting) ==
+	return count_observed(task, count_remaining(task, observation->limit), observation) ==
 	       task->stack->frames.count;
 }
 
@@ -154,8 +157,8 @@ void task_close_to(struct task *task, size_t count, enum exit_manner manner)
 		task_release_held(task);
 		if (manner == EXIT_RETURNED && frame->unwound)
 			unwinds_note_exit(task);
-		if (manner == EXIT_RETURNED && frame_plan(frame)->gauges)
-			gauges_note_exit(task, frame);
+		if (manner == EXIT_RETURNED && frame_plan(frame)->counters)
+			counters_note_exit(task, frame);
 		if (manner == EXIT_RETURNED && frame_plan(frame)->result)
 			event.values = readings_result(&task->readings, task->process,
 						       frame_plan(frame)->result,
@@ -170,16 +173,17 @@ void task_close_dropped(struct task *task)
 		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
 }
 
-size_t task_close_ended(struct task *task, const struct sighting *sighting)
+size_t task_close_ended(struct task *task, const struct stack_observation *observation)
 {
-	size_t before = task->stack->frames.count, after = count_remaining(task, sighting->limit);
+	size_t before = task->stack->frames.count,
+	       after = count_remaining(task, observation->limit);
 
-	if (task->estimates && before > after && sighting->time > task->time) {
-		task_advance(task, task->time + (sighting->time - task->time) / 2);
+	if (task->estimates && before > after && observation->time > task->time) {
+		task_advance(task, task->time + (observation->time - task->time) / 2);
 		task_close_to(task, after, EXIT_RETURNED);
 	}
-	task_close_to(task, count_observed(task, after, sighting), EXIT_UNOBSERVED);
-	task_advance(task, sighting->time);
+	task_close_to(task, count_observed(task, after, observation), EXIT_UNOBSERVED);
+	task_advance(task, observation->time);
 	task_close_to(task, after, EXIT_RETURNED);
 	task_close_dropped(task);
 	return before - after;
@@ -192,9 +196,9 @@ void task_exit(struct task *task, uint64_t time)
 		task_close_kernel_frames(task, 0, EXIT_RETURNED);
 	}
 	if (task->estimates)
-		task_close_ended(task,
-				 &(struct sighting){ time > task->time ? time : task->time + 1,
-						     .limit = UINT64_MAX });
+		task_close_ended(task, &(struct stack_observation){
+					       time > task->time ? time : task->time + 1,
+					       .limit = UINT64_MAX });
 	task_advance(task, time);
 	task_emit(task, (struct event){ .kind = EVENT_TASK_EXIT });
 }

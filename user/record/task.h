@@ -45,7 +45,7 @@ struct fiber {
 };
 
 /* What the tasks of a process share. */
-struct family {
+struct thread_group {
 	struct process *process;
 	VEC(struct fiber) fibers; /* by address */
 	int64_t variables[MAX_WATCHED_VARIABLES]; /* as last seen */
@@ -76,12 +76,12 @@ struct scheduling {
 struct task {
 	uint32_t id;
 	pid_t visible_id;
-	struct family *family;
+	struct thread_group *thread_group;
 	struct process *process;
 
 	struct stack home;
 	struct stack *stack; /* the one in use; a fiber's frames are shown inside those at home */
-	bool estimates; /* an end that was not observed is put halfway to the next sighting */
+	bool estimates; /* an end that was not observed is put halfway to the next observation */
 	bool is_exiting; /* it has called pthread_exit() */
 	bool switching; /* the next hit may be on another stack */
 	struct {
@@ -89,7 +89,7 @@ struct task {
 		size_t floor; /* the frames that it interrupted */
 	} signal_stack;
 
-	uint64_t time; /* of the last sighting */
+	uint64_t time; /* of the last observation */
 	uint64_t signal_time; /* of the last that was a signal */
 	uint64_t overhead, unpaid; /* probe cost before that, and since */
 	uint32_t last_probe;
@@ -127,7 +127,7 @@ struct task {
 };
 
 /* What a probe hit or an interruption shows. */
-struct sighting {
+struct stack_observation {
 	uint64_t time;
 	uint64_t sp;
 	uint64_t limit; /* frames whose `cfa` is at most this have ended */
@@ -161,18 +161,18 @@ void task_emit_any(struct task *task, struct event event);
 void task_release_held(struct task *task);
 void task_advance(struct task *task, uint64_t time);
 
-/* Whether the sighting must have come at once after the frame returned. */
+/* Whether the observation must have come at once after the frame returned. */
 bool task_sees_return(struct task *task, const struct frame *frame,
-		      const struct sighting *sighting);
+		      const struct stack_observation *observation);
 
 /* Under the mcount engine: whether `outer` returns, with no hook, as soon as its callee has. */
 bool frame_ends_caller(const struct frame *frame, const struct frame *outer);
 
-/* Whether every frame that has ended by the sighting is seen to do so. */
-bool task_sees_all_returns(struct task *task, const struct sighting *sighting);
+/* Whether every frame that has ended by the observation is seen to do so. */
+bool task_sees_all_returns(struct task *task, const struct stack_observation *observation);
 
 /* Closes those frames, and advances the task's time. Returns how many there were. */
-size_t task_close_ended(struct task *task, const struct sighting *sighting);
+size_t task_close_ended(struct task *task, const struct stack_observation *observation);
 
 /* Closes the innermost frames, until `count` are left on the stack in use. */
 void task_close_to(struct task *task, size_t count, enum exit_manner manner);

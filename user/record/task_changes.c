@@ -121,10 +121,10 @@ static bool is_watched(const struct frame *frame)
 static void close_unwatched(struct task *task, uint64_t sp)
 {
 	const struct frame *frames = task->stack->frames.items, *top = task_top(task);
-	struct sighting sighting = { .sp = sp };
+	struct stack_observation observation = { .sp = sp };
 	size_t count = task->stack->frames.count, first = 0;
 
-	if (!top || task->signal_stack.size || !stacks_unchanged(task, &sighting))
+	if (!top || task->signal_stack.size || !stacks_unchanged(task, &observation))
 		return;
 	while (count && frames[count - 1].cfa <= sp)
 		count--;

@@ -78,7 +78,7 @@ void tasks_attach(struct tasks *tasks, struct binary *binary)
 	int status = binary->everywhere ? attachment_add_all(binary->everywhere) : 0;
 
 	table_each(slot, &tasks->families) {
-		struct process *process = ((struct family *)slot->value)->process;
+		struct process *process = ((struct thread_group *)slot->value)->process;
 		int own = process_attachment(process, binary) ? process_attach(process, binary) : 0;
 
 		status = own && own != -ESRCH ? own : status;
@@ -94,13 +94,13 @@ void tasks_await_snapshot(struct tasks *tasks, struct task *task)
 	if (task->awaits_snapshot || !task->sink.put || task->process->lost_probes)
 		return;
 	task->awaits_snapshot = true;
-	kernel_request_snapshot(tasks->kernel, task->id, true);
+	bpf_session_request_snapshot(tasks->bpf, task->id, true);
 }
 
 void tasks_stop_awaiting(struct tasks *tasks, struct task *task)
 {
 	if (task->awaits_snapshot)
-		kernel_request_snapshot(tasks->kernel, task->id, false);
+		bpf_session_request_snapshot(tasks->bpf, task->id, false);
 	task->awaits_snapshot = false;
 }
 
@@ -180,7 +180,7 @@ void tasks_begin_events(struct tasks *tasks, struct task *task, uint64_t time, p
 	task->observers = &tasks->observers;
 	task->output = tasks->observers.count ? (struct event_sink){ write_and_show, task } :
 						task_writer_sink(task->writer);
-	if (tasks->kernel)
+	if (tasks->bpf)
 		table_put(&tasks->by_visible_id, task->visible_id, task);
 	task->filter =
 		filter_begin_task(tasks->filter, (struct event_sink){ note_call_and_write, task });
@@ -206,16 +206,17 @@ void tasks_end_events(struct tasks *tasks, struct task *task)
 
 struct task *tasks_add(struct tasks *tasks, uint32_t id, uint32_t process, pid_t visible_id)
 {
-	struct family *family = table_get(&tasks->families, process);
+	struct thread_group *thread_group = table_get(&tasks->families, process);
 	struct task *task = allocate(struct task);
 
-	if (!family) {
-		family = allocate(struct family);
-		family->process =
-			process_create(tasks->binaries, tasks->kernel, process, visible_id);
-		table_put(&tasks->families, process, family);
+	if (!thread_group) {
+		thread_group = allocate(struct thread_group);
+		thread_group->process =
+			process_create(tasks->binaries, tasks->bpf, process, visible_id);
+		table_put(&tasks->families, process, thread_group);
 	}
-	*task = (struct task){ id, visible_id, family, family->process, .stack = &task->home };
+	*task = (struct task){ id, visible_id, thread_group, thread_group->process,
+			       .stack = &task->home };
 	task->estimates = tasks->binaries->selection->estimates_returns;
 	task->process->tasks++;
 	table_put(&tasks->by_id, task->id, task);
@@ -225,7 +226,7 @@ struct task *tasks_add(struct tasks *tasks, uint32_t id, uint32_t process, pid_t
 bool tasks_any_leaderless(const struct tasks *tasks)
 {
 	table_each(slot, &tasks->families)
-		if (((struct family *)slot->value)->process->leaderless)
+		if (((struct thread_group *)slot->value)->process->leaderless)
 			return true;
 	return false;
 }
@@ -265,9 +266,9 @@ void tasks_remove(struct tasks *tasks, struct task *task)
 	if (!--process->tasks) {
 		table_remove(&tasks->families, process->id);
 		sources_forget(&tasks->sources, process);
-		stacks_free_fibers(task->family);
-		free(task->family);
-		if (process->kernel)
+		stacks_free_fibers(task->thread_group);
+		free(task->thread_group);
+		if (process->bpf)
 			retire(tasks, process);
 		process_free(process);
 	}
@@ -287,7 +288,7 @@ void tasks_replace_image(struct task *task, uint64_t time)
 	task_close_kernel_frames(task, 0, EXIT_RETURNED);
 	stacks_drop_fiber(task, EXIT_REPLACED);
 	task_close_to(task, 0, EXIT_REPLACED);
-	stacks_free_fibers(task->family);
+	stacks_free_fibers(task->thread_group);
 	python_task_clear(&task->python);
 	task->home.sp = task->signal_stack.size = 0;
 	task->switching = false;

@@ -9,7 +9,7 @@
 
 struct tasks {
 	struct binaries *binaries;
-	struct kernel *kernel;
+	struct bpf_session *bpf;
 	struct filter *filter;
 	struct writer *writer;
 	struct probe_costs costs;

@@ -102,7 +102,7 @@ static bool is_panic(uint64_t class)
 /* Whether its return brings a hit, if perhaps only since just after it began. */
 static bool is_surely_open(const struct task *task, const struct frame *frame)
 {
-	return !task->process->kernel || frame->covered ||
+	return !task->process->bpf || frame->covered ||
 	       (frame->binary->plan->is_separable && frame_plan(frame)->exposed &&
 		!frame_plan(frame)->dropped) ||
 	       returns_place(task->process, frame->return_address)->covered_since != NEVER ||
@@ -149,20 +149,20 @@ static void land(struct task *task, uint64_t sp)
 /* A frame in the place of the step's own is that, or has jumped to it, unless it has returned. */
 static void catch_up(struct task *task, const struct unwind_step *step)
 {
-	struct sighting sighting = { step->time,   step->sp,	  step->sp,    0,
-				     step->binary, step->address, ANY_FUNCTION };
+	struct stack_observation observation = { step->time,   step->sp,      step->sp,	   0,
+						 step->binary, step->address, ANY_FUNCTION };
 	const struct frame *top;
 
-	stacks_follow(task, &sighting);
-	task_close_ended(task, &sighting);
+	stacks_follow(task, &observation);
+	task_close_ended(task, &observation);
 	top = task_top(task);
-	sighting.limit += RETURN_SLOT;
-	if (!step->return_address || !top || top->cfa != sighting.limit)
+	observation.limit += RETURN_SLOT;
+	if (!step->return_address || !top || top->cfa != observation.limit)
 		return;
 	if (step->step == INTERCEPT_LAND) /* its function is empty, and does return */
 		task_close_to(task, task->stack->frames.count - 1, EXIT_RETURNED);
 	else if ((uint16_t)top->return_address != (uint16_t)step->return_address)
-		task_close_ended(task, &sighting);
+		task_close_ended(task, &observation);
 }
 
 void unwinds_take(struct task *task, const struct unwind_step *step)

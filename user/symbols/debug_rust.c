@@ -110,13 +110,14 @@ static uint64_t end_of_prologue(struct debug_function *function)
  * A location for the whole function holds from the first store, or else from the end of the
  * prologue. Returns false if it is not known where the value there came from.
  */
-static bool trace_back(struct debug_function *function, struct whereabouts where, bool is_listed,
+static bool trace_back(struct debug_function *function, struct value_location where, bool is_listed,
 		       struct place *place)
 {
 	const uint64_t bias = function->symbol->address - function->address;
-	bool is_stored = !is_listed && where.storage.in_memory &&
-			 origins_find(function->module, function->symbol,
-				      (struct whereabouts){ where.storage, 0, where.size }, place);
+	bool is_stored =
+		!is_listed && where.storage.in_memory &&
+		origins_find(function->module, function->symbol,
+			     (struct value_location){ where.storage, 0, where.size }, place);
 
 	if (place->is_known)
 		return true;
@@ -139,7 +140,7 @@ static bool is_constant(const Dwarf_Op *operations, size_t count)
 static bool find_place(struct debug_function *function, Dwarf_Die *entry, uint64_t offset,
 		       uint32_t size, struct place *place)
 {
-	struct whereabouts where = { .size = size };
+	struct value_location where = { .size = size };
 	Dwarf_Attribute location;
 	Dwarf_Addr base, end;
 	Dwarf_Op *operations;

@@ -34,7 +34,7 @@ struct machine {
 struct search {
 	const struct module *module;
 	const struct function *function;
-	struct whereabouts wanted;
+	struct value_location wanted;
 	struct table visited;
 	struct content found;
 };
@@ -156,9 +156,9 @@ static bool walk(struct search *search, struct machine machine, uint64_t address
 }
 
 bool origins_find(const struct module *module, const struct function *function,
-		  struct whereabouts whereabouts, struct place *place)
+		  struct value_location location, struct place *place)
 {
-	struct search search = { module, function, whereabouts };
+	struct search search = { module, function, location };
 	struct machine machine = { 0 };
 	bool is_reached;
 
@@ -170,7 +170,7 @@ bool origins_find(const struct module *module, const struct function *function,
 	machine.registers[ORIGINS_FRAME] = (struct content){ .is_address = true, RETURN_SLOT };
 	is_reached = walk(&search, machine, function->address, MOST_BRANCHES);
 	table_clear(&search.visited, NULL);
-	*place = search.found.size >= whereabouts.size ? search.found.origin : (struct place){ 0 };
+	*place = search.found.size >= location.size ? search.found.origin : (struct place){ 0 };
 	return is_reached;
 }
 

@@ -11,7 +11,7 @@
 /* Stands for a register that holds the canonical frame address. */
 #define ORIGINS_FRAME (MOVE_REGISTERS + 1)
 
-struct whereabouts {
+struct value_location {
 	struct storage storage;
 	uint64_t address; /* of the instruction before which it is there; 0 for the first store */
 	uint32_t size;
@@ -19,7 +19,7 @@ struct whereabouts {
 
 /* False if the search did not get there. The place is unknown for a value that was not passed. */
 bool origins_find(const struct module *module, const struct function *function,
-		  struct whereabouts whereabouts, struct place *place);
+		  struct value_location location, struct place *place);
 
 struct direct_call {
 	uint64_t callee, next; /* the latter is 0 for a jump */

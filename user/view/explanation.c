@@ -48,18 +48,18 @@ static char *name_of(struct trace *trace, uint32_t function)
 }
 
 /* Of what lies below the program's own code, only the first and the last call tell much. */
-static char *path_text(struct trace *trace, const struct spots *spots, uint32_t last)
+static char *path_text(struct trace *trace, const struct hotspots *hotspots, uint32_t last)
 {
-	const struct spot_node *nodes = spots->nodes.items;
+	const struct hotspot_node *nodes = hotspots->nodes.items;
 	char *path = name_of(trace, nodes[last].function);
 	bool has_own = function_is_own(trace, nodes[last].function);
 
-	for (uint32_t node = nodes[last].parent; node != SPOTS_ROOT; node = nodes[node].parent) {
+	for (uint32_t node = nodes[last].parent; node != HOTSPOTS_ROOT; node = nodes[node].parent) {
 		uint32_t parent = nodes[node].parent;
 		bool is_own = function_is_own(trace, nodes[node].function);
 		char *longer;
 
-		if (!is_own && parent != SPOTS_ROOT &&
+		if (!is_own && parent != HOTSPOTS_ROOT &&
 		    !function_is_own(trace, nodes[parent].function))
 			continue;
 		longer = name_of(trace, nodes[node].function);
@@ -80,29 +80,30 @@ static bool may_be_running(const struct reason *reason)
 	return reason->kind == REASON_RUNNING || reason->kind == REASON_UNKNOWN;
 }
 
-static char *spot_text(struct writer *writer, const struct reason *reason, const struct spot *spot)
+static char *hotspot_text(struct writer *writer, const struct reason *reason,
+			  const struct hotspot *hotspot)
 {
-	const struct spot_node *node = &reason->spots.nodes.items[spot->node];
-	bool is_spread = node->self < spot->time / 4 * 3 && reason->kind != REASON_QUEUED;
+	const struct hotspot_node *node = &reason->hotspots.nodes.items[hotspot->node];
+	bool is_spread = node->self < hotspot->time / 4 * 3 && reason->kind != REASON_QUEUED;
 	char *text, *heaviest;
 
-	if (spot->node == SPOTS_ROOT) {
+	if (hotspot->node == HOTSPOTS_ROOT) {
 		text = text_copy(is_spread ? "in many functions" : "outside the traced functions");
 	} else {
 		text = text_copy("in ");
-		sentence_add(&text, path_text(writer->trace, &reason->spots, spot->node));
+		sentence_add(&text, path_text(writer->trace, &reason->hotspots, hotspot->node));
 		if (is_spread)
 			sentence_add(&text, text_copy(" and below"));
-		else if (spot->has_spots_below && may_be_running(reason))
+		else if (hotspot->has_hotspots_below && may_be_running(reason))
 			sentence_add(&text, text_copy(" itself"));
 		if (node->calls > 1 && may_be_running(reason))
 			sentence_add(&text, text_format(" (%" PRIu64 " calls)", node->calls));
 	}
-	if (!is_spread || (spot->node != SPOTS_ROOT && spot->heaviest == node->function))
+	if (!is_spread || (hotspot->node != HOTSPOTS_ROOT && hotspot->heaviest == node->function))
 		return text;
-	heaviest = name_of(writer->trace, spot->heaviest);
+	heaviest = name_of(writer->trace, hotspot->heaviest);
 	sentence_add(&text, text_format(", led by %s with %s", heaviest,
-					duration_text(spot->heaviest_time).text));
+					duration_text(hotspot->heaviest_time).text));
 	free(heaviest);
 	return text;
 }
@@ -170,36 +171,37 @@ static void append_cause(char **text, const struct reason *reason)
 
 /* The callees may have had their probes only before the waits were dropped. */
 static index_vec callees_seen(const struct reason *parent, const struct reason *reason,
-			      const struct spot *spot)
+			      const struct hotspot *hotspot)
 {
-	const struct spots *spots = &reason->spots;
-	uint32_t node = spot->node;
+	const struct hotspots *hotspots = &reason->hotspots;
+	uint32_t node = hotspot->node;
 
 	vec_each(sibling, &parent->reasons) {
-		uint32_t same =
-			(*sibling)->kind == REASON_RUNNING ?
-				spots_counterpart(&(*sibling)->spots, &reason->spots, spot->node) :
-				SPOTS_ROOT;
+		uint32_t same = (*sibling)->kind == REASON_RUNNING ?
+					hotspots_counterpart(&(*sibling)->hotspots,
+							     &reason->hotspots, hotspot->node) :
+					HOTSPOTS_ROOT;
 
-		if (same != SPOTS_ROOT) {
-			spots = &(*sibling)->spots;
+		if (same != HOTSPOTS_ROOT) {
+			hotspots = &(*sibling)->hotspots;
 			node = same;
 		}
 	}
-	return spots_callees(spots, node);
+	return hotspots_callees(hotspots, node);
 }
 
 /* What they took while they had probes is the best guess at what they took afterwards. */
 static void add_unprobed(struct writer *writer, const struct reason *parent,
-			 const struct reason *reason, const struct spot *spot, unsigned level)
+			 const struct reason *reason, const struct hotspot *hotspot, unsigned level)
 {
 	const struct catalog *catalog = writer->trace->catalog;
 	index_vec callees = { 0 };
 	size_t named = 0;
 	char *text = text_copy("including callees that lost their probes:");
 
-	if (may_be_running(reason) && spot->node != SPOTS_ROOT && dropped_function(catalog, NULL))
-		callees = callees_seen(parent, reason, spot);
+	if (may_be_running(reason) && hotspot->node != HOTSPOTS_ROOT &&
+	    dropped_function(catalog, NULL))
+		callees = callees_seen(parent, reason, hotspot);
 	vec_each(callee, &callees) {
 		if (named == MOST_UNPROBED ||
 		    !dropped_function(catalog,
@@ -219,36 +221,38 @@ static void add_unprobed(struct writer *writer, const struct reason *parent,
 static void add_places(struct writer *writer, const struct reason *parent,
 		       const struct reason *reason, unsigned level)
 {
-	spot_vec spots = spots_find(&reason->spots, reason->kind == REASON_QUEUED ?
-							    reason->time / 10 * 9 :
-							    MIN(writer->least, reason->time / 2));
-	bool is_single = spots.count && (spots.items[0].time >= reason->time / 10 * 9 ||
-					 (spots.count == 1 && !may_be_running(reason)));
+	hotspot_vec hotspots =
+		hotspots_find(&reason->hotspots, reason->kind == REASON_QUEUED ?
+							 reason->time / 10 * 9 :
+							 MIN(writer->least, reason->time / 2));
+	bool is_single = hotspots.count && (hotspots.items[0].time >= reason->time / 10 * 9 ||
+					    (hotspots.count == 1 && !may_be_running(reason)));
 	char *text = begin_sentence(writer, reason, level);
 
-	if (is_single && (spots.items[0].node != SPOTS_ROOT || reason->kind != REASON_QUEUED)) {
-		sentence_add(
-			&text,
-			text_copy(spots.items[0].time >= reason->time / 10 * 9 ? " " : " mostly "));
-		sentence_add(&text, spot_text(writer, reason, &spots.items[0]));
+	if (is_single &&
+	    (hotspots.items[0].node != HOTSPOTS_ROOT || reason->kind != REASON_QUEUED)) {
+		sentence_add(&text, text_copy(hotspots.items[0].time >= reason->time / 10 * 9 ?
+						      " " :
+						      " mostly "));
+		sentence_add(&text, hotspot_text(writer, reason, &hotspots.items[0]));
 	}
 	append_cause(&text, reason);
 	add_line(writer, level, reason->time, text);
 	if (is_single)
-		add_unprobed(writer, parent, reason, &spots.items[0], level);
-	for (size_t i = 0; i < spots.count && !is_single; i++) {
-		add_line(writer, level + 1, spots.items[i].time,
-			 spot_text(writer, reason, &spots.items[i]));
-		add_unprobed(writer, parent, reason, &spots.items[i], level + 1);
+		add_unprobed(writer, parent, reason, &hotspots.items[0], level);
+	for (size_t i = 0; i < hotspots.count && !is_single; i++) {
+		add_line(writer, level + 1, hotspots.items[i].time,
+			 hotspot_text(writer, reason, &hotspots.items[i]));
+		add_unprobed(writer, parent, reason, &hotspots.items[i], level + 1);
 	}
-	vec_free(&spots);
+	vec_free(&hotspots);
 }
 
 static void add_owner(struct writer *writer, const struct reason *reason, unsigned level)
 {
 	const struct wait *wait = &reason->longest;
 	struct position owner =
-		whereabouts_at(writer->explanation->whereabouts, reason->owner, wait->start);
+		stack_at_time_at(writer->explanation->stack_at_time, reason->owner, wait->start);
 
 	add_line(writer, level, NO_TIME,
 		 text_format("never got the lock, which %s [%u] held", owner.task_name,
@@ -257,7 +261,7 @@ static void add_owner(struct writer *writer, const struct reason *reason, unsign
 
 static void add_waker(struct writer *writer, const struct reason *reason, unsigned level)
 {
-	struct whereabouts *whereabouts = writer->explanation->whereabouts;
+	struct stack_at_time *stack_at_time = writer->explanation->stack_at_time;
 	const struct wait *wait = &reason->longest;
 	char *text;
 
@@ -267,12 +271,12 @@ static void add_waker(struct writer *writer, const struct reason *reason, unsign
 		add_owner(writer, reason, level);
 		return;
 	}
-	if (whereabouts_task(whereabouts, &wait->to.waker, wait->woken) == NO_TASK)
+	if (stack_at_time_task(stack_at_time, &wait->to.waker, wait->woken) == NO_TASK)
 		return;
 	text = reason->count > 1 ? text_format("its longest wait, %s, was ended by ",
 					       duration_text(reason->longest_time).text) :
 				   text_copy("woken by ");
-	sentence_add(&text, whereabouts_culprit(whereabouts, wait, true));
+	sentence_add(&text, stack_at_time_culprit(stack_at_time, wait, true));
 	if (reason->was_passed_on)
 		sentence_add(&text, text_copy(", which only passed it on"));
 	add_line(writer, level, NO_TIME, text);
@@ -387,11 +391,11 @@ static void add_heading(struct writer *writer)
 
 	sentence_add(
 		&text,
-		text_format(
-			" took %s%s in %s [%u]", call->is_partial ? "at least " : "",
-			duration_text(time).text,
-			whereabouts_at(explanation->whereabouts, call->task, call->start).task_name,
-			writer->trace->catalog->tasks.items[call->task].id));
+		text_format(" took %s%s in %s [%u]", call->is_partial ? "at least " : "",
+			    duration_text(time).text,
+			    stack_at_time_at(explanation->stack_at_time, call->task, call->start)
+				    .task_name,
+			    writer->trace->catalog->tasks.items[call->task].id));
 	if (call->calls > 1)
 		sentence_add(&text, text_format(", the %s of %" PRIu64 " %scalls (mean %s)",
 						explanation->is_slowest ? "slowest" : "worst",

@@ -1,12 +1,12 @@
 /* One call's reasons in plain words, cut down to a number of lines. */
 #pragma once
 
-#include "user/model/blame.h"
+#include "user/model/critical_path.h"
 #include "user/view/screen_lines.h"
 
 struct explanation {
 	struct trace *trace;
-	struct whereabouts *whereabouts;
+	struct stack_at_time *stack_at_time;
 	const struct slow_call *call;
 	const struct reason *reasons;
 	bool knows_waits; /* otherwise what counts as running may be waiting */

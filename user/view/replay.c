@@ -202,7 +202,7 @@ static void follow_waits(struct replay *replay, struct replay_task *task, const 
 	}
 	if (!event_is_frame(event))
 		return;
-	if (printer->whereabouts && !event->hidden &&
+	if (printer->stack_at_time && !event->hidden &&
 	    trace_is_wait(printer->trace, event->function))
 		follow_wait(replay, task, event);
 	if (printer->splits_durations)
@@ -302,7 +302,7 @@ static void prepare_for_waits(struct replay *replay, struct wait_evidence *evide
 	printer->splits_durations =
 		replay_columns_split(printer->request->columns) && evidence->has_switches;
 	if (printer->request->explains_waits)
-		printer->whereabouts = whereabouts_create(printer->trace);
+		printer->stack_at_time = stack_at_time_create(printer->trace);
 }
 
 struct replay *replay_begin(struct trace *trace, const struct view_request *request,
@@ -344,7 +344,7 @@ void replay_end(struct replay *replay)
 		free(*task);
 	}
 	vec_free(&replay->tasks);
-	whereabouts_free(replay->printer.whereabouts);
+	stack_at_time_free(replay->printer.stack_at_time);
 	addresses_free(replay->printer.addresses);
 	free(replay);
 }

@@ -116,7 +116,7 @@ static void put_wait_details(struct line_printer *printer, const struct line_pla
 	if (has_start)
 		output_wait_start(printer->output, wait);
 	if (has_end)
-		output_wait_end(printer->output, printer->whereabouts, wait);
+		output_wait_end(printer->output, printer->stack_at_time, wait);
 	if (!has_start || !wait->from.stack || wait->from.state == WAIT_PREEMPTED)
 		return;
 	end_event(printer, COLOR_GREEN);
@@ -131,7 +131,7 @@ static void put_wait(struct line_printer *printer, const struct line_place *plac
 	output_text(printer->output,
 		    is_whole ? function_names_get(&printer->trace->names, event->function)->text :
 			       view_switch_text(printer->trace, event));
-	if (printer->whereabouts)
+	if (printer->stack_at_time)
 		put_wait_details(printer, place, event, event->kind == EVENT_ENTRY,
 				 is_whole || event->kind == EVENT_EXIT);
 	end_event(printer, COLOR_GREEN);

@@ -1,7 +1,7 @@
 /* The lines of replay's graph. replay.c decides which there are. */
 #pragma once
 
-#include "user/model/whereabouts.h"
+#include "user/model/stack_at_time.h"
 #include "user/view/replay.h"
 #include "user/view/replay_columns.h"
 
@@ -39,7 +39,7 @@ struct line_printer {
 	uint64_t origin; /* of elapsed times */
 	bool has_calls;
 	bool splits_durations;
-	struct whereabouts *whereabouts; /* for --sched */
+	struct stack_at_time *stack_at_time; /* for --sched */
 	struct line_watcher watcher;
 };
 

@@ -4,7 +4,7 @@
 #include "user/base/text.h"
 #include "user/model/merge.h"
 #include "user/model/net_clock.h"
-#include "user/model/whereabouts.h"
+#include "user/model/stack_at_time.h"
 #include "user/view/view.h"
 
 enum {
@@ -38,7 +38,7 @@ struct waiter {
 struct ranking {
 	struct trace *trace;
 	struct findings *findings;
-	struct whereabouts *whereabouts;
+	struct stack_at_time *stack_at_time;
 	struct figure_table table;
 	struct text_set row_numbers;
 	VEC(char *) texts; /* that the rows and their numbers borrow */
@@ -67,7 +67,7 @@ static struct figure_row *row_for(struct ranking *ranking, const struct waiter *
 	const struct wait *wait = &waiter->wait;
 	char *function = calls_text(ranking->trace, waiter->calls.items, waiter->calls.count);
 	char *cause = cause_of_row(wait);
-	char *waker = whereabouts_culprit(ranking->whereabouts, wait, false);
+	char *waker = stack_at_time_culprit(ranking->stack_at_time, wait, false);
 	char *key = text_format("%s\n%s\n%s", function ?: "", cause, waker ?: "");
 	uint32_t number = text_set_add(&ranking->row_numbers, key, ranking->table.rows.count);
 
@@ -173,7 +173,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	struct ranking ranking = {
 		trace,
 		findings,
-		whereabouts_create(trace),
+		stack_at_time_create(trace),
 		{ wait_columns, "Function", "function", .labels = wait_labels,
 		  .label_count = ARRAY_SIZE(wait_labels) },
 	};
@@ -191,7 +191,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	vec_each(text, &ranking.texts)
 		free(*text);
 	vec_free(&ranking.texts);
-	whereabouts_free(ranking.whereabouts);
+	stack_at_time_free(ranking.stack_at_time);
 }
 
 const struct view wait_report_view = { wait_columns, show, "func" };

@@ -49,7 +49,7 @@ void output_wait_start(struct output *output, const struct wait *wait)
 		output_format(output, " on CPU %u", wait->from.cpu);
 }
 
-void output_wait_end(struct output *output, struct whereabouts *whereabouts,
+void output_wait_end(struct output *output, struct stack_at_time *stack_at_time,
 		     const struct wait *wait)
 {
 	bool is_preemption = wait->from.state == WAIT_PREEMPTED;
@@ -59,7 +59,7 @@ void output_wait_end(struct output *output, struct whereabouts *whereabouts,
 	if (!is_preemption)
 		output_format(output, ", blocked %s", duration_text(wait_blocked(wait)).text);
 	put_words(output, is_preemption ? ", by " : ", woken by ",
-		  whereabouts_culprit(whereabouts, wait, true));
+		  stack_at_time_culprit(stack_at_time, wait, true));
 	output_format(output, ", queued %s", duration_text(wait_queued(wait)).text);
 	if (wait->to.cpu != wait->from.cpu)
 		output_format(output, " for CPU %u", wait->to.cpu);

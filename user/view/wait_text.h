@@ -1,7 +1,7 @@
 /* A wait's details, and short durations, for running text. */
 #pragma once
 
-#include "user/model/whereabouts.h"
+#include "user/model/stack_at_time.h"
 #include "user/view/output.h"
 
 struct duration_text {
@@ -13,7 +13,7 @@ struct duration_text duration_text(uint64_t nanoseconds);
 
 /* These begin with their punctuation, and write nothing if the recording lacks the details. */
 void output_wait_start(struct output *output, const struct wait *wait);
-void output_wait_end(struct output *output, struct whereabouts *whereabouts,
+void output_wait_end(struct output *output, struct stack_at_time *stack_at_time,
 		     const struct wait *wait);
 
 void output_kernel_stack(struct output *output, const char *stack);

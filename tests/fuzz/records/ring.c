@@ -15,36 +15,36 @@
 
 /* tools/make/fuzz.mk has the linker put these in the place of the recorder's functions. */
 int load_really(record_handler *, void *, const struct selection *,
-		struct kernel **) __asm__("__real_kernel_load");
+		struct bpf_session **) __asm__("__real_bpf_session_load");
 int load_once(record_handler *, void *, const struct selection *,
-	      struct kernel **) __asm__("__wrap_kernel_load");
-void keep_loaded(struct kernel *) __asm__("__wrap_kernel_unload");
-int link_nothing(struct kernel *, const struct link_request *,
-		 struct probe_link **) __asm__("__wrap_kernel_link");
-int assume_costs(struct kernel *, struct probe_costs *) __asm__("__wrap_calibration_run");
+	      struct bpf_session **) __asm__("__wrap_bpf_session_load");
+void keep_loaded(struct bpf_session *) __asm__("__wrap_bpf_session_unload");
+int link_nothing(struct bpf_session *, const struct link_request *,
+		 struct probe_link **) __asm__("__wrap_bpf_session_link");
+int assume_costs(struct bpf_session *, struct probe_costs *) __asm__("__wrap_calibration_run");
 
 static record_handler *handler;
 static void *engine;
 
 int load_once(record_handler *given, void *context, const struct selection *selection,
-	      struct kernel **result)
+	      struct bpf_session **result)
 {
-	static struct kernel *kernel;
+	static struct bpf_session *bpf;
 
 	handler = given;
 	engine = context;
-	if (!kernel)
-		FUZZ_CHECK(!load_really(given, context, selection, &kernel));
-	kernel_state(kernel)->awaited_snapshots = 0;
-	*result = kernel;
+	if (!bpf)
+		FUZZ_CHECK(!load_really(given, context, selection, &bpf));
+	bpf_session_state(bpf)->awaited_snapshots = 0;
+	*result = bpf;
 	return 0;
 }
 
-void keep_loaded(struct kernel *kernel __attribute__((unused)))
+void keep_loaded(struct bpf_session *bpf __attribute__((unused)))
 {
 }
 
-int link_nothing(struct kernel *kernel __attribute__((unused)),
+int link_nothing(struct bpf_session *bpf __attribute__((unused)),
 		 const struct link_request *request __attribute__((unused)),
 		 struct probe_link **link)
 {
@@ -52,7 +52,7 @@ int link_nothing(struct kernel *kernel __attribute__((unused)),
 	return 0;
 }
 
-int assume_costs(struct kernel *kernel __attribute__((unused)), struct probe_costs *costs)
+int assume_costs(struct bpf_session *bpf __attribute__((unused)), struct probe_costs *costs)
 {
 	*costs = (struct probe_costs){ { [PROBE_EMULATED] = 1000, [PROBE_STEPPED] = 5000 }, 1000 };
 	return 0;

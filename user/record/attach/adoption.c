@@ -24,8 +24,8 @@ static void search(struct adoption *adoption)
 	for (int round = 0; round < MOST_SEARCHES; round++) {
 		uint64_t before = adoption->found;
 
-		kernel_search_tasks(tasks_of(adoption)->kernel);
-		kernel_sync(tasks_of(adoption)->kernel);
+		bpf_session_search_tasks(tasks_of(adoption)->bpf);
+		bpf_session_sync(tasks_of(adoption)->bpf);
 		if (adoption->found == before)
 			break;
 	}
@@ -36,7 +36,7 @@ static void search(struct adoption *adoption)
 static int refuse_altered(const struct adoption *adoption)
 {
 	table_each(slot, &tasks_of(adoption)->families) {
-		const struct process *process = ((struct family *)slot->value)->process;
+		const struct process *process = ((struct thread_group *)slot->value)->process;
 
 		if (process->is_altered && adoption->target->kind != TARGET_CGROUP)
 			return fail(
@@ -55,15 +55,16 @@ int adoption_begin(struct adoption *adoption)
 	int status;
 
 	target_mention_children(target);
-	status = kernel_set_target(tasks->kernel, target->kind,
-				   is_file ? (uint64_t)target->program->module->fd : target->id);
+	status = bpf_session_set_target(tasks->bpf, target->kind,
+					is_file ? (uint64_t)target->program->module->fd :
+						  target->id);
 	if (status)
 		return status;
 	tasks->ubiquitous = is_file ? target->program : NULL;
 	if (is_file)
 		target->program->everywhere =
 			duplicate(&(struct attachment){ target->program, tasks->binaries,
-							tasks->kernel, EVERY_PROCESS },
+							tasks->bpf, EVERY_PROCESS },
 				  sizeof(struct attachment));
 	adoption->is_attaching = true;
 	search(adoption);
@@ -167,7 +168,7 @@ static void on_snapshot(struct adoption *adoption, const struct snapshot_record 
 	activities_forget(task);
 	if (!earlier_open_frames(tasks, task, snapshot))
 		tasks_await_snapshot(tasks, task);
-	else if (snapshot->is_away && kernel_state(tasks->kernel)->wait_detail < WAITS_NONE)
+	else if (snapshot->is_away && bpf_session_state(tasks->bpf)->wait_detail < WAITS_NONE)
 		begin_wait(adoption, task, snapshot);
 }
 
@@ -188,13 +189,13 @@ bool adoption_take(struct adoption *adoption, const struct record *record)
 
 static void snapshot_sleepers(struct adoption *adoption)
 {
-	struct kernel *kernel = tasks_of(adoption)->kernel;
+	struct bpf_session *bpf = tasks_of(adoption)->bpf;
 
-	if (!kernel_state(kernel)->awaited_snapshots ||
+	if (!bpf_session_state(bpf)->awaited_snapshots ||
 	    clock_now() - adoption->last_round < ROUND_PERIOD)
 		return;
 	adoption->last_round = clock_now();
-	kernel_snapshot_sleepers(kernel);
+	bpf_session_snapshot_sleepers(bpf);
 }
 
 static void start(struct adoption *adoption)
@@ -202,7 +203,7 @@ static void start(struct adoption *adoption)
 	struct tasks *tasks = tasks_of(adoption);
 	uint64_t now;
 
-	kernel_sync(tasks->kernel);
+	bpf_session_sync(tasks->bpf);
 	now = clock_now();
 	adoption->is_attaching = tasks->binaries->admits_slowly = false;
 	tasks->started = true;
@@ -232,7 +233,7 @@ uint64_t adoption_run(struct adoption *adoption)
 			return adoption->budget->last_change == before ? ATTACHING_PERIOD : 0;
 		start(adoption);
 	}
-	if (!kernel_state(tasks->kernel)->awaited_snapshots)
+	if (!bpf_session_state(tasks->bpf)->awaited_snapshots)
 		return UINT64_MAX;
 	snapshot_sleepers(adoption);
 	return ROUND_PERIOD;

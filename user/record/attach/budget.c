@@ -46,13 +46,13 @@ void budget_init(struct budget *budget, struct tasks *tasks)
 
 void budget_free(struct budget *budget)
 {
-	thinning_free(&budget->thinning);
+	probe_shedding_free(&budget->shedding);
 	vec_free(&budget->probes);
 }
 
 static struct tasks *tasks_of(const struct budget *budget)
 {
-	return budget->thinning.tasks;
+	return budget->shedding.tasks;
 }
 
 static struct probe *probe_of(const struct budget *budget, uint32_t number)
@@ -140,7 +140,7 @@ static uint64_t rate_of(const struct budget *budget, uint64_t count)
 /* The kernel's events may have half of what is allowed. Returns what they go on costing. */
 static double thin_kernel_events(struct budget *budget, double allowed)
 {
-	volatile struct shared_state *state = kernel_state(tasks_of(budget)->kernel);
+	volatile struct shared_state *state = bpf_session_state(tasks_of(budget)->bpf);
 	double waits = (double)budget->waits.cost, excursions = (double)budget->excursions.cost;
 
 	if (waits + excursions <= allowed / 2 ||
@@ -148,15 +148,16 @@ static double thin_kernel_events(struct budget *budget, double allowed)
 		return waits + excursions;
 	if (excursions > waits && !state->skips_excursions) {
 		state->skips_excursions = true;
-		thinning_note(&budget->thinning, "the kernel's frames",
-			      rate_of(budget, budget->excursions.count), "calls");
+		probe_shedding_note(&budget->shedding, "the kernel's frames",
+				    rate_of(budget, budget->excursions.count), "calls");
 		return waits;
 	}
 	if (state->wait_detail < WAITS_NONE) { /* the time in the note must come first */
-		thinning_note(&budget->thinning,
-			      state->wait_detail == WAITS_BRIEF ? "all waits" :
-								  "the kernel stacks of waits",
-			      rate_of(budget, budget->waits.count), "waits");
+		probe_shedding_note(&budget->shedding,
+				    state->wait_detail == WAITS_BRIEF ?
+					    "all waits" :
+					    "the kernel stacks of waits",
+				    rate_of(budget, budget->waits.count), "waits");
 		state->wait_detail++;
 	}
 	return excursions;
@@ -169,7 +170,7 @@ static double cost_of_kept(const struct budget *budget)
 	vec_each(number, &budget->probes) {
 		const struct probe *probe = probe_of(budget, *number);
 
-		if (probe->recent > FEW && thinning_keeps(probe))
+		if (probe->recent > FEW && probe_shedding_keeps(probe))
 			cost += (probe->recent - FEW) * expected_cost(budget, probe);
 	}
 	return (double)cost;
@@ -191,7 +192,7 @@ static void thin_probes(struct budget *budget, double allowed)
 		const struct probe *probe = probe_of(budget, *number);
 
 		if (probe->lingers)
-			thinning_touch(&budget->thinning, probe->binary);
+			probe_shedding_touch(&budget->shedding, probe->binary);
 		else if (probe->recent > FEW)
 			vec_push(&candidates,
 				 { probe->recent * (1 + probe->depth / 16.0), *number });
@@ -200,10 +201,10 @@ static void thin_probes(struct budget *budget, double allowed)
 	vec_each(candidate, &candidates) {
 		const struct probe *probe = probe_of(budget, candidate->probe);
 
-		if (fits || !thinning_keeps(probe))
+		if (fits || !probe_shedding_keeps(probe))
 			continue;
-		thinning_remove(&budget->thinning, candidate->probe,
-				rate_of(budget, probe->recent));
+		probe_shedding_remove(&budget->shedding, candidate->probe,
+				      rate_of(budget, probe->recent));
 		fits = cost_of_kept(budget) <= allowed;
 	}
 	vec_free(&candidates);
@@ -233,7 +234,7 @@ void budget_review(struct budget *budget)
 		return;
 	allowed = AIM * budget->share * running_time(budget);
 	thin_probes(budget, allowed - thin_kernel_events(budget, allowed));
-	thinning_apply(&budget->thinning, tasks_find(tasks_of(budget), budget->last_task));
+	probe_shedding_apply(&budget->shedding, tasks_find(tasks_of(budget), budget->last_task));
 	budget->credit = MAX(budget->credit - most / 2, -most);
 	budget->slack = most / 2;
 	budget->last_change = clock_now();
@@ -283,7 +284,7 @@ bool budget_admit(struct budget *budget)
 
 void budget_conclude(const struct budget *budget)
 {
-	size_t count = budget->thinning.dropped;
+	size_t count = budget->shedding.dropped;
 
 	if (count)
 		notice("%zu function%s dropped to keep the overhead under %g%%; 'uktrace info' lists them",

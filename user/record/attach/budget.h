@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "user/record/attach/thinning.h"
+#include "user/record/attach/probe_shedding.h"
 
 /* What one kind of kernel event has cost in the window. */
 struct expense {
@@ -12,7 +12,7 @@ struct expense {
 };
 
 struct budget {
-	struct thinning thinning;
+	struct probe_shedding shedding;
 	double share; /* 0 if there is no budget */
 	uint64_t time; /* of the last review */
 	uint64_t due; /* the cost, since then, of what is still in force */

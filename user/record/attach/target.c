@@ -12,8 +12,8 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/record/bpf/kernel.h"
-#include "user/record/gauges.h"
+#include "user/record/bpf/bpf_session.h"
+#include "user/record/counters.h"
 #include "user/record/launch.h"
 #include "user/record/python/python_probes.h"
 #include "user/record/shadow_stack.h"
@@ -23,7 +23,7 @@ static int plan_program(struct target *target, int fd, struct binaries *binaries
 	python_probes_choose(binaries->selection, fd, target->path, (pid_t)target->id);
 	binaries->for_shadow_stack = shadow_stack_in_process(target->id);
 	return binaries_open(binaries, fd, target->path, true, &target->program) ?:
-		       gauges_check(binaries->selection, target->program->plan);
+		       counters_check(binaries->selection, target->program->plan);
 }
 
 static int refuse_process(uint64_t id, const char *status)

@@ -18,12 +18,12 @@ static bool describe_operand(const struct attachment *attachment, const struct s
 {
 	struct operand operand;
 
-	if (!survey_indirect_operand(attachment->binary->module, site->address, &operand))
+	if (!indirect_operand_of(attachment->binary->module, site->address, &operand))
 		return false;
-	kernel_set_operand(attachment->kernel, number,
-			   &(struct site_operand){ operand.displacement, operand.base,
-						   operand.index, operand.scale, operand.in_memory,
-						   operand.relative });
+	bpf_session_set_operand(attachment->bpf, number,
+				&(struct site_operand){ operand.displacement, operand.base,
+							operand.index, operand.scale,
+							operand.in_memory, operand.relative });
 	return true;
 }
 
@@ -31,14 +31,14 @@ static void describe_step(struct attachment *attachment, const struct site *site
 {
 	struct step_value value = step_value_of(site->callee);
 
-	kernel_set_operand(attachment->kernel, number,
-			   &(struct site_operand){ value.offset,
-						   arch_integer_place(value.argument + 1).index,
-						   NO_REGISTER, .in_memory = value.in_memory });
+	bpf_session_set_operand(
+		attachment->bpf, number,
+		&(struct site_operand){ value.offset, arch_integer_place(value.argument + 1).index,
+					NO_REGISTER, .in_memory = value.in_memory });
 }
 
 struct describer {
-	struct kernel *kernel;
+	struct bpf_session *bpf;
 	const struct probe *probe;
 	struct recipe_key key; /* its role counts the recipes so far */
 };
@@ -50,8 +50,8 @@ static void describe_recipe(struct describer *describer, int depth, uint16_t res
 		return;
 	for (uint32_t i = 0; i < recipe.count; i++)
 		recipe.reads[i].distance -= (int32_t)describer->probe->site.address;
-	kernel_set_recipe(describer->kernel, describer->key,
-			  &(struct site_recipe){ depth, results, recipe });
+	bpf_session_set_recipe(describer->bpf, describer->key,
+			       &(struct site_recipe){ depth, results, recipe });
 	describer->key.role++;
 }
 
@@ -62,15 +62,15 @@ static void describe_entry(struct describer *describer, uint32_t index, int dept
 
 	if (function->arguments)
 		describe_recipe(describer, depth, 0, *layout_recipe(function->arguments));
-	if (function->gauges)
-		describe_recipe(describer, depth, function->gauges | RESULT_AT_ENTRY,
-				captures_result_recipe(plan, function->gauges));
+	if (function->counters)
+		describe_recipe(describer, depth, function->counters | RESULT_AT_ENTRY,
+				captures_result_recipe(plan, function->counters));
 }
 
 /* Returns whether the site has any. */
-static bool describe_recipes(struct kernel *kernel, const struct probe *probe, uint32_t number)
+static bool describe_recipes(struct bpf_session *bpf, const struct probe *probe, uint32_t number)
 {
-	struct describer describer = { kernel, probe, { number } };
+	struct describer describer = { bpf, probe, { number } };
 	const struct site *site = &probe->site;
 	/* Behind a uretprobe, no distance from the instruction holds. */
 	const struct plan *plan = site->flags & SITE_URETPROBE ? NULL : probe->binary->plan;
@@ -107,7 +107,7 @@ static uint64_t cookie_for(const struct attachment *attachment, const struct pro
 		cookie.actions |= ACTION_LOWER_STACK;
 	if (probe->site.flags & SITE_POINTER)
 		cookie.actions |= ACTION_READ_TARGET;
-	if (describe_recipes(attachment->kernel, probe, number))
+	if (describe_recipes(attachment->bpf, probe, number))
 		cookie.actions |= ACTION_READ_VALUES;
 	return cookie.value;
 }
@@ -135,7 +135,7 @@ static int link_range(struct attachment *attachment, struct link_request request
 
 	if (!request.count)
 		return 0;
-	status = kernel_link(attachment->kernel, &request, &probes);
+	status = bpf_session_link(attachment->bpf, &request, &probes);
 	if (!status) {
 		vec_push(&attachment->links, { probes, group });
 		return 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/record/binaries.h"
-#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/bpf_session.h"
 
 struct link {
 	struct probe_link *probes;
@@ -12,7 +12,7 @@ struct link {
 struct attachment {
 	struct binary *binary;
 	struct binaries *binaries;
-	struct kernel *kernel;
+	struct bpf_session *bpf;
 	pid_t process;
 	uint8_t lineage; /* the process's */
 	VEC(struct link) links;

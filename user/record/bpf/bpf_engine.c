@@ -161,19 +161,19 @@ static int create(struct recorder *recorder, void **engine)
 	*bpf = (struct bpf){ recorder, tasks, { tasks } };
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ files, files }); /* each process takes some links */
-	status = kernel_load(on_record, bpf, recorder->binaries.selection, &tasks->kernel) ?:
-			 calibration_run(tasks->kernel, &tasks->costs);
+	status = bpf_session_load(on_record, bpf, recorder->binaries.selection, &tasks->bpf) ?:
+			 calibration_run(tasks->bpf, &tasks->costs);
 	if (status)
 		return status;
-	recorder->kernel = tasks->kernel;
-	bpf->activities = (struct activities){ tasks, tasks->kernel };
+	recorder->bpf = tasks->bpf;
+	bpf->activities = (struct activities){ tasks, tasks->bpf };
 	bpf->adoption = (struct adoption){ tasks->attaches ? &recorder->target : NULL,
 					   &bpf->activities, &bpf->budget };
 	budget_init(&bpf->budget, tasks);
-	recorder->inheritance.ignored = kernel_state(tasks->kernel)->steering_signals =
+	recorder->inheritance.ignored = bpf_session_state(tasks->bpf)->steering_signals =
 		observations_signals(&recorder->binaries.selection->observations);
-	recorder->relay.signalled = kernel_state(tasks->kernel)->signalled;
-	kernel_state(tasks->kernel)->copies_stacks =
+	recorder->relay.signalled = bpf_session_state(tasks->bpf)->signalled;
+	bpf_session_state(tasks->bpf)->copies_stacks =
 		filter_spec_actions(recorder->binaries.selection->filter) & ACTION_BACKTRACE;
 	catalog_add_fact(&recorder->catalog, "probes", "%s",
 			 probe_style_names[recorder->binaries.selection->style]);
@@ -196,13 +196,13 @@ static int adopt(void *engine)
 	int status;
 
 	setpriority(PRIO_PROCESS, 0, URGENT);
-	status = parking_start(bpf->tasks->kernel, recorder->launch.pid, &bpf->holds.parking);
+	status = parking_start(bpf->tasks->bpf, recorder->launch.pid, &bpf->holds.parking);
 	if (status || bpf->adoption.target)
 		return status ?: adoption_begin(&bpf->adoption);
 	if (parking_awaits_program(bpf->holds.parking))
 		return 0;
-	kernel_sync(bpf->tasks->kernel);
-	task = tasks_find(bpf->tasks, kernel_state(bpf->tasks->kernel)->program);
+	bpf_session_sync(bpf->tasks->bpf);
+	task = tasks_find(bpf->tasks, bpf_session_state(bpf->tasks->bpf)->program);
 	catalog_add_fact(&recorder->catalog, "note",
 			 "ptrace was not available, so new processes and programs were not held");
 	return task ? process_attach(task->process, recorder->program) : 0;
@@ -215,10 +215,10 @@ static bool work(void *engine, bool idle)
 		       (bpf->recorder->child.has_ended && !bpf->adoption.target);
 	uint64_t longest = hurried ? HURRIED_PERIOD : DRAIN_PERIOD, now;
 
-	recorder_wait(bpf->recorder, kernel_ring_fd(bpf->tasks->kernel),
+	recorder_wait(bpf->recorder, bpf_session_ring_fd(bpf->tasks->bpf),
 		      idle ? MIN(longest, bpf->patience) : 0);
 	now = clock_now();
-	idle = !kernel_drain(bpf->tasks->kernel);
+	idle = !bpf_session_drain(bpf->tasks->bpf);
 	if (idle)
 		take_notices(bpf->tasks, now);
 	holds_check(&bpf->holds);
@@ -233,7 +233,7 @@ static bool has_tasks(void *engine)
 {
 	const struct bpf *bpf = engine;
 
-	return kernel_state(bpf->tasks->kernel)->live_tasks > 0 ||
+	return bpf_session_state(bpf->tasks->bpf)->live_tasks > 0 ||
 	       bpf->recorder->target.kind > TARGET_PROCESS;
 }
 
@@ -261,11 +261,11 @@ static void stop(void *engine)
 	uint64_t lost;
 
 	parking_stop(bpf->holds.parking);
-	kernel_sync(bpf->tasks->kernel);
+	bpf_session_sync(bpf->tasks->bpf);
 	adoption_end(&bpf->adoption);
 	tell_of_cost(bpf);
 	budget_conclude(&bpf->budget);
-	lost = kernel_state(bpf->tasks->kernel)->lost_task_records;
+	lost = bpf_session_state(bpf->tasks->bpf)->lost_task_records;
 	if (lost)
 		tasks_warn(bpf->tasks,
 			   "%" PRIu64 " records of tasks were lost, so whole tasks may be missing",
@@ -277,7 +277,7 @@ static void destroy(void *engine)
 	struct bpf *bpf = engine;
 
 	holds_free(&bpf->holds);
-	kernel_unload(bpf->tasks->kernel);
+	bpf_session_unload(bpf->tasks->bpf);
 	budget_free(&bpf->budget);
 	activities_free(&bpf->activities);
 	replanning_free(&bpf->replanning);

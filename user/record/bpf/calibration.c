@@ -31,7 +31,7 @@ static uint32_t median_cost(void (*function)(void))
 	return costs[ROUNDS / 2];
 }
 
-static int probe_samples(struct kernel *kernel, struct probe_link *links[2])
+static int probe_samples(struct bpf_session *bpf, struct probe_link *links[2])
 {
 	union site_cookie cookie = { .site = CALIBRATION_PROBE, .words = 1 };
 	uint64_t offsets[SAMPLES], cookies[SAMPLES];
@@ -48,21 +48,21 @@ static int probe_samples(struct kernel *kernel, struct probe_link *links[2])
 	memory_map_free(&regions);
 	if (request.file < 0)
 		return fail(ENOENT, "cannot read uktrace's own file through /proc; mount /proc");
-	status = kernel_link(kernel, &request, &links[0]);
+	status = bpf_session_link(bpf, &request, &links[0]);
 	request.returns = true;
 	request.offsets += SAMPLES - 1;
 	request.count = 1;
-	status = status ?: kernel_link(kernel, &request, &links[1]);
+	status = status ?: bpf_session_link(bpf, &request, &links[1]);
 	close(request.file);
 	return status ? fail(-status, "cannot attach a uprobe: %s",
 			     kernel_explain_link_failure(status)) :
 			0;
 }
 
-int calibration_run(struct kernel *kernel, struct probe_costs *costs)
+int calibration_run(struct bpf_session *bpf, struct probe_costs *costs)
 {
 	struct probe_link *links[2] = { 0 };
-	int status = probe_samples(kernel, links);
+	int status = probe_samples(bpf, links);
 
 	if (!status) {
 		uint32_t both = median_cost(arch_probe_samples[SAMPLES - 1]);

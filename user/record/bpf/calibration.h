@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/plan/plan.h"
-#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/bpf_session.h"
 
 /* Nanoseconds. */
 struct probe_costs {
@@ -10,7 +10,7 @@ struct probe_costs {
 	uint32_t uretprobe; /* on top of its entry probe */
 };
 
-int calibration_run(struct kernel *kernel, struct probe_costs *costs);
+int calibration_run(struct bpf_session *bpf, struct probe_costs *costs);
 
 static inline uint32_t calibration_cost(const struct probe_costs *costs, const struct site *site)
 {

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "user/base/error.h"
-#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/bpf_session.h"
 #include "user/record/mcount/pool.h"
 #include "user/record/program.h"
 

@@ -58,7 +58,7 @@ static void watch_admitted(struct forkers *forkers)
 	free(stat);
 }
 
-void forkers_admit(struct forkers *forkers, struct kernel *kernel)
+void forkers_admit(struct forkers *forkers, struct bpf_session *bpf)
 {
 	vec_each(request, &forkers->waiting) /* its last call has failed, as along PATH */
 		if ((pid_t)request->visible_id == forkers->admitted)
@@ -74,7 +74,7 @@ void forkers_admit(struct forkers *forkers, struct kernel *kernel)
 		leave_processor(forkers, next.cpu);
 		forkers->admitted = (pid_t)next.visible_id;
 		forkers->since = clock_now();
-		if (!kernel_end_hold(kernel, next.key))
+		if (!bpf_session_end_hold(bpf, next.key))
 			forkers_note_child(forkers);
 	}
 }

@@ -9,7 +9,7 @@
 #include <sched.h>
 
 #include "user/base/vec.h"
-#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/bpf_session.h"
 
 struct forkers {
 	VEC(struct parking_request) waiting;
@@ -19,7 +19,7 @@ struct forkers {
 };
 
 /* These are for the parking thread, which calls the first in each round. */
-void forkers_admit(struct forkers *forkers, struct kernel *kernel);
+void forkers_admit(struct forkers *forkers, struct bpf_session *bpf);
 void forkers_note_child(struct forkers *forkers);
 
 /* How long that thread may sleep, in nanoseconds. */

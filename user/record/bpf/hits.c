@@ -12,7 +12,7 @@ static uint32_t function_behind_pointer(struct task *task, const struct binary *
 					uint64_t target)
 {
 	struct instruction jump = { .target = target - process_bias(task->process, binary) };
-	uint32_t function = survey_destination(binary->module, &jump);
+	uint32_t function = destination_of(binary->module, &jump);
 
 	if (function == NO_FUNCTION || !binary->plan->functions[function].selected ||
 	    binary->plan->functions[function].entry == ENTRY_OWN ||
@@ -91,30 +91,31 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 {
 	const struct site *site = &probe.site;
 	uint64_t sp = hit->sp, above = sp + RETURN_SLOT;
-	struct sighting sighting = { hit->head.time, sp,  sp, 0, probe.binary, site->address,
-				     site->function, NULL };
+	struct stack_observation observation = {
+		hit->head.time, sp, sp, 0, probe.binary, site->address, site->function, NULL
+	};
 	uint64_t appended = words ? hit->words[words - 1] : 0;
 	uint32_t callee = callee_of(task, &probe, appended);
 	bool told = callee != NO_FUNCTION;
 
 	task_close_dropped(task);
-	sighting.landing = site->flags & SITE_LANDING;
+	observation.landing = site->flags & SITE_LANDING;
 	if (site->flags & SITE_RETURN)
 		readings_share_results(&task->readings, sp - RETURN_SLOT, sp);
 	if (site->flags & SITE_URETPROBE)
-		sighting.returning = sp;
+		observation.returning = sp;
 	if (site->flags & SITE_ENTRY)
 		told |= calls_arrive(task,
 				     &(struct arrival){ probe.binary, site->function,
 							sp + (uint64_t)site->depth * RETURN_SLOT,
 							hit->words, site->words,
 							site->flags & SITE_LOOPS },
-				     sighting.time, sp);
+				     observation.time, sp);
 	else
-		stacks_follow(task, &sighting);
+		stacks_follow(task, &observation);
 	if (site->flags & SITE_RETURN && (!(site->flags & SITE_ENTRY) || ends_at_once(task)))
-		sighting.limit = sighting.returning = above;
-	told |= task_close_ended(task, &sighting);
+		observation.limit = observation.returning = above;
+	told |= task_close_ended(task, &observation);
 	if (probe.role == ROLE_LATE && words == 2)
 		note_resumption(task, hit->words[0], hit->words[1]);
 
@@ -127,9 +128,9 @@ bool hits_probe(struct task *task, struct probe probe, const struct hit_record *
 
 		if (own && site->flags & SITE_ENTRY)
 			readings_skip(&task->readings, sp, layout_recipe(own)->count);
-		sighting.limit = above;
+		observation.limit = above;
 		if (ends_sibling(task, above, hit->words[0]))
-			task_close_ended(task, &sighting);
+			task_close_ended(task, &observation);
 		calls_open(task, probe.binary, callee, above, hit->words[0]);
 	}
 	if (site->flags & SITE_LEAVES && jump_is_taken(&probe, appended))
@@ -159,21 +160,23 @@ static bool is_settled_at(const struct task *task, uint64_t sp)
 	return sp - task->stack->sp <= UNPUSHED_SLOT;
 }
 
-static struct sighting sighting_at(struct task *task, uint64_t time, uint64_t ip, uint64_t sp)
+static struct stack_observation observation_at(struct task *task, uint64_t time, uint64_t ip,
+					       uint64_t sp)
 {
 	const struct mapping *mapping = process_mapping(task->process, ip);
 	const struct frame *top = task_top(task);
 	bool in_vfork = top && top->cfa == sp && mapping && mapping->binary != top->binary &&
 			names_is_vfork(&top->binary->module->functions.items[top->function]);
 
-	return (struct sighting){ time,
-				  sp,
-				  .limit = sp -
-					   (in_vfork || (HAS_LINK_REGISTER &&
-							 may_be_frameless(task, mapping, ip, sp))),
-				  .binary = mapping ? mapping->binary : NULL,
-				  .address = mapping ? ip - mapping->bias : 0,
-				  .function = ANY_FUNCTION };
+	return (struct stack_observation){
+		time,
+		sp,
+		.limit = sp - (in_vfork ||
+			       (HAS_LINK_REGISTER && may_be_frameless(task, mapping, ip, sp))),
+		.binary = mapping ? mapping->binary : NULL,
+		.address = mapping ? ip - mapping->bias : 0,
+		.function = ANY_FUNCTION
+	};
 }
 
 static bool is_synchronous(const struct position_record *position)
@@ -184,12 +187,12 @@ static bool is_synchronous(const struct position_record *position)
 
 /* A probed instruction that faulted has had its hit, and gets another when it is tried again. */
 static bool will_be_hit_again(struct task *task, const struct position_record *position,
-			      const struct sighting *sighting)
+			      const struct stack_observation *observation)
 {
 	const struct probe *last = binaries_probe(task->process->binaries, task->last_probe);
 
-	return is_synchronous(position) && last && last->binary == sighting->binary &&
-	       last->site.address == sighting->address && last->site.flags & SITE_ENTRY &&
+	return is_synchronous(position) && last && last->binary == observation->binary &&
+	       last->site.address == observation->address && last->site.flags & SITE_ENTRY &&
 	       is_settled_at(task, position->sp) && task_top(task);
 }
 
@@ -209,17 +212,17 @@ static bool find_words(const struct position_record *position, uint32_t depth,
 
 /* Opens the frame of a function that was interrupted before its entry probe. */
 static bool arrive_early(struct task *task, const struct position_record *position,
-			 const struct sighting *sighting)
+			 const struct stack_observation *observation)
 {
-	struct binary *binary = (struct binary *)sighting->binary;
-	uint32_t function = module_function_at(binary->module, sighting->address), depth;
+	struct binary *binary = (struct binary *)observation->binary;
+	uint32_t function = module_function_at(binary->module, observation->address), depth;
 	uint64_t sp = position->sp - UNPUSHED_SLOT;
 	struct arrival arrival;
 
 	if (function == NO_FUNCTION || binary->plan->functions[function].dropped ||
-	    !plan_before_entry(binary->plan, function, sighting->address, &depth))
+	    !plan_before_entry(binary->plan, function, observation->address, &depth))
 		return false;
-	if (will_be_hit_again(task, position, sighting)) {
+	if (will_be_hit_again(task, position, observation)) {
 		task_top(task)->provisional = true;
 		return false;
 	}
@@ -227,46 +230,46 @@ static bool arrive_early(struct task *task, const struct position_record *positi
 				    .provisional = true };
 	if (!find_words(position, depth, &arrival) && !is_synchronous(position))
 		return false;
-	calls_arrive(task, &arrival, sighting->time, sp);
+	calls_arrive(task, &arrival, observation->time, sp);
 	stacks_settle(task, sp);
 	return true;
 }
 
-static bool is_planned(const struct sighting *sighting)
+static bool is_planned(const struct stack_observation *observation)
 {
-	return sighting->binary && sighting->binary->plan &&
-	       sighting->binary->plan->style != PROBES_CLASSIC;
+	return observation->binary && observation->binary->plan &&
+	       observation->binary->plan->style != PROBES_CLASSIC;
 }
 
 void hits_fault(struct task *task, const struct position_record *position)
 {
-	struct sighting sighting =
-		sighting_at(task, position->head.time, position->ip, position->sp);
+	struct stack_observation observation =
+		observation_at(task, position->head.time, position->ip, position->sp);
 
 	/* Values are read only at probes, which matters more than where a fault's time goes. */
-	if (is_planned(&sighting) &&
+	if (is_planned(&observation) &&
 	    !selection_wants_readings(task->process->binaries->selection) &&
-	    stacks_unchanged(task, &sighting) && task_sees_all_returns(task, &sighting) &&
-	    !arrive_early(task, position, &sighting))
-		task_close_ended(task, &sighting);
+	    stacks_unchanged(task, &observation) && task_sees_all_returns(task, &observation) &&
+	    !arrive_early(task, position, &observation))
+		task_close_ended(task, &observation);
 }
 
 /*
  * A hit may have opened the frame of a call that has yet to be made. The kernel makes it in steps:
  * before it pushes the return address, it moves on to that address, or to the callee.
  */
-static bool is_at_last_probe(struct task *task, const struct sighting *sighting)
+static bool is_at_last_probe(struct task *task, const struct stack_observation *observation)
 {
 	const struct probe *last = binaries_probe(task->process->binaries, task->last_probe);
 	const struct frame *top = task_top(task);
 
-	if (!last || !is_settled_at(task, sighting->sp))
+	if (!last || !is_settled_at(task, observation->sp))
 		return false;
-	if (last->site.flags & SITE_CALL && sighting->binary == top->binary &&
-	    sighting->address == top->binary->module->functions.items[top->function].address)
+	if (last->site.flags & SITE_CALL && observation->binary == top->binary &&
+	    observation->address == top->binary->module->functions.items[top->function].address)
 		return true;
-	return last->binary == sighting->binary &&
-	       sighting->address - last->site.address <=
+	return last->binary == observation->binary &&
+	       observation->address - last->site.address <=
 		       (last->site.flags & SITE_CALL ? last->site.length : 1U);
 }
 
@@ -276,22 +279,24 @@ static bool is_at_last_probe(struct task *task, const struct sighting *sighting)
  */
 static bool is_ending(const struct task *task)
 {
-	return task->is_exiting || (task->family->cancels_threads && task_top(task)->covered);
+	return task->is_exiting || (task->thread_group->cancels_threads && task_top(task)->covered);
 }
 
 /* No probe is put off past a system call. Elsewhere a hit may be just ahead, and know better. */
 void hits_interruption(struct task *task, const struct task_notice *notice)
 {
-	struct sighting sighting = sighting_at(task, notice->event.time, notice->ip, notice->sp);
+	struct stack_observation observation =
+		observation_at(task, notice->event.time, notice->ip, notice->sp);
 	const struct frame *top = task_top(task);
 
-	if (!top || top->cfa > sighting.limit || !sighting.binary || frame_plan(top)->uretprobe ||
-	    !stacks_unchanged(task, &sighting) || is_at_last_probe(task, &sighting))
+	if (!top || top->cfa > observation.limit || !observation.binary ||
+	    frame_plan(top)->uretprobe || !stacks_unchanged(task, &observation) ||
+	    is_at_last_probe(task, &observation))
 		return;
 	if ((notice->in_system_call && !is_ending(task)) ||
 	    (!selection_wants_readings(task->process->binaries->selection) &&
-	     task_sees_all_returns(task, &sighting)))
-		task_close_ended(task, &sighting);
+	     task_sees_all_returns(task, &observation)))
+		task_close_ended(task, &observation);
 }
 
 /* On the last level that filters let through, a handler has no probes, but did run. */
@@ -314,13 +319,13 @@ static void note_unprobed_handler(struct task *task, uint64_t handler)
 
 void hits_signal(struct task *task, const struct position_record *position)
 {
-	struct sighting sighting =
-		sighting_at(task, position->head.time, position->ip, position->sp);
+	struct stack_observation observation =
+		observation_at(task, position->head.time, position->ip, position->sp);
 
-	if (stacks_unchanged(task, &sighting) &&
-	    !(is_planned(&sighting) && arrive_early(task, position, &sighting)))
-		task_close_ended(task, &sighting);
-	task_advance(task, sighting.time);
+	if (stacks_unchanged(task, &observation) &&
+	    !(is_planned(&observation) && arrive_early(task, position, &observation)))
+		task_close_ended(task, &observation);
+	task_advance(task, observation.time);
 	task->signal_time = task->time;
 	if (position->restorer && is_synchronous(position) && task_top(task) &&
 	    task_top(task)->provisional)

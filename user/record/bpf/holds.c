@@ -46,7 +46,7 @@ static void see_libraries(struct holds *holds, struct task *task, const struct h
 /* A task can have only one tracer, so from now on none is parked unless the recorder is stuck. */
 static void yield_ptrace(struct holds *holds, const struct hold_record *record)
 {
-	kernel_state(holds->tasks->kernel)->may_park = false;
+	bpf_session_state(holds->tasks->bpf)->may_park = false;
 	vec_push(&holds->waiters, { key_of(record), clock_now() + LONGEST_WAIT });
 	holds_check(holds);
 }
@@ -90,9 +90,9 @@ void holds_check(struct holds *holds)
 	if (!holds->waiters.count)
 		return;
 	vec_each(waiter, &holds->waiters) /* it may have been parked itself */
-		excused += !kernel_holds(holds->tasks->kernel, waiter->key);
+		excused += !bpf_session_holds(holds->tasks->bpf, waiter->key);
 	is_clear = parking_count(holds->parking) <= excused;
-	kernel_state(holds->tasks->kernel)->has_yielded_ptrace = is_clear;
+	bpf_session_state(holds->tasks->bpf)->has_yielded_ptrace = is_clear;
 	for (size_t i = holds->waiters.count; i--;) {
 		struct waiter *waiter = &holds->waiters.items[i];
 

@@ -239,7 +239,7 @@ void lost_probes_audit(struct tasks *tasks, uint64_t *due)
 	suspects = find_suspects(tasks);
 	*due = start + MAX(AUDIT_PERIOD, (clock_now() - start) * AUDIT_SHARE);
 	if (suspects.count)
-		kernel_sync(tasks->kernel);
+		bpf_session_sync(tasks->bpf);
 	vec_each(id, &suspects) {
 		struct task *task = tasks_find(tasks, *id);
 

@@ -13,7 +13,7 @@ static void *run(void *context)
 	struct epoll_event event = { 0 };
 
 	while (epoll_wait(self->events, &event, 1, -1) < 1 || event.data.fd != self->all->stop) {
-		int spinner = (int)kernel_state(self->all->kernel)->surprised_cpu - 1;
+		int spinner = (int)bpf_session_state(self->all->bpf)->surprised_cpu - 1;
 
 		if (spinner >= 0)
 			thread_leave_cpu(self->all->parker, &self->all->allowed, spinner);
@@ -37,7 +37,7 @@ static void start_on(struct migrators *migrators, int cpu)
 	if (next->events < 0)
 		return;
 	if (watch(next->events, migrators->stop) ||
-	    watch(next->events, kernel_parking_fd(migrators->kernel)) ||
+	    watch(next->events, bpf_session_parking_fd(migrators->bpf)) ||
 	    thread_start(&next->thread, run, next)) {
 		close(next->events);
 		return;
@@ -48,9 +48,9 @@ static void start_on(struct migrators *migrators, int cpu)
 	migrators->count++;
 }
 
-void migrators_start(struct migrators *migrators, struct kernel *kernel, pthread_t parker)
+void migrators_start(struct migrators *migrators, struct bpf_session *bpf, pthread_t parker)
 {
-	*migrators = (struct migrators){ .stop = eventfd(0, EFD_CLOEXEC), kernel, parker };
+	*migrators = (struct migrators){ .stop = eventfd(0, EFD_CLOEXEC), bpf, parker };
 	if (migrators->stop < 0)
 		return;
 	sched_getaffinity(0, sizeof(migrators->allowed), &migrators->allowed);

@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/bpf_session.h"
 
 struct migrators {
 	struct migrator {
@@ -17,13 +17,13 @@ struct migrators {
 		int events;
 	} threads[2];
 	int count, stop;
-	struct kernel *kernel;
+	struct bpf_session *bpf;
 	pthread_t parker;
 	cpu_set_t allowed;
 };
 
 /* They only improve the odds, so nothing is reported if they cannot start. */
-void migrators_start(struct migrators *migrators, struct kernel *kernel, pthread_t parker);
+void migrators_start(struct migrators *migrators, struct bpf_session *bpf, pthread_t parker);
 
 /* Before `parker` ends. `migrators` may be all zeros. */
 void migrators_stop(struct migrators *migrators);

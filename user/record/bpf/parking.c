@@ -29,7 +29,7 @@
 #define DEADLOCK_TIMES 20
 
 struct parking {
-	struct kernel *kernel;
+	struct bpf_session *bpf;
 	pthread_t thread;
 	sem_t has_begun;
 	int bell;
@@ -57,24 +57,24 @@ static void ring_bell(const struct parking *parking)
 static bool park(struct parking *parking, const struct parking_request *request)
 {
 	return tracees_park(&parking->tracees, (pid_t)request->visible_id, request->key) &&
-	       kernel_end_hold(parking->kernel, request->key);
+	       bpf_session_end_hold(parking->bpf, request->key);
 }
 
 /* Whoever ends the hold decides: if the tracepoint has given up, no record will release it. */
 static void catch_newcomer(struct parking *parking, const struct parking_request *request)
 {
 	pid_t task = (pid_t)request->visible_id;
-	bool is_caught = kernel_state(parking->kernel)->may_park &&
+	bool is_caught = bpf_session_state(parking->bpf)->may_park &&
 			 tracees_park(&parking->tracees, task, request->key);
 
-	if (!kernel_end_hold(parking->kernel, request->key) && is_caught)
+	if (!bpf_session_end_hold(parking->bpf, request->key) && is_caught)
 		tracees_release(&parking->tracees, task);
 }
 
 static void take_request(void *context, const struct parking_request *request)
 {
 	struct parking *parking = context;
-	bool may_park = kernel_state(parking->kernel)->may_park;
+	bool may_park = bpf_session_state(parking->bpf)->may_park;
 	pid_t task = (pid_t)request->visible_id;
 
 	parking->last_change = clock_now();
@@ -82,7 +82,7 @@ static void take_request(void *context, const struct parking_request *request)
 		forkers_note_child(&parking->forkers);
 	if (request->kind == PARK_NO_LONGER) {
 		tracees_release(&parking->tracees, task);
-	} else if (!kernel_holds(parking->kernel, request->key)) {
+	} else if (!bpf_session_holds(parking->bpf, request->key)) {
 		return;
 	} else if (request->kind == PARK_CHILD_ALONE) {
 		vec_push(&parking->forkers.waiting, *request);
@@ -91,7 +91,7 @@ static void take_request(void *context, const struct parking_request *request)
 	} else if (request->kind == PARK_THROUGH_CALL) {
 		if (may_park)
 			tracees_follow_call(&parking->tracees, task, request->sp);
-		kernel_end_hold(parking->kernel, request->key);
+		bpf_session_end_hold(parking->bpf, request->key);
 	} else if (request->kind != PARK_SOON || !may_park || !park(parking, request)) {
 		vec_push(&parking->spinners, *request);
 	}
@@ -162,11 +162,11 @@ static void watch_spinners(struct parking *parking)
 		bool must_yield =
 			spinner->kind == PARK_IF_DEADLOCKED ? deadlocked || is_starved : stuck;
 
-		if (!kernel_holds(parking->kernel, spinner->key) ||
+		if (!bpf_session_holds(parking->bpf, spinner->key) ||
 		    (must_yield && parking->tracees.program && park(parking, spinner)))
 			vec_remove(&parking->spinners, spinner);
 		else if (deadlocked)
-			kernel_end_hold(parking->kernel, spinner->key);
+			bpf_session_end_hold(parking->bpf, spinner->key);
 	}
 	if (!parking->spinners.count)
 		parking->watched_since = 0;
@@ -175,7 +175,7 @@ static void watch_spinners(struct parking *parking)
 static void await_work(struct parking *parking, bool is_polling)
 {
 	struct pollfd sources[] = { { parking->bell, POLLIN },
-				    { kernel_parking_fd(parking->kernel), POLLIN } };
+				    { bpf_session_parking_fd(parking->bpf), POLLIN } };
 	uint64_t poll = SHORTEST_POLL + (clock_now() - parking->last_change) / 8;
 	uint64_t wait = is_polling ? MIN(poll, HEARTBEAT_PERIOD) : HEARTBEAT_PERIOD;
 	eventfd_t rings;
@@ -192,17 +192,17 @@ static void *run(void *context)
 	pid_t program = parking->tracees.program;
 	bool is_polling = true, is_stopping = false;
 
-	kernel_state(parking->kernel)->heartbeat = parking->last_change = clock_now();
-	kernel_note_heart(parking->kernel);
+	bpf_session_state(parking->bpf)->heartbeat = parking->last_change = clock_now();
+	bpf_session_note_heart(parking->bpf);
 	parking->awaits_program =
 		program && tracees_follow_call(&parking->tracees, program, UINT64_MAX);
 	sem_post(&parking->has_begun);
 	while (!is_stopping) {
 		await_work(parking, is_polling);
-		kernel_state(parking->kernel)->heartbeat = clock_now();
+		bpf_session_state(parking->bpf)->heartbeat = clock_now();
 		pthread_mutex_lock(&parking->lock);
-		kernel_take_parking_requests(parking->kernel, take_request, parking);
-		forkers_admit(&parking->forkers, parking->kernel);
+		bpf_session_take_parking_requests(parking->bpf, take_request, parking);
+		forkers_admit(&parking->forkers, parking->bpf);
 		watch_spinners(parking);
 		is_polling = tracees_step(&parking->tracees);
 		is_stopping = parking->is_stopping;
@@ -211,26 +211,26 @@ static void *run(void *context)
 	return NULL;
 }
 
-int parking_start(struct kernel *kernel, pid_t program, struct parking **result)
+int parking_start(struct bpf_session *bpf, pid_t program, struct parking **result)
 {
 	struct parking *parking = *result = allocate(struct parking);
 	int status;
 
 	*parking =
-		(struct parking){ kernel, .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		(struct parking){ bpf, .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				  .lock = PTHREAD_MUTEX_INITIALIZER, .tracees.program = program };
 	sem_init(&parking->has_begun, 0, 0);
 	pthread_getcpuclockid(pthread_self(), &parking->main_clock);
-	kernel_state(kernel)->holds_tasks = kernel_state(kernel)->may_park = program != 0;
+	bpf_session_state(bpf)->holds_tasks = bpf_session_state(bpf)->may_park = program != 0;
 	sched_getaffinity(0, sizeof(parking->processors), &parking->processors);
 	parking->main_processors = parking->forkers.allowed = parking->processors;
-	kernel_state(kernel)->has_two_processors = CPU_COUNT(&parking->processors) > 1;
+	bpf_session_state(bpf)->has_two_processors = CPU_COUNT(&parking->processors) > 1;
 	status = parking->bell < 0 ? -errno : thread_start(&parking->thread, run, parking);
 	if (status)
 		return fail(-status, "cannot start a thread: %s", strerror(-status));
 	parking->is_running = true;
-	if (program && kernel_state(kernel)->has_two_processors)
-		migrators_start(&parking->migrators, kernel, parking->thread);
+	if (program && bpf_session_state(bpf)->has_two_processors)
+		migrators_start(&parking->migrators, bpf, parking->thread);
 	TEMP_FAILURE_RETRY(sem_wait(&parking->has_begun));
 	return 0;
 }
@@ -247,11 +247,11 @@ void parking_stop(struct parking *parking)
 	migrators_stop(&parking->migrators);
 	pthread_mutex_lock(&parking->lock);
 	parking->is_stopping = true;
-	kernel_state(parking->kernel)->may_park = false;
+	bpf_session_state(parking->bpf)->may_park = false;
 	pthread_mutex_unlock(&parking->lock);
 	ring_bell(parking);
 	pthread_join(parking->thread, NULL);
-	kernel_state(parking->kernel)->heart = 0;
+	bpf_session_state(parking->bpf)->heart = 0;
 	parking->is_running = false;
 	tracees_free(&parking->tracees);
 }
@@ -274,7 +274,7 @@ bool parking_holds(struct parking *parking, struct hold_key key)
 	bool holds;
 
 	pthread_mutex_lock(&parking->lock);
-	holds = tracees_find_parked(&parking->tracees, key) || kernel_holds(parking->kernel, key);
+	holds = tracees_find_parked(&parking->tracees, key) || bpf_session_holds(parking->bpf, key);
 	pthread_mutex_unlock(&parking->lock);
 	return holds;
 }
@@ -294,7 +294,7 @@ bool parking_release(struct parking *parking, struct hold_key key)
 
 	pthread_mutex_lock(&parking->lock);
 	parked = tracees_find_parked(&parking->tracees, key);
-	was_spinning = kernel_end_hold(parking->kernel, key);
+	was_spinning = bpf_session_end_hold(parking->bpf, key);
 	pthread_mutex_unlock(&parking->lock);
 	if (parked)
 		parking_release_newcomer(parking, parked);

@@ -5,12 +5,12 @@
  */
 #pragma once
 
-#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/bpf_session.h"
 
 struct parking;
 
 /* `program` is uktrace's child, which has yet to exec, or 0. No task is held before this call. */
-int parking_start(struct kernel *kernel, pid_t program, struct parking **parking);
+int parking_start(struct bpf_session *bpf, pid_t program, struct parking **parking);
 
 /* Whether the program will be held at that exec. */
 bool parking_awaits_program(const struct parking *parking);

@@ -98,7 +98,7 @@ static void attach_everywhere(struct tasks *tasks, const struct binary *binary,
 			      const group_vec *groups, bool prune)
 {
 	table_each(slot, &tasks->families) {
-		struct process *process = ((struct family *)slot->value)->process;
+		struct process *process = ((struct thread_group *)slot->value)->process;
 		struct attachment *attachment = process_attachment(process, binary);
 
 		if (attachment && !process->leaderless &&
@@ -132,7 +132,7 @@ static void replace_plan(struct tasks *tasks, struct binary *binary, struct plan
 
 	pair_twins(binaries, binary, &groups);
 	attach_everywhere(tasks, binary, &groups, false);
-	kernel_sync(tasks->kernel);
+	bpf_session_sync(tasks->bpf);
 
 	set_dormant(binaries, &binary->groups, true);
 	set_dormant(binaries, &groups, false);
@@ -156,7 +156,7 @@ static void withdraw_late(struct tasks *tasks, struct probe *probe)
 	probe->refused = true;
 	table_put(&binary->withdrawn, probe->site.address, binary);
 	table_each(slot, &tasks->families) {
-		struct process *process = ((struct family *)slot->value)->process;
+		struct process *process = ((struct thread_group *)slot->value)->process;
 		struct attachment *attachment = process_attachment(process, binary);
 
 		if (!attachment)

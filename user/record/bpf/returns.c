@@ -173,5 +173,5 @@ void returns_answer(struct process *process, uint64_t address, struct binary *bi
 	if (!place->answered)
 		vec_push(&process->answered, address);
 	place->answered = true;
-	kernel_answer(process->kernel, (struct question){ process->id, address });
+	bpf_session_answer(process->bpf, (struct question){ process->id, address });
 }

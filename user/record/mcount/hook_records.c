@@ -37,7 +37,7 @@ void decoder_learn_functions(struct decoder *decoder)
 			vec_push(&decoder->callees,
 				 { *binary, i,
 				   !function->switches_stacks && !function->bare_return &&
-					   !function->arguments && !function->gauges &&
+					   !function->arguments && !function->counters &&
 					   !function->result && !function->splits_stack });
 		}
 	}
@@ -65,7 +65,7 @@ static bool is_calm(const struct stream *stream)
 	const struct frame *top = task_top(task);
 
 	return top && !task->switching && !task->holding && !task->readings.pending.count &&
-	       !task->family->fibers.count && !task->signal_stack.size &&
+	       !task->thread_group->fibers.count && !task->signal_stack.size &&
 	       !task->kernel_frames.count && !frame_plan(top)->switches_stacks;
 }
 
@@ -145,17 +145,17 @@ static const struct callee *callee_at(const struct decoder *decoder, const struc
 }
 
 /* -finstrument-functions also reports inlined functions, so its frames are ended by name. */
-static void take_pair(const struct decoder *decoder, struct task *task, struct sighting *sighting,
-		      uint32_t kind, uint64_t address)
+static void take_pair(const struct decoder *decoder, struct task *task,
+		      struct stack_observation *observation, uint32_t kind, uint64_t address)
 {
 	const struct callee *callee = callee_at(decoder, task, address);
 	size_t count = task->stack->frames.count, least = count - MIN(count, DEEPEST_SEARCH);
 
 	if (callee && kind == HOOK_ENTER) {
-		sighting->entered = callee->binary;
-		stacks_follow(task, sighting);
-		task_close_ended(task, sighting);
-		calls_open_inside(task, callee->binary, callee->function, sighting->limit);
+		observation->entered = callee->binary;
+		stacks_follow(task, observation);
+		task_close_ended(task, observation);
+		calls_open_inside(task, callee->binary, callee->function, observation->limit);
 		return;
 	}
 	while (callee && count > least &&
@@ -165,18 +165,19 @@ static void take_pair(const struct decoder *decoder, struct task *task, struct s
 	if (!callee || count == least)
 		return;
 	task_close_to(task, count, EXIT_UNOBSERVED);
-	task_advance(task, sighting->time);
+	task_advance(task, observation->time);
 	task_close_to(task, count - 1, EXIT_RETURNED);
 }
 
-static void include_bare_returns(const struct task *task, struct sighting *sighting)
+static void include_bare_returns(const struct task *task, struct stack_observation *observation)
 {
 	const struct frame *frames = task->stack->frames.items;
 
-	for (size_t i = task->stack->frames.count; i-- > 1 && frames[i].cfa <= sighting->returning;)
-		if (frames[i].cfa == sighting->returning &&
+	for (size_t i = task->stack->frames.count;
+	     i-- > 1 && frames[i].cfa <= observation->returning;)
+		if (frames[i].cfa == observation->returning &&
 		    frame_ends_caller(&frames[i], &frames[i - 1]))
-			sighting->limit = sighting->returning = frames[i - 1].cfa;
+			observation->limit = observation->returning = frames[i - 1].cfa;
 }
 
 static void take_position(const struct decoder *decoder, struct stream *stream,
@@ -184,7 +185,8 @@ static void take_position(const struct decoder *decoder, struct stream *stream,
 {
 	uint32_t kind = record->what & HOOK_KIND_MASK, number = kind - HOOK_FIRST_FUNCTION;
 	uint64_t slot = place_of(record->what);
-	struct sighting sighting = { time, slot, slot + RETURN_SLOT, .function = NO_FUNCTION };
+	struct stack_observation observation = { time, slot, slot + RETURN_SLOT,
+						 .function = NO_FUNCTION };
 	struct task *task = stream->task;
 
 	if (number < decoder->callees.count && !decoder->callees.items[number].binary)
@@ -193,17 +195,17 @@ static void take_position(const struct decoder *decoder, struct stream *stream,
 		enter_signal_stack(stream, slot);
 	if (number < decoder->callees.count) {
 		calls_enter(task, decoder->callees.items[number].binary,
-			    decoder->callees.items[number].function, &sighting,
+			    decoder->callees.items[number].function, &observation,
 			    record->return_address);
 	} else if (kind == HOOK_ENTER || kind == HOOK_LEAVE) {
-		take_pair(decoder, task, &sighting, kind, data);
+		take_pair(decoder, task, &observation, kind, data);
 	} else {
-		sighting.returning = kind == HOOK_RETURN ? sighting.limit : 0;
-		sighting.landing = kind == HOOK_LANDING;
-		sighting.limit -= kind == HOOK_SWITCH; /* which may be reached by a tail call */
-		stacks_follow(task, &sighting);
-		include_bare_returns(task, &sighting);
-		task_close_ended(task, &sighting);
+		observation.returning = kind == HOOK_RETURN ? observation.limit : 0;
+		observation.landing = kind == HOOK_LANDING;
+		observation.limit -= kind == HOOK_SWITCH; /* which may be reached by a tail call */
+		stacks_follow(task, &observation);
+		include_bare_returns(task, &observation);
+		task_close_ended(task, &observation);
 	}
 	task->switching = kind == HOOK_SWITCH;
 	stacks_settle(task, slot);

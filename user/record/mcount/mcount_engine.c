@@ -6,11 +6,11 @@
 #include "user/base/error.h"
 #include "user/model/wait_evidence.h"
 #include "user/record/engine.h"
-#include "user/record/mcount/companion.h"
-#include "user/record/mcount/dialogues.h"
+#include "user/record/mcount/bpf_events.h"
+#include "user/record/mcount/control_channel.h"
 #include "user/record/mcount/heartbeat.h"
 #include "user/record/mcount/switches.h"
-#include "user/record/witness.h"
+#include "user/record/signal_sentinel.h"
 
 /* The pool holds some tens of milliseconds at the highest rate. */
 #define SHORTEST_NAP (50 * MICROSECOND)
@@ -28,11 +28,11 @@
 struct mcount {
 	struct recorder *recorder;
 	struct streams streams;
-	struct dialogues dialogues;
+	struct control_channel channel;
 	struct switches switches;
-	struct companion companion;
-	struct chronicle chronicle;
-	struct witness witness;
+	struct bpf_events bpf_events;
+	struct task_events task_events;
+	struct signal_sentinel sentinel;
 	struct heartbeat heartbeat;
 	notice_vec notices;
 	index_vec announced;
@@ -47,19 +47,19 @@ static int create(struct recorder *recorder, void **engine)
 	int status;
 
 	mcount->recorder = recorder;
-	mcount->dialogues.streams = &mcount->streams;
-	mcount->chronicle.dialogues = &mcount->dialogues;
-	mcount->companion.chronicle = &mcount->chronicle;
-	mcount->streams.companion = &mcount->companion;
+	mcount->channel.streams = &mcount->streams;
+	mcount->task_events.channel = &mcount->channel;
+	mcount->bpf_events.task_events = &mcount->task_events;
+	mcount->streams.bpf_events = &mcount->bpf_events;
 	mcount->streams.endings.child = &recorder->child;
 	streams_init(&mcount->streams, &recorder->tasks);
 	/* In this order, since whoever has the pool mapped counts as traced. */
-	status = witness_start(&mcount->witness);
+	status = signal_sentinel_start(&mcount->sentinel);
 	status = status ?: pool_open(&decoder->pool, recorder->binaries.selection->runtime_folder);
-	status = status ?: companion_start(&mcount->companion, &recorder->tasks);
+	status = status ?: bpf_events_start(&mcount->bpf_events, &recorder->tasks);
 	if (status)
 		return status;
-	recorder->kernel = mcount->companion.activities.kernel;
+	recorder->bpf = mcount->bpf_events.activities.bpf;
 	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
 	decoder->pool.session->ticks_per_ms = (MILLISECOND << 32) / decoder->cycles.scale;
 	decoder->cycles.is_strict = recorder->binaries.selection->kernel.wanted;
@@ -69,7 +69,7 @@ static int create(struct recorder *recorder, void **engine)
 	decoder->pool.session->holds_children =
 		recorder->binaries.selection->events.probes.count > 0;
 	recorder->inheritance.environment = decoder->pool.environment;
-	relay_use_witness(&recorder->relay, &mcount->witness);
+	relay_use_sentinel(&recorder->relay, &mcount->sentinel);
 	catalog_add_fact(&recorder->catalog, "clock",
 			 decoder->cycles.counted ? "cycle counter" : "clock_gettime");
 	return 0;
@@ -80,7 +80,7 @@ static int adopt(void *engine)
 	struct mcount *mcount = engine;
 	struct recorder *recorder = mcount->recorder;
 	const struct filter_spec *filter = recorder->binaries.selection->filter;
-	bool wanted = !filter->no_events && !filter->no_schedule && !recorder->kernel;
+	bool wanted = !filter->no_events && !filter->no_schedule && !recorder->bpf;
 
 	/* The tasks may outnumber the recorder a thousand to one, and their switches cannot wait.
 	 */
@@ -91,11 +91,11 @@ static int adopt(void *engine)
 			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
 	else if (wanted)
 		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
-	mcount->streams.has_statuses = recorder->kernel;
-	mcount->streams.is_chronicled = recorder->kernel || mcount->switches.rings.fds.count;
-	if (!recorder->kernel)
+	mcount->streams.has_statuses = recorder->bpf;
+	mcount->streams.has_task_events = recorder->bpf || mcount->switches.rings.fds.count;
+	if (!recorder->bpf)
 		catalog_add_fact(&recorder->catalog, "lifecycle", "without privilege, %s unknown",
-				 mcount->streams.is_chronicled ?
+				 mcount->streams.has_task_events ?
 					 "handled signals are" :
 					 "handled signals, forks and tasks without calls are");
 	return heartbeat_start(&mcount->heartbeat,
@@ -122,7 +122,7 @@ static size_t read_records_and_announcements(struct mcount *mcount)
 
 	mcount->announced.count = 0;
 	do
-		taken += companion_read(&mcount->companion);
+		taken += bpf_events_read(&mcount->bpf_events);
 	while (gather_announced(mcount) && ++rounds < MOST_ROUNDS);
 	return taken;
 }
@@ -149,7 +149,7 @@ static void take_announced(struct mcount *mcount)
 		struct block *block = pool_block(pool, *number);
 
 		if (block->kind != BLOCK_RECORDS || !pool_is_unseen(pool, *number)) {
-			dialogues_take(&mcount->dialogues, *number);
+			control_channel_take(&mcount->channel, *number);
 			continue;
 		}
 		vec_push(&firsts, { .block = *number });
@@ -177,20 +177,20 @@ static size_t take_all(struct mcount *mcount)
 	if (streams->cutoff - mcount->checked > CHECK_PERIOD) {
 		mcount->checked = streams->cutoff;
 		streams_check(streams);
-		dialogues_check(&mcount->dialogues);
+		control_channel_check(&mcount->channel);
 		mcount->fruitless_checks++;
 	}
 	cycles_update(&streams->decoder.cycles);
 	mcount->notices.count = 0;
 	switches_read(&mcount->switches, &mcount->recorder->catalog, &mcount->notices);
 	vec_each(notice, &mcount->notices)
-		if (!chronicle_take_notice(&mcount->chronicle, notice))
+		if (!task_events_take_notice(&mcount->task_events, notice))
 			streams_notify(streams, notice);
 	taken = read_records_and_announcements(mcount);
 	sources_read(sources); /* last, since a stream ends once its task's exit has been read */
-	chronicle_run(&mcount->chronicle);
+	task_events_run(&mcount->task_events);
 	take_announced(mcount);
-	companion_hand_out(&mcount->companion, streams, sources->known - 1);
+	bpf_events_hand_out(&mcount->bpf_events, streams, sources->known - 1);
 	taken += streams_drain(streams, streams->cutoff);
 	streams_end_exited(streams);
 	return taken;
@@ -222,7 +222,7 @@ static bool work(void *engine, bool idle)
 	mcount->nap = mcount->nap < LONGEST_NAP ? mcount->nap + mcount->nap / 4 + SHORTEST_NAP :
 						  LONGEST_NAP;
 	heartbeat_set_planning(&mcount->heartbeat, true);
-	if (dialogues_run(&mcount->dialogues))
+	if (control_channel_run(&mcount->channel))
 		mcount->nap = SHORTEST_NAP;
 	heartbeat_set_planning(&mcount->heartbeat, false);
 	return taken < WORTH_WAKING;
@@ -233,7 +233,7 @@ static bool has_tasks(void *engine)
 {
 	struct mcount *mcount = engine;
 
-	return pool_is_in_use(&mcount->streams.decoder.pool) || mcount->dialogues.execs.count;
+	return pool_is_in_use(&mcount->streams.decoder.pool) || mcount->channel.execs.count;
 }
 
 static void stop(void *engine)
@@ -264,12 +264,12 @@ static void stop(void *engine)
 		tasks_warn(
 			&recorder->tasks,
 			"processes in a new PID namespace were not traced; --engine=bpf can follow them");
-	if (session->unfollowed || mcount->dialogues.unanswered)
+	if (session->unfollowed || mcount->channel.unanswered)
 		tasks_warn(&recorder->tasks,
 			   "the mcount runtime could not enter %" PRIu64
 			   " of the programs that were run; --engine=bpf can follow them",
-			   (uint64_t)session->unfollowed + mcount->dialogues.unanswered);
-	if (recorder->kernel && kernel_state(recorder->kernel)->lost_task_records)
+			   (uint64_t)session->unfollowed + mcount->channel.unanswered);
+	if (recorder->bpf && bpf_session_state(recorder->bpf)->lost_task_records)
 		tasks_warn(&recorder->tasks, "the waits of some tasks may be missing");
 	if (mcount->switches.rings.lost)
 		tasks_warn(&recorder->tasks, "%" PRIu64 " context switches were lost",
@@ -281,13 +281,13 @@ static void destroy(void *engine)
 	struct mcount *mcount = engine;
 
 	heartbeat_stop(&mcount->heartbeat);
-	chronicle_free(&mcount->chronicle);
-	dialogues_free(&mcount->dialogues);
+	task_events_free(&mcount->task_events);
+	control_channel_free(&mcount->channel);
 	python_free(mcount->streams.decoder.python);
 	pool_close(&mcount->streams.decoder.pool);
-	companion_stop(&mcount->companion);
+	bpf_events_stop(&mcount->bpf_events);
 	switches_close(&mcount->switches);
-	witness_stop(&mcount->witness);
+	signal_sentinel_stop(&mcount->sentinel);
 	vec_free(&mcount->notices);
 	vec_free(&mcount->announced);
 	free(mcount);

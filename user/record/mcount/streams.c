@@ -6,7 +6,7 @@
 #include "user/base/clock.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/record/mcount/companion.h"
+#include "user/record/mcount/bpf_events.h"
 #include "user/record/stacks.h"
 
 /* Ids that no task has. */
@@ -42,7 +42,7 @@ static size_t count_frames(const struct task *task)
 {
 	size_t count = task->home.frames.count + task->python.frames.count;
 
-	vec_each(fiber, &task->family->fibers)
+	vec_each(fiber, &task->thread_group->fibers)
 		count += 1 + fiber->stack->frames.count;
 	return count;
 }
@@ -270,7 +270,7 @@ static size_t drain_before(struct streams *streams, uint64_t time)
 static struct task *find_fork(struct streams *streams, const struct block *block, uint64_t time)
 {
 	if (block->fork && !table_get(&streams->forks, block->fork))
-		companion_hand_out(streams->companion, streams, time);
+		bpf_events_hand_out(streams->bpf_events, streams, time);
 	for (int turns = 0; block->fork && turns <= MOST_TURNS; turns++)
 		if (table_get(&streams->forks, block->fork) || !drain_before(streams, time + 1))
 			break;
@@ -335,7 +335,7 @@ void streams_add(struct streams *streams, uint32_t number)
 		stream = add_stream(streams, block.task, block.process, block.process, time);
 	if (!stream || table_get(&streams->unheard, block.process))
 		stream = add_child(streams, stream, &block, time);
-	if (!streams->is_chronicled)
+	if (!streams->has_task_events)
 		lifecycle_begin(&tasks_of(streams)->lifecycle, stream->task, 0,
 				(pid_t)block.parent);
 	stream_begin(&streams->decoder, stream, number);
@@ -392,7 +392,7 @@ static struct stream *take_over(struct streams *streams, uint32_t process, uint6
 {
 	struct stream *stream;
 
-	companion_hand_out(streams->companion, streams, time);
+	bpf_events_hand_out(streams->bpf_events, streams, time);
 	end_where(streams, time, is_other_thread, process);
 	stream = table_get(&streams->by_task, process) ?:
 			 add_stream(streams, process, process, 0, time);
@@ -465,7 +465,7 @@ static void check_stream(const struct streams *streams, struct stream *stream)
 		return;
 	}
 	stream->gone_since = stream->gone_since ?: streams->cutoff;
-	stream->exited |= !streams->is_chronicled || streams_is_gone(task->process->id) ||
+	stream->exited |= !streams->has_task_events || streams_is_gone(task->process->id) ||
 			  streams->cutoff - stream->gone_since > LONGEST_EXEC;
 }
 
@@ -505,7 +505,7 @@ size_t streams_drain(struct streams *streams, uint64_t cutoff)
 		taken += stream_drain(&streams->decoder, slot->value, cutoff);
 		if (taken - last_read < RECORDS_BETWEEN_READS)
 			continue;
-		companion_read(streams->companion);
+		bpf_events_read(streams->bpf_events);
 		last_read = taken;
 	}
 	return taken;
@@ -522,7 +522,7 @@ void streams_free(struct streams *streams, bool all_exited)
 		struct stream *stream = slot->value;
 
 		stream->exited |=
-			all_exited && (!streams->is_chronicled || streams_is_gone(slot->key));
+			all_exited && (!streams->has_task_events || streams_is_gone(slot->key));
 	}
 	end_where(streams, UINT64_MAX, has_exited, true);
 	table_clear(&streams->by_task, NULL);

@@ -4,11 +4,11 @@
 #include "user/record/mcount/endings.h"
 #include "user/record/mcount/stream.h"
 
-struct companion;
+struct bpf_events;
 
 struct streams {
 	struct decoder decoder; /* first, so that its callback finds the rest */
-	struct companion *companion;
+	struct bpf_events *bpf_events;
 	struct table by_task;
 	struct table forks; /* by number: stand-ins that keep the parent's frames for the child */
 	struct table
@@ -16,7 +16,7 @@ struct streams {
 	struct table strangers; /* by id: notices of tasks that have no records yet */
 	struct table unheard; /* the processes that have streams, but no records yet */
 	struct endings endings;
-	bool is_chronicled; /* the kernel says when tasks are born and exit */
+	bool has_task_events; /* the kernel says when tasks are born and exit */
 	bool has_statuses; /* and how, for the BPF programs are in use */
 	bool is_greeted; /* the runtime has started in the program */
 	index_vec gone_processes, gone_strangers;

@@ -22,7 +22,7 @@ static struct catalog *catalog_of(const struct activities *activities)
 static const struct kernel_stack *stack_of(struct activities *activities, const void *record,
 					   size_t size, const __u64 *frames)
 {
-	return kernel_stacks_find(&activities->stacks, activities->kernel, frames,
+	return kernel_stacks_find(&activities->stacks, activities->bpf, frames,
 				  (const __u64 *)((const char *)record + size) - frames);
 }
 

@@ -6,7 +6,7 @@
 
 struct activities {
 	struct tasks *tasks;
-	struct kernel *kernel;
+	struct bpf_session *bpf;
 	struct kernel_stacks stacks;
 	struct table calls; /* by number: 1 more than the catalog's function */
 	struct value_builder builder;

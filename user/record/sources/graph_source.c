@@ -97,7 +97,7 @@ static struct kernel_function *function_at(struct graph *graph, uint64_t address
 
 	if (function)
 		return function;
-	name = kernel_name_address(graph->recorder->kernel, address);
+	name = bpf_session_name_address(graph->recorder->bpf, address);
 	function = allocate(struct kernel_function);
 	function->name = *name ? text_copy_part(name, strcspn(name, " ")) : /* less its module */
 				 text_format("<%" PRIx64 ">", address);
@@ -282,7 +282,7 @@ static int open_graph(struct recorder *recorder, void **source)
 		return 0;
 	graph = *source = allocate(struct graph);
 	*graph = (struct graph){ recorder, .depth = spec->depth ?: USUAL_DEPTH };
-	if (kernel_state(recorder->kernel)->recorder_level) {
+	if (bpf_session_state(recorder->bpf)->recorder_level) {
 		fail(ENOTSUP,
 		     "ftrace does not know the tasks of a PID namespace by their ids there");
 		go_without(graph);

@@ -35,14 +35,14 @@ static const struct {
 	{ "RCU", NAMES("rcu_core", "rcu_do_batch") },
 };
 
-static const char *name_of(struct kernel_stacks *known, struct kernel *kernel, uint64_t address)
+static const char *name_of(struct kernel_stacks *known, struct bpf_session *bpf, uint64_t address)
 {
 	char *name = table_get(&known->symbols, address);
 
 	if (name)
 		return name;
 	/* A call that never returns may be its function's last instruction. */
-	name = text_copy(kernel_name_address(kernel, address - 1));
+	name = text_copy(bpf_session_name_address(bpf, address - 1));
 	name[strcspn(name, ". ")] = 0; /* a compiler's suffix, or a module */
 	table_put(&known->symbols, address, name);
 	return name;
@@ -101,7 +101,7 @@ static void free_stack(void *stack)
 	free(stack);
 }
 
-const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struct kernel *kernel,
+const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struct bpf_session *bpf,
 					      const __u64 *addresses, size_t count)
 {
 	const char *names[KERNEL_FRAMES + 1] = { 0 };
@@ -120,7 +120,7 @@ const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struc
 	if (known->symbols.count >= MOST_SYMBOLS)
 		table_clear(&known->symbols, free);
 	for (size_t i = 0, kept = 0; i < count; i++) {
-		const char *name = name_of(known, kernel, addresses[i]);
+		const char *name = name_of(known, bpf, addresses[i]);
 
 		if (is_telling(name))
 			names[kept++] = name;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/base/table.h"
-#include "user/record/bpf/kernel.h"
+#include "user/record/bpf/bpf_session.h"
 #include "user/store/waits.h"
 
 struct kernel_stack {
@@ -18,6 +18,6 @@ struct kernel_stacks {
 };
 
 /* The result lasts until the next call. */
-const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struct kernel *kernel,
+const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struct bpf_session *bpf,
 					      const __u64 *addresses, size_t count);
 void kernel_stacks_free(struct kernel_stacks *known);

@@ -103,7 +103,7 @@ struct perfetto {
 	struct trace *trace;
 	struct findings *findings;
 	struct output *output, *scratch;
-	struct whereabouts *whereabouts;
+	struct stack_at_time *stack_at_time;
 	struct track *tracks; /* for each task, one for each role; and then one for caveats */
 	struct known_function *functions;
 	struct string_table texts;
@@ -366,7 +366,7 @@ static void end_state(struct perfetto *perfetto, struct track *track, uint64_t t
 /* A flow leads from an instant on the waker's track to the time that the sleeper was runnable. */
 static void put_wakeup(struct perfetto *perfetto, struct track *track, const struct slice *slice)
 {
-	uint32_t waker = slice_waker(perfetto->trace, perfetto->whereabouts, slice);
+	uint32_t waker = slice_waker(perfetto->trace, perfetto->stack_at_time, slice);
 	const struct wait *wait = slice->wait;
 	char *other = waker == NO_TASK ? party_text(&wait->to.waker, true) : NULL;
 	char *name = other ? text_format("runnable: woken by %s", other) : NULL;
@@ -469,7 +469,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		.findings = findings,
 		.output = output,
 		.scratch = output_open_memory(),
-		.whereabouts = whereabouts_create(trace),
+		.stack_at_time = stack_at_time_create(trace),
 		.tracks = allocate_array(struct track, tracks),
 		.functions = allocate_array(struct known_function, trace->catalog->functions.count),
 		.origin = reader_start(trace->reader),
@@ -493,7 +493,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	string_table_free(&perfetto.texts);
 	vec_free(&perfetto.packet);
 	vec_free(&perfetto.interned);
-	whereabouts_free(perfetto.whereabouts);
+	stack_at_time_free(perfetto.stack_at_time);
 	output_close(perfetto.scratch);
 }
 

@@ -141,7 +141,7 @@ static int compare_tasks(const void *a, const void *b)
 	return compare_numbers(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-uint32_t slice_waker(const struct trace *trace, struct whereabouts *whereabouts,
+uint32_t slice_waker(const struct trace *trace, struct stack_at_time *stack_at_time,
 		     const struct slice *slice)
 {
 	const struct wait *wait = slice->wait;
@@ -150,7 +150,7 @@ uint32_t slice_waker(const struct trace *trace, struct whereabouts *whereabouts,
 	if (!wait->has_wakeup || wait->from.state == WAIT_PREEMPTED)
 		return NO_TASK;
 	progress_mute(true);
-	task = whereabouts_task(whereabouts, &wait->to.waker, wait->woken);
+	task = stack_at_time_task(stack_at_time, &wait->to.waker, wait->woken);
 	progress_mute(false);
 	return bsearch(&task, trace->tasks.items, trace->tasks.count, sizeof(task), compare_tasks) ?
 		       task :

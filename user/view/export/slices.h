@@ -1,7 +1,7 @@
 /* The calls and waits that a timeline shows, each with its two ends, in the order of time. */
 #pragma once
 
-#include "user/model/whereabouts.h"
+#include "user/model/stack_at_time.h"
 #include "user/view/view.h"
 
 /* Beside those of enum exit_manner: the task's events ended first. */
@@ -35,5 +35,5 @@ const char *slice_start_remark(const struct slice *slice);
 const char *slice_end_remark(const struct slice *slice);
 
 /* The task that ended a wait, if it is among the trace's chosen ones; else NO_TASK. */
-uint32_t slice_waker(const struct trace *trace, struct whereabouts *whereabouts,
+uint32_t slice_waker(const struct trace *trace, struct stack_at_time *stack_at_time,
 		     const struct slice *slice);

@@ -16,7 +16,7 @@
 
 struct builder {
 	struct timeline *timeline;
-	struct whereabouts *whereabouts;
+	struct stack_at_time *stack_at_time;
 	struct output *scratch;
 };
 
@@ -87,7 +87,7 @@ static void describe_wait(struct builder *builder, const struct wait *wait)
 	char *cause = wait_cause(wait), *culprit;
 
 	progress_mute(true);
-	culprit = whereabouts_culprit(builder->whereabouts, wait, true);
+	culprit = stack_at_time_culprit(builder->stack_at_time, wait, true);
 	progress_mute(false);
 	output_text(builder->scratch, cause);
 	if (culprit)
@@ -119,7 +119,7 @@ static void take_slice(void *context, const struct slice *slice)
 	if (slice->wait) {
 		wait_evidence_add(&timeline->evidence, slice->wait);
 		item.queued = wait_queued(slice->wait);
-		item.waker = slice_waker(timeline->trace, builder->whereabouts, slice);
+		item.waker = slice_waker(timeline->trace, builder->stack_at_time, slice);
 		describe_wait(builder, slice->wait);
 	} else {
 		describe_call(builder->scratch, slice);
@@ -155,7 +155,7 @@ static void take_note(void *context, uint32_t task, uint32_t depth, const struct
 void timeline_build(struct timeline *timeline, struct trace *trace,
 		    const struct view_request *request)
 {
-	struct builder builder = { timeline, whereabouts_create(trace), output_open_memory() };
+	struct builder builder = { timeline, stack_at_time_create(trace), output_open_memory() };
 
 	timeline->trace = trace;
 	timeline->first = UINT64_MAX;
@@ -163,7 +163,7 @@ void timeline_build(struct timeline *timeline, struct trace *trace,
 		    &(struct findings){ 0 });
 	timeline->first = MIN(timeline->first, timeline->last);
 	prune_slices(timeline, MOST_SLICES);
-	whereabouts_free(builder.whereabouts);
+	stack_at_time_free(builder.stack_at_time);
 	output_close(builder.scratch);
 }
 

@@ -5,7 +5,7 @@
 #include "user/model/wait_clock.h"
 #include "user/view/view.h"
 
-struct surveyor {
+struct graph_builder {
 	struct trace *trace;
 	uint32_t name; /* the first function that has it */
 	uint32_t task;
@@ -18,12 +18,12 @@ struct surveyor {
 	struct call_survey survey;
 };
 
-static void count_call(struct surveyor *surveyor, const struct event *entry,
+static void count_call(struct graph_builder *builder, const struct event *entry,
 		       const struct event *exit)
 {
-	struct call_name call = { entry->time, surveyor->task, entry->function };
-	struct call_survey *survey = &surveyor->survey;
-	bool net = surveyor->trace->net;
+	struct call_name call = { entry->time, builder->task, entry->function };
+	struct call_survey *survey = &builder->survey;
+	bool net = builder->trace->net;
 	uint64_t duration = event_clock(exit, net) - event_clock(entry, net);
 
 	if (!survey->count || call.time <= survey->first.time)
@@ -31,47 +31,46 @@ static void count_call(struct surveyor *surveyor, const struct event *entry,
 	if (!survey->count++ || duration > survey->longest) {
 		survey->slowest = call;
 		survey->longest = duration;
-		survey->is_lower_bound = surveyor->has_ended || exit->manner == EXIT_UNOBSERVED ||
+		survey->is_lower_bound = builder->has_ended || exit->manner == EXIT_UNOBSERVED ||
 					 exit->manner == EXIT_SUSPENDED;
 	}
 }
 
 static void survey_event(void *context, const struct event *event)
 {
-	struct surveyor *surveyor = context;
+	struct graph_builder *builder = context;
 
 	if (event->kind == EVENT_ENTRY) {
-		surveyor->depth++;
+		builder->depth++;
 		if (!event->hidden && event->manner == ENTRY_CALLED &&
-		    function_names_get(&surveyor->trace->names, event->function)->first ==
-			    surveyor->name)
-			vec_push(&surveyor->matches, { *event, surveyor->depth });
+		    function_names_get(&builder->trace->names, event->function)->first ==
+			    builder->name)
+			vec_push(&builder->matches, { *event, builder->depth });
 	} else if (event->kind == EVENT_EXIT) {
-		if (surveyor->matches.count &&
-		    vec_last(&surveyor->matches)->depth == surveyor->depth)
-			count_call(surveyor,
-				   &surveyor->matches.items[--surveyor->matches.count].entry,
+		if (builder->matches.count && vec_last(&builder->matches)->depth == builder->depth)
+			count_call(builder, &builder->matches.items[--builder->matches.count].entry,
 				   event);
-		surveyor->depth--;
+		builder->depth--;
 	}
 }
 
 struct call_survey calls_survey(struct trace *trace, uint32_t function)
 {
-	struct surveyor surveyor = { trace, function_names_get(&trace->names, function)->first };
+	struct graph_builder builder = { trace,
+					 function_names_get(&trace->names, function)->first };
 
 	vec_each(task, &trace->tasks) {
 		struct event end;
 
-		surveyor.task = *task;
-		surveyor.has_ended = false;
-		end = task_stream_run(trace, *task, (struct event_sink){ survey_event, &surveyor });
-		surveyor.has_ended = true;
-		while (surveyor.depth)
-			survey_event(&surveyor, &end);
+		builder.task = *task;
+		builder.has_ended = false;
+		end = task_stream_run(trace, *task, (struct event_sink){ survey_event, &builder });
+		builder.has_ended = true;
+		while (builder.depth)
+			survey_event(&builder, &end);
 	}
-	vec_free(&surveyor.matches);
-	return surveyor.survey;
+	vec_free(&builder.matches);
+	return builder.survey;
 }
 
 static bool is_call(const struct event *entry, struct call_name call)

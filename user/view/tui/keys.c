@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "user/base/text.h"
-#include "user/model/whereabouts.h"
+#include "user/model/stack_at_time.h"
 #include "user/view/tui/dialogs.h"
 #include "user/view/tui/editor.h"
 #include "user/view/tui/library.h"

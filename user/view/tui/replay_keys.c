@@ -120,8 +120,8 @@ static void follow_wait(struct replay_pane *replay, const struct wait *wait)
 {
 	bool is_preemption = wait->from.state == WAIT_PREEMPTED;
 	struct party party = *wait_culprit(wait);
-	uint32_t task = whereabouts_task(replay->whereabouts, &party, wait->woken);
-	char *culprit = whereabouts_culprit(replay->whereabouts, wait, true);
+	uint32_t task = stack_at_time_task(replay->stack_at_time, &party, wait->woken);
+	char *culprit = stack_at_time_culprit(replay->stack_at_time, wait, true);
 	char *story = text_format("%s by %s", is_preemption ? "pre-empted" : "woken",
 				  culprit ?: "something unknown");
 

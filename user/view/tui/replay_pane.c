@@ -25,9 +25,9 @@ static void prepare(struct replay_pane *replay)
 {
 	struct trace *trace = replay->pane.browser->trace;
 
-	if (replay->whereabouts)
+	if (replay->stack_at_time)
 		return;
-	replay->whereabouts = whereabouts_create(trace);
+	replay->stack_at_time = stack_at_time_create(trace);
 	replay->origin = trace_origin(trace);
 }
 
@@ -64,7 +64,7 @@ bool replay_pane_move(struct replay_pane *replay, struct spot spot, uint32_t onl
 
 static void unfold_at(struct replay_pane *replay, uint32_t task, uint64_t time)
 {
-	struct position position = whereabouts_at(replay->whereabouts, task, time);
+	struct position position = stack_at_time_at(replay->stack_at_time, task, time);
 	bool may_be_folded = false; /* by a caller */
 
 	for (size_t i = 0; i < position.depth; i++) {
@@ -216,7 +216,7 @@ static bool put_status(struct pane *pane, struct output *output)
 	    !calls_find_wait(trace, call.task, call.time, &wait) || !wait.has_details)
 		return false;
 	cause = wait_cause(&wait);
-	culprit = whereabouts_culprit(replay->whereabouts, &wait, true);
+	culprit = stack_at_time_culprit(replay->stack_at_time, &wait, true);
 	output_text(output, cause);
 	if (culprit)
 		output_format(output, "%s by %s",
@@ -251,7 +251,7 @@ static void release(struct pane *pane)
 	replay_window_free(&replay->window);
 	route_free(&replay->route);
 	folds_clear(&replay->folds);
-	whereabouts_free(replay->whereabouts);
+	stack_at_time_free(replay->stack_at_time);
 }
 
 static const struct pane_kind replay_kind = {

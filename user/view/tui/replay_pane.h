@@ -11,7 +11,7 @@ struct replay_pane {
 	uint32_t only_task; /* or NO_TASK */
 	struct folds folds;
 	struct replay_window window;
-	struct whereabouts *whereabouts;
+	struct stack_at_time *stack_at_time;
 	uint64_t origin; /* of elapsed times */
 };
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "user/model/whereabouts.h"
+#include "user/model/stack_at_time.h"
 
 /* Tells a call from all others. */
 struct call_name {
