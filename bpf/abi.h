@@ -362,6 +362,7 @@ struct shared_state {
 	__u32 heart_id;
 	__u8 holds_tasks; /* for their probes' sake; those that are attached to are not */
 	__u8 may_park, has_yielded_ptrace, has_two_processors;
+	__u64 catches; /* how many forks and execs spin in their tracepoints */
 	__u64 surprised_cpu; /* 1 + where a fork or an exec that had no probe spins, or 0 */
 	__u64 steering_signals; /* a bit for each */
 	__u64 ring_bytes;

@@ -44,15 +44,20 @@ static __noinline bool await_catch(__u32 task, __u32 visible, __u64 longest)
 	return bpf_map_delete_elem(&holds, &request.key);
 }
 
-static __always_inline bool await_unexpected_catch(struct task_struct *task)
+static __always_inline bool await_any_catch(struct task_struct *task, bool is_expected)
 {
-	bool is_caught;
+	bool is_alone = !__sync_fetch_and_add(&state.catches, 1);
+	bool needs_migrator = is_alone && !is_expected, is_caught;
 
-	if (state.surprised_cpu)
-		return await_catch(task->pid, visible_id(task), CROWDED_CATCH);
-	state.surprised_cpu = bpf_get_smp_processor_id() + 1;
-	is_caught = await_catch(task->pid, visible_id(task), UNEXPECTED_CATCH);
-	state.surprised_cpu = 0;
+	if (needs_migrator)
+		state.surprised_cpu = bpf_get_smp_processor_id() + 1;
+	is_caught = await_catch(task->pid, visible_id(task),
+				is_expected ? EXPECTED_CATCH :
+				is_alone    ? UNEXPECTED_CATCH :
+					      CROWDED_CATCH);
+	if (needs_migrator)
+		state.surprised_cpu = 0;
+	__sync_fetch_and_add(&state.catches, -1);
 	return is_caught;
 }
 
@@ -63,9 +68,7 @@ static __always_inline bool hold_newcomer(struct traced_task *own, struct task_s
 
 	own->is_expected_to_spawn = false;
 	if (state.may_park && state.has_two_processors && !task->ptrace &&
-	    task->pid == task->tgid &&
-	    !(is_expected ? await_catch(task->pid, visible_id(task), EXPECTED_CATCH) :
-			    await_unexpected_catch(task)))
+	    task->pid == task->tgid && !await_any_catch(task, is_expected))
 		return false;
 	return is_recorders_tracee(task);
 }

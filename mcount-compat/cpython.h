@@ -126,7 +126,6 @@ PYTHON struct py_type PyBaseObject_Type, PyCFunction_Type, PyCode_Type, PyFloat_
 PYTHON const char *Py_GetVersion(void);
 PYTHON void Py_DecRef(py_object *object);
 PYTHON void PyErr_Clear(void);
-PYTHON py_object *PyErr_Occurred(void);
 PYTHON void PyMem_GetAllocator(int domain, struct py_allocator *allocator);
 PYTHON void PyMem_SetAllocator(int domain, struct py_allocator *allocator);
 PYTHON void PyObject_GetArenaAllocator(struct py_arena_allocator *allocator);
@@ -175,6 +174,9 @@ PYTHON int _PyEval_SetProfile(py_thread *state, py_tracer *hook, py_object *self
 PYTHON void *PyThreadState_GetInterpreter(py_thread *state);
 PYTHON py_object *PyFrame_GetCode(py_object *frame);
 PYTHON py_object *PyFrame_GetBack(py_object *frame);
+
+/* From 3.10 on. */
+PYTHON py_object *Py_NewRef(py_object *object);
 
 /* From 3.11 on. */
 PYTHON void PyThreadState_EnterTracing(py_thread *state);

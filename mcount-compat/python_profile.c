@@ -199,15 +199,25 @@ static void watch_arenas(void)
 	PyObject_SetArenaAllocator(&watched);
 }
 
-/* Before 3.11 every frame comes here. The arguments differ by version, and are only passed on. */
+/* Just before a thread's tracers is the flag that has them called; in 3.10, a pointer to it. */
+static int *tracing_flag(py_thread *state)
+{
+	void *word = (void **)tracers_of(state) - 1;
+
+	return Py_NewRef ? *(int **)word : word;
+}
+
+/*
+ * Before 3.11 every frame comes here. The arguments differ by version, and are only passed on. A
+ * thread's first gets the function by hand, which the program's audit hooks do not hear of.
+ */
 static py_object *on_frame(void *first, void *second, intptr_t third)
 {
 	py_thread *state = _PyThreadState_UncheckedGet();
 
-	if (!tracers_of(state)->profile && !is_installing && refusals < MOST_REFUSALS &&
-	    !PyEval_GetFrame() && !PyErr_Occurred()) {
-		install(state);
-		refusals += !tracers_of(state)->profile;
+	if (!tracers_of(state)->profile && !is_installing && !PyEval_GetFrame()) {
+		tracers_of(state)->profile = on_event;
+		*tracing_flag(state) = true;
 	}
 	return _PyEval_EvalFrameDefault(first, second, third);
 }

@@ -125,7 +125,7 @@ def test_newer_format(command):
 
 
 @pytest.mark.parametrize("pattern", [
-    "((a{999}){999}){999}", "a" + "+" * 40, "(" * 30000, "a?" * 40000,
+    "((a{999}){999}){999}", "(" * 30000, "a?" * 40000,
 ], ids=lambda pattern: pattern[:20])
 def test_pattern_that_is_too_large(pattern):
     result = read(["report", "-F", pattern], small_catalog(), nested(1))
@@ -144,7 +144,8 @@ def test_pattern_that_backtracks_without_end(tmp_path):
 @pytest.mark.parametrize("pattern", [
     "^(" + "|".join(f"name_{i}" for i in range(2000)) + "|f)$", "^(a*)*f?[]{(+[:alpha:]]{0,200}$",
     "|".join(f"^name_{i}$" for i in range(500)) + "|f", r"\bf\b(::.*)?\{?",
-    "(|)(\\1\\1)*", "^" + "(a?|b?)" * 40, "(\\b|\\B){30}", "f{1,32767}", "(()*)*" * 30,
+    "(|)(\\1\\1)*", "^" + "(a?|b?)" * 40, "(\\b|\\B){30}", "f{1,32767}", "f" + "+" * 40,
+    "(()*)*" * 30,
 ], ids=lambda pattern: pattern[:20])
 def test_large_but_ordinary_pattern(pattern):
     result = read(["report", "--format=json", "-F", pattern], small_catalog(), nested(1))

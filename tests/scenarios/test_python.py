@@ -139,8 +139,9 @@ def test_threads_are_traced_from_their_start(scenario):
         [{"worker": 1, "leaf": 100}] * 8
 
 
-def test_a_thread_that_native_code_made_is_traced(traced, python):
-    recording = traced(python, "-F worker", args=[SCRIPTS / "calls.py", "foreign_thread"])
+@pytest.mark.parametrize("name", ["foreign_thread", "audited_foreign_thread"])
+def test_a_thread_that_native_code_made_is_traced(traced, python, name):
+    recording = traced(python, "-F worker", args=[SCRIPTS / "calls.py", name])
     assert recording.counts == {"worker": 1, "leaf": 3}
 
 

@@ -33,7 +33,7 @@ void trace_on_off_take(struct trace_on_off *toggles, struct task_toggles *task, 
 /* After this, only a finish is still taken. */
 void trace_on_off_settle(struct trace_on_off *toggles);
 
-/* Several events may share a time, so a turn counts at its own time only for its own task. */
+/* Several events may share a time, so a toggle counts at that time only for its own task. */
 static inline bool trace_on_off_is_off(const struct trace_on_off *toggles,
 				       const struct task_toggles *task, uint64_t time,
 				       bool starts_off)

@@ -12,7 +12,7 @@ struct postponed {
 	struct event_sink sink;
 	event_vec events;
 	uint32_t function; /* that remarks wait to be in, by its number in the catalog */
-	uint64_t observation; /* the time of the first entry or exit since they began to; or 0 */
+	uint64_t first_call; /* the time of the first entry or exit since they began to; or 0 */
 };
 
 static void let_out(struct postponed *postponed)
@@ -76,7 +76,7 @@ static void put_behind_remarks(struct postponed *postponed, const struct event *
 		!interrupts && event_is_frame(event) && !postponed->task->kernel_frames.count;
 
 	if ((!is_call && !interrupts) ||
-	    (postponed->observation && event->time > postponed->observation))
+	    (postponed->first_call && event->time > postponed->first_call))
 		let_out(postponed);
 	vec_each(remark, &postponed->events) {
 		remark->time = event->time;
@@ -84,7 +84,7 @@ static void put_behind_remarks(struct postponed *postponed, const struct event *
 	}
 	pass(postponed, event);
 	if (is_call)
-		postponed->observation = event->time;
+		postponed->first_call = event->time;
 	if (is_call && leads_into(postponed, event))
 		let_out(postponed);
 }
@@ -107,7 +107,7 @@ static void hold(struct task *task, struct event event, uint32_t function)
 		task->postponed ?: allocate(struct postponed);
 
 	task_release_held(task);
-	if (postponed->function != function || postponed->observation || function == NO_FUNCTION)
+	if (postponed->function != function || postponed->first_call || function == NO_FUNCTION)
 		let_out(postponed);
 	if (!postponed->events.count) {
 		*postponed = (struct postponed){ task, task->sink, postponed->events, function };

@@ -1,4 +1,4 @@
-/* PCRE2's regular expressions, within limits: some come from recordings, which are not trusted. */
+/* Extended regular expressions, matched by PCRE2 within limits: some come from recordings. */
 #pragma once
 
 #include <stdbool.h>

@@ -94,6 +94,16 @@ def foreign_thread():
     libc.pthread_join(thread, None)
 
 
+def audited_foreign_thread():
+    def refuse(event, _):
+        if event == "sys.setprofile":
+            print("asked")
+            raise RuntimeError
+
+    sys.addaudithook(refuse)
+    foreign_thread()
+
+
 def processes():
     for method in "fork", "spawn", "forkserver":
         process = multiprocessing.get_context(method).Process(target=worker, args=(10,))
