@@ -1,7 +1,9 @@
 /* Patterns mean what they mean to the C library, which is what uftrace matches with. */
 #include <regex.h>
+#include <stdlib.h>
 
 #include "tests/unit/unit.h"
+#include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/spec/regex.h"
 

@@ -12,10 +12,9 @@ static void put(byte_vec *out, const char *text)
 /* `at` is behind the backslash. Most letters stand for themselves there. */
 static void put_escape(byte_vec *out, const char *at)
 {
-	static const char *const anchors[] = { ['<'] = "\\b(?=\\w)",
-					       ['>'] = "\\b(?<=\\w)",
-					       ['`'] = "\\A",
-					       ['\''] = "\\z" };
+	static const char *const anchors[] = {
+		['<'] = "\\b(?=\\w)", ['>'] = "\\b(?<=\\w)", ['`'] = "\\A", ['\''] = "\\z"
+	};
 	unsigned char letter = *at;
 
 	if (letter < ARRAY_SIZE(anchors) && anchors[letter]) {

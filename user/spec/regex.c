@@ -45,7 +45,8 @@ static pcre2_code *compile(const char *text, uint32_t options)
 
 int regex_compile(const char *text, struct regex **result)
 {
-	char *translated = posix_regex_translate(text), *whole = text_format(".*?(?:%s)", translated);
+	char *translated = posix_regex_translate(text),
+	     *whole = text_format(".*?(?:%s)", translated);
 	struct regex *regex = allocate(struct regex);
 
 	regex->searching = compile(translated, 0);
