@@ -256,7 +256,7 @@ static void stop(void *engine)
 	streams_free(&mcount->streams, all_exited);
 	python_conclude(mcount->streams.decoder.python);
 	recorder->tasks.lost += MIN(session->unreported_losses, MOST_LOST);
-	if (session->unreported_losses)
+	if (pool_has_refused_any(&mcount->streams.decoder.pool))
 		tasks_warn(
 			&recorder->tasks,
 			"the shared memory had no room for some tasks, so their calls are missing");

@@ -244,6 +244,14 @@ bool pool_has_refused(const struct pool *pool, uint32_t task)
 	return pool->session->refused[task % REFUSED_BITS / 64] >> task % 64 & 1;
 }
 
+bool pool_has_refused_any(const struct pool *pool)
+{
+	for (size_t i = 0; i < REFUSED_BITS / 64; i++)
+		if (pool->session->refused[i])
+			return true;
+	return false;
+}
+
 static void wake(const struct pool *pool, __u32 *futex, uint32_t count)
 {
 	if (__atomic_load_n(&pool->session->waiters, __ATOMIC_SEQ_CST))

@@ -65,6 +65,7 @@ void pool_make_room(struct pool *pool);
 
 /* Whether a task may have lost records before it had a block. */
 bool pool_has_refused(const struct pool *pool, uint32_t task);
+bool pool_has_refused_any(const struct pool *pool);
 
 /* Wakes a waiting task for each block that has been freed since the last call. */
 void pool_wake(struct pool *pool);
