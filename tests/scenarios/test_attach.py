@@ -75,7 +75,9 @@ def test_calls_in_progress_that_lie_too_far_up_the_stack_are_marked_as_missing(b
     assert "main" not in attachment.trace.report
 
 
+@pytest.mark.unsanitized
 def test_thread_that_never_meets_a_probe_is_found(build):
+    """With no budget, the recorder needs its usual speed to keep up with 64 busy threads."""
     with puppet(build("throwing_pool.cc", "-pthread")) as target:
         with attached(f"-p {target.pid} -P labour -P main --no-libcall",
                       "--max-overhead off") as attachment:
