@@ -45,12 +45,12 @@ DECODER = $(if $(filter x86_64,$(ARCH)),-lZydis,-lcapstone)
 LIBRARIES = -lbpf -ldw -lelf $(DECODER) -liberty -lpcre2-8 -ltraceevent -lzstd -lz -pthread \
 	$(call package_answer,WITH_NCURSES,--libs ncursesw)
 
-SOURCES = $(wildcard arch/$(ARCH)/*.c user/*/*.c user/record/*/*.c user/view/export/*.c \
-	user/view/script/*.c $(if $(call is_on,WITH_NCURSES),user/view/tui/*.c))
+SOURCES := $(wildcard arch/$(ARCH)/*.c) $(filter-out $(if $(call is_on,WITH_NCURSES),,user/view/tui/%), \
+	$(sort $(shell find user -name "*.c")))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES = $(wildcard bpf/*.bpf.c bpf/usdt/*.bpf.c)
 BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)
-RUNTIME_SOURCES = $(wildcard mcount-compat/*.c)
+RUNTIME_SOURCES = $(wildcard mcount-compat/*.c mcount-compat/*/*.c)
 RUNTIME_OBJECTS = $(RUNTIME_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/arch/$(ARCH)/runtime/hooks.o
 UNIT_SOURCES = $(wildcard tests/unit/*.c)
 UNITS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
