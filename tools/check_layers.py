@@ -28,9 +28,10 @@ RANKS = {
     "user/model/": 3,
     "user/record/": 4,
     "user/view/": 4,
-    "user/cli/": 5,
+    "user/observers/": 5,
+    "user/cli/": 6,
 }
-FORKING = "user/record/", "user/import/"
+FORKING = "user/record/", "user/observers/", "user/import/"
 FOLDERS = sorted({module.split("/")[0] for module in RANKS})
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')

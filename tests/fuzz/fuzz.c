@@ -8,8 +8,8 @@
 
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/cli/commands.h"
-#include "user/cli/samples.h"
+#include "user/cli/commands/samples.h"
+#include "user/cli/options/commands.h"
 
 static const char *const views[] = {
 	"replay",

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "user/base/bytes.h"
-#include "user/cli/options.h"
+#include "user/cli/options/options.h"
 
 int LLVMFuzzerInitialize(int *count, char ***arguments);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

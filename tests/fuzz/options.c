@@ -4,9 +4,9 @@
  */
 #include "tests/fuzz/fuzz.h"
 #include "user/base/text.h"
-#include "user/cli/commands.h"
-#include "user/cli/samples.h"
-#include "user/cli/storage_options.h"
+#include "user/cli/commands/samples.h"
+#include "user/cli/options/commands.h"
+#include "user/cli/options/storage_options.h"
 #include "user/spec/text_file.h"
 
 #define READING                                                                             \

@@ -1,6 +1,6 @@
 /* Waits, time ranges, spreads, and the formats for other tools. */
 #include "tests/unit/views.h"
-#include "user/model/distribution.h"
+#include "user/model/stats/distribution.h"
 #include "user/model/task_stream.h"
 #include "user/view/value_text.h"
 

@@ -1,6 +1,6 @@
 #include "tests/unit/recordings.h"
-#include "user/model/filter.h"
-#include "user/model/net_clock.h"
+#include "user/model/filter/filter.h"
+#include "user/model/filter/net_clock.h"
 
 #define NESTED "0>main 10>a 20>b 30>c 31< 40< 50>c 51< 60< 70>libx 80>c 81< 90< 100<"
 

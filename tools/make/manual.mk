@@ -3,7 +3,7 @@
 # They come from the sources, so that this also works for another processor.
 
 MANUAL_SOURCES = tools/manual.py docs/commands.md user/base/version.h \
-	$(wildcard tools/reference/*.py tools/reference/shells/* user/cli/*.[ch] user/view/*.c)
+	$(wildcard tools/reference/*.py tools/reference/shells/* user/cli/*/*.[ch] user/view/*/*.c)
 
 .PHONY: manual
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from reference.tables import Sources, Tokens, fields, items
 
-SOURCES = ["user/cli/*.[ch]", "user/base/version.h", "user/plan/selection.c", "user/spec/pattern.c"]
+SOURCES = ["user/cli/*/*.[ch]", "user/base/version.h",
+           "user/plan/selection.c", "user/spec/pattern.c"]
 
 # The files in user/view that have the columns of each command's tables.
 COLUMNS = {
@@ -99,7 +100,7 @@ class Interface:
                               self.sources.number(row["commands"]), "is_general" in row)
 
     def read_columns(self, files: list[str]) -> list[str]:
-        views = Sources(self.root / "user/view" / file for file in files)
+        views = Sources(self.root / "user/view/text" / file for file in files)
         rows = (fields(item, "name") for table in views.definitions(r"struct column \w+")
                 for item in items(table))
         return [views.text(row["name"]) for row in rows if row]

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
-#include "user/cli/agent.h"
-#include "user/cli/commands.h"
-#include "user/cli/help.h"
-#include "user/cli/idle_options.h"
-#include "user/cli/samples.h"
+#include "user/cli/commands/agent.h"
+#include "user/cli/commands/samples.h"
+#include "user/cli/options/commands.h"
+#include "user/cli/options/help.h"
+#include "user/cli/options/unused_options.h"
 #include "user/record/python/python_command.h"
 #include "user/record/record.h"
 #include "user/record/sources/event_list.h"

@@ -1,7 +1,7 @@
 #include "user/model/losses.h"
 
 #include "user/base/progress.h"
-#include "user/model/dropped.h"
+#include "user/model/lookup/budget_drops.h"
 #include "user/model/task_stream.h"
 
 #define IS_KNOWN 0x80

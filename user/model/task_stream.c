@@ -1,6 +1,6 @@
 #include "user/model/task_stream.h"
 
-#include "user/model/net_clock.h"
+#include "user/model/filter/net_clock.h"
 #include "user/store/values.h"
 
 #define BATCH 128

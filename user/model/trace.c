@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "user/base/error.h"
-#include "user/model/guesses.h"
+#include "user/model/lookup/suggestions.h"
 #include "user/model/losses.h"
 #include "user/model/task_stream.h"
 

@@ -1,8 +1,8 @@
 /* A recording as the user asked to see it: filtered, with names, on the plain or the net clock. */
 #pragma once
 
-#include "user/model/filter.h"
-#include "user/model/function_names.h"
+#include "user/model/filter/filter.h"
+#include "user/model/lookup/function_names.h"
 #include "user/store/reader.h"
 
 struct trace_query {

@@ -8,7 +8,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/model/wait_evidence.h"
+#include "user/model/waits/wait_evidence.h"
 #include "user/record/attach/drop_warnings.h"
 #include "user/record/bpf/capacity.h"
 #include "user/record/engine.h"

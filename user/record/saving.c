@@ -4,7 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/model/details.h"
+#include "user/model/lookup/details.h"
 #include "user/record/flight.h"
 #include "user/symbols/shrinking.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/base/table.h"
-#include "user/model/details.h"
+#include "user/model/lookup/details.h"
 #include "user/spec/storage_spec.h"
 #include "user/store/catalog.h"
 #include "user/store/event.h"

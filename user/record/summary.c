@@ -6,7 +6,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/model/guesses.h"
+#include "user/model/lookup/suggestions.h"
 #include "user/record/attach/drop_warnings.h"
 
 static void warn_of_pattern(const struct binaries *binaries, const char *option,

@@ -1,7 +1,7 @@
 /* A traced thread: the frames that are open on its stacks, and the events that say so. */
 #pragma once
 
-#include "user/model/filter.h"
+#include "user/model/filter/filter.h"
 #include "user/record/bpf/returns.h"
 #include "user/record/observer.h"
 #include "user/record/python/python.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/store/values.h"
-#include "user/view/quoting.h"
+#include "user/view/output/quoting.h"
 
 /* The items of a list, with commas between them. Only QUOTE_TERMINAL gets colours. */
 void output_values(struct output *output, enum quoting quoting, const uint8_t *values);

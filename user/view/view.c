@@ -5,9 +5,9 @@
 #include "user/base/error.h"
 #include "user/base/progress.h"
 #include "user/symbols/debug_units.h"
-#include "user/view/caveats.h"
-#include "user/view/output_file.h"
+#include "user/view/output/output_file.h"
 #include "user/view/value_text.h"
+#include "user/view/warnings.h"
 
 static void give_notices(const struct trace *trace, const struct findings *findings)
 {

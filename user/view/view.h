@@ -1,10 +1,10 @@
 /* The ways to show a trace. */
 #pragma once
 
-#include "user/model/outside.h"
+#include "user/model/external_events.h"
 #include "user/model/trace.h"
-#include "user/model/wait_clock.h"
-#include "user/view/figures.h"
+#include "user/model/waits/wait_clock.h"
+#include "user/view/output/figures.h"
 
 /* What showing a trace brought to light. */
 struct findings {

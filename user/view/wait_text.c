@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "user/view/quoting.h"
+#include "user/view/output/quoting.h"
 
 struct duration_text duration_text(uint64_t nanoseconds)
 {

@@ -1,8 +1,8 @@
 /* A wait's details, and short durations, for running text. */
 #pragma once
 
-#include "user/model/stack_at_time.h"
-#include "user/view/output.h"
+#include "user/model/waits/stack_at_time.h"
+#include "user/view/output/output.h"
 
 struct duration_text {
 	char text[32];

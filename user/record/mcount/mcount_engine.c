@@ -4,7 +4,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/model/wait_evidence.h"
+#include "user/model/waits/wait_evidence.h"
 #include "user/record/engine.h"
 #include "user/record/mcount/bpf_events.h"
 #include "user/record/mcount/control_channel.h"

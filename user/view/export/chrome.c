@@ -2,9 +2,9 @@
 #include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/model/merge.h"
-#include "user/view/caveats.h"
 #include "user/view/value_text.h"
 #include "user/view/view.h"
+#include "user/view/warnings.h"
 
 enum name_state {
 	NAME_UNCHECKED,

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
-#include "user/model/call_tree.h"
+#include "user/model/stats/call_tree.h"
 #include "user/view/export/web.h"
 
 #define FIGURES_OF_COMPARISON 4

@@ -1,9 +1,9 @@
 /* The call tree laid out as a flame graph: for one recording, or for two that are compared. */
 #pragma once
 
-#include "user/view/caveats.h"
 #include "user/view/export/frame_kind.h"
 #include "user/view/export/string_table.h"
+#include "user/view/warnings.h"
 
 /* How many levels are drawn at a time, as in web/flame.js. */
 #define FLAME_MOST_ROWS 200

@@ -5,7 +5,7 @@
 #include "user/base/error.h"
 #include "user/base/progress.h"
 #include "user/base/text.h"
-#include "user/model/statistics.h"
+#include "user/model/stats/statistics.h"
 #include "user/view/export/exports.h"
 #include "user/view/export/flame.h"
 #include "user/view/export/timeline.h"

@@ -7,13 +7,13 @@
 
 #include "user/base/progress.h"
 #include "user/base/text.h"
-#include "user/view/caveats.h"
 #include "user/view/export/exports.h"
 #include "user/view/export/frame_kind.h"
 #include "user/view/export/protobuf.h"
 #include "user/view/export/slices.h"
 #include "user/view/export/string_table.h"
 #include "user/view/value_text.h"
+#include "user/view/warnings.h"
 
 /* The numbers of fields, each behind a short name of its message. */
 enum {

@@ -5,11 +5,11 @@
 
 #include "user/base/clock.h"
 #include "user/base/text.h"
-#include "user/model/call_tree.h"
-#include "user/view/caveats.h"
+#include "user/model/stats/call_tree.h"
 #include "user/view/export/exports.h"
 #include "user/view/export/protobuf.h"
 #include "user/view/export/string_table.h"
+#include "user/view/warnings.h"
 
 /* The numbers of fields, each behind the name of its message. */
 enum {

@@ -1,7 +1,7 @@
 /* The calls and waits that a timeline shows, each with its two ends, in the order of time. */
 #pragma once
 
-#include "user/model/stack_at_time.h"
+#include "user/model/waits/stack_at_time.h"
 #include "user/view/view.h"
 
 /* Beside those of enum exit_manner: the task's events ended first. */

@@ -1,7 +1,7 @@
 #include "user/view/export/string_table.h"
 
 #include "user/base/text.h"
-#include "user/view/quoting.h"
+#include "user/view/output/quoting.h"
 
 char *string_cut(const char *text, size_t longest)
 {

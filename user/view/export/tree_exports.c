@@ -3,7 +3,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/text.h"
-#include "user/model/call_tree.h"
+#include "user/model/stats/call_tree.h"
 #include "user/view/view.h"
 
 #define MOST_SAMPLES 1000000

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "user/base/text.h"
-#include "user/model/addresses.h"
-#include "user/model/frames.h"
+#include "user/model/lookup/addresses.h"
+#include "user/model/stats/timed_frames.h"
 #include "user/store/lifecycle.h"
 #include "user/view/script/fields.h"
 

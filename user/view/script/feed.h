@@ -1,7 +1,7 @@
 /* Turns the events of a recording, finished or not, into calls of a script. */
 #pragma once
 
-#include "user/model/details.h"
+#include "user/model/lookup/details.h"
 #include "user/store/event.h"
 #include "user/symbols/demangle.h"
 #include "user/view/script/script.h"

@@ -4,12 +4,12 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
-#include "user/view/caveats.h"
-#include "user/view/tui/library.h"
-#include "user/view/tui/paint.h"
 #include "user/view/tui/panes.h"
-#include "user/view/tui/terminal.h"
+#include "user/view/tui/screen/curses.h"
+#include "user/view/tui/screen/paint.h"
+#include "user/view/tui/screen/terminal.h"
 #include "user/view/tui/tui.h"
+#include "user/view/warnings.h"
 
 #define LONGEST_MESSAGE 1024
 

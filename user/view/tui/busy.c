@@ -6,8 +6,8 @@
 #include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/view/tui/browser.h"
-#include "user/view/tui/library.h"
-#include "user/view/tui/terminal.h"
+#include "user/view/tui/screen/curses.h"
+#include "user/view/tui/screen/terminal.h"
 
 #define PERIOD (100 * MILLISECOND)
 

@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
-#include "user/view/tui/library.h"
-#include "user/view/tui/paint.h"
-#include "user/view/tui/terminal.h"
+#include "user/view/tui/screen/curses.h"
+#include "user/view/tui/screen/paint.h"
+#include "user/view/tui/screen/terminal.h"
 
 #define BOX_WIDTH 68
 #define LONGEST_ANSWER 1024

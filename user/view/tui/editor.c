@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "user/base/text.h"
-#include "user/view/tui/terminal.h"
+#include "user/view/tui/screen/terminal.h"
 
 #define SHELL_CANNOT_EXECUTE 126
 #define SHELL_NOT_FOUND 127

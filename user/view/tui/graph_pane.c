@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
 #include "user/base/text.h"
-#include "user/model/images.h"
-#include "user/view/graph.h"
-#include "user/view/tui/outline.h"
+#include "user/model/lookup/images.h"
+#include "user/view/text/graph.h"
 #include "user/view/tui/panes.h"
+#include "user/view/tui/screen/outline.h"
 
 /* In a deep recursion, the paths to a function are together as long as the square of the depth. */
 #define MOST_CALLERS 1000000

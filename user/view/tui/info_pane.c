@@ -1,8 +1,8 @@
 /* What `info` prints, below the warnings that other commands give on stderr. */
 #include "user/base/text.h"
-#include "user/view/caveats.h"
-#include "user/view/screen_lines.h"
+#include "user/view/output/screen_lines.h"
 #include "user/view/tui/panes.h"
+#include "user/view/warnings.h"
 
 struct info_pane {
 	struct pane pane;

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "user/base/text.h"
-#include "user/model/stack_at_time.h"
+#include "user/model/waits/stack_at_time.h"
 #include "user/view/tui/dialogs.h"
 #include "user/view/tui/editor.h"
-#include "user/view/tui/library.h"
 #include "user/view/tui/panes.h"
-#include "user/view/tui/terminal.h"
+#include "user/view/tui/screen/curses.h"
+#include "user/view/tui/screen/terminal.h"
 #include "user/view/wait_text.h"
 
 static void show_graph(struct browser *browser)

@@ -4,9 +4,9 @@
 
 #include "user/base/text.h"
 #include "user/view/tui/browser.h"
-#include "user/view/tui/library.h"
-#include "user/view/tui/paint.h"
-#include "user/view/tui/terminal.h"
+#include "user/view/tui/screen/curses.h"
+#include "user/view/tui/screen/paint.h"
+#include "user/view/tui/screen/terminal.h"
 
 #define GUTTER 1
 #define SIDESTEP 8

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/view/tui/browser.h"
-#include "user/view/tui/call_search.h"
+#include "user/view/tui/seek/call_search.h"
 
 /* The call tree of one program that was run, or of one function with the paths to it. */
 struct pane *graph_pane_create(struct browser *browser, column_set columns);

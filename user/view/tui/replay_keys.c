@@ -4,8 +4,8 @@
 #include "user/base/text.h"
 #include "user/spec/amounts.h"
 #include "user/view/tui/dialogs.h"
-#include "user/view/tui/library.h"
 #include "user/view/tui/replay_pane.h"
+#include "user/view/tui/screen/curses.h"
 
 static void go_to_edge(struct replay_pane *replay, int key)
 {

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "user/view/tui/paint.h"
+#include "user/view/tui/screen/paint.h"
 #include "user/view/wait_text.h"
 
 #define INDENT 2

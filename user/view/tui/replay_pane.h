@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/view/tui/panes.h"
-#include "user/view/tui/replay_window.h"
+#include "user/view/tui/seek/replay_window.h"
 
 struct replay_pane {
 	struct pane pane;

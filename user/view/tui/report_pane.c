@@ -1,4 +1,4 @@
-#include "user/view/report.h"
+#include "user/view/text/report.h"
 #include "user/view/tui/panes.h"
 
 struct report_pane {

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
-#include "user/model/images.h"
+#include "user/model/lookup/images.h"
 #include "user/view/tui/panes.h"
 
 static const struct {

@@ -1,0 +1,13 @@
+/* -g: lets the same user change a running recording's filters, with `uktrace -p PID`. */
+#pragma once
+
+#include "user/cli/options/options.h"
+
+/* Adds the observer that listens. It changes `options->filter`, and then sets *steering. */
+void agent_install(struct options *options, struct steering *steering);
+
+/*
+ * If the options are for a recording's agent, sends them there, sets *status and returns true.
+ * Otherwise they ask to attach.
+ */
+bool agent_deliver(const struct options *options, int *status);

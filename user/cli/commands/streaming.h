@@ -1,0 +1,16 @@
+/* Prints replay's graph while the recording is made. A slow reader never holds the recorder up. */
+#pragma once
+
+#include "user/cli/options/options.h"
+#include "user/record/observer.h"
+
+struct streaming;
+
+/* The option, among those for replay, that needs the whole recording; or NULL. */
+const char *streaming_obstacle(const struct options *options);
+
+/* The options are prepared for replay, and must outlast it. */
+struct streaming *streaming_create(const struct options *options, struct observer *observer);
+
+/* Waits for the output, and frees. Returns `status`, or if that is 0, how the writing went. */
+int streaming_finish(struct streaming *streaming, int status);

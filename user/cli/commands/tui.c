@@ -1,0 +1,41 @@
+#include <errno.h>
+#include <uktrace_config.h>
+
+#include "user/base/error.h"
+#include "user/cli/commands/reading.h"
+#include "user/cli/options/commands.h"
+#include "user/store/destination.h"
+#include "user/view/tui/tui.h"
+
+#if WITH_NCURSES
+/* As in uftrace, -f is about the graph, or with --report about the report. */
+static int run(struct options *options)
+{
+	const struct view *first = options->reports_too ? &report_view : &graph_view;
+	int status = reading_prepare(options, first, options->fields, FORMAT_BIT(FORMAT_NORMAL));
+
+	if (!status)
+		status = row_order_parse(report_view.columns, report_view.name_key, "total-",
+					 options->sort_keys ?: "total", &options->view.order);
+	if (!status)
+		status = tui_check(!strcmp(options->recording ?: "", STANDARD_STREAM));
+	options->style.no_pager = true;
+	options->query.topics |= 1U << TOPIC_BACKTRACE;
+	return reading_run(options, options->reports_too ? &tui_report_view : &tui_view, status);
+}
+#else
+static int run(struct options *options __attribute__((unused)))
+{
+	return command_conclude(
+		fail(ENOTSUP, "this build has no tui, since it was made without ncurses; "
+			      "install libncurses-dev and build it again, or use `uktrace html`"),
+		0);
+}
+#endif
+
+const struct command tui_command = {
+	.name = "tui",
+	.help = "Browse a recording's graph, report and replay in the terminal",
+	.bit = COMMAND_TUI,
+	.run = run,
+};

@@ -1,0 +1,115 @@
+#include "user/cli/options/attach_options.h"
+
+#include <errno.h>
+
+#include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/record/bpf/kernel_access.h"
+#include "user/spec/amounts.h"
+
+#define OVERHEAD_WHEN_ATTACHING 0.05
+
+static int check_single(const struct options *options)
+{
+	if (target_spec_is_given(&options->selection.target))
+		return fail(EINVAL,
+			    "-p, --cgroup and --exe each name all that is traced; give one");
+	return 0;
+}
+
+int take_process(struct options *options, const char *text)
+{
+	char *end;
+	long long id = strtoll(text, &end, 10);
+	int status = check_single(options);
+
+	if (*end || id < 1 || id > INT32_MAX)
+		return fail(EINVAL, "bad process id '%s': give a whole number from 1 up", text);
+	options->selection.target.process = id;
+	return status;
+}
+
+int take_cgroup(struct options *options, const char *path)
+{
+	int status = *path ? check_single(options) : fail(EINVAL, "--cgroup needs a path");
+
+	options->selection.target.cgroup = path;
+	return status;
+}
+
+int take_executable(struct options *options, const char *path)
+{
+	int status = check_single(options);
+
+	options->selection.target.executable = path;
+	return status;
+}
+
+/* Nobody means some nanoseconds here, so a bare number is seconds. */
+static int parse_period(const char *text, uint64_t *period)
+{
+	char *seconds = text_format("%ss", text);
+	bool is_bare = !text[strspn(text, "0123456789.")];
+	int status = parse_duration(is_bare ? seconds : text, period);
+
+	free(seconds);
+	if (status ? is_bare : !*period)
+		return fail(EINVAL, "bad duration '%s': give a time above 0, such as 10s", text);
+	return status;
+}
+
+int take_duration(struct options *options, const char *text)
+{
+	return parse_period(text, &options->duration);
+}
+
+int take_interval(struct options *options, const char *text)
+{
+	return parse_period(text, &options->interval);
+}
+
+int take_max_overhead(struct options *options, const char *text)
+{
+	options->overhead_is_given = true;
+	options->selection.max_overhead = 0;
+	if (!strcmp(text, "off") || !parse_percentage(text, &options->selection.max_overhead))
+		return 0;
+	return fail(EINVAL, "bad overhead '%s': give a percentage above 0 and up to 100, or off",
+		    text);
+}
+
+int attach_options_settle(struct options *options)
+{
+	struct selection *selection = &options->selection;
+	bool attaches = target_spec_is_given(&selection->target);
+	const char *what = attaches ? "attaching" : "--max-overhead";
+
+	if (attaches && options->program[0])
+		return fail(
+			EINVAL,
+			"there is a program to run, '%s', and also one to attach to; leave one out",
+			options->program[0]);
+	if (attaches &&
+	    (options->fixes_addresses || options->prints_times || options->dry_run ||
+	     selection->runtime_folder || observations_signals(&selection->observations)))
+		return fail(
+			EINVAL,
+			"--dry-run, --libmcount-path, --no-randomize-addr, --signal and --time are for a program that uktrace starts; leave them out when attaching");
+	if (selection->target.process && selection->events.sample_rate &&
+	    selection->engine == ENGINE_AUTO && kernel_check_bpf()) {
+		notice("without privilege for BPF, a running process is only sampled, as with --engine=none");
+		selection->engine = ENGINE_NONE;
+	}
+	if (attaches && !options->overhead_is_given && selection->engine != ENGINE_NONE)
+		selection->max_overhead = OVERHEAD_WHEN_ATTACHING;
+	if (!selection_is_separable(selection))
+		return 0;
+	if (selection->engine == ENGINE_MCOUNT || selection->style != PROBES_PLANNED)
+		return fail(
+			EINVAL,
+			"%s needs the bpf engine's planned probes; leave out --engine and --probes",
+			what);
+	if (selection->engine == ENGINE_AUTO)
+		selection->engine = ENGINE_BPF;
+	return 0;
+}

@@ -1,0 +1,11 @@
+/* What uktrace says about itself. The int results are 0 or a negative errno. */
+#pragma once
+
+#include "user/cli/options/commands.h"
+
+/* Without a command, the help of uktrace as a whole. */
+int help_print(const struct command *command, const struct output_style *style);
+int help_print_version(void);
+
+/* Breaks a text into lines that fit a terminal. The first already holds `indent` characters. */
+void help_put_wrapped(struct output *output, const char *text, size_t indent);

@@ -1,0 +1,15 @@
+/* Sorts the words of a command line into the command, options and the program. */
+#pragma once
+
+#include "user/cli/options/option_file.h"
+#include "user/cli/options/options.h"
+
+/* Adds to options->given. words[0] is skipped, and NULL ends them. Returns 0 or a negative errno.
+ */
+int option_words_take(struct options *options, char **words);
+
+/* The same for the words in those lines of a file that `read_lines` gives. */
+int option_words_take_file(struct options *options, const char *path, line_reader *read_lines);
+
+/* Once the command is known: gives the options that came before it their meaning for it. */
+void option_words_settle(struct options *options, unsigned commands);

@@ -1,0 +1,30 @@
+/* Calls and times by function in the latest stretch of a recording that is still being made. */
+#pragma once
+
+#include "user/base/table.h"
+#include "user/model/stats/distribution.h"
+#include "user/store/event.h"
+
+struct function_activity {
+	uint32_t function;
+	uint64_t calls; /* that began in the stretch */
+	uint64_t total, self; /* the part of its calls' times that lies in the stretch */
+	uint64_t shortest, longest;
+	struct distribution spread; /* of the whole calls that ended in it */
+};
+
+/* A zeroed one is empty. */
+struct activity {
+	struct table tasks;
+	struct table functions; /* struct function_activity, by number */
+	uint64_t marks; /* of lost records and gaps */
+};
+
+void activity_put(struct activity *activity, uint32_t task, const struct event *event);
+
+/* Counts the frames that are still open up to `time`, which ends the stretch. */
+void activity_settle(struct activity *activity, uint64_t time);
+
+/* Begins the next stretch. */
+void activity_restart(struct activity *activity);
+void activity_free(struct activity *activity);

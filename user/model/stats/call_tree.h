@@ -1,0 +1,46 @@
+/* Calls and times by call path. Functions that are shown under the same name count as one. */
+#pragma once
+
+#include "user/model/waits/wait_evidence.h"
+
+#define NO_NODE 0
+
+struct call_node {
+	uint32_t function; /* of a root: its image's number, if the tree is by image */
+	uint32_t process; /* of its first call */
+	uint32_t parent, first_child,
+		next_sibling; /* children are in the order of their first calls */
+	uint32_t unobserved_ends; /* with any, the times are lower bounds */
+	uint64_t first_time;
+	uint64_t frames, calls;
+	uint64_t total, self;
+	uint64_t rounded_off; /* what whole samples leave over of its callees' times */
+	uint64_t least[2], most[2]; /* of the total and of the self time, if they are wanted */
+	uint64_t hidden_waiting; /* in waits that the filters hide, and no shown callee holds */
+	uint64_t unknown, hidden_unknown; /* of its self time, and of its hidden callees' time */
+};
+
+/* Node 0 is no node. Its children are the roots, and a root's total is that of its children. */
+struct call_tree {
+	VEC(struct call_node) nodes;
+	struct table children; /* by parent and name */
+};
+
+struct call_tree_request {
+	bool by_image; /* a root for each program that was run, in place of one for all */
+	const char *focus; /* only inside the function of this name; or NULL */
+	uint64_t sample; /* for `rounded_off`; or 0 */
+	bool wants_ranges;
+	struct wait_evidence *evidence; /* if the time whose switches are missing is wanted */
+};
+
+/*
+ * Fills zeroed trees. With a focus, `callers` gets the paths that lead to it, hidden frames too,
+ * with the calls and total times at their ends. Returns how many ends were not observed.
+ */
+uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, struct trace *trace,
+			 const struct call_tree_request *request);
+void call_tree_free(struct call_tree *tree);
+
+/* The node after this one under `root`, parents first; or NO_NODE. Keeps *depth up to date. */
+uint32_t call_tree_next(const struct call_tree *tree, uint32_t root, uint32_t node, size_t *depth);

@@ -1,0 +1,46 @@
+/* For a span of time: which traced task had each processor, and who woke the waiters on each lock.
+ */
+#pragma once
+
+#include "user/model/waits/stack_at_time.h"
+
+/* A task's turn on a processor, or with `start` equal to `end`, a wake-up that it made. */
+struct turn_taken {
+	uint64_t resource;
+	uint64_t start, end;
+	uint32_t task;
+};
+
+typedef VEC(struct turn_taken) turn_vec;
+
+/* Sleeps of a task from `start` on, each of which a signal cut short, and the one that ended them.
+ */
+struct sequel {
+	uint32_t task;
+	uint64_t start;
+	struct wait wait;
+};
+
+typedef VEC(struct sequel) sequel_vec;
+
+struct contention {
+	sequel_vec sequels; /* by task, and then by time */
+	turn_vec runs, wakeups; /* by resource, and then by time */
+};
+
+/* Fills an empty one. Returns false if the span has more than `most` waits. */
+bool contention_gather(struct contention *contention, struct trace *trace,
+		       struct stack_at_time *stack_at_time, uint64_t from, uint64_t to,
+		       size_t most);
+void contention_free(struct contention *contention);
+
+/* The wait itself, or if signals cut it short, the last one that went on with it. */
+const struct wait *contention_outcome(const struct contention *contention, uint32_t task,
+				      const struct wait *wait);
+
+/* What a wait is for, the same in all tasks: a futex, or one end of a file. 0 if it is unknown. */
+uint64_t wait_resource(const struct wait *wait);
+
+/* The first turn on a resource that ends after `time`, and the one behind a turn; or NULL. */
+const struct turn_taken *turns_first(const turn_vec *turns, uint64_t resource, uint64_t time);
+const struct turn_taken *turns_next(const turn_vec *turns, const struct turn_taken *turn);

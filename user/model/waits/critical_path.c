@@ -1,0 +1,505 @@
+#include "user/model/waits/critical_path.h"
+
+#include <sys/param.h>
+
+#include "user/model/waits/contention.h"
+#include "user/model/waits/hash_key.h"
+#include "user/model/waits/task_intervals.h"
+#include "user/model/waits/wait_clock.h"
+
+#define LONGEST_CHAIN 64
+#define MOST_WAITS (1 << 20) /* in memory at once */
+#define PASSING_SHARE 10 /* a waker that had under a tenth of the wait only passed it on */
+
+/* A span of a task's life that is to account for part of a reason. No two claims overlap. */
+struct claim {
+	uint64_t from, to;
+	uint32_t task;
+	uint32_t outer_calls; /* how many of its calls are of no interest */
+	struct reason *reason;
+	uint32_t waiter; /* if it is there for holding a mutex: 1 more than a number in `waiters` */
+};
+
+/* A task that waits for a mutex, and the one that waits for it in turn, as in a claim. */
+struct waiter {
+	uint32_t task, waiter;
+};
+
+typedef VEC(struct claim) claim_vec;
+
+struct inquiry {
+	struct trace *trace;
+	struct stack_at_time *stack_at_time;
+	struct wait_evidence *evidence;
+	struct contention contention;
+	claim_vec claims; /* for the next round */
+	VEC(struct waiter) waiters;
+};
+
+/* The part of a stretch that a claim covers. */
+struct piece {
+	const struct claim *claim;
+	const struct stretch *stretch;
+	uint64_t from, to;
+};
+
+static struct reason *reason_in(struct reason *parent, enum reason_kind kind, uint64_t key)
+{
+	struct reason *reason = table_get(&parent->by_key, key = key_mix(key, kind));
+
+	if (!reason) {
+		reason = allocate(struct reason);
+		reason->kind = kind;
+		table_put(&parent->by_key, key, reason);
+		vec_push(&parent->reasons, reason);
+	}
+	return reason;
+}
+
+static void charge_party(struct reason *parent, enum reason_kind kind, const struct party *party,
+			 uint64_t time)
+{
+	struct reason *reason =
+		reason_in(parent, kind, key_mix((uintptr_t)party->name, party->kind));
+
+	reason->has_other_tasks |= reason->count++ && reason->party.id != party->id;
+	reason->party = *party;
+	reason->time += time;
+}
+
+/* Where in the kernel a task waits is told by the cause. */
+static size_t depth_to_show(const struct inquiry *inquiry, const struct stretch *stretch)
+{
+	const struct catalog_function *functions = inquiry->trace->catalog->functions.items;
+	size_t depth = stretch->position.depth;
+
+	while (stretch->kind == STRETCH_WAITING && depth &&
+	       functions[stretch->position.calls[depth - 1].function].in_kernel)
+		depth--;
+	return depth;
+}
+
+/* Claims come task by task, so this seldom has to search. */
+static struct task_share *share_of(struct reason *reason, uint32_t task)
+{
+	struct task_share found = { task };
+	size_t at = 0;
+
+	while (at < reason->shares.count && reason->shares.items[at].task != task)
+		at++;
+	if (at == reason->shares.count)
+		vec_push(&reason->shares, found);
+	found = reason->shares.items[at];
+	reason->shares.items[at] = reason->shares.items[0];
+	reason->shares.items[0] = found;
+	return reason->shares.items;
+}
+
+/* Several claims may cut a wait into pieces, and so may signals. */
+static bool goes_on(const struct reason *reason, const struct stretch *stretch)
+{
+	return reason->count && stretch->kind == STRETCH_WAITING &&
+	       (reason->last_start == stretch->start ||
+		(reason->kind == REASON_BLOCKED && stretch->wait.from.resumes));
+}
+
+static struct reason *charge(const struct inquiry *inquiry, const struct piece *piece,
+			     enum reason_kind kind, uint64_t key, uint64_t time)
+{
+	const struct position *position = &piece->stretch->position;
+	const struct claim *claim = piece->claim;
+	struct reason *reason =
+		reason_in(claim->reason, kind, key_mix(key, (uintptr_t)position->task_name));
+	size_t depth = depth_to_show(inquiry, piece->stretch);
+	size_t outer = MIN(claim->outer_calls, depth);
+
+	reason->count += !goes_on(reason, piece->stretch);
+	reason->last_start = piece->stretch->start;
+	share_of(reason, claim->task)->time += time;
+	reason->task_name = position->task_name;
+	reason->time += time;
+	if (kind == REASON_RUNNING || kind == REASON_UNKNOWN || kind == REASON_BLOCKED ||
+	    kind == REASON_QUEUED)
+		hotspots_add(&reason->hotspots, depth ? position->calls + outer : NULL,
+			     depth - outer, time);
+	return reason;
+}
+
+static void claim_of(struct inquiry *inquiry, uint32_t task, uint64_t from, uint64_t to,
+		     struct reason *reason)
+{
+	if (from < to)
+		vec_push(&inquiry->claims, { from, to, task, 0, reason });
+}
+
+static void attribute_running(struct inquiry *inquiry, const struct piece *piece)
+{
+	const struct stretch *stretch = piece->stretch;
+	uint64_t time = piece->to - piece->from, length = stretch->end - stretch->start;
+	uint64_t overhead =
+		time == length ?
+			stretch->overhead :
+			(uint64_t)((double)stretch->overhead * (double)time / (double)length);
+
+	overhead = MIN(overhead, time);
+	charge(inquiry, piece, REASON_RUNNING, 0, time - overhead);
+	if (overhead)
+		charge(inquiry, piece, REASON_PROBES, 0, overhead);
+}
+
+/*
+ * Waits are of one kind if they have the same system call, made by the same library call, and are
+ * for the same named futex or for the same sort of file.
+ */
+static uint64_t kind_of_wait(const struct inquiry *inquiry, const struct stretch *stretch)
+{
+	const struct wait_start *from = &stretch->wait.from;
+	size_t depth = depth_to_show(inquiry, stretch);
+	uint32_t inner = depth ? stretch->position.calls[depth - 1].function : 0;
+	uint64_t key = key_mix((uintptr_t)from->call, MAX(from->state, WAIT_UNINTERRUPTIBLE));
+
+	key = key_mix(key, wait_is_for_page(&stretch->wait));
+	if (depth && inquiry->trace->catalog->functions.items[inner].library_call)
+		key = key_mix(key, function_names_get(&inquiry->trace->names, inner)->first);
+	if (from->address)
+		return key_mix(key, (uintptr_t)from->object);
+	return key_mix(key, from->object && strstr(from->object, ":[") ? *from->object : 0);
+}
+
+/*
+ * Whoever wakes a waiter on a lock has held it since the wake-up before. So a waker that was itself
+ * only waiting answers for its moment with the lock, and not for what it did before it asked.
+ * Returns when the last waker's part begins.
+ */
+static uint64_t claim_of_wakers(struct inquiry *inquiry, const struct piece *piece,
+				const struct wait *wait, uint32_t last, struct reason *reason)
+{
+	const turn_vec *wakeups = &inquiry->contention.wakeups;
+	uint64_t from = piece->from, last_begins = from;
+
+	for (const struct turn_taken *turn = turns_first(wakeups, wait_resource(wait), from);
+	     turn && turn->end < wait->woken && from < piece->to;
+	     turn = turns_next(wakeups, turn)) {
+		claim_of(inquiry, turn->task, from, MIN(turn->end, piece->to), reason);
+		from = turn->end;
+		last_begins = turn->task == last ? last_begins : from;
+	}
+	claim_of(inquiry, last, from, piece->to, reason);
+	return last_begins;
+}
+
+static bool note_wait(struct reason *reason, const struct wait *wait, uint64_t time)
+{
+	reason->has_other_objects |=
+		reason->count > 1 &&
+		(reason->longest.from.object != wait->from.object ||
+		 (!wait->from.object && reason->longest.from.address != wait->from.address));
+	if (reason->longest.start == wait->start)
+		time += reason->longest_time;
+	if (time <= reason->longest_time)
+		return false;
+	reason->longest = *wait;
+	reason->longest_time = time;
+	return true;
+}
+
+/* The task that had a mutex all the time, if the waiter never got it; or NO_TASK. */
+static uint32_t find_owner(struct inquiry *inquiry, const struct wait *wait)
+{
+	const struct turn_taken *turn =
+		turns_first(&inquiry->contention.wakeups, wait_resource(wait), wait->start);
+	uint32_t owner =
+		stack_at_time_task(inquiry->stack_at_time,
+				   &(struct party){ PARTY_TASK, wait->from.owner }, wait->start);
+
+	if (owner == NO_TASK || (turn && turn->end <= wait->woken) ||
+	    (wait->to.waker.kind == PARTY_TASK && !wait->to.signal))
+		return NO_TASK;
+	return inquiry->trace->catalog->tasks.items[owner].process == wait->process ? owner :
+										      NO_TASK;
+}
+
+static void claim_of_owner(struct inquiry *inquiry, const struct piece *piece, uint32_t owner,
+			   struct reason *reason)
+{
+	struct waiter own = { piece->claim->task, piece->claim->waiter }, waiter = own;
+	struct party party = { PARTY_TASK, inquiry->trace->catalog->tasks.items[owner].id };
+
+	while (waiter.task != owner && waiter.waiter)
+		waiter = inquiry->waiters.items[waiter.waiter - 1];
+	if (waiter.task == owner) {
+		party.name = stack_at_time_at(inquiry->stack_at_time, owner, piece->from).task_name;
+		charge_party(reason, REASON_DEADLOCK, &party, piece->to - piece->from);
+		return;
+	}
+	vec_push(&inquiry->waiters, own);
+	vec_push(&inquiry->claims,
+		 { piece->from, piece->to, owner, 0, reason, inquiry->waiters.count });
+}
+
+/* A signal that only gets in the way of a sleep explains nothing of it. */
+static void attribute_blocked(struct inquiry *inquiry, const struct piece *piece)
+{
+	const struct wait *own = &piece->stretch->wait;
+	const struct wait *wait = contention_outcome(&inquiry->contention, piece->claim->task, own);
+	uint64_t time = piece->to - piece->from, last_begins = piece->from;
+	struct reason *reason =
+		charge(inquiry, piece, REASON_BLOCKED, kind_of_wait(inquiry, piece->stretch), time);
+	uint32_t waker = stack_at_time_task(inquiry->stack_at_time, &wait->to.waker, wait->woken);
+	uint32_t owner = own->from.owner == wait->from.owner ? find_owner(inquiry, wait) : NO_TASK;
+
+	if (owner != NO_TASK)
+		claim_of_owner(inquiry, piece, owner, reason);
+	else if (waker != NO_TASK && waker != piece->claim->task)
+		last_begins = claim_of_wakers(inquiry, piece, wait, waker, reason);
+	else if (wait->has_wakeup)
+		charge_party(reason, REASON_PARTY, &wait->to.waker, time);
+	if (!note_wait(reason, wait, time))
+		return;
+	reason->owner = owner;
+	reason->was_passed_on = last_begins > piece->from &&
+				wait->woken - last_begins < reason->longest_time / PASSING_SHARE;
+}
+
+/* Only the first and the last of those who had the processor are known, unless they are traced. */
+static struct party untraced_rival(const struct wait *wait)
+{
+	enum party_kind first = wait->from.rival.kind, last = wait->to.rival.kind;
+
+	if (last == PARTY_IDLE && first == PARTY_UNKNOWN)
+		return (struct party){ PARTY_IDLE };
+	return (struct party){ first == PARTY_RECORDER && last == first ? first : PARTY_TASK };
+}
+
+/* A task that moves to another processor does so at the end of its time in the queue. */
+static void attribute_queued(struct inquiry *inquiry, const struct piece *piece)
+{
+	const struct wait *wait = &piece->stretch->wait;
+	const turn_vec *runs = &inquiry->contention.runs;
+	uint64_t left = piece->to - piece->from, from = piece->from;
+	struct reason *reason = charge(inquiry, piece, REASON_QUEUED, 0, left);
+	uint32_t cpu = wait->from.rival.kind != PARTY_UNKNOWN || !wait->has_wakeup ?
+			       wait->from.cpu :
+			       wait->to.cpu;
+	struct party rival = untraced_rival(wait);
+
+	if (!wait->has_details)
+		return;
+	for (const struct turn_taken *run = turns_first(runs, cpu, from);
+	     run && run->start < piece->to && from < piece->to; run = turns_next(runs, run)) {
+		uint64_t start = MAX(run->start, from);
+
+		from = MIN(run->end, piece->to);
+		claim_of(inquiry, run->task, start, from, reason);
+		left -= from - start;
+	}
+	if (left)
+		charge_party(reason, REASON_PARTY, &rival, left);
+}
+
+static void attribute_waiting(struct inquiry *inquiry, const struct piece *piece)
+{
+	const struct wait *wait = &piece->stretch->wait;
+	struct piece blocked = *piece, queued = *piece;
+
+	wait_evidence_add(inquiry->evidence, wait);
+	blocked.to = MIN(piece->to, wait->woken);
+	queued.from = MAX(piece->from, wait->woken);
+	if (blocked.from < blocked.to)
+		attribute_blocked(inquiry, &blocked);
+	if (queued.from < queued.to)
+		attribute_queued(inquiry, &queued);
+}
+
+static bool is_running(const struct trace *trace, uint32_t task, uint64_t time)
+{
+	struct stretches *stretches = stretches_begin(trace, task, time);
+	bool runs = stretches_at(stretches, time)->kind == STRETCH_RUNNING;
+
+	stretches_end(stretches);
+	return runs;
+}
+
+/* Until a task exists, it is its parent that takes the time. */
+static void attribute_unborn(struct inquiry *inquiry, const struct piece *piece)
+{
+	const struct catalog_task *task = &inquiry->trace->catalog->tasks.items[piece->claim->task];
+	uint32_t parent = stack_at_time_task(
+		inquiry->stack_at_time, &(struct party){ PARTY_TASK, task->parent }, task->start);
+	uint64_t from = piece->from;
+
+	if (task->start > from && task->start <= piece->to && parent != NO_TASK &&
+	    is_running(inquiry->trace, parent, task->start - 1)) {
+		claim_of(inquiry, parent, from, task->start, piece->claim->reason);
+		from = task->start;
+	}
+	if (from < piece->to)
+		charge(inquiry, piece, REASON_STARTING, 0, piece->to - from);
+}
+
+/* Only the budget's dropping of the waits makes a stretch unknown in part, and then its end. */
+static void attribute_living(struct inquiry *inquiry, struct piece piece, struct wait_clock *clock)
+{
+	struct time_off off = wait_clock_since(clock, wait_clock_read(clock, piece.from), piece.to,
+					       piece.to - piece.from);
+
+	if (off.unknown)
+		charge(inquiry, &piece, REASON_UNKNOWN, 0, off.unknown);
+	piece.to -= off.unknown;
+	if (off.unknown && piece.to == piece.from)
+		return;
+	if (piece.stretch->kind == STRETCH_RUNNING)
+		attribute_running(inquiry, &piece);
+	else
+		attribute_waiting(inquiry, &piece);
+}
+
+/* A stretch without a length is visited too, so that its call is counted. */
+static void settle(struct inquiry *inquiry, const struct claim *claim, struct stretches *stretches,
+		   struct wait_clock *clock)
+{
+	for (struct piece piece = { claim, NULL, claim->from }; piece.from < claim->to;
+	     piece.from = piece.to) {
+		piece.stretch = piece.stretch ? stretches_next(stretches) :
+						stretches_at(stretches, piece.from);
+		piece.to = MIN(piece.stretch->end, claim->to);
+		if (piece.stretch->kind == STRETCH_RUNNING ||
+		    piece.stretch->kind == STRETCH_WAITING)
+			attribute_living(inquiry, piece, clock);
+		else if (piece.stretch->kind == STRETCH_UNBORN)
+			attribute_unborn(inquiry, &piece);
+		else
+			charge(inquiry, &piece, REASON_ENDING, 0, piece.to - piece.from);
+	}
+}
+
+static int compare_claims(const void *left, const void *right)
+{
+	const struct claim *a = left, *b = right;
+
+	return compare_numbers(a->task, b->task) ?: compare_numbers(a->from, b->from);
+}
+
+/* One pass over each task settles all claims on it, however many small waits they come from. */
+static void settle_round(struct inquiry *inquiry)
+{
+	claim_vec claims = inquiry->claims;
+	struct stretches *stretches = NULL;
+	struct wait_clock *clock = NULL;
+
+	inquiry->claims = (claim_vec){ 0 };
+	vec_sort(&claims, compare_claims);
+	vec_each(claim, &claims) {
+		if (!stretches) {
+			stretches = stretches_begin(inquiry->trace, claim->task, claim->from);
+			clock = wait_clock_begin_at(inquiry->trace, claim->task, inquiry->evidence,
+						    claim->from);
+		}
+		settle(inquiry, claim, stretches, clock);
+		if (claim == vec_last(&claims) || claim[1].task != claim->task) {
+			stretches_end(stretches);
+			wait_clock_end(clock);
+			stretches = NULL;
+		}
+	}
+	vec_free(&claims);
+}
+
+/* Takes as much of the claim at a time as fits into memory. */
+static void inquire(struct inquiry *inquiry, struct claim claim)
+{
+	uint64_t end = claim.to, span = end - claim.from;
+
+	while (claim.from < end) {
+		claim.to = claim.from + MIN(span, end - claim.from);
+		if (contention_gather(&inquiry->contention, inquiry->trace, inquiry->stack_at_time,
+				      claim.from, claim.to, span > 1 ? MOST_WAITS : SIZE_MAX)) {
+			vec_push(&inquiry->claims, claim);
+			for (int round = 0; inquiry->claims.count && round < LONGEST_CHAIN; round++)
+				settle_round(inquiry);
+			vec_free(&inquiry->claims);
+			claim.from = claim.to;
+		} else {
+			span /= 2;
+		}
+		contention_free(&inquiry->contention);
+	}
+}
+
+static int compare_reasons(const void *left, const void *right)
+{
+	const struct reason *a = *(struct reason *const *)left, *b = *(struct reason *const *)right;
+
+	return compare_numbers(b->time, a->time) ?: compare_numbers(a->kind, b->kind);
+}
+
+static void conclude(struct reason *reason)
+{
+	uint64_t most = 0;
+
+	vec_sort(&reason->reasons, compare_reasons);
+	vec_each(share, &reason->shares) {
+		if (share->time < most)
+			continue;
+		most = share->time;
+		reason->task = share->task;
+		reason->has_other_tasks = most < reason->time / 10 * 9;
+	}
+}
+
+/* The root, and then all that are below it. */
+static reason_vec all_reasons(struct reason *root)
+{
+	reason_vec all = { 0 };
+
+	vec_push(&all, root);
+	for (size_t i = 0; i < all.count; i++) {
+		const struct reason *reason = all.items[i];
+
+		vec_append(&all, reason->reasons.items, reason->reasons.count);
+	}
+	return all;
+}
+
+struct reason *critical_path_of(struct trace *trace, struct stack_at_time *stack_at_time,
+				const struct slow_call *call, struct wait_evidence *evidence)
+{
+	struct inquiry inquiry = { trace, stack_at_time, evidence };
+	struct reason *root = allocate(struct reason);
+	reason_vec all;
+
+	root->time = call->end - call->start;
+	inquire(&inquiry, (struct claim){ call->start, call->end, call->task, call->depth, root });
+	all = all_reasons(root);
+	vec_each(reason, &all)
+		conclude(*reason);
+	vec_free(&all);
+	vec_free(&inquiry.waiters);
+	return root;
+}
+
+uint64_t reason_time_of_task(struct reason *root, uint32_t task)
+{
+	reason_vec all = all_reasons(root);
+	uint64_t time = 0;
+
+	vec_each(reason, &all)
+		vec_each(share, &(*reason)->shares)
+			time += share->task == task ? share->time : 0;
+	vec_free(&all);
+	return time;
+}
+
+void reason_free(struct reason *root)
+{
+	reason_vec all = all_reasons(root);
+
+	vec_each(reason, &all) {
+		hotspots_free(&(*reason)->hotspots);
+		vec_free(&(*reason)->reasons);
+		vec_free(&(*reason)->shares);
+		table_clear(&(*reason)->by_key, NULL);
+		free(*reason);
+	}
+	vec_free(&all);
+}

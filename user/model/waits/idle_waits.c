@@ -1,0 +1,127 @@
+#include "user/model/waits/idle_waits.h"
+
+#include <sys/param.h>
+
+#include "user/base/text.h"
+#include "user/model/task_stream.h"
+#include "user/model/waits/hash_key.h"
+
+#define FEW_POLLS 10
+
+/* The waits in one place. */
+struct site {
+	uint64_t time, longest, count;
+};
+
+struct learner {
+	struct idling *idling;
+	VEC(struct open_call) calls;
+	uint64_t first, wait_start;
+};
+
+static size_t user_depth(const struct trace *trace, const struct open_call *calls, size_t depth)
+{
+	while (depth && trace->catalog->functions.items[calls[depth - 1].function].in_kernel)
+		depth--;
+	return depth;
+}
+
+/* The program's own innermost function, and all that it called. */
+static uint64_t key_of_site(struct trace *trace, const struct open_call *calls, size_t depth)
+{
+	uint64_t key = 0;
+
+	for (depth = user_depth(trace, calls, depth); depth--;) {
+		key = key_mix(key, calls[depth].function);
+		if (function_is_own(trace, calls[depth].function))
+			break;
+	}
+	return key;
+}
+
+static void add_wait(struct learner *learner, uint64_t time)
+{
+	struct idling *idling = learner->idling;
+	uint64_t key = key_of_site(idling->trace, learner->calls.items, learner->calls.count);
+	struct site *site = table_get(&idling->sites, key);
+
+	if (!site)
+		table_put(&idling->sites, key, site = allocate(struct site));
+	site->time += time;
+	site->longest = MAX(site->longest, time);
+	site->count++;
+}
+
+static void put_event(void *context, const struct event *event)
+{
+	struct learner *learner = context;
+	const struct trace *trace = learner->idling->trace;
+
+	if (!event_is_frame(event))
+		return;
+	learner->first = learner->first ?: event->time;
+	learner->idling->life = event->time - learner->first;
+	if (!trace_is_wait(trace, event->function) && event->kind == EVENT_ENTRY)
+		vec_push(&learner->calls, { event->time, event->function });
+	else if (!trace_is_wait(trace, event->function))
+		learner->calls.count--;
+	else if (event->kind == EVENT_ENTRY)
+		learner->wait_start = event->time;
+	else if (event->function == trace->first_wait)
+		add_wait(learner, event->time - learner->wait_start);
+}
+
+void idling_learn(struct idling *idling, struct trace *trace, uint32_t task)
+{
+	const struct catalog_task *identity = &trace->catalog->tasks.items[task];
+	struct trace_tally tally = trace->tally;
+	struct learner learner = { idling };
+
+	*idling = (struct idling){ trace, .is_main_thread = identity->id == identity->process };
+	task_stream_run(trace, task, (struct event_sink){ put_event, &learner });
+	trace->tally = tally;
+	vec_free(&learner.calls);
+}
+
+void idling_free(struct idling *idling)
+{
+	table_clear(&idling->sites, free);
+}
+
+static bool names_lock(const char *name)
+{
+	return strcasestr(name, "lock") && !strcasestr(name, "block") && !strstr(name, "clock");
+}
+
+bool idling_covers(const struct idling *idling, const struct wait *wait,
+		   const struct open_call *calls, size_t depth)
+{
+	static const char *const polls[] = {
+		"epoll_*",	   "poll",	     "ppoll", "select",
+		"pselect6",	   "accept*",	     "pause", "rt_sigsuspend",
+		"rt_sigtimedwait", "io_uring_enter", NULL
+	};
+	static const char *const joins[] = { "wait4", "waitid",	      "waitpid",
+					     "wait",  "pthread_join", "std::thread::join",
+					     NULL };
+	struct trace *trace = idling->trace;
+	const struct site *site = table_get(&idling->sites, key_of_site(trace, calls, depth));
+	const char *function = "", *call;
+
+	depth = user_depth(trace, calls, depth);
+	if (depth)
+		function = function_names_get(&trace->names, calls[depth - 1].function)->text;
+	call = wait->from.call ?: function;
+	if (wait->from.state != WAIT_ASLEEP)
+		return wait->from.state == WAIT_HELD || wait->from.state == WAIT_STOPPED;
+	if (text_in_list(call, joins) || text_in_list(function, joins))
+		return true;
+	if (!site || names_lock(function))
+		return false;
+	if (text_in_list(call, polls) && site->count > FEW_POLLS)
+		return true;
+	/* One wait that dwarfs the others is a stall, unless a thread does little else. */
+	if (site->longest > site->time / 4 * 3)
+		return !idling->is_main_thread && site->time > idling->life / 5 * 4;
+	return site->time > idling->life / 2;
+}

@@ -1,0 +1,371 @@
+#include "user/model/waits/slow_calls.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/model/lookup/budget_drops.h"
+#include "user/model/lookup/suggestions.h"
+#include "user/model/task_stream.h"
+#include "user/model/waits/idle_waits.h"
+
+#define NOTABLE MILLISECOND
+#define LEAST_SHARE 10 /* a further slow call has at least a tenth of the worst one's score */
+
+/* What a call is judged by. */
+enum measure {
+	WITHOUT_IDLING,
+	WITH_IDLING,
+	MEASURES
+};
+
+struct frame {
+	uint64_t start[MEASURES]; /* on the clock of each */
+	uint64_t in_callees[MEASURES];
+	uint64_t largest_callee[MEASURES]; /* of the program's own */
+	uint64_t idle_waits; /* of the task so far */
+	uint32_t caller;
+	bool has_caller, is_timed;
+};
+
+enum standing {
+	STANDING_UNKNOWN,
+	STANDING_OWN, /* or with a pattern, it matches */
+	STANDING_OTHER,
+};
+
+struct candidate {
+	struct slow_call worst[MEASURES];
+	uint64_t calls, total;
+};
+
+struct search {
+	struct trace *trace;
+	struct pattern *pattern; /* or NULL */
+	uint8_t *standings; /* by function */
+	struct table candidates; /* by the first function of a name */
+	struct candidate **by_function;
+	uint32_t task;
+	struct idling idling;
+	VEC(struct open_call) calls;
+	VEC(struct frame) frames;
+	struct wait wait;
+	bool is_waiting;
+	uint64_t idle_time, idle_waits;
+};
+
+static bool matches(struct search *search, uint32_t number)
+{
+	struct trace *trace = search->trace;
+	struct subject subject = details_subject(trace->details, number,
+						 function_names_get(&trace->names, number)->text,
+						 trace->names.demangling);
+
+	return pattern_matches(search->pattern, &subject);
+}
+
+static bool is_own(struct search *search, uint32_t function)
+{
+	if (search->standings[function] == STANDING_UNKNOWN) {
+		bool counts = search->pattern ? matches(search, function) :
+						function_is_own(search->trace, function);
+
+		search->standings[function] = counts ? STANDING_OWN : STANDING_OTHER;
+	}
+	return search->standings[function] == STANDING_OWN;
+}
+
+static struct candidate *candidate_for(struct search *search, uint32_t function)
+{
+	uint32_t first;
+
+	if (search->by_function[function])
+		return search->by_function[function];
+	first = function_names_get(&search->trace->names, function)->first;
+	if (!table_get(&search->candidates, first))
+		table_put(&search->candidates, first, allocate(struct candidate));
+	return search->by_function[function] = table_get(&search->candidates, first);
+}
+
+/* The probes' cost is an estimate, so these may run backwards. */
+static uint64_t clock_of(const struct search *search, const struct event *event,
+			 enum measure measure)
+{
+	return event->time - event->overhead - (measure == WITHOUT_IDLING ? search->idle_time : 0);
+}
+
+static void enter(struct search *search, const struct event *entry)
+{
+	struct frame frame = { { clock_of(search, entry, WITHOUT_IDLING),
+				 clock_of(search, entry, WITH_IDLING) },
+			       .idle_waits = search->idle_waits,
+			       .caller = entry->function,
+			       .is_timed = entry_is_timed(entry->manner) };
+
+	if (search->frames.count && is_own(search, vec_last(&search->calls)->function)) {
+		frame.caller = vec_last(&search->calls)->function;
+		frame.has_caller = true;
+	} else if (search->frames.count && vec_last(&search->frames)->has_caller) {
+		frame.caller = vec_last(&search->frames)->caller;
+		frame.has_caller = true;
+	}
+	vec_push(&search->frames, frame);
+	vec_push(&search->calls, { entry->time, entry->function });
+}
+
+/* main(), a thread's start routine, or a loop in them that waits for work. */
+static bool is_main_loop(struct search *search, const struct frame *frame,
+			 const struct slow_call *call, enum measure measure)
+{
+	bool loops = measure == WITHOUT_IDLING && search->idle_waits - frame->idle_waits > 1;
+
+	if (call->end - call->start >= search->idling.life / 2 &&
+	    (!frame->has_caller || !frame->is_timed || loops))
+		return true;
+	return !frame->has_caller &&
+	       !strcmp(search->trace->catalog->functions.items[call->function].symbol, "main");
+}
+
+/*
+ * A library call counts half, so that the function which made it is preferred. A loop's own code
+ * counts for one round.
+ */
+static uint64_t score_of(struct search *search, const struct frame *frame,
+			 const struct slow_call *call, const uint64_t *costs, enum measure measure)
+{
+	uint64_t rounds = measure == WITHOUT_IDLING ? search->idle_waits - frame->idle_waits : 1;
+	uint64_t cost = costs[measure];
+
+	if (!is_own(search, call->function))
+		return !call->depth || is_own(search,
+					      search->calls.items[call->depth - 1].function) ?
+			       cost / 2 :
+			       0;
+	if (is_main_loop(search, frame, call, measure) ||
+	    frame->largest_callee[measure] > cost / 5 * 4 || cost < costs[WITH_IDLING] / 2)
+		return (cost - MIN(frame->in_callees[measure], cost)) / MAX(rounds, 1);
+	return cost;
+}
+
+static void offer(struct candidate *candidate, enum measure measure, const struct slow_call *call,
+		  uint64_t score)
+{
+	if (score > candidate->worst[measure].score) {
+		candidate->worst[measure] = *call;
+		candidate->worst[measure].score = score;
+	}
+}
+
+/* What lies in the kernel, or in a library's own callees, belongs to the call above. */
+static void judge(struct search *search, const struct frame *frame, const struct slow_call *call,
+		  const struct event *exit)
+{
+	struct frame *parent = call->depth ? &search->frames.items[call->depth - 1] : NULL;
+	uint64_t costs[MEASURES];
+
+	for (enum measure m = 0; m < MEASURES; m++)
+		costs[m] = MAX((int64_t)(clock_of(search, exit, m) - frame->start[m]), 0);
+	for (enum measure m = 0; m < MEASURES; m++) {
+		offer(candidate_for(search, call->function), m, call,
+		      score_of(search, frame, call, costs, m));
+		if (!parent)
+			continue;
+		parent->in_callees[m] += costs[m];
+		parent->largest_callee[m] =
+			MAX(parent->largest_callee[m],
+			    is_own(search, call->function) ? costs[m] : frame->largest_callee[m]);
+	}
+}
+
+static void leave(struct search *search, const struct event *exit, bool is_seen)
+{
+	const struct frame *frame = &search->frames.items[--search->frames.count];
+	const struct open_call *open = &search->calls.items[--search->calls.count];
+	struct slow_call call = { search->task,
+				  open->function,
+				  search->calls.count,
+				  frame->caller,
+				  open->start,
+				  exit->time,
+				  .is_partial = !frame->is_timed || !is_seen };
+	struct candidate *candidate;
+
+	if (search->pattern ? !is_own(search, call.function) :
+			      search->trace->catalog->functions.items[call.function].in_kernel)
+		return;
+	candidate = candidate_for(search, call.function);
+	candidate->calls++;
+	candidate->total += call.end - call.start;
+	if (search->pattern)
+		offer(candidate, WITH_IDLING, &call, call.end - call.start + 1);
+	else
+		judge(search, frame, &call, exit);
+}
+
+static void end_wait(struct search *search, const struct event *exit)
+{
+	search->is_waiting = false;
+	if (idling_covers(&search->idling, &search->wait, search->calls.items,
+			  search->calls.count)) {
+		search->idle_time += exit->time - search->wait.start;
+		search->idle_waits += search->wait.from.state == WAIT_ASLEEP;
+	}
+}
+
+static void put_event(void *context, const struct event *event)
+{
+	struct search *search = context;
+	const struct trace *trace = search->trace;
+
+	if (!event_is_frame(event))
+		return;
+	if (!trace_is_wait(trace, event->function)) {
+		if (event->kind == EVENT_ENTRY)
+			enter(search, event);
+		else
+			leave(search, event, event->manner != EXIT_UNOBSERVED);
+	} else if (!search->pattern && event->kind == EVENT_ENTRY) {
+		wait_begin(&search->wait, trace->catalog, event,
+			   event->function != trace->first_wait);
+		search->is_waiting = true;
+	} else if (!search->pattern) {
+		end_wait(search, event);
+	}
+}
+
+static void search_task(struct search *search, uint32_t task)
+{
+	struct event end;
+
+	search->task = task;
+	if (!search->pattern)
+		idling_learn(&search->idling, search->trace, task);
+	end = task_stream_run(search->trace, task, (struct event_sink){ put_event, search });
+	if (search->is_waiting)
+		end_wait(search, &end);
+	while (search->frames.count)
+		leave(search, &end, false);
+	idling_free(&search->idling);
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+	const struct slow_call *a = left, *b = right;
+
+	return compare_numbers(b->score, a->score) ?: compare_numbers(a->function, b->function);
+}
+
+/* Each function's worst call by each measure, the worst first. */
+static void rank(struct trace *trace, struct pattern *pattern, slow_call_vec *rankings)
+{
+	size_t count = trace->catalog->functions.count;
+	struct search search = { trace, pattern, allocate_array(uint8_t, count),
+				 .by_function = allocate_array(struct candidate *, count) };
+
+	vec_each(task, &trace->tasks)
+		search_task(&search, *task);
+	for (enum measure m = 0; m < MEASURES; m++) {
+		table_each(slot, &search.candidates) {
+			struct candidate *candidate = slot->value;
+
+			candidate->worst[m].calls = candidate->calls;
+			candidate->worst[m].total = candidate->total;
+			if (candidate->worst[m].score)
+				vec_push(&rankings[m], candidate->worst[m]);
+		}
+		vec_sort(&rankings[m], compare_calls);
+	}
+	table_clear(&search.candidates, free);
+	vec_free(&search.calls);
+	vec_free(&search.frames);
+	free(search.standings);
+	free(search.by_function);
+}
+
+static bool names_dropped_function(struct trace *trace, struct pattern *pattern)
+{
+	struct search search = { trace, pattern };
+
+	if (!dropped_function(trace->catalog, NULL))
+		return false;
+	for (uint32_t i = 0; i < trace->catalog->functions.count; i++)
+		if (matches(&search, i) && dropped_function_time(trace->catalog, i) < trace->stop)
+			return true;
+	return false;
+}
+
+static int fail_uncalled(const struct trace *trace, const struct pattern *pattern)
+{
+	bool is_narrowed = trace->start || trace->stop != UINT64_MAX ||
+			   trace->tasks.count < trace->catalog->tasks.count;
+	char *guess = pattern->matched ?
+			      text_copy("") :
+			      guess_at_pattern(pattern, trace->catalog, trace->names.demangling);
+	int status =
+		fail(ENOENT, "%s has no call of '%s'%s%s; `uktrace report` lists the functions",
+		     trace->name, pattern->text, is_narrowed ? " in these tasks at this time" : "",
+		     guess);
+
+	free(guess);
+	return status;
+}
+
+int slow_calls_find_call(struct slow_calls *slow_calls, struct trace *trace,
+			 struct pattern *pattern)
+{
+	slow_call_vec rankings[MEASURES] = { 0 };
+
+	rank(trace, pattern, rankings);
+	slow_calls->calls = rankings[WITH_IDLING];
+	slow_calls->calls.count = MIN(slow_calls->calls.count, 1);
+	if (slow_calls->calls.count)
+		return 0;
+	if (names_dropped_function(trace, pattern))
+		return fail(ENOENT,
+			    "%s has no call of '%s', which the overhead budget dropped; "
+			    "record with a higher --max-overhead",
+			    trace->name, pattern->text);
+	return fail_uncalled(trace, pattern);
+}
+
+/* Whether explaining the one would mostly repeat the other. */
+static bool is_related(const struct slow_call *a, const struct slow_call *b)
+{
+	return a->function == b->function || a->caller == b->function || b->caller == a->function ||
+	       (a->task == b->task && a->start < b->end && b->start < a->end);
+}
+
+static bool is_new(const slow_call_vec *chosen, const struct slow_call *call)
+{
+	vec_each(other, chosen)
+		if (is_related(other, call))
+			return false;
+	return true;
+}
+
+/* If the program did nothing but wait, the waits are what there is to explain. */
+void slow_calls_find_worst(struct slow_calls *slow_calls, struct trace *trace, size_t most)
+{
+	slow_call_vec rankings[MEASURES] = { 0 }, *chosen = &slow_calls->calls;
+	const slow_call_vec *ranking = &rankings[WITHOUT_IDLING];
+
+	rank(trace, NULL, rankings);
+	slow_calls->all_idled = (!ranking->count || ranking->items[0].score < NOTABLE) &&
+				rankings[WITH_IDLING].count &&
+				rankings[WITH_IDLING].items[0].score >= NOTABLE;
+	if (slow_calls->all_idled)
+		ranking = &rankings[WITH_IDLING];
+	vec_each(call, ranking)
+		if (!chosen->count ||
+		    (chosen->count < most && is_new(chosen, call) &&
+		     call->score >= MAX(chosen->items[0].score / LEAST_SHARE, NOTABLE)))
+			vec_push(chosen, *call);
+	vec_each(call, &rankings[WITH_IDLING])
+		if (chosen->count && !slow_calls->idler.score && !call->is_partial &&
+		    call->score > chosen->items[0].score && is_new(chosen, call))
+			slow_calls->idler = *call;
+	for (enum measure m = 0; m < MEASURES; m++)
+		vec_free(&rankings[m]);
+}

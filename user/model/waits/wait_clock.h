@@ -1,0 +1,48 @@
+/*
+ * How long a task has been blocked and queued so far. It reads the task's events on its own, so
+ * that waits count whatever the filters do with them.
+ *
+ * Where switches may be missing, the time is unknown: from the last switch before a mark of loss to
+ * the first event behind it, and from when the overhead budget dropped the waits.
+ */
+#pragma once
+
+#include "user/model/waits/wait_evidence.h"
+
+/* On the trace's clock of durations. */
+struct time_off {
+	uint64_t blocked, queued, unknown;
+};
+
+static inline void time_off_add(struct time_off *sum, struct time_off more)
+{
+	sum->blocked += more.blocked;
+	sum->queued += more.queued;
+	sum->unknown += more.unknown;
+}
+
+static inline uint64_t time_on_cpu(uint64_t total, struct time_off off)
+{
+	return total - off.blocked - off.queued - off.unknown;
+}
+
+struct wait_clock;
+
+/* The waits that it passes are added to the evidence. */
+struct wait_clock *wait_clock_begin(const struct trace *trace, uint32_t task,
+				    struct wait_evidence *evidence);
+
+/* For readings from `time` on, whatever the trace's range. */
+struct wait_clock *wait_clock_begin_at(const struct trace *trace, uint32_t task,
+				       struct wait_evidence *evidence, uint64_t time);
+void wait_clock_end(struct wait_clock *clock);
+
+/* Times are those of events, within the trace's range, and must not run backwards. */
+struct time_off wait_clock_read(struct wait_clock *clock, uint64_t time);
+
+/* The parts of a call's duration, given the reading at its entry. They never exceed it. */
+struct time_off wait_clock_since(struct wait_clock *clock, struct time_off entry, uint64_t time,
+				 uint64_t duration);
+
+/* The whole wait that goes on at the time last read, or else the next; NULL if there is none. */
+const struct wait *wait_clock_wait(const struct wait_clock *clock);

@@ -1,0 +1,31 @@
+/* How much a recording can tell of its tasks' waits. */
+#pragma once
+
+#include "user/model/trace.h"
+#include "user/model/waits/wait.h"
+
+#define FACT_SCHEDULING "scheduling" /* where the switches came from, if any were recorded */
+
+/* A zeroed one belongs to a view that does not depend on waits. */
+struct wait_evidence {
+	uint64_t until; /* when the overhead budget dropped the waits, or UINT64_MAX */
+	bool is_needed;
+	bool has_switches; /* they were recorded, even if there happened to be none */
+	bool lacks_switches; /* in some of the time that was asked about */
+	bool lacks_wakeups; /* of some wait that was read */
+};
+
+/* For the recorder: notes which waits its filter leaves out, and whether BPF supplies them. */
+void wait_evidence_note(struct catalog *catalog, const struct filter_spec *spec,
+			bool has_tracepoints);
+
+/* Finds out whether the recording has switches, mostly from its first events. */
+void wait_evidence_seek(struct wait_evidence *evidence, const struct trace *trace);
+
+static inline void wait_evidence_add(struct wait_evidence *evidence, const struct wait *wait)
+{
+	evidence->lacks_wakeups |= !wait->has_details;
+}
+
+/* What the user must know about the figures, or NULL. The caller frees it. */
+char *wait_evidence_caveat(const struct wait_evidence *evidence, const struct trace *trace);

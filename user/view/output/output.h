@@ -1,0 +1,120 @@
+/* Buffered text for the user: to a file, a pipe, or a terminal with colours and a pager. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "user/base/bytes.h"
+#include "user/view/output/pager.h"
+
+#define OUTPUT_BUFFER_SIZE (64 << 10)
+
+#define COLOR_GREEN "\033[32m"
+#define COLOR_YELLOW "\033[33m"
+#define COLOR_GRAY "\033[90m"
+#define COLOR_RED "\033[91m"
+#define COLOR_BLUE "\033[94m"
+#define COLOR_MAGENTA "\033[35m"
+#define COLOR_CYAN "\033[36m"
+#define COLOR_BOLD "\033[1m"
+#define COLOR_RESET "\033[0m"
+
+enum coloring {
+	COLORING_AUTO, /* on a terminal, unless NO_COLOR is set */
+	COLORING_ALWAYS,
+	COLORING_NEVER,
+};
+
+struct output_style {
+	enum coloring coloring;
+	bool no_pager;
+	bool html; /* the text goes into a page, and its colours into tags */
+	const char *path; /* -o; NULL for standard output */
+	bool is_export; /* for a program: in a pipe, it will not end up on the screen */
+	bool refuses_terminal;
+};
+
+struct output {
+	int fd;
+	int error; /* of the first write that failed; everything after it is dropped */
+	bool colored;
+	bool wants_pager; /* which starts with the first bytes */
+	bool reaches_screen; /* perhaps; progress is shown only until it does */
+	byte_vec kept; /* of an output to memory */
+	struct html_page *page; /* or NULL */
+	struct pager pager;
+	size_t used;
+	char buffer[OUTPUT_BUFFER_SIZE];
+};
+
+/* Ignores SIGPIPE from here on, so no program may be launched for tracing afterwards. */
+struct output *output_open(int fd, const struct output_style *style);
+
+/* Flushes, waits for the pager and frees. A reader that left early is no failure. */
+int output_close(struct output *output);
+
+/* An output that is only kept, for output_take(). */
+struct output *output_open_memory(void);
+
+/* What was written since the last call, with a NUL behind it. It lasts until the next write. */
+const char *output_take(struct output *output, size_t *size);
+
+/* The slow path of output_bytes(). */
+void output_spill(struct output *output, const char *bytes, size_t size);
+
+static inline void output_bytes(struct output *output, const char *bytes, size_t size)
+{
+	if (size > OUTPUT_BUFFER_SIZE - output->used) {
+		output_spill(output, bytes, size);
+		return;
+	}
+	memcpy(output->buffer + output->used, bytes, size);
+	output->used += size;
+}
+
+static inline void output_text(struct output *output, const char *text)
+{
+	output_bytes(output, text, strlen(text));
+}
+
+static inline void output_color(struct output *output, const char *color)
+{
+	if (output->colored)
+		output_text(output, color);
+}
+
+static inline void output_colored(struct output *output, const char *color, const char *text)
+{
+	output_color(output, color);
+	output_text(output, text);
+	output_color(output, COLOR_RESET);
+}
+
+void output_spaces(struct output *output, size_t count);
+void output_format(struct output *output, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* These align to the right, and take more than `width` if they need it. */
+void output_padded(struct output *output, const char *text, size_t width);
+void output_decimal(struct output *output, uint64_t number, size_t width);
+void output_hexadecimal(struct output *output, uint64_t number, size_t width);
+
+/* Microseconds with three decimals. */
+void output_microseconds(struct output *output, uint64_t nanoseconds);
+
+/* Seconds with nine decimals. */
+void output_timestamp(struct output *output, uint64_t nanoseconds, size_t width);
+
+#define DURATION_WIDTH 10
+#define NO_DURATION UINT64_MAX
+
+/* As `123.456 us`, with the unit in colour; NO_DURATION gives blanks. */
+void output_duration(struct output *output, uint64_t nanoseconds);
+
+/* In its tables uftrace leaves a zero blank. On the net clock zeroes are common, and must not look
+ * unknown. */
+static inline uint64_t duration_to_show(uint64_t nanoseconds, bool net)
+{
+	return nanoseconds || net ? nanoseconds : NO_DURATION;
+}

@@ -1,0 +1,133 @@
+/* Why the slowest call of a function, or the trace's worst calls, took so long: on one screen. */
+#include "user/base/text.h"
+#include "user/model/lookup/budget_drops.h"
+#include "user/view/text/explanation.h"
+#include "user/view/view.h"
+#include "user/view/wait_text.h"
+
+#define SCREEN_LINES 20 /* the command, a notice and the next prompt take the rest */
+#define MOST_SLOW_CALLS 3
+#define LEAST_LINES 6
+
+/* Drops the slow calls behind `index` that come up among its reasons. */
+static void drop_causes(slow_call_vec *calls, size_t index, struct reason *reasons)
+{
+	const struct slow_call *effect = &calls->items[index];
+	size_t kept = index + 1;
+
+	for (size_t i = kept; i < calls->count; i++) {
+		const struct slow_call *call = &calls->items[i];
+		uint64_t half = (call->end - call->start) / 2, middle = call->start + half;
+
+		if (middle < effect->start || middle > effect->end ||
+		    reason_time_of_task(reasons, call->task) < half)
+			calls->items[kept++] = *call;
+	}
+	calls->count = kept;
+}
+
+static void append_call(char **text, struct trace *trace, const char *before,
+			const struct slow_call *call)
+{
+	sentence_add(text, text_format("%s%.56s (%s)", before,
+				       function_names_get(&trace->names, call->function)->text,
+				       duration_text(call->end - call->start).text));
+}
+
+/* Names the slow calls from `first` on, for which there is no room. */
+static line_vec footer_of(struct trace *trace, const struct slow_calls *slow_calls, size_t first)
+{
+	char *text = text_copy("");
+	line_vec lines = { 0 };
+
+	for (size_t i = first; i < slow_calls->calls.count; i++)
+		append_call(&text, trace, i == first ? "Also slow: " : ", ",
+			    &slow_calls->calls.items[i]);
+	if (slow_calls->idler.score)
+		append_call(&text, trace,
+			    *text ? ". Longer, but taken for idling: " :
+				    "Longer, but taken for idling: ",
+			    &slow_calls->idler);
+	if (*text)
+		sentence_add(&text, text_copy(". "));
+	if (slow_calls->calls.count && dropped_function(trace->catalog, NULL))
+		sentence_add(
+			&text,
+			text_copy(
+				"Functions that the overhead budget dropped count as part of their callers."));
+	if (*text)
+		vec_push(&lines, text_copy(""));
+	screen_add(&lines, "", text);
+	return lines;
+}
+
+static void add_lines(line_vec *screen, line_vec lines)
+{
+	vec_append(screen, lines.items, lines.count);
+	vec_free(&lines);
+}
+
+/* Returns false if there is no room for it. */
+static bool add_slow_call(struct explanation *explanation, struct slow_calls *slow_calls,
+			  size_t index, struct wait_evidence *evidence, line_vec *screen)
+{
+	line_vec footer = footer_of(explanation->trace, slow_calls, index + 1);
+	size_t taken = screen->count + (index > 0) + footer.count;
+	struct reason *reasons;
+
+	screen_free(&footer);
+	if (index && taken + LEAST_LINES > SCREEN_LINES)
+		return false;
+	if (index)
+		vec_push(screen, text_copy(""));
+	explanation->call = &slow_calls->calls.items[index];
+	explanation->knows_waits = evidence->has_switches;
+	explanation->reasons = reasons = critical_path_of(
+		explanation->trace, explanation->stack_at_time, explanation->call, evidence);
+	add_lines(screen, explanation_lines(explanation, SCREEN_LINES - taken));
+	drop_causes(&slow_calls->calls, index, reasons);
+	reason_free(reasons);
+	return true;
+}
+
+/* The worst call gets the room that it needs, and the others what is left. */
+static void fill_screen(struct explanation *explanation, struct slow_calls *slow_calls,
+			struct wait_evidence *evidence, line_vec *screen)
+{
+	size_t count = 0;
+
+	if (slow_calls->all_idled)
+		vec_push(
+			screen,
+			text_copy(
+				"No call lost a millisecond to work, locks or queues. The longest wait:"));
+	while (count < slow_calls->calls.count &&
+	       add_slow_call(explanation, slow_calls, count, evidence, screen))
+		count++;
+	add_lines(screen, footer_of(explanation->trace, slow_calls, count));
+}
+
+static void show(struct trace *trace, const struct view_request *request, struct output *output,
+		 struct findings *findings)
+{
+	struct explanation explanation = { trace, .is_slowest = request->suspect };
+	struct slow_calls slow_calls = { 0 };
+	line_vec screen = { 0 };
+
+	if (request->suspect)
+		findings->failure = slow_calls_find_call(&slow_calls, trace, request->suspect);
+	else
+		slow_calls_find_worst(&slow_calls, trace, MOST_SLOW_CALLS);
+	wait_evidence_seek(&findings->waits, trace);
+	explanation.stack_at_time = stack_at_time_create(trace);
+	fill_screen(&explanation, &slow_calls, &findings->waits, &screen);
+	vec_each(line, &screen)
+		output_format(output, "%s\n", *line);
+	findings->is_empty = !slow_calls.calls.count;
+	findings->hides_marks = true;
+	screen_free(&screen);
+	vec_free(&slow_calls.calls);
+	stack_at_time_free(explanation.stack_at_time);
+}
+
+const struct view explain_view = { NULL, show };

@@ -1,0 +1,13 @@
+/* The figures of a call tree's nodes, in the columns of graph_view. */
+#pragma once
+
+#include "user/model/lookup/addresses.h"
+#include "user/model/stats/call_tree.h"
+#include "user/view/view.h"
+
+/* Whether these columns need a tree that was built with `wants_ranges`. */
+bool graph_wants_ranges(column_set columns);
+
+/* Gives a figure for each column. */
+void graph_fill_figures(uint64_t *figures, const struct call_tree *tree,
+			const struct call_node *node, const struct addresses *addresses, bool net);

@@ -1,0 +1,24 @@
+/* The columns to the left of replay's graph. */
+#pragma once
+
+#include "user/model/lookup/addresses.h"
+#include "user/model/waits/wait_clock.h"
+#include "user/view/output/columns.h"
+
+/* The row that the cells are made from. */
+struct replay_line {
+	const struct trace *trace;
+	const struct addresses *addresses;
+	const struct catalog_task *task;
+	const char *task_name;
+	const struct event *event; /* for a whole call on one line, its entry */
+	uint64_t origin; /* of elapsed times */
+	uint64_t duration, delta; /* or NO_DURATION */
+	const struct time_off *off; /* of the duration; NULL if it is unknown */
+	bool is_backtrace;
+};
+
+extern const struct column replay_columns[];
+
+/* Whether any of the columns shows a part of the duration. */
+bool replay_columns_split(column_set columns);

@@ -1,0 +1,68 @@
+/* The lines of replay's graph. replay.c decides which there are. */
+#pragma once
+
+#include "user/model/waits/stack_at_time.h"
+#include "user/view/text/replay.h"
+#include "user/view/text/replay_columns.h"
+
+struct replay_frame {
+	uint64_t start;
+	uint32_t function;
+	uint8_t manner;
+	bool hidden;
+};
+
+struct replay_task {
+	uint32_t number;
+	struct catalog_task identity;
+	const char *name;
+	VEC(struct replay_frame) frames; /* hidden ones too */
+	size_t depth; /* of those that are not hidden */
+	size_t indent; /* levels that its column begins at */
+	uint64_t last_line; /* its clock reading */
+	bool has_lines;
+	struct wait wait; /* the last, for --sched */
+	struct wait_clock *clock; /* while the task runs, if durations are split */
+	VEC(struct time_off) readings; /* of that clock, at each frame's entry */
+	struct time_off off; /* of the call that ended last */
+	bool knows_off;
+};
+
+struct line_printer {
+	struct trace *trace;
+	const struct view_request *request;
+	struct output *output;
+	struct addresses *addresses;
+	bool has_display_triggers;
+	const struct replay_task *last_task;
+	size_t tasks_with_lines;
+	uint64_t origin; /* of elapsed times */
+	bool has_calls;
+	bool splits_durations;
+	struct stack_at_time *stack_at_time; /* for --sched */
+	struct line_watcher watcher;
+};
+
+/* Where a line goes, and the time in its first column, which may be NO_DURATION. */
+struct line_place {
+	struct replay_task *task;
+	const char *task_name;
+	size_t depth;
+	uint64_t duration;
+};
+
+void lines_put_header(struct line_printer *printer);
+
+/* `f() {`, or given its exit, `f();`. */
+void lines_put_call(struct line_printer *printer, const struct line_place *place,
+		    const struct event *entry, const struct event *exit);
+void lines_put_return(struct line_printer *printer, const struct line_place *place,
+		      const struct event *exit);
+void lines_put_note(struct line_printer *printer, const struct line_place *place,
+		    const struct event *note);
+void lines_put_outside(struct line_printer *printer, const struct line_place *place,
+		       const struct outside_event *event);
+
+/* One line of a backtrace. */
+void lines_put_backtrace(struct line_printer *printer, const struct line_place *place,
+			 const struct event *entry, const char *text);

@@ -1,0 +1,197 @@
+/* A row for each function, cause and waker of the waits that pass the filters. */
+#include <sys/param.h>
+
+#include "user/base/text.h"
+#include "user/model/filter/net_clock.h"
+#include "user/model/merge.h"
+#include "user/model/waits/stack_at_time.h"
+#include "user/view/view.h"
+
+enum {
+	TOTAL,
+	MEAN,
+	MOST,
+	BLOCKED,
+	QUEUED,
+	COUNT
+};
+
+static const struct column wait_columns[] = {
+	{ "total", "Total time", .by_default = true },
+	{ "total-avg", " Total avg" },
+	{ "total-max", " Total max" },
+	{ "blocked", "   Blocked", .by_default = true },
+	{ "queued", "    Queued", .by_default = true },
+	{ "count", "     Waits", .by_default = true, .unit = UNIT_COUNT },
+	{ NULL },
+};
+
+static const struct label_column wait_labels[] = { { "Cause", "cause" }, { "Waker", "waker" } };
+
+struct waiter {
+	VEC(struct open_call) calls; /* those that are shown */
+	struct wait wait;
+	uint64_t start; /* of that, on the clock of durations */
+	bool is_waiting, began_unshown;
+};
+
+struct ranking {
+	struct trace *trace;
+	struct findings *findings;
+	struct stack_at_time *stack_at_time;
+	struct figure_table table;
+	struct text_set row_numbers;
+	VEC(char *) texts; /* that the rows and their numbers borrow */
+};
+
+static const char *keep(struct ranking *ranking, const char *text)
+{
+	if (!text)
+		return NULL;
+	vec_push(&ranking->texts, text_copy(text));
+	return *vec_last(&ranking->texts);
+}
+
+/* A server's many connections share a row. */
+static char *cause_of_row(const struct wait *wait)
+{
+	struct wait general = *wait;
+
+	if (wait->from.object && text_starts_with(wait->from.object, "socket:["))
+		general.from.object = "socket";
+	return wait_cause(&general);
+}
+
+static struct figure_row *row_for(struct ranking *ranking, const struct waiter *waiter)
+{
+	const struct wait *wait = &waiter->wait;
+	char *function = calls_text(ranking->trace, waiter->calls.items, waiter->calls.count);
+	char *cause = cause_of_row(wait);
+	char *waker = stack_at_time_culprit(ranking->stack_at_time, wait, false);
+	char *key = text_format("%s\n%s\n%s", function ?: "", cause, waker ?: "");
+	uint32_t number = text_set_add(&ranking->row_numbers, key, ranking->table.rows.count);
+
+	if (number == ranking->table.rows.count) {
+		vec_push(&ranking->texts, key);
+		vec_push(&ranking->table.rows,
+			 { keep(ranking, function ?: "(no function)"),
+			   .labels = { keep(ranking, cause), keep(ranking, waker) },
+			   .function = waiter->calls.count ? vec_last(&waiter->calls)->function :
+							     ranking->trace->first_wait });
+	} else {
+		free(key);
+	}
+	free(function);
+	free(cause);
+	free(waker);
+	return &ranking->table.rows.items[number];
+}
+
+/* The wait may reach beyond the exit, at the end of the time range. */
+static void add_wait(struct ranking *ranking, struct waiter *waiter, const struct event *exit)
+{
+	const struct wait *wait = &waiter->wait;
+	uint64_t *figures;
+	uint64_t total = event_clock(exit, ranking->trace->net) - waiter->start;
+	uint64_t queued = MIN(exit->time - MIN(wait->woken, exit->time), total);
+
+	waiter->is_waiting = false;
+	if (waiter->began_unshown && exit->manner == EXIT_UNSHOWN)
+		return;
+	figures = row_for(ranking, waiter)->figures;
+	figures[TOTAL] += total;
+	figures[MOST] = MAX(figures[MOST], total);
+	figures[BLOCKED] += total - queued;
+	figures[QUEUED] += queued;
+	figures[MEAN] = figures[TOTAL] / ++figures[COUNT];
+	wait_evidence_add(&ranking->findings->waits, wait);
+	ranking->findings->lower_bounds += !wait->has_end;
+}
+
+static void take(struct ranking *ranking, struct waiter *waiter, const struct event *event)
+{
+	struct trace *trace = ranking->trace;
+
+	if (!event_is_frame(event) || event->hidden)
+		return;
+	if (!trace_is_wait(trace, event->function)) {
+		if (event->kind == EVENT_ENTRY)
+			vec_push(&waiter->calls, { event->time, event->function });
+		else
+			waiter->calls.count--;
+	} else if (event->kind == EVENT_ENTRY) {
+		wait_begin(&waiter->wait, trace->catalog, event,
+			   event->function != trace->first_wait);
+		waiter->start = event_clock(event, trace->net);
+		waiter->is_waiting = true;
+		waiter->began_unshown = event->manner == ENTRY_UNSHOWN;
+	} else {
+		wait_finish(&waiter->wait, trace->catalog, event);
+		add_wait(ranking, waiter, event);
+	}
+}
+
+/* How a wait that is cut off turns out is known only from the events behind the range. */
+static void add_last_wait(struct ranking *ranking, struct waiter *waiter, uint32_t task,
+			  const struct event *end)
+{
+	struct wait_clock *clock =
+		wait_clock_begin(ranking->trace, task, &ranking->findings->waits);
+
+	wait_clock_read(clock, waiter->wait.start);
+	if (wait_clock_wait(clock))
+		waiter->wait = *wait_clock_wait(clock);
+	add_wait(ranking, waiter, end);
+	wait_clock_end(clock);
+}
+
+/* In the order of time, since that is how the wakers' places are cheap to find. */
+static void add_waits(struct ranking *ranking)
+{
+	struct waiter *waiters =
+		allocate_array(struct waiter, ranking->trace->catalog->tasks.count);
+	struct merge *merge = merge_create(ranking->trace);
+	const struct event *events;
+	uint32_t task;
+
+	for (size_t count; (count = merge_next(merge, &events, &task));)
+		for (size_t i = 0; i < count; i++)
+			take(ranking, &waiters[task], &events[i]);
+	vec_each(number, &ranking->trace->tasks) {
+		if (waiters[*number].is_waiting)
+			add_last_wait(ranking, &waiters[*number], *number,
+				      merge_end_of(merge, *number));
+		vec_free(&waiters[*number].calls);
+	}
+	merge_free(merge);
+	free(waiters);
+}
+
+static void show(struct trace *trace, const struct view_request *request, struct output *output,
+		 struct findings *findings)
+{
+	struct ranking ranking = {
+		trace,
+		findings,
+		stack_at_time_create(trace),
+		{ wait_columns, "Function", "function", .labels = wait_labels,
+		  .label_count = ARRAY_SIZE(wait_labels) },
+	};
+
+	wait_evidence_seek(&findings->waits, trace);
+	add_waits(&ranking);
+	vec_each(row, &ranking.table.rows)
+		row->losses = losses_of_function(trace, row->function) |
+			      (losses_of_function(trace, trace->first_wait) & LOSS_DROPPED);
+	figure_table_put(output, &ranking.table, request->columns, &request->order,
+			 request->format);
+	findings->hides_marks = true;
+	figure_table_free(&ranking.table);
+	text_set_free(&ranking.row_numbers);
+	vec_each(text, &ranking.texts)
+		free(*text);
+	vec_free(&ranking.texts);
+	stack_at_time_free(ranking.stack_at_time);
+}
+
+const struct view wait_report_view = { wait_columns, show, "func" };

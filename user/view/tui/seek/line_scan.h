@@ -1,0 +1,40 @@
+/* The lines of `replay` from any time on, one by one and with what they are about. */
+#pragma once
+
+#include "user/view/tui/seek/walk.h"
+#include "user/view/view.h"
+
+/* Lines are in the order of these. */
+struct spot {
+	uint64_t time;
+	uint32_t rank; /* among the lines of that time */
+};
+
+struct scanned_line {
+	struct spot spot;
+	struct call_name call; /* of a note, the function is UINT32_MAX and the time is its own */
+	struct call_name caller; /* if there is none, likewise, and the time is 0 */
+	size_t depth;
+	bool is_exit, is_folded;
+	char *text; /* with a tab in place of the indentation */
+};
+
+struct line_scan {
+	const struct route *route;
+	const struct folds *folds; /* or NULL */
+	const struct view_request *request;
+	uint64_t origin; /* of elapsed times */
+	bool is_colored;
+	struct findings findings;
+	/* Returns whether it wants more. It only borrows the text. */
+	bool (*visit)(void *context, const struct scanned_line *line);
+	void *context;
+};
+
+/* Returns whether it has come to the end of the trace. */
+bool line_scan_run(struct line_scan *scan, uint64_t from);
+
+static inline int spots_compare(struct spot a, struct spot b)
+{
+	return compare_numbers(a.time, b.time) ?: compare_numbers(a.rank, b.rank);
+}

@@ -1,0 +1,18 @@
+/* The few thousand lines of a replay that lie around one of them. */
+#pragma once
+
+#include "user/view/tui/seek/line_scan.h"
+
+struct replay_window {
+	VEC(struct scanned_line) lines;
+	size_t middle; /* the first line at or after the spot, or else the last */
+	bool has_first, has_last; /* of the whole replay */
+};
+
+/* Has at least `reach` lines on either side of the spot, if there are so many. */
+struct replay_window replay_window_load(struct line_scan *scan, struct spot spot, size_t reach);
+void replay_window_free(struct replay_window *window);
+
+/* Finds the nearest line that holds `text`, from a spot on or else before it. It gets no text. */
+bool replay_search(struct line_scan *scan, const char *text, struct spot spot, bool is_forward,
+		   struct scanned_line *found);

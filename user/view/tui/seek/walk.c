@@ -1,0 +1,256 @@
+#include "user/view/tui/seek/walk.h"
+
+#include <sys/param.h>
+
+#include "user/model/merge.h"
+#include "user/store/values.h"
+#include "user/view/view.h"
+
+/* An order is its number, and then a fold in these bits. */
+#define FOLD_BITS 2
+#define FOLD_MASK ((1U << FOLD_BITS) - 1)
+
+static uint64_t key_of(struct call_name call)
+{
+	return call.time ^ ((uint64_t)call.task << 32 | call.function) * 0x9e3779b97f4a7c15ULL;
+}
+
+void folds_set(struct folds *folds, struct call_name call, enum fold fold)
+{
+	table_put(&folds->orders, key_of(call), (void *)(++folds->count << FOLD_BITS | fold));
+}
+
+enum fold folds_get(const struct folds *folds, struct call_name call)
+{
+	return (uintptr_t)table_get(&folds->orders, key_of(call)) & FOLD_MASK;
+}
+
+void folds_clear(struct folds *folds)
+{
+	table_clear(&folds->orders, NULL);
+	folds->count = 0;
+}
+
+/*
+ * A chunk restates the frames that are open, but not their arguments, the net clock's debt, or that
+ * one of their earlier callees has made them be shown.
+ */
+static bool can_seek(const struct trace *trace)
+{
+	const struct filter_spec *spec = filter_rules(trace->filter)->spec;
+
+	return !trace->net && !filter_spec_has_conditions(spec) &&
+	       !(filter_spec_actions(spec) & (ACTION_CALLER | ACTION_TRACE | ACTION_TIME));
+}
+
+struct route route_make(struct trace *trace, uint32_t only_task)
+{
+	struct route route = { trace, .can_seek = can_seek(trace) };
+
+	vec_each(task, &trace->tasks) {
+		size_t before = route.landmarks.count;
+
+		if (only_task != NO_TASK && *task != only_task)
+			continue;
+		reader_add_chunk_ends(trace->reader, *task, &route.landmarks);
+		vec_push(&route.tasks, *task);
+		vec_push(&route.ends,
+			 route.landmarks.count > before ? *vec_last(&route.landmarks) : UINT64_MAX);
+	}
+	vec_sort_by_key(&route.landmarks);
+	return route;
+}
+
+void route_free(struct route *route)
+{
+	vec_free(&route->tasks);
+	vec_free(&route->ends);
+	vec_free(&route->landmarks);
+}
+
+uint64_t route_back(const struct route *route, uint64_t time, size_t chunks)
+{
+	uint64_t limit = MIN(time, route->trace->stop);
+	size_t earlier = limit ? vec_rank(&route->landmarks, limit - 1) : 0;
+
+	if (!route->can_seek || earlier < chunks ||
+	    route->landmarks.items[earlier - chunks] < route->trace->start)
+		return 0;
+	return route->landmarks.items[earlier - chunks] + 1;
+}
+
+/* Of the tasks that have ended, the last may still decide whether a call gets one line or two. */
+static index_vec tasks_at(const struct route *route, uint64_t from)
+{
+	index_vec tasks = { 0 };
+	uint64_t last_end = 0;
+
+	vec_each(end, &route->ends)
+		last_end = *end < from && route->can_seek ? MAX(last_end, *end) : last_end;
+	for (size_t i = 0; i < route->tasks.count; i++)
+		if (route->ends.items[i] >= last_end)
+			vec_push(&tasks, route->tasks.items[i]);
+	return tasks;
+}
+
+enum fold walk_fold_of(const struct walk_frame *frame)
+{
+	return frame->order & FOLD_MASK;
+}
+
+/* A hidden frame hands its caller's order down. */
+static uintptr_t order_for(const struct walk *walk, const struct walk_task *task,
+			   const struct event *entry)
+{
+	const struct walk_frame *caller = task->frames.count ? vec_last(&task->frames) : NULL;
+	uintptr_t handed = caller && walk_fold_of(caller) >= FOLD_CALLEES ? caller->order : 0, own;
+
+	if (entry->hidden)
+		return handed;
+	own = (uintptr_t)table_get(
+		&walk->folds->orders,
+		key_of((struct call_name){ entry->time, walk->task, entry->function }));
+	if (own >= handed)
+		return own;
+	return (handed & ~(uintptr_t)FOLD_MASK) |
+	       ((handed & FOLD_MASK) == FOLD_CALLEES ? FOLD_CALL : FOLD_NOTHING);
+}
+
+static void apply(struct walk *walk, const struct event *event)
+{
+	struct walk_task *task = &walk->tasks[walk->task];
+
+	if (event->kind == EVENT_ENTRY) {
+		vec_push(&task->frames,
+			 { *event,
+			   walk->folds && walk->folds->count ? order_for(walk, task, event) : 0 });
+		if (trace_is_wait(walk->route->trace, event->function))
+			event_keep_values(&vec_last(&task->frames)->entry);
+		else
+			vec_last(&task->frames)->entry.values = NULL;
+	} else if (event->kind == EVENT_EXIT && task->frames.count) {
+		event_free_values(&task->frames.items[--task->frames.count].entry);
+	} else if (event->kind == EVENT_TASK_NAME) {
+		task->renaming = *event;
+		task->renaming.hidden = task->is_renamed = true;
+	}
+}
+
+/* The folded call's own backtrace passes, and so does whatever bears on the rest of the task. */
+static bool is_swallowed(struct walk_task *task, const struct event *event)
+{
+	if (!task->frames.count || walk_fold_of(vec_last(&task->frames)) != FOLD_CALL)
+		return false;
+	if (is_mark(event) || event->kind == EVENT_TASK_NAME || event->kind == EVENT_TASK_EXIT)
+		return false;
+	if (!task->swallowed_depth &&
+	    (event->kind == EVENT_EXIT ||
+	     (event->kind == EVENT_ASIDE && event->topic == TOPIC_BACKTRACE)))
+		return false;
+	task->swallowed_depth += (event->kind == EVENT_ENTRY) - (event->kind == EVENT_EXIT);
+	vec_last(&task->frames)->has_swallowed |= !event->hidden;
+	return true;
+}
+
+static void step(struct walk *walk)
+{
+	if (walk->current)
+		apply(walk, walk->current);
+	do {
+		if (walk->next == walk->end) {
+			size_t count = merge_next(walk->merge, &walk->next, &walk->task);
+
+			walk->current = NULL;
+			if (!count)
+				return;
+			walk->end = walk->next + count;
+		}
+		walk->current = walk->next++;
+	} while (is_swallowed(&walk->tasks[walk->task], walk->current));
+}
+
+static bool has_line(const struct event *event)
+{
+	if (event->kind == EVENT_ENTRY)
+		return !event->hidden && entry_has_line(event);
+	if (event->kind == EVENT_EXIT)
+		return !event->hidden && event->manner != EXIT_REPLACED &&
+		       event->manner != EXIT_UNSHOWN;
+	return is_mark(event);
+}
+
+void walk_begin(struct walk *walk, const struct route *route, const struct folds *folds,
+		uint64_t from)
+{
+	index_vec tasks = tasks_at(route, from);
+
+	*walk = (struct walk){ route, folds,
+			       merge_create_near(route->trace, &tasks, route->can_seek ? from : 0),
+			       allocate_array(struct walk_task, route->trace->catalog->tasks.count),
+			       .opening_task = NO_TASK };
+	vec_free(&tasks);
+	for (step(walk); walk->current && walk->current->time < from; step(walk)) {
+		const struct event *event = walk->current;
+
+		if (event->kind == EVENT_ENTRY && has_line(event))
+			walk->opening_task = walk->task;
+		else if (!event->hidden && event->kind != EVENT_ENTRY &&
+			 !(event->kind == EVENT_ASIDE && event->topic == TOPIC_BACKTRACE))
+			walk->opening_task = NO_TASK;
+	}
+}
+
+const struct event *walk_next(struct walk *walk)
+{
+	if (walk->is_given && walk->current)
+		step(walk);
+	walk->is_given = true;
+	return walk->current;
+}
+
+void walk_end(struct walk *walk)
+{
+	vec_each(number, &walk->route->tasks) {
+		vec_each(frame, &walk->tasks[*number].frames)
+			event_free_values(&frame->entry);
+		vec_free(&walk->tasks[*number].frames);
+	}
+	free(walk->tasks);
+	merge_free(walk->merge);
+}
+
+const struct walk_frame *walk_innermost(const struct walk *walk, uint32_t task, size_t count)
+{
+	const struct walk_frame *frames = walk->tasks[task].frames.items;
+
+	for (count = MIN(count, walk->tasks[task].frames.count); count--;)
+		if (!frames[count].entry.hidden)
+			return &frames[count];
+	return NULL;
+}
+
+uint64_t walk_count_back(const struct route *route, const struct folds *folds, uint64_t time,
+			 size_t count)
+{
+	uint64_t *times = allocate_array(uint64_t, count), from = time, found = 0;
+
+	for (size_t chunks = 1; from && !found; chunks *= 4) {
+		const struct event *event;
+		size_t seen = 0, at = 0;
+		struct walk walk;
+
+		from = route_back(route, time, chunks);
+		walk_begin(&walk, route, folds, from);
+		while ((event = walk_next(&walk)) && event->time < time) {
+			if (!has_line(event))
+				continue;
+			times[at] = event->time;
+			at = at + 1 < count ? at + 1 : 0;
+			seen++;
+		}
+		walk_end(&walk);
+		found = seen >= count ? times[at] : 0;
+	}
+	free(times);
+	return found;
+}
