@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/abi/recipe.h"
 #include "arch/traits.h"
-#include "bpf/recipe.h"
 
 /* A zeroed place is one that no engine can read. */
 struct place {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/traits.h"
-#include "bpf/runtime_abi.h"
+#include "mcount-compat/abi/runtime_abi.h"
 
 /* Where a step's value is: an argument, or the word that is `offset` bytes past what it points to.
  */

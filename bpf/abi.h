@@ -1,7 +1,7 @@
 /* Records and configuration shared by the BPF programs and the recorder. */
 #pragma once
 
-#include "bpf/recipe.h"
+#include "arch/abi/recipe.h"
 
 #define COMM_SIZE 16
 

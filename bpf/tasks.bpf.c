@@ -1,6 +1,6 @@
 /* Follows the traced tasks from birth to death, and reports where they are interrupted. */
 #include "bpf/tasks.bpf.h"
-#include "bpf/newcomers.bpf.h"
+#include "bpf/new_tasks.bpf.h"
 #include "bpf/stack_copies.bpf.h"
 
 static __always_inline void send_or_release(struct task_record *record)

@@ -8,8 +8,8 @@
 #include <stddef.h>
 #include <sys/syscall.h>
 
-#include "bpf/recipe.h"
-#include "bpf/runtime_abi.h"
+#include "arch/abi/recipe.h"
+#include "mcount-compat/abi/runtime_abi.h"
 #include ARCH_MACHINE
 
 #pragma GCC visibility push(hidden)

@@ -6,7 +6,7 @@ from check_layers import file_faults, tree_faults
 
 
 @pytest.mark.parametrize("path, text", [
-    ("user/plan/plan.c", '#include "user/plan/cfg.h"\n#include "user/symbols/module.h"'),
+    ("user/plan/plan.c", '#include "user/plan/analysis/cfg.h"\n#include "user/symbols/module.h"'),
     ("user/store/writer.c", '#include "bpf/abi.h"\n#include <stdio.h>'),
     ("arch/x86_64/decode.c", '#include "arch/instruction.h"'),
     ("bpf/tasks.bpf.c", "#include <bpf/bpf_helpers.h>"),

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "arch/x86_64/shape.h"
-#include "bpf/runtime_abi.h"
+#include "mcount-compat/abi/runtime_abi.h"
 
 #define MODRM_EXTENSION 0x38
 

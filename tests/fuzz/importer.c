@@ -8,7 +8,7 @@
 
 #include "tests/fuzz/fuzz.h"
 #include "user/base/text.h"
-#include "user/store/remote.h"
+#include "user/transport/protocol.h"
 
 #define MARK "\n\xf5--"
 

@@ -8,12 +8,12 @@
 
 #include "tests/fuzz/fuzz.h"
 #include "user/base/text.h"
-#include "user/plan/late_exits.h"
+#include "user/plan/uprobe/late_exits.h"
 #include "user/record/record.h"
 #include "user/record/sources/usdt_arguments.h"
-#include "user/symbols/code_places.h"
 #include "user/symbols/data_symbols.h"
-#include "user/symbols/definitions.h"
+#include "user/symbols/dwarf/code_places.h"
+#include "user/symbols/dwarf/definitions.h"
 #include "user/symbols/stack_walk.h"
 
 #define MOST_FUNCTIONS 64

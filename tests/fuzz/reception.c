@@ -7,8 +7,8 @@
 #include "tests/fuzz/fuzz.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/store/reception.h"
-#include "user/store/remote.h"
+#include "user/transport/connection.h"
+#include "user/transport/protocol.h"
 
 /* A socket holds this much with nobody reading. */
 #define LONGEST_INPUT 100000

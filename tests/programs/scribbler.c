@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "bpf/runtime_abi.h"
+#include "mcount-compat/abi/runtime_abi.h"
 #include "scenario.h"
 
 #define ROUNDS 300

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "tests/unit/recordings.h"
-#include "user/store/destination.h"
 #include "user/store/format.h"
+#include "user/transport/destination.h"
 
 static size_t count_files(bool remove_them)
 {

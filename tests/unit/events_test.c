@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "arch/assembly.h"
-#include "user/store/samples.h"
+#include "user/store/event_values/samples.h"
 
 #define NONE NO_REGISTER
 

@@ -1,4 +1,4 @@
-/* user/plan/layouts.h, on a module that has one import; and the table of prototypes. */
+/* user/plan/values/layouts.h, on a module that has one import; and the table of prototypes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,8 +7,8 @@
 
 #include "arch/convention.h"
 #include "user/base/text.h"
-#include "user/plan/layouts.h"
-#include "user/plan/prototypes.h"
+#include "user/plan/values/layouts.h"
+#include "user/plan/values/prototypes.h"
 
 struct fixture {
 	struct function import;

@@ -7,7 +7,7 @@ from pathlib import Path
 from reference.tables import Sources, Tokens, fields, items
 
 SOURCES = ["user/cli/*/*.[ch]", "user/base/version.h",
-           "user/plan/selection.c", "user/spec/pattern.c"]
+           "user/plan/selection/selection.c", "user/spec/pattern.c"]
 
 # The files in user/view that have the columns of each command's tables.
 COLUMNS = {

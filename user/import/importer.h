@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/import/ftrace_pages.h"
-#include "user/import/kernel_remarks.h"
+#include "user/import/kernel_events.h"
 #include "user/spec/argument_spec.h"
 #include "user/store/catalog.h"
 #include "user/store/limits.h"

@@ -10,7 +10,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/store/destination.h"
+#include "user/transport/destination.h"
 #include "user/view/script/spool.h"
 
 #define LONGEST_REPLY 2048

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/instruction.h"
-#include "user/plan/layouts.h"
+#include "user/plan/values/layouts.h"
 
 /*
  * One return may end several functions, through tail calls. So it reads a set of these, and each

@@ -1,10 +1,10 @@
 #include "user/plan/plan.h"
 
-#include "user/plan/instrumentation.h"
-#include "user/plan/names.h"
+#include "user/plan/analysis/instrumentation.h"
+#include "user/plan/analysis/known_functions.h"
 #include "user/plan/planner.h"
-#include "user/plan/separable.h"
 #include "user/plan/unwinders.h"
+#include "user/plan/uprobe/separable.h"
 
 static bool loads_imports(const struct planner *planner, uint32_t function)
 {

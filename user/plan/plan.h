@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "user/plan/call_graph.h"
+#include "user/plan/analysis/call_graph.h"
 #include "user/plan/captures.h"
-#include "user/plan/patches.h"
-#include "user/plan/selection.h"
+#include "user/plan/patch/patches.h"
+#include "user/plan/selection/selection.h"
 
 /* A site with no flags only shows that the frames below the stack pointer have ended. */
 enum site_flag {

@@ -1,7 +1,7 @@
 /* The steps of plan_build(), and the state that they share. */
 #pragma once
 
-#include "user/plan/cfg.h"
+#include "user/plan/analysis/cfg.h"
 #include "user/plan/plan.h"
 
 /* Probes are moved past at most this many ordinary instructions. */

@@ -3,11 +3,11 @@
  * Levels of depth are handed down the call graph, from the functions where a graph can start.
  */
 #include "arch/frameless.h"
-#include "user/plan/aliases.h"
-#include "user/plan/instrumentation.h"
-#include "user/plan/names.h"
+#include "user/plan/analysis/instrumentation.h"
+#include "user/plan/analysis/known_functions.h"
 #include "user/plan/planner.h"
-#include "user/symbols/definitions.h"
+#include "user/plan/selection/aliases.h"
+#include "user/symbols/dwarf/definitions.h"
 
 #define MANY_OPEN 200
 #define UNLIMITED UINT32_MAX

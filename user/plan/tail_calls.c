@@ -1,5 +1,5 @@
 /* What functions inherit from those that jump to them, and from those that they jump to. */
-#include "user/plan/names.h"
+#include "user/plan/analysis/known_functions.h"
 #include "user/plan/planner.h"
 
 struct jump {

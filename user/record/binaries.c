@@ -6,12 +6,12 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/plan/late_exits.h"
-#include "user/plan/separable.h"
-#include "user/plan/system_call_sites.h"
+#include "user/plan/uprobe/late_exits.h"
+#include "user/plan/uprobe/separable.h"
+#include "user/plan/uprobe/system_call_sites.h"
 #include "user/record/bpf/watched_calls.h"
 #include "user/record/shadow_stack.h"
-#include "user/symbols/code_places.h"
+#include "user/symbols/dwarf/code_places.h"
 #include "user/symbols/go.h"
 
 /* A link detaches only whole, so each of these stretches of a file gets its own. */

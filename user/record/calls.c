@@ -1,6 +1,6 @@
 #include "user/record/calls.h"
 
-#include "user/plan/names.h"
+#include "user/plan/analysis/known_functions.h"
 #include "user/record/backtraces.h"
 #include "user/record/counters.h"
 #include "user/record/stack_segments.h"

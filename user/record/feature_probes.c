@@ -14,7 +14,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/file.h"
-#include "user/plan/selection.h"
+#include "user/plan/selection/selection.h"
 #include "user/record/bpf/bpf_session.h"
 #include "user/record/mcount/pool.h"
 #include "user/record/sources/perf_rings.h"

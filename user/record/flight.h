@@ -3,7 +3,7 @@
 
 #include "user/record/engine.h"
 #include "user/spec/storage_spec.h"
-#include "user/store/destination.h"
+#include "user/transport/destination.h"
 
 struct flight;
 

@@ -1,6 +1,6 @@
 #include "user/record/frame_names.h"
 
-#include "user/symbols/code_places.h"
+#include "user/symbols/dwarf/code_places.h"
 
 struct backtrace_frame frame_names_find(const struct process *process, uint64_t address,
 					bool follows_call)

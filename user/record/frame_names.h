@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/record/process.h"
-#include "user/store/backtraces.h"
+#include "user/store/event_values/backtraces.h"
 
 /* With `follows_call`, the address is named after the call before it. The texts are the binary's.
  */

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "bpf/runtime_abi.h"
+#include "mcount-compat/abi/runtime_abi.h"
 #include "user/base/clock.h"
 #include "user/base/file.h"
 #include "user/base/text.h"

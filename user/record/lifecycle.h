@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 #include "user/base/table.h"
-#include "user/store/lifecycle.h"
+#include "user/store/event_values/lifecycle.h"
 
 /* In place of a wait status. */
 #define ENDING_UNKNOWN (-1)

@@ -4,7 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/plan/instrumentation.h"
+#include "user/plan/analysis/instrumentation.h"
 #include "user/record/mcount/pool.h"
 #include "user/record/program.h"
 #include "user/record/shebang.h"

@@ -7,7 +7,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/plan/instrumentation.h"
+#include "user/plan/analysis/instrumentation.h"
 #include "user/record/bpf/kernel_access.h"
 #include "user/record/counters.h"
 #include "user/record/launch.h"

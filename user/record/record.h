@@ -3,10 +3,10 @@
 
 #include <signal.h>
 
-#include "user/plan/selection.h"
+#include "user/plan/selection/selection.h"
 #include "user/record/observer.h"
 #include "user/spec/storage_spec.h"
-#include "user/store/destination.h"
+#include "user/transport/destination.h"
 
 /* In place of an exit status: uktrace is to die of SIGINT, so that a shell's loop ends. */
 #define EXIT_BY_SIGINT (256 + SIGINT)

@@ -6,7 +6,7 @@
 #include "user/base/text.h"
 #include "user/model/lookup/details.h"
 #include "user/record/flight.h"
-#include "user/symbols/shrinking.h"
+#include "user/symbols/truncation.h"
 
 #define RUNS_ON "tracing stops here, and the program runs on"
 

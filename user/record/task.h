@@ -6,7 +6,7 @@
 #include "user/record/observer.h"
 #include "user/record/python/python.h"
 #include "user/record/readings.h"
-#include "user/store/waits.h"
+#include "user/store/event_values/waits.h"
 #include "user/store/writer.h"
 
 struct frame {

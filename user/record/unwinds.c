@@ -9,7 +9,7 @@
 #include "user/record/calls.h"
 #include "user/record/frame_names.h"
 #include "user/record/stacks.h"
-#include "user/store/unwinds.h"
+#include "user/store/event_values/unwinds.h"
 #include "user/symbols/data_symbols.h"
 
 /* Rust has written its class in either order. */

@@ -1,7 +1,7 @@
 /* What a ring holds at one moment, as an ordinary recording that begins at one time. */
 #pragma once
 
-#include "user/store/ring.h"
+#include "user/store/flight_buffer.h"
 #include "user/store/writer.h"
 
 /* Why a snapshot is taken. The call, if there is one, keeps its entry however old that is. */

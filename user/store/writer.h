@@ -3,7 +3,7 @@
 
 #include "user/store/catalog.h"
 #include "user/store/event.h"
-#include "user/store/outlet.h"
+#include "user/store/sink.h"
 
 struct writer;
 struct task_writer;

@@ -14,7 +14,7 @@
 #include "user/base/text.h"
 #include "user/symbols/relocations.h"
 #include "user/symbols/rseq.h"
-#include "user/symbols/shrinking.h"
+#include "user/symbols/truncation.h"
 #include "user/symbols/usdt.h"
 
 static int refuse_other_format(const struct module *module)

@@ -4,7 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/base/progress.h"
-#include "user/symbols/debug_units.h"
+#include "user/symbols/dwarf/debug_units.h"
 #include "user/view/output/output_file.h"
 #include "user/view/value_text.h"
 #include "user/view/warnings.h"

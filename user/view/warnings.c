@@ -6,7 +6,7 @@
 
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
-#include "user/store/unwinds.h"
+#include "user/store/event_values/unwinds.h"
 
 #define NOTABLE_OVERHEAD_PERCENT 20
 #define LONGEST_CAVEAT 1024

@@ -4,7 +4,7 @@
  * and that place is the stack pointer that is reported. Every other register and flag is kept.
  */
 #include "arch/traits.h"
-#include "bpf/runtime_abi.h"
+#include "mcount-compat/abi/runtime_abi.h"
 
 #define SAVED 48
 #define ABOVE (SAVED + 8)

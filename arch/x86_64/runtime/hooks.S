@@ -3,7 +3,7 @@
  * that says what happened, and the red zone. Every register and flag is kept.
  */
 #include "arch/traits.h"
-#include "bpf/runtime_abi.h"
+#include "mcount-compat/abi/runtime_abi.h"
 
 #define SAVED (6 * 8)
 #define WORD (SAVED + 8)

@@ -6,7 +6,7 @@
 #include <sys/ucontext.h>
 
 #include "arch/traits.h"
-#include "bpf/runtime_abi.h"
+#include "mcount-compat/abi/runtime_abi.h"
 
 /* As hooks.S has pushed them. A change to an argument takes effect. */
 struct saved_registers {

@@ -10,7 +10,7 @@
 #include "user/base/text.h"
 #include "user/cli/options/commands.h"
 #include "user/import/import.h"
-#include "user/store/destination.h"
+#include "user/transport/destination.h"
 
 #define INPUT_NAME "the standard input"
 

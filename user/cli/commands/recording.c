@@ -10,7 +10,7 @@
 #include "user/cli/options/storage_options.h"
 #include "user/observers/script_process.h"
 #include "user/record/record.h"
-#include "user/store/remote.h"
+#include "user/transport/protocol.h"
 
 int recording_check(const struct options *options)
 {

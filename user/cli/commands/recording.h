@@ -3,7 +3,7 @@
 
 #include "user/cli/options/options.h"
 #include "user/record/observer.h"
-#include "user/store/destination.h"
+#include "user/transport/destination.h"
 
 /* Fails if the filters ask for what the engines cannot give. */
 int recording_check(const struct options *options);

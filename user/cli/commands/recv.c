@@ -8,8 +8,8 @@
 #include "user/base/folder.h"
 #include "user/base/text.h"
 #include "user/cli/options/commands.h"
-#include "user/store/receiver.h"
-#include "user/store/remote.h"
+#include "user/transport/protocol.h"
+#include "user/transport/receiver.h"
 
 /* Returns a descriptor, or a negative errno with no description. */
 static int make_folder(const char *path)

@@ -4,7 +4,7 @@
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
 #include "user/cli/options/commands.h"
-#include "user/store/destination.h"
+#include "user/transport/destination.h"
 #include "user/view/tui/tui.h"
 
 #if WITH_NCURSES

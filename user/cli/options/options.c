@@ -11,7 +11,7 @@
 #include "user/cli/options/option_values.h"
 #include "user/cli/options/option_words.h"
 #include "user/record/lifecycle_only.h"
-#include "user/store/destination.h"
+#include "user/transport/destination.h"
 #include "user/view/script/script.h"
 
 #define DEFAULT_COLUMN_OFFSET 8

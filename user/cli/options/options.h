@@ -1,7 +1,7 @@
 /* The command line. One table drives its parsing, the checks on it and --help. */
 #pragma once
 
-#include "user/plan/selection.h"
+#include "user/plan/selection/selection.h"
 #include "user/record/observer.h"
 #include "user/spec/storage_spec.h"
 #include "user/view/view.h"

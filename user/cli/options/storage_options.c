@@ -5,7 +5,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/cli/options/commands.h"
-#include "user/store/destination.h"
+#include "user/transport/destination.h"
 
 int take_ring(struct options *options, const char *text)
 {

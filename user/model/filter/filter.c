@@ -3,7 +3,7 @@
 #include "user/base/error.h"
 #include "user/model/filter/time_filter.h"
 #include "user/model/filter/trace_on_off.h"
-#include "user/store/unwinds.h"
+#include "user/store/event_values/unwinds.h"
 
 #define UNLIMITED UINT32_MAX
 

@@ -5,9 +5,9 @@
 #include "user/base/file.h"
 #include "user/base/table.h"
 #include "user/base/text.h"
-#include "user/symbols/definitions.h"
+#include "user/symbols/dwarf/definitions.h"
+#include "user/symbols/dwarf/source_lines.h"
 #include "user/symbols/providers.h"
-#include "user/symbols/source_lines.h"
 
 struct details {
 	const struct catalog *catalog;

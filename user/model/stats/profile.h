@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/model/trace.h"
-#include "user/store/samples.h"
+#include "user/store/event_values/samples.h"
 
 /* A symbol; or a module's code outside its symbols; or what stands for the kernel or for a cut. */
 struct profile_place {

@@ -1,7 +1,7 @@
 /* One whole time off the processor, and the words that every view has for it. */
 #pragma once
 
-#include "user/store/waits.h"
+#include "user/store/event_values/waits.h"
 
 /* Times are on the plain clock. The texts are the catalog's. */
 struct wait {

@@ -5,7 +5,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/plan/separable.h"
+#include "user/plan/uprobe/separable.h"
 
 /* A burst may spend the share of this much time at once. */
 #define BURST (200 * MILLISECOND)

@@ -1,7 +1,7 @@
 #include "user/record/attach/drop_warnings.h"
 
 #include "user/base/text.h"
-#include "user/plan/aliases.h"
+#include "user/plan/selection/aliases.h"
 
 /* Returns whether to go on to the next. */
 typedef bool visitor(void *context, const struct subject *subject);

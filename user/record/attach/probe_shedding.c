@@ -4,9 +4,9 @@
 
 #include "user/base/clock.h"
 #include "user/base/text.h"
-#include "user/plan/separable.h"
+#include "user/plan/uprobe/separable.h"
 #include "user/record/bpf/closer.h"
-#include "user/store/unwinds.h"
+#include "user/store/event_values/unwinds.h"
 
 #define NAMED_IN_A_MARK 4
 

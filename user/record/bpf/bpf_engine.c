@@ -4,7 +4,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/plan/separable.h"
+#include "user/plan/uprobe/separable.h"
 #include "user/record/attach/adoption.h"
 #include "user/record/backtraces.h"
 #include "user/record/bpf/closer.h"

@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "user/plan/names.h"
+#include "user/plan/analysis/known_functions.h"
 #include "user/record/calls.h"
 #include "user/record/stacks.h"
 #include "user/symbols/call_frames.h"

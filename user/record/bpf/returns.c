@@ -1,7 +1,7 @@
 #include "user/record/bpf/returns.h"
 
 #include "user/base/clock.h"
-#include "user/plan/late_exits.h"
+#include "user/plan/uprobe/late_exits.h"
 #include "user/record/memory_map.h"
 
 static void read_code(struct return_place *place)

@@ -1,7 +1,7 @@
 /* Which of the BPF programs a recording needs beside that of the probes, and where they attach. */
 #pragma once
 
-#include "user/plan/selection.h"
+#include "user/plan/selection/selection.h"
 
 struct bpf_link;
 struct programs;

@@ -2,7 +2,7 @@
 
 #include <sys/syscall.h>
 
-#include "user/plan/system_call_sites.h"
+#include "user/plan/uprobe/system_call_sites.h"
 
 _Static_assert(ANY_SYSTEM_CALL == CALL_IN_REGISTER, "a site's number goes into its cookie");
 

@@ -5,7 +5,7 @@
 
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/plan/instrumentation.h"
+#include "user/plan/analysis/instrumentation.h"
 #include "user/record/loader_command.h"
 #include "user/record/program.h"
 #include "user/record/shebang.h"

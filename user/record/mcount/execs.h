@@ -1,8 +1,8 @@
 /* Decides whether the mcount runtime can go along into the program that a task is about to run. */
 #pragma once
 
-#include "bpf/runtime_abi.h"
-#include "user/plan/selection.h"
+#include "mcount-compat/abi/runtime_abi.h"
+#include "user/plan/selection/selection.h"
 
 /* `request` is a copy of a BLOCK_EXEC's header, and `body` the rest of that block. */
 bool execs_can_follow(const struct selection *selection, const struct block *request,

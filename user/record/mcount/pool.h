@@ -1,7 +1,7 @@
 /* The recorder's side of the memory that it shares with the mcount runtime. */
 #pragma once
 
-#include "bpf/runtime_abi.h"
+#include "mcount-compat/abi/runtime_abi.h"
 #include "user/base/vec.h"
 
 /* What the recorder knows a block to be. Nothing in the shared memory can change that. */

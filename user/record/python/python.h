@@ -1,7 +1,7 @@
 /* Turns what the runtime's Python hook reports into frames, among a task's native ones. */
 #pragma once
 
-#include "bpf/runtime_abi.h"
+#include "mcount-compat/abi/runtime_abi.h"
 #include "user/record/python/python_frames.h"
 
 struct tasks;

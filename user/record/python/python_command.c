@@ -7,7 +7,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/plan/aliases.h"
+#include "user/plan/selection/aliases.h"
 #include "user/record/launch.h"
 #include "user/record/program.h"
 #include "user/record/shebang.h"

@@ -1,7 +1,7 @@
 /* Tells whether a command runs a Python program, and how to run a script that cannot by itself. */
 #pragma once
 
-#include "user/plan/selection.h"
+#include "user/plan/selection/selection.h"
 #include "user/symbols/module.h"
 
 /* Settles `selection->python`. Gives the command to run, which ends with NULL. */

@@ -1,7 +1,7 @@
 /* Python's functions as the recorder knows them: their names, whose they are, and their values. */
 #pragma once
 
-#include "bpf/python_abi.h"
+#include "mcount-compat/abi/python_abi.h"
 #include "user/record/binaries.h"
 #include "user/store/values.h"
 

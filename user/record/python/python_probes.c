@@ -9,7 +9,7 @@
 #include "user/record/memory_map.h"
 #include "user/record/python/python_command.h"
 #include "user/record/python/python_modules.h"
-#include "user/store/unwinds.h"
+#include "user/store/event_values/unwinds.h"
 
 #define MINOR_WITH_SWITCH 11
 

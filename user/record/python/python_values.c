@@ -1,7 +1,7 @@
 /* Python's values have types of their own, so a format only chooses how an integer is written. */
 #include "user/record/python/python_functions.h"
 
-#include "user/plan/fields.h"
+#include "user/plan/values/fields.h"
 
 struct received {
 	struct value values[PYTHON_MOST_ARGUMENTS];

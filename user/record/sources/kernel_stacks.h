@@ -3,7 +3,7 @@
 
 #include "user/base/table.h"
 #include "user/record/bpf/bpf_session.h"
-#include "user/store/waits.h"
+#include "user/store/event_values/waits.h"
 
 struct kernel_stack {
 	char *text; /* as in struct wait_start; NULL if no frame has a name */

@@ -8,7 +8,7 @@
 #include "user/base/file.h"
 #include "user/record/sources/code_maps.h"
 #include "user/record/sources/perf_rings.h"
-#include "user/store/samples.h"
+#include "user/store/event_values/samples.h"
 #include "user/symbols/stack_walk.h"
 
 #define RING_SIZE (16 << 20)

@@ -6,7 +6,7 @@
 #include "user/base/text.h"
 #include "user/model/lookup/addresses.h"
 #include "user/model/stats/timed_frames.h"
-#include "user/store/lifecycle.h"
+#include "user/store/event_values/lifecycle.h"
 #include "user/view/script/fields.h"
 
 struct fed_function {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "user/base/text.h"
-#include "user/store/backtraces.h"
+#include "user/store/event_values/backtraces.h"
 
 /* The numbers of the frames to show. Frame 0 is the function itself. */
 struct frame_range {

@@ -1,0 +1,75 @@
+/* The steps of call_graph_build(), and the state that they share. */
+#pragma once
+
+#include "user/plan/analysis/call_graph.h"
+#include "user/plan/analysis/pointer_uses.h"
+
+/* A way from one stretch of code into another, before it is known which are parts. */
+struct reference {
+	uint32_t from, to;
+	uint64_t target;
+	uint8_t kind; /* enum edge_kind */
+	bool to_start;
+	uint32_t next; /* of a call: where it returns to, from the start of `from` */
+};
+
+/* An address that an instruction holds. */
+struct mention {
+	uint64_t address, at;
+};
+
+typedef VEC(struct mention) mention_vec;
+
+/* Most calls go to a few functions, and looking each up again would take a good part of the time.
+ */
+#define KNOWN_DESTINATIONS 4093
+
+struct destination {
+	uint64_t target;
+	uint32_t function;
+};
+
+struct graph_builder {
+	struct module *module;
+	struct call_graph *call_graph;
+	struct range text; /* from the first section of code to the last */
+	slot_vec slots; /* that hold addresses of code, by place */
+	VEC(struct reference) references;
+	mention_vec data_names; /* addresses outside the code */
+	mention_vec code_names;
+	mention_vec loads; /* from anywhere, by an address in the instruction */
+	VEC(struct pointer_source) return_addresses; /* where functions fetch their own */
+	struct destination destinations[KNOWN_DESTINATIONS];
+};
+
+static inline struct facts *facts_of(const struct graph_builder *builder, uint32_t function)
+{
+	return &builder->call_graph->facts.items[function];
+}
+
+static inline const struct function *function_of(const struct graph_builder *builder,
+						 uint32_t index)
+{
+	return &builder->module->functions.items[index];
+}
+
+/* The end counts too, since a range of code may end there. */
+static inline bool is_in_text(const struct graph_builder *builder, uint64_t address)
+{
+	return address - builder->text.start <= builder->text.end - builder->text.start;
+}
+
+/* call_graph.c: notes that a pointer may lead there. */
+void call_graph_note_pointer(struct graph_builder *builder, uint64_t address, bool may_be_label);
+
+/* data_in_code.c: follows the addresses of code that instructions name, and lists what is read. */
+void data_in_code_find(struct graph_builder *builder);
+
+/* Once the parts are known: ends each range where code resumes, and marks what it touches. */
+void data_in_code_settle(struct graph_builder *builder);
+
+/* parts.c: finds the stretches that are no functions, and gives them to their owners. */
+void parts_find(struct graph_builder *builder);
+
+/* split_stacks.c: marks the functions that may move to another stack, and those that move them. */
+void split_stacks_find(struct graph_builder *builder);

@@ -1,0 +1,163 @@
+#include "user/plan/analysis/known_functions.h"
+
+#include "user/base/text.h"
+
+#define IN_LIST(text, ...)                                                \
+	({                                                                \
+		static const char *const list_[] = { __VA_ARGS__, NULL }; \
+		text_in_list(text, list_);                                \
+	})
+
+/* What GNU ld puts between a call and a function that is out of its reach. */
+static bool is_veneer(const char *name)
+{
+	const char *suffix = text_starts_with(name, "__") ? strrchr(name, '_') : NULL;
+
+	return suffix && !strcmp(suffix, "_veneer");
+}
+
+bool names_is_scaffolding(const struct function *function)
+{
+	if (is_veneer(function->name))
+		return true;
+	return IN_LIST(function->name, "_start", "_start_c", "_init", "_fini", "frame_dummy",
+		       "register_tm_clones", "deregister_tm_clones", "__do_global_dtors_aux",
+		       "__libc_start_main*", "__libc_start_call_main", "libc_start_main_stage2",
+		       "__libc_csu_*", "_dl_relocate_static_pie", "__cxa_finalize",
+		       "__gmon_start__", "_ITM_*", "_mcleanup", "__xray_*", "mcount", "_mcount",
+		       "__fentry__", "__cyg_profile_func_*", "__x86_*", "__llvm_retpoline_*",
+		       "__restore_rt", "__start_context", "__cxa_throw", "__cxa_rethrow",
+		       "__cxa_begin_catch", "__cxa_end_catch", "_Unwind_Resume",
+		       "_Unwind_DebugHook", "call_weak_fn", "init_have_lse_atomics", "__aarch64_*",
+		       "__AArch64*", "__morestack*", "__generic_morestack*", "__generic_findstack",
+		       "__stack_split_initialize");
+}
+
+bool names_is_main(const struct function *function)
+{
+	return !strcmp(function->name, "main");
+}
+
+bool names_leads_to_main(const struct function *function)
+{
+	return names_is_main(function) || IN_LIST(function->name, "_start", "__libc_start*");
+}
+
+bool names_ends_thread(const struct function *function)
+{
+	return IN_LIST(function->name, "pthread_exit", "thrd_exit");
+}
+
+bool names_cancels_thread(const struct function *function)
+{
+	return !strcmp(function->name, "pthread_cancel");
+}
+
+bool names_never_returns(const struct function *import)
+{
+	const char *name = import->name;
+
+	if (text_starts_with(name, "__asan_report_"))
+		return !strstr(name, "_noabort") && !strstr(name, "_present") &&
+		       !strstr(name, "_error");
+	if (text_starts_with(name, "_ZSt") && strstr(name, "__throw_"))
+		return true;
+	return IN_LIST(name, "abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit",
+		       "thrd_exit", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
+		       "__assert_fail", "__stack_chk_fail", "__chk_fail", "__cxa_throw",
+		       "__cxa_rethrow", "__cxa_bad_cast", "__cxa_bad_typeid",
+		       "__cxa_throw_bad_array_new_length", "__cxa_call_unexpected",
+		       "_Unwind_Resume", "_ZSt9terminatev", "__pthread_unwind_next");
+}
+
+bool names_is_vfork(const struct function *function)
+{
+	return IN_LIST(function->name, "vfork");
+}
+
+bool names_returns_twice(const struct function *function)
+{
+	return IN_LIST(function->name, "setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp",
+		       "getcontext", "vfork");
+}
+
+bool names_begins_catch(const struct function *function)
+{
+	return !strcmp(function->name, "__cxa_begin_catch");
+}
+
+bool names_switches_stacks(const struct function *function)
+{
+	return IN_LIST(function->name, "swapcontext", "setcontext", "jump_fcontext",
+		       "ontop_fcontext", "libucontext_swapcontext", "libucontext_setcontext");
+}
+
+bool names_installs_signal_handler(const struct function *function)
+{
+	return IN_LIST(function->name, "signal", "sigaction", "sigset", "bsd_signal", "sysv_signal",
+		       "__sysv_signal");
+}
+
+bool names_is_system_library(const char *module)
+{
+	return IN_LIST(module, "libc.so*", "libc-2.*", "libm.so*", "libm-2.*", "libpthread*",
+		       "libgcc_s.so*", "ld-linux*", "ld-2.*", "ld-musl*");
+}
+
+bool names_is_profiling_hook(const struct function *function)
+{
+	return function->flags & FUNCTION_IMPORT &&
+	       IN_LIST(function->name, "mcount", "_mcount", "__fentry__");
+}
+
+bool names_is_compiler_hook(const struct function *function)
+{
+	return names_is_profiling_hook(function) || IN_LIST(function->name, "__cyg_profile_func_*");
+}
+
+bool names_heeds_caller(const struct function *import)
+{
+	return names_returns_twice(import) || names_switches_stacks(import) ||
+	       names_never_returns(import) ||
+	       IN_LIST(import->name, "backtrace", "_Unwind_*", "unw_*", "_U*_getcontext", "dlopen",
+		       "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "__sanitizer_*", "qsort*",
+		       "bsearch", "pthread_once", "call_once");
+}
+
+bool names_is_copied(const struct function *function)
+{
+	return IN_LIST(function->name, "Builtins_*", "v8_Default_embedded_blob*");
+}
+
+bool names_is_c_runtime(const char *module)
+{
+	return IN_LIST(module, "libc.so*", "libc-2.*", "ld-linux*", "ld-2.*");
+}
+
+const struct named_intercept names_intercepted[] = {
+	{ "_dl_debug_state", INTERCEPT_LOADER },
+	{ "fork", INTERCEPT_FORK },
+	{ "_Fork", INTERCEPT_FORK },
+	{ "vfork", INTERCEPT_VFORK },
+	{ "clone", INTERCEPT_CLONE },
+	{ "syscall", INTERCEPT_SYSCALL },
+	{ "execve", INTERCEPT_EXECVE },
+	{ "execveat", INTERCEPT_EXECVEAT },
+	{ "fexecve", INTERCEPT_FEXECVE },
+	{ "prctl", INTERCEPT_PRCTL },
+	{ "sigaltstack", INTERCEPT_SIGALTSTACK },
+	{ "madvise", INTERCEPT_MADVISE },
+	{ "mmap", INTERCEPT_MMAP },
+	{ "mremap", INTERCEPT_MREMAP },
+	{ "mprotect", INTERCEPT_MPROTECT },
+	{ "mlockall", INTERCEPT_MLOCKALL },
+	{ "getrlimit", INTERCEPT_GETRLIMIT },
+	{ "setrlimit", INTERCEPT_SETRLIMIT },
+	{ "prlimit", INTERCEPT_PRLIMIT },
+	{ "sigaction", INTERCEPT_SIGACTION },
+	{ "setcontext", INTERCEPT_SETCONTEXT },
+	{ "_dl_find_object", INTERCEPT_FIND_OBJECT },
+	/* LeakSanitizer's own, which may be in the program itself. */
+	{ "_ZN11__sanitizer14internal_cloneEPFiPvES0_iS0_PiS0_S3_", INTERCEPT_CLONE, true },
+	{ NULL },
+};

@@ -1,0 +1,437 @@
+/*
+ * Where the mcount engine's hooks go. A function is hooked at its entry and at each return, so no
+ * return address changes. One that can end without such a hook, as by a tail call into a library,
+ * *leaks*, and its callers get a hook behind their calls; so do the callers of library functions.
+ */
+#include "user/plan/analysis/known_functions.h"
+#include "user/plan/patch/rewrite.h"
+#include "user/plan/planner.h"
+#include "user/symbols/call_frames.h"
+
+/* A hook is put off by at most this many ordinary instructions. */
+#define REACH 12
+#define MOST_BRANCHES 2
+#define DEEPEST 2000
+
+struct hooker {
+	struct planner *planner;
+	struct patch_sites patch_sites;
+	bool any_pointer_leaks;
+};
+
+static struct cell *cell_at(const struct hooker *hooker, uint32_t index)
+{
+	return &hooker->patch_sites.cells.items[index];
+}
+
+static bool claim(struct patch_sites *patch_sites, uint32_t index, uint16_t needs)
+{
+	for (enum effort effort = 0; effort <= EFFORT_ANY; effort++) {
+		if (patch_sites_claim(patch_sites, index, effort, false)) {
+			patch_sites->cells.items[index].needs |= needs;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct cell *slide(struct patch_sites *patch_sites, uint32_t index, enum need need,
+			  const struct recipe *recipe, enum effort effort)
+{
+	bool entering = need & (NEED_ENTRY | NEED_INTERCEPT);
+	int64_t depth = 0;
+
+	for (int steps = 0; steps < REACH; steps++) {
+		const struct node *node = &patch_sites->cfg->nodes.items[index];
+		struct cell *cell = &patch_sites->cells.items[index];
+
+		if (patch_sites_claim(patch_sites, index, effort, entering)) {
+			cell->needs |= need;
+			if (need == NEED_ENTRY)
+				cell->depth = depth / RETURN_SLOT;
+			return cell;
+		}
+		depth += node->insn.stack_growth;
+		if (node->insn.kind != INSN_PLAIN || node->next == NO_NODE ||
+		    (recipe && !captures_survive(recipe, &node->insn)) ||
+		    node->insn.flags & INSN_STACK_UNKNOWN ||
+		    (entering && node->predecessors != 1) ||
+		    (need == NEED_INTERCEPT && cell->movable) || (depth && need != NEED_ENTRY) ||
+		    depth < 0 || depth % RETURN_SLOT || depth > (int64_t)DEEPEST * RETURN_SLOT)
+			break;
+		index = node->next;
+	}
+	return NULL;
+}
+
+/* Puts a hook on an instruction, or on one that surely follows while a recipe can still be run. */
+static struct cell *hook_soon(struct patch_sites *patch_sites, uint32_t index, enum need need,
+			      const struct recipe *recipe)
+{
+	struct cell *cell = NULL;
+
+	for (enum effort effort = 0; effort <= EFFORT_ANY && !cell; effort++)
+		cell = slide(patch_sites, index, need, recipe, effort);
+	return cell;
+}
+
+/* A call without its values is better than none. */
+static bool hook_entry(struct patch_sites *patch_sites, const struct layout *arguments)
+{
+	uint32_t entry = patch_sites->cfg->entry;
+	struct cell *cell =
+		arguments ? hook_soon(patch_sites, entry, NEED_ENTRY, layout_recipe(arguments)) :
+			    NULL;
+
+	if (cell)
+		cell->reads_arguments = true;
+	return cell || hook_soon(patch_sites, entry, NEED_ENTRY, NULL);
+}
+
+/* Where there is no room behind a call, there may be on each of the paths that part there. */
+static void hook_each_path(struct patch_sites *patch_sites, uint32_t index, enum need need,
+			   int branches)
+{
+	if (hook_soon(patch_sites, index, need, NULL))
+		return;
+	for (int steps = 0; branches && steps < REACH && index != NO_NODE; steps++) {
+		const struct node *node = &patch_sites->cfg->nodes.items[index];
+
+		if (!takes_no_time(node) || node->insn.stack_growth ||
+		    node->insn.flags & INSN_STACK_UNKNOWN)
+			return;
+		index = node->next;
+		if (node->jump == NO_NODE)
+			continue;
+		hook_each_path(patch_sites, node->jump, need, branches - 1);
+		if (node->next != NO_NODE)
+			hook_each_path(patch_sites, node->next, need, branches - 1);
+		return;
+	}
+}
+
+static void hook_return_point(struct patch_sites *patch_sites, uint32_t index, enum need need,
+			      uint16_t results)
+{
+	struct recipe recipe = captures_result_recipe(NULL, results);
+	struct cell *cell = results ? hook_soon(patch_sites, index, need, &recipe) : NULL;
+
+	if (cell)
+		cell->results |= results;
+	else
+		hook_each_path(patch_sites, index, need, MOST_BRANCHES);
+}
+
+/* Its bytes in memory need not be those of the file. */
+static bool may_change(const struct module *module, uint32_t function)
+{
+	const struct segment *segment =
+		module_segment(module, module->functions.items[function].address);
+
+	return module->relocates_code || !segment || segment->writable;
+}
+
+static bool load(struct hooker *hooker, uint32_t function)
+{
+	struct planner *planner = hooker->planner;
+
+	planner_load(planner, function);
+	if (planner->cfg.opaque || may_change(planner->module, function))
+		return false;
+	patch_sites_begin(&hooker->patch_sites, planner->module, &planner->call_graph,
+			  &planner->cfg);
+	return true;
+}
+
+/* The hooks that come first, and so succeed or fail alike in both passes. */
+static void hook_own(struct hooker *hooker, struct planned_function *function)
+{
+	const struct cfg *cfg = &hooker->planner->cfg;
+
+	if (function->entry == ENTRY_OWN &&
+	    !hook_entry(&hooker->patch_sites, function->arguments)) {
+		function->entry = function->open ? ENTRY_NONE : ENTRY_AT_CALLERS;
+		function->problem = function->open ? PROBLEM_NO_ROOM : PROBLEM_NONE;
+		patch_sites_begin(&hooker->patch_sites, hooker->planner->module,
+				  &hooker->planner->call_graph, cfg);
+	}
+	for (uint32_t i = 0; function->hooks_returns && i < cfg->nodes.count; i++) {
+		const struct node *node = &cfg->nodes.items[i];
+
+		/* The handler of a fault may resume at code that nothing else leads to. */
+		function->leaks |= !node->reachable && node->insn.kind == INSN_RETURN;
+		if (node->reachable && node->insn.kind == INSN_RETURN &&
+		    !hooker->planner->selection->estimates_returns)
+			function->bare_return |= !claim(&hooker->patch_sites, i, NEED_RETURN);
+		else if (node->reachable && node->callee == hooker->planner->function &&
+			 node->insn.kind != INSN_CALL)
+			function->reentered = function->tail_calls = true;
+	}
+	function->leaks |= function->bare_return;
+}
+
+static bool spread_return_hooks(struct planned_function *from, struct planned_function *to)
+{
+	return from->hooks_returns && !to->hooks_returns && (to->hooks_returns = true);
+}
+
+static bool spread_leaks(struct planned_function *from, struct planned_function *to)
+{
+	return to->leaks && !from->leaks && (from->leaks = true);
+}
+
+/* It can still be hooked where it is called, if all those places are known and can be patched. */
+static void give_up_on(struct planner *planner, uint32_t index)
+{
+	struct planned_function *function = planned(planner, index);
+
+	function->leaks = true;
+	if (function->entry == ENTRY_NONE)
+		return;
+	function->problem = may_change(planner->module, index) ? PROBLEM_CHANGING :
+			    planner->cfg.is_data	       ? PROBLEM_COPIED :
+								 PROBLEM_UNDECODABLE;
+	function->entry = function->open || function->problem == PROBLEM_CHANGING ?
+				  ENTRY_NONE :
+				  ENTRY_AT_CALLERS;
+	if (function->entry == ENTRY_AT_CALLERS && !planner_calls_libraries(planner, index))
+		function->problem = PROBLEM_NONE;
+}
+
+static void try_own_hooks(struct hooker *hooker)
+{
+	struct planner *planner = hooker->planner;
+	const struct module *module = planner->module;
+
+	for (uint32_t i = 0; i < module->functions.count; i++)
+		planned(planner, i)->hooks_returns = planned(planner, i)->entry == ENTRY_OWN;
+	tail_calls_spread(planner, spread_return_hooks);
+	for (uint32_t i = 0; i < module->functions.count; i++) {
+		struct planned_function *function = planned(planner, i);
+
+		function->leaks =
+			i >= module->own_count ?
+				function->hooks_returns || function->entry != ENTRY_NONE :
+				function->hooks_returns && facts(planner, i) & FACT_JUMPS_UNKNOWN;
+		if (i >= module->own_count || !function->hooks_returns)
+			continue;
+		if (load(hooker, i)) {
+			hook_own(hooker, function);
+			continue;
+		}
+		give_up_on(planner, i);
+	}
+	tail_calls_spread(planner, spread_leaks);
+	for (uint32_t i = 0; i < module->functions.count; i++)
+		hooker->any_pointer_leaks |=
+			planned(planner, i)->open && planned(planner, i)->leaks;
+	hooker->any_pointer_leaks |= selection_spans_modules(planner->selection) || planner->signs;
+	for (uint32_t i = 0; i < module->own_count && hooker->any_pointer_leaks; i++)
+		planned(planner, i)->leaks |= !!(facts(planner, i) & FACT_JUMPS_UNKNOWN);
+	tail_calls_spread(planner, spread_leaks);
+}
+
+static bool may_leave_frame(const struct hooker *hooker, uint32_t callee)
+{
+	const struct planner *planner = hooker->planner;
+
+	if (callee == NO_FUNCTION)
+		return hooker->any_pointer_leaks;
+	if (planned(planner, callee)->leaks || planned(planner, callee)->switches_stacks)
+		return true;
+	return callee >= planner->module->own_count &&
+	       (selection_spans_modules(planner->selection) || planner->signs) &&
+	       !names_is_compiler_hook(&planner->module->functions.items[callee]);
+}
+
+static uint8_t needs_of_transfer(const struct planner *planner, const struct node *node)
+{
+	const struct planned_function *caller = planned(planner, planner->function);
+	const struct function *callee = &planner->module->functions.items[node->callee];
+	bool import = callee->flags & FUNCTION_IMPORT;
+	uint8_t needs = 0;
+
+	if (scope_probes_call(planner, planner->function, node->callee))
+		needs = NEED_CALLEE;
+	else if (planned(planner, node->callee)->switches_stacks &&
+		 !announces_itself(planner, node->callee))
+		needs = NEED_SWITCH;
+	if (node->insn.kind != INSN_CALL && import && !announces_itself(planner, node->callee) &&
+	    caller->open && (needs || caller->hooks_returns) && !names_is_scaffolding(callee) &&
+	    !names_heeds_caller(callee))
+		needs |= NEED_DEPART;
+	return needs;
+}
+
+/* Python's calls tell no stack pointer, so they cannot show that such a frame has ended. */
+static bool may_vanish(const struct planner *planner, const struct node *node)
+{
+	const struct planned_function *function = planned(planner, planner->function);
+
+	if (!planner->selection->python || !function->hooks_returns || !function->open ||
+	    !node->reachable || !node_may_leave(node))
+		return false;
+	if (node->callee != NO_FUNCTION)
+		return node->callee >= planner->module->own_count &&
+		       names_heeds_caller(&planner->module->functions.items[node->callee]);
+	return node->insn.flags & INSN_INDIRECT &&
+	       !call_frames_inside_frame(planner->module, node->insn.address);
+}
+
+static void hook_transfers(struct hooker *hooker)
+{
+	struct planner *planner = hooker->planner;
+
+	for (uint32_t i = 0; i < planner->cfg.nodes.count; i++) {
+		const struct node *node = &planner->cfg.nodes.items[i];
+		uint8_t needs = node->reachable && node->callee != NO_FUNCTION ?
+					needs_of_transfer(planner, node) :
+					0;
+
+		if (needs && !claim(&hooker->patch_sites, i, needs) && needs & NEED_CALLEE)
+			planned(planner, node->callee)->problem = PROBLEM_CALL_UNPATCHED;
+		if (may_vanish(planner, node))
+			claim(&hooker->patch_sites, i, NEED_VANISH);
+	}
+}
+
+/* A return with no room for a hook may follow a call at once, so that the two ends are one. */
+static bool leads_to_bare_return(const struct hooker *hooker, uint32_t index)
+{
+	for (int steps = 0; steps < REACH && index != NO_NODE; steps++) {
+		const struct node *node = &hooker->planner->cfg.nodes.items[index];
+
+		if (node->insn.kind == INSN_RETURN)
+			return !(cell_at(hooker, index)->needs & NEED_RETURN);
+		if (!takes_no_time(node) || node->insn.kind == INSN_BRANCH)
+			break;
+		index = node->insn.kind == INSN_JUMP ? node->jump : node->next;
+	}
+	return false;
+}
+
+static void hook_arrivals(struct hooker *hooker)
+{
+	const struct planner *planner = hooker->planner;
+
+	for (uint32_t i = 0; i < planner->cfg.nodes.count; i++) {
+		const struct node *node = &planner->cfg.nodes.items[i];
+
+		if (node->landing_pad)
+			hook_return_point(&hooker->patch_sites, i, NEED_LANDING, 0);
+		if (!node->reachable || node->insn.kind != INSN_CALL || node->next == NO_NODE ||
+		    cell_at(hooker, i)->dropped)
+			continue;
+		if (planned(planner, planner->function)->bare_return &&
+		    leads_to_bare_return(hooker, node->next))
+			vec_push(&planner->plan->returns,
+				 { node->insn.address + node->insn.length, planner->function });
+		if (node->callee != NO_FUNCTION &&
+		    names_returns_twice(&planner->module->functions.items[node->callee]))
+			hook_return_point(&hooker->patch_sites, node->next, NEED_LANDING,
+					  results_behind(planner, node));
+		else if (may_leave_frame(hooker, node->callee))
+			hook_return_point(&hooker->patch_sites, node->next, NEED_RETURNED,
+					  results_behind(planner, node));
+	}
+}
+
+static bool needs_hooks(const struct hooker *hooker, uint32_t index)
+{
+	const struct planner *planner = hooker->planner;
+	bool unwinds = planner->module->functions.items[index].exception_table;
+
+	if (planned(planner, index)->owner != index ||
+	    (facts(planner, index) & FACT_SCAFFOLDING &&
+	     module_function_at(planner->module, planner->plan->body_return) != index))
+		return false;
+	if (planned(planner, index)->hooks_returns || planned(planner, index)->intercept ||
+	    (facts(planner, index) & FACT_CALLS_UNKNOWN && hooker->any_pointer_leaks))
+		return true;
+	call_graph_each_edge(edge, &planner->call_graph, index) {
+		const struct function *callee = &planner->module->functions.items[edge->to];
+
+		if (scope_probes_call(planner, index, edge->to) ||
+		    (unwinds && planned(planner, edge->to)->selected) ||
+		    may_leave_frame(hooker, edge->to) ||
+		    (callee->flags & FUNCTION_IMPORT &&
+		     (names_returns_twice(callee) || names_begins_catch(callee))))
+			return true;
+	}
+	return false;
+}
+
+/* Such an import may be called through a pointer, which leads to its stub. */
+static void hook_stub(struct hooker *hooker, uint32_t index)
+{
+	struct planner *planner = hooker->planner;
+	struct cfg *cfg = &planner->cfg;
+	struct node node = { .next = NO_NODE, NO_NODE, NO_FUNCTION, 1, .reachable = true };
+
+	node.insn.address = planner->module->functions.items[index].address;
+	do
+		decode_instruction(planner->module, node.insn.address + node.insn.length,
+				   &node.insn);
+	while (node.insn.kind == INSN_PLAIN && !(node.insn.flags & INSN_READS_SLOT));
+	cfg->nodes.count = cfg->entry = 0;
+	cfg->computes_jumps = false;
+	vec_push(&cfg->nodes, node);
+	patch_sites_begin(&hooker->patch_sites, planner->module, &planner->call_graph, cfg);
+	if (!claim(&hooker->patch_sites, 0,
+		   NEED_ENTRY | (names_heeds_caller(&planner->module->functions.items[index]) ?
+					 0 :
+					 NEED_DEPART)))
+		planned(planner, index)->problem = PROBLEM_NO_ROOM;
+	cell_at(hooker, 0)->reads_arguments = planned(planner, index)->arguments;
+}
+
+static void rewrite(struct hooker *hooker, uint32_t index)
+{
+	struct planner *planner = hooker->planner;
+
+	rewrite_function(&(struct rewrite){ planner->patches, &hooker->patch_sites, planner->plan,
+					    planner->first_kind, index,
+					    planned(planner, index)->intercept - 1 });
+}
+
+void hooks_plan(struct planner *planner)
+{
+	struct hooker hooker = { planner };
+	const struct module *module = planner->module;
+
+	tail_calls_spread_openness(planner);
+	try_own_hooks(&hooker);
+	tail_calls_describe(planner);
+	for (uint32_t i = 0; i < module->own_count; i++) {
+		if (!needs_hooks(&hooker, i) || !load(&hooker, i))
+			continue;
+		hook_own(&hooker, planned(planner, i));
+		if (planned(planner, i)->intercept)
+			hook_soon(&hooker.patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL);
+		hook_transfers(&hooker);
+		if (!planner->selection->estimates_returns)
+			hook_arrivals(&hooker);
+		rewrite(&hooker, i);
+	}
+	for (uint32_t i = module->own_count; i < module->functions.count; i++) {
+		if (planned(planner, i)->entry == ENTRY_OWN && !may_change(module, i)) {
+			hook_stub(&hooker, i);
+			rewrite(&hooker, i);
+		}
+	}
+	vec_sort_by_key(&planner->plan->returns);
+	patches_describe(planner->patches);
+	patch_sites_free(&hooker.patch_sites);
+}
+
+void hooks_plan_intercepts(struct planner *planner)
+{
+	struct hooker hooker = { planner };
+
+	for (uint32_t i = 0; i < planner->module->own_count; i++)
+		if (planned(planner, i)->intercept && load(&hooker, i) &&
+		    hook_soon(&hooker.patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL))
+			rewrite(&hooker, i);
+	patches_describe(planner->patches);
+	patch_sites_free(&hooker.patch_sites);
+}

@@ -1,0 +1,111 @@
+#include "user/plan/selection/selection.h"
+
+#include "user/base/text.h"
+#include "user/plan/analysis/known_functions.h"
+
+const char *const probe_style_names[] = { "planned", "classic", NULL };
+const char *const engine_names[] = { "auto", "bpf", "mcount", "none", NULL };
+
+/* Whether patterns without a module are meant for it. Of a Python program, its extensions are. */
+static bool is_default(const struct selection *selection, const char *module, bool is_program)
+{
+	if (!selection->python)
+		return is_program;
+	return !is_program &&
+	       (strstr(module, ".cpython-") || strstr(module, ".abi3.") ||
+		!text_in_list(module, (const char *const[]){ "lib*", "ld-*", NULL }));
+}
+
+static bool applies(const struct selection *selection, const struct pattern *pattern,
+		    const char *module, bool is_program)
+{
+	return pattern->module ? pattern_names_module(pattern, module) :
+				 is_default(selection, module, is_program);
+}
+
+bool selection_wants_all(const struct selection *selection, bool is_program)
+{
+	vec_each(pattern, &selection->functions)
+		if (!pattern->negative)
+			return false;
+	return is_program && !selection->python &&
+	       (!selection->force || selection->nested_library_calls || selection->functions.count);
+}
+
+bool selection_picks_in(const struct selection *selection, const char *module, bool is_program)
+{
+	vec_each(pattern, &selection->functions)
+		if (!pattern->negative && applies(selection, pattern, module, is_program))
+			return true;
+	return false;
+}
+
+bool selection_wants_functions(const struct selection *selection, const char *module,
+			       bool is_program)
+{
+	return selection_picks_in(selection, module, is_program) ||
+	       selection_wants_all(selection, is_program);
+}
+
+bool selection_wants_library_calls(const struct selection *selection, const char *module,
+				   bool is_program)
+{
+	if (selection->python &&
+	    !(selection->nested_library_calls && selection_picks_in(selection, module, is_program)))
+		return false;
+	return !selection->filter->no_library_calls &&
+	       (is_program ||
+		(selection->nested_library_calls && !names_is_system_library(module)));
+}
+
+bool selection_wants_results(const struct selection *selection)
+{
+	return selection->auto_arguments || selection->results.patterns.count;
+}
+
+bool selection_wants_values(const struct selection *selection)
+{
+	return selection_wants_results(selection) || selection->arguments.patterns.count ||
+	       filter_spec_has_conditions(selection->filter);
+}
+
+bool selection_wants_readings(const struct selection *selection)
+{
+	return selection_wants_values(selection) || selection->observations.watches_cpu ||
+	       selection->observations.variables.count ||
+	       filter_spec_actions(selection->filter) &
+		       (ACTION_READ_FAULTS | ACTION_READ_MEMORY | ACTION_BACKTRACE);
+}
+
+bool selection_spans_modules(const struct selection *selection)
+{
+	vec_each(pattern, &selection->functions)
+		if (!pattern->negative && pattern->module)
+			return true;
+	return selection->nested_library_calls || selection->python;
+}
+
+bool selection_wants(struct selection *selection, const struct subject *subject, bool is_program,
+		     bool wanted)
+{
+	if (subject->library_call)
+		wanted = selection_wants_library_calls(selection, subject->module, is_program);
+	vec_each(pattern, &selection->functions) {
+		/* -P picks among a module's own functions, but -U also drops a library call. */
+		if (subject->library_call && !pattern->negative)
+			continue;
+		if ((pattern->module || is_default(selection, subject->module, is_program)) &&
+		    pattern_matches(pattern, subject))
+			wanted = !pattern->negative;
+	}
+	return wanted;
+}
+
+bool selection_needs_names(const struct selection *selection)
+{
+	vec_each(pattern, &selection->functions)
+		if (strcmp(pattern->name, ".") != 0)
+			return true;
+	return selection->filter->triggered.count || selection->filter->only.count ||
+	       selection->filter->never.count;
+}

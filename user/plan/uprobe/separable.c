@@ -1,0 +1,133 @@
+#include "user/plan/uprobe/separable.h"
+
+#include "user/plan/planner.h"
+
+static bool spread_carrying(struct planned_function *from, struct planned_function *to)
+{
+	return from->carries && !to->carries && (to->carries = true);
+}
+
+static bool spread_leaking(struct planned_function *from, struct planned_function *to)
+{
+	return to->leaks && !from->leaks && (from->leaks = true);
+}
+
+void separable_describe(struct planner *planner)
+{
+	for (uint32_t i = 0; i < planner->module->functions.count; i++) {
+		struct planned_function *function = planned(planner, i);
+
+		function->carries = function->entry != ENTRY_NONE;
+		function->exposed = function->open;
+		function->leaks = i >= planner->module->own_count || function->problem ||
+				  facts(planner, i) & FACT_JUMPS_UNKNOWN;
+		call_graph_each_edge(edge, &planner->call_graph, i)
+			if (edge_is_tail(edge))
+				vec_push(&planner->plan->jumps, { i, edge->to });
+	}
+	tail_calls_spread(planner, spread_carrying);
+	tail_calls_spread(planner, spread_leaking);
+}
+
+void separable_mark_reserves(struct planner *planner)
+{
+	if (!planned(planner, planner->function)->carries || planner->selection->estimates_returns)
+		return;
+	vec_each(node, &planner->cfg.nodes) {
+		struct mark *mark = &planner->marks.items[node - planner->cfg.nodes.items];
+		bool leaves = node_may_leave(node) && node->callee != NO_FUNCTION;
+
+		if (!node->reachable || node->insn.probe == PROBE_REFUSED)
+			continue;
+		mark->probed |= leaves || node->insn.kind == INSN_RETURN;
+		if (leaves)
+			mark->site_flags |= SITE_LEAVES |
+					    (node->insn.kind == INSN_BRANCH ? SITE_CONDITIONAL : 0);
+	}
+}
+
+void separable_settle(struct plan *plan)
+{
+	for (bool changed = true; changed;) {
+		changed = false;
+		vec_each(jump, &plan->jumps) {
+			struct planned_function *to = &plan->functions[jump->to];
+
+			if (plan->functions[jump->from].exposed && !to->exposed)
+				changed = to->exposed = true;
+		}
+	}
+}
+
+#define each_witnessed(point, plan, site)                                                        \
+	for (size_t at_ = vec_rank(&(plan)->witnesses, (site)->address);                         \
+	     at_ && (plan)->witnesses.items[at_ - 1].site == (site)->address; at_--)             \
+		for (struct return_point *point =                                                \
+			     vec_find(&(plan)->returns, (plan)->witnesses.items[at_ - 1].point); \
+		     point; point = NULL)
+
+static bool is_dropped(const struct plan *plan, uint32_t function)
+{
+	return function != NO_FUNCTION && plan->functions[function].dropped;
+}
+
+static bool sees_a_return(const struct plan *plan, const struct site *site)
+{
+	each_witnessed(point, plan,
+		       site) if (point->flags & RETURN_COVERED &&
+				 (!is_dropped(plan, point->callee) ||
+				  (point->callee < plan->module->own_count &&
+				   plan->functions[point->callee].tail_calls))) return true;
+	return false;
+}
+
+static bool is_own_exit(const struct plan *plan, const struct site *site)
+{
+	const struct planned_function *function = &plan->functions[site->function];
+
+	return site->flags & (SITE_RETURN | SITE_LEAVES) && function->exposed && function->carries;
+}
+
+bool separable_wants(const struct plan *plan, const struct site *site)
+{
+	if (site->flags & SITE_REMOVED)
+		return false;
+	if ((site->flags & SITE_ENTRY || is_own_exit(plan, site)) &&
+	    !is_dropped(plan, site->function))
+		return true;
+	if (site->flags & (SITE_CALL | SITE_TAIL) && !is_dropped(plan, site->callee))
+		return true;
+	return site->flags & (SITE_LANDING | SITE_SWITCH) || sees_a_return(plan, site);
+}
+
+static void drop(struct plan *plan, uint32_t function, index_vec *dropped)
+{
+	if (function == NO_FUNCTION || plan->functions[function].dropped)
+		return;
+	plan->functions[function].dropped = true;
+	if (plan->functions[function].entry != ENTRY_NONE)
+		vec_push(dropped, function);
+}
+
+void separable_remove(struct plan *plan, struct site *site, index_vec *dropped)
+{
+	site->flags |= SITE_REMOVED;
+	if (site->flags & SITE_ENTRY || is_own_exit(plan, site))
+		drop(plan, site->function, dropped);
+	if (site->flags & (SITE_CALL | SITE_TAIL))
+		drop(plan, site->callee, dropped);
+	each_witnessed(point, plan, site)
+	{
+		point->flags = RETURN_SHARED;
+		if (point->callee != NO_FUNCTION)
+			plan->functions[point->callee].exposed = true;
+	}
+}
+
+void separable_trim(const struct plan *plan, struct site *site)
+{
+	if (is_dropped(plan, site->function))
+		site->flags &= ~(SITE_ENTRY | SITE_LEAVES);
+	if (is_dropped(plan, site->callee))
+		site->flags &= ~(SITE_CALL | SITE_TAIL);
+}

@@ -1,0 +1,112 @@
+#include "user/store/event_values/lifecycle.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Of a list, the details show only the start. */
+#define LONGEST_SHOWN 200
+
+static const char *const names[LIFECYCLE_KINDS] = {
+	[LIFECYCLE_PROCESS_BEGIN] = "process-begin",
+	[LIFECYCLE_PROCESS_END] = "process-end",
+	[LIFECYCLE_THREAD_BEGIN] = "thread-begin",
+	[LIFECYCLE_THREAD_END] = "thread-end",
+	[LIFECYCLE_FORK] = "fork",
+	[LIFECYCLE_EXEC] = "exec",
+	[LIFECYCLE_LIBRARY_LOAD] = "library-load",
+	[LIFECYCLE_LIBRARY_UNLOAD] = "library-unload",
+	[LIFECYCLE_SIGNAL] = "signal",
+};
+
+enum lifecycle_kind lifecycle_kind_named(const char *name, size_t length)
+{
+	enum lifecycle_kind kind = 0;
+
+	while (kind < LIFECYCLE_KINDS &&
+	       (strlen(names[kind]) != length || memcmp(names[kind], name, length) != 0))
+		kind++;
+	return kind;
+}
+
+static void add_string(struct value_builder *builder, const void *text, size_t length,
+		       uint64_t number)
+{
+	value_builder_add(builder, &(struct value){ VALUE_STRING, sizeof(number), .number = number,
+						    .text = text, .length = length });
+}
+
+static void show(struct lifecycle_facts *facts, const char *text)
+{
+	vec_append(&facts->details, text, strlen(text));
+}
+
+static void add_key(struct lifecycle_facts *facts, const char *key, size_t items)
+{
+	add_string(&facts->facts, key, strlen(key), items);
+	show(facts, facts->details.count ? " " : "");
+	show(facts, key);
+	show(facts, "=");
+}
+
+static void add_integer(struct lifecycle_facts *facts, const char *key, enum value_format format,
+			uint64_t number)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), format == VALUE_UNSIGNED ? "%" PRIu64 : "%#" PRIx64, number);
+	add_key(facts, key, 0);
+	value_builder_add(&facts->facts,
+			  &(struct value){ format, sizeof(number), .number = number });
+	show(facts, text);
+}
+
+void lifecycle_add_number(struct lifecycle_facts *facts, const char *key, uint64_t number)
+{
+	add_integer(facts, key, VALUE_UNSIGNED, number);
+}
+
+void lifecycle_add_address(struct lifecycle_facts *facts, const char *key, uint64_t address)
+{
+	add_integer(facts, key, VALUE_HEXADECIMAL, address);
+}
+
+void lifecycle_add_text(struct lifecycle_facts *facts, const char *key, const char *text)
+{
+	add_key(facts, key, 0);
+	add_string(&facts->facts, text, strlen(text), 0);
+	show(facts, text);
+}
+
+void lifecycle_add_words(struct lifecycle_facts *facts, const char *key, const byte_vec *words)
+{
+	const char *word = (const char *)words->items;
+	size_t count = 0;
+
+	vec_each(byte, words)
+		count += !*byte;
+	if (!count)
+		return;
+	add_key(facts, key, count);
+	for (; count--; word += strlen(word) + 1)
+		add_string(&facts->facts, word, strlen(word), 0);
+	show(facts, "[");
+	for (size_t i = 0; i + 1 < words->count && i < LONGEST_SHOWN; i++)
+		vec_push(&facts->details, words->items[i] ?: ' ');
+	show(facts, words->count > LONGEST_SHOWN + 1 ? "...]" : "]");
+}
+
+const uint8_t *lifecycle_finish(struct lifecycle_facts *facts, enum lifecycle_kind kind)
+{
+	add_string(&facts->whole, names[kind], strlen(names[kind]), 0);
+	add_string(&facts->whole, facts->details.items, facts->details.count, 0);
+	vec_append(&facts->whole.items, facts->facts.items.items, facts->facts.items.count);
+	facts->details.count = facts->facts.items.count = 0;
+	return value_builder_finish(&facts->whole);
+}
+
+void lifecycle_facts_free(struct lifecycle_facts *facts)
+{
+	value_builder_free(&facts->facts);
+	value_builder_free(&facts->whole);
+	vec_free(&facts->details);
+}

@@ -1,7 +1,0 @@
-/* One sender's connection to `recv`. */
-#pragma once
-
-#include "user/store/receiver.h"
-
-/* Runs in any thread, and closes the socket. `peer` is for messages. */
-void reception_run(const struct receiver_request *request, int socket, const char *peer);
