@@ -1,6 +1,7 @@
 /*
  * Holds a task until the recorder has dealt with one of its records. BPF cannot sleep until an
- * event, so the task spins. After a while it asks to be parked; see user/record/bpf/parking.h.
+ * event, so the task spins. After a while it asks to be parked; see
+ * user/record/host/ptrace/parking.h.
  */
 #pragma once
 

@@ -11,7 +11,7 @@ from check_layers import file_faults, tree_faults
     ("arch/x86_64/decode.c", '#include "arch/instruction.h"'),
     ("bpf/tasks.bpf.c", "#include <bpf/bpf_helpers.h>"),
     ("user/record/load.c", '#include <bpf/libbpf.h>\n#include "uktrace.skel.h"'),
-    ("user/record/launch.c", "_exit(127);"),
+    ("user/record/host/launch.c", "_exit(127);"),
     ("user/cli/main.c", "exit(1);"),
     ("user/view/replay.c", '/* at\nexit(0) */ puts("exit(0)"); on_exit(f); frame->exit(1);'),
 ])
@@ -22,13 +22,13 @@ def test_what_the_layers_allow(path, text):
 @pytest.mark.parametrize("path, text, reason", [
     ("user/base/text.c", '#include "user/plan/plan.h"', "may not include user/plan/"),
     ("user/base/text.c", "#include <user/plan/plan.h>", "may not include user/plan/"),
-    ("user/view/replay.c", '#include "user/record/record.h"', "may not include user/record/"),
+    ("user/view/replay.c", '#include "user/record/session/record.h"', "may not include user/record/"),
     ("user/store/writer.c", '#include "bpf/ring.bpf.h"', "may not include bpf/"),
     ("user/plan/plan.c", '#include "user/base/../cli/main.h"', "from the top"),
     ("mcount-compat/hook.c", '#include "user/base/vec.h"', "nothing from user/"),
     ("user/cli/main.c", "#include <bpf/libbpf.h>", "libbpf"),
     ("user/cli/main.c", '#include "uktrace.skel.h"', "libbpf"),
-    ("user/record/launch.c", "exit(1);", "exit()"),
+    ("user/record/host/launch.c", "exit(1);", "exit()"),
     ("user/store/reader.c", "if (c == '\"') _exit(c == '\"');", "_exit()"),
     ("user/extras/thing.c", "", "no rank"),
 ])

@@ -7,7 +7,7 @@
 
 #include "tests/fuzz/records/script.h"
 #include "user/base/text.h"
-#include "user/record/program.h"
+#include "user/record/session/program.h"
 #include "user/store/reader.h"
 
 #define VALUES \

@@ -8,9 +8,9 @@
 #include "user/cli/options/commands.h"
 #include "user/cli/options/help.h"
 #include "user/cli/options/unused_options.h"
-#include "user/record/python/python_command.h"
-#include "user/record/record.h"
-#include "user/record/sources/event_list.h"
+#include "user/record/session/python_command.h"
+#include "user/record/session/record.h"
+#include "user/record/sources/tracepoints/event_list.h"
 
 /*
  * If a standard stream is closed, the next file that we open takes its number and gets our

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "user/record/observer.h"
+#include "user/record/tasks/observer.h"
 #include "user/view/script/feed.h"
 #include "user/view/script/script.h"
 

@@ -1,7 +1,7 @@
 /* Names a place in a traced process's code, as a backtrace shows it. */
 #pragma once
 
-#include "user/record/process.h"
+#include "user/record/tasks/process.h"
 #include "user/store/event_values/backtraces.h"
 
 /* With `follows_call`, the address is named after the call before it. The texts are the binary's.

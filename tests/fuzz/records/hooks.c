@@ -2,8 +2,8 @@
 #include <sys/param.h>
 
 #include "tests/fuzz/records/script.h"
-#include "user/record/mcount/hook_records.h"
-#include "user/record/stacks.h"
+#include "user/record/engines/mcount/hook_records.h"
+#include "user/record/frames/stacks.h"
 
 #define MOST_FORKS 16
 

@@ -8,7 +8,7 @@
 
 #include "arch/unwinding.h"
 #include "tests/fuzz/records/script.h"
-#include "user/record/sources/usdt_arguments.h"
+#include "user/record/sources/usdt/usdt_arguments.h"
 
 #define REGISTER_WORDS 34
 #define KERNEL_CODE 0xffffffff81000000

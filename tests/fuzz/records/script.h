@@ -5,7 +5,7 @@
 #pragma once
 
 #include "tests/fuzz/fuzz.h"
-#include "user/record/engine.h"
+#include "user/record/engines/engine.h"
 
 /* Above every real id, so that no other process is looked into. */
 #define FIRST_TASK (1U << 23)

@@ -10,7 +10,7 @@
 #include "user/base/version.h"
 #include "user/cli/options/commands.h"
 #include "user/cli/options/help.h"
-#include "user/record/feature_probes.h"
+#include "user/record/session/feature_probes.h"
 #include "user/view/script/interpreter.h"
 
 #define INDENT 7

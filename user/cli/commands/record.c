@@ -1,4 +1,4 @@
-#include "user/record/record.h"
+#include "user/record/session/record.h"
 
 #include <stdio.h>
 

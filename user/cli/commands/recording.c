@@ -9,7 +9,7 @@
 #include "user/cli/options/commands.h"
 #include "user/cli/options/storage_options.h"
 #include "user/observers/script_process.h"
-#include "user/record/record.h"
+#include "user/record/session/record.h"
 #include "user/transport/protocol.h"
 
 int recording_check(const struct options *options)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/cli/options/options.h"
-#include "user/record/observer.h"
+#include "user/record/tasks/observer.h"
 #include "user/transport/destination.h"
 
 /* Fails if the filters ask for what the engines cannot give. */

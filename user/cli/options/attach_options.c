@@ -4,7 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/record/bpf/kernel_access.h"
+#include "user/record/host/bpf/kernel_access.h"
 #include "user/spec/amounts.h"
 
 #define OVERHEAD_WHEN_ATTACHING 0.05

@@ -7,7 +7,7 @@
 #include "user/base/text.h"
 #include "user/cli/options/commands.h"
 #include "user/cli/options/option_names.h"
-#include "user/record/launch.h"
+#include "user/record/host/launch.h"
 
 #define MOST_OPTION_FILES 100
 #define MOST_MEBIBYTES 1

@@ -10,7 +10,7 @@
 #include "user/cli/options/option_names.h"
 #include "user/cli/options/option_values.h"
 #include "user/cli/options/option_words.h"
-#include "user/record/lifecycle_only.h"
+#include "user/record/session/lifecycle_only.h"
 #include "user/transport/destination.h"
 #include "user/view/script/script.h"
 

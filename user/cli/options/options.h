@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/plan/selection/selection.h"
-#include "user/record/observer.h"
+#include "user/record/tasks/observer.h"
 #include "user/spec/storage_spec.h"
 #include "user/view/view.h"
 

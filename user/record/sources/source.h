@@ -1,8 +1,8 @@
 /* Sources of notices, which work beside either engine. sources.c lists them. */
 #pragma once
 
-#include "user/record/engine.h"
-#include "user/record/notice.h"
+#include "user/record/engines/engine.h"
+#include "user/record/tasks/side_event.h"
 
 /* A source's functions all take what its open() gave. Those that may be NULL say so. */
 struct source_type {

@@ -1,0 +1,295 @@
+#include "user/record/engines/bpf/budget.h"
+
+#include <sys/param.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/plan/uprobe/separable.h"
+
+/* A burst may spend the share of this much time at once. */
+#define BURST (200 * MILLISECOND)
+
+/* Attaching starts with the share of this much time in hand. */
+#define HEAD_START SECOND
+
+/* How long new probes are watched before the next step. */
+#define PROBATION (20 * MILLISECOND)
+
+/* Removals leave this part of the share in use, so that they do not have to be made all the time.
+ */
+#define AIM 0.6
+
+/* So few hits in a window say nothing about a rate. */
+#define FEW 8
+
+/* What the kernel's events cost, as parts of an emulated hit. */
+#define COST_OF_RECORD 0.2
+#define COST_OF_STACK_FRAME 0.15
+
+struct candidate {
+	double score;
+	uint32_t probe;
+};
+
+void budget_init(struct budget *budget, struct tasks *tasks)
+{
+	double share = tasks->binaries->selection->max_overhead;
+
+	*budget = (struct budget){ { tasks },
+				   share,
+				   clock_now(),
+				   .slack = (int64_t)(share * BURST),
+				   .credit = (int64_t)(share * HEAD_START) };
+	budget->window_start = budget->time;
+}
+
+void budget_free(struct budget *budget)
+{
+	probe_shedding_free(&budget->shedding);
+	vec_free(&budget->probes);
+}
+
+static struct tasks *tasks_of(const struct budget *budget)
+{
+	return budget->shedding.tasks;
+}
+
+static struct probe *probe_of(const struct budget *budget, uint32_t number)
+{
+	return binaries_probe(tasks_of(budget)->binaries, number);
+}
+
+static uint64_t expected_cost(const struct budget *budget, const struct probe *probe)
+{
+	const struct probe_costs *costs = &tasks_of(budget)->costs;
+	uint64_t cost = calibration_cost(costs, &probe->site);
+
+	if (!budget->is_trying || probe->role != ROLE_PLANNED)
+		return cost;
+	return cost + costs->instruction[probe->site.flags & SITE_ENTRY &&
+							 probe->binary->plan
+								 ->functions[probe->site.function]
+								 .exposed ?
+						 PROBE_STEPPED :
+						 PROBE_EMULATED];
+}
+
+void budget_count_hit(struct budget *budget, struct task *task, uint32_t number, uint64_t sp)
+{
+	struct probe *probe = probe_of(budget, number);
+	uint64_t cost = calibration_cost(&tasks_of(budget)->costs, &probe->site);
+
+	budget->window_cost += cost;
+	budget->last_hit = budget->time;
+	if ((probe->off && !probe->lingers) || probe->refused) {
+		budget->credit -= (int64_t)cost;
+		return;
+	}
+	budget->due += expected_cost(budget, probe);
+	if (!probe->recent++)
+		vec_push(&budget->probes, number);
+	if (!task)
+		return;
+	task->highest_sp = sp > task->highest_sp ? sp : task->highest_sp;
+	probe->depth = 64 - __builtin_clzll((task->highest_sp - sp) | 1);
+	budget->last_task = task->id;
+}
+
+void budget_count_activity(struct budget *budget, const struct record *record, size_t size)
+{
+	struct expense *expense =
+		record->kind >= RECORD_EXCURSION ? &budget->excursions : &budget->waits;
+	size_t bare = record->kind == RECORD_LEAVING ? offsetof(struct leaving_record, stack) :
+		      record->kind == RECORD_WAKING  ? offsetof(struct waking_record, stack) :
+						       size;
+	size_t frames = (size - bare) / sizeof(uint64_t);
+	uint64_t cost = (uint64_t)((COST_OF_RECORD + COST_OF_STACK_FRAME * (double)frames) *
+				   tasks_of(budget)->costs.instruction[PROBE_EMULATED]);
+
+	expense->count += record->kind == RECORD_LEAVING || record->kind == RECORD_EXCURSION;
+	expense->cost += cost;
+	budget->due += cost;
+	budget->last_task = record->task;
+}
+
+static void restart_window(struct budget *budget)
+{
+	vec_each(number, &budget->probes)
+		probe_of(budget, *number)->recent = 0;
+	budget->probes.count = 0;
+	budget->waits = budget->excursions = (struct expense){ 0 };
+	budget->window_start = budget->time;
+	budget->window_cost = 0;
+}
+
+/* How much of the window the program had for its own work. Hot probes leave it little. */
+static double running_time(const struct budget *budget)
+{
+	double window = (double)(budget->time - budget->window_start);
+	double left = window - (double)budget->window_cost;
+
+	return left > window / 10 ? left : window / 10;
+}
+
+static uint64_t rate_of(const struct budget *budget, uint64_t count)
+{
+	return (uint64_t)((double)count * SECOND / running_time(budget));
+}
+
+/* The kernel's events may have half of what is allowed. Returns what they go on costing. */
+static double thin_kernel_events(struct budget *budget, double allowed)
+{
+	volatile struct shared_state *state = bpf_session_state(tasks_of(budget)->bpf);
+	double waits = (double)budget->waits.cost, excursions = (double)budget->excursions.cost;
+
+	if (waits + excursions <= allowed / 2 ||
+	    budget->waits.count + budget->excursions.count < (uint64_t)FEW * FEW)
+		return waits + excursions;
+	if (excursions > waits && !state->skips_excursions) {
+		state->skips_excursions = true;
+		probe_shedding_note(&budget->shedding, "the kernel's frames",
+				    rate_of(budget, budget->excursions.count), "calls");
+		return waits;
+	}
+	if (state->wait_detail < WAITS_NONE) { /* the time in the note must come first */
+		probe_shedding_note(&budget->shedding,
+				    state->wait_detail == WAITS_BRIEF ?
+					    "all waits" :
+					    "the kernel stacks of waits",
+				    rate_of(budget, budget->waits.count), "waits");
+		state->wait_detail++;
+	}
+	return excursions;
+}
+
+static double cost_of_kept(const struct budget *budget)
+{
+	uint64_t cost = 0;
+
+	vec_each(number, &budget->probes) {
+		const struct probe *probe = probe_of(budget, *number);
+
+		if (probe->recent > FEW && probe_shedding_keeps(probe))
+			cost += (probe->recent - FEW) * expected_cost(budget, probe);
+	}
+	return (double)cost;
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	return compare_numbers(((const struct candidate *)right)->score,
+			       ((const struct candidate *)left)->score);
+}
+
+/* Of two probes that are hit about as often, the one deeper in the stack goes first. */
+static void thin_probes(struct budget *budget, double allowed)
+{
+	VEC(struct candidate) candidates = { 0 };
+	bool fits = cost_of_kept(budget) <= allowed;
+
+	vec_each(number, &budget->probes) {
+		const struct probe *probe = probe_of(budget, *number);
+
+		if (probe->lingers)
+			probe_shedding_touch(&budget->shedding, probe->binary);
+		else if (probe->recent > FEW)
+			vec_push(&candidates,
+				 { probe->recent * (1 + probe->depth / 16.0), *number });
+	}
+	vec_sort(&candidates, compare_candidates);
+	vec_each(candidate, &candidates) {
+		const struct probe *probe = probe_of(budget, candidate->probe);
+
+		if (fits || !probe_shedding_keeps(probe))
+			continue;
+		probe_shedding_remove(&budget->shedding, candidate->probe,
+				      rate_of(budget, probe->recent));
+		fits = cost_of_kept(budget) <= allowed;
+	}
+	vec_free(&candidates);
+}
+
+static int64_t at_most(int64_t amount, double limit)
+{
+	return (double)amount < limit ? amount : (int64_t)limit;
+}
+
+void budget_review(struct budget *budget)
+{
+	uint64_t now = clock_now();
+	int64_t earned = (int64_t)(budget->share * (double)(now - budget->time));
+	int64_t most = (int64_t)(budget->share * BURST);
+	double allowed;
+
+	if (!budget->share)
+		return;
+	budget->time = now;
+	budget->credit = at_most(budget->credit + earned, budget->share * HEAD_START);
+	budget->slack = at_most(budget->slack + earned - (int64_t)budget->due, (double)most);
+	budget->due = 0;
+	if (budget->slack == most)
+		restart_window(budget);
+	if (budget->slack >= 0)
+		return;
+	allowed = AIM * budget->share * running_time(budget);
+	thin_probes(budget, allowed - thin_kernel_events(budget, allowed));
+	probe_shedding_apply(&budget->shedding, tasks_find(tasks_of(budget), budget->last_task));
+	budget->credit = MAX(budget->credit - most / 2, -most);
+	budget->slack = most / 2;
+	budget->last_change = clock_now();
+	restart_window(budget);
+}
+
+/* The binary whose next group is due: first all groups of probes that begin calls. */
+static struct binary *find_waiting(const struct budget *budget, bool *begins_calls)
+{
+	struct binary *found = NULL;
+
+	*begins_calls = false;
+	vec_each(item, &tasks_of(budget)->binaries->all) {
+		struct binary *binary = *item;
+
+		if (binary->admitted >= binary->groups.count)
+			continue;
+		found = binary;
+		*begins_calls = site_begins_call(
+			&probe_of(budget, binary->groups.items[binary->admitted].items[0])->site);
+		if (*begins_calls)
+			break;
+	}
+	return found;
+}
+
+bool budget_admit(struct budget *budget)
+{
+	uint64_t start = clock_now();
+	bool begins_calls;
+	struct binary *binary = find_waiting(budget, &begins_calls);
+	bool is_settled = !budget->share || start - budget->last_change > PROBATION;
+
+	if (!binary || (budget->is_trying && !begins_calls && !is_settled))
+		return !binary && is_settled && !(budget->is_trying = false);
+	if (budget->credit < 0 && budget->share)
+		return false;
+	budget->is_trying = begins_calls;
+	binary->admitted++;
+	tasks_attach(tasks_of(budget), binary);
+	budget->last_change = clock_now();
+	/* Each probe that goes in interrupts the threads that are running. */
+	if (start - budget->last_hit < PROBATION)
+		budget->credit -= (int64_t)(budget->last_change - start) / 4;
+	return false;
+}
+
+void budget_conclude(const struct budget *budget)
+{
+	size_t count = budget->shedding.dropped;
+
+	if (count)
+		notice("%zu function%s dropped to keep the overhead under %g%%; 'uktrace info' lists them",
+		       count, count == 1 ? " was" : "s were", 100 * budget->share);
+	else if (catalog_fact(tasks_of(budget)->binaries->catalog, "dropped"))
+		notice("some events were dropped to keep the overhead under %g%%; 'uktrace info' says which",
+		       100 * budget->share);
+}

@@ -1,0 +1,49 @@
+/*
+ * Keeps the cost of tracing within a share of one processor's time, and so of any one thread's.
+ * What is hit most often goes first.
+ */
+#pragma once
+
+#include "user/record/engines/bpf/probe_shedding.h"
+
+/* What one kind of kernel event has cost in the window. */
+struct expense {
+	uint64_t count, cost;
+};
+
+struct budget {
+	struct probe_shedding shedding;
+	double share; /* 0 if there is no budget */
+	uint64_t time; /* of the last review */
+	uint64_t due; /* the cost, since then, of what is still in force */
+	int64_t slack; /* how much more than its share that may cost */
+	int64_t credit; /* the same for finding out what is too hot; it paces the attaching */
+
+	/* The window began when there was last no less slack than there can be. */
+	uint64_t window_start, window_cost;
+	index_vec probes; /* that were hit in it */
+	struct expense waits, excursions;
+	uint32_t last_task;
+
+	bool is_trying; /* only probes that begin calls are in; each stands for the others too */
+	uint64_t last_hit, last_change;
+};
+
+void budget_init(struct budget *budget, struct tasks *tasks);
+void budget_free(struct budget *budget);
+
+/* The task is NULL if it is not known. */
+void budget_count_hit(struct budget *budget, struct task *task, uint32_t probe, uint64_t sp);
+void budget_count_activity(struct budget *budget, const struct record *record, size_t size);
+
+/* Drops whatever has to go. Call it after each batch of records. */
+void budget_review(struct budget *budget);
+
+/*
+ * For a running process: attaches a little more of the plans if the budget allows that now. Returns
+ * whether all of them are in, and have had a moment to prove too hot.
+ */
+bool budget_admit(struct budget *budget);
+
+/* Says on stderr what was dropped. */
+void budget_conclude(const struct budget *budget);

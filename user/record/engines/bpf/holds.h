@@ -1,0 +1,28 @@
+/* Does what a held task is waiting for, and releases it. */
+#pragma once
+
+#include "user/record/host/ptrace/parking.h"
+#include "user/record/tasks/tasks.h"
+
+/* A task that is about to use ptrace, and waits until uktrace has no tracees. */
+struct waiter {
+	struct hold_key key;
+	uint64_t deadline;
+};
+
+struct holds {
+	struct tasks *tasks;
+	struct parking *parking;
+	VEC(struct waiter) waiters;
+};
+
+/* The task is NULL if it is not known. */
+void holds_handle(struct holds *holds, struct task *task, const struct hold_record *record);
+
+/* For a fork, an exec, an exit or a renaming. A new process or program gets its probes. */
+void holds_take_change(struct holds *holds, const struct task_record *record);
+
+/* Releases the waiters whose wait is over. */
+void holds_check(struct holds *holds);
+
+void holds_free(struct holds *holds);

@@ -1,0 +1,251 @@
+#include "user/record/engines/bpf/lost_probes.h"
+
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/record/engines/bpf/code_copies.h"
+#include "user/record/frames/stacks.h"
+#include "user/record/host/memory_map.h"
+
+#define MADVISE_DONTNEED_LOCKED 24
+
+/* An audit takes at most one part in so many of the time. */
+#define AUDIT_SHARE 200
+#define AUDIT_PERIOD (500 * MILLISECOND)
+
+#define MOVED "the program moved its code, as for huge pages, to memory that cannot be probed"
+#define DROPPED "the program dropped the pages of its code, and their probes with them"
+#define ORPHANED "probes were lost, as the main thread had ended"
+
+/* With `spared`, which may be NULL, that task has missed nothing. */
+static void mark_tasks(struct tasks *tasks, const struct process *process,
+		       const struct task *spared, const char *reason)
+{
+	table_each(slot, &tasks->by_id) {
+		struct task *task = slot->value;
+
+		if (task->process != process || task == spared || !task->sink.put)
+			continue;
+		tasks_stop_awaiting(tasks, task);
+		stacks_drop_fiber(task, EXIT_UNOBSERVED);
+		task_close_to(task, 0, EXIT_UNOBSERVED);
+		tasks_mark_gap(tasks, task, reason);
+		if (tasks->attaches)
+			tasks_await_snapshot(tasks, task);
+	}
+}
+
+/* The probes that are left would tell half the story, so their hits are ignored until an exec. */
+static void give_up(struct tasks *tasks, struct process *process, const char *reason)
+{
+	if (process->lost_probes)
+		return;
+	process->lost_probes = reason;
+	mark_tasks(tasks, process, NULL, reason);
+}
+
+struct reader {
+	pid_t task;
+	uint64_t start, size; /* of what `bytes` holds */
+	uint8_t bytes[4096];
+};
+
+static bool is_missing(struct reader *reader, const struct mapping *mapping,
+		       const struct probe *probe)
+{
+	uint64_t address = mapping->bias + probe->site.address, end;
+
+	if (probe->off || probe->refused || address < mapping->start || address >= mapping->end)
+		return false;
+	if (address - reader->start >= reader->size) {
+		reader->start = address - address % sizeof(reader->bytes);
+		reader->size = sizeof(reader->bytes);
+		if (!memory_map_peek(reader->task, reader->start, reader->bytes, reader->size))
+			reader->size = 0;
+	}
+	end = MIN(address + probe->site.length, reader->start + reader->size);
+	return end > address &&
+	       !memcmp(reader->bytes + (address - reader->start),
+		       module_code(mapping->binary->module, probe->site.address).at, end - address);
+}
+
+static bool misses_any(struct reader *reader, const struct attachment *attachment,
+		       const struct mapping *mapping, const index_vec *probes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (is_missing(reader, mapping,
+			       binaries_probe(attachment->binaries, probes->items[i])))
+			return true;
+	return false;
+}
+
+static bool has_lost_any(struct process *process, pid_t task, const struct mapping *mapping)
+{
+	const struct binary *binary = mapping->binary;
+	const struct attachment *attachment = binary ? process_attachment(process, binary) : NULL;
+	struct reader reader = { task };
+
+	if (!attachment)
+		return false;
+	vec_each(group, &binary->groups)
+		if (attachment_has_group(attachment, group) &&
+		    misses_any(&reader, attachment, mapping, group, group->count))
+			return true;
+	/* Any other uktrace takes an orphan's hooks away. What those miss is marked anyway. */
+	return !process->leaderless &&
+	       misses_any(&reader, attachment, mapping, &binary->extras, attachment->extras);
+}
+
+static bool has_lost_probes(struct process *process, pid_t task)
+{
+	vec_each(mapping, &process->mappings)
+		if (!process->lost_probes && has_lost_any(process, task, mapping))
+			return true;
+	return false;
+}
+
+/* A new link makes the kernel write its breakpoints again. */
+static void restore(struct tasks *tasks, struct task *task, const struct task *spared)
+{
+	struct process *process = task->process;
+
+	tasks->binaries->generation++;
+	vec_each(mapping, &process->mappings)
+		if (!process->leaderless && has_lost_any(process, task->visible_id, mapping))
+			attachment_renew_all(process_attachment(process, mapping->binary));
+	if (has_lost_probes(process, task->visible_id))
+		give_up(tasks, process, process->leaderless ? ORPHANED : MOVED);
+	else
+		mark_tasks(tasks, process, spared, DROPPED);
+}
+
+static void before_drop(struct tasks *tasks, struct task *task, const struct hold_record *call)
+{
+	const struct probe *probe = binaries_probe(tasks->binaries, call->site);
+	struct binary *binary = probe->binary;
+	uint64_t place = process_bias(task->process, binary) + probe->site.address;
+	uint64_t size = roundup(call->arguments[1], getpagesize());
+	int advice = (int)call->arguments[2];
+
+	if (advice != MADV_DONTNEED && advice != MADVISE_DONTNEED_LOCKED)
+		return;
+	/* The probe behind the call must outlive it. */
+	if (!call->is_held || place - call->arguments[0] < size ||
+	    !binaries_watch_return(tasks->binaries, call->site) ||
+	    process_attach(task->process, binary))
+		give_up(tasks, task->process, DROPPED);
+}
+
+/* Without MAP_FIXED the address is a hint, which counts only if the code has been unmapped. */
+static bool replaces(const struct copied_code *code, const struct hold_record *call)
+{
+	char byte;
+
+	return call->call == WATCH_MREMAP || call->arguments[3] & MAP_FIXED ||
+	       !memory_map_peek(code->task, code->start, &byte, 1);
+}
+
+static void clean_replacement(const struct copied_code *code, const struct hold_record *call,
+			      uint64_t start)
+{
+	const __u64 *arguments = call->arguments;
+
+	if (call->call == WATCH_MREMAP)
+		code_copy_clean_at(code, arguments[0] + (code->start - start));
+	else if (!(arguments[3] & MAP_ANONYMOUS))
+		code_copy_clean_in_file(code, (int)arguments[4],
+					arguments[5] + (code->start - start));
+	if (call->call == WATCH_MMAP) /* the copy may be written there afterwards */
+		code_copies_clean_anywhere(code);
+}
+
+static void before_move(struct tasks *tasks, struct task *task, const struct hold_record *call,
+			uint64_t start, uint64_t size)
+{
+	vec_each(mapping, &task->process->mappings) {
+		struct copied_code code = {
+			task->visible_id, task->process, mapping, MAX(start, mapping->start),
+			MIN(start + roundup(size, getpagesize()), mapping->end)
+		};
+
+		if (!process_has_probes_in(task->process, mapping) || code.start >= code.end ||
+		    !replaces(&code, call))
+			continue;
+		clean_replacement(&code, call, start);
+		give_up(tasks, task->process, MOVED);
+	}
+}
+
+void lost_probes_see_call(struct tasks *tasks, struct task *task, const struct hold_record *call)
+{
+	const __u64 *arguments = call->arguments;
+
+	task_advance(task, call->head.time);
+	if (call->call == WATCH_MADVISE)
+		before_drop(tasks, task, call);
+	else if (call->call != WATCH_RETURN)
+		before_move(tasks, task, call, arguments[0], arguments[1]);
+	else if (has_lost_probes(task->process, task->visible_id))
+		restore(tasks, task, call->is_held ? task : NULL);
+	if (call->call == WATCH_MREMAP && arguments[3] & MREMAP_FIXED)
+		before_move(tasks, task, call, arguments[4], arguments[2]);
+}
+
+void lost_probes_check_orphan(struct tasks *tasks, const struct task *task, uint64_t time)
+{
+	struct process *process = task->process;
+
+	if (time < process->probes_seen || process->lost_probes)
+		return;
+	process->probes_seen = clock_now();
+	if (has_lost_probes(process, task->visible_id) &&
+	    process_is_as_scanned(process, task->visible_id))
+		give_up(tasks, process, ORPHANED);
+}
+
+/* One task of each process that seems to have lost probes. */
+static index_vec find_suspects(struct tasks *tasks)
+{
+	struct table seen = { 0 };
+	index_vec suspects = { 0 };
+
+	table_each(slot, &tasks->by_id) {
+		struct task *task = slot->value;
+
+		if (table_get(&seen, task->process->id))
+			continue;
+		table_put(&seen, task->process->id, task);
+		if (task->process->leaderless) /* it may have lost the loader's hook */
+			tasks_scan(tasks, task);
+		else if (has_lost_probes(task->process, task->visible_id))
+			vec_push(&suspects, task->id);
+	}
+	table_clear(&seen, NULL);
+	return suspects;
+}
+
+/* The ring may have news of an exec, or of a library's unloading, which look the same. */
+void lost_probes_audit(struct tasks *tasks, uint64_t *due)
+{
+	uint64_t start = clock_now();
+	index_vec suspects;
+
+	if (!tasks->started || !*due)
+		*due = start + AUDIT_PERIOD;
+	if (start < *due)
+		return;
+	suspects = find_suspects(tasks);
+	*due = start + MAX(AUDIT_PERIOD, (clock_now() - start) * AUDIT_SHARE);
+	if (suspects.count)
+		bpf_session_sync(tasks->bpf);
+	vec_each(id, &suspects) {
+		struct task *task = tasks_find(tasks, *id);
+
+		if (task && process_is_as_scanned(task->process, task->visible_id) &&
+		    has_lost_probes(task->process, task->visible_id))
+			restore(tasks, task, NULL);
+	}
+	vec_free(&suspects);
+}

@@ -1,0 +1,28 @@
+/* Takes probes of separable plans out of the running processes, and says so in the trace. */
+#pragma once
+
+#include "user/record/tasks/tasks.h"
+
+struct probe_shedding {
+	struct tasks *tasks;
+	VEC(struct binary *) touched;
+	VEC(char *) names; /* of what has been dropped since the last mark */
+	size_t dropped; /* functions, in all */
+};
+
+/* Gives up a probe that is hit `rate` times a second. Nothing changes in a process yet. */
+void probe_shedding_remove(struct probe_shedding *shedding, uint32_t probe, uint64_t rate);
+
+/* Notes that something else than a function is no longer recorded. */
+void probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
+			 const char *unit);
+
+/* Has the binary's links looked over when the removals are applied. */
+void probe_shedding_touch(struct probe_shedding *shedding, struct binary *binary);
+
+/* Whether a probe is still in force, or will be once the removals have been made. */
+bool probe_shedding_keeps(const struct probe *probe);
+
+/* Makes the removals, and marks them in a task, which may be NULL. It does not drain the ring. */
+void probe_shedding_apply(struct probe_shedding *shedding, struct task *task);
+void probe_shedding_free(struct probe_shedding *shedding);

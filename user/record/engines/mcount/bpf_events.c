@@ -1,0 +1,165 @@
+#include "user/record/engines/mcount/bpf_events.h"
+
+#include <errno.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/base/text.h"
+
+static void keep_record(void *context, const struct record *record, size_t size)
+{
+	struct bpf_events *bpf_events = context;
+	uint64_t whole_words = (size + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
+
+	vec_append(&bpf_events->records, &whole_words, sizeof(whole_words));
+	vec_append(&bpf_events->records, record, whole_words);
+	task_events_take_record(bpf_events->task_events, record);
+	bpf_events->latest = record->time;
+	bpf_events->count++;
+}
+
+int bpf_events_start(struct bpf_events *bpf_events, struct tasks *tasks)
+{
+	const struct selection *selection = tasks->binaries->selection;
+	int status;
+
+	bpf_events->activities.tasks = tasks;
+	if (!selection->kernel.wanted && !kernel_is_privileged())
+		return 0;
+	if (!kernel_is_privileged())
+		return fail(
+			EPERM,
+			"-k needs CAP_BPF and CAP_PERFMON; run uktrace with sudo, or leave it out");
+	status = bpf_session_load(keep_record, bpf_events, selection, &bpf_events->activities.bpf);
+	if (status && !selection->kernel.wanted)
+		catalog_add_fact(tasks->binaries->catalog, "note", "waits have no details: %s",
+				 failure());
+	return selection->kernel.wanted ? status : 0;
+}
+
+size_t bpf_events_read(struct bpf_events *bpf_events)
+{
+	uint64_t now = clock_now();
+
+	if (bpf_events->handed == bpf_events->records.count)
+		bpf_events->records.count = bpf_events->handed = 0;
+	bpf_events->count = bpf_events->starter = 0;
+	while (bpf_events->activities.bpf && bpf_session_drain(bpf_events->activities.bpf) &&
+	       bpf_events->latest < now)
+		;
+	return bpf_events->count;
+}
+
+static void hand_out_loss(struct streams *streams, const struct lost_record *record)
+{
+	struct task *task = streams_task(streams, record->visible_id);
+
+	if (!task)
+		return;
+	streams->decoder.tasks->lost += record->loss.hits;
+	activities_forget(task);
+	streams_notify_known(streams,
+			     &(struct task_notice){ { record->head.time, .kind = EVENT_LOST,
+						      .value = record->loss.hits },
+						    .task = record->visible_id });
+}
+
+/* The runtime's calls are not the program's. Until it has greeted, its address is not known. */
+static bool is_runtimes_start(struct bpf_events *bpf_events, const struct stream *stream,
+			      const struct activity_record *activity)
+{
+	const struct region *region;
+
+	if (activity->head.kind != RECORD_EXCURSION || stream->greeted >= stream->execed)
+		return false;
+	if (bpf_events->starter != activity->visible_id) {
+		memory_map_free(&bpf_events->regions);
+		bpf_events->starter = activity->visible_id;
+		bpf_events->regions = memory_map_read((pid_t)bpf_events->starter);
+	}
+	region = vec_floor(&bpf_events->regions, activity->ip);
+	return region && activity->ip < region->end &&
+	       !strcmp(text_file_name(region->path), RUNTIME_FILE);
+}
+
+/* The runtime sleeps only to wait for the recorder. */
+static void relabel_sleep(const struct task *task, struct leaving_record *record)
+{
+	const struct mapping *mapping = process_mapping(task->process, record->activity.ip);
+
+	if (record->state == WAIT_ASLEEP && mapping && mapping->binary &&
+	    mapping->binary->is_runtime)
+		record->state = WAIT_HELD;
+}
+
+static void hand_out(struct bpf_events *bpf_events, struct streams *streams, void *whole,
+		     size_t size)
+{
+	const struct activity_record *activity = whole;
+	const struct record *record = whole;
+	struct task_notice notice = { { record->time }, .kind = NOTICE_EXEC };
+	struct stream *stream;
+
+	if (record_is_activity(record)) {
+		stream = table_get(&streams->by_task, activity->visible_id);
+		if (stream && record->kind == RECORD_LEAVING)
+			relabel_sleep(stream->task, whole);
+		if (stream && !is_runtimes_start(bpf_events, stream, activity) &&
+		    activities_translate(&bpf_events->activities, stream->task, activity, size,
+					 &notice))
+			streams_notify_known(streams, &notice);
+	} else if (record->kind == RECORD_LOST) {
+		hand_out_loss(streams, whole);
+	} else if (record->kind == RECORD_EXIT) {
+		const struct task_record *exit = whole;
+
+		if (exit->head.task == exit->process)
+			crashes_note(&streams->decoder.tasks->crashes, (pid_t)exit->visible_id,
+				     (int)exit->other);
+	} else if (record->kind == RECORD_EXEC) {
+		notice.task = ((const struct task_record *)whole)->visible_id;
+		/* The loader's system calls come before the runtime's greeting. */
+		if (!streams->is_greeted &&
+		    streams->decoder.tasks->binaries->selection->kernel.wanted)
+			streams_bear(streams, notice.task, notice.task, 0, record->time);
+		streams_notify_known(streams, &notice);
+		stream = table_get(&streams->by_task, notice.task);
+		if (stream)
+			stream->execed = record->time;
+	}
+}
+
+static void hand_out_sources(struct streams *streams, uint64_t until)
+{
+	for (const struct task_notice *notice;
+	     (notice = sources_next(&streams->decoder.tasks->sources, until));)
+		streams_notify_known(streams, notice);
+}
+
+/* A stream sorts by insertion, so one batch after the other would take quadratic time. */
+void bpf_events_hand_out(struct bpf_events *bpf_events, struct streams *streams, uint64_t until)
+{
+	struct sources *sources = &streams->decoder.tasks->sources;
+
+	if (until >= sources->known)
+		sources_read(sources);
+	while (bpf_events->handed < bpf_events->records.count) {
+		uint64_t *size = (uint64_t *)(bpf_events->records.items + bpf_events->handed);
+		struct record *record = (void *)(size + 1);
+
+		if (record->time > until)
+			break;
+		bpf_events->handed += sizeof(*size) + *size;
+		hand_out_sources(streams, record->time);
+		hand_out(bpf_events, streams, record, *size);
+	}
+	hand_out_sources(streams, until);
+}
+
+void bpf_events_stop(struct bpf_events *bpf_events)
+{
+	bpf_session_unload(bpf_events->activities.bpf);
+	activities_free(&bpf_events->activities);
+	vec_free(&bpf_events->records);
+	memory_map_free(&bpf_events->regions);
+}

@@ -1,0 +1,31 @@
+/* Answers the runtime's requests: which patches to make, and which execs to follow. */
+#pragma once
+
+#include "user/record/engines/mcount/lost_patches.h"
+
+/* A process that is on its way into a new program. */
+struct pending_exec {
+	uint32_t process;
+	uint32_t age;
+};
+
+struct control_channel {
+	struct streams *streams;
+	index_vec waiting; /* requests that there was no room to answer yet */
+	index_vec quick; /* those that a number answers */
+	struct lost_patches lost_patches;
+	uint32_t checks;
+	struct table by_task; /* what is being sent */
+	VEC(struct pending_exec) execs;
+	uint64_t unanswered; /* those that ended before the runtime had greeted from there */
+};
+
+/* Takes an announced block that is not BLOCK_RECORDS. */
+void control_channel_take(struct control_channel *channel, uint32_t block);
+
+/* Answers what is waiting. Returns whether an exchange is under way. */
+bool control_channel_run(struct control_channel *channel);
+
+/* Forgets the tasks that have died in the middle of an exchange or an exec. Call it every 50 ms. */
+void control_channel_check(struct control_channel *channel);
+void control_channel_free(struct control_channel *channel);

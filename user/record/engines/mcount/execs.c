@@ -1,0 +1,86 @@
+#include "user/record/engines/mcount/execs.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "user/base/file.h"
+#include "user/base/text.h"
+#include "user/plan/analysis/instrumentation.h"
+#include "user/record/host/loader.h"
+#include "user/record/host/shebang.h"
+#include "user/record/session/program.h"
+
+#define BODY_BYTES (BLOCK_BYTES - BLOCK_HEADER)
+
+/* To be freed. */
+static char *path_from_outside(uint32_t task, int directory, const char *path)
+{
+	if (*path == '/')
+		return text_format("/proc/%u/root%s", task, path);
+	if (directory == AT_FDCWD)
+		return text_format("/proc/%u/cwd/%s", task, path);
+	return text_format("/proc/%u/fd/%d%s%s", task, directory, *path ? "/" : "", path);
+}
+
+/* `path` is as the task would open it. A program that is not there needs no answer. */
+static bool can_enter(const struct selection *selection, uint32_t task, int directory,
+		      const char *path, int scripts)
+{
+	char *seen = path_from_outside(task, directory, path);
+	int fd = file_open_regular(seen);
+	struct shebang shebang;
+	struct module *module;
+	bool can;
+
+	free(seen);
+	if (fd < 0)
+		return false;
+	if (shebang_read(fd, &shebang)) {
+		close(fd);
+		return scripts &&
+		       can_enter(selection, task, AT_FDCWD, shebang.interpreter, scripts - 1);
+	}
+	if (module_open(fd, "", &module))
+		return false;
+	/* The runtime would silence a profiler's hooks, though no calls are wanted. */
+	can = !program_resists_runtime(module) &&
+	      !(selection->lifecycle_only && instrumentation_signs(module));
+	module_close(module);
+	return can;
+}
+
+/* `words` are the path and the arguments. */
+static bool can_enter_by_loader(const struct selection *selection, const struct block *request,
+				char *const *words)
+{
+	char *seen = path_from_outside(request->task, request->directory, words[0]);
+	const char *program = loader_command_is(seen) ? loader_command_program(words + 1) : NULL;
+
+	free(seen);
+	return program && can_enter(selection, request->task, AT_FDCWD, program, 0);
+}
+
+/* A debugger sets its breakpoints before the runtime starts, and patches would overwrite them. */
+static bool is_debugged(uint32_t task)
+{
+	char *status = file_text("/proc/%u/status", task);
+	bool debugged = status && !strstr(status, "\nTracerPid:\t0\n");
+
+	free(status);
+	return debugged;
+}
+
+bool execs_can_follow(const struct selection *selection, const struct block *request,
+		      const char *body)
+{
+	char text[BODY_BYTES + 1] = "", *words[EXEC_ARGUMENTS + 2] = { 0 };
+
+	memcpy(text, body, BODY_BYTES);
+	for (size_t i = 0, at = 0; i <= EXEC_ARGUMENTS && at < BODY_BYTES; i++) {
+		words[i] = text + at;
+		at += strlen(words[i]) + 1;
+	}
+	return (can_enter(selection, request->task, request->directory, text, NESTED_SCRIPTS) ||
+		can_enter_by_loader(selection, request, words)) &&
+	       !is_debugged(request->task);
+}

@@ -1,0 +1,296 @@
+/* The mcount engine. The runtime makes no system call to wake the recorder, so this one polls. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/model/waits/wait_evidence.h"
+#include "user/record/engines/engine.h"
+#include "user/record/engines/mcount/bpf_events.h"
+#include "user/record/engines/mcount/control_channel.h"
+#include "user/record/engines/mcount/heartbeat.h"
+#include "user/record/host/signal_sentinel.h"
+#include "user/record/sources/scheduler/perf_tasks.h"
+
+/* The pool holds some tens of milliseconds at the highest rate. */
+#define SHORTEST_NAP (50 * MICROSECOND)
+#define LONGEST_NAP (2 * MILLISECOND)
+#define MOST_ROUNDS 16
+#define CHECK_PERIOD (50 * MILLISECOND)
+
+/* A task that is killed may take a block, or the room for a task, with it. */
+#define MOST_FRUITLESS_CHECKS 20
+#define LEAKED_SHARE 64
+
+/* Fewer records than this are no reason to stay awake; reading right behind a task slows it. */
+#define WORTH_WAKING 16384
+
+struct mcount {
+	struct recorder *recorder;
+	struct streams streams;
+	struct control_channel channel;
+	struct switches switches;
+	struct bpf_events bpf_events;
+	struct task_events task_events;
+	struct signal_sentinel sentinel;
+	struct heartbeat heartbeat;
+	notice_vec notices;
+	index_vec announced;
+	uint64_t nap, checked;
+	uint32_t fruitless_checks; /* since a block was last free */
+};
+
+static int create(struct recorder *recorder, void **engine)
+{
+	struct mcount *mcount = *engine = allocate(struct mcount);
+	struct decoder *decoder = &mcount->streams.decoder;
+	int status;
+
+	mcount->recorder = recorder;
+	mcount->channel.streams = &mcount->streams;
+	mcount->task_events.channel = &mcount->channel;
+	mcount->bpf_events.task_events = &mcount->task_events;
+	mcount->streams.bpf_events = &mcount->bpf_events;
+	mcount->streams.endings.child = &recorder->child;
+	streams_init(&mcount->streams, &recorder->tasks);
+	/* In this order, since whoever has the pool mapped counts as traced. */
+	status = signal_sentinel_start(&mcount->sentinel);
+	status = status ?: pool_open(&decoder->pool, recorder->binaries.selection->runtime_folder);
+	status = status ?: bpf_events_start(&mcount->bpf_events, &recorder->tasks);
+	if (status)
+		return status;
+	recorder->bpf = mcount->bpf_events.activities.bpf;
+	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
+	decoder->pool.session->ticks_per_ms = (MILLISECOND << 32) / decoder->cycles.scale;
+	decoder->cycles.is_strict = recorder->binaries.selection->kernel.wanted;
+	decoder->pool.session->caught_signals =
+		observations_signals(&recorder->binaries.selection->observations);
+	decoder->python = python_create(&recorder->tasks, &decoder->pool.session->python);
+	decoder->pool.session->holds_children =
+		recorder->binaries.selection->events.probes.count > 0;
+	recorder->inheritance.environment = decoder->pool.environment;
+	relay_use_sentinel(&recorder->relay, &mcount->sentinel);
+	catalog_add_fact(&recorder->catalog, "clock",
+			 decoder->cycles.counted ? "cycle counter" : "clock_gettime");
+	return 0;
+}
+
+static int adopt(void *engine)
+{
+	struct mcount *mcount = engine;
+	struct recorder *recorder = mcount->recorder;
+	const struct filter_spec *filter = recorder->binaries.selection->filter;
+	bool wanted = !filter->no_events && !filter->no_schedule && !recorder->bpf;
+
+	/* The tasks may outnumber the recorder a thousand to one, and their switches cannot wait.
+	 */
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+	if (!switches_follow(&mcount->switches, recorder->launch.pid, true, wanted) && wanted)
+		catalog_add_fact(
+			&recorder->catalog, "note",
+			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
+	else if (wanted)
+		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
+	mcount->streams.has_statuses = recorder->bpf;
+	mcount->streams.has_task_events = recorder->bpf || mcount->switches.rings.fds.count;
+	if (!recorder->bpf)
+		catalog_add_fact(&recorder->catalog, "lifecycle", "without privilege, %s unknown",
+				 mcount->streams.has_task_events ?
+					 "handled signals are" :
+					 "handled signals, forks and tasks without calls are");
+	return heartbeat_start(&mcount->heartbeat,
+			       &mcount->streams.decoder.pool.session->heartbeat);
+}
+
+/* Returns whether any is new. No request is taken without its task's first block. */
+static bool gather_announced(struct mcount *mcount)
+{
+	size_t first = mcount->announced.count;
+
+	for (size_t before = SIZE_MAX; before != mcount->announced.count;) {
+		before = mcount->announced.count;
+		pool_take_announced(&mcount->streams.decoder.pool, &mcount->announced);
+	}
+	return mcount->announced.count > first;
+}
+
+/* An exit needs the announcements before it, and an announcement the records before it. */
+static size_t read_records_and_announcements(struct mcount *mcount)
+{
+	size_t taken = 0;
+	int rounds = 0;
+
+	mcount->announced.count = 0;
+	do
+		taken += bpf_events_read(&mcount->bpf_events);
+	while (gather_announced(mcount) && ++rounds < MOST_ROUNDS);
+	return taken;
+}
+
+/* Processes go in the order of their forks, and threads right behind their process. */
+static uint64_t seniority(const struct table *leaders, const struct block *block)
+{
+	const struct block *leader = table_get(leaders, block->process);
+
+	return leader ? 2 * leader->fork + (block->task != block->process) : 0;
+}
+
+/* A task's first block may have a lower number than that of the task that made it. */
+static void take_announced(struct mcount *mcount)
+{
+	struct pool *pool = &mcount->streams.decoder.pool;
+	VEC(struct {
+		uint64_t seniority;
+		uint32_t block;
+	}) firsts = { 0 };
+	struct table leaders = { 0 };
+
+	vec_each(number, &mcount->announced) {
+		struct block *block = pool_block(pool, *number);
+
+		if (block->kind != BLOCK_RECORDS || !pool_is_unseen(pool, *number)) {
+			control_channel_take(&mcount->channel, *number);
+			continue;
+		}
+		vec_push(&firsts, { .block = *number });
+		if (block->task == block->process)
+			table_put(&leaders, block->process, block);
+	}
+	vec_each(first, &firsts)
+		first->seniority = seniority(&leaders, pool_block(pool, first->block));
+	table_clear(&leaders, NULL);
+	vec_sort_by_key(&firsts);
+	vec_each(first, &firsts)
+		streams_add(&mcount->streams, first->block);
+	vec_free(&firsts);
+}
+
+/* Whatever happened before the cutoff is in the perf buffers and the pool by the time they are
+ * read. */
+static size_t take_all(struct mcount *mcount)
+{
+	struct streams *streams = &mcount->streams;
+	struct sources *sources = &mcount->recorder->tasks.sources;
+	size_t taken;
+
+	streams->cutoff = clock_now();
+	if (streams->cutoff - mcount->checked > CHECK_PERIOD) {
+		mcount->checked = streams->cutoff;
+		streams_check(streams);
+		control_channel_check(&mcount->channel);
+		mcount->fruitless_checks++;
+	}
+	cycles_update(&streams->decoder.cycles);
+	mcount->notices.count = 0;
+	switches_read(&mcount->switches, &mcount->recorder->catalog, &mcount->notices);
+	vec_each(notice, &mcount->notices)
+		if (!task_events_take_notice(&mcount->task_events, notice))
+			streams_notify(streams, notice);
+	taken = read_records_and_announcements(mcount);
+	sources_read(sources); /* last, since a stream ends once its task's exit has been read */
+	task_events_run(&mcount->task_events);
+	take_announced(mcount);
+	bpf_events_hand_out(&mcount->bpf_events, streams, sources->known - 1);
+	taken += streams_drain(streams, streams->cutoff);
+	streams_end_exited(streams);
+	return taken;
+}
+
+/* Wakes the tasks that wait for a block, or tells them that none will come. */
+static void tell_of_room(struct mcount *mcount)
+{
+	struct pool *pool = &mcount->streams.decoder.pool;
+
+	if (pool->freed != pool->told || !pool_is_empty(pool))
+		mcount->fruitless_checks = 0;
+	pool->session->starved = mcount->fruitless_checks > MOST_FRUITLESS_CHECKS;
+	pool->session->crowded =
+		mcount->streams.live_writers >= pool->most_tasks - pool->most_tasks / LEAKED_SHARE;
+	pool_wake(pool);
+}
+
+static bool work(void *engine, bool idle)
+{
+	struct mcount *mcount = engine;
+	size_t taken;
+
+	recorder_wait(mcount->recorder, -1, idle ? mcount->nap : 0);
+	if (!mcount->recorder->tasks.started)
+		mcount->recorder->tasks.started = launch_has_succeeded(&mcount->recorder->launch);
+	taken = take_all(mcount);
+	tell_of_room(mcount);
+	mcount->nap = mcount->nap < LONGEST_NAP ? mcount->nap + mcount->nap / 4 + SHORTEST_NAP :
+						  LONGEST_NAP;
+	heartbeat_set_planning(&mcount->heartbeat, true);
+	if (control_channel_run(&mcount->channel))
+		mcount->nap = SHORTEST_NAP;
+	heartbeat_set_planning(&mcount->heartbeat, false);
+	return taken < WORTH_WAKING;
+}
+
+/* A process in an exec has no pool for a moment, but has said so before it let go. */
+static bool has_tasks(void *engine)
+{
+	struct mcount *mcount = engine;
+
+	return pool_is_in_use(&mcount->streams.decoder.pool) || mcount->channel.execs.count;
+}
+
+static void stop(void *engine)
+{
+	struct mcount *mcount = engine;
+	struct recorder *recorder = mcount->recorder;
+	const struct session *session = mcount->streams.decoder.pool.session;
+	uint64_t deadline = clock_now() + CHECK_PERIOD;
+	bool all_exited = !has_tasks(mcount);
+
+	recorder->tasks.started |= launch_has_succeeded(&recorder->launch);
+	take_all(mcount);
+	/* A process lets go of the pool a moment before the kernel tells of its exit. */
+	while (all_exited && mcount->streams.by_task.count && clock_now() < deadline)
+		work(mcount, true);
+	pool_leave(&mcount->streams.decoder.pool);
+	if (recorder->tasks.started && !mcount->streams.is_greeted)
+		tasks_warn(&recorder->tasks,
+			   "the program ended before the mcount runtime had started in it");
+	streams_free(&mcount->streams, all_exited);
+	python_conclude(mcount->streams.decoder.python);
+	recorder->tasks.lost += MIN(session->unreported_losses, MOST_LOST);
+	if (pool_has_refused_any(&mcount->streams.decoder.pool))
+		tasks_warn(
+			&recorder->tasks,
+			"the shared memory had no room for some tasks, so their calls are missing");
+	if (session->escaped)
+		tasks_warn(
+			&recorder->tasks,
+			"processes in a new PID namespace were not traced; --engine=bpf can follow them");
+	if (session->unfollowed || mcount->channel.unanswered)
+		tasks_warn(&recorder->tasks,
+			   "the mcount runtime could not enter %" PRIu64
+			   " of the programs that were run; --engine=bpf can follow them",
+			   (uint64_t)session->unfollowed + mcount->channel.unanswered);
+	if (recorder->bpf && bpf_session_state(recorder->bpf)->lost_task_records)
+		tasks_warn(&recorder->tasks, "the waits of some tasks may be missing");
+	if (mcount->switches.rings.lost)
+		tasks_warn(&recorder->tasks, "%" PRIu64 " context switches were lost",
+			   mcount->switches.rings.lost);
+}
+
+static void destroy(void *engine)
+{
+	struct mcount *mcount = engine;
+
+	heartbeat_stop(&mcount->heartbeat);
+	task_events_free(&mcount->task_events);
+	control_channel_free(&mcount->channel);
+	python_free(mcount->streams.decoder.python);
+	pool_close(&mcount->streams.decoder.pool);
+	bpf_events_stop(&mcount->bpf_events);
+	switches_close(&mcount->switches);
+	signal_sentinel_stop(&mcount->sentinel);
+	vec_free(&mcount->notices);
+	vec_free(&mcount->announced);
+	free(mcount);
+}
+
+const struct engine_type mcount_engine = { create, adopt, work, has_tasks, stop, destroy };

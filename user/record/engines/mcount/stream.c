@@ -1,0 +1,293 @@
+#include "user/record/engines/mcount/stream.h"
+
+#include <sys/param.h>
+
+#include "user/base/clock.h"
+#include "user/record/engines/mcount/hook_records.h"
+#include "user/record/frames/stacks.h"
+#include "user/record/sources/python/python_frames.h"
+
+#define MOST_SPOILT 64
+
+/* A signal handler that interrupts a hook mostly returns to it soon. */
+#define LONGEST_INTERRUPTION (100 * MILLISECOND)
+
+/* At most, between a time from the cycle counter and one from the kernel. */
+#define CLOCKS_DIFFER (2 * MICROSECOND)
+
+static struct hook_record *records_of(const struct decoder *decoder, const struct stream *stream)
+{
+	return (struct hook_record *)((char *)pool_block(&decoder->pool, stream->block) +
+				      BLOCK_HEADER);
+}
+
+void stream_notify(struct stream *stream, const struct task_notice *notice)
+{
+	notice_vec *notices = &stream->notices;
+	size_t at = notices->count;
+
+	if (notice->event.time < stream->start)
+		return;
+	vec_push(notices, *notice);
+	for (; at > stream->next_notice && notices->items[at - 1].event.time > notice->event.time;
+	     at--)
+		notices->items[at] = notices->items[at - 1];
+	notices->items[at] = *notice;
+	event_keep_values(&notices->items[at].event);
+}
+
+/*
+ * The records that are stamped before this go first. The two clocks agree only so well, but no
+ * record is written in the kernel or in a wait, so one that seems to be goes to its nearer end.
+ */
+static uint64_t due_time(const struct stream *stream, const struct task_notice *notice)
+{
+	uint64_t time = notice->event.time, margin = CLOCKS_DIFFER;
+
+	/* A hook that was pre-empted reads the clock before the wait, and writes behind it. */
+	if (notice->event.kind == EVENT_SWITCH_IN && stream->is_away)
+		return 0;
+	if (stream->task->kernel_frames.count)
+		return time - margin;
+	if (notice->kind != NOTICE_OUTER_FRAME && notice->event.kind != EVENT_SWITCH_OUT)
+		return time;
+	if (notice < vec_last(&stream->notices) && notice[1].event.time - time < 2 * margin)
+		margin = (notice[1].event.time - time) / 2;
+	return time + margin;
+}
+
+/* Returns when the next one is due. */
+static uint64_t take_notices(struct stream *stream, uint64_t until)
+{
+	for (; stream->next_notice < stream->notices.count; stream->next_notice++) {
+		const struct task_notice *notice = &stream->notices.items[stream->next_notice];
+		uint64_t due = due_time(stream, notice);
+
+		if (due > until)
+			return due;
+		if (notice->event.kind != EVENT_ASIDE && notice->event.kind != EVENT_REMARK)
+			stream->is_away = notice->event.kind == EVENT_SWITCH_OUT;
+		notice_apply(notice, stream->task);
+	}
+	return UINT64_MAX;
+}
+
+void stream_note_loss(struct decoder *decoder, struct stream *stream, struct record_loss loss)
+{
+	uint64_t limit =
+		loss.highest == UINT64_MAX ? UINT64_MAX : (loss.highest + 1) << PLACE_SHIFT;
+	struct task *task = stream->task;
+
+	if (!loss.count)
+		return;
+	loss.count = MIN(loss.count, MOST_LOST);
+	decoder->tasks->lost += loss.count;
+	readings_drop(&task->readings, UINT64_MAX);
+	if (loss.highest == UINT64_MAX)
+		python_frames_abandon(task, 0);
+	while (loss.highest && task_top(task) && task_top(task)->cfa - 1 <= limit)
+		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
+	if (loss.highest)
+		stacks_settle(task, task->stack->sp);
+	task_emit(task, (struct event){ .kind = EVENT_LOST, .value = loss.count });
+}
+
+static uint32_t next_block(const struct decoder *decoder, const struct stream *stream)
+{
+	uint32_t next =
+		__atomic_load_n(&pool_block(&decoder->pool, stream->block)->next, __ATOMIC_ACQUIRE);
+
+	return pool_is_unseen(&decoder->pool, next) ? next : 0;
+}
+
+/* The time of a record that was written after this one was begun, or 0. */
+static uint64_t overtaken_at(const struct decoder *decoder, const struct stream *stream,
+			     const struct hook_record *record)
+{
+	uint32_t next = next_block(decoder, stream);
+
+	for (size_t i = 1; i <= 3 && stream->at + i < RECORDS_A_BLOCK; i++)
+		if (hook_record_what(record + i) > HOOK_DATA)
+			return cycles_to_time(&decoder->cycles, record[i].data);
+	if (!next)
+		return 0;
+	record = (const void *)((char *)pool_block(&decoder->pool, next) + BLOCK_HEADER);
+	return hook_record_what(record) ? cycles_to_time(&decoder->cycles, record->data) :
+					  clock_now();
+}
+
+/* A record that is empty though a later one is not was interrupted by a signal handler. */
+static bool passes_over(struct decoder *decoder, struct stream *stream,
+			const struct hook_record *record)
+{
+	uint64_t overtaken = overtaken_at(decoder, stream, record);
+
+	if (!overtaken || hook_record_what(record))
+		return false;
+	stream->stuck_since = stream->stuck_since ?: MIN(overtaken, clock_now());
+	if (!stream->exited && clock_now() < stream->stuck_since + LONGEST_INTERRUPTION)
+		return false;
+	stream_note_loss(decoder, stream, (struct record_loss){ 1 });
+	return stream->spoilt = true;
+}
+
+/* Of many interrupted hooks, the oldest has surely been left by a long jump. */
+static void keep_spoilt(struct decoder *decoder, struct stream *stream)
+{
+	index_vec *blocks = &stream->spoilt_blocks;
+
+	if (blocks->count == MOST_SPOILT) {
+		pool_free(&decoder->pool, blocks->items[0]);
+		memmove(blocks->items, blocks->items + 1, --blocks->count * sizeof(*blocks->items));
+	}
+	vec_push(blocks, stream->block);
+}
+
+/* Mostly the task is about to link its next block, and must be given time for that. */
+static uint32_t search_next(const struct decoder *decoder, struct stream *stream)
+{
+	uint64_t now = clock_now();
+	uint32_t next;
+
+	stream->unlinked_since = stream->unlinked_since ?: now;
+	if (!stream->exited && now - stream->unlinked_since < LONGEST_INTERRUPTION)
+		return 0;
+	stream->unlinked_since = now;
+	next = pool_find_successor(&decoder->pool, stream->block);
+	stream->spoilt |= next != 0; /* the link may still be written */
+	return next;
+}
+
+static void enter_block(struct decoder *decoder, struct stream *stream, uint32_t block)
+{
+	decoder->pool.roles[block] = HELD_RECORDS;
+	stream->block = block;
+	stream->at = 0;
+	stream->spoilt = false;
+	stream->unlinked_since = 0;
+}
+
+static void note_loss_after(struct decoder *decoder, struct stream *stream)
+{
+	stream_note_loss(decoder, stream,
+			 pool_read_header(&decoder->pool, stream->block).lost_after);
+}
+
+static bool turn_block(struct decoder *decoder, struct stream *stream)
+{
+	uint32_t next = next_block(decoder, stream) ?: search_next(decoder, stream);
+
+	if (!next)
+		return false;
+	pool_block(&decoder->pool, next)->previous = 0;
+	note_loss_after(decoder, stream);
+	if (stream->spoilt)
+		keep_spoilt(decoder, stream);
+	else
+		pool_free(&decoder->pool, stream->block);
+	enter_block(decoder, stream, next);
+	return true;
+}
+
+void stream_begin(struct decoder *decoder, struct stream *stream, uint32_t block)
+{
+	enter_block(decoder, stream, block);
+	stream->has_written = true;
+	stream_note_loss(decoder, stream, pool_read_header(&decoder->pool, block).lost_before);
+}
+
+/* A task with a new record is back, and that will be known once the cutoff has come this far. */
+static bool awaits_return(struct stream *stream, uint64_t cutoff)
+{
+	if (stream->is_away) {
+		stream->back_by = stream->back_by ?: clock_now();
+		stream->is_away = !stream->exited && cutoff <= stream->back_by;
+	}
+	if (!stream->is_away)
+		stream->back_by = 0;
+	return stream->is_away;
+}
+
+/* Returns false if the block's next record is not there, or not to be taken yet. */
+static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
+{
+	const struct hook_record *first = records_of(decoder, stream), *record = first + stream->at;
+	uint64_t time, horizon;
+
+	if (!hook_record_what(record)) {
+		if (!passes_over(decoder, stream, record))
+			return false;
+		stream->at++;
+		stream->stuck_since = 0;
+		return true;
+	}
+	time = record->what == HOOK_DATA || record->what == HOOK_NOTHING ?
+		       0 :
+		       cycles_to_time(&decoder->cycles, record->data);
+	if (time > decoder->cycles.time + SECOND && time > clock_now() + SECOND) {
+		stream_note_loss(decoder, stream, (struct record_loss){ 1 }); /* it is garbled */
+		stream->at++;
+		return true;
+	}
+	if (time >= cutoff && !stream->exited)
+		return false;
+	horizon = take_notices(stream, time);
+	if (awaits_return(stream, cutoff))
+		return false;
+	horizon = horizon < cutoff ? horizon : cutoff;
+	stream->at = hook_records_take(decoder, stream, record, time, horizon) - first;
+	stream->stuck_since = 0;
+	return true;
+}
+
+/* A child's first record brings the frames that it inherits, and its first waits lie in those. */
+static bool awaits_frames(const struct stream *stream, uint64_t cutoff)
+{
+	return !stream->exited && !stream->greeted &&
+	       stream->task->visible_id == stream->task->process->visible_id &&
+	       cutoff < stream->start + LONGEST_INTERRUPTION;
+}
+
+size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
+{
+	size_t taken = 0;
+
+	if (!stream->block && !awaits_frames(stream, cutoff))
+		take_notices(stream, cutoff);
+	while (stream->block && taken < BLOCKS_A_TURN * RECORDS_A_BLOCK) {
+		size_t before = stream->at;
+
+		if (before == RECORDS_A_BLOCK ? !turn_block(decoder, stream) :
+						!take_some(decoder, stream, cutoff)) {
+			if (!stream->stuck_since)
+				take_notices(stream, cutoff);
+			break;
+		}
+		taken += stream->at > before ? stream->at - before : 0;
+	}
+	if (stream->next_notice > stream->notices.count / 2) {
+		notices_drop(&stream->notices, stream->next_notice);
+		stream->next_notice = 0;
+	}
+	return taken;
+}
+
+void stream_exhaust(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
+{
+	bool exited = stream->exited;
+
+	stream->exited = true;
+	for (int turns = 0; turns <= MOST_TURNS; turns++)
+		if (!stream_drain(decoder, stream, cutoff))
+			break;
+	stream->exited = exited;
+	if (stream->block) {
+		note_loss_after(decoder, stream);
+		pool_free(&decoder->pool, stream->block);
+		pool_make_room(&decoder->pool);
+	}
+	vec_each(block, &stream->spoilt_blocks)
+		pool_free(&decoder->pool, *block);
+	vec_free(&stream->spoilt_blocks);
+	stream->block = 0;
+}

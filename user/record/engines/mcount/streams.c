@@ -1,0 +1,537 @@
+#include "user/record/engines/mcount/streams.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "user/base/clock.h"
+#include "user/base/file.h"
+#include "user/base/text.h"
+#include "user/record/engines/mcount/bpf_events.h"
+#include "user/record/frames/stacks.h"
+
+/* Ids that no task has. */
+#define STAND_IN (1U << 31)
+
+/* A child that has shown no sign of life after this many later forks inherits no frames. */
+#define REMEMBERED_FORKS 4096
+
+/* Nor does one whose parent has so many frames kept for other children already. */
+#define REMEMBERED_FRAMES (1 << 22)
+
+/* Of a task with no records, only the latest notices are kept. */
+#define STRANGER_NOTICES 64
+
+#define PF_EXITING 4
+
+/* The BPF ring is much smaller than the pool, and no task waits for room in it. */
+#define RECORDS_BETWEEN_READS 65536
+
+#define LONGEST_EXEC (5 * SECOND)
+
+static struct tasks *tasks_of(struct streams *streams)
+{
+	return streams->decoder.tasks;
+}
+
+static uint32_t new_stand_in(struct streams *streams)
+{
+	return STAND_IN | ++streams->stand_ins;
+}
+
+static size_t count_frames(const struct task *task)
+{
+	size_t count = task->home.frames.count + task->python.frames.count;
+
+	vec_each(fiber, &task->thread_group->fibers)
+		count += 1 + fiber->stack->frames.count;
+	return count;
+}
+
+static void forget_fork(struct streams *streams, uint64_t number)
+{
+	struct task *ghost = table_get(&streams->forks, number);
+
+	table_remove(&streams->forks, number);
+	if (!ghost)
+		return;
+	streams->kept_frames -= count_frames(ghost);
+	tasks_remove(tasks_of(streams), ghost);
+}
+
+static void on_fork(struct decoder *decoder, struct task *task, uint64_t number, bool same_stack)
+{
+	struct streams *streams = (struct streams *)decoder;
+	uint32_t id = new_stand_in(streams);
+	struct task *ghost;
+
+	forget_fork(streams, number - REMEMBERED_FORKS);
+	forget_fork(streams, number);
+	if (streams->forks.count > 2UL * REMEMBERED_FORKS) /* the numbers are not the runtime's */
+		forget_fork(streams, table_next(&streams->forks, NULL)->key);
+	ghost = tasks_add(tasks_of(streams), id, id, task->visible_id);
+	process_copy(ghost->process, task->process);
+	if (same_stack && streams->kept_frames < REMEMBERED_FRAMES)
+		stacks_inherit(ghost, task);
+	streams->kept_frames += count_frames(ghost);
+	table_put(&streams->forks, number, ghost);
+}
+
+static void put_later(void *streams, struct task *task, const uint8_t *values)
+{
+	streams_notify_known(
+		streams, &(struct task_notice){ { clock_now(), .values = values,
+						  .topic = TOPIC_LIFECYCLE, .kind = EVENT_ASIDE },
+						.task = task->id });
+}
+
+void streams_init(struct streams *streams, struct tasks *tasks)
+{
+	streams->decoder.tasks = tasks;
+	streams->decoder.on_fork = on_fork;
+	tasks->lifecycle.put_later = put_later;
+	tasks->lifecycle.context = streams;
+}
+
+struct task *streams_task(struct streams *streams, uint32_t id)
+{
+	struct stream *stream = table_get(&streams->by_task, id);
+
+	return stream ? stream->task : NULL;
+}
+
+static void free_notices(void *notices)
+{
+	if (notices)
+		vec_free((notice_vec *)notices);
+	free(notices);
+}
+
+void streams_notify_known(struct streams *streams, const struct task_notice *notice)
+{
+	struct stream *stream = table_get(&streams->by_task, notice->task);
+
+	if (stream)
+		stream_notify(stream, notice);
+}
+
+void streams_notify(struct streams *streams, const struct task_notice *notice)
+{
+	notice_vec *notices = table_get(&streams->strangers, notice->task);
+
+	if (table_get(&streams->by_task, notice->task)) {
+		streams_notify_known(streams, notice);
+		return;
+	}
+	if (!notices) {
+		notices = allocate(notice_vec);
+		table_put(&streams->strangers, notice->task, notices);
+	}
+	if (notices->count >= 2 * STRANGER_NOTICES) {
+		memmove(notices->items + 1, notices->items + STRANGER_NOTICES + 1,
+			(STRANGER_NOTICES - 1) * sizeof(*notice));
+		notices->count = STRANGER_NOTICES;
+	}
+	vec_push(notices, *notice);
+}
+
+/* Takes over the notices that came before the task's first record. */
+static void adopt_notices(struct streams *streams, uint32_t id, uint64_t since, char **name)
+{
+	const struct catalog *catalog = tasks_of(streams)->binaries->catalog;
+	notice_vec *notices = table_get(&streams->strangers, id);
+
+	if (!notices)
+		return;
+	table_remove(&streams->strangers, id);
+	vec_each(notice, notices) {
+		if (notice->event.time >= since) {
+			streams_notify(streams, notice);
+		} else if (notice->event.kind == EVENT_TASK_NAME) {
+			free(*name);
+			*name = text_copy(catalog->texts.items[notice->event.value]);
+		}
+	}
+	free_notices(notices);
+}
+
+/* A task that has gone is taken to have had its parent's name. */
+static const char *inherited_name(struct streams *streams, uint32_t parent)
+{
+	const struct catalog *catalog = tasks_of(streams)->binaries->catalog;
+
+	for (size_t i = catalog->tasks.count; i--;)
+		if (catalog->tasks.items[i].id == parent)
+			return catalog->texts.items[catalog->tasks.items[i].name];
+	return "";
+}
+
+static struct stream *add_stream(struct streams *streams, uint32_t id, uint32_t process,
+				 uint32_t parent, uint64_t time)
+{
+	struct stream *stream = allocate(struct stream);
+	char *name = file_text("/proc/%u/comm", id);
+
+	if (!table_get(&streams->keepers, process))
+		table_put(&streams->keepers, process,
+			  tasks_add(tasks_of(streams), new_stand_in(streams), process,
+				    (pid_t)process));
+	stream->task = tasks_add(tasks_of(streams), id, process, (pid_t)id);
+	stream->start = time;
+	stream->status = ENDING_UNKNOWN;
+	if (id == process && !streams->has_statuses)
+		endings_watch(&streams->endings, (pid_t)process);
+	table_put(&streams->by_task, id, stream);
+	adopt_notices(streams, id, time, &name);
+	if (name)
+		name[strcspn(name, "\n")] = 0;
+	tasks_begin_events(tasks_of(streams), stream->task, time, (pid_t)parent,
+			   name ?: inherited_name(streams, parent));
+	free(name);
+	return stream;
+}
+
+/* Returns false if `may_wait` and the stream's process has a status that is yet to be learnt. */
+static bool learn_status(struct streams *streams, struct stream *stream, bool may_wait)
+{
+	return stream->status != ENDING_UNKNOWN || !stream->exited ||
+	       !lifecycle_is_last(&tasks_of(streams)->lifecycle, stream->task) ||
+	       endings_take(&streams->endings, stream->task->process->visible_id, may_wait,
+			    &stream->status);
+}
+
+/* Why the rest of a task's life is missing, or NULL. */
+static const char *reason_for_silence(struct streams *streams, const struct stream *stream)
+{
+	if (stream->exec == EXEC_UNFOLLOWED)
+		return "it ran a program that the runtime cannot be loaded into";
+	if (stream->exec == EXEC_UNANSWERED)
+		return "it ran a program while uktrace was not answering";
+	if (stream->lacks_runtime && !stream->exec)
+		return "it ran a program that the runtime did not enter";
+	if (!stream->has_written && pool_has_refused(&streams->decoder.pool, stream->task->id))
+		return "the shared memory had no room for this task";
+	return NULL;
+}
+
+static void end_stream(struct streams *streams, struct stream *stream, uint64_t cutoff)
+{
+	struct task *task = stream->task;
+
+	stream_exhaust(&streams->decoder, stream, cutoff);
+	if (stream->exec)
+		tasks_replace_image(task, task->time);
+	if (reason_for_silence(streams, stream))
+		tasks_mark_gap(tasks_of(streams), task, reason_for_silence(streams, stream));
+	while (stream->exited && task_top(task) && frame_plan(task_top(task))->bare_return)
+		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
+	if (stream->exited) {
+		task_exit(task, stream->exit_time);
+		lifecycle_end(&tasks_of(streams)->lifecycle, task, stream->status);
+	}
+	table_remove(&streams->by_task, task->id);
+	tasks_remove(tasks_of(streams), task);
+	notices_free(&stream->notices);
+	free(stream);
+}
+
+static uint64_t first_time_in(struct streams *streams, const struct block *block)
+{
+	const struct hook_record *record = (const void *)((const char *)block + BLOCK_HEADER);
+	const struct cycles *cycles = &streams->decoder.cycles;
+	uint64_t time = __atomic_load_n(&record->what, __ATOMIC_ACQUIRE) ?
+				cycles_to_time(cycles, record->data) :
+				0;
+
+	return time < cycles->first_time || time > clock_now() + SECOND ? streams->cutoff : time;
+}
+
+/*
+ * Unlike streams_drain(), this also holds back the tasks that have exited, and leaves out those
+ * whose first block may be the next to be added.
+ */
+static size_t drain_before(struct streams *streams, uint64_t time)
+{
+	size_t taken = 0;
+
+	table_each(slot, &streams->by_task) {
+		struct stream *stream = slot->value;
+		bool exited = stream->exited;
+
+		if (!stream->block)
+			continue;
+		stream->exited = false;
+		taken += stream_drain(&streams->decoder, stream, time);
+		stream->exited = exited;
+	}
+	return taken;
+}
+
+/* The parent's record of the fork was written before the child ran, but may not have been read. */
+static struct task *find_fork(struct streams *streams, const struct block *block, uint64_t time)
+{
+	if (block->fork && !table_get(&streams->forks, block->fork))
+		bpf_events_hand_out(streams->bpf_events, streams, time);
+	for (int turns = 0; block->fork && turns <= MOST_TURNS; turns++)
+		if (table_get(&streams->forks, block->fork) || !drain_before(streams, time + 1))
+			break;
+	return table_get(&streams->forks, block->fork);
+}
+
+/* For a process's first records. `stream` is NULL unless its birth has been heard of. */
+static struct stream *add_child(struct streams *streams, struct stream *stream,
+				const struct block *block, uint64_t time)
+{
+	/* No further than to the birth, since the child's notices need its mappings. */
+	struct task *ghost = find_fork(streams, block, stream ? stream->start : time) ?:
+				     find_fork(streams, block, time);
+	struct task *parent = ghost ?: table_get(&streams->keepers, block->parent);
+
+	if (!ghost && table_get(&streams->unheard, block->parent))
+		parent = NULL;
+	table_remove(&streams->unheard, block->process);
+	stream = stream ?:
+			  add_stream(streams, block->task, block->process,
+				     parent ? (uint32_t)parent->visible_id : block->parent, time);
+	if (parent)
+		process_inherit(stream->task->process, parent->process, time);
+	else
+		stream->task->process->unknown = true;
+	sources_see_code(&tasks_of(streams)->sources, stream->task->process);
+	if (ghost)
+		stacks_inherit(stream->task, ghost);
+	forget_fork(streams, block->fork);
+	return stream;
+}
+
+static void release_keeper(struct streams *streams, uint32_t process)
+{
+	struct task *keeper = table_get(&streams->keepers, process);
+
+	table_remove(&streams->keepers, process);
+	table_remove(&streams->unheard, process);
+	if (keeper)
+		tasks_remove(tasks_of(streams), keeper);
+}
+
+void streams_add(struct streams *streams, uint32_t number)
+{
+	const struct block block = pool_read_header(&streams->decoder.pool, number);
+	uint64_t time = first_time_in(streams, pool_block(&streams->decoder.pool, number));
+	struct stream *stream = table_get(&streams->by_task, block.task);
+
+	if (!pool_is_unseen(&streams->decoder.pool, number) || !pool_is_id(block.task) ||
+	    !pool_is_id(block.process))
+		return;
+	streams->decoder.pool.roles[number] = HELD_RECORDS;
+	/* Unless it has just been greeted, the id has been given out again. */
+	if (stream && stream->block) {
+		stream->exited = true;
+		end_stream(streams, stream, time);
+		stream = NULL;
+	}
+	if (!stream && block.task == block.process)
+		release_keeper(streams, block.process);
+	if (!stream && table_get(&streams->keepers, block.process))
+		stream = add_stream(streams, block.task, block.process, block.process, time);
+	if (!stream || table_get(&streams->unheard, block.process))
+		stream = add_child(streams, stream, &block, time);
+	if (!streams->has_task_events)
+		lifecycle_begin(&tasks_of(streams)->lifecycle, stream->task, 0,
+				(pid_t)block.parent);
+	stream_begin(&streams->decoder, stream, number);
+}
+
+struct task *streams_bear(struct streams *streams, uint32_t id, uint32_t process, uint32_t parent,
+			  uint64_t time)
+{
+	struct stream *stream = table_get(&streams->by_task, id);
+
+	if (stream && !stream->exit_time)
+		return stream->task;
+	if (stream) /* the id has been given out again */
+		end_stream(streams, stream, time);
+	if (id == process) {
+		release_keeper(streams, process);
+		table_put(&streams->unheard, process, streams);
+	}
+	return add_stream(streams, id, process, parent, time)->task;
+}
+
+static int compare_exits(const void *a, const void *b)
+{
+	return compare_numbers((*(struct stream *const *)a)->exit_time,
+			       (*(struct stream *const *)b)->exit_time);
+}
+
+static void end_where(struct streams *streams, uint64_t cutoff,
+		      bool (*ends)(struct stream *stream, uint32_t id), uint32_t id)
+{
+	VEC(struct stream *) ending = { 0 };
+
+	table_each(slot, &streams->by_task)
+		if (ends(slot->value, id))
+			vec_push(&ending, slot->value);
+	vec_sort(&ending, compare_exits);
+	vec_each(stream, &ending)
+		if (learn_status(streams, *stream, !id))
+			end_stream(streams, *stream, cutoff);
+	vec_free(&ending);
+}
+
+static bool is_other_thread(struct stream *stream, uint32_t process)
+{
+	bool other = stream->task->process->id == process &&
+		     (stream->task->id != process || stream->exited);
+
+	stream->exited |= other;
+	stream->status = other ? ENDING_BY_EXEC : stream->status;
+	return other;
+}
+
+static struct stream *take_over(struct streams *streams, uint32_t process, uint64_t time)
+{
+	struct stream *stream;
+
+	bpf_events_hand_out(streams->bpf_events, streams, time);
+	end_where(streams, time, is_other_thread, process);
+	stream = table_get(&streams->by_task, process) ?:
+			 add_stream(streams, process, process, 0, time);
+	stream_exhaust(&streams->decoder, stream, time);
+	tasks_replace_image(stream->task, time);
+	return stream;
+}
+
+void streams_note_exec(struct streams *streams, uint32_t process, uint64_t time, const char *name)
+{
+	struct stream *stream = take_over(streams, process, time);
+
+	stream->lacks_runtime = true;
+	lifecycle_exec(&tasks_of(streams)->lifecycle, stream->task, name, false);
+}
+
+struct task *streams_greet(struct streams *streams, uint32_t process)
+{
+	uint64_t now = clock_now();
+	struct stream *stream = take_over(streams, process, now);
+
+	stream->greeted = now;
+	streams->is_greeted = true;
+	table_remove(&streams->unheard, process);
+	lifecycle_exec(&tasks_of(streams)->lifecycle, stream->task, NULL, true);
+	process_exec(stream->task->process, false);
+	stream->signal_stack_size = 0;
+	stream->may_have_lost_patches = stream->has_lost_patches = false;
+	stream->exec = EXEC_NONE;
+	stream->lacks_runtime = false;
+	return stream->task;
+}
+
+bool streams_is_gone(uint32_t id)
+{
+	return kill((pid_t)id, 0) && errno == ESRCH;
+}
+
+bool streams_is_running(pid_t process)
+{
+	char *stat = file_text("/proc/%d/stat", process);
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+	bool runs;
+
+	for (int i = 0; field && i < 7; i++)
+		field = strchr(field + 1, ' ');
+	runs = field && !(strtoul(field, NULL, 10) & PF_EXITING);
+	free(stat);
+	return runs;
+}
+
+index_vec streams_list_gone(const struct table *table)
+{
+	index_vec gone = { 0 };
+
+	table_each(slot, table)
+		if (streams_is_gone(slot->key))
+			vec_push(&gone, slot->key);
+	return gone;
+}
+
+/* A thread that execs loses its id too, so the kernel's word is awaited unless that seems lost. */
+static void check_stream(const struct streams *streams, struct stream *stream)
+{
+	const struct task *task = stream->task;
+
+	if (!streams_is_gone(task->id)) {
+		if (stream->runs_unseen)
+			stream->exit_time = streams->cutoff;
+		return;
+	}
+	stream->gone_since = stream->gone_since ?: streams->cutoff;
+	stream->exited |= !streams->has_task_events || streams_is_gone(task->process->id) ||
+			  streams->cutoff - stream->gone_since > LONGEST_EXEC;
+}
+
+/* What was found gone the last time has had its announcements taken since, and can be forgotten. */
+void streams_check(struct streams *streams)
+{
+	vec_each(id, &streams->gone_processes)
+		if (streams_is_gone(*id))
+			release_keeper(streams, *id);
+	vec_each(id, &streams->gone_strangers) {
+		free_notices(table_get(&streams->strangers, *id));
+		table_remove(&streams->strangers, *id);
+	}
+	vec_free(&streams->gone_processes);
+	vec_free(&streams->gone_strangers);
+	streams->gone_processes = streams_list_gone(&streams->keepers);
+	streams->gone_strangers = streams_list_gone(&streams->strangers);
+	streams->live_writers = 0;
+	table_each(slot, &streams->by_task) {
+		struct stream *stream = slot->value;
+
+		check_stream(streams, stream);
+		streams->live_writers += stream->block && !stream->gone_since;
+	}
+}
+
+static bool has_exited(struct stream *stream, uint32_t all)
+{
+	return all || stream->exited;
+}
+
+size_t streams_drain(struct streams *streams, uint64_t cutoff)
+{
+	size_t taken = 0, last_read = 0;
+
+	table_each(slot, &streams->by_task) {
+		taken += stream_drain(&streams->decoder, slot->value, cutoff);
+		if (taken - last_read < RECORDS_BETWEEN_READS)
+			continue;
+		bpf_events_read(streams->bpf_events);
+		last_read = taken;
+	}
+	return taken;
+}
+
+void streams_end_exited(struct streams *streams)
+{
+	end_where(streams, UINT64_MAX, has_exited, false);
+}
+
+void streams_free(struct streams *streams, bool all_exited)
+{
+	table_each(slot, &streams->by_task) {
+		struct stream *stream = slot->value;
+
+		stream->exited |=
+			all_exited && (!streams->has_task_events || streams_is_gone(slot->key));
+	}
+	end_where(streams, UINT64_MAX, has_exited, true);
+	table_clear(&streams->by_task, NULL);
+	table_clear(&streams->forks, NULL);
+	table_clear(&streams->unheard, NULL);
+	endings_free(&streams->endings);
+	table_clear(&streams->keepers, NULL);
+	table_clear(&streams->strangers, free_notices);
+	vec_free(&streams->gone_processes);
+	vec_free(&streams->gone_strangers);
+	vec_free(&streams->decoder.callees);
+}

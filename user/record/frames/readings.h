@@ -1,0 +1,40 @@
+/* Values that an engine has read, from then until the call or return that they belong to. */
+#pragma once
+
+#include "user/plan/captures.h"
+#include "user/record/tasks/process.h"
+
+struct pending_readings {
+	uint64_t slot; /* where the frame's return address is */
+	uint16_t results; /* the enum result_kind that were read; 0 for arguments */
+	byte_vec bytes; /* of struct reading */
+};
+
+struct readings {
+	VEC(struct pending_readings) pending;
+	struct value_builder builder;
+};
+
+/* Where to append the readings for a frame. */
+byte_vec *readings_for(struct readings *readings, uint64_t slot, uint16_t results);
+
+/* Forgets the first `count` readings of arguments for a frame, which a tail call then reuses. */
+void readings_skip(struct readings *readings, uint64_t slot, uint32_t count);
+
+/* Lets the results that were read for one frame serve for another too. */
+void readings_share_results(struct readings *readings, uint64_t from, uint64_t to);
+
+/* Drops those for `slot` and below; any above belong to code that a signal has interrupted. */
+void readings_drop(struct readings *readings, uint64_t slot);
+
+/* These give a list that is valid until the next call, or NULL if nothing was read. */
+const uint8_t *readings_arguments(struct readings *readings, struct process *process,
+				  const struct layout *layout, uint64_t slot);
+const uint8_t *readings_result(struct readings *readings, struct process *process,
+			       const struct layout *layout, uint64_t slot);
+
+/* Lists the counters at a frame's entry, or all that was read at its exit. Returns the kinds. */
+uint16_t readings_list(struct readings *readings, uint64_t slot, bool at_entry,
+		       const struct reading **list);
+
+void readings_free(struct readings *readings);

@@ -1,0 +1,16 @@
+/*
+ * A split stack is a chain of segments that lie anywhere in memory. Frames are ordered by their
+ * addresses, so while a segment is in use, the frame that leads to it is moved to just above it.
+ */
+#pragma once
+
+#include "user/record/frames/track.h"
+
+/* Call this before a frame is opened. It may be the first on a new segment. */
+void stack_segments_enter(struct task *task, const struct frame *frame);
+
+/* Whether a stack pointer cannot be on the segment in use, or above the first. */
+bool stack_segments_rule_out(const struct task *task, uint64_t sp);
+
+/* Leaves the segments that an observation is not on, and closes their frames. */
+void stack_segments_follow(struct task *task, const struct stack_observation *observation);

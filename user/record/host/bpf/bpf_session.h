@@ -1,0 +1,80 @@
+/* The BPF programs, their maps and their ring buffer. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "bpf/abi.h"
+#include "user/record/host/bpf/kernel_access.h"
+#include "user/record/host/bpf/links.h"
+
+struct bpf_session;
+struct selection;
+
+/* The handler must not drain the ring itself. */
+typedef void record_handler(void *context, const struct record *record, size_t size);
+typedef void request_handler(void *context, const struct parking_request *request);
+
+/*
+ * Loads the programs that the selection and its engine need. Fails with the way out if this user or
+ * this kernel cannot trace.
+ */
+int bpf_session_load(record_handler *handler, void *context, const struct selection *selection,
+		     struct bpf_session **bpf);
+void bpf_session_unload(struct bpf_session *bpf);
+
+volatile struct shared_state *bpf_session_state(struct bpf_session *bpf);
+
+/* Readable when the ring wants attention. It must also be drained from time to time. */
+int bpf_session_ring_fd(const struct bpf_session *bpf);
+
+/* Handles a batch of records, and returns whether more are waiting. */
+bool bpf_session_drain(struct bpf_session *bpf);
+
+/* Handles every record that was written before this call. */
+void bpf_session_sync(struct bpf_session *bpf);
+
+/* Has each task's losses written to the ring now, and not just before its next record. */
+void bpf_session_report_losses(struct bpf_session *bpf);
+
+/* The symbol at one of the kernel's addresses, or "". It lasts until the next call. */
+const char *bpf_session_name_address(struct bpf_session *bpf, uint64_t address);
+
+/* For attaching. With TARGET_EXECUTABLE, the target is a descriptor. */
+int bpf_session_set_target(struct bpf_session *bpf, enum target_kind kind, uint64_t target);
+
+/* Each of the target's tasks that is not traced yet becomes so, with a RECORD_ADOPT. */
+void bpf_session_search_tasks(struct bpf_session *bpf);
+
+/* A running task sends its snapshot by itself. Those of the others are taken on the second call. */
+void bpf_session_request_snapshot(struct bpf_session *bpf, uint32_t task, bool wanted);
+void bpf_session_snapshot_sleepers(struct bpf_session *bpf);
+
+/* No task is held for a question that has an answer. */
+void bpf_session_answer(struct bpf_session *bpf, struct question question);
+void bpf_session_withdraw_answer(struct bpf_session *bpf, struct question question);
+
+/* Where a process has code with no unknown return address, and with probes. Both may be NULL. */
+void bpf_session_set_code(struct bpf_session *bpf, uint32_t process,
+			  const struct code_ranges *known, const struct code_ranges *probed);
+void bpf_session_set_operand(struct bpf_session *bpf, uint32_t site,
+			     const struct site_operand *operand);
+
+void bpf_session_set_recipe(struct bpf_session *bpf, struct recipe_key key,
+			    const struct site_recipe *recipe);
+
+/* As link_create(), for the program behind every uprobe. */
+int bpf_session_link(struct bpf_session *bpf, const struct link_request *request,
+		     struct probe_link **link);
+
+/* Whether a task is still spinning. Ending its hold says the same, and lets it go on. */
+bool bpf_session_holds(struct bpf_session *bpf, struct hold_key key);
+bool bpf_session_end_hold(struct bpf_session *bpf, struct hold_key key);
+
+/* For the parking thread, which first makes itself known. The descriptor is for polling. */
+void bpf_session_note_heart(struct bpf_session *bpf);
+int bpf_session_parking_fd(const struct bpf_session *bpf);
+void bpf_session_take_parking_requests(struct bpf_session *bpf, request_handler *handler,
+				       void *context);

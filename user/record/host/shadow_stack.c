@@ -1,0 +1,107 @@
+#include "user/record/host/shadow_stack.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "arch/traits.h"
+#include "user/base/file.h"
+#include "user/base/text.h"
+
+#define TUNABLES "GLIBC_TUNABLES"
+
+/* mov $ARCH_SHSTK_ENABLE, %edi or %esi: the argument for arch_prctl, or for syscall(). */
+static const char enabling[][5] = { { '\xbf', 0x01, 0x50 }, { '\xbe', 0x01, 0x50 } };
+
+static bool is_supported(void)
+{
+	static enum {
+		UNKNOWN,
+		NO,
+		YES
+	} supported;
+
+	if (supported == UNKNOWN) {
+		char *processors = file_text("/proc/cpuinfo");
+
+		supported = processors && (strstr(processors, " user_shstk") ||
+					   strstr(processors, " gcs")) ?
+				    YES :
+				    NO;
+		free(processors);
+	}
+	return supported == YES;
+}
+
+static bool tunables_ask(const char *tunables)
+{
+	return tunables && (strcasestr(tunables, "shstk") || strstr(tunables, "aarch64_gcs"));
+}
+
+static bool environment_asks(uint64_t id)
+{
+	char *path = text_format("/proc/%lu/environ", id);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	byte_vec bytes = { 0 };
+	bool asks = false;
+
+	if (fd >= 0) {
+		file_read_rest(fd, &bytes);
+		close(fd);
+	}
+	vec_push(&bytes, 0);
+	for (size_t at = 0; at < bytes.count; at += strlen((char *)bytes.items + at) + 1)
+		asks |= text_starts_with((char *)bytes.items + at, TUNABLES "=") &&
+			tunables_ask((char *)bytes.items + at);
+	vec_free(&bytes);
+	free(path);
+	return asks;
+}
+
+static bool is_on(uint64_t id)
+{
+	char *status = file_text("/proc/%lu/status", id);
+	const char *features = status ? file_text_field(status, "x86_Thread_features:") : NULL;
+	bool on = features && text_starts_with(features, "shstk");
+
+	free(status);
+	return on;
+}
+
+bool shadow_stack_in_process(uint64_t id)
+{
+	return is_supported() && (!id || is_on(id) || environment_asks(id));
+}
+
+static bool enables_itself(const struct module *program)
+{
+	vec_each(segment, &program->segments)
+		for (size_t i = 0; segment->executable && i < ARRAY_SIZE(enabling); i++)
+			if (memmem(program->image + segment->offset, segment->size, enabling[i],
+				   sizeof(enabling[i])))
+				return true;
+	return false;
+}
+
+bool shadow_stack_in_program(const struct module *program)
+{
+	return is_supported() && (tunables_ask(getenv(TUNABLES)) || enables_itself(program));
+}
+
+/*
+ * Before Linux 7.2, a probed call on x86-64 does not leave its return address on the shadow stack,
+ * and the return kills the program. Some stable kernels have the fix, but do not tell.
+ */
+static bool kernel_breaks_calls(void)
+{
+	char *release = file_text("/proc/sys/kernel/osrelease");
+	bool breaks = !HAS_LINK_REGISTER && (!release || strverscmp(release, "7.2") < 0);
+
+	free(release);
+	return breaks;
+}
+
+void shadow_stack_protect(struct module *module)
+{
+	module->has_shadow_stack = true;
+	module->refuses_call_probes = kernel_breaks_calls();
+}

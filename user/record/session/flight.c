@@ -1,0 +1,315 @@
+#include "user/record/session/flight.h"
+
+#include <sys/param.h>
+
+#include "user/base/clock.h"
+#include "user/base/error.h"
+#include "user/base/text.h"
+#include "user/base/thread.h"
+#include "user/record/session/snapshot_trigger.h"
+#include "user/store/snapshot.h"
+
+/* A snapshot waits this long for what follows, but only while that fills a part of the ring. */
+#define AFTERMATH (100 * MILLISECOND)
+#define AFTERMATH_SHARE 4
+
+/* Further occasions and a busy recorder put a snapshot off, but for no longer than this. */
+#define LONGEST_DELAY SECOND
+
+#define MOST_OCCASIONS 16
+
+/* For each cause, unless --max-size is the limit. */
+#define MOST_SNAPSHOTS 32
+
+enum cause {
+	CAUSE_SLOW_CALL,
+	CAUSE_SIGNAL,
+	CAUSE_CRASH,
+	CAUSES,
+};
+
+/* A snapshot that another thread is writing. */
+struct job {
+	const struct destination *first;
+	struct snapshot *snapshot;
+	char *reason; /* NULL if there is no job */
+	pthread_t thread;
+	_Atomic bool is_done;
+	bool has_failed;
+};
+
+struct flight {
+	struct recorder *recorder;
+	const struct storage_spec *spec;
+	struct destination *destination;
+	void (*prepare)(void *context);
+	void *context;
+	struct ring ring;
+	struct slow_calls slow_calls;
+	uint64_t signals, crashes; /* that have been seen to */
+
+	occasion_vec occasions; /* of the next snapshot */
+	unsigned causes; /* a bit for each among them */
+	uint64_t due_time, latest_time, due_position;
+
+	struct job job;
+	unsigned taken[CAUSES];
+	uint64_t bytes_taken, missed, failed;
+	bool is_at_limit, has_seen_end;
+};
+
+static int write_snapshot(struct snapshot *snapshot, struct destination *to)
+{
+	int error = snapshot_write(snapshot, destination_fd(to));
+
+	if (error)
+		return fail(-error, "cannot write a snapshot for %s: %s", destination_name(to),
+			    strerror(-error));
+	return destination_commit(to);
+}
+
+static void *run_job(void *context)
+{
+	struct job *job = context;
+	struct destination *to = NULL;
+	int status = destination_prepare_further(job->first, &to) ?:
+			     destination_conclude(to, write_snapshot(job->snapshot, to));
+
+	snapshot_free(job->snapshot);
+	if (status)
+		notice("%s", failure());
+	else
+		notice("wrote a snapshot to %s: %s", destination_name(to), job->reason);
+	destination_free(to);
+	job->has_failed = status;
+	job->is_done = true;
+	return NULL;
+}
+
+static void await_job(struct flight *flight)
+{
+	struct job *job = &flight->job;
+
+	if (!job->reason)
+		return;
+	if (job->thread)
+		pthread_join(job->thread, NULL);
+	flight->failed += job->has_failed;
+	free(job->reason);
+	job->reason = NULL;
+}
+
+static void start_job(struct flight *flight, struct snapshot *snapshot)
+{
+	struct job *job = &flight->job;
+
+	*job = (struct job){ flight->destination, snapshot,
+			     text_copy(flight->occasions.items[0].text) };
+	if (thread_start(&job->thread, run_job, job)) {
+		job->thread = 0;
+		run_job(job);
+	}
+}
+
+static void forget_occasions(struct flight *flight)
+{
+	vec_each(occasion, &flight->occasions)
+		free(occasion->text);
+	vec_free(&flight->occasions);
+	flight->causes = 0;
+	flight->due_position = UINT64_MAX;
+}
+
+static struct snapshot *take_snapshot(struct flight *flight)
+{
+	if (flight->prepare)
+		flight->prepare(flight->context);
+	return snapshot_take(&flight->ring, flight->recorder->tasks.writer, &flight->occasions);
+}
+
+/* The last snapshot may have a full ring, and must fit too. */
+static bool leaves_room(const struct flight *flight, uint64_t size)
+{
+	uint64_t unused = flight->ring.size - flight->ring.used;
+
+	return !flight->spec->max_size ||
+	       flight->bytes_taken + 2 * size + unused <= flight->spec->max_size;
+}
+
+static void take_further(struct flight *flight)
+{
+	struct snapshot *snapshot;
+
+	await_job(flight);
+	snapshot = take_snapshot(flight);
+	flight->is_at_limit = !leaves_room(flight, snapshot_size(snapshot));
+	if (flight->is_at_limit) {
+		notice("the snapshots have reached --max-size, so only the last will follow");
+		flight->missed += flight->occasions.count;
+		snapshot_free(snapshot);
+	} else {
+		flight->bytes_taken += snapshot_size(snapshot);
+		for (unsigned cause = 0; cause < CAUSES; cause++)
+			flight->taken[cause] += flight->causes >> cause & 1;
+		start_job(flight, snapshot);
+	}
+	forget_occasions(flight);
+}
+
+static bool is_writing(const struct flight *flight)
+{
+	return flight->job.reason && !flight->job.is_done;
+}
+
+static bool admits(struct flight *flight, enum cause cause)
+{
+	static const char *const names[] = { "slow calls", "SIGUSR2", "crashes" };
+	bool has_enough = !flight->spec->max_size && flight->taken[cause] >= MOST_SNAPSHOTS;
+
+	if (has_enough && flight->taken[cause] == MOST_SNAPSHOTS) {
+		notice("%d snapshots were taken for %s, and no more will be; "
+		       "--max-size sets another limit",
+		       MOST_SNAPSHOTS, names[cause]);
+		flight->taken[cause]++;
+	}
+	if (!has_enough && !flight->is_at_limit)
+		return flight->occasions.count < MOST_OCCASIONS || !(flight->causes >> cause & 1);
+	flight->missed++;
+	return false;
+}
+
+static void add_occasion(struct flight *flight, enum cause cause, uint64_t time,
+			 struct occasion occasion)
+{
+	if (!flight->occasions.count) {
+		flight->latest_time = clock_now() + LONGEST_DELAY;
+		flight->due_position = flight->ring.written + flight->ring.size / AFTERMATH_SHARE;
+	}
+	flight->due_time = MAX(flight->due_time, time + AFTERMATH);
+	flight->causes |= 1U << cause;
+	if (occasion.entry_time)
+		ring_favour(&flight->ring, occasion.task);
+	vec_push(&flight->occasions, occasion);
+}
+
+/* A small ring could turn over several times before the recorder next looks up. */
+static void watch(void *context, uint32_t task, const struct event *event)
+{
+	struct flight *flight = context;
+	uint64_t entry_time = slow_calls_take(&flight->slow_calls, task, event);
+
+	if (flight->ring.written >= flight->due_position) {
+		while (is_writing(flight) && ring_wait(&flight->ring))
+			continue;
+		if (!is_writing(flight))
+			take_further(flight);
+	}
+	if (entry_time && admits(flight, CAUSE_SLOW_CALL))
+		add_occasion(flight, CAUSE_SLOW_CALL, event->time,
+			     (struct occasion){ slow_calls_describe(&flight->slow_calls, task,
+								    event, entry_time),
+						task, entry_time });
+}
+
+static void end_watching(void *context)
+{
+	const struct flight *flight = context;
+
+	if (flight->recorder->tasks.started)
+		slow_calls_warn_of_unseen(&flight->slow_calls);
+}
+
+int flight_begin(struct recorder *recorder, struct storage_spec *spec,
+		 struct destination *destination, struct flight **begun)
+{
+	struct flight *flight = *begun = allocate(struct flight);
+	int status = ring_open(&flight->ring, spec->ring_size, &recorder->catalog);
+
+	flight->recorder = recorder;
+	flight->spec = spec;
+	flight->destination = destination;
+	flight->due_position = UINT64_MAX;
+	flight->slow_calls = (struct slow_calls){ spec, &recorder->catalog,
+						  recorder->binaries.selection->demangling };
+	if (status)
+		return status;
+	recorder->relay.own_signal = SIGUSR2;
+	recorder->tasks.writer =
+		writer_create_for(ring_outlet(&flight->ring), -1, &recorder->catalog, 0);
+	if (spec->slow_functions.count)
+		vec_push(&recorder->tasks.observers, { flight, .put = watch, .end = end_watching });
+	return 0;
+}
+
+void flight_prepare_with(struct flight *flight, void (*prepare)(void *context), void *context)
+{
+	flight->prepare = prepare;
+	flight->context = context;
+}
+
+static void see_to_requests(struct flight *flight)
+{
+	struct recorder *recorder = flight->recorder;
+
+	/* Without BPF, this is the only end that is heard of. */
+	if (recorder->child.has_ended && !flight->has_seen_end)
+		crashes_note(&recorder->tasks.crashes, recorder->child.pid,
+			     recorder->child.wait_status);
+	flight->has_seen_end = recorder->child.has_ended;
+	if (flight->signals != recorder->relay.own_signals && admits(flight, CAUSE_SIGNAL))
+		add_occasion(flight, CAUSE_SIGNAL, clock_now(),
+			     (struct occasion){ text_copy("uktrace got SIGUSR2") });
+	if (flight->crashes != recorder->tasks.crashes.count && admits(flight, CAUSE_CRASH))
+		add_occasion(flight, CAUSE_CRASH, clock_now(),
+			     (struct occasion){ text_format(
+				     "process %d crashed (%s)", recorder->tasks.crashes.process,
+				     strsignal(recorder->tasks.crashes.signal)) });
+	flight->signals = recorder->relay.own_signals;
+	flight->crashes = recorder->tasks.crashes.count;
+}
+
+void flight_work(struct flight *flight, uint64_t settled)
+{
+	see_to_requests(flight);
+	if (!flight->occasions.count || is_writing(flight))
+		return;
+	if (settled < flight->due_time && flight->ring.written < flight->due_position &&
+	    clock_now() < flight->latest_time)
+		return;
+	tasks_flush(&flight->recorder->tasks, settled);
+	take_further(flight);
+}
+
+int flight_land(struct flight *flight)
+{
+	struct snapshot *snapshot;
+	int status;
+
+	see_to_requests(flight);
+	if (flight->occasions.count)
+		take_further(flight);
+	await_job(flight);
+	if (flight->missed)
+		tasks_warn(&flight->recorder->tasks,
+			   "%llu occasion%s for a snapshot came after the limit",
+			   (unsigned long long)flight->missed, text_plural(flight->missed));
+	vec_push(&flight->occasions, { text_copy("the recording ended") });
+	snapshot = take_snapshot(flight);
+	status = write_snapshot(snapshot, flight->destination);
+	snapshot_free(snapshot);
+	if (flight->failed)
+		notice("%llu snapshot%s could not be written", (unsigned long long)flight->failed,
+		       text_plural(flight->failed));
+	return status;
+}
+
+void flight_free(struct flight *flight)
+{
+	if (!flight)
+		return;
+	await_job(flight);
+	forget_occasions(flight);
+	slow_calls_free(&flight->slow_calls);
+	ring_close(&flight->ring);
+	free(flight);
+}

@@ -1,0 +1,60 @@
+/* Python's functions as the recorder knows them: their names, whose they are, and their values. */
+#pragma once
+
+#include "mcount-compat/abi/python_abi.h"
+#include "user/record/tasks/binaries.h"
+#include "user/store/values.h"
+
+/* Which of a function's values are recorded. */
+struct python_request {
+	argument_vec items;
+	bool all;
+};
+
+struct python_function {
+	struct python_functions *among;
+	char *name, *file, *key;
+	struct python_definition definition;
+	uint32_t number; /* in the catalog, once it has been shown */
+	bool is_own; /* as against a library's */
+	bool is_builtin;
+	bool is_selected; /* -U does not name it */
+	struct python_request arguments, result;
+	uint32_t compared; /* the set of N for which a condition asks about argN */
+};
+
+typedef VEC(char *) python_names;
+
+/* It begins zeroed but for the first. */
+struct python_functions {
+	struct binaries *binaries;
+	VEC(struct python_function *) all;
+	struct text_set keys;
+	python_names folders, packages; /* that hold the program's own code */
+};
+
+/* Notes where a program lies, given sys.path[0] and what -m names. */
+void python_functions_add_program(struct python_functions *functions, const char *folder,
+				  const char *module);
+
+/* The same definition gives the same function. One written in C has an empty file. */
+struct python_function *python_functions_define(struct python_functions *functions,
+						struct python_definition definition,
+						const char *module, const char *name,
+						const char *file);
+
+/* Its number in the catalog, to which it is added the first time. */
+uint32_t python_function_number(struct python_function *function);
+void python_functions_free(struct python_functions *functions);
+
+static inline bool python_function_has_values(const struct python_function *function)
+{
+	return function->arguments.all || function->arguments.items.count || function->result.all ||
+	       function->result.items.count || function->compared;
+}
+
+/* These read a message's body, and give a list that is valid until the builder's next, or NULL. */
+const uint8_t *python_values_of_call(const struct python_function *function, struct scanner body,
+				     struct value_builder *builder);
+const uint8_t *python_values_of_return(const struct python_function *function, struct scanner body,
+				       struct value_builder *builder);

@@ -1,0 +1,374 @@
+#include "user/record/sources/scheduler/activities.h"
+
+#include <inttypes.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "user/base/text.h"
+#include "user/record/sources/syscalls.h"
+#include "user/symbols/data_symbols.h"
+#include "user/symbols/demangle.h"
+
+#define NAME_ROOM 256
+
+static struct catalog *catalog_of(const struct activities *activities)
+{
+	return activities->tasks->binaries->catalog;
+}
+
+static const struct kernel_stack *stack_of(struct activities *activities, const void *record,
+					   size_t size, const __u64 *frames)
+{
+	return kernel_stacks_find(&activities->stacks, activities->bpf, frames,
+				  (const __u64 *)((const char *)record + size) - frames);
+}
+
+/* The binary whose code or data holds an address, which is then made one of that file's. */
+static struct module *module_at(const struct process *process, uint64_t *address)
+{
+	vec_each(mapping, &process->mappings) {
+		struct module *module = mapping->binary ? mapping->binary->module : NULL;
+		uint64_t own = *address - mapping->bias;
+
+		if (module && own >= module->segments.items[0].address && own < module->end) {
+			*address = own;
+			return module;
+		}
+	}
+	return NULL;
+}
+
+static struct party party_of(const struct party_record *record)
+{
+	static const enum party_kind kinds[] = {
+		[SEEN_NOTHING] = PARTY_UNKNOWN,
+		[SEEN_TASK] = PARTY_TASK,
+		[SEEN_KERNEL_THREAD] = PARTY_KERNEL_THREAD,
+		[SEEN_RECORDER] = PARTY_RECORDER,
+		[SEEN_IDLE] = PARTY_IDLE,
+	};
+
+	if (record->kind >= ARRAY_SIZE(kinds))
+		return (struct party){ PARTY_UNKNOWN };
+	return (struct party){ kinds[record->kind], record->id,
+			       *record->name ? record->name : NULL };
+}
+
+static const char *name_file(const struct leaving_record *record, char *room)
+{
+	const char *name = record->file_name;
+
+	if (S_ISSOCK(record->file_mode))
+		snprintf(room, NAME_ROOM, "socket:[%" PRIu64 "]", (uint64_t)record->argument);
+	else if (S_ISFIFO(record->file_mode) && !*name)
+		snprintf(room, NAME_ROOM, "pipe:[%" PRIu64 "]", (uint64_t)record->argument);
+	else
+		return *name ? name : NULL;
+	return room;
+}
+
+static const char *name_futex(const struct process *process, uint64_t address, char *room)
+{
+	struct module *module = module_at(process, &address);
+	const char *symbol = module ? data_symbols_name(module, address) : NULL;
+	char *name;
+
+	if (!symbol || *symbol != '_')
+		return symbol;
+	name = demangle(symbol, DEMANGLE_SIMPLE);
+	snprintf(room, NAME_ROOM, "%s", name);
+	free(name);
+	return room;
+}
+
+/* A glibc mutex has 2 in its futex if it is contended, or its owner if it is robust or inherits. */
+static uint32_t owner_of_mutex(const __u32 *words)
+{
+	return words[0] == 2 || (words[0] & FUTEX_TID_MASK) == words[2] ? words[2] : 0;
+}
+
+static void describe_sleep(struct task *task, const struct leaving_record *record,
+			   struct wait_start *start, char *room)
+{
+	struct scheduling *scheduling = &task->scheduling;
+	uint32_t call = record->activity.number;
+
+	if (call == SYS_restart_syscall && scheduling->was_cut_short)
+		call = scheduling->call;
+	start->call = syscall_name(call);
+	scheduling->is_in_call = call != NO_CALL;
+	if (call == NO_CALL) /* a page fault, as in the signal's handler */
+		return;
+	start->resumes = scheduling->was_cut_short && call == scheduling->call &&
+			 record->argument == scheduling->argument;
+	scheduling->call = call;
+	scheduling->argument = record->argument;
+	scheduling->was_cut_short = false;
+	if (syscall_takes_futex(call)) {
+		start->address = record->argument;
+		start->object = name_futex(task->process, start->address, room);
+		start->owner = owner_of_mutex(record->futex_words);
+	} else {
+		start->object = name_file(record, room);
+	}
+}
+
+static void translate_leaving(struct activities *activities, struct task *task,
+			      const struct leaving_record *record, size_t size, struct event *event)
+{
+	struct wait_start start = { record->state, record->cpu };
+	char room[NAME_ROOM];
+
+	if (start.state == WAIT_PREEMPTED)
+		start.rival = party_of(&record->rival);
+	else if (start.state != WAIT_HELD)
+		start.stack = stack_of(activities, record, size, record->stack)->text;
+	if (start.state == WAIT_ASLEEP || start.state == WAIT_UNINTERRUPTIBLE)
+		describe_sleep(task, record, &start, room);
+	task->scheduling.left = record->activity.head.time;
+	task->scheduling.state = start.state;
+	event->kind = EVENT_SWITCH_OUT;
+	event->manner = start.state == WAIT_PREEMPTED;
+	event->values = wait_start_put(&activities->builder, catalog_of(activities), &start);
+}
+
+/* Whichever task an interrupt falls on is no more than a bystander. */
+static void note_waking(struct activities *activities, struct scheduling *scheduling,
+			const struct waking_record *record, size_t size)
+{
+	struct party *waker = &scheduling->waker;
+	const struct kernel_stack *stack;
+
+	scheduling->woken = record->activity.head.time;
+	scheduling->signals = record->signals;
+	*waker = party_of(&record->waker);
+	if (waker->name)
+		waker->name = memcpy(scheduling->waker_name, waker->name, COMM_SIZE);
+	if (record->is_own_work)
+		return;
+	stack = stack_of(activities, record, size, record->stack);
+	if (stack->actor == PARTY_TASK && waker->kind == PARTY_IDLE)
+		*waker = (struct party){ PARTY_INTERRUPT, 0, stack->purpose };
+	else if (stack->actor == PARTY_TIMER || stack->actor == PARTY_UNKNOWN)
+		*waker = (struct party){ stack->actor };
+	else if (stack->actor != PARTY_TASK)
+		*waker = (struct party){ stack->actor,
+					 stack->actor == PARTY_SOFTIRQ && stack->is_loopback &&
+							 waker->kind == PARTY_TASK ?
+						 waker->id :
+						 0,
+					 stack->purpose };
+}
+
+/* Whether a signal is what a system call waits for, as against something that gets in its way. */
+static bool is_awaited(const struct scheduling *scheduling, uint32_t signal)
+{
+	const char *call = syscall_name(scheduling->call) ?: "";
+
+	if (signal == SIGCHLD && text_starts_with(call, "wait"))
+		return scheduling->call != SYS_wait4 || (int)scheduling->argument <= 0;
+	return text_in_list(call, (const char *const[]){ "pause", "rt_sig*", NULL });
+}
+
+/* The kernel may not have reported the wake-up, but only a timer or a signal ends such a sleep. */
+static bool has_slept_out(const struct scheduling *scheduling,
+			  const struct returning_record *record)
+{
+	return scheduling->state == WAIT_ASLEEP && scheduling->is_in_call && !record->has_signal &&
+	       (scheduling->call == SYS_nanosleep || scheduling->call == SYS_clock_nanosleep);
+}
+
+/* A task may be woken while it is still on its way to sleep. */
+static void translate_return(struct activities *activities, struct scheduling *scheduling,
+			     const struct returning_record *record, struct event *event)
+{
+	struct wait_end end = { record->cpu, .rival = party_of(&record->rival) };
+	bool is_preempted = scheduling->state == WAIT_PREEMPTED;
+	uint64_t runnable = is_preempted ? scheduling->left : scheduling->woken;
+
+	if (runnable && runnable < scheduling->left)
+		runnable = scheduling->left;
+	if (runnable && runnable < event->time)
+		end.queued = event->time - runnable;
+	if (scheduling->woken && !is_preempted)
+		end.waker = scheduling->waker;
+	else if (has_slept_out(scheduling, record))
+		end.waker.kind = PARTY_TIMER;
+	if (scheduling->woken && scheduling->state == WAIT_ASLEEP) {
+		end.signal = __builtin_ffsll((long long)scheduling->signals);
+		scheduling->was_cut_short = end.signal ? !is_awaited(scheduling, end.signal) :
+							 end.waker.kind == PARTY_RECORDER;
+	}
+	event->kind = EVENT_SWITCH_IN;
+	event->values = wait_end_put(&activities->builder, catalog_of(activities), &end);
+	scheduling->left = scheduling->woken = 0;
+}
+
+static uint32_t function_of_call(struct activities *activities, uint32_t number)
+{
+	uintptr_t known = (uintptr_t)table_get(&activities->calls, number);
+	char name[NAME_ROOM];
+
+	if (known)
+		return known - 1;
+	if (syscall_name(number))
+		snprintf(name, sizeof(name), "sys_%s", syscall_name(number));
+	else
+		snprintf(name, sizeof(name), number & FOREIGN_CALL ? "sys32_%u" : "sys_%u",
+			 number & ~FOREIGN_CALL);
+	known = tasks_kernel_function(activities->tasks, name);
+	table_put(&activities->calls, number, (void *)(known + 1));
+	return known;
+}
+
+static uint32_t function_of(struct activities *activities, const struct excursion_record *record)
+{
+	static const char *const softirqs[] = { "HI",	    "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+						"IRQ_POLL", "TASKLET", "SCHED",	 "HRTIMER", "RCU" };
+	char name[NAME_ROOM] = "page_fault";
+
+	if (record->kind == EXCURSION_CALL)
+		return function_of_call(activities, record->activity.number);
+	if (record->kind == EXCURSION_INTERRUPT)
+		snprintf(name, sizeof(name), "irq:%s",
+			 ((const struct interrupt_record *)record)->name);
+	else if (record->kind == EXCURSION_SOFTIRQ)
+		snprintf(name, sizeof(name), "softirq:%s",
+			 record->value < ARRAY_SIZE(softirqs) ? softirqs[record->value] : "other");
+	return tasks_kernel_function(activities->tasks, name);
+}
+
+/* A tracepoint cannot read a page that the program has yet to touch. A constant is in its file. */
+static const char *find_constant(const struct process *process, uint64_t address)
+{
+	const struct module *module = module_at(process, &address);
+	const struct segment *segment = module ? module_segment(module, address) : NULL;
+	struct scanner bytes;
+
+	if (!segment || segment->writable)
+		return NULL;
+	bytes = module_bytes(module, address);
+	return memchr(bytes.at, 0, scan_left(&bytes)) ? (const char *)bytes.at : NULL;
+}
+
+/* One that fills its room may be longer. */
+static const char *mark_if_cut(const char *string, char *room)
+{
+	if (strlen(string) < PATH_BYTES - 1)
+		return string;
+	snprintf(room, PATH_BYTES, "%.*s...", PATH_BYTES - (int)sizeof("..."), string);
+	return room;
+}
+
+static const uint8_t *put_arguments(struct activities *activities, const struct task *task,
+				    const struct call_record *record)
+{
+	uint32_t number = record->excursion.activity.number;
+	uint64_t arguments[SYSCALL_ARGUMENTS];
+	const char *strings[2] = { 0 };
+	char rooms[2][PATH_BYTES];
+
+	memcpy(arguments, record->arguments, sizeof(arguments));
+	for (size_t i = 0, slot = 0; i < SYSCALL_ARGUMENTS && slot < ARRAY_SIZE(strings); i++) {
+		if (!(syscall_string_arguments(number) >> i & 1))
+			continue;
+		strings[slot] = record->readable_strings >> slot & 1 ?
+					mark_if_cut(record->strings[slot], rooms[slot]) :
+					find_constant(task->process, arguments[i]);
+		slot++;
+	}
+	return syscall_put_arguments(&activities->builder, number, arguments, strings);
+}
+
+static bool is_the_runtimes(const struct task *task, uint64_t address)
+{
+	const struct mapping *mapping = process_mapping(task->process, address);
+
+	return mapping && mapping->binary && mapping->binary->is_runtime;
+}
+
+static bool translate_excursion(struct activities *activities, struct task *task,
+				const struct excursion_record *record, struct task_notice *notice)
+{
+	bool wants_values = activities->tasks->binaries->selection->auto_arguments;
+	struct event *event = &notice->event;
+
+	task->excursions[record->kind] = 0;
+	if (record->kind <= EXCURSION_FAULT && is_the_runtimes(task, notice->ip))
+		return false;
+	event->kind = EVENT_ENTRY;
+	event->function = function_of(activities, record);
+	task->excursions[record->kind] = event->function + 1;
+	notice->kind = record->kind <= EXCURSION_FAULT ? NOTICE_OUTER_FRAME : NOTICE_EVENT;
+	if (record->kind == EXCURSION_CALL)
+		task->call = record->activity.number;
+	if (wants_values && record->kind == EXCURSION_CALL) {
+		event->values = put_arguments(activities, task, (const void *)record);
+	} else if (wants_values && record->kind == EXCURSION_FAULT) {
+		value_builder_add(&activities->builder,
+				  &(struct value){ VALUE_HEXADECIMAL, 8, .number = record->value });
+		event->values = value_builder_finish(&activities->builder);
+	}
+	return true;
+}
+
+static bool translate_end(struct activities *activities, struct task *task,
+			  const struct excursion_record *record, struct event *event)
+{
+	if (!task->excursions[record->kind])
+		return false;
+	event->kind = EVENT_EXIT;
+	event->function = task->excursions[record->kind] - 1;
+	task->excursions[record->kind] = 0;
+	if (record->kind == EXCURSION_CALL &&
+	    activities->tasks->binaries->selection->auto_arguments)
+		event->values = syscall_put_result(&activities->builder, task->call,
+						   (int64_t)record->value);
+	return true;
+}
+
+bool activities_translate(struct activities *activities, struct task *task,
+			  const struct activity_record *record, size_t size,
+			  struct task_notice *notice)
+{
+	const void *whole = record;
+
+	*notice = (struct task_notice){ { record->head.time },
+					record->ip,
+					record->sp,
+					record->visible_id,
+					.in_system_call = record->number != NO_CALL };
+	switch (record->head.kind) {
+	case RECORD_LEAVING:
+		translate_leaving(activities, task, whole, size, &notice->event);
+		return true;
+	case RECORD_WAKING:
+		note_waking(activities, &task->scheduling, whole, size);
+		return false;
+	case RECORD_RETURNING:
+		if (!task->scheduling.left) /* its wait began before it was traced */
+			return false;
+		translate_return(activities, &task->scheduling, whole, &notice->event);
+		return true;
+	case RECORD_EXCURSION:
+		return translate_excursion(activities, task, whole, notice);
+	default:
+		return translate_end(activities, task, whole, &notice->event);
+	}
+}
+
+void activities_forget(struct task *task)
+{
+	task->scheduling = (struct scheduling){ 0 };
+	memset(task->excursions, 0, sizeof(task->excursions));
+}
+
+void activities_free(struct activities *activities)
+{
+	kernel_stacks_free(&activities->stacks);
+	table_clear(&activities->calls, NULL);
+	value_builder_free(&activities->builder);
+}
