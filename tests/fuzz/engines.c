@@ -9,6 +9,7 @@
 #include "user/base/text.h"
 #include "user/record/session/program.h"
 #include "user/store/reader.h"
+#include "user/store/task_reader.h"
 
 #define VALUES \
 	"-a -R leaf@retval/s -W cpu -W var:watched -T calls_at_once@read=proc/statm,read=page-fault"

@@ -32,7 +32,7 @@ static void unpack(const uint8_t *at, const uint8_t *end)
 
 		file_end = memmem(file, end - file, MARK, strlen(MARK)) ?: end;
 		next = file_end == end ? end : file_end + strlen(MARK);
-		if (remote_name_is_plain(name))
+		if (protocol_name_is_plain(name))
 			fuzz_write(name, file, file_end - file);
 		free(name);
 	}

@@ -14,6 +14,8 @@
 #include "user/symbols/data_symbols.h"
 #include "user/symbols/dwarf/code_places.h"
 #include "user/symbols/dwarf/definitions.h"
+#include "user/symbols/functions.h"
+#include "user/symbols/module_open.h"
 #include "user/symbols/stack_walk.h"
 
 #define MOST_FUNCTIONS 64

@@ -54,16 +54,16 @@ static size_t check_files(const uint8_t *data, size_t size, bool are_whole)
 /* Returns whether the receiver has confirmed the recording. */
 static bool send_once(const struct receiver_request *request, const uint8_t *data, size_t size)
 {
-	char line[REMOTE_LINE_SIZE] = "";
+	char line[PROTOCOL_LINE_SIZE] = "";
 	int sockets[2];
 
 	connect_pair(sockets, data, size);
-	reception_run(request, sockets[1], "a stranger");
-	FUZZ_CHECK(remote_read_line(sockets[0], line, 0));
-	if (text_starts_with(line, REMOTE_YES))
-		FUZZ_CHECK(remote_read_line(sockets[0], line, 0));
+	connection_run(request, sockets[1], "a stranger");
+	FUZZ_CHECK(protocol_read_line(sockets[0], line, 0));
+	if (text_starts_with(line, PROTOCOL_YES))
+		FUZZ_CHECK(protocol_read_line(sockets[0], line, 0));
 	close(sockets[0]);
-	return text_starts_with(line, REMOTE_YES);
+	return text_starts_with(line, PROTOCOL_YES);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -81,7 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fuzz_empty_folder();
 
 	connect_pair(sockets, data, size);
-	remote_conclude(sockets[1], "a stranger", 0);
+	protocol_conclude(sockets[1], "a stranger", 0);
 	close(sockets[0]);
 	close(sockets[1]);
 	return 0;

@@ -3,6 +3,7 @@
 
 #include "tests/unit/recordings.h"
 #include "user/store/limits.h"
+#include "user/store/task_reader.h"
 
 #define EXCESS 1000
 

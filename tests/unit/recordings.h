@@ -18,6 +18,7 @@
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/store/reader.h"
+#include "user/store/task_reader.h"
 #include "user/store/writer.h"
 
 #define FIRST_TASK_ID 100
@@ -182,7 +183,7 @@ static inline void assert_well_formed(const event_vec *events, const struct cata
 
 	vec_each(event, events) {
 		assert_true(event == events->items || event->time >= event[-1].time);
-		assert_true(event->kind <= EVENT_ASIDE);
+		assert_true(event->kind <= EVENT_TOPIC_INSTANT);
 		if (event->kind == EVENT_ENTRY) {
 			assert_true(event->function < catalog->functions.count);
 			vec_push(&stack, event->function);

@@ -4,6 +4,7 @@
 #include "tests/unit/unit.h"
 
 #include "user/base/error.h"
+#include "user/spec/amounts.h"
 #include "user/spec/filter_spec.h"
 
 static bool matches(const char *text, const struct subject *subject)

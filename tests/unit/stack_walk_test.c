@@ -10,6 +10,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "user/symbols/functions.h"
+#include "user/symbols/module_open.h"
 #include "user/symbols/stack_walk.h"
 
 #define MAX_FRAMES 64

@@ -4,6 +4,7 @@
 
 #include "tests/unit/recordings.h"
 #include "user/store/format.h"
+#include "user/store/task_reader.h"
 
 static void assert_task_reads(struct reader *reader, uint32_t number, const event_vec *expected)
 {

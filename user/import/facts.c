@@ -4,6 +4,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/import/importer.h"
+#include "user/spec/amounts.h"
 #include "user/spec/filter_spec.h"
 #include "user/symbols/demangle.h"
 

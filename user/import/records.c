@@ -107,7 +107,7 @@ static void put_ftrace_remark(struct conversion *conversion, const struct ftrace
 {
 	struct kernel_remark remark = conversion->importer->kernel_remarks.list.items[event->value];
 
-	put(conversion, (struct event){ event->time, .kind = EVENT_REMARK,
+	put(conversion, (struct event){ event->time, .kind = EVENT_INSTANT,
 					.values = payload_remark(conversion->importer, remark.name,
 								 remark.details ?: "?") });
 }
@@ -290,7 +290,7 @@ static void take_event(struct conversion *conversion, const struct record *recor
 			    scan_part(data, record->has_payload ? scan_fixed(data, 2) : 0));
 	put(conversion,
 	    (struct event){ .time = record->time,
-			    .kind = EVENT_REMARK,
+			    .kind = EVENT_INSTANT,
 			    .values = value_builder_finish(&conversion->importer->values) });
 }
 

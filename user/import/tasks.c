@@ -4,6 +4,7 @@
 
 #include "user/base/text.h"
 #include "user/import/importer.h"
+#include "user/spec/amounts.h"
 #include "user/spec/filter_spec.h"
 
 #define PERF_HEADER_SIZE 8

@@ -1,6 +1,7 @@
 #include "user/model/task_stream.h"
 
 #include "user/model/filter/net_clock.h"
+#include "user/store/task_reader.h"
 #include "user/store/values.h"
 
 #define BATCH 128
@@ -118,7 +119,7 @@ static void follow_switches(struct task_stream *stream, const struct event *even
 
 static bool is_unasked(const struct trace *trace, const struct event *event)
 {
-	return event->kind == EVENT_ASIDE &&
+	return event->kind == EVENT_TOPIC_INSTANT &&
 	       (event->topic >= TOPICS || !(trace->topics >> event->topic & 1));
 }
 

@@ -6,6 +6,7 @@
 #include "user/model/lookup/suggestions.h"
 #include "user/model/losses.h"
 #include "user/model/task_stream.h"
+#include "user/store/task_reader.h"
 
 /* A task with so many events before its first call is taken to have none. */
 #define LONGEST_PRELUDE 100000

@@ -208,7 +208,7 @@ static void put(void *context, uint32_t task, const struct event *event)
 {
 	struct script_process *process = context;
 
-	if (process->has_ended || (!process->wants_events && event->kind != EVENT_ASIDE))
+	if (process->has_ended || (!process->wants_events && event->kind != EVENT_TOPIC_INSTANT))
 		return;
 	spool_put(&process->spool, task, event);
 	process->unsettled = event->time > process->unsettled ? event->time : process->unsettled;

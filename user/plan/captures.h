@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/instruction.h"
-#include "user/plan/values/layouts.h"
+#include "user/plan/plan.h"
 
 /*
  * One return may end several functions, through tail calls. So it reads a set of these, and each
@@ -22,13 +22,6 @@ enum result_kind {
 	RESULT_STACK = 1 << 9, /* only there */
 	RESULT_AT_ENTRY = 1 << 15, /* marks such a set */
 };
-
-struct watched_variable {
-	const char *name; /* the selection's */
-	uint64_t address, size;
-};
-
-struct plan;
 
 /* 0 if the layout reads nothing. */
 uint16_t captures_result_kind(const struct layout *layout);

@@ -1,13 +1,9 @@
-/*
- * Chooses the instructions to probe so that every selected call is seen entering and leaving.
- * docs/architecture.md explains the method.
- */
+/* What a planner has decided for one module: which instructions report, and what each means. */
 #pragma once
 
-#include "user/plan/analysis/call_graph.h"
-#include "user/plan/captures.h"
-#include "user/plan/patch/patches.h"
-#include "user/plan/selection/selection.h"
+#include "arch/instruction.h"
+#include "user/base/range.h"
+#include "user/plan/values/layouts.h"
 
 /* A site with no flags only shows that the frames below the stack pointer have ended. */
 enum site_flag {
@@ -81,7 +77,7 @@ struct planned_function {
 	bool tail_calls : 1;
 	bool reentered : 1; /* may be entered again before its caller goes on */
 	bool switches_stacks : 1;
-	bool splits_stack : 1; /* see split_stacks.h */
+	bool splits_stack : 1; /* see split_prologue.h */
 	bool opaque : 1; /* nothing in it may be probed */
 	bool ends_thread : 1;
 	bool cancels_thread : 1;
@@ -96,7 +92,7 @@ struct planned_function {
 	bool exposed : 1; /* it may return to a place that no probe watches */
 	bool dropped : 1;
 
-	/* For the mcount engine; see hooks.c. */
+	/* For the mcount engine; see patch_plan.h. */
 	bool hooks_returns : 1;
 	bool bare_return : 1; /* one with no hook; `returns` lists the calls that it follows at once
 			       */
@@ -127,6 +123,11 @@ struct tail_jump {
 	uint32_t from, to;
 };
 
+struct watched_variable {
+	const char *name; /* the selection's */
+	uint64_t address, size;
+};
+
 struct plan {
 	struct module *module;
 	struct planned_function *functions; /* parallel to the module's */
@@ -145,20 +146,6 @@ struct plan {
 	bool has_opaque_code; /* except in code that cannot be decoded, or is in no function */
 };
 
-/*
- * Functions that cannot be probed are listed in the plan; they are no error. Those in `hot` get no
- * SITE_SHARED probes, and the returns that would need one are left uncovered.
- */
-struct plan *plan_build(struct module *module, struct selection *selection, bool is_program,
-			const index_vec *hot);
-
-/*
- * For the mcount engine: fills `patches`, and returns a plan without sites, or NULL if nothing in
- * the module is traced. `first_function` is the catalog's number for the module's first function.
- */
-struct plan *plan_build_patches(struct module *module, struct selection *selection, bool is_program,
-				uint32_t first_function, struct patches *patches);
-
 void plan_free(struct plan *plan);
 
 const char *plan_problem_text(enum problem problem);
@@ -170,10 +157,3 @@ bool plan_holds_data(const struct plan *plan, const struct site *site);
 
 /* Whether there is a probe on the instruction at an address. */
 const struct site *plan_site_at(const struct plan *plan, uint64_t address);
-
-/*
- * Whether a task at `address` is inside `function` but has yet to reach its entry probe. If so,
- * sets *depth as for a site.
- */
-bool plan_before_entry(const struct plan *plan, uint32_t function, uint64_t address,
-		       uint32_t *depth);

@@ -1,8 +1,8 @@
-/* The steps of plan_build(), and the state that they share. */
+/* The state that the uprobe planner and the patch planner build a plan with. */
 #pragma once
 
 #include "user/plan/analysis/cfg.h"
-#include "user/plan/plan.h"
+#include "user/plan/captures.h"
 
 /* Probes are moved past at most this many ordinary instructions. */
 #define ENTRY_REACH 48
@@ -33,7 +33,7 @@ struct planner {
 	struct plan *plan;
 
 	/* For the mcount engine; otherwise 0. */
-	struct patches *patches;
+	bool is_patching;
 	uint32_t first_kind;
 	unsigned signs; /* of instrumentation */
 
@@ -90,47 +90,17 @@ static inline bool takes_no_time(const struct node *node)
 	return node->insn.kind == INSN_PLAIN && node->next != NO_NODE;
 }
 
-/* scope.c: decides which functions need probes, given the selection and its filters. */
-void scope_choose(struct planner *planner);
-bool scope_probes_call(const struct planner *planner, uint32_t caller, uint32_t callee);
+/* Whether the callee's entry is to be seen at its calls in the caller. */
+static inline bool is_seen_at_call(const struct planner *planner, uint32_t caller, uint32_t callee)
+{
+	return planned(planner, callee)->entry == ENTRY_AT_CALLERS &&
+	       (planned(planner, caller)->shows_callees || planned(planner, callee)->decides);
+}
 
-/* plan.c: makes a function the current one, and builds its CFG. */
+/* Loads the module's functions, and allocates the plan. Without a call graph it is much quicker. */
+void planner_begin(struct planner *planner, bool has_call_graph);
+struct plan *planner_finish(struct planner *planner);
+
+/* Makes a function the current one: builds its CFG, and clears the marks. */
 void planner_load(struct planner *planner, uint32_t function);
 bool planner_calls_libraries(const struct planner *planner, uint32_t function);
-
-/* tail_calls.c: spreads a property until nothing changes. `spread` says if it changed one. */
-void tail_calls_spread(struct planner *planner,
-		       bool (*spread)(struct planned_function *from, struct planned_function *to));
-void tail_calls_spread_openness(struct planner *planner);
-void tail_calls_describe(struct planner *planner);
-
-/* captures.c */
-void captures_find_variables(struct planner *planner);
-uint16_t captures_counters(struct planner *planner, const struct subject *function);
-
-/* Once the layouts and counters are known, works out which results each return must read. */
-void captures_choose(struct planner *planner);
-
-/* hooks.c: the patches for a traced module, or only those that the runtime needs for itself. */
-void hooks_plan(struct planner *planner);
-void hooks_plan_intercepts(struct planner *planner);
-
-/* entries.c. With the CFG built: the cost of the best probes at the function's entry. */
-uint32_t entries_cost(struct planner *planner);
-void entries_mark(struct planner *planner);
-
-/* The function's first node, behind any nops that cannot be probed. */
-uint32_t entries_first(const struct planner *planner);
-
-/* Once every function is planned: sizes the stack reads that find implied callers. */
-void entries_link_implied(struct planner *planner);
-
-/* exits.c: marks the probes that notice the current function's callees returning. */
-void exits_mark(struct planner *planner);
-
-/* separable.c. The first comes after tail_calls_describe(), the second after exits_mark(). */
-void separable_describe(struct planner *planner);
-void separable_mark_reserves(struct planner *planner);
-
-/* classic.c */
-void classic_plan(struct planner *planner);

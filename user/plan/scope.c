@@ -1,12 +1,10 @@
-/*
- * Which functions need probes: those that may be shown, and those that decide what else is.
- * Levels of depth are handed down the call graph, from the functions where a graph can start.
- */
+#include "user/plan/scope.h"
+
 #include "arch/frameless.h"
 #include "user/plan/analysis/instrumentation.h"
 #include "user/plan/analysis/known_functions.h"
-#include "user/plan/planner.h"
 #include "user/plan/selection/aliases.h"
+#include "user/plan/tail_calls.h"
 #include "user/symbols/dwarf/definitions.h"
 
 #define MANY_OPEN 200
@@ -86,6 +84,24 @@ static void find_misplaced(struct scope *scope)
 	definitions_close(definitions);
 }
 
+/* The enum result_kind that -W and the function's triggers ask for at its entry and exit. */
+static uint16_t counters_of(struct planner *planner, const struct subject *function)
+{
+	struct filter_spec *filter = planner->selection->filter;
+	uint32_t actions = 0;
+
+	for (size_t i = 0; i < filter->triggers.count; i++)
+		if (filter->triggers.items[i].actions &
+			    (ACTION_READ_FAULTS | ACTION_READ_MEMORY | ACTION_BACKTRACE) &&
+		    pattern_matches(&filter->triggered.items[i], function))
+			actions |= filter->triggers.items[i].actions;
+	return (planner->selection->observations.watches_cpu ? RESULT_CPU : 0) |
+	       (planner->plan->variables.count ? RESULT_VARIABLES : 0) |
+	       (actions & ACTION_READ_FAULTS ? RESULT_FAULTS : 0) |
+	       (actions & ACTION_BACKTRACE ? RESULT_STACK : 0) |
+	       (actions & ACTION_READ_MEMORY ? RESULT_MEMORY : 0);
+}
+
 static void judge(struct scope *scope, uint32_t index, bool needs_name)
 {
 	struct planner *planner = scope->planner;
@@ -100,7 +116,7 @@ static void judge(struct scope *scope, uint32_t index, bool needs_name)
 	    (subject.library_call || function->size >= selection->filter->smallest) &&
 	    !is_only_hidden(scope, index, &subject)) {
 		planned(planner, index)->selected = true;
-		planned(planner, index)->counters = captures_counters(planner, &subject);
+		planned(planner, index)->counters = counters_of(planner, &subject);
 		if (patterns_match(&selection->filter->only, &subject) && scope->filter->only.count)
 			scope->verdicts[index] = VERDICT_ONLY;
 		if (patterns_match(&selection->filter->never, &subject) &&
@@ -146,9 +162,9 @@ static void select_functions(struct scope *scope)
 	for (uint32_t i = 0; i < module->functions.count; i++) {
 		const struct function *function = &module->functions.items[i];
 
-		scope->handles_signals |= names_installs_signal_handler(function);
-		if (!(facts(planner, i) & (FACT_PART | FACT_SCAFFOLDING)) && !outlined[i] &&
-		    !names_is_scaffolding(function) &&
+		scope->handles_signals |= function_installs_signal_handler(function);
+		if (!(facts(planner, i) & (FACT_FRAGMENT | FACT_PLUMBING)) && !outlined[i] &&
+		    !function_is_plumbing(function) &&
 		    !(planner->is_program && function->address == module->entry_point))
 			judge(scope, i, needs_names);
 	}
@@ -167,7 +183,7 @@ static void offer(struct scope *scope, uint32_t index, uint32_t levels, enum ent
 
 	if (scope->verdicts[index] == VERDICT_ONLY)
 		levels = scope->depth;
-	if (!levels || facts(scope->planner, index) & FACT_SCAFFOLDING)
+	if (!levels || facts(scope->planner, index) & FACT_PLUMBING)
 		return;
 	if (function->selected) {
 		if (function->entry != ENTRY_OWN)
@@ -195,7 +211,7 @@ static void offer_to_open(struct scope *scope, uint32_t levels)
 /* Otherwise the last level's functions are seen from their callers, which is cheaper to attach. */
 static bool needs_own_entries(const struct planner *planner)
 {
-	return planner->patches || planner->module->refuses_call_probes ||
+	return planner->is_patching || planner->module->refuses_call_probes ||
 	       selection_wants_readings(planner->selection);
 }
 
@@ -293,6 +309,46 @@ static bool probes_most_open(const struct planner *planner)
 	return probed > MANY_OPEN && probed > open / 2;
 }
 
+/* Once layouts and counters are known, works out which results each return must read. */
+static void choose_results(struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+	uint32_t count = planner->module->functions.count;
+	uint16_t jumping = 0, elsewhere = 0;
+
+	if (!selection_wants_readings(planner->selection))
+		return;
+	/* What another module's functions return is not known here. */
+	if (selection_wants_results(planner->selection) &&
+	    selection_spans_modules(planner->selection))
+		elsewhere = RESULT_WORD | RESULT_STRING | RESULT_VECTOR;
+	for (uint32_t i = 0; i < count; i++) {
+		struct planned_function *function = planned(planner, i);
+
+		function->results_within = function->results_behind =
+			captures_result_kind(function->result) |
+			(function->counters & ~RESULT_STACK);
+		function->results_behind |= i >= planner->module->own_count ? elsewhere : 0;
+	}
+	spread_to_callers(planner->plan, results_behind);
+	spread_to_callees(planner->plan, results_within);
+	plan->pointer_results = elsewhere;
+	for (uint32_t i = 0; i < count; i++) {
+		plan->pointer_results |=
+			planned(planner, i)->open ? planned(planner, i)->results_behind : 0;
+		jumping |= facts(planner, i) & FACT_JUMPS_UNKNOWN ?
+				   planned(planner, i)->results_within :
+				   0;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		planned(planner, i)->results_behind |=
+			facts(planner, i) & FACT_JUMPS_UNKNOWN ? plan->pointer_results : 0;
+		planned(planner, i)->results_within |= planned(planner, i)->open ? jumping : 0;
+	}
+	spread_to_callers(planner->plan, results_behind);
+	spread_to_callees(planner->plan, results_within);
+}
+
 void scope_choose(struct planner *planner)
 {
 	size_t count = planner->module->functions.count;
@@ -312,7 +368,7 @@ void scope_choose(struct planner *planner)
 	find_misplaced(&scope);
 	select_functions(&scope);
 	find_open(planner);
-	if (planner->module->refuses_call_probes && !planner->patches)
+	if (planner->module->refuses_call_probes && !planner->is_patching)
 		open_all(planner);
 	offer_to_starts(&scope);
 	/* First in, first out: the first offer that a function gets is then mostly its best. */
@@ -325,7 +381,7 @@ void scope_choose(struct planner *planner)
 		if (function->entry != ENTRY_NONE && i >= planner->module->own_count &&
 		    !function->open)
 			function->entry = ENTRY_AT_CALLERS;
-		if (planner->patches && function->entry != ENTRY_NONE &&
+		if (planner->is_patching && function->entry != ENTRY_NONE &&
 		    planner->first_kind + i > HOOK_KIND_MASK)
 			function->problem = PROBLEM_TOO_MANY;
 		if (function->entry != ENTRY_NONE && planner->plan->layouts) {
@@ -345,10 +401,5 @@ void scope_choose(struct planner *planner)
 	free(scope.verdicts);
 	free(scope.misplaced);
 	free(scope.levels);
-}
-
-bool scope_probes_call(const struct planner *planner, uint32_t caller, uint32_t callee)
-{
-	return planned(planner, callee)->entry == ENTRY_AT_CALLERS &&
-	       (planned(planner, caller)->shows_callees || planned(planner, callee)->decides);
+	choose_results(planner);
 }

@@ -5,6 +5,7 @@
 #include "arch/unwinding.h"
 #include "bpf/abi.h"
 #include "user/base/text.h"
+#include "user/plan/analysis/decode.h"
 
 /* A probe is put off by at most this many instructions. */
 #define REACH 4

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/spec/amounts.h"
 
 static int add_pattern(const struct filter_spec *spec, pattern_vec *patterns, const char *text,
 		       struct condition condition)
@@ -163,21 +163,6 @@ uint32_t filter_spec_reach(const struct filter_spec *spec)
 										       spec->depth;
 }
 
-const char *parse_timestamp(const char *text, uint64_t *nanoseconds)
-{
-	size_t digits = strspn(text, "0123456789");
-
-	if (!digits || digits > 10)
-		return NULL;
-	*nanoseconds = strtoull(text, NULL, 10) * SECOND;
-	text += digits;
-	if (*text != '.')
-		return text;
-	for (uint64_t unit = SECOND / 10; *++text >= '0' && *text <= '9'; unit /= 10)
-		*nanoseconds += (*text - '0') * unit;
-	return text;
-}
-
 static bool parse_moment(const char *text, struct moment *moment)
 {
 	const char *unit = parse_timestamp(text, &moment->time);
@@ -205,57 +190,6 @@ int parse_time_range(const char *text, struct time_range *range)
 	    range->start.time > range->stop.time)
 		return fail(EINVAL, "bad time range '%s': it stops before it starts", text);
 	return 0;
-}
-
-int parse_size(const char *text, uint32_t *size)
-{
-	char *end;
-	long long value = strtoll(text, &end, 0);
-
-	if (*end || end == text || value < 0 || value > INT32_MAX)
-		return fail(EINVAL, "bad size '%s': give a whole number of bytes", text);
-	*size = value;
-	return 0;
-}
-
-int parse_depth(const char *text, uint32_t *depth)
-{
-	char *end;
-	long long value = strtoll(text, &end, 10);
-
-	if (*end || value < 1 || value > INT32_MAX)
-		return fail(EINVAL, "bad depth '%s': give a whole number from 1 up", text);
-	*depth = value;
-	return 0;
-}
-
-int parse_duration(const char *text, uint64_t *nanoseconds)
-{
-	static const struct {
-		const char *brief, *full;
-		uint64_t length;
-	} units[] = {
-		{ "", "", 1 },
-		{ "ns", "nsec", 1 },
-		{ "us", "usec", MICROSECOND },
-		{ "ms", "msec", MILLISECOND },
-		{ "s", "sec", SECOND },
-		{ "m", "min", 60 * SECOND },
-	};
-	const char *unit = text + strspn(text, "0123456789.");
-	char *end;
-	long double number = strtold(text, &end);
-
-	for (size_t i = 0; i < ARRAY_SIZE(units) && end == unit && end != text; i++) {
-		if (strcasecmp(unit, units[i].brief) != 0 && strcasecmp(unit, units[i].full) != 0)
-			continue;
-		if (number * units[i].length > 1e18L)
-			break;
-		*nanoseconds = (uint64_t)(number * units[i].length + 0.5L);
-		return 0;
-	}
-	return fail(EINVAL, "bad time '%s': give a number with ns, us, ms, s or m, as in 1.5ms",
-		    text);
 }
 
 bool filter_spec_admits_file(struct filter_spec *spec, const char *file)

@@ -34,7 +34,7 @@ struct filter_spec {
 	bool no_preemption; /* --no-sched-preempt */
 	bool no_library_calls;
 	bool no_events;
-	bool keeps_remarks; /* even then, since -E has asked for them */
+	bool keeps_instants; /* even then, since -E has asked for them */
 	bool all_events; /* --event-full: also those outside of functions */
 };
 
@@ -80,15 +80,3 @@ uint32_t filter_spec_reach(const struct filter_spec *spec);
 
 /* Parses START~STOP, of which either may be missing. A time with a unit is an elapsed one. */
 int parse_time_range(const char *text, struct time_range *range);
-
-/* Parses seconds with up to nine decimals, and returns what follows them, or NULL. */
-const char *parse_timestamp(const char *text, uint64_t *nanoseconds);
-
-/* Parses a number of bytes. */
-int parse_size(const char *text, uint32_t *size);
-
-/* Parses a positive number of levels. */
-int parse_depth(const char *text, uint32_t *depth);
-
-/* Parses a time such as 1.5ms into nanoseconds, which is also the unit if none is given. */
-int parse_duration(const char *text, uint64_t *nanoseconds);

@@ -5,7 +5,6 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/spec/amounts.h"
-#include "user/spec/filter_spec.h"
 
 #define SMALLEST_SIZE 4096
 

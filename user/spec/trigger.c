@@ -1,11 +1,13 @@
 #include "user/spec/trigger.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "user/base/error.h"
+#include "user/base/memory.h"
 #include "user/base/text.h"
-#include "user/spec/filter_spec.h"
+#include "user/spec/amounts.h"
 
 static int take_depth(struct trigger *trigger, const char *text)
 {

@@ -3,7 +3,6 @@
 
 #include "user/store/catalog_chunk.h"
 #include "user/store/format.h"
-#include "user/store/reader.h"
 
 struct chunk_place {
 	off_t offset;
@@ -41,6 +40,7 @@ struct reader {
 };
 
 /* Each offset counts once. */
-void damage_note(struct reader *reader, off_t offset, const char *format, ...)
+void chunk_index_note_damage(struct reader *reader, off_t offset, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
-void damage_note_events(struct reader *reader, off_t offset, const struct chunk_header *header);
+void chunk_index_note_lost_events(struct reader *reader, off_t offset,
+				  const struct chunk_header *header);

@@ -15,9 +15,10 @@ enum event_kind {
 	EVENT_DAMAGED, /* made by the reader, where part of the file is unreadable */
 	EVENT_SWITCH_OUT, /* the task left its processor; the manner is an enum switch_manner */
 	EVENT_SWITCH_IN, /* the values of both are as waits.h says */
-	EVENT_REMARK, /* any other event; its values are two texts, a name and the details */
-	EVENT_ASIDE, /* a remark that only those see who ask for its topic; it may have more values
-		      */
+	EVENT_INSTANT, /* any other event; its values are two texts, a name and the details */
+	EVENT_TOPIC_INSTANT, /* a remark that only those see who ask for its topic; it may have more
+			      * values
+			      */
 };
 
 enum topic {
@@ -90,7 +91,7 @@ static inline bool entry_is_timed(enum entry_manner manner)
 /* Whether an event outlives any filter on calls. */
 static inline bool event_is_lasting(const struct event *event)
 {
-	return event->kind == EVENT_ASIDE && event->topic <= TOPIC_SAMPLE;
+	return event->kind == EVENT_TOPIC_INSTANT && event->topic <= TOPIC_SAMPLE;
 }
 
 static inline bool event_is_switch(const struct event *event)
@@ -104,7 +105,7 @@ static inline bool event_is_switch(const struct event *event)
  */
 static inline bool event_ends_wait(const struct event *event)
 {
-	return event->kind != EVENT_ASIDE && event->kind != EVENT_GAP &&
+	return event->kind != EVENT_TOPIC_INSTANT && event->kind != EVENT_GAP &&
 	       event->kind != EVENT_TASK_NAME;
 }
 

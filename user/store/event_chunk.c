@@ -27,9 +27,9 @@ static void put_operation(byte_vec *operations, const struct event *event)
 	}
 	bytes_put_number(operations, flags | manner << OPERATION_MANNER_SHIFT |
 					     event->kind << OPERATION_KIND_SHIFT);
-	if (event->kind == EVENT_ENTRY || event->kind == EVENT_ASIDE)
+	if (event->kind == EVENT_ENTRY || event->kind == EVENT_TOPIC_INSTANT)
 		bytes_put_number(operations, event->function);
-	else if (event->kind != EVENT_EXIT && event->kind != EVENT_REMARK)
+	else if (event->kind != EVENT_EXIT && event->kind != EVENT_INSTANT)
 		bytes_put_number(operations, event_is_switch(event) ? 0 : event->value);
 }
 
@@ -143,9 +143,9 @@ bool event_decoder_take_rare(struct event_decoder *decoder, uint64_t operation, 
 
 	event->kind = operation >> OPERATION_KIND_SHIFT & OPERATION_KIND_MASK;
 	event->manner = operation >> OPERATION_MANNER_SHIFT & OPERATION_MANNER_MASK;
-	if (event->kind != EVENT_EXIT && event->kind != EVENT_REMARK)
+	if (event->kind != EVENT_EXIT && event->kind != EVENT_INSTANT)
 		operand = scan_number(&decoder->operations);
-	if (event->kind == EVENT_ENTRY || event->kind == EVENT_ASIDE)
+	if (event->kind == EVENT_ENTRY || event->kind == EVENT_TOPIC_INSTANT)
 		event->function = MIN(operand, UINT32_MAX);
 	else if (!event_is_switch(event))
 		event->value = operand;

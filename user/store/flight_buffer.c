@@ -22,11 +22,11 @@
 #define YOUTH SECOND
 
 /* The chunks are allocated one by one, so this only asks whether so much memory could be had. */
-int ring_open(struct ring *ring, uint64_t size, struct catalog *catalog)
+int flight_buffer_open(struct flight_buffer *buffer, uint64_t size, struct catalog *catalog)
 {
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	*ring = (struct ring){ .size = size, .catalog = catalog };
+	*buffer = (struct flight_buffer){ .size = size, .catalog = catalog };
 	if (bytes == MAP_FAILED)
 		return fail(errno, "cannot get %" PRIu64 " bytes for the ring: %s; lower --ring",
 			    size, strerror(errno));
@@ -35,23 +35,23 @@ int ring_open(struct ring *ring, uint64_t size, struct catalog *catalog)
 	return 0;
 }
 
-void ring_close(struct ring *ring)
+void flight_buffer_close(struct flight_buffer *buffer)
 {
-	vec_each(chunk, &ring->chunks)
+	vec_each(chunk, &buffer->chunks)
 		free(*chunk);
-	vec_free(&ring->chunks);
-	vec_free(&ring->ranks);
+	vec_free(&buffer->chunks);
+	vec_free(&buffer->ranks);
 }
 
 static int compare_chunks(const void *left, const void *right)
 {
-	const struct ring_chunk *a = *(struct ring_chunk *const *)left;
-	const struct ring_chunk *b = *(struct ring_chunk *const *)right;
+	const struct flight_chunk *a = *(struct flight_chunk *const *)left;
+	const struct flight_chunk *b = *(struct flight_chunk *const *)right;
 
 	return compare_numbers(a->rank, b->rank) ?: compare_numbers(a->serial, b->serial);
 }
 
-static void heap_push(ring_chunk_vec *heap, struct ring_chunk *chunk)
+static void heap_push(flight_chunk_vec *heap, struct flight_chunk *chunk)
 {
 	size_t at = heap->count;
 
@@ -61,9 +61,9 @@ static void heap_push(ring_chunk_vec *heap, struct ring_chunk *chunk)
 	heap->items[at] = chunk;
 }
 
-static void heap_pop(ring_chunk_vec *heap)
+static void heap_pop(flight_chunk_vec *heap)
 {
-	struct ring_chunk *last = heap->items[--heap->count];
+	struct flight_chunk *last = heap->items[--heap->count];
 	size_t at = 0;
 
 	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
@@ -76,43 +76,43 @@ static void heap_pop(ring_chunk_vec *heap)
 	heap->items[at] = last;
 }
 
-static uint64_t *rank_of(struct ring *ring, uint32_t task)
+static uint64_t *rank_of(struct flight_buffer *buffer, uint32_t task)
 {
-	while (ring->ranks.count <= task)
-		vec_push(&ring->ranks, 0);
-	return &ring->ranks.items[task];
+	while (buffer->ranks.count <= task)
+		vec_push(&buffer->ranks, 0);
+	return &buffer->ranks.items[task];
 }
 
-void ring_favour(struct ring *ring, uint32_t task)
+void flight_buffer_favour_task(struct flight_buffer *buffer, uint32_t task)
 {
-	*rank_of(ring, task) = ring->highest_rank;
+	*rank_of(buffer, task) = buffer->highest_rank;
 }
 
-ring_chunk_vec ring_list(const struct ring *ring)
+flight_chunk_vec flight_buffer_list(const struct flight_buffer *buffer)
 {
-	ring_chunk_vec list = { 0 };
+	flight_chunk_vec list = { 0 };
 
-	vec_append(&list, ring->chunks.items, ring->chunks.count);
+	vec_append(&list, buffer->chunks.items, buffer->chunks.count);
 	vec_sort(&list, compare_chunks);
 	return list;
 }
 
-void ring_pin(struct ring *ring, const ring_chunk_vec *chunks)
+void flight_buffer_pin(struct flight_buffer *buffer, const flight_chunk_vec *chunks)
 {
 	vec_each(chunk, chunks)
 		(*chunk)->is_pinned = true;
-	ring->patience = PATIENCE;
+	buffer->patience = PATIENCE;
 }
 
-bool ring_wait(struct ring *ring)
+bool flight_buffer_wait(struct flight_buffer *buffer)
 {
 	uint64_t start = clock_now(), waited;
 
-	if (!ring->patience)
+	if (!buffer->patience)
 		return false;
 	nanosleep(&(struct timespec){ 0, NAP }, NULL);
 	waited = clock_now() - start;
-	ring->patience -= MIN(ring->patience, waited);
+	buffer->patience -= MIN(buffer->patience, waited);
 	return true;
 }
 
@@ -125,9 +125,9 @@ bool ring_wait(struct ring *ring)
 		(vec)->count = kept;                                                   \
 	} while (0)
 
-void ring_weed_catalog(struct ring *ring)
+void flight_buffer_prune_catalog(struct flight_buffer *buffer)
 {
-	struct catalog *catalog = ring->catalog;
+	struct catalog *catalog = buffer->catalog;
 	uint64_t since = clock_now() - YOUTH;
 	struct table living = { 0 };
 
@@ -136,62 +136,62 @@ void ring_weed_catalog(struct ring *ring)
 	keep_living(&catalog->mappings, &living, since);
 	keep_living(&catalog->images, &living, since);
 	table_clear(&living, NULL);
-	ring->process_items = catalog->mappings.count + catalog->images.count;
+	buffer->process_items = catalog->mappings.count + catalog->images.count;
 }
 
-static void forget_task(struct ring *ring, uint32_t task)
+static void forget_task(struct flight_buffer *buffer, uint32_t task)
 {
-	struct catalog *catalog = ring->catalog;
+	struct catalog *catalog = buffer->catalog;
 
 	catalog_forget_task(catalog, task);
-	*rank_of(ring, task) = 0;
+	*rank_of(buffer, task) = 0;
 	if (catalog->mappings.count + catalog->images.count >
-	    2 * ring->process_items + FEW_PROCESS_ITEMS)
-		ring_weed_catalog(ring);
+	    2 * buffer->process_items + FEW_PROCESS_ITEMS)
+		flight_buffer_prune_catalog(buffer);
 }
 
-static void note_discarded(struct ring *ring, const struct chunk_header *header)
+static void note_discarded(struct flight_buffer *buffer, const struct chunk_header *header)
 {
-	ring->horizon = MAX(ring->horizon, header->last_time + 1);
+	buffer->horizon = MAX(buffer->horizon, header->last_time + 1);
 	if (header->flags & CHUNK_ENDS_TASK)
-		forget_task(ring, header->task);
+		forget_task(buffer, header->task);
 }
 
 /* Discards no chunk of a higher rank, so there may still be no room when this returns true. */
-static bool make_room(struct ring *ring, size_t size, uint64_t rank)
+static bool make_room(struct flight_buffer *buffer, size_t size, uint64_t rank)
 {
-	while (ring->size - ring->used < size && ring->chunks.items[0]->rank <= rank) {
-		struct ring_chunk *oldest = ring->chunks.items[0];
+	while (buffer->size - buffer->used < size && buffer->chunks.items[0]->rank <= rank) {
+		struct flight_chunk *oldest = buffer->chunks.items[0];
 
 		while (oldest->is_pinned)
-			if (!ring_wait(ring))
+			if (!flight_buffer_wait(buffer))
 				return false;
-		heap_pop(&ring->chunks);
-		ring->used -= CHUNK_HEADER_SIZE + oldest->header.stored_size;
-		note_discarded(ring, &oldest->header);
+		heap_pop(&buffer->chunks);
+		buffer->used -= CHUNK_HEADER_SIZE + oldest->header.stored_size;
+		note_discarded(buffer, &oldest->header);
 		free(oldest);
 	}
 	return true;
 }
 
-static void keep(struct ring *ring, const byte_vec *bytes, uint64_t rank)
+static void keep(struct flight_buffer *buffer, const byte_vec *bytes, uint64_t rank)
 {
-	struct ring_chunk *chunk =
+	struct flight_chunk *chunk =
 		reallocate(NULL, 1, sizeof(*chunk) + bytes->count - CHUNK_HEADER_SIZE);
 
-	*chunk = (struct ring_chunk){ rank, ring->written };
+	*chunk = (struct flight_chunk){ rank, buffer->written };
 	chunk_header_parse(bytes->items, &chunk->header);
 	memcpy(chunk->payload, bytes->items + CHUNK_HEADER_SIZE, chunk->header.stored_size);
-	heap_push(&ring->chunks, chunk);
-	ring->used += bytes->count;
-	ring->written += bytes->count;
-	ring->highest_rank = MAX(ring->highest_rank, rank);
-	*rank_of(ring, chunk->header.task) = rank;
+	heap_push(&buffer->chunks, chunk);
+	buffer->used += bytes->count;
+	buffer->written += bytes->count;
+	buffer->highest_rank = MAX(buffer->highest_rank, rank);
+	*rank_of(buffer, chunk->header.task) = rank;
 }
 
-static bool has_chunk_of(const struct ring *ring, uint32_t task)
+static bool has_chunk_of(const struct flight_buffer *buffer, uint32_t task)
 {
-	vec_each(chunk, &ring->chunks)
+	vec_each(chunk, &buffer->chunks)
 		if ((*chunk)->header.task == task)
 			return true;
 	return false;
@@ -199,26 +199,26 @@ static bool has_chunk_of(const struct ring *ring, uint32_t task)
 
 static int put(void *context, const struct chunk_header *header, const byte_vec *bytes)
 {
-	struct ring *ring = context;
+	struct flight_buffer *buffer = context;
 	uint64_t rank;
 
 	if (!header || header->type != CHUNK_EVENTS)
 		return 0;
-	rank = MAX(header->last_time, *rank_of(ring, header->task));
-	if (bytes->count > ring->size || !make_room(ring, bytes->count, rank)) {
-		if (outlet_may_refuse(header))
+	rank = MAX(header->last_time, *rank_of(buffer, header->task));
+	if (bytes->count > buffer->size || !make_room(buffer, bytes->count, rank)) {
+		if (chunk_sink_may_refuse(header))
 			return -ENOBUFS;
-		if (!header->sequence || !has_chunk_of(ring, header->task))
-			note_discarded(ring, header);
-	} else if (ring->size - ring->used < bytes->count) {
-		note_discarded(ring, header);
+		if (!header->sequence || !has_chunk_of(buffer, header->task))
+			note_discarded(buffer, header);
+	} else if (buffer->size - buffer->used < bytes->count) {
+		note_discarded(buffer, header);
 	} else {
-		keep(ring, bytes, rank);
+		keep(buffer, bytes, rank);
 	}
 	return 0;
 }
 
-struct outlet ring_outlet(struct ring *ring)
+struct chunk_sink flight_buffer_sink(struct flight_buffer *buffer)
 {
-	return (struct outlet){ put, ring, ring->size };
+	return (struct chunk_sink){ put, buffer, buffer->size };
 }

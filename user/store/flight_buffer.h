@@ -5,22 +5,22 @@
 #pragma once
 
 #include "user/store/catalog.h"
-#include "user/store/sink.h"
+#include "user/store/chunk_sink.h"
 
-struct ring_chunk {
+struct flight_chunk {
 	uint64_t rank, serial; /* the lowest leave first; a task's chunks leave in their order */
 	_Atomic bool is_pinned; /* another thread has yet to read it, and then clears this */
 	struct chunk_header header;
 	uint8_t payload[];
 };
 
-typedef VEC(struct ring_chunk *) ring_chunk_vec;
+typedef VEC(struct flight_chunk *) flight_chunk_vec;
 
-struct ring {
+struct flight_buffer {
 	uint64_t size, used;
 	uint64_t written; /* all bytes that were ever put */
 	uint64_t horizon; /* no event from this time on has been discarded; 0 if none at all has */
-	ring_chunk_vec chunks; /* a heap */
+	flight_chunk_vec chunks; /* a heap */
 	address_vec ranks; /* by task: the least that its next chunk gets */
 	uint64_t highest_rank;
 	struct catalog *catalog; /* forgets a task once its last chunk has gone */
@@ -28,21 +28,21 @@ struct ring {
 	uint64_t patience; /* how much longer a pin may be waited for, before events are left out */
 };
 
-int ring_open(struct ring *ring, uint64_t size, struct catalog *catalog);
-void ring_close(struct ring *ring);
-struct outlet ring_outlet(struct ring *ring);
+int flight_buffer_open(struct flight_buffer *buffer, uint64_t size, struct catalog *catalog);
+void flight_buffer_close(struct flight_buffer *buffer);
+struct chunk_sink flight_buffer_sink(struct flight_buffer *buffer);
 
 /* Has the task's next chunks outlast all that the ring holds now, however old their events are. */
-void ring_favour(struct ring *ring, uint32_t task);
+void flight_buffer_favour_task(struct flight_buffer *buffer, uint32_t task);
 
 /* The chunks in the order in which they will leave. The caller frees the vector. */
-ring_chunk_vec ring_list(const struct ring *ring);
+flight_chunk_vec flight_buffer_list(const struct flight_buffer *buffer);
 
 /* Pins some of the chunks, and renews the patience. */
-void ring_pin(struct ring *ring, const ring_chunk_vec *chunks);
+void flight_buffer_pin(struct flight_buffer *buffer, const flight_chunk_vec *chunks);
 
 /* Waits a moment for the other thread. Returns false instead if the patience has run out. */
-bool ring_wait(struct ring *ring);
+bool flight_buffer_wait(struct flight_buffer *buffer);
 
 /* Takes the processes that have no task left out of the catalog. */
-void ring_weed_catalog(struct ring *ring);
+void flight_buffer_prune_catalog(struct flight_buffer *buffer);

@@ -19,9 +19,10 @@ static void take_catalog(struct reader *reader, off_t offset, const struct chunk
 
 	if (!chunk_payload_read(reader->fd, offset, header, reader->decompressor, &payload) ||
 	    !catalog_chunk_scan(&payload, &reader->catalog, &reader->scan))
-		damage_note(reader, offset,
-			    "the catalog chunk at byte %jd is unreadable, so names may be missing",
-			    (intmax_t)offset);
+		chunk_index_note_damage(
+			reader, offset,
+			"the catalog chunk at byte %jd is unreadable, so names may be missing",
+			(intmax_t)offset);
 	reader->passed = reader->scan.passed;
 	vec_free(&payload);
 }
@@ -37,8 +38,8 @@ static void take_events(struct reader *reader, off_t offset, const struct chunk_
 			chunks->start = header->first_time;
 		table_put(&reader->tasks, header->task, chunks);
 	} else if (header->sequence <= chunks->last_sequence) {
-		damage_note(reader, offset, "the chunk at byte %jd is out of order",
-			    (intmax_t)offset);
+		chunk_index_note_damage(reader, offset, "the chunk at byte %jd is out of order",
+					(intmax_t)offset);
 		return;
 	}
 	if (header->payload_size > SMALLEST_EVENT * DEPTH_LIMIT)
@@ -57,11 +58,11 @@ static void take_end(struct reader *reader, off_t offset, const struct chunk_hea
 	reader->complete = true;
 	reader->end_flags = header->flags;
 	if (!chunk_is_intact(reader->fd, offset, header))
-		damage_note(reader, offset, "the end chunk at byte %jd is unreadable",
-			    (intmax_t)offset);
+		chunk_index_note_damage(reader, offset, "the end chunk at byte %jd is unreadable",
+					(intmax_t)offset);
 	if (header->sequence && header->sequence != reader->version)
-		damage_note(reader, 0, "the version at byte 8 is %u, but was %u", reader->version,
-			    header->sequence);
+		chunk_index_note_damage(reader, 0, "the version at byte 8 is %u, but was %u",
+					reader->version, header->sequence);
 }
 
 /* The offset of the next intact header, or the size of the file. */
@@ -87,9 +88,10 @@ static off_t pass_hole(struct reader *reader, off_t offset)
 	off_t next = find_header(reader, offset + 1);
 
 	reader->last_hole = offset;
-	damage_note(reader, offset,
-		    "the chunk at byte %jd has no intact header, so %jd bytes were skipped",
-		    (intmax_t)offset, (intmax_t)(next - offset));
+	chunk_index_note_damage(
+		reader, offset,
+		"the chunk at byte %jd has no intact header, so %jd bytes were skipped",
+		(intmax_t)offset, (intmax_t)(next - offset));
 	return next;
 }
 
@@ -285,4 +287,49 @@ void reader_add_chunk_ends(const struct reader *reader, uint32_t task, address_v
 
 	for (size_t i = 0; chunks && i < chunks->places.count; i++)
 		vec_push(times, chunks->places.items[i].last_time);
+}
+
+void reader_verify(struct reader *reader)
+{
+	struct chunk_header header;
+
+	table_each(slot, &reader->tasks) {
+		const struct task_chunks *chunks = slot->value;
+
+		vec_each(place, &chunks->places)
+			if (chunk_header_read(reader->fd, place->offset, &header) &&
+			    !chunk_is_intact(reader->fd, place->offset, &header))
+				chunk_index_note_lost_events(reader, place->offset, &header);
+	}
+}
+
+#define TELL(...)                                          \
+	do {                                               \
+		char *sentence = text_format(__VA_ARGS__); \
+		tell(context, sentence);                   \
+		free(sentence);                            \
+	} while (0)
+
+void reader_tell(const struct reader *reader, void (*tell)(void *context, const char *sentence),
+		 void *context)
+{
+	size_t untold = reader->damaged_places.count - reader->damages.count;
+
+	if (!reader->complete)
+		TELL("the recording is incomplete: it ends at byte %jd, %s; its recorder was "
+		     "stopped or still runs, or the file was cut short",
+		     (intmax_t)reader->size,
+		     reader->ends_in_chunk ? "inside a chunk" : "without an end chunk");
+	if (reader->end_flags & END_AT_LIMIT)
+		tell(context, "the recording ends early: it reached its --max-size");
+	vec_each(damage, &reader->damages)
+		TELL("the recording is damaged: %s", *damage);
+	if (untold)
+		TELL("the recording is damaged in %zu more place%s", untold, text_plural(untold));
+	if (reader->lacks_events)
+		tell(context,
+		     "calls that were lost to the damage count as their callers' self time");
+	if (reader->damaged && !reader->damages.count)
+		tell(context,
+		     "the recording is damaged: a chunk is missing, or does not fit the others");
 }

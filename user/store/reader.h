@@ -11,7 +11,6 @@
 #include "user/store/event.h"
 
 struct reader;
-struct task_reader;
 
 /* Reads the catalog and finds the events. `fd` stays the caller's; messages call it `name`. */
 int reader_open(int fd, const char *name, struct reader **reader);
@@ -51,39 +50,3 @@ uint64_t reader_task_start(const struct reader *reader, uint32_t task);
 /* Adds the time of the last event in each of the task's chunks, in order: where seeking is cheap.
  */
 void reader_add_chunk_ends(const struct reader *reader, uint32_t task, address_vec *times);
-
-/* The name that the task had in the end. */
-const char *reader_task_name(struct reader *reader, uint32_t task);
-
-/*
- * Whether an event marks a stretch from which events of any kind may be missing, switches too. The
- * reader is NULL for an event that comes straight from the recorder.
- */
-bool reader_marks_loss(const struct reader *reader, const struct event *event);
-
-/* Holds one chunk of the task at a time. Any number of tasks may be open at once. */
-struct task_reader *reader_begin_task(struct reader *reader, uint32_t task);
-
-/*
- * Before the first event is read: skips most of those that are earlier than `time`, but not
- * the last of them. The task then begins with its name and the entries of the frames that are open.
- */
-void task_reader_seek(struct task_reader *task, uint64_t time);
-
-/*
- * Returns false after the last event, which *event then still holds. An unreadable stretch gives
- * EVENT_DAMAGED, unobserved exits for the frames that ended in it, and the entries of those that
- * began in it. Values last until the next call.
- */
-bool task_reader_next(struct task_reader *task, struct event *event);
-
-/*
- * Reads up to `room` events and returns how many, or 0 after the last. If there are several, they
- * are ordinary calls and returns with no values, and with the overhead of the event before.
- */
-size_t task_reader_fill(struct task_reader *task, struct event *events, size_t room);
-
-/* Whether the last event that was read is one that the reader made for a stretch that is missing.
- */
-bool task_reader_has_repaired(const struct task_reader *task);
-void task_reader_end(struct task_reader *task);

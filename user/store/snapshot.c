@@ -12,11 +12,11 @@
 struct member {
 	uint32_t number; /* in the snapshot */
 	uint64_t start; /* its events before this are not shown */
-	bool is_in_ring, has_ended_before, has_begun;
+	bool is_buffered, has_ended_before, has_begun;
 };
 
 struct snapshot {
-	ring_chunk_vec chunks; /* of the ring; those from `next_chunk` on are pinned */
+	flight_chunk_vec chunks; /* of the buffer; those from `next_chunk` on are pinned */
 	size_t next_chunk;
 	uint64_t chunk_bytes;
 	struct member *members;
@@ -26,23 +26,23 @@ struct snapshot {
 
 /* All tasks begin where the ring has forgotten nothing of any. Only a slow call goes back further.
  */
-static void choose_starts(struct snapshot *snapshot, const struct ring *ring,
-			  const occasion_vec *occasions)
+static void choose_starts(struct snapshot *snapshot, const struct flight_buffer *buffer,
+			  const snapshot_reason_vec *reasons)
 {
-	for (size_t i = 0; i < ring->catalog->tasks.count; i++)
-		snapshot->members[i].start = ring->horizon;
-	vec_each(occasion, occasions) {
-		uint64_t *start = &snapshot->members[occasion->task].start;
+	for (size_t i = 0; i < buffer->catalog->tasks.count; i++)
+		snapshot->members[i].start = buffer->horizon;
+	vec_each(reason, reasons) {
+		uint64_t *start = &snapshot->members[reason->task].start;
 
-		if (occasion->entry_time)
-			*start = MIN(*start, occasion->entry_time - 1);
+		if (reason->entry_time)
+			*start = MIN(*start, reason->entry_time - 1);
 	}
 }
 
 /* Returns a time from which the snapshot has some events. */
-static uint64_t choose_chunks(struct snapshot *snapshot, const struct ring *ring)
+static uint64_t choose_chunks(struct snapshot *snapshot, const struct flight_buffer *buffer)
 {
-	ring_chunk_vec all = ring_list(ring);
+	flight_chunk_vec all = flight_buffer_list(buffer);
 	uint64_t earliest = 0;
 
 	vec_each(chunk, &all) {
@@ -53,13 +53,13 @@ static uint64_t choose_chunks(struct snapshot *snapshot, const struct ring *ring
 			member->has_ended_before = header->flags & CHUNK_ENDS_TASK;
 			continue;
 		}
-		member->is_in_ring = true;
+		member->is_buffered = true;
 		earliest = earliest ?: header->first_time;
 		snapshot->chunk_bytes += CHUNK_HEADER_SIZE + header->stored_size;
 		vec_push(&snapshot->chunks, *chunk);
 	}
 	vec_free(&all);
-	return ring->horizon ?: earliest;
+	return buffer->horizon ?: earliest;
 }
 
 static void put_chunk(struct snapshot *snapshot, byte_vec *bytes, struct chunk_header header,
@@ -97,7 +97,7 @@ static void list_tasks(struct snapshot *snapshot, const struct catalog *catalog,
 }
 
 static void put_catalog(struct snapshot *snapshot, const struct catalog *catalog,
-			const occasion_vec *occasions)
+			const snapshot_reason_vec *reasons)
 {
 	struct catalog listed = *catalog;
 	struct catalog_progress progress = { 0 };
@@ -111,8 +111,8 @@ static void put_catalog(struct snapshot *snapshot, const struct catalog *catalog
 		while (catalog_chunk_put(&payload, &listed, &progress))
 			put_chunk(snapshot, &snapshot->opening,
 				  (struct chunk_header){ .type = CHUNK_CATALOG }, &payload);
-		for (size_t i = 0; !pass && i < occasions->count; i++)
-			vec_push(&listed.facts, { "snapshot", occasions->items[i].text });
+		for (size_t i = 0; !pass && i < reasons->count; i++)
+			vec_push(&listed.facts, { "snapshot", reasons->items[i].text });
 	}
 	vec_free(&listed.facts);
 	vec_free(&listed.tasks);
@@ -124,7 +124,7 @@ static void put_idle_tasks(struct snapshot *snapshot, struct writer *writer, siz
 			   uint64_t horizon)
 {
 	for (uint32_t i = 0; i < count; i++)
-		if (!snapshot->members[i].is_in_ring)
+		if (!snapshot->members[i].is_buffered)
 			writer_restate(writer, i,
 				       (struct chunk_header){ .type = CHUNK_EVENTS,
 							      .flags = CHUNK_BEGINS_LATE,
@@ -133,24 +133,24 @@ static void put_idle_tasks(struct snapshot *snapshot, struct writer *writer, siz
 				       &snapshot->closing);
 }
 
-struct snapshot *snapshot_take(struct ring *ring, struct writer *writer,
-			       const occasion_vec *occasions)
+struct snapshot *snapshot_take(struct flight_buffer *buffer, struct writer *writer,
+			       const snapshot_reason_vec *reasons)
 {
 	struct snapshot *snapshot = allocate(struct snapshot);
 	int error = writer_flush(writer);
 	byte_vec nothing = { 0 };
 	uint64_t horizon;
 
-	snapshot->members = allocate_array(struct member, ring->catalog->tasks.count + 1);
+	snapshot->members = allocate_array(struct member, buffer->catalog->tasks.count + 1);
 	snapshot->error = error;
-	choose_starts(snapshot, ring, occasions);
-	horizon = choose_chunks(snapshot, ring);
-	ring_weed_catalog(ring);
+	choose_starts(snapshot, buffer, reasons);
+	horizon = choose_chunks(snapshot, buffer);
+	flight_buffer_prune_catalog(buffer);
 	file_header_put(&snapshot->opening);
-	put_catalog(snapshot, ring->catalog, occasions);
-	put_idle_tasks(snapshot, writer, ring->catalog->tasks.count, horizon);
+	put_catalog(snapshot, buffer->catalog, reasons);
+	put_idle_tasks(snapshot, writer, buffer->catalog->tasks.count, horizon);
 	put_chunk(snapshot, &snapshot->closing, END_HEADER(END_LEAVES_TASKS), &nothing);
-	ring_pin(ring, &snapshot->chunks);
+	flight_buffer_pin(buffer, &snapshot->chunks);
 	return snapshot;
 }
 
@@ -186,7 +186,7 @@ int snapshot_write(struct snapshot *snapshot, int fd)
 	byte_vec *bytes = &snapshot->opening;
 
 	while (snapshot->next_chunk < snapshot->chunks.count && !snapshot->error) {
-		struct ring_chunk *chunk = snapshot->chunks.items[snapshot->next_chunk++];
+		struct flight_chunk *chunk = snapshot->chunks.items[snapshot->next_chunk++];
 		struct chunk_header header = adapt_header(snapshot, chunk->header);
 
 		chunk_header_put(bytes, &header);

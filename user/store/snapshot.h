@@ -5,19 +5,19 @@
 #include "user/store/writer.h"
 
 /* Why a snapshot is taken. The call, if there is one, keeps its entry however old that is. */
-struct occasion {
+struct snapshot_reason {
 	char *text;
 	uint32_t task;
 	uint64_t entry_time; /* 0 without a call */
 };
 
-typedef VEC(struct occasion) occasion_vec;
+typedef VEC(struct snapshot_reason) snapshot_reason_vec;
 
 struct snapshot;
 
 /* Flushes the ring's writer, and pins the ring. There can be only one snapshot at a time. */
-struct snapshot *snapshot_take(struct ring *ring, struct writer *writer,
-			       const occasion_vec *occasions);
+struct snapshot *snapshot_take(struct flight_buffer *buffer, struct writer *writer,
+			       const snapshot_reason_vec *reasons);
 
 /* In bytes. */
 uint64_t snapshot_size(const struct snapshot *snapshot);

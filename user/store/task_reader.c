@@ -1,4 +1,5 @@
-/* Decodes one task's chunks in turn, and mends its stack where some of them are unreadable. */
+#include "user/store/task_reader.h"
+
 #include "user/base/progress.h"
 #include "user/store/chunk_index.h"
 #include "user/store/event_chunk.h"
@@ -79,7 +80,7 @@ static bool accept_note(struct task_reader *task, struct event *event)
 
 	if (event_is_switch(event))
 		return event->manner <= SWITCH_PREEMPTED;
-	if (event->kind > EVENT_ASIDE ||
+	if (event->kind > EVENT_TOPIC_INSTANT ||
 	    (has_text && event->value >= task->reader->catalog.texts.count))
 		return false;
 	if (event->kind == EVENT_TASK_NAME)
@@ -240,7 +241,7 @@ static void load_chunk(struct task_reader *task, off_t offset)
 	    !chunk_payload_read(reader->fd, offset, &header, reader->decompressor,
 				&task->payload) ||
 	    !decode_opening(task)) {
-		damage_note_events(reader, offset, &header);
+		chunk_index_note_lost_events(reader, offset, &header);
 		abandon_chunk(task);
 		return;
 	}

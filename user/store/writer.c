@@ -28,8 +28,8 @@
 #define ROOM_FOR_END 64
 
 struct writer {
-	struct outlet outlet;
-	int fd; /* unless the outlet is another's */
+	struct chunk_sink sink;
+	int fd; /* unless the sink is another's */
 	int error;
 	char *trouble; /* its description */
 	uint64_t room; /* in the file */
@@ -82,7 +82,7 @@ static void note_failure(struct writer *writer, int error)
 /* Towards a limit the chunks shrink, so that all tasks end at nearly the same time. */
 static void set_targets(struct writer *writer)
 {
-	uint64_t room = writer->outlet.capacity ?: writer->room;
+	uint64_t room = writer->sink.capacity ?: writer->room;
 
 	writer->event_target = MIN(CHUNK_EVENT_TARGET, room / BYTES_A_CHUNK_EVENT + FEWEST_EVENTS);
 	writer->values_target = MIN(CHUNK_VALUES_TARGET, room / BYTES_A_PENDING_EVENT);
@@ -104,19 +104,19 @@ static bool has_room(struct writer *writer, const struct chunk_header *header)
 	return !writer->is_catalog_cut;
 }
 
-/* Returns false if the outlet has refused it. */
+/* Returns false if the sink has refused it. */
 static bool write_output(struct writer *writer, const struct chunk_header *header)
 {
 	int status = 0;
 
 	if (!writer->error && has_room(writer, header)) {
-		status = writer->outlet.put(writer->outlet.context, header, &writer->output);
+		status = writer->sink.put(writer->sink.context, header, &writer->output);
 		writer->room -= status ? 0 : writer->output.count;
 		writer->tally.bytes += status ? 0 : writer->output.count;
 		set_targets(writer);
 	}
 	writer->output.count = 0;
-	if (status == -ENOBUFS && outlet_may_refuse(header))
+	if (status == -ENOBUFS && chunk_sink_may_refuse(header))
 		return false;
 	if (status)
 		note_failure(writer, status);
@@ -137,7 +137,7 @@ static bool write_chunk(struct writer *writer, struct chunk_header header, struc
 
 static void write_catalog(struct writer *writer)
 {
-	while (!writer->outlet.capacity &&
+	while (!writer->sink.capacity &&
 	       catalog_chunk_put(&writer->payload, writer->catalog, &writer->progress)) {
 		enum limit passed = catalog_progress_check(&writer->progress);
 
@@ -210,12 +210,12 @@ static void write_pending(struct writer *writer)
 	}
 }
 
-struct writer *writer_create_for(struct outlet outlet, int fd, const struct catalog *catalog,
+struct writer *writer_create_for(struct chunk_sink sink, int fd, const struct catalog *catalog,
 				 uint64_t limit)
 {
 	struct writer *writer = allocate(struct writer);
 
-	writer->outlet = outlet.put ? outlet : (struct outlet){ put_in_file, writer };
+	writer->sink = sink.put ? sink : (struct chunk_sink){ put_in_file, writer };
 	writer->fd = fd;
 	writer->room = limit ?: UINT64_MAX;
 	writer->catalog = catalog;
@@ -230,12 +230,12 @@ struct writer *writer_create_for(struct outlet outlet, int fd, const struct cata
 
 struct writer *writer_create(int fd, const struct catalog *catalog)
 {
-	return writer_create_for((struct outlet){ 0 }, fd, catalog, 0);
+	return writer_create_for((struct chunk_sink){ 0 }, fd, catalog, 0);
 }
 
 void writer_keep_tally(struct writer *writer, struct writer_tally *tally)
 {
-	writer->wanted_tally = writer->outlet.capacity ? NULL : tally;
+	writer->wanted_tally = writer->sink.capacity ? NULL : tally;
 }
 
 int writer_status(const struct writer *writer)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "user/store/catalog.h"
+#include "user/store/chunk_sink.h"
 #include "user/store/event.h"
-#include "user/store/sink.h"
 
 struct writer;
 struct task_writer;
@@ -20,10 +20,10 @@ struct writer_tally {
 struct writer *writer_create(int fd, const struct catalog *catalog);
 
 /*
- * Writes to `outlet`, or to `fd` if that is zeroed. Unless `limit` is 0, the recording stays within
+ * Writes to `sink`, or to `fd` if that is zeroed. Unless `limit` is 0, the recording stays within
  * so many bytes, and ends at the first chunk that does not fit.
  */
-struct writer *writer_create_for(struct outlet outlet, int fd, const struct catalog *catalog,
+struct writer *writer_create_for(struct chunk_sink sink, int fd, const struct catalog *catalog,
 				 uint64_t limit);
 
 /* Keeps a zeroed tally from now on, which is right once the writer has finished. A ring has none.
@@ -36,7 +36,7 @@ int writer_status(const struct writer *writer);
 /* Whether the limit has been reached. */
 bool writer_is_full(const struct writer *writer);
 
-/* In how many places the outlet has left events out. */
+/* In how many places the sink has left events out. */
 uint64_t writer_gaps(const struct writer *writer);
 
 /*

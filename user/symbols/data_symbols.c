@@ -1,5 +1,7 @@
 #include "user/symbols/data_symbols.h"
 
+#include "user/symbols/functions.h"
+
 struct variable {
 	uint64_t address, size;
 	const char *name;

@@ -1,4 +1,5 @@
-/* Builds a module's table of functions from its symbols, debug files and call-frame information. */
+#include "user/symbols/functions.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -6,7 +7,6 @@
 #include "arch/traits.h"
 #include "user/base/text.h"
 #include "user/symbols/call_frames.h"
-#include "user/symbols/module.h"
 #include "user/symbols/relocations.h"
 #include "user/symbols/separate_files.h"
 

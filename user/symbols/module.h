@@ -58,7 +58,7 @@ struct module {
 	VEC(struct sequence) sequences; /* see rseq.h; both are in order */
 	address_vec abort_handlers;
 
-	/* Filled by module_load_functions(): the module's own in address order, then imports. */
+	/* Filled by functions.c: the module's own in address order, then imports. */
 	VEC(struct function) functions;
 	uint32_t own_count;
 	bool functions_loaded;
@@ -73,12 +73,7 @@ struct module {
 	struct variables *variables; /* for data_symbols_name() */
 };
 
-/* Takes over `fd`. Fails unless the file is an ELF program or library for this processor. */
-int module_open(int fd, const char *path, struct module **module);
 void module_close(struct module *module);
-
-/* Separate debug files are looked for only with `debug_files`. Later calls do nothing. */
-void module_load_functions(struct module *module, bool debug_files);
 
 /* The bytes from an address to the end of its segment; none if the file has none there. */
 struct scanner module_bytes(const struct module *module, uint64_t address);
@@ -112,6 +107,9 @@ bool module_is_loader(const struct module *module);
 
 /* The module's own function that contains an address, or NO_FUNCTION. */
 uint32_t module_function_at(const struct module *module, uint64_t address);
+
+/* The same, but only if the function starts there. */
+uint32_t module_function_starting_at(const struct module *module, uint64_t address);
 
 /* The import whose stub or slot is at an address, or NO_FUNCTION. */
 uint32_t module_import_at(const struct module *module, uint64_t address);

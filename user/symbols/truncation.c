@@ -25,7 +25,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context __attribute_
 }
 
 /* An ignored signal stays so, since the traced program inherits that. */
-void shrinking_tolerate(void)
+void truncation_tolerate(void)
 {
 	struct sigaction before;
 
@@ -39,7 +39,7 @@ void shrinking_tolerate(void)
 			NULL);
 }
 
-bool shrinking_has_happened(void)
+bool truncation_has_happened(void)
 {
 	return has_happened;
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 /* From now on, what is gone from any mapped file reads as zeroes. That goes for libdw's too. */
-void shrinking_tolerate(void);
+void truncation_tolerate(void);
 
 /* Whether that has happened. */
-bool shrinking_has_happened(void);
+bool truncation_has_happened(void);

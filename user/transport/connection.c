@@ -22,7 +22,7 @@
 
 #define BUFFER_BYTES (64 << 10)
 
-struct reception {
+struct connection {
 	const struct receiver_request *request;
 	int socket;
 	struct new_file *file;
@@ -33,85 +33,85 @@ struct reception {
 static pthread_mutex_t naming = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t one_command = PTHREAD_MUTEX_INITIALIZER;
 
-static int greet(struct reception *reception)
+static int greet(struct connection *connection)
 {
-	char line[REMOTE_LINE_SIZE];
-	const char *name = line + strlen(REMOTE_GREETING);
+	char line[PROTOCOL_LINE_SIZE];
+	const char *name = line + strlen(PROTOCOL_GREETING);
 	int status;
 
-	if (!remote_read_line(reception->socket, line, PATIENCE_SECONDS) ||
-	    !text_starts_with(line, REMOTE_GREETING))
+	if (!protocol_read_line(connection->socket, line, PATIENCE_SECONDS) ||
+	    !text_starts_with(line, PROTOCOL_GREETING))
 		return fail(EPROTO,
 			    "that is not how this version's `uktrace record --host` begins");
-	if (!remote_name_is_plain(name))
+	if (!protocol_name_is_plain(name))
 		return fail(EINVAL, "'%s' is not a plain file name", name);
 	pthread_mutex_lock(&naming);
-	status = new_file_create(name, &reception->file);
+	status = new_file_create(name, &connection->file);
 	pthread_mutex_unlock(&naming);
 	if (!status)
-		remote_write_line(reception->socket, REMOTE_YES, name);
+		protocol_write_line(connection->socket, PROTOCOL_YES, name);
 	return status;
 }
 
-static int give_name(struct reception *reception)
+static int give_name(struct connection *connection)
 {
 	uint32_t version;
 	int status;
 
-	if (!file_header_read(new_file_fd(reception->file), &version))
+	if (!file_header_read(new_file_fd(connection->file), &version))
 		return fail(EINVAL, "what was sent is no recording");
 	pthread_mutex_lock(&naming);
-	status = new_file_join(reception->file);
+	status = new_file_join(connection->file);
 	pthread_mutex_unlock(&naming);
-	reception->is_named = !status;
+	connection->is_named = !status;
 	return status;
 }
 
-static int store(struct reception *reception, const uint8_t *data, size_t size)
+static int store(struct connection *connection, const uint8_t *data, size_t size)
 {
-	uint64_t room = (reception->request->max_size ?: UINT64_MAX) - reception->size;
-	int status = file_write(new_file_fd(reception->file), data, MIN(size, room));
+	uint64_t room = (connection->request->max_size ?: UINT64_MAX) - connection->size;
+	int status = file_write(new_file_fd(connection->file), data, MIN(size, room));
 
 	if (status)
-		return fail(-status, "cannot write %s: %s", new_file_path(reception->file),
+		return fail(-status, "cannot write %s: %s", new_file_path(connection->file),
 			    strerror(-status));
-	reception->size += MIN(size, room);
-	if (!reception->is_named && reception->size >= FILE_HEADER_SIZE)
-		status = give_name(reception);
+	connection->size += MIN(size, room);
+	if (!connection->is_named && connection->size >= FILE_HEADER_SIZE)
+		status = give_name(connection);
 	if (!status && size > room)
 		return fail(EFBIG, "%s has reached the --max-size of recv",
-			    new_file_path(reception->file));
+			    new_file_path(connection->file));
 	return status;
 }
 
 /* Only headers are looked at: nothing of a stranger's is decompressed here. */
-static bool is_complete(const struct reception *reception)
+static bool is_complete(const struct connection *connection)
 {
 	struct chunk_header header = { 0 };
 	uint64_t at = FILE_HEADER_SIZE;
 
-	while (at < reception->size &&
-	       chunk_header_read(new_file_fd(reception->file), (off_t)at, &header))
+	while (at < connection->size &&
+	       chunk_header_read(new_file_fd(connection->file), (off_t)at, &header))
 		at += CHUNK_HEADER_SIZE + (uint64_t)header.stored_size;
-	return at == reception->size && header.type == CHUNK_END;
+	return at == connection->size && header.type == CHUNK_END;
 }
 
-static int receive(struct reception *reception)
+static int receive(struct connection *connection)
 {
 	uint8_t buffer[BUFFER_BYTES];
 	ssize_t size;
 	int status = 0;
 
 	while (!status &&
-	       (size = TEMP_FAILURE_RETRY(read(reception->socket, buffer, sizeof(buffer)))) > 0)
-		status = store(reception, buffer, size);
+	       (size = TEMP_FAILURE_RETRY(read(connection->socket, buffer, sizeof(buffer)))) > 0)
+		status = store(connection, buffer, size);
 	if (status)
 		return status;
-	if (!reception->is_named)
+	if (!connection->is_named)
 		return fail(ENODATA, "the connection ended before a recording began");
-	if (!is_complete(reception))
+	if (!is_complete(connection))
 		return fail(ENODATA, "the connection ended early; %s holds what came until then",
-			    new_file_path(reception->file));
+			    new_file_path(connection->file));
 	return 0;
 }
 
@@ -157,18 +157,18 @@ static void run_command(const char *command, const char *path)
 	pthread_mutex_unlock(&one_command);
 }
 
-void reception_run(const struct receiver_request *request, int socket, const char *peer)
+void connection_run(const struct receiver_request *request, int socket, const char *peer)
 {
-	struct reception reception = { request, socket };
-	int status = greet(&reception) ?: receive(&reception);
-	char *path = status ? NULL : text_copy(new_file_path(reception.file));
+	struct connection connection = { request, socket };
+	int status = greet(&connection) ?: receive(&connection);
+	char *path = status ? NULL : text_copy(new_file_path(connection.file));
 
-	new_file_free(reception.file);
+	new_file_free(connection.file);
 	if (status)
 		notice("from %s: %s", peer, failure());
 	else
 		notice("received %s from %s", path, peer);
-	remote_write_line(socket, status ? REMOTE_NO : REMOTE_YES, path ?: failure());
+	protocol_write_line(socket, status ? PROTOCOL_NO : PROTOCOL_YES, path ?: failure());
 	close(socket);
 	if (path && request->command)
 		run_command(request->command, path);

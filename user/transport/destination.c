@@ -112,14 +112,14 @@ int destination_prepare(const char *path, struct destination **prepared)
 int destination_connect(const char *host, const char *port, const char *path,
 			struct destination **prepared)
 {
-	char *address = remote_address_text(host, port);
+	char *address = protocol_address_text(host, port);
 	struct destination *to = destination_of(TO_HOST, address);
 
 	free(address);
 	to->host = text_copy(host);
 	to->port = text_copy(port);
 	to->remote_name = text_copy(text_file_name(path));
-	to->fd = remote_connect(host, port, to->remote_name);
+	to->fd = protocol_connect(host, port, to->remote_name);
 	return hand_over(to, to->fd < 0 ? to->fd : 0, prepared);
 }
 
@@ -149,12 +149,12 @@ const char *destination_name(const struct destination *destination)
 						      destination->name;
 }
 
-struct outlet destination_outlet(struct destination *destination)
+struct chunk_sink destination_sink(struct destination *destination)
 {
 	if (destination->kind != TO_OUTPUT && destination->kind != TO_HOST)
-		return (struct outlet){ 0 };
+		return (struct chunk_sink){ 0 };
 	destination->sender = sender_create(destination->fd, destination->name);
-	return sender_outlet(destination->sender);
+	return sender_sink(destination->sender);
 }
 
 int destination_commit(struct destination *destination)
@@ -175,7 +175,7 @@ int destination_conclude(struct destination *destination, int status)
 	if (!status && destination->sender)
 		status = sender_drain(destination->sender, destination->kind == TO_OUTPUT);
 	if (destination->kind == TO_HOST && (destination->is_committed || status))
-		status = remote_conclude(destination->fd, destination->name, status);
+		status = protocol_conclude(destination->fd, destination->name, status);
 	return status;
 }
 

@@ -1,7 +1,7 @@
 /* Where a new recording goes. Nothing there changes, and nothing is sent, until the commit. */
 #pragma once
 
-#include "user/store/sink.h"
+#include "user/store/chunk_sink.h"
 
 /* For -d: the standard output or input. */
 #define STANDARD_STREAM "-"
@@ -29,7 +29,7 @@ int destination_fd(const struct destination *destination);
 const char *destination_name(const struct destination *destination);
 
 /* For a writer that must not wait. Zeroed for a file, which is written to directly. */
-struct outlet destination_outlet(struct destination *destination);
+struct chunk_sink destination_sink(struct destination *destination);
 
 /* Renames an earlier recording to PATH.old, and gives the new one its name. */
 int destination_commit(struct destination *destination);

@@ -15,7 +15,7 @@
 
 #define LONGEST_NAME 200
 
-bool remote_name_is_plain(const char *name)
+bool protocol_name_is_plain(const char *name)
 {
 	for (const char *at = name; *at; at++)
 		if (*at == '/' || (unsigned char)*at < ' ' || *at == 0x7f)
@@ -23,16 +23,16 @@ bool remote_name_is_plain(const char *name)
 	return *name && *name != '.' && *name != '-' && strlen(name) <= LONGEST_NAME;
 }
 
-char *remote_address_text(const char *host, const char *port)
+char *protocol_address_text(const char *host, const char *port)
 {
 	return text_format(strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
 }
 
-bool remote_read_line(int fd, char *line, unsigned seconds)
+bool protocol_read_line(int fd, char *line, unsigned seconds)
 {
 	uint64_t deadline = clock_now() + seconds * SECOND;
 
-	for (char *at = line; at < line + REMOTE_LINE_SIZE; at++) {
+	for (char *at = line; at < line + PROTOCOL_LINE_SIZE; at++) {
 		uint64_t now = clock_now(), left = deadline > now ? deadline - now : 0;
 
 		if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN }, 1,
@@ -48,10 +48,10 @@ bool remote_read_line(int fd, char *line, unsigned seconds)
 	return false;
 }
 
-bool remote_write_line(int fd, const char *word, const char *rest)
+bool protocol_write_line(int fd, const char *word, const char *rest)
 {
-	char line[REMOTE_LINE_SIZE];
-	int length = snprintf(line, sizeof(line), "%s%.*s\n", word, REMOTE_LINE_SIZE - 32, rest);
+	char line[PROTOCOL_LINE_SIZE];
+	int length = snprintf(line, sizeof(line), "%s%.*s\n", word, PROTOCOL_LINE_SIZE - 32, rest);
 
 	return send(fd, line, length, MSG_NOSIGNAL) == length;
 }
@@ -95,34 +95,34 @@ static int connect_to_any(const char *host, const char *port, const char *text)
 
 static int fail_with_reason(const char *address, const char *line)
 {
-	return fail(EIO, "the receiver at %s says: %s", address, line + strlen(REMOTE_NO));
+	return fail(EIO, "the receiver at %s says: %s", address, line + strlen(PROTOCOL_NO));
 }
 
 static int greet(int fd, const char *address, const char *name)
 {
-	char line[REMOTE_LINE_SIZE];
-	bool has_answered = remote_write_line(fd, REMOTE_GREETING, name) &&
-			    remote_read_line(fd, line, PATIENCE_SECONDS);
+	char line[PROTOCOL_LINE_SIZE];
+	bool has_answered = protocol_write_line(fd, PROTOCOL_GREETING, name) &&
+			    protocol_read_line(fd, line, PATIENCE_SECONDS);
 
-	if (has_answered && text_starts_with(line, REMOTE_NO))
+	if (has_answered && text_starts_with(line, PROTOCOL_NO))
 		return fail_with_reason(address, line);
-	if (!has_answered || !text_starts_with(line, REMOTE_YES))
+	if (!has_answered || !text_starts_with(line, PROTOCOL_YES))
 		return fail(EPROTO, "%s does not answer as `uktrace recv` does; check --port",
 			    address);
 	return 0;
 }
 
-int remote_connect(const char *host, const char *port, const char *name)
+int protocol_connect(const char *host, const char *port, const char *name)
 {
 	char *address;
 	int fd, status;
 
-	if (!remote_name_is_plain(name))
+	if (!protocol_name_is_plain(name))
 		return fail(EINVAL,
 			    "a receiver takes no file called '%s'; give -d a short name "
 			    "that begins with neither '.' nor '-'",
 			    name);
-	address = remote_address_text(host, port);
+	address = protocol_address_text(host, port);
 	fd = connect_to_any(host, port, address);
 	status = fd < 0 ? fd : greet(fd, address, name);
 	if (status && fd >= 0)
@@ -131,16 +131,16 @@ int remote_connect(const char *host, const char *port, const char *name)
 	return status ?: fd;
 }
 
-int remote_conclude(int fd, const char *address, int status)
+int protocol_conclude(int fd, const char *address, int status)
 {
-	char line[REMOTE_LINE_SIZE];
+	char line[PROTOCOL_LINE_SIZE];
 	bool has_answered;
 
 	shutdown(fd, SHUT_WR);
-	has_answered = remote_read_line(fd, line, status ? 0 : PATIENCE_SECONDS);
-	if (has_answered && text_starts_with(line, REMOTE_NO))
+	has_answered = protocol_read_line(fd, line, status ? 0 : PATIENCE_SECONDS);
+	if (has_answered && text_starts_with(line, PROTOCOL_NO))
 		return fail_with_reason(address, line);
-	if (status || (has_answered && text_starts_with(line, REMOTE_YES)))
+	if (status || (has_answered && text_starts_with(line, PROTOCOL_YES)))
 		return status;
 	return fail(EIO, "the receiver at %s did not confirm the recording; its copy may end early",
 		    address);

@@ -10,7 +10,6 @@
 #include "user/base/text.h"
 #include "user/base/thread.h"
 #include "user/base/vec.h"
-#include "user/transport/connection.h"
 #include "user/transport/protocol.h"
 
 #define MOST_SENDERS 256
@@ -21,7 +20,7 @@
 
 typedef VEC(struct pollfd) listener_vec;
 
-struct connection {
+struct client {
 	const struct receiver_request *request;
 	int socket;
 	char *peer;
@@ -35,7 +34,7 @@ static char *describe(const struct sockaddr *address, socklen_t size)
 
 	getnameinfo(address, size, host, sizeof(host), port, sizeof(port),
 		    NI_NUMERICHOST | NI_NUMERICSERV);
-	return remote_address_text(host, port);
+	return protocol_address_text(host, port);
 }
 
 static void set_option(int socket, int level, int name, int value)
@@ -130,19 +129,19 @@ static int open_listeners(const struct receiver_request *request, listener_vec *
 	return status;
 }
 
-static void forget(struct connection *connection)
+static void forget(struct client *client)
 {
-	free(connection->peer);
-	free(connection);
+	free(client->peer);
+	free(client);
 	senders--;
 }
 
 static void *serve(void *context)
 {
-	struct connection *connection = context;
+	struct client *client = context;
 
-	reception_run(connection->request, connection->socket, connection->peer);
-	forget(connection);
+	connection_run(client->request, client->socket, client->peer);
+	forget(client);
 	return NULL;
 }
 
@@ -151,7 +150,7 @@ static void admit(const struct receiver_request *request, int listener)
 	struct sockaddr_storage address;
 	socklen_t size = sizeof(address);
 	int socket = accept4(listener, (struct sockaddr *)&address, &size, SOCK_CLOEXEC);
-	struct connection *connection;
+	struct client *client;
 	pthread_t thread;
 
 	if (socket < 0) {
@@ -160,16 +159,15 @@ static void admit(const struct receiver_request *request, int listener)
 	}
 	set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
 	set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, QUIET_SECONDS);
-	connection = allocate(struct connection);
-	*connection =
-		(struct connection){ request, socket, describe((struct sockaddr *)&address, size) };
-	if (++senders <= MOST_SENDERS && !thread_start(&thread, serve, connection)) {
+	client = allocate(struct client);
+	*client = (struct client){ request, socket, describe((struct sockaddr *)&address, size) };
+	if (++senders <= MOST_SENDERS && !thread_start(&thread, serve, client)) {
 		pthread_detach(thread);
 		return;
 	}
-	remote_write_line(socket, REMOTE_NO, "it has too many senders; try again later");
+	protocol_write_line(socket, PROTOCOL_NO, "it has too many senders; try again later");
 	close(socket);
-	forget(connection);
+	forget(client);
 }
 
 int receiver_run(const struct receiver_request *request)

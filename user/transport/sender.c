@@ -117,7 +117,7 @@ static int put(void *context, const struct chunk_header *header, const byte_vec 
 	pthread_mutex_lock(&sender->lock);
 	if (!sender->unsent)
 		sender->progress = clock_now();
-	is_refused = sender->unsent > QUEUE_BYTES && outlet_may_refuse(header);
+	is_refused = sender->unsent > QUEUE_BYTES && chunk_sink_may_refuse(header);
 	sender->full_since = sender->unsent > QUEUE_BYTES ? sender->full_since ?: clock_now() : 0;
 	if (sender->full_since && clock_now() - sender->full_since > PATIENCE_SECONDS * SECOND)
 		check_progress(sender);
@@ -131,9 +131,9 @@ static int put(void *context, const struct chunk_header *header, const byte_vec 
 	return describe(sender, error) ?: (is_refused ? -ENOBUFS : 0);
 }
 
-struct outlet sender_outlet(struct sender *sender)
+struct chunk_sink sender_sink(struct sender *sender)
 {
-	return (struct outlet){ put, sender };
+	return (struct chunk_sink){ put, sender };
 }
 
 int sender_start(struct sender *sender)

@@ -1,7 +1,7 @@
 /* Writes to a pipe or a socket in a thread of its own, so that the recorder never waits for it. */
 #pragma once
 
-#include "user/store/sink.h"
+#include "user/store/chunk_sink.h"
 
 /* How long the other end may take nothing, once it matters. */
 #define PATIENCE_SECONDS 10
@@ -12,7 +12,7 @@ struct sender;
 struct sender *sender_create(int fd, const char *name);
 
 /* Leaves events out while its queue is full, and fails if that lasts. */
-struct outlet sender_outlet(struct sender *sender);
+struct chunk_sink sender_sink(struct sender *sender);
 
 /* Nothing is written before this. */
 int sender_start(struct sender *sender);

@@ -7,7 +7,7 @@
 /* The items of a list, with commas between them. Only QUOTE_TERMINAL gets colours. */
 void output_values(struct output *output, enum quoting quoting, const uint8_t *values);
 
-/* `NAME (DETAILS)`, from the values of an EVENT_REMARK. */
+/* `NAME (DETAILS)`, from the values of an EVENT_INSTANT. */
 void output_remark(struct output *output, enum quoting quoting, const uint8_t *values);
 
 /* A line for each item, with its type and its bits; `label` is `args` or `retval`. */

@@ -103,8 +103,8 @@ void view_put_note(struct output *output, enum quoting quoting, const struct tra
 	case EVENT_TASK_EXIT:
 		output_text(output, "linux:task-exit");
 		break;
-	case EVENT_REMARK:
-	case EVENT_ASIDE:
+	case EVENT_INSTANT:
+	case EVENT_TOPIC_INSTANT:
 		output_remark(output, quoting, note->values);
 		break;
 	default:

@@ -60,7 +60,7 @@ static int add_event(struct options *options, const char *text,
 
 int take_events(struct options *options, const char *list)
 {
-	options->filter.keeps_remarks = true;
+	options->filter.keeps_instants = true;
 	return take_each(options, list, ";", add_event, 0);
 }
 

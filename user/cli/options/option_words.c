@@ -8,6 +8,7 @@
 #include "user/cli/options/commands.h"
 #include "user/cli/options/option_names.h"
 #include "user/record/host/launch.h"
+#include "user/spec/amounts.h"
 
 #define MOST_OPTION_FILES 100
 #define MOST_MEBIBYTES 1

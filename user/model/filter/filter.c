@@ -313,13 +313,14 @@ static bool hides_note(const struct task_filter *task, const struct event *note)
 
 	if (event_is_throw(note))
 		return !vec_last(&task->scopes)->shown_depth || is_off_at(task, note->time);
-	if (note->kind == EVENT_ASIDE)
+	if (note->kind == EVENT_TOPIC_INSTANT)
 		return !event_is_lasting(note) &&
 		       (vec_last(&task->scopes)->hidden || is_off_at(task, note->time));
 	if (note->kind != EVENT_TASK_NAME && note->kind != EVENT_TASK_EXIT &&
-	    note->kind != EVENT_REMARK)
+	    note->kind != EVENT_INSTANT)
 		return false;
-	if (filter->spec->no_events && !(filter->spec->keeps_remarks && note->kind == EVENT_REMARK))
+	if (filter->spec->no_events &&
+	    !(filter->spec->keeps_instants && note->kind == EVENT_INSTANT))
 		return true;
 	return note->hidden || is_off_at(task, note->time) ||
 	       (filter->reading && (!vec_last(&task->scopes)->levels ||
@@ -363,7 +364,7 @@ static __attribute__((flatten)) void put_event(void *context, const struct event
 	struct event event = *given;
 
 	if (task->toggles.has_finished || event.time > task->filter->toggles.finish) {
-		if (event.kind == EVENT_ASIDE && event.topic == TOPIC_LIFECYCLE &&
+		if (event.kind == EVENT_TOPIC_INSTANT && event.topic == TOPIC_LIFECYCLE &&
 		    !task->filter->reading)
 			take_note(task, &event); /* or a begin might lack its end */
 		return;

@@ -1,6 +1,7 @@
 #include "user/model/lookup/budget_drops.h"
 
 #include "user/base/text.h"
+#include "user/spec/amounts.h"
 #include "user/spec/filter_spec.h"
 #include "user/symbols/demangle.h"
 

@@ -7,6 +7,7 @@
 #include "user/base/text.h"
 #include "user/symbols/dwarf/definitions.h"
 #include "user/symbols/dwarf/source_lines.h"
+#include "user/symbols/module_open.h"
 #include "user/symbols/providers.h"
 
 struct details {

@@ -100,7 +100,7 @@ void activity_put(struct activity *activity, uint32_t number, const struct event
 {
 	struct active_task *task = table_get(&activity->tasks, number);
 
-	if (event->kind == EVENT_ASIDE)
+	if (event->kind == EVENT_TOPIC_INSTANT)
 		return;
 	if (!task) {
 		task = allocate(struct active_task);

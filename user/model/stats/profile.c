@@ -113,7 +113,7 @@ static void count(void *context, const struct event *event)
 	struct counter *counter = context;
 	struct profile *profile = counter->profile;
 
-	if (event->kind != EVENT_ASIDE || event->topic != TOPIC_SAMPLE)
+	if (event->kind != EVENT_TOPIC_INSTANT || event->topic != TOPIC_SAMPLE)
 		return;
 	sample_get(event->values, counter->trace->catalog->texts.count, &counter->sample);
 	list_places(counter);

@@ -5,6 +5,7 @@
 #include "user/base/clock.h"
 #include "user/base/progress.h"
 #include "user/base/text.h"
+#include "user/store/task_reader.h"
 
 #define MOST_CURSORS 128
 #define KEPT_STEPS 1024 /* how far a cursor can go back */

@@ -1,6 +1,7 @@
 #include "user/model/waits/task_intervals.h"
 
 #include "user/model/filter/net_clock.h"
+#include "user/store/task_reader.h"
 
 #define BATCH 128
 

@@ -5,6 +5,7 @@
 #include "user/base/progress.h"
 #include "user/model/filter/net_clock.h"
 #include "user/model/lookup/budget_drops.h"
+#include "user/store/task_reader.h"
 
 #define BATCH 128
 

@@ -6,6 +6,7 @@
 #include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
+#include "user/store/task_reader.h"
 
 #define LEFT_OUT "waits left out"
 #define BATCH 128

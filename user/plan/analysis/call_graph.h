@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "arch/instruction.h"
 #include "user/base/range.h"
 #include "user/symbols/module.h"
 
@@ -16,19 +15,19 @@ enum fact {
 	FACT_NEVER_RETURNS = 1 << 4,
 	FACT_SWITCHES_STACKS = 1 << 5,
 	FACT_CALLED = 1 << 6,
-	FACT_PART = 1 << 7, /* not a function, but code that belongs to `owner` */
+	FACT_FRAGMENT = 1 << 7, /* not a function, but code that belongs to `owner` */
 	FACT_JUMPS_INDIRECTLY = 1 << 8,
 	FACT_IRREGULAR = 1 << 9, /* decoding it in order may have missed instructions */
 	FACT_HOLDS_DATA = 1 << 10, /* the program reads some of its bytes */
 	FACT_READS_BEHIND_CALL = 1 << 11, /* it takes data from its return address */
-	FACT_SPLITS_STACK = 1 << 12, /* see split_stacks.h */
-	FACT_SCAFFOLDING = 1 << 13, /* a retpoline, or __morestack or one of its helpers */
+	FACT_SPLITS_STACK = 1 << 12, /* see split_prologue.h */
+	FACT_PLUMBING = 1 << 13, /* a retpoline, or __morestack or one of its helpers */
 	FACT_NAMED_BY_CODE = 1 << 14, /* an instruction holds its address, if only to read there */
 };
 
 struct facts {
 	uint32_t owner; /* itself, unless it is a part whose function is known */
-	uint32_t next_part; /* a list that starts at the owner and ends with NO_FUNCTION */
+	uint32_t next_fragment; /* a list that starts at the owner and ends with NO_FUNCTION */
 	uint32_t first_edge; /* its edges end where those of the next function begin */
 	uint32_t flags;
 };
@@ -67,30 +66,7 @@ static inline bool edge_is_tail(const struct edge *edge)
 	return edge->kind == EDGE_JUMP || edge->kind == EDGE_BRANCH;
 }
 
-/* Builds the call graph of a module whose functions are loaded. */
-void call_graph_build(struct module *module, struct call_graph *call_graph);
-
-/* The same, through a cache by build-id. The cache is only a shortcut, and its errors are silent.
- */
-void call_graph_build_cached(struct module *module, struct call_graph *call_graph);
-
 /* One that knows nothing, for looking at a few functions of a large module. */
 void call_graph_build_blank(const struct module *module, struct call_graph *call_graph);
 
 void call_graph_free(struct call_graph *call_graph);
-
-/* The function or import that a call or jump enters at its start, or NO_FUNCTION. */
-uint32_t destination_of(const struct module *module, const struct instruction *insn);
-
-/* Decodes the instruction at an address; it is INSN_INVALID outside the module's code. */
-void decode_instruction(const struct module *module, uint64_t address, struct instruction *insn);
-
-/* As arch_indirect_operand(), but also for a call or a jump by way of a retpoline. */
-bool indirect_operand_of(const struct module *module, uint64_t address, struct operand *operand);
-
-/*
- * Keeps probes off an instruction where they would do harm. A USDT probe is no padding, and the
- * kernel lets no other uprobe share one that has a semaphore. Under a uprobe, an instruction that
- * the loader relocates would run as it is in the file.
- */
-void spare_instruction(const struct module *module, struct instruction *insn);

@@ -1,4 +1,5 @@
-/* Keeps the call graphs of large modules on disk, one file for each build-id. */
+#include "user/plan/analysis/call_graph_cache.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -8,7 +9,7 @@
 #include "user/base/cache.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/plan/analysis/call_graph.h"
+#include "user/plan/analysis/call_graph_build.h"
 
 /* Raise this whenever a call graph's layout or meaning changes. */
 #define CALL_GRAPH_VERSION 12

@@ -1,7 +1,7 @@
 #include "user/plan/analysis/cfg.h"
 
 #include "arch/accesses.h"
-#include "user/plan/analysis/split_stacks.h"
+#include "user/plan/analysis/split_prologue.h"
 #include "user/plan/analysis/sweep.h"
 #include "user/symbols/call_frames.h"
 #include "user/symbols/rseq.h"
@@ -132,19 +132,19 @@ static void link_transfer(struct builder *builder, struct node *node)
 		return;
 	}
 	node->callee = destination_of(builder->module, insn);
-	sweep_see_through_thunk(builder->module, node->callee, insn);
+	see_through_thunk(builder->module, node->callee, insn);
 	if (node->callee == NO_FUNCTION || insn->flags & INSN_ENTERS_THUNK) {
 		node->callee = NO_FUNCTION;
 		/* A call into its own middle is a trick, and may have data behind it. */
 		builder->cfg->opaque |= inside;
 		builder->jumps_indirectly |= insn->kind == INSN_JUMP && insn->flags & INSN_INDIRECT;
 	} else if (insn->kind == INSN_CALL &&
-		   builder->call_graph->facts.items[node->callee].flags & FACT_SCAFFOLDING) {
+		   builder->call_graph->facts.items[node->callee].flags & FACT_PLUMBING) {
 		/* Nothing is to be seen of __morestack's helpers, not even that they return. */
 		insn->kind = INSN_SLOW;
 		leave_alone(node);
 		node->callee = NO_FUNCTION;
-	} else if (builder->call_graph->facts.items[node->callee].flags & FACT_PART) {
+	} else if (builder->call_graph->facts.items[node->callee].flags & FACT_FRAGMENT) {
 		node->callee = NO_FUNCTION;
 	} else if (insn->kind == INSN_CALL &&
 		   builder->call_graph->facts.items[node->callee].flags & FACT_NEVER_RETURNS) {
@@ -446,7 +446,7 @@ void cfg_build(const struct module *module, const struct call_graph *call_graph,
 	cfg->nodes.count = 0;
 	cfg->is_data = cfg->computes_jumps = false;
 	for (uint32_t part = function; part != NO_FUNCTION;
-	     part = call_graph->facts.items[part].next_part)
+	     part = call_graph->facts.items[part].next_fragment)
 		vec_push(&builder.regions, part);
 	vec_sort_by_key(&builder.regions);
 	vec_each(region, &builder.regions)

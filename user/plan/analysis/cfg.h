@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/plan/analysis/call_graph.h"
+#include "user/plan/analysis/decode.h"
 
 #define NO_NODE UINT32_MAX
 
@@ -28,9 +29,6 @@ struct cfg {
 void cfg_build(const struct module *module, const struct call_graph *call_graph, uint32_t function,
 	       struct cfg *cfg);
 void cfg_free(struct cfg *cfg);
-
-/* Names the imports that are called through a register, as -fno-plt code does in loops. */
-void cfg_resolve_loaded_imports(const struct module *module, struct cfg *cfg);
 
 /* Whether a probe there reports the stack pointer UNPUSHED_SLOT lower. */
 static inline bool node_lowers_stack(const struct node *node)

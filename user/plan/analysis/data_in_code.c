@@ -1,12 +1,9 @@
-/*
- * Finds the bytes of code sections that the program reads: tables, templates that it copies, and
- * data behind calls. A probe or a patch there would change what it reads.
- */
+#include "user/plan/analysis/data_in_code.h"
+
 #include <sys/param.h>
 
 #include "user/base/text.h"
 #include "user/plan/analysis/cfg.h"
-#include "user/plan/analysis/graph_builder.h"
 #include "user/plan/analysis/known_functions.h"
 
 /* How often an address is followed through a variable or a function's result. */
@@ -89,7 +86,7 @@ static void add_open_range(struct graph_builder *builder, uint64_t start)
 	     !at_start && i < module->own_count && start_of(builder, i) - start <= LARGEST_BIAS;
 	     i++)
 		if (looks_like_table(builder, i) &&
-		    !names_is_scaffolding(function_of(builder, i))) {
+		    !function_is_plumbing(function_of(builder, i))) {
 			add_range(builder, start_of(builder, i), end_of(builder, i));
 			break;
 		}
@@ -190,7 +187,7 @@ static void follow_code_names(struct finder *finder)
 									 .is_named = true });
 
 		if (!uses || uses & (USE_OTHER | USE_RETURNED))
-			call_graph_note_pointer(finder->builder, name->address, true);
+			graph_builder_note_pointer(finder->builder, name->address, true);
 		if (uses & USE_RETURNED)
 			add_blob(finder->builder, name->address);
 	}
@@ -287,7 +284,7 @@ static void follow_return_addresses(struct finder *finder)
 
 		pointer_follow(&finder->tracker, source);
 		vec_each(read, &finder->tracker.reads)
-			if ((int64_t)read->address >= 0 && !(facts->flags & FACT_SCAFFOLDING)) {
+			if ((int64_t)read->address >= 0 && !(facts->flags & FACT_PLUMBING)) {
 				facts->flags |= FACT_READS_BEHIND_CALL;
 				any = true;
 			}
@@ -379,7 +376,7 @@ static void add_declared(struct graph_builder *builder)
 			add_read(builder, header.sh_addr, header.sh_addr + header.sh_size);
 	}
 	for (uint32_t i = 0; i < module->own_count; i++)
-		if (names_is_copied(function_of(builder, i)))
+		if (function_is_copied(function_of(builder, i)))
 			add_range(builder, start_of(builder, i), start_of(builder, i + 1));
 }
 

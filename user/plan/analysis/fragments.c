@@ -1,11 +1,6 @@
-/*
- * Compilers and optimizers split a function into parts, down to single blocks, and may scatter
- * them. A part is never called. It shows itself by its name, by starting inside a frame, or by how
- * it is reached. Stretches that must belong together are joined into groups, and each group has at
- * most one member that is surely a function.
- */
+#include "user/plan/analysis/fragments.h"
+
 #include "user/base/text.h"
-#include "user/plan/analysis/graph_builder.h"
 #include "user/symbols/call_frames.h"
 
 #define FUNCTION_ALIGNMENT 16
@@ -31,19 +26,19 @@ struct finder {
 
 static bool is_part(const struct finder *finder, uint32_t index)
 {
-	return facts_of(finder->builder, index)->flags & FACT_PART;
+	return facts_of(finder->builder, index)->flags & FACT_FRAGMENT;
 }
 
 static bool may_be_part(const struct finder *finder, uint32_t index)
 {
 	return function_of(finder->builder, index)->flags & (FUNCTION_UNNAMED | FUNCTION_COLD) &&
-	       !(facts_of(finder->builder, index)->flags & (FACT_CALLED | FACT_SCAFFOLDING));
+	       !(facts_of(finder->builder, index)->flags & (FACT_CALLED | FACT_PLUMBING));
 }
 
 static void mark_part(struct finder *finder, uint32_t index)
 {
 	if (may_be_part(finder, index))
-		facts_of(finder->builder, index)->flags |= FACT_PART;
+		facts_of(finder->builder, index)->flags |= FACT_FRAGMENT;
 }
 
 /* 0 for a part, 1 for what may be one, and 2 for a function. */
@@ -205,7 +200,7 @@ static bool note_case(struct finder *finder, uint32_t from, uint64_t target, boo
 	if (!may_be_part(finder, to)) {
 		/* A table of offsets may also stand for one of function pointers. */
 		if (is_offset && reference.to_start && !at_end)
-			call_graph_note_pointer(finder->builder, target, false);
+			graph_builder_note_pointer(finder->builder, target, false);
 		return at_end || (is_offset && reference.to_start);
 	}
 	/* A table of addresses is rewritten in place, and the dead copy still names it. */
@@ -219,7 +214,7 @@ static bool note_case(struct finder *finder, uint32_t from, uint64_t target, boo
 	else if (reference.to_start)
 		vec_push(&finder->doubtful, reference);
 	if (!is_part(finder, to) && is_offset && !at_end)
-		call_graph_note_pointer(finder->builder, target, false);
+		graph_builder_note_pointer(finder->builder, target, false);
 	return at_end || reference.to_start || is_part(finder, to);
 }
 
@@ -360,14 +355,14 @@ static void hand_over(struct finder *finder, uint32_t index)
 	if (part->owner == index)
 		return;
 	owner = facts_of(builder, part->owner);
-	part->next_part = owner->next_part;
-	owner->next_part = index;
-	owner->flags |= part->flags & ~(FACT_PART | POINTED_AT);
+	part->next_fragment = owner->next_fragment;
+	owner->next_fragment = index;
+	owner->flags |= part->flags & ~(FACT_FRAGMENT | POINTED_AT);
 	if (part->flags & POINTED_AT)
 		vec_push(&builder->call_graph->labels, function_of(builder, index)->address);
 }
 
-void parts_find(struct graph_builder *builder)
+void fragments_find(struct graph_builder *builder)
 {
 	struct module *module = builder->module;
 	struct finder finder = { builder, allocate_array(struct group, module->functions.count) };

@@ -1,4 +1,4 @@
-/* The steps of call_graph_build(), and the state that they share. */
+/* The state that the steps of call_graph_build() share. */
 #pragma once
 
 #include "user/plan/analysis/call_graph.h"
@@ -59,17 +59,16 @@ static inline bool is_in_text(const struct graph_builder *builder, uint64_t addr
 	return address - builder->text.start <= builder->text.end - builder->text.start;
 }
 
-/* call_graph.c: notes that a pointer may lead there. */
-void call_graph_note_pointer(struct graph_builder *builder, uint64_t address, bool may_be_label);
+/* Notes that a pointer may lead to an address: to a function, or to a label inside one. */
+static inline void graph_builder_note_pointer(struct graph_builder *builder, uint64_t address,
+					      bool may_be_label)
+{
+	uint32_t function = module_function_at(builder->module, address);
 
-/* data_in_code.c: follows the addresses of code that instructions name, and lists what is read. */
-void data_in_code_find(struct graph_builder *builder);
-
-/* Once the parts are known: ends each range where code resumes, and marks what it touches. */
-void data_in_code_settle(struct graph_builder *builder);
-
-/* parts.c: finds the stretches that are no functions, and gives them to their owners. */
-void parts_find(struct graph_builder *builder);
-
-/* split_stacks.c: marks the functions that may move to another stack, and those that move them. */
-void split_stacks_find(struct graph_builder *builder);
+	if (function == NO_FUNCTION)
+		return;
+	if (builder->module->functions.items[function].address == address)
+		facts_of(builder, function)->flags |= FACT_ADDRESS_TAKEN;
+	else if (may_be_label)
+		vec_push(&builder->call_graph->labels, address);
+}

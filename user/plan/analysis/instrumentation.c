@@ -1,6 +1,7 @@
 #include "user/plan/analysis/instrumentation.h"
 
 #include "arch/patching.h"
+#include "user/plan/analysis/decode.h"
 #include "user/plan/analysis/known_functions.h"
 
 /* -mnop-mcount leaves its nop behind the prologue. */
@@ -60,7 +61,7 @@ enum instrumentation instrumentation_of(const struct module *module,
 		if (callee->flags & FUNCTION_IMPORT &&
 		    !strcmp(callee->name, "__cyg_profile_func_enter"))
 			return INSTRUMENTED_PAIR;
-		if (names_is_profiling_hook(callee))
+		if (function_is_profiling_hook(callee))
 			found = INSTRUMENTED_CALL;
 	}
 	if (!found && has_sled(module, signs, module->functions.items[function].address))

@@ -16,7 +16,7 @@ static bool is_veneer(const char *name)
 	return suffix && !strcmp(suffix, "_veneer");
 }
 
-bool names_is_scaffolding(const struct function *function)
+bool function_is_plumbing(const struct function *function)
 {
 	if (is_veneer(function->name))
 		return true;
@@ -33,27 +33,27 @@ bool names_is_scaffolding(const struct function *function)
 		       "__stack_split_initialize");
 }
 
-bool names_is_main(const struct function *function)
+bool function_is_main(const struct function *function)
 {
 	return !strcmp(function->name, "main");
 }
 
-bool names_leads_to_main(const struct function *function)
+bool function_leads_to_main(const struct function *function)
 {
-	return names_is_main(function) || IN_LIST(function->name, "_start", "__libc_start*");
+	return function_is_main(function) || IN_LIST(function->name, "_start", "__libc_start*");
 }
 
-bool names_ends_thread(const struct function *function)
+bool function_ends_thread(const struct function *function)
 {
 	return IN_LIST(function->name, "pthread_exit", "thrd_exit");
 }
 
-bool names_cancels_thread(const struct function *function)
+bool function_cancels_thread(const struct function *function)
 {
 	return !strcmp(function->name, "pthread_cancel");
 }
 
-bool names_never_returns(const struct function *import)
+bool function_never_returns(const struct function *import)
 {
 	const char *name = import->name;
 
@@ -70,71 +70,72 @@ bool names_never_returns(const struct function *import)
 		       "_Unwind_Resume", "_ZSt9terminatev", "__pthread_unwind_next");
 }
 
-bool names_is_vfork(const struct function *function)
+bool function_is_vfork(const struct function *function)
 {
 	return IN_LIST(function->name, "vfork");
 }
 
-bool names_returns_twice(const struct function *function)
+bool function_returns_twice(const struct function *function)
 {
 	return IN_LIST(function->name, "setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp",
 		       "getcontext", "vfork");
 }
 
-bool names_begins_catch(const struct function *function)
+bool function_begins_catch(const struct function *function)
 {
 	return !strcmp(function->name, "__cxa_begin_catch");
 }
 
-bool names_switches_stacks(const struct function *function)
+bool function_switches_stacks(const struct function *function)
 {
 	return IN_LIST(function->name, "swapcontext", "setcontext", "jump_fcontext",
 		       "ontop_fcontext", "libucontext_swapcontext", "libucontext_setcontext");
 }
 
-bool names_installs_signal_handler(const struct function *function)
+bool function_installs_signal_handler(const struct function *function)
 {
 	return IN_LIST(function->name, "signal", "sigaction", "sigset", "bsd_signal", "sysv_signal",
 		       "__sysv_signal");
 }
 
-bool names_is_system_library(const char *module)
+bool library_is_system(const char *module)
 {
 	return IN_LIST(module, "libc.so*", "libc-2.*", "libm.so*", "libm-2.*", "libpthread*",
 		       "libgcc_s.so*", "ld-linux*", "ld-2.*", "ld-musl*");
 }
 
-bool names_is_profiling_hook(const struct function *function)
+bool function_is_profiling_hook(const struct function *function)
 {
 	return function->flags & FUNCTION_IMPORT &&
 	       IN_LIST(function->name, "mcount", "_mcount", "__fentry__");
 }
 
-bool names_is_compiler_hook(const struct function *function)
+bool function_is_compiler_hook(const struct function *function)
 {
-	return names_is_profiling_hook(function) || IN_LIST(function->name, "__cyg_profile_func_*");
+	return function_is_profiling_hook(function) ||
+	       IN_LIST(function->name, "__cyg_profile_func_*");
 }
 
-bool names_heeds_caller(const struct function *import)
+bool function_inspects_caller(const struct function *import)
 {
-	return names_returns_twice(import) || names_switches_stacks(import) ||
-	       names_never_returns(import) ||
+	return function_returns_twice(import) || function_switches_stacks(import) ||
+	       function_never_returns(import) ||
 	       IN_LIST(import->name, "backtrace", "_Unwind_*", "unw_*", "_U*_getcontext", "dlopen",
 		       "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "__sanitizer_*", "qsort*",
 		       "bsearch", "pthread_once", "call_once");
 }
 
-bool names_is_copied(const struct function *function)
+bool function_is_copied(const struct function *function)
 {
 	return IN_LIST(function->name, "Builtins_*", "v8_Default_embedded_blob*");
 }
 
-bool names_is_c_runtime(const char *module)
+bool library_is_c_runtime(const char *module)
 {
 	return IN_LIST(module, "libc.so*", "libc-2.*", "ld-linux*", "ld-2.*");
 }
 
-const struct named_intercept names_intercepted[] = {
+const struct named_intercept intercepted_functions[] = {
 	{ "_dl_debug_state", INTERCEPT_LOADER },
 	{ "fork", INTERCEPT_FORK },
 	{ "_Fork", INTERCEPT_FORK },

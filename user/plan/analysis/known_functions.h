@@ -5,52 +5,52 @@
 #include "user/symbols/module.h"
 
 /* Start-up code, compiler hooks and the plumbing of exceptions: in no one's call graph. */
-bool names_is_scaffolding(const struct function *function);
+bool function_is_plumbing(const struct function *function);
 
-bool names_is_main(const struct function *function);
+bool function_is_main(const struct function *function);
 
 /* main(), or the start-up code that leads to it. */
-bool names_leads_to_main(const struct function *function);
+bool function_leads_to_main(const struct function *function);
 
-bool names_ends_thread(const struct function *function);
-bool names_cancels_thread(const struct function *function);
+bool function_ends_thread(const struct function *function);
+bool function_cancels_thread(const struct function *function);
 
-bool names_never_returns(const struct function *import);
+bool function_never_returns(const struct function *import);
 
 /* A jump from far below may resume at its return address, as with setjmp. */
-bool names_returns_twice(const struct function *function);
+bool function_returns_twice(const struct function *function);
 
 /* It is called first in a catch block. */
-bool names_begins_catch(const struct function *function);
+bool function_begins_catch(const struct function *function);
 
 /* It may return on another stack, or not before other stacks have run. */
-bool names_switches_stacks(const struct function *function);
+bool function_switches_stacks(const struct function *function);
 
 /* It keeps its return address in a register, so its frame is empty while it runs. */
-bool names_is_vfork(const struct function *function);
+bool function_is_vfork(const struct function *function);
 
-bool names_installs_signal_handler(const struct function *function);
+bool function_installs_signal_handler(const struct function *function);
 
 /* Libraries whose calls to other libraries are left out even with --nest-libcall. */
-bool names_is_system_library(const char *module);
+bool library_is_system(const char *module);
 
 /* The import that -pg has every function call. */
-bool names_is_profiling_hook(const struct function *function);
+bool function_is_profiling_hook(const struct function *function);
 
 /* That, or one of those that -finstrument-functions has them call. */
-bool names_is_compiler_hook(const struct function *function);
+bool function_is_compiler_hook(const struct function *function);
 
 /* It looks at its return address or walks the stack, or may call back into code that does. */
-bool names_heeds_caller(const struct function *import);
+bool function_inspects_caller(const struct function *import);
 
 /* The program runs a copy of it at another address, as V8 does with its builtins. */
-bool names_is_copied(const struct function *function);
+bool function_is_copied(const struct function *function);
 
 /* The C library or the dynamic loader, and those of their functions that the runtime intercepts. */
-bool names_is_c_runtime(const char *module);
+bool library_is_c_runtime(const char *module);
 
 extern const struct named_intercept {
 	const char *name;
 	enum intercept intercept;
 	bool in_any_module;
-} names_intercepted[];
+} intercepted_functions[];

@@ -1,5 +1,4 @@
-/* Follows an import's address from the instruction that loads it to the calls that use it. */
-#include "user/plan/analysis/cfg.h"
+#include "user/plan/analysis/loaded_imports.h"
 
 /* What a register holds before an instruction: an import's index, or one of these. */
 #define ANYTHING NO_FUNCTION
@@ -73,7 +72,7 @@ static void track(const struct module *module, struct cfg *cfg, uint8_t reg)
 	free(tracker.held);
 }
 
-void cfg_resolve_loaded_imports(const struct module *module, struct cfg *cfg)
+void loaded_imports_resolve(const struct module *module, struct cfg *cfg)
 {
 	uint32_t registers = 0;
 

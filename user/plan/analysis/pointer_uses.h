@@ -3,6 +3,7 @@
 
 #include "arch/accesses.h"
 #include "user/plan/analysis/call_graph.h"
+#include "user/plan/analysis/decode.h"
 #include "user/symbols/relocations.h"
 
 enum pointer_use {

@@ -1,6 +1,6 @@
 #include "user/plan/analysis/sweep.h"
 
-#include "user/base/text.h"
+#include "user/plan/analysis/decode.h"
 
 #define LONGEST_SIGNATURE 16
 
@@ -41,28 +41,4 @@ void sweep_note_transfer(struct sweep *sweep, struct instruction *insn)
 		note_jump(sweep, insn);
 	else
 		note_call(sweep, insn);
-}
-
-/* A function that does nothing but return through a retpoline looks the same, except by name. */
-static bool may_be_thunk(const struct function *function)
-{
-	return function->size <= LONGEST_RETPOLINE && !(function->flags & FUNCTION_IMPORT) &&
-	       (function->flags & FUNCTION_UNNAMED || text_starts_with(function->name, "__"));
-}
-
-void sweep_see_through_thunk(const struct module *module, uint32_t callee, struct instruction *insn)
-{
-	struct instruction thunk;
-
-	if (insn->flags & INSN_INDIRECT || insn->kind == INSN_BRANCH ||
-	    (callee != NO_FUNCTION && !may_be_thunk(&module->functions.items[callee])))
-		return;
-	decode_instruction(module, insn->target, &thunk);
-	if (!(thunk.flags & INSN_RETPOLINE) || thunk.kind == INSN_CALL ||
-	    (thunk.kind == INSN_RETURN && insn->kind == INSN_CALL))
-		return;
-	insn->flags |= INSN_ENTERS_THUNK | (thunk.flags & INSN_INDIRECT);
-	insn->reg = thunk.reg;
-	if (thunk.kind == INSN_RETURN)
-		insn->kind = INSN_RETURN;
 }

@@ -46,7 +46,3 @@ static inline void sweep_next(struct sweep *sweep, struct instruction *insn)
 	    insn->target - sweep->at < sweep->end - sweep->at && !(insn->flags & INSN_INDIRECT))
 		sweep_note_transfer(sweep, insn);
 }
-
-/* Makes a call or a jump to a retpoline elsewhere the return or the indirect one that it means. */
-void sweep_see_through_thunk(const struct module *module, uint32_t callee,
-			     struct instruction *insn);

@@ -416,7 +416,7 @@ void patch_sites_begin(struct patch_sites *patch_sites, const struct module *mod
 						 &node->insn),
 			   .dropped = node->insn.kind == INSN_CALL && !node->untouchable &&
 				      node->callee != NO_FUNCTION &&
-				      names_is_profiling_hook(
+				      function_is_profiling_hook(
 					      &module->functions.items[node->callee]) });
 	for (uint32_t i = 0; i < patch_sites->cells.count; i++) {
 		size_t label = adjoins(patch_sites, i) ?

@@ -29,9 +29,6 @@ struct patches {
 
 void patches_begin(struct patches *patches, const struct module *module);
 
-/* Once all trampolines are written, appends what unwinders and handlers of faults need. */
-void patches_describe(struct patches *patches);
-
 /* The area, followed by the complete list, for an area at `address` and a module with `bias`. */
 byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIME_ENTRIES],
 		       uint64_t address, uint64_t bias);
@@ -39,5 +36,8 @@ byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIM
 /* Replaces an address in a placed area or a hole, and a stack pointer, by what they stand for. */
 bool patches_find_origin(const struct patches *patches, uint64_t area, uint64_t bias,
 			 uint64_t *address, uint64_t *sp);
+
+/* Adds to an unaligned 32-bit field. */
+void patches_add_to_field(uint8_t *field, uint64_t amount);
 
 void patches_free(struct patches *patches);

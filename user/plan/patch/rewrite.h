@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/plan/patch/patch_sites.h"
+#include "user/plan/patch/patches.h"
 #include "user/plan/plan.h"
 
 struct rewrite {

@@ -1,14 +1,9 @@
-/*
- * Call-frame information for trampolines. Each is described as a frame whose caller is the function
- * that it serves, interrupted at the instruction that it stands for. So that function's own rules
- * and exception table apply unchanged. As with a thunk, the frame address lies a word above that
- * function's stack pointer, since libgcc tells frames apart by those.
- */
+#include "user/plan/patch/trampoline_cfi.h"
+
 #include <dwarf.h>
 
 #include "arch/instruction.h"
 #include "arch/unwinding.h"
-#include "user/plan/patch/patches.h"
 
 /* An unwinder runs through a description from its start. */
 #define ROWS_A_DESCRIPTION 64
@@ -202,7 +197,7 @@ static void put_moved(struct patches *patches)
 	vec_free(&patches->late_entries);
 }
 
-void patches_describe(struct patches *patches)
+void trampoline_cfi_append(struct patches *patches)
 {
 	struct describer describer = { patches, &patches->area };
 	size_t trampolines, holes, at;
@@ -227,18 +222,4 @@ void patches_describe(struct patches *patches)
 		 trampolines - at);
 	set_word(&patches->area, at + offsetof(struct area_description, holes), holes - at);
 	put_moved(patches);
-}
-
-bool patches_find_origin(const struct patches *patches, uint64_t area, uint64_t bias,
-			 uint64_t *address, uint64_t *sp)
-{
-	const struct origin *origin = *address - area < patches->description ?
-					      vec_floor(&patches->origins, *address - area) :
-					      vec_find(&patches->holes, *address - bias);
-
-	if (!origin)
-		return false;
-	*address = bias + patches->code.items[0].start + origin->instruction;
-	*sp += origin->growth;
-	return true;
 }

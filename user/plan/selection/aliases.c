@@ -17,10 +17,10 @@ struct subject aliases_subject(const struct selection *selection, const struct m
 /* The planner goes by these names, so they must stay. */
 static bool is_known_by_name(const struct function *function)
 {
-	return function->flags & FUNCTION_COLD || names_is_scaffolding(function) ||
-	       names_leads_to_main(function) || names_heeds_caller(function) ||
-	       names_cancels_thread(function) || names_installs_signal_handler(function) ||
-	       names_is_copied(function);
+	return function->flags & FUNCTION_COLD || function_is_plumbing(function) ||
+	       function_leads_to_main(function) || function_inspects_caller(function) ||
+	       function_cancels_thread(function) || function_installs_signal_handler(function) ||
+	       function_is_copied(function);
 }
 
 /*
@@ -73,7 +73,7 @@ static void choose_name(struct module *module, struct selection *selection,
 		struct function renamed = { .name = text_copy_part(alias, length) };
 		unsigned demand = demand_for(selection, module, renamed.name);
 
-		if (demand > most && !names_is_scaffolding(&renamed)) {
+		if (demand > most && !function_is_plumbing(&renamed)) {
 			most = demand;
 			best = alias;
 		}

@@ -54,8 +54,7 @@ bool selection_wants_library_calls(const struct selection *selection, const char
 	    !(selection->nested_library_calls && selection_picks_in(selection, module, is_program)))
 		return false;
 	return !selection->filter->no_library_calls &&
-	       (is_program ||
-		(selection->nested_library_calls && !names_is_system_library(module)));
+	       (is_program || (selection->nested_library_calls && !library_is_system(module)));
 }
 
 bool selection_wants_results(const struct selection *selection)

@@ -1,6 +1,6 @@
-/* --probes=classic: a uprobe and a uretprobe on every function. */
+#include "user/plan/uprobe/classic.h"
+
 #include "user/plan/analysis/known_functions.h"
-#include "user/plan/planner.h"
 
 /*
  * Where the kernel refuses the first instruction, the return address may still be on top later.
@@ -37,7 +37,7 @@ static enum problem classic_problem(const struct function *function,
 {
 	if (function->flags & FUNCTION_IMPORT && function->address == function->slot)
 		return PROBLEM_NO_STUB;
-	if (names_returns_twice(function))
+	if (function_returns_twice(function))
 		return PROBLEM_RETURNS_TWICE;
 	return first->probe == PROBE_REFUSED ? PROBLEM_NO_INSTRUCTION : PROBLEM_NONE;
 }

@@ -1,10 +1,6 @@
-/*
- * Entry probes. From a function's first instruction, the code that nothing else leads into forms a
- * tree, and any cut across that tree is passed exactly once a call. The cheapest cut is chosen. A
- * call to a function that announces itself is free: that probe's stack shows the caller too.
- */
+#include "user/plan/uprobe/entries.h"
+
 #include "bpf/abi.h"
-#include "user/plan/planner.h"
 
 /* So high that a cut has a stepped instruction only if it must. */
 #define COST_STEPPED (COST_EMULATED << 12)

@@ -1,10 +1,6 @@
-/*
- * Exit probes. Any hit shows which frames have ended, so a return needs no probe of its own if
- * every path from it soon meets another. Probes go on the remaining paths: as late as possible, so
- * that few returns reach them, but before any other path joins, so that nothing else does.
- */
+#include "user/plan/uprobe/exits.h"
+
 #include "user/plan/analysis/known_functions.h"
-#include "user/plan/planner.h"
 
 /* A node's `distance` is 1 more than the most instructions before the next hit; 0 if unknown. */
 #define FAR UINT16_MAX
@@ -298,7 +294,7 @@ static uint8_t cover_call(struct planner *planner, const struct node *node)
 		return 0;
 	if (node->next != NO_NODE && results_behind(planner, node) && may_end_frame(planner, node))
 		flags = cover_result(planner, node->next, results_behind(planner, node));
-	if (known && node->next != NO_NODE && names_returns_twice(callee))
+	if (known && node->next != NO_NODE && function_returns_twice(callee))
 		return cover_arrival(planner, node->next, SITE_LANDING);
 	if (known && node->next != NO_NODE && planned(planner, node->callee)->switches_stacks)
 		return cover_arrival(planner, node->next, 0);
@@ -315,7 +311,7 @@ static void mark_special_calls(struct planner *planner)
 
 		if (node->callee == NO_FUNCTION || node->insn.probe == PROBE_REFUSED)
 			continue;
-		if (names_begins_catch(&planner->module->functions.items[node->callee]))
+		if (function_begins_catch(&planner->module->functions.items[node->callee]))
 			mark_probe(planner, at, SITE_LANDING);
 		else if (planned(planner, node->callee)->switches_stacks &&
 			 !announces_itself(planner, node->callee))

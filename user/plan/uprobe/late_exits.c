@@ -1,6 +1,7 @@
 #include "user/plan/uprobe/late_exits.h"
 
 #include "user/plan/planner.h"
+#include "user/symbols/functions.h"
 
 #define MOST_TAIL_CALLEES 32
 

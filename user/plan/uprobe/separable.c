@@ -1,16 +1,6 @@
 #include "user/plan/uprobe/separable.h"
 
-#include "user/plan/planner.h"
-
-static bool spread_carrying(struct planned_function *from, struct planned_function *to)
-{
-	return from->carries && !to->carries && (to->carries = true);
-}
-
-static bool spread_leaking(struct planned_function *from, struct planned_function *to)
-{
-	return to->leaks && !from->leaks && (from->leaks = true);
-}
+#include "user/plan/tail_calls.h"
 
 void separable_describe(struct planner *planner)
 {
@@ -21,12 +11,9 @@ void separable_describe(struct planner *planner)
 		function->exposed = function->open;
 		function->leaks = i >= planner->module->own_count || function->problem ||
 				  facts(planner, i) & FACT_JUMPS_UNKNOWN;
-		call_graph_each_edge(edge, &planner->call_graph, i)
-			if (edge_is_tail(edge))
-				vec_push(&planner->plan->jumps, { i, edge->to });
 	}
-	tail_calls_spread(planner, spread_carrying);
-	tail_calls_spread(planner, spread_leaking);
+	spread_to_callees(planner->plan, carries);
+	spread_to_callers(planner->plan, leaks);
 }
 
 void separable_mark_reserves(struct planner *planner)
@@ -48,15 +35,7 @@ void separable_mark_reserves(struct planner *planner)
 
 void separable_settle(struct plan *plan)
 {
-	for (bool changed = true; changed;) {
-		changed = false;
-		vec_each(jump, &plan->jumps) {
-			struct planned_function *to = &plan->functions[jump->to];
-
-			if (plan->functions[jump->from].exposed && !to->exposed)
-				changed = to->exposed = true;
-		}
-	}
+	spread_to_callees(plan, exposed);
 }
 
 #define each_witnessed(point, plan, site)                                                        \

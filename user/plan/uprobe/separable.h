@@ -5,7 +5,11 @@
  */
 #pragma once
 
-#include "user/plan/plan.h"
+#include "user/plan/planner.h"
+
+/* While planning. Call the first after tail_calls_describe(), the second after exits_mark(). */
+void separable_describe(struct planner *planner);
+void separable_mark_reserves(struct planner *planner);
 
 /* Whether a site is to be probed, given what has been dropped. */
 bool separable_wants(const struct plan *plan, const struct site *site);

@@ -4,6 +4,7 @@
 
 #include "arch/system_calls.h"
 #include "user/plan/analysis/cfg.h"
+#include "user/symbols/functions.h"
 
 /* How many bytes before a call its number is looked for. */
 #define NUMBER_REACH 64

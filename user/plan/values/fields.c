@@ -34,7 +34,7 @@ static enum read_follow follow_of(const struct parameter *parameter)
 void layout_add(struct layout *layout, const struct parameter *parameter)
 {
 	struct recipe *recipe = &layout->recipe;
-	struct field field = { *parameter, .first_read = recipe->count };
+	struct layout_value field = { *parameter, .first_read = recipe->count };
 	unsigned index = arch_integer_index(parameter->place);
 
 	if (recipe->count + reads_needed(parameter) <= MAX_READS)
@@ -53,7 +53,7 @@ void layout_add(struct layout *layout, const struct parameter *parameter)
 	vec_push(&layout->fields, field);
 }
 
-struct field *layout_field(struct layout *layout, unsigned index)
+struct layout_value *layout_field(struct layout *layout, unsigned index)
 {
 	vec_each(field, &layout->fields)
 		if (field->index == index)
@@ -85,7 +85,7 @@ static void set_text(struct value *value, const char *text)
 	value->length = text ? strlen(text) : 0;
 }
 
-static void render_real(const struct field *field, const struct reading *const *readings,
+static void render_real(const struct layout_value *field, const struct reading *const *readings,
 			struct value *value)
 {
 	double real;
@@ -114,7 +114,7 @@ void fields_shorten(struct value *value, char *room)
 	value->length = STRING_LIMIT;
 }
 
-static void render_string(const struct field *field, const struct reading *reading,
+static void render_string(const struct layout_value *field, const struct reading *reading,
 			  struct value *value, struct text *text)
 {
 	value->format = VALUE_POINTER;
@@ -218,7 +218,7 @@ static void render_enumerator(const struct enumeration *enumeration, struct valu
 	set_text(value, text->bytes);
 }
 
-static void render_field(const struct field *field, const struct reading *const *readings,
+static void render_field(const struct layout_value *field, const struct reading *const *readings,
 			 struct symbolizer symbolizer, struct value *value, struct text *text)
 {
 	static const char integer_formats[] = "diuxo"; /* in the order of enum value_format */
@@ -255,7 +255,7 @@ static void render_field(const struct field *field, const struct reading *const 
 	}
 }
 
-static bool was_read(const struct field *field, const struct reading *const *readings)
+static bool was_read(const struct layout_value *field, const struct reading *const *readings)
 {
 	return field->read_count && readings[0]->has_word &&
 	       readings[field->read_count - 1]->has_word;

@@ -5,7 +5,6 @@
 #include "user/plan/analysis/known_functions.h"
 #include "user/plan/selection/aliases.h"
 #include "user/plan/values/constants.h"
-#include "user/plan/values/fields.h"
 #include "user/plan/values/prototypes.h"
 #include "user/symbols/dwarf/debug_info.h"
 
@@ -75,7 +74,7 @@ static const struct signature *signature_of(struct request *request)
 		prototypes_find(function->name, &request->signature);
 		return &request->signature;
 	}
-	if (function->flags & FUNCTION_EXPORTED && names_is_system_library(layouts->module->name) &&
+	if (function->flags & FUNCTION_EXPORTED && library_is_system(layouts->module->name) &&
 	    prototypes_find(function->name, &request->signature))
 		return &request->signature;
 	if (!layouts->debug_info)
@@ -196,7 +195,7 @@ static void add_compared(struct request *request, struct layout *layout, unsigne
 {
 	struct parameter compared = { 'd', .size = sizeof(uint64_t),
 				      .place = arch_integer_place(index) };
-	struct field *field = layout_field(layout, index);
+	struct layout_value *field = layout_field(layout, index);
 
 	if (!field) {
 		vec_each(parameter, &signature_of(request)->parameters)

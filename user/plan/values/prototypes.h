@@ -7,7 +7,7 @@
 bool prototypes_find(const char *symbol, struct signature *signature);
 
 /*
- * The table: lines of `SYMBOL...: TYPE... [= TYPE]`, and then NULL. A type is one of the words in
+ * Lines of `SYMBOL...: TYPE... [= TYPE]`, and then NULL. A type is one of the words in
  * prototypes.c, or a set of constants. Arguments that may be absent are left out.
  */
 extern const char *const prototype_lines[];

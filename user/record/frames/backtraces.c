@@ -1,7 +1,10 @@
 #include "user/record/frames/backtraces.h"
 
+#include "user/plan/analysis/decode.h"
+#include "user/plan/captures.h"
 #include "user/record/frame_names.h"
 #include "user/record/host/memory_map.h"
+#include "user/symbols/functions.h"
 #include "user/symbols/stack_walk.h"
 
 #define DEFAULT_FRAMES 256
@@ -259,7 +262,7 @@ void backtraces_note_entry(struct task *task, const struct frame *frame, const s
 			add_function(task, frame);
 		for (size_t i = first ?: 1; i < end && i <= walk.frames.count; i++)
 			add_caller(task, &walk.frames.items[i - 1]);
-		task_emit(task, (struct event){ .kind = EVENT_ASIDE,
+		task_emit(task, (struct event){ .kind = EVENT_TOPIC_INSTANT,
 						.topic = TOPIC_BACKTRACE,
 						.values = value_builder_finish(&state->builder) });
 	}

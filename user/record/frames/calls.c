@@ -1,6 +1,7 @@
 #include "user/record/frames/calls.h"
 
 #include "user/plan/analysis/known_functions.h"
+#include "user/plan/captures.h"
 #include "user/record/frames/backtraces.h"
 #include "user/record/frames/counters.h"
 #include "user/record/frames/stack_segments.h"
@@ -233,14 +234,14 @@ static void end_siblings(const struct task *task, const struct frame *new,
 {
 	const struct frame *frames = task->stack->frames.items;
 	size_t count = task->stack->frames.count, kept = count;
-	bool is_main = names_is_main(symbol_of(new));
+	bool is_main = function_is_main(symbol_of(new));
 
 	if (!is_main && !observation->binary)
 		return;
 	while (kept && (frames[kept - 1].cfa <= new->cfa ||
 			!((frames[kept - 1].binary == observation->binary &&
 			   frames[kept - 1].function == observation->function) ||
-			  (is_main && names_leads_to_main(symbol_of(&frames[kept - 1]))))))
+			  (is_main && function_leads_to_main(symbol_of(&frames[kept - 1]))))))
 		kept--;
 	if (kept == count || frames[kept].cfa <= new->cfa ||
 	    (kept ? frames[kept - 1].cfa == frames[kept].cfa : !is_main))

@@ -7,6 +7,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/plan/captures.h"
 #include "user/record/host/seccomp.h"
 
 #define PAGE_KB 4
@@ -50,7 +51,7 @@ static void remark(struct task *task, const char *prefix, const char *name, char
 	value_builder_add(builder,
 			  &(struct value){ VALUE_STRING, 8, .text = details, strlen(details) });
 	task_emit(task,
-		  (struct event){ .kind = EVENT_REMARK, .values = value_builder_finish(builder) });
+		  (struct event){ .kind = EVENT_INSTANT, .values = value_builder_finish(builder) });
 	free(title);
 	free(details);
 }

@@ -1,5 +1,6 @@
 #include "user/record/frames/earlier_frames.h"
 
+#include "user/plan/uprobe/entries.h"
 #include "user/record/frames/calls.h"
 #include "user/symbols/stack_walk.h"
 

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "user/plan/analysis/known_functions.h"
+#include "user/plan/uprobe/entries.h"
 #include "user/record/frames/calls.h"
 #include "user/record/frames/stacks.h"
 #include "user/symbols/call_frames.h"
@@ -166,7 +167,7 @@ static struct stack_observation observation_at(struct task *task, uint64_t time,
 	const struct mapping *mapping = process_mapping(task->process, ip);
 	const struct frame *top = task_top(task);
 	bool in_vfork = top && top->cfa == sp && mapping && mapping->binary != top->binary &&
-			names_is_vfork(&top->binary->module->functions.items[top->function]);
+			function_is_vfork(&top->binary->module->functions.items[top->function]);
 
 	return (struct stack_observation){
 		time,

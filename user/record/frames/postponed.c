@@ -35,7 +35,7 @@ static void put_behind_switch(struct postponed *postponed, struct event event)
 {
 	const struct event *leaving = postponed->events.items;
 
-	if (event.kind == EVENT_REMARK && event.time - leaving->time < LONGEST_SWITCH) {
+	if (event.kind == EVENT_INSTANT && event.time - leaving->time < LONGEST_SWITCH) {
 		event.time = leaving->time;
 		event.overhead = leaving->overhead;
 	} else {
@@ -62,7 +62,7 @@ static bool is_interruption(const struct postponed *postponed, const struct even
 	const struct catalog_function *function;
 
 	if (!event_is_frame(event))
-		return event->kind == EVENT_ASIDE || event->kind == EVENT_SWITCH_IN ||
+		return event->kind == EVENT_TOPIC_INSTANT || event->kind == EVENT_SWITCH_IN ||
 		       (event->kind == EVENT_SWITCH_OUT && event->manner == SWITCH_PREEMPTED);
 	function = &catalog->functions.items[event->function];
 	return function->in_kernel && !text_starts_with(function->symbol, "sys_");
@@ -144,7 +144,7 @@ static uint32_t unseen_function(const struct task *task, uint64_t ip)
 void postponed_emit(struct task *task, const struct task_notice *notice)
 {
 	const struct event_spec *spec = &task->process->binaries->selection->events;
-	uint32_t function = notice->event.kind == EVENT_REMARK && notice->is_own_code ?
+	uint32_t function = notice->event.kind == EVENT_INSTANT && notice->is_own_code ?
 				    unseen_function(task, notice->ip) :
 				    NO_FUNCTION;
 

@@ -6,6 +6,7 @@
 #include "user/record/frames/unwinds.h"
 
 #include "user/base/text.h"
+#include "user/plan/uprobe/entries.h"
 #include "user/record/frame_names.h"
 #include "user/record/frames/calls.h"
 #include "user/record/frames/stacks.h"
@@ -25,7 +26,7 @@ static void mark(struct task *task, const char *name, const char *details)
 	for (size_t i = 0; i < ARRAY_SIZE(texts) && texts[i]; i++)
 		value_builder_add(builder, &(struct value){ VALUE_STRING, 8, .text = texts[i],
 							    strlen(texts[i]) });
-	task_emit(task, (struct event){ .kind = EVENT_ASIDE,
+	task_emit(task, (struct event){ .kind = EVENT_TOPIC_INSTANT,
 					.topic = TOPIC_UNWIND,
 					.values = value_builder_finish(builder) });
 }

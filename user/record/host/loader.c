@@ -6,6 +6,7 @@
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/symbols/module.h"
+#include "user/symbols/module_open.h"
 
 bool loader_command_is(const char *path)
 {

@@ -4,6 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/plan/patch/patches.h"
 #include "user/record/session/program.h"
 #include "user/record/session/record.h"
 #include "user/record/session/summary.h"

@@ -44,11 +44,11 @@ struct flight {
 	struct destination *destination;
 	void (*prepare)(void *context);
 	void *context;
-	struct ring ring;
+	struct flight_buffer ring;
 	struct slow_calls slow_calls;
 	uint64_t signals, crashes; /* that have been seen to */
 
-	occasion_vec occasions; /* of the next snapshot */
+	snapshot_reason_vec occasions; /* of the next snapshot */
 	unsigned causes; /* a bit for each among them */
 	uint64_t due_time, latest_time, due_position;
 
@@ -179,7 +179,7 @@ static bool admits(struct flight *flight, enum cause cause)
 }
 
 static void add_occasion(struct flight *flight, enum cause cause, uint64_t time,
-			 struct occasion occasion)
+			 struct snapshot_reason occasion)
 {
 	if (!flight->occasions.count) {
 		flight->latest_time = clock_now() + LONGEST_DELAY;
@@ -188,7 +188,7 @@ static void add_occasion(struct flight *flight, enum cause cause, uint64_t time,
 	flight->due_time = MAX(flight->due_time, time + AFTERMATH);
 	flight->causes |= 1U << cause;
 	if (occasion.entry_time)
-		ring_favour(&flight->ring, occasion.task);
+		flight_buffer_favour_task(&flight->ring, occasion.task);
 	vec_push(&flight->occasions, occasion);
 }
 
@@ -199,16 +199,16 @@ static void watch(void *context, uint32_t task, const struct event *event)
 	uint64_t entry_time = slow_calls_take(&flight->slow_calls, task, event);
 
 	if (flight->ring.written >= flight->due_position) {
-		while (is_writing(flight) && ring_wait(&flight->ring))
+		while (is_writing(flight) && flight_buffer_wait(&flight->ring))
 			continue;
 		if (!is_writing(flight))
 			take_further(flight);
 	}
 	if (entry_time && admits(flight, CAUSE_SLOW_CALL))
 		add_occasion(flight, CAUSE_SLOW_CALL, event->time,
-			     (struct occasion){ slow_calls_describe(&flight->slow_calls, task,
-								    event, entry_time),
-						task, entry_time });
+			     (struct snapshot_reason){ slow_calls_describe(&flight->slow_calls,
+									   task, event, entry_time),
+						       task, entry_time });
 }
 
 static void end_watching(void *context)
@@ -223,7 +223,7 @@ int flight_begin(struct recorder *recorder, struct storage_spec *spec,
 		 struct destination *destination, struct flight **begun)
 {
 	struct flight *flight = *begun = allocate(struct flight);
-	int status = ring_open(&flight->ring, spec->ring_size, &recorder->catalog);
+	int status = flight_buffer_open(&flight->ring, spec->ring_size, &recorder->catalog);
 
 	flight->recorder = recorder;
 	flight->spec = spec;
@@ -235,7 +235,7 @@ int flight_begin(struct recorder *recorder, struct storage_spec *spec,
 		return status;
 	recorder->relay.own_signal = SIGUSR2;
 	recorder->tasks.writer =
-		writer_create_for(ring_outlet(&flight->ring), -1, &recorder->catalog, 0);
+		writer_create_for(flight_buffer_sink(&flight->ring), -1, &recorder->catalog, 0);
 	if (spec->slow_functions.count)
 		vec_push(&recorder->tasks.observers, { flight, .put = watch, .end = end_watching });
 	return 0;
@@ -258,10 +258,10 @@ static void see_to_requests(struct flight *flight)
 	flight->has_seen_end = recorder->child.has_ended;
 	if (flight->signals != recorder->relay.own_signals && admits(flight, CAUSE_SIGNAL))
 		add_occasion(flight, CAUSE_SIGNAL, clock_now(),
-			     (struct occasion){ text_copy("uktrace got SIGUSR2") });
+			     (struct snapshot_reason){ text_copy("uktrace got SIGUSR2") });
 	if (flight->crashes != recorder->tasks.crashes.count && admits(flight, CAUSE_CRASH))
 		add_occasion(flight, CAUSE_CRASH, clock_now(),
-			     (struct occasion){ text_format(
+			     (struct snapshot_reason){ text_format(
 				     "process %d crashed (%s)", recorder->tasks.crashes.process,
 				     strsignal(recorder->tasks.crashes.signal)) });
 	flight->signals = recorder->relay.own_signals;
@@ -310,6 +310,6 @@ void flight_free(struct flight *flight)
 	await_job(flight);
 	forget_occasions(flight);
 	slow_calls_free(&flight->slow_calls);
-	ring_close(&flight->ring);
+	flight_buffer_close(&flight->ring);
 	free(flight);
 }

@@ -9,6 +9,7 @@
 #include "user/record/host/shebang.h"
 #include "user/record/session/program.h"
 #include "user/symbols/go.h"
+#include "user/symbols/module_open.h"
 
 bool lifecycle_only_allows(const char *option)
 {

@@ -15,6 +15,7 @@
 #include "user/record/host/loader.h"
 #include "user/record/host/shebang.h"
 #include "user/symbols/go.h"
+#include "user/symbols/module_open.h"
 
 const char *program_resists_runtime(const struct module *module)
 {

@@ -11,6 +11,8 @@
 #include "user/record/host/launch.h"
 #include "user/record/host/shebang.h"
 #include "user/record/session/program.h"
+#include "user/symbols/functions.h"
+#include "user/symbols/module_open.h"
 
 #define DEFAULT_INTERPRETER "python3"
 

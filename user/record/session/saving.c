@@ -43,7 +43,7 @@ int saving_begin(struct recorder *recorder, const struct record_request *request
 		flight_prepare_with(saving->flight, add_sources, saving);
 	} else {
 		recorder->tasks.writer = writer_create_for(
-			destination_outlet(destination), destination_fd(destination),
+			destination_sink(destination), destination_fd(destination),
 			&recorder->catalog, request->storage->max_size);
 	}
 	return status ?: writer_flush(recorder->tasks.writer);
@@ -98,7 +98,7 @@ static int complete(struct saving *saving)
 	if (status_of(saving))
 		return status_of(saving);
 	tell_of_gaps(saving);
-	if (shrinking_has_happened())
+	if (truncation_has_happened())
 		tasks_warn(
 			&saving->recorder->tasks,
 			"a file was truncated while it was being read, so its calls may be missing");

@@ -18,7 +18,7 @@ static inline struct task_notice remark_notice(struct value_builder *builder, ui
 					       uint64_t time, const char *name, const char *details,
 					       size_t length)
 {
-	struct task_notice notice = { { time, .kind = EVENT_REMARK }, .task = task };
+	struct task_notice notice = { { time, .kind = EVENT_INSTANT }, .task = task };
 
 	remark_add_text(builder, name, strlen(name));
 	if (length)

@@ -6,13 +6,18 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/plan/analysis/decode.h"
+#include "user/plan/patch/patch_plan.h"
 #include "user/plan/uprobe/late_exits.h"
 #include "user/plan/uprobe/separable.h"
 #include "user/plan/uprobe/system_call_sites.h"
+#include "user/plan/uprobe/uprobe_plan.h"
 #include "user/record/host/bpf/watched_calls.h"
 #include "user/record/host/shadow_stack.h"
 #include "user/symbols/dwarf/code_places.h"
+#include "user/symbols/functions.h"
 #include "user/symbols/go.h"
+#include "user/symbols/module_open.h"
 
 /* A link detaches only whole, so each of these stretches of a file gets its own. */
 #define GROUP_SHIFT 23
@@ -168,8 +173,8 @@ static void plan_patches(struct binaries *binaries, struct binary *binary)
 	binary->is_runtime = !strcmp(binary->module->name, RUNTIME_FILE);
 	if (!binary->is_runtime)
 		binary->plan =
-			plan_build_patches(binary->module, binaries->selection, binary->is_program,
-					   binaries->catalog->functions.count, &binary->patches);
+			patch_plan_build(binary->module, binaries->selection, binary->is_program,
+					 binaries->catalog->functions.count, &binary->patches);
 	if (binary->plan)
 		add_to_catalog(binaries, binary);
 }
@@ -201,7 +206,8 @@ static void plan_probes(struct binaries *binaries, struct binary *binary)
 	address_vec restorers = { 0 };
 	struct site site;
 
-	binary->plan = plan_build(module, binaries->selection, binary->is_program, &binary->hot);
+	binary->plan =
+		uprobe_plan_build(module, binaries->selection, binary->is_program, &binary->hot);
 	binary->admitted = binaries->admits_slowly ? 0 : SIZE_MAX;
 	if (binary->plan->is_separable) {
 		group_separable(binaries, binary, true);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "bpf/abi.h"
+#include "user/plan/patch/patches.h"
 #include "user/plan/unwinders.h"
 #include "user/store/catalog.h"
 

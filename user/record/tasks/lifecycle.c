@@ -31,7 +31,7 @@ static void emit(struct lifecycle *lifecycle, struct task *task, enum lifecycle_
 void lifecycle_emit(struct task *task, const uint8_t *values)
 {
 	if (values)
-		task_emit(task, (struct event){ .kind = EVENT_ASIDE,
+		task_emit(task, (struct event){ .kind = EVENT_TOPIC_INSTANT,
 						.topic = TOPIC_LIFECYCLE,
 						.values = values });
 }

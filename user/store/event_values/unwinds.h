@@ -15,7 +15,7 @@ static inline bool event_is_throw(const struct event *event)
 	struct scanner values;
 	struct value name;
 
-	if (event->kind != EVENT_ASIDE || event->topic != TOPIC_UNWIND)
+	if (event->kind != EVENT_TOPIC_INSTANT || event->topic != TOPIC_UNWIND)
 		return false;
 	values = values_begin(event->values);
 	return values_next(&values, &name) &&

@@ -2,6 +2,7 @@
 
 #include "user/base/text.h"
 #include "user/symbols/dwarf/source_lines.h"
+#include "user/symbols/functions.h"
 
 struct code_places {
 	struct module *module;

@@ -1,37 +1,11 @@
 #include "user/symbols/dwarf/debug_rust.h"
 
 #include "arch/instruction.h"
-#include "user/base/text.h"
 
 #define WORD sizeof(uint64_t)
 
 /* Earlier releases of rustc do not say when they have dropped a function's result. */
 #define FIRST_MINOR_WITH_NOCALL 65
-
-void debug_rust_restyle(Dwarf_Die *type, struct parameter *shown)
-{
-	static const struct enumerator truths[] = { { 1, "true" }, { 0, "false" } };
-	uint64_t encoding = debug_number(type, DW_AT_encoding, 0);
-	const char *name = dwarf_diename(type) ?: "";
-
-	if (!strcmp(name, "&str") || !strcmp(name, "&mut str"))
-		shown->format = FORMAT_COUNTED_STRING;
-	else if (shown->format == 't')
-		shown->size = debug_number(type, DW_AT_byte_size, 0);
-	else if (!shown->size)
-		*shown = (struct parameter){ 't', .type = shown->type ?: text_copy(name) };
-	else if (shown->format == 's')
-		shown->format = 'p';
-	else if (shown->format == 'c')
-		shown->format = FORMAT_CODE_POINT;
-	else if (shown->format == 'd')
-		shown->format = shown->is_unsigned ? 'u' : 'i';
-	if (encoding == DW_ATE_boolean) {
-		shown->format = 'e';
-		shown->enumeration = (struct enumeration){ duplicate(truths, sizeof(truths)),
-							   ARRAY_SIZE(truths) };
-	}
-}
 
 static bool is_register(const Dwarf_Op *op, struct storage *storage)
 {

@@ -1,10 +1,7 @@
 /* Rust's calling convention is its compiler's secret, so each place is traced in the code. */
 #pragma once
 
-#include "user/symbols/dwarf/debug_parameters.h"
-
-/* Makes a type that was described as C's what it is in Rust. */
-void debug_rust_restyle(Dwarf_Die *type, struct parameter *shown);
+#include "user/symbols/dwarf/debug_function.h"
 
 /* Appends a parameter, given its entry in the function's code, or NULL if it has none. */
 void debug_rust_add_parameter(struct debug_function *function, Dwarf_Die *entry,

@@ -2,7 +2,6 @@
 
 #include "user/base/text.h"
 #include "user/symbols/dwarf/debug_classes.h"
-#include "user/symbols/dwarf/debug_rust.h"
 
 #define POINTER_SIZE sizeof(uint64_t)
 
@@ -307,6 +306,32 @@ static bool is_deduced_void(Dwarf_Die *type)
 	       text_in_list(dwarf_diename(type) ?: "", names);
 }
 
+/* Corrects a type that was described as C's to what it is in Rust. */
+static void restyle_for_rust(Dwarf_Die *type, struct parameter *shown)
+{
+	static const struct enumerator truths[] = { { 1, "true" }, { 0, "false" } };
+	uint64_t encoding = debug_number(type, DW_AT_encoding, 0);
+	const char *name = dwarf_diename(type) ?: "";
+
+	if (!strcmp(name, "&str") || !strcmp(name, "&mut str"))
+		shown->format = FORMAT_COUNTED_STRING;
+	else if (shown->format == 't')
+		shown->size = debug_number(type, DW_AT_byte_size, 0);
+	else if (!shown->size)
+		*shown = (struct parameter){ 't', .type = shown->type ?: text_copy(name) };
+	else if (shown->format == 's')
+		shown->format = 'p';
+	else if (shown->format == 'c')
+		shown->format = FORMAT_CODE_POINT;
+	else if (shown->format == 'd')
+		shown->format = shown->is_unsigned ? 'u' : 'i';
+	if (encoding == DW_ATE_boolean) {
+		shown->format = 'e';
+		shown->enumeration = (struct enumeration){ duplicate(truths, sizeof(truths)),
+							   ARRAY_SIZE(truths) };
+	}
+}
+
 /* A type is entered before it is described, which ends the recursion if it contains itself. */
 static struct known_type *type_of(struct debug_types *types, Dwarf_Die *entry, unsigned depth)
 {
@@ -325,7 +350,7 @@ static struct known_type *type_of(struct debug_types *types, Dwarf_Die *entry, u
 	describe(types, known, &type, depth);
 	finish_shown(known, &type);
 	if (debug_is_rust(&type))
-		debug_rust_restyle(&type, &known->type.shown);
+		restyle_for_rust(&type, &known->type.shown);
 	return known;
 }
 

@@ -2,6 +2,7 @@
 #include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/model/merge.h"
+#include "user/store/task_reader.h"
 #include "user/view/value_text.h"
 #include "user/view/view.h"
 #include "user/view/warnings.h"

@@ -7,6 +7,7 @@
 
 #include "user/base/progress.h"
 #include "user/base/text.h"
+#include "user/store/task_reader.h"
 #include "user/view/export/exports.h"
 #include "user/view/export/frame_kind.h"
 #include "user/view/export/protobuf.h"

@@ -6,6 +6,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/stats/call_tree.h"
+#include "user/spec/amounts.h"
 #include "user/view/export/exports.h"
 #include "user/view/export/protobuf.h"
 #include "user/view/export/string_table.h"

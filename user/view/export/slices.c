@@ -77,7 +77,7 @@ static void take(struct walker *walker, uint32_t task, const struct event *event
 		enter(walker, task, event);
 	else if (event->kind == EVENT_EXIT)
 		leave(walker, lane, event, true);
-	else if (is_mark(event) || (event->kind >= EVENT_REMARK && !event->hidden))
+	else if (is_mark(event) || (event->kind >= EVENT_INSTANT && !event->hidden))
 		walker->sink.note(walker->sink.context, task, lane->depth, event);
 }
 

@@ -5,6 +5,7 @@
 
 #include "user/base/progress.h"
 #include "user/base/text.h"
+#include "user/store/task_reader.h"
 #include "user/view/export/frame_kind.h"
 #include "user/view/export/slices.h"
 #include "user/view/export/web.h"

@@ -4,6 +4,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/stats/call_tree.h"
+#include "user/spec/amounts.h"
 #include "user/view/view.h"
 
 #define MOST_SAMPLES 1000000

@@ -280,7 +280,7 @@ static void take_note(struct feed *feed, const struct event *note)
 		tell_text(feed, "uktrace:gap", texts[note->value]);
 	} else if (note->kind == EVENT_DAMAGED) {
 		tell_text(feed, "uktrace:damaged", "");
-	} else if (note->kind == EVENT_ASIDE) {
+	} else if (note->kind == EVENT_TOPIC_INSTANT) {
 		if (note->topic == TOPIC_LIFECYCLE)
 			take_lifecycle(feed, note);
 	} else if (!is_shown(feed, note)) {
@@ -290,7 +290,7 @@ static void take_note(struct feed *feed, const struct event *note)
 		tell_text(feed, "linux:task-name", details);
 	} else if (note->kind == EVENT_TASK_EXIT) {
 		tell_text(feed, "linux:task-exit", "");
-	} else if (note->kind == EVENT_REMARK) {
+	} else if (note->kind == EVENT_INSTANT) {
 		take_remark(feed, note);
 	}
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "user/base/text.h"
+#include "user/store/task_reader.h"
 #include "user/view/view.h"
 
 #define LABEL "# %-20s: "

@@ -223,7 +223,7 @@ void replay_put(struct replay *replay, uint32_t number, const struct event *even
 			enter(replay, task, event);
 		else if (event->kind == EVENT_EXIT)
 			leave(replay, task, event);
-		else if (event->kind == EVENT_ASIDE && event->topic == TOPIC_BACKTRACE)
+		else if (event->kind == EVENT_TOPIC_INSTANT && event->topic == TOPIC_BACKTRACE)
 			take_backtrace(replay, task, event);
 		else
 			take_note(replay, task, event);

@@ -111,7 +111,7 @@ static void put_wait_details(struct line_printer *printer, const struct line_pla
 	struct line_place below = { place->task, place->task_name, place->depth + 1, NO_DURATION };
 	struct event note = { .time = event->time,
 			      .overhead = event->overhead,
-			      .kind = EVENT_REMARK };
+			      .kind = EVENT_INSTANT };
 
 	if (has_start)
 		output_wait_start(printer->output, wait);
@@ -142,7 +142,7 @@ void lines_put_note(struct line_printer *printer, const struct line_place *place
 {
 	const char *color = is_mark(note) ? COLOR_RED : COLOR_GREEN;
 
-	printer->has_calls |= note->kind == EVENT_ASIDE && note->topic == TOPIC_LIFECYCLE;
+	printer->has_calls |= note->kind == EVENT_TOPIC_INSTANT && note->topic == TOPIC_LIFECYCLE;
 	begin_event(printer, place, note, color);
 	view_put_note(printer->output, QUOTE_TERMINAL, printer->trace, note);
 	end_event(printer, color);
@@ -151,7 +151,7 @@ void lines_put_note(struct line_printer *printer, const struct line_place *place
 void lines_put_outside(struct line_printer *printer, const struct line_place *place,
 		       const struct outside_event *event)
 {
-	begin_event(printer, place, &(struct event){ .time = event->time, .kind = EVENT_REMARK },
+	begin_event(printer, place, &(struct event){ .time = event->time, .kind = EVENT_INSTANT },
 		    COLOR_GREEN);
 	output_text(printer->output, "external-data: ");
 	output_quoted_text(printer->output, QUOTE_TERMINAL, event->message);

@@ -6,6 +6,7 @@
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
 #include "user/model/stats/statistics.h"
+#include "user/store/task_reader.h"
 #include "user/view/text/report_diff.h"
 
 #define TASK_NAME_WIDTH 16

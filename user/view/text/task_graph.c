@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "user/model/stats/statistics.h"
+#include "user/store/task_reader.h"
 #include "user/view/view.h"
 
 static const struct column task_columns[] = {

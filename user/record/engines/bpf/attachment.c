@@ -5,6 +5,8 @@
 #include "arch/convention.h"
 #include "arch/steps.h"
 #include "user/base/error.h"
+#include "user/plan/analysis/decode.h"
+#include "user/plan/captures.h"
 #include "user/record/engines/bpf/capacity.h"
 
 #define KERNEL_ENOTSUPP 524

@@ -3,6 +3,7 @@
 #include "user/base/clock.h"
 #include "user/plan/uprobe/late_exits.h"
 #include "user/record/host/memory_map.h"
+#include "user/symbols/functions.h"
 
 static void read_code(struct return_place *place)
 {

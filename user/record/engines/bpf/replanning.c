@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "user/base/clock.h"
+#include "user/plan/uprobe/uprobe_plan.h"
 #include "user/record/host/closer.h"
 
 /* Idle hits are judged this many at a time, some 50 ms of them. */
@@ -180,8 +181,8 @@ void replanning_run(struct replanning *replanning, struct tasks *tasks)
 		uint64_t now;
 
 		replace_plan(tasks, binary,
-			     plan_build(binary->module, tasks->binaries->selection,
-					binary->is_program, &binary->hot));
+			     uprobe_plan_build(binary->module, tasks->binaries->selection,
+					       binary->is_program, &binary->hot));
 		now = clock_now();
 		catalog_add_fact(tasks->binaries->catalog, "plan change",
 				 "at %" PRIu64 ".%09" PRIu64

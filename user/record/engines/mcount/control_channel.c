@@ -5,6 +5,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/plan/patch/patches.h"
 #include "user/record/engines/mcount/execs.h"
 #include "user/record/engines/mcount/hook_records.h"
 #include "user/record/frames/backtraces.h"

@@ -9,6 +9,7 @@
 #include "user/record/host/loader.h"
 #include "user/record/host/shebang.h"
 #include "user/record/session/program.h"
+#include "user/symbols/module_open.h"
 
 #define BODY_BYTES (BLOCK_BYTES - BLOCK_HEADER)
 

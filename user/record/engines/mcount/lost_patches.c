@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "user/plan/patch/patches.h"
 #include "user/record/engines/mcount/hook_records.h"
 
 #define BATCH 256

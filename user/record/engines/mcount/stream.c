@@ -65,7 +65,8 @@ static uint64_t take_notices(struct stream *stream, uint64_t until)
 
 		if (due > until)
 			return due;
-		if (notice->event.kind != EVENT_ASIDE && notice->event.kind != EVENT_REMARK)
+		if (notice->event.kind != EVENT_TOPIC_INSTANT &&
+		    notice->event.kind != EVENT_INSTANT)
 			stream->is_away = notice->event.kind == EVENT_SWITCH_OUT;
 		notice_apply(notice, stream->task);
 	}

@@ -78,10 +78,10 @@ static void on_fork(struct decoder *decoder, struct task *task, uint64_t number,
 
 static void put_later(void *streams, struct task *task, const uint8_t *values)
 {
-	streams_notify_known(
-		streams, &(struct task_notice){ { clock_now(), .values = values,
-						  .topic = TOPIC_LIFECYCLE, .kind = EVENT_ASIDE },
-						.task = task->id });
+	streams_notify_known(streams, &(struct task_notice){ { clock_now(), .values = values,
+							       .topic = TOPIC_LIFECYCLE,
+							       .kind = EVENT_TOPIC_INSTANT },
+							     .task = task->id });
 }
 
 void streams_init(struct streams *streams, struct tasks *tasks)

@@ -84,7 +84,7 @@ static void tell(struct stream *stream, uint64_t time, const uint8_t *values)
 	if (values)
 		stream_notify(stream, &(struct task_notice){ { time, .values = values,
 							       .topic = TOPIC_LIFECYCLE,
-							       .kind = EVENT_ASIDE } });
+							       .kind = EVENT_TOPIC_INSTANT } });
 }
 
 static void apply_birth(struct streams *streams, const struct happening *birth)

@@ -10,6 +10,7 @@
 #include "user/record/session/python_command.h"
 #include "user/record/sources/python/python_modules.h"
 #include "user/store/event_values/unwinds.h"
+#include "user/symbols/module_open.h"
 
 #define MINOR_WITH_SWITCH 11
 

@@ -8,6 +8,7 @@
 
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/symbols/module_open.h"
 
 #define VDSO "[vdso]"
 

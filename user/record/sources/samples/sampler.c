@@ -9,6 +9,7 @@
 #include "user/record/host/perf_rings.h"
 #include "user/record/sources/samples/code_maps.h"
 #include "user/store/event_values/samples.h"
+#include "user/symbols/functions.h"
 #include "user/symbols/stack_walk.h"
 
 #define RING_SIZE (16 << 20)
@@ -252,7 +253,8 @@ static void walk(struct sampler *sampler, struct scanner body)
 static void take_sample(struct sampler *sampler, const struct kept_record *record,
 			notice_vec *notices)
 {
-	struct task_notice notice = { { record->time, .topic = TOPIC_SAMPLE, .kind = EVENT_ASIDE },
+	struct task_notice notice = { { record->time, .topic = TOPIC_SAMPLE,
+					.kind = EVENT_TOPIC_INSTANT },
 				      .task = record->task };
 
 	sampler->process = (pid_t)record->process;

@@ -15,6 +15,7 @@
 #include "user/record/host/tracefs.h"
 #include "user/record/sources/tracepoints/kernel_events.h"
 #include "user/spec/event_spec.h"
+#include "user/symbols/module_open.h"
 #include "user/symbols/usdt.h"
 
 static int open_module(const char *path, struct module **module)

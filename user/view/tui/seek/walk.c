@@ -145,7 +145,7 @@ static bool is_swallowed(struct walk_task *task, const struct event *event)
 		return false;
 	if (!task->swallowed_depth &&
 	    (event->kind == EVENT_EXIT ||
-	     (event->kind == EVENT_ASIDE && event->topic == TOPIC_BACKTRACE)))
+	     (event->kind == EVENT_TOPIC_INSTANT && event->topic == TOPIC_BACKTRACE)))
 		return false;
 	task->swallowed_depth += (event->kind == EVENT_ENTRY) - (event->kind == EVENT_EXIT);
 	vec_last(&task->frames)->has_swallowed |= !event->hidden;
@@ -195,7 +195,7 @@ void walk_begin(struct walk *walk, const struct route *route, const struct folds
 		if (event->kind == EVENT_ENTRY && has_line(event))
 			walk->opening_task = walk->task;
 		else if (!event->hidden && event->kind != EVENT_ENTRY &&
-			 !(event->kind == EVENT_ASIDE && event->topic == TOPIC_BACKTRACE))
+			 !(event->kind == EVENT_TOPIC_INSTANT && event->topic == TOPIC_BACKTRACE))
 			walk->opening_task = NO_TASK;
 	}
 }

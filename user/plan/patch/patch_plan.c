@@ -1,11 +1,12 @@
-/*
- * Where the mcount engine's hooks go. A function is hooked at its entry and at each return, so no
- * return address changes. One that can end without such a hook, as by a tail call into a library,
- * *leaks*, and its callers get a hook behind their calls; so do the callers of library functions.
- */
+#include "user/plan/patch/patch_plan.h"
+
+#include "user/plan/analysis/instrumentation.h"
 #include "user/plan/analysis/known_functions.h"
 #include "user/plan/patch/rewrite.h"
-#include "user/plan/planner.h"
+#include "user/plan/patch/trampoline_cfi.h"
+#include "user/plan/scope.h"
+#include "user/plan/tail_calls.h"
+#include "user/plan/unwinders.h"
 #include "user/symbols/call_frames.h"
 
 /* A hook is put off by at most this many ordinary instructions. */
@@ -13,15 +14,16 @@
 #define MOST_BRANCHES 2
 #define DEEPEST 2000
 
-struct hooker {
+struct patcher {
 	struct planner *planner;
+	struct patches *patches;
 	struct patch_sites patch_sites;
 	bool any_pointer_leaks;
 };
 
-static struct cell *cell_at(const struct hooker *hooker, uint32_t index)
+static struct cell *cell_at(const struct patcher *patcher, uint32_t index)
 {
-	return &hooker->patch_sites.cells.items[index];
+	return &patcher->patch_sites.cells.items[index];
 }
 
 static bool claim(struct patch_sites *patch_sites, uint32_t index, uint16_t needs)
@@ -131,29 +133,29 @@ static bool may_change(const struct module *module, uint32_t function)
 	return module->relocates_code || !segment || segment->writable;
 }
 
-static bool load(struct hooker *hooker, uint32_t function)
+static bool load(struct patcher *patcher, uint32_t function)
 {
-	struct planner *planner = hooker->planner;
+	struct planner *planner = patcher->planner;
 
 	planner_load(planner, function);
 	if (planner->cfg.opaque || may_change(planner->module, function))
 		return false;
-	patch_sites_begin(&hooker->patch_sites, planner->module, &planner->call_graph,
+	patch_sites_begin(&patcher->patch_sites, planner->module, &planner->call_graph,
 			  &planner->cfg);
 	return true;
 }
 
 /* The hooks that come first, and so succeed or fail alike in both passes. */
-static void hook_own(struct hooker *hooker, struct planned_function *function)
+static void hook_own(struct patcher *patcher, struct planned_function *function)
 {
-	const struct cfg *cfg = &hooker->planner->cfg;
+	const struct cfg *cfg = &patcher->planner->cfg;
 
 	if (function->entry == ENTRY_OWN &&
-	    !hook_entry(&hooker->patch_sites, function->arguments)) {
+	    !hook_entry(&patcher->patch_sites, function->arguments)) {
 		function->entry = function->open ? ENTRY_NONE : ENTRY_AT_CALLERS;
 		function->problem = function->open ? PROBLEM_NO_ROOM : PROBLEM_NONE;
-		patch_sites_begin(&hooker->patch_sites, hooker->planner->module,
-				  &hooker->planner->call_graph, cfg);
+		patch_sites_begin(&patcher->patch_sites, patcher->planner->module,
+				  &patcher->planner->call_graph, cfg);
 	}
 	for (uint32_t i = 0; function->hooks_returns && i < cfg->nodes.count; i++) {
 		const struct node *node = &cfg->nodes.items[i];
@@ -161,23 +163,13 @@ static void hook_own(struct hooker *hooker, struct planned_function *function)
 		/* The handler of a fault may resume at code that nothing else leads to. */
 		function->leaks |= !node->reachable && node->insn.kind == INSN_RETURN;
 		if (node->reachable && node->insn.kind == INSN_RETURN &&
-		    !hooker->planner->selection->estimates_returns)
-			function->bare_return |= !claim(&hooker->patch_sites, i, NEED_RETURN);
-		else if (node->reachable && node->callee == hooker->planner->function &&
+		    !patcher->planner->selection->estimates_returns)
+			function->bare_return |= !claim(&patcher->patch_sites, i, NEED_RETURN);
+		else if (node->reachable && node->callee == patcher->planner->function &&
 			 node->insn.kind != INSN_CALL)
 			function->reentered = function->tail_calls = true;
 	}
 	function->leaks |= function->bare_return;
-}
-
-static bool spread_return_hooks(struct planned_function *from, struct planned_function *to)
-{
-	return from->hooks_returns && !to->hooks_returns && (to->hooks_returns = true);
-}
-
-static bool spread_leaks(struct planned_function *from, struct planned_function *to)
-{
-	return to->leaks && !from->leaks && (from->leaks = true);
 }
 
 /* It can still be hooked where it is called, if all those places are known and can be patched. */
@@ -198,14 +190,14 @@ static void give_up_on(struct planner *planner, uint32_t index)
 		function->problem = PROBLEM_NONE;
 }
 
-static void try_own_hooks(struct hooker *hooker)
+static void try_own_hooks(struct patcher *patcher)
 {
-	struct planner *planner = hooker->planner;
+	struct planner *planner = patcher->planner;
 	const struct module *module = planner->module;
 
 	for (uint32_t i = 0; i < module->functions.count; i++)
 		planned(planner, i)->hooks_returns = planned(planner, i)->entry == ENTRY_OWN;
-	tail_calls_spread(planner, spread_return_hooks);
+	spread_to_callees(planner->plan, hooks_returns);
 	for (uint32_t i = 0; i < module->functions.count; i++) {
 		struct planned_function *function = planned(planner, i);
 
@@ -215,33 +207,33 @@ static void try_own_hooks(struct hooker *hooker)
 				function->hooks_returns && facts(planner, i) & FACT_JUMPS_UNKNOWN;
 		if (i >= module->own_count || !function->hooks_returns)
 			continue;
-		if (load(hooker, i)) {
-			hook_own(hooker, function);
+		if (load(patcher, i)) {
+			hook_own(patcher, function);
 			continue;
 		}
 		give_up_on(planner, i);
 	}
-	tail_calls_spread(planner, spread_leaks);
+	spread_to_callers(planner->plan, leaks);
 	for (uint32_t i = 0; i < module->functions.count; i++)
-		hooker->any_pointer_leaks |=
+		patcher->any_pointer_leaks |=
 			planned(planner, i)->open && planned(planner, i)->leaks;
-	hooker->any_pointer_leaks |= selection_spans_modules(planner->selection) || planner->signs;
-	for (uint32_t i = 0; i < module->own_count && hooker->any_pointer_leaks; i++)
+	patcher->any_pointer_leaks |= selection_spans_modules(planner->selection) || planner->signs;
+	for (uint32_t i = 0; i < module->own_count && patcher->any_pointer_leaks; i++)
 		planned(planner, i)->leaks |= !!(facts(planner, i) & FACT_JUMPS_UNKNOWN);
-	tail_calls_spread(planner, spread_leaks);
+	spread_to_callers(planner->plan, leaks);
 }
 
-static bool may_leave_frame(const struct hooker *hooker, uint32_t callee)
+static bool may_leave_frame(const struct patcher *patcher, uint32_t callee)
 {
-	const struct planner *planner = hooker->planner;
+	const struct planner *planner = patcher->planner;
 
 	if (callee == NO_FUNCTION)
-		return hooker->any_pointer_leaks;
+		return patcher->any_pointer_leaks;
 	if (planned(planner, callee)->leaks || planned(planner, callee)->switches_stacks)
 		return true;
 	return callee >= planner->module->own_count &&
 	       (selection_spans_modules(planner->selection) || planner->signs) &&
-	       !names_is_compiler_hook(&planner->module->functions.items[callee]);
+	       !function_is_compiler_hook(&planner->module->functions.items[callee]);
 }
 
 static uint8_t needs_of_transfer(const struct planner *planner, const struct node *node)
@@ -251,14 +243,14 @@ static uint8_t needs_of_transfer(const struct planner *planner, const struct nod
 	bool import = callee->flags & FUNCTION_IMPORT;
 	uint8_t needs = 0;
 
-	if (scope_probes_call(planner, planner->function, node->callee))
+	if (is_seen_at_call(planner, planner->function, node->callee))
 		needs = NEED_CALLEE;
 	else if (planned(planner, node->callee)->switches_stacks &&
 		 !announces_itself(planner, node->callee))
 		needs = NEED_SWITCH;
 	if (node->insn.kind != INSN_CALL && import && !announces_itself(planner, node->callee) &&
-	    caller->open && (needs || caller->hooks_returns) && !names_is_scaffolding(callee) &&
-	    !names_heeds_caller(callee))
+	    caller->open && (needs || caller->hooks_returns) && !function_is_plumbing(callee) &&
+	    !function_inspects_caller(callee))
 		needs |= NEED_DEPART;
 	return needs;
 }
@@ -273,14 +265,14 @@ static bool may_vanish(const struct planner *planner, const struct node *node)
 		return false;
 	if (node->callee != NO_FUNCTION)
 		return node->callee >= planner->module->own_count &&
-		       names_heeds_caller(&planner->module->functions.items[node->callee]);
+		       function_inspects_caller(&planner->module->functions.items[node->callee]);
 	return node->insn.flags & INSN_INDIRECT &&
 	       !call_frames_inside_frame(planner->module, node->insn.address);
 }
 
-static void hook_transfers(struct hooker *hooker)
+static void hook_transfers(struct patcher *patcher)
 {
-	struct planner *planner = hooker->planner;
+	struct planner *planner = patcher->planner;
 
 	for (uint32_t i = 0; i < planner->cfg.nodes.count; i++) {
 		const struct node *node = &planner->cfg.nodes.items[i];
@@ -288,21 +280,21 @@ static void hook_transfers(struct hooker *hooker)
 					needs_of_transfer(planner, node) :
 					0;
 
-		if (needs && !claim(&hooker->patch_sites, i, needs) && needs & NEED_CALLEE)
+		if (needs && !claim(&patcher->patch_sites, i, needs) && needs & NEED_CALLEE)
 			planned(planner, node->callee)->problem = PROBLEM_CALL_UNPATCHED;
 		if (may_vanish(planner, node))
-			claim(&hooker->patch_sites, i, NEED_VANISH);
+			claim(&patcher->patch_sites, i, NEED_VANISH);
 	}
 }
 
 /* A return with no room for a hook may follow a call at once, so that the two ends are one. */
-static bool leads_to_bare_return(const struct hooker *hooker, uint32_t index)
+static bool leads_to_bare_return(const struct patcher *patcher, uint32_t index)
 {
 	for (int steps = 0; steps < REACH && index != NO_NODE; steps++) {
-		const struct node *node = &hooker->planner->cfg.nodes.items[index];
+		const struct node *node = &patcher->planner->cfg.nodes.items[index];
 
 		if (node->insn.kind == INSN_RETURN)
-			return !(cell_at(hooker, index)->needs & NEED_RETURN);
+			return !(cell_at(patcher, index)->needs & NEED_RETURN);
 		if (!takes_no_time(node) || node->insn.kind == INSN_BRANCH)
 			break;
 		index = node->insn.kind == INSN_JUMP ? node->jump : node->next;
@@ -310,61 +302,61 @@ static bool leads_to_bare_return(const struct hooker *hooker, uint32_t index)
 	return false;
 }
 
-static void hook_arrivals(struct hooker *hooker)
+static void hook_arrivals(struct patcher *patcher)
 {
-	const struct planner *planner = hooker->planner;
+	const struct planner *planner = patcher->planner;
 
 	for (uint32_t i = 0; i < planner->cfg.nodes.count; i++) {
 		const struct node *node = &planner->cfg.nodes.items[i];
 
 		if (node->landing_pad)
-			hook_return_point(&hooker->patch_sites, i, NEED_LANDING, 0);
+			hook_return_point(&patcher->patch_sites, i, NEED_LANDING, 0);
 		if (!node->reachable || node->insn.kind != INSN_CALL || node->next == NO_NODE ||
-		    cell_at(hooker, i)->dropped)
+		    cell_at(patcher, i)->dropped)
 			continue;
 		if (planned(planner, planner->function)->bare_return &&
-		    leads_to_bare_return(hooker, node->next))
+		    leads_to_bare_return(patcher, node->next))
 			vec_push(&planner->plan->returns,
 				 { node->insn.address + node->insn.length, planner->function });
 		if (node->callee != NO_FUNCTION &&
-		    names_returns_twice(&planner->module->functions.items[node->callee]))
-			hook_return_point(&hooker->patch_sites, node->next, NEED_LANDING,
+		    function_returns_twice(&planner->module->functions.items[node->callee]))
+			hook_return_point(&patcher->patch_sites, node->next, NEED_LANDING,
 					  results_behind(planner, node));
-		else if (may_leave_frame(hooker, node->callee))
-			hook_return_point(&hooker->patch_sites, node->next, NEED_RETURNED,
+		else if (may_leave_frame(patcher, node->callee))
+			hook_return_point(&patcher->patch_sites, node->next, NEED_RETURNED,
 					  results_behind(planner, node));
 	}
 }
 
-static bool needs_hooks(const struct hooker *hooker, uint32_t index)
+static bool needs_hooks(const struct patcher *patcher, uint32_t index)
 {
-	const struct planner *planner = hooker->planner;
+	const struct planner *planner = patcher->planner;
 	bool unwinds = planner->module->functions.items[index].exception_table;
 
 	if (planned(planner, index)->owner != index ||
-	    (facts(planner, index) & FACT_SCAFFOLDING &&
+	    (facts(planner, index) & FACT_PLUMBING &&
 	     module_function_at(planner->module, planner->plan->body_return) != index))
 		return false;
 	if (planned(planner, index)->hooks_returns || planned(planner, index)->intercept ||
-	    (facts(planner, index) & FACT_CALLS_UNKNOWN && hooker->any_pointer_leaks))
+	    (facts(planner, index) & FACT_CALLS_UNKNOWN && patcher->any_pointer_leaks))
 		return true;
 	call_graph_each_edge(edge, &planner->call_graph, index) {
 		const struct function *callee = &planner->module->functions.items[edge->to];
 
-		if (scope_probes_call(planner, index, edge->to) ||
+		if (is_seen_at_call(planner, index, edge->to) ||
 		    (unwinds && planned(planner, edge->to)->selected) ||
-		    may_leave_frame(hooker, edge->to) ||
+		    may_leave_frame(patcher, edge->to) ||
 		    (callee->flags & FUNCTION_IMPORT &&
-		     (names_returns_twice(callee) || names_begins_catch(callee))))
+		     (function_returns_twice(callee) || function_begins_catch(callee))))
 			return true;
 	}
 	return false;
 }
 
 /* Such an import may be called through a pointer, which leads to its stub. */
-static void hook_stub(struct hooker *hooker, uint32_t index)
+static void hook_stub(struct patcher *patcher, uint32_t index)
 {
-	struct planner *planner = hooker->planner;
+	struct planner *planner = patcher->planner;
 	struct cfg *cfg = &planner->cfg;
 	struct node node = { .next = NO_NODE, NO_NODE, NO_FUNCTION, 1, .reachable = true };
 
@@ -376,62 +368,120 @@ static void hook_stub(struct hooker *hooker, uint32_t index)
 	cfg->nodes.count = cfg->entry = 0;
 	cfg->computes_jumps = false;
 	vec_push(&cfg->nodes, node);
-	patch_sites_begin(&hooker->patch_sites, planner->module, &planner->call_graph, cfg);
-	if (!claim(&hooker->patch_sites, 0,
-		   NEED_ENTRY | (names_heeds_caller(&planner->module->functions.items[index]) ?
-					 0 :
-					 NEED_DEPART)))
+	patch_sites_begin(&patcher->patch_sites, planner->module, &planner->call_graph, cfg);
+	if (!claim(&patcher->patch_sites, 0,
+		   NEED_ENTRY |
+			   (function_inspects_caller(&planner->module->functions.items[index]) ?
+				    0 :
+				    NEED_DEPART)))
 		planned(planner, index)->problem = PROBLEM_NO_ROOM;
-	cell_at(hooker, 0)->reads_arguments = planned(planner, index)->arguments;
+	cell_at(patcher, 0)->reads_arguments = planned(planner, index)->arguments;
 }
 
-static void rewrite(struct hooker *hooker, uint32_t index)
+static void rewrite(struct patcher *patcher, uint32_t index)
 {
-	struct planner *planner = hooker->planner;
+	struct planner *planner = patcher->planner;
 
-	rewrite_function(&(struct rewrite){ planner->patches, &hooker->patch_sites, planner->plan,
+	rewrite_function(&(struct rewrite){ patcher->patches, &patcher->patch_sites, planner->plan,
 					    planner->first_kind, index,
 					    planned(planner, index)->intercept - 1 });
 }
 
-void hooks_plan(struct planner *planner)
+static void hook_module(struct patcher *patcher)
 {
-	struct hooker hooker = { planner };
+	struct planner *planner = patcher->planner;
 	const struct module *module = planner->module;
 
-	tail_calls_spread_openness(planner);
-	try_own_hooks(&hooker);
+	spread_to_callees(planner->plan, open);
+	try_own_hooks(patcher);
 	tail_calls_describe(planner);
 	for (uint32_t i = 0; i < module->own_count; i++) {
-		if (!needs_hooks(&hooker, i) || !load(&hooker, i))
+		if (!needs_hooks(patcher, i) || !load(patcher, i))
 			continue;
-		hook_own(&hooker, planned(planner, i));
+		hook_own(patcher, planned(planner, i));
 		if (planned(planner, i)->intercept)
-			hook_soon(&hooker.patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL);
-		hook_transfers(&hooker);
+			hook_soon(&patcher->patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL);
+		hook_transfers(patcher);
 		if (!planner->selection->estimates_returns)
-			hook_arrivals(&hooker);
-		rewrite(&hooker, i);
+			hook_arrivals(patcher);
+		rewrite(patcher, i);
 	}
 	for (uint32_t i = module->own_count; i < module->functions.count; i++) {
 		if (planned(planner, i)->entry == ENTRY_OWN && !may_change(module, i)) {
-			hook_stub(&hooker, i);
-			rewrite(&hooker, i);
+			hook_stub(patcher, i);
+			rewrite(patcher, i);
 		}
 	}
 	vec_sort_by_key(&planner->plan->returns);
-	patches_describe(planner->patches);
-	patch_sites_free(&hooker.patch_sites);
 }
 
-void hooks_plan_intercepts(struct planner *planner)
+/* For a module that is not traced, but has functions that the runtime must intercept. */
+static void hook_intercepts(struct patcher *patcher)
 {
-	struct hooker hooker = { planner };
+	struct planner *planner = patcher->planner;
 
 	for (uint32_t i = 0; i < planner->module->own_count; i++)
-		if (planned(planner, i)->intercept && load(&hooker, i) &&
-		    hook_soon(&hooker.patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL))
-			rewrite(&hooker, i);
-	patches_describe(planner->patches);
-	patch_sites_free(&hooker.patch_sites);
+		if (planned(planner, i)->intercept && load(patcher, i) &&
+		    hook_soon(&patcher->patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL))
+			rewrite(patcher, i);
+}
+
+static bool is_c_runtime(const struct module *module)
+{
+	return library_is_c_runtime(module->name) || module_is_loader(module);
+}
+
+static void mark_intercepts(struct planner *planner, const struct unwinder *unwinder)
+{
+	bool is_runtime = is_c_runtime(planner->module);
+	GElf_Sym symbol;
+
+	for (const struct named_intercept *named = intercepted_functions; named->name; named++) {
+		uint32_t function =
+			(is_runtime || named->in_any_module) &&
+					module_find_symbol(planner->module, named->name, &symbol) ?
+				module_function_at(planner->module, symbol.st_value) :
+				NO_FUNCTION;
+
+		if (function != NO_FUNCTION)
+			planned(planner, function)->intercept = named->intercept + 1;
+	}
+	for (size_t i = 0; i < unwinder->count; i++)
+		planned(planner, unwinder->parts[i].function)->intercept =
+			unwinder->parts[i].step + 1;
+}
+
+struct plan *patch_plan_build(struct module *module, struct selection *selection, bool is_program,
+			      uint32_t first_function, struct patches *patches)
+{
+	struct planner planner = { module,
+				   selection,
+				   is_program,
+				   .is_patching = true,
+				   .first_kind = HOOK_FIRST_FUNCTION + first_function,
+				   .signs = instrumentation_signs(module) };
+	bool traced = (planner.signs && !selection->lifecycle_only) ||
+		      selection_wants_functions(selection, module->name, is_program) ||
+		      selection_wants_library_calls(selection, module->name, is_program);
+	struct patcher patcher = { &planner, patches };
+	struct unwinder unwinder;
+
+	if (!traced && !is_c_runtime(module) && !unwinders_may_be_in(module))
+		return NULL;
+	planner_begin(&planner, traced);
+	unwinders_find(module, &unwinder);
+	patches_begin(patches, module);
+	mark_intercepts(&planner, &unwinder);
+	if (traced) {
+		scope_choose(&planner);
+		hook_module(&patcher);
+	} else {
+		hook_intercepts(&patcher);
+	}
+	trampoline_cfi_append(patches);
+	patch_sites_free(&patcher.patch_sites);
+	if (traced)
+		return planner_finish(&planner);
+	plan_free(planner_finish(&planner));
+	return NULL;
 }

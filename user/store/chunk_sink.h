@@ -3,7 +3,7 @@
 
 #include "user/store/format.h"
 
-struct outlet {
+struct chunk_sink {
 	/*
 	 * Takes a whole chunk, or the file's header with a NULL `header`. Returns 0, or -ENOBUFS if
 	 * it has no room just now, or else describes a lasting failure.
@@ -14,7 +14,7 @@ struct outlet {
 };
 
 /* A task's last chunk, if refused, comes once more without its events. */
-static inline bool outlet_may_refuse(const struct chunk_header *header)
+static inline bool chunk_sink_may_refuse(const struct chunk_header *header)
 {
 	return header && header->type == CHUNK_EVENTS && !header->is_bare;
 }
