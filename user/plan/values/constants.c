@@ -1,216 +1,247 @@
 #include "user/plan/values/constants.h"
 
+/* The C library hides or renumbers some flags of files and mappings, so those are the kernel's. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <linux/fadvise.h>
+#include <linux/fcntl.h>
+#include <linux/futex.h>
+#include <linux/mman.h>
+#include <linux/prctl.h>
+#include <linux/random.h>
+#include <linux/sched.h>
 #include <locale.h>
 #include <netdb.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #define SIGNULL 0
 #define SOCKET_TYPE 0xf
 
+/* A name applies to a number whose bits under `mask` are `value`. */
+struct constant {
+	uint32_t mask, value;
+	const char *name;
+	enum {
+		FOR_BOTH,
+		FOR_KERNEL,
+		FOR_LIBRARY
+	} use;
+};
+
 /* clang-format off */
 
-/* Bits to be combined, the highest first; a value of some bits; and a value of the whole. */
-#define BIT(name) { (uint32_t)(name), #name }
-#define PART(name, mask) { (uint32_t)(name), #name, mask }
-#define IS(name) { (uint32_t)(name), #name, UINT64_MAX }
+/* With K_, a name is shown only for system calls; with C_, only for library calls. */
+#define IS(name) { UINT32_MAX, name, #name }
+#define BIT(name) { name, name, #name }
+#define FIELD(mask, name) { mask, name, #name }
+#define ALIAS(flag, name) { flag, flag, name }
+#define K_IS(name) { UINT32_MAX, name, #name, FOR_KERNEL }
+#define K_BIT(name) { name, name, #name, FOR_KERNEL }
+#define C_IS(name) { UINT32_MAX, name, #name, FOR_LIBRARY }
+#define C_FIELD(mask, name) { mask, name, #name, FOR_LIBRARY }
+#define C_NAME(flag, name) { flag, flag, name, FOR_LIBRARY }
+#define FUTEX(command) \
+	FIELD(~FUTEX_CLOCK_REALTIME, FUTEX_##command), \
+	FIELD(~FUTEX_CLOCK_REALTIME, FUTEX_##command##_PRIVATE)
+#define SET(name, ...) { name, (const struct constant[]){ __VA_ARGS__, { 0 } } }
 
-static const struct enumerator open_names[] = {
-	BIT(O_TMPFILE), BIT(O_PATH), BIT(O_SYNC), BIT(O_CLOEXEC), BIT(O_NOATIME), BIT(O_NOFOLLOW),
-	BIT(O_DIRECTORY), BIT(O_DIRECT), BIT(O_ASYNC), BIT(O_DSYNC), BIT(O_NONBLOCK), BIT(O_APPEND),
-	BIT(O_TRUNC), BIT(O_NOCTTY), BIT(O_EXCL), BIT(O_CREAT), PART(O_RDWR, O_ACCMODE),
-	PART(O_WRONLY, O_ACCMODE), PART(O_RDONLY, O_ACCMODE),
-};
-
-static const struct enumerator descriptor_names[] = {
-	BIT(O_CLOEXEC), BIT(O_DIRECT), BIT(O_NONBLOCK),
-};
-
-static const struct enumerator at_names[] = {
-	BIT(AT_EMPTY_PATH), BIT(AT_NO_AUTOMOUNT), BIT(AT_SYMLINK_FOLLOW), BIT(AT_SYMLINK_NOFOLLOW),
-};
-
-static const struct enumerator access_names[] = {
-	BIT(R_OK), BIT(W_OK), BIT(X_OK), IS(F_OK),
-};
-
-static const struct enumerator seek_names[] = {
-	IS(SEEK_SET), IS(SEEK_CUR), IS(SEEK_END), IS(SEEK_DATA), IS(SEEK_HOLE),
-};
-
-static const struct enumerator fcntl_names[] = {
-	IS(F_DUPFD), IS(F_GETFD), IS(F_SETFD), IS(F_GETFL), IS(F_SETFL), IS(F_GETLK), IS(F_SETLK),
-	IS(F_SETLKW), IS(F_SETOWN), IS(F_GETOWN), IS(F_SETSIG), IS(F_GETSIG), IS(F_OFD_GETLK),
-	IS(F_OFD_SETLK), IS(F_OFD_SETLKW), IS(F_SETLEASE), IS(F_GETLEASE), IS(F_NOTIFY),
-	IS(F_DUPFD_CLOEXEC), IS(F_SETPIPE_SZ), IS(F_GETPIPE_SZ), IS(F_ADD_SEALS), IS(F_GET_SEALS),
-};
-
-static const struct enumerator flock_names[] = {
-	BIT(LOCK_UN), BIT(LOCK_NB), BIT(LOCK_EX), BIT(LOCK_SH),
-};
-
-static const struct enumerator fadvise_names[] = {
-	IS(POSIX_FADV_NORMAL), IS(POSIX_FADV_RANDOM), IS(POSIX_FADV_SEQUENTIAL),
-	IS(POSIX_FADV_WILLNEED), IS(POSIX_FADV_DONTNEED), IS(POSIX_FADV_NOREUSE),
-};
-
-static const struct enumerator buffering_names[] = {
-	IS(_IOFBF), IS(_IOLBF), IS(_IONBF),
-};
-
-static const struct enumerator protection_names[] = {
-	BIT(PROT_EXEC), BIT(PROT_WRITE), BIT(PROT_READ), IS(PROT_NONE),
-};
-
-static const struct enumerator mmap_names[] = {
-	BIT(MAP_FIXED_NOREPLACE), BIT(MAP_HUGETLB), BIT(MAP_STACK), BIT(MAP_NONBLOCK),
-	BIT(MAP_POPULATE), BIT(MAP_NORESERVE), BIT(MAP_LOCKED), BIT(MAP_EXECUTABLE),
-	BIT(MAP_DENYWRITE), BIT(MAP_GROWSDOWN), BIT(MAP_ANON), BIT(MAP_FIXED),
-	PART(MAP_SHARED_VALIDATE, MAP_TYPE), PART(MAP_PRIVATE, MAP_TYPE),
-	PART(MAP_SHARED, MAP_TYPE),
-};
-
-static const struct enumerator mremap_names[] = {
-	BIT(MREMAP_FIXED), BIT(MREMAP_MAYMOVE),
-};
-
-static const struct enumerator msync_names[] = {
-	BIT(MS_SYNC), BIT(MS_INVALIDATE), BIT(MS_ASYNC),
-};
-
-static const struct enumerator madvise_names[] = {
-	IS(MADV_NORMAL), IS(MADV_RANDOM), IS(MADV_SEQUENTIAL), IS(MADV_WILLNEED), IS(MADV_DONTNEED),
-	IS(MADV_FREE), IS(MADV_REMOVE), IS(MADV_DONTFORK), IS(MADV_DOFORK), IS(MADV_MERGEABLE),
-	IS(MADV_UNMERGEABLE), IS(MADV_HUGEPAGE), IS(MADV_NOHUGEPAGE), IS(MADV_DONTDUMP),
-	IS(MADV_DODUMP),
-};
-
-static const struct enumerator family_names[] = {
-	IS(AF_UNSPEC), IS(AF_UNIX), IS(AF_INET), IS(AF_INET6), IS(AF_NETLINK), IS(AF_PACKET),
-	IS(AF_CAN), IS(AF_BLUETOOTH), IS(AF_ALG), IS(AF_VSOCK),
-};
-
-static const struct enumerator socket_names[] = {
-	BIT(SOCK_CLOEXEC), BIT(SOCK_NONBLOCK), PART(SOCK_PACKET, SOCKET_TYPE),
-	PART(SOCK_SEQPACKET, SOCKET_TYPE), PART(SOCK_RDM, SOCKET_TYPE), PART(SOCK_RAW, SOCKET_TYPE),
-	PART(SOCK_DGRAM, SOCKET_TYPE), PART(SOCK_STREAM, SOCKET_TYPE),
-};
-
-static const struct enumerator message_names[] = {
-	BIT(MSG_CMSG_CLOEXEC), BIT(MSG_MORE), BIT(MSG_NOSIGNAL), BIT(MSG_ERRQUEUE),
-	BIT(MSG_WAITALL), BIT(MSG_EOR), BIT(MSG_DONTWAIT), BIT(MSG_TRUNC), BIT(MSG_DONTROUTE),
-	BIT(MSG_PEEK), BIT(MSG_OOB),
-};
-
-static const struct enumerator shutdown_names[] = {
-	IS(SHUT_RD), IS(SHUT_WR), IS(SHUT_RDWR),
-};
-
-static const struct enumerator epoll_names[] = {
-	IS(EPOLL_CTL_ADD), IS(EPOLL_CTL_DEL), IS(EPOLL_CTL_MOD),
-};
-
-static const struct enumerator signal_names[] = {
-	IS(SIGNULL), IS(SIGHUP), IS(SIGINT), IS(SIGQUIT), IS(SIGILL), IS(SIGTRAP), IS(SIGABRT),
-	IS(SIGBUS), IS(SIGFPE), IS(SIGKILL), IS(SIGUSR1), IS(SIGSEGV), IS(SIGUSR2), IS(SIGPIPE),
-	IS(SIGALRM), IS(SIGTERM), IS(SIGSTKFLT), IS(SIGCHLD), IS(SIGCONT), IS(SIGSTOP), IS(SIGTSTP),
-	IS(SIGTTIN), IS(SIGTTOU), IS(SIGURG), IS(SIGXCPU), IS(SIGXFSZ), IS(SIGVTALRM), IS(SIGPROF),
-	IS(SIGWINCH), IS(SIGPOLL), IS(SIGPWR), IS(SIGSYS),
-};
-
-static const struct enumerator sigmask_names[] = {
-	IS(SIG_BLOCK), IS(SIG_UNBLOCK), IS(SIG_SETMASK),
-};
-
-static const struct enumerator resource_names[] = {
-	IS(RLIMIT_CPU), IS(RLIMIT_FSIZE), IS(RLIMIT_DATA), IS(RLIMIT_STACK), IS(RLIMIT_CORE),
-	IS(RLIMIT_RSS), IS(RLIMIT_NPROC), IS(RLIMIT_NOFILE), IS(RLIMIT_MEMLOCK), IS(RLIMIT_AS),
-};
-
-static const struct enumerator prctl_names[] = {
-	IS(PR_SET_PDEATHSIG), IS(PR_GET_PDEATHSIG), IS(PR_GET_DUMPABLE), IS(PR_SET_DUMPABLE),
-	IS(PR_GET_KEEPCAPS), IS(PR_SET_KEEPCAPS), IS(PR_SET_NAME), IS(PR_GET_NAME),
-	IS(PR_GET_SECCOMP), IS(PR_SET_SECCOMP), IS(PR_CAPBSET_READ), IS(PR_CAPBSET_DROP),
-	IS(PR_SET_TIMERSLACK), IS(PR_GET_TIMERSLACK), IS(PR_SET_CHILD_SUBREAPER),
-	IS(PR_GET_CHILD_SUBREAPER), IS(PR_SET_NO_NEW_PRIVS), IS(PR_GET_NO_NEW_PRIVS),
-};
-
-static const struct enumerator sysconf_names[] = {
-	IS(_SC_ARG_MAX), IS(_SC_CHILD_MAX), IS(_SC_CLK_TCK), IS(_SC_OPEN_MAX), IS(_SC_PAGESIZE),
-	IS(_SC_NPROCESSORS_CONF), IS(_SC_NPROCESSORS_ONLN), IS(_SC_PHYS_PAGES),
-	IS(_SC_AVPHYS_PAGES),
-};
-
-static const struct enumerator clock_names[] = {
-	IS(CLOCK_REALTIME), IS(CLOCK_MONOTONIC), IS(CLOCK_PROCESS_CPUTIME_ID),
-	IS(CLOCK_THREAD_CPUTIME_ID), IS(CLOCK_MONOTONIC_RAW), IS(CLOCK_REALTIME_COARSE),
-	IS(CLOCK_MONOTONIC_COARSE), IS(CLOCK_BOOTTIME), IS(CLOCK_TAI),
-};
-
-static const struct enumerator timer_names[] = {
-	IS(ITIMER_REAL), IS(ITIMER_VIRTUAL), IS(ITIMER_PROF),
-};
-
-static const struct enumerator dlopen_names[] = {
-	BIT(RTLD_NODELETE), BIT(RTLD_GLOBAL), BIT(RTLD_DEEPBIND), BIT(RTLD_NOLOAD), BIT(RTLD_NOW),
-	BIT(RTLD_LAZY),
-};
-
-static const struct enumerator locale_names[] = {
-	IS(LC_CTYPE), IS(LC_NUMERIC), IS(LC_TIME), IS(LC_COLLATE), IS(LC_MONETARY), IS(LC_MESSAGES),
-	IS(LC_ALL),
-};
-
-static const struct enumerator lookup_names[] = {
-	IS(EAI_BADFLAGS), IS(EAI_NONAME), IS(EAI_AGAIN), IS(EAI_FAIL), IS(EAI_FAMILY),
-	IS(EAI_SOCKTYPE), IS(EAI_SERVICE), IS(EAI_MEMORY), IS(EAI_SYSTEM), IS(EAI_OVERFLOW),
-};
-
-static const struct enumerator errno_names[] = {
-	IS(EPERM), IS(ENOENT), IS(ESRCH), IS(EINTR), IS(EIO), IS(ENXIO), IS(E2BIG), IS(ENOEXEC),
-	IS(EBADF), IS(ECHILD), IS(EAGAIN), IS(ENOMEM), IS(EACCES), IS(EFAULT), IS(EBUSY),
-	IS(EEXIST), IS(EXDEV), IS(ENODEV), IS(ENOTDIR), IS(EISDIR), IS(EINVAL), IS(ENFILE),
-	IS(EMFILE), IS(ENOTTY), IS(ETXTBSY), IS(EFBIG), IS(ENOSPC), IS(ESPIPE), IS(EROFS),
-	IS(EMLINK), IS(EPIPE), IS(EDOM), IS(ERANGE), IS(EDEADLK), IS(ENAMETOOLONG), IS(ENOLCK),
-	IS(ENOSYS), IS(ENOTEMPTY), IS(ELOOP), IS(ENODATA), IS(EPROTO), IS(EOVERFLOW), IS(EILSEQ),
-	IS(ENOTSOCK), IS(EMSGSIZE), IS(ENOTSUP), IS(EAFNOSUPPORT), IS(EADDRINUSE),
-	IS(EADDRNOTAVAIL), IS(ENETDOWN), IS(ENETUNREACH), IS(ECONNABORTED), IS(ECONNRESET),
-	IS(ENOBUFS), IS(EISCONN), IS(ENOTCONN), IS(ETIMEDOUT), IS(ECONNREFUSED), IS(EHOSTUNREACH),
-	IS(EALREADY), IS(EINPROGRESS), IS(ESTALE), IS(EDQUOT), IS(ECANCELED), IS(EOWNERDEAD),
-	IS(ENOTRECOVERABLE),
-};
-
-#define SET(name) { #name, { name##_names, ARRAY_SIZE(name##_names) } }
-
+/* In the order in which strace prints them. A flag that includes another comes before it. */
 static const struct {
-	const char *name;
-	struct enumeration enumeration;
+	const char *name; /* for prototypes and /e:NAME, or NULL */
+	const struct constant *constants;
 } sets[] = {
-	SET(open), SET(descriptor), SET(at), SET(access), SET(seek), SET(fcntl), SET(flock),
-	SET(fadvise), SET(buffering), SET(protection), SET(mmap), SET(mremap), SET(msync),
-	SET(madvise), SET(family), SET(socket), SET(message), SET(shutdown), SET(epoll),
-	SET(signal), SET(sigmask), SET(resource), SET(prctl), SET(sysconf), SET(clock), SET(timer),
-	SET(dlopen), SET(locale), SET(lookup), SET(errno),
+	[CONSTANTS_ACCESS] = SET("access", IS(F_OK), BIT(R_OK), BIT(W_OK), BIT(X_OK)),
+	[CONSTANTS_ACCESS_AT] = SET(NULL, BIT(AT_SYMLINK_NOFOLLOW), BIT(AT_EACCESS),
+		BIT(AT_EMPTY_PATH)),
+	[CONSTANTS_AT] = SET("at", BIT(AT_SYMLINK_NOFOLLOW), BIT(AT_SYMLINK_FOLLOW),
+		BIT(AT_NO_AUTOMOUNT), BIT(AT_EMPTY_PATH), K_BIT(AT_STATX_FORCE_SYNC),
+		K_BIT(AT_STATX_DONT_SYNC)),
+	[CONSTANTS_CLOCK] = SET("clock", IS(CLOCK_REALTIME), IS(CLOCK_MONOTONIC),
+		IS(CLOCK_PROCESS_CPUTIME_ID), IS(CLOCK_THREAD_CPUTIME_ID), IS(CLOCK_MONOTONIC_RAW),
+		IS(CLOCK_REALTIME_COARSE), IS(CLOCK_MONOTONIC_COARSE), IS(CLOCK_BOOTTIME),
+		IS(CLOCK_TAI)),
+	[CONSTANTS_CLONE_FLAGS] = SET(NULL, BIT(CLONE_VM), BIT(CLONE_FS), BIT(CLONE_FILES),
+		BIT(CLONE_SIGHAND), BIT(CLONE_PIDFD), BIT(CLONE_PTRACE), BIT(CLONE_VFORK),
+		BIT(CLONE_PARENT), BIT(CLONE_THREAD), BIT(CLONE_NEWNS), BIT(CLONE_SYSVSEM),
+		BIT(CLONE_SETTLS), BIT(CLONE_PARENT_SETTID), BIT(CLONE_CHILD_CLEARTID),
+		BIT(CLONE_UNTRACED), BIT(CLONE_CHILD_SETTID), BIT(CLONE_NEWCGROUP),
+		BIT(CLONE_NEWUTS), BIT(CLONE_NEWIPC), BIT(CLONE_NEWUSER), BIT(CLONE_NEWPID),
+		BIT(CLONE_NEWNET), BIT(CLONE_IO), BIT(CLONE_NEWTIME)),
+	[CONSTANTS_DIRFD] = SET(NULL, IS(AT_FDCWD)),
+	[CONSTANTS_EPOLL] = SET("epoll", IS(EPOLL_CTL_ADD), IS(EPOLL_CTL_DEL), IS(EPOLL_CTL_MOD)),
+	[CONSTANTS_EPOLL_FLAGS] = SET(NULL, ALIAS(O_CLOEXEC, "EPOLL_CLOEXEC")),
+	[CONSTANTS_EVENTFD] = SET(NULL, ALIAS(1, "EFD_SEMAPHORE"), ALIAS(O_CLOEXEC, "EFD_CLOEXEC"),
+		ALIAS(O_NONBLOCK, "EFD_NONBLOCK")),
+	[CONSTANTS_FAMILY] = SET("family", IS(AF_UNSPEC), IS(AF_UNIX), IS(AF_INET), IS(AF_INET6),
+		IS(AF_NETLINK), IS(AF_PACKET), IS(AF_CAN), IS(AF_BLUETOOTH), IS(AF_ALG),
+		IS(AF_VSOCK), K_IS(AF_XDP)),
+	[CONSTANTS_FCNTL] = SET("fcntl", IS(F_DUPFD), IS(F_GETFD), IS(F_SETFD), IS(F_GETFL),
+		IS(F_SETFL), IS(F_GETLK), IS(F_SETLK), IS(F_SETLKW), IS(F_SETOWN), IS(F_GETOWN),
+		IS(F_SETSIG), IS(F_GETSIG), IS(F_OFD_GETLK), IS(F_OFD_SETLK), IS(F_OFD_SETLKW),
+		IS(F_SETLEASE), IS(F_GETLEASE), IS(F_NOTIFY), IS(F_DUPFD_CLOEXEC), IS(F_SETPIPE_SZ),
+		IS(F_GETPIPE_SZ), IS(F_ADD_SEALS), IS(F_GET_SEALS)),
+	[CONSTANTS_FD_FLAGS] = SET(NULL, BIT(FD_CLOEXEC)),
+	[CONSTANTS_FILE_FLAGS] = SET("descriptor", BIT(O_NONBLOCK), BIT(O_DIRECT), BIT(O_CLOEXEC)),
+	[CONSTANTS_FLOCK] = SET("flock", BIT(LOCK_SH), BIT(LOCK_EX), BIT(LOCK_NB), BIT(LOCK_UN)),
+	[CONSTANTS_FUTEX] = SET(NULL, FUTEX(WAIT), FUTEX(WAKE), FUTEX(REQUEUE), FUTEX(CMP_REQUEUE),
+		FUTEX(WAKE_OP), FUTEX(LOCK_PI), FUTEX(UNLOCK_PI), FUTEX(TRYLOCK_PI),
+		FUTEX(WAIT_BITSET), FUTEX(WAKE_BITSET), FUTEX(WAIT_REQUEUE_PI),
+		FUTEX(CMP_REQUEUE_PI), BIT(FUTEX_CLOCK_REALTIME)),
+	[CONSTANTS_IOCTL] = SET(NULL, IS(TCGETS), IS(TCSETS), IS(TCSETSW), IS(TCSETSF), IS(TCFLSH),
+		IS(TIOCSCTTY), IS(TIOCNOTTY), IS(TIOCGPGRP), IS(TIOCSPGRP), IS(TIOCGWINSZ),
+		IS(TIOCSWINSZ), IS(TIOCGPTN), IS(TIOCSPTLCK), IS(FIONREAD), IS(FIONBIO),
+		IS(FIOASYNC), IS(FIOCLEX), IS(FIONCLEX)),
+	[CONSTANTS_LEVEL] = SET(NULL, IS(SOL_SOCKET), IS(IPPROTO_IP), IS(IPPROTO_TCP),
+		IS(IPPROTO_UDP), IS(IPPROTO_IPV6)),
+	[CONSTANTS_MADVISE] = SET("madvise", IS(MADV_NORMAL), IS(MADV_RANDOM), IS(MADV_SEQUENTIAL),
+		IS(MADV_WILLNEED), IS(MADV_DONTNEED), IS(MADV_FREE), IS(MADV_REMOVE),
+		IS(MADV_DONTFORK), IS(MADV_DOFORK), IS(MADV_MERGEABLE), IS(MADV_UNMERGEABLE),
+		IS(MADV_HUGEPAGE), IS(MADV_NOHUGEPAGE), IS(MADV_DONTDUMP), IS(MADV_DODUMP),
+		K_IS(MADV_WIPEONFORK), K_IS(MADV_KEEPONFORK), K_IS(MADV_COLD), K_IS(MADV_PAGEOUT),
+		K_IS(MADV_POPULATE_READ), K_IS(MADV_POPULATE_WRITE)),
+	[CONSTANTS_MESSAGE] = SET("message", BIT(MSG_OOB), BIT(MSG_PEEK), BIT(MSG_DONTROUTE),
+		K_BIT(MSG_CTRUNC), BIT(MSG_TRUNC), BIT(MSG_DONTWAIT), BIT(MSG_EOR),
+		BIT(MSG_WAITALL), K_BIT(MSG_CONFIRM), BIT(MSG_ERRQUEUE), BIT(MSG_NOSIGNAL),
+		BIT(MSG_MORE), K_BIT(MSG_WAITFORONE), K_BIT(MSG_ZEROCOPY), K_BIT(MSG_FASTOPEN),
+		BIT(MSG_CMSG_CLOEXEC)),
+	[CONSTANTS_MMAP] = SET("mmap", FIELD(MAP_TYPE, MAP_SHARED), FIELD(MAP_TYPE, MAP_PRIVATE),
+		FIELD(MAP_TYPE, MAP_SHARED_VALIDATE), BIT(MAP_FIXED), K_BIT(MAP_ANONYMOUS),
+		BIT(MAP_NORESERVE), BIT(MAP_POPULATE), BIT(MAP_NONBLOCK), BIT(MAP_GROWSDOWN),
+		BIT(MAP_DENYWRITE), BIT(MAP_EXECUTABLE), BIT(MAP_LOCKED), BIT(MAP_STACK),
+		BIT(MAP_HUGETLB), K_BIT(MAP_SYNC), BIT(MAP_FIXED_NOREPLACE),
+		C_NAME(MAP_ANONYMOUS, "MAP_ANON")),
+	[CONSTANTS_MREMAP] = SET("mremap", BIT(MREMAP_MAYMOVE), BIT(MREMAP_FIXED),
+		K_BIT(MREMAP_DONTUNMAP)),
+	[CONSTANTS_OPEN] = SET("open", FIELD(O_ACCMODE, O_RDONLY), FIELD(O_ACCMODE, O_WRONLY),
+		FIELD(O_ACCMODE, O_RDWR), BIT(O_CREAT), BIT(O_EXCL), BIT(O_NOCTTY), BIT(O_TRUNC),
+		BIT(O_APPEND), BIT(O_NONBLOCK), BIT(O_SYNC), BIT(O_DSYNC), BIT(O_DIRECT),
+		K_BIT(O_LARGEFILE), BIT(O_NOFOLLOW), BIT(O_NOATIME), BIT(O_CLOEXEC), BIT(O_PATH),
+		BIT(O_TMPFILE), BIT(O_DIRECTORY), K_BIT(FASYNC), C_NAME(FASYNC, "O_ASYNC")),
+	[CONSTANTS_PRCTL] = SET("prctl", IS(PR_SET_PDEATHSIG), IS(PR_GET_PDEATHSIG),
+		IS(PR_GET_DUMPABLE), IS(PR_SET_DUMPABLE), IS(PR_SET_KEEPCAPS), IS(PR_SET_NAME),
+		IS(PR_GET_NAME), IS(PR_GET_SECCOMP), IS(PR_SET_SECCOMP), IS(PR_CAPBSET_READ),
+		IS(PR_CAPBSET_DROP), IS(PR_SET_TIMERSLACK), IS(PR_SET_CHILD_SUBREAPER),
+		IS(PR_SET_NO_NEW_PRIVS), IS(PR_GET_NO_NEW_PRIVS), K_IS(PR_SET_THP_DISABLE),
+		K_IS(PR_CAP_AMBIENT), K_IS(PR_SET_PTRACER), C_IS(PR_GET_KEEPCAPS),
+		C_IS(PR_GET_TIMERSLACK), C_IS(PR_GET_CHILD_SUBREAPER)),
+	[CONSTANTS_PROTECTION] = SET("protection", IS(PROT_NONE), BIT(PROT_READ), BIT(PROT_WRITE),
+		BIT(PROT_EXEC), K_BIT(PROT_GROWSDOWN), K_BIT(PROT_GROWSUP)),
+	[CONSTANTS_RANDOM] = SET(NULL, BIT(GRND_NONBLOCK), BIT(GRND_RANDOM), BIT(GRND_INSECURE)),
+	[CONSTANTS_RENAME] = SET(NULL, BIT(RENAME_NOREPLACE), BIT(RENAME_EXCHANGE),
+		BIT(RENAME_WHITEOUT)),
+	[CONSTANTS_RESOURCE] = SET("resource", IS(RLIMIT_CPU), IS(RLIMIT_FSIZE), IS(RLIMIT_DATA),
+		IS(RLIMIT_STACK), IS(RLIMIT_CORE), IS(RLIMIT_RSS), IS(RLIMIT_NPROC),
+		IS(RLIMIT_NOFILE), IS(RLIMIT_MEMLOCK), IS(RLIMIT_AS), K_IS(RLIMIT_LOCKS),
+		K_IS(RLIMIT_SIGPENDING), K_IS(RLIMIT_MSGQUEUE), K_IS(RLIMIT_NICE),
+		K_IS(RLIMIT_RTPRIO), K_IS(RLIMIT_RTTIME)),
+	[CONSTANTS_SHUTDOWN] = SET("shutdown", IS(SHUT_RD), IS(SHUT_WR), IS(SHUT_RDWR)),
+	[CONSTANTS_SIGMASK] = SET("sigmask", IS(SIG_BLOCK), IS(SIG_UNBLOCK), IS(SIG_SETMASK)),
+	[CONSTANTS_SOCKET_FLAGS] = SET(NULL, BIT(SOCK_CLOEXEC), BIT(SOCK_NONBLOCK)),
+	[CONSTANTS_SOCKET_OPTION] = SET(NULL, IS(SO_DEBUG), IS(SO_REUSEADDR), IS(SO_TYPE),
+		IS(SO_ERROR), IS(SO_DONTROUTE), IS(SO_BROADCAST), IS(SO_SNDBUF), IS(SO_RCVBUF),
+		IS(SO_KEEPALIVE), IS(SO_OOBINLINE), IS(SO_PRIORITY), IS(SO_LINGER),
+		IS(SO_REUSEPORT), IS(SO_PASSCRED), IS(SO_PEERCRED), IS(SO_RCVLOWAT),
+		IS(SO_SNDLOWAT), IS(SO_RCVTIMEO), IS(SO_SNDTIMEO), IS(SO_BINDTODEVICE),
+		IS(SO_ATTACH_FILTER), IS(SO_TIMESTAMP), IS(SO_ACCEPTCONN), IS(SO_MARK),
+		IS(SO_PROTOCOL), IS(SO_DOMAIN), IS(SO_ZEROCOPY)),
+	[CONSTANTS_SOCKET_TYPE] = SET("socket", FIELD(SOCKET_TYPE, SOCK_STREAM),
+		FIELD(SOCKET_TYPE, SOCK_DGRAM), FIELD(SOCKET_TYPE, SOCK_RAW),
+		FIELD(SOCKET_TYPE, SOCK_SEQPACKET), BIT(SOCK_CLOEXEC), BIT(SOCK_NONBLOCK),
+		C_FIELD(SOCKET_TYPE, SOCK_PACKET), C_FIELD(SOCKET_TYPE, SOCK_RDM)),
+	[CONSTANTS_TIMER] = SET(NULL, BIT(TIMER_ABSTIME)),
+	[CONSTANTS_UNLINK] = SET(NULL, BIT(AT_REMOVEDIR)),
+	[CONSTANTS_WAIT] = SET(NULL, BIT(WNOHANG), BIT(WUNTRACED), BIT(WCONTINUED),
+		BIT(__WNOTHREAD), BIT(__WALL), BIT(__WCLONE)),
+	[CONSTANTS_WAITID] = SET(NULL, BIT(WNOHANG), BIT(WEXITED), BIT(WSTOPPED), BIT(WCONTINUED),
+		BIT(WNOWAIT), BIT(__WNOTHREAD), BIT(__WALL), BIT(__WCLONE)),
+	[CONSTANTS_WHENCE] = SET("seek", IS(SEEK_SET), IS(SEEK_CUR), IS(SEEK_END), IS(SEEK_DATA),
+		IS(SEEK_HOLE)),
+	/* Those that only the C library takes. */
+	SET("buffering", IS(_IOFBF), IS(_IOLBF), IS(_IONBF)),
+	SET("dlopen", BIT(RTLD_NODELETE), BIT(RTLD_GLOBAL), BIT(RTLD_DEEPBIND), BIT(RTLD_NOLOAD),
+		BIT(RTLD_NOW), BIT(RTLD_LAZY)),
+	SET("errno", IS(EPERM), IS(ENOENT), IS(ESRCH), IS(EINTR), IS(EIO), IS(ENXIO), IS(E2BIG),
+		IS(ENOEXEC), IS(EBADF), IS(ECHILD), IS(EAGAIN), IS(ENOMEM), IS(EACCES), IS(EFAULT),
+		IS(EBUSY), IS(EEXIST), IS(EXDEV), IS(ENODEV), IS(ENOTDIR), IS(EISDIR), IS(EINVAL),
+		IS(ENFILE), IS(EMFILE), IS(ENOTTY), IS(ETXTBSY), IS(EFBIG), IS(ENOSPC), IS(ESPIPE),
+		IS(EROFS), IS(EMLINK), IS(EPIPE), IS(EDOM), IS(ERANGE), IS(EDEADLK),
+		IS(ENAMETOOLONG), IS(ENOLCK), IS(ENOSYS), IS(ENOTEMPTY), IS(ELOOP), IS(ENODATA),
+		IS(EPROTO), IS(EOVERFLOW), IS(EILSEQ), IS(ENOTSOCK), IS(EMSGSIZE), IS(ENOTSUP),
+		IS(EAFNOSUPPORT), IS(EADDRINUSE), IS(EADDRNOTAVAIL), IS(ENETDOWN), IS(ENETUNREACH),
+		IS(ECONNABORTED), IS(ECONNRESET), IS(ENOBUFS), IS(EISCONN), IS(ENOTCONN),
+		IS(ETIMEDOUT), IS(ECONNREFUSED), IS(EHOSTUNREACH), IS(EALREADY), IS(EINPROGRESS),
+		IS(ESTALE), IS(EDQUOT), IS(ECANCELED), IS(EOWNERDEAD), IS(ENOTRECOVERABLE)),
+	SET("fadvise", IS(POSIX_FADV_NORMAL), IS(POSIX_FADV_RANDOM), IS(POSIX_FADV_SEQUENTIAL),
+		IS(POSIX_FADV_WILLNEED), IS(POSIX_FADV_DONTNEED), IS(POSIX_FADV_NOREUSE)),
+	SET("locale", IS(LC_CTYPE), IS(LC_NUMERIC), IS(LC_TIME), IS(LC_COLLATE), IS(LC_MONETARY),
+		IS(LC_MESSAGES), IS(LC_ALL)),
+	SET("lookup", IS(EAI_BADFLAGS), IS(EAI_NONAME), IS(EAI_AGAIN), IS(EAI_FAIL), IS(EAI_FAMILY),
+		IS(EAI_SOCKTYPE), IS(EAI_SERVICE), IS(EAI_MEMORY), IS(EAI_SYSTEM),
+		IS(EAI_OVERFLOW)),
+	SET("msync", BIT(MS_SYNC), BIT(MS_INVALIDATE), BIT(MS_ASYNC)),
+	SET("signal", IS(SIGNULL), IS(SIGHUP), IS(SIGINT), IS(SIGQUIT), IS(SIGILL), IS(SIGTRAP),
+		IS(SIGABRT), IS(SIGBUS), IS(SIGFPE), IS(SIGKILL), IS(SIGUSR1), IS(SIGSEGV),
+		IS(SIGUSR2), IS(SIGPIPE), IS(SIGALRM), IS(SIGTERM), IS(SIGSTKFLT), IS(SIGCHLD),
+		IS(SIGCONT), IS(SIGSTOP), IS(SIGTSTP), IS(SIGTTIN), IS(SIGTTOU), IS(SIGURG),
+		IS(SIGXCPU), IS(SIGXFSZ), IS(SIGVTALRM), IS(SIGPROF), IS(SIGWINCH), IS(SIGPOLL),
+		IS(SIGPWR), IS(SIGSYS)),
+	SET("sysconf", IS(_SC_ARG_MAX), IS(_SC_CHILD_MAX), IS(_SC_CLK_TCK), IS(_SC_OPEN_MAX),
+		IS(_SC_PAGESIZE), IS(_SC_NPROCESSORS_CONF), IS(_SC_NPROCESSORS_ONLN),
+		IS(_SC_PHYS_PAGES), IS(_SC_AVPHYS_PAGES)),
+	SET("timer", IS(ITIMER_REAL), IS(ITIMER_VIRTUAL), IS(ITIMER_PROF)),
 };
 
 /* clang-format on */
 
+static void add_name(byte_vec *text, const char *name)
+{
+	if (text->count)
+		vec_push(text, '|');
+	vec_append(text, name, strlen(name));
+}
+
+void constants_spell(enum constant_set set, uint32_t number, byte_vec *text)
+{
+	uint32_t used = 0;
+	char rest[12];
+
+	for (const struct constant *each = sets[set].constants; each->name; each++) {
+		if (each->use != FOR_LIBRARY && (number & each->mask) == each->value &&
+		    !(used & each->mask)) {
+			add_name(text, each->name);
+			used |= each->mask;
+		}
+	}
+	if (used && number & ~used) {
+		snprintf(rest, sizeof(rest), "%#x", number & ~used);
+		add_name(text, rest);
+	}
+}
+
 struct enumeration constants_find(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
-		if (!strcmp(sets[i].name, name))
-			return sets[i].enumeration;
-	return (struct enumeration){ 0 };
+	static VEC(struct enumerator) lists[ARRAY_SIZE(sets)];
+	size_t set = 0;
+
+	while (!sets[set].name || strcmp(sets[set].name, name) != 0)
+		if (++set == ARRAY_SIZE(sets))
+			return (struct enumeration){ 0 };
+	if (!lists[set].count) {
+		for (const struct constant *each = sets[set].constants; each->name; each++)
+			if (each->use != FOR_KERNEL)
+				vec_push(&lists[set], { each->value, each->name,
+							each->mask == UINT32_MAX  ? UINT64_MAX :
+							each->mask == each->value ? 0 :
+										    each->mask });
+		vec_sort(&lists[set], compare_enumerators);
+	}
+	return (struct enumeration){ lists[set].items, lists[set].count };
 }

@@ -12,12 +12,12 @@
 #define PTR ARG_POINTER
 #define STR ARG_STRING
 #define FD ARG_FD
-#define AT ARG_DIRECTORY
+#define AT NAMED(DIRFD)
 
 /* Only a call that may create a file has a mode. */
 static void refine_open(const uint64_t *arguments, uint8_t *kinds)
 {
-	size_t flags = kinds[1] == ARG_OPEN ? 1 : 2;
+	size_t flags = kinds[1] == NAMED(OPEN) ? 1 : 2;
 
 	if (!(arguments[flags] & (O_CREAT | __O_TMPFILE)))
 		kinds[flags + 1] = ARG_NONE;
@@ -40,10 +40,10 @@ static void refine_fcntl(const uint64_t *arguments, uint8_t *kinds)
 		kinds[2] = INT;
 		break;
 	case F_SETFD:
-		kinds[2] = ARG_FD_FLAGS;
+		kinds[2] = NAMED(FD_FLAGS);
 		break;
 	case F_SETFL:
-		kinds[2] = ARG_OPEN;
+		kinds[2] = NAMED(OPEN);
 		break;
 	default:
 		break;
@@ -85,7 +85,7 @@ static void refine_mremap(const uint64_t *arguments, uint8_t *kinds)
 static void refine_socket_option(const uint64_t *arguments, uint8_t *kinds)
 {
 	if ((int)arguments[1] == SOL_SOCKET)
-		kinds[2] = ARG_SOCKET_OPTION;
+		kinds[2] = NAMED(SOCKET_OPTION);
 }
 
 static const struct syscall_signature signatures[] = {
@@ -98,12 +98,12 @@ static const struct syscall_signature signatures[] = {
 	{ "close dup fsync fdatasync syncfs fchdir", { FD } },
 	{ "close_range", { INT, INT, BITS } },
 	{ "dup2 listen inotify_rm_watch", { FD, INT } },
-	{ "dup3", { FD, INT, ARG_FILE_FLAGS } },
-	{ "lseek", { FD, LONG, ARG_WHENCE } },
+	{ "dup3", { FD, INT, NAMED(FILE_FLAGS) } },
+	{ "lseek", { FD, LONG, NAMED(WHENCE) } },
 	{ "fstat fstatfs timerfd_gettime", { FD, PTR } },
-	{ "fcntl", { FD, ARG_FCNTL, WORD }, .refine = refine_fcntl },
-	{ "ioctl", { FD, ARG_IOCTL, WORD } },
-	{ "flock", { FD, ARG_FLOCK } },
+	{ "fcntl", { FD, NAMED(FCNTL), WORD }, .refine = refine_fcntl },
+	{ "ioctl", { FD, NAMED(IOCTL), WORD } },
+	{ "flock", { FD, NAMED(FLOCK) } },
 	{ "ftruncate", { FD, LONG } },
 	{ "fallocate", { FD, BITS, LONG, LONG } },
 	{ "fadvise64", { FD, LONG, LONG, INT } },
@@ -116,42 +116,42 @@ static const struct syscall_signature signatures[] = {
 	{ "tee", { FD, FD, LONG, BITS } },
 	{ "vmsplice", { FD, PTR, LONG, BITS } },
 	{ "cachestat", { FD, PTR, PTR, BITS } },
-	{ "pipe2", { PTR, ARG_FILE_FLAGS } },
+	{ "pipe2", { PTR, NAMED(FILE_FLAGS) } },
 	{ "fgetxattr", { FD, STR, PTR, LONG } },
 	{ "fsetxattr", { FD, STR, PTR, LONG, BITS } },
 	{ "fremovexattr", { FD, STR } },
 
 	/* Files, by name */
-	{ "open", { STR, ARG_OPEN, ARG_MODE }, .refine = refine_open },
-	{ "openat", { AT, STR, ARG_OPEN, ARG_MODE }, .refine = refine_open },
+	{ "open", { STR, NAMED(OPEN), ARG_MODE }, .refine = refine_open },
+	{ "openat", { AT, STR, NAMED(OPEN), ARG_MODE }, .refine = refine_open },
 	{ "openat2 readlinkat", { AT, STR, PTR, LONG } },
 	{ "creat mkdir chmod", { STR, ARG_MODE } },
 	{ "mkdirat fchmodat", { AT, STR, ARG_MODE } },
-	{ "fchmodat2", { AT, STR, ARG_MODE, ARG_AT } },
+	{ "fchmodat2", { AT, STR, ARG_MODE, NAMED(AT) } },
 	{ "mknod", { STR, ARG_MODE, BITS } },
 	{ "mknodat", { AT, STR, ARG_MODE, BITS } },
 	{ "stat lstat statfs utime utimes", { STR, PTR } },
-	{ "newfstatat utimensat", { AT, STR, PTR, ARG_AT } },
+	{ "newfstatat utimensat", { AT, STR, PTR, NAMED(AT) } },
 	{ "futimesat", { AT, STR, PTR } },
-	{ "statx", { AT, STR, ARG_AT, BITS, PTR } },
-	{ "access", { STR, ARG_ACCESS } },
-	{ "faccessat", { AT, STR, ARG_ACCESS } },
-	{ "faccessat2", { AT, STR, ARG_ACCESS, ARG_ACCESS_AT } },
+	{ "statx", { AT, STR, NAMED(AT), BITS, PTR } },
+	{ "access", { STR, NAMED(ACCESS) } },
+	{ "faccessat", { AT, STR, NAMED(ACCESS) } },
+	{ "faccessat2", { AT, STR, NAMED(ACCESS), NAMED(ACCESS_AT) } },
 	{ "chdir chroot rmdir unlink acct swapoff mq_unlink", { STR } },
-	{ "unlinkat", { AT, STR, ARG_UNLINK } },
+	{ "unlinkat", { AT, STR, NAMED(UNLINK) } },
 	{ "rename link symlink pivot_root removexattr lremovexattr", { STR, STR } },
 	{ "renameat", { AT, STR, AT, STR } },
-	{ "renameat2", { AT, STR, AT, STR, ARG_RENAME } },
-	{ "linkat", { AT, STR, AT, STR, ARG_AT } },
+	{ "renameat2", { AT, STR, AT, STR, NAMED(RENAME) } },
+	{ "linkat", { AT, STR, AT, STR, NAMED(AT) } },
 	{ "symlinkat", { STR, AT, STR } },
 	{ "readlink listxattr llistxattr", { STR, PTR, LONG } },
 	{ "truncate", { STR, LONG } },
 	{ "chown lchown", { STR, INT, INT } },
-	{ "fchownat", { AT, STR, INT, INT, ARG_AT } },
+	{ "fchownat", { AT, STR, INT, INT, NAMED(AT) } },
 	{ "getxattr lgetxattr", { STR, STR, PTR, LONG } },
 	{ "setxattr lsetxattr", { STR, STR, PTR, LONG, BITS } },
 	{ "name_to_handle_at", { AT, STR, PTR, PTR, BITS } },
-	{ "open_by_handle_at", { AT, PTR, ARG_OPEN } },
+	{ "open_by_handle_at", { AT, PTR, NAMED(OPEN) } },
 	{ "umask", { ARG_MODE }, ARG_MODE },
 	{ "memfd_create umount2 swapon fsopen delete_module", { STR, BITS } },
 	{ "mount", { STR, STR, PTR, WORD, PTR } },
@@ -163,11 +163,11 @@ static const struct syscall_signature signatures[] = {
 	{ "inotify_add_watch finit_module", { FD, STR, BITS } },
 
 	/* Memory */
-	{ "mmap", { PTR, LONG, ARG_PROTECTION, ARG_MAP, INT, WORD }, PTR },
-	{ "mremap", { PTR, LONG, LONG, ARG_REMAP, PTR }, PTR, refine_mremap },
-	{ "mprotect", { PTR, LONG, ARG_PROTECTION } },
-	{ "pkey_mprotect", { PTR, LONG, ARG_PROTECTION, INT } },
-	{ "madvise", { PTR, LONG, ARG_ADVICE } },
+	{ "mmap", { PTR, LONG, NAMED(PROTECTION), NAMED(MMAP), INT, WORD }, PTR },
+	{ "mremap", { PTR, LONG, LONG, NAMED(MREMAP), PTR }, PTR, refine_mremap },
+	{ "mprotect", { PTR, LONG, NAMED(PROTECTION) } },
+	{ "pkey_mprotect", { PTR, LONG, NAMED(PROTECTION), INT } },
+	{ "madvise", { PTR, LONG, NAMED(MADVISE) } },
 	{ "munmap mlock munlock getcwd set_robust_list rt_sigsuspend rt_sigpending sethostname "
 	  "setdomainname clone3",
 	  { PTR, LONG } },
@@ -183,35 +183,35 @@ static const struct syscall_signature signatures[] = {
 	{ "process_vm_readv process_vm_writev", { INT, PTR, LONG, PTR, LONG, WORD } },
 
 	/* Sockets */
-	{ "socket", { ARG_FAMILY, ARG_SOCKET_TYPE, INT } },
-	{ "socketpair", { ARG_FAMILY, ARG_SOCKET_TYPE, INT, PTR } },
+	{ "socket", { NAMED(FAMILY), NAMED(SOCKET_TYPE), INT } },
+	{ "socketpair", { NAMED(FAMILY), NAMED(SOCKET_TYPE), INT, PTR } },
 	{ "bind connect", { FD, PTR, INT } },
 	{ "accept getsockname getpeername mq_getsetattr", { FD, PTR, PTR } },
-	{ "accept4", { FD, PTR, PTR, ARG_SOCKET_FLAGS } },
-	{ "sendto", { FD, PTR, LONG, ARG_MESSAGE, PTR, INT } },
-	{ "recvfrom", { FD, PTR, LONG, ARG_MESSAGE, PTR, PTR } },
-	{ "sendmsg recvmsg", { FD, PTR, ARG_MESSAGE } },
-	{ "sendmmsg", { FD, PTR, INT, ARG_MESSAGE } },
-	{ "recvmmsg", { FD, PTR, INT, ARG_MESSAGE, PTR } },
-	{ "shutdown", { FD, ARG_SHUTDOWN } },
-	{ "setsockopt", { FD, ARG_LEVEL, INT, PTR, INT }, .refine = refine_socket_option },
-	{ "getsockopt", { FD, ARG_LEVEL, INT, PTR, PTR }, .refine = refine_socket_option },
+	{ "accept4", { FD, PTR, PTR, NAMED(SOCKET_FLAGS) } },
+	{ "sendto", { FD, PTR, LONG, NAMED(MESSAGE), PTR, INT } },
+	{ "recvfrom", { FD, PTR, LONG, NAMED(MESSAGE), PTR, PTR } },
+	{ "sendmsg recvmsg", { FD, PTR, NAMED(MESSAGE) } },
+	{ "sendmmsg", { FD, PTR, INT, NAMED(MESSAGE) } },
+	{ "recvmmsg", { FD, PTR, INT, NAMED(MESSAGE), PTR } },
+	{ "shutdown", { FD, NAMED(SHUTDOWN) } },
+	{ "setsockopt", { FD, NAMED(LEVEL), INT, PTR, INT }, .refine = refine_socket_option },
+	{ "getsockopt", { FD, NAMED(LEVEL), INT, PTR, PTR }, .refine = refine_socket_option },
 
 	/* Waiting */
-	{ "futex", { PTR, ARG_FUTEX, INT, PTR, PTR, BITS }, .refine = refine_futex },
-	{ "futex_waitv", { PTR, INT, BITS, PTR, ARG_CLOCK } },
+	{ "futex", { PTR, NAMED(FUTEX), INT, PTR, PTR, BITS }, .refine = refine_futex },
+	{ "futex_waitv", { PTR, INT, BITS, PTR, NAMED(CLOCK) } },
 	{ "futex_wake", { PTR, WORD, INT, BITS } },
-	{ "futex_wait", { PTR, LONG, WORD, BITS, PTR, ARG_CLOCK } },
+	{ "futex_wait", { PTR, LONG, WORD, BITS, PTR, NAMED(CLOCK) } },
 	{ "poll", { PTR, INT, INT } },
 	{ "ppoll", { PTR, INT, PTR, PTR, LONG } },
 	{ "select", { INT, PTR, PTR, PTR, PTR } },
 	{ "pselect6", { INT, PTR, PTR, PTR, PTR, PTR } },
-	{ "epoll_create1", { ARG_EPOLL_FLAGS } },
-	{ "epoll_ctl", { FD, ARG_EPOLL, FD, PTR } },
+	{ "epoll_create1", { NAMED(EPOLL_FLAGS) } },
+	{ "epoll_ctl", { FD, NAMED(EPOLL), FD, PTR } },
 	{ "epoll_wait", { FD, PTR, INT, INT } },
 	{ "epoll_pwait", { FD, PTR, INT, INT, PTR, LONG } },
 	{ "epoll_pwait2", { FD, PTR, INT, PTR, PTR, LONG } },
-	{ "eventfd2", { INT, ARG_EVENTFD } },
+	{ "eventfd2", { INT, NAMED(EVENTFD) } },
 	{ "io_uring_enter", { FD, INT, INT, BITS, PTR, LONG } },
 	{ "io_uring_register", { FD, INT, PTR, INT } },
 	{ "io_submit", { WORD, LONG, PTR } },
@@ -220,21 +220,21 @@ static const struct syscall_signature signatures[] = {
 	{ "semtimedop", { INT, PTR, INT, PTR } },
 	{ "msgsnd", { INT, PTR, LONG, BITS } },
 	{ "msgrcv", { INT, PTR, LONG, LONG, BITS } },
-	{ "mq_open", { STR, ARG_OPEN, ARG_MODE, PTR }, .refine = refine_open },
+	{ "mq_open", { STR, NAMED(OPEN), ARG_MODE, PTR }, .refine = refine_open },
 	{ "mq_timedsend", { FD, PTR, LONG, INT, PTR } },
 	{ "mq_timedreceive", { FD, PTR, LONG, PTR, PTR } },
 
 	/* Time */
-	{ "clock_gettime clock_settime clock_getres clock_adjtime", { ARG_CLOCK, PTR } },
-	{ "clock_nanosleep", { ARG_CLOCK, ARG_TIMER, PTR, PTR } },
-	{ "timer_create", { ARG_CLOCK, PTR, PTR } },
-	{ "timer_settime", { INT, ARG_TIMER, PTR, PTR } },
-	{ "timerfd_create", { ARG_CLOCK, BITS } },
+	{ "clock_gettime clock_settime clock_getres clock_adjtime", { NAMED(CLOCK), PTR } },
+	{ "clock_nanosleep", { NAMED(CLOCK), NAMED(TIMER), PTR, PTR } },
+	{ "timer_create", { NAMED(CLOCK), PTR, PTR } },
+	{ "timer_settime", { INT, NAMED(TIMER), PTR, PTR } },
+	{ "timerfd_create", { NAMED(CLOCK), BITS } },
 	{ "timerfd_settime", { FD, BITS, PTR, PTR } },
 
 	/* Signals */
 	{ "rt_sigaction", { ARG_SIGNAL, PTR, PTR, LONG } },
-	{ "rt_sigprocmask", { ARG_MASKING, PTR, PTR, LONG } },
+	{ "rt_sigprocmask", { NAMED(SIGMASK), PTR, PTR, LONG } },
 	{ "rt_sigtimedwait", { PTR, PTR, PTR, LONG }, ARG_SIGNAL },
 	{ "kill tkill", { INT, ARG_SIGNAL } },
 	{ "tgkill", { INT, INT, ARG_SIGNAL } },
@@ -246,18 +246,18 @@ static const struct syscall_signature signatures[] = {
 
 	/* Processes */
 	{ "clone", { ARG_CLONE, PTR, PTR, PTR, PTR } },
-	{ "unshare", { ARG_CLONE_FLAGS } },
-	{ "setns", { FD, ARG_CLONE_FLAGS } },
+	{ "unshare", { NAMED(CLONE_FLAGS) } },
+	{ "setns", { FD, NAMED(CLONE_FLAGS) } },
 	{ "execve", { STR, PTR, PTR } },
-	{ "execveat", { AT, STR, PTR, PTR, ARG_AT } },
-	{ "wait4", { INT, PTR, ARG_WAIT, PTR } },
-	{ "waitid", { INT, INT, PTR, ARG_WAITID, PTR } },
-	{ "prctl", { ARG_PRCTL, WORD, WORD, WORD, WORD } },
+	{ "execveat", { AT, STR, PTR, PTR, NAMED(AT) } },
+	{ "wait4", { INT, PTR, NAMED(WAIT), PTR } },
+	{ "waitid", { INT, INT, PTR, NAMED(WAITID), PTR } },
+	{ "prctl", { NAMED(PRCTL), WORD, WORD, WORD, WORD } },
 	{ "arch_prctl", { BITS, WORD } },
 	{ "ptrace", { LONG, INT, WORD, WORD } },
-	{ "getrlimit setrlimit", { ARG_RESOURCE, PTR } },
-	{ "prlimit64", { INT, ARG_RESOURCE, PTR, PTR } },
-	{ "getrandom", { PTR, LONG, ARG_RANDOM } },
+	{ "getrlimit setrlimit", { NAMED(RESOURCE), PTR } },
+	{ "prlimit64", { INT, NAMED(RESOURCE), PTR, PTR } },
+	{ "getrandom", { PTR, LONG, NAMED(RANDOM) } },
 	{ "rseq", { PTR, INT, BITS, BITS } },
 	{ "seccomp", { INT, BITS, PTR } },
 	{ "bpf", { INT, PTR, INT } },

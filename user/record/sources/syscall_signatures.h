@@ -1,7 +1,9 @@
 /* What the arguments of each system call are. Calls are known here by name, on any architecture. */
 #pragma once
 
-#include "user/record/sources/syscalls.h"
+#include "user/plan/values/constants.h"
+
+#define SYSCALL_ARGUMENTS 6
 
 enum argument_kind {
 	ARG_NONE, /* the call has no more arguments */
@@ -15,46 +17,10 @@ enum argument_kind {
 	ARG_MODE,
 	ARG_SIGNAL,
 	ARG_CLONE, /* flags, and the signal of the child's end */
-	ARG_DIRECTORY,
-	/* Each of the rest is an int whose parts have names. */
-	ARG_ACCESS,
-	ARG_ACCESS_AT,
-	ARG_ADVICE,
-	ARG_AT,
-	ARG_CLOCK,
-	ARG_CLONE_FLAGS,
-	ARG_EPOLL,
-	ARG_EPOLL_FLAGS,
-	ARG_EVENTFD,
-	ARG_FAMILY,
-	ARG_FCNTL,
-	ARG_FD_FLAGS,
-	ARG_FILE_FLAGS,
-	ARG_FLOCK,
-	ARG_FUTEX,
-	ARG_IOCTL,
-	ARG_LEVEL,
-	ARG_MAP,
-	ARG_MASKING,
-	ARG_MESSAGE,
-	ARG_OPEN,
-	ARG_PRCTL,
-	ARG_PROTECTION,
-	ARG_RANDOM,
-	ARG_REMAP,
-	ARG_RENAME,
-	ARG_RESOURCE,
-	ARG_SHUTDOWN,
-	ARG_SOCKET_FLAGS,
-	ARG_SOCKET_OPTION,
-	ARG_SOCKET_TYPE,
-	ARG_TIMER,
-	ARG_UNLINK,
-	ARG_WAIT,
-	ARG_WAITID,
-	ARG_WHENCE,
-	ARG_KINDS,
+	ARG_NAMED, /* and up: an int that a set of constants has names for */
 };
+
+#define NAMED(set) (ARG_NAMED + CONSTANTS_##set)
 
 struct syscall_signature {
 	const char *names; /* of the calls that share it, with a space between two */

@@ -1,15 +1,17 @@
 #include "user/record/sources/syscalls.h"
 
 #include <asm/unistd.h>
+#include <linux/sched.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "arch/traits.h"
 #include "user/base/text.h"
-#include "user/record/sources/syscall_constants.h"
 
 #define NUMBER_LIMIT 512
 #define LARGEST_ERROR 4095
 #define FIRST_RESTART 512
+#define FIRST_REALTIME_SIGNAL 32
 
 /* The build lists every __NR_ macro of the target's headers. */
 static const char *const known_names[NUMBER_LIMIT] = {
@@ -74,7 +76,7 @@ bool syscall_takes_futex(uint32_t number)
 }
 
 /* As a number. The kernel ignores the upper half of a register that holds an int. */
-static struct value plain_value(enum argument_kind kind, uint64_t number)
+static struct value plain_value(unsigned kind, uint64_t number)
 {
 	switch (kind) {
 	case ARG_NONE:
@@ -89,7 +91,7 @@ static struct value plain_value(enum argument_kind kind, uint64_t number)
 		return (struct value){ VALUE_OCTAL, 2, .number = (uint16_t)number };
 	case ARG_BITS:
 	case ARG_CLONE:
-	case ARG_IOCTL:
+	case NAMED(IOCTL):
 		return (struct value){ VALUE_HEXADECIMAL, 4, .number = (uint32_t)number };
 	default:
 		return (struct value){ VALUE_SIGNED, 4, .number = (uint32_t)number };
@@ -103,14 +105,41 @@ static void set_text(struct value *value, enum value_format format, const void *
 	value->length = length;
 }
 
-static void add_value(struct value_builder *builder, enum argument_kind kind, uint8_t index,
-		      uint64_t number, const char *string)
+static void spell_signal(int number, byte_vec *text)
+{
+	const char *separator = text->count ? "|" : "";
+	char name[24] = "";
+
+	if (number >= FIRST_REALTIME_SIGNAL && number < NSIG)
+		snprintf(name, sizeof(name), "%sSIGRT_%d", separator,
+			 number - FIRST_REALTIME_SIGNAL);
+	else if (number > 0 && sigabbrev_np(number))
+		snprintf(name, sizeof(name), "%sSIG%s", separator, sigabbrev_np(number));
+	vec_append(text, name, strlen(name));
+}
+
+/* Writes into the empty `text`, unless no part of the number has a name. */
+static void spell(unsigned kind, uint32_t number, byte_vec *text)
+{
+	if (kind >= ARG_NAMED) {
+		constants_spell(kind - ARG_NAMED, number, text);
+	} else if (kind == ARG_SIGNAL) {
+		spell_signal((int)number, text);
+	} else if (kind == ARG_CLONE && (number & CSIGNAL) < NSIG) {
+		constants_spell(CONSTANTS_CLONE_FLAGS, number & ~CSIGNAL, text);
+		if (text->count || !(number & ~CSIGNAL))
+			spell_signal((int)(number & CSIGNAL), text);
+	}
+}
+
+static void add_value(struct value_builder *builder, unsigned kind, uint8_t index, uint64_t number,
+		      const char *string)
 {
 	struct value value = plain_value(kind, number);
 	byte_vec spelling = { 0 };
 
 	value.index = index;
-	syscall_spell(kind, number, &spelling);
+	spell(kind, number, &spelling);
 	if (spelling.count)
 		set_text(&value, VALUE_ENUMERATOR, spelling.items, spelling.count);
 	else if (value.format == VALUE_POINTER && !number)

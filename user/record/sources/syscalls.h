@@ -1,9 +1,8 @@
 /* System calls: their names, and what their arguments and results mean. */
 #pragma once
 
+#include "user/record/sources/syscall_signatures.h"
 #include "user/store/values.h"
-
-#define SYSCALL_ARGUMENTS 6
 
 /* Such as "openat"; NULL for a number that is not known. */
 const char *syscall_name(uint32_t number);

@@ -110,13 +110,6 @@ static void describe_member_pointer(struct known_type *known, Dwarf_Die *type)
 		set_scalars(known, 'd', 1, POINTER_SIZE, SCALAR_INTEGER);
 }
 
-static int compare_enumerators(const void *left, const void *right)
-{
-	const struct enumerator *a = left, *b = right;
-
-	return compare_numbers(b->value, a->value);
-}
-
 static void describe_enumeration(struct known_type *known, Dwarf_Die *type)
 {
 	VEC(struct enumerator) list = { 0 };

@@ -16,6 +16,14 @@ struct enumeration {
 	size_t count;
 };
 
+/* Sorts the highest value first, which is the order in which uftrace prints flags. */
+static inline int compare_enumerators(const void *left, const void *right)
+{
+	const struct enumerator *a = left, *b = right;
+
+	return compare_numbers(b->value, a->value);
+}
+
 /* Formats that only debug information gives. */
 #define FORMAT_COUNTED_STRING 'r' /* a pointer at `place`, and a count of bytes at `length` */
 #define FORMAT_CODE_POINT 'U'
