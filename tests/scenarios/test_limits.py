@@ -118,10 +118,10 @@ def test_symbol_that_cannot_be_spelt_out(symbol, style):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_newer_format(command):
-    result = read(command, small_catalog(), nested(1), version=3)
+    result = read(command, small_catalog(), nested(1), version=4)
     assert (result.status, result.stdout) == (1, "")
-    assert result.stderr == ("uktrace: crafted has format version 3, and this uktrace reads up to "
-                             "2; use a newer uktrace\n")
+    assert result.stderr == ("uktrace: crafted has format version 4, and this uktrace reads up to "
+                             "3; use a newer uktrace\n")
 
 
 @pytest.mark.parametrize("pattern", [

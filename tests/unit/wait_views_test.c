@@ -47,12 +47,11 @@ TEST(test_explain_names_the_callees_that_lost_their_probes)
 {
 	struct request request = { 0 };
 
-	catalog_add_fact(&request.catalog, "dropped",
-			 "next, at 0.000000040 (about 9 calls a second)");
-	catalog_add_fact(&request.catalog, "dropped",
-			 "reply, at 0.000000040 (about 9 calls a second)");
-	catalog_add_fact(&request.catalog, "dropped",
-			 "all waits, at 0.000000050 (about 9 waits a second)");
+	catalog_add_property(&request.catalog, (struct catalog_property){ PROPERTY_DROPPED_FUNCTION,
+									  40, .text = "next" });
+	catalog_add_property(&request.catalog, (struct catalog_property){ PROPERTY_DROPPED_FUNCTION,
+									  40, .text = "reply" });
+	catalog_add_number(&request.catalog, PROPERTY_DROPPED_WAITS, 50);
 	assert_view(
 		&explain_view, request,
 		SCRIPTS("1>keys 2>next 3< 4>reply 9< 10>kept 20< 30P 31I 9000001<"),

@@ -6,6 +6,7 @@
 #include "user/import/importer.h"
 #include "user/spec/amounts.h"
 #include "user/spec/filter_spec.h"
+#include "user/store/catalog_upgrade.h"
 #include "user/symbols/demangle.h"
 
 #define MAGIC "Ftrace!"
@@ -161,6 +162,7 @@ int facts_read(struct importer *importer)
 		old_file_each_line(importer, importer->folder, "default.opts", take_default_options,
 				   NULL);
 		catalog_add_fact(&importer->catalog, "engine", "uftrace");
+		catalog_upgrade(&importer->catalog);
 	}
 	old_file_unmap(whole);
 	return status;

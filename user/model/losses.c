@@ -23,11 +23,10 @@ struct scan {
 	unsigned losses;
 };
 
-unsigned loss_of_event(const struct catalog *catalog, const struct event *event)
+unsigned loss_of_event(const struct event *event)
 {
 	if (event->kind == EVENT_GAP)
-		return dropped_is_reason(catalog->texts.items[event->value]) ? LOSS_DROPPED :
-									       LOSS_GAP;
+		return event->manner == GAP_BUDGET ? LOSS_DROPPED : LOSS_GAP;
 	if (event->kind == EVENT_LOST)
 		return LOSS_RECORDS;
 	return event->kind == EVENT_DAMAGED ? LOSS_DAMAGE : 0;
@@ -53,7 +52,7 @@ static void put_event(void *context, const struct event *event)
 	struct scan *scan = context;
 
 	if (event->kind != EVENT_ENTRY) {
-		scan->losses |= loss_of_event(scan->trace->catalog, event);
+		scan->losses |= loss_of_event(event);
 	} else if (scan->last_callers[event->function] != scan->task + 1) {
 		scan->last_callers[event->function] = scan->task + 1;
 		vec_push(&scan->functions, event->function);

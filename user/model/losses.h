@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "user/store/catalog.h"
 #include "user/store/event.h"
 
 enum loss_kind {
@@ -18,7 +17,7 @@ enum loss_kind {
 struct trace;
 
 /* The loss that an event marks, or 0. */
-unsigned loss_of_event(const struct catalog *catalog, const struct event *event);
+unsigned loss_of_event(const struct event *event);
 
 /* A set of losses in a few words; NULL for the empty one. */
 const char *loss_text(unsigned losses);

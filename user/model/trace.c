@@ -99,7 +99,7 @@ static uint64_t first_call_before(const struct trace *trace, uint32_t number, ui
 bool trace_has_asides(const struct trace *trace)
 {
 	return reader_version(trace->reader) >= 2 &&
-	       strcmp(catalog_fact(trace->catalog, "engine") ?: "", "uftrace") != 0;
+	       !catalog_number(trace->catalog, PROPERTY_IMPORTED);
 }
 
 uint64_t trace_origin(const struct trace *trace)

@@ -144,7 +144,7 @@ const char *filter_spec_unrecorded_waits(const struct filter_spec *spec)
 	uint32_t actions = filter_spec_actions(spec);
 
 	if (spec->no_events || spec->no_schedule)
-		return ALL_WAITS;
+		return "all";
 	if (spec->shortest || actions & ACTION_TIME)
 		return spec->no_preemption ?
 			       "pre-emptions, and waits shorter than its time filter" :

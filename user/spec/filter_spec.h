@@ -38,8 +38,6 @@ struct filter_spec {
 	bool all_events; /* --event-full: also those outside of functions */
 };
 
-#define ALL_WAITS "all"
-
 /* A moment: on the recording's clock, or counted from its first event. */
 struct moment {
 	uint64_t time;

@@ -109,6 +109,25 @@ const char *catalog_fact(const struct catalog *catalog, const char *name)
 	return NULL;
 }
 
+void catalog_add_property(struct catalog *catalog, struct catalog_property property)
+{
+	property.text = text_copy(property.text ?: "");
+	vec_push(&catalog->properties, property);
+}
+
+void catalog_add_number(struct catalog *catalog, enum property_kind kind, uint64_t number)
+{
+	catalog_add_property(catalog, (struct catalog_property){ kind, number });
+}
+
+uint64_t catalog_number(const struct catalog *catalog, enum property_kind kind)
+{
+	for (size_t i = catalog->properties.count; i--;)
+		if (catalog->properties.items[i].kind == kind)
+			return catalog->properties.items[i].number;
+	return 0;
+}
+
 void catalog_free(struct catalog *catalog)
 {
 	vec_each(module, &catalog->modules) {
@@ -121,6 +140,8 @@ void catalog_free(struct catalog *catalog)
 		free(fact->name);
 		free(fact->value);
 	}
+	vec_each(property, &catalog->properties)
+		free((char *)property->text);
 	vec_each(text, &catalog->texts)
 		free(*text);
 	vec_free(&catalog->modules);
@@ -132,6 +153,7 @@ void catalog_free(struct catalog *catalog)
 	vec_free(&catalog->facts);
 	vec_free(&catalog->images);
 	vec_free(&catalog->details);
+	vec_free(&catalog->properties);
 	vec_free(&catalog->texts);
 	text_set_free(&catalog->text_numbers);
 }

@@ -62,9 +62,31 @@ struct catalog_detail {
 	uint32_t function, kind, text, number;
 };
 
-/* A named value. A name may come several times. */
+/* A line for `uktrace info`. Its value is for people: code reads properties. A name may repeat. */
 struct catalog_fact {
 	char *name, *value;
+};
+
+/* The numbers are part of the file format. Each comment says what a property's `number` is. */
+enum property_kind {
+	PROPERTY_DATE, /* when the recording began, in seconds since the epoch */
+	PROPERTY_ELAPSED, /* how many nanoseconds it lasted */
+	PROPERTY_LOST_EVENTS,
+	PROPERTY_LOST_SAMPLES,
+	PROPERTY_SAMPLE_PERIOD, /* nanoseconds */
+	PROPERTY_SAMPLE_SEGMENT, /* where code begins in the file at `text`; it ends at `end` */
+	PROPERTY_DROPPED_FUNCTION, /* when the overhead budget dropped `text`; 0 for the start */
+	PROPERTY_DROPPED_WAITS, /* likewise for all waits */
+	PROPERTY_NO_WAITS, /* 1: the options left all waits out */
+	PROPERTY_NO_ENGINE, /* 1: it was made with --engine=none */
+	PROPERTY_IMPORTED, /* 1: it was converted from a uftrace.data */
+};
+
+/* Something about the whole recording that a reader computes with. A kind may repeat. */
+struct catalog_property {
+	uint32_t kind;
+	uint64_t number, end;
+	const char *text;
 };
 
 struct catalog {
@@ -76,6 +98,7 @@ struct catalog {
 	VEC(struct catalog_fact) facts;
 	VEC(struct catalog_image) images;
 	VEC(struct catalog_detail) details;
+	VEC(struct catalog_property) properties;
 	VEC(char *) texts;
 	struct text_set text_numbers;
 	index_vec vacant_tasks; /* the numbers of forgotten tasks */
@@ -109,5 +132,12 @@ void catalog_add_fact(struct catalog *catalog, const char *name, const char *for
 
 /* The last value of a fact, or NULL. */
 const char *catalog_fact(const struct catalog *catalog, const char *name);
+
+/* Copies the property's text, which may be NULL. */
+void catalog_add_property(struct catalog *catalog, struct catalog_property property);
+void catalog_add_number(struct catalog *catalog, enum property_kind kind, uint64_t number);
+
+/* The number of the last property of this kind, or 0. */
+uint64_t catalog_number(const struct catalog *catalog, enum property_kind kind);
 
 void catalog_free(struct catalog *catalog);

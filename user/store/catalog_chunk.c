@@ -11,9 +11,9 @@
 #define STRING_OVERHEAD 32
 
 struct section {
+	size_t count_offset; /* of its list's count in a catalog */
 	size_t item_size, strings;
 	size_t names; /* how many of those strings are held to NAME_LIMIT */
-	size_t (*count)(const struct catalog *catalog);
 	void (*put)(byte_vec *bytes, const struct catalog *catalog, size_t number);
 	/* Returns false, and adds nothing, if the item refers to one that does not exist. */
 	bool (*scan)(struct scanner *scanner, struct catalog *catalog);
@@ -37,11 +37,6 @@ static void put_name(byte_vec *bytes, const char *name)
 	bytes_put_text(bytes, CUT_MARK);
 }
 
-static size_t count_texts(const struct catalog *catalog)
-{
-	return catalog->texts.count;
-}
-
 static void put_text(byte_vec *bytes, const struct catalog *catalog, size_t number)
 {
 	put_name(bytes, catalog->texts.items[number]);
@@ -51,11 +46,6 @@ static bool scan_one_text(struct scanner *scanner, struct catalog *catalog)
 {
 	vec_push(&catalog->texts, scan_printable(scanner));
 	return true;
-}
-
-static size_t count_modules(const struct catalog *catalog)
-{
-	return catalog->modules.count;
 }
 
 static void put_module(byte_vec *bytes, const struct catalog *catalog, size_t number)
@@ -72,11 +62,6 @@ static bool scan_module(struct scanner *scanner, struct catalog *catalog)
 	module.build_id = scan_printable(scanner);
 	vec_push(&catalog->modules, module);
 	return true;
-}
-
-static size_t count_functions(const struct catalog *catalog)
-{
-	return catalog->functions.count;
 }
 
 static void put_function(byte_vec *bytes, const struct catalog *catalog, size_t number)
@@ -114,11 +99,6 @@ static bool scan_function(struct scanner *scanner, struct catalog *catalog)
 	return true;
 }
 
-static size_t count_tasks(const struct catalog *catalog)
-{
-	return catalog->tasks.count;
-}
-
 static void put_task(byte_vec *bytes, const struct catalog *catalog, size_t number)
 {
 	const struct catalog_task *task = &catalog->tasks.items[number];
@@ -145,11 +125,6 @@ static bool scan_task(struct scanner *scanner, struct catalog *catalog)
 	return true;
 }
 
-static size_t count_omissions(const struct catalog *catalog)
-{
-	return catalog->omissions.count;
-}
-
 static void put_omission(byte_vec *bytes, const struct catalog *catalog, size_t number)
 {
 	bytes_put_number(bytes, catalog->omissions.items[number].function);
@@ -167,11 +142,6 @@ static bool scan_omission(struct scanner *scanner, struct catalog *catalog)
 		return false;
 	vec_push(&catalog->omissions, omission);
 	return true;
-}
-
-static size_t count_mappings(const struct catalog *catalog)
-{
-	return catalog->mappings.count;
 }
 
 static void put_mapping(byte_vec *bytes, const struct catalog *catalog, size_t number)
@@ -198,11 +168,6 @@ static bool scan_mapping(struct scanner *scanner, struct catalog *catalog)
 	return true;
 }
 
-static size_t count_facts(const struct catalog *catalog)
-{
-	return catalog->facts.count;
-}
-
 static void put_fact(byte_vec *bytes, const struct catalog *catalog, size_t number)
 {
 	put_name(bytes, catalog->facts.items[number].name);
@@ -217,11 +182,6 @@ static bool scan_fact(struct scanner *scanner, struct catalog *catalog)
 	fact.value = scan_printable(scanner);
 	vec_push(&catalog->facts, fact);
 	return true;
-}
-
-static size_t count_images(const struct catalog *catalog)
-{
-	return catalog->images.count;
 }
 
 static void put_image(byte_vec *bytes, const struct catalog *catalog, size_t number)
@@ -248,11 +208,6 @@ static bool scan_image(struct scanner *scanner, struct catalog *catalog)
 	return true;
 }
 
-static size_t count_details(const struct catalog *catalog)
-{
-	return catalog->details.count;
-}
-
 static void put_detail(byte_vec *bytes, const struct catalog *catalog, size_t number)
 {
 	const struct catalog_detail *detail = &catalog->details.items[number];
@@ -277,24 +232,50 @@ static bool scan_detail(struct scanner *scanner, struct catalog *catalog)
 	return true;
 }
 
-#define ITEM(list) sizeof(*((struct catalog *)NULL)->list.items)
+static void put_property(byte_vec *bytes, const struct catalog *catalog, size_t number)
+{
+	const struct catalog_property *property = &catalog->properties.items[number];
+
+	bytes_put_number(bytes, property->kind);
+	bytes_put_number(bytes, property->number);
+	bytes_put_number(bytes, property->end);
+	bytes_put_text(bytes, property->text);
+}
+
+static bool scan_property(struct scanner *scanner, struct catalog *catalog)
+{
+	struct catalog_property property;
+
+	property.kind = scan_number(scanner);
+	property.number = scan_number(scanner);
+	property.end = scan_number(scanner);
+	property.text = scan_printable(scanner);
+	vec_push(&catalog->properties, property);
+	return true;
+}
+
+#define LIST(list) \
+	offsetof(struct catalog, list.count), sizeof(*((struct catalog *)NULL)->list.items)
 #define PLACEHOLDER(encoding) encoding, sizeof(encoding) - 1
 
 /* An item refers only to items of earlier sections. */
 static const struct section sections[CATALOG_SECTIONS] = {
-	{ ITEM(texts), 1, 1, count_texts, put_text, scan_one_text, PLACEHOLDER("<damaged>\0") },
-	{ ITEM(modules), 2, 2, count_modules, put_module, scan_module,
-	  PLACEHOLDER("<damaged>\0\0") },
-	{ ITEM(functions), 1, 1, count_functions, put_function, scan_function,
-	  PLACEHOLDER("\0\0\0\0<damaged>\0") },
-	[TASK_SECTION] = { ITEM(tasks), 0, 0, count_tasks, put_task, scan_task,
-			   PLACEHOLDER("\0\0\0\0\0") },
-	{ ITEM(omissions), 0, 0, count_omissions, put_omission, scan_omission },
-	{ ITEM(mappings), 0, 0, count_mappings, put_mapping, scan_mapping },
-	{ ITEM(facts), 2, 1, count_facts, put_fact, scan_fact },
-	{ ITEM(images), 0, 0, count_images, put_image, scan_image },
-	{ ITEM(details), 0, 0, count_details, put_detail, scan_detail },
+	{ LIST(texts), 1, 1, put_text, scan_one_text, PLACEHOLDER("<damaged>\0") },
+	{ LIST(modules), 2, 2, put_module, scan_module, PLACEHOLDER("<damaged>\0\0") },
+	{ LIST(functions), 1, 1, put_function, scan_function, PLACEHOLDER("\0\0\0\0<damaged>\0") },
+	[TASK_SECTION] = { LIST(tasks), 0, 0, put_task, scan_task, PLACEHOLDER("\0\0\0\0\0") },
+	{ LIST(omissions), 0, 0, put_omission, scan_omission },
+	{ LIST(mappings), 0, 0, put_mapping, scan_mapping },
+	{ LIST(facts), 2, 1, put_fact, scan_fact },
+	{ LIST(images), 0, 0, put_image, scan_image },
+	{ LIST(details), 0, 0, put_detail, scan_detail },
+	{ LIST(properties), 1, 0, put_property, scan_property },
 };
+
+static size_t count_of(const struct section *section, const struct catalog *catalog)
+{
+	return *(const size_t *)((const char *)catalog + section->count_offset);
+}
 
 static size_t memory_of(const struct section *section, size_t items, size_t encoded)
 {
@@ -319,7 +300,7 @@ struct catalog_progress catalog_progress_of(const struct catalog *catalog)
 	struct catalog_progress progress = { 0 };
 
 	for (size_t i = 0; i < CATALOG_SECTIONS; i++)
-		progress.counts[i] = sections[i].count(catalog);
+		progress.counts[i] = count_of(&sections[i], catalog);
 	return progress;
 }
 
@@ -330,10 +311,10 @@ bool catalog_chunk_put(byte_vec *payload, const struct catalog *catalog,
 	bool any = false;
 
 	for (size_t i = 0; i < CATALOG_SECTIONS; i++)
-		any |= progress->counts[i] < sections[i].count(catalog);
+		any |= progress->counts[i] < count_of(&sections[i], catalog);
 	for (size_t i = 0; any && i < CATALOG_SECTIONS; i++) {
 		size_t *next = &progress->counts[i], first = *next,
-		       end = sections[i].count(catalog);
+		       end = count_of(&sections[i], catalog);
 
 		bytes_put_number(payload, *next);
 		items.count = 0;
@@ -380,7 +361,7 @@ static bool scan_item(const struct section *section, struct scanner *items, stru
 static bool fill_up_to(const struct section *section, struct catalog *catalog, uint64_t first,
 		       struct catalog_scan *scan)
 {
-	size_t count = section->count(catalog);
+	size_t count = count_of(section, catalog);
 
 	if (first < count || first - count > PLACEHOLDER_LIMIT - scan->invented)
 		return false;

@@ -5,7 +5,7 @@
 #include "user/store/catalog.h"
 #include "user/store/limits.h"
 
-#define CATALOG_SECTIONS 9
+#define CATALOG_SECTIONS 10
 
 /* How many items of each kind have been written. */
 struct catalog_progress {

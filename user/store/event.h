@@ -35,6 +35,12 @@ enum switch_manner {
 	SWITCH_PREEMPTED,
 };
 
+enum gap_manner {
+	GAP_OTHER,
+	GAP_BUDGET, /* the overhead budget dropped what the text names, and nothing else is missing
+		     */
+};
+
 /* How a frame begins. Only ENTRY_CALLED and ENTRY_UNSHOWN are calls. */
 enum entry_manner {
 	ENTRY_CALLED,

@@ -17,7 +17,8 @@ void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const fra
 
 static void put_operation(byte_vec *operations, const struct event *event)
 {
-	bool has_manner = event_is_frame(event) || event->kind == EVENT_SWITCH_OUT;
+	bool has_manner = event_is_frame(event) || event->kind == EVENT_SWITCH_OUT ||
+			  event->kind == EVENT_GAP;
 	unsigned manner = has_manner ? event->manner : event->hidden;
 	unsigned flags = event_values(event) ? OPERATION_HAS_VALUES : 0;
 

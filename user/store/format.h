@@ -7,7 +7,7 @@
 #include "user/base/bytes.h"
 #include "user/store/limits.h"
 
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
 #define FILE_HEADER_SIZE 12
 
 #define CHUNK_MARKER "\xf5ukc"

@@ -8,6 +8,7 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/store/catalog_upgrade.h"
 #include "user/store/chunk_index.h"
 #include "user/store/event_chunk.h"
 
@@ -154,6 +155,8 @@ static void tell_placeholders_apart(struct catalog *catalog)
 
 static void complete_catalog(struct reader *reader)
 {
+	if (reader->version < FIRST_TYPED_VERSION)
+		catalog_upgrade(&reader->catalog);
 	if (reader->scan.invented)
 		tell_placeholders_apart(&reader->catalog);
 	if (!reader->has_gaps)

@@ -1,6 +1,7 @@
 #include "user/store/task_reader.h"
 
 #include "user/base/progress.h"
+#include "user/store/catalog_upgrade.h"
 #include "user/store/chunk_index.h"
 #include "user/store/event_chunk.h"
 
@@ -83,6 +84,12 @@ static bool accept_note(struct task_reader *task, struct event *event)
 	if (event->kind > EVENT_TOPIC_INSTANT ||
 	    (has_text && event->value >= task->reader->catalog.texts.count))
 		return false;
+	if (event->kind == EVENT_GAP) {
+		if (task->reader->version < FIRST_TYPED_VERSION)
+			event->manner = catalog_upgrade_gap(
+				task->reader->catalog.texts.items[event->value]);
+		return event->manner <= GAP_BUDGET;
+	}
 	if (event->kind == EVENT_TASK_NAME)
 		task->name = event->value;
 	event->hidden = event->manner & 1;

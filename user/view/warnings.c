@@ -31,7 +31,7 @@ void caveats_free(caveat_list *caveats)
 
 uint64_t caveats_lost(const struct trace *trace)
 {
-	uint64_t counted = strtoull(catalog_fact(trace->catalog, "lost events") ?: "0", NULL, 10);
+	uint64_t counted = catalog_number(trace->catalog, PROPERTY_LOST_EVENTS);
 
 	return counted > trace->tally.lost ? counted : trace->tally.lost;
 }

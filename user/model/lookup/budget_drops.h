@@ -1,4 +1,4 @@
-/* What the overhead budget stopped recording, as the recording's facts tell it. */
+/* What the overhead budget stopped recording, and when. */
 #pragma once
 
 #include "user/store/catalog.h"
@@ -8,9 +8,6 @@ uint64_t dropped_waits_time(const struct catalog *catalog);
 
 /* Likewise for the calls of one of the catalog's functions. */
 uint64_t dropped_function_time(const struct catalog *catalog, uint32_t function);
-
-/* Whether the text of a gap says that the budget made it. */
-bool dropped_is_reason(const char *reason);
 
 /* Whether the function with this name lost its probes; or with NULL, whether any did. */
 bool dropped_function(const struct catalog *catalog, const char *name);

@@ -123,27 +123,15 @@ static void count(void *context, const struct event *event)
 	count_segment(counter);
 }
 
-static void read_facts(struct profile *profile, const struct catalog *catalog)
-{
-	profile->period = strtoull(catalog_fact(catalog, FACT_SAMPLE_PERIOD) ?: "0", NULL, 10);
-	vec_each(fact, &catalog->facts) {
-		struct profile_segment segment = { 0 };
-		char *end;
-
-		if (strcmp(fact->name, FACT_SAMPLE_SEGMENT) != 0)
-			continue;
-		segment.start = strtoull(fact->value, &end, 16);
-		segment.end = strtoull(end + (*end == '-'), &end, 16);
-		segment.module = end + (*end == ' ');
-		vec_push(&profile->segments, segment);
-	}
-}
-
 void profile_build(struct profile *profile, struct trace *trace)
 {
 	struct counter counter = { profile, trace };
 
-	read_facts(profile, trace->catalog);
+	profile->period = catalog_number(trace->catalog, PROPERTY_SAMPLE_PERIOD);
+	vec_each(property, &trace->catalog->properties)
+		if (property->kind == PROPERTY_SAMPLE_SEGMENT)
+			vec_push(&profile->segments,
+				 { property->number, property->end, .module = property->text });
 	vec_each(task, &trace->tasks)
 		task_stream_run(trace, *task, (struct event_sink){ count, &counter });
 	vec_free(&counter.sample.frames);

@@ -16,7 +16,9 @@ void wait_evidence_note(struct catalog *catalog, const struct filter_spec *spec,
 {
 	const char *waits = filter_spec_unrecorded_waits(spec);
 
-	if (has_tracepoints && strcmp(waits ?: "", ALL_WAITS) != 0)
+	if (spec->no_events || spec->no_schedule)
+		catalog_add_number(catalog, PROPERTY_NO_WAITS, true);
+	else if (has_tracepoints)
 		catalog_add_fact(catalog, FACT_SCHEDULING, "from tracepoints");
 	if (waits)
 		catalog_add_fact(catalog, LEFT_OUT, "%s", waits);
@@ -40,7 +42,7 @@ void wait_evidence_seek(struct wait_evidence *evidence, const struct trace *trac
 
 	evidence->is_needed = true;
 	evidence->until = dropped_waits_time(catalog);
-	if (!evidence->until || !strcmp(catalog_fact(catalog, LEFT_OUT) ?: "", ALL_WAITS))
+	if (!evidence->until || catalog_number(catalog, PROPERTY_NO_WAITS))
 		return;
 	evidence->has_switches = catalog_fact(catalog, FACT_SCHEDULING);
 	progress_mute(true);

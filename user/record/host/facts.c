@@ -31,6 +31,7 @@ static void note_date(struct catalog *catalog)
 	struct tm local;
 	char date[64];
 
+	catalog_add_number(catalog, PROPERTY_DATE, now);
 	if (!localtime_r(&now, &local))
 		return;
 	if (strftime(date, sizeof(date), "%a %b %e %T %Y", &local))
@@ -77,6 +78,7 @@ void facts_note_start(struct catalog *catalog, const char *command_line, const c
 
 void facts_note_elapsed(struct catalog *catalog, uint64_t elapsed)
 {
+	catalog_add_number(catalog, PROPERTY_ELAPSED, elapsed);
 	catalog_add_fact(catalog, "elapsed time", "%llu.%09llu sec", elapsed / SECOND,
 			 elapsed % SECOND);
 }

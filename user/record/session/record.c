@@ -137,6 +137,8 @@ static int prepare(struct run *run)
 	catalog_add_fact(&recorder->catalog, "pattern", "%s",
 			 matching_names[selection->filter->matching]);
 	catalog_add_fact(&recorder->catalog, "engine", "%s", engine_names[selection->engine]);
+	if (selection->engine == ENGINE_NONE)
+		catalog_add_number(&recorder->catalog, PROPERTY_NO_ENGINE, true);
 	if (selection->estimates_returns)
 		catalog_add_fact(&recorder->catalog, "returns", "estimated");
 	unwinds_note_limits(selection, &recorder->catalog);

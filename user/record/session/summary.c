@@ -119,6 +119,7 @@ void summary_give(const struct tasks *tasks)
 	summary_warn_of_patterns(tasks->binaries);
 	tell_of_omissions(tasks->binaries);
 	if (tasks->lost) {
+		catalog_add_number(catalog, PROPERTY_LOST_EVENTS, tasks->lost);
 		catalog_add_fact(catalog, "lost events", "%" PRIu64, tasks->lost);
 		notice("%" PRIu64 " event%s lost; see LOST in the trace", tasks->lost,
 		       tasks->lost == 1 ? " was" : "s were");

@@ -3,11 +3,7 @@
 
 #include "user/store/values.h"
 
-/* Facts of a recording that has samples. */
-#define FACT_SAMPLE_PERIOD "sample period" /* nanoseconds, and then " ns" */
 #define FACT_SAMPLE_CLOCK "sample clock" /* what time is counted */
-#define FACT_SAMPLE_SEGMENT "sample segment" /* START-END PATH, with the file's own addresses */
-#define FACT_LOST_SAMPLES "lost samples"
 
 /* A text is its index in the catalog plus 1, or 0 for none. */
 struct sample_frame {

@@ -1,6 +1,5 @@
 /* The call tree as a profile for pprof, as in proto/profile.proto of its sources. */
 #include <errno.h>
-#include <time.h>
 #include <zlib.h>
 
 #include "user/base/clock.h"
@@ -314,28 +313,14 @@ static void put_symbols(struct profile *profile)
 	free(has_functions);
 }
 
-/* A recording that names no time zone is taken to be from this machine's. */
-static time_t date_of(const struct catalog *catalog)
-{
-	struct tm date = { .tm_isdst = -1 }, zone = { 0 };
-
-	if (!strptime(catalog_fact(catalog, "recorded on") ?: "", "%a %b %d %T %Y", &date))
-		return 0;
-	if (strptime(catalog_fact(catalog, "time zone") ?: "", "%z", &zone))
-		return timegm(&date) - zone.tm_gmtoff;
-	return mktime(&date);
-}
-
 static void put_times(struct profile *profile)
 {
 	const struct catalog *catalog = profile->trace->catalog;
-	time_t date = date_of(catalog);
-	uint64_t elapsed = 0;
+	uint64_t date = catalog_number(catalog, PROPERTY_DATE);
 
-	if (date > 0)
+	if (date)
 		proto_number(&profile->bytes, PROFILE_TIME, date * SECOND);
-	parse_timestamp(catalog_fact(catalog, "elapsed time") ?: "", &elapsed);
-	proto_number(&profile->bytes, PROFILE_DURATION, elapsed);
+	proto_number(&profile->bytes, PROFILE_DURATION, catalog_number(catalog, PROPERTY_ELAPSED));
 }
 
 static void put_comments(struct profile *profile, const struct findings *findings)

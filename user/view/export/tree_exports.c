@@ -74,9 +74,8 @@ static void put_stack(struct exporter *exporter, const struct call_node *node)
 
 static uint64_t choose_sample(const struct trace *trace)
 {
-	uint64_t elapsed = 0, sample = MICROSECOND;
+	uint64_t elapsed = catalog_number(trace->catalog, PROPERTY_ELAPSED), sample = MICROSECOND;
 
-	parse_timestamp(catalog_fact(trace->catalog, "elapsed time") ?: "", &elapsed);
 	while (sample < SECOND && sample * MOST_SAMPLES < elapsed)
 		sample *= 10;
 	return sample;

@@ -165,20 +165,16 @@ static void put_json(struct output *output, const struct table_of_samples *table
 	output_text(output, "\n]}\n");
 }
 
-static uint64_t count_lost(const struct trace *trace)
-{
-	return strtoull(catalog_fact(trace->catalog, FACT_LOST_SAMPLES) ?: "0", NULL, 10);
-}
-
 static void tell_of_gaps(const struct trace *trace, const struct profile *profile)
 {
+	uint64_t lost = catalog_number(trace->catalog, PROPERTY_LOST_SAMPLES);
+
 	if (!profile->period)
 		notice("%s has no samples; make it with `uktrace record --sample`", trace->name);
 	else if (!profile->samples)
 		notice("no sample was taken: the tasks shown ran for less than one period");
-	if (count_lost(trace))
-		notice("%" PRIu64 " samples were lost, so the times are too low",
-		       count_lost(trace));
+	if (lost)
+		notice("%" PRIu64 " samples were lost, so the times are too low", lost);
 }
 
 static void show_report(struct trace *trace, const struct view_request *request,
@@ -186,9 +182,8 @@ static void show_report(struct trace *trace, const struct view_request *request,
 {
 	struct table_of_samples table = {
 		.clock = catalog_fact(trace->catalog, FACT_SAMPLE_CLOCK) ?: "",
-		.lost = count_lost(trace),
-		.is_beside_tracing =
-			strcmp(catalog_fact(trace->catalog, "engine") ?: "", "none") != 0,
+		.lost = catalog_number(trace->catalog, PROPERTY_LOST_SAMPLES),
+		.is_beside_tracing = !catalog_number(trace->catalog, PROPERTY_NO_ENGINE),
 	};
 
 	profile_build(&table.profile, trace);

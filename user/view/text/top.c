@@ -64,7 +64,7 @@ void top_put(void *context, uint32_t task, const struct event *event)
 	if (!top->first)
 		top->first = top->start = event->time;
 	top->latest = MAX(top->latest, event->time);
-	top->losses |= loss_of_event(top->catalog, event);
+	top->losses |= loss_of_event(event);
 	activity_put(&top->activity, task, event);
 }
 

@@ -153,11 +153,14 @@ static double thin_kernel_events(struct budget *budget, double allowed)
 		return waits;
 	}
 	if (state->wait_detail < WAITS_NONE) { /* the time in the note must come first */
-		probe_shedding_note(&budget->shedding,
-				    state->wait_detail == WAITS_BRIEF ?
-					    "all waits" :
-					    "the kernel stacks of waits",
-				    rate_of(budget, budget->waits.count), "waits");
+		bool is_all = state->wait_detail == WAITS_BRIEF;
+		uint64_t time = probe_shedding_note(
+			&budget->shedding, is_all ? "all waits" : "the kernel stacks of waits",
+			rate_of(budget, budget->waits.count), "waits");
+
+		if (is_all)
+			catalog_add_number(tasks_of(budget)->binaries->catalog,
+					   PROPERTY_DROPPED_WAITS, time);
 		state->wait_detail++;
 	}
 	return excursions;

@@ -18,19 +18,19 @@ void probe_shedding_touch(struct probe_shedding *shedding, struct binary *binary
 	vec_push(&shedding->touched, binary);
 }
 
-void probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
-			 const char *unit)
+uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
+			     const char *unit)
 {
-	uint64_t now = clock_now();
-	char *when = shedding->tasks->started ?
-			     text_format("at %" PRIu64 ".%09" PRIu64, (uint64_t)(now / SECOND),
-					 (uint64_t)(now % SECOND)) :
-			     text_copy("from the start");
+	uint64_t now = shedding->tasks->started ? clock_now() : 0;
+	char *when = now ? text_format("at %" PRIu64 ".%09" PRIu64, (uint64_t)(now / SECOND),
+				       (uint64_t)(now % SECOND)) :
+			   text_copy("from the start");
 
 	catalog_add_fact(shedding->tasks->binaries->catalog, "dropped",
 			 "%s, %s (about %" PRIu64 " %s a second)", what, when, rate, unit);
 	vec_push(&shedding->names, text_copy(what));
 	free(when);
+	return now;
 }
 
 static char *name_of(const struct probe_shedding *shedding, const struct binary *binary,
@@ -76,8 +76,11 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uin
 	separable_remove(binary->plan, &probe->site, &dropped);
 	vec_each(function, &dropped) {
 		char *name = name_of(shedding, binary, *function);
+		uint64_t time = probe_shedding_note(shedding, name, rate, "calls");
 
-		probe_shedding_note(shedding, name, rate, "calls");
+		catalog_add_property(
+			shedding->tasks->binaries->catalog,
+			(struct catalog_property){ PROPERTY_DROPPED_FUNCTION, time, .text = name });
 		free(name);
 	}
 	shedding->dropped += dropped.count;
@@ -133,7 +136,10 @@ static void mark(struct probe_shedding *shedding, struct task *task)
 					   shedding->names.items[i]);
 		free(so_far);
 	}
-	tasks_mark(shedding->tasks, task, text);
+	task_emit(task, (struct event){ .kind = EVENT_GAP,
+					.manner = GAP_BUDGET,
+					.value = catalog_add_text(
+						shedding->tasks->binaries->catalog, text) });
 	free(text);
 }
 

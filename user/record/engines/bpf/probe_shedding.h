@@ -13,9 +13,9 @@ struct probe_shedding {
 /* Gives up a probe that is hit `rate` times a second. Nothing changes in a process yet. */
 void probe_shedding_remove(struct probe_shedding *shedding, uint32_t probe, uint64_t rate);
 
-/* Notes that something else than a function is no longer recorded. */
-void probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
-			 const char *unit);
+/* Lists `what` as no longer recorded. Returns since when, which is 0 before tracing has begun. */
+uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
+			     const char *unit);
 
 /* Has the binary's links looked over when the removals are applied. */
 void probe_shedding_touch(struct probe_shedding *shedding, struct binary *binary);

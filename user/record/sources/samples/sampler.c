@@ -124,7 +124,8 @@ static int follow(void *source, pid_t task, bool before_exec)
 	if (sampler->is_following)
 		return 0;
 	sampler->is_following = true;
-	catalog_add_fact(sampler->catalog, FACT_SAMPLE_PERIOD, "%" PRIu64 " ns",
+	catalog_add_number(sampler->catalog, PROPERTY_SAMPLE_PERIOD, SECOND / sampler->rate);
+	catalog_add_fact(sampler->catalog, "sample period", "%" PRIu64 " ns",
 			 (uint64_t)(SECOND / sampler->rate));
 	catalog_add_fact(sampler->catalog, FACT_SAMPLE_CLOCK, "%s",
 			 sampler->is_user_only ? "user time only" : "user and system time");
@@ -198,11 +199,17 @@ static uint32_t text_of_file(struct sampler *sampler, struct code_file *file)
 	file->text = catalog_add_text(sampler->catalog, *file->path ? file->path : "//anon") + 1;
 	if (!file->module)
 		return file->text;
-	vec_each(segment, &file->module->segments)
-		if (segment->executable)
-			catalog_add_fact(sampler->catalog, FACT_SAMPLE_SEGMENT,
-					 "0x%" PRIx64 "-0x%" PRIx64 " %s", segment->address,
-					 segment->address + segment->size, file->path);
+	vec_each(segment, &file->module->segments) {
+		struct catalog_property code = { PROPERTY_SAMPLE_SEGMENT, segment->address,
+						 segment->address + segment->size, file->path };
+
+		if (!segment->executable)
+			continue;
+		catalog_add_property(sampler->catalog, code);
+		catalog_add_fact(sampler->catalog, "sample segment",
+				 "0x%" PRIx64 "-0x%" PRIx64 " %s", code.number, code.end,
+				 file->path);
+	}
 	return file->text;
 }
 
@@ -351,7 +358,8 @@ static void close_source(void *source)
 	uint64_t lost = perf_rings_close(&sampler->rings);
 
 	if (lost) {
-		catalog_add_fact(sampler->catalog, FACT_LOST_SAMPLES, "%" PRIu64, lost);
+		catalog_add_number(sampler->catalog, PROPERTY_LOST_SAMPLES, lost);
+		catalog_add_fact(sampler->catalog, "lost samples", "%" PRIu64, lost);
 		notice("%" PRIu64 " samples were lost; give --sample a lower rate", lost);
 	}
 	if (sampler->throttles)
