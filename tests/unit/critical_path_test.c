@@ -53,7 +53,7 @@ static void assert_critical_path(const struct script *scripts, const uint64_t *t
 	struct catalog catalog = { 0 };
 	int fd = empty_file();
 	struct writer *writer = writer_create(fd, &catalog);
-	struct wait_evidence evidence = { 0 };
+	struct wait_coverage coverage = { 0 };
 	struct stack_at_time *stack_at_time;
 	struct reason *root, *blocked;
 	struct trace *trace;
@@ -71,7 +71,7 @@ static void assert_critical_path(const struct script *scripts, const uint64_t *t
 	trace = open_trace(fd);
 	stack_at_time = stack_at_time_create(trace);
 	root = critical_path_of(trace, stack_at_time,
-				&(struct slow_call){ .start = 10, .end = 1000 }, &evidence);
+				&(struct slow_call){ .start = 10, .end = 1000 }, &coverage);
 	blocked = root->reasons.items[0];
 	assert_int_equal(blocked->time, 990);
 	for (uint32_t task = 1; task < count; task++)

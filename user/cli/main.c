@@ -47,7 +47,7 @@ static int run(struct options *options)
 		return command_conclude(help_print_version(), 0);
 	if (agent_deliver(options, &status))
 		return command_conclude(status, 0);
-	idle_options_mention(options);
+	unused_options_mention(options);
 	if (options->lists_events)
 		return command_conclude(event_list_print(options->program[0]), 0);
 	if (options->shows_samples)

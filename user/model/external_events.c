@@ -12,15 +12,15 @@
 
 static int compare_events(const void *left, const void *right)
 {
-	const struct outside_event *a = left, *b = right;
+	const struct external_event *a = left, *b = right;
 
 	return compare_numbers(a->time, b->time) ?: compare_numbers(a->order, b->order);
 }
 
 static int take_line(void *context, char *line, const char *place)
 {
-	outside_events *events = context;
-	struct outside_event event = { .order = events->count };
+	external_events *events = context;
+	struct external_event event = { .order = events->count };
 	const char *message = parse_timestamp(line, &event.time);
 
 	if (!message || (*message != ' ' && *message != '\t'))
@@ -35,7 +35,7 @@ static int take_line(void *context, char *line, const char *place)
 	return 0;
 }
 
-int outside_events_read(outside_events *events, const char *path)
+int external_events_read(external_events *events, const char *path)
 {
 	int status = text_file_each_line(path, MOST_MEBIBYTES, take_line, events);
 
@@ -43,7 +43,7 @@ int outside_events_read(outside_events *events, const char *path)
 	return status;
 }
 
-void outside_events_free(outside_events *events)
+void external_events_free(external_events *events)
 {
 	vec_each(event, events)
 		free(event->message);

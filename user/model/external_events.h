@@ -3,15 +3,15 @@
 
 #include "user/base/vec.h"
 
-struct outside_event {
+struct external_event {
 	uint64_t time;
 	size_t order; /* in which it was read */
 	char *message; /* printable */
 };
 
-typedef VEC(struct outside_event) outside_events;
+typedef VEC(struct external_event) external_events;
 
 /* Adds a file's events, and keeps all in the order of time. Blank lines and # comments may occur.
  */
-int outside_events_read(outside_events *events, const char *path);
-void outside_events_free(outside_events *events);
+int external_events_read(external_events *events, const char *path);
+void external_events_free(external_events *events);

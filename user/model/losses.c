@@ -82,7 +82,7 @@ static void seek_marks(struct losses *losses, struct trace *trace)
 	const struct catalog *catalog = trace->catalog;
 	struct scan scan = { trace,
 			     .last_callers = allocate_array(uint32_t, catalog->functions.count) };
-	struct trace_tally tally = trace->tally;
+	struct trace_counts counts = trace->counts;
 
 	losses->of_names = allocate_array(uint8_t, catalog->functions.count);
 	losses->of_tasks = allocate_array(uint8_t, catalog->tasks.count);
@@ -92,7 +92,7 @@ static void seek_marks(struct losses *losses, struct trace *trace)
 		scan_task(losses, &scan);
 	}
 	progress_mute(false);
-	trace->tally = tally;
+	trace->counts = counts;
 	vec_free(&scan.functions);
 	free(scan.last_callers);
 }
@@ -107,7 +107,7 @@ static struct losses *losses_in(struct trace *trace)
 		losses->has_dropped = dropped_function(trace->catalog, NULL);
 	}
 	if (!losses->of_names &&
-	    (trace->tally.lost || trace->tally.gaps || reader_is_damaged(trace->reader)))
+	    (trace->counts.lost || trace->counts.gaps || reader_is_damaged(trace->reader)))
 		seek_marks(losses, trace);
 	return losses;
 }

@@ -150,10 +150,10 @@ void task_stream_put(struct task_stream *stream, struct event *event)
 	if (event_is_switch(event) || is_unasked(trace, event))
 		return;
 	stream->depth += (event->kind == EVENT_ENTRY) - (event->kind == EVENT_EXIT);
-	trace->tally.events += event_is_frame(event);
+	trace->counts.events += event_is_frame(event);
 	if (event->kind == EVENT_LOST && !stream->is_early)
-		trace->tally.lost += event->value;
-	trace->tally.gaps += event->kind == EVENT_GAP && !stream->is_early;
+		trace->counts.lost += event->value;
+	trace->counts.gaps += event->kind == EVENT_GAP && !stream->is_early;
 	put(stream, event);
 }
 
@@ -172,7 +172,7 @@ static void take_plain(struct task_stream *stream, const struct event *events, s
 		exits += events[i].kind;
 	stream->depth += count - 2 * exits;
 	stream->time = events[count - 1].time;
-	stream->trace->tally.events += count;
+	stream->trace->counts.events += count;
 }
 
 bool task_stream_step(struct task_stream *stream)

@@ -14,7 +14,7 @@
 static int fail_unmatched(const struct trace *trace, const struct filter_spec *spec,
 			  const struct pattern *pattern)
 {
-	char *guess = guess_at_pattern(pattern, trace->catalog, trace->names.demangling);
+	char *guess = suggest_for_pattern(pattern, trace->catalog, trace->names.demangling);
 	int status = fail(ENOENT, "%s'%s' matches no function in %s%s; `uktrace report` lists them",
 			  spec->has_focus && pattern == vec_last(&spec->only) ? "" : "-F ",
 			  pattern->text, trace->name, guess);
@@ -26,7 +26,7 @@ static int fail_unmatched(const struct trace *trace, const struct filter_spec *s
 static void mention_unmatched(const struct trace *trace, const char *option,
 			      const struct pattern *pattern)
 {
-	char *guess = guess_at_pattern(pattern, trace->catalog, trace->names.demangling);
+	char *guess = suggest_for_pattern(pattern, trace->catalog, trace->names.demangling);
 
 	notice("%s '%s' matches no function in %s%s", option, pattern->text, trace->name, guess);
 	free(guess);
@@ -96,7 +96,7 @@ static uint64_t first_call_before(const struct trace *trace, uint32_t number, ui
 	return latest;
 }
 
-bool trace_has_asides(const struct trace *trace)
+bool trace_has_topics(const struct trace *trace)
 {
 	return reader_version(trace->reader) >= 2 &&
 	       !catalog_number(trace->catalog, PROPERTY_IMPORTED);
@@ -106,7 +106,7 @@ uint64_t trace_origin(const struct trace *trace)
 {
 	uint64_t origin = UINT64_MAX;
 
-	if (!trace_has_asides(trace))
+	if (!trace_has_topics(trace))
 		return reader_start(trace->reader);
 	for (uint32_t task = 0; task < trace->catalog->tasks.count; task++)
 		if (reader_task_start(trace->reader, task) < origin)
@@ -133,7 +133,7 @@ static void find_switching(struct trace *trace, const struct filter_spec *spec)
 		for (uint32_t task = 0; task < trace->catalog->tasks.count; task++)
 			task_stream_run(trace, task, (struct event_sink){ discard });
 	filter_settle_switching(trace->filter);
-	trace->tally = (struct trace_tally){ 0 };
+	trace->counts = (struct trace_counts){ 0 };
 }
 
 static uint32_t add_waits(struct catalog *catalog)

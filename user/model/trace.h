@@ -15,7 +15,7 @@ struct trace_query {
 };
 
 /* What has been met in the events read so far. */
-struct trace_tally {
+struct trace_counts {
 	uint64_t events; /* before any filter, and only those of frames */
 	uint64_t lost, gaps;
 };
@@ -32,7 +32,7 @@ struct trace {
 	uint64_t start, stop; /* of the time range */
 	index_vec tasks; /* the numbers of those that were asked for */
 	uint32_t first_wait; /* the function that stands for waiting; pre-emption is the next */
-	struct trace_tally tally;
+	struct trace_counts counts;
 	struct losses *losses; /* see losses.h */
 };
 
@@ -61,7 +61,7 @@ static inline const uint8_t *trace_call_values(const struct trace *trace, const 
 }
 
 /* False for a recording of version 1 or of uftrace's. */
-bool trace_has_asides(const struct trace *trace);
+bool trace_has_topics(const struct trace *trace);
 
 bool trace_is_user_entry(const struct trace *trace, const struct event *event);
 

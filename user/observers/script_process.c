@@ -19,7 +19,7 @@
 /* Any message from the recorder means "go on", and the end of them that the recording is over. */
 struct script_process {
 	const char *path;
-	pid_t keeper;
+	pid_t supervisor;
 	int socket;
 	struct destination *file;
 	struct spool_writer spool;
@@ -28,44 +28,44 @@ struct script_process {
 		unsettled; /* the time of the latest event that the script may not have yet, or 0 */
 	bool wants_events;
 	bool has_ended;
-	char *trouble; /* how it did, unless well */
+	char *error; /* how it did, unless well */
 };
 
 struct reply {
 	bool is_last;
 	bool wants_events; /* other than those of the lifecycle */
-	char trouble[LONGEST_REPLY];
+	char error[LONGEST_REPLY];
 };
 
 static void send_reply(int socket, struct reply reply, int status)
 {
-	strncpy(reply.trouble, status ? failure() : "", sizeof(reply.trouble) - 1);
+	strncpy(reply.error, status ? failure() : "", sizeof(reply.error) - 1);
 	send(socket, &reply, sizeof(reply), MSG_NOSIGNAL);
 }
 
-struct bell {
+struct doorbell {
 	int socket;
 	bool is_over;
 };
 
-static void await_bell(void *context)
+static void await_doorbell(void *context)
 {
-	struct bell *bell = context;
+	struct doorbell *doorbell = context;
 	char byte;
 
-	bell->is_over = TEMP_FAILURE_RETRY(recv(bell->socket, &byte, 1, 0)) <= 0;
+	doorbell->is_over = TEMP_FAILURE_RETRY(recv(doorbell->socket, &byte, 1, 0)) <= 0;
 }
 
 static void reply_and_await(void *context)
 {
-	struct bell *bell = context;
+	struct doorbell *doorbell = context;
 
-	send_reply(bell->socket, (struct reply){ 0 }, 0);
-	await_bell(bell);
+	send_reply(doorbell->socket, (struct reply){ 0 }, 0);
+	await_doorbell(doorbell);
 }
 
 /* The program starts once what uftrace_begin has printed is out. */
-static void follow(struct script *script, const struct script_job *job, struct bell *bell,
+static void follow(struct script *script, const struct script_job *job, struct doorbell *doorbell,
 		   int spool)
 {
 	struct spool_reader reader = { spool };
@@ -73,13 +73,13 @@ static void follow(struct script *script, const struct script_job *job, struct b
 
 	script_begin(script);
 	if (!script_has_exited(script))
-		script_rest(script, reply_and_await, bell);
+		script_rest(script, reply_and_await, doorbell);
 	while (!script_has_exited(script)) {
 		if (spool_read(&reader, feed))
 			continue;
-		if (bell->is_over)
+		if (doorbell->is_over)
 			break;
-		script_rest(script, await_bell, bell);
+		script_rest(script, await_doorbell, doorbell);
 	}
 	spool_drain(&reader, feed);
 	script_end(script);
@@ -89,7 +89,7 @@ static void follow(struct script *script, const struct script_job *job, struct b
 
 static void run_script(const struct script_job *job, int socket, int spool)
 {
-	struct bell bell = { socket };
+	struct doorbell doorbell = { socket };
 	struct script *script;
 	int status = script_open(&job->request, &script);
 
@@ -99,10 +99,10 @@ static void run_script(const struct script_job *job, int socket, int spool)
 							   script_has(script, CALLBACK_EXIT) ||
 							   script_has(script, CALLBACK_EVENT) },
 			   0);
-		await_bell(&bell);
+		await_doorbell(&doorbell);
 	}
-	if (!status && !bell.is_over)
-		follow(script, job, &bell, spool);
+	if (!status && !doorbell.is_over)
+		follow(script, job, &doorbell, spool);
 	send_reply(socket, (struct reply){ .is_last = true }, script_close(script, status));
 }
 
@@ -114,7 +114,7 @@ static void do_nothing(int signal __attribute__((unused)))
  * A signal to the whole process group is for the program, and the script is to see how that ends.
  * Unlike ignoring them, a handler is not handed down to what the script runs.
  */
-static void outlast_signals(void)
+static void survive_signals(void)
 {
 	static const int signals[] = { SIGHUP,	SIGINT,	 SIGQUIT, SIGTERM,
 				       SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE };
@@ -127,7 +127,7 @@ static void outlast_signals(void)
 }
 
 /* Returns as fork() does. The child ends when its parent does. */
-static pid_t fork_dependant(void)
+static pid_t fork_tied_child(void)
 {
 	pid_t parent = getpid(), child = fork();
 
@@ -137,14 +137,14 @@ static pid_t fork_dependant(void)
 }
 
 /* The recorder reaps all its children, so one stands between, to say how the script ended. */
-static void keep(const struct script_job *job, int socket, int spool)
+static void supervise(const struct script_job *job, int socket, int spool)
 {
 	int ending = 0, status = 0;
 	pid_t runner;
 
 	prctl(PR_SET_NAME, "script-runner"); /* to be told from the recorder by name */
-	outlast_signals();
-	runner = fork_dependant();
+	survive_signals();
+	runner = fork_tied_child();
 	if (!runner) {
 		run_script(job, socket, spool);
 		_exit(EXIT_SUCCESS);
@@ -161,9 +161,9 @@ static void keep(const struct script_job *job, int socket, int spool)
 	_exit(EXIT_SUCCESS);
 }
 
-static int verdict(const struct script_process *process)
+static int script_status(const struct script_process *process)
 {
-	return process->trouble ? fail(ECANCELED, "%s", process->trouble) : 0;
+	return process->error ? fail(ECANCELED, "%s", process->error) : 0;
 }
 
 /* A peer that closes with bells unread makes one receive fail, ahead of what it has sent. */
@@ -181,15 +181,15 @@ static void take_reply(struct script_process *process, int flags)
 		return;
 	process->has_ended = size != sizeof(reply) || reply.is_last;
 	if (size != sizeof(reply))
-		process->trouble = text_format("%s: the script was killed", process->path);
-	else if (*reply.trouble)
-		process->trouble = text_copy(reply.trouble);
+		process->error = text_format("%s: the script was killed", process->path);
+	else if (*reply.error)
+		process->error = text_copy(reply.error);
 	else
 		process->wants_events |= reply.wants_events;
 }
 
 /* If the socket is full, the script has bells enough. */
-static void ring(const struct script_process *process)
+static void ring_doorbell(const struct script_process *process)
 {
 	send(process->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
@@ -199,9 +199,9 @@ static int begin(void *context, const struct catalog *catalog)
 	struct script_process *process = context;
 
 	process->spool.catalog = catalog;
-	ring(process);
+	ring_doorbell(process);
 	take_reply(process, 0);
-	return verdict(process);
+	return script_status(process);
 }
 
 static void put(void *context, uint32_t task, const struct event *event)
@@ -220,7 +220,7 @@ static void hand_over(struct script_process *process, uint64_t settled)
 	if (process->has_ended)
 		return;
 	spool_flush(&process->spool, settled);
-	ring(process);
+	ring_doorbell(process);
 	process->handed_over = clock_now();
 	process->unsettled = process->unsettled < settled ? 0 : process->unsettled;
 }
@@ -254,18 +254,18 @@ int script_process_start(const struct script_job *job, observer_vec *observers,
 		return fail_errno("cannot make a socket");
 	process->socket = ends[0];
 	process->spool.fd = destination_fd(process->file);
-	process->keeper = fork_dependant();
-	if (!process->keeper) {
+	process->supervisor = fork_tied_child();
+	if (!process->supervisor) {
 		close(ends[0]);
-		keep(job, ends[1], process->spool.fd);
+		supervise(job, ends[1], process->spool.fd);
 	}
-	if (process->keeper < 0)
+	if (process->supervisor < 0)
 		status = fail_errno("cannot start a process for %s", process->path);
 	close(ends[1]);
 	process->has_ended = status;
 	vec_push(observers, { process, begin, put, tick, end });
 	take_reply(process, 0);
-	return status ?: verdict(process);
+	return status ?: script_status(process);
 }
 
 int script_process_finish(struct script_process *process, int status)
@@ -278,8 +278,8 @@ int script_process_finish(struct script_process *process, int status)
 	shutdown(process->socket, SHUT_WR);
 	while (!process->has_ended)
 		take_reply(process, 0);
-	if (process->keeper > 0)
-		waitpid(process->keeper, NULL, 0);
+	if (process->supervisor > 0)
+		waitpid(process->supervisor, NULL, 0);
 	if (status)
 		fail(-status, "%s", reason);
 	else if (process->spool.error)
@@ -287,12 +287,12 @@ int script_process_finish(struct script_process *process, int status)
 			      "%s missed events, which could not be kept for it: %s; set TMPDIR",
 			      process->path, strerror(-process->spool.error));
 	else
-		status = verdict(process);
+		status = script_status(process);
 	if (process->socket >= 0)
 		close(process->socket);
 	destination_free(process->file);
 	spool_writer_free(&process->spool);
-	free(process->trouble);
+	free(process->error);
 	free(process);
 	free(reason);
 	return status;

@@ -108,7 +108,7 @@ void output_values(struct output *output, enum quoting quoting, const uint8_t *v
 	}
 }
 
-void output_remark(struct output *output, enum quoting quoting, const uint8_t *values)
+void output_instant(struct output *output, enum quoting quoting, const uint8_t *values)
 {
 	struct scanner scanner = values_begin(values);
 	struct value value;

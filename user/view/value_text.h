@@ -8,7 +8,7 @@
 void output_values(struct output *output, enum quoting quoting, const uint8_t *values);
 
 /* `NAME (DETAILS)`, from the values of an EVENT_INSTANT. */
-void output_remark(struct output *output, enum quoting quoting, const uint8_t *values);
+void output_instant(struct output *output, enum quoting quoting, const uint8_t *values);
 
 /* A line for each item, with its type and its bits; `label` is `args` or `retval`. */
 void output_raw_values(struct output *output, const char *label, const uint8_t *values);

@@ -11,12 +11,12 @@
 
 static void give_notices(const struct trace *trace, const struct findings *findings)
 {
-	caveat_list caveats = { 0 };
+	warning_list warnings = { 0 };
 
-	caveats_gather(&caveats, trace, findings);
-	vec_each(caveat, &caveats)
-		notice("%s", *caveat);
-	caveats_free(&caveats);
+	warnings_gather(&warnings, trace, findings);
+	vec_each(warning, &warnings)
+		notice("%s", *warning);
+	warnings_free(&warnings);
 }
 
 static uint64_t bytes_to_read(const struct trace *trace)
@@ -84,20 +84,20 @@ const char *view_switch_text(const struct trace *trace, const struct event *even
 						      "linux:sched-out (pre-empted)";
 }
 
-void view_put_note(struct output *output, enum quoting quoting, const struct trace *trace,
-		   const struct event *note)
+void view_put_instant(struct output *output, enum quoting quoting, const struct trace *trace,
+		      const struct event *instant)
 {
-	switch (note->kind) {
+	switch (instant->kind) {
 	case EVENT_LOST:
-		output_format(output, "LOST %" PRIu64 " records!!", note->value);
+		output_format(output, "LOST %" PRIu64 " records!!", instant->value);
 		break;
 	case EVENT_GAP:
 		output_text(output, "GAP: ");
-		output_quoted_text(output, quoting, trace->catalog->texts.items[note->value]);
+		output_quoted_text(output, quoting, trace->catalog->texts.items[instant->value]);
 		break;
 	case EVENT_TASK_NAME:
 		output_quoted_text(output, quoting, "linux:task-name (comm=\"");
-		output_quoted_text(output, quoting, trace->catalog->texts.items[note->value]);
+		output_quoted_text(output, quoting, trace->catalog->texts.items[instant->value]);
 		output_quoted_text(output, quoting, "\")");
 		break;
 	case EVENT_TASK_EXIT:
@@ -105,7 +105,7 @@ void view_put_note(struct output *output, enum quoting quoting, const struct tra
 		break;
 	case EVENT_INSTANT:
 	case EVENT_TOPIC_INSTANT:
-		output_remark(output, quoting, note->values);
+		output_instant(output, quoting, instant->values);
 		break;
 	default:
 		output_text(output, "DAMAGED: part of the recording is unreadable");

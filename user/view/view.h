@@ -15,8 +15,8 @@ struct findings {
 	uint64_t cut_off; /* calls that were in progress when tracing or the time range ended */
 	bool is_too_deep_for_perfetto;
 	unsigned overhead_percent; /* of the times shown */
-	struct wait_evidence waits; /* for a view that tells waiting from running */
-	struct wait_evidence other_waits; /* those of the trace that it is compared with */
+	struct wait_coverage waits; /* for a view that tells waiting from running */
+	struct wait_coverage other_waits; /* those of the trace that it is compared with */
 };
 
 struct diff_policy {
@@ -36,7 +36,7 @@ struct view_request {
 	bool explains_waits; /* --sched */
 	bool hidden_waits_split; /* a call that waited gets two lines, even if the wait gets none */
 	uint32_t task_indent; /* levels that each further task is moved by */
-	outside_events outside;
+	external_events external;
 
 	struct row_order order;
 	enum table_format format;
@@ -44,7 +44,7 @@ struct view_request {
 	struct diff_policy policy;
 	double threshold; /* a share of the samples, from 0 to 1 */
 
-	struct pattern *suspect; /* explain's function, or NULL */
+	struct pattern *explained; /* explain's function, or NULL */
 	const char *focus; /* graph's function, or NULL */
 	struct script *script;
 	uint64_t sample; /* for a flame graph; 0 to choose one */
@@ -75,8 +75,8 @@ extern const struct view wait_report_view, explain_view;
 void view_put_source(struct output *output, struct trace *trace, uint32_t function);
 
 /* What a note says, for all but a switch. */
-void view_put_note(struct output *output, enum quoting quoting, const struct trace *trace,
-		   const struct event *note);
+void view_put_instant(struct output *output, enum quoting quoting, const struct trace *trace,
+		      const struct event *instant);
 
 /* What the entry or the exit of a wait is called when it stands alone. */
 const char *view_switch_text(const struct trace *trace, const struct event *event);
@@ -89,7 +89,8 @@ static inline bool entry_has_line(const struct event *entry)
 }
 
 /* Whether a note says that calls are missing. */
-static inline bool is_mark(const struct event *note)
+static inline bool is_mark(const struct event *instant)
 {
-	return note->kind == EVENT_LOST || note->kind == EVENT_GAP || note->kind == EVENT_DAMAGED;
+	return instant->kind == EVENT_LOST || instant->kind == EVENT_GAP ||
+	       instant->kind == EVENT_DAMAGED;
 }

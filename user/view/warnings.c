@@ -9,84 +9,85 @@
 #include "user/store/event_values/unwinds.h"
 
 #define NOTABLE_OVERHEAD_PERCENT 20
-#define LONGEST_CAVEAT 1024
+#define LONGEST_WARNING 1024
 
-void caveats_add(caveat_list *caveats, const char *format, ...)
+void warnings_add(warning_list *warnings, const char *format, ...)
 {
-	char text[LONGEST_CAVEAT];
+	char text[LONGEST_WARNING];
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	vec_push(caveats, text_copy(text));
+	vec_push(warnings, text_copy(text));
 }
 
-void caveats_free(caveat_list *caveats)
+void warnings_free(warning_list *warnings)
 {
-	vec_each(caveat, caveats)
-		free(*caveat);
-	vec_free(caveats);
+	vec_each(warning, warnings)
+		free(*warning);
+	vec_free(warnings);
 }
 
-uint64_t caveats_lost(const struct trace *trace)
+uint64_t warnings_lost_records(const struct trace *trace)
 {
 	uint64_t counted = catalog_number(trace->catalog, PROPERTY_LOST_EVENTS);
 
-	return counted > trace->tally.lost ? counted : trace->tally.lost;
+	return counted > trace->counts.lost ? counted : trace->counts.lost;
 }
 
-static void explain_emptiness(caveat_list *caveats, const struct trace *trace)
+static void explain_emptiness(warning_list *warnings, const struct trace *trace)
 {
 	const char *reason = catalog_fact(trace->catalog, "empty");
 
-	if (trace->tally.events || trace->start || trace->stop != UINT64_MAX)
-		caveats_add(
-			caveats,
+	if (trace->counts.events || trace->start || trace->stop != UINT64_MAX)
+		warnings_add(
+			warnings,
 			"nothing to show: no call in the recording passes the filters; loosen them");
 	else if (reason)
-		caveats_add(caveats, "the trace is empty: %s", reason);
+		warnings_add(warnings, "the trace is empty: %s", reason);
 	else if (!reader_is_complete(trace->reader) || reader_is_damaged(trace->reader))
-		caveats_add(caveats,
-			    "the trace is empty: what is left of the recording holds no call");
+		warnings_add(warnings,
+			     "the trace is empty: what is left of the recording holds no call");
 	else
-		caveats_add(caveats, "the trace is empty: no traced function ran and "
-				     "passed the recording's filters");
+		warnings_add(warnings, "the trace is empty: no traced function ran and "
+				       "passed the recording's filters");
 }
 
-static void mention_marks(caveat_list *caveats, const struct trace *trace)
+static void mention_marks(warning_list *warnings, const struct trace *trace)
 {
-	const struct trace_tally *tally = &trace->tally;
-	uint64_t lost = caveats_lost(trace);
+	const struct trace_counts *counts = &trace->counts;
+	uint64_t lost = warnings_lost_records(trace);
 
 	if (lost)
-		caveats_add(caveats,
-			    "calls are missing: %" PRIu64
-			    " record%s lost; `uktrace replay` marks where",
-			    lost, text_plural(lost));
+		warnings_add(warnings,
+			     "calls are missing: %" PRIu64
+			     " record%s lost; `uktrace replay` marks where",
+			     lost, text_plural(lost));
 	if (dropped_function(trace->catalog, NULL))
-		caveats_add(
-			caveats,
+		warnings_add(
+			warnings,
 			"the overhead budget dropped functions, whose later calls count as their "
 			"callers' own time; `uktrace info` lists them");
-	if (tally->gaps)
-		caveats_add(caveats,
-			    "calls may be missing: the trace has %" PRIu64
-			    " gap%s; `uktrace replay` marks where and why",
-			    tally->gaps, text_plural(tally->gaps));
+	if (counts->gaps)
+		warnings_add(warnings,
+			     "calls may be missing: the trace has %" PRIu64
+			     " gap%s; `uktrace replay` marks where and why",
+			     counts->gaps, text_plural(counts->gaps));
 }
 
-static void mention_missing_asides(caveat_list *caveats, const struct trace *trace)
+static void mention_missing_topics(warning_list *warnings, const struct trace *trace)
 {
 	bool wants_unwinds = trace->topics >> TOPIC_UNWIND & 1;
 
-	if ((wants_unwinds || trace->topics >> TOPIC_LIFECYCLE & 1) && !trace_has_asides(trace))
-		caveats_add(caveats,
-			    "recordings of uftrace's or of format 1 hold no lifecycle and no marks "
-			    "of exceptions; record the program again");
+	if ((wants_unwinds || trace->topics >> TOPIC_LIFECYCLE & 1) && !trace_has_topics(trace))
+		warnings_add(
+			warnings,
+			"recordings of uftrace's or of format 1 hold no lifecycle and no marks "
+			"of exceptions; record the program again");
 	vec_each(fact, &trace->catalog->facts)
 		if (wants_unwinds && !strcmp(fact->name, UNMARKED_FACT))
-			caveats_add(caveats, "--unwinds cannot mark %s", fact->value);
+			warnings_add(warnings, "--unwinds cannot mark %s", fact->value);
 }
 
 /* Names such as malloc and __libc_malloc, or those of a constructor's variants, tell nothing new.
@@ -110,7 +111,7 @@ static char *distinct_alias(const char *symbol, const char *aliases)
 }
 
 /* A function gets its name only when it is shown. */
-static void mention_shared_code(caveat_list *caveats, const struct trace *trace)
+static void mention_shared_code(warning_list *warnings, const struct trace *trace)
 {
 	const struct catalog *catalog = trace->catalog;
 
@@ -126,62 +127,62 @@ static void mention_shared_code(caveat_list *caveats, const struct trace *trace)
 
 		if (!other)
 			continue;
-		caveats_add(caveats,
-			    "functions with one address are shown under one name: %.200s also "
-			    "stands for %.200s; `uktrace info --symbols` lists all such",
-			    shown, other);
+		warnings_add(warnings,
+			     "functions with one address are shown under one name: %.200s also "
+			     "stands for %.200s; `uktrace info --symbols` lists all such",
+			     shown, other);
 		free(other);
 		return;
 	}
 }
 
-static void add_sentence(void *caveats, const char *sentence)
+static void add_sentence(void *warnings, const char *sentence)
 {
-	caveats_add(caveats, "%s", sentence);
+	warnings_add(warnings, "%s", sentence);
 }
 
-void caveats_gather(caveat_list *caveats, const struct trace *trace,
-		    const struct findings *findings)
+void warnings_gather(warning_list *warnings, const struct trace *trace,
+		     const struct findings *findings)
 {
-	char *of_waits = wait_evidence_caveat(&findings->waits, trace);
+	char *of_waits = wait_coverage_warning(&findings->waits, trace);
 
 	if (of_waits)
-		vec_push(caveats, of_waits);
-	reader_tell(trace->reader, add_sentence, caveats);
+		vec_push(warnings, of_waits);
+	reader_tell(trace->reader, add_sentence, warnings);
 	if (catalog_fact(trace->catalog, "returns"))
-		caveats_add(
-			caveats,
+		warnings_add(
+			warnings,
 			"this was recorded with -e, so its returns and durations are estimates");
-	mention_missing_asides(caveats, trace);
+	mention_missing_topics(warnings, trace);
 	if (findings->hides_marks)
-		mention_marks(caveats, trace);
+		mention_marks(warnings, trace);
 	if (findings->lower_bounds)
-		caveats_add(caveats,
-			    "the end of %" PRIu64
-			    " call%s was not observed; lower bounds were counted",
-			    findings->lower_bounds, text_plural(findings->lower_bounds));
+		warnings_add(warnings,
+			     "the end of %" PRIu64
+			     " call%s was not observed; lower bounds were counted",
+			     findings->lower_bounds, text_plural(findings->lower_bounds));
 	if (findings->cut_off)
-		caveats_add(
-			caveats,
+		warnings_add(
+			warnings,
 			"%" PRIu64
 			" call%s had not returned when the trace ends, and count%s only up to there",
 			findings->cut_off, text_plural(findings->cut_off),
 			findings->cut_off == 1 ? "s" : "");
-	mention_shared_code(caveats, trace);
+	mention_shared_code(warnings, trace);
 	if (findings->is_too_deep_for_perfetto)
-		caveats_add(caveats,
-			    "calls more than %d levels deep are left out of what Perfetto shows; "
-			    "-F starts further down",
-			    PERFETTO_LEVELS);
+		warnings_add(warnings,
+			     "calls more than %d levels deep are left out of what Perfetto shows; "
+			     "-F starts further down",
+			     PERFETTO_LEVELS);
 	if (findings->overhead_percent > NOTABLE_OVERHEAD_PERCENT)
-		caveats_add(
-			caveats,
+		warnings_add(
+			warnings,
 			"about %u%% of the time shown is the cost of the probes; --net subtracts it",
 			findings->overhead_percent);
 	if (filter_rules(trace->filter)->undecided)
-		caveats_add(
-			caveats,
+		warnings_add(
+			warnings,
 			"an if: condition was taken as false where the recording lacks its argument");
 	if (findings->is_empty)
-		explain_emptiness(caveats, trace);
+		explain_emptiness(warnings, trace);
 }

@@ -6,17 +6,17 @@
 /* Perfetto drops the slices and instants that lie deeper than this on a track. */
 #define PERFETTO_LEVELS 512
 
-#define NET_CAVEAT "times are net of the probes' estimated cost"
+#define NET_WARNING "times are net of the probes' estimated cost"
 
-typedef VEC(char *) caveat_list;
+typedef VEC(char *) warning_list;
 
-void caveats_add(caveat_list *caveats, const char *format, ...)
+void warnings_add(warning_list *warnings, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* Adds those of a trace that has been read once. */
-void caveats_gather(caveat_list *caveats, const struct trace *trace,
-		    const struct findings *findings);
-void caveats_free(caveat_list *caveats);
+void warnings_gather(warning_list *warnings, const struct trace *trace,
+		     const struct findings *findings);
+void warnings_free(warning_list *warnings);
 
 /* How many records the recording lacks. */
-uint64_t caveats_lost(const struct trace *trace);
+uint64_t warnings_lost_records(const struct trace *trace);

@@ -26,7 +26,7 @@ static int check_combination(const struct options *options)
 			"dump has durations for --net only in a flame graph or a profile; leave it out");
 	if (options->other_recording && options->format != FORMAT_SVG)
 		return fail(EINVAL, "dump shows --diff only as a picture; add --format=svg");
-	if (options->view.outside.count && views[options->format])
+	if (options->view.external.count && views[options->format])
 		return fail(EINVAL, "--format=%s has no place for --extern; leave one out",
 			    format_names[options->format]);
 	return 0;

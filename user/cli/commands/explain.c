@@ -6,7 +6,7 @@ static int run(struct options *options)
 	pattern_vec patterns = { 0 };
 	int status = options->view.focus ? patterns_add(&patterns, options->view.focus, false) : 0;
 
-	options->view.suspect = patterns.items;
+	options->view.explained = patterns.items;
 	status = reading_run(options, &explain_view, status);
 	patterns_free(&patterns);
 	return status;

@@ -10,7 +10,7 @@
 #include "user/cli/options/commands.h"
 
 /* A view, with options of its own that share their memory with the command's. */
-struct showing {
+struct prepared_view {
 	struct options options;
 	const struct view *view;
 };
@@ -37,7 +37,7 @@ static struct filter_spec display_part(const struct filter_spec *spec)
 }
 
 static int prepare(const struct options *options, struct filter_spec *filter,
-		   struct showing *replay, struct showing *report)
+		   struct prepared_view *replay, struct prepared_view *report)
 {
 	if (options->recording && !options->keeps_recording)
 		return fail(EINVAL,
@@ -57,7 +57,7 @@ static int prepare(const struct options *options, struct filter_spec *filter,
 		       (options->reports_too ? report_prepare(&report->options, &report->view) : 0);
 }
 
-static int prepare_profile(struct filter_spec *filter, struct showing *profile)
+static int prepare_profile(struct filter_spec *filter, struct prepared_view *profile)
 {
 	profile->options.query.filter = filter;
 	return profile->options.selection.events.sample_rate ?
@@ -66,7 +66,7 @@ static int prepare_profile(struct filter_spec *filter, struct showing *profile)
 }
 
 /* What is attached to may never end, so its graph is printed as it happens if that can be done. */
-static int choose_streaming(const struct showing *replay, bool *streams)
+static int choose_streaming(const struct prepared_view *replay, bool *streams)
 {
 	const struct options *options = &replay->options;
 	const char *obstacle = streaming_obstacle(options);
@@ -83,8 +83,9 @@ static int choose_streaming(const struct showing *replay, bool *streams)
 }
 
 /* Without a path, no file grows meanwhile. */
-static int record_streaming(struct options *options, const char *path, const struct showing *replay,
-			    struct destination **destination, int *program_status)
+static int record_streaming(struct options *options, const char *path,
+			    const struct prepared_view *replay, struct destination **destination,
+			    int *program_status)
 {
 	struct observer observer;
 	struct streaming *streaming = streaming_create(&replay->options, &observer);
@@ -95,10 +96,10 @@ static int record_streaming(struct options *options, const char *path, const str
 }
 
 /* A view that cannot be written says so itself. */
-static int show(const struct showing *showing, int fd, const char *heading)
+static int show(const struct prepared_view *prepared, int fd, const char *heading)
 {
 	file_write(STDOUT_FILENO, heading, strlen(heading));
-	return reading_show(&showing->options, showing->view, fd, "the recording");
+	return reading_show(&prepared->options, prepared->view, fd, "the recording");
 }
 
 static int run(struct options *options)
@@ -107,7 +108,7 @@ static int run(struct options *options)
 	const char *path =
 		options->keeps_recording ? options->recording ?: DEFAULT_RECORDING : NULL;
 	struct destination *destination = NULL;
-	struct showing replay = { 0 }, report = { 0 }, profile = { *options };
+	struct prepared_view replay = { 0 }, report = { 0 }, profile = { *options };
 	bool has_graph = options->selection.engine != ENGINE_NONE ||
 			 options->selection.events.tracepoints.count;
 	bool streams = false;

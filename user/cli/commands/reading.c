@@ -142,7 +142,7 @@ static int follow_uftrace(struct options *options, const char *folder)
 	char *path = text_format("%s/extern.dat", folder);
 	int status = filter->no_events || access(path, F_OK) ?
 			     0 :
-			     outside_events_read(&options->view.outside, path);
+			     external_events_read(&options->view.external, path);
 
 	options->view.hidden_waits_split =
 		(filter->no_events || filter->no_schedule || filter->no_preemption) &&

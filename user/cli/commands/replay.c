@@ -9,7 +9,7 @@ int replay_prepare(struct options *options, const struct view **view)
 	const struct time_range *range = &options->query.range;
 
 	*view = options->flat ? &flat_view : &replay_view;
-	if (options->flat && (options->fields || options->view.outside.count))
+	if (options->flat && (options->fields || options->view.external.count))
 		return fail(EINVAL, "--flat has no place for -f or --extern; leave one out");
 	if (options->view.explains_waits &&
 	    (options->flat || options->filter.no_schedule || options->filter.no_events))

@@ -51,7 +51,7 @@ static int check_reading(const struct options *options, bool is_dump)
 		return fail(EINVAL, "filters on calls do not apply to --samples; use --tid or -r");
 	if (options->fields || options->sort_keys || options->average || options->by_task ||
 	    options->by_wait || options->other_recording || options->query.net ||
-	    options->view.shows_sources || options->view.sample || options->view.outside.count)
+	    options->view.shows_sources || options->view.sample || options->view.external.count)
 		return fail(
 			EINVAL,
 			"--samples has one layout; leave out the options for columns, order and comparison");

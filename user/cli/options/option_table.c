@@ -183,7 +183,7 @@ const struct option_entry option_table[] = {
 	{ "unwinds", 0, NULL, LISTING, "Mark throws and panics, and the calls that they unwind",
 	  FLAG(shows_unwinds) },
 	{ "extern", 0, "FILE", REPLAYING | COMMAND_DUMP, "Add the lines of FILE: SECONDS MESSAGE",
-	  take_outside_events },
+	  take_external_events },
 	{ "no-args", 0, NULL, LISTING | EXPORTING | COMMAND_SCRIPT, "No arguments or return values",
 	  FLAG(view.hides_values) },
 	{ "srcline", 0, NULL, TABULATING, "Show where functions are defined",

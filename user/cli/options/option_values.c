@@ -197,9 +197,9 @@ int take_sample(struct options *options, const char *text)
 						fail(EINVAL, "--sample-time must be at least 1ns");
 }
 
-int take_outside_events(struct options *options, const char *path)
+int take_external_events(struct options *options, const char *path)
 {
-	return outside_events_read(&options->view.outside, path);
+	return external_events_read(&options->view.external, path);
 }
 
 int take_format(struct options *options, const char *word)

@@ -15,7 +15,7 @@ option_taker take_engine, take_runtime_folder, take_probes, take_clock;
 option_taker take_watch, take_signal, take_kernel_depth, take_kernel_buffer;
 option_taker take_events, take_sample_rate, take_threshold;
 option_taker take_recording, take_script, take_other_recording, take_symbol_folder,
-	take_outside_events;
+	take_external_events;
 option_taker take_fields, take_sort_keys, take_total_average, take_self_average, take_diff_policy,
 	take_sort_column, take_column_offset, take_sample, take_color, take_demangling;
 option_taker take_format, take_chrome, take_flame_graph, take_graphviz, take_mermaid, take_output;

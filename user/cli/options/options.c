@@ -207,7 +207,7 @@ void options_free(struct options *options)
 	vec_free(&options->cleared);
 	vec_free(&options->observers);
 	vec_free(&options->query.task_ids);
-	outside_events_free(&options->view.outside);
+	external_events_free(&options->view.external);
 	storage_spec_free(&options->storage);
 	filter_spec_free(&options->filter);
 	patterns_free(&options->selection.functions);

@@ -22,7 +22,7 @@ static bool has_colors(const struct options *options)
 }
 
 /* The cause, to follow "has no effect"; or NULL. */
-static const char *why_idle(const struct options *options, const char *name)
+static const char *why_unused(const struct options *options, const char *name)
 {
 	const struct command *command = options->command;
 	const struct {
@@ -58,10 +58,10 @@ static const char *why_idle(const struct options *options, const char *name)
 	return NULL;
 }
 
-void idle_options_mention(const struct options *options)
+void unused_options_mention(const struct options *options)
 {
 	vec_each(given, &options->given) {
-		const char *cause = why_idle(options, given->entry->name);
+		const char *cause = why_unused(options, given->entry->name);
 
 		if (cause)
 			notice("--%s has no effect %s", given->entry->name, cause);

@@ -4,4 +4,4 @@
 #include "user/cli/options/options.h"
 
 /* Says so on stderr. They are no errors, since scripts that were written for uftrace have them. */
-void idle_options_mention(const struct options *options);
+void unused_options_mention(const struct options *options);

@@ -12,8 +12,8 @@ struct filter {
 	const struct filter_spec *spec;
 	uint32_t depth;
 	bool reading, net;
-	bool wants_callers, holds;
-	bool judges_kernel; /* there are rules for frames in the kernel, and there may be such */
+	bool wants_callers, defers;
+	bool filters_kernel; /* there are rules for frames in the kernel, and there may be such */
 	struct trace_on_off toggles;
 };
 
@@ -28,7 +28,7 @@ struct scope {
 	bool in_user; /* a user frame is open, shown or not */
 	bool kernel_selected; /* by -F with @kernel */
 	bool selected; /* by -F, or by the lack of any */
-	bool barred; /* by -N, which no -F inside it undoes */
+	bool excluded; /* by -N, which no -F inside it undoes */
 	bool hidden;
 	bool is_small; /* its time counts as its caller's own, so not even a reader hears of it */
 	bool began_off;
@@ -41,7 +41,7 @@ struct task_filter {
 	struct task_toggles toggles;
 	uint64_t overhead; /* of the last event before the finish */
 	bool hides_switch; /* the last switch out was not wanted */
-	struct holding holding;
+	struct time_filter time_filter;
 };
 
 static void read_spec(struct filter *filter)
@@ -51,10 +51,10 @@ static void read_spec(struct filter *filter)
 
 	filter->depth = spec->depth ?: UNLIMITED;
 	filter->wants_callers = actions & ACTION_CALLER;
-	filter->holds = spec->shortest || spec->starts_off || spec->switched_by_signals ||
-			spec->may_change ||
-			actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE_OFF);
-	filter->judges_kernel = spec->kernel.only.count || spec->kernel.never.count;
+	filter->defers = spec->shortest || spec->starts_off || spec->switched_by_signals ||
+			 spec->may_change ||
+			 actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE_OFF);
+	filter->filters_kernel = spec->kernel.only.count || spec->kernel.never.count;
 }
 
 struct filter *filter_create(struct filter_spec *spec, const struct catalog *catalog,
@@ -118,7 +118,7 @@ void filter_mention_unmatched(struct filter *filter)
 
 void filter_use_for_reading(struct filter *filter, bool net)
 {
-	filter->judges_kernel =
+	filter->filters_kernel =
 		filter->spec->kernel.hides_user || has_kernel_frames(filter->rules.catalog);
 	filter->reading = filter->toggles.come_in_any_order = true;
 	filter->net = net;
@@ -126,7 +126,7 @@ void filter_use_for_reading(struct filter *filter, bool net)
 
 void filter_expect_kernel(struct filter *filter)
 {
-	filter->judges_kernel = true;
+	filter->filters_kernel = true;
 }
 
 struct rules *filter_rules(struct filter *filter)
@@ -186,8 +186,8 @@ static bool is_too_small(const struct filter *filter, uint32_t number, uint32_t 
 }
 
 /* Whether the rules for the kernel hide a frame. It then takes up no level. */
-static bool judge_for_kernel(const struct filter *filter, struct scope *scope,
-			     const struct catalog_function *function, uint32_t actions)
+static bool apply_kernel_rules(const struct filter *filter, struct scope *scope,
+			       const struct catalog_function *function, uint32_t actions)
 {
 	const struct kernel_filter *kernel = &filter->spec->kernel;
 
@@ -206,27 +206,27 @@ static bool judge_for_kernel(const struct filter *filter, struct scope *scope,
 }
 
 /* Turns a copy of the caller's scope into that of the call. */
-static void narrow(struct task_filter *task, struct scope *scope, const struct event *entry,
-		   const struct trigger *trigger)
+static void enter_scope(struct task_filter *task, struct scope *scope, const struct event *entry,
+			const struct trigger *trigger)
 {
 	const struct filter *filter = task->filter;
 	bool is_hidden = trigger->actions & ACTION_HIDE;
 
-	if (filter->judges_kernel)
-		is_hidden |= judge_for_kernel(
+	if (filter->filters_kernel)
+		is_hidden |= apply_kernel_rules(
 			filter, scope, &filter->rules.catalog->functions.items[entry->function],
 			trigger->actions);
 	scope->function = entry->function;
 	scope->hidden = true;
 	scope->is_small = scope->began_off = scope->awaits_exit = false;
-	scope->barred |= (bool)(trigger->actions & ACTION_NOTRACE);
+	scope->excluded |= (bool)(trigger->actions & ACTION_NOTRACE);
 	if (trigger->actions & ACTION_TIME)
 		scope->shortest = trigger->time;
 	if (trigger->actions & ACTION_FILTER) {
 		scope->selected = true;
 		scope->levels = filter->depth;
 	}
-	if (scope->barred || !scope->selected) {
+	if (scope->excluded || !scope->selected) {
 		scope->levels = 0;
 		return;
 	}
@@ -248,7 +248,7 @@ static void narrow(struct task_filter *task, struct scope *scope, const struct e
 static void pass(struct task_filter *task, const struct event *event)
 {
 	if (!event->hidden || task->filter->reading || !event_is_frame(event))
-		task->holding.output.put(task->holding.output.context, event);
+		task->time_filter.output.put(task->time_filter.output.context, event);
 }
 
 static void enter(struct task_filter *task, struct event *entry)
@@ -261,11 +261,11 @@ static void enter(struct task_filter *task, struct event *entry)
 
 	vec_push(&task->scopes, *vec_last(&task->scopes));
 	scope = vec_last(&task->scopes);
-	narrow(task, scope, entry, &trigger);
+	enter_scope(task, scope, entry, &trigger);
 	entry->hidden = scope->hidden;
 	if (scope->is_small)
 		return;
-	if (!filter->holds) {
+	if (!filter->defers) {
 		pass(task, entry);
 		return;
 	}
@@ -276,7 +276,7 @@ static void enter(struct task_filter *task, struct event *entry)
 		is_eligible &= filter->reading;
 		is_certain = false;
 	}
-	holding_enter(&task->holding, entry, scope->shortest, is_eligible, is_certain);
+	time_filter_enter(&task->time_filter, entry, scope->shortest, is_eligible, is_certain);
 }
 
 static void leave(struct task_filter *task, struct event *exit)
@@ -287,75 +287,75 @@ static void leave(struct task_filter *task, struct event *exit)
 	exit->hidden = scope->hidden;
 	if (scope->is_small)
 		return;
-	if (!task->filter->holds) {
+	if (!task->filter->defers) {
 		pass(task, exit);
 		return;
 	}
 	is_off = is_off_at(task, exit->time);
 	if (is_off && (exit->manner == EXIT_RETURNED || scope->began_off))
 		exit->manner = EXIT_UNSHOWN;
-	holding_leave(&task->holding, exit, scope->awaits_exit && !is_off);
+	time_filter_leave(&task->time_filter, exit, scope->awaits_exit && !is_off);
 }
 
 /* Whether the task is only in kernel frames that are hidden for that. */
-static bool is_outside(const struct task_filter *task)
+static bool is_outside_user_code(const struct task_filter *task)
 {
 	const struct scope *scope = vec_last(&task->scopes);
 
-	return task->filter->judges_kernel && task->scopes.count > 1 && !scope->in_user &&
+	return task->filter->filters_kernel && task->scopes.count > 1 && !scope->in_user &&
 	       !scope->shown_depth;
 }
 
 /* As in uftrace, filters on functions apply to events when reading, but not when recording. */
-static bool hides_note(const struct task_filter *task, const struct event *note)
+static bool hides_instant(const struct task_filter *task, const struct event *instant)
 {
 	const struct filter *filter = task->filter;
 
-	if (event_is_throw(note))
-		return !vec_last(&task->scopes)->shown_depth || is_off_at(task, note->time);
-	if (note->kind == EVENT_TOPIC_INSTANT)
-		return !event_is_lasting(note) &&
-		       (vec_last(&task->scopes)->hidden || is_off_at(task, note->time));
-	if (note->kind != EVENT_TASK_NAME && note->kind != EVENT_TASK_EXIT &&
-	    note->kind != EVENT_INSTANT)
+	if (event_is_throw(instant))
+		return !vec_last(&task->scopes)->shown_depth || is_off_at(task, instant->time);
+	if (instant->kind == EVENT_TOPIC_INSTANT)
+		return !event_is_lasting(instant) &&
+		       (vec_last(&task->scopes)->hidden || is_off_at(task, instant->time));
+	if (instant->kind != EVENT_TASK_NAME && instant->kind != EVENT_TASK_EXIT &&
+	    instant->kind != EVENT_INSTANT)
 		return false;
 	if (filter->spec->no_events &&
-	    !(filter->spec->keeps_instants && note->kind == EVENT_INSTANT))
+	    !(filter->spec->keeps_instants && instant->kind == EVENT_INSTANT))
 		return true;
-	return note->hidden || is_off_at(task, note->time) ||
+	return instant->hidden || is_off_at(task, instant->time) ||
 	       (filter->reading && (!vec_last(&task->scopes)->levels ||
-				    (is_outside(task) && !filter->spec->all_events)));
+				    (is_outside_user_code(task) && !filter->spec->all_events)));
 }
 
 /* The frames that never return are kept for their unknown length, but only if that is all they
  * lack. */
 static void hide_ineligible(struct task_filter *task)
 {
-	size_t depth = task->holding.frames.count;
+	size_t depth = task->time_filter.frames.count;
 
 	for (struct scope *scope = vec_last(&task->scopes); depth; scope--) {
 		if (scope->is_small)
 			continue;
-		if (!holding_hide(&task->holding, --depth))
+		if (!time_filter_hide(&task->time_filter, --depth))
 			break;
 		scope->hidden = true;
 	}
 }
 
-static void take_note(struct task_filter *task, struct event *note)
+static void take_instant(struct task_filter *task, struct event *instant)
 {
-	if (note->kind == EVENT_SWITCH_OUT)
-		task->hides_switch = !wants_switch(task->filter->spec, note->manner) ||
-				     is_off_at(task, note->time);
-	if (event_is_switch(note) && task->hides_switch)
+	if (instant->kind == EVENT_SWITCH_OUT)
+		task->hides_switch = !wants_switch(task->filter->spec, instant->manner) ||
+				     is_off_at(task, instant->time);
+	if (event_is_switch(instant) && task->hides_switch)
 		return;
-	note->hidden = hides_note(task, note);
-	if (note->kind == EVENT_TASK_EXIT)
+	instant->hidden = hides_instant(task, instant);
+	if (instant->kind == EVENT_TASK_EXIT)
 		hide_ineligible(task);
-	if (task->filter->holds)
-		holding_note(&task->holding, note, vec_last(&task->scopes)->shortest);
+	if (task->filter->defers)
+		time_filter_put(&task->time_filter, instant, vec_last(&task->scopes)->shortest);
 	else
-		pass(task, note);
+		pass(task, instant);
 }
 
 static __attribute__((flatten)) void put_event(void *context, const struct event *given)
@@ -366,14 +366,14 @@ static __attribute__((flatten)) void put_event(void *context, const struct event
 	if (task->toggles.has_finished || event.time > task->filter->toggles.finish) {
 		if (event.kind == EVENT_TOPIC_INSTANT && event.topic == TOPIC_LIFECYCLE &&
 		    !task->filter->reading)
-			take_note(task, &event); /* or a begin might lack its end */
+			take_instant(task, &event); /* or a begin might lack its end */
 		return;
 	}
 	task->overhead = event.overhead;
 	if (event.kind == EVENT_ENTRY)
 		enter(task, &event);
 	else if (event.kind != EVENT_EXIT)
-		take_note(task, &event);
+		take_instant(task, &event);
 	else if (task->scopes.count > 1)
 		leave(task, &event);
 }
@@ -398,7 +398,7 @@ void task_filter_reconsider(struct task_filter *task)
 		struct scope old = *scope;
 
 		*scope = scope[-1];
-		narrow(task, scope, &entry, &trigger);
+		enter_scope(task, scope, &entry, &trigger);
 		scope->hidden = old.hidden;
 		scope->is_small = old.is_small;
 		scope->began_off = old.began_off;
@@ -412,7 +412,7 @@ struct task_filter *filter_begin_task(struct filter *filter, struct event_sink o
 
 	task->filter = filter;
 	vec_push(&task->scopes, outermost_scope(filter));
-	task->holding = (struct holding){ output, filter->net, !filter->reading };
+	task->time_filter = (struct time_filter){ output, filter->net, !filter->reading };
 	return task;
 }
 
@@ -420,12 +420,12 @@ struct event_sink task_filter_sink(struct task_filter *task)
 {
 	const struct filter_spec *spec = task->filter->spec;
 
-	if (task->filter->holds || task->filter->judges_kernel || spec->only.count ||
+	if (task->filter->defers || task->filter->filters_kernel || spec->only.count ||
 	    spec->never.count || spec->triggered.count || spec->locations.count || spec->depth ||
 	    spec->deepest || spec->smallest || spec->no_library_calls || spec->no_events ||
 	    spec->no_schedule || spec->no_preemption)
 		return (struct event_sink){ put_event, task };
-	return task->holding.output;
+	return task->time_filter.output;
 }
 
 bool task_filter_hides_call(const struct task_filter *task)
@@ -435,7 +435,7 @@ bool task_filter_hides_call(const struct task_filter *task)
 
 void task_filter_advance(struct task_filter *task, uint64_t now)
 {
-	holding_advance(&task->holding, now);
+	time_filter_advance(&task->time_filter, now);
 }
 
 void task_filter_amend_end(const struct task_filter *task, struct event *end)
@@ -451,7 +451,7 @@ void task_filter_amend_end(const struct task_filter *task, struct event *end)
 void task_filter_end(struct task_filter *task)
 {
 	hide_ineligible(task);
-	holding_end(&task->holding);
+	time_filter_end(&task->time_filter);
 	vec_free(&task->scopes);
 	free(task);
 }

@@ -50,7 +50,7 @@ static void match_name(const struct rules *rules, uint32_t function, struct func
 	free(name);
 }
 
-static struct function_rule *judge(struct rules *rules, uint32_t number)
+static struct function_rule *make_rule(struct rules *rules, uint32_t number)
 {
 	const struct catalog_function *function = &rules->catalog->functions.items[number];
 	const struct filter_spec *spec = rules->spec;
@@ -73,7 +73,7 @@ static const struct function_rule *rule_of(struct rules *rules, uint32_t functio
 	while (rules->by_function.count <= function)
 		vec_push(&rules->by_function, NULL);
 	if (!rules->by_function.items[function])
-		rules->by_function.items[function] = judge(rules, function);
+		rules->by_function.items[function] = make_rule(rules, function);
 	return rules->by_function.items[function];
 }
 
@@ -92,7 +92,7 @@ static bool holds(struct rules *rules, const struct condition *condition, const 
 	return false;
 }
 
-struct trigger rules_work_out(struct rules *rules, const struct event *entry)
+struct trigger rules_evaluate(struct rules *rules, const struct event *entry)
 {
 	const struct function_rule *rule = rule_of(rules, entry->function);
 	struct trigger trigger = rule->trigger;

@@ -32,14 +32,14 @@ void rules_init(struct rules *rules, struct filter_spec *spec, const struct cata
 void rules_free(struct rules *rules);
 
 /* The slow path of rules_for_call(). */
-struct trigger rules_work_out(struct rules *rules, const struct event *entry);
+struct trigger rules_evaluate(struct rules *rules, const struct event *entry);
 
 static inline struct trigger rules_for_call(struct rules *rules, const struct event *entry)
 {
 	if (entry->function < rules->by_function.count &&
 	    rules->by_function.items[entry->function] == &rules->nothing)
 		return (struct trigger){ 0 };
-	return rules_work_out(rules, entry);
+	return rules_evaluate(rules, entry);
 }
 
 /* Whether one of the spec's patterns matches anything in the catalog. */

@@ -3,152 +3,152 @@
 #include "user/model/filter/net_clock.h"
 #include "user/store/values.h"
 
-static void pass(struct holding *holding, const struct event *event)
+static void pass(struct time_filter *filter, const struct event *event)
 {
-	if (!event->hidden || !holding->drops_hidden || !event_is_frame(event))
-		holding->output.put(holding->output.context, event);
+	if (!event->hidden || !filter->drops_hidden || !event_is_frame(event))
+		filter->output.put(filter->output.context, event);
 }
 
-static void hold(struct holding *holding, const struct event *event)
+static void defer(struct time_filter *filter, const struct event *event)
 {
-	vec_push(&holding->held, *event);
-	event_keep_values(vec_last(&holding->held));
+	vec_push(&filter->pending, *event);
+	event_keep_values(vec_last(&filter->pending));
 }
 
 /* Lets out the outermost `count` frames, and the notes directly inside them. */
-static void release(struct holding *holding, size_t count)
+static void release(struct time_filter *filter, size_t count)
 {
-	event_vec *held = &holding->held;
-	size_t end =
-		count < holding->frames.count ? holding->frames.items[count].position : held->count;
+	event_vec *pending = &filter->pending;
+	size_t end = count < filter->frames.count ? filter->frames.items[count].position :
+						    pending->count;
 
-	for (; holding->first < end; holding->first++) {
-		pass(holding, &held->items[holding->first]);
-		event_free_values(&held->items[holding->first]);
+	for (; filter->first < end; filter->first++) {
+		pass(filter, &pending->items[filter->first]);
+		event_free_values(&pending->items[filter->first]);
 	}
-	holding->released = count;
-	if (holding->first == held->count)
-		holding->first = held->count = 0;
+	filter->released = count;
+	if (filter->first == pending->count)
+		filter->first = pending->count = 0;
 }
 
-static void put_in_order(struct holding *holding, const struct event *note)
+static void put_in_order(struct time_filter *filter, const struct event *instant)
 {
-	if (holding->released < holding->frames.count)
-		hold(holding, note);
+	if (filter->released < filter->frames.count)
+		defer(filter, instant);
 	else
-		pass(holding, note);
+		pass(filter, instant);
 }
 
-static void forget_switch(struct holding *holding)
+static void forget_switch(struct time_filter *filter)
 {
-	if (holding->is_switched)
-		event_free_values(&holding->switch_out);
-	holding->is_switched = false;
+	if (filter->is_switched)
+		event_free_values(&filter->switch_out);
+	filter->is_switched = false;
 }
 
-static void settle_switch(struct holding *holding)
+static void settle_switch(struct time_filter *filter)
 {
-	if (holding->is_switched)
-		put_in_order(holding, &holding->switch_out);
-	forget_switch(holding);
+	if (filter->is_switched)
+		put_in_order(filter, &filter->switch_out);
+	forget_switch(filter);
 }
 
-static bool has_lasted(const struct held_frame *frame, uint64_t now)
+static bool has_lasted(const struct pending_frame *frame, uint64_t now)
 {
 	return frame->is_eligible && now >= frame->start && now - frame->start >= frame->shortest;
 }
 
-void holding_advance(struct holding *holding, uint64_t now)
+void time_filter_advance(struct time_filter *filter, uint64_t now)
 {
-	for (size_t count = holding->frames.count; count > holding->released; count--)
-		if (has_lasted(&holding->frames.items[count - 1], now))
-			release(holding, count);
+	for (size_t count = filter->frames.count; count > filter->released; count--)
+		if (has_lasted(&filter->frames.items[count - 1], now))
+			release(filter, count);
 }
 
-void holding_enter(struct holding *holding, const struct event *entry, uint64_t shortest,
-		   bool is_eligible, bool is_certain)
+void time_filter_enter(struct time_filter *filter, const struct event *entry, uint64_t shortest,
+		       bool is_eligible, bool is_certain)
 {
-	settle_switch(holding);
-	vec_push(&holding->frames,
-		 { event_clock(entry, holding->net), shortest, is_eligible, holding->held.count });
-	hold(holding, entry);
+	settle_switch(filter);
+	vec_push(&filter->frames,
+		 { event_clock(entry, filter->net), shortest, is_eligible, filter->pending.count });
+	defer(filter, entry);
 	if (is_certain)
-		release(holding, holding->frames.count);
+		release(filter, filter->frames.count);
 }
 
 /* A task keeps a name that it took in a call that is dropped, and what else is to last. */
-static void drop_innermost(struct holding *holding)
+static void drop_innermost(struct time_filter *filter)
 {
-	event_vec *held = &holding->held;
-	size_t kept = vec_last(&holding->frames)->position;
+	event_vec *pending = &filter->pending;
+	size_t kept = vec_last(&filter->frames)->position;
 
-	for (size_t i = kept; i < held->count; i++) {
-		struct event *event = &held->items[i];
+	for (size_t i = kept; i < pending->count; i++) {
+		struct event *event = &pending->items[i];
 
 		if (!event_is_lasting(event)) {
 			event->hidden = true;
 			event_free_values(event);
 		}
 		if (event->kind == EVENT_TASK_NAME || event_is_lasting(event))
-			held->items[kept++] = *event;
+			pending->items[kept++] = *event;
 	}
-	held->count = kept;
-	if (--holding->frames.count == holding->released)
-		release(holding, holding->released);
+	pending->count = kept;
+	if (--filter->frames.count == filter->released)
+		release(filter, filter->released);
 }
 
-void holding_leave(struct holding *holding, const struct event *exit, bool is_eligible)
+void time_filter_leave(struct time_filter *filter, const struct event *exit, bool is_eligible)
 {
-	struct held_frame *frame = vec_last(&holding->frames);
+	struct pending_frame *frame = vec_last(&filter->frames);
 	bool is_unknown =
 		!exit->hidden && (exit->manner == EXIT_UNOBSERVED || exit->manner == EXIT_REPLACED);
 
-	settle_switch(holding);
+	settle_switch(filter);
 	frame->is_eligible |= is_eligible;
-	if (holding->released < holding->frames.count) {
-		if (!has_lasted(frame, is_unknown ? UINT64_MAX : event_clock(exit, holding->net))) {
-			drop_innermost(holding);
+	if (filter->released < filter->frames.count) {
+		if (!has_lasted(frame, is_unknown ? UINT64_MAX : event_clock(exit, filter->net))) {
+			drop_innermost(filter);
 			return;
 		}
-		release(holding, holding->frames.count);
+		release(filter, filter->frames.count);
 	}
-	holding->released = --holding->frames.count;
-	pass(holding, exit);
+	filter->released = --filter->frames.count;
+	pass(filter, exit);
 }
 
-void holding_note(struct holding *holding, const struct event *note, uint64_t shortest)
+void time_filter_put(struct time_filter *filter, const struct event *instant, uint64_t shortest)
 {
-	if (note->kind == EVENT_SWITCH_IN && holding->is_switched &&
-	    note->time - holding->switch_out.time < shortest) {
-		forget_switch(holding);
+	if (instant->kind == EVENT_SWITCH_IN && filter->is_switched &&
+	    instant->time - filter->switch_out.time < shortest) {
+		forget_switch(filter);
 		return;
 	}
-	settle_switch(holding);
-	if (note->kind == EVENT_SWITCH_OUT) {
-		holding->switch_out = *note;
-		event_keep_values(&holding->switch_out);
-		holding->is_switched = true;
+	settle_switch(filter);
+	if (instant->kind == EVENT_SWITCH_OUT) {
+		filter->switch_out = *instant;
+		event_keep_values(&filter->switch_out);
+		filter->is_switched = true;
 		return;
 	}
 	/* After a mark of loss, or the task's exit, the lengths of the open frames are unknown. */
-	if (note->kind != EVENT_TASK_NAME && note->kind < EVENT_SWITCH_IN)
-		release(holding, holding->frames.count);
-	holding_advance(holding, event_clock(note, holding->net));
-	put_in_order(holding, note);
+	if (instant->kind != EVENT_TASK_NAME && instant->kind < EVENT_SWITCH_IN)
+		release(filter, filter->frames.count);
+	time_filter_advance(filter, event_clock(instant, filter->net));
+	put_in_order(filter, instant);
 }
 
-bool holding_hide(struct holding *holding, size_t depth)
+bool time_filter_hide(struct time_filter *filter, size_t depth)
 {
-	if (depth < holding->released || holding->frames.items[depth].is_eligible)
+	if (depth < filter->released || filter->frames.items[depth].is_eligible)
 		return false;
-	holding->held.items[holding->frames.items[depth].position].hidden = true;
+	filter->pending.items[filter->frames.items[depth].position].hidden = true;
 	return true;
 }
 
-void holding_end(struct holding *holding)
+void time_filter_end(struct time_filter *filter)
 {
-	settle_switch(holding);
-	release(holding, holding->frames.count);
-	vec_free(&holding->held);
-	vec_free(&holding->frames);
+	settle_switch(filter);
+	release(filter, filter->frames.count);
+	vec_free(&filter->pending);
+	vec_free(&filter->frames);
 }

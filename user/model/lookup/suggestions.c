@@ -40,8 +40,8 @@ static char *nearest_function(const char *typed, const struct catalog *catalog,
 	return NULL;
 }
 
-char *guess_at_pattern(const struct pattern *pattern, const struct catalog *catalog,
-		       enum demangling demangling)
+char *suggest_for_pattern(const struct pattern *pattern, const struct catalog *catalog,
+			  enum demangling demangling)
 {
 	const char *action = nearest_action(pattern, catalog);
 	char *word =

@@ -9,5 +9,5 @@
  * " (did you mean `WORD`?)", where WORD is one of the catalog's functions, or an action that was
  * mistyped and so taken for a module. Empty if nothing is near. The caller frees it.
  */
-char *guess_at_pattern(const struct pattern *pattern, const struct catalog *catalog,
-		       enum demangling demangling);
+char *suggest_for_pattern(const struct pattern *pattern, const struct catalog *catalog,
+			  enum demangling demangling);

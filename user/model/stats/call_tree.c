@@ -191,7 +191,7 @@ static void put_with_unknown(void *context, const struct event *event)
 		node->hidden_unknown += unknown - builder->unknown;
 	else
 		node->unknown += unknown - builder->unknown;
-	builder->request.evidence->lacks_switches |= builder->node && unknown > builder->unknown;
+	builder->request.coverage->lacks_switches |= builder->node && unknown > builder->unknown;
 	builder->unknown = unknown;
 	put_event(builder, event);
 }
@@ -280,7 +280,7 @@ static void link_nodes(struct call_tree *tree)
 
 static bool has_unknown_time(struct builder *builder, uint32_t task)
 {
-	struct wait_evidence unused = { 0 };
+	struct wait_coverage unused = { 0 };
 	struct wait_clock *clock = wait_clock_begin(builder->trace, task, &unused);
 	bool has = wait_clock_read(clock, builder->trace->stop).unknown;
 
@@ -296,8 +296,8 @@ static void add_task(struct builder *builder, uint32_t task, struct event_sink s
 	builder->task = &builder->trace->catalog->tasks.items[task];
 	builder->clock = NULL;
 	builder->unknown = 0;
-	if (builder->request.evidence && has_unknown_time(builder, task)) {
-		builder->clock = wait_clock_begin(builder->trace, task, builder->request.evidence);
+	if (builder->request.coverage && has_unknown_time(builder, task)) {
+		builder->clock = wait_clock_begin(builder->trace, task, builder->request.coverage);
 		sink = (struct event_sink){ put_with_unknown, builder };
 	}
 	end = task_stream_run(builder->trace, task, sink);

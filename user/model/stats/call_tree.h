@@ -1,7 +1,7 @@
 /* Calls and times by call path. Functions that are shown under the same name count as one. */
 #pragma once
 
-#include "user/model/waits/wait_evidence.h"
+#include "user/model/waits/wait_coverage.h"
 
 #define NO_NODE 0
 
@@ -31,7 +31,7 @@ struct call_tree_request {
 	const char *focus; /* only inside the function of this name; or NULL */
 	uint64_t sample; /* for `rounded_off`; or 0 */
 	bool wants_ranges;
-	struct wait_evidence *evidence; /* if the time whose switches are missing is wanted */
+	struct wait_coverage *coverage; /* if the time whose switches are missing is wanted */
 };
 
 /*

@@ -14,7 +14,7 @@ struct gatherer {
 	struct task_statistics task;
 	bool has_exited, is_cut_off; /* the task: it has ended, or its events have without that */
 	struct wait_clock *clock; /* if the times off the processor are wanted */
-	VEC(struct time_off) readings; /* of that clock, at the entry of each shown frame */
+	VEC(struct off_cpu) readings; /* of that clock, at the entry of each shown frame */
 };
 
 static __attribute__((noinline)) void find_row(struct gatherer *gatherer, uint32_t function)
@@ -125,34 +125,34 @@ static __attribute__((flatten)) void put_plain(void *context, const struct event
 		put_event(context, &events[i]);
 }
 
-static void leave_with_time_off(struct gatherer *gatherer, const struct event *exit)
+static void leave_with_off_cpu(struct gatherer *gatherer, const struct event *exit)
 {
 	const struct timed_frame *frame = vec_last(&gatherer->frames);
 	struct function_statistics *row = &gatherer->statistics->functions.items[frame->owner];
 	uint64_t total = event_clock(exit, gatherer->net) - frame->start;
-	struct time_off off = wait_clock_since(gatherer->clock,
-					       gatherer->readings.items[--gatherer->readings.count],
-					       exit->time, total);
+	struct off_cpu off = wait_clock_since(gatherer->clock,
+					      gatherer->readings.items[--gatherer->readings.count],
+					      exit->time, total);
 
 	leave(gatherer, exit);
 	if (frame_is_unshown(frame, exit))
 		return;
 	if (!row->open_frames)
-		time_off_add(&row->off, off);
+		off_cpu_add(&row->off, off);
 	if (!gatherer->shown_depth) {
-		time_off_add(&gatherer->task.off, off);
+		off_cpu_add(&gatherer->task.off, off);
 		gatherer->task.in_outermost += total;
 	}
 }
 
-static void put_with_time_off(void *context, const struct event *event)
+static void put_with_off_cpu(void *context, const struct event *event)
 {
 	struct gatherer *gatherer = context;
 
 	if (event->kind == EVENT_ENTRY && !event->hidden)
 		vec_push(&gatherer->readings, wait_clock_read(gatherer->clock, event->time));
 	if (event->kind == EVENT_EXIT && !vec_last(&gatherer->frames)->hidden)
-		leave_with_time_off(gatherer, event);
+		leave_with_off_cpu(gatherer, event);
 	else
 		put_event(gatherer, event);
 }
@@ -173,14 +173,14 @@ static void gather_task(struct gatherer *gatherer, uint32_t task)
 
 	gatherer->task = (struct task_statistics){ task };
 	gatherer->has_exited = gatherer->is_cut_off = false;
-	if (gatherer->statistics->evidence) {
+	if (gatherer->statistics->coverage) {
 		gatherer->clock =
-			wait_clock_begin(gatherer->trace, task, gatherer->statistics->evidence);
-		sink = (struct event_sink){ put_with_time_off, gatherer };
+			wait_clock_begin(gatherer->trace, task, gatherer->statistics->coverage);
+		sink = (struct event_sink){ put_with_off_cpu, gatherer };
 	}
 	end = task_stream_run(gatherer->trace, task, sink);
 	/* Older recordings may lack the exits of tasks. */
-	gatherer->is_cut_off = !gatherer->has_exited && trace_has_asides(gatherer->trace);
+	gatherer->is_cut_off = !gatherer->has_exited && trace_has_topics(gatherer->trace);
 	while (gatherer->frames.count)
 		sink.put(gatherer, &end);
 	wait_clock_end(gatherer->clock);
@@ -198,8 +198,8 @@ void statistics_gather(struct statistics *statistics, struct trace *trace)
 		.rows = allocate_array(uint32_t, trace->catalog->functions.count),
 	};
 
-	if (statistics->evidence)
-		wait_evidence_seek(statistics->evidence, trace);
+	if (statistics->coverage)
+		wait_coverage_find(statistics->coverage, trace);
 	vec_each(task, &trace->tasks)
 		gather_task(&gatherer, *task);
 	for (size_t i = statistics->functions.count; i--;)

@@ -18,7 +18,7 @@ struct function_statistics {
 	uint32_t open_frames; /* while gathering */
 	uint64_t frames, calls, whole_calls;
 	struct time_summary total, self;
-	struct time_off off; /* of the total's sum, if it is wanted */
+	struct off_cpu off; /* of the total's sum, if it is wanted */
 };
 
 struct task_statistics {
@@ -26,14 +26,14 @@ struct task_statistics {
 	uint64_t calls;
 	uint64_t in_functions; /* the sum of the self times, with the waits */
 	uint64_t waiting, preempted;
-	struct time_off off; /* of `in_outermost`, if it is wanted */
+	struct off_cpu off; /* of `in_outermost`, if it is wanted */
 	uint64_t in_outermost; /* the sum of the total times of its outermost frames */
 	uint64_t first, last; /* the clock at the start and the end of its frames */
 };
 
 struct statistics {
 	bool wants_spread; /* set by the caller */
-	struct wait_evidence *evidence; /* set by a caller who wants the times off the processor */
+	struct wait_coverage *coverage; /* set by a caller who wants the times off the processor */
 	VEC(struct function_statistics) functions; /* those that had a frame to show */
 	VEC(struct task_statistics) tasks; /* all that were asked for */
 	uint64_t unobserved_ends; /* of frames, whose times are therefore lower bounds */

@@ -37,8 +37,8 @@ static void add_wakeup(struct gatherer *gatherer, const struct wait *wait)
 
 static void add_sleep(struct gatherer *gatherer, uint32_t task, const struct wait *wait)
 {
-	sequel_vec *sequels = &gatherer->contention->sequels;
-	struct sequel *last = sequels->count ? vec_last(sequels) : NULL;
+	restart_vec *restarts = &gatherer->contention->restarts;
+	struct restart *last = restarts->count ? vec_last(restarts) : NULL;
 
 	if (!wait->from.call)
 		return;
@@ -46,45 +46,45 @@ static void add_sleep(struct gatherer *gatherer, uint32_t task, const struct wai
 	    last->wait.start == gatherer->last_sleep)
 		last->wait = *wait;
 	else if (wait->from.resumes && gatherer->last_sleep)
-		vec_push(sequels, { task, gatherer->last_sleep, *wait });
+		vec_push(restarts, { task, gatherer->last_sleep, *wait });
 	gatherer->last_sleep = wait->start;
 }
 
 /* A turn's processor is known only from a switch, which may come after the span. */
 static bool gather_task(struct gatherer *gatherer, uint32_t task)
 {
-	struct stretches *stretches = stretches_begin(gatherer->trace, task, gatherer->from);
-	struct turn_taken run = { NO_CPU, gatherer->from, gatherer->from, task };
-	turn_vec *runs = &gatherer->contention->runs;
+	struct intervals *intervals = intervals_begin(gatherer->trace, task, gatherer->from);
+	struct resource_use run = { NO_CPU, gatherer->from, gatherer->from, task };
+	use_vec *runs = &gatherer->contention->runs;
 
 	gatherer->last_sleep = 0;
 	while (runs->count <= gatherer->most && run.start < gatherer->to &&
 	       (run.end < gatherer->to || run.resource == NO_CPU)) {
-		const struct stretch *stretch = stretches_at(stretches, run.end);
+		const struct interval *interval = intervals_at(intervals, run.end);
 
-		if (stretch->kind == STRETCH_GONE)
+		if (interval->kind == INTERVAL_AFTER_END)
 			break;
-		if (stretch->kind == STRETCH_WAITING && stretch->wait.has_details) {
-			run.resource = stretch->wait.from.cpu;
+		if (interval->kind == INTERVAL_WAITING && interval->wait.has_details) {
+			run.resource = interval->wait.from.cpu;
 			if (run.end > run.start)
 				vec_push(runs, run);
-			add_wakeup(gatherer, &stretch->wait);
-			add_sleep(gatherer, task, &stretch->wait);
-			run.resource = stretch->wait.has_wakeup ? stretch->wait.to.cpu : NO_CPU;
+			add_wakeup(gatherer, &interval->wait);
+			add_sleep(gatherer, task, &interval->wait);
+			run.resource = interval->wait.has_wakeup ? interval->wait.to.cpu : NO_CPU;
 		}
-		run.end = stretch->end;
-		if (stretch->kind != STRETCH_RUNNING)
+		run.end = interval->end;
+		if (interval->kind != INTERVAL_RUNNING)
 			run.start = run.end;
 	}
 	if (run.end > run.start && run.resource != NO_CPU)
 		vec_push(runs, run);
-	stretches_end(stretches);
+	intervals_end(intervals);
 	return runs->count <= gatherer->most;
 }
 
-static int compare_turns(const void *left, const void *right)
+static int compare_uses(const void *left, const void *right)
 {
-	const struct turn_taken *a = left, *b = right;
+	const struct resource_use *a = left, *b = right;
 
 	return compare_numbers(a->resource, b->resource) ?: compare_numbers(a->end, b->end);
 }
@@ -97,8 +97,8 @@ bool contention_gather(struct contention *contention, struct trace *trace,
 	for (uint32_t task = 0; task < trace->catalog->tasks.count; task++)
 		if (reader_task_start(trace->reader, task) < to && !gather_task(&gatherer, task))
 			return false;
-	vec_sort(&contention->runs, compare_turns);
-	vec_sort(&contention->wakeups, compare_turns);
+	vec_sort(&contention->runs, compare_uses);
+	vec_sort(&contention->wakeups, compare_uses);
 	return true;
 }
 
@@ -106,47 +106,47 @@ void contention_free(struct contention *contention)
 {
 	vec_free(&contention->runs);
 	vec_free(&contention->wakeups);
-	vec_free(&contention->sequels);
+	vec_free(&contention->restarts);
 }
 
-static int compare_with_sequel(const void *left, const void *right)
+static int compare_with_restart(const void *left, const void *right)
 {
-	const struct sequel *wanted = left, *sequel = right;
+	const struct restart *wanted = left, *restart = right;
 
-	if (wanted->task != sequel->task)
-		return compare_numbers(wanted->task, sequel->task);
-	return wanted->start < sequel->start ? -1 : wanted->start > sequel->wait.start;
+	if (wanted->task != restart->task)
+		return compare_numbers(wanted->task, restart->task);
+	return wanted->start < restart->start ? -1 : wanted->start > restart->wait.start;
 }
 
 const struct wait *contention_outcome(const struct contention *contention, uint32_t task,
 				      const struct wait *wait)
 {
-	const struct sequel wanted = { task, wait->start }, *sequel = NULL;
+	const struct restart wanted = { task, wait->start }, *restart = NULL;
 
-	if (contention->sequels.count && wait->from.call)
-		sequel = bsearch(&wanted, contention->sequels.items, contention->sequels.count,
-				 sizeof(*sequel), compare_with_sequel);
-	return sequel ? &sequel->wait : wait;
+	if (contention->restarts.count && wait->from.call)
+		restart = bsearch(&wanted, contention->restarts.items, contention->restarts.count,
+				  sizeof(*restart), compare_with_restart);
+	return restart ? &restart->wait : wait;
 }
 
-const struct turn_taken *turns_first(const turn_vec *turns, uint64_t resource, uint64_t time)
+const struct resource_use *uses_first(const use_vec *uses, uint64_t resource, uint64_t time)
 {
-	const struct turn_taken wanted = { resource, time, time };
-	size_t low = 0, high = turns->count;
+	const struct resource_use wanted = { resource, time, time };
+	size_t low = 0, high = uses->count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (compare_turns(&turns->items[middle], &wanted) <= 0)
+		if (compare_uses(&uses->items[middle], &wanted) <= 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low < turns->count && turns->items[low].resource == resource ? &turns->items[low] :
-									      NULL;
+	return low < uses->count && uses->items[low].resource == resource ? &uses->items[low] :
+									    NULL;
 }
 
-const struct turn_taken *turns_next(const turn_vec *turns, const struct turn_taken *turn)
+const struct resource_use *uses_next(const use_vec *uses, const struct resource_use *use)
 {
-	return turn < vec_last(turns) && turn[1].resource == turn->resource ? turn + 1 : NULL;
+	return use < vec_last(uses) && use[1].resource == use->resource ? use + 1 : NULL;
 }

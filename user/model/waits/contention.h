@@ -5,27 +5,27 @@
 #include "user/model/waits/stack_at_time.h"
 
 /* A task's turn on a processor, or with `start` equal to `end`, a wake-up that it made. */
-struct turn_taken {
+struct resource_use {
 	uint64_t resource;
 	uint64_t start, end;
 	uint32_t task;
 };
 
-typedef VEC(struct turn_taken) turn_vec;
+typedef VEC(struct resource_use) use_vec;
 
 /* Sleeps of a task from `start` on, each of which a signal cut short, and the one that ended them.
  */
-struct sequel {
+struct restart {
 	uint32_t task;
 	uint64_t start;
 	struct wait wait;
 };
 
-typedef VEC(struct sequel) sequel_vec;
+typedef VEC(struct restart) restart_vec;
 
 struct contention {
-	sequel_vec sequels; /* by task, and then by time */
-	turn_vec runs, wakeups; /* by resource, and then by time */
+	restart_vec restarts; /* by task, and then by time */
+	use_vec runs, wakeups; /* by resource, and then by time */
 };
 
 /* Fills an empty one. Returns false if the span has more than `most` waits. */
@@ -42,5 +42,5 @@ const struct wait *contention_outcome(const struct contention *contention, uint3
 uint64_t wait_resource(const struct wait *wait);
 
 /* The first turn on a resource that ends after `time`, and the one behind a turn; or NULL. */
-const struct turn_taken *turns_first(const turn_vec *turns, uint64_t resource, uint64_t time);
-const struct turn_taken *turns_next(const turn_vec *turns, const struct turn_taken *turn);
+const struct resource_use *uses_first(const use_vec *uses, uint64_t resource, uint64_t time);
+const struct resource_use *uses_next(const use_vec *uses, const struct resource_use *use);

@@ -12,7 +12,7 @@
 #define PASSING_SHARE 10 /* a waker that had under a tenth of the wait only passed it on */
 
 /* A span of a task's life that is to account for part of a reason. No two claims overlap. */
-struct claim {
+struct span {
 	uint64_t from, to;
 	uint32_t task;
 	uint32_t outer_calls; /* how many of its calls are of no interest */
@@ -25,21 +25,21 @@ struct waiter {
 	uint32_t task, waiter;
 };
 
-typedef VEC(struct claim) claim_vec;
+typedef VEC(struct span) span_vec;
 
-struct inquiry {
+struct analysis {
 	struct trace *trace;
 	struct stack_at_time *stack_at_time;
-	struct wait_evidence *evidence;
+	struct wait_coverage *coverage;
 	struct contention contention;
-	claim_vec claims; /* for the next round */
+	span_vec spans; /* for the next round */
 	VEC(struct waiter) waiters;
 };
 
 /* The part of a stretch that a claim covers. */
 struct piece {
-	const struct claim *claim;
-	const struct stretch *stretch;
+	const struct span *span;
+	const struct interval *interval;
 	uint64_t from, to;
 };
 
@@ -68,13 +68,13 @@ static void charge_party(struct reason *parent, enum reason_kind kind, const str
 }
 
 /* Where in the kernel a task waits is told by the cause. */
-static size_t depth_to_show(const struct inquiry *inquiry, const struct stretch *stretch)
+static size_t depth_to_show(const struct analysis *analysis, const struct interval *interval)
 {
-	const struct catalog_function *functions = inquiry->trace->catalog->functions.items;
-	size_t depth = stretch->position.depth;
+	const struct catalog_function *functions = analysis->trace->catalog->functions.items;
+	size_t depth = interval->position.depth;
 
-	while (stretch->kind == STRETCH_WAITING && depth &&
-	       functions[stretch->position.calls[depth - 1].function].in_kernel)
+	while (interval->kind == INTERVAL_WAITING && depth &&
+	       functions[interval->position.calls[depth - 1].function].in_kernel)
 		depth--;
 	return depth;
 }
@@ -96,26 +96,26 @@ static struct task_share *share_of(struct reason *reason, uint32_t task)
 }
 
 /* Several claims may cut a wait into pieces, and so may signals. */
-static bool goes_on(const struct reason *reason, const struct stretch *stretch)
+static bool goes_on(const struct reason *reason, const struct interval *interval)
 {
-	return reason->count && stretch->kind == STRETCH_WAITING &&
-	       (reason->last_start == stretch->start ||
-		(reason->kind == REASON_BLOCKED && stretch->wait.from.resumes));
+	return reason->count && interval->kind == INTERVAL_WAITING &&
+	       (reason->last_start == interval->start ||
+		(reason->kind == REASON_BLOCKED && interval->wait.from.resumes));
 }
 
-static struct reason *charge(const struct inquiry *inquiry, const struct piece *piece,
+static struct reason *charge(const struct analysis *analysis, const struct piece *piece,
 			     enum reason_kind kind, uint64_t key, uint64_t time)
 {
-	const struct position *position = &piece->stretch->position;
-	const struct claim *claim = piece->claim;
+	const struct position *position = &piece->interval->position;
+	const struct span *span = piece->span;
 	struct reason *reason =
-		reason_in(claim->reason, kind, key_mix(key, (uintptr_t)position->task_name));
-	size_t depth = depth_to_show(inquiry, piece->stretch);
-	size_t outer = MIN(claim->outer_calls, depth);
+		reason_in(span->reason, kind, key_mix(key, (uintptr_t)position->task_name));
+	size_t depth = depth_to_show(analysis, piece->interval);
+	size_t outer = MIN(span->outer_calls, depth);
 
-	reason->count += !goes_on(reason, piece->stretch);
-	reason->last_start = piece->stretch->start;
-	share_of(reason, claim->task)->time += time;
+	reason->count += !goes_on(reason, piece->interval);
+	reason->last_start = piece->interval->start;
+	share_of(reason, span->task)->time += time;
 	reason->task_name = position->task_name;
 	reason->time += time;
 	if (kind == REASON_RUNNING || kind == REASON_UNKNOWN || kind == REASON_BLOCKED ||
@@ -125,42 +125,42 @@ static struct reason *charge(const struct inquiry *inquiry, const struct piece *
 	return reason;
 }
 
-static void claim_of(struct inquiry *inquiry, uint32_t task, uint64_t from, uint64_t to,
+static void add_span(struct analysis *analysis, uint32_t task, uint64_t from, uint64_t to,
 		     struct reason *reason)
 {
 	if (from < to)
-		vec_push(&inquiry->claims, { from, to, task, 0, reason });
+		vec_push(&analysis->spans, { from, to, task, 0, reason });
 }
 
-static void attribute_running(struct inquiry *inquiry, const struct piece *piece)
+static void attribute_running(struct analysis *analysis, const struct piece *piece)
 {
-	const struct stretch *stretch = piece->stretch;
-	uint64_t time = piece->to - piece->from, length = stretch->end - stretch->start;
+	const struct interval *interval = piece->interval;
+	uint64_t time = piece->to - piece->from, length = interval->end - interval->start;
 	uint64_t overhead =
 		time == length ?
-			stretch->overhead :
-			(uint64_t)((double)stretch->overhead * (double)time / (double)length);
+			interval->overhead :
+			(uint64_t)((double)interval->overhead * (double)time / (double)length);
 
 	overhead = MIN(overhead, time);
-	charge(inquiry, piece, REASON_RUNNING, 0, time - overhead);
+	charge(analysis, piece, REASON_RUNNING, 0, time - overhead);
 	if (overhead)
-		charge(inquiry, piece, REASON_PROBES, 0, overhead);
+		charge(analysis, piece, REASON_PROBES, 0, overhead);
 }
 
 /*
  * Waits are of one kind if they have the same system call, made by the same library call, and are
  * for the same named futex or for the same sort of file.
  */
-static uint64_t kind_of_wait(const struct inquiry *inquiry, const struct stretch *stretch)
+static uint64_t kind_of_wait(const struct analysis *analysis, const struct interval *interval)
 {
-	const struct wait_start *from = &stretch->wait.from;
-	size_t depth = depth_to_show(inquiry, stretch);
-	uint32_t inner = depth ? stretch->position.calls[depth - 1].function : 0;
+	const struct wait_start *from = &interval->wait.from;
+	size_t depth = depth_to_show(analysis, interval);
+	uint32_t inner = depth ? interval->position.calls[depth - 1].function : 0;
 	uint64_t key = key_mix((uintptr_t)from->call, MAX(from->state, WAIT_UNINTERRUPTIBLE));
 
-	key = key_mix(key, wait_is_for_page(&stretch->wait));
-	if (depth && inquiry->trace->catalog->functions.items[inner].library_call)
-		key = key_mix(key, function_names_get(&inquiry->trace->names, inner)->first);
+	key = key_mix(key, wait_is_for_page(&interval->wait));
+	if (depth && analysis->trace->catalog->functions.items[inner].library_call)
+		key = key_mix(key, function_names_get(&analysis->trace->names, inner)->first);
 	if (from->address)
 		return key_mix(key, (uintptr_t)from->object);
 	return key_mix(key, from->object && strstr(from->object, ":[") ? *from->object : 0);
@@ -171,24 +171,23 @@ static uint64_t kind_of_wait(const struct inquiry *inquiry, const struct stretch
  * only waiting answers for its moment with the lock, and not for what it did before it asked.
  * Returns when the last waker's part begins.
  */
-static uint64_t claim_of_wakers(struct inquiry *inquiry, const struct piece *piece,
-				const struct wait *wait, uint32_t last, struct reason *reason)
+static uint64_t blame_wakers(struct analysis *analysis, const struct piece *piece,
+			     const struct wait *wait, uint32_t last, struct reason *reason)
 {
-	const turn_vec *wakeups = &inquiry->contention.wakeups;
+	const use_vec *wakeups = &analysis->contention.wakeups;
 	uint64_t from = piece->from, last_begins = from;
 
-	for (const struct turn_taken *turn = turns_first(wakeups, wait_resource(wait), from);
-	     turn && turn->end < wait->woken && from < piece->to;
-	     turn = turns_next(wakeups, turn)) {
-		claim_of(inquiry, turn->task, from, MIN(turn->end, piece->to), reason);
-		from = turn->end;
-		last_begins = turn->task == last ? last_begins : from;
+	for (const struct resource_use *use = uses_first(wakeups, wait_resource(wait), from);
+	     use && use->end < wait->woken && from < piece->to; use = uses_next(wakeups, use)) {
+		add_span(analysis, use->task, from, MIN(use->end, piece->to), reason);
+		from = use->end;
+		last_begins = use->task == last ? last_begins : from;
 	}
-	claim_of(inquiry, last, from, piece->to, reason);
+	add_span(analysis, last, from, piece->to, reason);
 	return last_begins;
 }
 
-static bool note_wait(struct reason *reason, const struct wait *wait, uint64_t time)
+static bool keep_longest_wait(struct reason *reason, const struct wait *wait, uint64_t time)
 {
 	reason->has_other_objects |=
 		reason->count > 1 &&
@@ -204,57 +203,58 @@ static bool note_wait(struct reason *reason, const struct wait *wait, uint64_t t
 }
 
 /* The task that had a mutex all the time, if the waiter never got it; or NO_TASK. */
-static uint32_t find_owner(struct inquiry *inquiry, const struct wait *wait)
+static uint32_t find_owner(struct analysis *analysis, const struct wait *wait)
 {
-	const struct turn_taken *turn =
-		turns_first(&inquiry->contention.wakeups, wait_resource(wait), wait->start);
+	const struct resource_use *use =
+		uses_first(&analysis->contention.wakeups, wait_resource(wait), wait->start);
 	uint32_t owner =
-		stack_at_time_task(inquiry->stack_at_time,
+		stack_at_time_task(analysis->stack_at_time,
 				   &(struct party){ PARTY_TASK, wait->from.owner }, wait->start);
 
-	if (owner == NO_TASK || (turn && turn->end <= wait->woken) ||
+	if (owner == NO_TASK || (use && use->end <= wait->woken) ||
 	    (wait->to.waker.kind == PARTY_TASK && !wait->to.signal))
 		return NO_TASK;
-	return inquiry->trace->catalog->tasks.items[owner].process == wait->process ? owner :
-										      NO_TASK;
+	return analysis->trace->catalog->tasks.items[owner].process == wait->process ? owner :
+										       NO_TASK;
 }
 
-static void claim_of_owner(struct inquiry *inquiry, const struct piece *piece, uint32_t owner,
-			   struct reason *reason)
+static void blame_owner(struct analysis *analysis, const struct piece *piece, uint32_t owner,
+			struct reason *reason)
 {
-	struct waiter own = { piece->claim->task, piece->claim->waiter }, waiter = own;
-	struct party party = { PARTY_TASK, inquiry->trace->catalog->tasks.items[owner].id };
+	struct waiter own = { piece->span->task, piece->span->waiter }, waiter = own;
+	struct party party = { PARTY_TASK, analysis->trace->catalog->tasks.items[owner].id };
 
 	while (waiter.task != owner && waiter.waiter)
-		waiter = inquiry->waiters.items[waiter.waiter - 1];
+		waiter = analysis->waiters.items[waiter.waiter - 1];
 	if (waiter.task == owner) {
-		party.name = stack_at_time_at(inquiry->stack_at_time, owner, piece->from).task_name;
+		party.name =
+			stack_at_time_at(analysis->stack_at_time, owner, piece->from).task_name;
 		charge_party(reason, REASON_DEADLOCK, &party, piece->to - piece->from);
 		return;
 	}
-	vec_push(&inquiry->waiters, own);
-	vec_push(&inquiry->claims,
-		 { piece->from, piece->to, owner, 0, reason, inquiry->waiters.count });
+	vec_push(&analysis->waiters, own);
+	vec_push(&analysis->spans,
+		 { piece->from, piece->to, owner, 0, reason, analysis->waiters.count });
 }
 
 /* A signal that only gets in the way of a sleep explains nothing of it. */
-static void attribute_blocked(struct inquiry *inquiry, const struct piece *piece)
+static void attribute_blocked(struct analysis *analysis, const struct piece *piece)
 {
-	const struct wait *own = &piece->stretch->wait;
-	const struct wait *wait = contention_outcome(&inquiry->contention, piece->claim->task, own);
+	const struct wait *own = &piece->interval->wait;
+	const struct wait *wait = contention_outcome(&analysis->contention, piece->span->task, own);
 	uint64_t time = piece->to - piece->from, last_begins = piece->from;
-	struct reason *reason =
-		charge(inquiry, piece, REASON_BLOCKED, kind_of_wait(inquiry, piece->stretch), time);
-	uint32_t waker = stack_at_time_task(inquiry->stack_at_time, &wait->to.waker, wait->woken);
-	uint32_t owner = own->from.owner == wait->from.owner ? find_owner(inquiry, wait) : NO_TASK;
+	struct reason *reason = charge(analysis, piece, REASON_BLOCKED,
+				       kind_of_wait(analysis, piece->interval), time);
+	uint32_t waker = stack_at_time_task(analysis->stack_at_time, &wait->to.waker, wait->woken);
+	uint32_t owner = own->from.owner == wait->from.owner ? find_owner(analysis, wait) : NO_TASK;
 
 	if (owner != NO_TASK)
-		claim_of_owner(inquiry, piece, owner, reason);
-	else if (waker != NO_TASK && waker != piece->claim->task)
-		last_begins = claim_of_wakers(inquiry, piece, wait, waker, reason);
+		blame_owner(analysis, piece, owner, reason);
+	else if (waker != NO_TASK && waker != piece->span->task)
+		last_begins = blame_wakers(analysis, piece, wait, waker, reason);
 	else if (wait->has_wakeup)
 		charge_party(reason, REASON_PARTY, &wait->to.waker, time);
-	if (!note_wait(reason, wait, time))
+	if (!keep_longest_wait(reason, wait, time))
 		return;
 	reason->owner = owner;
 	reason->was_passed_on = last_begins > piece->from &&
@@ -272,12 +272,12 @@ static struct party untraced_rival(const struct wait *wait)
 }
 
 /* A task that moves to another processor does so at the end of its time in the queue. */
-static void attribute_queued(struct inquiry *inquiry, const struct piece *piece)
+static void attribute_queued(struct analysis *analysis, const struct piece *piece)
 {
-	const struct wait *wait = &piece->stretch->wait;
-	const turn_vec *runs = &inquiry->contention.runs;
+	const struct wait *wait = &piece->interval->wait;
+	const use_vec *runs = &analysis->contention.runs;
 	uint64_t left = piece->to - piece->from, from = piece->from;
-	struct reason *reason = charge(inquiry, piece, REASON_QUEUED, 0, left);
+	struct reason *reason = charge(analysis, piece, REASON_QUEUED, 0, left);
 	uint32_t cpu = wait->from.rival.kind != PARTY_UNKNOWN || !wait->has_wakeup ?
 			       wait->from.cpu :
 			       wait->to.cpu;
@@ -285,144 +285,146 @@ static void attribute_queued(struct inquiry *inquiry, const struct piece *piece)
 
 	if (!wait->has_details)
 		return;
-	for (const struct turn_taken *run = turns_first(runs, cpu, from);
-	     run && run->start < piece->to && from < piece->to; run = turns_next(runs, run)) {
+	for (const struct resource_use *run = uses_first(runs, cpu, from);
+	     run && run->start < piece->to && from < piece->to; run = uses_next(runs, run)) {
 		uint64_t start = MAX(run->start, from);
 
 		from = MIN(run->end, piece->to);
-		claim_of(inquiry, run->task, start, from, reason);
+		add_span(analysis, run->task, start, from, reason);
 		left -= from - start;
 	}
 	if (left)
 		charge_party(reason, REASON_PARTY, &rival, left);
 }
 
-static void attribute_waiting(struct inquiry *inquiry, const struct piece *piece)
+static void attribute_waiting(struct analysis *analysis, const struct piece *piece)
 {
-	const struct wait *wait = &piece->stretch->wait;
+	const struct wait *wait = &piece->interval->wait;
 	struct piece blocked = *piece, queued = *piece;
 
-	wait_evidence_add(inquiry->evidence, wait);
+	wait_coverage_add(analysis->coverage, wait);
 	blocked.to = MIN(piece->to, wait->woken);
 	queued.from = MAX(piece->from, wait->woken);
 	if (blocked.from < blocked.to)
-		attribute_blocked(inquiry, &blocked);
+		attribute_blocked(analysis, &blocked);
 	if (queued.from < queued.to)
-		attribute_queued(inquiry, &queued);
+		attribute_queued(analysis, &queued);
 }
 
 static bool is_running(const struct trace *trace, uint32_t task, uint64_t time)
 {
-	struct stretches *stretches = stretches_begin(trace, task, time);
-	bool runs = stretches_at(stretches, time)->kind == STRETCH_RUNNING;
+	struct intervals *intervals = intervals_begin(trace, task, time);
+	bool runs = intervals_at(intervals, time)->kind == INTERVAL_RUNNING;
 
-	stretches_end(stretches);
+	intervals_end(intervals);
 	return runs;
 }
 
 /* Until a task exists, it is its parent that takes the time. */
-static void attribute_unborn(struct inquiry *inquiry, const struct piece *piece)
+static void attribute_before_start(struct analysis *analysis, const struct piece *piece)
 {
-	const struct catalog_task *task = &inquiry->trace->catalog->tasks.items[piece->claim->task];
+	const struct catalog_task *task = &analysis->trace->catalog->tasks.items[piece->span->task];
 	uint32_t parent = stack_at_time_task(
-		inquiry->stack_at_time, &(struct party){ PARTY_TASK, task->parent }, task->start);
+		analysis->stack_at_time, &(struct party){ PARTY_TASK, task->parent }, task->start);
 	uint64_t from = piece->from;
 
 	if (task->start > from && task->start <= piece->to && parent != NO_TASK &&
-	    is_running(inquiry->trace, parent, task->start - 1)) {
-		claim_of(inquiry, parent, from, task->start, piece->claim->reason);
+	    is_running(analysis->trace, parent, task->start - 1)) {
+		add_span(analysis, parent, from, task->start, piece->span->reason);
 		from = task->start;
 	}
 	if (from < piece->to)
-		charge(inquiry, piece, REASON_STARTING, 0, piece->to - from);
+		charge(analysis, piece, REASON_STARTING, 0, piece->to - from);
 }
 
 /* Only the budget's dropping of the waits makes a stretch unknown in part, and then its end. */
-static void attribute_living(struct inquiry *inquiry, struct piece piece, struct wait_clock *clock)
+static void attribute_living(struct analysis *analysis, struct piece piece,
+			     struct wait_clock *clock)
 {
-	struct time_off off = wait_clock_since(clock, wait_clock_read(clock, piece.from), piece.to,
-					       piece.to - piece.from);
+	struct off_cpu off = wait_clock_since(clock, wait_clock_read(clock, piece.from), piece.to,
+					      piece.to - piece.from);
 
 	if (off.unknown)
-		charge(inquiry, &piece, REASON_UNKNOWN, 0, off.unknown);
+		charge(analysis, &piece, REASON_UNKNOWN, 0, off.unknown);
 	piece.to -= off.unknown;
 	if (off.unknown && piece.to == piece.from)
 		return;
-	if (piece.stretch->kind == STRETCH_RUNNING)
-		attribute_running(inquiry, &piece);
+	if (piece.interval->kind == INTERVAL_RUNNING)
+		attribute_running(analysis, &piece);
 	else
-		attribute_waiting(inquiry, &piece);
+		attribute_waiting(analysis, &piece);
 }
 
 /* A stretch without a length is visited too, so that its call is counted. */
-static void settle(struct inquiry *inquiry, const struct claim *claim, struct stretches *stretches,
-		   struct wait_clock *clock)
+static void attribute_span(struct analysis *analysis, const struct span *span,
+			   struct intervals *intervals, struct wait_clock *clock)
 {
-	for (struct piece piece = { claim, NULL, claim->from }; piece.from < claim->to;
+	for (struct piece piece = { span, NULL, span->from }; piece.from < span->to;
 	     piece.from = piece.to) {
-		piece.stretch = piece.stretch ? stretches_next(stretches) :
-						stretches_at(stretches, piece.from);
-		piece.to = MIN(piece.stretch->end, claim->to);
-		if (piece.stretch->kind == STRETCH_RUNNING ||
-		    piece.stretch->kind == STRETCH_WAITING)
-			attribute_living(inquiry, piece, clock);
-		else if (piece.stretch->kind == STRETCH_UNBORN)
-			attribute_unborn(inquiry, &piece);
+		piece.interval = piece.interval ? intervals_next(intervals) :
+						  intervals_at(intervals, piece.from);
+		piece.to = MIN(piece.interval->end, span->to);
+		if (piece.interval->kind == INTERVAL_RUNNING ||
+		    piece.interval->kind == INTERVAL_WAITING)
+			attribute_living(analysis, piece, clock);
+		else if (piece.interval->kind == INTERVAL_BEFORE_START)
+			attribute_before_start(analysis, &piece);
 		else
-			charge(inquiry, &piece, REASON_ENDING, 0, piece.to - piece.from);
+			charge(analysis, &piece, REASON_ENDING, 0, piece.to - piece.from);
 	}
 }
 
-static int compare_claims(const void *left, const void *right)
+static int compare_spans(const void *left, const void *right)
 {
-	const struct claim *a = left, *b = right;
+	const struct span *a = left, *b = right;
 
 	return compare_numbers(a->task, b->task) ?: compare_numbers(a->from, b->from);
 }
 
 /* One pass over each task settles all claims on it, however many small waits they come from. */
-static void settle_round(struct inquiry *inquiry)
+static void attribute_round(struct analysis *analysis)
 {
-	claim_vec claims = inquiry->claims;
-	struct stretches *stretches = NULL;
+	span_vec spans = analysis->spans;
+	struct intervals *intervals = NULL;
 	struct wait_clock *clock = NULL;
 
-	inquiry->claims = (claim_vec){ 0 };
-	vec_sort(&claims, compare_claims);
-	vec_each(claim, &claims) {
-		if (!stretches) {
-			stretches = stretches_begin(inquiry->trace, claim->task, claim->from);
-			clock = wait_clock_begin_at(inquiry->trace, claim->task, inquiry->evidence,
-						    claim->from);
+	analysis->spans = (span_vec){ 0 };
+	vec_sort(&spans, compare_spans);
+	vec_each(span, &spans) {
+		if (!intervals) {
+			intervals = intervals_begin(analysis->trace, span->task, span->from);
+			clock = wait_clock_begin_at(analysis->trace, span->task, analysis->coverage,
+						    span->from);
 		}
-		settle(inquiry, claim, stretches, clock);
-		if (claim == vec_last(&claims) || claim[1].task != claim->task) {
-			stretches_end(stretches);
+		attribute_span(analysis, span, intervals, clock);
+		if (span == vec_last(&spans) || span[1].task != span->task) {
+			intervals_end(intervals);
 			wait_clock_end(clock);
-			stretches = NULL;
+			intervals = NULL;
 		}
 	}
-	vec_free(&claims);
+	vec_free(&spans);
 }
 
 /* Takes as much of the claim at a time as fits into memory. */
-static void inquire(struct inquiry *inquiry, struct claim claim)
+static void analyze(struct analysis *analysis, struct span span)
 {
-	uint64_t end = claim.to, span = end - claim.from;
+	uint64_t end = span.to, length = end - span.from;
 
-	while (claim.from < end) {
-		claim.to = claim.from + MIN(span, end - claim.from);
-		if (contention_gather(&inquiry->contention, inquiry->trace, inquiry->stack_at_time,
-				      claim.from, claim.to, span > 1 ? MOST_WAITS : SIZE_MAX)) {
-			vec_push(&inquiry->claims, claim);
-			for (int round = 0; inquiry->claims.count && round < LONGEST_CHAIN; round++)
-				settle_round(inquiry);
-			vec_free(&inquiry->claims);
-			claim.from = claim.to;
+	while (span.from < end) {
+		span.to = span.from + MIN(length, end - span.from);
+		if (contention_gather(&analysis->contention, analysis->trace,
+				      analysis->stack_at_time, span.from, span.to,
+				      length > 1 ? MOST_WAITS : SIZE_MAX)) {
+			vec_push(&analysis->spans, span);
+			for (int round = 0; analysis->spans.count && round < LONGEST_CHAIN; round++)
+				attribute_round(analysis);
+			vec_free(&analysis->spans);
+			span.from = span.to;
 		} else {
-			span /= 2;
+			length /= 2;
 		}
-		contention_free(&inquiry->contention);
+		contention_free(&analysis->contention);
 	}
 }
 
@@ -462,19 +464,19 @@ static reason_vec all_reasons(struct reason *root)
 }
 
 struct reason *critical_path_of(struct trace *trace, struct stack_at_time *stack_at_time,
-				const struct slow_call *call, struct wait_evidence *evidence)
+				const struct slow_call *call, struct wait_coverage *coverage)
 {
-	struct inquiry inquiry = { trace, stack_at_time, evidence };
+	struct analysis analysis = { trace, stack_at_time, coverage };
 	struct reason *root = allocate(struct reason);
 	reason_vec all;
 
 	root->time = call->end - call->start;
-	inquire(&inquiry, (struct claim){ call->start, call->end, call->task, call->depth, root });
+	analyze(&analysis, (struct span){ call->start, call->end, call->task, call->depth, root });
 	all = all_reasons(root);
 	vec_each(reason, &all)
 		conclude(*reason);
 	vec_free(&all);
-	vec_free(&inquiry.waiters);
+	vec_free(&analysis.waiters);
 	return root;
 }
 

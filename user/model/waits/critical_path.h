@@ -49,7 +49,7 @@ struct reason {
 };
 
 struct reason *critical_path_of(struct trace *trace, struct stack_at_time *stack_at_time,
-				const struct slow_call *call, struct wait_evidence *evidence);
+				const struct slow_call *call, struct wait_coverage *coverage);
 void reason_free(struct reason *root);
 
 /* How much of a task's life the reasons account for. */

@@ -9,15 +9,15 @@
 #include "user/model/lookup/budget_drops.h"
 #include "user/model/lookup/suggestions.h"
 #include "user/model/task_stream.h"
-#include "user/model/waits/idle_waits.h"
+#include "user/model/waits/idle_sites.h"
 
 #define NOTABLE MILLISECOND
 #define LEAST_SHARE 10 /* a further slow call has at least a tenth of the worst one's score */
 
 /* What a call is judged by. */
 enum measure {
-	WITHOUT_IDLING,
-	WITH_IDLING,
+	WITHOUT_IDLE,
+	WITH_IDLE,
 	MEASURES
 };
 
@@ -30,10 +30,10 @@ struct frame {
 	bool has_caller, is_timed;
 };
 
-enum standing {
-	STANDING_UNKNOWN,
-	STANDING_OWN, /* or with a pattern, it matches */
-	STANDING_OTHER,
+enum ownership {
+	OWNERSHIP_UNKNOWN,
+	OWNERSHIP_OWN, /* or with a pattern, it matches */
+	OWNERSHIP_OTHER,
 };
 
 struct candidate {
@@ -44,11 +44,11 @@ struct candidate {
 struct search {
 	struct trace *trace;
 	struct pattern *pattern; /* or NULL */
-	uint8_t *standings; /* by function */
+	uint8_t *ownerships; /* by function */
 	struct table candidates; /* by the first function of a name */
 	struct candidate **by_function;
 	uint32_t task;
-	struct idling idling;
+	struct idle_sites idle_sites;
 	VEC(struct open_call) calls;
 	VEC(struct frame) frames;
 	struct wait wait;
@@ -68,13 +68,13 @@ static bool matches(struct search *search, uint32_t number)
 
 static bool is_own(struct search *search, uint32_t function)
 {
-	if (search->standings[function] == STANDING_UNKNOWN) {
+	if (search->ownerships[function] == OWNERSHIP_UNKNOWN) {
 		bool counts = search->pattern ? matches(search, function) :
 						function_is_own(search->trace, function);
 
-		search->standings[function] = counts ? STANDING_OWN : STANDING_OTHER;
+		search->ownerships[function] = counts ? OWNERSHIP_OWN : OWNERSHIP_OTHER;
 	}
-	return search->standings[function] == STANDING_OWN;
+	return search->ownerships[function] == OWNERSHIP_OWN;
 }
 
 static struct candidate *candidate_for(struct search *search, uint32_t function)
@@ -93,13 +93,13 @@ static struct candidate *candidate_for(struct search *search, uint32_t function)
 static uint64_t clock_of(const struct search *search, const struct event *event,
 			 enum measure measure)
 {
-	return event->time - event->overhead - (measure == WITHOUT_IDLING ? search->idle_time : 0);
+	return event->time - event->overhead - (measure == WITHOUT_IDLE ? search->idle_time : 0);
 }
 
 static void enter(struct search *search, const struct event *entry)
 {
-	struct frame frame = { { clock_of(search, entry, WITHOUT_IDLING),
-				 clock_of(search, entry, WITH_IDLING) },
+	struct frame frame = { { clock_of(search, entry, WITHOUT_IDLE),
+				 clock_of(search, entry, WITH_IDLE) },
 			       .idle_waits = search->idle_waits,
 			       .caller = entry->function,
 			       .is_timed = entry_is_timed(entry->manner) };
@@ -119,9 +119,9 @@ static void enter(struct search *search, const struct event *entry)
 static bool is_main_loop(struct search *search, const struct frame *frame,
 			 const struct slow_call *call, enum measure measure)
 {
-	bool loops = measure == WITHOUT_IDLING && search->idle_waits - frame->idle_waits > 1;
+	bool loops = measure == WITHOUT_IDLE && search->idle_waits - frame->idle_waits > 1;
 
-	if (call->end - call->start >= search->idling.life / 2 &&
+	if (call->end - call->start >= search->idle_sites.life / 2 &&
 	    (!frame->has_caller || !frame->is_timed || loops))
 		return true;
 	return !frame->has_caller &&
@@ -135,7 +135,7 @@ static bool is_main_loop(struct search *search, const struct frame *frame,
 static uint64_t score_of(struct search *search, const struct frame *frame,
 			 const struct slow_call *call, const uint64_t *costs, enum measure measure)
 {
-	uint64_t rounds = measure == WITHOUT_IDLING ? search->idle_waits - frame->idle_waits : 1;
+	uint64_t rounds = measure == WITHOUT_IDLE ? search->idle_waits - frame->idle_waits : 1;
 	uint64_t cost = costs[measure];
 
 	if (!is_own(search, call->function))
@@ -144,7 +144,7 @@ static uint64_t score_of(struct search *search, const struct frame *frame,
 			       cost / 2 :
 			       0;
 	if (is_main_loop(search, frame, call, measure) ||
-	    frame->largest_callee[measure] > cost / 5 * 4 || cost < costs[WITH_IDLING] / 2)
+	    frame->largest_callee[measure] > cost / 5 * 4 || cost < costs[WITH_IDLE] / 2)
 		return (cost - MIN(frame->in_callees[measure], cost)) / MAX(rounds, 1);
 	return cost;
 }
@@ -159,8 +159,8 @@ static void offer(struct candidate *candidate, enum measure measure, const struc
 }
 
 /* What lies in the kernel, or in a library's own callees, belongs to the call above. */
-static void judge(struct search *search, const struct frame *frame, const struct slow_call *call,
-		  const struct event *exit)
+static void score_call(struct search *search, const struct frame *frame,
+		       const struct slow_call *call, const struct event *exit)
 {
 	struct frame *parent = call->depth ? &search->frames.items[call->depth - 1] : NULL;
 	uint64_t costs[MEASURES];
@@ -199,16 +199,16 @@ static void leave(struct search *search, const struct event *exit, bool is_seen)
 	candidate->calls++;
 	candidate->total += call.end - call.start;
 	if (search->pattern)
-		offer(candidate, WITH_IDLING, &call, call.end - call.start + 1);
+		offer(candidate, WITH_IDLE, &call, call.end - call.start + 1);
 	else
-		judge(search, frame, &call, exit);
+		score_call(search, frame, &call, exit);
 }
 
 static void end_wait(struct search *search, const struct event *exit)
 {
 	search->is_waiting = false;
-	if (idling_covers(&search->idling, &search->wait, search->calls.items,
-			  search->calls.count)) {
+	if (idle_sites_contain(&search->idle_sites, &search->wait, search->calls.items,
+			       search->calls.count)) {
 		search->idle_time += exit->time - search->wait.start;
 		search->idle_waits += search->wait.from.state == WAIT_ASLEEP;
 	}
@@ -241,13 +241,13 @@ static void search_task(struct search *search, uint32_t task)
 
 	search->task = task;
 	if (!search->pattern)
-		idling_learn(&search->idling, search->trace, task);
+		idle_sites_find(&search->idle_sites, search->trace, task);
 	end = task_stream_run(search->trace, task, (struct event_sink){ put_event, search });
 	if (search->is_waiting)
 		end_wait(search, &end);
 	while (search->frames.count)
 		leave(search, &end, false);
-	idling_free(&search->idling);
+	idle_sites_free(&search->idle_sites);
 }
 
 static int compare_calls(const void *left, const void *right)
@@ -280,7 +280,7 @@ static void rank(struct trace *trace, struct pattern *pattern, slow_call_vec *ra
 	table_clear(&search.candidates, free);
 	vec_free(&search.calls);
 	vec_free(&search.frames);
-	free(search.standings);
+	free(search.ownerships);
 	free(search.by_function);
 }
 
@@ -302,7 +302,7 @@ static int fail_uncalled(const struct trace *trace, const struct pattern *patter
 			   trace->tasks.count < trace->catalog->tasks.count;
 	char *guess = pattern->matched ?
 			      text_copy("") :
-			      guess_at_pattern(pattern, trace->catalog, trace->names.demangling);
+			      suggest_for_pattern(pattern, trace->catalog, trace->names.demangling);
 	int status =
 		fail(ENOENT, "%s has no call of '%s'%s%s; `uktrace report` lists the functions",
 		     trace->name, pattern->text, is_narrowed ? " in these tasks at this time" : "",
@@ -318,7 +318,7 @@ int slow_calls_find_call(struct slow_calls *slow_calls, struct trace *trace,
 	slow_call_vec rankings[MEASURES] = { 0 };
 
 	rank(trace, pattern, rankings);
-	slow_calls->calls = rankings[WITH_IDLING];
+	slow_calls->calls = rankings[WITH_IDLE];
 	slow_calls->calls.count = MIN(slow_calls->calls.count, 1);
 	if (slow_calls->calls.count)
 		return 0;
@@ -349,23 +349,23 @@ static bool is_new(const slow_call_vec *chosen, const struct slow_call *call)
 void slow_calls_find_worst(struct slow_calls *slow_calls, struct trace *trace, size_t most)
 {
 	slow_call_vec rankings[MEASURES] = { 0 }, *chosen = &slow_calls->calls;
-	const slow_call_vec *ranking = &rankings[WITHOUT_IDLING];
+	const slow_call_vec *ranking = &rankings[WITHOUT_IDLE];
 
 	rank(trace, NULL, rankings);
 	slow_calls->all_idled = (!ranking->count || ranking->items[0].score < NOTABLE) &&
-				rankings[WITH_IDLING].count &&
-				rankings[WITH_IDLING].items[0].score >= NOTABLE;
+				rankings[WITH_IDLE].count &&
+				rankings[WITH_IDLE].items[0].score >= NOTABLE;
 	if (slow_calls->all_idled)
-		ranking = &rankings[WITH_IDLING];
+		ranking = &rankings[WITH_IDLE];
 	vec_each(call, ranking)
 		if (!chosen->count ||
 		    (chosen->count < most && is_new(chosen, call) &&
 		     call->score >= MAX(chosen->items[0].score / LEAST_SHARE, NOTABLE)))
 			vec_push(chosen, *call);
-	vec_each(call, &rankings[WITH_IDLING])
-		if (chosen->count && !slow_calls->idler.score && !call->is_partial &&
+	vec_each(call, &rankings[WITH_IDLE])
+		if (chosen->count && !slow_calls->longest_idle.score && !call->is_partial &&
 		    call->score > chosen->items[0].score && is_new(chosen, call))
-			slow_calls->idler = *call;
+			slow_calls->longest_idle = *call;
 	for (enum measure m = 0; m < MEASURES; m++)
 		vec_free(&rankings[m]);
 }

@@ -1,7 +1,7 @@
 /* Finds the calls that are worth explaining, among the trace's tasks and in its time range. */
 #pragma once
 
-#include "user/model/waits/wait_evidence.h"
+#include "user/model/waits/wait_coverage.h"
 
 struct slow_call {
 	uint32_t task, function;
@@ -18,7 +18,7 @@ typedef VEC(struct slow_call) slow_call_vec;
 struct slow_calls {
 	slow_call_vec calls; /* the worst first */
 	bool all_idled; /* no call lost notable time otherwise, so these are the longest waits */
-	struct slow_call idler; /* the longest that was passed over as waiting for work */
+	struct slow_call longest_idle; /* the longest that was passed over as waiting for work */
 };
 
 /* The slowest call of the functions that match. Fails if there is none. */

@@ -5,7 +5,7 @@
 
 #define BATCH 128
 
-struct stretches {
+struct intervals {
 	const struct catalog *catalog;
 	const struct reader *file;
 	uint32_t process;
@@ -14,103 +14,104 @@ struct stretches {
 	struct event events[BATCH];
 	size_t count, next; /* the next event ends the stretch */
 	VEC(struct open_call) calls;
-	struct stretch stretch;
+	struct interval interval;
 };
 
 /* Such an event comes alone. A new name holds from the start of the wait. */
-static bool falls_into_wait(struct stretches *stretches, const struct event *event)
+static bool falls_into_wait(struct intervals *intervals, const struct event *event)
 {
-	if (stretches->stretch.kind != STRETCH_WAITING || event_ends_wait(event) ||
-	    reader_marks_loss(stretches->file, event))
+	if (intervals->interval.kind != INTERVAL_WAITING || event_ends_wait(event) ||
+	    reader_marks_loss(intervals->file, event))
 		return false;
 	if (event->kind == EVENT_TASK_NAME)
-		stretches->stretch.position.task_name =
-			stretches->catalog->texts.items[event->value];
+		intervals->interval.position.task_name =
+			intervals->catalog->texts.items[event->value];
 	return true;
 }
 
 /* Makes the stretch last until the next event. */
-static void look_ahead(struct stretches *stretches)
+static void look_ahead(struct intervals *intervals)
 {
-	struct stretch *stretch = &stretches->stretch;
-	uint64_t charged = stretches->clock.charged;
+	struct interval *interval = &intervals->interval;
+	uint64_t charged = intervals->clock.charged;
 	struct event *event;
 
-	while (stretches->next >= stretches->count) {
-		stretches->count = task_reader_fill(stretches->reader, stretches->events, BATCH);
-		stretches->next = stretches->count && falls_into_wait(stretches, stretches->events);
-		if (!stretches->count)
+	while (intervals->next >= intervals->count) {
+		intervals->count = task_reader_fill(intervals->reader, intervals->events, BATCH);
+		intervals->next = intervals->count && falls_into_wait(intervals, intervals->events);
+		if (!intervals->count)
 			break;
 	}
-	if (!stretches->count) {
-		stretch->end = stretch->wait.woken = stretch->wait.end = UINT64_MAX;
-		stretch->kind = stretch->kind == STRETCH_WAITING ? STRETCH_WAITING : STRETCH_GONE;
+	if (!intervals->count) {
+		interval->end = interval->wait.woken = interval->wait.end = UINT64_MAX;
+		interval->kind =
+			interval->kind == INTERVAL_WAITING ? INTERVAL_WAITING : INTERVAL_AFTER_END;
 		return;
 	}
-	event = &stretches->events[stretches->next];
-	net_clock_apply(&stretches->clock, event);
-	stretch->end = event->time;
-	stretch->overhead = event->overhead - charged;
-	if (stretch->kind == STRETCH_WAITING)
-		wait_finish(&stretch->wait, stretches->catalog, event);
+	event = &intervals->events[intervals->next];
+	net_clock_apply(&intervals->clock, event);
+	interval->end = event->time;
+	interval->overhead = event->overhead - charged;
+	if (interval->kind == INTERVAL_WAITING)
+		wait_finish(&interval->wait, intervals->catalog, event);
 }
 
-struct stretches *stretches_begin(const struct trace *trace, uint32_t task, uint64_t time)
+struct intervals *intervals_begin(const struct trace *trace, uint32_t task, uint64_t time)
 {
-	struct stretches *stretches = allocate(struct stretches);
+	struct intervals *intervals = allocate(struct intervals);
 	const struct catalog *catalog = trace->catalog;
 
-	stretches->catalog = catalog;
-	stretches->file = trace->reader;
-	stretches->process = catalog->tasks.items[task].process;
-	stretches->reader = reader_begin_task(trace->reader, task);
-	stretches->stretch.position.task_name =
+	intervals->catalog = catalog;
+	intervals->file = trace->reader;
+	intervals->process = catalog->tasks.items[task].process;
+	intervals->reader = reader_begin_task(trace->reader, task);
+	intervals->interval.position.task_name =
 		catalog->texts.items[catalog->tasks.items[task].name];
-	task_reader_seek(stretches->reader, time);
-	look_ahead(stretches);
-	return stretches;
+	task_reader_seek(intervals->reader, time);
+	look_ahead(intervals);
+	return intervals;
 }
 
-void stretches_end(struct stretches *stretches)
+void intervals_end(struct intervals *intervals)
 {
-	task_reader_end(stretches->reader);
-	vec_free(&stretches->calls);
-	free(stretches);
+	task_reader_end(intervals->reader);
+	vec_free(&intervals->calls);
+	free(intervals);
 }
 
-static void take(struct stretches *stretches, const struct event *event)
+static void take(struct intervals *intervals, const struct event *event)
 {
-	struct stretch *stretch = &stretches->stretch;
+	struct interval *interval = &intervals->interval;
 
-	stretch->start = event->time;
-	stretch->kind = event->kind == EVENT_SWITCH_OUT ? STRETCH_WAITING : STRETCH_RUNNING;
+	interval->start = event->time;
+	interval->kind = event->kind == EVENT_SWITCH_OUT ? INTERVAL_WAITING : INTERVAL_RUNNING;
 	if (event->kind == EVENT_ENTRY)
-		vec_push(&stretches->calls, { event->time, event->function });
+		vec_push(&intervals->calls, { event->time, event->function });
 	else if (event->kind == EVENT_EXIT)
-		stretches->calls.count--;
+		intervals->calls.count--;
 	else if (event->kind == EVENT_SWITCH_OUT)
-		wait_begin(&stretch->wait, stretches->catalog, event, event->manner);
+		wait_begin(&interval->wait, intervals->catalog, event, event->manner);
 	else if (event->kind == EVENT_TASK_NAME)
-		stretch->position.task_name = stretches->catalog->texts.items[event->value];
+		interval->position.task_name = intervals->catalog->texts.items[event->value];
 	else if (event->kind == EVENT_TASK_EXIT)
-		stretch->position.exit_time = event->time;
-	stretch->wait.process = stretches->process;
+		interval->position.exit_time = event->time;
+	interval->wait.process = intervals->process;
 }
 
-const struct stretch *stretches_next(struct stretches *stretches)
+const struct interval *intervals_next(struct intervals *intervals)
 {
-	if (stretches->count) {
-		take(stretches, &stretches->events[stretches->next++]);
-		look_ahead(stretches);
+	if (intervals->count) {
+		take(intervals, &intervals->events[intervals->next++]);
+		look_ahead(intervals);
 	}
-	stretches->stretch.position.calls = stretches->calls.items;
-	stretches->stretch.position.depth = stretches->calls.count;
-	return &stretches->stretch;
+	intervals->interval.position.calls = intervals->calls.items;
+	intervals->interval.position.depth = intervals->calls.count;
+	return &intervals->interval;
 }
 
-const struct stretch *stretches_at(struct stretches *stretches, uint64_t time)
+const struct interval *intervals_at(struct intervals *intervals, uint64_t time)
 {
-	while (stretches->count && stretches->stretch.end <= time)
-		stretches_next(stretches);
-	return &stretches->stretch;
+	while (intervals->count && intervals->interval.end <= time)
+		intervals_next(intervals);
+	return &intervals->interval;
 }

@@ -3,28 +3,28 @@
 
 #include "user/model/waits/stack_at_time.h"
 
-enum stretch_kind {
-	STRETCH_UNBORN, /* before the task's first event */
-	STRETCH_RUNNING,
-	STRETCH_WAITING,
-	STRETCH_GONE, /* after its last; it never ends */
+enum interval_kind {
+	INTERVAL_BEFORE_START, /* before the task's first event */
+	INTERVAL_RUNNING,
+	INTERVAL_WAITING,
+	INTERVAL_AFTER_END, /* after its last; it never ends */
 };
 
-struct stretch {
-	enum stretch_kind kind;
+struct interval {
+	enum interval_kind kind;
 	uint64_t start, end;
 	uint64_t overhead; /* how much of it the probes took */
 	struct position position;
 	struct wait wait; /* of STRETCH_WAITING */
 };
 
-struct stretches;
+struct intervals;
 
-struct stretches *stretches_begin(const struct trace *trace, uint32_t task, uint64_t time);
-void stretches_end(struct stretches *stretches);
+struct intervals *intervals_begin(const struct trace *trace, uint32_t task, uint64_t time);
+void intervals_end(struct intervals *intervals);
 
 /* The one that holds `time`, which must not run backwards. It is valid until the next call. */
-const struct stretch *stretches_at(struct stretches *stretches, uint64_t time);
+const struct interval *intervals_at(struct intervals *intervals, uint64_t time);
 
 /* The one behind the last that was given, which may have no length. */
-const struct stretch *stretches_next(struct stretches *stretches);
+const struct interval *intervals_next(struct intervals *intervals);

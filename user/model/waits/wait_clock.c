@@ -11,7 +11,7 @@
 
 struct wait_clock {
 	const struct trace *trace;
-	struct wait_evidence *evidence;
+	struct wait_coverage *coverage;
 	struct task_reader *reader;
 	struct net_clock net;
 	struct event last; /* that was read */
@@ -20,7 +20,7 @@ struct wait_clock {
 
 	/* The present or next span in which the task is not known to run. */
 	uint64_t start, end;
-	struct time_off before, length;
+	struct off_cpu before, length;
 	struct wait wait;
 	bool has_span, has_wait;
 };
@@ -48,7 +48,7 @@ static void set_unknown(struct wait_clock *clock, uint64_t start, uint64_t end)
 {
 	clock->start = start;
 	clock->end = end;
-	clock->length = (struct time_off){ .unknown = end - start };
+	clock->length = (struct off_cpu){ .unknown = end - start };
 	clock->has_span = true;
 }
 
@@ -79,11 +79,11 @@ static void read_wait(struct wait_clock *clock)
 		return;
 	clock->is_spent |= clock->last.kind == EVENT_SWITCH_IN;
 	wait_finish(&clock->wait, trace->catalog, &clock->last);
-	wait_evidence_add(clock->evidence, &clock->wait);
+	wait_coverage_add(clock->coverage, &clock->wait);
 	length = event_clock(&clock->last, trace->net) - start;
 	clock->start = clock->wait.start;
 	clock->end = clock->wait.end;
-	clock->length = (struct time_off){ .queued = MIN(wait_queued(&clock->wait), length) };
+	clock->length = (struct off_cpu){ .queued = MIN(wait_queued(&clock->wait), length) };
 	clock->length.blocked = length - clock->length.queued;
 	clock->has_span = clock->has_wait = true;
 }
@@ -114,7 +114,7 @@ static void read_span(struct wait_clock *clock)
 
 static void next_span(struct wait_clock *clock)
 {
-	time_off_add(&clock->before, clock->length);
+	off_cpu_add(&clock->before, clock->length);
 	clock->has_span = clock->has_wait = false;
 	progress_mute(true);
 	if (clock->end != UINT64_MAX)
@@ -123,12 +123,12 @@ static void next_span(struct wait_clock *clock)
 }
 
 struct wait_clock *wait_clock_begin_at(const struct trace *trace, uint32_t task,
-				       struct wait_evidence *evidence, uint64_t time)
+				       struct wait_coverage *coverage, uint64_t time)
 {
 	struct wait_clock *clock = allocate(struct wait_clock);
 
 	clock->trace = trace;
-	clock->evidence = evidence;
+	clock->coverage = coverage;
 	clock->reader = reader_begin_task(trace->reader, task);
 	clock->dropped = dropped_waits_time(trace->catalog);
 	clock->end = reader_task_start(trace->reader, task);
@@ -138,9 +138,9 @@ struct wait_clock *wait_clock_begin_at(const struct trace *trace, uint32_t task,
 }
 
 struct wait_clock *wait_clock_begin(const struct trace *trace, uint32_t task,
-				    struct wait_evidence *evidence)
+				    struct wait_coverage *coverage)
 {
-	return wait_clock_begin_at(trace, task, evidence, trace->start);
+	return wait_clock_begin_at(trace, task, coverage, trace->start);
 }
 
 void wait_clock_end(struct wait_clock *clock)
@@ -151,9 +151,9 @@ void wait_clock_end(struct wait_clock *clock)
 }
 
 /* Only the limits of the time range fall inside a wait. */
-struct time_off wait_clock_read(struct wait_clock *clock, uint64_t time)
+struct off_cpu wait_clock_read(struct wait_clock *clock, uint64_t time)
 {
-	struct time_off reading;
+	struct off_cpu reading;
 
 	while (clock->has_span && clock->end <= time)
 		next_span(clock);
@@ -166,15 +166,15 @@ struct time_off wait_clock_read(struct wait_clock *clock, uint64_t time)
 	return reading;
 }
 
-struct time_off wait_clock_since(struct wait_clock *clock, struct time_off entry, uint64_t time,
-				 uint64_t duration)
+struct off_cpu wait_clock_since(struct wait_clock *clock, struct off_cpu entry, uint64_t time,
+				uint64_t duration)
 {
-	struct time_off off = wait_clock_read(clock, time);
+	struct off_cpu off = wait_clock_read(clock, time);
 
 	off.queued = MIN(off.queued - entry.queued, duration);
 	off.blocked = MIN(off.blocked - entry.blocked, duration - off.queued);
 	off.unknown = MIN(off.unknown - entry.unknown, duration - off.queued - off.blocked);
-	clock->evidence->lacks_switches |= off.unknown > 0;
+	clock->coverage->lacks_switches |= off.unknown > 0;
 	return off;
 }
 

@@ -7,21 +7,21 @@
  */
 #pragma once
 
-#include "user/model/waits/wait_evidence.h"
+#include "user/model/waits/wait_coverage.h"
 
 /* On the trace's clock of durations. */
-struct time_off {
+struct off_cpu {
 	uint64_t blocked, queued, unknown;
 };
 
-static inline void time_off_add(struct time_off *sum, struct time_off more)
+static inline void off_cpu_add(struct off_cpu *sum, struct off_cpu more)
 {
 	sum->blocked += more.blocked;
 	sum->queued += more.queued;
 	sum->unknown += more.unknown;
 }
 
-static inline uint64_t time_on_cpu(uint64_t total, struct time_off off)
+static inline uint64_t time_on_cpu(uint64_t total, struct off_cpu off)
 {
 	return total - off.blocked - off.queued - off.unknown;
 }
@@ -30,19 +30,19 @@ struct wait_clock;
 
 /* The waits that it passes are added to the evidence. */
 struct wait_clock *wait_clock_begin(const struct trace *trace, uint32_t task,
-				    struct wait_evidence *evidence);
+				    struct wait_coverage *coverage);
 
 /* For readings from `time` on, whatever the trace's range. */
 struct wait_clock *wait_clock_begin_at(const struct trace *trace, uint32_t task,
-				       struct wait_evidence *evidence, uint64_t time);
+				       struct wait_coverage *coverage, uint64_t time);
 void wait_clock_end(struct wait_clock *clock);
 
 /* Times are those of events, within the trace's range, and must not run backwards. */
-struct time_off wait_clock_read(struct wait_clock *clock, uint64_t time);
+struct off_cpu wait_clock_read(struct wait_clock *clock, uint64_t time);
 
 /* The parts of a call's duration, given the reading at its entry. They never exceed it. */
-struct time_off wait_clock_since(struct wait_clock *clock, struct time_off entry, uint64_t time,
-				 uint64_t duration);
+struct off_cpu wait_clock_since(struct wait_clock *clock, struct off_cpu entry, uint64_t time,
+				uint64_t duration);
 
 /* The whole wait that goes on at the time last read, or else the next; NULL if there is none. */
 const struct wait *wait_clock_wait(const struct wait_clock *clock);

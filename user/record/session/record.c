@@ -8,7 +8,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/model/waits/wait_evidence.h"
+#include "user/model/waits/wait_coverage.h"
 #include "user/record/engines/bpf/capacity.h"
 #include "user/record/engines/engine.h"
 #include "user/record/frames/unwinds.h"
@@ -148,7 +148,7 @@ static int prepare(struct run *run)
 									    begin_observers(run);
 	if (status)
 		return status;
-	wait_evidence_note(&recorder->catalog, selection->filter, recorder->bpf);
+	wait_coverage_record(&recorder->catalog, selection->filter, recorder->bpf);
 	recorder->tasks.filter =
 		filter_create(selection->filter, &recorder->catalog, selection->demangling);
 	status = saving_begin(recorder, run->request, &run->saving);

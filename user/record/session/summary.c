@@ -12,7 +12,8 @@
 static void warn_of_pattern(const struct binaries *binaries, const char *option,
 			    const struct pattern *pattern)
 {
-	char *guess = guess_at_pattern(pattern, binaries->catalog, binaries->selection->demangling);
+	char *guess =
+		suggest_for_pattern(pattern, binaries->catalog, binaries->selection->demangling);
 
 	notice("%s '%s' matches no function that could be traced%s", option, pattern->text, guess);
 	free(guess);

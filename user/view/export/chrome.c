@@ -96,7 +96,7 @@ static void take(struct chrome *chrome, struct track *track, const struct event 
 			put_frame(chrome, track, event, function);
 	} else if (is_mark(event)) {
 		begin_event(chrome, track, event->time, "i");
-		view_put_note(chrome->output, QUOTE_JSON, chrome->trace, event);
+		view_put_instant(chrome->output, QUOTE_JSON, chrome->trace, event);
 		output_text(chrome->output, "\"}");
 	}
 }

@@ -176,20 +176,20 @@ void flame_prune(struct flame *flame, size_t most)
 	vec_free(&widths);
 }
 
-void flame_add_caveats(const struct flame *flame, caveat_list *caveats)
+void flame_add_warnings(const struct flame *flame, warning_list *warnings)
 {
 	uint32_t deepest = 0;
 
 	vec_each(frame, &flame->frames)
 		deepest = MAX(deepest, frame->depth);
 	if (deepest >= FLAME_MOST_ROWS)
-		caveats_add(caveats,
-			    "the flame graph draws %d of its %u levels at a time; "
-			    "click a low frame to see further",
-			    FLAME_MOST_ROWS, deepest + 1);
+		warnings_add(warnings,
+			     "the flame graph draws %d of its %u levels at a time; "
+			     "click a low frame to see further",
+			     FLAME_MOST_ROWS, deepest + 1);
 	if (flame->dropped)
-		caveats_add(caveats, "the flame graph leaves out its %zu narrowest frames",
-			    flame->dropped);
+		warnings_add(warnings, "the flame graph leaves out its %zu narrowest frames",
+			     flame->dropped);
 }
 
 int flame_change(const struct flame_frame *frame)

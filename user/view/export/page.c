@@ -47,52 +47,53 @@ static void gather(struct page *page, const struct view_request *request, struct
 	statistics_gather(statistics, trace);
 	vec_sort(&statistics->functions, compare_totals);
 	page->rows = MIN(statistics->functions.count, MOST_ROWS);
-	trace->tally = (struct trace_tally){ 0 };
+	trace->counts = (struct trace_counts){ 0 };
 	flame_build(&page->flame, trace, NULL, findings);
 	flame_prune(&page->flame, MOST_FRAMES);
-	trace->tally = (struct trace_tally){ 0 };
+	trace->counts = (struct trace_counts){ 0 };
 	timeline_build(&page->timeline, trace, request);
-	findings->waits = page->timeline.evidence;
-	wait_evidence_seek(&findings->waits, trace);
+	findings->waits = page->timeline.coverage;
+	wait_coverage_find(&findings->waits, trace);
 	if (!trace->net && statistics->time)
 		findings->overhead_percent =
 			(unsigned)(100 * (double)MIN(statistics->overhead, statistics->time) /
 				   (double)statistics->time);
 }
 
-static void list_omissions(const struct page *page, caveat_list *caveats)
+static void list_omissions(const struct page *page, warning_list *warnings)
 {
 	const struct timeline *timeline = &page->timeline;
 	size_t rows = page->statistics.functions.count - page->rows;
 
 	if (timeline->dropped_slices)
-		caveats_add(caveats,
-			    "to keep the page small, the timeline drops the %" PRIu64
-			    " shortest calls, those under %s; -r or -F shows a part in full",
-			    timeline->dropped_slices, duration_text(timeline->shortest).text);
+		warnings_add(warnings,
+			     "to keep the page small, the timeline drops the %" PRIu64
+			     " shortest calls, those under %s; -r or -F shows a part in full",
+			     timeline->dropped_slices, duration_text(timeline->shortest).text);
 	if (timeline->dropped_marks)
-		caveats_add(caveats, "the timeline leaves out the last %" PRIu64 " marks of loss",
-			    timeline->dropped_marks);
-	flame_add_caveats(&page->flame, caveats);
+		warnings_add(warnings, "the timeline leaves out the last %" PRIu64 " marks of loss",
+			     timeline->dropped_marks);
+	flame_add_warnings(&page->flame, warnings);
 	if (rows)
-		caveats_add(caveats, "the table leaves out the %zu functions with the least time",
-			    rows);
+		warnings_add(warnings, "the table leaves out the %zu functions with the least time",
+			     rows);
 }
 
-static void put_caveats(const struct page *page, struct output *output)
+static void put_warnings(const struct page *page, struct output *output)
 {
 	size_t unprobed = page->trace->catalog->omissions.count;
-	caveat_list caveats = { 0 };
+	warning_list warnings = { 0 };
 
-	caveats_gather(&caveats, page->trace, page->findings);
+	warnings_gather(&warnings, page->trace, page->findings);
 	if (unprobed)
-		caveats_add(&caveats, "%zu function%s could not be probed; `uktrace info` says why",
-			    unprobed, text_plural(unprobed));
+		warnings_add(&warnings,
+			     "%zu function%s could not be probed; `uktrace info` says why",
+			     unprobed, text_plural(unprobed));
 	if (page->trace->net)
-		caveats_add(&caveats, NET_CAVEAT ", but for those in the timeline");
-	list_omissions(page, &caveats);
-	web_put_texts(output, caveats.items, caveats.count);
-	caveats_free(&caveats);
+		warnings_add(&warnings, NET_WARNING ", but for those in the timeline");
+	list_omissions(page, &warnings);
+	web_put_texts(output, warnings.items, warnings.count);
+	warnings_free(&warnings);
 }
 
 static void put_summary(const struct page *page, struct output *output)
@@ -111,7 +112,8 @@ static void put_summary(const struct page *page, struct output *output)
 	output_format(output,
 		      "{\"calls\":%" PRIu64 ",\"functions\":%" PRIu64 ",\"tasks\":%" PRIu64
 		      ",\"lost\":%" PRIu64 ",\"gaps\":%" PRIu64 ",\"times\":",
-		      calls, functions, tasks, caveats_lost(page->trace), page->trace->tally.gaps);
+		      calls, functions, tasks, warnings_lost_records(page->trace),
+		      page->trace->counts.gaps);
 	web_put_row(output, true, times, FRAME_EVENT);
 	output_text(output, "}");
 }
@@ -159,7 +161,7 @@ static void put_data(struct page *page, struct output *output)
 		      string_table_add(&strings, page->command_line));
 	put_summary(page, output);
 	output_text(output, ",\n\"caveats\":");
-	put_caveats(page, output);
+	put_warnings(page, output);
 	output_text(output, ",\n\"facts\":[");
 	put_facts(page, output, &strings);
 	output_text(output, "],\n\"functions\":[");
@@ -227,7 +229,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		 struct findings *findings)
 {
 	struct page page = { trace, findings, request->command_line ?: "" };
-	caveat_list omissions = { 0 };
+	warning_list omissions = { 0 };
 
 	gather(&page, request, findings);
 	progress_end();
@@ -235,7 +237,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	list_omissions(&page, &omissions);
 	vec_each(omission, &omissions)
 		notice("%s", *omission);
-	caveats_free(&omissions);
+	warnings_free(&omissions);
 	statistics_free(&page.statistics);
 	flame_free(&page.flame);
 	timeline_free(&page.timeline);

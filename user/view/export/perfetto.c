@@ -354,7 +354,7 @@ static void begin_slice(void *context, const struct slice *slice)
 		proto_number(&perfetto->packet, TRACK_EVENT_CATEGORY_IIDS,
 			     intern(perfetto, track, INTERNED_CATEGORIES, function->kind));
 	annotate_values(perfetto, track, "arguments", slice->arguments);
-	annotate(perfetto, track, "start", slice_start_remark(slice));
+	annotate(perfetto, track, "start", slice_start_label(slice));
 	end_event(perfetto);
 }
 
@@ -405,7 +405,7 @@ static void put_states(struct perfetto *perfetto, const struct slice *slice)
 	begin_named(perfetto, track, wait->start, SLICE_BEGIN,
 		    strcmp(cause, state) != 0 ? name : state);
 	annotate(perfetto, track, "by", rival);
-	annotate(perfetto, track, "end", slice_end_remark(slice));
+	annotate(perfetto, track, "end", slice_end_label(slice));
 	end_event(perfetto);
 	end_state(perfetto, track, is_preempted ? wait->end : wait->woken);
 	if (!is_preempted && wait->has_wakeup)
@@ -423,7 +423,7 @@ static void end_slice(void *context, const struct slice *slice)
 	if (slice->depth < PERFETTO_LEVELS) {
 		begin_event(perfetto, track, slice->end, SLICE_END);
 		annotate_values(perfetto, track, "retval", slice->result);
-		annotate(perfetto, track, "end", slice_end_remark(slice));
+		annotate(perfetto, track, "end", slice_end_label(slice));
 		end_event(perfetto);
 	}
 	if (slice->wait)
@@ -438,27 +438,27 @@ static void put_instant(struct perfetto *perfetto, struct track *track, uint64_t
 	end_event(perfetto);
 }
 
-static void put_note(void *context, uint32_t task, uint32_t depth, const struct event *note)
+static void take_instant(void *context, uint32_t task, uint32_t depth, const struct event *instant)
 {
 	struct perfetto *perfetto = context;
 	struct track *track = depth < PERFETTO_LEVELS ? calls_track(perfetto, task) :
 							deep_events_track(perfetto, task);
 	size_t size;
 
-	view_put_note(perfetto->scratch, QUOTE_TERMINAL, perfetto->trace, note);
-	put_instant(perfetto, track, note->time, output_take(perfetto->scratch, &size));
+	view_put_instant(perfetto->scratch, QUOTE_TERMINAL, perfetto->trace, instant);
+	put_instant(perfetto, track, instant->time, output_take(perfetto->scratch, &size));
 }
 
-static void put_caveats(struct perfetto *perfetto, const struct findings *findings)
+static void put_warnings(struct perfetto *perfetto, const struct findings *findings)
 {
 	uint32_t id = track_id(perfetto->trace->catalog->tasks.count, 0);
-	caveat_list caveats = { 0 };
+	warning_list warnings = { 0 };
 
-	caveats_gather(&caveats, perfetto->trace, findings);
-	vec_each(caveat, &caveats)
+	warnings_gather(&warnings, perfetto->trace, findings);
+	vec_each(warning, &warnings)
 		put_instant(perfetto, named_track(perfetto, id, 0, "uktrace: caveats"),
-			    MAX(perfetto->origin, perfetto->trace->start), *caveat);
-	caveats_free(&caveats);
+			    MAX(perfetto->origin, perfetto->trace->start), *warning);
+	warnings_free(&warnings);
 }
 
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
@@ -482,11 +482,11 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	vec_each(task, &trace->tasks)
 		describe_task(&perfetto, *task);
 	progress_mute(false);
-	slices_walk(
-		trace, request,
-		(struct slice_sink){ begin_slice, end_slice, put_note, &perfetto, &output->error },
-		findings);
-	put_caveats(&perfetto, findings);
+	slices_walk(trace, request,
+		    (struct slice_sink){ begin_slice, end_slice, take_instant, &perfetto,
+					 &output->error },
+		    findings);
+	put_warnings(&perfetto, findings);
 	for (size_t i = 0; i < tracks; i++)
 		table_clear(&perfetto.tracks[i].iids, NULL);
 	free(perfetto.tracks);

@@ -325,17 +325,17 @@ static void put_times(struct profile *profile)
 
 static void put_comments(struct profile *profile, const struct findings *findings)
 {
-	caveat_list caveats = { 0 };
+	warning_list warnings = { 0 };
 
-	caveats_gather(&caveats, profile->trace, findings);
+	warnings_gather(&warnings, profile->trace, findings);
 	if (profile->has_folded)
-		caveats_add(&caveats, "below %d levels, a stack names each function only once",
-			    LONGEST_STACK);
+		warnings_add(&warnings, "below %d levels, a stack names each function only once",
+			     LONGEST_STACK);
 	if (profile->trace->net)
-		caveats_add(&caveats, NET_CAVEAT);
-	vec_each(caveat, &caveats)
-		put_string(profile, &profile->bytes, PROFILE_COMMENT, *caveat);
-	caveats_free(&caveats);
+		warnings_add(&warnings, NET_WARNING);
+	vec_each(warning, &warnings)
+		put_string(profile, &profile->bytes, PROFILE_COMMENT, *warning);
+	warnings_free(&warnings);
 }
 
 static void put_profile(struct profile *profile, const struct findings *findings)
@@ -372,10 +372,10 @@ static void show(struct trace *trace, const struct view_request *request __attri
 	profile.is_used = allocate_array(bool, trace->catalog->functions.count + 1);
 	findings->lower_bounds = call_tree_build(
 		&profile.tree, NULL, trace,
-		&(struct call_tree_request){ .by_image = true, .evidence = &findings->waits });
+		&(struct call_tree_request){ .by_image = true, .coverage = &findings->waits });
 	findings->is_empty = !profile.tree.nodes.items[NO_NODE].first_child;
 	findings->hides_marks = true;
-	wait_evidence_seek(&findings->waits, trace);
+	wait_coverage_find(&findings->waits, trace);
 	profile.has_switches = findings->waits.has_switches;
 	put_profile(&profile, findings);
 	deflateEnd(&profile.compressor);

@@ -78,7 +78,7 @@ static void take(struct walker *walker, uint32_t task, const struct event *event
 	else if (event->kind == EVENT_EXIT)
 		leave(walker, lane, event, true);
 	else if (is_mark(event) || (event->kind >= EVENT_INSTANT && !event->hidden))
-		walker->sink.note(walker->sink.context, task, lane->depth, event);
+		walker->sink.instant(walker->sink.context, task, lane->depth, event);
 }
 
 static bool goes_on(const struct walker *walker)
@@ -112,28 +112,28 @@ void slices_walk(struct trace *trace, const struct view_request *request, struct
 	free(walker.lanes);
 }
 
-const char *slice_start_remark(const struct slice *slice)
+const char *slice_start_label(const struct slice *slice)
 {
-	static const char *const remarks[] = {
+	static const char *const labels[] = {
 		[ENTRY_INHERITED] = "before a fork",
 		[ENTRY_RESUMED] = "resumed",
 		[ENTRY_EARLIER] = "before tracing",
 		[ENTRY_CLIPPED] = "before the time range",
 	};
 
-	return slice->beginning < ARRAY_SIZE(remarks) ? remarks[slice->beginning] : NULL;
+	return slice->beginning < ARRAY_SIZE(labels) ? labels[slice->beginning] : NULL;
 }
 
-const char *slice_end_remark(const struct slice *slice)
+const char *slice_end_label(const struct slice *slice)
 {
-	static const char *const remarks[] = {
+	static const char *const labels[] = {
 		[EXIT_UNOBSERVED] = "not observed",
 		[EXIT_SUSPENDED] = "suspended",
 		[EXIT_REPLACED] = "exec",
 		[EXIT_UNSHOWN] = "while tracing was off",
 	};
 
-	return slice->ending < ARRAY_SIZE(remarks) ? remarks[slice->ending] : "still open";
+	return slice->ending < ARRAY_SIZE(labels) ? labels[slice->ending] : "still open";
 }
 
 static int compare_tasks(const void *a, const void *b)

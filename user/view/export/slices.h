@@ -21,7 +21,7 @@ struct slice_sink {
 	void (*begin)(void *context, const struct slice *slice); /* may be NULL */
 	void (*end)(void *context, const struct slice *slice);
 	/* A mark or a remark, inside `depth` frames. */
-	void (*note)(void *context, uint32_t task, uint32_t depth, const struct event *note);
+	void (*instant)(void *context, uint32_t task, uint32_t depth, const struct event *instant);
 	void *context;
 	const int *error; /* the walk ends early once this is set; may be NULL */
 };
@@ -31,8 +31,8 @@ void slices_walk(struct trace *trace, const struct view_request *request, struct
 		 struct findings *findings);
 
 /* What is unusual about each end of a slice, such as "not observed"; or NULL. */
-const char *slice_start_remark(const struct slice *slice);
-const char *slice_end_remark(const struct slice *slice);
+const char *slice_start_label(const struct slice *slice);
+const char *slice_end_label(const struct slice *slice);
 
 /* The task that ended a wait, if it is among the trace's chosen ones; else NO_TASK. */
 uint32_t slice_waker(const struct trace *trace, struct stack_at_time *stack_at_time,

@@ -129,9 +129,9 @@ static void put_script(struct output *output, const struct flame *flame)
 }
 
 static void put_picture(struct output *output, const struct trace *trace, const struct trace *other,
-			const struct flame *flame, const caveat_list *caveats)
+			const struct flame *flame, const warning_list *warnings)
 {
-	size_t top = HEADER_HEIGHT + caveats->count * ROW_HEIGHT, rows = 0;
+	size_t top = HEADER_HEIGHT + warnings->count * ROW_HEIGHT, rows = 0;
 
 	vec_each(frame, &flame->frames)
 		rows = is_drawn(flame, frame) ? MAX(rows, frame->depth + 1) : rows;
@@ -141,11 +141,11 @@ static void put_picture(struct output *output, const struct trace *trace, const 
 		      WIDTH, top + rows * ROW_HEIGHT + MARGIN);
 	put_header(output, trace, other);
 	put_legend(output, flame);
-	for (size_t i = 0; i < caveats->count; i++) {
+	for (size_t i = 0; i < warnings->count; i++) {
 		char *place = text_format(" class=\"caveat\" x=\"%d\" y=\"%zu\"", MARGIN,
 					  HEADER_HEIGHT + i * ROW_HEIGHT + ROW_HEIGHT / 2);
 
-		put_element(output, "text", place, caveats->items[i]);
+		put_element(output, "text", place, warnings->items[i]);
 		free(place);
 	}
 	output_format(output, "<svg id=\"flame\" x=\"1%%\" y=\"%zu\" width=\"98%%\">\n", top);
@@ -157,32 +157,32 @@ static void put_picture(struct output *output, const struct trace *trace, const 
 	output_text(output, "</svg>\n");
 }
 
-static void add_others_caveats(caveat_list *caveats, const struct trace *other)
+static void add_others_warnings(warning_list *warnings, const struct trace *other)
 {
-	caveat_list own = { 0 };
+	warning_list own = { 0 };
 
-	caveats_gather(&own, other, &(struct findings){ .hides_marks = true });
-	vec_each(caveat, &own)
-		caveats_add(caveats, "%s: %s", other->name, *caveat);
-	caveats_free(&own);
+	warnings_gather(&own, other, &(struct findings){ .hides_marks = true });
+	vec_each(warning, &own)
+		warnings_add(warnings, "%s: %s", other->name, *warning);
+	warnings_free(&own);
 }
 
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	caveat_list caveats = { 0 };
+	warning_list warnings = { 0 };
 	struct flame flame = { 0 };
 
 	flame_build(&flame, trace, request->other, findings);
 	flame_prune(&flame, MOST_FRAMES);
-	caveats_gather(&caveats, trace, findings);
+	warnings_gather(&warnings, trace, findings);
 	if (request->other)
-		add_others_caveats(&caveats, request->other);
+		add_others_warnings(&warnings, request->other);
 	if (trace->net)
-		caveats_add(&caveats, NET_CAVEAT);
-	flame_add_caveats(&flame, &caveats);
-	put_picture(output, trace, request->other, &flame, &caveats);
-	caveats_free(&caveats);
+		warnings_add(&warnings, NET_WARNING);
+	flame_add_warnings(&flame, &warnings);
+	put_picture(output, trace, request->other, &flame, &warnings);
+	warnings_free(&warnings);
 	flame_free(&flame);
 }
 

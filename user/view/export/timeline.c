@@ -111,14 +111,14 @@ static void take_slice(void *context, const struct slice *slice)
 	}
 	item = (struct timeline_item){ .length = slice->end - slice->start,
 				       .start = slice->start,
-				       .start_remark = slice_start_remark(slice),
-				       .end_remark = slice_end_remark(slice),
+				       .start_label = slice_start_label(slice),
+				       .end_label = slice_end_label(slice),
 				       .task = slice->task,
 				       .function = slice->function,
 				       .depth = slice->depth,
 				       .waker = NO_TASK };
 	if (slice->wait) {
-		wait_evidence_add(&timeline->evidence, slice->wait);
+		wait_coverage_add(&timeline->coverage, slice->wait);
 		item.queued = wait_queued(slice->wait);
 		item.waker = slice_waker(timeline->trace, builder->stack_at_time, slice);
 		describe_wait(builder, slice->wait);
@@ -128,24 +128,24 @@ static void take_slice(void *context, const struct slice *slice)
 	add_slice(builder, item);
 }
 
-static void take_note(void *context, uint32_t task, uint32_t depth, const struct event *note)
+static void take_instant(void *context, uint32_t task, uint32_t depth, const struct event *instant)
 {
 	struct builder *builder = context;
 	struct timeline *timeline = builder->timeline;
-	struct timeline_item item = { .start = note->time,
+	struct timeline_item item = { .start = instant->time,
 				      .task = task,
 				      .function = NO_FUNCTION,
 				      .depth = depth,
 				      .waker = NO_TASK };
 	size_t size;
 
-	note_span(timeline, note->time, note->time);
-	if (is_mark(note) ? timeline->marks.count >= MOST_MARKS : timeline->shortest > 0) {
-		++*(is_mark(note) ? &timeline->dropped_marks : &timeline->dropped_slices);
+	note_span(timeline, instant->time, instant->time);
+	if (is_mark(instant) ? timeline->marks.count >= MOST_MARKS : timeline->shortest > 0) {
+		++*(is_mark(instant) ? &timeline->dropped_marks : &timeline->dropped_slices);
 		return;
 	}
-	view_put_note(builder->scratch, QUOTE_TERMINAL, timeline->trace, note);
-	if (!is_mark(note)) {
+	view_put_instant(builder->scratch, QUOTE_TERMINAL, timeline->trace, instant);
+	if (!is_mark(instant)) {
 		add_slice(builder, item);
 		return;
 	}
@@ -160,7 +160,7 @@ void timeline_build(struct timeline *timeline, struct trace *trace,
 
 	timeline->trace = trace;
 	timeline->first = UINT64_MAX;
-	slices_walk(trace, request, (struct slice_sink){ NULL, take_slice, take_note, &builder },
+	slices_walk(trace, request, (struct slice_sink){ NULL, take_slice, take_instant, &builder },
 		    &(struct findings){ 0 });
 	timeline->first = MIN(timeline->first, timeline->last);
 	prune_slices(timeline, MOST_SLICES);
@@ -204,20 +204,20 @@ static uint32_t lane_of(struct writing *writing, uint32_t task)
 static void put_item(struct writing *writing, const struct timeline_item *item, bool is_first)
 {
 	struct trace *trace = writing->timeline->trace;
-	bool is_note = item->function == NO_FUNCTION;
+	bool is_instant = item->function == NO_FUNCTION;
 	const char *name =
-		is_note ? item->text : function_names_get(&trace->names, item->function)->text;
+		is_instant ? item->text : function_names_get(&trace->names, item->function)->text;
 	uint64_t row[] = { lane_of(writing, item->task),
 			   item->depth,
 			   item->start - writing->timeline->first,
 			   item->length,
 			   text_number(writing, name),
-			   is_note ? FRAME_EVENT : frame_kind_of(trace, item->function),
-			   is_note ? 0 : text_number(writing, item->text),
+			   is_instant ? FRAME_EVENT : frame_kind_of(trace, item->function),
+			   is_instant ? 0 : text_number(writing, item->text),
 			   item->queued,
 			   item->waker == NO_TASK ? 0 : lane_of(writing, item->waker) + 1,
-			   text_number(writing, item->start_remark),
-			   text_number(writing, item->end_remark) };
+			   text_number(writing, item->start_label),
+			   text_number(writing, item->end_label) };
 	size_t count = ARRAY_SIZE(row);
 
 	while (count > 1 && !row[count - 1])

@@ -9,7 +9,7 @@ struct timeline_item {
 	uint64_t start;
 	uint64_t queued; /* of a wait */
 	char *text; /* a call's values, a wait's cause, or what a note says; or NULL */
-	const char *start_remark, *end_remark;
+	const char *start_label, *end_label;
 	uint32_t task, function, depth;
 	uint32_t waker; /* a task, or NO_TASK */
 };
@@ -20,7 +20,7 @@ struct timeline {
 	struct trace *trace;
 	timeline_items slices; /* calls, waits, and remarks, which have no length */
 	timeline_items marks;
-	struct wait_evidence evidence;
+	struct wait_coverage coverage;
 	uint64_t shortest; /* whatever is shorter has been dropped */
 	uint64_t dropped_slices, dropped_marks;
 	uint64_t first, last; /* the times of all, also of what has been dropped */

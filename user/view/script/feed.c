@@ -196,9 +196,9 @@ static void tell_text(struct feed *feed, const char *name, const char *details)
 	tell(feed, field_of_text(NULL, name), field_of_text(NULL, details));
 }
 
-static bool is_shown(const struct feed *feed, const struct event *note)
+static bool is_shown(const struct feed *feed, const struct event *instant)
 {
-	return !note->hidden && (feed->task->depth || feed->style.all_events);
+	return !instant->hidden && (feed->task->depth || feed->style.all_events);
 }
 
 static void begin_wait(struct feed *feed, const struct event *event, bool is_preempted)
@@ -237,9 +237,9 @@ static struct field next_text(struct scanner *values)
 	return (struct field){ NULL, FIELD_TEXT, value.length, value.text };
 }
 
-static void take_remark(struct feed *feed, const struct event *remark)
+static void take_named_instant(struct feed *feed, const struct event *instant)
 {
-	struct scanner values = values_begin(remark->values);
+	struct scanner values = values_begin(instant->values);
 	struct field name = next_text(&values);
 
 	tell(feed, name, next_text(&values));
@@ -247,9 +247,9 @@ static void take_remark(struct feed *feed, const struct event *remark)
 
 _Static_assert(CALLBACKS - CALLBACK_PROCESS_BEGIN == LIFECYCLE_KINDS, "they are in one order");
 
-static void take_lifecycle(struct feed *feed, const struct event *aside)
+static void take_lifecycle(struct feed *feed, const struct event *instant)
 {
-	struct scanner values = values_begin(aside->values);
+	struct scanner values = values_begin(instant->values);
 	struct field name = next_text(&values), details = next_text(&values);
 	enum lifecycle_kind kind = lifecycle_kind_named(name.text, name.number);
 	enum callback callback = CALLBACK_PROCESS_BEGIN + kind;
@@ -261,37 +261,37 @@ static void take_lifecycle(struct feed *feed, const struct event *aside)
 	fields_clear(&feed->fields);
 	add_number(feed, "tid", feed->identity->id);
 	add_number(feed, "pid", feed->identity->process);
-	add_number(feed, "timestamp", aside->time);
+	add_number(feed, "timestamp", instant->time);
 	vec_push(&feed->fields.list, name);
 	vec_push(&feed->fields.list, details);
 	fields_add_named(&feed->fields, &values);
 	script_call(feed->script, callback, &feed->fields.list);
 }
 
-static void take_note(struct feed *feed, const struct event *note)
+static void take_instant(struct feed *feed, const struct event *instant)
 {
 	char *const *texts = feed->catalog->texts.items;
 	char details[64];
 
-	if (note->kind == EVENT_LOST) {
-		snprintf(details, sizeof(details), "records=%" PRIu64, note->value);
+	if (instant->kind == EVENT_LOST) {
+		snprintf(details, sizeof(details), "records=%" PRIu64, instant->value);
 		tell_text(feed, "uktrace:lost", details);
-	} else if (note->kind == EVENT_GAP) {
-		tell_text(feed, "uktrace:gap", texts[note->value]);
-	} else if (note->kind == EVENT_DAMAGED) {
+	} else if (instant->kind == EVENT_GAP) {
+		tell_text(feed, "uktrace:gap", texts[instant->value]);
+	} else if (instant->kind == EVENT_DAMAGED) {
 		tell_text(feed, "uktrace:damaged", "");
-	} else if (note->kind == EVENT_TOPIC_INSTANT) {
-		if (note->topic == TOPIC_LIFECYCLE)
-			take_lifecycle(feed, note);
-	} else if (!is_shown(feed, note)) {
+	} else if (instant->kind == EVENT_TOPIC_INSTANT) {
+		if (instant->topic == TOPIC_LIFECYCLE)
+			take_lifecycle(feed, instant);
+	} else if (!is_shown(feed, instant)) {
 		return;
-	} else if (note->kind == EVENT_TASK_NAME) {
-		snprintf(details, sizeof(details), "comm=\"%s\"", texts[note->value]);
+	} else if (instant->kind == EVENT_TASK_NAME) {
+		snprintf(details, sizeof(details), "comm=\"%s\"", texts[instant->value]);
 		tell_text(feed, "linux:task-name", details);
-	} else if (note->kind == EVENT_TASK_EXIT) {
+	} else if (instant->kind == EVENT_TASK_EXIT) {
 		tell_text(feed, "linux:task-exit", "");
-	} else if (note->kind == EVENT_INSTANT) {
-		take_remark(feed, note);
+	} else if (instant->kind == EVENT_INSTANT) {
+		take_named_instant(feed, instant);
 	}
 }
 
@@ -313,7 +313,7 @@ void feed_put(struct feed *feed, uint32_t task, const struct event *event)
 	else if (event->kind == EVENT_SWITCH_IN)
 		end_wait(feed, true);
 	else
-		take_note(feed, event);
+		take_instant(feed, event);
 	if (event->kind == EVENT_TASK_EXIT)
 		vec_free(&feed->task->frames);
 }

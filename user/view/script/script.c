@@ -28,7 +28,7 @@ struct script {
 	bool has[CALLBACKS], has_failed[CALLBACKS];
 	bool has_exited;
 	uint64_t errors;
-	char *last_words; /* if it gave up */
+	char *exit_error; /* if it gave up */
 };
 
 static const struct language *language_of(const char *path)
@@ -229,7 +229,7 @@ void script_call(struct script *script, enum callback callback, const field_vec 
 	outcome = with_one_line(script->interpreter->call(callback, context, is_first));
 	script->has_exited = outcome >= OUTCOME_LEFT;
 	if (outcome == OUTCOME_GAVE_UP)
-		script->last_words = text_copy(failure());
+		script->exit_error = text_copy(failure());
 	if (outcome != OUTCOME_ERROR)
 		return;
 	if (is_first)
@@ -250,15 +250,15 @@ int script_close(struct script *script, int status)
 
 	if (status)
 		fail(-status, "%s", reason);
-	else if (script->last_words)
-		status = fail(ECANCELED, "%s", script->last_words);
+	else if (script->exit_error)
+		status = fail(ECANCELED, "%s", script->exit_error);
 	else if (script->errors)
 		status = fail(EINVAL, "%s failed in %" PRIu64 " call%s", script->request->path,
 			      script->errors, text_plural(script->errors));
 	else if (!is_written)
 		status = fail(EIO, "cannot write the output of %s", script->request->path);
 	patterns_free(&script->functions);
-	free(script->last_words);
+	free(script->exit_error);
 	free(script);
 	free(reason);
 	return status;

@@ -43,11 +43,11 @@ static line_vec footer_of(struct trace *trace, const struct slow_calls *slow_cal
 	for (size_t i = first; i < slow_calls->calls.count; i++)
 		append_call(&text, trace, i == first ? "Also slow: " : ", ",
 			    &slow_calls->calls.items[i]);
-	if (slow_calls->idler.score)
+	if (slow_calls->longest_idle.score)
 		append_call(&text, trace,
 			    *text ? ". Longer, but taken for idling: " :
 				    "Longer, but taken for idling: ",
-			    &slow_calls->idler);
+			    &slow_calls->longest_idle);
 	if (*text)
 		sentence_add(&text, text_copy(". "));
 	if (slow_calls->calls.count && dropped_function(trace->catalog, NULL))
@@ -69,7 +69,7 @@ static void add_lines(line_vec *screen, line_vec lines)
 
 /* Returns false if there is no room for it. */
 static bool add_slow_call(struct explanation *explanation, struct slow_calls *slow_calls,
-			  size_t index, struct wait_evidence *evidence, line_vec *screen)
+			  size_t index, struct wait_coverage *coverage, line_vec *screen)
 {
 	line_vec footer = footer_of(explanation->trace, slow_calls, index + 1);
 	size_t taken = screen->count + (index > 0) + footer.count;
@@ -81,9 +81,9 @@ static bool add_slow_call(struct explanation *explanation, struct slow_calls *sl
 	if (index)
 		vec_push(screen, text_copy(""));
 	explanation->call = &slow_calls->calls.items[index];
-	explanation->knows_waits = evidence->has_switches;
+	explanation->knows_waits = coverage->has_switches;
 	explanation->reasons = reasons = critical_path_of(
-		explanation->trace, explanation->stack_at_time, explanation->call, evidence);
+		explanation->trace, explanation->stack_at_time, explanation->call, coverage);
 	add_lines(screen, explanation_lines(explanation, SCREEN_LINES - taken));
 	drop_causes(&slow_calls->calls, index, reasons);
 	reason_free(reasons);
@@ -92,7 +92,7 @@ static bool add_slow_call(struct explanation *explanation, struct slow_calls *sl
 
 /* The worst call gets the room that it needs, and the others what is left. */
 static void fill_screen(struct explanation *explanation, struct slow_calls *slow_calls,
-			struct wait_evidence *evidence, line_vec *screen)
+			struct wait_coverage *coverage, line_vec *screen)
 {
 	size_t count = 0;
 
@@ -102,7 +102,7 @@ static void fill_screen(struct explanation *explanation, struct slow_calls *slow
 			text_copy(
 				"No call lost a millisecond to work, locks or queues. The longest wait:"));
 	while (count < slow_calls->calls.count &&
-	       add_slow_call(explanation, slow_calls, count, evidence, screen))
+	       add_slow_call(explanation, slow_calls, count, coverage, screen))
 		count++;
 	add_lines(screen, footer_of(explanation->trace, slow_calls, count));
 }
@@ -110,15 +110,15 @@ static void fill_screen(struct explanation *explanation, struct slow_calls *slow
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct explanation explanation = { trace, .is_slowest = request->suspect };
+	struct explanation explanation = { trace, .is_slowest = request->explained };
 	struct slow_calls slow_calls = { 0 };
 	line_vec screen = { 0 };
 
-	if (request->suspect)
-		findings->failure = slow_calls_find_call(&slow_calls, trace, request->suspect);
+	if (request->explained)
+		findings->failure = slow_calls_find_call(&slow_calls, trace, request->explained);
 	else
 		slow_calls_find_worst(&slow_calls, trace, MOST_SLOW_CALLS);
-	wait_evidence_seek(&findings->waits, trace);
+	wait_coverage_find(&findings->waits, trace);
 	explanation.stack_at_time = stack_at_time_create(trace);
 	fill_screen(&explanation, &slow_calls, &findings->waits, &screen);
 	vec_each(line, &screen)

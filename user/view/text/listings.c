@@ -51,7 +51,7 @@ static bool is_call_or_return(const struct listing *listing, const struct event 
 static void put_event_text(struct listing *listing, const struct event *event)
 {
 	if (!event_is_frame(event))
-		view_put_note(listing->output, QUOTE_TERMINAL, listing->trace, event);
+		view_put_instant(listing->output, QUOTE_TERMINAL, listing->trace, event);
 	else
 		output_text(listing->output, view_switch_text(listing->trace, event));
 }
@@ -98,8 +98,8 @@ static void put_raw(void *context, const struct event *event)
 				  event->values);
 }
 
-static void put_outside(struct output *output, const outside_events *events,
-			const struct trace *trace)
+static void put_external(struct output *output, const external_events *events,
+			 const struct trace *trace)
 {
 	output_text(output, events->count ? "reading extern.dat\n" : "");
 	vec_each(event, events) {
@@ -127,7 +127,7 @@ static void show_raw(struct trace *trace, const struct view_request *request, st
 		if (!output->error)
 			task_stream_run(trace, *task, (struct event_sink){ put_raw, &listing });
 	}
-	put_outside(output, &request->outside, trace);
+	put_external(output, &request->external, trace);
 	findings->is_empty = !listing.lines && !output->error;
 	vec_free(&frames);
 	addresses_free(listing.addresses);

@@ -15,9 +15,9 @@ struct replay {
 	struct event opening;
 	struct line_place opening_place; /* without a task if there is none */
 	size_t callers_to_list; /* above that line, unless its real stack turns up */
-	size_t next_outside;
+	size_t next_external;
 	bool turns_off; /* the filter does, and not the recording */
-	struct wait_evidence *evidence; /* if durations are split, or waits explained */
+	struct wait_coverage *coverage; /* if durations are split, or waits explained */
 };
 
 static struct replay_task *task_numbered(struct replay *replay, uint32_t number)
@@ -117,48 +117,49 @@ static void leave(struct replay *replay, struct replay_task *task, const struct 
 
 /* It follows its call's entry at once, unless a range of time has cut that off. */
 static void take_backtrace(struct replay *replay, struct replay_task *task,
-			   const struct event *aside)
+			   const struct event *instant)
 {
-	if (aside->hidden || replay->opening_place.task != task)
+	if (instant->hidden || replay->opening_place.task != task)
 		return;
-	backtraces_put_stored(&replay->printer, &replay->opening_place, &replay->opening, aside);
+	backtraces_put_stored(&replay->printer, &replay->opening_place, &replay->opening, instant);
 	replay->callers_to_list = 0;
 }
 
-static void take_note(struct replay *replay, struct replay_task *task, const struct event *note)
+static void take_instant(struct replay *replay, struct replay_task *task,
+			 const struct event *instant)
 {
 	struct line_place place;
 
-	if (note->kind == EVENT_TASK_EXIT && !task->frames.count)
+	if (instant->kind == EVENT_TASK_EXIT && !task->frames.count)
 		vec_free(&task->frames);
-	if (note->kind == EVENT_TASK_NAME)
-		task->name = replay->printer.trace->catalog->texts.items[note->value];
-	if (!is_mark(note) && !event_is_lasting(note) &&
-	    (note->hidden || (!task->depth && !replay->printer.trace->all_events)))
+	if (instant->kind == EVENT_TASK_NAME)
+		task->name = replay->printer.trace->catalog->texts.items[instant->value];
+	if (!is_mark(instant) && !event_is_lasting(instant) &&
+	    (instant->hidden || (!task->depth && !replay->printer.trace->all_events)))
 		return;
 	flush_opening(replay);
 	place = place_in(task, NO_DURATION);
-	lines_put_note(&replay->printer, &place, note);
+	lines_put_instant(&replay->printer, &place, instant);
 }
 
 /* They belong to no task. As in uftrace, they are put at the left edge of the first. */
-static void put_outside_before(struct replay *replay, uint64_t time)
+static void put_external_before(struct replay *replay, uint64_t time)
 {
-	const outside_events *events = &replay->printer.request->outside;
+	const external_events *events = &replay->printer.request->external;
 	const struct trace *trace = replay->printer.trace;
 
-	for (; replay->next_outside < events->count &&
-	       events->items[replay->next_outside].time < time;
-	     replay->next_outside++) {
-		const struct outside_event *event = &events->items[replay->next_outside];
+	for (; replay->next_external < events->count &&
+	       events->items[replay->next_external].time < time;
+	     replay->next_external++) {
+		const struct external_event *event = &events->items[replay->next_external];
 		struct replay_task *task;
 
 		if (event->time < trace->start || event->time > trace->stop || !trace->tasks.count)
 			continue;
 		task = task_numbered(replay, trace->tasks.items[0]);
 		flush_opening(replay);
-		lines_put_outside(&replay->printer,
-				  &(struct line_place){ task, task->name, 0, NO_DURATION }, event);
+		lines_put_external(&replay->printer,
+				   &(struct line_place){ task, task->name, 0, NO_DURATION }, event);
 	}
 }
 
@@ -172,7 +173,7 @@ static void follow_wait(struct replay *replay, struct replay_task *task, const s
 			   event->function != trace->first_wait);
 	} else {
 		wait_finish(&task->wait, trace->catalog, event);
-		wait_evidence_add(replay->evidence, &task->wait);
+		wait_coverage_add(replay->coverage, &task->wait);
 	}
 }
 
@@ -181,7 +182,7 @@ static void follow_clock(struct replay *replay, struct replay_task *task, const 
 	struct trace *trace = replay->printer.trace;
 
 	if (!task->clock)
-		task->clock = wait_clock_begin(trace, task->number, replay->evidence);
+		task->clock = wait_clock_begin(trace, task->number, replay->coverage);
 	if (event->kind == EVENT_ENTRY)
 		vec_push(&task->readings, wait_clock_read(task->clock, event->time));
 	else
@@ -215,9 +216,9 @@ void replay_put(struct replay *replay, uint32_t number, const struct event *even
 
 	addresses_update(replay->printer.addresses);
 	for (const struct event *event = events; event < events + count; event++) {
-		if (replay->printer.request->outside.count)
-			put_outside_before(replay, event->time);
-		if (replay->evidence)
+		if (replay->printer.request->external.count)
+			put_external_before(replay, event->time);
+		if (replay->coverage)
 			follow_waits(replay, task, event);
 		if (event->kind == EVENT_ENTRY)
 			enter(replay, task, event);
@@ -226,7 +227,7 @@ void replay_put(struct replay *replay, uint32_t number, const struct event *even
 		else if (event->kind == EVENT_TOPIC_INSTANT && event->topic == TOPIC_BACKTRACE)
 			take_backtrace(replay, task, event);
 		else
-			take_note(replay, task, event);
+			take_instant(replay, task, event);
 	}
 }
 
@@ -291,16 +292,16 @@ static void put_remaining_functions(struct replay *replay)
 	}
 }
 
-static void prepare_for_waits(struct replay *replay, struct wait_evidence *evidence)
+static void prepare_for_waits(struct replay *replay, struct wait_coverage *coverage)
 {
 	struct line_printer *printer = &replay->printer;
 
 	if (!printer->request->explains_waits && !replay_columns_split(printer->request->columns))
 		return;
-	replay->evidence = evidence;
-	wait_evidence_seek(evidence, printer->trace);
+	replay->coverage = coverage;
+	wait_coverage_find(coverage, printer->trace);
 	printer->splits_durations =
-		replay_columns_split(printer->request->columns) && evidence->has_switches;
+		replay_columns_split(printer->request->columns) && coverage->has_switches;
 	if (printer->request->explains_waits)
 		printer->stack_at_time = stack_at_time_create(printer->trace);
 }
@@ -332,7 +333,7 @@ void replay_set_origin(struct replay *replay, uint64_t origin)
 void replay_end(struct replay *replay)
 {
 	flush_opening(replay);
-	put_outside_before(replay, UINT64_MAX);
+	put_external_before(replay, UINT64_MAX);
 	put_remaining_functions(replay);
 	replay->findings->is_empty = !replay->printer.has_calls && !replay->printer.output->error;
 	vec_each(task, &replay->tasks) {

@@ -43,9 +43,9 @@ static char *text_of(const struct line_printer *printer, uint64_t number,
 }
 
 void backtraces_put_stored(struct line_printer *printer, const struct line_place *place,
-			   const struct event *entry, const struct event *aside)
+			   const struct event *entry, const struct event *instant)
 {
-	struct backtrace_reader reader = backtrace_read(aside->values);
+	struct backtrace_reader reader = backtrace_read(instant->values);
 	struct frame_range range = range_for(printer, entry);
 	struct backtrace_frame frame;
 

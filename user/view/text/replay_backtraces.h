@@ -5,7 +5,7 @@
 
 /* The real stack, from an aside that follows `entry`. */
 void backtraces_put_stored(struct line_printer *printer, const struct line_place *place,
-			   const struct event *entry, const struct event *aside);
+			   const struct event *entry, const struct event *instant);
 
 /* For a recording that has none: the task's first `count` open frames. */
 void backtraces_put_traced(struct line_printer *printer, const struct line_place *place,

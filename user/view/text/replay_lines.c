@@ -109,9 +109,9 @@ static void put_wait_details(struct line_printer *printer, const struct line_pla
 {
 	const struct wait *wait = &place->task->wait;
 	struct line_place below = { place->task, place->task_name, place->depth + 1, NO_DURATION };
-	struct event note = { .time = event->time,
-			      .overhead = event->overhead,
-			      .kind = EVENT_INSTANT };
+	struct event instant = { .time = event->time,
+				 .overhead = event->overhead,
+				 .kind = EVENT_INSTANT };
 
 	if (has_start)
 		output_wait_start(printer->output, wait);
@@ -120,7 +120,7 @@ static void put_wait_details(struct line_printer *printer, const struct line_pla
 	if (!has_start || !wait->from.stack || wait->from.state == WAIT_PREEMPTED)
 		return;
 	end_event(printer, COLOR_GREEN);
-	begin_event(printer, &below, &note, COLOR_GREEN);
+	begin_event(printer, &below, &instant, COLOR_GREEN);
 	output_kernel_stack(printer->output, wait->from.stack);
 }
 
@@ -137,19 +137,20 @@ static void put_wait(struct line_printer *printer, const struct line_place *plac
 	end_event(printer, COLOR_GREEN);
 }
 
-void lines_put_note(struct line_printer *printer, const struct line_place *place,
-		    const struct event *note)
+void lines_put_instant(struct line_printer *printer, const struct line_place *place,
+		       const struct event *instant)
 {
-	const char *color = is_mark(note) ? COLOR_RED : COLOR_GREEN;
+	const char *color = is_mark(instant) ? COLOR_RED : COLOR_GREEN;
 
-	printer->has_calls |= note->kind == EVENT_TOPIC_INSTANT && note->topic == TOPIC_LIFECYCLE;
-	begin_event(printer, place, note, color);
-	view_put_note(printer->output, QUOTE_TERMINAL, printer->trace, note);
+	printer->has_calls |=
+		instant->kind == EVENT_TOPIC_INSTANT && instant->topic == TOPIC_LIFECYCLE;
+	begin_event(printer, place, instant, color);
+	view_put_instant(printer->output, QUOTE_TERMINAL, printer->trace, instant);
 	end_event(printer, color);
 }
 
-void lines_put_outside(struct line_printer *printer, const struct line_place *place,
-		       const struct outside_event *event)
+void lines_put_external(struct line_printer *printer, const struct line_place *place,
+			const struct external_event *event)
 {
 	begin_event(printer, place, &(struct event){ .time = event->time, .kind = EVENT_INSTANT },
 		    COLOR_GREEN);

@@ -23,8 +23,8 @@ struct replay_task {
 	bool has_lines;
 	struct wait wait; /* the last, for --sched */
 	struct wait_clock *clock; /* while the task runs, if durations are split */
-	VEC(struct time_off) readings; /* of that clock, at each frame's entry */
-	struct time_off off; /* of the call that ended last */
+	VEC(struct off_cpu) readings; /* of that clock, at each frame's entry */
+	struct off_cpu off; /* of the call that ended last */
 	bool knows_off;
 };
 
@@ -58,10 +58,10 @@ void lines_put_call(struct line_printer *printer, const struct line_place *place
 		    const struct event *entry, const struct event *exit);
 void lines_put_return(struct line_printer *printer, const struct line_place *place,
 		      const struct event *exit);
-void lines_put_note(struct line_printer *printer, const struct line_place *place,
-		    const struct event *note);
-void lines_put_outside(struct line_printer *printer, const struct line_place *place,
-		       const struct outside_event *event);
+void lines_put_instant(struct line_printer *printer, const struct line_place *place,
+		       const struct event *instant);
+void lines_put_external(struct line_printer *printer, const struct line_place *place,
+			const struct external_event *event);
 
 /* One line of a backtrace. */
 void lines_put_backtrace(struct line_printer *printer, const struct line_place *place,

@@ -106,9 +106,9 @@ static void fill_times(uint64_t *figures, const struct function_statistics *func
 
 /* Here a zero is a finding, so only what is unknown stays blank. */
 static void fill_split(uint64_t *figures, const struct statistics *statistics, uint64_t total,
-		       struct time_off off)
+		       struct off_cpu off)
 {
-	bool is_known = statistics->evidence && statistics->evidence->has_switches;
+	bool is_known = statistics->coverage && statistics->coverage->has_switches;
 
 	figures[0] = is_known ? time_on_cpu(total, off) : NO_DURATION;
 	figures[1] = is_known ? off.blocked : NO_DURATION;
@@ -186,7 +186,7 @@ struct figure_table report_tabulate(struct trace *trace, const struct view_reque
 	struct statistics statistics = { 0 };
 
 	if (used & SPLIT_COLUMNS << ON_CPU)
-		statistics.evidence = &findings->waits;
+		statistics.coverage = &findings->waits;
 	statistics.wants_spread = used & (SPREAD_COLUMNS << TOTAL | SPREAD_COLUMNS << SELF);
 	statistics_gather(&statistics, trace);
 	vec_each(function, &statistics.functions)
@@ -211,7 +211,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	if (request->other) {
 		other = report_tabulate(request->other, request, findings);
 		findings->other_waits = findings->waits;
-		findings->waits = (struct wait_evidence){ 0 };
+		findings->waits = (struct wait_coverage){ 0 };
 	}
 	table = report_tabulate(trace, request, findings);
 	if (request->other) {
@@ -251,7 +251,7 @@ static void show_tasks(struct trace *trace, const struct view_request *request,
 	struct statistics statistics = { 0 };
 
 	if (columns_in_use(request) & SPLIT_COLUMNS << TASK_ON_CPU)
-		statistics.evidence = &findings->waits;
+		statistics.coverage = &findings->waits;
 	statistics_gather(&statistics, trace);
 	vec_each(task, &statistics.tasks)
 		if (task->last)

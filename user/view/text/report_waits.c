@@ -104,7 +104,7 @@ static void add_wait(struct ranking *ranking, struct waiter *waiter, const struc
 	figures[BLOCKED] += total - queued;
 	figures[QUEUED] += queued;
 	figures[MEAN] = figures[TOTAL] / ++figures[COUNT];
-	wait_evidence_add(&ranking->findings->waits, wait);
+	wait_coverage_add(&ranking->findings->waits, wait);
 	ranking->findings->lower_bounds += !wait->has_end;
 }
 
@@ -178,7 +178,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		  .label_count = ARRAY_SIZE(wait_labels) },
 	};
 
-	wait_evidence_seek(&findings->waits, trace);
+	wait_coverage_find(&findings->waits, trace);
 	add_waits(&ranking);
 	vec_each(row, &ranking.table.rows)
 		row->losses = losses_of_function(trace, row->function) |

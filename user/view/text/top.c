@@ -8,7 +8,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
-#include "user/model/stats/activity.h"
+#include "user/model/stats/interval_stats.h"
 #include "user/view/output/text_queue.h"
 
 #define UNWRITTEN_LIMIT (4 << 20)
@@ -33,7 +33,7 @@ const struct column top_columns[] = {
 struct top {
 	struct top_request request;
 	const struct catalog *catalog;
-	struct activity activity;
+	struct interval_stats stats;
 	struct output *text;
 	struct text_queue *queue;
 	uint64_t first, start, latest; /* the first event, this interval, and the last event */
@@ -65,24 +65,24 @@ void top_put(void *context, uint32_t task, const struct event *event)
 		top->first = top->start = event->time;
 	top->latest = MAX(top->latest, event->time);
 	top->losses |= loss_of_event(event);
-	activity_put(&top->activity, task, event);
+	interval_stats_put(&top->stats, task, event);
 }
 
 static void add_row(struct top *top, struct figure_table *table,
-		    const struct function_activity *activity, uint64_t length)
+		    const struct function_interval *stats, uint64_t length)
 {
-	const char *symbol = top->catalog->functions.items[activity->function].symbol;
+	const char *symbol = top->catalog->functions.items[stats->function].symbol;
 	struct figure_row row = { text_make_printable(demangle(symbol, top->request.demangling)) };
 
 	/* Rounded up, so that a function that was called never shows none. */
 	row.figures[RATE] =
-		(uint64_t)(((unsigned __int128)activity->calls * SECOND + length - 1) / length);
-	row.figures[TOTAL] = duration_to_show(activity->total, false);
-	row.figures[SELF] = duration_to_show(activity->self, false);
+		(uint64_t)(((unsigned __int128)stats->calls * SECOND + length - 1) / length);
+	row.figures[TOTAL] = duration_to_show(stats->total, false);
+	row.figures[SELF] = duration_to_show(stats->self, false);
 	row.figures[TAIL] =
-		activity->spread.count ?
-			MIN(MAX(distribution_percentile(&activity->spread, 99), activity->shortest),
-			    activity->longest) :
+		stats->spread.count ?
+			MIN(MAX(distribution_percentile(&stats->spread, 99), stats->shortest),
+			    stats->longest) :
 			NO_DURATION;
 	row.losses = top->losses & ~LOSS_DROPPED;
 	if (dropped_function(top->catalog, row.name))
@@ -104,7 +104,7 @@ static void put_heading(struct top *top, uint64_t end)
 		      (double)(end - top->first) / SECOND);
 	if (dropped)
 		output_format(top->text, "; %zu dropped by the budget", dropped);
-	if (top->activity.marks)
+	if (top->stats.marks)
 		output_text(top->text, "; calls may be missing");
 	output_text(top->text, "\n");
 	free(subject);
@@ -137,8 +137,8 @@ static void show(struct top *top, uint64_t end)
 	const char *text;
 	size_t size;
 
-	activity_settle(&top->activity, end);
-	table_each(slot, &top->activity.functions)
+	interval_stats_close(&top->stats, end);
+	table_each(slot, &top->stats.functions)
 		add_row(top, &table, slot->value, MAX(end - top->start, 1));
 	put_heading(top, end);
 	figure_table_put(top->text, &table, top->request.columns, &top->request.order, TABLE_TEXT);
@@ -152,7 +152,7 @@ static void show(struct top *top, uint64_t end)
 		free((char *)row->name);
 	figure_table_free(&table);
 	vec_free(&screen);
-	activity_restart(&top->activity);
+	interval_stats_restart(&top->stats);
 	top->losses = 0;
 	top->start = end;
 }
@@ -181,7 +181,7 @@ int top_finish(struct top *top)
 	int status = text_queue_close(top->queue);
 
 	output_close(top->text);
-	activity_free(&top->activity);
+	interval_stats_free(&top->stats);
 	free(top);
 	return status;
 }

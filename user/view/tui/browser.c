@@ -114,9 +114,9 @@ static void draw_status(struct browser *browser)
 	struct pane *pane = browser->pane;
 	char *left = status_of(browser);
 
-	if (browser->caveats)
-		output_format(browser->text, "[%zu warning%s: I] ", browser->caveats,
-			      text_plural(browser->caveats));
+	if (browser->warnings)
+		output_format(browser->text, "[%zu warning%s: I] ", browser->warnings,
+			      text_plural(browser->warnings));
 	if (browser->trace->net)
 		output_text(browser->text, "[net] ");
 	if (pane->kind->put_position && pane->count)
@@ -140,13 +140,13 @@ void browser_draw(struct browser *browser)
 		draw_status(browser);
 }
 
-static void count_caveats(struct browser *browser)
+static void count_warnings(struct browser *browser)
 {
-	caveat_list caveats = { 0 };
+	warning_list warnings = { 0 };
 
-	caveats_gather(&caveats, browser->trace, browser->findings);
-	browser->caveats = caveats.count;
-	caveats_free(&caveats);
+	warnings_gather(&warnings, browser->trace, browser->findings);
+	browser->warnings = warnings.count;
+	warnings_free(&warnings);
 }
 
 static void run(struct browser *browser)
@@ -154,7 +154,7 @@ static void run(struct browser *browser)
 	while (!browser->quits) {
 		int key;
 
-		count_caveats(browser);
+		count_warnings(browser);
 		browser_draw(browser);
 		refresh();
 		key = browser_key(browser);

@@ -14,7 +14,7 @@ struct browser {
 	VEC(struct visit) history; /* of the jumps */
 	struct busy busy;
 	char *search, *message; /* or NULL */
-	size_t caveats;
+	size_t warnings;
 	bool quits;
 };
 

@@ -82,8 +82,8 @@ void busy_begin(struct busy *busy, const char *action, enum extent extent)
 	busy->is_cancelled = false;
 	busy->next_look = clock_now() + PERIOD;
 	busy->stop = trace->stop;
-	busy->tally = trace->tally;
-	trace->tally = (struct trace_tally){ 0 };
+	busy->counts = trace->counts;
+	trace->counts = (struct trace_counts){ 0 };
 	if (extent == EXTENT_WHOLE)
 		vec_each(task, &trace->tasks)
 			busy->total += reader_task_bytes(trace->reader, *task);
@@ -97,7 +97,7 @@ bool busy_end(struct busy *busy)
 
 	trace->stop = busy->stop;
 	if (busy->is_cancelled || !busy->total)
-		trace->tally = busy->tally;
+		trace->counts = busy->counts;
 	if (busy->is_cancelled)
 		browser_say(busy->browser, "%s was cancelled", busy->action);
 	busy->action = NULL;

@@ -15,7 +15,7 @@ struct busy {
 	uint64_t next_look;
 	bool is_cancelled;
 	uint64_t stop; /* the trace's own */
-	struct trace_tally tally; /* likewise */
+	struct trace_counts counts; /* likewise */
 	VEC(int) typed; /* keys that wait for its end */
 	size_t taken;
 };

@@ -9,21 +9,21 @@ struct info_pane {
 	line_vec lines;
 };
 
-static void add_caveats(line_vec *lines, const struct browser *browser)
+static void add_warnings(line_vec *lines, const struct browser *browser)
 {
-	caveat_list caveats = { 0 };
+	warning_list warnings = { 0 };
 
-	caveats_gather(&caveats, browser->trace, browser->findings);
+	warnings_gather(&warnings, browser->trace, browser->findings);
 	if (browser->trace->net)
-		caveats_add(&caveats, NET_CAVEAT);
-	if (caveats.count) {
+		warnings_add(&warnings, NET_WARNING);
+	if (warnings.count) {
 		vec_push(lines, text_copy("# warnings"));
 		vec_push(lines, text_copy("# ========"));
-		vec_each(caveat, &caveats)
-			screen_add(lines, "! ", text_copy(*caveat));
+		vec_each(warning, &warnings)
+			screen_add(lines, "! ", text_copy(*warning));
 		vec_push(lines, text_copy("#"));
 	}
-	caveats_free(&caveats);
+	warnings_free(&warnings);
 }
 
 static void release(struct pane *pane)
@@ -43,7 +43,7 @@ static bool load(struct pane *pane)
 	if (!busy_end(&browser->busy))
 		return false;
 	release(pane);
-	add_caveats(lines, browser);
+	add_warnings(lines, browser);
 	for (char *line; (line = strsep(&text, "\n"));)
 		if (*line)
 			vec_push(lines, text_copy(line));

@@ -49,7 +49,7 @@ static bool show_report_of(struct browser *browser, uint32_t function)
 	return true;
 }
 
-static bool show_call(struct browser *browser, struct call_name call)
+static bool show_call(struct browser *browser, struct call_id call)
 {
 	if (!replay_pane_go_to_call(browser->replay, call))
 		return false;
@@ -57,10 +57,10 @@ static bool show_call(struct browser *browser, struct call_name call)
 	return true;
 }
 
-static bool survey(struct browser *browser, uint32_t function, struct call_survey *calls)
+static bool summarize(struct browser *browser, uint32_t function, struct call_summary *calls)
 {
 	busy_begin(&browser->busy, "searching", EXTENT_WHOLE);
-	*calls = calls_survey(browser->trace, function);
+	*calls = calls_summarize(browser->trace, function);
 	if (!busy_end(&browser->busy))
 		return false;
 	if (!calls->count)
@@ -73,18 +73,18 @@ static bool show_first_call(struct browser *browser, uint32_t function)
 {
 	struct pane *pane = browser->pane;
 	uint64_t time = pane->kind->first_time ? pane->kind->first_time(pane) : 0;
-	struct call_survey calls;
+	struct call_summary calls;
 
 	if (time)
-		return show_call(browser, (struct call_name){ time, NO_TASK, function });
-	return survey(browser, function, &calls) && show_call(browser, calls.first);
+		return show_call(browser, (struct call_id){ time, NO_TASK, function });
+	return summarize(browser, function, &calls) && show_call(browser, calls.first);
 }
 
 static bool show_slowest_call(struct browser *browser, uint32_t function)
 {
-	struct call_survey calls;
+	struct call_summary calls;
 
-	if (!survey(browser, function, &calls) || !show_call(browser, calls.slowest))
+	if (!summarize(browser, function, &calls) || !show_call(browser, calls.slowest))
 		return false;
 	browser_say(browser, "the slowest of %" PRIu64 " call%s of %s: %s%s", calls.count,
 		    text_plural(calls.count), browser_name(browser, function),

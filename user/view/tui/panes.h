@@ -21,7 +21,7 @@ void report_pane_select(struct pane *pane, uint32_t function);
 struct pane *replay_pane_create(struct browser *browser, column_set columns);
 
 /* Loads the rows around a call, unless that is cancelled. Its task may be NO_TASK. */
-bool replay_pane_go_to_call(struct pane *pane, struct call_name call);
+bool replay_pane_go_to_call(struct pane *pane, struct call_id call);
 
 struct pane *info_pane_create(struct browser *browser);
 struct pane *sessions_pane_create(struct browser *browser);

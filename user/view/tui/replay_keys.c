@@ -9,9 +9,9 @@
 
 static void go_to_edge(struct replay_pane *replay, int key)
 {
-	struct spot spot = { key == KEY_END ? UINT64_MAX : 0 };
+	struct line_key at = { key == KEY_END ? UINT64_MAX : 0 };
 
-	if (replay_pane_move(replay, spot, replay->only_task))
+	if (replay_pane_move(replay, at, replay->only_task))
 		replay->pane.top = 0;
 }
 
@@ -27,12 +27,12 @@ static void fold(struct replay_pane *replay, int key)
 		folds_clear(&replay->folds);
 	else if (line.call.function != NO_FUNCTION)
 		folds_set(&replay->folds, line.call, wanted);
-	replay_pane_move(replay, line.is_exit ? (struct spot){ line.call.time } : line.spot,
+	replay_pane_move(replay, line.is_exit ? (struct line_key){ line.call.time } : line.at,
 			 replay->only_task);
 }
 
 /* A step to a call that is on the screen does not scroll. */
-static void step_to(struct replay_pane *replay, struct call_name call)
+static void step_to(struct replay_pane *replay, struct call_id call)
 {
 	struct pane *pane = &replay->pane;
 
@@ -49,7 +49,7 @@ static void step_to(struct replay_pane *replay, struct call_name call)
 
 static void go_to_caller(struct replay_pane *replay, int key __attribute__((unused)))
 {
-	struct call_name caller = replay_pane_line(replay)->caller;
+	struct call_id caller = replay_pane_line(replay)->caller;
 
 	if (caller.function != NO_FUNCTION)
 		step_to(replay, caller);
@@ -60,7 +60,7 @@ static void go_to_relative(struct replay_pane *replay, int key)
 	const struct scanned_line *line = replay_pane_line(replay);
 	enum relation relation = key == 'n' ? RELATION_NEXT : RELATION_PREVIOUS;
 	struct browser *browser = replay->pane.browser;
-	struct call_name call;
+	struct call_id call;
 	bool is_found;
 
 	if (key == 'l' && line->call.function == NO_FUNCTION)
@@ -78,7 +78,7 @@ static void settle_on_task(struct replay_pane *replay, uint32_t task, uint64_t t
 	const struct scanned_line *lines = replay->window.lines.items;
 
 	for (size_t row = replay->pane.count; row--;) {
-		if (lines[row].call.task == task && lines[row].spot.time <= time) {
+		if (lines[row].call.task == task && lines[row].at.time <= time) {
 			pane_jump(&replay->pane, row);
 			return;
 		}
@@ -89,30 +89,31 @@ static void choose_tasks(struct replay_pane *replay, int key __attribute__((unus
 {
 	struct scanned_line line = *replay_pane_line(replay);
 
-	if (replay_pane_move(replay, line.spot,
+	if (replay_pane_move(replay, line.at,
 			     replay->only_task == NO_TASK ? line.call.task : NO_TASK) &&
-	    replay->pane.count && replay_pane_line(replay)->spot.time != line.spot.time)
-		settle_on_task(replay, line.call.task, line.spot.time);
+	    replay->pane.count && replay_pane_line(replay)->at.time != line.at.time)
+		settle_on_task(replay, line.call.task, line.at.time);
 }
 
-static void go_to_task(struct replay_pane *replay, uint32_t task, uint64_t time, const char *story)
+static void go_to_task(struct replay_pane *replay, uint32_t task, uint64_t time,
+		       const char *description)
 {
 	struct browser *browser = replay->pane.browser;
-	struct route route = route_make(browser->trace, task);
+	struct chunk_map map = chunk_map_make(browser->trace, task);
 	struct visit start = browser_here(browser);
 	uint64_t last;
 
 	busy_begin(&browser->busy, "searching", EXTENT_PART);
-	last = walk_count_back(&route, NULL, time + 1, 1);
-	route_free(&route);
+	last = walk_count_back(&map, NULL, time + 1, 1);
+	chunk_map_free(&map);
 	if (!busy_end(&browser->busy))
 		return;
 	if (!last) {
-		browser_say(browser, "%s, which has no line here until then", story);
-	} else if (replay_pane_jump(replay, (struct spot){ last }, task)) {
+		browser_say(browser, "%s, which has no line here until then", description);
+	} else if (replay_pane_jump(replay, (struct line_key){ last }, task)) {
 		settle_on_task(replay, task, last);
 		browser_remember(browser, start);
-		browser_say(browser, "%s; b goes back", story);
+		browser_say(browser, "%s; b goes back", description);
 	}
 }
 
@@ -122,21 +123,21 @@ static void follow_wait(struct replay_pane *replay, const struct wait *wait)
 	struct party party = *wait_culprit(wait);
 	uint32_t task = stack_at_time_task(replay->stack_at_time, &party, wait->woken);
 	char *culprit = stack_at_time_culprit(replay->stack_at_time, wait, true);
-	char *story = text_format("%s by %s", is_preemption ? "pre-empted" : "woken",
-				  culprit ?: "something unknown");
+	char *description = text_format("%s by %s", is_preemption ? "pre-empted" : "woken",
+					culprit ?: "something unknown");
 
 	if (task == NO_TASK)
-		browser_say(replay->pane.browser, "%s, which is not traced", story);
+		browser_say(replay->pane.browser, "%s, which is not traced", description);
 	else
-		go_to_task(replay, task, wait->woken, story);
+		go_to_task(replay, task, wait->woken, description);
 	free(culprit);
-	free(story);
+	free(description);
 }
 
 /* On a call, this follows the longest wait in it. */
 static void go_to_waker(struct replay_pane *replay, int key __attribute__((unused)))
 {
-	struct call_name call = replay_pane_line(replay)->call;
+	struct call_id call = replay_pane_line(replay)->call;
 	struct browser *browser = replay->pane.browser;
 	bool has_wait = trace_is_wait(browser->trace, call.function);
 	struct wait wait;
@@ -163,7 +164,7 @@ static bool parse_place(const struct replay_pane *replay, const char *text, uint
 {
 	const struct trace *trace = replay->pane.browser->trace;
 	uint64_t start = MAX(replay->origin, trace->start);
-	uint64_t end = MIN(*vec_last(&replay->route.landmarks), trace->stop);
+	uint64_t end = MIN(*vec_last(&replay->map.chunk_ends), trace->stop);
 	char *range_text = text_format("%s~", text);
 	struct time_range range = { 0 };
 	double share = 0;
@@ -184,7 +185,7 @@ static void go_to_time(struct replay_pane *replay, int key __attribute__((unused
 {
 	struct browser *browser = replay->pane.browser;
 	struct visit start = browser_here(browser);
-	char *text = replay->route.landmarks.count ? dialog_ask(browser, "Go to time: ") : NULL;
+	char *text = replay->map.chunk_ends.count ? dialog_ask(browser, "Go to time: ") : NULL;
 	uint64_t time;
 
 	if (!text)
@@ -192,7 +193,7 @@ static void go_to_time(struct replay_pane *replay, int key __attribute__((unused
 	if (!parse_place(replay, text, &time)) {
 		browser_say(browser, "'%s' is no time; write as in 1.5s or 50%%, or a timestamp",
 			    text);
-	} else if (replay_pane_move(replay, (struct spot){ time }, replay->only_task)) {
+	} else if (replay_pane_move(replay, (struct line_key){ time }, replay->only_task)) {
 		pane_center(&replay->pane);
 		browser_remember(browser, start);
 	}

@@ -14,10 +14,10 @@ static size_t margin(void)
 	return MAX(2 * pane_height(), LEAST_MARGIN);
 }
 
-static struct line_scan scan_of(struct replay_pane *replay, const struct route *route)
+static struct line_scan scan_of(struct replay_pane *replay, const struct chunk_map *map)
 {
 	replay->request.columns = replay->pane.columns;
-	return (struct line_scan){ route, &replay->folds, &replay->request, replay->origin,
+	return (struct line_scan){ map, &replay->folds, &replay->request, replay->origin,
 				   replay->pane.browser->text->colored };
 }
 
@@ -31,28 +31,28 @@ static void prepare(struct replay_pane *replay)
 	replay->origin = trace_origin(trace);
 }
 
-bool replay_pane_move(struct replay_pane *replay, struct spot spot, uint32_t only_task)
+bool replay_pane_move(struct replay_pane *replay, struct line_key at, uint32_t only_task)
 {
 	struct pane *pane = &replay->pane;
 	struct browser *browser = pane->browser;
-	struct route route = route_make(browser->trace, only_task);
+	struct chunk_map map = chunk_map_make(browser->trace, only_task);
 	size_t row_on_screen = pane->cursor - MIN(pane->top, pane->cursor);
 	struct replay_window window;
 	struct line_scan scan;
 
 	busy_begin(&browser->busy, "reading", EXTENT_PART);
 	prepare(replay);
-	scan = scan_of(replay, &route);
-	window = replay_window_load(&scan, spot, 4 * margin());
+	scan = scan_of(replay, &map);
+	window = replay_window_load(&scan, at, 4 * margin());
 	if (!busy_end(&browser->busy)) {
 		replay_window_free(&window);
-		route_free(&route);
+		chunk_map_free(&map);
 		return false;
 	}
 	replay_window_free(&replay->window);
-	route_free(&replay->route);
+	chunk_map_free(&replay->map);
 	replay->window = window;
-	replay->route = route;
+	replay->map = map;
 	replay->only_task = only_task;
 	if (scan.findings.waits.is_needed)
 		browser->findings->waits = scan.findings.waits;
@@ -68,8 +68,7 @@ static void unfold_at(struct replay_pane *replay, uint32_t task, uint64_t time)
 	bool may_be_folded = false; /* by a caller */
 
 	for (size_t i = 0; i < position.depth; i++) {
-		struct call_name call = { position.calls[i].start, task,
-					  position.calls[i].function };
+		struct call_id call = { position.calls[i].start, task, position.calls[i].function };
 		enum fold fold = folds_get(&replay->folds, call);
 
 		if (fold == FOLD_CALL || may_be_folded)
@@ -78,32 +77,32 @@ static void unfold_at(struct replay_pane *replay, uint32_t task, uint64_t time)
 	}
 }
 
-bool replay_pane_jump(struct replay_pane *replay, struct spot spot, uint32_t task)
+bool replay_pane_jump(struct replay_pane *replay, struct line_key at, uint32_t task)
 {
 	if (task == NO_TASK) {
 		folds_clear(&replay->folds);
 	} else if (replay->folds.count) {
-		unfold_at(replay, task, spot.time - !!spot.time);
-		unfold_at(replay, task, spot.time);
+		unfold_at(replay, task, at.time - !!at.time);
+		unfold_at(replay, task, at.time);
 	}
-	if (!replay_pane_move(replay, spot, replay->only_task == NO_TASK ? NO_TASK : task))
+	if (!replay_pane_move(replay, at, replay->only_task == NO_TASK ? NO_TASK : task))
 		return false;
 	pane_center(&replay->pane);
 	return true;
 }
 
 /* Several lines may have the call's time. */
-bool replay_pane_go_to_call(struct pane *pane, struct call_name call)
+bool replay_pane_go_to_call(struct pane *pane, struct call_id call)
 {
 	struct replay_pane *replay = (struct replay_pane *)pane;
 	const char *name = browser_name(pane->browser, call.function);
 
-	if (!replay_pane_jump(replay, (struct spot){ call.time }, call.task))
+	if (!replay_pane_jump(replay, (struct line_key){ call.time }, call.task))
 		return false;
 	for (size_t row = pane->cursor; row < pane->count; row++) {
 		const struct scanned_line *line = &replay->window.lines.items[row];
 
-		if (line->spot.time != call.time)
+		if (line->at.time != call.time)
 			break;
 		if (line->is_exit || line->call.function == NO_FUNCTION ||
 		    (call.task != NO_TASK && line->call.task != call.task) ||
@@ -118,15 +117,15 @@ bool replay_pane_go_to_call(struct pane *pane, struct call_name call)
 static struct visit here(struct pane *pane)
 {
 	const struct replay_pane *replay = (struct replay_pane *)pane;
-	struct spot spot = pane->count ? replay_pane_line(replay)->spot : (struct spot){ 0 };
+	struct line_key at = pane->count ? replay_pane_line(replay)->at : (struct line_key){ 0 };
 
-	return (struct visit){ pane, .replay = { spot.time, spot.rank, replay->only_task } };
+	return (struct visit){ pane, .replay = { at.time, at.rank, replay->only_task } };
 }
 
 static bool come_back(struct pane *pane, struct visit visit)
 {
 	return replay_pane_move((struct replay_pane *)pane,
-				(struct spot){ visit.replay.time, visit.replay.rank },
+				(struct line_key){ visit.replay.time, visit.replay.rank },
 				visit.replay.only_task);
 }
 
@@ -175,20 +174,20 @@ static void put_row(struct pane *pane, size_t row, struct output *output)
 static void find(struct pane *pane, const char *text, enum search_direction direction)
 {
 	struct replay_pane *replay = (struct replay_pane *)pane;
-	struct line_scan scan = scan_of(replay, &replay->route);
+	struct line_scan scan = scan_of(replay, &replay->map);
 	struct visit start = here(pane);
-	struct spot spot = { start.replay.time, start.replay.rank + (direction == SEARCH_NEXT) };
+	struct line_key at = { start.replay.time, start.replay.rank + (direction == SEARCH_NEXT) };
 	struct scanned_line line;
 	bool is_found;
 
 	scan.folds = NULL;
 	scan.is_colored = false;
 	busy_begin(&pane->browser->busy, "searching", EXTENT_PART);
-	is_found = replay_search(&scan, text, spot, direction != SEARCH_PREVIOUS, &line);
+	is_found = replay_search(&scan, text, at, direction != SEARCH_PREVIOUS, &line);
 	if (!busy_end(&pane->browser->busy))
 		return;
 	if (is_found)
-		replay_pane_jump(replay, line.spot, line.call.task);
+		replay_pane_jump(replay, line.at, line.call.task);
 	else
 		browser_say(pane->browser, "no %s line has \"%s\"",
 			    direction == SEARCH_PREVIOUS ? "earlier" : "later", text);
@@ -207,7 +206,7 @@ static size_t indentation(struct pane *pane)
 static bool put_status(struct pane *pane, struct output *output)
 {
 	struct replay_pane *replay = (struct replay_pane *)pane;
-	struct call_name call = replay_pane_line(replay)->call;
+	struct call_id call = replay_pane_line(replay)->call;
 	struct trace *trace = pane->browser->trace;
 	struct wait wait;
 	char *cause, *culprit;
@@ -231,10 +230,10 @@ static void put_position(struct pane *pane, struct output *output)
 {
 	const struct replay_pane *replay = (struct replay_pane *)pane;
 	const struct trace *trace = pane->browser->trace;
-	const address_vec *landmarks = &replay->route.landmarks;
-	uint64_t time = replay_pane_line(replay)->spot.time;
+	const address_vec *chunk_ends = &replay->map.chunk_ends;
+	uint64_t time = replay_pane_line(replay)->at.time;
 	uint64_t start = MAX(replay->origin, trace->start);
-	uint64_t end = MIN(landmarks->count ? *vec_last(landmarks) : 0, trace->stop);
+	uint64_t end = MIN(chunk_ends->count ? *vec_last(chunk_ends) : 0, trace->stop);
 	double share =
 		time > start && end > start ? (double)(time - start) / (double)(end - start) : 0;
 
@@ -249,7 +248,7 @@ static void release(struct pane *pane)
 	struct replay_pane *replay = (struct replay_pane *)pane;
 
 	replay_window_free(&replay->window);
-	route_free(&replay->route);
+	chunk_map_free(&replay->map);
 	folds_clear(&replay->folds);
 	stack_at_time_free(replay->stack_at_time);
 }

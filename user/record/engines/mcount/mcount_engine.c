@@ -4,7 +4,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/model/waits/wait_evidence.h"
+#include "user/model/waits/wait_coverage.h"
 #include "user/record/engines/engine.h"
 #include "user/record/engines/mcount/bpf_events.h"
 #include "user/record/engines/mcount/control_channel.h"

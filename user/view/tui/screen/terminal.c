@@ -32,9 +32,9 @@ static struct {
 	sigset_t deferred, usual_mask;
 	struct sigaction usual_actions[ARRAY_SIZE(fatal_signals)];
 	struct termios usual_modes;
-	char farewell[256]; /* what endwin() would write */
-	size_t farewell_size;
-	volatile sig_atomic_t is_held, borrower;
+	char reset_text[256]; /* what endwin() would write */
+	size_t reset_size;
+	volatile sig_atomic_t is_held, child;
 } tty;
 
 static int open_input(void)
@@ -77,22 +77,22 @@ int tui_check(bool input_is_taken)
 	return check_type();
 }
 
-static int add_to_farewell(int byte)
+static int add_to_reset_text(int byte)
 {
-	if (tty.farewell_size < sizeof(tty.farewell))
-		tty.farewell[tty.farewell_size++] = (char)byte;
+	if (tty.reset_size < sizeof(tty.reset_text))
+		tty.reset_text[tty.reset_size++] = (char)byte;
 	return byte;
 }
 
-static void prepare_farewell(void)
+static void prepare_reset_text(void)
 {
 	const char *parts[] = { exit_attribute_mode, exit_alt_charset_mode, "\r\n",
 				cursor_normal,	     keypad_local,	    exit_ca_mode };
 
-	tty.farewell_size = 0;
+	tty.reset_size = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (parts[i])
-			tputs(parts[i], 1, add_to_farewell);
+			tputs(parts[i], 1, add_to_reset_text);
 }
 
 /* ncurses may be in the middle of anything, so this does without it. */
@@ -100,13 +100,13 @@ static void end_by_signal(int number)
 {
 	pid_t foreground = tcgetpgrp(tty.input_fd);
 
-	if (tty.borrower) {
-		kill(tty.borrower, SIGTERM);
-		waitpid(tty.borrower, NULL, 0);
+	if (tty.child) {
+		kill(tty.child, SIGTERM);
+		waitpid(tty.child, NULL, 0);
 		tcsetattr(tty.input_fd, TCSANOW, &tty.usual_modes);
 	} else if (tty.is_held && (foreground < 0 || foreground == getpgrp())) {
 		tcsetattr(tty.input_fd, TCSAFLUSH, &tty.usual_modes);
-		(void)!write(STDOUT_FILENO, tty.farewell, tty.farewell_size);
+		(void)!write(STDOUT_FILENO, tty.reset_text, tty.reset_size);
 	}
 	raise(number);
 }
@@ -217,7 +217,7 @@ int terminal_open(bool is_colored)
 		return fail(ENOTSUP,
 			    "tui cannot set the terminal up; check TERM, LINES and COLUMNS");
 	}
-	prepare_farewell();
+	prepare_reset_text();
 	cbreak();
 	noecho();
 	keypad(stdscr, TRUE);
@@ -340,10 +340,10 @@ int terminal_run(char *const *command)
 	let_go();
 	sigprocmask(SIG_SETMASK, &tty.usual_mask, NULL);
 	error = spawn(command, &process);
-	tty.borrower = error ? 0 : process;
+	tty.child = error ? 0 : process;
 	if (!error && TEMP_FAILURE_RETRY(waitpid(process, &status, 0)) < 0)
 		error = errno;
-	tty.borrower = 0;
+	tty.child = 0;
 	sigprocmask(SIG_BLOCK, &tty.deferred, NULL);
 	tcsetattr(tty.input_fd, TCSADRAIN, &tty.usual_modes); /* an editor may have crashed */
 	take_back();

@@ -40,10 +40,10 @@ static const struct walk_frame *frame_of(const struct walk_task *task, const str
 	return NULL;
 }
 
-static struct call_name name_of(const struct walk_frame *frame, uint32_t task, uint64_t otherwise)
+static struct call_id name_of(const struct walk_frame *frame, uint32_t task, uint64_t otherwise)
 {
-	return frame ? (struct call_name){ frame->entry.time, task, frame->entry.function } :
-		       (struct call_name){ otherwise, task, UINT32_MAX };
+	return frame ? (struct call_id){ frame->entry.time, task, frame->entry.function } :
+		       (struct call_id){ otherwise, task, UINT32_MAX };
 }
 
 /* Whether anything is inside a folded call is known only once its exit has come. */
@@ -53,8 +53,8 @@ static bool is_folded(const struct scanner_state *state, uint32_t task,
 	bool has_ended =
 		state->event && state->event->kind == EVENT_EXIT && state->walk.task == task;
 
-	return frame && walk_fold_of(frame) == FOLD_CALL && (frame->has_swallowed || !has_ended) &&
-	       !trace_is_wait(state->scan->route->trace, frame->entry.function);
+	return frame && walk_fold_of(frame) == FOLD_CALL && (frame->has_skipped || !has_ended) &&
+	       !trace_is_wait(state->scan->map->trace, frame->entry.function);
 }
 
 static bool begin_line(void *context, uint32_t number, size_t depth, const struct event *event)
@@ -62,7 +62,7 @@ static bool begin_line(void *context, uint32_t number, size_t depth, const struc
 	struct scanner_state *state = context;
 	const struct walk_task *task = &state->walk.tasks[number];
 	const struct walk_frame *frame;
-	struct spot last = state->line.spot;
+	struct line_key last = state->line.at;
 
 	end_line(state);
 	state->counts = event->time >= state->from;
@@ -97,7 +97,7 @@ static void restate_task(struct replay *replay, const struct walk *walk, uint32_
  */
 static void restate(struct replay *replay, const struct walk *walk)
 {
-	vec_each(task, &walk->route->tasks)
+	vec_each(task, &walk->map->tasks)
 		if (*task != walk->opening_task)
 			restate_task(replay, walk, *task);
 	replay_hurry(replay, UINT64_MAX);
@@ -111,10 +111,10 @@ bool line_scan_run(struct line_scan *scan, uint64_t from)
 	struct replay *replay;
 
 	state.output->colored = scan->is_colored;
-	replay = replay_begin(scan->route->trace, scan->request, state.output, &scan->findings,
+	replay = replay_begin(scan->map->trace, scan->request, state.output, &scan->findings,
 			      scan->origin);
 	replay_watch(replay, (struct line_watcher){ begin_line, &state });
-	walk_begin(&state.walk, scan->route, scan->folds, from);
+	walk_begin(&state.walk, scan->map, scan->folds, from);
 	restate(replay, &state.walk);
 	while (!state.has_enough && (state.event = walk_next(&state.walk)))
 		replay_put(replay, state.walk.task, state.event, 1);

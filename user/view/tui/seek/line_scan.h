@@ -5,22 +5,22 @@
 #include "user/view/view.h"
 
 /* Lines are in the order of these. */
-struct spot {
+struct line_key {
 	uint64_t time;
 	uint32_t rank; /* among the lines of that time */
 };
 
 struct scanned_line {
-	struct spot spot;
-	struct call_name call; /* of a note, the function is UINT32_MAX and the time is its own */
-	struct call_name caller; /* if there is none, likewise, and the time is 0 */
+	struct line_key at;
+	struct call_id call; /* of a note, the function is UINT32_MAX and the time is its own */
+	struct call_id caller; /* if there is none, likewise, and the time is 0 */
 	size_t depth;
 	bool is_exit, is_folded;
 	char *text; /* with a tab in place of the indentation */
 };
 
 struct line_scan {
-	const struct route *route;
+	const struct chunk_map *map;
 	const struct folds *folds; /* or NULL */
 	const struct view_request *request;
 	uint64_t origin; /* of elapsed times */
@@ -34,7 +34,7 @@ struct line_scan {
 /* Returns whether it has come to the end of the trace. */
 bool line_scan_run(struct line_scan *scan, uint64_t from);
 
-static inline int spots_compare(struct spot a, struct spot b)
+static inline int line_keys_compare(struct line_key a, struct line_key b)
 {
 	return compare_numbers(a.time, b.time) ?: compare_numbers(a.rank, b.rank);
 }

@@ -4,7 +4,7 @@
 
 struct loader {
 	struct replay_window window;
-	struct spot spot;
+	struct line_key at;
 	size_t reach;
 };
 
@@ -28,14 +28,14 @@ static bool keep_line(void *context, const struct scanned_line *line)
 		drop_first(window, loader->reach);
 	vec_push(&window->lines, *line);
 	vec_last(&window->lines)->text = text_copy(line->text);
-	window->middle += spots_compare(line->spot, loader->spot) < 0;
+	window->middle += line_keys_compare(line->at, loader->at) < 0;
 	return window->lines.count - window->middle <= loader->reach;
 }
 
-struct replay_window replay_window_load(struct line_scan *scan, struct spot spot, size_t reach)
+struct replay_window replay_window_load(struct line_scan *scan, struct line_key at, size_t reach)
 {
-	uint64_t from = walk_count_back(scan->route, scan->folds, spot.time, 2 * reach);
-	struct loader loader = { { .has_first = !from }, spot, reach };
+	uint64_t from = walk_count_back(scan->map, scan->folds, at.time, 2 * reach);
+	struct loader loader = { { .has_first = !from }, at, reach };
 
 	scan->visit = keep_line;
 	scan->context = &loader;
@@ -55,7 +55,7 @@ void replay_window_free(struct replay_window *window)
 
 struct seeker {
 	const char *text;
-	struct spot limit;
+	struct line_key limit;
 	bool is_forward, has_found;
 	struct scanned_line found;
 };
@@ -63,7 +63,7 @@ struct seeker {
 static bool try_line(void *context, const struct scanned_line *line)
 {
 	struct seeker *seeker = context;
-	bool is_before = spots_compare(line->spot, seeker->limit) < 0;
+	bool is_before = line_keys_compare(line->at, seeker->limit) < 0;
 
 	if (is_before == seeker->is_forward)
 		return is_before;
@@ -76,20 +76,20 @@ static bool try_line(void *context, const struct scanned_line *line)
 }
 
 /* Backwards, it reads ever longer stretches, each of which ends where the last began. */
-bool replay_search(struct line_scan *scan, const char *text, struct spot spot, bool is_forward,
+bool replay_search(struct line_scan *scan, const char *text, struct line_key at, bool is_forward,
 		   struct scanned_line *found)
 {
-	struct seeker seeker = { text, spot, is_forward };
+	struct seeker seeker = { text, at, is_forward };
 
 	scan->visit = try_line;
 	scan->context = &seeker;
 	if (is_forward)
-		line_scan_run(scan, spot.time);
+		line_scan_run(scan, at.time);
 	for (size_t chunks = 1; !is_forward && !seeker.has_found; chunks *= 2) {
-		uint64_t from = route_back(scan->route, seeker.limit.time, chunks);
+		uint64_t from = chunk_map_back(scan->map, seeker.limit.time, chunks);
 
 		line_scan_run(scan, from);
-		seeker.limit = (struct spot){ from };
+		seeker.limit = (struct line_key){ from };
 		if (!from)
 			break;
 	}

@@ -10,9 +10,9 @@ struct replay_window {
 };
 
 /* Has at least `reach` lines on either side of the spot, if there are so many. */
-struct replay_window replay_window_load(struct line_scan *scan, struct spot spot, size_t reach);
+struct replay_window replay_window_load(struct line_scan *scan, struct line_key at, size_t reach);
 void replay_window_free(struct replay_window *window);
 
 /* Finds the nearest line that holds `text`, from a spot on or else before it. It gets no text. */
-bool replay_search(struct line_scan *scan, const char *text, struct spot spot, bool is_forward,
+bool replay_search(struct line_scan *scan, const char *text, struct line_key at, bool is_forward,
 		   struct scanned_line *found);

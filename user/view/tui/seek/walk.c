@@ -10,17 +10,17 @@
 #define FOLD_BITS 2
 #define FOLD_MASK ((1U << FOLD_BITS) - 1)
 
-static uint64_t key_of(struct call_name call)
+static uint64_t key_of(struct call_id call)
 {
 	return call.time ^ ((uint64_t)call.task << 32 | call.function) * 0x9e3779b97f4a7c15ULL;
 }
 
-void folds_set(struct folds *folds, struct call_name call, enum fold fold)
+void folds_set(struct folds *folds, struct call_id call, enum fold fold)
 {
 	table_put(&folds->orders, key_of(call), (void *)(++folds->count << FOLD_BITS | fold));
 }
 
-enum fold folds_get(const struct folds *folds, struct call_name call)
+enum fold folds_get(const struct folds *folds, struct call_id call)
 {
 	return (uintptr_t)table_get(&folds->orders, key_of(call)) & FOLD_MASK;
 }
@@ -43,53 +43,53 @@ static bool can_seek(const struct trace *trace)
 	       !(filter_spec_actions(spec) & (ACTION_CALLER | ACTION_TRACE | ACTION_TIME));
 }
 
-struct route route_make(struct trace *trace, uint32_t only_task)
+struct chunk_map chunk_map_make(struct trace *trace, uint32_t only_task)
 {
-	struct route route = { trace, .can_seek = can_seek(trace) };
+	struct chunk_map map = { trace, .can_seek = can_seek(trace) };
 
 	vec_each(task, &trace->tasks) {
-		size_t before = route.landmarks.count;
+		size_t before = map.chunk_ends.count;
 
 		if (only_task != NO_TASK && *task != only_task)
 			continue;
-		reader_add_chunk_ends(trace->reader, *task, &route.landmarks);
-		vec_push(&route.tasks, *task);
-		vec_push(&route.ends,
-			 route.landmarks.count > before ? *vec_last(&route.landmarks) : UINT64_MAX);
+		reader_add_chunk_ends(trace->reader, *task, &map.chunk_ends);
+		vec_push(&map.tasks, *task);
+		vec_push(&map.ends,
+			 map.chunk_ends.count > before ? *vec_last(&map.chunk_ends) : UINT64_MAX);
 	}
-	vec_sort_by_key(&route.landmarks);
-	return route;
+	vec_sort_by_key(&map.chunk_ends);
+	return map;
 }
 
-void route_free(struct route *route)
+void chunk_map_free(struct chunk_map *map)
 {
-	vec_free(&route->tasks);
-	vec_free(&route->ends);
-	vec_free(&route->landmarks);
+	vec_free(&map->tasks);
+	vec_free(&map->ends);
+	vec_free(&map->chunk_ends);
 }
 
-uint64_t route_back(const struct route *route, uint64_t time, size_t chunks)
+uint64_t chunk_map_back(const struct chunk_map *map, uint64_t time, size_t chunks)
 {
-	uint64_t limit = MIN(time, route->trace->stop);
-	size_t earlier = limit ? vec_rank(&route->landmarks, limit - 1) : 0;
+	uint64_t limit = MIN(time, map->trace->stop);
+	size_t earlier = limit ? vec_rank(&map->chunk_ends, limit - 1) : 0;
 
-	if (!route->can_seek || earlier < chunks ||
-	    route->landmarks.items[earlier - chunks] < route->trace->start)
+	if (!map->can_seek || earlier < chunks ||
+	    map->chunk_ends.items[earlier - chunks] < map->trace->start)
 		return 0;
-	return route->landmarks.items[earlier - chunks] + 1;
+	return map->chunk_ends.items[earlier - chunks] + 1;
 }
 
 /* Of the tasks that have ended, the last may still decide whether a call gets one line or two. */
-static index_vec tasks_at(const struct route *route, uint64_t from)
+static index_vec tasks_at(const struct chunk_map *map, uint64_t from)
 {
 	index_vec tasks = { 0 };
 	uint64_t last_end = 0;
 
-	vec_each(end, &route->ends)
-		last_end = *end < from && route->can_seek ? MAX(last_end, *end) : last_end;
-	for (size_t i = 0; i < route->tasks.count; i++)
-		if (route->ends.items[i] >= last_end)
-			vec_push(&tasks, route->tasks.items[i]);
+	vec_each(end, &map->ends)
+		last_end = *end < from && map->can_seek ? MAX(last_end, *end) : last_end;
+	for (size_t i = 0; i < map->tasks.count; i++)
+		if (map->ends.items[i] >= last_end)
+			vec_push(&tasks, map->tasks.items[i]);
 	return tasks;
 }
 
@@ -109,7 +109,7 @@ static uintptr_t order_for(const struct walk *walk, const struct walk_task *task
 		return handed;
 	own = (uintptr_t)table_get(
 		&walk->folds->orders,
-		key_of((struct call_name){ entry->time, walk->task, entry->function }));
+		key_of((struct call_id){ entry->time, walk->task, entry->function }));
 	if (own >= handed)
 		return own;
 	return (handed & ~(uintptr_t)FOLD_MASK) |
@@ -124,7 +124,7 @@ static void apply(struct walk *walk, const struct event *event)
 		vec_push(&task->frames,
 			 { *event,
 			   walk->folds && walk->folds->count ? order_for(walk, task, event) : 0 });
-		if (trace_is_wait(walk->route->trace, event->function))
+		if (trace_is_wait(walk->map->trace, event->function))
 			event_keep_values(&vec_last(&task->frames)->entry);
 		else
 			vec_last(&task->frames)->entry.values = NULL;
@@ -137,18 +137,18 @@ static void apply(struct walk *walk, const struct event *event)
 }
 
 /* The folded call's own backtrace passes, and so does whatever bears on the rest of the task. */
-static bool is_swallowed(struct walk_task *task, const struct event *event)
+static bool is_folded_away(struct walk_task *task, const struct event *event)
 {
 	if (!task->frames.count || walk_fold_of(vec_last(&task->frames)) != FOLD_CALL)
 		return false;
 	if (is_mark(event) || event->kind == EVENT_TASK_NAME || event->kind == EVENT_TASK_EXIT)
 		return false;
-	if (!task->swallowed_depth &&
+	if (!task->skipped_depth &&
 	    (event->kind == EVENT_EXIT ||
 	     (event->kind == EVENT_TOPIC_INSTANT && event->topic == TOPIC_BACKTRACE)))
 		return false;
-	task->swallowed_depth += (event->kind == EVENT_ENTRY) - (event->kind == EVENT_EXIT);
-	vec_last(&task->frames)->has_swallowed |= !event->hidden;
+	task->skipped_depth += (event->kind == EVENT_ENTRY) - (event->kind == EVENT_EXIT);
+	vec_last(&task->frames)->has_skipped |= !event->hidden;
 	return true;
 }
 
@@ -166,7 +166,7 @@ static void step(struct walk *walk)
 			walk->end = walk->next + count;
 		}
 		walk->current = walk->next++;
-	} while (is_swallowed(&walk->tasks[walk->task], walk->current));
+	} while (is_folded_away(&walk->tasks[walk->task], walk->current));
 }
 
 static bool has_line(const struct event *event)
@@ -179,14 +179,14 @@ static bool has_line(const struct event *event)
 	return is_mark(event);
 }
 
-void walk_begin(struct walk *walk, const struct route *route, const struct folds *folds,
+void walk_begin(struct walk *walk, const struct chunk_map *map, const struct folds *folds,
 		uint64_t from)
 {
-	index_vec tasks = tasks_at(route, from);
+	index_vec tasks = tasks_at(map, from);
 
-	*walk = (struct walk){ route, folds,
-			       merge_create_near(route->trace, &tasks, route->can_seek ? from : 0),
-			       allocate_array(struct walk_task, route->trace->catalog->tasks.count),
+	*walk = (struct walk){ map, folds,
+			       merge_create_near(map->trace, &tasks, map->can_seek ? from : 0),
+			       allocate_array(struct walk_task, map->trace->catalog->tasks.count),
 			       .opening_task = NO_TASK };
 	vec_free(&tasks);
 	for (step(walk); walk->current && walk->current->time < from; step(walk)) {
@@ -210,7 +210,7 @@ const struct event *walk_next(struct walk *walk)
 
 void walk_end(struct walk *walk)
 {
-	vec_each(number, &walk->route->tasks) {
+	vec_each(number, &walk->map->tasks) {
 		vec_each(frame, &walk->tasks[*number].frames)
 			event_free_values(&frame->entry);
 		vec_free(&walk->tasks[*number].frames);
@@ -229,7 +229,7 @@ const struct walk_frame *walk_innermost(const struct walk *walk, uint32_t task, 
 	return NULL;
 }
 
-uint64_t walk_count_back(const struct route *route, const struct folds *folds, uint64_t time,
+uint64_t walk_count_back(const struct chunk_map *map, const struct folds *folds, uint64_t time,
 			 size_t count)
 {
 	uint64_t *times = allocate_array(uint64_t, count), from = time, found = 0;
@@ -239,8 +239,8 @@ uint64_t walk_count_back(const struct route *route, const struct folds *folds, u
 		size_t seen = 0, at = 0;
 		struct walk walk;
 
-		from = route_back(route, time, chunks);
-		walk_begin(&walk, route, folds, from);
+		from = chunk_map_back(map, time, chunks);
+		walk_begin(&walk, map, folds, from);
 		while ((event = walk_next(&walk)) && event->time < time) {
 			if (!has_line(event))
 				continue;

@@ -7,7 +7,7 @@
 #include "user/model/waits/stack_at_time.h"
 
 /* Tells a call from all others. */
-struct call_name {
+struct call_id {
 	uint64_t time; /* of its entry */
 	uint32_t task, function;
 };
@@ -25,41 +25,41 @@ struct folds {
 	uintptr_t count;
 };
 
-void folds_set(struct folds *folds, struct call_name call, enum fold fold);
-enum fold folds_get(const struct folds *folds, struct call_name call);
+void folds_set(struct folds *folds, struct call_id call, enum fold fold);
+enum fold folds_get(const struct folds *folds, struct call_id call);
 void folds_clear(struct folds *folds);
 
 /* Some of a trace's tasks, and where their chunks end. */
-struct route {
+struct chunk_map {
 	struct trace *trace;
 	index_vec tasks;
 	address_vec ends; /* of each of those tasks */
-	address_vec landmarks; /* of all chunks, in order */
+	address_vec chunk_ends; /* of all chunks, in order */
 	bool can_seek;
 };
 
 /* `only_task` may be NO_TASK, for all of the trace's. */
-struct route route_make(struct trace *trace, uint32_t only_task);
-void route_free(struct route *route);
+struct chunk_map chunk_map_make(struct trace *trace, uint32_t only_task);
+void chunk_map_free(struct chunk_map *map);
 
 /* A time that lies so many chunks before another, or 0 for the beginning. */
-uint64_t route_back(const struct route *route, uint64_t time, size_t chunks);
+uint64_t chunk_map_back(const struct chunk_map *map, uint64_t time, size_t chunks);
 
 struct walk_frame {
 	struct event entry; /* with values only if it is a wait's */
 	uintptr_t order; /* about its fold */
-	bool has_swallowed; /* it is folded, and something has been left out */
+	bool has_skipped; /* it is folded, and something has been left out */
 };
 
 struct walk_task {
 	VEC(struct walk_frame) frames; /* hidden ones too */
-	size_t swallowed_depth;
+	size_t skipped_depth;
 	struct event renaming; /* the last, if `is_renamed` */
 	bool is_renamed;
 };
 
 struct walk {
-	const struct route *route;
+	const struct chunk_map *map;
 	const struct folds *folds;
 	struct merge *merge;
 	struct walk_task *tasks; /* by number */
@@ -72,7 +72,7 @@ struct walk {
 };
 
 /* `folds` may be NULL. Afterwards the frames are those that are open just before `from`. */
-void walk_begin(struct walk *walk, const struct route *route, const struct folds *folds,
+void walk_begin(struct walk *walk, const struct chunk_map *map, const struct folds *folds,
 		uint64_t from);
 
 /* NULL at the end. The event is of `walk->task`, and the frames do not yet show its effect. */
@@ -87,5 +87,5 @@ enum fold walk_fold_of(const struct walk_frame *frame);
  * The time of the `count`th event with a line before `time`, or 0 if there are not so many. A line
  * takes two events at most.
  */
-uint64_t walk_count_back(const struct route *route, const struct folds *folds, uint64_t time,
+uint64_t walk_count_back(const struct chunk_map *map, const struct folds *folds, uint64_t time,
 			 size_t count);

@@ -7,7 +7,7 @@
 #define FACT_SCHEDULING "scheduling" /* where the switches came from, if any were recorded */
 
 /* A zeroed one belongs to a view that does not depend on waits. */
-struct wait_evidence {
+struct wait_coverage {
 	uint64_t until; /* when the overhead budget dropped the waits, or UINT64_MAX */
 	bool is_needed;
 	bool has_switches; /* they were recorded, even if there happened to be none */
@@ -16,16 +16,16 @@ struct wait_evidence {
 };
 
 /* For the recorder: notes which waits its filter leaves out, and whether BPF supplies them. */
-void wait_evidence_note(struct catalog *catalog, const struct filter_spec *spec,
-			bool has_tracepoints);
+void wait_coverage_record(struct catalog *catalog, const struct filter_spec *spec,
+			  bool has_tracepoints);
 
 /* Finds out whether the recording has switches, mostly from its first events. */
-void wait_evidence_seek(struct wait_evidence *evidence, const struct trace *trace);
+void wait_coverage_find(struct wait_coverage *coverage, const struct trace *trace);
 
-static inline void wait_evidence_add(struct wait_evidence *evidence, const struct wait *wait)
+static inline void wait_coverage_add(struct wait_coverage *coverage, const struct wait *wait)
 {
-	evidence->lacks_wakeups |= !wait->has_details;
+	coverage->lacks_wakeups |= !wait->has_details;
 }
 
 /* What the user must know about the figures, or NULL. The caller frees it. */
-char *wait_evidence_caveat(const struct wait_evidence *evidence, const struct trace *trace);
+char *wait_coverage_warning(const struct wait_coverage *coverage, const struct trace *trace);

@@ -1,4 +1,4 @@
-#include "user/model/waits/idle_waits.h"
+#include "user/model/waits/idle_sites.h"
 
 #include <sys/param.h>
 
@@ -14,7 +14,7 @@ struct site {
 };
 
 struct learner {
-	struct idling *idling;
+	struct idle_sites *idle_sites;
 	VEC(struct open_call) calls;
 	uint64_t first, wait_start;
 };
@@ -41,12 +41,12 @@ static uint64_t key_of_site(struct trace *trace, const struct open_call *calls, 
 
 static void add_wait(struct learner *learner, uint64_t time)
 {
-	struct idling *idling = learner->idling;
-	uint64_t key = key_of_site(idling->trace, learner->calls.items, learner->calls.count);
-	struct site *site = table_get(&idling->sites, key);
+	struct idle_sites *idle_sites = learner->idle_sites;
+	uint64_t key = key_of_site(idle_sites->trace, learner->calls.items, learner->calls.count);
+	struct site *site = table_get(&idle_sites->sites, key);
 
 	if (!site)
-		table_put(&idling->sites, key, site = allocate(struct site));
+		table_put(&idle_sites->sites, key, site = allocate(struct site));
 	site->time += time;
 	site->longest = MAX(site->longest, time);
 	site->count++;
@@ -55,12 +55,12 @@ static void add_wait(struct learner *learner, uint64_t time)
 static void put_event(void *context, const struct event *event)
 {
 	struct learner *learner = context;
-	const struct trace *trace = learner->idling->trace;
+	const struct trace *trace = learner->idle_sites->trace;
 
 	if (!event_is_frame(event))
 		return;
 	learner->first = learner->first ?: event->time;
-	learner->idling->life = event->time - learner->first;
+	learner->idle_sites->life = event->time - learner->first;
 	if (!trace_is_wait(trace, event->function) && event->kind == EVENT_ENTRY)
 		vec_push(&learner->calls, { event->time, event->function });
 	else if (!trace_is_wait(trace, event->function))
@@ -71,21 +71,22 @@ static void put_event(void *context, const struct event *event)
 		add_wait(learner, event->time - learner->wait_start);
 }
 
-void idling_learn(struct idling *idling, struct trace *trace, uint32_t task)
+void idle_sites_find(struct idle_sites *idle_sites, struct trace *trace, uint32_t task)
 {
 	const struct catalog_task *identity = &trace->catalog->tasks.items[task];
-	struct trace_tally tally = trace->tally;
-	struct learner learner = { idling };
+	struct trace_counts counts = trace->counts;
+	struct learner learner = { idle_sites };
 
-	*idling = (struct idling){ trace, .is_main_thread = identity->id == identity->process };
+	*idle_sites =
+		(struct idle_sites){ trace, .is_main_thread = identity->id == identity->process };
 	task_stream_run(trace, task, (struct event_sink){ put_event, &learner });
-	trace->tally = tally;
+	trace->counts = counts;
 	vec_free(&learner.calls);
 }
 
-void idling_free(struct idling *idling)
+void idle_sites_free(struct idle_sites *idle_sites)
 {
-	table_clear(&idling->sites, free);
+	table_clear(&idle_sites->sites, free);
 }
 
 static bool names_lock(const char *name)
@@ -93,8 +94,8 @@ static bool names_lock(const char *name)
 	return strcasestr(name, "lock") && !strcasestr(name, "block") && !strstr(name, "clock");
 }
 
-bool idling_covers(const struct idling *idling, const struct wait *wait,
-		   const struct open_call *calls, size_t depth)
+bool idle_sites_contain(const struct idle_sites *idle_sites, const struct wait *wait,
+			const struct open_call *calls, size_t depth)
 {
 	static const char *const polls[] = {
 		"epoll_*",	   "poll",	     "ppoll", "select",
@@ -104,8 +105,8 @@ bool idling_covers(const struct idling *idling, const struct wait *wait,
 	static const char *const joins[] = { "wait4", "waitid",	      "waitpid",
 					     "wait",  "pthread_join", "std::thread::join",
 					     NULL };
-	struct trace *trace = idling->trace;
-	const struct site *site = table_get(&idling->sites, key_of_site(trace, calls, depth));
+	struct trace *trace = idle_sites->trace;
+	const struct site *site = table_get(&idle_sites->sites, key_of_site(trace, calls, depth));
 	const char *function = "", *call;
 
 	depth = user_depth(trace, calls, depth);
@@ -122,6 +123,6 @@ bool idling_covers(const struct idling *idling, const struct wait *wait,
 		return true;
 	/* One wait that dwarfs the others is a stall, unless a thread does little else. */
 	if (site->longest > site->time / 4 * 3)
-		return !idling->is_main_thread && site->time > idling->life / 5 * 4;
-	return site->time > idling->life / 2;
+		return !idle_sites->is_main_thread && site->time > idle_sites->life / 5 * 4;
+	return site->time > idle_sites->life / 2;
 }

@@ -5,7 +5,7 @@
 #include "user/model/stats/distribution.h"
 #include "user/store/event.h"
 
-struct function_activity {
+struct function_interval {
 	uint32_t function;
 	uint64_t calls; /* that began in the stretch */
 	uint64_t total, self; /* the part of its calls' times that lies in the stretch */
@@ -14,17 +14,17 @@ struct function_activity {
 };
 
 /* A zeroed one is empty. */
-struct activity {
+struct interval_stats {
 	struct table tasks;
 	struct table functions; /* struct function_activity, by number */
 	uint64_t marks; /* of lost records and gaps */
 };
 
-void activity_put(struct activity *activity, uint32_t task, const struct event *event);
+void interval_stats_put(struct interval_stats *stats, uint32_t task, const struct event *event);
 
 /* Counts the frames that are still open up to `time`, which ends the stretch. */
-void activity_settle(struct activity *activity, uint64_t time);
+void interval_stats_close(struct interval_stats *stats, uint64_t time);
 
 /* Begins the next stretch. */
-void activity_restart(struct activity *activity);
-void activity_free(struct activity *activity);
+void interval_stats_restart(struct interval_stats *stats);
+void interval_stats_free(struct interval_stats *stats);

@@ -1,4 +1,4 @@
-#include "user/model/stats/activity.h"
+#include "user/model/stats/interval_stats.h"
 
 struct active_frame {
 	uint64_t start;
@@ -15,14 +15,14 @@ struct active_task {
 	bool is_waiting;
 };
 
-static struct function_activity *row_of(struct activity *activity, uint32_t function)
+static struct function_interval *row_of(struct interval_stats *stats, uint32_t function)
 {
-	struct function_activity *row = table_get(&activity->functions, function);
+	struct function_interval *row = table_get(&stats->functions, function);
 
 	if (!row) {
-		row = allocate(struct function_activity);
+		row = allocate(struct function_interval);
 		row->function = function;
-		table_put(&activity->functions, function, row);
+		table_put(&stats->functions, function, row);
 	}
 	return row;
 }
@@ -37,37 +37,37 @@ static uint64_t take_time(uint64_t *counted, uint64_t time)
 }
 
 /* As in `report`, a wait is no part of a function's self time. */
-static void count_self(struct activity *activity, struct active_task *task, uint64_t time)
+static void count_self(struct interval_stats *stats, struct active_task *task, uint64_t time)
 {
 	uint64_t passed = take_time(&task->counted, time);
 
 	if (task->frames.count && !task->is_waiting)
-		row_of(activity, vec_last(&task->frames)->function)->self += passed;
+		row_of(stats, vec_last(&task->frames)->function)->self += passed;
 }
 
-static void count_total(struct activity *activity, struct active_frame *frame, uint64_t time)
+static void count_total(struct interval_stats *stats, struct active_frame *frame, uint64_t time)
 {
 	if (frame->is_outermost)
-		row_of(activity, frame->function)->total += take_time(&frame->counted, time);
+		row_of(stats, frame->function)->total += take_time(&frame->counted, time);
 }
 
-static void enter(struct activity *activity, struct active_task *task, const struct event *entry)
+static void enter(struct interval_stats *stats, struct active_task *task, const struct event *entry)
 {
 	bool is_call = entry->manner == ENTRY_CALLED;
 
 	vec_push(&task->frames, { entry->time, task->counted, entry->function, is_call,
 				  !table_get(&task->open, entry->function) });
 	table_put(&task->open, entry->function, task);
-	row_of(activity, entry->function)->calls += is_call;
+	row_of(stats, entry->function)->calls += is_call;
 }
 
-static void leave(struct activity *activity, struct active_task *task, const struct event *exit)
+static void leave(struct interval_stats *stats, struct active_task *task, const struct event *exit)
 {
 	struct active_frame *frame = &task->frames.items[--task->frames.count];
-	struct function_activity *row = row_of(activity, frame->function);
+	struct function_interval *row = row_of(stats, frame->function);
 	uint64_t duration = exit->time - frame->start;
 
-	count_total(activity, frame, exit->time);
+	count_total(stats, frame, exit->time);
 	if (frame->is_outermost)
 		table_remove(&task->open, frame->function);
 	if (!frame->is_whole || exit->manner != EXIT_RETURNED)
@@ -86,63 +86,63 @@ static void free_task(void *context)
 	free(task);
 }
 
-static void end_task(struct activity *activity, uint32_t number, uint64_t time)
+static void end_task(struct interval_stats *stats, uint32_t number, uint64_t time)
 {
-	struct active_task *task = table_get(&activity->tasks, number);
+	struct active_task *task = table_get(&stats->tasks, number);
 
 	vec_each(frame, &task->frames)
-		count_total(activity, frame, time);
-	table_remove(&activity->tasks, number);
+		count_total(stats, frame, time);
+	table_remove(&stats->tasks, number);
 	free_task(task);
 }
 
-void activity_put(struct activity *activity, uint32_t number, const struct event *event)
+void interval_stats_put(struct interval_stats *stats, uint32_t number, const struct event *event)
 {
-	struct active_task *task = table_get(&activity->tasks, number);
+	struct active_task *task = table_get(&stats->tasks, number);
 
 	if (event->kind == EVENT_TOPIC_INSTANT)
 		return;
 	if (!task) {
 		task = allocate(struct active_task);
-		table_put(&activity->tasks, number, task);
+		table_put(&stats->tasks, number, task);
 	}
-	count_self(activity, task, event->time);
+	count_self(stats, task, event->time);
 	if (event_ends_wait(event))
 		task->is_waiting = event->kind == EVENT_SWITCH_OUT;
-	activity->marks += event->kind == EVENT_LOST || event->kind == EVENT_GAP;
+	stats->marks += event->kind == EVENT_LOST || event->kind == EVENT_GAP;
 	if (event->kind == EVENT_ENTRY)
-		enter(activity, task, event);
+		enter(stats, task, event);
 	else if (event->kind == EVENT_EXIT && task->frames.count)
-		leave(activity, task, event);
+		leave(stats, task, event);
 	else if (event->kind == EVENT_TASK_EXIT)
-		end_task(activity, number, event->time);
+		end_task(stats, number, event->time);
 }
 
-void activity_settle(struct activity *activity, uint64_t time)
+void interval_stats_close(struct interval_stats *stats, uint64_t time)
 {
-	table_each(slot, &activity->tasks) {
+	table_each(slot, &stats->tasks) {
 		struct active_task *task = slot->value;
 
-		count_self(activity, task, time);
+		count_self(stats, task, time);
 		vec_each(frame, &task->frames)
-			count_total(activity, frame, time);
+			count_total(stats, frame, time);
 	}
 }
 
 static void free_row(void *row)
 {
-	distribution_free(&((struct function_activity *)row)->spread);
+	distribution_free(&((struct function_interval *)row)->spread);
 	free(row);
 }
 
-void activity_restart(struct activity *activity)
+void interval_stats_restart(struct interval_stats *stats)
 {
-	table_clear(&activity->functions, free_row);
-	activity->marks = 0;
+	table_clear(&stats->functions, free_row);
+	stats->marks = 0;
 }
 
-void activity_free(struct activity *activity)
+void interval_stats_free(struct interval_stats *stats)
 {
-	activity_restart(activity);
-	table_clear(&activity->tasks, free_task);
+	interval_stats_restart(stats);
+	table_clear(&stats->tasks, free_task);
 }

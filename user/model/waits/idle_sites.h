@@ -8,7 +8,7 @@
 #include "user/model/waits/stack_at_time.h"
 
 /* Of one task. */
-struct idling {
+struct idle_sites {
 	struct trace *trace;
 	struct table sites;
 	uint64_t life; /* from its first frame to its last */
@@ -16,8 +16,8 @@ struct idling {
 };
 
 /* Reads the task once. */
-void idling_learn(struct idling *idling, struct trace *trace, uint32_t task);
-void idling_free(struct idling *idling);
+void idle_sites_find(struct idle_sites *idle_sites, struct trace *trace, uint32_t task);
+void idle_sites_free(struct idle_sites *idle_sites);
 
-bool idling_covers(const struct idling *idling, const struct wait *wait,
-		   const struct open_call *calls, size_t depth);
+bool idle_sites_contain(const struct idle_sites *idle_sites, const struct wait *wait,
+			const struct open_call *calls, size_t depth);
