@@ -1,7 +1,9 @@
 # make        builds build/uktrace
 # make demo   installs what is missing, builds, and traces an example
 # make test   installs what is missing and runs the tests
-# make test-guests  runs some of them on Debian's kernels, under QEMU
+# make test-matrix  repeats scenarios with other compilers, flags and inputs
+# make test-soak    runs the long ones
+# make test-guests  runs some on Debian's kernels, under QEMU
 # make lint   runs the format, lint, layer and type checks
 # make bench  measures uktrace beside its peers
 #
@@ -57,8 +59,11 @@ UNITS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SKELETON = $(BUILD)/uktrace.skel.h
 JOBS = -j$(shell nproc)
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI)
+# Tests the build in $1, with the variables in $2. Root's files go in a folder that is the user's.
+pytest = mkdir -p $(BUILD)/programs && $(AS_ROOT) env UKTRACE_BUILD=$(abspath $1) \
+	UKTRACE_PROGRAMS=$(abspath $(BUILD))/programs $2 $(PYTHON) -B -m pytest
 
-.PHONY: all units demo test test-guests lint tidy bench clean
+.PHONY: all units demo test test-matrix test-soak test-guests lint tidy bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -121,17 +126,20 @@ demo:
 	$(CC) -O2 -o $(BUILD)/example tools/examples/words.c
 	$(AS_ROOT) $(BUILD)/uktrace --no-pager $(BUILD)/example
 
-test:
+test: MARKS = not (matrix or soak)
+test-matrix: MARKS = matrix and not soak
+test-soak: MARKS = soak
+test test-matrix test-soak:
 	@tools/install-packages build test
 	$(MAKE) $(JOBS) all units
-	$(AS_ROOT) env UKTRACE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests $(PYTEST_OPTIONS)
+	$(call pytest,$(BUILD)) tests -m '$(MARKS)' $(PYTEST_OPTIONS)
 
 test-guests:
 	@tools/install-packages build test guests
 	@tools/install-packages clangs
 	$(MAKE) $(JOBS) all
-	$(AS_ROOT) env UKTRACE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/guests \
-		--dist=loadgroup $(PYTEST_OPTIONS)
+	$(call pytest,$(BUILD)) tests/guests --numprocesses=$(shell nproc) --dist=loadgroup \
+		$(PYTEST_OPTIONS)
 
 lint:
 	@tools/install-packages build test lint

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.exports import Recordings
+from harness import targets
 from harness.commands import UKTRACE
+from harness.exports import Recordings
 from harness.graph import Graph, tidy
 from harness.programs import Builder
 from harness.tracing import Tracer
@@ -70,19 +71,28 @@ def home(monkeypatch):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "engine(name): the test is about this engine alone")
-    config.addinivalue_line("markers", "unsanitized: a sanitizer would spoil what the test checks")
+    for line in targets.MARKS:
+        config.addinivalue_line("markers", line)
     # A shell ignores these in a background job, and every program would inherit that.
     for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """A recording spends most of its time waiting for the kernel's grace periods."""
+    return 3 * len(os.sched_getaffinity(0))
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     def applies(item):
         return all(mark.args == (item.callspec.params["engine"],)
                    for mark in item.iter_markers("engine"))
 
     items[:] = filter(applies, items)
+    targets.mark_matrix(items)
 
 
 def pytest_assertrepr_compare(op, left, right):

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import TESTS, run
+from harness.cache import cached
+from harness.commands import TESTS, run, words
 
 PROGRAMS = TESTS / "programs"
 WORKLOADS = TESTS.parent / "tools/workloads"
@@ -48,7 +49,9 @@ class Builder:
             file, _, scenario = str(program).partition(":")
             output = self.folders.mktemp("program") / (name or Path(file).stem)
             entry = f"-D{scenario}=main" if scenario else ""
-            self.built[key] = compile_to(output, PROGRAMS / file, entry, flags, cc=cc)
+            inputs = PROGRAMS / file, entry, flags
+            self.built[key] = cached(output, words(cc, *inputs),
+                                     lambda: compile_to(output, *inputs, cc=cc))
         return self.built[key]
 
     def library(self, file, flags=""):

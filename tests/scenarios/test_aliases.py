@@ -4,6 +4,7 @@ import pytest
 
 from harness.commands import run, uktrace
 from harness.programs import PROGRAMS, compile_to
+from harness.targets import varies
 from harness.tracing import Tracer
 
 FOLDING = "-g -ffunction-sections -Wl,--icf=all -fuse-ld="
@@ -17,6 +18,7 @@ def line_of(text):
     return (PROGRAMS / "aliases.cc").read_text().split(text)[0].count("\n") + 1
 
 
+@varies("options", "graph", first=4)
 @pytest.mark.parametrize("options, graph", [
     ("-F public_name", "public_name() {\n  helper();\n} /* public_name */"),
     ("-F ^public_", "public_name() {\n  helper();\n} /* public_name */"),
@@ -45,6 +47,7 @@ def test_alias_works_when_reading_without_the_program(trace, tmp_path):
     assert "impl" in traced.show("explain public_name")
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc, flags", FOLDERS)
 def test_folded_function_has_the_types_and_the_line_of_its_name(build, cc, flags):
     def shown(options):

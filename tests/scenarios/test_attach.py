@@ -13,6 +13,7 @@ from harness.attaching import attached, code_of
 from harness.commands import (UKTRACE, finish, read_until, run, started, uktrace, wait_until,
                               with_mounts)
 from harness.puppet import puppet
+from harness.targets import soak, unsanitized
 from harness.tracing import Recording, Tracer
 
 CAPABILITIES = "+bpf,+perfmon,+sys_ptrace,+dac_read_search"
@@ -75,7 +76,7 @@ def test_calls_in_progress_that_lie_too_far_up_the_stack_are_marked_as_missing(b
     assert "main" not in attachment.trace.report
 
 
-@pytest.mark.unsanitized
+@unsanitized
 def test_thread_that_never_meets_a_probe_is_found(build):
     """With no budget, the recorder needs its usual speed to keep up with 64 busy threads."""
     with puppet(build("throwing_pool.cc", "-pthread")) as target:
@@ -237,6 +238,7 @@ def test_instructions_that_the_loader_relocates_get_no_probes(build, packing):
     assert recording.counts["leaf"] == Tracer(build, "bpf")("nested.c").counts["leaf"]
 
 
+@soak
 def test_attaching_again_and_again_leaves_a_throwing_program_correct(build):
     with puppet(build("throwing_pool.cc", "-pthread")) as target:
         before = code_of(target.pid)

@@ -6,6 +6,7 @@ import pytest
 
 from harness.commands import run, uktrace
 from harness.programs import PROGRAMS
+from harness.targets import varies
 
 FRAME = re.compile(r"/\* #(?P<number>\d+) +(?:(?P<function>\S+)\+)?0x(?P<offset>\w+)"
                    r"(?: \((?P<module>[^)]+)\))?(?: (?P<file>\S+):(?P<line>\d+))? \*/")
@@ -30,6 +31,7 @@ def own(frames):
     return re.sub(r"-( -)+", "-", " ".join(names))
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc, flags", [("gcc", ""), ("clang", ""), ("gcc", "-O0 -pg"),
                                        ("gcc", "-no-pie -finstrument-functions")])
 def test_real_stack_with_untraced_frames(trace, cc, flags):
@@ -81,6 +83,7 @@ def test_threads_and_children(trace):
         ["leaf inner worker -"] * 150 + ["leaf inner worker main - _start"] * 50
 
 
+@varies("frames", "expected")
 @pytest.mark.parametrize("frames, expected", [("2", "leaf inner"), ("1:2", "inner outer"),
                                               ("3:", "main - _start")])
 def test_skip_and_maximum_when_recording_and_when_replaying(trace, frames, expected):

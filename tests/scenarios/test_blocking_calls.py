@@ -8,6 +8,7 @@ import pytest
 
 from harness.commands import UKTRACE, finish, read_until, run, started, wait_until
 from harness.programs import PROGRAMS
+from harness.targets import varies
 from harness.tracing import Recording
 
 UNPRIVILEGED = "setpriv --bounding-set=-bpf,-perfmon,-sys_admin"
@@ -56,17 +57,20 @@ def test_under_ignored_signals(recorder, program):
         assert Recording().counts["work"] == WORKERS
 
 
+@varies("recorder", first=2)
 def test_at_the_end_of_the_duration(recorder, program):
     with blocked(*recorder, "--duration=1s", program) as process:
         read_until(process.stderr.fileno(), b"the --duration is over")
     assert process.returncode == 0
 
 
+@varies("recorder", first=2)
 def test_when_uktrace_is_killed(recorder, program):
     with blocked(*recorder, program) as process:
         process.kill()
 
 
+@varies("recorder", first=2)
 def test_while_uktrace_is_stopped(recorder, program):
     """It is stopped between forks. A child that it holds at that moment would wait for it."""
     with blocked(*recorder, program, "pause") as process:

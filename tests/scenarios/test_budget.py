@@ -8,6 +8,9 @@ from harness.attaching import attached
 from harness.commands import uktrace
 from harness.engines import bpf_only
 from harness.puppet import puppet
+from harness.targets import unsanitized, varies
+
+pytestmark = unsanitized
 
 HOT = {"hot_leaf", "hot_middle", "hot_handler", "dispatch"}
 COLD = "outer cold_leaf cold_handler usleep after"
@@ -29,6 +32,7 @@ def dropped(recording):
                            recording.show("info"), re.MULTILINE))
 
 
+@varies("flags")
 @bpf_only
 @pytest.mark.parametrize("flags", ["-O2", "-O0", "-O2 -rdynamic"])
 def test_hot_functions_go_and_the_others_stay_exact(trace, flags):

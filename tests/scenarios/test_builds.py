@@ -6,6 +6,9 @@ from harness.commands import uktrace
 from harness.engines import bpf_only
 from harness.programs import LEVELS, compile_to
 from harness.random_program import FUNCTIONS, calls_among, program_text
+from harness.targets import unsanitized, varies
+
+pytestmark = [unsanitized, varies("cc", "flags", "seed", "stride")]
 
 SHAPES = """
     main() {

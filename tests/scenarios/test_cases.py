@@ -5,6 +5,7 @@ import pytest
 from harness.cases import Case
 from harness.commands import TESTS
 from harness.engines import mcount_only
+from harness.targets import varies
 
 CASES = TESTS / "cases"
 
@@ -59,6 +60,7 @@ each_build = pytest.mark.parametrize("profiled", [
 ])
 
 
+@varies("profiled")
 @each_build
 @pytest.mark.parametrize("name", sorted(source.name for source in CASES.glob("*.c*")))
 def test_case(trace, name, profiled):

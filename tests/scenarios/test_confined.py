@@ -3,6 +3,7 @@
 import pytest
 
 from harness.commands import run, uktrace
+from harness.targets import unsanitized
 from harness.tracing import Recording, Tracer
 from harness.users import AS_USER, install
 
@@ -52,7 +53,7 @@ def test_program_that_limits_its_address_space(as_untraced):
 @pytest.mark.parametrize("how", [
     {"inner": "sh -c 'ulimit -v 30000; exec \"$0\"'"},
     {"inner": f"prlimit --as={30 * MEGABYTE} env"},
-    *(pytest.param(how, marks=pytest.mark.unsanitized) for how in [
+    *(pytest.param(how, marks=unsanitized) for how in [
         {"outer": f"prlimit --as={100 * MEGABYTE}"},
         {"outer": f"prlimit --as={100 * MEGABYTE}:unlimited"},
         {"outer": f"prlimit --as={100 * MEGABYTE}", "user": ""}]),

@@ -3,9 +3,10 @@
 import pytest
 
 from harness.engines import on_bpf
+from harness.targets import varies
 
 each_build = pytest.mark.parametrize("cc, flags", [
-    ("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2"), ("clang", "-Os"),
+    ("gcc", "-O2"), ("gcc", "-O0"), ("clang", "-O2"), ("clang", "-Os"),
 ])
 
 
@@ -53,6 +54,7 @@ def test_calls_from_one_instruction_are_siblings(trace, options):
     """
 
 
+@varies("cc", "flags")
 @each_build
 def test_mutual_recursion(trace, cc, flags):
     chain = [("is_odd" if depth % 2 else "is_even", depth + 1) for depth in range(501)]
@@ -85,6 +87,7 @@ def test_cold_part_belongs_to_its_function(trace, build, options):
     """
 
 
+@varies("cc", "flags")
 @each_build
 def test_comparator_calls_are_siblings_inside_qsort(trace, cc, flags):
     traced = trace("callbacks.c:sort_directly", cc=cc, flags=flags)
@@ -131,6 +134,7 @@ def test_callback_that_ends_in_a_tail_call(trace):
 LIFETIME = "construct destruct farewell leaf main exit"
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("flags", ["", "-fno-pie -no-pie", "-fuse-ld=lld"])
 def test_constructors_and_exit_handlers(trace, flags):
     assert trace("lifetime.c", flags=flags).graph.only(LIFETIME) == """
@@ -161,6 +165,7 @@ def test_exit_handlers_run_inside_exit(trace):
     assert traced.remaining == [["exit", "main"]]
 
 
+@varies("cc", "flags")
 @each_build
 def test_long_jump_ends_the_frames_it_leaves(trace, cc, flags):
     assert trace("flow.c:long_jump", cc=cc, flags=flags).graph == """
@@ -200,6 +205,7 @@ UNWINDING = "main worker guarded inner release recovered"
 OWN_UNWINDER = "-static-libstdc++ -static-libgcc"
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("scenario, thrower, cc, flags", [
     ("throw_here", "thrower", "gcc", "-O0"),
     ("throw_here", "thrower", "gcc", "-O2"),
@@ -228,6 +234,7 @@ def test_exception_ends_the_frames_it_leaves(trace, scenario, thrower, cc, flags
     """
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc, flags", [
     ("gcc", ""), ("clang", ""), ("gcc", "-pg"), ("gcc", "-static-libstdc++"),
 ])
@@ -245,6 +252,7 @@ def test_an_ending_threads_last_system_calls_end_no_frame(trace, scenario):
     assert trace(f"unwinding.cc:{scenario}", "-K 1").tasks[1].calls[0] == ("worker", 0)
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("args", ["", "above"])
 @pytest.mark.parametrize("cc, flags", [
     ("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2"), ("gcc", "-pg"),

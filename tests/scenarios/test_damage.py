@@ -11,6 +11,7 @@ import pytest
 
 from harness.commands import uktrace
 from harness.graph import seconds
+from harness.targets import soak
 
 FILE_HEADER, CHUNK_HEADER = 12, 48
 CATALOG, EVENTS = 1, 2
@@ -89,6 +90,7 @@ def assert_other_command_names(chance, kind, byte):
     assert_names(result.notices, kind, byte)
 
 
+@soak
 def test_cut_anywhere(sample):
     chance = random.Random(1)
     for chunk, at in sample.places(chance):
@@ -101,6 +103,7 @@ def test_cut_anywhere(sample):
         assert_other_command_names(chance, "incomplete", at)
 
 
+@soak
 def test_byte_changed_anywhere(sample):
     chance = random.Random(2)
     for chunk, at in sample.places(chance):

@@ -3,6 +3,9 @@
 import pytest
 
 from harness.commands import TESTS, uktrace
+from harness.targets import varies
+
+pytestmark = varies("cc", "flags")
 
 ALONE = "-ffunction-sections -fdata-sections -Wl,--gc-sections -w"
 BUILDS = [("gcc", "-O2"), ("gcc", "-O0 -fno-pie -no-pie"), ("clang", "-O2 -fno-pie -no-pie -s"),
@@ -11,6 +14,7 @@ READERS = """load indexed_load biased_load inline_copy library_copy comparison o
     two_labels through_variable through_result through_table""".split()
 
 
+@varies("scenario", "cc", "flags", first=6)
 @pytest.mark.parametrize("scenario, cc, flags", [
     (scenario, *BUILDS[(i + step) % len(BUILDS)])
     for i, scenario in enumerate(READERS) for step in (0, 3)])

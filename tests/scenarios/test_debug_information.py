@@ -7,6 +7,7 @@ import pytest
 
 from harness.commands import run, uktrace
 from harness.programs import PROGRAMS
+from harness.targets import varies
 from harness.tracing import Tracer
 
 SOURCE = (PROGRAMS / "two_units.c").read_text()
@@ -55,11 +56,13 @@ def test_plain_dwarf(trace, cc, flags):
     check_types_and_lines(trace, compile_units(cc, flags))
 
 
+@varies("cc")
 @pytest.mark.parametrize("cc, version", SPLIT)
 def test_split_dwarf(trace, cc, version):
     check_types_and_lines(trace, compile_units(cc, f"-gdwarf-{version} -gsplit-dwarf"))
 
 
+@varies("cc")
 @pytest.mark.parametrize("cc, version, packer", [
     (cc, version, packer) for cc, version in SPLIT for packer in PACKERS[version]])
 def test_dwarf_package(trace, cc, version, packer):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import run, started, uktrace, with_mounts
+from harness.targets import unsanitized
 from harness.users import AS_USER
 
 CAPABILITIES = "--inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon"
@@ -73,7 +74,7 @@ def test_it_fails_if_no_engine_works(home):
     assert result.status == 1 and "libuktrace.so" in verdict(result.stdout, "mcount engine")
 
 
-@pytest.mark.unsanitized
+@unsanitized
 def test_it_writes_to_no_file():
     trace = "strace -f -qq -y -e trace=write,writev,mkdir,mkdirat,mount,move_mount -o calls"
     uktrace("doctor", under=trace, env={"ASAN_OPTIONS": "detect_leaks=0"}).output

@@ -11,7 +11,10 @@ import pytest
 from harness.commands import run, started, uktrace
 from harness.manual import ROOT, commands, help_of, make_manual, options_of
 from harness.programs import compile_to
+from harness.targets import unsanitized
 from harness.users import AS_USER, USER
+
+pytestmark = unsanitized
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)

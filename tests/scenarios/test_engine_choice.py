@@ -8,6 +8,7 @@ import pytest
 from harness.commands import UKTRACE, run, uktrace
 from harness.graph import parse_tasks
 from harness.programs import INSTRUMENTED
+from harness.targets import varies
 from harness.tracing import Recording
 from harness.users import ANOTHER_USER, RUNTIME, as_user, install
 
@@ -24,6 +25,7 @@ def test_plain_program_gets_the_bpf_engine_with_privilege(build):
     assert engine_used() == "bpf"
 
 
+@varies("cc")
 @pytest.mark.parametrize("cc, flags", INSTRUMENTED)
 def test_instrumented_program_gets_the_mcount_engine(build, cc, flags):
     result = uktrace("record", build("nested.c", flags, cc))

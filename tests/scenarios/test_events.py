@@ -9,6 +9,7 @@ import pytest
 from harness.commands import UKTRACE, finish, read_until, run, started, uktrace, wait_until
 from harness.engines import mcount_only
 from harness.graph import parse_tasks
+from harness.targets import varies
 from harness.tracing import Recording
 
 
@@ -23,6 +24,7 @@ def events(recording, provider, options=""):
     return re.findall(rf"\[ *(\d+)\] \| +/\* {provider}:(.*) \*/", text)
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc, flags", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2"),
                                        ("gcc", "-O2 -no-pie -fno-pie")])
 def test_usdt_arguments_are_read_from_everywhere(trace, cc, flags):
@@ -61,6 +63,7 @@ def test_usdt_at_the_very_start_and_end_is_inside_its_call(trace, options):
     """]
 
 
+@varies("linker")
 @pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
 def test_semaphores_are_set_in_threads_children_programs_and_libraries(trace, build, linker):
     flags = f"-fuse-ld={linker}"

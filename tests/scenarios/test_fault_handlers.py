@@ -3,6 +3,7 @@
 from harness.commands import TESTS
 from harness.engines import bpf_only
 from harness.programs import compile_to
+from harness.targets import varies
 
 import pytest
 
@@ -31,6 +32,7 @@ def test_handler_finds_no_probe_on_the_instruction_that_faults(trace):
     assert trace("decoding_handler.c").counts["load"] == 2
 
 
+@varies("flags")
 @pytest.mark.parametrize("flags", ["", "-fno-pie -no-pie", "-fuse-ld=lld", "-O0",
                                    "-Wl,-z,pack-relative-relocs"])
 def test_restartable_sequences_are_found_however_they_are_linked(trace, tmp_path, flags):

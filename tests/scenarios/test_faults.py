@@ -18,6 +18,9 @@ from harness.commands import (UKTRACE, finish, read_until, started, uktrace, wai
                               with_mounts)
 from harness.puppet import Puppet, puppet
 from harness.receiver import receiver
+from harness.targets import soak, unsanitized, varies
+
+pytestmark = unsanitized
 
 BPF_CALL = {"x86_64": 321, "aarch64": 280}[os.uname().machine]
 GET_NEXT_ID = {"prog": 11, "map": 12, "link": 31}
@@ -96,6 +99,7 @@ def in_parallel(attempt, seeds):
         list(pool.map(attempt, seeds))
 
 
+@soak
 def test_recorder_is_killed_at_a_hundred_moments(build, record, engine):
     def attempt(seed):
         with puppet(UKTRACE, record, f"-d {seed}.data", survivor) as program:
@@ -126,6 +130,7 @@ def test_recorder_is_killed_while_it_starts(build, record):
     in_parallel(attempt, range(10))
 
 
+@varies("stops_first")
 @pytest.mark.parametrize("stops_first", [False, True])
 def test_trace_reaches_the_kill_or_the_stop(build, record, engine, stops_first):
     def attempt(seed):

@@ -12,6 +12,7 @@ from harness.commands import (UKTRACE, finish, read_until, started, uktrace, wai
                               with_mounts)
 from harness.engines import mcount_only
 from harness.puppet import puppet
+from harness.targets import varies
 from harness.tracing import Recording
 
 
@@ -184,6 +185,7 @@ def test_tasks_that_have_left_the_ring_are_forgotten(trace):
     assert "damaged" not in uktrace("graph -d", traced.path).notices
 
 
+@varies("size")
 @pytest.mark.parametrize("size", ["8K", "16K", "64K"])
 def test_snapshot_begins_at_one_time_for_all_tasks(trace, size):
     traced = trace("two_turns.c", f"--ring {size}")

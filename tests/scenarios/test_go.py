@@ -1,12 +1,16 @@
 """Go is not traced. It is said so, and no program comes to harm."""
 
+import functools
 from pathlib import Path
 
 import pytest
 
-from harness.commands import finish, read_until, run, started, uktrace
+from harness.cache import cached
+from harness.commands import finish, read_until, run, started, uktrace, words
 from harness.programs import PROGRAMS, compile_to
+from harness.targets import varies
 
+GO = "/usr/bin/go"
 BUILDS = {
     "pure": ("pure.go", []),
     "cgo": ("cgo.go", []),
@@ -20,16 +24,22 @@ REFUSAL = "is written in Go, which is not supported"
 def go(tmp_path_factory):
     folder = tmp_path_factory.mktemp("go")
 
+    @functools.cache
     def build(name):
         source, flags = BUILDS[name]
-        if not (folder / name).exists():
-            run("/usr/bin/go build -o", folder / name, flags, "goroutines.go", source,
-                cwd=PROGRAMS / "go", env={"GOCACHE": str(folder / "cache")}).output
-        return folder / name
+        inputs = words(flags, PROGRAMS / "go/goroutines.go", PROGRAMS / "go" / source)
+
+        def compile():
+            run(GO, "build -o", folder / name, inputs, cwd=PROGRAMS / "go",
+                env={"GOCACHE": str(folder / "cache")}).output
+            return folder / name
+
+        return cached(folder / name, [GO, *inputs], compile, "version")
 
     return build
 
 
+@varies("name", first=2)
 @pytest.mark.parametrize("name", ["pure", "cgo", "stripped"])
 def test_a_go_program_is_refused_and_not_run(record, go, name):
     result = uktrace(record, go(name))
@@ -43,6 +53,7 @@ def test_a_go_program_can_be_sampled(go):
     assert " runtime." in uktrace("report --samples").output
 
 
+@varies("name", "options")
 @pytest.mark.parametrize("name", ["pure", "cgo"])
 def test_the_lifecycle_of_a_go_program_can_be_recorded(trace, go, name):
     text = trace(go(name), "--lifecycle-only").show("replay --lifecycle")
@@ -58,6 +69,7 @@ def test_go_is_known_without_section_headers(go):
     assert REFUSAL in uktrace("record ./bare").stderr
 
 
+@varies("name", "options")
 @pytest.mark.parametrize("name, options", [("pure", ""), ("cgo", "-l -P .@libc")])
 def test_a_go_child_runs_unharmed_and_the_gap_is_marked(trace, go, name, options):
     recording = trace(Path("/bin/sh"), options, args=["-c", f"{go(name)}; echo $?"], blemished=True)

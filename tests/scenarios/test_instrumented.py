@@ -8,6 +8,9 @@ import pytest
 from harness.engines import mcount_only
 from harness.programs import INSTRUMENTED, LEVELS, PLAIN_OR_INSTRUMENTED, compile_to
 from harness.random_program import FUNCTIONS, calls_among, program_text
+from harness.targets import unsanitized, varies
+
+pytestmark = unsanitized
 
 CORE = """
     main() {
@@ -77,9 +80,10 @@ each_build = pytest.mark.parametrize("cc, flags", PLAIN_OR_INSTRUMENTED)
 
 # To the bpf engine instrumentation is code like any other, so one level is enough for it.
 each_level = pytest.mark.parametrize("level", [
-    pytest.param(level, marks=[] if level == "-O2" else mcount_only) for level in LEVELS])
+    "-O2", *(pytest.param(level, marks=mcount_only) for level in LEVELS if level != "-O2")])
 
 
+@varies("cc", "level")
 @each_level
 @each_build
 def test_core_scenarios(trace, cc, flags, level):
@@ -91,6 +95,7 @@ def test_core_scenarios(trace, cc, flags, level):
     assert traced.remaining == [["_exit"]]
 
 
+@varies("cc", "flags", "level")
 @mcount_only
 @each_level
 @each_build
@@ -101,6 +106,7 @@ def test_random_program(trace, tmp_path, cc, flags, level):
     assert traced.graph.only(" ".join(FUNCTIONS)).calls == calls_among(traced.stdout, FUNCTIONS)
 
 
+@varies("options")
 @mcount_only
 @pytest.mark.parametrize("options", ["", "--no-libcall", "-F leaf"])
 @pytest.mark.parametrize("flags", ["-pg", "-pg -mfentry", "-pg -mnop-mcount -fno-pie -no-pie"])
@@ -124,6 +130,7 @@ def selective_paths(trace, cc, flags, options):
     return sorted(traced.graph.only("main bare leaf").paths.elements())
 
 
+@varies("cc")
 @mcount_only
 @each_instrumentation
 @pytest.mark.parametrize("options, paths", [
@@ -135,6 +142,7 @@ def test_only_instrumented_functions_are_traced_by_default(trace, cc, flags, opt
     assert selective_paths(trace, cc, flags, options) == paths.split()
 
 
+@varies("cc")
 @mcount_only
 @each_instrumentation
 def test_patch_option_adds_to_hooks_and_picks_among_sleds(trace, cc, flags):

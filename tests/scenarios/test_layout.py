@@ -7,6 +7,7 @@ import pytest
 
 from harness.commands import TIMEOUT, UKTRACE, on_terminal, read_until, run, uktrace
 from harness.graph import parse_info, parse_tasks
+from harness.targets import varies
 from harness.uftrace import with_narrow_tids
 
 ESCAPE = "\x1b["
@@ -33,6 +34,7 @@ def both(build, engine):
     return record
 
 
+@varies("engine")
 @pytest.mark.parametrize("options", [
     "",
     "-f none",

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from harness.engines import bpf_only
+from harness.targets import varies
 
 ASSORTED = """
     main() {
@@ -31,6 +32,7 @@ LINKINGS = [
 ]
 
 
+@varies("cc", "flags", first=3)
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 @pytest.mark.parametrize("flags", LINKINGS)
 def test_library_calls_have_their_public_names_and_count_once(trace, flags, cc):
@@ -42,6 +44,7 @@ def test_library_calls_with_classic_probes(trace):
     assert trace("library_calls.c", "--probes=classic").graph == ASSORTED
 
 
+@varies("flags")
 @pytest.mark.parametrize("flags", ["", "-fno-plt", "-fuse-ld=mold"])
 def test_force_alone_traces_only_library_calls(trace, flags):
     assert trace("library_calls.c", "--force", flags=flags).graph == """
@@ -62,6 +65,7 @@ def test_no_libcall_when_recording_and_when_reading(trace):
         """
 
 
+@varies("flags")
 @pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now"])
 @pytest.mark.parametrize("env", [{}, {"LD_BIND_NOT": "1"}])
 def test_no_pltbind_sees_every_call(trace, flags, env):

@@ -15,6 +15,7 @@ import pytest
 
 from harness.commands import TESTS, UKTRACE, finish, read_until, run, started, uktrace, wait_until
 from harness.puppet import puppet
+from harness.targets import varies
 from harness.tracing import Recording
 
 UNPRIVILEGED = "setpriv --bounding-set=-bpf,-perfmon,-sys_admin"
@@ -147,6 +148,7 @@ def tree_of_strace(*command):
     return read(root, Process()), len(logs)
 
 
+@varies("mode", first=2)
 def test_parallel_build_is_as_strace_sees_it(mode):
     for name, text in {"Makefile": MAKEFILE, **SOURCES}.items():
         Path(name).write_text(text + "\n")
@@ -268,6 +270,7 @@ def test_libraries(mode, build):
     assert changes[2:] == [("library-load", library.name), ("library-unload", library.name)] * 3
 
 
+@varies("options")
 @pytest.mark.parametrize("mode", WITH_CALLS)
 @pytest.mark.parametrize("options", ["-t 10s", "-N main --no-event", "--trace=off", "-F fork"])
 def test_filters_leave_the_lifecycle_alone(mode, build, options):

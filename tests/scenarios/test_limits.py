@@ -12,6 +12,9 @@ from harness.crafted import (CALL, CATALOG, EVENTS, RETURN, Run, catalog, chunk,
                              small_catalog)
 from harness.kernel_files import TICK, add_kernel_files, format_file, page
 from harness.programs import compile_to
+from harness.targets import soak, unsanitized
+
+pytestmark = unsanitized
 
 MIB = 1 << 20
 CHUNK, DEPTH, NAME, TASKS = 256 * MIB, 1 << 21, MIB, 1 << 22
@@ -54,6 +57,7 @@ PAST = {
 }
 
 
+@soak
 @pytest.mark.parametrize("excess, chunks", PAST.values(), ids=PAST)
 def test_past_a_limit(excess, chunks):
     for command in COMMANDS:
@@ -62,6 +66,7 @@ def test_past_a_limit(excess, chunks):
         assert result.stdout == "" and not Path("page.html").exists()
 
 
+@soak
 @pytest.mark.parametrize("section", ["texts", "modules", "facts", "mappings", "details"])
 def test_catalog_that_is_too_large(section):
     items = {"texts": [b"\0"], "modules": [bytes(2)], "functions": [bytes(5)],
@@ -69,6 +74,7 @@ def test_catalog_that_is_too_large(section):
     assert_refused(read("info", catalog(**items)), "more than 512 MiB of names")
 
 
+@soak
 @pytest.mark.parametrize("operations", [
     [bytes([CALL, RETURN] * 500), Run(RETURN, 100 * MIB)], [Run(CALL, DEPTH)],
 ], ids=["large", "deep"])
@@ -86,6 +92,7 @@ def test_longest_name():
     assert calls_of(result) == {"A" * NAME: 1}
 
 
+@soak
 def test_most_tasks():
     result = read("report --format=json", small_catalog(tasks=TASKS), nested(2, TASKS - 1))
     assert calls_of(result) == {"f": 2}
@@ -169,11 +176,13 @@ def append(name, lines):
         file.writelines(lines)
 
 
+@soak
 def test_imported_tasks(old):
     append("task.txt", (f"TASK tid={number}\n" for number in range(2**20 + 1)))
     assert_refused(read_old(), "more than 1048576 tasks")
 
 
+@soak
 def test_imported_depth(old):
     time, word = struct.unpack_from("<QQ", old.read_bytes())
     old.write_bytes(b"".join(struct.pack("<QQ", time, word + (depth << 6))
@@ -193,17 +202,20 @@ def test_imported_line(old, name):
     assert_refused(read_old(), "a line of more than 8 MiB")
 
 
+@soak
 def test_imported_sessions_that_share_a_large_map(old):
     append("sid-0000000000000001.map", ["1-2 /library\n"] * 20000)
     append("task.txt", ['SESS pid=1 sid=1 exename="a"\n'] * 20000)
     assert_refused(read_old(), "more than 512 MiB of names")
 
 
+@soak
 def test_imported_rules(old):
     append("info", ["argspec:" + "(ab){4000}@arg1;" * 20000])
     assert_refused(read_old(), "more than 512 MiB of names")
 
 
+@soak
 @pytest.mark.parametrize("printed", ['"%d", 1 / (REC->func - 7)', '"%2000000000d", REC->func'])
 def test_imported_format_that_is_a_trap(old, printed):
     time, task = add_kernel_files(FOLDER)

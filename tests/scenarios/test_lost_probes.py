@@ -9,6 +9,7 @@ from harness.attaching import attached
 from harness.commands import UKTRACE, run, uktrace
 from harness.engines import bpf_only
 from harness.puppet import puppet
+from harness.targets import soak, varies
 from harness.tracing import Recording
 
 MOVES = ["by_remapping", "by_overwriting", "through_the_heap", "after_unmapping",
@@ -27,6 +28,7 @@ def assert_ends_with_the_move(traced):
     assert gap and before.count("leaf()") == 2 and "leaf" not in after
 
 
+@varies("way", "flags", first=3)
 @bpf_only
 @pytest.mark.parametrize("way, flags", [
     *((way, "") for way in MOVES), ("by_a_plain_call", ""), ("by_overwriting", "-no-pie"),
@@ -79,6 +81,7 @@ def test_attaching_after_a_move_says_so(build):
     assert "it has moved its code" in uktrace("info").output
 
 
+@soak
 def test_node_runs_on_large_pages(record):
     Path("sum.js").write_text("console.log([1, 2, 3].reduce((a, b) => a + b))")
     result = uktrace(record, "--no-libcall -P ^uv_ node --use-largepages=on sum.js")

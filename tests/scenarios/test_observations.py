@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import uktrace
+from harness.targets import varies
 from harness.tracing import Recording
 
 
@@ -18,6 +19,7 @@ def numbers(remark):
     return [int(number) for number in re.findall(r"=([-+]?\d+)", remark)]
 
 
+@varies("flags")
 @pytest.mark.parametrize("flags", ["", "-no-pie", "-O0"])
 def test_watched_variable_is_noted_when_it_has_changed(trace, flags):
     assert remarks(trace("observed.c:change_level", "-W var:level", flags=flags)) == [

@@ -8,8 +8,10 @@ from harness import random_switches
 from harness.engines import mcount_only
 from harness.graph import parse_info
 from harness.programs import compile_to
+from harness.targets import soak, varies
 
 
+@varies("cc", "seed", "flags")
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 @pytest.mark.parametrize("seed, flags", list(enumerate(["-O2", "-O2 -s", "-Os", "-O2 -s -no-pie"])))
 def test_switch_tables_lead_where_they_did(trace, cc, seed, flags):
@@ -41,6 +43,7 @@ def test_exec_under_a_filter_that_forbids_the_runtime(trace):
     assert ("GAP: " in traced.replay) == (trace.engine == "mcount")
 
 
+@soak
 @mcount_only
 def test_long_jumps_out_of_hooks_cost_one_record_each(trace):
     traced = trace("oddities.c:jump_out_of_hooks", blemished=True)

@@ -11,6 +11,9 @@ from harness.browser import started_browser
 from harness.commands import uktrace
 from harness.exports import ODD_ARGUMENT, ODD_NAME, export, report
 from harness.programs import compile_to
+from harness.targets import soak, unsanitized
+
+pytestmark = unsanitized
 
 PAGES = {"svg": "dump --format=svg", "html": "html"}
 FRAME = """
@@ -234,6 +237,7 @@ def test_a_huge_trace_loses_its_shortest_calls(browser, recordings):
     assert f"{report(data)['leaf'][2]:,}" in browser.texts("td")
 
 
+@soak
 def test_long_values_cannot_make_the_page_too_large(tmp_path):
     source = tmp_path / "texts.c"
     source.write_text("""

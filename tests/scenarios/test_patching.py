@@ -4,8 +4,10 @@ import pytest
 
 from harness.engines import mcount_only
 from harness.programs import LEVELS
+from harness.targets import varies
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 @pytest.mark.parametrize("flags", [*LEVELS, "-Os -fno-pie -no-pie", "-fcf-protection=full"])
 def test_computed_gotos_switches_and_a_loop_at_the_entry(trace, cc, flags):

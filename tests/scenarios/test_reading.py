@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import uktrace
+from harness.targets import unsanitized, varies
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_info_lists_symbols_and_tasks(recorded):
 
 
 @pytest.mark.parametrize("megabytes", [0, 30])
-@pytest.mark.unsanitized
+@unsanitized
 def test_peak_memory_is_the_programs_own_or_called_a_bound(record, megabytes):
     uktrace(record, "-k --force dd if=/dev/zero of=/dev/null count=1",
             f"bs={megabytes << 20 or 1}").output
@@ -94,6 +95,7 @@ def test_an_option_file_can_name_the_program(build):
     assert uktrace("--opt-file=options -f none --no-event").output == "c();\n"
 
 
+@varies("engine")
 @pytest.mark.parametrize("command, cause", [
     ("replay --opt-file loop", "without end"), ("replay --opt-file quote", "quote:2"),
     ("replay --opt-file absent", "absent"), ("replay --extern quote", "quote:2"),

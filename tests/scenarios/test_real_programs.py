@@ -10,7 +10,10 @@ import pytest
 from harness.commands import TESTS, run, uktrace
 from harness.engines import bpf_only, mcount_only
 from harness.programs import WORKLOADS
+from harness.targets import soak, unsanitized, varies
 from harness.tracing import Tracer
+
+pytestmark = unsanitized
 
 
 @pytest.fixture
@@ -30,6 +33,7 @@ def test_sqlite_has_the_calls_and_nesting_that_classic_probes_see(trace, sqlite)
     assert traced.graph == classic.graph
 
 
+@varies("options")
 @pytest.mark.parametrize("options", ["-F sqlite3_step -D 3", "-D 4", "-N sqlite3_exec -N malloc"])
 def test_sqlite_filtered_by_the_plan_equals_sqlite_filtered_afterwards(trace, sqlite, options):
     whole = trace(sqlite, args="10")
@@ -63,6 +67,7 @@ def cc1plus():
     return Path(run("gcc -print-prog-name=cc1plus").output.strip())
 
 
+@soak
 @pytest.mark.parametrize("options", ["-P .", "-F main -D 2"])
 def test_cc1plus_compiles_the_same(trace, cc1plus, options):
     traced = trace(cc1plus, options, args="-quiet -nostdinc -o -",
@@ -72,6 +77,7 @@ def test_cc1plus_compiles_the_same(trace, cc1plus, options):
     assert "lost" not in traced.notices
 
 
+@soak
 def test_walk_through_the_compiler(trace):
     cc1 = Path(run("gcc -print-prog-name=cc1").output.strip())
     traced = trace(cc1, "-F main -D 3 --auto-args", args="-quiet missing.c", status=1)
@@ -83,6 +89,7 @@ def test_walk_through_the_compiler(trace):
     assert "\nmain;toplev::main;decode_options" in traced.show("dump --flame-graph")
 
 
+@soak
 def test_nearly_all_of_cc1plus_is_patched(cc1plus):
     plan = uktrace("record --dry-run --engine=mcount --no-libcall -P .", cc1plus).output
     patched, left = plan.count(": patched"), plan.count("# not probed: ")
@@ -90,6 +97,7 @@ def test_nearly_all_of_cc1plus_is_patched(cc1plus):
     assert patched >= 0.95 * (patched + left)
 
 
+@soak
 @mcount_only
 def test_node_runs_a_script(trace):
     traced = trace(Path(shutil.which("node")), "-P .", args=["-e", "console.log(1)"])

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.commands import UKTRACE, finish, started, uktrace, wait_until
+from harness.targets import varies
 from harness.tracing import Recording, Tracer
 
 BEFORE = {"before": 1, "before/straddling": 1, "before/apart": 1}
@@ -14,6 +15,7 @@ def trace(build):
     return Tracer(build, "mcount")
 
 
+@varies("scenario", first=3)
 @pytest.mark.parametrize("scenario", [
     "drops_all", "drops_one_page", "drops_by_syscall", "drops_code_and_data",
     "drops_every_mapping_of_code", "moves_copy", "moves_copy_of_file", "maps_file",

@@ -3,6 +3,9 @@
 import pytest
 
 from harness.commands import TESTS
+from harness.targets import varies
+
+pytestmark = varies("cc", "flags", first=2)
 
 PROGRAM = TESTS / "faults/inline-thunks.c"
 PLAIN = "-fcf-protection=none"

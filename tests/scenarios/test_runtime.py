@@ -4,6 +4,7 @@ import pytest
 
 from harness.commands import with_mounts
 from harness.engines import mcount_only
+from harness.targets import varies
 
 CLOCK_SOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 CLOCKS = {
@@ -32,6 +33,7 @@ def test_system_clock_is_read_where_the_cycle_counter_is_unfit(trace):
     assert traced.report["inline_sleep"].total >= 0.2
 
 
+@varies("flags", "clock")
 @mcount_only
 @each_clock
 @pytest.mark.parametrize("flags", ["", "-pg", "-finstrument-functions"])
@@ -50,6 +52,7 @@ def test_tracing_goes_on_after_handlers_that_jump_out_of_hot_calls(trace):
     assert traced.graph.paths["main/note"] == 1
 
 
+@varies("flags", "clock")
 @each_clock
 @plain_and_profiled
 @pytest.mark.parametrize("scenario, workers", [
@@ -67,6 +70,7 @@ def test_program_that_forbids_the_cycle_counter_is_traced_or_marked(trace, scena
     assert traced.counts["step"] == 20000 or "GAP: " in traced.replay
 
 
+@varies("cc", "flags")
 @mcount_only
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 @pytest.mark.parametrize("sanitizer", ["address", "thread", "undefined"])
@@ -97,11 +101,13 @@ each_reach = pytest.mark.parametrize("flags, options", [
 ])
 
 
+@varies("flags", "options")
 @each_reach
 def test_next_symbol_is_found_from_the_caller_on(trace, lookups, flags, options):
     assert trace(lookups("next_symbol", flags), options).stdout == "program\nlibrary\n"
 
 
+@varies("flags", "options")
 @each_reach
 @pytest.mark.parametrize("scenario", ["search_paths", "search_after_tail_call"])
 def test_dlopen_searches_the_path_of_its_caller(trace, lookups, scenario, flags, options):

@@ -5,10 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import TESTS, run
+from harness.cache import cached
+from harness.commands import TESTS, run, words
 from harness.engines import mcount_only
 from harness.programs import PROGRAMS
 from harness.rust import COMPILERS, PROFILES, compile_rust, random_rust
+from harness.targets import soak, varies
+
+pytestmark = varies("rustc")
 
 SEED = 2
 
@@ -25,8 +29,9 @@ def rust(tmp_path_factory):
     def build(compiler, name, flags):
         key = compiler, name, flags
         if key not in built:
-            built[key] = compile_rust(compiler, PROGRAMS / f"{name}.rs",
-                                      tmp_path_factory.mktemp("rust") / name, flags)
+            source, output = PROGRAMS / f"{name}.rs", tmp_path_factory.mktemp("rust") / name
+            built[key] = cached(output, words([compiler], source, flags),
+                                lambda: compile_rust(compiler, source, output, flags), "-vV")
         return built[key]
 
     return build
@@ -37,6 +42,7 @@ def calls_of(replay, crate):
     return re.findall(rf"\| *{crate}::(\w+)\((.*)\)(?: = (.*))?;", replay)
 
 
+@varies("rustc", "flags")
 @pytest.mark.parametrize("flags", [*PROFILES.values(),
                                    "-C opt-level=3 -C symbol-mangling-version=v0"])
 def test_threads_and_caught_panics_have_exact_counts_and_plain_names(trace, rust, rustc, flags):
@@ -93,6 +99,7 @@ def test_scalars_and_strings_are_shown_whatever_comes_before_them(trace, rust, r
     assert calls[18][:2] == ("takes_constant", "?, 25" if dropped else "24, 25")
 
 
+@varies("rustc", "profile", "least_known", "owner")
 @mcount_only
 @pytest.mark.parametrize("profile, least_known, owner", [
     ("debug", 0.9, "made"), ("release", 0.6, "made"), ("release", 0.6, "made::S")])
@@ -120,6 +127,7 @@ def test_ripgrep_finds_the_same(trace):
     assert "reads or copies its bytes" not in recording.show("info")
 
 
+@soak
 def test_ripgrep_finds_the_same_in_several_threads(trace):
     search = f"--threads 4 --count static {TESTS}/cases"
     recording = trace(Path("/usr/bin/rg"), args=search, repeatable=False, blemished=True)

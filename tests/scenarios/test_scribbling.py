@@ -3,8 +3,10 @@
 import pytest
 
 from harness.commands import TESTS, uktrace
+from harness.targets import varies
 
 
+@varies("seed")
 @pytest.mark.parametrize("seed, options", enumerate(
     3 * ["", "-a", "--python", "-T step@backtrace,read=page-fault"]))
 def test_recorder_ends_with_a_readable_recording(build, seed, options):

@@ -12,6 +12,7 @@ import pytest
 from harness.commands import TESTS, UKTRACE, finish, read_until, run, started, uktrace, wait_until
 from harness.engines import mcount_only
 from harness.puppet import puppet
+from harness.targets import varies
 from harness.tracing import Recording
 
 EXAMPLES = TESTS.parent / "tools/examples"
@@ -81,6 +82,7 @@ def recorded(build):
     uktrace("record --engine=mcount", build("nested.c")).output
 
 
+@varies("program", "options")
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("program, options", [
     ("tasks.c:parallel_threads", ""),
@@ -234,6 +236,7 @@ def test_recording_outlives_its_script(record, build, language, text, status, me
     assert Recording().counts["leaf"] == 2
 
 
+@varies("scenario")
 @pytest.mark.parametrize("scenario", ["descriptors", "environment", "process_state"])
 @pytest.mark.parametrize("command", ["record", "script --record"])
 def test_program_inherits_nothing_from_a_script(build, engine, command, scenario):

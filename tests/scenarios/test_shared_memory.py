@@ -11,6 +11,7 @@ import pytest
 
 from harness.commands import TIMEOUT, UKTRACE, uktrace, wait_until, with_mounts
 from harness.puppet import puppet, recorded_so_far
+from harness.targets import soak, varies
 from harness.tracing import Recording
 
 MEGABYTE = 1 << 20
@@ -105,6 +106,7 @@ def test_request_to_a_stopped_recorder_is_given_up_and_marked(build, scenario, o
     assert mark in Recording().show("replay")
 
 
+@varies("threads", "calls")
 @pytest.mark.parametrize("threads, calls", [(1, 4_000_000), (64, 64_000), (1000, 4000)])
 def test_busy_threads_lose_no_call(build, threads, calls):
     result = uktrace("record --engine=mcount", build("many-threads.c"), [threads, calls])
@@ -112,6 +114,7 @@ def test_busy_threads_lose_no_call(build, threads, calls):
     assert Recording().counts["work"] == threads * calls
 
 
+@soak
 def test_threads_beyond_the_room_run_on_and_are_marked(build):
     result = uktrace("record --engine=mcount", build("many-threads.c"), "3900 600")
     assert result.output == f"ok {3900 * 600}\n" and "no room" in result.notices
@@ -129,6 +132,7 @@ def test_killed_program_has_its_last_calls_in_the_trace(program):
     assert Recording().graph.paths["main/obey/work/step"] == 10
 
 
+@soak
 @pytest.mark.parametrize("order", ["thread", "fork"])
 def test_thousand_short_tasks_are_complete_and_reuse_memory(program, order):
     for total in range(200, 1001, 200):

@@ -5,10 +5,12 @@ import signal
 import pytest
 
 from harness.engines import on_bpf
+from harness.targets import varies
 
 HANDLING = "main provoke raise on_signal on_outer_signal note after"
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("flags", ["-O0", "-O2", on_bpf("-static")])
 @pytest.mark.parametrize("scenario", ["same_stack", "stack_below", "stack_above"])
 def test_handler_is_nested_where_the_signal_came(trace, scenario, flags):
@@ -88,6 +90,7 @@ def test_program_receives_its_own_breakpoint(trace):
         ("main", 0), ("breakpoint", 1), ("on_signal", 2), ("note", 3), ("after", 1)]
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc, flags", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")])
 @pytest.mark.parametrize("scenario, remaining, leaves", [
     ("crash_on_entry", ["load", "fetch", "main"], 0),
@@ -100,12 +103,14 @@ def test_crash_is_shown_in_the_function_that_crashed(trace, scenario, remaining,
     assert traced.counts["leaf"] == leaves
 
 
+@varies("status", first=2)
 @pytest.mark.parametrize("status", [0, 1, 42, 127, 255])
 def test_record_exits_with_the_status_of_the_program(trace, status):
     traced = trace("endings.c:exit_with", args=[status], status=status)
     assert traced.remaining == [["exit", "leave", "main"]]
 
 
+@varies("name", first=3)
 @pytest.mark.parametrize("name", ["SIGABRT", "SIGINT", "SIGKILL", "SIGPIPE", "SIGTERM", "SIGTRAP"])
 def test_death_by_signal_gives_128_plus_its_number(trace, name):
     number = signal.Signals[name].value

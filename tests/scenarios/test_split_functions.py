@@ -9,6 +9,9 @@ from struct import unpack_from
 import pytest
 
 from harness.commands import run
+from harness.targets import varies
+
+pytestmark = varies("flags")
 
 CALLS = {"main": 1, "main/frameless": 12, "main/route": 12, "main/route/even": 4,
          "main/route/odd": 4, "main/route/fail": 2, "main/route/clean": 12}

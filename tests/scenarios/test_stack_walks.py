@@ -10,10 +10,12 @@ import pytest
 from harness.commands import run, uktrace
 from harness.engines import bpf_only, mcount_only
 from harness.programs import PLAIN_OR_INSTRUMENTED
+from harness.targets import varies
 
 FRAME_POINTERS = "-fno-omit-frame-pointer"
 
 
+@varies("cc", "flags", "level")
 @mcount_only
 @pytest.mark.parametrize("cc, flags", PLAIN_OR_INSTRUMENTED)
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -22,6 +24,7 @@ def test_walks_from_many_places_in_any_build(trace, cc, flags, level):
     assert traced.stdout.count("ended by") == traced.counts["walk"] == 10
 
 
+@varies("flags", "options")
 @pytest.mark.parametrize("flags, options", [("", ""), ("-static-libgcc", ""), ("", "-l"),
                                             ("", "--no-libcall")])
 def test_walks_from_many_places(trace, flags, options):
@@ -29,6 +32,7 @@ def test_walks_from_many_places(trace, flags, options):
     assert traced.stdout.count("ended by") == traced.counts["walk"] == 10
 
 
+@varies("cc", "flags", first=2)
 @pytest.mark.parametrize("cc, flags", [
     ("gcc", "-O0"), ("gcc", "-O2"), ("gcc", "-O2 -pg"), ("gcc", "-O2 -static-libgcc"),
     ("clang", "-O0 -pg"), ("clang", "-O2"), ("clang", "-O2 -pg"),
@@ -52,6 +56,7 @@ def test_walk_from_a_fault_in_a_probed_instruction(trace, options):
     assert trace("stack_walks.c:faults", options, blemished=True).stdout.count("ended by") == 2
 
 
+@varies("cc", "flags", "options")
 @mcount_only
 @pytest.mark.parametrize("cc, flags, options", [
     ("gcc", "-O2", ""), ("gcc", "-O0", "-a"), ("clang", "-Os", "-R .@retval"),

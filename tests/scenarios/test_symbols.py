@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import run, with_mounts
+from harness.targets import varies
 
 PATHS = {"main", "main/a", "main/a/b", "main/a/b/c", "main/a/b/c/leaf", "main/a/leaf",
          "main/getpid"}
@@ -86,6 +87,7 @@ def test_names_are_found_after_a_run_without_them(trace, stripped, debuginfod):
     assert set(trace(stripped, env=debuginfod).graph.paths) == PATHS
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 @pytest.mark.parametrize("program, flags", [
     ("shapes.c", "-O2"),

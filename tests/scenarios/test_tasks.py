@@ -7,6 +7,7 @@ import pytest
 from harness.commands import UKTRACE, finish, read_until, started, uktrace
 from harness.engines import mcount_only, on_bpf
 from harness.graph import parse_tasks
+from harness.targets import varies
 from harness.tracing import Recording
 
 OWN = "main worker forker cloned survivor in_parent in_child step"
@@ -31,6 +32,7 @@ def test_threads_that_reuse_a_stack(trace):
     """]
 
 
+@varies("flags")
 @pytest.mark.parametrize("flags", ["", "-pg", "-finstrument-functions"])
 def test_thread_local_destructors(trace, flags):
     _, *threads = trace("thread_ends.cc", flags=flags).tasks
@@ -72,6 +74,7 @@ def test_children_and_grandchildren_are_traced_from_their_first_call(trace):
         40 * [[("in_child", 0), ("step", 1)]]
 
 
+@varies("flags")
 @pytest.mark.parametrize("scenario, args, flags", [
     on_bpf("plain_fork", "", "-static"),
     ("plain_vfork", "", ""),
@@ -130,6 +133,7 @@ def test_generations_that_the_recorder_hears_of_at_once(build, record):
     assert Recording(options="-F breeder").counts["in_child"] == 3
 
 
+@varies("flags")
 @pytest.mark.parametrize("flags", ["", "-fno-pie -no-pie"])
 def test_exec_starts_a_new_graph(trace, build, flags):
     program = build("tasks.c:plain_exec", flags)

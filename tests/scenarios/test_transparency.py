@@ -14,6 +14,7 @@ import pytest
 from harness.commands import TIMEOUT, UKTRACE, on_terminal, read_until, uktrace, wait_until
 from harness.engines import bpf_only, on_bpf
 from harness.puppet import puppet, recorded_so_far
+from harness.targets import varies
 from harness.tracing import Recording
 
 
@@ -76,11 +77,13 @@ def test_nothing_is_loaded_into_the_process(trace):
     assert "libc.so" in trace("surroundings.c:modules").stdout
 
 
+@varies("flags")
 @pytest.mark.parametrize("flags", ["-O0", "-O2", on_bpf("-static")])
 def test_backtrace(trace, flags):
     assert len(trace("surroundings.c:stack_walk", flags=flags).stdout.split()) > 12
 
 
+@varies("options")
 @pytest.mark.parametrize("scenario", ["trace_me", "child_asks", "attach_to_child",
                                       "attach_to_parent"])
 @pytest.mark.parametrize("options", ["", "--no-libcall"])
@@ -94,6 +97,7 @@ def test_stopped_child_stays_stopped_until_it_is_continued(trace):
     assert child.counts["continued"] == 1
 
 
+@varies("name")
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_signal_sent_to_uktrace_reaches_the_program_once(build, record, name, send):

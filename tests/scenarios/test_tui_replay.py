@@ -8,6 +8,7 @@ import pytest
 
 from harness.commands import run, uktrace
 from harness.exports import report
+from harness.targets import soak, varies
 from harness.tmux import opened_terminal
 
 
@@ -39,6 +40,7 @@ def function(row):
     return row.split("|", 1)[1].strip()
 
 
+@varies("options", first=3)
 @pytest.mark.parametrize("options", [
     "", "--net", "-t 20us", "-C rare", "-F nest -D 2 -H leaf", "--no-merge --no-sched --no-args",
     "-N step@if:arg1>9000 -T rare@backtrace", "-r RANGE"])
@@ -73,6 +75,7 @@ def test_paging_through_all_of_it_both_ways(terminal, build, origin):
         assert shown(terminal, "PPage") == lines[end - height:end]
 
 
+@soak
 def test_ten_million_calls(terminal, recordings):
     def bytes_read():
         return int(re.search(r"rchar: (\d+)", Path(f"/proc/{terminal.process}/io").read_text())[1])
@@ -164,6 +167,7 @@ def test_a_recording_without_wakers(terminal, recordings):
     terminal.wait("the recording has no wake-ups")
 
 
+@soak
 def test_a_deep_recursion_stays_in_sight(terminal, build):
     program = build("browsed.c:deep", "-pthread")
     uktrace("record --engine=mcount --no-event", program, "20000").output

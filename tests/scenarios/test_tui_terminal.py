@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import UKTRACE, run, uktrace, wait_until
+from harness.targets import unsanitized
 from harness.tmux import opened_terminal
 
 COLOR = r"\x1b\[[39][0-7]m"
@@ -29,7 +30,7 @@ def has_ended(process):
 
 @pytest.mark.parametrize("ending", [
     "q", "C-c", "C-\\", signal.SIGTERM, signal.SIGHUP, signal.SIGABRT,
-    pytest.param(signal.SIGSEGV, marks=pytest.mark.unsanitized)])
+    pytest.param(signal.SIGSEGV, marks=unsanitized)])
 def test_the_terminal_is_restored(terminal, recordings, ending):
     usual = terminal.modes
     terminal.browse("-d", recordings.own())
@@ -179,7 +180,7 @@ def test_a_recording_from_a_pipe(terminal, recordings):
     assert terminal.current("j").endswith("(1) main")
 
 
-@pytest.mark.unsanitized
+@unsanitized
 def test_a_long_reading_shows_no_figure_and_can_be_cancelled(terminal, recordings):
     """The recording opens in fewer than 150 reads, and the rest would take a minute."""
     path = recordings.own("3000000", engine="mcount")

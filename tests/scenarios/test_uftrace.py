@@ -14,6 +14,7 @@ import pytest
 
 from harness.commands import run, uktrace, words
 from harness.graph import parse_report, parse_tasks
+from harness.targets import varies
 from harness.uftrace import comparable
 
 PROFILED = "-O0 -g -pg -pthread"
@@ -99,6 +100,7 @@ def test_every_view_is_the_same(old, name):
         assert_same(old(name), view)
 
 
+@varies("options", first=4)
 @pytest.mark.parametrize("options", FILTERS)
 def test_filters_are_the_same(old, options):
     for view in VIEWS:
@@ -281,6 +283,7 @@ def test_a_damaged_folder_never_crashes_the_reader(old):
         file.write_bytes(intact)
 
 
+@varies("options", first=4)
 @pytest.mark.parametrize("engine", ["bpf", "mcount"])
 @pytest.mark.parametrize("options", [
     "", "-F a", "-N nap -D 3", "-C b", "-T a@depth=2", "-D 2 -T b@depth=2", "-L compared.c",

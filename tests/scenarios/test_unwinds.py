@@ -11,6 +11,7 @@ from harness.engines import bpf_only, mcount_only, on_bpf
 from harness.graph import parse_tasks
 from harness.programs import PROGRAMS
 from harness.puppet import puppet
+from harness.targets import varies
 
 STATIC = "-static-libgcc -static-libstdc++"
 LLVM = "-Wl,--no-as-needed -l:libc++abi.so.1 -l:libunwind.so.1"
@@ -67,6 +68,7 @@ catcher() {{
     assert "unwound" not in traced.replay and "/* throw" not in traced.replay
 
 
+@varies("cc", "flags", "options", first=2)
 @pytest.mark.parametrize("cc, flags, options", [
     ("gcc", "", ""), ("gcc", "", "--no-libcall"), ("gcc", "", "-l"), ("gcc", "-O0 -pg", ""),
     ("gcc", "-finstrument-functions", ""), ("gcc", STATIC, ""), ("clang", "", ""),
@@ -80,6 +82,7 @@ def test_rethrows(trace, cc, flags, options):
         "rethrow in lost_relay"]
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("flags", ["", STATIC, "-finstrument-functions", LLVM])
 def test_exception_within_a_destructor_that_another_runs(trace, flags):
     traced = trace("unwinds.cc:within_destructor", flags=flags)
@@ -129,6 +132,7 @@ def test_asynchronous_cancellation_runs_destructors(trace):
     assert traced.show("replay --unwinds -D 2").count("/* forced unwind */") == 20
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("flags", ["", "-O0", STATIC])
 def test_a_running_process(build, flags):
     with puppet(build("unwinds.cc:on_order", flags)) as target:

@@ -10,6 +10,7 @@ import pytest
 
 from harness.commands import TESTS, UKTRACE, run, uktrace
 from harness.graph import Graph, parse_tasks, tidy
+from harness.targets import soak, unsanitized, varies
 
 BUILDS = [pytest.param(cc, f"{level} -gdwarf-{version}", id=f"{cc}{level}-dwarf{version}")
           for cc in ("gcc", "clang") for level in ("-O0", "-O2") for version in (4, 5)]
@@ -49,11 +50,13 @@ def test_explicit_formats_and_places(trace):
     """
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc, flags", BUILDS)
 def test_scalars_from_debug_information(trace, cc, flags):
     assert calls(trace("arguments.c:scalars", "-a", cc=cc, flags=flags)) == tidy(SCALARS)
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("flags", ["-g -gz", "-g -flto", "-g -gsplit-dwarf", "-g -no-pie", "-g -pg",
                                    "-g -pg -mfentry", "-gdwarf-4 -fdebug-types-section"])
 def test_other_builds(trace, flags):
@@ -80,6 +83,7 @@ def test_rules_replace_or_amend_the_known_arguments(trace):
     """
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc, flags", BUILDS)
 def test_structures_use_up_their_places(trace, cc, flags):
     assert calls(trace("arguments.c:structures", "-a --no-libcall", cc=cc, flags=flags)) == tidy("""
@@ -91,6 +95,7 @@ def test_structures_use_up_their_places(trace, cc, flags):
     """)
 
 
+@varies("cc", "flags")
 @pytest.mark.parametrize("cc, flags", BUILDS)
 def test_objects(trace, cc, flags):
     long = " and one that is too long for the object"
@@ -105,6 +110,7 @@ def test_objects(trace, cc, flags):
     """)
 
 
+@varies("cc", "flags")
 @pytest.mark.engine("mcount")
 @pytest.mark.parametrize("cc, flags", BUILDS)
 def test_floating_point(trace, cc, flags):
@@ -140,6 +146,7 @@ def test_bpf_reads_floating_point_only_from_the_stack(trace):
     assert traced.notices.count("floating-point") == 1
 
 
+@varies("cc", "level")
 @pytest.mark.parametrize("cc, level", [("gcc", "-O2"), ("clang", "-O2"), ("clang", "-O3")])
 def test_a_changed_signature_never_shows_a_wrong_value(trace, cc, level):
     shown = calls(trace("arguments.c:clones", "-a", cc=cc, flags=f"-g {level}", args=["name"]))
@@ -227,6 +234,7 @@ def test_the_graph_is_that_of_uftrace(trace, build, scenario):
     assert ADDRESS.sub("", str(ours)) == ADDRESS.sub("", str(theirs))
 
 
+@soak
 def test_damaged_debug_information_is_survived(build):
     program = build("objects.cc", "-g -O0")
     sections = run("readelf -SW", program).output
@@ -242,7 +250,7 @@ def test_damaged_debug_information_is_survived(build):
         assert "take_others(" in uktrace("replay").output
 
 
-@pytest.mark.unsanitized
+@unsanitized
 def test_uktrace_traces_itself(record):
     assert uktrace(record, "-A . -R . -P main", UKTRACE, "--version").status == 0
     assert re.search(r"main\(2, 0x\w+\) \{.*\} = 0; /\* main \*/", uktrace("replay").output, re.S)

@@ -9,6 +9,7 @@ import pytest
 
 from harness.commands import uktrace
 from harness.programs import WORKLOADS
+from harness.targets import varies
 
 MILLISECOND = 1_000_000
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
@@ -136,6 +137,7 @@ def test_a_lock_is_traced_to_its_holder(trace):
     assert totals == sorted(totals, reverse=True)
 
 
+@varies("scenario", "function", "cause", "waker", first=4)
 @pytest.mark.parametrize("scenario, function, cause, waker", [
     ("piped", "receive", "read pipe:", "in produce > write"),
     ("relayed", "receive", "read pipe:", "in produce > write"),

@@ -7,11 +7,7 @@ SANITIZED = $(BUILD)/sanitized
 # The check of pointers objects to adding 0 to NULL, which any use of an empty VEC may do.
 SANITIZER_OPTIONS = -O1 -gline-tables-only -fno-omit-frame-pointer \
 	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow -fno-sanitize-recover=all
-SANITIZED_PYTEST = $(AS_ROOT) env UKTRACE_BUILD=$(abspath $(SANITIZED)) $1 $(PYTHON) -B -m pytest
-# These scenarios vary the compiler, or need uktrace's usual speed or address space.
-UNSANITIZED = builds instrumented real_programs budget faults limits pages documents
-SANITIZED_TESTS = tests/fuzz tests/test_units.py tests/scenarios -m 'not unsanitized' \
-	$(UNSANITIZED:%=--ignore=tests/scenarios/test_%.py)
+SANITIZED_TESTS = tests/fuzz tests/test_units.py tests/scenarios -m 'not (matrix or unsanitized)'
 
 .PHONY: fuzz test-sanitized sanitized
 
@@ -23,10 +19,11 @@ sanitized:
 		IS_SANITIZED=1 $(addprefix $(SANITIZED)/,uktrace $(FUZZERS)) units
 
 fuzz: sanitized
-	$(call SANITIZED_PYTEST,FUZZ_SECONDS=$(FUZZ_SECONDS)) tests/fuzz -rP $(PYTEST_OPTIONS)
+	$(call pytest,$(SANITIZED),FUZZ_SECONDS=$(FUZZ_SECONDS)) tests/fuzz -rP \
+		--numprocesses=$(shell nproc) $(PYTEST_OPTIONS)
 
 test-sanitized: sanitized
-	$(call SANITIZED_PYTEST,FUZZ_SECONDS=0) $(SANITIZED_TESTS) $(PYTEST_OPTIONS)
+	$(call pytest,$(SANITIZED),FUZZ_SECONDS=0) $(SANITIZED_TESTS) $(PYTEST_OPTIONS)
 
 $(BUILD)/uktrace: $(if $(IS_SANITIZED),$(BUILD)/tests/fuzz/sanitizers.o)
 
