@@ -1,6 +1,6 @@
 """Writes the manual pages and the shells' completions.
 
-Usage: manual.py BUILD
+Usage: manual.py BUILD TABLES, where TABLES holds the output of reference/print_tables.c
 """
 
 import sys
@@ -19,10 +19,10 @@ def write(folder: Path, files: dict[str, str]) -> None:
 
 
 def main() -> int:
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 3:
         print(__doc__, end="", file=sys.stderr)
         return 2
-    interface = Interface(ROOT)
+    interface = Interface(Path(sys.argv[2]).read_text(encoding="utf-8"))
     write(Path(sys.argv[1], "completions"), completions.make(interface))
     write(Path(sys.argv[1], "man"), pages.make(interface, ROOT / "docs/commands.md"))
     return 0

@@ -8,8 +8,8 @@
 
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/cli/commands/samples.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/dispatch.h"
+#include "user/cli/options/command_line.h"
 
 static const char *const views[] = {
 	"replay",
@@ -142,10 +142,7 @@ void fuzz_command_show(struct fuzz_command *command)
 	struct options *options = &command->options;
 
 	FUZZ_CHECK(!ftruncate(STDOUT_FILENO, 0));
-	if (options->shows_samples)
-		samples_run(options);
-	else
-		options->command->run(options);
+	command_run(options);
 	if (options->format != FORMAT_PERFETTO && options->format != FORMAT_PPROF &&
 	    options->style.coloring != COLORING_ALWAYS)
 		FUZZ_CHECK(!output_has_escapes());

@@ -5,7 +5,6 @@
 #include "tests/fuzz/fuzz.h"
 #include "user/base/text.h"
 #include "user/cli/commands/samples.h"
-#include "user/cli/options/commands.h"
 #include "user/cli/options/storage_options.h"
 #include "user/spec/text_file.h"
 

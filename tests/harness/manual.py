@@ -24,7 +24,7 @@ def options_of(command):
 
 
 def make_manual(folder):
-    """With no compiler and no built program, as when the build is for another processor."""
+    """With no working CC and no built uktrace, as when the build is for another processor."""
     assert run("make -s manual CC=false -C", ROOT, [f"BUILD={folder}"],
                env={"MAKEFLAGS": ""}).status == 0
     return folder

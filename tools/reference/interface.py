@@ -1,30 +1,18 @@
-"""The commands, options and examples, as the program's own tables define them."""
+"""The commands, options and examples, from what print_tables.c prints of the program's tables."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from reference.tables import Sources, Tokens, fields, items
-
-SOURCES = ["user/cli/*/*.[ch]", "user/base/version.h",
-           "user/plan/selection/selection.c", "user/spec/pattern.c"]
-
-# The files in user/view that have the columns of each command's tables.
+# The tables of user/view/text/column_tables.c whose columns each command's -f and -s take.
 COLUMNS = {
-    "replay": ["replay_columns.c"],
-    "live": ["replay_columns.c"],
-    "report": ["report.c", "report_waits.c"],
-    "graph": ["graph.c", "task_graph.c"],
-    "tui": ["graph.c", "report.c"],
-    "top": ["top.c"],
+    "replay": ["replay"],
+    "live": ["replay"],
+    "report": ["report", "task_report", "wait_report"],
+    "graph": ["graph", "task_graph"],
+    "tui": ["graph", "report", "task_report"],
+    "top": ["top"],
 }
-SORTED_COLUMNS = {**COLUMNS, "live": ["report.c"], "tui": ["report.c"]}
-
-OPERANDS = {
-    "runs_program": "[--] [PROGRAM [ARGUMENT...]]",
-    "takes_words": "[WORD...]",
-    "takes_function": "[FUNC]",
-}
+SORTED_COLUMNS = {**COLUMNS, "live": ["report", "task_report"], "tui": ["report", "task_report"]}
 
 
 @dataclass(frozen=True)
@@ -66,59 +54,34 @@ class Command:
 
 
 class Interface:
-    def __init__(self, root: Path):
-        self.root = root
-        self.sources = Sources(file for pattern in SOURCES for file in sorted(root.glob(pattern)))
-        self.version = self.sources.text(["UKTRACE_VERSION"]).removeprefix("v")
-        rows = list(self.read_options())
-        names = [row.name for row in rows]
-        self.options = [replace(row, varies=names.count(row.name) > 1) for row in rows]
-        self.examples = list(self.read_examples())
-        self.commands = [self.read_command(item[1])
-                         for item in items(self.sources.definition(r"const commands"))
-                         if item[0] == "&"]
-
-    def read_values(self, row: dict[str, Tokens]) -> list[str]:
-        listed = self.sources.definition(row["values"][0]) if "values" in row else row.get("ONE_OF")
-        return self.sources.texts(listed) if listed else []
-
-    def read_options(self) -> Iterator[Option]:
-        text, heading = self.sources.text, ""
-        for item in items(self.sources.definition("option_table")):
-            row = fields(item, "name", "letter", "argument", "commands", "help")
-            if "HEADING" in row:
-                [heading] = self.sources.texts(row["HEADING"])
-            elif row:
-                yield Option(text(row["name"]), text(row.get("letter", [])),
-                             text(row.get("argument", [])), self.sources.number(row["commands"]),
-                             text(row["help"]), heading, self.read_values(row))
-
-    def read_examples(self) -> Iterator[Example]:
-        for item in items(self.sources.definition("example examples")):
-            if row := fields(item, "commands", "line", "meaning", "is_general"):
-                yield Example(self.sources.text(row["line"]), self.sources.text(row["meaning"]),
-                              self.sources.number(row["commands"]), "is_general" in row)
-
-    def read_columns(self, files: list[str]) -> list[str]:
-        views = Sources(self.root / "user/view/text" / file for file in files)
-        rows = (fields(item, "name") for table in views.definitions(r"struct column \w+")
-                for item in items(table))
-        return [views.text(row["name"]) for row in rows if row]
+    def __init__(self, tables: str):
+        rows = defaultdict(list)
+        for line in tables.splitlines():
+            kind, *fields = line.split("\t")
+            rows[kind].append(fields)
+        names = [name for name, *_ in rows["option"]]
+        self.version = rows["version"][0][0].removeprefix("v")
+        self.columns = {table: columns for table, *columns in rows["columns"]}
+        self.options = [
+            Option(name, letter, argument, int(bits), help, heading, values, names.count(name) > 1)
+            for name, letter, argument, bits, help, heading, *values in rows["option"]]
+        self.examples = [Example(line, meaning, int(bits), is_general == "1")
+                         for line, meaning, bits, is_general in rows["example"]]
+        self.commands = [self.command(name, help, int(bit), operands.strip())
+                         for name, help, bit, operands in rows["command"]]
 
     def with_columns(self, option: Option, command: str) -> Option:
         if option.name == "output-fields":
-            names = self.read_columns(COLUMNS[command]) + ["all", "none"]
+            tables, others = COLUMNS[command], ["all", "none"]
         elif option.name == "sort":
-            names = self.read_columns(SORTED_COLUMNS[command]) + ["func"]
+            tables, others = SORTED_COLUMNS[command], ["func"]
         else:
             return option
+        names = [name for table in tables for name in self.columns[table]] + others
         return replace(option, values=list(dict.fromkeys(names)))
 
-    def read_command(self, variable: str) -> Command:
-        row = fields(self.sources.definition(f"command {variable}"))
-        name, bit = self.sources.text(row["name"]), self.sources.number(row["bit"])
+    def command(self, name: str, help: str, bit: int, operands: str) -> Command:
         return Command(
-            name, self.sources.text(row["help"]), bit,
-            next((words for flag, words in OPERANDS.items() if flag in row), ""),
+            name, help, bit, operands,
             [self.with_columns(option, name) for option in self.options if option.commands & bit],
             [example for example in self.examples if example.commands & bit])

@@ -3,9 +3,10 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
-#include "user/cli/commands/agent.h"
+#include "user/cli/commands/agent_request.h"
 #include "user/cli/commands/samples.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/dispatch.h"
+#include "user/cli/options/command_line.h"
 #include "user/cli/options/help.h"
 #include "user/cli/options/unused_options.h"
 #include "user/record/session/python_command.h"
@@ -30,7 +31,7 @@ static int run_program(struct options *options)
 	int exit_status;
 
 	options->program = command;
-	exit_status = options->command->run(options);
+	exit_status = command_run(options);
 	python_command_free(command);
 	return exit_status;
 }
@@ -50,12 +51,10 @@ static int run(struct options *options)
 	unused_options_mention(options);
 	if (options->lists_events)
 		return command_conclude(event_list_print(options->program[0]), 0);
-	if (options->shows_samples)
-		return samples_run(options);
 	if (!*options->program || options->selection.lifecycle_only ||
 	    options->selection.engine == ENGINE_NONE ||
 	    (options->command->takes_words && !options->keeps_recording))
-		return options->command->run(options);
+		return command_run(options);
 	return run_program(options);
 }
 

@@ -8,7 +8,7 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/version.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 #include "user/cli/options/help.h"
 #include "user/record/session/feature_probes.h"
 #include "user/view/script/interpreter.h"
@@ -102,7 +102,7 @@ static void put_verdict(struct output *output, const struct ability *ability, in
 	help_put_wrapped(output, failure(), INDENT);
 }
 
-static int run(struct options *options)
+int doctor_run(struct options *options)
 {
 	struct output *output;
 	struct utsname system;
@@ -130,10 +130,3 @@ static int run(struct options *options)
 			fail(ENOTSUP, "neither engine works here; the report says what each needs");
 	return command_conclude(status, 0);
 }
-
-const struct command doctor_command = {
-	.name = "doctor",
-	.help = "Say what this kernel and this user can trace, and how to get the rest",
-	.bit = COMMAND_DOCTOR,
-	.run = run,
-};

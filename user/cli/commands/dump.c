@@ -2,7 +2,7 @@
 
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 #include "user/view/export/exports.h"
 
 static const struct view *const views[] = {
@@ -32,7 +32,7 @@ static int check_combination(const struct options *options)
 	return 0;
 }
 
-static int run(struct options *options)
+int dump_run(struct options *options)
 {
 	const struct view *view = views[options->format] ?: &raw_view;
 	unsigned formats = ~(FORMAT_BIT(FORMAT_CSV) | FORMAT_BIT(FORMAT_JSON));
@@ -43,10 +43,3 @@ static int run(struct options *options)
 			   check_combination(options) ?:
 				   reading_prepare(options, view, NULL, formats));
 }
-
-const struct command dump_command = {
-	.name = "dump",
-	.help = "Print a recording's events, raw or for other tools",
-	.bit = COMMAND_DUMP,
-	.run = run,
-};

@@ -2,7 +2,7 @@
 
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 
 /* The function is a name, and counts as a -F match, so that -D starts from it. */
 static int focus_filter(struct options *options)
@@ -16,7 +16,7 @@ static int focus_filter(struct options *options)
 	return patterns_add_as(&options->filter.only, options->view.focus, false, MATCH_GLOB);
 }
 
-static int run(struct options *options)
+int graph_run(struct options *options)
 {
 	const struct view *view = options->by_task ? &task_graph_view : &graph_view;
 
@@ -24,11 +24,3 @@ static int run(struct options *options)
 			   focus_filter(options) ?:
 				   reading_prepare(options, view, options->fields, TEXT_FORMATS));
 }
-
-const struct command graph_command = {
-	.name = "graph",
-	.help = "Show a recording's call tree, or that of one function",
-	.bit = COMMAND_GRAPH,
-	.takes_function = true,
-	.run = run,
-};

@@ -2,9 +2,9 @@
 
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 
-static int run(struct options *options)
+int info_run(struct options *options)
 {
 	if (options->by_task && options->symbols)
 		return command_conclude(
@@ -13,10 +13,3 @@ static int run(struct options *options)
 		return reading_run(options, &task_info_view, 0);
 	return reading_run(options, options->symbols ? &symbols_view : &info_view, 0);
 }
-
-const struct command info_command = {
-	.name = "info",
-	.help = "Show how and where a recording was made",
-	.bit = COMMAND_INFO,
-	.run = run,
-};

@@ -5,9 +5,9 @@
 #include "user/base/file.h"
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/recording.h"
+#include "user/cli/commands/run.h"
 #include "user/cli/commands/samples.h"
 #include "user/cli/commands/streaming.h"
-#include "user/cli/options/commands.h"
 
 /* A view, with options of its own that share their memory with the command's. */
 struct prepared_view {
@@ -87,12 +87,10 @@ static int record_streaming(struct options *options, const char *path,
 			    const struct prepared_view *replay, struct destination **destination,
 			    int *program_status)
 {
-	struct observer observer;
-	struct streaming *streaming = streaming_create(&replay->options, &observer);
+	struct streaming *streaming = streaming_create(&replay->options, &options->observers);
 
-	return streaming_finish(streaming,
-				recording_make_observed(options, path ?: "/dev/null", &observer,
-							destination, program_status));
+	return streaming_finish(streaming, recording_make(options, path ?: "/dev/null", destination,
+							  program_status));
 }
 
 /* A view that cannot be written says so itself. */
@@ -102,7 +100,7 @@ static int show(const struct prepared_view *prepared, int fd, const char *headin
 	return reading_show(&prepared->options, prepared->view, fd, "the recording");
 }
 
-static int run(struct options *options)
+int live_run(struct options *options)
 {
 	struct filter_spec filter = display_part(&options->filter);
 	const char *path =
@@ -135,12 +133,3 @@ static int run(struct options *options)
 	vec_free(&filter.triggered);
 	return command_conclude(status, program_status);
 }
-
-const struct command live_command = {
-	.name = "live",
-	.help = "Record and replay, and keep no file (the default)",
-	.bit = COMMAND_LIVE,
-	.runs_program = true,
-	.shows_trace = true,
-	.run = run,
-};

@@ -8,10 +8,11 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 #include "user/import/import.h"
 #include "user/transport/destination.h"
 
+#define UFTRACE_RECORDING "uftrace.data"
 #define INPUT_NAME "the standard input"
 
 int reading_prepare(struct options *options, const struct view *view, const char *fields,

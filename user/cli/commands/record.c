@@ -4,7 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/cli/commands/recording.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 
 static int print_plan(struct options *options)
 {
@@ -17,7 +17,7 @@ static int print_plan(struct options *options)
 	return status;
 }
 
-static int run(struct options *options)
+int record_run(struct options *options)
 {
 	struct destination *destination;
 	int status, program_status = -1;
@@ -31,11 +31,3 @@ static int run(struct options *options)
 	destination_free(destination);
 	return command_conclude(status, program_status);
 }
-
-const struct command record_command = {
-	.name = "record",
-	.help = "Run a program and save its trace",
-	.bit = COMMAND_RECORD,
-	.runs_program = true,
-	.run = run,
-};

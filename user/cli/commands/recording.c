@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
-#include "user/cli/commands/agent.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/agent_request.h"
 #include "user/cli/options/storage_options.h"
 #include "user/observers/script_process.h"
 #include "user/record/session/record.h"
@@ -47,8 +46,7 @@ static int prepare_destination(const struct storage_spec *spec, const char *path
 			    destination_prepare(path, destination);
 }
 
-static int start_script(const struct options *options, observer_vec *observers,
-			struct script_process **process)
+static int start_script(struct options *options, struct script_process **process)
 {
 	struct script_job job = {
 		{ options->script, options->program, options->filter.matching, true },
@@ -56,23 +54,15 @@ static int start_script(const struct options *options, observer_vec *observers,
 		  options->filter.all_events },
 	};
 
-	return script_process_start(&job, observers, process);
+	return script_process_start(&job, &options->observers, process);
 }
 
 int recording_make(struct options *options, const char *path, struct destination **destination,
 		   int *program_status)
 {
-	return recording_make_observed(options, path, NULL, destination, program_status);
-}
-
-int recording_make_observed(struct options *options, const char *path,
-			    const struct observer *observer, struct destination **destination,
-			    int *program_status)
-{
 	struct record_request request = { options->program, options->command_line,
 					  &options->selection };
 	struct script_process *script = NULL;
-	struct steering steering = { 0 };
 	int status = recording_check(options) ?:
 			     prepare_destination(&options->storage, path, &request.destination);
 
@@ -84,18 +74,17 @@ int recording_make_observed(struct options *options, const char *path,
 	request.duration = options->duration;
 	request.fixes_addresses = options->fixes_addresses;
 	request.prints_times = options->prints_times;
-	request.tells_totals = options->command == &record_command && isatty(STDERR_FILENO);
-	if (options->filter.may_change)
-		agent_install(options, request.steering = &steering);
-	vec_append(&request.observers, options->observers.items, options->observers.count);
+	request.tells_totals = options->command->bit == COMMAND_RECORD && isatty(STDERR_FILENO);
+	if (options->filter.may_change) {
+		agent_install(options);
+		request.steering = &options->steering;
+	}
 	*destination = request.destination;
-	if (observer)
-		vec_push(&request.observers, *observer);
 	if (!status && options->script)
-		status = start_script(options, &request.observers, &script);
+		status = start_script(options, &script);
+	request.observers = options->observers;
 	if (!status)
 		status = destination_conclude(*destination,
 					      record_program(&request, program_status));
-	vec_free(&request.observers);
 	return script_process_finish(script, status);
 }

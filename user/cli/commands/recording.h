@@ -2,7 +2,6 @@
 #pragma once
 
 #include "user/cli/options/options.h"
-#include "user/record/tasks/observer.h"
 #include "user/transport/destination.h"
 
 /* Fails if the filters ask for what the engines cannot give. */
@@ -14,8 +13,3 @@ int recording_check(const struct options *options);
  */
 int recording_make(struct options *options, const char *path, struct destination **destination,
 		   int *program_status);
-
-/* The same, with one more observer unless that is NULL. */
-int recording_make_observed(struct options *options, const char *path,
-			    const struct observer *observer, struct destination **destination,
-			    int *program_status);

@@ -7,7 +7,7 @@
 #include "user/base/error.h"
 #include "user/base/folder.h"
 #include "user/base/text.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 #include "user/transport/protocol.h"
 #include "user/transport/receiver.h"
 
@@ -41,7 +41,7 @@ static int enter_folder(const char *path)
 	return 0;
 }
 
-static int run(struct options *options)
+int recv_run(struct options *options)
 {
 	const struct storage_spec *spec = &options->storage;
 	struct receiver_request request = { spec->listen, spec->port ?: DEFAULT_PORT, spec->command,
@@ -51,10 +51,3 @@ static int run(struct options *options)
 	return command_conclude(enter_folder(options->recording ?: ".") ?: receiver_run(&request),
 				0);
 }
-
-const struct command recv_command = {
-	.name = "recv",
-	.help = "Keep the recordings that `record --host` sends",
-	.bit = COMMAND_RECV,
-	.run = run,
-};

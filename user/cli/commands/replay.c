@@ -2,7 +2,7 @@
 
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 
 int replay_prepare(struct options *options, const struct view **view)
 {
@@ -24,17 +24,10 @@ int replay_prepare(struct options *options, const struct view **view)
 	return reading_prepare(options, *view, options->fields, TEXT_FORMATS);
 }
 
-static int run(struct options *options)
+int replay_run(struct options *options)
 {
 	const struct view *view;
 	int status = replay_prepare(options, &view);
 
 	return reading_run(options, view, status);
 }
-
-const struct command replay_command = {
-	.name = "replay",
-	.help = "Show a recording's call graph",
-	.bit = COMMAND_REPLAY,
-	.run = run,
-};

@@ -3,7 +3,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/cli/commands/reading.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 
 static int check_combination(const struct options *options)
 {
@@ -47,17 +47,10 @@ int report_prepare(struct options *options, const struct view **view)
 					options->sort_keys ?: keys, &options->view.order);
 }
 
-static int run(struct options *options)
+int report_run(struct options *options)
 {
 	const struct view *view;
 	int status = report_prepare(options, &view);
 
 	return reading_run(options, view, status);
 }
-
-const struct command report_command = {
-	.name = "report",
-	.help = "Show a recording's calls and times by function",
-	.bit = COMMAND_REPORT,
-	.run = run,
-};

@@ -4,7 +4,6 @@
 
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
-#include "user/cli/options/commands.h"
 #include "user/view/text/samples.h"
 
 static bool filters_calls(const struct filter_spec *filter)
@@ -60,7 +59,7 @@ static int check_reading(const struct options *options, bool is_dump)
 
 int samples_prepare(struct options *options, const struct view **view)
 {
-	bool is_dump = options->command == &dump_command;
+	bool is_dump = options->command->bit == COMMAND_DUMP;
 	unsigned formats = is_dump ?
 				   FORMAT_BIT(FORMAT_FLAME_GRAPH) :
 				   TEXT_FORMATS | FORMAT_BIT(FORMAT_CSV) | FORMAT_BIT(FORMAT_JSON);

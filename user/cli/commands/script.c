@@ -5,7 +5,7 @@
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/recording.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 
 static int open_script(const struct script_request *request, struct options *options)
 {
@@ -54,7 +54,7 @@ static int record_and_show(const struct options *options, const struct script_re
 	return command_conclude(status, program_status);
 }
 
-static int run(struct options *options)
+int script_run(struct options *options)
 {
 	struct script_request request = { options->script, options->program,
 					  options->filter.matching };
@@ -66,11 +66,3 @@ static int run(struct options *options)
 	return options->keeps_recording ? record_and_show(options, &request) :
 					  show_chosen(options, &request);
 }
-
-const struct command script_command = {
-	.name = "script",
-	.help = "Run a Python or Lua script over a recording",
-	.bit = COMMAND_SCRIPT,
-	.takes_words = true,
-	.run = run,
-};

@@ -159,13 +159,13 @@ static void end(void *context)
 	live_trace_free(streaming->trace);
 }
 
-struct streaming *streaming_create(const struct options *options, struct observer *observer)
+struct streaming *streaming_create(const struct options *options, observer_vec *observers)
 {
 	struct streaming *streaming = allocate(struct streaming);
 
 	streaming->options = options;
 	streaming->queue = text_queue_open(STDOUT_FILENO, MOST_UNWRITTEN);
-	*observer = (struct observer){ streaming, begin, put, tick, end };
+	vec_push(observers, { streaming, begin, put, tick, end });
 	return streaming;
 }
 

@@ -9,8 +9,8 @@ struct streaming;
 /* The option, among those for replay, that needs the whole recording; or NULL. */
 const char *streaming_obstacle(const struct options *options);
 
-/* The options are prepared for replay, and must outlast it. */
-struct streaming *streaming_create(const struct options *options, struct observer *observer);
+/* Adds its observer. The options are prepared for replay, and must outlast it. */
+struct streaming *streaming_create(const struct options *options, observer_vec *observers);
 
 /* Waits for the output, and frees. Returns `status`, or if that is 0, how the writing went. */
 int streaming_finish(struct streaming *streaming, int status);

@@ -2,9 +2,9 @@
 
 #include "user/base/clock.h"
 #include "user/cli/commands/recording.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 
-static int run(struct options *options)
+int top_run(struct options *options)
 {
 	struct top_request request = { .interval = options->interval ?: SECOND,
 				       .demangling = options->selection.demangling };
@@ -24,11 +24,3 @@ static int run(struct options *options)
 	written = top_finish(top);
 	return command_conclude(status ?: written, program_status);
 }
-
-const struct command top_command = {
-	.name = "top",
-	.help = "Show the busiest functions while they run, and keep no file",
-	.bit = COMMAND_TOP,
-	.runs_program = true,
-	.run = run,
-};

@@ -3,13 +3,13 @@
 
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
-#include "user/cli/options/commands.h"
+#include "user/cli/commands/run.h"
 #include "user/transport/destination.h"
 #include "user/view/tui/tui.h"
 
 #if WITH_NCURSES
 /* As in uftrace, -f is about the graph, or with --report about the report. */
-static int run(struct options *options)
+int tui_run(struct options *options)
 {
 	const struct view *first = options->reports_too ? &report_view : &graph_view;
 	int status = reading_prepare(options, first, options->fields, FORMAT_BIT(FORMAT_NORMAL));
@@ -24,7 +24,7 @@ static int run(struct options *options)
 	return reading_run(options, options->reports_too ? &tui_report_view : &tui_view, status);
 }
 #else
-static int run(struct options *options __attribute__((unused)))
+int tui_run(struct options *options __attribute__((unused)))
 {
 	return command_conclude(
 		fail(ENOTSUP, "this build has no tui, since it was made without ncurses; "
@@ -32,10 +32,3 @@ static int run(struct options *options __attribute__((unused)))
 		0);
 }
 #endif
-
-const struct command tui_command = {
-	.name = "tui",
-	.help = "Browse a recording's graph, report and replay in the terminal",
-	.bit = COMMAND_TUI,
-	.run = run,
-};

@@ -1,6 +1,6 @@
 #include "user/cli/options/examples.h"
 
-#include "user/cli/options/commands.h"
+#include "user/cli/options/command_table.h"
 
 const struct example examples[] = {
 	{ COMMAND_LIVE, "uktrace ./program", "Run a program, and print its call graph", true },

@@ -87,22 +87,13 @@ static void put_introduction(struct output *output)
 	output_text(output, "uktrace shows what a Linux program did, call by call.\n\n"
 			    "usage: uktrace [COMMAND] [OPTION...] [--] [PROGRAM [ARGUMENT...]]\n\n"
 			    "Commands:\n");
-	for (const struct command *const *command = commands; *command; command++) {
-		output_format(output, "  %-8s ", (*command)->name);
-		help_put_wrapped(output, (*command)->help, COMMAND_INDENT);
+	for (const struct command *command = command_table; command->name; command++) {
+		output_format(output, "  %-8s ", command->name);
+		help_put_wrapped(output, command->help, COMMAND_INDENT);
 	}
 	output_text(
 		output,
 		"\n`uktrace COMMAND --help` has the options of one command, and more examples.\n");
-}
-
-static const char *operands_of(const struct command *command)
-{
-	if (command->runs_program)
-		return " [--] [PROGRAM [ARGUMENT...]]";
-	if (command->takes_words)
-		return " [WORD...]";
-	return command->takes_function ? " [FUNC]" : "";
 }
 
 int help_print(const struct command *command, const struct output_style *style)
@@ -111,7 +102,7 @@ int help_print(const struct command *command, const struct output_style *style)
 
 	if (command)
 		output_format(output, "%s.\n\nusage: uktrace %s [OPTION...]%s\n", command->help,
-			      command->name, operands_of(command));
+			      command->name, command_operands(command));
 	else
 		put_introduction(output);
 	put_examples(output, command);

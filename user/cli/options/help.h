@@ -1,7 +1,8 @@
 /* What uktrace says about itself. The int results are 0 or a negative errno. */
 #pragma once
 
-#include "user/cli/options/commands.h"
+#include "user/cli/options/command_table.h"
+#include "user/view/output/output.h"
 
 /* Without a command, the help of uktrace as a whole. */
 int help_print(const struct command *command, const struct output_style *style);

@@ -1,10 +1,12 @@
 #include "user/cli/options/option_names.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "user/base/error.h"
 #include "user/base/spelling.h"
 #include "user/base/text.h"
+#include "user/cli/options/command_table.h"
 
 static const struct option_entry *row_named(const char *name, size_t length, unsigned commands)
 {
@@ -122,4 +124,21 @@ int option_suggest_value(const struct option_entry *entry, const char *argument,
 		item += spelling.length;
 	}
 	return status;
+}
+
+char *command_names(unsigned bits)
+{
+	char *names = text_copy("");
+
+	for (const struct command *command = command_table; command->name; command++) {
+		char *so_far = names;
+
+		if (!(bits & command->bit))
+			continue;
+		bits &= ~command->bit;
+		names = text_format("%s%s%s", so_far, !*so_far ? "" : (bits ? ", " : " or "),
+				    command->name);
+		free(so_far);
+	}
+	return names;
 }

@@ -18,3 +18,6 @@ unsigned option_commands(const struct option_entry *entry);
 
 /* Adds the nearest of the option's values to the failure of a bad argument. Returns `status`. */
 int option_suggest_value(const struct option_entry *entry, const char *argument, int status);
+
+/* "record, replay or live", for the commands with these bits. The caller frees it. */
+char *command_names(unsigned bits);

@@ -4,7 +4,6 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/cli/options/commands.h"
 #include "user/spec/amounts.h"
 
 #define LARGEST_COLUMN_OFFSET 1000
@@ -21,8 +20,8 @@ static int index_in(const char *const *words, const char *word)
 	return -1;
 }
 
-int take_each(struct options *options, const char *list, const char *separators,
-	      int (*take)(struct options *, const char *, uint32_t), uint32_t how)
+static int take_each(struct options *options, const char *list, const char *separators,
+		     item_taker *add, uint32_t variant)
 {
 	int status;
 
@@ -30,14 +29,29 @@ int take_each(struct options *options, const char *list, const char *separators,
 		size_t length = strcspn(list, separators);
 		char *item = text_copy_part(list, length);
 
-		status = take(options, item, how);
+		status = add(options, item, variant);
 		free(item);
 		list += length + strspn(list + length, separators);
 	} while (!status && *list);
 	return status;
 }
 
-static int add_observation(struct options *options, const char *text, uint32_t is_signal)
+int option_apply(struct options *options, const struct option_entry *entry, const char *argument)
+{
+	void *member = (char *)options + entry->member;
+
+	if (entry->take)
+		return entry->take(options, entry->implied ?: argument);
+	if (entry->add)
+		return take_each(options, argument, ";", entry->add, entry->variant);
+	if (entry->argument)
+		*(const char **)member = argument;
+	else
+		*(bool *)member = true;
+	return 0;
+}
+
+int add_observation(struct options *options, const char *text, uint32_t is_signal)
 {
 	struct observations *observations = &options->selection.observations;
 
@@ -47,21 +61,10 @@ static int add_observation(struct options *options, const char *text, uint32_t i
 	return observations_add_signal(observations, text);
 }
 
-int take_watch(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_observation, false);
-}
-
-static int add_event(struct options *options, const char *text,
-		     uint32_t how __attribute__((unused)))
-{
-	return event_spec_add(&options->selection.events, text, options->filter.matching);
-}
-
-int take_events(struct options *options, const char *list)
+int add_event(struct options *options, const char *text, uint32_t variant __attribute__((unused)))
 {
 	options->filter.keeps_instants = true;
-	return take_each(options, list, ";", add_event, 0);
+	return event_spec_add(&options->selection.events, text, options->filter.matching);
 }
 
 int take_sample_rate(struct options *options, const char *text)
@@ -77,13 +80,8 @@ int take_threshold(struct options *options, const char *text)
 	return strcmp(text, "0") != 0 ? parse_percentage(text, share) : 0;
 }
 
-int take_signal(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_observation, true);
-}
-
 static int add_task_id(struct options *options, const char *text,
-		       uint32_t how __attribute__((unused)))
+		       uint32_t variant __attribute__((unused)))
 {
 	uint32_t id;
 
@@ -101,7 +99,7 @@ int take_task_ids(struct options *options, const char *list)
 }
 
 static int add_policy(struct options *options, const char *word,
-		      uint32_t how __attribute__((unused)))
+		      uint32_t variant __attribute__((unused)))
 {
 	static const char *const words[] = { "abs",  "no-abs",	"no-percent", "percent", "compact",
 					     "full", "no-full", "no-compact", NULL };
@@ -219,18 +217,7 @@ int take_format(struct options *options, const char *word)
 	return 0;
 }
 
-#define FORMAT_TAKER(name, format)                                                  \
-	int name(struct options *options, const char *none __attribute__((unused))) \
-	{                                                                           \
-		return take_format(options, format_names[format]);                  \
-	}
-
-FORMAT_TAKER(take_chrome, FORMAT_CHROME)
-FORMAT_TAKER(take_flame_graph, FORMAT_FLAME_GRAPH)
-FORMAT_TAKER(take_graphviz, FORMAT_GRAPHVIZ)
-FORMAT_TAKER(take_mermaid, FORMAT_MERMAID)
-
-static int take_average(struct options *options, const char *prefix)
+int take_average(struct options *options, const char *prefix)
 {
 	if (options->average && strcmp(options->average, prefix) != 0)
 		return fail(EINVAL,
@@ -238,29 +225,6 @@ static int take_average(struct options *options, const char *prefix)
 	options->average = prefix;
 	return 0;
 }
-
-int take_total_average(struct options *options, const char *none __attribute__((unused)))
-{
-	return take_average(options, "total-");
-}
-
-int take_self_average(struct options *options, const char *none __attribute__((unused)))
-{
-	return take_average(options, "self-");
-}
-
-#define TEXT_TAKER(name, member)                            \
-	int name(struct options *options, const char *text) \
-	{                                                   \
-		options->member = text;                     \
-		return 0;                                   \
-	}
-
-TEXT_TAKER(take_fields, fields)
-TEXT_TAKER(take_sort_keys, sort_keys)
-TEXT_TAKER(take_other_recording, other_recording)
-TEXT_TAKER(take_output, style.path)
-TEXT_TAKER(take_symbol_folder, symbol_folder)
 
 int take_depth(struct options *options, const char *text)
 {

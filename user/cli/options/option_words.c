@@ -5,7 +5,6 @@
 #include "user/base/error.h"
 #include "user/base/spelling.h"
 #include "user/base/text.h"
-#include "user/cli/options/commands.h"
 #include "user/cli/options/option_names.h"
 #include "user/record/host/launch.h"
 #include "user/spec/amounts.h"
@@ -59,7 +58,7 @@ static int take_option(struct options *options, struct given_option given, char 
 	if (!given.argument && entry->argument && !option_may_lack_argument(entry))
 		return fail(EINVAL, "%s--%s needs an argument, %s; " SEE_HELP,
 			    entry->letter ? brief : "", entry->name, entry->argument);
-	if (!entry->take && !entry->flag)
+	if (!entry->take && !entry->add && !entry->member)
 		return option_words_take_file(options, given.argument, read_plain_lines);
 	vec_push(&options->given, given);
 	return 0;
@@ -123,8 +122,8 @@ static int check_for_mistyped_command(const char *word)
 	char *path;
 	int status;
 
-	for (const struct command *const *command = commands; *command; command++)
-		spelling_offer(&spelling, (*command)->name);
+	for (const struct command *command = command_table; command->name; command++)
+		spelling_offer(&spelling, command->name);
 	if (is_option)
 		spelling.nearest = word;
 	if (!spelling.nearest || strpbrk(word, "/."))
@@ -160,10 +159,4 @@ int option_words_take(struct options *options, char **words)
 		}
 	}
 	return status;
-}
-
-void option_words_settle(struct options *options, unsigned bits)
-{
-	vec_each(given, &options->given)
-		given->entry = option_row(given->entry, bits);
 }

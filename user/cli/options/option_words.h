@@ -10,6 +10,3 @@ int option_words_take(struct options *options, char **words);
 
 /* The same for the words in those lines of a file that `read_lines` gives. */
 int option_words_take_file(struct options *options, const char *path, line_reader *read_lines);
-
-/* Once the command is known: gives the options that came before it their meaning for it. */
-void option_words_settle(struct options *options, unsigned commands);

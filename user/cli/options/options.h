@@ -1,15 +1,12 @@
-/* The command line. One table drives its parsing, the checks on it and --help. */
+/* What the command line asks for. option_table.c says which option sets what. */
 #pragma once
 
+#include "user/cli/options/command_table.h"
+#include "user/cli/options/option_entry.h"
 #include "user/plan/selection/selection.h"
 #include "user/record/tasks/observer.h"
 #include "user/spec/storage_spec.h"
 #include "user/view/view.h"
-
-#define DEFAULT_RECORDING "uktrace.data"
-#define UFTRACE_RECORDING "uftrace.data"
-
-struct command;
 
 /* In the order of format_names. */
 enum format {
@@ -41,6 +38,7 @@ struct options {
 	VEC(struct given_option) given;
 	VEC(char *) cleared; /* the patterns that came with @clear */
 	observer_vec observers; /* that the command adds to a recording */
+	struct steering steering; /* set by the agent, for the recorder */
 	VEC(char **) file_words; /* of each --opt-file */
 	const char *recording; /* NULL for the default */
 	const char *other_recording; /* --diff */
@@ -67,7 +65,4 @@ struct options {
 	bool always_so; /* set by options that ask for what uktrace does anyway */
 };
 
-/* The options point into `arguments` and into themselves. They need freeing even after a failure.
- */
-int options_parse(struct options *options, int count, char **arguments);
 void options_free(struct options *options);

@@ -4,9 +4,8 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/cli/options/commands.h"
 
-static int add_values(struct options *options, const char *text, uint32_t are_results)
+int add_values(struct options *options, const char *text, uint32_t are_results)
 {
 	struct selection *selection = &options->selection;
 
@@ -82,7 +81,7 @@ static int add_with_values(struct options *options, const char *text, char *valu
 }
 
 /* As in uftrace, `-F '!name'` means `-N name`. */
-static int add_trigger(struct options *options, const char *text, uint32_t actions)
+int add_trigger(struct options *options, const char *text, uint32_t actions)
 {
 	bool is_negative = actions == ACTION_FILTER && *text == '!';
 	char *rest = strrchr(text, '@'), *values;
@@ -107,64 +106,14 @@ static int add_trigger(struct options *options, const char *text, uint32_t actio
 	return status;
 }
 
-int take_only(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_trigger, ACTION_FILTER);
-}
-
-int take_never(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_trigger, ACTION_NOTRACE);
-}
-
-int take_callers(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_trigger, ACTION_CALLER);
-}
-
-int take_hidden(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_trigger, ACTION_HIDE);
-}
-
-int take_triggers(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_trigger, 0);
-}
-
-static int add_location(struct options *options, const char *text,
-			uint32_t how __attribute__((unused)))
+int add_location(struct options *options, const char *text,
+		 uint32_t variant __attribute__((unused)))
 {
 	return filter_spec_add_location(&options->filter, text);
 }
 
-int take_locations(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_location, 0);
-}
-
-static int add_patch(struct options *options, const char *text, uint32_t is_negative)
+int add_patch(struct options *options, const char *text, uint32_t is_negative)
 {
 	return patterns_add_as(&options->selection.functions, text, is_negative,
 			       options->filter.matching);
-}
-
-int take_arguments(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_values, false);
-}
-
-int take_results(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_values, true);
-}
-
-int take_patch(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_patch, false);
-}
-
-int take_unpatch(struct options *options, const char *list)
-{
-	return take_each(options, list, ";", add_patch, true);
 }

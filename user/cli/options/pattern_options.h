@@ -3,5 +3,4 @@
 
 #include "user/cli/options/option_values.h"
 
-option_taker take_only, take_never, take_callers, take_hidden, take_triggers, take_locations;
-option_taker take_patch, take_unpatch, take_arguments, take_results;
+item_taker add_trigger, add_location, add_patch, add_values;

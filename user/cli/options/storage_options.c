@@ -4,7 +4,6 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/cli/options/commands.h"
 #include "user/transport/destination.h"
 
 int take_ring(struct options *options, const char *text)
@@ -49,12 +48,6 @@ int take_listen(struct options *options, const char *address)
 	options->storage.listen = address;
 	if (!*address || *address == '-')
 		return fail(EINVAL, "--listen needs an address of this machine, or '*' for all");
-	return 0;
-}
-
-int take_run_command(struct options *options, const char *command)
-{
-	options->storage.command = command;
 	return 0;
 }
 

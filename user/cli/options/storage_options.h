@@ -3,8 +3,7 @@
 
 #include "user/cli/options/option_values.h"
 
-option_taker take_ring, take_slow_calls, take_max_size, take_host, take_port, take_listen,
-	take_run_command;
+option_taker take_ring, take_slow_calls, take_max_size, take_host, take_port, take_listen;
 
 /* Fails if they do not go together. */
 int storage_options_check(const struct options *options);

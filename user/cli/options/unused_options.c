@@ -2,7 +2,6 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/cli/options/commands.h"
 #include "user/cli/options/option_table.h"
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -35,14 +34,15 @@ static const char *why_unused(const struct options *options, const char *name)
 		{ !options->column_view, "without --column-view", NAMES("column-offset") },
 		{ !options->other_recording, "without --diff",
 		  NAMES("diff-policy", "sort-column") },
-		{ options->by_task && command == &graph_command, "with --task", NAMES("srcline") },
+		{ options->by_task && command->bit == COMMAND_GRAPH, "with --task",
+		  NAMES("srcline") },
 		{ options->shows_samples, "with --samples", NAMES("event-full", "kernel*") },
 		{ options->style.coloring == COLORING_ALWAYS && !has_colors(options),
 		  "on this output, which has no colours", NAMES("color") },
 		{ options->selection.engine == ENGINE_BPF, "on the bpf engine",
 		  NAMES("libmcount-path") },
 		{ options->keeps_recording, "with --record", NAMES("with-syms") },
-		{ command == &live_command && options->selection.engine == ENGINE_NONE &&
+		{ command->bit == COMMAND_LIVE && options->selection.engine == ENGINE_NONE &&
 			  !options->selection.events.tracepoints.count,
 		  "with --engine=none, which gives no graph",
 		  NAMES("output-fields", "flat", "sched", "lifecycle", "unwinds", "extern", "net",
@@ -67,6 +67,6 @@ void unused_options_mention(const struct options *options)
 			notice("--%s has no effect %s", given->entry->name, cause);
 	}
 	if (filter_spec_actions(&options->filter) & ACTION_COLOR && !shows_graph(options) &&
-	    options->command != &record_command)
+	    options->command->bit != COMMAND_RECORD)
 		notice("the action color= has no effect but on the graph of replay");
 }

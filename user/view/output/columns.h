@@ -15,7 +15,6 @@ enum unit {
 struct column {
 	const char *name; /* for -f; NULL ends a table */
 	const char *title; /* as wide as the cells */
-	void (*put)(struct output *output, const void *row); /* NULL in a table of figures */
 	bool by_default;
 	enum unit unit;
 	bool is_extra; /* `all` leaves it out, since uftrace's does */
@@ -44,15 +43,6 @@ void columns_put_figures(struct output *output, const struct column *table, colu
 void columns_put_heading(struct output *output, const struct column *table, column_set set,
 			 const char *separator);
 
-/* These put `separator` before each column. */
+/* Puts `separator` before each column. */
 void columns_put_titles(struct output *output, const struct column *table, column_set set,
 			const char *separator);
-
-static inline void columns_put_cells(struct output *output, const struct column *table,
-				     column_set set, const char *separator, const void *row)
-{
-	for (; set; set &= set - 1) {
-		output_text(output, separator);
-		table[__builtin_ctz(set)].put(output, row);
-	}
-}

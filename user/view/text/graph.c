@@ -5,6 +5,7 @@
 
 #include "user/base/text.h"
 #include "user/model/lookup/images.h"
+#include "user/view/text/column_tables.h"
 
 enum {
 	SUM,
@@ -13,6 +14,7 @@ enum {
 	MOST,
 	TIME_FIGURES
 };
+/* In the order of graph_columns. */
 enum {
 	TOTAL = 0,
 	SELF = TIME_FIGURES,
@@ -21,19 +23,6 @@ enum {
 };
 
 #define RANGE_COLUMNS (1U << LEAST | 1U << MOST)
-
-static const struct column graph_columns[] = {
-	{ "total", "TOTAL TIME", .by_default = true },
-	{ "total-avg", " TOTAL AVG", .is_extra = true },
-	{ "total-min", " TOTAL MIN", .is_extra = true },
-	{ "total-max", " TOTAL MAX", .is_extra = true },
-	{ "self", " SELF TIME" },
-	{ "self-avg", "  SELF AVG", .is_extra = true },
-	{ "self-min", "  SELF MIN", .is_extra = true },
-	{ "self-max", "  SELF MAX", .is_extra = true },
-	{ "addr", "   ADDRESS  ", .unit = UNIT_ADDRESS },
-	{ NULL },
-};
 
 struct graph {
 	struct trace *trace;

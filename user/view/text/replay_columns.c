@@ -8,6 +8,21 @@
 #define TASK_WIDTH 15
 #define MODULE_WIDTH 16
 
+/* In the order of replay_columns. */
+enum replay_column {
+	DURATION,
+	ON_CPU,
+	BLOCKED,
+	QUEUED,
+	TID,
+	ADDRESS,
+	TIME,
+	DELTA,
+	ELAPSED,
+	TASK,
+	MODULE,
+};
+
 static bool has_function(const struct replay_line *line)
 {
 	if (!event_is_frame(line->event))
@@ -15,92 +30,19 @@ static bool has_function(const struct replay_line *line)
 	return !trace_is_wait(line->trace, line->event->function) || line->duration != NO_DURATION;
 }
 
-static void put_duration(struct output *output, const void *row)
+static void put_address(struct output *output, const struct replay_line *line)
 {
-	const struct replay_line *line = row;
-
-	if (line->is_backtrace)
-		output_padded(output, "backtrace", DURATION_WIDTH);
+	if (has_function(line))
+		output_hexadecimal(output,
+				   addresses_find(line->addresses, line->event->function,
+						  line->task->process, line->event->time),
+				   ADDRESS_WIDTH);
 	else
-		output_duration(output, line->duration);
-}
-
-static void put_on_cpu(struct output *output, const void *row)
-{
-	const struct replay_line *line = row;
-
-	output_duration(output, line->off ? time_on_cpu(line->duration, *line->off) : NO_DURATION);
-}
-
-static void put_blocked(struct output *output, const void *row)
-{
-	const struct replay_line *line = row;
-
-	output_duration(output, line->off ? line->off->blocked : NO_DURATION);
-}
-
-static void put_queued(struct output *output, const void *row)
-{
-	const struct replay_line *line = row;
-
-	output_duration(output, line->off ? line->off->queued : NO_DURATION);
-}
-
-static void put_tid(struct output *output, const void *row)
-{
-	const struct replay_line *line = row;
-
-	output_text(output, "[");
-	output_decimal(output, line->task->id, TID_WIDTH);
-	output_text(output, "]");
-}
-
-static void put_address(struct output *output, const void *row)
-{
-	const struct replay_line *line = row;
-
-	if (!has_function(line)) {
 		output_spaces(output, ADDRESS_WIDTH);
-		return;
-	}
-	output_hexadecimal(output,
-			   addresses_find(line->addresses, line->event->function,
-					  line->task->process, line->event->time),
-			   ADDRESS_WIDTH);
 }
 
-static void put_time(struct output *output, const void *row)
+static void put_module(struct output *output, const struct replay_line *line)
 {
-	const struct replay_line *line = row;
-
-	output_timestamp(output, line->event->time, TIMESTAMP_WIDTH);
-}
-
-static void put_delta(struct output *output, const void *row)
-{
-	const struct replay_line *line = row;
-
-	output_duration(output, line->delta);
-}
-
-static void put_elapsed(struct output *output, const void *row)
-{
-	const struct replay_line *line = row;
-	uint64_t start = line->origin, time = line->event->time;
-
-	output_duration(output, time > start ? time - start : NO_DURATION);
-}
-
-static void put_task(struct output *output, const void *row)
-{
-	const struct replay_line *line = row;
-
-	output_padded(output, line->task_name, TASK_WIDTH);
-}
-
-static void put_module(struct output *output, const void *row)
-{
-	const struct replay_line *line = row;
 	const struct catalog *catalog = line->trace->catalog;
 	const char *name = "";
 	size_t length;
@@ -115,24 +57,55 @@ static void put_module(struct output *output, const void *row)
 	output_bytes(output, name, length);
 }
 
-const struct column replay_columns[] = {
-	{ "duration", " DURATION ", put_duration, true },
-	{ "on-cpu", "  ON CPU  ", put_on_cpu, .is_extra = true },
-	{ "blocked", "  BLOCKED ", put_blocked, .is_extra = true },
-	{ "queued", "  QUEUED  ", put_queued, .is_extra = true },
-	{ "tid", "   TID  ", put_tid, true },
-	{ "addr", "   ADDRESS  ", put_address },
-	{ "time", "     TIMESTAMP    ", put_time },
-	{ "delta", " TIMEDELTA", put_delta },
-	{ "elapsed", "  ELAPSED ", put_elapsed },
-	{ "task", "      TASK NAME", put_task },
-	{ "module", "     MODULE NAME", put_module },
-	{ NULL },
-};
+/* For the columns that hold a length of time. */
+static uint64_t duration_in(enum replay_column column, const struct replay_line *line)
+{
+	uint64_t time = line->event->time;
+
+	if (column == DURATION)
+		return line->duration;
+	if (column == DELTA)
+		return line->delta;
+	if (column == ELAPSED)
+		return time > line->origin ? time - line->origin : NO_DURATION;
+	if (!line->off)
+		return NO_DURATION;
+	if (column == ON_CPU)
+		return time_on_cpu(line->duration, *line->off);
+	return column == BLOCKED ? line->off->blocked : line->off->queued;
+}
+
+static void put_cell(struct output *output, enum replay_column column,
+		     const struct replay_line *line)
+{
+	if (column == TID) {
+		output_text(output, "[");
+		output_decimal(output, line->task->id, TID_WIDTH);
+		output_text(output, "]");
+	} else if (column == DURATION && line->is_backtrace) {
+		output_padded(output, "backtrace", DURATION_WIDTH);
+	} else if (column == ADDRESS) {
+		put_address(output, line);
+	} else if (column == TIME) {
+		output_timestamp(output, line->event->time, TIMESTAMP_WIDTH);
+	} else if (column == TASK) {
+		output_padded(output, line->task_name, TASK_WIDTH);
+	} else if (column == MODULE) {
+		put_module(output, line);
+	} else {
+		output_duration(output, duration_in(column, line));
+	}
+}
+
+void replay_columns_put(struct output *output, column_set columns, const struct replay_line *line)
+{
+	for (; columns; columns &= columns - 1) {
+		output_text(output, " ");
+		put_cell(output, __builtin_ctz(columns), line);
+	}
+}
 
 bool replay_columns_split(column_set columns)
 {
-	return columns &
-	       (columns_named(replay_columns, "on-cpu") | columns_named(replay_columns, "blocked") |
-		columns_named(replay_columns, "queued"));
+	return columns & (1U << ON_CPU | 1U << BLOCKED | 1U << QUEUED);
 }

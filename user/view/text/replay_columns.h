@@ -3,7 +3,7 @@
 
 #include "user/model/lookup/addresses.h"
 #include "user/model/waits/wait_clock.h"
-#include "user/view/output/columns.h"
+#include "user/view/text/column_tables.h"
 
 /* The row that the cells are made from. */
 struct replay_line {
@@ -18,7 +18,8 @@ struct replay_line {
 	bool is_backtrace;
 };
 
-extern const struct column replay_columns[];
+/* Writes the cells of these replay_columns, with a space before each. */
+void replay_columns_put(struct output *output, column_set columns, const struct replay_line *line);
 
 /* Whether any of the columns shows a part of the duration. */
 bool replay_columns_split(column_set columns);

@@ -56,9 +56,9 @@ static void put_columns(struct line_printer *printer, const struct line_place *p
 	task->has_lines = !printer->watcher.begin_line ||
 			  printer->watcher.begin_line(printer->watcher.context, task->number,
 						      place->depth, event);
-	columns_put_cells(printer->output, replay_columns, printer->request->leading_columns, " ",
-			  &line);
-	columns_put_cells(printer->output, replay_columns, printer->request->columns, " ", &line);
+	if (printer->request->leading_columns)
+		replay_columns_put(printer->output, printer->request->leading_columns, &line);
+	replay_columns_put(printer->output, printer->request->columns, &line);
 	if (printer->request->columns)
 		output_text(printer->output, " | ");
 }

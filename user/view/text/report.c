@@ -7,6 +7,7 @@
 #include "user/model/lookup/budget_drops.h"
 #include "user/model/stats/statistics.h"
 #include "user/store/task_reader.h"
+#include "user/view/text/column_tables.h"
 #include "user/view/text/report_diff.h"
 
 #define TASK_NAME_WIDTH 16
@@ -23,6 +24,7 @@ enum {
 	DEVIATION,
 	TIME_FIGURES
 };
+/* In the order of report_columns. */
 enum {
 	TOTAL = 0,
 	SELF = TIME_FIGURES,
@@ -30,6 +32,7 @@ enum {
 	CALLS = ON_CPU + SPLIT_FIGURES,
 	SIZE
 };
+/* In the order of task_report_columns. */
 enum {
 	TASK_TOTAL,
 	TASK_SELF,
@@ -40,42 +43,6 @@ enum {
 
 #define SPREAD_COLUMNS (1U << MEDIAN | 1U << TAIL | 1U << DEVIATION)
 #define SPLIT_COLUMNS ((1U << SPLIT_FIGURES) - 1)
-
-static const struct column report_columns[] = {
-	{ "total", "Total time", .by_default = true },
-	{ "total-avg", " Total avg" },
-	{ "total-min", " Total min" },
-	{ "total-max", " Total max" },
-	{ "total-p50", " Total p50", .is_extra = true },
-	{ "total-p99", " Total p99", .is_extra = true },
-	{ "total-stdv", "Total stdv", .unit = UNIT_PERCENT, .is_extra = true },
-	{ "self", " Self time", .by_default = true },
-	{ "self-avg", "  Self avg" },
-	{ "self-min", "  Self min" },
-	{ "self-max", "  Self max" },
-	{ "self-p50", "  Self p50", .is_extra = true },
-	{ "self-p99", "  Self p99", .is_extra = true },
-	{ "self-stdv", " Self stdv", .unit = UNIT_PERCENT, .is_extra = true },
-	{ "on-cpu", "    On CPU", .is_extra = true },
-	{ "blocked", "   Blocked", .is_extra = true },
-	{ "queued", "    Queued", .is_extra = true },
-	{ "unknown", "   Unknown", .is_extra = true },
-	{ "call", "     Calls", .by_default = true, .unit = UNIT_COUNT },
-	{ "size", "      Size", .unit = UNIT_COUNT },
-	{ NULL },
-};
-
-static const struct column task_columns[] = {
-	{ "total", "Total time", .by_default = true },
-	{ "self", " Self time", .by_default = true },
-	{ "on-cpu", "    On CPU", .is_extra = true },
-	{ "blocked", "   Blocked", .is_extra = true },
-	{ "queued", "    Queued", .is_extra = true },
-	{ "unknown", "   Unknown", .is_extra = true },
-	{ "tid", "   TID", .by_default = true, .unit = UNIT_COUNT },
-	{ "func", " Num funcs", .by_default = true, .unit = UNIT_COUNT },
-	{ NULL },
-};
 
 static uint64_t percentile(const struct time_summary *summary, unsigned percent)
 {
@@ -247,7 +214,7 @@ static struct figure_row task_row(struct trace *trace, const struct view_request
 static void show_tasks(struct trace *trace, const struct view_request *request,
 		       struct output *output, struct findings *findings)
 {
-	struct figure_table table = { task_columns, "Task name", "name", TASK_NAME_WIDTH };
+	struct figure_table table = { task_report_columns, "Task name", "name", TASK_NAME_WIDTH };
 	struct statistics statistics = { 0 };
 
 	if (columns_in_use(request) & SPLIT_COLUMNS << TASK_ON_CPU)
@@ -263,4 +230,4 @@ static void show_tasks(struct trace *trace, const struct view_request *request,
 }
 
 const struct view report_view = { report_columns, show, "func" };
-const struct view task_report_view = { task_columns, show_tasks, "name" };
+const struct view task_report_view = { task_report_columns, show_tasks, "name" };

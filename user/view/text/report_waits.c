@@ -5,8 +5,10 @@
 #include "user/model/filter/net_clock.h"
 #include "user/model/merge.h"
 #include "user/model/waits/stack_at_time.h"
+#include "user/view/text/column_tables.h"
 #include "user/view/view.h"
 
+/* In the order of wait_report_columns. */
 enum {
 	TOTAL,
 	MEAN,
@@ -14,16 +16,6 @@ enum {
 	BLOCKED,
 	QUEUED,
 	COUNT
-};
-
-static const struct column wait_columns[] = {
-	{ "total", "Total time", .by_default = true },
-	{ "total-avg", " Total avg" },
-	{ "total-max", " Total max" },
-	{ "blocked", "   Blocked", .by_default = true },
-	{ "queued", "    Queued", .by_default = true },
-	{ "count", "     Waits", .by_default = true, .unit = UNIT_COUNT },
-	{ NULL },
 };
 
 static const struct label_column wait_labels[] = { { "Cause", "cause" }, { "Waker", "waker" } };
@@ -174,7 +166,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		trace,
 		findings,
 		stack_at_time_create(trace),
-		{ wait_columns, "Function", "function", .labels = wait_labels,
+		{ wait_report_columns, "Function", "function", .labels = wait_labels,
 		  .label_count = ARRAY_SIZE(wait_labels) },
 	};
 
@@ -194,4 +186,4 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	stack_at_time_free(ranking.stack_at_time);
 }
 
-const struct view wait_report_view = { wait_columns, show, "func" };
+const struct view wait_report_view = { wait_report_columns, show, "func" };

@@ -3,14 +3,8 @@
 
 #include "user/model/stats/statistics.h"
 #include "user/store/task_reader.h"
+#include "user/view/text/column_tables.h"
 #include "user/view/view.h"
-
-static const struct column task_columns[] = {
-	{ "total", "TOTAL TIME", .by_default = true },
-	{ "self", " SELF TIME", .by_default = true },
-	{ "tid", "   TID  ", .by_default = true, .unit = UNIT_TASK },
-	{ NULL },
-};
 
 struct task_node {
 	const struct task_statistics *statistics;
@@ -80,7 +74,7 @@ static bool is_thread(const struct task_node *node)
 
 static void begin_line(struct task_tree *tree, const uint64_t *figures)
 {
-	columns_put_figures(tree->output, task_columns, tree->columns, figures);
+	columns_put_figures(tree->output, task_graph_columns, tree->columns, figures);
 	output_text(tree->output, tree->columns ? " : " : "");
 	output_bytes(tree->output, tree->indent.items, tree->indent.count);
 }
@@ -150,7 +144,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	link_nodes(&tree, &statistics, &root);
 	vec_reserve(&tree.indent, 1);
 	output_text(output, "========== TASK GRAPH ==========\n");
-	columns_put_heading(output, task_columns, request->columns, "  ");
+	columns_put_heading(output, task_graph_columns, request->columns, "  ");
 	output_text(output, request->columns ? "   TASK NAME\n" : "");
 	put_nodes(&tree, &root);
 	output_text(output, "\n");
@@ -160,4 +154,4 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	free(tree.nodes);
 }
 
-const struct view task_graph_view = { task_columns, show };
+const struct view task_graph_view = { task_graph_columns, show };

@@ -15,19 +15,12 @@
 #define NAME_WIDTH 20
 #define CLEAR_SCREEN "\033[H\033[J"
 
+/* In the order of top_columns. */
 enum {
 	RATE,
 	TOTAL,
 	SELF,
 	TAIL
-};
-
-const struct column top_columns[] = {
-	{ "call", "   Calls/s", .by_default = true, .unit = UNIT_COUNT },
-	{ "total", "Total time", .by_default = true },
-	{ "self", " Self time", .by_default = true },
-	{ "total-p99", " Total p99", .by_default = true },
-	{ NULL },
 };
 
 struct top {

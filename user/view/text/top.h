@@ -5,8 +5,7 @@
 #include "user/store/event.h"
 #include "user/symbols/demangle.h"
 #include "user/view/output/figures.h"
-
-extern const struct column top_columns[];
+#include "user/view/text/column_tables.h"
 
 struct top_request {
 	column_set columns;

@@ -3,8 +3,8 @@
 
 #include "user/cli/options/options.h"
 
-/* Adds the observer that listens. It changes `options->filter`, and then sets *steering. */
-void agent_install(struct options *options, struct steering *steering);
+/* Adds the observer that listens. A request changes `filter`, and then sets `steering`. */
+void agent_install(struct options *options);
 
 /*
  * If the options are for a recording's agent, sends them there, sets *status and returns true.

@@ -1,0 +1,7 @@
+/* Leads from a parsed command line to the code of its command. */
+#pragma once
+
+#include "user/cli/commands/run.h"
+
+/* Runs options->command, or its form for --samples. */
+command_main command_run;
