@@ -1,5 +1,6 @@
 /* Chains of wakers that a real scheduler makes only by chance, and the search for a task's place.
  */
+#include "user/model/trace_open.h"
 #include "user/model/waits/critical_path.h"
 
 #include "tests/unit/recordings.h"

@@ -1,6 +1,9 @@
 /* A recording that is cut short, damaged or hostile reads as far as it can, and says so. */
 #include "tests/unit/recordings.h"
+#include "user/model/trace_open.h"
 #include "user/store/format.h"
+#include "user/view/export/exports.h"
+#include "user/view/text/views.h"
 #include "user/view/view.h"
 
 #define TASKS 2

@@ -1,6 +1,7 @@
 /* What the flame graph, the timeline and the protobuf exports are made of, on random traces. */
 #include "tests/unit/views.h"
 #include "user/model/stats/statistics.h"
+#include "user/model/trace_open.h"
 #include "user/view/export/exports.h"
 #include "user/view/export/flame.h"
 #include "user/view/export/protobuf.h"

@@ -2,6 +2,9 @@
 #include "tests/unit/views.h"
 #include "user/model/stats/distribution.h"
 #include "user/model/task_stream.h"
+#include "user/model/trace_open.h"
+#include "user/view/export/exports.h"
+#include "user/view/text/views.h"
 #include "user/view/value_text.h"
 
 #define NASTY "1>=a\"<b>;\\&\xff 3001<"

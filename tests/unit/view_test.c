@@ -5,6 +5,8 @@
 #include "tests/unit/views.h"
 #include "user/base/clock.h"
 #include "user/model/merge.h"
+#include "user/model/trace_open.h"
+#include "user/view/text/views.h"
 
 #define HEADER "# DURATION     TID     FUNCTION\n"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tests/unit/recordings.h"
+#include "user/model/trace_open.h"
 #include "user/view/view.h"
 
 struct request {

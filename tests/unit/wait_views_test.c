@@ -1,6 +1,8 @@
 /* What the views make of nested kernel frames, and of what an overhead budget dropped. */
 #include "tests/unit/views.h"
 
+#include "user/view/text/views.h"
+
 static struct request with_kernel(struct kernel_filter kernel)
 {
 	struct request request = { "none", { .kernel = kernel } };

@@ -32,7 +32,7 @@ struct live_trace {
 	VEC(struct live_task *) tasks;
 	VEC(struct waiting_event) waiting;
 	VEC(uint64_t) times; /* of each task's last event, which the next must not precede */
-	uint64_t order, origin;
+	uint64_t order;
 };
 
 static char *printable(const char *text)
@@ -95,7 +95,7 @@ struct live_trace *live_trace_create(const struct catalog *catalog, const struct
 
 	live->original = catalog;
 	live->sink = sink;
-	live->origin = UINT64_MAX;
+	live->trace.origin = UINT64_MAX;
 	trace_prepare(&live->trace, &live->copy, "the recording", query);
 	filter_expect_kernel(live->trace.filter);
 	live->own_modules = live->copy.modules.count;
@@ -106,11 +106,6 @@ struct live_trace *live_trace_create(const struct catalog *catalog, const struct
 struct trace *live_trace_view(struct live_trace *live)
 {
 	return &live->trace;
-}
-
-uint64_t live_trace_origin(const struct live_trace *live)
-{
-	return live->origin;
 }
 
 static void pass_on(void *context, const struct event *event)
@@ -135,8 +130,8 @@ static void let_out(struct live_trace *live, struct waiting_event *waiting)
 
 	if (event_is_frame(&event))
 		event.function += live->own_functions;
-	if (live->origin == UINT64_MAX && trace_is_user_entry(&live->trace, &event))
-		live->origin = event.time;
+	if (live->trace.origin == UINT64_MAX && trace_is_user_entry(&live->trace, &event))
+		live->trace.origin = event.time;
 	if (!task->stream)
 		task->stream = task_stream_open(&live->trace, (struct event_sink){ pass_on, task });
 	task->has_exited |= event.kind == EVENT_TASK_EXIT;

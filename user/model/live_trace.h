@@ -24,9 +24,6 @@ void live_trace_free(struct live_trace *live);
 
 struct trace *live_trace_view(struct live_trace *live);
 
-/* As trace_origin(). UINT64_MAX until the first call has been let out. */
-uint64_t live_trace_origin(const struct live_trace *live);
-
 /* If too many events wait, they are let out: in order within each task, and roughly among them. */
 void live_trace_put(struct live_trace *live, uint32_t task, const struct event *event);
 

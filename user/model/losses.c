@@ -4,15 +4,7 @@
 #include "user/model/lookup/budget_drops.h"
 #include "user/model/task_stream.h"
 
-#define IS_KNOWN 0x80
-
-struct losses {
-	bool has_dropped;
-	uint8_t *dropped; /* by function: IS_KNOWN, and perhaps LOSS_DROPPED */
-	uint8_t *of_names; /* by the first function of a name; NULL until marks were sought */
-	uint8_t *of_tasks;
-	uint8_t of_all; /* those of tasks without a call, in which any function may have run */
-};
+#define IS_KNOWN 0x80 /* in the cache's `dropped` */
 
 /* One task being read. */
 struct scan {
@@ -60,7 +52,7 @@ static void put_event(void *context, const struct event *event)
 }
 
 /* The budget's mark names what it dropped, so it says nothing about the task's other functions. */
-static void scan_task(struct losses *losses, struct scan *scan)
+static void scan_task(struct loss_cache *losses, struct scan *scan)
 {
 	struct function_names *names = &scan->trace->names;
 	unsigned unnamed;
@@ -77,7 +69,7 @@ static void scan_task(struct losses *losses, struct scan *scan)
 			losses->of_names[function_names_get(names, *function)->first] |= unnamed;
 }
 
-static void seek_marks(struct losses *losses, struct trace *trace)
+static void seek_marks(struct loss_cache *losses, struct trace *trace)
 {
 	const struct catalog *catalog = trace->catalog;
 	struct scan scan = { trace,
@@ -97,12 +89,11 @@ static void seek_marks(struct losses *losses, struct trace *trace)
 	free(scan.last_callers);
 }
 
-static struct losses *losses_in(struct trace *trace)
+static struct loss_cache *losses_in(struct trace *trace)
 {
-	struct losses *losses = trace->losses;
+	struct loss_cache *losses = &trace->losses;
 
-	if (!losses) {
-		losses = trace->losses = allocate(struct losses);
+	if (!losses->dropped) {
 		losses->dropped = allocate_array(uint8_t, trace->catalog->functions.count);
 		losses->has_dropped = dropped_function(trace->catalog, NULL);
 	}
@@ -116,13 +107,13 @@ static bool is_dropped(const struct trace *trace, uint32_t function)
 {
 	if (trace_is_wait(trace, function))
 		return dropped_waits_time(trace->catalog) < trace->stop;
-	return trace->losses->has_dropped &&
+	return trace->losses.has_dropped &&
 	       dropped_function_time(trace->catalog, function) < trace->stop;
 }
 
 unsigned losses_of_function(struct trace *trace, uint32_t function)
 {
-	struct losses *losses = losses_in(trace);
+	struct loss_cache *losses = losses_in(trace);
 	uint8_t *dropped = &losses->dropped[function];
 
 	if (!*dropped)
@@ -136,18 +127,8 @@ unsigned losses_of_function(struct trace *trace, uint32_t function)
 /* It is not known which tasks went on to call a dropped function. */
 unsigned losses_of_task(struct trace *trace, uint32_t task)
 {
-	const struct losses *losses = losses_in(trace);
+	const struct loss_cache *losses = losses_in(trace);
 
 	return (losses->has_dropped ? LOSS_DROPPED : 0) |
 	       (losses->of_tasks ? losses->of_tasks[task] : 0);
-}
-
-void losses_free(struct losses *losses)
-{
-	if (!losses)
-		return;
-	free(losses->dropped);
-	free(losses->of_names);
-	free(losses->of_tasks);
-	free(losses);
 }

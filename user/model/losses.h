@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "user/store/event.h"
+#include "user/model/trace.h"
 
 enum loss_kind {
 	LOSS_DROPPED = 1 << 0,
@@ -13,8 +13,6 @@ enum loss_kind {
 	LOSS_GAP = 1 << 2,
 	LOSS_DAMAGE = 1 << 3,
 };
-
-struct trace;
 
 /* The loss that an event marks, or 0. */
 unsigned loss_of_event(const struct event *event);
@@ -25,7 +23,3 @@ const char *loss_text(unsigned losses);
 /* To be asked once the trace has been read. If that has met a mark, it is read once more. */
 unsigned losses_of_function(struct trace *trace, uint32_t function);
 unsigned losses_of_task(struct trace *trace, uint32_t task);
-
-struct losses;
-
-void losses_free(struct losses *losses);

@@ -20,6 +20,15 @@ struct trace_counts {
 	uint64_t lost, gaps;
 };
 
+/* What losses.c has worked out so far. Each array holds sets of enum loss_kind. */
+struct loss_cache {
+	bool has_dropped;
+	uint8_t *dropped; /* by function; NULL until the first question */
+	uint8_t *of_names; /* by the first function of a name; NULL until marks were sought */
+	uint8_t *of_tasks;
+	uint8_t of_all; /* those of tasks without a call, in which any function may have run */
+};
+
 struct trace {
 	const char *name;
 	struct reader *reader;
@@ -29,25 +38,30 @@ struct trace {
 	struct function_names names;
 	bool net, all_events;
 	uint32_t topics;
+	uint64_t origin; /* see trace_origin(); 0 until that is called */
 	uint64_t start, stop; /* of the time range */
 	index_vec tasks; /* the numbers of those that were asked for */
 	uint32_t first_wait; /* the function that stands for waiting; pre-emption is the next */
 	struct trace_counts counts;
-	struct losses *losses; /* see losses.h */
+	struct loss_cache losses;
 };
 
-/*
- * Fails if the file is no recording, or if a -F pattern or a task's id matches nothing in it. The
- * descriptor, the name and the filter stay the caller's, and must outlast the trace.
- */
-int trace_open(int fd, const char *name, const struct trace_query *query, struct trace **trace);
-void trace_free(struct trace *trace);
-
-/* The parts of those that need no reader, for a zeroed trace. The waits are added to the catalog.
- */
+/* Fills a zeroed trace, but for its reader and tasks. Adds the waits to the catalog's functions. */
 void trace_prepare(struct trace *trace, struct catalog *catalog, const char *name,
 		   const struct trace_query *query);
 void trace_release(struct trace *trace);
+
+/* For one from trace_open(). */
+void trace_free(struct trace *trace);
+
+/* The name that a function is shown under. */
+static inline const char *trace_name(struct trace *trace, uint32_t function)
+{
+	return function_names_get(&trace->names, function)->text;
+}
+
+/* What patterns are matched against. */
+struct subject trace_subject(struct trace *trace, uint32_t function);
 
 static inline bool trace_is_wait(const struct trace *trace, uint32_t function)
 {
@@ -68,9 +82,13 @@ bool trace_is_user_entry(const struct trace *trace, const struct event *event);
 /*
  * Where elapsed times count from: the first call, since the loader and the lifecycle come well
  * before that. In a recording of version 1 or of uftrace's, and in one without calls, the first
- * event.
+ * event. A live trace has UINT64_MAX until its first call has come.
  */
-uint64_t trace_origin(const struct trace *trace);
+uint64_t trace_origin(struct trace *trace);
 
 /* The path of the program that was launched. */
 const char *trace_program(const struct trace *trace);
+
+/* The path of an image's program, and what `graph` calls its session. NO_IMAGE is allowed. */
+const char *trace_image_program(const struct trace *trace, uint32_t image);
+uint64_t trace_image_session(const struct trace *trace, uint32_t image);

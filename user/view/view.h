@@ -5,6 +5,7 @@
 #include "user/model/trace.h"
 #include "user/model/waits/wait_clock.h"
 #include "user/view/output/figures.h"
+#include "user/view/script/script.h"
 
 /* What showing a trace brought to light. */
 struct findings {
@@ -46,6 +47,7 @@ struct view_request {
 
 	struct pattern *explained; /* explain's function, or NULL */
 	const char *focus; /* graph's function, or NULL */
+	bool begins_with_report; /* of tui */
 	struct script *script;
 	uint64_t sample; /* for a flame graph; 0 to choose one */
 	const char *command_line; /* for the web page, whose reader must know its filters */
@@ -58,21 +60,9 @@ struct view {
 	const char *name_key; /* what -s calls the rows' names */
 };
 
-extern const struct view replay_view, flat_view, report_view, task_report_view, graph_view,
-	task_graph_view, raw_view, chrome_view, flame_view, graphviz_view, mermaid_view, info_view,
-	task_info_view, symbols_view, script_view;
-
-/*
- * Shows a trace on standard output, and then says on stderr what the user must know about it. With
- * `just_recorded`, what the recorder has said itself is not repeated.
- */
-int view_present(const struct view *view, struct trace *trace, const struct view_request *request,
-		 const struct output_style *style, bool just_recorded);
-
-extern const struct view wait_report_view, explain_view;
-
-/* ` [FILE:LINE]`, if the function's source is known. */
-void view_put_source(struct output *output, struct trace *trace, uint32_t function);
+/* FILE:LINE in grey between `before` and `after`, if the function's source is known. */
+void view_put_source(struct output *output, struct trace *trace, uint32_t function,
+		     const char *before, const char *after);
 
 /* What a note says, for all but a switch. */
 void view_put_instant(struct output *output, enum quoting quoting, const struct trace *trace,

@@ -76,3 +76,16 @@ void output_kernel_stack(struct output *output, const char *stack)
 		stack += length + (stack[length] == ' ');
 	}
 }
+
+void output_wait_summary(struct output *output, struct stack_at_time *stack_at_time,
+			 const struct wait *wait)
+{
+	char *cause = wait_cause(wait), *culprit = stack_at_time_culprit(stack_at_time, wait, true);
+
+	output_text(output, cause);
+	if (culprit)
+		output_format(output, "%s by %s",
+			      wait->from.state == WAIT_PREEMPTED ? "" : ", woken", culprit);
+	free(culprit);
+	free(cause);
+}

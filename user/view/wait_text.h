@@ -17,3 +17,7 @@ void output_wait_end(struct output *output, struct stack_at_time *stack_at_time,
 		     const struct wait *wait);
 
 void output_kernel_stack(struct output *output, const char *stack);
+
+/* "CAUSE, woken by WAKER", or for a pre-emption "CAUSE by TASK". */
+void output_wait_summary(struct output *output, struct stack_at_time *stack_at_time,
+			 const struct wait *wait);

@@ -4,6 +4,7 @@
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/run.h"
 #include "user/view/export/exports.h"
+#include "user/view/text/views.h"
 
 static const struct view *const views[] = {
 	[FORMAT_CHROME] = &chrome_view,	    [FORMAT_FLAME_GRAPH] = &flame_view,

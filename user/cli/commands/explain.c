@@ -1,5 +1,6 @@
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/run.h"
+#include "user/view/text/views.h"
 
 int explain_run(struct options *options)
 {

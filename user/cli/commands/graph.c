@@ -3,6 +3,7 @@
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/run.h"
+#include "user/view/text/views.h"
 
 /* The function is a name, and counts as a -F match, so that -D starts from it. */
 static int focus_filter(struct options *options)

@@ -10,7 +10,9 @@
 #include "user/base/text.h"
 #include "user/cli/commands/run.h"
 #include "user/import/import.h"
+#include "user/model/trace_open.h"
 #include "user/transport/destination.h"
+#include "user/view/present.h"
 
 #define UFTRACE_RECORDING "uftrace.data"
 #define INPUT_NAME "the standard input"

@@ -3,6 +3,7 @@
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/run.h"
+#include "user/view/text/views.h"
 
 int replay_prepare(struct options *options, const struct view **view)
 {

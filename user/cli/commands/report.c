@@ -4,6 +4,7 @@
 #include "user/base/text.h"
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/run.h"
+#include "user/view/text/views.h"
 
 static int check_combination(const struct options *options)
 {

@@ -4,7 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/cli/commands/reading.h"
-#include "user/view/text/samples.h"
+#include "user/view/text/views.h"
 
 static bool filters_calls(const struct filter_spec *filter)
 {

@@ -6,6 +6,7 @@
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/recording.h"
 #include "user/cli/commands/run.h"
+#include "user/view/script_view.h"
 
 static int open_script(const struct script_request *request, struct options *options)
 {

@@ -108,9 +108,8 @@ static void show_event(void *context, uint32_t task, const struct event *event)
 		streaming->output->colored = wants_colors(streaming->options);
 		streaming->replay =
 			replay_begin(live_trace_view(streaming->trace), &streaming->options->view,
-				     streaming->output, &streaming->findings, UINT64_MAX);
+				     streaming->output, &streaming->findings);
 	}
-	replay_set_origin(streaming->replay, live_trace_origin(streaming->trace));
 	replay_put(streaming->replay, task, event, 1);
 	if (streaming->output->kept.count > LARGEST_PIECE)
 		hand_over(streaming);

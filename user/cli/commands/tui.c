@@ -5,6 +5,8 @@
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/run.h"
 #include "user/transport/destination.h"
+#include "user/view/text/views.h"
+#include "user/view/tui/screen/terminal.h"
 #include "user/view/tui/tui.h"
 
 #if WITH_NCURSES
@@ -18,10 +20,11 @@ int tui_run(struct options *options)
 		status = row_order_parse(report_view.columns, report_view.name_key, "total-",
 					 options->sort_keys ?: "total", &options->view.order);
 	if (!status)
-		status = tui_check(!strcmp(options->recording ?: "", STANDARD_STREAM));
+		status = terminal_check(!strcmp(options->recording ?: "", STANDARD_STREAM));
 	options->style.no_pager = true;
 	options->query.topics |= 1U << TOPIC_BACKTRACE;
-	return reading_run(options, options->reports_too ? &tui_report_view : &tui_view, status);
+	options->view.begins_with_report = options->reports_too;
+	return reading_run(options, &tui_view, status);
 }
 #else
 int tui_run(struct options *options __attribute__((unused)))

@@ -1,14 +1,12 @@
 #include "user/model/lookup/addresses.h"
 
-#include "user/base/table.h"
-
-typedef VEC(struct catalog_mapping) mapping_vec;
+#include "user/model/lookup/history.h"
 
 struct addresses {
 	const struct catalog *catalog;
 	struct details *details;
-	struct table histories; /* a mapping_vec in the order of time, by process and module */
-	size_t known; /* how many of the catalog's mappings those hold */
+	struct history biases; /* by process and module */
+	size_t known; /* how many of the catalog's mappings that holds */
 };
 
 static uint64_t key_of(uint32_t process, uint32_t module)
@@ -32,24 +30,15 @@ void addresses_update(struct addresses *addresses)
 
 	while (addresses->known < catalog->mappings.count) {
 		struct catalog_mapping mapping = catalog->mappings.items[addresses->known++];
-		uint64_t key = key_of(mapping.process, mapping.module);
-		mapping_vec *history =
-			table_get(&addresses->histories, key) ?: allocate(mapping_vec);
-		size_t rank = vec_rank(history, mapping.time);
 
-		vec_push(history, mapping);
-		memmove(history->items + rank + 1, history->items + rank,
-			(history->count - rank - 1) * sizeof(mapping));
-		history->items[rank] = mapping;
-		table_put(&addresses->histories, key, history);
+		history_add(&addresses->biases, key_of(mapping.process, mapping.module),
+			    mapping.time, mapping.bias);
 	}
 }
 
 void addresses_free(struct addresses *addresses)
 {
-	table_each(slot, &addresses->histories)
-		vec_free((mapping_vec *)slot->value);
-	table_clear(&addresses->histories, free);
+	history_free(&addresses->biases);
 	free(addresses);
 }
 
@@ -57,14 +46,7 @@ uint64_t addresses_find(const struct addresses *addresses, uint32_t number, uint
 			uint64_t time)
 {
 	const struct catalog_function *function = &addresses->catalog->functions.items[number];
-	const mapping_vec *history =
-		table_get(&addresses->histories, key_of(process, function->module));
-	uint64_t address =
-		function->address + details_find(addresses->details, number, DETAIL_SITE).number;
-	size_t rank;
 
-	if (!history)
-		return address;
-	rank = vec_rank(history, time);
-	return address + history->items[rank ? rank - 1 : 0].bias;
+	return function->address + details_find(addresses->details, number, DETAIL_SITE).number +
+	       history_find(&addresses->biases, key_of(process, function->module), time, 0);
 }

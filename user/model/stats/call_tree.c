@@ -17,7 +17,7 @@ struct builder {
 	struct call_tree *tree, *callers;
 	struct trace *trace;
 	struct call_tree_request request;
-	struct images *images;
+	struct history images;
 	const struct catalog_task *task;
 	timed_stack frames; /* a frame's owner is the node to go back to */
 	index_vec functions; /* of the frames, if there is a focus */
@@ -53,23 +53,21 @@ static uint32_t find_child(struct builder *builder, struct call_tree *tree, uint
 
 static uint32_t find_root(struct builder *builder, struct call_tree *tree, uint64_t time)
 {
-	uint32_t image = builder->request.by_image ?
-				 images_find(builder->images, builder->task->process, time) :
-				 0;
+	uint32_t image =
+		builder->request.by_image ?
+			history_find(&builder->images, builder->task->process, time, NO_IMAGE) :
+			0;
 
 	return find_child(builder, tree, NO_NODE, image, time);
 }
 
 static bool is_focus(struct builder *builder, uint32_t function)
 {
-	struct trace *trace = builder->trace;
-	const char *name = function_names_get(&trace->names, function)->text;
-	struct subject subject;
-
 	while (builder->verdicts.count <= function)
 		vec_push(&builder->verdicts, 0);
 	if (!builder->verdicts.items[function]) {
-		subject = details_subject(trace->details, function, name, trace->names.demangling);
+		struct subject subject = trace_subject(builder->trace, function);
+
 		builder->verdicts.items[function] =
 			subject_is_named(&subject, builder->request.focus) ? 1 : -1;
 	}
@@ -309,7 +307,8 @@ static void add_task(struct builder *builder, uint32_t task, struct event_sink s
 uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, struct trace *trace,
 			 const struct call_tree_request *request)
 {
-	struct builder builder = { tree, callers, trace, *request, images_create(trace->catalog) };
+	struct builder builder = { tree, callers, trace, *request,
+				   images_by_process(trace->catalog) };
 	struct event_sink sink = { put_event, &builder,
 				   request->focus || request->wants_ranges ? NULL : put_plain };
 
@@ -321,7 +320,7 @@ uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, stru
 	link_nodes(tree);
 	if (request->focus)
 		link_nodes(callers);
-	images_free(builder.images);
+	history_free(&builder.images);
 	vec_free(&builder.frames);
 	vec_free(&builder.functions);
 	vec_free(&builder.verdicts);

@@ -2,6 +2,7 @@
 
 #include "user/base/text.h"
 #include "user/model/task_stream.h"
+#include "user/model/waits/hash_key.h"
 
 /* Stand-ins for a frame's module, which no text has the number of. */
 #define KERNEL_PLACE UINT32_MAX
@@ -15,12 +16,6 @@ struct counter {
 	VEC(struct sample_frame) frames; /* of the places */
 	struct table places, stacks; /* their indexes plus 1, by hash; the next key on a clash */
 };
-
-static uint64_t mix(uint64_t hash, uint64_t number)
-{
-	hash = (hash ^ number) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
-}
 
 static const char *text_of(const struct counter *counter, uint32_t text)
 {
@@ -43,7 +38,7 @@ static char *name_of(const struct counter *counter, const struct sample_frame *f
 
 static uint32_t place_of(struct counter *counter, struct sample_frame frame)
 {
-	uint64_t key = mix(mix(frame.address, frame.module), frame.symbol);
+	uint64_t key = key_mix(key_mix(key_mix(0, frame.address), frame.module), frame.symbol);
 	struct profile *profile = counter->profile;
 
 	for (uintptr_t known; (known = (uintptr_t)table_get(&counter->places, key)); key++)
@@ -64,7 +59,7 @@ static struct profile_stack *stack_of(struct counter *counter)
 	uint64_t key = 0;
 
 	vec_each(place, places)
-		key = mix(key + 1, *place);
+		key = key_mix(key, *place);
 	for (uintptr_t known; (known = (uintptr_t)table_get(&counter->stacks, key)); key++) {
 		struct profile_stack *stack = &profile->stacks.items[known - 1];
 

@@ -1,5 +1,7 @@
 #include "user/model/stats/statistics.h"
 
+#include <sys/param.h>
+
 #include "user/model/stats/timed_frames.h"
 #include "user/model/task_stream.h"
 
@@ -208,6 +210,14 @@ void statistics_gather(struct statistics *statistics, struct trace *trace)
 	vec_free(&gatherer.frames);
 	vec_free(&gatherer.readings);
 	free(gatherer.rows);
+}
+
+unsigned statistics_overhead_percent(const struct statistics *statistics, bool net)
+{
+	if (net || !statistics->time)
+		return 0;
+	return (unsigned)(100 * (double)MIN(statistics->overhead, statistics->time) /
+			  (double)statistics->time);
 }
 
 void statistics_free(struct statistics *statistics)

@@ -43,4 +43,7 @@ struct statistics {
 
 /* Fills empty statistics. A frame that never ends lasts until its task's last event. */
 void statistics_gather(struct statistics *statistics, struct trace *trace);
+
+/* How much of the time was spent in probes; 0 on the net clock, which leaves that out. */
+unsigned statistics_overhead_percent(const struct statistics *statistics, bool net);
 void statistics_free(struct statistics *statistics);

@@ -70,13 +70,11 @@ static void charge_party(struct reason *parent, enum reason_kind kind, const str
 /* Where in the kernel a task waits is told by the cause. */
 static size_t depth_to_show(const struct analysis *analysis, const struct interval *interval)
 {
-	const struct catalog_function *functions = analysis->trace->catalog->functions.items;
-	size_t depth = interval->position.depth;
+	const struct position *position = &interval->position;
 
-	while (interval->kind == INTERVAL_WAITING && depth &&
-	       functions[interval->position.calls[depth - 1].function].in_kernel)
-		depth--;
-	return depth;
+	return interval->kind == INTERVAL_WAITING ?
+		       calls_user_depth(analysis->trace, position->calls, position->depth) :
+		       position->depth;
 }
 
 /* Claims come task by task, so this seldom has to search. */

@@ -19,19 +19,12 @@ struct learner {
 	uint64_t first, wait_start;
 };
 
-static size_t user_depth(const struct trace *trace, const struct open_call *calls, size_t depth)
-{
-	while (depth && trace->catalog->functions.items[calls[depth - 1].function].in_kernel)
-		depth--;
-	return depth;
-}
-
 /* The program's own innermost function, and all that it called. */
 static uint64_t key_of_site(struct trace *trace, const struct open_call *calls, size_t depth)
 {
 	uint64_t key = 0;
 
-	for (depth = user_depth(trace, calls, depth); depth--;) {
+	for (depth = calls_user_depth(trace, calls, depth); depth--;) {
 		key = key_mix(key, calls[depth].function);
 		if (function_is_own(trace, calls[depth].function))
 			break;
@@ -109,9 +102,9 @@ bool idle_sites_contain(const struct idle_sites *idle_sites, const struct wait *
 	const struct site *site = table_get(&idle_sites->sites, key_of_site(trace, calls, depth));
 	const char *function = "", *call;
 
-	depth = user_depth(trace, calls, depth);
+	depth = calls_user_depth(trace, calls, depth);
 	if (depth)
-		function = function_names_get(&trace->names, calls[depth - 1].function)->text;
+		function = trace_name(trace, calls[depth - 1].function);
 	call = wait->from.call ?: function;
 	if (wait->from.state != WAIT_ASLEEP)
 		return wait->from.state == WAIT_HELD || wait->from.state == WAIT_STOPPED;

@@ -58,10 +58,7 @@ struct search {
 
 static bool matches(struct search *search, uint32_t number)
 {
-	struct trace *trace = search->trace;
-	struct subject subject = details_subject(trace->details, number,
-						 function_names_get(&trace->names, number)->text,
-						 trace->names.demangling);
+	struct subject subject = trace_subject(search->trace, number);
 
 	return pattern_matches(search->pattern, &subject);
 }
@@ -227,8 +224,7 @@ static void put_event(void *context, const struct event *event)
 		else
 			leave(search, event, event->manner != EXIT_UNOBSERVED);
 	} else if (!search->pattern && event->kind == EVENT_ENTRY) {
-		wait_begin(&search->wait, trace->catalog, event,
-			   event->function != trace->first_wait);
+		wait_begin(&search->wait, trace, event);
 		search->is_waiting = true;
 	} else if (!search->pattern) {
 		end_wait(search, event);

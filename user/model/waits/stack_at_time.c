@@ -211,7 +211,14 @@ bool function_is_own(struct trace *trace, uint32_t number)
 	const struct catalog_function *function = &trace->catalog->functions.items[number];
 
 	return !function->library_call && !function->in_kernel && !function->is_wait &&
-	       !text_in_list(function_names_get(&trace->names, number)->text, runtimes);
+	       !text_in_list(trace_name(trace, number), runtimes);
+}
+
+size_t calls_user_depth(const struct trace *trace, const struct open_call *calls, size_t depth)
+{
+	while (depth && trace->catalog->functions.items[calls[depth - 1].function].in_kernel)
+		depth--;
+	return depth;
 }
 
 char *calls_text(struct trace *trace, const struct open_call *calls, size_t depth)
@@ -220,7 +227,7 @@ char *calls_text(struct trace *trace, const struct open_call *calls, size_t dept
 
 	while (depth-- && !own) {
 		uint32_t function = calls[depth].function;
-		const char *name = function_names_get(&trace->names, function)->text;
+		const char *name = trace_name(trace, function);
 
 		if (function_is_own(trace, function))
 			own = name;

@@ -38,6 +38,9 @@ struct position stack_at_time_at(struct stack_at_time *stack_at_time, uint32_t t
 /* Whether a function is the program's: no library call, kernel frame, or part of a runtime. */
 bool function_is_own(struct trace *trace, uint32_t function);
 
+/* How many of the calls are left without the kernel frames on top. */
+size_t calls_user_depth(const struct trace *trace, const struct open_call *calls, size_t depth);
+
 /*
  * The program's own innermost function and the library call that it made, as in "flush_cache >
  * pthread_mutex_unlock"; NULL if there is neither. The caller frees it.

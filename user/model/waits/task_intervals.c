@@ -6,8 +6,7 @@
 #define BATCH 128
 
 struct intervals {
-	const struct catalog *catalog;
-	const struct reader *file;
+	const struct trace *trace;
 	uint32_t process;
 	struct task_reader *reader;
 	struct net_clock clock;
@@ -21,11 +20,11 @@ struct intervals {
 static bool falls_into_wait(struct intervals *intervals, const struct event *event)
 {
 	if (intervals->interval.kind != INTERVAL_WAITING || event_ends_wait(event) ||
-	    reader_marks_loss(intervals->file, event))
+	    reader_marks_loss(intervals->trace->reader, event))
 		return false;
 	if (event->kind == EVENT_TASK_NAME)
 		intervals->interval.position.task_name =
-			intervals->catalog->texts.items[event->value];
+			intervals->trace->catalog->texts.items[event->value];
 	return true;
 }
 
@@ -53,7 +52,7 @@ static void look_ahead(struct intervals *intervals)
 	interval->end = event->time;
 	interval->overhead = event->overhead - charged;
 	if (interval->kind == INTERVAL_WAITING)
-		wait_finish(&interval->wait, intervals->catalog, event);
+		wait_finish(&interval->wait, intervals->trace->catalog, event);
 }
 
 struct intervals *intervals_begin(const struct trace *trace, uint32_t task, uint64_t time)
@@ -61,8 +60,7 @@ struct intervals *intervals_begin(const struct trace *trace, uint32_t task, uint
 	struct intervals *intervals = allocate(struct intervals);
 	const struct catalog *catalog = trace->catalog;
 
-	intervals->catalog = catalog;
-	intervals->file = trace->reader;
+	intervals->trace = trace;
 	intervals->process = catalog->tasks.items[task].process;
 	intervals->reader = reader_begin_task(trace->reader, task);
 	intervals->interval.position.task_name =
@@ -90,9 +88,9 @@ static void take(struct intervals *intervals, const struct event *event)
 	else if (event->kind == EVENT_EXIT)
 		intervals->calls.count--;
 	else if (event->kind == EVENT_SWITCH_OUT)
-		wait_begin(&interval->wait, intervals->catalog, event, event->manner);
+		wait_begin(&interval->wait, intervals->trace, event);
 	else if (event->kind == EVENT_TASK_NAME)
-		interval->position.task_name = intervals->catalog->texts.items[event->value];
+		interval->position.task_name = intervals->trace->catalog->texts.items[event->value];
 	else if (event->kind == EVENT_TASK_EXIT)
 		interval->position.exit_time = event->time;
 	interval->wait.process = intervals->process;

@@ -6,11 +6,13 @@
 
 #include "user/base/text.h"
 
-void wait_begin(struct wait *wait, const struct catalog *catalog, const struct event *first,
-		bool is_preemption)
+void wait_begin(struct wait *wait, const struct trace *trace, const struct event *first)
 {
+	bool is_preemption = first->kind == EVENT_ENTRY ? first->function != trace->first_wait :
+							  first->manner == SWITCH_PREEMPTED;
+
 	*wait = (struct wait){ first->time, first->time, first->time };
-	wait->has_details = wait_start_get(first->values, catalog, &wait->from);
+	wait->has_details = wait_start_get(first->values, trace->catalog, &wait->from);
 	if (!wait->has_details)
 		wait->from.state = is_preemption ? WAIT_PREEMPTED : WAIT_ASLEEP;
 }

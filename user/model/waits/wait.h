@@ -1,6 +1,7 @@
 /* One whole time off the processor, and the words that every view has for it. */
 #pragma once
 
+#include "user/model/trace.h"
 #include "user/store/event_values/waits.h"
 
 /* Times are on the plain clock. The texts are the catalog's. */
@@ -14,12 +15,8 @@ struct wait {
 	bool has_end; /* otherwise it lasted at least until `start` */
 };
 
-/*
- * These take the two switches, or the entry and the exit that a task stream makes of them. For an
- * entry, `is_preemption` is whether its function is the trace's first_wait + 1.
- */
-void wait_begin(struct wait *wait, const struct catalog *catalog, const struct event *first,
-		bool is_preemption);
+/* These take the two switches, or the entry and the exit that a task stream makes of them. */
+void wait_begin(struct wait *wait, const struct trace *trace, const struct event *first);
 void wait_finish(struct wait *wait, const struct catalog *catalog, const struct event *last);
 
 static inline uint64_t wait_blocked(const struct wait *wait)

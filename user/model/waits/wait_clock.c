@@ -68,7 +68,7 @@ static void read_wait(struct wait_clock *clock)
 	const struct trace *trace = clock->trace;
 	uint64_t start = event_clock(&clock->last, trace->net), length;
 
-	wait_begin(&clock->wait, trace->catalog, &clock->last, clock->last.manner);
+	wait_begin(&clock->wait, trace, &clock->last);
 	while (read_some(clock, 1) && !event_ends_wait(&clock->last) && !is_at_loss(clock))
 		continue;
 	if (is_at_loss(clock)) {

@@ -3,8 +3,8 @@
 #include "user/base/text.h"
 #include "user/model/merge.h"
 #include "user/store/task_reader.h"
+#include "user/view/export/exports.h"
 #include "user/view/value_text.h"
-#include "user/view/view.h"
 #include "user/view/warnings.h"
 
 enum name_state {

@@ -3,4 +3,5 @@
 
 #include "user/view/view.h"
 
-extern const struct view svg_view, page_view, perfetto_view, pprof_view;
+extern const struct view chrome_view, flame_view, graphviz_view, mermaid_view, svg_view, page_view,
+	perfetto_view, pprof_view;

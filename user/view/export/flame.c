@@ -26,7 +26,7 @@ struct builder {
 static uint32_t find_child(struct builder *builder, uint32_t parent, struct trace *trace,
 			   uint32_t function)
 {
-	const char *name = function_names_get(&trace->names, function)->text;
+	const char *name = trace_name(trace, function);
 	uint32_t child = builder->nodes.count;
 
 	if (builder->compares) {

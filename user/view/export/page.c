@@ -54,10 +54,7 @@ static void gather(struct page *page, const struct view_request *request, struct
 	timeline_build(&page->timeline, trace, request);
 	findings->waits = page->timeline.coverage;
 	wait_coverage_find(&findings->waits, trace);
-	if (!trace->net && statistics->time)
-		findings->overhead_percent =
-			(unsigned)(100 * (double)MIN(statistics->overhead, statistics->time) /
-				   (double)statistics->time);
+	findings->overhead_percent = statistics_overhead_percent(statistics, trace->net);
 }
 
 static void list_omissions(const struct page *page, warning_list *warnings)

@@ -320,12 +320,10 @@ static void annotate(struct perfetto *perfetto, struct track *track, const char 
 static void annotate_values(struct perfetto *perfetto, struct track *track, const char *name,
 			    const uint8_t *values)
 {
-	size_t size;
-
 	if (!values)
 		return;
 	output_values(perfetto->scratch, QUOTE_TERMINAL, values);
-	annotate(perfetto, track, name, output_take(perfetto->scratch, &size));
+	annotate(perfetto, track, name, output_take(perfetto->scratch, NULL));
 }
 
 static void begin_slice(void *context, const struct slice *slice)
@@ -340,8 +338,7 @@ static void begin_slice(void *context, const struct slice *slice)
 		return;
 	}
 	if (!function->name) {
-		const char *name =
-			function_names_get(&perfetto->trace->names, slice->function)->text;
+		const char *name = trace_name(perfetto->trace, slice->function);
 
 		function->name = string_table_add(&perfetto->texts, name) + 1;
 		function->kind = frame_kind_of(perfetto->trace, slice->function);
@@ -443,10 +440,9 @@ static void take_instant(void *context, uint32_t task, uint32_t depth, const str
 	struct perfetto *perfetto = context;
 	struct track *track = depth < PERFETTO_LEVELS ? calls_track(perfetto, task) :
 							deep_events_track(perfetto, task);
-	size_t size;
 
 	view_put_instant(perfetto->scratch, QUOTE_TERMINAL, perfetto->trace, instant);
-	put_instant(perfetto, track, instant->time, output_take(perfetto->scratch, &size));
+	put_instant(perfetto, track, instant->time, output_take(perfetto->scratch, NULL));
 }
 
 static void put_warnings(struct perfetto *perfetto, const struct findings *findings)

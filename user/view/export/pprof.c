@@ -226,10 +226,7 @@ static void put_image(struct profile *profile, uint32_t root)
 
 	profile->labels.count = 0;
 	add_label(profile, "host", catalog_fact(catalog, "hostname"));
-	add_label(profile, "program",
-		  text_file_name(image < catalog->images.count ?
-					 catalog->texts.items[catalog->images.items[image].path] :
-					 trace_program(profile->trace)));
+	add_label(profile, "program", text_file_name(trace_image_program(profile->trace, image)));
 	for (uint32_t i = root;
 	     !profile->output->error && (i = call_tree_next(&profile->tree, root, i, &depth));) {
 		move_to(profile, depth, profile->tree.nodes.items[i].function);
@@ -243,9 +240,8 @@ static void put_function(struct profile *profile, uint32_t number)
 	bool is_real = number < trace->first_wait;
 	const struct catalog_function *function =
 		is_real ? &trace->catalog->functions.items[number] : NULL;
-	const char *name = number < trace->catalog->functions.count ?
-				   function_names_get(&trace->names, number)->text :
-				   HIDDEN_NAME;
+	const char *name =
+		number < trace->catalog->functions.count ? trace_name(trace, number) : HIDDEN_NAME;
 	struct detail source = { NULL };
 	byte_vec *bytes = &profile->bytes;
 	size_t message = proto_begin(bytes, PROFILE_FUNCTION), line;

@@ -1,6 +1,5 @@
 #include "user/view/export/slices.h"
 
-#include "user/base/progress.h"
 #include "user/model/merge.h"
 #include "user/store/values.h"
 
@@ -42,8 +41,7 @@ static void enter(struct walker *walker, uint32_t task, const struct event *entr
 	lane->depth++;
 	slice->arguments = values ? duplicate(values, values_size(values)) : NULL;
 	if (trace_is_wait(trace, entry->function))
-		wait_begin(&lane->wait, trace->catalog, entry,
-			   entry->function == trace->first_wait + 1);
+		wait_begin(&lane->wait, trace, entry);
 	if (walker->sink.begin)
 		walker->sink.begin(walker->sink.context, slice);
 }
@@ -149,9 +147,7 @@ uint32_t slice_waker(const struct trace *trace, struct stack_at_time *stack_at_t
 
 	if (!wait->has_wakeup || wait->from.state == WAIT_PREEMPTED)
 		return NO_TASK;
-	progress_mute(true);
 	task = stack_at_time_task(stack_at_time, &wait->to.waker, wait->woken);
-	progress_mute(false);
 	return bsearch(&task, trace->tasks.items, trace->tasks.count, sizeof(task), compare_tasks) ?
 		       task :
 		       NO_TASK;

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "user/base/progress.h"
 #include "user/base/text.h"
 #include "user/store/task_reader.h"
 #include "user/view/export/frame_kind.h"
 #include "user/view/export/slices.h"
 #include "user/view/export/web.h"
 #include "user/view/value_text.h"
+#include "user/view/wait_text.h"
 
 #define MOST_SLICES 400000
 #define MOST_MARKS 20000
@@ -83,21 +83,6 @@ static void describe_call(struct output *output, const struct slice *slice)
 	}
 }
 
-static void describe_wait(struct builder *builder, const struct wait *wait)
-{
-	char *cause = wait_cause(wait), *culprit;
-
-	progress_mute(true);
-	culprit = stack_at_time_culprit(builder->stack_at_time, wait, true);
-	progress_mute(false);
-	output_text(builder->scratch, cause);
-	if (culprit)
-		output_format(builder->scratch, "%s by %s",
-			      wait->from.state == WAIT_PREEMPTED ? "" : ", woken", culprit);
-	free(culprit);
-	free(cause);
-}
-
 static void take_slice(void *context, const struct slice *slice)
 {
 	struct builder *builder = context;
@@ -121,7 +106,7 @@ static void take_slice(void *context, const struct slice *slice)
 		wait_coverage_add(&timeline->coverage, slice->wait);
 		item.queued = wait_queued(slice->wait);
 		item.waker = slice_waker(timeline->trace, builder->stack_at_time, slice);
-		describe_wait(builder, slice->wait);
+		output_wait_summary(builder->scratch, builder->stack_at_time, slice->wait);
 	} else {
 		describe_call(builder->scratch, slice);
 	}
@@ -137,7 +122,6 @@ static void take_instant(void *context, uint32_t task, uint32_t depth, const str
 				      .function = NO_FUNCTION,
 				      .depth = depth,
 				      .waker = NO_TASK };
-	size_t size;
 
 	note_span(timeline, instant->time, instant->time);
 	if (is_mark(instant) ? timeline->marks.count >= MOST_MARKS : timeline->shortest > 0) {
@@ -149,7 +133,7 @@ static void take_instant(void *context, uint32_t task, uint32_t depth, const str
 		add_slice(builder, item);
 		return;
 	}
-	item.text = string_cut(output_take(builder->scratch, &size), WEB_LONGEST_TEXT);
+	item.text = string_cut(output_take(builder->scratch, NULL), WEB_LONGEST_TEXT);
 	vec_push(&timeline->marks, item);
 }
 
@@ -205,8 +189,7 @@ static void put_item(struct writing *writing, const struct timeline_item *item, 
 {
 	struct trace *trace = writing->timeline->trace;
 	bool is_instant = item->function == NO_FUNCTION;
-	const char *name =
-		is_instant ? item->text : function_names_get(&trace->names, item->function)->text;
+	const char *name = is_instant ? item->text : trace_name(trace, item->function);
 	uint64_t row[] = { lane_of(writing, item->task),
 			   item->depth,
 			   item->start - writing->timeline->first,

@@ -5,7 +5,7 @@
 #include "user/base/text.h"
 #include "user/model/stats/call_tree.h"
 #include "user/spec/amounts.h"
-#include "user/view/view.h"
+#include "user/view/export/exports.h"
 
 #define MOST_SAMPLES 1000000
 
@@ -51,10 +51,9 @@ static void export_nodes(struct exporter *exporter, struct findings *findings,
 
 static void put_name(struct exporter *exporter, enum quoting quoting, const struct call_node *node)
 {
-	output_quoted_text(
-		exporter->output, quoting,
-		node->parent ? function_names_get(&exporter->trace->names, node->function)->text :
-			       text_file_name(trace_program(exporter->trace)));
+	output_quoted_text(exporter->output, quoting,
+			   node->parent ? trace_name(exporter->trace, node->function) :
+					  text_file_name(trace_program(exporter->trace)));
 }
 
 /* As in uftrace, what a callee had too little of for a whole sample goes to its caller. */

@@ -1,7 +1,7 @@
 #include "user/view/output/html.h"
 
 #include "user/base/vec.h"
-#include "user/view/output/output.h"
+#include "user/view/output/colors.h"
 
 #define BEGINNING \
 	"<html>\n<head></head>\n<body style='background-color:black;color:white;'>\n<pre>\n"

@@ -14,7 +14,6 @@
 #include "user/base/file.h"
 #include "user/base/memory.h"
 #include "user/base/progress.h"
-#include "user/view/output/html.h"
 
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
@@ -90,13 +89,14 @@ static void flush(struct output *output)
 	output->used = 0;
 }
 
-const char *output_take(struct output *output, size_t *size)
+char *output_take(struct output *output, size_t *size)
 {
 	flush(output);
-	*size = output->kept.count;
+	if (size)
+		*size = output->kept.count;
 	vec_push(&output->kept, 0);
 	output->kept.count = 0;
-	return (const char *)output->kept.items;
+	return (char *)output->kept.items;
 }
 
 int output_close(struct output *output)

@@ -6,19 +6,11 @@
 #include <string.h>
 
 #include "user/base/bytes.h"
+#include "user/view/output/colors.h"
+#include "user/view/output/html.h"
 #include "user/view/output/pager.h"
 
 #define OUTPUT_BUFFER_SIZE (64 << 10)
-
-#define COLOR_GREEN "\033[32m"
-#define COLOR_YELLOW "\033[33m"
-#define COLOR_GRAY "\033[90m"
-#define COLOR_RED "\033[91m"
-#define COLOR_BLUE "\033[94m"
-#define COLOR_MAGENTA "\033[35m"
-#define COLOR_CYAN "\033[36m"
-#define COLOR_BOLD "\033[1m"
-#define COLOR_RESET "\033[0m"
 
 enum coloring {
 	COLORING_AUTO, /* on a terminal, unless NO_COLOR is set */
@@ -57,8 +49,8 @@ int output_close(struct output *output);
 /* An output that is only kept, for output_take(). */
 struct output *output_open_memory(void);
 
-/* What was written since the last call, with a NUL behind it. It lasts until the next write. */
-const char *output_take(struct output *output, size_t *size);
+/* What was written since the last call, as a string, until the next write. `size` may be NULL. */
+char *output_take(struct output *output, size_t *size);
 
 /* The slow path of output_bytes(). */
 void output_spill(struct output *output, const char *bytes, size_t size);

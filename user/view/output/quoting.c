@@ -102,14 +102,13 @@ bool needs_quoting(enum quoting quoting, const char *text)
 char *quoted_copy(const char *text)
 {
 	struct output *output;
-	size_t size;
 	char *copy;
 
 	if (!needs_quoting(QUOTE_TERMINAL, text))
 		return text_copy(text);
 	output = output_open_memory();
 	output_quoted_text(output, QUOTE_TERMINAL, text);
-	copy = text_copy(output_take(output, &size));
+	copy = text_copy(output_take(output, NULL));
 	output_close(output);
 	return copy;
 }

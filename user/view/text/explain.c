@@ -2,7 +2,7 @@
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
 #include "user/view/text/explanation.h"
-#include "user/view/view.h"
+#include "user/view/text/views.h"
 #include "user/view/wait_text.h"
 
 #define SCREEN_LINES 20 /* the command, a notice and the next prompt take the rest */
@@ -29,8 +29,7 @@ static void drop_causes(slow_call_vec *calls, size_t index, struct reason *reaso
 static void append_call(char **text, struct trace *trace, const char *before,
 			const struct slow_call *call)
 {
-	sentence_add(text, text_format("%s%.56s (%s)", before,
-				       function_names_get(&trace->names, call->function)->text,
+	sentence_add(text, text_format("%s%.56s (%s)", before, trace_name(trace, call->function),
 				       duration_text(call->end - call->start).text));
 }
 

@@ -41,7 +41,7 @@ static void add_line(struct writer *writer, unsigned level, uint64_t time, char 
 
 static char *name_of(struct trace *trace, uint32_t function)
 {
-	const char *name = function_names_get(&trace->names, function)->text;
+	const char *name = trace_name(trace, function);
 
 	return strlen(name) > NAME_WIDTH ? text_format("%.*s...", NAME_WIDTH - 3, name) :
 					   text_copy(name);
@@ -204,8 +204,7 @@ static void add_unprobed(struct writer *writer, const struct reason *parent,
 		callees = callees_seen(parent, reason, hotspot);
 	vec_each(callee, &callees) {
 		if (named == MOST_UNPROBED ||
-		    !dropped_function(catalog,
-				      function_names_get(&writer->trace->names, *callee)->text))
+		    !dropped_function(catalog, trace_name(writer->trace, *callee)))
 			continue;
 		sentence_add(&text, text_copy(named++ ? ", " : " "));
 		sentence_add(&text, name_of(writer->trace, *callee));

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "user/base/text.h"
-#include "user/model/lookup/images.h"
 #include "user/view/text/column_tables.h"
+#include "user/view/text/views.h"
 
 enum {
 	SUM,
@@ -84,9 +84,9 @@ static void put_node(struct graph *graph, const struct call_node *node, bool is_
 	output_text(graph->output, "(");
 	output_decimal(graph->output, node->calls, 0);
 	output_text(graph->output, ") ");
-	output_text(graph->output, function_names_get(&graph->trace->names, node->function)->text);
+	output_text(graph->output, trace_name(graph->trace, node->function));
 	if (graph->request->shows_sources)
-		view_put_source(graph->output, graph->trace, node->function);
+		view_put_source(graph->output, graph->trace, node->function, " [", "]");
 	figures_put_losses(graph->output, losses_of_function(graph->trace, node->function));
 	output_text(graph->output, "\n");
 }
@@ -135,7 +135,7 @@ static void put_backtrace(struct graph *graph, size_t number, const struct call_
 		const struct call_node *node = &nodes[path.items[--path.count]];
 
 		output_format(graph->output, "   [%zu] %s (%#" PRIx64 ")\n", depth,
-			      function_names_get(&graph->trace->names, node->function)->text,
+			      trace_name(graph->trace, node->function),
 			      address_of(graph->addresses, node));
 	}
 	output_text(graph->output, "\n");
@@ -169,16 +169,12 @@ static void put_backtraces(struct graph *graph, uint32_t image)
 
 static void put_image(struct graph *graph, uint32_t root)
 {
-	const struct catalog *catalog = graph->trace->catalog;
 	const struct call_node *node = &graph->tree.nodes.items[root];
-	const struct catalog_image *image =
-		node->function == NO_IMAGE ? NULL : &catalog->images.items[node->function];
-	const char *program = text_file_name(image ? catalog->texts.items[image->path] :
-						     trace_program(graph->trace));
+	const char *program = text_file_name(trace_image_program(graph->trace, node->function));
 
 	output_format(graph->output, "# Function Call Graph for '%s' (session: %016" PRIx64 ")\n",
 		      graph->request->focus ?: program,
-		      image ? image->id : reader_start(graph->trace->reader));
+		      trace_image_session(graph->trace, node->function));
 	if (graph->request->focus)
 		put_backtraces(graph, node->function);
 	output_text(graph->output, "========== FUNCTION CALL GRAPH ==========\n");

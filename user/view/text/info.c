@@ -3,7 +3,7 @@
 
 #include "user/base/text.h"
 #include "user/store/task_reader.h"
-#include "user/view/view.h"
+#include "user/view/text/views.h"
 
 #define LABEL "# %-20s: "
 
@@ -57,7 +57,7 @@ static void put_omissions(struct output *output, struct trace *trace)
 		uint32_t module = catalog->functions.items[omission->function].module;
 
 		output_format(output, LABEL "%s@%s: %s\n", "not probed",
-			      function_names_get(&trace->names, omission->function)->text,
+			      trace_name(trace, omission->function),
 			      text_file_name(catalog->modules.items[module].path),
 			      catalog->texts.items[omission->reason]);
 	}
@@ -106,7 +106,7 @@ static void show_tasks(struct trace *trace,
 static void put_symbol(struct output *output, struct trace *trace, uint32_t index, uint32_t number)
 {
 	const struct catalog_function *function = &trace->catalog->functions.items[number];
-	const char *shown = function_names_get(&trace->names, number)->text;
+	const char *shown = trace_name(trace, number);
 
 	output_format(output, "[%2u] %#" PRIx64 ": %s", index, function->address, shown);
 	text_each_word(word, length, details_find(trace->details, number, DETAIL_ALIASES).text) {

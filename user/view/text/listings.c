@@ -5,8 +5,8 @@
 #include "user/model/merge.h"
 #include "user/model/stats/timed_frames.h"
 #include "user/model/task_stream.h"
+#include "user/view/text/views.h"
 #include "user/view/value_text.h"
-#include "user/view/view.h"
 
 struct listing {
 	struct trace *trace;
@@ -82,7 +82,7 @@ static void put_raw(void *context, const struct event *event)
 	}
 	begin_raw_line(listing, event->time,
 		       event->kind == EVENT_ENTRY ? ": [entry] " : ": [exit ] ");
-	output_text(output, function_names_get(&listing->trace->names, event->function)->text);
+	output_text(output, trace_name(listing->trace, event->function));
 	output_text(output, "(");
 	output_hexadecimal(output,
 			   addresses_find(listing->addresses, event->function,
@@ -144,7 +144,7 @@ static void put_flat(struct listing *listing, const struct event *event)
 	if (is_call_or_return(listing, event)) {
 		output_format(listing->output, "%s %u/%zu: ip (%s),",
 			      event->kind == EVENT_ENTRY ? "==>" : "<==", listing->task->id, depth,
-			      function_names_get(&listing->trace->names, event->function)->text);
+			      trace_name(listing->trace, event->function));
 	} else {
 		output_format(listing->output, "%s %u: ", is_mark(event) ? "XXX" : "!!!",
 			      listing->task->id);

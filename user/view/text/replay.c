@@ -5,6 +5,7 @@
 #include "user/model/merge.h"
 #include "user/store/values.h"
 #include "user/view/text/replay_backtraces.h"
+#include "user/view/text/views.h"
 
 struct replay {
 	struct line_printer printer;
@@ -169,8 +170,7 @@ static void follow_wait(struct replay *replay, struct replay_task *task, const s
 
 	if (event->kind == EVENT_ENTRY) {
 		flush_opening(replay);
-		wait_begin(&task->wait, trace->catalog, event,
-			   event->function != trace->first_wait);
+		wait_begin(&task->wait, trace, event);
 	} else {
 		wait_finish(&task->wait, trace->catalog, event);
 		wait_coverage_add(replay->coverage, &task->wait);
@@ -285,9 +285,7 @@ static void put_remaining_functions(struct replay *replay)
 		for (size_t depth = task->frames.count - earlier; depth--;)
 			output_format(
 				output, "[%zu] %s\n", depth,
-				function_names_get(&trace->names,
-						   task->frames.items[earlier + depth].function)
-					->text);
+				trace_name(trace, task->frames.items[earlier + depth].function));
 		output_text(output, "\n");
 	}
 }
@@ -307,27 +305,20 @@ static void prepare_for_waits(struct replay *replay, struct wait_coverage *cover
 }
 
 struct replay *replay_begin(struct trace *trace, const struct view_request *request,
-			    struct output *output, struct findings *findings, uint64_t origin)
+			    struct output *output, struct findings *findings)
 {
 	const struct filter_spec *spec = filter_rules(trace->filter)->spec;
 	struct replay *replay = allocate(struct replay);
 
+	trace_origin(trace); /* for the column of elapsed times */
 	replay->findings = findings;
 	replay->turns_off = spec->starts_off || filter_spec_actions(spec) & ACTION_TRACE_OFF;
-	replay->printer = (struct line_printer){ trace,
-						 request,
-						 output,
+	replay->printer = (struct line_printer){ trace, request, output,
 						 addresses_create(trace->catalog, trace->details),
-						 filter_spec_actions(spec) & DISPLAY_ACTIONS,
-						 .origin = origin };
+						 filter_spec_actions(spec) & DISPLAY_ACTIONS };
 	prepare_for_waits(replay, &findings->waits);
 	lines_put_header(&replay->printer);
 	return replay;
-}
-
-void replay_set_origin(struct replay *replay, uint64_t origin)
-{
-	replay->printer.origin = origin;
 }
 
 void replay_end(struct replay *replay)
@@ -353,7 +344,7 @@ void replay_end(struct replay *replay)
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct replay *replay = replay_begin(trace, request, output, findings, trace_origin(trace));
+	struct replay *replay = replay_begin(trace, request, output, findings);
 	struct merge *merge = merge_create(trace);
 	const struct event *events;
 	uint32_t task;

@@ -1,26 +1,13 @@
 /* The call graph, for those who have its events one by one. replay_view is the usual way in. */
 #pragma once
 
-#include "user/view/view.h"
+#include "user/view/text/replay_lines.h"
 
 struct replay;
 
-/* Writes the header. `origin` is what elapsed times count from. The catalog may go on growing. */
+/* Writes the header.  The catalog may go on growing. */
 struct replay *replay_begin(struct trace *trace, const struct view_request *request,
-			    struct output *output, struct findings *findings, uint64_t origin);
-
-/* For those who learn it only from the events. */
-void replay_set_origin(struct replay *replay, uint64_t origin);
-
-/*
- * For those who keep the lines apart: hears of each just before it is written. A watched line has a
- * tab in place of its indentation.
- */
-struct line_watcher {
-	/* Of a whole call on one line, the event is the entry. Returns whether the line counts. */
-	bool (*begin_line)(void *context, uint32_t task, size_t depth, const struct event *event);
-	void *context;
-};
+			    struct output *output, struct findings *findings);
 
 /* No delta is measured from a line that does not count. */
 void replay_watch(struct replay *replay, struct line_watcher watcher);

@@ -69,9 +69,7 @@ void backtraces_put_traced(struct line_printer *printer, const struct line_place
 		caller.function = place->task->frames.items[i].function;
 		if (count - i >= range.first && count - i < range.end)
 			put_line(printer, place, &caller,
-				 text_format(
-					 "[%2zu] %s", i,
-					 function_names_get(&printer->trace->names, caller.function)
-						 ->text));
+				 text_format("[%2zu] %s", i,
+					     trace_name(printer->trace, caller.function)));
 	}
 }

@@ -60,14 +60,14 @@ static void put_module(struct output *output, const struct replay_line *line)
 /* For the columns that hold a length of time. */
 static uint64_t duration_in(enum replay_column column, const struct replay_line *line)
 {
-	uint64_t time = line->event->time;
+	uint64_t time = line->event->time, origin = line->trace->origin;
 
 	if (column == DURATION)
 		return line->duration;
 	if (column == DELTA)
 		return line->delta;
 	if (column == ELAPSED)
-		return time > line->origin ? time - line->origin : NO_DURATION;
+		return time > origin ? time - origin : NO_DURATION;
 	if (!line->off)
 		return NO_DURATION;
 	if (column == ON_CPU)

@@ -12,7 +12,6 @@ struct replay_line {
 	const struct catalog_task *task;
 	const char *task_name;
 	const struct event *event; /* for a whole call on one line, its entry */
-	uint64_t origin; /* of elapsed times */
 	uint64_t duration, delta; /* or NO_DURATION */
 	const struct off_cpu *off; /* of the duration; NULL if it is unknown */
 	bool is_backtrace;

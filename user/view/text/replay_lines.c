@@ -39,7 +39,6 @@ static void put_columns(struct line_printer *printer, const struct line_place *p
 		.trace = printer->trace,
 		.addresses = printer->addresses,
 		.task = &task->identity,
-		.origin = printer->origin,
 		.task_name = place->task_name,
 		.event = event,
 		.duration = place->duration,
@@ -128,9 +127,8 @@ static void put_wait(struct line_printer *printer, const struct line_place *plac
 		     const struct event *event, bool is_whole)
 {
 	begin_event(printer, place, event, COLOR_GREEN);
-	output_text(printer->output,
-		    is_whole ? function_names_get(&printer->trace->names, event->function)->text :
-			       view_switch_text(printer->trace, event));
+	output_text(printer->output, is_whole ? trace_name(printer->trace, event->function) :
+						view_switch_text(printer->trace, event));
 	if (printer->stack_at_time)
 		put_wait_details(printer, place, event, event->kind == EVENT_ENTRY,
 				 is_whole || event->kind == EVENT_EXIT);
@@ -215,17 +213,6 @@ static bool put_result(struct line_printer *printer, const struct event *exit)
 	return true;
 }
 
-static void put_source(struct line_printer *printer, uint32_t function)
-{
-	struct detail source = details_find(printer->trace->details, function, DETAIL_SOURCE);
-
-	if (!source.text)
-		return;
-	output_color(printer->output, COLOR_GRAY);
-	output_format(printer->output, " /* %s:%u */", source.text, source.number);
-	output_color(printer->output, COLOR_RESET);
-}
-
 void lines_put_call(struct line_printer *printer, const struct line_place *place,
 		    const struct event *entry, const struct event *exit)
 {
@@ -251,7 +238,7 @@ void lines_put_call(struct line_printer *printer, const struct line_place *place
 	else if (entry->manner == ENTRY_EARLIER)
 		output_colored(output, COLOR_GRAY, " /* begun earlier */");
 	if (printer->request->shows_sources)
-		put_source(printer, entry->function);
+		view_put_source(output, printer->trace, entry->function, " /* ", " */");
 	output_text(output, "\n");
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "user/model/waits/stack_at_time.h"
-#include "user/view/text/replay.h"
 #include "user/view/text/replay_columns.h"
+#include "user/view/view.h"
 
 struct replay_frame {
 	uint64_t start;
@@ -28,6 +28,16 @@ struct replay_task {
 	bool knows_off;
 };
 
+/*
+ * For those who keep the lines apart: hears of each just before it is written. A watched line has a
+ * tab in place of its indentation.
+ */
+struct line_watcher {
+	/* Of a whole call on one line, the event is the entry. Returns whether the line counts. */
+	bool (*begin_line)(void *context, uint32_t task, size_t depth, const struct event *event);
+	void *context;
+};
+
 struct line_printer {
 	struct trace *trace;
 	const struct view_request *request;
@@ -36,7 +46,6 @@ struct line_printer {
 	bool has_display_triggers;
 	const struct replay_task *last_task;
 	size_t tasks_with_lines;
-	uint64_t origin; /* of elapsed times */
 	bool has_calls;
 	bool splits_durations;
 	struct stack_at_time *stack_at_time; /* for --sched */

@@ -9,6 +9,7 @@
 #include "user/store/task_reader.h"
 #include "user/view/text/column_tables.h"
 #include "user/view/text/report_diff.h"
+#include "user/view/text/views.h"
 
 #define TASK_NAME_WIDTH 16
 #define SPLIT_FIGURES 4
@@ -117,13 +118,6 @@ static struct figure_row row_of(struct trace *trace, const struct view_request *
 	return row;
 }
 
-static unsigned overhead_percent(const struct statistics *statistics)
-{
-	if (statistics->overhead >= statistics->time)
-		return statistics->time ? 100 : 0;
-	return (unsigned)(100 * (double)statistics->overhead / (double)statistics->time);
-}
-
 static void conclude(const struct trace *trace, struct statistics *statistics,
 		     struct findings *findings)
 {
@@ -131,7 +125,7 @@ static void conclude(const struct trace *trace, struct statistics *statistics,
 	findings->hides_marks = true;
 	findings->lower_bounds += statistics->unobserved_ends;
 	findings->cut_off += statistics->cut_off;
-	findings->overhead_percent = trace->net ? 0 : overhead_percent(statistics);
+	findings->overhead_percent = statistics_overhead_percent(statistics, trace->net);
 	statistics_free(statistics);
 }
 

@@ -6,7 +6,7 @@
 #include "user/model/merge.h"
 #include "user/model/waits/stack_at_time.h"
 #include "user/view/text/column_tables.h"
-#include "user/view/view.h"
+#include "user/view/text/views.h"
 
 /* In the order of wait_report_columns. */
 enum {
@@ -112,8 +112,7 @@ static void take(struct ranking *ranking, struct waiter *waiter, const struct ev
 		else
 			waiter->calls.count--;
 	} else if (event->kind == EVENT_ENTRY) {
-		wait_begin(&waiter->wait, trace->catalog, event,
-			   event->function != trace->first_wait);
+		wait_begin(&waiter->wait, trace, event);
 		waiter->start = event_clock(event, trace->net);
 		waiter->is_waiting = true;
 		waiter->began_unshown = event->manner == ENTRY_UNSHOWN;

@@ -1,11 +1,11 @@
-#include "user/view/text/samples.h"
-
+/* What --sample recorded: as a flat profile, and as folded stacks for a flame graph. */
 #include <inttypes.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/model/stats/profile.h"
+#include "user/view/text/views.h"
 
 #define RULE "===================="
 

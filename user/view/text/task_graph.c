@@ -4,7 +4,7 @@
 #include "user/model/stats/statistics.h"
 #include "user/store/task_reader.h"
 #include "user/view/text/column_tables.h"
-#include "user/view/view.h"
+#include "user/view/text/views.h"
 
 struct task_node {
 	const struct task_statistics *statistics;

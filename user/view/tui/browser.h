@@ -1,46 +1,37 @@
-/* What the panes share: the trace, the status line, and the ways from one pane to another. */
+/* What every pane works with: the trace, the keyboard and the status line. */
 #pragma once
 
-#include "user/view/tui/busy.h"
-#include "user/view/tui/pane.h"
+#include "user/view/view.h"
+
+/* A long read that is in progress; see busy.h. */
+struct busy {
+	const char *action; /* NULL while there is none */
+	uint64_t done, total; /* bytes; the total is 0 if it is unknown */
+	uint64_t next_look;
+	bool is_cancelled;
+	uint64_t stop; /* the trace's, saved to be restored */
+	struct trace_counts counts; /* likewise */
+};
 
 struct browser {
 	struct trace *trace;
 	const struct view_request *request;
 	struct findings *findings; /* of the last reading of the whole trace */
 	struct output *text; /* to memory, for whatever is about to be drawn */
-	struct pane *pane; /* on the screen; NULL until the first is ready */
-	struct pane *graph, *focus, *report, *replay, *info, *sessions;
-	VEC(struct visit) history; /* of the jumps */
 	struct busy busy;
+	VEC(int) typed; /* keys that came during a long read, of which `taken` are handled */
+	size_t taken;
 	char *search, *message; /* or NULL */
-	size_t warnings;
+	bool has_pane; /* the first is ready, so the screen is no longer blank */
 	bool quits;
 };
 
-/* Takes the place of the status until the next key. */
+/* Shows a message in place of the status line, until the next key. */
 void browser_say(struct browser *browser, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* What has been written to `text`. It lasts until the next write. */
-char *browser_take_text(struct browser *browser);
-
-/* The name that a function is shown under. */
-const char *browser_name(struct browser *browser, uint32_t function);
-
-/* Loads a pane and puts it on the screen. Returns false if the user has cancelled that. */
-bool browser_show(struct browser *browser, struct pane *pane);
-
-/* Where the cursor is, and a note of that for the way back. */
-struct visit browser_here(struct browser *browser);
-void browser_remember(struct browser *browser, struct visit visit);
-
 /* The next key, of those typed ahead or from the terminal. */
 int browser_key(struct browser *browser);
-void browser_take_key(struct browser *browser, int key);
-
-/* Draws the pane and the status line. */
-void browser_draw(struct browser *browser);
 
 /* Draws a status line, with `right` at its end if there is room. */
 void browser_draw_status(const char *left, const char *right);

@@ -5,7 +5,6 @@
 #include "user/base/text.h"
 #include "user/view/tui/screen/curses.h"
 #include "user/view/tui/screen/paint.h"
-#include "user/view/tui/screen/terminal.h"
 
 #define BOX_WIDTH 68
 #define LONGEST_ANSWER 1024
@@ -59,7 +58,7 @@ static void draw_rule(struct brush brush, const char *heading)
 	free(text);
 }
 
-static void draw_box(struct browser *browser, struct box *box)
+static void draw_box(struct pane *pane, struct box *box)
 {
 	int rows = (int)rows_of(box), width = MIN(BOX_WIDTH, paint_columns());
 	struct brush brush = { (paint_rows() - rows) / 2 - 1, (paint_columns() - width) / 2,
@@ -68,8 +67,8 @@ static void draw_box(struct browser *browser, struct box *box)
 	if (box->choice != NO_CHOICE)
 		box->top = MAX(MIN(box->top, box->choice) + rows, box->choice + 1) - rows;
 	box->top = MIN(box->top, box->count - rows);
-	pane_show_cursor(browser->pane);
-	pane_draw(browser->pane);
+	pane_show_cursor(pane);
+	pane_draw(pane);
 	if (paint_rows() > 1)
 		browser_draw_status("", "");
 	draw_rule(brush, box->heading);
@@ -91,47 +90,47 @@ static int step_of(int key)
 	return (key == KEY_DOWN || key == 'j') - (key == KEY_UP || key == 'k');
 }
 
-void dialog_help(struct browser *browser)
+void dialog_help(struct pane *pane)
 {
 	struct box box = { " Help: any other key closes it ", help, ARRAY_SIZE(help), 0,
 			   NO_CHOICE };
 	int key;
 
 	do {
-		draw_box(browser, &box);
-		key = browser_key(browser);
+		draw_box(pane, &box);
+		key = browser_key(pane->browser);
 		if (box.top || step_of(key) > 0)
 			box.top += step_of(key);
 	} while (key == KEY_RESIZE || (step_of(key) && rows_of(&box) < box.count));
 }
 
-static void draw_fields(struct browser *browser, struct box *box, column_set chosen)
+static void draw_fields(struct pane *pane, struct box *box, column_set chosen)
 {
 	char *lines[8 * sizeof(chosen)] = { NULL };
 	size_t count = box->count;
 
 	for (size_t i = 0; i < count; i++)
 		lines[i] = text_format("%c [%c] %s", i == box->choice ? '>' : ' ',
-				       chosen >> i & 1 ? 'x' : ' ', browser->pane->table[i].name);
+				       chosen >> i & 1 ? 'x' : ' ', pane->table[i].name);
 	box->lines = (const char *const *)lines;
-	draw_box(browser, box);
+	draw_box(pane, box);
 	box->lines = NULL;
 	for (size_t i = 0; i < count; i++)
 		free(lines[i]);
 }
 
-column_set dialog_choose_columns(struct browser *browser)
+column_set dialog_choose_columns(struct pane *pane)
 {
 	struct box box = { " Fields: Space checks, Enter applies, q closes " };
-	column_set chosen = browser->pane->columns;
+	column_set chosen = pane->columns;
 
-	while (browser->pane->table[box.count].name)
+	while (pane->table[box.count].name)
 		box.count++;
-	while (box.count && !browser->quits) {
+	while (box.count && !pane->browser->quits) {
 		int key;
 
-		draw_fields(browser, &box, chosen);
-		key = browser_key(browser);
+		draw_fields(pane, &box, chosen);
+		key = browser_key(pane->browser);
 		if (key == '\n')
 			return chosen;
 		if (key == 'f' || key == 'q' || key == KEY_ESCAPE)
@@ -141,16 +140,16 @@ column_set dialog_choose_columns(struct browser *browser)
 		if (box.choice + step_of(key) < box.count)
 			box.choice += step_of(key);
 	}
-	return browser->pane->columns;
+	return pane->columns;
 }
 
-static void draw_answer(struct browser *browser, const char *question, const char *answer)
+static void draw_answer(struct pane *pane, const char *question, const char *answer)
 {
 	char *text = text_format("%s%s_", question, answer);
 	size_t width = paint_width(text);
 
-	pane_show_cursor(browser->pane);
-	pane_draw(browser->pane);
+	pane_show_cursor(pane);
+	pane_draw(pane);
 	paint((struct brush){ paint_rows() - 1, 0, paint_columns(), PAINT_PLAIN, 0,
 			      width - MIN(width, (size_t)paint_columns()) },
 	      text);
@@ -165,16 +164,16 @@ static size_t without_last_character(const char *text, size_t size)
 	return size;
 }
 
-char *dialog_ask(struct browser *browser, const char *question)
+char *dialog_ask(struct pane *pane, const char *question)
 {
 	char answer[LONGEST_ANSWER] = "";
 	size_t size = 0;
 
-	while (!browser->quits) {
+	while (!pane->browser->quits) {
 		int key;
 
-		draw_answer(browser, question, answer);
-		key = browser_key(browser);
+		draw_answer(pane, question, answer);
+		key = browser_key(pane->browser);
 		if (key == '\n' || key == KEY_ESCAPE)
 			return key == '\n' && size ? text_copy(answer) : NULL;
 		if (key == KEY_BACKSPACE)

@@ -1,11 +1,11 @@
 /* What lies over a pane for a few keys. */
 #pragma once
 
-#include "user/view/tui/browser.h"
+#include "user/view/tui/pane.h"
 
 /* Reads a line in place of the status. NULL if it is empty or given up; the caller frees it. */
-char *dialog_ask(struct browser *browser, const char *question);
+char *dialog_ask(struct pane *pane, const char *question);
 
-/* The columns that the user wants the current pane to have. */
-column_set dialog_choose_columns(struct browser *browser);
-void dialog_help(struct browser *browser);
+/* The columns that the user wants the pane to have. */
+column_set dialog_choose_columns(struct pane *pane);
+void dialog_help(struct pane *pane);

@@ -50,6 +50,6 @@ void editor_open(struct browser *browser, uint32_t function)
 			    source.text);
 	else
 		browser_say(browser, "%s has no known source; build with -g, record with --srcline",
-			    browser_name(browser, function));
+			    trace_name(browser->trace, function));
 	free(path);
 }

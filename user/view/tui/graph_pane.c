@@ -3,6 +3,7 @@
 #include "user/base/text.h"
 #include "user/model/lookup/images.h"
 #include "user/view/text/graph.h"
+#include "user/view/text/views.h"
 #include "user/view/tui/panes.h"
 #include "user/view/tui/screen/outline.h"
 
@@ -116,15 +117,15 @@ static bool read_tree(struct graph_pane *graph, uint32_t focus, bool by_image)
 {
 	struct browser *browser = graph->pane.browser;
 	struct call_tree_request request = {
-		by_image, focus == NO_FUNCTION ? NULL : browser_name(browser, focus),
+		by_image, focus == NO_FUNCTION ? NULL : trace_name(browser->trace, focus),
 		.wants_ranges = graph_wants_ranges(graph->pane.columns)
 	};
 	struct call_tree tree = { 0 }, callers = { 0 };
 	uint64_t lower_bounds;
 
-	busy_begin(&browser->busy, "reading", EXTENT_WHOLE);
+	busy_begin(browser, "reading", EXTENT_WHOLE);
 	lower_bounds = call_tree_build(&tree, &callers, browser->trace, &request);
-	if (!busy_end(&browser->busy)) {
+	if (!busy_end(browser)) {
 		call_tree_free(&tree);
 		call_tree_free(&callers);
 		return false;
@@ -193,12 +194,13 @@ static bool change_focus(struct graph_pane *graph, uint32_t function, bool by_im
 	return true;
 }
 
-bool graph_pane_focus(struct pane *pane, uint32_t function, const struct pane *from)
+bool graph_pane_focus(struct pane *pane, uint32_t function, const struct pane *from,
+		      column_set columns)
 {
 	const struct graph_pane *other = from->kind == pane->kind ? (const void *)from : NULL;
 	column_set before = pane->columns;
 
-	pane->columns = other ? from->columns : pane->browser->graph->columns;
+	pane->columns = other ? from->columns : columns;
 	if (change_focus((struct graph_pane *)pane, function, other && other->by_image,
 			 other ? other->image : NO_IMAGE))
 		return true;
@@ -236,7 +238,7 @@ static const char *name_of(struct pane *pane, size_t item)
 {
 	uint32_t function = function_of((struct graph_pane *)pane, item);
 
-	return function == NO_FUNCTION ? NULL : browser_name(pane->browser, function);
+	return function == NO_FUNCTION ? NULL : trace_name(pane->browser->trace, function);
 }
 
 static uint32_t current_item(const struct pane *pane)
@@ -252,7 +254,7 @@ static void put_title(struct pane *pane, struct output *output)
 	output_text(output, pane->columns ? " :\t FUNCTION" : "\t FUNCTION");
 	if (graph->focus != NO_FUNCTION)
 		output_format(output, ": callers and callees of '%s'",
-			      browser_name(pane->browser, graph->focus));
+			      trace_name(pane->browser->trace, graph->focus));
 }
 
 /* A path has no least or most time. Each step has its own address, and only the first a self time.
@@ -292,7 +294,7 @@ static void put_row(struct pane *pane, size_t number, struct output *output)
 		return;
 	if (role == ROLE_PROGRAM) {
 		output_format(output, "(1) %s",
-			      text_file_name(session_program(trace, graph->image)));
+			      text_file_name(trace_image_program(trace, graph->image)));
 	} else if (role == ROLE_CALLERS_HEADING) {
 		output_text(output, "========== Back-trace ==========");
 		if (graph->paths_left_out)
@@ -304,7 +306,7 @@ static void put_row(struct pane *pane, size_t number, struct output *output)
 		output_format(output, "(%" PRIu64 ") %s", counted_node(graph, row.item)->calls,
 			      name_of(pane, row.item));
 		if (pane->browser->request->shows_sources)
-			view_put_source(output, trace, function_of(graph, row.item));
+			view_put_source(output, trace, function_of(graph, row.item), " [", "]");
 		figures_put_losses(output, losses_of_function(trace, function_of(graph, row.item)));
 	}
 }
@@ -333,7 +335,7 @@ static uint32_t longest_child(const struct graph_pane *graph, uint32_t item)
 	return longest;
 }
 
-static bool take_key(struct pane *pane, int key)
+static int take_key(struct pane *pane, int key)
 {
 	struct graph_pane *graph = (struct graph_pane *)pane;
 	struct outline *outline = &graph->outline;
@@ -352,10 +354,10 @@ static bool take_key(struct pane *pane, int key)
 	else if (key == 'l')
 		item = longest_child(graph, item);
 	else
-		return false;
+		return key;
 	if (item != NO_ITEM)
 		go_to(graph, item);
-	return true;
+	return NO_KEY;
 }
 
 static void find(struct pane *pane, const char *text, enum search_direction direction)
@@ -434,8 +436,8 @@ static bool put_status(struct pane *pane, struct output *output)
 		return false;
 	else if (graph->by_image)
 		output_format(output, "session %016" PRIx64 " (%s)",
-			      session_id(trace, graph->image),
-			      session_program(trace, graph->image));
+			      trace_image_session(trace, graph->image),
+			      trace_image_program(trace, graph->image));
 	else
 		output_text(output, "all sessions");
 	return true;

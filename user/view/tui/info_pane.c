@@ -1,6 +1,7 @@
 /* What `info` prints, below the warnings that other commands give on stderr. */
 #include "user/base/text.h"
 #include "user/view/output/screen_lines.h"
+#include "user/view/text/views.h"
 #include "user/view/tui/panes.h"
 #include "user/view/warnings.h"
 
@@ -37,10 +38,10 @@ static bool load(struct pane *pane)
 	struct browser *browser = pane->browser;
 	char *text;
 
-	busy_begin(&browser->busy, "reading", EXTENT_PART);
+	busy_begin(browser, "reading", EXTENT_PART);
 	info_view.show(browser->trace, browser->request, browser->text, browser->findings);
-	text = browser_take_text(browser);
-	if (!busy_end(&browser->busy))
+	text = output_take(browser->text, NULL);
+	if (!busy_end(browser))
 		return false;
 	release(pane);
 	add_warnings(lines, browser);

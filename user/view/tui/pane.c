@@ -3,10 +3,8 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
-#include "user/view/tui/browser.h"
 #include "user/view/tui/screen/curses.h"
 #include "user/view/tui/screen/paint.h"
-#include "user/view/tui/screen/terminal.h"
 
 #define GUTTER 1
 #define SIDESTEP 8
@@ -118,7 +116,7 @@ size_t pane_search(struct pane *pane, struct haystack haystack, const char *text
 static const char *text_of_row(struct pane *pane, size_t row)
 {
 	pane->kind->put_row(pane, row, pane->browser->text);
-	return browser_take_text(pane->browser);
+	return output_take(pane->browser->text, NULL);
 }
 
 void pane_find(struct pane *pane, const char *text, enum search_direction direction)
@@ -158,7 +156,7 @@ static const char *title_of(struct pane *pane, size_t *fixed)
 	char *title, *tab;
 
 	pane->kind->put_title(pane, pane->browser->text);
-	title = browser_take_text(pane->browser);
+	title = output_take(pane->browser->text, NULL);
 	tab = strchr(title, '\t');
 	*fixed = tab && tab - title + GUTTER + NARROWEST <= paint_columns() ? tab - title : 0;
 	if (tab)
@@ -171,7 +169,7 @@ bool pane_hides_names(struct pane *pane)
 	const char *title;
 
 	pane->kind->put_title(pane, pane->browser->text);
-	title = browser_take_text(pane->browser);
+	title = output_take(pane->browser->text, NULL);
 	return pane->columns &&
 	       strcspn(title, "\t") + GUTTER + NARROWEST > paint_columns() + pane->shift;
 }

@@ -1,11 +1,11 @@
 /* One view in the browser: rows, of which the cursor is on one. */
 #pragma once
 
-#include "user/view/view.h"
+#include "user/view/tui/busy.h"
+#include "user/view/tui/screen/terminal.h"
 
 #define NO_FUNCTION UINT32_MAX
 
-struct browser;
 struct pane;
 
 enum search_direction {
@@ -37,11 +37,11 @@ struct pane_kind {
 	void (*put_row)(struct pane *pane, size_t row, struct output *output);
 	void (*release)(struct pane *pane);
 
-	/* Gets the rows ready for the columns. If that is cancelled, returns false and keeps the
-	 * old. */
+	/* Computes the rows. If that is cancelled, returns false and keeps the old ones. */
 	bool (*load)(struct pane *pane);
 	bool (*is_gap)(struct pane *pane, size_t row); /* the cursor passes over it */
-	bool (*take_key)(struct pane *pane, int key); /* returns whether the key is its own */
+	/* Returns NO_KEY if it has used the key, or else the key to handle as in any pane. */
+	int (*take_key)(struct pane *pane, int key);
 	/* Moves the cursor to a match. Without this, pane_find() looks through the rows. */
 	void (*find)(struct pane *pane, const char *text, enum search_direction direction);
 	void (*settle)(struct pane *pane); /* after every key */
@@ -64,6 +64,7 @@ struct pane {
 	column_set columns;
 	size_t count, cursor, top;
 	size_t shift; /* columns that have been scrolled out at the left */
+	bool has_jumped; /* set by take_key(), so that `b` leads back to where the key came */
 };
 
 /* How many rows the screen has for a pane; at least one. */

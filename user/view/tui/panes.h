@@ -1,8 +1,7 @@
 /* The kinds of pane. None reads the trace until it is first shown. */
 #pragma once
 
-#include "user/view/tui/browser.h"
-#include "user/view/tui/seek/call_search.h"
+#include "user/view/tui/pane.h"
 
 /* The call tree of one program that was run, or of one function with the paths to it. */
 struct pane *graph_pane_create(struct browser *browser, column_set columns);
@@ -12,20 +11,14 @@ const index_vec *graph_pane_sessions(const struct pane *pane);
 uint32_t graph_pane_session(const struct pane *pane);
 void graph_pane_choose(struct pane *pane, size_t session);
 
-/* Loads a function's graph: in the same session as `from`, if that is a graph too. */
-bool graph_pane_focus(struct pane *pane, uint32_t function, const struct pane *from);
+/* Loads a function's graph, with the session and columns of `from` if that is a graph too. */
+bool graph_pane_focus(struct pane *pane, uint32_t function, const struct pane *from,
+		      column_set columns);
 
 struct pane *report_pane_create(struct browser *browser, column_set columns);
 void report_pane_select(struct pane *pane, uint32_t function);
 
 struct pane *replay_pane_create(struct browser *browser, column_set columns);
 
-/* Loads the rows around a call, unless that is cancelled. Its task may be NO_TASK. */
-bool replay_pane_go_to_call(struct pane *pane, struct call_id call);
-
 struct pane *info_pane_create(struct browser *browser);
-struct pane *sessions_pane_create(struct browser *browser);
-
-/* The path of an image's program, and what `graph` calls its session. */
-const char *session_program(const struct trace *trace, uint32_t image);
-uint64_t session_id(const struct trace *trace, uint32_t image);
+struct pane *sessions_pane_create(struct browser *browser, struct pane *graph);

@@ -1,11 +1,12 @@
-/* The keys that are the replay's own. */
+#include "user/view/tui/replay_keys.h"
+
 #include <sys/param.h>
 
 #include "user/base/text.h"
 #include "user/spec/amounts.h"
 #include "user/view/tui/dialogs.h"
-#include "user/view/tui/replay_pane.h"
 #include "user/view/tui/screen/curses.h"
+#include "user/view/tui/seek/call_search.h"
 
 static void go_to_edge(struct replay_pane *replay, int key)
 {
@@ -65,10 +66,10 @@ static void go_to_relative(struct replay_pane *replay, int key)
 
 	if (key == 'l' && line->call.function == NO_FUNCTION)
 		return;
-	busy_begin(&browser->busy, "searching", EXTENT_PART);
+	busy_begin(browser, "searching", EXTENT_PART);
 	is_found = calls_find_callee(browser->trace, key == 'l' ? line->call : line->caller,
 				     line->call, key == 'l' ? RELATION_LONGEST : relation, &call);
-	if (busy_end(&browser->busy) && is_found)
+	if (busy_end(browser) && is_found)
 		step_to(replay, call);
 }
 
@@ -100,19 +101,18 @@ static void go_to_task(struct replay_pane *replay, uint32_t task, uint64_t time,
 {
 	struct browser *browser = replay->pane.browser;
 	struct chunk_map map = chunk_map_make(browser->trace, task);
-	struct visit start = browser_here(browser);
 	uint64_t last;
 
-	busy_begin(&browser->busy, "searching", EXTENT_PART);
+	busy_begin(browser, "searching", EXTENT_PART);
 	last = walk_count_back(&map, NULL, time + 1, 1);
 	chunk_map_free(&map);
-	if (!busy_end(&browser->busy))
+	if (!busy_end(browser))
 		return;
 	if (!last) {
 		browser_say(browser, "%s, which has no line here until then", description);
 	} else if (replay_pane_jump(replay, (struct line_key){ last }, task)) {
 		settle_on_task(replay, task, last);
-		browser_remember(browser, start);
+		replay->pane.has_jumped = true;
 		browser_say(browser, "%s; b goes back", description);
 	}
 }
@@ -143,10 +143,10 @@ static void go_to_waker(struct replay_pane *replay, int key __attribute__((unuse
 	struct wait wait;
 
 	if (!has_wait && call.function != NO_FUNCTION) {
-		busy_begin(&browser->busy, "searching", EXTENT_PART);
+		busy_begin(browser, "searching", EXTENT_PART);
 		has_wait =
 			calls_find_callee(browser->trace, call, call, RELATION_LONGEST_WAIT, &call);
-		if (!busy_end(&browser->busy))
+		if (!busy_end(browser))
 			return;
 	}
 	if (!has_wait)
@@ -163,7 +163,7 @@ static void go_to_waker(struct replay_pane *replay, int key __attribute__((unuse
 static bool parse_place(const struct replay_pane *replay, const char *text, uint64_t *time)
 {
 	const struct trace *trace = replay->pane.browser->trace;
-	uint64_t start = MAX(replay->origin, trace->start);
+	uint64_t start = MAX(trace->origin, trace->start);
 	uint64_t end = MIN(*vec_last(&replay->map.chunk_ends), trace->stop);
 	char *range_text = text_format("%s~", text);
 	struct time_range range = { 0 };
@@ -175,7 +175,7 @@ static bool parse_place(const struct replay_pane *replay, const char *text, uint
 		*time = start + (uint64_t)(share * (double)(end - MIN(start, end)));
 	} else {
 		is_good = !parse_time_range(range_text, &range);
-		*time = range.start.time + (range.start.is_elapsed ? replay->origin : 0);
+		*time = range.start.time + (range.start.is_elapsed ? trace->origin : 0);
 	}
 	free(range_text);
 	return is_good;
@@ -184,8 +184,8 @@ static bool parse_place(const struct replay_pane *replay, const char *text, uint
 static void go_to_time(struct replay_pane *replay, int key __attribute__((unused)))
 {
 	struct browser *browser = replay->pane.browser;
-	struct visit start = browser_here(browser);
-	char *text = replay->map.chunk_ends.count ? dialog_ask(browser, "Go to time: ") : NULL;
+	char *text =
+		replay->map.chunk_ends.count ? dialog_ask(&replay->pane, "Go to time: ") : NULL;
 	uint64_t time;
 
 	if (!text)
@@ -195,12 +195,12 @@ static void go_to_time(struct replay_pane *replay, int key __attribute__((unused
 			    text);
 	} else if (replay_pane_move(replay, (struct line_key){ time }, replay->only_task)) {
 		pane_center(&replay->pane);
-		browser_remember(browser, start);
+		replay->pane.has_jumped = true;
 	}
 	free(text);
 }
 
-bool replay_pane_take_key(struct pane *pane, int key)
+int replay_pane_take_key(struct pane *pane, int key)
 {
 	static const struct {
 		int key;
@@ -225,8 +225,8 @@ bool replay_pane_take_key(struct pane *pane, int key)
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {
 		if (bindings[i].key == key) {
 			bindings[i].act((struct replay_pane *)pane, key);
-			return true;
+			return NO_KEY;
 		}
 	}
-	return false;
+	return key;
 }

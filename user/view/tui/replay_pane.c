@@ -1,118 +1,14 @@
-#include "user/view/tui/replay_pane.h"
-
+/* The pane that shows the lines of `replay`. */
 #include <sys/param.h>
 
+#include "user/view/text/views.h"
+#include "user/view/tui/panes.h"
+#include "user/view/tui/replay_keys.h"
 #include "user/view/tui/screen/paint.h"
+#include "user/view/tui/seek/call_search.h"
 #include "user/view/wait_text.h"
 
 #define INDENT 2
-#define LEAST_MARGIN 256
-
-/* The window moves on before the cursor comes nearer than this to an edge. */
-static size_t margin(void)
-{
-	return MAX(2 * pane_height(), LEAST_MARGIN);
-}
-
-static struct line_scan scan_of(struct replay_pane *replay, const struct chunk_map *map)
-{
-	replay->request.columns = replay->pane.columns;
-	return (struct line_scan){ map, &replay->folds, &replay->request, replay->origin,
-				   replay->pane.browser->text->colored };
-}
-
-static void prepare(struct replay_pane *replay)
-{
-	struct trace *trace = replay->pane.browser->trace;
-
-	if (replay->stack_at_time)
-		return;
-	replay->stack_at_time = stack_at_time_create(trace);
-	replay->origin = trace_origin(trace);
-}
-
-bool replay_pane_move(struct replay_pane *replay, struct line_key at, uint32_t only_task)
-{
-	struct pane *pane = &replay->pane;
-	struct browser *browser = pane->browser;
-	struct chunk_map map = chunk_map_make(browser->trace, only_task);
-	size_t row_on_screen = pane->cursor - MIN(pane->top, pane->cursor);
-	struct replay_window window;
-	struct line_scan scan;
-
-	busy_begin(&browser->busy, "reading", EXTENT_PART);
-	prepare(replay);
-	scan = scan_of(replay, &map);
-	window = replay_window_load(&scan, at, 4 * margin());
-	if (!busy_end(&browser->busy)) {
-		replay_window_free(&window);
-		chunk_map_free(&map);
-		return false;
-	}
-	replay_window_free(&replay->window);
-	chunk_map_free(&replay->map);
-	replay->window = window;
-	replay->map = map;
-	replay->only_task = only_task;
-	if (scan.findings.waits.is_needed)
-		browser->findings->waits = scan.findings.waits;
-	pane->count = window.lines.count;
-	pane->cursor = window.middle;
-	pane->top = pane->cursor - MIN(row_on_screen, pane->cursor);
-	return true;
-}
-
-static void unfold_at(struct replay_pane *replay, uint32_t task, uint64_t time)
-{
-	struct position position = stack_at_time_at(replay->stack_at_time, task, time);
-	bool may_be_folded = false; /* by a caller */
-
-	for (size_t i = 0; i < position.depth; i++) {
-		struct call_id call = { position.calls[i].start, task, position.calls[i].function };
-		enum fold fold = folds_get(&replay->folds, call);
-
-		if (fold == FOLD_CALL || may_be_folded)
-			folds_set(&replay->folds, call, FOLD_NOTHING);
-		may_be_folded |= fold == FOLD_CALLEES;
-	}
-}
-
-bool replay_pane_jump(struct replay_pane *replay, struct line_key at, uint32_t task)
-{
-	if (task == NO_TASK) {
-		folds_clear(&replay->folds);
-	} else if (replay->folds.count) {
-		unfold_at(replay, task, at.time - !!at.time);
-		unfold_at(replay, task, at.time);
-	}
-	if (!replay_pane_move(replay, at, replay->only_task == NO_TASK ? NO_TASK : task))
-		return false;
-	pane_center(&replay->pane);
-	return true;
-}
-
-/* Several lines may have the call's time. */
-bool replay_pane_go_to_call(struct pane *pane, struct call_id call)
-{
-	struct replay_pane *replay = (struct replay_pane *)pane;
-	const char *name = browser_name(pane->browser, call.function);
-
-	if (!replay_pane_jump(replay, (struct line_key){ call.time }, call.task))
-		return false;
-	for (size_t row = pane->cursor; row < pane->count; row++) {
-		const struct scanned_line *line = &replay->window.lines.items[row];
-
-		if (line->at.time != call.time)
-			break;
-		if (line->is_exit || line->call.function == NO_FUNCTION ||
-		    (call.task != NO_TASK && line->call.task != call.task) ||
-		    strcmp(browser_name(pane->browser, line->call.function), name) != 0)
-			continue;
-		pane_jump(pane, row);
-		break;
-	}
-	return true;
-}
 
 static struct visit here(struct pane *pane)
 {
@@ -138,8 +34,9 @@ static void settle(struct pane *pane)
 {
 	const struct replay_window *window = &((struct replay_pane *)pane)->window;
 
-	if (pane->count && ((!window->has_first && pane->cursor < margin()) ||
-			    (!window->has_last && pane->count - pane->cursor < margin())))
+	if (pane->count &&
+	    ((!window->has_first && pane->cursor < replay_pane_margin()) ||
+	     (!window->has_last && pane->count - pane->cursor < replay_pane_margin())))
 		load(pane);
 }
 
@@ -174,7 +71,7 @@ static void put_row(struct pane *pane, size_t row, struct output *output)
 static void find(struct pane *pane, const char *text, enum search_direction direction)
 {
 	struct replay_pane *replay = (struct replay_pane *)pane;
-	struct line_scan scan = scan_of(replay, &replay->map);
+	struct line_scan scan = replay_pane_scan(replay, &replay->map);
 	struct visit start = here(pane);
 	struct line_key at = { start.replay.time, start.replay.rank + (direction == SEARCH_NEXT) };
 	struct scanned_line line;
@@ -182,9 +79,9 @@ static void find(struct pane *pane, const char *text, enum search_direction dire
 
 	scan.folds = NULL;
 	scan.is_colored = false;
-	busy_begin(&pane->browser->busy, "searching", EXTENT_PART);
+	busy_begin(pane->browser, "searching", EXTENT_PART);
 	is_found = replay_search(&scan, text, at, direction != SEARCH_PREVIOUS, &line);
-	if (!busy_end(&pane->browser->busy))
+	if (!busy_end(pane->browser))
 		return;
 	if (is_found)
 		replay_pane_jump(replay, line.at, line.call.task);
@@ -209,19 +106,11 @@ static bool put_status(struct pane *pane, struct output *output)
 	struct call_id call = replay_pane_line(replay)->call;
 	struct trace *trace = pane->browser->trace;
 	struct wait wait;
-	char *cause, *culprit;
 
 	if (!trace_is_wait(trace, call.function) ||
 	    !calls_find_wait(trace, call.task, call.time, &wait) || !wait.has_details)
 		return false;
-	cause = wait_cause(&wait);
-	culprit = stack_at_time_culprit(replay->stack_at_time, &wait, true);
-	output_text(output, cause);
-	if (culprit)
-		output_format(output, "%s by %s",
-			      wait.from.state == WAIT_PREEMPTED ? "" : ", woken", culprit);
-	free(cause);
-	free(culprit);
+	output_wait_summary(output, replay->stack_at_time, &wait);
 	return true;
 }
 
@@ -232,14 +121,14 @@ static void put_position(struct pane *pane, struct output *output)
 	const struct trace *trace = pane->browser->trace;
 	const address_vec *chunk_ends = &replay->map.chunk_ends;
 	uint64_t time = replay_pane_line(replay)->at.time;
-	uint64_t start = MAX(replay->origin, trace->start);
+	uint64_t start = MAX(trace->origin, trace->start);
 	uint64_t end = MIN(chunk_ends->count ? *vec_last(chunk_ends) : 0, trace->stop);
 	double share =
 		time > start && end > start ? (double)(time - start) / (double)(end - start) : 0;
 
 	if (replay->window.has_last && pane->cursor + 1 == pane->count)
 		share = 1;
-	output_format(output, "at %s %3u%%", duration_text(time - MIN(time, replay->origin)).text,
+	output_format(output, "at %s %3u%%", duration_text(time - MIN(time, trace->origin)).text,
 		      (unsigned)(100 * MIN(share, 1)));
 }
 

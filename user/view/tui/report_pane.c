@@ -1,4 +1,5 @@
 #include "user/view/text/report.h"
+#include "user/view/text/views.h"
 #include "user/view/tui/panes.h"
 
 struct report_pane {
@@ -25,9 +26,9 @@ static bool load(struct pane *pane)
 	if (report->table.columns && !(pane->columns & ~report->known))
 		return true;
 	request.columns = pane->columns | report->known;
-	busy_begin(&browser->busy, "reading", EXTENT_WHOLE);
+	busy_begin(browser, "reading", EXTENT_WHOLE);
 	table = report_tabulate(browser->trace, &request, &findings);
-	if (!busy_end(&browser->busy)) {
+	if (!busy_end(browser)) {
 		figure_table_free(&table);
 		return false;
 	}
@@ -46,7 +47,7 @@ static bool load(struct pane *pane)
 void report_pane_select(struct pane *pane, uint32_t wanted)
 {
 	struct report_pane *report = (struct report_pane *)pane;
-	const char *name = browser_name(pane->browser, wanted);
+	const char *name = trace_name(pane->browser->trace, wanted);
 
 	for (size_t row = 0; row < pane->count; row++) {
 		if (!strcmp(report->table.rows.items[row].name, name)) {
@@ -85,13 +86,12 @@ static void sort_by_next(struct report_pane *report)
 	report->pane.cursor = 0;
 }
 
-static bool take_key(struct pane *pane, int key)
+static int take_key(struct pane *pane, int key)
 {
-	if (key == 's')
-		sort_by_next((struct report_pane *)pane);
-	else if (key == '\n')
-		browser_take_key(pane->browser, 'g');
-	return key == 's' || key == '\n';
+	if (key != 's')
+		return key == '\n' ? 'g' : key;
+	sort_by_next((struct report_pane *)pane);
+	return NO_KEY;
 }
 
 static const char *name_of(struct pane *pane, size_t row)

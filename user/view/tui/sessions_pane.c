@@ -17,23 +17,19 @@ static const struct {
 	{ 'q', "quit" },
 };
 
-const char *session_program(const struct trace *trace, uint32_t image)
-{
-	const struct catalog *catalog = trace->catalog;
+struct sessions_pane {
+	struct pane pane;
+	struct pane *graph;
+};
 
-	return image == NO_IMAGE ? trace_program(trace) :
-				   catalog->texts.items[catalog->images.items[image].path];
-}
-
-uint64_t session_id(const struct trace *trace, uint32_t image)
+static struct pane *graph_of(const struct pane *pane)
 {
-	return image == NO_IMAGE ? reader_start(trace->reader) :
-				   trace->catalog->images.items[image].id;
+	return ((const struct sessions_pane *)pane)->graph;
 }
 
 static const index_vec *sessions_of(const struct pane *pane)
 {
-	return graph_pane_sessions(pane->browser->graph);
+	return graph_pane_sessions(graph_of(pane));
 }
 
 /* Until the graph has been read, one row stands for all of its sessions. */
@@ -64,25 +60,22 @@ static void put_row(struct pane *pane, size_t row, struct output *output)
 		output_text(output, " G  call Graph");
 	else
 		output_format(output, " %c  call Graph for session #%zu: %s",
-			      sessions->items[row] == graph_pane_session(pane->browser->graph) ?
-				      'G' :
-				      ' ',
+			      sessions->items[row] == graph_pane_session(graph_of(pane)) ? 'G' :
+											   ' ',
 			      row + 1,
-			      text_file_name(
-				      session_program(pane->browser->trace, sessions->items[row])));
+			      text_file_name(trace_image_program(pane->browser->trace,
+								 sessions->items[row])));
 }
 
-static bool take_key(struct pane *pane, int key)
+static int take_key(struct pane *pane, int key)
 {
 	size_t row = pane->cursor;
 
 	if (key != '\n')
-		return false;
+		return key;
 	if (row < sessions_of(pane)->count)
-		graph_pane_choose(pane->browser->graph, row);
-	browser_take_key(pane->browser,
-			 row < graph_rows(pane) ? 'G' : others[row - graph_rows(pane)].key);
-	return true;
+		graph_pane_choose(graph_of(pane), row);
+	return row < graph_rows(pane) ? 'G' : others[row - graph_rows(pane)].key;
 }
 
 static bool put_status(struct pane *pane, struct output *output)
@@ -93,8 +86,8 @@ static bool put_status(struct pane *pane, struct output *output)
 	if (pane->cursor >= sessions_of(pane)->count)
 		return false;
 	image = sessions_of(pane)->items[pane->cursor];
-	output_format(output, "%016" PRIx64 " (%s)", session_id(trace, image),
-		      session_program(trace, image));
+	output_format(output, "%016" PRIx64 " (%s)", trace_image_session(trace, image),
+		      trace_image_program(trace, image));
 	if (image != NO_IMAGE)
 		output_format(output, ", process %u", trace->catalog->images.items[image].process);
 	return true;
@@ -105,7 +98,9 @@ static const struct pane_kind sessions_kind = {
 	.put_status = put_status,
 };
 
-struct pane *sessions_pane_create(struct browser *browser)
+struct pane *sessions_pane_create(struct browser *browser, struct pane *graph)
 {
-	return duplicate(&(struct pane){ &sessions_kind, browser }, sizeof(struct pane));
+	struct sessions_pane sessions = { { &sessions_kind, browser }, graph };
+
+	return duplicate(&sessions, sizeof(sessions));
 }

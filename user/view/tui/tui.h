@@ -3,12 +3,5 @@
 
 #include "user/view/view.h"
 
-/*
- * Fails unless there is a terminal that it can use. If the recording comes from standard input,
- * keys are read from the controlling terminal.
- */
-int tui_check(bool input_is_taken);
-
-/* The first begins with the graph, and the second with the report. -f has chosen that one's
- * columns. */
-extern const struct view tui_view, tui_report_view;
+/* It begins with the graph or the report, and the request's columns are that pane's. */
+extern const struct view tui_view;

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -13,8 +14,8 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/base/memory.h"
 #include "user/view/tui/screen/curses.h"
-#include "user/view/tui/tui.h"
 
 #include <term.h> /* last, for its many macros */
 
@@ -62,7 +63,7 @@ static int check_type(void)
 	return 0;
 }
 
-int tui_check(bool input_is_taken)
+int terminal_check(bool input_is_taken)
 {
 	int fd;
 

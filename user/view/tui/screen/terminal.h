@@ -9,6 +9,12 @@
 #define NO_KEY (-1)
 #define KEY_HANGUP (-2) /* the terminal is gone */
 
+/*
+ * Fails unless there is a terminal that the browser can use. If the recording comes from standard
+ * input, keys are read from the controlling terminal.
+ */
+int terminal_check(bool input_is_taken);
+
 int terminal_open(bool is_colored);
 void terminal_close(void);
 

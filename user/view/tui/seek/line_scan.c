@@ -15,8 +15,7 @@ struct scanner_state {
 /* Behind the last line comes the list of the frames that are still open, which is left out. */
 static void end_line(struct scanner_state *state)
 {
-	size_t size;
-	char *text = (char *)output_take(state->output, &size);
+	char *text = output_take(state->output, NULL);
 
 	if (!state->counts || state->has_enough)
 		return;
@@ -111,8 +110,7 @@ bool line_scan_run(struct line_scan *scan, uint64_t from)
 	struct replay *replay;
 
 	state.output->colored = scan->is_colored;
-	replay = replay_begin(scan->map->trace, scan->request, state.output, &scan->findings,
-			      scan->origin);
+	replay = replay_begin(scan->map->trace, scan->request, state.output, &scan->findings);
 	replay_watch(replay, (struct line_watcher){ begin_line, &state });
 	walk_begin(&state.walk, scan->map, scan->folds, from);
 	restate(replay, &state.walk);

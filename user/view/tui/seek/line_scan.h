@@ -23,7 +23,6 @@ struct line_scan {
 	const struct chunk_map *map;
 	const struct folds *folds; /* or NULL */
 	const struct view_request *request;
-	uint64_t origin; /* of elapsed times */
 	bool is_colored;
 	struct findings findings;
 	/* Returns whether it wants more. It only borrows the text. */

@@ -1,7 +1,7 @@
-/* Runs a script over a finished recording. The script writes its own output. */
+#include "user/view/script_view.h"
+
 #include "user/model/merge.h"
 #include "user/view/script/feed.h"
-#include "user/view/view.h"
 
 static void show(struct trace *trace, const struct view_request *request,
 		 struct output *output __attribute__((unused)), struct findings *findings)

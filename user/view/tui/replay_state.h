@@ -1,7 +1,7 @@
-/* The replay's rows are a window that moves with the cursor. replay_keys.c has its own keys. */
+/* The replay pane's rows are a window of the replay's lines, which moves with the cursor. */
 #pragma once
 
-#include "user/view/tui/panes.h"
+#include "user/view/tui/pane.h"
 #include "user/view/tui/seek/replay_window.h"
 
 struct replay_pane {
@@ -12,7 +12,6 @@ struct replay_pane {
 	struct folds folds;
 	struct replay_window window;
 	struct stack_at_time *stack_at_time;
-	uint64_t origin; /* of elapsed times */
 };
 
 static inline const struct scanned_line *replay_pane_line(const struct replay_pane *replay)
@@ -30,4 +29,11 @@ bool replay_pane_move(struct replay_pane *replay, struct line_key at, uint32_t o
  */
 bool replay_pane_jump(struct replay_pane *replay, struct line_key at, uint32_t task);
 
-bool replay_pane_take_key(struct pane *pane, int key);
+/* Loads the rows around a call, unless that is cancelled. Its task may be NO_TASK. */
+bool replay_pane_go_to_call(struct pane *pane, struct call_id call);
+
+/* The window must move on before the cursor comes nearer than this to an edge. */
+size_t replay_pane_margin(void);
+
+/* A scan of these tasks' lines, with the pane's columns and folds. */
+struct line_scan replay_pane_scan(struct replay_pane *replay, const struct chunk_map *map);

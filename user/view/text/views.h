@@ -1,0 +1,8 @@
+/* The views that print text. Each is defined in the file of about its name. */
+#pragma once
+
+#include "user/view/view.h"
+
+extern const struct view replay_view, flat_view, raw_view, report_view, task_report_view,
+	wait_report_view, graph_view, task_graph_view, explain_view, info_view, task_info_view,
+	symbols_view, sample_report_view, sample_stacks_view;
