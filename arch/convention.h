@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "arch/abi/recipe.h"
 #include "arch/traits.h"
@@ -18,7 +19,27 @@ struct place {
 /* The places of argN, of fpargN with a size in bytes, and of %stack+N. All count from 1. */
 struct place arch_integer_place(unsigned index);
 struct place arch_real_place(unsigned index, unsigned size);
-struct place arch_stack_place(uint64_t slot);
+
+static inline struct place arch_stack_place(uint64_t slot)
+{
+	return (struct place){ slot && slot < UINT16_MAX, READ_STACK, slot };
+}
+
+/* The slot at an offset from the canonical frame address. */
+static inline struct place arch_frame_place(int64_t offset)
+{
+	return arch_stack_place(offset < 0 || offset % 8 ? 0 : offset / 8 + 1);
+}
+
+/* A long double from its two words in memory. */
+static inline double arch_extended_value(uint64_t low, uint64_t high)
+{
+	const uint64_t words[] = { low, high };
+	long double value;
+
+	memcpy(&value, words, sizeof(value));
+	return (double)value;
+}
 
 /* The N for which argN, or else fpargN, is at a place; 0 if there is none. */
 unsigned arch_integer_index(struct place place);
@@ -28,14 +49,10 @@ unsigned arch_real_index(struct place place);
 struct place arch_named_place(const char *name);
 struct place arch_dwarf_place(unsigned number);
 
-/* The slot at an offset from the canonical frame address, or from the stack pointer on entry. */
-struct place arch_frame_place(int64_t offset);
+/* The slot at an offset from the stack pointer on entry. */
 struct place arch_entry_stack_place(int64_t offset);
 
 struct place arch_result_place(bool is_real, unsigned size);
-
-/* A long double from its two words in memory. */
-double arch_extended_value(uint64_t low, uint64_t high);
 
 enum scalar_kind {
 	SCALAR_INTEGER, /* also a pointer */

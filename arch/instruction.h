@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "arch/traits.h"
 
@@ -110,26 +111,36 @@ bool arch_follows_call(const uint8_t *end, size_t size);
 /* Only with HAS_LINK_REGISTER: whether they finish by taking a frame off the stack. */
 bool arch_follows_epilogue(const uint8_t *end, size_t size);
 
+/* As memmem(), but several times faster if the last of the bytes is rare in code. */
+static inline const uint8_t *find_code(const uint8_t *code, size_t size, const uint8_t *bytes,
+				       size_t length)
+{
+	size_t last = length - 1;
+
+	for (const uint8_t *at = code + last;
+	     size > last && (at = memchr(at, bytes[last], code + size - at)); at++)
+		if (*(at - last) == *bytes && !memcmp(at - last, bytes, last))
+			return at - last;
+	return NULL;
+}
+
 /* Whether this is the code that a signal handler returns to. */
 bool arch_is_signal_return(const uint8_t *code, size_t size);
 
 /* The first such code that C libraries have, or NULL. */
 const uint8_t *arch_find_signal_return(const uint8_t *code, size_t size);
 
+/*
+ * Only with HAS_LINK_REGISTER: the callee, if the code begins with a call that makes no frame and
+ * keeps the return address in another register; otherwise 0.
+ */
+uint64_t arch_frameless_callee(const uint8_t *code, size_t size, uint64_t address);
+
 /* Whether a call leaves this register as it was. */
 bool arch_call_preserves(uint8_t reg);
 
 /* The address of the pointer that a linker's stub jumps through, or 0 if this is no stub. */
 uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address);
-
-enum relocation_kind {
-	RELOCATION_OTHER,
-	RELOCATION_IMPORT, /* fills a slot with a symbol's address */
-	RELOCATION_RESOLVED, /* fills a slot with what the function at the addend returns */
-	RELOCATION_RELATIVE, /* stores the address in the addend */
-	RELOCATION_ABSOLUTE, /* stores a symbol's address plus the addend */
-};
-enum relocation_kind arch_relocation_kind(uint32_t type);
 
 /* The stack pointer's number in call-frame information. */
 extern const unsigned arch_dwarf_stack_pointer;

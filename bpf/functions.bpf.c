@@ -8,30 +8,12 @@
 
 char function_license[] SEC("license") = "Dual MIT/GPL";
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 17);
-	__type(key, struct question);
-	__type(value, __u8);
-} answers SEC(".maps");
+HASH_MAP(answers, struct question, __u8, 1 << 17);
 
 /* The code of each process in which every return address is known. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 14);
-	__type(key, __u32);
-	__type(value, struct code_ranges);
-} known_code SEC(".maps");
+HASH_MAP(known_code, __u32, struct code_ranges, 1 << 14);
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 16);
-	__type(key, __u32);
-	__type(value, struct site_operand);
-} operands SEC(".maps");
+HASH_MAP(operands, __u32, struct site_operand, 1 << 16);
 
 static __always_inline void hold(struct hold_record *record, bool waits, enum parking_kind kind)
 {

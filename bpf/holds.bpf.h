@@ -18,13 +18,7 @@
 /* Of the first 32 signals: SIGKILL, SIGSTOP, and one of the C library's own. */
 #define NEVER_BLOCKED (1U << 8 | 1U << 18 | 1U << 31)
 
-struct hold_map {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 15);
-	__type(key, struct hold_key);
-	__type(value, __u8);
-} holds SEC(".maps") __weak;
+HASH_MAP(holds, struct hold_key, __u8, 1 << 15) __weak;
 
 struct request_ring {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

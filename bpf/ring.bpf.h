@@ -10,7 +10,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "bpf/abi.h"
-#include "bpf/task_id.bpf.h"
+#include "bpf/kernel.bpf.h"
 #include ARCH_REGISTERS
 
 #define PAGE_BYTES 4096
@@ -38,13 +38,7 @@ struct ring_map {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps") __weak;
 
-struct task_map {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 17);
-	__type(key, __u32);
-	__type(value, struct traced_task);
-} tasks SEC(".maps") __weak;
+HASH_MAP(tasks, __u32, struct traced_task, 1 << 17) __weak;
 
 static __always_inline __u32 current_task(void)
 {

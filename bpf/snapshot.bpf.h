@@ -3,13 +3,7 @@
 
 #include "bpf/ring.bpf.h"
 
-struct request_map {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1); /* raised when attaching */
-	__type(key, __u32);
-	__type(value, __u8);
-} snapshot_requests SEC(".maps") __weak;
+HASH_MAP(snapshot_requests, __u32, __u8, 1) __weak; /* raised when attaching */
 
 static __always_inline struct snapshot_record *begin_snapshot(struct task_struct *task)
 {

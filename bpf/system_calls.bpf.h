@@ -3,13 +3,7 @@
 
 #include "bpf/holds.bpf.h"
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 14);
-	__type(key, __u32);
-	__type(value, struct code_ranges);
-} probed_code SEC(".maps");
+HASH_MAP(probed_code, __u32, struct code_ranges, 1 << 14);
 
 /* After an exec that was not held, the map is out of date; but the program's code is known. */
 static __always_inline bool touches_probes(__u64 start, __u64 size)

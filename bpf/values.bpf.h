@@ -3,13 +3,8 @@
 
 #include "bpf/stack_copies.bpf.h"
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1); /* raised if any values are asked for */
-	__type(key, struct recipe_key);
-	__type(value, struct site_recipe);
-} recipes SEC(".maps");
+HASH_MAP(recipes, struct recipe_key, struct site_recipe,
+	 1); /* raised if any values are asked for */
 
 struct cooking {
 	struct pt_regs *regs;

@@ -1,6 +1,5 @@
 /* Parameter passing in the procedure call standard, AAPCS64. */
 #include <ctype.h>
-#include <string.h>
 
 #include "arch/convention.h"
 
@@ -23,11 +22,6 @@ static struct place vector_place(unsigned position, uint64_t size)
 {
 	return (struct place){ position<REGISTER_COUNT, size> WORD ? READ_EXTENDED : READ_VECTOR,
 			       position };
-}
-
-struct place arch_stack_place(uint64_t slot)
-{
-	return (struct place){ slot && slot < UINT16_MAX, READ_STACK, slot };
 }
 
 struct place arch_integer_place(unsigned index)
@@ -74,11 +68,6 @@ struct place arch_dwarf_place(unsigned number)
 	return number < DWARF_V0 ? general_place(number) : vector_place(number - DWARF_V0, WORD);
 }
 
-struct place arch_frame_place(int64_t offset)
-{
-	return arch_stack_place(offset < 0 || offset % WORD ? 0 : offset / WORD + 1);
-}
-
 struct place arch_entry_stack_place(int64_t offset)
 {
 	return arch_frame_place(offset);
@@ -87,15 +76,6 @@ struct place arch_entry_stack_place(int64_t offset)
 struct place arch_result_place(bool is_real, unsigned size)
 {
 	return is_real ? vector_place(0, size) : general_place(0);
-}
-
-double arch_extended_value(uint64_t low, uint64_t high)
-{
-	const uint64_t words[] = { low, high };
-	long double value;
-
-	memcpy(&value, words, sizeof(value));
-	return (double)value;
 }
 
 /* The later elements of an array may be added with a size of 1. */

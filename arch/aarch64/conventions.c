@@ -2,7 +2,6 @@
 #include <elf.h>
 
 #include "arch/aarch64/encoding.h"
-#include "arch/frameless.h"
 #include "arch/instruction.h"
 #include "arch/moves.h"
 
@@ -122,23 +121,6 @@ uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address)
 			break;
 	}
 	return 0;
-}
-
-enum relocation_kind arch_relocation_kind(uint32_t type)
-{
-	switch (type) {
-	case R_AARCH64_JUMP_SLOT:
-	case R_AARCH64_GLOB_DAT:
-		return RELOCATION_IMPORT;
-	case R_AARCH64_IRELATIVE:
-		return RELOCATION_RESOLVED;
-	case R_AARCH64_RELATIVE:
-		return RELOCATION_RELATIVE;
-	case R_AARCH64_ABS64:
-		return RELOCATION_ABSOLUTE;
-	default:
-		return RELOCATION_OTHER;
-	}
 }
 
 /* No instruction is known, so Rust's parameters are shown as unknown instead of traced back. */

@@ -1,5 +1,4 @@
 /* Parameter passing in the System V ABI for x86-64. */
-#include <string.h>
 #include <strings.h>
 
 #include "arch/convention.h"
@@ -36,11 +35,6 @@ static struct place general_place(unsigned position)
 static struct place vector_place(unsigned position)
 {
 	return (struct place){ position < VECTOR_COUNT, READ_VECTOR, position };
-}
-
-struct place arch_stack_place(uint64_t slot)
-{
-	return (struct place){ slot && slot < UINT16_MAX, READ_STACK, slot };
 }
 
 struct place arch_integer_place(unsigned index)
@@ -95,25 +89,11 @@ struct place arch_entry_stack_place(int64_t offset)
 	return arch_stack_place(offset < 0 || offset % WORD ? 0 : offset / WORD);
 }
 
-struct place arch_frame_place(int64_t offset)
-{
-	return arch_stack_place(offset < 0 || offset % WORD ? 0 : offset / WORD + 1);
-}
-
 struct place arch_result_place(bool is_real, unsigned size)
 {
 	if (!is_real)
 		return (struct place){ true, READ_GENERAL, RAX };
 	return size > WORD ? (struct place){ true, READ_EXTENDED } : vector_place(0);
-}
-
-double arch_extended_value(uint64_t low, uint64_t high)
-{
-	const uint64_t words[] = { low, high };
-	long double value;
-
-	memcpy(&value, words, sizeof(value));
-	return (double)value;
 }
 
 static enum word_class merge_classes(enum word_class a, enum word_class b)

@@ -57,14 +57,7 @@ bool arch_is_signal_return(const uint8_t *code, size_t size)
 
 const uint8_t *arch_find_signal_return(const uint8_t *code, size_t size)
 {
-	const size_t last = sizeof(wide_return) - 1;
-
-	/* Its last byte is rare in code, which makes this several times faster than memmem(). */
-	for (const uint8_t *at = code + last;
-	     size > last && (at = memchr(at, wide_return[last], code + size - at)); at++)
-		if (!memcmp(at - last, wide_return, last))
-			return at - last;
-	return NULL;
+	return find_code(code, size, wide_return, sizeof(wide_return));
 }
 
 bool arch_call_preserves(uint8_t reg)
@@ -92,21 +85,4 @@ uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address)
 		at += insn.length;
 	}
 	return 0;
-}
-
-enum relocation_kind arch_relocation_kind(uint32_t type)
-{
-	switch (type) {
-	case R_X86_64_JUMP_SLOT:
-	case R_X86_64_GLOB_DAT:
-		return RELOCATION_IMPORT;
-	case R_X86_64_IRELATIVE:
-		return RELOCATION_RESOLVED;
-	case R_X86_64_RELATIVE:
-		return RELOCATION_RELATIVE;
-	case R_X86_64_64:
-		return RELOCATION_ABSOLUTE;
-	default:
-		return RELOCATION_OTHER;
-	}
 }

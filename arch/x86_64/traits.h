@@ -54,3 +54,6 @@
 
 /* System calls that the headers may be too old for, and that other processors number otherwise. */
 #define OWN_NEWER_CALLS [335] = "uretprobe", [336] = "uprobe",
+
+#define RELOCATION_TYPE(name) R_X86_64_##name
+#define ABSOLUTE_RELOCATION R_X86_64_64

@@ -73,15 +73,13 @@ const uint8_t *arch_find_handler_jump(const uint8_t *code, size_t size)
 {
 	/* mov %rcx, %rsp; and then ret, or pop %rcx and a jump */
 	static const uint8_t load[] = { 0x48, 0x89, 0xcc };
-	const size_t last = sizeof(load) - 1;
+	const uint8_t *end = code + size;
 
-	/* Its last byte is rare in code, which makes this several times faster than memmem(). */
-	for (const uint8_t *at = code + last;
-	     size > last && (at = memchr(at, load[last], code + size - at)); at++)
-		if (at + 1 < code + size && (at[1] == 0xc3 || at[1] == 0x59) &&
-		    !memcmp(at - last, load, last))
-			return at - last;
-	return NULL;
+	for (; (code = find_code(code, end - code, load, sizeof(load))); code++)
+		if (code + sizeof(load) < end &&
+		    (code[sizeof(load)] == 0xc3 || code[sizeof(load)] == 0x59))
+			break;
+	return code;
 }
 
 enum bare_frame arch_bare_frame(const uint8_t *code, size_t size, uint64_t offset,

@@ -3,7 +3,7 @@
 
 #include <bpf/bpf_helpers.h>
 
-#include "bpf/task_id.bpf.h"
+#include "bpf/kernel.bpf.h"
 #include "bpf/usdt_abi.h"
 #include ARCH_REGISTERS
 
@@ -20,13 +20,7 @@ struct {
 	__uint(max_entries, USDT_RING_BYTES);
 } hits SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, USDT_MOST_SITES);
-	__type(key, __u32);
-	__type(value, struct usdt_layout);
-} layouts SEC(".maps");
+HASH_MAP(layouts, __u32, struct usdt_layout, USDT_MOST_SITES);
 
 /* An operand's own page may be faulted in; what only looks like a pointer is never followed so. */
 static __always_inline void read_value(struct pt_regs *regs, const struct usdt_operand *operand,

@@ -1,8 +1,6 @@
 #include "user/base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "user/base/progress.h"
@@ -15,11 +13,8 @@ static __thread char description[LINE_SIZE];
 int fail(int code, const char *format, ...)
 {
 	char text[LINE_SIZE]; /* an argument may be the previous description */
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	text_print_arguments(text, format);
 	memcpy(description, text, sizeof(description));
 	return -code;
 }
@@ -28,11 +23,8 @@ int fail_errno(const char *format, ...)
 {
 	int code = errno ?: EIO;
 	char text[LINE_SIZE];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	text_print_arguments(text, format);
 	return fail(code, "%s: %s", text, strerror(code));
 }
 
@@ -44,11 +36,8 @@ const char *failure(void)
 void notice(const char *format, ...)
 {
 	char text[LINE_SIZE];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	text_print_arguments(text, format);
 	progress_clear();
 	fprintf(stderr, "uktrace: %s\n", text_make_printable(text));
 }

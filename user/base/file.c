@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,12 +78,9 @@ char *file_text(const char *format, ...)
 {
 	byte_vec bytes = { 0 };
 	char path[PATH_MAX];
-	va_list arguments;
 	int fd;
 
-	va_start(arguments, format);
-	vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
+	text_print_arguments(path, format);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <sys/param.h>
 
 #ifndef ARRAY_SIZE /* libiberty has one too */
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))

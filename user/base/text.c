@@ -1,7 +1,5 @@
 #include "user/base/text.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "user/base/memory.h"
@@ -71,4 +69,13 @@ char *text_make_printable(char *text)
 const char *text_plural(unsigned long long count)
 {
 	return count == 1 ? "" : "s";
+}
+
+uint64_t text_hash(const char *text, size_t length)
+{
+	uint64_t hash = 0xcbf29ce484222325ULL;
+
+	while (length--)
+		hash = (hash ^ (uint8_t)*text++) * 0x100000001b3ULL;
+	return hash;
 }

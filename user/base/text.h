@@ -1,8 +1,11 @@
 /* Strings. Those that are returned as `char *` are the caller's to free, unless said otherwise. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Visits the start and the length of each word in a text whose words have a space between them. */
@@ -27,3 +30,14 @@ char *text_make_printable(char *text);
 
 /* The ending of an English plural: "" for one, "s" otherwise. */
 const char *text_plural(unsigned long long count);
+
+/* FNV-1a */
+uint64_t text_hash(const char *text, size_t length);
+/* In a variadic function: prints the arguments behind its parameter `format` into an array. */
+#define text_print_arguments(array, format)                     \
+	do {                                                    \
+		va_list list_;                                  \
+		va_start(list_, format);                        \
+		vsnprintf(array, sizeof(array), format, list_); \
+		va_end(list_);                                  \
+	} while (0)

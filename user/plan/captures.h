@@ -1,7 +1,6 @@
 /* Which probes and hooks read values, and how far they can be put off without missing them. */
 #pragma once
 
-#include "arch/instruction.h"
 #include "user/plan/plan.h"
 
 /*

@@ -1,7 +1,6 @@
 /* What a planner has decided for one module: which instructions report, and what each means. */
 #pragma once
 
-#include "arch/instruction.h"
 #include "user/base/range.h"
 #include "user/plan/values/layouts.h"
 

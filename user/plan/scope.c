@@ -1,6 +1,5 @@
 #include "user/plan/scope.h"
 
-#include "arch/frameless.h"
 #include "user/plan/analysis/instrumentation.h"
 #include "user/plan/analysis/known_functions.h"
 #include "user/plan/selection/aliases.h"
@@ -162,7 +161,7 @@ static void select_functions(struct scope *scope)
 	for (uint32_t i = 0; i < module->functions.count; i++) {
 		const struct function *function = &module->functions.items[i];
 
-		scope->handles_signals |= function_installs_signal_handler(function);
+		scope->handles_signals |= function_has(function, TRAIT_INSTALLS_HANDLER);
 		if (!(facts(planner, i) & (FACT_FRAGMENT | FACT_PLUMBING)) && !outlined[i] &&
 		    !function_is_plumbing(function) &&
 		    !(planner->is_program && function->address == module->entry_point))

@@ -44,10 +44,13 @@ void tail_calls_describe(struct planner *planner)
 		function->ends_frames =
 			function->entry != ENTRY_NONE ||
 			(facts(planner, i) & FACT_JUMPS_UNKNOWN && planner->plan->covers_module);
-		function->switches_stacks = facts(planner, i) & FACT_SWITCHES_STACKS ||
-					    function_switches_stacks(&module->functions.items[i]);
-		function->ends_thread = function_ends_thread(&module->functions.items[i]);
-		function->cancels_thread = function_cancels_thread(&module->functions.items[i]);
+		function->switches_stacks =
+			facts(planner, i) & FACT_SWITCHES_STACKS ||
+			function_has(&module->functions.items[i], TRAIT_SWITCHES_STACKS);
+		function->ends_thread =
+			function_has(&module->functions.items[i], TRAIT_ENDS_THREAD);
+		function->cancels_thread =
+			function_has(&module->functions.items[i], TRAIT_CANCELS_THREAD);
 	}
 	spread_to_callers(planner->plan, ends_frames);
 	spread_to_callers(planner->plan, switches_stacks);

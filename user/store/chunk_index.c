@@ -1,8 +1,5 @@
 #include "user/store/chunk_index.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "user/base/clock.h"
 #include "user/base/text.h"
 
@@ -10,7 +7,6 @@
 
 void chunk_index_note_damage(struct reader *reader, off_t offset, const char *format, ...)
 {
-	va_list arguments;
 	char text[200];
 
 	reader->damaged = true;
@@ -19,9 +15,7 @@ void chunk_index_note_damage(struct reader *reader, off_t offset, const char *fo
 	table_put(&reader->damaged_places, offset, reader);
 	if (reader->damages.count == MOST_TOLD)
 		return;
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	text_print_arguments(text, format);
 	vec_push(&reader->damages, text_copy(text));
 }
 

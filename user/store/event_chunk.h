@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <sys/param.h>
-
 #include "user/store/event.h"
 #include "user/store/format.h"
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"

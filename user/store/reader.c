@@ -2,7 +2,6 @@
 #include "user/store/reader.h"
 
 #include <errno.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "user/base/error.h"

@@ -1,7 +1,6 @@
 #include "user/store/snapshot.h"
 
 #include <errno.h>
-#include <sys/param.h>
 
 #include "user/base/file.h"
 #include "user/store/catalog_chunk.h"

@@ -4,28 +4,19 @@
 #include <string.h>
 
 #include "user/base/memory.h"
+#include "user/base/text.h"
 
 struct member {
 	const char *text;
 	uint32_t number;
 };
 
-/* FNV-1a */
-static uint64_t hash_of(const char *text)
-{
-	uint64_t hash = 0xcbf29ce484222325ULL;
-
-	for (; *text; text++)
-		hash = (hash ^ (uint8_t)*text) * 0x100000001b3ULL;
-	return hash;
-}
-
 /* Leaves *key where the text is, or else where it would go. */
 static const struct member *find(const struct text_set *set, const char *text, uint64_t *key)
 {
 	const struct member *member;
 
-	*key = hash_of(text);
+	*key = text_hash(text, strlen(text));
 	while ((member = table_get(&set->members, *key)) && strcmp(member->text, text) != 0)
 		++*key;
 	return member;

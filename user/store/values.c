@@ -13,6 +13,18 @@ void value_builder_add(struct value_builder *builder, const struct value *value)
 	vec_append(&builder->items, value->text, value->length);
 }
 
+void value_builder_add_text(struct value_builder *builder, enum value_format format,
+			    const char *text, uint64_t number)
+{
+	value_builder_add(builder, &(struct value){ format, sizeof(number), .number = number, text,
+						    text ? strlen(text) : 0 });
+}
+
+void value_builder_add_number(struct value_builder *builder, uint64_t number)
+{
+	value_builder_add_text(builder, VALUE_UNSIGNED, NULL, number);
+}
+
 const uint8_t *value_builder_finish(struct value_builder *builder)
 {
 	if (!builder->items.count)
@@ -57,6 +69,13 @@ bool values_next(struct scanner *scanner, struct value *value)
 	value->text = (const char *)text.at;
 	value->length = scan_left(&text);
 	return !scanner->overrun;
+}
+
+uint64_t values_next_number(struct scanner *scanner)
+{
+	struct value value;
+
+	return values_next(scanner, &value) ? value.number : 0;
 }
 
 int64_t value_signed(const struct value *value)

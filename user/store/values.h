@@ -40,6 +40,11 @@ struct value_builder {
 
 void value_builder_add(struct value_builder *builder, const struct value *value);
 
+/* Shorthands: an unsigned number, and a text that may be NULL with a number beside it. */
+void value_builder_add_number(struct value_builder *builder, uint64_t number);
+void value_builder_add_text(struct value_builder *builder, enum value_format format,
+			    const char *text, uint64_t number);
+
 /* The list of what was added since the last call, valid until the next; NULL if nothing was. */
 const uint8_t *value_builder_finish(struct value_builder *builder);
 void value_builder_free(struct value_builder *builder);
@@ -50,6 +55,9 @@ size_t values_size(const uint8_t *values);
 /* Visits a list, or nothing for NULL. A malformed item ends it. */
 struct scanner values_begin(const uint8_t *values);
 bool values_next(struct scanner *scanner, struct value *value);
+
+/* The number of the next item, or 0 if there is none. */
+uint64_t values_next_number(struct scanner *scanner);
 
 /* The number with its sign extended. */
 int64_t value_signed(const struct value *value);

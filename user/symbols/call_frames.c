@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "arch/instruction.h"
 #include "user/symbols/separate_files.h"
 
 /* Bytes that know their own address, which encoded pointers may count from. */
@@ -90,8 +89,7 @@ static void add_description(struct located from, const struct encodings *encodin
 void call_frames_list(const struct module *module, frame_description_vec *list)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = module_section(module, ".eh_frame", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	Elf_Data *data = module_section_data(module, ".eh_frame", &header);
 	Dwarf_CFI_Entry entry, common;
 	Dwarf_Off next, unused;
 

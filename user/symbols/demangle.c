@@ -4,7 +4,6 @@
 
 #include "user/base/text.h"
 #include "user/base/vec.h"
-#include "user/symbols/libiberty.h"
 #include "user/symbols/name_buffer.h"
 #include "user/symbols/rust_names.h"
 

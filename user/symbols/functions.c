@@ -19,13 +19,6 @@ struct symbol {
 
 typedef VEC(struct symbol) symbol_vec;
 
-/* The sections of code, without the linker's stubs. */
-struct extent {
-	uint64_t start, end;
-};
-
-typedef VEC(struct extent) extent_vec;
-
 static bool names_cold_part(const char *name)
 {
 	const char *suffix = strrchr(name, '.');
@@ -61,24 +54,6 @@ static void add_symbol(symbol_vec *symbols, const GElf_Sym *entry, const char *n
 	       unversioned_length(name);
 	vec_push(symbols,
 		 { entry->st_value, entry->st_size, name, rank, type == STT_GNU_IFUNC, exported });
-}
-
-static void list_own_symbols(const struct module *module, symbol_vec *symbols)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
-		GElf_Shdr header;
-		Elf_Data *data;
-		GElf_Sym entry;
-
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-			continue;
-		data = elf_getdata(section, NULL);
-		for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
-			add_symbol(symbols, &entry,
-				   elf_strptr(module->elf, header.sh_link, entry.st_name),
-				   header.sh_type == SHT_DYNSYM);
-	}
 }
 
 /*
@@ -124,30 +99,27 @@ static int compare_symbols(const void *left, const void *right)
 							   strcmp(a->name, b->name);
 }
 
-static extent_vec list_code(const struct module *module)
+/* The sections of code, without the linker's stubs. */
+static range_vec list_code(const struct module *module)
 {
-	extent_vec code = { 0 };
-	GElf_Shdr header;
+	range_vec code = { 0 };
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
-		struct scanner bytes;
+	module_each_section(section, module) {
+		uint64_t start = section.header.sh_addr, size = section.header.sh_size;
+		struct scanner bytes = module_code(module, start);
 
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
-		    module_is_stub_section(module, &header))
-			continue;
-		bytes = module_code(module, header.sh_addr);
-		if (header.sh_size && header.sh_size <= scan_left(&bytes) &&
-		    header.sh_size < INT32_MAX)
-			vec_push(&code, { header.sh_addr, header.sh_addr + header.sh_size });
+		if (section.header.sh_flags & SHF_EXECINSTR && !section_holds_stubs(&section) &&
+		    size && size <= scan_left(&bytes) && size < INT32_MAX)
+			vec_push(&code, { start, start + size });
 	}
 	vec_sort_by_key(&code);
 	return code;
 }
 
 /* How many bytes of code there are from an address on. */
-static uint64_t room_at(const extent_vec *code, uint64_t address)
+static uint64_t room_at(const range_vec *code, uint64_t address)
 {
-	const struct extent *extent = vec_floor(code, address);
+	const struct range *extent = vec_floor(code, address);
 
 	return extent && address < extent->end ? extent->end - address : 0;
 }
@@ -178,7 +150,7 @@ static char *list_aliases(const struct symbol *first, const struct symbol *end)
 }
 
 /* Aliases become one function. An IFUNC's name is kept for calls to it, not for its resolver. */
-static void add_named(struct module *module, const symbol_vec *symbols, const extent_vec *code,
+static void add_named(struct module *module, const symbol_vec *symbols, const range_vec *code,
 		      struct table *resolvers)
 {
 	vec_each(symbol, symbols) {
@@ -208,7 +180,7 @@ static void add_named(struct module *module, const symbol_vec *symbols, const ex
 }
 
 static void add_unnamed(struct module *module, const frame_description_vec *descriptions,
-			const extent_vec *code)
+			const range_vec *code)
 {
 	vec_each(description, descriptions) {
 		uint64_t address = description->address;
@@ -233,7 +205,7 @@ static void add_unnamed(struct module *module, const frame_description_vec *desc
 }
 
 /* A function with no size runs up to the next one, and none runs into the next one. */
-static void settle_sizes(struct module *module, const extent_vec *code)
+static void settle_sizes(struct module *module, const range_vec *code)
 {
 	vec_each(function, &module->functions) {
 		uint64_t room = room_at(code, function->address);
@@ -251,10 +223,9 @@ static void link_descriptions(struct module *module, const frame_description_vec
 	uint32_t previous = NO_FUNCTION;
 
 	vec_each(description, descriptions) {
-		uint32_t index = module_function_at(module, description->address);
+		uint32_t index = module_function_starting_at(module, description->address);
 
-		if (index == NO_FUNCTION ||
-		    module->functions.items[index].address != description->address)
+		if (index == NO_FUNCTION)
 			continue;
 		module->functions.items[index].exception_table = description->exception_table;
 		module->functions.items[index].described_after = previous;
@@ -269,12 +240,14 @@ void module_load_functions(struct module *module, bool debug_files)
 	symbol_vec symbols = { 0 };
 	Dwfl *session = NULL;
 	GElf_Shdr header;
-	extent_vec code;
+	range_vec code;
 
 	if (module->functions_loaded)
 		return;
 	module->functions_loaded = true;
-	list_own_symbols(module, &symbols);
+	module_each_symbol(symbol, module, SHT_SYMTAB)
+		add_symbol(&symbols, &symbol.entry, module_symbol_name(module, &symbol),
+			   symbol.table.header.sh_type == SHT_DYNSYM);
 	if (debug_files && !module_section(module, ".symtab", &header))
 		session = list_debug_symbols(module, &symbols);
 	list_section_functions(module, &symbols);

@@ -33,7 +33,9 @@ void module_close(struct module *module)
 	if (module->image)
 		munmap((void *)module->image, module->size);
 	close(module->fd);
-	free(module->variables);
+	vec_each(variable, &module->variables)
+		free(variable->name);
+	vec_free(&module->variables);
 	free(module->build_id);
 	free(module->path);
 	free(module);
@@ -69,52 +71,69 @@ uint64_t module_file_offset(const struct module *module, uint64_t address)
 	return module_bytes(module, address).at - module->image;
 }
 
-const char *module_section_name(const struct module *module, const GElf_Shdr *header)
+bool module_next_section(const struct module *module, struct section *section)
 {
 	size_t names;
 
-	if (elf_getshdrstrndx(module->elf, &names))
-		return "";
-	return elf_strptr(module->elf, names, header->sh_name) ?: "";
+	do
+		section->handle = elf_nextscn(module->elf, section->handle);
+	while (section->handle && !gelf_getshdr(section->handle, &section->header));
+	section->name = elf_getshdrstrndx(module->elf, &names)			? "" :
+			elf_strptr(module->elf, names, section->header.sh_name) ?:
+										  "";
+	return section->handle;
 }
 
 Elf_Scn *module_section(const struct module *module, const char *name, GElf_Shdr *header)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
-		if (gelf_getshdr(section, header) &&
-		    !strcmp(module_section_name(module, header), name))
-			return section;
+	module_each_section(section, module) {
+		*header = section.header;
+		if (!strcmp(section.name, name))
+			return section.handle;
+	}
 	return NULL;
 }
 
-bool module_is_stub_section(const struct module *module, const GElf_Shdr *header)
+Elf_Data *module_section_data(const struct module *module, const char *name, GElf_Shdr *header)
 {
-	static const char *const names[] = { ".plt", ".plt.*", ".iplt", NULL };
+	return elf_getdata(module_section(module, name, header), NULL);
+}
 
-	return text_in_list(module_section_name(module, header), names);
+bool section_holds_stubs(const struct section *section)
+{
+	return text_in_list(section->name,
+			    (const char *const[]){ ".plt", ".plt.*", ".iplt", NULL });
+}
+
+bool module_next_symbol(const struct module *module, struct symbol_cursor *cursor)
+{
+	while (!cursor->data || !gelf_getsym(cursor->data, cursor->next++, &cursor->entry)) {
+		if (!module_next_section(module, &cursor->table))
+			return false;
+		cursor->next = 0;
+		cursor->data = cursor->table.header.sh_type == SHT_DYNSYM ||
+					       cursor->table.header.sh_type == cursor->type ?
+				       elf_getdata(cursor->table.handle, NULL) :
+				       NULL;
+	}
+	return true;
+}
+
+const char *module_symbol_name(const struct module *module, const struct symbol_cursor *cursor)
+{
+	return elf_strptr(module->elf, cursor->table.header.sh_link, cursor->entry.st_name) ?: "";
 }
 
 /* With `other_than`, only at another address. */
 static bool find_symbol(const struct module *module, const char *name, unsigned types,
-			const uint64_t *other_than, GElf_Sym *symbol)
+			const uint64_t *other_than, GElf_Sym *found)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
-		GElf_Shdr header;
-		Elf_Data *data;
-
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-			continue;
-		data = elf_getdata(section, NULL);
-		for (int i = 0; data && gelf_getsym(data, i, symbol); i++) {
-			int type = GELF_ST_TYPE(symbol->st_info);
-
-			if (types >> type & 1 && symbol->st_shndx != SHN_UNDEF &&
-			    (!other_than || symbol->st_value != *other_than) &&
-			    !strcmp(elf_strptr(module->elf, header.sh_link, symbol->st_name) ?: "",
-				    name))
-				return true;
-		}
+	module_each_symbol(symbol, module, SHT_SYMTAB) {
+		*found = symbol.entry;
+		if (types >> GELF_ST_TYPE(found->st_info) & 1 && found->st_shndx != SHN_UNDEF &&
+		    (!other_than || found->st_value != *other_than) &&
+		    !strcmp(module_symbol_name(module, &symbol), name))
+			return true;
 	}
 	return false;
 }
@@ -142,15 +161,9 @@ bool module_find_only_symbol(const struct module *module, const char *name, uint
 
 bool module_imports_any(const struct module *module, const char *const *names)
 {
-	GElf_Shdr header;
-	Elf_Scn *section = module_section(module, ".dynsym", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Sym symbol;
-
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-		if (symbol.st_shndx == SHN_UNDEF &&
-		    text_in_list(elf_strptr(module->elf, header.sh_link, symbol.st_name) ?: "",
-				 names))
+	module_each_symbol(symbol, module, SHT_DYNSYM)
+		if (symbol.entry.st_shndx == SHN_UNDEF &&
+		    text_in_list(module_symbol_name(module, &symbol), names))
 			return true;
 	return false;
 }
@@ -201,4 +214,14 @@ uint32_t module_import_at(const struct module *module, uint64_t address)
 {
 	/* The table holds the index plus one, so a miss comes out as NO_FUNCTION. */
 	return (uintptr_t)table_get(&module->imports, address) - 1;
+}
+
+struct instruction module_decode(const struct module *module, uint64_t address)
+{
+	struct instruction insn = { address, .length = 1, .probe = PROBE_REFUSED };
+	struct scanner code = module_code(module, address);
+
+	if (scan_left(&code))
+		arch_decode(code.at, scan_left(&code), address, &insn);
+	return insn;
 }

@@ -6,6 +6,7 @@
 
 #include <gelf.h>
 
+#include "arch/instruction.h"
 #include "user/base/bytes.h"
 #include "user/base/table.h"
 
@@ -39,6 +40,11 @@ struct segment {
 	bool executable, writable;
 };
 
+struct variable {
+	uint64_t address, size;
+	char *name;
+};
+
 struct module {
 	char *path;
 	const char *name;
@@ -70,7 +76,7 @@ struct module {
 		struct Dwarf_CFI_s *rules;
 	} debug_frames;
 
-	struct variables *variables; /* for data_symbols_name() */
+	VEC(struct variable) variables; /* for data_symbols_name() */
 };
 
 void module_close(struct module *module);
@@ -79,14 +85,49 @@ void module_close(struct module *module);
 struct scanner module_bytes(const struct module *module, uint64_t address);
 struct scanner module_code(const struct module *module, uint64_t address);
 
+/* The instruction at an address, as it is in the file; INSN_INVALID outside the code. */
+struct instruction module_decode(const struct module *module, uint64_t address);
+
+/* Whether the instruction's `target` may be an address in the module. */
+static inline bool module_takes_address(const struct module *module, const struct instruction *insn)
+{
+	return insn->flags & INSN_NAMES_ADDRESS ||
+	       (insn->flags & INSN_NAMES_NUMBER && module->fixed_address);
+}
+
 const struct segment *module_segment(const struct module *module, uint64_t address);
 uint64_t module_file_offset(const struct module *module, uint64_t address);
 
+/* These find a section by name and fill in its header, or return NULL. */
 Elf_Scn *module_section(const struct module *module, const char *name, GElf_Shdr *header);
-const char *module_section_name(const struct module *module, const GElf_Shdr *header);
+Elf_Data *module_section_data(const struct module *module, const char *name, GElf_Shdr *header);
 
-/* Whether a section holds the linker's stubs for library calls. */
-bool module_is_stub_section(const struct module *module, const GElf_Shdr *header);
+struct section {
+	Elf_Scn *handle;
+	GElf_Shdr header;
+	const char *name;
+};
+
+#define module_each_section(each, module) \
+	for (struct section each = { 0 }; module_next_section(module, &(each));)
+bool module_next_section(const struct module *module, struct section *section);
+
+/* Whether it is a PLT. */
+bool section_holds_stubs(const struct section *section);
+
+struct symbol_cursor {
+	uint32_t type;
+	GElf_Sym entry;
+	struct section table;
+	Elf_Data *data;
+	int next;
+};
+
+/* Visits the dynamic symbols; if `type` is SHT_SYMTAB and not SHT_DYNSYM, all others too. */
+#define module_each_symbol(each, module, type) \
+	for (struct symbol_cursor each = { type }; module_next_symbol(module, &(each));)
+bool module_next_symbol(const struct module *module, struct symbol_cursor *cursor);
+const char *module_symbol_name(const struct module *module, const struct symbol_cursor *cursor);
 
 /* These find a function or a variable that the file's own symbol tables define. */
 bool module_find_symbol(const struct module *module, const char *name, GElf_Sym *symbol);

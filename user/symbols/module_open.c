@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "arch/instruction.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/symbols/relocations.h"

@@ -4,6 +4,13 @@
 
 #include <setjmp.h>
 
+/* Distributions keep libiberty's header in different places. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
+
 #include "user/base/vec.h"
 
 struct name_buffer {

@@ -2,18 +2,11 @@
 
 #define VERSION_MASK 0x7fff
 
-static Elf_Data *section_data(const struct module *module, const char *name, GElf_Shdr *header)
-{
-	Elf_Scn *section = module_section(module, name, header);
-
-	return section ? elf_getdata(section, NULL) : NULL;
-}
-
 /* Fills a table from the index of a version to the name of its library. */
 static void read_versions(const struct module *module, struct table *libraries)
 {
 	GElf_Shdr header;
-	Elf_Data *data = section_data(module, ".gnu.version_r", &header);
+	Elf_Data *data = module_section_data(module, ".gnu.version_r", &header);
 	GElf_Verneed need;
 
 	for (size_t at = 0; data && gelf_getverneed(data, at, &need); at += need.vn_next) {
@@ -41,7 +34,7 @@ static bool has_versions(const struct table *libraries, const char *library)
 static const char *only_unversioned(const struct module *module, const struct table *libraries)
 {
 	GElf_Shdr header;
-	Elf_Data *data = section_data(module, ".dynamic", &header);
+	Elf_Data *data = module_section_data(module, ".dynamic", &header);
 	const char *found = NULL;
 	GElf_Dyn entry;
 
@@ -63,22 +56,20 @@ static const char *only_unversioned(const struct module *module, const struct ta
 void providers_visit(const struct module *module, provider_visitor *visit, void *context)
 {
 	GElf_Shdr header;
-	Elf_Data *versions = section_data(module, ".gnu.version", &header);
-	Elf_Data *symbols = section_data(module, ".dynsym", &header);
+	Elf_Data *versions = module_section_data(module, ".gnu.version", &header);
+
 	struct table libraries = { 0 };
 	const char *unversioned;
-	GElf_Sym symbol;
 
 	read_versions(module, &libraries);
 	unversioned = only_unversioned(module, &libraries);
-	for (int i = 1; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-		const char *name = elf_strptr(module->elf, header.sh_link, symbol.st_name),
-			   *library;
+	module_each_symbol(symbol, module, SHT_DYNSYM) {
+		const char *name = module_symbol_name(module, &symbol), *library;
 		GElf_Versym version = 0;
 
-		gelf_getversym(versions, i, &version);
+		gelf_getversym(versions, symbol.next - 1, &version);
 		library = table_get(&libraries, version & VERSION_MASK) ?: unversioned;
-		if (name && library && symbol.st_shndx == SHN_UNDEF)
+		if (*name && library && symbol.entry.st_shndx == SHN_UNDEF)
 			visit(context, name, library);
 	}
 	table_clear(&libraries, NULL);

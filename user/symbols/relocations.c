@@ -1,9 +1,15 @@
 #include "user/symbols/relocations.h"
 
-#include "arch/instruction.h"
 #include "user/base/text.h"
 
 #define STUB_ALIGNMENT 8
+
+enum relocation_kind {
+	RELOCATION_OTHER,
+	RELOCATION_IMPORT, /* fills a slot with a symbol's address */
+	RELOCATION_RESOLVED, /* fills a slot with what the function at the addend returns */
+	RELOCATION_POINTER, /* stores the addend, plus a symbol's address if it has one */
+};
 
 struct relocation {
 	enum relocation_kind kind;
@@ -13,6 +19,17 @@ struct relocation {
 };
 
 typedef VEC(struct relocation) relocation_vec;
+
+static enum relocation_kind kind_of(uint32_t type)
+{
+	if (type == RELOCATION_TYPE(JUMP_SLOT) || type == RELOCATION_TYPE(GLOB_DAT))
+		return RELOCATION_IMPORT;
+	if (type == RELOCATION_TYPE(IRELATIVE))
+		return RELOCATION_RESOLVED;
+	return type == RELOCATION_TYPE(RELATIVE) || type == ABSOLUTE_RELOCATION ?
+		       RELOCATION_POINTER :
+		       RELOCATION_OTHER;
+}
 
 static void list_section(const struct module *module, Elf_Scn *section, const GElf_Shdr *header,
 			 relocation_vec *list)
@@ -25,8 +42,8 @@ static void list_section(const struct module *module, Elf_Scn *section, const GE
 
 	gelf_getshdr(symbol_section, &symbol_header);
 	for (int i = 0; data && gelf_getrela(data, i, &entry); i++) {
-		struct relocation relocation = { arch_relocation_kind(GELF_R_TYPE(entry.r_info)),
-						 entry.r_offset, entry.r_addend };
+		struct relocation relocation = { kind_of(GELF_R_TYPE(entry.r_info)), entry.r_offset,
+						 entry.r_addend };
 		int symbol = (int)GELF_R_SYM(entry.r_info);
 
 		if (symbol && symbols && gelf_getsym(symbols, symbol, &relocation.symbol))
@@ -37,23 +54,18 @@ static void list_section(const struct module *module, Elf_Scn *section, const GE
 	}
 }
 
-/* The next section of relocations that the loader applies. */
-static Elf_Scn *next_table(const struct module *module, Elf_Scn *section, GElf_Shdr *header)
+static bool is_applied_by_loader(const struct section *section)
 {
-	while ((section = elf_nextscn(module->elf, section)))
-		if (gelf_getshdr(section, header) && header->sh_type == SHT_RELA &&
-		    header->sh_flags & SHF_ALLOC)
-			break;
-	return section;
+	return section->header.sh_type == SHT_RELA && section->header.sh_flags & SHF_ALLOC;
 }
 
 static relocation_vec list_relocations(const struct module *module)
 {
 	relocation_vec list = { 0 };
-	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = next_table(module, section, &header));)
-		list_section(module, section, &header, &list);
+	module_each_section(section, module)
+		if (is_applied_by_loader(&section))
+			list_section(module, section.handle, &section.header, &list);
 	return list;
 }
 
@@ -76,8 +88,9 @@ void relocations_find_in_code(struct module *module)
 
 	if (!module->relocates_code || module_section(module, ".relr.dyn", &header))
 		return;
-	for (Elf_Scn *section = NULL; (section = next_table(module, section, &header));) {
-		Elf_Data *data = elf_getdata(section, NULL);
+	module_each_section(section, module) {
+		Elf_Data *data =
+			is_applied_by_loader(&section) ? elf_getdata(section.handle, NULL) : NULL;
 
 		for (int i = 0; data && gelf_getrela(data, i, &entry); i++)
 			if (module_code(module, entry.r_offset).at)
@@ -132,7 +145,6 @@ static void find_stubs(struct module *module, const GElf_Shdr *header)
 void relocations_load_imports(struct module *module, const struct table *resolvers)
 {
 	relocation_vec list = list_relocations(module);
-	GElf_Shdr header;
 
 	vec_each(relocation, &list) {
 		int type = GELF_ST_TYPE(relocation->symbol.st_info);
@@ -150,36 +162,32 @@ void relocations_load_imports(struct module *module, const struct table *resolve
 				   relocation->place, FUNCTION_RESOLVED);
 	}
 	vec_free(&list);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
-		if (gelf_getshdr(section, &header) && module_is_stub_section(module, &header))
-			find_stubs(module, &header);
+	module_each_section(section, module)
+		if (section_holds_stubs(&section))
+			find_stubs(module, &section.header);
 }
 
 static void scan_section(const struct module *module, const GElf_Shdr *header, struct range text,
 			 slot_vec *pointers)
 {
-	const struct function *functions = module->functions.items;
+
 	struct scanner bytes = module_bytes(module, header->sh_addr);
 	size_t size = header->sh_size < scan_left(&bytes) ? header->sh_size : scan_left(&bytes);
 
 	for (size_t at = 0; at + sizeof(uint64_t) <= size; at++) {
-		uint32_t function;
 		uint64_t value;
 
 		memcpy(&value, bytes.at + at, sizeof(value));
-		if (value - text.start > text.end - text.start)
-			continue;
-		if ((header->sh_addr + at) % sizeof(value)) {
-			function = module_function_at(module, value);
-			if (function == NO_FUNCTION || functions[function].address != value)
-				continue;
-		}
-		vec_push(pointers, { header->sh_addr + at, value });
+		if (value - text.start <= text.end - text.start &&
+		    ((header->sh_addr + at) % sizeof(value) == 0 ||
+		     module_function_starting_at(module, value) != NO_FUNCTION))
+			vec_push(pointers, { header->sh_addr + at, value });
 	}
 }
 
-static bool may_hold_unmarked_pointers(const struct module *module, const GElf_Shdr *header)
+static bool may_hold_unmarked_pointers(const struct module *module, const struct section *section)
 {
+	const GElf_Shdr *header = &section->header;
 	GElf_Shdr packed;
 
 	if (!(header->sh_flags & SHF_ALLOC) || header->sh_flags & SHF_EXECINSTR ||
@@ -189,26 +197,12 @@ static bool may_hold_unmarked_pointers(const struct module *module, const GElf_S
 	if (header->sh_flags & SHF_WRITE)
 		return module->fixed_address || module_section(module, ".relr.dyn", &packed);
 	return module->fixed_address && header->sh_type == SHT_PROGBITS &&
-	       !text_starts_with(module_section_name(module, header), ".eh_frame");
-}
-
-/* Assembly may export a label in the middle of a function, without giving it a type. */
-static void add_exported_labels(const struct module *module, slot_vec *pointers)
-{
-	GElf_Shdr header;
-	Elf_Scn *section = module_section(module, ".dynsym", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Sym symbol;
-
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-		if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE)
-			vec_push(pointers, { 0, symbol.st_value });
+	       !text_starts_with(section->name, ".eh_frame");
 }
 
 void relocations_code_pointers(const struct module *module, struct range text, slot_vec *pointers)
 {
 	relocation_vec list = list_relocations(module);
-	GElf_Shdr header;
 
 	vec_each(relocation, &list)
 		if (relocation->symbol.st_value + relocation->addend - text.start <=
@@ -216,9 +210,12 @@ void relocations_code_pointers(const struct module *module, struct range text, s
 			vec_push(pointers, { relocation->place,
 					     relocation->symbol.st_value + relocation->addend });
 	vec_free(&list);
-	add_exported_labels(module, pointers);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
-		if (module->own_count && gelf_getshdr(section, &header) &&
-		    may_hold_unmarked_pointers(module, &header))
-			scan_section(module, &header, text, pointers);
+	/* Assembly may export a label in the middle of a function, without giving it a type. */
+	module_each_symbol(symbol, module, SHT_DYNSYM)
+		if (symbol.entry.st_shndx != SHN_UNDEF &&
+		    GELF_ST_TYPE(symbol.entry.st_info) == STT_NOTYPE)
+			vec_push(pointers, { 0, symbol.entry.st_value });
+	module_each_section(section, module)
+		if (module->own_count && may_hold_unmarked_pointers(module, &section))
+			scan_section(module, &section.header, text, pointers);
 }

@@ -1,7 +1,5 @@
 #include "user/symbols/rseq.h"
 
-#include <sys/param.h>
-
 #include "user/symbols/relocations.h"
 
 #define SIGNATURE_BYTES 4
@@ -26,16 +24,6 @@ struct descriptor {
 };
 
 typedef VEC(struct descriptor) descriptor_vec;
-
-static struct instruction decode(const struct module *module, uint64_t address)
-{
-	struct instruction insn = { address, .length = 1 };
-	struct scanner code = module_code(module, address);
-
-	if (scan_left(&code))
-		arch_decode(code.at, scan_left(&code), address, &insn);
-	return insn;
-}
 
 static bool follows_signature(const struct module *module, uint64_t address)
 {
@@ -119,21 +107,20 @@ static void add_described(struct module *module, descriptor_vec *candidates, boo
 
 static uint64_t named_code(const struct module *module, const struct instruction *insn)
 {
-	bool names = insn->flags & INSN_NAMES_ADDRESS ||
-		     (insn->flags & INSN_NAMES_NUMBER && module->fixed_address);
-
-	return names && module_code(module, insn->target).at ? insn->target : 0;
+	return module_takes_address(module, insn) && module_code(module, insn->target).at ?
+		       insn->target :
+		       0;
 }
 
 /* Of a length that is not known, it takes all that a sequence could be. */
 static void add_guessed(struct module *module, uint64_t start, uint64_t abort)
 {
-	struct instruction insn = decode(module, start);
+	struct instruction insn = module_decode(module, start);
 
 	while ((insn.kind == INSN_PLAIN || insn.kind == INSN_BRANCH) &&
 	       insn.address - start < LONGEST_SEQUENCE &&
 	       (abort < start || insn.address + insn.length <= abort - SIGNATURE_BYTES))
-		insn = decode(module, insn.address + insn.length);
+		insn = module_decode(module, insn.address + insn.length);
 	if (insn.address != start)
 		add_sequence(module, (struct sequence){ start, insn.address, abort });
 }
@@ -148,7 +135,7 @@ static void find_built(struct module *module, const struct segment *segment,
 	for (size_t i = 0; insn.address + insn.length < end + REACH; i++) {
 		uint64_t middle;
 
-		insn = decode(module, insn.address + insn.length);
+		insn = module_decode(module, insn.address + insn.length);
 		recent[i % ARRAY_SIZE(recent)] = named_code(module, &insn);
 		middle = recent[(i + REACH + 1) % ARRAY_SIZE(recent)];
 		if (!middle || !vec_find(handlers, middle))
@@ -162,7 +149,7 @@ static void find_built(struct module *module, const struct segment *segment,
 /* The C library has the signature too, as the operand with which it registers a thread. */
 static bool is_operand(const struct module *module, uint64_t address)
 {
-	struct instruction insn = decode(module, address - 1);
+	struct instruction insn = module_decode(module, address - 1);
 
 	return insn.flags & INSN_NAMES_NUMBER && insn.length == 1 + SIGNATURE_BYTES;
 }
@@ -248,11 +235,9 @@ static void keep_in_place(struct instruction *insn)
 
 static void spare_handler(const struct module *module, struct instruction *insn, uint64_t handler)
 {
-	uint32_t function = module_function_at(module, handler);
 
 	/* A handler may have a function's symbol, but is never called. */
-	if (insn->address == handler &&
-	    (function == NO_FUNCTION || module->functions.items[function].address != handler))
+	if (insn->address == handler && module_function_starting_at(module, handler) == NO_FUNCTION)
 		return;
 	rseq_take_signature(module, insn);
 	keep_in_place(insn);
@@ -283,10 +268,10 @@ void rseq_spare(const struct module *module, struct instruction *insn)
 
 struct instruction rseq_abort_jump(const struct module *module, const struct sequence *sequence)
 {
-	struct instruction insn = decode(module, sequence->abort);
+	struct instruction insn = module_decode(module, sequence->abort);
 
 	for (int steps = 0; steps < REACH && insn.kind == INSN_PLAIN; steps++)
-		insn = decode(module, insn.address + insn.length);
+		insn = module_decode(module, insn.address + insn.length);
 	if (insn.kind != INSN_JUMP || insn.flags & INSN_INDIRECT)
 		insn.kind = INSN_INVALID;
 	return insn;

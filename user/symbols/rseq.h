@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "arch/instruction.h"
 #include "user/symbols/module.h"
 
 struct sequence {

@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "user/base/text.h"
-#include "user/symbols/libiberty.h"
 #include "user/symbols/name_buffer.h"
 
 #define DROP "drop_in_place"

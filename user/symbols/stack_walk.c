@@ -1,7 +1,5 @@
 #include "user/symbols/stack_walk.h"
 
-#include "arch/instruction.h"
-
 /* Only a signal's frame may lead down the stack, and so into a circle. */
 #define MAX_SIGNAL_FRAMES 256
 

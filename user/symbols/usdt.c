@@ -28,8 +28,7 @@ void usdt_read_sites(struct module *module)
 {
 	GElf_Shdr header;
 	uint64_t base = module_section(module, ".stapsdt.base", &header) ? header.sh_addr : 0;
-	Elf_Scn *section = module_section(module, ".note.stapsdt", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	Elf_Data *data = module_section_data(module, ".note.stapsdt", &header);
 	size_t owner, contents;
 	GElf_Nhdr note;
 

@@ -120,7 +120,7 @@ static void note_load(struct graph_builder *builder, uint32_t from, const struct
 	if (insn->flags & INSN_ABSOLUTE && !builder->module->fixed_address)
 		return;
 	if (insn->flags & INSN_ACCESSES_ELSEWHERE)
-		arch_decode_access(module_code(builder->module, insn->address).at, insn, &access);
+		access = decode_access(builder->module, insn);
 	if (is_in_text(builder, access.displacement) ?
 		    is_credible(builder, from, access.displacement, insn->flags & INSN_ABSOLUTE) :
 		    insn->flags & INSN_READS_SLOT)
@@ -134,8 +134,7 @@ static void note_operand(struct graph_builder *builder, uint32_t from,
 
 	if (insn->flags & (INSN_ACCESSES_TARGET | INSN_ACCESSES_ELSEWHERE | INSN_READS_SLOT))
 		note_load(builder, from, insn);
-	if (insn->flags & (INSN_NAMES_ADDRESS | INSN_NAMES_PAGE) ||
-	    (insn->flags & INSN_NAMES_NUMBER && module->fixed_address)) {
+	if (insn->flags & INSN_NAMES_PAGE || module_takes_address(module, insn)) {
 		note_name(builder, from, insn);
 	} else if (insn->flags & INSN_READS_SLOT && from != NO_FUNCTION) {
 		uint32_t import = module_import_at(module, insn->target);
@@ -256,32 +255,27 @@ static void sweep_gap(struct graph_builder *builder, uint64_t start, uint64_t en
 static struct range find_text(const struct module *module)
 {
 	struct range text = { 0 };
-	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
-		    module_code(module, header.sh_addr).at)
-			range_widen(&text, header.sh_addr, header.sh_size);
+	module_each_section(section, module)
+		if (section.header.sh_flags & SHF_EXECINSTR &&
+		    module_code(module, section.header.sh_addr).at)
+			range_widen(&text, section.header.sh_addr, section.header.sh_size);
 	return text;
 }
 
 static void sweep_gaps(struct graph_builder *builder)
 {
 	const struct module *module = builder->module;
-	uint32_t next = 0;
-	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section)); next = 0) {
-		struct scanner code;
-		uint64_t at, end;
+	module_each_section(section, module) {
+		struct scanner code = module_code(module, section.header.sh_addr);
+		uint64_t at = section.header.sh_addr,
+			 end = at + MIN(section.header.sh_size, scan_left(&code));
 
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
-		    module_is_stub_section(module, &header))
+		if (!(section.header.sh_flags & SHF_EXECINSTR) || section_holds_stubs(&section))
 			continue;
-		code = module_code(module, header.sh_addr);
-		at = header.sh_addr;
-		end = at + (header.sh_size < scan_left(&code) ? header.sh_size : scan_left(&code));
-		for (; next < module->own_count && module->functions.items[next].address < end;
+		for (uint32_t next = 0;
+		     next < module->own_count && module->functions.items[next].address < end;
 		     next++) {
 			const struct function *function = &module->functions.items[next];
 

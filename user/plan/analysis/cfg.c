@@ -1,6 +1,5 @@
 #include "user/plan/analysis/cfg.h"
 
-#include "arch/accesses.h"
 #include "user/plan/analysis/split_prologue.h"
 #include "user/plan/analysis/sweep.h"
 #include "user/symbols/call_frames.h"
@@ -215,9 +214,8 @@ static bool saves_stack(const struct builder *builder, const struct node *node)
 		return true;
 	if (node->next == NO_NODE || insn->written >> arch_frame_register & 1)
 		return false;
-	arch_decode_access(module_code(builder->module, insn->address).at, insn, &copy);
-	insn = &node[1].insn;
-	arch_decode_access(module_code(builder->module, insn->address).at, insn, &store);
+	copy = decode_access(builder->module, insn);
+	store = decode_access(builder->module, &node[1].insn);
 	return store.kind == ACCESS_STORE && store.to == copy.to;
 }
 
@@ -253,10 +251,9 @@ static void reach_jump_receivers(struct builder *builder)
 		for (size_t j = i > near ? i - near : 0; j <= i + near && j < cfg->nodes.count;
 		     j++) {
 			const struct instruction *insn = &cfg->nodes.items[j].insn;
-			bool names =
-				insn->flags & INSN_NAMES_ADDRESS ||
-				(insn->flags & INSN_NAMES_NUMBER && builder->module->fixed_address);
-			uint32_t index = names ? node_at(cfg, insn->target) : NO_NODE;
+			uint32_t index = module_takes_address(builder->module, insn) ?
+						 node_at(cfg, insn->target) :
+						 NO_NODE;
 
 			if (index == NO_NODE || cfg->nodes.items[index].reachable ||
 			    cfg->nodes.items[index].untouchable ||
@@ -348,9 +345,8 @@ static void reach_indirect_targets(struct builder *builder)
 	vec_each(node, &cfg->nodes) {
 		if (node->insn.flags & INSN_NAMES_ADDRESS)
 			reach_table(builder, node->insn.target);
-		if (node->insn.flags & (INSN_NAMES_ADDRESS | INSN_NAMES_NUMBER) &&
-		    is_inside(builder, node->insn.target) &&
-		    (node->insn.flags & INSN_NAMES_ADDRESS || builder->module->fixed_address))
+		if (module_takes_address(builder->module, &node->insn) &&
+		    is_inside(builder, node->insn.target))
 			cfg->computes_jumps = true;
 	}
 	follow_pending(builder);
@@ -466,7 +462,7 @@ void cfg_build(const struct module *module, const struct call_graph *call_graph,
 	follow_pending(&builder);
 	if (builder.jumps_indirectly)
 		reach_indirect_targets(&builder);
-	if (!builder.jumps_indirectly)
+	else
 		reach_fixups(&builder);
 	if (!READS_SWITCH_TABLES && cfg->computes_jumps)
 		doubt_branch_targets(&builder);

@@ -1,7 +1,5 @@
 #include "user/plan/analysis/data_in_code.h"
 
-#include <sys/param.h>
-
 #include "user/base/text.h"
 #include "user/plan/analysis/cfg.h"
 #include "user/plan/analysis/known_functions.h"
@@ -209,13 +207,6 @@ static void follow_tables(struct finder *finder)
 		follow(finder, &finder->tracker.loaded.items[i]);
 }
 
-static void decode_at(const struct module *module, uint64_t address, struct instruction *insn,
-		      struct access *access)
-{
-	decode_instruction(module, address, insn);
-	arch_decode_access(module_code(module, address).at, insn, access);
-}
-
 static void follow_loads(struct finder *finder, const slot_vec *slots)
 {
 	struct instruction insn;
@@ -227,7 +218,8 @@ static void follow_loads(struct finder *finder, const slot_vec *slots)
 
 		if (!slot)
 			continue;
-		decode_at(finder->builder->module, load->at, &insn, &access);
+		decode_instruction(finder->builder->module, load->at, &insn);
+		access = decode_access(finder->builder->module, &insn);
 		if (access.kind == ACCESS_LOAD && access.to != NO_REGISTER)
 			follow(finder,
 			       &(struct pointer_source){ load->at + insn.length, slot->value,
@@ -308,7 +300,8 @@ static void add_direct_loads(struct graph_builder *builder)
 	vec_each(load, &builder->loads) {
 		if (!is_in_text(builder, load->address))
 			continue;
-		decode_at(builder->module, load->at, &insn, &access);
+		decode_instruction(builder->module, load->at, &insn);
+		access = decode_access(builder->module, &insn);
 		if (!BUILDS_ADDRESSES &&
 		    (access.base != NO_REGISTER || access.index != NO_REGISTER))
 			add_open_range(builder, load->address);
@@ -364,19 +357,15 @@ static bool has_bounds(const struct graph_builder *builder, const GElf_Shdr *hea
 static void add_declared(struct graph_builder *builder)
 {
 	const struct module *module = builder->module;
-	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
-		const char *name =
-			gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR ?
-				module_section_name(module, &header) :
-				"";
-
-		if (*name && !strchr(name, '.') && has_bounds(builder, &header, name))
-			add_read(builder, header.sh_addr, header.sh_addr + header.sh_size);
-	}
+	module_each_section(section, module)
+		if (section.header.sh_flags & SHF_EXECINSTR && *section.name &&
+		    !strchr(section.name, '.') &&
+		    has_bounds(builder, &section.header, section.name))
+			add_read(builder, section.header.sh_addr,
+				 section.header.sh_addr + section.header.sh_size);
 	for (uint32_t i = 0; i < module->own_count; i++)
-		if (function_is_copied(function_of(builder, i)))
+		if (function_has(function_of(builder, i), TRAIT_RUNS_AS_COPY))
 			add_range(builder, start_of(builder, i), start_of(builder, i + 1));
 }
 

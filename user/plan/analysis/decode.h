@@ -1,7 +1,7 @@
 /* Decodes a module's instructions, and corrects the result with what is known of the module. */
 #pragma once
 
-#include "arch/instruction.h"
+#include "arch/accesses.h"
 #include "user/symbols/module.h"
 
 /* The function or import that a call or jump enters at its start, or NO_FUNCTION. */
@@ -9,6 +9,16 @@ uint32_t destination_of(const struct module *module, const struct instruction *i
 
 /* Decodes the instruction at an address; it is INSN_INVALID outside the module's code. */
 void decode_instruction(const struct module *module, uint64_t address, struct instruction *insn);
+
+/* What a decoded instruction does with addresses. This is slower than decoding it. */
+static inline struct access decode_access(const struct module *module,
+					  const struct instruction *insn)
+{
+	struct access access;
+
+	arch_decode_access(module_code(module, insn->address).at, insn, &access);
+	return access;
+}
 
 /* As arch_indirect_operand(), but also for a call or a jump by way of a retpoline. */
 bool indirect_operand_of(const struct module *module, uint64_t address, struct operand *operand);

@@ -139,15 +139,6 @@ static size_t stem_length(const char *name)
 	return suffix ? (size_t)(suffix - name) : strlen(name);
 }
 
-static uint64_t hash_of(const char *text, size_t length)
-{
-	uint64_t hash = 0;
-
-	while (length--)
-		hash = (hash ^ (uint8_t)*text++) * 0x100000001b3ULL;
-	return hash;
-}
-
 static bool is_named_orphan(const struct finder *finder, uint32_t index)
 {
 	return function_of(finder->builder, index)->flags & FUNCTION_COLD &&
@@ -165,10 +156,10 @@ static void join_by_names(struct finder *finder)
 	for (uint32_t i = 0; i < count; i++)
 		if (is_named_orphan(finder, i))
 			table_put(&owners,
-				  hash_of(functions[i].name, stem_length(functions[i].name)),
+				  text_hash(functions[i].name, stem_length(functions[i].name)),
 				  (void *)wanted);
 	for (uint32_t i = 0; i < count && owners.count; i++) {
-		uint64_t key = hash_of(functions[i].name, strlen(functions[i].name));
+		uint64_t key = text_hash(functions[i].name, strlen(functions[i].name));
 		uintptr_t known = (uintptr_t)table_get(&owners, key);
 
 		if (known)
@@ -176,7 +167,7 @@ static void join_by_names(struct finder *finder)
 	}
 	for (uint32_t i = 0; i < count && owners.count; i++) {
 		uintptr_t owner = (uintptr_t)table_get(
-			&owners, hash_of(functions[i].name, stem_length(functions[i].name)));
+			&owners, text_hash(functions[i].name, stem_length(functions[i].name)));
 
 		if (is_named_orphan(finder, i) && owner - 1 < count)
 			join(finder, owner - 1, i);
@@ -338,10 +329,9 @@ static void study_layout(struct finder *finder)
 		aligned += module->functions.items[i].address % FUNCTION_ALIGNMENT == 0;
 	}
 	finder->aligns_functions = called && 10 * aligned >= 9 * called;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
-		if (gelf_getshdr(section, &header) &&
-		    text_in_list(module_section_name(module, &header), cold))
-			range_widen(&finder->cold, header.sh_addr, header.sh_size);
+	module_each_section(section, module)
+		if (text_in_list(section.name, cold))
+			range_widen(&finder->cold, section.header.sh_addr, section.header.sh_size);
 	if (module_section(module, ".bolt.org.text", &header))
 		range_widen(&finder->original, header.sh_addr, header.sh_size);
 }

@@ -2,11 +2,38 @@
 
 #include "user/base/text.h"
 
+#define LIST(...)                 \
+	(const char *const[])     \
+	{                         \
+		__VA_ARGS__, NULL \
+	}
 #define IN_LIST(text, ...)                                                \
 	({                                                                \
 		static const char *const list_[] = { __VA_ARGS__, NULL }; \
 		text_in_list(text, list_);                                \
 	})
+
+static const char *const *const names_by_trait[] = {
+	[TRAIT_IS_MAIN] = LIST("main"),
+	[TRAIT_LEADS_TO_MAIN] = LIST("main", "_start", "__libc_start*"),
+	[TRAIT_ENDS_THREAD] = LIST("pthread_exit", "thrd_exit"),
+	[TRAIT_CANCELS_THREAD] = LIST("pthread_cancel"),
+	[TRAIT_RETURNS_TWICE] =
+		LIST("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext", "vfork"),
+	[TRAIT_BEGINS_CATCH] = LIST("__cxa_begin_catch"),
+	[TRAIT_SWITCHES_STACKS] =
+		LIST("swapcontext", "setcontext", "jump_fcontext", "ontop_fcontext",
+		     "libucontext_swapcontext", "libucontext_setcontext"),
+	[TRAIT_IS_VFORK] = LIST("vfork"),
+	[TRAIT_INSTALLS_HANDLER] =
+		LIST("signal", "sigaction", "sigset", "bsd_signal", "sysv_signal", "__sysv_signal"),
+	[TRAIT_RUNS_AS_COPY] = LIST("Builtins_*", "v8_Default_embedded_blob*"),
+};
+
+bool function_has(const struct function *function, enum function_trait trait)
+{
+	return text_in_list(function->name, names_by_trait[trait]);
+}
 
 /* What GNU ld puts between a call and a function that is out of its reach. */
 static bool is_veneer(const char *name)
@@ -33,26 +60,6 @@ bool function_is_plumbing(const struct function *function)
 		       "__stack_split_initialize");
 }
 
-bool function_is_main(const struct function *function)
-{
-	return !strcmp(function->name, "main");
-}
-
-bool function_leads_to_main(const struct function *function)
-{
-	return function_is_main(function) || IN_LIST(function->name, "_start", "__libc_start*");
-}
-
-bool function_ends_thread(const struct function *function)
-{
-	return IN_LIST(function->name, "pthread_exit", "thrd_exit");
-}
-
-bool function_cancels_thread(const struct function *function)
-{
-	return !strcmp(function->name, "pthread_cancel");
-}
-
 bool function_never_returns(const struct function *import)
 {
 	const char *name = import->name;
@@ -68,34 +75,6 @@ bool function_never_returns(const struct function *import)
 		       "__cxa_rethrow", "__cxa_bad_cast", "__cxa_bad_typeid",
 		       "__cxa_throw_bad_array_new_length", "__cxa_call_unexpected",
 		       "_Unwind_Resume", "_ZSt9terminatev", "__pthread_unwind_next");
-}
-
-bool function_is_vfork(const struct function *function)
-{
-	return IN_LIST(function->name, "vfork");
-}
-
-bool function_returns_twice(const struct function *function)
-{
-	return IN_LIST(function->name, "setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp",
-		       "getcontext", "vfork");
-}
-
-bool function_begins_catch(const struct function *function)
-{
-	return !strcmp(function->name, "__cxa_begin_catch");
-}
-
-bool function_switches_stacks(const struct function *function)
-{
-	return IN_LIST(function->name, "swapcontext", "setcontext", "jump_fcontext",
-		       "ontop_fcontext", "libucontext_swapcontext", "libucontext_setcontext");
-}
-
-bool function_installs_signal_handler(const struct function *function)
-{
-	return IN_LIST(function->name, "signal", "sigaction", "sigset", "bsd_signal", "sysv_signal",
-		       "__sysv_signal");
 }
 
 bool library_is_system(const char *module)
@@ -118,16 +97,11 @@ bool function_is_compiler_hook(const struct function *function)
 
 bool function_inspects_caller(const struct function *import)
 {
-	return function_returns_twice(import) || function_switches_stacks(import) ||
-	       function_never_returns(import) ||
+	return function_has(import, TRAIT_RETURNS_TWICE) ||
+	       function_has(import, TRAIT_SWITCHES_STACKS) || function_never_returns(import) ||
 	       IN_LIST(import->name, "backtrace", "_Unwind_*", "unw_*", "_U*_getcontext", "dlopen",
 		       "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "__sanitizer_*", "qsort*",
 		       "bsearch", "pthread_once", "call_once");
-}
-
-bool function_is_copied(const struct function *function)
-{
-	return IN_LIST(function->name, "Builtins_*", "v8_Default_embedded_blob*");
 }
 
 bool library_is_c_runtime(const char *module)

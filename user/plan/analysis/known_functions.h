@@ -4,32 +4,25 @@
 #include "mcount-compat/abi/runtime_abi.h"
 #include "user/symbols/module.h"
 
+enum function_trait {
+	TRAIT_IS_MAIN,
+	TRAIT_LEADS_TO_MAIN, /* main() itself, or start-up code */
+	TRAIT_ENDS_THREAD,
+	TRAIT_CANCELS_THREAD,
+	TRAIT_RETURNS_TWICE, /* as setjmp() does: a long jump may arrive at its return address */
+	TRAIT_BEGINS_CATCH, /* it is the first call in a catch block */
+	TRAIT_SWITCHES_STACKS, /* it may return on another stack, or after other stacks have run */
+	TRAIT_IS_VFORK, /* it keeps its return address in a register, so its frame is empty */
+	TRAIT_INSTALLS_HANDLER, /* of a signal */
+	TRAIT_RUNS_AS_COPY, /* at another address, as V8's built-ins do */
+};
+
+bool function_has(const struct function *function, enum function_trait trait);
+
 /* Start-up code, compiler hooks and the plumbing of exceptions: in no one's call graph. */
 bool function_is_plumbing(const struct function *function);
 
-bool function_is_main(const struct function *function);
-
-/* main(), or the start-up code that leads to it. */
-bool function_leads_to_main(const struct function *function);
-
-bool function_ends_thread(const struct function *function);
-bool function_cancels_thread(const struct function *function);
-
 bool function_never_returns(const struct function *import);
-
-/* A jump from far below may resume at its return address, as with setjmp. */
-bool function_returns_twice(const struct function *function);
-
-/* It is called first in a catch block. */
-bool function_begins_catch(const struct function *function);
-
-/* It may return on another stack, or not before other stacks have run. */
-bool function_switches_stacks(const struct function *function);
-
-/* It keeps its return address in a register, so its frame is empty while it runs. */
-bool function_is_vfork(const struct function *function);
-
-bool function_installs_signal_handler(const struct function *function);
 
 /* Libraries whose calls to other libraries are left out even with --nest-libcall. */
 bool library_is_system(const char *module);
@@ -42,9 +35,6 @@ bool function_is_compiler_hook(const struct function *function);
 
 /* It looks at its return address or walks the stack, or may call back into code that does. */
 bool function_inspects_caller(const struct function *import);
-
-/* The program runs a copy of it at another address, as V8 does with its builtins. */
-bool function_is_copied(const struct function *function);
 
 /* The C library or the dynamic loader, and those of their functions that the runtime intercepts. */
 bool library_is_c_runtime(const char *module);

@@ -3,12 +3,12 @@
 
 #include "user/symbols/module.h"
 
-struct reader {
-	const char *name;
+struct memory_function {
+	const char *const *names;
 	uint8_t pointers; /* one bit for each such argument */
 	uint8_t size; /* the argument that says how many bytes, or 0 */
 	bool gathers; /* they point to structures that hold the addresses */
 };
 
 /* NULL for any other function. */
-const struct reader *readers_find(const struct function *function);
+const struct memory_function *memory_function_find(const struct function *function);

@@ -39,10 +39,9 @@ static void add_named(const struct module *module, uint64_t page, const address_
 		      index_vec *named)
 {
 	vec_each(offset, offsets) {
-		uint32_t index = module_function_at(module, page + *offset);
+		uint32_t index = module_function_starting_at(module, page + *offset);
 
-		if (index != NO_FUNCTION &&
-		    module->functions.items[index].address == page + *offset)
+		if (index != NO_FUNCTION)
 			vec_push(named, index);
 	}
 }

@@ -1,7 +1,6 @@
 /* Where an address takes two instructions, finds which page goes with which offset. */
 #pragma once
 
-#include "arch/instruction.h"
 #include "user/symbols/module.h"
 
 /* What the registers hold, if code runs in address order. At first none is known. */

@@ -189,27 +189,26 @@ static uint64_t constant_before(struct pointer_tracker *tracker, uint64_t call, 
 	}
 	if (last.kind != INSN_PLAIN)
 		return SIZE_UNKNOWN;
-	arch_decode_access(module_code(module, last.address).at, &last, &access);
+	access = decode_access(module, &last);
 	if (access.kind != ACCESS_SUM || access.base != NO_REGISTER || access.index != NO_REGISTER)
 		return SIZE_UNKNOWN;
 	return access.displacement;
 }
 
-static void pass_to_reader(struct walk *walk, const struct path *path, const struct reader *reader,
-			   uint64_t call)
+static void pass_to_memory_function(struct walk *walk, const struct path *path,
+				    const struct memory_function *known, uint64_t call)
 {
 	for (int i = 0; arch_argument_registers[i] != NO_REGISTER; i++) {
 		const struct holder *argument = path_register(path, arch_argument_registers[i]);
 
-		if (argument && reader->pointers >> i & 1 &&
-		    argument->is_indirect == reader->gathers)
+		if (argument && known->pointers >> i & 1 && argument->is_indirect == known->gathers)
 			note_read(walk,
 				  (struct holder){ .varies = argument->varies,
 						   .offset = argument->offset },
-				  !reader->size ?
+				  !known->size ?
 					  SIZE_UNKNOWN :
 					  constant_before(walk->tracker, call,
-							  arch_argument_registers[reader->size]));
+							  arch_argument_registers[known->size]));
 	}
 }
 
@@ -246,16 +245,17 @@ static void pass_arguments(struct walk *walk, const struct path *path, uint32_t 
 {
 	const struct module *module = walk->tracker->module;
 	struct path inner = { .calls = path->calls + 1, .branches = path->branches };
-	const struct reader *reader;
+	const struct memory_function *known;
 
 	for (const uint8_t *reg = arch_argument_registers; *reg != NO_REGISTER; reg++)
 		if (path_register(path, *reg))
 			inner.holders[inner.count++] = *path_register(path, *reg);
 	if (!inner.count)
 		return;
-	reader = callee == NO_FUNCTION ? NULL : readers_find(&module->functions.items[callee]);
-	if (reader) {
-		pass_to_reader(walk, path, reader, call);
+	known = callee == NO_FUNCTION ? NULL :
+					memory_function_find(&module->functions.items[callee]);
+	if (known) {
+		pass_to_memory_function(walk, path, known, call);
 	} else if (callee < module->own_count && inner.calls <= MOST_NESTED_CALLS) {
 		inner.at = module->functions.items[callee].address;
 		pass_to_own(walk, inner);
@@ -290,7 +290,7 @@ static bool is_exposed(struct pointer_tracker *tracker, uint64_t call, const str
 	for (uint64_t at = index == NO_FUNCTION ? call : module->functions.items[index].address;
 	     at < call && spend(tracker); at += insn.length) {
 		decode_instruction(module, at, &insn);
-		arch_decode_access(module_code(module, at).at, &insn, &access);
+		access = decode_access(module, &insn);
 		if (access.kind == ACCESS_SUM && access.base == slot->reg &&
 		    access.to != slot->reg && access.to != arch_stack_register &&
 		    (uint64_t)(slot->position - access.displacement) <= (is_field ? LAST_FIELD : 0))
@@ -348,8 +348,8 @@ static bool transfer(struct walk *walk, struct path *path, const struct instruct
 
 	if (insn->kind == INSN_CALL)
 		return make_call(walk, path, callee, insn->address);
-	if (callee != NO_FUNCTION &&
-	    (callee >= module->own_count || readers_find(&module->functions.items[callee]))) {
+	if (callee != NO_FUNCTION && (callee >= module->own_count ||
+				      memory_function_find(&module->functions.items[callee]))) {
 		pass_arguments(walk, path, callee, insn->address);
 		return insn->kind == INSN_BRANCH;
 	}
@@ -398,7 +398,7 @@ static void follow(struct walk *walk, struct path path)
 			return;
 		}
 		if (insn.kind < INSN_CALL || insn.flags & INSN_INDIRECT) {
-			arch_decode_access(module_code(module, insn.address).at, &insn, &access);
+			access = decode_access(module, &insn);
 			if (insn.flags & INSN_RETPOLINE)
 				access.read = 1U << insn.reg;
 			step(walk, &path, &insn, &access);
@@ -418,7 +418,7 @@ static void begin_at_name(struct walk *walk, struct path *path)
 	struct access access;
 
 	decode_instruction(module, path->at, &insn);
-	arch_decode_access(module_code(module, path->at).at, &insn, &access);
+	access = decode_access(module, &insn);
 	path->at += insn.length;
 	value.varies =
 		!BUILDS_ADDRESSES && (access.base != NO_REGISTER || access.index != NO_REGISTER);

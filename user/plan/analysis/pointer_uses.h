@@ -1,7 +1,6 @@
 /* Follows an address from the instruction that comes by it, and finds what is done with it. */
 #pragma once
 
-#include "arch/accesses.h"
 #include "user/plan/analysis/call_graph.h"
 #include "user/plan/analysis/decode.h"
 #include "user/symbols/relocations.h"

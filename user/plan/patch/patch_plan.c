@@ -319,7 +319,8 @@ static void hook_arrivals(struct patcher *patcher)
 			vec_push(&planner->plan->returns,
 				 { node->insn.address + node->insn.length, planner->function });
 		if (node->callee != NO_FUNCTION &&
-		    function_returns_twice(&planner->module->functions.items[node->callee]))
+		    function_has(&planner->module->functions.items[node->callee],
+				 TRAIT_RETURNS_TWICE))
 			hook_return_point(&patcher->patch_sites, node->next, NEED_LANDING,
 					  results_behind(planner, node));
 		else if (may_leave_frame(patcher, node->callee))
@@ -347,7 +348,8 @@ static bool needs_hooks(const struct patcher *patcher, uint32_t index)
 		    (unwinds && planned(planner, edge->to)->selected) ||
 		    may_leave_frame(patcher, edge->to) ||
 		    (callee->flags & FUNCTION_IMPORT &&
-		     (function_returns_twice(callee) || function_begins_catch(callee))))
+		     (function_has(callee, TRAIT_RETURNS_TWICE) ||
+		      function_has(callee, TRAIT_BEGINS_CATCH))))
 			return true;
 	}
 	return false;

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "arch/instruction.h"
 #include "arch/unwinding.h"
 
 /* An unwinder runs through a description from its start. */

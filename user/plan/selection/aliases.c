@@ -18,9 +18,10 @@ struct subject aliases_subject(const struct selection *selection, const struct m
 static bool is_known_by_name(const struct function *function)
 {
 	return function->flags & FUNCTION_COLD || function_is_plumbing(function) ||
-	       function_leads_to_main(function) || function_inspects_caller(function) ||
-	       function_cancels_thread(function) || function_installs_signal_handler(function) ||
-	       function_is_copied(function);
+	       function_has(function, TRAIT_LEADS_TO_MAIN) || function_inspects_caller(function) ||
+	       function_has(function, TRAIT_CANCELS_THREAD) ||
+	       function_has(function, TRAIT_INSTALLS_HANDLER) ||
+	       function_has(function, TRAIT_RUNS_AS_COPY);
 }
 
 /*

@@ -37,7 +37,7 @@ static enum problem classic_problem(const struct function *function,
 {
 	if (function->flags & FUNCTION_IMPORT && function->address == function->slot)
 		return PROBLEM_NO_STUB;
-	if (function_returns_twice(function))
+	if (function_has(function, TRAIT_RETURNS_TWICE))
 		return PROBLEM_RETURNS_TWICE;
 	return first->probe == PROBE_REFUSED ? PROBLEM_NO_INSTRUCTION : PROBLEM_NONE;
 }

@@ -294,7 +294,7 @@ static uint8_t cover_call(struct planner *planner, const struct node *node)
 		return 0;
 	if (node->next != NO_NODE && results_behind(planner, node) && may_end_frame(planner, node))
 		flags = cover_result(planner, node->next, results_behind(planner, node));
-	if (known && node->next != NO_NODE && function_returns_twice(callee))
+	if (known && node->next != NO_NODE && function_has(callee, TRAIT_RETURNS_TWICE))
 		return cover_arrival(planner, node->next, SITE_LANDING);
 	if (known && node->next != NO_NODE && planned(planner, node->callee)->switches_stacks)
 		return cover_arrival(planner, node->next, 0);
@@ -311,7 +311,8 @@ static void mark_special_calls(struct planner *planner)
 
 		if (node->callee == NO_FUNCTION || node->insn.probe == PROBE_REFUSED)
 			continue;
-		if (function_begins_catch(&planner->module->functions.items[node->callee]))
+		if (function_has(&planner->module->functions.items[node->callee],
+				 TRAIT_BEGINS_CATCH))
 			mark_probe(planner, at, SITE_LANDING);
 		else if (planned(planner, node->callee)->switches_stacks &&
 			 !announces_itself(planner, node->callee))

@@ -1,7 +1,5 @@
 #include "user/plan/uprobe/system_call_sites.h"
 
-#include <sys/param.h>
-
 #include "arch/system_calls.h"
 #include "user/plan/analysis/cfg.h"
 #include "user/symbols/functions.h"
@@ -39,22 +37,17 @@ static bool has_wanted_number(const struct search *search, const uint8_t *from, 
 	return false;
 }
 
-/* Bytes alone only say which functions are worth decoding. memchr() is far quicker than memmem().
- */
+/* A match of bytes may be no instruction, so it only says which functions are worth decoding. */
 static void scan_segment(struct search *search, const struct segment *segment)
 {
 	const uint8_t *start = search->module->image + segment->offset,
 		      *end = start + segment->size;
-	size_t last = arch_system_call_length - 1;
 
-	for (const uint8_t *at = start + last;
-	     at < end && (at = memchr(at, arch_system_call[last], end - at)); at++) {
-		const uint8_t *call = at - last;
-
-		if (*call == *arch_system_call && !memcmp(call, arch_system_call, last) &&
-		    has_wanted_number(search, call - MIN(NUMBER_REACH, call - start), call))
+	for (const uint8_t *call = start;
+	     (call = find_code(call, end - call, arch_system_call, arch_system_call_length));
+	     call++)
+		if (has_wanted_number(search, call - MIN(NUMBER_REACH, call - start), call))
 			add_function(search, segment->address + (call - start) - 1);
-	}
 }
 
 /* The call may lie outside the function: clone3's unwind entry ends just before it. */

@@ -42,7 +42,8 @@ static bool needs_probes(const struct planner *planner, uint32_t index)
 		if (is_seen_at_call(planner, index, edge->to) || callee->switches_stacks ||
 		    (callee->ends_frames && callee->entry != ENTRY_AT_CALLERS) ||
 		    (symbol->name[0] != '_' || symbol->name[1] != 'Z' ?
-			     function_returns_twice(symbol) || function_begins_catch(symbol) :
+			     function_has(symbol, TRAIT_RETURNS_TWICE) ||
+				     function_has(symbol, TRAIT_BEGINS_CATCH) :
 			     false))
 			return true;
 	}

@@ -234,14 +234,15 @@ static void end_siblings(const struct task *task, const struct frame *new,
 {
 	const struct frame *frames = task->stack->frames.items;
 	size_t count = task->stack->frames.count, kept = count;
-	bool is_main = function_is_main(symbol_of(new));
+	bool is_main = function_has(symbol_of(new), TRAIT_IS_MAIN);
 
 	if (!is_main && !observation->binary)
 		return;
-	while (kept && (frames[kept - 1].cfa <= new->cfa ||
-			!((frames[kept - 1].binary == observation->binary &&
-			   frames[kept - 1].function == observation->function) ||
-			  (is_main && function_leads_to_main(symbol_of(&frames[kept - 1]))))))
+	while (kept &&
+	       (frames[kept - 1].cfa <= new->cfa ||
+		!((frames[kept - 1].binary == observation->binary &&
+		   frames[kept - 1].function == observation->function) ||
+		  (is_main && function_has(symbol_of(&frames[kept - 1]), TRAIT_LEADS_TO_MAIN)))))
 		kept--;
 	if (kept == count || frames[kept].cfa <= new->cfa ||
 	    (kept ? frames[kept - 1].cfa == frames[kept].cfa : !is_main))

@@ -166,8 +166,9 @@ static struct stack_observation observation_at(struct task *task, uint64_t time,
 {
 	const struct mapping *mapping = process_mapping(task->process, ip);
 	const struct frame *top = task_top(task);
-	bool in_vfork = top && top->cfa == sp && mapping && mapping->binary != top->binary &&
-			function_is_vfork(&top->binary->module->functions.items[top->function]);
+	bool in_vfork =
+		top && top->cfa == sp && mapping && mapping->binary != top->binary &&
+		function_has(&top->binary->module->functions.items[top->function], TRAIT_IS_VFORK);
 
 	return (struct stack_observation){
 		time,

@@ -10,25 +10,18 @@ static const char *const ends[] = {
 	[BACKTRACE_BROKEN] = "broken",
 };
 
-static void add(struct value_builder *builder, enum value_format format, uint64_t number,
-		const char *text)
-{
-	value_builder_add(builder, &(struct value){ format, sizeof(number), .number = number, text,
-						    text ? strlen(text) : 0 });
-}
-
 void backtrace_begin(struct value_builder *builder, uint32_t first, enum backtrace_end end)
 {
-	add(builder, VALUE_STRING, 0, "backtrace");
-	add(builder, VALUE_STRING, 0, ends[end]);
-	add(builder, VALUE_UNSIGNED, first, NULL);
+	value_builder_add_text(builder, VALUE_STRING, "backtrace", 0);
+	value_builder_add_text(builder, VALUE_STRING, ends[end], 0);
+	value_builder_add_text(builder, VALUE_UNSIGNED, NULL, first);
 }
 
 void backtrace_add_frame(struct value_builder *builder, const struct backtrace_frame *frame)
 {
-	add(builder, VALUE_POINTER, frame->offset, frame->function);
-	add(builder, VALUE_STRING, 0, frame->module);
-	add(builder, VALUE_POINTER, frame->line, frame->file);
+	value_builder_add_text(builder, VALUE_POINTER, frame->function, frame->offset);
+	value_builder_add_text(builder, VALUE_STRING, frame->module, 0);
+	value_builder_add_text(builder, VALUE_POINTER, frame->file, frame->line);
 }
 
 struct backtrace_reader backtrace_read(const uint8_t *values)

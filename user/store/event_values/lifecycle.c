@@ -28,13 +28,6 @@ enum lifecycle_kind lifecycle_kind_named(const char *name, size_t length)
 	return kind;
 }
 
-static void add_string(struct value_builder *builder, const void *text, size_t length,
-		       uint64_t number)
-{
-	value_builder_add(builder, &(struct value){ VALUE_STRING, sizeof(number), .number = number,
-						    .text = text, .length = length });
-}
-
 static void show(struct lifecycle_facts *facts, const char *text)
 {
 	vec_append(&facts->details, text, strlen(text));
@@ -42,7 +35,7 @@ static void show(struct lifecycle_facts *facts, const char *text)
 
 static void add_key(struct lifecycle_facts *facts, const char *key, size_t items)
 {
-	add_string(&facts->facts, key, strlen(key), items);
+	value_builder_add_text(&facts->facts, VALUE_STRING, key, items);
 	show(facts, facts->details.count ? " " : "");
 	show(facts, key);
 	show(facts, "=");
@@ -55,8 +48,7 @@ static void add_integer(struct lifecycle_facts *facts, const char *key, enum val
 
 	snprintf(text, sizeof(text), format == VALUE_UNSIGNED ? "%" PRIu64 : "%#" PRIx64, number);
 	add_key(facts, key, 0);
-	value_builder_add(&facts->facts,
-			  &(struct value){ format, sizeof(number), .number = number });
+	value_builder_add_text(&facts->facts, format, NULL, number);
 	show(facts, text);
 }
 
@@ -73,7 +65,7 @@ void lifecycle_add_address(struct lifecycle_facts *facts, const char *key, uint6
 void lifecycle_add_text(struct lifecycle_facts *facts, const char *key, const char *text)
 {
 	add_key(facts, key, 0);
-	add_string(&facts->facts, text, strlen(text), 0);
+	value_builder_add_text(&facts->facts, VALUE_STRING, text, 0);
 	show(facts, text);
 }
 
@@ -88,7 +80,7 @@ void lifecycle_add_words(struct lifecycle_facts *facts, const char *key, const b
 		return;
 	add_key(facts, key, count);
 	for (; count--; word += strlen(word) + 1)
-		add_string(&facts->facts, word, strlen(word), 0);
+		value_builder_add_text(&facts->facts, VALUE_STRING, word, 0);
 	show(facts, "[");
 	for (size_t i = 0; i + 1 < words->count && i < LONGEST_SHOWN; i++)
 		vec_push(&facts->details, words->items[i] ?: ' ');
@@ -97,8 +89,9 @@ void lifecycle_add_words(struct lifecycle_facts *facts, const char *key, const b
 
 const uint8_t *lifecycle_finish(struct lifecycle_facts *facts, enum lifecycle_kind kind)
 {
-	add_string(&facts->whole, names[kind], strlen(names[kind]), 0);
-	add_string(&facts->whole, facts->details.items, facts->details.count, 0);
+	value_builder_add_text(&facts->whole, VALUE_STRING, names[kind], 0);
+	vec_push(&facts->details, 0);
+	value_builder_add_text(&facts->whole, VALUE_STRING, (char *)facts->details.items, 0);
 	vec_append(&facts->whole.items, facts->facts.items.items, facts->facts.items.count);
 	facts->details.count = facts->facts.items.count = 0;
 	return value_builder_finish(&facts->whole);

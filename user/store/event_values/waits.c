@@ -1,86 +1,74 @@
 #include "user/store/event_values/waits.h"
 
-static void put_number(struct value_builder *builder, uint64_t number)
-{
-	value_builder_add(builder, &(struct value){ VALUE_UNSIGNED, 8, .number = number });
-}
-
 static void put_text(struct value_builder *builder, struct catalog *catalog, const char *text)
 {
-	put_number(builder, text ? catalog_add_text(catalog, text) + 1 : 0);
+	value_builder_add_number(builder, text ? catalog_add_text(catalog, text) + 1 : 0);
 }
 
 static void put_party(struct value_builder *builder, struct catalog *catalog,
 		      const struct party *party)
 {
-	put_number(builder, party->kind);
-	put_number(builder, party->id);
+	value_builder_add_number(builder, party->kind);
+	value_builder_add_number(builder, party->id);
 	put_text(builder, catalog, party->name);
 }
 
 const uint8_t *wait_start_put(struct value_builder *builder, struct catalog *catalog,
 			      const struct wait_start *start)
 {
-	put_number(builder, start->state);
-	put_number(builder, start->cpu);
+	value_builder_add_number(builder, start->state);
+	value_builder_add_number(builder, start->cpu);
 	put_text(builder, catalog, start->call);
 	put_text(builder, catalog, start->object);
-	put_number(builder, start->address);
+	value_builder_add_number(builder, start->address);
 	put_text(builder, catalog, start->stack);
 	put_party(builder, catalog, &start->rival);
-	put_number(builder, start->owner);
-	put_number(builder, start->resumes);
+	value_builder_add_number(builder, start->owner);
+	value_builder_add_number(builder, start->resumes);
 	return value_builder_finish(builder);
 }
 
 const uint8_t *wait_end_put(struct value_builder *builder, struct catalog *catalog,
 			    const struct wait_end *end)
 {
-	put_number(builder, end->cpu);
-	put_number(builder, end->queued);
+	value_builder_add_number(builder, end->cpu);
+	value_builder_add_number(builder, end->queued);
 	put_party(builder, catalog, &end->waker);
 	put_party(builder, catalog, &end->rival);
-	put_number(builder, end->signal);
+	value_builder_add_number(builder, end->signal);
 	return value_builder_finish(builder);
-}
-
-static uint64_t get_number(struct scanner *scanner)
-{
-	struct value value;
-
-	return values_next(scanner, &value) ? value.number : 0;
 }
 
 static const char *get_text(struct scanner *scanner, const struct catalog *catalog)
 {
-	uint64_t number = get_number(scanner) - 1;
+	uint64_t number = values_next_number(scanner) - 1;
 
 	return number < catalog->texts.count ? catalog->texts.items[number] : NULL;
 }
 
 static void get_party(struct scanner *scanner, const struct catalog *catalog, struct party *party)
 {
-	uint64_t kind = get_number(scanner);
+	uint64_t kind = values_next_number(scanner);
 
 	party->kind = kind < PARTY_KINDS ? kind : PARTY_UNKNOWN;
-	party->id = get_number(scanner);
+	party->id = values_next_number(scanner);
 	party->name = get_text(scanner, catalog);
 }
 
 bool wait_start_get(const uint8_t *values, const struct catalog *catalog, struct wait_start *start)
 {
 	struct scanner scanner = values_begin(values);
-	uint64_t state = get_number(&scanner);
+	uint64_t state = values_next_number(&scanner);
 
 	start->state = state < WAIT_STATES ? state : WAIT_ASLEEP;
-	start->cpu = get_number(&scanner);
+	start->cpu = values_next_number(&scanner);
 	start->call = get_text(&scanner, catalog);
 	start->object = get_text(&scanner, catalog);
-	start->address = get_number(&scanner);
+	start->address = values_next_number(&scanner);
 	start->stack = get_text(&scanner, catalog);
 	get_party(&scanner, catalog, &start->rival);
-	start->owner = get_number(&scanner);
-	start->resumes = get_number(&scanner);
+	start->owner = values_next_number(&scanner);
+	start->resumes = values_next_number(&scanner);
 	return values;
 }
 
@@ -88,10 +76,10 @@ bool wait_end_get(const uint8_t *values, const struct catalog *catalog, struct w
 {
 	struct scanner scanner = values_begin(values);
 
-	end->cpu = get_number(&scanner);
-	end->queued = get_number(&scanner);
+	end->cpu = values_next_number(&scanner);
+	end->queued = values_next_number(&scanner);
 	get_party(&scanner, catalog, &end->waker);
 	get_party(&scanner, catalog, &end->rival);
-	end->signal = get_number(&scanner);
+	end->signal = values_next_number(&scanner);
 	return values;
 }

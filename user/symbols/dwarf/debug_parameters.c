@@ -1,6 +1,5 @@
 #include "user/symbols/dwarf/debug_parameters.h"
 
-#include "arch/instruction.h"
 #include "user/symbols/dwarf/debug_rust.h"
 
 #define MOST_PARAMETERS 255

@@ -1,7 +1,5 @@
 #include "user/symbols/dwarf/debug_rust.h"
 
-#include "arch/instruction.h"
-
 #define WORD sizeof(uint64_t)
 
 /* Earlier releases of rustc do not say when they have dropped a function's result. */

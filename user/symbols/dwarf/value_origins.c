@@ -1,7 +1,5 @@
 #include "user/symbols/dwarf/value_origins.h"
 
-#include "arch/instruction.h"
-
 #define MOST_STEPS 600
 #define MOST_BRANCHES 16
 #define MOST_SLOTS 96
