@@ -58,7 +58,7 @@ static int run(struct options *options)
 	return run_program(options);
 }
 
-/* A shell ends a loop only for a command that died of SIGINT. A namespace's init cannot. */
+/* Shells leave a loop only if the command died of SIGINT. Returns only in a namespace's init. */
 static int die_of_sigint(void)
 {
 	sigset_t set;

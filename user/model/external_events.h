@@ -1,4 +1,4 @@
-/* Events from outside the recording: a text file with a timestamp and a message on each line. */
+/* The events of --extern: a text file with a timestamp and a message on each line. */
 #pragma once
 
 #include "user/base/vec.h"
@@ -11,7 +11,6 @@ struct external_event {
 
 typedef VEC(struct external_event) external_events;
 
-/* Adds a file's events, and keeps all in the order of time. Blank lines and # comments may occur.
- */
+/* Adds a file's events and sorts all by time. Skips blank lines and # comments. */
 int external_events_read(external_events *events, const char *path);
 void external_events_free(external_events *events);

@@ -20,8 +20,8 @@ struct live_task {
 };
 
 /*
- * A trace needs functions of its own for the waits, so it has a copy of the catalog, in which those
- * come first and the recorder's follow.
+ * The trace must add two functions for waits, and may not change the recorder's catalog. So it
+ * keeps a copy, in which those two come first and the recorder's follow.
  */
 struct live_trace {
 	struct trace trace;
@@ -122,7 +122,7 @@ static void end_stream(struct live_task *task)
 	task->stream = NULL;
 }
 
-/* An aside may still follow a task's exit. */
+/* Passes an event to its task's stream. An instant event may still follow the task's exit. */
 static void let_out(struct live_trace *live, struct waiting_event *waiting)
 {
 	struct live_task *task = live->tasks.items[waiting->task];

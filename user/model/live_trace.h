@@ -18,14 +18,14 @@ struct live_sink {
 struct live_trace *live_trace_create(const struct catalog *catalog, const struct trace_query *query,
 				     struct live_sink sink);
 
-/* Lets out all that is left first. */
+/* Emits all the events that are left, and ends the tasks' streams. */
 void live_trace_finish(struct live_trace *live);
 void live_trace_free(struct live_trace *live);
 
 struct trace *live_trace_view(struct live_trace *live);
 
-/* If too many events wait, they are let out: in order within each task, and roughly among them. */
+/* Queues an event. A full queue is emitted: in order within each task, roughly among tasks. */
 void live_trace_put(struct live_trace *live, uint32_t task, const struct event *event);
 
-/* Lets out the events from before `time`. */
+/* Emits the queued events from before `time`. */
 void live_trace_settle(struct live_trace *live, uint64_t time);

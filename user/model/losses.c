@@ -51,7 +51,7 @@ static void put_event(void *context, const struct event *event)
 	}
 }
 
-/* The budget's mark names what it dropped, so it says nothing about the task's other functions. */
+/* Charges a task's losses to its functions. A budget's gap affects only those that it names. */
 static void scan_task(struct loss_cache *losses, struct scan *scan)
 {
 	struct function_names *names = &scan->trace->names;

@@ -1,7 +1,7 @@
 /*
- * Which figures count only a part of what happened: those of a function that the overhead budget
- * dropped, and those of every function of a task whose events have a loss, a gap or damage. Nobody
- * knows whose calls fell there.
+ * Finds the statistics that are incomplete: those of a function that the overhead budget dropped,
+ * and of every function of a task with lost records, a gap or damage, since any of them may have
+ * been called there.
  */
 #pragma once
 
@@ -20,6 +20,6 @@ unsigned loss_of_event(const struct event *event);
 /* A set of losses in a few words; NULL for the empty one. */
 const char *loss_text(unsigned losses);
 
-/* To be asked once the trace has been read. If that has met a mark, it is read once more. */
+/* Call these after reading the trace. If that met a mark, the first call reads it once more. */
 unsigned losses_of_function(struct trace *trace, uint32_t function);
 unsigned losses_of_task(struct trace *trace, uint32_t task);

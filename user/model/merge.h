@@ -1,5 +1,4 @@
-/* The events of all of a trace's tasks in the order of their times; at equal times, of the tasks.
- */
+/* Merges the events of a trace's tasks by time, and at equal times by task number. */
 #pragma once
 
 #include "user/model/trace.h"
@@ -13,7 +12,7 @@ struct merge *merge_create(struct trace *trace);
 struct merge *merge_create_near(struct trace *trace, const index_vec *tasks, uint64_t time);
 void merge_free(struct merge *merge);
 
-/* Gives the next events of one task, valid until the next call, and returns how many; 0 at last. */
+/* Gives a run of one task's events, valid until the next call. Returns its length; 0 at the end. */
 size_t merge_next(struct merge *merge, const struct event **events, uint32_t *task);
 
 /* After the last event: what task_stream_end() returned. */

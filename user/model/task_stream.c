@@ -17,7 +17,7 @@ struct task_stream {
 	uint32_t wait; /* its function */
 	uint64_t wait_start;
 	bool is_waiting;
-	bool is_early, is_late; /* for the time range */
+	bool is_early, is_late; /* the last event lay before, or after, the time range */
 	event_vec early_frames;
 };
 
@@ -69,8 +69,7 @@ static void put(struct task_stream *stream, const struct event *event)
 		stream->input.put(stream->input.context, event);
 }
 
-/* Moves the stream's clock to a limit of the range, which lies between its last event and `next`.
- */
+/* Moves the stream's clock to a limit of the range, between its last event and `next`. */
 static void move_to(struct task_stream *stream, uint64_t limit, const struct event *next)
 {
 	uint64_t owed = next->overhead - stream->overhead, after = next->time - limit;
@@ -104,7 +103,7 @@ static void put_wait(struct task_stream *stream, enum event_kind kind, uint8_t m
 				     .manner = manner });
 }
 
-/* Other events too show that the task runs again, but only a switch says since when. */
+/* Turns switches into wait frames. Any event ends a wait, but only a switch-in gives the time. */
 static void follow_switches(struct task_stream *stream, const struct event *event)
 {
 	if (stream->is_waiting && event->kind == EVENT_SWITCH_IN)
@@ -127,7 +126,7 @@ void task_stream_put(struct task_stream *stream, struct event *event)
 {
 	struct trace *trace = stream->trace;
 
-	/* One may come after the finish action, and must not make the open frames any longer. */
+	/* A lifecycle event may follow the finish action, and must not lengthen open frames. */
 	if (is_unasked(trace, event) && event->topic == TOPIC_LIFECYCLE)
 		return;
 	if (trace->net)

@@ -1,7 +1,7 @@
 /*
- * One task's events on their way through the clock, the time range and the filter to a sink, hidden
- * ones too. Switches come out as the entries and exits of waits, which have no callees, and
- * whose values are as waits.h says. Asides come out only if the trace has their topics.
+ * Takes one task's events through the net clock, the time range and the filter to a sink, hidden
+ * ones too. Switches come out as the entries and exits of wait frames, which have no callees and
+ * whose values are as waits.h says. Events with a topic come out only if the trace asks for it.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct task_stream *task_stream_begin(struct trace *trace, uint32_t task, struct
  */
 void task_stream_seek(struct task_stream *stream, uint64_t time);
 
-/* A stream without a reader, and the way to give it the task's next event. */
+/* A stream without a reader, for a live trace. task_stream_put() gives it each event. */
 struct task_stream *task_stream_open(struct trace *trace, struct event_sink output);
 void task_stream_put(struct task_stream *stream, struct event *event);
 
@@ -30,5 +30,5 @@ bool task_stream_step(struct task_stream *stream);
  */
 struct event task_stream_end(struct task_stream *stream);
 
-/* All three, for a whole task. */
+/* Begins a stream, steps through the whole task, and ends it. */
 struct event task_stream_run(struct trace *trace, uint32_t task, struct event_sink output);

@@ -11,12 +11,12 @@ struct trace_query {
 	bool net; /* durations leave the probes' overhead out */
 	struct time_range range;
 	index_vec task_ids; /* none for all */
-	uint32_t topics; /* a bit for each enum topic whose asides are wanted */
+	uint32_t topics; /* a bit for each enum topic whose events are wanted */
 };
 
-/* What has been met in the events read so far. */
+/* Counts of the events that have been read so far. */
 struct trace_counts {
-	uint64_t events; /* before any filter, and only those of frames */
+	uint64_t events; /* entries and exits, before any filter */
 	uint64_t lost, gaps;
 };
 
@@ -74,7 +74,7 @@ static inline const uint8_t *trace_call_values(const struct trace *trace, const 
 	return trace_is_wait(trace, event->function) ? NULL : event->values;
 }
 
-/* False for a recording of version 1 or of uftrace's. */
+/* Whether it can hold events with topics, such as the lifecycle. Format 1 and uftrace's cannot. */
 bool trace_has_topics(const struct trace *trace);
 
 bool trace_is_user_entry(const struct trace *trace, const struct event *event);

@@ -83,7 +83,7 @@ static void discard(void *context __attribute__((unused)),
 {
 }
 
-/* Goes through the whole of every task, before the range and the choice of tasks are set. */
+/* Finds every trace_on, trace_off and finish. Call it before the time range is set. */
 static void find_switching(struct trace *trace, const struct filter_spec *spec)
 {
 	if (filter_spec_actions(spec) & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH))

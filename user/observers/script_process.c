@@ -16,7 +16,7 @@
 #define LONGEST_REPLY 2048
 #define SHORTEST_PERIOD (10 * MILLISECOND)
 
-/* Any message from the recorder means "go on", and the end of them that the recording is over. */
+/* Any message on the socket wakes the script, and its shutdown says that the recording is over. */
 struct script_process {
 	const char *path;
 	pid_t supervisor;
@@ -24,11 +24,10 @@ struct script_process {
 	struct destination *file;
 	struct spool_writer spool;
 	uint64_t handed_over;
-	uint64_t
-		unsettled; /* the time of the latest event that the script may not have yet, or 0 */
+	uint64_t unsettled; /* the latest event's time, if the script may lack it; or 0 */
 	bool wants_events;
 	bool has_ended;
-	char *error; /* how it did, unless well */
+	char *error; /* why the script failed, or NULL */
 };
 
 struct reply {
@@ -64,7 +63,7 @@ static void reply_and_await(void *context)
 	await_doorbell(doorbell);
 }
 
-/* The program starts once what uftrace_begin has printed is out. */
+/* Runs the callbacks. The traced program starts only once uftrace_begin's output is flushed. */
 static void follow(struct script *script, const struct script_job *job, struct doorbell *doorbell,
 		   int spool)
 {
@@ -136,13 +135,13 @@ static pid_t fork_tied_child(void)
 	return child;
 }
 
-/* The recorder reaps all its children, so one stands between, to say how the script ended. */
+/* The recorder reaps all its children, so this process stands between to report how it ended. */
 static void supervise(const struct script_job *job, int socket, int spool)
 {
 	int ending = 0, status = 0;
 	pid_t runner;
 
-	prctl(PR_SET_NAME, "script-runner"); /* to be told from the recorder by name */
+	prctl(PR_SET_NAME, "script-runner"); /* so that ps tells it from the recorder */
 	survive_signals();
 	runner = fork_tied_child();
 	if (!runner) {
@@ -166,7 +165,7 @@ static int script_status(const struct script_process *process)
 	return process->error ? fail(ECANCELED, "%s", process->error) : 0;
 }
 
-/* A peer that closes with bells unread makes one receive fail, ahead of what it has sent. */
+/* If the peer closes with messages unread, one recv() fails with ECONNRESET before its replies. */
 static void take_reply(struct script_process *process, int flags)
 {
 	struct reply reply;
@@ -188,7 +187,7 @@ static void take_reply(struct script_process *process, int flags)
 		process->wants_events |= reply.wants_events;
 }
 
-/* If the socket is full, the script has bells enough. */
+/* Wakes the script. If the socket is full, it has wake-ups pending already. */
 static void ring_doorbell(const struct script_process *process)
 {
 	send(process->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);

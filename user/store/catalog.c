@@ -37,7 +37,7 @@ void catalog_add_aliases(struct catalog *catalog, const char *aliases)
 {
 	if (!aliases)
 		return;
-	/* The limit is for texts that grow with time, which these must not crowd out. */
+	/* `most_texts` is for texts that grow with time, so aliases do not count against it. */
 	catalog->most_texts += catalog->most_texts != 0;
 	vec_push(&catalog->details, { catalog->functions.count - 1, DETAIL_ALIASES,
 				      catalog_add_text(catalog, aliases) });

@@ -102,7 +102,7 @@ struct catalog {
 	VEC(char *) texts;
 	struct text_set text_numbers;
 	index_vec vacant_tasks; /* the numbers of forgotten tasks */
-	size_t most_texts; /* or 0; all further ones share one number */
+	size_t most_texts; /* or 0; texts beyond it all become "<too many texts>" */
 };
 
 /* These copy their strings and return the new item's number. Functions go to the last module. */
@@ -117,7 +117,7 @@ void catalog_add_aliases(struct catalog *catalog, const char *aliases);
 struct catalog_function *catalog_add_function_to(struct catalog *catalog, const char *module,
 						 const char *symbol);
 
-/* Only the flight recorder forgets tasks. Such a one has the id 0 until its number is reused. */
+/* Only the flight recorder forgets tasks. Their id is 0 until their number is reused. */
 uint32_t catalog_add_task(struct catalog *catalog, struct catalog_task task);
 void catalog_forget_task(struct catalog *catalog, uint32_t task);
 

@@ -328,7 +328,7 @@ bool catalog_chunk_put(byte_vec *payload, const struct catalog *catalog,
 	return any;
 }
 
-/* `item` begins with its strings, or else ends with its only one. */
+/* An item begins with its strings, but for a function, which ends with its only one. */
 static bool has_long_name(const struct section *section, const struct catalog *catalog,
 			  struct scanner item)
 {

@@ -13,7 +13,7 @@ struct catalog_progress {
 	size_t memory; /* that a reader needs for them */
 };
 
-/* What has come of the chunks that were scanned so far. */
+/* The state of reading a file's catalog chunks. */
 struct catalog_scan {
 	bool is_limited;
 	size_t invented; /* placeholders for the items of missing chunks */
@@ -21,7 +21,7 @@ struct catalog_scan {
 	enum limit passed;
 };
 
-/* That of a catalog which has been written whole. */
+/* The progress after writing all of this catalog. */
 struct catalog_progress catalog_progress_of(const struct catalog *catalog);
 
 /* The limit that the items so far have passed, if any. */

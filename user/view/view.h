@@ -7,12 +7,12 @@
 #include "user/view/output/figures.h"
 #include "user/view/script/script.h"
 
-/* What showing a trace brought to light. */
+/* What a view found while it read the trace, for the warnings that follow it. */
 struct findings {
 	int failure; /* a negative errno, if the view could not be made */
 	bool is_empty;
 	bool hides_marks; /* the view has no place for marks of lost records and gaps */
-	uint64_t lower_bounds; /* how many of the times counted are only that */
+	uint64_t lower_bounds; /* how many of the times counted are only lower bounds */
 	uint64_t cut_off; /* calls that were in progress when tracing or the time range ended */
 	bool is_too_deep_for_perfetto;
 	unsigned overhead_percent; /* of the times shown */
@@ -27,7 +27,7 @@ struct diff_policy {
 	unsigned sort_column; /* 0 the base, 1 the other, 2 the difference */
 };
 
-/* How the user wants a view. Each looks only at the parts that apply to it. */
+/* The options of all views. Each view reads only those that apply to it. */
 struct view_request {
 	column_set columns;
 	bool shows_sources, hides_values;
@@ -64,7 +64,7 @@ struct view {
 void view_put_source(struct output *output, struct trace *trace, uint32_t function,
 		     const char *before, const char *after);
 
-/* What a note says, for all but a switch. */
+/* The text of any event but an entry, an exit or a switch. */
 void view_put_instant(struct output *output, enum quoting quoting, const struct trace *trace,
 		      const struct event *instant);
 
@@ -78,7 +78,7 @@ static inline bool entry_has_line(const struct event *entry)
 	       entry->manner == ENTRY_EARLIER;
 }
 
-/* Whether a note says that calls are missing. */
+/* Whether an instant event says that calls are missing. */
 static inline bool is_mark(const struct event *instant)
 {
 	return instant->kind == EVENT_LOST || instant->kind == EVENT_GAP ||

@@ -90,8 +90,7 @@ static void mention_missing_topics(warning_list *warnings, const struct trace *t
 			warnings_add(warnings, "--unwinds cannot mark %s", fact->value);
 }
 
-/* Names such as malloc and __libc_malloc, or those of a constructor's variants, tell nothing new.
- */
+/* Skips aliases that tell nothing new, such as __libc_malloc or a constructor's variants. */
 static char *distinct_alias(const char *symbol, const char *aliases)
 {
 	char *own = demangle(symbol, DEMANGLE_SIMPLE), *found = NULL;
@@ -110,7 +109,7 @@ static char *distinct_alias(const char *symbol, const char *aliases)
 	return found;
 }
 
-/* A function gets its name only when it is shown. */
+/* Warns once if a shown function has an alias. Only those that were shown have names by now. */
 static void mention_shared_code(warning_list *warnings, const struct trace *trace)
 {
 	const struct catalog *catalog = trace->catalog;

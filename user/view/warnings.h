@@ -1,4 +1,4 @@
-/* What the user must know about a trace that was shown: for stderr, and inside the exports. */
+/* What the user must know about a trace that was shown: for stderr, the exports and the browser. */
 #pragma once
 
 #include "user/view/view.h"
@@ -13,7 +13,7 @@ typedef VEC(char *) warning_list;
 void warnings_add(warning_list *warnings, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Adds those of a trace that has been read once. */
+/* Adds the warnings of a trace that has been read once. */
 void warnings_gather(warning_list *warnings, const struct trace *trace,
 		     const struct findings *findings);
 void warnings_free(warning_list *warnings);

@@ -49,7 +49,7 @@ static int read_request(struct options *request, const char *at, const char *end
 	return status;
 }
 
-/* Triggers go with their patterns, and later ones override earlier ones, so the order is kept. */
+/* `triggers`, if given, runs parallel to the patterns. Order is kept: later triggers override. */
 static void remove_patterns(pattern_vec *patterns, const char *text, struct trigger *triggers)
 {
 	pattern_vec removed = { 0 };

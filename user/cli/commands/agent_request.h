@@ -6,8 +6,5 @@
 /* Adds the observer that listens. A request changes `filter`, and then sets `steering`. */
 void agent_install(struct options *options);
 
-/*
- * If the options are for a recording's agent, sends them there, sets *status and returns true.
- * Otherwise they ask to attach.
- */
+/* If the options are meant for an agent, sends them, sets *status and returns true. */
 bool agent_deliver(const struct options *options, int *status);

@@ -71,7 +71,7 @@ static int await_verdict(pid_t child, int fd)
 	return status;
 }
 
-/* Whatever a feature probe sets up ends with its process, and a sandbox can kill only that. */
+/* Runs a feature probe in a child, so that it leaves nothing behind and seccomp kills only it. */
 static int try_apart(trial *try)
 {
 	int ends[2], status;

@@ -5,7 +5,7 @@
 #include "user/cli/commands/run.h"
 #include "user/view/text/views.h"
 
-/* The function is a name, and counts as a -F match, so that -D starts from it. */
+/* graph's FUNC is a literal name, and counts as a -F match so that -D counts from it. */
 static int focus_filter(struct options *options)
 {
 	if (!options->view.focus)

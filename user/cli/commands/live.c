@@ -9,13 +9,13 @@
 #include "user/cli/commands/samples.h"
 #include "user/cli/commands/streaming.h"
 
-/* A view, with options of its own that share their memory with the command's. */
+/* A view and a shallow copy of the options, adjusted for it. */
 struct prepared_view {
 	struct options options;
 	const struct view *view;
 };
 
-/* The recorder applies the filters. What is left is how to print the calls that passed. */
+/* The recorder has applied the filters, so only the display options are left for reading. */
 static struct filter_spec display_part(const struct filter_spec *spec)
 {
 	struct filter_spec part = { .all_events = spec->all_events };
@@ -30,7 +30,7 @@ static struct filter_spec display_part(const struct filter_spec *spec)
 			continue;
 		vec_push(&part.triggers, trigger);
 		vec_push(&part.triggered, spec->triggered.items[i]);
-		/* If it matches nothing, the recorder says so. */
+		/* Keeps the reader quiet: the recorder has warned if it matches nothing. */
 		vec_last(&part.triggered)->matched = true;
 	}
 	return part;
@@ -65,7 +65,7 @@ static int prepare_profile(struct filter_spec *filter, struct prepared_view *pro
 		       0;
 }
 
-/* What is attached to may never end, so its graph is printed as it happens if that can be done. */
+/* An attached process may never end, so its graph is streamed if the options allow that. */
 static int choose_streaming(const struct prepared_view *replay, bool *streams)
 {
 	const struct options *options = &replay->options;
@@ -82,7 +82,7 @@ static int choose_streaming(const struct prepared_view *replay, bool *streams)
 	return 0;
 }
 
-/* Without a path, no file grows meanwhile. */
+/* Without --record the recording goes to /dev/null, so no file grows. */
 static int record_streaming(struct options *options, const char *path,
 			    const struct prepared_view *replay, struct destination **destination,
 			    int *program_status)
@@ -93,7 +93,7 @@ static int record_streaming(struct options *options, const char *path,
 							  program_status));
 }
 
-/* A view that cannot be written says so itself. */
+/* A failure to write the heading is ignored: the view then fails too, and reports it. */
 static int show(const struct prepared_view *prepared, int fd, const char *heading)
 {
 	file_write(STDOUT_FILENO, heading, strlen(heading));

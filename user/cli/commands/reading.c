@@ -67,7 +67,7 @@ static bool is_folder(const char *path)
 	return !is_input(path) && !stat(path, &file) && S_ISDIR(file.st_mode);
 }
 
-/* Stops early at what is no recording, which the reader then refuses. */
+/* Copies stdin to `fd`. Stops early if it is no recording; the reader then reports that. */
 static int copy_input(int fd)
 {
 	uint8_t buffer[64 << 10];
@@ -96,7 +96,7 @@ static int duplicate_fd(int fd)
 	return fd < 0 ? fail_errno("cannot read " INPUT_NAME) : fd;
 }
 
-/* A reader goes back and forth, so what comes through a pipe is first taken in to its end. */
+/* The reader seeks, so a pipe is first copied to a temporary file. */
 static int open_input(void)
 {
 	struct destination *copy = NULL;
@@ -138,7 +138,7 @@ static int open_recording(const struct options *options, const char *path)
 	return fd < 0 ? fail_to_open(path, errno) : fd;
 }
 
-/* Does for a uftrace.data what uftrace does with it. */
+/* For a uftrace.data: reads its extern.dat, and splits calls at hidden waits as uftrace does. */
 static int follow_uftrace(struct options *options, const char *folder)
 {
 	const struct filter_spec *filter = &options->filter;

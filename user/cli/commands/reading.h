@@ -17,6 +17,5 @@ int report_prepare(struct options *options, const struct view **view);
 /* Shows the recording at `fd`, which messages call `name`. Returns 0 or a negative errno. */
 int reading_show(const struct options *options, const struct view *view, int fd, const char *name);
 
-/* Unless `status` is a failure, shows the recording that -d names. Returns the status to exit with.
- */
+/* Shows the recording that -d names, unless `status` is a failure. Returns the exit status. */
 int reading_run(struct options *options, const struct view *view, int status);

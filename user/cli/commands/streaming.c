@@ -13,7 +13,7 @@
 #include "user/view/text/replay_columns.h"
 
 #define PERIOD (20 * MILLISECOND)
-#define PATIENCE (200 * MILLISECOND) /* for a call's exit, before its entry gets a line alone */
+#define PATIENCE (200 * MILLISECOND) /* how long an entry waits to be merged with its exit */
 #define LARGEST_PIECE (1 << 20)
 #define MOST_UNWRITTEN (16 << 20)
 
@@ -26,7 +26,7 @@ struct streaming {
 	struct replay *replay; /* from the first event on */
 	struct findings findings;
 	uint64_t last_tick;
-	uint64_t unmarked, dropped; /* lines that found no room: since the last mark, and in all */
+	uint64_t unmarked, dropped; /* lines that were not queued: since the last mark, in all */
 };
 
 const char *streaming_obstacle(const struct options *options)
@@ -83,14 +83,14 @@ static void hand_over(struct streaming *streaming)
 	free(text);
 }
 
-/* That shows even while there is nothing to write. */
+/* Whether stdout has been closed. poll() sees that even while there is nothing to write. */
 static bool has_reader_left(struct streaming *streaming)
 {
 	return text_queue_is_broken(streaming->queue) ||
 	       poll(&(struct pollfd){ STDOUT_FILENO }, 1, 0) > 0;
 }
 
-/* An output for a descriptor may be opened only once the program is launched. */
+/* Call it only after the launch: output_open() ignores SIGPIPE, which the program would inherit. */
 static bool wants_colors(const struct options *options)
 {
 	struct output *screen = output_open(STDOUT_FILENO, &options->style);
@@ -145,7 +145,7 @@ static bool tick(void *context, uint64_t settled)
 	return !has_reader_left(streaming);
 }
 
-/* The probes may still be in, so this must not wait for the output. */
+/* Probes may still be attached here, so the last text is only kept for streaming_finish(). */
 static void end(void *context)
 {
 	struct streaming *streaming = context;
@@ -173,7 +173,7 @@ int streaming_finish(struct streaming *streaming, int status)
 	char *reason = text_copy(failure());
 	int written = text_queue_close(streaming->queue);
 
-	/* A queue that is empty takes any amount. */
+	/* A new queue takes its first text whatever the size, so the end is never dropped. */
 	if (!written && streaming->last_text) {
 		struct text_queue *last = text_queue_open(STDOUT_FILENO, 0);
 

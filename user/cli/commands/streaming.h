@@ -12,5 +12,5 @@ const char *streaming_obstacle(const struct options *options);
 /* Adds its observer. The options are prepared for replay, and must outlast it. */
 struct streaming *streaming_create(const struct options *options, observer_vec *observers);
 
-/* Waits for the output, and frees. Returns `status`, or if that is 0, how the writing went. */
+/* Waits for the output, and frees. Returns `status`, or if that is 0, any write error. */
 int streaming_finish(struct streaming *streaming, int status);

@@ -45,7 +45,7 @@ int take_executable(struct options *options, const char *path)
 	return status;
 }
 
-/* Nobody means some nanoseconds here, so a bare number is seconds. */
+/* A bare number is seconds here, since nobody means a few nanoseconds. */
 static int parse_period(const char *text, uint64_t *period)
 {
 	char *seconds = text_format("%ss", text);

@@ -26,7 +26,7 @@ static bool records_first(const struct options *options)
 	return false;
 }
 
-/* A script's own options count only when recording. */
+/* Adds the options of a script's `uftrace-option:` lines, which apply only when recording. */
 static int take_script_options(struct options *options)
 {
 	char **program = options->program;

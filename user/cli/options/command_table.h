@@ -26,12 +26,12 @@ struct command {
 	const char *name, *help;
 	enum command_bit bit;
 	bool runs_program;
-	bool shows_trace; /* that it has just made */
+	bool shows_trace; /* it prints the trace that it records */
 	bool takes_function;
-	bool takes_words; /* where a program would stand */
+	bool takes_words; /* it takes arguments where others take a program */
 };
 
-/* One without a name ends them. */
+/* Ends with an entry whose name is NULL. */
 extern const struct command command_table[];
 
 /* NULL if there is none. */

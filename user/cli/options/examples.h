@@ -9,5 +9,5 @@ struct example {
 	bool is_general; /* uktrace's own help shows it too */
 };
 
-/* One without a line ends them. */
+/* Ends with an entry whose line is NULL. */
 extern const struct example examples[];

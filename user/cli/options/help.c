@@ -37,7 +37,7 @@ static void put_names(struct output *output, const struct option_entry *entry)
 	free(full);
 }
 
-/* Among the options of all commands, each of an option's rows says whose it is. */
+/* In the general help, an option with several rows lists the commands that each is for. */
 static void put_option(struct output *output, const struct option_entry *entry, bool is_general)
 {
 	bool varies = is_general && entry->commands != option_commands(entry);

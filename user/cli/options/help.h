@@ -1,4 +1,4 @@
-/* What uktrace says about itself. The int results are 0 or a negative errno. */
+/* --help and --version. The int results are 0 or a negative errno. */
 #pragma once
 
 #include "user/cli/options/command_table.h"

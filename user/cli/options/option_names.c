@@ -61,7 +61,7 @@ static int fail_unknown(const char *name, size_t length, unsigned commands)
 				fail(EINVAL, "unknown option '--%s'; " SEE_HELP, name));
 }
 
-/* Gives the last of the options of `commands` that begin with the name, and lists them all. */
+/* Lists the options of `commands` that `name` abbreviates in *names, and returns the last. */
 static const struct option_entry *complete(const char *name, size_t length, unsigned commands,
 					   char **names, size_t *count)
 {

@@ -36,7 +36,7 @@ static unsigned known_command(const struct options *options)
 	return options->command ? options->command->bit : 0;
 }
 
-/* An argument that may be left out is an amount, which no program is mistaken for. */
+/* An optional argument is taken only if it looks like a number, so a program's name is not. */
 static bool takes_next_word(const struct option_entry *entry, const char *word)
 {
 	uint64_t amount;
@@ -101,7 +101,7 @@ static int take_letters(struct options *options, char ***words)
 	return status;
 }
 
-/* Whether a word that is no option belongs to uktrace, so that options may follow it. */
+/* Takes a non-option word as the command or as its FUNC. Returns false if it is the program. */
 static bool take_own_word(struct options *options, char *word)
 {
 	if (!options->command) {
@@ -114,7 +114,7 @@ static bool take_own_word(struct options *options, char *word)
 	return true;
 }
 
-/* Where a command may stand, a word that resembles one is still a program if there is such. */
+/* Fails if the first word looks like a misspelled command, and no program has that name. */
 static int check_for_mistyped_command(const char *word)
 {
 	struct spelling spelling = { word, strlen(word) };

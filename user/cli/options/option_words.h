@@ -4,8 +4,7 @@
 #include "user/cli/options/option_file.h"
 #include "user/cli/options/options.h"
 
-/* Adds to options->given. words[0] is skipped, and NULL ends them. Returns 0 or a negative errno.
- */
+/* Adds to options->given from words[1] up to a NULL. Returns 0 or a negative errno. */
 int option_words_take(struct options *options, char **words);
 
 /* The same for the words in those lines of a file that `read_lines` gives. */

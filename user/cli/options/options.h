@@ -32,7 +32,7 @@ struct given_option {
 
 struct options {
 	const struct command *command;
-	bool names_command; /* which is live otherwise */
+	bool names_command; /* otherwise the command is live by default */
 	char **program; /* with its arguments */
 	char *command_line; /* all of it, quoted as for a shell */
 	VEC(struct given_option) given;

@@ -26,7 +26,7 @@ static bool is_about_values(const char *item)
 	return trigger_item_is_value(item) || !strcmp(item, "auto-args");
 }
 
-/* Gives the trigger without its items about values, and those in a list. */
+/* Returns the trigger without its argN, retval and auto-args items, which go to *values. */
 static char *take_out_values(const char *text, char **values)
 {
 	char *items = text_copy(text), *next = items, *rest = text_copy(strsep(&next, "@"));
@@ -61,7 +61,7 @@ static int add_trigger_values(struct options *options, const char *pattern, char
 	return status;
 }
 
-/* Values are action enough, unless the module may be a mistyped action. */
+/* A trigger with only values needs no action, unless its @module looks like a misspelled one. */
 static int add_with_values(struct options *options, const char *text, char *values,
 			   uint32_t actions)
 {

@@ -13,16 +13,16 @@ struct filter {
 	uint32_t depth;
 	bool reading, net;
 	bool wants_callers, defers;
-	bool filters_kernel; /* there are rules for frames in the kernel, and there may be such */
+	bool filters_kernel; /* kernel rules exist, and kernel frames may occur */
 	struct trace_on_off toggles;
 };
 
-/* What holds inside a frame. */
+/* The filter's state inside one open frame. */
 struct scope {
 	uint64_t shortest;
 	uint32_t function; /* of the frame */
 	uint32_t smallest;
-	uint32_t levels; /* how many are left for the frame's callees */
+	uint32_t levels; /* of -D, left for the frame's callees */
 	uint32_t shown_depth; /* how many frames are shown, with this one */
 	uint32_t kernel_depth; /* how many of them are in the kernel */
 	bool in_user; /* a user frame is open, shown or not */
@@ -30,7 +30,7 @@ struct scope {
 	bool selected; /* by -F, or by the lack of any */
 	bool excluded; /* by -N, which no -F inside it undoes */
 	bool hidden;
-	bool is_small; /* its time counts as its caller's own, so not even a reader hears of it */
+	bool is_small; /* rejected by -Z: not even passed as hidden, so it counts as its caller */
 	bool began_off;
 	bool awaits_exit; /* to be recorded only if it ends with tracing on */
 };
@@ -40,7 +40,7 @@ struct task_filter {
 	VEC(struct scope) scopes; /* one for the task, and one for each open frame */
 	struct task_toggles toggles;
 	uint64_t overhead; /* of the last event before the finish */
-	bool hides_switch; /* the last switch out was not wanted */
+	bool hides_switch; /* the last switch-out was dropped, so its switch-in is too */
 	struct time_filter time_filter;
 };
 
@@ -95,7 +95,7 @@ static bool has_kernel_frames(const struct catalog *catalog)
 	return false;
 }
 
-/* That the kernel never ran a function is no mistake of the user's. */
+/* Only a notice: the kernel may simply not have run the function. */
 static void mention_unmatched(struct rules *rules, pattern_vec *patterns, const char *option)
 {
 	vec_each(pattern, patterns)
@@ -161,7 +161,7 @@ static bool wants_switch(const struct filter_spec *spec, enum switch_manner mann
 	       !(spec->no_preemption && manner == SWITCH_PREEMPTED);
 }
 
-/* The second of the waits is the pre-emption. */
+/* Applies --max-stack, --no-sched and --no-libcall. Of the two waits, the second is pre-emption. */
 static bool is_unwanted(const struct filter *filter, const struct scope *caller, uint32_t number)
 {
 	const struct catalog *catalog = filter->rules.catalog;
@@ -185,7 +185,7 @@ static bool is_too_small(const struct filter *filter, uint32_t number, uint32_t 
 	return function->size < smallest && !function->is_wait && !function->in_kernel;
 }
 
-/* Whether the rules for the kernel hide a frame. It then takes up no level. */
+/* Returns whether the kernel options hide the frame. A hidden one uses no level of -D. */
 static bool apply_kernel_rules(const struct filter *filter, struct scope *scope,
 			       const struct catalog_function *function, uint32_t actions)
 {
@@ -205,7 +205,7 @@ static bool apply_kernel_rules(const struct filter *filter, struct scope *scope,
 	return false;
 }
 
-/* Turns a copy of the caller's scope into that of the call. */
+/* Turns a copy of the caller's scope into the callee's, by applying its triggers. */
 static void enter_scope(struct task_filter *task, struct scope *scope, const struct event *entry,
 			const struct trigger *trigger)
 {
@@ -297,7 +297,7 @@ static void leave(struct task_filter *task, struct event *exit)
 	time_filter_leave(&task->time_filter, exit, scope->awaits_exit && !is_off);
 }
 
-/* Whether the task is only in kernel frames that are hidden for that. */
+/* Whether the task is in kernel frames only, which are hidden without --kernel-full. */
 static bool is_outside_user_code(const struct task_filter *task)
 {
 	const struct scope *scope = vec_last(&task->scopes);
@@ -327,8 +327,7 @@ static bool hides_instant(const struct task_filter *task, const struct event *in
 				    (is_outside_user_code(task) && !filter->spec->all_events)));
 }
 
-/* The frames that never return are kept for their unknown length, but only if that is all they
- * lack. */
+/* When a task ends: hides the pending frames that -C rejects. Those that wait only on -t stay. */
 static void hide_ineligible(struct task_filter *task)
 {
 	size_t depth = task->time_filter.frames.count;
@@ -366,7 +365,7 @@ static __attribute__((flatten)) void put_event(void *context, const struct event
 	if (task->toggles.has_finished || event.time > task->filter->toggles.finish) {
 		if (event.kind == EVENT_TOPIC_INSTANT && event.topic == TOPIC_LIFECYCLE &&
 		    !task->filter->reading)
-			take_instant(task, &event); /* or a begin might lack its end */
+			take_instant(task, &event); /* so that each begin has its end */
 		return;
 	}
 	task->overhead = event.overhead;

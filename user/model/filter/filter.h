@@ -1,6 +1,6 @@
 /*
- * Applies the filters and triggers to events, when recording and when reading. Marks of loss always
- * pass. So do a task's renaming and exit, though perhaps as hidden events.
+ * Applies the filters and triggers to events, both when recording and when reading. LOST and GAP
+ * marks always pass. So do a task's renaming and exit, though perhaps as hidden events.
  */
 #pragma once
 
@@ -37,28 +37,28 @@ void task_filter_reconsider(struct task_filter *task);
 struct rules *filter_rules(struct filter *filter);
 
 /*
- * trace_on, trace_off and finish act on all tasks, from the time of their call. A task sees those
- * of the others only if it is filtered after them. To be exact, filter all tasks once and then call
- * this, after which the filter keeps to the calls that it has seen.
+ * trace_on, trace_off and finish act on all tasks, but a task sees another's only if it is filtered
+ * later. For exact results, filter all tasks once and then call this: it freezes the times at which
+ * tracing was switched.
  */
 void filter_settle_switching(struct filter *filter);
 
-/* Does trace_on, trace_off or finish on behalf of no task. */
+/* Applies trace_on, trace_off or finish from outside any task, as for a signal or the agent. */
 void filter_switch(struct filter *filter, uint64_t time, uint32_t actions);
 bool filter_has_finished(const struct filter *filter);
 
-/* The events put into a task's sink come out at `output`, those that pass, and in order. */
+/* Events put into the task's sink come out at `output`, in order, if they pass. */
 struct task_filter *filter_begin_task(struct filter *filter, struct event_sink output);
 struct event_sink task_filter_sink(struct task_filter *task);
 
 /* Whether the innermost open call is not shown. */
 bool task_filter_hides_call(const struct task_filter *task);
 
-/* Lets out the entries held back by -t whose frames, still open at `now`, have lasted enough. */
+/* Emits the entries that -t has deferred, if their frames have lasted long enough by `now`. */
 void task_filter_advance(struct task_filter *task, uint64_t now);
 
-/* Makes an exit for the frames that are still open obey trace_off and finish. */
+/* Adjusts the exit that is made up for frames still open, for trace_off and finish. */
 void task_filter_amend_end(const struct task_filter *task, struct event *end);
 
-/* Frames that are still open stay so. */
+/* Emits what is deferred and frees the task's filter. Open frames get no exits. */
 void task_filter_end(struct task_filter *task);

@@ -30,7 +30,7 @@ static inline void net_clock_apply(struct net_clock *clock, struct event *event)
 	event->overhead = clock->charged;
 }
 
-/* The reading that durations are taken from. With `net`, the event has been through the clock. */
+/* The time that durations are computed from. With `net`, net_clock_apply() must have run. */
 static inline uint64_t event_clock(const struct event *event, bool net)
 {
 	return net ? event->time - event->overhead : event->time;

@@ -21,7 +21,7 @@ struct rules {
 	const struct catalog *catalog;
 	enum demangling demangling;
 	struct details *details;
-	VEC(struct function_rule *) by_function; /* NULL until it is first called */
+	VEC(struct function_rule *) by_function; /* NULL until the function's first call */
 	struct function_rule nothing; /* shared by the functions that no pattern matches */
 	uint64_t undecided; /* conditions on an argument that the recording lacks */
 };

@@ -15,7 +15,7 @@ static void defer(struct time_filter *filter, const struct event *event)
 	event_keep_values(vec_last(&filter->pending));
 }
 
-/* Lets out the outermost `count` frames, and the notes directly inside them. */
+/* Emits the entries of the outermost `count` frames, and the instant events directly in them. */
 static void release(struct time_filter *filter, size_t count)
 {
 	event_vec *pending = &filter->pending;
@@ -76,7 +76,7 @@ void time_filter_enter(struct time_filter *filter, const struct event *entry, ui
 		release(filter, filter->frames.count);
 }
 
-/* A task keeps a name that it took in a call that is dropped, and what else is to last. */
+/* Drops a call that was too short, but for the task's renamings and lasting events inside it. */
 static void drop_innermost(struct time_filter *filter)
 {
 	event_vec *pending = &filter->pending;

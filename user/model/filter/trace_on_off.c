@@ -1,6 +1,6 @@
 #include "user/model/filter/trace_on_off.h"
 
-/* While earlier toggles may yet come, those are needed too that seem to change nothing. */
+/* A toggle that changes nothing is left out, unless earlier ones may still arrive. */
 static void add_toggle(struct trace_on_off *toggles, struct toggle toggle)
 {
 	size_t at = toggles->come_in_any_order ? toggles->all.count :

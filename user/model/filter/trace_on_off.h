@@ -1,4 +1,4 @@
-/* When tracing is switched on, off, and off for good. That holds for all tasks. */
+/* The times of the trace_on, trace_off and finish actions, which apply to all tasks. */
 #pragma once
 
 #include "user/base/vec.h"
@@ -20,17 +20,17 @@ struct trace_on_off {
 	bool are_settled;
 };
 
-/* A task's own part in them. */
+/* The last toggle that one task made itself. */
 struct task_toggles {
 	struct toggle last; /* if `has_toggled` */
 	bool has_toggled, has_finished;
 };
 
-/* Does what is TOGGLING among the actions. `task` is who asks for it, or NULL. */
+/* Records the TOGGLING actions among `actions`. `task` is the one that triggered them, or NULL. */
 void trace_on_off_take(struct trace_on_off *toggles, struct task_toggles *task, uint64_t time,
 		       uint32_t actions);
 
-/* After this, only a finish is still taken. */
+/* Sorts the toggles and freezes them. Later calls can only move the finish. */
 void trace_on_off_settle(struct trace_on_off *toggles);
 
 /* Several events may share a time, so a toggle counts at that time only for its own task. */

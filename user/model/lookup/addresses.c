@@ -6,7 +6,7 @@ struct addresses {
 	const struct catalog *catalog;
 	struct details *details;
 	struct history biases; /* by process and module */
-	size_t known; /* how many of the catalog's mappings that holds */
+	size_t known; /* how many of the catalog's mappings are in `biases` */
 };
 
 static uint64_t key_of(uint32_t process, uint32_t module)

@@ -3,7 +3,7 @@
 
 #include "user/store/catalog.h"
 
-/* From when on no waits were recorded: 0 for the start, and UINT64_MAX if they always were. */
+/* When the budget dropped the waits: 0 for the start, and UINT64_MAX for never. */
 uint64_t dropped_waits_time(const struct catalog *catalog);
 
 /* Likewise for the calls of one of the catalog's functions. */

@@ -12,10 +12,10 @@
 
 struct details {
 	const struct catalog *catalog;
-	struct catalog texts; /* only those */
+	struct catalog texts; /* used only as a set of strings */
 	VEC(struct detail) known[DETAIL_KINDS]; /* by function */
-	size_t adopted; /* of the catalog's details, which grow during a recording */
-	struct table settled; /* by module and kind, once there is nothing more to learn */
+	size_t adopted; /* how many of the catalog's details, which may grow, are in `known` */
+	struct table settled; /* by module and kind: the file need not be read (again) */
 };
 
 /* One module's file being read. */
@@ -119,7 +119,7 @@ static void take_provider(void *context, const char *symbol, const char *library
 	}
 }
 
-/* NULL unless it is still the same file. */
+/* Opens the module's file. NULL if it is gone, or its build id has changed. */
 static struct module *open_file(const struct catalog_module *module)
 {
 	int fd = *module->build_id ? file_open_regular(module->path) : -1;
@@ -178,7 +178,7 @@ struct subject details_subject(struct details *details, uint32_t number, const c
 				 demangler_for(demangling) };
 }
 
-/* Frees the path, unless it is that of a regular file. */
+/* Returns the path if it names a regular file; otherwise frees it and returns NULL. */
 static char *if_regular(char *path)
 {
 	struct stat file;

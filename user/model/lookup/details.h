@@ -1,7 +1,6 @@
 /*
  * The source lines, libraries, sites and aliases of a catalog's functions. What the recording lacks
- * is read from a module's file when it is first asked for, if that file still has the same build
- * id.
+ * is read on demand from the module's file, if that still has the same build id.
  */
 #pragma once
 

@@ -10,7 +10,7 @@ struct history {
 /* Of changes at the same time, the one that is added last counts. */
 void history_add(struct history *history, uint64_t key, uint64_t time, uint64_t value);
 
-/* The value at `time`, or before the key's first change, that one's. `otherwise` if it has none. */
+/* The value at `time`. An earlier time gives the first value, and an unknown key `otherwise`. */
 uint64_t history_find(const struct history *history, uint64_t key, uint64_t time,
 		      uint64_t otherwise);
 void history_free(struct history *history);

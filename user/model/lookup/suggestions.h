@@ -1,4 +1,4 @@
-/* What a pattern that matches nothing was meant to be. */
+/* Spelling suggestions for a pattern that matches no function. */
 #pragma once
 
 #include "user/spec/pattern.h"

@@ -7,7 +7,7 @@
 
 #define SHORTCUT_BITS 12
 
-/* A child that the current task has called before. */
+/* An entry of the cache from (parent node, function) to child node, valid for one task. */
 struct shortcut {
 	uint64_t key;
 	uint32_t child, task;
@@ -194,7 +194,7 @@ static void put_with_unknown(void *context, const struct event *event)
 	put_event(builder, event);
 }
 
-/* What enter() and leave() come to for most events, with the state in registers. */
+/* The fast path of enter() and leave(), with the state in registers. Stops at a cache miss. */
 static const struct event *follow_shortcuts(struct builder *builder, const struct event *event,
 					    const struct event *end)
 {
@@ -227,7 +227,7 @@ static const struct event *follow_shortcuts(struct builder *builder, const struc
 	return event;
 }
 
-/* Only a filter hides frames, and behind one this is never called. */
+/* Takes a batch of plain calls and returns. None is hidden, since a filter never sends batches. */
 static void put_plain(void *context, const struct event *event, size_t count)
 {
 	struct builder *builder = context;

@@ -14,10 +14,10 @@ struct call_node {
 	uint64_t first_time;
 	uint64_t frames, calls;
 	uint64_t total, self;
-	uint64_t rounded_off; /* what whole samples leave over of its callees' times */
+	uint64_t rounded_off; /* the remainders of its callees' times, divided by `sample` */
 	uint64_t least[2], most[2]; /* of the total and of the self time, if they are wanted */
 	uint64_t hidden_waiting; /* in waits that the filters hide, and no shown callee holds */
-	uint64_t unknown, hidden_unknown; /* of its self time, and of its hidden callees' time */
+	uint64_t unknown, hidden_unknown; /* switches missing: in self time, in hidden callees */
 };
 
 /* Node 0 is no node. Its children are the roots, and a root's total is that of its children. */

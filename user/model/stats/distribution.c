@@ -4,7 +4,7 @@
 
 #include "user/base/memory.h"
 
-/* A duration is counted by its leading bits, and its octave is how many bits that drops. */
+/* A log-linear histogram: a bucket is a duration's leading bits, its octave the bits dropped. */
 #define KEPT_BITS 8
 #define STEPS (1 << KEPT_BITS)
 
@@ -40,7 +40,7 @@ uint64_t distribution_percentile(const struct distribution *distribution, unsign
 	return 0;
 }
 
-/* The root is found bit by bit, which spares the program a link to libm. */
+/* The square root is found bit by bit, to avoid linking libm. */
 uint64_t distribution_deviation(const struct distribution *distribution)
 {
 	double mean = distribution->mean, square;

@@ -2,16 +2,16 @@
 
 struct active_frame {
 	uint64_t start;
-	uint64_t counted; /* its total time is, up to here */
+	uint64_t counted; /* its total time has been counted up to here */
 	uint32_t function;
-	bool is_whole; /* so far: it was called, and seen to be */
+	bool is_whole; /* its entry was a call that was seen */
 	bool is_outermost; /* of its function's frames; only that one has a total time */
 };
 
 struct active_task {
 	VEC(struct active_frame) frames;
 	struct table open; /* the functions that have a frame */
-	uint64_t counted; /* its self times are, up to here */
+	uint64_t counted; /* its self times have been counted up to here */
 	bool is_waiting;
 };
 
@@ -27,7 +27,7 @@ static struct function_interval *row_of(struct interval_stats *stats, uint32_t f
 	return row;
 }
 
-/* An event that a filter held back may be older than the end of the last stretch. */
+/* Advances *counted to `time`. An event that -t deferred may be older, and then adds nothing. */
 static uint64_t take_time(uint64_t *counted, uint64_t time)
 {
 	uint64_t passed = time > *counted ? time - *counted : 0;

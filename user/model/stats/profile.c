@@ -4,7 +4,7 @@
 #include "user/model/task_stream.h"
 #include "user/model/waits/hash_key.h"
 
-/* Stand-ins for a frame's module, which no text has the number of. */
+/* Module numbers of the [kernel] and [cut] pseudo-frames. No text has these numbers. */
 #define KERNEL_PLACE UINT32_MAX
 #define CUT_PLACE (UINT32_MAX - 1)
 

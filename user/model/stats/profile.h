@@ -4,7 +4,7 @@
 #include "user/model/trace.h"
 #include "user/store/event_values/samples.h"
 
-/* A symbol; or a module's code outside its symbols; or what stands for the kernel or for a cut. */
+/* A symbol, a module's code outside its symbols, or the pseudo-frame [kernel] or [cut]. */
 struct profile_place {
 	char *name;
 	const char *module; /* its path, or empty */
@@ -31,6 +31,6 @@ struct profile {
 	VEC(struct profile_segment) segments;
 };
 
-/* Fills a zeroed profile, which must not outlast the trace. That must have TOPIC_SAMPLE. */
+/* Fills a zeroed profile, which must not outlast the trace. The trace needs TOPIC_SAMPLE. */
 void profile_build(struct profile *profile, struct trace *trace);
 void profile_free(struct profile *profile);

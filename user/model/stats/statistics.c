@@ -14,7 +14,7 @@ struct gatherer {
 	size_t shown_depth;
 	struct event outermost;
 	struct task_statistics task;
-	bool has_exited, is_cut_off; /* the task: it has ended, or its events have without that */
+	bool has_exited, is_cut_off; /* the task exited; its events ended with no exit */
 	struct wait_clock *clock; /* if the times off the processor are wanted */
 	VEC(struct off_cpu) readings; /* of that clock, at the entry of each shown frame */
 };

@@ -5,7 +5,7 @@
 #include "user/model/waits/wait_clock.h"
 
 struct time_summary {
-	uint64_t sum; /* no stretch of time counts twice, however the function recurses */
+	uint64_t sum; /* recursion does not count any time twice */
 	uint64_t sum_of_calls; /* for the mean; an inherited frame belongs to no call */
 	uint64_t least, most; /* of the calls that ran in one piece */
 	struct distribution *spread; /* of those too; NULL if there is none, or it is not wanted */
@@ -18,7 +18,7 @@ struct function_statistics {
 	uint32_t open_frames; /* while gathering */
 	uint64_t frames, calls, whole_calls;
 	struct time_summary total, self;
-	struct off_cpu off; /* of the total's sum, if it is wanted */
+	struct off_cpu off; /* the off-CPU parts of total.sum, if wanted */
 };
 
 struct task_statistics {
@@ -26,18 +26,18 @@ struct task_statistics {
 	uint64_t calls;
 	uint64_t in_functions; /* the sum of the self times, with the waits */
 	uint64_t waiting, preempted;
-	struct off_cpu off; /* of `in_outermost`, if it is wanted */
+	struct off_cpu off; /* the off-CPU parts of `in_outermost`, if wanted */
 	uint64_t in_outermost; /* the sum of the total times of its outermost frames */
 	uint64_t first, last; /* the clock at the start and the end of its frames */
 };
 
 struct statistics {
 	bool wants_spread; /* set by the caller */
-	struct wait_coverage *coverage; /* set by a caller who wants the times off the processor */
+	struct wait_coverage *coverage; /* set by a caller who wants the off-CPU times */
 	VEC(struct function_statistics) functions; /* those that had a frame to show */
 	VEC(struct task_statistics) tasks; /* all that were asked for */
 	uint64_t unobserved_ends; /* of frames, whose times are therefore lower bounds */
-	uint64_t cut_off; /* calls that ran on behind the last event of their task */
+	uint64_t cut_off; /* calls still open at their task's last event */
 	uint64_t time, overhead; /* in the outermost frames; `time` includes the overhead */
 };
 

@@ -11,7 +11,7 @@ struct gatherer {
 	struct stack_at_time *stack_at_time;
 	uint64_t from, to;
 	size_t most;
-	uint64_t last_sleep; /* when the task's began, or 0 */
+	uint64_t last_sleep; /* when the task's last sleep began, or 0 */
 };
 
 /* The catalog keeps each text once, so a pointer stands for it. */
@@ -50,7 +50,7 @@ static void add_sleep(struct gatherer *gatherer, uint32_t task, const struct wai
 	gatherer->last_sleep = wait->start;
 }
 
-/* A turn's processor is known only from a switch, which may come after the span. */
+/* Lists a task's runs and wake-ups. A run's CPU comes from a switch, perhaps after the span. */
 static bool gather_task(struct gatherer *gatherer, uint32_t task)
 {
 	struct intervals *intervals = intervals_begin(gatherer->trace, task, gatherer->from);

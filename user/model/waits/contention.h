@@ -1,10 +1,9 @@
-/* For a span of time: which traced task had each processor, and who woke the waiters on each lock.
- */
+/* For a span of time: which traced task ran on each CPU, and who woke each lock's waiters. */
 #pragma once
 
 #include "user/model/waits/stack_at_time.h"
 
-/* A task's turn on a processor, or with `start` equal to `end`, a wake-up that it made. */
+/* A task's run on a CPU, or with `start` equal to `end`, a wake-up that it made on a lock. */
 struct resource_use {
 	uint64_t resource;
 	uint64_t start, end;
@@ -13,8 +12,7 @@ struct resource_use {
 
 typedef VEC(struct resource_use) use_vec;
 
-/* Sleeps of a task from `start` on, each of which a signal cut short, and the one that ended them.
- */
+/* Sleeps from `start` on that signals interrupted; `wait` is the last, which ended them. */
 struct restart {
 	uint32_t task;
 	uint64_t start;
@@ -34,13 +32,13 @@ bool contention_gather(struct contention *contention, struct trace *trace,
 		       size_t most);
 void contention_free(struct contention *contention);
 
-/* The wait itself, or if signals cut it short, the last one that went on with it. */
+/* The wait itself, or if signals interrupted it, the last restart of it. */
 const struct wait *contention_outcome(const struct contention *contention, uint32_t task,
 				      const struct wait *wait);
 
 /* What a wait is for, the same in all tasks: a futex, or one end of a file. 0 if it is unknown. */
 uint64_t wait_resource(const struct wait *wait);
 
-/* The first turn on a resource that ends after `time`, and the one behind a turn; or NULL. */
+/* The first use of a resource that ends after `time`, and the next one of it; or NULL. */
 const struct resource_use *uses_first(const use_vec *uses, uint64_t resource, uint64_t time);
 const struct resource_use *uses_next(const use_vec *uses, const struct resource_use *use);

@@ -11,16 +11,16 @@
 #define MOST_WAITS (1 << 20) /* in memory at once */
 #define PASSING_SHARE 10 /* a waker that had under a tenth of the wait only passed it on */
 
-/* A span of a task's life that is to account for part of a reason. No two claims overlap. */
+/* A part of a task's life that is still to be attributed below `reason`. No two spans overlap. */
 struct span {
 	uint64_t from, to;
 	uint32_t task;
-	uint32_t outer_calls; /* how many of its calls are of no interest */
+	uint32_t outer_calls; /* how many of its outermost calls are left out of the hotspots */
 	struct reason *reason;
-	uint32_t waiter; /* if it is there for holding a mutex: 1 more than a number in `waiters` */
+	uint32_t waiter; /* if the task is blamed as a mutex's owner: 1 + an index in `waiters` */
 };
 
-/* A task that waits for a mutex, and the one that waits for it in turn, as in a claim. */
+/* A link in a chain of tasks that wait for mutexes, to find deadlocks. `waiter` is as in a span. */
 struct waiter {
 	uint32_t task, waiter;
 };
@@ -36,7 +36,7 @@ struct analysis {
 	VEC(struct waiter) waiters;
 };
 
-/* The part of a stretch that a claim covers. */
+/* The part of an interval that a span covers. */
 struct piece {
 	const struct span *span;
 	const struct interval *interval;
@@ -67,7 +67,7 @@ static void charge_party(struct reason *parent, enum reason_kind kind, const str
 	reason->time += time;
 }
 
-/* Where in the kernel a task waits is told by the cause. */
+/* A wait's kernel frames are left out, since its cause already says where it was. */
 static size_t depth_to_show(const struct analysis *analysis, const struct interval *interval)
 {
 	const struct position *position = &interval->position;
@@ -77,7 +77,7 @@ static size_t depth_to_show(const struct analysis *analysis, const struct interv
 		       position->depth;
 }
 
-/* Claims come task by task, so this seldom has to search. */
+/* Moves the task's share to the front. Spans come task by task, so this seldom has to search. */
 static struct task_share *share_of(struct reason *reason, uint32_t task)
 {
 	struct task_share found = { task };
@@ -93,7 +93,7 @@ static struct task_share *share_of(struct reason *reason, uint32_t task)
 	return reason->shares.items;
 }
 
-/* Several claims may cut a wait into pieces, and so may signals. */
+/* Whether the interval continues the wait that was charged last: spans and signals split waits. */
 static bool goes_on(const struct reason *reason, const struct interval *interval)
 {
 	return reason->count && interval->kind == INTERVAL_WAITING &&
@@ -165,9 +165,9 @@ static uint64_t kind_of_wait(const struct analysis *analysis, const struct inter
 }
 
 /*
- * Whoever wakes a waiter on a lock has held it since the wake-up before. So a waker that was itself
- * only waiting answers for its moment with the lock, and not for what it did before it asked.
- * Returns when the last waker's part begins.
+ * Whoever wakes a lock's waiter has held the lock since the wake-up before. So each waker is blamed
+ * only for its time with the lock, not for what it did before it got it. Returns when the last
+ * waker's part begins.
  */
 static uint64_t blame_wakers(struct analysis *analysis, const struct piece *piece,
 			     const struct wait *wait, uint32_t last, struct reason *reason)
@@ -235,7 +235,7 @@ static void blame_owner(struct analysis *analysis, const struct piece *piece, ui
 		 { piece->from, piece->to, owner, 0, reason, analysis->waiters.count });
 }
 
-/* A signal that only gets in the way of a sleep explains nothing of it. */
+/* Blames the mutex's owner or the waker. A signal that only interrupted the sleep is ignored. */
 static void attribute_blocked(struct analysis *analysis, const struct piece *piece)
 {
 	const struct wait *own = &piece->interval->wait;
@@ -259,7 +259,7 @@ static void attribute_blocked(struct analysis *analysis, const struct piece *pie
 				wait->woken - last_begins < reason->longest_time / PASSING_SHARE;
 }
 
-/* Only the first and the last of those who had the processor are known, unless they are traced. */
+/* Who had the CPU, if no traced task did. Only the first and the last such task are known. */
 static struct party untraced_rival(const struct wait *wait)
 {
 	enum party_kind first = wait->from.rival.kind, last = wait->to.rival.kind;
@@ -269,7 +269,7 @@ static struct party untraced_rival(const struct wait *wait)
 	return (struct party){ first == PARTY_RECORDER && last == first ? first : PARTY_TASK };
 }
 
-/* A task that moves to another processor does so at the end of its time in the queue. */
+/* Blames those who ran on the task's CPU. A task that migrates does so at the end of its wait. */
 static void attribute_queued(struct analysis *analysis, const struct piece *piece)
 {
 	const struct wait *wait = &piece->interval->wait;
@@ -318,7 +318,7 @@ static bool is_running(const struct trace *trace, uint32_t task, uint64_t time)
 	return runs;
 }
 
-/* Until a task exists, it is its parent that takes the time. */
+/* Time before a task exists is blamed on its parent, if that was running to create it. */
 static void attribute_before_start(struct analysis *analysis, const struct piece *piece)
 {
 	const struct catalog_task *task = &analysis->trace->catalog->tasks.items[piece->span->task];
@@ -335,7 +335,7 @@ static void attribute_before_start(struct analysis *analysis, const struct piece
 		charge(analysis, piece, REASON_STARTING, 0, piece->to - from);
 }
 
-/* Only the budget's dropping of the waits makes a stretch unknown in part, and then its end. */
+/* An interval is partly unknown only where the budget dropped the waits, and so at its end. */
 static void attribute_living(struct analysis *analysis, struct piece piece,
 			     struct wait_clock *clock)
 {
@@ -353,7 +353,7 @@ static void attribute_living(struct analysis *analysis, struct piece piece,
 		attribute_waiting(analysis, &piece);
 }
 
-/* A stretch without a length is visited too, so that its call is counted. */
+/* An empty interval is visited too, so that its call is counted. */
 static void attribute_span(struct analysis *analysis, const struct span *span,
 			   struct intervals *intervals, struct wait_clock *clock)
 {
@@ -379,7 +379,7 @@ static int compare_spans(const void *left, const void *right)
 	return compare_numbers(a->task, b->task) ?: compare_numbers(a->from, b->from);
 }
 
-/* One pass over each task settles all claims on it, however many small waits they come from. */
+/* One pass over each task attributes all its spans, however many small waits they come from. */
 static void attribute_round(struct analysis *analysis)
 {
 	span_vec spans = analysis->spans;
@@ -404,7 +404,7 @@ static void attribute_round(struct analysis *analysis)
 	vec_free(&spans);
 }
 
-/* Takes as much of the claim at a time as fits into memory. */
+/* Attributes a span, in halves if its waits do not fit into memory. */
 static void analyze(struct analysis *analysis, struct span span)
 {
 	uint64_t end = span.to, length = end - span.from;

@@ -1,6 +1,6 @@
 /*
- * Where the time of one call went. Time that a task was blocked is handed on to what its waker did
- * meanwhile, and time that it was queued to the tasks that had its processor, and so on until each
+ * The critical path of one call. Time that a task was blocked is attributed to what its waker did
+ * meanwhile, and time that it was queued to the tasks that had its CPU, and so on until each
  * nanosecond ends at work, or at a wait that no traced task ended.
  */
 #pragma once
@@ -17,7 +17,7 @@ enum reason_kind {
 	REASON_QUEUED,
 	REASON_STARTING, /* a task before its first event */
 	REASON_ENDING, /* and after its last */
-	REASON_PARTY, /* the waker, or the processor's user, which is no traced task */
+	REASON_PARTY, /* an untraced waker, or an untraced task that had the CPU */
 	REASON_DEADLOCK, /* its party holds the mutex, and waits for this very task */
 };
 
@@ -28,11 +28,11 @@ struct task_share {
 
 typedef VEC(struct reason *) reason_vec;
 
-/* Stretches of one kind in tasks of one name. Its own reasons share out its time. */
+/* A node of the result: intervals of one kind, in tasks of one name. `reasons` split its time. */
 struct reason {
 	enum reason_kind kind;
 	uint64_t time, count;
-	uint64_t last_start; /* of the stretch that was last charged */
+	uint64_t last_start; /* of the interval that was last charged */
 	VEC(struct task_share) shares; /* by task, the one that was last charged first */
 	uint32_t task; /* the one with the largest share */
 	const char *task_name;
@@ -42,7 +42,7 @@ struct reason {
 	struct wait longest;
 	uint64_t longest_time; /* the part of that wait which counts here */
 	uint32_t owner; /* of the mutex that this wait never got; or NO_TASK */
-	bool was_passed_on; /* its waker had only just been given the same thing */
+	bool was_passed_on; /* its waker had only just got the lock itself */
 	struct hotspots hotspots; /* for the call's own task, from the call down */
 	reason_vec reasons; /* the largest first */
 	struct table by_key;

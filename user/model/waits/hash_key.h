@@ -1,4 +1,4 @@
-/* One key for a table out of several numbers. Two lists share one about once in 2^64 pairs. */
+/* Hashes several numbers into one table key. Two lists collide about once in 2^64 pairs. */
 #pragma once
 
 #include <stdint.h>

@@ -51,9 +51,7 @@ void hotspots_free(struct hotspots *hotspots)
 	table_clear(&hotspots->children, NULL);
 }
 
-/* For each node, the hotspot that it belongs to: itself, or a caller. A node comes after its
- * parent.
- */
+/* For each node, its hotspot: itself or a caller. A node always comes after its parent. */
 static uint32_t *find_owners(const struct hotspots *hotspots, uint64_t least)
 {
 	const struct hotspot_node *nodes = hotspots->nodes.items;

@@ -41,7 +41,7 @@ void hotspots_free(struct hotspots *hotspots);
 /* The functions that a node called, the one with the most time first. */
 index_vec hotspots_callees(const struct hotspots *hotspots, uint32_t node);
 
-/* The node that the same calls lead to as to a node of another tree; or HOTSPOTS_ROOT. */
+/* The node with the same call path as `node` has in `other`; or HOTSPOTS_ROOT. */
 uint32_t hotspots_counterpart(const struct hotspots *hotspots, const struct hotspots *other,
 			      uint32_t node);
 

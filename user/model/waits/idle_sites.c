@@ -19,7 +19,7 @@ struct learner {
 	uint64_t first, wait_start;
 };
 
-/* The program's own innermost function, and all that it called. */
+/* Hashes the program's own innermost function and the calls below it. */
 static uint64_t key_of_site(struct trace *trace, const struct open_call *calls, size_t depth)
 {
 	uint64_t key = 0;

@@ -1,6 +1,6 @@
 /*
- * Tells waiting for work from being held up. No system call says which it is, so a place counts as
- * idle if the task keeps coming back to it and spends much of its life there.
+ * Tells idle waits, for work, from stalls. No system call says which it is, so a call site counts
+ * as idle if the task keeps coming back to it and spends much of its life there.
  */
 #pragma once
 

@@ -14,7 +14,7 @@
 #define NOTABLE MILLISECOND
 #define LEAST_SHARE 10 /* a further slow call has at least a tenth of the worst one's score */
 
-/* What a call is judged by. */
+/* A call's cost is measured twice: without its idle waits, and with them. */
 enum measure {
 	WITHOUT_IDLE,
 	WITH_IDLE,
@@ -22,9 +22,9 @@ enum measure {
 };
 
 struct frame {
-	uint64_t start[MEASURES]; /* on the clock of each */
+	uint64_t start[MEASURES]; /* by each measure */
 	uint64_t in_callees[MEASURES];
-	uint64_t largest_callee[MEASURES]; /* of the program's own */
+	uint64_t largest_callee[MEASURES]; /* among the program's own functions */
 	uint64_t idle_waits; /* of the task so far */
 	uint32_t caller;
 	bool has_caller, is_timed;
@@ -32,7 +32,7 @@ struct frame {
 
 enum ownership {
 	OWNERSHIP_UNKNOWN,
-	OWNERSHIP_OWN, /* or with a pattern, it matches */
+	OWNERSHIP_OWN, /* the program's own, or with a pattern, a match */
 	OWNERSHIP_OTHER,
 };
 
@@ -86,7 +86,7 @@ static struct candidate *candidate_for(struct search *search, uint32_t function)
 	return search->by_function[function] = table_get(&search->candidates, first);
 }
 
-/* The probes' cost is an estimate, so these may run backwards. */
+/* The time by a measure. The probes' cost is an estimate, so this may run backwards. */
 static uint64_t clock_of(const struct search *search, const struct event *event,
 			 enum measure measure)
 {
@@ -155,7 +155,7 @@ static void offer(struct candidate *candidate, enum measure measure, const struc
 	}
 }
 
-/* What lies in the kernel, or in a library's own callees, belongs to the call above. */
+/* Scores a call that has ended. Kernel frames and a library's callees count for the call above. */
 static void score_call(struct search *search, const struct frame *frame,
 		       const struct slow_call *call, const struct event *exit)
 {

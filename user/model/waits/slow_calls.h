@@ -6,7 +6,7 @@
 struct slow_call {
 	uint32_t task, function;
 	uint32_t depth; /* how many calls it lies in */
-	uint32_t caller; /* the program's own innermost function among those, or else its own */
+	uint32_t caller; /* the innermost of the program's own among those, or else `function` */
 	uint64_t start, end;
 	uint64_t score; /* what it was chosen by; 0 for no call */
 	uint64_t calls, total; /* of its function */
@@ -17,7 +17,7 @@ typedef VEC(struct slow_call) slow_call_vec;
 
 struct slow_calls {
 	slow_call_vec calls; /* the worst first */
-	bool all_idled; /* no call lost notable time otherwise, so these are the longest waits */
+	bool all_idled; /* calls lost notable time only by idling, so these are the longest waits */
 	struct slow_call longest_idle; /* the longest that was passed over as waiting for work */
 };
 

@@ -12,14 +12,14 @@
 #define LONGEST_WALK (1 << 17) /* two chunks of events; seeking is faster than going on */
 #define BATCH 128
 
-/* A task wakes others a little before its first event, and while its memory is torn down. */
+/* A task can wake others a little before its first event, and after its exit during teardown. */
 #define TIME_BEFORE_START SECOND
 #define TIME_AFTER_EXIT (10 * SECOND)
 
-/* An event, with what undoes it. */
+/* An event, with what is needed to undo it. */
 struct step {
 	uint64_t time;
-	struct open_call call; /* of a renaming, the function is the other name's text */
+	struct open_call call; /* of a renaming, `function` holds the name to swap in */
 	uint8_t kind;
 };
 
@@ -117,7 +117,7 @@ static void apply(struct cursor *cursor, struct step *step, bool is_forward)
 	}
 }
 
-/* Only once all steps are taken. Returns how many events it has read. */
+/* Reads ahead; call it only once all steps are taken. Returns how many events it has read. */
 static size_t read_steps(struct cursor *cursor)
 {
 	struct event events[BATCH];
@@ -142,7 +142,7 @@ static size_t read_steps(struct cursor *cursor)
 	return count;
 }
 
-/* Returns false if that would take more than `budget` events. */
+/* Moves the cursor to `time`. Returns false if that would take more than `budget` events. */
 static bool walk(struct cursor *cursor, uint64_t time, size_t budget)
 {
 	while (cursor->taken && cursor->steps.items[cursor->taken - 1].time > time)

@@ -1,7 +1,7 @@
 /*
- * Which calls a task was in at a given time, whatever the trace's filters and time range. Questions
- * are cheap if their times are nearly in order; any other costs the decoding of one chunk. Memory
- * is bounded, however many tasks and events there are.
+ * A task's call stack at a given time, whatever the trace's filters and time range. Queries are
+ * cheap if their times are nearly in order; any other costs the decoding of one chunk. Memory is
+ * bounded, however many tasks and events there are.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct open_call {
 	uint32_t function;
 };
 
-/* Valid until the next question. */
+/* Valid until the next query. */
 struct position {
 	const struct open_call *calls; /* the outermost first */
 	size_t depth;

@@ -11,12 +11,12 @@ struct intervals {
 	struct task_reader *reader;
 	struct net_clock clock;
 	struct event events[BATCH];
-	size_t count, next; /* the next event ends the stretch */
+	size_t count, next; /* the next event ends the interval */
 	VEC(struct open_call) calls;
 	struct interval interval;
 };
 
-/* Such an event comes alone. A new name holds from the start of the wait. */
+/* Whether an event leaves a wait going on. It is alone in its batch. A new name applies at once. */
 static bool falls_into_wait(struct intervals *intervals, const struct event *event)
 {
 	if (intervals->interval.kind != INTERVAL_WAITING || event_ends_wait(event) ||
@@ -28,7 +28,7 @@ static bool falls_into_wait(struct intervals *intervals, const struct event *eve
 	return true;
 }
 
-/* Makes the stretch last until the next event. */
+/* Sets the interval's end from the next event. */
 static void look_ahead(struct intervals *intervals)
 {
 	struct interval *interval = &intervals->interval;

@@ -1,4 +1,4 @@
-/* A task's life as the stretches between its events, whatever the filters and the time range. */
+/* A task's life as the intervals between its events, whatever the filters and the time range. */
 #pragma once
 
 #include "user/model/waits/stack_at_time.h"
@@ -15,7 +15,7 @@ struct interval {
 	uint64_t start, end;
 	uint64_t overhead; /* how much of it the probes took */
 	struct position position;
-	struct wait wait; /* of STRETCH_WAITING */
+	struct wait wait; /* of INTERVAL_WAITING */
 };
 
 struct intervals;
@@ -23,8 +23,8 @@ struct intervals;
 struct intervals *intervals_begin(const struct trace *trace, uint32_t task, uint64_t time);
 void intervals_end(struct intervals *intervals);
 
-/* The one that holds `time`, which must not run backwards. It is valid until the next call. */
+/* The interval that holds `time`, which must not run backwards. Valid until the next call. */
 const struct interval *intervals_at(struct intervals *intervals, uint64_t time);
 
-/* The one behind the last that was given, which may have no length. */
+/* The interval after the last that was returned. It may be empty. */
 const struct interval *intervals_next(struct intervals *intervals);

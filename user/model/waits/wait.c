@@ -69,7 +69,7 @@ const struct party *wait_culprit(const struct wait *wait)
 	return wait->from.rival.kind != PARTY_UNKNOWN ? &wait->from.rival : &wait->to.rival;
 }
 
-/* Whether a child's end wakes its parent by a signal depends on whether that is ptraced. */
+/* SIGCHLD is left out: whether it is what wakes a parent depends on whether that is ptraced. */
 char *wait_signal_text(const struct wait *wait)
 {
 	int signal = (int)wait->to.signal;

@@ -1,4 +1,4 @@
-/* One whole time off the processor, and the words that every view has for it. */
+/* One wait, from switch-out to switch-in, and the words that the views use for it. */
 #pragma once
 
 #include "user/model/trace.h"
@@ -9,7 +9,7 @@ struct wait {
 	uint64_t start, woken, end; /* blocked until `woken`, and queued from then on */
 	struct wait_start from; /* without details, only the state: pre-empted or asleep */
 	struct wait_end to;
-	uint32_t process; /* the waiter's, if the reader cares to set it */
+	uint32_t process; /* the waiter's; only some callers set it */
 	bool has_details; /* `from` is from the scheduler's tracepoints */
 	bool has_wakeup; /* so is `to`; otherwise a sleep counts as blocked to its end */
 	bool has_end; /* otherwise it lasted at least until `start` */

@@ -14,7 +14,7 @@ struct wait_clock {
 	struct wait_coverage *coverage;
 	struct task_reader *reader;
 	struct net_clock net;
-	struct event last; /* that was read */
+	struct event last; /* the last event that was read */
 	bool is_spent; /* that event has been dealt with */
 	uint64_t dropped; /* when the overhead budget dropped the waits */
 
@@ -25,7 +25,7 @@ struct wait_clock {
 	bool has_span, has_wait;
 };
 
-/* Of a batch, which holds no switch, keeps only the last event. */
+/* Reads up to `room` events and keeps the last. A batch of several never holds a switch. */
 static bool read_some(struct wait_clock *clock, size_t room)
 {
 	struct event events[BATCH];
@@ -52,7 +52,7 @@ static void set_unknown(struct wait_clock *clock, uint64_t start, uint64_t end)
 	clock->has_span = true;
 }
 
-/* The task may still be away at the mark, so it is known to run only from its next event on. */
+/* The task may still be off its CPU at the mark, so time is unknown until its next event. */
 static void read_loss(struct wait_clock *clock, uint64_t start)
 {
 	while (read_some(clock, 1) &&
@@ -62,7 +62,7 @@ static void read_loss(struct wait_clock *clock, uint64_t start)
 	set_unknown(clock, start, clock->last.time);
 }
 
-/* As in a task stream. */
+/* Reads one wait, with the same ends as task_stream.c gives it. */
 static void read_wait(struct wait_clock *clock)
 {
 	const struct trace *trace = clock->trace;
@@ -150,7 +150,7 @@ void wait_clock_end(struct wait_clock *clock)
 	free(clock);
 }
 
-/* Only the limits of the time range fall inside a wait. */
+/* A time lies inside a wait only if it is a limit of the time range. */
 struct off_cpu wait_clock_read(struct wait_clock *clock, uint64_t time)
 {
 	struct off_cpu reading;

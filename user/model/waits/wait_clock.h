@@ -9,7 +9,7 @@
 
 #include "user/model/waits/wait_coverage.h"
 
-/* On the trace's clock of durations. */
+/* Off-CPU time, in the terms of event_clock(). */
 struct off_cpu {
 	uint64_t blocked, queued, unknown;
 };
@@ -28,7 +28,7 @@ static inline uint64_t time_on_cpu(uint64_t total, struct off_cpu off)
 
 struct wait_clock;
 
-/* The waits that it passes are added to the evidence. */
+/* Each wait that the clock passes is added to `coverage`. */
 struct wait_clock *wait_clock_begin(const struct trace *trace, uint32_t task,
 				    struct wait_coverage *coverage);
 
@@ -40,7 +40,7 @@ void wait_clock_end(struct wait_clock *clock);
 /* Times are those of events, within the trace's range, and must not run backwards. */
 struct off_cpu wait_clock_read(struct wait_clock *clock, uint64_t time);
 
-/* The parts of a call's duration, given the reading at its entry. They never exceed it. */
+/* Splits a call's duration, given the reading at its entry. The parts never exceed the whole. */
 struct off_cpu wait_clock_since(struct wait_clock *clock, struct off_cpu entry, uint64_t time,
 				uint64_t duration);
 

@@ -1,4 +1,4 @@
-/* How much a recording can tell of its tasks' waits. */
+/* How completely a recording covers its tasks' waits, and the warning if it does not. */
 #pragma once
 
 #include "user/model/trace.h"
@@ -6,7 +6,7 @@
 
 #define FACT_SCHEDULING "scheduling" /* where the switches came from, if any were recorded */
 
-/* A zeroed one belongs to a view that does not depend on waits. */
+/* It stays zeroed in a view that does not depend on waits. */
 struct wait_coverage {
 	uint64_t until; /* when the overhead budget dropped the waits, or UINT64_MAX */
 	bool is_needed;
@@ -15,7 +15,7 @@ struct wait_coverage {
 	bool lacks_wakeups; /* of some wait that was read */
 };
 
-/* For the recorder: notes which waits its filter leaves out, and whether BPF supplies them. */
+/* For the recorder: stores which waits its filter leaves out, and whether BPF supplies them. */
 void wait_coverage_record(struct catalog *catalog, const struct filter_spec *spec,
 			  bool has_tracepoints);
 

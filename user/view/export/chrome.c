@@ -14,10 +14,10 @@ enum name_state {
 };
 
 struct track {
-	char *ids; /* the fields from the end of the phase up to the name */
+	char *ids; /* the JSON between an event's phase and its name */
 	size_t ids_length;
-	index_vec frames; /* the functions of those that were begun, and NOT_BEGUN for the others */
-	uint32_t depth; /* of those that were begun */
+	index_vec frames; /* each open frame's function, or NOT_BEGUN if it has no "B" event */
+	uint32_t depth; /* how many of them have one */
 };
 
 #define NOT_BEGUN UINT32_MAX
@@ -33,7 +33,7 @@ struct chrome {
 	bool is_too_deep; /* for Perfetto */
 };
 
-/* Every event but the first, which is about a task, ends the line before it. */
+/* Starts with a comma, since a metadata event always comes first. */
 static inline void begin_event(struct chrome *chrome, const struct track *track, uint64_t time,
 			       const char *phase)
 {

@@ -151,7 +151,7 @@ void flame_free(struct flame *flame)
 	vec_free(&flame->frames);
 }
 
-/* Among frames of one width the earlier stay, so that no callee outlasts its caller. */
+/* Among frames of equal width the earlier stay, so no callee is kept without its caller. */
 void flame_prune(struct flame *flame, size_t most)
 {
 	size_t count = flame->frames.count, kept = 0, ties;

@@ -9,7 +9,7 @@ enum frame_kind {
 	FRAME_KERNEL,
 	FRAME_WAITING,
 	FRAME_PREEMPTED,
-	FRAME_EVENT, /* no frame, but a remark on a timeline */
+	FRAME_EVENT, /* not a frame: an instant event on a timeline */
 	FRAME_KINDS,
 };
 

@@ -38,7 +38,7 @@ static int compare_totals(const void *left, const void *right)
 	return compare_numbers(b->total.sum, a->total.sum) ?: strcmp(a->name, b->name);
 }
 
-/* Each part reads the trace anew, and what was lost must count once. */
+/* Each part reads the trace anew, so the counts are reset for losses to count once. */
 static void gather(struct page *page, const struct view_request *request, struct findings *findings)
 {
 	struct statistics *statistics = &page->statistics;
@@ -173,7 +173,7 @@ static void put_data(struct page *page, struct output *output)
 	string_table_free(&strings);
 }
 
-/* Only a part that is large gives anything up. */
+/* Scales a count down to fit LARGEST_DATA. Parts of up to 500 items are left whole. */
 static size_t shrunk(size_t count, size_t size)
 {
 	const size_t harmless = 500;
@@ -181,7 +181,7 @@ static size_t shrunk(size_t count, size_t size)
 	return MAX(MIN(count, harmless), (size_t)(0.9 * (double)count * LARGEST_DATA / size));
 }
 
-/* How much room the texts take shows only when they are written. */
+/* Writes the data, and prunes until it fits: the size of the texts is known only by writing. */
 static const char *fit_data(struct page *page, struct output *memory, size_t *size)
 {
 	for (;;) {

@@ -83,7 +83,7 @@ enum track_event_type {
 enum track_role {
 	ROLE_CALLS,
 	ROLE_STATES,
-	ROLE_DEEP_EVENTS, /* instants for which the track of calls has no level left */
+	ROLE_DEEP_EVENTS, /* instants that lie too deep for the track of calls */
 	ROLES,
 };
 
@@ -105,7 +105,7 @@ struct perfetto {
 	struct findings *findings;
 	struct output *output, *scratch;
 	struct stack_at_time *stack_at_time;
-	struct track *tracks; /* for each task, one for each role; and then one for caveats */
+	struct track *tracks; /* for each task, one for each role; then one for warnings */
 	struct known_function *functions;
 	struct string_table texts;
 	uint64_t origin, flows;
@@ -388,7 +388,7 @@ static void put_wakeup(struct perfetto *perfetto, struct track *track, const str
 	free(other);
 }
 
-/* Nothing says "running": a filter may have taken a wait out. */
+/* There is no "running" slice, since a filter may have removed a wait from between two others. */
 static void put_states(struct perfetto *perfetto, const struct slice *slice)
 {
 	struct track *track = named_track(perfetto, track_id(slice->task, ROLE_STATES),

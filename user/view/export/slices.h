@@ -4,7 +4,7 @@
 #include "user/model/waits/stack_at_time.h"
 #include "user/view/view.h"
 
-/* Beside those of enum exit_manner: the task's events ended first. */
+/* An ending beside those of enum exit_manner: the task's events ended first. */
 #define EXIT_NEVER 0xff
 
 struct slice {
@@ -20,7 +20,7 @@ struct slice {
 struct slice_sink {
 	void (*begin)(void *context, const struct slice *slice); /* may be NULL */
 	void (*end)(void *context, const struct slice *slice);
-	/* A mark or a remark, inside `depth` frames. */
+	/* A mark or another instant event, inside `depth` frames. */
 	void (*instant)(void *context, uint32_t task, uint32_t depth, const struct event *instant);
 	void *context;
 	const int *error; /* the walk ends early once this is set; may be NULL */

@@ -21,7 +21,7 @@ struct builder {
 	struct output *scratch;
 };
 
-/* Calls of one length go together, so that no callee outlasts its caller. */
+/* Calls of equal length are dropped together, so no callee is kept without its caller. */
 static void prune_slices(struct timeline *timeline, size_t most)
 {
 	timeline_items *slices = &timeline->slices;

@@ -8,7 +8,7 @@ struct timeline_item {
 	uint64_t length; /* the key */
 	uint64_t start;
 	uint64_t queued; /* of a wait */
-	char *text; /* a call's values, a wait's cause, or what a note says; or NULL */
+	char *text; /* a call's values, a wait's cause, or an instant's text; or NULL */
 	const char *start_label, *end_label;
 	uint32_t task, function, depth;
 	uint32_t waker; /* a task, or NO_TASK */
@@ -18,7 +18,7 @@ typedef VEC(struct timeline_item) timeline_items;
 
 struct timeline {
 	struct trace *trace;
-	timeline_items slices; /* calls, waits, and remarks, which have no length */
+	timeline_items slices; /* calls, waits, and instant events of length 0 */
 	timeline_items marks;
 	struct wait_coverage coverage;
 	uint64_t shortest; /* whatever is shorter has been dropped */

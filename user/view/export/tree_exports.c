@@ -56,7 +56,7 @@ static void put_name(struct exporter *exporter, enum quoting quoting, const stru
 					  text_file_name(trace_program(exporter->trace)));
 }
 
-/* As in uftrace, what a callee had too little of for a whole sample goes to its caller. */
+/* As in uftrace, the part of a callee's time that makes no whole sample goes to its caller. */
 static void put_stack(struct exporter *exporter, const struct call_node *node)
 {
 	uint64_t samples = (node->self + node->rounded_off) / exporter->sample;

@@ -20,7 +20,7 @@ enum table_format {
 struct row_order {
 	uint8_t keys[MOST_COLUMNS + 1];
 	size_t count;
-	column_set ascending; /* the exceptions */
+	column_set ascending; /* the columns in which small figures come first */
 };
 
 struct figure_row {
@@ -47,8 +47,7 @@ struct figure_table {
 	size_t label_count;
 };
 
-/* Parses the argument of -s. `name_key` stands for BY_NAME; `prefix` is tried before each key too.
- */
+/* Parses the argument of -s. `name_key` means BY_NAME. Keys are also tried behind `prefix`. */
 int row_order_parse(const struct column *table, const char *name_key, const char *prefix,
 		    const char *text, struct row_order *order);
 int figure_rows_compare(const struct figure_row *a, const struct figure_row *b,

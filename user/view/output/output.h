@@ -23,7 +23,7 @@ struct output_style {
 	bool no_pager;
 	bool html; /* the text goes into a page, and its colours into tags */
 	const char *path; /* -o; NULL for standard output */
-	bool is_export; /* for a program: in a pipe, it will not end up on the screen */
+	bool is_export; /* meant for a program, so a pipe will not lead to the screen */
 	bool refuses_terminal;
 };
 
@@ -32,7 +32,7 @@ struct output {
 	int error; /* of the first write that failed; everything after it is dropped */
 	bool colored;
 	bool wants_pager; /* which starts with the first bytes */
-	bool reaches_screen; /* perhaps; progress is shown only until it does */
+	bool reaches_screen; /* it may; the progress line is cleared before the first write */
 	byte_vec kept; /* of an output to memory */
 	struct html_page *page; /* or NULL */
 	struct pager pager;
@@ -104,8 +104,7 @@ void output_timestamp(struct output *output, uint64_t nanoseconds, size_t width)
 /* As `123.456 us`, with the unit in colour; NO_DURATION gives blanks. */
 void output_duration(struct output *output, uint64_t nanoseconds);
 
-/* In its tables uftrace leaves a zero blank. On the net clock zeroes are common, and must not look
- * unknown. */
+/* uftrace leaves a zero blank. On the net clock zeroes are common, and must not look unknown. */
 static inline uint64_t duration_to_show(uint64_t nanoseconds, bool net)
 {
 	return nanoseconds || net ? nanoseconds : NO_DURATION;

@@ -51,8 +51,7 @@ void pager_start(struct pager *pager)
 		return;
 	}
 	pager->fd = ends[1];
-	/* Ctrl-C is the pager's. If it ended us, the shell and the pager would share the terminal.
-	 */
+	/* Ctrl-C is for the pager. If it ended us, the shell and the pager would share the tty. */
 	signal(SIGINT, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 }

@@ -1,11 +1,11 @@
-/* Text from the traced program, written so that it stays text in each of the output formats. */
+/* Escapes text from the traced program for each output format, so that it cannot become markup. */
 #pragma once
 
 #include "user/view/output/output.h"
 
 enum quoting {
 	QUOTE_TERMINAL, /* control characters and broken UTF-8 become C escapes */
-	QUOTE_JSON, /* those, for the inside of a string */
+	QUOTE_JSON, /* those escapes, and JSON's for the inside of a string */
 	QUOTE_DOT, /* likewise */
 	QUOTE_MERMAID, /* for the inside of a label, in a web page */
 	QUOTE_CSV, /* for the inside of a quoted field */

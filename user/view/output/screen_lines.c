@@ -21,7 +21,7 @@ static bool is_inside_character(const char *at)
 	return (*at & 0xc0) == 0x80;
 }
 
-/* A number stays with its unit, a task with its id, and a cause with its object. */
+/* Never breaks between a number and its unit, before a task's [id], or inside parentheses. */
 static bool is_good_break(const char *text, size_t at)
 {
 	const char *opening = memrchr(text, '(', at);

@@ -1,5 +1,4 @@
-/* Writes text from a thread of its own, so that a reader who pauses does not hold up the recorder.
- */
+/* Writes text from its own thread, so that a reader who pauses does not stall the recorder. */
 #pragma once
 
 #include <stdbool.h>

@@ -88,7 +88,7 @@ static const struct fed_function *meet(struct feed *feed, uint32_t number)
 	function->name = text_make_printable(demangle(known->symbol, feed->style.demangling));
 	function->length = strlen(function->name);
 	subject = details_subject(feed->details, number, function->name, feed->style.demangling);
-	subject.in_kernel = false; /* a script's list has no @kernel */
+	subject.in_kernel = false; /* UFTRACE_FUNCS names kernel functions without @kernel */
 	function->is_wanted = script_wants_function(feed->script, &subject);
 	return function;
 }
@@ -216,7 +216,7 @@ static void end_wait(struct feed *feed, bool is_seen)
 	feed->task->is_waiting = false;
 }
 
-/* A pre-emption is the second of a reader's waits. */
+/* Of the two functions that stand for waits, the second is pre-emption. */
 static void take_wait(struct feed *feed, const struct event *event)
 {
 	uint32_t module = feed->catalog->functions.items[event->function].module;

@@ -8,8 +8,8 @@
 /* A zeroed one is empty. */
 struct fields {
 	field_vec list;
-	name_vec made; /* texts that no value holds */
-	struct catalog keys; /* its texts are those keys that came from a recording */
+	name_vec made; /* texts that were allocated for the fields */
+	struct catalog keys; /* used only as a set of the keys that came from a recording */
 };
 
 /* These add nothing if there is no value to show. */

@@ -1,4 +1,4 @@
-/* What a language must do to run a script. Its library is loaded only then, and only once. */
+/* The interface of a scripting language. Its library is loaded when a script opens, and once. */
 #pragma once
 
 #include "user/base/vec.h"
@@ -63,7 +63,7 @@ struct interpreter {
 	/* Appends copies of the names in FUNCTION_LIST. False if that is not a list of strings. */
 	bool (*list_functions)(name_vec *names);
 
-	/* With NULL for a context, the callback gets no argument. An error is traced if `loud`. */
+	/* With NULL for `context`, the callback gets no argument. `loud` prints a traceback. */
 	enum outcome (*call)(enum callback callback, const field_vec *context, bool loud);
 
 	/* Flushes the script's output, and lets its other threads run until `wait` returns. */
@@ -73,7 +73,7 @@ struct interpreter {
 	bool (*close)(void);
 };
 
-/* One that was left out of the build has no functions. */
+/* A language that was left out of the build has NULL for each function. */
 extern const struct interpreter python_interpreter, lua_interpreter;
 
 struct import {

@@ -35,7 +35,7 @@ static const struct import imports[] = { SYMBOLS(AS_IMPORT) };
 static lua_State *state;
 static char *chunk_name; /* the path, behind an @ */
 
-/* Lua's own messages shorten a long path, and some have no place or one in another file. */
+/* Lua's message may have a shortened path, no line, or a line in another file. This fixes that. */
 static int describe_error(lua_State *thread)
 {
 	const char *cause = lua.lua_tolstring(thread, 1, NULL) ?: "an error that is no string";
@@ -62,7 +62,7 @@ static bool is_unread(void)
 	return poll(&(struct pollfd){ STDOUT_FILENO }, 1, 0) > 0;
 }
 
-/* Lua's print() does not say when it fails. */
+/* Calls the function on the stack. print() reports no errors, so stdout is checked afterwards. */
 static enum outcome run(int arguments)
 {
 	int status = lua.lua_pcall(state, arguments, 0, HANDLER);

@@ -34,9 +34,9 @@ static const struct import imports[] = { SYMBOLS(AS_IMPORT) };
 /* clang-format on */
 
 /*
- * As in uftrace, the script is a module named after its file, so it is not `__main__`. Its
- * folder is searched last, since a script may well be called trace.py or select.py. Python would
- * collect a file that is left open in no order with its buffer, and lose what is in that.
+ * As in uftrace, the script is a module named after its file, so it is not `__main__`. Its folder
+ * is searched last, since a script may well be called trace.py or select.py. Open files are flushed
+ * at exit, since Python may collect a file before its buffer, and lose what is in that.
  */
 static const char helpers_source[] =
 	"import atexit, gc, io, os, sys\n"
@@ -90,7 +90,7 @@ _Static_assert(OUTCOME_ERROR == 1 && OUTCOME_LEFT == 2 && OUTCOME_GAVE_UP == 3, 
 static PyObject *helpers, *callbacks[CALLBACKS];
 static struct table keys;
 
-/* Takes over the arguments, of which the last may be NULL. Returns NULL after an exception. */
+/* Calls a helper. Steals the arguments, of which the last may be NULL. NULL after an exception. */
 static PyObject *help(const char *name, PyObject *first, PyObject *second, PyObject *third)
 {
 	PyObject *result = py.PyObject_CallFunctionObjArgs(py.PyDict_GetItemString(helpers, name),
@@ -102,7 +102,7 @@ static PyObject *help(const char *name, PyObject *first, PyObject *second, PyObj
 	return result;
 }
 
-/* Takes over what a call gave. */
+/* Steals the result of a call, and turns NULL into the description of its exception. */
 static enum outcome conclude(PyObject *result, bool loud)
 {
 	PyObject *type, *error, *trace, *verdict;

@@ -28,7 +28,7 @@ struct script {
 	bool has[CALLBACKS], has_failed[CALLBACKS];
 	bool has_exited;
 	uint64_t errors;
-	char *exit_error; /* if it gave up */
+	char *exit_error; /* if it exited with a failure */
 };
 
 static const struct language *language_of(const char *path)

@@ -7,7 +7,7 @@
 
 #define BATCH_BYTES (256 << 10)
 
-/* If the recorder is so busy that nothing settles, this many events go on without waiting. */
+/* If the recorder is too busy to settle any time, events are fed once this many are pending. */
 #define MOST_PENDING (1 << 20)
 
 #define HIDDEN (1 << 8)
@@ -39,7 +39,7 @@ void spool_flush(struct spool_writer *writer, uint64_t settled)
 	writer->events.count = 0;
 }
 
-/* The next task's clock may be behind. */
+/* Zigzag-encodes a difference, which is negative if the next event's task is behind. */
 static void put_change(byte_vec *bytes, uint64_t *last, uint64_t now)
 {
 	bytes_put_number(bytes, now < *last ? (*last - now) << 1 | 1 : (now - *last) << 1);

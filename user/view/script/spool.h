@@ -9,7 +9,7 @@
 #include "user/store/catalog_chunk.h"
 #include "user/view/script/feed.h"
 
-/* To be zeroed, but for the first two members. */
+/* Set the first two members, and zero the rest. */
 struct spool_writer {
 	int fd;
 	const struct catalog *catalog;
@@ -31,7 +31,7 @@ struct spooled_event {
 	uint32_t task;
 };
 
-/* To be zeroed, but for the first member. */
+/* Set the first member, and zero the rest. */
 struct spool_reader {
 	int fd;
 	off_t offset;

@@ -9,7 +9,7 @@
 #define MOST_SLOW_CALLS 3
 #define LEAST_LINES 6
 
-/* Drops the slow calls behind `index` that come up among its reasons. */
+/* Drops the slow calls after `index` that its reasons already explain. */
 static void drop_causes(slow_call_vec *calls, size_t index, struct reason *reasons)
 {
 	const struct slow_call *effect = &calls->items[index];

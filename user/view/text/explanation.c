@@ -15,10 +15,10 @@
 #define MOST_UNPROBED 4
 #define NO_TIME UINT64_MAX
 
-/* From the fullest account to the barest. */
+/* The levels of detail that are tried in turn, until the text fits. */
 static const struct detail_level {
 	unsigned least_percent; /* of the call, that a line must stand for */
-	bool names_wakers; /* that are traced, and so come up in the lines below anyway */
+	bool names_wakers; /* also traced ones, which the lines below name anyway */
 } detail_levels[] = { { 4, true },   { 10, true },  { 10, false },
 		      { 20, false }, { 35, false }, { 51, false } };
 
@@ -47,7 +47,7 @@ static char *name_of(struct trace *trace, uint32_t function)
 					   text_copy(name);
 }
 
-/* Of what lies below the program's own code, only the first and the last call tell much. */
+/* "a > b > c". Of the calls below the program's own code, only the first and the last are named. */
 static char *path_text(struct trace *trace, const struct hotspots *hotspots, uint32_t last)
 {
 	const struct hotspot_node *nodes = hotspots->nodes.items;
@@ -137,7 +137,7 @@ static const char *verb_of(const struct writer *writer, const struct reason *rea
 	return is_sleep(&reason->longest) ? "slept" : verbs[reason->kind];
 }
 
-/* The call's own task goes without saying. */
+/* Names the task only below the top level, where it is not the call's own. */
 static char *begin_sentence(const struct writer *writer, const struct reason *reason,
 			    unsigned level)
 {
@@ -169,7 +169,7 @@ static void append_cause(char **text, const struct reason *reason)
 	free(cause);
 }
 
-/* The callees may have had their probes only before the waits were dropped. */
+/* A hotspot's callees, from running time if that has them: probes may have gone with the waits. */
 static index_vec callees_seen(const struct reason *parent, const struct reason *reason,
 			      const struct hotspot *hotspot)
 {
@@ -190,7 +190,7 @@ static index_vec callees_seen(const struct reason *parent, const struct reason *
 	return hotspots_callees(hotspots, node);
 }
 
-/* What they took while they had probes is the best guess at what they took afterwards. */
+/* Names the dropped callees, longest first by what they took while they still had probes. */
 static void add_unprobed(struct writer *writer, const struct reason *parent,
 			 const struct reason *reason, const struct hotspot *hotspot, unsigned level)
 {
@@ -216,7 +216,7 @@ static void add_unprobed(struct writer *writer, const struct reason *parent,
 	vec_free(&callees);
 }
 
-/* Where a task happened to be pre-empted is worth no further lines. */
+/* A reason's line, and one for each hotspot. Where a task was pre-empted gets no extra lines. */
 static void add_places(struct writer *writer, const struct reason *parent,
 		       const struct reason *reason, unsigned level)
 {

@@ -9,8 +9,8 @@ struct explanation {
 	struct stack_at_time *stack_at_time;
 	const struct slow_call *call;
 	const struct reason *reasons;
-	bool knows_waits; /* otherwise what counts as running may be waiting */
-	bool is_slowest; /* of its function's calls, and not only the worst */
+	bool knows_waits; /* otherwise running cannot be told from waiting */
+	bool is_slowest; /* the slowest call of its function, not just the worst by score */
 };
 
 /* The most detailed account that has at most `room` lines, which must be 6 or more. */

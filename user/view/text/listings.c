@@ -18,8 +18,7 @@ struct listing {
 	uint64_t lines;
 };
 
-/* Follows the stack, and says whether the event gets a line. Sets what that would say of a frame.
- */
+/* Updates the stack, and returns whether the event gets a line. Sets its depth and duration. */
 static bool follow(struct listing *listing, const struct event *event, size_t *depth,
 		   uint64_t *duration)
 {

@@ -11,13 +11,12 @@ struct replay {
 	struct line_printer printer;
 	struct findings *findings;
 	VEC(struct replay_task *) tasks; /* by number; NULL until it is needed */
-	/* An entry whose line waits for the next one: if that is its own exit, the two are merged.
-	 */
+	/* An entry whose line is deferred, to be merged with its exit if that comes next. */
 	struct event opening;
 	struct line_place opening_place; /* without a task if there is none */
-	size_t callers_to_list; /* above that line, unless its real stack turns up */
+	size_t callers_to_list; /* for a backtrace above that line, unless one was recorded */
 	size_t next_external;
-	bool turns_off; /* the filter does, and not the recording */
+	bool turns_off; /* this reading's filter turns tracing off, not only the recording's */
 	struct wait_coverage *coverage; /* if durations are split, or waits explained */
 };
 
@@ -116,7 +115,7 @@ static void leave(struct replay *replay, struct replay_task *task, const struct 
 		lines_put_return(&replay->printer, &place, exit);
 }
 
-/* It follows its call's entry at once, unless a range of time has cut that off. */
+/* A backtrace follows its call's entry at once, unless the time range has cut that off. */
 static void take_backtrace(struct replay *replay, struct replay_task *task,
 			   const struct event *instant)
 {
@@ -143,7 +142,7 @@ static void take_instant(struct replay *replay, struct replay_task *task,
 	lines_put_instant(&replay->printer, &place, instant);
 }
 
-/* They belong to no task. As in uftrace, they are put at the left edge of the first. */
+/* External events have no task. As in uftrace, they go at the left edge of the first one. */
 static void put_external_before(struct replay *replay, uint64_t time)
 {
 	const external_events *events = &replay->printer.request->external;

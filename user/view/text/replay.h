@@ -1,4 +1,4 @@
-/* The call graph, for those who have its events one by one. replay_view is the usual way in. */
+/* `replay` for callers that push events themselves: streaming and the browser. */
 #pragma once
 
 #include "user/view/text/replay_lines.h"
@@ -9,14 +9,13 @@ struct replay;
 struct replay *replay_begin(struct trace *trace, const struct view_request *request,
 			    struct output *output, struct findings *findings);
 
-/* No delta is measured from a line that does not count. */
+/* A line for which the watcher returns false is not a base for the `delta` column. */
 void replay_watch(struct replay *replay, struct line_watcher watcher);
 
 /* Events as a task stream gives them, those of all tasks in the order of time. */
 void replay_put(struct replay *replay, uint32_t task, const struct event *events, size_t count);
 
-/* A call's line waits for its exit, to be merged with it. This gives up on one from before `time`.
- */
+/* Writes the entry that waits to be merged with its exit, if it is from before `time`. */
 void replay_hurry(struct replay *replay, uint64_t time);
 
 /* Lists the frames that are still open, and frees. */

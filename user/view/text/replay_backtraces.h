@@ -3,7 +3,7 @@
 
 #include "user/view/text/replay_lines.h"
 
-/* The real stack, from an aside that follows `entry`. */
+/* The recorded stack, from the backtrace event that follows `entry`. */
 void backtraces_put_stored(struct line_printer *printer, const struct line_place *place,
 			   const struct event *entry, const struct event *instant);
 

@@ -242,7 +242,7 @@ void lines_put_call(struct line_printer *printer, const struct line_place *place
 	output_text(output, "\n");
 }
 
-/* --no-comment never hides that an end is no return. */
+/* Even with --no-comment, an end that is no return keeps its comment. */
 void lines_put_return(struct line_printer *printer, const struct line_place *place,
 		      const struct event *exit)
 {

@@ -29,8 +29,8 @@ struct replay_task {
 };
 
 /*
- * For those who keep the lines apart: hears of each just before it is written. A watched line has a
- * tab in place of its indentation.
+ * For the browser, which keeps lines apart: called just before each line is written. A watched line
+ * has a tab in place of its indentation.
  */
 struct line_watcher {
 	/* Of a whole call on one line, the event is the entry. Returns whether the line counts. */

@@ -72,7 +72,7 @@ static void fill_times(uint64_t *figures, const struct function_statistics *func
 	}
 }
 
-/* Here a zero is a finding, so only what is unknown stays blank. */
+/* The on-CPU, blocked, queued and unknown time. A zero is shown; only unknown ones are blank. */
 static void fill_split(uint64_t *figures, const struct statistics *statistics, uint64_t total,
 		       struct off_cpu off)
 {
@@ -84,7 +84,7 @@ static void fill_split(uint64_t *figures, const struct statistics *statistics, u
 	figures[3] = is_known ? off.unknown : total;
 }
 
-/* The other parts of the split, which begins at `first`, are not shown without what they lack. */
+/* Adds `unknown` if switches are missing and a column of the split, from `first` on, is shown. */
 static column_set columns_to_show(column_set asked, const struct findings *findings, int first)
 {
 	if (!findings->waits.lacks_switches || !(asked & SPLIT_COLUMNS << first))

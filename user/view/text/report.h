@@ -1,4 +1,4 @@
-/* The rows of report_view, for those who show them in another way. */
+/* The rows of report_view, for the browser. */
 #pragma once
 
 #include "user/view/view.h"

@@ -122,7 +122,7 @@ static void take(struct ranking *ranking, struct waiter *waiter, const struct ev
 	}
 }
 
-/* How a wait that is cut off turns out is known only from the events behind the range. */
+/* For a wait that the time range cuts off: reads on beyond the range for its end and waker. */
 static void add_last_wait(struct ranking *ranking, struct waiter *waiter, uint32_t task,
 			  const struct event *end)
 {
@@ -136,7 +136,7 @@ static void add_last_wait(struct ranking *ranking, struct waiter *waiter, uint32
 	wait_clock_end(clock);
 }
 
-/* In the order of time, since that is how the wakers' places are cheap to find. */
+/* Tasks are merged by time, since stack_at_time finds wakers cheaply only in that order. */
 static void add_waits(struct ranking *ranking)
 {
 	struct waiter *waiters =

@@ -122,7 +122,7 @@ static void crop(const char *text, byte_vec *screen)
 	}
 }
 
-/* A reader who is far behind misses tables, as the headings then show. */
+/* Ends an interval and queues its table. If the queue is full it is dropped, as the times show. */
 static void show(struct top *top, uint64_t end)
 {
 	struct figure_table table = { top_columns, "Function", "func", NAME_WIDTH };
@@ -150,7 +150,7 @@ static void show(struct top *top, uint64_t end)
 	top->start = end;
 }
 
-/* A recorder that never catches up has settled nothing, but its events say how far it has got. */
+/* A recorder that never catches up settles nothing, so the latest event's time counts too. */
 bool top_tick(void *context, uint64_t settled)
 {
 	struct top *top = context;

@@ -1,4 +1,4 @@
-/* The views that print text. Each is defined in the file of about its name. */
+/* The views that print text. */
 #pragma once
 
 #include "user/view/view.h"

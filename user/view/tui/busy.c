@@ -25,7 +25,7 @@ static void draw(const struct browser *browser)
 	free(text);
 }
 
-/* Every task stream ends at its next event, which then lies beyond the time range. */
+/* Empties the time range, so that every task stream ends at its next event. */
 static void cancel(struct browser *browser)
 {
 	browser->busy.is_cancelled = true;

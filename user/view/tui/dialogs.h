@@ -1,4 +1,4 @@
-/* What lies over a pane for a few keys. */
+/* The prompt, the field chooser and the help, which are drawn over a pane. */
 #pragma once
 
 #include "user/view/tui/pane.h"

@@ -17,7 +17,7 @@ static const char *chosen_editor(void)
 	return visual && *visual ? visual : "vi";
 }
 
-/* The variable may hold options. The path is the recording's, so the shell must not read it. */
+/* $EDITOR may hold options, so a shell runs it. The path is untrusted, so it goes in as $@. */
 static void run(struct browser *browser, char *path, uint32_t line)
 {
 	const char *editor = chosen_editor();

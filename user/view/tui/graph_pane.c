@@ -257,8 +257,7 @@ static void put_title(struct pane *pane, struct output *output)
 			      trace_name(pane->browser->trace, graph->focus));
 }
 
-/* A path has no least or most time. Each step has its own address, and only the first a self time.
- */
+/* A caller's row has no least or most time, its own address, and a self time only at the focus. */
 static void put_figures(struct graph_pane *graph, struct outline_row row, struct output *output)
 {
 	const struct call_node *node = row.is_gap ? NULL : counted_node(graph, row.item);
@@ -410,7 +409,7 @@ static uint32_t function(struct pane *pane)
 	return is_on_call(pane) ? function_of(graph, current_item(pane)) : graph->focus;
 }
 
-/* A caller's node is dated by the call of the focus that it led to. */
+/* A caller's first_time is that of the call of the focus that it led to. */
 static uint64_t first_time(struct pane *pane)
 {
 	struct graph_pane *graph = (struct graph_pane *)pane;

@@ -10,7 +10,7 @@
 #define SIDESTEP 8
 #define NARROWEST 12 /* with less room for names, the figures scroll too */
 
-/* In a window of one or two rows, first the title and then the status line give way. */
+/* In a window of one or two rows, the title is dropped first, and then the status line. */
 size_t pane_height(void)
 {
 	return MAX(paint_rows() - 2, 1);

@@ -32,7 +32,7 @@ struct visit {
 /* All but the title and the rows may be NULL. */
 struct pane_kind {
 	const char *name;
-	/* A tab in the title is where the part begins that scrolls sideways. */
+	/* A tab in the title marks where the part that scrolls sideways begins. */
 	void (*put_title)(struct pane *pane, struct output *output);
 	void (*put_row)(struct pane *pane, size_t row, struct output *output);
 	void (*release)(struct pane *pane);
@@ -64,7 +64,7 @@ struct pane {
 	column_set columns;
 	size_t count, cursor, top;
 	size_t shift; /* columns that have been scrolled out at the left */
-	bool has_jumped; /* set by take_key(), so that `b` leads back to where the key came */
+	bool has_jumped; /* set by take_key(), so that `b` returns to the place before the key */
 };
 
 /* How many rows the screen has for a pane; at least one. */
@@ -83,7 +83,7 @@ void pane_show_cursor(struct pane *pane);
 void pane_jump(struct pane *pane, size_t row);
 void pane_center(struct pane *pane);
 
-/* Things that can be searched in a circle. */
+/* Items to search through, wrapping round at the end. */
 struct haystack {
 	size_t count, current;
 	const char *(*text_of)(struct pane *pane, size_t item); /* or NULL for one without */

@@ -114,7 +114,7 @@ static bool put_status(struct pane *pane, struct output *output)
 	return true;
 }
 
-/* The share is of the time, since nobody has counted the lines. */
+/* The percentage is of the time, since the lines have never been counted. */
 static void put_position(struct pane *pane, struct output *output)
 {
 	const struct replay_pane *replay = (struct replay_pane *)pane;

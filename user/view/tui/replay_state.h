@@ -20,13 +20,12 @@ static inline const struct scanned_line *replay_pane_line(const struct replay_pa
 }
 
 /*
- * Loads the rows around a spot, of one task or of all, with the cursor where it was on the screen.
+ * Loads the rows around a line, of one task or of all, with the cursor where it was on the screen.
  * Returns false, and changes nothing, if that is cancelled.
  */
 bool replay_pane_move(struct replay_pane *replay, struct line_key at, uint32_t only_task);
 
-/* The same for a jump to a time in a task, which unfolds what is open then and centres the cursor.
- */
+/* The same for a jump to a time in a task: unfolds the calls open then, and centres the cursor. */
 bool replay_pane_jump(struct replay_pane *replay, struct line_key at, uint32_t task);
 
 /* Loads the rows around a call, unless that is cancelled. Its task may be NO_TASK. */

@@ -1,4 +1,4 @@
-/* ncurses, whose names for colours give way to those of output.h. */
+/* Includes ncurses, but keeps the COLOR_ names of colors.h. */
 #pragma once
 
 #pragma push_macro("COLOR_RED")

@@ -29,7 +29,7 @@ void outline_finish(struct outline *outline)
 	outline_lay_out(outline);
 }
 
-/* The first item's parent is NO_ITEM, which comes just before it too. */
+/* A first child follows its parent. That holds for item 0 too, since NO_ITEM + 1 is 0. */
 static bool is_first(const struct outline *outline, uint32_t item)
 {
 	return outline->items.items[item].parent + 1 == item;

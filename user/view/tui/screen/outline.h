@@ -26,10 +26,10 @@ struct outline {
 /* Parents come first, and all that is below an item comes before its next sibling. */
 uint32_t outline_add(struct outline *outline, uint32_t parent);
 
-/* After the last item has been added. */
+/* Call it after the last item has been added. */
 void outline_finish(struct outline *outline);
 
-/* After folds have changed. */
+/* Recomputes the rows. Call it after folds have changed. */
 void outline_lay_out(struct outline *outline);
 void outline_free(struct outline *outline);
 

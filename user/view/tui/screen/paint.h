@@ -10,12 +10,11 @@ enum paint_style {
 	PAINT_TITLE,
 };
 
-/* A stretch of one row, which is filled up with blanks. What lies outside the screen is left out.
- */
+/* A part of one row, which is padded with blanks. What lies outside the screen is left out. */
 struct brush {
 	int row, column, width;
 	enum paint_style style;
-	size_t fixed, skipped; /* columns of the text that never scroll, and the next that have */
+	size_t fixed, skipped; /* leading columns that never scroll; those scrolled out next */
 	bool has_colors; /* the text is from an output, and its escape sequences are our own */
 	const char *highlight; /* or NULL */
 };

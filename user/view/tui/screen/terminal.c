@@ -96,7 +96,7 @@ static void prepare_reset_text(void)
 			tputs(parts[i], 1, add_to_reset_text);
 }
 
-/* ncurses may be in the middle of anything, so this does without it. */
+/* Restores the terminal without ncurses, which the signal may have interrupted. */
 static void end_by_signal(int number)
 {
 	pid_t foreground = tcgetpgrp(tty.input_fd);
@@ -135,7 +135,7 @@ static void follow_size(void)
 	clearok(curscr, TRUE);
 }
 
-/* In the background, this stops the process until it is in the foreground. */
+/* Saves the terminal's modes. In the background, this stops us until we are in the foreground. */
 static void hold(void)
 {
 	tcdrain(tty.input_fd);
@@ -164,7 +164,7 @@ static void begin_colors(void)
 		init_pair((short)(color + 1), color < COLORS ? color : (color % 8 ?: -1), -1);
 }
 
-/* TERM often names another terminal, and the letters of an unknown sequence would act as keys. */
+/* TERM is often wrong, and the letters of an unknown escape sequence would act as keys. */
 static void know_usual_keys(void)
 {
 	static const struct {

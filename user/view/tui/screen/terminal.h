@@ -1,5 +1,4 @@
-/* Takes the terminal over, and gives it back however the process ends or stops. There is only one.
- */
+/* Takes over the terminal, and restores it however the process ends or stops. */
 #pragma once
 
 #include <stdbool.h>

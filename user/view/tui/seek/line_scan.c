@@ -24,7 +24,7 @@ static void end_line(struct scanner_state *state)
 	state->has_enough = !state->scan->visit(state->scan->context, &state->line);
 }
 
-/* An entry's line waits for a later event, so its frame is there by now, as is an exit's. */
+/* The open frame of an entry or an exit. An entry's line is deferred, so its frame is open. */
 static const struct walk_frame *frame_of(const struct walk_task *task, const struct event *event)
 {
 	if (!event_is_frame(event))
@@ -92,8 +92,7 @@ static void restate_task(struct replay *replay, const struct walk *walk, uint32_
 		replay_put(replay, number, &frame->entry, 1);
 }
 
-/* Leaves the replay as all earlier events would have: perhaps with an entry that awaits its exit.
- */
+/* Gives the replay the frames that are open at the start, the last perhaps awaiting its exit. */
 static void restate(struct replay *replay, const struct walk *walk)
 {
 	vec_each(task, &walk->map->tasks)

@@ -4,7 +4,7 @@
 #include "user/view/tui/seek/walk.h"
 #include "user/view/view.h"
 
-/* Lines are in the order of these. */
+/* Identifies a line, and orders the lines. */
 struct line_key {
 	uint64_t time;
 	uint32_t rank; /* among the lines of that time */
@@ -12,7 +12,7 @@ struct line_key {
 
 struct scanned_line {
 	struct line_key at;
-	struct call_id call; /* of a note, the function is UINT32_MAX and the time is its own */
+	struct call_id call; /* of an instant event: its own time, and UINT32_MAX as function */
 	struct call_id caller; /* if there is none, likewise, and the time is 0 */
 	size_t depth;
 	bool is_exit, is_folded;

@@ -75,7 +75,7 @@ static bool try_line(void *context, const struct scanned_line *line)
 	return !seeker->is_forward;
 }
 
-/* Backwards, it reads ever longer stretches, each of which ends where the last began. */
+/* A backward search scans ever longer ranges, each of which ends where the last began. */
 bool replay_search(struct line_scan *scan, const char *text, struct line_key at, bool is_forward,
 		   struct scanned_line *found)
 {

@@ -5,14 +5,14 @@
 
 struct replay_window {
 	VEC(struct scanned_line) lines;
-	size_t middle; /* the first line at or after the spot, or else the last */
+	size_t middle; /* the first line at or after the wanted one, or else the last */
 	bool has_first, has_last; /* of the whole replay */
 };
 
-/* Has at least `reach` lines on either side of the spot, if there are so many. */
+/* Loads at least `reach` lines on either side of `at`, if there are so many. */
 struct replay_window replay_window_load(struct line_scan *scan, struct line_key at, size_t reach);
 void replay_window_free(struct replay_window *window);
 
-/* Finds the nearest line that holds `text`, from a spot on or else before it. It gets no text. */
+/* Finds the nearest line that holds `text`, from `at` on or before it. found->text is NULL. */
 bool replay_search(struct line_scan *scan, const char *text, struct line_key at, bool is_forward,
 		   struct scanned_line *found);

@@ -6,7 +6,7 @@
 #include "user/store/values.h"
 #include "user/view/view.h"
 
-/* An order is its number, and then a fold in these bits. */
+/* A fold order is its sequence number, with an enum fold in these low bits. */
 #define FOLD_BITS 2
 #define FOLD_MASK ((1U << FOLD_BITS) - 1)
 
@@ -98,7 +98,7 @@ enum fold walk_fold_of(const struct walk_frame *frame)
 	return frame->order & FOLD_MASK;
 }
 
-/* A hidden frame hands its caller's order down. */
+/* The fold order that applies to a new frame. A hidden frame passes its caller's on. */
 static uintptr_t order_for(const struct walk *walk, const struct walk_task *task,
 			   const struct event *entry)
 {
@@ -136,7 +136,7 @@ static void apply(struct walk *walk, const struct event *event)
 	}
 }
 
-/* The folded call's own backtrace passes, and so does whatever bears on the rest of the task. */
+/* Whether a fold hides the event. The call's backtrace, marks, renamings and task exits pass. */
 static bool is_folded_away(struct walk_task *task, const struct event *event)
 {
 	if (!task->frames.count || walk_fold_of(vec_last(&task->frames)) != FOLD_CALL)

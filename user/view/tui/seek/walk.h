@@ -19,7 +19,7 @@ enum fold {
 	FOLD_NO_CALLEE, /* none of them is */
 };
 
-/* A zeroed one folds nothing. Where two orders apply to a call, the later counts. */
+/* The user's fold orders; zeroed for none. Where two apply to a call, the later counts. */
 struct folds {
 	struct table orders;
 	uintptr_t count;
@@ -47,7 +47,7 @@ uint64_t chunk_map_back(const struct chunk_map *map, uint64_t time, size_t chunk
 
 struct walk_frame {
 	struct event entry; /* with values only if it is a wait's */
-	uintptr_t order; /* about its fold */
+	uintptr_t order; /* the fold order that applies to it */
 	bool has_skipped; /* it is folded, and something has been left out */
 };
 
@@ -67,7 +67,7 @@ struct walk {
 	uint32_t task;
 	const struct event *current;
 	bool is_given; /* otherwise the current event is yet to come out */
-	/* The task whose innermost shown entry was the last thing to see before the beginning. */
+	/* The task whose entry was the last line before the start, and may merge with its exit. */
 	uint32_t opening_task;
 };
 
