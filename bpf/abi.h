@@ -26,8 +26,8 @@ enum record_kind {
 	RECORD_LEAVING,
 	RECORD_WAKING,
 	RECORD_RETURNING,
-	RECORD_EXCURSION,
-	RECORD_EXCURSION_END,
+	RECORD_KERNEL_ENTRY,
+	RECORD_KERNEL_EXIT,
 	RECORD_STACK_COPY,
 	FIRST_SITE = 32,
 };
@@ -241,28 +241,28 @@ struct returning_record {
 	__u32 cpu, has_signal;
 };
 
-enum excursion {
-	EXCURSION_CALL,
-	EXCURSION_FAULT,
-	EXCURSION_INTERRUPT,
-	EXCURSION_SOFTIRQ,
-	EXCURSIONS,
+enum kernel_frame_kind {
+	FRAME_CALL,
+	FRAME_FAULT,
+	FRAME_INTERRUPT,
+	FRAME_SOFTIRQ,
+	KERNEL_FRAME_KINDS,
 };
 
-struct excursion_record {
+struct kernel_frame_record {
 	struct activity_record activity;
 	__u64 kind;
 	__u64 value; /* a call's result, a fault's address or a softirq's number */
 };
 
 struct interrupt_record {
-	struct excursion_record excursion;
+	struct kernel_frame_record frame;
 	char name[32];
 };
 
 /* If the arguments of system calls are read. */
 struct call_record {
-	struct excursion_record excursion;
+	struct kernel_frame_record frame;
 	__u64 arguments[CALL_ARGUMENTS];
 	__u64 readable_strings; /* a bit for each */
 	char strings[2][PATH_BYTES];
@@ -371,7 +371,7 @@ struct shared_state {
 	__u64 target;
 	__u32 target_kind;
 	__u32 awaited_snapshots;
-	__u32 wait_detail, skips_excursions;
+	__u32 wait_detail, skips_kernel_frames;
 	__u64 recorder_namespace; /* the kernel's address of its PID namespace */
 	__u32 recorder; /* the task that launches the program */
 	__u32 recorder_level; /* the depth of its PID namespace */

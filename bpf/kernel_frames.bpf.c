@@ -3,33 +3,34 @@
 
 static __always_inline struct traced_task *find_watched(void)
 {
-	return state.skips_excursions ? NULL : find_current();
+	return state.skips_kernel_frames ? NULL : find_current();
 }
 
-static __always_inline void send_end(struct traced_task *own, enum excursion kind, __u64 result)
+static __always_inline void send_end(struct traced_task *own, enum kernel_frame_kind kind,
+				     __u64 result)
 {
-	struct excursion_record record;
+	struct kernel_frame_record record;
 
 	if (!own)
 		return;
-	begin_activity(&record.activity, RECORD_EXCURSION_END, own);
+	begin_activity(&record.activity, RECORD_KERNEL_EXIT, own);
 	record.kind = kind;
 	record.value = result;
 	send_activity(&record.activity, sizeof(record), own);
 }
 
-static __always_inline void begin(struct excursion_record *record, struct traced_task *own,
-				  enum excursion kind)
+static __always_inline void begin(struct kernel_frame_record *record, struct traced_task *own,
+				  enum kernel_frame_kind kind)
 {
-	begin_activity(&record->activity, RECORD_EXCURSION, own);
+	begin_activity(&record->activity, RECORD_KERNEL_ENTRY, own);
 	locate_activity(&record->activity, bpf_get_current_task_btf());
 	record->kind = kind;
 }
 
-static __always_inline void send_brief(enum excursion kind, __u64 argument)
+static __always_inline void send_brief(enum kernel_frame_kind kind, __u64 argument)
 {
 	struct traced_task *own = find_watched();
-	struct excursion_record record;
+	struct kernel_frame_record record;
 
 	if (!own)
 		return;
@@ -56,8 +57,8 @@ static __noinline void send_with_arguments(struct traced_task *own, struct pt_re
 		count_loss_of(own, 0);
 		return;
 	}
-	begin(&record->excursion, own, EXCURSION_CALL);
-	traits = call_traits(record->excursion.activity.number);
+	begin(&record->frame, own, FRAME_CALL);
+	traits = call_traits(record->frame.activity.number);
 	record->readable_strings = 0;
 	for (int i = CALL_ARGUMENTS; i--;) {
 		record->arguments[i] = registers_call_argument(regs, i);
@@ -81,7 +82,7 @@ int on_call(__u64 *arguments)
 	if (is_probe_call(arguments[1]))
 		return 0;
 	if (!state.reads_call_arguments)
-		send_brief(EXCURSION_CALL, 0);
+		send_brief(FRAME_CALL, 0);
 	else if ((own = find_watched()))
 		send_with_arguments(own, (void *)arguments[0]);
 	return 0;
@@ -90,14 +91,14 @@ int on_call(__u64 *arguments)
 SEC("tp_btf/sys_exit")
 int on_call_end(__u64 *arguments)
 {
-	send_end(find_watched(), EXCURSION_CALL, arguments[1]);
+	send_end(find_watched(), FRAME_CALL, arguments[1]);
 	return 0;
 }
 
 SEC(FAULT_SECTION("raw_tp"))
 int on_page_fault(__u64 *arguments)
 {
-	send_brief(EXCURSION_FAULT, arguments[FAULT_ADDRESS]);
+	send_brief(FRAME_FAULT, arguments[FAULT_ADDRESS]);
 	return 0;
 }
 
@@ -105,7 +106,7 @@ int on_page_fault(__u64 *arguments)
 SEC("perf_event")
 int on_page_fault_end(void *context __attribute__((unused)))
 {
-	send_end(find_watched(), EXCURSION_FAULT, 0);
+	send_end(find_watched(), FRAME_FAULT, 0);
 	return 0;
 }
 
@@ -116,9 +117,9 @@ static __always_inline int begin_interrupt(const char *name)
 
 	if (!own)
 		return 0;
-	begin(&record.excursion, own, EXCURSION_INTERRUPT);
+	begin(&record.frame, own, FRAME_INTERRUPT);
 	bpf_probe_read_kernel_str(record.name, sizeof(record.name), name);
-	send_activity(&record.excursion.activity, sizeof(record), own);
+	send_activity(&record.frame.activity, sizeof(record), own);
 	return 0;
 }
 
@@ -146,20 +147,20 @@ ON_VECTOR(irq_work)
 SEC("raw_tp")
 int on_interrupt_end(void *context __attribute__((unused)))
 {
-	send_end(find_watched(), EXCURSION_INTERRUPT, 0);
+	send_end(find_watched(), FRAME_INTERRUPT, 0);
 	return 0;
 }
 
 SEC("raw_tp/softirq_entry")
 int on_softirq(__u64 *arguments)
 {
-	send_brief(EXCURSION_SOFTIRQ, arguments[0]);
+	send_brief(FRAME_SOFTIRQ, arguments[0]);
 	return 0;
 }
 
 SEC("raw_tp/softirq_exit")
 int on_softirq_end(void *context __attribute__((unused)))
 {
-	send_end(find_watched(), EXCURSION_SOFTIRQ, 0);
+	send_end(find_watched(), FRAME_SOFTIRQ, 0);
 	return 0;
 }

@@ -47,14 +47,12 @@ static void check_recording(int fd)
 
 static void record(struct selection *selection, int fd, struct scanner input)
 {
-	struct recorder recorder = { .binaries = { selection, &recorder.catalog },
-				     .tasks = { &recorder.binaries } };
+	struct recorder recorder;
 	struct script script = { input, &recorder, .time = 1000000 };
 	struct tasks *tasks = &recorder.tasks;
 
+	FUZZ_CHECK(!program_open(&recorder, selection, (char *[]){ SUBJECT, NULL }));
 	getrlimit(RLIMIT_NOFILE, &recorder.inheritance.files);
-	FUZZ_CHECK(!program_open(&recorder.binaries, (char *[]){ SUBJECT, NULL }, &recorder.path,
-				 &recorder.program));
 	tasks->filter = filter_create(selection->filter, &recorder.catalog, selection->demangling);
 	tasks->writer = writer_create(fd, &recorder.catalog);
 	if (selection->engine == ENGINE_BPF)
@@ -63,9 +61,7 @@ static void record(struct selection *selection, int fd, struct scanner input)
 		play_hook_records(&script);
 	FUZZ_CHECK(!writer_finish(tasks->writer));
 	filter_free(tasks->filter);
-	binaries_free(&recorder.binaries);
-	catalog_free(&recorder.catalog);
-	free(recorder.path);
+	program_close(&recorder);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 
 #include "tests/unit/views.h"
-#include "user/record/sources/syscalls.h"
+#include "user/record/sources/syscalls/syscalls.h"
 #include "user/view/value_text.h"
 
 static struct value_builder builder;

@@ -3,7 +3,7 @@
 
 #include "tests/fuzz/records/script.h"
 #include "user/record/engines/mcount/hook_records.h"
-#include "user/record/frames/stacks.h"
+#include "user/record/tasks/lifecycle.h"
 
 #define MOST_FORKS 16
 
@@ -17,10 +17,10 @@ static void fork_task(struct decoder *decoder, struct task *task,
 	if (tasks->by_id.count > TASKS + MOST_FORKS)
 		return;
 	child = tasks_add(tasks, id, id, (pid_t)id);
-	tasks_begin_events(tasks, child, task->time, task->visible_id, "child");
+	tasks_begin_events(tasks, child, task->track.time, task->visible_id);
 	process_copy(child->process, task->process);
 	if (same_stack)
-		stacks_inherit(child, task);
+		lifecycle_inherit_frames(child, task);
 }
 
 static struct hook_record make_record(struct script *script, const struct decoder *decoder)
@@ -50,7 +50,7 @@ static struct hook_record make_record(struct script *script, const struct decode
 }
 
 /* At the end of a block, so that AddressSanitizer sees a read past that. */
-static void play_run(struct script *script, struct decoder *decoder, struct stream *stream)
+static void play_run(struct script *script, struct decoder *decoder, struct task *task)
 {
 	size_t count = 1 + script_choice(script, 32);
 	struct hook_record *records = allocate_array(struct hook_record, count);
@@ -65,8 +65,7 @@ static void play_run(struct script *script, struct decoder *decoder, struct stre
 				(struct hook_record){ .data = script_word(script), HOOK_DATA };
 	}
 	for (const struct hook_record *record = records; record < records + count;) {
-		stream->at = RECORDS_A_BLOCK - (records + count - record);
-		record = hook_records_take(decoder, stream, record,
+		record = hook_records_take(decoder, task, record, records + count,
 					   MIN((uint64_t)record->time, script->time), script->time);
 	}
 	free(records);
@@ -77,32 +76,31 @@ void play_hook_records(struct script *script)
 	static struct python_session session;
 	struct tasks *tasks = &script->recorder->tasks;
 	struct decoder decoder = { tasks, .cycles = { .scale = 1LL << 32 }, .on_fork = fork_task };
-	struct stream streams[TASKS] = { 0 };
+	struct task *threads[TASKS];
 
 	tasks->binaries->selection->python = true;
 	decoder.python = python_create(tasks, &session);
 	decoder_learn_functions(&decoder);
 	tasks->started = true;
 	for (uint32_t i = 0; i < TASKS; i++) {
-		streams[i].task =
-			tasks_add(tasks, FIRST_TASK + i, FIRST_TASK, (pid_t)(FIRST_TASK + i));
-		tasks_begin_events(tasks, streams[i].task, script->time, 0, "task");
-		script_load_program(script, streams[i].task);
+		threads[i] = tasks_add(tasks, FIRST_TASK + i, FIRST_TASK, (pid_t)(FIRST_TASK + i));
+		tasks_begin_events(tasks, threads[i], script->time, 0);
+		script_load_program(script, threads[i]);
 	}
 	while (script_goes_on(script)) {
 		uint32_t choice = script_choice(script, 256);
-		struct stream *stream = &streams[choice < 128 ? 0 : choice % TASKS];
+		struct task *task = threads[choice < 128 ? 0 : choice % TASKS];
 
 		if (choice >= 248)
-			stream_note_loss(
-				&decoder, stream,
+			hook_records_mark_loss(
+				&decoder, task,
 				(struct record_loss){ script_word(script), script_word(script) });
 		else if (choice >= 244)
-			tasks_replace_image(stream->task, script->time);
+			lifecycle_exec(task, script->time);
 		else
-			play_run(script, &decoder, stream);
+			play_run(script, &decoder, task);
 	}
-	tasks_free(tasks);
+	lifecycle_end_all(tasks);
 	python_free(decoder.python);
 	vec_free(&decoder.callees);
 }

@@ -8,15 +8,18 @@
 
 #include "arch/unwinding.h"
 #include "tests/fuzz/records/script.h"
+#include "user/record/engines/bpf/bpf_engine.h"
+#include "user/record/engines/bpf/prober.h"
 #include "user/record/sources/usdt/usdt_arguments.h"
+#include "user/record/tasks/lifecycle.h"
 
 #define REGISTER_WORDS 34
 #define KERNEL_CODE 0xffffffff81000000
 
 /* tools/make/fuzz.mk has the linker put these in the place of the recorder's functions. */
-int load_really(record_handler *, void *, const struct selection *,
+int load_really(record_handler *, void *, const struct selection *, bool,
 		struct bpf_session **) __asm__("__real_bpf_session_load");
-int load_once(record_handler *, void *, const struct selection *,
+int load_once(record_handler *, void *, const struct selection *, bool,
 	      struct bpf_session **) __asm__("__wrap_bpf_session_load");
 void keep_loaded(struct bpf_session *) __asm__("__wrap_bpf_session_unload");
 int link_nothing(struct bpf_session *, const struct link_request *,
@@ -27,14 +30,14 @@ static record_handler *handler;
 static void *engine;
 
 int load_once(record_handler *given, void *context, const struct selection *selection,
-	      struct bpf_session **result)
+	      bool with_uprobes, struct bpf_session **result)
 {
 	static struct bpf_session *bpf;
 
 	handler = given;
 	engine = context;
 	if (!bpf)
-		FUZZ_CHECK(!load_really(given, context, selection, &bpf));
+		FUZZ_CHECK(!load_really(given, context, selection, with_uprobes, &bpf));
 	bpf_session_state(bpf)->awaited_snapshots = 0;
 	*result = bpf;
 	return 0;
@@ -69,9 +72,9 @@ static void send(const void *record, size_t size)
 
 static void send_hit(struct script *script, struct record head)
 {
-	const struct binaries *binaries = &script->recorder->binaries;
-	uint32_t number = CALIBRATION_PROBE + 1 + script_choice(script, binaries->probes.count);
-	const struct probe *probe = binaries_probe(binaries, number);
+	const struct probes *probes = script->recorder->binaries.state;
+	uint32_t number = CALIBRATION_PROBE + 1 + script_choice(script, probes->all.count);
+	const struct probe *probe = probes_get(probes, number);
 	struct {
 		struct record head;
 		uint64_t sp, words[MAX_HIT_WORDS + 1];
@@ -234,13 +237,13 @@ static void send_returning(struct script *script, struct record head)
 	send(&record, sizeof(record));
 }
 
-static void send_excursion(struct script *script, struct record head)
+static void send_kernel_frame(struct script *script, struct record head)
 {
 	struct call_record record = { { make_activity(script, head) } };
 
-	record.excursion.kind = script_choice(script, EXCURSIONS);
-	record.excursion.value = script_word(script);
-	if (head.kind == RECORD_EXCURSION && record.excursion.kind == EXCURSION_CALL) {
+	record.frame.kind = script_choice(script, KERNEL_FRAME_KINDS);
+	record.frame.value = script_word(script);
+	if (head.kind == RECORD_KERNEL_ENTRY && record.frame.kind == FRAME_CALL) {
 		for (size_t i = 0; i < CALL_ARGUMENTS; i++)
 			record.arguments[i] = script_word(script);
 		record.readable_strings = script_choice(script, 4);
@@ -270,7 +273,7 @@ static void send_change(struct script *script, struct record head)
 	if (head.kind == RECORD_FORK) {
 		record.visible_id = record.other = FIRST_TASK + script_choice(script, TASKS);
 		record.same_stack = script_choice(script, 2);
-		if (record.same_stack && !table_get(&tasks->families, record.other))
+		if (record.same_stack && !table_get(&tasks->processes, record.other))
 			record.process = record.other;
 	} else if (head.kind == RECORD_EXIT) {
 		record.status = (int)(record.other = scan_fixed(&script->input, 2));
@@ -300,14 +303,22 @@ static void play_record(struct script *script)
 		enum record_kind kind;
 		void (*send)(struct script *script, struct record head);
 	} senders[] = {
-		{ RECORD_READING, send_reading },     { RECORD_READING, send_reading },
-		{ RECORD_SIGNAL, send_position },     { RECORD_FAULT, send_position },
-		{ RECORD_LEAVING, send_leaving },     { RECORD_WAKING, send_waking },
-		{ RECORD_RETURNING, send_returning }, { RECORD_STACK_COPY, send_stack_copy },
-		{ RECORD_EXCURSION, send_excursion }, { RECORD_EXCURSION_END, send_excursion },
-		{ RECORD_SNAPSHOT, send_snapshot },   { RECORD_LOST, send_loss },
-		{ RECORD_FORK, send_change },	      { RECORD_EXEC, send_change },
-		{ RECORD_RENAME, send_change },	      { RECORD_EXIT, send_change },
+		{ RECORD_READING, send_reading },
+		{ RECORD_READING, send_reading },
+		{ RECORD_SIGNAL, send_position },
+		{ RECORD_FAULT, send_position },
+		{ RECORD_LEAVING, send_leaving },
+		{ RECORD_WAKING, send_waking },
+		{ RECORD_RETURNING, send_returning },
+		{ RECORD_STACK_COPY, send_stack_copy },
+		{ RECORD_KERNEL_ENTRY, send_kernel_frame },
+		{ RECORD_KERNEL_EXIT, send_kernel_frame },
+		{ RECORD_SNAPSHOT, send_snapshot },
+		{ RECORD_LOST, send_loss },
+		{ RECORD_FORK, send_change },
+		{ RECORD_EXEC, send_change },
+		{ RECORD_RENAME, send_change },
+		{ RECORD_EXIT, send_change },
 	};
 	uint32_t choice = script_choice(script, 2 * ARRAY_SIZE(senders) + 1);
 	uint32_t which = script_choice(script, 4 * TASKS);
@@ -318,8 +329,8 @@ static void play_record(struct script *script)
 	if (choice < ARRAY_SIZE(senders)) {
 		head.kind = senders[choice].kind;
 		if (head.kind == RECORD_SNAPSHOT && tasks_find(tasks, head.task) &&
-		    !task_top(tasks_find(tasks, head.task)))
-			tasks_await_snapshot(tasks, tasks_find(tasks, head.task));
+		    !track_top(&tasks_find(tasks, head.task)->track))
+			prober_await_snapshot(tasks_find(tasks, head.task));
 		senders[choice].send(script, head);
 	} else if (choice == ARRAY_SIZE(senders)) {
 		describe_usdt_hit(script);
@@ -339,9 +350,9 @@ void play_ring_records(struct script *script)
 		if (!tasks_find(tasks, FIRST_TASK))
 			tasks_begin_events(tasks,
 					   tasks_add(tasks, FIRST_TASK, FIRST_TASK, FIRST_TASK),
-					   script->time, 0, "task");
+					   script->time, 0);
 		play_record(script);
 	}
-	tasks_free(tasks);
+	lifecycle_end_all(tasks);
 	bpf_engine.destroy(created);
 }

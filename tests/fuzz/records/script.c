@@ -93,7 +93,7 @@ void script_text(struct script *script, char *text, size_t room)
 
 void script_load_program(struct script *script, struct task *task)
 {
-	if (task && !task->process->mappings.count)
+	if (task && !task->process->space.mappings.count)
 		process_assume(task->process, script->recorder->program, CODE_ADDRESS,
 			       script->time);
 }

@@ -34,7 +34,7 @@ static int try_lua(void)
 
 static const struct ability {
 	const char *name;
-	trial *try;
+	feature_probe *try;
 	bool is_engine, needs_bpf;
 } abilities[] = {
 	{ "Trace dynamically linked programs and Python (the mcount engine)", try_patching, true },
@@ -72,7 +72,7 @@ static int await_verdict(pid_t child, int fd)
 }
 
 /* Runs a feature probe in a child, so that it leaves nothing behind and seccomp kills only it. */
-static int try_apart(trial *try)
+static int try_apart(feature_probe *try)
 {
 	int ends[2], status;
 	pid_t child;

@@ -9,7 +9,6 @@
 #include "user/cli/options/option_names.h"
 #include "user/cli/options/option_values.h"
 #include "user/cli/options/option_words.h"
-#include "user/record/session/lifecycle_only.h"
 #include "user/transport/destination.h"
 #include "user/view/script/script.h"
 
@@ -103,6 +102,18 @@ static int check_program(const struct options *options)
 		return fail(EINVAL, "script --record needs a file to read back, "
 				    "so --dry-run, --host and -d - do not apply; use `record -S`");
 	return 0;
+}
+
+/* Whether an option of record makes sense with --lifecycle-only. */
+static bool lifecycle_only_allows(const char *option)
+{
+	static const char *const allowed[] = {
+		"lifecycle*", "script", "data", "engine",   "time", "no-randomize-addr",
+		"clock",      "host",	"port", "max-size", "ring", "color",
+		"no-pager",   "pid",	"exe",	"duration", NULL,
+	};
+
+	return text_in_list(option, allowed);
 }
 
 static int check_against_command(const struct options *options)

@@ -1,15 +1,22 @@
 /* The backtrace action: takes the real stack where a function is entered, and stores its frames. */
 #pragma once
 
+#include "user/record/frames/address_space.h"
+#include "user/record/frames/input.h"
 #include "user/record/frames/track.h"
+#include "user/symbols/stack_walk.h"
 
-/* Under the bpf engine: a piece of a copy, which comes before the hit that it is for. */
-void backtraces_take_copy(struct task *task, const struct stack_record *record, size_t size);
+/* Either of these comes before the entry that it is for: an INPUT_STACK_COPY, an INPUT_BACKTRACE.
+ */
+void backtraces_take_copy(struct track *track, const struct input *input);
+void backtraces_take_walk(struct track *track, const struct input *input);
 
-/* Under the mcount engine: walks the stack of a task that waits. Returns the number of the walk. */
-uint64_t backtraces_walk_waiting(struct task *task, const void *registers);
+/* Walks a stack that `read` gives, as deep as any trigger asks. Returns whether that is all. */
+bool backtraces_walk(const struct address_space *space, const struct registers *registers,
+		     bool (*read)(void *context, uint64_t address, uint64_t *word), void *context,
+		     stack_frame_vec *frames);
 
 /* Just after the entry of the top frame, which has RESULT_STACK among its counters. */
-void backtraces_note_entry(struct task *task, const struct frame *frame, const struct event *entry);
-
+void backtraces_note_entry(struct track *track, const struct frame *frame,
+			   const struct event *entry);
 void backtraces_free(struct backtraces *backtraces);

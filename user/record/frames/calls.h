@@ -8,26 +8,25 @@ struct arrival {
 	struct binary *binary;
 	uint32_t function;
 	uint64_t slot; /* where the return address is */
-	const __u64 *words;
+	const uint64_t *words;
 	size_t word_count;
 	bool loops; /* the same call may be seen like this again */
 	bool provisional;
 };
 
 /* Opens its frame, and those of the callers that it implies. Returns false if it was open. */
-bool calls_arrive(struct task *task, const struct arrival *arrival, uint64_t time, uint64_t sp);
+bool calls_arrive(struct track *track, const struct arrival *arrival, uint64_t time, uint64_t sp);
 
 /* Opens a frame for a call or jump that is about to be made. */
-void calls_open(struct task *task, struct binary *binary, uint32_t function, uint64_t cfa,
+void calls_open(struct track *track, struct binary *binary, uint32_t function, uint64_t cfa,
 		uint64_t return_address);
 
 /* Opens a frame that was found on the stack, given its first four members. */
-void calls_open_earlier(struct task *task, struct frame frame);
+void calls_open_earlier(struct track *track, struct frame frame);
 
-/* For the mcount engine: opens the frame that a hook saw, given the low bits of its return address.
- */
-void calls_enter(struct task *task, struct binary *binary, uint32_t function,
+/* Opens the frame that a hook saw, given the low bits of its return address. */
+void calls_enter(struct track *track, struct binary *binary, uint32_t function,
 		 struct stack_observation *observation, uint16_t return_address);
 
 /* Opens a frame that is seen from inside. It is put one byte above `sp`, where no call's is. */
-void calls_open_inside(struct task *task, struct binary *binary, uint32_t function, uint64_t sp);
+void calls_open_inside(struct track *track, struct binary *binary, uint32_t function, uint64_t sp);

@@ -1,12 +1,14 @@
 #include "user/record/frames/earlier_frames.h"
 
+#include "bpf/abi.h"
 #include "user/plan/uprobe/entries.h"
 #include "user/record/frames/calls.h"
+#include "user/record/frames/returns.h"
 #include "user/symbols/stack_walk.h"
 
-static struct module *locate(void *process, uint64_t address, uint64_t *bias)
+static struct module *locate(void *space, uint64_t address, uint64_t *bias)
 {
-	const struct mapping *mapping = process_mapping(process, address);
+	const struct mapping *mapping = space_mapping(space, address);
 
 	if (!mapping || !mapping->binary)
 		return NULL;
@@ -22,10 +24,10 @@ static bool is_traced(const struct binary *binary, uint32_t function)
 }
 
 /* The traced function that a frame is in, or else the library call that led to it. */
-static struct frame identify(struct task *task, const struct stack_frame *found,
+static struct frame identify(struct track *track, const struct stack_frame *found,
 			     uint64_t return_address)
 {
-	const struct mapping *mapping = process_mapping(task->process, found->address - 1);
+	const struct mapping *mapping = space_mapping(track->space, found->address - 1);
 	struct frame frame = { found->cfa, return_address, mapping ? mapping->binary : NULL };
 	const struct return_place *place;
 
@@ -36,7 +38,7 @@ static struct frame identify(struct task *task, const struct stack_frame *found,
 		if (is_traced(frame.binary, frame.function))
 			return frame;
 	}
-	place = returns_place(task->process, return_address);
+	place = returns_place(track->space, return_address);
 	frame.function = place->callee;
 	frame.binary = is_traced(place->binary, place->callee) ? place->binary : NULL;
 	return frame;
@@ -53,11 +55,11 @@ static bool has_yet_to_enter(const struct frame *frame, const struct stack_frame
 }
 
 /* About to jump to a handler, the unwinder has overwritten what leads to its own caller. */
-static bool is_landing(struct task *task, const stack_frame_vec *found)
+static bool is_landing(struct track *track, const stack_frame_vec *found)
 {
 	for (size_t i = 0; i < found->count && i < 2; i++) {
 		const struct stack_frame *frame = &found->items[i];
-		const struct mapping *mapping = process_mapping(task->process, frame->address - 1);
+		const struct mapping *mapping = space_mapping(track->space, frame->address - 1);
 
 		if (mapping && mapping->binary &&
 		    unwinders_lands_in(mapping->binary->module, &mapping->binary->unwinder,
@@ -67,34 +69,35 @@ static bool is_landing(struct task *task, const stack_frame_vec *found)
 	return false;
 }
 
-bool earlier_open_frames(struct tasks *tasks, struct task *task,
-			 const struct snapshot_record *snapshot)
+bool earlier_frames_open(struct track *track, const struct input *input)
 {
-	struct walked_process process = {
-		task->process,	 locate,	 snapshot->address,
-		snapshot->stack, snapshot->size, .signal_return = task->process->signal_return
-	};
-	struct registers registers = arch_registers_from_kernel(snapshot->registers);
+	const struct stack_snapshot *snapshot = input->data;
+	struct walked_process process = { track->space,
+					  locate,
+					  input->sp,
+					  snapshot->bytes,
+					  input->size - sizeof(*snapshot),
+					  .signal_return = track->space->signal_return };
 	stack_frame_vec found = { 0 };
-	bool is_whole = stack_walk(&process, &registers, SNAPSHOT_BYTES / RETURN_SLOT, &found);
+	bool is_whole =
+		stack_walk(&process, &snapshot->registers, SNAPSHOT_BYTES / RETURN_SLOT, &found);
 
-	if (is_landing(task, &found)) {
+	if (is_landing(track, &found)) {
 		vec_free(&found);
 		return false;
 	}
-	if (!is_whole && snapshot->size == SNAPSHOT_BYTES && vec_last(&found)->module)
-		tasks_mark(tasks, task,
-			   "the outer calls that were already open could not be found");
+	if (!is_whole && snapshot->is_cut && vec_last(&found)->module)
+		track_emit(track, (struct event){ .kind = EVENT_GAP, .value = input->value });
 	for (size_t i = found.count ? found.count - 1 : 0; i--;) {
-		struct frame frame = identify(task, &found.items[i], found.items[i + 1].address);
-		const struct frame *top = task_top(task);
+		struct frame frame = identify(track, &found.items[i], found.items[i + 1].address);
+		const struct frame *top = track_top(track);
 
 		if (frame.binary && frame.cfa && (!top || frame.cfa < top->cfa) &&
 		    !has_yet_to_enter(&frame, &found.items[i]))
-			calls_open_earlier(task, frame);
+			calls_open_earlier(track, frame);
 	}
 	if (found.count)
-		task->home.sp = found.items[0].sp;
+		track->home.sp = found.items[0].sp;
 	vec_free(&found);
 	return true;
 }

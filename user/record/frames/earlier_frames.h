@@ -1,8 +1,8 @@
-/* The calls that a task was already in when tracing began. */
+/* The calls that a thread was already in when tracing began. */
 #pragma once
 
-#include "user/record/tasks/tasks.h"
+#include "user/record/frames/input.h"
+#include "user/record/frames/track.h"
 
-/* Opens their frames in a task that has none. False if that takes a later snapshot. */
-bool earlier_open_frames(struct tasks *tasks, struct task *task,
-			 const struct snapshot_record *snapshot);
+/* Takes an INPUT_SNAPSHOT, in a track with no frames. False if it takes a later snapshot. */
+bool earlier_frames_open(struct track *track, const struct input *input);

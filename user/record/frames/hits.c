@@ -2,17 +2,20 @@
 
 #include <signal.h>
 
+#include "bpf/abi.h"
 #include "user/plan/analysis/known_functions.h"
 #include "user/plan/uprobe/entries.h"
 #include "user/record/frames/calls.h"
+#include "user/record/frames/exits.h"
+#include "user/record/frames/returns.h"
 #include "user/record/frames/stacks.h"
 #include "user/symbols/call_frames.h"
 
 /* The traced function that a call through a pointer enters without a probe of its own. */
-static uint32_t function_behind_pointer(struct task *task, const struct binary *binary,
+static uint32_t function_behind_pointer(struct track *track, const struct binary *binary,
 					uint64_t target)
 {
-	struct instruction jump = { .target = target - process_bias(task->process, binary) };
+	struct instruction jump = { .target = target - space_bias(track->space, binary) };
 	uint32_t function = destination_of(binary->module, &jump);
 
 	if (function == NO_FUNCTION || !binary->plan->functions[function].selected ||
@@ -22,65 +25,64 @@ static uint32_t function_behind_pointer(struct task *task, const struct binary *
 	return function;
 }
 
-static bool jump_is_taken(const struct probe *probe, uint64_t flags)
+static bool jump_is_taken(const struct input *hit, uint64_t flags)
 {
-	return !(probe->site.flags & SITE_CONDITIONAL) ||
-	       arch_branch_taken(module_code(probe->binary->module, probe->site.address).at, flags);
+	return !(hit->site.flags & SITE_CONDITIONAL) ||
+	       arch_branch_taken(module_code(hit->binary->module, hit->site.address).at, flags);
 }
 
-static uint32_t callee_of(struct task *task, const struct probe *probe, uint64_t appended)
+static uint32_t callee_of(struct track *track, const struct input *hit, uint64_t appended)
 {
-	const struct site *site = &probe->site;
+	const struct site *site = &hit->site;
 
 	if (!(site->flags & (SITE_CALL | SITE_TAIL)))
 		return NO_FUNCTION;
 	if (site->flags & SITE_POINTER)
-		return function_behind_pointer(task, probe->binary, appended);
-	return jump_is_taken(probe, appended) ? site->callee : NO_FUNCTION;
+		return function_behind_pointer(track, hit->binary, appended);
+	return jump_is_taken(hit, appended) ? site->callee : NO_FUNCTION;
 }
 
 /* A jump by a function with no frame may find one in its place that has ended. */
-static bool ends_sibling(const struct task *task, uint64_t cfa, uint64_t return_address)
+static bool ends_sibling(const struct track *track, uint64_t cfa, uint64_t return_address)
 {
-	const struct frame *top = task_top(task);
+	const struct frame *top = track_top(track);
 
 	return top && top->cfa == cfa && top->return_address != return_address;
 }
 
-/* A probe on a function's only instruction. Its caller's next hit is the better end, if sure. */
-static bool ends_at_once(const struct task *task)
+/* For a function of one instruction: it ends at this hit, unless its return is covered. */
+static bool ends_at_once(const struct track *track)
 {
-	return task_top(task) && !task_top(task)->covered;
+	return track_top(track) && !track_top(track)->covered;
 }
 
 /*
  * Under a separable plan, a call or a jump may lead to code whose return no probe will see. Its
  * frames must not stay open for later calls to fall into.
  */
-static void close_hopeless(struct task *task, const struct probe *probe, uint64_t cfa)
+static void close_uncovered(struct track *track, const struct input *hit, uint64_t cfa)
 {
-	const struct plan *plan = probe->binary->plan;
-	const struct frame *top = task_top(task);
-	uint32_t target = probe->site.callee;
+	const struct plan *plan = hit->binary->plan;
+	const struct frame *top = track_top(track);
+	uint32_t target = hit->site.callee;
 	bool is_own = target < plan->module->own_count && !plan->functions[target].problem;
 
-	if (!top || top->cfa != cfa || task->estimates ||
+	if (!top || top->cfa != cfa || track->estimates ||
 	    (is_own && !plan->functions[target].dropped) ||
-	    returns_place(task->process, top->return_address)->covered_since != NEVER)
+	    returns_place(track->space, top->return_address)->covered_since != NEVER)
 		return;
-	task_close_to(task, task->stack->frames.count - 1 - top->tail_callers, EXIT_UNOBSERVED);
+	exits_close_to(track, track->stack->frames.count - 1 - top->tail_callers, EXIT_UNOBSERVED);
 }
 
-/* A signal handler has returned. If it skips an entry probe, the next hit there is another call's.
- */
-static void note_resumption(struct task *task, uint64_t sp, uint64_t ip)
+/* A signal handler has returned. If it skipped an entry probe, no hit is due for that frame. */
+static void note_resumption(struct track *track, uint64_t sp, uint64_t ip)
 {
-	struct frame *top = task_top(task);
+	struct frame *top = track_top(track);
 	uint32_t function, depth;
 
 	if (!top || !top->provisional)
 		return;
-	ip -= process_bias(task->process, top->binary);
+	ip -= space_bias(track->space, top->binary);
 	function = module_function_at(top->binary->module, ip);
 	if (function == top->function)
 		top->provisional = plan_before_entry(top->binary->plan, function, ip, &depth);
@@ -88,67 +90,68 @@ static void note_resumption(struct task *task, uint64_t sp, uint64_t ip)
 		top->provisional = false;
 }
 
-bool hits_probe(struct task *task, struct probe probe, const struct hit_record *hit, size_t words)
+bool hits_probe(struct track *track, const struct input *hit)
 {
-	const struct site *site = &probe.site;
+	const struct site *site = &hit->site;
+	const uint64_t *words = hit->data;
+	size_t count = hit->size / sizeof(*words);
 	uint64_t sp = hit->sp, above = sp + RETURN_SLOT;
 	struct stack_observation observation = {
-		hit->head.time, sp, sp, 0, probe.binary, site->address, site->function, NULL
+		hit->time, sp, sp, 0, hit->binary, site->address, site->function, NULL
 	};
-	uint64_t appended = words ? hit->words[words - 1] : 0;
-	uint32_t callee = callee_of(task, &probe, appended);
+	uint64_t appended = count ? words[count - 1] : 0;
+	uint32_t callee = callee_of(track, hit, appended);
 	bool told = callee != NO_FUNCTION;
 
-	task_close_dropped(task);
+	exits_close_dropped(track);
 	observation.landing = site->flags & SITE_LANDING;
 	if (site->flags & SITE_RETURN)
-		readings_share_results(&task->readings, sp - RETURN_SLOT, sp);
+		readings_share_results(&track->readings, sp - RETURN_SLOT, sp);
 	if (site->flags & SITE_URETPROBE)
 		observation.returning = sp;
 	if (site->flags & SITE_ENTRY)
-		told |= calls_arrive(task,
-				     &(struct arrival){ probe.binary, site->function,
+		told |= calls_arrive(track,
+				     &(struct arrival){ hit->binary, site->function,
 							sp + (uint64_t)site->depth * RETURN_SLOT,
-							hit->words, site->words,
+							words, site->words,
 							site->flags & SITE_LOOPS },
 				     observation.time, sp);
 	else
-		stacks_follow(task, &observation);
-	if (site->flags & SITE_RETURN && (!(site->flags & SITE_ENTRY) || ends_at_once(task)))
+		stacks_follow(track, &observation);
+	if (site->flags & SITE_RETURN && (!(site->flags & SITE_ENTRY) || ends_at_once(track)))
 		observation.limit = observation.returning = above;
-	told |= task_close_ended(task, &observation);
-	if (probe.role == ROLE_LATE && words == 2)
-		note_resumption(task, hit->words[0], hit->words[1]);
+	told |= exits_close_ended(track, &observation);
+	if (count == 2 && !site->flags) /* on the way back from a signal handler */
+		note_resumption(track, words[0], words[1]);
 
 	if (callee != NO_FUNCTION && site->flags & SITE_CALL) {
-		calls_open(task, probe.binary, callee, sp,
-			   process_bias(task->process, probe.binary) + site->address +
-				   site->length);
+		calls_open(track, hit->binary, callee, sp,
+			   space_bias(track->space, hit->binary) + site->address + site->length);
 	} else if (callee != NO_FUNCTION) {
-		const struct layout *own = probe.binary->plan->functions[site->function].arguments;
+		const struct layout *own = hit->binary->plan->functions[site->function].arguments;
 
 		if (own && site->flags & SITE_ENTRY)
-			readings_skip(&task->readings, sp, layout_recipe(own)->count);
+			readings_skip(&track->readings, sp, layout_recipe(own)->count);
 		observation.limit = above;
-		if (ends_sibling(task, above, hit->words[0]))
-			task_close_ended(task, &observation);
-		calls_open(task, probe.binary, callee, above, hit->words[0]);
+		if (ends_sibling(track, above, words[0]))
+			exits_close_ended(track, &observation);
+		calls_open(track, hit->binary, callee, above, words[0]);
 	}
-	if (site->flags & SITE_LEAVES && jump_is_taken(&probe, appended))
-		close_hopeless(task, &probe, above);
-	else if (callee != NO_FUNCTION && probe.binary->plan->is_separable)
-		close_hopeless(task, &probe, site->flags & SITE_CALL ? sp : above);
-	task->switching = site->flags & SITE_SWITCH;
-	stacks_settle(task, sp);
-	readings_drop(&task->readings, UINT64_MAX);
+	if (site->flags & SITE_LEAVES && jump_is_taken(hit, appended))
+		close_uncovered(track, hit, above);
+	else if (callee != NO_FUNCTION && hit->binary->plan->is_separable)
+		close_uncovered(track, hit, site->flags & SITE_CALL ? sp : above);
+	track->switching = site->flags & SITE_SWITCH;
+	stacks_settle(track, sp);
+	readings_drop(&track->readings, UINT64_MAX);
 	return told;
 }
 
 /* Whether the innermost frame at the stack pointer may be the running function's own. */
-static bool may_be_frameless(const struct task *task, const struct mapping *mapping, uint64_t ip,
+static bool may_be_frameless(const struct track *track, const struct mapping *mapping, uint64_t ip,
 			     uint64_t sp)
 {
-	const struct frame *top = task_top(task);
+	const struct frame *top = track_top(track);
 
 	return top && top->cfa <= sp &&
 	       (!mapping || !mapping->binary ||
@@ -156,16 +159,16 @@ static bool may_be_frameless(const struct task *task, const struct mapping *mapp
 }
 
 /* Whether the stack pointer is what the last hit reported, if that may have been lowered. */
-static bool is_settled_at(const struct task *task, uint64_t sp)
+static bool is_settled_at(const struct track *track, uint64_t sp)
 {
-	return sp - task->stack->sp <= UNPUSHED_SLOT;
+	return sp - track->stack->sp <= UNPUSHED_SLOT;
 }
 
-static struct stack_observation observation_at(struct task *task, uint64_t time, uint64_t ip,
+static struct stack_observation observation_at(struct track *track, uint64_t time, uint64_t ip,
 					       uint64_t sp)
 {
-	const struct mapping *mapping = process_mapping(task->process, ip);
-	const struct frame *top = task_top(task);
+	const struct mapping *mapping = space_mapping(track->space, ip);
+	const struct frame *top = track_top(track);
 	bool in_vfork =
 		top && top->cfa == sp && mapping && mapping->binary != top->binary &&
 		function_has(&top->binary->module->functions.items[top->function], TRAIT_IS_VFORK);
@@ -174,46 +177,47 @@ static struct stack_observation observation_at(struct task *task, uint64_t time,
 		time,
 		sp,
 		.limit = sp - (in_vfork ||
-			       (HAS_LINK_REGISTER && may_be_frameless(task, mapping, ip, sp))),
+			       (HAS_LINK_REGISTER && may_be_frameless(track, mapping, ip, sp))),
 		.binary = mapping ? mapping->binary : NULL,
 		.address = mapping ? ip - mapping->bias : 0,
 		.function = ANY_FUNCTION
 	};
 }
 
-static bool is_synchronous(const struct position_record *position)
+static bool is_synchronous(const struct input *position)
 {
-	return position->signal == SIGSEGV || position->signal == SIGBUS ||
-	       position->signal == SIGFPE || position->signal == SIGILL;
+	return position->trap.signal == SIGSEGV || position->trap.signal == SIGBUS ||
+	       position->trap.signal == SIGFPE || position->trap.signal == SIGILL;
 }
 
 /* A probed instruction that faulted has had its hit, and gets another when it is tried again. */
-static bool will_be_hit_again(struct task *task, const struct position_record *position,
+static bool will_be_hit_again(struct track *track, const struct input *position,
 			      const struct stack_observation *observation)
 {
-	const struct probe *last = binaries_probe(task->process->binaries, task->last_probe);
+	const struct site *last = &track->last_site;
 
-	return is_synchronous(position) && last && last->binary == observation->binary &&
-	       last->site.address == observation->address && last->site.flags & SITE_ENTRY &&
-	       is_settled_at(task, position->sp) && task_top(task);
+	return is_synchronous(position) && track->last_binary &&
+	       track->last_binary == observation->binary && last->address == observation->address &&
+	       last->flags & SITE_ENTRY && is_settled_at(track, position->sp) && track_top(track);
 }
 
 /* Returns whether it has all that may be needed, from the return address up. */
-static bool find_words(const struct position_record *position, uint32_t depth,
-		       struct arrival *arrival)
+static bool find_words(const struct input *position, uint32_t depth, struct arrival *arrival)
 {
+	size_t count = position->size / sizeof(*arrival->words);
+
 	if (HAS_LINK_REGISTER) {
-		arrival->words = &position->link;
+		arrival->words = &position->trap.link;
 		arrival->word_count = 1;
 		return true;
 	}
-	arrival->words = position->words + (depth < POSITION_WORDS ? depth : 0);
-	arrival->word_count = depth < POSITION_WORDS ? POSITION_WORDS - depth : 0;
-	return depth + MAX_HIT_WORDS <= POSITION_WORDS && position->words[depth];
+	arrival->words = (const uint64_t *)position->data + (depth < count ? depth : 0);
+	arrival->word_count = depth < count ? count - depth : 0;
+	return depth + MAX_HIT_WORDS <= count && *arrival->words;
 }
 
 /* Opens the frame of a function that was interrupted before its entry probe. */
-static bool arrive_early(struct task *task, const struct position_record *position,
+static bool arrive_early(struct track *track, const struct input *position,
 			 const struct stack_observation *observation)
 {
 	struct binary *binary = (struct binary *)observation->binary;
@@ -224,16 +228,16 @@ static bool arrive_early(struct task *task, const struct position_record *positi
 	if (function == NO_FUNCTION || binary->plan->functions[function].dropped ||
 	    !plan_before_entry(binary->plan, function, observation->address, &depth))
 		return false;
-	if (will_be_hit_again(task, position, observation)) {
-		task_top(task)->provisional = true;
+	if (will_be_hit_again(track, position, observation)) {
+		track_top(track)->provisional = true;
 		return false;
 	}
 	arrival = (struct arrival){ binary, function, sp + (uint64_t)depth * RETURN_SLOT,
 				    .provisional = true };
 	if (!find_words(position, depth, &arrival) && !is_synchronous(position))
 		return false;
-	calls_arrive(task, &arrival, observation->time, sp);
-	stacks_settle(task, sp);
+	calls_arrive(track, &arrival, observation->time, sp);
+	stacks_settle(track, sp);
 	return true;
 }
 
@@ -243,124 +247,130 @@ static bool is_planned(const struct stack_observation *observation)
 	       observation->binary->plan->style != PROBES_CLASSIC;
 }
 
-void hits_fault(struct task *task, const struct position_record *position)
+void hits_fault(struct track *track, const struct input *position)
 {
 	struct stack_observation observation =
-		observation_at(task, position->head.time, position->ip, position->sp);
+		observation_at(track, position->time, position->ip, position->sp);
 
 	/* Values are read only at probes, which matters more than where a fault's time goes. */
-	if (is_planned(&observation) &&
-	    !selection_wants_readings(task->process->binaries->selection) &&
-	    stacks_unchanged(task, &observation) && task_sees_all_returns(task, &observation) &&
-	    !arrive_early(task, position, &observation))
-		task_close_ended(task, &observation);
+	if (is_planned(&observation) && !selection_wants_readings(track->space->selection) &&
+	    stacks_unchanged(track, &observation) && exits_sees_all_returns(track, &observation) &&
+	    !arrive_early(track, position, &observation))
+		exits_close_ended(track, &observation);
 }
 
 /*
  * A hit may have opened the frame of a call that has yet to be made. The kernel makes it in steps:
  * before it pushes the return address, it moves on to that address, or to the callee.
  */
-static bool is_at_last_probe(struct task *task, const struct stack_observation *observation)
+static bool is_at_last_probe(struct track *track, const struct stack_observation *observation)
 {
-	const struct probe *last = binaries_probe(task->process->binaries, task->last_probe);
-	const struct frame *top = task_top(task);
+	const struct site *last = &track->last_site;
+	const struct frame *top = track_top(track);
 
-	if (!last || !is_settled_at(task, observation->sp))
+	if (!track->last_binary || !is_settled_at(track, observation->sp))
 		return false;
-	if (last->site.flags & SITE_CALL && observation->binary == top->binary &&
+	if (last->flags & SITE_CALL && observation->binary == top->binary &&
 	    observation->address == top->binary->module->functions.items[top->function].address)
 		return true;
-	return last->binary == observation->binary &&
-	       observation->address - last->site.address <=
-		       (last->site.flags & SITE_CALL ? last->site.length : 1U);
+	return track->last_binary == observation->binary &&
+	       observation->address - last->address <=
+		       (last->flags & SITE_CALL ? last->length : 1U);
 }
 
 /*
  * The C library jumps out of an ending thread's frames, and they stay open as those of exit() do.
  * Of a cancellation, nothing shows but that a return which was sure to bring a hit has not.
  */
-static bool is_ending(const struct task *task)
+static bool is_ending(const struct track *track)
 {
-	return task->is_exiting || (task->thread_group->cancels_threads && task_top(task)->covered);
+	return track->is_exiting || (track->space->cancels_threads && track_top(track)->covered);
 }
 
 /* No probe is put off past a system call. Elsewhere a hit may be just ahead, and know better. */
-void hits_interruption(struct task *task, const struct task_notice *notice)
+void hits_interruption(struct track *track, const struct input *event)
 {
 	struct stack_observation observation =
-		observation_at(task, notice->event.time, notice->ip, notice->sp);
-	const struct frame *top = task_top(task);
+		observation_at(track, event->time, event->ip, event->sp);
+	const struct frame *top = track_top(track);
 
 	if (!top || top->cfa > observation.limit || !observation.binary ||
-	    frame_plan(top)->uretprobe || !stacks_unchanged(task, &observation) ||
-	    is_at_last_probe(task, &observation))
+	    frame_plan(top)->uretprobe || !stacks_unchanged(track, &observation) ||
+	    is_at_last_probe(track, &observation))
 		return;
-	if ((notice->in_system_call && !is_ending(task)) ||
-	    (!selection_wants_readings(task->process->binaries->selection) &&
-	     task_sees_all_returns(task, &observation)))
-		task_close_ended(task, &observation);
+	if ((event->origin.in_system_call && !is_ending(track)) ||
+	    (!selection_wants_readings(track->space->selection) &&
+	     exits_sees_all_returns(track, &observation)))
+		exits_close_ended(track, &observation);
 }
 
 /* On the last level that filters let through, a handler has no probes, but did run. */
-static void note_unprobed_handler(struct task *task, uint64_t handler)
+static void note_unprobed_handler(struct track *track, uint64_t handler)
 {
-	const struct mapping *mapping = process_mapping(task->process, handler);
+	const struct mapping *mapping = space_mapping(track->space, handler);
 	const struct binary *binary = mapping ? mapping->binary : NULL;
 	uint32_t function = binary && binary->plan ?
-				    function_behind_pointer(task, binary, handler) :
+				    function_behind_pointer(track, binary, handler) :
 				    NO_FUNCTION;
 
 	if (function == NO_FUNCTION)
 		return;
 	function += binary->first_function;
-	task_emit(task, (struct event){ .kind = EVENT_ENTRY, .function = function });
-	task_emit(task, (struct event){ .kind = EVENT_EXIT,
-					.function = function,
-					.manner = EXIT_UNOBSERVED });
+	track_emit(track, (struct event){ .kind = EVENT_ENTRY, .function = function });
+	track_emit(track, (struct event){ .kind = EVENT_EXIT,
+					  .function = function,
+					  .manner = EXIT_UNOBSERVED });
 }
 
-void hits_signal(struct task *task, const struct position_record *position)
+void hits_signal(struct track *track, const struct input *position)
 {
 	struct stack_observation observation =
-		observation_at(task, position->head.time, position->ip, position->sp);
+		observation_at(track, position->time, position->ip, position->sp);
 
-	if (stacks_unchanged(task, &observation) &&
-	    !(is_planned(&observation) && arrive_early(task, position, &observation)))
-		task_close_ended(task, &observation);
-	task_advance(task, observation.time);
-	task->signal_time = task->time;
-	if (position->restorer && is_synchronous(position) && task_top(task) &&
-	    task_top(task)->provisional)
-		returns_watch(task->process, returns_place(task->process, position->restorer), NULL,
-			      NO_FUNCTION);
-	if (position->handler)
-		note_unprobed_handler(task, position->handler);
-	if (position->handler_stack_size && !task->signal_stack.size) {
-		task->signal_stack.start = position->handler_stack;
-		task->signal_stack.size = position->handler_stack_size;
-		task->signal_stack.floor = task->stack->frames.count;
+	if (stacks_unchanged(track, &observation) &&
+	    !(is_planned(&observation) && arrive_early(track, position, &observation)))
+		exits_close_ended(track, &observation);
+	track_advance(track, observation.time);
+	track->signal_time = track->time;
+	if (position->trap.restorer && is_synchronous(position) && track_top(track) &&
+	    track_top(track)->provisional)
+		returns_watch(track->space, position->trap.restorer, NULL, NO_FUNCTION);
+	if (position->trap.handler)
+		note_unprobed_handler(track, position->trap.handler);
+	if (position->trap.handler_stack_size && !track->signal_stack.size) {
+		track->signal_stack.start = position->trap.handler_stack;
+		track->signal_stack.size = position->trap.handler_stack_size;
+		track->interrupted = track->stack->frames.count;
 	}
 }
 
-void hits_reading(struct task *task, const struct reading_record *record)
+static bool is_watched(const struct frame *frame)
 {
-	byte_vec *bytes = readings_for(&task->readings, record->slot, record->results);
-	struct reading reading = record->reading;
+	const struct planned_function *function = frame_plan(frame);
 
-	reading.length = reading.has_text ? strnlen(record->text, TEXT_BYTES) : 0;
-	vec_append(bytes, &reading, sizeof(reading));
-	vec_append(bytes, record->text, READING_BYTES(reading.length) - sizeof(reading));
+	return frame->covered || (function->exposed && !function->leaks && !function->dropped);
 }
 
-void hits_lost(struct task *task, const struct lost_record *record)
+/*
+ * A frame whose return no probe watched has ended if it lies below the stack pointer. One above it
+ * may have ended too, unless a library call or a signal shows that the thread ended inside it.
+ */
+void hits_close_unwatched(struct track *track, uint64_t sp)
 {
-	const struct frame *top;
+	const struct frame *frames = track->stack->frames.items, *top = track_top(track);
+	struct stack_observation observation = { .sp = sp };
+	size_t count = track->stack->frames.count, first = 0;
 
-	readings_drop(&task->readings, UINT64_MAX);
-	task_close_kernel_frames(task, 0, EXIT_UNOBSERVED);
-	while ((top = task_top(task)) && top->cfa <= record->loss.highest + RETURN_SLOT)
-		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
-	stacks_settle(task, task->stack->sp);
-	task_advance(task, record->head.time);
-	task_emit(task, (struct event){ .kind = EVENT_LOST, .value = record->loss.hits });
+	if (!top || track->signal_stack.size || !stacks_unchanged(track, &observation))
+		return;
+	while (count && frames[count - 1].cfa <= sp)
+		count--;
+	if (count == track->stack->frames.count && top->function < top->binary->module->own_count &&
+	    track->signal_time != track->time && !frame_plan(frames)->uretprobe) {
+		while (first < count && is_watched(&frames[first]))
+			first++;
+		count = first;
+	}
+	if (count < track->stack->frames.count && !is_watched(&frames[count]))
+		exits_close_to(track, count, EXIT_UNOBSERVED);
 }

@@ -1,19 +1,19 @@
-/* Turns what the kernel reports about a task's position into calls and returns. */
+/* Turns probe hits, and the places where the kernel interrupted a thread, into calls and returns.
+ */
 #pragma once
 
+#include "user/record/frames/input.h"
 #include "user/record/frames/track.h"
-#include "user/record/tasks/side_event.h"
 
 /* Returns whether the hit began or ended any call. */
-bool hits_probe(struct task *task, struct probe probe, const struct hit_record *hit, size_t words);
+bool hits_probe(struct track *track, const struct input *hit);
 
 /* Signals and page faults may come in the stretches that probes pass over. */
-void hits_fault(struct task *task, const struct position_record *position);
-void hits_signal(struct task *task, const struct position_record *position);
+void hits_fault(struct track *track, const struct input *fault);
+void hits_signal(struct track *track, const struct input *signal);
 
-/* So may anything else that takes a task into the kernel. This closes the frames that have ended.
- */
-void hits_interruption(struct task *task, const struct task_notice *notice);
+/* So may any other event in the kernel. This closes the frames that had ended by then. */
+void hits_interruption(struct track *track, const struct input *event);
 
-void hits_reading(struct task *task, const struct reading_record *record);
-void hits_lost(struct task *task, const struct lost_record *record);
+/* At a thread's exit: closes the frames that may have returned with no hit to show it. */
+void hits_close_unwatched(struct track *track, uint64_t sp);

@@ -8,10 +8,10 @@
 
 /* It takes the place of the task's sink while it has events, so that other times cost nothing. */
 struct postponed {
-	struct task *task;
+	struct track *track;
 	struct event_sink sink;
 	event_vec events;
-	uint32_t function; /* that remarks wait to be in, by its number in the catalog */
+	uint32_t function; /* that instant events wait to be in, by its number in the catalog */
 	uint64_t first_call; /* the time of the first entry or exit since they began to; or 0 */
 };
 
@@ -22,7 +22,7 @@ static void let_out(struct postponed *postponed)
 		event_free_values(event);
 	}
 	if (postponed->events.count)
-		postponed->task->sink = postponed->sink;
+		postponed->track->sink = postponed->sink;
 	postponed->events.count = 0;
 }
 
@@ -47,7 +47,7 @@ static void put_behind_switch(struct postponed *postponed, struct event event)
 /* An exit is emitted while its frame is still the innermost. */
 static bool leads_into(const struct postponed *postponed, const struct event *event)
 {
-	const struct stack *stack = postponed->task->stack;
+	const struct stack *stack = postponed->track->stack;
 
 	if (event->kind == EVENT_ENTRY)
 		return event->function == postponed->function;
@@ -58,7 +58,7 @@ static bool leads_into(const struct postponed *postponed, const struct event *ev
 /* What often happens to a task in a probe's trap, before it has gone on from there. */
 static bool is_interruption(const struct postponed *postponed, const struct event *event)
 {
-	const struct catalog *catalog = postponed->task->process->binaries->catalog;
+	const struct catalog *catalog = postponed->track->space->catalog;
 	const struct catalog_function *function;
 
 	if (!event_is_frame(event))
@@ -69,18 +69,18 @@ static bool is_interruption(const struct postponed *postponed, const struct even
 }
 
 /* One probe may report several exits and entries, all with one time. */
-static void put_behind_remarks(struct postponed *postponed, const struct event *event)
+static void put_behind_instants(struct postponed *postponed, const struct event *event)
 {
 	bool interrupts = is_interruption(postponed, event);
 	bool is_call =
-		!interrupts && event_is_frame(event) && !postponed->task->kernel_frames.count;
+		!interrupts && event_is_frame(event) && !postponed->track->kernel_frames.count;
 
 	if ((!is_call && !interrupts) ||
 	    (postponed->first_call && event->time > postponed->first_call))
 		let_out(postponed);
-	vec_each(remark, &postponed->events) {
-		remark->time = event->time;
-		remark->overhead = event->overhead;
+	vec_each(instant, &postponed->events) {
+		instant->time = event->time;
+		instant->overhead = event->overhead;
 	}
 	pass(postponed, event);
 	if (is_call)
@@ -98,42 +98,40 @@ static void put(void *context, const struct event *event)
 	else if (postponed->events.items[0].kind == EVENT_SWITCH_OUT)
 		put_behind_switch(postponed, *event);
 	else
-		put_behind_remarks(postponed, event);
+		put_behind_instants(postponed, event);
 }
 
-static void hold(struct task *task, struct event event, uint32_t function)
+static void hold(struct track *track, struct event event, uint32_t function)
 {
-	struct postponed *postponed = task->postponed =
-		task->postponed ?: allocate(struct postponed);
+	struct postponed *postponed = track->postponed =
+		track->postponed ?: allocate(struct postponed);
 
-	task_release_held(task);
+	track_release_held(track);
 	if (postponed->function != function || postponed->first_call || function == NO_FUNCTION)
 		let_out(postponed);
 	if (!postponed->events.count) {
-		*postponed = (struct postponed){ task, task->sink, postponed->events, function };
-		task->sink = (struct event_sink){ put, postponed };
+		*postponed = (struct postponed){ track, track->sink, postponed->events, function };
+		track->sink = (struct event_sink){ put, postponed };
 	}
-	event.time = task->kernel_time = task->time;
-	event.overhead = task->kernel_overhead = task->overhead;
+	event.time = track->kernel_time = track->time;
+	event.overhead = track->kernel_overhead = track->overhead;
 	event_keep_values(&event);
 	vec_push(&postponed->events, event);
 }
 
 /* The traced function that an address is in, unless its frame is known to be the innermost. */
-static uint32_t unseen_function(const struct task *task, uint64_t ip)
+static uint32_t unseen_function(const struct track *track, uint64_t ip)
 {
-	const struct mapping *mapping = process_mapping(task->process, ip);
-	const struct binary *binary = mapping ? mapping->binary : NULL;
-	const struct frame *top = task_top(task);
-	uint32_t index = binary && binary->plan ?
-				 module_function_at(binary->module, ip - mapping->bias) :
-				 NO_FUNCTION;
+	const struct binary *binary = space_code_at(track->space, &ip);
+	const struct frame *top = track_top(track);
+	uint32_t index =
+		binary && binary->plan ? module_function_at(binary->module, ip) : NO_FUNCTION;
 	bool is_at_start;
 
 	if (index == NO_FUNCTION)
 		return NO_FUNCTION;
 	index = binary->plan->functions[index].owner;
-	is_at_start = ip - mapping->bias == binary->module->functions.items[index].address;
+	is_at_start = ip == binary->module->functions.items[index].address;
 	if (binary->plan->functions[index].entry == ENTRY_NONE ||
 	    (top && top->binary == binary && top->function == index &&
 	     (!is_at_start || binary->plan->functions[index].entry == ENTRY_AT_CALLERS)))
@@ -141,33 +139,33 @@ static uint32_t unseen_function(const struct task *task, uint64_t ip)
 	return binary->first_function + index;
 }
 
-void postponed_emit(struct task *task, const struct task_notice *notice)
+void postponed_emit(struct track *track, const struct input *input)
 {
-	const struct event_spec *spec = &task->process->binaries->selection->events;
-	uint32_t function = notice->event.kind == EVENT_INSTANT && notice->is_own_code ?
-				    unseen_function(task, notice->ip) :
+	const struct event_spec *spec = &track->space->selection->events;
+	uint32_t function = input->event.kind == EVENT_INSTANT && input->origin.is_own_code ?
+				    unseen_function(track, input->ip) :
 				    NO_FUNCTION;
 
 	if (function != NO_FUNCTION ||
-	    (notice->event.kind == EVENT_SWITCH_OUT && spec->tracepoints.count))
-		hold(task, notice->event, function);
+	    (input->event.kind == EVENT_SWITCH_OUT && spec->tracepoints.count))
+		hold(track, input->event, function);
 	else
-		task_emit(task, notice->event);
+		track_emit(track, input->event);
 }
 
-void postponed_release(struct task *task, uint64_t time)
+void postponed_release(struct track *track, uint64_t time)
 {
-	struct postponed *postponed = task->postponed;
+	struct postponed *postponed = track->postponed;
 
 	if (postponed && postponed->events.count && postponed->events.items[0].time < time)
 		let_out(postponed);
 }
 
-void postponed_free(struct task *task)
+void postponed_free(struct track *track)
 {
-	postponed_release(task, UINT64_MAX);
-	if (task->postponed)
-		vec_free(&task->postponed->events);
-	free(task->postponed);
-	task->postponed = NULL;
+	postponed_release(track, UINT64_MAX);
+	if (track->postponed)
+		vec_free(&track->postponed->events);
+	free(track->postponed);
+	track->postponed = NULL;
 }

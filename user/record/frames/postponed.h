@@ -1,15 +1,15 @@
-/* Holds an event back for a moment, where the order of stamps is not the order that it belongs in.
- */
+/* Holds an event back for a moment, where its timestamp puts it in the wrong place. */
 #pragma once
 
-#include "user/record/tasks/side_event.h"
+#include "user/record/frames/input.h"
+#include "user/record/frames/track.h"
 
 /*
- * Emits a notice's event at the task's time. A remark from a function whose entry has yet to be
- * seen waits for that. A switch out lets the tracepoints of the switch itself go first.
+ * Emits an INPUT_EVENT at the track's time. An instant event from a function whose entry has yet to
+ * be seen waits for that. A switch out lets the tracepoints of the switch itself go first.
  */
-void postponed_emit(struct task *task, const struct task_notice *notice);
+void postponed_emit(struct track *track, const struct input *input);
 
 /* Lets out what has been waiting since before `time`. */
-void postponed_release(struct task *task, uint64_t time);
-void postponed_free(struct task *task);
+void postponed_release(struct track *track, uint64_t time);
+void postponed_free(struct track *track);

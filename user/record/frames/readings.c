@@ -1,6 +1,10 @@
 #include "user/record/frames/readings.h"
 
-#include "user/symbols/data_symbols.h"
+#include "user/plan/captures.h"
+
+/* A program can forge readings, so what they take is bounded. */
+#define MOST_PENDING 1024
+#define MOST_BYTES (1 << 16)
 
 /* Arguments, what is read at an exit, or the counters at an entry. */
 static int purpose_of(uint16_t results)
@@ -16,7 +20,7 @@ static struct pending_readings *find(struct readings *readings, uint64_t slot, u
 	return NULL;
 }
 
-byte_vec *readings_for(struct readings *readings, uint64_t slot, uint16_t results)
+static byte_vec *bytes_for(struct readings *readings, uint64_t slot, uint16_t results)
 {
 	struct pending_readings *pending = find(readings, slot, results);
 
@@ -24,6 +28,18 @@ byte_vec *readings_for(struct readings *readings, uint64_t slot, uint16_t result
 		return &pending->bytes;
 	vec_push(&readings->pending, { slot, results });
 	return &vec_last(&readings->pending)->bytes;
+}
+
+void readings_add(struct readings *readings, uint64_t slot, uint16_t results, const void *data,
+		  size_t size)
+{
+	byte_vec *bytes;
+
+	if (readings->pending.count > MOST_PENDING)
+		readings_drop(readings, UINT64_MAX);
+	bytes = bytes_for(readings, slot, results);
+	if (bytes->count < MOST_BYTES)
+		vec_append(bytes, data, size);
 }
 
 void readings_skip(struct readings *readings, uint64_t slot, uint32_t count)
@@ -47,7 +63,7 @@ void readings_share_results(struct readings *readings, uint64_t from, uint64_t t
 	if (!found)
 		return;
 	original = *found;
-	copy = readings_for(readings, to, original.results);
+	copy = bytes_for(readings, to, original.results);
 	vec_append(copy, original.bytes.items, original.bytes.count);
 }
 
@@ -63,18 +79,9 @@ void readings_drop(struct readings *readings, uint64_t slot)
 	}
 }
 
-static const char *name_address(void *context, uint64_t address)
+static const char *name_address(void *space, uint64_t address)
 {
-	const struct process *process = context;
-
-	vec_each(mapping, &process->mappings) {
-		struct module *module = mapping->binary ? mapping->binary->module : NULL;
-
-		if (module && address - mapping->bias < module->end &&
-		    address - mapping->bias >= module->segments.items[0].address)
-			return data_symbols_name(module, address - mapping->bias);
-	}
-	return NULL;
+	return space_name_data(space, address);
 }
 
 /* Readings that are missing, or make no sense, count as not read. */
@@ -96,24 +103,23 @@ static void split(const struct pending_readings *pending, const struct reading *
 	}
 }
 
-static const uint8_t *render(struct readings *readings, struct process *process,
+static const uint8_t *render(struct readings *readings, struct address_space *space,
 			     const struct layout *layout, const struct reading *const *list)
 {
-	layout_render(layout, list, (struct symbolizer){ name_address, process },
-		      &readings->builder);
+	layout_render(layout, list, (struct symbolizer){ name_address, space }, &readings->builder);
 	return value_builder_finish(&readings->builder);
 }
 
-const uint8_t *readings_arguments(struct readings *readings, struct process *process,
+const uint8_t *readings_arguments(struct readings *readings, struct address_space *space,
 				  const struct layout *layout, uint64_t slot)
 {
 	const struct reading *list[MAX_READS];
 
 	split(find(readings, slot, 0), list);
-	return render(readings, process, layout, list);
+	return render(readings, space, layout, list);
 }
 
-const uint8_t *readings_result(struct readings *readings, struct process *process,
+const uint8_t *readings_result(struct readings *readings, struct address_space *space,
 			       const struct layout *layout, uint64_t slot)
 {
 	const struct pending_readings *pending = find(readings, slot, RESULT_WORD);
@@ -123,7 +129,7 @@ const uint8_t *readings_result(struct readings *readings, struct process *proces
 	if (kind && !(pending && pending->results & kind))
 		return NULL;
 	split(pending, list);
-	return render(readings, process, layout,
+	return render(readings, space, layout,
 		      list + (kind ? __builtin_popcount(pending->results & (kind - 1)) : 0));
 }
 

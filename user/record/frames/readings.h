@@ -1,8 +1,8 @@
 /* Values that an engine has read, from then until the call or return that they belong to. */
 #pragma once
 
-#include "user/plan/captures.h"
-#include "user/record/tasks/process.h"
+#include "user/plan/values/fields.h"
+#include "user/record/frames/address_space.h"
 
 struct pending_readings {
 	uint64_t slot; /* where the frame's return address is */
@@ -15,8 +15,9 @@ struct readings {
 	struct value_builder builder;
 };
 
-/* Where to append the readings for a frame. */
-byte_vec *readings_for(struct readings *readings, uint64_t slot, uint16_t results);
+/* Appends to the readings for a frame. */
+void readings_add(struct readings *readings, uint64_t slot, uint16_t results, const void *data,
+		  size_t size);
 
 /* Forgets the first `count` readings of arguments for a frame, which a tail call then reuses. */
 void readings_skip(struct readings *readings, uint64_t slot, uint32_t count);
@@ -28,9 +29,9 @@ void readings_share_results(struct readings *readings, uint64_t from, uint64_t t
 void readings_drop(struct readings *readings, uint64_t slot);
 
 /* These give a list that is valid until the next call, or NULL if nothing was read. */
-const uint8_t *readings_arguments(struct readings *readings, struct process *process,
+const uint8_t *readings_arguments(struct readings *readings, struct address_space *space,
 				  const struct layout *layout, uint64_t slot);
-const uint8_t *readings_result(struct readings *readings, struct process *process,
+const uint8_t *readings_result(struct readings *readings, struct address_space *space,
 			       const struct layout *layout, uint64_t slot);
 
 /* Lists the counters at a frame's entry, or all that was read at its exit. Returns the kinds. */

@@ -1,6 +1,6 @@
 #include "user/record/frames/stack_segments.h"
 
-#include "user/record/tasks/process.h"
+#include "user/record/frames/exits.h"
 
 /* __morestack and its helpers go no deeper, and no code that calls main() is higher. */
 #define NEARBY 1024
@@ -51,20 +51,20 @@ static void push(struct stack *stack, uint64_t top)
 	stack->sp = top;
 }
 
-/* The mcount engine gives only the low bits of a return address. */
-static bool returns_to_morestack(const struct task *task, const struct frame *frame)
+/* A hook gives only the low bits of a return address. */
+static bool returns_to_morestack(const struct track *track, const struct frame *frame)
 {
 	uint64_t address = frame->binary->plan->body_return;
 
 	return address && (uint16_t)frame->return_address ==
-				  (uint16_t)(address + process_bias(task->process, frame->binary));
+				  (uint16_t)(address + space_bias(track->space, frame->binary));
 }
 
-void stack_segments_enter(struct task *task, const struct frame *frame)
+void stack_segments_enter(struct track *track, const struct frame *frame)
 {
-	struct stack *stack = task->stack;
+	struct stack *stack = track->stack;
 
-	if (!frame_plan(frame)->splits_stack || !returns_to_morestack(task, frame))
+	if (!frame_plan(frame)->splits_stack || !returns_to_morestack(track, frame))
 		return;
 	while (current(stack) && is_finished(stack, current(stack)))
 		leave(stack);
@@ -72,10 +72,10 @@ void stack_segments_enter(struct task *task, const struct frame *frame)
 		push(stack, frame->cfa);
 }
 
-bool stack_segments_rule_out(const struct task *task, uint64_t sp)
+bool stack_segments_rule_out(const struct track *track, uint64_t sp)
 {
-	const struct stack *stack = task->stack;
-	const struct frame *top = task_top(task);
+	const struct stack *stack = track->stack;
+	const struct frame *top = track_top(track);
 
 	if (current(stack))
 		return !holds(stack, current(stack), sp) ||
@@ -101,9 +101,10 @@ static size_t count_remaining(const struct stack *stack, uint64_t sp)
 }
 
 /* In a static program, __morestack calls traced functions on a segment that has no body yet. */
-static bool is_on_new_segment(const struct task *task, const struct stack_observation *observation)
+static bool is_on_new_segment(const struct track *track,
+			      const struct stack_observation *observation)
 {
-	const struct stack *stack = task->stack;
+	const struct stack *stack = track->stack;
 
 	if (!observation->entered || !observation->entered->plan->body_return || !stack->sp)
 		return false;
@@ -111,29 +112,29 @@ static bool is_on_new_segment(const struct task *task, const struct stack_observ
 		if (observation->sp <= segment->outer_top &&
 		    observation->sp + NEARBY >= segment->outer_sp)
 			return false;
-	return current(stack) ? stack_segments_rule_out(task, observation->sp) :
+	return current(stack) ? stack_segments_rule_out(track, observation->sp) :
 				top_of_first(stack) - observation->sp > LARGEST_SEGMENT;
 }
 
-void stack_segments_follow(struct task *task, const struct stack_observation *observation)
+void stack_segments_follow(struct track *track, const struct stack_observation *observation)
 {
-	struct stack *stack = task->stack;
+	struct stack *stack = track->stack;
 	size_t count;
 
 	while (current(stack) && is_finished(stack, current(stack)) &&
 	       !holds(stack, current(stack), observation->sp))
 		leave(stack);
-	if (is_on_new_segment(task, observation))
+	if (is_on_new_segment(track, observation))
 		push(stack, observation->limit);
 	if (!current(stack) ||
-	    (!observation->landing && !stack_segments_rule_out(task, observation->sp)))
+	    (!observation->landing && !stack_segments_rule_out(track, observation->sp)))
 		return;
 	count = count_remaining(stack, observation->sp);
 	if (observation->landing)
-		task_advance(task, observation->time);
+		track_advance(track, observation->time);
 	while (stack->segments.count > count) {
-		task_close_to(task, current(stack)->floor,
-			      observation->landing ? EXIT_RETURNED : EXIT_UNOBSERVED);
+		exits_close_to(track, current(stack)->floor,
+			       observation->landing ? EXIT_RETURNED : EXIT_UNOBSERVED);
 		leave(stack);
 	}
 }

@@ -7,10 +7,10 @@
 #include "user/record/frames/track.h"
 
 /* Call this before a frame is opened. It may be the first on a new segment. */
-void stack_segments_enter(struct task *task, const struct frame *frame);
+void stack_segments_enter(struct track *track, const struct frame *frame);
 
 /* Whether a stack pointer cannot be on the segment in use, or above the first. */
-bool stack_segments_rule_out(const struct task *task, uint64_t sp);
+bool stack_segments_rule_out(const struct track *track, uint64_t sp);
 
 /* Leaves the segments that an observation is not on, and closes their frames. */
-void stack_segments_follow(struct task *task, const struct stack_observation *observation);
+void stack_segments_follow(struct track *track, const struct stack_observation *observation);

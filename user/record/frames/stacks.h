@@ -1,21 +1,22 @@
 /* Tells which stack a task is on: its own, a fiber's, or the one for signal handlers. */
 #pragma once
 
+#include "user/record/frames/address_space.h"
 #include "user/record/frames/track.h"
 
 /* Whether the task is surely on the stack that it was last seen on. */
-bool stacks_unchanged(const struct task *task, const struct stack_observation *observation);
+bool stacks_unchanged(const struct track *track, const struct stack_observation *observation);
 
 /* Makes the observation's stack the one in use, suspending and resuming frames to suit. */
-void stacks_follow(struct task *task, const struct stack_observation *observation);
+void stacks_follow(struct track *track, const struct stack_observation *observation);
 
 /* Call this after an observation is dealt with. It lets go of a fiber that has finished. */
-void stacks_settle(struct task *task, uint64_t sp);
+void stacks_settle(struct track *track, uint64_t sp);
 
 /* Closes the frames of the fiber in use, if any, and forgets it. */
-void stacks_drop_fiber(struct task *task, enum exit_manner manner);
+void stacks_drop_fiber(struct track *track, enum exit_manner manner);
 
-/* Gives a new process the suspended fibers of its parent. */
-void stacks_inherit(struct task *child, const struct task *parent);
+/* Gives a new process the frames of the thread that forked it, and all its process's fibers. */
+void stacks_inherit(struct track *child, const struct track *parent);
 
-void stacks_free_fibers(struct thread_group *thread_group);
+void stacks_free_fibers(struct address_space *space);

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "arch/instruction.h"
-#include "user/base/file.h"
+#include "user/record/host/proc.h"
 #include "user/symbols/relocations.h"
 
 #define LONGEST_BREAKPOINT 4
+/* Recent kernels turn a probed nop into a call to a page of their own. */
+#define PROBE_TRAMPOLINE "[uprobes-trampoline]"
 
 struct comparison {
 	pid_t task;
@@ -16,16 +18,6 @@ struct comparison {
 	uint64_t next; /* all before this address has been judged */
 	bool has_trampoline;
 };
-
-/* Recent kernels turn a probed nop into a call to a page of their own. */
-static bool has_probe_trampoline(pid_t task)
-{
-	char *maps = file_text("/proc/%d/maps", task);
-	bool found = maps && strstr(maps, "[uprobes-trampoline]");
-
-	free(maps);
-	return found;
-}
 
 /* Returns the end of the probe that has changed the byte at an address, or 0 if none has. */
 static uint64_t pass_probe(const struct comparison *comparison, uint64_t address,
@@ -74,7 +66,8 @@ uint64_t alterations_find(pid_t task, const struct region *region, const struct 
 			  uint64_t bias)
 {
 	struct comparison comparison = { task, module, bias,
-					 .has_trampoline = has_probe_trampoline(task) };
+					 .has_trampoline =
+						 proc_maps_mention(task, PROBE_TRAMPOLINE) };
 	size_t page = getpagesize(), count = (region->end - region->start) / page;
 	address_vec pages =
 		memory_map_pages(task, region->start, MIN(count, module->size / page + 1));
@@ -96,7 +89,8 @@ address_vec alterations_list_probed(pid_t task, const struct module *module, uin
 				    const uint8_t *copy, size_t size)
 {
 	struct comparison comparison = { task, module,
-					 .has_trampoline = has_probe_trampoline(task) };
+					 .has_trampoline =
+						 proc_maps_mention(task, PROBE_TRAMPOLINE) };
 	const uint8_t *original = module_code(module, address).at;
 	address_vec changed = { 0 };
 

@@ -8,7 +8,6 @@
 
 #include "user/base/clock.h"
 #include "user/base/file.h"
-#include "user/base/memory.h"
 #include "user/base/vec.h"
 
 #define MOST_THREADS 256

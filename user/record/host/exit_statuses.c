@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "user/base/clock.h"
+#include "user/base/memory.h"
 
 /* The kernel tells only once the parent has asked, which that may put off for ever. */
 #define LONGEST_WAIT SECOND
@@ -24,23 +25,23 @@ struct watch {
 	uint64_t deadline; /* 0 until it is first asked for */
 };
 
-static struct watch *watch_of(struct endings *endings, pid_t process)
+static struct watch *watch_of(struct exit_statuses *statuses, pid_t process)
 {
-	struct watch *watch = table_get(&endings->watched, process);
+	struct watch *watch = table_get(&statuses->watched, process);
 
 	if (!watch) {
 		watch = duplicate(&(struct watch){ -1 }, sizeof(*watch));
-		table_put(&endings->watched, process, watch);
+		table_put(&statuses->watched, process, watch);
 	}
 	return watch;
 }
 
 /* Half of the descriptors are left for everything else. */
-void endings_watch(struct endings *endings, pid_t process)
+void exit_statuses_watch(struct exit_statuses *statuses, pid_t process)
 {
-	struct watch *watch = watch_of(endings, process);
+	struct watch *watch = watch_of(statuses, process);
 
-	if (watch->fd < 0 && (long)endings->watched.count < sysconf(_SC_OPEN_MAX) / 2)
+	if (watch->fd < 0 && (long)statuses->watched.count < sysconf(_SC_OPEN_MAX) / 2)
 		watch->fd = (int)syscall(SYS_pidfd_open, process, 0);
 }
 
@@ -54,15 +55,15 @@ static void free_watch(void *context)
 }
 
 /* Returns false if the answer is yet to come. */
-static bool ask(const struct endings *endings, pid_t process, int fd, int *status)
+static bool ask(const struct exit_statuses *statuses, pid_t process, int fd, int *status)
 {
 	struct pidfd_facts facts = { FACT_OF_EXIT };
 
 	*status = ENDING_UNKNOWN;
-	if (process == endings->child->pid) {
-		if (endings->child->has_ended)
-			*status = endings->child->wait_status;
-		return endings->child->has_ended;
+	if (process == statuses->child->pid) {
+		if (statuses->child->has_ended)
+			*status = statuses->child->wait_status;
+		return statuses->child->has_ended;
 	}
 	if (fd < 0 || ioctl(fd, GET_FACTS, &facts))
 		return true;
@@ -71,19 +72,19 @@ static bool ask(const struct endings *endings, pid_t process, int fd, int *statu
 	return facts.mask & FACT_OF_EXIT;
 }
 
-bool endings_take(struct endings *endings, pid_t process, bool may_wait, int *status)
+bool exit_statuses_take(struct exit_statuses *statuses, pid_t process, bool may_wait, int *status)
 {
-	struct watch *watch = watch_of(endings, process);
+	struct watch *watch = watch_of(statuses, process);
 
 	watch->deadline = watch->deadline ?: clock_now() + LONGEST_WAIT;
-	if (!ask(endings, process, watch->fd, status) && may_wait && clock_now() < watch->deadline)
+	if (!ask(statuses, process, watch->fd, status) && may_wait && clock_now() < watch->deadline)
 		return false;
-	table_remove(&endings->watched, process);
+	table_remove(&statuses->watched, process);
 	free_watch(watch);
 	return true;
 }
 
-void endings_free(struct endings *endings)
+void exit_statuses_free(struct exit_statuses *statuses)
 {
-	table_clear(&endings->watched, free_watch);
+	table_clear(&statuses->watched, free_watch);
 }

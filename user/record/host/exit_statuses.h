@@ -1,21 +1,26 @@
 /* How processes ended, as far as an ordinary user can learn that without ptrace. */
 #pragma once
 
+#include <stdlib.h>
+
+#include "user/base/table.h"
 #include "user/record/host/child.h"
-#include "user/record/tasks/tasks.h"
+
+/* In place of a wait status. */
+#define ENDING_UNKNOWN (-1)
 
 /* To be zeroed, but for the first member. */
-struct endings {
+struct exit_statuses {
 	const struct child *child; /* the program, whose own status is known */
 	struct table watched; /* by process */
 };
 
 /* Call it while the process lives. Further calls do nothing. */
-void endings_watch(struct endings *endings, pid_t process);
+void exit_statuses_watch(struct exit_statuses *statuses, pid_t process);
 
 /*
  * For a process whose last task has exited: gives its wait status, or ENDING_UNKNOWN, and forgets
  * it. If `may_wait`, returns false instead while it is worth asking again.
  */
-bool endings_take(struct endings *endings, pid_t process, bool may_wait, int *status);
-void endings_free(struct endings *endings);
+bool exit_statuses_take(struct exit_statuses *statuses, pid_t process, bool may_wait, int *status);
+void exit_statuses_free(struct exit_statuses *statuses);

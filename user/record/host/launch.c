@@ -12,6 +12,7 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/host/proc.h"
 
 /* The code that the child may map in between the fork and the exec. */
 #define KILOBYTES_BEFORE_EXEC 4096
@@ -79,7 +80,7 @@ static void run_child(int gate, int outcome, const char *path, char **command,
 /* They would count as the program's memory. libbpf does not say where it has mapped them. */
 static void keep_rings_from_children(void)
 {
-	char *text = file_text("/proc/self/maps"), *rest = text;
+	char *text = proc_text(0, "maps"), *rest = text;
 
 	while (rest) {
 		char *line = strsep(&rest, "\n"), *end;
@@ -89,16 +90,6 @@ static void keep_rings_from_children(void)
 			madvise((void *)start, strtoull(end + 1, NULL, 16) - start, MADV_DONTFORK);
 	}
 	free(text);
-}
-
-static long resident_kilobytes(pid_t pid)
-{
-	char *text = file_text("/proc/%d/status", pid);
-	const char *field = text ? file_text_field(text, "VmRSS:") : NULL;
-	long kilobytes = field ? strtol(field, NULL, 10) : 0;
-
-	free(text);
-	return kilobytes;
 }
 
 int launch_prepare(struct launch *launch, const char *path, char **command,
@@ -123,7 +114,8 @@ int launch_prepare(struct launch *launch, const char *path, char **command,
 	if (launch->pid < 0)
 		status = fail_errno("cannot start %s", path);
 	else
-		launch->copied = resident_kilobytes(launch->pid) + KILOBYTES_BEFORE_EXEC;
+		launch->copied =
+			(long)proc_status_number(launch->pid, "VmRSS:", 10) + KILOBYTES_BEFORE_EXEC;
 	close(gate[0]);
 	close(outcome[1]);
 	return status;

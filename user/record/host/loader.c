@@ -1,10 +1,13 @@
 #include "user/record/host/loader.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/host/proc.h"
 #include "user/symbols/module.h"
 #include "user/symbols/module_open.h"
 
@@ -43,31 +46,24 @@ const char *loader_command_program(char *const *arguments)
 /* To be freed, or NULL. */
 static char *program_of(pid_t task)
 {
-	char *path = text_format("/proc/%d/cmdline", task), *program = NULL;
-	int fd = file_open_regular(path);
+	byte_vec text = proc_words(task, "cmdline");
 	VEC(char *) words = { 0 };
-	byte_vec text = { 0 };
+	char *program = NULL;
 
-	if (fd >= 0 && !file_read_rest(fd, &text)) {
-		vec_push(&text, 0);
-		for (size_t at = 0; at + 1 < text.count; at += strlen((char *)text.items + at) + 1)
-			vec_push(&words, (char *)text.items + at);
-		vec_push(&words, NULL);
-	}
+	for (size_t at = 0; at < text.count; at += strlen((char *)text.items + at) + 1)
+		vec_push(&words, (char *)text.items + at);
+	vec_push(&words, NULL);
 	if (words.count > 1 && loader_command_program(words.items + 1))
 		program = text_copy(loader_command_program(words.items + 1));
-	if (fd >= 0)
-		close(fd);
 	vec_free(&words);
 	vec_free(&text);
-	free(path);
 	return program;
 }
 
 /* The name alone must do if the task has changed its folder, or the loader has searched for it. */
 static bool names_file(pid_t task, const char *name, int fd, const char *path)
 {
-	char *seen = text_format("/proc/%d/%s/%s", task, *name == '/' ? "root" : "cwd", name);
+	char *seen = proc_path(task, AT_FDCWD, name);
 	struct stat named, file;
 	bool is_same = stat(seen, &named) ? !strcmp(text_file_name(name), text_file_name(path)) :
 					    !fstat(fd, &file) && file.st_dev == named.st_dev &&
@@ -86,4 +82,21 @@ void loader_command_review(pid_t task, int fd, const char *path, bool *is_progra
 		*is_program = names_file(task, program, fd, path);
 	free(executable);
 	free(program);
+}
+
+const char *loader_preload_obstacle(const struct module *module)
+{
+	const char *loader = module_interpreter(module);
+	struct stat file;
+
+	if (!loader)
+		return "is statically linked";
+	if (!text_starts_with(text_file_name(loader), "ld-linux"))
+		return "does not use the GNU C library";
+	if (!fstat(module->fd, &file) && ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
+					  (file.st_mode & S_ISGID && file.st_gid != getgid())))
+		return "is set-uid or set-gid";
+	if (getuid() && fgetxattr(module->fd, "security.capability", NULL, 0) > 0)
+		return "has file capabilities";
+	return NULL;
 }

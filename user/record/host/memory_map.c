@@ -13,6 +13,7 @@
 #include "arch/instruction.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/host/proc.h"
 
 static char *next_field(char *at)
 {
@@ -35,16 +36,13 @@ static void parse_line(char *line, bool wants_code, region_vec *regions)
 	region.offset = strtoull(offset, NULL, 16);
 	/* The kernel puts no probes into shared memory. */
 	region.inode = permissions[3] == 'p' ? strtoull(inode, NULL, 10) : 0;
-	region.path = text_copy(next_field(inode));
-	end = strstr(region.path, " (deleted)");
-	if (end)
-		*end = 0;
+	region.path = text_copy(proc_trim_path(next_field(inode)));
 	vec_push(regions, region);
 }
 
 static region_vec read_regions(pid_t task, bool wants_code)
 {
-	char *text = file_text("/proc/%d/maps", task), *rest = text;
+	char *text = proc_text(task, "maps"), *rest = text;
 	region_vec regions = { 0 };
 
 	while (rest)
@@ -65,8 +63,7 @@ region_vec memory_map_read_data(pid_t task)
 
 address_vec memory_map_pages(pid_t task, uint64_t start, size_t count)
 {
-	char *path = text_format("/proc/%d/pagemap", task);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = proc_open(task, "pagemap", O_RDONLY);
 	address_vec pages = { 0 };
 
 	vec_reserve(&pages, count);
@@ -75,7 +72,6 @@ address_vec memory_map_pages(pid_t task, uint64_t start, size_t count)
 		pages.count = count;
 	if (fd >= 0)
 		close(fd);
-	free(path);
 	return pages;
 }
 
@@ -139,9 +135,8 @@ int memory_map_open(pid_t task, const struct region *region)
 
 	/* That takes CAP_SYS_ADMIN. The name will do if it still leads to the same file. */
 	if (fd < 0)
-		fd = open_regular(
-			text_format("/proc/%d/root%s", task, within_root(task, region->path)),
-			region->inode);
+		fd = open_regular(proc_path(task, AT_FDCWD, within_root(task, region->path)),
+				  region->inode);
 	if (fd < 0) /* It may have been mapped before a chroot. */
 		fd = open_regular(text_copy(region->path), region->inode);
 	return fd >= 0 ? fd : open_regular(text_format("/proc/%d/exe", task), region->inode);

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "user/base/file.h"
+#include "user/record/host/proc.h"
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static bool kills_for_bpf, kills_for_perf;
@@ -33,13 +33,10 @@ static bool kills_for(long call, long first_argument)
 /* Both at once, since a child that came later could be taken for the traced program. */
 static void try_calls(void)
 {
-	char *status = file_text("/proc/self/status");
-
-	if (*(file_text_field(status ?: "", "Seccomp:") ?: "0") != '0') {
+	if (proc_status_number(0, "Seccomp:", 10)) {
 		kills_for_bpf = kills_for(SYS_bpf, BPF_PROG_LOAD);
 		kills_for_perf = kills_for(SYS_perf_event_open, 0);
 	}
-	free(status);
 }
 
 bool seccomp_kills_for_bpf(void)

@@ -1,11 +1,9 @@
 #include "user/record/host/shadow_stack.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "arch/traits.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/host/proc.h"
 
 #define TUNABLES "GLIBC_TUNABLES"
 
@@ -39,31 +37,22 @@ static bool tunables_ask(const char *tunables)
 
 static bool environment_asks(uint64_t id)
 {
-	char *path = text_format("/proc/%lu/environ", id);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	byte_vec bytes = { 0 };
+	byte_vec bytes = proc_words((pid_t)id, "environ");
 	bool asks = false;
 
-	if (fd >= 0) {
-		file_read_rest(fd, &bytes);
-		close(fd);
-	}
-	vec_push(&bytes, 0);
 	for (size_t at = 0; at < bytes.count; at += strlen((char *)bytes.items + at) + 1)
 		asks |= text_starts_with((char *)bytes.items + at, TUNABLES "=") &&
 			tunables_ask((char *)bytes.items + at);
 	vec_free(&bytes);
-	free(path);
 	return asks;
 }
 
 static bool is_on(uint64_t id)
 {
-	char *status = file_text("/proc/%lu/status", id);
-	const char *features = status ? file_text_field(status, "x86_Thread_features:") : NULL;
+	char *features = proc_status((pid_t)id, "x86_Thread_features:");
 	bool on = features && text_starts_with(features, "shstk");
 
-	free(status);
+	free(features);
 	return on;
 }
 

@@ -9,7 +9,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/base/file.h"
+#include "user/record/host/proc.h"
 
 #define TABLE_BYTES (NSIG * sizeof(__u64))
 
@@ -49,11 +49,7 @@ int signal_sentinel_start(struct signal_sentinel *sentinel)
 
 bool signal_sentinel_is_behind(const struct signal_sentinel *sentinel)
 {
-	char *status = file_text("/proc/%d/status", sentinel->pid);
-	bool is_runnable = *(file_text_field(status ?: "", "State:") ?: "") == 'R';
-
-	free(status);
-	return is_runnable;
+	return sentinel->pid > 0 && proc_state(sentinel->pid) == 'R';
 }
 
 void signal_sentinel_stop(struct signal_sentinel *sentinel)

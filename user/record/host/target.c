@@ -12,67 +12,39 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/record/frames/counters.h"
-#include "user/record/host/bpf/bpf_session.h"
 #include "user/record/host/launch.h"
-#include "user/record/host/shadow_stack.h"
-#include "user/record/sources/python/python_probes.h"
+#include "user/record/host/proc.h"
 
-static int plan_program(struct target *target, int fd, struct binaries *binaries)
-{
-	python_probes_choose(binaries->selection, fd, target->path, (pid_t)target->id);
-	binaries->for_shadow_stack = shadow_stack_in_process(target->id);
-	return binaries_open(binaries, fd, target->path, true, &target->program) ?:
-		       counters_check(binaries->selection, target->program->plan);
-}
-
-static int refuse_process(uint64_t id, const char *status)
+static int refuse_process(uint64_t id)
 {
 	if (errno != ENOENT)
 		return fail(
 			errno,
 			"cannot read the program of process %lu: %s; that needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, or sudo",
 			id, strerror(errno));
-	if (*(file_text_field(status, "State:") ?: "") == 'Z')
+	if (proc_state((pid_t)id) == 'Z')
 		return fail(ESRCH,
 			    "cannot attach to process %lu: its main thread has ended; use --exe",
 			    id);
 	return fail(EINVAL, "cannot attach to process %lu: it is one of the kernel's own", id);
 }
 
-static int open_executable_of(struct target *target, const char *status, struct binaries *binaries)
+/* A thread's id stands for its process. */
+static int open_process(struct target *target, uint32_t id, int *fd)
 {
-	char link[32], path[PATH_MAX] = "", *deleted;
-	int fd;
-
-	snprintf(link, sizeof(link), "/proc/%lu/exe", target->id);
-	fd = readlink(link, path, sizeof(path) - 1) < 0 ? -1 : open(link, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return refuse_process(target->id, status);
-	deleted = strstr(path, " (deleted)");
-	target->path = text_copy_part(path, deleted ? (size_t)(deleted - path) : strlen(path));
+	target->kind = TARGET_PROCESS;
+	target->id = proc_status_number((pid_t)id, "Tgid:", 10);
+	if (!target->id)
+		return fail(ESRCH, "there is no process %u; check the id with ps", id);
+	if (target->id == (uint64_t)getpid())
+		return fail(EINVAL, "process %u is uktrace itself; give another's id", id);
+	target->path = proc_program((pid_t)target->id);
+	*fd = target->path ? proc_open((pid_t)target->id, "exe", O_RDONLY) : -1;
+	if (*fd < 0)
+		return refuse_process(target->id);
 	target->description = text_make_printable(
 		text_format("process %lu (%s)", target->id, text_file_name(target->path)));
-	return plan_program(target, fd, binaries);
-}
-
-/* A thread's id stands for its process. */
-static int open_process(struct target *target, uint32_t id, struct binaries *binaries)
-{
-	char *text = file_text("/proc/%u/status", id);
-	const char *leader = text ? file_text_field(text, "Tgid:") : NULL;
-	int status;
-
-	target->kind = TARGET_PROCESS;
-	target->id = leader ? strtoul(leader, NULL, 10) : 0;
-	if (!target->id)
-		status = fail(ESRCH, "there is no process %u; check the id with ps", id);
-	else if (target->id == (uint64_t)getpid())
-		status = fail(EINVAL, "process %u is uktrace itself; give another's id", id);
-	else
-		status = open_executable_of(target, text, binaries);
-	free(text);
-	return status;
+	return 0;
 }
 
 static bool is_cgroup(const char *path, struct stat *folder)
@@ -117,27 +89,24 @@ static int open_cgroup(struct target *target, const char *name)
 	return 0;
 }
 
-/* Its probes have no filter, so they would be hit in every program that loads a library. */
-static int refuse_library(const struct module *module)
+int target_check_program(const struct target *target, const struct module *program)
 {
-	if (module->entry_point && !strstr(module->name, ".so"))
+	struct stat file;
+
+	if (target->kind != TARGET_EXECUTABLE)
 		return 0;
-	return fail(EINVAL, "%s is a library, and --exe takes a program; use -p with -P FUNC@%s",
-		    module->path, module->name);
+	/* Its probes have no filter, so they would be hit in every program that loads a library. */
+	if (!program->entry_point || strstr(program->name, ".so"))
+		return fail(EINVAL,
+			    "%s is a library, and --exe takes a program; use -p with -P FUNC@%s",
+			    program->path, program->name);
+	/* Each hit in the recorder would give it more to record. */
+	if (!fstat(program->fd, &file) && proc_runs(0, &file))
+		return fail(EINVAL, "%s is uktrace itself; trace a copy of it", program->path);
+	return 0;
 }
 
-/* Each hit in the recorder would give it more to record. */
-static int refuse_self(const struct binary *program)
-{
-	struct stat own;
-
-	if (stat("/proc/self/exe", &own) || own.st_dev != program->identity.st_dev ||
-	    own.st_ino != program->identity.st_ino)
-		return 0;
-	return fail(EINVAL, "%s is uktrace itself; trace a copy of it", program->module->path);
-}
-
-static int open_executable(struct target *target, const char *name, struct binaries *binaries)
+static int open_executable(struct target *target, const char *name, int *opened)
 {
 	int fd = strchr(name, '/') ? file_open_regular(name) : -1;
 	int status = fd < 0 ? launch_find(name, &target->path) : 0; /* others run it, not uktrace */
@@ -158,23 +127,17 @@ static int open_executable(struct target *target, const char *name, struct binar
 		target->path = real ?: target->path;
 	}
 	target->description = text_format("every process of %s", target->path);
-	return plan_program(target, fd, binaries)	       ?:
-		       refuse_library(target->program->module) ?:
-								 refuse_self(target->program);
+	*opened = fd;
+	return 0;
 }
 
-int target_open(struct target *target, const struct target_spec *spec, struct binaries *binaries)
+int target_open(struct target *target, const struct target_spec *spec, int *fd)
 {
-	if (!kernel_is_privileged() && binaries->selection->engine != ENGINE_NONE)
-		return fail(
-			EPERM,
-			"cannot attach: loading BPF programs needs " UPROBE_CAPABILITIES
-			"; run uktrace with sudo, or start the program under uktrace to trace it without privilege");
 	if (spec->cgroup)
 		return open_cgroup(target, spec->cgroup);
 	if (spec->executable)
-		return open_executable(target, spec->executable, binaries);
-	return open_process(target, spec->process, binaries);
+		return open_executable(target, spec->executable, fd);
+	return open_process(target, spec->process, fd);
 }
 
 void target_mention_children(const struct target *target)

@@ -119,11 +119,9 @@ static void print_plan(const struct printer *printer)
 
 int record_print_plan(const struct record_request *request)
 {
-	struct catalog catalog = { 0 };
-	struct binaries binaries = { request->selection, &catalog };
-	struct binary *binary;
-	char *path;
-	int status = program_open(&binaries, request->command, &path, &binary);
+	struct recorder recorder;
+	int status = program_open(&recorder, request->selection, request->command);
+	const struct binary *binary = recorder.program;
 
 	if (!status && binary->plan)
 		print_plan(&(struct printer){
@@ -134,11 +132,9 @@ int record_print_plan(const struct record_request *request)
 	if (!status && selection_spans_modules(request->selection))
 		puts("# libraries are planned when they are loaded");
 	else if (!status)
-		summary_warn_of_patterns(&binaries);
+		summary_warn_of_patterns(&recorder.binaries);
 	if (!status && fflush(stdout))
 		status = fail_errno("cannot write the plan");
-	free(path);
-	binaries_free(&binaries);
-	catalog_free(&catalog);
+	program_close(&recorder);
 	return status;
 }

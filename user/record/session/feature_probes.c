@@ -17,7 +17,9 @@
 #include "user/plan/selection/selection.h"
 #include "user/record/engines/mcount/pool.h"
 #include "user/record/host/bpf/bpf_session.h"
+#include "user/record/host/bpf/kernel_access.h"
 #include "user/record/host/perf_rings.h"
+#include "user/record/host/proc.h"
 #include "user/record/host/tracefs.h"
 
 #define RING_SIZE (64 << 10)
@@ -46,10 +48,10 @@ static void ignore(void *context __attribute__((unused)),
 
 static struct bpf_session *bpf;
 
-static int load(struct selection selection)
+static int load(struct selection selection, bool with_uprobes)
 {
 	selection.filter = &(struct filter_spec){ 0 };
-	return bpf_session_load(ignore, NULL, &selection, &bpf);
+	return bpf_session_load(ignore, NULL, &selection, with_uprobes, &bpf);
 }
 
 /* The executable comes first. */
@@ -72,7 +74,7 @@ int try_uprobes(void)
 					.count = 1, &offset, &cookie };
 	struct probe_link *link;
 	int status = request.file < 0 ? fail_errno("cannot read /proc/self/exe") :
-					load((struct selection){ .engine = ENGINE_BPF });
+					load((struct selection){ 0 }, true);
 
 	if (status)
 		return status;
@@ -116,15 +118,13 @@ int try_holding(void)
 
 int try_attaching(void)
 {
-	return load((struct selection){ .engine = ENGINE_BPF, .target.process = getpid() });
+	return load((struct selection){ .target.process = getpid() }, true);
 }
 
 int try_other_users(void)
 {
-	char *text = file_text("/proc/self/status");
-	uint64_t held = strtoull(file_text_field(text ?: "", "CapEff:") ?: "", NULL, 16);
+	uint64_t held = proc_status_number(0, "CapEff:", 16);
 
-	free(text);
 	if (held >> CAP_SYS_PTRACE & (held >> CAP_DAC_READ_SEARCH | held >> CAP_DAC_OVERRIDE) & 1)
 		return 0;
 	return fail(EPERM, "reading their mappings and files needs CAP_SYS_PTRACE and "
@@ -133,12 +133,12 @@ int try_other_users(void)
 
 int try_wakers(void)
 {
-	return load((struct selection){ .engine = ENGINE_MCOUNT });
+	return load((struct selection){ 0 }, false);
 }
 
 int try_kernel_frames(void)
 {
-	return load((struct selection){ .engine = ENGINE_MCOUNT, .kernel.wanted = true });
+	return load((struct selection){ .kernel.wanted = true }, false);
 }
 
 /* A file that is opened for appending, and not written, stays as it is. */

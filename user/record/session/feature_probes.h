@@ -5,8 +5,9 @@
  */
 #pragma once
 
-typedef int trial(void);
+typedef int feature_probe(void);
 
-trial try_patching, try_uprobes, try_many_uprobes, try_holding, try_attaching, try_other_users;
-trial try_switches, try_wakers, try_kernel_frames, try_function_graph, try_tracepoints;
-trial try_sampling, try_kernel_sampling;
+feature_probe try_patching, try_uprobes, try_many_uprobes, try_holding, try_attaching,
+	try_other_users;
+feature_probe try_switches, try_wakers, try_kernel_frames, try_function_graph, try_tracepoints;
+feature_probe try_sampling, try_kernel_sampling;

@@ -2,117 +2,71 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/xattr.h>
+#include <linux/perf_event.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
-#include "user/base/text.h"
-#include "user/plan/analysis/instrumentation.h"
-#include "user/record/engines/mcount/pool.h"
-#include "user/record/frames/counters.h"
 #include "user/record/host/bpf/kernel_access.h"
-#include "user/record/host/launch.h"
 #include "user/record/host/loader.h"
+#include "user/record/host/seccomp.h"
+#include "user/record/host/shadow_stack.h"
 #include "user/record/host/shebang.h"
-#include "user/symbols/go.h"
+#include "user/record/session/engine_choice.h"
+#include "user/record/session/python_command.h"
+#include "user/record/sources/python/python_probes.h"
 #include "user/symbols/module_open.h"
 
-const char *program_resists_runtime(const struct module *module)
+static bool has_pmu(void)
 {
-	const char *loader = module_interpreter(module);
-	struct stat file;
+	struct perf_event_attr attributes = { .type = PERF_TYPE_HARDWARE,
+					      .size = sizeof(attributes),
+					      .config = PERF_COUNT_HW_CPU_CYCLES,
+					      .exclude_kernel = 1 };
+	int fd = seccomp_perf_event_open(&attributes, 0, -1);
 
-	if (!loader)
-		return "is statically linked";
-	if (!text_starts_with(text_file_name(loader), "ld-linux"))
-		return "does not use the GNU C library";
-	if (!fstat(module->fd, &file) && ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
-					  (file.st_mode & S_ISGID && file.st_gid != getgid())))
-		return "is set-uid or set-gid";
-	if (getuid() && fgetxattr(module->fd, "security.capability", NULL, 0) > 0)
-		return "has file capabilities";
-	return NULL;
+	return fd >= 0 && !close(fd);
 }
 
-/* Only the runtime can hook an interpreter. */
-static int choose_engine_for_python(struct selection *selection, const struct module *module)
+/* Says what cannot be read here. Fails if that would go unsaid otherwise. */
+static int check_counters(const struct selection *selection, const struct plan *plan)
 {
-	const char *resists = program_resists_runtime(module);
+	bool wants_pmu = filter_spec_actions(selection->filter) & ACTION_READ_PMU;
 
-	if (selection->style != PROBES_PLANNED)
-		return fail(EINVAL, "--probes does not apply to Python programs; leave it out");
-	if (resists)
-		return fail(
-			ENOTSUP,
-			"%s %s, so the hook for Python cannot be loaded; use another interpreter",
-			module->path, resists);
-	if (selection->engine == ENGINE_BPF)
-		notice("Python programs are traced by the mcount engine");
-	selection->engine = ENGINE_MCOUNT;
-	return 0;
-}
+	vec_each(name, &selection->observations.variables) {
+		bool found = false;
 
-/* Only a user who has the capabilities expects the bpf engine, and is told why it is not used. */
-static enum engine choose_freely(const struct selection *selection, const struct module *module)
-{
-	if (!kernel_is_privileged() ||
-	    (instrumentation_signs(module) && !pool_lacks_runtime(selection->runtime_folder)))
-		return ENGINE_MCOUNT;
-	if (!kernel_check_engine())
-		return ENGINE_BPF;
-	notice("using the mcount engine: %s", failure());
-	return ENGINE_MCOUNT;
-}
-
-/* For a program that the runtime cannot enter. */
-static int choose_without_runtime(struct selection *selection, const struct module *module,
-				  const char *resists)
-{
-	int status = kernel_check_engine();
-
-	if (status && selection->events.sample_rate && selection->engine == ENGINE_AUTO) {
-		notice("%s %s, so without privilege for BPF it is only sampled", module->name,
-		       resists);
-		selection->engine = ENGINE_NONE;
-		return 0;
+		for (size_t i = 0; plan && i < plan->variables.count; i++)
+			found |= plan->variables.items[i].name == *name;
+		if (!found)
+			return fail(
+				ENOENT,
+				"cannot watch '%s': the program has no global variable of that name and of 1, 2, 4 or 8 bytes",
+				*name);
 	}
-	if (status)
-		return fail(-status, "%s %s, so only the bpf engine can trace it: %s", module->path,
-			    resists, failure());
-	if (selection->engine == ENGINE_MCOUNT)
-		notice("%s %s, so the bpf engine traces it instead", module->name, resists);
-	selection->engine = ENGINE_BPF;
+	if (wants_pmu && has_pmu())
+		return fail(ENOTSUP,
+			    "uktrace cannot read the PMU's counters at calls; use 'perf stat'");
+	if (wants_pmu)
+		notice("this machine has no PMU that may be used, so read=pmu-* records nothing");
 	return 0;
 }
 
-static int choose_engine(struct selection *selection, const struct module *module)
+/* Takes over `fd`. */
+static int plan(struct recorder *recorder, int fd, const char *path)
 {
-	const char *resists = program_resists_runtime(module);
-	bool wants_bpf = selection->style != PROBES_PLANNED;
+	struct binaries *binaries = &recorder->binaries;
 
-	if (selection->engine == ENGINE_NONE)
+	recorder->engine = engine_type_of(binaries->selection);
+	binaries_init(binaries, recorder->engine->instrumenter);
+	if (fd < 0)
 		return 0;
-	if (go_refuse(module))
-		return -ENOTSUP;
-	if (selection->python)
-		return choose_engine_for_python(selection, module);
-	if (selection->engine == ENGINE_MCOUNT && wants_bpf)
-		return fail(EINVAL,
-			    "--probes belongs to the bpf engine; leave it or --engine=mcount out");
-	if (selection->engine == ENGINE_BPF || wants_bpf) {
-		selection->engine = ENGINE_BPF;
-		return 0;
-	}
-	if (resists)
-		return choose_without_runtime(selection, module, resists);
-	if (selection->engine == ENGINE_AUTO)
-		selection->engine = choose_freely(selection, module);
-	return 0;
+	return binaries_open(binaries, fd, path, true, &recorder->program) ?:
+		       check_counters(binaries->selection, recorder->program->plan);
 }
 
-static int open_real(struct binaries *binaries, const char *path, struct binary **binary)
+static int open_file(struct recorder *recorder, const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC), status;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), status;
 	struct module *module;
 
 	if (fd < 0)
@@ -120,30 +74,95 @@ static int open_real(struct binaries *binaries, const char *path, struct binary 
 	status = module_open(fd, path, &module);
 	if (status)
 		return status;
-	status = choose_engine(binaries->selection, module);
-	if (!status)
-		status = binaries_open(binaries, fcntl(fd, F_DUPFD_CLOEXEC, 3), path, true, binary);
+	status = engine_choose(recorder->binaries.selection, module) ?:
+			 plan(recorder, fcntl(fd, F_DUPFD_CLOEXEC, 3), path);
 	module_close(module);
-	return status ?: counters_check(binaries->selection, (*binary)->plan);
+	return status;
 }
 
-int program_open(struct binaries *binaries, char *const *command, char **path,
-		 struct binary **binary)
+/* The program is what the loader is given to run, or a script's interpreter if that will do. */
+static int open_command(struct recorder *recorder, char **command)
 {
-	int status = launch_find(*command, path);
+	const struct selection *selection = recorder->binaries.selection;
+	int status = launch_find(*command, &recorder->path);
+	const char *file = recorder->path;
 	struct shebang shebang;
-	const char *file = *path;
 	char *real;
 
 	if (status)
 		return status;
-	if (loader_command_is(file) && loader_command_program(command + 1))
-		file = loader_command_program(command + 1);
-	for (int i = 0; binaries->selection->python && i < NESTED_SCRIPTS; i++)
+	if (!selection->lifecycle_only && loader_command_is(file))
+		file = loader_command_program(command + 1) ?: file;
+	for (int i = 0; (selection->python || selection->lifecycle_only) && i < NESTED_SCRIPTS; i++)
 		if (shebang_read_path(file, &shebang))
 			file = shebang.interpreter;
+	recorder->arguments = file == recorder->path ? command : NULL;
 	real = realpath(file, NULL);
-	status = open_real(binaries, real ?: file, binary);
+	status = open_file(recorder, real ?: file);
 	free(real);
 	return status;
+}
+
+static void choose_python(struct selection *selection, const struct target *target, int fd)
+{
+	struct module *module;
+
+	selection->python &= selection->engine != ENGINE_NONE;
+	if (selection->lifecycle_only || selection->engine == ENGINE_NONE ||
+	    module_open(fcntl(fd, F_DUPFD_CLOEXEC, 3), target->path, &module))
+		return;
+	if (selection->python || python_command_means_python(selection, module)) {
+		selection->python = python_probes_exist(module, (pid_t)target->id);
+		if (!selection->python)
+			notice("%s has no USDT probes for Python's calls, so its native functions are traced; to see the Python ones, start the program under uktrace",
+			       module->name);
+	}
+	module_close(module);
+}
+
+static int open_target(struct recorder *recorder)
+{
+	struct selection *selection = recorder->binaries.selection;
+	struct target *target = &recorder->target;
+	int fd = -1, status;
+
+	if (!kernel_is_privileged() && selection->engine != ENGINE_NONE)
+		return fail(
+			EPERM,
+			"cannot attach: loading BPF programs needs " UPROBE_CAPABILITIES
+			"; run uktrace with sudo, or start the program under uktrace to trace it without privilege");
+	status = target_open(target, &selection->target, &fd);
+	if (status || fd < 0)
+		return status ?: plan(recorder, -1, NULL);
+	choose_python(selection, target, fd);
+	recorder->binaries.for_shadow_stack = shadow_stack_in_process(target->id);
+	return plan(recorder, fd, target->path) ?:
+		       target_check_program(target, recorder->program->module);
+}
+
+int program_open(struct recorder *recorder, struct selection *selection, char **command)
+{
+	*recorder = (struct recorder){
+		.chose_engine = selection->engine == ENGINE_AUTO && !selection->lifecycle_only,
+		.binaries = { selection, &recorder->catalog },
+		.launch = { .gate = -1, .outcome = -1 },
+		.tasks = { &recorder->binaries },
+	};
+	if (selection->lifecycle_only) {
+		selection->force = selection->filter->no_library_calls =
+			selection->filter->no_events = true;
+		catalog_add_fact(&recorder->catalog, "empty",
+				 "it has only the lifecycle, which `replay --lifecycle` shows");
+		recorder->tasks.has_calls = true; /* so that their absence is not remarked on */
+	}
+	return target_spec_is_given(&selection->target) ? open_target(recorder) :
+							  open_command(recorder, command);
+}
+
+void program_close(struct recorder *recorder)
+{
+	binaries_free(&recorder->binaries);
+	catalog_free(&recorder->catalog);
+	free(recorder->path);
+	target_free(&recorder->target);
 }

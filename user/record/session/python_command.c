@@ -9,8 +9,8 @@
 #include "user/base/text.h"
 #include "user/plan/selection/aliases.h"
 #include "user/record/host/launch.h"
+#include "user/record/host/loader.h"
 #include "user/record/host/shebang.h"
-#include "user/record/session/program.h"
 #include "user/symbols/functions.h"
 #include "user/symbols/module_open.h"
 
@@ -65,7 +65,7 @@ bool python_command_means_python(struct selection *selection, struct module *mod
 
 static bool can_hook(const struct selection *selection, const struct module *module)
 {
-	const char *obstacle = program_resists_runtime(module);
+	const char *obstacle = loader_preload_obstacle(module);
 
 	if (!has_function(module, "Py_BytesMain"))
 		obstacle = "is older than Python 3.8";

@@ -2,50 +2,80 @@
 #include "user/record/session/record.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/wait.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/model/waits/wait_coverage.h"
+#include "user/record/engines/bpf/bpf_engine.h"
 #include "user/record/engines/bpf/capacity.h"
 #include "user/record/engines/engine.h"
-#include "user/record/frames/unwinds.h"
+#include "user/record/engines/mcount/pool.h"
+#include "user/record/host/bpf/kernel_access.h"
 #include "user/record/host/facts.h"
+#include "user/record/host/loader.h"
 #include "user/record/session/drop_warnings.h"
-#include "user/record/session/lifecycle_only.h"
 #include "user/record/session/program.h"
 #include "user/record/session/saving.h"
 #include "user/record/session/summary.h"
+#include "user/record/sources/ftrace/graph_source.h"
+#include "user/record/sources/samples/sampler.h"
+#include "user/record/sources/tracepoints/kernel_events.h"
+#include "user/record/sources/usdt/usdt_source.h"
+#include "user/record/tasks/lifecycle.h"
+#include "user/store/event_values/unwinds.h"
 
 #define FLUSH_PERIOD (500 * MILLISECOND)
-#define RELAY_PERIOD (5 * MILLISECOND)
+
+/* Why the bpf engine was given up, before anything was launched or written. */
+enum setback {
+	SETBACK_NONE,
+	SETBACK_REFUSED,
+	SETBACK_SINGLE_PROBES,
+};
 
 struct run {
 	struct recorder recorder;
 	const struct record_request *request;
-	const struct engine_type *type;
 	void *engine;
 	struct saving *saving;
 	uint64_t start; /* of the tracing */
 	struct writer_tally tally; /* zero unless it is to be told */
-	bool lacks_bpf; /* the engine did not start, so nothing was launched or written */
+	enum setback setback;
 	bool is_caught_up;
 	bool is_dismissed; /* by an observer, by the clock, or as nothing more can be kept */
 };
 
-void recorder_wait(struct recorder *recorder, int fd, uint64_t longest)
+/* Notes what the options leave without marks. */
+static void note_unmarked(const struct selection *selection, struct catalog *catalog)
 {
-	struct pollfd sources[] = { { recorder->relay.fd, POLLIN }, { fd, POLLIN } };
-	uint64_t wait = recorder->relay.waiting && longest > RELAY_PERIOD ? RELAY_PERIOD : longest;
+	const char *what = NULL;
 
-	ppoll(sources, ARRAY_SIZE(sources), &(struct timespec){ 0, (long)wait }, NULL);
-	if (!sources[0].revents && !recorder->relay.waiting)
+	if (selection->lifecycle_only)
 		return;
-	relay_receive(&recorder->relay);
-	child_update(&recorder->child);
-	relay_run(&recorder->relay, &recorder->child);
+	if (selection->style == PROBES_CLASSIC)
+		what = "exceptions, which --probes=classic does not follow";
+	else if (selection->estimates_returns)
+		what = "the calls that exceptions unwind, since -e sees no ends";
+	if (what)
+		catalog_add_fact(catalog, UNMARKED_FACT, "%s", what);
+}
+
+static int open_sources(struct recorder *recorder)
+{
+	static const struct source_type *const types[] = { &graph_source, &kernel_event_source,
+							   &usdt_source, &sample_source };
+	int status = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(types) && !status; i++) {
+		void *state = NULL;
+
+		status = types[i]->open(&recorder->tasks, recorder->bpf, &state);
+		if (state)
+			vec_push(&recorder->tasks.sources.open, { types[i], state });
+	}
+	return status;
 }
 
 static int begin_observers(struct run *run)
@@ -69,10 +99,10 @@ static void follow_steering(struct recorder *recorder, struct steering *steering
 	table_each(slot, &recorder->tasks.by_id) {
 		struct task *task = slot->value;
 
-		if (!task->sink.put)
+		if (!task_is_traced(task))
 			continue;
-		task_release_held(task);
-		task_filter_reconsider(task->filter);
+		task_input(task, INPUT_FLUSH);
+		task_filter_reconsider(task->track.filter);
 	}
 	catalog_add_fact(&recorder->catalog, "filter change", "at %llu.%09llu, %s", now / SECOND,
 			 now % SECOND, steering->change);
@@ -96,21 +126,14 @@ static void end_observers(struct run *run)
 	vec_free(&run->recorder.tasks.observers);
 }
 
-static const struct engine_type *engine_type_of(const struct selection *selection)
-{
-	if (selection->engine == ENGINE_NONE)
-		return selection->lifecycle_only ? &perf_engine : &no_engine;
-	return selection->engine == ENGINE_MCOUNT ? &mcount_engine : &bpf_engine;
-}
-
 static int create_engine(struct run *run)
 {
-	int status = run->type->create(&run->recorder, &run->engine);
+	int status = run->recorder.engine->create(&run->recorder, &run->engine);
 
-	if (status && run->type == &bpf_engine) {
-		kernel_note_engine_failure(status);
+	if (status && run->recorder.engine == &bpf_engine) {
+		kernel_note_uprobe_failure(status);
 		setrlimit(RLIMIT_NOFILE, &run->recorder.inheritance.files);
-		run->lacks_bpf = true;
+		run->setback = SETBACK_REFUSED;
 	}
 	return status;
 }
@@ -141,17 +164,15 @@ static int prepare(struct run *run)
 		catalog_add_number(&recorder->catalog, PROPERTY_NO_ENGINE, true);
 	if (selection->estimates_returns)
 		catalog_add_fact(&recorder->catalog, "returns", "estimated");
-	unwinds_note_limits(selection, &recorder->catalog);
-	run->type = engine_type_of(selection);
-	status = create_engine(run)					  ?:
-			 sources_open(&recorder->tasks.sources, recorder) ?:
-									    begin_observers(run);
+	note_unmarked(selection, &recorder->catalog);
+	status = create_engine(run) ?: open_sources(recorder) ?: begin_observers(run);
 	if (status)
 		return status;
 	wait_coverage_record(&recorder->catalog, selection->filter, recorder->bpf);
 	recorder->tasks.filter =
 		filter_create(selection->filter, &recorder->catalog, selection->demangling);
-	status = saving_begin(recorder, run->request, &run->saving);
+	status = saving_begin(recorder, run->request->storage, run->request->destination,
+			      run->request->stores_sources, &run->saving);
 	if (!status && run->request->tells_totals)
 		writer_keep_tally(recorder->tasks.writer, &run->tally);
 	return status;
@@ -164,7 +185,7 @@ static bool is_over(struct run *run)
 	     (filter_has_finished(run->recorder.tasks.filter) && run->is_caught_up)))
 		return true;
 	return run->recorder.child.has_ended &&
-	       (run->recorder.relay.end_requested || !run->type->has_tasks(run->engine));
+	       (run->recorder.relay.end_requested || !run->recorder.engine->has_tasks(run->engine));
 }
 
 static bool has_lasted(struct run *run)
@@ -187,7 +208,7 @@ static void follow(struct run *run)
 	for (bool idle = true; !is_over(run);) {
 		uint64_t now = clock_now();
 
-		idle = run->type->work(run->engine, idle);
+		idle = run->recorder.engine->work(run->engine, idle);
 		run->is_caught_up = idle;
 		settled = idle ? now : settled;
 		tick_observers(run, settled);
@@ -203,7 +224,7 @@ static void follow(struct run *run)
 	drop_warnings_free(&warnings);
 	if (run->recorder.bpf)
 		bpf_session_report_losses(run->recorder.bpf);
-	run->type->stop(run->engine);
+	run->recorder.engine->stop(run->engine);
 	if (run->recorder.bpf && bpf_session_state(run->recorder.bpf)->lost_signals)
 		catalog_add_fact(&run->recorder.catalog, "lifecycle", "%llu signals were lost",
 				 bpf_session_state(run->recorder.bpf)->lost_signals);
@@ -212,7 +233,7 @@ static void follow(struct run *run)
 static void end_tasks(struct tasks *tasks)
 {
 	tasks_flush(tasks, clock_now());
-	tasks_free(tasks);
+	lifecycle_end_all(tasks);
 	sources_close(&tasks->sources);
 	writer_flush(tasks->writer);
 }
@@ -220,7 +241,7 @@ static void end_tasks(struct tasks *tasks)
 static int record_target(struct run *run)
 {
 	struct recorder *recorder = &run->recorder;
-	int status = run->type->adopt(run->engine);
+	int status = run->recorder.engine->adopt(run->engine);
 
 	if (status)
 		return status;
@@ -254,8 +275,8 @@ static int record_launched(struct run *run, int *exit_status)
 	status = launch_prepare(&recorder->launch, recorder->path, run->request->command,
 				&recorder->inheritance);
 	recorder->child.pid = recorder->launch.pid;
-	status = status				       ?:
-			 run->type->adopt(run->engine) ?:
+	status = status						  ?:
+			 run->recorder.engine->adopt(run->engine) ?:
 			 sources_follow(&recorder->tasks.sources, recorder->launch.pid, true);
 	if (status)
 		return status;
@@ -289,13 +310,13 @@ static int finish(struct run *run, int status)
 	int written;
 
 	launch_close(&run->recorder.launch);
-	tasks_free(tasks);
+	lifecycle_end_all(tasks);
 	sources_close(&tasks->sources);
 	end_observers(run);
 	written = saving_finish(run->saving);
 	filter_free(tasks->filter);
 	if (run->engine)
-		run->type->destroy(run->engine);
+		run->recorder.engine->destroy(run->engine);
 	status = status ? fail(-status, "%s", reason) : written;
 	if (!status && run->tally.bytes)
 		summary_tell_totals(tasks, &run->tally);
@@ -303,38 +324,34 @@ static int finish(struct run *run, int status)
 	return status;
 }
 
-static int open_subject(struct recorder *recorder, const struct record_request *request)
+static int check_capacity(struct run *run, bool is_free)
 {
-	const struct target_spec *spec = &request->selection->target;
-	int status;
+	const struct binary *program = run->recorder.program;
 
-	if (request->selection->lifecycle_only)
-		lifecycle_only_select(recorder);
-	if (request->selection->lifecycle_only && !target_spec_is_given(spec))
-		return lifecycle_only_open(recorder, request->command);
-	if (!target_spec_is_given(spec))
-		return capacity_open_program(&recorder->binaries, request->command, &recorder->path,
-					     &recorder->program);
-	recorder->tasks.attaches = recorder->binaries.admits_slowly = true;
-	status = target_open(&recorder->target, spec, &recorder->binaries);
-	recorder->program = recorder->target.program;
-	return status ?: recorder->program ? capacity_check(recorder->program) : 0;
+	if (run->recorder.engine != &bpf_engine || !program)
+		return 0;
+	if (!is_free || run->recorder.target.kind || !capacity_is_strained(program) ||
+	    loader_preload_obstacle(program->module) ||
+	    pool_lacks_runtime(run->request->selection->runtime_folder))
+		return capacity_check(program);
+	run->setback = SETBACK_SINGLE_PROBES;
+	return -E2BIG;
 }
 
-static int attempt(const struct record_request *request, int *exit_status, bool *lacks_bpf)
+/* *setback is that of the attempt before, and then this one's. */
+static int attempt(const struct record_request *request, int *exit_status, bool is_free,
+		   enum setback *setback)
 {
 	struct run run = { .request = request };
 	struct recorder *recorder = &run.recorder;
-	int status;
+	int status = program_open(recorder, request->selection, request->command) ?:
+			     check_capacity(&run, is_free);
 
-	*recorder = (struct recorder){
-		.chose_engine = request->selection->engine == ENGINE_AUTO,
-		.binaries = { request->selection, &recorder->catalog },
-		.launch = { .gate = -1, .outcome = -1 },
-		.tasks = { &recorder->binaries },
-	};
 	*exit_status = -1;
-	status = open_subject(recorder, request);
+	if (*setback == SETBACK_SINGLE_PROBES)
+		catalog_add_fact(
+			&recorder->catalog, "note",
+			"the mcount engine was chosen, since the kernel has no uprobe_multi links");
 	if (!status) {
 		status = relay_open(&recorder->relay, &recorder->inheritance);
 		status = status ?: prepare(&run);
@@ -347,11 +364,8 @@ static int attempt(const struct record_request *request, int *exit_status, bool 
 		    relay_owes_interrupt(&recorder->relay, &recorder->inheritance))
 			*exit_status = EXIT_BY_SIGINT;
 	}
-	binaries_free(&recorder->binaries);
-	catalog_free(&recorder->catalog);
-	free(recorder->path);
-	target_free(&recorder->target);
-	*lacks_bpf = run.lacks_bpf;
+	program_close(recorder);
+	*setback = run.setback;
 	return status;
 }
 
@@ -360,11 +374,11 @@ int record_program(const struct record_request *request, int *exit_status)
 {
 	struct selection *selection = request->selection;
 	bool is_free = selection->engine == ENGINE_AUTO && selection->style == PROBES_PLANNED;
-	bool lacks_bpf;
-	int status = attempt(request, exit_status, &lacks_bpf);
+	enum setback setback = SETBACK_NONE;
+	int status = attempt(request, exit_status, is_free, &setback);
 
-	if (!lacks_bpf || !is_free)
+	if (!setback || !is_free)
 		return status;
-	selection->engine = ENGINE_AUTO;
-	return attempt(request, exit_status, &lacks_bpf);
+	selection->engine = setback == SETBACK_REFUSED ? ENGINE_AUTO : ENGINE_MCOUNT;
+	return attempt(request, exit_status, false, &setback);
 }

@@ -12,7 +12,8 @@
 
 struct saving {
 	struct recorder *recorder;
-	const struct record_request *request;
+	struct destination *destination;
+	bool stores_sources;
 	struct flight *flight;
 	uint32_t functions_with_sources;
 	char *trouble; /* why the recording could not be put in place */
@@ -24,27 +25,25 @@ static void add_sources(void *context)
 	struct saving *saving = context;
 	struct catalog *catalog = &saving->recorder->catalog;
 
-	if (saving->request->stores_sources &&
-	    saving->functions_with_sources < catalog->functions.count)
+	if (saving->stores_sources && saving->functions_with_sources < catalog->functions.count)
 		details_add_sources(catalog, saving->functions_with_sources);
 	saving->functions_with_sources = catalog->functions.count;
 }
 
-int saving_begin(struct recorder *recorder, const struct record_request *request,
-		 struct saving **begun)
+int saving_begin(struct recorder *recorder, struct storage_spec *storage,
+		 struct destination *destination, bool stores_sources, struct saving **begun)
 {
 	struct saving *saving = *begun = allocate(struct saving);
-	struct destination *destination = request->destination;
 	int status = 0;
 
-	*saving = (struct saving){ recorder, request };
-	if (request->storage->ring_size) {
-		status = flight_begin(recorder, request->storage, destination, &saving->flight);
+	*saving = (struct saving){ recorder, destination, stores_sources };
+	if (storage->ring_size) {
+		status = flight_begin(recorder, storage, destination, &saving->flight);
 		flight_prepare_with(saving->flight, add_sources, saving);
 	} else {
-		recorder->tasks.writer = writer_create_for(
-			destination_sink(destination), destination_fd(destination),
-			&recorder->catalog, request->storage->max_size);
+		recorder->tasks.writer = writer_create_for(destination_sink(destination),
+							   destination_fd(destination),
+							   &recorder->catalog, storage->max_size);
 	}
 	return status ?: writer_flush(recorder->tasks.writer);
 }
@@ -52,7 +51,7 @@ int saving_begin(struct recorder *recorder, const struct record_request *request
 static void commit(struct saving *saving)
 {
 	if (!saving->flight && saving->recorder->tasks.started &&
-	    destination_commit(saving->request->destination))
+	    destination_commit(saving->destination))
 		saving->trouble = text_copy(failure());
 }
 

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "user/record/engines/engine.h"
-#include "user/record/session/record.h"
+#include "user/spec/storage_spec.h"
+#include "user/transport/destination.h"
 
 struct saving;
 
 /* Gives the recorder its writer. Sets *saving even if it fails. */
-int saving_begin(struct recorder *recorder, const struct record_request *request,
-		 struct saving **saving);
+int saving_begin(struct recorder *recorder, struct storage_spec *storage,
+		 struct destination *destination, bool stores_sources, struct saving **saving);
 
 /*
  * Called often, with a time before which all has been put. Puts the recording in place once the

@@ -1,39 +1,35 @@
 #include "user/record/tasks/lifecycle.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
+#include <sys/param.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "mcount-compat/abi/runtime_abi.h"
 #include "user/base/clock.h"
-#include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/record/frames/track.h"
-#include "user/record/host/memory_map.h"
+#include "user/record/host/exit_statuses.h"
+#include "user/record/host/proc.h"
 
-struct life {
-	pid_t id;
-	unsigned tasks;
-	uint64_t last_end; /* of its tasks so far */
-	int last_signal; /* that no handler took */
-	char *path; /* of its program, or NULL if that is unknown */
-	region_vec libraries; /* the first stretch of code of each */
-};
-
-static void emit(struct lifecycle *lifecycle, struct task *task, enum lifecycle_kind kind)
+/* Makes an event of the facts that have been added. */
+static struct event finish(struct tasks *tasks, enum lifecycle_kind kind, uint64_t time)
 {
-	lifecycle_emit(task, lifecycle_finish(&lifecycle->facts, kind));
+	return (struct event){ time, .values = lifecycle_finish(&tasks->facts, kind),
+			       .topic = TOPIC_LIFECYCLE, .kind = EVENT_TOPIC_INSTANT };
 }
 
-void lifecycle_emit(struct task *task, const uint8_t *values)
+static void emit(struct tasks *tasks, struct task *task, enum lifecycle_kind kind)
 {
-	if (values)
-		task_emit(task, (struct event){ .kind = EVENT_TOPIC_INSTANT,
-						.topic = TOPIC_LIFECYCLE,
-						.values = values });
+	task_input(task, INPUT_MARK, .event = finish(tasks, kind, 0));
+}
+
+/* For what happens amid a task's calls. A time of 0 means now. */
+static void emit_at(struct tasks *tasks, struct task *task, enum lifecycle_kind kind, uint64_t time)
+{
+	if (tasks->put_later)
+		tasks->put_later(tasks->context,
+				 &(struct side_event){ finish(tasks, kind, time ?: clock_now()),
+						       .task = task->id });
+	else
+		task_input(task, INPUT_MARK, time, .event = finish(tasks, kind, 0));
 }
 
 static void add_signal(struct lifecycle_facts *facts, int signal)
@@ -48,143 +44,186 @@ static void add_signal(struct lifecycle_facts *facts, int signal)
 	lifecycle_add_number(facts, "number", signal);
 }
 
-const uint8_t *lifecycle_describe_fork(struct lifecycle *lifecycle, pid_t child)
-{
-	lifecycle_add_number(&lifecycle->facts, "child", child);
-	return lifecycle_finish(&lifecycle->facts, LIFECYCLE_FORK);
-}
-
-static const uint8_t *describe_delivery(struct lifecycle_facts *facts, int signal, bool is_handled)
-{
-	add_signal(facts, signal);
-	lifecycle_add_text(facts, "how", is_handled ? "handler" : "default");
-	return lifecycle_finish(facts, LIFECYCLE_SIGNAL);
-}
-
-/* The kernel ends the other threads of a process by a SIGKILL of its own. */
-const uint8_t *lifecycle_describe_signal(struct lifecycle *lifecycle, const struct task *task,
-					 int signal, bool is_handled)
-{
-	struct life *life = table_get(&lifecycle->members, (uintptr_t)task);
-
-	if (!life || (!is_handled && (signal == SIGCHLD || signal == SIGURG || signal == SIGWINCH ||
-				      signal == SIGCONT || signal == SIGKILL)))
-		return NULL;
-	life->last_signal = is_handled ? life->last_signal : signal;
-	return describe_delivery(&lifecycle->facts, signal, is_handled);
-}
-
-/* Returns the task's process, and whether that is new. */
-static struct life *join(struct lifecycle *lifecycle, struct task *task, bool *is_new)
-{
-	pid_t id = task->process->visible_id;
-	struct life *life = table_get(&lifecycle->processes, id);
-
-	*is_new = !life;
-	if (!life) {
-		life = duplicate(&(struct life){ id }, sizeof(*life));
-		table_put(&lifecycle->processes, id, life);
-	}
-	life->tasks += !table_get(&lifecycle->members, (uintptr_t)task);
-	table_put(&lifecycle->members, (uintptr_t)task, life);
-	return life;
-}
-
-static void begin_process(struct lifecycle *lifecycle, struct task *task, const struct life *life,
-			  const char *how, pid_t parent)
-{
-	lifecycle->has_begun = true;
-	lifecycle_add_text(&lifecycle->facts, "how", how);
-	if (parent)
-		lifecycle_add_number(&lifecycle->facts, "parent", parent);
-	if (life->path)
-		lifecycle_add_text(&lifecycle->facts, "path", life->path);
-	emit(lifecycle, task, LIFECYCLE_PROCESS_BEGIN);
-}
-
-static void begin_thread(struct lifecycle *lifecycle, struct task *task, pid_t creator)
-{
-	if (task->visible_id == task->process->visible_id)
-		return;
-	if (creator)
-		lifecycle_add_number(&lifecycle->facts, "creator", creator);
-	emit(lifecycle, task, LIFECYCLE_THREAD_BEGIN);
-}
-
 static void keep_library(region_vec *libraries, struct region region)
 {
 	region.path = text_copy(region.path);
 	vec_push(libraries, region);
 }
 
-void lifecycle_begin(struct lifecycle *lifecycle, struct task *task, pid_t parent,
-		     pid_t parent_process)
+static bool has_file(const region_vec *regions, const struct region *wanted)
 {
-	const struct life *model = table_get(&lifecycle->processes, parent_process);
-	struct life *life;
-	bool is_new;
+	vec_each(region, regions)
+		if (region->inode == wanted->inode && !strcmp(region->path, wanted->path))
+			return true;
+	return false;
+}
 
-	if (table_get(&lifecycle->members, (uintptr_t)task))
+static void tell_of_library(struct tasks *tasks, struct task *task, const struct region *library,
+			    enum lifecycle_kind kind)
+{
+	lifecycle_add_text(&tasks->facts, "path", library->path);
+	lifecycle_add_address(&tasks->facts, "address", library->start);
+	emit_at(tasks, task, kind, 0);
+}
+
+static void see_libraries(struct tasks *tasks, struct task *task)
+{
+	region_vec *libraries = &task->process->life.libraries, regions, now = { 0 };
+	char *program = task->has_begun ? proc_program(task->visible_id) : NULL;
+
+	if (!program)
 		return;
-	life = join(lifecycle, task, &is_new);
-	if (is_new && model) {
-		life->path = model->path ? text_copy(model->path) : NULL;
-		vec_each(library, &model->libraries)
-			keep_library(&life->libraries, *library);
+	regions = memory_map_read(task->visible_id);
+	vec_each(region, &regions) {
+		const struct mapping *mapping = space_mapping(&task->process->space, region->start);
+
+		if (region->inode && strcmp(region->path, program) != 0 &&
+		    !has_file(&now, region) &&
+		    !(mapping && mapping->binary && mapping->binary->is_runtime))
+			keep_library(&now, *region);
 	}
-	if (is_new)
-		begin_process(lifecycle, task, life, "fork", parent_process);
-	begin_thread(lifecycle, task, parent);
-}
-
-/* NULL if it cannot be read. */
-static char *program_of(pid_t task)
-{
-	char link[32], path[PATH_MAX] = "", *mark;
-
-	snprintf(link, sizeof(link), "/proc/%d/exe", task);
-	if (readlink(link, path, sizeof(path) - 1) <= 0)
-		return NULL;
-	mark = strstr(path, " (deleted)");
-	return text_copy_part(path, mark ? (size_t)(mark - path) : strlen(path));
-}
-
-void lifecycle_attach(struct lifecycle *lifecycle, struct task *task)
-{
-	bool is_new;
-	struct life *life = join(lifecycle, task, &is_new);
-
-	if (is_new) {
-		life->path = program_of(task->visible_id);
-		begin_process(lifecycle, task, life, "attach", 0);
-		lifecycle_see_libraries(lifecycle, task);
+	if (regions.count) {
+		vec_each(library, libraries)
+			if (!has_file(&now, library))
+				tell_of_library(tasks, task, library, LIFECYCLE_LIBRARY_UNLOAD);
+		vec_each(library, &now)
+			if (!has_file(libraries, library))
+				tell_of_library(tasks, task, library, LIFECYCLE_LIBRARY_LOAD);
+		memory_map_free(libraries);
+		*libraries = now;
 	}
-	begin_thread(lifecycle, task, 0);
+	memory_map_free(&regions);
+	free(program);
 }
 
-/* Empty if they cannot be read. */
-static byte_vec arguments_of(pid_t task)
+void lifecycle_scan(struct tasks *tasks, struct task *task)
 {
-	char *path = text_format("/proc/%d/cmdline", task);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	byte_vec words = { 0 };
-
-	if (fd >= 0 && file_read_rest(fd, &words))
-		words.count = 0;
-	if (fd >= 0)
-		close(fd);
-	free(path);
-	return words;
+	tasks_mark_failure(tasks, task,
+			   process_scan(task->process, task->visible_id, task->track.time));
+	sources_see_code(&tasks->sources, task->process);
+	see_libraries(tasks, task);
 }
 
-static void end_process(struct lifecycle *lifecycle, struct task *task, int status)
+void lifecycle_add_library(struct tasks *tasks, struct task *task, const char *path,
+			   uint64_t address)
+{
+	struct process *process = task->process;
+	struct region library = { address, .path = (char *)path };
+
+	if (!task->has_begun || (process->life.path && !strcmp(path, process->life.path)) ||
+	    has_file(&process->life.libraries, &library))
+		return;
+	tell_of_library(tasks, task, &library, LIFECYCLE_LIBRARY_LOAD);
+	keep_library(&process->life.libraries, library);
+}
+
+/* Counts a task among its process's. Returns whether that has had none. */
+static bool join(struct task *task)
+{
+	bool is_new = !task->process->life.has_begun;
+
+	task->process->life.tasks += !task->has_begun;
+	task->process->life.has_begun = task->has_begun = true;
+	return is_new;
+}
+
+/* Takes over the path, which may be NULL. */
+static void set_program(struct process *process, char *path)
+{
+	memory_map_free(&process->life.libraries);
+	free(process->life.path);
+	process->life.path = path;
+}
+
+static void begin_process(struct tasks *tasks, struct task *task, const char *how, pid_t parent)
+{
+	tasks->has_begun = true;
+	lifecycle_add_text(&tasks->facts, "how", how);
+	if (parent)
+		lifecycle_add_number(&tasks->facts, "parent", parent);
+	if (task->process->life.path)
+		lifecycle_add_text(&tasks->facts, "path", task->process->life.path);
+	emit(tasks, task, LIFECYCLE_PROCESS_BEGIN);
+}
+
+static void begin_thread(struct tasks *tasks, struct task *task, pid_t creator)
+{
+	if (task->visible_id == task->process->visible_id)
+		return;
+	if (creator)
+		lifecycle_add_number(&tasks->facts, "creator", creator);
+	emit(tasks, task, LIFECYCLE_THREAD_BEGIN);
+}
+
+/* `model` is the parent's process, or NULL. */
+static void begin_child(struct tasks *tasks, struct task *task, pid_t creator, pid_t parent,
+			const struct process *model)
+{
+	if (task->has_begun)
+		return;
+	if (join(task)) {
+		if (model && model->life.path)
+			set_program(task->process, text_copy(model->life.path));
+		for (size_t i = 0; model && i < model->life.libraries.count; i++)
+			keep_library(&task->process->life.libraries,
+				     model->life.libraries.items[i]);
+		begin_process(tasks, task, "fork", parent);
+	}
+	begin_thread(tasks, task, creator);
+}
+
+void lifecycle_fork(struct tasks *tasks, struct task *parent, struct task *child, uint64_t time)
+{
+	if (!task_is_traced(parent))
+		return;
+	if (!task_is_traced(child))
+		tasks_begin_events(tasks, child, time, parent->visible_id);
+	begin_child(tasks, child, parent->visible_id, parent->process->visible_id, parent->process);
+	if (child->process == parent->process)
+		return;
+	lifecycle_add_number(&tasks->facts, "child", child->visible_id);
+	emit_at(tasks, parent, LIFECYCLE_FORK, time);
+}
+
+void lifecycle_find(struct tasks *tasks, struct task *task, uint32_t parent_process)
+{
+	const struct process *model = table_get(&tasks->processes, parent_process);
+
+	begin_child(tasks, task, 0, (pid_t)parent_process, model == task->process ? NULL : model);
+}
+
+void lifecycle_attach(struct tasks *tasks, struct task *task, uint64_t time)
+{
+	tasks_begin_events(tasks, task, time, 0);
+	if (join(task)) {
+		set_program(task->process, proc_program(task->visible_id));
+		begin_process(tasks, task, "attach", 0);
+		see_libraries(tasks, task);
+	}
+	begin_thread(tasks, task, 0);
+}
+
+void lifecycle_inherit_frames(struct task *child, const struct task *parent)
+{
+	task_input(child, INPUT_FORK, .parent = &parent->track);
+	vec_append(&child->python, parent->python.items, parent->python.count);
+}
+
+void lifecycle_exec(struct task *task, uint64_t time)
+{
+	task_input(task, INPUT_EXEC, time);
+	task->python.count = 0;
+	task->is_starting_python = false;
+}
+
+static void end_process(struct tasks *tasks, struct task *task, int status)
 {
 	static const char *const ways[] = {
 		[-ENDING_UNKNOWN] = "unknown",
 		[-ENDING_BY_EXEC] = "exec",
 		[-ENDING_UNTRACED] = "untraced",
 	};
-	struct lifecycle_facts *facts = &lifecycle->facts;
+	struct lifecycle_facts *facts = &tasks->facts;
 
 	if (status < 0) {
 		lifecycle_add_text(facts, "how", ways[-status]);
@@ -197,158 +236,141 @@ static void end_process(struct lifecycle *lifecycle, struct task *task, int stat
 		if (WCOREDUMP(status))
 			lifecycle_add_number(facts, "core", 1);
 	}
-	emit(lifecycle, task, LIFECYCLE_PROCESS_END);
+	emit(tasks, task, LIFECYCLE_PROCESS_END);
 }
 
 /* Takes over the path, which may be NULL, and the words. */
-static void begin_program(struct lifecycle *lifecycle, struct task *task, const char *name,
-			  char *path, byte_vec words)
+static void begin_program(struct tasks *tasks, struct task *task, char *path, byte_vec words)
 {
-	bool is_new;
-	struct life *life = join(lifecycle, task, &is_new);
-
-	if (!is_new)
-		end_process(lifecycle, task, ENDING_BY_EXEC);
-	memory_map_free(&life->libraries);
-	free(life->path);
-	life->path = path;
+	if (!join(task))
+		end_process(tasks, task, ENDING_BY_EXEC);
+	set_program(task->process, path);
 	if (path) {
-		lifecycle_add_text(&lifecycle->facts, "path", path);
-		lifecycle_add_words(&lifecycle->facts, "argv", &words);
-	} else if (name) {
-		lifecycle_add_text(&lifecycle->facts, "comm", name);
+		lifecycle_add_text(&tasks->facts, "path", path);
+		lifecycle_add_words(&tasks->facts, "argv", &words);
+	} else if (*task->name) {
+		lifecycle_add_text(&tasks->facts, "comm", task->name);
 	}
-	emit(lifecycle, task, LIFECYCLE_EXEC);
-	begin_process(lifecycle, task, life, lifecycle->has_begun ? "exec" : "launch", 0);
+	emit(tasks, task, LIFECYCLE_EXEC);
+	begin_process(tasks, task, tasks->has_begun ? "exec" : "launch", 0);
 	vec_free(&words);
 }
 
-void lifecycle_exec(struct lifecycle *lifecycle, struct task *task, const char *name, bool is_held)
+void lifecycle_see_program(struct tasks *tasks, struct task *task, bool is_held)
 {
-	char *path = is_held ? program_of(task->visible_id) : NULL;
+	char *path = is_held ? proc_program(task->visible_id) : NULL;
 
-	begin_program(lifecycle, task, name, path,
-		      path ? arguments_of(task->visible_id) : (byte_vec){ 0 });
+	begin_program(tasks, task, path,
+		      path ? proc_words(task->visible_id, "cmdline") : (byte_vec){ 0 });
 }
 
-void lifecycle_exec_of(struct lifecycle *lifecycle, struct task *task, const char *name,
-		       const char *path, char **arguments)
+void lifecycle_name_program(struct tasks *tasks, struct task *task, const char *path,
+			    char **arguments)
 {
 	byte_vec words = { 0 };
 
 	for (; arguments && *arguments; arguments++)
 		vec_append(&words, *arguments, strlen(*arguments) + 1);
-	begin_program(lifecycle, task, name, path ? text_copy(path) : NULL, words);
+	begin_program(tasks, task, path ? text_copy(path) : NULL, words);
 }
 
-static bool has_file(const region_vec *regions, const struct region *wanted)
+void lifecycle_rename(struct task *task, uint64_t time, const char *name, bool is_hidden)
 {
-	vec_each(region, regions)
-		if (region->inode == wanted->inode && !strcmp(region->path, wanted->path))
-			return true;
-	return false;
+	struct event event = { .kind = EVENT_TASK_NAME, .hidden = is_hidden };
+
+	if (task_is_traced(task))
+		event.value = catalog_add_text(task->process->binaries->catalog, name);
+	if (name != task->name)
+		task_set_name(task, name);
+	task_input(task, INPUT_MARK, time, .event = event);
 }
 
-static void tell_of_library(struct lifecycle *lifecycle, struct task *task,
-			    const struct region *library, enum lifecycle_kind kind)
+static void describe_delivery(struct tasks *tasks, int signal, bool is_handled)
 {
-	lifecycle_add_text(&lifecycle->facts, "path", library->path);
-	lifecycle_add_address(&lifecycle->facts, "address", library->start);
-	if (lifecycle->put_later)
-		lifecycle->put_later(lifecycle->context, task,
-				     lifecycle_finish(&lifecycle->facts, kind));
-	else
-		emit(lifecycle, task, kind);
+	add_signal(&tasks->facts, signal);
+	lifecycle_add_text(&tasks->facts, "how", is_handled ? "handler" : "default");
 }
 
-void lifecycle_see_libraries(struct lifecycle *lifecycle, struct task *task)
+/* The kernel ends the other threads of a process by a SIGKILL of its own. */
+void lifecycle_signal(struct tasks *tasks, struct task *task, uint64_t time, int signal,
+		      bool is_handled)
 {
-	struct life *life = table_get(&lifecycle->members, (uintptr_t)task);
-	char *program = life ? program_of(task->visible_id) : NULL;
-	region_vec regions, now = { 0 };
-
-	if (!program)
+	if (!task->has_begun ||
+	    (!is_handled && (signal == SIGCHLD || signal == SIGURG || signal == SIGWINCH ||
+			     signal == SIGCONT || signal == SIGKILL)))
 		return;
-	regions = memory_map_read(task->visible_id);
-	vec_each(region, &regions)
-		if (region->inode && strcmp(region->path, program) != 0 &&
-		    strcmp(text_file_name(region->path), RUNTIME_FILE) != 0 &&
-		    !has_file(&now, region))
-			keep_library(&now, *region);
-	if (regions.count) {
-		vec_each(library, &life->libraries)
-			if (!has_file(&now, library))
-				tell_of_library(lifecycle, task, library, LIFECYCLE_LIBRARY_UNLOAD);
-		vec_each(library, &now)
-			if (!has_file(&life->libraries, library))
-				tell_of_library(lifecycle, task, library, LIFECYCLE_LIBRARY_LOAD);
-		memory_map_free(&life->libraries);
-		life->libraries = now;
-	}
-	memory_map_free(&regions);
-	free(program);
+	if (!is_handled)
+		task->process->life.last_signal = signal;
+	describe_delivery(tasks, signal, is_handled);
+	emit_at(tasks, task, LIFECYCLE_SIGNAL, time);
 }
 
-void lifecycle_add_library(struct lifecycle *lifecycle, struct task *task, const char *path,
-			   uint64_t address)
+static void end_task(struct tasks *tasks, struct task *task, int status)
 {
-	struct life *life = table_get(&lifecycle->members, (uintptr_t)task);
-	struct region library = { address, .path = (char *)path };
+	struct process *process = task->process;
+	bool is_last = lifecycle_is_last(task);
 
-	if (!life || (life->path && !strcmp(path, life->path)) ||
-	    has_file(&life->libraries, &library))
+	if (!task->has_begun)
 		return;
-	tell_of_library(lifecycle, task, &library, LIFECYCLE_LIBRARY_LOAD);
-	keep_library(&life->libraries, library);
-}
-
-static void free_life(void *context)
-{
-	struct life *life = context;
-
-	memory_map_free(&life->libraries);
-	free(life->path);
-	free(life);
-}
-
-bool lifecycle_is_last(const struct lifecycle *lifecycle, const struct task *task)
-{
-	const struct life *life = table_get(&lifecycle->members, (uintptr_t)task);
-
-	return life && life->tasks == 1;
-}
-
-void lifecycle_end(struct lifecycle *lifecycle, struct task *task, int status)
-{
-	struct life *life = table_get(&lifecycle->members, (uintptr_t)task);
-
-	if (!life)
-		return;
-	table_remove(&lifecycle->members, (uintptr_t)task);
+	task->has_begun = false;
 	if (status == ENDING_UNTRACED)
-		task_advance(task, clock_now());
-	if (life->tasks == 1 && life->last_end >= task->time)
-		task_advance(task, life->last_end + 1);
-	life->last_end = task->time > life->last_end ? task->time : life->last_end;
+		task_input(task, INPUT_TIME, clock_now());
+	if (is_last && process->life.last_end >= task->track.time)
+		task_input(task, INPUT_TIME, process->life.last_end + 1);
+	process->life.last_end = MAX(task->track.time, process->life.last_end);
 	/* Most signals that kill a process get no turn at being delivered. */
-	if (life->tasks == 1 && status >= 0 && WIFSIGNALED(status) &&
-	    WTERMSIG(status) != life->last_signal)
-		lifecycle_emit(task, describe_delivery(&lifecycle->facts, WTERMSIG(status), false));
-	if (task->visible_id != life->id) {
-		if (status == ENDING_UNTRACED)
-			lifecycle_add_text(&lifecycle->facts, "how", "untraced");
-		emit(lifecycle, task, LIFECYCLE_THREAD_END);
+	if (is_last && status >= 0 && WIFSIGNALED(status) &&
+	    WTERMSIG(status) != process->life.last_signal) {
+		describe_delivery(tasks, WTERMSIG(status), false);
+		emit(tasks, task, LIFECYCLE_SIGNAL);
 	}
-	if (--life->tasks || status == ENDING_BY_EXEC)
+	if (task->visible_id != process->visible_id) {
+		if (status == ENDING_UNTRACED)
+			lifecycle_add_text(&tasks->facts, "how", "untraced");
+		emit(tasks, task, LIFECYCLE_THREAD_END);
+	}
+	if (--process->life.tasks || status == ENDING_BY_EXEC)
 		return;
-	end_process(lifecycle, task, status);
-	table_remove(&lifecycle->processes, life->id);
-	free_life(life);
+	end_process(tasks, task, status);
+	set_program(process, NULL);
+	memset(&process->life, 0, sizeof(process->life));
 }
 
-void lifecycle_free(struct lifecycle *lifecycle)
+void lifecycle_become_leader(struct tasks *tasks, struct task *task, uint32_t id, uint64_t time)
 {
-	table_clear(&lifecycle->members, NULL);
-	table_clear(&lifecycle->processes, free_life);
-	lifecycle_facts_free(&lifecycle->facts);
+	bool is_traced = task_is_traced(task);
+	pid_t former = task->visible_id;
+
+	end_task(tasks, task, ENDING_BY_EXEC);
+	tasks_end_events(tasks, task);
+	table_remove(&tasks->by_id, task->id);
+	task->id = id;
+	task->visible_id = task->process->visible_id;
+	table_put(&tasks->by_id, id, task);
+	if (is_traced)
+		tasks_begin_events(tasks, task, time, former);
+}
+
+void lifecycle_exit(struct tasks *tasks, struct task *task, uint64_t time, uint64_t sp, int status)
+{
+	if (status != ENDING_UNTRACED)
+		task_input(task, INPUT_EXIT, time, sp);
+	end_task(tasks, task, status);
+	tasks_remove(tasks, task);
+}
+
+void lifecycle_end_all(struct tasks *tasks)
+{
+	VEC(struct task *) left = { 0 };
+
+	table_each(slot, &tasks->by_id)
+		vec_push(&left, slot->value);
+	vec_each(task, &left)
+		lifecycle_exit(tasks, *task, 0, 0, ENDING_UNTRACED);
+	vec_free(&left);
+	lifecycle_facts_free(&tasks->facts);
+	table_clear(&tasks->by_id, NULL);
+	table_clear(&tasks->processes, NULL);
+	table_clear(&tasks->by_visible_id, NULL);
+	table_clear(&tasks->kernel_functions, NULL);
 }

@@ -1,67 +1,66 @@
 /*
- * Puts the begins and ends of processes and threads, forks, execs, libraries and signals among the
- * tasks' events, at each task's present time. Whatever an engine misses, each begin gets one end.
+ * The life of tasks and processes, whoever reports it: forks, execs, libraries, signals and exits.
+ * Each step changes the tasks, and puts its lifecycle events among their calls. Whatever an engine
+ * misses, each begin gets one end.
  */
 #pragma once
 
-#include <sys/types.h>
+#include "user/record/tasks/task.h"
+#include "user/record/tasks/tasks.h"
 
-#include "user/base/table.h"
-#include "user/store/event_values/lifecycle.h"
-
-/* In place of a wait status. */
-#define ENDING_UNKNOWN (-1)
+/* In place of a wait status, beside ENDING_UNKNOWN. */
 #define ENDING_BY_EXEC (-2)
 #define ENDING_UNTRACED (-3) /* tracing ended first */
 
-struct task;
+/* A task has made a thread or a process, which has been added. Begins that one's events. */
+void lifecycle_fork(struct tasks *tasks, struct task *parent, struct task *child, uint64_t time);
 
-/* A zeroed one is empty. */
-struct lifecycle {
-	struct table processes; /* by visible id */
-	struct table members; /* the process of each task that has begun, by the task's address */
-	struct lifecycle_facts facts;
-	bool has_begun; /* some process has */
+/* For a new task whose fork was not heard of. Its events must have begun. */
+void lifecycle_find(struct tasks *tasks, struct task *task, uint32_t parent_process);
 
-	/* Or NULL. For an engine whose tasks may be ahead of their events when libraries change. */
-	void (*put_later)(void *context, struct task *task, const uint8_t *values);
-	void *context;
-};
+/* Begins the events of a task that was running when tracing began. */
+void lifecycle_attach(struct tasks *tasks, struct task *task, uint64_t time);
 
-/* The values of an event, valid until the next call. NULL for a signal that does nothing. */
-const uint8_t *lifecycle_describe_fork(struct lifecycle *lifecycle, pid_t child);
-const uint8_t *lifecycle_describe_signal(struct lifecycle *lifecycle, const struct task *task,
-					 int signal, bool is_handled);
-void lifecycle_emit(struct task *task, const uint8_t *values);
+/* Gives the first task of a forked process the frames that its parent had. */
+void lifecycle_inherit_frames(struct task *child, const struct task *parent);
 
-/* A new thread or process. The ids are those of the task that made it, or 0 if unknown. */
-void lifecycle_begin(struct lifecycle *lifecycle, struct task *task, pid_t parent,
-		     pid_t parent_process);
+/* A task has execed: ends its frames. The three below then say what the new program is. */
+void lifecycle_exec(struct task *task, uint64_t time);
 
-/* A task of a process that was running when tracing began. */
-void lifecycle_attach(struct lifecycle *lifecycle, struct task *task);
+/* The kernel gives the leader's ids to a thread that execs. Its events end, and begin anew. */
+void lifecycle_become_leader(struct tasks *tasks, struct task *task, uint32_t id, uint64_t time);
 
-/*
- * A task has execed, and is its process's only one. `is_held` says that it has not run on, so that
- * /proc still shows the new program. A thread's former self must have ended with ENDING_BY_EXEC.
+/* `is_held` says that the task has not run on, so that /proc still shows the new program. */
+void lifecycle_see_program(struct tasks *tasks, struct task *task, bool is_held);
+
+/* For a program that is known otherwise. What is not known is NULL. */
+void lifecycle_name_program(struct tasks *tasks, struct task *task, const char *path,
+			    char **arguments);
+
+/* Scans a task's process for new code and for libraries that have gone. Marks a gap if that fails.
  */
-void lifecycle_exec(struct lifecycle *lifecycle, struct task *task, const char *name, bool is_held);
+void lifecycle_scan(struct tasks *tasks, struct task *task);
 
-/* The same, for an engine that knows the program otherwise. What it does not know is NULL. */
-void lifecycle_exec_of(struct lifecycle *lifecycle, struct task *task, const char *name,
-		       const char *path, char **arguments);
-
-/* Compares the libraries of a task's process with those that it had. */
-void lifecycle_see_libraries(struct lifecycle *lifecycle, struct task *task);
-
-/* For an engine that hears of mappings only after the fact. A file that it has is no news. */
-void lifecycle_add_library(struct lifecycle *lifecycle, struct task *task, const char *path,
+/* For a mapping that is heard of only after the fact. A file that the process has is no news. */
+void lifecycle_add_library(struct tasks *tasks, struct task *task, const char *path,
 			   uint64_t address);
 
+/* With a time of 0 for a task that another one has renamed. A name from an exec is not shown. */
+void lifecycle_rename(struct task *task, uint64_t time, const char *name, bool is_hidden);
+
+/* A signal is delivered. With a time of 0, that is at the task's own. */
+void lifecycle_signal(struct tasks *tasks, struct task *task, uint64_t time, int signal,
+		      bool is_handled);
+
 /* Whether its process would end with it. */
-bool lifecycle_is_last(const struct lifecycle *lifecycle, const struct task *task);
+static inline bool lifecycle_is_last(const struct task *task)
+{
+	return task->has_begun && task->process->life.tasks == 1;
+}
 
-/* `status` counts for the process if this is its last task. Later calls for the task do nothing. */
-void lifecycle_end(struct lifecycle *lifecycle, struct task *task, int status);
+/* Ends and removes a task. `status` counts if it is its process's last. `sp` is as for INPUT_EXIT.
+ */
+void lifecycle_exit(struct tasks *tasks, struct task *task, uint64_t time, uint64_t sp, int status);
 
-void lifecycle_free(struct lifecycle *lifecycle);
+/* Ends the tasks that are left, with their frames open. */
+void lifecycle_end_all(struct tasks *tasks);

@@ -10,8 +10,7 @@ struct observer {
 	/* Before the program runs. The catalog goes on growing. A failure ends the recording. */
 	int (*begin)(void *context, const struct catalog *catalog);
 
-	/* Or NULL. An event that has passed the filters. Only those of one task are in the order of
-	 * time. */
+	/* Or NULL. An event that has passed the filters. Only each task's own are in order. */
 	void (*put)(void *context, uint32_t task, const struct event *event);
 
 	/*

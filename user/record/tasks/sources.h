@@ -1,13 +1,34 @@
-/* All the sources of notices that a recording uses, as one. */
+/* Sources of side-band events, which work beside any engine, and all those in use as one. */
 #pragma once
 
-#include <sys/types.h>
-
+#include "user/base/vec.h"
+#include "user/record/tasks/process.h"
 #include "user/record/tasks/side_event.h"
 
-struct process;
-struct recorder;
-struct source_type;
+struct bpf_session;
+struct tasks;
+
+/* A source's functions all take what its open() gave. Those that may be NULL say so. */
+struct source_type {
+	/*
+	 * Leaves *source NULL if the options do not ask for it. A failure ends the recording. `bpf`
+	 * is NULL if the BPF programs are not loaded.
+	 */
+	int (*open)(struct tasks *tasks, struct bpf_session *bpf, void **source);
+	/*
+	 * Or NULL. Follows a task and all that descend from it from now on: the program while it
+	 * waits to exec, or else each thread of a process that is being attached to.
+	 */
+	int (*follow)(void *source, pid_t task, bool before_exec);
+	/* Or NULL. A process is new, or its mappings have changed. Most often it is being held. */
+	void (*see_code)(void *source, struct process *process);
+	/* Or NULL. The process has ended, or tracing has. */
+	void (*forget)(void *source, struct process *process);
+	/* Pushes all that has happened since the last call. It is called often. */
+	void (*read)(void *source, side_queue *queue);
+	/* Says what was lost, with tasks_warn(), and puts back what it changed. */
+	void (*close)(void *source);
+};
 
 struct open_source {
 	const struct source_type *type;
@@ -16,19 +37,16 @@ struct open_source {
 
 struct sources {
 	VEC(struct open_source) open;
-	notice_vec notices; /* in the order of time; those before `next` have been taken */
-	size_t next;
-	uint64_t known; /* all that happened before this has been read */
+	side_queue queue;
+	uint64_t watermark; /* all that happened before this has been read */
 };
 
-/* These do for every source what source.h says. */
-int sources_open(struct sources *sources, struct recorder *recorder);
+/* These do for every open source what its type says. */
 int sources_follow(struct sources *sources, pid_t task, bool before_exec);
 void sources_see_code(struct sources *sources, struct process *process);
 void sources_forget(struct sources *sources, struct process *process);
 void sources_read(struct sources *sources);
 void sources_close(struct sources *sources);
 
-/* The next notice that has been read, unless it is later than `until`. It lasts until the next
- * read. */
-struct task_notice *sources_next(struct sources *sources, uint64_t until);
+/* Takes the next event, unless it is later than `until`. The caller frees it. */
+bool sources_take(struct sources *sources, uint64_t until, struct side_event *side);

@@ -4,9 +4,10 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/record/frames/earlier_frames.h"
+#include "user/record/engines/bpf/new_code.h"
 #include "user/record/host/memory_map.h"
-#include "user/record/sources/syscalls.h"
+#include "user/record/sources/syscalls/syscalls.h"
+#include "user/record/tasks/lifecycle.h"
 
 #define ROUND_PERIOD (10 * MILLISECOND)
 #define ATTACHING_PERIOD MILLISECOND
@@ -14,9 +15,9 @@
 /* A thread that is not traced yet may start another behind the search. */
 #define MOST_SEARCHES 16
 
-static struct tasks *tasks_of(const struct adoption *adoption)
+static struct prober *prober_for(const struct adoption *adoption)
 {
-	return adoption->activities->tasks;
+	return adoption->budget->shedding.prober;
 }
 
 static void search(struct adoption *adoption)
@@ -24,8 +25,8 @@ static void search(struct adoption *adoption)
 	for (int round = 0; round < MOST_SEARCHES; round++) {
 		uint64_t before = adoption->found;
 
-		bpf_session_search_tasks(tasks_of(adoption)->bpf);
-		bpf_session_sync(tasks_of(adoption)->bpf);
+		bpf_session_search_tasks(prober_for(adoption)->bpf);
+		bpf_session_sync(prober_for(adoption)->bpf);
 		if (adoption->found == before)
 			break;
 	}
@@ -35,10 +36,10 @@ static void search(struct adoption *adoption)
 /* A cgroup's other processes are still worth tracing; the probes of --exe would spare none. */
 static int refuse_altered(const struct adoption *adoption)
 {
-	table_each(slot, &tasks_of(adoption)->families) {
-		const struct process *process = ((struct thread_group *)slot->value)->process;
+	table_each(slot, &prober_for(adoption)->tasks->processes) {
+		const struct process *process = slot->value;
 
-		if (process->is_altered && adoption->target->kind != TARGET_CGROUP)
+		if (probed_process(process)->is_altered && adoption->target->kind != TARGET_CGROUP)
 			return fail(
 				EBUSY,
 				"cannot attach to %s: probes would break code that the mcount engine or another tool has patched; restart process %d, or sample it with --engine=none --sample -p",
@@ -50,23 +51,22 @@ static int refuse_altered(const struct adoption *adoption)
 int adoption_begin(struct adoption *adoption)
 {
 	const struct target *target = adoption->target;
-	struct tasks *tasks = tasks_of(adoption);
+	struct prober *prober = prober_for(adoption);
 	bool is_file = target->kind == TARGET_EXECUTABLE;
 	int status;
 
 	target_mention_children(target);
-	status = bpf_session_set_target(tasks->bpf, target->kind,
-					is_file ? (uint64_t)target->program->module->fd :
+	status = bpf_session_set_target(prober->bpf, target->kind,
+					is_file ? (uint64_t)adoption->program->module->fd :
 						  target->id);
 	if (status)
 		return status;
-	tasks->ubiquitous = is_file ? target->program : NULL;
+	prober->ubiquitous = is_file ? adoption->program : NULL;
 	if (is_file)
-		target->program->everywhere =
-			duplicate(&(struct attachment){ target->program, tasks->binaries,
-							tasks->bpf, EVERY_PROCESS },
+		probed_binary(adoption->program)->everywhere =
+			duplicate(&(struct attachment){ adoption->program, &prober->probes,
+							prober->bpf, EVERY_PROCESS },
 				  sizeof(struct attachment));
-	adoption->is_attaching = true;
 	search(adoption);
 	if (target->kind == TARGET_PROCESS && !adoption->found)
 		return fail(ESRCH, "%s has ended", target->description);
@@ -78,25 +78,21 @@ int adoption_begin(struct adoption *adoption)
 
 void adoption_end(struct adoption *adoption)
 {
-	struct tasks *tasks = tasks_of(adoption);
+	struct prober *prober = prober_for(adoption);
 	uint64_t now = clock_now();
 
 	if (!adoption->target)
 		return;
-	if (tasks->ubiquitous) {
-		attachment_free(tasks->ubiquitous->everywhere);
-		free(tasks->ubiquitous->everywhere);
-		tasks->ubiquitous->everywhere = NULL;
+	if (prober->ubiquitous) {
+		attachment_free(probed_binary(prober->ubiquitous)->everywhere);
+		free(probed_binary(prober->ubiquitous)->everywhere);
+		probed_binary(prober->ubiquitous)->everywhere = NULL;
 	}
-	table_each(slot, &tasks->by_id) {
+	table_each(slot, &prober->tasks->by_id) {
 		struct task *task = slot->value;
-		struct event name = { .kind = EVENT_TASK_NAME, .hidden = true };
 
-		if (!task->scheduling.left)
-			continue;
-		name.value = catalog_add_text(tasks->binaries->catalog, task->name);
-		task_advance(task, now);
-		task_emit(task, name);
+		if (probed_task(task)->activity.scheduling.left)
+			lifecycle_rename(task, now, task->name, true);
 	}
 }
 
@@ -105,7 +101,7 @@ static void tell_of_denial(struct adoption *adoption, const struct task *task)
 	if (adoption->has_told_of_denial || !memory_map_is_denied(task->visible_id))
 		return;
 	adoption->has_told_of_denial = true;
-	tasks_warn(tasks_of(adoption),
+	tasks_warn(prober_for(adoption)->tasks,
 		   "cannot look into process %d, so calls of such processes may be missing; "
 		   "that needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, or sudo",
 		   task->process->visible_id);
@@ -113,62 +109,80 @@ static void tell_of_denial(struct adoption *adoption, const struct task *task)
 
 static void on_adopt(struct adoption *adoption, const struct task_record *record)
 {
-	struct tasks *tasks = tasks_of(adoption);
-	bool is_new = !table_get(&tasks->families, record->process);
+	struct prober *prober = prober_for(adoption);
+	bool is_new = !table_get(&prober->tasks->processes, record->process);
 	struct task *task;
 
-	if (tasks_find(tasks, record->head.task))
+	if (tasks_find(prober->tasks, record->head.task))
 		return;
 	adoption->found++;
-	task = tasks_add(tasks, record->head.task, record->process, (pid_t)record->visible_id);
+	task = tasks_add(prober->tasks, record->head.task, record->process,
+			 (pid_t)record->visible_id);
 	task->process->visible_id = (pid_t)record->other;
-	tasks_follow(tasks, task);
-	task_advance(task, record->head.time);
+	prober_follow(task);
+	task_input(task, INPUT_TIME, record->head.time);
 	memcpy(task->name, record->comm, COMM_SIZE);
-	if (tasks->started) {
-		tasks_begin_events(tasks, task, task->time, 0, task->name);
-		lifecycle_attach(&tasks->lifecycle, task);
-	}
+	if (prober->tasks->started)
+		lifecycle_attach(prober->tasks, task, task->track.time);
 	if (is_new) {
 		tell_of_denial(adoption, task);
-		tasks_meet_program(tasks, task, record);
+		new_code_meet_program(task, record->code);
 	}
 	if (!record->by_exec)
-		tasks_await_snapshot(tasks, task);
+		prober_await_snapshot(task);
 }
 
 /* Its wait began earlier too. */
 static void begin_wait(struct adoption *adoption, struct task *task,
 		       const struct snapshot_record *snapshot)
 {
-	struct leaving_record record = { { { RECORD_LEAVING, task->id, task->time },
+	struct leaving_record record = { { { RECORD_LEAVING, task->id, task->track.time },
 					   .number = snapshot->number },
 					 .cpu = UNKNOWN_CPU,
 					 .state = snapshot->state,
 					 .argument = snapshot->argument };
-	struct task_notice notice;
+	struct side_event side;
 
 	if (record.state != LEFT_RUNNABLE && syscall_takes_futex(snapshot->number))
 		memory_map_peek(task->visible_id, snapshot->argument, record.futex_words,
 				sizeof(record.futex_words));
-	if (activities_translate(adoption->activities, task, &record.activity,
-				 offsetof(struct leaving_record, stack), &notice))
-		notice_apply(&notice, task);
+	if (activities_translate(adoption->activities, task->track.space,
+				 &probed_task(task)->activity, &record.activity,
+				 offsetof(struct leaving_record, stack), &side))
+		task_take_event(task, &side);
+}
+
+/* Returns false if that takes a later snapshot. */
+static bool open_earlier_frames(struct task *task, const struct snapshot_record *record)
+{
+	size_t size = sizeof(struct stack_snapshot) + record->size;
+	struct stack_snapshot *snapshot = allocate_zeroed(1, size);
+	uint32_t gap =
+		catalog_add_text(task->process->binaries->catalog,
+				 "the outer calls that were already open could not be found");
+	bool is_open;
+
+	snapshot->registers = arch_registers_from_kernel(record->registers);
+	snapshot->is_cut = record->size == SNAPSHOT_BYTES;
+	memcpy(snapshot->bytes, record->stack, record->size);
+	is_open = task_input(task, INPUT_SNAPSHOT, record->head.time, record->address, .value = gap,
+			     .data = snapshot, size);
+	free(snapshot);
+	return is_open;
 }
 
 static void on_snapshot(struct adoption *adoption, const struct snapshot_record *snapshot)
 {
-	struct tasks *tasks = tasks_of(adoption);
-	struct task *task = tasks_find(tasks, snapshot->head.task);
+	struct prober *prober = prober_for(adoption);
+	struct task *task = tasks_find(prober->tasks, snapshot->head.task);
 
-	if (!task || !task->awaits_snapshot)
+	if (!task || !probed_task(task)->awaits_snapshot)
 		return;
-	tasks_stop_awaiting(tasks, task);
-	task_advance(task, snapshot->head.time);
-	activities_forget(task);
-	if (!earlier_open_frames(tasks, task, snapshot))
-		tasks_await_snapshot(tasks, task);
-	else if (snapshot->is_away && bpf_session_state(tasks->bpf)->wait_detail < WAITS_NONE)
+	prober_stop_awaiting(task);
+	probed_task(task)->activity = (struct task_activity){ 0 };
+	if (!open_earlier_frames(task, snapshot))
+		prober_await_snapshot(task);
+	else if (snapshot->is_away && prober->shared->wait_detail < WAITS_NONE)
 		begin_wait(adoption, task, snapshot);
 }
 
@@ -189,9 +203,9 @@ bool adoption_take(struct adoption *adoption, const struct record *record)
 
 static void snapshot_sleepers(struct adoption *adoption)
 {
-	struct bpf_session *bpf = tasks_of(adoption)->bpf;
+	struct bpf_session *bpf = prober_for(adoption)->bpf;
 
-	if (!bpf_session_state(bpf)->awaited_snapshots ||
+	if (!prober_for(adoption)->shared->awaited_snapshots ||
 	    clock_now() - adoption->last_round < ROUND_PERIOD)
 		return;
 	adoption->last_round = clock_now();
@@ -200,19 +214,17 @@ static void snapshot_sleepers(struct adoption *adoption)
 
 static void start(struct adoption *adoption)
 {
-	struct tasks *tasks = tasks_of(adoption);
+	struct prober *prober = prober_for(adoption);
 	uint64_t now;
 
-	bpf_session_sync(tasks->bpf);
+	bpf_session_sync(prober->bpf);
 	now = clock_now();
-	adoption->is_attaching = tasks->binaries->admits_slowly = false;
-	tasks->started = true;
-	table_each(slot, &tasks->by_id) {
+	prober->tasks->started = prober->probes.has_admitted = true;
+	table_each(slot, &prober->tasks->by_id) {
 		struct task *task = slot->value;
 
-		tasks_begin_events(tasks, task, now, 0, task->name);
-		lifecycle_attach(&tasks->lifecycle, task);
-		tasks_await_snapshot(tasks, task);
+		lifecycle_attach(prober->tasks, task, now);
+		prober_await_snapshot(task);
 	}
 	snapshot_sleepers(adoption); /* first, since whoever reads the notice may wake them */
 	notice("tracing %s", adoption->target->description);
@@ -220,20 +232,20 @@ static void start(struct adoption *adoption)
 
 uint64_t adoption_run(struct adoption *adoption)
 {
-	struct tasks *tasks = tasks_of(adoption);
+	struct prober *prober = prober_for(adoption);
 
 	if (!adoption->target)
 		return UINT64_MAX;
 	if (adoption->must_search)
 		search(adoption);
-	if (adoption->is_attaching) {
+	if (!prober->probes.has_admitted) {
 		uint64_t before = adoption->budget->last_change;
 
 		if (!budget_admit(adoption->budget))
 			return adoption->budget->last_change == before ? ATTACHING_PERIOD : 0;
 		start(adoption);
 	}
-	if (!bpf_session_state(tasks->bpf)->awaited_snapshots)
+	if (!prober->shared->awaited_snapshots)
 		return UINT64_MAX;
 	snapshot_sleepers(adoption);
 	return ROUND_PERIOD;

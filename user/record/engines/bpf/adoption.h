@@ -10,11 +10,11 @@
 
 struct adoption {
 	const struct target *target; /* NULL if the program was launched */
+	struct binary *program; /* NULL for a cgroup */
 	struct activities *activities;
 	struct budget *budget;
 	bool must_search; /* for tasks that are not known yet */
 	bool has_told_of_denial;
-	bool is_attaching; /* the probes are still going in */
 	uint64_t found; /* how many tasks */
 	uint64_t last_round; /* of snapshots */
 };

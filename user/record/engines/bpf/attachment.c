@@ -91,7 +91,7 @@ static uint64_t cookie_for(const struct attachment *attachment, const struct pro
 			   uint32_t number)
 {
 	union site_cookie cookie = { .site = number,
-				     attachment->binaries->generation + attachment->lineage,
+				     attachment->probes->generation + attachment->lineage,
 				     probe->site.depth,
 				     probe->site.words };
 
@@ -116,12 +116,12 @@ static uint64_t cookie_for(const struct attachment *attachment, const struct pro
 
 static void note_refusal(struct attachment *attachment, union site_cookie cookie)
 {
-	struct probe *probe = binaries_probe(attachment->binaries, cookie.site);
+	struct probe *probe = probes_get(attachment->probes, cookie.site);
 	const struct site *site = &probe->site;
 
 	probe->refused = true;
 	if (probe->role == ROLE_PLANNED)
-		binaries_omit(attachment->binaries, probe->binary,
+		binaries_omit(attachment->probes->binaries, probe->binary,
 			      site->flags & (SITE_CALL | SITE_TAIL) && site->callee != NO_FUNCTION ?
 				      site->callee :
 				      site->function,
@@ -164,7 +164,7 @@ static int link_probes(struct attachment *attachment, const uint32_t *numbers, s
 	int status;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct probe *probe = binaries_probe(attachment->binaries, numbers[i]);
+		const struct probe *probe = probes_get(attachment->probes, numbers[i]);
 
 		if (probe->refused || probe->off ||
 		    returns != !!(probe->site.flags & SITE_URETPROBE))
@@ -212,7 +212,8 @@ int attachment_add_groups(struct attachment *attachment, const group_vec *groups
 	vec_each(group, groups) {
 		uint32_t name = group->items[0];
 
-		if (!status && (size_t)(group - groups->items) < attachment->binary->admitted &&
+		if (!status &&
+		    (size_t)(group - groups->items) < probed_binary(attachment->binary)->admitted &&
 		    !count_links(attachment, name))
 			status = link_group(attachment, group, name);
 	}
@@ -228,7 +229,7 @@ static void close_link(struct attachment *attachment, size_t index)
 /* For a moment the old links are hit as well, which their generation tells. */
 int attachment_renew(struct attachment *attachment, const index_vec *group)
 {
-	const index_vec *numbers = group ?: &attachment->binary->extras;
+	const index_vec *numbers = group ?: &probed_binary(attachment->binary)->extras;
 	uint32_t name = group ? group->items[0] : 0;
 	size_t old = attachment->links.count;
 	int status = link_group(attachment, numbers, name);
@@ -243,7 +244,7 @@ int attachment_renew(struct attachment *attachment, const index_vec *group)
 
 void attachment_renew_all(struct attachment *attachment)
 {
-	vec_each(group, &attachment->binary->groups)
+	vec_each(group, &probed_binary(attachment->binary)->groups)
 		if (attachment_has_group(attachment, group))
 			attachment_renew(attachment, group);
 	attachment_renew(attachment, NULL);
@@ -251,7 +252,7 @@ void attachment_renew_all(struct attachment *attachment)
 
 int attachment_add_extras(struct attachment *attachment)
 {
-	const index_vec *extras = &attachment->binary->extras;
+	const index_vec *extras = &probed_binary(attachment->binary)->extras;
 	int status;
 
 	if (attachment->extras == extras->count)
@@ -266,11 +267,12 @@ int attachment_add_extras(struct attachment *attachment)
 	return status;
 }
 
-/* The hooks go first, since some of them guard the program against the other probes. */
+/* The extras go first, since some of them guard the program against the other probes. */
 int attachment_add_all(struct attachment *attachment)
 {
 	return attachment_add_extras(attachment) ?:
-		       attachment_add_groups(attachment, &attachment->binary->groups);
+						   attachment_add_groups(attachment,
+									 &probed_binary(attachment->binary)->groups);
 }
 
 void attachment_prune(struct attachment *attachment)
@@ -278,7 +280,7 @@ void attachment_prune(struct attachment *attachment)
 	for (size_t i = attachment->links.count; i--;) {
 		uint32_t group = attachment->links.items[i].group;
 
-		if (group && !groups_find(&attachment->binary->groups, group))
+		if (group && !groups_find(&probed_binary(attachment->binary)->groups, group))
 			close_link(attachment, i);
 	}
 }

@@ -1,8 +1,9 @@
 /* The probes of one binary in one process. */
 #pragma once
 
+#include "user/record/engines/bpf/probes.h"
+#include "user/record/frames/address_space.h"
 #include "user/record/host/bpf/bpf_session.h"
-#include "user/record/tasks/binaries.h"
 
 struct link {
 	struct probe_link *probes;
@@ -11,7 +12,7 @@ struct link {
 
 struct attachment {
 	struct binary *binary;
-	struct binaries *binaries;
+	struct probes *probes;
 	struct bpf_session *bpf;
 	pid_t process;
 	uint8_t lineage; /* the process's */

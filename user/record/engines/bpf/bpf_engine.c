@@ -1,4 +1,5 @@
-/* The bpf engine: hands each of the ring's records to what deals with it. */
+#include "user/record/engines/bpf/bpf_engine.h"
+
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -7,13 +8,13 @@
 #include "user/plan/uprobe/separable.h"
 #include "user/record/engines/bpf/adoption.h"
 #include "user/record/engines/bpf/holds.h"
+#include "user/record/engines/bpf/late_probes.h"
 #include "user/record/engines/bpf/lost_probes.h"
+#include "user/record/engines/bpf/new_code.h"
 #include "user/record/engines/bpf/replanning.h"
 #include "user/record/engines/engine.h"
-#include "user/record/frames/backtraces.h"
-#include "user/record/frames/hits.h"
-#include "user/record/frames/unwinds.h"
 #include "user/record/host/closer.h"
+#include "user/record/tasks/lifecycle.h"
 
 #define DRAIN_PERIOD (20 * MILLISECOND)
 #define HURRIED_PERIOD (5 * MILLISECOND)
@@ -22,6 +23,7 @@
 struct bpf {
 	struct recorder *recorder;
 	struct tasks *tasks;
+	struct prober *prober;
 	struct holds holds;
 	struct replanning replanning;
 	struct activities activities;
@@ -32,7 +34,8 @@ struct bpf {
 };
 
 /* While links are being replaced, two may report one hit. The kernel runs the newer first. */
-static bool repeats_hit(struct task *task, const struct probe *probe, union site_cookie cookie)
+static bool repeats_hit(struct probed_task *task, const struct probe *probe,
+			union site_cookie cookie)
 {
 	bool repeats = cookie.site == task->last_probe ?
 			       (int8_t)(task->last_generation - cookie.generation) > 0 :
@@ -45,73 +48,108 @@ static bool repeats_hit(struct task *task, const struct probe *probe, union site
 
 static bool is_followed(const struct task *task)
 {
-	return task && task->sink.put && !task->awaits_snapshot;
+	return task && task_is_traced(task) && !probed_task(task)->awaits_snapshot;
 }
 
 static void follow_hit(struct bpf *bpf, struct task *task, uint32_t number,
 		       const struct hit_record *hit, size_t size)
 {
-	struct tasks *tasks = bpf->tasks;
-	struct probe probe = *binaries_probe(tasks->binaries, number);
-	bool is_separable = selection_is_separable(tasks->binaries->selection);
+	struct prober *prober = bpf->prober;
+	struct probe probe = *probes_get(&prober->probes, number);
+	bool is_separable = selection_is_separable(task->track.space->selection);
+	bool has_told;
 
 	if (is_separable && probe.role == ROLE_PLANNED)
 		separable_trim(probe.binary->plan, &probe.site);
 	/* No task was held to tell of the libraries that a new process has loaded since. */
-	if (tasks->attaches && probe.site.flags & SITE_ENTRY &&
-	    !table_get(&task->process->places, hit->words[0]) &&
-	    !process_mapping(task->process, hit->words[0]))
-		tasks_scan(tasks, task);
-	tasks->hits++;
-	tasks->stepped_hits += probe.site.probe == PROBE_STEPPED;
-	if (probe.role == ROLE_STEP)
-		unwinds_hit(task, &probe, hit);
-	else if (!hits_probe(task, probe, hit, (size - sizeof(*hit)) / sizeof(hit->words[0])) &&
-		 !is_separable &&
-		 (probe.site.flags & SITE_SHARED || (probe.role == ROLE_LATE && !probe.site.flags)))
-		replanning_note_idle(&bpf->replanning, tasks, number);
-	task->unpaid += calibration_cost(&tasks->costs, &probe.site);
+	if (prober->attaches && probe.site.flags & SITE_ENTRY &&
+	    !table_get(&task->track.space->places, hit->words[0]) &&
+	    !space_mapping(task->track.space, hit->words[0]))
+		prober_scan(task);
+	prober->hits++;
+	prober->stepped_hits += probe.site.probe == PROBE_STEPPED;
+	has_told = task_input(task, probe.role == ROLE_STEP ? INPUT_UNWINDER_HIT : INPUT_HIT,
+			      hit->head.time, hit->sp,
+			      .value = calibration_cost(&prober->costs, &probe.site), probe.binary,
+			      hit->words, size - sizeof(*hit), .site = probe.site);
+	if (!has_told && !is_separable &&
+	    (probe.site.flags & SITE_SHARED || (probe.role == ROLE_LATE && !probe.site.flags)))
+		replanning_note_idle(&bpf->replanning, prober, number);
 }
 
 static void on_hit(struct bpf *bpf, struct task *task, const struct hit_record *hit, size_t size)
 {
 	union site_cookie cookie = { .value = hit->head.kind };
-	const struct probe *probe = binaries_probe(bpf->tasks->binaries, cookie.site);
-	bool counts = probe && !probe->dormant && !(task && repeats_hit(task, probe, cookie));
+	const struct probe *probe = probes_get(&bpf->prober->probes, cookie.site);
+	bool counts = probe && !probe->dormant &&
+		      !(task && repeats_hit(probed_task(task), probe, cookie));
 
 	if (counts && bpf->budget.share)
 		budget_count_hit(&bpf->budget, task, cookie.site, hit->sp);
-	if (counts && !probe->off && is_followed(task) && !task->process->lost_probes)
+	if (counts && !probe->off && is_followed(task) &&
+	    !probed_process(task->process)->lost_probes)
 		follow_hit(bpf, task, cookie.site, hit, size);
 	else if (task)
-		readings_drop(&task->readings, UINT64_MAX);
+		task_input(task, INPUT_IGNORED_HIT);
 }
 
-static void take_notices(struct tasks *tasks, uint64_t until)
+static void on_trap(struct bpf *bpf, struct task *task, const struct position_record *record)
 {
-	if (!tasks->sources.open.count)
-		return;
-	if (until >= tasks->sources.known)
-		sources_read(&tasks->sources);
-	for (const struct task_notice *notice; (notice = sources_next(&tasks->sources, until));) {
-		struct task *task = table_get(&tasks->by_visible_id, notice->task);
+	bool is_signal = record->head.kind == RECORD_SIGNAL;
 
-		if (task)
-			notice_apply(notice, task);
+	if (!probed_process(task->process)->lost_probes)
+		task_input(task, is_signal ? INPUT_SIGNAL : INPUT_FAULT, record->head.time,
+			   record->sp, record->ip, .data = record->words, sizeof(record->words),
+			   .trap = { record->link, record->handler, record->restorer,
+				     record->handler_stack, record->handler_stack_size,
+				     (int)record->signal });
+	if (is_signal)
+		lifecycle_signal(bpf->tasks, task, record->head.time, (int)record->signal,
+				 record->handler);
+}
+
+static void on_reading(struct task *task, const struct reading_record *record)
+{
+	struct reading_record copy = *record;
+
+	copy.reading.length = copy.reading.has_text ? strnlen(copy.text, TEXT_BYTES) : 0;
+	task_input(task, INPUT_READING, .sp = copy.slot, .value = (uint16_t)copy.results,
+		   .data = &copy.reading, READING_BYTES(copy.reading.length));
+}
+
+static void on_stack_copy(struct task *task, const struct stack_record *record, size_t size)
+{
+	struct input copy = { INPUT_STACK_COPY, .sp = record->page, .value = record->purpose,
+			      .data = record->bytes, size - sizeof(*record) };
+	struct registers registers;
+
+	if (!record->page) {
+		registers = arch_registers_from_kernel(record->bytes);
+		copy.data = &registers;
+		copy.size = sizeof(registers);
 	}
+	task_take(task, &copy);
+}
+
+static void on_loss(struct bpf *bpf, struct task *task, const struct lost_record *record)
+{
+	bpf->tasks->lost += record->loss.hits;
+	probed_task(task)->activity = (struct task_activity){ 0 };
+	task_input(task, INPUT_LOSS, record->head.time, record->loss.highest + RETURN_SLOT,
+		   .value = record->loss.hits, .has_lost_kernel_frames = true);
 }
 
 static void on_record(void *context, const struct record *record, size_t size)
 {
 	struct bpf *bpf = context;
 	const void *whole = record;
-	struct task_notice notice;
+	struct side_event side;
 	struct task *task;
 
-	take_notices(bpf->tasks, record->time);
+	recorder_take_sources(bpf->recorder, record->time);
 	task = tasks_find(bpf->tasks, record->task);
 	if (task && task->process->leaderless)
-		lost_probes_check_orphan(bpf->tasks, task, record->time);
+		lost_probes_check_orphan(bpf->prober, task, record->time);
 	if (bpf->budget.share && record_is_activity(record))
 		budget_count_activity(&bpf->budget, record, size);
 	if (record->kind >= FIRST_SITE) {
@@ -124,63 +162,60 @@ static void on_record(void *context, const struct record *record, size_t size)
 		tasks_obey_signal(bpf->tasks, (int)((const struct steering_record *)whole)->signal,
 				  record->time);
 	} else if (task && record->kind == RECORD_RESUME) {
-		task->unpaid += ((const struct resume_record *)whole)->waited;
+		task_input(task, INPUT_HELD,
+			   .value = ((const struct resume_record *)whole)->waited);
 	} else if (adoption_take(&bpf->adoption, record) || !is_followed(task)) {
 		return;
 	} else if (record_is_activity(record)) {
-		if (activities_translate(&bpf->activities, task, whole, size, &notice))
-			notice_apply(&notice, task);
+		if (activities_translate(&bpf->activities, task->track.space,
+					 &probed_task(task)->activity, whole, size, &side))
+			task_take_event(task, &side);
 	} else if (record->kind == RECORD_READING) {
-		hits_reading(task, whole);
+		on_reading(task, whole);
 	} else if (record->kind == RECORD_STACK_COPY) {
-		backtraces_take_copy(task, whole, size);
-	} else if (record->kind == RECORD_FAULT && !task->process->lost_probes) {
-		hits_fault(task, whole);
-	} else if (record->kind == RECORD_SIGNAL) {
-		const struct position_record *position = whole;
-
-		if (task->process->lost_probes)
-			task_advance(task, record->time);
-		else
-			hits_signal(task, position);
-		tasks_note_signal(bpf->tasks, task, (int)position->signal, position->handler);
+		on_stack_copy(task, whole, size);
+	} else if (record->kind == RECORD_FAULT || record->kind == RECORD_SIGNAL) {
+		on_trap(bpf, task, whole);
 	} else if (record->kind == RECORD_LOST) {
-		bpf->tasks->lost += ((const struct lost_record *)whole)->loss.hits;
-		activities_forget(task);
-		hits_lost(task, whole);
+		on_loss(bpf, task, whole);
 	}
 }
 
 static int create(struct recorder *recorder, void **engine)
 {
-	struct tasks *tasks = &recorder->tasks;
+	struct prober *prober = recorder->binaries.state;
 	struct bpf *bpf = *engine = allocate(struct bpf);
 	rlim_t files = recorder->inheritance.files.rlim_max;
 	int status;
 
-	*bpf = (struct bpf){ recorder, tasks, { tasks } };
+	*bpf = (struct bpf){ recorder, &recorder->tasks, prober, { prober } };
+	prober->probes.binaries = &recorder->binaries;
+	prober->tasks = bpf->tasks;
+	prober->attaches = recorder->target.kind;
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ files, files }); /* each process takes some links */
-	status = bpf_session_load(on_record, bpf, recorder->binaries.selection, &tasks->bpf) ?:
-			 calibration_run(tasks->bpf, &tasks->costs);
+	status =
+		bpf_session_load(on_record, bpf, recorder->binaries.selection, true, &prober->bpf) ?:
+			calibration_run(prober->bpf, &prober->costs);
 	if (status)
 		return status;
-	recorder->bpf = tasks->bpf;
-	bpf->activities = (struct activities){ tasks, tasks->bpf };
-	bpf->adoption = (struct adoption){ tasks->attaches ? &recorder->target : NULL,
-					   &bpf->activities, &bpf->budget };
-	budget_init(&bpf->budget, tasks);
-	recorder->inheritance.ignored = bpf_session_state(tasks->bpf)->steering_signals =
+	recorder->bpf = prober->bpf;
+	prober->shared = bpf_session_state(prober->bpf);
+	activities_init(&bpf->activities, bpf->tasks, prober->bpf);
+	bpf->adoption = (struct adoption){ prober->attaches ? &recorder->target : NULL,
+					   recorder->program, &bpf->activities, &bpf->budget };
+	budget_init(&bpf->budget, prober, clock_now());
+	recorder->inheritance.ignored = prober->shared->steering_signals =
 		observations_signals(&recorder->binaries.selection->observations);
-	recorder->relay.signalled = bpf_session_state(tasks->bpf)->signalled;
-	bpf_session_state(tasks->bpf)->copies_stacks =
+	recorder->relay.signalled = prober->shared->signalled;
+	prober->shared->copies_stacks =
 		filter_spec_actions(recorder->binaries.selection->filter) & ACTION_BACKTRACE;
 	catalog_add_fact(&recorder->catalog, "probes", "%s",
 			 probe_style_names[recorder->binaries.selection->style]);
 	catalog_add_fact(&recorder->catalog, "probe cost",
 			 "%u ns emulated, %u ns stepped, %u ns for a uretprobe",
-			 tasks->costs.instruction[PROBE_EMULATED],
-			 tasks->costs.instruction[PROBE_STEPPED], tasks->costs.uretprobe);
+			 prober->costs.instruction[PROBE_EMULATED],
+			 prober->costs.instruction[PROBE_STEPPED], prober->costs.uretprobe);
 	return 0;
 }
 
@@ -196,13 +231,13 @@ static int adopt(void *engine)
 	int status;
 
 	setpriority(PRIO_PROCESS, 0, URGENT);
-	status = parking_start(bpf->tasks->bpf, recorder->launch.pid, &bpf->holds.parking);
+	status = parking_start(bpf->prober->bpf, recorder->launch.pid, &bpf->holds.parking);
 	if (status || bpf->adoption.target)
 		return status ?: adoption_begin(&bpf->adoption);
 	if (parking_awaits_program(bpf->holds.parking))
 		return 0;
-	bpf_session_sync(bpf->tasks->bpf);
-	task = tasks_find(bpf->tasks, bpf_session_state(bpf->tasks->bpf)->program);
+	bpf_session_sync(bpf->prober->bpf);
+	task = tasks_find(bpf->tasks, bpf->prober->shared->program);
 	catalog_add_fact(&recorder->catalog, "note",
 			 "ptrace was not available, so new processes and programs were not held");
 	return task ? process_attach(task->process, recorder->program) : 0;
@@ -215,16 +250,16 @@ static bool work(void *engine, bool idle)
 		       (bpf->recorder->child.has_ended && !bpf->adoption.target);
 	uint64_t longest = hurried ? HURRIED_PERIOD : DRAIN_PERIOD, now;
 
-	recorder_wait(bpf->recorder, bpf_session_ring_fd(bpf->tasks->bpf),
+	recorder_wait(bpf->recorder, bpf_session_ring_fd(bpf->prober->bpf),
 		      idle ? MIN(longest, bpf->patience) : 0);
 	now = clock_now();
-	idle = !bpf_session_drain(bpf->tasks->bpf);
+	idle = !bpf_session_drain(bpf->prober->bpf);
 	if (idle)
-		take_notices(bpf->tasks, now);
+		recorder_take_sources(bpf->recorder, now);
 	holds_check(&bpf->holds);
-	replanning_run(&bpf->replanning, bpf->tasks);
-	budget_review(&bpf->budget);
-	lost_probes_audit(bpf->tasks, &bpf->audit_time);
+	replanning_run(&bpf->replanning, bpf->prober);
+	budget_review(&bpf->budget, clock_now());
+	lost_probes_audit(bpf->prober, &bpf->audit_time);
 	bpf->patience = adoption_run(&bpf->adoption);
 	return idle;
 }
@@ -233,23 +268,22 @@ static bool has_tasks(void *engine)
 {
 	const struct bpf *bpf = engine;
 
-	return bpf_session_state(bpf->tasks->bpf)->live_tasks > 0 ||
-	       bpf->recorder->target.kind > TARGET_PROCESS;
+	return bpf->prober->shared->live_tasks > 0 || bpf->recorder->target.kind > TARGET_PROCESS;
 }
 
 static void tell_of_cost(const struct bpf *bpf)
 {
-	const struct tasks *tasks = bpf->tasks;
+	const struct prober *prober = bpf->prober;
 	const struct rusage *usage = &bpf->recorder->child.usage;
 	uint64_t used = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
 			(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * MICROSECOND;
 	uint64_t cost =
-		(tasks->hits - tasks->stepped_hits) * tasks->costs.instruction[PROBE_EMULATED] +
-		tasks->stepped_hits * tasks->costs.instruction[PROBE_STEPPED];
+		(prober->hits - prober->stepped_hits) * prober->costs.instruction[PROBE_EMULATED] +
+		prober->stepped_hits * prober->costs.instruction[PROBE_STEPPED];
 
 	catalog_add_fact(&bpf->recorder->catalog, "probe hits",
-			 "%" PRIu64 " (%" PRIu64 " single-stepped)", tasks->hits,
-			 tasks->stepped_hits);
+			 "%" PRIu64 " (%" PRIu64 " single-stepped)", prober->hits,
+			 prober->stepped_hits);
 	if (bpf->recorder->chose_engine && used && cost > SECOND / 2 && cost > used / 2 &&
 	    module_interpreter(bpf->recorder->program->module))
 		notice("probes took most of this run's processor time; --engine=mcount is over 30 times cheaper");
@@ -261,11 +295,11 @@ static void stop(void *engine)
 	uint64_t lost;
 
 	parking_stop(bpf->holds.parking);
-	bpf_session_sync(bpf->tasks->bpf);
+	bpf_session_sync(bpf->prober->bpf);
 	adoption_end(&bpf->adoption);
 	tell_of_cost(bpf);
 	budget_conclude(&bpf->budget);
-	lost = bpf_session_state(bpf->tasks->bpf)->lost_task_records;
+	lost = bpf->prober->shared->lost_task_records;
 	if (lost)
 		tasks_warn(bpf->tasks,
 			   "%" PRIu64 " records of tasks were lost, so whole tasks may be missing",
@@ -277,7 +311,7 @@ static void destroy(void *engine)
 	struct bpf *bpf = engine;
 
 	holds_free(&bpf->holds);
-	bpf_session_unload(bpf->tasks->bpf);
+	bpf_session_unload(bpf->prober->bpf);
 	budget_free(&bpf->budget);
 	activities_free(&bpf->activities);
 	replanning_free(&bpf->replanning);
@@ -285,4 +319,19 @@ static void destroy(void *engine)
 	closer_wait();
 }
 
-const struct engine_type bpf_engine = { create, adopt, work, has_tasks, stop, destroy };
+static const struct instrumenter instrumenter = {
+	sizeof(struct prober),
+	sizeof(struct probed_binary),
+	sizeof(struct probed_process),
+	sizeof(struct probed_task),
+	probes_plan,
+	new_code_probe,
+	&late_prober,
+	prober_stop_awaiting,
+	prober_end_process,
+	probes_free,
+};
+
+const struct engine_type bpf_engine = {
+	&instrumenter, create, adopt, work, has_tasks, stop, destroy
+};

@@ -4,7 +4,6 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/base/text.h"
 #include "user/plan/uprobe/separable.h"
 
 /* A burst may spend the share of this much time at once. */
@@ -32,13 +31,13 @@ struct candidate {
 	uint32_t probe;
 };
 
-void budget_init(struct budget *budget, struct tasks *tasks)
+void budget_init(struct budget *budget, struct prober *prober, uint64_t now)
 {
-	double share = tasks->binaries->selection->max_overhead;
+	double share = prober->tasks->binaries->selection->max_overhead;
 
-	*budget = (struct budget){ { tasks },
+	*budget = (struct budget){ { prober },
 				   share,
-				   clock_now(),
+				   now,
 				   .slack = (int64_t)(share * BURST),
 				   .credit = (int64_t)(share * HEAD_START) };
 	budget->window_start = budget->time;
@@ -50,19 +49,14 @@ void budget_free(struct budget *budget)
 	vec_free(&budget->probes);
 }
 
-static struct tasks *tasks_of(const struct budget *budget)
-{
-	return budget->shedding.tasks;
-}
-
 static struct probe *probe_of(const struct budget *budget, uint32_t number)
 {
-	return binaries_probe(tasks_of(budget)->binaries, number);
+	return probes_get(&budget->shedding.prober->probes, number);
 }
 
 static uint64_t expected_cost(const struct budget *budget, const struct probe *probe)
 {
-	const struct probe_costs *costs = &tasks_of(budget)->costs;
+	const struct probe_costs *costs = &budget->shedding.prober->costs;
 	uint64_t cost = calibration_cost(costs, &probe->site);
 
 	if (!budget->is_trying || probe->role != ROLE_PLANNED)
@@ -78,7 +72,7 @@ static uint64_t expected_cost(const struct budget *budget, const struct probe *p
 void budget_count_hit(struct budget *budget, struct task *task, uint32_t number, uint64_t sp)
 {
 	struct probe *probe = probe_of(budget, number);
-	uint64_t cost = calibration_cost(&tasks_of(budget)->costs, &probe->site);
+	uint64_t cost = calibration_cost(&budget->shedding.prober->costs, &probe->site);
 
 	budget->window_cost += cost;
 	budget->last_hit = budget->time;
@@ -91,23 +85,23 @@ void budget_count_hit(struct budget *budget, struct task *task, uint32_t number,
 		vec_push(&budget->probes, number);
 	if (!task)
 		return;
-	task->highest_sp = sp > task->highest_sp ? sp : task->highest_sp;
-	probe->depth = 64 - __builtin_clzll((task->highest_sp - sp) | 1);
+	probed_task(task)->highest_sp = MAX(sp, probed_task(task)->highest_sp);
+	probe->depth = 64 - __builtin_clzll((probed_task(task)->highest_sp - sp) | 1);
 	budget->last_task = task->id;
 }
 
 void budget_count_activity(struct budget *budget, const struct record *record, size_t size)
 {
 	struct expense *expense =
-		record->kind >= RECORD_EXCURSION ? &budget->excursions : &budget->waits;
+		record->kind >= RECORD_KERNEL_ENTRY ? &budget->kernel_frames : &budget->waits;
 	size_t bare = record->kind == RECORD_LEAVING ? offsetof(struct leaving_record, stack) :
 		      record->kind == RECORD_WAKING  ? offsetof(struct waking_record, stack) :
 						       size;
 	size_t frames = (size - bare) / sizeof(uint64_t);
 	uint64_t cost = (uint64_t)((COST_OF_RECORD + COST_OF_STACK_FRAME * (double)frames) *
-				   tasks_of(budget)->costs.instruction[PROBE_EMULATED]);
+				   budget->shedding.prober->costs.instruction[PROBE_EMULATED]);
 
-	expense->count += record->kind == RECORD_LEAVING || record->kind == RECORD_EXCURSION;
+	expense->count += record->kind == RECORD_LEAVING || record->kind == RECORD_KERNEL_ENTRY;
 	expense->cost += cost;
 	budget->due += cost;
 	budget->last_task = record->task;
@@ -118,7 +112,7 @@ static void restart_window(struct budget *budget)
 	vec_each(number, &budget->probes)
 		probe_of(budget, *number)->recent = 0;
 	budget->probes.count = 0;
-	budget->waits = budget->excursions = (struct expense){ 0 };
+	budget->waits = budget->kernel_frames = (struct expense){ 0 };
 	budget->window_start = budget->time;
 	budget->window_cost = 0;
 }
@@ -140,16 +134,17 @@ static uint64_t rate_of(const struct budget *budget, uint64_t count)
 /* The kernel's events may have half of what is allowed. Returns what they go on costing. */
 static double thin_kernel_events(struct budget *budget, double allowed)
 {
-	volatile struct shared_state *state = bpf_session_state(tasks_of(budget)->bpf);
-	double waits = (double)budget->waits.cost, excursions = (double)budget->excursions.cost;
+	volatile struct shared_state *state = budget->shedding.prober->shared;
+	double waits = (double)budget->waits.cost,
+	       kernel_frames = (double)budget->kernel_frames.cost;
 
-	if (waits + excursions <= allowed / 2 ||
-	    budget->waits.count + budget->excursions.count < (uint64_t)FEW * FEW)
-		return waits + excursions;
-	if (excursions > waits && !state->skips_excursions) {
-		state->skips_excursions = true;
+	if (waits + kernel_frames <= allowed / 2 ||
+	    budget->waits.count + budget->kernel_frames.count < (uint64_t)FEW * FEW)
+		return waits + kernel_frames;
+	if (kernel_frames > waits && !state->skips_kernel_frames) {
+		state->skips_kernel_frames = true;
 		probe_shedding_note(&budget->shedding, "the kernel's frames",
-				    rate_of(budget, budget->excursions.count), "calls");
+				    rate_of(budget, budget->kernel_frames.count), "calls");
 		return waits;
 	}
 	if (state->wait_detail < WAITS_NONE) { /* the time in the note must come first */
@@ -159,11 +154,11 @@ static double thin_kernel_events(struct budget *budget, double allowed)
 			rate_of(budget, budget->waits.count), "waits");
 
 		if (is_all)
-			catalog_add_number(tasks_of(budget)->binaries->catalog,
+			catalog_add_number(budget->shedding.prober->tasks->binaries->catalog,
 					   PROPERTY_DROPPED_WAITS, time);
 		state->wait_detail++;
 	}
-	return excursions;
+	return kernel_frames;
 }
 
 static double cost_of_kept(const struct budget *budget)
@@ -218,9 +213,8 @@ static int64_t at_most(int64_t amount, double limit)
 	return (double)amount < limit ? amount : (int64_t)limit;
 }
 
-void budget_review(struct budget *budget)
+void budget_review(struct budget *budget, uint64_t now)
 {
-	uint64_t now = clock_now();
 	int64_t earned = (int64_t)(budget->share * (double)(now - budget->time));
 	int64_t most = (int64_t)(budget->share * BURST);
 	double allowed;
@@ -237,7 +231,8 @@ void budget_review(struct budget *budget)
 		return;
 	allowed = AIM * budget->share * running_time(budget);
 	thin_probes(budget, allowed - thin_kernel_events(budget, allowed));
-	probe_shedding_apply(&budget->shedding, tasks_find(tasks_of(budget), budget->last_task));
+	probe_shedding_apply(&budget->shedding,
+			     tasks_find(budget->shedding.prober->tasks, budget->last_task));
 	budget->credit = MAX(budget->credit - most / 2, -most);
 	budget->slack = most / 2;
 	budget->last_change = clock_now();
@@ -250,14 +245,17 @@ static struct binary *find_waiting(const struct budget *budget, bool *begins_cal
 	struct binary *found = NULL;
 
 	*begins_calls = false;
-	vec_each(item, &tasks_of(budget)->binaries->all) {
+	vec_each(item, &budget->shedding.prober->tasks->binaries->all) {
 		struct binary *binary = *item;
 
-		if (binary->admitted >= binary->groups.count)
+		if (probed_binary(binary)->admitted >= probed_binary(binary)->groups.count)
 			continue;
 		found = binary;
 		*begins_calls = site_begins_call(
-			&probe_of(budget, binary->groups.items[binary->admitted].items[0])->site);
+			&probe_of(budget, probed_binary(binary)
+						  ->groups.items[probed_binary(binary)->admitted]
+						  .items[0])
+				 ->site);
 		if (*begins_calls)
 			break;
 	}
@@ -276,8 +274,8 @@ bool budget_admit(struct budget *budget)
 	if (budget->credit < 0 && budget->share)
 		return false;
 	budget->is_trying = begins_calls;
-	binary->admitted++;
-	tasks_attach(tasks_of(budget), binary);
+	probed_binary(binary)->admitted++;
+	prober_attach_everywhere(budget->shedding.prober, binary);
 	budget->last_change = clock_now();
 	/* Each probe that goes in interrupts the threads that are running. */
 	if (start - budget->last_hit < PROBATION)
@@ -292,7 +290,7 @@ void budget_conclude(const struct budget *budget)
 	if (count)
 		notice("%zu function%s dropped to keep the overhead under %g%%; 'uktrace info' lists them",
 		       count, count == 1 ? " was" : "s were", 100 * budget->share);
-	else if (catalog_fact(tasks_of(budget)->binaries->catalog, "dropped"))
+	else if (catalog_fact(budget->shedding.prober->tasks->binaries->catalog, "dropped"))
 		notice("some events were dropped to keep the overhead under %g%%; 'uktrace info' says which",
 		       100 * budget->share);
 }

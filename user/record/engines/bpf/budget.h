@@ -22,14 +22,14 @@ struct budget {
 	/* The window began when there was last no less slack than there can be. */
 	uint64_t window_start, window_cost;
 	index_vec probes; /* that were hit in it */
-	struct expense waits, excursions;
+	struct expense waits, kernel_frames;
 	uint32_t last_task;
 
 	bool is_trying; /* only probes that begin calls are in; each stands for the others too */
 	uint64_t last_hit, last_change;
 };
 
-void budget_init(struct budget *budget, struct tasks *tasks);
+void budget_init(struct budget *budget, struct prober *prober, uint64_t now);
 void budget_free(struct budget *budget);
 
 /* The task is NULL if it is not known. */
@@ -37,7 +37,7 @@ void budget_count_hit(struct budget *budget, struct task *task, uint32_t probe, 
 void budget_count_activity(struct budget *budget, const struct record *record, size_t size);
 
 /* Drops whatever has to go. Call it after each batch of records. */
-void budget_review(struct budget *budget);
+void budget_review(struct budget *budget, uint64_t now);
 
 /*
  * For a running process: attaches a little more of the plans if the budget allows that now. Returns

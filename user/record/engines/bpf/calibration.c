@@ -7,8 +7,9 @@
 #include "arch/process.h"
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/record/engines/bpf/probes.h"
+#include "user/record/host/bpf/kernel_access.h"
 #include "user/record/host/memory_map.h"
-#include "user/record/tasks/binaries.h"
 
 #define ROUNDS 9
 #define CALLS 32

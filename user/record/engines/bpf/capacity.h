@@ -1,14 +1,10 @@
 /* How many probes are bearable on a kernel that takes them one by one, as links.h says. */
 #pragma once
 
-#include "user/record/tasks/binaries.h"
+#include "user/record/frames/address_space.h"
 
 /* Fails, with the ways to narrow it, if a binary's plan is too large for this kernel. */
 int capacity_check(const struct binary *binary);
 
-/*
- * As program_open(). If the engine was left to uktrace and the bpf engine would be slow to remove
- * the program's probes, `binaries` and their catalog begin anew for the mcount engine.
- */
-int capacity_open_program(struct binaries *binaries, char *const *command, char **path,
-			  struct binary **binary);
+/* Whether its probes would be slow to remove, so that another engine is the better choice. */
+bool capacity_is_strained(const struct binary *binary);

@@ -8,8 +8,10 @@
 #include "user/base/clock.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/engines/bpf/prober.h"
 #include "user/record/host/alterations.h"
 #include "user/record/host/memory_map.h"
+#include "user/record/host/proc.h"
 
 /* A copy is found by a few bytes that have no probe, taken from a window in the code's middle. */
 #define NEEDLE_BYTES 12
@@ -44,15 +46,6 @@ static struct original original_of(const struct copied_code *code)
 			return (struct original){ module_code(module, from).at, from, to - from };
 	}
 	return (struct original){ 0 };
-}
-
-static int open_of_task(pid_t task, const char *name, int mode)
-{
-	char *path = text_format("/proc/%d/%s", task, name);
-	int fd = open(path, mode | O_CLOEXEC | O_NONBLOCK);
-
-	free(path);
-	return fd;
 }
 
 static uint64_t place_of(const struct copied_code *code, uint64_t offset, uint64_t address)
@@ -118,7 +111,7 @@ static const uint8_t *original_byte(const struct copied_code *code, uint64_t add
 
 bool code_copy_clean_at(const struct copied_code *code, uint64_t address)
 {
-	int memory = open_of_task(code->task, "mem", O_RDWR);
+	int memory = proc_open(code->task, "mem", O_RDWR);
 	address_vec changed = { 0 };
 	bool is_copy;
 
@@ -152,7 +145,7 @@ static void write_to_file(const struct copied_code *code, int fd, uint64_t offse
 
 void code_copy_clean_in_file(const struct copied_code *code, int descriptor, uint64_t offset)
 {
-	char *path = text_format("/proc/%d/fd/%d", code->task, descriptor);
+	char *path = proc_path(code->task, descriptor, "");
 	int reading = file_open_regular(path), writing;
 	address_vec changed = { 0 };
 
@@ -161,7 +154,7 @@ void code_copy_clean_in_file(const struct copied_code *code, int descriptor, uin
 		return;
 	list_breakpoints(code, reading, offset, &changed);
 	path = text_format("fd/%d", reading);
-	writing = changed.count ? open_of_task(getpid(), path, O_RDWR) : -1;
+	writing = changed.count ? proc_open(0, path, O_RDWR) : -1;
 	if (writing >= 0) {
 		write_to_file(code, writing, offset, &changed);
 		close(writing);
@@ -189,7 +182,7 @@ static uint64_t choose_needle(const struct copied_code *code)
 	bool is_probed[NEEDLE_WINDOW] = { 0 };
 	int most = 0;
 
-	vec_each(probe, &code->process->binaries->probes)
+	vec_each(probe, &prober_of(code->process)->probes.all)
 		for (size_t i = 0; probe->binary == code->mapping->binary && i < LONGEST_PROBE; i++)
 			if (probe->site.address + i - start < size)
 				is_probed[probe->site.address + i - start] = true;

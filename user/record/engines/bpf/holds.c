@@ -1,6 +1,7 @@
 #include "user/record/engines/bpf/holds.h"
 
 #include "user/base/clock.h"
+#include "user/record/engines/bpf/late_probes.h"
 #include "user/record/engines/bpf/lost_probes.h"
 #include "user/record/engines/bpf/task_changes.h"
 
@@ -20,40 +21,40 @@ static bool release(struct holds *holds, const struct hold_record *record)
 	return record->is_held && parking_release(holds->parking, key_of(record));
 }
 
-static void answer_return(struct holds *holds, struct task *task, const struct probe *probe,
-			  uint64_t address)
+static void answer_return(struct task *task, const struct probe *probe, uint64_t address)
 {
 	struct binary *binary = probe->binary;
 	uint32_t function =
 		probe->site.flags & SITE_ENTRY ? probe->site.function : probe->site.callee;
 
 	/* Code that was generated, or loaded without the dynamic loader. */
-	if (!process_mapping(task->process, address))
-		tasks_scan(holds->tasks, task);
-	returns_answer(task->process, address, binary, function);
+	if (!space_mapping(&task->process->space, address))
+		prober_scan(task);
+	late_probes_answer(task->process, address, binary, function);
 }
 
 static void see_libraries(struct holds *holds, struct task *task, const struct hold_record *record)
 {
-	struct tasks *tasks = holds->tasks;
+	struct prober *prober = holds->prober;
 
-	task_advance(task, record->head.time);
-	tasks_scan(tasks, task);
-	if (!release(holds, record) && selection_spans_modules(tasks->binaries->selection))
-		tasks_mark_gap(tasks, task, tasks->attaches ? unheld_libraries : late_libraries);
+	task_input(task, INPUT_TIME, record->head.time);
+	prober_scan(task);
+	if (!release(holds, record) && selection_spans_modules(prober->tasks->binaries->selection))
+		tasks_mark_gap(prober->tasks, task,
+			       prober->attaches ? unheld_libraries : late_libraries);
 }
 
 /* A task can have only one tracer, so from now on none is parked unless the recorder is stuck. */
 static void yield_ptrace(struct holds *holds, const struct hold_record *record)
 {
-	bpf_session_state(holds->tasks->bpf)->may_park = false;
+	holds->prober->shared->may_park = false;
 	vec_push(&holds->waiters, { key_of(record), clock_now() + LONGEST_WAIT });
 	holds_check(holds);
 }
 
 void holds_handle(struct holds *holds, struct task *task, const struct hold_record *record)
 {
-	const struct probe *probe = binaries_probe(holds->tasks->binaries, record->site);
+	const struct probe *probe = probes_get(&holds->prober->probes, record->site);
 	struct hold_record call = *record;
 
 	if (!task || !probe) {
@@ -61,23 +62,23 @@ void holds_handle(struct holds *holds, struct task *task, const struct hold_reco
 	} else if (probe->role == ROLE_LOADER) {
 		see_libraries(holds, task, record);
 	} else if (probe->role != ROLE_SYSTEM_CALL) {
-		answer_return(holds, task, probe, record->arguments[0]);
+		answer_return(task, probe, record->arguments[0]);
 		release(holds, record);
 	} else if (record->call == WATCH_START) {
-		tasks_scan(holds->tasks, task);
+		prober_scan(task);
 		release(holds, record);
 	} else if (record->call == WATCH_PTRACE) {
 		yield_ptrace(holds, record);
 	} else {
 		call.is_held = parking_holds(holds->parking, key_of(record));
-		lost_probes_see_call(holds->tasks, task, &call);
+		lost_probes_see_call(holds->prober, task, &call);
 		release(holds, record);
 	}
 }
 
 void holds_take_change(struct holds *holds, const struct task_record *record)
 {
-	task_changes_take(holds->tasks, record);
+	task_changes_take(holds->prober, record);
 	if (record->held)
 		parking_release_newcomer(holds->parking, (pid_t)record->visible_id);
 }
@@ -90,9 +91,9 @@ void holds_check(struct holds *holds)
 	if (!holds->waiters.count)
 		return;
 	vec_each(waiter, &holds->waiters) /* it may have been parked itself */
-		excused += !bpf_session_holds(holds->tasks->bpf, waiter->key);
+		excused += !bpf_session_holds(holds->prober->bpf, waiter->key);
 	is_clear = parking_count(holds->parking) <= excused;
-	bpf_session_state(holds->tasks->bpf)->has_yielded_ptrace = is_clear;
+	holds->prober->shared->has_yielded_ptrace = is_clear;
 	for (size_t i = holds->waiters.count; i--;) {
 		struct waiter *waiter = &holds->waiters.items[i];
 

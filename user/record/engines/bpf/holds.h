@@ -1,8 +1,8 @@
 /* Does what a held task is waiting for, and releases it. */
 #pragma once
 
+#include "user/record/engines/bpf/prober.h"
 #include "user/record/host/ptrace/parking.h"
-#include "user/record/tasks/tasks.h"
 
 /* A task that is about to use ptrace, and waits until uktrace has no tracees. */
 struct waiter {
@@ -11,7 +11,7 @@ struct waiter {
 };
 
 struct holds {
-	struct tasks *tasks;
+	struct prober *prober;
 	struct parking *parking;
 	VEC(struct waiter) waiters;
 };

@@ -2,58 +2,9 @@
 
 #include "user/base/clock.h"
 #include "user/plan/uprobe/late_exits.h"
+#include "user/record/engines/bpf/prober.h"
 #include "user/record/host/memory_map.h"
 #include "user/symbols/functions.h"
-
-static void read_code(struct return_place *place)
-{
-	const struct module *module = place->binary->module;
-	const struct segment *segment = module_segment(module, place->address - 1);
-	struct scanner code = module_code(module, place->address);
-
-	place->signal_return = arch_is_signal_return(code.at, scan_left(&code));
-	place->fabricated =
-		!place->signal_return &&
-		!(segment && arch_follows_call(module_bytes(module, place->address - 1).at + 1,
-					       place->address - segment->address));
-	place->caller = module_function_at(module, place->address - 1);
-	if (place->caller != NO_FUNCTION && place->binary->plan)
-		place->caller = place->binary->plan->functions[place->caller].owner;
-}
-
-struct return_place *returns_examine(struct process *process, uint64_t address)
-{
-	const struct mapping *mapping = process_mapping(process, address);
-	struct return_place *place = allocate(struct return_place);
-	const struct return_point *point = NULL;
-
-	*place = (struct return_place){
-		.covered_since = NEVER,
-		.caller = NO_FUNCTION,
-		.callee = NO_FUNCTION,
-		.fabricated = !mapping && !process->binaries->selection->target.executable,
-		.signal_return = address && address == process->signal_return
-	};
-	table_put(&process->places, address, place);
-	if (!mapping || !mapping->binary)
-		return place;
-	place->binary = mapping->binary;
-	place->address = address - mapping->bias;
-	if (place->binary->plan)
-		point = vec_find(&place->binary->plan->returns, place->address);
-	if (!point) {
-		read_code(place);
-		return place;
-	}
-	place->caller = point->caller;
-	place->callee = point->callee;
-	place->depth = point->depth;
-	place->implies_entry = point->flags & RETURN_IMPLIES_ENTRY;
-	place->tried = point->flags & (RETURN_COVERED | RETURN_SHARED);
-	if (point->flags & RETURN_COVERED)
-		place->covered_since = 0;
-	return place;
-}
 
 /* A number that no call pushed is surely an instruction's address only if a function starts there.
  */
@@ -70,45 +21,47 @@ static bool is_instruction(const struct return_place *place)
 	       place->address - module->functions.items[function].address <= 1;
 }
 
-static void cover(struct process *process, struct return_place *place)
+static void add_probe(struct process *process, struct return_place *place)
 {
+	struct probes *probes = &prober_of(process)->probes;
 	struct attachment *attachment;
 	struct site site;
 
-	place->tried = true;
 	if (!place->binary || !is_instruction(place) ||
-	    !late_exit_after(place->binary->module, place->address, process->binaries->late_results,
-			     &site) ||
+	    !late_exit_after(place->binary->module, place->address, probes->late_results, &site) ||
 	    plan_holds_data(place->binary->plan, &site) ||
-	    table_get(&place->binary->withdrawn, site.address))
+	    table_get(&probed_binary(place->binary)->withdrawn, site.address))
 		return;
 	attachment = process_attachment(process, place->binary);
-	binaries_add_late(process->binaries, place->binary, &site);
+	probes_add_late(probes, place->binary, &site);
 	if (!attachment)
 		return;
-	if (attachment->extras == place->binary->extras.count)
+	if (attachment->extras == probed_binary(place->binary)->extras.count)
 		place->covered_since = 0;
 	else if (!process->leaderless && !attachment_add_extras(attachment))
 		place->covered_since = clock_now();
 	else
 		return;
-	place->witness = site.address;
+	place->late_probe = site.address;
+}
+
+static void cover(struct address_space *space, uint64_t address)
+{
+	struct process *process = (struct process *)space;
+
+	add_probe(process, returns_place(space, address));
+	capture_place(process->binaries->capture, space, address);
 }
 
 /* Where an import's slot leads. Before lazy binding, that is no function. */
-static const struct mapping *resolve_import(struct process *process, const struct binary *binary,
-					    const struct function *import, uint64_t *address)
+static struct binary *resolve_import(struct process *process, const struct binary *binary,
+				     const struct function *import, uint64_t *address)
 {
-	const struct mapping *mapping;
+	uint64_t slot = import->slot + space_bias(&process->space, binary);
 
-	if (!memory_map_peek(process->visible_id, import->slot + process_bias(process, binary),
-			     address, sizeof(*address)))
-		return NULL;
-	mapping = process_mapping(process, *address);
-	if (!mapping || !mapping->binary)
-		return NULL;
-	*address -= mapping->bias;
-	return mapping;
+	return memory_map_peek(process->visible_id, slot, address, sizeof(*address)) ?
+		       space_code_at(&process->space, address) :
+		       NULL;
 }
 
 static void probe_own_exits(struct process *process, struct binary *binary, uint32_t index)
@@ -120,59 +73,50 @@ static void probe_own_exits(struct process *process, struct binary *binary, uint
 	site_vec sites = { 0 };
 
 	if (function->flags & FUNCTION_IMPORT) {
-		const struct mapping *mapping = resolve_import(process, binary, function, &address);
+		struct binary *target = resolve_import(process, binary, function, &address);
 
-		if (mapping && mapping->binary == binary &&
-		    module_function_at(binary->module, address) == NO_FUNCTION)
+		if (target == binary && module_function_at(binary->module, address) == NO_FUNCTION)
 			return;
-		binary = mapping ? mapping->binary : NULL;
+		binary = target;
 	}
-	table_put(&process->own_exits, number, process);
+	table_put(&process->space.own_exits, number, process);
+	capture_note(process->binaries->capture, CAPTURE_OWN_EXITS, &process->space, number);
 	if (!binary || process->leaderless)
 		return;
 	late_exits_of(binary->module, address, results, &sites);
 	vec_each(site, &sites)
 		if (!plan_holds_data(binary->plan, site))
-			binaries_add_late(process->binaries, binary, site);
+			probes_add_late(&prober_of(process)->probes, binary, site);
 	vec_free(&sites);
 	process_attach(process, binary);
 }
 
 /* What it jumps to returns in its stead, and the task will not be held again for that. */
-static void probe_exits_of_chain(struct process *process, struct binary *binary, uint32_t index)
+static void probe_exits_of_chain(struct address_space *space, struct binary *binary, uint32_t index)
 {
-	if (table_get(&process->own_exits, binary->first_function + index))
+	if (table_get(&space->own_exits, binary->first_function + index))
 		return;
-	probe_own_exits(process, binary, index);
+	probe_own_exits((struct process *)space, binary, index);
 	if (index >= binary->module->own_count || !binary->plan->functions[index].tail_calls)
 		return;
 	vec_each(site, &binary->plan->sites)
 		if (site->function == index && site->flags & SITE_TAIL &&
 		    !(site->flags & SITE_POINTER) && site->callee != NO_FUNCTION)
-			probe_exits_of_chain(process, binary, site->callee);
+			probe_exits_of_chain(space, binary, site->callee);
 }
 
-void returns_watch(struct process *process, struct return_place *place, struct binary *binary,
-		   uint32_t function)
-{
-	if (!place->tried)
-		cover(process, place);
-	if (place->covered_since == NEVER && function != NO_FUNCTION && !binary->plan->is_separable)
-		probe_exits_of_chain(process, binary, function);
-}
+const struct return_prober late_prober = { cover, probe_exits_of_chain };
 
-void returns_answer(struct process *process, uint64_t address, struct binary *binary,
-		    uint32_t function)
+void late_probes_answer(struct process *process, uint64_t address, struct binary *binary,
+			uint32_t function)
 {
-	struct return_place *place = returns_place(process, address);
-	bool was_tried = place->tried;
+	bool was_tried = returns_place(&process->space, address)->tried;
+	struct return_place *place = returns_watch(&process->space, address, binary, function);
 
-	returns_watch(process, place, binary, function);
-	/* Whoever else will return there is asking too. */
+	/* Whoever else will return there is being held too. */
 	if (!was_tried && place->covered_since != NEVER)
 		place->covered_since = 0;
-	if (!place->answered)
-		vec_push(&process->answered, address);
-	place->answered = true;
-	bpf_session_answer(process->bpf, (struct question){ process->id, address });
+	capture_place(process->binaries->capture, &process->space, address);
+	table_put(&probed_process(process)->answered, address, process);
+	bpf_session_answer(prober_of(process)->bpf, (struct question){ process->id, address });
 }

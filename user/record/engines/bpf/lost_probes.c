@@ -6,7 +6,6 @@
 
 #include "user/base/clock.h"
 #include "user/record/engines/bpf/code_copies.h"
-#include "user/record/frames/stacks.h"
 #include "user/record/host/memory_map.h"
 
 #define MADVISE_DONTNEED_LOCKED 24
@@ -17,33 +16,31 @@
 
 #define MOVED "the program moved its code, as for huge pages, to memory that cannot be probed"
 #define DROPPED "the program dropped the pages of its code, and their probes with them"
-#define ORPHANED "probes were lost, as the main thread had ended"
 
 /* With `spared`, which may be NULL, that task has missed nothing. */
-static void mark_tasks(struct tasks *tasks, const struct process *process,
+static void mark_tasks(struct prober *prober, const struct process *process,
 		       const struct task *spared, const char *reason)
 {
-	table_each(slot, &tasks->by_id) {
+	table_each(slot, &prober->tasks->by_id) {
 		struct task *task = slot->value;
 
-		if (task->process != process || task == spared || !task->sink.put)
+		if (task->process != process || task == spared || !task_is_traced(task))
 			continue;
-		tasks_stop_awaiting(tasks, task);
-		stacks_drop_fiber(task, EXIT_UNOBSERVED);
-		task_close_to(task, 0, EXIT_UNOBSERVED);
-		tasks_mark_gap(tasks, task, reason);
-		if (tasks->attaches)
-			tasks_await_snapshot(tasks, task);
+		prober_stop_awaiting(task);
+		task_input(task, INPUT_ABANDON);
+		tasks_mark_gap(prober->tasks, task, reason);
+		if (prober->attaches)
+			prober_await_snapshot(task);
 	}
 }
 
 /* The probes that are left would tell half the story, so their hits are ignored until an exec. */
-static void give_up(struct tasks *tasks, struct process *process, const char *reason)
+static void give_up(struct prober *prober, struct process *process, const char *reason)
 {
-	if (process->lost_probes)
+	if (probed_process(process)->lost_probes)
 		return;
-	process->lost_probes = reason;
-	mark_tasks(tasks, process, NULL, reason);
+	probed_process(process)->lost_probes = reason;
+	mark_tasks(prober, process, NULL, reason);
 }
 
 struct reader {
@@ -75,8 +72,7 @@ static bool misses_any(struct reader *reader, const struct attachment *attachmen
 		       const struct mapping *mapping, const index_vec *probes, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (is_missing(reader, mapping,
-			       binaries_probe(attachment->binaries, probes->items[i])))
+		if (is_missing(reader, mapping, probes_get(attachment->probes, probes->items[i])))
 			return true;
 	return false;
 }
@@ -89,43 +85,44 @@ static bool has_lost_any(struct process *process, pid_t task, const struct mappi
 
 	if (!attachment)
 		return false;
-	vec_each(group, &binary->groups)
+	vec_each(group, &probed_binary(binary)->groups)
 		if (attachment_has_group(attachment, group) &&
 		    misses_any(&reader, attachment, mapping, group, group->count))
 			return true;
-	/* Any other uktrace takes an orphan's hooks away. What those miss is marked anyway. */
+	/* Any other uktrace takes an orphan's extras away. What those miss is marked anyway. */
 	return !process->leaderless &&
-	       misses_any(&reader, attachment, mapping, &binary->extras, attachment->extras);
+	       misses_any(&reader, attachment, mapping, &probed_binary(binary)->extras,
+			  attachment->extras);
 }
 
 static bool has_lost_probes(struct process *process, pid_t task)
 {
-	vec_each(mapping, &process->mappings)
-		if (!process->lost_probes && has_lost_any(process, task, mapping))
+	vec_each(mapping, &process->space.mappings)
+		if (!probed_process(process)->lost_probes && has_lost_any(process, task, mapping))
 			return true;
 	return false;
 }
 
 /* A new link makes the kernel write its breakpoints again. */
-static void restore(struct tasks *tasks, struct task *task, const struct task *spared)
+static void restore(struct prober *prober, struct task *task, const struct task *spared)
 {
 	struct process *process = task->process;
 
-	tasks->binaries->generation++;
-	vec_each(mapping, &process->mappings)
+	prober->probes.generation++;
+	vec_each(mapping, &process->space.mappings)
 		if (!process->leaderless && has_lost_any(process, task->visible_id, mapping))
 			attachment_renew_all(process_attachment(process, mapping->binary));
 	if (has_lost_probes(process, task->visible_id))
-		give_up(tasks, process, process->leaderless ? ORPHANED : MOVED);
+		give_up(prober, process, process->leaderless ? ORPHANED : MOVED);
 	else
-		mark_tasks(tasks, process, spared, DROPPED);
+		mark_tasks(prober, process, spared, DROPPED);
 }
 
-static void before_drop(struct tasks *tasks, struct task *task, const struct hold_record *call)
+static void before_drop(struct prober *prober, struct task *task, const struct hold_record *call)
 {
-	const struct probe *probe = binaries_probe(tasks->binaries, call->site);
+	const struct probe *probe = probes_get(&prober->probes, call->site);
 	struct binary *binary = probe->binary;
-	uint64_t place = process_bias(task->process, binary) + probe->site.address;
+	uint64_t place = space_bias(&task->process->space, binary) + probe->site.address;
 	uint64_t size = roundup(call->arguments[1], getpagesize());
 	int advice = (int)call->arguments[2];
 
@@ -133,9 +130,9 @@ static void before_drop(struct tasks *tasks, struct task *task, const struct hol
 		return;
 	/* The probe behind the call must outlive it. */
 	if (!call->is_held || place - call->arguments[0] < size ||
-	    !binaries_watch_return(tasks->binaries, call->site) ||
+	    !probes_watch_return(&prober->probes, call->site) ||
 	    process_attach(task->process, binary))
-		give_up(tasks, task->process, DROPPED);
+		give_up(prober, task->process, DROPPED);
 }
 
 /* Without MAP_FIXED the address is a hint, which counts only if the code has been unmapped. */
@@ -161,64 +158,64 @@ static void clean_replacement(const struct copied_code *code, const struct hold_
 		code_copies_clean_anywhere(code);
 }
 
-static void before_move(struct tasks *tasks, struct task *task, const struct hold_record *call,
+static void before_move(struct prober *prober, struct task *task, const struct hold_record *call,
 			uint64_t start, uint64_t size)
 {
-	vec_each(mapping, &task->process->mappings) {
+	vec_each(mapping, &task->process->space.mappings) {
 		struct copied_code code = {
 			task->visible_id, task->process, mapping, MAX(start, mapping->start),
 			MIN(start + roundup(size, getpagesize()), mapping->end)
 		};
 
-		if (!process_has_probes_in(task->process, mapping) || code.start >= code.end ||
+		if (!mapping_has_probes(mapping) || code.start >= code.end ||
 		    !replaces(&code, call))
 			continue;
 		clean_replacement(&code, call, start);
-		give_up(tasks, task->process, MOVED);
+		give_up(prober, task->process, MOVED);
 	}
 }
 
-void lost_probes_see_call(struct tasks *tasks, struct task *task, const struct hold_record *call)
+void lost_probes_see_call(struct prober *prober, struct task *task, const struct hold_record *call)
 {
 	const __u64 *arguments = call->arguments;
 
-	task_advance(task, call->head.time);
+	task_input(task, INPUT_TIME, call->head.time);
 	if (call->call == WATCH_MADVISE)
-		before_drop(tasks, task, call);
+		before_drop(prober, task, call);
 	else if (call->call != WATCH_RETURN)
-		before_move(tasks, task, call, arguments[0], arguments[1]);
+		before_move(prober, task, call, arguments[0], arguments[1]);
 	else if (has_lost_probes(task->process, task->visible_id))
-		restore(tasks, task, call->is_held ? task : NULL);
+		restore(prober, task, call->is_held ? task : NULL);
 	if (call->call == WATCH_MREMAP && arguments[3] & MREMAP_FIXED)
-		before_move(tasks, task, call, arguments[4], arguments[2]);
+		before_move(prober, task, call, arguments[4], arguments[2]);
 }
 
-void lost_probes_check_orphan(struct tasks *tasks, const struct task *task, uint64_t time)
+void lost_probes_check_orphan(struct prober *prober, const struct task *task, uint64_t time)
 {
 	struct process *process = task->process;
 
-	if (time < process->probes_seen || process->lost_probes)
+	if (time < probed_process(process)->probes_seen || probed_process(process)->lost_probes)
 		return;
-	process->probes_seen = clock_now();
+	probed_process(process)->probes_seen = clock_now();
 	if (has_lost_probes(process, task->visible_id) &&
 	    process_is_as_scanned(process, task->visible_id))
-		give_up(tasks, process, ORPHANED);
+		give_up(prober, process, ORPHANED);
 }
 
 /* One task of each process that seems to have lost probes. */
-static index_vec find_suspects(struct tasks *tasks)
+static index_vec find_suspects(struct prober *prober)
 {
 	struct table seen = { 0 };
 	index_vec suspects = { 0 };
 
-	table_each(slot, &tasks->by_id) {
+	table_each(slot, &prober->tasks->by_id) {
 		struct task *task = slot->value;
 
 		if (table_get(&seen, task->process->id))
 			continue;
 		table_put(&seen, task->process->id, task);
-		if (task->process->leaderless) /* it may have lost the loader's hook */
-			tasks_scan(tasks, task);
+		if (task->process->leaderless) /* it may have lost the loader's probe */
+			prober_scan(task);
 		else if (has_lost_probes(task->process, task->visible_id))
 			vec_push(&suspects, task->id);
 	}
@@ -227,25 +224,25 @@ static index_vec find_suspects(struct tasks *tasks)
 }
 
 /* The ring may have news of an exec, or of a library's unloading, which look the same. */
-void lost_probes_audit(struct tasks *tasks, uint64_t *due)
+void lost_probes_audit(struct prober *prober, uint64_t *due)
 {
 	uint64_t start = clock_now();
 	index_vec suspects;
 
-	if (!tasks->started || !*due)
+	if (!prober->tasks->started || !*due)
 		*due = start + AUDIT_PERIOD;
 	if (start < *due)
 		return;
-	suspects = find_suspects(tasks);
+	suspects = find_suspects(prober);
 	*due = start + MAX(AUDIT_PERIOD, (clock_now() - start) * AUDIT_SHARE);
 	if (suspects.count)
-		bpf_session_sync(tasks->bpf);
+		bpf_session_sync(prober->bpf);
 	vec_each(id, &suspects) {
-		struct task *task = tasks_find(tasks, *id);
+		struct task *task = tasks_find(prober->tasks, *id);
 
 		if (task && process_is_as_scanned(task->process, task->visible_id) &&
 		    has_lost_probes(task->process, task->visible_id))
-			restore(tasks, task, NULL);
+			restore(prober, task, NULL);
 	}
 	vec_free(&suspects);
 }

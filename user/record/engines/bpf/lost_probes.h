@@ -5,16 +5,17 @@
  */
 #pragma once
 
-#include "user/record/tasks/tasks.h"
+#include "user/record/engines/bpf/prober.h"
+#include "user/record/tasks/task.h"
 
 /* For a task that is held before or behind an mmap, mremap or madvise that touches probed code. */
-void lost_probes_see_call(struct tasks *tasks, struct task *task, const struct hold_record *call);
+void lost_probes_see_call(struct prober *prober, struct task *task, const struct hold_record *call);
 
 /*
  * Before each record of a process whose main thread has ended. What the task did after a loss must
  * not count towards the calls that were open then.
  */
-void lost_probes_check_orphan(struct tasks *tasks, const struct task *task, uint64_t time);
+void lost_probes_check_orphan(struct prober *prober, const struct task *task, uint64_t time);
 
 /* Looks whether the breakpoints are still there, when that is due. It may drain the ring. */
-void lost_probes_audit(struct tasks *tasks, uint64_t *due);
+void lost_probes_audit(struct prober *prober, uint64_t *due);

@@ -21,12 +21,11 @@ void probe_shedding_touch(struct probe_shedding *shedding, struct binary *binary
 uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
 			     const char *unit)
 {
-	uint64_t now = shedding->tasks->started ? clock_now() : 0;
-	char *when = now ? text_format("at %" PRIu64 ".%09" PRIu64, (uint64_t)(now / SECOND),
-				       (uint64_t)(now % SECOND)) :
+	uint64_t now = shedding->prober->tasks->started ? clock_now() : 0;
+	char *when = now ? text_format("at %llu.%09llu", now / SECOND, now % SECOND) :
 			   text_copy("from the start");
 
-	catalog_add_fact(shedding->tasks->binaries->catalog, "dropped",
+	catalog_add_fact(shedding->prober->tasks->binaries->catalog, "dropped",
 			 "%s, %s (about %" PRIu64 " %s a second)", what, when, rate, unit);
 	vec_push(&shedding->names, text_copy(what));
 	free(when);
@@ -37,29 +36,29 @@ static char *name_of(const struct probe_shedding *shedding, const struct binary 
 		     uint32_t function)
 {
 	return demangle(binary->module->functions.items[function].name,
-			shedding->tasks->binaries->selection->demangling);
+			shedding->prober->tasks->binaries->selection->demangling);
 }
 
 /* Some of an exception's steps would tell a wrong story, so they all go together. */
 static void remove_steps(struct probe_shedding *shedding, uint64_t rate)
 {
-	struct binaries *binaries = shedding->tasks->binaries;
+	struct probes *probes = &shedding->prober->probes;
 
-	binaries->has_dropped_steps = true;
-	vec_each(probe, &binaries->probes) {
+	probes->has_dropped_steps = true;
+	vec_each(probe, &probes->all) {
 		if (probe->role != ROLE_STEP)
 			continue;
-		probe->off = probe->refused = probe->binary->has_withdrawn = true;
+		probe->off = probe->refused = probed_binary(probe->binary)->has_withdrawn = true;
 		probe_shedding_touch(shedding, probe->binary);
 	}
 	probe_shedding_note(shedding, "the marks of exceptions", rate, "hits");
-	catalog_add_fact(binaries->catalog, UNMARKED_FACT,
+	catalog_add_fact(probes->binaries->catalog, UNMARKED_FACT,
 			 "exceptions from when the overhead budget dropped their marks");
 }
 
 void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uint64_t rate)
 {
-	struct probe *probe = binaries_probe(shedding->tasks->binaries, number);
+	struct probe *probe = probes_get(&shedding->prober->probes, number);
 	struct binary *binary = probe->binary;
 	index_vec dropped = { 0 };
 
@@ -69,8 +68,8 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uin
 	}
 	probe_shedding_touch(shedding, binary);
 	if (probe->role == ROLE_LATE) {
-		probe->refused = binary->has_withdrawn = true;
-		table_put(&binary->withdrawn, probe->site.address, binary);
+		probe->refused = probed_binary(binary)->has_withdrawn = true;
+		table_put(&probed_binary(binary)->withdrawn, probe->site.address, binary);
 		return;
 	}
 	separable_remove(binary->plan, &probe->site, &dropped);
@@ -79,7 +78,7 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uin
 		uint64_t time = probe_shedding_note(shedding, name, rate, "calls");
 
 		catalog_add_property(
-			shedding->tasks->binaries->catalog,
+			shedding->prober->tasks->binaries->catalog,
 			(struct catalog_property){ PROPERTY_DROPPED_FUNCTION, time, .text = name });
 		free(name);
 	}
@@ -94,30 +93,31 @@ bool probe_shedding_keeps(const struct probe *probe)
 }
 
 /* With NULL for the group, the extras. A failure leaves the old probes where they are. */
-static void renew(struct tasks *tasks, struct binary *binary, const index_vec *group)
+static void renew(struct prober *prober, struct binary *binary, const index_vec *group)
 {
-	table_each(slot, &tasks->families) {
-		struct process *process = ((struct thread_group *)slot->value)->process;
+	table_each(slot, &prober->tasks->processes) {
+		struct process *process = slot->value;
 		struct attachment *attachment = process_attachment(process, binary);
 
-		if (attachment && attachment != binary->everywhere)
+		if (attachment && attachment != probed_binary(binary)->everywhere)
 			attachment_renew(attachment, group);
 	}
-	if (binary->everywhere)
-		attachment_renew(binary->everywhere, group);
+	if (probed_binary(binary)->everywhere)
+		attachment_renew(probed_binary(binary)->everywhere, group);
 }
 
-static void apply_to(struct tasks *tasks, struct binary *binary)
+static void apply_to(struct prober *prober, struct binary *binary)
 {
 	if (binary->plan)
 		separable_settle(binary->plan);
-	for (size_t i = 0; i < binary->groups.count; i++)
-		if (binaries_review_group(tasks->binaries, &binary->groups.items[i]) &&
-		    i < binary->admitted)
-			renew(tasks, binary, &binary->groups.items[i]);
-	if (binary->has_withdrawn)
-		renew(tasks, binary, NULL);
-	binary->has_withdrawn = false;
+	capture_plan(prober->tasks->binaries->capture, binary);
+	for (size_t i = 0; i < probed_binary(binary)->groups.count; i++)
+		if (probes_review_group(&prober->probes, &probed_binary(binary)->groups.items[i]) &&
+		    i < probed_binary(binary)->admitted)
+			renew(prober, binary, &probed_binary(binary)->groups.items[i]);
+	if (probed_binary(binary)->has_withdrawn)
+		renew(prober, binary, NULL);
+	probed_binary(binary)->has_withdrawn = false;
 }
 
 static void mark(struct probe_shedding *shedding, struct task *task)
@@ -136,27 +136,27 @@ static void mark(struct probe_shedding *shedding, struct task *task)
 					   shedding->names.items[i]);
 		free(so_far);
 	}
-	task_emit(task, (struct event){ .kind = EVENT_GAP,
-					.manner = GAP_BUDGET,
-					.value = catalog_add_text(
-						shedding->tasks->binaries->catalog, text) });
+	task_input(task, INPUT_MARK,
+		   .event = { .kind = EVENT_GAP,
+			      .manner = GAP_BUDGET,
+			      .value = catalog_add_text(task->track.space->catalog, text) });
 	free(text);
 }
 
 void probe_shedding_apply(struct probe_shedding *shedding, struct task *task)
 {
-	struct tasks *tasks = shedding->tasks;
+	struct prober *prober = shedding->prober;
 
-	tasks->binaries->generation++;
+	prober->probes.generation++;
 	closer_defer();
 	vec_each(binary, &shedding->touched)
-		apply_to(tasks, *binary);
+		apply_to(prober, *binary);
 	closer_resume();
 	shedding->touched.count = 0;
-	table_each(slot, &tasks->families)
-		process_forget_places(((struct thread_group *)slot->value)->process);
-	table_each(slot, &tasks->by_id)
-		task_doubt_returns(slot->value, false);
+	table_each(slot, &prober->tasks->processes)
+		prober_forget_places(slot->value);
+	table_each(slot, &prober->tasks->by_id)
+		task_input(slot->value, INPUT_PROBES_REMOVED);
 	if (task && shedding->names.count)
 		mark(shedding, task);
 	vec_each(name, &shedding->names)

@@ -1,10 +1,12 @@
 /* Takes probes of separable plans out of the running processes, and says so in the trace. */
 #pragma once
 
-#include "user/record/tasks/tasks.h"
+#include "user/record/engines/bpf/prober.h"
+#include "user/record/engines/bpf/probes.h"
+#include "user/record/tasks/task.h"
 
 struct probe_shedding {
-	struct tasks *tasks;
+	struct prober *prober;
 	VEC(struct binary *) touched;
 	VEC(char *) names; /* of what has been dropped since the last mark */
 	size_t dropped; /* functions, in all */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "user/record/tasks/tasks.h"
+#include "user/record/engines/bpf/prober.h"
 
 struct replanning {
 	index_vec idle_probes, hot_late_probes;
@@ -13,9 +13,9 @@ struct replanning {
 };
 
 /* Counts a hit on a SITE_SHARED probe that began and ended no call. */
-void replanning_note_idle(struct replanning *replanning, struct tasks *tasks, uint32_t probe);
+void replanning_note_idle(struct replanning *replanning, struct prober *prober, uint32_t probe);
 
 /* Makes the replacements that are due. It drains the ring, so no record handler may call it. */
-void replanning_run(struct replanning *replanning, struct tasks *tasks);
+void replanning_run(struct replanning *replanning, struct prober *prober);
 
 void replanning_free(struct replanning *replanning);

@@ -5,6 +5,8 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/record/engines/mcount/stream.h"
+#include "user/record/host/bpf/kernel_access.h"
 
 static void keep_record(void *context, const struct record *record, size_t size)
 {
@@ -18,27 +20,34 @@ static void keep_record(void *context, const struct record *record, size_t size)
 	bpf_events->count++;
 }
 
-int bpf_events_start(struct bpf_events *bpf_events, struct tasks *tasks)
+int bpf_events_start(struct bpf_events *bpf_events, struct streams *streams)
 {
+	struct tasks *tasks = streams->decoder.tasks;
 	const struct selection *selection = tasks->binaries->selection;
+	struct bpf_session *bpf;
 	int status;
 
-	bpf_events->activities.tasks = tasks;
+	streams->read_events = bpf_events_read;
+	streams->hand_out_events = bpf_events_hand_out;
+	streams->context = bpf_events;
 	if (!selection->kernel.wanted && !kernel_is_privileged())
 		return 0;
 	if (!kernel_is_privileged())
 		return fail(
 			EPERM,
 			"-k needs CAP_BPF and CAP_PERFMON; run uktrace with sudo, or leave it out");
-	status = bpf_session_load(keep_record, bpf_events, selection, &bpf_events->activities.bpf);
-	if (status && !selection->kernel.wanted)
+	status = bpf_session_load(keep_record, bpf_events, selection, false, &bpf);
+	if (!status)
+		activities_init(&bpf_events->activities, tasks, bpf);
+	else if (!selection->kernel.wanted)
 		catalog_add_fact(tasks->binaries->catalog, "note", "waits have no details: %s",
 				 failure());
 	return selection->kernel.wanted ? status : 0;
 }
 
-size_t bpf_events_read(struct bpf_events *bpf_events)
+size_t bpf_events_read(void *context)
 {
+	struct bpf_events *bpf_events = context;
 	uint64_t now = clock_now();
 
 	if (bpf_events->handed == bpf_events->records.count)
@@ -52,16 +61,14 @@ size_t bpf_events_read(struct bpf_events *bpf_events)
 
 static void hand_out_loss(struct streams *streams, const struct lost_record *record)
 {
-	struct task *task = streams_task(streams, record->visible_id);
+	struct stream *stream = table_get(&streams->by_task, record->visible_id);
 
-	if (!task)
+	if (!stream)
 		return;
 	streams->decoder.tasks->lost += record->loss.hits;
-	activities_forget(task);
-	streams_notify_known(streams,
-			     &(struct task_notice){ { record->head.time, .kind = EVENT_LOST,
-						      .value = record->loss.hits },
-						    .task = record->visible_id });
+	stream->activity = (struct task_activity){ 0 };
+	stream_push(stream, &(struct side_event){ { record->head.time, .kind = EVENT_LOST,
+						    .value = record->loss.hits } });
 }
 
 /* The runtime's calls are not the program's. Until it has greeted, its address is not known. */
@@ -70,7 +77,7 @@ static bool is_runtimes_start(struct bpf_events *bpf_events, const struct stream
 {
 	const struct region *region;
 
-	if (activity->head.kind != RECORD_EXCURSION || stream->greeted >= stream->execed)
+	if (activity->head.kind != RECORD_KERNEL_ENTRY || stream->greeted >= stream->execed)
 		return false;
 	if (bpf_events->starter != activity->visible_id) {
 		memory_map_free(&bpf_events->regions);
@@ -85,7 +92,7 @@ static bool is_runtimes_start(struct bpf_events *bpf_events, const struct stream
 /* The runtime sleeps only to wait for the recorder. */
 static void relabel_sleep(const struct task *task, struct leaving_record *record)
 {
-	const struct mapping *mapping = process_mapping(task->process, record->activity.ip);
+	const struct mapping *mapping = space_mapping(&task->process->space, record->activity.ip);
 
 	if (record->state == WAIT_ASLEEP && mapping && mapping->binary &&
 	    mapping->binary->is_runtime)
@@ -97,7 +104,7 @@ static void hand_out(struct bpf_events *bpf_events, struct streams *streams, voi
 {
 	const struct activity_record *activity = whole;
 	const struct record *record = whole;
-	struct task_notice notice = { { record->time }, .kind = NOTICE_EXEC };
+	struct side_event side = { { record->time }, .kind = SIDE_EXEC };
 	struct stream *stream;
 
 	if (record_is_activity(record)) {
@@ -105,9 +112,9 @@ static void hand_out(struct bpf_events *bpf_events, struct streams *streams, voi
 		if (stream && record->kind == RECORD_LEAVING)
 			relabel_sleep(stream->task, whole);
 		if (stream && !is_runtimes_start(bpf_events, stream, activity) &&
-		    activities_translate(&bpf_events->activities, stream->task, activity, size,
-					 &notice))
-			streams_notify_known(streams, &notice);
+		    activities_translate(&bpf_events->activities, stream->task->track.space,
+					 &stream->activity, activity, size, &side))
+			streams_push_known(streams, &side);
 	} else if (record->kind == RECORD_LOST) {
 		hand_out_loss(streams, whole);
 	} else if (record->kind == RECORD_EXIT) {
@@ -117,32 +124,23 @@ static void hand_out(struct bpf_events *bpf_events, struct streams *streams, voi
 			crashes_note(&streams->decoder.tasks->crashes, (pid_t)exit->visible_id,
 				     (int)exit->other);
 	} else if (record->kind == RECORD_EXEC) {
-		notice.task = ((const struct task_record *)whole)->visible_id;
+		side.task = ((const struct task_record *)whole)->visible_id;
 		/* The loader's system calls come before the runtime's greeting. */
 		if (!streams->is_greeted &&
 		    streams->decoder.tasks->binaries->selection->kernel.wanted)
-			streams_bear(streams, notice.task, notice.task, 0, record->time);
-		streams_notify_known(streams, &notice);
-		stream = table_get(&streams->by_task, notice.task);
+			streams_bear(streams, side.task, side.task, 0, record->time);
+		streams_push_known(streams, &side);
+		stream = table_get(&streams->by_task, side.task);
 		if (stream)
 			stream->execed = record->time;
 	}
 }
 
-static void hand_out_sources(struct streams *streams, uint64_t until)
+void bpf_events_hand_out(void *context, uint64_t until)
 {
-	for (const struct task_notice *notice;
-	     (notice = sources_next(&streams->decoder.tasks->sources, until));)
-		streams_notify_known(streams, notice);
-}
+	struct bpf_events *bpf_events = context;
+	struct streams *streams = bpf_events->task_events->channel->streams;
 
-/* A stream sorts by insertion, so one batch after the other would take quadratic time. */
-void bpf_events_hand_out(struct bpf_events *bpf_events, struct streams *streams, uint64_t until)
-{
-	struct sources *sources = &streams->decoder.tasks->sources;
-
-	if (until >= sources->known)
-		sources_read(sources);
 	while (bpf_events->handed < bpf_events->records.count) {
 		uint64_t *size = (uint64_t *)(bpf_events->records.items + bpf_events->handed);
 		struct record *record = (void *)(size + 1);
@@ -150,10 +148,13 @@ void bpf_events_hand_out(struct bpf_events *bpf_events, struct streams *streams,
 		if (record->time > until)
 			break;
 		bpf_events->handed += sizeof(*size) + *size;
-		hand_out_sources(streams, record->time);
 		hand_out(bpf_events, streams, record, *size);
 	}
-	hand_out_sources(streams, until);
+	for (struct side_event side;
+	     sources_take(&streams->decoder.tasks->sources, until, &side);) {
+		streams_push_known(streams, &side);
+		side_event_free(&side);
+	}
 }
 
 void bpf_events_stop(struct bpf_events *bpf_events)

@@ -6,7 +6,7 @@
 #include "user/record/sources/scheduler/activities.h"
 
 struct bpf_events {
-	struct activities activities; /* without a kernel if the programs are not in use */
+	struct activities activities; /* its `bpf` is NULL if the programs are not in use */
 	struct task_events *task_events;
 	byte_vec records; /* each behind its size */
 	size_t count;
@@ -17,13 +17,13 @@ struct bpf_events {
 };
 
 /* Without privilege it does nothing, unless the options cannot do without it. */
-int bpf_events_start(struct bpf_events *bpf_events, struct tasks *tasks);
+int bpf_events_start(struct bpf_events *bpf_events, struct streams *streams);
 void bpf_events_stop(struct bpf_events *bpf_events);
 
 /*
  * Records are first read, and handed out once the tasks that were born by then have their streams.
  * The first returns how many there are. The second also hands out what the sources have read. No
- * stream may be drained beyond `until`, or its calls would overtake its notices.
+ * stream may be drained beyond `until`, or its calls would overtake its other events.
  */
-size_t bpf_events_read(struct bpf_events *bpf_events);
-void bpf_events_hand_out(struct bpf_events *bpf_events, struct streams *streams, uint64_t until);
+size_t bpf_events_read(void *bpf_events);
+void bpf_events_hand_out(void *bpf_events, uint64_t until);

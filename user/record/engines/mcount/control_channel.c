@@ -3,13 +3,15 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/plan/patch/patches.h"
 #include "user/record/engines/mcount/execs.h"
 #include "user/record/engines/mcount/hook_records.h"
-#include "user/record/frames/backtraces.h"
+#include "user/record/engines/mcount/stream.h"
+#include "user/record/engines/mcount/waiting_stacks.h"
 #include "user/record/host/memory_map.h"
+#include "user/record/host/proc.h"
+#include "user/record/tasks/lifecycle.h"
 
 #define BLOCK_ROOM (BLOCK_BYTES - BLOCK_HEADER)
 #define MOST_SEGMENTS 64
@@ -128,13 +130,14 @@ static bool awaits_patches(const struct process *process, const struct mapping *
 	if (!patches || !patches->list.count || patches->code.count > MOST_SEGMENTS)
 		return false;
 	vec_each(code, &patches->code) {
-		const struct mapping *part = process_mapping(process, mapping->bias + code->start);
+		const struct mapping *part =
+			space_mapping(&process->space, mapping->bias + code->start);
 
 		if (!part || part->binary != mapping->binary ||
 		    part->end < mapping->bias + code->start + code->size)
 			return false;
 	}
-	vec_each(area, &process->areas)
+	vec_each(area, &process->space.areas)
 		if (area->binary == mapping->binary && area->bias == mapping->bias)
 			return false;
 	return true;
@@ -150,7 +153,7 @@ static uint64_t reached_end(const struct binary *binary)
 
 static bool begin_area(struct exchange *exchange, const struct process *process)
 {
-	vec_each(mapping, &process->mappings) {
+	vec_each(mapping, &process->space.mappings) {
 		const struct module *module;
 		const struct patches *patches;
 
@@ -176,7 +179,7 @@ static bool begin_area(struct exchange *exchange, const struct process *process)
 static bool is_unloaded(const struct process *process, const struct area *area)
 {
 	uint64_t code = area->bias + area->binary->patches.code.items[0].start;
-	const struct mapping *mapping = process_mapping(process, code);
+	const struct mapping *mapping = space_mapping(&process->space, code);
 	char byte;
 
 	if (mapping)
@@ -186,9 +189,9 @@ static bool is_unloaded(const struct process *process, const struct area *area)
 
 static void release_unloaded(struct exchange *exchange, struct process *process)
 {
-	for (size_t i = process->areas.count;
+	for (size_t i = process->space.areas.count;
 	     i-- && exchange->blocks.count < exchange->pool->blocks_an_answer - 2;) {
-		struct area *area = &process->areas.items[i];
+		struct area *area = &process->space.areas.items[i];
 
 		if (!is_unloaded(process, area))
 			continue;
@@ -196,7 +199,7 @@ static void release_unloaded(struct exchange *exchange, struct process *process)
 			say(exchange,
 			    (struct runtime_command){ COMMAND_RELEASE, area->address, area->size },
 			    NULL);
-		vec_remove(&process->areas, area);
+		vec_remove(&process->space.areas, area);
 	}
 }
 
@@ -204,7 +207,7 @@ static bool is_foreign(const struct process *process, const struct mapping *mapp
 {
 	if (mapping->binary)
 		return !mapping->binary->plan && !mapping->binary->is_runtime;
-	return process->signal_return - mapping->start < mapping->end - mapping->start;
+	return process->space.signal_return - mapping->start < mapping->end - mapping->start;
 }
 
 static void list_foreign(struct exchange *exchange, const struct process *process)
@@ -212,7 +215,7 @@ static void list_foreign(struct exchange *exchange, const struct process *proces
 	struct code_range ranges[MAX_FOREIGN_RANGES];
 	size_t count = 0;
 
-	vec_each(mapping, &process->mappings)
+	vec_each(mapping, &process->space.mappings)
 		if (is_foreign(process, mapping) && count < MAX_FOREIGN_RANGES)
 			ranges[count++] = (struct code_range){ mapping->start,
 							       mapping->end - mapping->start };
@@ -223,10 +226,10 @@ static void list_foreign(struct exchange *exchange, const struct process *proces
 /* Code that may be running already cannot be patched safely. */
 static void give_up_patches(struct tasks *tasks, struct task *task)
 {
-	vec_each(mapping, &task->process->mappings) {
+	vec_each(mapping, &task->process->space.mappings) {
 		if (!awaits_patches(task->process, mapping))
 			continue;
-		vec_push(&task->process->areas, { mapping->binary, mapping->bias });
+		vec_push(&task->process->space.areas, { mapping->binary, mapping->bias });
 		fail(ETIMEDOUT, "%s was loaded while uktrace was not answering",
 		     mapping->binary->module->name);
 		tasks_mark_gap(tasks, task, failure());
@@ -265,7 +268,7 @@ static bool go_on(struct exchange *exchange, struct tasks *tasks, struct task *t
 		return true;
 	}
 	if (area->binary)
-		vec_push(&task->process->areas, *area);
+		vec_push(&task->process->space.areas, *area);
 	forget_area(exchange);
 	release_unloaded(exchange, task->process);
 	if (request->is_late)
@@ -319,8 +322,8 @@ static struct task *greet(struct control_channel *channel, uint32_t process)
 /* Code that has been moved to anonymous memory or to huge pages is still its module's. */
 static void identify_moved_code(struct process *process)
 {
-	vec_each(mapping, &process->mappings)
-		vec_each(area, &process->areas)
+	vec_each(mapping, &process->space.mappings)
+		vec_each(area, &process->space.areas)
 			vec_each(code, &area->binary->patches.code)
 				if (!mapping->binary &&
 				    mapping->start >= area->bias + code->start &&
@@ -338,12 +341,12 @@ static struct task *look_at_mappings(struct control_channel *channel, const stru
 
 	if (!task || request->kind == BLOCK_PROGRESS)
 		return task;
-	if (task->process->unknown) {
+	if (task->process->is_unknown) {
 		tasks_mark_gap(streams->decoder.tasks, task,
 			       "libraries changed in a process whose parent is unknown");
 		return NULL;
 	}
-	tasks_scan(streams->decoder.tasks, task);
+	lifecycle_scan(streams->decoder.tasks, task);
 	identify_moved_code(task->process);
 	decoder_learn_functions(&streams->decoder);
 	return task;
@@ -412,7 +415,7 @@ static void answer_by_number(struct control_channel *channel, uint32_t number)
 
 	if (task && request->kind == BLOCK_STACK)
 		request->result =
-			(int64_t)backtraces_walk_waiting(task, (char *)request + BLOCK_HEADER);
+			(int64_t)waiting_stacks_walk(task, (char *)request + BLOCK_HEADER);
 	else if (task)
 		request->result = (int64_t)lost_patches_find(&channel->lost_patches, task);
 	pool->roles[number] = HELD_NOT;
@@ -463,7 +466,7 @@ bool control_channel_run(struct control_channel *channel)
 
 void control_channel_check(struct control_channel *channel)
 {
-	index_vec gone = streams_list_gone(&channel->by_task);
+	index_vec gone = proc_list_gone(&channel->by_task);
 
 	vec_each(task, &gone)
 		end_exchange(channel, *task);
@@ -473,7 +476,7 @@ void control_channel_check(struct control_channel *channel)
 	for (size_t i = channel->execs.count; i--;) {
 		struct pending_exec *exec = &channel->execs.items[i];
 
-		if (streams_is_gone(exec->process) || ++exec->age > LONGEST_EXEC) {
+		if (proc_is_gone(exec->process) || ++exec->age > LONGEST_EXEC) {
 			vec_remove(&channel->execs, exec);
 			channel->unanswered++;
 		}

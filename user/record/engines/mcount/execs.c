@@ -4,30 +4,19 @@
 #include <unistd.h>
 
 #include "user/base/file.h"
-#include "user/base/text.h"
 #include "user/plan/analysis/instrumentation.h"
 #include "user/record/host/loader.h"
+#include "user/record/host/proc.h"
 #include "user/record/host/shebang.h"
-#include "user/record/session/program.h"
 #include "user/symbols/module_open.h"
 
 #define BODY_BYTES (BLOCK_BYTES - BLOCK_HEADER)
-
-/* To be freed. */
-static char *path_from_outside(uint32_t task, int directory, const char *path)
-{
-	if (*path == '/')
-		return text_format("/proc/%u/root%s", task, path);
-	if (directory == AT_FDCWD)
-		return text_format("/proc/%u/cwd/%s", task, path);
-	return text_format("/proc/%u/fd/%d%s%s", task, directory, *path ? "/" : "", path);
-}
 
 /* `path` is as the task would open it. A program that is not there needs no answer. */
 static bool can_enter(const struct selection *selection, uint32_t task, int directory,
 		      const char *path, int scripts)
 {
-	char *seen = path_from_outside(task, directory, path);
+	char *seen = proc_path((pid_t)task, directory, path);
 	int fd = file_open_regular(seen);
 	struct shebang shebang;
 	struct module *module;
@@ -44,7 +33,7 @@ static bool can_enter(const struct selection *selection, uint32_t task, int dire
 	if (module_open(fd, "", &module))
 		return false;
 	/* The runtime would silence a profiler's hooks, though no calls are wanted. */
-	can = !program_resists_runtime(module) &&
+	can = !loader_preload_obstacle(module) &&
 	      !(selection->lifecycle_only && instrumentation_signs(module));
 	module_close(module);
 	return can;
@@ -54,7 +43,7 @@ static bool can_enter(const struct selection *selection, uint32_t task, int dire
 static bool can_enter_by_loader(const struct selection *selection, const struct block *request,
 				char *const *words)
 {
-	char *seen = path_from_outside(request->task, request->directory, words[0]);
+	char *seen = proc_path((pid_t)request->task, request->directory, words[0]);
 	const char *program = loader_command_is(seen) ? loader_command_program(words + 1) : NULL;
 
 	free(seen);
@@ -62,15 +51,6 @@ static bool can_enter_by_loader(const struct selection *selection, const struct 
 }
 
 /* A debugger sets its breakpoints before the runtime starts, and patches would overwrite them. */
-static bool is_debugged(uint32_t task)
-{
-	char *status = file_text("/proc/%u/status", task);
-	bool debugged = status && !strstr(status, "\nTracerPid:\t0\n");
-
-	free(status);
-	return debugged;
-}
-
 bool execs_can_follow(const struct selection *selection, const struct block *request,
 		      const char *body)
 {
@@ -83,5 +63,5 @@ bool execs_can_follow(const struct selection *selection, const struct block *req
 	}
 	return (can_enter(selection, request->task, request->directory, text, NESTED_SCRIPTS) ||
 		can_enter_by_loader(selection, request, words)) &&
-	       !is_debugged(request->task);
+	       !proc_status_number((pid_t)request->task, "TracerPid:", 10);
 }

@@ -4,19 +4,13 @@
 
 #include "arch/unwinding.h"
 #include "user/base/text.h"
-#include "user/record/frames/calls.h"
-#include "user/record/frames/stacks.h"
-#include "user/record/frames/unwinds.h"
 #include "user/record/sources/python/python_frames.h"
 
 /* A call that goes deeper than this at once may be on another stack. */
 #define PLAIN_DESCENT (1 << 20)
 
-/* Bounds on what records that are not the runtime's can cost. */
+/* Bounds what forged records can cost. */
 #define DEEPEST_STACK (1 << 24)
-#define DEEPEST_SEARCH 4096
-#define MOST_PENDING_READINGS 1024
-#define MOST_READING_BYTES (1 << 16)
 
 void decoder_learn_functions(struct decoder *decoder)
 {
@@ -58,27 +52,53 @@ static uint64_t place_of(uint64_t what)
 	return (((what >> HOOK_KIND_BITS) + 1) << PLACE_SHIFT) - RETURN_SLOT;
 }
 
-/* Whether calls and returns on the stack in use need no thought. */
-static bool is_calm(const struct stream *stream)
+/* Whether take_plain() may be used: the thread is in no state that a call or a return could end. */
+static bool is_calm(const struct track *track)
 {
-	const struct task *task = stream->task;
-	const struct frame *top = task_top(task);
+	const struct frame *top = track_top(track);
 
-	return top && !task->switching && !task->holding && !task->readings.pending.count &&
-	       !task->thread_group->fibers.count && !task->signal_stack.size &&
-	       !task->kernel_frames.count && !frame_plan(top)->switches_stacks;
+	return top && !track->switching && !track->holding && !track->readings.pending.count &&
+	       !track->space->fibers.count && !track->signal_stack.size &&
+	       !track->kernel_frames.count && !frame_plan(top)->switches_stacks;
 }
 
-/* The inner loop. Returns at the first record that is not a plain call or return. */
-static const struct hook_record *take_plain(const struct decoder *decoder, struct stream *stream,
+/* For a HOOK_RETURN, or the entry of a function that has a callee. */
+static struct input call_input(const struct decoder *decoder, const struct hook_record *record,
+			       uint64_t what, uint64_t time)
+{
+	const struct callee *callee;
+
+	if ((what & HOOK_KIND_MASK) < HOOK_FIRST_FUNCTION)
+		return (struct input){ INPUT_RETURN, time, place_of(what) };
+	callee = &decoder->callees.items[(what & HOOK_KIND_MASK) - HOOK_FIRST_FUNCTION];
+	return (struct input){ INPUT_ENTRY, time, place_of(what), .binary = callee->binary,
+			       .call = { callee->function, record->return_address } };
+}
+
+static __attribute__((noinline, cold)) void capture_call(const struct decoder *decoder,
+							 const struct track *track,
+							 const struct hook_record *record,
+							 uint64_t what, uint64_t time)
+{
+	struct input input = call_input(decoder, record, what, time);
+
+	capture_input(decoder->tasks->binaries->capture, track, &input);
+}
+
+/*
+ * The inner loop: does in place what the rebuilder would do for plain calls and returns, at a
+ * fraction of the cost. Returns at the first record that is not one.
+ */
+static const struct hook_record *take_plain(const struct decoder *decoder, struct track *track,
 					    const struct hook_record *record,
 					    const struct hook_record *end, uint64_t horizon)
 {
-	struct task *task = stream->task;
-	struct stack *stack = task->stack;
-	const struct event_sink sink = task->sink;
+	const bool captures = decoder->tasks->binaries->capture;
+	const struct memory_range signal_stack = track->declared_signal_stack;
+	struct stack *stack = track->stack;
+	const struct event_sink sink = track->sink;
 	const struct cycles cycles = decoder->cycles;
-	struct event event = { task->time, task->overhead };
+	struct event event = { track->time, track->overhead };
 	struct frame *top;
 
 	vec_reserve(&stack->frames, stack->frames.count + RECORDS_A_BLOCK);
@@ -99,7 +119,7 @@ static const struct hook_record *take_plain(const struct decoder *decoder, struc
 		} else if (number < decoder->callees.count &&
 			   decoder->callees.items[number].plain &&
 			   top->cfa - cfa - 1 < PLAIN_DESCENT &&
-			   cfa - stream->signal_stack >= stream->signal_stack_size) {
+			   cfa - signal_stack.start >= signal_stack.size) {
 			const struct callee *callee = &decoder->callees.items[number];
 
 			*++top = (struct frame){ cfa, record->return_address, callee->binary,
@@ -109,132 +129,27 @@ static const struct hook_record *take_plain(const struct decoder *decoder, struc
 		} else {
 			break;
 		}
+		if (captures)
+			capture_call(decoder, track, record, what, time);
 		event.time = time > event.time ? time : event.time;
 		stack->sp = cfa - RETURN_SLOT;
 		sink.put(sink.context, &event);
 	}
 	stack->frames.count = top + 1 - stack->frames.items;
-	task->time = event.time;
+	track->time = event.time;
 	return record;
-}
-
-static void enter_signal_stack(struct stream *stream, uint64_t sp)
-{
-	struct task *task = stream->task;
-
-	if (task->signal_stack.size || sp - stream->signal_stack >= stream->signal_stack_size)
-		return;
-	task->signal_stack.start = stream->signal_stack;
-	task->signal_stack.size = stream->signal_stack_size;
-	task->signal_stack.floor = task->stack->frames.count;
-}
-
-static const struct callee *callee_at(const struct decoder *decoder, const struct task *task,
-				      uint64_t address)
-{
-	const struct mapping *mapping = process_mapping(task->process, address);
-	const struct binary *binary = mapping ? mapping->binary : NULL;
-	uint32_t function = binary && binary->plan ?
-				    module_function_at(binary->module, address - mapping->bias) :
-				    NO_FUNCTION;
-
-	if (function == NO_FUNCTION || !binary->plan->functions[function].selected ||
-	    !binary->plan->functions[function].reports_itself)
-		return NULL;
-	return &decoder->callees.items[binary->first_function + function];
-}
-
-/* -finstrument-functions also reports inlined functions, so its frames are ended by name. */
-static void take_pair(const struct decoder *decoder, struct task *task,
-		      struct stack_observation *observation, uint32_t kind, uint64_t address)
-{
-	const struct callee *callee = callee_at(decoder, task, address);
-	size_t count = task->stack->frames.count, least = count - MIN(count, DEEPEST_SEARCH);
-
-	if (callee && kind == HOOK_ENTER) {
-		observation->entered = callee->binary;
-		stacks_follow(task, observation);
-		task_close_ended(task, observation);
-		calls_open_inside(task, callee->binary, callee->function, observation->limit);
-		return;
-	}
-	while (callee && count > least &&
-	       (task->stack->frames.items[count - 1].binary != callee->binary ||
-		task->stack->frames.items[count - 1].function != callee->function))
-		count--;
-	if (!callee || count == least)
-		return;
-	task_close_to(task, count, EXIT_UNOBSERVED);
-	task_advance(task, observation->time);
-	task_close_to(task, count - 1, EXIT_RETURNED);
-}
-
-static void include_bare_returns(const struct task *task, struct stack_observation *observation)
-{
-	const struct frame *frames = task->stack->frames.items;
-
-	for (size_t i = task->stack->frames.count;
-	     i-- > 1 && frames[i].cfa <= observation->returning;)
-		if (frames[i].cfa == observation->returning &&
-		    frame_ends_caller(&frames[i], &frames[i - 1]))
-			observation->limit = observation->returning = frames[i - 1].cfa;
-}
-
-static void take_position(const struct decoder *decoder, struct stream *stream,
-			  const struct hook_record *record, uint64_t time, uint64_t data)
-{
-	uint32_t kind = record->what & HOOK_KIND_MASK, number = kind - HOOK_FIRST_FUNCTION;
-	uint64_t slot = place_of(record->what);
-	struct stack_observation observation = { time, slot, slot + RETURN_SLOT,
-						 .function = NO_FUNCTION };
-	struct task *task = stream->task;
-
-	if (number < decoder->callees.count && !decoder->callees.items[number].binary)
-		return;
-	if (number < decoder->callees.count || kind == HOOK_ENTER)
-		enter_signal_stack(stream, slot);
-	if (number < decoder->callees.count) {
-		calls_enter(task, decoder->callees.items[number].binary,
-			    decoder->callees.items[number].function, &observation,
-			    record->return_address);
-	} else if (kind == HOOK_ENTER || kind == HOOK_LEAVE) {
-		take_pair(decoder, task, &observation, kind, data);
-	} else {
-		observation.returning = kind == HOOK_RETURN ? observation.limit : 0;
-		observation.landing = kind == HOOK_LANDING;
-		observation.limit -= kind == HOOK_SWITCH; /* which may be reached by a tail call */
-		stacks_follow(task, &observation);
-		include_bare_returns(task, &observation);
-		task_close_ended(task, &observation);
-	}
-	task->switching = kind == HOOK_SWITCH;
-	stacks_settle(task, slot);
-	readings_drop(&task->readings, slot);
-}
-
-/* It concerns the frame that jumps, and those that have jumped to it. */
-static void take_departure(struct task *task, const struct hook_record *record)
-{
-	struct frame *top = task_top(task);
-
-	if (!top || top->cfa != place_of(record->what) + RETURN_SLOT)
-		return;
-	for (struct frame *frame = top - top->tail_callers; frame <= top; frame++) {
-		frame->return_address = record->return_address;
-		frame->has_vanished = (record->what & HOOK_KIND_MASK) == HOOK_VANISHED;
-	}
 }
 
 static const char *name_of_code(const struct process *process, uint64_t address)
 {
-	vec_each(area, &process->areas)
+	vec_each(area, &process->space.areas)
 		vec_each(code, &area->binary->patches.code)
 			if (address - area->bias - code->start < code->size)
 				return area->binary->module->name;
 	return "a library";
 }
 
-void hook_records_mark_gap(struct decoder *decoder, struct stream *stream, uint64_t cause,
+void hook_records_mark_gap(struct decoder *decoder, struct task *task, uint64_t cause,
 			   uint64_t address)
 {
 	static const char *const reasons[GAP_CAUSES] = {
@@ -245,111 +160,117 @@ void hook_records_mark_gap(struct decoder *decoder, struct stream *stream, uint6
 	};
 	char *reason;
 
-	if (cause >= GAP_CAUSES || (cause == GAP_CODE_DROPPED && stream->has_lost_patches))
+	if (cause >= GAP_CAUSES ||
+	    (cause == GAP_CODE_DROPPED && hooked_task(task)->has_lost_patches))
 		return;
-	stream->has_lost_patches |= cause == GAP_CODE_REPLACED || cause == GAP_CODE_DROPPED;
+	hooked_task(task)->has_lost_patches |=
+		cause == GAP_CODE_REPLACED || cause == GAP_CODE_DROPPED;
 	reason = address ? text_format("%s, in %s", reasons[cause],
-				       name_of_code(stream->task->process, address)) :
+				       name_of_code(task->process, address)) :
 			   text_copy(reasons[cause]);
-	tasks_mark_gap(decoder->tasks, stream->task, reason);
+	tasks_mark_gap(decoder->tasks, task, reason);
 	free(reason);
 }
 
-/* An untraced handler may have run on a stack that no record has told of. */
-static void take_handled(const struct decoder *decoder, struct stream *stream,
-			 struct hook_record record, uint64_t time)
+void hook_records_mark_loss(struct decoder *decoder, struct task *task, struct record_loss loss)
 {
-	const struct frame *top = task_top(stream->task);
+	uint64_t highest =
+		loss.highest == UINT64_MAX ? UINT64_MAX : ((loss.highest + 1) << PLACE_SHIFT) + 1;
 
-	record.what = (record.what & ~(uint64_t)HOOK_KIND_MASK) | HOOK_RETURN;
-	if (top && top->cfa == place_of(record.what) + RETURN_SLOT)
-		take_position(decoder, stream, &record, time, 0);
-}
-
-static void take_reading(struct readings *readings, const struct hook_record *record, uint64_t data)
-{
-	byte_vec *bytes;
-
-	if (readings->pending.count > MOST_PENDING_READINGS)
-		readings_drop(readings, UINT64_MAX);
-	bytes = readings_for(readings, place_of(record->what), record->return_address);
-	if (bytes->count < MOST_READING_BYTES)
-		bytes_put_fixed(bytes, data, sizeof(data));
-}
-
-static void limit_depth(const struct decoder *decoder, struct task *task)
-{
-	if (task->stack->frames.count + task->python.frames.count < DEEPEST_STACK)
+	if (!loss.count)
 		return;
-	python_frames_abandon(task, 0);
-	task->signal_stack.size = 0;
-	task_close_to(task, 0, EXIT_UNOBSERVED);
-	stacks_settle(task, task->stack->sp);
-	tasks_mark_gap(decoder->tasks, task, "more than 16 million calls were open at once");
+	loss.count = MIN(loss.count, MOST_LOST);
+	decoder->tasks->lost += loss.count;
+	if (loss.highest == UINT64_MAX)
+		python_frames_abandon(task, 0);
+	task_input(task, INPUT_LOSS, .sp = loss.highest ? highest : 0, .value = loss.count);
 }
 
-static void take_record(struct decoder *decoder, struct stream *stream,
-			const struct hook_record *record, uint64_t time)
+static void abandon(const struct decoder *decoder, struct task *task, uint64_t time,
+		    const char *reason)
+{
+	task_input(task, INPUT_ABANDON, time);
+	task->python.count = 0;
+	tasks_mark_gap(decoder->tasks, task, reason);
+}
+
+/* Takes the records that say where a task is. */
+static void take_position(const struct decoder *decoder, struct task *task,
+			  const struct hook_record *record, uint64_t time, uint64_t data)
+{
+	uint64_t what = record->what;
+	uint32_t kind = what & HOOK_KIND_MASK, number = kind - HOOK_FIRST_FUNCTION;
+	const struct frame *top = track_top(&task->track);
+	struct input input;
+
+	if (kind == HOOK_LANDING || kind == HOOK_SWITCH)
+		input = (struct input){ kind == HOOK_LANDING ? INPUT_LANDING : INPUT_SWITCH, time,
+					place_of(what) };
+	else if (kind == HOOK_ENTER || kind == HOOK_LEAVE)
+		input = (struct input){ kind == HOOK_ENTER ? INPUT_INNER_ENTRY : INPUT_INNER_EXIT,
+					time, place_of(what), data };
+	else if (kind == HOOK_DIVERTED || kind == HOOK_VANISHED)
+		input = (struct input){ INPUT_JUMP, .sp = place_of(what),
+					.value = kind == HOOK_VANISHED,
+					.call.return_address = record->return_address };
+	else if (kind == HOOK_RETURN ||
+		 (number < decoder->callees.count && decoder->callees.items[number].binary) ||
+		 /* An untraced handler may have run on a stack that no record has told of. */
+		 (kind == HOOK_HANDLED && top && top->cfa == place_of(what) + RETURN_SLOT))
+		input = call_input(decoder, record, what, time);
+	else
+		return;
+	task_take(task, &input);
+}
+
+static void take_record(struct decoder *decoder, struct task *task,
+			const struct hook_record *record, uint64_t time, uint64_t data)
 {
 	uint64_t payload = record->what >> HOOK_KIND_BITS;
-	uint64_t data = stream->at + 1 < RECORDS_A_BLOCK ? record[1].data : 0;
+	struct hooked_task *own = hooked_task(task);
 
+	own->exec = EXEC_NONE;
 	switch (record->what & HOOK_KIND_MASK) {
 	case HOOK_FORK:
-		task_advance(stream->task, time);
-		decoder->on_fork(decoder, stream->task, payload / 2, payload % 2);
-		break;
-	case HOOK_HANDLED:
-		take_handled(decoder, stream, *record, time);
+		task_input(task, INPUT_TIME, time);
+		decoder->on_fork(decoder, task, payload / 2, payload % 2);
 		break;
 	case HOOK_EXEC:
-		task_advance(stream->task, time);
-		stream->exec = payload <= EXEC_UNANSWERED ? payload : EXEC_NONE;
-		return;
+		task_input(task, INPUT_TIME, time);
+		own->exec = payload <= EXEC_UNANSWERED ? payload : EXEC_NONE;
+		break;
 	case HOOK_SIGNAL_STACK:
-		stream->signal_stack = payload << PLACE_SHIFT;
-		stream->signal_stack_size = data;
+		task_input(task, INPUT_SIGNAL_STACK, .sp = payload << PLACE_SHIFT, .value = data);
 		break;
 	case HOOK_FAREWELL:
-		task_advance(stream->task, time);
-		task_close_to(stream->task, 0, EXIT_UNOBSERVED);
-		stacks_settle(stream->task, stream->task->stack->sp);
-		tasks_mark_gap(decoder->tasks, stream->task,
-			       "the process gave up the cycle counter, so its trace ends here");
+		abandon(decoder, task, time,
+			"the process gave up the cycle counter, so its trace ends here");
 		break;
 	case HOOK_GAP:
-		task_advance(stream->task, time);
-		hook_records_mark_gap(decoder, stream, payload, data);
+		task_input(task, INPUT_TIME, time);
+		hook_records_mark_gap(decoder, task, payload, data);
 		break;
 	case HOOK_SIGNAL:
 		tasks_obey_signal(decoder->tasks, (int)(payload % SIGNAL_LIMIT), time);
 		break;
 	case HOOK_READING:
-		take_reading(&stream->task->readings, record, data);
-		break;
-	case HOOK_DIVERTED:
-	case HOOK_VANISHED:
-		take_departure(stream->task, record);
+		task_input(task, INPUT_READING, .sp = place_of(record->what),
+			   .value = record->return_address, .data = &data, sizeof(data));
 		break;
 	case HOOK_PYTHON:
-		python_take(decoder->python, stream->task, record, time, data);
+		python_take(decoder->python, task, &own->python, record, time, data);
 		break;
 	case HOOK_STEP_VALUE:
-		stream->task->step_value = data;
+		own->step_value = data;
 		break;
 	case HOOK_STEP:
-		unwinds_take(stream->task, &(struct unwind_step){ record->return_address,
-								  stream->task->step_value, time,
-								  place_of(record->what),
-								  arch_strip_signature(data) });
-		break;
-	case HOOK_DATA:
-	case HOOK_NOTHING:
+		task_input(task, INPUT_UNWIND_STEP, time, place_of(record->what),
+			   arch_strip_signature(data), own->step_value,
+			   .step = record->return_address);
 		break;
 	default:
-		take_position(decoder, stream, record, time, data);
+		take_position(decoder, task, record, time, data);
 	}
-	stream->exec = EXEC_NONE;
 }
 
 /* The inner loop of a Python program. The last record of a block has no data behind it. */
@@ -363,22 +284,25 @@ static const struct hook_record *take_python(const struct decoder *decoder, stru
 
 		if (time >= horizon)
 			break;
-		python_take(decoder->python, task, record, time, record[1].data);
+		python_take(decoder->python, task, &hooked_task(task)->python, record, time,
+			    record[1].data);
 	}
 	return record;
 }
 
-const struct hook_record *hook_records_take(struct decoder *decoder, struct stream *stream,
-					    const struct hook_record *record, uint64_t time,
+const struct hook_record *hook_records_take(struct decoder *decoder, struct task *task,
+					    const struct hook_record *record,
+					    const struct hook_record *end, uint64_t time,
 					    uint64_t horizon)
 {
-	const struct hook_record *end = record - stream->at + RECORDS_A_BLOCK;
-
-	limit_depth(decoder, stream->task);
-	take_record(decoder, stream, record++, time);
-	if (decoder->python && !stream->exec)
-		record = take_python(decoder, stream->task, record, end, horizon);
-	if (is_calm(stream) && !stream->exec)
-		record = take_plain(decoder, stream, record, end, horizon);
-	return record;
+	if (task->track.stack->frames.count + task->python.count >= DEEPEST_STACK)
+		abandon(decoder, task, 0, "more than 16 million calls were open at once");
+	take_record(decoder, task, record, time, record + 1 < end ? record[1].data : 0);
+	record++;
+	if (hooked_task(task)->exec)
+		return record;
+	if (decoder->python)
+		record = take_python(decoder, task, record, end, horizon);
+	return is_calm(&task->track) ? take_plain(decoder, &task->track, record, end, horizon) :
+				       record;
 }

@@ -1,9 +1,48 @@
-/* What the mcount runtime's records say about a task's calls. */
+/* Turns the runtime's records into input for the rebuilder. */
 #pragma once
 
-#include "user/record/engines/mcount/stream.h"
+#include "user/record/engines/mcount/cycles.h"
+#include "user/record/engines/mcount/pool.h"
+#include "user/record/engines/mcount/python_hook.h"
+#include "user/record/tasks/tasks.h"
 
 #define RECORDS_A_BLOCK ((BLOCK_BYTES - BLOCK_HEADER) / sizeof(struct hook_record))
+/* To lose more records at one place would take days, and sums of such counts must not overflow. */
+#define MOST_LOST (1ULL << 40)
+
+/* What the catalog's function of the same number is to the recorder. */
+struct callee {
+	struct binary *binary; /* NULL if no hook reports it */
+	uint32_t function;
+	bool plain; /* entering it is no more than a push */
+};
+
+/* What all tasks share. */
+struct decoder {
+	struct tasks *tasks;
+	struct pool pool;
+	struct cycles cycles;
+	VEC(struct callee) callees;
+	struct python *python; /* NULL unless Python is traced */
+	/* Called at a task's HOOK_FORK. */
+	void (*on_fork)(struct decoder *decoder, struct task *task, uint64_t number,
+			bool same_stack);
+};
+
+/* The engine's own state for a task, as far as its records set that. */
+struct hooked_task {
+	struct task task;
+	enum exec_outlook exec; /* if that is its last record */
+	bool has_lost_patches; /* which has been marked */
+	uint64_t step_value; /* for the next HOOK_STEP */
+	uint64_t backtraces; /* how many it has asked for */
+	struct python_message_parts python;
+};
+
+static inline struct hooked_task *hooked_task(const struct task *task)
+{
+	return (struct hooked_task *)task;
+}
 
 /* 0 until the record is complete. */
 static inline uint64_t hook_record_what(const struct hook_record *record)
@@ -12,16 +51,20 @@ static inline uint64_t hook_record_what(const struct hook_record *record)
 }
 
 /* `cause` should be an enum gap_cause. `address` is in the code concerned, or 0. */
-void hook_records_mark_gap(struct decoder *decoder, struct stream *stream, uint64_t cause,
+void hook_records_mark_gap(struct decoder *decoder, struct task *task, uint64_t cause,
 			   uint64_t address);
+
+/* Marks records that are missing, and ends the frames that may have returned in them. */
+void hook_records_mark_loss(struct decoder *decoder, struct task *task, struct record_loss loss);
 
 /* Call this when binaries have been added. */
 void decoder_learn_functions(struct decoder *decoder);
 
 /*
- * Deals with a stream's next record, which is stamped `time`, and with the simple ones that follow
- * it in its block and are from before `horizon`. Returns the first that is left.
+ * Takes a task's next record, which is stamped `time`, and the simple ones that follow it up to the
+ * `end` of its block and are from before `horizon`. Returns the first that is left.
  */
-const struct hook_record *hook_records_take(struct decoder *decoder, struct stream *stream,
-					    const struct hook_record *record, uint64_t time,
+const struct hook_record *hook_records_take(struct decoder *decoder, struct task *task,
+					    const struct hook_record *record,
+					    const struct hook_record *end, uint64_t time,
 					    uint64_t horizon);

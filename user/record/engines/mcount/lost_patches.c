@@ -6,6 +6,7 @@
 
 #include "user/plan/patch/patches.h"
 #include "user/record/engines/mcount/hook_records.h"
+#include "user/record/engines/mcount/stream.h"
 
 #define BATCH 256
 
@@ -66,7 +67,7 @@ static bool has_original(const struct task *task, const struct area *area,
 
 uint64_t lost_patches_find(struct lost_patches *lost, const struct task *task)
 {
-	vec_each(area, &task->process->areas) {
+	vec_each(area, &task->process->space.areas) {
 		const sample_vec *samples =
 			area->address && area->binary->plan ? samples_of(lost, area->binary) : NULL;
 
@@ -85,12 +86,14 @@ void lost_patches_check(struct lost_patches *lost, struct streams *streams)
 		struct stream *stream = slot->value;
 		uint64_t address;
 
-		if (!stream->block || stream->exec || stream->exited || stream->has_lost_patches ||
+		if (!stream->block || hooked_task(stream->task)->exec || stream->exited ||
+		    hooked_task(stream->task)->has_lost_patches ||
 		    stream->task->id != stream->task->process->id)
 			continue;
 		address = lost_patches_find(lost, stream->task);
 		if (address && stream->may_have_lost_patches)
-			hook_records_mark_gap(&streams->decoder, stream, GAP_CODE_DROPPED, address);
+			hook_records_mark_gap(&streams->decoder, stream->task, GAP_CODE_DROPPED,
+					      address);
 		stream->may_have_lost_patches = address;
 	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/record/engines/mcount/streams.h"
+#include "user/record/tasks/task.h"
 
 struct lost_patches {
 	struct table samples; /* by binary: one patch from each of its pages */

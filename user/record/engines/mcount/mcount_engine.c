@@ -1,10 +1,11 @@
-/* The mcount engine. The runtime makes no system call to wake the recorder, so this one polls. */
+#include "user/record/engines/mcount/mcount_engine.h"
+
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "user/base/clock.h"
-#include "user/base/error.h"
 #include "user/model/waits/wait_coverage.h"
+#include "user/plan/patch/patch_plan.h"
 #include "user/record/engines/engine.h"
 #include "user/record/engines/mcount/bpf_events.h"
 #include "user/record/engines/mcount/control_channel.h"
@@ -29,12 +30,11 @@ struct mcount {
 	struct recorder *recorder;
 	struct streams streams;
 	struct control_channel channel;
-	struct switches switches;
+	struct perf_tasks perf;
 	struct bpf_events bpf_events;
 	struct task_events task_events;
 	struct signal_sentinel sentinel;
 	struct heartbeat heartbeat;
-	notice_vec notices;
 	index_vec announced;
 	uint64_t nap, checked;
 	uint32_t fruitless_checks; /* since a block was last free */
@@ -50,13 +50,13 @@ static int create(struct recorder *recorder, void **engine)
 	mcount->channel.streams = &mcount->streams;
 	mcount->task_events.channel = &mcount->channel;
 	mcount->bpf_events.task_events = &mcount->task_events;
-	mcount->streams.bpf_events = &mcount->bpf_events;
-	mcount->streams.endings.child = &recorder->child;
+	mcount->perf.catalog = &recorder->catalog;
+	mcount->streams.statuses.child = &recorder->child;
 	streams_init(&mcount->streams, &recorder->tasks);
 	/* In this order, since whoever has the pool mapped counts as traced. */
 	status = signal_sentinel_start(&mcount->sentinel);
 	status = status ?: pool_open(&decoder->pool, recorder->binaries.selection->runtime_folder);
-	status = status ?: bpf_events_start(&mcount->bpf_events, &recorder->tasks);
+	status = status ?: bpf_events_start(&mcount->bpf_events, &mcount->streams);
 	if (status)
 		return status;
 	recorder->bpf = mcount->bpf_events.activities.bpf;
@@ -82,17 +82,17 @@ static int adopt(void *engine)
 	const struct filter_spec *filter = recorder->binaries.selection->filter;
 	bool wanted = !filter->no_events && !filter->no_schedule && !recorder->bpf;
 
-	/* The tasks may outnumber the recorder a thousand to one, and their switches cannot wait.
-	 */
+	/* Tasks may outnumber the recorder a thousand to one, and their switches cannot wait. */
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-	if (!switches_follow(&mcount->switches, recorder->launch.pid, true, wanted) && wanted)
+	mcount->perf.with_switches = wanted;
+	if (!perf_tasks_follow(&mcount->perf, recorder->launch.pid, true) && wanted)
 		catalog_add_fact(
 			&recorder->catalog, "note",
 			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
 	else if (wanted)
 		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
 	mcount->streams.has_statuses = recorder->bpf;
-	mcount->streams.has_task_events = recorder->bpf || mcount->switches.rings.fds.count;
+	mcount->streams.has_task_events = recorder->bpf || mcount->perf.rings.fds.count;
 	if (!recorder->bpf)
 		catalog_add_fact(&recorder->catalog, "lifecycle", "without privilege, %s unknown",
 				 mcount->streams.has_task_events ?
@@ -165,8 +165,7 @@ static void take_announced(struct mcount *mcount)
 	vec_free(&firsts);
 }
 
-/* Whatever happened before the cutoff is in the perf buffers and the pool by the time they are
- * read. */
+/* What happened before the cutoff is in the perf buffers and the pool when they are read. */
 static size_t take_all(struct mcount *mcount)
 {
 	struct streams *streams = &mcount->streams;
@@ -181,16 +180,14 @@ static size_t take_all(struct mcount *mcount)
 		mcount->fruitless_checks++;
 	}
 	cycles_update(&streams->decoder.cycles);
-	mcount->notices.count = 0;
-	switches_read(&mcount->switches, &mcount->recorder->catalog, &mcount->notices);
-	vec_each(notice, &mcount->notices)
-		if (!task_events_take_notice(&mcount->task_events, notice))
-			streams_notify(streams, notice);
+	perf_tasks_read(&mcount->perf);
+	for (struct side_event side; perf_tasks_take(&mcount->perf, UINT64_MAX, &side);)
+		task_events_take_perf(&mcount->task_events, side);
 	taken = read_records_and_announcements(mcount);
 	sources_read(sources); /* last, since a stream ends once its task's exit has been read */
 	task_events_run(&mcount->task_events);
 	take_announced(mcount);
-	bpf_events_hand_out(&mcount->bpf_events, streams, sources->known - 1);
+	bpf_events_hand_out(&mcount->bpf_events, sources->watermark - 1);
 	taken += streams_drain(streams, streams->cutoff);
 	streams_end_exited(streams);
 	return taken;
@@ -209,6 +206,7 @@ static void tell_of_room(struct mcount *mcount)
 	pool_wake(pool);
 }
 
+/* The runtime makes no system call to wake the recorder, so this polls. */
 static bool work(void *engine, bool idle)
 {
 	struct mcount *mcount = engine;
@@ -271,9 +269,9 @@ static void stop(void *engine)
 			   (uint64_t)session->unfollowed + mcount->channel.unanswered);
 	if (recorder->bpf && bpf_session_state(recorder->bpf)->lost_task_records)
 		tasks_warn(&recorder->tasks, "the waits of some tasks may be missing");
-	if (mcount->switches.rings.lost)
+	if (mcount->perf.rings.lost)
 		tasks_warn(&recorder->tasks, "%" PRIu64 " context switches were lost",
-			   mcount->switches.rings.lost);
+			   mcount->perf.rings.lost);
 }
 
 static void destroy(void *engine)
@@ -286,11 +284,32 @@ static void destroy(void *engine)
 	python_free(mcount->streams.decoder.python);
 	pool_close(&mcount->streams.decoder.pool);
 	bpf_events_stop(&mcount->bpf_events);
-	switches_close(&mcount->switches);
+	perf_tasks_close(&mcount->perf);
 	signal_sentinel_stop(&mcount->sentinel);
-	vec_free(&mcount->notices);
 	vec_free(&mcount->announced);
 	free(mcount);
 }
 
-const struct engine_type mcount_engine = { create, adopt, work, has_tasks, stop, destroy };
+static void plan_patches(struct binaries *binaries, struct binary *binary)
+{
+	binary->is_runtime = !strcmp(binary->module->name, RUNTIME_FILE);
+	if (!binary->is_runtime)
+		binary->plan =
+			patch_plan_build(binary->module, binaries->selection, binary->is_program,
+					 binaries->catalog->functions.count, &binary->patches);
+	if (binary->plan)
+		binaries_add_to_catalog(binaries, binary);
+}
+
+static void end_events(struct task *task)
+{
+	vec_free(&hooked_task(task)->python.found);
+	vec_free(&hooked_task(task)->python.body);
+}
+
+static const struct instrumenter instrumenter = { .task_size = sizeof(struct hooked_task),
+						  .plan = plan_patches,
+						  .end_events = end_events };
+
+const struct engine_type mcount_engine = { &instrumenter, create, adopt,  work,
+					   has_tasks,	  stop,	  destroy };

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
-#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/engines/mcount/presence.h"
+#include "user/record/host/proc.h"
 
 /*
  * One block in so many is the recorder's own. Those end the segment, where the runtime's hooks
@@ -281,7 +281,7 @@ bool pool_answer(struct pool *pool, uint32_t number)
 /* The kernel lists a segment under its key, with its id for an inode. */
 bool pool_is_foreign_to(const struct pool *pool, uint32_t task)
 {
-	char *maps = file_text("/proc/%u/maps", task);
+	char *maps = proc_text((pid_t)task, "maps");
 	bool is_foreign = maps && *maps;
 
 	for (const char *at = maps; is_foreign && (at = strstr(at, " /SYSV00000000")); at++) {

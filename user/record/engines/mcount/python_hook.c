@@ -2,6 +2,8 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/record/engines/mcount/python_values.h"
+#include "user/record/sources/python/python_frames.h"
 #include "user/record/sources/python/python_functions.h"
 #include "user/record/tasks/tasks.h"
 
@@ -73,7 +75,7 @@ static void take_start(struct python *python, struct task *task, struct scanner 
 	free(python->version);
 	python->version = version;
 	python_functions_add_program(&python->functions, folder, scan_padded(&body));
-	task->python.is_starting = true;
+	task->is_starting_python = true;
 }
 
 static void take_definition(struct python *python, uint64_t number, struct scanner body)
@@ -85,9 +87,8 @@ static void take_definition(struct python *python, uint64_t number, struct scann
 
 	if (body.overrun)
 		return;
-	function = python_functions_define(&python->functions,
-					   (struct python_definition){ word, word >> 32 }, module,
-					   name, file);
+	function =
+		python_functions_define(&python->functions, word, word >> 32, module, name, file);
 	table_put(&python->by_number, number, function);
 	if (number / 64 < PYTHON_BITMAP_WORDS && !python_function_has_values(function))
 		python->shared->valueless[number / 64] |= 1ULL << number % 64;
@@ -97,8 +98,7 @@ static void take_definition(struct python *python, uint64_t number, struct scann
 static struct python_function *function_of(struct python *python, uint64_t number)
 {
 	return table_get(&python->by_number, number) ?:
-		       python_functions_define(&python->functions, (struct python_definition){ 0 },
-					       "", "<unknown>", "");
+		       python_functions_define(&python->functions, 0, 0, "", "<unknown>", "");
 }
 
 static void take_call(struct python *python, struct task *task, struct python_function *function,
@@ -109,7 +109,7 @@ static void take_call(struct python *python, struct task *task, struct python_fu
 	if (scan_left(&body))
 		entry.values = python_values_of_call(function, body, &python->builder);
 	python_frames_open(task, function, entry);
-	if (function->definition.line == 1 && !strcmp(function->name, "greenlet.<module>"))
+	if (function->line == 1 && !strcmp(function->name, "greenlet.<module>"))
 		tasks_mark_gap(python->tasks, task,
 			       "switches between greenlets are not seen, so their calls get mixed");
 }
@@ -121,35 +121,34 @@ static void take_return(struct python *python, struct task *task,
 
 	if (scan_left(&body))
 		exit.values = python_values_of_return(function, body, &python->builder);
-	python_frames_close(task, function, exit);
+	python_frames_close(task, function, exit, false);
 }
 
 /* Keeps the frames that are still on Python's stack, which lists no builtins, and adds the rest. */
-static void take_stack(struct task *task, uint64_t time)
+static void take_stack(struct task *task, struct python_message_parts *parts, uint64_t time)
 {
-	struct python_task *own = &task->python;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < own->frames.count && own->found.count; i++) {
-		if (own->frames.items[i].function->is_builtin)
+	for (size_t i = 0; i < task->python.count && parts->found.count; i++) {
+		if (task->python.items[i].function->is_builtin)
 			continue;
-		if (own->frames.items[i].function != *vec_last(&own->found))
+		if (task->python.items[i].function != *vec_last(&parts->found))
 			break;
-		own->found.count--;
+		parts->found.count--;
 		kept = i + 1;
 	}
 	python_frames_abandon(task, kept);
-	while (own->found.count)
-		python_frames_open(task, own->found.items[--own->found.count],
+	while (parts->found.count)
+		python_frames_open(task, parts->found.items[--parts->found.count],
 				   (struct event){ time, .manner = ENTRY_EARLIER });
 }
 
-static void take_bytes(struct python_task *task, uint64_t offset, uint64_t data)
+static void take_bytes(byte_vec *body, uint64_t offset, uint64_t data)
 {
-	if (offset != task->body.count || offset >= LARGEST_BODY)
-		task->body.count = 0;
-	if (offset == task->body.count)
-		bytes_put_fixed(&task->body, data, sizeof(data));
+	if (offset != body->count || offset >= LARGEST_BODY)
+		body->count = 0;
+	if (offset == body->count)
+		bytes_put_fixed(body, data, sizeof(data));
 }
 
 static void take_gap(struct python *python, struct task *task, enum python_message message,
@@ -163,21 +162,20 @@ static void take_gap(struct python *python, struct task *task, enum python_messa
 			"the program took all of sys.monitoring's tools, so its trace ends here",
 		[PYTHON_SUBINTERPRETER] = "the calls of a subinterpreter are not seen",
 	};
-	size_t count = task->python.frames.count;
+	size_t count = task->python.count;
 
-	task_advance(task, time);
+	task_input(task, INPUT_TIME, time);
 	if (message == PYTHON_END)
 		python_frames_abandon(task, 0);
-	if (message == PYTHON_NO_BUILTINS && count &&
-	    vec_last(&task->python.frames)->function->is_builtin)
+	if (message == PYTHON_NO_BUILTINS && count && vec_last(&task->python)->function->is_builtin)
 		python_frames_abandon(task, count - 1);
 	tasks_mark_gap(python->tasks, task, reasons[message]);
 }
 
-void python_take(struct python *python, struct task *task, const struct hook_record *record,
-		 uint64_t time, uint64_t data)
+void python_take(struct python *python, struct task *task, struct python_message_parts *parts,
+		 const struct hook_record *record, uint64_t time, uint64_t data)
 {
-	struct scanner body = scanner_over(task->python.body.items, task->python.body.count);
+	struct scanner body = scanner_over(parts->body.items, parts->body.count);
 	enum python_message message = record->return_address;
 	uint64_t payload = record->what >> HOOK_KIND_BITS;
 
@@ -185,7 +183,7 @@ void python_take(struct python *python, struct task *task, const struct hook_rec
 		return;
 	switch (message) {
 	case PYTHON_BYTES:
-		take_bytes(&task->python, payload, data);
+		take_bytes(&parts->body, payload, data);
 		return;
 	case PYTHON_START:
 		take_start(python, task, body);
@@ -200,7 +198,8 @@ void python_take(struct python *python, struct task *task, const struct hook_rec
 		take_return(python, task, function_of(python, payload), body, time);
 		break;
 	case PYTHON_UNWIND:
-		python_frames_unwind(task, function_of(python, payload), time);
+		python_frames_close(task, function_of(python, payload), (struct event){ time },
+				    true);
 		break;
 	case PYTHON_PAUSE:
 	case PYTHON_NO_BUILTINS:
@@ -209,14 +208,14 @@ void python_take(struct python *python, struct task *task, const struct hook_rec
 		take_gap(python, task, message, time);
 		break;
 	case PYTHON_FOUND:
-		if (task->python.found.count < DEEPEST_FOUND)
-			vec_push(&task->python.found, function_of(python, payload));
+		if (parts->found.count < DEEPEST_FOUND)
+			vec_push(&parts->found, function_of(python, payload));
 		break;
 	case PYTHON_RESUME:
-		take_stack(task, time);
+		take_stack(task, parts, time);
 		break;
 	}
-	task->python.body.count = 0;
+	parts->body.count = 0;
 }
 
 void python_conclude(struct python *python)

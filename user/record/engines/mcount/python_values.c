@@ -1,7 +1,8 @@
 /* Python's values have types of their own, so a format only chooses how an integer is written. */
-#include "user/record/sources/python/python_functions.h"
+#include "user/record/engines/mcount/python_values.h"
 
 #include "user/plan/values/fields.h"
+#include "user/record/sources/python/python_functions.h"
 
 struct received {
 	struct value values[PYTHON_MOST_ARGUMENTS];

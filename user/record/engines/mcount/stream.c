@@ -4,8 +4,7 @@
 
 #include "user/base/clock.h"
 #include "user/record/engines/mcount/hook_records.h"
-#include "user/record/frames/stacks.h"
-#include "user/record/sources/python/python_frames.h"
+#include "user/record/tasks/lifecycle.h"
 
 #define MOST_SPOILT 64
 
@@ -21,76 +20,52 @@ static struct hook_record *records_of(const struct decoder *decoder, const struc
 				      BLOCK_HEADER);
 }
 
-void stream_notify(struct stream *stream, const struct task_notice *notice)
+void stream_push(struct stream *stream, const struct side_event *side)
 {
-	notice_vec *notices = &stream->notices;
-	size_t at = notices->count;
-
-	if (notice->event.time < stream->start)
+	if (side->event.time < stream->start)
 		return;
-	vec_push(notices, *notice);
-	for (; at > stream->next_notice && notices->items[at - 1].event.time > notice->event.time;
-	     at--)
-		notices->items[at] = notices->items[at - 1];
-	notices->items[at] = *notice;
-	event_keep_values(&notices->items[at].event);
+	vec_push(&stream->queue, *side);
+	event_keep_values(&vec_last(&stream->queue)->event);
 }
 
 /*
  * The records that are stamped before this go first. The two clocks agree only so well, but no
  * record is written in the kernel or in a wait, so one that seems to be goes to its nearer end.
  */
-static uint64_t due_time(const struct stream *stream, const struct task_notice *notice)
+static uint64_t due_time(const struct stream *stream, const struct side_event *side)
 {
-	uint64_t time = notice->event.time, margin = CLOCKS_DIFFER;
+	uint64_t time = side->event.time, margin = CLOCKS_DIFFER;
 
 	/* A hook that was pre-empted reads the clock before the wait, and writes behind it. */
-	if (notice->event.kind == EVENT_SWITCH_IN && stream->is_away)
+	if (side->event.kind == EVENT_SWITCH_IN && stream->is_away)
 		return 0;
-	if (stream->task->kernel_frames.count)
+	if (stream->task->track.kernel_frames.count)
 		return time - margin;
-	if (notice->kind != NOTICE_OUTER_FRAME && notice->event.kind != EVENT_SWITCH_OUT)
+	if (!side->origin.is_outer && side->event.kind != EVENT_SWITCH_OUT)
 		return time;
-	if (notice < vec_last(&stream->notices) && notice[1].event.time - time < 2 * margin)
-		margin = (notice[1].event.time - time) / 2;
+	if (merge_count(&stream->queue) > 1 && side[1].event.time - time < 2 * margin)
+		margin = (side[1].event.time - time) / 2;
 	return time + margin;
 }
 
 /* Returns when the next one is due. */
-static uint64_t take_notices(struct stream *stream, uint64_t until)
+static uint64_t take_events(struct stream *stream, uint64_t until)
 {
-	for (; stream->next_notice < stream->notices.count; stream->next_notice++) {
-		const struct task_notice *notice = &stream->notices.items[stream->next_notice];
-		uint64_t due = due_time(stream, notice);
+	for (const struct side_event *next; (next = merge_peek(&stream->queue));) {
+		uint64_t due = due_time(stream, next);
+		struct side_event side;
 
-		if (due > until)
+		if (due > until || !merge_take(&stream->queue, UINT64_MAX, &side))
 			return due;
-		if (notice->event.kind != EVENT_TOPIC_INSTANT &&
-		    notice->event.kind != EVENT_INSTANT)
-			stream->is_away = notice->event.kind == EVENT_SWITCH_OUT;
-		notice_apply(notice, stream->task);
+		if (side.event.kind != EVENT_TOPIC_INSTANT && side.event.kind != EVENT_INSTANT)
+			stream->is_away = side.event.kind == EVENT_SWITCH_OUT;
+		if (side.kind == SIDE_EXEC)
+			lifecycle_exec(stream->task, side.event.time);
+		else
+			task_take_event(stream->task, &side);
+		side_event_free(&side);
 	}
 	return UINT64_MAX;
-}
-
-void stream_note_loss(struct decoder *decoder, struct stream *stream, struct record_loss loss)
-{
-	uint64_t limit =
-		loss.highest == UINT64_MAX ? UINT64_MAX : (loss.highest + 1) << PLACE_SHIFT;
-	struct task *task = stream->task;
-
-	if (!loss.count)
-		return;
-	loss.count = MIN(loss.count, MOST_LOST);
-	decoder->tasks->lost += loss.count;
-	readings_drop(&task->readings, UINT64_MAX);
-	if (loss.highest == UINT64_MAX)
-		python_frames_abandon(task, 0);
-	while (loss.highest && task_top(task) && task_top(task)->cfa - 1 <= limit)
-		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
-	if (loss.highest)
-		stacks_settle(task, task->stack->sp);
-	task_emit(task, (struct event){ .kind = EVENT_LOST, .value = loss.count });
 }
 
 static uint32_t next_block(const struct decoder *decoder, const struct stream *stream)
@@ -128,7 +103,7 @@ static bool passes_over(struct decoder *decoder, struct stream *stream,
 	stream->stuck_since = stream->stuck_since ?: MIN(overtaken, clock_now());
 	if (!stream->exited && clock_now() < stream->stuck_since + LONGEST_INTERRUPTION)
 		return false;
-	stream_note_loss(decoder, stream, (struct record_loss){ 1 });
+	hook_records_mark_loss(decoder, stream->task, (struct record_loss){ 1 });
 	return stream->spoilt = true;
 }
 
@@ -170,8 +145,8 @@ static void enter_block(struct decoder *decoder, struct stream *stream, uint32_t
 
 static void note_loss_after(struct decoder *decoder, struct stream *stream)
 {
-	stream_note_loss(decoder, stream,
-			 pool_read_header(&decoder->pool, stream->block).lost_after);
+	hook_records_mark_loss(decoder, stream->task,
+			       pool_read_header(&decoder->pool, stream->block).lost_after);
 }
 
 static bool turn_block(struct decoder *decoder, struct stream *stream)
@@ -194,7 +169,8 @@ void stream_begin(struct decoder *decoder, struct stream *stream, uint32_t block
 {
 	enter_block(decoder, stream, block);
 	stream->has_written = true;
-	stream_note_loss(decoder, stream, pool_read_header(&decoder->pool, block).lost_before);
+	hook_records_mark_loss(decoder, stream->task,
+			       pool_read_header(&decoder->pool, block).lost_before);
 }
 
 /* A task with a new record is back, and that will be known once the cutoff has come this far. */
@@ -226,17 +202,20 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 		       0 :
 		       cycles_to_time(&decoder->cycles, record->data);
 	if (time > decoder->cycles.time + SECOND && time > clock_now() + SECOND) {
-		stream_note_loss(decoder, stream, (struct record_loss){ 1 }); /* it is garbled */
+		hook_records_mark_loss(decoder, stream->task,
+				       (struct record_loss){ 1 }); /* it is garbled */
 		stream->at++;
 		return true;
 	}
 	if (time >= cutoff && !stream->exited)
 		return false;
-	horizon = take_notices(stream, time);
+	horizon = take_events(stream, time);
 	if (awaits_return(stream, cutoff))
 		return false;
 	horizon = horizon < cutoff ? horizon : cutoff;
-	stream->at = hook_records_take(decoder, stream, record, time, horizon) - first;
+	stream->at = hook_records_take(decoder, stream->task, record, first + RECORDS_A_BLOCK, time,
+				       horizon) -
+		     first;
 	stream->stuck_since = 0;
 	return true;
 }
@@ -254,21 +233,17 @@ size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cut
 	size_t taken = 0;
 
 	if (!stream->block && !awaits_frames(stream, cutoff))
-		take_notices(stream, cutoff);
+		take_events(stream, cutoff);
 	while (stream->block && taken < BLOCKS_A_TURN * RECORDS_A_BLOCK) {
 		size_t before = stream->at;
 
 		if (before == RECORDS_A_BLOCK ? !turn_block(decoder, stream) :
 						!take_some(decoder, stream, cutoff)) {
 			if (!stream->stuck_since)
-				take_notices(stream, cutoff);
+				take_events(stream, cutoff);
 			break;
 		}
 		taken += stream->at > before ? stream->at - before : 0;
-	}
-	if (stream->next_notice > stream->notices.count / 2) {
-		notices_drop(&stream->notices, stream->next_notice);
-		stream->next_notice = 0;
 	}
 	return taken;
 }

@@ -4,10 +4,10 @@
 #include <signal.h>
 
 #include "user/base/clock.h"
-#include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/record/engines/mcount/bpf_events.h"
-#include "user/record/frames/stacks.h"
+#include "user/record/engines/mcount/stream.h"
+#include "user/record/host/proc.h"
+#include "user/record/tasks/lifecycle.h"
 
 /* Ids that no task has. */
 #define STAND_IN (1U << 31)
@@ -18,10 +18,8 @@
 /* Nor does one whose parent has so many frames kept for other children already. */
 #define REMEMBERED_FRAMES (1 << 22)
 
-/* Of a task with no records, only the latest notices are kept. */
-#define STRANGER_NOTICES 64
-
-#define PF_EXITING 4
+/* Of a task with no records, only the latest events are kept. */
+#define STRANGER_EVENTS 64
 
 /* The BPF ring is much smaller than the pool, and no task waits for room in it. */
 #define RECORDS_BETWEEN_READS 65536
@@ -40,9 +38,9 @@ static uint32_t new_stand_in(struct streams *streams)
 
 static size_t count_frames(const struct task *task)
 {
-	size_t count = task->home.frames.count + task->python.frames.count;
+	size_t count = task->track.home.frames.count + task->python.count;
 
-	vec_each(fiber, &task->thread_group->fibers)
+	vec_each(fiber, &task->process->space.fibers)
 		count += 1 + fiber->stack->frames.count;
 	return count;
 }
@@ -71,25 +69,22 @@ static void on_fork(struct decoder *decoder, struct task *task, uint64_t number,
 	ghost = tasks_add(tasks_of(streams), id, id, task->visible_id);
 	process_copy(ghost->process, task->process);
 	if (same_stack && streams->kept_frames < REMEMBERED_FRAMES)
-		stacks_inherit(ghost, task);
+		lifecycle_inherit_frames(ghost, task);
 	streams->kept_frames += count_frames(ghost);
 	table_put(&streams->forks, number, ghost);
 }
 
-static void put_later(void *streams, struct task *task, const uint8_t *values)
+static void put_later(void *streams, const struct side_event *side)
 {
-	streams_notify_known(streams, &(struct task_notice){ { clock_now(), .values = values,
-							       .topic = TOPIC_LIFECYCLE,
-							       .kind = EVENT_TOPIC_INSTANT },
-							     .task = task->id });
+	streams_push_known(streams, side);
 }
 
 void streams_init(struct streams *streams, struct tasks *tasks)
 {
 	streams->decoder.tasks = tasks;
 	streams->decoder.on_fork = on_fork;
-	tasks->lifecycle.put_later = put_later;
-	tasks->lifecycle.context = streams;
+	tasks->put_later = put_later;
+	tasks->context = streams;
 }
 
 struct task *streams_task(struct streams *streams, uint32_t id)
@@ -99,59 +94,59 @@ struct task *streams_task(struct streams *streams, uint32_t id)
 	return stream ? stream->task : NULL;
 }
 
-static void free_notices(void *notices)
+static void free_queue(void *queue)
 {
-	if (notices)
-		vec_free((notice_vec *)notices);
-	free(notices);
+	if (queue)
+		vec_free((side_queue *)queue);
+	free(queue);
 }
 
-void streams_notify_known(struct streams *streams, const struct task_notice *notice)
+void streams_push_known(struct streams *streams, const struct side_event *side)
 {
-	struct stream *stream = table_get(&streams->by_task, notice->task);
+	struct stream *stream = table_get(&streams->by_task, side->task);
 
 	if (stream)
-		stream_notify(stream, notice);
+		stream_push(stream, side);
 }
 
-void streams_notify(struct streams *streams, const struct task_notice *notice)
+void streams_push(struct streams *streams, const struct side_event *side)
 {
-	notice_vec *notices = table_get(&streams->strangers, notice->task);
+	side_queue *queue = table_get(&streams->strangers, side->task);
 
-	if (table_get(&streams->by_task, notice->task)) {
-		streams_notify_known(streams, notice);
+	if (table_get(&streams->by_task, side->task)) {
+		streams_push_known(streams, side);
 		return;
 	}
-	if (!notices) {
-		notices = allocate(notice_vec);
-		table_put(&streams->strangers, notice->task, notices);
+	if (!queue) {
+		queue = allocate(side_queue);
+		table_put(&streams->strangers, side->task, queue);
 	}
-	if (notices->count >= 2 * STRANGER_NOTICES) {
-		memmove(notices->items + 1, notices->items + STRANGER_NOTICES + 1,
-			(STRANGER_NOTICES - 1) * sizeof(*notice));
-		notices->count = STRANGER_NOTICES;
+	if (queue->count >= 2 * STRANGER_EVENTS) {
+		memmove(queue->items + 1, queue->items + STRANGER_EVENTS + 1,
+			(STRANGER_EVENTS - 1) * sizeof(*side));
+		queue->count = STRANGER_EVENTS;
 	}
-	vec_push(notices, *notice);
+	vec_push(queue, *side);
 }
 
-/* Takes over the notices that came before the task's first record. */
-static void adopt_notices(struct streams *streams, uint32_t id, uint64_t since, char **name)
+/* Takes over the events that came before the task's first record. */
+static void adopt_events(struct streams *streams, uint32_t id, uint64_t since, char **name)
 {
 	const struct catalog *catalog = tasks_of(streams)->binaries->catalog;
-	notice_vec *notices = table_get(&streams->strangers, id);
+	side_queue *queue = table_get(&streams->strangers, id);
 
-	if (!notices)
+	if (!queue)
 		return;
 	table_remove(&streams->strangers, id);
-	vec_each(notice, notices) {
-		if (notice->event.time >= since) {
-			streams_notify(streams, notice);
-		} else if (notice->event.kind == EVENT_TASK_NAME) {
+	vec_each(side, queue) {
+		if (side->event.time >= since) {
+			streams_push(streams, side);
+		} else if (side->event.kind == EVENT_TASK_NAME) {
 			free(*name);
-			*name = text_copy(catalog->texts.items[notice->event.value]);
+			*name = text_copy(catalog->texts.items[side->event.value]);
 		}
 	}
-	free_notices(notices);
+	free_queue(queue);
 }
 
 /* A task that has gone is taken to have had its parent's name. */
@@ -169,7 +164,7 @@ static struct stream *add_stream(struct streams *streams, uint32_t id, uint32_t 
 				 uint32_t parent, uint64_t time)
 {
 	struct stream *stream = allocate(struct stream);
-	char *name = file_text("/proc/%u/comm", id);
+	char *name = proc_name((pid_t)id);
 
 	if (!table_get(&streams->keepers, process))
 		table_put(&streams->keepers, process,
@@ -179,13 +174,11 @@ static struct stream *add_stream(struct streams *streams, uint32_t id, uint32_t 
 	stream->start = time;
 	stream->status = ENDING_UNKNOWN;
 	if (id == process && !streams->has_statuses)
-		endings_watch(&streams->endings, (pid_t)process);
+		exit_statuses_watch(&streams->statuses, (pid_t)process);
 	table_put(&streams->by_task, id, stream);
-	adopt_notices(streams, id, time, &name);
-	if (name)
-		name[strcspn(name, "\n")] = 0;
-	tasks_begin_events(tasks_of(streams), stream->task, time, (pid_t)parent,
-			   name ?: inherited_name(streams, parent));
+	adopt_events(streams, id, time, &name);
+	task_set_name(stream->task, name ?: inherited_name(streams, parent));
+	tasks_begin_events(tasks_of(streams), stream->task, time, (pid_t)parent);
 	free(name);
 	return stream;
 }
@@ -194,19 +187,19 @@ static struct stream *add_stream(struct streams *streams, uint32_t id, uint32_t 
 static bool learn_status(struct streams *streams, struct stream *stream, bool may_wait)
 {
 	return stream->status != ENDING_UNKNOWN || !stream->exited ||
-	       !lifecycle_is_last(&tasks_of(streams)->lifecycle, stream->task) ||
-	       endings_take(&streams->endings, stream->task->process->visible_id, may_wait,
-			    &stream->status);
+	       !lifecycle_is_last(stream->task) ||
+	       exit_statuses_take(&streams->statuses, stream->task->process->visible_id, may_wait,
+				  &stream->status);
 }
 
 /* Why the rest of a task's life is missing, or NULL. */
 static const char *reason_for_silence(struct streams *streams, const struct stream *stream)
 {
-	if (stream->exec == EXEC_UNFOLLOWED)
+	if (hooked_task(stream->task)->exec == EXEC_UNFOLLOWED)
 		return "it ran a program that the runtime cannot be loaded into";
-	if (stream->exec == EXEC_UNANSWERED)
+	if (hooked_task(stream->task)->exec == EXEC_UNANSWERED)
 		return "it ran a program while uktrace was not answering";
-	if (stream->lacks_runtime && !stream->exec)
+	if (stream->lacks_runtime && !hooked_task(stream->task)->exec)
 		return "it ran a program that the runtime did not enter";
 	if (!stream->has_written && pool_has_refused(&streams->decoder.pool, stream->task->id))
 		return "the shared memory had no room for this task";
@@ -218,19 +211,14 @@ static void end_stream(struct streams *streams, struct stream *stream, uint64_t 
 	struct task *task = stream->task;
 
 	stream_exhaust(&streams->decoder, stream, cutoff);
-	if (stream->exec)
-		tasks_replace_image(task, task->time);
+	if (hooked_task(stream->task)->exec)
+		lifecycle_exec(task, task->track.time);
 	if (reason_for_silence(streams, stream))
 		tasks_mark_gap(tasks_of(streams), task, reason_for_silence(streams, stream));
-	while (stream->exited && task_top(task) && frame_plan(task_top(task))->bare_return)
-		task_close_to(task, task->stack->frames.count - 1, EXIT_UNOBSERVED);
-	if (stream->exited) {
-		task_exit(task, stream->exit_time);
-		lifecycle_end(&tasks_of(streams)->lifecycle, task, stream->status);
-	}
 	table_remove(&streams->by_task, task->id);
-	tasks_remove(tasks_of(streams), task);
-	notices_free(&stream->notices);
+	lifecycle_exit(tasks_of(streams), task, stream->exit_time, 0,
+		       stream->exited ? stream->status : ENDING_UNTRACED);
+	side_queue_free(&stream->queue);
 	free(stream);
 }
 
@@ -270,7 +258,7 @@ static size_t drain_before(struct streams *streams, uint64_t time)
 static struct task *find_fork(struct streams *streams, const struct block *block, uint64_t time)
 {
 	if (block->fork && !table_get(&streams->forks, block->fork))
-		bpf_events_hand_out(streams->bpf_events, streams, time);
+		streams->hand_out_events(streams->context, time);
 	for (int turns = 0; block->fork && turns <= MOST_TURNS; turns++)
 		if (table_get(&streams->forks, block->fork) || !drain_before(streams, time + 1))
 			break;
@@ -281,7 +269,7 @@ static struct task *find_fork(struct streams *streams, const struct block *block
 static struct stream *add_child(struct streams *streams, struct stream *stream,
 				const struct block *block, uint64_t time)
 {
-	/* No further than to the birth, since the child's notices need its mappings. */
+	/* No further than to the birth, since the child's events need its mappings. */
 	struct task *ghost = find_fork(streams, block, stream ? stream->start : time) ?:
 				     find_fork(streams, block, time);
 	struct task *parent = ghost ?: table_get(&streams->keepers, block->parent);
@@ -295,10 +283,10 @@ static struct stream *add_child(struct streams *streams, struct stream *stream,
 	if (parent)
 		process_inherit(stream->task->process, parent->process, time);
 	else
-		stream->task->process->unknown = true;
+		stream->task->process->is_unknown = true;
 	sources_see_code(&tasks_of(streams)->sources, stream->task->process);
 	if (ghost)
-		stacks_inherit(stream->task, ghost);
+		lifecycle_inherit_frames(stream->task, ghost);
 	forget_fork(streams, block->fork);
 	return stream;
 }
@@ -336,8 +324,7 @@ void streams_add(struct streams *streams, uint32_t number)
 	if (!stream || table_get(&streams->unheard, block.process))
 		stream = add_child(streams, stream, &block, time);
 	if (!streams->has_task_events)
-		lifecycle_begin(&tasks_of(streams)->lifecycle, stream->task, 0,
-				(pid_t)block.parent);
+		lifecycle_find(tasks_of(streams), stream->task, block.parent);
 	stream_begin(&streams->decoder, stream, number);
 }
 
@@ -392,12 +379,12 @@ static struct stream *take_over(struct streams *streams, uint32_t process, uint6
 {
 	struct stream *stream;
 
-	bpf_events_hand_out(streams->bpf_events, streams, time);
+	streams->hand_out_events(streams->context, time);
 	end_where(streams, time, is_other_thread, process);
 	stream = table_get(&streams->by_task, process) ?:
 			 add_stream(streams, process, process, 0, time);
 	stream_exhaust(&streams->decoder, stream, time);
-	tasks_replace_image(stream->task, time);
+	lifecycle_exec(stream->task, time);
 	return stream;
 }
 
@@ -406,7 +393,8 @@ void streams_note_exec(struct streams *streams, uint32_t process, uint64_t time,
 	struct stream *stream = take_over(streams, process, time);
 
 	stream->lacks_runtime = true;
-	lifecycle_exec(&tasks_of(streams)->lifecycle, stream->task, name, false);
+	task_set_name(stream->task, name);
+	lifecycle_see_program(tasks_of(streams), stream->task, false);
 }
 
 struct task *streams_greet(struct streams *streams, uint32_t process)
@@ -417,41 +405,14 @@ struct task *streams_greet(struct streams *streams, uint32_t process)
 	stream->greeted = now;
 	streams->is_greeted = true;
 	table_remove(&streams->unheard, process);
-	lifecycle_exec(&tasks_of(streams)->lifecycle, stream->task, NULL, true);
-	process_exec(stream->task->process, false);
-	stream->signal_stack_size = 0;
-	stream->may_have_lost_patches = stream->has_lost_patches = false;
-	stream->exec = EXEC_NONE;
+	task_set_name(stream->task, "");
+	lifecycle_see_program(tasks_of(streams), stream->task, true);
+	process_exec(stream->task->process);
+	stream->may_have_lost_patches = hooked_task(stream->task)->has_lost_patches = false;
+	hooked_task(stream->task)->python.found.count = 0;
+	hooked_task(stream->task)->exec = EXEC_NONE;
 	stream->lacks_runtime = false;
 	return stream->task;
-}
-
-bool streams_is_gone(uint32_t id)
-{
-	return kill((pid_t)id, 0) && errno == ESRCH;
-}
-
-bool streams_is_running(pid_t process)
-{
-	char *stat = file_text("/proc/%d/stat", process);
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-	bool runs;
-
-	for (int i = 0; field && i < 7; i++)
-		field = strchr(field + 1, ' ');
-	runs = field && !(strtoul(field, NULL, 10) & PF_EXITING);
-	free(stat);
-	return runs;
-}
-
-index_vec streams_list_gone(const struct table *table)
-{
-	index_vec gone = { 0 };
-
-	table_each(slot, table)
-		if (streams_is_gone(slot->key))
-			vec_push(&gone, slot->key);
-	return gone;
 }
 
 /* A thread that execs loses its id too, so the kernel's word is awaited unless that seems lost. */
@@ -459,13 +420,13 @@ static void check_stream(const struct streams *streams, struct stream *stream)
 {
 	const struct task *task = stream->task;
 
-	if (!streams_is_gone(task->id)) {
+	if (!proc_is_gone(task->id)) {
 		if (stream->runs_unseen)
 			stream->exit_time = streams->cutoff;
 		return;
 	}
 	stream->gone_since = stream->gone_since ?: streams->cutoff;
-	stream->exited |= !streams->has_task_events || streams_is_gone(task->process->id) ||
+	stream->exited |= !streams->has_task_events || proc_is_gone(task->process->id) ||
 			  streams->cutoff - stream->gone_since > LONGEST_EXEC;
 }
 
@@ -473,16 +434,16 @@ static void check_stream(const struct streams *streams, struct stream *stream)
 void streams_check(struct streams *streams)
 {
 	vec_each(id, &streams->gone_processes)
-		if (streams_is_gone(*id))
+		if (proc_is_gone(*id))
 			release_keeper(streams, *id);
 	vec_each(id, &streams->gone_strangers) {
-		free_notices(table_get(&streams->strangers, *id));
+		free_queue(table_get(&streams->strangers, *id));
 		table_remove(&streams->strangers, *id);
 	}
 	vec_free(&streams->gone_processes);
 	vec_free(&streams->gone_strangers);
-	streams->gone_processes = streams_list_gone(&streams->keepers);
-	streams->gone_strangers = streams_list_gone(&streams->strangers);
+	streams->gone_processes = proc_list_gone(&streams->keepers);
+	streams->gone_strangers = proc_list_gone(&streams->strangers);
 	streams->live_writers = 0;
 	table_each(slot, &streams->by_task) {
 		struct stream *stream = slot->value;
@@ -505,7 +466,7 @@ size_t streams_drain(struct streams *streams, uint64_t cutoff)
 		taken += stream_drain(&streams->decoder, slot->value, cutoff);
 		if (taken - last_read < RECORDS_BETWEEN_READS)
 			continue;
-		bpf_events_read(streams->bpf_events);
+		streams->read_events(streams->context);
 		last_read = taken;
 	}
 	return taken;
@@ -522,15 +483,15 @@ void streams_free(struct streams *streams, bool all_exited)
 		struct stream *stream = slot->value;
 
 		stream->exited |=
-			all_exited && (!streams->has_task_events || streams_is_gone(slot->key));
+			all_exited && (!streams->has_task_events || proc_is_gone(slot->key));
 	}
 	end_where(streams, UINT64_MAX, has_exited, true);
 	table_clear(&streams->by_task, NULL);
 	table_clear(&streams->forks, NULL);
 	table_clear(&streams->unheard, NULL);
-	endings_free(&streams->endings);
+	exit_statuses_free(&streams->statuses);
 	table_clear(&streams->keepers, NULL);
-	table_clear(&streams->strangers, free_notices);
+	table_clear(&streams->strangers, free_queue);
 	vec_free(&streams->gone_processes);
 	vec_free(&streams->gone_strangers);
 	vec_free(&streams->decoder.callees);

@@ -1,21 +1,21 @@
 /* The tasks that run the mcount runtime, from their first record to their exit. */
 #pragma once
 
-#include "user/record/engines/mcount/stream.h"
+#include "user/record/engines/mcount/hook_records.h"
 #include "user/record/host/exit_statuses.h"
-
-struct bpf_events;
 
 struct streams {
 	struct decoder decoder; /* first, so that its callback finds the rest */
-	struct bpf_events *bpf_events;
+	/* Reads the BPF ring; and pushes to the streams what has come for them up to a time. */
+	size_t (*read_events)(void *context);
+	void (*hand_out_events)(void *context, uint64_t until);
+	void *context;
 	struct table by_task;
 	struct table forks; /* by number: stand-ins that keep the parent's frames for the child */
-	struct table
-		keepers; /* by process: stand-ins that keep it while none of its tasks is known */
-	struct table strangers; /* by id: notices of tasks that have no records yet */
+	struct table keepers; /* by process: stand-ins that keep it while it has no known task */
+	struct table strangers; /* by id: side-band events of tasks that have no records yet */
 	struct table unheard; /* the processes that have streams, but no records yet */
-	struct endings endings;
+	struct exit_statuses statuses;
 	bool has_task_events; /* the kernel says when tasks are born and exit */
 	bool has_statuses; /* and how, for the BPF programs are in use */
 	bool is_greeted; /* the runtime has started in the program */
@@ -43,20 +43,13 @@ void streams_note_exec(struct streams *streams, uint32_t process, uint64_t time,
 
 struct task *streams_task(struct streams *streams, uint32_t id);
 
-/* The second copies values, which the first cannot have, and knows only tasks that have records. */
-void streams_notify(struct streams *streams, const struct task_notice *notice);
-void streams_notify_known(struct streams *streams, const struct task_notice *notice);
+/* The first keeps an event, which can have no values, even for a task that has no stream yet. */
+void streams_push(struct streams *streams, const struct side_event *side);
+void streams_push_known(struct streams *streams, const struct side_event *side);
 
 /* Asks the kernel which tasks are left. */
 void streams_check(struct streams *streams);
 void streams_end_exited(struct streams *streams);
-
-/* Whether there is no task with an id, and which of a table's keys that is so for. */
-bool streams_is_gone(uint32_t id);
-index_vec streams_list_gone(const struct table *table);
-
-/* Whether a process's first task has neither ended nor begun to. */
-bool streams_is_running(pid_t process);
 
 /* Returns how many records were taken. */
 size_t streams_drain(struct streams *streams, uint64_t cutoff);

@@ -1,41 +1,25 @@
 /*
- * Under the mcount engine: what the kernel says of births, execs, signals and exits, by way of the
- * BPF programs or else of perf records. It gives a stream to every task, even one that calls
- * nothing.
+ * What the kernel says of forks, execs, signals and exits, by way of the BPF programs or else of
+ * perf records. It gives a stream to every task, even one that calls nothing.
  */
 #pragma once
 
+#include "bpf/abi.h"
 #include "user/record/engines/mcount/control_channel.h"
-
-enum happening_kind {
-	HAPPENED_BIRTH,
-	HAPPENED_EXEC,
-	HAPPENED_SIGNAL,
-	HAPPENED_EXIT,
-};
-
-struct happening {
-	uint64_t time;
-	enum happening_kind kind;
-	uint32_t task;
-	uint32_t parent; /* of a birth */
-	int number; /* a signal, or a wait status */
-	bool is_thread, is_handled;
-	char name[COMM_SIZE]; /* after an exec */
-};
+#include "user/record/tasks/side_event.h"
 
 /* To be zeroed, but for the first member. */
 struct task_events {
 	struct control_channel *channel;
-	VEC(struct happening) queue; /* in the order of time */
+	side_queue queue;
 	struct table visible_ids; /* by the ids in the programs' records */
 	struct table unconfirmed; /* by process: an exec that the runtime is expected to confirm */
 };
 
-/* Returns whether the notice is only a task event. */
-bool task_events_take_notice(struct task_events *task_events, const struct task_notice *notice);
+/* Takes what perf says, and passes on to the streams what belongs among a task's calls. */
+void task_events_take_perf(struct task_events *task_events, struct side_event side);
 void task_events_take_record(struct task_events *task_events, const struct record *record);
 
-/* Call this before the streams' announcements are taken, and after what was read has been. */
+/* Call this when the kernel's records have been read, and before new blocks are taken. */
 void task_events_run(struct task_events *task_events);
 void task_events_free(struct task_events *task_events);

@@ -1,33 +1,25 @@
-/*
- * --lifecycle-only for a program that neither BPF nor the runtime can follow. Perf records tell any
- * user of births, execs, mapped code and exits, and the program is never touched or held.
- */
+#include "user/record/engines/perf/perf_engine.h"
+
+#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "user/base/clock.h"
+#include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/record/engines/engine.h"
-#include "user/record/engines/mcount/streams.h"
-#include "user/record/host/perf_rings.h"
-#include "user/record/host/signal_sentinel.h"
-
-#define RING_SIZE (512 << 10)
+#include "user/record/host/exit_statuses.h"
+#include "user/record/host/proc.h"
+#include "user/record/sources/scheduler/perf_tasks.h"
+#include "user/record/tasks/lifecycle.h"
 
 /* An exit status can be learnt only of a process that is noticed before it has been reaped. */
-#define READ_PERIOD MILLISECOND
+#define LIFECYCLE_PERIOD MILLISECOND
+#define READ_PERIOD (5 * MILLISECOND)
 #define CHECK_PERIOD (200 * MILLISECOND)
 
-struct task_change {
-	uint64_t time;
-	uint32_t type; /* PERF_RECORD_* */
-	uint32_t process, task, parent;
-	bool is_exec;
-	uint64_t address;
-	char *text; /* a task's name, or a file's path */
-};
+#define REFUSED \
+	"cannot open perf events: that needs kernel.perf_event_paranoid at 2 or less, or sudo"
 
-/* A process of which no more records will come. */
+/* The last task of a process of which no more records will come. Its status is yet to be learnt. */
 struct leaver {
 	uint32_t task;
 	uint64_t exit_time; /* 0 while it runs on */
@@ -36,91 +28,54 @@ struct leaver {
 struct follower {
 	struct recorder *recorder;
 	struct tasks *tasks;
-	struct perf_rings rings;
-	struct endings endings;
+	struct perf_tasks perf;
+	struct exit_statuses statuses;
 	struct signal_sentinel sentinel;
-	VEC(struct task_change) changes;
+	bool is_for_lifecycle; /* as against samples and tracepoints */
 	VEC(struct leaver) leavers;
 	struct table execs; /* by process: the task, until its new program has been mapped */
 	uint64_t checked;
 };
 
-static void parse(void *context, const struct perf_event_header *header, struct scanner body)
-{
-	struct follower *follower = context;
-	struct task_change change = { .type = header->type };
-
-	if (scan_left(&body) < sizeof(change.time))
-		return;
-	memcpy(&change.time, body.end - sizeof(change.time), sizeof(change.time));
-	change.process = scan_fixed(&body, 4);
-	change.task = scan_fixed(&body, 4);
-	if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
-		change.task = scan_fixed(&body, 4); /* it follows the parent's process */
-		change.parent = scan_fixed(&body, 4);
-	} else if (header->type == PERF_RECORD_MMAP) {
-		change.address = scan_fixed(&body, 8);
-		scan_fixed(&body, 8); /* the size */
-		scan_fixed(&body, 8); /* the offset */
-		change.text = text_copy(scan_text(&body));
-	} else if (header->type == PERF_RECORD_COMM) {
-		change.is_exec = header->misc & PERF_RECORD_MISC_COMM_EXEC;
-		change.text = text_copy(scan_text(&body));
-	} else {
-		return;
-	}
-	vec_push(&follower->changes, change);
-}
-
-static struct task *add_task(struct follower *follower, const struct task_change *change,
+static struct task *add_task(struct follower *follower, uint32_t id, uint32_t process,
 			     const char *name)
 {
-	struct task *task =
-		tasks_add(follower->tasks, change->task, change->process, (pid_t)change->task);
+	struct task *task = tasks_add(follower->tasks, id, process, (pid_t)id);
 
-	snprintf(task->name, sizeof(task->name), "%s", name);
-	tasks_begin_events(follower->tasks, task, change->time, (pid_t)change->parent, task->name);
-	if (change->task == change->process)
-		endings_watch(&follower->endings, (pid_t)change->process);
+	task->process->visible_id = (pid_t)process;
+	task_set_name(task, name);
+	if (id == process && follower->is_for_lifecycle)
+		exit_statuses_watch(&follower->statuses, (pid_t)process);
 	return task;
 }
 
 /* `path` is NULL if it is unknown. */
 static void finish_exec(struct follower *follower, struct task *task, const char *path)
 {
-	struct lifecycle *lifecycle = &follower->tasks->lifecycle;
 	const struct recorder *recorder = follower->recorder;
 
 	table_remove(&follower->execs, task->id);
-	if (lifecycle->has_begun)
-		lifecycle_exec_of(lifecycle, task, task->name, path, NULL);
+	if (follower->tasks->has_begun)
+		lifecycle_name_program(follower->tasks, task, path, NULL);
 	else
-		lifecycle_exec_of(lifecycle, task, task->name, recorder->program->module->path,
-				  recorder->arguments);
+		lifecycle_name_program(follower->tasks, task, recorder->program->module->path,
+				       recorder->arguments);
 }
 
-static void end_task(struct follower *follower, struct task *task, uint64_t time, int status)
-{
-	task_exit(task, time);
-	lifecycle_end(&follower->tasks->lifecycle, task, status);
-	tasks_remove(follower->tasks, task);
-}
-
-/* Returns false if `may_wait` and it is too early. */
-static bool end_leaver(struct follower *follower, struct leaver *leaver, bool may_wait)
+/* Does nothing if `may_wait` and it is too early. */
+static void end_leaver(struct follower *follower, struct leaver *leaver, bool may_wait)
 {
 	struct task *task = tasks_find(follower->tasks, leaver->task);
 	pid_t process = task->process->visible_id;
 	int status;
 
-	if (!leaver->exit_time && may_wait && streams_is_running(process))
-		return false;
+	if (!leaver->exit_time && may_wait && proc_is_running(process))
+		return;
 	leaver->exit_time = leaver->exit_time ?: clock_now();
-	if (!endings_take(&follower->endings, process, may_wait, &status))
-		return false;
-	end_task(follower, task, leaver->exit_time, status);
+	if (!exit_statuses_take(&follower->statuses, process, may_wait, &status))
+		return;
+	lifecycle_exit(follower->tasks, task, leaver->exit_time, 0, status);
 	vec_remove(&follower->leavers, leaver);
-	return true;
 }
 
 static struct leaver *find_leaver(const struct follower *follower, uint32_t task)
@@ -147,125 +102,105 @@ static void take_exit(struct follower *follower, struct task *task, uint64_t tim
 		return;
 	if (table_get(&follower->execs, task->id))
 		lose_sight(follower, task);
-	else if (lifecycle_is_last(&follower->tasks->lifecycle, task))
+	else if (lifecycle_is_last(task))
 		vec_push(&follower->leavers, { task->id, time });
 	else
-		end_task(follower, task, time, ENDING_UNKNOWN);
+		lifecycle_exit(follower->tasks, task, time, 0, ENDING_UNKNOWN);
 }
 
-static void take_birth(struct follower *follower, const struct task_change *birth)
+/* After a loss the parent may be unknown. */
+static void take_fork(struct follower *follower, struct task *parent, const struct side_event *fork)
 {
-	struct lifecycle *lifecycle = &follower->tasks->lifecycle;
-	struct task *parent = tasks_find(follower->tasks, birth->parent);
-	struct leaver *namesake = find_leaver(follower, birth->task);
+	struct leaver *namesake = find_leaver(follower, fork->task);
+	struct task *child;
 
 	if (namesake)
 		end_leaver(follower, namesake, false);
-	if (!parent || tasks_find(follower->tasks, birth->task))
+	if (tasks_find(follower->tasks, fork->task))
 		return;
-	lifecycle_begin(lifecycle, add_task(follower, birth, parent->name), parent->visible_id,
-			parent->process->visible_id);
-	if (birth->task != birth->process)
-		return;
-	task_advance(parent, birth->time);
-	lifecycle_emit(parent, lifecycle_describe_fork(lifecycle, (pid_t)birth->task));
+	child = add_task(follower, fork->task, fork->process, parent ? parent->name : "");
+	tasks_begin_events(follower->tasks, child, fork->event.time, (pid_t)fork->parent);
+	if (parent)
+		lifecycle_fork(follower->tasks, parent, child, fork->event.time);
+	else
+		lifecycle_find(follower->tasks, child, 0);
 }
 
 /* A thread that execs gets the id of the first, whose exit has been reported. Its own is not. */
-static struct task *take_over_id(struct follower *follower, const struct task_change *exec)
+static struct task *take_over_id(struct follower *follower, const struct side_event *exec,
+				 const char *name)
 {
 	struct task *former = NULL, *task;
 
 	table_each(slot, &follower->tasks->by_id)
 		if (((struct task *)slot->value)->process->id == exec->process)
 			former = slot->value;
-	task = add_task(follower, exec, exec->text);
+	task = add_task(follower, exec->task, exec->process, name);
+	tasks_begin_events(follower->tasks, task, exec->event.time, 0);
 	if (former)
-		end_task(follower, former, exec->time, ENDING_BY_EXEC);
+		lifecycle_exit(follower->tasks, former, exec->event.time, 0, ENDING_BY_EXEC);
 	return task;
-}
-
-static void take_name(struct follower *follower, struct task *task,
-		      const struct task_change *change)
-{
-	task_advance(task, change->time);
-	snprintf(task->name, sizeof(task->name), "%s", change->text);
-	task_emit(task, (struct event){ .kind = EVENT_TASK_NAME,
-					.hidden = change->is_exec,
-					.value = catalog_add_text(&follower->recorder->catalog,
-								  change->text) });
-	if (change->is_exec)
-		table_put(&follower->execs, task->id, task);
 }
 
 /* The first file that an exec maps as code is the program. */
 static void take_mapping(struct follower *follower, struct task *task,
-			 const struct task_change *mapping)
+			 const struct side_event *mapping)
 {
-	char *mark = strstr(mapping->text, " (deleted)");
-
-	if (mapping->text[0] != '/' || mapping->text[1] == '/') /* [vdso], //anon and the like */
+	if (mapping->path[0] != '/' || mapping->path[1] == '/') /* [vdso], //anon and the like */
 		return;
-	if (mark)
-		*mark = 0;
-	task_advance(task, mapping->time);
+	task_input(task, INPUT_TIME, mapping->event.time);
 	if (table_get(&follower->execs, task->id))
-		finish_exec(follower, task, mapping->text);
+		finish_exec(follower, task, mapping->path);
 	else
-		lifecycle_add_library(&follower->tasks->lifecycle, task, mapping->text,
-				      mapping->address);
+		lifecycle_add_library(follower->tasks, task, mapping->path, mapping->ip);
 }
 
-static void take_change(struct follower *follower, const struct task_change *change)
+static void take_change(struct follower *follower, const struct side_event *side)
 {
-	uint32_t actor = change->type == PERF_RECORD_FORK ? change->parent : change->task;
+	uint32_t actor = side->kind == SIDE_FORK ? side->parent : side->task;
 	struct task *task = tasks_find(follower->tasks, actor);
+	const char *name = side->event.kind == EVENT_TASK_NAME ?
+				   follower->recorder->catalog.texts.items[side->event.value] :
+				   NULL;
 
-	/* The program's mapping was lost. */
-	if ((change->type == PERF_RECORD_FORK || change->type == PERF_RECORD_COMM) &&
-	    table_get(&follower->execs, actor))
-		finish_exec(follower, task, NULL);
-	if (!task && change->is_exec)
-		task = take_over_id(follower, change);
-	if (!task)
-		return;
-	if (change->type == PERF_RECORD_FORK)
-		take_birth(follower, change);
-	else if (change->type == PERF_RECORD_EXIT)
-		take_exit(follower, task, change->time);
-	else if (change->type == PERF_RECORD_MMAP)
-		take_mapping(follower, task, change);
-	else
-		take_name(follower, task, change);
+	if ((side->kind == SIDE_FORK || name) && table_get(&follower->execs, actor))
+		finish_exec(follower, task, NULL); /* the program's mapping was lost */
+	if (!task && side->kind == SIDE_EXEC)
+		task = take_over_id(follower, side, name);
+	if (side->kind == SIDE_FORK)
+		take_fork(follower, task, side);
+	else if (task && side->kind == SIDE_EXIT)
+		take_exit(follower, task, side->event.time);
+	else if (task && side->kind == SIDE_MAPPING)
+		take_mapping(follower, task, side);
+	else if (task && name)
+		lifecycle_rename(task, side->event.time, name, side->kind == SIDE_EXEC);
+	if (side->kind == SIDE_EXEC)
+		table_put(&follower->execs, task->id, task);
 }
 
-/* The rings are read one by one, so only what came before all that is complete. */
 static void take_changes(struct follower *follower)
 {
-	uint64_t cutoff = clock_now();
-	size_t count;
+	uint64_t watermark = clock_now();
 
-	perf_rings_read(&follower->rings, parse, follower);
-	vec_sort_by_key(&follower->changes);
-	count = vec_rank(&follower->changes, cutoff);
-	for (size_t i = 0; i < count; i++) {
-		take_change(follower, &follower->changes.items[i]);
-		free(follower->changes.items[i].text);
+	perf_tasks_read(&follower->perf);
+	for (struct side_event side; perf_tasks_take(&follower->perf, watermark, &side);) {
+		recorder_take_sources(follower->recorder, side.event.time);
+		take_change(follower, &side);
+		side_event_free(&side);
 	}
-	follower->changes.count -= count;
-	if (count)
-		memmove(follower->changes.items, follower->changes.items + count,
-			follower->changes.count * sizeof(*follower->changes.items));
+	recorder_take_sources(follower->recorder, watermark);
 }
 
 /* Where perf events are forbidden. */
 static void begin_unfollowed(struct follower *follower)
 {
 	const struct recorder *recorder = follower->recorder;
-	struct task_change exec = { clock_now(), .process = recorder->launch.pid,
-				    .task = recorder->launch.pid };
+	struct task *task = add_task(follower, recorder->launch.pid, recorder->launch.pid,
+				     text_file_name(recorder->path));
 
-	lose_sight(follower, add_task(follower, &exec, text_file_name(recorder->path)));
+	tasks_begin_events(follower->tasks, task, clock_now(), 0);
+	lose_sight(follower, task);
 }
 
 /* After a loss, an exit may never be heard of. A thread that execs loses its id, but lives. */
@@ -274,13 +209,14 @@ static void end_vanished(struct follower *follower)
 	index_vec gone = { 0 };
 
 	table_each(slot, &follower->tasks->by_id)
-		if (streams_is_gone(((struct task *)slot->value)->process->id))
+		if (proc_is_gone(((struct task *)slot->value)->process->id))
 			vec_push(&gone, slot->key);
 	follower->checked = clock_now();
 	take_changes(follower);
 	vec_each(id, &gone)
-		take_change(follower, &(struct task_change){ follower->checked, PERF_RECORD_EXIT,
-							     .task = *id });
+		take_change(follower, &(struct side_event){ { follower->checked },
+							    .task = *id,
+							    .kind = SIDE_EXIT });
 	vec_free(&gone);
 }
 
@@ -290,8 +226,9 @@ static bool work(void *engine, bool idle __attribute__((unused)))
 	struct recorder *recorder = follower->recorder;
 	bool starts;
 
-	recorder_wait(recorder, -1, READ_PERIOD);
-	starts = !recorder->tasks.started && launch_has_succeeded(&recorder->launch);
+	recorder_wait(recorder, -1, follower->is_for_lifecycle ? LIFECYCLE_PERIOD : READ_PERIOD);
+	starts = !recorder->tasks.started && !recorder->target.kind &&
+		 launch_has_succeeded(&recorder->launch);
 	recorder->tasks.started |= starts;
 	if (!recorder->tasks.started)
 		return true;
@@ -307,46 +244,77 @@ static bool work(void *engine, bool idle __attribute__((unused)))
 
 static int create(struct recorder *recorder, void **engine)
 {
+	const struct selection *selection = recorder->binaries.selection;
 	struct follower *follower = *engine = allocate(struct follower);
 	int status;
 
-	*follower = (struct follower){ recorder, &recorder->tasks, { RING_SIZE } };
-	follower->endings.child = &recorder->child;
+	*follower = (struct follower){ recorder,
+				       &recorder->tasks,
+				       { &recorder->catalog, .with_mappings = true },
+				       { &recorder->child },
+				       .is_for_lifecycle = selection->lifecycle_only };
 	catalog_add_fact(&recorder->catalog, "lifecycle",
 			 "from perf records alone; handled signals are unknown, "
 			 "and so are unloads and the arguments of later execs");
+	if (!selection->lifecycle_only)
+		catalog_add_fact(&recorder->catalog, "empty",
+				 "--engine=none records no calls; see %s",
+				 selection->events.sample_rate ? "`uktrace report --samples`" :
+								 "`uktrace replay --event-full`");
+	recorder->tasks.has_calls = true; /* so that their absence is not remarked on */
 	status = signal_sentinel_start(&follower->sentinel);
 	relay_use_sentinel(&recorder->relay, &follower->sentinel);
 	return status;
 }
 
+static int attach(struct follower *follower, uint32_t process, uint32_t thread)
+{
+	uint64_t now = clock_now();
+	char *name;
+
+	if (!perf_tasks_follow(&follower->perf, (pid_t)thread, false))
+		return proc_is_gone(thread) ? 0 : fail(EACCES, REFUSED);
+	name = proc_name((pid_t)thread);
+	lifecycle_attach(follower->tasks, add_task(follower, thread, process, name ?: ""), now);
+	free(name);
+	follower->tasks->started = true;
+	return sources_follow(&follower->tasks->sources, (pid_t)thread, false);
+}
+
+/* All threads are listed first, or one that inherits its events would get them twice. */
 static int adopt(void *engine)
 {
 	struct follower *follower = engine;
-	struct perf_event_attr attributes = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TIME,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.mmap = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
-	};
+	struct recorder *recorder = follower->recorder;
+	const struct target *target = &recorder->target;
+	index_vec threads;
+	int status = 0;
 
-	if (perf_rings_add(&follower->rings, attributes, follower->recorder->launch.pid, true))
-		tasks_warn(follower->tasks,
-			   "cannot open perf events: that needs kernel.perf_event_paranoid at 2 "
-			   "or less, or sudo");
-	return 0;
+	catalog_add_image(&recorder->catalog, clock_now(),
+			  target->kind ? target->id : (uint32_t)recorder->launch.pid,
+			  recorder->program->module->path);
+	if (!target->kind && !perf_tasks_follow(&follower->perf, recorder->launch.pid, true)) {
+		if (!follower->is_for_lifecycle)
+			return fail(EACCES, REFUSED);
+		tasks_warn(follower->tasks, REFUSED);
+	}
+	if (!target->kind)
+		return 0;
+	target_mention_children(target);
+	threads = proc_threads((pid_t)target->id);
+	vec_each(thread, &threads)
+		status = status ?: attach(follower, target->id, *thread);
+	vec_free(&threads);
+	if (!status && follower->tasks->started)
+		notice("watching %s", target->description);
+	return status;
 }
 
 static bool has_tasks(void *engine)
 {
 	const struct follower *follower = engine;
 
-	return follower->tasks->by_id.count || follower->changes.count;
+	return follower->tasks->by_id.count || merge_count(&follower->perf.queue);
 }
 
 static void stop(void *engine)
@@ -357,25 +325,24 @@ static void stop(void *engine)
 	for (size_t i = follower->leavers.count; i--;)
 		if (follower->leavers.items[i].exit_time)
 			end_leaver(follower, &follower->leavers.items[i], false);
-	if (follower->rings.lost)
+	if (follower->perf.rings.lost)
 		tasks_warn(follower->tasks,
-			   "%" PRIu64 " perf records were lost, so whole tasks may be missing",
-			   follower->rings.lost);
+			   "%" PRIu64 " records of tasks were lost, so whole tasks may be missing",
+			   follower->perf.rings.lost);
 }
 
 static void destroy(void *engine)
 {
 	struct follower *follower = engine;
 
-	perf_rings_close(&follower->rings);
-	endings_free(&follower->endings);
+	perf_tasks_close(&follower->perf);
+	exit_statuses_free(&follower->statuses);
 	signal_sentinel_stop(&follower->sentinel);
-	vec_each(change, &follower->changes)
-		free(change->text);
-	vec_free(&follower->changes);
 	vec_free(&follower->leavers);
 	table_clear(&follower->execs, NULL);
 	free(follower);
 }
 
-const struct engine_type perf_engine = { create, adopt, work, has_tasks, stop, destroy };
+static const struct instrumenter nothing;
+
+const struct engine_type perf_engine = { &nothing, create, adopt, work, has_tasks, stop, destroy };

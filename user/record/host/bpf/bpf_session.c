@@ -9,6 +9,7 @@
 #include "uktrace.skel.h"
 #include "user/base/error.h"
 #include "user/base/memory.h"
+#include "user/record/host/bpf/kernel_access.h"
 #include "user/record/host/bpf/tracepoints.h"
 #include "user/record/host/bpf/watched_calls.h"
 
@@ -43,39 +44,38 @@ int bpf_session_link(struct bpf_session *bpf, const struct link_request *request
 }
 
 /* System calls may come at several million a second, and cannot wait for the recorder. */
-static uint32_t choose_ring_size(const struct selection *selection)
+static uint32_t choose_ring_size(const struct selection *selection, bool with_uprobes)
 {
-	uint64_t size = selection->kernel.wanted	? 64 << 20 :
-			selection->engine == ENGINE_BPF ? 16 << 20 :
-							  4 << 20;
+	uint64_t size = selection->kernel.wanted ? 64 << 20 : with_uprobes ? 16 << 20 : 4 << 20;
 
 	while (size < selection->kernel.buffer * libbpf_num_possible_cpus() && size < LARGEST_RING)
 		size *= 2;
 	return size;
 }
 
-static void configure(struct programs *programs, const struct selection *selection)
+static void configure(struct programs *programs, const struct selection *selection,
+		      bool with_uprobes)
 {
 	programs->bss->state.address_mask = arch_strip_signature(UINT64_MAX >> 9);
-	programs->bss->state.ring_bytes = choose_ring_size(selection);
+	programs->bss->state.ring_bytes = choose_ring_size(selection, with_uprobes);
 	bpf_map__set_max_entries(programs->maps.ring, programs->bss->state.ring_bytes);
 	programs->bss->state.wake_level =
 		selection->max_overhead ? PROMPT_WAKE_LEVEL : programs->bss->state.ring_bytes / 4;
 	if (target_spec_is_given(&selection->target))
 		bpf_map__set_max_entries(programs->maps.snapshot_requests, MOST_SNAPSHOTS);
-	if (selection->engine == ENGINE_BPF)
+	if (with_uprobes)
 		links_prepare(programs->progs.on_site);
 	else
 		bpf_program__set_autoload(programs->progs.on_site, false);
-	if (selection->engine == ENGINE_BPF && selection_wants_readings(selection))
+	if (with_uprobes && selection_wants_readings(selection))
 		bpf_map__set_max_entries(programs->maps.recipes, MOST_RECIPES);
-	tracepoints_choose(programs, selection);
-	for (size_t i = 0;
-	     selection->engine == ENGINE_BPF && i < sizeof(programs->bss->state.watched_calls); i++)
+	tracepoints_choose(programs, selection, with_uprobes);
+	for (size_t i = 0; with_uprobes && i < sizeof(programs->bss->state.watched_calls); i++)
 		programs->bss->state.watched_calls[i] = watched_call_with(selection, i);
 }
 
-static int load_programs(struct bpf_session *bpf, const struct selection *selection)
+static int load_programs(struct bpf_session *bpf, const struct selection *selection,
+			 bool with_uprobes)
 {
 	int status = kernel_check_bpf();
 
@@ -86,7 +86,7 @@ static int load_programs(struct bpf_session *bpf, const struct selection *select
 	bpf->programs = programs__open();
 	if (!bpf->programs)
 		return fail_errno("cannot open the BPF programs");
-	configure(bpf->programs, selection);
+	configure(bpf->programs, selection, with_uprobes);
 	status = programs__load(bpf->programs) ?:
 						 tracepoints_attach(&bpf->tracepoints, bpf->programs);
 	if (status)
@@ -130,14 +130,14 @@ static int start(struct bpf_session *bpf)
 }
 
 int bpf_session_load(record_handler *handler, void *context, const struct selection *selection,
-		     struct bpf_session **result)
+		     bool with_uprobes, struct bpf_session **result)
 {
 	struct bpf_session *bpf = allocate(struct bpf_session);
 	int status;
 
 	bpf->handler = handler;
 	bpf->context = context;
-	status = load_programs(bpf, selection) ?: start(bpf);
+	status = load_programs(bpf, selection, with_uprobes) ?: start(bpf);
 	if (status)
 		bpf_session_unload(bpf);
 	else

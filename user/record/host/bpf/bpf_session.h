@@ -7,7 +7,6 @@
 #include <sys/types.h>
 
 #include "bpf/abi.h"
-#include "user/record/host/bpf/kernel_access.h"
 #include "user/record/host/bpf/links.h"
 
 struct bpf_session;
@@ -18,11 +17,11 @@ typedef void record_handler(void *context, const struct record *record, size_t s
 typedef void request_handler(void *context, const struct parking_request *request);
 
 /*
- * Loads the programs that the selection and its engine need. Fails with the way out if this user or
- * this kernel cannot trace.
+ * Loads the programs that the selection needs, and if asked those that serve uprobes. Fails with
+ * the way out if this user or this kernel cannot trace.
  */
 int bpf_session_load(record_handler *handler, void *context, const struct selection *selection,
-		     struct bpf_session **bpf);
+		     bool with_uprobes, struct bpf_session **bpf);
 void bpf_session_unload(struct bpf_session *bpf);
 
 volatile struct shared_state *bpf_session_state(struct bpf_session *bpf);

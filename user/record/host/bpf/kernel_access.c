@@ -72,12 +72,12 @@ int kernel_check_bpf(void)
 	return 0;
 }
 
-int kernel_check_engine(void)
+int kernel_check_uprobes(void)
 {
 	return engine_status ? fail(-engine_status, "%s", engine_failure) : kernel_check_bpf();
 }
 
-void kernel_note_engine_failure(int status)
+void kernel_note_uprobe_failure(int status)
 {
 	engine_status = status;
 	snprintf(engine_failure, sizeof(engine_failure), "%s", failure());

@@ -13,10 +13,10 @@ bool kernel_is_privileged(void);
 int kernel_check_bpf(void);
 
 /* As kernel_check_bpf(), but also repeats the failure that was noted below. */
-int kernel_check_engine(void);
+int kernel_check_uprobes(void);
 
-/* To be called when the bpf engine could not start, while failure() says why. */
-void kernel_note_engine_failure(int status);
+/* To be called when the programs for uprobes could not be used, while failure() says why. */
+void kernel_note_uprobe_failure(int status);
 
 /* Why a uprobe could not be attached, for a negative errno from link_create(). */
 const char *kernel_explain_link_failure(int status);

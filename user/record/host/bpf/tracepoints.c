@@ -8,8 +8,8 @@
 #include "bpf/abi.h"
 #include "uktrace.skel.h"
 #include "user/base/text.h"
+#include "user/record/host/bpf/links.h"
 #include "user/record/host/seccomp.h"
-#include "user/record/sources/syscalls.h"
 
 #define PROGRAMS(...) ((struct bpf_program *const[]){ __VA_ARGS__, NULL })
 #define RAW_PREFIX "raw_tp/"
@@ -20,16 +20,15 @@ static void load_if(bool wanted, struct bpf_program *const *programs)
 		bpf_program__set_autoload(*programs, wanted);
 }
 
-void tracepoints_choose(struct programs *programs, const struct selection *selection)
+void tracepoints_choose(struct programs *programs, const struct selection *selection,
+			bool with_uprobes)
 {
 	const struct filter_spec *filter = selection->filter;
 	struct shared_state *state = &programs->bss->state;
 	typeof(programs->progs) *all = &programs->progs;
 
-	load_if(selection->engine == ENGINE_BPF,
-		PROGRAMS(all->on_rename, all->on_signal_sent, all->note_heart));
-	load_if(selection->engine == ENGINE_BPF && !selection->lifecycle_only,
-		PROGRAMS(all->on_fault));
+	load_if(with_uprobes, PROGRAMS(all->on_rename, all->on_signal_sent, all->note_heart));
+	load_if(with_uprobes && !selection->lifecycle_only, PROGRAMS(all->on_fault));
 	load_if(!filter->no_events && !filter->no_schedule,
 		PROGRAMS(all->on_switch, all->on_switch_end, all->on_waking, all->on_first_waking));
 	load_if(selection->kernel.wanted || bpf_program__autoload(all->on_switch),
@@ -45,10 +44,6 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	if (!bpf_program__autoload(all->on_switch))
 		state->wait_detail = WAITS_NONE;
 	state->reads_call_arguments = selection->auto_arguments;
-	for (uint32_t i = 0; i < ARRAY_SIZE(state->call_traits); i++)
-		state->call_traits[i] = syscall_string_arguments(i) |
-					(syscall_takes_descriptor(i) ? CALL_TAKES_DESCRIPTOR : 0) |
-					(syscall_takes_futex(i) ? CALL_TAKES_FUTEX : 0);
 }
 
 static int keep(struct tracepoints *tracepoints, struct bpf_link *link)

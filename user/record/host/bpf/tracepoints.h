@@ -12,7 +12,8 @@ struct tracepoints {
 };
 
 /* Before the programs are loaded. */
-void tracepoints_choose(struct programs *programs, const struct selection *selection);
+void tracepoints_choose(struct programs *programs, const struct selection *selection,
+			bool with_uprobes);
 
 /* Returns 0 or an undescribed negative errno. */
 int tracepoints_attach(struct tracepoints *tracepoints, struct programs *programs);

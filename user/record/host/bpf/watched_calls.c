@@ -2,10 +2,6 @@
 
 #include <sys/syscall.h>
 
-#include "user/plan/uprobe/system_call_sites.h"
-
-_Static_assert(ANY_SYSTEM_CALL == CALL_IN_REGISTER, "a site's number goes into its cookie");
-
 enum watched_call watched_call_of(uint64_t number)
 {
 	static const uint8_t calls[] = {
@@ -26,19 +22,4 @@ enum watched_call watched_call_with(const struct selection *selection, uint32_t 
 	enum watched_call call = watched_call_of(number);
 
 	return call >= WATCH_MMAP || !target_spec_is_given(&selection->target) ? call : WATCH_NONE;
-}
-
-/* A service may make all its futex calls through syscall(), and each would be single-stepped. */
-static bool is_wanted(const void *context, uint32_t number)
-{
-	const struct selection *selection = context;
-
-	return number == ANY_SYSTEM_CALL ? !target_spec_is_given(&selection->target) :
-					   watched_call_with(selection, number) != WATCH_NONE;
-}
-
-void watched_calls_find(const struct selection *selection, const struct binary *binary,
-			site_vec *sites)
-{
-	system_call_sites_find(binary->module, binary->plan, is_wanted, selection, sites);
 }

@@ -1,8 +1,8 @@
-/* The system calls that the bpf engine must hear of before they are made. */
+/* The system calls that the recorder must hear of before a probed process makes them. */
 #pragma once
 
 #include "bpf/abi.h"
-#include "user/record/tasks/binaries.h"
+#include "user/plan/selection/selection.h"
 
 enum watched_call watched_call_of(uint64_t number);
 
@@ -13,7 +13,3 @@ static inline bool watched_call_spawns(enum watched_call call)
 {
 	return call >= WATCH_EXEC && call <= WATCH_CLONE3;
 }
-
-/* Where a binary makes those that matter. */
-void watched_calls_find(const struct selection *selection, const struct binary *binary,
-			site_vec *sites);

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "user/base/clock.h"
-#include "user/base/file.h"
 #include "user/base/thread.h"
+#include "user/record/host/bpf/bpf_session.h"
+#include "user/record/host/proc.h"
 
 /* A busy processor keeps the forker away for sure, but is not to be had for long. */
 #define BUSY_TIME (5 * MILLISECOND)
@@ -14,8 +15,7 @@
 /* The call may also fail. */
 #define LONGEST_FORK SECOND
 
-/* In /proc/PID/stat, counted from the state. */
-#define PROCESSOR_FIELD 36
+#define PROCESSOR_FIELD 39
 
 static void leave_processor(const struct forkers *forkers, int cpu)
 {
@@ -44,18 +44,14 @@ void forkers_note_child(struct forkers *forkers)
 /* It may be moved to this processor before it forks. If it has gone to sleep, it is not forking. */
 static void watch_admitted(struct forkers *forkers)
 {
-	char *stat = file_text("/proc/%d/task/%d/stat", forkers->admitted, forkers->admitted);
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-	bool is_forking = field && (field[2] == 'R' || field[2] == 'D') &&
-			  clock_now() - forkers->since < LONGEST_FORK;
+	char state = proc_state(forkers->admitted);
+	long cpu = proc_stat_field(forkers->admitted, PROCESSOR_FIELD);
 
-	for (int i = 0; field && i <= PROCESSOR_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	if (is_forking && field)
-		leave_processor(forkers, (int)strtol(field, NULL, 10));
+	if ((state == 'R' || state == 'D') && cpu >= 0 &&
+	    clock_now() - forkers->since < LONGEST_FORK)
+		leave_processor(forkers, (int)cpu);
 	else
 		forkers_note_child(forkers);
-	free(stat);
 }
 
 void forkers_admit(struct forkers *forkers, struct bpf_session *bpf)

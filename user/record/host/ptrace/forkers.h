@@ -8,6 +8,7 @@
 
 #include <sched.h>
 
+#include "bpf/abi.h"
 #include "user/base/vec.h"
 #include "user/record/host/bpf/bpf_session.h"
 

@@ -10,9 +10,10 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/base/file.h"
 #include "user/base/thread.h"
 #include "user/base/vec.h"
+#include "user/record/host/bpf/bpf_session.h"
+#include "user/record/host/proc.h"
 #include "user/record/host/ptrace/forkers.h"
 #include "user/record/host/ptrace/migrators.h"
 #include "user/record/host/ptrace/tracees.h"
@@ -107,11 +108,7 @@ static uint64_t main_time(const struct parking *parking)
 
 static bool main_is_asleep(void)
 {
-	char *status = file_text("/proc/self/status");
-	bool is_asleep = *(file_text_field(status ?: "", "State:") ?: "R") != 'R';
-
-	free(status);
-	return is_asleep;
+	return (proc_state(0) ?: 'R') != 'R';
 }
 
 /* Returns true once for each STUCK_TIME. */

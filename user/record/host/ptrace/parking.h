@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/abi.h"
 #include "user/record/host/bpf/bpf_session.h"
 
 struct parking;

@@ -13,10 +13,9 @@
 #include <unistd.h>
 
 #include "user/base/clock.h"
-#include "user/base/file.h"
-#include "user/base/text.h"
 #include "user/base/vec.h"
 #include "user/record/host/bpf/watched_calls.h"
+#include "user/record/host/proc.h"
 
 #define KERNEL_ERESTARTNOINTR 513
 #define CALL_STOP (SIGTRAP | 0x80)
@@ -154,8 +153,8 @@ void tracees_release(struct tracees *tracees, pid_t task)
 /* A program gains no privileges if an ordinary user ptraces its exec. */
 static bool would_lose_privileges(pid_t task, int folder, uint64_t name_address)
 {
-	char name[PATH_MAX] = "", *path = text_format("/proc/%d/mem", task);
-	int memory = open(path, O_RDONLY | O_CLOEXEC);
+	char name[PATH_MAX] = "", *path;
+	int memory = proc_open(task, "mem", O_RDONLY);
 	bool is_known =
 		memory >= 0 && pread(memory, name, sizeof(name) - 1, (off_t)name_address) > 0;
 	struct stat file;
@@ -163,12 +162,7 @@ static bool would_lose_privileges(pid_t task, int folder, uint64_t name_address)
 
 	if (memory >= 0)
 		close(memory);
-	free(path);
-	path = *name == '/' ?
-		       text_format("/proc/%d/root%s", task, name) :
-	       folder == AT_FDCWD ?
-		       text_format("/proc/%d/cwd/%s", task, name) :
-		       text_format("/proc/%d/fd/%d%s%s", task, folder, *name ? "/" : "", name);
+	path = proc_path(task, folder, name);
 	gains = !is_known ||
 		(!stat(path, &file) && (file.st_mode & (S_ISUID | S_ISGID) ||
 					getxattr(path, "security.capability", NULL, 0) > 0));

@@ -9,7 +9,6 @@
 
 #include "user/base/error.h"
 #include "user/base/file.h"
-#include "user/base/text.h"
 #include "user/record/host/tracefs.h"
 #include "user/record/sources/ftrace/ftrace_journal.h"
 

@@ -8,8 +8,10 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/record/host/bpf/bpf_session.h"
 #include "user/record/sources/ftrace/ftrace.h"
 #include "user/record/sources/ftrace/ftrace_journal.h"
+#include "user/record/tasks/tasks.h"
 
 /* Levels count from a tracepoint's frame, which is the first. */
 #define USUAL_DEPTH 2
@@ -79,14 +81,15 @@ struct task_stack {
 };
 
 struct graph {
-	struct recorder *recorder;
+	struct tasks *tasks;
+	struct bpf_session *bpf;
 	struct ftrace *ftrace;
 	uint32_t depth;
 	struct table functions; /* by address */
 	struct table stacks; /* by task */
 	size_t living; /* how many of those were when they were last counted */
-	ftrace_event_vec events; /* that are too recent to be in order */
-	notice_vec *notices;
+	MERGE(struct ftrace_event) events;
+	side_queue *queue;
 	uint64_t lost;
 };
 
@@ -97,7 +100,7 @@ static struct kernel_function *function_at(struct graph *graph, uint64_t address
 
 	if (function)
 		return function;
-	name = bpf_session_name_address(graph->recorder->bpf, address);
+	name = bpf_session_name_address(graph->bpf, address);
 	function = allocate(struct kernel_function);
 	function->name = *name ? text_copy_part(name, strcspn(name, " ")) : /* less its module */
 				 text_format("<%" PRIx64 ">", address);
@@ -124,10 +127,9 @@ static void notify(struct graph *graph, uint32_t task, struct kernel_function *f
 		   struct event event)
 {
 	if (!function->number)
-		function->number =
-			tasks_kernel_function(&graph->recorder->tasks, function->name) + 1;
+		function->number = tasks_kernel_function(graph->tasks, function->name) + 1;
 	event.function = function->number - 1;
-	vec_push(graph->notices, { event, .task = task, .kind = NOTICE_INNER_FRAME });
+	vec_push(graph->queue, { event, .task = task, .origin.is_inner = true });
 }
 
 /* Decides on a new frame, which has its caller's level and way with callees so far. */
@@ -188,11 +190,11 @@ static void leave(struct graph *graph, struct task_stack *stack, const struct ft
 /* It is a gap and not a loss, since the frames that tracepoints give are still whole. */
 static void mark_loss(struct graph *graph, const struct ftrace_event *event)
 {
-	uint32_t reason = catalog_add_text(&graph->recorder->catalog,
+	uint32_t reason = catalog_add_text(graph->tasks->binaries->catalog,
 					   "ftrace had no room for the kernel's functions");
 
 	graph->lost += event->value ?: 1;
-	vec_push(graph->notices,
+	vec_push(graph->queue,
 		 { { event->time, .value = reason, .kind = EVENT_GAP }, .task = event->task });
 }
 
@@ -231,32 +233,26 @@ static void forget_the_dead(struct graph *graph)
 }
 
 /* A task moves between processors, so only what came before all were read is in order. */
-static void read_graph(void *source, notice_vec *notices)
+static void read_graph(void *source, side_queue *queue)
 {
 	struct graph *graph = source;
-	ftrace_event_vec *events = &graph->events;
+	ftrace_event_vec read = { 0 };
 	uint64_t now = clock_now();
-	size_t ripe;
 
 	if (!graph->ftrace)
 		return;
-	ftrace_read(graph->ftrace, now, events);
-	ftrace_events_sort(events);
-	ripe = vec_rank(events, now);
-	if (!ripe)
-		return;
-	graph->notices = notices;
-	for (size_t i = 0; i < ripe; i++)
-		take_event(graph, &events->items[i]);
-	events->count -= ripe;
-	memmove(events->items, events->items + ripe, events->count * sizeof(*events->items));
+	ftrace_read(graph->ftrace, now, &read);
+	vec_append(&graph->events, read.items, read.count);
+	vec_free(&read);
+	graph->queue = queue;
+	for (struct ftrace_event event; merge_take(&graph->events, now, &event);)
+		take_event(graph, &event);
 	forget_the_dead(graph);
 }
 
 static void go_without(struct graph *graph)
 {
-	tasks_warn(&graph->recorder->tasks, "the kernel's own functions are not shown: %s",
-		   failure());
+	tasks_warn(graph->tasks, "the kernel's own functions are not shown: %s", failure());
 	ftrace_close(graph->ftrace);
 	graph->ftrace = NULL;
 }
@@ -267,22 +263,22 @@ static int open_ftrace(struct graph *graph, uint64_t buffer)
 
 	if (!status && ftrace_is_narrowed(graph->ftrace))
 		tasks_warn(
-			&graph->recorder->tasks,
+			graph->tasks,
 			"another user of ftrace has narrowed function_graph, so some of the kernel's functions are missing");
 	return status;
 }
 
-static int open_graph(struct recorder *recorder, void **source)
+static int open_graph(struct tasks *tasks, struct bpf_session *bpf, void **source)
 {
-	const struct kernel_spec *spec = &recorder->binaries.selection->kernel;
+	const struct kernel_spec *spec = &tasks->binaries->selection->kernel;
 	struct graph *graph;
 
 	ftrace_journals_recover();
 	if (!spec->wanted || spec->depth == 1)
 		return 0;
 	graph = *source = allocate(struct graph);
-	*graph = (struct graph){ recorder, .depth = spec->depth ?: USUAL_DEPTH };
-	if (bpf_session_state(recorder->bpf)->recorder_level) {
+	*graph = (struct graph){ tasks, bpf, .depth = spec->depth ?: USUAL_DEPTH };
+	if (bpf_session_state(bpf)->recorder_level) {
 		fail(ENOTSUP,
 		     "ftrace does not know the tasks of a PID namespace by their ids there");
 		go_without(graph);
@@ -307,7 +303,7 @@ static void close_graph(void *source)
 
 	if (graph->lost)
 		tasks_warn(
-			&graph->recorder->tasks,
+			graph->tasks,
 			"ftrace lost about %" PRIu64
 			" events, so kernel functions are missing; raise --kernel-buffer or lower -K",
 			graph->lost);

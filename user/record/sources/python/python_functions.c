@@ -4,6 +4,9 @@
 
 #include "user/base/text.h"
 
+/* `compared` has a bit for each. */
+#define MOST_COMPARED 31
+
 #define BUILTIN_MODULE "[builtins]"
 
 /* Each new function is compared with them all. Later ones have only their main module for their
@@ -104,8 +107,7 @@ static uint32_t compared_of(struct filter_spec *filter, const struct subject *su
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		vec_each(pattern, lists[i])
-			if (pattern->condition.index &&
-			    pattern->condition.index <= PYTHON_MOST_ARGUMENTS &&
+			if (pattern->condition.index && pattern->condition.index <= MOST_COMPARED &&
 			    pattern_matches(pattern, subject))
 				set |= 1U << pattern->condition.index;
 	return set;
@@ -130,12 +132,11 @@ static void apply_options(struct selection *selection, struct python_function *f
 	function->compared = compared_of(selection->filter, &subject);
 }
 
-struct python_function *python_functions_define(struct python_functions *functions,
-						struct python_definition definition,
-						const char *module, const char *name,
+struct python_function *python_functions_define(struct python_functions *functions, uint32_t line,
+						uint32_t size, const char *module, const char *name,
 						const char *file)
 {
-	char *key = text_format("%s\n%s\n%s\n%u", module, name, file, definition.line);
+	char *key = text_format("%s\n%s\n%s\n%u", module, name, file, line);
 	uint32_t index = text_set_add(&functions->keys, key, functions->all.count);
 	struct python_function *function;
 
@@ -148,7 +149,8 @@ struct python_function *python_functions_define(struct python_functions *functio
 					      text_make_printable(name_of(module, name, file)),
 					      text_make_printable(text_copy(file)),
 					      key,
-					      definition,
+					      line,
+					      size,
 					      NO_FUNCTION,
 					      is_own(functions, module, file),
 					      .is_builtin = !*file };
@@ -165,13 +167,13 @@ uint32_t python_function_number(struct python_function *function)
 	if (function->number != NO_FUNCTION)
 		return function->number;
 	added = catalog_add_function_to(catalog, module_of(function), function->name);
-	added->size = function->definition.size;
+	added->size = function->size;
 	added->library_call = !function->is_own;
 	function->number = catalog->functions.count - 1;
 	if (!function->is_builtin)
 		vec_push(&catalog->details,
 			 { function->number, DETAIL_SOURCE,
-			   catalog_add_text(catalog, function->file), function->definition.line });
+			   catalog_add_text(catalog, function->file), function->line });
 	return function->number;
 }
 

@@ -1,7 +1,6 @@
 /* Python's functions as the recorder knows them: their names, whose they are, and their values. */
 #pragma once
 
-#include "mcount-compat/abi/python_abi.h"
 #include "user/record/tasks/binaries.h"
 #include "user/store/values.h"
 
@@ -14,7 +13,7 @@ struct python_request {
 struct python_function {
 	struct python_functions *among;
 	char *name, *file, *key;
-	struct python_definition definition;
+	uint32_t line, size; /* of its definition; a line of 0 is unknown */
 	uint32_t number; /* in the catalog, once it has been shown */
 	bool is_own; /* as against a library's */
 	bool is_builtin;
@@ -38,9 +37,8 @@ void python_functions_add_program(struct python_functions *functions, const char
 				  const char *module);
 
 /* The same definition gives the same function. One written in C has an empty file. */
-struct python_function *python_functions_define(struct python_functions *functions,
-						struct python_definition definition,
-						const char *module, const char *name,
+struct python_function *python_functions_define(struct python_functions *functions, uint32_t line,
+						uint32_t size, const char *module, const char *name,
 						const char *file);
 
 /* Its number in the catalog, to which it is added the first time. */
@@ -52,9 +50,3 @@ static inline bool python_function_has_values(const struct python_function *func
 	return function->arguments.all || function->arguments.items.count || function->result.all ||
 	       function->result.items.count || function->compared;
 }
-
-/* These read a message's body, and give a list that is valid until the builder's next, or NULL. */
-const uint8_t *python_values_of_call(const struct python_function *function, struct scanner body,
-				     struct value_builder *builder);
-const uint8_t *python_values_of_return(const struct python_function *function, struct scanner body,
-				       struct value_builder *builder);

@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
-#include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/host/proc.h"
 
 #define FROZEN "<frozen "
 
@@ -46,16 +46,10 @@ static void add_folder_of(struct python_functions *functions, const char *script
 
 struct python_main *python_modules_meet(struct python_functions *functions, pid_t process)
 {
-	char *path = text_format("/proc/%d/cmdline", process), *real;
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	byte_vec words = proc_words(process, "cmdline");
 	struct python_main main;
-	byte_vec words = { 0 };
+	char *path, *real;
 
-	free(path);
-	if (fd >= 0) {
-		file_read_rest(fd, &words);
-		close(fd);
-	}
 	if (!words.count) {
 		vec_free(&words);
 		return NULL;
@@ -63,9 +57,8 @@ struct python_main *python_modules_meet(struct python_functions *functions, pid_
 	vec_append(&words, "\0", 2);
 	main = parse((char *)words.items, (char *)vec_last(&words));
 	vec_free(&words);
-	path = main.script && *main.script == '/' ?
-		       text_copy(main.script) :
-		       text_format("/proc/%d/cwd/%s", process, main.script ?: "");
+	path = main.script && *main.script == '/' ? text_copy(main.script) :
+						    proc_path(process, AT_FDCWD, main.script ?: "");
 	real = realpath(path, NULL);
 	if (main.script)
 		add_folder_of(functions, path);

@@ -7,8 +7,8 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/record/host/memory_map.h"
-#include "user/record/session/python_command.h"
 #include "user/record/sources/python/python_modules.h"
+#include "user/record/tasks/side_event.h"
 #include "user/store/event_values/unwinds.h"
 #include "user/symbols/module_open.h"
 
@@ -81,10 +81,10 @@ static bool reports_calls(const struct module *module)
 	return false;
 }
 
-static bool library_reports_calls(pid_t process)
+bool python_probes_exist(const struct module *program, pid_t process)
 {
-	region_vec regions = memory_map_read(process);
-	bool reports = false;
+	bool reports = reports_calls(program);
+	region_vec regions = process && !reports ? memory_map_read(process) : (region_vec){ 0 };
 
 	vec_each(region, &regions) {
 		int fd = region->inode && strstr(region->path, "/libpython") ?
@@ -99,22 +99,6 @@ static bool library_reports_calls(pid_t process)
 	}
 	memory_map_free(&regions);
 	return reports;
-}
-
-void python_probes_choose(struct selection *selection, int fd, const char *path, pid_t process)
-{
-	struct module *module;
-
-	if (selection->lifecycle_only || module_open(fcntl(fd, F_DUPFD_CLOEXEC, 3), path, &module))
-		return;
-	if (selection->python || python_command_means_python(selection, module)) {
-		selection->python =
-			reports_calls(module) || (process && library_reports_calls(process));
-		if (!selection->python)
-			notice("%s has no USDT probes for Python's calls, so its native functions are traced; to see the Python ones, start the program under uktrace",
-			       module->name);
-	}
-	module_close(module);
 }
 
 struct python_probes *python_probes_create(struct binaries *binaries)
@@ -197,9 +181,9 @@ static struct python_function *define(struct python_probes *probes, const struct
 {
 	char *file = whole_text(hit, &hit->values[FILE_ARGUMENT]);
 	char *module = python_modules_name(&probes->functions, main_of(probes, hit->task), file);
-	struct python_function *function = python_functions_define(
-		&probes->functions, (struct python_definition){ line }, module,
-		text_of(&hit->values[NAME_ARGUMENT]), *file ? file : "?");
+	struct python_function *function =
+		python_functions_define(&probes->functions, line, 0, module,
+					text_of(&hit->values[NAME_ARGUMENT]), *file ? file : "?");
 
 	free(module);
 	free(file);
@@ -224,7 +208,7 @@ static struct python_function *function_at(struct python_probes *probes, const s
 
 /* It is not known whose hits were lost, so no frame that was open is trusted. */
 static void note_losses(struct python_probes *probes, const struct usdt_hit *hit, uint64_t lost,
-			notice_vec *notices)
+			side_queue *queue)
 {
 	uint64_t *seen = table_get(&probes->losses, hit->task);
 	struct event gap = { hit->time, .kind = EVENT_GAP };
@@ -236,19 +220,19 @@ static void note_losses(struct python_probes *probes, const struct usdt_hit *hit
 	*seen = lost;
 	gap.value = catalog_add_text(probes->functions.binaries->catalog,
 				     "Python made calls faster than they could be read");
-	vec_push(notices, { gap, .task = hit->task, .kind = NOTICE_PYTHON });
+	vec_push(queue, { gap, .task = hit->task, .kind = SIDE_PYTHON });
 }
 
 /* A return gives the line that it is on, which says nothing about the function. */
 void python_probes_take(struct python_probes *probes, enum python_probe probe,
-			const struct usdt_hit *hit, uint64_t lost, notice_vec *notices)
+			const struct usdt_hit *hit, uint64_t lost, side_queue *queue)
 {
 	bool enters = probe == PYTHON_ENTRY_PROBE;
 	uint32_t line = enters ? (uint32_t)hit->values[LINE_ARGUMENT].number ?: 1 : 0;
 
-	note_losses(probes, hit, lost, notices);
-	vec_push(notices, { { hit->time, .kind = enters ? EVENT_ENTRY : EVENT_EXIT },
-			    .task = hit->task,
-			    .kind = NOTICE_PYTHON,
-			    .python = function_at(probes, hit, line) });
+	note_losses(probes, hit, lost, queue);
+	vec_push(queue, { { hit->time, .kind = enters ? EVENT_ENTRY : EVENT_EXIT },
+			  .task = hit->task,
+			  .kind = SIDE_PYTHON,
+			  .python = function_at(probes, hit, line) });
 }

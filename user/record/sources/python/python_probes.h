@@ -14,8 +14,8 @@ enum python_probe {
 
 struct python_probes;
 
-/* Settles `selection->python` for a target's program. `process` is 0 if there is no single one. */
-void python_probes_choose(struct selection *selection, int fd, const char *path, pid_t process);
+/* Whether an interpreter has them, or a libpython in its process. That may be 0 for none. */
+bool python_probes_exist(const struct module *program, pid_t process);
 
 /* NULL unless the selection asks for them. */
 struct python_probes *python_probes_create(struct binaries *binaries);
@@ -31,4 +31,4 @@ bool python_probes_find_switch(const struct module *module, struct usdt_site *si
 
 /* `lost` is how many hits, of any task, had been lost before this one. */
 void python_probes_take(struct python_probes *probes, enum python_probe probe,
-			const struct usdt_hit *hit, uint64_t lost, notice_vec *notices);
+			const struct usdt_hit *hit, uint64_t lost, side_queue *queue);

@@ -1,11 +1,11 @@
 /*
- * Which code the sampled processes have where. It is kept from perf records, and not from the
- * engines' scans, since a sample may be read long after its code or its process has gone.
+ * Which code the sampled processes have where. It is kept from perf records, and not from
+ * scans of /proc, since a sample may be read long after its code or its process has gone.
  */
 #pragma once
 
+#include "user/record/frames/address_space.h"
 #include "user/record/host/memory_map.h"
-#include "user/record/tasks/process.h"
 
 struct code_file {
 	char *path;
@@ -39,7 +39,7 @@ void code_maps_exit(struct code_maps *maps, pid_t process);
 /* For a process that is no longer followed, whatever tasks it has. */
 void code_maps_forget(struct code_maps *maps, pid_t process);
 
-/* The mcount runtime's trampolines, in place of those that the process had. */
+/* The trampolines of patched code, in place of those that the process had. */
 void code_maps_set_areas(struct code_maps *maps, pid_t process, const struct area *areas,
 			 size_t count);
 

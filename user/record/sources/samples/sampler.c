@@ -5,9 +5,11 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/base/file.h"
+#include "user/record/host/bpf/bpf_session.h"
 #include "user/record/host/perf_rings.h"
+#include "user/record/host/proc.h"
 #include "user/record/sources/samples/code_maps.h"
+#include "user/record/tasks/tasks.h"
 #include "user/store/event_values/samples.h"
 #include "user/symbols/functions.h"
 #include "user/symbols/stack_walk.h"
@@ -38,12 +40,12 @@ struct kept_record {
 };
 
 struct sampler {
-	struct recorder *recorder;
+	struct tasks *tasks;
 	struct catalog *catalog;
 	uint32_t rate;
 	bool is_user_only, is_following;
 	struct perf_rings rings;
-	VEC(struct kept_record) records;
+	MERGE(struct kept_record) records;
 	struct code_maps maps;
 	pid_t process; /* whose stack is being walked */
 	stack_frame_vec frames;
@@ -52,11 +54,12 @@ struct sampler {
 	uint64_t throttles;
 };
 
-static int open_source(struct recorder *recorder, void **source)
+static int open_source(struct tasks *tasks, struct bpf_session *bpf __attribute__((unused)),
+		       void **source)
 {
 	struct sampler sampler = {
-		recorder, &recorder->catalog, recorder->binaries.selection->events.sample_rate,
-		.rings = { RING_SIZE, recorder->target.kind == TARGET_EXECUTABLE }
+		tasks, tasks->binaries->catalog, tasks->binaries->selection->events.sample_rate,
+		.rings = { RING_SIZE, tasks->binaries->selection->target.executable }
 	};
 
 	if (sampler.rate)
@@ -91,12 +94,10 @@ static int add_event(struct sampler *sampler, pid_t task, bool before_exec)
 
 static void scan_running(struct sampler *sampler, pid_t task)
 {
-	char *status = file_text("/proc/%d/status", task);
-	const char *process = status ? file_text_field(status, "Tgid:") : NULL;
+	pid_t process = (pid_t)proc_status_number(task, "Tgid:", 10);
 
 	if (process)
-		code_maps_scan(&sampler->maps, (pid_t)strtol(process, NULL, 10), task);
-	free(status);
+		code_maps_scan(&sampler->maps, process, task);
 }
 
 static int fail_to_sample(int code)
@@ -166,11 +167,11 @@ static void see_code(void *source, struct process *process)
 {
 	struct sampler *sampler = source;
 
-	if (!process->areas.count)
+	if (!process->space.areas.count)
 		return;
 	vec_push(&sampler->records, { clock_now(), { RECORD_AREAS }, process->visible_id });
-	vec_append(&vec_last(&sampler->records)->body, process->areas.items,
-		   process->areas.count * sizeof(struct area));
+	vec_append(&vec_last(&sampler->records)->body, process->space.areas.items,
+		   process->space.areas.count * sizeof(struct area));
 }
 
 static bool leave_trampoline(void *source, uint64_t *address, uint64_t *sp)
@@ -258,19 +259,19 @@ static void walk(struct sampler *sampler, struct scanner body)
 }
 
 static void take_sample(struct sampler *sampler, const struct kept_record *record,
-			notice_vec *notices)
+			side_queue *queue)
 {
-	struct task_notice notice = { { record->time, .topic = TOPIC_SAMPLE,
-					.kind = EVENT_TOPIC_INSTANT },
-				      .task = record->task };
+	struct side_event side = { { record->time, .topic = TOPIC_SAMPLE,
+				     .kind = EVENT_TOPIC_INSTANT },
+				   .task = record->task };
 
 	sampler->process = (pid_t)record->process;
 	walk(sampler, scanner_over(record->body.items, record->body.count));
 	sampler->sample.in_kernel =
 		(record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-	notice.event.values = sample_put(&sampler->builder, &sampler->sample);
-	event_keep_values(&notice.event);
-	vec_push(notices, notice);
+	side.event.values = sample_put(&sampler->builder, &sampler->sample);
+	event_keep_values(&side.event);
+	vec_push(queue, side);
 }
 
 static void take_mapping(struct sampler *sampler, const struct kept_record *record)
@@ -281,23 +282,20 @@ static void take_mapping(struct sampler *sampler, const struct kept_record *reco
 		uint32_t protection, flags;
 		char path[];
 	} *mapping = (void *)record->body.items;
-	char *deleted = strstr(mapping->path, " (deleted)");
 
-	if (deleted)
-		*deleted = 0;
 	code_maps_add(&sampler->maps, (pid_t)mapping->process, (pid_t)mapping->task,
 		      &(struct region){ mapping->start, mapping->start + mapping->size,
 					mapping->inode ? mapping->offset : 0, mapping->inode,
-					mapping->path });
+					proc_trim_path(mapping->path) });
 }
 
-static void take(struct sampler *sampler, const struct kept_record *record, notice_vec *notices)
+static void take(struct sampler *sampler, const struct kept_record *record, side_queue *queue)
 {
 	const pid_t *ids = (const void *)record->body.items; /* a process, and its parent */
 
 	switch (record->header.type) {
 	case PERF_RECORD_SAMPLE:
-		take_sample(sampler, record, notices);
+		take_sample(sampler, record, queue);
 		break;
 	case PERF_RECORD_MMAP2:
 		take_mapping(sampler, record);
@@ -323,23 +321,16 @@ static void take(struct sampler *sampler, const struct kept_record *record, noti
 }
 
 /* A record that came while the rings were being read waits, since an earlier one may be unread. */
-static void read_source(void *source, notice_vec *notices)
+static void read_source(void *source, side_queue *queue)
 {
 	struct sampler *sampler = source;
 	uint64_t now = clock_now();
-	size_t waiting = 0;
 
 	perf_rings_read(&sampler->rings, keep, sampler);
-	vec_sort_by_key(&sampler->records);
-	vec_each(record, &sampler->records) {
-		if (record->time > now) {
-			sampler->records.items[waiting++] = *record;
-			continue;
-		}
-		take(sampler, record, notices);
-		vec_free(&record->body);
+	for (struct kept_record record; merge_take(&sampler->records, now, &record);) {
+		take(sampler, &record, queue);
+		vec_free(&record.body);
 	}
-	sampler->records.count = waiting;
 }
 
 /* No record tells of a task whose events have ended at its exec. */
@@ -354,7 +345,6 @@ static void forget(void *source, struct process *process)
 static void close_source(void *source)
 {
 	struct sampler *sampler = source;
-	struct tasks *tasks = &sampler->recorder->tasks;
 	uint64_t lost = perf_rings_close(&sampler->rings);
 
 	if (lost) {
@@ -364,10 +354,10 @@ static void close_source(void *source)
 	}
 	if (sampler->throttles)
 		tasks_warn(
-			tasks,
+			sampler->tasks,
 			"the kernel held samples back, so times are too low; give --sample a rate below kernel.perf_event_max_sample_rate");
-	vec_each(record, &sampler->records)
-		vec_free(&record->body);
+	for (struct kept_record record; merge_take(&sampler->records, UINT64_MAX, &record);)
+		vec_free(&record.body);
 	vec_free(&sampler->records);
 	vec_free(&sampler->frames);
 	vec_free(&sampler->sample.frames);

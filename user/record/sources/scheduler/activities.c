@@ -8,11 +8,22 @@
 #include <sys/syscall.h>
 
 #include "user/base/text.h"
-#include "user/record/sources/syscalls.h"
+#include "user/record/sources/syscalls/syscalls.h"
 #include "user/symbols/data_symbols.h"
 #include "user/symbols/demangle.h"
 
 #define NAME_ROOM 256
+
+void activities_init(struct activities *activities, struct tasks *tasks, struct bpf_session *bpf)
+{
+	volatile struct shared_state *state = bpf_session_state(bpf);
+
+	*activities = (struct activities){ tasks, bpf };
+	for (uint32_t i = 0; i < ARRAY_SIZE(state->call_traits); i++)
+		state->call_traits[i] = syscall_string_arguments(i) |
+					(syscall_takes_descriptor(i) ? CALL_TAKES_DESCRIPTOR : 0) |
+					(syscall_takes_futex(i) ? CALL_TAKES_FUTEX : 0);
+}
 
 static struct catalog *catalog_of(const struct activities *activities)
 {
@@ -24,21 +35,6 @@ static const struct kernel_stack *stack_of(struct activities *activities, const 
 {
 	return kernel_stacks_find(&activities->stacks, activities->bpf, frames,
 				  (const __u64 *)((const char *)record + size) - frames);
-}
-
-/* The binary whose code or data holds an address, which is then made one of that file's. */
-static struct module *module_at(const struct process *process, uint64_t *address)
-{
-	vec_each(mapping, &process->mappings) {
-		struct module *module = mapping->binary ? mapping->binary->module : NULL;
-		uint64_t own = *address - mapping->bias;
-
-		if (module && own >= module->segments.items[0].address && own < module->end) {
-			*address = own;
-			return module;
-		}
-	}
-	return NULL;
 }
 
 static struct party party_of(const struct party_record *record)
@@ -70,10 +66,9 @@ static const char *name_file(const struct leaving_record *record, char *room)
 	return room;
 }
 
-static const char *name_futex(const struct process *process, uint64_t address, char *room)
+static const char *name_futex(const struct address_space *space, uint64_t address, char *room)
 {
-	struct module *module = module_at(process, &address);
-	const char *symbol = module ? data_symbols_name(module, address) : NULL;
+	const char *symbol = space_name_data(space, address);
 	char *name;
 
 	if (!symbol || *symbol != '_')
@@ -90,8 +85,9 @@ static uint32_t owner_of_mutex(const __u32 *words)
 	return words[0] == 2 || (words[0] & FUTEX_TID_MASK) == words[2] ? words[2] : 0;
 }
 
-static void describe_sleep(struct task *task, const struct leaving_record *record,
-			   struct wait_start *start, char *room)
+static void describe_sleep(const struct address_space *space, struct task_activity *task,
+			   const struct leaving_record *record, struct wait_start *start,
+			   char *room)
 {
 	struct scheduling *scheduling = &task->scheduling;
 	uint32_t call = record->activity.number;
@@ -109,15 +105,16 @@ static void describe_sleep(struct task *task, const struct leaving_record *recor
 	scheduling->was_cut_short = false;
 	if (syscall_takes_futex(call)) {
 		start->address = record->argument;
-		start->object = name_futex(task->process, start->address, room);
+		start->object = name_futex(space, start->address, room);
 		start->owner = owner_of_mutex(record->futex_words);
 	} else {
 		start->object = name_file(record, room);
 	}
 }
 
-static void translate_leaving(struct activities *activities, struct task *task,
-			      const struct leaving_record *record, size_t size, struct event *event)
+static void translate_leaving(struct activities *activities, const struct address_space *space,
+			      struct task_activity *task, const struct leaving_record *record,
+			      size_t size, struct event *event)
 {
 	struct wait_start start = { record->state, record->cpu };
 	char room[NAME_ROOM];
@@ -127,7 +124,7 @@ static void translate_leaving(struct activities *activities, struct task *task,
 	else if (start.state != WAIT_HELD)
 		start.stack = stack_of(activities, record, size, record->stack)->text;
 	if (start.state == WAIT_ASLEEP || start.state == WAIT_UNINTERRUPTIBLE)
-		describe_sleep(task, record, &start, room);
+		describe_sleep(space, task, record, &start, room);
 	task->scheduling.left = record->activity.head.time;
 	task->scheduling.state = start.state;
 	event->kind = EVENT_SWITCH_OUT;
@@ -224,27 +221,27 @@ static uint32_t function_of_call(struct activities *activities, uint32_t number)
 	return known;
 }
 
-static uint32_t function_of(struct activities *activities, const struct excursion_record *record)
+static uint32_t function_of(struct activities *activities, const struct kernel_frame_record *record)
 {
 	static const char *const softirqs[] = { "HI",	    "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
 						"IRQ_POLL", "TASKLET", "SCHED",	 "HRTIMER", "RCU" };
 	char name[NAME_ROOM] = "page_fault";
 
-	if (record->kind == EXCURSION_CALL)
+	if (record->kind == FRAME_CALL)
 		return function_of_call(activities, record->activity.number);
-	if (record->kind == EXCURSION_INTERRUPT)
+	if (record->kind == FRAME_INTERRUPT)
 		snprintf(name, sizeof(name), "irq:%s",
 			 ((const struct interrupt_record *)record)->name);
-	else if (record->kind == EXCURSION_SOFTIRQ)
+	else if (record->kind == FRAME_SOFTIRQ)
 		snprintf(name, sizeof(name), "softirq:%s",
 			 record->value < ARRAY_SIZE(softirqs) ? softirqs[record->value] : "other");
 	return tasks_kernel_function(activities->tasks, name);
 }
 
 /* A tracepoint cannot read a page that the program has yet to touch. A constant is in its file. */
-static const char *find_constant(const struct process *process, uint64_t address)
+static const char *find_constant(const struct address_space *space, uint64_t address)
 {
-	const struct module *module = module_at(process, &address);
+	const struct module *module = space_module_at(space, &address);
 	const struct segment *segment = module ? module_segment(module, address) : NULL;
 	struct scanner bytes;
 
@@ -263,10 +260,11 @@ static const char *mark_if_cut(const char *string, char *room)
 	return room;
 }
 
-static const uint8_t *put_arguments(struct activities *activities, const struct task *task,
+static const uint8_t *put_arguments(struct activities *activities,
+				    const struct address_space *space,
 				    const struct call_record *record)
 {
-	uint32_t number = record->excursion.activity.number;
+	uint32_t number = record->frame.activity.number;
 	uint64_t arguments[SYSCALL_ARGUMENTS];
 	const char *strings[2] = { 0 };
 	char rooms[2][PATH_BYTES];
@@ -277,37 +275,39 @@ static const uint8_t *put_arguments(struct activities *activities, const struct 
 			continue;
 		strings[slot] = record->readable_strings >> slot & 1 ?
 					mark_if_cut(record->strings[slot], rooms[slot]) :
-					find_constant(task->process, arguments[i]);
+					find_constant(space, arguments[i]);
 		slot++;
 	}
 	return syscall_put_arguments(&activities->builder, number, arguments, strings);
 }
 
-static bool is_the_runtimes(const struct task *task, uint64_t address)
+static bool is_the_runtimes(const struct address_space *space, uint64_t address)
 {
-	const struct mapping *mapping = process_mapping(task->process, address);
+	const struct mapping *mapping = space_mapping(space, address);
 
 	return mapping && mapping->binary && mapping->binary->is_runtime;
 }
 
-static bool translate_excursion(struct activities *activities, struct task *task,
-				const struct excursion_record *record, struct task_notice *notice)
+static bool translate_kernel_frame(struct activities *activities, const struct address_space *space,
+				   struct task_activity *task,
+				   const struct kernel_frame_record *record,
+				   struct side_event *side)
 {
 	bool wants_values = activities->tasks->binaries->selection->auto_arguments;
-	struct event *event = &notice->event;
+	struct event *event = &side->event;
 
-	task->excursions[record->kind] = 0;
-	if (record->kind <= EXCURSION_FAULT && is_the_runtimes(task, notice->ip))
+	task->kernel_frames[record->kind] = 0;
+	if (record->kind <= FRAME_FAULT && is_the_runtimes(space, side->ip))
 		return false;
 	event->kind = EVENT_ENTRY;
 	event->function = function_of(activities, record);
-	task->excursions[record->kind] = event->function + 1;
-	notice->kind = record->kind <= EXCURSION_FAULT ? NOTICE_OUTER_FRAME : NOTICE_EVENT;
-	if (record->kind == EXCURSION_CALL)
+	task->kernel_frames[record->kind] = event->function + 1;
+	side->origin.is_outer = record->kind <= FRAME_FAULT;
+	if (record->kind == FRAME_CALL)
 		task->call = record->activity.number;
-	if (wants_values && record->kind == EXCURSION_CALL) {
-		event->values = put_arguments(activities, task, (const void *)record);
-	} else if (wants_values && record->kind == EXCURSION_FAULT) {
+	if (wants_values && record->kind == FRAME_CALL) {
+		event->values = put_arguments(activities, space, (const void *)record);
+	} else if (wants_values && record->kind == FRAME_FAULT) {
 		value_builder_add(&activities->builder,
 				  &(struct value){ VALUE_HEXADECIMAL, 8, .number = record->value });
 		event->values = value_builder_finish(&activities->builder);
@@ -315,35 +315,34 @@ static bool translate_excursion(struct activities *activities, struct task *task
 	return true;
 }
 
-static bool translate_end(struct activities *activities, struct task *task,
-			  const struct excursion_record *record, struct event *event)
+static bool translate_end(struct activities *activities, struct task_activity *task,
+			  const struct kernel_frame_record *record, struct event *event)
 {
-	if (!task->excursions[record->kind])
+	if (!task->kernel_frames[record->kind])
 		return false;
 	event->kind = EVENT_EXIT;
-	event->function = task->excursions[record->kind] - 1;
-	task->excursions[record->kind] = 0;
-	if (record->kind == EXCURSION_CALL &&
-	    activities->tasks->binaries->selection->auto_arguments)
+	event->function = task->kernel_frames[record->kind] - 1;
+	task->kernel_frames[record->kind] = 0;
+	if (record->kind == FRAME_CALL && activities->tasks->binaries->selection->auto_arguments)
 		event->values = syscall_put_result(&activities->builder, task->call,
 						   (int64_t)record->value);
 	return true;
 }
 
-bool activities_translate(struct activities *activities, struct task *task,
-			  const struct activity_record *record, size_t size,
-			  struct task_notice *notice)
+bool activities_translate(struct activities *activities, const struct address_space *space,
+			  struct task_activity *task, const struct activity_record *record,
+			  size_t size, struct side_event *side)
 {
 	const void *whole = record;
 
-	*notice = (struct task_notice){ { record->head.time },
-					record->ip,
-					record->sp,
-					record->visible_id,
-					.in_system_call = record->number != NO_CALL };
+	*side = (struct side_event){ { record->head.time },
+				     record->ip,
+				     record->sp,
+				     record->visible_id,
+				     .origin.in_system_call = record->number != NO_CALL };
 	switch (record->head.kind) {
 	case RECORD_LEAVING:
-		translate_leaving(activities, task, whole, size, &notice->event);
+		translate_leaving(activities, space, task, whole, size, &side->event);
 		return true;
 	case RECORD_WAKING:
 		note_waking(activities, &task->scheduling, whole, size);
@@ -351,19 +350,13 @@ bool activities_translate(struct activities *activities, struct task *task,
 	case RECORD_RETURNING:
 		if (!task->scheduling.left) /* its wait began before it was traced */
 			return false;
-		translate_return(activities, &task->scheduling, whole, &notice->event);
+		translate_return(activities, &task->scheduling, whole, &side->event);
 		return true;
-	case RECORD_EXCURSION:
-		return translate_excursion(activities, task, whole, notice);
+	case RECORD_KERNEL_ENTRY:
+		return translate_kernel_frame(activities, space, task, whole, side);
 	default:
-		return translate_end(activities, task, whole, &notice->event);
+		return translate_end(activities, task, whole, &side->event);
 	}
-}
-
-void activities_forget(struct task *task)
-{
-	task->scheduling = (struct scheduling){ 0 };
-	memset(task->excursions, 0, sizeof(task->excursions));
 }
 
 void activities_free(struct activities *activities)

@@ -1,8 +1,29 @@
-/* Makes notices of what the BPF programs say about scheduling, system calls and interrupts. */
+/* Makes side-band events of what the BPF programs say about waits, system calls and interrupts. */
 #pragma once
 
 #include "user/record/sources/scheduler/kernel_stacks.h"
 #include "user/record/tasks/tasks.h"
+
+/* A task's present or next time off the processor. */
+struct scheduling {
+	uint64_t left, woken; /* 0 until it has happened */
+	uint64_t signals; /* that were pending when it was woken */
+	enum wait_state state;
+	uint64_t argument; /* the first of the system call that it last slept in */
+	uint32_t call;
+	bool was_cut_short; /* that sleep */
+	bool is_in_call; /* its present one */
+	struct party waker;
+	char waker_name[COMM_SIZE];
+};
+
+/* What a task's records so far have said. It is zeroed at first, and when some have been lost. */
+struct task_activity {
+	struct scheduling scheduling;
+	uint32_t kernel_frames[KERNEL_FRAME_KINDS]; /* 1 more than the function that each has open,
+						       or 0 */
+	uint32_t call; /* the number of the last system call */
+};
 
 struct activities {
 	struct tasks *tasks;
@@ -14,15 +35,14 @@ struct activities {
 
 static inline bool record_is_activity(const struct record *record)
 {
-	return record->kind >= RECORD_LEAVING && record->kind <= RECORD_EXCURSION_END;
+	return record->kind >= RECORD_LEAVING && record->kind <= RECORD_KERNEL_EXIT;
 }
 
-/* Returns false if the record makes no notice. Its values last until the next call. */
-bool activities_translate(struct activities *activities, struct task *task,
-			  const struct activity_record *record, size_t size,
-			  struct task_notice *notice);
+/* Also tells the programs which arguments of each system call to read. */
+void activities_init(struct activities *activities, struct tasks *tasks, struct bpf_session *bpf);
 
-/* Some of a task's records have been lost. */
-void activities_forget(struct task *task);
-
+/* Returns false if the record makes no event. Its values last until the next call. */
+bool activities_translate(struct activities *activities, const struct address_space *space,
+			  struct task_activity *task, const struct activity_record *record,
+			  size_t size, struct side_event *side);
 void activities_free(struct activities *activities);

@@ -9,9 +9,11 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/record/host/bpf/bpf_session.h"
 #include "user/record/host/perf_rings.h"
 #include "user/record/host/tracefs.h"
 #include "user/record/sources/instant_events.h"
+#include "user/record/tasks/tasks.h"
 
 #define RING_SIZE (8 << 20)
 
@@ -27,7 +29,7 @@ struct tracepoint {
 };
 
 struct kernel_events {
-	struct recorder *recorder;
+	struct tasks *tasks;
 	pattern_vec *patterns;
 	int root;
 	struct tep_handle *parser;
@@ -35,7 +37,7 @@ struct kernel_events {
 	struct perf_rings rings;
 	struct trace_seq details;
 	struct value_builder builder;
-	notice_vec *notices;
+	side_queue *queue;
 	byte_vec last_fields;
 	uint64_t last_stream;
 };
@@ -112,8 +114,8 @@ static void close_source(void *context)
 	uint64_t lost = perf_rings_close(&source->rings);
 
 	if (lost)
-		tasks_warn(&source->recorder->tasks,
-			   "%" PRIu64 " kernel events were lost; name fewer with -E", lost);
+		tasks_warn(source->tasks, "%" PRIu64 " kernel events were lost; name fewer with -E",
+			   lost);
 	table_clear(&source->by_id, free_tracepoint);
 	trace_seq_destroy(&source->details);
 	value_builder_free(&source->builder);
@@ -144,9 +146,10 @@ static int find_tracepoints(struct kernel_events *source)
 	return status;
 }
 
-static int open_source(struct recorder *recorder, void **result)
+static int open_source(struct tasks *tasks, struct bpf_session *bpf __attribute__((unused)),
+		       void **result)
 {
-	pattern_vec *patterns = &recorder->binaries.selection->events.tracepoints;
+	pattern_vec *patterns = &tasks->binaries->selection->events.tracepoints;
 	struct kernel_events *source;
 	int root, status;
 
@@ -156,9 +159,10 @@ static int open_source(struct recorder *recorder, void **result)
 	if (root < 0)
 		return root;
 	source = allocate(struct kernel_events);
-	*source = (struct kernel_events){ recorder, patterns, root, tep_alloc(),
-					  .rings = { RING_SIZE,
-						     recorder->target.kind == TARGET_EXECUTABLE } };
+	*source = (struct kernel_events){
+		tasks, patterns, root, tep_alloc(),
+		.rings = { RING_SIZE, tasks->binaries->selection->target.executable }
+	};
 	trace_seq_init(&source->details);
 	status = find_tracepoints(source);
 	if (status)
@@ -197,7 +201,7 @@ static int follow(void *context, pid_t task, bool before_exec)
 		if (status && (!--left || status == -EMFILE || status == -EACCES))
 			return fail_to_follow(tracepoint, -status);
 		if (status && !tracepoint->refused)
-			tasks_warn(&source->recorder->tasks, "the tracepoint %s is left out: %s",
+			tasks_warn(source->tasks, "the tracepoint %s is left out: %s",
 				   tracepoint->name, strerror(-status));
 		tracepoint->refused |= status != 0;
 	}
@@ -244,7 +248,7 @@ static void take_sample(struct kernel_events *source, uint32_t task, uint64_t ti
 	struct scanner fields = scan_part(&body, scan_fixed(&body, 4)), head = fields;
 	const struct tracepoint *tracepoint = table_get(&source->by_id, scan_fixed(&head, 2));
 	const struct trace_seq *text = &source->details;
-	struct task_notice notice;
+	struct side_event side;
 	size_t blank;
 
 	if (!tracepoint ||
@@ -252,15 +256,15 @@ static void take_sample(struct kernel_events *source, uint32_t task, uint64_t ti
 		return;
 	describe(source, tracepoint, fields);
 	blank = text->len && text->buffer[0] == ' ';
-	notice = remark_notice(&source->builder, task, time, tracepoint->name, text->buffer + blank,
-			       text->len - blank);
+	side = instant_event(&source->builder, task, time, tracepoint->name, text->buffer + blank,
+			     text->len - blank);
 	if (scan_fixed(&body, 8) == PERF_SAMPLE_REGS_ABI_64) {
 		struct registers registers = arch_registers_from_perf(body.at);
 
-		notice.ip = registers.values[UNWIND_IP];
-		notice.sp = registers.values[UNWIND_STACK_POINTER];
+		side.ip = registers.values[UNWIND_IP];
+		side.sp = registers.values[UNWIND_STACK_POINTER];
 	}
-	vec_push(source->notices, notice);
+	vec_push(source->queue, side);
 }
 
 static void take(void *context, const struct perf_event_header *header, struct scanner body)
@@ -273,17 +277,17 @@ static void take(void *context, const struct perf_event_header *header, struct s
 
 	scan_fixed(&loss, 8);
 	if (is_loss)
-		vec_push(source->notices,
-			 remark_of_loss(&source->builder, task, time, scan_fixed(&loss, 8)));
+		vec_push(source->queue,
+			 instant_of_loss(&source->builder, task, time, scan_fixed(&loss, 8)));
 	else if (header->type == PERF_RECORD_SAMPLE)
 		take_sample(source, task, time, body);
 }
 
-static void read_source(void *context, notice_vec *notices)
+static void read_source(void *context, side_queue *queue)
 {
 	struct kernel_events *source = context;
 
-	source->notices = notices;
+	source->queue = queue;
 	perf_rings_read(&source->rings, take, source);
 }
 

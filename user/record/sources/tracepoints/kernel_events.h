@@ -1,7 +1,7 @@
 /* The kernel's tracepoints, as perf events of the traced tasks. Ftrace's state is not touched. */
 #pragma once
 
-#include "user/record/sources/source.h"
+#include "user/record/tasks/sources.h"
 
 extern const struct source_type kernel_event_source;
 

@@ -9,11 +9,14 @@
 
 #include "usdt.skel.h"
 #include "user/base/error.h"
+#include "user/record/host/bpf/bpf_session.h"
+#include "user/record/host/bpf/kernel_access.h"
 #include "user/record/host/closer.h"
 #include "user/record/host/memory_map.h"
 #include "user/record/sources/instant_events.h"
 #include "user/record/sources/python/python_probes.h"
 #include "user/record/sources/usdt/usdt_arguments.h"
+#include "user/record/tasks/tasks.h"
 
 struct wanted_site {
 	char *event;
@@ -37,7 +40,7 @@ struct probed_process {
 };
 
 struct usdt {
-	struct recorder *recorder;
+	struct tasks *tasks;
 	pattern_vec *patterns;
 	struct usdt_programs *programs;
 	struct ring_buffer *ring;
@@ -46,7 +49,7 @@ struct usdt {
 	struct table processes;
 	struct value_builder builder;
 	struct python_probes *python;
-	notice_vec *notices;
+	side_queue *queue;
 	size_t batch_left;
 	uint64_t marked; /* of the hits that were lost */
 };
@@ -56,18 +59,18 @@ static void take_event(struct usdt *source, const struct wanted_site *wanted,
 {
 	char *details = usdt_arguments_describe(&wanted->arguments, hit->values, wanted->module,
 						hit->ip - wanted->site->address);
-	struct task_notice notice = remark_notice(&source->builder, hit->task, hit->time,
-						  wanted->event, details, strlen(details));
+	struct side_event side = instant_event(&source->builder, hit->task, hit->time,
+					       wanted->event, details, strlen(details));
 
 	if (hit->lost > source->marked) {
-		vec_push(source->notices, remark_of_loss(&source->builder, hit->task, hit->time,
-							 hit->lost - source->marked));
+		vec_push(source->queue, instant_of_loss(&source->builder, hit->task, hit->time,
+							hit->lost - source->marked));
 		source->marked = hit->lost;
 	}
-	notice.is_own_code = true;
-	notice.ip = hit->ip;
-	notice.sp = hit->sp;
-	vec_push(source->notices, notice);
+	side.origin.is_own_code = true;
+	side.ip = hit->ip;
+	side.sp = hit->sp;
+	vec_push(source->queue, side);
 	free(details);
 }
 
@@ -78,18 +81,18 @@ static int take_hit(void *context, void *data, size_t size __attribute__((unused
 	const struct wanted_site *wanted = &source->sites.items[hit->site];
 
 	if (wanted->python)
-		python_probes_take(source->python, wanted->python, hit, hit->lost, source->notices);
+		python_probes_take(source->python, wanted->python, hit, hit->lost, source->queue);
 	if (wanted->is_event)
 		take_event(source, wanted, hit);
 	return --source->batch_left ? 0 : -EAGAIN;
 }
 
 /* No more than the ring holds, or a busy probe could keep the recorder here. */
-static void read_source(void *context, notice_vec *notices)
+static void read_source(void *context, side_queue *queue)
 {
 	struct usdt *source = context;
 
-	source->notices = notices;
+	source->queue = queue;
 	source->batch_left = USDT_RING_BYTES / sizeof(struct usdt_value);
 	ring_buffer__consume(source->ring);
 }
@@ -114,14 +117,14 @@ static int load(struct usdt *source)
 	return source->ring ? 0 : -errno;
 }
 
-static int open_source(struct recorder *recorder, void **result)
+static int open_source(struct tasks *tasks, struct bpf_session *bpf __attribute__((unused)),
+		       void **result)
 {
-	struct selection *selection = recorder->binaries.selection;
-	struct usdt source = { recorder, &selection->events.probes }, *kept;
+	struct selection *selection = tasks->binaries->selection;
+	struct usdt source = { tasks, &selection->events.probes }, *kept;
 	int status;
 
-	if (selection->engine != ENGINE_NONE)
-		source.python = python_probes_create(&recorder->binaries);
+	source.python = python_probes_create(tasks->binaries);
 	if (!source.patterns->count && !source.python)
 		return 0;
 	status = source.patterns->count ? kernel_check_bpf() : 0;
@@ -141,13 +144,6 @@ static int open_source(struct recorder *recorder, void **result)
 		-status,
 		"the kernel refuses the BPF program for USDT probes (%s); use Linux 6.1 or later with BTF",
 		strerror(-status));
-}
-
-/* Probes are added for each process, as its code is seen. */
-static int follow(void *source __attribute__((unused)), pid_t task __attribute__((unused)),
-		  bool before_exec __attribute__((unused)))
-{
-	return 0;
 }
 
 /*
@@ -205,8 +201,8 @@ static void consider(struct usdt *source, struct probed_file *file, const struct
 	if (!is_no_op(module, site->address) ||
 	    bpf_map_update_elem(bpf_map__fd(source->programs->maps.layouts), &number,
 				&wanted.arguments.layout, BPF_ANY)) {
-		tasks_warn(&source->recorder->tasks, "%s at %#" PRIx64 " in %s cannot be probed",
-			   wanted.event, site->address, module->name);
+		tasks_warn(source->tasks, "%s at %#" PRIx64 " in %s cannot be probed", wanted.event,
+			   site->address, module->name);
 		return;
 	}
 	vec_push(&file->offsets, module_file_offset(module, site->address));
@@ -297,13 +293,13 @@ static void probe_file(struct usdt *source, struct process *process, const struc
 	if (!status || status == -ESRCH || file->has_failed)
 		return;
 	file->has_failed = true;
-	tasks_warn(&source->recorder->tasks, "the USDT probes of %s are missing: %s",
-		   binary->module->name, kernel_explain_link_failure(status));
+	tasks_warn(source->tasks, "the USDT probes of %s are missing: %s", binary->module->name,
+		   kernel_explain_link_failure(status));
 }
 
 static void see_code(void *context, struct process *process)
 {
-	vec_each(mapping, &process->mappings) {
+	vec_each(mapping, &process->space.mappings) {
 		struct probed_file *file =
 			mapping->binary ? file_of(context, mapping->binary) : NULL;
 
@@ -333,7 +329,7 @@ static void forget(void *context, struct process *process)
 	struct usdt *source = context;
 	struct probed_process *probed = table_get(&source->processes, (uintptr_t)process);
 
-	vec_each(mapping, &process->mappings)
+	vec_each(mapping, &process->space.mappings)
 		if (probed && table_get(&probed->links, (uintptr_t)mapping->binary))
 			set_own_semaphores(file_of(source, mapping->binary), process, mapping, 1,
 					   0);
@@ -355,7 +351,7 @@ static void free_file(void *context)
 static void close_source(void *context)
 {
 	struct usdt *source = context;
-	struct tasks *tasks = &source->recorder->tasks;
+	struct tasks *tasks = source->tasks;
 
 	vec_each(pattern, source->patterns)
 		if (!pattern->matched && tasks->started)
@@ -380,5 +376,5 @@ static void close_source(void *context)
 	free(source);
 }
 
-const struct source_type usdt_source = { open_source, follow,	   see_code,
+const struct source_type usdt_source = { open_source, NULL,	   see_code,
 					 forget,      read_source, close_source };

@@ -1,4 +1,4 @@
-#include "user/record/sources/syscalls.h"
+#include "user/record/sources/syscalls/syscalls.h"
 
 #include <asm/unistd.h>
 #include <linux/sched.h>

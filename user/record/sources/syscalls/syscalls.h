@@ -1,7 +1,7 @@
 /* System calls: their names, and what their arguments and results mean. */
 #pragma once
 
-#include "user/record/sources/syscall_signatures.h"
+#include "user/record/sources/syscalls/syscall_signatures.h"
 #include "user/store/values.h"
 
 /* Such as "openat"; NULL for a number that is not known. */

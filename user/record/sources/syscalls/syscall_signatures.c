@@ -1,4 +1,4 @@
-#include "user/record/sources/syscall_signatures.h"
+#include "user/record/sources/syscalls/syscall_signatures.h"
 
 #include <linux/fcntl.h>
 #include <linux/futex.h>

@@ -1,0 +1,88 @@
+/* Numbers the uprobes of every binary, and groups them for linking. */
+#pragma once
+
+#include "bpf/abi.h"
+#include "user/record/tasks/binaries.h"
+
+enum probe_role {
+	ROLE_PLANNED,
+	ROLE_LATE, /* an exit probe that was added at run time */
+	ROLE_STEP, /* of an exception; see unwinders.h */
+	/* These hold the task. */
+	ROLE_LOADER, /* libraries are about to change, or have */
+	ROLE_SYSTEM_CALL, /* see watched_calls.h */
+};
+
+struct probe {
+	struct site site;
+	struct binary *binary;
+	uint32_t twin; /* the same site in the plan before or after, or 0 */
+	uint32_t idle; /* recent hits that told nothing */
+	uint32_t recent; /* hits in the budget's window */
+	uint8_t depth; /* of the stack at the last of those, as a logarithm */
+	uint8_t role;
+	bool off; /* its separable plan does not want it */
+	bool lingers; /* off, but left in its link for as long as it is not hit */
+	bool dormant; /* its plan is not in force */
+	bool refused; /* by the kernel */
+};
+
+/* Probes that are attached and detached together. The first one's number names the group. */
+typedef VEC(index_vec) group_vec;
+
+struct probed_binary {
+	struct binary binary;
+	index_vec hot; /* functions whose shared probes have been given up */
+	group_vec groups; /* the plan's */
+	size_t admitted; /* how many of those are to be attached so far; may be more than all */
+	struct attachment *everywhere; /* the one for all processes, with --exe */
+	bool has_withdrawn; /* extras that are still attached */
+	index_vec extras; /* the probes that are not the plan's; only grows */
+	struct table late; /* the addresses of the late ones */
+	struct table withdrawn; /* those of them that turned out to be in hot loops */
+};
+
+/* The probe number that belongs to no binary, for measuring what a hit costs. */
+#define CALIBRATION_PROBE FIRST_SITE
+
+/* It is at the start of the binaries' `state`. */
+struct probes {
+	struct binaries *binaries;
+	VEC(struct probe) all; /* from CALIBRATION_PROBE + 1 on */
+	uint16_t late_results; /* the enum result_kind that late probes read */
+	bool misses_reals;
+	bool has_dropped_steps; /* for the budget's sake */
+	bool has_admitted; /* the probes of a running target, which go in group by group at first */
+	uint8_t generation; /* of the links that are made now */
+};
+
+static inline struct probed_binary *probed_binary(const struct binary *binary)
+{
+	return (struct probed_binary *)binary;
+}
+
+/* The pointer lasts until the next probe is added. NULL for a number that is not in use. */
+static inline struct probe *probes_get(const struct probes *probes, uint32_t number)
+{
+	size_t index = (size_t)number - CALIBRATION_PROBE - 1;
+
+	return index < probes->all.count ? &probes->all.items[index] : NULL;
+}
+
+/* As in struct instrumenter. */
+void probes_plan(struct binaries *binaries, struct binary *binary);
+void probes_free(struct binaries *binaries);
+
+/* Adds a late probe, unless the instruction has a probe already. */
+void probes_add_late(struct probes *probes, struct binary *binary, const struct site *site);
+
+/* Adds a probe behind the system call that a probe comes before. False if none can go there. */
+bool probes_watch_return(struct probes *probes, uint32_t number);
+
+/* Numbers a plan's sites. A group of the binary's that has not changed keeps its numbers. */
+group_vec probes_group(struct probes *probes, struct binary *binary, const struct plan *plan);
+
+/* Brings `off` up to date in a separable plan's group. Returns whether to link it anew. */
+bool probes_review_group(struct probes *probes, const index_vec *group);
+void groups_free(group_vec *groups);
+const index_vec *groups_find(const group_vec *groups, uint32_t first_probe);

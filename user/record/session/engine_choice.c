@@ -1,0 +1,116 @@
+#include "user/record/session/engine_choice.h"
+
+#include <errno.h>
+
+#include "user/base/error.h"
+#include "user/plan/analysis/instrumentation.h"
+#include "user/record/engines/bpf/bpf_engine.h"
+#include "user/record/engines/mcount/mcount_engine.h"
+#include "user/record/engines/mcount/pool.h"
+#include "user/record/engines/perf/perf_engine.h"
+#include "user/record/host/bpf/kernel_access.h"
+#include "user/record/host/loader.h"
+#include "user/symbols/go.h"
+
+/* Only the runtime can hook an interpreter. */
+static int choose_engine_for_python(struct selection *selection, const struct module *module)
+{
+	const char *resists = loader_preload_obstacle(module);
+
+	if (selection->style != PROBES_PLANNED)
+		return fail(EINVAL, "--probes does not apply to Python programs; leave it out");
+	if (resists)
+		return fail(
+			ENOTSUP,
+			"%s %s, so the hook for Python cannot be loaded; use another interpreter",
+			module->path, resists);
+	if (selection->engine == ENGINE_BPF)
+		notice("Python programs are traced by the mcount engine");
+	selection->engine = ENGINE_MCOUNT;
+	return 0;
+}
+
+/* Only a user who has the capabilities expects the bpf engine, and is told why it is not used. */
+static enum engine choose_freely(const struct selection *selection, const struct module *module)
+{
+	if (!kernel_is_privileged() ||
+	    (instrumentation_signs(module) && !pool_lacks_runtime(selection->runtime_folder)))
+		return ENGINE_MCOUNT;
+	if (!kernel_check_uprobes())
+		return ENGINE_BPF;
+	notice("using the mcount engine: %s", failure());
+	return ENGINE_MCOUNT;
+}
+
+/* For a program that the runtime cannot enter. */
+static int choose_without_runtime(struct selection *selection, const struct module *module,
+				  const char *resists)
+{
+	int status = kernel_check_uprobes();
+
+	if (status && selection->events.sample_rate && selection->engine == ENGINE_AUTO) {
+		notice("%s %s, so without privilege for BPF it is only sampled", module->name,
+		       resists);
+		selection->engine = ENGINE_NONE;
+		return 0;
+	}
+	if (status)
+		return fail(-status, "%s %s, so only the bpf engine can trace it: %s", module->path,
+			    resists, failure());
+	if (selection->engine == ENGINE_MCOUNT)
+		notice("%s %s, so the bpf engine traces it instead", module->name, resists);
+	selection->engine = ENGINE_BPF;
+	return 0;
+}
+
+/* Go forks and execs without the C library, and the runtime would silence a profiler's hooks. */
+static bool suits_runtime(const struct selection *selection, const struct module *module)
+{
+	return !loader_preload_obstacle(module) && !go_refuse(module) &&
+	       !instrumentation_signs(module) && !pool_lacks_runtime(selection->runtime_folder);
+}
+
+static enum engine choose_for_lifecycle(const struct selection *selection,
+					const struct module *module)
+{
+	if (selection->engine == ENGINE_BPF ||
+	    (selection->engine == ENGINE_AUTO && !kernel_check_uprobes()))
+		return ENGINE_BPF;
+	if (selection->engine == ENGINE_AUTO && kernel_is_privileged())
+		notice("some of the lifecycle is unknown without the bpf engine: %s", failure());
+	return suits_runtime(selection, module) ? ENGINE_MCOUNT : ENGINE_NONE;
+}
+
+int engine_choose(struct selection *selection, const struct module *module)
+{
+	const char *resists = loader_preload_obstacle(module);
+	bool wants_bpf = selection->style != PROBES_PLANNED;
+
+	if (selection->lifecycle_only)
+		selection->engine = choose_for_lifecycle(selection, module);
+	if (selection->engine == ENGINE_NONE || selection->lifecycle_only)
+		return 0;
+	if (go_refuse(module))
+		return -ENOTSUP;
+	if (selection->python)
+		return choose_engine_for_python(selection, module);
+	if (selection->engine == ENGINE_MCOUNT && wants_bpf)
+		return fail(EINVAL,
+			    "--probes belongs to the bpf engine; leave it or --engine=mcount out");
+	if (selection->engine == ENGINE_BPF || wants_bpf) {
+		selection->engine = ENGINE_BPF;
+		return 0;
+	}
+	if (resists)
+		return choose_without_runtime(selection, module, resists);
+	if (selection->engine == ENGINE_AUTO)
+		selection->engine = choose_freely(selection, module);
+	return 0;
+}
+
+const struct engine_type *engine_type_of(const struct selection *selection)
+{
+	if (selection->engine == ENGINE_NONE)
+		return &perf_engine;
+	return selection->engine == ENGINE_MCOUNT ? &mcount_engine : &bpf_engine;
+}

@@ -1,0 +1,8 @@
+/* Chooses the engine that suits a program, the options and what this user may do. */
+#pragma once
+
+#include "user/record/engines/engine.h"
+
+/* Settles the selection's engine for a program that is to be launched. */
+int engine_choose(struct selection *selection, const struct module *module);
+const struct engine_type *engine_type_of(const struct selection *selection);
