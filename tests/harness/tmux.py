@@ -72,8 +72,10 @@ class Terminal:
 
     def current(self, *keys):
         """The row that the cursor is on."""
-        (row,) = (row for row in self.rows(*keys) if row.startswith(">"))
-        return row[1:]
+        rows = self.rows(*keys)
+        marked = [row[1:] for row in rows if row.startswith(">")]
+        assert len(marked) == 1, "\n".join(rows)
+        return marked[0]
 
     @property
     def modes(self):
