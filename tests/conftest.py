@@ -21,7 +21,7 @@ ENGINES = ["bpf", "mcount"]
 @pytest.fixture(scope="session", autouse=True)
 def plain_environment(tmp_path_factory):
     """Keeps the tests away from the user's cache, pager, debuginfod servers and core files."""
-    for name in "DEBUGINFOD_URLS", "PAGER", "LESS", "NO_COLOR":
+    for name in "DEBUGINFOD_URLS", "PAGER", "LESS", "NO_COLOR", "LINES", "COLUMNS":
         os.environ.pop(name, None)
     os.environ.update(XDG_CACHE_HOME=str(tmp_path_factory.mktemp("cache")), LC_ALL="C")
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))

@@ -175,6 +175,12 @@ def test_keys_work_although_the_type_is_wrong(terminal, recordings, kind):
     assert terminal.current("Home", "Down").endswith("(1) main")
 
 
+def test_the_size_is_the_terminals_whatever_the_environment_says(terminal, recordings):
+    terminal.browse("-d", recordings.own(), prefix="TERM=vt100 LINES=10 COLUMNS=40")
+    whole = terminal.rows()
+    assert terminal.rows("End", "Home") == whole
+
+
 def test_a_recording_from_a_pipe(terminal, recordings):
     terminal.browse("-d -", prefix=f"cat {recordings.own()} |")
     assert terminal.current("j").endswith("(1) main")

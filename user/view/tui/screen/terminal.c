@@ -211,6 +211,7 @@ int terminal_open(bool is_colored)
 	setlocale(LC_CTYPE, "");
 	take_signals();
 	hold();
+	use_tioctl(TRUE); /* or a stale LINES would leave its scrolling region behind */
 	tty.screen = newterm(NULL, stdout, tty.input);
 	signal(SIGTSTP, on_stop);
 	if (!tty.screen) {
