@@ -5,7 +5,6 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/spec/amounts.h"
-#include "user/spec/filter_spec.h"
 #include "user/spec/text_file.h"
 
 #define MOST_MEBIBYTES 64

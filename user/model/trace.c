@@ -78,6 +78,7 @@ void trace_prepare(struct trace *trace, struct catalog *catalog, const char *nam
 	filter_use_for_reading(trace->filter, query->net);
 	function_names_init(&trace->names, trace->catalog, query->demangling);
 	trace->details = filter_rules(trace->filter)->details;
+	trace->addresses = addresses_create(catalog, trace->details);
 }
 
 void trace_release(struct trace *trace)
@@ -85,6 +86,7 @@ void trace_release(struct trace *trace)
 	free(trace->losses.dropped);
 	free(trace->losses.of_names);
 	free(trace->losses.of_tasks);
+	addresses_free(trace->addresses);
 	function_names_free(&trace->names);
 	filter_free(trace->filter);
 	vec_free(&trace->tasks);

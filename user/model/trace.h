@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/model/filter/filter.h"
+#include "user/model/lookup/addresses.h"
 #include "user/model/lookup/function_names.h"
 #include "user/store/reader.h"
 
@@ -35,6 +36,7 @@ struct trace {
 	const struct catalog *catalog;
 	struct filter *filter;
 	struct details *details;
+	struct addresses *addresses;
 	struct function_names names;
 	bool net, all_events;
 	uint32_t topics;

@@ -81,7 +81,7 @@ static void follow(struct script *script, const struct script_job *job, struct d
 		script_rest(script, await_doorbell, doorbell);
 	}
 	spool_drain(&reader, feed);
-	script_end(script);
+	script_call(script, CALLBACK_END, NULL);
 	feed_free(feed);
 	spool_reader_free(&reader);
 }

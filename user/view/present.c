@@ -8,12 +8,12 @@
 
 static void give_notices(const struct trace *trace, const struct findings *findings)
 {
-	warning_list warnings = { 0 };
+	text_list warnings = { 0 };
 
 	warnings_gather(&warnings, trace, findings);
 	vec_each(warning, &warnings)
 		notice("%s", *warning);
-	warnings_free(&warnings);
+	text_list_free(&warnings);
 }
 
 static uint64_t bytes_to_read(const struct trace *trace)

@@ -19,7 +19,7 @@ static void show(struct trace *trace, const struct view_request *request,
 	     !script_has_exited(request->script) && (count = merge_next(merge, &events, &task));)
 		for (size_t i = 0; i < count; i++)
 			feed_put(feed, task, &events[i]);
-	script_end(request->script);
+	script_call(request->script, CALLBACK_END, NULL);
 	findings->hides_marks = true;
 	merge_free(merge);
 	feed_free(feed);

@@ -1,8 +1,6 @@
 #include "user/view/warnings.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
@@ -11,22 +9,12 @@
 #define NOTABLE_OVERHEAD_PERCENT 20
 #define LONGEST_WARNING 1024
 
-void warnings_add(warning_list *warnings, const char *format, ...)
+void warnings_add(text_list *warnings, const char *format, ...)
 {
 	char text[LONGEST_WARNING];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	text_print_arguments(text, format);
 	vec_push(warnings, text_copy(text));
-}
-
-void warnings_free(warning_list *warnings)
-{
-	vec_each(warning, warnings)
-		free(*warning);
-	vec_free(warnings);
 }
 
 uint64_t warnings_lost_records(const struct trace *trace)
@@ -36,7 +24,7 @@ uint64_t warnings_lost_records(const struct trace *trace)
 	return counted > trace->counts.lost ? counted : trace->counts.lost;
 }
 
-static void explain_emptiness(warning_list *warnings, const struct trace *trace)
+static void explain_emptiness(text_list *warnings, const struct trace *trace)
 {
 	const char *reason = catalog_fact(trace->catalog, "empty");
 
@@ -54,7 +42,7 @@ static void explain_emptiness(warning_list *warnings, const struct trace *trace)
 				       "passed the recording's filters");
 }
 
-static void mention_marks(warning_list *warnings, const struct trace *trace)
+static void mention_marks(text_list *warnings, const struct trace *trace)
 {
 	const struct trace_counts *counts = &trace->counts;
 	uint64_t lost = warnings_lost_records(trace);
@@ -76,7 +64,7 @@ static void mention_marks(warning_list *warnings, const struct trace *trace)
 			     counts->gaps, text_plural(counts->gaps));
 }
 
-static void mention_missing_topics(warning_list *warnings, const struct trace *trace)
+static void mention_missing_topics(text_list *warnings, const struct trace *trace)
 {
 	bool wants_unwinds = trace->topics >> TOPIC_UNWIND & 1;
 
@@ -110,7 +98,7 @@ static char *distinct_alias(const char *symbol, const char *aliases)
 }
 
 /* Warns once if a shown function has an alias. Only those that were shown have names by now. */
-static void mention_shared_code(warning_list *warnings, const struct trace *trace)
+static void mention_shared_code(text_list *warnings, const struct trace *trace)
 {
 	const struct catalog *catalog = trace->catalog;
 
@@ -140,7 +128,7 @@ static void add_sentence(void *warnings, const char *sentence)
 	warnings_add(warnings, "%s", sentence);
 }
 
-void warnings_gather(warning_list *warnings, const struct trace *trace,
+void warnings_gather(text_list *warnings, const struct trace *trace,
 		     const struct findings *findings)
 {
 	char *of_waits = wait_coverage_warning(&findings->waits, trace);

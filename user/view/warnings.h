@@ -1,6 +1,7 @@
 /* What the user must know about a trace that was shown: for stderr, the exports and the browser. */
 #pragma once
 
+#include "user/view/output/screen_lines.h"
 #include "user/view/view.h"
 
 /* Perfetto drops the slices and instants that lie deeper than this on a track. */
@@ -8,15 +9,12 @@
 
 #define NET_WARNING "times are net of the probes' estimated cost"
 
-typedef VEC(char *) warning_list;
-
-void warnings_add(warning_list *warnings, const char *format, ...)
+void warnings_add(text_list *warnings, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* Adds the warnings of a trace that has been read once. */
-void warnings_gather(warning_list *warnings, const struct trace *trace,
+void warnings_gather(text_list *warnings, const struct trace *trace,
 		     const struct findings *findings);
-void warnings_free(warning_list *warnings);
 
 /* How many records the recording lacks. */
 uint64_t warnings_lost_records(const struct trace *trace);

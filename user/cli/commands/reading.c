@@ -30,6 +30,8 @@ int reading_prepare(struct options *options, const struct view *view, const char
 			EINVAL,
 			"the actions read= and recover act on a running program; give them to record");
 	options->style.html = options->format == FORMAT_HTML;
+	if (options->format == FORMAT_CSV || options->format == FORMAT_JSON)
+		options->view.format = options->format == FORMAT_CSV ? TABLE_CSV : TABLE_JSON;
 	return view->columns ? columns_parse(view->columns, fields, &options->view.columns) : 0;
 }
 

@@ -37,8 +37,6 @@ int report_prepare(struct options *options, const struct view **view)
 		*view = &wait_report_view;
 	if (!options->other_recording)
 		formats |= FORMAT_BIT(FORMAT_CSV) | FORMAT_BIT(FORMAT_JSON);
-	if (options->format == FORMAT_CSV || options->format == FORMAT_JSON)
-		options->view.format = options->format == FORMAT_CSV ? TABLE_CSV : TABLE_JSON;
 	status = check_combination(options) ?:
 					      reading_prepare(options, *view,
 					      options->average ? averages : options->fields, formats);

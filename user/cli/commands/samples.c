@@ -66,8 +66,6 @@ int samples_prepare(struct options *options, const struct view **view)
 
 	*view = is_dump ? &sample_stacks_view : &sample_report_view;
 	options->query.topics |= 1U << TOPIC_SAMPLE;
-	if (options->format == FORMAT_CSV || options->format == FORMAT_JSON)
-		options->view.format = options->format == FORMAT_CSV ? TABLE_CSV : TABLE_JSON;
 	return check_reading(options, is_dump) ?: reading_prepare(options, *view, NULL, formats);
 }
 

@@ -2,7 +2,6 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/cli/options/option_table.h"
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 

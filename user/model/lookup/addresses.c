@@ -20,11 +20,10 @@ struct addresses *addresses_create(const struct catalog *catalog, struct details
 
 	addresses->catalog = catalog;
 	addresses->details = details;
-	addresses_update(addresses);
 	return addresses;
 }
 
-void addresses_update(struct addresses *addresses)
+static __attribute__((noinline)) void adopt_mappings(struct addresses *addresses)
 {
 	const struct catalog *catalog = addresses->catalog;
 
@@ -42,11 +41,13 @@ void addresses_free(struct addresses *addresses)
 	free(addresses);
 }
 
-uint64_t addresses_find(const struct addresses *addresses, uint32_t number, uint32_t process,
+uint64_t addresses_find(struct addresses *addresses, uint32_t number, uint32_t process,
 			uint64_t time)
 {
 	const struct catalog_function *function = &addresses->catalog->functions.items[number];
 
+	if (addresses->known < addresses->catalog->mappings.count)
+		adopt_mappings(addresses);
 	return function->address + details_find(addresses->details, number, DETAIL_SITE).number +
 	       history_find(&addresses->biases, key_of(process, function->module), time, 0);
 }

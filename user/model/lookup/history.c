@@ -25,7 +25,11 @@ uint64_t history_find(const struct history *history, uint64_t key, uint64_t time
 {
 	const change_vec *changes = table_get(&history->changes, key);
 
-	return changes ? changes->items[(vec_rank(changes, time) ?: 1) - 1].value : otherwise;
+	if (!changes)
+		return otherwise;
+	if (time >= vec_last(changes)->time)
+		return vec_last(changes)->value;
+	return changes->items[(vec_rank(changes, time) ?: 1) - 1].value;
 }
 
 void history_free(struct history *history)

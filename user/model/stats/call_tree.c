@@ -279,7 +279,8 @@ static void link_nodes(struct call_tree *tree)
 static bool has_unknown_time(struct builder *builder, uint32_t task)
 {
 	struct wait_coverage unused = { 0 };
-	struct wait_clock *clock = wait_clock_begin(builder->trace, task, &unused);
+	struct wait_clock *clock =
+		wait_clock_begin(builder->trace, task, &unused, builder->trace->start);
 	bool has = wait_clock_read(clock, builder->trace->stop).unknown;
 
 	wait_clock_end(clock);
@@ -295,7 +296,8 @@ static void add_task(struct builder *builder, uint32_t task, struct event_sink s
 	builder->clock = NULL;
 	builder->unknown = 0;
 	if (builder->request.coverage && has_unknown_time(builder, task)) {
-		builder->clock = wait_clock_begin(builder->trace, task, builder->request.coverage);
+		builder->clock = wait_clock_begin(builder->trace, task, builder->request.coverage,
+						  builder->trace->start);
 		sink = (struct event_sink){ put_with_unknown, builder };
 	}
 	end = task_stream_run(builder->trace, task, sink);

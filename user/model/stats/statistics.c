@@ -177,7 +177,8 @@ static void gather_task(struct gatherer *gatherer, uint32_t task)
 	gatherer->has_exited = gatherer->is_cut_off = false;
 	if (gatherer->statistics->coverage) {
 		gatherer->clock =
-			wait_clock_begin(gatherer->trace, task, gatherer->statistics->coverage);
+			wait_clock_begin(gatherer->trace, task, gatherer->statistics->coverage,
+					 gatherer->trace->start);
 		sink = (struct event_sink){ put_with_off_cpu, gatherer };
 	}
 	end = task_stream_run(gatherer->trace, task, sink);

@@ -391,8 +391,8 @@ static void attribute_round(struct analysis *analysis)
 	vec_each(span, &spans) {
 		if (!intervals) {
 			intervals = intervals_begin(analysis->trace, span->task, span->from);
-			clock = wait_clock_begin_at(analysis->trace, span->task, analysis->coverage,
-						    span->from);
+			clock = wait_clock_begin(analysis->trace, span->task, analysis->coverage,
+						 span->from);
 		}
 		attribute_span(analysis, span, intervals, clock);
 		if (span == vec_last(&spans) || span[1].task != span->task) {

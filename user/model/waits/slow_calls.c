@@ -56,7 +56,7 @@ struct search {
 	uint64_t idle_time, idle_waits;
 };
 
-static bool matches(struct search *search, uint32_t number)
+static __attribute__((noinline)) bool matches(struct search *search, uint32_t number)
 {
 	struct subject subject = trace_subject(search->trace, number);
 

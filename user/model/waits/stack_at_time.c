@@ -214,13 +214,6 @@ bool function_is_own(struct trace *trace, uint32_t number)
 	       !text_in_list(trace_name(trace, number), runtimes);
 }
 
-size_t calls_user_depth(const struct trace *trace, const struct open_call *calls, size_t depth)
-{
-	while (depth && trace->catalog->functions.items[calls[depth - 1].function].in_kernel)
-		depth--;
-	return depth;
-}
-
 char *calls_text(struct trace *trace, const struct open_call *calls, size_t depth)
 {
 	const char *own = NULL, *library = NULL;

@@ -39,7 +39,13 @@ struct position stack_at_time_at(struct stack_at_time *stack_at_time, uint32_t t
 bool function_is_own(struct trace *trace, uint32_t function);
 
 /* How many of the calls are left without the kernel frames on top. */
-size_t calls_user_depth(const struct trace *trace, const struct open_call *calls, size_t depth);
+static inline size_t calls_user_depth(const struct trace *trace, const struct open_call *calls,
+				      size_t depth)
+{
+	while (depth && trace->catalog->functions.items[calls[depth - 1].function].in_kernel)
+		depth--;
+	return depth;
+}
 
 /*
  * The program's own innermost function and the library call that it made, as in "flush_cache >

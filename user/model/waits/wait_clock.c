@@ -122,8 +122,8 @@ static void next_span(struct wait_clock *clock)
 	progress_mute(false);
 }
 
-struct wait_clock *wait_clock_begin_at(const struct trace *trace, uint32_t task,
-				       struct wait_coverage *coverage, uint64_t time)
+struct wait_clock *wait_clock_begin(const struct trace *trace, uint32_t task,
+				    struct wait_coverage *coverage, uint64_t time)
 {
 	struct wait_clock *clock = allocate(struct wait_clock);
 
@@ -135,12 +135,6 @@ struct wait_clock *wait_clock_begin_at(const struct trace *trace, uint32_t task,
 	task_reader_seek(clock->reader, time);
 	next_span(clock);
 	return clock;
-}
-
-struct wait_clock *wait_clock_begin(const struct trace *trace, uint32_t task,
-				    struct wait_coverage *coverage)
-{
-	return wait_clock_begin_at(trace, task, coverage, trace->start);
 }
 
 void wait_clock_end(struct wait_clock *clock)

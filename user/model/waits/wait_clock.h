@@ -28,13 +28,9 @@ static inline uint64_t time_on_cpu(uint64_t total, struct off_cpu off)
 
 struct wait_clock;
 
-/* Each wait that the clock passes is added to `coverage`. */
+/* For readings from `time` on. Each wait that the clock passes is added to `coverage`. */
 struct wait_clock *wait_clock_begin(const struct trace *trace, uint32_t task,
-				    struct wait_coverage *coverage);
-
-/* For readings from `time` on, whatever the trace's range. */
-struct wait_clock *wait_clock_begin_at(const struct trace *trace, uint32_t task,
-				       struct wait_coverage *coverage, uint64_t time);
+				    struct wait_coverage *coverage, uint64_t time);
 void wait_clock_end(struct wait_clock *clock);
 
 /* Times are those of events, within the trace's range, and must not run backwards. */

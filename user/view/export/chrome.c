@@ -30,7 +30,6 @@ struct chrome {
 	struct track *tracks;
 	uint8_t *name_states; /* by function */
 	bool has_threads;
-	bool is_too_deep; /* for Perfetto */
 };
 
 /* Starts with a comma, since a metadata event always comes first. */
@@ -85,7 +84,7 @@ static void take(struct chrome *chrome, struct track *track, const struct event 
 
 		vec_push(&track->frames, is_shown ? event->function : NOT_BEGUN);
 		track->depth += is_shown;
-		chrome->is_too_deep |= track->depth > PERFETTO_LEVELS;
+		chrome->findings->is_too_deep_for_perfetto |= track->depth > PERFETTO_LEVELS;
 		if (is_shown)
 			put_frame(chrome, track, event, event->function);
 	} else if (event->kind == EVENT_EXIT) {
@@ -183,7 +182,6 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	put_fact(&chrome, "\",\n\"recorded_time\":\"", "recorded on");
 	put_fact(&chrome, "\",\n\"command_line\":\"", "cmdline");
 	output_text(output, "\"\n} }\n");
-	findings->is_too_deep_for_perfetto = chrome.is_too_deep;
 	free(chrome.tracks);
 	free(chrome.name_states);
 }

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "user/base/text.h"
 #include "user/model/stats/call_tree.h"
 #include "user/view/export/web.h"
 
@@ -176,7 +175,7 @@ void flame_prune(struct flame *flame, size_t most)
 	vec_free(&widths);
 }
 
-void flame_add_warnings(const struct flame *flame, warning_list *warnings)
+void flame_add_warnings(const struct flame *flame, text_list *warnings)
 {
 	uint32_t deepest = 0;
 

@@ -37,7 +37,7 @@ void flame_free(struct flame *flame);
 void flame_prune(struct flame *flame, size_t most);
 
 /* Says what the picture does not show. */
-void flame_add_warnings(const struct flame *flame, warning_list *warnings);
+void flame_add_warnings(const struct flame *flame, text_list *warnings);
 
 /* From -FLAME_CHANGE_STEPS, for a path that vanished, to as much for a new one. */
 #define FLAME_CHANGE_STEPS 4

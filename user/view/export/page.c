@@ -57,7 +57,7 @@ static void gather(struct page *page, const struct view_request *request, struct
 	findings->overhead_percent = statistics_overhead_percent(statistics, trace->net);
 }
 
-static void list_omissions(const struct page *page, warning_list *warnings)
+static void list_omissions(const struct page *page, text_list *warnings)
 {
 	const struct timeline *timeline = &page->timeline;
 	size_t rows = page->statistics.functions.count - page->rows;
@@ -79,7 +79,7 @@ static void list_omissions(const struct page *page, warning_list *warnings)
 static void put_warnings(const struct page *page, struct output *output)
 {
 	size_t unprobed = page->trace->catalog->omissions.count;
-	warning_list warnings = { 0 };
+	text_list warnings = { 0 };
 
 	warnings_gather(&warnings, page->trace, page->findings);
 	if (unprobed)
@@ -90,7 +90,7 @@ static void put_warnings(const struct page *page, struct output *output)
 		warnings_add(&warnings, NET_WARNING ", but for those in the timeline");
 	list_omissions(page, &warnings);
 	web_put_texts(output, warnings.items, warnings.count);
-	warnings_free(&warnings);
+	text_list_free(&warnings);
 }
 
 static void put_summary(const struct page *page, struct output *output)
@@ -226,7 +226,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		 struct findings *findings)
 {
 	struct page page = { trace, findings, request->command_line ?: "" };
-	warning_list omissions = { 0 };
+	text_list omissions = { 0 };
 
 	gather(&page, request, findings);
 	progress_end();
@@ -234,7 +234,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	list_omissions(&page, &omissions);
 	vec_each(omission, &omissions)
 		notice("%s", *omission);
-	warnings_free(&omissions);
+	text_list_free(&omissions);
 	statistics_free(&page.statistics);
 	flame_free(&page.flame);
 	timeline_free(&page.timeline);

@@ -448,13 +448,13 @@ static void take_instant(void *context, uint32_t task, uint32_t depth, const str
 static void put_warnings(struct perfetto *perfetto, const struct findings *findings)
 {
 	uint32_t id = track_id(perfetto->trace->catalog->tasks.count, 0);
-	warning_list warnings = { 0 };
+	text_list warnings = { 0 };
 
 	warnings_gather(&warnings, perfetto->trace, findings);
 	vec_each(warning, &warnings)
 		put_instant(perfetto, named_track(perfetto, id, 0, "uktrace: caveats"),
 			    MAX(perfetto->origin, perfetto->trace->start), *warning);
-	warnings_free(&warnings);
+	text_list_free(&warnings);
 }
 
 static void show(struct trace *trace, const struct view_request *request, struct output *output,

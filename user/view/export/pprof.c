@@ -5,7 +5,6 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/stats/call_tree.h"
-#include "user/spec/amounts.h"
 #include "user/view/export/exports.h"
 #include "user/view/export/protobuf.h"
 #include "user/view/export/string_table.h"
@@ -321,7 +320,7 @@ static void put_times(struct profile *profile)
 
 static void put_comments(struct profile *profile, const struct findings *findings)
 {
-	warning_list warnings = { 0 };
+	text_list warnings = { 0 };
 
 	warnings_gather(&warnings, profile->trace, findings);
 	if (profile->has_folded)
@@ -331,7 +330,7 @@ static void put_comments(struct profile *profile, const struct findings *finding
 		warnings_add(&warnings, NET_WARNING);
 	vec_each(warning, &warnings)
 		put_string(profile, &profile->bytes, PROFILE_COMMENT, *warning);
-	warnings_free(&warnings);
+	text_list_free(&warnings);
 }
 
 static void put_profile(struct profile *profile, const struct findings *findings)

@@ -129,7 +129,7 @@ static void put_script(struct output *output, const struct flame *flame)
 }
 
 static void put_picture(struct output *output, const struct trace *trace, const struct trace *other,
-			const struct flame *flame, const warning_list *warnings)
+			const struct flame *flame, const text_list *warnings)
 {
 	size_t top = HEADER_HEIGHT + warnings->count * ROW_HEIGHT, rows = 0;
 
@@ -157,20 +157,20 @@ static void put_picture(struct output *output, const struct trace *trace, const 
 	output_text(output, "</svg>\n");
 }
 
-static void add_others_warnings(warning_list *warnings, const struct trace *other)
+static void add_others_warnings(text_list *warnings, const struct trace *other)
 {
-	warning_list own = { 0 };
+	text_list own = { 0 };
 
 	warnings_gather(&own, other, &(struct findings){ .hides_marks = true });
 	vec_each(warning, &own)
 		warnings_add(warnings, "%s: %s", other->name, *warning);
-	warnings_free(&own);
+	text_list_free(&own);
 }
 
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	warning_list warnings = { 0 };
+	text_list warnings = { 0 };
 	struct flame flame = { 0 };
 
 	flame_build(&flame, trace, request->other, findings);
@@ -182,7 +182,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		warnings_add(&warnings, NET_WARNING);
 	flame_add_warnings(&flame, &warnings);
 	put_picture(output, trace, request->other, &flame, &warnings);
-	warnings_free(&warnings);
+	text_list_free(&warnings);
 	flame_free(&flame);
 }
 

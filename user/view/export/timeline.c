@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "user/base/text.h"
 #include "user/store/task_reader.h"
 #include "user/view/export/frame_kind.h"
 #include "user/view/export/slices.h"

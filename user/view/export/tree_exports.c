@@ -4,7 +4,6 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/stats/call_tree.h"
-#include "user/spec/amounts.h"
 #include "user/view/export/exports.h"
 
 #define MOST_SAMPLES 1000000

@@ -1,8 +1,7 @@
 /* The files in web/, built into the program, and the JSON that their scripts read. */
 #pragma once
 
-#include "user/view/export/string_table.h"
-#include "user/view/warnings.h"
+#include "user/view/output/quoting.h"
 
 /* Names and values are cut to this many bytes. */
 #define WEB_LONGEST_TEXT 500

@@ -44,7 +44,7 @@ static size_t fitting_part(const char *text, size_t width)
 	return length;
 }
 
-void screen_add(line_vec *lines, const char *margin, char *text)
+void screen_add(text_list *lines, const char *margin, char *text)
 {
 	char *printable = quoted_copy(text);
 	int indent = (int)strlen(margin);
@@ -61,14 +61,14 @@ void screen_add(line_vec *lines, const char *margin, char *text)
 	free(text);
 }
 
-void screen_free(line_vec *lines)
+void text_list_free(text_list *lines)
 {
 	vec_each(line, lines)
 		free(*line);
 	vec_free(lines);
 }
 
-void screen_cut(line_vec *lines, size_t room)
+void screen_cut(text_list *lines, size_t room)
 {
 	size_t first = room / 2, cut = lines->count - room + 1;
 

@@ -3,15 +3,15 @@
 
 #include "user/base/vec.h"
 
-/* Each is printable, and fits. */
-typedef VEC(char *) line_vec;
+/* Strings that the list owns. Those from screen_add() are printable, and fit. */
+typedef VEC(char *) text_list;
 
 /* Adds a text with `margin` before its first line, and as many blanks before the rest. Frees it. */
-void screen_add(line_vec *lines, const char *margin, char *text);
+void screen_add(text_list *lines, const char *margin, char *text);
 
 /* Leaves `room` lines, of which one in the middle says that there were more. */
-void screen_cut(line_vec *lines, size_t room);
-void screen_free(line_vec *lines);
+void screen_cut(text_list *lines, size_t room);
+void text_list_free(text_list *lines);
 
 /* Extends a text, and frees the addition, which may be NULL. */
 void sentence_add(char **text, char *addition);

@@ -120,7 +120,6 @@ static bool begin_call(struct feed *feed, enum callback callback)
 	function = meet(feed, event->function);
 	if (!function->is_wanted)
 		return false;
-	addresses_update(feed->addresses);
 	begin_context(feed, feed->task->depth,
 		      addresses_find(feed->addresses, event->function, feed->identity->process,
 				     event->time),

@@ -190,11 +190,6 @@ void script_begin(struct script *script)
 	vec_free(&context);
 }
 
-void script_end(struct script *script)
-{
-	script_call(script, CALLBACK_END, NULL);
-}
-
 bool script_has(const struct script *script, enum callback callback)
 {
 	return script->has[callback] && !script->has_exited;

@@ -23,9 +23,8 @@ int script_each_option_line(const char *path, line_taker *take, void *context);
 /* Runs the top level. The request must outlast the script, which needs closing in any case. */
 int script_open(const struct script_request *request, struct script **script);
 
-/* These call uftrace_begin and uftrace_end. */
+/* Calls uftrace_begin, with its context. */
 void script_begin(struct script *script);
-void script_end(struct script *script);
 
 /* Whether it has the callback, and has not exited. */
 bool script_has(const struct script *script, enum callback callback);

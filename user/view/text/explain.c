@@ -34,10 +34,10 @@ static void append_call(char **text, struct trace *trace, const char *before,
 }
 
 /* Names the slow calls from `first` on, for which there is no room. */
-static line_vec footer_of(struct trace *trace, const struct slow_calls *slow_calls, size_t first)
+static text_list footer_of(struct trace *trace, const struct slow_calls *slow_calls, size_t first)
 {
 	char *text = text_copy("");
-	line_vec lines = { 0 };
+	text_list lines = { 0 };
 
 	for (size_t i = first; i < slow_calls->calls.count; i++)
 		append_call(&text, trace, i == first ? "Also slow: " : ", ",
@@ -60,7 +60,7 @@ static line_vec footer_of(struct trace *trace, const struct slow_calls *slow_cal
 	return lines;
 }
 
-static void add_lines(line_vec *screen, line_vec lines)
+static void add_lines(text_list *screen, text_list lines)
 {
 	vec_append(screen, lines.items, lines.count);
 	vec_free(&lines);
@@ -68,13 +68,13 @@ static void add_lines(line_vec *screen, line_vec lines)
 
 /* Returns false if there is no room for it. */
 static bool add_slow_call(struct explanation *explanation, struct slow_calls *slow_calls,
-			  size_t index, struct wait_coverage *coverage, line_vec *screen)
+			  size_t index, struct wait_coverage *coverage, text_list *screen)
 {
-	line_vec footer = footer_of(explanation->trace, slow_calls, index + 1);
+	text_list footer = footer_of(explanation->trace, slow_calls, index + 1);
 	size_t taken = screen->count + (index > 0) + footer.count;
 	struct reason *reasons;
 
-	screen_free(&footer);
+	text_list_free(&footer);
 	if (index && taken + LEAST_LINES > SCREEN_LINES)
 		return false;
 	if (index)
@@ -91,7 +91,7 @@ static bool add_slow_call(struct explanation *explanation, struct slow_calls *sl
 
 /* The worst call gets the room that it needs, and the others what is left. */
 static void fill_screen(struct explanation *explanation, struct slow_calls *slow_calls,
-			struct wait_coverage *coverage, line_vec *screen)
+			struct wait_coverage *coverage, text_list *screen)
 {
 	size_t count = 0;
 
@@ -111,7 +111,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 {
 	struct explanation explanation = { trace, .is_slowest = request->explained };
 	struct slow_calls slow_calls = { 0 };
-	line_vec screen = { 0 };
+	text_list screen = { 0 };
 
 	if (request->explained)
 		findings->failure = slow_calls_find_call(&slow_calls, trace, request->explained);
@@ -124,7 +124,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		output_format(output, "%s\n", *line);
 	findings->is_empty = !slow_calls.calls.count;
 	findings->hides_marks = true;
-	screen_free(&screen);
+	text_list_free(&screen);
 	vec_free(&slow_calls.calls);
 	stack_at_time_free(explanation.stack_at_time);
 }

@@ -27,7 +27,7 @@ struct writer {
 	struct trace *trace;
 	uint64_t least;
 	bool names_wakers;
-	line_vec lines;
+	text_list lines;
 };
 
 static void add_line(struct writer *writer, unsigned level, uint64_t time, char *text)
@@ -409,13 +409,13 @@ static void add_heading(struct writer *writer)
 		add_split(writer, explanation->reasons);
 }
 
-line_vec explanation_lines(const struct explanation *explanation, size_t room)
+text_list explanation_lines(const struct explanation *explanation, size_t room)
 {
 	struct writer writer = { explanation, explanation->trace };
 
 	for (size_t i = 0; i < ARRAY_SIZE(detail_levels) && (!i || writer.lines.count > room);
 	     i++) {
-		screen_free(&writer.lines);
+		text_list_free(&writer.lines);
 		writer.least = explanation->reasons->time / 100 * detail_levels[i].least_percent;
 		writer.names_wakers = detail_levels[i].names_wakers;
 		add_heading(&writer);

@@ -14,4 +14,4 @@ struct explanation {
 };
 
 /* The most detailed account that has at most `room` lines, which must be 6 or more. */
-line_vec explanation_lines(const struct explanation *explanation, size_t room);
+text_list explanation_lines(const struct explanation *explanation, size_t room);

@@ -14,6 +14,7 @@ enum {
 	MOST,
 	TIME_FIGURES
 };
+
 /* In the order of graph_columns. */
 enum {
 	TOTAL = 0,
@@ -28,7 +29,6 @@ struct graph {
 	struct trace *trace;
 	const struct view_request *request;
 	struct output *output;
-	struct addresses *addresses;
 	struct call_tree tree, callers;
 	VEC(bool) branches; /* for each level of indentation: whether a sibling follows */
 };
@@ -38,9 +38,9 @@ bool graph_wants_ranges(column_set columns)
 	return columns & (RANGE_COLUMNS << TOTAL | RANGE_COLUMNS << SELF);
 }
 
-static uint64_t address_of(const struct addresses *addresses, const struct call_node *node)
+static uint64_t address_of(const struct trace *trace, const struct call_node *node)
 {
-	return addresses_find(addresses, node->function, node->process, node->first_time);
+	return addresses_find(trace->addresses, node->function, node->process, node->first_time);
 }
 
 static void fill_times(uint64_t *figures, const struct call_node *node, int which, bool net)
@@ -54,12 +54,12 @@ static void fill_times(uint64_t *figures, const struct call_node *node, int whic
 }
 
 void graph_fill_figures(uint64_t *figures, const struct call_tree *tree,
-			const struct call_node *node, const struct addresses *addresses, bool net)
+			const struct call_node *node, const struct trace *trace)
 {
-	fill_times(figures + TOTAL, node, 0, net);
-	fill_times(figures + SELF, node, 1, net && node->parent);
+	fill_times(figures + TOTAL, node, 0, trace->net);
+	fill_times(figures + SELF, node, 1, trace->net && node->parent);
 	figures[ADDRESS] =
-		address_of(addresses, node->parent ? node : &tree->nodes.items[node->first_child]);
+		address_of(trace, node->parent ? node : &tree->nodes.items[node->first_child]);
 }
 
 /* Without a node, it begins a line between two siblings. */
@@ -68,8 +68,7 @@ static void begin_line(struct graph *graph, const struct call_node *node, bool i
 	uint64_t figures[GRAPH_FIGURES];
 
 	if (node)
-		graph_fill_figures(figures, &graph->tree, node, graph->addresses,
-				   graph->trace->net);
+		graph_fill_figures(figures, &graph->tree, node, graph->trace);
 	columns_put_figures(graph->output, graph_columns, graph->request->columns,
 			    node ? figures : NULL);
 	output_text(graph->output, graph->request->columns ? " : " : "");
@@ -136,7 +135,7 @@ static void put_backtrace(struct graph *graph, size_t number, const struct call_
 
 		output_format(graph->output, "   [%zu] %s (%#" PRIx64 ")\n", depth,
 			      trace_name(graph->trace, node->function),
-			      address_of(graph->addresses, node));
+			      address_of(graph->trace, node));
 	}
 	output_text(graph->output, "\n");
 	vec_free(&path);
@@ -194,8 +193,7 @@ static void put_image(struct graph *graph, uint32_t root)
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct graph graph = { trace, request, output,
-			       addresses_create(trace->catalog, trace->details) };
+	struct graph graph = { trace, request, output };
 	index_vec roots = { 0 };
 
 	findings->lower_bounds =
@@ -214,7 +212,6 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	vec_free(&graph.branches);
 	call_tree_free(&graph.tree);
 	call_tree_free(&graph.callers);
-	addresses_free(graph.addresses);
 }
 
 const struct view graph_view = { graph_columns, show };

@@ -1,7 +1,6 @@
 /* The figures of a call tree's nodes, in the columns of graph_view. */
 #pragma once
 
-#include "user/model/lookup/addresses.h"
 #include "user/model/stats/call_tree.h"
 #include "user/view/view.h"
 
@@ -10,4 +9,4 @@ bool graph_wants_ranges(column_set columns);
 
 /* Gives a figure for each column. */
 void graph_fill_figures(uint64_t *figures, const struct call_tree *tree,
-			const struct call_node *node, const struct addresses *addresses, bool net);
+			const struct call_node *node, const struct trace *trace);

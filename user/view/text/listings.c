@@ -1,7 +1,6 @@
 /* A line for every event: task by task for `dump`, and in the order of time for `replay --flat`. */
 #include <inttypes.h>
 
-#include "user/model/lookup/addresses.h"
 #include "user/model/merge.h"
 #include "user/model/stats/timed_frames.h"
 #include "user/model/task_stream.h"
@@ -12,7 +11,6 @@ struct listing {
 	struct trace *trace;
 	const struct view_request *request;
 	struct output *output;
-	struct addresses *addresses;
 	const struct catalog_task *task;
 	timed_stack *frames;
 	uint64_t lines;
@@ -84,7 +82,7 @@ static void put_raw(void *context, const struct event *event)
 	output_text(output, trace_name(listing->trace, event->function));
 	output_text(output, "(");
 	output_hexadecimal(output,
-			   addresses_find(listing->addresses, event->function,
+			   addresses_find(listing->trace->addresses, event->function,
 					  listing->task->process, event->time),
 			   0);
 	output_text(output, ") depth: ");
@@ -113,9 +111,7 @@ static void show_raw(struct trace *trace, const struct view_request *request, st
 		     struct findings *findings)
 {
 	timed_stack frames = { 0 };
-	struct listing listing = { trace, request, output,
-				   addresses_create(trace->catalog, trace->details),
-				   .frames = &frames };
+	struct listing listing = { trace, request, output, .frames = &frames };
 
 	output_format(output, "uktrace file header: version       = %u\n\n",
 		      reader_version(trace->reader));
@@ -129,7 +125,6 @@ static void show_raw(struct trace *trace, const struct view_request *request, st
 	put_external(output, &request->external, trace);
 	findings->is_empty = !listing.lines && !output->error;
 	vec_free(&frames);
-	addresses_free(listing.addresses);
 }
 
 static void put_flat(struct listing *listing, const struct event *event)

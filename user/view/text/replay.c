@@ -181,7 +181,7 @@ static void follow_clock(struct replay *replay, struct replay_task *task, const 
 	struct trace *trace = replay->printer.trace;
 
 	if (!task->clock)
-		task->clock = wait_clock_begin(trace, task->number, replay->coverage);
+		task->clock = wait_clock_begin(trace, task->number, replay->coverage, trace->start);
 	if (event->kind == EVENT_ENTRY)
 		vec_push(&task->readings, wait_clock_read(task->clock, event->time));
 	else
@@ -213,7 +213,6 @@ void replay_put(struct replay *replay, uint32_t number, const struct event *even
 {
 	struct replay_task *task = task_numbered(replay, number);
 
-	addresses_update(replay->printer.addresses);
 	for (const struct event *event = events; event < events + count; event++) {
 		if (replay->printer.request->external.count)
 			put_external_before(replay, event->time);
@@ -313,7 +312,6 @@ struct replay *replay_begin(struct trace *trace, const struct view_request *requ
 	replay->findings = findings;
 	replay->turns_off = spec->starts_off || filter_spec_actions(spec) & ACTION_TRACE_OFF;
 	replay->printer = (struct line_printer){ trace, request, output,
-						 addresses_create(trace->catalog, trace->details),
 						 filter_spec_actions(spec) & DISPLAY_ACTIONS };
 	prepare_for_waits(replay, &findings->waits);
 	lines_put_header(&replay->printer);
@@ -336,7 +334,6 @@ void replay_end(struct replay *replay)
 	}
 	vec_free(&replay->tasks);
 	stack_at_time_free(replay->printer.stack_at_time);
-	addresses_free(replay->printer.addresses);
 	free(replay);
 }
 

@@ -34,7 +34,7 @@ static void put_address(struct output *output, const struct replay_line *line)
 {
 	if (has_function(line))
 		output_hexadecimal(output,
-				   addresses_find(line->addresses, line->event->function,
+				   addresses_find(line->trace->addresses, line->event->function,
 						  line->task->process, line->event->time),
 				   ADDRESS_WIDTH);
 	else
@@ -57,52 +57,53 @@ static void put_module(struct output *output, const struct replay_line *line)
 	output_bytes(output, name, length);
 }
 
-/* For the columns that hold a length of time. */
-static uint64_t duration_in(enum replay_column column, const struct replay_line *line)
+static inline __attribute__((always_inline)) void
+put_cell(struct output *output, enum replay_column column, const struct replay_line *line)
 {
-	uint64_t time = line->event->time, origin = line->trace->origin;
-
-	if (column == DURATION)
-		return line->duration;
-	if (column == DELTA)
-		return line->delta;
-	if (column == ELAPSED)
-		return time > origin ? time - origin : NO_DURATION;
-	if (!line->off)
-		return NO_DURATION;
-	if (column == ON_CPU)
-		return time_on_cpu(line->duration, *line->off);
-	return column == BLOCKED ? line->off->blocked : line->off->queued;
-}
-
-static void put_cell(struct output *output, enum replay_column column,
-		     const struct replay_line *line)
-{
-	if (column == TID) {
+	output_text(output, " ");
+	switch (column) {
+	case DURATION:
+		if (line->is_backtrace)
+			return output_padded(output, "backtrace", DURATION_WIDTH);
+		return output_duration(output, line->duration);
+	case ON_CPU:
+		return output_duration(output, line->off ? time_on_cpu(line->duration, *line->off) :
+							   NO_DURATION);
+	case BLOCKED:
+		return output_duration(output, line->off ? line->off->blocked : NO_DURATION);
+	case QUEUED:
+		return output_duration(output, line->off ? line->off->queued : NO_DURATION);
+	case TID:
 		output_text(output, "[");
 		output_decimal(output, line->task->id, TID_WIDTH);
-		output_text(output, "]");
-	} else if (column == DURATION && line->is_backtrace) {
-		output_padded(output, "backtrace", DURATION_WIDTH);
-	} else if (column == ADDRESS) {
-		put_address(output, line);
-	} else if (column == TIME) {
-		output_timestamp(output, line->event->time, TIMESTAMP_WIDTH);
-	} else if (column == TASK) {
-		output_padded(output, line->task_name, TASK_WIDTH);
-	} else if (column == MODULE) {
-		put_module(output, line);
-	} else {
-		output_duration(output, duration_in(column, line));
+		return output_text(output, "]");
+	case ADDRESS:
+		return put_address(output, line);
+	case TIME:
+		return output_timestamp(output, line->event->time, TIMESTAMP_WIDTH);
+	case DELTA:
+		return output_duration(output, line->delta);
+	case ELAPSED:
+		return output_duration(output, line->event->time > line->trace->origin ?
+						       line->event->time - line->trace->origin :
+						       NO_DURATION);
+	case TASK:
+		return output_padded(output, line->task_name, TASK_WIDTH);
+	case MODULE:
+		return put_module(output, line);
 	}
 }
 
 void replay_columns_put(struct output *output, column_set columns, const struct replay_line *line)
 {
-	for (; columns; columns &= columns - 1) {
-		output_text(output, " ");
-		put_cell(output, __builtin_ctz(columns), line);
+	/* With constant columns the switch folds away, which pays for the default ones. */
+	if (columns == (1U << DURATION | 1U << TID)) {
+		put_cell(output, DURATION, line);
+		put_cell(output, TID, line);
+		return;
 	}
+	for (; columns; columns &= columns - 1)
+		put_cell(output, __builtin_ctz(columns), line);
 }
 
 bool replay_columns_split(column_set columns)

@@ -1,14 +1,12 @@
 /* The columns to the left of replay's graph. */
 #pragma once
 
-#include "user/model/lookup/addresses.h"
 #include "user/model/waits/wait_clock.h"
 #include "user/view/text/column_tables.h"
 
 /* The row that the cells are made from. */
 struct replay_line {
 	const struct trace *trace;
-	const struct addresses *addresses;
 	const struct catalog_task *task;
 	const char *task_name;
 	const struct event *event; /* for a whole call on one line, its entry */

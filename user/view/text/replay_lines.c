@@ -37,7 +37,6 @@ static void put_columns(struct line_printer *printer, const struct line_place *p
 	uint64_t now = event_clock(event, net);
 	struct replay_line line = {
 		.trace = printer->trace,
-		.addresses = printer->addresses,
 		.task = &task->identity,
 		.task_name = place->task_name,
 		.event = event,

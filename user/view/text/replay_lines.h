@@ -42,7 +42,6 @@ struct line_printer {
 	struct trace *trace;
 	const struct view_request *request;
 	struct output *output;
-	struct addresses *addresses;
 	bool has_display_triggers;
 	const struct replay_task *last_task;
 	size_t tasks_with_lines;

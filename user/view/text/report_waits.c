@@ -5,6 +5,7 @@
 #include "user/model/filter/net_clock.h"
 #include "user/model/merge.h"
 #include "user/model/waits/stack_at_time.h"
+#include "user/view/output/screen_lines.h"
 #include "user/view/text/column_tables.h"
 #include "user/view/text/views.h"
 
@@ -33,7 +34,7 @@ struct ranking {
 	struct stack_at_time *stack_at_time;
 	struct figure_table table;
 	struct text_set row_numbers;
-	VEC(char *) texts; /* that the rows and their numbers borrow */
+	text_list texts; /* that the rows and their numbers borrow */
 };
 
 static const char *keep(struct ranking *ranking, const char *text)
@@ -126,8 +127,8 @@ static void take(struct ranking *ranking, struct waiter *waiter, const struct ev
 static void add_last_wait(struct ranking *ranking, struct waiter *waiter, uint32_t task,
 			  const struct event *end)
 {
-	struct wait_clock *clock =
-		wait_clock_begin(ranking->trace, task, &ranking->findings->waits);
+	struct wait_clock *clock = wait_clock_begin(ranking->trace, task, &ranking->findings->waits,
+						    ranking->trace->start);
 
 	wait_clock_read(clock, waiter->wait.start);
 	if (wait_clock_wait(clock))
@@ -179,9 +180,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	findings->hides_marks = true;
 	figure_table_free(&ranking.table);
 	text_set_free(&ranking.row_numbers);
-	vec_each(text, &ranking.texts)
-		free(*text);
-	vec_free(&ranking.texts);
+	text_list_free(&ranking.texts);
 	stack_at_time_free(ranking.stack_at_time);
 }
 

@@ -1,8 +1,5 @@
 #include "user/view/tui/browser.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "user/base/text.h"
 #include "user/view/tui/screen/paint.h"
 #include "user/view/tui/screen/terminal.h"
@@ -12,11 +9,8 @@
 void browser_say(struct browser *browser, const char *format, ...)
 {
 	char text[LONGEST_MESSAGE];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	text_print_arguments(text, format);
 	free(browser->message);
 	browser->message = text_copy(text);
 }

@@ -27,7 +27,6 @@ struct entry {
 struct graph_pane {
 	struct pane pane;
 	struct call_tree tree, callers;
-	struct addresses *addresses;
 	bool has_ranges;
 	uint32_t focus; /* or NO_FUNCTION */
 	bool by_image;
@@ -269,8 +268,7 @@ static void put_figures(struct graph_pane *graph, struct outline_row row, struct
 	if (node) {
 		shown = *node;
 		shown.function = node_of(graph, row.item)->function;
-		graph_fill_figures(figures, &graph->tree, &shown, graph->addresses,
-				   graph->pane.browser->trace->net);
+		graph_fill_figures(figures, &graph->tree, &shown, graph->pane.browser->trace);
 	}
 	for (unsigned i = 0; is_caller && table[i].name; i++)
 		if (graph_wants_ranges(1U << i) ||
@@ -448,7 +446,6 @@ static void release(struct pane *pane)
 
 	call_tree_free(&graph->tree);
 	call_tree_free(&graph->callers);
-	addresses_free(graph->addresses);
 	outline_free(&graph->outline);
 	vec_free(&graph->sessions);
 	vec_free(&graph->entries);
@@ -476,7 +473,6 @@ struct pane *graph_pane_create(struct browser *browser, column_set columns)
 	struct graph_pane *graph = allocate(struct graph_pane);
 
 	graph->pane = (struct pane){ &graph_kind, browser, graph_view.columns, columns };
-	graph->addresses = addresses_create(browser->trace->catalog, browser->trace->details);
 	graph->focus = NO_FUNCTION;
 	graph->by_image = true;
 	return &graph->pane;

@@ -7,12 +7,12 @@
 
 struct info_pane {
 	struct pane pane;
-	line_vec lines;
+	text_list lines;
 };
 
-static void add_warnings(line_vec *lines, const struct browser *browser)
+static void add_warnings(text_list *lines, const struct browser *browser)
 {
-	warning_list warnings = { 0 };
+	text_list warnings = { 0 };
 
 	warnings_gather(&warnings, browser->trace, browser->findings);
 	if (browser->trace->net)
@@ -24,17 +24,17 @@ static void add_warnings(line_vec *lines, const struct browser *browser)
 			screen_add(lines, "! ", text_copy(*warning));
 		vec_push(lines, text_copy("#"));
 	}
-	warnings_free(&warnings);
+	text_list_free(&warnings);
 }
 
 static void release(struct pane *pane)
 {
-	screen_free(&((struct info_pane *)pane)->lines);
+	text_list_free(&((struct info_pane *)pane)->lines);
 }
 
 static bool load(struct pane *pane)
 {
-	line_vec *lines = &((struct info_pane *)pane)->lines;
+	text_list *lines = &((struct info_pane *)pane)->lines;
 	struct browser *browser = pane->browser;
 	char *text;
 

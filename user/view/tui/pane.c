@@ -121,14 +121,15 @@ static const char *text_of_row(struct pane *pane, size_t row)
 
 void pane_find(struct pane *pane, const char *text, enum search_direction direction)
 {
+	struct haystack rows = { pane->count, pane->cursor,
+				 pane->kind->search_text ?: text_of_row };
 	size_t row;
 
 	if (pane->kind->find) {
 		pane->kind->find(pane, text, direction);
 		return;
 	}
-	row = pane_search(pane, (struct haystack){ pane->count, pane->cursor, text_of_row }, text,
-			  direction);
+	row = pane_search(pane, rows, text, direction);
 	if (row != SIZE_MAX)
 		pane_jump(pane, row);
 }

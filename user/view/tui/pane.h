@@ -44,6 +44,7 @@ struct pane_kind {
 	int (*take_key)(struct pane *pane, int key);
 	/* Moves the cursor to a match. Without this, pane_find() looks through the rows. */
 	void (*find)(struct pane *pane, const char *text, enum search_direction direction);
+	const char *(*search_text)(struct pane *pane, size_t row); /* if not all of the row */
 	void (*settle)(struct pane *pane); /* after every key */
 	struct visit (*here)(struct pane *pane);
 	bool (*come_back)(struct pane *pane, struct visit visit); /* false if it is cancelled */

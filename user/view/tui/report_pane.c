@@ -99,25 +99,20 @@ static const char *name_of(struct pane *pane, size_t row)
 	return ((struct report_pane *)pane)->table.rows.items[row].name;
 }
 
-static void find(struct pane *pane, const char *text, enum search_direction direction)
-{
-	size_t row = pane_search(pane, (struct haystack){ pane->count, pane->cursor, name_of },
-				 text, direction);
-
-	if (row != SIZE_MAX)
-		pane_jump(pane, row);
-}
-
 static void release(struct pane *pane)
 {
 	figure_table_free(&((struct report_pane *)pane)->table);
 }
 
 static const struct pane_kind report_kind = {
-	"report",     put_title,
-	put_row,      release,
-	.load = load, .take_key = take_key,
-	.find = find, .function = function,
+	"report",
+	put_title,
+	put_row,
+	release,
+	.load = load,
+	.take_key = take_key,
+	.search_text = name_of,
+	.function = function,
 };
 
 struct pane *report_pane_create(struct browser *browser, column_set columns)

@@ -64,7 +64,7 @@ static void draw_status(struct pane *pane, size_t warnings)
 /* The rows go out first, since the status may have to read a program's debug information. */
 static void draw(struct pane *pane)
 {
-	warning_list warnings = { 0 };
+	text_list warnings = { 0 };
 
 	warnings_gather(&warnings, pane->browser->trace, pane->browser->findings);
 	pane_show_cursor(pane);
@@ -74,7 +74,7 @@ static void draw(struct pane *pane)
 		browser_draw_status(pane->browser->message, "");
 	else if (paint_rows() > 1)
 		draw_status(pane, warnings.count);
-	warnings_free(&warnings);
+	text_list_free(&warnings);
 	refresh();
 }
 

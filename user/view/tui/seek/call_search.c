@@ -188,7 +188,7 @@ bool calls_find_wait(const struct trace *trace, uint32_t task, uint64_t time, st
 	struct wait_clock *clock;
 	bool is_found;
 
-	clock = wait_clock_begin_at(trace, task, &coverage, time);
+	clock = wait_clock_begin(trace, task, &coverage, time);
 	wait_clock_read(clock, time);
 	is_found = wait_clock_wait(clock) && wait_clock_wait(clock)->start <= time;
 	if (is_found) {
