@@ -9,6 +9,7 @@
 #include "scenario.h"
 
 static std::atomic<bool> over;
+static std::atomic<unsigned> begun;
 
 struct Guard {
 	long &count;
@@ -43,6 +44,7 @@ KEEP bool attempt(long round)
 
 KEEP void labour()
 {
+	begun++;
 	for (long round = 0; !over; round++) {
 		CHECK(attempt(round));
 		if (round % 64 == 0)
@@ -56,6 +58,8 @@ int main()
 
 	for (auto &thread : threads)
 		thread = std::thread(labour);
+	while (begun < threads.size())
+		usleep(1000);
 	dprintf(1, "%d\n", getpid());
 	while (getchar() != EOF)
 		dprintf(1, "alive\n");

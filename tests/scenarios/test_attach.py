@@ -238,6 +238,7 @@ def test_instructions_that_the_loader_relocates_get_no_probes(build, packing):
     assert recording.counts["leaf"] == Tracer(build, "bpf")("nested.c").counts["leaf"]
 
 
+@unsanitized
 @soak
 def test_attaching_again_and_again_leaves_a_throwing_program_correct(build):
     with puppet(build("throwing_pool.cc", "-pthread")) as target:

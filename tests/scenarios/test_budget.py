@@ -61,16 +61,15 @@ def test_attaching_has_a_budget_unless_it_is_lifted(build):
 
 
 def test_what_is_hot_at_the_start_is_dropped_before_the_trace_begins(build):
-    def attach():
-        with attached(f"-p {target.pid}", blemished=True) as attachment:
-            pass
-        assert "outer" not in dropped(attachment.trace)
-        return dropped(attachment.trace).values()
-
+    """Each of the recorder's naps is drawn out, so that the program runs with the new probes."""
+    slowly = "strace -D -o /dev/null -e inject=ppoll:delay_enter=200ms"
     with puppet(build("uneven.c")) as target:
         target.tell("\n" * 50000)
-        # On a busy machine the program may not get to run while the probes go in.
-        assert any("from the start" in attach() for _ in range(20))
+        with attached(f"-p {target.pid} --max-overhead 1", under=slowly,
+                      blemished=True) as attachment:
+            pass
+    assert "outer" not in dropped(attachment.trace)
+    assert "from the start" in dropped(attachment.trace).values()
 
 
 @bpf_only

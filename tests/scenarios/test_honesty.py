@@ -1,11 +1,12 @@
 """A trace says what it does not know."""
 
+import json
 import re
 import signal
 
 import pytest
 
-from harness.commands import UKTRACE, uktrace, wait_until
+from harness.commands import TESTS, UKTRACE, uktrace, wait_until
 from harness.engines import bpf_only, mcount_only, on_bpf
 from harness.graph import parse_report
 from harness.puppet import puppet
@@ -123,14 +124,21 @@ def test_time_is_spent_in_the_function_that_spent_it(trace, options):
     assert report["main"].total >= 0.4
 
 
+def test_report_says_when_probes_dominate():
+    """In a new recording, a rival for the processor could dominate instead."""
+    path = TESTS / "recordings/version-2-costly-probes.data"
+    assert "--net subtracts it" in uktrace("report -d", path).notices
+    assert uktrace("report --net -d", path).notices == ""
+
+
 @bpf_only
-def test_report_says_when_probes_dominate_and_net_subtracts_them(trace):
+def test_net_subtracts_what_probes_cost(trace):
     traced = trace("puppet.c", "-F work", input="work 50000\n", repeatable=False)
-    report = uktrace("report -d", traced.path)
-    assert "--net" in report.stdout + report.stderr
     net = parse_report(traced.show("report --net"))
     assert net["step"].calls == 50000
-    assert (net["work"].total or 0) < traced.report["work"].total
+    rows = json.loads(traced.show("report --format=json -f on-cpu"))
+    [running] = [row["on-cpu"] / 1e9 for row in rows if row["function"] == "work"]
+    assert traced.report["work"].total - (net["work"].total or 0) > running / 5
 
 
 def test_report_is_silent_about_probes_that_cost_little(trace):

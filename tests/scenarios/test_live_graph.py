@@ -10,7 +10,7 @@ import pytest
 from harness.commands import UKTRACE, finish, read_until, started, uktrace, wait_until
 from harness.programs import WORKLOADS
 from harness.puppet import puppet
-from harness.targets import soak, varies
+from harness.targets import soak, unsanitized, varies
 
 
 @varies("program", "options", "display")
@@ -52,6 +52,7 @@ def test_a_reader_that_leaves_ends_the_tracing(build):
         assert target.finish().stdout == "finished\n"
 
 
+@unsanitized
 @soak
 def test_a_slow_reader_costs_marked_lines_and_no_time(build):
     calls = 3_500_000  # more than the shared memory and the queue hold together

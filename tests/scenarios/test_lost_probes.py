@@ -9,7 +9,7 @@ from harness.attaching import attached
 from harness.commands import UKTRACE, run, uktrace
 from harness.engines import bpf_only
 from harness.puppet import puppet
-from harness.targets import soak, varies
+from harness.targets import soak, unsanitized, varies
 from harness.tracing import Recording
 
 MOVES = ["by_remapping", "by_overwriting", "through_the_heap", "after_unmapping",
@@ -81,6 +81,7 @@ def test_attaching_after_a_move_says_so(build):
     assert "it has moved its code" in uktrace("info").output
 
 
+@unsanitized
 @soak
 def test_node_runs_on_large_pages(record):
     Path("sum.js").write_text("console.log([1, 2, 3].reduce((a, b) => a + b))")

@@ -8,7 +8,7 @@ from harness import random_switches
 from harness.engines import mcount_only
 from harness.graph import parse_info
 from harness.programs import compile_to
-from harness.targets import soak, varies
+from harness.targets import soak, unsanitized, varies
 
 
 @varies("cc", "seed", "flags")
@@ -43,6 +43,7 @@ def test_exec_under_a_filter_that_forbids_the_runtime(trace):
     assert ("GAP: " in traced.replay) == (trace.engine == "mcount")
 
 
+@unsanitized
 @soak
 @mcount_only
 def test_long_jumps_out_of_hooks_cost_one_record_each(trace):

@@ -11,7 +11,7 @@ import pytest
 
 from harness.commands import run, uktrace
 from harness.programs import PROGRAMS
-from harness.targets import soak
+from harness.targets import soak, unsanitized
 from harness.tracing import Recording, Tracer
 
 DEBIAN = Path("/usr/bin/python3")
@@ -305,6 +305,7 @@ def test_no_privilege_is_needed():
     assert record("hello.py", under=unprivileged)[0].counts == HELLO_COUNTS
 
 
+@unsanitized
 @soak
 def test_the_interpreter_itself_can_still_be_traced():
     recording, _ = record("-P PyImport_ImportModule python3 -c", [HELLO])

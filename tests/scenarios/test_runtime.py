@@ -4,7 +4,7 @@ import pytest
 
 from harness.commands import with_mounts
 from harness.engines import mcount_only
-from harness.targets import varies
+from harness.targets import unsanitized, varies
 
 CLOCK_SOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 CLOCKS = {
@@ -33,6 +33,7 @@ def test_system_clock_is_read_where_the_cycle_counter_is_unfit(trace):
     assert traced.report["inline_sleep"].total >= 0.2
 
 
+@unsanitized
 @varies("flags", "clock")
 @mcount_only
 @each_clock

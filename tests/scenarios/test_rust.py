@@ -10,7 +10,7 @@ from harness.commands import TESTS, run, words
 from harness.engines import mcount_only
 from harness.programs import PROGRAMS
 from harness.rust import COMPILERS, PROFILES, compile_rust, random_rust
-from harness.targets import soak, varies
+from harness.targets import soak, unsanitized, varies
 
 pytestmark = varies("rustc")
 
@@ -127,6 +127,7 @@ def test_ripgrep_finds_the_same(trace):
     assert "reads or copies its bytes" not in recording.show("info")
 
 
+@unsanitized
 @soak
 def test_ripgrep_finds_the_same_in_several_threads(trace):
     search = f"--threads 4 --count static {TESTS}/cases"

@@ -11,7 +11,7 @@ import pytest
 
 from harness.commands import TIMEOUT, UKTRACE, uktrace, wait_until, with_mounts
 from harness.puppet import puppet, recorded_so_far
-from harness.targets import soak, varies
+from harness.targets import soak, unsanitized, varies
 from harness.tracing import Recording
 
 MEGABYTE = 1 << 20
@@ -114,6 +114,7 @@ def test_busy_threads_lose_no_call(build, threads, calls):
     assert Recording().counts["work"] == threads * calls
 
 
+@unsanitized
 @soak
 def test_threads_beyond_the_room_run_on_and_are_marked(build):
     result = uktrace("record --engine=mcount", build("many-threads.c"), "3900 600")

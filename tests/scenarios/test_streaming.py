@@ -91,9 +91,9 @@ def test_stalled_reader_costs_events_and_not_the_programs_time(build, record):
         return "left out" in read_until(process.stderr.fileno(), b"done\n")
 
     with started(UKTRACE, record, "-A noise@arg1,arg2,arg3,arg4,arg5,arg6 -d -",
-                 build("noise.c")) as process:
+                 build("noise.c"), env={"UKTRACE_SEND_TIMEOUT": "3"}) as process:
         work_until_it_overflows()
-        time.sleep(11)  # no reason to give up, while the queue has room
+        time.sleep(3.2)  # no reason to give up, while the queue has room
         wait_until(work_until_it_overflows)
         with open("copy", "wb") as copy, subprocess.Popen("cat", stdin=process.stdout, stdout=copy):
             process.stdin.close()
@@ -213,8 +213,8 @@ def test_sender_hears_why_the_receiver_gave_up(build, options, mounts, reason):
 
 def test_stopped_receiver_is_given_up(build):
     with receiver("-d in") as server:
-        with puppet(UKTRACE, "record --engine=mcount", server.options,
-                    build("puppet.c")) as program:
+        with puppet(UKTRACE, "record --engine=mcount", server.options, build("puppet.c"),
+                    env={"UKTRACE_SEND_TIMEOUT": "1"}) as program:
             server.process.send_signal(signal.SIGSTOP)
             assert program.ask("work 5000000") == "0"
             result = program.finish()

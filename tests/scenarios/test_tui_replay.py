@@ -8,7 +8,7 @@ import pytest
 
 from harness.commands import run, uktrace
 from harness.exports import report
-from harness.targets import soak, varies
+from harness.targets import soak, unsanitized, varies
 from harness.tmux import opened_terminal
 
 
@@ -75,6 +75,7 @@ def test_paging_through_all_of_it_both_ways(terminal, build, origin):
         assert shown(terminal, "PPage") == lines[end - height:end]
 
 
+@unsanitized
 @soak
 def test_ten_million_calls(terminal, recordings):
     def bytes_read():

@@ -137,7 +137,7 @@ int protocol_conclude(int fd, const char *address, int status)
 	bool has_answered;
 
 	shutdown(fd, SHUT_WR);
-	has_answered = protocol_read_line(fd, line, status ? 0 : PATIENCE_SECONDS);
+	has_answered = protocol_read_line(fd, line, status ? 0 : sender_timeout_seconds());
 	if (has_answered && text_starts_with(line, PROTOCOL_NO))
 		return fail_with_reason(address, line);
 	if (status || (has_answered && text_starts_with(line, PROTOCOL_YES)))

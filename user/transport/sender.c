@@ -10,6 +10,7 @@
 
 #define QUEUE_BYTES (16 << 20)
 #define PIECE_BYTES (16 << 10)
+#define LONGEST_TIMEOUT_SECONDS 86400
 
 struct sender {
 	int fd;
@@ -27,6 +28,13 @@ struct sender {
 	int error;
 	bool is_closing;
 };
+
+unsigned sender_timeout_seconds(void)
+{
+	long seconds = strtol(getenv("UKTRACE_SEND_TIMEOUT") ?: "", NULL, 10);
+
+	return seconds > 0 ? MIN(seconds, LONGEST_TIMEOUT_SECONDS) : PATIENCE_SECONDS;
+}
 
 struct sender *sender_create(int fd, const char *name)
 {
@@ -93,15 +101,15 @@ static void *run(void *context)
 
 static void check_progress(struct sender *sender)
 {
-	if (!sender->error && clock_now() - sender->progress > PATIENCE_SECONDS * SECOND)
+	if (!sender->error && clock_now() - sender->progress > sender_timeout_seconds() * SECOND)
 		sender->error = -ETIMEDOUT;
 }
 
 static int describe(const struct sender *sender, int error)
 {
 	if (error == -ETIMEDOUT)
-		return fail(ETIMEDOUT, "cannot send the recording to %s: it took nothing for %d s",
-			    sender->name, PATIENCE_SECONDS);
+		return fail(ETIMEDOUT, "cannot send the recording to %s: it took nothing for %u s",
+			    sender->name, sender_timeout_seconds());
 	return error ? fail(EIO, "cannot send the recording to %s: %s", sender->name,
 			    strerror(-error)) :
 		       0;
@@ -118,7 +126,8 @@ static int put(void *context, const struct chunk_header *header, const byte_vec 
 		sender->progress = clock_now();
 	is_refused = sender->unsent > QUEUE_BYTES && chunk_sink_may_refuse(header);
 	sender->full_since = sender->unsent > QUEUE_BYTES ? sender->full_since ?: clock_now() : 0;
-	if (sender->full_since && clock_now() - sender->full_since > PATIENCE_SECONDS * SECOND)
+	if (sender->full_since &&
+	    clock_now() - sender->full_since > sender_timeout_seconds() * SECOND)
 		check_progress(sender);
 	error = sender->error;
 	if (!error && !is_refused) {

@@ -6,6 +6,9 @@
 /* How long the other end may take nothing, once it matters. */
 #define PATIENCE_SECONDS 10
 
+/* That, or $UKTRACE_SEND_TIMEOUT. */
+unsigned sender_timeout_seconds(void);
+
 struct sender;
 
 /* The descriptor and the name, which is for messages, stay the caller's. */
