@@ -39,7 +39,7 @@ BPF_OPTIONS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR) $(PATH_MAP
 	-DARCH_REGISTERS='"arch/$(ARCH)/registers.bpf.h"'
 # The runtime runs inside any program: no library, no vector register, and none of its CFLAGS.
 RUNTIME_OPTIONS = $(C_OPTIONS) -O2 -g -fPIC -ffreestanding -fno-stack-protector $(PATH_MAPS) \
-	-mgeneral-regs-only -DARCH_MACHINE='"arch/$(ARCH)/runtime/machine.h"'
+	-mgeneral-regs-only -fvisibility=hidden -DARCH_MACHINE='"arch/$(ARCH)/runtime/machine.h"'
 # clang would call memset() in it, and cannot assemble its unwind information.
 RUNTIME_CC ?= $(if $(findstring clang,$(shell $(CC) --version)),$(CROSS_COMPILE)gcc,$(CC))
 # aarch64 has a decoder of its own, and needs Capstone only to print instructions.

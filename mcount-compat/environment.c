@@ -1,14 +1,8 @@
-/*
- * The runtime comes in through four variables, which the program never sees. They follow its own,
- * whose strings some programs reuse, and the loader takes the last LD_PRELOAD. ASAN_OPTIONS lets
- * the runtime precede that sanitizer's; it must come first if the program has one too.
- */
+#include "mcount-compat/environment.h"
+
 #include <elf.h>
 #include <linux/fcntl.h>
-#include <linux/mman.h>
 #include <linux/shm.h>
-
-#include "mcount-compat/memory.h"
 
 #define R_OK 4
 #define ADDED 4
@@ -126,7 +120,7 @@ static char **room_for(size_t size)
 
 	if (size <= thread.environment_size)
 		return thread.environment;
-	room = SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	room = map_anonymous(size);
 	if (room < 0)
 		return NULL;
 	if (thread.environment)

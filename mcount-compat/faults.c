@@ -1,12 +1,10 @@
-/*
- * Lets the program's handlers of faults see no trampoline. The kernel is given a *relay* in place
- * of each. That puts the original address of a moved instruction into the context, calls the
- * handler, and leads the address that the handler leaves there to wherever that instruction now is.
- */
+#include "mcount-compat/faults.h"
+
 #include <errno.h>
 #include <signal.h>
 
-#include "mcount-compat/runtime.h"
+#include "mcount-compat/patches.h"
+#include "mcount-compat/records.h"
 
 #define FAULT_SIGNALS (1 << SIGILL | 1 << SIGTRAP | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGSEGV)
 
@@ -34,15 +32,11 @@ static fault_handler *handlers[SIGSEGV + 1];
 /* For a handler that leaves by setcontext(). */
 static __thread struct fault last_fault __attribute__((tls_model("initial-exec")));
 
-static const void *table_at(const struct area *area, struct area_table table)
+/* The last entry whose key, which is its first member, is at most `key`; or NULL. */
+static const void *floor_entry(const struct area *area, struct area_table table, size_t size,
+			       uint64_t key)
 {
-	return (const char *)area->range.start + table.offset;
-}
-
-/* How many entries have a key of at most `key`. Each begins with its key. */
-static uint32_t rank(const struct area *area, struct area_table table, size_t size, uint64_t key)
-{
-	const char *entries = table_at(area, table);
+	const char *entries = (const char *)area->range.start + table.offset;
 	uint32_t low = 0, high = table.count;
 
 	while (low < high) {
@@ -53,24 +47,20 @@ static uint32_t rank(const struct area *area, struct area_table table, size_t si
 		else
 			high = middle;
 	}
-	return low;
+	return low ? entries + (low - 1) * size : NULL;
 }
 
 /* A fault is at an instruction; a watchpoint or a single step traps behind it. */
 static struct position original_of(struct position at)
 {
-	const struct area *area = unwinders_area_at(at.ip);
+	const struct area *area = patches_area_at(at.ip);
 	uint64_t place = area ? at.ip - area->range.start : 0;
-	const struct moved_copy *copy;
-	uint32_t count;
+	const struct moved_copy *copy =
+		area && place < area->range.size ?
+			floor_entry(area, area->description->copies, sizeof(*copy), place) :
+			NULL;
 
-	if (!area || place >= area->range.size)
-		return at;
-	count = rank(area, area->description->copies, sizeof(*copy), place);
-	if (!count)
-		return at;
-	copy = (const struct moved_copy *)table_at(area, area->description->copies) + count - 1;
-	if (place != copy->place && place != copy->place + copy->length)
+	if (!copy || (place != copy->place && place != copy->place + copy->length))
 		return at;
 	return (struct position){ area->code.start + copy->instruction + (place - copy->place),
 				  at.sp + copy->growth };
@@ -79,18 +69,15 @@ static struct position original_of(struct position at)
 /* Where to go in order to run what the file has at an address. */
 static uint64_t way_to(uint64_t address)
 {
-	const struct area *area = unwinders_area_at(address);
+	const struct area *area = patches_area_at(address);
 	uint64_t instruction = area ? address - area->code.start : 0;
-	const struct moved_entry *entry;
-	uint32_t count;
+	const struct moved_entry *entry =
+		area && instruction < area->code.size ?
+			floor_entry(area, area->description->entries, sizeof(*entry), instruction) :
+			NULL;
 
-	if (!area || instruction >= area->code.size)
-		return address;
-	count = rank(area, area->description->entries, sizeof(*entry), instruction);
-	if (!count)
-		return address;
-	entry = (const struct moved_entry *)table_at(area, area->description->entries) + count - 1;
-	return entry->instruction == instruction ? area->range.start + entry->place : address;
+	return entry && entry->instruction == instruction ? area->range.start + entry->place :
+							    address;
 }
 
 /* Writes only a word that changes, since it may be read-only otherwise. */
@@ -141,7 +128,7 @@ static __attribute__((noinline)) void translate_and_call(int signal, siginfo_t *
 /* Far from any patch it leaves no frame. A program may also call it, to pass a signal on. */
 static void relay(int signal, siginfo_t *info, void *context)
 {
-	if (context && unwinders_area_at(*machine_context_ip(context)))
+	if (context && patches_area_at(*machine_context_ip(context)))
 		translate_and_call(signal, info, context);
 	else
 		load (&handlers[signal])(signal, info, context);

@@ -6,11 +6,20 @@
 #include <linux/seccomp.h>
 #include <sys/resource.h>
 
-#include "mcount-compat/memory.h"
+#include "mcount-compat/blocks.h"
+#include "mcount-compat/environment.h"
+#include "mcount-compat/faults.h"
+#include "mcount-compat/limits.h"
+#include "mcount-compat/records.h"
+#include "mcount-compat/requests.h"
+#include "mcount-compat/signal_stacks.h"
+#include "mcount-compat/start.h"
+#include "mcount-compat/text.h"
+#include "mcount-compat/unwinders.h"
+
+hook_handler intercepts_handle;
 
 #define X_OK 1
-
-bool is_filtered;
 
 /* The recorder keeps the frames that are open at this record, for the child to inherit. */
 static void before_fork(uint64_t flags, bool same_stack)
@@ -68,7 +77,7 @@ static bool installs_filter(uint64_t number, uint64_t first)
 	return number == SYS_seccomp || (number == SYS_prctl && (int)first == PR_SET_SECCOMP);
 }
 
-static void say_farewell(void)
+static void stop_before_clock_is_lost(void)
 {
 	records_put(HOOK_FAREWELL, 0, 0, NULL);
 	store(&process.permit, 0);
@@ -78,7 +87,7 @@ static void say_farewell(void)
 static void before_syscall(uint64_t number, uint64_t first, uint64_t second)
 {
 	if (forbids_clock(number, (int)first, second))
-		say_farewell();
+		stop_before_clock_is_lost();
 	else if (installs_filter(number, first))
 		store(&pool->sandboxed, true);
 	else if (number == SYS_clone)
@@ -147,7 +156,7 @@ void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t 
 	switch (kind) {
 	case INTERCEPT_LOADER:
 		records_put(HOOK_NOTHING, 0, 0, NULL); /* a new process introduces itself */
-		requests_update(BLOCK_LIBRARIES);
+		records_update_libraries();
 		break;
 	case INTERCEPT_FORK:
 		before_fork(0, true);

@@ -1,12 +1,10 @@
-/*
- * Keeps the runtime's memory from counting against the program's limits. RLIMIT_AS is raised by as
- * much, which the program is not shown, and mlockall() passes over it.
- */
+#include "mcount-compat/limits.h"
+
 #include <errno.h>
-#include <linux/mman.h>
 #include <sys/resource.h>
 
-#include "mcount-compat/memory.h"
+#include "mcount-compat/mappings.h"
+#include "mcount-compat/patches.h"
 
 /* A hard limit cannot be raised again, so it gets room for the trampolines of later programs. */
 #define HARD_MARGIN ((uint64_t)MOST_BLOCKS * BLOCK_BYTES + (256UL << 20))

@@ -1,9 +1,7 @@
-/* Reads /proc/self/maps in small pieces, since the stack may be a signal handler's. */
+#include "mcount-compat/mappings.h"
+
 #include <linux/fcntl.h>
 #include <linux/futex.h>
-#include <linux/mman.h>
-
-#include "mcount-compat/memory.h"
 
 bool mappings_open(struct mappings *mappings)
 {

@@ -1,14 +1,9 @@
-/*
- * The slow way to write a record, which also sets the fast one up. A signal handler may run it
- * again at any point, so each change of a cursor is one instruction.
- */
+#include "mcount-compat/records.h"
+
 #include <errno.h>
 
-#include "mcount-compat/runtime.h"
-
-__thread struct thread thread = { .permit = NO_PERMIT };
-struct process process;
-size_t task_id_offset;
+#include "mcount-compat/blocks.h"
+#include "mcount-compat/requests.h"
 
 static bool is_slot(uint64_t address)
 {
@@ -25,7 +20,7 @@ static uint32_t own_task_id(void)
 }
 
 /* For a new thread, or the one that a fork has left in a new process. */
-static void meet_thread(void)
+static void begin_thread(void)
 {
 	bool forked = thread.process;
 	uint32_t task = own_task_id(), id = load(&process.id);
@@ -71,7 +66,7 @@ static struct cursor *own_cursor(void)
 	uint32_t task;
 
 	if (!thread.process || thread.process != load(&process.id))
-		meet_thread();
+		begin_thread();
 	if (thread.sharing == UNSHARED)
 		return &thread.cursor;
 	task = SYSTEM(gettid, 0);
@@ -187,13 +182,19 @@ void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const
 		thread.permit = thread.process;
 	if (process.awaits_recorder) {
 		process.awaits_recorder = false;
-		requests_update(BLOCK_LIBRARIES);
+		records_update_libraries();
 	}
 }
 
 void records_put_gap(enum gap_cause cause, uint64_t address)
 {
 	records_put(HOOK_GAP, cause, 0, &address);
+}
+
+void records_update_libraries(void)
+{
+	if (requests_update(BLOCK_LIBRARIES) == UPDATE_FELL_BEHIND)
+		records_put_gap(GAP_LIBRARIES_UNANSWERED, 0);
 }
 
 void records_put_hook(struct saved_registers *registers __attribute__((unused)), uint64_t *sp,

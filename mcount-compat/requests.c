@@ -1,15 +1,14 @@
-/* Asks the recorder what to do, and does it. */
-#include <errno.h>
-#include <linux/mman.h>
+#include "mcount-compat/requests.h"
 
-#include "mcount-compat/memory.h"
+#include <errno.h>
+
+#include "mcount-compat/blocks.h"
+#include "mcount-compat/limits.h"
+#include "mcount-compat/patches.h"
 
 #define LOWEST_ADDRESS (1UL << 20)
 #define STEP (1UL << 20)
 #define ROOM_FOR_HEAP (1UL << 30)
-
-/* The recorder has missed a change of libraries. */
-static bool is_behind;
 
 /* Even a silent recorder must learn later that a program or an exchange was given up. */
 static struct block *take_block(enum block_kind kind)
@@ -90,7 +89,7 @@ static long seal(const struct runtime_command *command)
 	return SYSTEM(mprotect, command->address, command->size, usual);
 }
 
-static long obey(const struct runtime_command *command)
+static long run_command(const struct runtime_command *command)
 {
 	switch (command->kind) {
 	case COMMAND_RESERVE:
@@ -110,16 +109,16 @@ static long obey(const struct runtime_command *command)
 			      (const void *)command->other);
 		return 0;
 	case COMMAND_DESCRIBE:
-		patches_add_area((struct code_range){ command->address, command->size });
-		unwinders_add_area(command->address, command->size, (const void *)command->other);
+		patches_add_area((struct code_range){ command->address, command->size },
+				 (const void *)command->other);
 		return 0;
 	case COMMAND_RELEASE:
 		patches_remove_area(command->address);
-		unwinders_remove_area(command->address);
+
 		return SYSTEM(munmap, command->address, command->size);
 	case COMMAND_FOREIGN:
-		thunks_set_foreign((const void *)(command + 1),
-				   command->size / sizeof(struct code_range));
+		patches_set_foreign((const void *)(command + 1),
+				    command->size / sizeof(struct code_range));
 		return 0;
 	default:
 		return -EINVAL;
@@ -127,7 +126,7 @@ static long obey(const struct runtime_command *command)
 }
 
 /* Stops at the first failure. The blocks are left for the recorder to free. */
-static long obey_all(uint32_t first)
+static long run_commands(uint32_t first)
 {
 	long result = 0;
 
@@ -136,12 +135,12 @@ static long obey_all(uint32_t first)
 
 		for (const char *end = at + block->used; at < end && result >= 0;
 		     at += command_length((const void *)at))
-			result = obey((const void *)at);
+			result = run_command((const void *)at);
 	}
 	return result;
 }
 
-static bool converse(enum block_kind kind)
+static bool exchange(enum block_kind kind, bool is_behind)
 {
 	long result = 0;
 	bool more = true;
@@ -160,22 +159,21 @@ static bool converse(enum block_kind kind)
 		request->entries[RUNTIME_VALUES] = (uintptr_t)runtime_values;
 		if (!await_answer(request))
 			return false;
-		result = obey_all(request->next);
+		result = run_commands(request->next);
 		more = request->result;
 		blocks_announce(request);
 	}
 	return true;
 }
 
-bool requests_update(enum block_kind kind)
+enum update_result requests_update(enum block_kind kind)
 {
+	static bool is_behind; /* the recorder has missed a change of libraries */
 	bool was_behind = is_behind;
 
-	is_behind = !converse(kind);
+	is_behind = !exchange(kind, was_behind);
 	limits_update(0);
-	if (is_behind && !was_behind && kind != BLOCK_HELLO)
-		records_put_gap(GAP_LIBRARIES_UNANSWERED, 0);
-	return !is_behind;
+	return !is_behind ? UPDATE_DONE : was_behind ? UPDATE_STILL_BEHIND : UPDATE_FELL_BEHIND;
 }
 
 /* For the requests that are answered by a number alone; 0 if they are not. */
@@ -190,13 +188,11 @@ static uint64_t await_number(struct block *request)
 	return number;
 }
 
-void requests_check_patches(void)
+uint64_t requests_check_patches(void)
 {
 	struct block *request = take_block(BLOCK_CHECK);
-	uint64_t address = request ? await_number(request) : 0;
 
-	if (address)
-		records_put_gap(GAP_CODE_DROPPED, address);
+	return request ? await_number(request) : 0;
 }
 
 /* The recorder reads the stack while the task waits, which takes no system call here. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <linux/mman.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/syscall.h>
@@ -81,105 +82,58 @@ extern struct session *pool;
 /* The process has a seccomp filter, which may forbid any system call that it does not make. */
 extern bool is_filtered;
 
-/* waits.c. A wait begins zeroed. */
-struct wait {
-	uint64_t last_step, silence;
-	uint32_t beat;
-};
-
-/* Whether the recorder is gone, or has been silent for too long. */
-bool waits_are_futile(void);
-
-/* Waits a little for a futex to change from `seen`. Returns false instead if that is futile. */
-bool waits_go_on(struct wait *wait, __u32 *word, uint32_t seen);
-void waits_end(const struct wait *wait);
-
-/* blocks.c */
+/* These are set once, at the start. */
 extern int (*system_clock)(int clock, void *time); /* NULL if cycles are counted */
-uint64_t blocks_now(void);
-struct block *blocks_at(uint32_t number);
-uint32_t blocks_number(const struct block *block);
-bool blocks_recorder_lives(void);
+extern size_t task_id_offset; /* of a thread's id in the C library's block for it, or 0 */
+extern uint64_t page_size, signal_frame_size; /* the second is AT_MINSIGSTKSZ */
 
-enum block_use {
-	USE_ANY,
-	USE_FIRST, /* as a task's first, which needs room for the task */
-	USE_FIRST_AGAIN, /* by a task that has been refused, and waits for room no more */
+/* Returns the address of zeroed, private memory, or a negative errno. */
+static inline long map_anonymous(uint64_t size)
+{
+	return SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
+/* A system call that the program is about to make, through its own wrapper or syscall(). */
+struct system_call {
+	struct saved_registers *registers;
+	uint64_t *sp;
+	bool has_number; /* before the arguments */
 };
 
-/* Waits for a zeroed block. NULL if there will be none. */
-struct block *blocks_take(enum block_use use);
-void blocks_give_back(struct block *block);
-void blocks_announce(struct block *block);
+/* A change takes effect. */
+static inline uint64_t *call_argument(const struct system_call *call, int index)
+{
+	index += call->has_number;
+	return index < 6 ? machine_argument(call->registers, index) :
+			   machine_seventh_argument(call->registers, call->sp);
+}
 
-/* records.c. A thread's id is this far into the C library's block for it, unless that is 0. */
-extern size_t task_id_offset;
-void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const uint64_t *data);
-void records_put_gap(enum gap_cause cause, uint64_t address);
-void records_put_hook(struct saved_registers *registers, uint64_t *sp, int32_t word);
-void records_put_pair(struct saved_registers *registers, uint64_t *sp, int32_t word);
+static inline uint64_t whole_pages(uint64_t size)
+{
+	return (size + page_size - 1) & -page_size;
+}
 
-/*
- * requests.c. The first has the recorder patch what has been mapped, and does as it says. It
- * returns false if the recorder has not seen that through.
- */
-bool requests_update(enum block_kind kind);
-bool requests_follow_exec(int directory, const char *path, char *const *arguments);
+static inline bool range_holds(struct code_range range, uint64_t address)
+{
+	return address - range.start < range.size;
+}
 
-/* Returns the number under which the recorder keeps the frames, or 0. */
-uint64_t requests_walk_stack(void);
+static inline uint64_t range_end(struct code_range range)
+{
+	return range.start + range.size;
+}
 
-/* Has the recorder look for patches that were dropped unseen, and marks them. */
-void requests_check_patches(void);
+/* Keeps in *first the lowest of the ranges that end behind `address`. It begins empty. */
+static inline void range_keep_first(struct code_range *first, struct code_range range,
+				    uint64_t address)
+{
+	if (range.size && range_end(range) > address &&
+	    (!first->size || range.start < first->start))
+		*first = range;
+}
 
-/* The trampolines of one module. */
-struct area {
-	const struct area_description *description; /* NULL if the entry is free */
-	struct code_range range, code;
-};
-
-/* unwinders.c. The first gives the area with an address in its range or its code, or NULL. */
-const struct area *unwinders_area_at(uint64_t address);
-void unwinders_add_area(uint64_t start, uint64_t size, const struct area_description *description);
-void unwinders_remove_area(uint64_t start);
-void unwinders_intercept(struct saved_registers *registers, uint64_t *sp, enum intercept kind);
-
-/* faults.c. Returns whether the call is of no further concern. */
-bool faults_intercept(struct saved_registers *registers, const uint64_t *sp, enum intercept kind);
-
-/* thunks.c */
-void thunks_set_foreign(const struct code_range *ranges, size_t count);
-void thunks_depart(struct saved_registers *registers, uint64_t *sp, int32_t word);
-
-/* values.c */
-void values_read(struct saved_registers *registers, uint64_t *sp, int32_t word);
-
-/* counters.c */
-bool counters_read(struct value_read read, __u64 *word);
-
-/* start.c. It does nothing unless the runtime has joined while it was being relocated. */
-void start_recording(void);
-
-/* python_start.c */
-void python_start(void);
-
-/* signals.c */
-void signals_catch(uint64_t set);
-
-/* intercepts.c */
-void intercepts_handle(struct saved_registers *registers, uint64_t *sp, int32_t word);
-
-/*
- * environment.c. Takes out what brought the runtime in, and returns the session's id or -1.
- * *margins gets those that the program before has left.
- */
-struct margins;
-int environment_clean(char **environment, struct margins *margins);
-
-bool environment_can_follow(char **environment);
-
-/* A copy that brings the runtime into the next program too, or the original. */
-char **environment_for_exec(char **environment);
+/* How hooks.S calls C: with the program's registers and stack pointer, and the hook's word. */
+typedef void hook_handler(struct saved_registers *registers, uint64_t *sp, int32_t word);
 
 /* hooks.S */
 void runtime_record(void), runtime_returned(void), runtime_depart(void), runtime_intercept(void);

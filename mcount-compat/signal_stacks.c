@@ -1,11 +1,9 @@
-/*
- * Tells the recorder of alternate signal stacks. One that holds little more than the kernel's frame
- * has no room for the hooks, so a larger one stands in for it, which sigaltstack() does not show.
- */
-#include <errno.h>
-#include <linux/mman.h>
+#include "mcount-compat/signal_stacks.h"
 
-#include "mcount-compat/memory.h"
+#include <errno.h>
+
+#include "mcount-compat/mappings.h"
+#include "mcount-compat/records.h"
 
 #define SS_IS_DISABLED 2
 #define MOST_STAND_INS 256
@@ -24,8 +22,6 @@ struct signal_stack {
 	int flags;
 	uint64_t size;
 };
-
-uint64_t signal_frame_size;
 
 /* An entry, once set, never changes. Each stack keeps its stand-in, whichever thread has it. */
 static struct stand_in {
@@ -53,10 +49,7 @@ static void enlarge(struct signal_stack *stack)
 		i++;
 	if (i == MOST_STAND_INS) {
 		i = __atomic_fetch_add(&stand_in_count, 1, __ATOMIC_RELAXED);
-		start = i >= MOST_STAND_INS || is_filtered ?
-				-1 :
-				SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE,
-				       MAP_PRIVATE | MAP_ANONYMOUS, -1);
+		start = i >= MOST_STAND_INS || is_filtered ? -1 : map_anonymous(size);
 		if (start < 0)
 			return;
 		stand_ins[i] = (struct stand_in){ { 0, own.size }, { start, size } };

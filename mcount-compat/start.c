@@ -1,13 +1,12 @@
-/*
- * Joins the session before any other constructor runs. The runtime is linked with -z initfirst, but
- * the loader grants that to one library only: libpthread takes it before glibc 2.34. In that case
- * the code is patched already while the loader relocates the runtime.
- */
+#include "mcount-compat/start.h"
+
 #include <link.h>
-#include <linux/mman.h>
 #include <linux/shm.h>
 
-#include "mcount-compat/memory.h"
+#include "mcount-compat/environment.h"
+#include "mcount-compat/limits.h"
+#include "mcount-compat/records.h"
+#include "mcount-compat/requests.h"
 
 #define THREAD_BLOCK_SEARCHED 1024
 
@@ -83,8 +82,31 @@ static void join(char **environment)
 	if (session->clock_offset)
 		system_clock = (void *)(vdso + session->clock_offset);
 	/* Without patches in the C library, forks and execs would go unnoticed. */
-	has_joined = requests_update(BLOCK_HELLO);
+	has_joined = requests_update(BLOCK_HELLO) == UPDATE_DONE;
 	session = NULL;
+}
+
+#define SA_SIGINFO 4
+#define SA_RESTORER 0x04000000
+#define SA_RESTART 0x10000000
+
+static void on_signal(int signal)
+{
+	records_put(HOOK_SIGNAL, signal, 0, NULL);
+}
+
+/* Catches the signals that --signal names, until the program sets handlers of its own. */
+static void catch_signals(uint64_t set)
+{
+	const struct {
+		void (*handler)(int);
+		uint64_t flags;
+		void (*restorer)(void);
+		uint64_t mask;
+	} action = { on_signal, SA_SIGINFO | SA_RESTORER | SA_RESTART, runtime_signal_return, 0 };
+
+	for (; set; set &= set - 1)
+		SYSTEM(rt_sigaction, __builtin_ctzll(set) + 1, &action, 0, sizeof(action.mask));
 }
 
 void start_recording(void)
@@ -97,7 +119,7 @@ void start_recording(void)
 	/* This takes the system calls that a first record needs, before any filter can forbid them.
 	 */
 	records_put(HOOK_NOTHING, 0, 0, NULL);
-	signals_catch(session->caught_signals);
+	catch_signals(session->caught_signals);
 }
 
 /* The list of libraries is hidden for now if the program has a copy of the loader's variable. */
@@ -136,7 +158,7 @@ static void (*join_early(void))(void)
 static void relocated(void) __attribute__((ifunc("join_early")));
 static void (*const cause_of_relocation)(void) __attribute__((used)) = relocated;
 
-__attribute__((constructor)) static void
+__attribute__((constructor(START_PRIORITY))) static void
 start(int argc __attribute__((unused)), char **argv __attribute__((unused)), char **environment)
 {
 	bool is_late = has_tried ? has_joined : may_have_rival();
@@ -144,15 +166,15 @@ start(int argc __attribute__((unused)), char **argv __attribute__((unused)), cha
 	if (!has_tried)
 		join(environment);
 	start_recording();
-	if (!session)
-		return;
-	if (is_late)
+	if (session && is_late)
 		records_put_gap(GAP_LATE_START, 0);
-	python_start();
 }
 
 __attribute__((destructor)) static void finish(void)
 {
-	if (thread.process && thread.process == load(&process.id)) /* so it knows its id */
-		requests_check_patches();
+	bool knows_its_id = thread.process && thread.process == load(&process.id);
+	uint64_t dropped = knows_its_id ? requests_check_patches() : 0;
+
+	if (dropped)
+		records_put_gap(GAP_CODE_DROPPED, dropped);
 }

@@ -1,12 +1,10 @@
-/*
- * Keeps the patches in code that the program drops or maps anew. Half of them would be worse than
- * none: a patch may cross into the next page, or jump there. Other threads may be running the code,
- * so new contents are patched before they are put in its place.
- */
-#include <errno.h>
-#include <linux/mman.h>
+#include "mcount-compat/text.h"
 
-#include "mcount-compat/memory.h"
+#include <errno.h>
+
+#include "mcount-compat/mappings.h"
+#include "mcount-compat/patches.h"
+#include "mcount-compat/records.h"
 
 #ifndef MADV_DONTNEED_LOCKED
 #define MADV_DONTNEED_LOCKED 24
@@ -68,14 +66,14 @@ static struct code_range first_to_keep(struct code_range range)
 	for (; module < end; module++) {
 		uint64_t from = 0, to, pages;
 
-		if (module->area.start < range_end(range))
-			range_keep_first(&first, module->area, range.start);
+		if (module->area.range.start < range_end(range))
+			range_keep_first(&first, module->area.range, range.start);
 		if (!find_part(module, range, &part) || !is_still_there(&part))
 			continue;
 		pages = part.range.size / page_size;
-		while (from < pages && !part.notes[from].witness)
+		while (from < pages && !part.notes[from].changed_at)
 			from++;
-		for (to = from; to < pages && part.notes[to].witness;)
+		for (to = from; to < pages && part.notes[to].changed_at;)
 			to++;
 		range_keep_first(&first,
 				 (struct code_range){ part.range.start + from * page_size,
@@ -121,7 +119,7 @@ static unsigned examine(const struct part *part, uint64_t copy)
 		const struct page_note *note = &part->notes[i];
 		uint64_t page = copy + i * page_size, sum;
 
-		if (!note->witness)
+		if (!note->changed_at)
 			continue;
 		if (patches_are_in(note, page)) {
 			found |= FOUND_PATCHED;

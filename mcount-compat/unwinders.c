@@ -1,12 +1,8 @@
-/*
- * Deals with the program's unwinders. They are given call-frame information for the trampolines;
- * their walks pass over the frames that an untraced program would not have; and the steps of an
- * exception are recorded.
- */
-#include "arch/steps.h"
-#include "mcount-compat/runtime.h"
+#include "mcount-compat/unwinders.h"
 
-#define MOST_AREAS 1024
+#include "arch/steps.h"
+#include "mcount-compat/patches.h"
+#include "mcount-compat/records.h"
 
 /* The start of glibc's struct dl_find_object, and room for the rest. */
 struct found_object {
@@ -17,45 +13,9 @@ struct found_object {
 
 typedef int frame_visitor(void *context, void *argument);
 
-/* They change only in the loader, and never while their module's code is on a stack. */
-static struct area areas[MOST_AREAS];
-static size_t area_count;
-
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): the linker's names for the runtime's ends */
 extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
 	_etext[] __attribute__((visibility("hidden")));
-
-void unwinders_add_area(uint64_t start, uint64_t size, const struct area_description *description)
-{
-	size_t index = 0;
-
-	while (index < area_count && areas[index].description)
-		index++;
-	if (index == MOST_AREAS)
-		return;
-	areas[index].range = (struct code_range){ start, size };
-	areas[index].code = description->code;
-	store(&areas[index].description, description);
-	if (index == area_count)
-		store(&area_count, index + 1);
-}
-
-void unwinders_remove_area(uint64_t start)
-{
-	for (size_t i = 0; i < area_count; i++)
-		if (areas[i].range.start == start)
-			store(&areas[i].description, NULL);
-}
-
-const struct area *unwinders_area_at(uint64_t address)
-{
-	for (size_t i = 0, count = load(&area_count); i < count; i++)
-		if (load(&areas[i].description) &&
-		    (address - areas[i].range.start < areas[i].range.size ||
-		     address - areas[i].code.start < areas[i].code.size))
-			return &areas[i];
-	return NULL;
-}
 
 static bool lists(const struct frame_table *table, uint64_t address)
 {
@@ -98,17 +58,18 @@ static void find_object(struct saved_registers *registers, const uint64_t *sp)
 	int (*find)(uint64_t, struct found_object *) = (void *)machine_reentry(sp);
 	uint64_t *address = machine_argument(registers, 0), *room = machine_argument(registers, 1);
 	struct found_object *found = (struct found_object *)*room;
+	const struct area *area;
 
 	thread.at_own_frame = *address >= (uintptr_t)__ehdr_start && *address < (uintptr_t)_etext;
-	for (size_t i = 0, count = load(&area_count); i < count; i++) {
-		const struct frame_table *table = table_for(&areas[i], *address);
+	for (size_t i = 0; (area = patches_area(i)); i++) {
+		const struct frame_table *table = table_for(area, *address);
 
-		if (!table || find(areas[i].code.start, found))
+		if (!table || find(area->code.start, found))
 			continue;
-		found->start = areas[i].range.start;
-		found->end = found->start + areas[i].range.size;
+		found->start = area->range.start;
+		found->end = found->start + area->range.size;
 		found->table = table;
-		*address = areas[i].code.start;
+		*address = area->code.start;
 		*room = (uintptr_t)&ignored;
 		thread.at_own_frame = true;
 		return;

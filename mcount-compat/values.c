@@ -1,5 +1,13 @@
 /* Runs a recipe. The kernel reads what pointers point to, so a bad one cannot fault. */
-#include "mcount-compat/runtime.h"
+
+#include <linux/fcntl.h>
+#include <sys/resource.h>
+
+#include "mcount-compat/blocks.h"
+#include "mcount-compat/records.h"
+#include "mcount-compat/requests.h"
+
+hook_handler values_read;
 
 struct span {
 	uint64_t address, size;
@@ -33,6 +41,44 @@ static void follow(struct reading *reading, uint8_t how)
 	reading->has_text = reading->length < size || size == TEXT_BYTES;
 }
 
+/* The descriptor is in use for three system calls, in which another thread could notice it. */
+static bool read_memory(unsigned field, __u64 *word)
+{
+	char text[128] = "";
+	long fd = SYSTEM(openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	long size = fd < 0 ? 0 : SYSTEM(read, fd, text, sizeof(text));
+
+	if (fd >= 0)
+		SYSTEM(close, fd);
+	*word = 0;
+	for (long i = 0; i < size; i++) {
+		if (text[i] == ' ' && !field--)
+			return true;
+		*word = text[i] == ' ' ? 0 : *word * 10 + (text[i] - '0');
+	}
+	return false;
+}
+
+/* Reads what the kernel knows about the process, unless a seccomp filter might forbid it. */
+static bool read_counter(struct value_read read, __u64 *word)
+{
+	struct rusage usage = { 0 };
+
+	if (read.source == READ_CPU && machine_cpu(word))
+		return true;
+	if (load(&session->sandboxed))
+		return false;
+	*word = 0;
+	if (read.source == READ_CPU)
+		return !SYSTEM(getcpu, word);
+	if (read.source == READ_MEMORY)
+		return read_memory(read.index, word);
+	if (SYSTEM(getrusage, RUSAGE_THREAD, &usage))
+		return false;
+	*word = read.index ? usage.ru_minflt : usage.ru_majflt;
+	return true;
+}
+
 static bool read_word(struct saved_registers *registers, const uint64_t *slot,
 		      struct value_read read, __u64 *word)
 {
@@ -43,7 +89,7 @@ static bool read_word(struct saved_registers *registers, const uint64_t *slot,
 	if (read.source == READ_FRAMES)
 		return (*word = requests_walk_stack());
 	if (read.source >= READ_CPU)
-		return counters_read(read, word);
+		return read_counter(read, word);
 	if (read.source != READ_STACK)
 		return machine_real(read.source == READ_EXTENDED, read.index, word);
 	/* The stack may end with this page. */

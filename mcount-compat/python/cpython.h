@@ -167,7 +167,6 @@ PYTHON py_thread *PyThreadState_Get(void);
 PYTHON py_thread *_PyThreadState_UncheckedGet(void);
 PYTHON py_thread *PyThreadState_Next(py_thread *state);
 PYTHON int PyThreadState_SetAsyncExc(unsigned long thread_id, py_object *exception);
-PYTHON py_thread *PyThreadState_Swap(py_thread *state);
 
 /* From 3.9 on. */
 PYTHON int _PyEval_SetProfile(py_thread *state, py_tracer *hook, py_object *self);

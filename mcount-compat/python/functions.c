@@ -1,8 +1,4 @@
-/*
- * Numbers Python's functions. A code object carries its number, so the hook keeps none alive. The
- * recorder reads each thread's records by themselves, so each thread defines what it uses.
- */
-#include "mcount-compat/python/python.h"
+#include "mcount-compat/python/functions.h"
 
 #define DEFINED_SLOTS 65536
 #define BUILTIN_SLOTS 16384
@@ -18,8 +14,6 @@ struct builtin {
 static int (*get_extra)(py_object *code, intptr_t slot, void *extra);
 static int (*set_extra)(py_object *code, intptr_t slot, void *extra);
 static intptr_t number_slot, name_slot;
-
-struct python_call python_recent_calls[PYTHON_RECENT_CALLS];
 
 /* Both may forget, which costs another definition. */
 static uint64_t defined[DEFINED_SLOTS];

@@ -1,5 +1,4 @@
-/* Reads Python's objects, and sends them to the recorder. */
-#include "mcount-compat/python/python.h"
+#include "mcount-compat/python/messages.h"
 
 void python_add_word(struct body *body, uint64_t word)
 {

@@ -1,8 +1,4 @@
-/*
- * From 3.12 on: sys.monitoring serves all threads, and leaves room for the program's profilers.
- * The hook steps aside whenever the program mentions its tool, and then takes one that is free.
- */
-#include "mcount-compat/python/python.h"
+#include "mcount-compat/python/monitor.h"
 
 #define NO_TOOL (-1)
 

@@ -1,10 +1,5 @@
-/*
- * Before 3.12: each thread has one profile function. The hook takes that place wherever it is
- * empty. It has no object, so sys.getprofile() gives None, and it yields to the program's own.
- */
-#include "mcount-compat/python/python.h"
+#include "mcount-compat/python/profile.h"
 
-#define MOST_REFUSALS 100
 #define FIRST_FRAMES_BYTES (16 << 10)
 
 static size_t tracers_offset;
@@ -14,13 +9,8 @@ static struct py_arena_allocator arenas;
 /* A thread may have lost its profile function. */
 static bool unsettled;
 
-/* An audit hook of the program's may forbid setting one, and is then not asked for ever. */
-static unsigned refusals;
-
 /* The frame that is changing the thread's profile function. It is only compared. */
 static __thread py_object *changer __attribute__((tls_model("initial-exec")));
-
-static __thread bool is_installing __attribute__((tls_model("initial-exec")));
 
 /* The recorder knows all of the thread's frames. */
 static __thread bool is_in_step __attribute__((tls_model("initial-exec")));
@@ -32,31 +22,22 @@ static struct py_tracers *tracers_of(py_thread *state)
 	return (void *)((char *)state + tracers_offset);
 }
 
+/* Writes to the thread's state directly: no Python code runs, and no audit hook hears of it. */
 static void install(py_thread *state)
 {
-	is_installing = true;
-	if (_PyEval_SetProfile) {
-		_PyEval_SetProfile(state, on_event, NULL);
-	} else {
-		py_thread *own = PyThreadState_Swap(state);
+	void *flag = (void **)tracers_of(state) - 1;
 
-		PyEval_SetProfile(on_event, NULL);
-		PyThreadState_Swap(own);
+	if (tracers_of(state)->profile)
+		return;
+	tracers_of(state)->profile = on_event;
+	if (PyThreadState_EnterTracing) { /* in 3.11, these two make the thread notice it */
+		PyThreadState_EnterTracing(state);
+		PyThreadState_LeaveTracing(state);
+	} else { /* the flag that has the tracers called lies before them; in 3.10, its address */
+		*(Py_NewRef ? *(int **)flag : (int *)flag) = true;
 	}
-	PyErr_Clear();
-	is_installing = false;
 }
 
-static bool is_listed(const py_thread *wanted)
-{
-	py_thread *state = PyInterpreterState_ThreadHead(interpreter);
-
-	while (state && state != wanted)
-		state = PyThreadState_Next(state);
-	return state;
-}
-
-/* Installing runs the program's audit hooks, during which other threads may end. */
 static void settle(void)
 {
 	py_thread *state = PyInterpreterState_ThreadHead(interpreter);
@@ -65,14 +46,8 @@ static void settle(void)
 	/* No thread has this id. The call waits for any state that is being made without the GIL.
 	 */
 	PyThreadState_SetAsyncExc(-1UL, NULL);
-	for (; state; state = PyThreadState_Next(state)) {
-		if (tracers_of(state)->profile)
-			continue;
+	for (; state; state = PyThreadState_Next(state))
 		install(state);
-		if (!is_listed(state))
-			break;
-		refusals += !tracers_of(state)->profile;
-	}
 }
 
 /* These two lend what the frame keeps alive. */
@@ -127,8 +102,7 @@ static int on_event(py_object *self __attribute__((unused)), py_object *frame, i
 	uint64_t builtin;
 
 	/* The newest thread comes first, and waits for the GIL until its parent has been here. */
-	if ((unsettled || !tracers_of(PyInterpreterState_ThreadHead(interpreter))->profile) &&
-	    refusals < MOST_REFUSALS)
+	if (unsettled || !tracers_of(PyInterpreterState_ThreadHead(interpreter))->profile)
 		settle();
 	if (!is_in_step)
 		report_stack(event == PY_CALL ? caller_of(frame) : frame);
@@ -157,7 +131,7 @@ void python_profile_yield(void)
 {
 	const struct py_tracers *own;
 
-	if (!tracers_offset || is_installing)
+	if (!tracers_offset)
 		return;
 	own = tracers_of(PyThreadState_Get());
 	if (own->profile == on_event) {
@@ -171,21 +145,14 @@ void python_profile_yield(void)
 	unsettled = true;
 }
 
-/*
- * 3.11 comes here for the room that a thread's first frame needs, also in one that native code
- * made. No Python may run now, so the function is set by hand; the two calls make the thread notice
- * it.
- */
+/* 3.11 allocates here for a thread's first frame, also in a thread that native code made. */
 static void *on_arena(void *context, size_t size)
 {
 	py_thread *state = _PyThreadState_UncheckedGet();
 
-	if (size == FIRST_FRAMES_BYTES && state && !tracers_of(state)->profile &&
-	    refusals < MOST_REFUSALS && PyThreadState_GetInterpreter(state) == interpreter) {
-		tracers_of(state)->profile = on_event;
-		PyThreadState_EnterTracing(state);
-		PyThreadState_LeaveTracing(state);
-	}
+	if (size == FIRST_FRAMES_BYTES && state &&
+	    PyThreadState_GetInterpreter(state) == interpreter)
+		install(state);
 	return arenas.allocate(context, size);
 }
 
@@ -199,26 +166,13 @@ static void watch_arenas(void)
 	PyObject_SetArenaAllocator(&watched);
 }
 
-/* Just before a thread's tracers is the flag that has them called; in 3.10, a pointer to it. */
-static int *tracing_flag(py_thread *state)
-{
-	void *word = (void **)tracers_of(state) - 1;
-
-	return Py_NewRef ? *(int **)word : word;
-}
-
-/*
- * Before 3.11 every frame comes here. The arguments differ by version, and are only passed on. A
- * thread's first gets the function by hand, which the program's audit hooks do not hear of.
- */
+/* Before 3.11 every frame comes here. The arguments differ by version, and are only passed on. */
 static py_object *on_frame(void *first, void *second, intptr_t third)
 {
 	py_thread *state = _PyThreadState_UncheckedGet();
 
-	if (!tracers_of(state)->profile && !is_installing && !PyEval_GetFrame()) {
-		tracers_of(state)->profile = on_event;
-		*tracing_flag(state) = true;
-	}
+	if (!tracers_of(state)->profile && !PyEval_GetFrame())
+		install(state);
 	return _PyEval_EvalFrameDefault(first, second, third);
 }
 
@@ -244,7 +198,13 @@ bool python_profile_begin(void)
 	if (present != &_Py_NoneStruct)
 		return false;
 	interpreter = PyInterpreterState_Main();
-	install(state);
+	/* This once, Python sets it, which shows where it goes. The second way prints its errors.
+	 */
+	if (_PyEval_SetProfile)
+		_PyEval_SetProfile(state, on_event, NULL);
+	else
+		PyEval_SetProfile(on_event, NULL);
+	PyErr_Clear();
 	for (size_t i = 1; i < PY_STATE_WORDS && !tracers_offset; i++)
 		if (((py_tracer **)state)[i] == on_event)
 			tracers_offset = i * sizeof(py_tracer *);
@@ -256,4 +216,54 @@ bool python_profile_begin(void)
 		watch_frames();
 	unsettled = true;
 	return tracers_offset;
+}
+
+/*
+ * Untraced, a profile function does not hear of the return from the sys.setprofile() that set it.
+ * With the hook in place it would, which breaks the `profile` module. So that event is held back.
+ */
+static struct py_builtin *setprofile;
+static struct py_method method;
+static py_object *(*original)(py_object *self, py_object *function);
+
+static __thread struct py_tracers *tracers __attribute__((tls_model("initial-exec")));
+static __thread py_tracer *displaced __attribute__((tls_model("initial-exec")));
+
+static int on_first_event(py_object *self, py_object *frame, int event, py_object *argument)
+{
+	tracers->profile = displaced;
+	if (event == PY_C_RETURN && argument == &setprofile->object)
+		return 0;
+	return displaced(self, frame, event, argument);
+}
+
+static py_object *set_and_hold_back(py_object *self, py_object *function)
+{
+	py_object **words = (py_object **)PyThreadState_Get(), *before[PY_STATE_WORDS] = { 0 },
+		  *result;
+	const size_t distance = offsetof(struct py_tracers, profiler) / sizeof(*words);
+
+	machine_copy(before, words, sizeof(before));
+	result = original(self, function);
+	for (size_t i = distance; result && i < PY_STATE_WORDS; i++) {
+		if (words[i] != function || before[i] || !words[i - distance])
+			continue;
+		tracers = (struct py_tracers *)&words[i - distance];
+		displaced = tracers->profile;
+		tracers->profile = on_first_event;
+		break;
+	}
+	return result;
+}
+
+void python_setprofile_wrap(void)
+{
+	setprofile = (struct py_builtin *)PySys_GetObject("setprofile");
+	if (!setprofile || setprofile->object.type != &PyCFunction_Type ||
+	    setprofile->method->flags != PY_ONE_ARGUMENT)
+		return;
+	machine_copy(&method, setprofile->method, sizeof(method));
+	original = method.function;
+	method.function = set_and_hold_back;
+	setprofile->method = &method;
 }

@@ -2,8 +2,14 @@
  * Gets the hook into an interpreter through an audit hook, which may be added before Python has
  * started and says when the program's code is about to run. So nothing is imported, and no
  * variable or argument is added.
+ *
+ * The hook reports every call, and the recorder decides which to show. All code in this folder runs
+ * under the GIL, leaves no exception behind, and runs none of the program's code.
  */
-#include "mcount-compat/python/python.h"
+
+#include "mcount-compat/start.h"
+#include "mcount-compat/python/monitor.h"
+#include "mcount-compat/python/profile.h"
 
 /* Room for the interpreter's note of the audit hook. */
 static uint64_t audit_entry[8];
@@ -115,11 +121,11 @@ static void start_sanitizers(void)
  * The note cannot come from malloc: the C library has yet to start, and with -X dev Python would
  * free it through another allocator, and abort.
  */
-void python_start(void)
+__attribute__((constructor(START_PRIORITY + 1))) static void start(void)
 {
 	struct py_allocator usual, lending;
 
-	if (!session->python.wanted || !Py_GetVersion)
+	if (!session || !session->python.wanted || !Py_GetVersion)
 		return;
 	start_sanitizers();
 	if (!PySys_AddAuditHook) {

@@ -1,5 +1,6 @@
-/* Reads the arguments and results of Python's functions. */
-#include "mcount-compat/python/python.h"
+#include "mcount-compat/python/values.h"
+
+struct python_call python_recent_calls[PYTHON_RECENT_CALLS];
 
 static bool is_asked_for(uint64_t number)
 {

@@ -1,11 +1,11 @@
+#include "user/import/facts.h"
+
 #include <errno.h>
 #include <sys/wait.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/import/importer.h"
 #include "user/spec/amounts.h"
-#include "user/spec/filter_spec.h"
 #include "user/store/catalog_upgrade.h"
 #include "user/symbols/demangle.h"
 

@@ -7,29 +7,20 @@
 #include "user/base/error.h"
 #include "user/base/progress.h"
 #include "user/base/text.h"
-#include "user/import/importer.h"
+#include "user/import/facts.h"
+#include "user/import/kernel_files.h"
+#include "user/import/records.h"
+#include "user/import/symbols.h"
+#include "user/import/tasks.h"
 #include "user/store/writer.h"
 
 #define LONGEST_NAME 15
-
-void importer_refuse(struct importer *importer, const char *excess)
-{
-	importer->refusal = importer->refusal ?: excess;
-}
-
-bool importer_spend(struct importer *importer, uint64_t bytes)
-{
-	importer->spent += bytes;
-	if (importer->spent > CATALOG_LIMIT)
-		importer_refuse(importer, limit_text(PAST_CATALOG_LIMIT));
-	return !importer->refusal;
-}
 
 /* The name that the kernel gave it at its exec, or else its parent's, or else its program's. */
 static uint32_t first_name(struct importer *importer, const struct old_task *task)
 {
 	const struct old_task *parent = table_get(&importer->tasks_by_id, task->parent);
-	const struct kernel_event *rename = NULL;
+	const struct perf_record *rename = NULL;
 	const struct session *session;
 	uint64_t until;
 	uint32_t text;

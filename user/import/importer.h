@@ -1,8 +1,8 @@
-/* What the parts of the importer share. */
+/* The state of one import, and the means to read the files of a uftrace recording. */
 #pragma once
 
 #include "user/import/ftrace_pages.h"
-#include "user/import/kernel_events.h"
+#include "user/import/tracepoints.h"
 #include "user/spec/argument_spec.h"
 #include "user/store/catalog.h"
 #include "user/store/limits.h"
@@ -66,7 +66,7 @@ struct fork_point {
 	old_stack frames;
 };
 
-struct kernel_event {
+struct perf_record {
 	uint64_t time;
 	enum event_kind kind;
 	uint8_t manner;
@@ -77,7 +77,7 @@ struct kernel_event {
 struct old_task {
 	uint64_t start;
 	uint32_t id, process, parent;
-	VEC(struct kernel_event) events; /* from perf */
+	VEC(struct perf_record) events; /* from perf */
 	ftrace_event_vec ftrace_events;
 };
 
@@ -110,7 +110,7 @@ struct importer {
 	struct table probe_names; /* texts plus one, by event id */
 
 	bool has_kernel_files;
-	struct kernel_remarks kernel_remarks; /* an FTRACE_OTHER has its place there as its value */
+	struct tracepoints tracepoints; /* an FTRACE_OTHER has its place there as its value */
 	VEC(struct old_symbol) kernel_symbols;
 	struct table kernel_functions; /* each number plus one, by address */
 
@@ -130,7 +130,7 @@ void importer_refuse(struct importer *importer, const char *excess);
  */
 bool importer_spend(struct importer *importer, uint64_t bytes);
 
-/* files.c: a file's bytes, or none; and each line of a text file, if there is such a file. */
+/* A file's bytes, or none; and each line of a text file, if there is such a file. */
 struct scanner old_file_map(const char *folder, const char *name);
 void old_file_unmap(struct scanner whole);
 char *old_line_next(struct importer *importer, struct scanner *text); /* to be freed; or NULL */
@@ -139,37 +139,8 @@ void old_lines_each(struct importer *importer, struct scanner text, old_line_tak
 bool old_file_each_line(struct importer *importer, const char *folder, const char *name,
 			old_line_taker *take, void *context);
 
-/* facts.c: the `info` file and `default.opts`. */
-int facts_read(struct importer *importer);
-
-/* tasks.c: the tasks in the order of their starts, with their sessions and kernel events. */
-void tasks_read(struct importer *importer);
-
-/* symbols.c. The lookup adds a function to the catalog if it must, and never fails. */
-void session_read_map(struct importer *importer, struct session *session);
-void session_add_library(struct importer *importer, struct session *session, uint64_t time,
-			 uint64_t base, const char *path);
-uint32_t session_function(struct importer *importer, struct session *session, uint64_t address,
-			  uint64_t time);
-const char *session_symbol(struct importer *importer, struct session *session, uint64_t address,
-			   uint64_t time);
-void symbols_finish(struct importer *importer);
-
-/* kernel_files.c: gives the tasks their ftrace events. The lookup is as for a session. */
-void kernel_files_read(struct importer *importer);
-uint32_t kernel_function(struct importer *importer, uint64_t address);
-void kernel_files_free(struct importer *importer);
-
-/* payloads.c. The two that scan leave their values in the builder. */
+/* Adds those of `enum NAME { ... }` in a text. */
 void enumerations_add(struct importer *importer, const char *definitions);
-void payload_scan_values(struct importer *importer, struct session *session,
-			 const struct event *event, struct scanner *data);
-const uint8_t *payload_remark(struct importer *importer, const char *name, const char *details);
-void payload_scan_remark(struct importer *importer, uint64_t id, struct scanner data);
-
-/* records.c: puts a task's events. */
-struct scanner records_map(const struct importer *importer, const struct old_task *task);
-void records_convert(struct importer *importer, struct old_task *task, struct event_sink output);
 
 /* The session that a process is in, or NULL. *until gets the time when it leaves that. */
 struct session *session_of(const struct importer *importer, uint32_t process, uint64_t time,

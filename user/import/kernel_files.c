@@ -1,10 +1,10 @@
-/* What uftrace keeps of ftrace: the formats of its events, its pages, and the kernel's symbols. */
+#include "user/import/kernel_files.h"
+
 #include <dirent.h>
 #include <fnmatch.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/import/importer.h"
 
 #define FILE_MARK "TRACEFS: "
 #define EVENTS_FOLDER "events/"
@@ -31,7 +31,7 @@ static void take_file(struct importer *importer, struct kernel_reading *reading,
 	name = text_copy_part(system, strcspn(system, "/"));
 	format = text_copy_part((const char *)file.at, scan_left(&file));
 	if (ftrace_decoder_learn(reading->decoder, format))
-		kernel_remarks_learn(&importer->kernel_remarks, name, format);
+		tracepoints_learn(&importer->tracepoints, name, format);
 	free(format);
 	free(name);
 }
@@ -56,9 +56,9 @@ static void hand_out(struct importer *importer, ftrace_event_vec *events)
 		struct old_task *task = table_get(&importer->tasks_by_id, event->task);
 
 		if (task && event->kind == FTRACE_OTHER)
-			event->value = kernel_remarks_add(
-				&importer->kernel_remarks,
-				scanner_over((void *)event->value, event->depth));
+			event->value =
+				tracepoints_add(&importer->tracepoints,
+						scanner_over((void *)event->value, event->depth));
 		if (task)
 			vec_push(&task->ftrace_events, *event);
 	}
@@ -122,7 +122,7 @@ void kernel_files_read(struct importer *importer)
 	if (folder)
 		closedir(folder);
 	ftrace_decoder_free(reading.decoder);
-	if (!kernel_remarks_describe(&importer->kernel_remarks))
+	if (!tracepoints_describe(&importer->tracepoints))
 		notice("%s/kernel_header has a format that cannot be followed, so some events show as ?",
 		       importer->folder);
 	vec_each(task, &importer->tasks)
@@ -156,7 +156,7 @@ void kernel_files_free(struct importer *importer)
 {
 	vec_each(task, &importer->tasks)
 		vec_free(&(*task)->ftrace_events);
-	kernel_remarks_free(&importer->kernel_remarks);
+	tracepoints_free(&importer->tracepoints);
 	vec_each(symbol, &importer->kernel_symbols)
 		free(symbol->name);
 	vec_free(&importer->kernel_symbols);

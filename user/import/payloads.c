@@ -1,9 +1,10 @@
-/* A payload has no length and no types, so the items that uftrace chose must be chosen again. */
+#include "user/import/payloads.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "user/base/text.h"
-#include "user/import/importer.h"
+#include "user/import/symbols.h"
 #include "user/symbols/demangle.h"
 
 #define ITEM_ALIGNMENT 4
@@ -11,43 +12,6 @@
 #define FIRST_COUNTER_ID 100001
 #define CPU_ID 100011
 #define VARIABLE_ID 100012
-
-static void add_enumerators(struct enumeration *enumeration, char *list)
-{
-	for (uint64_t value = 0; list; value++) {
-		char *number = strsep(&list, ","), *name = strsep(&number, "=");
-
-		name += strspn(name, " \t");
-		if (number)
-			value = strtoll(number, NULL, 0);
-		if (*name)
-			vec_push(&enumeration->members,
-				 { value, text_copy_part(name, strcspn(name, " \t")) });
-	}
-}
-
-static int compare_enumerators(const void *a, const void *b)
-{
-	return compare_numbers(*(const int64_t *)b, *(const int64_t *)a);
-}
-
-void enumerations_add(struct importer *importer, const char *at)
-{
-	for (const char *open, *close; !importer->refusal && (at = strstr(at, "enum ")) &&
-				       (open = strchr(at, '{')) && (close = strchr(open, '}'));
-	     at = close) {
-		const char *name = at + strlen("enum ");
-		struct enumeration enumeration = { text_copy_part(name, strcspn(name, " {")) };
-		char *list = text_copy_part(open + 1, close - open - 1);
-
-		add_enumerators(&enumeration, list);
-		vec_sort(&enumeration.members, compare_enumerators);
-		vec_push(&importer->enumerations, enumeration);
-		importer_spend(importer,
-			       OBJECT_COST + (close - at) + enumeration.members.count * ITEM_COST);
-		free(list);
-	}
-}
 
 static char *extend(char *text, const char *separator, const char *more)
 {
@@ -237,14 +201,14 @@ static void add_counter(struct importer *importer, const struct counter *counter
 	add_text(importer, details);
 }
 
-const uint8_t *payload_remark(struct importer *importer, const char *name, const char *details)
+const uint8_t *payload_of_instant(struct importer *importer, const char *name, const char *details)
 {
 	add_text(importer, text_copy(name));
 	add_text(importer, text_copy(details));
 	return value_builder_finish(&importer->values);
 }
 
-void payload_scan_remark(struct importer *importer, uint64_t id, struct scanner data)
+void payload_scan_instant(struct importer *importer, uint64_t id, struct scanner data)
 {
 	uintptr_t probe = (uintptr_t)table_get(&importer->probe_names, id);
 

@@ -1,9 +1,12 @@
-/* Turns a task's records, whose entries and exits need not pair up, into events that do. */
+#include "user/import/records.h"
+
 #include <endian.h>
 
 #include "user/base/progress.h"
 #include "user/base/text.h"
-#include "user/import/importer.h"
+#include "user/import/kernel_files.h"
+#include "user/import/payloads.h"
+#include "user/import/symbols.h"
 
 #define RECORD_SIZE 16
 #define RECORD_MAGIC 5
@@ -33,7 +36,7 @@ struct conversion {
 	uint64_t session_end;
 	old_stack frames;
 	old_stack kernel_frames; /* above those; one that is not shown has NO_NUMBER */
-	size_t next_kernel_event, next_ftrace_event;
+	size_t next_perf_record, next_ftrace_event;
 	uint64_t time; /* of the last event */
 	bool has_calls;
 	bool is_away; /* from its processor, perhaps for good */
@@ -73,7 +76,7 @@ static void close_from(struct conversion *conversion, uint32_t depth, enum exit_
 }
 
 /* A wait that -t would have hidden is dropped here, as uftrace drops it whenever it reads. */
-static bool is_short_wait(const struct conversion *conversion, const struct kernel_event *event)
+static bool is_short_wait(const struct conversion *conversion, const struct perf_record *event)
 {
 	return event < vec_last(&conversion->task->events) &&
 	       event[1].time - event->time < conversion->importer->shortest;
@@ -103,20 +106,22 @@ static void enter_kernel(struct conversion *conversion, const struct ftrace_even
 		put(conversion, (struct event){ event->time, .function = function });
 }
 
-static void put_ftrace_remark(struct conversion *conversion, const struct ftrace_event *event)
+static void put_tracepoint_event(struct conversion *conversion, const struct ftrace_event *event)
 {
-	struct kernel_remark remark = conversion->importer->kernel_remarks.list.items[event->value];
+	struct tracepoint_event instant =
+		conversion->importer->tracepoints.list.items[event->value];
 
-	put(conversion, (struct event){ event->time, .kind = EVENT_INSTANT,
-					.values = payload_remark(conversion->importer, remark.name,
-								 remark.details ?: "?") });
+	put(conversion,
+	    (struct event){ event->time, .kind = EVENT_INSTANT,
+			    .values = payload_of_instant(conversion->importer, instant.name,
+							 instant.details ?: "?") });
 }
 
 /* An exit whose entry was not seen, as in a new task, is dropped. */
 static void take_ftrace_event(struct conversion *conversion, const struct ftrace_event *event)
 {
 	if (event->kind == FTRACE_OTHER) {
-		put_ftrace_remark(conversion, event);
+		put_tracepoint_event(conversion, event);
 	} else if (event->kind == FTRACE_LOST) {
 		close_kernel_frames(conversion, 0, 0, EXIT_UNOBSERVED);
 		put(conversion,
@@ -144,14 +149,12 @@ static void put_ftrace_events(struct conversion *conversion, uint64_t before)
 
 /* Between an exec's call and the new program's first, the old frames are no longer known to exist.
  */
-static void put_kernel_events(struct conversion *conversion, uint64_t before, bool is_replacing)
+static void put_perf_records(struct conversion *conversion, uint64_t before, bool is_replacing)
 {
 	struct old_task *task = conversion->task;
 
-	for (; conversion->next_kernel_event < task->events.count;
-	     conversion->next_kernel_event++) {
-		const struct kernel_event *event =
-			&task->events.items[conversion->next_kernel_event];
+	for (; conversion->next_perf_record < task->events.count; conversion->next_perf_record++) {
+		const struct perf_record *event = &task->events.items[conversion->next_perf_record];
 
 		if (event->time >= before)
 			break;
@@ -163,7 +166,7 @@ static void put_kernel_events(struct conversion *conversion, uint64_t before, bo
 			conversion->next_ftrace_event = task->ftrace_events.count;
 		}
 		if (event->kind == EVENT_TASK_NAME && event->is_exec &&
-		    !conversion->next_kernel_event)
+		    !conversion->next_perf_record)
 			continue;
 		if (event->kind == EVENT_SWITCH_OUT &&
 		    (is_replacing || !conversion->time || is_short_wait(conversion, event)))
@@ -183,7 +186,7 @@ static void advance(struct conversion *conversion, uint64_t time)
 {
 	bool is_replacing = time >= conversion->session_end;
 
-	put_kernel_events(conversion, time, is_replacing && conversion->has_calls);
+	put_perf_records(conversion, time, is_replacing && conversion->has_calls);
 	if (!is_replacing)
 		return;
 	close_from(conversion, 0, EXIT_REPLACED);
@@ -286,8 +289,8 @@ static void take_event(struct conversion *conversion, const struct record *recor
 {
 	struct scanner *data = &conversion->data;
 
-	payload_scan_remark(conversion->importer, record->address,
-			    scan_part(data, record->has_payload ? scan_fixed(data, 2) : 0));
+	payload_scan_instant(conversion->importer, record->address,
+			     scan_part(data, record->has_payload ? scan_fixed(data, 2) : 0));
 	put(conversion,
 	    (struct event){ .time = record->time,
 			    .kind = EVENT_INSTANT,
@@ -350,7 +353,7 @@ void records_convert(struct importer *importer, struct old_task *task, struct ev
 					    "the rest of the task's file is unreadable") });
 		close_from(&conversion, 0, EXIT_UNOBSERVED);
 	}
-	put_kernel_events(&conversion, UINT64_MAX, false);
+	put_perf_records(&conversion, UINT64_MAX, false);
 	vec_free(&conversion.frames);
 	vec_free(&conversion.kernel_frames);
 	progress_advance(whole.end - reported);

@@ -1,7 +1,8 @@
+#include "user/import/symbols.h"
+
 #include <inttypes.h>
 
 #include "user/base/text.h"
-#include "user/import/importer.h"
 
 #define BUILD_ID_MARK " build-id:"
 

@@ -1,15 +1,16 @@
+#include "user/import/tasks.h"
+
 #include <dirent.h>
 #include <fnmatch.h>
 #include <linux/perf_event.h>
 
 #include "user/base/text.h"
-#include "user/import/importer.h"
+#include "user/import/symbols.h"
 #include "user/spec/amounts.h"
-#include "user/spec/filter_spec.h"
 
 #define PERF_HEADER_SIZE 8
 #define PERF_TRAILER_SIZE 16
-#define MOST_GENERATIONS 4096
+
 #define MOST_TASKS (1 << 20) /* each has a file */
 
 static const char *field(const char *line, const char *key)
@@ -102,7 +103,7 @@ static void take_perf_record(struct importer *importer, uint32_t type, uint32_t 
 			     struct scanner body, struct scanner trailer)
 {
 	uint32_t id = scan_fixed(&trailer, 8) >> 32;
-	struct kernel_event event = { scan_fixed(&trailer, 8), EVENT_SWITCH_IN };
+	struct perf_record event = { scan_fixed(&trailer, 8), EVENT_SWITCH_IN };
 	struct old_task *task;
 
 	scan_fixed(&body, 8);
@@ -178,22 +179,4 @@ void tasks_read(struct importer *importer)
 			table_get(&importer->sessions_by_process, (*session)->process);
 		table_put(&importer->sessions_by_process, (*session)->process, *session);
 	}
-}
-
-struct session *session_of(const struct importer *importer, uint32_t process, uint64_t time,
-			   uint64_t *until)
-{
-	struct session *found = NULL;
-
-	*until = UINT64_MAX;
-	for (int generation = 0; process && !found && generation < MOST_GENERATIONS; generation++) {
-		const struct old_task *task = table_get(&importer->tasks_by_id, process);
-
-		found = table_get(&importer->sessions_by_process, process);
-		for (; found && found->time > time; found = found->earlier)
-			*until = generation ? *until : found->time;
-		process = task ? task->parent : 0;
-		time = task && task->start < time ? task->start : time;
-	}
-	return found;
 }

@@ -4,23 +4,23 @@
 #include "user/base/bytes.h"
 #include "user/base/table.h"
 
-struct kernel_remark {
+struct tracepoint_event {
 	const char *name; /* GROUP:EVENT */
 	char *details; /* NULL if they could not be made */
 };
 
 /* Zeroed at first. */
-struct kernel_remarks {
+struct tracepoints {
 	struct table formats; /* by type */
 	byte_vec records; /* each behind its size */
-	VEC(struct kernel_remark) list;
+	VEC(struct tracepoint_event) list;
 };
 
-void kernel_remarks_learn(struct kernel_remarks *remarks, const char *system, const char *format);
+void tracepoints_learn(struct tracepoints *events, const char *system, const char *format);
 
 /* Keeps a record whose format has been learnt, and returns its place in the list. */
-size_t kernel_remarks_add(struct kernel_remarks *remarks, struct scanner record);
+size_t tracepoints_add(struct tracepoints *events, struct scanner record);
 
 /* Makes the details. Returns whether all could be made. */
-bool kernel_remarks_describe(struct kernel_remarks *remarks);
-void kernel_remarks_free(struct kernel_remarks *remarks);
+bool tracepoints_describe(struct tracepoints *events);
+void tracepoints_free(struct tracepoints *events);

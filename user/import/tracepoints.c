@@ -2,7 +2,7 @@
  * A format is a small program in C, and libtraceevent runs it on trust: it may divide by zero, read
  * anywhere or never end. So that is done in a child, whose death costs only some details.
  */
-#include "user/import/kernel_events.h"
+#include "user/import/tracepoints.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,13 +38,13 @@ static void free_format(void *value)
 	free(format);
 }
 
-void kernel_remarks_learn(struct kernel_remarks *remarks, const char *system, const char *text)
+void tracepoints_learn(struct tracepoints *events, const char *system, const char *text)
 {
 	const char *name = file_text_field(text, "name:") ?: "";
 	uint16_t type = ftrace_format_type(text);
 	struct event_format *format;
 
-	if (table_get(&remarks->formats, type))
+	if (table_get(&events->formats, type))
 		return;
 	format = allocate(struct event_format);
 	*format = (struct event_format){ text_copy(system),
@@ -52,18 +52,18 @@ void kernel_remarks_learn(struct kernel_remarks *remarks, const char *system, co
 						     (int)MIN(strcspn(name, "\n"), LONGEST_NAME),
 						     name),
 					 text_copy(text) };
-	table_put(&remarks->formats, type, format);
+	table_put(&events->formats, type, format);
 }
 
-size_t kernel_remarks_add(struct kernel_remarks *remarks, struct scanner record)
+size_t tracepoints_add(struct tracepoints *events, struct scanner record)
 {
 	const struct event_format *format;
 
-	bytes_put_number(&remarks->records, scan_left(&record));
-	vec_append(&remarks->records, record.at, scan_left(&record));
-	format = table_get(&remarks->formats, scan_fixed(&record, sizeof(uint16_t)));
-	vec_push(&remarks->list, { format->name });
-	return remarks->list.count - 1;
+	bytes_put_number(&events->records, scan_left(&record));
+	vec_append(&events->records, record.at, scan_left(&record));
+	format = table_get(&events->formats, scan_fixed(&record, sizeof(uint16_t)));
+	vec_push(&events->list, { format->name });
+	return events->list.count - 1;
 }
 
 static void lower_limit(int resource, rlim_t value)
@@ -88,15 +88,15 @@ static void confine_child(size_t records)
 }
 
 /* Writes each text at once and with its NUL, since the next may be the last. */
-static void write_details(const struct kernel_remarks *remarks, int fd)
+static void write_details(const struct tracepoints *events, int fd)
 {
-	struct scanner records = scanner_over(remarks->records.items, remarks->records.count);
+	struct scanner records = scanner_over(events->records.items, events->records.count);
 	struct tep_handle *parser = tep_alloc();
 	struct trace_seq details;
 
 	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_long_size(parser, sizeof(uint64_t));
-	table_each(slot, &remarks->formats) {
+	table_each(slot, &events->formats) {
 		const struct event_format *format = slot->value;
 
 		tep_parse_event(parser, format->text, strlen(format->text), format->system);
@@ -117,49 +117,49 @@ static void write_details(const struct kernel_remarks *remarks, int fd)
 	}
 }
 
-static size_t read_details(struct kernel_remarks *remarks, FILE *pipe)
+static size_t read_details(struct tracepoints *events, FILE *pipe)
 {
 	size_t count = 0, room = 0;
 	char *text = NULL;
 
-	for (ssize_t size; count < remarks->list.count &&
+	for (ssize_t size; count < events->list.count &&
 			   (size = getdelim(&text, &room, 0, pipe)) > 0 && !text[size - 1];)
-		remarks->list.items[count++].details = text_copy(text);
+		events->list.items[count++].details = text_copy(text);
 	free(text);
 	return count;
 }
 
-bool kernel_remarks_describe(struct kernel_remarks *remarks)
+bool tracepoints_describe(struct tracepoints *events)
 {
 	size_t count = 0;
 	int ends[2];
 	pid_t child;
 	FILE *pipe;
 
-	if (!remarks->list.count || pipe2(ends, O_CLOEXEC))
-		return !remarks->list.count;
+	if (!events->list.count || pipe2(ends, O_CLOEXEC))
+		return !events->list.count;
 	child = fork();
 	if (!child) {
 		close(ends[0]);
-		confine_child(remarks->list.count);
-		write_details(remarks, ends[1]);
+		confine_child(events->list.count);
+		write_details(events, ends[1]);
 		_exit(0);
 	}
 	close(ends[1]);
 	pipe = fdopen(ends[0], "r");
 	if (pipe)
-		count = read_details(remarks, pipe);
+		count = read_details(events, pipe);
 	pipe ? fclose(pipe) : close(ends[0]);
 	if (child > 0)
 		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	return count == remarks->list.count;
+	return count == events->list.count;
 }
 
-void kernel_remarks_free(struct kernel_remarks *remarks)
+void tracepoints_free(struct tracepoints *events)
 {
-	vec_each(remark, &remarks->list)
-		free(remark->details);
-	vec_free(&remarks->list);
-	vec_free(&remarks->records);
-	table_clear(&remarks->formats, free_format);
+	vec_each(instant, &events->list)
+		free(instant->details);
+	vec_free(&events->list);
+	vec_free(&events->records);
+	table_clear(&events->formats, free_format);
 }
