@@ -77,6 +77,5 @@ struct allocation {
 /* Takes the place of the next argument, and returns where its first word is. */
 struct place arch_allocate(struct allocation *allocation, const struct shape *shape);
 
-/* Whether a result is written through a pointer that the caller provides; and takes its place. */
+/* Whether a result is written through a pointer that the caller provides. */
 bool arch_returns_in_memory(const struct shape *shape);
-void arch_allocate_result_pointer(struct allocation *allocation);

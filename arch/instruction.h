@@ -102,7 +102,7 @@ bool arch_indirect_operand(const uint8_t *code, size_t size, struct operand *ope
 /* Whether these bytes, which a function begins by jumping over, are a signature and no code. */
 bool arch_is_prologue_data(const uint8_t *code, size_t size);
 
-/* Whether a jump past an instruction's first bytes finds the same one, never to be probed. */
+/* Whether a jump may skip an instruction's first bytes, a prefix that is never probed. */
 bool arch_can_skip(const uint8_t *code, size_t bytes);
 
 /* Whether the `size` bytes that end at `end` finish with a call instruction. */
@@ -141,9 +141,6 @@ bool arch_call_preserves(uint8_t reg);
 
 /* The address of the pointer that a linker's stub jumps through, or 0 if this is no stub. */
 uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address);
-
-/* The stack pointer's number in call-frame information. */
-extern const unsigned arch_dwarf_stack_pointer;
 
 /* Where an integer or a pointer is returned. */
 #define RESULT_REGISTER 0

@@ -25,8 +25,7 @@ struct move {
 	enum move_kind kind;
 	struct storage from, to;
 	uint8_t size;
-	uint64_t read,
-		written; /* registers, one bit each; a call writes those that it may change */
+	uint64_t read, written; /* one bit a register; a call writes all that it may change */
 };
 
 /* False for an instruction that is not known. */

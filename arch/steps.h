@@ -1,11 +1,10 @@
-/* What the engines read at the steps of an exception. */
+/* What the engines read in the unwinder's functions, at each step of an exception. */
 #pragma once
 
 #include "arch/traits.h"
 #include "mcount-compat/abi/runtime_abi.h"
 
-/* Where a step's value is: an argument, or the word that is `offset` bytes past what it points to.
- */
+/* Where a step's value is: an argument, or the word `offset` bytes past where that points. */
 struct step_value {
 	__u8 argument;
 	__u8 in_memory;

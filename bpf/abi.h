@@ -299,8 +299,7 @@ struct hold_record {
 	__u32 site; /* 0 if the task waits for room in the ring */
 	__u16 is_held;
 	__u16 call; /* an enum watched_call */
-	__u64 arguments[CALL_ARGUMENTS]; /* of that call; at an entry, the first is a return address
-					  */
+	__u64 arguments[CALL_ARGUMENTS]; /* of that call; at an entry, the return address */
 };
 
 struct resume_record {

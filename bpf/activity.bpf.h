@@ -1,4 +1,4 @@
-/* What the records of the scheduler and of kernel_frames into the kernel have in common. */
+/* What the records of the scheduler and of kernel frames have in common. */
 #pragma once
 
 #include "bpf/ring.bpf.h"

@@ -45,7 +45,7 @@ static __noinline void watch_call(struct pt_regs *regs, __u32 site, __u64 number
 		hold(&record, true, record.call == WATCH_PTRACE ? PARK_IF_STUCK : PARK_SOON);
 }
 
-/* A parked task would wait after its hit, and so inside the new call. */
+/* Holds a task that will return to unprobed code. Parking would count as the new call's time. */
 static __always_inline void check_return(__u64 slot, __u64 link, __u32 site)
 {
 	__u32 process = bpf_get_current_pid_tgid() >> 32;
@@ -93,7 +93,7 @@ static __always_inline bool earlier_losses_reported(void)
 	return !state.tasks_with_losses || report_loss(find_current());
 }
 
-/* Returns the ring's fill, after waiting for a living recorder to empty it; 0 if it will. */
+/* If the ring is full, waits for the recorder. Returns its fill, or 0 if it will be emptied. */
 static __always_inline __u64 find_room(void)
 {
 	__u64 fill = ring_fill();

@@ -30,7 +30,7 @@ struct spin {
 	__u64 next_request, next_yield;
 };
 
-/* Among a thousand busy threads, the one that beats may wait long for its turn. */
+/* The heartbeat thread also counts as alive while it is runnable: it may wait long for a CPU. */
 static __always_inline bool recorder_lives(void)
 {
 	struct task_struct *heart = (void *)state.heart;

@@ -62,7 +62,7 @@ static __always_inline bool await_any_catch(struct task_struct *task, bool is_ex
 }
 
 /* `own` is the running task's. Returns whether `task` will stop until the recorder releases it. */
-static __always_inline bool hold_newcomer(struct traced_task *own, struct task_struct *task)
+static __always_inline bool hold_new_task(struct traced_task *own, struct task_struct *task)
 {
 	bool is_expected = own->is_expected_to_spawn;
 

@@ -22,7 +22,7 @@
 
 struct shared_state state __weak;
 
-/* How many traced tasks have an id that ends so. It spares the others a look into the map. */
+/* Counts the traced tasks by the low bits of their ids, to spare other tasks the map lookup. */
 __u32 task_buckets[TASK_BUCKETS] __weak;
 
 struct traced_task {

@@ -68,7 +68,7 @@ static __always_inline void prepare_spawn(struct traced_task *own, const struct 
 		await_release(call->head.time, is_noticed ? PARK_CHILD_ALONE : PARK_THROUGH_CALL);
 }
 
-/* For a call that only the parking thread has to do with, it does the holding too. */
+/* Whether the recorder must see the call. Holds a fork or an exec for the parking thread. */
 static __always_inline bool concerns_recorder(const struct hold_record *call)
 {
 	struct traced_task *own = find_current();

@@ -33,7 +33,7 @@ int on_fork(__u64 *arguments)
 	record.other = child->pid;
 	record.same_stack =
 		registers_sp(user_registers(child)) == registers_sp(user_registers(parent));
-	record.held = own && hold_newcomer(own, child);
+	record.held = own && hold_new_task(own, child);
 	send_or_release(&record);
 	return 0;
 }
@@ -54,7 +54,7 @@ int on_exec(__u64 *arguments)
 	record = describe(RECORD_EXEC, task);
 	record.other = before;
 	record.leaves = state.target_kind == TARGET_EXECUTABLE && !is_target(task);
-	record.held = hold_newcomer(own, task);
+	record.held = hold_new_task(own, task);
 	report_loss(own);
 	if (record.leaves) {
 		forget(before);
@@ -123,8 +123,7 @@ static __always_inline struct position_record *begin_position(__u32 kind, struct
 	record->link = link_of(regs);
 	if (bpf_probe_read_user(record->words, sizeof(record->words), (void *)sp) &&
 	    first < sizeof(record->words)) {
-		/* One of two pages is missing: past the stack's top, or where it has yet to grow.
-		 */
+		/* A page is missing: past the stack's top, or where it has yet to grow. */
 		bpf_probe_read_user(record->words, first, (void *)sp);
 		for (__u64 i = POSITION_WORDS - 1; i && i * sizeof(__u64) >= first; i--)
 			bpf_probe_read_user(&record->words[i], sizeof(__u64),
@@ -225,7 +224,7 @@ int sync_recorder(void *context __attribute__((unused)))
 	return bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_NO_WAKEUP) != 0;
 }
 
-/* Run by the thread that beats and parks. */
+/* Run by the recorder's heartbeat and parking thread, to identify itself. */
 SEC("raw_tp")
 int note_heart(void *context __attribute__((unused)))
 {

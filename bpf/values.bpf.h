@@ -6,13 +6,13 @@
 HASH_MAP(recipes, struct recipe_key, struct site_recipe,
 	 1); /* raised if any values are asked for */
 
-struct cooking {
+struct recipe_run {
 	struct pt_regs *regs;
 	const struct site_recipe *recipe;
 	__u64 sp;
 };
 
-/* The second page is read by itself, since a string may end just before one that is missing. */
+/* The second page is read separately, since a string may end just before a missing page. */
 static __always_inline bool read_text(char *text, __u64 address)
 {
 	__u64 first = PAGE_BYTES - (address & (PAGE_BYTES - 1));
@@ -48,7 +48,7 @@ static __always_inline __s64 resident(struct mm_struct *memory, __u64 kind)
 }
 
 /* The resident counts lack what each CPU has yet to add to them: some dozens of pages at most. */
-static __always_inline __u64 read_gauge(struct value_read read)
+static __always_inline __u64 read_counter(struct value_read read)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct mm_struct *memory = BPF_CORE_READ(task, mm);
@@ -63,10 +63,10 @@ static __always_inline __u64 read_gauge(struct value_read read)
 	return read.index == 1 ? shared + resident(memory, MM_ANONPAGES) : shared;
 }
 
-static long run_read(__u32 index, struct cooking *cooking)
+static long run_read(__u32 index, struct recipe_run *run)
 {
-	const struct site_recipe *recipe = cooking->recipe;
-	__u64 slot = cooking->sp + (__s64)recipe->depth * sizeof(__u64), pointer;
+	const struct site_recipe *recipe = run->recipe;
+	__u64 slot = run->sp + (__s64)recipe->depth * sizeof(__u64), pointer;
 	struct reading_record *record;
 	struct value_read read;
 
@@ -81,7 +81,7 @@ static long run_read(__u32 index, struct cooking *cooking)
 	record->results = recipe->results;
 	record->reading = (struct reading){ .has_word = read.source == READ_GENERAL };
 	if (read.source == READ_GENERAL)
-		record->reading.word = registers_general(cooking->regs, read.index);
+		record->reading.word = registers_general(run->regs, read.index);
 	else if (read.source == READ_STACK)
 		record->reading.has_word =
 			!bpf_copy_from_user(&record->reading.word, sizeof(__u64),
@@ -89,11 +89,11 @@ static long run_read(__u32 index, struct cooking *cooking)
 	else if (read.source == READ_GLOBAL)
 		record->reading.has_word =
 			!bpf_copy_from_user(&record->reading.word, sizeof(__u64),
-					    (void *)registers_ip(cooking->regs) + read.distance);
+					    (void *)registers_ip(run->regs) + read.distance);
 	else if (read.source == READ_FRAMES)
-		record->reading.has_word = copy_stack(cooking->regs, STACK_AT_PROBE);
+		record->reading.has_word = copy_stack(run->regs, STACK_AT_PROBE);
 	else if (read.source >= READ_CPU)
-		record->reading = (struct reading){ read_gauge(read), .has_word = true };
+		record->reading = (struct reading){ read_counter(read), .has_word = true };
 	pointer = record->reading.word;
 	if (read.follow == FOLLOW_STD_STRING)
 		bpf_copy_from_user(&pointer, sizeof(pointer), (void *)pointer);
@@ -107,10 +107,10 @@ static __noinline void read_values(struct pt_regs *regs, __u32 site, __u64 sp)
 {
 	for (__u32 role = 0; role < RECIPE_ROLES; role++) {
 		struct recipe_key key = { site, role };
-		struct cooking cooking = { regs, bpf_map_lookup_elem(&recipes, &key), sp };
+		struct recipe_run run = { regs, bpf_map_lookup_elem(&recipes, &key), sp };
 
-		if (!cooking.recipe)
+		if (!run.recipe)
 			break;
-		bpf_loop(cooking.recipe->recipe.count, run_read, &cooking, 0);
+		bpf_loop(run.recipe->recipe.count, run_read, &run, 0);
 	}
 }

@@ -92,7 +92,7 @@ void waits_end(const struct wait *wait)
 		__atomic_fetch_sub(&pool->waiters, 1, __ATOMIC_RELAXED);
 }
 
-/* The lowest one, which is the likeliest to be in memory and in a cache. */
+/* Takes the lowest free block, which is the likeliest to be in memory and in a cache. */
 static struct block *take_free(void)
 {
 	for (uint32_t i = 0; i < BITMAP_WORDS; i++) {

@@ -66,7 +66,7 @@ static struct position original_of(struct position at)
 				  at.sp + copy->growth };
 }
 
-/* Where to go in order to run what the file has at an address. */
+/* Where the instruction at an address now runs: in a trampoline if it was moved. */
 static uint64_t way_to(uint64_t address)
 {
 	const struct area *area = patches_area_at(address);
@@ -125,7 +125,7 @@ static __attribute__((noinline)) void translate_and_call(int signal, siginfo_t *
 	resume(context, &fault);
 }
 
-/* Far from any patch it leaves no frame. A program may also call it, to pass a signal on. */
+/* Away from patched code it is a tail call. A program may also call it, to pass a signal on. */
 static void relay(int signal, siginfo_t *info, void *context)
 {
 	if (context && patches_area_at(*machine_context_ip(context)))

@@ -66,8 +66,7 @@ static struct rlimit64 read_limits(struct rlimit64 *seen)
 	return actual;
 }
 
-/* Leaves in *tried what was last given to the kernel, which has refused that unless it is `given`.
- */
+/* Sets *tried to the last limits passed to the kernel. If they are not `given`, it refused. */
 static void set_limits(struct rlimit64 wanted, uint64_t more, struct rlimit64 *tried)
 {
 	struct rlimit64 seen, actual = read_limits(&seen);

@@ -76,7 +76,7 @@ bool mappings_find(uint64_t address, struct mapping *mapping)
 	return found;
 }
 
-/* This wakes and moves no waiter, so it only compares. */
+/* A requeue of no waiters only compares, and cannot fault. */
 long mappings_compare(uint64_t address, uint32_t value)
 {
 	return SYSTEM(futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value);

@@ -3,10 +3,10 @@
 
 #include "mcount-compat/runtime.h"
 
-/* What is noted of each page of code, to tell later what has become of it. */
+/* Kept for each page of code, to tell later whether it still has its patches. */
 struct page_note {
 	uint64_t original_sum;
-	uint32_t changed_at; /* 1 more than the offset of a word that a patch has changed, or 0 */
+	uint32_t changed_at; /* 1 more than the offset of a patched word, or 0 if none is */
 	uint32_t patched_word;
 };
 

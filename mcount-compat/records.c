@@ -77,7 +77,7 @@ static struct cursor *own_cursor(void)
 	return &thread.cursor;
 }
 
-/* The one that a cursor's position has run past. */
+/* The block that a cursor's position has run past the end of. */
 static struct block *full_block(uint64_t position)
 {
 	return (struct block *)((position & -(uint64_t)BLOCK_BYTES) - BLOCK_BYTES);

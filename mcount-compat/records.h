@@ -1,5 +1,5 @@
 /*
- * The slow way to write a record, which also sets the fast one up. A signal handler may run it
+ * The slow path of writing a record, which also sets up the fast path. A signal handler may run it
  * again at any point, so each change of a cursor is one instruction.
  */
 #pragma once

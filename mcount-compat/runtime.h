@@ -43,7 +43,7 @@ struct cursor {
 
 /* The hooks read the first two words. */
 struct thread {
-	uint64_t permit; /* equals the process's while the hooks may write by themselves */
+	uint64_t permit; /* equals the process's while the hooks may take their fast path */
 	struct cursor cursor;
 	uint32_t process; /* in which the cursor is valid */
 	uint32_t parent;
@@ -52,11 +52,11 @@ struct thread {
 		SHARED_BY_VFORK,
 		SHARED_FOR_GOOD
 	} sharing;
-	uint32_t losses; /* how often it has got over a loss of records */
-	uint64_t fork; /* the last that it began */
+	uint32_t losses; /* how often it has resumed after losing records */
+	uint64_t fork; /* the number of its last fork */
 	char **environment; /* room for an exec's */
 	size_t environment_size;
-	bool at_own_frame; /* an unwinder has come to code that an untraced program lacks */
+	bool at_own_frame; /* an unwinder is at a frame that an untraced program lacks */
 };
 
 #define NO_PERMIT UINT64_MAX
@@ -76,7 +76,7 @@ extern struct process process;
 /* NULL while nothing is to be traced. */
 extern struct session *session;
 
-/* The same, but it stays for the threads that are in the middle of something. */
+/* The same, but never cleared, for threads that are in the middle of using it. */
 extern struct session *pool;
 
 /* The process has a seccomp filter, which may forbid any system call that it does not make. */
@@ -100,7 +100,7 @@ struct system_call {
 	bool has_number; /* before the arguments */
 };
 
-/* A change takes effect. */
+/* Writing through the result changes the program's call. */
 static inline uint64_t *call_argument(const struct system_call *call, int index)
 {
 	index += call->has_number;

@@ -18,7 +18,7 @@ extern void *__libc_stack_end __attribute__((weak));
 extern struct r_debug _r_debug __attribute__((weak));
 /* NOLINTEND(*-reserved-identifier,cert-dcl*,*-redundant-declaration) */
 
-/* The second holds from then until the recording starts. */
+/* Whether joining was tried early; and whether it worked but recording has yet to start. */
 static bool has_tried, has_joined;
 
 static uint64_t auxiliary_value(char **environment, uint64_t type)
@@ -116,13 +116,12 @@ void start_recording(void)
 	has_joined = false;
 	session = pool;
 	find_task_id();
-	/* This takes the system calls that a first record needs, before any filter can forbid them.
-	 */
+	/* A first record needs system calls, so write it before a filter can forbid them. */
 	records_put(HOOK_NOTHING, 0, 0, NULL);
 	catch_signals(session->caught_signals);
 }
 
-/* The list of libraries is hidden for now if the program has a copy of the loader's variable. */
+/* Whether another library may be -z initfirst. A copy relocation of _r_debug hides the list. */
 static bool may_have_rival(void)
 {
 	if (!&_r_debug || !_r_debug.r_map)

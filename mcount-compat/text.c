@@ -19,13 +19,13 @@ enum finding {
 };
 
 /* The part of a module's code that a call is about. */
-struct part {
+struct span {
 	struct patched_module *module;
 	struct code_range range;
 	const struct page_note *notes; /* from its first page on */
 };
 
-static bool find_part(struct patched_module *module, struct code_range range, struct part *part)
+static bool find_span(struct patched_module *module, struct code_range range, struct span *span)
 {
 	const struct page_note *notes = load(&module->notes);
 	struct code_range code = module->code;
@@ -34,7 +34,7 @@ static bool find_part(struct patched_module *module, struct code_range range, st
 
 	if (!notes || start >= end)
 		return false;
-	*part = (struct part){ module,
+	*span = (struct span){ module,
 			       { start, end - start },
 			       notes + (start - code.start) / page_size };
 	return true;
@@ -48,10 +48,10 @@ static struct code_range range_at(uint64_t start, uint64_t size)
 }
 
 /* The module may have been unmapped unnoticed, and its place given to data. */
-static bool is_still_there(const struct part *part)
+static bool is_still_there(const struct span *span)
 {
-	for (uint64_t i = 0; !is_filtered && i < part->range.size / page_size; i++)
-		if (patches_are_in(&part->notes[i], part->range.start + i * page_size))
+	for (uint64_t i = 0; !is_filtered && i < span->range.size / page_size; i++)
+		if (patches_are_in(&span->notes[i], span->range.start + i * page_size))
 			return true;
 	return is_filtered;
 }
@@ -61,22 +61,22 @@ static struct code_range first_to_keep(struct code_range range)
 {
 	struct patched_module *module, *end = patches_begin_visit(&module);
 	struct code_range first = { 0 };
-	struct part part;
+	struct span span;
 
 	for (; module < end; module++) {
 		uint64_t from = 0, to, pages;
 
 		if (module->area.range.start < range_end(range))
 			range_keep_first(&first, module->area.range, range.start);
-		if (!find_part(module, range, &part) || !is_still_there(&part))
+		if (!find_span(module, range, &span) || !is_still_there(&span))
 			continue;
-		pages = part.range.size / page_size;
-		while (from < pages && !part.notes[from].changed_at)
+		pages = span.range.size / page_size;
+		while (from < pages && !span.notes[from].changed_at)
 			from++;
-		for (to = from; to < pages && part.notes[to].changed_at;)
+		for (to = from; to < pages && span.notes[to].changed_at;)
 			to++;
 		range_keep_first(&first,
-				 (struct code_range){ part.range.start + from * page_size,
+				 (struct code_range){ span.range.start + from * page_size,
 						      (to - from) * page_size },
 				 range.start);
 	}
@@ -84,7 +84,7 @@ static struct code_range first_to_keep(struct code_range range)
 	return first;
 }
 
-/* The program's own call is left with the last stretch, or with one that fails. */
+/* Drops the unpatched pages here. The program's call gets the last stretch, or one that failed. */
 void text_madvise(const struct system_call *call)
 {
 	uint64_t *start = call_argument(call, 0), *size = call_argument(call, 1);
@@ -111,12 +111,12 @@ void text_madvise(const struct system_call *call)
 }
 
 /* Returns a set of enum finding, for what is at `copy`. */
-static unsigned examine(const struct part *part, uint64_t copy)
+static unsigned examine(const struct span *span, uint64_t copy)
 {
 	unsigned found = 0;
 
-	for (uint64_t i = 0; i < part->range.size / page_size; i++) {
-		const struct page_note *note = &part->notes[i];
+	for (uint64_t i = 0; i < span->range.size / page_size; i++) {
+		const struct page_note *note = &span->notes[i];
 		uint64_t page = copy + i * page_size, sum;
 
 		if (!note->changed_at)
@@ -138,48 +138,48 @@ static void unpatch(struct patched_module *module)
 {
 	struct mappings mappings;
 	struct mapping mapping;
-	struct part part;
+	struct span span;
 
 	if (!mappings_open(&mappings))
 		return;
 	while (mappings_next(&mappings, &mapping)) {
 		if (!mapping.has_file ||
-		    !find_part(module, range_at(mapping.start, mapping.end - mapping.start), &part))
+		    !find_span(module, range_at(mapping.start, mapping.end - mapping.start), &span))
 			continue;
-		for (uint64_t at = 0; at < part.range.size; at += page_size)
-			if (patches_are_in(&part.notes[at / page_size], part.range.start + at))
-				SYSTEM(madvise, part.range.start + at, page_size, MADV_DONTNEED);
+		for (uint64_t at = 0; at < span.range.size; at += page_size)
+			if (patches_are_in(&span.notes[at / page_size], span.range.start + at))
+				SYSTEM(madvise, span.range.start + at, page_size, MADV_DONTNEED);
 	}
 	mappings_close(&mappings);
 }
 
-static bool write_copy(const struct part *part, uint64_t copy)
+static bool write_copy(const struct span *span, uint64_t copy)
 {
 	struct mapping mapping;
 
 	if (!mappings_find(copy, &mapping) || mapping.is_shared ||
-	    mapping.end < copy + part->range.size ||
+	    mapping.end < copy + span->range.size ||
 	    SYSTEM(mprotect, mapping.start, mapping.end - mapping.start,
 		   mapping.protection | PROT_WRITE))
 		return false;
-	patches_write(part->module, part->range, copy);
+	patches_write(span->module, span->range, copy);
 	SYSTEM(mprotect, mapping.start, mapping.end - mapping.start, mapping.protection);
 	return true;
 }
 
 /* Returns whether the copy has been changed. */
-static bool patch_part(const struct part *part, uint64_t copy, bool may_write)
+static bool patch_span(const struct span *span, uint64_t copy, bool may_write)
 {
-	unsigned found = examine(part, copy);
+	unsigned found = examine(span, copy);
 
-	part->module->is_blank |= !!(found & FOUND_NOTHING);
+	span->module->is_blank |= !!(found & FOUND_NOTHING);
 	if (!(found & (FOUND_ORIGINAL | FOUND_OTHER)))
 		return false;
-	if (may_write && !(found & (FOUND_OTHER | FOUND_NOTHING)) && write_copy(part, copy))
+	if (may_write && !(found & (FOUND_OTHER | FOUND_NOTHING)) && write_copy(span, copy))
 		return true;
-	records_put_gap(GAP_CODE_REPLACED, part->range.start);
+	records_put_gap(GAP_CODE_REPLACED, span->range.start);
 	if (!(found & FOUND_PATCHED))
-		unpatch(part->module);
+		unpatch(span->module);
 	return false;
 }
 
@@ -188,25 +188,25 @@ static bool patch_copy(struct code_range range, uint64_t copy, bool may_write)
 {
 	struct patched_module *module, *end = patches_begin_visit(&module);
 	bool is_changed = false;
-	struct part part;
+	struct span span;
 
 	for (; module < end && !is_filtered; module++)
-		if (find_part(module, range, &part) && (copy != range.start || module->is_blank))
-			is_changed |= patch_part(&part, copy + (part.range.start - range.start),
+		if (find_span(module, range, &span) && (copy != range.start || module->is_blank))
+			is_changed |= patch_span(&span, copy + (span.range.start - range.start),
 						 may_write);
 	patches_end_visit();
 	return is_changed;
 }
 
-/* Returns whether the range has patched code, which may then be looked at when it is filled. */
+/* Returns whether the range has patched code, and marks that to be checked once it is filled. */
 static bool expect_filling(struct code_range range)
 {
 	struct patched_module *module, *end = patches_begin_visit(&module);
 	bool has_code = false;
-	struct part part;
+	struct span span;
 
 	for (; module < end; module++)
-		if (find_part(module, range, &part))
+		if (find_span(module, range, &span))
 			has_code = module->is_blank = true;
 	patches_end_visit();
 	return has_code;

@@ -1,5 +1,5 @@
 /*
- * Keeps the patches in code that the program drops or maps anew. Half of them would be worse than
+ * Keeps the patches in code that the program drops or maps again. Half of them would be worse than
  * none: a patch may cross into the next page, or jump there. Other threads may be running the code,
  * so new contents are patched before they are put in its place.
  */

@@ -34,23 +34,24 @@ static bool lists(const struct frame_table *table, uint64_t address)
 	return false;
 }
 
-/* NULL unless the address is in one of the area's trampolines, or is a hole of its module. */
+/* NULL unless the address is in one of the area's trampolines, or is an island of its module. */
 static const struct frame_table *table_for(const struct area *area, uint64_t address)
 {
 	const struct area_description *description = load(&area->description);
-	const struct frame_table *holes;
+	const struct frame_table *islands;
 
 	if (description && address - area->range.start < area->range.size)
 		return (const void *)((const char *)description + description->trampolines);
 	if (!description || address - area->code.start >= area->code.size)
 		return NULL;
-	holes = (const void *)((const char *)description + description->holes);
-	return lists(holes, address) ? holes : NULL;
+	islands = (const void *)((const char *)description + description->islands);
+	return lists(islands, address) ? islands : NULL;
 }
 
 /*
- * The answer is that for the module, with the area's table. It is fetched by calling the rest of
- * the intercepted function, whose own run is then made to succeed and to write elsewhere.
+ * Answers _dl_find_object() for a trampoline: with the module's answer and the area's table. The
+ * rest of the intercepted function is called for that. The program's own call is then made to
+ * succeed, and to write elsewhere.
  */
 static void find_object(struct saved_registers *registers, const uint64_t *sp)
 {

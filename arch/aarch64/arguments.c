@@ -107,11 +107,6 @@ bool arch_returns_in_memory(const struct shape *shape)
 	return shape->size > QUAD && !count_members(shape);
 }
 
-/* It goes in x8, which no argument does. */
-void arch_allocate_result_pointer(struct allocation *allocation __attribute__((unused)))
-{
-}
-
 static struct place allocate_stack(struct allocation *allocation, uint64_t size, bool is_aligned)
 {
 	uint64_t skipped = allocation->slots + (is_aligned && allocation->slots % 2);

@@ -9,7 +9,6 @@
 
 const uint16_t arch_elf_machine = EM_AARCH64;
 const char arch_name[] = "aarch64";
-const unsigned arch_dwarf_stack_pointer = STACK_POINTER;
 
 static bool holds(unsigned condition, uint64_t flags)
 {

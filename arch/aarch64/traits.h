@@ -33,6 +33,7 @@
 /* Signal handlers return into the vDSO, which takes no probe. */
 #define SIGNAL_CONTEXT_DEPTH 0
 
+#define RESULT_POINTER_REGISTERS 0 /* it goes in x8, which no argument does */
 #define LARGEST_PAGE 65536UL
 
 /* Addresses have 48 bits, and the stack pointer is a multiple of 16. */

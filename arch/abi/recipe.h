@@ -48,3 +48,19 @@ struct reading {
 };
 
 #define READING_BYTES(length) (sizeof(struct reading) + (((length) + 7) & ~7UL))
+
+/*
+ * For READ_EXTENDED: a double, from a long double's sign and exponent and the top 52 bits of its
+ * fraction. It does not round, and loses numbers too small to be normal.
+ */
+static inline __u64 narrow_to_double(__u16 top, __u64 fraction)
+{
+	__s64 exponent = (top & 0x7fff) - 16383 + 1023;
+	__u64 sign = (__u64)(top >> 15) << 63;
+
+	if (exponent <= 0)
+		return sign;
+	if (exponent >= 0x7ff)
+		return sign | 0x7ffULL << 52 | ((top & 0x7fff) == 0x7fff ? fraction : 0);
+	return sign | (__u64)exponent << 52 | fraction;
+}

@@ -133,11 +133,6 @@ bool arch_returns_in_memory(const struct shape *shape)
 	       count_class(shape, CLASS_EXTENDED) == 1;
 }
 
-void arch_allocate_result_pointer(struct allocation *allocation)
-{
-	allocation->general++;
-}
-
 static struct place allocate_stack(struct allocation *allocation, const struct shape *shape)
 {
 	uint64_t step = shape->alignment > WORD ? shape->alignment / WORD : 1;

@@ -6,7 +6,6 @@
 
 const uint16_t arch_elf_machine = EM_X86_64;
 const char arch_name[] = "x86_64";
-const unsigned arch_dwarf_stack_pointer = 7;
 
 bool arch_branch_taken(const uint8_t *code, uint64_t tested)
 {

@@ -146,7 +146,7 @@ struct snippet arch_call_hook(uint64_t slot, int32_t word)
 	return snippet;
 }
 
-/* A hook's return address will do. */
+/* Nothing is needed: the runtime calls the hook's return address. */
 struct snippet arch_reentry(const uint8_t *start __attribute__((unused)))
 {
 	return (struct snippet){ 0 };

@@ -33,6 +33,9 @@
 /* Scalars beyond this offset need not be added to a shape: they change nothing. */
 #define LARGEST_IN_REGISTERS 16
 
+/* How many argument registers the address of a result in memory takes. */
+#define RESULT_POINTER_REGISTERS 1
+
 #define LARGEST_PAGE 4096UL
 
 /* A record has 44 bits for a place on the stack, so it leaves out these low ones. */

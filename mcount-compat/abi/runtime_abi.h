@@ -35,18 +35,15 @@
 #define HOOK_LEAVE 8
 #define HOOK_DATA 9 /* belongs to the record before */
 #define HOOK_NOTHING 10
-#define HOOK_READING \
-	11 /* the data is a word of them; the return address field says of which results */
-#define HOOK_FAREWELL 12 /* the process is about to forbid itself to read the clock */
+#define HOOK_READING 11 /* the data is a word of one; the return address field, the result kinds \
+			 */
+#define HOOK_FAREWELL 12 /* the last record: the process is about to lose its clock */
 #define HOOK_SIGNAL 13 /* the payload is one of `caught_signals` */
 #define HOOK_STEP_VALUE 14 /* the data is that of the next HOOK_STEP */
 #define HOOK_STEP 15 /* the return address field is an enum intercept, and the data the address */
-#define HOOK_DIVERTED 16 /* the frame's return address is now a thunk */
-#define HOOK_VANISHED                                                               \
-	17 /* the frame is left by a jump through a pointer, and will return unseen \
-	    */
-#define HOOK_GAP \
-	18 /* the payload is an enum gap_cause, and the data an address in the code, or 0 */
+#define HOOK_DIVERTED 16 /* the frame's return address is now a thunk's */
+#define HOOK_VANISHED 17 /* a tail call through a pointer, whose return is not seen */
+#define HOOK_GAP 18 /* the payload is an enum gap_cause; the data, a code address or 0 */
 #define HOOK_HANDLED 19 /* the handler of a fault has returned, traced or not */
 #define HOOK_PYTHON 31 /* see python_abi.h */
 #define HOOK_FIRST_FUNCTION 32 /* from here on: a call, by the function's number in the catalog */
@@ -140,8 +137,8 @@ struct session {
 	__u32 version;
 	__u32 sandboxed; /* some task has asked for a seccomp filter */
 	__u32 block_count;
-	__u32 starved; /* no block will come free by waiting */
-	__u32 crowded; /* no room for a task will */
+	__u32 starved; /* set when waiting for a free block is pointless */
+	__u32 crowded; /* likewise for waiting for `room` */
 	__u32 escaped; /* processes that went untraced into a PID namespace of their own */
 	/* The first word is a robust futex of the recorder's, which the kernel marks if it dies. */
 	__u32 presence[16] __attribute__((aligned(8)));
@@ -152,10 +149,10 @@ struct session {
 	__u64 unfollowed; /* execs that were not followed, by tasks with no trace to say so in */
 	__u64 ticks_per_ms; /* of the records' clock */
 	__u32 heartbeat; /* changes while the recorder is at work */
-	__u32 last_beat; /* a value of that which has lasted too long */
+	__u32 last_beat; /* a heartbeat at which some task gave up waiting */
 	__u32 waiters; /* tasks that wait for the recorder */
 	__u32 freed; /* a futex that changes when blocks have come free */
-	/* For how many more tasks. Each keeps a block, and needs a spare one to get past it. */
+	/* How many more tasks fit. Each keeps a block, and needs a spare one when that fills. */
 	__s32 room;
 	__u64 unreported_losses; /* by tasks that have no block */
 	__u64 refused[REFUSED_BITS / 64]; /* those tasks, by the low bits of their ids */
@@ -170,14 +167,15 @@ enum block_kind {
 	BLOCK_HELLO, /* requests: a new program's first, */
 	BLOCK_LIBRARIES, /* the mappings have changed, */
 	BLOCK_PROGRESS, /* the last commands are done, */
-	BLOCK_EXEC, /* whether to follow an exec of the path and the first arguments after the
-		       header */
+	BLOCK_EXEC, /* whether to follow an exec; its path and first arguments follow, */
 	BLOCK_CHECK, /* to look for patches that are gone, */
-	BLOCK_STACK, /* and to walk the stack, from the words of a struct pt_regs after the header
-		      */
+	BLOCK_STACK, /* and to walk the stack, from the struct pt_regs that follows */
 };
 
-/* A request is announced again once its answer has been read, unless it is one of those two. */
+/*
+ * A request is announced again once its answer has been read. BLOCK_CHECK and BLOCK_STACK are freed
+ * by the task instead.
+ */
 enum request_state {
 	REQUEST_OPEN,
 	REQUEST_ANSWERED,
@@ -199,8 +197,7 @@ struct block {
 	struct record_loss lost_before, lost_after; /* the former only in a task's first block */
 
 	__u32 state; /* an enum request_state, and a futex */
-	__u32 is_late; /* an earlier request was abandoned, so new libraries may be running already
-			*/
+	__u32 is_late; /* a request was abandoned, so new libraries may be running already */
 	__s32 directory; /* of BLOCK_EXEC */
 	__s64 result; /* of the last command. In the answer: whether to ask again, or to follow. */
 	__u64 entries[RUNTIME_ENTRIES];
@@ -209,18 +206,14 @@ struct block {
 
 /* The answer to a request is a chain of blocks of these. */
 enum command_kind {
-	COMMAND_RESERVE, /* `size` bytes near the code from `address` to `other`; gives the address
-			  */
+	COMMAND_RESERVE, /* maps `size` bytes near the code from `address` to `other` */
 	COMMAND_WRITE, /* the `size` bytes that follow */
-	COMMAND_OPEN, /* makes code writable. It stays executable, which a policy may not give back.
-		       */
-	COMMAND_SEAL, /* makes it executable only; with the protection `other` too, if there is such
-		       */
+	COMMAND_OPEN, /* makes code writable too; a policy might not restore PROT_EXEC */
+	COMMAND_SEAL, /* makes it executable only, with the protection `other` if possible */
 	COMMAND_PATCH, /* the `size` bytes of code at `address`, by the list at `other` */
 	COMMAND_DESCRIBE, /* an area, by the struct area_description at `other` */
 	COMMAND_RELEASE,
-	COMMAND_FOREIGN, /* the code that has no patches is the `size` bytes of ranges that follow
-			  */
+	COMMAND_FOREIGN, /* `size` bytes follow: the ranges of code that has no patches */
 };
 
 struct runtime_command {
@@ -257,7 +250,7 @@ struct area_table {
 /* The first two tables are laid out as .eh_frame_hdr is, and given by their distance from here. */
 struct area_description {
 	struct code_range code; /* of the module */
-	__u32 trampolines, holes;
+	__u32 trampolines, islands;
 	struct area_table copies, entries; /* each sorted by its first member */
 };
 

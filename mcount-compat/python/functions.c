@@ -15,7 +15,7 @@ static int (*get_extra)(py_object *code, intptr_t slot, void *extra);
 static int (*set_extra)(py_object *code, intptr_t slot, void *extra);
 static intptr_t number_slot, name_slot;
 
-/* Both may forget, which costs another definition. */
+/* Both are lossy caches: a miss only costs sending the definition again. */
 static uint64_t defined[DEFINED_SLOTS];
 static struct builtin builtins[BUILTIN_SLOTS + BUILTIN_PROBES];
 

@@ -12,7 +12,7 @@ bool python_functions_prepare(void);
 /* Before 3.11 code does not know its qualified name, so this works them out for a whole module. */
 void python_functions_qualify(py_object *code);
 
-/* These see to it that the thread has defined the number. A NULL frame is the current one. */
+/* These also send the definition if this thread has not yet. A NULL frame is the current one. */
 uint64_t python_code_number(py_object *code, py_object *frame);
 
 /* 0 unless the callable is a function or a method written in C. */

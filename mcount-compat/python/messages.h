@@ -17,7 +17,7 @@ struct body {
 	uint64_t size;
 };
 
-/* The quick way is that of the native hooks. */
+/* Sends a message, by the same fast path as the native hooks if possible. */
 static inline void python_send(enum python_message message, uint64_t function)
 {
 	uint64_t address =

@@ -88,7 +88,7 @@ static const struct py_method callbacks[] = {
 	{ NULL },
 };
 
-/* The first so many are about functions written in Python. */
+/* The callbacks for functions written in Python come first. */
 #define PYTHON_CALLBACKS 6
 #define ALL_CALLBACKS 9
 

@@ -43,14 +43,13 @@ static void settle(void)
 	py_thread *state = PyInterpreterState_ThreadHead(interpreter);
 
 	unsettled = false;
-	/* No thread has this id. The call waits for any state that is being made without the GIL.
-	 */
+	/* No thread has this id. The call waits for states that are made without the GIL. */
 	PyThreadState_SetAsyncExc(-1UL, NULL);
 	for (; state; state = PyThreadState_Next(state))
 		install(state);
 }
 
-/* These two lend what the frame keeps alive. */
+/* These two return borrowed references, which the frame keeps alive. */
 static py_object *code_of(py_object *frame)
 {
 	py_object *code;
@@ -198,8 +197,7 @@ bool python_profile_begin(void)
 	if (present != &_Py_NoneStruct)
 		return false;
 	interpreter = PyInterpreterState_Main();
-	/* This once, Python sets it, which shows where it goes. The second way prints its errors.
-	 */
+	/* Python sets the first, which shows where it goes. The 3.8 call prints any error. */
 	if (_PyEval_SetProfile)
 		_PyEval_SetProfile(state, on_event, NULL);
 	else

@@ -11,7 +11,7 @@
 #include "mcount-compat/python/monitor.h"
 #include "mcount-compat/python/profile.h"
 
-/* Room for the interpreter's note of the audit hook. */
+/* Memory for the interpreter's list entry of the audit hook. */
 static uint64_t audit_entry[8];
 static struct py_allocator raw_memory;
 
@@ -73,7 +73,7 @@ static void release_unless_lent(void *context, void *memory)
 		raw_memory.release(context, memory);
 }
 
-/* The interpreter is about to free its note. */
+/* Call before the interpreter frees its audit hooks: makes it skip ours. */
 static void shield_entry(void)
 {
 	struct py_allocator shielded;
@@ -118,8 +118,8 @@ static void start_sanitizers(void)
 }
 
 /*
- * The note cannot come from malloc: the C library has yet to start, and with -X dev Python would
- * free it through another allocator, and abort.
+ * The audit hook's list entry cannot come from malloc: the C library has yet to start, and with -X
+ * dev Python would free it through another allocator, and abort.
  */
 __attribute__((constructor(START_PRIORITY + 1))) static void start(void)
 {

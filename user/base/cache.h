@@ -6,6 +6,5 @@
 /* Whether only root and the effective user can change what is, or will be, at an absolute path. */
 bool cache_is_safe(const char *path);
 
-/* Makes uktrace's own folder if need be. Returns its path, to be freed, or NULL if there is none.
- */
+/* Creates uktrace's cache folder if needed. Returns its path, to be freed, or NULL. */
 char *cache_path(void);

@@ -1,7 +1,5 @@
 #include "user/base/text.h"
 
-#include <string.h>
-
 #include "user/base/memory.h"
 
 char *text_copy(const char *text)

@@ -58,8 +58,7 @@ uint16_t ftrace_format_type(const char *format)
 	return strtoul(file_text_field(format, "ID:") ?: "", NULL, 10);
 }
 
-/* Its line is like "field:int depth; offset:16; size:4; signed:1;". The size is 0 if it has none.
- */
+/* Parses a line like "field:int depth; offset:16; size:4;". A missing field has size 0. */
 static struct field find_field(const char *format, const char *name)
 {
 	const char *line = strstr(format, name) ?: "";

@@ -1,5 +1,4 @@
-/* Reads a recording of uftrace's, in version 4 of its format. The folder is treated as untrusted.
- */
+/* Reads a uftrace recording, in version 4 of that format. The folder is untrusted. */
 #pragma once
 
 /*

@@ -147,8 +147,7 @@ static void put_ftrace_events(struct conversion *conversion, uint64_t before)
 			take_ftrace_event(conversion, &events->items[*next]);
 }
 
-/* Between an exec's call and the new program's first, the old frames are no longer known to exist.
- */
+/* From the call of exec to the new program's first call, the old frames may already be gone. */
 static void put_perf_records(struct conversion *conversion, uint64_t before, bool is_replacing)
 {
 	struct old_task *task = conversion->task;

@@ -79,8 +79,7 @@ static void each_line_about(struct importer *importer, const struct old_module *
 	free(names[1]);
 }
 
-/* A file from --with-syms need not be of the recording's version, so each line speaks for itself.
- */
+/* A --with-syms file may be from another version, so the format is detected line by line. */
 static void take_symbol_line(struct importer *importer, void *context, char *line)
 {
 	struct old_module *module = context;
@@ -287,8 +286,7 @@ uint32_t session_function(struct importer *importer, struct session *session, ui
 	} else {
 		function = add_unknown(importer, address);
 	}
-	/* Another library may take the place of one that was opened, with no word of the closing.
-	 */
+	/* dlclose() is not recorded, so a later library may have this address too. */
 	if (!symbol || !mapping->since || mapping == vec_last(&session->mappings))
 		table_put(&session->functions, address, (void *)(1 + (uintptr_t)function));
 	return function;

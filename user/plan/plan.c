@@ -6,7 +6,7 @@ void plan_free(struct plan *plan)
 		return;
 	vec_free(&plan->sites);
 	vec_free(&plan->returns);
-	vec_free(&plan->witnesses);
+	vec_free(&plan->return_probes);
 	vec_free(&plan->jumps);
 	vec_free(&plan->data);
 	layouts_free(plan->layouts);

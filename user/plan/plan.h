@@ -4,9 +4,9 @@
 #include "user/base/range.h"
 #include "user/plan/values/layouts.h"
 
-/* A site with no flags only shows that the frames below the stack pointer have ended. */
+/* A site is a probed instruction. With no flags, it shows only that frames below sp have ended. */
 enum site_flag {
-	SITE_ENTRY = 1 << 0, /* the first probe of a call to `function` */
+	SITE_ENTRY = 1 << 0, /* each call to `function` passes exactly one of these */
 	SITE_LOOPS = 1 << 1, /* with SITE_ENTRY: it is also hit again within that call */
 	SITE_CALL = 1 << 2, /* calls `callee` */
 	SITE_TAIL = 1 << 3, /* jumps to `callee` */
@@ -16,12 +16,10 @@ enum site_flag {
 	SITE_SHARED = 1 << 7, /* also on paths with no call, so perhaps in a hot loop */
 	SITE_LANDING = 1 << 8, /* where an exception or a long jump arrives */
 	SITE_SWITCH = 1 << 9, /* about to switch stacks */
-	SITE_CHECKED =
-		1 << 10, /* the new frame may return to a place that the plan does not cover */
+	SITE_CHECKED = 1 << 10, /* the new frame may return to code that has no probes */
 	SITE_URETPROBE = 1 << 11, /* not an instruction, but the return of the function there */
 	/* In a separable plan. */
-	SITE_LEAVES =
-		1 << 12, /* `function` jumps to `callee`, traced or not; perhaps conditionally */
+	SITE_LEAVES = 1 << 12, /* `function` may jump to `callee`, traced or not */
 	SITE_REMOVED = 1 << 13,
 };
 
@@ -65,13 +63,13 @@ struct planned_function {
 	uint16_t counters; /* the enum result_kind to read at its entry and its exit */
 	uint16_t results_behind; /* the enum result_kind to read behind a call to it */
 	uint16_t results_within; /* and at its own returns */
-	uint32_t owner; /* itself, unless it is a part of another function */
+	uint32_t owner; /* itself, unless it is a fragment of another function */
 	uint8_t entry; /* enum entry_method */
 	uint8_t problem; /* enum problem */
 	bool selected : 1; /* by -P and -U */
 	bool decides : 1; /* matches -F or -N, so it matters wherever it is called */
 	bool shows_callees : 1;
-	bool open : 1; /* may be entered from code that the call graph does not know */
+	bool open : 1; /* may have callers that the call graph does not know */
 	bool ends_frames : 1; /* a traced frame may end when a call to it returns */
 	bool tail_calls : 1;
 	bool reentered : 1; /* may be entered again before its caller goes on */
@@ -84,17 +82,16 @@ struct planned_function {
 	bool hot : 1;
 	bool probes_pointers : 1; /* its indirect calls are SITE_POINTER */
 
-	bool leaks : 1; /* it may end in code that the engine does not see */
+	bool leaks : 1; /* it may end unseen, as by a tail call into a library */
 
 	/* In a separable plan. */
-	bool carries : 1; /* it is traced, or a function that is may jump to it */
+	bool carries : 1; /* it is traced, or a traced function may jump to it */
 	bool exposed : 1; /* it may return to a place that no probe watches */
 	bool dropped : 1;
 
 	/* For the mcount engine; see patch_plan.h. */
 	bool hooks_returns : 1;
-	bool bare_return : 1; /* one with no hook; `returns` lists the calls that it follows at once
-			       */
+	bool bare_return : 1; /* a return has no hook; `returns` has the calls just before */
 	bool reports_itself : 1; /* through the hooks of -finstrument-functions */
 	uint8_t intercept; /* 1 more than an enum intercept, or 0 */
 };
@@ -113,8 +110,8 @@ enum problem {
 	PROBLEM_TOO_MANY,
 };
 
-/* A site that is among those that follow a return. */
-struct return_witness {
+/* Says that a site is one of those that see the return to a return point. */
+struct return_probe {
 	uint64_t site, point;
 };
 
@@ -133,7 +130,7 @@ struct plan {
 	site_vec sites; /* in address order */
 	VEC(struct return_point) returns; /* likewise */
 	bool is_separable; /* see separable.h; only such a plan has the next two */
-	VEC(struct return_witness) witnesses; /* by site */
+	VEC(struct return_probe) return_probes; /* by site */
 	VEC(struct tail_jump) jumps;
 	struct layouts *layouts;
 	VEC(struct watched_variable) variables;
@@ -151,8 +148,8 @@ const char *plan_problem_text(enum problem problem);
 
 bool plan_sites_equal(const struct site *a, const struct site *b);
 
-/* Whether the program reads the bytes of a site that was found late. There may be no plan. */
+/* Whether the program reads a site's bytes as data. For late sites; `plan` may be NULL. */
 bool plan_holds_data(const struct plan *plan, const struct site *site);
 
-/* Whether there is a probe on the instruction at an address. */
+/* The site at an address, or NULL. */
 const struct site *plan_site_at(const struct plan *plan, uint64_t address);

@@ -16,7 +16,7 @@
 struct mark {
 	uint16_t site_flags;
 	uint16_t depth;
-	uint16_t distance; /* see exits.c */
+	uint16_t distance; /* to the next probe hit; see exits.c */
 	uint8_t return_flags;
 	bool probed;
 	uint16_t results;
@@ -28,7 +28,7 @@ struct planner {
 	struct module *module;
 	struct selection *selection;
 	bool is_program;
-	bool pruned; /* filters have taken probes from some selected functions */
+	bool pruned; /* -F, -N or -D may leave selected functions without probes */
 	struct call_graph call_graph;
 	struct plan *plan;
 
@@ -53,7 +53,7 @@ static inline uint32_t facts(const struct planner *planner, uint32_t function)
 	return planner->call_graph.facts.items[function].flags;
 }
 
-/* Whether a call to it is always followed at once by a probe hit that names it. */
+/* Whether the function has entry probes of its own, which every call hits at once. */
 static inline bool announces_itself(const struct planner *planner, uint32_t function)
 {
 	return function != NO_FUNCTION && planned(planner, function)->entry == ENTRY_OWN &&
@@ -74,13 +74,13 @@ static inline bool keeps_arguments(const struct planner *planner, const struct n
 	return !layout || captures_survive(layout_recipe(layout), &node->insn);
 }
 
-/* It breaks a tie: the handler of a fault may decode the instruction, and would find the probe. */
+/* A tie-breaker: a fault handler may decode the faulting instruction, and would see the probe. */
 static inline uint32_t cost_of_faults(const struct instruction *insn)
 {
 	return insn->probe == PROBE_STEPPED && !(insn->flags & INSN_FAULTLESS) ? COST_EMULATED : 0;
 }
 
-/* Whether a probe may be put off until after this instruction. */
+/* Whether a probe may be deferred past this instruction: it is quick, and stays in the function. */
 static inline bool takes_no_time(const struct node *node)
 {
 	if (node->insn.kind == INSN_JUMP)

@@ -17,10 +17,10 @@ enum verdict {
 
 struct scope {
 	struct planner *planner;
-	const struct filter_spec *filter; /* as far as probes may be left out for it */
+	const struct filter_spec *filter; /* empty if the filter may change while tracing */
 	uint32_t depth;
 	uint8_t *verdicts;
-	bool *misplaced; /* by -L, if that is given */
+	bool *is_excluded; /* by -L, if that is given */
 	uint32_t *levels; /* how many are left for each function's callees */
 	uint32_t open_levels; /* the most with which unknown code may call */
 	bool handles_signals, selects_all;
@@ -46,7 +46,7 @@ static bool is_wanted_by_default(struct planner *planner, uint32_t index)
 static bool is_only_hidden(const struct scope *scope, uint32_t index, const struct subject *subject)
 {
 	struct filter_spec *filter = scope->planner->selection->filter;
-	bool hidden = scope->misplaced && scope->misplaced[index];
+	bool hidden = scope->is_excluded && scope->is_excluded[index];
 	bool acts = false;
 
 	/* Every pattern is tried, so that the user hears only of those that match nothing. */
@@ -61,7 +61,7 @@ static bool is_only_hidden(const struct scope *scope, uint32_t index, const stru
 	       !patterns_match(&filter->never, subject);
 }
 
-static void find_misplaced(struct scope *scope)
+static void find_excluded(struct scope *scope)
 {
 	const struct module *module = scope->planner->module;
 	struct filter_spec *filter = scope->planner->selection->filter;
@@ -69,15 +69,15 @@ static void find_misplaced(struct scope *scope)
 
 	if (!filter->locations.count)
 		return;
-	scope->misplaced = allocate_array(bool, module->functions.count);
-	memset(scope->misplaced, !filter_spec_admits_file(filter, NULL), module->functions.count);
+	scope->is_excluded = allocate_array(bool, module->functions.count);
+	memset(scope->is_excluded, !filter_spec_admits_file(filter, NULL), module->functions.count);
 	definitions = definitions_open(module);
 	for (uint32_t i = 0, line; i < module->own_count; i++) {
 		const struct function *function = &module->functions.items[i];
 		struct definition_query query = { function->address, function->name,
 						  function->aliases };
 
-		scope->misplaced[i] = !filter_spec_admits_file(
+		scope->is_excluded[i] = !filter_spec_admits_file(
 			filter, definitions_source(definitions, query, &line));
 	}
 	definitions_close(definitions);
@@ -101,7 +101,7 @@ static uint16_t counters_of(struct planner *planner, const struct subject *funct
 	       (actions & ACTION_READ_MEMORY ? RESULT_MEMORY : 0);
 }
 
-static void judge(struct scope *scope, uint32_t index, bool needs_name)
+static void match_patterns(struct scope *scope, uint32_t index, bool needs_name)
 {
 	struct planner *planner = scope->planner;
 	struct selection *selection = planner->selection;
@@ -165,7 +165,7 @@ static void select_functions(struct scope *scope)
 		if (!(facts(planner, i) & (FACT_FRAGMENT | FACT_PLUMBING)) && !outlined[i] &&
 		    !function_is_plumbing(function) &&
 		    !(planner->is_program && function->address == module->entry_point))
-			judge(scope, i, needs_names);
+			match_patterns(scope, i, needs_names);
 	}
 	free(outlined);
 }
@@ -175,7 +175,7 @@ static uint32_t one_fewer(uint32_t levels)
 	return levels == UNLIMITED ? levels : levels - 1;
 }
 
-/* The function may be called with `levels` left for itself and its callees. */
+/* Notes that the function may be called with `levels` of depth left for it and its callees. */
 static void offer(struct scope *scope, uint32_t index, uint32_t levels, enum entry_method method)
 {
 	struct planned_function *function = planned(scope->planner, index);
@@ -207,14 +207,14 @@ static void offer_to_open(struct scope *scope, uint32_t levels)
 			offer(scope, i, levels, ENTRY_OWN);
 }
 
-/* Otherwise the last level's functions are seen from their callers, which is cheaper to attach. */
+/* If false, the deepest functions are seen at their call sites, which takes fewer probes. */
 static bool needs_own_entries(const struct planner *planner)
 {
 	return planner->is_patching || planner->module->refuses_call_probes ||
 	       selection_wants_readings(planner->selection);
 }
 
-static void hand_down(struct scope *scope, uint32_t index)
+static void pass_depth_to_callees(struct scope *scope, uint32_t index)
 {
 	struct planner *planner = scope->planner;
 	uint32_t levels = scope->levels[index];
@@ -296,7 +296,7 @@ static void open_all(struct planner *planner)
 	}
 }
 
-/* Each new return address of an open function holds its task, which for so many costs more. */
+/* Each new return address holds a task. With so many open functions, probing all is cheaper. */
 static bool probes_most_open(const struct planner *planner)
 {
 	size_t open = 0, probed = 0;
@@ -364,7 +364,7 @@ void scope_choose(struct planner *planner)
 	};
 
 	aliases_choose_names(planner->module, planner->selection);
-	find_misplaced(&scope);
+	find_excluded(&scope);
 	select_functions(&scope);
 	find_open(planner);
 	if (planner->module->refuses_call_probes && !planner->is_patching)
@@ -372,7 +372,7 @@ void scope_choose(struct planner *planner)
 	offer_to_starts(&scope);
 	/* First in, first out: the first offer that a function gets is then mostly its best. */
 	for (size_t next = 0; next < scope.pending.count; next++)
-		hand_down(&scope, scope.pending.items[next]);
+		pass_depth_to_callees(&scope, scope.pending.items[next]);
 	for (uint32_t i = 0; i < count; i++) {
 		struct planned_function *function = planned(planner, i);
 
@@ -398,7 +398,7 @@ void scope_choose(struct planner *planner)
 		(scope.selects_all && !planner->pruned) || probes_most_open(planner);
 	vec_free(&scope.pending);
 	free(scope.verdicts);
-	free(scope.misplaced);
+	free(scope.is_excluded);
 	free(scope.levels);
 	choose_results(planner);
 }

@@ -1,6 +1,6 @@
 /*
- * Which functions need probes: those that may be shown, and those that decide what else is. Levels
- * of depth are handed down the call graph, from the functions where a graph can start.
+ * Decides which functions need probes: those that may be shown, and those that filters match on.
+ * The depth that -D allows is passed down the call graph, from the functions where a graph starts.
  */
 #pragma once
 

@@ -13,7 +13,7 @@
 static const struct {
 	const char *name;
 	enum intercept step;
-} named_parts[] = {
+} named_functions[] = {
 	{ "_Unwind_Backtrace", INTERCEPT_WALK },
 	{ "__cxa_throw", INTERCEPT_THROW },
 	{ "__cxa_rethrow", INTERCEPT_RETHROW },
@@ -50,13 +50,14 @@ bool unwinders_may_be_in(const struct module *module)
 		!uses_other_unwinder(module) && !text_starts_with(module->name, "libc.so"));
 }
 
-static void add_part(struct unwinder *unwinder, uint32_t function, enum intercept step)
+static void add_function(struct unwinder *unwinder, uint32_t function, enum intercept step)
 {
 	for (size_t i = 0; i < unwinder->count; i++)
-		if (unwinder->parts[i].function == function)
+		if (unwinder->functions[i].function == function)
 			return;
-	if (function != NO_FUNCTION && unwinder->count < MOST_UNWINDER_PARTS)
-		unwinder->parts[unwinder->count++] = (struct unwinder_part){ function, step };
+	if (function != NO_FUNCTION && unwinder->count < MOST_UNWINDER_FUNCTIONS)
+		unwinder->functions[unwinder->count++] =
+			(struct unwinder_function){ function, step };
 }
 
 static bool does_nothing(const struct module *module, uint64_t address)
@@ -106,9 +107,9 @@ static bool add_landing(const struct module *module, const struct function *func
 	if (HAS_LINK_REGISTER)
 		call = find_empty_call(module, function);
 	if (!call.address || !does_nothing(module, call.target) ||
-	    unwinder->landing_count == MOST_UNWINDER_PARTS)
+	    unwinder->landing_count == MOST_UNWINDER_FUNCTIONS)
 		return false;
-	add_part(unwinder, module_function_at(module, call.target), INTERCEPT_LAND);
+	add_function(unwinder, module_function_at(module, call.target), INTERCEPT_LAND);
 	unwinder->landings[unwinder->landing_count++] = call.address;
 	return true;
 }
@@ -128,8 +129,9 @@ static void find_landings(const struct module *module, const struct segment *seg
 		    add_landing(module, &module->functions.items[index], jump, unwinder) &&
 		    unwinder->landing_count <= 2 &&
 		    module->functions.items[index].flags & FUNCTION_UNNAMED)
-			add_part(unwinder, index,
-				 unwinder->landing_count == 1 ? INTERCEPT_RAISE : INTERCEPT_FORCE);
+			add_function(unwinder, index,
+				     unwinder->landing_count == 1 ? INTERCEPT_RAISE :
+								    INTERCEPT_FORCE);
 	}
 }
 
@@ -142,9 +144,9 @@ void unwinders_find(const struct module *module, struct unwinder *unwinder)
 	for (uint32_t i = 0; i < module->own_count; i++) {
 		const char *name = module->functions.items[i].name;
 
-		for (size_t j = 0; j < ARRAY_SIZE(named_parts); j++)
-			if (!strcmp(name, named_parts[j].name))
-				add_part(unwinder, i, named_parts[j].step);
+		for (size_t j = 0; j < ARRAY_SIZE(named_functions); j++)
+			if (!strcmp(name, named_functions[j].name))
+				add_function(unwinder, i, named_functions[j].step);
 	}
 	if (is_runtime(module) || !uses_other_unwinder(module))
 		vec_each(segment, &module->segments)
@@ -196,14 +198,14 @@ void unwinders_list_sites(const struct module *module, const struct unwinder *un
 	struct instruction insn;
 
 	for (size_t i = 0; i < unwinder->count; i++) {
-		const struct unwinder_part *part = &unwinder->parts[i];
+		const struct unwinder_function *each = &unwinder->functions[i];
 
-		if (part->step == INTERCEPT_WALK || part->step == INTERCEPT_LAND ||
-		    part->step == INTERCEPT_CATCH)
+		if (each->step == INTERCEPT_WALK || each->step == INTERCEPT_LAND ||
+		    each->step == INTERCEPT_CATCH)
 			continue;
-		insn = cheapest_start(module, module->functions.items[part->function].address,
-				      part->step);
-		add_site(sites, &insn, part->function, part->step);
+		insn = cheapest_start(module, module->functions.items[each->function].address,
+				      each->step);
+		add_site(sites, &insn, each->function, each->step);
 	}
 	for (size_t i = 0; i < unwinder->landing_count; i++) {
 		decode_instruction(module, unwinder->landings[i], &insn);

@@ -4,18 +4,17 @@
 #include "mcount-compat/abi/runtime_abi.h"
 #include "user/plan/plan.h"
 
-#define MOST_UNWINDER_PARTS 16
+#define MOST_UNWINDER_FUNCTIONS 16
 
 struct unwinder {
-	struct unwinder_part {
+	struct unwinder_function {
 		uint32_t function;
 		enum intercept step;
-	} parts[MOST_UNWINDER_PARTS];
+	} functions[MOST_UNWINDER_FUNCTIONS];
 	size_t count;
 
-	/* The calls to the part for INTERCEPT_LAND, which has no instruction that is cheap to
-	 * probe. */
-	uint64_t landings[MOST_UNWINDER_PARTS];
+	/* The calls to the INTERCEPT_LAND function, which has no cheap instruction to probe. */
+	uint64_t landings[MOST_UNWINDER_FUNCTIONS];
 	size_t landing_count;
 };
 

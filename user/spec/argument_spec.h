@@ -27,12 +27,10 @@ typedef VEC(struct argument) argument_vec;
 /* The rules of one kind, in the order given. A zeroed spec has none. */
 struct argument_spec {
 	pattern_vec patterns;
-	VEC(argument_vec)
-	items; /* for each pattern; if none, the function's known ones are meant */
+	VEC(argument_vec) items; /* for each pattern; empty means those of the signature */
 };
 
-/* Appends the items of a list with commas. Anything else in it fails, unless there is a `module`.
- */
+/* Appends comma-separated items. With `module`, one other word is allowed and stored there. */
 int arguments_parse(const char *list, argument_vec *arguments, char **module);
 
 /* Adds one rule. */

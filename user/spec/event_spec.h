@@ -17,8 +17,7 @@ int event_spec_add(struct event_spec *spec, const char *text, enum matching matc
 int event_spec_set_rate(struct event_spec *spec, const char *text);
 void event_spec_free(struct event_spec *spec);
 
-/* Whether patterns name an event, which is PROVIDER:NAME. `module` is a file's name, or empty.
- */
+/* Whether patterns match an event, given as PROVIDER:NAME. `module` is a file's name, or "". */
 bool event_spec_names(pattern_vec *patterns, const char *event, const char *module);
 
 /* The events that are recorded without being asked for. The list ends with NULL. */

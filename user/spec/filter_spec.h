@@ -62,8 +62,7 @@ bool filter_spec_admits_file(struct filter_spec *spec, const char *file);
 uint32_t filter_spec_actions(const struct filter_spec *spec);
 bool filter_spec_has_conditions(const struct filter_spec *spec);
 
-/* Of a pattern in `triggered`: whether it stands for -C, -H or -T, and whether -F or -N has it too.
- */
+/* For a pattern in `triggered`: which of -C, -H and -T gave it; whether -F or -N has it too. */
 const char *filter_spec_option(const struct filter_spec *spec, const struct pattern *triggered);
 bool filter_spec_is_filter(const struct filter_spec *spec, const struct pattern *triggered);
 

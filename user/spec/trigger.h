@@ -21,8 +21,7 @@ enum action {
 	ACTION_READ_MEMORY = 1 << 13,
 	ACTION_READ_FAULTS = 1 << 14,
 	ACTION_READ_PMU = 1 << 15,
-	ACTION_RECOVER =
-		1 << 16, /* asks for what is always so: the return address is the real one */
+	ACTION_RECOVER = 1 << 16, /* does nothing, since return addresses are never replaced */
 	ACTION_KERNEL_FILTER = 1 << 17, /* of -F with @kernel, which chooses among kernel frames */
 };
 

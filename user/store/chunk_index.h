@@ -1,4 +1,4 @@
-/* Where a recording's chunks are: what reader.c finds out and task_reader.c goes by. */
+/* The state of an open recording: where its chunks are, and what damage has been found. */
 #pragma once
 
 #include "user/store/catalog_chunk.h"
@@ -39,7 +39,7 @@ struct reader {
 	VEC(char *) damages; /* descriptions of the first few */
 };
 
-/* Each offset counts once. */
+/* Notes damage for reader_tell(). Each offset counts once. */
 void chunk_index_note_damage(struct reader *reader, off_t offset, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 void chunk_index_note_lost_events(struct reader *reader, off_t offset,

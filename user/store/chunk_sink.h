@@ -1,4 +1,4 @@
-/* What takes a writer's output: a file, a queue for the network, or the flight recorder's ring. */
+/* Where a writer's chunks go: a file, a queue for the network, or the flight buffer. */
 #pragma once
 
 #include "user/store/format.h"
@@ -10,10 +10,10 @@ struct chunk_sink {
 	 */
 	int (*put)(void *context, const struct chunk_header *header, const byte_vec *bytes);
 	void *context;
-	uint64_t capacity; /* of a ring, which wants small chunks and no catalog; else 0 */
+	uint64_t capacity; /* of a flight buffer, which takes small chunks and no catalog */
 };
 
-/* A task's last chunk, if refused, comes once more without its events. */
+/* Whether a sink may refuse a chunk. A task's last one is then put again, without its events. */
 static inline bool chunk_sink_may_refuse(const struct chunk_header *header)
 {
 	return header && header->type == CHUNK_EVENTS && !header->is_bare;

@@ -15,10 +15,8 @@ enum event_kind {
 	EVENT_DAMAGED, /* made by the reader, where part of the file is unreadable */
 	EVENT_SWITCH_OUT, /* the task left its processor; the manner is an enum switch_manner */
 	EVENT_SWITCH_IN, /* the values of both are as waits.h says */
-	EVENT_INSTANT, /* any other event; its values are two texts, a name and the details */
-	EVENT_TOPIC_INSTANT, /* a remark that only those see who ask for its topic; it may have more
-			      * values
-			      */
+	EVENT_INSTANT, /* any other event; its values are two texts, a name and details */
+	EVENT_TOPIC_INSTANT, /* an instant that is shown only if its topic is asked for */
 };
 
 enum topic {
@@ -37,8 +35,7 @@ enum switch_manner {
 
 enum gap_manner {
 	GAP_OTHER,
-	GAP_BUDGET, /* the overhead budget dropped what the text names, and nothing else is missing
-		     */
+	GAP_BUDGET, /* the overhead budget dropped only what the text names */
 };
 
 /* How a frame begins. Only ENTRY_CALLED and ENTRY_UNSHOWN are calls. */
@@ -65,13 +62,12 @@ struct event {
 	uint64_t overhead; /* how many of the task's nanoseconds so far were spent on probes */
 	union {
 		uint64_t value;
-		/* Arguments, a result or a remark, as values.h says; or NULL. A sink only borrows
-		 * them. */
+		/* A list as in values.h, or NULL. A sink only borrows it. */
 		const uint8_t *values;
 	};
 	union {
 		uint32_t function; /* of an entry or an exit: its number in the catalog */
-		uint32_t topic; /* of an aside */
+		uint32_t topic; /* of an EVENT_TOPIC_INSTANT */
 	};
 	uint8_t kind;
 	uint8_t manner;
@@ -94,7 +90,7 @@ static inline bool entry_is_timed(enum entry_manner manner)
 	return manner != ENTRY_INHERITED && manner < ENTRY_EARLIER;
 }
 
-/* Whether an event outlives any filter on calls. */
+/* Whether an event is kept even if the call around it is filtered out. */
 static inline bool event_is_lasting(const struct event *event)
 {
 	return event->kind == EVENT_TOPIC_INSTANT && event->topic <= TOPIC_SAMPLE;
@@ -121,7 +117,6 @@ typedef VEC(struct event) event_vec;
 struct event_sink {
 	void (*put)(void *context, const struct event *event);
 	void *context;
-	/* A faster way, or NULL, for ordinary calls and returns that have no values and are not
-	 * hidden. */
+	/* Optional fast path for plain calls and returns: no values, and not hidden. */
 	void (*put_plain)(void *context, const struct event *events, size_t count);
 };

@@ -68,7 +68,7 @@ static inline uint8_t *put_short_number(uint8_t *at, uint32_t number)
 	return at + 1 + is_long;
 }
 
-/* Nor does one choose between entries and exits: an exit writes a frame that nobody reads. */
+/* Entries and exits take the same path, with no branch: an exit writes a frame that is unused. */
 void event_encoder_put_plain(struct event_encoder *encoder, const struct plain_event *events,
 			     size_t count, frame_vec *frames)
 {

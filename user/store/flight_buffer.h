@@ -1,6 +1,6 @@
 /*
- * The flight recorder's memory: the events chunks that end latest, up to a number of bytes. Tasks
- * are read in turns, so those need not be the ones that arrived last.
+ * The flight buffer: keeps the event chunks that end latest, up to a number of bytes. Tasks are
+ * read in turns, so those need not be the ones that arrived last.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct flight_buffer {
 	address_vec ranks; /* by task: the least that its next chunk gets */
 	uint64_t highest_rank;
 	struct catalog *catalog; /* forgets a task once its last chunk has gone */
-	size_t process_items; /* how many mappings and images that had when last weeded */
+	size_t process_items; /* its number of mappings and images after the last pruning */
 	uint64_t patience; /* how much longer a pin may be waited for, before events are left out */
 };
 
@@ -32,17 +32,17 @@ int flight_buffer_open(struct flight_buffer *buffer, uint64_t size, struct catal
 void flight_buffer_close(struct flight_buffer *buffer);
 struct chunk_sink flight_buffer_sink(struct flight_buffer *buffer);
 
-/* Has the task's next chunks outlast all that the ring holds now, however old their events are. */
+/* Makes the task's next chunks the last to be discarded, however old their events are. */
 void flight_buffer_favour_task(struct flight_buffer *buffer, uint32_t task);
 
 /* The chunks in the order in which they will leave. The caller frees the vector. */
 flight_chunk_vec flight_buffer_list(const struct flight_buffer *buffer);
 
-/* Pins some of the chunks, and renews the patience. */
+/* Keeps chunks from being discarded while a snapshot is written, and resets `patience`. */
 void flight_buffer_pin(struct flight_buffer *buffer, const flight_chunk_vec *chunks);
 
-/* Waits a moment for the other thread. Returns false instead if the patience has run out. */
+/* Sleeps briefly for the snapshot's thread. Returns false instead if `patience` is used up. */
 bool flight_buffer_wait(struct flight_buffer *buffer);
 
-/* Takes the processes that have no task left out of the catalog. */
+/* Removes the mappings and images of processes with no task left from the catalog. */
 void flight_buffer_prune_catalog(struct flight_buffer *buffer);

@@ -35,7 +35,7 @@ struct chunk_header {
 	uint32_t task, sequence;
 	uint64_t first_time, last_time;
 	uint32_t checksum; /* of the stored bytes */
-	bool is_bare; /* not stored: it only restates the frames */
+	bool is_bare; /* not stored: the chunk has the open frames, but no events */
 };
 
 void file_header_put(byte_vec *bytes);

@@ -140,7 +140,7 @@ static void check_depths(struct reader *reader)
 	vec_free(&payload);
 }
 
-/* Views add up functions of the same name, which would give durations that none of them had. */
+/* Gives each placeholder its own name, since views add up functions of the same name. */
 static void tell_placeholders_apart(struct catalog *catalog)
 {
 	vec_each(function, &catalog->functions) {

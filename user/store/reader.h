@@ -37,7 +37,7 @@ bool reader_is_damaged(const struct reader *reader);
 /* Checks the checksums of all events, without decoding them. */
 void reader_verify(struct reader *reader);
 
-/* Tells, a sentence at a time, if the recording ends early and what damage has been met where. */
+/* Calls `tell` with one sentence for each problem: an early end, or damage found so far. */
 void reader_tell(const struct reader *reader, void (*tell)(void *context, const char *sentence),
 		 void *context);
 
@@ -47,6 +47,5 @@ uint64_t reader_start(const struct reader *reader);
 /* A time that no event of the task precedes. */
 uint64_t reader_task_start(const struct reader *reader, uint32_t task);
 
-/* Adds the time of the last event in each of the task's chunks, in order: where seeking is cheap.
- */
+/* Appends the end time of each of the task's chunks, in order. Seeking to those is cheap. */
 void reader_add_chunk_ends(const struct reader *reader, uint32_t task, address_vec *times);

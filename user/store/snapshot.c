@@ -19,12 +19,11 @@ struct snapshot {
 	size_t next_chunk;
 	uint64_t chunk_bytes;
 	struct member *members;
-	byte_vec opening, closing; /* what comes before and after the ring's chunks */
+	byte_vec opening, closing; /* what is written before and after those chunks */
 	int error;
 };
 
-/* All tasks begin where the ring has forgotten nothing of any. Only a slow call goes back further.
- */
+/* All tasks begin at the horizon, except that a slow call keeps its earlier entry. */
 static void choose_starts(struct snapshot *snapshot, const struct flight_buffer *buffer,
 			  const snapshot_reason_vec *reasons)
 {

@@ -1,4 +1,4 @@
-/* What a ring holds at one moment, as an ordinary recording that begins at one time. */
+/* A copy of the flight buffer, as an ordinary recording in which all tasks begin together. */
 #pragma once
 
 #include "user/store/flight_buffer.h"
@@ -15,7 +15,7 @@ typedef VEC(struct snapshot_reason) snapshot_reason_vec;
 
 struct snapshot;
 
-/* Flushes the ring's writer, and pins the ring. There can be only one snapshot at a time. */
+/* Flushes the writer, and pins the buffer's chunks. There can be only one snapshot at a time. */
 struct snapshot *snapshot_take(struct flight_buffer *buffer, struct writer *writer,
 			       const snapshot_reason_vec *reasons);
 

@@ -5,7 +5,7 @@
 #include "user/store/chunk_index.h"
 #include "user/store/event_chunk.h"
 
-/* Here and in the model. */
+/* An estimate of what an open frame takes, here and in the model together. */
 #define MEMORY_A_FRAME 160
 
 struct task_reader {
@@ -138,7 +138,7 @@ static bool pass_over_early(struct task_reader *task)
 	return true;
 }
 
-/* Frames that began before what was kept are only known to be earlier. */
+/* Frames that began before the task's kept events get its start time and ENTRY_EARLIER. */
 static void clip_restated(struct task_reader *task)
 {
 	struct event_decoder ahead = task->decoder;
@@ -191,8 +191,7 @@ static size_t count_shared_frames(const event_vec *a, const event_vec *b)
 	return i;
 }
 
-/* Turns the stack that was last known into the restated one. Repairs without a time get the last.
- */
+/* Queues events that turn the known stack into the chunk's. Untimed ones get the last time. */
 static void repair_stack(struct task_reader *task)
 {
 	size_t shared = count_shared_frames(&task->frames, &task->restated);

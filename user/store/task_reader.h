@@ -36,7 +36,6 @@ bool task_reader_next(struct task_reader *task, struct event *event);
  */
 size_t task_reader_fill(struct task_reader *task, struct event *events, size_t room);
 
-/* Whether the last event that was read is one that the reader made for a stretch that is missing.
- */
+/* Whether the reader made up the last event, to bridge a missing stretch. */
 bool task_reader_has_repaired(const struct task_reader *task);
 void task_reader_end(struct task_reader *task);

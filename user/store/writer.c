@@ -18,7 +18,7 @@
 /* Over all tasks, so that many busy threads cannot each hold a nearly full chunk. */
 #define PENDING_EVENT_LIMIT (4 << 20)
 
-/* A ring, or what is left of a file's limit, is shared among this many times as many events. */
+/* Under a size limit or in a flight buffer: the bytes of room that one more event needs. */
 #define BYTES_A_CHUNK_EVENT 64
 #define BYTES_A_PENDING_EVENT 16
 #define FEWEST_EVENTS 64

@@ -26,8 +26,7 @@ struct writer *writer_create(int fd, const struct catalog *catalog);
 struct writer *writer_create_for(struct chunk_sink sink, int fd, const struct catalog *catalog,
 				 uint64_t limit);
 
-/* Keeps a zeroed tally from now on, which is right once the writer has finished. A ring has none.
- */
+/* Has writer_finish() fill in a zeroed tally. Does nothing for a flight buffer. */
 void writer_keep_tally(struct writer *writer, struct writer_tally *tally);
 
 /* Returns 0, or describes the first write that ever failed. */

@@ -11,7 +11,7 @@ struct located {
 	uint64_t displacement; /* from a byte's place in memory to its address in the module */
 };
 
-/* What a common information entry says about the descriptions that refer to it. */
+/* What a CIE says about the FDEs that refer to it. */
 struct encodings {
 	uint8_t code, exception_table;
 	bool augmented, signal_frame;
@@ -152,7 +152,7 @@ bool call_frames_inside_frame(struct module *module, uint64_t address)
 		return false;
 	inside = !dwarf_frame_cfa(frame, &rule, &length) && length &&
 		 !(length == 1 && rule->atom == DW_OP_bregx &&
-		   rule->number == arch_dwarf_stack_pointer && rule->number2 == PUSHED_SLOT);
+		   rule->number == UNWIND_STACK_POINTER && rule->number2 == PUSHED_SLOT);
 	free(frame);
 	return inside;
 }

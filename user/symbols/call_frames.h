@@ -1,4 +1,4 @@
-/* What a module's unwinding tables say about its code. */
+/* What a module's call-frame information and exception tables say about its code. */
 #pragma once
 
 #include "user/symbols/module.h"
@@ -26,8 +26,8 @@ bool call_frames_inside_frame(struct module *module, uint64_t address);
 bool call_frames_is_frameless(struct module *module, uint64_t address);
 
 /*
- * Appends the addresses at which unwinding resumes a function or a part of one. `tables` has, in
- * order, the exception tables of at least its other parts, since its own may claim to include them.
+ * Appends the landing pads of a function or a fragment. `tables` has, in order, the exception
+ * tables of at least its other fragments, since its own table's size may claim to include them.
  */
 void call_frames_landing_pads(const struct module *module, const struct function *function,
 			      const address_vec *tables, address_vec *pads);

@@ -1,4 +1,4 @@
-/* Works out a caller's registers from the call-frame information of its callee. */
+/* One step of a stack walk: finds a caller's registers by call-frame information. */
 #pragma once
 
 #include "arch/unwinding.h"
@@ -33,8 +33,7 @@ struct stack_frame {
 	uint64_t sp;
 	uint64_t cfa; /* the stack pointer once it has returned; 0 in the last frame, if unknown */
 	bool interrupted; /* it is the first frame, or a signal arrived in it */
-	bool is_signal_return; /* it is what a handler returns to; the next may be on another stack
-				*/
+	bool is_signal_return; /* a signal trampoline; the next frame may be on another stack */
 	bool unsure; /* its code has no known start: its frame pointer may skip some callers */
 };
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "arch/traits.h"
 #include "user/base/text.h"
@@ -19,7 +18,7 @@ struct symbol {
 
 typedef VEC(struct symbol) symbol_vec;
 
-static bool names_cold_part(const char *name)
+static bool names_fragment(const char *name)
 {
 	const char *suffix = strrchr(name, '.');
 	/* A linker moves an instruction to these, to avoid an erratum of the Cortex-A53. */
@@ -42,8 +41,8 @@ static void add_symbol(symbol_vec *symbols, const GElf_Sym *entry, const char *n
 	int type = GELF_ST_TYPE(entry->st_info);
 	uint64_t rank;
 
-	/* clang gives the parts of a function no type. */
-	if (type == STT_NOTYPE && entry->st_size && name && names_cold_part(name))
+	/* clang gives the fragments of a function no symbol type. */
+	if (type == STT_NOTYPE && entry->st_size && name && names_fragment(name))
 		type = STT_FUNC;
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry->st_shndx == SHN_UNDEF || !name ||
 	    !*name)
@@ -104,7 +103,7 @@ static range_vec list_code(const struct module *module)
 {
 	range_vec code = { 0 };
 
-	module_each_section(section, module) {
+	elf_each_section(section, module->elf) {
 		uint64_t start = section.header.sh_addr, size = section.header.sh_size;
 		struct scanner bytes = module_code(module, start);
 
@@ -169,7 +168,7 @@ static void add_named(struct module *module, const symbol_vec *symbols, const ra
 									  symbol->name) :
 							      text_copy_part(symbol->name, length),
 				   .aliases = list_aliases(symbol, symbols->items + symbols->count),
-				   .flags = names_cold_part(symbol->name) ? FUNCTION_COLD : 0,
+				   .flags = names_fragment(symbol->name) ? FUNCTION_COLD : 0,
 				   .described_after = NO_FUNCTION });
 		function = vec_last(&module->functions);
 		function->flags |= symbol->exported ? FUNCTION_EXPORTED : 0;
@@ -184,8 +183,7 @@ static void add_unnamed(struct module *module, const frame_description_vec *desc
 {
 	vec_each(description, descriptions) {
 		uint64_t address = description->address;
-		size_t rank = rank_of_key(module->functions.items, module->own_count,
-					  sizeof(struct function), address);
+		size_t rank = module_function_rank(module, address);
 		struct function *before = rank ? &module->functions.items[rank - 1] : NULL;
 
 		if (description->size > room_at(code, address))

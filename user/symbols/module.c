@@ -1,12 +1,9 @@
 #include "user/symbols/module.h"
 
 #include <elfutils/libdw.h>
-#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/text.h"
@@ -71,22 +68,22 @@ uint64_t module_file_offset(const struct module *module, uint64_t address)
 	return module_bytes(module, address).at - module->image;
 }
 
-bool module_next_section(const struct module *module, struct section *section)
+bool elf_next_section(Elf *elf, struct section *section)
 {
 	size_t names;
 
 	do
-		section->handle = elf_nextscn(module->elf, section->handle);
+		section->handle = elf_nextscn(elf, section->handle);
 	while (section->handle && !gelf_getshdr(section->handle, &section->header));
-	section->name = elf_getshdrstrndx(module->elf, &names)			? "" :
-			elf_strptr(module->elf, names, section->header.sh_name) ?:
-										  "";
+	section->name = elf_getshdrstrndx(elf, &names)			? "" :
+			elf_strptr(elf, names, section->header.sh_name) ?:
+									  "";
 	return section->handle;
 }
 
 Elf_Scn *module_section(const struct module *module, const char *name, GElf_Shdr *header)
 {
-	module_each_section(section, module) {
+	elf_each_section(section, module->elf) {
 		*header = section.header;
 		if (!strcmp(section.name, name))
 			return section.handle;
@@ -108,7 +105,7 @@ bool section_holds_stubs(const struct section *section)
 bool module_next_symbol(const struct module *module, struct symbol_cursor *cursor)
 {
 	while (!cursor->data || !gelf_getsym(cursor->data, cursor->next++, &cursor->entry)) {
-		if (!module_next_section(module, &cursor->table))
+		if (!elf_next_section(module->elf, &cursor->table))
 			return false;
 		cursor->next = 0;
 		cursor->data = cursor->table.header.sh_type == SHT_DYNSYM ||
@@ -168,6 +165,34 @@ bool module_imports_any(const struct module *module, const char *const *names)
 	return false;
 }
 
+static uint32_t find_property(struct scanner note, uint32_t type)
+{
+	scan_part(&note, sizeof(Elf64_Nhdr) + sizeof("GNU"));
+	while (scan_left(&note)) {
+		uint64_t kind = scan_fixed(&note, 4), size = scan_fixed(&note, 4);
+		struct scanner data = scan_part(&note, (size + 7) & -8);
+
+		if (note.overrun)
+			break;
+		if (kind == type)
+			return scan_fixed(&data, 4);
+	}
+	return 0;
+}
+
+uint32_t module_gnu_property(const struct module *module, uint32_t type)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(module->elf, i, &header); i++) {
+		struct scanner bytes = module_bytes(module, header.p_vaddr);
+
+		if (header.p_type == PT_GNU_PROPERTY)
+			return find_property(scan_part(&bytes, header.p_filesz), type);
+	}
+	return 0;
+}
+
 bool module_is_loader(const struct module *module)
 {
 	GElf_Sym symbol;
@@ -194,7 +219,7 @@ const char *module_interpreter(const struct module *module)
 uint32_t module_function_at(const struct module *module, uint64_t address)
 {
 	const struct function *functions = module->functions.items;
-	size_t rank = rank_of_key(functions, module->own_count, sizeof(*functions), address);
+	size_t rank = module_function_rank(module, address);
 
 	if (!rank || address - functions[rank - 1].address >= functions[rank - 1].size)
 		return NO_FUNCTION;

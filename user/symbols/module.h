@@ -17,9 +17,8 @@ enum function_flag {
 	FUNCTION_RESOLVED = 1 << 1, /* an import that is one of the module's own IFUNCs */
 	FUNCTION_EXPORTED = 1 << 2,
 	FUNCTION_UNNAMED = 1 << 3, /* known only from call-frame information */
-	FUNCTION_COLD = 1 << 4, /* named as a part split off another function */
-	FUNCTION_POINTED_AT =
-		1 << 5, /* an import whose address, to the whole process, is its stub's */
+	FUNCTION_COLD = 1 << 4, /* named as a fragment of another function */
+	FUNCTION_POINTED_AT = 1 << 5, /* an import whose canonical address is its PLT stub */
 };
 
 struct function {
@@ -108,9 +107,9 @@ struct section {
 	const char *name;
 };
 
-#define module_each_section(each, module) \
-	for (struct section each = { 0 }; module_next_section(module, &(each));)
-bool module_next_section(const struct module *module, struct section *section);
+#define elf_each_section(each, elf) \
+	for (struct section each = { 0 }; elf_next_section(elf, &(each));)
+bool elf_next_section(Elf *elf, struct section *section);
 
 /* Whether it is a PLT. */
 bool section_holds_stubs(const struct section *section);
@@ -139,12 +138,22 @@ bool module_find_only_symbol(const struct module *module, const char *name, uint
 /* Whether the module needs any symbol of a NULL-terminated list from another. */
 bool module_imports_any(const struct module *module, const char *const *names);
 
+/* The bits of a GNU property, which tells the loader what the code is ready for; or 0. */
+uint32_t module_gnu_property(const struct module *module, uint32_t type);
+
 /* The path of the dynamic loader that it asks for, or NULL. */
 const char *module_interpreter(const struct module *module);
 
 /* Whether it is glibc's or musl's dynamic loader, under whatever name. None is larger than this. */
 #define LARGEST_LOADER (4 << 20)
 bool module_is_loader(const struct module *module);
+
+/* How many of the module's own functions start at or before an address. */
+static inline uint32_t module_function_rank(const struct module *module, uint64_t address)
+{
+	return rank_of_key(module->functions.items, module->own_count, sizeof(struct function),
+			   address);
+}
 
 /* The module's own function that contains an address, or NO_FUNCTION. */
 uint32_t module_function_at(const struct module *module, uint64_t address);

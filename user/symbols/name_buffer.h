@@ -1,5 +1,4 @@
-/* Collects a demangled name. A symbol refers to its own parts, so a short one can spell terabytes.
- */
+/* Collects a demangled name, with a limit: back-references let a short symbol spell terabytes. */
 #pragma once
 
 #include <setjmp.h>

@@ -63,7 +63,7 @@ static relocation_vec list_relocations(const struct module *module)
 {
 	relocation_vec list = { 0 };
 
-	module_each_section(section, module)
+	elf_each_section(section, module->elf)
 		if (is_applied_by_loader(&section))
 			list_section(module, section.handle, &section.header, &list);
 	return list;
@@ -88,7 +88,7 @@ void relocations_find_in_code(struct module *module)
 
 	if (!module->relocates_code || module_section(module, ".relr.dyn", &header))
 		return;
-	module_each_section(section, module) {
+	elf_each_section(section, module->elf) {
 		Elf_Data *data =
 			is_applied_by_loader(&section) ? elf_getdata(section.handle, NULL) : NULL;
 
@@ -162,7 +162,7 @@ void relocations_load_imports(struct module *module, const struct table *resolve
 				   relocation->place, FUNCTION_RESOLVED);
 	}
 	vec_free(&list);
-	module_each_section(section, module)
+	elf_each_section(section, module->elf)
 		if (section_holds_stubs(&section))
 			find_stubs(module, &section.header);
 }
@@ -215,7 +215,7 @@ void relocations_code_pointers(const struct module *module, struct range text, s
 		if (symbol.entry.st_shndx != SHN_UNDEF &&
 		    GELF_ST_TYPE(symbol.entry.st_info) == STT_NOTYPE)
 			vec_push(pointers, { 0, symbol.entry.st_value });
-	module_each_section(section, module)
+	elf_each_section(section, module->elf)
 		if (module->own_count && may_hold_unmarked_pointers(module, &section))
 			scan_section(module, &section.header, text, pointers);
 }

@@ -227,8 +227,7 @@ void rseq_take_signature(const struct module *module, struct instruction *insn)
 static void keep_in_place(struct instruction *insn)
 {
 	insn->flags = (insn->flags & ~INSN_PADDING) | INSN_IMMOVABLE;
-	/* No probe or hook may be put off past a place from which the kernel can divert the task.
-	 */
+	/* No probe or hook may be deferred past where the kernel can divert the task. */
 	if (insn->kind == INSN_PLAIN)
 		insn->kind = INSN_SLOW;
 }

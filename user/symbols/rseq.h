@@ -14,8 +14,7 @@ struct sequence {
 /* Fills the module's `sequences` and `abort_handlers`. */
 void rseq_find(struct module *module);
 
-/* Makes a trap of what was decoded from a bare signature, so that it ends where the handler begins.
- */
+/* If the instruction overlaps an abort signature, makes it a trap that ends at the handler. */
 void rseq_take_signature(const struct module *module, struct instruction *insn);
 
 /* Changes the description of an instruction so that no probe or patch breaks a sequence. */

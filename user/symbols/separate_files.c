@@ -224,23 +224,17 @@ Dwfl *separate_files_begin(const struct module *module, Dwfl_Module **found)
 	return session;
 }
 
-static const char *text_of(Dwarf_Die *entry, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr(entry, name, &attribute));
-}
-
 static const char *split_name_of(Dwarf_Die *skeleton)
 {
-	return text_of(skeleton, DW_AT_dwo_name) ?: text_of(skeleton, DW_AT_GNU_dwo_name);
+	return debug_text(skeleton, DW_AT_dwo_name) ?: debug_text(skeleton, DW_AT_GNU_dwo_name);
 }
 
 char *separate_files_split_path(Dwfl_Module *module, Dwarf_Die *skeleton)
 {
 	const char *name = split_name_of(skeleton);
 
-	return name ? path_from_dwarf(module, text_of(skeleton, DW_AT_comp_dir) ?: "", name) : NULL;
+	return name ? path_from_dwarf(module, debug_text(skeleton, DW_AT_comp_dir) ?: "", name) :
+		      NULL;
 }
 
 static char *package_path(const char *file)
@@ -260,7 +254,7 @@ bool separate_files_may_split(Dwfl_Module *module, Dwarf_Die *skeleton)
 	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, &program, &separate);
 	package = package_path(separate ?: program); /* newer releases try that too */
 	may = name && !leads_to_special_file(module, "", name) &&
-	      !leads_to_special_file(module, text_of(skeleton, DW_AT_comp_dir) ?: "", name) &&
+	      !leads_to_special_file(module, debug_text(skeleton, DW_AT_comp_dir) ?: "", name) &&
 	      !leads_to_special_file(module, "", package);
 	free(package);
 	return may;

@@ -20,3 +20,11 @@ char *separate_files_split_path(Dwfl_Module *module, Dwarf_Die *skeleton);
 
 /* Opens the .dwp file beside the module's file, or else beside its debug file. Negative if none. */
 int separate_files_open_package(Dwfl_Module *module);
+
+/* The string in an entry's own attribute, or NULL. */
+static inline const char *debug_text(Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(entry, name, &attribute));
+}

@@ -151,8 +151,7 @@ static struct stack_frame begin_frame(const struct walked_process *process, stru
 	return frame;
 }
 
-/* A frame is empty if its return address is not on the stack, as with vfork; but not two in a row.
- */
+/* A frame may take no stack, as vfork's does, but two in a row may not. */
 static bool makes_progress(const struct stack_frame *frame, const struct registers *caller,
 			   bool *was_empty)
 {

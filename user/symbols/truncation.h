@@ -1,9 +1,9 @@
-/* A mapped file can be truncated at any time, which would end its reader with SIGBUS. */
+/* Survives the truncation of a mapped file, which would otherwise raise SIGBUS in its reader. */
 #pragma once
 
 #include <stdbool.h>
 
-/* From now on, what is gone from any mapped file reads as zeroes. That goes for libdw's too. */
+/* From now on, truncated pages of any mapped file read as zeroes, also those that libdw maps. */
 void truncation_tolerate(void);
 
 /* Whether that has happened. */

@@ -5,8 +5,7 @@
 #define NOTE_OWNER "stapsdt"
 #define NOTE_TYPE 3
 
-/* A note says where the base section was, so that a file that was moved after linking still works.
- */
+/* A note has the base section's original address, which corrects for prelinking. */
 static void add_site(struct module *module, struct scanner note, uint64_t base)
 {
 	struct usdt_site site = { scan_fixed(&note, 8) };

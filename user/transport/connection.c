@@ -1,9 +1,7 @@
-/* Nothing that a sender says is trusted. It chooses only a plain name, and never destroys a file.
- */
+/* A sender is untrusted: it chooses only a plain name, and can never destroy a file. */
 #include "user/transport/connection.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>

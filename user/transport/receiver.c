@@ -76,8 +76,7 @@ static bool repeats_earlier(const struct addrinfo *first, const struct addrinfo 
 	return false;
 }
 
-/* A machine may lack IPv6 or IPv4. But if another has the port on either, senders would go there.
- */
+/* IPv6 or IPv4 may be missing. But a port in use on either fails, as senders could go there. */
 static int listen_at_all(struct addrinfo *addresses, listener_vec *listeners, char **places)
 {
 	in_port_t port = *port_in(addresses->ai_addr);

@@ -3,26 +3,12 @@
  * and the stack the program's x16 and x30. So the return address lies where x86-64 would have it,
  * and that place is the stack pointer that is reported. Every other register and flag is kept.
  */
-#include "arch/traits.h"
-#include "mcount-compat/abi/runtime_abi.h"
+#define LANDING_MARK hint #34 /* bti c */
+#include "arch/hooks.inc"
 
 #define SAVED 48
 #define ABOVE (SAVED + 8)
 #define MORE_SAVED 160
-
-.macro function name
-	.globl \name
-	.type \name, %function
-	.p2align 4
-\name:
-	.cfi_startproc
-	hint #34 /* bti c */
-.endm
-
-.macro end name
-	.cfi_endproc
-	.size \name, . - \name
-.endm
 
 /* A signal may arrive at any instruction, and its handler may walk or unwind the stack. */
 .macro save
@@ -72,7 +58,6 @@
 
 	.text
 function runtime_returned
-	.hidden runtime_returned
 	save
 	decode
 	check_thread .Lslow
@@ -84,7 +69,6 @@ function runtime_returned
 end runtime_returned
 
 function runtime_record
-	.hidden runtime_record
 	save
 	decode
 	check_thread .Lslow
@@ -140,17 +124,11 @@ end runtime_record
 
 .macro through_c name, handler
 function \name
-	.hidden \name
 	save
 	adr x17, \handler
 	b .Lcall_c
 end \name
 .endm
-
-	through_c runtime_depart, thunks_depart
-	through_c runtime_intercept, intercepts_handle
-	through_c runtime_values, values_read
-	through_c enter_or_leave, records_put_pair
 
 .macro call_hook hook, word
 	stp x16, x30, [sp, #-16]!
@@ -163,19 +141,10 @@ end \name
 	.cfi_restore x30
 .endm
 
-function __cyg_profile_func_enter
-	call_hook enter_or_leave, HOOK_ENTER
-	ret
-end __cyg_profile_func_enter
-
-function __cyg_profile_func_exit
-	call_hook enter_or_leave, HOOK_LEAVE
-	ret
-end __cyg_profile_func_exit
+	common_entry_points
 
 /* It takes the place of a trampoline's rest. The function may have signed its return address. */
 function runtime_return
-	.hidden runtime_return
 	.cfi_def_cfa_offset 16
 	.cfi_offset x30, -8
 	ldp x16, x30, [sp], #16
@@ -193,15 +162,7 @@ runtime_signal_return:
 	mov x8, #139
 	svc #0
 
-/* Functions that call these are patched instead, and the C library's would write gmon.out. */
-.irp name, mcount, _mcount, __monstartup, monstartup, _mcleanup, moncontrol
-function \name
-	ret
-end \name
-.endr
-
 function runtime_copy_vectors
-	.hidden runtime_copy_vectors
 	stp q0, q1, [x0]
 	stp q2, q3, [x0, #32]
 	stp q4, q5, [x0, #64]
@@ -227,7 +188,6 @@ end runtime_copy_vectors
 
 /* A system call drops what SVE adds to the registers, and would end SME's streaming mode. */
 function runtime_system_call
-	.hidden runtime_system_call
 	mov x8, x6
 	adrp x9, runtime_capabilities
 	add x9, x9, #:lo12:runtime_capabilities
@@ -269,7 +229,6 @@ runtime_capabilities:
 
 /* The compiler calls these two even in freestanding code. They must use no vector register. */
 function memcpy
-	.hidden memcpy
 	b 2f
 1:	sub x2, x2, #1
 	ldrb w3, [x1, x2]
@@ -279,28 +238,12 @@ function memcpy
 end memcpy
 
 function memset
-	.hidden memset
 	b 2f
 1:	sub x2, x2, #1
 	strb w1, [x0, x2]
 2:	cbnz x2, 1b
 	ret
 end memset
-
-/*
- * A thunk stands in for a return address, which `thunk_targets` holds at a fixed distance from it.
- * To an unwinder it is a frame with that return address. Its frame address lies a word above the
- * stack pointer, since libgcc tells frames apart by those.
- */
-#define THUNKS_SIZE (THUNK_COUNT * THUNK_BYTES)
-#define DW_CFA_expression 0x10
-#define DW_OP_const2u 0x0a
-#define DW_OP_const8u 0x0e
-#define DW_OP_dup 0x12
-#define DW_OP_and 0x1a
-#define DW_OP_plus 0x22
-#define DW_OP_breg_x30 0x8e
-#define DW_OP_deref_size 0x94
 
 /*
  * x30 points into the thunk, perhaps with a signature. The return address is as far from the
@@ -333,15 +276,10 @@ thunks:
 	.endr
 	udf #0
 	.cfi_endproc
-	.set offset, 0
-	.rept THUNK_COUNT
-	.long thunk_targets + offset - (. - THUNKS_SIZE), 0
-	.set offset, offset + THUNK_BYTES
-	.endr
+	thunk_distances
 
 /* The library function was reached through a stub, which is free to change x16. */
 function thunk_return
-	.hidden thunk_return
 	ldr w16, [x30, #THUNKS_SIZE - 4]
 	add x16, x16, x30
 	ldur x30, [x16, #-4]

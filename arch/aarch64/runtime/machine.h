@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/ucontext.h>
 
+#include "arch/abi/recipe.h"
 #include "arch/traits.h"
 #include "mcount-compat/abi/runtime_abi.h"
 
@@ -43,29 +44,18 @@ static inline bool machine_general(const struct saved_registers *registers, unsi
 	return true;
 }
 
-/* Cuts the mantissa short instead of rounding it, and loses numbers too small to be normal. */
-static inline uint64_t machine_narrow(uint64_t low, uint64_t high)
-{
-	int64_t stored = (int64_t)(high >> 48 & 0x7fff), exponent = stored - 16383 + 1023;
-	uint64_t sign = high >> 63 << 63, mantissa = high << 16 >> 12 | low >> 60;
-
-	if (exponent <= 0)
-		return sign;
-	if (exponent >= 0x7ff)
-		return sign | 0x7ffULL << 52 | (stored == 0x7fff ? mantissa : 0);
-	return sign | (uint64_t)exponent << 52 | mantissa;
-}
-
 void runtime_copy_vectors(uint64_t vectors[8][2]) __attribute__((visibility("hidden")));
 
 /* The low bits of a vector register, or the long double in it as a double. */
 static inline bool machine_real(bool extended, unsigned number, __u64 *word)
 {
 	uint64_t vectors[8][2];
+	const uint64_t *halves = vectors[number % 8];
 
 	runtime_copy_vectors(vectors);
-	*word = extended ? machine_narrow(vectors[number % 8][0], vectors[number % 8][1]) :
-			   vectors[number % 8][0];
+	*word = extended ?
+			narrow_to_double(halves[1] >> 48, halves[1] << 16 >> 12 | halves[0] >> 60) :
+			halves[0];
 	return true;
 }
 
@@ -124,7 +114,7 @@ static inline uint64_t *machine_context_sp(ucontext_t *context)
 	return (uint64_t *)&context->uc_mcontext.sp;
 }
 
-/* Where that is at a function's first instruction. */
+/* Where the return address is, if the context is at a function's first instruction. */
 static inline uint64_t *machine_context_return_address(ucontext_t *context)
 {
 	return (uint64_t *)&context->uc_mcontext.regs[30];
@@ -188,7 +178,7 @@ static inline uint64_t machine_cycles(void)
 	return count;
 }
 
-/* No register tells. */
+/* No register has the CPU's number. */
 static inline bool machine_cpu(__u64 *number __attribute__((unused)))
 {
 	return false;

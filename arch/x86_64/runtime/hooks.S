@@ -2,26 +2,12 @@
  * What patches and compilers call. On entry to a hook the stack holds its return address, the word
  * that says what happened, and the red zone. Every register and flag is kept.
  */
-#include "arch/traits.h"
-#include "mcount-compat/abi/runtime_abi.h"
+#define LANDING_MARK endbr64
+#include "arch/hooks.inc"
 
 #define SAVED (6 * 8)
 #define WORD (SAVED + 8)
 #define ABOVE (WORD + 8 + HOOK_RED_ZONE)
-
-.macro function name
-	.globl \name
-	.type \name, @function
-	.p2align 4
-\name:
-	.cfi_startproc
-	endbr64
-.endm
-
-.macro end name
-	.cfi_endproc
-	.size \name, . - \name
-.endm
 
 /* A signal may arrive at any instruction, and its handler may walk or unwind the stack. */
 .macro keep registers:vararg
@@ -82,7 +68,6 @@
 
 	.text
 function runtime_returned
-	.hidden runtime_returned
 	save
 	decode
 	check_thread .Lslow
@@ -93,7 +78,6 @@ function runtime_returned
 end runtime_returned
 
 function runtime_record
-	.hidden runtime_record
 	save
 	decode
 	check_thread .Lslow
@@ -133,17 +117,11 @@ end runtime_record
 
 .macro through_c name, handler
 function \name
-	.hidden \name
 	save
 	lea \handler(%rip), %rax
 	jmp .Lcall_c
 end \name
 .endm
-
-	through_c runtime_depart, thunks_depart
-	through_c runtime_intercept, intercepts_handle
-	through_c runtime_values, values_read
-	through_c enter_or_leave, records_put_pair
 
 .macro call_hook hook, word
 	lea -HOOK_RED_ZONE(%rsp), %rsp
@@ -154,18 +132,9 @@ end \name
 	.cfi_adjust_cfa_offset -8 - HOOK_RED_ZONE
 .endm
 
-function __cyg_profile_func_enter
-	call_hook enter_or_leave, HOOK_ENTER
-	ret
-end __cyg_profile_func_enter
-
-function __cyg_profile_func_exit
-	call_hook enter_or_leave, HOOK_LEAVE
-	ret
-end __cyg_profile_func_exit
+	common_entry_points __fentry__
 
 function runtime_return
-	.hidden runtime_return
 	ret
 end runtime_return
 
@@ -176,28 +145,6 @@ end runtime_return
 runtime_signal_return:
 	movq $15, %rax
 	syscall
-
-/* Functions that call these are patched instead, and the C library's would write gmon.out. */
-.irp name, mcount, _mcount, __fentry__, __monstartup, monstartup, _mcleanup, moncontrol
-function \name
-	ret
-end \name
-.endr
-
-/*
- * A thunk stands in for a return address, which `thunk_targets` holds at a fixed distance from it.
- * To an unwinder it is a frame with that return address. Its frame address lies a word above the
- * stack pointer, since libgcc tells frames apart by those.
- */
-#define THUNKS_SIZE (THUNK_COUNT * THUNK_BYTES)
-#define DW_CFA_expression 0x10
-#define DW_OP_const1s 0x09
-#define DW_OP_const2u 0x0a
-#define DW_OP_dup 0x12
-#define DW_OP_and 0x1a
-#define DW_OP_plus 0x22
-#define DW_OP_breg_rip 0x80
-#define DW_OP_deref_size 0x94
 
 	.p2align 4
 	.globl thunks
@@ -217,14 +164,9 @@ thunks:
 	.fill THUNK_BYTES - 5, 1, 0xcc
 	.endr
 	.cfi_endproc
-	.set offset, 0
-	.rept THUNK_COUNT
-	.long thunk_targets + offset - (. - THUNKS_SIZE), 0
-	.set offset, offset + THUNK_BYTES
-	.endr
+	thunk_distances
 
 function thunk_return
-	.hidden thunk_return
 	keep rax, rcx
 	mov 16(%rsp), %rax
 	mov THUNKS_SIZE - 5(%rax), %ecx

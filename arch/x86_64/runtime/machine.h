@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/ucontext.h>
 
+#include "arch/abi/recipe.h"
 #include "arch/traits.h"
 #include "mcount-compat/abi/runtime_abi.h"
 
@@ -52,19 +53,6 @@ static inline bool machine_general(const struct saved_registers *registers, unsi
 	return true;
 }
 
-/* Cuts the mantissa short instead of rounding it, and loses numbers too small to be normal. */
-static inline uint64_t machine_narrow(uint64_t mantissa, uint16_t top)
-{
-	int64_t exponent = (top & 0x7fff) - 16383 + 1023;
-	uint64_t sign = (uint64_t)(top >> 15) << 63;
-
-	if (exponent <= 0)
-		return sign;
-	if (exponent >= 0x7ff)
-		return sign | 0x7ffULL << 52 | ((top & 0x7fff) == 0x7fff ? mantissa << 1 >> 12 : 0);
-	return sign | (uint64_t)exponent << 52 | mantissa << 1 >> 12;
-}
-
 /* The bits of a vector register, or of the top x87 one as a double. It changes none of them. */
 static inline bool machine_real(bool extended, unsigned number, __u64 *word)
 {
@@ -73,7 +61,7 @@ static inline bool machine_real(bool extended, unsigned number, __u64 *word)
 	} state __attribute__((aligned(16)));
 
 	asm volatile("fxsave64 %0" : "=m"(state));
-	*word = extended ? machine_narrow(state.x87[0][0], state.x87[0][1]) :
+	*word = extended ? narrow_to_double(state.x87[0][1], state.x87[0][0] << 1 >> 12) :
 			   state.vectors[number % 16][0];
 	return true;
 }
@@ -122,7 +110,7 @@ static inline uint64_t *machine_context_sp(ucontext_t *context)
 	return (uint64_t *)&context->uc_mcontext.gregs[REG_RSP];
 }
 
-/* Where that is at a function's first instruction. */
+/* Where the return address is, if the context is at a function's first instruction. */
 static inline uint64_t *machine_context_return_address(ucontext_t *context)
 {
 	return (uint64_t *)*machine_context_sp(context);
@@ -157,7 +145,7 @@ static inline void machine_copy(void *to, const void *from, uint64_t size)
 	asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
-/* The processor sees to that itself. */
+/* x86-64 keeps its instruction caches coherent. */
 static inline void machine_publish_code(uint64_t start __attribute__((unused)),
 					uint64_t size __attribute__((unused)))
 {

@@ -1,6 +1,6 @@
 /*
  * What one pass over all of a module's code finds: who calls whom, whose address is taken, and
- * which stretches belong to another function. It does not depend on options, so it can be cached.
+ * which code is a fragment of another function. It depends on no option, so it can be cached.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ enum fact {
 };
 
 struct facts {
-	uint32_t owner; /* itself, unless it is a part whose function is known */
+	uint32_t owner; /* itself, unless it is a fragment whose function is known */
 	uint32_t next_fragment; /* a list that starts at the owner and ends with NO_FUNCTION */
 	uint32_t first_edge; /* its edges end where those of the next function begin */
 	uint32_t flags;
@@ -66,7 +66,7 @@ static inline bool edge_is_tail(const struct edge *edge)
 	return edge->kind == EDGE_JUMP || edge->kind == EDGE_BRANCH;
 }
 
-/* One that knows nothing, for looking at a few functions of a large module. */
+/* A call graph with no edges or facts, for looking at a few functions of a large module. */
 void call_graph_build_blank(const struct module *module, struct call_graph *call_graph);
 
 void call_graph_free(struct call_graph *call_graph);

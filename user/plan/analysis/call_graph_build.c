@@ -46,7 +46,7 @@ static void note_transfer(struct graph_builder *builder, uint32_t from, struct i
 	uint32_t *flags = &facts_of(builder, from)->flags;
 
 	if (!call && insn->flags & INSN_NAMES_NUMBER && module->fixed_address)
-		vec_push(&builder->data_names, { insn->target, insn->address });
+		vec_push(&builder->data_refs, { insn->target, insn->address });
 	if (inside && !call)
 		return;
 	reference.to = find_destination(builder, insn);
@@ -92,23 +92,23 @@ static bool is_credible(const struct graph_builder *builder, uint32_t from, uint
 static void note_name(struct graph_builder *builder, uint32_t from, const struct instruction *insn)
 {
 	const struct module *module = builder->module;
-	struct mention name = { insn->target, insn->address };
+	struct address_ref name = { insn->target, insn->address };
 	uint64_t first = module->segments.items[0].address;
 	uint32_t named;
 
 	if (!is_in_text(builder, name.address)) {
 		if (name.address == first) /* where a range of code may be said to begin */
-			vec_push(&builder->code_names, name);
+			vec_push(&builder->code_refs, name);
 		else if (name.address - first < module->end - first &&
 			 !(insn->flags & INSN_NAMES_PAGE))
-			vec_push(&builder->data_names, name);
+			vec_push(&builder->data_refs, name);
 		return;
 	}
 	named = module_function_starting_at(module, name.address);
 	if (named != NO_FUNCTION)
 		facts_of(builder, named)->flags |= FACT_NAMED_BY_CODE;
 	if (is_credible(builder, from, name.address, insn->flags & INSN_NAMES_NUMBER))
-		vec_push(&builder->code_names, name);
+		vec_push(&builder->code_refs, name);
 	else
 		graph_builder_note_pointer(builder, name.address, true);
 }
@@ -150,7 +150,7 @@ struct prologue {
 	bool has_frame_pointer;
 };
 
-/* Returns whether the function may yet fetch it. */
+/* Notes an instruction that loads its return address. Returns whether a later one still may. */
 static bool note_return_address(struct graph_builder *builder, const struct sweep *sweep,
 				const struct instruction *insn, struct prologue *prologue)
 {
@@ -160,7 +160,7 @@ static bool note_return_address(struct graph_builder *builder, const struct swee
 		return insn->kind == INSN_BRANCH;
 	if (arch_fetches_return_address(sweep->code + (insn->address - sweep->start), insn,
 					prologue->depth, prologue->has_frame_pointer, &place)) {
-		vec_push(&builder->return_addresses, { insn->address, .holder = place });
+		vec_push(&builder->return_addresses, { insn->address, .location = place });
 		return false;
 	}
 	if (insn->written >> arch_frame_register & 1)
@@ -182,7 +182,7 @@ static void note_built_addresses(struct graph_builder *builder, const struct fun
 {
 	index_vec named = { 0 };
 
-	pages_list_functions(builder->module, function, &named);
+	page_offsets_list_functions(builder->module, function, &named);
 	vec_each(index, &named)
 		facts_of(builder, *index)->flags |= FACT_ADDRESS_TAKEN;
 	vec_free(&named);
@@ -217,7 +217,7 @@ static void sweep_function(struct graph_builder *builder, uint32_t index)
 	}
 	if (flags & INSN_NAMES_PAGE && BUILDS_ADDRESSES)
 		note_built_addresses(builder, function);
-	if (empty && function->flags & FUNCTION_UNNAMED) /* call-frame information for alignment */
+	if (empty && function->flags & FUNCTION_UNNAMED) /* an FDE that covers only padding */
 		facts_of(builder, index)->flags |= FACT_FRAGMENT;
 	else if (continues)
 		note_falling_through(builder, index);
@@ -230,13 +230,13 @@ static void sweep_function(struct graph_builder *builder, uint32_t index)
 static void sweep_gap(struct graph_builder *builder, uint64_t start, uint64_t end)
 {
 	struct instruction insn;
-	struct pages pages;
+	struct page_registers pages;
 
 	pages.known = 0;
 	for (uint64_t address = start; address < end; address += insn.length) {
 		decode_instruction(builder->module, address, &insn);
 		if (BUILDS_ADDRESSES)
-			pages_follow(&pages, &insn);
+			page_offsets_follow(&pages, &insn);
 		if (insn.kind == INSN_PLAIN)
 			note_operand(builder, NO_FUNCTION, &insn);
 		else if (insn.kind >= INSN_CALL && insn.kind != INSN_RETURN &&
@@ -256,7 +256,7 @@ static struct range find_text(const struct module *module)
 {
 	struct range text = { 0 };
 
-	module_each_section(section, module)
+	elf_each_section(section, module->elf)
 		if (section.header.sh_flags & SHF_EXECINSTR &&
 		    module_code(module, section.header.sh_addr).at)
 			range_widen(&text, section.header.sh_addr, section.header.sh_size);
@@ -267,7 +267,7 @@ static void sweep_gaps(struct graph_builder *builder)
 {
 	const struct module *module = builder->module;
 
-	module_each_section(section, module) {
+	elf_each_section(section, module->elf) {
 		struct scanner code = module_code(module, section.header.sh_addr);
 		uint64_t at = section.header.sh_addr,
 			 end = at + MIN(section.header.sh_size, scan_left(&code));
@@ -303,7 +303,7 @@ static void doubt_callees(struct graph_builder *builder, uint32_t index)
 	}
 }
 
-/* Calls from these cannot all be probed, so their callees keep probes of their own. */
+/* Irregular code may hide calls that get no probe, so its callees keep probes of their own. */
 static void doubt_callers(struct graph_builder *builder)
 {
 	for (uint32_t i = 0; i < builder->module->own_count; i++)
@@ -372,7 +372,7 @@ static void find_never_returning(struct graph_builder *builder)
 				facts_of(builder, i)->flags |= FACT_NEVER_RETURNS;
 }
 
-/* The list of patchable entries points there, though nothing jumps there. */
+/* Whether an address is just behind an endbr64. Patchable entries point there, but no jump does. */
 static bool follows_entry_mark(const struct module *module, uint64_t address)
 {
 	uint32_t function = module_function_at(module, address);
@@ -417,8 +417,8 @@ void call_graph_build(struct module *module, struct call_graph *call_graph)
 	doubt_callers(&builder);
 	vec_free(&builder.slots);
 	vec_free(&builder.references);
-	vec_free(&builder.data_names);
-	vec_free(&builder.code_names);
+	vec_free(&builder.data_refs);
+	vec_free(&builder.code_refs);
 	vec_free(&builder.loads);
 	vec_free(&builder.return_addresses);
 }

@@ -13,7 +13,7 @@ struct builder {
 	const struct call_graph *call_graph;
 	uint32_t function;
 	struct cfg *cfg;
-	address_vec regions; /* the function and its parts, by index and so by address */
+	address_vec regions; /* the function and its fragments, in address order */
 	range_vec extents; /* of those */
 	index_vec pending;
 	bool jumps_indirectly;
@@ -124,6 +124,7 @@ static void link_transfer(struct builder *builder, struct node *node)
 {
 	struct instruction *insn = &node->insn;
 	bool inside = !(insn->flags & INSN_INDIRECT) && is_inside(builder, insn->target);
+	uint32_t facts;
 
 	if (inside && insn->kind != INSN_CALL && !calls_itself(builder, node)) {
 		node->jump = jump_target(builder, insn->target);
@@ -137,19 +138,19 @@ static void link_transfer(struct builder *builder, struct node *node)
 		/* A call into its own middle is a trick, and may have data behind it. */
 		builder->cfg->opaque |= inside;
 		builder->jumps_indirectly |= insn->kind == INSN_JUMP && insn->flags & INSN_INDIRECT;
-	} else if (insn->kind == INSN_CALL &&
-		   builder->call_graph->facts.items[node->callee].flags & FACT_PLUMBING) {
+		return;
+	}
+	facts = builder->call_graph->facts.items[node->callee].flags;
+	if (insn->kind == INSN_CALL && facts & FACT_PLUMBING) {
 		/* Nothing is to be seen of __morestack's helpers, not even that they return. */
 		insn->kind = INSN_SLOW;
 		leave_alone(node);
 		node->callee = NO_FUNCTION;
-	} else if (builder->call_graph->facts.items[node->callee].flags & FACT_FRAGMENT) {
+	} else if (facts & FACT_FRAGMENT) {
 		node->callee = NO_FUNCTION;
-	} else if (insn->kind == INSN_CALL &&
-		   builder->call_graph->facts.items[node->callee].flags & FACT_NEVER_RETURNS) {
+	} else if (insn->kind == INSN_CALL && facts & FACT_NEVER_RETURNS) {
 		node->next = NO_NODE;
-	} else if (insn->kind == INSN_CALL &&
-		   builder->call_graph->facts.items[node->callee].flags & FACT_READS_BEHIND_CALL) {
+	} else if (insn->kind == INSN_CALL && facts & FACT_READS_BEHIND_CALL) {
 		builder->cfg->is_data = true;
 	}
 }
@@ -204,7 +205,7 @@ static void reach_landing_pads(struct builder *builder)
 	vec_free(&pads);
 }
 
-/* Unoptimized code stores it by way of a register. */
+/* Whether the node stores the stack pointer, as unoptimized code does by way of a register. */
 static bool saves_stack(const struct builder *builder, const struct node *node)
 {
 	const struct instruction *insn = &node->insn;
@@ -219,8 +220,7 @@ static bool saves_stack(const struct builder *builder, const struct node *node)
 	return store.kind == ACCESS_STORE && store.to == copy.to;
 }
 
-/* The kernel goes to a restartable sequence's abort handler, which may lie elsewhere and jump back.
- */
+/* The kernel may jump to an rseq abort handler, which may lie elsewhere and jump back. */
 static void reach_abort_handlers(struct builder *builder)
 {
 	struct cfg *cfg = builder->cfg;
@@ -290,8 +290,8 @@ static void reach_labels(struct builder *builder)
 
 /*
  * Position-independent switches keep tables of offsets. Reading too far only adds labels. A case
- * may lead out of the function: to a cold part that nothing else shows to be one, or, if it cannot
- * happen, to the function's end. So a few such places do not end the table.
+ * may lead out of the function: to a cold fragment that nothing else shows to be one, or, if it
+ * cannot happen, to the function's end. So a few such places do not end the table.
  */
 static void reach_table(struct builder *builder, uint64_t table)
 {
@@ -317,8 +317,7 @@ static void reach_table(struct builder *builder, uint64_t table)
 	}
 }
 
-/* Where instructions have one length, most data decodes. But then it is loaded, or leads nowhere.
- */
+/* With fixed-length instructions most data decodes, but it is loaded or jumps out of the code. */
 static bool suggests_data(const struct builder *builder, const struct node *node)
 {
 	const struct instruction *insn = &node->insn;
@@ -390,7 +389,7 @@ static void reach_fixups(struct builder *builder)
 	}
 }
 
-/* A table that was not read may also lead to where a branch does. */
+/* Where jump tables are not read, any branch target may also be a case of a switch. */
 static void doubt_branch_targets(struct builder *builder)
 {
 	struct cfg *cfg = builder->cfg;
@@ -410,7 +409,7 @@ static bool keeps_call_level(const struct instruction *insn)
 	       (!(insn->flags & INSN_STACK_UNKNOWN) || insn->flags & INSN_STACK_SHRINKS);
 }
 
-/* Only there does the true stack pointer show a callee's end, and not the function's own. */
+/* Marks the nodes where the real stack pointer shows a callee's end, and not the function's own. */
 static void mark_call_level(struct builder *builder)
 {
 	struct cfg *cfg = builder->cfg;
@@ -441,9 +440,9 @@ void cfg_build(const struct module *module, const struct call_graph *call_graph,
 
 	cfg->nodes.count = 0;
 	cfg->is_data = cfg->computes_jumps = false;
-	for (uint32_t part = function; part != NO_FUNCTION;
-	     part = call_graph->facts.items[part].next_fragment)
-		vec_push(&builder.regions, part);
+	for (uint32_t fragment = function; fragment != NO_FUNCTION;
+	     fragment = call_graph->facts.items[fragment].next_fragment)
+		vec_push(&builder.regions, fragment);
 	vec_sort_by_key(&builder.regions);
 	vec_each(region, &builder.regions)
 		decode_region(&builder, &module->functions.items[*region]);

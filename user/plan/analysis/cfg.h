@@ -1,4 +1,4 @@
-/* The control flow of one function with its parts, instruction by instruction. */
+/* The control-flow graph of one function and its fragments, with a node for each instruction. */
 #pragma once
 
 #include "user/plan/analysis/call_graph.h"

@@ -47,13 +47,6 @@ static void add_range(struct graph_builder *builder, uint64_t start, uint64_t en
 		vec_push(&builder->call_graph->data, range);
 }
 
-/* The first function that starts behind an address, or the number of functions. */
-static uint32_t function_after(const struct module *module, uint64_t address)
-{
-	return rank_of_key(module->functions.items, module->own_count, sizeof(struct function),
-			   address);
-}
-
 static uint64_t start_of(const struct graph_builder *builder, uint32_t function)
 {
 	return function < builder->module->own_count ? function_of(builder, function)->address :
@@ -75,7 +68,8 @@ static bool looks_like_table(const struct graph_builder *builder, uint32_t funct
 static void add_open_range(struct graph_builder *builder, uint64_t start)
 {
 	const struct module *module = builder->module;
-	uint32_t function = module_function_at(module, start), next = function_after(module, start);
+	uint32_t function = module_function_at(module, start),
+		 next = module_function_rank(module, start);
 	bool at_start = function != NO_FUNCTION && start_of(builder, function) == start;
 
 	if (start < builder->text.start)
@@ -115,7 +109,7 @@ static void add_table(struct graph_builder *builder, uint64_t place)
 	const struct slot *slot = vec_find(&builder->slots, place);
 	uint64_t end = UINT64_MAX;
 
-	vec_each(name, &builder->data_names)
+	vec_each(name, &builder->data_refs)
 		if (name->address > place + LONGEST_ENTRY && name->address < end)
 			end = name->address;
 	for (; slot && slot < vec_last(&builder->slots) && slot[1].place < end &&
@@ -170,7 +164,7 @@ static unsigned follow(struct finder *finder, const struct pointer_source *sourc
 
 static void add_blob(struct graph_builder *builder, uint64_t address)
 {
-	uint64_t end = start_of(builder, function_after(builder->module, address));
+	uint64_t end = start_of(builder, module_function_rank(builder->module, address));
 
 	if (end - address >= SMALLEST_BLOB && end != builder->text.end &&
 	    module_function_at(builder->module, address) == NO_FUNCTION)
@@ -178,9 +172,9 @@ static void add_blob(struct graph_builder *builder, uint64_t address)
 }
 
 /* A function whose address is only ever read from has no callers but the known ones. */
-static void follow_code_names(struct finder *finder)
+static void follow_code_refs(struct finder *finder)
 {
-	vec_each(name, &finder->builder->code_names) {
+	vec_each(name, &finder->builder->code_refs) {
 		unsigned uses = follow(finder, &(struct pointer_source){ name->at, name->address,
 									 .is_named = true });
 
@@ -195,7 +189,7 @@ static void follow_tables(struct finder *finder)
 {
 	const slot_vec *slots = &finder->builder->slots;
 
-	vec_each(name, &finder->builder->data_names) {
+	vec_each(name, &finder->builder->data_refs) {
 		const struct slot *slot = vec_floor(slots, name->address + LONGEST_ENTRY / 2);
 
 		if (slot && slot->place >= name->address)
@@ -213,7 +207,7 @@ static void follow_loads(struct finder *finder, const slot_vec *slots)
 	struct access access;
 
 	for (size_t i = 0; slots->count && i < finder->builder->loads.count; i++) {
-		const struct mention *load = &finder->builder->loads.items[i];
+		const struct address_ref *load = &finder->builder->loads.items[i];
 		const struct slot *slot = vec_find(slots, load->address);
 
 		if (!slot)
@@ -223,7 +217,7 @@ static void follow_loads(struct finder *finder, const slot_vec *slots)
 		if (access.kind == ACCESS_LOAD && access.to != NO_REGISTER)
 			follow(finder,
 			       &(struct pointer_source){ load->at + insn.length, slot->value,
-							 .holder = { .base = access.to } });
+							 .location = { .base = access.to } });
 	}
 }
 
@@ -249,7 +243,7 @@ static void follow_results(struct finder *finder)
 			follow(finder,
 			       &(struct pointer_source){ return_address(finder->builder, reference),
 							 results.items[j - 1].value,
-							 .holder = { .base = RESULT_REGISTER } });
+							 .location = { .base = RESULT_REGISTER } });
 	}
 	vec_free(&results);
 }
@@ -264,7 +258,7 @@ static void follow_stored(struct finder *finder)
 	vec_free(&stored);
 }
 
-/* Such a callee goes on behind the data, and nothing says where that is. */
+/* A callee that reads behind its call resumes behind that data, whose length is unknown. */
 static void follow_return_addresses(struct finder *finder)
 {
 	struct graph_builder *builder = finder->builder;
@@ -310,7 +304,7 @@ static void add_direct_loads(struct graph_builder *builder)
 	}
 }
 
-/* The nearest address behind it that the same function measures is taken for a read's end. */
+/* A read of unknown size ends at the next address that its function compares or subtracts. */
 static void close_open_reads(struct finder *finder)
 {
 	vec_sort_by_key(&finder->ends);
@@ -332,7 +326,7 @@ static void close_open_reads(struct finder *finder)
 
 static bool is_named_by_code(const struct graph_builder *builder, uint64_t address)
 {
-	vec_each(name, &builder->code_names)
+	vec_each(name, &builder->code_refs)
 		if (name->address == address)
 			return true;
 	vec_each(slot, &builder->slots)
@@ -358,7 +352,7 @@ static void add_declared(struct graph_builder *builder)
 {
 	const struct module *module = builder->module;
 
-	module_each_section(section, module)
+	elf_each_section(section, module->elf)
 		if (section.header.sh_flags & SHF_EXECINSTR && *section.name &&
 		    !strchr(section.name, '.') &&
 		    has_bounds(builder, &section.header, section.name))
@@ -380,7 +374,7 @@ void data_in_code_find(struct graph_builder *builder)
 	add_declared(builder);
 	add_direct_loads(builder);
 	follow_return_addresses(&finder);
-	follow_code_names(&finder);
+	follow_code_refs(&finder);
 	follow_loads(&finder, &builder->slots);
 	follow_tables(&finder);
 	for (int round = 0; round < MOST_ROUNDS; round++) {

@@ -17,8 +17,7 @@ uint32_t destination_of(const struct module *module, const struct instruction *i
 	return function != NO_FUNCTION ? function : module_import_at(module, insn->target);
 }
 
-/* Unoptimized clang has such a jump behind calls. It takes no probe, so one must be able to pass.
- */
+/* Unoptimized clang puts `jmp +0` behind calls. It cannot be probed, so treat it as a nop. */
 static bool is_refused_nop(const struct module *module, const struct instruction *insn)
 {
 	return insn->kind == INSN_JUMP && insn->probe == PROBE_REFUSED &&

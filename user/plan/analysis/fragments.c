@@ -5,7 +5,7 @@
 
 #define FUNCTION_ALIGNMENT 16
 #define MOST_ROUNDS 64
-#define MOST_PARTS 4 /* without a section for each block */
+#define MOST_FRAGMENTS 4 /* without a section for each block */
 #define POINTED_AT (FACT_ADDRESS_TAKEN | FACT_NAMED_BY_CODE)
 
 struct group {
@@ -17,36 +17,36 @@ struct group {
 struct finder {
 	struct graph_builder *builder;
 	struct group *groups;
-	VEC(struct reference) doubtful; /* to a stretch that may be a part or a function */
+	VEC(struct reference) doubtful; /* to code that may be a fragment or a function */
 	bool aligns_functions;
-	bool has_block_sections; /* some function is in many parts, and BOLT did not do that */
+	bool has_block_sections; /* a function has many fragments, and not from BOLT */
 	struct range cold; /* the sections that hold nothing but what was split off */
 	struct range original; /* what BOLT started from: it leaves its input behind */
 };
 
-static bool is_part(const struct finder *finder, uint32_t index)
+static bool is_fragment(const struct finder *finder, uint32_t index)
 {
 	return facts_of(finder->builder, index)->flags & FACT_FRAGMENT;
 }
 
-static bool may_be_part(const struct finder *finder, uint32_t index)
+static bool may_be_fragment(const struct finder *finder, uint32_t index)
 {
 	return function_of(finder->builder, index)->flags & (FUNCTION_UNNAMED | FUNCTION_COLD) &&
 	       !(facts_of(finder->builder, index)->flags & (FACT_CALLED | FACT_PLUMBING));
 }
 
-static void mark_part(struct finder *finder, uint32_t index)
+static void mark_fragment(struct finder *finder, uint32_t index)
 {
-	if (may_be_part(finder, index))
+	if (may_be_fragment(finder, index))
 		facts_of(finder->builder, index)->flags |= FACT_FRAGMENT;
 }
 
-/* 0 for a part, 1 for what may be one, and 2 for a function. */
-static int standing(const struct finder *finder, uint32_t index)
+/* 0 for a fragment, 1 for what may be one, and 2 for a function. */
+static int certainty(const struct finder *finder, uint32_t index)
 {
-	if (is_part(finder, index))
+	if (is_fragment(finder, index))
 		return 0;
-	if (!may_be_part(finder, index))
+	if (!may_be_fragment(finder, index))
 		return 2;
 	if (finder->groups[index].is_own_case)
 		return 1;
@@ -62,23 +62,24 @@ static uint32_t group_of(const struct finder *finder, uint32_t index)
 	return index;
 }
 
-/* Of two that may be functions, the one that leads to the other stays so. */
+/* Merges two groups. If both may be functions, the one that leads to the other is kept as one. */
 static bool join(struct finder *finder, uint32_t from, uint32_t to)
 {
 	uint32_t keeper = group_of(finder, from), other = group_of(finder, to);
 
 	if (keeper == other || keeper == NO_FUNCTION)
 		return false;
-	if (standing(finder, other) > standing(finder, keeper)) {
+	if (certainty(finder, other) > certainty(finder, keeper)) {
 		other = keeper;
 		keeper = group_of(finder, to);
 	}
-	if (standing(finder, other) == 2)
+	if (certainty(finder, other) == 2)
 		return false;
-	mark_part(finder, other);
+	mark_fragment(finder, other);
 	finder->groups[other].parent = keeper;
 	finder->groups[keeper].size += finder->groups[other].size;
-	finder->has_block_sections |= finder->groups[keeper].size > MOST_PARTS && !finder->cold.end;
+	finder->has_block_sections |=
+		finder->groups[keeper].size > MOST_FRAGMENTS && !finder->cold.end;
 	return true;
 }
 
@@ -95,10 +96,10 @@ static void join_by_jumps(struct finder *finder, bool only_neighbours)
 		    (only_neighbours && !is_described_with(finder, reference)))
 			continue;
 		if (only_neighbours && !reference->to_start)
-			mark_part(finder, reference->to);
-		if (!reference->to_start || is_part(finder, reference->to))
+			mark_fragment(finder, reference->to);
+		if (!reference->to_start || is_fragment(finder, reference->to))
 			join(finder, reference->from, reference->to);
-		else if (!only_neighbours && may_be_part(finder, reference->to))
+		else if (!only_neighbours && may_be_fragment(finder, reference->to))
 			vec_push(&finder->doubtful, *reference);
 	}
 }
@@ -142,7 +143,7 @@ static size_t stem_length(const char *name)
 static bool is_named_orphan(const struct finder *finder, uint32_t index)
 {
 	return function_of(finder->builder, index)->flags & FUNCTION_COLD &&
-	       is_part(finder, group_of(finder, index));
+	       is_fragment(finder, group_of(finder, index));
 }
 
 /* A name that several functions have, as static ones may, says nothing. */
@@ -175,7 +176,7 @@ static void join_by_names(struct finder *finder)
 	table_clear(&owners, NULL);
 }
 
-/* Returns whether the table may go on. A case that cannot happen leads to the end of something. */
+/* Returns whether the jump table may go on. An impossible case points to the end of some code. */
 static bool note_case(struct finder *finder, uint32_t from, uint64_t target, bool is_offset)
 {
 	const struct module *module = finder->builder->module;
@@ -188,7 +189,7 @@ static bool note_case(struct finder *finder, uint32_t from, uint64_t target, boo
 	if (to == NO_FUNCTION || group_of(finder, to) == group)
 		return at_end || to != NO_FUNCTION;
 	reference.to_start = target == module->functions.items[to].address;
-	if (!may_be_part(finder, to)) {
+	if (!may_be_fragment(finder, to)) {
 		/* A table of offsets may also stand for one of function pointers. */
 		if (is_offset && reference.to_start && !at_end)
 			graph_builder_note_pointer(finder->builder, target, false);
@@ -199,14 +200,14 @@ static bool note_case(struct finder *finder, uint32_t from, uint64_t target, boo
 	    range_holds(finder->original, function_of(finder->builder, from)->address))
 		return false;
 	if (!reference.to_start && is_described_with(finder, &reference))
-		mark_part(finder, to);
-	if (is_part(finder, to) || (is_offset && reference.to_start && !at_end && switches))
+		mark_fragment(finder, to);
+	if (is_fragment(finder, to) || (is_offset && reference.to_start && !at_end && switches))
 		join(finder, from, to);
 	else if (reference.to_start)
 		vec_push(&finder->doubtful, reference);
-	if (!is_part(finder, to) && is_offset && !at_end)
+	if (!is_fragment(finder, to) && is_offset && !at_end)
 		graph_builder_note_pointer(finder->builder, target, false);
-	return at_end || reference.to_start || is_part(finder, to);
+	return at_end || reference.to_start || is_fragment(finder, to);
 }
 
 /* A table holds offsets from its start, or addresses. It ends where the next one begins. */
@@ -236,9 +237,9 @@ static bool may_be_table(const struct graph_builder *builder, uint64_t address)
 static void join_by_tables(struct finder *finder)
 {
 	const struct graph_builder *builder = finder->builder;
-	mention_vec tables = { 0 };
+	address_ref_vec tables = { 0 };
 
-	vec_each(name, &builder->data_names)
+	vec_each(name, &builder->data_refs)
 		if (name->address % sizeof(int32_t) == 0 && may_be_table(builder, name->address))
 			vec_push(&tables, *name);
 	vec_sort_by_key(&tables);
@@ -254,12 +255,12 @@ static void join_by_tables(struct finder *finder)
 	vec_free(&tables);
 }
 
-/* The blocks of a function are described one after another, behind its entry. */
+/* With a section for each block, the blocks' FDEs directly follow that of the function's entry. */
 static bool is_described_among(const struct finder *finder, const struct reference *reference)
 {
 	uint32_t at = reference->to, group = group_of(finder, reference->from);
 
-	for (int i = 0; i < MOST_ROUNDS && at != NO_FUNCTION && may_be_part(finder, at); i++) {
+	for (int i = 0; i < MOST_ROUNDS && at != NO_FUNCTION && may_be_fragment(finder, at); i++) {
 		at = function_of(finder->builder, at)->described_after;
 		if (group_of(finder, at) == group)
 			return true;
@@ -267,8 +268,8 @@ static bool is_described_among(const struct finder *finder, const struct referen
 	return false;
 }
 
-/* Outside a frame, a jump to a part and a tail call differ only in where the target was put. */
-static bool suggests_part(const struct finder *finder, const struct reference *reference)
+/* Outside a frame, only the target's placement tells a jump to a fragment from a tail call. */
+static bool suggests_fragment(const struct finder *finder, const struct reference *reference)
 {
 	const struct graph_builder *builder = finder->builder;
 	uint32_t group = group_of(finder, reference->from);
@@ -286,7 +287,7 @@ static bool suggests_part(const struct finder *finder, const struct reference *r
 	return reference->kind == EDGE_BRANCH && address < own;
 }
 
-/* A case may have claimed the rest of a loop before the function's entry could. */
+/* A switch case may have become the head of its own group, through a loop. Lets that be undone. */
 static bool note_own_case(struct finder *finder, const struct reference *reference)
 {
 	struct group *group = &finder->groups[reference->to];
@@ -305,11 +306,11 @@ static void join_by_placement(struct finder *finder)
 		changed = false;
 		vec_each(reference, &finder->doubtful) {
 			changed |= note_own_case(finder, reference);
-			if (!is_part(finder, reference->to) &&
+			if (!is_fragment(finder, reference->to) &&
 			    group_of(finder, reference->to) != group_of(finder, reference->from) &&
-			    suggests_part(finder, reference))
-				mark_part(finder, reference->to);
-			if (is_part(finder, reference->to))
+			    suggests_fragment(finder, reference))
+				mark_fragment(finder, reference->to);
+			if (is_fragment(finder, reference->to))
 				changed |= join(finder, reference->from, reference->to);
 		}
 	}
@@ -329,7 +330,7 @@ static void study_layout(struct finder *finder)
 		aligned += module->functions.items[i].address % FUNCTION_ALIGNMENT == 0;
 	}
 	finder->aligns_functions = called && 10 * aligned >= 9 * called;
-	module_each_section(section, module)
+	elf_each_section(section, module->elf)
 		if (text_in_list(section.name, cold))
 			range_widen(&finder->cold, section.header.sh_addr, section.header.sh_size);
 	if (module_section(module, ".bolt.org.text", &header))
@@ -339,16 +340,17 @@ static void study_layout(struct finder *finder)
 static void hand_over(struct finder *finder, uint32_t index)
 {
 	struct graph_builder *builder = finder->builder;
-	struct facts *part = facts_of(builder, index), *owner;
+	struct facts *fragment = facts_of(builder, index), *owner;
 
-	part->owner = is_part(finder, group_of(finder, index)) ? index : group_of(finder, index);
-	if (part->owner == index)
+	fragment->owner =
+		is_fragment(finder, group_of(finder, index)) ? index : group_of(finder, index);
+	if (fragment->owner == index)
 		return;
-	owner = facts_of(builder, part->owner);
-	part->next_fragment = owner->next_fragment;
+	owner = facts_of(builder, fragment->owner);
+	fragment->next_fragment = owner->next_fragment;
 	owner->next_fragment = index;
-	owner->flags |= part->flags & ~(FACT_FRAGMENT | POINTED_AT);
-	if (part->flags & POINTED_AT)
+	owner->flags |= fragment->flags & ~(FACT_FRAGMENT | POINTED_AT);
+	if (fragment->flags & POINTED_AT)
 		vec_push(&builder->call_graph->labels, function_of(builder, index)->address);
 }
 
@@ -359,13 +361,13 @@ void fragments_find(struct graph_builder *builder)
 
 	for (uint32_t i = 0; i < module->functions.count; i++) {
 		finder.groups[i] = (struct group){ i, 1 };
-		if (may_be_part(&finder, i) &&
+		if (may_be_fragment(&finder, i) &&
 		    (module->functions.items[i].flags & FUNCTION_COLD ||
 		     call_frames_inside_frame(module, module->functions.items[i].address)))
-			mark_part(&finder, i);
+			mark_fragment(&finder, i);
 	}
 	study_layout(&finder);
-	/* The surest evidence comes first, since no part gets a second owner. */
+	/* The surest evidence comes first, since a fragment never gets a second owner. */
 	join_by_jumps(&finder, true);
 	join_by_jumps(&finder, false);
 	join_by_landing_pads(&finder);
@@ -373,7 +375,7 @@ void fragments_find(struct graph_builder *builder)
 	join_by_tables(&finder);
 	join_by_placement(&finder);
 	for (uint32_t i = 0; i < module->own_count; i++)
-		if (is_part(&finder, group_of(&finder, i)))
+		if (is_fragment(&finder, group_of(&finder, i)))
 			join(&finder, module->functions.items[i].described_after, i);
 	for (uint32_t i = 0; i < module->own_count; i++)
 		hand_over(&finder, i);

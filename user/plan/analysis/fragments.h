@@ -1,8 +1,8 @@
 /*
- * Compilers and optimizers split a function into parts, down to single blocks, and may scatter
- * them. A part is never called. It shows itself by its name, by starting inside a frame, or by how
- * it is reached. Stretches that must belong together are joined into groups, and each group has at
- * most one member that is surely a function.
+ * Finds function fragments. Compilers and post-link optimizers split a function, into hot and cold
+ * code or down to single blocks, and may scatter the fragments. A fragment is never called. It is
+ * known by its name, by starting inside a frame, or by how it is reached. Code that must belong
+ * together is joined into groups, each with at most one member that is surely a function.
  */
 #pragma once
 

@@ -4,7 +4,7 @@
 #include "user/plan/analysis/call_graph.h"
 #include "user/plan/analysis/pointer_uses.h"
 
-/* A way from one stretch of code into another, before it is known which are parts. */
+/* A call or jump between two symbols' code, before it is known which of them are fragments. */
 struct reference {
 	uint32_t from, to;
 	uint64_t target;
@@ -13,15 +13,14 @@ struct reference {
 	uint32_t next; /* of a call: where it returns to, from the start of `from` */
 };
 
-/* An address that an instruction holds. */
-struct mention {
+/* An address, and the instruction `at` that has it as an operand. */
+struct address_ref {
 	uint64_t address, at;
 };
 
-typedef VEC(struct mention) mention_vec;
+typedef VEC(struct address_ref) address_ref_vec;
 
-/* Most calls go to a few functions, and looking each up again would take a good part of the time.
- */
+/* The size of a cache of call targets: most calls go to a few functions, and lookups are slow. */
 #define KNOWN_DESTINATIONS 4093
 
 struct destination {
@@ -35,9 +34,9 @@ struct graph_builder {
 	struct range text; /* from the first section of code to the last */
 	slot_vec slots; /* that hold addresses of code, by place */
 	VEC(struct reference) references;
-	mention_vec data_names; /* addresses outside the code */
-	mention_vec code_names;
-	mention_vec loads; /* from anywhere, by an address in the instruction */
+	address_ref_vec data_refs; /* addresses outside the code */
+	address_ref_vec code_refs;
+	address_ref_vec loads; /* from anywhere, by an address in the instruction */
 	VEC(struct pointer_source) return_addresses; /* where functions fetch their own */
 	struct destination destinations[KNOWN_DESTINATIONS];
 };

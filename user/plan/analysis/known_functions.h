@@ -19,7 +19,7 @@ enum function_trait {
 
 bool function_has(const struct function *function, enum function_trait trait);
 
-/* Start-up code, compiler hooks and the plumbing of exceptions: in no one's call graph. */
+/* Start-up code, compiler hooks and exception support, which no call graph shows. */
 bool function_is_plumbing(const struct function *function);
 
 bool function_never_returns(const struct function *import);
@@ -30,13 +30,13 @@ bool library_is_system(const char *module);
 /* The import that -pg has every function call. */
 bool function_is_profiling_hook(const struct function *function);
 
-/* That, or one of those that -finstrument-functions has them call. */
+/* The same, or one of the hooks of -finstrument-functions. */
 bool function_is_compiler_hook(const struct function *function);
 
 /* It looks at its return address or walks the stack, or may call back into code that does. */
 bool function_inspects_caller(const struct function *import);
 
-/* The C library or the dynamic loader, and those of their functions that the runtime intercepts. */
+/* Whether a file is the C library or the dynamic loader; and what the runtime intercepts there. */
 bool library_is_c_runtime(const char *module);
 
 extern const struct named_intercept {

@@ -1,6 +1,6 @@
 #include "user/plan/analysis/page_offsets.h"
 
-static void complete(const struct pages *pages, struct instruction *insn)
+static void complete(const struct page_registers *pages, struct instruction *insn)
 {
 	bool loads = insn->flags & INSN_LOADS_OFFSET;
 
@@ -9,7 +9,7 @@ static void complete(const struct pages *pages, struct instruction *insn)
 	insn->reg = loads ? __builtin_ctz(insn->written) : NO_REGISTER;
 }
 
-void pages_follow(struct pages *pages, struct instruction *insn)
+void page_offsets_follow(struct page_registers *pages, struct instruction *insn)
 {
 	bool leaves = insn->kind >= INSN_TRAP && insn->kind != INSN_BRANCH;
 
@@ -27,12 +27,9 @@ void pages_follow(struct pages *pages, struct instruction *insn)
 
 static bool has_code(const struct module *module, uint64_t page)
 {
-	const uint64_t size = 4096;
-	const struct function *functions = module->functions.items;
-	size_t rank =
-		rank_of_key(functions, module->own_count, sizeof(*functions), page + size - 1);
+	uint32_t rank = module_function_rank(module, page + 4095);
 
-	return rank && functions[rank - 1].address >= page;
+	return rank && module->functions.items[rank - 1].address >= page;
 }
 
 static void add_named(const struct module *module, uint64_t page, const address_vec *offsets,
@@ -46,8 +43,8 @@ static void add_named(const struct module *module, uint64_t page, const address_
 	}
 }
 
-void pages_list_functions(const struct module *module, const struct function *function,
-			  index_vec *named)
+void page_offsets_list_functions(const struct module *module, const struct function *function,
+				 index_vec *named)
 {
 	const uint8_t *code = module_code(module, function->address).at;
 	address_vec pages = { 0 }, offsets = { 0 };

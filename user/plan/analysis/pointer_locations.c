@@ -2,26 +2,26 @@
 
 #define LARGEST_FIELD 24
 
-const struct holder *path_holder(const struct path *path, uint8_t reg, bool in_memory,
-				 int64_t position)
+const struct location *path_location(const struct path *path, uint8_t reg, bool in_memory,
+				     int64_t position)
 {
-	for (const struct holder *holder = path->holders; holder < path->holders + path->count;
-	     holder++)
-		if (holder->reg == reg && holder->in_memory == in_memory &&
-		    (!in_memory || holder->position == position))
-			return holder;
+	for (const struct location *location = path->locations;
+	     location < path->locations + path->count; location++)
+		if (location->reg == reg && location->in_memory == in_memory &&
+		    (!in_memory || location->position == position))
+			return location;
 	return NULL;
 }
 
-const struct holder *path_register(const struct path *path, uint8_t reg)
+const struct location *path_register(const struct path *path, uint8_t reg)
 {
-	return path_holder(path, reg, false, 0);
+	return path_location(path, reg, false, 0);
 }
 
-void path_forget(struct path *path, const struct holder *holder)
+void path_forget(struct path *path, const struct location *location)
 {
-	if (holder)
-		path->holders[holder - path->holders] = path->holders[--path->count];
+	if (location)
+		path->locations[location - path->locations] = path->locations[--path->count];
 }
 
 uint32_t path_registers(const struct path *path)
@@ -29,19 +29,19 @@ uint32_t path_registers(const struct path *path)
 	uint32_t registers = 0;
 
 	for (int i = 0; i < path->count; i++)
-		registers |= path->holders[i].in_memory ? 0 : 1U << path->holders[i].reg;
+		registers |= path->locations[i].in_memory ? 0 : 1U << path->locations[i].reg;
 	return registers;
 }
 
 void path_overwrite(struct path *path, uint32_t registers, int32_t stack_growth)
 {
 	for (int i = path->count; i--;) {
-		struct holder *holder = &path->holders[i];
+		struct location *location = &path->locations[i];
 
-		if (holder->in_memory && holder->reg == arch_stack_register)
-			holder->position += stack_growth;
-		else if (registers >> holder->reg & 1)
-			path_forget(path, holder);
+		if (location->in_memory && location->reg == arch_stack_register)
+			location->position += stack_growth;
+		else if (registers >> location->reg & 1)
+			path_forget(path, location);
 	}
 }
 
@@ -51,10 +51,10 @@ bool path_is_on_stack(const struct path *path, const struct access *access)
 	       access->index == NO_REGISTER && !path_register(path, access->base);
 }
 
-bool path_add_up(const struct path *path, const struct access *access, struct holder *sum)
+bool path_add_up(const struct path *path, const struct access *access, struct location *sum)
 {
-	const struct holder *base = path_register(path, access->base);
-	const struct holder *held = base ?: path_register(path, access->index);
+	const struct location *base = path_register(path, access->base);
+	const struct location *held = base ?: path_register(path, access->index);
 
 	if (!held)
 		return false;
@@ -69,17 +69,17 @@ bool path_add_up(const struct path *path, const struct access *access, struct ho
 	return true;
 }
 
-bool path_points_at_slot(const struct path *path, const struct access *access, struct holder *sum)
+bool path_points_at_slot(const struct path *path, const struct access *access, struct location *sum)
 {
 	for (int field = 0; field <= LARGEST_FIELD; field += sizeof(uint64_t)) {
-		const struct holder *slot =
-			path_holder(path, access->base, true, access->displacement + field);
+		const struct location *slot =
+			path_location(path, access->base, true, access->displacement + field);
 
 		if (slot && !slot->is_indirect) {
-			*sum = (struct holder){ .varies = slot->varies,
-						.is_indirect = true,
-						.offset = slot->offset,
-						.field = field };
+			*sum = (struct location){ .varies = slot->varies,
+						  .is_indirect = true,
+						  .offset = slot->offset,
+						  .field = field };
 			return true;
 		}
 	}

@@ -18,7 +18,7 @@ struct walk {
 	struct pointer_tracker *tracker;
 	const struct pointer_source *source;
 	unsigned uses, steps;
-	struct holder result; /* with USE_RETURNED */
+	struct location result; /* with USE_RETURNED */
 	bool used_stack; /* it has taken the address back from a slot */
 	bool is_careful; /* it looks into whether a callee can change a slot on the stack */
 };
@@ -28,19 +28,19 @@ static bool spend(struct pointer_tracker *tracker)
 	return tracker->budget && tracker->budget--;
 }
 
-static void put(struct walk *walk, struct path *path, struct holder value, uint8_t reg)
+static void put(struct walk *walk, struct path *path, struct location value, uint8_t reg)
 {
 	value.reg = reg;
 	if (reg == NO_REGISTER)
 		return;
-	path_forget(path, path_holder(path, reg, value.in_memory, value.position));
-	if (path->count < MOST_HOLDERS)
-		path->holders[path->count++] = value;
+	path_forget(path, path_location(path, reg, value.in_memory, value.position));
+	if (path->count < MOST_LOCATIONS)
+		path->locations[path->count++] = value;
 	else
 		walk->uses |= USE_OTHER;
 }
 
-static void note_read(struct walk *walk, struct holder pointer, uint64_t size)
+static void note_read(struct walk *walk, struct location pointer, uint64_t size)
 {
 	if (walk->source->is_table || pointer.is_indirect)
 		return;
@@ -56,11 +56,11 @@ static void note_slot_load(struct walk *walk, const struct instruction *insn, ui
 
 	if (slot && reg != NO_REGISTER)
 		vec_push(&walk->tracker->loaded, { insn->address + insn->length, slot->value, place,
-						   .holder = { .base = reg } });
+						   .location = { .base = reg } });
 }
 
 static void dereference(struct walk *walk, const struct instruction *insn,
-			const struct access *access, struct holder pointer)
+			const struct access *access, struct location pointer)
 {
 	uint64_t place = walk->source->value + pointer.offset;
 
@@ -72,9 +72,9 @@ static void dereference(struct walk *walk, const struct instruction *insn,
 }
 
 static void store(struct walk *walk, struct path *path, const struct access *access,
-		  const struct holder *value, int64_t position)
+		  const struct location *value, int64_t position)
 {
-	struct holder copy = value ? *value : (struct holder){ 0 };
+	struct location copy = value ? *value : (struct location){ 0 };
 
 	if (!value)
 		return;
@@ -89,38 +89,39 @@ static void store(struct walk *walk, struct path *path, const struct access *acc
 		vec_push(&walk->tracker->stored, { position, walk->source->value + copy.offset });
 }
 
-static void note_use(struct walk *walk, const struct access *access, const struct holder *holder)
+static void note_use(struct walk *walk, const struct access *access,
+		     const struct location *location)
 {
 	walk->uses |= access->kind == ACCESS_DIFFERENCE ? USE_MEASURED : USE_OTHER;
-	if (access->kind == ACCESS_DIFFERENCE && holder->offset > walk->tracker->furthest &&
-	    holder->offset < LARGEST_OFFSET)
-		walk->tracker->furthest = holder->offset;
+	if (access->kind == ACCESS_DIFFERENCE && location->offset > walk->tracker->furthest &&
+	    location->offset < LARGEST_OFFSET)
+		walk->tracker->furthest = location->offset;
 }
 
 /* An instruction works on a slot in place, as one that advances a pointer does at -O0. */
 static void touch_slot(struct walk *walk, struct path *path, const struct access *access,
-		       const struct holder *slot)
+		       const struct location *slot)
 {
-	path->holders[slot - path->holders].varies |= access->kind != ACCESS_DIFFERENCE;
+	path->locations[slot - path->locations].varies |= access->kind != ACCESS_DIFFERENCE;
 	note_use(walk, access, slot);
 }
 
 static void step(struct walk *walk, struct path *path, const struct instruction *insn,
 		 const struct access *access)
 {
-	const struct holder *slot =
+	const struct location *slot =
 		access->size && path_is_on_stack(path, access) ?
-			path_holder(path, access->base, true, access->displacement) :
+			path_location(path, access->base, true, access->displacement) :
 			NULL;
-	struct holder result;
+	struct location result;
 	bool is_sum = path_add_up(path, access, &result), has_result = false;
 
 	if (is_sum && access->size)
 		dereference(walk, insn, access, result);
 	if (access->overwrites && path_is_on_stack(path, access)) {
 		for (int i = 0; i < access->size; i += sizeof(uint64_t))
-			path_forget(path, path_holder(path, access->base, true,
-						      (access->displacement + i) & -8));
+			path_forget(path, path_location(path, access->base, true,
+							(access->displacement + i) & -8));
 		slot = NULL;
 	}
 	if (access->kind == ACCESS_STORE) {
@@ -154,15 +155,15 @@ static void step(struct walk *walk, struct path *path, const struct instruction 
 		put(walk, path, result, access->to);
 }
 
-/* Whether this way into a place is new. Offsets do not count, so that loops end. */
+/* Whether this state is new at its address. Offsets are ignored, so that loops end. */
 static bool arrives_first(struct walk *walk, const struct path *path)
 {
 	uint64_t key = path->at;
 
 	for (int i = 0; i < path->count; i++)
-		key += ((uint64_t)path->holders[i].reg << 2 | path->holders[i].in_memory << 1 |
-			path->holders[i].varies | path->holders[i].is_indirect << 9 | 1 << 10) *
-		       0x9e3779b97f4a7c15ULL * (path->holders[i].reg + 3U);
+		key += ((uint64_t)path->locations[i].reg << 2 | path->locations[i].in_memory << 1 |
+			path->locations[i].varies | path->locations[i].is_indirect << 9 | 1 << 10) *
+		       0x9e3779b97f4a7c15ULL * (path->locations[i].reg + 3U);
 	vec_each(known, &walk->tracker->visited)
 		if (*known == key)
 			return false;
@@ -199,12 +200,12 @@ static void pass_to_memory_function(struct walk *walk, const struct path *path,
 				    const struct memory_function *known, uint64_t call)
 {
 	for (int i = 0; arch_argument_registers[i] != NO_REGISTER; i++) {
-		const struct holder *argument = path_register(path, arch_argument_registers[i]);
+		const struct location *argument = path_register(path, arch_argument_registers[i]);
 
 		if (argument && known->pointers >> i & 1 && argument->is_indirect == known->gathers)
 			note_read(walk,
-				  (struct holder){ .varies = argument->varies,
-						   .offset = argument->offset },
+				  (struct location){ .varies = argument->varies,
+						     .offset = argument->offset },
 				  !known->size ?
 					  SIZE_UNKNOWN :
 					  constant_before(walk->tracker, call,
@@ -217,8 +218,9 @@ static void follow(struct walk *walk, struct path path);
 /* Many pointers go to the same few functions, and these are walked once. */
 static void pass_to_own(struct walk *walk, struct path inner)
 {
-	uint64_t key = inner.at << 24 ^ path_registers(&inner) ^
-		       (inner.holders[0].is_indirect ? (inner.holders[0].field + 1ULL) << 16 : 0);
+	uint64_t key =
+		inner.at << 24 ^ path_registers(&inner) ^
+		(inner.locations[0].is_indirect ? (inner.locations[0].field + 1ULL) << 16 : 0);
 	uintptr_t known = (uintptr_t)table_get(&walk->tracker->callees, key);
 	bool is_plain = !walk->source->is_table;
 	unsigned outer = walk->uses;
@@ -249,7 +251,7 @@ static void pass_arguments(struct walk *walk, const struct path *path, uint32_t 
 
 	for (const uint8_t *reg = arch_argument_registers; *reg != NO_REGISTER; reg++)
 		if (path_register(path, *reg))
-			inner.holders[inner.count++] = *path_register(path, *reg);
+			inner.locations[inner.count++] = *path_register(path, *reg);
 	if (!inner.count)
 		return;
 	known = callee == NO_FUNCTION ? NULL :
@@ -279,7 +281,7 @@ static uint32_t changed_by_calls(void)
  * Whether the function takes the address of a slot before a call. Optimized code names a constant
  * again rather than spill it, so there the slot is a field, and its structure's address counts too.
  */
-static bool is_exposed(struct pointer_tracker *tracker, uint64_t call, const struct holder *slot)
+static bool is_exposed(struct pointer_tracker *tracker, uint64_t call, const struct location *slot)
 {
 	bool is_field = slot->reg == arch_stack_register && !HAS_LINK_REGISTER && !slot->varies;
 	const struct module *module = tracker->module;
@@ -299,7 +301,13 @@ static bool is_exposed(struct pointer_tracker *tracker, uint64_t call, const str
 	return false;
 }
 
-/* What holds a table's address on the stack is mostly an object, which the callee may replace. */
+static bool never_returns(const struct pointer_tracker *tracker, uint32_t function)
+{
+	return function != NO_FUNCTION &&
+	       tracker->call_graph->facts.items[function].flags & FACT_NEVER_RETURNS;
+}
+
+/* A table's address on the stack is mostly a vtable pointer, which the callee may replace. */
 static bool make_call(struct walk *walk, struct path *path, uint32_t callee, uint64_t call)
 {
 	unsigned returned = walk->uses & USE_RETURNED;
@@ -311,14 +319,13 @@ static bool make_call(struct walk *walk, struct path *path, uint32_t callee, uin
 		put(walk, path, walk->result, RESULT_REGISTER);
 	walk->uses = (walk->uses & ~USE_RETURNED) | returned;
 	for (int i = path->count; i--;)
-		if (path->holders[i].in_memory &&
-		    ((walk->source->is_table && path->holders[i].reg == arch_stack_register &&
+		if (path->locations[i].in_memory &&
+		    ((walk->source->is_table && path->locations[i].reg == arch_stack_register &&
 		      !HAS_LINK_REGISTER) ||
 		     (walk->is_careful && !path->calls &&
-		      is_exposed(walk->tracker, call, &path->holders[i]))))
-			path_forget(path, &path->holders[i]);
-	return callee == NO_FUNCTION ||
-	       !(walk->tracker->call_graph->facts.items[callee].flags & FACT_NEVER_RETURNS);
+		      is_exposed(walk->tracker, call, &path->locations[i]))))
+			path_forget(path, &path->locations[i]);
+	return !never_returns(walk->tracker, callee);
 }
 
 /* Rust calls even its own functions through the GOT, and those that panic do not return. */
@@ -331,10 +338,7 @@ static uint32_t callee_of(const struct pointer_tracker *tracker, const struct in
 	    !(slot = vec_find(tracker->slots, insn->target)))
 		return callee;
 	callee = module_function_at(tracker->module, slot->value);
-	return callee != NO_FUNCTION &&
-			       tracker->call_graph->facts.items[callee].flags & FACT_NEVER_RETURNS ?
-		       callee :
-		       NO_FUNCTION;
+	return never_returns(tracker, callee) ? callee : NO_FUNCTION;
 }
 
 /* Returns whether the path goes on, which is then at `path->at`. */
@@ -371,7 +375,7 @@ static bool transfer(struct walk *walk, struct path *path, const struct instruct
 	return true;
 }
 
-static void note_result(struct walk *walk, const struct holder *result)
+static void note_result(struct walk *walk, const struct location *result)
 {
 	if (!result)
 		return;
@@ -413,7 +417,7 @@ static void follow(struct walk *walk, struct path path)
 static void begin_at_name(struct walk *walk, struct path *path)
 {
 	const struct module *module = walk->tracker->module;
-	struct holder value = { 0 };
+	struct location value = { 0 };
 	struct instruction insn;
 	struct access access;
 
@@ -447,15 +451,15 @@ static unsigned walk_from(struct pointer_tracker *tracker, const struct pointer_
 		begin_at_name(&walk, &path);
 	else
 		put(&walk, &path,
-		    (struct holder){ .in_memory = source->holder.size,
-				     .position = (int32_t)source->holder.displacement },
-		    source->holder.base);
+		    (struct location){ .in_memory = source->location.size,
+				       .position = (int32_t)source->location.displacement },
+		    source->location.base);
 	follow(&walk, path);
 	*used_stack = walk.used_stack;
 	return walk.uses;
 }
 
-/* Few walks find anything, so only those that do are worth more care. */
+/* Few walks find a read, so only those are repeated with the slower check for escaping slots. */
 unsigned pointer_follow(struct pointer_tracker *tracker, const struct pointer_source *source)
 {
 	size_t stored = tracker->stored.count;

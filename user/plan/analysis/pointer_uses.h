@@ -1,4 +1,4 @@
-/* Follows an address from the instruction that comes by it, and finds what is done with it. */
+/* Tracks an address from the instruction that produces it, and finds what is done with it. */
 #pragma once
 
 #include "user/plan/analysis/call_graph.h"
@@ -12,14 +12,14 @@ enum pointer_use {
 	USE_OTHER = 1 << 3, /* called, or passed to where it cannot be followed */
 };
 
-/* An address, and an instruction that names it, or before which it is somewhere. */
+/* An address to track, from an instruction that has it as an operand or in a location. */
 struct pointer_source {
 	uint64_t at;
 	uint64_t value;
 	uint64_t slot; /* that it was loaded from, as any of a table of them; or 0 */
-	bool is_named; /* `holder` is not used */
+	bool is_named; /* the instruction has it; `location` is not used */
 	bool is_table; /* it points to data, which may hold addresses of code */
-	struct access holder; /* memory if `size` is set, or else the register `base` */
+	struct access location; /* memory if `size` is set, or else the register `base` */
 };
 
 #define SIZE_UNKNOWN 0

@@ -2,8 +2,7 @@
 
 #include "user/plan/analysis/split_prologue.h"
 
-/* __morestack_non_split runs on into __morestack, whose first call through a pointer is to a body.
- */
+/* In instructions, enough to run from __morestack_non_split to __morestack's indirect call. */
 #define LONGEST_MORESTACK 128
 
 static void mark_plumbing(struct graph_builder *builder, uint64_t address)

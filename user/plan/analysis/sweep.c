@@ -1,7 +1,5 @@
 #include "user/plan/analysis/sweep.h"
 
-#include "user/plan/analysis/decode.h"
-
 #define LONGEST_SIGNATURE 16
 
 /* The jump may pass over data, as that at the start of a function does with clang's UBSan. */

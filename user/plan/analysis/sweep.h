@@ -1,4 +1,4 @@
-/* Decodes a function in address order, without what is plainly no code. */
+/* A linear sweep: decodes a function in address order, and skips what is plainly no code. */
 #pragma once
 
 #include "arch/idioms.h"
@@ -10,7 +10,7 @@ struct sweep {
 	const uint8_t *code;
 	uint64_t at, start, end;
 	uint64_t resume; /* where a jump has shown that an instruction begins */
-	struct pages pages;
+	struct page_registers pages;
 };
 
 static inline void sweep_begin(struct sweep *sweep, const struct module *module,
@@ -41,7 +41,7 @@ static inline void sweep_next(struct sweep *sweep, struct instruction *insn)
 		rseq_take_signature(sweep->module, insn);
 	sweep->at += insn->length;
 	if (BUILDS_ADDRESSES)
-		pages_follow(&sweep->pages, insn);
+		page_offsets_follow(&sweep->pages, insn);
 	if ((insn->kind == INSN_CALL || insn->kind == INSN_JUMP) &&
 	    insn->target - sweep->at < sweep->end - sweep->at && !(insn->flags & INSN_INDIRECT))
 		sweep_note_transfer(sweep, insn);

@@ -17,48 +17,48 @@
 struct patcher {
 	struct planner *planner;
 	struct patches *patches;
-	struct patch_sites patch_sites;
+	struct patch_sites sites;
 	bool any_pointer_leaks;
 };
 
-static struct cell *cell_at(const struct patcher *patcher, uint32_t index)
+static struct node_state *state_at(const struct patcher *patcher, uint32_t index)
 {
-	return &patcher->patch_sites.cells.items[index];
+	return &patcher->sites.states.items[index];
 }
 
-static bool claim(struct patch_sites *patch_sites, uint32_t index, uint16_t needs)
+static bool claim(struct patch_sites *sites, uint32_t index, uint16_t needs)
 {
 	for (enum effort effort = 0; effort <= EFFORT_ANY; effort++) {
-		if (patch_sites_claim(patch_sites, index, effort, false)) {
-			patch_sites->cells.items[index].needs |= needs;
+		if (patch_sites_claim(sites, index, effort, false)) {
+			sites->states.items[index].needs |= needs;
 			return true;
 		}
 	}
 	return false;
 }
 
-static struct cell *slide(struct patch_sites *patch_sites, uint32_t index, enum need need,
-			  const struct recipe *recipe, enum effort effort)
+static struct node_state *slide(struct patch_sites *sites, uint32_t index, enum need need,
+				const struct recipe *recipe, enum effort effort)
 {
 	bool entering = need & (NEED_ENTRY | NEED_INTERCEPT);
 	int64_t depth = 0;
 
 	for (int steps = 0; steps < REACH; steps++) {
-		const struct node *node = &patch_sites->cfg->nodes.items[index];
-		struct cell *cell = &patch_sites->cells.items[index];
+		const struct node *node = &sites->cfg->nodes.items[index];
+		struct node_state *state = &sites->states.items[index];
 
-		if (patch_sites_claim(patch_sites, index, effort, entering)) {
-			cell->needs |= need;
+		if (patch_sites_claim(sites, index, effort, entering)) {
+			state->needs |= need;
 			if (need == NEED_ENTRY)
-				cell->depth = depth / RETURN_SLOT;
-			return cell;
+				state->depth = depth / RETURN_SLOT;
+			return state;
 		}
 		depth += node->insn.stack_growth;
 		if (node->insn.kind != INSN_PLAIN || node->next == NO_NODE ||
 		    (recipe && !captures_survive(recipe, &node->insn)) ||
 		    node->insn.flags & INSN_STACK_UNKNOWN ||
 		    (entering && node->predecessors != 1) ||
-		    (need == NEED_INTERCEPT && cell->movable) || (depth && need != NEED_ENTRY) ||
+		    (need == NEED_INTERCEPT && state->movable) || (depth && need != NEED_ENTRY) ||
 		    depth < 0 || depth % RETURN_SLOT || depth > (int64_t)DEEPEST * RETURN_SLOT)
 			break;
 		index = node->next;
@@ -67,37 +67,35 @@ static struct cell *slide(struct patch_sites *patch_sites, uint32_t index, enum 
 }
 
 /* Puts a hook on an instruction, or on one that surely follows while a recipe can still be run. */
-static struct cell *hook_soon(struct patch_sites *patch_sites, uint32_t index, enum need need,
-			      const struct recipe *recipe)
+static struct node_state *hook_soon(struct patch_sites *sites, uint32_t index, enum need need,
+				    const struct recipe *recipe)
 {
-	struct cell *cell = NULL;
+	struct node_state *state = NULL;
 
-	for (enum effort effort = 0; effort <= EFFORT_ANY && !cell; effort++)
-		cell = slide(patch_sites, index, need, recipe, effort);
-	return cell;
+	for (enum effort effort = 0; effort <= EFFORT_ANY && !state; effort++)
+		state = slide(sites, index, need, recipe, effort);
+	return state;
 }
 
-/* A call without its values is better than none. */
-static bool hook_entry(struct patch_sites *patch_sites, const struct layout *arguments)
+/* If no hook can read the arguments, falls back to one that reports only the call. */
+static bool hook_entry(struct patch_sites *sites, const struct layout *arguments)
 {
-	uint32_t entry = patch_sites->cfg->entry;
-	struct cell *cell =
-		arguments ? hook_soon(patch_sites, entry, NEED_ENTRY, layout_recipe(arguments)) :
-			    NULL;
+	uint32_t entry = sites->cfg->entry;
+	struct node_state *state =
+		arguments ? hook_soon(sites, entry, NEED_ENTRY, layout_recipe(arguments)) : NULL;
 
-	if (cell)
-		cell->reads_arguments = true;
-	return cell || hook_soon(patch_sites, entry, NEED_ENTRY, NULL);
+	if (state)
+		state->reads_arguments = true;
+	return state || hook_soon(sites, entry, NEED_ENTRY, NULL);
 }
 
 /* Where there is no room behind a call, there may be on each of the paths that part there. */
-static void hook_each_path(struct patch_sites *patch_sites, uint32_t index, enum need need,
-			   int branches)
+static void hook_each_path(struct patch_sites *sites, uint32_t index, enum need need, int branches)
 {
-	if (hook_soon(patch_sites, index, need, NULL))
+	if (hook_soon(sites, index, need, NULL))
 		return;
 	for (int steps = 0; branches && steps < REACH && index != NO_NODE; steps++) {
-		const struct node *node = &patch_sites->cfg->nodes.items[index];
+		const struct node *node = &sites->cfg->nodes.items[index];
 
 		if (!takes_no_time(node) || node->insn.stack_growth ||
 		    node->insn.flags & INSN_STACK_UNKNOWN)
@@ -105,23 +103,23 @@ static void hook_each_path(struct patch_sites *patch_sites, uint32_t index, enum
 		index = node->next;
 		if (node->jump == NO_NODE)
 			continue;
-		hook_each_path(patch_sites, node->jump, need, branches - 1);
+		hook_each_path(sites, node->jump, need, branches - 1);
 		if (node->next != NO_NODE)
-			hook_each_path(patch_sites, node->next, need, branches - 1);
+			hook_each_path(sites, node->next, need, branches - 1);
 		return;
 	}
 }
 
-static void hook_return_point(struct patch_sites *patch_sites, uint32_t index, enum need need,
+static void hook_return_point(struct patch_sites *sites, uint32_t index, enum need need,
 			      uint16_t results)
 {
 	struct recipe recipe = captures_result_recipe(NULL, results);
-	struct cell *cell = results ? hook_soon(patch_sites, index, need, &recipe) : NULL;
+	struct node_state *state = results ? hook_soon(sites, index, need, &recipe) : NULL;
 
-	if (cell)
-		cell->results |= results;
+	if (state)
+		state->results |= results;
 	else
-		hook_each_path(patch_sites, index, need, MOST_BRANCHES);
+		hook_each_path(sites, index, need, MOST_BRANCHES);
 }
 
 /* Its bytes in memory need not be those of the file. */
@@ -140,21 +138,19 @@ static bool load(struct patcher *patcher, uint32_t function)
 	planner_load(planner, function);
 	if (planner->cfg.opaque || may_change(planner->module, function))
 		return false;
-	patch_sites_begin(&patcher->patch_sites, planner->module, &planner->call_graph,
-			  &planner->cfg);
+	patch_sites_begin(&patcher->sites, planner->module, &planner->call_graph, &planner->cfg);
 	return true;
 }
 
-/* The hooks that come first, and so succeed or fail alike in both passes. */
+/* Hooks the entry and the returns. They go first, so the trial and the real pass agree. */
 static void hook_own(struct patcher *patcher, struct planned_function *function)
 {
 	const struct cfg *cfg = &patcher->planner->cfg;
 
-	if (function->entry == ENTRY_OWN &&
-	    !hook_entry(&patcher->patch_sites, function->arguments)) {
+	if (function->entry == ENTRY_OWN && !hook_entry(&patcher->sites, function->arguments)) {
 		function->entry = function->open ? ENTRY_NONE : ENTRY_AT_CALLERS;
 		function->problem = function->open ? PROBLEM_NO_ROOM : PROBLEM_NONE;
-		patch_sites_begin(&patcher->patch_sites, patcher->planner->module,
+		patch_sites_begin(&patcher->sites, patcher->planner->module,
 				  &patcher->planner->call_graph, cfg);
 	}
 	for (uint32_t i = 0; function->hooks_returns && i < cfg->nodes.count; i++) {
@@ -164,7 +160,7 @@ static void hook_own(struct patcher *patcher, struct planned_function *function)
 		function->leaks |= !node->reachable && node->insn.kind == INSN_RETURN;
 		if (node->reachable && node->insn.kind == INSN_RETURN &&
 		    !patcher->planner->selection->estimates_returns)
-			function->bare_return |= !claim(&patcher->patch_sites, i, NEED_RETURN);
+			function->bare_return |= !claim(&patcher->sites, i, NEED_RETURN);
 		else if (node->reachable && node->callee == patcher->planner->function &&
 			 node->insn.kind != INSN_CALL)
 			function->reentered = function->tail_calls = true;
@@ -172,7 +168,7 @@ static void hook_own(struct patcher *patcher, struct planned_function *function)
 	function->leaks |= function->bare_return;
 }
 
-/* It can still be hooked where it is called, if all those places are known and can be patched. */
+/* For a function that cannot be patched: hooks it at its call sites, if all are known. */
 static void give_up_on(struct planner *planner, uint32_t index)
 {
 	struct planned_function *function = planned(planner, index);
@@ -255,7 +251,7 @@ static uint8_t needs_of_transfer(const struct planner *planner, const struct nod
 	return needs;
 }
 
-/* Python's calls tell no stack pointer, so they cannot show that such a frame has ended. */
+/* Python's records have no stack pointer, so under Python such a tail call must be reported. */
 static bool may_vanish(const struct planner *planner, const struct node *node)
 {
 	const struct planned_function *function = planned(planner, planner->function);
@@ -280,21 +276,21 @@ static void hook_transfers(struct patcher *patcher)
 					needs_of_transfer(planner, node) :
 					0;
 
-		if (needs && !claim(&patcher->patch_sites, i, needs) && needs & NEED_CALLEE)
+		if (needs && !claim(&patcher->sites, i, needs) && needs & NEED_CALLEE)
 			planned(planner, node->callee)->problem = PROBLEM_CALL_UNPATCHED;
 		if (may_vanish(planner, node))
-			claim(&patcher->patch_sites, i, NEED_VANISH);
+			claim(&patcher->sites, i, NEED_VANISH);
 	}
 }
 
-/* A return with no room for a hook may follow a call at once, so that the two ends are one. */
+/* Whether a return without a hook follows at once, so that the callee's end stands for both. */
 static bool leads_to_bare_return(const struct patcher *patcher, uint32_t index)
 {
 	for (int steps = 0; steps < REACH && index != NO_NODE; steps++) {
 		const struct node *node = &patcher->planner->cfg.nodes.items[index];
 
 		if (node->insn.kind == INSN_RETURN)
-			return !(cell_at(patcher, index)->needs & NEED_RETURN);
+			return !(state_at(patcher, index)->needs & NEED_RETURN);
 		if (!takes_no_time(node) || node->insn.kind == INSN_BRANCH)
 			break;
 		index = node->insn.kind == INSN_JUMP ? node->jump : node->next;
@@ -310,9 +306,9 @@ static void hook_arrivals(struct patcher *patcher)
 		const struct node *node = &planner->cfg.nodes.items[i];
 
 		if (node->landing_pad)
-			hook_return_point(&patcher->patch_sites, i, NEED_LANDING, 0);
+			hook_return_point(&patcher->sites, i, NEED_LANDING, 0);
 		if (!node->reachable || node->insn.kind != INSN_CALL || node->next == NO_NODE ||
-		    cell_at(patcher, i)->dropped)
+		    state_at(patcher, i)->dropped)
 			continue;
 		if (planned(planner, planner->function)->bare_return &&
 		    leads_to_bare_return(patcher, node->next))
@@ -321,10 +317,10 @@ static void hook_arrivals(struct patcher *patcher)
 		if (node->callee != NO_FUNCTION &&
 		    function_has(&planner->module->functions.items[node->callee],
 				 TRAIT_RETURNS_TWICE))
-			hook_return_point(&patcher->patch_sites, node->next, NEED_LANDING,
+			hook_return_point(&patcher->sites, node->next, NEED_LANDING,
 					  results_behind(planner, node));
 		else if (may_leave_frame(patcher, node->callee))
-			hook_return_point(&patcher->patch_sites, node->next, NEED_RETURNED,
+			hook_return_point(&patcher->sites, node->next, NEED_RETURNED,
 					  results_behind(planner, node));
 	}
 }
@@ -370,21 +366,21 @@ static void hook_stub(struct patcher *patcher, uint32_t index)
 	cfg->nodes.count = cfg->entry = 0;
 	cfg->computes_jumps = false;
 	vec_push(&cfg->nodes, node);
-	patch_sites_begin(&patcher->patch_sites, planner->module, &planner->call_graph, cfg);
-	if (!claim(&patcher->patch_sites, 0,
+	patch_sites_begin(&patcher->sites, planner->module, &planner->call_graph, cfg);
+	if (!claim(&patcher->sites, 0,
 		   NEED_ENTRY |
 			   (function_inspects_caller(&planner->module->functions.items[index]) ?
 				    0 :
 				    NEED_DEPART)))
 		planned(planner, index)->problem = PROBLEM_NO_ROOM;
-	cell_at(patcher, 0)->reads_arguments = planned(planner, index)->arguments;
+	state_at(patcher, 0)->reads_arguments = planned(planner, index)->arguments;
 }
 
 static void rewrite(struct patcher *patcher, uint32_t index)
 {
 	struct planner *planner = patcher->planner;
 
-	rewrite_function(&(struct rewrite){ patcher->patches, &patcher->patch_sites, planner->plan,
+	rewrite_function(&(struct rewrite){ patcher->patches, &patcher->sites, planner->plan,
 					    planner->first_kind, index,
 					    planned(planner, index)->intercept - 1 });
 }
@@ -402,7 +398,7 @@ static void hook_module(struct patcher *patcher)
 			continue;
 		hook_own(patcher, planned(planner, i));
 		if (planned(planner, i)->intercept)
-			hook_soon(&patcher->patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL);
+			hook_soon(&patcher->sites, planner->cfg.entry, NEED_INTERCEPT, NULL);
 		hook_transfers(patcher);
 		if (!planner->selection->estimates_returns)
 			hook_arrivals(patcher);
@@ -424,7 +420,7 @@ static void hook_intercepts(struct patcher *patcher)
 
 	for (uint32_t i = 0; i < planner->module->own_count; i++)
 		if (planned(planner, i)->intercept && load(patcher, i) &&
-		    hook_soon(&patcher->patch_sites, planner->cfg.entry, NEED_INTERCEPT, NULL))
+		    hook_soon(&patcher->sites, planner->cfg.entry, NEED_INTERCEPT, NULL))
 			rewrite(patcher, i);
 }
 
@@ -449,8 +445,8 @@ static void mark_intercepts(struct planner *planner, const struct unwinder *unwi
 			planned(planner, function)->intercept = named->intercept + 1;
 	}
 	for (size_t i = 0; i < unwinder->count; i++)
-		planned(planner, unwinder->parts[i].function)->intercept =
-			unwinder->parts[i].step + 1;
+		planned(planner, unwinder->functions[i].function)->intercept =
+			unwinder->functions[i].step + 1;
 }
 
 struct plan *patch_plan_build(struct module *module, struct selection *selection, bool is_program,
@@ -481,7 +477,7 @@ struct plan *patch_plan_build(struct module *module, struct selection *selection
 		hook_intercepts(&patcher);
 	}
 	trampoline_cfi_append(patches);
-	patch_sites_free(&patcher.patch_sites);
+	patch_sites_free(&patcher.sites);
 	if (traced)
 		return planner_finish(&planner);
 	plan_free(planner_finish(&planner));

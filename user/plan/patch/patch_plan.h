@@ -1,7 +1,7 @@
 /*
- * Where the mcount engine's hooks go. A function is hooked at its entry and at each return, so no
- * return address changes. One that can end without such a hook, as by a tail call into a library,
- * *leaks*, and its callers get a hook behind their calls; so do the callers of library functions.
+ * Chooses where the mcount engine's hooks go. A function is hooked at its entry and at each return,
+ * so no return address changes. One that can end without such a hook, as by a tail call into a
+ * library, *leaks*. Its callers get a hook behind their calls, as do those of library functions.
  */
 #pragma once
 

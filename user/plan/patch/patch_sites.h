@@ -1,7 +1,7 @@
 /*
  * Makes room in a function for jumps to trampolines. An instruction that needs a hook is moved out,
- * with enough neighbours that every way into the moved stretch has a *door*: a jump where the first
- * bytes were. A door of two bytes leads to a *hole* nearby, which has room for the real jump.
+ * with enough neighbours that a jump fits at each *head*: a moved instruction that unmoved code
+ * leads to. A head with only two bytes jumps to a branch *island* nearby, which has the long jump.
  * Nothing that can still be jumped or returned to is ever overwritten, nor is a USDT probe.
  */
 #pragma once
@@ -9,12 +9,12 @@
 #include "user/plan/analysis/cfg.h"
 
 enum need {
-	/* On arriving, other than by a branch that could be redirected: */
+	/* Hooks that run before the instruction, unless a redirected branch leads to it: */
 	NEED_INTERCEPT = 1 << 0,
 	NEED_ENTRY = 1 << 1,
-	NEED_RETURNED = 1 << 2, /* a callee has */
+	NEED_RETURNED = 1 << 2, /* a callee has just returned to here */
 	NEED_LANDING = 1 << 3,
-	/* On executing: */
+	/* Hooks that report the instruction itself: */
 	NEED_RETURN = 1 << 4,
 	NEED_CALLEE = 1 << 5, /* the entry of what it calls or jumps to */
 	NEED_DEPART = 1 << 6,
@@ -25,7 +25,7 @@ enum need {
 #define NEEDS_OF_TRANSFER (NEED_CALLEE | NEED_DEPART | NEED_SWITCH | NEED_VANISH)
 
 /* Parallel to a CFG's nodes. */
-struct cell {
+struct node_state {
 	uint16_t short_branches; /* to here, that have not been moved */
 	uint16_t depth; /* with NEED_ENTRY: words on the stack */
 	uint16_t needs;
@@ -40,37 +40,37 @@ struct cell {
 	bool redirected; /* a call that goes through a trampoline, which runs its hooks */
 };
 
-struct hole {
+struct island {
 	uint64_t address;
-	uint32_t door;
+	uint32_t head;
 };
 
 struct patch_sites {
 	const struct module *module;
 	const struct cfg *cfg;
-	VEC(struct cell) cells;
-	VEC(struct hole) holes;
+	VEC(struct node_state) states;
+	VEC(struct island) islands;
 	index_vec moves; /* in order, so that a failed attempt can be undone */
 };
 
 enum effort {
-	EFFORT_LONG_DOORS,
-	EFFORT_HOLES,
+	EFFORT_LONG_JUMPS,
+	EFFORT_ISLANDS,
 	EFFORT_ANY, /* also moves calls, whose returns the processor then mispredicts */
 };
 
-void patch_sites_begin(struct patch_sites *patch_sites, const struct module *module,
+void patch_sites_begin(struct patch_sites *sites, const struct module *module,
 		       const struct call_graph *call_graph, const struct cfg *cfg);
-void patch_sites_free(struct patch_sites *patch_sites);
+void patch_sites_free(struct patch_sites *sites);
 
 /*
- * Makes it possible to run hooks at a node, or changes nothing and returns false. With `exclusive`,
- * no branch inside the function will lead through those that run on arriving.
+ * Makes room for hooks at a node, or changes nothing and returns false. With `exclusive`, no branch
+ * inside the function will pass the hooks that run before the instruction.
  */
-bool patch_sites_claim(struct patch_sites *patch_sites, uint32_t node, enum effort effort,
+bool patch_sites_claim(struct patch_sites *sites, uint32_t node, enum effort effort,
 		       bool exclusive);
 
-bool patch_sites_is_door(const struct patch_sites *patch_sites, uint32_t node);
+bool patch_sites_needs_jump(const struct patch_sites *sites, uint32_t node);
 
-/* The hole of a door that is too small for a long jump; otherwise 0. */
-uint64_t patch_sites_hole_of(const struct patch_sites *patch_sites, uint32_t door);
+/* The address of a head's island, if it has no room for a long jump; otherwise 0. */
+uint64_t patch_sites_island_of(const struct patch_sites *sites, uint32_t head);

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "arch/patching.h"
-#include "user/symbols/properties.h"
 
 void patches_add_to_field(uint8_t *field, uint64_t amount)
 {
@@ -18,7 +17,8 @@ void patches_begin(struct patches *patches, const struct module *module)
 {
 	uint64_t page = getpagesize();
 
-	if (arch_guard_feature && properties_read(module, arch_guard_property) & arch_guard_feature)
+	if (arch_guard_feature &&
+	    module_gnu_property(module, arch_guard_property) & arch_guard_feature)
 		patches->protection = arch_guard_protection;
 	vec_each(segment, &module->segments) {
 		uint64_t start = segment->address & -page;
@@ -62,7 +62,7 @@ bool patches_find_origin(const struct patches *patches, uint64_t area, uint64_t 
 {
 	const struct origin *origin = *address - area < patches->description ?
 					      vec_floor(&patches->origins, *address - area) :
-					      vec_find(&patches->holes, *address - bias);
+					      vec_find(&patches->islands, *address - bias);
 
 	if (!origin)
 		return false;
@@ -81,7 +81,7 @@ void patches_free(struct patches *patches)
 	vec_free(&patches->list_fields);
 	vec_free(&patches->address_fields);
 	vec_free(&patches->origins);
-	vec_free(&patches->holes);
+	vec_free(&patches->islands);
 	vec_free(&patches->copies);
 	vec_free(&patches->entries);
 	vec_free(&patches->late_entries);

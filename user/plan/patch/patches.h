@@ -4,9 +4,9 @@
 #include "mcount-compat/abi/runtime_abi.h"
 #include "user/symbols/module.h"
 
-/* From `place` on, a task in a trampoline is as if about to run an instruction of the module. */
+/* Maps trampoline code from `place` on to the original instruction that it stands for. */
 struct origin {
-	uint64_t place; /* an offset in the area; of a hole, its address */
+	uint64_t place; /* an offset in the area; for an island, its address */
 	uint32_t instruction; /* by offset from the first code */
 	uint32_t growth; /* how many more bytes it has on its stack */
 };
@@ -16,12 +16,12 @@ typedef VEC(struct origin) origin_vec;
 struct patches {
 	byte_vec area; /* the trampolines, behind room for the runtime's entries */
 	byte_vec list; /* of struct patch_header, by offset from the first code; without its end */
-	/* Distances between the two, for an area at address 0: in instructions, and in words. */
+	/* Offsets of the relative fields that patches_place() adjusts for the area's address. */
 	index_vec code_fields, list_fields, area_fields;
 	int protection; /* that the code has besides being readable and executable */
 	index_vec address_fields; /* 64-bit addresses in the area, before the load bias */
 	VEC(struct code_range) code; /* in whole pages */
-	origin_vec origins, holes; /* in order */
+	origin_vec origins, islands; /* in order */
 	VEC(struct moved_copy) copies; /* in order */
 	VEC(struct moved_entry) entries, late_entries; /* those that came in order, and the rest */
 	uint32_t description; /* the offset of the struct area_description behind the trampolines */
@@ -33,7 +33,7 @@ void patches_begin(struct patches *patches, const struct module *module);
 byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIME_ENTRIES],
 		       uint64_t address, uint64_t bias);
 
-/* Replaces an address in a placed area or a hole, and a stack pointer, by what they stand for. */
+/* Translates an address in a trampoline or an island, and a stack pointer, to the originals. */
 bool patches_find_origin(const struct patches *patches, uint64_t area, uint64_t bias,
 			 uint64_t *address, uint64_t *sp);
 

@@ -7,9 +7,9 @@
 /* Marks an offset in the area, as against an address in the module. */
 #define IN_AREA (1ULL << 62)
 
-/* Where a moved node is in the area: before and after the hooks that run on arriving. */
-struct spot {
-	uint32_t door, body;
+/* Where a moved node is in the area: before and after the hooks that precede it. */
+struct placement {
+	uint32_t head, body;
 	uint32_t stub; /* what its call or jump is to go through */
 };
 
@@ -21,8 +21,8 @@ struct writer {
 	const struct rewrite *rewrite;
 	struct patches *patches;
 	const struct node *nodes;
-	const struct cell *cells;
-	struct spot *spots;
+	const struct node_state *states;
+	struct placement *placements;
 	VEC(struct jump) jumps; /* to moved nodes, which may come later */
 	uint64_t origin; /* the instruction that what is being written stands for */
 	uint32_t growth; /* of the stack, since that began */
@@ -132,32 +132,33 @@ static void emit_entry(struct writer *writer, uint32_t function, bool with_argum
 
 static const uint8_t *code_of(const struct writer *writer, const struct node *node)
 {
-	return module_code(writer->rewrite->patch_sites->module, node->insn.address).at;
+	return module_code(writer->rewrite->sites->module, node->insn.address).at;
 }
 
 /* `pushed` is 1 where a call has already pushed its return address. */
-static void emit_arrival_hooks(struct writer *writer, const struct cell *cell, int pushed)
+static void emit_arrival_hooks(struct writer *writer, const struct node_state *state, int pushed)
 {
 	const struct rewrite *rewrite = writer->rewrite;
-	const struct node *first = &writer->nodes[rewrite->patch_sites->cfg->entry];
+	const struct node *first = &writer->nodes[rewrite->sites->cfg->entry];
 	int callee = pushed - PUSHED_SLOT / RETURN_SLOT; /* the depth of one that has returned */
 
-	if (cell->needs & NEED_ENTRY)
-		emit_entry(writer, rewrite->function, cell->reads_arguments, cell->depth + pushed);
-	if (cell->needs & NEED_INTERCEPT) {
+	if (state->needs & NEED_ENTRY)
+		emit_entry(writer, rewrite->function, state->reads_arguments,
+			   state->depth + pushed);
+	if (state->needs & NEED_INTERCEPT) {
 		emit_hook(writer, RUNTIME_INTERCEPT, rewrite->intercept, pushed);
 		emit(writer, arch_reentry(code_of(writer, first)));
 	}
-	emit_results(writer, cell->results, callee);
-	if (cell->needs & NEED_LANDING)
+	emit_results(writer, state->results, callee);
+	if (state->needs & NEED_LANDING)
 		emit_hook(writer, RUNTIME_RECORD, HOOK_LANDING, callee);
-	else if (cell->needs & NEED_RETURNED)
+	else if (state->needs & NEED_RETURNED)
 		emit_hook(writer, RUNTIME_RETURNED, HOOK_RETURN, callee);
 }
 
 static void emit_transfer_hooks(struct writer *writer, uint32_t index)
 {
-	uint16_t needs = writer->cells[index].needs;
+	uint16_t needs = writer->states[index].needs;
 
 	if (needs & NEED_CALLEE)
 		emit_entry(writer, writer->nodes[index].callee, true, 0);
@@ -197,10 +198,10 @@ static void emit_stub(struct writer *writer, uint32_t index)
 {
 	const struct node *node = &writer->nodes[index];
 
-	writer->spots[index].stub = writer->patches->area.count;
-	stand_for(writer, node->insn.address, writer->cells[index].redirected ? PUSHED_SLOT : 0);
-	if (writer->cells[index].redirected)
-		emit_arrival_hooks(writer, &writer->cells[index], PUSHED_SLOT / RETURN_SLOT);
+	writer->placements[index].stub = writer->patches->area.count;
+	stand_for(writer, node->insn.address, writer->states[index].redirected ? PUSHED_SLOT : 0);
+	if (writer->states[index].redirected)
+		emit_arrival_hooks(writer, &writer->states[index], PUSHED_SLOT / RETURN_SLOT);
 	emit_transfer_hooks(writer, index);
 	note_copy(writer, &node->insn);
 	emit(writer, node->insn.kind == INSN_CALL ? arch_move(code_of(writer, node), &node->insn) :
@@ -209,7 +210,7 @@ static void emit_stub(struct writer *writer, uint32_t index)
 
 static bool leads_to_moved(const struct writer *writer, const struct node *node)
 {
-	return node->reachable && node->jump != NO_NODE && writer->cells[node->jump].moved;
+	return node->reachable && node->jump != NO_NODE && writer->states[node->jump].moved;
 }
 
 static void emit_instruction(struct writer *writer, uint32_t index)
@@ -222,15 +223,15 @@ static void emit_instruction(struct writer *writer, uint32_t index)
 		emit(writer, arch_push_return(node->insn.address + node->insn.length));
 		stand_for(writer, node->insn.address, PUSHED_SLOT);
 	}
-	if (writer->cells[index].needs & NEED_RETURN) {
+	if (writer->states[index].needs & NEED_RETURN) {
 		emit_results(
 			writer,
 			writer->rewrite->plan->functions[writer->rewrite->function].results_within,
 			0);
 		emit_hook(writer, RUNTIME_RECORD, HOOK_RETURN, 0);
 	}
-	if (writer->spots[index].stub)
-		snippet.target = IN_AREA + writer->spots[index].stub;
+	if (writer->placements[index].stub)
+		snippet.target = IN_AREA + writer->placements[index].stub;
 	else
 		emit_transfer_hooks(writer, index);
 	at = writer->patches->area.count;
@@ -245,90 +246,91 @@ static void emit_instruction(struct writer *writer, uint32_t index)
 static void emit_moved(struct writer *writer, uint32_t index, size_t count)
 {
 	const struct instruction *insn = &writer->nodes[index].insn;
-	const struct cell *cell = &writer->cells[index];
+	const struct node_state *state = &writer->states[index];
 	uint64_t after = insn->address + insn->length;
-	bool goes_on = cell->dropped || insn->kind == INSN_PLAIN || insn->kind == INSN_BRANCH;
+	bool goes_on = state->dropped || insn->kind == INSN_PLAIN || insn->kind == INSN_BRANCH;
 
-	writer->spots[index].door = writer->patches->area.count;
-	if (!patch_sites_is_door(writer->rewrite->patch_sites, index))
+	writer->placements[index].head = writer->patches->area.count;
+	if (!patch_sites_needs_jump(writer->rewrite->sites, index))
 		note_entry(writer->patches, insn->address);
 	stand_for(writer, insn->address, 0);
-	emit_arrival_hooks(writer, cell, 0);
-	writer->spots[index].body = writer->patches->area.count;
-	if (!cell->dropped && !(insn->flags & INSN_PADDING))
+	emit_arrival_hooks(writer, state, 0);
+	writer->placements[index].body = writer->patches->area.count;
+	if (!state->dropped && !(insn->flags & INSN_PADDING))
 		emit_instruction(writer, index);
 	stand_for(writer, after, 0);
-	if (goes_on &&
-	    !(index + 1 < count && cell[1].moved && writer->nodes[index + 1].insn.address == after))
+	if (goes_on && !(index + 1 < count && state[1].moved &&
+			 writer->nodes[index + 1].insn.address == after))
 		emit(writer, arch_jump(after));
 }
 
 static void patch_node(struct writer *writer, uint32_t index)
 {
-	const struct patch_sites *patch_sites = writer->rewrite->patch_sites;
+	const struct patch_sites *sites = writer->rewrite->sites;
 	const struct node *node = &writer->nodes[index];
-	const struct cell *cell = &writer->cells[index];
+	const struct node_state *state = &writer->states[index];
 	uint64_t address = node->insn.address;
 
-	if (patch_sites_is_door(patch_sites, index)) {
-		uint64_t hole = patch_sites_hole_of(patch_sites, index);
+	if (patch_sites_needs_jump(sites, index)) {
+		uint64_t island = patch_sites_island_of(sites, index);
 
-		if (hole) {
-			patch(writer, address, arch_short_jump(address, hole));
-			vec_push(&writer->patches->holes,
-				 { hole, code_offset(writer->patches, address) });
+		if (island) {
+			patch(writer, address, arch_short_jump(address, island));
+			vec_push(&writer->patches->islands,
+				 { island, code_offset(writer->patches, address) });
 		}
-		patch(writer, hole ?: address, arch_jump(IN_AREA + writer->spots[index].door));
-	} else if (cell->moved) {
+		patch(writer, island ?: address,
+		      arch_jump(IN_AREA + writer->placements[index].head));
+	} else if (state->moved) {
 		return;
-	} else if (cell->redirected) {
+	} else if (state->redirected) {
 		patch(writer, address,
 		      arch_redirect(code_of(writer, node), &node->insn,
-				    IN_AREA + writer->spots[index].stub));
-	} else if (cell->dropped && arch_can_redirect(&node->insn)) {
+				    IN_AREA + writer->placements[index].stub));
+	} else if (state->dropped && arch_can_redirect(&node->insn)) {
 		patch(writer, address, arch_nothing(node->insn.length));
-	} else if (leads_to_moved(writer, node) && cell->movable && !arch_is_short(&node->insn)) {
+	} else if (leads_to_moved(writer, node) && state->movable && !arch_is_short(&node->insn)) {
 		patch(writer, address,
 		      arch_redirect(code_of(writer, node), &node->insn,
-				    IN_AREA + writer->spots[node->jump].body));
+				    IN_AREA + writer->placements[node->jump].body));
 	}
 }
 
 static void redirect_abort_handlers(struct writer *writer)
 {
-	const struct patch_sites *patch_sites = writer->rewrite->patch_sites;
+	const struct patch_sites *sites = writer->rewrite->sites;
 
-	vec_each(sequence, &patch_sites->module->sequences) {
-		struct instruction jump = rseq_abort_jump(patch_sites->module, sequence);
-		const struct node *node = vec_find(&patch_sites->cfg->nodes, jump.target);
+	vec_each(sequence, &sites->module->sequences) {
+		struct instruction jump = rseq_abort_jump(sites->module, sequence);
+		const struct node *node = vec_find(&sites->cfg->nodes, jump.target);
 
-		if (node && writer->cells[node - writer->nodes].moved &&
-		    rseq_can_redirect(patch_sites->module, &jump))
+		if (node && writer->states[node - writer->nodes].moved &&
+		    rseq_can_redirect(sites->module, &jump))
 			patch(writer, jump.address,
-			      arch_jump(IN_AREA + writer->spots[node - writer->nodes].body));
+			      arch_jump(IN_AREA + writer->placements[node - writer->nodes].body));
 	}
 }
 
 void rewrite_function(const struct rewrite *rewrite)
 {
-	const struct patch_sites *patch_sites = rewrite->patch_sites;
-	size_t count = patch_sites->cells.count;
-	struct writer writer = { rewrite, rewrite->patches, patch_sites->cfg->nodes.items,
-				 patch_sites->cells.items, allocate_array(struct spot, count) };
+	const struct patch_sites *sites = rewrite->sites;
+	size_t count = sites->states.count;
+	struct writer writer = { rewrite, rewrite->patches, sites->cfg->nodes.items,
+				 sites->states.items, allocate_array(struct placement, count) };
 
 	for (uint32_t i = 0; i < count; i++)
-		if (writer.cells[i].redirected || (writer.cells[i].needs & NEEDS_OF_TRANSFER &&
-						   writer.nodes[i].insn.kind == INSN_BRANCH))
+		if (writer.states[i].redirected || (writer.states[i].needs & NEEDS_OF_TRANSFER &&
+						    writer.nodes[i].insn.kind == INSN_BRANCH))
 			emit_stub(&writer, i);
 	for (uint32_t i = 0; i < count; i++)
-		if (writer.cells[i].moved)
+		if (writer.states[i].moved)
 			emit_moved(&writer, i, count);
 	vec_each(jump, &writer.jumps)
 		arch_shift(rewrite->patches->area.items + jump->field,
-			   writer.spots[jump->node].body);
+			   writer.placements[jump->node].body);
 	for (uint32_t i = 0; i < count; i++)
 		patch_node(&writer, i);
 	redirect_abort_handlers(&writer);
 	vec_free(&writer.jumps);
-	free(writer.spots);
+	free(writer.placements);
 }

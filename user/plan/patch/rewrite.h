@@ -7,7 +7,7 @@
 
 struct rewrite {
 	struct patches *patches;
-	const struct patch_sites *patch_sites;
+	const struct patch_sites *sites;
 	const struct plan *plan;
 	uint32_t first_kind; /* of the hook for the module's first function */
 	uint32_t function;

@@ -2,9 +2,7 @@
 
 #include <dwarf.h>
 
-#include "arch/unwinding.h"
-
-/* An unwinder runs through a description from its start. */
+/* An unwinder interprets an FDE from its start, so each is kept short. */
 #define ROWS_A_DESCRIPTION 64
 
 #define RELATIVE (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
@@ -12,7 +10,7 @@
 struct describer {
 	struct patches *patches;
 	byte_vec *area;
-	size_t common; /* where the entry is that all descriptions refer to */
+	size_t common; /* the offset of the CIE */
 };
 
 static void put_bytes(byte_vec *area, uint8_t first, uint8_t second)
@@ -95,15 +93,15 @@ static void put_row(struct describer *describer, const struct origin *row,
 
 /* Sets the field at `at` to the distance from `base` to a row's place. */
 static void set_place(struct describer *describer, size_t at, size_t base, const struct origin *row,
-		      bool is_hole)
+		      bool is_island)
 {
 	set_word(describer->area, at, row->place - base);
-	if (is_hole)
+	if (is_island)
 		vec_push(&describer->patches->area_fields, at);
 }
 
 static void put_description(struct describer *describer, const struct origin *rows, size_t count,
-			    uint64_t end, bool is_hole)
+			    uint64_t end, bool is_island)
 {
 	byte_vec *area = describer->area;
 	size_t start = area->count, place = start + 2 * sizeof(uint32_t);
@@ -111,7 +109,7 @@ static void put_description(struct describer *describer, const struct origin *ro
 	bytes_put_fixed(area, 0, sizeof(uint32_t));
 	bytes_put_fixed(area, area->count - describer->common, sizeof(uint32_t));
 	bytes_put_fixed(area, 0, sizeof(uint32_t));
-	set_place(describer, place, place, rows, is_hole);
+	set_place(describer, place, place, rows, is_island);
 	bytes_put_fixed(area, end - rows->place, sizeof(uint32_t));
 	vec_push(area, 0); /* it has no further data */
 	for (size_t i = 0; i < count; i++)
@@ -119,10 +117,10 @@ static void put_description(struct describer *describer, const struct origin *ro
 	end_entry(area, start);
 }
 
-/* Of a hole only the first byte is described, since a return address may lie just behind it. */
-static size_t put_table(struct describer *describer, const origin_vec *rows, bool of_holes)
+/* Only an island's first byte is described, since a return address may lie just behind it. */
+static size_t put_table(struct describer *describer, const origin_vec *rows, bool of_islands)
 {
-	size_t each = of_holes ? 1 : ROWS_A_DESCRIPTION, count = (rows->count + each - 1) / each;
+	size_t each = of_islands ? 1 : ROWS_A_DESCRIPTION, count = (rows->count + each - 1) / each;
 	byte_vec *area = describer->area;
 	size_t start = area->count;
 	struct frame_table table = {
@@ -141,13 +139,13 @@ static size_t put_table(struct describer *describer, const origin_vec *rows, boo
 		size_t entry = start + sizeof(table) + i * sizeof(*table.entries);
 		bool last = i + 1 == count;
 
-		set_place(describer, entry, start, first, of_holes);
+		set_place(describer, entry, start, first, of_islands);
 		set_word(area, entry + sizeof(uint32_t), area->count - start);
 		put_description(describer, first, last ? rows->count - i * each : each,
-				of_holes ? first->place + 1 :
-				last	 ? describer->patches->description :
-					   first[each].place,
-				of_holes);
+				of_islands ? first->place + 1 :
+				last	   ? describer->patches->description :
+					     first[each].place,
+				of_islands);
 	}
 	return start;
 }
@@ -199,11 +197,11 @@ static void put_moved(struct patches *patches)
 void trampoline_cfi_append(struct patches *patches)
 {
 	struct describer describer = { patches, &patches->area };
-	size_t trampolines, holes, at;
+	size_t trampolines, islands, at;
 
 	if (!patches->list.count)
 		return;
-	vec_sort_by_key(&patches->holes);
+	vec_sort_by_key(&patches->islands);
 	align(&patches->area);
 	at = patches->description = patches->area.count;
 	put_address(&describer, patches->code.items[0].start);
@@ -216,9 +214,9 @@ void trampoline_cfi_append(struct patches *patches)
 	put_common(&describer);
 	bytes_put_fixed(&patches->area, 0, sizeof(uint64_t)); /* ends a search without the tables */
 	trampolines = put_table(&describer, &patches->origins, false);
-	holes = put_table(&describer, &patches->holes, true);
+	islands = put_table(&describer, &patches->islands, true);
 	set_word(&patches->area, at + offsetof(struct area_description, trampolines),
 		 trampolines - at);
-	set_word(&patches->area, at + offsetof(struct area_description, holes), holes - at);
+	set_word(&patches->area, at + offsetof(struct area_description, islands), islands - at);
 	put_moved(patches);
 }

@@ -14,7 +14,7 @@ struct subject aliases_subject(const struct selection *selection, const struct m
 				 .demangle = demangler_for(selection->demangling) };
 }
 
-/* The planner goes by these names, so they must stay. */
+/* The planner recognises these functions by name, so they must not be shown by an alias. */
 static bool is_known_by_name(const struct function *function)
 {
 	return function->flags & FUNCTION_COLD || function_is_plumbing(function) ||

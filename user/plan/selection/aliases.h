@@ -1,5 +1,4 @@
-/* A function with several names is matched by any of them, and shown by the one that was asked for.
- */
+/* A function with several names is matched by any, and shown by the one that was asked for. */
 #pragma once
 
 #include "user/plan/selection/selection.h"

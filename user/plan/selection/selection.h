@@ -60,7 +60,7 @@ bool selection_wants_readings(const struct selection *selection);
 bool selection_wants_values(const struct selection *selection);
 bool selection_wants_results(const struct selection *selection);
 
-/* Whether probes must be fit to be taken out, or to do without holding a task. */
+/* Whether probes must be removable at run time, and work without holding tasks. */
 static inline bool selection_is_separable(const struct selection *selection)
 {
 	return selection->max_overhead || target_spec_is_given(&selection->target);

@@ -135,7 +135,7 @@ struct linker {
 
 #define BEING_SIZED UINT8_MAX
 
-/* The caller gets an entry probe after all, on the call. */
+/* For an implied entry that lies too deep in the stack: probes the call instead. */
 static void withdraw(struct plan *plan, struct return_point *point)
 {
 	point->flags &= ~RETURN_IMPLIES_ENTRY;

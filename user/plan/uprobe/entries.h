@@ -1,7 +1,8 @@
 /*
- * Entry probes. From a function's first instruction, the code that nothing else leads into forms a
- * tree, and any cut across that tree is passed exactly once a call. The cheapest cut is chosen. A
- * call to a function that announces itself is free: that probe's stack shows the caller too.
+ * Places entry probes. From a function's first instruction, the code that nothing else leads into
+ * forms a tree, and any cut across that tree is passed exactly once a call. The cheapest cut is
+ * chosen. A call to a function with entry probes of its own is free: that hit copies enough of the
+ * stack to show the caller too, whose entry is then *implied*.
  */
 #pragma once
 

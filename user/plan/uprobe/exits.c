@@ -7,7 +7,7 @@
 
 #define COST_STEPPED (5 * COST_EMULATED)
 
-/* Sharing a probe with other paths wastes some hits; in a loop that has no others, any number. */
+/* A probe where other paths join has useless hits; in a loop with no other probe, any number. */
 #define COST_SHARED (2 * COST_EMULATED)
 #define COST_LOOPING (COST_EMULATED << 12)
 
@@ -172,13 +172,13 @@ static uint8_t mark_probe(struct planner *planner, struct position at, uint16_t 
 	mark->site_flags |= flags;
 	mark->probed = true;
 	if (planner->plan->is_separable && planner->return_address)
-		vec_push(&planner->plan->witnesses,
+		vec_push(&planner->plan->return_probes,
 			 { planner->cfg.nodes.items[at.node].insn.address,
 			   planner->return_address });
 	return mark->site_flags & SITE_SHARED ? RETURN_COVERED | RETURN_SHARED : RETURN_COVERED;
 }
 
-/* `cost` is the best from here, which stays the same until the paths part. */
+/* Marks the probes that best_cost() chose. `cost` is its result, which holds until a branch. */
 static uint8_t mark_paths(struct planner *planner, struct position at, uint32_t cost)
 {
 	const struct node *node = &planner->cfg.nodes.items[at.node];
@@ -215,7 +215,7 @@ static uint8_t cover(struct planner *planner, uint32_t node)
 	return cost < COST_NEVER ? mark_paths(planner, at, cost) : 0;
 }
 
-/* Where control may come from far away, a probe follows while the stack is as it arrived. */
+/* For a landing pad or a setjmp() return: places a probe before the stack pointer moves. */
 static uint8_t cover_arrival(struct planner *planner, uint32_t node, uint16_t flags)
 {
 	struct position at = start_at(planner, node), best = at;
@@ -320,7 +320,7 @@ static void mark_special_calls(struct planner *planner)
 	}
 }
 
-/* A probe on the call itself makes the caller's entry free there, so it need not be implied. */
+/* Where the call has a probe anyway, that marks the caller's entry, which need not be implied. */
 static void settle_implied(struct planner *planner)
 {
 	vec_each(mark, &planner->marks) {

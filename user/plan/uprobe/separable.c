@@ -38,11 +38,11 @@ void separable_settle(struct plan *plan)
 	spread_to_callees(plan, exposed);
 }
 
-#define each_witnessed(point, plan, site)                                                        \
-	for (size_t at_ = vec_rank(&(plan)->witnesses, (site)->address);                         \
-	     at_ && (plan)->witnesses.items[at_ - 1].site == (site)->address; at_--)             \
-		for (struct return_point *point =                                                \
-			     vec_find(&(plan)->returns, (plan)->witnesses.items[at_ - 1].point); \
+#define each_return_seen_by(point, plan, site)                                              \
+	for (size_t at_ = vec_rank(&(plan)->return_probes, (site)->address);                \
+	     at_ && (plan)->return_probes.items[at_ - 1].site == (site)->address; at_--)    \
+		for (struct return_point *point = vec_find(                                 \
+			     &(plan)->returns, (plan)->return_probes.items[at_ - 1].point); \
 		     point; point = NULL)
 
 static bool is_dropped(const struct plan *plan, uint32_t function)
@@ -52,11 +52,11 @@ static bool is_dropped(const struct plan *plan, uint32_t function)
 
 static bool sees_a_return(const struct plan *plan, const struct site *site)
 {
-	each_witnessed(point, plan,
-		       site) if (point->flags & RETURN_COVERED &&
-				 (!is_dropped(plan, point->callee) ||
-				  (point->callee < plan->module->own_count &&
-				   plan->functions[point->callee].tail_calls))) return true;
+	each_return_seen_by(point, plan, site)
+		if (point->flags & RETURN_COVERED && (!is_dropped(plan, point->callee) ||
+						      (point->callee < plan->module->own_count &&
+						       plan->functions[point->callee].tail_calls)))
+			return true;
 	return false;
 }
 
@@ -95,8 +95,7 @@ void separable_remove(struct plan *plan, struct site *site, index_vec *dropped)
 		drop(plan, site->function, dropped);
 	if (site->flags & (SITE_CALL | SITE_TAIL))
 		drop(plan, site->callee, dropped);
-	each_witnessed(point, plan, site)
-	{
+	each_return_seen_by(point, plan, site) {
 		point->flags = RETURN_SHARED;
 		if (point->callee != NO_FUNCTION)
 			plan->functions[point->callee].exposed = true;

@@ -11,19 +11,19 @@
 void separable_describe(struct planner *planner);
 void separable_mark_reserves(struct planner *planner);
 
-/* Whether a site is to be probed, given what has been dropped. */
+/* Whether a site needs a probe, given the functions that have been dropped. */
 bool separable_wants(const struct plan *plan, const struct site *site);
 
 /*
- * Gives up a site, and appends the functions that can no longer be traced for that. Others may need
- * their reserves from now on.
+ * Removes a site, and appends the functions that can no longer be traced without it. Other
+ * functions may need their reserve probes from then on.
  */
 void separable_remove(struct plan *plan, struct site *site, index_vec *dropped);
 
-/* After sites have been removed, or the plan has been built. */
+/* Call after building the plan or removing sites: spreads `exposed` along tail calls. */
 void separable_settle(struct plan *plan);
 
-/* Takes from a site that is still wanted the roles that it had for dropped functions. */
+/* Clears a remaining site's flags that concern dropped functions. */
 void separable_trim(const struct plan *plan, struct site *site);
 
 static inline bool site_begins_call(const struct site *site)

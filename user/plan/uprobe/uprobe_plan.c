@@ -3,12 +3,11 @@
 #include "user/plan/analysis/known_functions.h"
 #include "user/plan/scope.h"
 #include "user/plan/tail_calls.h"
-#include "user/plan/uprobe/classic.h"
 #include "user/plan/uprobe/entries.h"
 #include "user/plan/uprobe/exits.h"
 #include "user/plan/uprobe/separable.h"
 
-/* Code that nothing leads to gets no probes, but a signal handler may yet resume there. */
+/* Unreachable code gets no probes, but a signal handler may resume there and make its calls. */
 static void open_unreached_callees(struct planner *planner)
 {
 	vec_each(node, &planner->cfg.nodes) {
@@ -50,7 +49,7 @@ static bool needs_probes(const struct planner *planner, uint32_t index)
 	return false;
 }
 
-/* What an opaque function calls is called from a place with no probes. */
+/* For a function that cannot be probed: its callees then need entry probes of their own. */
 static void give_up_on(struct planner *planner, uint32_t index)
 {
 	struct planned_function *function = planned(planner, index);
@@ -72,7 +71,7 @@ static void give_up_on(struct planner *planner, uint32_t index)
 /* Finds what cannot be probed, and returns the functions that have no cheap entry probe. */
 static index_vec inspect_entries(struct planner *planner)
 {
-	index_vec dear = { 0 };
+	index_vec expensive = { 0 };
 
 	for (uint32_t i = 0; i < planner->module->own_count; i++) {
 		struct planned_function *function = planned(planner, i);
@@ -85,14 +84,14 @@ static index_vec inspect_entries(struct planner *planner)
 		if (planner->cfg.opaque) {
 			give_up_on(planner, i);
 			if (function->entry != ENTRY_NONE)
-				vec_push(&dear, i);
+				vec_push(&expensive, i);
 			continue;
 		}
 		open_unreached_callees(planner);
 		first = &planner->cfg.nodes.items[entries_first(planner)];
 		cost = entries_cost(planner);
 		if (cost > 2 * COST_EMULATED)
-			vec_push(&dear, i);
+			vec_push(&expensive, i);
 		if (cost == COST_NEVER && first->insn.probe == PROBE_REFUSED)
 			function->problem = PROBLEM_NO_INSTRUCTION;
 		function->reentered = first->predecessors != 1;
@@ -102,13 +101,13 @@ static index_vec inspect_entries(struct planner *planner)
 			if (node->callee == i && node->insn.kind != INSN_CALL)
 				function->reentered = function->tail_calls = true;
 	}
-	return dear;
+	return expensive;
 }
 
-/* A function with no cheap instruction of its own is probed at its calls, if all are known. */
+/* A function with no cheap entry probe is probed at its call sites, if all are known. */
 static void choose_entry_methods(struct planner *planner)
 {
-	index_vec dear = inspect_entries(planner);
+	index_vec expensive = inspect_entries(planner);
 	bool *reached_otherwise = allocate_array(bool, planner->module->functions.count);
 
 	for (uint32_t i = 0; i < planner->module->own_count; i++) {
@@ -118,7 +117,7 @@ static void choose_entry_methods(struct planner *planner)
 			reached_otherwise[edge->to] |= edge->kind == EDGE_BRANCH;
 	}
 	spread_to_callees(planner->plan, open);
-	vec_each(index, &dear) {
+	vec_each(index, &expensive) {
 		struct planned_function *function = planned(planner, *index);
 
 		if (function->entry == ENTRY_OWN && !reached_otherwise[*index])
@@ -129,7 +128,7 @@ static void choose_entry_methods(struct planner *planner)
 			function->problem = PROBLEM_NONE;
 	}
 	free(reached_otherwise);
-	vec_free(&dear);
+	vec_free(&expensive);
 }
 
 static void mark_calls(struct planner *planner)
@@ -230,8 +229,74 @@ static void plan_from_code(struct planner *planner)
 			plan_stub(planner, i);
 	vec_sort_by_key(&planner->plan->returns);
 	entries_link_implied(planner);
-	vec_sort_by_key(&planner->plan->witnesses);
+	vec_sort_by_key(&planner->plan->return_probes);
 	separable_settle(planner->plan);
+}
+
+/*
+ * Where the kernel refuses the first instruction, the return address may still be on top later.
+ * Returns the site's flags.
+ */
+static uint16_t find_classic_entry(struct planner *planner, uint32_t function,
+				   struct instruction *first)
+{
+	struct cfg *cfg = &planner->cfg;
+	const struct node *node;
+
+	decode_instruction(planner->module, planner->module->functions.items[function].address,
+			   first);
+	if (function >= planner->module->own_count)
+		return SITE_ENTRY;
+	cfg_build(planner->module, &planner->call_graph, function, cfg);
+	if (cfg->is_data)
+		first->probe = PROBE_REFUSED;
+	if (cfg->opaque)
+		return SITE_ENTRY;
+	node = &cfg->nodes.items[cfg->entry];
+	while (node->insn.probe == PROBE_REFUSED && node->insn.kind == INSN_PLAIN &&
+	       !node->insn.stack_growth && !(node->insn.written & LINK_REGISTER_BIT) &&
+	       !(node->insn.flags & INSN_STACK_UNKNOWN) && node->next != NO_NODE)
+		node = &cfg->nodes.items[node->next];
+	*first = node->insn;
+	for (size_t i = cfg->entry; i <= (size_t)(node - cfg->nodes.items); i++)
+		if (cfg->nodes.items[i].predecessors != 1)
+			return SITE_ENTRY | SITE_LOOPS;
+	return SITE_ENTRY;
+}
+
+static enum problem classic_problem(const struct function *function,
+				    const struct instruction *first)
+{
+	if (function->flags & FUNCTION_IMPORT && function->address == function->slot)
+		return PROBLEM_NO_STUB;
+	if (function_has(function, TRAIT_RETURNS_TWICE))
+		return PROBLEM_RETURNS_TWICE;
+	return first->probe == PROBE_REFUSED ? PROBLEM_NO_INSTRUCTION : PROBLEM_NONE;
+}
+
+/* --probes=classic: a uprobe and a uretprobe on every function. */
+static void plan_classic(struct planner *planner)
+{
+	for (uint32_t i = 0; i < planner->module->functions.count; i++) {
+		const struct function *function = &planner->module->functions.items[i];
+		struct planned_function *state = planned(planner, i);
+		struct instruction first;
+		uint16_t flags;
+
+		if (state->entry == ENTRY_NONE && !(state->selected && planner->pruned))
+			continue;
+		flags = find_classic_entry(planner, i, &first);
+		state->problem = classic_problem(function, &first);
+		state->entry = state->problem ? ENTRY_NONE : ENTRY_OWN;
+		if (state->problem)
+			continue;
+		state->uretprobe = true;
+		vec_push(&planner->plan->sites,
+			 { first.address, i, NO_FUNCTION, flags, .words = 1, first.probe,
+			   first.length, .lowers_stack = HAS_LINK_REGISTER });
+		vec_push(&planner->plan->sites, { first.address, i, NO_FUNCTION, SITE_URETPROBE,
+						  .results = state->results_within });
+	}
 }
 
 /* At one address, a uretprobe sorts before the probe on the instruction. */
@@ -255,7 +320,7 @@ struct plan *uprobe_plan_build(struct module *module, struct selection *selectio
 	scope_choose(&planner);
 
 	if (selection->style == PROBES_CLASSIC)
-		classic_plan(&planner);
+		plan_classic(&planner);
 	else
 		plan_from_code(&planner);
 	vec_sort(&planner.plan->sites, compare_sites);

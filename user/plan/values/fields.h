@@ -1,4 +1,4 @@
-/* The inside of a layout: the values to show, and the reads that they take. */
+/* A layout: the values to show for a function's entry or return, and the reads that they take. */
 #pragma once
 
 #include "arch/abi/recipe.h"

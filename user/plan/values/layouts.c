@@ -32,8 +32,7 @@ struct layouts *layouts_create(struct module *module, struct selection *selectio
 {
 	struct layouts *layouts;
 
-	if (!selection->arguments.patterns.count && !selection->results.patterns.count &&
-	    !selection->auto_arguments && !filter_spec_has_conditions(selection->filter))
+	if (!selection_wants_values(selection))
 		return NULL;
 	layouts = allocate(struct layouts);
 	layouts->module = module;
@@ -116,7 +115,7 @@ static bool asks_for_known(struct argument_spec *spec, const struct subject *sub
 	return false;
 }
 
-/* A folded function's rules are for other types, so they yield to those for the name shown. */
+/* A folded function's aliases have other types, so rules for the shown name take precedence. */
 static struct subject subject_for(struct argument_spec *spec, const struct subject *whole)
 {
 	struct subject shown = *whole;

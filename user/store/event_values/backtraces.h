@@ -1,6 +1,6 @@
 /*
- * The values of an aside with TOPIC_BACKTRACE. Behind the name and the details comes the number of
- * the first frame, and then three values for each frame, innermost first.
+ * The values of an instant event of TOPIC_BACKTRACE: the name, the details, the number of the first
+ * frame, and then three values for each frame, innermost first.
  */
 #pragma once
 
@@ -15,8 +15,7 @@ enum backtrace_end {
 /* Its texts may be NULL. */
 struct backtrace_frame {
 	const char *function, *module, *file;
-	uint64_t
-		offset; /* in the function; without one, in the module; without that, the address */
+	uint64_t offset; /* in the function, or else in the module, or else absolute */
 	uint32_t line;
 };
 

@@ -1,7 +1,7 @@
 /*
- * The values of an aside of TOPIC_LIFECYCLE: its name, the details that replay shows, and the same
- * facts one by one for scripts. Each fact is a key, whose number is 0 if one value follows, and
- * otherwise the length of the list that follows.
+ * The values of an instant event of TOPIC_LIFECYCLE: its name, the details that replay shows, and
+ * the same facts one by one for scripts. Each fact is a key, whose number is 0 if one value
+ * follows, and otherwise the length of the list that follows.
  */
 #pragma once
 

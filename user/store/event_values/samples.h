@@ -1,4 +1,4 @@
-/* The values of an aside of TOPIC_SAMPLE: where a task was when its processor time ran out. */
+/* The values of an instant event of TOPIC_SAMPLE: where a task was at a tick of its CPU clock. */
 #pragma once
 
 #include "user/store/values.h"
@@ -13,8 +13,7 @@ struct sample_frame {
 };
 
 struct sample {
-	uint64_t
-		address; /* of the instruction in the task's own code; in the file's terms if any */
+	uint64_t address; /* of the user-mode instruction; in its file, if it has one */
 	bool in_kernel; /* on behalf of that instruction */
 	bool is_cut; /* the outermost frames are missing */
 	VEC(struct sample_frame) frames; /* innermost first */

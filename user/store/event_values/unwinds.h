@@ -1,15 +1,14 @@
-/* Asides with TOPIC_UNWIND. One of this name comes just before a frame's exit; the rest are throws.
- */
+/* Instant events of TOPIC_UNWIND. One of this name precedes a frame's exit; others are throws. */
 #pragma once
 
 #include "user/store/values.h"
 
 #define UNWOUND "unwound"
 
-/* Each fact of this name says what has no such asides, and why. */
+/* Each fact of this name says where such events are missing, and why. */
 #define UNMARKED_FACT "not marked"
 
-/* A throw concerns the callers too, so it outlives a filter that hides the call that it lies in. */
+/* A throw concerns the callers too, so it is kept when the call around it is filtered out. */
 static inline bool event_is_throw(const struct event *event)
 {
 	struct scanner values;

@@ -48,8 +48,7 @@ struct wait_start {
 	uint64_t address; /* of a futex, or 0 */
 	const char *stack; /* kernel functions, innermost first, with spaces between; or NULL */
 	struct party rival; /* who took the processor from a task that was pre-empted */
-	uint32_t owner; /* the task that a mutex says it is held by, or 0; this may be no task at
-			   all */
+	uint32_t owner; /* the owner stored in the mutex, or 0; it may be no task at all */
 	bool resumes; /* a signal cut the task's last sleep short, and this one goes on with it */
 };
 

@@ -1,4 +1,4 @@
-/* Steps through DWARF's entries that are safe however these refer to each other. */
+/* Helpers for DWARF entries that are safe against reference cycles and other damage. */
 #pragma once
 
 #include <dwarf.h>

@@ -51,7 +51,7 @@ bool debug_info_signature(struct debug_info *info, const struct function *functi
 	if (function->flags & (FUNCTION_IMPORT | FUNCTION_COLD))
 		return false;
 	definition = definitions_find(info->definitions, query);
-	if (!definition || definition->is_part)
+	if (!definition || definition->is_fragment)
 		return false;
 	debug_parameters_read(&info->types,
 			      &(struct debug_function){ definition->entry, definition->address,

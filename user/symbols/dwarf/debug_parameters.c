@@ -101,7 +101,7 @@ static struct place place_of(Dwarf_Die *function, const struct formal *formal, c
 		return arch_dwarf_place(op->number);
 	if (op->atom == DW_OP_fbreg && has_canonical_frame_base(function))
 		return arch_frame_place((int64_t)op->number);
-	if (op->atom == DW_OP_breg0 + arch_dwarf_stack_pointer && formal->is_listed)
+	if (op->atom == DW_OP_breg0 + UNWIND_STACK_POINTER && formal->is_listed)
 		return arch_entry_stack_place((int64_t)op->number);
 	return (struct place){ 0 };
 }
@@ -181,7 +181,7 @@ static void assign(formal_vec *formals, const struct debug_type *result)
 	if (result && result->passing == PASSING_UNKNOWN)
 		return;
 	if (result && returns_in_memory(result))
-		arch_allocate_result_pointer(&allocation);
+		allocation.general = RESULT_POINTER_REGISTERS;
 	arch_shape_add(&pointer, 0, pointer.size, SCALAR_INTEGER);
 	vec_each(formal, formals) {
 		const struct debug_type *type = formal->type;

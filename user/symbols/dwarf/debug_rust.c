@@ -106,8 +106,8 @@ static bool is_constant(const Dwarf_Op *operations, size_t count)
 }
 
 /*
- * Only its first location counts, since it may be assigned to later. Returns false if it has gone
- * astray; one that is not passed at all just gets no place.
+ * Only a parameter's first location counts, since it may be assigned to later. Returns false if it
+ * is passed but cannot be located; one that is not passed at all just gets no place.
  */
 static bool find_place(struct debug_function *function, Dwarf_Die *entry, uint64_t offset,
 		       uint32_t size, struct place *place)
@@ -139,10 +139,11 @@ void debug_rust_add_parameter(struct debug_function *function, Dwarf_Die *entry,
 			      struct parameter parameter, parameter_vec *parameters)
 {
 	if (parameter.format == FORMAT_COUNTED_STRING)
-		parameter.is_astray = !find_place(function, entry, 0, WORD, &parameter.place) ||
-				      !find_place(function, entry, WORD, WORD, &parameter.length);
+		parameter.is_unlocated =
+			!find_place(function, entry, 0, WORD, &parameter.place) ||
+			!find_place(function, entry, WORD, WORD, &parameter.length);
 	else if (parameter.format != 't')
-		parameter.is_astray =
+		parameter.is_unlocated =
 			!find_place(function, entry, 0, parameter.size, &parameter.place);
 	vec_push(parameters, parameter);
 }
@@ -167,7 +168,7 @@ static void check_place(struct progress *progress, struct place *place, unsigned
 		*progress = (struct progress){ place, index, progress->most };
 }
 
-/* A parameter that was assigned to may seem to be where its lost neighbour was passed. */
+/* After an assignment, a parameter may seem to be where its unlocated neighbour was passed. */
 static void doubt_neighbours(parameter_vec *parameters, const struct parameter *lost, int step)
 {
 	for (size_t i = lost - parameters->items + step; i < parameters->count; i += step) {
@@ -207,7 +208,7 @@ void debug_rust_check_places(parameter_vec *parameters)
 		}
 	}
 	vec_each(parameter, parameters) {
-		if (parameter->is_astray) {
+		if (parameter->is_unlocated) {
 			doubt_neighbours(parameters, parameter, -1);
 			doubt_neighbours(parameters, parameter, 1);
 		}

@@ -1,4 +1,4 @@
-/* Rust's calling convention is its compiler's secret, so each place is traced in the code. */
+/* Rust's calling convention is unspecified, so each parameter is traced back through the code. */
 #pragma once
 
 #include "user/symbols/dwarf/debug_function.h"

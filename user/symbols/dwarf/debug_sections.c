@@ -1,47 +1,32 @@
 #include "user/symbols/dwarf/debug_sections.h"
 
 #include "user/base/text.h"
+#include "user/symbols/module.h"
 
 #define COMPRESSION_ZSTD 2 /* newer than some releases of elf.h */
 
-static const char *name_of(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+static struct section find(Elf *elf, const char *name)
 {
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, header) ||
-	    header->sh_type == SHT_NOBITS)
-		return "";
-	return elf_strptr(elf, names, header->sh_name) ?: "";
-}
-
-static Elf_Scn *find(Elf *elf, const char *name, GElf_Shdr *header)
-{
-	Elf_Scn *section = NULL;
-
-	while ((section = elf_nextscn(elf, section)))
-		if (!strcmp(name_of(elf, section, header), name))
-			break;
-	return section;
+	elf_each_section(section, elf)
+		if (section.header.sh_type != SHT_NOBITS && !strcmp(section.name, name))
+			return section;
+	return (struct section){ 0 };
 }
 
 struct scanner debug_sections_bytes(Elf *elf, const char *name)
 {
-	GElf_Shdr header;
-	Elf_Scn *section = find(elf, name, &header);
-	Elf_Data *data;
+	struct section section = find(elf, name);
+	bool is_unreadable =
+		section.header.sh_flags & SHF_COMPRESSED && elf_compress(section.handle, 0, 0) < 0;
+	Elf_Data *data = is_unreadable ? NULL : elf_getdata(section.handle, NULL);
 
-	if (!section || (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
-		return (struct scanner){ 0 };
-	data = elf_getdata(section, NULL);
 	return data && data->d_buf ? scanner_over(data->d_buf, data->d_size) :
-				     (struct scanner){ 0 };
+				     scanner_over(NULL, 0);
 }
 
 bool debug_sections_have_units(Elf *elf)
 {
-	GElf_Shdr header;
-
-	return find(elf, ".debug_info", &header) || find(elf, ".zdebug_info", &header);
+	return find(elf, ".debug_info").handle || find(elf, ".zdebug_info").handle;
 }
 
 char *debug_sections_compression_problem(Elf *elf)
@@ -50,20 +35,20 @@ char *debug_sections_compression_problem(Elf *elf)
 		".debug_info*", ".debug_abbrev*",   ".debug_str*",   ".debug_line*",  ".debug_addr",
 		".debug_loc*",	".debug_rnglists*", ".debug_ranges", ".debug_types*", NULL
 	};
-	GElf_Shdr header = { 0 };
+
 	GElf_Chdr compression;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = name_of(elf, section, &header);
-
-		if (!text_in_list(name, needed) || !(header.sh_flags & SHF_COMPRESSED) ||
-		    elf_compress(section, 0, 0) >= 0)
+	elf_each_section(section, elf) {
+		if (!text_in_list(section.name, needed) || section.header.sh_type == SHT_NOBITS ||
+		    !(section.header.sh_flags & SHF_COMPRESSED) ||
+		    elf_compress(section.handle, 0, 0) >= 0)
 			continue;
-		if (!gelf_getchdr(section, &compression) || compression.ch_type == ELFCOMPRESS_ZLIB)
-			return text_format("%.40s is damaged", name);
+		if (!gelf_getchdr(section.handle, &compression) ||
+		    compression.ch_type == ELFCOMPRESS_ZLIB)
+			return text_format("%.40s is damaged", section.name);
 		return text_format("%.40s is compressed %s, which this libelf cannot undo; "
 				   "use objcopy --decompress-debug-sections",
-				   name,
+				   section.name,
 				   compression.ch_type == COMPRESSION_ZSTD ? "with zstd" :
 									     "in an unknown way");
 	}

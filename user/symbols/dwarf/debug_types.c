@@ -33,7 +33,7 @@ static void add_scalar(struct known_type *known, uint64_t offset, uint64_t size,
 	arch_shape_add(&known->type.shape, offset, size, kind);
 }
 
-/* Makes the type `count` scalars in a row. */
+/* Describes the type as `count` scalars in a row. */
 static void set_scalars(struct known_type *known, char format, unsigned count, uint64_t size,
 			enum scalar_kind kind)
 {
@@ -127,7 +127,7 @@ static void describe_enumeration(struct known_type *known, Dwarf_Die *type)
 	known->type.shown.enumeration = (struct enumeration){ list.items, list.count };
 }
 
-/* Takes in what a member or an element means for the whole. */
+/* Merges a member's or an element's alignment and way of passing into the whole type. */
 static void absorb(struct known_type *whole, const struct known_type *part)
 {
 	if (!part || part->type.passing == PASSING_UNKNOWN) {
@@ -230,8 +230,7 @@ static void describe_structure(struct debug_types *types, struct known_type *kno
 		known->holds_data = true;
 	} else if (dwarf_tag(type) == DW_TAG_union_type && dwarf_haschildren(type) <= 0 &&
 		   known->type.shape.size == POINTER_SIZE) {
-		/* GCC lists no members for a transparent union, such as glibc's of socket
-		 * addresses. */
+		/* GCC lists no members for a transparent union, as of socket addresses. */
 		set_scalars(known, 'p', 1, POINTER_SIZE, SCALAR_INTEGER);
 	} else if (stated ? stated == DW_CC_pass_by_reference : debug_class_needs_address(type)) {
 		known->type.passing = PASSING_BY_ADDRESS;

@@ -27,7 +27,7 @@ void debug_units_hold_notices(bool holds)
 	vec_free(&held_notices);
 }
 
-/* Takes the reason over. A file is opened for several purposes, but spoken of only once. */
+/* Frees `reason`. A file is opened for several purposes, but reported only once. */
 static void report(const struct debug_units *units, char *reason)
 {
 	static VEC(char *) reported;

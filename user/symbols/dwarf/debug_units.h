@@ -43,5 +43,5 @@ bool debug_units_root(struct debug_units *units, struct debug_unit *unit, Dwarf_
 /* For a reader of entries that has met damage. */
 void debug_units_report_damage(const struct debug_units *units);
 
-/* While a pager or the browser has the screen, what cannot be read is told only afterwards. */
+/* While `holds` is set, as under a pager, warnings are queued and printed only afterwards. */
 void debug_units_hold_notices(bool holds);

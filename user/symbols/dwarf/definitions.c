@@ -198,7 +198,7 @@ static void index_names(struct definitions *definitions)
 			const char *name = linkage_name_of(&definition->entry) ?:
 						   dwarf_diename(&definition->entry);
 
-			if (name && !definition->is_part)
+			if (name && !definition->is_fragment)
 				vec_push(&definitions->by_name, { key_of(name), definition });
 		}
 	}
@@ -221,8 +221,7 @@ static bool have_one_origin(const struct definition *a, const struct definition 
 	return debug_origin(&first).addr == debug_origin(&second).addr;
 }
 
-/* Of equals, the one with the code's own address has the best locations, and one with none the
- * worst. */
+/* Among equals, prefers the one at the code's own address, and then any with code. */
 static void consider(struct search *search, const struct definition *definition)
 {
 	enum likeness likeness = compare_name(definition, search->query.symbol, search->plain);
@@ -270,7 +269,7 @@ const struct definition *definitions_find(struct definitions *definitions,
 	const struct unit_definitions *own = unit ? read_unit(definitions, unit) : NULL;
 	const struct definition *last = own ? vec_find(&own->by_address, address) : NULL;
 
-	if (!query.has_aliases || (last && last->is_part))
+	if (!query.has_aliases || (last && last->is_fragment))
 		return last;
 	search.plain = plain_name(query.symbol);
 	for (size_t i = last ? last - own->by_address.items + 1 : 0;

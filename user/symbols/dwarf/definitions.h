@@ -12,7 +12,7 @@ struct definition {
 	uint64_t address; /* as its DWARF has it; a folded function's is usually 0 */
 	Dwarf_Die entry;
 	uint32_t unit;
-	bool is_part; /* the address is that of a later piece of the function */
+	bool is_fragment; /* the address is that of a fragment, not of the entry */
 };
 
 struct definition_query {

@@ -36,7 +36,7 @@ struct parameter {
 	const char *type; /* the name of a structure or an enumeration, or NULL */
 	struct enumeration enumeration;
 	struct place length;
-	bool is_astray; /* the code has it somewhere, but its place could not be found */
+	bool is_unlocated; /* it is passed, but its place could not be found */
 };
 
 typedef VEC(struct parameter) parameter_vec;

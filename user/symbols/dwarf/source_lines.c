@@ -11,16 +11,9 @@ struct source_lines {
 	Dwfl_Module *module; /* or NULL */
 };
 
-static const char *folder_of(Dwarf_Die *unit)
-{
-	Dwarf_Attribute folder;
-
-	return dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &folder));
-}
-
 const char *source_lines_shorten(Dwarf_Die *unit, const char *file)
 {
-	const char *folder = folder_of(unit);
+	const char *folder = debug_text(unit, DW_AT_comp_dir);
 
 	return file && folder && text_starts_with(file, folder) && file[strlen(folder)] == '/' ?
 		       file + strlen(folder) + 1 :
@@ -42,11 +35,6 @@ void source_lines_close(struct source_lines *lines)
 	free(lines);
 }
 
-static Dwarf_Die *next_unit(struct source_lines *lines, Dwarf_Die *unit, Dwarf_Addr *bias)
-{
-	return lines->module ? dwfl_module_nextcu(lines->module, unit, bias) : NULL;
-}
-
 /* Clang writes no index of the units' addresses, and libdw then names a neighbour. */
 static Dwarf_Die *unit_at(struct source_lines *lines, uint64_t address, Dwarf_Addr *bias)
 {
@@ -54,7 +42,7 @@ static Dwarf_Die *unit_at(struct source_lines *lines, uint64_t address, Dwarf_Ad
 
 	if (unit && dwarf_haspc(unit, address - *bias) > 0)
 		return unit;
-	for (unit = NULL; (unit = next_unit(lines, unit, bias));)
+	for (unit = NULL; lines->module && (unit = dwfl_module_nextcu(lines->module, unit, bias));)
 		if (dwarf_haspc(unit, address - *bias) > 0)
 			break;
 	return unit;
@@ -79,7 +67,7 @@ const char *source_lines_folder(struct source_lines *lines, uint64_t address)
 	Dwarf_Addr bias;
 	Dwarf_Die *unit = unit_at(lines, address, &bias);
 
-	return unit ? folder_of(unit) : NULL;
+	return unit ? debug_text(unit, DW_AT_comp_dir) : NULL;
 }
 
 const char *source_lines_symbol(struct source_lines *lines, uint64_t address, uint64_t *start)

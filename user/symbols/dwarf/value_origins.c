@@ -86,7 +86,7 @@ static struct content moved_by(const struct machine *machine, const struct move 
 static void execute(struct machine *machine, const struct instruction *insn,
 		    const struct move *move)
 {
-	struct content *pointer = &machine->registers[arch_dwarf_stack_pointer], stack = *pointer;
+	struct content *pointer = &machine->registers[UNWIND_STACK_POINTER], stack = *pointer;
 	struct content content = moved_by(machine, move), target = address_of(machine, move->to);
 
 	for (unsigned reg = 0; reg < MOVE_REGISTERS; reg++)
@@ -163,7 +163,7 @@ bool origins_find(const struct module *module, const struct function *function,
 	for (unsigned reg = 0; reg < MOVE_REGISTERS; reg++)
 		machine.registers[reg] =
 			(struct content){ arch_dwarf_place(reg), sizeof(uint64_t) };
-	machine.registers[arch_dwarf_stack_pointer] =
+	machine.registers[UNWIND_STACK_POINTER] =
 		(struct content){ .size = sizeof(uint64_t), .is_address = true };
 	machine.registers[ORIGINS_FRAME] = (struct content){ .is_address = true, RETURN_SLOT };
 	is_reached = walk(&search, machine, function->address, MOST_BRANCHES);
