@@ -26,3 +26,5 @@ $(BUILD)/tables.txt: $(BUILD)/print_tables
 $(BUILD)/man/uktrace.1: $(BUILD)/tables.txt $(MANUAL_SOURCES)
 	rm -rf $(BUILD)/man $(BUILD)/completions
 	$(PYTHON) -B tools/manual.py $(BUILD) $<
+
+tidy: $(BUILD)/tools/reference/print_tables.c.tidy
