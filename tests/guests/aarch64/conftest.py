@@ -57,7 +57,14 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "newest_kernel: one aarch64 guest is enough for the test")
 
 
+def kernel_of(item):
+    return item.callspec.params.get("kernel") if hasattr(item, "callspec") else None
+
+
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     newest = list(AARCH64_KERNELS)[-1]
-    items[:] = [item for item in items if not item.get_closest_marker("newest_kernel")
-                or item.callspec.params["kernel"] == newest]
+    items[:] = [item for item in items
+                if not item.get_closest_marker("newest_kernel") or kernel_of(item) == newest]
+    # That guest has half of all tests, so the others take turns beside it.
+    items.sort(key=lambda item: kernel_of(item) != newest)
