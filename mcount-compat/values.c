@@ -59,8 +59,11 @@ static bool read_memory(unsigned field, __u64 *word)
 	return false;
 }
 
-/* Reads what the kernel knows about the process, unless a seccomp filter might forbid it. */
-static bool read_counter(struct value_read read, __u64 *word)
+/*
+ * Reads what the kernel knows about the process, unless a seccomp filter might forbid it. Inlined,
+ * its buffers would take room on the stack of every hook that reads a value.
+ */
+static __attribute__((noinline)) bool read_counter(struct value_read read, __u64 *word)
 {
 	struct rusage usage = { 0 };
 
