@@ -49,6 +49,7 @@ def test_untraced(program):
     assert run(program, input="\n").output == "blocked\nok\n"
 
 
+@varies("recorder", first=2)
 def test_under_ignored_signals(recorder, program):
     with blocked(*recorder, program) as process:
         pass

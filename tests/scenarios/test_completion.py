@@ -7,6 +7,7 @@ import pytest
 
 from harness.commands import on_terminal, read_until
 from harness.manual import commands, make_manual, options_of
+from harness.targets import unsanitized
 
 # Ctrl-T prints the line between marks and empties it. Ctrl-A puts all candidates into it.
 SHELLS = {
@@ -98,6 +99,7 @@ LEFT_ALONE = ["info --no-me", "replay --format=pe", "replay -D fi", "replay fi",
               "record ./program --eng", "record -- --eng", "replay --with-syms fi"]
 
 
+@unsanitized
 def test_tab_completes_what_fits_at_the_cursor(typing):
     expected = {**COMPLETED, **{line: line for line in LEFT_ALONE}}
     typed = {line: typing(line + "\t") for line in expected}

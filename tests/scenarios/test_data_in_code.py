@@ -14,7 +14,7 @@ READERS = """load indexed_load biased_load inline_copy library_copy comparison o
     two_labels through_variable through_result through_table""".split()
 
 
-@varies("scenario", "cc", "flags", first=6)
+@varies("scenario", "cc", "flags", first=3)
 @pytest.mark.parametrize("scenario, cc, flags", [
     (scenario, *BUILDS[(i + step) % len(BUILDS)])
     for i, scenario in enumerate(READERS) for step in (0, 3)])

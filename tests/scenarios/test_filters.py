@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness.commands import run
+from harness.targets import varies
 
 
 @pytest.fixture(params=["recording", "reading"])
@@ -95,6 +96,7 @@ def test_each_thread_is_filtered_by_itself(filtered):
     assert filtered("tasks.c:parallel_threads", "-F worker -D 1").tasks == 4 * ["worker();"]
 
 
+@varies("options", "paths", first=5)
 @pytest.mark.parametrize("options, paths", [
     ("-P b", "b getpid"),
     ("-P leaf --no-libcall", "leaf leaf"),

@@ -8,7 +8,7 @@ import pytest
 from harness.cache import cached
 from harness.commands import finish, read_until, run, started, uktrace, words
 from harness.programs import PROGRAMS, compile_to
-from harness.targets import varies
+from harness.targets import soak, varies
 
 GO = "/usr/bin/go"
 BUILDS = {
@@ -78,6 +78,7 @@ def test_a_go_child_runs_unharmed_and_the_gap_is_marked(trace, go, name, options
     assert not [function for function in recording.counts if function.startswith("runtime.")]
 
 
+@soak
 def test_a_go_library_is_called_but_not_entered(trace, go):
     library = go("libdeep.so")
     program = compile_to(Path.cwd() / "host", PROGRAMS / "calls_go.c", library)

@@ -130,7 +130,7 @@ def selective_paths(trace, cc, flags, options):
     return sorted(traced.graph.only("main bare leaf").paths.elements())
 
 
-@varies("cc")
+@varies("cc", "flags", first=3)
 @mcount_only
 @each_instrumentation
 @pytest.mark.parametrize("options, paths", [

@@ -177,6 +177,7 @@ ENDINGS = pytest.mark.parametrize("scenario, argument, status, expected", [
 ])
 
 
+@varies("mode", first=3)
 @ENDINGS
 def test_how_a_process_ends(mode, build, scenario, argument, status, expected):
     events = record(mode, build(scenario, "-pthread"), argument, status=status)

@@ -69,6 +69,7 @@ def test_a_caught_panic_ends_the_frames_that_it_unwinds(trace, rust, rustc):
     assert graphs.count(["panics::worker() {", *inside, "} /* panics::worker */"]) == 4
 
 
+@varies("rustc", "profile")
 @pytest.mark.parametrize("profile", PROFILES)
 def test_scalars_and_strings_are_shown_whatever_comes_before_them(trace, rust, rustc, profile):
     recording = trace(rust(rustc, "arguments", f"-g {PROFILES[profile]}"),

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.engines import bpf_only, on_bpf
+from harness.targets import varies
 
 CHILDREN = 3
 OPTIONS = "--no-libcall -P born -P program_begins -P library_begins@libspawning.so"
@@ -16,6 +17,7 @@ def check(trace, build, way, flags=""):
     assert len(traced.tasks) > CHILDREN
 
 
+@varies("way", first=6)
 @pytest.mark.parametrize("way", [
     "vfork", "posix_spawn", "clone_vm", "clone3", "bare_clone3", "bare_fork", "daemon",
     "among_threads", "with_a_handler", "exec_in_thread", "fexecve", "syscall_exec",

@@ -46,6 +46,7 @@ def check(trace, program, stripped):
     assert {path: count for path, count in paths.items() if path.startswith("main")} == CALLS
 
 
+@varies("flags", "stripped")
 @pytest.mark.parametrize("stripped", [False, True])
 @pytest.mark.parametrize("flags", [SECTIONS, SHUFFLED, f"{SHUFFLED} {FIXED}"])
 def test_basic_block_sections(trace, build, flags, stripped):

@@ -94,6 +94,7 @@ def assert_same(folder, *command):
     assert ours.splitlines() == theirs.splitlines(), command
 
 
+@varies("name", first=5)
 @pytest.mark.parametrize("name", sorted(set(RECORDINGS) - {"children"}))
 def test_every_view_is_the_same(old, name):
     for view in *VIEWS, "replay -f +addr,time,delta,task", "graph -f total,self", "dump --graphviz":

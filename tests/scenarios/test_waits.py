@@ -137,7 +137,7 @@ def test_a_lock_is_traced_to_its_holder(trace):
     assert totals == sorted(totals, reverse=True)
 
 
-@varies("scenario", "function", "cause", "waker", first=4)
+@varies("scenario", "function", "cause", "waker", first=3)
 @pytest.mark.parametrize("scenario, function, cause, waker", [
     ("piped", "receive", "read pipe:", "in produce > write"),
     ("relayed", "receive", "read pipe:", "in produce > write"),
