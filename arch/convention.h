@@ -31,6 +31,12 @@ static inline struct place arch_frame_place(int64_t offset)
 	return arch_stack_place(offset < 0 || offset % 8 ? 0 : offset / 8 + 1);
 }
 
+/* The same, from the stack pointer on entry. */
+static inline struct place arch_entry_stack_place(int64_t offset)
+{
+	return arch_frame_place(offset < 0 ? -1 : offset - PUSHED_SLOT);
+}
+
 /* A long double from its two words in memory. */
 static inline double arch_extended_value(uint64_t low, uint64_t high)
 {
@@ -43,14 +49,17 @@ static inline double arch_extended_value(uint64_t low, uint64_t high)
 
 /* The N for which argN, or else fpargN, is at a place; 0 if there is none. */
 unsigned arch_integer_index(struct place place);
-unsigned arch_real_index(struct place place);
+
+static inline unsigned arch_real_index(struct place place)
+{
+	return place.is_known && (place.source == READ_VECTOR || place.source == READ_EXTENDED) ?
+		       place.index + 1 :
+		       0;
+}
 
 /* A register that can hold an argument, by its name or by its number in DWARF. */
 struct place arch_named_place(const char *name);
 struct place arch_dwarf_place(unsigned number);
-
-/* The slot at an offset from the stack pointer on entry. */
-struct place arch_entry_stack_place(int64_t offset);
 
 struct place arch_result_place(bool is_real, unsigned size);
 

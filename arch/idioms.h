@@ -12,5 +12,8 @@
  */
 bool arch_decode_retpoline(const uint8_t *code, size_t size, struct instruction *insn);
 
-/* The registers in which a split-stack prologue gives __morestack its sizes, one bit each. */
-extern const uint32_t arch_split_stack_registers;
+/* Whether these bytes, which a function begins by jumping over, are a signature and no code. */
+bool arch_is_prologue_data(const uint8_t *code, size_t size);
+
+/* Whether a jump may skip an instruction's first bytes, a prefix that is never probed. */
+bool arch_can_skip(const uint8_t *code, size_t bytes);

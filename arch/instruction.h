@@ -99,12 +99,6 @@ struct operand {
 };
 bool arch_indirect_operand(const uint8_t *code, size_t size, struct operand *operand);
 
-/* Whether these bytes, which a function begins by jumping over, are a signature and no code. */
-bool arch_is_prologue_data(const uint8_t *code, size_t size);
-
-/* Whether a jump may skip an instruction's first bytes, a prefix that is never probed. */
-bool arch_can_skip(const uint8_t *code, size_t bytes);
-
 /* Whether the `size` bytes that end at `end` finish with a call instruction. */
 bool arch_follows_call(const uint8_t *end, size_t size);
 
@@ -135,9 +129,6 @@ const uint8_t *arch_find_signal_return(const uint8_t *code, size_t size);
  * keeps the return address in another register; otherwise 0.
  */
 uint64_t arch_frameless_callee(const uint8_t *code, size_t size, uint64_t address);
-
-/* Whether a call leaves this register as it was. */
-bool arch_call_preserves(uint8_t reg);
 
 /* The address of the pointer that a linker's stub jumps through, or 0 if this is no stub. */
 uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address);

@@ -30,6 +30,3 @@ struct move {
 
 /* False for an instruction that is not known. */
 bool arch_decode_move(const uint8_t *code, size_t size, struct move *move);
-
-/* Where a function leaves an integer or a real number. */
-unsigned arch_result_register(bool is_real);

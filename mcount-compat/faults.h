@@ -7,5 +7,5 @@
 
 #include "mcount-compat/runtime.h"
 
-/* Returns whether the call is of no further concern. */
+/* Call at each intercept. Returns true for sigaction() and setcontext(), which are done with. */
 bool faults_intercept(struct saved_registers *registers, const uint64_t *sp, enum intercept kind);

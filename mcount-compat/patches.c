@@ -94,7 +94,7 @@ void patches_find_memory(struct code_range *first, uint64_t address)
 	}
 }
 
-/* Fletcher's checksum, over words. It is 0 for a page of zeroes. */
+/* Fletcher's checksum, over words. */
 uint64_t patches_sum(uint64_t page)
 {
 	uint64_t sum = 0, weighted = 0;

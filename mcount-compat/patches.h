@@ -41,6 +41,7 @@ void patches_write(const struct patched_module *module, struct code_range range,
 struct patched_module *patches_begin_visit(struct patched_module **first);
 void patches_end_visit(void);
 
+/* A checksum of a page, which is 0 for one of zeroes. */
 uint64_t patches_sum(uint64_t page);
 
 /* Whether a copy of a page, or the page itself, is readable and has its patches. */

@@ -6,6 +6,7 @@
 
 #include "mcount-compat/runtime.h"
 
+/* Writes a record of a HOOK_ kind, and a HOOK_DATA behind it unless `data` is NULL. */
 void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const uint64_t *data);
 void records_put_gap(enum gap_cause cause, uint64_t address);
 hook_handler records_put_hook, records_put_pair;

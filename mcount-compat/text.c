@@ -19,13 +19,14 @@ enum finding {
 };
 
 /* The part of a module's code that a call is about. */
-struct span {
+struct code_span {
 	struct patched_module *module;
 	struct code_range range;
 	const struct page_note *notes; /* from its first page on */
 };
 
-static bool find_span(struct patched_module *module, struct code_range range, struct span *span)
+static bool find_span(struct patched_module *module, struct code_range range,
+		      struct code_span *span)
 {
 	const struct page_note *notes = load(&module->notes);
 	struct code_range code = module->code;
@@ -34,9 +35,9 @@ static bool find_span(struct patched_module *module, struct code_range range, st
 
 	if (!notes || start >= end)
 		return false;
-	*span = (struct span){ module,
-			       { start, end - start },
-			       notes + (start - code.start) / page_size };
+	*span = (struct code_span){ module,
+				    { start, end - start },
+				    notes + (start - code.start) / page_size };
 	return true;
 }
 
@@ -48,7 +49,7 @@ static struct code_range range_at(uint64_t start, uint64_t size)
 }
 
 /* The module may have been unmapped unnoticed, and its place given to data. */
-static bool is_still_there(const struct span *span)
+static bool is_still_there(const struct code_span *span)
 {
 	for (uint64_t i = 0; !is_filtered && i < span->range.size / page_size; i++)
 		if (patches_are_in(&span->notes[i], span->range.start + i * page_size))
@@ -61,7 +62,7 @@ static struct code_range first_to_keep(struct code_range range)
 {
 	struct patched_module *module, *end = patches_begin_visit(&module);
 	struct code_range first = { 0 };
-	struct span span;
+	struct code_span span;
 
 	for (; module < end; module++) {
 		uint64_t from = 0, to, pages;
@@ -111,7 +112,7 @@ void text_madvise(const struct system_call *call)
 }
 
 /* Returns a set of enum finding, for what is at `copy`. */
-static unsigned examine(const struct span *span, uint64_t copy)
+static unsigned examine(const struct code_span *span, uint64_t copy)
 {
 	unsigned found = 0;
 
@@ -138,7 +139,7 @@ static void unpatch(struct patched_module *module)
 {
 	struct mappings mappings;
 	struct mapping mapping;
-	struct span span;
+	struct code_span span;
 
 	if (!mappings_open(&mappings))
 		return;
@@ -153,7 +154,7 @@ static void unpatch(struct patched_module *module)
 	mappings_close(&mappings);
 }
 
-static bool write_copy(const struct span *span, uint64_t copy)
+static bool write_copy(const struct code_span *span, uint64_t copy)
 {
 	struct mapping mapping;
 
@@ -168,7 +169,7 @@ static bool write_copy(const struct span *span, uint64_t copy)
 }
 
 /* Returns whether the copy has been changed. */
-static bool patch_span(const struct span *span, uint64_t copy, bool may_write)
+static bool patch_span(const struct code_span *span, uint64_t copy, bool may_write)
 {
 	unsigned found = examine(span, copy);
 
@@ -188,7 +189,7 @@ static bool patch_copy(struct code_range range, uint64_t copy, bool may_write)
 {
 	struct patched_module *module, *end = patches_begin_visit(&module);
 	bool is_changed = false;
-	struct span span;
+	struct code_span span;
 
 	for (; module < end && !is_filtered; module++)
 		if (find_span(module, range, &span) && (copy != range.start || module->is_blank))
@@ -203,7 +204,7 @@ static bool expect_filling(struct code_range range)
 {
 	struct patched_module *module, *end = patches_begin_visit(&module);
 	bool has_code = false;
-	struct span span;
+	struct code_span span;
 
 	for (; module < end; module++)
 		if (find_span(module, range, &span))

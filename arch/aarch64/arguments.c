@@ -7,7 +7,6 @@
 #define QUAD 16
 #define REGISTER_COUNT 8 /* of either kind */
 #define MOST_MEMBERS 4
-#define DWARF_V0 64
 
 /* A shape's two classes: the size that all its scalars have if they are real, and whether not. */
 #define MEMBER_SIZE 0
@@ -45,13 +44,6 @@ unsigned arch_integer_index(struct place place)
 	return place.is_known && place.source == READ_GENERAL ? place.index + 1 : 0;
 }
 
-unsigned arch_real_index(struct place place)
-{
-	return place.is_known && (place.source == READ_VECTOR || place.source == READ_EXTENDED) ?
-		       place.index + 1 :
-		       0;
-}
-
 struct place arch_named_place(const char *name)
 {
 	int kind = tolower((unsigned char)*name);
@@ -65,12 +57,8 @@ struct place arch_named_place(const char *name)
 
 struct place arch_dwarf_place(unsigned number)
 {
-	return number < DWARF_V0 ? general_place(number) : vector_place(number - DWARF_V0, WORD);
-}
-
-struct place arch_entry_stack_place(int64_t offset)
-{
-	return arch_frame_place(offset);
+	return number < DWARF_FIRST_VECTOR ? general_place(number) :
+					     vector_place(number - DWARF_FIRST_VECTOR, WORD);
 }
 
 struct place arch_result_place(bool is_real, unsigned size)

@@ -4,6 +4,7 @@
 #include "arch/aarch64/encoding.h"
 #include "arch/instruction.h"
 #include "arch/moves.h"
+#include "arch/system_calls.h"
 
 #define LONGEST_STUB 6 /* bti; adrp; ldr; add; autia1716; br */
 
@@ -32,19 +33,6 @@ bool arch_branch_taken(const uint8_t *code, uint64_t tested)
 	else if (!is_wide)
 		tested = (uint32_t)tested;
 	return !!tested == bits(word, 24, 1);
-}
-
-/* -fsanitize=function keeps its signature before the function here. */
-bool arch_is_prologue_data(const uint8_t *code __attribute__((unused)),
-			   size_t size __attribute__((unused)))
-{
-	return false;
-}
-
-bool arch_can_skip(const uint8_t *code __attribute__((unused)),
-		   size_t bytes __attribute__((unused)))
-{
-	return false;
 }
 
 bool arch_follows_call(const uint8_t *end, size_t size)
@@ -94,11 +82,6 @@ const uint8_t *arch_find_signal_return(const uint8_t *code, size_t size)
 	return memmem(code, size, signal_return, sizeof(signal_return));
 }
 
-bool arch_call_preserves(uint8_t reg)
-{
-	return reg >= 19 && reg <= FRAME_POINTER;
-}
-
 uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address)
 {
 	struct instruction page, load, insn;
@@ -130,7 +113,14 @@ bool arch_decode_move(const uint8_t *code __attribute__((unused)),
 	return false;
 }
 
-unsigned arch_result_register(bool is_real)
+const uint8_t arch_system_call[] = { 0x01, 0x00, 0x00, 0xd4 };
+const size_t arch_system_call_length = sizeof(arch_system_call);
+const uint8_t arch_call_number_register = 8;
+
+bool arch_sets_call_number(const uint8_t *code, size_t size, uint32_t *number)
 {
-	return is_real ? MOVE_REGISTERS - 1 : RESULT_REGISTER;
+	uint32_t word = size < WIDTH ? NOP : word_at(code);
+
+	*number = bits(word, 5, 16);
+	return (word & 0x7fe0001f) == 0x52800008; /* movz w8 or x8, with no shift */
 }

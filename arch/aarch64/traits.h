@@ -3,8 +3,11 @@
 
 #define HAS_LINK_REGISTER 1
 #define LINK_REGISTER_BIT (1U << 30)
+#define CALLEE_SAVED 0x3ff80000U /* x19 to x29 */
 #define BUILDS_ADDRESSES 1
 #define READS_SWITCH_TABLES 0
+#define HAS_IDIOMS 0
+#define SPLIT_STACK_REGISTERS 0U
 
 /* Any instruction has room for a jump, so none ever needs a short one. */
 #define LONGEST_CALL 4
@@ -16,6 +19,7 @@
 #define SHORT_BACK (1 << 20)
 #define SHORT_AHEAD (1 << 20)
 
+#define DWARF_FIRST_VECTOR 64
 #define UNWIND_REGISTERS 33
 #define UNWIND_FRAME_POINTER 29
 #define UNWIND_RETURN_ADDRESS 30

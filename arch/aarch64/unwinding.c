@@ -26,7 +26,7 @@ struct registers arch_registers_from_perf(const void *words)
 
 bool arch_unwind_preserves(unsigned number)
 {
-	return arch_call_preserves(number) || number == LINK_REGISTER;
+	return (uint64_t)(CALLEE_SAVED | LINK_REGISTER_BIT) >> number & 1;
 }
 
 uint64_t arch_signal_register_offset(unsigned number)

@@ -6,7 +6,7 @@
 #define WORD 8
 #define GENERAL_COUNT 6
 #define VECTOR_COUNT 8
-#define DWARF_XMM0 17
+
 #define RAX 0
 
 static const struct {
@@ -61,11 +61,6 @@ unsigned arch_integer_index(struct place place)
 	return 0;
 }
 
-unsigned arch_real_index(struct place place)
-{
-	return place.is_known && place.source == READ_VECTOR ? place.index + 1 : 0;
-}
-
 struct place arch_named_place(const char *name)
 {
 	for (unsigned i = 0; i < GENERAL_COUNT; i++)
@@ -81,12 +76,7 @@ struct place arch_dwarf_place(unsigned number)
 	for (unsigned i = 0; i < GENERAL_COUNT; i++)
 		if (number == generals[i].dwarf_number)
 			return general_place(i);
-	return vector_place(number - DWARF_XMM0);
-}
-
-struct place arch_entry_stack_place(int64_t offset)
-{
-	return arch_stack_place(offset < 0 || offset % WORD ? 0 : offset / WORD);
+	return vector_place(number - DWARF_FIRST_VECTOR);
 }
 
 struct place arch_result_place(bool is_real, unsigned size)

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool is_word(const char *text, size_t length, const char *word)
 {

@@ -1,8 +1,8 @@
 /* What the x86-64 ABI, its linkers and its C libraries fix about code. */
 #include <elf.h>
-#include <string.h>
 
 #include "arch/instruction.h"
+#include "arch/system_calls.h"
 
 const uint16_t arch_elf_machine = EM_X86_64;
 const char arch_name[] = "x86_64";
@@ -17,18 +17,6 @@ bool arch_branch_taken(const uint8_t *code, uint64_t tested)
 	while ((*code & 0xf0) != 0x70 && (*code & 0xf0) != 0x80)
 		code++; /* past prefixes and the escape byte */
 	return holds[*code >> 1 & 7] != (*code & 1);
-}
-
-/* -fsanitize=function: "v2", or in older clangs "FT", and the distance to the function's type. */
-bool arch_is_prologue_data(const uint8_t *code, size_t size)
-{
-	return size >= 6 && (!memcmp(code, "v2", 2) || !memcmp(code, "FT", 2));
-}
-
-/* glibc jumps over a lock prefix while a process has one thread. */
-bool arch_can_skip(const uint8_t *code, size_t bytes)
-{
-	return bytes == 1 && code[0] == 0xf0;
 }
 
 bool arch_follows_call(const uint8_t *end, size_t size)
@@ -59,11 +47,6 @@ const uint8_t *arch_find_signal_return(const uint8_t *code, size_t size)
 	return find_code(code, size, wide_return, sizeof(wide_return));
 }
 
-bool arch_call_preserves(uint8_t reg)
-{
-	return reg == 3 || reg == 5 || (reg >= 12 && reg <= 15); /* rbx, rbp, r12 to r15 */
-}
-
 uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address)
 {
 	uint64_t loaded = 0;
@@ -84,4 +67,28 @@ uint64_t arch_stub_slot(const uint8_t *code, size_t size, uint64_t address)
 		at += insn.length;
 	}
 	return 0;
+}
+
+const uint8_t arch_system_call[] = { 0x0f, 0x05 };
+const size_t arch_system_call_length = sizeof(arch_system_call);
+const uint8_t arch_call_number_register = 0;
+
+bool arch_sets_call_number(const uint8_t *code, size_t size, uint32_t *number)
+{
+	static const struct {
+		const char *opcode;
+		size_t constant_bytes;
+	} moves[] = { { "\xb8", 4 }, { "\x48\xc7\xc0", 4 }, { "\xb0", 1 } }; /* to eax, rax, al */
+
+	for (size_t i = 0; i < sizeof(moves) / sizeof(moves[0]); i++) {
+		size_t length = strlen(moves[i].opcode);
+
+		if (size < length + moves[i].constant_bytes ||
+		    memcmp(code, moves[i].opcode, length) != 0)
+			continue;
+		*number = 0;
+		memcpy(number, code + length, moves[i].constant_bytes);
+		return true;
+	}
+	return false;
 }

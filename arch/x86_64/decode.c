@@ -3,7 +3,6 @@
  * so Zydis sees each shape once and a trie answers from then on, many times faster.
  */
 #include <stdlib.h>
-#include <string.h>
 
 #include "arch/x86_64/shape.h"
 

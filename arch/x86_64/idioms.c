@@ -1,10 +1,6 @@
 #include "arch/idioms.h"
 
-#include <string.h>
-
 #include "arch/x86_64/zydis.h"
-
-const uint32_t arch_split_stack_registers = 1U << 10 | 1U << 11;
 
 static bool is_at_stack_pointer(const ZydisDecodedOperand *operand, int64_t offset)
 {
@@ -76,4 +72,16 @@ bool arch_decode_retpoline(const uint8_t *code, size_t size, struct instruction 
 {
 	return insn->kind == INSN_JUMP ? decode_call(code, size, insn) :
 					 decode_jump_or_return(code, size, insn);
+}
+
+/* -fsanitize=function: "v2", or in older clangs "FT", and the distance to the function's type. */
+bool arch_is_prologue_data(const uint8_t *code, size_t size)
+{
+	return size >= 6 && (!memcmp(code, "v2", 2) || !memcmp(code, "FT", 2));
+}
+
+/* glibc jumps over a lock prefix while a process has one thread. */
+bool arch_can_skip(const uint8_t *code, size_t bytes)
+{
+	return bytes == 1 && code[0] == 0xf0;
 }

@@ -4,7 +4,6 @@
 
 #include "arch/x86_64/zydis.h"
 
-#define FIRST_VECTOR 17
 #define PRESERVED_BY_CALLS 0xf0c8 /* rbx, rbp, rsp, and r12 to r15 */
 
 static const struct storage nowhere = { MOVE_REGISTERS };
@@ -18,7 +17,7 @@ static uint8_t number_of(ZydisRegister reg)
 	if (general != NO_REGISTER)
 		return general < sizeof(first_eight) ? first_eight[general] : general;
 	if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM15)
-		return FIRST_VECTOR + (whole - ZYDIS_REGISTER_ZMM0);
+		return DWARF_FIRST_VECTOR + (whole - ZYDIS_REGISTER_ZMM0);
 	return MOVE_REGISTERS;
 }
 
@@ -123,9 +122,4 @@ bool arch_decode_move(const uint8_t *code, size_t size, struct move *move)
 			describe_pair(&decoded, move);
 	}
 	return true;
-}
-
-unsigned arch_result_register(bool is_real)
-{
-	return is_real ? FIRST_VECTOR : 0;
 }

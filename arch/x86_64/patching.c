@@ -1,7 +1,5 @@
 #include "arch/patching.h"
 
-#include <string.h>
-
 #include "arch/x86_64/shape.h"
 #include "mcount-compat/abi/runtime_abi.h"
 

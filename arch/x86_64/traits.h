@@ -4,11 +4,20 @@
 #define HAS_LINK_REGISTER 0
 #define LINK_REGISTER_BIT 0U
 
+/* The registers that a call leaves alone: rbx, rbp, and r12 to r15. */
+#define CALLEE_SAVED 0xf028U
+
 /* Whether an address is put together from a page and an offset, by two instructions. */
 #define BUILDS_ADDRESSES 0
 
 /* Whether the planner can read the tables of switch statements. */
 #define READS_SWITCH_TABLES 1
+
+/* Whether the code may have the idioms of arch/idioms.h, which are defined only then. */
+#define HAS_IDIOMS 1
+
+/* The registers in which a split-stack prologue gives __morestack its sizes, one bit each. */
+#define SPLIT_STACK_REGISTERS (1U << 10 | 1U << 11)
 
 /* Lengths of code, in bytes. */
 #define LONGEST_CALL 7
@@ -21,6 +30,7 @@
 #define SHORT_AHEAD 129
 
 /* Registers have their numbers in call-frame information. The last is the instruction pointer. */
+#define DWARF_FIRST_VECTOR 17
 #define UNWIND_REGISTERS 17
 #define UNWIND_FRAME_POINTER 6
 #define UNWIND_STACK_POINTER 7

@@ -11,6 +11,11 @@ void bytes_put_text(byte_vec *bytes, const char *text)
 	vec_append(bytes, text, strlen(text) + 1);
 }
 
+void bytes_put_string(byte_vec *bytes, const char *text)
+{
+	vec_append(bytes, text, strlen(text));
+}
+
 struct scanner scan_part(struct scanner *scanner, uint64_t size)
 {
 	struct scanner part;

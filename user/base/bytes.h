@@ -18,6 +18,9 @@ static inline void bytes_put_number(byte_vec *bytes, uint64_t value)
 void bytes_put_fixed(byte_vec *bytes, uint64_t value, size_t size);
 void bytes_put_text(byte_vec *bytes, const char *text);
 
+/* Appends a text without its NUL. */
+void bytes_put_string(byte_vec *bytes, const char *text);
+
 /* A position in untrusted bytes. Reading past the end gives zeroes and sets `overrun`. */
 struct scanner {
 	const uint8_t *at, *end;

@@ -22,6 +22,15 @@ bool text_starts_with(const char *text, const char *prefix);
 /* Whether `text` is in a NULL-terminated list. An entry that ends in `*` stands for a prefix. */
 bool text_in_list(const char *text, const char *const *list);
 
+#define TEXT_LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* As text_in_list(), with the entries as arguments. */
+#define text_is_any(text, ...)                                            \
+	({                                                                \
+		static const char *const list_[] = { __VA_ARGS__, NULL }; \
+		text_in_list(text, list_);                                \
+	})
+
 /* The part of a path behind its last slash. */
 const char *text_file_name(const char *path);
 

@@ -68,7 +68,7 @@ struct planned_function {
 	uint8_t problem; /* enum problem */
 	bool selected : 1; /* by -P and -U */
 	bool decides : 1; /* matches -F or -N, so it matters wherever it is called */
-	bool shows_callees : 1;
+	bool shows_callees : 1; /* -D and -N leave depth for them */
 	bool open : 1; /* may have callers that the call graph does not know */
 	bool ends_frames : 1; /* a traced frame may end when a call to it returns */
 	bool tail_calls : 1;
@@ -79,7 +79,7 @@ struct planned_function {
 	bool ends_thread : 1;
 	bool cancels_thread : 1;
 	bool uretprobe : 1;
-	bool hot : 1;
+	bool hot : 1; /* it gets no SITE_SHARED probes */
 	bool probes_pointers : 1; /* its indirect calls are SITE_POINTER */
 
 	bool leaks : 1; /* it may end unseen, as by a tail call into a library */
@@ -129,7 +129,7 @@ struct plan {
 	struct planned_function *functions; /* parallel to the module's */
 	site_vec sites; /* in address order */
 	VEC(struct return_point) returns; /* likewise */
-	bool is_separable; /* see separable.h; only such a plan has the next two */
+	bool is_separable; /* see separable.h; only such a plan keeps the next two */
 	VEC(struct return_probe) return_probes; /* by site */
 	VEC(struct tail_jump) jumps;
 	struct layouts *layouts;

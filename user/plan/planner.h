@@ -12,7 +12,7 @@
 #define COST_EMULATED 256U
 #define COST_NEVER (UINT32_MAX / 4)
 
-/* What is planned for one instruction of the current function. */
+/* What the uprobe planner has decided for one instruction of the current function. */
 struct mark {
 	uint16_t site_flags;
 	uint16_t depth;
@@ -32,12 +32,12 @@ struct planner {
 	struct call_graph call_graph;
 	struct plan *plan;
 
-	/* For the mcount engine; otherwise 0. */
+	/* For the patch planner; otherwise 0. */
 	bool is_patching;
-	uint32_t first_kind;
+	uint32_t first_kind; /* of the entry hook for the module's first function */
 	unsigned signs; /* of instrumentation */
 
-	uint32_t function;
+	uint32_t function; /* the current one */
 	uint64_t return_address; /* whose probes are being marked, or 0 */
 	struct cfg cfg;
 	VEC(struct mark) marks; /* parallel to the CFG's nodes */

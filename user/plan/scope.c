@@ -258,14 +258,18 @@ static void offer_to_starts(struct scope *scope)
 		offer_to_open(scope, scope->depth);
 }
 
-/* A function that no edge leads to is reached in some other way, or not at all. */
+/*
+ * A function that no edge leads to is reached in some other way, or not at all. Where no call can
+ * be probed, all functions and stubs need probes of their own, as open ones do.
+ */
 static void find_open(struct planner *planner)
 {
 	const struct module *module = planner->module;
+	bool opens_all = module->refuses_call_probes && !planner->is_patching;
 
 	for (uint32_t i = 0; i < module->own_count; i++)
-		planned(planner, i)->open = planner->call_graph.facts.items[i].owner == i;
-	for (uint32_t i = 0; i < module->own_count; i++)
+		planned(planner, i)->open = planned(planner, i)->owner == i;
+	for (uint32_t i = 0; !opens_all && i < module->own_count; i++)
 		call_graph_each_edge(edge, &planner->call_graph, i)
 			if (edge->to != i && !(facts(planner, edge->to) & FACT_ADDRESS_TAKEN) &&
 			    !(module->functions.items[edge->to].flags & FUNCTION_EXPORTED))
@@ -275,24 +279,8 @@ static void find_open(struct planner *planner)
 		struct instruction first;
 
 		decode_instruction(module, import->address, &first);
-		planned(planner, i)->open =
-			import->flags & FUNCTION_POINTED_AT && first.probe != PROBE_REFUSED;
-	}
-}
-
-/* Where no call can be probed, functions and stubs need probes of their own, as open ones do. */
-static void open_all(struct planner *planner)
-{
-	const struct module *module = planner->module;
-
-	for (uint32_t i = 0; i < module->functions.count; i++) {
-		const struct function *function = &module->functions.items[i];
-		struct instruction first;
-
-		decode_instruction(module, function->address, &first);
-		planned(planner, i)->open |= i < module->own_count ?
-						     planned(planner, i)->owner == i :
-						     first.probe != PROBE_REFUSED;
+		planned(planner, i)->open = (opens_all || import->flags & FUNCTION_POINTED_AT) &&
+					    first.probe != PROBE_REFUSED;
 	}
 }
 
@@ -367,8 +355,7 @@ void scope_choose(struct planner *planner)
 	find_excluded(&scope);
 	select_functions(&scope);
 	find_open(planner);
-	if (planner->module->refuses_call_probes && !planner->is_patching)
-		open_all(planner);
+
 	offer_to_starts(&scope);
 	/* First in, first out: the first offer that a function gets is then mostly its best. */
 	for (size_t next = 0; next < scope.pending.count; next++)

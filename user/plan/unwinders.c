@@ -28,17 +28,13 @@ static const struct {
 
 static bool uses_other_unwinder(const struct module *module)
 {
-	static const char *const names[] = { "_Unwind_Resume", NULL };
-
-	return module_imports_any(module, names);
+	return module_imports_any(module, TEXT_LIST("_Unwind_Resume"));
 }
 
 static bool is_runtime(const struct module *module)
 {
-	static const char *const names[] = { "libgcc_s.so*",  "libstdc++.so*", "libc++.so*",
-					     "libc++abi.so*", "libunwind.so*", NULL };
-
-	return text_in_list(module->name, names);
+	return text_is_any(module->name, "libgcc_s.so*", "libstdc++.so*", "libc++.so*",
+			   "libc++abi.so*", "libunwind.so*");
 }
 
 bool unwinders_may_be_in(const struct module *module)

@@ -4,11 +4,6 @@
 
 #include "user/base/bytes.h"
 
-static void put(byte_vec *out, const char *text)
-{
-	vec_append(out, text, strlen(text));
-}
-
 /* `at` is behind the backslash. Most letters stand for themselves there. */
 static void put_escape(byte_vec *out, const char *at)
 {
@@ -18,7 +13,7 @@ static void put_escape(byte_vec *out, const char *at)
 	unsigned char letter = *at;
 
 	if (letter < ARRAY_SIZE(anchors) && anchors[letter]) {
-		put(out, anchors[letter]);
+		bytes_put_string(out, anchors[letter]);
 		return;
 	}
 	if (!isalpha(letter) || strchr("bBsSwW", letter))
@@ -68,9 +63,9 @@ char *posix_regex_translate(const char *expression)
 		else if (strchr("*+?", *at))
 			at = put_repetitions(&out, at);
 		else if (*at == '{' && at[1] == ',')
-			put(&out, "{0");
+			bytes_put_string(&out, "{0");
 		else if (*at == ')' && !depth)
-			put(&out, "\\)");
+			bytes_put_string(&out, "\\)");
 		else {
 			depth += (*at == '(') - (*at == ')');
 			vec_push(&out, *at);

@@ -86,13 +86,12 @@ static const struct action_entry {
 
 bool trigger_item_is_value(const char *item)
 {
-	static const char *const words[] = { "retval", "retval/*", NULL };
 	const char *number =
 		item + (text_starts_with(item, "fp") ? strlen("fparg") : strlen("arg"));
 
 	if (text_starts_with(item, "arg") || text_starts_with(item, "fparg"))
 		return *number >= '0' && *number <= '9';
-	return text_in_list(item, words);
+	return text_is_any(item, "retval", "retval/*");
 }
 
 struct spelling trigger_guess_action(const char *item)

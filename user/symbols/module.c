@@ -98,8 +98,7 @@ Elf_Data *module_section_data(const struct module *module, const char *name, GEl
 
 bool section_holds_stubs(const struct section *section)
 {
-	return text_in_list(section->name,
-			    (const char *const[]){ ".plt", ".plt.*", ".iplt", NULL });
+	return text_is_any(section->name, ".plt", ".plt.*", ".iplt");
 }
 
 bool module_next_symbol(const struct module *module, struct symbol_cursor *cursor)

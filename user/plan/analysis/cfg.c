@@ -114,8 +114,8 @@ static uint32_t jump_target(const struct builder *builder, uint64_t address)
 	const struct node *node = vec_floor(&builder->cfg->nodes, address);
 
 	if (node->insn.address != address &&
-	    !arch_can_skip(module_code(builder->module, node->insn.address).at,
-			   address - node->insn.address))
+	    !(HAS_IDIOMS && arch_can_skip(module_code(builder->module, node->insn.address).at,
+					  address - node->insn.address)))
 		return NO_NODE;
 	return node - builder->cfg->nodes.items;
 }

@@ -89,12 +89,12 @@ static void add_open_range(struct graph_builder *builder, uint64_t start)
 /* A program that copies all its code and maps memory is moving it, which is seen at run time. */
 static bool is_move_of_text(const struct graph_builder *builder, uint64_t start, uint64_t end)
 {
-	static const char *const movers[] = { "mremap", "mmap", "mmap64", "madvise", NULL };
 	const struct module *module = builder->module;
 
 	return start <= start_of(builder, MIN(1, module->own_count)) &&
 	       end >= start + (builder->text.end - builder->text.start) / 4 * 3 &&
-	       (module_imports_any(module, movers) || !module_interpreter(module));
+	       (module_imports_any(module, TEXT_LIST("mremap", "mmap", "mmap64", "madvise")) ||
+		!module_interpreter(module));
 }
 
 static void add_read(struct graph_builder *builder, uint64_t start, uint64_t end)

@@ -52,7 +52,7 @@ void decode_instruction(const struct module *module, uint64_t address, struct in
 		arch_decode(code.at, scan_left(&code), address, insn);
 	else
 		*insn = (struct instruction){ address, .length = 1, .probe = PROBE_REFUSED };
-	if ((insn->kind == INSN_CALL || insn->kind == INSN_JUMP) &&
+	if (HAS_IDIOMS && (insn->kind == INSN_CALL || insn->kind == INSN_JUMP) &&
 	    insn->target - address <= LONGEST_RETPOLINE)
 		arch_decode_retpoline(code.at, scan_left(&code), insn);
 	spare_instruction(module, insn);

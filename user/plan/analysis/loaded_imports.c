@@ -38,7 +38,7 @@ static void pass(struct tracker *tracker, uint32_t index)
 
 	if (insn->written & 1U << tracker->reg)
 		value = insn->reg == tracker->reg ? loaded_import(tracker->module, insn) : ANYTHING;
-	if (insn->kind == INSN_CALL && !arch_call_preserves(tracker->reg))
+	if (insn->kind == INSN_CALL && !(CALLEE_SAVED >> tracker->reg & 1))
 		value = ANYTHING;
 	arrive(tracker, node->next, value);
 	arrive(tracker, node->jump, value);

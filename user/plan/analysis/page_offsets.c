@@ -11,14 +11,12 @@ static void complete(const struct page_registers *pages, struct instruction *ins
 
 void page_offsets_follow(struct page_registers *pages, struct instruction *insn)
 {
-	bool leaves = insn->kind >= INSN_TRAP && insn->kind != INSN_BRANCH;
 
 	if (insn->flags & (INSN_ADDS_OFFSET | INSN_LOADS_OFFSET) && pages->known >> insn->reg & 1)
 		complete(pages, insn);
 	pages->known &= ~insn->written;
-	for (uint8_t reg = 0; leaves && pages->known && reg < ARRAY_SIZE(pages->in); reg++)
-		if (!arch_call_preserves(reg))
-			pages->known &= ~(1U << reg);
+	if (insn->kind >= INSN_TRAP && insn->kind != INSN_BRANCH)
+		pages->known &= CALLEE_SAVED;
 	if (insn->flags & INSN_NAMES_PAGE) {
 		pages->known |= insn->written;
 		pages->in[insn->reg] = insn->target;

@@ -266,17 +266,6 @@ static void pass_arguments(struct walk *walk, const struct path *path, uint32_t 
 	}
 }
 
-static uint32_t changed_by_calls(void)
-{
-	static uint32_t registers;
-
-	if (registers)
-		return registers;
-	for (uint8_t reg = 0; reg < 32; reg++)
-		registers |= arch_call_preserves(reg) ? 0 : 1U << reg;
-	return registers;
-}
-
 /*
  * Whether the function takes the address of a slot before a call. Optimized code names a constant
  * again rather than spill it, so there the slot is a field, and its structure's address counts too.
@@ -314,7 +303,7 @@ static bool make_call(struct walk *walk, struct path *path, uint32_t callee, uin
 
 	walk->uses &= ~USE_RETURNED;
 	pass_arguments(walk, path, callee, call);
-	path_overwrite(path, changed_by_calls(), 0);
+	path_overwrite(path, ~CALLEE_SAVED, 0);
 	if (walk->uses & USE_RETURNED)
 		put(walk, path, walk->result, RESULT_REGISTER);
 	walk->uses = (walk->uses & ~USE_RETURNED) | returned;

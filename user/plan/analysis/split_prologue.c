@@ -1,6 +1,5 @@
 #include "user/plan/analysis/split_prologue.h"
 
-#include "arch/idioms.h"
 #include "user/plan/analysis/decode.h"
 
 /* No straight stretch of a prologue has more instructions, even after gold has changed it. */
@@ -29,7 +28,7 @@ static uint64_t pass_call(const struct module *module, uint64_t address,
 	size_t count = prologue->count;
 	struct instruction call, ret;
 
-	if (!(arch_split_stack_registers & ~pass_run(module, address, &call, prologue)) &&
+	if (!(SPLIT_STACK_REGISTERS & ~pass_run(module, address, &call, prologue)) &&
 	    call.kind == INSN_CALL) {
 		decode_instruction(module, call.address + call.length, &ret);
 		prologue->instructions[prologue->count++] = ret.address;
@@ -83,7 +82,7 @@ bool split_prologue_read(const struct module *module, uint64_t address,
 	uint64_t next, resumed;
 
 	prologue->count = 0;
-	if (!arch_split_stack_registers)
+	if (!SPLIT_STACK_REGISTERS)
 		return false;
 	pass_run(module, address, &test, prologue);
 	if (test.kind != INSN_BRANCH)

@@ -7,7 +7,7 @@ static void note_jump(struct sweep *sweep, const struct instruction *insn)
 {
 	uint64_t skipped = insn->target - sweep->at;
 
-	if (insn->address == sweep->start && skipped <= LONGEST_SIGNATURE &&
+	if (HAS_IDIOMS && insn->address == sweep->start && skipped <= LONGEST_SIGNATURE &&
 	    arch_is_prologue_data(sweep->code + insn->length, skipped))
 		sweep->at = insn->target;
 	else if (insn->target < sweep->resume)
@@ -31,7 +31,7 @@ static void note_call(struct sweep *sweep, struct instruction *insn)
 
 void sweep_note_transfer(struct sweep *sweep, struct instruction *insn)
 {
-	if (insn->target - insn->address <= LONGEST_RETPOLINE &&
+	if (HAS_IDIOMS && insn->target - insn->address <= LONGEST_RETPOLINE &&
 	    arch_decode_retpoline(sweep->code + (insn->address - sweep->start),
 				  sweep->end - insn->address, insn))
 		sweep->at = insn->address + insn->length;

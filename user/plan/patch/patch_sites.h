@@ -17,9 +17,9 @@ enum need {
 	/* Hooks that report the instruction itself: */
 	NEED_RETURN = 1 << 4,
 	NEED_CALLEE = 1 << 5, /* the entry of what it calls or jumps to */
-	NEED_DEPART = 1 << 6,
-	NEED_SWITCH = 1 << 7,
-	NEED_VANISH = 1 << 8,
+	NEED_DEPART = 1 << 6, /* a tail call into a library */
+	NEED_SWITCH = 1 << 7, /* a call that switches stacks */
+	NEED_VANISH = 1 << 8, /* a tail call whose return cannot be led through a thunk */
 };
 
 #define NEEDS_OF_TRANSFER (NEED_CALLEE | NEED_DEPART | NEED_SWITCH | NEED_VANISH)
@@ -53,6 +53,7 @@ struct patch_sites {
 	index_vec moves; /* in order, so that a failed attempt can be undone */
 };
 
+/* What a claim may resort to, cheapest at run time first. */
 enum effort {
 	EFFORT_LONG_JUMPS,
 	EFFORT_ISLANDS,

@@ -11,9 +11,8 @@ static bool is_default(const struct selection *selection, const char *module, bo
 {
 	if (!selection->python)
 		return is_program;
-	return !is_program &&
-	       (strstr(module, ".cpython-") || strstr(module, ".abi3.") ||
-		!text_in_list(module, (const char *const[]){ "lib*", "ld-*", NULL }));
+	return !is_program && (strstr(module, ".cpython-") || strstr(module, ".abi3.") ||
+			       !text_is_any(module, "lib*", "ld-*"));
 }
 
 static bool applies(const struct selection *selection, const struct pattern *pattern,

@@ -69,11 +69,6 @@ void layout_free(struct layout *layout)
 	free(layout);
 }
 
-const struct recipe *layout_recipe(const struct layout *layout)
-{
-	return &layout->recipe;
-}
-
 static uint64_t cut_to_size(uint64_t number, unsigned size)
 {
 	return size < sizeof(number) ? number & ((1ULL << 8 * size) - 1) : number;

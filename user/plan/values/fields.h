@@ -33,7 +33,10 @@ void fields_shorten(struct value *value, char *room);
 struct layout_value *layout_field(struct layout *layout, unsigned index);
 
 /* A result's has at most one read: of the first result register of its kind, never the stack. */
-const struct recipe *layout_recipe(const struct layout *layout);
+static inline const struct recipe *layout_recipe(const struct layout *layout)
+{
+	return &layout->recipe;
+}
 
 /* Names the function or variable at an address in the traced process, or gives NULL. */
 struct symbolizer {

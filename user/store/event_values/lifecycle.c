@@ -28,17 +28,12 @@ enum lifecycle_kind lifecycle_kind_named(const char *name, size_t length)
 	return kind;
 }
 
-static void show(struct lifecycle_facts *facts, const char *text)
-{
-	vec_append(&facts->details, text, strlen(text));
-}
-
 static void add_key(struct lifecycle_facts *facts, const char *key, size_t items)
 {
 	value_builder_add_text(&facts->facts, VALUE_STRING, key, items);
-	show(facts, facts->details.count ? " " : "");
-	show(facts, key);
-	show(facts, "=");
+	bytes_put_string(&facts->details, facts->details.count ? " " : "");
+	bytes_put_string(&facts->details, key);
+	bytes_put_string(&facts->details, "=");
 }
 
 static void add_integer(struct lifecycle_facts *facts, const char *key, enum value_format format,
@@ -49,7 +44,7 @@ static void add_integer(struct lifecycle_facts *facts, const char *key, enum val
 	snprintf(text, sizeof(text), format == VALUE_UNSIGNED ? "%" PRIu64 : "%#" PRIx64, number);
 	add_key(facts, key, 0);
 	value_builder_add_text(&facts->facts, format, NULL, number);
-	show(facts, text);
+	bytes_put_string(&facts->details, text);
 }
 
 void lifecycle_add_number(struct lifecycle_facts *facts, const char *key, uint64_t number)
@@ -66,7 +61,7 @@ void lifecycle_add_text(struct lifecycle_facts *facts, const char *key, const ch
 {
 	add_key(facts, key, 0);
 	value_builder_add_text(&facts->facts, VALUE_STRING, text, 0);
-	show(facts, text);
+	bytes_put_string(&facts->details, text);
 }
 
 void lifecycle_add_words(struct lifecycle_facts *facts, const char *key, const byte_vec *words)
@@ -81,10 +76,10 @@ void lifecycle_add_words(struct lifecycle_facts *facts, const char *key, const b
 	add_key(facts, key, count);
 	for (; count--; word += strlen(word) + 1)
 		value_builder_add_text(&facts->facts, VALUE_STRING, word, 0);
-	show(facts, "[");
+	bytes_put_string(&facts->details, "[");
 	for (size_t i = 0; i + 1 < words->count && i < LONGEST_SHOWN; i++)
 		vec_push(&facts->details, words->items[i] ?: ' ');
-	show(facts, words->count > LONGEST_SHOWN + 1 ? "...]" : "]");
+	bytes_put_string(&facts->details, words->count > LONGEST_SHOWN + 1 ? "...]" : "]");
 }
 
 const uint8_t *lifecycle_finish(struct lifecycle_facts *facts, enum lifecycle_kind kind)

@@ -5,6 +5,7 @@
 
 #include "user/base/text.h"
 #include "user/symbols/dwarf/dwarf_package.h"
+#include "user/symbols/separate_files.h"
 
 bool debug_flag(Dwarf_Die *entry, unsigned attribute)
 {
@@ -75,12 +76,9 @@ Dwarf_Die debug_origin(Dwarf_Die *entry)
 
 static const char *producer_of(Dwarf_Die *entry)
 {
-	Dwarf_Attribute producer;
 	Dwarf_Die unit;
 
-	if (!dwarf_diecu(entry, &unit, NULL, NULL))
-		return "";
-	return dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &producer)) ?: "";
+	return dwarf_diecu(entry, &unit, NULL, NULL) ? debug_text(&unit, DW_AT_producer) ?: "" : "";
 }
 
 bool debug_is_from_gcc(Dwarf_Die *entry)

@@ -33,11 +33,9 @@ void debug_info_close(struct debug_info *info)
 /* A dot begins each of the suffixes that compilers add. These few only make a name unique. */
 static bool is_clone(const struct function *function)
 {
-	static const char *const harmless[] = { ".lto_priv.*", ".llvm.*", ".__uniq.*",
-						".localalias*", NULL };
-
 	for (const char *dot = function->name; (dot = strchr(dot, '.')); dot++)
-		if ((dot[1] < '0' || dot[1] > '9') && !text_in_list(dot, harmless))
+		if ((dot[1] < '0' || dot[1] > '9') &&
+		    !text_is_any(dot, ".lto_priv.*", ".llvm.*", ".__uniq.*", ".localalias*"))
 			return true;
 	return function->flags & FUNCTION_UNNAMED;
 }

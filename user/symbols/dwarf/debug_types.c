@@ -292,10 +292,8 @@ static void finish_shown(struct known_type *known, Dwarf_Die *type)
 /* A definition states the type that `auto` in its declaration came to, unless that is void. */
 static bool is_deduced_void(Dwarf_Die *type)
 {
-	static const char *const names[] = { "auto", "decltype(auto)", "void", NULL };
-
 	return dwarf_tag(type) == DW_TAG_unspecified_type &&
-	       text_in_list(dwarf_diename(type) ?: "", names);
+	       text_is_any(dwarf_diename(type) ?: "", "auto", "decltype(auto)", "void");
 }
 
 /* Corrects a type that was described as C's to what it is in Rust. */

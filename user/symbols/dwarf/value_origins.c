@@ -222,7 +222,8 @@ bool origins_result_may_be_dropped(struct origins_calls *calls, const struct mod
 	first = vec_rank(&calls->calls, function->address - 1);
 	end = vec_rank(&calls->calls, function->address);
 	for (size_t i = first; i < end && i < first + MOST_CALLERS; i++)
-		if (is_read_soon(module, calls->calls.items[i].next, arch_result_register(is_real)))
+		if (is_read_soon(module, calls->calls.items[i].next,
+				 is_real ? DWARF_FIRST_VECTOR : 0))
 			return false;
 	return first < end;
 }
