@@ -185,6 +185,12 @@ def test_tasks_that_have_left_the_ring_are_forgotten(trace):
     assert "damaged" not in uktrace("graph -d", traced.path).notices
 
 
+@mcount_only
+def test_every_short_thread_has_its_last_name(trace):
+    traced = trace("flight.c:churn", args="1000 1000")
+    assert len(re.findall(r"\(visitor-\d+\)", traced.facts["task list"])) == 1000
+
+
 @varies("size")
 @pytest.mark.parametrize("size", ["8K", "16K", "64K"])
 def test_snapshot_begins_at_one_time_for_all_tasks(trace, size):

@@ -110,6 +110,19 @@ def test_signal_sent_to_uktrace_reaches_the_program_once(build, record, name, se
     assert Recording().counts["on_signal"] == 1
 
 
+def test_signal_to_the_group_is_not_passed_on_by_a_recorder_that_runs_late(build, record):
+    with puppet(UKTRACE, record, build("puppet.c")) as program:
+        program.process.send_signal(signal.SIGSTOP)
+        os.killpg(program.process.pid, signal.SIGINT)
+        time.sleep(0.2)  # more than two signals may be apart and still count as one
+        program.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: program.ask("signals") != "0")
+        os.kill(program.process.pid, signal.SIGTERM)  # which is passed on no sooner
+        wait_until(lambda: program.ask("signals") != "1")
+        assert program.finish().status == 0
+    assert Recording().counts["on_signal"] == 2
+
+
 def test_interrupt_key_reaches_the_program_once(build, record):
     with on_terminal(UKTRACE, record, build("puppet.c")) as (process, terminal):
         read_until(terminal.fileno(), b"\n")

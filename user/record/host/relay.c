@@ -46,14 +46,18 @@ static bool is_job_control(int signal)
 void relay_receive(struct relay *relay)
 {
 	struct signalfd_siginfo info;
+	uint64_t now = clock_now();
 
 	while (read(relay->fd, &info, sizeof(info)) == sizeof(info)) {
 		relay->late_interrupt |= info.ssi_signo == SIGINT && relay->is_alone;
-		if ((int)info.ssi_signo == relay->own_signal)
+		if ((int)info.ssi_signo == relay->own_signal) {
 			relay->own_signals++;
-		else if (!relay->received[info.ssi_signo])
+		} else if (!relay->received[info.ssi_signo]) {
 			relay->received[info.ssi_signo] = clock_now();
+			relay->sent_after[info.ssi_signo] = relay->last_read;
+		}
 	}
+	relay->last_read = now;
 }
 
 /* The child still blocks them, so one that it got itself is not doubled. */
@@ -75,7 +79,7 @@ static void pass_on(struct relay *relay, struct child *child, int signal)
 	uint64_t own = relay->signalled[signal];
 
 	relay->stop_requested |= is_job_control(signal);
-	if (own + 5 * SAME_MOMENT >= relay->received[signal])
+	if (own && own + 5 * SAME_MOMENT >= relay->sent_after[signal])
 		return;
 	if (!child->has_ended)
 		kill(child->pid, signal);

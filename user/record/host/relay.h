@@ -13,6 +13,8 @@
 struct relay {
 	int fd; /* readable when a signal has come, SIGCHLD among them */
 	uint64_t received[NSIG]; /* when, for those not yet dealt with */
+	uint64_t sent_after[NSIG]; /* much earlier, if uktrace did not get to run */
+	uint64_t last_read;
 	const volatile __u64 *signalled; /* when the program last got each from someone else */
 	const struct signal_sentinel *sentinel; /* who keeps that up to date, unless BPF does */
 	int own_signal; /* or 0: one that is for uktrace, and only counted */

@@ -165,6 +165,13 @@ static void take_announced(struct mcount *mcount)
 	vec_free(&firsts);
 }
 
+static void read_perf_records(struct mcount *mcount)
+{
+	perf_tasks_read(&mcount->perf);
+	for (struct side_event side; perf_tasks_take(&mcount->perf, UINT64_MAX, &side);)
+		task_events_take_perf(&mcount->task_events, side);
+}
+
 /* What happened before the cutoff is in the perf buffers and the pool when they are read. */
 static size_t take_all(struct mcount *mcount)
 {
@@ -180,10 +187,11 @@ static size_t take_all(struct mcount *mcount)
 		mcount->fruitless_checks++;
 	}
 	cycles_update(&streams->decoder.cycles);
-	perf_tasks_read(&mcount->perf);
-	for (struct side_event side; perf_tasks_take(&mcount->perf, UINT64_MAX, &side);)
-		task_events_take_perf(&mcount->task_events, side);
+	if (!streams->has_statuses)
+		read_perf_records(mcount);
 	taken = read_records_and_announcements(mcount);
+	if (streams->has_statuses) /* exits come from BPF, and a task's name must not come later */
+		read_perf_records(mcount);
 	sources_read(sources); /* last, since a stream ends once its task's exit has been read */
 	task_events_run(&mcount->task_events);
 	take_announced(mcount);

@@ -4,12 +4,14 @@
 
 #include "user/base/clock.h"
 #include "user/record/engines/mcount/hook_records.h"
+#include "user/record/host/proc.h"
 #include "user/record/tasks/lifecycle.h"
 
 #define MOST_SPOILT 64
 
 /* A signal handler that interrupts a hook mostly returns to it soon. */
 #define LONGEST_INTERRUPTION (100 * MILLISECOND)
+#define LONGEST_HOLD_UP (10 * SECOND)
 
 /* At most, between a time from the cycle counter and one from the kernel. */
 #define CLOCKS_DIFFER (2 * MICROSECOND)
@@ -92,6 +94,17 @@ static uint64_t overtaken_at(const struct decoder *decoder, const struct stream 
 					  clock_now();
 }
 
+/* Whether the task may still be in its signal handler only because it has not got to run. */
+static bool is_held_up(const struct decoder *decoder, const struct stream *stream)
+{
+	char state;
+
+	if (next_block(decoder, stream) || clock_now() > stream->stuck_since + LONGEST_HOLD_UP)
+		return false;
+	state = proc_state((pid_t)stream->task->id);
+	return state == 'R' || state == 'T';
+}
+
 /* A record that is empty though a later one is not was interrupted by a signal handler. */
 static bool passes_over(struct decoder *decoder, struct stream *stream,
 			const struct hook_record *record)
@@ -102,6 +115,8 @@ static bool passes_over(struct decoder *decoder, struct stream *stream,
 		return false;
 	stream->stuck_since = stream->stuck_since ?: MIN(overtaken, clock_now());
 	if (!stream->exited && clock_now() < stream->stuck_since + LONGEST_INTERRUPTION)
+		return false;
+	if (!stream->exited && is_held_up(decoder, stream))
 		return false;
 	hook_records_mark_loss(decoder, stream->task, (struct record_loss){ 1 });
 	return stream->spoilt = true;
