@@ -11,8 +11,11 @@ void recorder_wait(struct recorder *recorder, int fd, uint64_t longest)
 {
 	struct pollfd sources[] = { { recorder->relay.fd, POLLIN }, { fd, POLLIN } };
 	uint64_t wait = recorder->relay.waiting && longest > RELAY_PERIOD ? RELAY_PERIOD : longest;
+	uint64_t now = clock_now();
 
 	ppoll(sources, ARRAY_SIZE(sources), &(struct timespec){ 0, (long)wait }, NULL);
+	if (!sources[0].revents)
+		recorder->relay.last_read = now;
 	if (!sources[0].revents && !recorder->relay.waiting)
 		return;
 	relay_receive(&recorder->relay);

@@ -266,6 +266,7 @@ bool calls_arrive(struct track *track, const struct arrival *arrival, uint64_t t
 	observation.binary = chain.place->binary;
 	observation.address = chain.place->address;
 	observation.function = chain.place->caller;
+	stacks_leave_signal_stack(track, &observation);
 	rival = innermost_at(track, outermost->cfa);
 	observation.fabricated = chain.place->fabricated && arrival->word_count &&
 				 !frame_plan(outermost)->uretprobe &&

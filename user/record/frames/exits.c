@@ -116,10 +116,20 @@ void exits_close_to(struct track *track, size_t count, enum exit_manner manner)
 	}
 }
 
+static bool is_dropped(const struct track *track, const struct frame *frame)
+{
+	return frame &&
+	       (frame_plan(frame)->dropped || (frame->has_vanished && track->space->prober));
+}
+
+/* Those that have jumped to such a function go with it, unless their return is covered. */
 void exits_close_dropped(struct track *track)
 {
-	for (const struct frame *top; (top = track_top(track)) && frame_plan(top)->dropped;)
-		exits_close_top(track, EXIT_UNOBSERVED);
+	for (const struct frame *top; is_dropped(track, top = track_top(track));)
+		exits_close_to(track,
+			       track->stack->frames.count - 1 -
+				       (top->covered ? 0 : top->tail_callers),
+			       EXIT_UNOBSERVED);
 }
 
 size_t exits_close_ended(struct track *track, const struct stack_observation *observation)
@@ -132,6 +142,7 @@ size_t exits_close_ended(struct track *track, const struct stack_observation *ob
 		exits_close_to(track, after, EXIT_RETURNED);
 	}
 	exits_close_to(track, count_observed(track, after, observation), EXIT_UNOBSERVED);
+	exits_close_dropped(track);
 	track_advance(track, observation->time);
 	exits_close_to(track, after, EXIT_RETURNED);
 	exits_close_dropped(track);
@@ -149,12 +160,19 @@ void exits_trust_returns(struct track *track)
 				 track->time;
 }
 
+/* A separable plan's function falls back on its own exits, but may have jumped past those already.
+ */
 void exits_doubt_returns(struct track *track, bool all)
 {
 	struct stack *stacks[] = { &track->home, track->stack };
 
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
-		vec_each(frame, &stacks[i]->frames)
-			frame->covered = frame->covered && !all &&
-					 covered_place(track, frame)->covered_since != NEVER;
+		vec_each(frame, &stacks[i]->frames) {
+			if (!frame->covered ||
+			    (!all && covered_place(track, frame)->covered_since != NEVER))
+				continue;
+			frame->covered = false;
+			frame->has_vanished = !all && frame->binary->plan->is_separable &&
+					      frame_plan(frame)->tail_calls;
+		}
 }

@@ -60,11 +60,10 @@ static bool ends_at_once(const struct track *track)
  * Under a separable plan, a call or a jump may lead to code whose return no probe will see. Its
  * frames must not stay open for later calls to fall into.
  */
-static void close_uncovered(struct track *track, const struct input *hit, uint64_t cfa)
+static void close_uncovered(struct track *track, const struct plan *plan, uint32_t target,
+			    uint64_t cfa)
 {
-	const struct plan *plan = hit->binary->plan;
 	const struct frame *top = track_top(track);
-	uint32_t target = hit->site.callee;
 	bool is_own = target < plan->module->own_count && !plan->functions[target].problem;
 
 	if (!top || top->cfa != cfa || track->estimates ||
@@ -72,6 +71,16 @@ static void close_uncovered(struct track *track, const struct input *hit, uint64
 	    returns_place(track->space, top->return_address)->covered_since != NEVER)
 		return;
 	exits_close_to(track, track->stack->frames.count - 1 - top->tail_callers, EXIT_UNOBSERVED);
+}
+
+/* The thread may have just jumped to a function whose entry will now be ignored. */
+void hits_note_removals(struct track *track, bool doubts_all)
+{
+	exits_doubt_returns(track, doubts_all);
+	if (track->last_site.flags & SITE_LEAVES && track_top(track) &&
+	    track_top(track)->function == track->last_site.function)
+		close_uncovered(track, track->last_binary->plan, track->last_site.callee,
+				track_top(track)->cfa);
 }
 
 /* A signal handler has returned. If it skipped an entry probe, no hit is due for that frame. */
@@ -138,9 +147,10 @@ bool hits_probe(struct track *track, const struct input *hit)
 		calls_open(track, hit->binary, callee, above, words[0]);
 	}
 	if (site->flags & SITE_LEAVES && jump_is_taken(hit, appended))
-		close_uncovered(track, hit, above);
+		close_uncovered(track, hit->binary->plan, site->callee, above);
 	else if (callee != NO_FUNCTION && hit->binary->plan->is_separable)
-		close_uncovered(track, hit, site->flags & SITE_CALL ? sp : above);
+		close_uncovered(track, hit->binary->plan, site->callee,
+				site->flags & SITE_CALL ? sp : above);
 	track->switching = site->flags & SITE_SWITCH;
 	stacks_settle(track, sp);
 	readings_drop(&track->readings, UINT64_MAX);
@@ -287,12 +297,23 @@ static bool is_ending(const struct track *track)
 	return track->is_exiting || (track->space->cancels_threads && track_top(track)->covered);
 }
 
+/* Closes the frames that have lost their probes, also beneath a handler that has returned. */
+static const struct frame *surviving_top(struct track *track, uint64_t sp)
+{
+	if (!track_top(track) && track->is_handler_seen)
+		stacks_leave_signal_stack(track, &(struct stack_observation){ .sp = sp });
+	exits_close_dropped(track);
+	return track_top(track);
+}
+
 /* No probe is put off past a system call. Elsewhere a hit may be just ahead, and know better. */
 void hits_interruption(struct track *track, const struct input *event)
 {
+	const struct frame *top = event->event.kind == EVENT_SWITCH_IN ?
+					  track_top(track) :
+					  surviving_top(track, event->sp);
 	struct stack_observation observation =
 		observation_at(track, event->time, event->ip, event->sp);
-	const struct frame *top = track_top(track);
 
 	if (!top || top->cfa > observation.limit || !observation.binary ||
 	    frame_plan(top)->uretprobe || !stacks_unchanged(track, &observation) ||
@@ -327,6 +348,9 @@ void hits_signal(struct track *track, const struct input *position)
 	struct stack_observation observation =
 		observation_at(track, position->time, position->ip, position->sp);
 
+	stacks_leave_signal_stack(track, &observation);
+	if (track->space->has_lost_fibers) /* a handler's first hit does not tell the stack */
+		stacks_follow(track, &observation);
 	if (stacks_unchanged(track, &observation) &&
 	    !(is_planned(&observation) && arrive_early(track, position, &observation)))
 		exits_close_ended(track, &observation);
@@ -341,6 +365,7 @@ void hits_signal(struct track *track, const struct input *position)
 		track->signal_stack.start = position->trap.handler_stack;
 		track->signal_stack.size = position->trap.handler_stack_size;
 		track->interrupted = track->stack->frames.count;
+		track->is_handler_seen = false;
 	}
 }
 
@@ -357,7 +382,7 @@ static bool is_watched(const struct frame *frame)
  */
 void hits_close_unwatched(struct track *track, uint64_t sp)
 {
-	const struct frame *frames = track->stack->frames.items, *top = track_top(track);
+	const struct frame *frames = track->stack->frames.items, *top = surviving_top(track, sp);
 	struct stack_observation observation = { .sp = sp };
 	size_t count = track->stack->frames.count, first = 0;
 

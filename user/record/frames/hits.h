@@ -8,6 +8,9 @@
 /* Returns whether the hit began or ended any call. */
 bool hits_probe(struct track *track, const struct input *hit);
 
+/* Takes an INPUT_PROBES_REMOVED. */
+void hits_note_removals(struct track *track, bool doubts_all);
+
 /* Signals and page faults may come in the stretches that probes pass over. */
 void hits_fault(struct track *track, const struct input *fault);
 void hits_signal(struct track *track, const struct input *signal);

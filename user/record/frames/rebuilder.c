@@ -64,8 +64,8 @@ static void take_loss(struct track *track, const struct input *loss)
 		track_close_kernel_frames(track, 0, EXIT_UNOBSERVED);
 	while (track_top(track) && track_top(track)->cfa <= loss->sp)
 		exits_close_top(track, EXIT_UNOBSERVED);
-	if (loss->sp)
-		stacks_settle(track, track->stack->sp);
+	if (loss->sp > RETURN_SLOT)
+		stacks_doubt_all(track);
 	advance(track, loss);
 	track_emit(track, (struct event){ .kind = EVENT_LOST, .value = loss->value });
 }
@@ -79,12 +79,14 @@ static void close_all(struct track *track, enum exit_manner manner)
 
 static void take_exec(struct track *track, uint64_t time)
 {
+	if (!track->kernel_frames.count)
+		exits_close_dropped(track);
 	track_advance(track, time);
 	track_close_kernel_frames(track, 0, EXIT_RETURNED);
 	close_all(track, EXIT_REPLACED);
 	stacks_free_fibers(track->space);
 	track->home.sp = track->signal_stack.size = track->declared_signal_stack.size = 0;
-	track->switching = false;
+	track->switching = track->has_lost_home = false;
 }
 
 /* Frames that are still open stay so, unless they may have ended unseen. */
@@ -178,7 +180,7 @@ bool rebuilder_take(struct track *track, const struct input *input)
 		advance(track, input);
 		return earlier_frames_open(track, input);
 	case INPUT_PROBES_REMOVED:
-		exits_doubt_returns(track, input->value);
+		hits_note_removals(track, input->value);
 		break;
 	case INPUT_HELD:
 		track->unpaid += input->value;

@@ -25,6 +25,11 @@ static bool is_fiber(const struct track *track)
 	return track->stack != &track->home;
 }
 
+static bool is_nowhere(const struct track *track)
+{
+	return track->has_lost_home && !is_fiber(track);
+}
+
 static bool may_switch(const struct track *track)
 {
 	const struct frame *top = track_top(track);
@@ -41,18 +46,24 @@ static bool may_switch_unseen(const struct track *track, uint64_t sp)
 	       (!top || top->function >= top->binary->module->own_count);
 }
 
+/* After a loss, what passes for a fiber may be the stack of a handler whose signal was not seen. */
+static bool is_far(const struct track *track, uint64_t sp)
+{
+	return distance(sp, track->stack->sp) >=
+	       (track->space->has_lost_fibers && is_fiber(track) ? SOON : FAR);
+}
+
 bool stacks_unchanged(const struct track *track, const struct stack_observation *observation)
 {
 	uint64_t sp = observation->sp;
 
 	if (track->signal_stack.size)
 		return sp - track->signal_stack.start <= track->signal_stack.size;
-	if (stack_segments_rule_out(track, sp))
+	if (stack_segments_rule_out(track, sp) || is_nowhere(track))
 		return false;
 	if (track->stack->segments.count && !may_switch(track) && !observation->fabricated)
 		return true;
-	return !may_switch(track) && !observation->fabricated &&
-	       distance(sp, track->stack->sp) < FAR &&
+	return !may_switch(track) && !observation->fabricated && !is_far(track, sp) &&
 	       !(is_fiber(track) && sp > track->stack->top) && !may_switch_unseen(track, sp);
 }
 
@@ -157,21 +168,25 @@ static struct stack *choose(struct track *track, const struct stack_observation 
 
 		if (fiber)
 			return fiber;
-		if (holds(&track->home, sp, slacks[i]) &&
+		if (!track->has_lost_home && holds(&track->home, sp, slacks[i]) &&
 		    (!may_switch(track) || continues(&track->home, observation)))
 			return &track->home;
 	}
-	if (may_switch(track) || distance(sp, current->sp) >= FAR)
+	if (may_switch(track) || is_nowhere(track) || is_far(track, sp))
 		return NULL;
 	return is_fiber(track) && sp > current->top ? NULL : current;
 }
 
-static void leave_signal_stack(struct track *track, const struct stack_observation *observation)
+void stacks_leave_signal_stack(struct track *track, const struct stack_observation *observation)
 {
 	struct stack_observation departure = *observation;
 
+	if (!track->signal_stack.size || stacks_unchanged(track, observation))
+		return;
 	departure.limit = UINT64_MAX;
-	exits_close_ended(track, &departure);
+	if (track_top(track) && (track->estimates || exits_sees_all_returns(track, &departure)))
+		exits_close_ended(track, &departure);
+	exits_close_to(track, track->interrupted, EXIT_UNOBSERVED);
 	track->signal_stack.size = 0;
 }
 
@@ -189,22 +204,33 @@ void stacks_follow(struct track *track, const struct stack_observation *observat
 {
 	struct stack *stack;
 
-	if (track->signal_stack.size && !stacks_unchanged(track, observation))
-		leave_signal_stack(track, observation);
+	stacks_leave_signal_stack(track, observation);
 	if (!track->signal_stack.size && !may_switch(track) && !observation->fabricated)
 		stack_segments_follow(track, observation);
-	if (stacks_unchanged(track, observation) || returns_past_top(track, observation))
+	if (stacks_unchanged(track, observation))
 		return;
+	if (returns_past_top(track, observation)) {
+		if (!track->space->has_lost_fibers)
+			return;
+		exits_close_ended(track,
+				  observation); /* what goes on above is taken for a new one */
+		stacks_settle(track, observation->sp);
+	}
 	stack = choose(track, observation);
-	if (stack == track->stack || (!stack && !is_fiber(track) && !track->home.sp))
+	if (stack == track->stack ||
+	    (!stack && !is_fiber(track) && !track->home.sp && !track->has_lost_home))
 		return;
 	if (may_switch(track))
 		track_advance(track, observation->time);
+	else if (track->space->has_lost_fibers) /* it may only have returned to frames that are
+						   unknown */
+		stacks_drop_fiber(track, EXIT_UNOBSERVED);
 	suspend(track);
 	if (stack == &track->home)
 		return;
-	if (!stack)
-		stack = add_fiber(track->space, observation->limit + RETURN_SLOT);
+	if (!stack) /* after a loss, an outer call's return address may be in the next word */
+		stack = add_fiber(track->space,
+				  observation->limit + RETURN_SLOT - track->space->has_lost_fibers);
 	if (stack->runner) /* another thread has left it, and not been seen since */
 		suspend(stack->runner);
 	stack->runner = track;
@@ -223,8 +249,36 @@ void stacks_drop_fiber(struct track *track, enum exit_manner manner)
 	track->signal_stack.size = 0;
 }
 
+static bool can_switch(const struct address_space *space)
+{
+	vec_each(mapping, &space->mappings) {
+		const struct plan *plan = mapping->binary ? mapping->binary->plan : NULL;
+
+		for (size_t i = 0; plan && i < plan->module->functions.count; i++)
+			if (plan->functions[i].switches_stacks)
+				return true;
+	}
+	return false;
+}
+
+void stacks_doubt_all(struct track *track)
+{
+	struct address_space *space = track->space;
+
+	if (!space->fibers.count && !may_switch(track) && !can_switch(space))
+		return;
+	stacks_drop_fiber(track, EXIT_UNOBSERVED);
+	exits_close_to(track, 0, EXIT_UNOBSERVED);
+	track->signal_stack.size = 0;
+	track->has_lost_home = space->has_lost_fibers = true;
+	for (size_t i = space->fibers.count; i--;)
+		if (!space->fibers.items[i].stack->runner)
+			forget(space, space->fibers.items[i].stack);
+}
+
 void stacks_settle(struct track *track, uint64_t sp)
 {
+	track->is_handler_seen = track->signal_stack.size;
 	if (track->signal_stack.size)
 		return;
 	track->stack->sp = sp;
@@ -247,6 +301,8 @@ void stacks_inherit(struct track *child, const struct track *parent)
 	emit_frames(child, ENTRY_INHERITED);
 	child->signal_stack = parent->signal_stack;
 	child->interrupted = parent->interrupted;
+	child->has_lost_home = parent->has_lost_home;
+	child->space->has_lost_fibers = parent->space->has_lost_fibers;
 	vec_each(fiber, &parent->space->fibers) {
 		struct stack *copy = add_fiber(child->space, fiber->top);
 
@@ -268,4 +324,5 @@ void stacks_free_fibers(struct address_space *space)
 		free_stack(fiber->stack);
 	}
 	vec_free(&space->fibers);
+	space->has_lost_fibers = false;
 }

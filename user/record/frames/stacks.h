@@ -7,6 +7,9 @@
 /* Whether the task is surely on the stack that it was last seen on. */
 bool stacks_unchanged(const struct track *track, const struct stack_observation *observation);
 
+/* Unless the observation is on the stack for signal handlers, ends the frames that are. */
+void stacks_leave_signal_stack(struct track *track, const struct stack_observation *observation);
+
 /* Makes the observation's stack the one in use, suspending and resuming frames to suit. */
 void stacks_follow(struct track *track, const struct stack_observation *observation);
 
@@ -15,6 +18,12 @@ void stacks_settle(struct track *track, uint64_t sp);
 
 /* Closes the frames of the fiber in use, if any, and forgets it. */
 void stacks_drop_fiber(struct track *track, enum exit_manner manner);
+
+/*
+ * After records were lost. If the process has fibers, the thread may have run any that is suspended
+ * and be on any stack now. So this forgets those, and closes all its frames as not observed.
+ */
+void stacks_doubt_all(struct track *track);
 
 /* Gives a new process the frames of the thread that forked it, and all its process's fibers. */
 void stacks_inherit(struct track *child, const struct track *parent);

@@ -53,9 +53,11 @@ struct track {
 	bool estimates; /* an end that was not observed is put halfway to the next observation */
 	bool is_exiting; /* it has called pthread_exit() */
 	bool switching; /* the next hit may be on another stack */
+	bool has_lost_home; /* its own stack is no longer known, so each one counts as a fiber */
 	struct memory_range declared_signal_stack; /* if hooks report calls */
 	struct memory_range signal_stack; /* empty unless a handler is running there */
 	size_t interrupted; /* how many frames that handler has interrupted */
+	bool is_handler_seen; /* running there; until then the thread may not have moved yet */
 	uint64_t time; /* of the last observation */
 	uint64_t signal_time; /* of the last that was a signal */
 	uint64_t overhead, unpaid; /* probe cost before that, and since */
