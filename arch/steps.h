@@ -1,8 +1,8 @@
 /* What the engines read in the unwinder's functions, at each step of an exception. */
 #pragma once
 
+#include "arch/abi/intercepts.h"
 #include "arch/traits.h"
-#include "mcount-compat/abi/runtime_abi.h"
 
 /* Where a step's value is: an argument, or the word `offset` bytes past where that points. */
 struct step_value {

@@ -1,7 +1,7 @@
 /* Finds the functions of a module that throw exceptions, unwind the stack or walk it. */
 #pragma once
 
-#include "mcount-compat/abi/runtime_abi.h"
+#include "arch/abi/intercepts.h"
 #include "user/plan/plan.h"
 
 #define MOST_UNWINDER_FUNCTIONS 16

@@ -1,7 +1,7 @@
 /* Marks where exceptions and panics are thrown, and which frames they unwind. */
 #pragma once
 
-#include "mcount-compat/abi/runtime_abi.h"
+#include "arch/abi/intercepts.h"
 #include "user/record/frames/input.h"
 #include "user/record/frames/track.h"
 

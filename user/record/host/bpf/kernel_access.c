@@ -16,8 +16,8 @@
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 #define INITIAL_USER_NAMESPACE 0xEFFFFFFDU /* its inode's number */
 
-static int engine_status;
-static char engine_failure[512];
+static int uprobe_status;
+static char uprobe_failure[512];
 
 static bool has_capability(int capability)
 {
@@ -74,13 +74,13 @@ int kernel_check_bpf(void)
 
 int kernel_check_uprobes(void)
 {
-	return engine_status ? fail(-engine_status, "%s", engine_failure) : kernel_check_bpf();
+	return uprobe_status ? fail(-uprobe_status, "%s", uprobe_failure) : kernel_check_bpf();
 }
 
 void kernel_note_uprobe_failure(int status)
 {
-	engine_status = status;
-	snprintf(engine_failure, sizeof(engine_failure), "%s", failure());
+	uprobe_status = status;
+	snprintf(uprobe_failure, sizeof(uprobe_failure), "%s", failure());
 }
 
 /* The fix for CVE-2025-38466 asks that of a uprobe's perf event, but not of a uprobe_multi link. */
