@@ -107,8 +107,8 @@ $(BUILD)/usdt.skel.h: $(BUILD)/bpf/usdt/probe.bpf.o
 	$(BPFTOOL) gen skeleton $(BUILD)/usdt.bpf name usdt_programs >> $@
 	echo '// NOLINTEND' >> $@
 
-$(BUILD)/user/record/sources/usdt_source.o: $(BUILD)/usdt.skel.h
-$(BUILD)/user/record/sources/syscalls.o: $(BUILD)/syscall_list.h
+$(BUILD)/user/record/sources/usdt/usdt_source.o: $(BUILD)/usdt.skel.h
+$(BUILD)/user/record/sources/syscalls/syscalls.o: $(BUILD)/syscall_list.h
 
 $(BUILD)/syscall_list.h:
 	@mkdir -p $(@D)

@@ -35,8 +35,8 @@
 #define HOOK_LEAVE 8
 #define HOOK_DATA 9 /* belongs to the record before */
 #define HOOK_NOTHING 10
-#define HOOK_READING 11 /* the data is a word of one; the return address field, the result kinds \
-			 */
+/* The data is a word of a reading, and the return address field has the kinds of result. */
+#define HOOK_READING 11
 #define HOOK_FAREWELL 12 /* the last record: the process is about to lose its clock */
 #define HOOK_SIGNAL 13 /* the payload is one of `caught_signals` */
 #define HOOK_STEP_VALUE 14 /* the data is that of the next HOOK_STEP */
