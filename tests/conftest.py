@@ -92,7 +92,7 @@ def pytest_collection_modifyitems(items):
                    for mark in item.iter_markers("engine"))
 
     items[:] = filter(applies, items)
-    targets.mark_matrix(items)
+    targets.assign(items)
 
 
 def pytest_assertrepr_compare(op, left, right):

@@ -11,8 +11,9 @@ from harness.tracing import Recording
 CALLS = 640000  # their hits are twice what the BPF ring holds
 
 
+@unsanitized
 @pytest.mark.parametrize("threads", [
-    pytest.param(1, marks=[soak, unsanitized]), 64, pytest.param(1000, marks=[soak, unsanitized])])
+    pytest.param(1, marks=soak), 64, pytest.param(1000, marks=soak)])
 def test_time_on_a_cpu_is_the_kernels_and_nothing_is_lost(build, record, threads):
     result = uktrace(record, build("busy_threads.c"), [threads, CALLS])
     recording = Recording()

@@ -168,6 +168,7 @@ def test_a_recording_without_wakers(terminal, recordings):
     terminal.wait("the recording has no wake-ups")
 
 
+@unsanitized
 @soak
 def test_a_deep_recursion_stays_in_sight(terminal, build):
     program = build("browsed.c:deep", "-pthread")
