@@ -191,7 +191,8 @@ void records_put_gap(enum gap_cause cause, uint64_t address)
 	records_put(HOOK_GAP, cause, 0, &address);
 }
 
-void records_update_libraries(void)
+/* Inlined, it would add to the stack that every slow hook needs. */
+__attribute__((noinline)) void records_update_libraries(void)
 {
 	if (requests_update(BLOCK_LIBRARIES) == UPDATE_FELL_BEHIND)
 		records_put_gap(GAP_LIBRARIES_UNANSWERED, 0);

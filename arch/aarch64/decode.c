@@ -100,27 +100,6 @@ static void describe_indirect(uint32_t word, struct instruction *insn)
 		writes(insn, LINK_REGISTER);
 }
 
-static void describe_padding(uint32_t word __attribute__((unused)), struct instruction *insn)
-{
-	insn->flags = INSN_PADDING;
-}
-
-/* A signature does not count as a change to the link register, since its readers strip it. */
-static void describe_inert(uint32_t word __attribute__((unused)), struct instruction *insn)
-{
-	insn->flags = INSN_INERT;
-}
-
-static void describe_scratch_hint(uint32_t word __attribute__((unused)), struct instruction *insn)
-{
-	insn->written = 3U << 16;
-}
-
-static void describe_system_call(uint32_t word __attribute__((unused)), struct instruction *insn)
-{
-	writes(insn, RESULT_REGISTER);
-}
-
 static void write_back(uint32_t word, struct instruction *insn, int64_t offset)
 {
 	if (register_n(word) == STACK_POINTER)
@@ -202,6 +181,7 @@ static const struct form {
 	uint32_t mask, value;
 	uint8_t kind, probe;
 	void (*describe)(uint32_t word, struct instruction *insn);
+	uint32_t flags, written;
 } forms[] = {
 	/* Arithmetic on general registers. */
 	{ 0x1f000000, 0x10000000, INSN_PLAIN, PROBE_EMULATED, describe_address },
@@ -242,21 +222,21 @@ static const struct form {
 	{ 0xfefff800, 0xd63f0800, INSN_CALL, PROBE_REFUSED, describe_indirect },
 	{ 0xfefff800, 0xd61f0800, INSN_JUMP, PROBE_REFUSED, describe_indirect },
 
-	/* Hints, and the system. */
-	{ 0xffffffff, NOP, INSN_PLAIN, PROBE_WIDE_NOP, describe_padding },
-	{ 0xffffff3f, 0xd503241f, INSN_PLAIN, PROBE_STEPPED, describe_inert }, /* bti */
-	{ 0xffffff9f, 0xd503231f, INSN_PLAIN, PROBE_STEPPED, describe_inert }, /* paciasp */
-	{ 0xffffff9f, 0xd503239f, INSN_PLAIN, PROBE_REFUSED, describe_inert }, /* autiasp */
-	{ 0xffffffff, 0xd50320ff, INSN_PLAIN, PROBE_STEPPED, describe_inert }, /* xpaclri */
+	/* Hints, and the system. Signing leaves the link register unwritten: readers strip that. */
+	{ 0xffffffff, NOP, INSN_PLAIN, PROBE_WIDE_NOP, NULL, INSN_PADDING },
+	{ 0xffffff3f, 0xd503241f, INSN_PLAIN, PROBE_STEPPED, NULL, INSN_INERT }, /* bti */
+	{ 0xffffff9f, 0xd503231f, INSN_PLAIN, PROBE_STEPPED, NULL, INSN_INERT }, /* paciasp */
+	{ 0xffffff9f, 0xd503239f, INSN_PLAIN, PROBE_REFUSED, NULL, INSN_INERT }, /* autiasp */
+	{ 0xffffffff, 0xd50320ff, INSN_PLAIN, PROBE_STEPPED, NULL, INSN_INERT }, /* xpaclri */
 	{ 0xffffff1f, 0xd503201f, INSN_SLOW, PROBE_REFUSED }, /* yield, wfe */
-	{ 0xfffff01f, 0xd503201f, INSN_PLAIN, PROBE_REFUSED, describe_scratch_hint },
+	{ 0xfffff01f, 0xd503201f, INSN_PLAIN, PROBE_REFUSED, .written = 3U << 16 },
 	{ 0xffffffe0, 0xd53bd040, INSN_PLAIN, PROBE_STEPPED, writes_destination }, /* tpidr_el0 */
 	{ 0xffe00000, 0xd5200000, INSN_PLAIN, PROBE_REFUSED, writes_destination }, /* mrs */
 	{ 0xfffff000, 0xd5031000, INSN_SLOW, PROBE_REFUSED }, /* wfet */
 	{ 0xffe00000, 0xd5000000, INSN_PLAIN, PROBE_REFUSED }, /* msr, barriers, caches */
-	{ 0xffe0001f, SVC_0, INSN_SLOW, PROBE_REFUSED, describe_system_call },
+	{ 0xffe0001f, SVC_0, INSN_SLOW, PROBE_REFUSED, .written = 1U << RESULT_REGISTER },
 	{ 0xff000000, 0xd4000000, INSN_TRAP, PROBE_REFUSED }, /* brk */
-	{ 0xffffffff, 0x00000000, INSN_TRAP, PROBE_REFUSED, describe_padding },
+	{ 0xffffffff, 0x00000000, INSN_TRAP, PROBE_REFUSED, NULL, INSN_PADDING },
 	{ 0xffff0000, 0x00000000, INSN_TRAP, PROBE_REFUSED }, /* udf */
 
 	/* Vectors. Conversions and moves may write a general register, and so may SVE and SME. */
@@ -286,6 +266,8 @@ void arch_decode(const uint8_t *code, size_t size, uint64_t address, struct inst
 	insn->length = WIDTH;
 	insn->kind = form->kind;
 	insn->probe = form->probe;
+	insn->flags = form->flags;
+	insn->written = form->written;
 	if (form->describe)
 		form->describe(word, insn);
 }
