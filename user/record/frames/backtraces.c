@@ -116,7 +116,7 @@ static struct module *locate(void *context, uint64_t address, uint64_t *bias)
 
 static bool leave_trampoline(void *context, uint64_t *address, uint64_t *sp)
 {
-	return areas_leave_trampoline(&((struct track *)context)->space->areas, address, sp);
+	return areas_leave_trampoline(&((struct walker *)context)->space->areas, address, sp);
 }
 
 static size_t end_of_frames(const struct trigger *trigger)
