@@ -46,12 +46,22 @@ void table_put(struct table *table, uint64_t key, void *value)
 	*slot = (struct table_slot){ key, value };
 }
 
-void table_remove(struct table *table, uint64_t key)
+void *table_obtain(struct table *table, uint64_t key, size_t size)
+{
+	void *value = table_get(table, key);
+
+	if (!value)
+		table_put(table, key, value = allocate_zeroed(1, size));
+	return value;
+}
+
+void *table_remove(struct table *table, uint64_t key)
 {
 	size_t mask = table->capacity - 1, hole;
+	void *value = table_get(table, key);
 
-	if (!table_get(table, key))
-		return;
+	if (!value)
+		return NULL;
 	hole = slot_for(table, key) - table->slots;
 	/* Later members of the run move up, so that no search stops early at the hole. */
 	for (size_t i = (hole + 1) & mask; table->slots[i].value; i = (i + 1) & mask) {
@@ -62,6 +72,7 @@ void table_remove(struct table *table, uint64_t key)
 	}
 	table->slots[hole].value = NULL;
 	table->count--;
+	return value;
 }
 
 struct table_slot *table_next(const struct table *table, struct table_slot *slot)

@@ -21,7 +21,10 @@ struct table {
 
 void *table_get(const struct table *table, uint64_t key);
 void table_put(struct table *table, uint64_t key, void *value);
-void table_remove(struct table *table, uint64_t key);
+/* Returns the value that the key had, or NULL. */
+void *table_remove(struct table *table, uint64_t key);
+/* The key's value. If it has none, it gets `size` zeroed bytes. */
+void *table_obtain(struct table *table, uint64_t key, size_t size);
 struct table_slot *table_next(const struct table *table, struct table_slot *slot);
 
 /* Empties the table, passing each value to `release` unless that is NULL. */

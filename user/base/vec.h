@@ -60,6 +60,14 @@
 		memset(vec, 0, sizeof(*(vec))); \
 	} while (0)
 
+/* Frees a VEC that is itself on the heap, as a table's value is. It may be NULL. */
+static inline void vec_delete(void *vec)
+{
+	if (vec)
+		free(*(void **)vec);
+	free(vec);
+}
+
 /*
  * Sorting and searching for items whose first member is a 64-bit key, such as an address.
  * vec_rank() counts the items whose key is at most `key`; vec_floor() is the last of those and

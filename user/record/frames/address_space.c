@@ -37,6 +37,13 @@ struct binary *space_code_at(const struct address_space *space, uint64_t *addres
 	return mapping->binary;
 }
 
+bool space_is_runtime(const struct address_space *space, uint64_t address)
+{
+	const struct binary *binary = space_code_at(space, &address);
+
+	return binary && binary->is_runtime;
+}
+
 struct backtrace_frame space_name_code(const struct address_space *space, uint64_t address,
 				       bool follows_call)
 {

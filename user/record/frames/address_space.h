@@ -62,6 +62,8 @@ bool areas_leave_trampoline(const area_vec *areas, uint64_t *address, uint64_t *
 
 const struct mapping *space_mapping(const struct address_space *space, uint64_t address);
 uint64_t space_bias(const struct address_space *space, const struct binary *binary);
+/* Whether an address is in the tracer's own code. */
+bool space_is_runtime(const struct address_space *space, uint64_t address);
 
 /* The binary with code at an address, or NULL. Makes the address one of that file's. */
 struct binary *space_code_at(const struct address_space *space, uint64_t *address);

@@ -5,7 +5,6 @@
 #include "user/plan/analysis/decode.h"
 #include "user/plan/captures.h"
 #include "user/symbols/functions.h"
-#include "user/symbols/stack_walk.h"
 
 #define DEFAULT_FRAMES 256
 
@@ -203,8 +202,6 @@ static void keep_callers(const struct track *track, const struct frame *frame,
 	bool begun = false;
 
 	vec_each(caller, frames) {
-		const struct mapping *mapping = space_mapping(track->space, caller->address);
-
 		/* The function itself, or the one that jumps to it, may have no frame. */
 		if (HAS_LINK_REGISTER && !begun && caller->cfa == frame->cfa)
 			continue;
@@ -213,7 +210,7 @@ static void keep_callers(const struct track *track, const struct frame *frame,
 			caller->interrupted = false;
 		}
 		begun |= caller->sp == frame->cfa;
-		if (begun && !(mapping && mapping->binary && mapping->binary->is_runtime))
+		if (begun && !space_is_runtime(track->space, caller->address))
 			frames->items[kept++] = *caller;
 	}
 	frames->count = kept;

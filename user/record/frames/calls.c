@@ -49,8 +49,9 @@ static const uint8_t *arguments_of(struct track *track, const struct frame *fram
 			NULL;
 }
 
-static void push_as(struct track *track, struct frame frame, enum entry_manner manner)
+void calls_open(struct track *track, struct frame frame, enum entry_manner manner)
 {
+	const struct planned_function *plan = frame_plan(&frame);
 	const struct frame *top = track_top(track);
 	struct event entry = { .kind = EVENT_ENTRY, .manner = manner };
 
@@ -63,20 +64,19 @@ static void push_as(struct track *track, struct frame frame, enum entry_manner m
 	}
 	if (track->space->prober && !track->estimates)
 		watch_return(track, &frame);
-	frame.watchful = frame_plan(&frame)->switches_stacks || frame_plan(&frame)->bare_return ||
-			 frame_plan(&frame)->splits_stack || frame_plan(&frame)->result ||
-			 frame_plan(&frame)->counters;
-	track->is_exiting |= frame_plan(&frame)->ends_thread;
-	track->space->cancels_threads |= frame_plan(&frame)->cancels_thread;
+	frame.watchful = plan->switches_stacks || plan->bare_return || plan->splits_stack ||
+			 plan->result || plan->counters;
+	track->is_exiting |= plan->ends_thread;
+	track->space->cancels_threads |= plan->cancels_thread;
 	track_release_held(track);
 	entry.values = manner == ENTRY_CALLED ? arguments_of(track, &frame) : NULL;
 	entry.function = frame.shown = frame.binary->first_function + frame.function;
 	vec_push(&track->stack->frames, frame);
-	if (!is_import(&frame) || !track->sink.put || frame_plan(&frame)->counters) {
+	if (!is_import(&frame) || !track->sink.put || plan->counters) {
 		track_emit(track, entry);
-		if (frame_plan(&frame)->counters & RESULT_STACK && manner == ENTRY_CALLED)
+		if (plan->counters & RESULT_STACK && manner == ENTRY_CALLED)
 			backtraces_note_entry(track, &frame, &entry);
-		if (frame_plan(&frame)->counters && manner == ENTRY_CALLED)
+		if (plan->counters && manner == ENTRY_CALLED)
 			counters_note_entry(track, &frame);
 		return;
 	}
@@ -85,22 +85,6 @@ static void push_as(struct track *track, struct frame frame, enum entry_manner m
 	entry.overhead = track->overhead;
 	track->held = entry;
 	track->holding = true;
-}
-
-static void push(struct track *track, struct frame frame)
-{
-	push_as(track, frame, ENTRY_CALLED);
-}
-
-void calls_open_earlier(struct track *track, struct frame frame)
-{
-	push_as(track, frame, ENTRY_EARLIER);
-}
-
-void calls_open(struct track *track, struct binary *binary, uint32_t function, uint64_t cfa,
-		uint64_t return_address)
-{
-	push(track, (struct frame){ cfa, return_address, binary, function });
 }
 
 /* Whether a library call leads to this function, as against one that the library jumps on to. */
@@ -291,7 +275,7 @@ bool calls_arrive(struct track *track, const struct arrival *arrival, uint64_t t
 	exits_close_ended(track, &observation);
 	for (size_t i = chain.count; i--;)
 		if (i + 1 < chain.count || !merge_with_import(track, &chain.frames[i]))
-			push(track, chain.frames[i]);
+			calls_open(track, chain.frames[i], ENTRY_CALLED);
 	return chain.count;
 }
 
@@ -313,7 +297,7 @@ void calls_enter(struct track *track, struct binary *binary, uint32_t function,
 	if (track->estimates)
 		end_siblings(track, &frame, observation);
 	exits_close_ended(track, observation);
-	push(track, frame);
+	calls_open(track, frame, ENTRY_CALLED);
 }
 
 void calls_open_inside(struct track *track, struct binary *binary, uint32_t function, uint64_t sp)
@@ -321,5 +305,5 @@ void calls_open_inside(struct track *track, struct binary *binary, uint32_t func
 	struct frame frame = { sp + 1, 0, binary, function };
 
 	if (!merge_with_import(track, &frame))
-		push(track, frame);
+		calls_open(track, frame, ENTRY_CALLED);
 }

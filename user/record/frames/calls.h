@@ -17,12 +17,8 @@ struct arrival {
 /* Opens its frame, and those of the callers that it implies. Returns false if it was open. */
 bool calls_arrive(struct track *track, const struct arrival *arrival, uint64_t time, uint64_t sp);
 
-/* Opens a frame for a call or jump that is about to be made. */
-void calls_open(struct track *track, struct binary *binary, uint32_t function, uint64_t cfa,
-		uint64_t return_address);
-
-/* Opens a frame that was found on the stack, given its first four members. */
-void calls_open_earlier(struct track *track, struct frame frame);
+/* Opens one frame, given its first four members. */
+void calls_open(struct track *track, struct frame frame, enum entry_manner manner);
 
 /* Opens the frame that a hook saw, given the low bits of its return address. */
 void calls_enter(struct track *track, struct binary *binary, uint32_t function,

@@ -94,7 +94,7 @@ bool earlier_frames_open(struct track *track, const struct input *input)
 
 		if (frame.binary && frame.cfa && (!top || frame.cfa < top->cfa) &&
 		    !has_yet_to_enter(&frame, &found.items[i]))
-			calls_open_earlier(track, frame);
+			calls_open(track, frame, ENTRY_EARLIER);
 	}
 	if (found.count)
 		track->home.sp = found.items[0].sp;

@@ -2,6 +2,7 @@
 
 #include "user/record/frames/counters.h"
 #include "user/record/frames/returns.h"
+#include "user/store/event_values/unwinds.h"
 
 /* A covered frame's place may have to be worked out again, after a fork or a change of mappings. */
 static const struct return_place *covered_place(struct track *track, const struct frame *frame)
@@ -105,7 +106,7 @@ void exits_close_to(struct track *track, size_t count, enum exit_manner manner)
 
 		track_release_held(track);
 		if (manner == EXIT_RETURNED && frame->unwound)
-			track_mark_unwound(track);
+			track_mark_unwind(track, UNWOUND, NULL);
 		if (manner == EXIT_RETURNED && frame_plan(frame)->counters)
 			counters_note_exit(track, frame);
 		if (manner == EXIT_RETURNED && frame_plan(frame)->result)

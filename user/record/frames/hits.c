@@ -134,8 +134,10 @@ bool hits_probe(struct track *track, const struct input *hit)
 		note_resumption(track, words[0], words[1]);
 
 	if (callee != NO_FUNCTION && site->flags & SITE_CALL) {
-		calls_open(track, hit->binary, callee, sp,
-			   space_bias(track->space, hit->binary) + site->address + site->length);
+		uint64_t next =
+			space_bias(track->space, hit->binary) + site->address + site->length;
+
+		calls_open(track, (struct frame){ sp, next, hit->binary, callee }, ENTRY_CALLED);
 	} else if (callee != NO_FUNCTION) {
 		const struct layout *own = hit->binary->plan->functions[site->function].arguments;
 
@@ -144,7 +146,8 @@ bool hits_probe(struct track *track, const struct input *hit)
 		observation.limit = above;
 		if (ends_sibling(track, above, words[0]))
 			exits_close_ended(track, &observation);
-		calls_open(track, hit->binary, callee, above, words[0]);
+		calls_open(track, (struct frame){ above, words[0], hit->binary, callee },
+			   ENTRY_CALLED);
 	}
 	if (site->flags & SITE_LEAVES && jump_is_taken(hit, appended))
 		close_uncovered(track, hit->binary->plan, site->callee, above);

@@ -5,6 +5,7 @@
 #include "user/record/frames/calls.h"
 #include "user/record/frames/exits.h"
 #include "user/record/frames/stacks.h"
+#include "user/store/event_values/unwinds.h"
 
 /* Bounds what a forged exit can cost. */
 #define DEEPEST_SEARCH 4096
@@ -137,7 +138,7 @@ void hooks_leave_interpreted(struct track *track, const struct input *input)
 	exits_close_to(track, input->value + 1, EXIT_UNOBSERVED);
 	track_advance(track, input->time);
 	if (input->is_unwound)
-		track_mark_unwound(track);
+		track_mark_unwind(track, UNWOUND, NULL);
 	exit.function = stack->frames.items[--stack->frames.count].shown;
 	track_emit(track, exit);
 }

@@ -2,7 +2,6 @@
 
 #include "user/base/clock.h"
 #include "user/base/text.h"
-#include "user/record/frames/track.h"
 
 #define LONGEST_SWITCH MILLISECOND
 

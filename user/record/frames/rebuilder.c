@@ -195,8 +195,7 @@ bool rebuilder_take(struct track *track, const struct input *input)
 		track->declared_signal_stack = (struct memory_range){ input->sp, input->value };
 		break;
 	case INPUT_UNWIND_STEP:
-		unwinds_take(track, &(struct unwind_step){ input->step, input->value, input->time,
-							   input->sp, input->ip });
+		unwinds_take(track, input, 0);
 		break;
 	case INPUT_BACKTRACE:
 		backtraces_take_walk(track, input);

@@ -1,7 +1,5 @@
 #include "user/record/frames/track.h"
 
-#include "user/store/event_values/unwinds.h"
-
 void track_release_held(struct track *track)
 {
 	if (track->holding)
@@ -55,11 +53,11 @@ void track_emit_texts(struct track *track, struct event event, const char *name,
 	track_emit(track, event);
 }
 
-void track_mark_unwound(struct track *track)
+void track_mark_unwind(struct track *track, const char *name, const char *details)
 {
 	track_emit_texts(track,
-			 (struct event){ .kind = EVENT_TOPIC_INSTANT, .topic = TOPIC_UNWIND },
-			 UNWOUND, NULL);
+			 (struct event){ .kind = EVENT_TOPIC_INSTANT, .topic = TOPIC_UNWIND }, name,
+			 details);
 }
 
 void track_advance(struct track *track, uint64_t time)

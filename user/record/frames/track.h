@@ -111,8 +111,8 @@ void track_emit(struct track *track, struct event event);
 void track_emit_texts(struct track *track, struct event event, const char *name,
 		      const char *details);
 
-/* Call this just before the exit of a frame that an exception has ended. */
-void track_mark_unwound(struct track *track);
+/* Marks a step of an exception. UNWOUND goes just before the exit of a frame that it has ended. */
+void track_mark_unwind(struct track *track, const char *name, const char *details);
 void track_release_held(struct track *track);
 
 /* Moves the track's time forward, never back, and counts the probes' cost within that. */

@@ -15,14 +15,6 @@
 /* Rust has written its class in either order. */
 #define RUST_CLASS 0x4d4f5a0052555354 /* "MOZ\0RUST" */
 
-/* The details may be NULL. */
-static void mark(struct track *track, const char *name, const char *details)
-{
-	track_emit_texts(track,
-			 (struct event){ .kind = EVENT_TOPIC_INSTANT, .topic = TOPIC_UNWIND }, name,
-			 details);
-}
-
 /* The name of the type with a description at an address, or NULL. */
 static char *name_type(const struct address_space *space, uint64_t address)
 {
@@ -48,13 +40,13 @@ static char *name_place(const struct address_space *space, uint64_t return_addre
 	return text;
 }
 
-static void mark_throw(struct track *track, const struct unwind_step *step)
+static void mark_throw(struct track *track, const struct input *step)
 {
 	char *type = step->step == INTERCEPT_THROW ? name_type(track->space, step->value) : NULL;
-	char *place = name_place(track->space, step->return_address);
+	char *place = name_place(track->space, step->ip);
 	char *details = text_format("%s%sat %s", type ?: "", type ? " " : "", place);
 
-	mark(track, step->step == INTERCEPT_THROW ? "throw" : "rethrow", details);
+	track_mark_unwind(track, step->step == INTERCEPT_THROW ? "throw" : "rethrow", details);
 	free(type);
 	free(place);
 	free(details);
@@ -111,25 +103,25 @@ static void land(struct track *track, uint64_t sp)
 }
 
 /* A frame in the place of the step's own is that, or has jumped to it, unless it has returned. */
-static void catch_up(struct track *track, const struct unwind_step *step)
+static void catch_up(struct track *track, const struct input *step, uint64_t address)
 {
-	struct stack_observation observation = { step->time,   step->sp,      step->sp,	   0,
-						 step->binary, step->address, ANY_FUNCTION };
+	struct stack_observation observation = { step->time,   step->sp, step->sp,    0,
+						 step->binary, address,	 ANY_FUNCTION };
 	const struct frame *top;
 
 	stacks_follow(track, &observation);
 	exits_close_ended(track, &observation);
 	top = track_top(track);
 	observation.limit += RETURN_SLOT;
-	if (!step->return_address || !top || top->cfa != observation.limit)
+	if (!step->ip || !top || top->cfa != observation.limit)
 		return;
 	if (step->step == INTERCEPT_LAND) /* its function is empty, and does return */
 		exits_close_top(track, EXIT_RETURNED);
-	else if ((uint16_t)top->return_address != (uint16_t)step->return_address)
+	else if ((uint16_t)top->return_address != (uint16_t)step->ip)
 		exits_close_ended(track, &observation);
 }
 
-void unwinds_take(struct track *track, const struct unwind_step *step)
+void unwinds_take(struct track *track, const struct input *step, uint64_t address)
 {
 	enum intercept last = track->last_step;
 
@@ -138,18 +130,18 @@ void unwinds_take(struct track *track, const struct unwind_step *step)
 		doom_inner_frames(track, step->sp + RETURN_SLOT, false);
 		return;
 	}
-	catch_up(track, step);
+	catch_up(track, step, address);
 	if (step->step == INTERCEPT_LAND || step->step == INTERCEPT_RESUME) {
 		if (!track->estimates)
 			land(track, step->value);
 	} else if (step->step == last && step->sp <= track->last_step_sp) {
 		return; /* a wrapper of the same name, such as a sanitizer's, has passed it on */
 	} else if (step->step == INTERCEPT_FORCE) {
-		mark(track, "forced unwind", NULL);
+		track_mark_unwind(track, "forced unwind", NULL);
 	} else if (step->step != INTERCEPT_RAISE) {
 		mark_throw(track, step);
 	} else if (last != INTERCEPT_THROW && last != INTERCEPT_RETHROW) {
-		mark(track, is_panic(step->value) ? "panic" : "throw", NULL);
+		track_mark_unwind(track, is_panic(step->value) ? "panic" : "throw", NULL);
 	}
 	track->last_step_sp = step->sp;
 }
@@ -180,7 +172,9 @@ void unwinds_hit(struct track *track, const struct input *hit)
 	const uint64_t *words = hit->data;
 
 	arrive(track, hit);
-	unwinds_take(track, &(struct unwind_step){ site->callee, words[site->words], hit->time,
-						   hit->sp, site->words ? words[0] : 0, hit->binary,
-						   site->address });
+	unwinds_take(track,
+		     &(struct input){ INPUT_UNWIND_STEP, hit->time, hit->sp,
+				      site->words ? words[0] : 0, words[site->words], hit->binary,
+				      .step = site->callee },
+		     site->address);
 }

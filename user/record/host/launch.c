@@ -17,6 +17,14 @@
 /* The code that the child may map in between the fork and the exec. */
 #define KILOBYTES_BEFORE_EXEC 4096
 
+void launch_raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 static int check_program(const char *path)
 {
 	struct stat status;

@@ -23,6 +23,10 @@ struct launch {
 	long copied; /* at most so many KB of its peak memory are a copy of uktrace's */
 };
 
+/* Lets uktrace have all the descriptors that it may. The program keeps the limit that it inherits.
+ */
+void launch_raise_file_limit(void);
+
 /* Looks a program up as the shell does. The path is the caller's to free. */
 int launch_find(const char *name, char **path);
 

@@ -8,7 +8,6 @@
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/host/proc.h"
-#include "user/symbols/module.h"
 #include "user/symbols/module_open.h"
 
 bool loader_command_is(const char *path)
@@ -27,15 +26,12 @@ bool loader_command_is(const char *path)
 
 const char *loader_command_program(char *const *arguments)
 {
-	static const char *const with_value[] = {
-		"--library-path", "--inhibit-rpath",  "--audit", "--preload",
-		"--argv0",	  "--glibc-hwcaps-*", NULL
-	};
-
 	for (; *arguments && text_starts_with(*arguments, "--"); arguments++) {
 		if (!strcmp(*arguments, "--"))
 			return arguments[1];
-		if (text_in_list(*arguments, with_value) && arguments[1])
+		if (arguments[1] &&
+		    text_is_any(*arguments, "--library-path", "--inhibit-rpath", "--audit",
+				"--preload", "--argv0", "--glibc-hwcaps-*"))
 			arguments++;
 		else if (strcmp(*arguments, "--inhibit-cache") != 0)
 			return NULL;

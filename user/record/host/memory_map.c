@@ -148,6 +148,17 @@ bool memory_map_peek(pid_t task, uint64_t address, void *data, size_t size)
 				&(struct iovec){ (void *)address, size }, 1, 0) == (ssize_t)size;
 }
 
+struct scanner memory_map_peek_page(struct page_cache *cache, uint64_t address)
+{
+	size_t size = sizeof(cache->bytes), at = address % size;
+
+	if (address - at != cache->address)
+		cache->address = memory_map_peek(cache->task, address - at, cache->bytes, size) ?
+					 address - at :
+					 0;
+	return scanner_over(cache->bytes + at, cache->address ? size - at : 0);
+}
+
 /* All processes of one architecture have the same vDSO. */
 uint64_t memory_map_signal_return(const region_vec *regions)
 {

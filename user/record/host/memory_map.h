@@ -32,6 +32,17 @@ int memory_map_open(pid_t task, const struct region *region);
 /* Reads a live task's memory: all that is asked for, or false with errno set. */
 bool memory_map_peek(pid_t task, uint64_t address, void *data, size_t size);
 
+/* Saves system calls when many words are read that lie close together. Only `task` needs setting.
+ */
+struct page_cache {
+	pid_t task;
+	uint64_t address; /* of `bytes`, or 0 */
+	uint8_t bytes[4096];
+};
+
+/* The bytes from an address to the end of its page; none if they cannot be read. */
+struct scanner memory_map_peek_page(struct page_cache *cache, uint64_t address);
+
 /* In /proc/PID/pagemap. */
 #define PAGE_PRESENT (1ULL << 63)
 #define PAGE_SWAPPED (1ULL << 62)

@@ -4,11 +4,11 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "user/record/host/closer.h"
+#include "user/record/host/launch.h"
 #include "user/record/host/seccomp.h"
 
 #define SMALLEST_RING (128 << 10)
@@ -123,15 +123,6 @@ static int add_further(struct perf_rings *rings, struct perf_event_attr *attribu
 	return 0;
 }
 
-/* An event takes a descriptor for each CPU. The program has been forked, and keeps its limit. */
-static void allow_most_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-}
-
 int perf_rings_add(struct perf_rings *rings, struct perf_event_attr attributes, pid_t task,
 		   bool before_exec)
 {
@@ -143,7 +134,7 @@ int perf_rings_add(struct perf_rings *rings, struct perf_event_attr attributes, 
 	attributes.inherit = attributes.use_clockid = attributes.sample_id_all = 1;
 	attributes.remove_on_exec = rings->ends_at_exec;
 	attributes.clockid = CLOCK_MONOTONIC;
-	allow_most_descriptors();
+	launch_raise_file_limit(); /* an event takes a descriptor for each CPU */
 	return (rings->rings.count ? add_further : add_first)(rings, &attributes, task);
 }
 

@@ -23,6 +23,12 @@ struct perf_rings {
 	byte_vec joined; /* a record that wraps around */
 };
 
+/* With PERF_SAMPLE_TID and PERF_SAMPLE_TIME, a sample begins with this and other records end so. */
+struct perf_sample_id {
+	uint32_t process, task;
+	uint64_t time;
+};
+
 /* `body` is what follows the header, and lasts until the handler returns. */
 typedef void perf_handler(void *context, const struct perf_event_header *header,
 			  struct scanner body);

@@ -32,10 +32,12 @@ int relay_open(struct relay *relay, struct inheritance *inheritance)
 	return relay->fd < 0 ? fail_errno("cannot watch for signals") : 0;
 }
 
-void relay_use_sentinel(struct relay *relay, const struct signal_sentinel *sentinel)
+int relay_start_sentinel(struct relay *relay)
 {
-	relay->sentinel = sentinel;
-	relay->signalled = sentinel->signalled;
+	int status = signal_sentinel_start(&relay->sentinel);
+
+	relay->signalled = relay->sentinel.signalled;
+	return status;
 }
 
 static bool is_job_control(int signal)
@@ -110,7 +112,7 @@ void relay_run(struct relay *relay, struct child *child)
 		if (!relay->received[signal])
 			continue;
 		if (clock_now() - relay->received[signal] < SAME_MOMENT ||
-		    (relay->sentinel && signal_sentinel_is_behind(relay->sentinel))) {
+		    signal_sentinel_is_behind(&relay->sentinel)) {
 			relay->waiting = true;
 			continue;
 		}
@@ -138,6 +140,7 @@ bool relay_owes_interrupt(const struct relay *relay, const struct inheritance *i
 
 void relay_close(struct relay *relay, const struct inheritance *inheritance)
 {
+	signal_sentinel_stop(&relay->sentinel);
 	if (relay->fd >= 0) {
 		relay_receive(relay);
 		close(relay->fd);

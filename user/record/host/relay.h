@@ -16,7 +16,7 @@ struct relay {
 	uint64_t sent_after[NSIG]; /* much earlier, if uktrace did not get to run */
 	uint64_t last_read;
 	const volatile __u64 *signalled; /* when the program last got each from someone else */
-	const struct signal_sentinel *sentinel; /* who keeps that up to date, unless BPF does */
+	struct signal_sentinel sentinel; /* keeps that up to date, unless the BPF programs do */
 	int own_signal; /* or 0: one that is for uktrace, and only counted */
 	uint64_t own_signals;
 	bool waiting; /* there are some */
@@ -28,7 +28,8 @@ struct relay {
 
 /* Call this before any thread is started. */
 int relay_open(struct relay *relay, struct inheritance *inheritance);
-void relay_use_sentinel(struct relay *relay, const struct signal_sentinel *sentinel);
+/* For an engine that does not set `signalled` itself. */
+int relay_start_sentinel(struct relay *relay);
 void relay_receive(struct relay *relay);
 
 /* Call this just before the program is released: it has missed what came while it was prepared. */

@@ -12,22 +12,16 @@ static const char enabling[][5] = { { '\xbf', 0x01, 0x50 }, { '\xbe', 0x01, 0x50
 
 static bool is_supported(void)
 {
-	static enum {
-		UNKNOWN,
-		NO,
-		YES
-	} supported;
+	static int supported = -1;
 
-	if (supported == UNKNOWN) {
+	if (supported < 0) {
 		char *processors = file_text("/proc/cpuinfo");
 
-		supported = processors && (strstr(processors, " user_shstk") ||
-					   strstr(processors, " gcs")) ?
-				    YES :
-				    NO;
+		supported = processors &&
+			    (strstr(processors, " user_shstk") || strstr(processors, " gcs"));
 		free(processors);
 	}
-	return supported == YES;
+	return supported;
 }
 
 static bool tunables_ask(const char *tunables)

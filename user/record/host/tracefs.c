@@ -4,14 +4,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/mount.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/base/file.h"
+#include "user/base/text.h"
 
 #define USUAL_PLACE "/sys/kernel/tracing"
 
@@ -59,12 +58,9 @@ char *tracefs_read(int folder, const char *format, ...)
 {
 	byte_vec text = { 0 };
 	char name[PATH_MAX];
-	va_list arguments;
 	int fd, status;
 
-	va_start(arguments, format);
-	vsnprintf(name, sizeof(name), format, arguments);
-	va_end(arguments);
+	text_print_arguments(name, format);
 	fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return NULL;

@@ -3,103 +3,94 @@
 #include "user/base/text.h"
 #include "user/plan/selection/aliases.h"
 
-/* Returns whether to go on to the next. */
-typedef bool visitor(void *context, const struct subject *subject);
+typedef VEC(struct subject) subject_vec;
 
-struct telling {
-	struct drop_warnings *warnings;
-	struct tasks *tasks;
-	struct storage_spec *storage;
-};
-
-struct search {
-	pattern_vec *patterns;
-	char *name;
-};
-
-static bool visit_one(const struct binaries *binaries, const struct module *module, uint32_t index,
-		      visitor *visit, void *context)
+/* Lists the dropped functions that are not in `seen`, and puts them there. */
+static subject_vec list_dropped(const struct binaries *binaries, struct table *seen)
 {
-	const struct function *function = &module->functions.items[index];
-	char *name = demangle(function->name, binaries->selection->demangling);
-	struct subject subject = aliases_subject(binaries->selection, module, function, name);
-	bool goes_on = visit(context, &subject);
+	const struct selection *selection = binaries->selection;
+	subject_vec dropped = { 0 };
 
-	free(name);
-	return goes_on;
-}
-
-/* Visits the dropped functions that are not in `seen`, and puts them there. */
-static void visit_dropped(const struct binaries *binaries, struct table *seen, visitor *visit,
-			  void *context)
-{
 	vec_each(item, &binaries->all) {
 		struct binary *binary = *item;
 
 		for (uint32_t i = 0; binary->plan && i < binary->module->functions.count; i++) {
+			const struct function *function = &binary->module->functions.items[i];
+
 			if (!binary->plan->functions[i].dropped ||
 			    table_get(seen, binary->first_function + i))
 				continue;
 			table_put(seen, binary->first_function + i, binary);
-			if (!visit_one(binaries, binary->module, i, visit, context))
-				return;
+			vec_push(&dropped,
+				 aliases_subject(selection, binary->module, function,
+						 demangle(function->name, selection->demangling)));
 		}
 	}
+	return dropped;
 }
 
-static void tell_once(struct telling *telling, const char *name, const char *option,
-		      const struct pattern *pattern)
+static void free_subjects(subject_vec *subjects)
+{
+	vec_each(subject, subjects)
+		free((char *)subject->name);
+	vec_free(subjects);
+}
+
+static void tell_once(struct drop_warnings *warnings, struct tasks *tasks, const char *name,
+		      const char *option, const struct pattern *pattern)
 {
 	char *what = text_format("%s '%s'", option, pattern->text);
 
-	vec_each(told, &telling->warnings->told) {
+	vec_each(told, &warnings->told) {
 		if (!strcmp(*told, what)) {
 			free(what);
 			return;
 		}
 	}
-	vec_push(&telling->warnings->told, what);
-	tasks_warn(telling->tasks,
+	vec_push(&warnings->told, what);
+	tasks_warn(tasks,
 		   "the overhead budget dropped %.80s, so %.100s no longer sees its calls; "
 		   "raise --max-overhead",
 		   name, what);
 }
 
-static bool tell(void *context, const struct subject *subject)
+static void tell(struct drop_warnings *warnings, struct tasks *tasks, struct storage_spec *storage,
+		 const struct subject *subject)
 {
-	struct telling *telling = context;
-	struct filter_spec *filter = telling->tasks->binaries->selection->filter;
+	struct filter_spec *filter = tasks->binaries->selection->filter;
 	const struct {
 		const char *option;
 		pattern_vec *patterns;
 	} lists[] = {
 		{ "-F", &filter->only },
 		{ "-N", &filter->never },
-		{ "--snapshot-on", &telling->storage->slow_functions },
+		{ "--snapshot-on", &storage->slow_functions },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		vec_each(pattern, lists[i].patterns)
 			if (pattern_matches(pattern, subject))
-				tell_once(telling, subject->name, lists[i].option, pattern);
+				tell_once(warnings, tasks, subject->name, lists[i].option, pattern);
 	for (size_t i = 0; i < filter->triggered.count; i++)
 		if (filter->triggers.items[i].actions != ACTION_HIDE &&
 		    pattern_matches(&filter->triggered.items[i], subject))
-			tell_once(telling, subject->name,
+			tell_once(warnings, tasks, subject->name,
 				  filter_spec_option(filter, &filter->triggered.items[i]),
 				  &filter->triggered.items[i]);
-	return true;
 }
 
 void drop_warnings_tell(struct drop_warnings *warnings, struct tasks *tasks,
 			struct storage_spec *storage)
 {
 	const struct binaries *binaries = tasks->binaries;
+	subject_vec dropped;
 
 	if (!binaries->selection->max_overhead || warnings->facts == binaries->catalog->facts.count)
 		return;
-	visit_dropped(binaries, &warnings->seen, tell,
-		      &(struct telling){ warnings, tasks, storage });
+	dropped = list_dropped(binaries, &warnings->seen);
+	vec_each(subject, &dropped)
+		tell(warnings, tasks, storage, subject);
+	free_subjects(&dropped);
 	warnings->facts = binaries->catalog->facts.count;
 }
 
@@ -111,21 +102,16 @@ void drop_warnings_free(struct drop_warnings *warnings)
 	table_clear(&warnings->seen, NULL);
 }
 
-static bool look_at(void *context, const struct subject *subject)
-{
-	struct search *search = context;
-
-	if (!search->patterns->count || patterns_match(search->patterns, subject))
-		search->name = text_copy(subject->name);
-	return !search->name;
-}
-
 char *drop_warnings_find(const struct binaries *binaries, pattern_vec *patterns)
 {
-	struct search search = { patterns };
 	struct table seen = { 0 };
+	subject_vec dropped = list_dropped(binaries, &seen);
+	char *name = NULL;
 
-	visit_dropped(binaries, &seen, look_at, &search);
+	vec_each(subject, &dropped)
+		if (!name && (!patterns->count || patterns_match(patterns, subject)))
+			name = text_copy(subject->name);
+	free_subjects(&dropped);
 	table_clear(&seen, NULL);
-	return search.name;
+	return name;
 }

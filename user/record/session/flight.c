@@ -42,8 +42,8 @@ struct flight {
 	struct recorder *recorder;
 	const struct storage_spec *spec;
 	struct destination *destination;
-	void (*prepare)(void *context);
-	void *context;
+	bool stores_sources;
+	uint32_t functions_with_sources;
 	struct flight_buffer ring;
 	struct slow_calls slow_calls;
 	uint64_t signals, crashes; /* that have been seen to */
@@ -122,8 +122,11 @@ static void forget_occasions(struct flight *flight)
 
 static struct snapshot *take_snapshot(struct flight *flight)
 {
-	if (flight->prepare)
-		flight->prepare(flight->context);
+	struct catalog *catalog = &flight->recorder->catalog;
+
+	if (flight->stores_sources && flight->functions_with_sources < catalog->functions.count)
+		details_add_sources(catalog, flight->functions_with_sources);
+	flight->functions_with_sources = catalog->functions.count;
 	return snapshot_take(&flight->ring, flight->recorder->tasks.writer, &flight->occasions);
 }
 
@@ -220,7 +223,7 @@ static void end_watching(void *context)
 }
 
 int flight_begin(struct recorder *recorder, struct storage_spec *spec,
-		 struct destination *destination, struct flight **begun)
+		 struct destination *destination, bool stores_sources, struct flight **begun)
 {
 	struct flight *flight = *begun = allocate(struct flight);
 	int status = flight_buffer_open(&flight->ring, spec->ring_size, &recorder->catalog);
@@ -228,6 +231,7 @@ int flight_begin(struct recorder *recorder, struct storage_spec *spec,
 	flight->recorder = recorder;
 	flight->spec = spec;
 	flight->destination = destination;
+	flight->stores_sources = stores_sources;
 	flight->due_position = UINT64_MAX;
 	flight->slow_calls = (struct slow_calls){ spec, &recorder->catalog,
 						  recorder->binaries.selection->demangling };
@@ -239,12 +243,6 @@ int flight_begin(struct recorder *recorder, struct storage_spec *spec,
 	if (spec->slow_functions.count)
 		vec_push(&recorder->tasks.observers, { flight, .put = watch, .end = end_watching });
 	return 0;
-}
-
-void flight_prepare_with(struct flight *flight, void (*prepare)(void *context), void *context)
-{
-	flight->prepare = prepare;
-	flight->context = context;
 }
 
 static void see_to_requests(struct flight *flight)

@@ -9,10 +9,7 @@ struct flight;
 
 /* Gives the recorder its writer. Sets *flight even if it fails. */
 int flight_begin(struct recorder *recorder, struct storage_spec *spec,
-		 struct destination *destination, struct flight **flight);
-
-/* Has `prepare` called before each snapshot, to add to the catalog. */
-void flight_prepare_with(struct flight *flight, void (*prepare)(void *context), void *context);
+		 struct destination *destination, bool stores_sources, struct flight **flight);
 
 /* Sees to signals, crashes and the snapshots that are due. All before `settled` has been put. */
 void flight_work(struct flight *flight, uint64_t settled);

@@ -27,7 +27,7 @@ static bool has_function(const struct module *module, const char *name)
 {
 	GElf_Sym symbol;
 
-	return module_imports_any(module, (const char *const[]){ name, NULL }) ||
+	return module_imports_any(module, TEXT_LIST(name)) ||
 	       module_find_symbol(module, name, &symbol);
 }
 

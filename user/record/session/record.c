@@ -119,13 +119,6 @@ static void tick_observers(struct run *run, uint64_t settled)
 		follow_steering(&run->recorder, run->request->steering);
 }
 
-static void end_observers(struct run *run)
-{
-	vec_each(observer, &run->recorder.tasks.observers)
-		observer->end(observer->context);
-	vec_free(&run->recorder.tasks.observers);
-}
-
 static int create_engine(struct run *run)
 {
 	int status = run->recorder.engine->create(&run->recorder, &run->engine);
@@ -275,9 +268,8 @@ static int record_launched(struct run *run, int *exit_status)
 	status = launch_prepare(&recorder->launch, recorder->path, run->request->command,
 				&recorder->inheritance);
 	recorder->child.pid = recorder->launch.pid;
-	status = status						  ?:
-			 run->recorder.engine->adopt(run->engine) ?:
-			 sources_follow(&recorder->tasks.sources, recorder->launch.pid, true);
+	status = status ?: recorder->engine->adopt(run->engine);
+	status = status ?: sources_follow(&recorder->tasks.sources, recorder->launch.pid, true);
 	if (status)
 		return status;
 	relay_catch_up(&recorder->relay, recorder->launch.pid);
@@ -312,7 +304,9 @@ static int finish(struct run *run, int status)
 	launch_close(&run->recorder.launch);
 	lifecycle_end_all(tasks);
 	sources_close(&tasks->sources);
-	end_observers(run);
+	vec_each(observer, &tasks->observers)
+		observer->end(observer->context);
+	vec_free(&tasks->observers);
 	written = saving_finish(run->saving);
 	filter_free(tasks->filter);
 	if (run->engine)

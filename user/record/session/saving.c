@@ -15,20 +15,9 @@ struct saving {
 	struct destination *destination;
 	bool stores_sources;
 	struct flight *flight;
-	uint32_t functions_with_sources;
 	char *trouble; /* why the recording could not be put in place */
 	bool has_stopped, has_told_of_gaps;
 };
-
-static void add_sources(void *context)
-{
-	struct saving *saving = context;
-	struct catalog *catalog = &saving->recorder->catalog;
-
-	if (saving->stores_sources && saving->functions_with_sources < catalog->functions.count)
-		details_add_sources(catalog, saving->functions_with_sources);
-	saving->functions_with_sources = catalog->functions.count;
-}
 
 int saving_begin(struct recorder *recorder, struct storage_spec *storage,
 		 struct destination *destination, bool stores_sources, struct saving **begun)
@@ -37,14 +26,13 @@ int saving_begin(struct recorder *recorder, struct storage_spec *storage,
 	int status = 0;
 
 	*saving = (struct saving){ recorder, destination, stores_sources };
-	if (storage->ring_size) {
-		status = flight_begin(recorder, storage, destination, &saving->flight);
-		flight_prepare_with(saving->flight, add_sources, saving);
-	} else {
+	if (storage->ring_size)
+		status = flight_begin(recorder, storage, destination, stores_sources,
+				      &saving->flight);
+	else
 		recorder->tasks.writer = writer_create_for(destination_sink(destination),
 							   destination_fd(destination),
 							   &recorder->catalog, storage->max_size);
-	}
 	return status ?: writer_flush(recorder->tasks.writer);
 }
 
@@ -103,7 +91,8 @@ static int complete(struct saving *saving)
 			"a file was truncated while it was being read, so its calls may be missing");
 	if (saving->flight)
 		return flight_land(saving->flight);
-	add_sources(saving);
+	if (saving->stores_sources && saving->recorder->catalog.functions.count)
+		details_add_sources(&saving->recorder->catalog, 0);
 	if (!writer_flush(writer) && writer_is_full(writer) && !saving->has_stopped)
 		notice("the recording ends early: it reached --max-size");
 	return 0;

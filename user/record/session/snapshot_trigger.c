@@ -4,8 +4,6 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 
-typedef VEC(uint64_t) time_vec;
-
 static uint64_t work_out_limit(const struct slow_calls *calls, uint32_t number)
 {
 	const struct catalog_function *function = &calls->catalog->functions.items[number];
@@ -33,43 +31,23 @@ static uint64_t limit_of(struct slow_calls *calls, uint32_t function)
 	return calls->limits.items[function];
 }
 
-static void free_stack(void *stack)
-{
-	if (stack)
-		vec_free((time_vec *)stack);
-	free(stack);
-}
-
-static void enter(struct slow_calls *calls, uint32_t task, const struct event *entry)
-{
-	time_vec *stack = table_get(&calls->stacks, task);
-
-	if (!stack) {
-		stack = allocate(time_vec);
-		table_put(&calls->stacks, task, stack);
-	}
-	/* A call that was found on the stack has lasted at least since then. */
-	vec_push(stack, entry->manner == ENTRY_INHERITED ? 0 : entry->time);
-}
-
 uint64_t slow_calls_examine(struct slow_calls *calls, uint32_t task, const struct event *event)
 {
 	uint64_t limit = event_is_frame(event) ? limit_of(calls, event->function) : NEVER_SLOW,
 		 start;
-	time_vec *stack;
+	VEC(uint64_t) *stack;
 
-	if (event->kind == EVENT_TASK_EXIT) {
-		free_stack(table_get(&calls->stacks, task));
-		table_remove(&calls->stacks, task);
-	}
+	if (event->kind == EVENT_TASK_EXIT)
+		vec_delete(table_remove(&calls->stacks, task));
 	if (limit == NEVER_SLOW)
 		return 0;
+	stack = table_obtain(&calls->stacks, task, sizeof(*stack));
 	if (event->kind == EVENT_ENTRY) {
-		enter(calls, task, event);
+		/* A call that was found on the stack has lasted at least since then. */
+		vec_push(stack, event->manner == ENTRY_INHERITED ? 0 : event->time);
 		return 0;
 	}
-	stack = table_get(&calls->stacks, task);
-	start = stack && stack->count ? stack->items[--stack->count] : 0;
+	start = stack->count ? stack->items[--stack->count] : 0;
 	return event->time > start && event->time - start >= limit ? start : 0;
 }
 
@@ -99,7 +77,7 @@ void slow_calls_warn_of_unseen(const struct slow_calls *calls)
 
 void slow_calls_free(struct slow_calls *calls)
 {
-	table_clear(&calls->stacks, free_stack);
+	table_clear(&calls->stacks, vec_delete);
 	vec_free(&calls->limits);
 	if (calls->details)
 		details_free(calls->details);

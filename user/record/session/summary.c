@@ -106,8 +106,7 @@ void summary_print_times(const struct rusage *usage, uint64_t elapsed)
 {
 	const struct timeval *system = &usage->ru_stime, *user = &usage->ru_utime;
 
-	printf("elapsed time: %6" PRIu64 ".%09" PRIu64 " sec\n", (uint64_t)(elapsed / SECOND),
-	       (uint64_t)(elapsed % SECOND));
+	printf("elapsed time: %6llu.%09llu sec\n", elapsed / SECOND, elapsed % SECOND);
 	printf(" system time: %6ld.%06ld000 sec\n", system->tv_sec, system->tv_usec);
 	printf("   user time: %6ld.%06ld000 sec\n", user->tv_sec, user->tv_usec);
 	fflush(stdout);

@@ -5,7 +5,6 @@
 #include "user/record/host/shadow_stack.h"
 #include "user/record/tasks/capture.h"
 #include "user/symbols/dwarf/code_places.h"
-#include "user/symbols/functions.h"
 #include "user/symbols/go.h"
 #include "user/symbols/module_open.h"
 
@@ -64,15 +63,6 @@ bool binary_is_stale(const struct binary *binary)
 	return fstat(binary->module->fd, &now) || !same_file(&now, &binary->identity);
 }
 
-static int refuse_go(struct module *module)
-{
-	int status = go_refuse(module);
-
-	if (status)
-		module_close(module);
-	return status;
-}
-
 int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_program,
 		  struct binary **result)
 {
@@ -92,10 +82,14 @@ int binaries_open(struct binaries *binaries, int fd, const char *path, bool is_p
 		}
 	}
 	status = module_open(fd, path, &fresh.module);
-	if (!status && instrumenter->plan && !binaries->selection->lifecycle_only)
-		status = refuse_go(fresh.module);
 	if (status)
 		return status;
+	if (instrumenter->plan && !binaries->selection->lifecycle_only)
+		status = go_refuse(fresh.module);
+	if (status) {
+		module_close(fresh.module);
+		return status;
+	}
 	binaries->for_shadow_stack |= is_program && shadow_stack_in_program(fresh.module);
 	if (binaries->for_shadow_stack)
 		shadow_stack_protect(fresh.module);

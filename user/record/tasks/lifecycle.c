@@ -74,14 +74,11 @@ static void see_libraries(struct tasks *tasks, struct task *task)
 	if (!program)
 		return;
 	regions = memory_map_read(task->visible_id);
-	vec_each(region, &regions) {
-		const struct mapping *mapping = space_mapping(&task->process->space, region->start);
-
+	vec_each(region, &regions)
 		if (region->inode && strcmp(region->path, program) != 0 &&
 		    !has_file(&now, region) &&
-		    !(mapping && mapping->binary && mapping->binary->is_runtime))
+		    !space_is_runtime(&task->process->space, region->start))
 			keep_library(&now, *region);
-	}
 	if (regions.count) {
 		vec_each(library, libraries)
 			if (!has_file(&now, library))

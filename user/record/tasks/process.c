@@ -1,7 +1,6 @@
 #include "user/record/tasks/process.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"

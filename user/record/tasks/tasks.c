@@ -1,12 +1,9 @@
 #include "user/record/tasks/tasks.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "user/base/error.h"
-#include "user/model/filter/filter.h"
-#include "user/store/writer.h"
+#include "user/base/text.h"
 
 struct task *tasks_find(struct tasks *tasks, uint32_t id)
 {
@@ -57,12 +54,9 @@ void tasks_obey_signal(struct tasks *tasks, int signal, uint64_t time)
 
 void tasks_warn(struct tasks *tasks, const char *format, ...)
 {
-	va_list arguments;
 	char text[256];
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	text_print_arguments(text, format);
 	catalog_add_fact(tasks->binaries->catalog, "note", "%s", text);
 	notice("%s", text);
 }

@@ -15,18 +15,13 @@
 /* A thread that is not traced yet may start another behind the search. */
 #define MOST_SEARCHES 16
 
-static struct prober *prober_for(const struct adoption *adoption)
-{
-	return adoption->budget->shedding.prober;
-}
-
 static void search(struct adoption *adoption)
 {
 	for (int round = 0; round < MOST_SEARCHES; round++) {
 		uint64_t before = adoption->found;
 
-		bpf_session_search_tasks(prober_for(adoption)->bpf);
-		bpf_session_sync(prober_for(adoption)->bpf);
+		bpf_session_search_tasks(adoption->prober->bpf);
+		bpf_session_sync(adoption->prober->bpf);
 		if (adoption->found == before)
 			break;
 	}
@@ -36,7 +31,7 @@ static void search(struct adoption *adoption)
 /* A cgroup's other processes are still worth tracing; the probes of --exe would spare none. */
 static int refuse_altered(const struct adoption *adoption)
 {
-	table_each(slot, &prober_for(adoption)->tasks->processes) {
+	table_each(slot, &adoption->prober->tasks->processes) {
 		const struct process *process = slot->value;
 
 		if (probed_process(process)->is_altered && adoption->target->kind != TARGET_CGROUP)
@@ -51,7 +46,7 @@ static int refuse_altered(const struct adoption *adoption)
 int adoption_begin(struct adoption *adoption)
 {
 	const struct target *target = adoption->target;
-	struct prober *prober = prober_for(adoption);
+	struct prober *prober = adoption->prober;
 	bool is_file = target->kind == TARGET_EXECUTABLE;
 	int status;
 
@@ -78,7 +73,7 @@ int adoption_begin(struct adoption *adoption)
 
 void adoption_end(struct adoption *adoption)
 {
-	struct prober *prober = prober_for(adoption);
+	struct prober *prober = adoption->prober;
 	uint64_t now = clock_now();
 
 	if (!adoption->target)
@@ -101,7 +96,7 @@ static void tell_of_denial(struct adoption *adoption, const struct task *task)
 	if (adoption->has_told_of_denial || !memory_map_is_denied(task->visible_id))
 		return;
 	adoption->has_told_of_denial = true;
-	tasks_warn(prober_for(adoption)->tasks,
+	tasks_warn(adoption->prober->tasks,
 		   "cannot look into process %d, so calls of such processes may be missing; "
 		   "that needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, or sudo",
 		   task->process->visible_id);
@@ -109,7 +104,7 @@ static void tell_of_denial(struct adoption *adoption, const struct task *task)
 
 static void on_adopt(struct adoption *adoption, const struct task_record *record)
 {
-	struct prober *prober = prober_for(adoption);
+	struct prober *prober = adoption->prober;
 	bool is_new = !table_get(&prober->tasks->processes, record->process);
 	struct task *task;
 
@@ -173,7 +168,7 @@ static bool open_earlier_frames(struct task *task, const struct snapshot_record 
 
 static void on_snapshot(struct adoption *adoption, const struct snapshot_record *snapshot)
 {
-	struct prober *prober = prober_for(adoption);
+	struct prober *prober = adoption->prober;
 	struct task *task = tasks_find(prober->tasks, snapshot->head.task);
 
 	if (!task || !probed_task(task)->awaits_snapshot)
@@ -203,18 +198,16 @@ bool adoption_take(struct adoption *adoption, const struct record *record)
 
 static void snapshot_sleepers(struct adoption *adoption)
 {
-	struct bpf_session *bpf = prober_for(adoption)->bpf;
-
-	if (!prober_for(adoption)->shared->awaited_snapshots ||
+	if (!adoption->prober->shared->awaited_snapshots ||
 	    clock_now() - adoption->last_round < ROUND_PERIOD)
 		return;
 	adoption->last_round = clock_now();
-	bpf_session_snapshot_sleepers(bpf);
+	bpf_session_snapshot_sleepers(adoption->prober->bpf);
 }
 
 static void start(struct adoption *adoption)
 {
-	struct prober *prober = prober_for(adoption);
+	struct prober *prober = adoption->prober;
 	uint64_t now;
 
 	bpf_session_sync(prober->bpf);
@@ -232,7 +225,7 @@ static void start(struct adoption *adoption)
 
 uint64_t adoption_run(struct adoption *adoption)
 {
-	struct prober *prober = prober_for(adoption);
+	struct prober *prober = adoption->prober;
 
 	if (!adoption->target)
 		return UINT64_MAX;

@@ -11,6 +11,7 @@
 struct adoption {
 	const struct target *target; /* NULL if the program was launched */
 	struct binary *program; /* NULL for a cgroup */
+	struct prober *prober;
 	struct activities *activities;
 	struct budget *budget;
 	bool must_search; /* for tasks that are not known yet */

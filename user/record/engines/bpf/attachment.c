@@ -270,9 +270,9 @@ int attachment_add_extras(struct attachment *attachment)
 /* The extras go first, since some of them guard the program against the other probes. */
 int attachment_add_all(struct attachment *attachment)
 {
-	return attachment_add_extras(attachment) ?:
-						   attachment_add_groups(attachment,
-									 &probed_binary(attachment->binary)->groups);
+	const group_vec *groups = &probed_binary(attachment->binary)->groups;
+
+	return attachment_add_extras(attachment) ?: attachment_add_groups(attachment, groups);
 }
 
 void attachment_prune(struct attachment *attachment)

@@ -12,7 +12,6 @@
 #include "user/record/engines/bpf/lost_probes.h"
 #include "user/record/engines/bpf/new_code.h"
 #include "user/record/engines/bpf/replanning.h"
-#include "user/record/engines/engine.h"
 #include "user/record/host/closer.h"
 #include "user/record/tasks/lifecycle.h"
 
@@ -185,33 +184,30 @@ static int create(struct recorder *recorder, void **engine)
 {
 	struct prober *prober = recorder->binaries.state;
 	struct bpf *bpf = *engine = allocate(struct bpf);
-	rlim_t files = recorder->inheritance.files.rlim_max;
+	struct selection *selection = recorder->binaries.selection;
 	int status;
 
 	*bpf = (struct bpf){ recorder, &recorder->tasks, prober, { prober } };
 	prober->probes.binaries = &recorder->binaries;
 	prober->tasks = bpf->tasks;
 	prober->attaches = recorder->target.kind;
-	setrlimit(RLIMIT_NOFILE,
-		  &(struct rlimit){ files, files }); /* each process takes some links */
-	status =
-		bpf_session_load(on_record, bpf, recorder->binaries.selection, true, &prober->bpf) ?:
-			calibration_run(prober->bpf, &prober->costs);
+	launch_raise_file_limit(); /* each process takes some links */
+	status = bpf_session_load(on_record, bpf, selection, true, &prober->bpf) ?:
+			 calibration_run(prober->bpf, &prober->costs);
 	if (status)
 		return status;
 	recorder->bpf = prober->bpf;
 	prober->shared = bpf_session_state(prober->bpf);
 	activities_init(&bpf->activities, bpf->tasks, prober->bpf);
-	bpf->adoption = (struct adoption){ prober->attaches ? &recorder->target : NULL,
-					   recorder->program, &bpf->activities, &bpf->budget };
+	bpf->adoption =
+		(struct adoption){ prober->attaches ? &recorder->target : NULL, recorder->program,
+				   prober, &bpf->activities, &bpf->budget };
 	budget_init(&bpf->budget, prober, clock_now());
 	recorder->inheritance.ignored = prober->shared->steering_signals =
-		observations_signals(&recorder->binaries.selection->observations);
+		observations_signals(&selection->observations);
 	recorder->relay.signalled = prober->shared->signalled;
-	prober->shared->copies_stacks =
-		filter_spec_actions(recorder->binaries.selection->filter) & ACTION_BACKTRACE;
-	catalog_add_fact(&recorder->catalog, "probes", "%s",
-			 probe_style_names[recorder->binaries.selection->style]);
+	prober->shared->copies_stacks = filter_spec_actions(selection->filter) & ACTION_BACKTRACE;
+	catalog_add_fact(&recorder->catalog, "probes", "%s", probe_style_names[selection->style]);
 	catalog_add_fact(&recorder->catalog, "probe cost",
 			 "%u ns emulated, %u ns stepped, %u ns for a uretprobe",
 			 prober->costs.instruction[PROBE_EMULATED],

@@ -35,12 +35,9 @@ void budget_init(struct budget *budget, struct prober *prober, uint64_t now)
 {
 	double share = prober->tasks->binaries->selection->max_overhead;
 
-	*budget = (struct budget){ { prober },
-				   share,
-				   now,
-				   .slack = (int64_t)(share * BURST),
-				   .credit = (int64_t)(share * HEAD_START) };
-	budget->window_start = budget->time;
+	*budget = (struct budget){ { prober }, share, now, .window_start = now };
+	budget->slack = (int64_t)(share * BURST);
+	budget->credit = (int64_t)(share * HEAD_START);
 }
 
 void budget_free(struct budget *budget)
@@ -61,12 +58,10 @@ static uint64_t expected_cost(const struct budget *budget, const struct probe *p
 
 	if (!budget->is_trying || probe->role != ROLE_PLANNED)
 		return cost;
-	return cost + costs->instruction[probe->site.flags & SITE_ENTRY &&
-							 probe->binary->plan
-								 ->functions[probe->site.function]
-								 .exposed ?
-						 PROBE_STEPPED :
-						 PROBE_EMULATED];
+	if (probe->site.flags & SITE_ENTRY &&
+	    probe->binary->plan->functions[probe->site.function].exposed)
+		return cost + costs->instruction[PROBE_STEPPED];
+	return cost + costs->instruction[PROBE_EMULATED];
 }
 
 void budget_count_hit(struct budget *budget, struct task *task, uint32_t number, uint64_t sp)
@@ -121,9 +116,8 @@ static void restart_window(struct budget *budget)
 static double running_time(const struct budget *budget)
 {
 	double window = (double)(budget->time - budget->window_start);
-	double left = window - (double)budget->window_cost;
 
-	return left > window / 10 ? left : window / 10;
+	return MAX(window - (double)budget->window_cost, window / 10);
 }
 
 static uint64_t rate_of(const struct budget *budget, uint64_t count)
@@ -208,11 +202,6 @@ static void thin_probes(struct budget *budget, double allowed)
 	vec_free(&candidates);
 }
 
-static int64_t at_most(int64_t amount, double limit)
-{
-	return (double)amount < limit ? amount : (int64_t)limit;
-}
-
 void budget_review(struct budget *budget, uint64_t now)
 {
 	int64_t earned = (int64_t)(budget->share * (double)(now - budget->time));
@@ -222,8 +211,8 @@ void budget_review(struct budget *budget, uint64_t now)
 	if (!budget->share)
 		return;
 	budget->time = now;
-	budget->credit = at_most(budget->credit + earned, budget->share * HEAD_START);
-	budget->slack = at_most(budget->slack + earned - (int64_t)budget->due, (double)most);
+	budget->credit = MIN(budget->credit + earned, (int64_t)(budget->share * HEAD_START));
+	budget->slack = MIN(budget->slack + earned - (int64_t)budget->due, most);
 	budget->due = 0;
 	if (budget->slack == most)
 		restart_window(budget);
@@ -246,16 +235,13 @@ static struct binary *find_waiting(const struct budget *budget, bool *begins_cal
 
 	*begins_calls = false;
 	vec_each(item, &budget->shedding.prober->tasks->binaries->all) {
-		struct binary *binary = *item;
+		const struct probed_binary *own = probed_binary(*item);
 
-		if (probed_binary(binary)->admitted >= probed_binary(binary)->groups.count)
+		if (own->admitted >= own->groups.count)
 			continue;
-		found = binary;
+		found = *item;
 		*begins_calls = site_begins_call(
-			&probe_of(budget, probed_binary(binary)
-						  ->groups.items[probed_binary(binary)->admitted]
-						  .items[0])
-				 ->site);
+			&probe_of(budget, own->groups.items[own->admitted].items[0])->site);
 		if (*begins_calls)
 			break;
 	}

@@ -85,7 +85,7 @@ static bool list_breakpoints(const struct copied_code *code, int fd, uint64_t of
 {
 	struct original original = original_of(code);
 	uint64_t first = place_of(code, offset, original.address);
-	uint8_t *buffer = memset(reallocate(NULL, original.size + 1, 1), 0, original.size);
+	uint8_t *buffer = allocate_array(uint8_t, original.size + 1);
 	const uint8_t *copy = buffer;
 	size_t page = getpagesize();
 	bool is_copy;

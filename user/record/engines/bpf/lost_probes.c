@@ -43,32 +43,21 @@ static void give_up(struct prober *prober, struct process *process, const char *
 	mark_tasks(prober, process, NULL, reason);
 }
 
-struct reader {
-	pid_t task;
-	uint64_t start, size; /* of what `bytes` holds */
-	uint8_t bytes[4096];
-};
-
-static bool is_missing(struct reader *reader, const struct mapping *mapping,
+static bool is_missing(struct page_cache *reader, const struct mapping *mapping,
 		       const struct probe *probe)
 {
-	uint64_t address = mapping->bias + probe->site.address, end;
+	uint64_t address = mapping->bias + probe->site.address;
+	struct scanner code;
 
 	if (probe->off || probe->refused || address < mapping->start || address >= mapping->end)
 		return false;
-	if (address - reader->start >= reader->size) {
-		reader->start = address - address % sizeof(reader->bytes);
-		reader->size = sizeof(reader->bytes);
-		if (!memory_map_peek(reader->task, reader->start, reader->bytes, reader->size))
-			reader->size = 0;
-	}
-	end = MIN(address + probe->site.length, reader->start + reader->size);
-	return end > address &&
-	       !memcmp(reader->bytes + (address - reader->start),
-		       module_code(mapping->binary->module, probe->site.address).at, end - address);
+	code = memory_map_peek_page(reader, address);
+	return scan_left(&code) && probe->site.length &&
+	       !memcmp(code.at, module_code(mapping->binary->module, probe->site.address).at,
+		       MIN(probe->site.length, scan_left(&code)));
 }
 
-static bool misses_any(struct reader *reader, const struct attachment *attachment,
+static bool misses_any(struct page_cache *reader, const struct attachment *attachment,
 		       const struct mapping *mapping, const index_vec *probes, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -81,7 +70,7 @@ static bool has_lost_any(struct process *process, pid_t task, const struct mappi
 {
 	const struct binary *binary = mapping->binary;
 	const struct attachment *attachment = binary ? process_attachment(process, binary) : NULL;
-	struct reader reader = { task };
+	struct page_cache reader = { task };
 
 	if (!attachment)
 		return false;

@@ -32,13 +32,6 @@ uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, 
 	return now;
 }
 
-static char *name_of(const struct probe_shedding *shedding, const struct binary *binary,
-		     uint32_t function)
-{
-	return demangle(binary->module->functions.items[function].name,
-			shedding->prober->tasks->binaries->selection->demangling);
-}
-
 /* Some of an exception's steps would tell a wrong story, so they all go together. */
 static void remove_steps(struct probe_shedding *shedding, uint64_t rate)
 {
@@ -60,6 +53,7 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uin
 {
 	struct probe *probe = probes_get(&shedding->prober->probes, number);
 	struct binary *binary = probe->binary;
+	const struct binaries *binaries = shedding->prober->tasks->binaries;
 	index_vec dropped = { 0 };
 
 	if (probe->role == ROLE_STEP) {
@@ -74,11 +68,12 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uin
 	}
 	separable_remove(binary->plan, &probe->site, &dropped);
 	vec_each(function, &dropped) {
-		char *name = name_of(shedding, binary, *function);
+		char *name = demangle(binary->module->functions.items[*function].name,
+				      binaries->selection->demangling);
 		uint64_t time = probe_shedding_note(shedding, name, rate, "calls");
 
 		catalog_add_property(
-			shedding->prober->tasks->binaries->catalog,
+			binaries->catalog,
 			(struct catalog_property){ PROPERTY_DROPPED_FUNCTION, time, .text = name });
 		free(name);
 	}
@@ -108,16 +103,17 @@ static void renew(struct prober *prober, struct binary *binary, const index_vec 
 
 static void apply_to(struct prober *prober, struct binary *binary)
 {
+	struct probed_binary *own = probed_binary(binary);
 	if (binary->plan)
 		separable_settle(binary->plan);
 	capture_plan(prober->tasks->binaries->capture, binary);
-	for (size_t i = 0; i < probed_binary(binary)->groups.count; i++)
-		if (probes_review_group(&prober->probes, &probed_binary(binary)->groups.items[i]) &&
-		    i < probed_binary(binary)->admitted)
-			renew(prober, binary, &probed_binary(binary)->groups.items[i]);
-	if (probed_binary(binary)->has_withdrawn)
+	for (size_t i = 0; i < own->groups.count; i++)
+		if (probes_review_group(&prober->probes, &own->groups.items[i]) &&
+		    i < own->admitted)
+			renew(prober, binary, &own->groups.items[i]);
+	if (own->has_withdrawn)
 		renew(prober, binary, NULL);
-	probed_binary(binary)->has_withdrawn = false;
+	own->has_withdrawn = false;
 }
 
 static void mark(struct probe_shedding *shedding, struct task *task)

@@ -28,13 +28,19 @@ static uint32_t add_probe(struct probes *probes, struct binary *binary, const st
 	return CALIBRATION_PROBE + probes->all.count;
 }
 
+static void add_extra(struct probes *probes, struct binary *binary, const struct site *site,
+		      enum probe_role role)
+{
+	vec_push(&probed_binary(binary)->extras, add_probe(probes, binary, site, role));
+}
+
 void probes_add_late(struct probes *probes, struct binary *binary, const struct site *site)
 {
 	if (table_get(&probed_binary(binary)->late, site->address) ||
 	    (binary->plan && plan_site_at(binary->plan, site->address)))
 		return;
 	table_put(&probed_binary(binary)->late, site->address, binary);
-	vec_push(&probed_binary(binary)->extras, add_probe(probes, binary, site, ROLE_LATE));
+	add_extra(probes, binary, site, ROLE_LATE);
 }
 
 static const index_vec *equal_group(const struct probes *probes, const struct binary *binary,
@@ -151,22 +157,20 @@ static void warn_of_reals(struct probes *probes, const struct plan *plan)
 
 static void plan_probes(struct probes *probes, struct binary *binary)
 {
+	struct selection *selection = probes->binaries->selection;
+	struct probed_binary *own = probed_binary(binary);
 	struct module *module = binary->module;
 	address_vec restorers = { 0 };
 	struct site site;
 
-	binary->plan = uprobe_plan_build(module, probes->binaries->selection, binary->is_program,
-					 &probed_binary(binary)->hot);
-	probed_binary(binary)->admitted =
-		target_spec_is_given(&probes->binaries->selection->target) &&
-				!probes->has_admitted ?
-			0 :
-			SIZE_MAX;
+	binary->plan = uprobe_plan_build(module, selection, binary->is_program, &own->hot);
+	own->admitted =
+		target_spec_is_given(&selection->target) && !probes->has_admitted ? 0 : SIZE_MAX;
 	if (binary->plan->is_separable) {
 		group_separable(probes, binary, true);
 		group_separable(probes, binary, false);
 	} else {
-		probed_binary(binary)->groups = probes_group(probes, binary, binary->plan);
+		own->groups = probes_group(probes, binary, binary->plan);
 	}
 	probes->late_results |= binary->plan->pointer_results;
 	warn_of_reals(probes, binary->plan);
@@ -179,12 +183,6 @@ static void plan_probes(struct probes *probes, struct binary *binary)
 		if (late_exit_after(module, *address, 0, &site))
 			probes_add_late(probes, binary, &site);
 	vec_free(&restorers);
-}
-
-static void add_extra(struct probes *probes, struct binary *binary, const struct site *site,
-		      enum probe_role role)
-{
-	vec_push(&probed_binary(binary)->extras, add_probe(probes, binary, site, role));
 }
 
 static void hold_at(struct probes *probes, struct binary *binary, uint64_t address, uint16_t call,
@@ -201,10 +199,8 @@ static void hold_at(struct probes *probes, struct binary *binary, uint64_t addre
 /* With --exe a new process has its probes at once, and may copy them before any can hold it. */
 static bool must_hold_at_start(const struct probes *probes, const struct binary *binary)
 {
-	static const char *const movers[] = { "madvise", "mremap", "mprotect", NULL };
-
 	return binary->is_program && probes->binaries->selection->target.executable &&
-	       module_imports_any(binary->module, movers);
+	       module_imports_any(binary->module, TEXT_LIST("madvise", "mremap", "mprotect"));
 }
 
 /* A service may make all its futex calls through syscall(), and each would be single-stepped. */
@@ -219,9 +215,6 @@ static bool is_wanted(const void *context, uint32_t number)
 /* The loader maps only libraries, and never over their code. */
 static void add_holds(struct probes *probes, struct binary *binary)
 {
-	static const char *const runtimes[] = { "ld-musl-*",	"libc.so*", "libc-*",
-						"libpthread*",	"libasan*", "liblsan*",
-						"libclang_rt*", NULL };
 	const char *name = binary->module->name;
 	site_vec calls = { 0 };
 	GElf_Sym symbol;
@@ -232,7 +225,9 @@ static void add_holds(struct probes *probes, struct binary *binary)
 		hold_at(probes, binary, symbol.st_value, 0, ROLE_LOADER);
 	if (must_hold_at_start(probes, binary))
 		hold_at(probes, binary, binary->module->entry_point, NO_CALL_YET, ROLE_SYSTEM_CALL);
-	if (binary->is_program || binary->plan || text_in_list(name, runtimes))
+	if (binary->is_program || binary->plan ||
+	    text_is_any(name, "ld-musl-*", "libc.so*", "libc-*", "libpthread*", "libasan*",
+			"liblsan*", "libclang_rt*"))
 		system_call_sites_find(binary->module, binary->plan, is_wanted,
 				       probes->binaries->selection, &calls);
 	vec_each(site, &calls)
@@ -255,12 +250,6 @@ bool probes_watch_return(struct probes *probes, uint32_t number)
 	return true;
 }
 
-static bool wants_steps(const struct probes *probes)
-{
-	return !probes->has_dropped_steps && !probes->binaries->selection->lifecycle_only &&
-	       probes->binaries->selection->style != PROBES_CLASSIC;
-}
-
 static void add_steps(struct probes *probes, struct binary *binary)
 {
 	site_vec sites = { 0 };
@@ -275,16 +264,18 @@ static void add_steps(struct probes *probes, struct binary *binary)
 
 void probes_plan(struct binaries *binaries, struct binary *binary)
 {
+	struct selection *selection = binaries->selection;
+	const char *name = binary->module->name;
 	struct probes *probes = binaries->state;
 
 	probes->binaries = binaries;
-	if (selection_wants_functions(binaries->selection, binary->module->name,
-				      binary->is_program) ||
-	    selection_wants_library_calls(binaries->selection, binary->module->name,
-					  binary->is_program))
+	if (selection_wants_functions(selection, name, binary->is_program) ||
+	    selection_wants_library_calls(selection, name, binary->is_program))
 		plan_probes(probes, binary);
 	add_holds(probes, binary);
-	if (wants_steps(probes) && (binary->plan || unwinders_may_be_in(binary->module)))
+	if (!probes->has_dropped_steps && !selection->lifecycle_only &&
+	    selection->style != PROBES_CLASSIC &&
+	    (binary->plan || unwinders_may_be_in(binary->module)))
 		add_steps(probes, binary);
 }
 

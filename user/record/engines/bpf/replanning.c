@@ -1,7 +1,5 @@
 #include "user/record/engines/bpf/replanning.h"
 
-#include <inttypes.h>
-
 #include "user/base/clock.h"
 #include "user/plan/uprobe/uprobe_plan.h"
 #include "user/record/host/closer.h"
@@ -178,20 +176,17 @@ void replanning_run(struct replanning *replanning, struct prober *prober)
 	/* The links of the plan before last must be gone. */
 	while (replanning->due.count && !prober_any_leaderless(prober) && closer_is_idle()) {
 		struct binary *binary = replanning->due.items[--replanning->due.count];
-		const char *latest =
-			binary->module->functions.items[*vec_last(&probed_binary(binary)->hot)]
-				.name;
+		const index_vec *hot = &probed_binary(binary)->hot;
+		const char *latest = binary->module->functions.items[*vec_last(hot)].name;
 		uint64_t now;
 
 		replace_plan(prober, binary,
 			     uprobe_plan_build(binary->module, prober->tasks->binaries->selection,
-					       binary->is_program, &probed_binary(binary)->hot));
+					       binary->is_program, hot));
 		now = clock_now();
 		catalog_add_fact(prober->tasks->binaries->catalog, "plan change",
-				 "at %" PRIu64 ".%09" PRIu64
-				 ", probes left the hot loop in %s (%s)",
-				 (uint64_t)(now / SECOND), (uint64_t)(now % SECOND), latest,
-				 binary->module->name);
+				 "at %llu.%09llu, probes left the hot loop in %s (%s)",
+				 now / SECOND, now % SECOND, latest, binary->module->name);
 	}
 }
 

@@ -89,28 +89,21 @@ static bool is_runtimes_start(struct bpf_events *bpf_events, const struct stream
 	       !strcmp(text_file_name(region->path), RUNTIME_FILE);
 }
 
-/* The runtime sleeps only to wait for the recorder. */
-static void relabel_sleep(const struct task *task, struct leaving_record *record)
-{
-	const struct mapping *mapping = space_mapping(&task->process->space, record->activity.ip);
-
-	if (record->state == WAIT_ASLEEP && mapping && mapping->binary &&
-	    mapping->binary->is_runtime)
-		record->state = WAIT_HELD;
-}
-
 static void hand_out(struct bpf_events *bpf_events, struct streams *streams, void *whole,
 		     size_t size)
 {
 	const struct activity_record *activity = whole;
 	const struct record *record = whole;
+	struct leaving_record *leaving = whole;
 	struct side_event side = { { record->time }, .kind = SIDE_EXEC };
 	struct stream *stream;
 
 	if (record_is_activity(record)) {
 		stream = table_get(&streams->by_task, activity->visible_id);
-		if (stream && record->kind == RECORD_LEAVING)
-			relabel_sleep(stream->task, whole);
+		/* The runtime sleeps only to wait for the recorder. */
+		if (stream && record->kind == RECORD_LEAVING && leaving->state == WAIT_ASLEEP &&
+		    space_is_runtime(stream->task->track.space, activity->ip))
+			leaving->state = WAIT_HELD;
 		if (stream && !is_runtimes_start(bpf_events, stream, activity) &&
 		    activities_translate(&bpf_events->activities, stream->task->track.space,
 					 &stream->activity, activity, size, &side))

@@ -1,6 +1,7 @@
 #include "user/record/engines/mcount/control_channel.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
@@ -8,7 +9,7 @@
 #include "user/record/engines/mcount/execs.h"
 #include "user/record/engines/mcount/hook_records.h"
 #include "user/record/engines/mcount/stream.h"
-#include "user/record/engines/mcount/waiting_stacks.h"
+#include "user/record/frames/backtraces.h"
 #include "user/record/host/memory_map.h"
 #include "user/record/host/proc.h"
 #include "user/record/tasks/lifecycle.h"
@@ -29,13 +30,6 @@ struct exchange {
 	uint32_t request;
 	bool over; /* once the runtime has read this answer */
 };
-
-static uint64_t whole_pages(uint64_t size)
-{
-	uint64_t page = getpagesize();
-
-	return (size + page - 1) & -page;
-}
 
 static void take_back_blocks(struct exchange *exchange)
 {
@@ -95,11 +89,9 @@ static void send_bytes(struct exchange *exchange)
 
 	while (exchange->sent < exchange->bytes.count &&
 	       exchange->blocks.count < exchange->pool->blocks_an_answer - 1) {
-		size_t size = exchange->bytes.count - exchange->sent;
+		size_t size = MIN(exchange->bytes.count - exchange->sent,
+				  BLOCK_ROOM - sizeof(struct runtime_command));
 
-		size = size < BLOCK_ROOM - sizeof(struct runtime_command) ?
-			       size :
-			       BLOCK_ROOM - sizeof(struct runtime_command);
 		say(exchange,
 		    (struct runtime_command){ COMMAND_WRITE, area->address + exchange->sent, size },
 		    exchange->bytes.items + exchange->sent);
@@ -156,15 +148,15 @@ static bool begin_area(struct exchange *exchange, const struct process *process)
 	vec_each(mapping, &process->space.mappings) {
 		const struct module *module;
 		const struct patches *patches;
+		size_t size;
 
 		if (!awaits_patches(process, mapping))
 			continue;
 		module = mapping->binary->module;
 		patches = &mapping->binary->patches;
+		size = patches->area.count + patches->list.count + sizeof(struct patch_header);
 		exchange->area = (struct area){ mapping->binary, mapping->bias,
-						.size = whole_pages(patches->area.count +
-								    patches->list.count +
-								    sizeof(struct patch_header)) };
+						.size = roundup(size, getpagesize()) };
 		say(exchange,
 		    (struct runtime_command){
 			    COMMAND_RESERVE, mapping->bias + module->segments.items[0].address,
@@ -354,8 +346,7 @@ static struct task *look_at_mappings(struct control_channel *channel, const stru
 
 static void end_exchange(struct control_channel *channel, uint32_t task)
 {
-	free_exchange(table_get(&channel->by_task, task));
-	table_remove(&channel->by_task, task);
+	free_exchange(table_remove(&channel->by_task, task));
 }
 
 /* The runtime marks what it has missed, unless it gave up while it started. */
@@ -382,17 +373,14 @@ static void answer(struct control_channel *channel, uint32_t number)
 
 	if (!pool_is_id(request.task) || !pool_is_id(request.process))
 		return;
-	exchange = table_get(&channel->by_task, request.task);
-	if (!exchange) {
-		exchange = duplicate(&(struct exchange){ &decoder->pool }, sizeof(*exchange));
-		table_put(&channel->by_task, request.task, exchange);
-	}
+	exchange = table_obtain(&channel->by_task, request.task, sizeof(*exchange));
+	exchange->pool = &decoder->pool;
 	take_back_blocks(exchange);
 	if (request.kind == BLOCK_HELLO ||
 	    (request.kind != BLOCK_EXEC && request.state == REQUEST_OPEN))
 		task = look_at_mappings(channel, &request);
 	if (request.kind == BLOCK_EXEC)
-		result = answer_exec(channel, &request, (const char *)reply + BLOCK_HEADER);
+		result = answer_exec(channel, &request, pool_body(&decoder->pool, number));
 	else
 		result = task && go_on(exchange, decoder->tasks, task, &request);
 	reply->result = result;
@@ -406,6 +394,29 @@ static void answer(struct control_channel *channel, uint32_t number)
 	pool_free(&decoder->pool, number);
 }
 
+static bool read_word(void *cache, uint64_t address, uint64_t *word)
+{
+	struct scanner bytes = memory_map_peek_page(cache, address);
+
+	*word = scan_fixed(&bytes, sizeof(*word));
+	return !bytes.overrun;
+}
+
+/* For the backtrace action. Returns the number by which the task's records will name the walk. */
+static uint64_t walk_stack(struct task *task, const void *pt_regs)
+{
+	struct registers registers = arch_registers_from_kernel(pt_regs);
+	stack_frame_vec frames = { 0 };
+	bool is_whole = backtraces_walk(task->track.space, &registers, read_word,
+					&(struct page_cache){ task->visible_id }, &frames);
+
+	task_input(task, INPUT_BACKTRACE, .value = ++hooked_task(task)->backtraces,
+		   .data = frames.items, frames.count * sizeof(*frames.items),
+		   .is_whole = is_whole);
+	vec_free(&frames);
+	return hooked_task(task)->backtraces;
+}
+
 /* The runtime gives this block back itself. */
 static void answer_by_number(struct control_channel *channel, uint32_t number)
 {
@@ -414,10 +425,9 @@ static void answer_by_number(struct control_channel *channel, uint32_t number)
 	struct task *task = find_asker(channel->streams, request->task);
 
 	if (task && request->kind == BLOCK_STACK)
-		request->result =
-			(int64_t)waiting_stacks_walk(task, (char *)request + BLOCK_HEADER);
+		request->result = (int64_t)walk_stack(task, pool_body(pool, number));
 	else if (task)
-		request->result = (int64_t)lost_patches_find(&channel->lost_patches, task);
+		request->result = (int64_t)lost_patches_find(&channel->patch_samples, task);
 	pool->roles[number] = HELD_NOT;
 	if (!pool_answer(pool, number))
 		pool_free(pool, number);
@@ -472,7 +482,7 @@ void control_channel_check(struct control_channel *channel)
 		end_exchange(channel, *task);
 	vec_free(&gone);
 	if (++channel->checks % CHECKS_A_SEARCH == 0)
-		lost_patches_check(&channel->lost_patches, channel->streams);
+		lost_patches_check(&channel->patch_samples, channel->streams);
 	for (size_t i = channel->execs.count; i--;) {
 		struct pending_exec *exec = &channel->execs.items[i];
 
@@ -489,5 +499,5 @@ void control_channel_free(struct control_channel *channel)
 	vec_free(&channel->waiting);
 	vec_free(&channel->quick);
 	vec_free(&channel->execs);
-	lost_patches_free(&channel->lost_patches);
+	table_clear(&channel->patch_samples, vec_delete);
 }

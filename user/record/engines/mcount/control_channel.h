@@ -13,7 +13,7 @@ struct control_channel {
 	struct streams *streams;
 	index_vec waiting; /* requests that there was no room to answer yet */
 	index_vec quick; /* those that a number answers */
-	struct lost_patches lost_patches;
+	struct table patch_samples; /* see lost_patches.h */
 	uint32_t checks;
 	struct table by_task; /* what is being sent */
 	VEC(struct pending_exec) execs;

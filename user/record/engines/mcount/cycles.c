@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 
 #include "arch/process.h"
 #include "user/base/clock.h"
@@ -61,13 +62,9 @@ uint64_t cycles_start(struct cycles *cycles)
 
 void cycles_update(struct cycles *cycles)
 {
-	uint64_t period = cycles->scale_time - cycles->first_time;
-	bool is_due;
-
-	period = period < FIRST_PERIOD	 ? FIRST_PERIOD :
-		 period > LONGEST_PERIOD ? LONGEST_PERIOD :
-					   period;
-	is_due = clock_now() - cycles->scale_time >= period;
+	uint64_t age = cycles->scale_time - cycles->first_time;
+	bool is_due =
+		clock_now() - cycles->scale_time >= MIN(MAX(age, FIRST_PERIOD), LONGEST_PERIOD);
 	if (is_due || cycles->is_strict)
 		read_both(cycles, &cycles->count, &cycles->time);
 	if (!is_due || cycles->count == cycles->scale_count)

@@ -45,9 +45,7 @@ static void *beat(void *context)
 	do {
 		uint64_t then = clock_now() + PERIOD;
 
-		if (has_run(heartbeat, &cpu_time) ||
-		    __atomic_load_n(&heartbeat->is_planning, __ATOMIC_RELAXED) ||
-		    is_queued(heartbeat))
+		if (has_run(heartbeat, &cpu_time) || heartbeat->is_planning || is_queued(heartbeat))
 			blocked = 0;
 		if (blocked++ < MOST_BLOCKED)
 			__atomic_store_n(heartbeat->shared, ++beats, __ATOMIC_RELAXED);

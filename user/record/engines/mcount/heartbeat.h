@@ -12,15 +12,10 @@ struct heartbeat {
 	sem_t stop;
 	int status_fd; /* the recorder's main thread in /proc */
 	clockid_t cpu_clock; /* of that thread */
-	bool is_planning;
+	/* While planning, that thread may be blocked for any time: by workers, or by debuginfod. */
+	_Atomic bool is_planning;
 };
 
 /* Call it in the main thread. *shared then changes every few milliseconds. */
 int heartbeat_start(struct heartbeat *heartbeat, uint32_t *shared);
 void heartbeat_stop(struct heartbeat *heartbeat);
-
-/* While planning, the main thread may be blocked for any time: by workers, or by debuginfod. */
-static inline void heartbeat_set_planning(struct heartbeat *heartbeat, bool is_planning)
-{
-	__atomic_store_n(&heartbeat->is_planning, is_planning, __ATOMIC_RELAXED);
-}

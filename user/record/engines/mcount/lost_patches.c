@@ -12,34 +12,32 @@
 
 typedef VEC(struct code_range) sample_vec;
 
-static const sample_vec *samples_of(struct lost_patches *lost, const struct binary *binary)
+static const sample_vec *samples_of(struct table *cache, const struct binary *binary)
 {
 	const struct patches *patches = &binary->patches;
-	sample_vec *samples = table_get(&lost->samples, (uintptr_t)binary);
+	sample_vec *samples = table_get(cache, (uintptr_t)binary);
 	uint64_t page = getpagesize();
 	struct table pages = { 0 };
 	struct patch_header item;
 
 	if (samples)
 		return samples;
-	samples = allocate(sample_vec);
-	table_put(&lost->samples, (uintptr_t)binary, samples);
+	samples = table_obtain(cache, (uintptr_t)binary, sizeof(*samples));
 	for (size_t at = 0, last = SIZE_MAX; at < patches->list.count;
 	     at += sizeof(item) + item.length) {
+		struct code_range sample;
+
 		memcpy(&item, patches->list.items + at, sizeof(item));
-		if ((item.offset & -page) == last || table_get(&pages, item.offset & -page))
+		sample = (struct code_range){ patches->code.items[0].start + item.offset,
+					      MIN(item.length, sizeof(uint64_t)) };
+		/* A patch may replace a nop by the same. */
+		if ((item.offset & -page) == last || table_get(&pages, item.offset & -page) ||
+		    !memcmp(patches->list.items + at + sizeof(item),
+			    module_code(binary->module, sample.start).at, sample.size))
 			continue;
 		last = item.offset & -page;
-		if (!memcmp(patches->list.items + at + sizeof(item),
-			    module_code(binary->module, patches->code.items[0].start + item.offset)
-				    .at,
-			    MIN(item.length, sizeof(uint64_t)))) {
-			last = SIZE_MAX; /* it replaces a nop by the same */
-			continue;
-		}
 		table_put(&pages, last, samples);
-		vec_push(samples, { patches->code.items[0].start + item.offset,
-				    MIN(item.length, sizeof(uint64_t)) });
+		vec_push(samples, sample);
 	}
 	table_clear(&pages, NULL);
 	return samples;
@@ -65,11 +63,12 @@ static bool has_original(const struct task *task, const struct area *area,
 	return false;
 }
 
-uint64_t lost_patches_find(struct lost_patches *lost, const struct task *task)
+uint64_t lost_patches_find(struct table *cache, const struct task *task)
 {
 	vec_each(area, &task->process->space.areas) {
-		const sample_vec *samples =
-			area->address && area->binary->plan ? samples_of(lost, area->binary) : NULL;
+		const sample_vec *samples = area->address && area->binary->plan ?
+						    samples_of(cache, area->binary) :
+						    NULL;
 
 		for (size_t i = 0; samples && i < samples->count; i += BATCH)
 			if (has_original(task, area, samples->items + i,
@@ -80,7 +79,7 @@ uint64_t lost_patches_find(struct lost_patches *lost, const struct task *task)
 }
 
 /* For a moment, an exec or a copy that is being made can look the same. */
-void lost_patches_check(struct lost_patches *lost, struct streams *streams)
+void lost_patches_check(struct table *cache, struct streams *streams)
 {
 	table_each(slot, &streams->by_task) {
 		struct stream *stream = slot->value;
@@ -90,21 +89,10 @@ void lost_patches_check(struct lost_patches *lost, struct streams *streams)
 		    hooked_task(stream->task)->has_lost_patches ||
 		    stream->task->id != stream->task->process->id)
 			continue;
-		address = lost_patches_find(lost, stream->task);
+		address = lost_patches_find(cache, stream->task);
 		if (address && stream->may_have_lost_patches)
 			hook_records_mark_gap(&streams->decoder, stream->task, GAP_CODE_DROPPED,
 					      address);
 		stream->may_have_lost_patches = address;
 	}
-}
-
-static void free_samples(void *samples)
-{
-	vec_free((sample_vec *)samples);
-	free(samples);
-}
-
-void lost_patches_free(struct lost_patches *lost)
-{
-	table_clear(&lost->samples, free_samples);
 }

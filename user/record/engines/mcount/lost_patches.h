@@ -4,13 +4,10 @@
 #include "user/record/engines/mcount/streams.h"
 #include "user/record/tasks/task.h"
 
-struct lost_patches {
-	struct table samples; /* by binary: one patch from each of its pages */
-};
+/* `cache` keeps, by binary, a VEC with one patch from each of its pages. */
 
 /* Returns an address in a module whose code is as in the file again, or 0. */
-uint64_t lost_patches_find(struct lost_patches *lost, const struct task *task);
+uint64_t lost_patches_find(struct table *cache, const struct task *task);
 
 /* Marks a gap in each process for which that has been so at two calls in a row. */
-void lost_patches_check(struct lost_patches *lost, struct streams *streams);
-void lost_patches_free(struct lost_patches *lost);
+void lost_patches_check(struct table *cache, struct streams *streams);

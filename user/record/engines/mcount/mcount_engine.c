@@ -6,7 +6,6 @@
 #include "user/base/clock.h"
 #include "user/model/waits/wait_coverage.h"
 #include "user/plan/patch/patch_plan.h"
-#include "user/record/engines/engine.h"
 #include "user/record/engines/mcount/bpf_events.h"
 #include "user/record/engines/mcount/control_channel.h"
 #include "user/record/engines/mcount/heartbeat.h"
@@ -33,7 +32,6 @@ struct mcount {
 	struct perf_tasks perf;
 	struct bpf_events bpf_events;
 	struct task_events task_events;
-	struct signal_sentinel sentinel;
 	struct heartbeat heartbeat;
 	index_vec announced;
 	uint64_t nap, checked;
@@ -44,6 +42,7 @@ static int create(struct recorder *recorder, void **engine)
 {
 	struct mcount *mcount = *engine = allocate(struct mcount);
 	struct decoder *decoder = &mcount->streams.decoder;
+	const struct selection *selection = recorder->binaries.selection;
 	int status;
 
 	mcount->recorder = recorder;
@@ -54,22 +53,19 @@ static int create(struct recorder *recorder, void **engine)
 	mcount->streams.statuses.child = &recorder->child;
 	streams_init(&mcount->streams, &recorder->tasks);
 	/* In this order, since whoever has the pool mapped counts as traced. */
-	status = signal_sentinel_start(&mcount->sentinel);
-	status = status ?: pool_open(&decoder->pool, recorder->binaries.selection->runtime_folder);
+	status = relay_start_sentinel(&recorder->relay);
+	status = status ?: pool_open(&decoder->pool, selection->runtime_folder);
 	status = status ?: bpf_events_start(&mcount->bpf_events, &mcount->streams);
 	if (status)
 		return status;
 	recorder->bpf = mcount->bpf_events.activities.bpf;
 	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
 	decoder->pool.session->ticks_per_ms = (MILLISECOND << 32) / decoder->cycles.scale;
-	decoder->cycles.is_strict = recorder->binaries.selection->kernel.wanted;
-	decoder->pool.session->caught_signals =
-		observations_signals(&recorder->binaries.selection->observations);
+	decoder->cycles.is_strict = selection->kernel.wanted;
+	decoder->pool.session->caught_signals = observations_signals(&selection->observations);
 	decoder->python = python_create(&recorder->tasks, &decoder->pool.session->python);
-	decoder->pool.session->holds_children =
-		recorder->binaries.selection->events.probes.count > 0;
+	decoder->pool.session->holds_children = selection->events.probes.count > 0;
 	recorder->inheritance.environment = decoder->pool.environment;
-	relay_use_sentinel(&recorder->relay, &mcount->sentinel);
 	catalog_add_fact(&recorder->catalog, "clock",
 			 decoder->cycles.counted ? "cycle counter" : "clock_gettime");
 	return 0;
@@ -227,10 +223,10 @@ static bool work(void *engine, bool idle)
 	tell_of_room(mcount);
 	mcount->nap = mcount->nap < LONGEST_NAP ? mcount->nap + mcount->nap / 4 + SHORTEST_NAP :
 						  LONGEST_NAP;
-	heartbeat_set_planning(&mcount->heartbeat, true);
+	mcount->heartbeat.is_planning = true;
 	if (control_channel_run(&mcount->channel))
 		mcount->nap = SHORTEST_NAP;
-	heartbeat_set_planning(&mcount->heartbeat, false);
+	mcount->heartbeat.is_planning = false;
 	return taken < WORTH_WAKING;
 }
 
@@ -246,6 +242,7 @@ static void stop(void *engine)
 {
 	struct mcount *mcount = engine;
 	struct recorder *recorder = mcount->recorder;
+	struct tasks *tasks = &recorder->tasks;
 	const struct session *session = mcount->streams.decoder.pool.session;
 	uint64_t deadline = clock_now() + CHECK_PERIOD;
 	bool all_exited = !has_tasks(mcount);
@@ -257,28 +254,27 @@ static void stop(void *engine)
 		work(mcount, true);
 	pool_leave(&mcount->streams.decoder.pool);
 	if (recorder->tasks.started && !mcount->streams.is_greeted)
-		tasks_warn(&recorder->tasks,
-			   "the program ended before the mcount runtime had started in it");
+		tasks_warn(tasks, "the program ended before the mcount runtime had started in it");
 	streams_free(&mcount->streams, all_exited);
 	python_conclude(mcount->streams.decoder.python);
 	recorder->tasks.lost += MIN(session->unreported_losses, MOST_LOST);
 	if (pool_has_refused_any(&mcount->streams.decoder.pool))
 		tasks_warn(
-			&recorder->tasks,
+			tasks,
 			"the shared memory had no room for some tasks, so their calls are missing");
 	if (session->escaped)
 		tasks_warn(
-			&recorder->tasks,
+			tasks,
 			"processes in a new PID namespace were not traced; --engine=bpf can follow them");
 	if (session->unfollowed || mcount->channel.unanswered)
-		tasks_warn(&recorder->tasks,
+		tasks_warn(tasks,
 			   "the mcount runtime could not enter %" PRIu64
 			   " of the programs that were run; --engine=bpf can follow them",
 			   (uint64_t)session->unfollowed + mcount->channel.unanswered);
 	if (recorder->bpf && bpf_session_state(recorder->bpf)->lost_task_records)
-		tasks_warn(&recorder->tasks, "the waits of some tasks may be missing");
+		tasks_warn(tasks, "the waits of some tasks may be missing");
 	if (mcount->perf.rings.lost)
-		tasks_warn(&recorder->tasks, "%" PRIu64 " context switches were lost",
+		tasks_warn(tasks, "%" PRIu64 " context switches were lost",
 			   mcount->perf.rings.lost);
 }
 
@@ -293,7 +289,6 @@ static void destroy(void *engine)
 	pool_close(&mcount->streams.decoder.pool);
 	bpf_events_stop(&mcount->bpf_events);
 	perf_tasks_close(&mcount->perf);
-	signal_sentinel_stop(&mcount->sentinel);
 	vec_free(&mcount->announced);
 	free(mcount);
 }

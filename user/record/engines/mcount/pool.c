@@ -12,7 +12,6 @@
 
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/record/engines/mcount/presence.h"
 #include "user/record/host/proc.h"
 
 /*
@@ -39,6 +38,8 @@
 
 _Static_assert(sizeof(struct session) <= BLOCK_BYTES, "");
 _Static_assert(sizeof(struct block) <= BLOCK_HEADER, "");
+
+static struct robust_list_head robust_head;
 
 static bool try_runtime(char path[PATH_MAX], const char *folder, const char *below)
 {
@@ -134,6 +135,21 @@ static void share_out(struct pool *pool, uint32_t count)
 	}
 }
 
+/*
+ * Stores the recorder's id in a robust futex, which the kernel clears when the recorder dies. A
+ * robust mutex would keep pointers in the shared memory, which the traced program could aim at any
+ * of the recorder's memory. The calling thread can hold no robust mutex afterwards.
+ */
+static void publish_liveness(uint32_t *word)
+{
+	static struct robust_list entry = { &robust_head.list };
+
+	robust_head.list.next = &entry;
+	robust_head.futex_offset = (long)((uintptr_t)word - (uintptr_t)&entry);
+	syscall(SYS_set_robust_list, &robust_head, sizeof(robust_head));
+	*word = gettid();
+}
+
 int pool_open(struct pool *pool, const char *folder)
 {
 	uint32_t count = count_blocks();
@@ -151,7 +167,7 @@ int pool_open(struct pool *pool, const char *folder)
 		return fail_errno("cannot map the mcount engine's shared memory");
 	pool->session = memory;
 	pool->session->version = RUNTIME_VERSION;
-	presence_show(pool->session->presence);
+	publish_liveness(pool->session->presence);
 	share_out(pool, count);
 	status = find_runtime(pool->session, folder);
 	if (!status)
@@ -161,7 +177,8 @@ int pool_open(struct pool *pool, const char *folder)
 
 void pool_leave(struct pool *pool)
 {
-	presence_end(pool->session->presence);
+	__atomic_store_n(pool->session->presence, 0, __ATOMIC_RELEASE);
+	robust_head.list.next = &robust_head.list;
 }
 
 void pool_close(struct pool *pool)
@@ -207,8 +224,7 @@ uint32_t pool_find_successor(const struct pool *pool, uint32_t number)
 {
 	for (uint32_t i = 1; i < pool->lent; i++) {
 		const struct block *block = pool_block(pool, i);
-		const volatile struct hook_record *records =
-			(const void *)((const char *)block + BLOCK_HEADER);
+		const volatile struct hook_record *records = pool_body(pool, i);
 
 		if (pool_is_unseen(pool, i) && !(pool->session->free[i / 64] >> i % 64 & 1) &&
 		    (records[0].what || records[1].what) && block->previous == number &&

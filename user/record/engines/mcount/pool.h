@@ -39,6 +39,11 @@ static inline struct block *pool_block(const struct pool *pool, uint32_t number)
 	return (struct block *)((char *)pool->session + (size_t)number * BLOCK_BYTES);
 }
 
+static inline void *pool_body(const struct pool *pool, uint32_t number)
+{
+	return (char *)pool_block(pool, number) + BLOCK_HEADER;
+}
+
 /* Whether the runtime may have a block with this number, and the recorder has yet to hear of it. */
 static inline bool pool_is_unseen(const struct pool *pool, uint32_t number)
 {

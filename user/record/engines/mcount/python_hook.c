@@ -4,8 +4,6 @@
 #include "user/base/text.h"
 #include "user/record/engines/mcount/python_values.h"
 #include "user/record/sources/python/python_frames.h"
-#include "user/record/sources/python/python_functions.h"
-#include "user/record/tasks/tasks.h"
 
 #define LARGEST_BODY (1 << 16)
 #define DEEPEST_FOUND (1 << 20)

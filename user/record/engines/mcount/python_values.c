@@ -2,7 +2,6 @@
 #include "user/record/engines/mcount/python_values.h"
 
 #include "user/plan/values/fields.h"
-#include "user/record/sources/python/python_functions.h"
 
 struct received {
 	struct value values[PYTHON_MOST_ARGUMENTS];

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "user/base/clock.h"
-#include "user/record/engines/mcount/hook_records.h"
 #include "user/record/host/proc.h"
 #include "user/record/tasks/lifecycle.h"
 
@@ -15,12 +14,6 @@
 
 /* At most, between a time from the cycle counter and one from the kernel. */
 #define CLOCKS_DIFFER (2 * MICROSECOND)
-
-static struct hook_record *records_of(const struct decoder *decoder, const struct stream *stream)
-{
-	return (struct hook_record *)((char *)pool_block(&decoder->pool, stream->block) +
-				      BLOCK_HEADER);
-}
 
 void stream_push(struct stream *stream, const struct side_event *side)
 {
@@ -89,7 +82,7 @@ static uint64_t overtaken_at(const struct decoder *decoder, const struct stream 
 			return cycles_to_time(&decoder->cycles, record[i].data);
 	if (!next)
 		return 0;
-	record = (const void *)((char *)pool_block(&decoder->pool, next) + BLOCK_HEADER);
+	record = pool_body(&decoder->pool, next);
 	return hook_record_what(record) ? cycles_to_time(&decoder->cycles, record->data) :
 					  clock_now();
 }
@@ -114,9 +107,8 @@ static bool passes_over(struct decoder *decoder, struct stream *stream,
 	if (!overtaken || hook_record_what(record))
 		return false;
 	stream->stuck_since = stream->stuck_since ?: MIN(overtaken, clock_now());
-	if (!stream->exited && clock_now() < stream->stuck_since + LONGEST_INTERRUPTION)
-		return false;
-	if (!stream->exited && is_held_up(decoder, stream))
+	if (!stream->exited && (clock_now() < stream->stuck_since + LONGEST_INTERRUPTION ||
+				is_held_up(decoder, stream)))
 		return false;
 	hook_records_mark_loss(decoder, stream->task, (struct record_loss){ 1 });
 	return stream->spoilt = true;
@@ -203,7 +195,8 @@ static bool awaits_return(struct stream *stream, uint64_t cutoff)
 /* Returns false if the block's next record is not there, or not to be taken yet. */
 static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
 {
-	const struct hook_record *first = records_of(decoder, stream), *record = first + stream->at;
+	const struct hook_record *first = pool_body(&decoder->pool, stream->block);
+	const struct hook_record *record = first + stream->at;
 	uint64_t time, horizon;
 
 	if (!hook_record_what(record)) {
@@ -216,9 +209,9 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	time = record->what == HOOK_DATA || record->what == HOOK_NOTHING ?
 		       0 :
 		       cycles_to_time(&decoder->cycles, record->data);
+	/* A record from the future is garbled. */
 	if (time > decoder->cycles.time + SECOND && time > clock_now() + SECOND) {
-		hook_records_mark_loss(decoder, stream->task,
-				       (struct record_loss){ 1 }); /* it is garbled */
+		hook_records_mark_loss(decoder, stream->task, (struct record_loss){ 1 });
 		stream->at++;
 		return true;
 	}
@@ -227,9 +220,8 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	horizon = take_events(stream, time);
 	if (awaits_return(stream, cutoff))
 		return false;
-	horizon = horizon < cutoff ? horizon : cutoff;
 	stream->at = hook_records_take(decoder, stream->task, record, first + RECORDS_A_BLOCK, time,
-				       horizon) -
+				       MIN(horizon, cutoff)) -
 		     first;
 	stream->stuck_since = 0;
 	return true;

@@ -1,7 +1,6 @@
 #include "user/record/engines/mcount/streams.h"
 
 #include <errno.h>
-#include <signal.h>
 
 #include "user/base/clock.h"
 #include "user/base/text.h"
@@ -47,9 +46,7 @@ static size_t count_frames(const struct task *task)
 
 static void forget_fork(struct streams *streams, uint64_t number)
 {
-	struct task *ghost = table_get(&streams->forks, number);
-
-	table_remove(&streams->forks, number);
+	struct task *ghost = table_remove(&streams->forks, number);
 	if (!ghost)
 		return;
 	streams->kept_frames -= count_frames(ghost);
@@ -94,13 +91,6 @@ struct task *streams_task(struct streams *streams, uint32_t id)
 	return stream ? stream->task : NULL;
 }
 
-static void free_queue(void *queue)
-{
-	if (queue)
-		vec_free((side_queue *)queue);
-	free(queue);
-}
-
 void streams_push_known(struct streams *streams, const struct side_event *side)
 {
 	struct stream *stream = table_get(&streams->by_task, side->task);
@@ -111,16 +101,13 @@ void streams_push_known(struct streams *streams, const struct side_event *side)
 
 void streams_push(struct streams *streams, const struct side_event *side)
 {
-	side_queue *queue = table_get(&streams->strangers, side->task);
+	side_queue *queue;
 
 	if (table_get(&streams->by_task, side->task)) {
 		streams_push_known(streams, side);
 		return;
 	}
-	if (!queue) {
-		queue = allocate(side_queue);
-		table_put(&streams->strangers, side->task, queue);
-	}
+	queue = table_obtain(&streams->strangers, side->task, sizeof(*queue));
 	if (queue->count >= 2 * STRANGER_EVENTS) {
 		memmove(queue->items + 1, queue->items + STRANGER_EVENTS + 1,
 			(STRANGER_EVENTS - 1) * sizeof(*side));
@@ -133,11 +120,10 @@ void streams_push(struct streams *streams, const struct side_event *side)
 static void adopt_events(struct streams *streams, uint32_t id, uint64_t since, char **name)
 {
 	const struct catalog *catalog = tasks_of(streams)->binaries->catalog;
-	side_queue *queue = table_get(&streams->strangers, id);
+	side_queue *queue = table_remove(&streams->strangers, id);
 
 	if (!queue)
 		return;
-	table_remove(&streams->strangers, id);
 	vec_each(side, queue) {
 		if (side->event.time >= since) {
 			streams_push(streams, side);
@@ -146,7 +132,7 @@ static void adopt_events(struct streams *streams, uint32_t id, uint64_t since, c
 			*name = text_copy(catalog->texts.items[side->event.value]);
 		}
 	}
-	free_queue(queue);
+	vec_delete(queue);
 }
 
 /* A task that has gone is taken to have had its parent's name. */
@@ -222,13 +208,11 @@ static void end_stream(struct streams *streams, struct stream *stream, uint64_t 
 	free(stream);
 }
 
-static uint64_t first_time_in(struct streams *streams, const struct block *block)
+static uint64_t first_time_in(struct streams *streams, uint32_t block)
 {
-	const struct hook_record *record = (const void *)((const char *)block + BLOCK_HEADER);
+	const struct hook_record *record = pool_body(&streams->decoder.pool, block);
 	const struct cycles *cycles = &streams->decoder.cycles;
-	uint64_t time = __atomic_load_n(&record->what, __ATOMIC_ACQUIRE) ?
-				cycles_to_time(cycles, record->data) :
-				0;
+	uint64_t time = hook_record_what(record) ? cycles_to_time(cycles, record->data) : 0;
 
 	return time < cycles->first_time || time > clock_now() + SECOND ? streams->cutoff : time;
 }
@@ -293,9 +277,7 @@ static struct stream *add_child(struct streams *streams, struct stream *stream,
 
 static void release_keeper(struct streams *streams, uint32_t process)
 {
-	struct task *keeper = table_get(&streams->keepers, process);
-
-	table_remove(&streams->keepers, process);
+	struct task *keeper = table_remove(&streams->keepers, process);
 	table_remove(&streams->unheard, process);
 	if (keeper)
 		tasks_remove(tasks_of(streams), keeper);
@@ -304,7 +286,7 @@ static void release_keeper(struct streams *streams, uint32_t process)
 void streams_add(struct streams *streams, uint32_t number)
 {
 	const struct block block = pool_read_header(&streams->decoder.pool, number);
-	uint64_t time = first_time_in(streams, pool_block(&streams->decoder.pool, number));
+	uint64_t time = first_time_in(streams, number);
 	struct stream *stream = table_get(&streams->by_task, block.task);
 
 	if (!pool_is_unseen(&streams->decoder.pool, number) || !pool_is_id(block.task) ||
@@ -436,10 +418,8 @@ void streams_check(struct streams *streams)
 	vec_each(id, &streams->gone_processes)
 		if (proc_is_gone(*id))
 			release_keeper(streams, *id);
-	vec_each(id, &streams->gone_strangers) {
-		free_queue(table_get(&streams->strangers, *id));
-		table_remove(&streams->strangers, *id);
-	}
+	vec_each(id, &streams->gone_strangers)
+		vec_delete(table_remove(&streams->strangers, *id));
 	vec_free(&streams->gone_processes);
 	vec_free(&streams->gone_strangers);
 	streams->gone_processes = proc_list_gone(&streams->keepers);
@@ -491,7 +471,7 @@ void streams_free(struct streams *streams, bool all_exited)
 	table_clear(&streams->unheard, NULL);
 	exit_statuses_free(&streams->statuses);
 	table_clear(&streams->keepers, NULL);
-	table_clear(&streams->strangers, free_queue);
+	table_clear(&streams->strangers, vec_delete);
 	vec_free(&streams->gone_processes);
 	vec_free(&streams->gone_strangers);
 	vec_free(&streams->decoder.callees);

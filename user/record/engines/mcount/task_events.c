@@ -1,7 +1,5 @@
 #include "user/record/engines/mcount/task_events.h"
 
-#include <stdio.h>
-
 #include "user/record/engines/mcount/stream.h"
 #include "user/record/host/proc.h"
 #include "user/record/tasks/lifecycle.h"
@@ -21,11 +19,6 @@ void task_events_take_perf(struct task_events *task_events, struct side_event si
 		streams_push(task_events->channel->streams, &side);
 }
 
-static uint32_t visible_id_of(const struct task_events *task_events, uint32_t id)
-{
-	return (uintptr_t)table_get(&task_events->visible_ids, id);
-}
-
 static void learn_id(struct task_events *task_events, uint32_t id, uintptr_t visible_id)
 {
 	if (visible_id)
@@ -37,7 +30,8 @@ void task_events_take_record(struct task_events *task_events, const struct recor
 	const struct position_record *position = (const void *)record;
 	const struct task_record *change = (const void *)record;
 	struct side_event side = { { record->time },
-				   .task = visible_id_of(task_events, record->task) };
+				   .task = (uintptr_t)table_get(&task_events->visible_ids,
+								record->task) };
 
 	if (record->kind == RECORD_FORK) {
 		learn_id(task_events, change->other, change->visible_id);
@@ -91,25 +85,15 @@ static bool will_greet(const struct task_events *task_events, uint32_t process)
 	return !task_events->channel->streams->is_greeted;
 }
 
-/* The greeting, if one comes, shows the program's path and arguments. */
-static void apply_exec(struct task_events *task_events, const struct side_event *exec)
-{
-	if (will_greet(task_events, exec->task))
-		table_put(&task_events->unconfirmed, exec->task, duplicate(exec, sizeof(*exec)));
-	else
-		note_exec(task_events, exec);
-}
-
 /* A process that forks, execs or exits before the runtime has greeted has run without it. */
 static void settle_exec(struct task_events *task_events, uint32_t process)
 {
 	struct streams *streams = task_events->channel->streams;
-	struct side_event *exec = table_get(&task_events->unconfirmed, process);
+	struct side_event *exec = table_remove(&task_events->unconfirmed, process);
 	const struct stream *stream = table_get(&streams->by_task, process);
 
 	if (exec && (!stream || stream->greeted < exec->event.time))
 		note_exec(task_events, exec);
-	table_remove(&task_events->unconfirmed, process);
 	free(exec);
 }
 
@@ -128,8 +112,11 @@ static void apply(struct task_events *task_events, const struct side_event *side
 				 side->number, side->is_handled);
 	} else if (stream && side->event.time < stream->greeted) {
 		return; /* it was the former program's */
+	} else if (side->kind == SIDE_EXEC && will_greet(task_events, side->task)) {
+		/* The hello, if one comes, shows the program's path and arguments. */
+		table_put(&task_events->unconfirmed, side->task, duplicate(side, sizeof(*side)));
 	} else if (side->kind == SIDE_EXEC) {
-		apply_exec(task_events, side);
+		note_exec(task_events, side);
 	} else if (side->kind == SIDE_EXIT && stream) {
 		/* Perf also reports an exit in an exec that gains privileges. */
 		stream->runs_unseen = !streams->has_statuses && stream->lacks_runtime &&

@@ -30,7 +30,6 @@ struct follower {
 	struct tasks *tasks;
 	struct perf_tasks perf;
 	struct exit_statuses statuses;
-	struct signal_sentinel sentinel;
 	bool is_for_lifecycle; /* as against samples and tracepoints */
 	VEC(struct leaver) leavers;
 	struct table execs; /* by process: the task, until its new program has been mapped */
@@ -246,7 +245,6 @@ static int create(struct recorder *recorder, void **engine)
 {
 	const struct selection *selection = recorder->binaries.selection;
 	struct follower *follower = *engine = allocate(struct follower);
-	int status;
 
 	*follower = (struct follower){ recorder,
 				       &recorder->tasks,
@@ -262,9 +260,7 @@ static int create(struct recorder *recorder, void **engine)
 				 selection->events.sample_rate ? "`uktrace report --samples`" :
 								 "`uktrace replay --event-full`");
 	recorder->tasks.has_calls = true; /* so that their absence is not remarked on */
-	status = signal_sentinel_start(&follower->sentinel);
-	relay_use_sentinel(&recorder->relay, &follower->sentinel);
-	return status;
+	return relay_start_sentinel(&recorder->relay);
 }
 
 static int attach(struct follower *follower, uint32_t process, uint32_t thread)
@@ -337,7 +333,6 @@ static void destroy(void *engine)
 
 	perf_tasks_close(&follower->perf);
 	exit_statuses_free(&follower->statuses);
-	signal_sentinel_stop(&follower->sentinel);
 	vec_free(&follower->leavers);
 	table_clear(&follower->execs, NULL);
 	free(follower);

@@ -87,11 +87,10 @@ static bool has_multiple(void)
 
 bool links_are_single(void)
 {
-	static bool known, single;
+	static int single = -1;
 
-	if (!known)
+	if (single < 0)
 		single = !has_multiple();
-	known = true;
 	return single;
 }
 

@@ -8,7 +8,6 @@
 #include "bpf/abi.h"
 #include "uktrace.skel.h"
 #include "user/base/text.h"
-#include "user/record/host/bpf/links.h"
 #include "user/record/host/seccomp.h"
 
 #define PROGRAMS(...) ((struct bpf_program *const[]){ __VA_ARGS__, NULL })

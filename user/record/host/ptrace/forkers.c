@@ -1,11 +1,9 @@
 #include "user/record/host/ptrace/forkers.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
 #include "user/base/thread.h"
-#include "user/record/host/bpf/bpf_session.h"
 #include "user/record/host/proc.h"
 
 /* A busy processor keeps the forker away for sure, but is not to be had for long. */

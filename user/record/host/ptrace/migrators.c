@@ -6,7 +6,6 @@
 
 #include "user/base/memory.h"
 #include "user/base/thread.h"
-#include "user/record/host/bpf/bpf_session.h"
 
 static void *run(void *context)
 {

@@ -12,7 +12,6 @@
 #include "user/base/error.h"
 #include "user/base/thread.h"
 #include "user/base/vec.h"
-#include "user/record/host/bpf/bpf_session.h"
 #include "user/record/host/proc.h"
 #include "user/record/host/ptrace/forkers.h"
 #include "user/record/host/ptrace/migrators.h"
@@ -49,11 +48,6 @@ struct parking {
 	uint64_t watched_since, main_time; /* its processor time then */
 	unsigned frozen_times; /* the STUCK_TIMEs in a row in which it has not run */
 };
-
-static void ring_bell(const struct parking *parking)
-{
-	eventfd_write(parking->bell, 1);
-}
 
 static bool park(struct parking *parking, const struct parking_request *request)
 {
@@ -106,11 +100,6 @@ static uint64_t main_time(const struct parking *parking)
 	return used.tv_sec * SECOND + used.tv_nsec;
 }
 
-static bool main_is_asleep(void)
-{
-	return (proc_state(0) ?: 'R') != 'R';
-}
-
 /* Returns true once for each STUCK_TIME. */
 static bool is_stuck(struct parking *parking)
 {
@@ -120,7 +109,7 @@ static bool is_stuck(struct parking *parking)
 
 	if (parking->watched_since && watched < STUCK_TIME)
 		return false;
-	stuck = used < watched / 10 && watched < HEARTBEAT_LIMIT && main_is_asleep();
+	stuck = used < watched / 10 && watched < HEARTBEAT_LIMIT && (proc_state(0) ?: 'R') != 'R';
 	parking->frozen_times = stuck && !used ? parking->frozen_times + 1 : 0;
 	parking->watched_since = now;
 	parking->main_time += used;
@@ -246,7 +235,7 @@ void parking_stop(struct parking *parking)
 	parking->is_stopping = true;
 	bpf_session_state(parking->bpf)->may_park = false;
 	pthread_mutex_unlock(&parking->lock);
-	ring_bell(parking);
+	eventfd_write(parking->bell, 1);
 	pthread_join(parking->thread, NULL);
 	bpf_session_state(parking->bpf)->heart = 0;
 	parking->is_running = false;
@@ -281,7 +270,7 @@ void parking_release_newcomer(struct parking *parking, pid_t task)
 	pthread_mutex_lock(&parking->lock);
 	tracees_release(&parking->tracees, task);
 	pthread_mutex_unlock(&parking->lock);
-	ring_bell(parking);
+	eventfd_write(parking->bell, 1);
 }
 
 bool parking_release(struct parking *parking, struct hold_key key)

@@ -41,21 +41,15 @@ char *ftrace_setting(int folder, const char *name)
 	return value;
 }
 
-static bool has_value(int root, const char *setting, const char *value)
-{
-	char *present = ftrace_setting(root, setting);
-	bool equal = !strcmp(present, value);
-
-	free(present);
-	return equal;
-}
-
 /* The kernel itself changes the list of tasks, and rounds the size of the buffer. */
 static bool is_still_ours(int root, const char *setting, const char *value)
 {
-	return text_in_list(setting,
-			    (const char *const[]){ TASK_FILTER, "buffer_size_kb", NULL }) ||
-	       has_value(root, setting, value);
+	char *present = ftrace_setting(root, setting);
+	bool is_ours =
+		!strcmp(present, value) || text_is_any(setting, TASK_FILTER, "buffer_size_kb");
+
+	free(present);
+	return is_ours;
 }
 
 /* Whoever takes the top level over has to replace its list of tasks, and so removes the claim. */

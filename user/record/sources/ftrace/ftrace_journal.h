@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 struct ftrace_journal;
 
 /* Puts back what killed recorders have changed. It costs one system call if there are none. */

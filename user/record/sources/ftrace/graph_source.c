@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sched.h>
 
 #include "arch/traits.h"
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/record/host/bpf/bpf_session.h"
+#include "user/record/host/proc.h"
 #include "user/record/sources/ftrace/ftrace.h"
 #include "user/record/sources/ftrace/ftrace_journal.h"
 #include "user/record/tasks/tasks.h"
@@ -28,30 +28,30 @@ enum role {
 	ROLES,
 };
 
-#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 static const char *const *const role_names[ROLES] = {
 	/* The frame of a system call or a page fault stands for these. */
 	[ROLE_GATE] =
-		NAMES("x64_sys_call", "ia32_sys_call", "__x64_sys_*", "__ia32_sys_*",
-		      "__ia32_compat_sys_*", "__arm64_sys_*", "__do_sys_*", "handle_mm_fault"),
+		TEXT_LIST("x64_sys_call", "ia32_sys_call", "__x64_sys_*", "__ia32_sys_*",
+			  "__ia32_compat_sys_*", "__arm64_sys_*", "__do_sys_*", "handle_mm_fault"),
 	/* These do the work of an interrupt or a softirq. */
-	[ROLE_ROOT] = NAMES("hrtimer_interrupt", "run_timer_softirq", "net_tx_action",
-			    "net_rx_action", "blk_done_softirq", "tasklet_action",
-			    "tasklet_hi_action", "run_rebalance_domains", "sched_balance_softirq",
-			    "hrtimer_run_softirq", "rcu_core_si"),
+	[ROLE_ROOT] = TEXT_LIST("hrtimer_interrupt", "run_timer_softirq", "net_tx_action",
+				"net_rx_action", "blk_done_softirq", "tasklet_action",
+				"tasklet_hi_action", "run_rebalance_domains",
+				"sched_balance_softirq", "hrtimer_run_softirq", "rcu_core_si"),
 	/* These belong to an interrupt, but run before or after the kernel counts it as one. */
-	[ROLE_INTERRUPTION] = NAMES("irq_enter_rcu", "irq_enter", "irqentry_*", "raw_irqentry_*"),
+	[ROLE_INTERRUPTION] =
+		TEXT_LIST("irq_enter_rcu", "irq_enter", "irqentry_*", "raw_irqentry_*"),
 	/* The wait is shown in these. Part of their work is done for the next task. */
-	[ROLE_LEAF] = NAMES("schedule", "__cond_resched", "preempt_schedule*", "do_task_dead"),
+	[ROLE_LEAF] = TEXT_LIST("schedule", "__cond_resched", "preempt_schedule*", "do_task_dead"),
 	/* What tracepoints, BPF programs, uprobes and the recorder's ptrace call. */
-	[ROLE_TRACING] = NAMES("bpf_*", "__bpf_*", "__traceiter_*", "perf_trace_*", "perf_tp_event",
-			       "__perf_sw_event", "___perf_sw_event", "perf_swevent_*", "htab_*",
-			       "__htab_*", "migrate_disable", "migrate_enable", "__rcu_read_lock",
-			       "__rcu_read_unlock", "rcu_read_unlock_special",
-			       "copy_from_kernel_nofault*", "strncpy_from_kernel_nofault",
-			       "copy_from_user_nofault", "strncpy_from_user_nofault", "uprobe_*",
-			       "arch_uprobe_*", "ftrace_*", "ptrace_notify"),
+	[ROLE_TRACING] =
+		TEXT_LIST("bpf_*", "__bpf_*", "__traceiter_*", "perf_trace_*", "perf_tp_event",
+			  "__perf_sw_event", "___perf_sw_event", "perf_swevent_*", "htab_*",
+			  "__htab_*", "migrate_disable", "migrate_enable", "__rcu_read_lock",
+			  "__rcu_read_unlock", "rcu_read_unlock_special",
+			  "copy_from_kernel_nofault*", "strncpy_from_kernel_nofault",
+			  "copy_from_user_nofault", "strncpy_from_user_nofault", "uprobe_*",
+			  "arch_uprobe_*", "ftrace_*", "ptrace_notify"),
 };
 
 struct kernel_function {
@@ -76,7 +76,7 @@ struct kernel_frame {
 };
 
 struct task_stack {
-	VEC(struct kernel_frame) frames;
+	VEC(struct kernel_frame) frames; /* first, for vec_delete() */
 	uint64_t time; /* of the task's last event */
 };
 
@@ -115,12 +115,6 @@ static void free_function(void *function)
 {
 	free(((struct kernel_function *)function)->name);
 	free(function);
-}
-
-static void free_stack(void *stack)
-{
-	vec_free(&((struct task_stack *)stack)->frames);
-	free(stack);
 }
 
 static void notify(struct graph *graph, uint32_t task, struct kernel_function *function,
@@ -200,12 +194,7 @@ static void mark_loss(struct graph *graph, const struct ftrace_event *event)
 
 static void take_event(struct graph *graph, const struct ftrace_event *event)
 {
-	struct task_stack *stack = table_get(&graph->stacks, event->task);
-
-	if (!stack) {
-		stack = allocate(struct task_stack);
-		table_put(&graph->stacks, event->task, stack);
-	}
+	struct task_stack *stack = table_obtain(&graph->stacks, event->task, sizeof(*stack));
 	leave(graph, stack, event);
 	if (event->kind == FTRACE_ENTRY)
 		enter(graph, stack, event);
@@ -217,17 +206,13 @@ static void take_event(struct graph *graph, const struct ftrace_event *event)
 /* Nothing in the graph says that a task has ended. */
 static void forget_the_dead(struct graph *graph)
 {
-	address_vec dead = { 0 };
+	index_vec dead;
 
 	if (graph->stacks.count < 2 * graph->living + FEW_TASKS)
 		return;
-	table_each(slot, &graph->stacks)
-		if (sched_getscheduler((pid_t)slot->key) < 0)
-			vec_push(&dead, slot->key);
-	vec_each(task, &dead) {
-		free_stack(table_get(&graph->stacks, *task));
-		table_remove(&graph->stacks, *task);
-	}
+	dead = proc_list_gone(&graph->stacks);
+	vec_each(task, &dead)
+		vec_delete(table_remove(&graph->stacks, *task));
 	graph->living = graph->stacks.count;
 	vec_free(&dead);
 }
@@ -257,17 +242,6 @@ static void go_without(struct graph *graph)
 	graph->ftrace = NULL;
 }
 
-static int open_ftrace(struct graph *graph, uint64_t buffer)
-{
-	int status = ftrace_open(graph->depth - 1 + GATE_DEPTH, buffer, &graph->ftrace);
-
-	if (!status && ftrace_is_narrowed(graph->ftrace))
-		tasks_warn(
-			graph->tasks,
-			"another user of ftrace has narrowed function_graph, so some of the kernel's functions are missing");
-	return status;
-}
-
 static int open_graph(struct tasks *tasks, struct bpf_session *bpf, void **source)
 {
 	const struct kernel_spec *spec = &tasks->binaries->selection->kernel;
@@ -282,8 +256,12 @@ static int open_graph(struct tasks *tasks, struct bpf_session *bpf, void **sourc
 		fail(ENOTSUP,
 		     "ftrace does not know the tasks of a PID namespace by their ids there");
 		go_without(graph);
-	} else if (open_ftrace(graph, spec->buffer)) {
+	} else if (ftrace_open(graph->depth - 1 + GATE_DEPTH, spec->buffer, &graph->ftrace)) {
 		go_without(graph);
+	} else if (ftrace_is_narrowed(graph->ftrace)) {
+		tasks_warn(
+			tasks,
+			"another user of ftrace has narrowed function_graph, so some of the kernel's functions are missing");
 	}
 	return 0;
 }
@@ -309,7 +287,7 @@ static void close_graph(void *source)
 			graph->lost);
 	ftrace_close(graph->ftrace);
 	table_clear(&graph->functions, free_function);
-	table_clear(&graph->stacks, free_stack);
+	table_clear(&graph->stacks, vec_delete);
 	vec_free(&graph->events);
 	free(graph);
 }

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "user/record/sources/python/python_functions.h"
-
 /* Returns of functions that are not open must not take time in proportion to the stack. */
 #define DEEPEST_SEARCH 1024
 

@@ -15,13 +15,11 @@
 
 static void add_once(python_names *names, char *name)
 {
-	vec_each(known, names) {
-		if (!strcmp(*known, name)) {
-			free(name);
-			return;
-		}
-	}
-	if (names->count < MOST_PROGRAMS)
+	bool is_wanted = names->count < MOST_PROGRAMS;
+
+	vec_each(known, names)
+		is_wanted = is_wanted && strcmp(*known, name) != 0;
+	if (is_wanted)
 		vec_push(names, name);
 	else
 		free(name);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <unistd.h>
 
 #include "user/base/text.h"
 #include "user/record/host/proc.h"
@@ -122,8 +121,7 @@ char *python_modules_name(struct python_functions *functions, const struct pytho
 	for (char *slash = name; (slash = strchr(slash, '/'));)
 		*slash = '.';
 	if (main->module && text_starts_with(name, main->module) &&
-	    text_in_list(name + strlen(main->module),
-			 (const char *const[]){ "", ".__main__", NULL })) {
+	    text_is_any(name + strlen(main->module), "", ".__main__")) {
 		free(name);
 		return text_copy("__main__");
 	}

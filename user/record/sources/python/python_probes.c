@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/record/host/memory_map.h"
 #include "user/record/sources/python/python_modules.h"
-#include "user/record/tasks/side_event.h"
 #include "user/store/event_values/unwinds.h"
 #include "user/symbols/module_open.h"
 
@@ -207,17 +205,14 @@ static struct python_function *function_at(struct python_probes *probes, const s
 }
 
 /* It is not known whose hits were lost, so no frame that was open is trusted. */
-static void note_losses(struct python_probes *probes, const struct usdt_hit *hit, uint64_t lost,
-			side_queue *queue)
+static void note_losses(struct python_probes *probes, const struct usdt_hit *hit, side_queue *queue)
 {
-	uint64_t *seen = table_get(&probes->losses, hit->task);
+	uint64_t *seen = hit->lost ? table_obtain(&probes->losses, hit->task, sizeof(*seen)) : NULL;
 	struct event gap = { hit->time, .kind = EVENT_GAP };
 
-	if (!lost || (seen && *seen >= lost))
+	if (!seen || *seen >= hit->lost)
 		return;
-	if (!seen)
-		table_put(&probes->losses, hit->task, seen = allocate(uint64_t));
-	*seen = lost;
+	*seen = hit->lost;
 	gap.value = catalog_add_text(probes->functions.binaries->catalog,
 				     "Python made calls faster than they could be read");
 	vec_push(queue, { gap, .task = hit->task, .kind = SIDE_PYTHON });
@@ -225,12 +220,12 @@ static void note_losses(struct python_probes *probes, const struct usdt_hit *hit
 
 /* A return gives the line that it is on, which says nothing about the function. */
 void python_probes_take(struct python_probes *probes, enum python_probe probe,
-			const struct usdt_hit *hit, uint64_t lost, side_queue *queue)
+			const struct usdt_hit *hit, side_queue *queue)
 {
 	bool enters = probe == PYTHON_ENTRY_PROBE;
 	uint32_t line = enters ? (uint32_t)hit->values[LINE_ARGUMENT].number ?: 1 : 0;
 
-	note_losses(probes, hit, lost, queue);
+	note_losses(probes, hit, queue);
 	vec_push(queue, { { hit->time, .kind = enters ? EVENT_ENTRY : EVENT_EXIT },
 			  .task = hit->task,
 			  .kind = SIDE_PYTHON,

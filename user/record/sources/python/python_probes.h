@@ -29,6 +29,5 @@ enum python_probe python_probes_classify(const struct usdt_site *site);
  */
 bool python_probes_find_switch(const struct module *module, struct usdt_site *site);
 
-/* `lost` is how many hits, of any task, had been lost before this one. */
 void python_probes_take(struct python_probes *probes, enum python_probe probe,
-			const struct usdt_hit *hit, uint64_t lost, side_queue *queue);
+			const struct usdt_hit *hit, side_queue *queue);

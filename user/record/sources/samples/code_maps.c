@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -88,13 +89,12 @@ void code_maps_add(struct code_maps *maps, pid_t process, pid_t task, const stru
 	vec_each(old, &map->pieces)
 		if (old->start < piece.start)
 			vec_push(&pieces,
-				 { old->start, old->end < piece.start ? old->end : piece.start,
-				   old->bias, old->file });
+				 { old->start, MIN(old->end, piece.start), old->bias, old->file });
 	vec_push(&pieces, piece);
 	vec_each(old, &map->pieces)
 		if (old->end > piece.end)
-			vec_push(&pieces, { old->start > piece.end ? old->start : piece.end,
-					    old->end, old->bias, old->file });
+			vec_push(&pieces,
+				 { MAX(old->start, piece.end), old->end, old->bias, old->file });
 	vec_free(&map->pieces);
 	map->pieces = pieces;
 }
@@ -160,12 +160,10 @@ static void free_map(void *map)
 
 void code_maps_forget(struct code_maps *maps, pid_t process)
 {
-	struct code_map *map = table_get(&maps->processes, process);
+	struct code_map *map = table_remove(&maps->processes, process);
 
-	if (!map)
-		return;
-	table_remove(&maps->processes, process);
-	free_map(map);
+	if (map)
+		free_map(map);
 }
 
 void code_maps_exit(struct code_maps *maps, pid_t process)

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/record/host/bpf/bpf_session.h"
 #include "user/record/host/perf_rings.h"
 #include "user/record/host/proc.h"
 #include "user/record/sources/samples/code_maps.h"
@@ -24,12 +24,6 @@
 
 /* A record of the sampler's own, with a process's trampolines. */
 #define RECORD_AREAS PERF_RECORD_MAX
-
-/* What `sample_id_all` puts at the end of other records, and what a sample begins with. */
-struct stamp {
-	uint32_t process, task;
-	uint64_t time;
-};
 
 /* Records of different processors must be put in order before the mappings make sense. */
 struct kept_record {
@@ -77,9 +71,7 @@ static int add_event(struct sampler *sampler, pid_t task, bool before_exec)
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER |
 			       PERF_SAMPLE_STACK_USER,
 		.sample_regs_user = arch_perf_register_mask,
-		.sample_stack_user = stack > LARGEST_STACK  ? LARGEST_STACK :
-				     stack < SMALLEST_STACK ? SMALLEST_STACK :
-							      stack,
+		.sample_stack_user = MIN(MAX(stack, SMALLEST_STACK), LARGEST_STACK),
 		.exclude_kernel = sampler->is_user_only,
 		.exclude_hv = 1,
 		.mmap = 1,
@@ -90,14 +82,6 @@ static int add_event(struct sampler *sampler, pid_t task, bool before_exec)
 	};
 
 	return perf_rings_add(&sampler->rings, attributes, task, before_exec);
-}
-
-static void scan_running(struct sampler *sampler, pid_t task)
-{
-	pid_t process = (pid_t)proc_status_number(task, "Tgid:", 10);
-
-	if (process)
-		code_maps_scan(&sampler->maps, process, task);
 }
 
 static int fail_to_sample(int code)
@@ -113,6 +97,7 @@ static int follow(void *source, pid_t task, bool before_exec)
 {
 	struct sampler *sampler = source;
 	int status = add_event(sampler, task, before_exec);
+	pid_t process;
 
 	if (status == -EACCES && !sampler->is_following) {
 		sampler->is_user_only = true;
@@ -120,8 +105,9 @@ static int follow(void *source, pid_t task, bool before_exec)
 	}
 	if (status)
 		return status == -ESRCH && !before_exec ? 0 : fail_to_sample(-status);
-	if (!before_exec)
-		scan_running(sampler, task);
+	process = before_exec ? 0 : (pid_t)proc_status_number(task, "Tgid:", 10);
+	if (process)
+		code_maps_scan(&sampler->maps, process, task);
 	if (sampler->is_following)
 		return 0;
 	sampler->is_following = true;
@@ -151,7 +137,7 @@ static void keep(void *source, const struct perf_event_header *header, struct sc
 {
 	bool is_sample = header->type == PERF_RECORD_SAMPLE;
 	struct sampler *sampler = source;
-	struct stamp stamp;
+	struct perf_sample_id stamp;
 
 	if (scan_left(&body) < sizeof(stamp))
 		return;

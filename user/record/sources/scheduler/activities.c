@@ -9,7 +9,6 @@
 
 #include "user/base/text.h"
 #include "user/record/sources/syscalls/syscalls.h"
-#include "user/symbols/data_symbols.h"
 #include "user/symbols/demangle.h"
 
 #define NAME_ROOM 256
@@ -23,11 +22,6 @@ void activities_init(struct activities *activities, struct tasks *tasks, struct 
 		state->call_traits[i] = syscall_string_arguments(i) |
 					(syscall_takes_descriptor(i) ? CALL_TAKES_DESCRIPTOR : 0) |
 					(syscall_takes_futex(i) ? CALL_TAKES_FUTEX : 0);
-}
-
-static struct catalog *catalog_of(const struct activities *activities)
-{
-	return activities->tasks->binaries->catalog;
 }
 
 static const struct kernel_stack *stack_of(struct activities *activities, const void *record,
@@ -129,7 +123,8 @@ static void translate_leaving(struct activities *activities, const struct addres
 	task->scheduling.state = start.state;
 	event->kind = EVENT_SWITCH_OUT;
 	event->manner = start.state == WAIT_PREEMPTED;
-	event->values = wait_start_put(&activities->builder, catalog_of(activities), &start);
+	event->values =
+		wait_start_put(&activities->builder, activities->tasks->binaries->catalog, &start);
 }
 
 /* Whichever task an interrupt falls on is no more than a bystander. */
@@ -167,7 +162,7 @@ static bool is_awaited(const struct scheduling *scheduling, uint32_t signal)
 
 	if (signal == SIGCHLD && text_starts_with(call, "wait"))
 		return scheduling->call != SYS_wait4 || (int)scheduling->argument <= 0;
-	return text_in_list(call, (const char *const[]){ "pause", "rt_sig*", NULL });
+	return text_is_any(call, "pause", "rt_sig*");
 }
 
 /* The kernel may not have reported the wake-up, but only a timer or a signal ends such a sleep. */
@@ -200,7 +195,8 @@ static void translate_return(struct activities *activities, struct scheduling *s
 							 end.waker.kind == PARTY_RECORDER;
 	}
 	event->kind = EVENT_SWITCH_IN;
-	event->values = wait_end_put(&activities->builder, catalog_of(activities), &end);
+	event->values =
+		wait_end_put(&activities->builder, activities->tasks->binaries->catalog, &end);
 	scheduling->left = scheduling->woken = 0;
 }
 
@@ -281,13 +277,6 @@ static const uint8_t *put_arguments(struct activities *activities,
 	return syscall_put_arguments(&activities->builder, number, arguments, strings);
 }
 
-static bool is_the_runtimes(const struct address_space *space, uint64_t address)
-{
-	const struct mapping *mapping = space_mapping(space, address);
-
-	return mapping && mapping->binary && mapping->binary->is_runtime;
-}
-
 static bool translate_kernel_frame(struct activities *activities, const struct address_space *space,
 				   struct task_activity *task,
 				   const struct kernel_frame_record *record,
@@ -297,7 +286,7 @@ static bool translate_kernel_frame(struct activities *activities, const struct a
 	struct event *event = &side->event;
 
 	task->kernel_frames[record->kind] = 0;
-	if (record->kind <= FRAME_FAULT && is_the_runtimes(space, side->ip))
+	if (record->kind <= FRAME_FAULT && space_is_runtime(space, side->ip))
 		return false;
 	event->kind = EVENT_ENTRY;
 	event->function = function_of(activities, record);

@@ -6,33 +6,32 @@
 #define MOST_STACKS 1024
 #define MOST_SYMBOLS 8192
 
-#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 /* The innermost of these on a stack says who is at work. */
 static const struct {
 	enum party_kind actor;
 	const char *const *functions;
 } actors[] = {
-	{ PARTY_TIMER, NAMES("hrtimer_wakeup", "__hrtimer_run_queues", "hrtimer_interrupt",
-			     "process_timeout", "call_timer_fn", "__run_timer*", "expire_timers") },
-	{ PARTY_SOFTIRQ, NAMES("handle_softirqs", "__do_softirq", "net_rx_action") },
+	{ PARTY_TIMER,
+	  TEXT_LIST("hrtimer_wakeup", "__hrtimer_run_queues", "hrtimer_interrupt",
+		    "process_timeout", "call_timer_fn", "__run_timer*", "expire_timers") },
+	{ PARTY_SOFTIRQ, TEXT_LIST("handle_softirqs", "__do_softirq", "net_rx_action") },
 	/* What a task does on its way back from an interrupt. */
-	{ PARTY_TASK, NAMES("exit_to_user_mode*", "irqentry_exit*", "get_signal", "do_exit",
-			    "task_work_run", "do_notify_resume") },
+	{ PARTY_TASK, TEXT_LIST("exit_to_user_mode*", "irqentry_exit*", "get_signal", "do_exit",
+				"task_work_run", "do_notify_resume") },
 	{ PARTY_INTERRUPT,
-	  NAMES("__handle_irq_event_percpu", "handle_irq_event*", "__common_interrupt",
-		"__sysvec_*", "asm_common_interrupt", "asm_sysvec_*", "asm_exc_nmi",
-		"el0_interrupt", "el1_interrupt", "gic_handle_irq", "xen_evtchn_do_upcall",
-		"flush_smp_call_function_queue") },
+	  TEXT_LIST("__handle_irq_event_percpu", "handle_irq_event*", "__common_interrupt",
+		    "__sysvec_*", "asm_common_interrupt", "asm_sysvec_*", "asm_exc_nmi",
+		    "el0_interrupt", "el1_interrupt", "gic_handle_irq", "xen_evtchn_do_upcall",
+		    "flush_smp_call_function_queue") },
 };
 
 static const struct {
 	const char *purpose;
 	const char *const *functions;
 } purposes[] = {
-	{ "network", NAMES("net_rx_action", "net_tx_action", "tcp_*", "udp_*", "sock_def_*") },
-	{ "disk", NAMES("blk_*", "bio_endio") },
-	{ "RCU", NAMES("rcu_core", "rcu_do_batch") },
+	{ "network", TEXT_LIST("net_rx_action", "net_tx_action", "tcp_*", "udp_*", "sock_def_*") },
+	{ "disk", TEXT_LIST("blk_*", "bio_endio") },
+	{ "RCU", TEXT_LIST("rcu_core", "rcu_do_batch") },
 };
 
 static const char *name_of(struct kernel_stacks *known, struct bpf_session *bpf, uint64_t address)
@@ -50,8 +49,9 @@ static const char *name_of(struct kernel_stacks *known, struct bpf_session *bpf,
 
 static bool is_telling(const char *name)
 {
-	return *name && !text_in_list(name, NAMES("0x*", "bpf_prog_*", "bpf_trace_run*",
-						  "__bpf_trace_*", "__traceiter_*", "__schedule"));
+	return *name &&
+	       !text_in_list(name, TEXT_LIST("0x*", "bpf_prog_*", "bpf_trace_run*", "__bpf_trace_*",
+					     "__traceiter_*", "__schedule"));
 }
 
 static bool has_any(const char *const *names, const char *const *wanted)
@@ -90,8 +90,8 @@ static struct kernel_stack *interpret(const char *const *names, bool is_whole)
 	for (size_t i = 0; i < ARRAY_SIZE(purposes) && !stack.purpose; i++)
 		if (has_any(names, purposes[i].functions))
 			stack.purpose = purposes[i].purpose;
-	stack.is_loopback = has_any(names, NAMES("process_backlog")) &&
-			    has_any(names, NAMES("__local_bh_enable_ip"));
+	stack.is_loopback = has_any(names, TEXT_LIST("process_backlog")) &&
+			    has_any(names, TEXT_LIST("__local_bh_enable_ip"));
 	return duplicate(&stack, sizeof(stack));
 }
 

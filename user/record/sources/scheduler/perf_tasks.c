@@ -7,12 +7,6 @@
 /* With its header page, what a user may lock for each CPU by default. */
 #define RING_SIZE (512 << 10)
 
-/* What `sample_id_all` puts at the end of every record. */
-struct trailer {
-	uint32_t process, task;
-	uint64_t time;
-};
-
 bool perf_tasks_follow(struct perf_tasks *perf, pid_t task, bool before_exec)
 {
 	struct perf_event_attr attributes = {
@@ -43,7 +37,7 @@ static void translate(void *context, const struct perf_event_header *header, str
 {
 	struct perf_tasks *perf = context;
 	struct side_event side = { .number = ENDING_UNKNOWN };
-	struct trailer trailer;
+	struct perf_sample_id trailer;
 
 	if (scan_left(&body) < sizeof(trailer))
 		return;

@@ -5,6 +5,8 @@
 #include <linux/mman.h>
 #include <sys/socket.h>
 
+#include "user/base/text.h"
+
 #define INT ARG_INT
 #define LONG ARG_LONG
 #define BITS ARG_BITS
@@ -289,23 +291,14 @@ static const struct syscall_signature signatures[] = {
 	{ "getresuid getresgid getcpu", { PTR, PTR, PTR } },
 };
 
-static bool has_word(const char *words, const char *word)
-{
-	size_t length = strlen(word);
-
-	for (const char *at = words; (at = strstr(at, word)); at += length)
-		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-			return true;
-	return false;
-}
-
 const struct syscall_signature *syscall_signature_of(const char *name)
 {
 	static const struct syscall_signature unknown = { "",
 							  { WORD, WORD, WORD, WORD, WORD, WORD } };
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(signatures); i++)
-		if (has_word(signatures[i].names, name))
-			return &signatures[i];
+		text_each_word(word, length, signatures[i].names)
+			if (!strncmp(word, name, length) && !name[length])
+				return &signatures[i];
 	return &unknown;
 }

@@ -35,9 +35,7 @@ static const char *const newer_names[NUMBER_LIMIT] = {
 
 const char *syscall_name(uint32_t number)
 {
-	if (number >= NUMBER_LIMIT)
-		return NULL;
-	return known_names[number] ? known_names[number] : newer_names[number];
+	return number < NUMBER_LIMIT ? known_names[number] ?: newer_names[number] : NULL;
 }
 
 static const struct syscall_signature *signature_of(uint32_t number)
@@ -71,8 +69,7 @@ bool syscall_takes_descriptor(uint32_t number)
 
 bool syscall_takes_futex(uint32_t number)
 {
-	return text_in_list(syscall_name(number) ?: "",
-			    (const char *const[]){ "futex", "futex_wait", NULL });
+	return text_is_any(syscall_name(number) ?: "", "futex", "futex_wait");
 }
 
 /* As a number. The kernel ignores the upper half of a register that holds an int. */

@@ -9,7 +9,6 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
-#include "user/record/host/bpf/bpf_session.h"
 #include "user/record/host/perf_rings.h"
 #include "user/record/host/tracefs.h"
 #include "user/record/sources/instant_events.h"

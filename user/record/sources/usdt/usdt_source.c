@@ -34,11 +34,6 @@ struct probed_file {
 	bool has_failed;
 };
 
-struct probed_process {
-	struct table
-		links; /* by binary. They outlast an exec or a dlclose, ready for a next time. */
-};
-
 struct usdt {
 	struct tasks *tasks;
 	pattern_vec *patterns;
@@ -46,6 +41,7 @@ struct usdt {
 	struct ring_buffer *ring;
 	VEC(struct wanted_site) sites;
 	struct table files; /* by binary */
+	/* For each process, its links by binary. They outlast an exec or a dlclose, for reuse. */
 	struct table processes;
 	struct value_builder builder;
 	struct python_probes *python;
@@ -81,7 +77,7 @@ static int take_hit(void *context, void *data, size_t size __attribute__((unused
 	const struct wanted_site *wanted = &source->sites.items[hit->site];
 
 	if (wanted->python)
-		python_probes_take(source->python, wanted->python, hit, hit->lost, source->queue);
+		python_probes_take(source->python, wanted->python, hit, source->queue);
 	if (wanted->is_event)
 		take_event(source, wanted, hit);
 	return --source->batch_left ? 0 : -EAGAIN;
@@ -184,6 +180,14 @@ static bool is_no_op(const struct module *module, uint64_t address)
 	return insn.flags & INSN_PADDING && insn.kind == INSN_PLAIN;
 }
 
+static void add_site(struct probed_file *file, const struct module *module,
+		     const struct usdt_site *site, uint32_t cookie)
+{
+	vec_push(&file->offsets, module_file_offset(module, site->address));
+	vec_push(&file->counters, counter_of(file, module, site->semaphore));
+	vec_push(&file->cookies, cookie);
+}
+
 static void consider(struct usdt *source, struct probed_file *file, const struct module *module,
 		     const struct usdt_site *site)
 {
@@ -205,35 +209,23 @@ static void consider(struct usdt *source, struct probed_file *file, const struct
 			   site->address, module->name);
 		return;
 	}
-	vec_push(&file->offsets, module_file_offset(module, site->address));
-	vec_push(&file->counters, counter_of(file, module, site->semaphore));
-	vec_push(&file->cookies, number);
-}
-
-/* This probe is there only for its semaphore. It has no layout, so a hit reports nothing. */
-static void add_python_switch(struct probed_file *file, const struct module *module)
-{
-	struct usdt_site site;
-
-	if (!python_probes_find_switch(module, &site))
-		return;
-	vec_push(&file->offsets, module_file_offset(module, site.address));
-	vec_push(&file->counters, counter_of(file, module, site.semaphore));
-	vec_push(&file->cookies, USDT_MOST_SITES);
+	add_site(file, module, site, number);
 }
 
 static struct probed_file *file_of(struct usdt *source, const struct binary *binary)
 {
 	struct probed_file *file = table_get(&source->files, (uintptr_t)binary);
+	struct usdt_site switch_site;
 
 	if (file)
 		return file;
-	file = allocate(struct probed_file);
-	table_put(&source->files, (uintptr_t)binary, file);
+	file = table_obtain(&source->files, (uintptr_t)binary, sizeof(*file));
 	vec_each(site, &binary->module->usdt_sites)
 		consider(source, file, binary->module, site);
-	if (source->python)
-		add_python_switch(file, binary->module);
+	/* This probe is there only for its semaphore. It has no layout, so a hit reports nothing.
+	 */
+	if (source->python && python_probes_find_switch(binary->module, &switch_site))
+		add_site(file, binary->module, &switch_site, USDT_MOST_SITES);
 	return file;
 }
 
@@ -271,7 +263,7 @@ static void set_own_semaphores(const struct probed_file *file, const struct proc
 static void probe_file(struct usdt *source, struct process *process, const struct binary *binary,
 		       struct probed_file *file)
 {
-	struct probed_process *probed = table_get(&source->processes, (uintptr_t)process);
+	struct table *links = table_obtain(&source->processes, (uintptr_t)process, sizeof(*links));
 	struct link_request request = { binary->module->fd,
 					process->visible_id,
 					.count = file->offsets.count,
@@ -281,15 +273,11 @@ static void probe_file(struct usdt *source, struct process *process, const struc
 	struct probe_link *link;
 	int status;
 
-	if (!probed) {
-		probed = allocate(struct probed_process);
-		table_put(&source->processes, (uintptr_t)process, probed);
-	}
-	if (table_get(&probed->links, (uintptr_t)binary))
+	if (table_get(links, (uintptr_t)binary))
 		return;
 	status = link_create(source->programs->progs.on_usdt, &request, &link);
 	if (!status)
-		table_put(&probed->links, (uintptr_t)binary, link);
+		table_put(links, (uintptr_t)binary, link);
 	if (!status || status == -ESRCH || file->has_failed)
 		return;
 	file->has_failed = true;
@@ -315,26 +303,23 @@ static void close_link(void *link)
 	link_close(link);
 }
 
-static void free_process(void *context)
+static void free_links(void *links)
 {
-	struct probed_process *probed = context;
-
-	if (probed)
-		table_clear(&probed->links, close_link);
-	free(probed);
+	if (links)
+		table_clear(links, close_link);
+	free(links);
 }
 
 static void forget(void *context, struct process *process)
 {
 	struct usdt *source = context;
-	struct probed_process *probed = table_get(&source->processes, (uintptr_t)process);
+	struct table *links = table_remove(&source->processes, (uintptr_t)process);
 
 	vec_each(mapping, &process->space.mappings)
-		if (probed && table_get(&probed->links, (uintptr_t)mapping->binary))
+		if (links && table_get(links, (uintptr_t)mapping->binary))
 			set_own_semaphores(file_of(source, mapping->binary), process, mapping, 1,
 					   0);
-	table_remove(&source->processes, (uintptr_t)process);
-	free_process(probed);
+	free_links(links);
 }
 
 static void free_file(void *context)
@@ -363,7 +348,7 @@ static void close_source(void *context)
 		tasks_warn(tasks, "%" PRIu64 " USDT events were lost%s",
 			   (uint64_t)source->programs->bss->lost,
 			   source->python ? "; see GAP in the trace" : "; name fewer with -E");
-	table_clear(&source->processes, free_process);
+	table_clear(&source->processes, free_links);
 	table_clear(&source->files, free_file);
 	closer_wait();
 	vec_each(wanted, &source->sites)
