@@ -20,16 +20,16 @@ static void keep_record(void *context, const struct record *record, size_t size)
 	bpf_events->count++;
 }
 
-int bpf_events_start(struct bpf_events *bpf_events, struct streams *streams)
+int bpf_events_start(struct bpf_events *bpf_events, struct task_registry *registry)
 {
-	struct tasks *tasks = streams->decoder.tasks;
+	struct tasks *tasks = registry->decoder.tasks;
 	const struct selection *selection = tasks->binaries->selection;
 	struct bpf_session *bpf;
 	int status;
 
-	streams->read_events = bpf_events_read;
-	streams->hand_out_events = bpf_events_hand_out;
-	streams->context = bpf_events;
+	registry->read_events = bpf_events_read;
+	registry->hand_out_events = bpf_events_hand_out;
+	registry->context = bpf_events;
 	if (!selection->kernel.wanted && !kernel_is_privileged())
 		return 0;
 	if (!kernel_is_privileged())
@@ -59,13 +59,13 @@ size_t bpf_events_read(void *context)
 	return bpf_events->count;
 }
 
-static void hand_out_loss(struct streams *streams, const struct lost_record *record)
+static void hand_out_loss(struct task_registry *registry, const struct lost_record *record)
 {
-	struct stream *stream = table_get(&streams->by_task, record->visible_id);
+	struct stream *stream = table_get(&registry->by_task, record->visible_id);
 
 	if (!stream)
 		return;
-	streams->decoder.tasks->lost += record->loss.hits;
+	registry->decoder.tasks->lost += record->loss.hits;
 	stream->activity = (struct task_activity){ 0 };
 	stream_push(stream, &(struct side_event){ { record->head.time, .kind = EVENT_LOST,
 						    .value = record->loss.hits } });
@@ -77,7 +77,7 @@ static bool is_runtimes_start(struct bpf_events *bpf_events, const struct stream
 {
 	const struct region *region;
 
-	if (activity->head.kind != RECORD_KERNEL_ENTRY || stream->greeted >= stream->execed)
+	if (activity->head.kind != RECORD_KERNEL_ENTRY || stream->hello_time >= stream->execed)
 		return false;
 	if (bpf_events->starter != activity->visible_id) {
 		memory_map_free(&bpf_events->regions);
@@ -89,7 +89,7 @@ static bool is_runtimes_start(struct bpf_events *bpf_events, const struct stream
 	       !strcmp(text_file_name(region->path), RUNTIME_FILE);
 }
 
-static void hand_out(struct bpf_events *bpf_events, struct streams *streams, void *whole,
+static void hand_out(struct bpf_events *bpf_events, struct task_registry *registry, void *whole,
 		     size_t size)
 {
 	const struct activity_record *activity = whole;
@@ -99,7 +99,7 @@ static void hand_out(struct bpf_events *bpf_events, struct streams *streams, voi
 	struct stream *stream;
 
 	if (record_is_activity(record)) {
-		stream = table_get(&streams->by_task, activity->visible_id);
+		stream = table_get(&registry->by_task, activity->visible_id);
 		/* The runtime sleeps only to wait for the recorder. */
 		if (stream && record->kind == RECORD_LEAVING && leaving->state == WAIT_ASLEEP &&
 		    space_is_runtime(stream->task->track.space, activity->ip))
@@ -107,23 +107,23 @@ static void hand_out(struct bpf_events *bpf_events, struct streams *streams, voi
 		if (stream && !is_runtimes_start(bpf_events, stream, activity) &&
 		    activities_translate(&bpf_events->activities, stream->task->track.space,
 					 &stream->activity, activity, size, &side))
-			streams_push_known(streams, &side);
+			registry_push_known(registry, &side);
 	} else if (record->kind == RECORD_LOST) {
-		hand_out_loss(streams, whole);
+		hand_out_loss(registry, whole);
 	} else if (record->kind == RECORD_EXIT) {
 		const struct task_record *exit = whole;
 
 		if (exit->head.task == exit->process)
-			crashes_note(&streams->decoder.tasks->crashes, (pid_t)exit->visible_id,
+			crashes_note(&registry->decoder.tasks->crashes, (pid_t)exit->visible_id,
 				     (int)exit->other);
 	} else if (record->kind == RECORD_EXEC) {
 		side.task = ((const struct task_record *)whole)->visible_id;
 		/* The loader's system calls come before the runtime's greeting. */
-		if (!streams->is_greeted &&
-		    streams->decoder.tasks->binaries->selection->kernel.wanted)
-			streams_bear(streams, side.task, side.task, 0, record->time);
-		streams_push_known(streams, &side);
-		stream = table_get(&streams->by_task, side.task);
+		if (!registry->has_runtime_started &&
+		    registry->decoder.tasks->binaries->selection->kernel.wanted)
+			registry_add_task(registry, side.task, side.task, 0, record->time);
+		registry_push_known(registry, &side);
+		stream = table_get(&registry->by_task, side.task);
 		if (stream)
 			stream->execed = record->time;
 	}
@@ -132,7 +132,7 @@ static void hand_out(struct bpf_events *bpf_events, struct streams *streams, voi
 void bpf_events_hand_out(void *context, uint64_t until)
 {
 	struct bpf_events *bpf_events = context;
-	struct streams *streams = bpf_events->task_events->channel->streams;
+	struct task_registry *registry = bpf_events->task_events->channel->registry;
 
 	while (bpf_events->handed < bpf_events->records.count) {
 		uint64_t *size = (uint64_t *)(bpf_events->records.items + bpf_events->handed);
@@ -141,11 +141,11 @@ void bpf_events_hand_out(void *context, uint64_t until)
 		if (record->time > until)
 			break;
 		bpf_events->handed += sizeof(*size) + *size;
-		hand_out(bpf_events, streams, record, *size);
+		hand_out(bpf_events, registry, record, *size);
 	}
 	for (struct side_event side;
-	     sources_take(&streams->decoder.tasks->sources, until, &side);) {
-		streams_push_known(streams, &side);
+	     sources_take(&registry->decoder.tasks->sources, until, &side);) {
+		registry_push_known(registry, &side);
 		side_event_free(&side);
 	}
 }

@@ -17,7 +17,7 @@ struct bpf_events {
 };
 
 /* Without privilege it does nothing, unless the options cannot do without it. */
-int bpf_events_start(struct bpf_events *bpf_events, struct streams *streams);
+int bpf_events_start(struct bpf_events *bpf_events, struct task_registry *registry);
 void bpf_events_stop(struct bpf_events *bpf_events);
 
 /*

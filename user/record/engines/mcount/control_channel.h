@@ -10,7 +10,7 @@ struct pending_exec {
 };
 
 struct control_channel {
-	struct streams *streams;
+	struct task_registry *registry;
 	index_vec waiting; /* requests that there was no room to answer yet */
 	index_vec quick; /* those that a number answers */
 	struct table patch_samples; /* see lost_patches.h */

@@ -79,9 +79,9 @@ uint64_t lost_patches_find(struct table *cache, const struct task *task)
 }
 
 /* For a moment, an exec or a copy that is being made can look the same. */
-void lost_patches_check(struct table *cache, struct streams *streams)
+void lost_patches_check(struct table *cache, struct task_registry *registry)
 {
-	table_each(slot, &streams->by_task) {
+	table_each(slot, &registry->by_task) {
 		struct stream *stream = slot->value;
 		uint64_t address;
 
@@ -91,7 +91,7 @@ void lost_patches_check(struct table *cache, struct streams *streams)
 			continue;
 		address = lost_patches_find(cache, stream->task);
 		if (address && stream->may_have_lost_patches)
-			hook_records_mark_gap(&streams->decoder, stream->task, GAP_CODE_DROPPED,
+			hook_records_mark_gap(&registry->decoder, stream->task, GAP_CODE_DROPPED,
 					      address);
 		stream->may_have_lost_patches = address;
 	}

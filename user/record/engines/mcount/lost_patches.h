@@ -1,7 +1,7 @@
 /* Finds patches that a process has lost in a way that the runtime did not see. */
 #pragma once
 
-#include "user/record/engines/mcount/streams.h"
+#include "user/record/engines/mcount/task_registry.h"
 #include "user/record/tasks/task.h"
 
 /* `cache` keeps, by binary, a VEC with one patch from each of its pages. */
@@ -10,4 +10,4 @@
 uint64_t lost_patches_find(struct table *cache, const struct task *task);
 
 /* Marks a gap in each process for which that has been so at two calls in a row. */
-void lost_patches_check(struct table *cache, struct streams *streams);
+void lost_patches_check(struct table *cache, struct task_registry *registry);

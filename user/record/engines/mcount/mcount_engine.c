@@ -27,7 +27,7 @@
 
 struct mcount {
 	struct recorder *recorder;
-	struct streams streams;
+	struct task_registry registry;
 	struct control_channel channel;
 	struct perf_tasks perf;
 	struct bpf_events bpf_events;
@@ -41,21 +41,21 @@ struct mcount {
 static int create(struct recorder *recorder, void **engine)
 {
 	struct mcount *mcount = *engine = allocate(struct mcount);
-	struct decoder *decoder = &mcount->streams.decoder;
+	struct decoder *decoder = &mcount->registry.decoder;
 	const struct selection *selection = recorder->binaries.selection;
 	int status;
 
 	mcount->recorder = recorder;
-	mcount->channel.streams = &mcount->streams;
+	mcount->channel.registry = &mcount->registry;
 	mcount->task_events.channel = &mcount->channel;
 	mcount->bpf_events.task_events = &mcount->task_events;
 	mcount->perf.catalog = &recorder->catalog;
-	mcount->streams.statuses.child = &recorder->child;
-	streams_init(&mcount->streams, &recorder->tasks);
+	mcount->registry.statuses.child = &recorder->child;
+	registry_init(&mcount->registry, &recorder->tasks);
 	/* In this order, since whoever has the pool mapped counts as traced. */
 	status = relay_start_sentinel(&recorder->relay);
 	status = status ?: pool_open(&decoder->pool, selection->runtime_folder);
-	status = status ?: bpf_events_start(&mcount->bpf_events, &mcount->streams);
+	status = status ?: bpf_events_start(&mcount->bpf_events, &mcount->registry);
 	if (status)
 		return status;
 	recorder->bpf = mcount->bpf_events.activities.bpf;
@@ -87,15 +87,15 @@ static int adopt(void *engine)
 			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
 	else if (wanted)
 		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
-	mcount->streams.has_statuses = recorder->bpf;
-	mcount->streams.has_task_events = recorder->bpf || mcount->perf.rings.fds.count;
+	mcount->registry.has_statuses = recorder->bpf;
+	mcount->registry.has_task_events = recorder->bpf || mcount->perf.rings.fds.count;
 	if (!recorder->bpf)
 		catalog_add_fact(&recorder->catalog, "lifecycle", "without privilege, %s unknown",
-				 mcount->streams.has_task_events ?
+				 mcount->registry.has_task_events ?
 					 "handled signals are" :
 					 "handled signals, forks and tasks without calls are");
 	return heartbeat_start(&mcount->heartbeat,
-			       &mcount->streams.decoder.pool.session->heartbeat);
+			       &mcount->registry.decoder.pool.session->heartbeat);
 }
 
 /* Returns whether any is new. No request is taken without its task's first block. */
@@ -105,7 +105,7 @@ static bool gather_announced(struct mcount *mcount)
 
 	for (size_t before = SIZE_MAX; before != mcount->announced.count;) {
 		before = mcount->announced.count;
-		pool_take_announced(&mcount->streams.decoder.pool, &mcount->announced);
+		pool_take_announced(&mcount->registry.decoder.pool, &mcount->announced);
 	}
 	return mcount->announced.count > first;
 }
@@ -134,7 +134,7 @@ static uint64_t seniority(const struct table *leaders, const struct block *block
 /* A task's first block may have a lower number than that of the task that made it. */
 static void take_announced(struct mcount *mcount)
 {
-	struct pool *pool = &mcount->streams.decoder.pool;
+	struct pool *pool = &mcount->registry.decoder.pool;
 	VEC(struct {
 		uint64_t seniority;
 		uint32_t block;
@@ -157,7 +157,7 @@ static void take_announced(struct mcount *mcount)
 	table_clear(&leaders, NULL);
 	vec_sort_by_key(&firsts);
 	vec_each(first, &firsts)
-		streams_add(&mcount->streams, first->block);
+		registry_add_block(&mcount->registry, first->block);
 	vec_free(&firsts);
 }
 
@@ -171,42 +171,42 @@ static void read_perf_records(struct mcount *mcount)
 /* What happened before the cutoff is in the perf buffers and the pool when they are read. */
 static size_t take_all(struct mcount *mcount)
 {
-	struct streams *streams = &mcount->streams;
+	struct task_registry *registry = &mcount->registry;
 	struct sources *sources = &mcount->recorder->tasks.sources;
 	size_t taken;
 
-	streams->cutoff = clock_now();
-	if (streams->cutoff - mcount->checked > CHECK_PERIOD) {
-		mcount->checked = streams->cutoff;
-		streams_check(streams);
+	registry->cutoff = clock_now();
+	if (registry->cutoff - mcount->checked > CHECK_PERIOD) {
+		mcount->checked = registry->cutoff;
+		registry_check(registry);
 		control_channel_check(&mcount->channel);
 		mcount->fruitless_checks++;
 	}
-	cycles_update(&streams->decoder.cycles);
-	if (!streams->has_statuses)
+	cycles_update(&registry->decoder.cycles);
+	if (!registry->has_statuses)
 		read_perf_records(mcount);
 	taken = read_records_and_announcements(mcount);
-	if (streams->has_statuses) /* exits come from BPF, and a task's name must not come later */
+	if (registry->has_statuses) /* exits come from BPF, and a task's name must not come later */
 		read_perf_records(mcount);
 	sources_read(sources); /* last, since a stream ends once its task's exit has been read */
 	task_events_run(&mcount->task_events);
 	take_announced(mcount);
 	bpf_events_hand_out(&mcount->bpf_events, sources->watermark - 1);
-	taken += streams_drain(streams, streams->cutoff);
-	streams_end_exited(streams);
+	taken += registry_drain(registry, registry->cutoff);
+	registry_end_exited(registry);
 	return taken;
 }
 
 /* Wakes the tasks that wait for a block, or tells them that none will come. */
 static void tell_of_room(struct mcount *mcount)
 {
-	struct pool *pool = &mcount->streams.decoder.pool;
+	struct pool *pool = &mcount->registry.decoder.pool;
 
 	if (pool->freed != pool->told || !pool_is_empty(pool))
 		mcount->fruitless_checks = 0;
 	pool->session->starved = mcount->fruitless_checks > MOST_FRUITLESS_CHECKS;
 	pool->session->crowded =
-		mcount->streams.live_writers >= pool->most_tasks - pool->most_tasks / LEAKED_SHARE;
+		mcount->registry.live_writers >= pool->most_tasks - pool->most_tasks / LEAKED_SHARE;
 	pool_wake(pool);
 }
 
@@ -235,7 +235,7 @@ static bool has_tasks(void *engine)
 {
 	struct mcount *mcount = engine;
 
-	return pool_is_in_use(&mcount->streams.decoder.pool) || mcount->channel.execs.count;
+	return pool_is_in_use(&mcount->registry.decoder.pool) || mcount->channel.execs.count;
 }
 
 static void stop(void *engine)
@@ -243,22 +243,22 @@ static void stop(void *engine)
 	struct mcount *mcount = engine;
 	struct recorder *recorder = mcount->recorder;
 	struct tasks *tasks = &recorder->tasks;
-	const struct session *session = mcount->streams.decoder.pool.session;
+	const struct session *session = mcount->registry.decoder.pool.session;
 	uint64_t deadline = clock_now() + CHECK_PERIOD;
 	bool all_exited = !has_tasks(mcount);
 
 	recorder->tasks.started |= launch_has_succeeded(&recorder->launch);
 	take_all(mcount);
 	/* A process lets go of the pool a moment before the kernel tells of its exit. */
-	while (all_exited && mcount->streams.by_task.count && clock_now() < deadline)
+	while (all_exited && mcount->registry.by_task.count && clock_now() < deadline)
 		work(mcount, true);
-	pool_leave(&mcount->streams.decoder.pool);
-	if (recorder->tasks.started && !mcount->streams.is_greeted)
+	pool_leave(&mcount->registry.decoder.pool);
+	if (recorder->tasks.started && !mcount->registry.has_runtime_started)
 		tasks_warn(tasks, "the program ended before the mcount runtime had started in it");
-	streams_free(&mcount->streams, all_exited);
-	python_conclude(mcount->streams.decoder.python);
+	registry_free(&mcount->registry, all_exited);
+	python_conclude(mcount->registry.decoder.python);
 	recorder->tasks.lost += MIN(session->unreported_losses, MOST_LOST);
-	if (pool_has_refused_any(&mcount->streams.decoder.pool))
+	if (pool_has_refused_any(&mcount->registry.decoder.pool))
 		tasks_warn(
 			tasks,
 			"the shared memory had no room for some tasks, so their calls are missing");
@@ -285,8 +285,8 @@ static void destroy(void *engine)
 	heartbeat_stop(&mcount->heartbeat);
 	task_events_free(&mcount->task_events);
 	control_channel_free(&mcount->channel);
-	python_free(mcount->streams.decoder.python);
-	pool_close(&mcount->streams.decoder.pool);
+	python_free(mcount->registry.decoder.python);
+	pool_close(&mcount->registry.decoder.pool);
 	bpf_events_stop(&mcount->bpf_events);
 	perf_tasks_close(&mcount->perf);
 	vec_free(&mcount->announced);

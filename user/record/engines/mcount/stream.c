@@ -230,7 +230,7 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 /* A child's first record brings the frames that it inherits, and its first waits lie in those. */
 static bool awaits_frames(const struct stream *stream, uint64_t cutoff)
 {
-	return !stream->exited && !stream->greeted &&
+	return !stream->exited && !stream->hello_time &&
 	       stream->task->visible_id == stream->task->process->visible_id &&
 	       cutoff < stream->start + LONGEST_INTERRUPTION;
 }

@@ -27,7 +27,7 @@ struct stream {
 	bool exited; /* it will write no more */
 	uint64_t start; /* of its events */
 	uint64_t execed; /* when the BPF programs last saw that, or 0 */
-	uint64_t greeted; /* when the runtime last started in it, or 0 */
+	uint64_t hello_time; /* when the runtime last started in it, or 0 */
 	uint64_t gone_since; /* when its id was first found to be free, or 0 */
 	uint64_t exit_time; /* 0 if unknown */
 	int status; /* as lifecycle_exit() takes it */

@@ -6,17 +6,17 @@
 
 static struct tasks *tasks_of(const struct task_events *task_events)
 {
-	return task_events->channel->streams->decoder.tasks;
+	return task_events->channel->registry->decoder.tasks;
 }
 
 void task_events_take_perf(struct task_events *task_events, struct side_event side)
 {
-	if (side.kind != SIDE_EVENT && !task_events->channel->streams->has_statuses)
+	if (side.kind != SIDE_EVENT && !task_events->channel->registry->has_statuses)
 		vec_push(&task_events->queue, side);
 	if (side.kind == SIDE_EXEC) /* for its new name */
 		side.kind = SIDE_EVENT;
 	if (side.kind == SIDE_EVENT)
-		streams_push(task_events->channel->streams, &side);
+		registry_push(task_events->channel->registry, &side);
 }
 
 static void learn_id(struct task_events *task_events, uint32_t id, uintptr_t visible_id)
@@ -59,67 +59,68 @@ void task_events_take_record(struct task_events *task_events, const struct recor
 	vec_push(&task_events->queue, side);
 }
 
-static void apply_fork(struct streams *streams, const struct side_event *fork)
+static void apply_fork(struct task_registry *registry, const struct side_event *fork)
 {
-	struct task *parent = streams_task(streams, fork->parent);
+	struct task *parent = registry_task(registry, fork->parent);
 
 	if (parent)
-		lifecycle_fork(streams->decoder.tasks, parent,
-			       streams_bear(streams, fork->task,
-					    fork->is_thread ? parent->process->id : fork->task,
-					    fork->parent, fork->event.time),
+		lifecycle_fork(registry->decoder.tasks, parent,
+			       registry_add_task(registry, fork->task,
+						 fork->is_thread ? parent->process->id : fork->task,
+						 fork->parent, fork->event.time),
 			       fork->event.time);
 }
 
 static void note_exec(const struct task_events *task_events, const struct side_event *exec)
 {
-	streams_note_exec(task_events->channel->streams, exec->task, exec->event.time,
-			  tasks_of(task_events)->binaries->catalog->texts.items[exec->event.value]);
+	registry_note_exec(
+		task_events->channel->registry, exec->task, exec->event.time,
+		tasks_of(task_events)->binaries->catalog->texts.items[exec->event.value]);
 }
 
-static bool will_greet(const struct task_events *task_events, uint32_t process)
+static bool expects_hello(const struct task_events *task_events, uint32_t process)
 {
 	vec_each(expected, &task_events->channel->execs)
 		if (expected->process == process)
 			return true;
-	return !task_events->channel->streams->is_greeted;
+	return !task_events->channel->registry->has_runtime_started;
 }
 
 /* A process that forks, execs or exits before the runtime has greeted has run without it. */
 static void settle_exec(struct task_events *task_events, uint32_t process)
 {
-	struct streams *streams = task_events->channel->streams;
+	struct task_registry *registry = task_events->channel->registry;
 	struct side_event *exec = table_remove(&task_events->unconfirmed, process);
-	const struct stream *stream = table_get(&streams->by_task, process);
+	const struct stream *stream = table_get(&registry->by_task, process);
 
-	if (exec && (!stream || stream->greeted < exec->event.time))
+	if (exec && (!stream || stream->hello_time < exec->event.time))
 		note_exec(task_events, exec);
 	free(exec);
 }
 
 static void apply(struct task_events *task_events, const struct side_event *side)
 {
-	struct streams *streams = task_events->channel->streams;
+	struct task_registry *registry = task_events->channel->registry;
 	struct stream *stream;
 
 	if (side->kind != SIDE_SIGNAL)
 		settle_exec(task_events, side->kind == SIDE_FORK ? side->parent : side->task);
-	stream = table_get(&streams->by_task, side->task);
+	stream = table_get(&registry->by_task, side->task);
 	if (side->kind == SIDE_FORK) {
-		apply_fork(streams, side);
+		apply_fork(registry, side);
 	} else if (side->kind == SIDE_SIGNAL && stream) {
 		lifecycle_signal(tasks_of(task_events), stream->task, side->event.time,
 				 side->number, side->is_handled);
-	} else if (stream && side->event.time < stream->greeted) {
+	} else if (stream && side->event.time < stream->hello_time) {
 		return; /* it was the former program's */
-	} else if (side->kind == SIDE_EXEC && will_greet(task_events, side->task)) {
+	} else if (side->kind == SIDE_EXEC && expects_hello(task_events, side->task)) {
 		/* The hello, if one comes, shows the program's path and arguments. */
 		table_put(&task_events->unconfirmed, side->task, duplicate(side, sizeof(*side)));
 	} else if (side->kind == SIDE_EXEC) {
 		note_exec(task_events, side);
 	} else if (side->kind == SIDE_EXIT && stream) {
 		/* Perf also reports an exit in an exec that gains privileges. */
-		stream->runs_unseen = !streams->has_statuses && stream->lacks_runtime &&
+		stream->runs_unseen = !registry->has_statuses && stream->lacks_runtime &&
 				      proc_is_running((pid_t)side->task);
 		stream->exited |= !stream->runs_unseen;
 		stream->exit_time = side->event.time;
@@ -130,8 +131,8 @@ static void apply(struct task_events *task_events, const struct side_event *side
 /* The buffers of perf are read one by one, so only what came before all that is complete. */
 void task_events_run(struct task_events *task_events)
 {
-	const struct streams *streams = task_events->channel->streams;
-	uint64_t until = streams->has_statuses ? UINT64_MAX : streams->cutoff;
+	const struct task_registry *registry = task_events->channel->registry;
+	uint64_t until = registry->has_statuses ? UINT64_MAX : registry->cutoff;
 
 	for (struct side_event side; merge_take(&task_events->queue, until, &side);)
 		apply(task_events, &side);
