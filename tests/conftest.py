@@ -17,6 +17,8 @@ from harness.users import RUNTIME, USER, install
 
 ENGINES = ["bpf", "mcount"]
 
+pytest_plugins = ["harness.captures"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def plain_environment(tmp_path_factory):
