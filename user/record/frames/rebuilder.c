@@ -17,10 +17,14 @@ void rebuilder_init(struct track *track, struct address_space *space)
 				 .estimates = space->selection->estimates_returns };
 }
 
+/* A frame that has lost its probes is known to have lasted only until now. */
 static void advance(struct track *track, const struct input *input)
 {
-	if (input->time)
-		track_advance(track, input->time);
+	if (!input->time)
+		return;
+	if (!track->kernel_frames.count)
+		exits_close_dropped(track);
+	track_advance(track, input->time);
 }
 
 static bool take_hit(struct track *track, const struct input *hit)
@@ -62,10 +66,8 @@ static void take_loss(struct track *track, const struct input *loss)
 	readings_drop(&track->readings, UINT64_MAX);
 	if (loss->has_lost_kernel_frames)
 		track_close_kernel_frames(track, 0, EXIT_UNOBSERVED);
-	while (track_top(track) && track_top(track)->cfa <= loss->sp)
-		exits_close_top(track, EXIT_UNOBSERVED);
 	if (loss->sp > RETURN_SLOT)
-		stacks_doubt_all(track);
+		stacks_lose(track, loss->sp);
 	advance(track, loss);
 	track_emit(track, (struct event){ .kind = EVENT_LOST, .value = loss->value });
 }
@@ -77,11 +79,9 @@ static void close_all(struct track *track, enum exit_manner manner)
 	track->interrupted = 0;
 }
 
-static void take_exec(struct track *track, uint64_t time)
+static void take_exec(struct track *track, const struct input *exec)
 {
-	if (!track->kernel_frames.count)
-		exits_close_dropped(track);
-	track_advance(track, time);
+	advance(track, exec);
 	track_close_kernel_frames(track, 0, EXIT_RETURNED);
 	close_all(track, EXIT_REPLACED);
 	stacks_free_fibers(track->space);
@@ -126,7 +126,7 @@ static void take_common(struct track *track, const struct input *input)
 		stacks_inherit(track, input->parent);
 		break;
 	case INPUT_EXEC:
-		take_exec(track, input->time);
+		take_exec(track, input);
 		break;
 	case INPUT_EXIT:
 		take_exit(track, input);

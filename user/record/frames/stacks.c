@@ -5,6 +5,8 @@
  */
 #include "user/record/frames/stacks.h"
 
+#include <sys/param.h>
+
 #include "user/record/frames/exits.h"
 #include "user/record/frames/stack_segments.h"
 
@@ -212,8 +214,7 @@ void stacks_follow(struct track *track, const struct stack_observation *observat
 	if (returns_past_top(track, observation)) {
 		if (!track->space->has_lost_fibers)
 			return;
-		exits_close_ended(track,
-				  observation); /* what goes on above is taken for a new one */
+		exits_close_ended(track, observation); /* what runs above counts as a new fiber */
 		stacks_settle(track, observation->sp);
 	}
 	stack = choose(track, observation);
@@ -222,8 +223,7 @@ void stacks_follow(struct track *track, const struct stack_observation *observat
 		return;
 	if (may_switch(track))
 		track_advance(track, observation->time);
-	else if (track->space->has_lost_fibers) /* it may only have returned to frames that are
-						   unknown */
+	else if (track->space->has_lost_fibers) /* it may only have returned to unknown frames */
 		stacks_drop_fiber(track, EXIT_UNOBSERVED);
 	suspend(track);
 	if (stack == &track->home)
@@ -261,10 +261,26 @@ static bool can_switch(const struct address_space *space)
 	return false;
 }
 
-void stacks_doubt_all(struct track *track)
+/* If the lost records may have come from outside a running handler, so may the ends of frames. */
+static void close_lost_frames(struct track *track, uint64_t limit)
+{
+	struct memory_range handler = track->signal_stack;
+
+	if (handler.size && (limit - handler.start > handler.size || track->stack->sp < limit)) {
+		exits_close_to(track, track->interrupted, EXIT_UNOBSERVED);
+		track->signal_stack.size = 0;
+	}
+	while (track_top(track) && track_top(track)->cfa <= limit)
+		exits_close_top(track, EXIT_UNOBSERVED);
+	track->signal_stack = handler; /* the next observation shows whether it is still there */
+	track->interrupted = MIN(track->interrupted, track->stack->frames.count);
+}
+
+void stacks_lose(struct track *track, uint64_t limit)
 {
 	struct address_space *space = track->space;
 
+	close_lost_frames(track, limit);
 	if (!space->fibers.count && !may_switch(track) && !can_switch(space))
 		return;
 	stacks_drop_fiber(track, EXIT_UNOBSERVED);

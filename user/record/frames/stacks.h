@@ -20,10 +20,11 @@ void stacks_settle(struct track *track, uint64_t sp);
 void stacks_drop_fiber(struct track *track, enum exit_manner manner);
 
 /*
- * After records were lost. If the process has fibers, the thread may have run any that is suspended
- * and be on any stack now. So this forgets those, and closes all its frames as not observed.
+ * After records were lost: closes the frames whose `cfa` is at most `limit`, as not observed. If
+ * the process has fibers, the thread may have run any of them and be on any stack now. This then
+ * closes all its frames, and forgets the suspended fibers.
  */
-void stacks_doubt_all(struct track *track);
+void stacks_lose(struct track *track, uint64_t limit);
 
 /* Gives a new process the frames of the thread that forked it, and all its process's fibers. */
 void stacks_inherit(struct track *child, const struct track *parent);
