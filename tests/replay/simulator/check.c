@@ -169,7 +169,8 @@ static bool is_excused(const struct thread *thread, const struct span *span)
 	if (code_plan(span->function)->dropped)
 		return true;
 	if (span->origin)
-		return simulation.loses_records || !is_origin_known(span);
+		return (simulation.loses_records && simulation.has_fibers) ||
+		       !is_origin_known(span);
 	return span->is_entry_lost && is_loss_marked_at(thread, span->start);
 }
 

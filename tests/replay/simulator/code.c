@@ -100,7 +100,8 @@ void code_create(void)
 						   .selected = true,
 						   .tail_calls = i > ROOTS && one_in(4),
 						   .reentered = true,
-						   .switches_stacks = i == SWAP,
+						   .switches_stacks =
+							   i == SWAP && simulation.has_fibers,
 						   .exposed = true };
 		vec_push(&plan->sites, { code_address(i, 0), i, NO_FUNCTION, SITE_ENTRY });
 		plan_calls(plan, i);

@@ -54,7 +54,11 @@ static bool run_seed(uint64_t seed, bool tells_all, uint64_t *calls)
 {
 	static const char *const methods[] = { "hooks", "planned probes", "separable probes" };
 
-	simulation = (struct simulation){ seed, START, seed % METHODS, seed / METHODS % 2,
+	simulation = (struct simulation){ seed,
+					  START,
+					  seed % METHODS,
+					  seed / METHODS % 2,
+					  seed / METHODS / 2 % 2,
 					  .next_id = FIRST_ID };
 	program_run();
 	vec_each(thread, &simulation.threads) {
@@ -65,8 +69,9 @@ static bool run_seed(uint64_t seed, bool tells_all, uint64_t *calls)
 	if (simulation.fault && tells_all)
 		print_thread(simulation.faulty);
 	if (simulation.fault)
-		printf("seed %" PRIu64 " (%s%s): %s\n", seed, methods[simulation.method],
-		       simulation.loses_records ? ", with losses" : "", simulation.fault);
+		printf("seed %" PRIu64 " (%s%s%s): %s\n", seed, methods[simulation.method],
+		       simulation.loses_records ? ", losses" : "",
+		       simulation.has_fibers ? ", fibers" : "", simulation.fault);
 	program_free();
 	binaries_free(&simulation.recorder.binaries);
 	catalog_free(&simulation.recorder.catalog);

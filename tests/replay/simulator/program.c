@@ -339,7 +339,7 @@ static void take_rare_action(struct thread *thread)
 		report_wait(thread, stack_pointer(thread) - 64);
 	} else if (is_in_handler(thread)) {
 		return;
-	} else if (choice < 30 && top_of(thread)) {
+	} else if (choice < 30 && top_of(thread) && simulation.has_fibers) {
 		switch_stacks(thread);
 	} else if (choice < 34 && simulation.threads.count < MOST_THREADS) {
 		fork_task(thread);

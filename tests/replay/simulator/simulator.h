@@ -113,7 +113,7 @@ struct simulated_record {
 struct simulation {
 	uint64_t random, time;
 	enum method method;
-	bool loses_records;
+	bool loses_records, has_fibers;
 	struct recorder recorder;
 	struct selection selection;
 	struct filter_spec filter;
