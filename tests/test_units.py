@@ -3,9 +3,12 @@
 import pytest
 
 from harness.commands import BUILD, TESTS, run
+from harness.targets import soak
 
 
-@pytest.mark.parametrize("name", sorted(source.stem for source in TESTS.glob("unit/*.c")))
+@pytest.mark.parametrize("name", [
+    pytest.param(source.stem, marks=[soak] * (source.stem == "damage_test"))
+    for source in sorted(TESTS.glob("unit/*.c"))])
 def test_unit(name):
     result = run(BUILD / "tests/unit" / name)
     assert result.status == 0, result.stdout + result.stderr

@@ -8,6 +8,10 @@ from pathlib import Path
 from harness.commands import UKTRACE, finish, read_until, started
 from harness.tracing import Trace
 
+# A value for `under`. It draws each of the recorder's naps out, so that even on a busy machine the
+# program runs with the new probes before the trace begins.
+LONG_NAPS = "strace -D -o /dev/null -e inject=ppoll:delay_enter=200ms"
+
 
 class Attachment:
     """Once it has ended, `trace` is what it recorded."""

@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 
 import pytest
 
+each_row = pytest.mark.each_row
 soak = pytest.mark.soak
 unsanitized = pytest.mark.unsanitized
 
 MARKS = [
     "varies(*names, first=1): all but the first values of these parameters are marked `matrix`",
-    "matrix: repeats a scenario with another compiler, flag or input, in `make test-matrix`",
+    "each_row: every row is a feature of its own, so `make test` runs it on both engines",
+    "matrix: repeats a scenario with another build, input or engine, in `make test-matrix`",
     "soak: takes long by its volume or its repetitions, and runs in `make test-soak`",
     "unsanitized: needs uktrace's usual speed or address space, or adds only volume or builds",
 ]
@@ -18,7 +20,7 @@ MARKS = [
 def varies(*names, first=1):
     """These parameters only vary a scenario, so `make test` takes just their first values.
 
-    It still runs each value of the test's other parameters, the engine among them.
+    It still runs each value of the test's other parameters.
     """
     return pytest.mark.varies(*names, first=first)
 
@@ -37,8 +39,8 @@ def mark_matrix(items):
                 item.add_marker("matrix")
 
 
-def alternate_sanitized_engines(items):
-    """Under sanitizers, the engines take turns at the rows of a test that has several."""
+def alternate_engines(items):
+    """The engines take turns at the rows of a test that has several. The matrix has the rest."""
     tables = defaultdict(lambda: defaultdict(list))
     for item in items:
         if "engine" in item.callspec.params and not item.get_closest_marker("matrix"):
@@ -46,10 +48,11 @@ def alternate_sanitized_engines(items):
     for table in tables.values():
         pairs = [row for row in table.values() if len(row) == 2]
         for turn, pair in enumerate(pairs if len(pairs) > 1 else []):
-            pair[turn % 2].add_marker("unsanitized")
+            item = pair[turn % 2]
+            item.add_marker("unsanitized" if item.get_closest_marker("each_row") else "matrix")
 
 
 def assign(items):
     parametrized = [item for item in items if hasattr(item, "callspec")]
     mark_matrix(parametrized)
-    alternate_sanitized_engines(parametrized)
+    alternate_engines(parametrized)

@@ -7,6 +7,7 @@ import pytest
 
 from harness.commands import UKTRACE, run, uktrace, wait_until
 from harness.puppet import puppet
+from harness.targets import each_row
 from harness.tracing import Recording
 
 
@@ -18,6 +19,7 @@ def steered(record, build, options=""):
         assert program.finish().status == 0
 
 
+@each_row
 @pytest.mark.parametrize("start, changes, steps", [
     ("--trace=off", ["--trace=on", "--disable"], 10),
     ("-D 2", ["-D 4", "-D 3"], 10),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.attaching import attached, code_of
+from harness.attaching import LONG_NAPS, attached, code_of
 from harness.commands import (UKTRACE, finish, read_until, run, started, uktrace, wait_until,
                               with_mounts)
 from harness.puppet import puppet
@@ -263,10 +263,12 @@ def test_option_is_told_of_at_once_when_the_budget_drops_its_function(build):
     assert "matched no call" not in said and "no function that -F" not in said
 
 
+@unsanitized
 def test_trace_that_the_budget_has_emptied_says_so(build):
     with puppet(build("uneven.c")) as target:
         target.tell("\n" * 50000)
-        with attached(f"-p {target.pid} -F hot_middle -t 1m", blemished=True) as attachment:
+        with attached(f"-p {target.pid} -F hot_middle -t 1m --max-overhead 1", under=LONG_NAPS,
+                      blemished=True) as attachment:
             wait_until(lambda: "dropped hot_middle" in uktrace("info -d attached.data").stdout)
     assert "empty: the overhead budget dropped hot_middle" in attachment.trace.notices
 

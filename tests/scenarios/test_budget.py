@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.attaching import attached
+from harness.attaching import LONG_NAPS, attached
 from harness.commands import uktrace
 from harness.engines import bpf_only
 from harness.puppet import puppet
@@ -61,11 +61,9 @@ def test_attaching_has_a_budget_unless_it_is_lifted(build):
 
 
 def test_what_is_hot_at_the_start_is_dropped_before_the_trace_begins(build):
-    """Each of the recorder's naps is drawn out, so that the program runs with the new probes."""
-    slowly = "strace -D -o /dev/null -e inject=ppoll:delay_enter=200ms"
     with puppet(build("uneven.c")) as target:
         target.tell("\n" * 50000)
-        with attached(f"-p {target.pid} --max-overhead 1", under=slowly,
+        with attached(f"-p {target.pid} --max-overhead 1", under=LONG_NAPS,
                       blemished=True) as attachment:
             pass
     assert "outer" not in dropped(attachment.trace)

@@ -5,7 +5,7 @@ import pytest
 from harness.cases import Case
 from harness.commands import TESTS
 from harness.engines import mcount_only
-from harness.targets import varies
+from harness.targets import each_row, varies
 
 CASES = TESTS / "cases"
 
@@ -60,6 +60,7 @@ each_build = pytest.mark.parametrize("profiled", [
 ])
 
 
+@each_row
 @varies("profiled")
 @each_build
 @pytest.mark.parametrize("name", sorted(source.name for source in CASES.glob("*.c*")))

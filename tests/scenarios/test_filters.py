@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness.commands import run
-from harness.targets import varies
+from harness.targets import each_row, varies
 
 
 @pytest.fixture(params=["recording", "reading"])
@@ -39,6 +39,7 @@ def test_depth_counts_from_the_filtered_function(filtered):
     """
 
 
+@each_row
 @pytest.mark.parametrize("options, paths", [
     ("-F c", "c c/leaf"),
     ("-F leaf", "leaf leaf"),

@@ -8,7 +8,7 @@ import pytest
 from harness.engines import mcount_only
 from harness.programs import INSTRUMENTED, LEVELS, PLAIN_OR_INSTRUMENTED, compile_to
 from harness.random_program import FUNCTIONS, calls_among, program_text
-from harness.targets import unsanitized, varies
+from harness.targets import each_row, unsanitized, varies
 
 pytestmark = unsanitized
 
@@ -83,6 +83,7 @@ each_level = pytest.mark.parametrize("level", [
     "-O2", *(pytest.param(level, marks=mcount_only) for level in LEVELS if level != "-O2")])
 
 
+@each_row
 @varies("cc", "level")
 @each_level
 @each_build

@@ -7,6 +7,7 @@ import pytest
 
 from harness.commands import uktrace
 from harness.graph import tidy
+from harness.targets import each_row
 
 GRAPHS = {
     "-C c": """
@@ -60,6 +61,7 @@ def lines(recording, options=""):
     return recording.show(f"replay -f none --no-event {options}").splitlines()
 
 
+@each_row
 @pytest.mark.parametrize("options", GRAPHS)
 def test_recording_and_reading_agree(trace, options):
     assert trace("nested.c", options, flags="-g").graph == GRAPHS[options]
