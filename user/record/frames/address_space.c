@@ -37,6 +37,16 @@ struct binary *space_code_at(const struct address_space *space, uint64_t *addres
 	return mapping->binary;
 }
 
+struct module *space_locate(void *space, uint64_t address, uint64_t *bias)
+{
+	const struct mapping *mapping = space_mapping(space, address);
+
+	if (!mapping || !mapping->binary)
+		return NULL;
+	*bias = mapping->bias;
+	return mapping->binary->module;
+}
+
 bool space_is_runtime(const struct address_space *space, uint64_t address)
 {
 	const struct binary *binary = space_code_at(space, &address);

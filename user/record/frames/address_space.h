@@ -1,4 +1,4 @@
-/* What the rebuilder knows of a process: which planned files it has where. */
+/* What the rebuilder knows of a process: which binaries are mapped where. */
 #pragma once
 
 #include <sys/stat.h>
@@ -57,7 +57,7 @@ struct address_space {
 	bool cancels_threads;
 };
 
-/* Moves a task that is in a trampoline to the instruction that this stands for. */
+/* If an address is in a trampoline, changes it and `sp` to those of the original instruction. */
 bool areas_leave_trampoline(const area_vec *areas, uint64_t *address, uint64_t *sp);
 
 const struct mapping *space_mapping(const struct address_space *space, uint64_t address);
@@ -65,10 +65,12 @@ uint64_t space_bias(const struct address_space *space, const struct binary *bina
 /* Whether an address is in the tracer's own code. */
 bool space_is_runtime(const struct address_space *space, uint64_t address);
 
-/* The binary with code at an address, or NULL. Makes the address one of that file's. */
+/* The binary with code at an address, or NULL. Subtracts its load bias from the address. */
 struct binary *space_code_at(const struct address_space *space, uint64_t *address);
 
-/* Likewise the module with code or data there. */
+/* As `locate` in stack_walk.h. */
+struct module *space_locate(void *space, uint64_t address, uint64_t *bias);
+/* As space_code_at(), the module with code or data there. */
 struct module *space_module_at(const struct address_space *space, uint64_t *address);
 
 /* The symbol of the variable or function at an address, or NULL. */

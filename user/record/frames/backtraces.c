@@ -11,7 +11,7 @@
 /* The runtime's own frames, which a walk from a hook begins with. */
 #define RUNTIME_FRAMES 8
 
-/* A walk that so many later ones have overtaken is of a call that was never reported. */
+/* A walk that is still unclaimed after so many later ones is of a call that was never reported. */
 #define MOST_OVERTAKING 64
 
 struct stack_page {
@@ -104,13 +104,12 @@ static bool read_word(void *context, uint64_t address, uint64_t *word)
 
 static struct module *locate(void *context, uint64_t address, uint64_t *bias)
 {
-	const struct mapping *mapping = space_mapping(((struct walker *)context)->space, address);
+	struct module *module =
+		space_locate((void *)((struct walker *)context)->space, address, bias);
 
-	if (!mapping || !mapping->binary)
-		return NULL;
-	*bias = mapping->bias;
-	module_load_functions(mapping->binary->module, true);
-	return mapping->binary->module;
+	if (module)
+		module_load_functions(module, true);
+	return module;
 }
 
 static bool leave_trampoline(void *context, uint64_t *address, uint64_t *sp)

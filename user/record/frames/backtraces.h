@@ -6,12 +6,11 @@
 #include "user/record/frames/track.h"
 #include "user/symbols/stack_walk.h"
 
-/* Either of these comes before the entry that it is for: an INPUT_STACK_COPY, an INPUT_BACKTRACE.
- */
+/* These take an INPUT_STACK_COPY and an INPUT_BACKTRACE, which precede their call's entry. */
 void backtraces_take_copy(struct track *track, const struct input *input);
 void backtraces_take_walk(struct track *track, const struct input *input);
 
-/* Walks a stack that `read` gives, as deep as any trigger asks. Returns whether that is all. */
+/* Walks the stack that `read` gives, as deep as any trigger asks. True if it reached the end. */
 bool backtraces_walk(const struct address_space *space, const struct registers *registers,
 		     bool (*read)(void *context, uint64_t address, uint64_t *word), void *context,
 		     stack_frame_vec *frames);

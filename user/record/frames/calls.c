@@ -10,7 +10,7 @@
 #include "user/record/frames/stack_segments.h"
 #include "user/record/frames/stacks.h"
 
-/* Tail calls show as nested. A chain of them needs no stack, so past this they show in a row. */
+/* Tail calls show as nested. Their chain has no bound, so past this depth they show as siblings. */
 #define MOST_TAIL_CALLERS 65535
 
 struct chain {
@@ -64,11 +64,11 @@ void calls_open(struct track *track, struct frame frame, enum entry_manner manne
 	}
 	if (track->space->prober && !track->estimates)
 		watch_return(track, &frame);
-	frame.watchful = plan->switches_stacks || plan->bare_return || plan->splits_stack ||
-			 plan->result || plan->counters;
+	frame.needs_slow_path = plan->switches_stacks || plan->bare_return || plan->splits_stack ||
+				plan->result || plan->counters;
 	track->is_exiting |= plan->ends_thread;
 	track->space->cancels_threads |= plan->cancels_thread;
-	track_release_held(track);
+	track_flush_import(track);
 	entry.values = manner == ENTRY_CALLED ? arguments_of(track, &frame) : NULL;
 	entry.function = frame.shown = frame.binary->first_function + frame.function;
 	vec_push(&track->stack->frames, frame);
@@ -83,8 +83,8 @@ void calls_open(struct track *track, struct frame frame, enum entry_manner manne
 	track_close_kernel_frames(track, 0, EXIT_UNOBSERVED);
 	entry.time = track->time;
 	entry.overhead = track->overhead;
-	track->held = entry;
-	track->holding = true;
+	track->pending_import = entry;
+	track->has_pending_import = true;
 }
 
 /* Whether a library call leads to this function, as against one that the library jumps on to. */
@@ -118,35 +118,37 @@ static bool merge_with_import(struct track *track, const struct frame *frame)
 	if (!top || (top->cfa != frame->cfa && frame->cfa % RETURN_SLOT == 0) || !is_import(top) ||
 	    !is_definition(top, frame))
 		return false;
-	if (track->holding && !strcmp(symbol_of(top)->name, symbol_of(frame)->name))
-		track->held.function = top->shown = frame->binary->first_function + frame->function;
-	if (track->holding && !track->held.values)
-		track->held.values = arguments_of(track, frame);
+	if (track->has_pending_import && !strcmp(symbol_of(top)->name, symbol_of(frame)->name))
+		track->pending_import.function = top->shown =
+			frame->binary->first_function + frame->function;
+	if (track->has_pending_import && !track->pending_import.values)
+		track->pending_import.values = arguments_of(track, frame);
 	top->binary = frame->binary;
 	top->function = frame->function;
 	top->provisional = frame->provisional;
-	top->watchful = true;
+	top->needs_slow_path = true;
 	return true;
 }
 
-static void read_chain(struct track *track, const struct arrival *arrival, struct chain *chain)
+static void read_chain(struct track *track, const struct entry_observation *entry,
+		       struct chain *chain)
 {
-	uint32_t function = arrival->function;
+	uint32_t function = entry->function;
 
 	chain->count = 0;
 	for (size_t at = 0;; at += 1 + chain->place->depth) {
-		uint64_t address = at < arrival->word_count ? arrival->words[at] : 0;
+		uint64_t address = at < entry->word_count ? entry->words[at] : 0;
 
 		chain->frames[chain->count++] =
-			(struct frame){ arrival->slot + (at + 1) * RETURN_SLOT, address,
-					arrival->binary, function };
+			(struct frame){ entry->slot + (at + 1) * RETURN_SLOT, address,
+					entry->binary, function };
 		chain->place = returns_place(track->space, address);
-		if (!chain->place->implies_entry || chain->place->binary != arrival->binary ||
+		if (!chain->place->implies_entry || chain->place->binary != entry->binary ||
 		    chain->place->callee != function || chain->count == MAX_HIT_WORDS)
 			break;
 		function = chain->place->caller;
 	}
-	chain->frames[0].provisional = arrival->provisional;
+	chain->frames[0].provisional = entry->provisional;
 }
 
 static bool same_call(const struct frame *a, const struct frame *b)
@@ -154,7 +156,7 @@ static bool same_call(const struct frame *a, const struct frame *b)
 	return a->cfa == b->cfa && a->binary == b->binary && a->function == b->function;
 }
 
-/* A frame that a fault opened has now passed its entry probe, which may have covered its return. */
+/* Call this when a provisional frame passes its entry probe, which may have covered its return. */
 static void review_cover(struct track *track, struct frame *frame, uint64_t time)
 {
 	uint64_t since = returns_place(track->space, frame->return_address)->covered_since;
@@ -237,13 +239,14 @@ static void end_siblings(const struct track *track, const struct frame *new,
 	observation->limit = frames[kept].cfa;
 }
 
-bool calls_arrive(struct track *track, const struct arrival *arrival, uint64_t time, uint64_t sp)
+bool calls_observe_entry(struct track *track, const struct entry_observation *entry, uint64_t time,
+			 uint64_t sp)
 {
-	struct stack_observation observation = { time, sp, .entered = arrival->binary };
-	const struct frame *outermost, *rival;
+	struct stack_observation observation = { time, sp, .entered = entry->binary };
+	const struct frame *outermost, *same_cfa;
 	struct chain chain;
 
-	read_chain(track, arrival, &chain);
+	read_chain(track, entry, &chain);
 	outermost = &chain.frames[chain.count - 1];
 	stack_segments_enter(track, outermost);
 	observation.limit = outermost->cfa;
@@ -251,22 +254,22 @@ bool calls_arrive(struct track *track, const struct arrival *arrival, uint64_t t
 	observation.address = chain.place->address;
 	observation.function = chain.place->caller;
 	stacks_leave_signal_stack(track, &observation);
-	rival = innermost_at(track, outermost->cfa);
-	observation.fabricated = chain.place->fabricated && arrival->word_count &&
-				 !frame_plan(outermost)->uretprobe &&
-				 !(rival && rival->return_address == outermost->return_address);
+	same_cfa = innermost_at(track, outermost->cfa);
+	observation.synthetic =
+		chain.place->synthetic && entry->word_count && !frame_plan(outermost)->uretprobe &&
+		!(same_cfa && same_cfa->return_address == outermost->return_address);
 	if (!chain.place->signal_return)
 		stacks_follow(track, &observation);
-	rival = innermost_at(track, outermost->cfa);
-	if (!skip_provisional(track, &chain, &observation) && rival) {
-		if (arrival->loops && same_call(rival, outermost) &&
-		    (rival->return_address == outermost->return_address ||
-		     frame_plan(rival)->uretprobe)) {
+	same_cfa = innermost_at(track, outermost->cfa);
+	if (!skip_provisional(track, &chain, &observation) && same_cfa) {
+		if (entry->loops && same_call(same_cfa, outermost) &&
+		    (same_cfa->return_address == outermost->return_address ||
+		     frame_plan(same_cfa)->uretprobe)) {
 			chain.count = 0;
-			observation.binary = arrival->binary;
-			observation.function = arrival->function;
+			observation.binary = entry->binary;
+			observation.function = entry->function;
 			observation.limit--;
-		} else if (is_tail_call(rival, outermost, chain.place)) {
+		} else if (is_tail_call(same_cfa, outermost, chain.place)) {
 			observation.limit--;
 		}
 	}
@@ -283,16 +286,18 @@ void calls_enter(struct track *track, struct binary *binary, uint32_t function,
 		 struct stack_observation *observation, uint16_t return_address)
 {
 	struct frame frame = { observation->limit, return_address, binary, function };
-	const struct frame *rival;
+	const struct frame *same_cfa;
 
 	observation->entered = binary;
 	stack_segments_enter(track, &frame);
 	stacks_follow(track, observation);
 	if (merge_with_import(track, &frame))
 		return;
-	rival = innermost_at(track, frame.cfa);
-	if (rival && rival->return_address == return_address && frame_plan(rival)->tail_calls &&
-	    (frame_plan(&frame)->reentered || !same_call(rival - rival->tail_callers, &frame)))
+	same_cfa = innermost_at(track, frame.cfa);
+	if (same_cfa && same_cfa->return_address == return_address &&
+	    frame_plan(same_cfa)->tail_calls &&
+	    (frame_plan(&frame)->reentered ||
+	     !same_call(same_cfa - same_cfa->tail_callers, &frame)))
 		observation->limit--;
 	if (track->estimates)
 		end_siblings(track, &frame, observation);

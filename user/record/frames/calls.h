@@ -3,8 +3,8 @@
 
 #include "user/record/frames/track.h"
 
-/* A function seen before it has called anything, and the stack from its return address up. */
-struct arrival {
+/* A function that has called nothing yet, and the stack from its return address up. */
+struct entry_observation {
 	struct binary *binary;
 	uint32_t function;
 	uint64_t slot; /* where the return address is */
@@ -15,7 +15,8 @@ struct arrival {
 };
 
 /* Opens its frame, and those of the callers that it implies. Returns false if it was open. */
-bool calls_arrive(struct track *track, const struct arrival *arrival, uint64_t time, uint64_t sp);
+bool calls_observe_entry(struct track *track, const struct entry_observation *entry, uint64_t time,
+			 uint64_t sp);
 
 /* Opens one frame, given its first four members. */
 void calls_open(struct track *track, struct frame frame, enum entry_manner manner);
@@ -24,5 +25,5 @@ void calls_open(struct track *track, struct frame frame, enum entry_manner manne
 void calls_enter(struct track *track, struct binary *binary, uint32_t function,
 		 struct stack_observation *observation, uint16_t return_address);
 
-/* Opens a frame that is seen from inside. It is put one byte above `sp`, where no call's is. */
+/* For -finstrument-functions. The frame's `cfa` is sp + 1, which no real call can have. */
 void calls_open_inside(struct track *track, struct binary *binary, uint32_t function, uint64_t sp);

@@ -118,7 +118,7 @@ void counters_note_entry(struct track *track, const struct frame *frame)
 		emit_instant(track, "read:page-fault",
 			     text_format("major=%" PRId64 " minor=%" PRId64, now.faults[0],
 					 now.faults[1]));
-	/* Frames that ended unseen have left theirs behind. */
+	/* Drop the counts of frames whose exit was not seen. */
 	while (track->counts.count &&
 	       vec_last(&track->counts)->cfa < frame->cfa + !frame->tail_callers)
 		track->counts.count--;

@@ -6,16 +6,6 @@
 #include "user/record/frames/returns.h"
 #include "user/symbols/stack_walk.h"
 
-static struct module *locate(void *space, uint64_t address, uint64_t *bias)
-{
-	const struct mapping *mapping = space_mapping(space, address);
-
-	if (!mapping || !mapping->binary)
-		return NULL;
-	*bias = mapping->bias;
-	return mapping->binary->module;
-}
-
 static bool is_traced(const struct binary *binary, uint32_t function)
 {
 	return binary && binary->plan && function != NO_FUNCTION &&
@@ -54,16 +44,16 @@ static bool has_yet_to_enter(const struct frame *frame, const struct stack_frame
 				 &depth);
 }
 
-/* About to jump to a handler, the unwinder has overwritten what leads to its own caller. */
+/* An unwinder that is about to jump to a handler has overwritten its own return address. */
 static bool is_landing(struct track *track, const stack_frame_vec *found)
 {
 	for (size_t i = 0; i < found->count && i < 2; i++) {
 		const struct stack_frame *frame = &found->items[i];
-		const struct mapping *mapping = space_mapping(track->space, frame->address - 1);
+		const struct binary *binary =
+			space_code_at(track->space, &(uint64_t){ frame->address - 1 });
 
-		if (mapping && mapping->binary &&
-		    unwinders_lands_in(mapping->binary->module, &mapping->binary->unwinder,
-				       stack_frame_place(frame)))
+		if (binary &&
+		    unwinders_lands_in(binary->module, &binary->unwinder, stack_frame_place(frame)))
 			return true;
 	}
 	return false;
@@ -73,7 +63,7 @@ bool earlier_frames_open(struct track *track, const struct input *input)
 {
 	const struct stack_snapshot *snapshot = input->data;
 	struct walked_process process = { track->space,
-					  locate,
+					  space_locate,
 					  input->sp,
 					  snapshot->bytes,
 					  input->size - sizeof(*snapshot),
@@ -97,7 +87,7 @@ bool earlier_frames_open(struct track *track, const struct input *input)
 			calls_open(track, frame, ENTRY_EARLIER);
 	}
 	if (found.count)
-		track->home.sp = found.items[0].sp;
+		track->own_stack.sp = found.items[0].sp;
 	vec_free(&found);
 	return true;
 }

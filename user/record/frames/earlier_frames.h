@@ -4,5 +4,5 @@
 #include "user/record/frames/input.h"
 #include "user/record/frames/track.h"
 
-/* Takes an INPUT_SNAPSHOT, in a track with no frames. False if it takes a later snapshot. */
+/* Takes an INPUT_SNAPSHOT, in a track with no frames. False if another snapshot is needed. */
 bool earlier_frames_open(struct track *track, const struct input *input);

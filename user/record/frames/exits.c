@@ -73,7 +73,7 @@ static size_t count_remaining(const struct track *track, uint64_t limit)
 	return count;
 }
 
-/* Of the frames from `first` on, the observed ones come first. Returns where they end. */
+/* Of the frames from `first` on, returns the index of the first whose end was not observed. */
 static size_t count_observed(struct track *track, size_t first,
 			     const struct stack_observation *observation)
 {
@@ -104,7 +104,7 @@ void exits_close_to(struct track *track, size_t count, enum exit_manner manner)
 				       .function = frame->shown,
 				       .manner = manner };
 
-		track_release_held(track);
+		track_flush_import(track);
 		if (manner == EXIT_RETURNED && frame->unwound)
 			track_mark_unwind(track, UNWOUND, NULL);
 		if (manner == EXIT_RETURNED && frame_plan(frame)->counters)
@@ -123,7 +123,7 @@ static bool is_dropped(const struct track *track, const struct frame *frame)
 	       (frame_plan(frame)->dropped || (frame->has_vanished && track->space->prober));
 }
 
-/* Those that have jumped to such a function go with it, unless their return is covered. */
+/* Its tail callers are closed with it, unless their return is covered. */
 void exits_close_dropped(struct track *track)
 {
 	for (const struct frame *top; is_dropped(track, top = track_top(track));)
@@ -150,7 +150,7 @@ size_t exits_close_ended(struct track *track, const struct stack_observation *ob
 	return before - after;
 }
 
-void exits_trust_returns(struct track *track)
+void exits_cover_returns(struct track *track)
 {
 	struct frame *top = track_top(track);
 
@@ -161,11 +161,10 @@ void exits_trust_returns(struct track *track)
 				 track->time;
 }
 
-/* A separable plan's function falls back on its own exits, but may have jumped past those already.
- */
-void exits_doubt_returns(struct track *track, bool all)
+/* In a separable plan a function's own exit probes take over, unless it has made a tail call. */
+void exits_uncover_returns(struct track *track, bool all)
 {
-	struct stack *stacks[] = { &track->home, track->stack };
+	struct stack *stacks[] = { &track->own_stack, track->stack };
 
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
 		vec_each(frame, &stacks[i]->frames) {

@@ -8,10 +8,10 @@
 bool exits_sees_return(struct track *track, const struct frame *frame,
 		       const struct stack_observation *observation);
 
-/* Whether `outer` returns, with no hook, as soon as its callee has. */
+/* Whether `outer` returns right after its callee `frame`, with no hook of its own. */
 bool frame_ends_caller(const struct frame *frame, const struct frame *outer);
 
-/* Whether every frame that has ended by the observation is seen to do so. */
+/* Whether exits_sees_return() accounts for every frame that has ended by the observation. */
 bool exits_sees_all_returns(struct track *track, const struct stack_observation *observation);
 
 /* Closes those frames, and advances the track's time. Returns how many there were. */
@@ -28,8 +28,8 @@ static inline void exits_close_top(struct track *track, enum exit_manner manner)
 /* Closes the innermost frames while they are of functions that have lost their probes. */
 void exits_close_dropped(struct track *track);
 
-/* After a wait: a probe that was added meanwhile for the innermost frame's return is in time. */
-void exits_trust_returns(struct track *track);
+/* After a wait: marks the innermost frame as covered if its return got a probe meanwhile. */
+void exits_cover_returns(struct track *track);
 
 /* After probes were removed: marks the open frames whose return may no longer be seen, or all. */
-void exits_doubt_returns(struct track *track, bool all);
+void exits_uncover_returns(struct track *track, bool all);

@@ -42,7 +42,7 @@ static uint32_t callee_of(struct track *track, const struct input *hit, uint64_t
 	return jump_is_taken(hit, appended) ? site->callee : NO_FUNCTION;
 }
 
-/* A jump by a function with no frame may find one in its place that has ended. */
+/* At a tail call from an untraced function, the frame with that `cfa` may be an ended sibling. */
 static bool ends_sibling(const struct track *track, uint64_t cfa, uint64_t return_address)
 {
 	const struct frame *top = track_top(track);
@@ -74,9 +74,9 @@ static void close_uncovered(struct track *track, const struct plan *plan, uint32
 }
 
 /* The thread may have just jumped to a function whose entry will now be ignored. */
-void hits_note_removals(struct track *track, bool doubts_all)
+void hits_note_removals(struct track *track, bool uncovers_all)
 {
-	exits_doubt_returns(track, doubts_all);
+	exits_uncover_returns(track, uncovers_all);
 	if (track->last_site.flags & SITE_LEAVES && track_top(track) &&
 	    track_top(track)->function == track->last_site.function)
 		close_uncovered(track, track->last_binary->plan, track->last_site.callee,
@@ -110,7 +110,7 @@ bool hits_probe(struct track *track, const struct input *hit)
 	};
 	uint64_t appended = count ? words[count - 1] : 0;
 	uint32_t callee = callee_of(track, hit, appended);
-	bool told = callee != NO_FUNCTION;
+	bool has_effect = callee != NO_FUNCTION;
 
 	exits_close_dropped(track);
 	observation.landing = site->flags & SITE_LANDING;
@@ -119,17 +119,17 @@ bool hits_probe(struct track *track, const struct input *hit)
 	if (site->flags & SITE_URETPROBE)
 		observation.returning = sp;
 	if (site->flags & SITE_ENTRY)
-		told |= calls_arrive(track,
-				     &(struct arrival){ hit->binary, site->function,
-							sp + (uint64_t)site->depth * RETURN_SLOT,
-							words, site->words,
-							site->flags & SITE_LOOPS },
-				     observation.time, sp);
+		has_effect |= calls_observe_entry(
+			track,
+			&(struct entry_observation){ hit->binary, site->function,
+						     sp + (uint64_t)site->depth * RETURN_SLOT,
+						     words, site->words, site->flags & SITE_LOOPS },
+			observation.time, sp);
 	else
 		stacks_follow(track, &observation);
 	if (site->flags & SITE_RETURN && (!(site->flags & SITE_ENTRY) || ends_at_once(track)))
 		observation.limit = observation.returning = above;
-	told |= exits_close_ended(track, &observation);
+	has_effect |= exits_close_ended(track, &observation);
 	if (count == 2 && !site->flags) /* on the way back from a signal handler */
 		note_resumption(track, words[0], words[1]);
 
@@ -157,7 +157,7 @@ bool hits_probe(struct track *track, const struct input *hit)
 	track->switching = site->flags & SITE_SWITCH;
 	stacks_settle(track, sp);
 	readings_drop(&track->readings, UINT64_MAX);
-	return told;
+	return has_effect;
 }
 
 /* Whether the innermost frame at the stack pointer may be the running function's own. */
@@ -171,7 +171,7 @@ static bool may_be_frameless(const struct track *track, const struct mapping *ma
 		call_frames_is_frameless(mapping->binary->module, ip - mapping->bias));
 }
 
-/* Whether the stack pointer is what the last hit reported, if that may have been lowered. */
+/* Whether `sp` is that of the last hit, which may have been lowered by UNPUSHED_SLOT. */
 static bool is_settled_at(const struct track *track, uint64_t sp)
 {
 	return sp - track->stack->sp <= UNPUSHED_SLOT;
@@ -214,29 +214,30 @@ static bool will_be_hit_again(struct track *track, const struct input *position,
 	       last->flags & SITE_ENTRY && is_settled_at(track, position->sp) && track_top(track);
 }
 
-/* Returns whether it has all that may be needed, from the return address up. */
-static bool find_words(const struct input *position, uint32_t depth, struct arrival *arrival)
+/* Finds the stack's words from the return address up. Returns whether all were captured. */
+static bool find_words(const struct input *position, uint32_t depth,
+		       struct entry_observation *entry)
 {
-	size_t count = position->size / sizeof(*arrival->words);
+	size_t count = position->size / sizeof(*entry->words);
 
 	if (HAS_LINK_REGISTER) {
-		arrival->words = &position->trap.link;
-		arrival->word_count = 1;
+		entry->words = &position->trap.link;
+		entry->word_count = 1;
 		return true;
 	}
-	arrival->words = (const uint64_t *)position->data + (depth < count ? depth : 0);
-	arrival->word_count = depth < count ? count - depth : 0;
-	return depth + MAX_HIT_WORDS <= count && *arrival->words;
+	entry->words = (const uint64_t *)position->data + (depth < count ? depth : 0);
+	entry->word_count = depth < count ? count - depth : 0;
+	return depth + MAX_HIT_WORDS <= count && *entry->words;
 }
 
 /* Opens the frame of a function that was interrupted before its entry probe. */
-static bool arrive_early(struct track *track, const struct input *position,
-			 const struct stack_observation *observation)
+static bool open_before_probe(struct track *track, const struct input *position,
+			      const struct stack_observation *observation)
 {
 	struct binary *binary = (struct binary *)observation->binary;
 	uint32_t function = module_function_at(binary->module, observation->address), depth;
 	uint64_t sp = position->sp - UNPUSHED_SLOT;
-	struct arrival arrival;
+	struct entry_observation entry;
 
 	if (function == NO_FUNCTION || binary->plan->functions[function].dropped ||
 	    !plan_before_entry(binary->plan, function, observation->address, &depth))
@@ -245,11 +246,11 @@ static bool arrive_early(struct track *track, const struct input *position,
 		track_top(track)->provisional = true;
 		return false;
 	}
-	arrival = (struct arrival){ binary, function, sp + (uint64_t)depth * RETURN_SLOT,
-				    .provisional = true };
-	if (!find_words(position, depth, &arrival) && !is_synchronous(position))
+	entry = (struct entry_observation){ binary, function, sp + (uint64_t)depth * RETURN_SLOT,
+					    .provisional = true };
+	if (!find_words(position, depth, &entry) && !is_synchronous(position))
 		return false;
-	calls_arrive(track, &arrival, observation->time, sp);
+	calls_observe_entry(track, &entry, observation->time, sp);
 	stacks_settle(track, sp);
 	return true;
 }
@@ -265,10 +266,10 @@ void hits_fault(struct track *track, const struct input *position)
 	struct stack_observation observation =
 		observation_at(track, position->time, position->ip, position->sp);
 
-	/* Values are read only at probes, which matters more than where a fault's time goes. */
+	/* Values are read only at probes, so with values a fault must not open or close frames. */
 	if (is_planned(&observation) && !selection_wants_readings(track->space->selection) &&
 	    stacks_unchanged(track, &observation) && exits_sees_all_returns(track, &observation) &&
-	    !arrive_early(track, position, &observation))
+	    !open_before_probe(track, position, &observation))
 		exits_close_ended(track, &observation);
 }
 
@@ -292,8 +293,8 @@ static bool is_at_last_probe(struct track *track, const struct stack_observation
 }
 
 /*
- * The C library jumps out of an ending thread's frames, and they stay open as those of exit() do.
- * Of a cancellation, nothing shows but that a return which was sure to bring a hit has not.
+ * The C library jumps out of an exiting thread's frames, and they stay open as those of exit() do.
+ * The only sign of a cancellation is that a covered return has brought no hit.
  */
 static bool is_ending(const struct track *track)
 {
@@ -309,7 +310,7 @@ static const struct frame *surviving_top(struct track *track, uint64_t sp)
 	return track_top(track);
 }
 
-/* No probe is put off past a system call. Elsewhere a hit may be just ahead, and know better. */
+/* No return's probe lies beyond a system call. Elsewhere a more exact hit may be just ahead. */
 void hits_interruption(struct track *track, const struct input *event)
 {
 	const struct frame *top = event->event.kind == EVENT_SWITCH_IN ?
@@ -328,11 +329,10 @@ void hits_interruption(struct track *track, const struct input *event)
 		exits_close_ended(track, &observation);
 }
 
-/* On the last level that filters let through, a handler has no probes, but did run. */
+/* A signal handler at the depth limit has no probes, so its call is emitted from the signal. */
 static void note_unprobed_handler(struct track *track, uint64_t handler)
 {
-	const struct mapping *mapping = space_mapping(track->space, handler);
-	const struct binary *binary = mapping ? mapping->binary : NULL;
+	const struct binary *binary = space_code_at(track->space, &(uint64_t){ handler });
 	uint32_t function = binary && binary->plan ?
 				    function_behind_pointer(track, binary, handler) :
 				    NO_FUNCTION;
@@ -355,7 +355,7 @@ void hits_signal(struct track *track, const struct input *position)
 	if (track->space->has_lost_fibers) /* a handler's first hit does not tell the stack */
 		stacks_follow(track, &observation);
 	if (stacks_unchanged(track, &observation) &&
-	    !(is_planned(&observation) && arrive_early(track, position, &observation)))
+	    !(is_planned(&observation) && open_before_probe(track, position, &observation)))
 		exits_close_ended(track, &observation);
 	track_advance(track, observation.time);
 	track->signal_time = track->time;

@@ -1,5 +1,4 @@
-/* Turns probe hits, and the places where the kernel interrupted a thread, into calls and returns.
- */
+/* Turns probe hits, and the places where a thread entered the kernel, into calls and returns. */
 #pragma once
 
 #include "user/record/frames/input.h"
@@ -9,13 +8,13 @@
 bool hits_probe(struct track *track, const struct input *hit);
 
 /* Takes an INPUT_PROBES_REMOVED. */
-void hits_note_removals(struct track *track, bool doubts_all);
+void hits_note_removals(struct track *track, bool uncovers_all);
 
-/* Signals and page faults may come in the stretches that probes pass over. */
+/* A page fault or a signal may come between a call or a return and the probe that reports it. */
 void hits_fault(struct track *track, const struct input *fault);
 void hits_signal(struct track *track, const struct input *signal);
 
-/* So may any other event in the kernel. This closes the frames that had ended by then. */
+/* Likewise any other kernel event. Closes the frames that had ended by then. */
 void hits_interruption(struct track *track, const struct input *event);
 
 /* At a thread's exit: closes the frames that may have returned with no hit to show it. */

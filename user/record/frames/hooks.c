@@ -13,7 +13,7 @@
 /* Above every stack. No native frame's address is odd. */
 #define OUTERMOST_CFA (1ULL << 62 | 1)
 
-/* What interpreted frames pass for among the native ones: a function with no special treatment. */
+/* A dummy binary for interpreted frames, whose one function needs no special treatment. */
 static struct function symbol = { .name = "" };
 static struct module module = { .name = "", .functions = { &symbol, 1 }, .own_count = 1 };
 static struct planned_function planned;
@@ -110,7 +110,7 @@ void hooks_take_jump(struct track *track, const struct input *input)
 	}
 }
 
-/* Only bytecode calls a builtin, so that also shows the end of a return that has no hook. */
+/* Only bytecode calls a builtin, so such a call also ends native frames with no return hook. */
 void hooks_enter_interpreted(struct track *track, const struct input *input)
 {
 	const struct frame *top;

@@ -12,8 +12,7 @@ enum input_kind {
 	INPUT_IGNORED_HIT, /* a repeat, or of a probe that is no longer wanted */
 	INPUT_FAULT, /* ip, sp, trap; data: words of the stack */
 	INPUT_SIGNAL, /* likewise */
-	INPUT_STACK_COPY, /* value: an enum stack_purpose; data: the page at sp, or else registers
-			   */
+	INPUT_STACK_COPY, /* value: enum stack_purpose; data: the page at sp, or registers */
 	INPUT_SNAPSHOT, /* sp; data: a struct stack_snapshot; value: the text for a gap */
 	INPUT_PROBES_REMOVED, /* value: whether no open frame's return is sure to be seen */
 	INPUT_HELD, /* value: for how long it was kept waiting for its probes */
@@ -38,11 +37,11 @@ enum input_kind {
 	INPUT_FORK, /* parent: whose frames this new track starts with */
 	INPUT_EXEC,
 	INPUT_EXIT, /* sp: where it was left, if probes report calls */
-	INPUT_FLUSH, /* lets out the events that have been held back since before the time */
+	INPUT_FLUSH, /* emits the events that have been held back since before the time */
 	INPUT_END, /* of its events; open frames stay so */
 
 	/* These have `event`, whose own time does not count. */
-	INPUT_MARK, /* the recorder's own word, which says nothing of where the thread is */
+	INPUT_MARK, /* an event from the recorder, which says nothing of where the thread is */
 	INPUT_EVENT, /* origin; ip, sp: where its own code was interrupted, or 0 */
 	INPUT_INTERPRETED_ENTRY, /* a hidden one opens no frame; value: whether it is a builtin */
 	INPUT_INTERPRETED_EXIT, /* value: how many frames lie outside it; is_unwound */
@@ -53,7 +52,7 @@ struct event_origin {
 	bool is_inner; /* such an entry is dropped outside any kernel frame */
 	bool is_outer; /* the thread comes from its own code, so no kernel frame is open */
 	bool is_own_code; /* the instruction at `ip` is what made the event */
-	bool in_system_call; /* which is where its own code was left */
+	bool in_system_call; /* it entered the kernel by a system call */
 };
 
 struct trap {

@@ -5,16 +5,16 @@
 
 #define LONGEST_SWITCH MILLISECOND
 
-/* It takes the place of the task's sink while it has events, so that other times cost nothing. */
+/* It replaces the track's sink only while it has events, so it costs nothing otherwise. */
 struct postponed {
 	struct track *track;
 	struct event_sink sink;
 	event_vec events;
-	uint32_t function; /* that instant events wait to be in, by its number in the catalog */
+	uint32_t function; /* whose entry the instant events wait for, by catalog number */
 	uint64_t first_call; /* the time of the first entry or exit since they began to; or 0 */
 };
 
-static void let_out(struct postponed *postponed)
+static void flush(struct postponed *postponed)
 {
 	vec_each(event, &postponed->events) {
 		postponed->sink.put(postponed->sink.context, event);
@@ -38,7 +38,7 @@ static void put_behind_switch(struct postponed *postponed, struct event event)
 		event.time = leaving->time;
 		event.overhead = leaving->overhead;
 	} else {
-		let_out(postponed);
+		flush(postponed);
 	}
 	pass(postponed, &event);
 }
@@ -54,7 +54,7 @@ static bool leads_into(const struct postponed *postponed, const struct event *ev
 	       stack->frames.items[stack->frames.count - 2].shown == postponed->function;
 }
 
-/* What often happens to a task in a probe's trap, before it has gone on from there. */
+/* Whether an event may come while the task is still in a probe's trap. */
 static bool is_interruption(const struct postponed *postponed, const struct event *event)
 {
 	const struct catalog *catalog = postponed->track->space->catalog;
@@ -76,7 +76,7 @@ static void put_behind_instants(struct postponed *postponed, const struct event 
 
 	if ((!is_call && !interrupts) ||
 	    (postponed->first_call && event->time > postponed->first_call))
-		let_out(postponed);
+		flush(postponed);
 	vec_each(instant, &postponed->events) {
 		instant->time = event->time;
 		instant->overhead = event->overhead;
@@ -85,7 +85,7 @@ static void put_behind_instants(struct postponed *postponed, const struct event 
 	if (is_call)
 		postponed->first_call = event->time;
 	if (is_call && leads_into(postponed, event))
-		let_out(postponed);
+		flush(postponed);
 }
 
 static void put(void *context, const struct event *event)
@@ -100,14 +100,14 @@ static void put(void *context, const struct event *event)
 		put_behind_instants(postponed, event);
 }
 
-static void hold(struct track *track, struct event event, uint32_t function)
+static void postpone(struct track *track, struct event event, uint32_t function)
 {
 	struct postponed *postponed = track->postponed =
 		track->postponed ?: allocate(struct postponed);
 
-	track_release_held(track);
+	track_flush_import(track);
 	if (postponed->function != function || postponed->first_call || function == NO_FUNCTION)
-		let_out(postponed);
+		flush(postponed);
 	if (!postponed->events.count) {
 		*postponed = (struct postponed){ track, track->sink, postponed->events, function };
 		track->sink = (struct event_sink){ put, postponed };
@@ -147,7 +147,7 @@ void postponed_emit(struct track *track, const struct input *input)
 
 	if (function != NO_FUNCTION ||
 	    (input->event.kind == EVENT_SWITCH_OUT && spec->tracepoints.count))
-		hold(track, input->event, function);
+		postpone(track, input->event, function);
 	else
 		track_emit(track, input->event);
 }
@@ -157,7 +157,7 @@ void postponed_release(struct track *track, uint64_t time)
 	struct postponed *postponed = track->postponed;
 
 	if (postponed && postponed->events.count && postponed->events.items[0].time < time)
-		let_out(postponed);
+		flush(postponed);
 }
 
 void postponed_free(struct track *track)

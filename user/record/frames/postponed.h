@@ -1,4 +1,4 @@
-/* Holds an event back for a moment, where its timestamp puts it in the wrong place. */
+/* Delays events whose timestamps would put them in the wrong place among the calls. */
 #pragma once
 
 #include "user/record/frames/input.h"
@@ -10,6 +10,6 @@
  */
 void postponed_emit(struct track *track, const struct input *input);
 
-/* Lets out what has been waiting since before `time`. */
+/* Emits what has been waiting since before `time`. */
 void postponed_release(struct track *track, uint64_t time);
 void postponed_free(struct track *track);

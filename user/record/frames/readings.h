@@ -1,4 +1,4 @@
-/* Values that an engine has read, from then until the call or return that they belong to. */
+/* Keeps the values that an engine has read until their call or return is reported. */
 #pragma once
 
 #include "user/plan/values/fields.h"

@@ -13,7 +13,7 @@
 
 void rebuilder_init(struct track *track, struct address_space *space)
 {
-	*track = (struct track){ space, .stack = &track->home,
+	*track = (struct track){ space, .stack = &track->own_stack,
 				 .estimates = space->selection->estimates_returns };
 }
 
@@ -29,16 +29,16 @@ static void advance(struct track *track, const struct input *input)
 
 static bool take_hit(struct track *track, const struct input *hit)
 {
-	bool has_told = false;
+	bool has_effect = false;
 
 	track->last_binary = hit->binary;
 	track->last_site = hit->site;
 	if (hit->kind == INPUT_HIT)
-		has_told = hits_probe(track, hit);
+		has_effect = hits_probe(track, hit);
 	else
 		unwinds_hit(track, hit);
-	track->unpaid += hit->value;
-	return has_told;
+	track->pending_overhead += hit->value;
+	return has_effect;
 }
 
 static void take_event(struct track *track, const struct input *input)
@@ -58,7 +58,7 @@ static void take_event(struct track *track, const struct input *input)
 		track_enter_kernel(track, input->event, input->time);
 	}
 	if (kind == EVENT_SWITCH_IN)
-		exits_trust_returns(track);
+		exits_cover_returns(track);
 }
 
 static void take_loss(struct track *track, const struct input *loss)
@@ -85,8 +85,8 @@ static void take_exec(struct track *track, const struct input *exec)
 	track_close_kernel_frames(track, 0, EXIT_RETURNED);
 	close_all(track, EXIT_REPLACED);
 	stacks_free_fibers(track->space);
-	track->home.sp = track->signal_stack.size = track->declared_signal_stack.size = 0;
-	track->switching = track->has_lost_home = false;
+	track->own_stack.sp = track->signal_stack.size = track->declared_signal_stack.size = 0;
+	track->switching = track->has_lost_own_stack = false;
 }
 
 /* Frames that are still open stay so, unless they may have ended unseen. */
@@ -132,11 +132,11 @@ static void take_common(struct track *track, const struct input *input)
 		take_exit(track, input);
 		break;
 	case INPUT_FLUSH:
-		track_release_held(track);
+		track_flush_import(track);
 		postponed_release(track, input->time);
 		break;
 	case INPUT_END:
-		track_release_held(track);
+		track_flush_import(track);
 		postponed_free(track);
 		track->kernel_frames.count = 0;
 		track->sink.put = NULL;
@@ -183,7 +183,7 @@ bool rebuilder_take(struct track *track, const struct input *input)
 		hits_note_removals(track, input->value);
 		break;
 	case INPUT_HELD:
-		track->unpaid += input->value;
+		track->pending_overhead += input->value;
 		break;
 	case INPUT_ENTRY ... INPUT_INNER_EXIT:
 		hooks_take(track, input);
@@ -209,8 +209,8 @@ bool rebuilder_take(struct track *track, const struct input *input)
 void rebuilder_free(struct track *track)
 {
 	stacks_drop_fiber(track, EXIT_REPLACED);
-	vec_free(&track->home.frames);
-	vec_free(&track->home.segments);
+	vec_free(&track->own_stack.frames);
+	vec_free(&track->own_stack.segments);
 	vec_free(&track->kernel_frames);
 	vec_free(&track->counts);
 	readings_free(&track->readings);

@@ -11,7 +11,6 @@
 /* The track has no events until it is given a sink. It must stay where it is. */
 void rebuilder_init(struct track *track, struct address_space *space);
 
-/* Returns whether an INPUT_HIT began or ended any call, and whether an INPUT_SNAPSHOT was of use.
- */
+/* Returns whether an INPUT_HIT began or ended any call, or an INPUT_SNAPSHOT was usable. */
 bool rebuilder_take(struct track *track, const struct input *input);
 void rebuilder_free(struct track *track);

@@ -7,7 +7,7 @@ static void read_code(struct return_place *place)
 	struct scanner code = module_code(module, place->address);
 
 	place->signal_return = arch_is_signal_return(code.at, scan_left(&code));
-	place->fabricated =
+	place->synthetic =
 		!place->signal_return &&
 		!(segment && arch_follows_call(module_bytes(module, place->address - 1).at + 1,
 					       place->address - segment->address));
@@ -25,7 +25,7 @@ struct return_place *returns_examine(struct address_space *space, uint64_t addre
 	*place = (struct return_place){ .covered_since = NEVER,
 					.caller = NO_FUNCTION,
 					.callee = NO_FUNCTION,
-					.fabricated =
+					.synthetic =
 						!mapping && !space->selection->target.executable,
 					.signal_return =
 						address && address == space->signal_return };

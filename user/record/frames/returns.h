@@ -18,7 +18,7 @@ struct return_place {
 	bool implies_entry;
 	bool tried; /* if it is not covered, it cannot be */
 	bool signal_return;
-	bool fabricated; /* no call pushed it, as at the bottom of a fiber's stack */
+	bool synthetic; /* no call pushed it, as at the bottom of a fiber's stack */
 };
 
 /* The rebuilder's only effect on the outside: it asks for probes on returns that have none. */

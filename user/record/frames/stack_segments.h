@@ -9,7 +9,7 @@
 /* Call this before a frame is opened. It may be the first on a new segment. */
 void stack_segments_enter(struct track *track, const struct frame *frame);
 
-/* Whether a stack pointer cannot be on the segment in use, or above the first. */
+/* Whether a stack pointer lies outside the segment in use, or above the first segment. */
 bool stack_segments_rule_out(const struct track *track, uint64_t sp);
 
 /* Leaves the segments that an observation is not on, and closes their frames. */

@@ -24,12 +24,12 @@ static uint64_t distance(uint64_t a, uint64_t b)
 
 static bool is_fiber(const struct track *track)
 {
-	return track->stack != &track->home;
+	return track->stack != &track->own_stack;
 }
 
-static bool is_nowhere(const struct track *track)
+static bool is_stack_unknown(const struct track *track)
 {
-	return track->has_lost_home && !is_fiber(track);
+	return track->has_lost_own_stack && !is_fiber(track);
 }
 
 static bool may_switch(const struct track *track)
@@ -48,7 +48,7 @@ static bool may_switch_unseen(const struct track *track, uint64_t sp)
 	       (!top || top->function >= top->binary->module->own_count);
 }
 
-/* After a loss, what passes for a fiber may be the stack of a handler whose signal was not seen. */
+/* After a loss, a supposed fiber may be the stack of a handler whose signal was not seen. */
 static bool is_far(const struct track *track, uint64_t sp)
 {
 	return distance(sp, track->stack->sp) >=
@@ -61,11 +61,11 @@ bool stacks_unchanged(const struct track *track, const struct stack_observation 
 
 	if (track->signal_stack.size)
 		return sp - track->signal_stack.start <= track->signal_stack.size;
-	if (stack_segments_rule_out(track, sp) || is_nowhere(track))
+	if (stack_segments_rule_out(track, sp) || is_stack_unknown(track))
 		return false;
-	if (track->stack->segments.count && !may_switch(track) && !observation->fabricated)
+	if (track->stack->segments.count && !may_switch(track) && !observation->synthetic)
 		return true;
-	return !may_switch(track) && !observation->fabricated && !is_far(track, sp) &&
+	return !may_switch(track) && !observation->synthetic && !is_far(track, sp) &&
 	       !(is_fiber(track) && sp > track->stack->top) && !may_switch_unseen(track, sp);
 }
 
@@ -105,7 +105,7 @@ static void suspend(struct track *track)
 	exits_close_to(track, 0, EXIT_SUSPENDED);
 	stack->frames.count = count;
 	stack->runner = NULL;
-	track->stack = &track->home;
+	track->stack = &track->own_stack;
 	track->signal_stack.size = 0;
 }
 
@@ -163,18 +163,18 @@ static struct stack *choose(struct track *track, const struct stack_observation 
 	struct stack *current = track->stack;
 	uint64_t sp = observation->sp;
 
-	if (observation->fabricated)
+	if (observation->synthetic)
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(slacks); i++) {
 		struct stack *fiber = find_fiber(track->space, sp, slacks[i]);
 
 		if (fiber)
 			return fiber;
-		if (!track->has_lost_home && holds(&track->home, sp, slacks[i]) &&
-		    (!may_switch(track) || continues(&track->home, observation)))
-			return &track->home;
+		if (!track->has_lost_own_stack && holds(&track->own_stack, sp, slacks[i]) &&
+		    (!may_switch(track) || continues(&track->own_stack, observation)))
+			return &track->own_stack;
 	}
-	if (may_switch(track) || is_nowhere(track) || is_far(track, sp))
+	if (may_switch(track) || is_stack_unknown(track) || is_far(track, sp))
 		return NULL;
 	return is_fiber(track) && sp > current->top ? NULL : current;
 }
@@ -207,7 +207,7 @@ void stacks_follow(struct track *track, const struct stack_observation *observat
 	struct stack *stack;
 
 	stacks_leave_signal_stack(track, observation);
-	if (!track->signal_stack.size && !may_switch(track) && !observation->fabricated)
+	if (!track->signal_stack.size && !may_switch(track) && !observation->synthetic)
 		stack_segments_follow(track, observation);
 	if (stacks_unchanged(track, observation))
 		return;
@@ -219,14 +219,14 @@ void stacks_follow(struct track *track, const struct stack_observation *observat
 	}
 	stack = choose(track, observation);
 	if (stack == track->stack ||
-	    (!stack && !is_fiber(track) && !track->home.sp && !track->has_lost_home))
+	    (!stack && !is_fiber(track) && !track->own_stack.sp && !track->has_lost_own_stack))
 		return;
 	if (may_switch(track))
 		track_advance(track, observation->time);
 	else if (track->space->has_lost_fibers) /* it may only have returned to unknown frames */
 		stacks_drop_fiber(track, EXIT_UNOBSERVED);
 	suspend(track);
-	if (stack == &track->home)
+	if (stack == &track->own_stack)
 		return;
 	if (!stack) /* after a loss, an outer call's return address may be in the next word */
 		stack = add_fiber(track->space,
@@ -245,7 +245,7 @@ void stacks_drop_fiber(struct track *track, enum exit_manner manner)
 		return;
 	exits_close_to(track, 0, manner);
 	forget(track->space, track->stack);
-	track->stack = &track->home;
+	track->stack = &track->own_stack;
 	track->signal_stack.size = 0;
 }
 
@@ -286,7 +286,7 @@ void stacks_lose(struct track *track, uint64_t limit)
 	stacks_drop_fiber(track, EXIT_UNOBSERVED);
 	exits_close_to(track, 0, EXIT_UNOBSERVED);
 	track->signal_stack.size = 0;
-	track->has_lost_home = space->has_lost_fibers = true;
+	track->has_lost_own_stack = space->has_lost_fibers = true;
 	for (size_t i = space->fibers.count; i--;)
 		if (!space->fibers.items[i].stack->runner)
 			forget(space, space->fibers.items[i].stack);
@@ -313,11 +313,11 @@ static void copy_stack(struct stack *copy, const struct stack *original)
 
 void stacks_inherit(struct track *child, const struct track *parent)
 {
-	copy_stack(&child->home, &parent->home);
+	copy_stack(&child->own_stack, &parent->own_stack);
 	emit_frames(child, ENTRY_INHERITED);
 	child->signal_stack = parent->signal_stack;
 	child->interrupted = parent->interrupted;
-	child->has_lost_home = parent->has_lost_home;
+	child->has_lost_own_stack = parent->has_lost_own_stack;
 	child->space->has_lost_fibers = parent->space->has_lost_fibers;
 	vec_each(fiber, &parent->space->fibers) {
 		struct stack *copy = add_fiber(child->space, fiber->top);

@@ -7,13 +7,13 @@
 /* Whether the task is surely on the stack that it was last seen on. */
 bool stacks_unchanged(const struct track *track, const struct stack_observation *observation);
 
-/* Unless the observation is on the stack for signal handlers, ends the frames that are. */
+/* Ends the frames on the signal stack, unless the observation is on that stack too. */
 void stacks_leave_signal_stack(struct track *track, const struct stack_observation *observation);
 
 /* Makes the observation's stack the one in use, suspending and resuming frames to suit. */
 void stacks_follow(struct track *track, const struct stack_observation *observation);
 
-/* Call this after an observation is dealt with. It lets go of a fiber that has finished. */
+/* Call this after each observation. Notes the stack pointer, and frees a finished fiber. */
 void stacks_settle(struct track *track, uint64_t sp);
 
 /* Closes the frames of the fiber in use, if any, and forgets it. */

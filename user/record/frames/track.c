@@ -1,17 +1,17 @@
 #include "user/record/frames/track.h"
 
-void track_release_held(struct track *track)
+void track_flush_import(struct track *track)
 {
-	if (track->holding)
-		track->sink.put(track->sink.context, &track->held);
-	track->holding = false;
+	if (track->has_pending_import)
+		track->sink.put(track->sink.context, &track->pending_import);
+	track->has_pending_import = false;
 }
 
 static void emit(struct track *track, struct event event)
 {
 	if (!track->sink.put)
 		return;
-	track_release_held(track);
+	track_flush_import(track);
 	event.time = track->kernel_time = track->time;
 	event.overhead = track->kernel_overhead = track->overhead;
 	track->sink.put(track->sink.context, &event);
@@ -45,7 +45,7 @@ void track_emit_texts(struct track *track, struct event event, const char *name,
 	struct value_builder *builder = &track->readings.builder;
 	const char *texts[] = { name, details };
 
-	track_release_held(track);
+	track_flush_import(track);
 	for (size_t i = 0; i < ARRAY_SIZE(texts) && texts[i]; i++)
 		value_builder_add(builder, &(struct value){ VALUE_STRING, 8, .text = texts[i],
 							    strlen(texts[i]) });
@@ -64,8 +64,8 @@ void track_advance(struct track *track, uint64_t time)
 {
 	uint64_t passed = time > track->time ? time - track->time : 0;
 
-	track->overhead += track->unpaid < passed ? track->unpaid : passed;
-	track->unpaid = 0;
+	track->overhead += track->pending_overhead < passed ? track->pending_overhead : passed;
+	track->pending_overhead = 0;
 	track->time += passed;
 }
 

@@ -12,7 +12,7 @@ struct frame {
 	uint32_t tail_callers; /* frames below it with the same `cfa` */
 	bool covered; /* when it began, its return was sure to bring a hit */
 	bool provisional; /* seen from an interruption, with its entry probe still ahead */
-	bool watchful; /* its return, or a callee's, is more than a pop; see hook_records.c */
+	bool needs_slow_path; /* at its return or a callee's; see hook_records.c */
 	bool has_vanished; /* it has left by a jump, and its return will not be seen */
 	bool unwound; /* an exception has passed it, or is about to */
 };
@@ -48,19 +48,19 @@ struct track {
 	struct address_space *space;
 	struct event_sink sink; /* empty until its events begin */
 	struct task_filter *filter; /* behind that sink, or NULL */
-	struct stack home;
-	struct stack *stack; /* the one in use; a fiber's frames are shown inside those at home */
+	struct stack own_stack;
+	struct stack *stack; /* the one in use; a fiber's frames show inside the thread's own */
 	bool estimates; /* an end that was not observed is put halfway to the next observation */
 	bool is_exiting; /* it has called pthread_exit() */
 	bool switching; /* the next hit may be on another stack */
-	bool has_lost_home; /* its own stack is no longer known, so each one counts as a fiber */
+	bool has_lost_own_stack; /* so every stack counts as a fiber's */
 	struct memory_range declared_signal_stack; /* if hooks report calls */
 	struct memory_range signal_stack; /* empty unless a handler is running there */
 	size_t interrupted; /* how many frames that handler has interrupted */
-	bool is_handler_seen; /* running there; until then the thread may not have moved yet */
+	bool is_handler_seen; /* on that stack; until then the thread may not have moved yet */
 	uint64_t time; /* of the last observation */
 	uint64_t signal_time; /* of the last that was a signal */
-	uint64_t overhead, unpaid; /* probe cost before that, and since */
+	uint64_t overhead, pending_overhead; /* probe cost before that, and since */
 	const struct binary *last_binary; /* of the last hit, or NULL */
 	struct site last_site;
 	index_vec kernel_frames; /* their functions; they lie inside all other frames */
@@ -71,8 +71,9 @@ struct track {
 	struct readings readings;
 	VEC(struct counts) counts;
 	uint64_t cpu; /* 1 more than the one last seen */
-	struct event held; /* a library call that may turn out to enter a traced function */
-	bool holding;
+	struct event
+		pending_import; /* a library call that may turn out to enter a traced function */
+	bool has_pending_import;
 	struct postponed *postponed; /* or NULL */
 };
 
@@ -81,12 +82,12 @@ struct stack_observation {
 	uint64_t time;
 	uint64_t sp;
 	uint64_t limit; /* frames whose `cfa` is at most this have ended */
-	uint64_t returning; /* frames with this `cfa` are seen in the act */
+	uint64_t returning; /* frames with this `cfa` are returning right now */
 	const struct binary *binary; /* where the task was last, outside any new frames */
 	uint64_t address;
 	uint32_t function;
 	const struct binary *entered; /* that of the outermost new frame, if there is one */
-	bool fabricated; /* nothing called that frame */
+	bool synthetic; /* nothing called that frame */
 	bool landing;
 };
 
@@ -113,7 +114,7 @@ void track_emit_texts(struct track *track, struct event event, const char *name,
 
 /* Marks a step of an exception. UNWOUND goes just before the exit of a frame that it has ended. */
 void track_mark_unwind(struct track *track, const char *name, const char *details);
-void track_release_held(struct track *track);
+void track_flush_import(struct track *track);
 
 /* Moves the track's time forward, never back, and counts the probes' cost within that. */
 void track_advance(struct track *track, uint64_t time);

@@ -57,7 +57,7 @@ static bool is_panic(uint64_t class)
 	return class == RUST_CLASS || __builtin_bswap64(class) == RUST_CLASS;
 }
 
-/* Whether its return brings a hit, if perhaps only since just after it began. */
+/* Whether its return would have brought a hit, perhaps from a probe added after it began. */
 static bool is_surely_open(const struct track *track, const struct frame *frame)
 {
 	return !track->space->prober || frame->covered ||
@@ -77,15 +77,14 @@ static void unwind_top(struct track *track)
 
 /*
  * -finstrument-functions reports an exit from the clean-up code of a function that is being
- * unwound. So such a frame, which lies a byte above its stack pointer, is doomed until it is seen
- * to catch.
+ * unwound. So such a frame, whose `cfa` is sp + 1, counts as unwound until it is seen to catch.
  */
-static void doom_inner_frames(struct track *track, uint64_t sp, bool doomed)
+static void mark_inner_frames(struct track *track, uint64_t sp, bool is_unwound)
 {
 	for (struct frame *frame = track_top(track); frame && frame->cfa <= sp + 1;
 	     frame = frame == track->stack->frames.items ? NULL : frame - 1) {
-		frame->unwound = doomed && frame->cfa == sp + 1;
-		frame->watchful = true;
+		frame->unwound = is_unwound && frame->cfa == sp + 1;
+		frame->needs_slow_path = true;
 	}
 }
 
@@ -98,11 +97,14 @@ static void land(struct track *track, uint64_t sp)
 	}
 	while (track_top(track) && track_top(track)->cfa <= sp)
 		unwind_top(track);
-	doom_inner_frames(track, sp, true);
+	mark_inner_frames(track, sp, true);
 	stacks_settle(track, sp);
 }
 
-/* A frame in the place of the step's own is that, or has jumped to it, unless it has returned. */
+/*
+ * Closes the frames that ended before the step. One with the step's own `cfa` is the step's
+ * function or its tail caller, unless the return addresses differ.
+ */
 static void catch_up(struct track *track, const struct input *step, uint64_t address)
 {
 	struct stack_observation observation = { step->time,   step->sp, step->sp,    0,
@@ -127,7 +129,7 @@ void unwinds_take(struct track *track, const struct input *step, uint64_t addres
 
 	track->last_step = step->step;
 	if (step->step == INTERCEPT_CATCH) {
-		doom_inner_frames(track, step->sp + RETURN_SLOT, false);
+		mark_inner_frames(track, step->sp + RETURN_SLOT, false);
 		return;
 	}
 	catch_up(track, step, address);
@@ -146,8 +148,8 @@ void unwinds_take(struct track *track, const struct input *step, uint64_t addres
 	track->last_step_sp = step->sp;
 }
 
-/* A traced function's own entry probe may be yet to come, and may stand for its callers' too. */
-static void arrive(struct track *track, const struct input *hit)
+/* Opens the frames that the function's entry probe, which may be yet to come, would open. */
+static void open_provisional(struct track *track, const struct input *hit)
 {
 	const struct site *site = &hit->site;
 	const struct frame *top = track_top(track);
@@ -160,10 +162,11 @@ static void arrive(struct track *track, const struct input *hit)
 	    (top && top->cfa == hit->sp + RETURN_SLOT && top->binary == hit->binary &&
 	     top->function == site->function))
 		return;
-	calls_arrive(track,
-		     &(struct arrival){ hit->binary, site->function, hit->sp, hit->data,
-					site->words, .provisional = true },
-		     hit->time, hit->sp);
+	calls_observe_entry(track,
+			    &(struct entry_observation){ hit->binary, site->function, hit->sp,
+							 hit->data, site->words,
+							 .provisional = true },
+			    hit->time, hit->sp);
 }
 
 void unwinds_hit(struct track *track, const struct input *hit)
@@ -171,7 +174,7 @@ void unwinds_hit(struct track *track, const struct input *hit)
 	const struct site *site = &hit->site;
 	const uint64_t *words = hit->data;
 
-	arrive(track, hit);
+	open_provisional(track, hit);
 	unwinds_take(track,
 		     &(struct input){ INPUT_UNWIND_STEP, hit->time, hit->sp,
 				      site->words ? words[0] : 0, words[site->words], hit->binary,

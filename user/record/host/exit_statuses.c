@@ -7,7 +7,7 @@
 #include "user/base/clock.h"
 #include "user/base/memory.h"
 
-/* The kernel tells only once the parent has asked, which that may put off for ever. */
+/* The kernel gives the status only once the parent has reaped the process, which may be never. */
 #define LONGEST_WAIT SECOND
 
 /* PIDFD_GET_INFO and PIDFD_INFO_EXIT of Linux 6.15, which older headers lack. */

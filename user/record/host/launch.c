@@ -85,7 +85,7 @@ static void run_child(int gate, int outcome, const char *path, char **command,
 	_exit(127);
 }
 
-/* They would count as the program's memory. libbpf does not say where it has mapped them. */
+/* BPF maps would count towards the program's RSS. libbpf does not say where it has mapped them. */
 static void keep_rings_from_children(void)
 {
 	char *text = proc_text(0, "maps"), *rest = text;

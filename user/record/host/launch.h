@@ -6,11 +6,11 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
-/* What uktrace changes for itself. */
+/* The state that uktrace changes for itself, as the program is to inherit it. */
 struct inheritance {
 	sigset_t blocked;
 	struct sigaction child_action;
-	uint64_t ignored; /* a bit for each signal that is for uktrace, and must do nothing */
+	uint64_t ignored; /* a bit for each signal that --signal names; the program ignores it */
 	struct rlimit files;
 	char **environment;
 	bool fixes_addresses;
@@ -23,8 +23,7 @@ struct launch {
 	long copied; /* at most so many KB of its peak memory are a copy of uktrace's */
 };
 
-/* Lets uktrace have all the descriptors that it may. The program keeps the limit that it inherits.
- */
+/* Raises uktrace's own RLIMIT_NOFILE to the hard limit. The program keeps the original. */
 void launch_raise_file_limit(void);
 
 /* Looks a program up as the shell does. The path is the caller's to free. */

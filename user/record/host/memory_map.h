@@ -16,7 +16,7 @@ typedef VEC(struct region) region_vec;
 /* In address order; empty if the task is gone. */
 region_vec memory_map_read(pid_t task);
 
-/* Likewise the parts that the task can read, other than files that it has mapped only for that. */
+/* Likewise its readable parts, other than read-only private mappings of files. */
 region_vec memory_map_read_data(pid_t task);
 void memory_map_free(region_vec *regions);
 
@@ -32,8 +32,7 @@ int memory_map_open(pid_t task, const struct region *region);
 /* Reads a live task's memory: all that is asked for, or false with errno set. */
 bool memory_map_peek(pid_t task, uint64_t address, void *data, size_t size);
 
-/* Saves system calls when many words are read that lie close together. Only `task` needs setting.
- */
+/* Saves system calls when nearby words are read. To be zeroed, but for `task`. */
 struct page_cache {
 	pid_t task;
 	uint64_t address; /* of `bytes`, or 0 */

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "user/record/host/closer.h"
+#include "user/record/host/async_close.h"
 #include "user/record/host/launch.h"
 #include "user/record/host/seccomp.h"
 
@@ -55,11 +55,10 @@ static int open_event(struct perf_event_attr *attributes, pid_t task, int cpu)
 {
 	int fd = seccomp_perf_event_open(attributes, task, cpu);
 
-	if (fd == -EINVAL && attributes->read_format) { /* before Linux 6.0 */
-		attributes->read_format = 0;
-		return open_event(attributes, task, cpu);
-	}
-	return fd;
+	if (fd != -EINVAL || !attributes->read_format)
+		return fd;
+	attributes->read_format = 0; /* before Linux 6.0 */
+	return seccomp_perf_event_open(attributes, task, cpu);
 }
 
 static int add_first(struct perf_rings *rings, struct perf_event_attr *attributes, pid_t task)
@@ -88,7 +87,7 @@ static void close_event(struct perf_rings *rings, int fd)
 
 	if (read(fd, counts, sizeof(counts)) == sizeof(counts))
 		rings->counted += counts[1];
-	closer_close(fd, 1);
+	async_close(fd, 1);
 }
 
 /* An event hangs up once its task and all that inherited it have ended. */
@@ -176,7 +175,7 @@ void perf_rings_read(struct perf_rings *rings, perf_handler *handler, void *cont
 		read_ring(rings, ring->page, handler, context);
 }
 
-/* A ring tells of a loss only before its next record, but an event counts the last ones too. */
+/* A ring reports a loss only before its next record, but an event also counts the last ones. */
 uint64_t perf_rings_close(struct perf_rings *rings)
 {
 	uint64_t lost;
@@ -185,7 +184,7 @@ uint64_t perf_rings_close(struct perf_rings *rings)
 	vec_each(fd, &rings->fds)
 		close_event(rings, *fd);
 	lost = rings->counted > rings->lost ? rings->counted : rings->lost;
-	closer_wait();
+	async_close_wait();
 	vec_free(&rings->rings);
 	vec_free(&rings->fds);
 	vec_free(&rings->joined);

@@ -14,10 +14,10 @@ struct perf_ring {
 /* Zeroed but for the first two members, it has no events. */
 struct perf_rings {
 	size_t size; /* of each ring, a power of two; it shrinks to what this user may lock */
-	bool ends_at_exec; /* for --exe, which leaves a task there, and may meet it again later */
+	bool ends_at_exec; /* for --exe, which stops tracing a task at an exec, and may resume */
 	VEC(struct perf_ring) rings;
 	VEC(int) fds; /* the rings' own come first */
-	size_t fds_in_use; /* when they were last looked over */
+	size_t fds_in_use; /* after the last close_finished() */
 	uint64_t counted; /* lost records, by the events that have been closed */
 	uint64_t lost; /* records, as far as the rings have said */
 	byte_vec joined; /* a record that wraps around */

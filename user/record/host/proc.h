@@ -40,7 +40,7 @@ char *proc_path(pid_t task, int folder, const char *path);
 /* Takes the kernel's " (deleted)" off a path, and returns that. */
 char *proc_trim_path(char *path);
 
-/* Whether there is no task with an id, and which of a table's keys that is so for. */
+/* Whether no task has an id; and those of a table's keys that no task has. */
 bool proc_is_gone(uint32_t id);
 index_vec proc_list_gone(const struct table *table);
 

@@ -62,7 +62,7 @@ void relay_receive(struct relay *relay)
 	relay->last_read = now;
 }
 
-/* The child still blocks them, so one that it got itself is not doubled. */
+/* The child still blocks these, so one that it has got itself too is delivered only once. */
 void relay_catch_up(struct relay *relay, pid_t program)
 {
 	relay_receive(relay);

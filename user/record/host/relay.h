@@ -1,6 +1,6 @@
 /*
- * uktrace stands between the program and whoever signals it. A signal meant to end or steer the
- * program is passed on, unless the program got its own, as it does from a terminal.
+ * Passes on to the program the signals that uktrace gets in its place, unless the program got its
+ * own, as it does from a terminal.
  */
 #pragma once
 
@@ -13,13 +13,13 @@
 struct relay {
 	int fd; /* readable when a signal has come, SIGCHLD among them */
 	uint64_t received[NSIG]; /* when, for those not yet dealt with */
-	uint64_t sent_after[NSIG]; /* much earlier, if uktrace did not get to run */
+	uint64_t sent_after[NSIG]; /* the last read before that, which may be long ago */
 	uint64_t last_read;
 	const volatile __u64 *signalled; /* when the program last got each from someone else */
 	struct signal_sentinel sentinel; /* keeps that up to date, unless the BPF programs do */
 	int own_signal; /* or 0: one that is for uktrace, and only counted */
 	uint64_t own_signals;
-	bool waiting; /* there are some */
+	bool waiting; /* some of `received` are yet to be passed on */
 	bool stop_requested;
 	bool end_requested; /* the program had ended, so the signal was for uktrace */
 	bool is_alone; /* the program has ended, and what came while it ran has been received */

@@ -20,8 +20,8 @@ static void watch(volatile __u64 *signalled, pid_t parent)
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	prctl(PR_SET_NAME,
-	      "signal-witness"); /* or killing uktrace by name would look like a group */
+	/* Under uktrace's name, `killall uktrace` would look like a signal to the group. */
+	prctl(PR_SET_NAME, "signal-witness");
 	close_range(0, ~0U, 0);
 	while (getppid() == parent) {
 		int signal = sigwaitinfo(&all, NULL);

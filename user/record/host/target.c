@@ -139,7 +139,7 @@ int target_open(struct target *target, const struct target_spec *spec, int *fd)
 	return open_process(target, spec->process, fd);
 }
 
-void target_mention_children(const struct target *target)
+void target_warn_of_children(const struct target *target)
 {
 	char *children = target->kind == TARGET_PROCESS ?
 				 file_text("/proc/%lu/task/%lu/children", target->id, target->id) :

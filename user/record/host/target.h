@@ -15,9 +15,9 @@ struct target {
 /* Finds it, and opens its program; a cgroup leaves *fd alone. Free it even after a failure. */
 int target_open(struct target *target, const struct target_spec *spec, int *fd);
 
-/* Fails if it is every process of a file that must not be probed everywhere. */
+/* Fails if --exe names a file that must not be probed system-wide. */
 int target_check_program(const struct target *target, const struct module *program);
 
-/* A server's workers are often its children, which -p leaves out. Call it before tracing begins. */
-void target_mention_children(const struct target *target);
+/* Before tracing: warns that -p leaves out existing children, such as a server's workers. */
+void target_warn_of_children(const struct target *target);
 void target_free(struct target *target);

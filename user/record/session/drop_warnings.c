@@ -36,7 +36,7 @@ static void free_subjects(subject_vec *subjects)
 	vec_free(subjects);
 }
 
-static void tell_once(struct drop_warnings *warnings, struct tasks *tasks, const char *name,
+static void warn_once(struct drop_warnings *warnings, struct tasks *tasks, const char *name,
 		      const char *option, const struct pattern *pattern)
 {
 	char *what = text_format("%s '%s'", option, pattern->text);
@@ -54,8 +54,8 @@ static void tell_once(struct drop_warnings *warnings, struct tasks *tasks, const
 		   name, what);
 }
 
-static void tell(struct drop_warnings *warnings, struct tasks *tasks, struct storage_spec *storage,
-		 const struct subject *subject)
+static void warn_of_function(struct drop_warnings *warnings, struct tasks *tasks,
+			     struct storage_spec *storage, const struct subject *subject)
 {
 	struct filter_spec *filter = tasks->binaries->selection->filter;
 	const struct {
@@ -70,17 +70,17 @@ static void tell(struct drop_warnings *warnings, struct tasks *tasks, struct sto
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		vec_each(pattern, lists[i].patterns)
 			if (pattern_matches(pattern, subject))
-				tell_once(warnings, tasks, subject->name, lists[i].option, pattern);
+				warn_once(warnings, tasks, subject->name, lists[i].option, pattern);
 	for (size_t i = 0; i < filter->triggered.count; i++)
 		if (filter->triggers.items[i].actions != ACTION_HIDE &&
 		    pattern_matches(&filter->triggered.items[i], subject))
-			tell_once(warnings, tasks, subject->name,
+			warn_once(warnings, tasks, subject->name,
 				  filter_spec_option(filter, &filter->triggered.items[i]),
 				  &filter->triggered.items[i]);
 }
 
-void drop_warnings_tell(struct drop_warnings *warnings, struct tasks *tasks,
-			struct storage_spec *storage)
+void drop_warnings_report(struct drop_warnings *warnings, struct tasks *tasks,
+			  struct storage_spec *storage)
 {
 	const struct binaries *binaries = tasks->binaries;
 	subject_vec dropped;
@@ -89,7 +89,7 @@ void drop_warnings_tell(struct drop_warnings *warnings, struct tasks *tasks,
 		return;
 	dropped = list_dropped(binaries, &warnings->seen);
 	vec_each(subject, &dropped)
-		tell(warnings, tasks, storage, subject);
+		warn_of_function(warnings, tasks, storage, subject);
 	free_subjects(&dropped);
 	warnings->facts = binaries->catalog->facts.count;
 }

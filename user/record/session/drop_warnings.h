@@ -1,4 +1,4 @@
-/* Functions that an option relies on, and that the overhead budget has dropped. */
+/* Warns when the overhead budget drops a function that an option relies on. */
 #pragma once
 
 #include "user/record/tasks/tasks.h"
@@ -11,9 +11,9 @@ struct drop_warnings {
 	VEC(char *) told; /* options, each with its pattern */
 };
 
-/* Says at once, and once for each pattern, that it no longer works. Cheap if nothing is new. */
-void drop_warnings_tell(struct drop_warnings *warnings, struct tasks *tasks,
-			struct storage_spec *storage);
+/* Warns once for each pattern that matches a dropped function. Cheap if nothing is new. */
+void drop_warnings_report(struct drop_warnings *warnings, struct tasks *tasks,
+			  struct storage_spec *storage);
 void drop_warnings_free(struct drop_warnings *warnings);
 
 /* The name of a dropped function that a pattern matches, or of any if there are none; or NULL. */

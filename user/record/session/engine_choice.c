@@ -15,15 +15,15 @@
 /* Only the runtime can hook an interpreter. */
 static int choose_engine_for_python(struct selection *selection, const struct module *module)
 {
-	const char *resists = loader_preload_obstacle(module);
+	const char *obstacle = loader_preload_obstacle(module);
 
 	if (selection->style != PROBES_PLANNED)
 		return fail(EINVAL, "--probes does not apply to Python programs; leave it out");
-	if (resists)
+	if (obstacle)
 		return fail(
 			ENOTSUP,
 			"%s %s, so the hook for Python cannot be loaded; use another interpreter",
-			module->path, resists);
+			module->path, obstacle);
 	if (selection->engine == ENGINE_BPF)
 		notice("Python programs are traced by the mcount engine");
 	selection->engine = ENGINE_MCOUNT;
@@ -44,21 +44,21 @@ static enum engine choose_freely(const struct selection *selection, const struct
 
 /* For a program that the runtime cannot enter. */
 static int choose_without_runtime(struct selection *selection, const struct module *module,
-				  const char *resists)
+				  const char *obstacle)
 {
 	int status = kernel_check_uprobes();
 
 	if (status && selection->events.sample_rate && selection->engine == ENGINE_AUTO) {
 		notice("%s %s, so without privilege for BPF it is only sampled", module->name,
-		       resists);
+		       obstacle);
 		selection->engine = ENGINE_NONE;
 		return 0;
 	}
 	if (status)
 		return fail(-status, "%s %s, so only the bpf engine can trace it: %s", module->path,
-			    resists, failure());
+			    obstacle, failure());
 	if (selection->engine == ENGINE_MCOUNT)
-		notice("%s %s, so the bpf engine traces it instead", module->name, resists);
+		notice("%s %s, so the bpf engine traces it instead", module->name, obstacle);
 	selection->engine = ENGINE_BPF;
 	return 0;
 }
@@ -83,7 +83,7 @@ static enum engine choose_for_lifecycle(const struct selection *selection,
 
 int engine_choose(struct selection *selection, const struct module *module)
 {
-	const char *resists = loader_preload_obstacle(module);
+	const char *obstacle = loader_preload_obstacle(module);
 	bool wants_bpf = selection->style != PROBES_PLANNED;
 
 	if (selection->lifecycle_only)
@@ -101,8 +101,8 @@ int engine_choose(struct selection *selection, const struct module *module)
 		selection->engine = ENGINE_BPF;
 		return 0;
 	}
-	if (resists)
-		return choose_without_runtime(selection, module, resists);
+	if (obstacle)
+		return choose_without_runtime(selection, module, obstacle);
 	if (selection->engine == ENGINE_AUTO)
 		selection->engine = choose_freely(selection, module);
 	return 0;

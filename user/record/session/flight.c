@@ -6,17 +6,18 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/base/thread.h"
+#include "user/model/lookup/details.h"
 #include "user/record/session/snapshot_trigger.h"
 #include "user/store/snapshot.h"
 
-/* A snapshot waits this long for what follows, but only while that fills a part of the ring. */
-#define AFTERMATH (100 * MILLISECOND)
-#define AFTERMATH_SHARE 4
+/* A snapshot waits this long after its trigger, or until that share of the buffer has filled. */
+#define POST_TRIGGER (100 * MILLISECOND)
+#define POST_TRIGGER_SHARE 4
 
-/* Further occasions and a busy recorder put a snapshot off, but for no longer than this. */
+/* Further triggers and a busy recorder delay a snapshot, but for no longer than this. */
 #define LONGEST_DELAY SECOND
 
-#define MOST_OCCASIONS 16
+#define MOST_REASONS 16
 
 /* For each cause, unless --max-size is the limit. */
 #define MOST_SNAPSHOTS 32
@@ -44,11 +45,11 @@ struct flight {
 	struct destination *destination;
 	bool stores_sources;
 	uint32_t functions_with_sources;
-	struct flight_buffer ring;
+	struct flight_buffer buffer;
 	struct slow_calls slow_calls;
-	uint64_t signals, crashes; /* that have been seen to */
+	uint64_t signals, crashes; /* that have been handled */
 
-	snapshot_reason_vec occasions; /* of the next snapshot */
+	snapshot_reason_vec reasons; /* of the next snapshot */
 	unsigned causes; /* a bit for each among them */
 	uint64_t due_time, latest_time, due_position;
 
@@ -104,18 +105,18 @@ static void start_job(struct flight *flight, struct snapshot *snapshot)
 	struct job *job = &flight->job;
 
 	*job = (struct job){ flight->destination, snapshot,
-			     text_copy(flight->occasions.items[0].text) };
+			     text_copy(flight->reasons.items[0].text) };
 	if (thread_start(&job->thread, run_job, job)) {
 		job->thread = 0;
 		run_job(job);
 	}
 }
 
-static void forget_occasions(struct flight *flight)
+static void forget_reasons(struct flight *flight)
 {
-	vec_each(occasion, &flight->occasions)
-		free(occasion->text);
-	vec_free(&flight->occasions);
+	vec_each(reason, &flight->reasons)
+		free(reason->text);
+	vec_free(&flight->reasons);
 	flight->causes = 0;
 	flight->due_position = UINT64_MAX;
 }
@@ -127,13 +128,13 @@ static struct snapshot *take_snapshot(struct flight *flight)
 	if (flight->stores_sources && flight->functions_with_sources < catalog->functions.count)
 		details_add_sources(catalog, flight->functions_with_sources);
 	flight->functions_with_sources = catalog->functions.count;
-	return snapshot_take(&flight->ring, flight->recorder->tasks.writer, &flight->occasions);
+	return snapshot_take(&flight->buffer, flight->recorder->tasks.writer, &flight->reasons);
 }
 
-/* The last snapshot may have a full ring, and must fit too. */
+/* The last snapshot may have a full buffer, and must fit too. */
 static bool leaves_room(const struct flight *flight, uint64_t size)
 {
-	uint64_t unused = flight->ring.size - flight->ring.used;
+	uint64_t unused = flight->buffer.size - flight->buffer.used;
 
 	return !flight->spec->max_size ||
 	       flight->bytes_taken + 2 * size + unused <= flight->spec->max_size;
@@ -148,7 +149,7 @@ static void take_further(struct flight *flight)
 	flight->is_at_limit = !leaves_room(flight, snapshot_size(snapshot));
 	if (flight->is_at_limit) {
 		notice("the snapshots have reached --max-size, so only the last will follow");
-		flight->missed += flight->occasions.count;
+		flight->missed += flight->reasons.count;
 		snapshot_free(snapshot);
 	} else {
 		flight->bytes_taken += snapshot_size(snapshot);
@@ -156,7 +157,7 @@ static void take_further(struct flight *flight)
 			flight->taken[cause] += flight->causes >> cause & 1;
 		start_job(flight, snapshot);
 	}
-	forget_occasions(flight);
+	forget_reasons(flight);
 }
 
 static bool is_writing(const struct flight *flight)
@@ -176,42 +177,43 @@ static bool admits(struct flight *flight, enum cause cause)
 		flight->taken[cause]++;
 	}
 	if (!has_enough && !flight->is_at_limit)
-		return flight->occasions.count < MOST_OCCASIONS || !(flight->causes >> cause & 1);
+		return flight->reasons.count < MOST_REASONS || !(flight->causes >> cause & 1);
 	flight->missed++;
 	return false;
 }
 
-static void add_occasion(struct flight *flight, enum cause cause, uint64_t time,
-			 struct snapshot_reason occasion)
+static void add_reason(struct flight *flight, enum cause cause, uint64_t time,
+		       struct snapshot_reason reason)
 {
-	if (!flight->occasions.count) {
+	if (!flight->reasons.count) {
 		flight->latest_time = clock_now() + LONGEST_DELAY;
-		flight->due_position = flight->ring.written + flight->ring.size / AFTERMATH_SHARE;
+		flight->due_position =
+			flight->buffer.written + flight->buffer.size / POST_TRIGGER_SHARE;
 	}
-	flight->due_time = MAX(flight->due_time, time + AFTERMATH);
+	flight->due_time = MAX(flight->due_time, time + POST_TRIGGER);
 	flight->causes |= 1U << cause;
-	if (occasion.entry_time)
-		flight_buffer_favour_task(&flight->ring, occasion.task);
-	vec_push(&flight->occasions, occasion);
+	if (reason.entry_time)
+		flight_buffer_favour_task(&flight->buffer, reason.task);
+	vec_push(&flight->reasons, reason);
 }
 
-/* A small ring could turn over several times before the recorder next looks up. */
+/* Also takes a due snapshot, since a small buffer could wrap before the next flight_work(). */
 static void watch(void *context, uint32_t task, const struct event *event)
 {
 	struct flight *flight = context;
 	uint64_t entry_time = slow_calls_take(&flight->slow_calls, task, event);
 
-	if (flight->ring.written >= flight->due_position) {
-		while (is_writing(flight) && flight_buffer_wait(&flight->ring))
+	if (flight->buffer.written >= flight->due_position) {
+		while (is_writing(flight) && flight_buffer_wait(&flight->buffer))
 			continue;
 		if (!is_writing(flight))
 			take_further(flight);
 	}
 	if (entry_time && admits(flight, CAUSE_SLOW_CALL))
-		add_occasion(flight, CAUSE_SLOW_CALL, event->time,
-			     (struct snapshot_reason){ slow_calls_describe(&flight->slow_calls,
-									   task, event, entry_time),
-						       task, entry_time });
+		add_reason(flight, CAUSE_SLOW_CALL, event->time,
+			   (struct snapshot_reason){ slow_calls_describe(&flight->slow_calls, task,
+									 event, entry_time),
+						     task, entry_time });
 }
 
 static void end_watching(void *context)
@@ -226,72 +228,70 @@ int flight_begin(struct recorder *recorder, struct storage_spec *spec,
 		 struct destination *destination, bool stores_sources, struct flight **begun)
 {
 	struct flight *flight = *begun = allocate(struct flight);
-	int status = flight_buffer_open(&flight->ring, spec->ring_size, &recorder->catalog);
+	int status;
 
-	flight->recorder = recorder;
-	flight->spec = spec;
-	flight->destination = destination;
-	flight->stores_sources = stores_sources;
-	flight->due_position = UINT64_MAX;
+	*flight = (struct flight){ recorder, spec, destination, stores_sources,
+				   .due_position = UINT64_MAX };
+	status = flight_buffer_open(&flight->buffer, spec->ring_size, &recorder->catalog);
 	flight->slow_calls = (struct slow_calls){ spec, &recorder->catalog,
 						  recorder->binaries.selection->demangling };
 	if (status)
 		return status;
 	recorder->relay.own_signal = SIGUSR2;
 	recorder->tasks.writer =
-		writer_create_for(flight_buffer_sink(&flight->ring), -1, &recorder->catalog, 0);
+		writer_create_for(flight_buffer_sink(&flight->buffer), -1, &recorder->catalog, 0);
 	if (spec->slow_functions.count)
 		vec_push(&recorder->tasks.observers, { flight, .put = watch, .end = end_watching });
 	return 0;
 }
 
-static void see_to_requests(struct flight *flight)
+static void check_triggers(struct flight *flight)
 {
 	struct recorder *recorder = flight->recorder;
 
-	/* Without BPF, this is the only end that is heard of. */
+	/* Without BPF, the child's is the only exit status that is known. */
 	if (recorder->child.has_ended && !flight->has_seen_end)
 		crashes_note(&recorder->tasks.crashes, recorder->child.pid,
 			     recorder->child.wait_status);
 	flight->has_seen_end = recorder->child.has_ended;
 	if (flight->signals != recorder->relay.own_signals && admits(flight, CAUSE_SIGNAL))
-		add_occasion(flight, CAUSE_SIGNAL, clock_now(),
-			     (struct snapshot_reason){ text_copy("uktrace got SIGUSR2") });
+		add_reason(flight, CAUSE_SIGNAL, clock_now(),
+			   (struct snapshot_reason){ text_copy("uktrace got SIGUSR2") });
 	if (flight->crashes != recorder->tasks.crashes.count && admits(flight, CAUSE_CRASH))
-		add_occasion(flight, CAUSE_CRASH, clock_now(),
-			     (struct snapshot_reason){ text_format(
-				     "process %d crashed (%s)", recorder->tasks.crashes.process,
-				     strsignal(recorder->tasks.crashes.signal)) });
+		add_reason(flight, CAUSE_CRASH, clock_now(),
+			   (struct snapshot_reason){ text_format(
+				   "process %d crashed (%s)", recorder->tasks.crashes.process,
+				   strsignal(recorder->tasks.crashes.signal)) });
 	flight->signals = recorder->relay.own_signals;
 	flight->crashes = recorder->tasks.crashes.count;
 }
 
 void flight_work(struct flight *flight, uint64_t settled)
 {
-	see_to_requests(flight);
-	if (!flight->occasions.count || is_writing(flight))
+	check_triggers(flight);
+	if (!flight->reasons.count || is_writing(flight))
 		return;
-	if (settled < flight->due_time && flight->ring.written < flight->due_position &&
+	if (settled < flight->due_time && flight->buffer.written < flight->due_position &&
 	    clock_now() < flight->latest_time)
 		return;
 	tasks_flush(&flight->recorder->tasks, settled);
 	take_further(flight);
 }
 
-int flight_land(struct flight *flight)
+int flight_finish(struct flight *flight)
 {
 	struct snapshot *snapshot;
 	int status;
 
-	see_to_requests(flight);
-	if (flight->occasions.count)
+	check_triggers(flight);
+	if (flight->reasons.count)
 		take_further(flight);
 	await_job(flight);
 	if (flight->missed)
 		tasks_warn(&flight->recorder->tasks,
 			   "%llu occasion%s for a snapshot came after the limit",
 			   (unsigned long long)flight->missed, text_plural(flight->missed));
-	vec_push(&flight->occasions, { text_copy("the recording ended") });
+	vec_push(&flight->reasons, { text_copy("the recording ended") });
 	snapshot = take_snapshot(flight);
 	status = write_snapshot(snapshot, flight->destination);
 	snapshot_free(snapshot);
@@ -306,8 +306,8 @@ void flight_free(struct flight *flight)
 	if (!flight)
 		return;
 	await_job(flight);
-	forget_occasions(flight);
+	forget_reasons(flight);
 	slow_calls_free(&flight->slow_calls);
-	flight_buffer_close(&flight->ring);
+	flight_buffer_close(&flight->buffer);
 	free(flight);
 }

@@ -1,4 +1,4 @@
-/* The flight recorder: keeps the recent past in a ring, and decides when to write it out. */
+/* The flight recorder: keeps the recent past in a buffer, and decides when to write a snapshot. */
 #pragma once
 
 #include "user/record/engines/engine.h"
@@ -11,9 +11,9 @@ struct flight;
 int flight_begin(struct recorder *recorder, struct storage_spec *spec,
 		 struct destination *destination, bool stores_sources, struct flight **flight);
 
-/* Sees to signals, crashes and the snapshots that are due. All before `settled` has been put. */
+/* Checks for signals and crashes, and takes a due snapshot. All events before `settled` are in. */
 void flight_work(struct flight *flight, uint64_t settled);
 
 /* After the last event: writes the snapshots that are left, and the last one to the destination. */
-int flight_land(struct flight *flight);
+int flight_finish(struct flight *flight);
 void flight_free(struct flight *flight);

@@ -27,7 +27,7 @@ static bool has_pmu(void)
 	return fd >= 0 && !close(fd);
 }
 
-/* Says what cannot be read here. Fails if that would go unsaid otherwise. */
+/* Fails for a variable or a counter that cannot be read; only warns if the machine has no PMU. */
 static int check_counters(const struct selection *selection, const struct plan *plan)
 {
 	bool wants_pmu = filter_spec_actions(selection->filter) & ACTION_READ_PMU;
@@ -153,7 +153,8 @@ int program_open(struct recorder *recorder, struct selection *selection, char **
 			selection->filter->no_events = true;
 		catalog_add_fact(&recorder->catalog, "empty",
 				 "it has only the lifecycle, which `replay --lifecycle` shows");
-		recorder->tasks.has_calls = true; /* so that their absence is not remarked on */
+		recorder->tasks.has_calls =
+			true; /* which suppresses the warning of an empty trace */
 	}
 	return target_spec_is_given(&selection->target) ? open_target(recorder) :
 							  open_command(recorder, command);

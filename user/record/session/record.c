@@ -29,10 +29,10 @@
 #define FLUSH_PERIOD (500 * MILLISECOND)
 
 /* Why the bpf engine was given up, before anything was launched or written. */
-enum setback {
-	SETBACK_NONE,
-	SETBACK_REFUSED,
-	SETBACK_SINGLE_PROBES,
+enum fallback {
+	FALLBACK_NONE,
+	FALLBACK_REFUSED,
+	FALLBACK_SINGLE_PROBES,
 };
 
 struct run {
@@ -42,24 +42,22 @@ struct run {
 	struct saving *saving;
 	uint64_t start; /* of the tracing */
 	struct writer_tally tally; /* zero unless it is to be told */
-	enum setback setback;
+	enum fallback fallback;
 	bool is_caught_up;
-	bool is_dismissed; /* by an observer, by the clock, or as nothing more can be kept */
+	bool should_stop; /* by an observer, by the clock, or as nothing more can be kept */
 };
 
-/* Notes what the options leave without marks. */
+/* Notes which exceptions the trace will not mark, given the options. */
 static void note_unmarked(const struct selection *selection, struct catalog *catalog)
 {
-	const char *what = NULL;
-
 	if (selection->lifecycle_only)
 		return;
 	if (selection->style == PROBES_CLASSIC)
-		what = "exceptions, which --probes=classic does not follow";
+		catalog_add_fact(catalog, UNMARKED_FACT,
+				 "exceptions, which --probes=classic does not follow");
 	else if (selection->estimates_returns)
-		what = "the calls that exceptions unwind, since -e sees no ends";
-	if (what)
-		catalog_add_fact(catalog, UNMARKED_FACT, "%s", what);
+		catalog_add_fact(catalog, UNMARKED_FACT,
+				 "the calls that exceptions unwind, since -e sees no ends");
 }
 
 static int open_sources(struct recorder *recorder)
@@ -114,7 +112,7 @@ static void tick_observers(struct run *run, uint64_t settled)
 {
 	vec_each(observer, &run->recorder.tasks.observers)
 		if (observer->tick && !observer->tick(observer->context, settled))
-			run->is_dismissed = true;
+			run->should_stop = true;
 	if (run->request->steering && run->request->steering->change)
 		follow_steering(&run->recorder, run->request->steering);
 }
@@ -126,7 +124,7 @@ static int create_engine(struct run *run)
 	if (status && run->recorder.engine == &bpf_engine) {
 		kernel_note_uprobe_failure(status);
 		setrlimit(RLIMIT_NOFILE, &run->recorder.inheritance.files);
-		run->setback = SETBACK_REFUSED;
+		run->fallback = FALLBACK_REFUSED;
 	}
 	return status;
 }
@@ -174,7 +172,7 @@ static int prepare(struct run *run)
 static bool is_over(struct run *run)
 {
 	if (run->recorder.tasks.started &&
-	    (run->is_dismissed ||
+	    (run->should_stop ||
 	     (filter_has_finished(run->recorder.tasks.filter) && run->is_caught_up)))
 		return true;
 	return run->recorder.child.has_ended &&
@@ -205,9 +203,9 @@ static void follow(struct run *run)
 		run->is_caught_up = idle;
 		settled = idle ? now : settled;
 		tick_observers(run, settled);
-		drop_warnings_tell(&warnings, &run->recorder.tasks, run->request->storage);
-		run->is_dismissed |= has_lasted(run);
-		run->is_dismissed |= !saving_work(run->saving, settled);
+		drop_warnings_report(&warnings, &run->recorder.tasks, run->request->storage);
+		run->should_stop |= has_lasted(run);
+		run->should_stop |= !saving_work(run->saving, settled);
 		if (clock_now() - flushed < FLUSH_PERIOD)
 			continue;
 		tasks_flush(&run->recorder.tasks, idle ? now : 0);
@@ -234,7 +232,7 @@ static void end_tasks(struct tasks *tasks)
 static int record_target(struct run *run)
 {
 	struct recorder *recorder = &run->recorder;
-	int status = run->recorder.engine->adopt(run->engine);
+	int status = run->recorder.engine->start(run->engine);
 
 	if (status)
 		return status;
@@ -246,7 +244,7 @@ static int record_target(struct run *run)
 							    "the process ended");
 	end_tasks(&recorder->tasks);
 	facts_note_elapsed(&recorder->catalog, clock_now() - run->start);
-	summary_give(&recorder->tasks);
+	summary_report(&recorder->tasks);
 	return 0;
 }
 
@@ -268,7 +266,7 @@ static int record_launched(struct run *run, int *exit_status)
 	status = launch_prepare(&recorder->launch, recorder->path, run->request->command,
 				&recorder->inheritance);
 	recorder->child.pid = recorder->launch.pid;
-	status = status ?: recorder->engine->adopt(run->engine);
+	status = status ?: recorder->engine->start(run->engine);
 	status = status ?: sources_follow(&recorder->tasks.sources, recorder->launch.pid, true);
 	if (status)
 		return status;
@@ -291,7 +289,7 @@ static int record_launched(struct run *run, int *exit_status)
 		       clock_now() - start);
 	if (run->request->prints_times)
 		summary_print_times(&recorder->child.usage, clock_now() - start);
-	summary_give(&recorder->tasks);
+	summary_report(&recorder->tasks);
 	return 0;
 }
 
@@ -313,36 +311,36 @@ static int finish(struct run *run, int status)
 		run->recorder.engine->destroy(run->engine);
 	status = status ? fail(-status, "%s", reason) : written;
 	if (!status && run->tally.bytes)
-		summary_tell_totals(tasks, &run->tally);
+		summary_report_totals(tasks, &run->tally);
 	free(reason);
 	return status;
 }
 
-static int check_capacity(struct run *run, bool is_free)
+static int check_capacity(struct run *run, bool may_choose)
 {
 	const struct binary *program = run->recorder.program;
 
 	if (run->recorder.engine != &bpf_engine || !program)
 		return 0;
-	if (!is_free || run->recorder.target.kind || !capacity_is_strained(program) ||
+	if (!may_choose || run->recorder.target.kind || !capacity_is_slow(program) ||
 	    loader_preload_obstacle(program->module) ||
 	    pool_lacks_runtime(run->request->selection->runtime_folder))
 		return capacity_check(program);
-	run->setback = SETBACK_SINGLE_PROBES;
+	run->fallback = FALLBACK_SINGLE_PROBES;
 	return -E2BIG;
 }
 
 /* *setback is that of the attempt before, and then this one's. */
-static int attempt(const struct record_request *request, int *exit_status, bool is_free,
-		   enum setback *setback)
+static int attempt(const struct record_request *request, int *exit_status, bool may_choose,
+		   enum fallback *fallback)
 {
 	struct run run = { .request = request };
 	struct recorder *recorder = &run.recorder;
 	int status = program_open(recorder, request->selection, request->command) ?:
-			     check_capacity(&run, is_free);
+			     check_capacity(&run, may_choose);
 
 	*exit_status = -1;
-	if (*setback == SETBACK_SINGLE_PROBES)
+	if (*fallback == FALLBACK_SINGLE_PROBES)
 		catalog_add_fact(
 			&recorder->catalog, "note",
 			"the mcount engine was chosen, since the kernel has no uprobe_multi links");
@@ -359,20 +357,20 @@ static int attempt(const struct record_request *request, int *exit_status, bool 
 			*exit_status = EXIT_BY_SIGINT;
 	}
 	program_close(recorder);
-	*setback = run.setback;
+	*fallback = run.fallback;
 	return status;
 }
 
-/* Only loading shows whether a kernel takes the programs, and that is too slow to do twice. */
+/* Only loading shows whether the kernel takes the BPF programs; a refusal means a retry. */
 int record_program(const struct record_request *request, int *exit_status)
 {
 	struct selection *selection = request->selection;
-	bool is_free = selection->engine == ENGINE_AUTO && selection->style == PROBES_PLANNED;
-	enum setback setback = SETBACK_NONE;
-	int status = attempt(request, exit_status, is_free, &setback);
+	bool may_choose = selection->engine == ENGINE_AUTO && selection->style == PROBES_PLANNED;
+	enum fallback fallback = FALLBACK_NONE;
+	int status = attempt(request, exit_status, may_choose, &fallback);
 
-	if (!setback || !is_free)
+	if (!fallback || !may_choose)
 		return status;
-	selection->engine = setback == SETBACK_REFUSED ? ENGINE_AUTO : ENGINE_MCOUNT;
-	return attempt(request, exit_status, false, &setback);
+	selection->engine = fallback == FALLBACK_REFUSED ? ENGINE_AUTO : ENGINE_MCOUNT;
+	return attempt(request, exit_status, false, &fallback);
 }

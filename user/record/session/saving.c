@@ -15,8 +15,8 @@ struct saving {
 	struct destination *destination;
 	bool stores_sources;
 	struct flight *flight;
-	char *trouble; /* why the recording could not be put in place */
-	bool has_stopped, has_told_of_gaps;
+	char *commit_error; /* why the recording could not be put in place */
+	bool has_stopped, has_reported_gaps;
 };
 
 int saving_begin(struct recorder *recorder, struct storage_spec *storage,
@@ -40,20 +40,20 @@ static void commit(struct saving *saving)
 {
 	if (!saving->flight && saving->recorder->tasks.started &&
 	    destination_commit(saving->destination))
-		saving->trouble = text_copy(failure());
+		saving->commit_error = text_copy(failure());
 }
 
 static int status_of(const struct saving *saving)
 {
-	return saving->trouble ? fail(EIO, "%s", saving->trouble) :
-				 writer_status(saving->recorder->tasks.writer);
+	return saving->commit_error ? fail(EIO, "%s", saving->commit_error) :
+				      writer_status(saving->recorder->tasks.writer);
 }
 
-static void tell_of_gaps(struct saving *saving)
+static void report_gaps(struct saving *saving)
 {
-	if (saving->has_told_of_gaps || !writer_gaps(saving->recorder->tasks.writer))
+	if (saving->has_reported_gaps || !writer_gaps(saving->recorder->tasks.writer))
 		return;
-	saving->has_told_of_gaps = true;
+	saving->has_reported_gaps = true;
 	tasks_warn(&saving->recorder->tasks, "events were left out, as %s; see GAP in the trace",
 		   saving->flight ? "the ring had no room for them" :
 				    "the receiver could not keep up");
@@ -66,7 +66,7 @@ bool saving_work(struct saving *saving, uint64_t settled)
 	commit(saving);
 	if (saving->flight)
 		flight_work(saving->flight, settled);
-	tell_of_gaps(saving);
+	report_gaps(saving);
 	if (status_of(saving))
 		notice("%s; " RUNS_ON, failure());
 	else if (writer_is_full(saving->recorder->tasks.writer))
@@ -84,13 +84,13 @@ static int complete(struct saving *saving)
 	commit(saving);
 	if (status_of(saving))
 		return status_of(saving);
-	tell_of_gaps(saving);
+	report_gaps(saving);
 	if (truncation_has_happened())
 		tasks_warn(
 			&saving->recorder->tasks,
 			"a file was truncated while it was being read, so its calls may be missing");
 	if (saving->flight)
-		return flight_land(saving->flight);
+		return flight_finish(saving->flight);
 	if (saving->stores_sources && saving->recorder->catalog.functions.count)
 		details_add_sources(&saving->recorder->catalog, 0);
 	if (!writer_flush(writer) && writer_is_full(writer) && !saving->has_stopped)
@@ -110,7 +110,7 @@ int saving_finish(struct saving *saving)
 	written = tasks->writer ? writer_finish(tasks->writer) : 0;
 	tasks->writer = NULL;
 	flight_free(saving->flight);
-	free(saving->trouble);
+	free(saving->commit_error);
 	free(saving);
 	return status ?: written;
 }

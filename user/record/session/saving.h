@@ -1,4 +1,4 @@
-/* Sees a recording to its destination, directly or through the flight recorder. */
+/* Writes a recording to its destination, directly or through the flight recorder. */
 #pragma once
 
 #include "user/record/engines/engine.h"

@@ -49,7 +49,7 @@ void summary_warn_of_patterns(const struct binaries *binaries)
 			       pattern->text);
 }
 
-static void tell_of_omissions(const struct binaries *binaries)
+static void report_omissions(const struct binaries *binaries)
 {
 	const struct catalog *catalog = binaries->catalog;
 	size_t count = catalog->omissions.count;
@@ -88,7 +88,7 @@ static const char *why_empty(const struct tasks *tasks)
 	return "none of the probed functions was called";
 }
 
-static void tell_of_emptiness(const struct tasks *tasks)
+static void report_emptiness(const struct tasks *tasks)
 {
 	char *dropped =
 		drop_warnings_find(tasks->binaries, &tasks->binaries->selection->filter->only);
@@ -112,12 +112,12 @@ void summary_print_times(const struct rusage *usage, uint64_t elapsed)
 	fflush(stdout);
 }
 
-void summary_give(const struct tasks *tasks)
+void summary_report(const struct tasks *tasks)
 {
 	struct catalog *catalog = tasks->binaries->catalog;
 
 	summary_warn_of_patterns(tasks->binaries);
-	tell_of_omissions(tasks->binaries);
+	report_omissions(tasks->binaries);
 	if (tasks->lost) {
 		catalog_add_number(catalog, PROPERTY_LOST_EVENTS, tasks->lost);
 		catalog_add_fact(catalog, "lost events", "%" PRIu64, tasks->lost);
@@ -128,7 +128,7 @@ void summary_give(const struct tasks *tasks)
 		notice("calls may be missing in %" PRIu64 " place%s; see GAP in the trace",
 		       tasks->gaps, text_plural(tasks->gaps));
 	if (!tasks->has_calls)
-		tell_of_emptiness(tasks);
+		report_emptiness(tasks);
 }
 
 /* With commas between the thousands. The caller frees it. */
@@ -168,7 +168,7 @@ static char *losses_text(const struct tasks *tasks)
 	return text;
 }
 
-void summary_tell_totals(const struct tasks *tasks, const struct writer_tally *tally)
+void summary_report_totals(const struct tasks *tasks, const struct writer_tally *tally)
 {
 	char *calls = count_text(tally->calls), *size = size_text(tally->bytes);
 	char *losses = losses_text(tasks);

@@ -6,10 +6,10 @@
 #include "user/record/tasks/tasks.h"
 #include "user/store/writer.h"
 
-void summary_give(const struct tasks *tasks);
+void summary_report(const struct tasks *tasks);
 
 /* The line that `record` ends with on a terminal. */
-void summary_tell_totals(const struct tasks *tasks, const struct writer_tally *tally);
+void summary_report_totals(const struct tasks *tasks, const struct writer_tally *tally);
 
 /* On stdout, as uftrace does. */
 void summary_print_times(const struct rusage *usage, uint64_t elapsed);

@@ -1,4 +1,4 @@
-/* The files that traced processes run, and what plans and instruments them. */
+/* The files that traced processes run, and the engine's callbacks that plan and instrument them. */
 #pragma once
 
 #include "user/record/frames/address_space.h"
@@ -8,12 +8,12 @@ struct binaries;
 struct process;
 struct task;
 
-/* An engine's part in the life of binaries, processes and tasks. Any member may be left out. */
+/* An engine's callbacks for binaries, processes and tasks. Any member may be left out. */
 struct instrumenter {
-	/* Of its own state, and of its structures that begin with one of these three. */
+	/* The sizes of its state, and of the structures in which it embeds the other three. */
 	size_t state_size, binary_size, process_size, task_size;
 	void (*plan)(struct binaries *binaries, struct binary *binary);
-	/* For each binary that a scan finds newly mapped. It may take that out of the mapping. */
+	/* Called for each newly mapped binary. It may set the mapping's `binary` to NULL. */
 	int (*instrument)(struct process *process, pid_t task, const region_vec *regions,
 			  const struct region *region, struct mapping *mapping);
 	const struct return_prober *return_prober;
@@ -44,7 +44,7 @@ void binaries_free(struct binaries *binaries);
 /* Call this when a binary has got its first plan. */
 void binaries_add_to_catalog(struct binaries *binaries, struct binary *binary);
 
-/* Lists a function as not probed, once; or all that the binary's plan has given up on. */
+/* These list as not probed one function, or all that the binary's plan has given up on. */
 void binaries_omit(struct binaries *binaries, const struct binary *binary, uint32_t function,
 		   const char *reason);
 void binaries_note_problems(struct binaries *binaries, const struct binary *binary);

@@ -11,7 +11,7 @@ struct crashes {
 	int signal;
 };
 
-/* Takes the wait status of any task that has ended, and does not mind hearing of it twice. */
+/* Takes the wait status of any task that has ended. A process that is repeated counts once. */
 static inline void crashes_note(struct crashes *crashes, pid_t process, int status)
 {
 	const uint32_t faults = 1U << SIGSEGV | 1U << SIGBUS | 1U << SIGILL | 1U << SIGFPE |

@@ -58,8 +58,8 @@ static bool has_file(const region_vec *regions, const struct region *wanted)
 	return false;
 }
 
-static void tell_of_library(struct tasks *tasks, struct task *task, const struct region *library,
-			    enum lifecycle_kind kind)
+static void report_library(struct tasks *tasks, struct task *task, const struct region *library,
+			   enum lifecycle_kind kind)
 {
 	lifecycle_add_text(&tasks->facts, "path", library->path);
 	lifecycle_add_address(&tasks->facts, "address", library->start);
@@ -82,10 +82,10 @@ static void see_libraries(struct tasks *tasks, struct task *task)
 	if (regions.count) {
 		vec_each(library, libraries)
 			if (!has_file(&now, library))
-				tell_of_library(tasks, task, library, LIFECYCLE_LIBRARY_UNLOAD);
+				report_library(tasks, task, library, LIFECYCLE_LIBRARY_UNLOAD);
 		vec_each(library, &now)
 			if (!has_file(libraries, library))
-				tell_of_library(tasks, task, library, LIFECYCLE_LIBRARY_LOAD);
+				report_library(tasks, task, library, LIFECYCLE_LIBRARY_LOAD);
 		memory_map_free(libraries);
 		*libraries = now;
 	}
@@ -110,11 +110,11 @@ void lifecycle_add_library(struct tasks *tasks, struct task *task, const char *p
 	if (!task->has_begun || (process->life.path && !strcmp(path, process->life.path)) ||
 	    has_file(&process->life.libraries, &library))
 		return;
-	tell_of_library(tasks, task, &library, LIFECYCLE_LIBRARY_LOAD);
+	report_library(tasks, task, &library, LIFECYCLE_LIBRARY_LOAD);
 	keep_library(&process->life.libraries, library);
 }
 
-/* Counts a task among its process's. Returns whether that has had none. */
+/* Counts a task as one of its process's. Returns whether it is the first. */
 static bool join(struct task *task)
 {
 	bool is_new = !task->process->life.has_begun;
@@ -152,18 +152,18 @@ static void begin_thread(struct tasks *tasks, struct task *task, pid_t creator)
 	emit(tasks, task, LIFECYCLE_THREAD_BEGIN);
 }
 
-/* `model` is the parent's process, or NULL. */
+/* `original` is the parent's process, or NULL. */
 static void begin_child(struct tasks *tasks, struct task *task, pid_t creator, pid_t parent,
-			const struct process *model)
+			const struct process *original)
 {
 	if (task->has_begun)
 		return;
 	if (join(task)) {
-		if (model && model->life.path)
-			set_program(task->process, text_copy(model->life.path));
-		for (size_t i = 0; model && i < model->life.libraries.count; i++)
+		if (original && original->life.path)
+			set_program(task->process, text_copy(original->life.path));
+		for (size_t i = 0; original && i < original->life.libraries.count; i++)
 			keep_library(&task->process->life.libraries,
-				     model->life.libraries.items[i]);
+				     original->life.libraries.items[i]);
 		begin_process(tasks, task, "fork", parent);
 	}
 	begin_thread(tasks, task, creator);
@@ -184,9 +184,10 @@ void lifecycle_fork(struct tasks *tasks, struct task *parent, struct task *child
 
 void lifecycle_find(struct tasks *tasks, struct task *task, uint32_t parent_process)
 {
-	const struct process *model = table_get(&tasks->processes, parent_process);
+	const struct process *original = table_get(&tasks->processes, parent_process);
 
-	begin_child(tasks, task, 0, (pid_t)parent_process, model == task->process ? NULL : model);
+	begin_child(tasks, task, 0, (pid_t)parent_process,
+		    original == task->process ? NULL : original);
 }
 
 void lifecycle_attach(struct tasks *tasks, struct task *task, uint64_t time)
@@ -315,7 +316,7 @@ static void end_task(struct tasks *tasks, struct task *task, int status)
 	if (is_last && process->life.last_end >= task->track.time)
 		task_input(task, INPUT_TIME, process->life.last_end + 1);
 	process->life.last_end = MAX(task->track.time, process->life.last_end);
-	/* Most signals that kill a process get no turn at being delivered. */
+	/* Most fatal signals end a process without a delivery that could be reported. */
 	if (is_last && status >= 0 && WIFSIGNALED(status) &&
 	    WTERMSIG(status) != process->life.last_signal) {
 		describe_delivery(tasks, WTERMSIG(status), false);

@@ -29,8 +29,7 @@ struct merge_cursor {
 	((typeof((merge)->items))merge_first((merge)->items, &(merge)->count, \
 					     sizeof(*(merge)->items), &(merge)->cursor))
 
-/* Moves the earliest item to *item, unless it is later than the watermark. Returns whether it did.
- */
+/* Moves the earliest item to *item, or returns false if it is later than the watermark. */
 #define merge_take(merge, watermark, item)                                         \
 	({                                                                         \
 		const void *first_ = merge_peek(merge);                            \

@@ -1,4 +1,4 @@
-/* Those who watch a recording while it is made. They run in the recorder's thread. */
+/* Callbacks that see a recording while it is made. They run in the recorder's thread. */
 #pragma once
 
 #include "user/store/catalog.h"

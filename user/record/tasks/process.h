@@ -5,13 +5,13 @@
 #include "user/record/tasks/binaries.h"
 
 struct process {
-	struct address_space space; /* first, so that it leads back here */
+	struct address_space space; /* first, so that a space can be cast to its process */
 	uint32_t id;
 	pid_t visible_id;
 	struct binaries *binaries;
 	unsigned tasks;
 	bool has_image; /* the catalog knows which program it runs */
-	bool is_unknown; /* which code it has, since its parent is unknown */
+	bool is_unknown; /* its mappings are, since its parent is unknown */
 	bool leaderless; /* its first thread has ended */
 	/* What its lifecycle events have said so far. */
 	struct {
@@ -33,10 +33,10 @@ void process_free(struct process *process);
  */
 int process_scan(struct process *process, pid_t task, uint64_t time);
 
-/* For one that has ended before it could be scanned: it ran this program, with its code there. */
+/* For a process that ended before a scan: assumes that it ran `program`, mapped at `code`. */
 void process_assume(struct process *process, struct binary *program, uint64_t code, uint64_t time);
 
-/* Both take over what a fork copies. Only the second tells the catalog. */
+/* Both copy the parent's mappings, as a fork does. Only the second adds them to the catalog. */
 void process_copy(struct process *process, const struct process *parent);
 void process_inherit(struct process *process, const struct process *parent, uint64_t time);
 

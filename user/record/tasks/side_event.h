@@ -1,5 +1,4 @@
-/* A side-band event, as perf calls it: what a task is seen to do by anything but probes and hooks.
- */
+/* A side-band event, as perf calls it: one that comes from neither probes nor hooks. */
 #pragma once
 
 #include "user/record/frames/input.h"

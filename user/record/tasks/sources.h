@@ -1,4 +1,4 @@
-/* Sources of side-band events, which work beside any engine, and all those in use as one. */
+/* Sources of side-band events, which work beside any engine, and the set of those in use. */
 #pragma once
 
 #include "user/base/vec.h"
@@ -26,7 +26,7 @@ struct source_type {
 	void (*forget)(void *source, struct process *process);
 	/* Pushes all that has happened since the last call. It is called often. */
 	void (*read)(void *source, side_queue *queue);
-	/* Says what was lost, with tasks_warn(), and puts back what it changed. */
+	/* Reports losses with tasks_warn(), and undoes any change to the system. */
 	void (*close)(void *source);
 };
 

@@ -1,4 +1,4 @@
-/* A traced thread, and the way in to its frames. */
+/* A traced thread, and the functions that pass input to its rebuilder. */
 #pragma once
 
 #include <stdio.h>
@@ -47,10 +47,10 @@ static inline bool task_take(struct task *task, const struct input *input)
 	return rebuilder_take(&task->track, input);
 }
 
-/* Gives a task the input with these members. */
+/* task_take() with a struct input of these members. */
 #define task_input(task, ...) task_take(task, &(struct input){ __VA_ARGS__ })
 
-/* Takes a SIDE_EVENT. It comes behind all that the task has had. */
+/* Takes a SIDE_EVENT, which must be no earlier than the task's input so far. */
 static inline void task_take_event(struct task *task, const struct side_event *side)
 {
 	task_input(task, INPUT_EVENT, side->event.time, side->sp, side->ip, .event = side->event,

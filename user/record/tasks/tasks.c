@@ -61,7 +61,7 @@ void tasks_warn(struct tasks *tasks, const char *format, ...)
 	notice("%s", text);
 }
 
-/* Once a call has been written, an unfiltered task's events need not come by here. */
+/* After the first call, an unfiltered task's sink bypasses this function. */
 static void note_call_and_write(void *context, const struct event *event)
 {
 	struct task *task = context;

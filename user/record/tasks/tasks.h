@@ -1,4 +1,4 @@
-/* All traced tasks, and the way of their events to the filter and the writer. */
+/* All traced tasks, and the path that their events take through the filter to the writer. */
 #pragma once
 
 #include "user/model/filter/filter.h"
@@ -45,7 +45,7 @@ uint32_t tasks_kernel_function(struct tasks *tasks, const char *name);
 /* Does what --signal says for a signal, if anything. */
 void tasks_obey_signal(struct tasks *tasks, int signal, uint64_t time);
 
-/* Says something about the trace on stderr, and keeps it for `info`. */
+/* Prints a warning about the trace on stderr, and keeps it for `info`. */
 void tasks_warn(struct tasks *tasks, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Marks that calls may be missing from a task, and why. */
@@ -54,5 +54,5 @@ void tasks_mark_gap(struct tasks *tasks, struct task *task, const char *reason);
 /* Marks a gap for a failure to instrument a task's process, unless that has ended. */
 void tasks_mark_failure(struct tasks *tasks, struct task *task, int status);
 
-/* Lets out the events that are being held back, so that a killed recorder leaves them behind. */
+/* Emits the events that are being held back, so that they survive if the recorder is killed. */
 void tasks_flush(struct tasks *tasks, uint64_t now);

@@ -11,10 +11,10 @@
 
 #define KERNEL_ENOTSUPP 524
 
-/* Extras come one at a time. Past this many links, one takes their place. */
+/* Extra probes are linked one at a time. Past this many links, they are merged into one. */
 #define MOST_EXTRA_LINKS 16
 
-/* Returns whether the instruction has one. */
+/* Tells BPF where an indirect branch has its target. False if it is no such branch. */
 static bool describe_operand(const struct attachment *attachment, const struct site *site,
 			     uint32_t number)
 {
@@ -69,7 +69,7 @@ static void describe_entry(struct describer *describer, uint32_t index, int dept
 				captures_result_recipe(plan, function->counters));
 }
 
-/* Returns whether the site has any. */
+/* Tells BPF which values to read at a site. Returns whether there are any. */
 static bool describe_recipes(struct bpf_session *bpf, const struct probe *probe, uint32_t number)
 {
 	struct describer describer = { bpf, probe, { number } };
@@ -91,7 +91,7 @@ static uint64_t cookie_for(const struct attachment *attachment, const struct pro
 			   uint32_t number)
 {
 	union site_cookie cookie = { .site = number,
-				     attachment->probes->generation + attachment->lineage,
+				     attachment->probes->generation + attachment->generation_offset,
 				     probe->site.depth,
 				     probe->site.words };
 
@@ -226,7 +226,7 @@ static void close_link(struct attachment *attachment, size_t index)
 	vec_remove(&attachment->links, &attachment->links.items[index]);
 }
 
-/* For a moment the old links are hit as well, which their generation tells. */
+/* For a moment the old links are hit as well. Their generation marks those hits as repeats. */
 int attachment_renew(struct attachment *attachment, const index_vec *group)
 {
 	const index_vec *numbers = group ?: &probed_binary(attachment->binary)->extras;

@@ -15,7 +15,7 @@ struct attachment {
 	struct probes *probes;
 	struct bpf_session *bpf;
 	pid_t process;
-	uint8_t lineage; /* the process's */
+	uint8_t generation_offset; /* the process's */
 	VEC(struct link) links;
 	size_t extras; /* how many of the binary's are in place */
 };

@@ -6,13 +6,13 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/plan/uprobe/separable.h"
-#include "user/record/engines/bpf/adoption.h"
 #include "user/record/engines/bpf/holds.h"
 #include "user/record/engines/bpf/late_probes.h"
+#include "user/record/engines/bpf/live_attach.h"
 #include "user/record/engines/bpf/lost_probes.h"
 #include "user/record/engines/bpf/new_code.h"
 #include "user/record/engines/bpf/replanning.h"
-#include "user/record/host/closer.h"
+#include "user/record/host/async_close.h"
 #include "user/record/tasks/lifecycle.h"
 
 #define DRAIN_PERIOD (20 * MILLISECOND)
@@ -25,10 +25,10 @@ struct bpf {
 	struct prober *prober;
 	struct holds holds;
 	struct replanning replanning;
-	struct activities activities;
+	struct kernel_activity kernel_activity;
 	struct budget budget;
-	struct adoption adoption;
-	uint64_t patience; /* how long adoption can wait */
+	struct live_attach live_attach;
+	uint64_t timeout; /* until live_attach_run() is due */
 	uint64_t audit_time;
 };
 
@@ -56,22 +56,22 @@ static void follow_hit(struct bpf *bpf, struct task *task, uint32_t number,
 	struct prober *prober = bpf->prober;
 	struct probe probe = *probes_get(&prober->probes, number);
 	bool is_separable = selection_is_separable(task->track.space->selection);
-	bool has_told;
+	bool has_effect;
 
 	if (is_separable && probe.role == ROLE_PLANNED)
 		separable_trim(probe.binary->plan, &probe.site);
-	/* No task was held to tell of the libraries that a new process has loaded since. */
+	/* When attached, library loads hold no task, so an unknown caller prompts a scan. */
 	if (prober->attaches && probe.site.flags & SITE_ENTRY &&
 	    !table_get(&task->track.space->places, hit->words[0]) &&
 	    !space_mapping(task->track.space, hit->words[0]))
 		prober_scan(task);
 	prober->hits++;
 	prober->stepped_hits += probe.site.probe == PROBE_STEPPED;
-	has_told = task_input(task, probe.role == ROLE_STEP ? INPUT_UNWINDER_HIT : INPUT_HIT,
-			      hit->head.time, hit->sp,
-			      .value = calibration_cost(&prober->costs, &probe.site), probe.binary,
-			      hit->words, size - sizeof(*hit), .site = probe.site);
-	if (!has_told && !is_separable &&
+	has_effect = task_input(task, probe.role == ROLE_STEP ? INPUT_UNWINDER_HIT : INPUT_HIT,
+				hit->head.time, hit->sp,
+				.value = calibration_cost(&prober->costs, &probe.site),
+				probe.binary, hit->words, size - sizeof(*hit), .site = probe.site);
+	if (!has_effect && !is_separable &&
 	    (probe.site.flags & SITE_SHARED || (probe.role == ROLE_LATE && !probe.site.flags)))
 		replanning_note_idle(&bpf->replanning, prober, number);
 }
@@ -148,7 +148,7 @@ static void on_record(void *context, const struct record *record, size_t size)
 	recorder_take_sources(bpf->recorder, record->time);
 	task = tasks_find(bpf->tasks, record->task);
 	if (task && task->process->leaderless)
-		lost_probes_check_orphan(bpf->prober, task, record->time);
+		lost_probes_check_leaderless(bpf->prober, task, record->time);
 	if (bpf->budget.share && record_is_activity(record))
 		budget_count_activity(&bpf->budget, record, size);
 	if (record->kind >= FIRST_SITE) {
@@ -163,11 +163,11 @@ static void on_record(void *context, const struct record *record, size_t size)
 	} else if (task && record->kind == RECORD_RESUME) {
 		task_input(task, INPUT_HELD,
 			   .value = ((const struct resume_record *)whole)->waited);
-	} else if (adoption_take(&bpf->adoption, record) || !is_followed(task)) {
+	} else if (live_attach_take(&bpf->live_attach, record) || !is_followed(task)) {
 		return;
 	} else if (record_is_activity(record)) {
-		if (activities_translate(&bpf->activities, task->track.space,
-					 &probed_task(task)->activity, whole, size, &side))
+		if (kernel_activity_translate(&bpf->kernel_activity, task->track.space,
+					      &probed_task(task)->activity, whole, size, &side))
 			task_take_event(task, &side);
 	} else if (record->kind == RECORD_READING) {
 		on_reading(task, whole);
@@ -198,10 +198,10 @@ static int create(struct recorder *recorder, void **engine)
 		return status;
 	recorder->bpf = prober->bpf;
 	prober->shared = bpf_session_state(prober->bpf);
-	activities_init(&bpf->activities, bpf->tasks, prober->bpf);
-	bpf->adoption =
-		(struct adoption){ prober->attaches ? &recorder->target : NULL, recorder->program,
-				   prober, &bpf->activities, &bpf->budget };
+	kernel_activity_init(&bpf->kernel_activity, bpf->tasks, prober->bpf);
+	bpf->live_attach = (struct live_attach){ prober->attaches ? &recorder->target : NULL,
+						 recorder->program, prober, &bpf->kernel_activity,
+						 &bpf->budget };
 	budget_init(&bpf->budget, prober, clock_now());
 	recorder->inheritance.ignored = prober->shared->steering_signals =
 		observations_signals(&selection->observations);
@@ -216,10 +216,10 @@ static int create(struct recorder *recorder, void **engine)
 }
 
 /*
- * The tasks wait for the recorder, and may outnumber it a thousand to one. If nothing will hold the
- * program at its exec, its probes must be waiting for it.
+ * Held tasks wait for the recorder, and may outnumber it a thousand to one, so it raises its
+ * priority. If nothing will hold the program at its exec, the probes must be in before that.
  */
-static int adopt(void *engine)
+static int start(void *engine)
 {
 	struct bpf *bpf = engine;
 	struct recorder *recorder = bpf->recorder;
@@ -228,8 +228,8 @@ static int adopt(void *engine)
 
 	setpriority(PRIO_PROCESS, 0, URGENT);
 	status = parking_start(bpf->prober->bpf, recorder->launch.pid, &bpf->holds.parking);
-	if (status || bpf->adoption.target)
-		return status ?: adoption_begin(&bpf->adoption);
+	if (status || bpf->live_attach.target)
+		return status ?: live_attach_begin(&bpf->live_attach);
 	if (parking_awaits_program(bpf->holds.parking))
 		return 0;
 	bpf_session_sync(bpf->prober->bpf);
@@ -243,11 +243,11 @@ static bool work(void *engine, bool idle)
 {
 	struct bpf *bpf = engine;
 	bool hurried = bpf->holds.waiters.count ||
-		       (bpf->recorder->child.has_ended && !bpf->adoption.target);
+		       (bpf->recorder->child.has_ended && !bpf->live_attach.target);
 	uint64_t longest = hurried ? HURRIED_PERIOD : DRAIN_PERIOD, now;
 
 	recorder_wait(bpf->recorder, bpf_session_ring_fd(bpf->prober->bpf),
-		      idle ? MIN(longest, bpf->patience) : 0);
+		      idle ? MIN(longest, bpf->timeout) : 0);
 	now = clock_now();
 	idle = !bpf_session_drain(bpf->prober->bpf);
 	if (idle)
@@ -256,7 +256,7 @@ static bool work(void *engine, bool idle)
 	replanning_run(&bpf->replanning, bpf->prober);
 	budget_review(&bpf->budget, clock_now());
 	lost_probes_audit(bpf->prober, &bpf->audit_time);
-	bpf->patience = adoption_run(&bpf->adoption);
+	bpf->timeout = live_attach_run(&bpf->live_attach);
 	return idle;
 }
 
@@ -267,7 +267,7 @@ static bool has_tasks(void *engine)
 	return bpf->prober->shared->live_tasks > 0 || bpf->recorder->target.kind > TARGET_PROCESS;
 }
 
-static void tell_of_cost(const struct bpf *bpf)
+static void report_cost(const struct bpf *bpf)
 {
 	const struct prober *prober = bpf->prober;
 	const struct rusage *usage = &bpf->recorder->child.usage;
@@ -292,9 +292,9 @@ static void stop(void *engine)
 
 	parking_stop(bpf->holds.parking);
 	bpf_session_sync(bpf->prober->bpf);
-	adoption_end(&bpf->adoption);
-	tell_of_cost(bpf);
-	budget_conclude(&bpf->budget);
+	live_attach_end(&bpf->live_attach);
+	report_cost(bpf);
+	budget_report(&bpf->budget);
 	lost = bpf->prober->shared->lost_task_records;
 	if (lost)
 		tasks_warn(bpf->tasks,
@@ -309,10 +309,10 @@ static void destroy(void *engine)
 	holds_free(&bpf->holds);
 	bpf_session_unload(bpf->prober->bpf);
 	budget_free(&bpf->budget);
-	activities_free(&bpf->activities);
+	kernel_activity_free(&bpf->kernel_activity);
 	replanning_free(&bpf->replanning);
 	free(bpf);
-	closer_wait();
+	async_close_wait();
 }
 
 static const struct instrumenter instrumenter = {
@@ -329,5 +329,5 @@ static const struct instrumenter instrumenter = {
 };
 
 const struct engine_type bpf_engine = {
-	&instrumenter, create, adopt, work, has_tasks, stop, destroy
+	&instrumenter, create, start, work, has_tasks, stop, destroy
 };

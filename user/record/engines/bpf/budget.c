@@ -13,11 +13,10 @@
 #define HEAD_START SECOND
 
 /* How long new probes are watched before the next step. */
-#define PROBATION (20 * MILLISECOND)
+#define TRIAL_TIME (20 * MILLISECOND)
 
-/* Removals leave this part of the share in use, so that they do not have to be made all the time.
- */
-#define AIM 0.6
+/* Shedding aims at this part of the share, so that it is not needed all the time. */
+#define TARGET_SHARE 0.6
 
 /* So few hits in a window say nothing about a rate. */
 #define FEW 8
@@ -56,7 +55,7 @@ static uint64_t expected_cost(const struct budget *budget, const struct probe *p
 	const struct probe_costs *costs = &budget->shedding.prober->costs;
 	uint64_t cost = calibration_cost(costs, &probe->site);
 
-	if (!budget->is_trying || probe->role != ROLE_PLANNED)
+	if (!budget->has_only_entries || probe->role != ROLE_PLANNED)
 		return cost;
 	if (probe->site.flags & SITE_ENTRY &&
 	    probe->binary->plan->functions[probe->site.function].exposed)
@@ -87,7 +86,7 @@ void budget_count_hit(struct budget *budget, struct task *task, uint32_t number,
 
 void budget_count_activity(struct budget *budget, const struct record *record, size_t size)
 {
-	struct expense *expense =
+	struct event_cost *total =
 		record->kind >= RECORD_KERNEL_ENTRY ? &budget->kernel_frames : &budget->waits;
 	size_t bare = record->kind == RECORD_LEAVING ? offsetof(struct leaving_record, stack) :
 		      record->kind == RECORD_WAKING  ? offsetof(struct waking_record, stack) :
@@ -96,8 +95,8 @@ void budget_count_activity(struct budget *budget, const struct record *record, s
 	uint64_t cost = (uint64_t)((COST_OF_RECORD + COST_OF_STACK_FRAME * (double)frames) *
 				   budget->shedding.prober->costs.instruction[PROBE_EMULATED]);
 
-	expense->count += record->kind == RECORD_LEAVING || record->kind == RECORD_KERNEL_ENTRY;
-	expense->cost += cost;
+	total->count += record->kind == RECORD_LEAVING || record->kind == RECORD_KERNEL_ENTRY;
+	total->cost += cost;
 	budget->due += cost;
 	budget->last_task = record->task;
 }
@@ -107,7 +106,7 @@ static void restart_window(struct budget *budget)
 	vec_each(number, &budget->probes)
 		probe_of(budget, *number)->recent = 0;
 	budget->probes.count = 0;
-	budget->waits = budget->kernel_frames = (struct expense){ 0 };
+	budget->waits = budget->kernel_frames = (struct event_cost){ 0 };
 	budget->window_start = budget->time;
 	budget->window_cost = 0;
 }
@@ -126,7 +125,7 @@ static uint64_t rate_of(const struct budget *budget, uint64_t count)
 }
 
 /* The kernel's events may have half of what is allowed. Returns what they go on costing. */
-static double thin_kernel_events(struct budget *budget, double allowed)
+static double shed_kernel_events(struct budget *budget, double allowed)
 {
 	volatile struct shared_state *state = budget->shedding.prober->shared;
 	double waits = (double)budget->waits.cost,
@@ -175,7 +174,7 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* Of two probes that are hit about as often, the one deeper in the stack goes first. */
-static void thin_probes(struct budget *budget, double allowed)
+static void shed_probes(struct budget *budget, double allowed)
 {
 	VEC(struct candidate) candidates = { 0 };
 	bool fits = cost_of_kept(budget) <= allowed;
@@ -218,8 +217,8 @@ void budget_review(struct budget *budget, uint64_t now)
 		restart_window(budget);
 	if (budget->slack >= 0)
 		return;
-	allowed = AIM * budget->share * running_time(budget);
-	thin_probes(budget, allowed - thin_kernel_events(budget, allowed));
+	allowed = TARGET_SHARE * budget->share * running_time(budget);
+	shed_probes(budget, allowed - shed_kernel_events(budget, allowed));
 	probe_shedding_apply(&budget->shedding,
 			     tasks_find(budget->shedding.prober->tasks, budget->last_task));
 	budget->credit = MAX(budget->credit - most / 2, -most);
@@ -228,7 +227,7 @@ void budget_review(struct budget *budget, uint64_t now)
 	restart_window(budget);
 }
 
-/* The binary whose next group is due: first all groups of probes that begin calls. */
+/* The binary whose next group is to be attached. All groups that begin calls go first. */
 static struct binary *find_waiting(const struct budget *budget, bool *begins_calls)
 {
 	struct binary *found = NULL;
@@ -253,23 +252,23 @@ bool budget_admit(struct budget *budget)
 	uint64_t start = clock_now();
 	bool begins_calls;
 	struct binary *binary = find_waiting(budget, &begins_calls);
-	bool is_settled = !budget->share || start - budget->last_change > PROBATION;
+	bool is_settled = !budget->share || start - budget->last_change > TRIAL_TIME;
 
-	if (!binary || (budget->is_trying && !begins_calls && !is_settled))
-		return !binary && is_settled && !(budget->is_trying = false);
+	if (!binary || (budget->has_only_entries && !begins_calls && !is_settled))
+		return !binary && is_settled && !(budget->has_only_entries = false);
 	if (budget->credit < 0 && budget->share)
 		return false;
-	budget->is_trying = begins_calls;
+	budget->has_only_entries = begins_calls;
 	probed_binary(binary)->admitted++;
 	prober_attach_everywhere(budget->shedding.prober, binary);
 	budget->last_change = clock_now();
 	/* Each probe that goes in interrupts the threads that are running. */
-	if (start - budget->last_hit < PROBATION)
+	if (start - budget->last_hit < TRIAL_TIME)
 		budget->credit -= (int64_t)(budget->last_change - start) / 4;
 	return false;
 }
 
-void budget_conclude(const struct budget *budget)
+void budget_report(const struct budget *budget)
 {
 	size_t count = budget->shedding.dropped;
 

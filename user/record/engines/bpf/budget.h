@@ -7,7 +7,7 @@
 #include "user/record/engines/bpf/probe_shedding.h"
 
 /* What one kind of kernel event has cost in the window. */
-struct expense {
+struct event_cost {
 	uint64_t count, cost;
 };
 
@@ -15,17 +15,17 @@ struct budget {
 	struct probe_shedding shedding;
 	double share; /* 0 if there is no budget */
 	uint64_t time; /* of the last review */
-	uint64_t due; /* the cost, since then, of what is still in force */
-	int64_t slack; /* how much more than its share that may cost */
-	int64_t credit; /* the same for finding out what is too hot; it paces the attaching */
+	uint64_t due; /* the cost since then of the probes that are still in force */
+	int64_t slack; /* how far that may still exceed the share */
+	int64_t credit; /* the same for trying out probes; it paces the attaching */
 
-	/* The window began when there was last no less slack than there can be. */
+	/* The window of measurement restarts whenever the slack is at its maximum. */
 	uint64_t window_start, window_cost;
 	index_vec probes; /* that were hit in it */
-	struct expense waits, kernel_frames;
+	struct event_cost waits, kernel_frames;
 	uint32_t last_task;
 
-	bool is_trying; /* only probes that begin calls are in; each stands for the others too */
+	bool has_only_entries; /* so far; each is charged for its function's exit probes too */
 	uint64_t last_hit, last_change;
 };
 
@@ -36,7 +36,7 @@ void budget_free(struct budget *budget);
 void budget_count_hit(struct budget *budget, struct task *task, uint32_t probe, uint64_t sp);
 void budget_count_activity(struct budget *budget, const struct record *record, size_t size);
 
-/* Drops whatever has to go. Call it after each batch of records. */
+/* Sheds probes and kernel events if the budget is exceeded. Call it after each batch of records. */
 void budget_review(struct budget *budget, uint64_t now);
 
 /*
@@ -46,4 +46,4 @@ void budget_review(struct budget *budget, uint64_t now);
 bool budget_admit(struct budget *budget);
 
 /* Says on stderr what was dropped. */
-void budget_conclude(const struct budget *budget);
+void budget_report(const struct budget *budget);

@@ -36,7 +36,7 @@ int capacity_check(const struct binary *binary)
 			", or start the program with --engine=mcount");
 }
 
-bool capacity_is_strained(const struct binary *binary)
+bool capacity_is_slow(const struct binary *binary)
 {
 	return count_single_probes(binary) > FEW_PROBES;
 }

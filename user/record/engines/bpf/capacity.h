@@ -1,4 +1,4 @@
-/* How many probes are bearable on a kernel that takes them one by one, as links.h says. */
+/* Limits the number of probes on a kernel without uprobe_multi links; see links.h. */
 #pragma once
 
 #include "user/record/frames/address_space.h"
@@ -7,4 +7,4 @@
 int capacity_check(const struct binary *binary);
 
 /* Whether its probes would be slow to remove, so that another engine is the better choice. */
-bool capacity_is_strained(const struct binary *binary);
+bool capacity_is_slow(const struct binary *binary);

@@ -9,8 +9,8 @@
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/engines/bpf/prober.h"
-#include "user/record/host/alterations.h"
 #include "user/record/host/memory_map.h"
+#include "user/record/host/modified_code.h"
 #include "user/record/host/proc.h"
 
 /* A copy is found by a few bytes that have no probe, taken from a window in the code's middle. */
@@ -97,8 +97,8 @@ static bool list_breakpoints(const struct copied_code *code, int fd, uint64_t of
 	is_copy = is_mostly_same(copy, original.bytes, original.size);
 	if (is_copy) {
 		trim(&original, &copy);
-		*changed = alterations_list_probed(code->task, code->mapping->binary->module,
-						   original.address, copy, original.size);
+		*changed = modified_code_list_probed(code->task, code->mapping->binary->module,
+						     original.address, copy, original.size);
 	}
 	free(buffer);
 	return is_copy;

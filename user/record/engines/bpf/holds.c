@@ -80,19 +80,19 @@ void holds_take_change(struct holds *holds, const struct task_record *record)
 {
 	task_changes_take(holds->prober, record);
 	if (record->held)
-		parking_release_newcomer(holds->parking, (pid_t)record->visible_id);
+		parking_release_new_task(holds->parking, (pid_t)record->visible_id);
 }
 
 void holds_check(struct holds *holds)
 {
-	size_t excused = 0;
+	size_t parked_waiters = 0;
 	bool is_clear;
 
 	if (!holds->waiters.count)
 		return;
 	vec_each(waiter, &holds->waiters) /* it may have been parked itself */
-		excused += !bpf_session_holds(holds->prober->bpf, waiter->key);
-	is_clear = parking_count(holds->parking) <= excused;
+		parked_waiters += !bpf_session_holds(holds->prober->bpf, waiter->key);
+	is_clear = parking_count(holds->parking) <= parked_waiters;
 	holds->prober->shared->has_yielded_ptrace = is_clear;
 	for (size_t i = holds->waiters.count; i--;) {
 		struct waiter *waiter = &holds->waiters.items[i];

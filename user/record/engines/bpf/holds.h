@@ -22,7 +22,7 @@ void holds_handle(struct holds *holds, struct task *task, const struct hold_reco
 /* For a fork, an exec, an exit or a renaming. A new process or program gets its probes. */
 void holds_take_change(struct holds *holds, const struct task_record *record);
 
-/* Releases the waiters whose wait is over. */
+/* Releases the waiters once uktrace has no tracees, or at their deadline. */
 void holds_check(struct holds *holds);
 
 void holds_free(struct holds *holds);

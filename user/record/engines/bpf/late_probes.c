@@ -6,14 +6,13 @@
 #include "user/record/host/memory_map.h"
 #include "user/symbols/functions.h"
 
-/* A number that no call pushed is surely an instruction's address only if a function starts there.
- */
+/* A return address that no call pushed is sure to be an instruction only at a function's start. */
 static bool is_instruction(const struct return_place *place)
 {
 	struct module *module = place->binary->module;
 	uint32_t function;
 
-	if (!place->fabricated)
+	if (!place->synthetic)
 		return true;
 	module_load_functions(module, false);
 	function = module_function_at(module, place->address);
@@ -91,7 +90,7 @@ static void probe_own_exits(struct process *process, struct binary *binary, uint
 	process_attach(process, binary);
 }
 
-/* What it jumps to returns in its stead, and the task will not be held again for that. */
+/* Also probes what the function tail-calls, since the task will not be held again for that. */
 static void probe_exits_of_chain(struct address_space *space, struct binary *binary, uint32_t index)
 {
 	if (table_get(&space->own_exits, binary->first_function + index))
@@ -113,7 +112,7 @@ void late_probes_answer(struct process *process, uint64_t address, struct binary
 	bool was_tried = returns_place(&process->space, address)->tried;
 	struct return_place *place = returns_watch(&process->space, address, binary, function);
 
-	/* Whoever else will return there is being held too. */
+	/* Any other task that will return there is being held too, so none has missed the probe. */
 	if (!was_tried && place->covered_since != NEVER)
 		place->covered_since = 0;
 	capture_place(process->binaries->capture, &process->space, address);

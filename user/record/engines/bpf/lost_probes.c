@@ -17,7 +17,7 @@
 #define MOVED "the program moved its code, as for huge pages, to memory that cannot be probed"
 #define DROPPED "the program dropped the pages of its code, and their probes with them"
 
-/* With `spared`, which may be NULL, that task has missed nothing. */
+/* Closes the frames and marks a gap in each of a process's tasks but `spared`, if given. */
 static void mark_tasks(struct prober *prober, const struct process *process,
 		       const struct task *spared, const char *reason)
 {
@@ -34,7 +34,7 @@ static void mark_tasks(struct prober *prober, const struct process *process,
 	}
 }
 
-/* The probes that are left would tell half the story, so their hits are ignored until an exec. */
+/* The probes that are left would give a wrong trace, so their hits are ignored until an exec. */
 static void give_up(struct prober *prober, struct process *process, const char *reason)
 {
 	if (probed_process(process)->lost_probes)
@@ -78,7 +78,7 @@ static bool has_lost_any(struct process *process, pid_t task, const struct mappi
 		if (attachment_has_group(attachment, group) &&
 		    misses_any(&reader, attachment, mapping, group, group->count))
 			return true;
-	/* Any other uktrace takes an orphan's extras away. What those miss is marked anyway. */
+	/* Another uktrace may remove a leaderless process's extras; that is marked anyway. */
 	return !process->leaderless &&
 	       misses_any(&reader, attachment, mapping, &probed_binary(binary)->extras,
 			  attachment->extras);
@@ -102,7 +102,7 @@ static void restore(struct prober *prober, struct task *task, const struct task 
 		if (!process->leaderless && has_lost_any(process, task->visible_id, mapping))
 			attachment_renew_all(process_attachment(process, mapping->binary));
 	if (has_lost_probes(process, task->visible_id))
-		give_up(prober, process, process->leaderless ? ORPHANED : MOVED);
+		give_up(prober, process, process->leaderless ? LOST_WITH_LEADER : MOVED);
 	else
 		mark_tasks(prober, process, spared, DROPPED);
 }
@@ -117,7 +117,7 @@ static void before_drop(struct prober *prober, struct task *task, const struct h
 
 	if (advice != MADV_DONTNEED && advice != MADVISE_DONTNEED_LOCKED)
 		return;
-	/* The probe behind the call must outlive it. */
+	/* The probe after the system call must not be in the pages that are dropped. */
 	if (!call->is_held || place - call->arguments[0] < size ||
 	    !probes_watch_return(&prober->probes, call->site) ||
 	    process_attach(task->process, binary))
@@ -179,7 +179,7 @@ void lost_probes_see_call(struct prober *prober, struct task *task, const struct
 		before_move(prober, task, call, arguments[4], arguments[2]);
 }
 
-void lost_probes_check_orphan(struct prober *prober, const struct task *task, uint64_t time)
+void lost_probes_check_leaderless(struct prober *prober, const struct task *task, uint64_t time)
 {
 	struct process *process = task->process;
 
@@ -188,7 +188,7 @@ void lost_probes_check_orphan(struct prober *prober, const struct task *task, ui
 	probed_process(process)->probes_seen = clock_now();
 	if (has_lost_probes(process, task->visible_id) &&
 	    process_is_as_scanned(process, task->visible_id))
-		give_up(prober, process, ORPHANED);
+		give_up(prober, process, LOST_WITH_LEADER);
 }
 
 /* One task of each process that seems to have lost probes. */
@@ -212,7 +212,7 @@ static index_vec find_suspects(struct prober *prober)
 	return suspects;
 }
 
-/* The ring may have news of an exec, or of a library's unloading, which look the same. */
+/* An exec or an unloaded library looks the same, so the ring buffer is drained before acting. */
 void lost_probes_audit(struct prober *prober, uint64_t *due)
 {
 	uint64_t start = clock_now();

@@ -5,11 +5,11 @@
 
 #include "user/base/error.h"
 #include "user/record/engines/bpf/prober.h"
-#include "user/record/host/alterations.h"
+#include "user/record/host/modified_code.h"
 
 /* A process that is attached to may have patched its code. That then counts as unknown. */
-static int check_unaltered(struct process *process, pid_t task, const struct region *region,
-			   struct mapping *mapping)
+static int check_unmodified(struct process *process, pid_t task, const struct region *region,
+			    struct mapping *mapping)
 {
 	const struct prober *prober = prober_of(process);
 	const struct binary *binary = mapping->binary;
@@ -18,20 +18,20 @@ static int check_unaltered(struct process *process, pid_t task, const struct reg
 	if (!prober->attaches || !mapping_has_probes(mapping) ||
 	    (prober->probes.has_admitted && process_attachment(process, binary)))
 		return 0;
-	address = alterations_find(task, region, binary->module, mapping->bias);
+	address = modified_code_find(task, region, binary->module, mapping->bias);
 	if (!address)
 		return 0;
 	mapping->binary = NULL;
-	if (probed_process(process)->is_altered) /* which has been said */
+	if (probed_process(process)->is_modified) /* already reported */
 		return 0;
-	probed_process(process)->is_altered = binary->is_program;
+	probed_process(process)->is_modified = binary->is_program;
 	return fail(EBUSY,
 		    "%s gets no probes in process %d: its code has been patched in memory, "
 		    "first at 0x%" PRIx64,
 		    binary->module->name, process->visible_id, address);
 }
 
-static int tell_of_move(const struct process *process, const char *name)
+static int report_move(const struct process *process, const char *name)
 {
 	return fail(EBUSY,
 		    "%s gets no probes in process %d: it has moved its code, as for huge pages, to "
@@ -53,7 +53,7 @@ static bool is_partly_moved(const region_vec *regions, const struct mapping *map
 	return false;
 }
 
-/* A binary is named once, at the first of the pieces that are left of it. */
+/* Leaves a partly moved binary unprobed. Only its first remaining mapping reports that. */
 static int check_whole(struct process *process, const region_vec *regions, struct mapping *mapping)
 {
 	const struct binary *binary = mapping->binary;
@@ -65,20 +65,20 @@ static int check_whole(struct process *process, const region_vec *regions, struc
 	vec_each(earlier, &process->space.mappings)
 		if (earlier->inode == mapping->inode)
 			return 0;
-	return binary->plan ? tell_of_move(process, binary->module->name) : 0;
+	return binary->plan ? report_move(process, binary->module->name) : 0;
 }
 
 int new_code_probe(struct process *process, pid_t task, const region_vec *regions,
 		   const struct region *region, struct mapping *mapping)
 {
-	int status = check_unaltered(process, task, region, mapping) ?:
+	int status = check_unmodified(process, task, region, mapping) ?:
 			     check_whole(process, regions, mapping);
 
 	return mapping->binary ? process_attach(process, mapping->binary) : status;
 }
 
-/* Libraries may come while the first scan is at work, and before the loader has its probe. */
-void new_code_meet_program(struct task *task, uint64_t code)
+/* Scans twice, since libraries may be loaded during the first, before the loader has its probe. */
+void new_code_scan_program(struct task *task, uint64_t code)
 {
 	struct process *process = task->process;
 	struct prober *prober = prober_of(process);
@@ -89,10 +89,10 @@ void new_code_meet_program(struct task *task, uint64_t code)
 	mapping = space_mapping(&process->space, code);
 	if (!process->has_image && mapping && !mapping->binary &&
 	    !memory_map_is_denied(task->visible_id))
-		tasks_mark_failure(prober->tasks, task, tell_of_move(process, "the program"));
-	if (!prober->ubiquitous || probed_process(process)->is_altered ||
-	    (mapping && mapping->binary == prober->ubiquitous))
+		tasks_mark_failure(prober->tasks, task, report_move(process, "the program"));
+	if (!prober->system_wide || probed_process(process)->is_modified ||
+	    (mapping && mapping->binary == prober->system_wide))
 		return;
-	process_assume(process, prober->ubiquitous, code, task->track.time);
-	process_attach(process, prober->ubiquitous);
+	process_assume(process, prober->system_wide, code, task->track.time);
+	process_attach(process, prober->system_wide);
 }

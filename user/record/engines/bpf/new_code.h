@@ -8,4 +8,4 @@ int new_code_probe(struct process *process, pid_t task, const region_vec *region
 		   const struct region *region, struct mapping *mapping);
 
 /* Scans a process that has just become known, or has just execed, and is not held. */
-void new_code_meet_program(struct task *task, uint64_t code);
+void new_code_scan_program(struct task *task, uint64_t code);

@@ -5,7 +5,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/plan/uprobe/separable.h"
-#include "user/record/host/closer.h"
+#include "user/record/host/async_close.h"
 #include "user/store/event_values/unwinds.h"
 
 #define NAMED_IN_A_MARK 4
@@ -32,7 +32,7 @@ uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, 
 	return now;
 }
 
-/* Some of an exception's steps would tell a wrong story, so they all go together. */
+/* Only some of an exception's steps would give wrong marks, so all their probes go together. */
 static void remove_steps(struct probe_shedding *shedding, uint64_t rate)
 {
 	struct probes *probes = &shedding->prober->probes;
@@ -144,10 +144,10 @@ void probe_shedding_apply(struct probe_shedding *shedding, struct task *task)
 	struct prober *prober = shedding->prober;
 
 	prober->probes.generation++;
-	closer_defer();
+	async_close_defer();
 	vec_each(binary, &shedding->touched)
 		apply_to(prober, *binary);
-	closer_resume();
+	async_close_resume();
 	shedding->touched.count = 0;
 	table_each(slot, &prober->tasks->processes)
 		prober_forget_places(slot->value);

@@ -19,7 +19,7 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t probe, uint
 uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
 			     const char *unit);
 
-/* Has the binary's links looked over when the removals are applied. */
+/* Marks the binary's links for review by probe_shedding_apply(). */
 void probe_shedding_touch(struct probe_shedding *shedding, struct binary *binary);
 
 /* Whether a probe is still in force, or will be once the removals have been made. */

@@ -4,7 +4,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/record/host/closer.h"
+#include "user/record/host/async_close.h"
 #include "user/record/tasks/lifecycle.h"
 
 /* Each keeps a few descriptors open. */
@@ -32,7 +32,7 @@ int process_attach(struct process *process, struct binary *binary)
 			    binary->module->name);
 	if (!attachment) {
 		vec_push(&own->attachments, { binary, &prober->probes, prober->bpf,
-					      process->visible_id, own->lineage });
+					      process->visible_id, own->generation_offset });
 		attachment = vec_last(&own->attachments);
 	}
 	return attachment_add_all(attachment);
@@ -102,7 +102,7 @@ static void detach_stale(struct process *process)
 			continue;
 		attachment_free(attachment);
 		vec_remove(&probed_process(process)->attachments, attachment);
-		closer_wait();
+		async_close_wait();
 	}
 }
 
@@ -121,7 +121,8 @@ int prober_inherit(struct process *process, const struct process *parent, uint64
 
 	process_inherit(process, parent, time);
 	probed_process(process)->lost_probes = probed_process(parent)->lost_probes;
-	probed_process(process)->lineage = probed_process(parent)->lineage + 1 + process->id % 32;
+	probed_process(process)->generation_offset =
+		probed_process(parent)->generation_offset + 1 + process->id % 32;
 	publish_code(process);
 	vec_each(mapping, &process->space.mappings)
 		if (mapping->binary)
@@ -142,14 +143,14 @@ void prober_exec(struct process *process, bool has_new_leader)
 
 	process_exec(process);
 	forget_code(process);
-	own->is_altered = false;
+	own->is_modified = false;
 	own->lost_probes = NULL;
 	if (!has_new_leader)
 		return;
 	vec_each(attachment, &own->attachments)
 		attachment_free(attachment);
 	own->attachments.count = 0;
-	closer_wait(); /* or they would be hit along with the new ones */
+	async_close_wait(); /* or they would be hit along with the new ones */
 }
 
 void prober_follow(struct task *task)
@@ -220,7 +221,7 @@ void prober_end_process(struct process *process)
 		return;
 	table_each(slot, &prober->tasks->by_id)
 		if (((struct task *)slot->value)->process->leaderless)
-			tasks_mark_gap(prober->tasks, slot->value, ORPHANED);
+			tasks_mark_gap(prober->tasks, slot->value, LOST_WITH_LEADER);
 	vec_each(attachment, &prober->retired)
 		attachment_free(attachment);
 	vec_free(&prober->retired);

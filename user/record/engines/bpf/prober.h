@@ -4,7 +4,7 @@
 #include "user/record/engines/bpf/attachment.h"
 #include "user/record/engines/bpf/calibration.h"
 #include "user/record/engines/bpf/probes.h"
-#include "user/record/sources/scheduler/activities.h"
+#include "user/record/sources/scheduler/kernel_activity.h"
 
 struct probed_task {
 	struct task task;
@@ -12,7 +12,7 @@ struct probed_task {
 	uint32_t last_probe;
 	uint8_t last_generation;
 	bool awaits_snapshot; /* until then, nothing is known of its frames */
-	uint64_t followed_since; /* by the sources; a child that is born later inherits that */
+	uint64_t followed_since; /* by the sources; later children inherit that */
 	uint64_t highest_sp;
 };
 
@@ -20,14 +20,14 @@ struct probed_process {
 	struct process process;
 	VEC(struct attachment) attachments;
 	struct table answered; /* return addresses for which no task is held again */
-	bool is_altered; /* its program differs in memory from the file, so it must get no probes */
+	bool is_modified; /* its program has been patched in memory, so it gets no probes */
 	const char *lost_probes; /* or NULL: why its hits count no longer; see lost_probes.h */
 	uint64_t probes_seen; /* when they were last found in place, if it is leaderless */
 	/*
 	 * Added to the generation of its links. Single probes fire in every process that shares
 	 * their memory, and a child's must count as newer than its parent's.
 	 */
-	uint8_t lineage;
+	uint8_t generation_offset;
 };
 
 /* It is the binaries' `state`. */
@@ -39,11 +39,11 @@ struct prober {
 	struct probe_costs costs;
 	VEC(struct attachment) retired; /* of ended processes; see prober_end_process() */
 	bool attaches; /* to running processes, so no task is held at a fork or an exec */
-	struct binary *ubiquitous; /* the program, if it is probed in every process */
+	struct binary *system_wide; /* the program, if it is probed in every process */
 	uint64_t hits, stepped_hits;
 };
 
-#define ORPHANED "probes were lost, as the main thread had ended"
+#define LOST_WITH_LEADER "probes were lost, as the main thread had ended"
 
 static inline struct probed_task *probed_task(const struct task *task)
 {
@@ -68,19 +68,18 @@ bool mapping_has_probes(const struct mapping *mapping);
 /* As process_forget_places(); tasks are then held again for the addresses that were answered. */
 void prober_forget_places(struct process *process);
 
-/* These do what lifecycle_scan(), process_inherit() and process_exec() do, and see to the probes.
- */
+/* As lifecycle_scan(), process_inherit() and process_exec(), but they also update the probes. */
 void prober_scan(struct task *task);
 int prober_inherit(struct process *process, const struct process *parent, uint64_t time);
 void prober_exec(struct process *process, bool has_new_leader);
 
-/* Has the sources follow a task that is running already. */
+/* Makes the sources follow a task that is running already. */
 void prober_follow(struct task *task);
 
 /* Attaches what has been admitted of a binary, in every process that has it. */
 void prober_attach_everywhere(struct prober *prober, struct binary *binary);
 
-/* From the first to the second, a task's hits are of no use. */
+/* Between these calls, a task's hits are ignored and a snapshot of its stack is requested. */
 void prober_await_snapshot(struct task *task);
 void prober_stop_awaiting(struct task *task);
 

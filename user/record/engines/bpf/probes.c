@@ -134,7 +134,7 @@ const index_vec *groups_find(const group_vec *groups, uint32_t first_probe)
 	return NULL;
 }
 
-static bool reads_reals(const struct layout *layout)
+static bool reads_floats(const struct layout *layout)
 {
 	const struct recipe *recipe = layout ? layout_recipe(layout) : NULL;
 
@@ -145,12 +145,12 @@ static bool reads_reals(const struct layout *layout)
 	return false;
 }
 
-static void warn_of_reals(struct probes *probes, const struct plan *plan)
+static void warn_of_floats(struct probes *probes, const struct plan *plan)
 {
-	for (uint32_t i = 0; i < plan->module->functions.count && !probes->misses_reals; i++) {
-		probes->misses_reals = reads_reals(plan->functions[i].arguments) ||
-				       reads_reals(plan->functions[i].result);
-		if (probes->misses_reals)
+	for (uint32_t i = 0; i < plan->module->functions.count && !probes->misses_floats; i++) {
+		probes->misses_floats = reads_floats(plan->functions[i].arguments) ||
+					reads_floats(plan->functions[i].result);
+		if (probes->misses_floats)
 			notice("BPF cannot read floating-point registers, so such values show as ?; --engine=mcount can");
 	}
 }
@@ -173,7 +173,7 @@ static void plan_probes(struct probes *probes, struct binary *binary)
 		own->groups = probes_group(probes, binary, binary->plan);
 	}
 	probes->late_results |= binary->plan->pointer_results;
-	warn_of_reals(probes, binary->plan);
+	warn_of_floats(probes, binary->plan);
 	binaries_add_to_catalog(probes->binaries, binary);
 
 	/* No task is held for a return into such a module, so cover its signal return now. */
@@ -196,7 +196,7 @@ static void hold_at(struct probes *probes, struct binary *binary, uint64_t addre
 			  &(struct site){ address, .depth = call, .length = insn.length }, role);
 }
 
-/* With --exe a new process has its probes at once, and may copy them before any can hold it. */
+/* With --exe a new process has its probes at once, and may copy its code before any hold. */
 static bool must_hold_at_start(const struct probes *probes, const struct binary *binary)
 {
 	return binary->is_program && probes->binaries->selection->target.executable &&

@@ -17,7 +17,7 @@ struct probe {
 	struct site site;
 	struct binary *binary;
 	uint32_t twin; /* the same site in the plan before or after, or 0 */
-	uint32_t idle; /* recent hits that told nothing */
+	uint32_t idle; /* recent hits that began or ended no call */
 	uint32_t recent; /* hits in the budget's window */
 	uint8_t depth; /* of the stack at the last of those, as a logarithm */
 	uint8_t role;
@@ -36,7 +36,7 @@ struct probed_binary {
 	group_vec groups; /* the plan's */
 	size_t admitted; /* how many of those are to be attached so far; may be more than all */
 	struct attachment *everywhere; /* the one for all processes, with --exe */
-	bool has_withdrawn; /* extras that are still attached */
+	bool has_withdrawn; /* some withdrawn extras are still attached */
 	index_vec extras; /* the probes that are not the plan's; only grows */
 	struct table late; /* the addresses of the late ones */
 	struct table withdrawn; /* those of them that turned out to be in hot loops */
@@ -50,7 +50,7 @@ struct probes {
 	struct binaries *binaries;
 	VEC(struct probe) all; /* from CALIBRATION_PROBE + 1 on */
 	uint16_t late_results; /* the enum result_kind that late probes read */
-	bool misses_reals;
+	bool misses_floats;
 	bool has_dropped_steps; /* for the budget's sake */
 	bool has_admitted; /* the probes of a running target, which go in group by group at first */
 	uint8_t generation; /* of the links that are made now */

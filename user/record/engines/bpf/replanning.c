@@ -2,7 +2,7 @@
 
 #include "user/base/clock.h"
 #include "user/plan/uprobe/uprobe_plan.h"
-#include "user/record/host/closer.h"
+#include "user/record/host/async_close.h"
 
 /* Idle hits are judged this many at a time, some 50 ms of them. */
 #define WINDOW 32768
@@ -45,8 +45,8 @@ void replanning_note_idle(struct replanning *replanning, struct prober *prober, 
 }
 
 /*
- * For a while both plans are attached. A site that both have is then hit twice, and the twins say
- * so; the others count only while their plan is in force.
+ * For a while both plans are attached. A site that both have is then hit twice, so its probes are
+ * paired as twins. The others count only while their plan is in force.
  */
 static void pair_twins(struct probes *probes, const struct binary *binary, const group_vec *groups)
 {
@@ -174,7 +174,7 @@ void replanning_run(struct replanning *replanning, struct prober *prober)
 	while (late->count && !prober_any_leaderless(prober))
 		withdraw_late(prober, probes_get(&prober->probes, late->items[--late->count]));
 	/* The links of the plan before last must be gone. */
-	while (replanning->due.count && !prober_any_leaderless(prober) && closer_is_idle()) {
+	while (replanning->due.count && !prober_any_leaderless(prober) && async_close_is_idle()) {
 		struct binary *binary = replanning->due.items[--replanning->due.count];
 		const index_vec *hot = &probed_binary(binary)->hot;
 		const char *latest = binary->module->functions.items[*vec_last(hot)].name;

@@ -1,6 +1,6 @@
 /*
- * Replaces plans while the program runs. It is done when a probe that a return shares with other
- * paths turns out to be in a hot loop, where it costs much and tells nothing.
+ * Replaces plans while the program runs, when a probe that a return shares with other paths turns
+ * out to be in a hot loop, where it costs much and reports nothing.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 /* Whether a new process or program has all its probes from the start, without being held. */
 static bool is_probed_everywhere(const struct prober *prober)
 {
-	return prober->ubiquitous && !selection_spans_modules(prober->tasks->binaries->selection);
+	return prober->system_wide && !selection_spans_modules(prober->tasks->binaries->selection);
 }
 
 static void mark_unheld(struct prober *prober, struct task *task, const struct task_record *record)
@@ -55,10 +55,10 @@ static void on_unheld_exec(struct prober *prober, struct task *task,
 			   const struct task_record *record)
 {
 	prober_stop_awaiting(task);
-	if (prober->ubiquitous &&
+	if (prober->system_wide &&
 	    record->head.time > probed_task(task)->followed_since) /* see ends_at_exec */
 		prober_follow(task);
-	new_code_meet_program(task, record->code);
+	new_code_scan_program(task, record->code);
 	if (!prober->tasks->started || is_probed_everywhere(prober))
 		return;
 	mark_unheld(prober, task, record);
@@ -96,13 +96,13 @@ static void on_exec(struct prober *prober, struct task *task, const struct task_
 }
 
 /* Single probes know their process by the memory of its first thread. */
-static void mark_orphans(struct prober *prober, const struct task *leader)
+static void mark_leaderless(struct prober *prober, const struct task *leader)
 {
 	table_each(slot, &prober->tasks->by_id) {
 		struct task *task = slot->value;
 
 		if (task != leader && task->process == leader->process && task_is_traced(task))
-			tasks_mark_gap(prober->tasks, task, ORPHANED);
+			tasks_mark_gap(prober->tasks, task, LOST_WITH_LEADER);
 	}
 }
 
@@ -111,7 +111,7 @@ static void on_exit_record(struct prober *prober, struct task *task,
 {
 	crashes_note(&prober->tasks->crashes, task->process->visible_id, (int)record->other);
 	if (record->alone && task->id == task->process->id && links_are_single())
-		mark_orphans(prober, task);
+		mark_leaderless(prober, task);
 	lifecycle_exit(prober->tasks, task, record->head.time, record->sp - UNPUSHED_SLOT,
 		       record->status);
 }

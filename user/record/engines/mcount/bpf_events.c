@@ -28,7 +28,7 @@ int bpf_events_start(struct bpf_events *bpf_events, struct task_registry *regist
 	int status;
 
 	registry->read_events = bpf_events_read;
-	registry->hand_out_events = bpf_events_hand_out;
+	registry->dispatch_events = bpf_events_dispatch;
 	registry->context = bpf_events;
 	if (!selection->kernel.wanted && !kernel_is_privileged())
 		return 0;
@@ -38,7 +38,7 @@ int bpf_events_start(struct bpf_events *bpf_events, struct task_registry *regist
 			"-k needs CAP_BPF and CAP_PERFMON; run uktrace with sudo, or leave it out");
 	status = bpf_session_load(keep_record, bpf_events, selection, false, &bpf);
 	if (!status)
-		activities_init(&bpf_events->activities, tasks, bpf);
+		kernel_activity_init(&bpf_events->kernel_activity, tasks, bpf);
 	else if (!selection->kernel.wanted)
 		catalog_add_fact(tasks->binaries->catalog, "note", "waits have no details: %s",
 				 failure());
@@ -50,16 +50,16 @@ size_t bpf_events_read(void *context)
 	struct bpf_events *bpf_events = context;
 	uint64_t now = clock_now();
 
-	if (bpf_events->handed == bpf_events->records.count)
-		bpf_events->records.count = bpf_events->handed = 0;
-	bpf_events->count = bpf_events->starter = 0;
-	while (bpf_events->activities.bpf && bpf_session_drain(bpf_events->activities.bpf) &&
-	       bpf_events->latest < now)
+	if (bpf_events->dispatched == bpf_events->records.count)
+		bpf_events->records.count = bpf_events->dispatched = 0;
+	bpf_events->count = bpf_events->starting_task = 0;
+	while (bpf_events->kernel_activity.bpf &&
+	       bpf_session_drain(bpf_events->kernel_activity.bpf) && bpf_events->latest < now)
 		;
 	return bpf_events->count;
 }
 
-static void hand_out_loss(struct task_registry *registry, const struct lost_record *record)
+static void dispatch_loss(struct task_registry *registry, const struct lost_record *record)
 {
 	struct stream *stream = table_get(&registry->by_task, record->visible_id);
 
@@ -71,25 +71,25 @@ static void hand_out_loss(struct task_registry *registry, const struct lost_reco
 						    .value = record->loss.hits } });
 }
 
-/* The runtime's calls are not the program's. Until it has greeted, its address is not known. */
+/* Whether the runtime made a system call before its hello, when its address is not known yet. */
 static bool is_runtimes_start(struct bpf_events *bpf_events, const struct stream *stream,
 			      const struct activity_record *activity)
 {
 	const struct region *region;
 
-	if (activity->head.kind != RECORD_KERNEL_ENTRY || stream->hello_time >= stream->execed)
+	if (activity->head.kind != RECORD_KERNEL_ENTRY || stream->hello_time >= stream->exec_time)
 		return false;
-	if (bpf_events->starter != activity->visible_id) {
+	if (bpf_events->starting_task != activity->visible_id) {
 		memory_map_free(&bpf_events->regions);
-		bpf_events->starter = activity->visible_id;
-		bpf_events->regions = memory_map_read((pid_t)bpf_events->starter);
+		bpf_events->starting_task = activity->visible_id;
+		bpf_events->regions = memory_map_read((pid_t)bpf_events->starting_task);
 	}
 	region = vec_floor(&bpf_events->regions, activity->ip);
 	return region && activity->ip < region->end &&
 	       !strcmp(text_file_name(region->path), RUNTIME_FILE);
 }
 
-static void hand_out(struct bpf_events *bpf_events, struct task_registry *registry, void *whole,
+static void dispatch(struct bpf_events *bpf_events, struct task_registry *registry, void *whole,
 		     size_t size)
 {
 	const struct activity_record *activity = whole;
@@ -105,11 +105,12 @@ static void hand_out(struct bpf_events *bpf_events, struct task_registry *regist
 		    space_is_runtime(stream->task->track.space, activity->ip))
 			leaving->state = WAIT_HELD;
 		if (stream && !is_runtimes_start(bpf_events, stream, activity) &&
-		    activities_translate(&bpf_events->activities, stream->task->track.space,
-					 &stream->activity, activity, size, &side))
+		    kernel_activity_translate(&bpf_events->kernel_activity,
+					      stream->task->track.space, &stream->activity,
+					      activity, size, &side))
 			registry_push_known(registry, &side);
 	} else if (record->kind == RECORD_LOST) {
-		hand_out_loss(registry, whole);
+		dispatch_loss(registry, whole);
 	} else if (record->kind == RECORD_EXIT) {
 		const struct task_record *exit = whole;
 
@@ -118,30 +119,30 @@ static void hand_out(struct bpf_events *bpf_events, struct task_registry *regist
 				     (int)exit->other);
 	} else if (record->kind == RECORD_EXEC) {
 		side.task = ((const struct task_record *)whole)->visible_id;
-		/* The loader's system calls come before the runtime's greeting. */
+		/* The loader's system calls come before the runtime's hello. */
 		if (!registry->has_runtime_started &&
 		    registry->decoder.tasks->binaries->selection->kernel.wanted)
 			registry_add_task(registry, side.task, side.task, 0, record->time);
 		registry_push_known(registry, &side);
 		stream = table_get(&registry->by_task, side.task);
 		if (stream)
-			stream->execed = record->time;
+			stream->exec_time = record->time;
 	}
 }
 
-void bpf_events_hand_out(void *context, uint64_t until)
+void bpf_events_dispatch(void *context, uint64_t until)
 {
 	struct bpf_events *bpf_events = context;
 	struct task_registry *registry = bpf_events->task_events->channel->registry;
 
-	while (bpf_events->handed < bpf_events->records.count) {
-		uint64_t *size = (uint64_t *)(bpf_events->records.items + bpf_events->handed);
+	while (bpf_events->dispatched < bpf_events->records.count) {
+		uint64_t *size = (uint64_t *)(bpf_events->records.items + bpf_events->dispatched);
 		struct record *record = (void *)(size + 1);
 
 		if (record->time > until)
 			break;
-		bpf_events->handed += sizeof(*size) + *size;
-		hand_out(bpf_events, registry, record, *size);
+		bpf_events->dispatched += sizeof(*size) + *size;
+		dispatch(bpf_events, registry, record, *size);
 	}
 	for (struct side_event side;
 	     sources_take(&registry->decoder.tasks->sources, until, &side);) {
@@ -152,8 +153,8 @@ void bpf_events_hand_out(void *context, uint64_t until)
 
 void bpf_events_stop(struct bpf_events *bpf_events)
 {
-	bpf_session_unload(bpf_events->activities.bpf);
-	activities_free(&bpf_events->activities);
+	bpf_session_unload(bpf_events->kernel_activity.bpf);
+	kernel_activity_free(&bpf_events->kernel_activity);
 	vec_free(&bpf_events->records);
 	memory_map_free(&bpf_events->regions);
 }

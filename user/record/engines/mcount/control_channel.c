@@ -32,23 +32,13 @@ static bool answer_exec(struct control_channel *channel, const struct block *req
 }
 
 /* The recorder may be privileged, and must not look into other processes for the program. */
-static struct task *find_asker(struct task_registry *registry, uint32_t id)
+static struct task *find_requester(struct task_registry *registry, uint32_t id)
 {
 	struct stream *stream = table_get(&registry->by_task, id);
 
 	if (stream && !stream->is_verified)
 		stream->is_verified = !pool_is_foreign_to(&registry->decoder.pool, id);
 	return stream && stream->is_verified ? stream->task : NULL;
-}
-
-static struct task *take_hello(struct control_channel *channel, uint32_t process)
-{
-	struct task_registry *registry = channel->registry;
-
-	forget_exec(channel, process);
-	return pool_is_foreign_to(&registry->decoder.pool, process) ?
-		       NULL :
-		       registry_note_hello(registry, process);
 }
 
 /* Code that has been moved to anonymous memory or to huge pages is still its module's. */
@@ -68,8 +58,14 @@ static void identify_moved_code(struct process *process)
 static struct task *look_at_mappings(struct control_channel *channel, const struct block *request)
 {
 	struct task_registry *registry = channel->registry;
-	struct task *task = request->kind == BLOCK_HELLO ? take_hello(channel, request->process) :
-							   find_asker(registry, request->task);
+	struct task *task = NULL;
+
+	if (request->kind == BLOCK_HELLO)
+		forget_exec(channel, request->process);
+	if (request->kind != BLOCK_HELLO)
+		task = find_requester(registry, request->task);
+	else if (!pool_is_foreign_to(&registry->decoder.pool, request->process))
+		task = registry_note_hello(registry, request->process);
 
 	if (!task || request->kind == BLOCK_PROGRESS)
 		return task;
@@ -89,7 +85,7 @@ static void end_exchange(struct control_channel *channel, uint32_t task)
 	patch_sender_free(table_remove(&channel->by_task, task));
 }
 
-/* The runtime marks what it has missed, unless it gave up while it started. */
+/* The runtime has timed out. It marks the gap itself, unless it was still starting. */
 static void note_abandoned(struct control_channel *channel, const struct block *request)
 {
 	struct stream *stream = table_get(&channel->registry->by_task, request->task);
@@ -127,7 +123,7 @@ static void answer(struct control_channel *channel, uint32_t number)
 	reply->next = sender->blocks.count ? sender->blocks.items[0] : 0;
 	sender->over = request.kind == BLOCK_EXEC || !result;
 	sender->request = number;
-	decoder->pool.roles[number] = HELD_ANSWER;
+	decoder->pool.roles[number] = BLOCK_IS_ANSWER;
 	if (pool_answer(&decoder->pool, number))
 		return;
 	note_abandoned(channel, &request);
@@ -157,23 +153,23 @@ static uint64_t walk_stack(struct task *task, const void *pt_regs)
 	return hooked_task(task)->backtraces;
 }
 
-/* The runtime gives this block back itself. */
+/* The answer is just `result`, and the runtime frees the block itself. */
 static void answer_by_number(struct control_channel *channel, uint32_t number)
 {
 	struct pool *pool = &channel->registry->decoder.pool;
 	struct block *request = pool_block(pool, number);
-	struct task *task = find_asker(channel->registry, request->task);
+	struct task *task = find_requester(channel->registry, request->task);
 
 	if (task && request->kind == BLOCK_STACK)
 		request->result = (int64_t)walk_stack(task, pool_body(pool, number));
 	else if (task)
 		request->result = (int64_t)lost_patches_find(&channel->patch_samples, task);
-	pool->roles[number] = HELD_NOT;
+	pool->roles[number] = BLOCK_IS_UNSEEN;
 	if (!pool_answer(pool, number))
 		pool_free(pool, number);
 }
 
-static void take_spent(struct control_channel *channel, uint32_t number)
+static void take_read_answer(struct control_channel *channel, uint32_t number)
 {
 	struct pool *pool = &channel->registry->decoder.pool;
 	uint32_t task = pool_read_header(pool, number).task;
@@ -190,14 +186,14 @@ void control_channel_take(struct control_channel *channel, uint32_t number)
 {
 	struct pool *pool = &channel->registry->decoder.pool;
 
-	if (pool->roles[number] == HELD_ANSWER) {
-		take_spent(channel, number);
+	if (pool->roles[number] == BLOCK_IS_ANSWER) {
+		take_read_answer(channel, number);
 	} else if (pool_is_unseen(pool, number)) {
 		uint32_t kind = pool_read_header(pool, number).kind;
 		index_vec *queue = kind == BLOCK_STACK || kind == BLOCK_CHECK ? &channel->quick :
 										&channel->waiting;
 
-		pool->roles[number] = HELD_REQUEST;
+		pool->roles[number] = BLOCK_IS_REQUEST;
 		vec_push(queue, number);
 	}
 }

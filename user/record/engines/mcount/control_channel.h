@@ -12,12 +12,12 @@ struct pending_exec {
 struct control_channel {
 	struct task_registry *registry;
 	index_vec waiting; /* requests that there was no room to answer yet */
-	index_vec quick; /* those that a number answers */
+	index_vec quick; /* those that need no blocks for their answer */
 	struct table patch_samples; /* see lost_patches.h */
 	uint32_t checks;
-	struct table by_task; /* what is being sent */
+	struct table by_task; /* each struct patch_sender */
 	VEC(struct pending_exec) execs;
-	uint64_t unanswered; /* those that ended before the runtime had greeted from there */
+	uint64_t unanswered; /* execs after which no hello came from the runtime */
 };
 
 /* Takes an announced block that is not BLOCK_RECORDS. */

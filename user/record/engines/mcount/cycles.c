@@ -11,7 +11,7 @@
 #define FIRST_PERIOD MILLISECOND
 #define LONGEST_PERIOD (100 * MILLISECOND)
 
-/* Of a few tries, the one that was least disturbed. */
+/* Reads both clocks a few times, and keeps the pair that is closest together. */
 static void read_both(const struct cycles *cycles, uint64_t *count, uint64_t *time)
 {
 	uint64_t least = UINT64_MAX;

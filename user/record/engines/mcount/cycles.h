@@ -13,8 +13,7 @@ struct cycles {
 	int64_t scale; /* nanoseconds a count, times 2^32 */
 };
 
-/* Returns 0 if the cycle counter is fit for use, and otherwise clock_gettime's offset in the vDSO.
- */
+/* Returns 0 if the cycle counter is usable, or else clock_gettime's offset in the vDSO. */
 uint64_t cycles_start(struct cycles *cycles);
 
 /* Keeps in step with the clock, whose speed the kernel adjusts. Call it often. */

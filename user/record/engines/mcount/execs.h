@@ -1,4 +1,4 @@
-/* Decides whether the mcount runtime can go along into the program that a task is about to run. */
+/* Decides whether the mcount runtime can be preloaded into the program that a task will exec. */
 #pragma once
 
 #include "mcount-compat/abi/runtime_abi.h"

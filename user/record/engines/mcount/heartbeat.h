@@ -1,4 +1,4 @@
-/* Tells the mcount runtime that the recorder is worth waiting for, however busy it is. */
+/* A counter that shows the runtime that the recorder is making progress, however busy it is. */
 #pragma once
 
 #include <pthread.h>

@@ -38,28 +38,26 @@ void decoder_learn_functions(struct decoder *decoder)
 	if (planned < 2 || known == decoder->callees.count)
 		return;
 	/* A library call may now lead to a traced function. */
-	for (size_t i = 0; i < decoder->callees.count; i++) {
-		struct callee *callee = &decoder->callees.items[i];
-
+	vec_each(callee, &decoder->callees)
 		callee->plain =
 			callee->plain && callee->function < callee->binary->module->own_count;
-	}
 }
 
-/* It is the word below a stack pointer. */
+/* The address of the return slot that a record names: the word below a stack pointer. */
 static uint64_t place_of(uint64_t what)
 {
 	return (((what >> HOOK_KIND_BITS) + 1) << PLACE_SHIFT) - RETURN_SLOT;
 }
 
 /* Whether take_plain() may be used: the thread is in no state that a call or a return could end. */
-static bool is_calm(const struct track *track)
+static bool allows_fast_path(const struct track *track)
 {
 	const struct frame *top = track_top(track);
 
-	return top && !track->switching && !track->holding && !track->readings.pending.count &&
-	       !track->space->fibers.count && !track->signal_stack.size &&
-	       !track->kernel_frames.count && !frame_plan(top)->switches_stacks;
+	return top && !track->switching && !track->has_pending_import &&
+	       !track->readings.pending.count && !track->space->fibers.count &&
+	       !track->signal_stack.size && !track->kernel_frames.count &&
+	       !frame_plan(top)->switches_stacks;
 }
 
 /* For a HOOK_RETURN, or the entry of a function that has a callee. */
@@ -112,7 +110,8 @@ static const struct hook_record *take_plain(const struct decoder *decoder, struc
 		if (kind == HOOK_RETURN && cfa < top->cfa && top->cfa - cfa < PLAIN_DESCENT)
 			continue;
 		if (kind == HOOK_RETURN && cfa == top->cfa && !top->tail_callers &&
-		    top > stack->frames.items && !top->watchful && !top[-1].watchful) {
+		    top > stack->frames.items && !top->needs_slow_path &&
+		    !top[-1].needs_slow_path) {
 			event.kind = EVENT_EXIT;
 			event.function = top->shown;
 			top--;
@@ -303,6 +302,7 @@ const struct hook_record *hook_records_take(struct decoder *decoder, struct task
 		return record;
 	if (decoder->python)
 		record = take_python(decoder, task, record, end, horizon);
-	return is_calm(&task->track) ? take_plain(decoder, &task->track, record, end, horizon) :
-				       record;
+	return allows_fast_path(&task->track) ?
+		       take_plain(decoder, &task->track, record, end, horizon) :
+		       record;
 }

@@ -10,7 +10,7 @@
 /* To lose more records at one place would take days, and sums of such counts must not overflow. */
 #define MOST_LOST (1ULL << 40)
 
-/* What the catalog's function of the same number is to the recorder. */
+/* The binary and the index there of the catalog's function with the same number. */
 struct callee {
 	struct binary *binary; /* NULL if no hook reports it */
 	uint32_t function;

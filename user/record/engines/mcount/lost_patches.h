@@ -9,5 +9,5 @@
 /* Returns an address in a module whose code is as in the file again, or 0. */
 uint64_t lost_patches_find(struct table *cache, const struct task *task);
 
-/* Marks a gap in each process for which that has been so at two calls in a row. */
+/* Marks a gap in each process that is found to have lost patches at two calls in a row. */
 void lost_patches_check(struct table *cache, struct task_registry *registry);

@@ -13,13 +13,13 @@
 #include "user/record/sources/scheduler/perf_tasks.h"
 
 /* The pool holds some tens of milliseconds at the highest rate. */
-#define SHORTEST_NAP (50 * MICROSECOND)
-#define LONGEST_NAP (2 * MILLISECOND)
+#define SHORTEST_SLEEP (50 * MICROSECOND)
+#define LONGEST_SLEEP (2 * MILLISECOND)
 #define MOST_ROUNDS 16
 #define CHECK_PERIOD (50 * MILLISECOND)
 
-/* A task that is killed may take a block, or the room for a task, with it. */
-#define MOST_FRUITLESS_CHECKS 20
+/* A task that is killed may leak a block, or its place among `most_tasks`. */
+#define MOST_CHECKS_WITHOUT_ROOM 20
 #define LEAKED_SHARE 64
 
 /* Fewer records than this are no reason to stay awake; reading right behind a task slows it. */
@@ -34,8 +34,8 @@ struct mcount {
 	struct task_events task_events;
 	struct heartbeat heartbeat;
 	index_vec announced;
-	uint64_t nap, checked;
-	uint32_t fruitless_checks; /* since a block was last free */
+	uint64_t sleep_time, checked;
+	uint32_t checks_without_room; /* since a block was last free */
 };
 
 static int create(struct recorder *recorder, void **engine)
@@ -52,13 +52,13 @@ static int create(struct recorder *recorder, void **engine)
 	mcount->perf.catalog = &recorder->catalog;
 	mcount->registry.statuses.child = &recorder->child;
 	registry_init(&mcount->registry, &recorder->tasks);
-	/* In this order, since whoever has the pool mapped counts as traced. */
+	/* Fork the sentinel first, since any process with the pool mapped counts as traced. */
 	status = relay_start_sentinel(&recorder->relay);
 	status = status ?: pool_open(&decoder->pool, selection->runtime_folder);
 	status = status ?: bpf_events_start(&mcount->bpf_events, &mcount->registry);
 	if (status)
 		return status;
-	recorder->bpf = mcount->bpf_events.activities.bpf;
+	recorder->bpf = mcount->bpf_events.kernel_activity.bpf;
 	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
 	decoder->pool.session->ticks_per_ms = (MILLISECOND << 32) / decoder->cycles.scale;
 	decoder->cycles.is_strict = selection->kernel.wanted;
@@ -71,7 +71,7 @@ static int create(struct recorder *recorder, void **engine)
 	return 0;
 }
 
-static int adopt(void *engine)
+static int start(void *engine)
 {
 	struct mcount *mcount = engine;
 	struct recorder *recorder = mcount->recorder;
@@ -110,7 +110,7 @@ static bool gather_announced(struct mcount *mcount)
 	return mcount->announced.count > first;
 }
 
-/* An exit needs the announcements before it, and an announcement the records before it. */
+/* Alternates, since an exit needs the announcements before it, and those the earlier records. */
 static size_t read_records_and_announcements(struct mcount *mcount)
 {
 	size_t taken = 0;
@@ -124,7 +124,7 @@ static size_t read_records_and_announcements(struct mcount *mcount)
 }
 
 /* Processes go in the order of their forks, and threads right behind their process. */
-static uint64_t seniority(const struct table *leaders, const struct block *block)
+static uint64_t creation_order(const struct table *leaders, const struct block *block)
 {
 	const struct block *leader = table_get(leaders, block->process);
 
@@ -136,7 +136,7 @@ static void take_announced(struct mcount *mcount)
 {
 	struct pool *pool = &mcount->registry.decoder.pool;
 	VEC(struct {
-		uint64_t seniority;
+		uint64_t creation_order;
 		uint32_t block;
 	}) firsts = { 0 };
 	struct table leaders = { 0 };
@@ -153,7 +153,7 @@ static void take_announced(struct mcount *mcount)
 			table_put(&leaders, block->process, block);
 	}
 	vec_each(first, &firsts)
-		first->seniority = seniority(&leaders, pool_block(pool, first->block));
+		first->creation_order = creation_order(&leaders, pool_block(pool, first->block));
 	table_clear(&leaders, NULL);
 	vec_sort_by_key(&firsts);
 	vec_each(first, &firsts)
@@ -180,7 +180,7 @@ static size_t take_all(struct mcount *mcount)
 		mcount->checked = registry->cutoff;
 		registry_check(registry);
 		control_channel_check(&mcount->channel);
-		mcount->fruitless_checks++;
+		mcount->checks_without_room++;
 	}
 	cycles_update(&registry->decoder.cycles);
 	if (!registry->has_statuses)
@@ -191,20 +191,20 @@ static size_t take_all(struct mcount *mcount)
 	sources_read(sources); /* last, since a stream ends once its task's exit has been read */
 	task_events_run(&mcount->task_events);
 	take_announced(mcount);
-	bpf_events_hand_out(&mcount->bpf_events, sources->watermark - 1);
+	bpf_events_dispatch(&mcount->bpf_events, sources->watermark - 1);
 	taken += registry_drain(registry, registry->cutoff);
 	registry_end_exited(registry);
 	return taken;
 }
 
 /* Wakes the tasks that wait for a block, or tells them that none will come. */
-static void tell_of_room(struct mcount *mcount)
+static void wake_waiting_tasks(struct mcount *mcount)
 {
 	struct pool *pool = &mcount->registry.decoder.pool;
 
 	if (pool->freed != pool->told || !pool_is_empty(pool))
-		mcount->fruitless_checks = 0;
-	pool->session->starved = mcount->fruitless_checks > MOST_FRUITLESS_CHECKS;
+		mcount->checks_without_room = 0;
+	pool->session->starved = mcount->checks_without_room > MOST_CHECKS_WITHOUT_ROOM;
 	pool->session->crowded =
 		mcount->registry.live_writers >= pool->most_tasks - pool->most_tasks / LEAKED_SHARE;
 	pool_wake(pool);
@@ -216,16 +216,18 @@ static bool work(void *engine, bool idle)
 	struct mcount *mcount = engine;
 	size_t taken;
 
-	recorder_wait(mcount->recorder, -1, idle ? mcount->nap : 0);
+	recorder_wait(mcount->recorder, -1, idle ? mcount->sleep_time : 0);
 	if (!mcount->recorder->tasks.started)
 		mcount->recorder->tasks.started = launch_has_succeeded(&mcount->recorder->launch);
 	taken = take_all(mcount);
-	tell_of_room(mcount);
-	mcount->nap = mcount->nap < LONGEST_NAP ? mcount->nap + mcount->nap / 4 + SHORTEST_NAP :
-						  LONGEST_NAP;
+	wake_waiting_tasks(mcount);
+	if (mcount->sleep_time < LONGEST_SLEEP)
+		mcount->sleep_time += mcount->sleep_time / 4 + SHORTEST_SLEEP;
+	else
+		mcount->sleep_time = LONGEST_SLEEP;
 	mcount->heartbeat.is_planning = true;
 	if (control_channel_run(&mcount->channel))
-		mcount->nap = SHORTEST_NAP;
+		mcount->sleep_time = SHORTEST_SLEEP;
 	mcount->heartbeat.is_planning = false;
 	return taken < WORTH_WAKING;
 }
@@ -256,7 +258,7 @@ static void stop(void *engine)
 	if (recorder->tasks.started && !mcount->registry.has_runtime_started)
 		tasks_warn(tasks, "the program ended before the mcount runtime had started in it");
 	registry_free(&mcount->registry, all_exited);
-	python_conclude(mcount->registry.decoder.python);
+	python_report(mcount->registry.decoder.python);
 	recorder->tasks.lost += MIN(session->unreported_losses, MOST_LOST);
 	if (pool_has_refused_any(&mcount->registry.decoder.pool))
 		tasks_warn(
@@ -314,5 +316,5 @@ static const struct instrumenter instrumenter = { .task_size = sizeof(struct hoo
 						  .plan = plan_patches,
 						  .end_events = end_events };
 
-const struct engine_type mcount_engine = { &instrumenter, create, adopt,  work,
+const struct engine_type mcount_engine = { &instrumenter, create, start,  work,
 					   has_tasks,	  stop,	  destroy };

@@ -117,7 +117,7 @@ static bool awaits_patches(const struct process *process, const struct mapping *
 	return true;
 }
 
-/* An address that is built from a page reaches much further than a jump. */
+/* The end of what the trampolines must be near. Data that is addressed by page may be far away. */
 static uint64_t reached_end(const struct binary *binary)
 {
 	if (!BUILDS_ADDRESSES)

@@ -11,7 +11,7 @@
 
 static size_t count_frames(const struct task *task)
 {
-	size_t count = task->track.home.frames.count + task->python.count;
+	size_t count = task->track.own_stack.frames.count + task->python.count;
 
 	vec_each(fiber, &task->process->space.fibers)
 		count += 1 + fiber->stack->frames.count;

@@ -3,8 +3,7 @@
 
 #include "user/record/tasks/tasks.h"
 
-/* To be zeroed, but for the first member. The placeholders that are left go with the other tasks.
- */
+/* To be zeroed, but for the first member. Leftover placeholders go with the other tasks. */
 struct placeholders {
 	struct tasks *tasks;
 	struct table forks; /* by the runtime's number for the fork */

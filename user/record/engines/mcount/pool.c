@@ -15,15 +15,14 @@
 #include "user/record/host/proc.h"
 
 /*
- * One block in so many is the recorder's own. Those end the segment, where the runtime's hooks
- * must not have a block: they read just past one. As many again are no task's first.
+ * One block in so many is the recorder's own. Those come last in the segment, since hooks read just
+ * past their block. As many again are kept free of new tasks, for those that have begun.
  */
 #define OWN_SHARE 32
 #define FEWEST_OWN 16
 #define FEWEST_BLOCKS 128
 
-/* The program inherits a limit on its address space, of which the segment takes one part in this.
- */
+/* The segment takes at most one part in so many of the program's RLIMIT_AS. */
 #define LIMIT_SHARE 128
 
 /* The kernel's PID_MAX_LIMIT. */
@@ -118,17 +117,17 @@ static uint32_t count_blocks(void)
 	return MIN(MAX(limit.rlim_cur / LIMIT_SHARE / BLOCK_BYTES, FEWEST_BLOCKS), MOST_BLOCKS);
 }
 
-static void share_out(struct pool *pool, uint32_t count)
+static void partition(struct pool *pool, uint32_t count)
 {
 	uint32_t own = MAX(count / OWN_SHARE, FEWEST_OWN);
 
-	pool->lent = count - own;
-	pool->most_tasks = pool->lent - 1 - own;
+	pool->first_own = count - own;
+	pool->most_tasks = pool->first_own - 1 - own;
 	pool->blocks_an_answer = own / 2;
 	pool->session->block_count = count;
 	pool->session->room = (int32_t)pool->most_tasks;
 	for (uint32_t i = 1; i < count; i++) {
-		if (i < pool->lent)
+		if (i < pool->first_own)
 			pool->session->free[i / 64] |= 1ULL << i % 64;
 		else
 			vec_push(&pool->own, i);
@@ -168,7 +167,7 @@ int pool_open(struct pool *pool, const char *folder)
 	pool->session = memory;
 	pool->session->version = RUNTIME_VERSION;
 	publish_liveness(pool->session->presence);
-	share_out(pool, count);
+	partition(pool, count);
 	status = find_runtime(pool->session, folder);
 	if (!status)
 		pool->environment = make_environment(pool);
@@ -215,14 +214,14 @@ void pool_take_announced(struct pool *pool, index_vec *numbers)
 					0;
 
 		for (; bits; bits &= bits - 1)
-			if (i * 64 + __builtin_ctzll(bits) < pool->lent)
+			if (i * 64 + __builtin_ctzll(bits) < pool->first_own)
 				vec_push(numbers, i * 64 + __builtin_ctzll(bits));
 	}
 }
 
 uint32_t pool_find_successor(const struct pool *pool, uint32_t number)
 {
-	for (uint32_t i = 1; i < pool->lent; i++) {
+	for (uint32_t i = 1; i < pool->first_own; i++) {
 		const struct block *block = pool_block(pool, i);
 		const volatile struct hook_record *records = pool_body(pool, i);
 
@@ -236,7 +235,7 @@ uint32_t pool_find_successor(const struct pool *pool, uint32_t number)
 
 void pool_free(struct pool *pool, uint32_t number)
 {
-	pool->roles[number] = HELD_NOT;
+	pool->roles[number] = BLOCK_IS_UNSEEN;
 	pool->freed++;
 	memset(pool_block(pool, number), 0, BLOCK_BYTES);
 	__atomic_fetch_or(&pool->session->free[number / 64], 1ULL << number % 64, __ATOMIC_RELEASE);

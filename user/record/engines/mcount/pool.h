@@ -6,16 +6,16 @@
 
 /* What the recorder knows a block to be. Nothing in the shared memory can change that. */
 enum block_role {
-	HELD_NOT,
-	HELD_RECORDS,
-	HELD_REQUEST,
-	HELD_ANSWER,
+	BLOCK_IS_UNSEEN,
+	BLOCK_IS_RECORDS,
+	BLOCK_IS_REQUEST,
+	BLOCK_IS_ANSWER,
 };
 
 struct pool {
 	int id;
 	struct session *session;
-	uint32_t lent; /* the runtime may have the blocks from 1 to below this */
+	uint32_t first_own; /* the runtime may have the blocks from 1 to below this */
 	uint32_t most_tasks;
 	uint32_t blocks_an_answer; /* at most */
 	uint32_t freed, told; /* blocks so far, and when the waiting tasks were last woken */
@@ -44,10 +44,10 @@ static inline void *pool_body(const struct pool *pool, uint32_t number)
 	return (char *)pool_block(pool, number) + BLOCK_HEADER;
 }
 
-/* Whether the runtime may have a block with this number, and the recorder has yet to hear of it. */
+/* Whether a number is that of one of the runtime's blocks, which the recorder is not using yet. */
 static inline bool pool_is_unseen(const struct pool *pool, uint32_t number)
 {
-	return number && number < pool->lent && pool->roles[number] == HELD_NOT;
+	return number && number < pool->first_own && pool->roles[number] == BLOCK_IS_UNSEEN;
 }
 
 /* A copy, since the program can change the header at any time. */
@@ -65,7 +65,7 @@ uint32_t pool_find_successor(const struct pool *pool, uint32_t number);
 void pool_free(struct pool *pool, uint32_t number);
 bool pool_is_empty(const struct pool *pool);
 
-/* A task that had blocks has ended. */
+/* Call this when a task that had blocks has ended, so that another may take its place. */
 void pool_make_room(struct pool *pool);
 
 /* Whether a task may have lost records before it had a block. */
@@ -75,7 +75,7 @@ bool pool_has_refused_any(const struct pool *pool);
 /* Wakes a waiting task for each block that has been freed since the last call. */
 void pool_wake(struct pool *pool);
 
-/* Lets the task go on that waits for a request. Returns false if it has not waited. */
+/* Wakes the task that waits for the answer to a request. Returns false if it has timed out. */
 bool pool_answer(struct pool *pool, uint32_t number);
 
 /* Whether a task surely lacks the shared memory, so that a request in its name is forged. */

@@ -19,7 +19,7 @@ struct python {
 	size_t listed_versions;
 };
 
-static void tell_of_native_options(const struct selection *selection)
+static void report_native_options(const struct selection *selection)
 {
 	if (selection->observations.watches_cpu ||
 	    filter_spec_actions(selection->filter) & (ACTION_READ_FAULTS | ACTION_READ_MEMORY))
@@ -35,7 +35,7 @@ struct python *python_create(struct tasks *tasks, struct python_session *shared)
 
 	if (!selection->python)
 		return NULL;
-	tell_of_native_options(selection);
+	report_native_options(selection);
 	python = allocate(struct python);
 	*python = (struct python){ tasks, shared, .functions = { tasks->binaries } };
 	shared->wanted = true;
@@ -216,7 +216,7 @@ void python_take(struct python *python, struct task *task, struct python_message
 	parts->body.count = 0;
 }
 
-void python_conclude(struct python *python)
+void python_report(struct python *python)
 {
 	char *version;
 

@@ -22,4 +22,4 @@ void python_take(struct python *python, struct task *task, struct python_message
 		 const struct hook_record *record, uint64_t time, uint64_t data);
 
 /* At the end: says which interpreters were traced, and warns of those that could not be. */
-void python_conclude(struct python *python);
+void python_report(struct python *python);

@@ -6,7 +6,7 @@
 #include "user/record/host/proc.h"
 #include "user/record/tasks/lifecycle.h"
 
-#define MOST_SPOILT 64
+#define MOST_HOLES 64
 
 /* A signal handler that interrupts a hook mostly returns to it soon. */
 #define LONGEST_INTERRUPTION (100 * MILLISECOND)
@@ -24,8 +24,8 @@ void stream_push(struct stream *stream, const struct side_event *side)
 }
 
 /*
- * The records that are stamped before this go first. The two clocks agree only so well, but no
- * record is written in the kernel or in a wait, so one that seems to be goes to its nearer end.
+ * Returns the time before which records go ahead of an event. The two clocks differ slightly, but
+ * no record is written in the kernel or in a wait, so one that seems to be goes to the nearer end.
  */
 static uint64_t due_time(const struct stream *stream, const struct side_event *side)
 {
@@ -99,8 +99,8 @@ static bool is_held_up(const struct decoder *decoder, const struct stream *strea
 }
 
 /* A record that is empty though a later one is not was interrupted by a signal handler. */
-static bool passes_over(struct decoder *decoder, struct stream *stream,
-			const struct hook_record *record)
+static bool skip_unfinished(struct decoder *decoder, struct stream *stream,
+			    const struct hook_record *record)
 {
 	uint64_t overtaken = overtaken_at(decoder, stream, record);
 
@@ -111,15 +111,15 @@ static bool passes_over(struct decoder *decoder, struct stream *stream,
 				is_held_up(decoder, stream)))
 		return false;
 	hook_records_mark_loss(decoder, stream->task, (struct record_loss){ 1 });
-	return stream->spoilt = true;
+	return stream->has_hole = true;
 }
 
-/* Of many interrupted hooks, the oldest has surely been left by a long jump. */
-static void keep_spoilt(struct decoder *decoder, struct stream *stream)
+/* Keeps a block that an interrupted hook may still write to. Of too many, the oldest is freed. */
+static void keep_block_with_hole(struct decoder *decoder, struct stream *stream)
 {
-	index_vec *blocks = &stream->spoilt_blocks;
+	index_vec *blocks = &stream->blocks_with_holes;
 
-	if (blocks->count == MOST_SPOILT) {
+	if (blocks->count == MOST_HOLES) {
 		pool_free(&decoder->pool, blocks->items[0]);
 		memmove(blocks->items, blocks->items + 1, --blocks->count * sizeof(*blocks->items));
 	}
@@ -137,16 +137,16 @@ static uint32_t search_next(const struct decoder *decoder, struct stream *stream
 		return 0;
 	stream->unlinked_since = now;
 	next = pool_find_successor(&decoder->pool, stream->block);
-	stream->spoilt |= next != 0; /* the link may still be written */
+	stream->has_hole |= next != 0; /* the link may still be written */
 	return next;
 }
 
 static void enter_block(struct decoder *decoder, struct stream *stream, uint32_t block)
 {
-	decoder->pool.roles[block] = HELD_RECORDS;
+	decoder->pool.roles[block] = BLOCK_IS_RECORDS;
 	stream->block = block;
 	stream->at = 0;
-	stream->spoilt = false;
+	stream->has_hole = false;
 	stream->unlinked_since = 0;
 }
 
@@ -164,8 +164,8 @@ static bool turn_block(struct decoder *decoder, struct stream *stream)
 		return false;
 	pool_block(&decoder->pool, next)->previous = 0;
 	note_loss_after(decoder, stream);
-	if (stream->spoilt)
-		keep_spoilt(decoder, stream);
+	if (stream->has_hole)
+		keep_block_with_hole(decoder, stream);
 	else
 		pool_free(&decoder->pool, stream->block);
 	enter_block(decoder, stream, next);
@@ -180,7 +180,7 @@ void stream_begin(struct decoder *decoder, struct stream *stream, uint32_t block
 			       pool_read_header(&decoder->pool, block).lost_before);
 }
 
-/* A task with a new record is back, and that will be known once the cutoff has come this far. */
+/* Whether a record must wait for its task's switch in, which is read once the cutoff is past it. */
 static bool awaits_return(struct stream *stream, uint64_t cutoff)
 {
 	if (stream->is_away) {
@@ -200,7 +200,7 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	uint64_t time, horizon;
 
 	if (!hook_record_what(record)) {
-		if (!passes_over(decoder, stream, record))
+		if (!skip_unfinished(decoder, stream, record))
 			return false;
 		stream->at++;
 		stream->stuck_since = 0;
@@ -227,7 +227,7 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	return true;
 }
 
-/* A child's first record brings the frames that it inherits, and its first waits lie in those. */
+/* A child's first waits belong inside its inherited frames, which come with its first record. */
 static bool awaits_frames(const struct stream *stream, uint64_t cutoff)
 {
 	return !stream->exited && !stream->hello_time &&
@@ -269,8 +269,8 @@ void stream_exhaust(struct decoder *decoder, struct stream *stream, uint64_t cut
 		pool_free(&decoder->pool, stream->block);
 		pool_make_room(&decoder->pool);
 	}
-	vec_each(block, &stream->spoilt_blocks)
+	vec_each(block, &stream->blocks_with_holes)
 		pool_free(&decoder->pool, *block);
-	vec_free(&stream->spoilt_blocks);
+	vec_free(&stream->blocks_with_holes);
 	stream->block = 0;
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "user/record/engines/mcount/hook_records.h"
-#include "user/record/sources/scheduler/activities.h"
+#include "user/record/sources/scheduler/kernel_activity.h"
 
-/* If stream_drain() has work for more turns than read the whole pool, it is being fed forgeries. */
+/* Only forged records can keep stream_drain() busy for more turns than the whole pool takes. */
 #define BLOCKS_A_TURN 64
 #define MOST_TURNS (MOST_BLOCKS / BLOCKS_A_TURN)
 
@@ -14,10 +14,10 @@ struct stream {
 	side_queue queue; /* of what is still to be placed among the records */
 	uint64_t stuck_since; /* at a record that was begun but not finished */
 	uint64_t unlinked_since; /* at the end of a block that leads to no other */
-	bool spoilt; /* such a record was passed over, and may yet be written */
-	index_vec spoilt_blocks;
+	bool has_hole; /* such a record was skipped, and may yet be written */
+	index_vec blocks_with_holes;
 	struct task_activity activity;
-	bool lacks_runtime; /* its last exec was of a program that has not greeted */
+	bool lacks_runtime; /* its last exec was of a program that has sent no hello */
 	bool runs_unseen; /* by perf events, so it ends when it was last seen alive */
 	bool may_have_lost_patches;
 	bool has_written; /* it has had a block */
@@ -26,7 +26,7 @@ struct stream {
 	bool is_away; /* from its processor, as far as its events have been placed */
 	bool exited; /* it will write no more */
 	uint64_t start; /* of its events */
-	uint64_t execed; /* when the BPF programs last saw that, or 0 */
+	uint64_t exec_time; /* when the BPF programs last saw it exec, or 0 */
 	uint64_t hello_time; /* when the runtime last started in it, or 0 */
 	uint64_t gone_since; /* when its id was first found to be free, or 0 */
 	uint64_t exit_time; /* 0 if unknown */

@@ -61,14 +61,15 @@ void task_events_take_record(struct task_events *task_events, const struct recor
 
 static void apply_fork(struct task_registry *registry, const struct side_event *fork)
 {
-	struct task *parent = registry_task(registry, fork->parent);
+	const struct stream *stream = table_get(&registry->by_task, fork->parent);
+	struct task *parent = stream ? stream->task : NULL, *child;
 
-	if (parent)
-		lifecycle_fork(registry->decoder.tasks, parent,
-			       registry_add_task(registry, fork->task,
-						 fork->is_thread ? parent->process->id : fork->task,
-						 fork->parent, fork->event.time),
-			       fork->event.time);
+	if (!parent)
+		return;
+	child = registry_add_task(registry, fork->task,
+				  fork->is_thread ? parent->process->id : fork->task, fork->parent,
+				  fork->event.time);
+	lifecycle_fork(registry->decoder.tasks, parent, child, fork->event.time);
 }
 
 static void note_exec(const struct task_events *task_events, const struct side_event *exec)
@@ -86,7 +87,7 @@ static bool expects_hello(const struct task_events *task_events, uint32_t proces
 	return !task_events->channel->registry->has_runtime_started;
 }
 
-/* A process that forks, execs or exits before the runtime has greeted has run without it. */
+/* A process that forks, execs or exits before the runtime's hello has run without the runtime. */
 static void settle_exec(struct task_events *task_events, uint32_t process)
 {
 	struct task_registry *registry = task_events->channel->registry;
@@ -128,7 +129,7 @@ static void apply(struct task_events *task_events, const struct side_event *side
 	}
 }
 
-/* The buffers of perf are read one by one, so only what came before all that is complete. */
+/* Perf's ring buffers are read one by one, so only what came before the cutoff is complete. */
 void task_events_run(struct task_events *task_events)
 {
 	const struct task_registry *registry = task_events->channel->registry;

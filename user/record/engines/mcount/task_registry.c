@@ -40,13 +40,6 @@ void registry_init(struct task_registry *registry, struct tasks *tasks)
 	tasks->context = registry;
 }
 
-struct task *registry_task(struct task_registry *registry, uint32_t id)
-{
-	struct stream *stream = table_get(&registry->by_task, id);
-
-	return stream ? stream->task : NULL;
-}
-
 void registry_push_known(struct task_registry *registry, const struct side_event *side)
 {
 	struct stream *stream = table_get(&registry->by_task, side->task);
@@ -199,18 +192,18 @@ static struct task *find_fork(struct task_registry *registry, const struct block
 	const struct table *forks = &registry->placeholders.forks;
 
 	if (block->fork && !table_get(forks, block->fork))
-		registry->hand_out_events(registry->context, time);
+		registry->dispatch_events(registry->context, time);
 	for (int turns = 0; block->fork && turns <= MOST_TURNS; turns++)
 		if (table_get(forks, block->fork) || !drain_before(registry, time + 1))
 			break;
 	return table_get(forks, block->fork);
 }
 
-/* For a process's first records. `stream` is NULL unless its birth has been heard of. */
+/* For a process's first records. `stream` is NULL unless its fork has been reported. */
 static struct stream *add_child(struct task_registry *registry, struct stream *stream,
 				const struct block *block, uint64_t time)
 {
-	/* No further than to the birth, since the child's events need its mappings. */
+	/* First read only up to the fork, since the child's events need its mappings. */
 	struct task *saved = find_fork(registry, block, stream ? stream->start : time) ?:
 				     find_fork(registry, block, time);
 	struct task *parent = saved ?: table_get(&registry->placeholders.processes, block->parent);
@@ -247,8 +240,8 @@ void registry_add_block(struct task_registry *registry, uint32_t number)
 	if (!pool_is_unseen(&registry->decoder.pool, number) || !pool_is_id(block.task) ||
 	    !pool_is_id(block.process))
 		return;
-	registry->decoder.pool.roles[number] = HELD_RECORDS;
-	/* Unless it has just been greeted, the id has been given out again. */
+	registry->decoder.pool.roles[number] = BLOCK_IS_RECORDS;
+	/* If it has a block already, which a hello would have cleared, the id is reused. */
 	if (stream && stream->block) {
 		stream->exited = true;
 		end_stream(registry, stream, time);
@@ -317,7 +310,7 @@ static struct stream *begin_new_program(struct task_registry *registry, uint32_t
 {
 	struct stream *stream;
 
-	registry->hand_out_events(registry->context, time);
+	registry->dispatch_events(registry->context, time);
 	end_matching(registry, time, is_other_thread, process);
 	stream = table_get(&registry->by_task, process) ?:
 			 add_stream(registry, process, process, 0, time);
@@ -354,7 +347,7 @@ struct task *registry_note_hello(struct task_registry *registry, uint32_t proces
 	return stream->task;
 }
 
-/* A thread that execs loses its id too, so the kernel's word is awaited unless that seems lost. */
+/* A thread that execs loses its id too, so wait for the kernel's record unless it seems lost. */
 static void check_stream(const struct task_registry *registry, struct stream *stream)
 {
 	const struct task *task = stream->task;
@@ -369,7 +362,7 @@ static void check_stream(const struct task_registry *registry, struct stream *st
 			  registry->cutoff - stream->gone_since > LONGEST_EXEC;
 }
 
-/* What was found gone the last time has had its announcements taken since, and can be forgotten. */
+/* Forgets what was gone at the last call, since its announced blocks have been taken by now. */
 void registry_check(struct task_registry *registry)
 {
 	vec_each(id, &registry->gone_processes)

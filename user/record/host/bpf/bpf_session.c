@@ -17,7 +17,7 @@
 #define LARGEST_RING (1U << 30)
 #define MOST_SNAPSHOTS (1 << 17)
 
-/* A budget must hear of a burst within some hundreds of hits. */
+/* The overhead budget must see a burst within some hundreds of hits. */
 #define PROMPT_WAKE_LEVEL (16 << 10)
 
 #define BATCH 65536
@@ -222,7 +222,7 @@ int bpf_session_set_target(struct bpf_session *bpf, enum target_kind kind, uint6
 	return 0;
 }
 
-/* The programs write nothing to the iterator, which gives way after a million tasks. */
+/* The programs write nothing to the iterator, whose read gives EAGAIN after a million tasks. */
 static void visit_tasks(const struct bpf_link *iterator)
 {
 	int fd = bpf_iter_create(bpf_link__fd(iterator));
@@ -262,7 +262,7 @@ void bpf_session_answer(struct bpf_session *bpf, struct question question)
 	struct question victim;
 	const uint8_t yes = 1;
 
-	/* In a full map any answer can make room, since its question is just asked again. */
+	/* In a full map any answer can be evicted; that only holds a task once more. */
 	while (bpf_map_update_elem(map, &question, &yes, BPF_ANY) == -E2BIG &&
 	       !bpf_map_get_next_key(map, NULL, &victim))
 		bpf_map_delete_elem(map, &victim);

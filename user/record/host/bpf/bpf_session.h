@@ -25,7 +25,7 @@ void bpf_session_unload(struct bpf_session *bpf);
 
 volatile struct shared_state *bpf_session_state(struct bpf_session *bpf);
 
-/* Readable when the ring wants attention. It must also be drained from time to time. */
+/* Readable when the ring buffer is filling up. It must also be drained from time to time. */
 int bpf_session_ring_fd(const struct bpf_session *bpf);
 
 /* Handles a batch of records, and returns whether more are waiting. */
@@ -43,18 +43,18 @@ const char *bpf_session_name_address(struct bpf_session *bpf, uint64_t address);
 /* For attaching. With TARGET_EXECUTABLE, the target is a descriptor. */
 int bpf_session_set_target(struct bpf_session *bpf, enum target_kind kind, uint64_t target);
 
-/* Each of the target's tasks that is not traced yet becomes so, with a RECORD_ADOPT. */
+/* Starts tracing each of the target's tasks that is not traced yet, with a RECORD_ADOPT. */
 void bpf_session_search_tasks(struct bpf_session *bpf);
 
 /* A running task sends its snapshot by itself. Those of the others are taken on the second call. */
 void bpf_session_request_snapshot(struct bpf_session *bpf, uint32_t task, bool wanted);
 void bpf_session_snapshot_sleepers(struct bpf_session *bpf);
 
-/* No task is held for a question that has an answer. */
+/* Tasks are no longer held at a return address, until that answer is withdrawn. */
 void bpf_session_answer(struct bpf_session *bpf, struct question question);
 void bpf_session_withdraw_answer(struct bpf_session *bpf, struct question question);
 
-/* Where a process has code with no unknown return address, and with probes. Both may be NULL. */
+/* Sets a process's code whose return addresses are all known, and its probed code; or NULL. */
 void bpf_session_set_code(struct bpf_session *bpf, uint32_t process,
 			  const struct code_ranges *known, const struct code_ranges *probed);
 void bpf_session_set_operand(struct bpf_session *bpf, uint32_t site,
@@ -67,11 +67,11 @@ void bpf_session_set_recipe(struct bpf_session *bpf, struct recipe_key key,
 int bpf_session_link(struct bpf_session *bpf, const struct link_request *request,
 		     struct probe_link **link);
 
-/* Whether a task is still spinning. Ending its hold says the same, and lets it go on. */
+/* Both return whether a held task is still spinning. The second also releases it. */
 bool bpf_session_holds(struct bpf_session *bpf, struct hold_key key);
 bool bpf_session_end_hold(struct bpf_session *bpf, struct hold_key key);
 
-/* For the parking thread, which first makes itself known. The descriptor is for polling. */
+/* For the parking thread, which first registers itself. The descriptor is for polling. */
 void bpf_session_note_heart(struct bpf_session *bpf);
 int bpf_session_parking_fd(const struct bpf_session *bpf);
 void bpf_session_take_parking_requests(struct bpf_session *bpf, request_handler *handler,

@@ -82,7 +82,7 @@ void kernel_note_uprobe_failure(int status)
 	snprintf(uprobe_failure, sizeof(uprobe_failure), "%s", failure());
 }
 
-/* The fix for CVE-2025-38466 asks that of a uprobe's perf event, but not of a uprobe_multi link. */
+/* Since the fix for CVE-2025-38466, a uprobe's perf event needs CAP_SYS_ADMIN; a link does not. */
 const char *kernel_explain_link_failure(int status)
 {
 	if (status == -EACCES && links_are_single() && !has_capability(CAP_SYS_ADMIN))

@@ -9,7 +9,7 @@
 
 #include "user/base/file.h"
 #include "user/base/vec.h"
-#include "user/record/host/closer.h"
+#include "user/record/host/async_close.h"
 #include "user/record/host/seccomp.h"
 
 /* Newer than the headers and the libbpf that uktrace may be built with. */
@@ -66,8 +66,8 @@ int links_try_program(void)
 }
 
 /*
- * A kernel that has the links objects to a directory as the file. Early ones filtered by thread
- * instead of by process; the fix for that also made them object to a negative id first.
+ * A kernel with uprobe_multi links rejects a directory as the file with EBADF. Early ones filtered
+ * by thread instead of by process; the fix for that also made them reject a negative id first.
  */
 static bool has_multiple(void)
 {
@@ -187,7 +187,7 @@ void link_close(struct probe_link *link)
 	if (!link)
 		return;
 	vec_each(fd, &link->fds)
-		closer_close(*fd, link->probes);
+		async_close(*fd, link->probes);
 	vec_free(&link->fds);
 	free(link);
 }

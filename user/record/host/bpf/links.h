@@ -37,5 +37,5 @@ void links_prepare(struct bpf_program *program);
 int link_create(const struct bpf_program *program, const struct link_request *request,
 		struct probe_link **link);
 
-/* Takes the probes away in the background; see closer.h. `link` may be NULL. */
+/* Takes the probes away in the background; see async_close.h. `link` may be NULL. */
 void link_close(struct probe_link *link);

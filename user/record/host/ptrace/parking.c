@@ -13,8 +13,8 @@
 #include "user/base/thread.h"
 #include "user/base/vec.h"
 #include "user/record/host/proc.h"
-#include "user/record/host/ptrace/forkers.h"
-#include "user/record/host/ptrace/migrators.h"
+#include "user/record/host/ptrace/affinity_helpers.h"
+#include "user/record/host/ptrace/fork_gate.h"
 #include "user/record/host/ptrace/tracees.h"
 
 #define HEARTBEAT_PERIOD (20 * MILLISECOND)
@@ -22,7 +22,7 @@
 /* SIGCHLD belongs to the main thread, so a tracee that is on its way to a stop is polled. */
 #define SHORTEST_POLL (20 * MICROSECOND)
 
-/* The main thread is stuck if it sleeps through this time, nine parts in ten. */
+/* The main thread is stuck if it sleeps for 90% of this time. */
 #define STUCK_TIME (50 * MILLISECOND)
 
 /* It is deadlocked if it has not run at all for so many of those. */
@@ -32,7 +32,7 @@ struct parking {
 	struct bpf_session *bpf;
 	pthread_t thread;
 	sem_t has_begun;
-	int bell;
+	int wakeup_fd;
 	bool awaits_program, is_running;
 
 	pthread_mutex_t lock; /* for these two, and to make the end of a hold one step */
@@ -40,8 +40,8 @@ struct parking {
 	bool is_stopping;
 
 	VEC(struct parking_request) spinners;
-	struct forkers forkers;
-	struct migrators migrators;
+	struct fork_gate fork_gate;
+	struct affinity_helpers affinity_helpers;
 	uint64_t last_change;
 	cpu_set_t processors, main_processors;
 	clockid_t main_clock;
@@ -55,8 +55,8 @@ static bool park(struct parking *parking, const struct parking_request *request)
 	       bpf_session_end_hold(parking->bpf, request->key);
 }
 
-/* Whoever ends the hold decides: if the tracepoint has given up, no record will release it. */
-static void catch_newcomer(struct parking *parking, const struct parking_request *request)
+/* If the tracepoint has timed out first, no record will release the task, so that is done here. */
+static void catch_new_task(struct parking *parking, const struct parking_request *request)
 {
 	pid_t task = (pid_t)request->visible_id;
 	bool is_caught = bpf_session_state(parking->bpf)->may_park &&
@@ -74,15 +74,15 @@ static void take_request(void *context, const struct parking_request *request)
 
 	parking->last_change = clock_now();
 	if (request->kind == PARK_NEWCOMER)
-		forkers_note_child(&parking->forkers);
+		fork_gate_note_child(&parking->fork_gate);
 	if (request->kind == PARK_NO_LONGER) {
 		tracees_release(&parking->tracees, task);
 	} else if (!bpf_session_holds(parking->bpf, request->key)) {
 		return;
 	} else if (request->kind == PARK_CHILD_ALONE) {
-		vec_push(&parking->forkers.waiting, *request);
+		vec_push(&parking->fork_gate.waiting, *request);
 	} else if (request->kind == PARK_NEWCOMER) {
-		catch_newcomer(parking, request);
+		catch_new_task(parking, request);
 	} else if (request->kind == PARK_THROUGH_CALL) {
 		if (may_park)
 			tracees_follow_call(&parking->tracees, task, request->sp);
@@ -117,8 +117,8 @@ static bool is_stuck(struct parking *parking)
 }
 
 /*
- * Without pre-emption a spinner gives way only with its mmap_lock held, and the main thread needs
- * that lock for each probe. Returns false if that thread has no processor left to itself.
+ * Keeps the main thread off the CPUs of spinning tasks. Without pre-emption they yield only with
+ * their mmap_lock held, which it needs for each probe. Returns false if no other CPU is left.
  */
 static bool keep_main_apart(struct parking *parking)
 {
@@ -160,15 +160,15 @@ static void watch_spinners(struct parking *parking)
 
 static void await_work(struct parking *parking, bool is_polling)
 {
-	struct pollfd sources[] = { { parking->bell, POLLIN },
+	struct pollfd sources[] = { { parking->wakeup_fd, POLLIN },
 				    { bpf_session_parking_fd(parking->bpf), POLLIN } };
 	uint64_t poll = SHORTEST_POLL + (clock_now() - parking->last_change) / 8;
 	uint64_t wait = is_polling ? MIN(poll, HEARTBEAT_PERIOD) : HEARTBEAT_PERIOD;
-	eventfd_t rings;
+	eventfd_t wakeups;
 
-	wait = MIN(wait, forkers_patience(&parking->forkers));
+	wait = MIN(wait, fork_gate_timeout(&parking->fork_gate));
 	ppoll(sources, ARRAY_SIZE(sources), &(struct timespec){ 0, (long)wait }, NULL);
-	if (sources[0].revents && !eventfd_read(parking->bell, &rings))
+	if (sources[0].revents && !eventfd_read(parking->wakeup_fd, &wakeups))
 		parking->last_change = clock_now();
 }
 
@@ -188,7 +188,7 @@ static void *run(void *context)
 		bpf_session_state(parking->bpf)->heartbeat = clock_now();
 		pthread_mutex_lock(&parking->lock);
 		bpf_session_take_parking_requests(parking->bpf, take_request, parking);
-		forkers_admit(&parking->forkers, parking->bpf);
+		fork_gate_admit(&parking->fork_gate, parking->bpf);
 		watch_spinners(parking);
 		is_polling = tracees_step(&parking->tracees);
 		is_stopping = parking->is_stopping;
@@ -203,20 +203,20 @@ int parking_start(struct bpf_session *bpf, pid_t program, struct parking **resul
 	int status;
 
 	*parking =
-		(struct parking){ bpf, .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		(struct parking){ bpf, .wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				  .lock = PTHREAD_MUTEX_INITIALIZER, .tracees.program = program };
 	sem_init(&parking->has_begun, 0, 0);
 	pthread_getcpuclockid(pthread_self(), &parking->main_clock);
 	bpf_session_state(bpf)->holds_tasks = bpf_session_state(bpf)->may_park = program != 0;
 	sched_getaffinity(0, sizeof(parking->processors), &parking->processors);
-	parking->main_processors = parking->forkers.allowed = parking->processors;
+	parking->main_processors = parking->fork_gate.allowed = parking->processors;
 	bpf_session_state(bpf)->has_two_processors = CPU_COUNT(&parking->processors) > 1;
-	status = parking->bell < 0 ? -errno : thread_start(&parking->thread, run, parking);
+	status = parking->wakeup_fd < 0 ? -errno : thread_start(&parking->thread, run, parking);
 	if (status)
 		return fail(-status, "cannot start a thread: %s", strerror(-status));
 	parking->is_running = true;
 	if (program && bpf_session_state(bpf)->has_two_processors)
-		migrators_start(&parking->migrators, bpf, parking->thread);
+		affinity_helpers_start(&parking->affinity_helpers, bpf, parking->thread);
 	TEMP_FAILURE_RETRY(sem_wait(&parking->has_begun));
 	return 0;
 }
@@ -230,12 +230,12 @@ void parking_stop(struct parking *parking)
 {
 	if (!parking || !parking->is_running)
 		return;
-	migrators_stop(&parking->migrators);
+	affinity_helpers_stop(&parking->affinity_helpers);
 	pthread_mutex_lock(&parking->lock);
 	parking->is_stopping = true;
 	bpf_session_state(parking->bpf)->may_park = false;
 	pthread_mutex_unlock(&parking->lock);
-	eventfd_write(parking->bell, 1);
+	eventfd_write(parking->wakeup_fd, 1);
 	pthread_join(parking->thread, NULL);
 	bpf_session_state(parking->bpf)->heart = 0;
 	parking->is_running = false;
@@ -247,11 +247,11 @@ void parking_free(struct parking *parking)
 	if (!parking)
 		return;
 	parking_stop(parking);
-	if (parking->bell >= 0)
-		close(parking->bell);
+	if (parking->wakeup_fd >= 0)
+		close(parking->wakeup_fd);
 	tracees_free(&parking->tracees);
 	vec_free(&parking->spinners);
-	vec_free(&parking->forkers.waiting);
+	vec_free(&parking->fork_gate.waiting);
 	free(parking);
 }
 
@@ -265,12 +265,12 @@ bool parking_holds(struct parking *parking, struct hold_key key)
 	return holds;
 }
 
-void parking_release_newcomer(struct parking *parking, pid_t task)
+void parking_release_new_task(struct parking *parking, pid_t task)
 {
 	pthread_mutex_lock(&parking->lock);
 	tracees_release(&parking->tracees, task);
 	pthread_mutex_unlock(&parking->lock);
-	eventfd_write(parking->bell, 1);
+	eventfd_write(parking->wakeup_fd, 1);
 }
 
 bool parking_release(struct parking *parking, struct hold_key key)
@@ -283,7 +283,7 @@ bool parking_release(struct parking *parking, struct hold_key key)
 	was_spinning = bpf_session_end_hold(parking->bpf, key);
 	pthread_mutex_unlock(&parking->lock);
 	if (parked)
-		parking_release_newcomer(parking, parked);
+		parking_release_new_task(parking, parked);
 	return parked || was_spinning;
 }
 

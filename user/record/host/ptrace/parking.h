@@ -1,6 +1,6 @@
 /*
- * A thread that tells held tasks that the recorder lives, and parks those that have spun for long
- * in a ptrace stop. A spinning task wastes a processor, and holds up the kernel's grace periods,
+ * The parking thread. It keeps the heartbeat that held tasks check, and moves those that have spun
+ * for long into a ptrace stop. A spinning task wastes a CPU, and delays the kernel's grace periods,
  * which the main thread may be waiting for. Neither kind of wait outlives uktrace.
  */
 #pragma once
@@ -26,8 +26,8 @@ bool parking_holds(struct parking *parking, struct hold_key key);
 /* Lets it go on. Returns false if it had given up waiting. */
 bool parking_release(struct parking *parking, struct hold_key key);
 
-/* The same for a new process or program, which cannot give up. */
-void parking_release_newcomer(struct parking *parking, pid_t task);
+/* The same for a new process or program, whose wait has no timeout. */
+void parking_release_new_task(struct parking *parking, pid_t task);
 
 /* How many tasks uktrace ptraces at this moment. */
 size_t parking_count(struct parking *parking);

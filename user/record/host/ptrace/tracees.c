@@ -48,7 +48,7 @@ static void add(struct tracees *tracees, struct tracee tracee)
 	table_put(&tracees->by_id, tracee.id, duplicate(&tracee, sizeof(tracee)));
 }
 
-/* Whether it is a tracee no longer. Its parent hears of its end only once it is reaped here. */
+/* Returns whether the tracee has ended, and reaps it, since its parent cannot until then. */
 static bool has_ended(const struct tracees *tracees, pid_t task)
 {
 	const int options = WEXITED | WNOHANG | __WALL;
@@ -56,8 +56,7 @@ static bool has_ended(const struct tracees *tracees, pid_t task)
 
 	if (waitid(P_PID, task, &info, options | WNOWAIT))
 		return true;
-	/* After an exec that changed a thread's id, ptrace fails until the stop has been waited
-	 * for. */
+	/* After an exec that changed a thread's id, ptrace fails until the stop is waited for. */
 	if (info.si_code == CLD_TRAPPED && info.si_status >> 8 == PTRACE_EVENT_EXEC) {
 		waitid(P_PID, task, &info, WSTOPPED | WNOHANG | __WALL);
 		return false;
@@ -180,8 +179,8 @@ static bool may_follow(pid_t task, uint64_t number, const uint64_t *arguments)
 	       !would_lose_privileges(task, (int)arguments[0], arguments[1]);
 }
 
-/* Detaching leaves a signal pending, so it must not come just before a call that can block. */
-static bool follows_on(struct tracee *tracee)
+/* Whether to stay attached. A detach leaves a signal pending, so not before a blocking call. */
+static bool keeps_following(struct tracee *tracee)
 {
 	struct __ptrace_syscall_info call = { 0 };
 
@@ -215,7 +214,7 @@ static bool step(const struct tracees *tracees, struct tracee *tracee)
 		return true;
 	}
 	if (tracee->state == FOLLOWED &&
-	    (is_at_call ? follows_on(tracee) :
+	    (is_at_call ? keeps_following(tracee) :
 			  !event || (event == PTRACE_EVENT_STOP && stop.si_signo == SIGTRAP))) {
 		ptrace(PTRACE_SYSCALL, tracee->id, NULL, signal);
 		return true;

@@ -15,7 +15,7 @@ struct tracees {
 	pid_t program; /* uktrace's own child, which is for the main thread to reap */
 };
 
-/* Has a held task stop before its next instruction. */
+/* Makes a held task stop before its next instruction. */
 bool tracees_park(struct tracees *tracees, pid_t task, struct hold_key hold);
 
 /* Returns the task that was parked in this hold, or 0. */

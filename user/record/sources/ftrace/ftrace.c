@@ -174,7 +174,7 @@ static int limit_depth(struct ftrace *ftrace, uint32_t depth)
 	return ftrace_journal_set(ftrace->journal, "max_graph_depth", text);
 }
 
-/* Only a buffer that overwrites says where it has lost events. */
+/* Only a buffer in overwrite mode reports where it has lost events. */
 static int configure(struct ftrace *ftrace, uint64_t buffer)
 {
 	uint64_t share = USUAL_TOTAL / processors();

@@ -87,7 +87,7 @@ struct graph {
 	uint32_t depth;
 	struct table functions; /* by address */
 	struct table stacks; /* by task */
-	size_t living; /* how many of those were when they were last counted */
+	size_t living; /* how many of those were alive at the last count */
 	MERGE(struct ftrace_event) events;
 	side_queue *queue;
 	uint64_t lost;
@@ -117,8 +117,8 @@ static void free_function(void *function)
 	free(function);
 }
 
-static void notify(struct graph *graph, uint32_t task, struct kernel_function *function,
-		   struct event event)
+static void push_event(struct graph *graph, uint32_t task, struct kernel_function *function,
+		       struct event event)
 {
 	if (!function->number)
 		function->number = tasks_kernel_function(graph->tasks, function->name) + 1;
@@ -126,7 +126,7 @@ static void notify(struct graph *graph, uint32_t task, struct kernel_function *f
 	vec_push(graph->queue, { event, .task = task, .origin.is_inner = true });
 }
 
-/* Decides on a new frame, which has its caller's level and way with callees so far. */
+/* Decides whether a new frame is shown. It starts with its caller's `level` and `callees`. */
 static void place(struct kernel_frame *frame, bool interrupts, uint32_t deepest)
 {
 	enum role role = frame->function->role;
@@ -160,8 +160,8 @@ static void enter(struct graph *graph, struct task_stack *stack, const struct ft
 	place(&frame, frame.in_interrupt && !caller.in_interrupt, graph->depth);
 	vec_push(&stack->frames, frame);
 	if (frame.is_shown)
-		notify(graph, event->task, frame.function,
-		       (struct event){ event->time, .kind = EVENT_ENTRY });
+		push_event(graph, event->task, frame.function,
+			   (struct event){ event->time, .kind = EVENT_ENTRY });
 }
 
 /* Ends the frames that are at least as deep as the event: all of them for a loss. */
@@ -177,7 +177,7 @@ static void leave(struct graph *graph, struct task_stack *stack, const struct ft
 		    frame->function != function_at(graph, event->value))
 			exit = (struct event){ stack->time, .kind = EVENT_EXIT,
 					       .manner = EXIT_UNOBSERVED };
-		notify(graph, event->task, frame->function, exit);
+		push_event(graph, event->task, frame->function, exit);
 	}
 }
 
@@ -204,7 +204,7 @@ static void take_event(struct graph *graph, const struct ftrace_event *event)
 }
 
 /* Nothing in the graph says that a task has ended. */
-static void forget_the_dead(struct graph *graph)
+static void forget_exited(struct graph *graph)
 {
 	index_vec dead;
 
@@ -232,10 +232,10 @@ static void read_graph(void *source, side_queue *queue)
 	graph->queue = queue;
 	for (struct ftrace_event event; merge_take(&graph->events, now, &event);)
 		take_event(graph, &event);
-	forget_the_dead(graph);
+	forget_exited(graph);
 }
 
-static void go_without(struct graph *graph)
+static void disable(struct graph *graph)
 {
 	tasks_warn(graph->tasks, "the kernel's own functions are not shown: %s", failure());
 	ftrace_close(graph->ftrace);
@@ -255,9 +255,9 @@ static int open_graph(struct tasks *tasks, struct bpf_session *bpf, void **sourc
 	if (bpf_session_state(bpf)->recorder_level) {
 		fail(ENOTSUP,
 		     "ftrace does not know the tasks of a PID namespace by their ids there");
-		go_without(graph);
+		disable(graph);
 	} else if (ftrace_open(graph->depth - 1 + GATE_DEPTH, spec->buffer, &graph->ftrace)) {
-		go_without(graph);
+		disable(graph);
 	} else if (ftrace_is_narrowed(graph->ftrace)) {
 		tasks_warn(
 			tasks,
@@ -271,7 +271,7 @@ static int follow_task(void *source, pid_t task, bool before_exec __attribute__(
 	struct graph *graph = source;
 
 	if (graph->ftrace && ftrace_follow(graph->ftrace, task))
-		go_without(graph);
+		disable(graph);
 	return 0;
 }
 

@@ -11,7 +11,7 @@
  */
 static bool is_shown(const struct task *task, const struct python_function *function)
 {
-	const struct selection *selection = function->among->binaries->selection;
+	const struct selection *selection = function->functions->binaries->selection;
 
 	if (!function->is_selected || function->is_own)
 		return function->is_selected;

@@ -9,8 +9,7 @@
 
 #define BUILTIN_MODULE "[builtins]"
 
-/* Each new function is compared with them all. Later ones have only their main module for their
- * own. */
+/* Each new function is compared with them all. Past this, only a main module counts as own code. */
 #define MOST_PROGRAMS 1024
 
 static void add_once(python_names *names, char *name)
@@ -159,7 +158,7 @@ struct python_function *python_functions_define(struct python_functions *functio
 
 uint32_t python_function_number(struct python_function *function)
 {
-	struct catalog *catalog = function->among->binaries->catalog;
+	struct catalog *catalog = function->functions->binaries->catalog;
 	struct catalog_function *added;
 
 	if (function->number != NO_FUNCTION)

@@ -11,11 +11,11 @@ struct python_request {
 };
 
 struct python_function {
-	struct python_functions *among;
+	struct python_functions *functions;
 	char *name, *file, *key;
 	uint32_t line, size; /* of its definition; a line of 0 is unknown */
 	uint32_t number; /* in the catalog, once it has been shown */
-	bool is_own; /* as against a library's */
+	bool is_own; /* the program's, and not a library's */
 	bool is_builtin;
 	bool is_selected; /* -U does not name it */
 	struct python_request arguments, result;

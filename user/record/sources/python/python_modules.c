@@ -43,7 +43,7 @@ static void add_folder_of(struct python_functions *functions, const char *script
 	free(real);
 }
 
-struct python_main *python_modules_meet(struct python_functions *functions, pid_t process)
+struct python_main *python_modules_read_main(struct python_functions *functions, pid_t process)
 {
 	byte_vec words = proc_words(process, "cmdline");
 	struct python_main main;

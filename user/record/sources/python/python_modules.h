@@ -9,7 +9,7 @@ struct python_main {
 };
 
 /* Reads a process's command line, and notes where its program lies. NULL if it has ended. */
-struct python_main *python_modules_meet(struct python_functions *functions, pid_t process);
+struct python_main *python_modules_read_main(struct python_functions *functions, pid_t process);
 
 /* To be freed. */
 char *python_modules_name(struct python_functions *functions, const struct python_main *main,

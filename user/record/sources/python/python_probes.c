@@ -70,7 +70,7 @@ bool python_probes_find_switch(const struct module *module, struct usdt_site *fo
 	return false;
 }
 
-/* Later versions have kept some of the sites, but pass them by. */
+/* Later versions still have some of the sites, but never reach them. */
 static bool reports_calls(const struct module *module)
 {
 	vec_each(site, &module->usdt_sites)
@@ -143,8 +143,9 @@ void python_probes_free(struct python_probes *probes)
 static const struct python_main *main_of(struct python_probes *probes, uint32_t task)
 {
 	static const struct python_main unknown;
-	struct python_main *main = table_get(&probes->mains, task) ?:
-					   python_modules_meet(&probes->functions, (pid_t)task);
+	struct python_main *main =
+		table_get(&probes->mains, task) ?:
+			python_modules_read_main(&probes->functions, (pid_t)task);
 
 	if (main)
 		table_put(&probes->mains, task, probes->last_main = main);

@@ -24,8 +24,8 @@ void python_probes_free(struct python_probes *probes);
 enum python_probe python_probes_classify(const struct usdt_site *site);
 
 /*
- * Python 3.11 reports entries only while the semaphore of its `line` probe is up. Gives that, with
- * the address of an instruction that a running interpreter never reaches, to hold it up from.
+ * Python 3.11 reports entries only while the semaphore of its `line` probe is raised. Gives a site
+ * with that semaphore, at an instruction that a running interpreter never reaches.
  */
 bool python_probes_find_switch(const struct module *module, struct usdt_site *site);
 

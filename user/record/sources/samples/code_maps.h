@@ -1,6 +1,6 @@
 /*
- * Which code the sampled processes have where. It is kept from perf records, and not from
- * scans of /proc, since a sample may be read long after its code or its process has gone.
+ * The code mappings of the sampled processes. They come from perf records, and not from /proc,
+ * since a sample may be read long after its code or its process has gone.
  */
 #pragma once
 

@@ -119,7 +119,7 @@ static int follow(void *source, pid_t task, bool before_exec)
 	return 0;
 }
 
-/* Leaves out what the stack did not fill of its room, which the last word says. */
+/* A sample's size without the unused part of its stack copy. Its last word says what is used. */
 static size_t useful_size(struct scanner body)
 {
 	struct scanner rest = body;
@@ -148,7 +148,7 @@ static void keep(void *source, const struct perf_event_header *header, struct sc
 		   is_sample ? useful_size(body) : scan_left(&body));
 }
 
-/* They take effect in turn with the kernel's records, such as that of the exec before. */
+/* Queues a process's trampolines, so that they take effect in order with perf's records. */
 static void see_code(void *source, struct process *process)
 {
 	struct sampler *sampler = source;

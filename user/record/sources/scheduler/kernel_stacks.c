@@ -6,7 +6,7 @@
 #define MOST_STACKS 1024
 #define MOST_SYMBOLS 8192
 
-/* The innermost of these on a stack says who is at work. */
+/* The innermost of these on a stack says in which context it runs. */
 static const struct {
 	enum party_kind actor;
 	const char *const *functions;
@@ -47,7 +47,7 @@ static const char *name_of(struct kernel_stacks *known, struct bpf_session *bpf,
 	return name;
 }
 
-static bool is_telling(const char *name)
+static bool is_informative(const char *name)
 {
 	return *name &&
 	       !text_in_list(name, TEXT_LIST("0x*", "bpf_prog_*", "bpf_trace_run*", "__bpf_trace_*",
@@ -122,7 +122,7 @@ const struct kernel_stack *kernel_stacks_find(struct kernel_stacks *known, struc
 	for (size_t i = 0, kept = 0; i < count; i++) {
 		const char *name = name_of(known, bpf, addresses[i]);
 
-		if (is_telling(name))
+		if (is_informative(name))
 			names[kept++] = name;
 	}
 	stack = interpret(names, count < KERNEL_FRAMES);

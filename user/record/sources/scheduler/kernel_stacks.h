@@ -1,4 +1,4 @@
-/* What a stack of kernel addresses says. Each distinct one is worked out once. */
+/* Symbolizes and classifies kernel stacks, with a cache. */
 #pragma once
 
 #include "user/base/table.h"

@@ -90,7 +90,7 @@ void perf_tasks_read(struct perf_tasks *perf)
 	perf_rings_read(&perf->rings, translate, perf);
 }
 
-/* It is not known whose switches were lost, so each task gets a share, before its next one. */
+/* It is not known whose switches were lost, so each task gets a share at its next switch. */
 bool perf_tasks_take(struct perf_tasks *perf, uint64_t until, struct side_event *side)
 {
 	const struct side_event *next;

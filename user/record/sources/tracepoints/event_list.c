@@ -37,7 +37,7 @@ static void print_probes(const struct module *module, bool is_program)
 	}
 }
 
-/* Asks a trusted program's loader, as the one that the program names could be anything. */
+/* Runs the loader of a trusted program, since the one that `program` names could be anything. */
 static void list_libraries(char *program, byte_vec *listing)
 {
 	posix_spawn_file_actions_t actions;

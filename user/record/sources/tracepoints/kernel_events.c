@@ -180,7 +180,7 @@ static int fail_to_follow(const struct tracepoint *tracepoint, int code)
 						      "leave it out");
 }
 
-/* One of several that the kernel keeps to itself is no reason to give up the others. */
+/* A tracepoint that the kernel refuses is left out, unless it refuses them all. */
 static int follow(void *context, pid_t task, bool before_exec)
 {
 	struct kernel_events *source = context;
@@ -208,7 +208,8 @@ static int follow(void *context, pid_t task, bool before_exec)
 }
 
 /* A wake-up goes to the perf event of the waker, and at once to that of the task that it wakes. */
-static bool is_echo(struct kernel_events *source, uint64_t stream, struct scanner fields)
+static bool is_duplicate_wakeup(struct kernel_events *source, uint64_t stream,
+				struct scanner fields)
 {
 	byte_vec *last = &source->last_fields;
 	bool repeats = stream != source->last_stream && last->count == scan_left(&fields) &&
@@ -250,8 +251,8 @@ static void take_sample(struct kernel_events *source, uint32_t task, uint64_t ti
 	struct side_event side;
 	size_t blank;
 
-	if (!tracepoint ||
-	    (text_starts_with(tracepoint->name, "sched:") && is_echo(source, stream, fields)))
+	if (!tracepoint || (text_starts_with(tracepoint->name, "sched:") &&
+			    is_duplicate_wakeup(source, stream, fields)))
 		return;
 	describe(source, tracepoint, fields);
 	blank = text->len && text->buffer[0] == ' ';

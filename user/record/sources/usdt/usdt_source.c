@@ -9,9 +9,9 @@
 
 #include "usdt.skel.h"
 #include "user/base/error.h"
+#include "user/record/host/async_close.h"
 #include "user/record/host/bpf/bpf_session.h"
 #include "user/record/host/bpf/kernel_access.h"
-#include "user/record/host/closer.h"
 #include "user/record/host/memory_map.h"
 #include "user/record/sources/instant_events.h"
 #include "user/record/sources/python/python_probes.h"
@@ -222,8 +222,7 @@ static struct probed_file *file_of(struct usdt *source, const struct binary *bin
 	file = table_obtain(&source->files, (uintptr_t)binary, sizeof(*file));
 	vec_each(site, &binary->module->usdt_sites)
 		consider(source, file, binary->module, site);
-	/* This probe is there only for its semaphore. It has no layout, so a hit reports nothing.
-	 */
+	/* This probe only raises a semaphore. It has no layout, so a hit reports nothing. */
 	if (source->python && python_probes_find_switch(binary->module, &switch_site))
 		add_site(file, binary->module, &switch_site, USDT_MOST_SITES);
 	return file;
@@ -350,7 +349,7 @@ static void close_source(void *context)
 			   source->python ? "; see GAP in the trace" : "; name fewer with -E");
 	table_clear(&source->processes, free_links);
 	table_clear(&source->files, free_file);
-	closer_wait();
+	async_close_wait();
 	vec_each(wanted, &source->sites)
 		free(wanted->event);
 	vec_free(&source->sites);

@@ -1,4 +1,4 @@
-#include "user/record/engines/bpf/adoption.h"
+#include "user/record/engines/bpf/live_attach.h"
 
 #include <errno.h>
 
@@ -15,73 +15,73 @@
 /* A thread that is not traced yet may start another behind the search. */
 #define MOST_SEARCHES 16
 
-static void search(struct adoption *adoption)
+static void search(struct live_attach *attach)
 {
 	for (int round = 0; round < MOST_SEARCHES; round++) {
-		uint64_t before = adoption->found;
+		uint64_t before = attach->found;
 
-		bpf_session_search_tasks(adoption->prober->bpf);
-		bpf_session_sync(adoption->prober->bpf);
-		if (adoption->found == before)
+		bpf_session_search_tasks(attach->prober->bpf);
+		bpf_session_sync(attach->prober->bpf);
+		if (attach->found == before)
 			break;
 	}
-	adoption->must_search = false;
+	attach->must_search = false;
 }
 
-/* A cgroup's other processes are still worth tracing; the probes of --exe would spare none. */
-static int refuse_altered(const struct adoption *adoption)
+/* Fails if a process has patched its code. In a cgroup, that one is just left out. */
+static int refuse_modified(const struct live_attach *attach)
 {
-	table_each(slot, &adoption->prober->tasks->processes) {
+	table_each(slot, &attach->prober->tasks->processes) {
 		const struct process *process = slot->value;
 
-		if (probed_process(process)->is_altered && adoption->target->kind != TARGET_CGROUP)
+		if (probed_process(process)->is_modified && attach->target->kind != TARGET_CGROUP)
 			return fail(
 				EBUSY,
 				"cannot attach to %s: probes would break code that the mcount engine or another tool has patched; restart process %d, or sample it with --engine=none --sample -p",
-				adoption->target->description, process->visible_id);
+				attach->target->description, process->visible_id);
 	}
 	return 0;
 }
 
-int adoption_begin(struct adoption *adoption)
+int live_attach_begin(struct live_attach *attach)
 {
-	const struct target *target = adoption->target;
-	struct prober *prober = adoption->prober;
+	const struct target *target = attach->target;
+	struct prober *prober = attach->prober;
 	bool is_file = target->kind == TARGET_EXECUTABLE;
 	int status;
 
-	target_mention_children(target);
+	target_warn_of_children(target);
 	status = bpf_session_set_target(prober->bpf, target->kind,
-					is_file ? (uint64_t)adoption->program->module->fd :
+					is_file ? (uint64_t)attach->program->module->fd :
 						  target->id);
 	if (status)
 		return status;
-	prober->ubiquitous = is_file ? adoption->program : NULL;
+	prober->system_wide = is_file ? attach->program : NULL;
 	if (is_file)
-		probed_binary(adoption->program)->everywhere =
-			duplicate(&(struct attachment){ adoption->program, &prober->probes,
+		probed_binary(attach->program)->everywhere =
+			duplicate(&(struct attachment){ attach->program, &prober->probes,
 							prober->bpf, EVERY_PROCESS },
 				  sizeof(struct attachment));
-	search(adoption);
-	if (target->kind == TARGET_PROCESS && !adoption->found)
+	search(attach);
+	if (target->kind == TARGET_PROCESS && !attach->found)
 		return fail(ESRCH, "%s has ended", target->description);
-	status = refuse_altered(adoption);
+	status = refuse_modified(attach);
 	if (status)
-		adoption_end(adoption);
+		live_attach_end(attach);
 	return status;
 }
 
-void adoption_end(struct adoption *adoption)
+void live_attach_end(struct live_attach *attach)
 {
-	struct prober *prober = adoption->prober;
+	struct prober *prober = attach->prober;
 	uint64_t now = clock_now();
 
-	if (!adoption->target)
+	if (!attach->target)
 		return;
-	if (prober->ubiquitous) {
-		attachment_free(probed_binary(prober->ubiquitous)->everywhere);
-		free(probed_binary(prober->ubiquitous)->everywhere);
-		probed_binary(prober->ubiquitous)->everywhere = NULL;
+	if (prober->system_wide) {
+		attachment_free(probed_binary(prober->system_wide)->everywhere);
+		free(probed_binary(prober->system_wide)->everywhere);
+		probed_binary(prober->system_wide)->everywhere = NULL;
 	}
 	table_each(slot, &prober->tasks->by_id) {
 		struct task *task = slot->value;
@@ -91,26 +91,26 @@ void adoption_end(struct adoption *adoption)
 	}
 }
 
-static void tell_of_denial(struct adoption *adoption, const struct task *task)
+static void report_denial(struct live_attach *attach, const struct task *task)
 {
-	if (adoption->has_told_of_denial || !memory_map_is_denied(task->visible_id))
+	if (attach->has_reported_denial || !memory_map_is_denied(task->visible_id))
 		return;
-	adoption->has_told_of_denial = true;
-	tasks_warn(adoption->prober->tasks,
+	attach->has_reported_denial = true;
+	tasks_warn(attach->prober->tasks,
 		   "cannot look into process %d, so calls of such processes may be missing; "
 		   "that needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, or sudo",
 		   task->process->visible_id);
 }
 
-static void on_adopt(struct adoption *adoption, const struct task_record *record)
+static void on_adopt(struct live_attach *attach, const struct task_record *record)
 {
-	struct prober *prober = adoption->prober;
+	struct prober *prober = attach->prober;
 	bool is_new = !table_get(&prober->tasks->processes, record->process);
 	struct task *task;
 
 	if (tasks_find(prober->tasks, record->head.task))
 		return;
-	adoption->found++;
+	attach->found++;
 	task = tasks_add(prober->tasks, record->head.task, record->process,
 			 (pid_t)record->visible_id);
 	task->process->visible_id = (pid_t)record->other;
@@ -120,15 +120,15 @@ static void on_adopt(struct adoption *adoption, const struct task_record *record
 	if (prober->tasks->started)
 		lifecycle_attach(prober->tasks, task, task->track.time);
 	if (is_new) {
-		tell_of_denial(adoption, task);
-		new_code_meet_program(task, record->code);
+		report_denial(attach, task);
+		new_code_scan_program(task, record->code);
 	}
 	if (!record->by_exec)
 		prober_await_snapshot(task);
 }
 
-/* Its wait began earlier too. */
-static void begin_wait(struct adoption *adoption, struct task *task,
+/* For a task that was off its CPU at the snapshot: emits the switch out that was missed. */
+static void begin_wait(struct live_attach *attach, struct task *task,
 		       const struct snapshot_record *snapshot)
 {
 	struct leaving_record record = { { { RECORD_LEAVING, task->id, task->track.time },
@@ -141,13 +141,13 @@ static void begin_wait(struct adoption *adoption, struct task *task,
 	if (record.state != LEFT_RUNNABLE && syscall_takes_futex(snapshot->number))
 		memory_map_peek(task->visible_id, snapshot->argument, record.futex_words,
 				sizeof(record.futex_words));
-	if (activities_translate(adoption->activities, task->track.space,
-				 &probed_task(task)->activity, &record.activity,
-				 offsetof(struct leaving_record, stack), &side))
+	if (kernel_activity_translate(attach->kernel_activity, task->track.space,
+				      &probed_task(task)->activity, &record.activity,
+				      offsetof(struct leaving_record, stack), &side))
 		task_take_event(task, &side);
 }
 
-/* Returns false if that takes a later snapshot. */
+/* Returns false if another snapshot is needed. */
 static bool open_earlier_frames(struct task *task, const struct snapshot_record *record)
 {
 	size_t size = sizeof(struct stack_snapshot) + record->size;
@@ -166,9 +166,9 @@ static bool open_earlier_frames(struct task *task, const struct snapshot_record 
 	return is_open;
 }
 
-static void on_snapshot(struct adoption *adoption, const struct snapshot_record *snapshot)
+static void on_snapshot(struct live_attach *attach, const struct snapshot_record *snapshot)
 {
-	struct prober *prober = adoption->prober;
+	struct prober *prober = attach->prober;
 	struct task *task = tasks_find(prober->tasks, snapshot->head.task);
 
 	if (!task || !probed_task(task)->awaits_snapshot)
@@ -178,36 +178,36 @@ static void on_snapshot(struct adoption *adoption, const struct snapshot_record 
 	if (!open_earlier_frames(task, snapshot))
 		prober_await_snapshot(task);
 	else if (snapshot->is_away && prober->shared->wait_detail < WAITS_NONE)
-		begin_wait(adoption, task, snapshot);
+		begin_wait(attach, task, snapshot);
 }
 
-bool adoption_take(struct adoption *adoption, const struct record *record)
+bool live_attach_take(struct live_attach *attach, const struct record *record)
 {
 	const void *whole = record;
 
 	if (record->kind == RECORD_ADOPT)
-		on_adopt(adoption, whole);
+		on_adopt(attach, whole);
 	else if (record->kind == RECORD_SNAPSHOT)
-		on_snapshot(adoption, whole);
+		on_snapshot(attach, whole);
 	else if (record->kind == RECORD_MIGRATION)
-		adoption->must_search = true;
+		attach->must_search = true;
 	else
 		return false;
 	return true;
 }
 
-static void snapshot_sleepers(struct adoption *adoption)
+static void snapshot_sleepers(struct live_attach *attach)
 {
-	if (!adoption->prober->shared->awaited_snapshots ||
-	    clock_now() - adoption->last_round < ROUND_PERIOD)
+	if (!attach->prober->shared->awaited_snapshots ||
+	    clock_now() - attach->last_round < ROUND_PERIOD)
 		return;
-	adoption->last_round = clock_now();
-	bpf_session_snapshot_sleepers(adoption->prober->bpf);
+	attach->last_round = clock_now();
+	bpf_session_snapshot_sleepers(attach->prober->bpf);
 }
 
-static void start(struct adoption *adoption)
+static void start(struct live_attach *attach)
 {
-	struct prober *prober = adoption->prober;
+	struct prober *prober = attach->prober;
 	uint64_t now;
 
 	bpf_session_sync(prober->bpf);
@@ -219,27 +219,27 @@ static void start(struct adoption *adoption)
 		lifecycle_attach(prober->tasks, task, now);
 		prober_await_snapshot(task);
 	}
-	snapshot_sleepers(adoption); /* first, since whoever reads the notice may wake them */
-	notice("tracing %s", adoption->target->description);
+	snapshot_sleepers(attach); /* first, since whoever reads the notice may wake them */
+	notice("tracing %s", attach->target->description);
 }
 
-uint64_t adoption_run(struct adoption *adoption)
+uint64_t live_attach_run(struct live_attach *attach)
 {
-	struct prober *prober = adoption->prober;
+	struct prober *prober = attach->prober;
 
-	if (!adoption->target)
+	if (!attach->target)
 		return UINT64_MAX;
-	if (adoption->must_search)
-		search(adoption);
+	if (attach->must_search)
+		search(attach);
 	if (!prober->probes.has_admitted) {
-		uint64_t before = adoption->budget->last_change;
+		uint64_t before = attach->budget->last_change;
 
-		if (!budget_admit(adoption->budget))
-			return adoption->budget->last_change == before ? ATTACHING_PERIOD : 0;
-		start(adoption);
+		if (!budget_admit(attach->budget))
+			return attach->budget->last_change == before ? ATTACHING_PERIOD : 0;
+		start(attach);
 	}
 	if (!prober->shared->awaited_snapshots)
 		return UINT64_MAX;
-	snapshot_sleepers(adoption);
+	snapshot_sleepers(attach);
 	return ROUND_PERIOD;
 }

@@ -1,4 +1,4 @@
-#include "user/record/host/alterations.h"
+#include "user/record/host/modified_code.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -62,8 +62,8 @@ static uint64_t compare_page(struct comparison *comparison, uint64_t page, uint8
 }
 
 /* Only pages that have been written to are read, so none is brought into memory for this. */
-uint64_t alterations_find(pid_t task, const struct region *region, const struct module *module,
-			  uint64_t bias)
+uint64_t modified_code_find(pid_t task, const struct region *region, const struct module *module,
+			    uint64_t bias)
 {
 	struct comparison comparison = { task, module, bias,
 					 .has_trampoline =
@@ -85,8 +85,8 @@ uint64_t alterations_find(pid_t task, const struct region *region, const struct 
 	return found;
 }
 
-address_vec alterations_list_probed(pid_t task, const struct module *module, uint64_t address,
-				    const uint8_t *copy, size_t size)
+address_vec modified_code_list_probed(pid_t task, const struct module *module, uint64_t address,
+				      const uint8_t *copy, size_t size)
 {
 	struct comparison comparison = { task, module,
 					 .has_trampoline =

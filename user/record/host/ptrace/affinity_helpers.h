@@ -10,20 +10,21 @@
 
 #include "user/record/host/bpf/bpf_session.h"
 
-struct migrators {
-	struct migrator {
-		const struct migrators *all;
+struct affinity_helpers {
+	struct affinity_helper {
+		const struct affinity_helpers *all;
 		pthread_t thread;
 		int events;
 	} threads[2];
 	int count, stop;
 	struct bpf_session *bpf;
-	pthread_t parker;
+	pthread_t parking_thread;
 	cpu_set_t allowed;
 };
 
 /* They only improve the odds, so nothing is reported if they cannot start. */
-void migrators_start(struct migrators *migrators, struct bpf_session *bpf, pthread_t parker);
+void affinity_helpers_start(struct affinity_helpers *helpers, struct bpf_session *bpf,
+			    pthread_t parking_thread);
 
-/* Before `parker` ends. `migrators` may be all zeros. */
-void migrators_stop(struct migrators *migrators);
+/* Before `parking_thread` ends. `helpers` may be all zeros. */
+void affinity_helpers_stop(struct affinity_helpers *helpers);

@@ -11,8 +11,8 @@ struct scheduling {
 	enum wait_state state;
 	uint64_t argument; /* the first of the system call that it last slept in */
 	uint32_t call;
-	bool was_cut_short; /* that sleep */
-	bool is_in_call; /* its present one */
+	bool was_cut_short; /* that sleep was interrupted */
+	bool is_in_call; /* its present sleep is in a system call */
 	struct party waker;
 	char waker_name[COMM_SIZE];
 };
@@ -20,12 +20,11 @@ struct scheduling {
 /* What a task's records so far have said. It is zeroed at first, and when some have been lost. */
 struct task_activity {
 	struct scheduling scheduling;
-	uint32_t kernel_frames[KERNEL_FRAME_KINDS]; /* 1 more than the function that each has open,
-						       or 0 */
+	uint32_t kernel_frames[KERNEL_FRAME_KINDS]; /* each one's open function plus 1, or 0 */
 	uint32_t call; /* the number of the last system call */
 };
 
-struct activities {
+struct kernel_activity {
 	struct tasks *tasks;
 	struct bpf_session *bpf;
 	struct kernel_stacks stacks;
@@ -39,10 +38,11 @@ static inline bool record_is_activity(const struct record *record)
 }
 
 /* Also tells the programs which arguments of each system call to read. */
-void activities_init(struct activities *activities, struct tasks *tasks, struct bpf_session *bpf);
+void kernel_activity_init(struct kernel_activity *kernel, struct tasks *tasks,
+			  struct bpf_session *bpf);
 
 /* Returns false if the record makes no event. Its values last until the next call. */
-bool activities_translate(struct activities *activities, const struct address_space *space,
-			  struct task_activity *task, const struct activity_record *record,
-			  size_t size, struct side_event *side);
-void activities_free(struct activities *activities);
+bool kernel_activity_translate(struct kernel_activity *kernel, const struct address_space *space,
+			       struct task_activity *task, const struct activity_record *record,
+			       size_t size, struct side_event *side);
+void kernel_activity_free(struct kernel_activity *kernel);

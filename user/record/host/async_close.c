@@ -1,4 +1,4 @@
-#include "user/record/host/closer.h"
+#include "user/record/host/async_close.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -14,9 +14,9 @@
 #define LONGEST_BACKLOG 2048
 #define STACK_SIZE (128 << 10)
 
-#define GLANCE (200 * MICROSECOND)
+#define POLL_INTERVAL (200 * MICROSECOND)
 
-/* A turn ends at last even if the kernel does not say where its thread sleeps. */
+/* Bounds a thread's turn, in case the kernel does not say where that thread sleeps. */
 #define LONGEST_TURN(probes) (10 * MILLISECOND + 20 * MICROSECOND * (probes))
 
 struct job {
@@ -54,7 +54,7 @@ static void take_turn(size_t probes)
 {
 	pthread_mutex_lock(&turn);
 	while (clock_now() < end_of_turn && is_removing(remover))
-		nanosleep(&(struct timespec){ .tv_nsec = GLANCE }, NULL);
+		nanosleep(&(struct timespec){ .tv_nsec = POLL_INTERVAL }, NULL);
 	remover = gettid();
 	end_of_turn = clock_now() + LONGEST_TURN(probes);
 	pthread_mutex_unlock(&turn);
@@ -81,7 +81,7 @@ static void *close_backlog(void *unused)
 	return unused;
 }
 
-/* The caller seldom waits, for a grace period may be waiting for a task that it has to release. */
+/* Avoids blocking, since a grace period may wait for a task that the caller has to release. */
 static void begin(const struct job *job)
 {
 	pthread_attr_t attributes;
@@ -105,7 +105,7 @@ static void begin(const struct job *job)
 	pthread_attr_destroy(&attributes);
 }
 
-void closer_close(int fd, size_t probes)
+void async_close(int fd, size_t probes)
 {
 	struct job job = { fd, probes };
 
@@ -115,12 +115,12 @@ void closer_close(int fd, size_t probes)
 		begin(&job);
 }
 
-void closer_defer(void)
+void async_close_defer(void)
 {
 	is_deferring = true;
 }
 
-void closer_resume(void)
+void async_close_resume(void)
 {
 	is_deferring = false;
 	vec_each(job, &deferred)
@@ -128,12 +128,12 @@ void closer_resume(void)
 	vec_free(&deferred);
 }
 
-bool closer_is_idle(void)
+bool async_close_is_idle(void)
 {
 	return !__atomic_load_n(&threads, __ATOMIC_ACQUIRE);
 }
 
-void closer_wait(void)
+void async_close_wait(void)
 {
 	pthread_mutex_lock(&lock);
 	while (threads)

@@ -1,4 +1,4 @@
-#include "user/record/sources/scheduler/activities.h"
+#include "user/record/sources/scheduler/kernel_activity.h"
 
 #include <inttypes.h>
 #include <linux/futex.h>
@@ -13,21 +13,22 @@
 
 #define NAME_ROOM 256
 
-void activities_init(struct activities *activities, struct tasks *tasks, struct bpf_session *bpf)
+void kernel_activity_init(struct kernel_activity *kernel, struct tasks *tasks,
+			  struct bpf_session *bpf)
 {
 	volatile struct shared_state *state = bpf_session_state(bpf);
 
-	*activities = (struct activities){ tasks, bpf };
+	*kernel = (struct kernel_activity){ tasks, bpf };
 	for (uint32_t i = 0; i < ARRAY_SIZE(state->call_traits); i++)
 		state->call_traits[i] = syscall_string_arguments(i) |
 					(syscall_takes_descriptor(i) ? CALL_TAKES_DESCRIPTOR : 0) |
 					(syscall_takes_futex(i) ? CALL_TAKES_FUTEX : 0);
 }
 
-static const struct kernel_stack *stack_of(struct activities *activities, const void *record,
+static const struct kernel_stack *stack_of(struct kernel_activity *kernel, const void *record,
 					   size_t size, const __u64 *frames)
 {
-	return kernel_stacks_find(&activities->stacks, activities->bpf, frames,
+	return kernel_stacks_find(&kernel->stacks, kernel->bpf, frames,
 				  (const __u64 *)((const char *)record + size) - frames);
 }
 
@@ -106,7 +107,7 @@ static void describe_sleep(const struct address_space *space, struct task_activi
 	}
 }
 
-static void translate_leaving(struct activities *activities, const struct address_space *space,
+static void translate_leaving(struct kernel_activity *kernel, const struct address_space *space,
 			      struct task_activity *task, const struct leaving_record *record,
 			      size_t size, struct event *event)
 {
@@ -116,19 +117,18 @@ static void translate_leaving(struct activities *activities, const struct addres
 	if (start.state == WAIT_PREEMPTED)
 		start.rival = party_of(&record->rival);
 	else if (start.state != WAIT_HELD)
-		start.stack = stack_of(activities, record, size, record->stack)->text;
+		start.stack = stack_of(kernel, record, size, record->stack)->text;
 	if (start.state == WAIT_ASLEEP || start.state == WAIT_UNINTERRUPTIBLE)
 		describe_sleep(space, task, record, &start, room);
 	task->scheduling.left = record->activity.head.time;
 	task->scheduling.state = start.state;
 	event->kind = EVENT_SWITCH_OUT;
 	event->manner = start.state == WAIT_PREEMPTED;
-	event->values =
-		wait_start_put(&activities->builder, activities->tasks->binaries->catalog, &start);
+	event->values = wait_start_put(&kernel->builder, kernel->tasks->binaries->catalog, &start);
 }
 
-/* Whichever task an interrupt falls on is no more than a bystander. */
-static void note_waking(struct activities *activities, struct scheduling *scheduling,
+/* A wake-up from an interrupt is not credited to the task that happened to be running. */
+static void note_waking(struct kernel_activity *kernel, struct scheduling *scheduling,
 			const struct waking_record *record, size_t size)
 {
 	struct party *waker = &scheduling->waker;
@@ -141,7 +141,7 @@ static void note_waking(struct activities *activities, struct scheduling *schedu
 		waker->name = memcpy(scheduling->waker_name, waker->name, COMM_SIZE);
 	if (record->is_own_work)
 		return;
-	stack = stack_of(activities, record, size, record->stack);
+	stack = stack_of(kernel, record, size, record->stack);
 	if (stack->actor == PARTY_TASK && waker->kind == PARTY_IDLE)
 		*waker = (struct party){ PARTY_INTERRUPT, 0, stack->purpose };
 	else if (stack->actor == PARTY_TIMER || stack->actor == PARTY_UNKNOWN)
@@ -155,7 +155,7 @@ static void note_waking(struct activities *activities, struct scheduling *schedu
 					 stack->purpose };
 }
 
-/* Whether a signal is what a system call waits for, as against something that gets in its way. */
+/* Whether a signal is what a system call waits for, and not an interruption of it. */
 static bool is_awaited(const struct scheduling *scheduling, uint32_t signal)
 {
 	const char *call = syscall_name(scheduling->call) ?: "";
@@ -166,15 +166,15 @@ static bool is_awaited(const struct scheduling *scheduling, uint32_t signal)
 }
 
 /* The kernel may not have reported the wake-up, but only a timer or a signal ends such a sleep. */
-static bool has_slept_out(const struct scheduling *scheduling,
-			  const struct returning_record *record)
+static bool has_timer_expired(const struct scheduling *scheduling,
+			      const struct returning_record *record)
 {
 	return scheduling->state == WAIT_ASLEEP && scheduling->is_in_call && !record->has_signal &&
 	       (scheduling->call == SYS_nanosleep || scheduling->call == SYS_clock_nanosleep);
 }
 
 /* A task may be woken while it is still on its way to sleep. */
-static void translate_return(struct activities *activities, struct scheduling *scheduling,
+static void translate_return(struct kernel_activity *kernel, struct scheduling *scheduling,
 			     const struct returning_record *record, struct event *event)
 {
 	struct wait_end end = { record->cpu, .rival = party_of(&record->rival) };
@@ -187,7 +187,7 @@ static void translate_return(struct activities *activities, struct scheduling *s
 		end.queued = event->time - runnable;
 	if (scheduling->woken && !is_preempted)
 		end.waker = scheduling->waker;
-	else if (has_slept_out(scheduling, record))
+	else if (has_timer_expired(scheduling, record))
 		end.waker.kind = PARTY_TIMER;
 	if (scheduling->woken && scheduling->state == WAIT_ASLEEP) {
 		end.signal = __builtin_ffsll((long long)scheduling->signals);
@@ -195,14 +195,13 @@ static void translate_return(struct activities *activities, struct scheduling *s
 							 end.waker.kind == PARTY_RECORDER;
 	}
 	event->kind = EVENT_SWITCH_IN;
-	event->values =
-		wait_end_put(&activities->builder, activities->tasks->binaries->catalog, &end);
+	event->values = wait_end_put(&kernel->builder, kernel->tasks->binaries->catalog, &end);
 	scheduling->left = scheduling->woken = 0;
 }
 
-static uint32_t function_of_call(struct activities *activities, uint32_t number)
+static uint32_t function_of_call(struct kernel_activity *kernel, uint32_t number)
 {
-	uintptr_t known = (uintptr_t)table_get(&activities->calls, number);
+	uintptr_t known = (uintptr_t)table_get(&kernel->calls, number);
 	char name[NAME_ROOM];
 
 	if (known)
@@ -212,26 +211,27 @@ static uint32_t function_of_call(struct activities *activities, uint32_t number)
 	else
 		snprintf(name, sizeof(name), number & FOREIGN_CALL ? "sys32_%u" : "sys_%u",
 			 number & ~FOREIGN_CALL);
-	known = tasks_kernel_function(activities->tasks, name);
-	table_put(&activities->calls, number, (void *)(known + 1));
+	known = tasks_kernel_function(kernel->tasks, name);
+	table_put(&kernel->calls, number, (void *)(known + 1));
 	return known;
 }
 
-static uint32_t function_of(struct activities *activities, const struct kernel_frame_record *record)
+static uint32_t function_of(struct kernel_activity *kernel,
+			    const struct kernel_frame_record *record)
 {
 	static const char *const softirqs[] = { "HI",	    "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
 						"IRQ_POLL", "TASKLET", "SCHED",	 "HRTIMER", "RCU" };
 	char name[NAME_ROOM] = "page_fault";
 
 	if (record->kind == FRAME_CALL)
-		return function_of_call(activities, record->activity.number);
+		return function_of_call(kernel, record->activity.number);
 	if (record->kind == FRAME_INTERRUPT)
 		snprintf(name, sizeof(name), "irq:%s",
 			 ((const struct interrupt_record *)record)->name);
 	else if (record->kind == FRAME_SOFTIRQ)
 		snprintf(name, sizeof(name), "softirq:%s",
 			 record->value < ARRAY_SIZE(softirqs) ? softirqs[record->value] : "other");
-	return tasks_kernel_function(activities->tasks, name);
+	return tasks_kernel_function(kernel->tasks, name);
 }
 
 /* A tracepoint cannot read a page that the program has yet to touch. A constant is in its file. */
@@ -247,7 +247,7 @@ static const char *find_constant(const struct address_space *space, uint64_t add
 	return memchr(bytes.at, 0, scan_left(&bytes)) ? (const char *)bytes.at : NULL;
 }
 
-/* One that fills its room may be longer. */
+/* A string that fills its buffer may have been truncated. */
 static const char *mark_if_cut(const char *string, char *room)
 {
 	if (strlen(string) < PATH_BYTES - 1)
@@ -256,7 +256,7 @@ static const char *mark_if_cut(const char *string, char *room)
 	return room;
 }
 
-static const uint8_t *put_arguments(struct activities *activities,
+static const uint8_t *put_arguments(struct kernel_activity *kernel,
 				    const struct address_space *space,
 				    const struct call_record *record)
 {
@@ -274,37 +274,37 @@ static const uint8_t *put_arguments(struct activities *activities,
 					find_constant(space, arguments[i]);
 		slot++;
 	}
-	return syscall_put_arguments(&activities->builder, number, arguments, strings);
+	return syscall_put_arguments(&kernel->builder, number, arguments, strings);
 }
 
-static bool translate_kernel_frame(struct activities *activities, const struct address_space *space,
-				   struct task_activity *task,
+static bool translate_kernel_frame(struct kernel_activity *kernel,
+				   const struct address_space *space, struct task_activity *task,
 				   const struct kernel_frame_record *record,
 				   struct side_event *side)
 {
-	bool wants_values = activities->tasks->binaries->selection->auto_arguments;
+	bool wants_values = kernel->tasks->binaries->selection->auto_arguments;
 	struct event *event = &side->event;
 
 	task->kernel_frames[record->kind] = 0;
 	if (record->kind <= FRAME_FAULT && space_is_runtime(space, side->ip))
 		return false;
 	event->kind = EVENT_ENTRY;
-	event->function = function_of(activities, record);
+	event->function = function_of(kernel, record);
 	task->kernel_frames[record->kind] = event->function + 1;
 	side->origin.is_outer = record->kind <= FRAME_FAULT;
 	if (record->kind == FRAME_CALL)
 		task->call = record->activity.number;
 	if (wants_values && record->kind == FRAME_CALL) {
-		event->values = put_arguments(activities, space, (const void *)record);
+		event->values = put_arguments(kernel, space, (const void *)record);
 	} else if (wants_values && record->kind == FRAME_FAULT) {
-		value_builder_add(&activities->builder,
+		value_builder_add(&kernel->builder,
 				  &(struct value){ VALUE_HEXADECIMAL, 8, .number = record->value });
-		event->values = value_builder_finish(&activities->builder);
+		event->values = value_builder_finish(&kernel->builder);
 	}
 	return true;
 }
 
-static bool translate_end(struct activities *activities, struct task_activity *task,
+static bool translate_end(struct kernel_activity *kernel, struct task_activity *task,
 			  const struct kernel_frame_record *record, struct event *event)
 {
 	if (!task->kernel_frames[record->kind])
@@ -312,15 +312,15 @@ static bool translate_end(struct activities *activities, struct task_activity *t
 	event->kind = EVENT_EXIT;
 	event->function = task->kernel_frames[record->kind] - 1;
 	task->kernel_frames[record->kind] = 0;
-	if (record->kind == FRAME_CALL && activities->tasks->binaries->selection->auto_arguments)
-		event->values = syscall_put_result(&activities->builder, task->call,
-						   (int64_t)record->value);
+	if (record->kind == FRAME_CALL && kernel->tasks->binaries->selection->auto_arguments)
+		event->values =
+			syscall_put_result(&kernel->builder, task->call, (int64_t)record->value);
 	return true;
 }
 
-bool activities_translate(struct activities *activities, const struct address_space *space,
-			  struct task_activity *task, const struct activity_record *record,
-			  size_t size, struct side_event *side)
+bool kernel_activity_translate(struct kernel_activity *kernel, const struct address_space *space,
+			       struct task_activity *task, const struct activity_record *record,
+			       size_t size, struct side_event *side)
 {
 	const void *whole = record;
 
@@ -331,26 +331,26 @@ bool activities_translate(struct activities *activities, const struct address_sp
 				     .origin.in_system_call = record->number != NO_CALL };
 	switch (record->head.kind) {
 	case RECORD_LEAVING:
-		translate_leaving(activities, space, task, whole, size, &side->event);
+		translate_leaving(kernel, space, task, whole, size, &side->event);
 		return true;
 	case RECORD_WAKING:
-		note_waking(activities, &task->scheduling, whole, size);
+		note_waking(kernel, &task->scheduling, whole, size);
 		return false;
 	case RECORD_RETURNING:
 		if (!task->scheduling.left) /* its wait began before it was traced */
 			return false;
-		translate_return(activities, &task->scheduling, whole, &side->event);
+		translate_return(kernel, &task->scheduling, whole, &side->event);
 		return true;
 	case RECORD_KERNEL_ENTRY:
-		return translate_kernel_frame(activities, space, task, whole, side);
+		return translate_kernel_frame(kernel, space, task, whole, side);
 	default:
-		return translate_end(activities, task, whole, &side->event);
+		return translate_end(kernel, task, whole, &side->event);
 	}
 }
 
-void activities_free(struct activities *activities)
+void kernel_activity_free(struct kernel_activity *kernel)
 {
-	kernel_stacks_free(&activities->stacks);
-	table_clear(&activities->calls, NULL);
-	value_builder_free(&activities->builder);
+	kernel_stacks_free(&kernel->stacks);
+	table_clear(&kernel->calls, NULL);
+	value_builder_free(&kernel->builder);
 }

@@ -1,0 +1,33 @@
+/*
+ * Traces processes that are already running, and never stops them. Probes go in first. Then each
+ * task's events begin with a snapshot of its stack; so do those of a new process or program.
+ */
+#pragma once
+
+#include "user/record/engines/bpf/budget.h"
+#include "user/record/host/target.h"
+#include "user/record/sources/scheduler/kernel_activity.h"
+
+struct live_attach {
+	const struct target *target; /* NULL if the program was launched */
+	struct binary *program; /* NULL for a cgroup */
+	struct prober *prober;
+	struct kernel_activity *kernel_activity;
+	struct budget *budget;
+	bool must_search; /* for tasks that are not known yet */
+	bool has_reported_denial;
+	uint64_t found; /* how many tasks */
+	uint64_t last_round; /* of snapshots */
+};
+
+/* Finds the target's tasks. It drains the ring. */
+int live_attach_begin(struct live_attach *attach);
+
+/* Removes the system-wide probes, and emits an event in each waiting task to time its wait. */
+void live_attach_end(struct live_attach *attach);
+
+/* Handles a RECORD_ADOPT, RECORD_SNAPSHOT or RECORD_MIGRATION; returns false for any other. */
+bool live_attach_take(struct live_attach *attach, const struct record *record);
+
+/* Does what is due. Returns the longest time until the next call. It may drain the ring buffer. */
+uint64_t live_attach_run(struct live_attach *attach);
