@@ -318,7 +318,7 @@ enum parking_kind {
 	PARK_IF_DEADLOCKED, /* other threads could notice it, so a slow recorder is no reason */
 	PARK_THROUGH_CALL, /* it is about to fork or exec; hold what comes of that */
 	PARK_CHILD_ALONE, /* likewise, but it must not be ptraced before the call has worked */
-	PARK_NEWCOMER, /* a new process or program, which has yet to run */
+	PARK_NEW_TASK, /* a new process or program, which has yet to run */
 	PARK_NO_LONGER, /* the record that would have released it was lost */
 };
 

@@ -34,7 +34,7 @@ static __noinline bool await_catch(__u32 task, __u32 visible, __u64 longest)
 {
 	struct parking_request request = { { task, bpf_ktime_get_ns() },
 					   .visible_id = visible,
-					   .kind = PARK_NEWCOMER };
+					   .kind = PARK_NEW_TASK };
 	struct catching catching = { request.key, request.key.time + longest };
 
 	if (!begin_hold(&request.key))

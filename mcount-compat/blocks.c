@@ -25,7 +25,7 @@ uint32_t blocks_number(const struct block *block)
 
 bool blocks_recorder_lives(void)
 {
-	return load(&pool->presence[0]) & FUTEX_TID_MASK;
+	return load(&pool->recorder_alive[0]) & FUTEX_TID_MASK;
 }
 
 #define LONGEST_SILENCE_MS 300

@@ -79,7 +79,7 @@ static bool installs_filter(uint64_t number, uint64_t first)
 
 static void stop_before_clock_is_lost(void)
 {
-	records_put(HOOK_FAREWELL, 0, 0, NULL);
+	records_put(HOOK_CLOCK_LOST, 0, 0, NULL);
 	store(&process.permit, 0);
 	session = NULL;
 }

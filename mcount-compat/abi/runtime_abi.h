@@ -37,7 +37,7 @@
 #define HOOK_NOTHING 10
 /* The data is a word of a reading, and the return address field has the kinds of result. */
 #define HOOK_READING 11
-#define HOOK_FAREWELL 12 /* the last record: the process is about to lose its clock */
+#define HOOK_CLOCK_LOST 12 /* the last record: the process is about to lose its clock */
 #define HOOK_SIGNAL 13 /* the payload is one of `caught_signals` */
 #define HOOK_STEP_VALUE 14 /* the data is that of the next HOOK_STEP */
 #define HOOK_STEP 15 /* the return address field is an enum intercept, and the data the address */
@@ -108,7 +108,7 @@ struct session {
 	__u32 crowded; /* likewise for waiting for `room` */
 	__u32 escaped; /* processes that went untraced into a PID namespace of their own */
 	/* The first word is a robust futex of the recorder's, which the kernel marks if it dies. */
-	__u32 presence[16] __attribute__((aligned(8)));
+	__u32 recorder_alive[16] __attribute__((aligned(8)));
 	__u64 clock_offset; /* of clock_gettime in the vDSO, if the cycle counter is unfit */
 	__u64 caught_signals;
 	__u64 holds_children; /* a forked process waits for the recorder at its first record */

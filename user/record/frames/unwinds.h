@@ -1,7 +1,6 @@
 /* Marks where exceptions and panics are thrown, and which frames they unwind. */
 #pragma once
 
-#include "arch/abi/intercepts.h"
 #include "user/record/frames/input.h"
 #include "user/record/frames/track.h"
 

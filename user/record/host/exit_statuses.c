@@ -1,5 +1,6 @@
 #include "user/record/host/exit_statuses.h"
 
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,8 +1,6 @@
 /* How processes ended, as far as an ordinary user can learn that without ptrace. */
 #pragma once
 
-#include <stdlib.h>
-
 #include "user/base/table.h"
 #include "user/record/host/child.h"
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <linux/bpf.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -25,8 +24,8 @@ static bool kills_for(long call, long first_argument)
 		syscall(call, first_argument, 0, 0, 0, 0);
 		syscall(SYS_exit_group, 0);
 	}
-	while (child > 0 && waitpid((pid_t)child, &ending, __WCLONE) < 0 && errno == EINTR)
-		;
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid((pid_t)child, &ending, __WCLONE));
 	return WIFSIGNALED(ending);
 }
 

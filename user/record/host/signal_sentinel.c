@@ -1,7 +1,6 @@
 #include "user/record/host/signal_sentinel.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>

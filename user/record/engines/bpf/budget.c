@@ -254,9 +254,11 @@ bool budget_admit(struct budget *budget)
 	struct binary *binary = find_waiting(budget, &begins_calls);
 	bool is_settled = !budget->share || start - budget->last_change > TRIAL_TIME;
 
-	if (!binary || (budget->has_only_entries && !begins_calls && !is_settled))
-		return !binary && is_settled && !(budget->has_only_entries = false);
-	if (budget->credit < 0 && budget->share)
+	budget->has_only_entries &= binary || !is_settled;
+	if (!binary)
+		return is_settled;
+	if ((budget->has_only_entries && !begins_calls && !is_settled) ||
+	    (budget->credit < 0 && budget->share))
 		return false;
 	budget->has_only_entries = begins_calls;
 	probed_binary(binary)->admitted++;

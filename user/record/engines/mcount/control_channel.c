@@ -1,6 +1,7 @@
 #include "user/record/engines/mcount/control_channel.h"
 
 #include "user/record/engines/mcount/execs.h"
+#include "user/record/engines/mcount/lost_patches.h"
 #include "user/record/engines/mcount/patch_sender.h"
 #include "user/record/engines/mcount/stream.h"
 #include "user/record/frames/backtraces.h"

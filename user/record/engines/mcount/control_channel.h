@@ -1,7 +1,7 @@
 /* Answers the runtime's requests: which patches to make, and which execs to follow. */
 #pragma once
 
-#include "user/record/engines/mcount/lost_patches.h"
+#include "user/record/engines/mcount/task_registry.h"
 
 /* A process that is on its way into a new program. */
 struct pending_exec {

@@ -241,7 +241,7 @@ static void take_record(struct decoder *decoder, struct task *task,
 	case HOOK_SIGNAL_STACK:
 		task_input(task, INPUT_SIGNAL_STACK, .sp = payload << PLACE_SHIFT, .value = data);
 		break;
-	case HOOK_FAREWELL:
+	case HOOK_CLOCK_LOST:
 		abandon(decoder, task, time,
 			"the process gave up the cycle counter, so its trace ends here");
 		break;

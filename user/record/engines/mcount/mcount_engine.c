@@ -9,7 +9,6 @@
 #include "user/record/engines/mcount/bpf_events.h"
 #include "user/record/engines/mcount/control_channel.h"
 #include "user/record/engines/mcount/heartbeat.h"
-#include "user/record/host/signal_sentinel.h"
 #include "user/record/sources/scheduler/perf_tasks.h"
 
 /* The pool holds some tens of milliseconds at the highest rate. */

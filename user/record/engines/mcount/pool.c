@@ -166,7 +166,7 @@ int pool_open(struct pool *pool, const char *folder)
 		return fail_errno("cannot map the mcount engine's shared memory");
 	pool->session = memory;
 	pool->session->version = RUNTIME_VERSION;
-	publish_liveness(pool->session->presence);
+	publish_liveness(pool->session->recorder_alive);
 	partition(pool, count);
 	status = find_runtime(pool->session, folder);
 	if (!status)
@@ -176,7 +176,7 @@ int pool_open(struct pool *pool, const char *folder)
 
 void pool_leave(struct pool *pool)
 {
-	__atomic_store_n(pool->session->presence, 0, __ATOMIC_RELEASE);
+	__atomic_store_n(pool->session->recorder_alive, 0, __ATOMIC_RELEASE);
 	robust_head.list.next = &robust_head.list;
 }
 

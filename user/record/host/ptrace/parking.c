@@ -73,7 +73,7 @@ static void take_request(void *context, const struct parking_request *request)
 	pid_t task = (pid_t)request->visible_id;
 
 	parking->last_change = clock_now();
-	if (request->kind == PARK_NEWCOMER)
+	if (request->kind == PARK_NEW_TASK)
 		fork_gate_note_child(&parking->fork_gate);
 	if (request->kind == PARK_NO_LONGER) {
 		tracees_release(&parking->tracees, task);
@@ -81,7 +81,7 @@ static void take_request(void *context, const struct parking_request *request)
 		return;
 	} else if (request->kind == PARK_CHILD_ALONE) {
 		vec_push(&parking->fork_gate.waiting, *request);
-	} else if (request->kind == PARK_NEWCOMER) {
+	} else if (request->kind == PARK_NEW_TASK) {
 		catch_new_task(parking, request);
 	} else if (request->kind == PARK_THROUGH_CALL) {
 		if (may_park)

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "user/base/error.h"
@@ -50,11 +51,6 @@ static const struct idle_setting of_the_top_level[] = {
 	{ "max_graph_depth", "0" },  { 0 },
 };
 
-static long processors(void)
-{
-	return sysconf(_SC_NPROCESSORS_CONF);
-}
-
 static int folder_of(const struct ftrace *ftrace)
 {
 	return ftrace->instance >= 0 ? ftrace->instance : ftrace->root;
@@ -96,7 +92,7 @@ static bool holds_events(int root)
 {
 	bool found = false;
 
-	for (long cpu = 0; cpu < processors() && !found; cpu++) {
+	for (long cpu = 0; cpu < get_nprocs_conf() && !found; cpu++) {
 		char *text = tracefs_read(root, "per_cpu/cpu%ld/stats", cpu);
 		const char *entries = text ? file_text_field(text, "entries:") : NULL;
 
@@ -177,7 +173,7 @@ static int limit_depth(struct ftrace *ftrace, uint32_t depth)
 /* Only a buffer in overwrite mode reports where it has lost events. */
 static int configure(struct ftrace *ftrace, uint64_t buffer)
 {
-	uint64_t share = USUAL_TOTAL / processors();
+	uint64_t share = USUAL_TOTAL / get_nprocs_conf();
 	char size[24];
 
 	buffer = buffer ?: share < USUAL_BUFFER ? share : USUAL_BUFFER;
@@ -235,7 +231,7 @@ int ftrace_open(uint32_t depth, uint64_t buffer, struct ftrace **result)
 
 static int open_pipes(struct ftrace *ftrace)
 {
-	for (long cpu = 0; cpu < processors(); cpu++) {
+	for (long cpu = 0; cpu < get_nprocs_conf(); cpu++) {
 		char path[48];
 		int fd;
 

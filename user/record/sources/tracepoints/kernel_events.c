@@ -215,12 +215,10 @@ static bool is_duplicate_wakeup(struct kernel_events *source, uint64_t stream,
 	bool repeats = stream != source->last_stream && last->count == scan_left(&fields) &&
 		       !memcmp(last->items, fields.at, last->count);
 
-	if (repeats) {
-		last->count = 0;
-		return true;
-	}
-	source->last_stream = stream;
 	last->count = 0;
+	if (repeats)
+		return true;
+	source->last_stream = stream;
 	vec_append(last, fields.at, scan_left(&fields));
 	return false;
 }
