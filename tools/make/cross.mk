@@ -1,5 +1,5 @@
 # make CROSS_COMPILE=aarch64-linux-gnu- [SYSROOT=FOLDER] builds for another processor. Without a
-# sysroot, the compiler finds the libraries itself. See docs/aarch64.md.
+# sysroot, the compiler finds the libraries itself. See docs/installing.md.
 
 ifneq ($(CROSS_COMPILE),)
 TRIPLET := $(shell $(CROSS_COMPILE)gcc -dumpmachine)
