@@ -1,15 +1,16 @@
 """A trace says what it does not know."""
 
 import json
+import os
 import re
 import signal
 
 import pytest
 
-from harness.commands import TESTS, UKTRACE, uktrace, wait_until
+from harness.commands import TESTS, UKTRACE, finish, read_until, started, uktrace, wait_until
 from harness.engines import bpf_only, mcount_only, on_bpf
 from harness.graph import parse_report
-from harness.puppet import puppet
+from harness.puppet import puppet, recorded_so_far
 from harness.tracing import Recording
 
 
@@ -37,6 +38,24 @@ def test_lost_events_are_counted_and_marked_where_they_fell(build, record):
     assert not any("work" in path for path in recording.read_with("-N step").graph.paths
                    if path.endswith("mark"))
     assert "lost" in uktrace("report").notices
+
+
+@pytest.mark.parametrize("args", ["", "with_a_fiber"])
+def test_calls_after_a_loss_are_whole(build, engine, record, args):
+    calls = {"bpf": 1_500_000, "mcount": 2_500_000}[engine]  # more than there is room for
+    with started(UKTRACE, record, "--no-libcall -N step", build("after_a_loss.c"), args) as process:
+        read_until(process.stdout.fileno(), b"ready\n")
+        process.send_signal(signal.SIGSTOP)
+        os.write(process.stdin.fileno(), b"%d\n" % calls)
+        read_until(process.stdout.fileno(), b"ready\n")
+        process.send_signal(signal.SIGCONT)
+        wait_until(lambda: recorded_so_far("flood"))
+        assert finish(process, "\n").status == 0
+    after = Recording(blemished=True).replay.rpartition("LOST")[2]
+    assert "not observed" not in after
+    assert ("} /* main */" in after) == (not args)
+    assert Recording(blemished=True).graph.only("afterwards large leaf").calls == 2 * [
+        ("afterwards", 0), ("large", 1), ("leaf", 2), ("leaf", 1)]
 
 
 def test_function_that_cannot_be_probed_is_reported(trace):

@@ -212,3 +212,26 @@ def test_recording_without_samples_says_so(trace):
 def test_bad_options_are_refused(command, complaint):
     result = uktrace(command)
     assert result.status == 1 and complaint in result.stderr
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_interrupt_ends_the_sampling_of_a_running_process(build, send):
+    with puppet(build("puppet.c")) as program:
+        with started(UKTRACE, f"record --engine=none --sample -p {program.pid}") as recorder:
+            read_until(recorder.stderr.fileno(), b")\n")
+            send(recorder.pid, signal.SIGINT)
+            assert finish(recorder).status == 0
+        assert program.ask("signals") == "0"
+
+
+def test_thread_whose_exit_was_lost_ends_before_its_process(build):
+    def has_ended():
+        return re.search(rf"\b{program.pid}\].*thread-end", uktrace("replay --lifecycle").stdout)
+
+    with puppet("taskset 1", UKTRACE, "record --engine=none --sample",
+                build("unreported_exit.c")) as program:
+        program.process.send_signal(signal.SIGSTOP)
+        assert program.ask("") == "joined"
+        program.process.send_signal(signal.SIGCONT)
+        wait_until(has_ended)
+        assert program.finish().status == 0

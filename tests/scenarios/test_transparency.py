@@ -190,3 +190,16 @@ def test_two_recorders_on_one_program_see_only_their_own_process(build, record):
         two.ask("work 20")
         assert two.finish().status == 0
     assert [Recording(name).graph.counts["step"] for name in ("one", "two")] == [10, 40]
+
+
+def test_signal_to_uktrace_soon_after_one_to_the_group_is_passed_on(build, record):
+    """Also once tracing has ended, when the recorder has little to wake it."""
+    with puppet(UKTRACE, record, "-T mark@finish", build("puppet.c")) as program:
+        program.ask("mark")
+        wait_until(lambda: recorded_so_far("obey"))
+        os.killpg(program.process.pid, signal.SIGINT)
+        wait_until(lambda: program.ask("signals") == "1")
+        time.sleep(0.6)  # far more than two signals may be apart and still count as one
+        os.kill(program.process.pid, signal.SIGINT)
+        wait_until(lambda: program.ask("signals") == "2")
+        assert program.finish().status == 0

@@ -74,6 +74,16 @@ static const char *check_entry(struct thread *thread, const struct event *entry)
 	return "a call is shown that did not begin then";
 }
 
+/* Hooks see every return, so only a loss during a call, or of a fiber's frames, may cut it short.
+ */
+static bool may_be_cut_short(const struct thread *thread, const struct span *span)
+{
+	vec_each(time, &thread->losses)
+		if (is_live_at(span, *time))
+			return true;
+	return simulation.method != HOOKS || (simulation.loses_records && simulation.has_fibers);
+}
+
 static const char *check_exit(struct thread *thread, const struct event *exit)
 {
 	struct span *span;
@@ -88,9 +98,8 @@ static const char *check_exit(struct thread *thread, const struct event *exit)
 	if (!is_live_at(span, exit->time))
 		return "a call is shown as longer than it was";
 	if (span->is_cut_short)
-		return simulation.method == HOOKS && !simulation.loses_records ?
-			       "a hooked return is shown as not observed" :
-			       NULL;
+		return may_be_cut_short(thread, span) ? NULL :
+							"a hooked return is shown as not observed";
 	if (exit->manner == EXIT_SUSPENDED &&
 	    is_home_switched_at(&thread->departures, span, exit->time))
 		return NULL;
@@ -176,7 +185,7 @@ static bool is_excused(const struct thread *thread, const struct span *span)
 
 const char *check_missing(struct thread *thread)
 {
-	if (thread->shown_lost != thread->lost_in_all)
+	if (thread->shown_lost != thread->losses.count)
 		return "the count of lost records is wrong";
 	if (thread->shown_switches != thread->switches.count || !thread->shown.count ||
 	    vec_last(&thread->shown)->kind != EVENT_TASK_EXIT)

@@ -403,6 +403,7 @@ void program_free(void)
 		vec_free(&(*thread)->spans);
 		vec_free(&(*thread)->switches);
 		vec_free(&(*thread)->departures);
+		vec_free(&(*thread)->losses);
 		vec_free(&(*thread)->arrivals);
 		vec_free(&(*thread)->inputs);
 		vec_free(&(*thread)->shown);

@@ -39,7 +39,7 @@ static void send(struct thread *thread, struct simulated_record record, uint64_t
 	}
 	thread->to_lose--;
 	thread->lost++;
-	thread->lost_in_all++;
+	vec_push(&thread->losses, simulation.time);
 	thread->highest = MAX(thread->highest, highest);
 	mark_entries_lost(thread, &record);
 }

@@ -87,7 +87,8 @@ struct thread {
 	VEC(struct span) spans;
 	address_vec switches; /* the times at which it left its processor or came back */
 	address_vec departures, arrivals; /* likewise its own stack */
-	uint64_t lost_in_all, exit_time;
+	address_vec losses; /* the time of each lost record */
+	uint64_t exit_time;
 	VEC(struct input) inputs;
 	event_vec shown;
 	index_vec open; /* the spans of the frames that are shown as open */

@@ -1,6 +1,7 @@
 #include "user/record/engines/engine.h"
 
 #include <poll.h>
+#include <sys/param.h>
 
 #include "user/base/clock.h"
 #include "user/record/sources/python/python_frames.h"
@@ -10,7 +11,7 @@
 void recorder_wait(struct recorder *recorder, int fd, uint64_t longest)
 {
 	struct pollfd sources[] = { { recorder->relay.fd, POLLIN }, { fd, POLLIN } };
-	uint64_t wait = recorder->relay.waiting && longest > RELAY_PERIOD ? RELAY_PERIOD : longest;
+	uint64_t wait = MIN(longest, recorder->relay.waiting ? RELAY_PERIOD : SAME_MOMENT);
 	uint64_t now = clock_now();
 
 	ppoll(sources, ARRAY_SIZE(sources), &(struct timespec){ 0, (long)wait }, NULL);

@@ -51,6 +51,7 @@ struct address_space {
 	struct table places; /* by return address; see returns.h */
 	struct table own_exits; /* functions that have probes on their returns, by catalog number */
 	VEC(struct fiber) fibers; /* by address */
+	bool has_switched; /* a thread has been seen on a fiber */
 	bool has_lost_fibers; /* so a fiber may have outer frames that were never seen */
 	int64_t variables[MAX_WATCHED_VARIABLES]; /* as last seen */
 	unsigned seen_variables;

@@ -77,10 +77,9 @@ static void close_uncovered(struct track *track, const struct plan *plan, uint32
 void hits_note_removals(struct track *track, bool uncovers_all)
 {
 	exits_uncover_returns(track, uncovers_all);
-	if (track->last_site.flags & SITE_LEAVES && track_top(track) &&
-	    track_top(track)->function == track->last_site.function)
+	if (track->jumped_cfa && track->last_site.flags & SITE_LEAVES)
 		close_uncovered(track, track->last_binary->plan, track->last_site.callee,
-				track_top(track)->cfa);
+				track->jumped_cfa);
 }
 
 /* A signal handler has returned. If it skipped an entry probe, no hit is due for that frame. */
@@ -149,7 +148,8 @@ bool hits_probe(struct track *track, const struct input *hit)
 		calls_open(track, (struct frame){ above, words[0], hit->binary, callee },
 			   ENTRY_CALLED);
 	}
-	if (site->flags & SITE_LEAVES && jump_is_taken(hit, appended))
+	track->jumped_cfa = site->flags & SITE_LEAVES && jump_is_taken(hit, appended) ? above : 0;
+	if (track->jumped_cfa)
 		close_uncovered(track, hit->binary->plan, site->callee, above);
 	else if (callee != NO_FUNCTION && hit->binary->plan->is_separable)
 		close_uncovered(track, hit->binary->plan, site->callee,

@@ -78,8 +78,7 @@ void hooks_take(struct track *track, const struct input *input)
 						 .function = NO_FUNCTION };
 	enum input_kind kind = input->kind;
 
-	if (kind == INPUT_ENTRY || kind == INPUT_INNER_ENTRY)
-		enter_signal_stack(track, input->sp);
+	enter_signal_stack(track, input->sp);
 	if (kind == INPUT_ENTRY) {
 		calls_enter(track, input->binary, input->call.function, &observation,
 			    input->call.return_address);

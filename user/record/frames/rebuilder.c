@@ -86,7 +86,7 @@ static void take_exec(struct track *track, const struct input *exec)
 	close_all(track, EXIT_REPLACED);
 	stacks_free_fibers(track->space);
 	track->own_stack.sp = track->signal_stack.size = track->declared_signal_stack.size = 0;
-	track->switching = track->has_lost_own_stack = false;
+	track->switching = track->has_lost_records = track->has_lost_own_stack = false;
 }
 
 /* Frames that are still open stay so, unless they may have ended unseen. */

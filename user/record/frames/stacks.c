@@ -49,10 +49,12 @@ static bool may_switch_unseen(const struct track *track, uint64_t sp)
 }
 
 /* After a loss, a supposed fiber may be the stack of a handler whose signal was not seen. */
-static bool is_far(const struct track *track, uint64_t sp)
+static bool is_far(const struct track *track, const struct stack_observation *observation)
 {
-	return distance(sp, track->stack->sp) >=
-	       (track->space->has_lost_fibers && is_fiber(track) ? SOON : FAR);
+	bool is_unsure = track->space->has_lost_fibers && is_fiber(track) &&
+			 (observation->landing || !track_top(track));
+
+	return distance(observation->sp, track->stack->sp) >= (is_unsure ? SOON : FAR);
 }
 
 bool stacks_unchanged(const struct track *track, const struct stack_observation *observation)
@@ -65,7 +67,7 @@ bool stacks_unchanged(const struct track *track, const struct stack_observation 
 		return false;
 	if (track->stack->segments.count && !may_switch(track) && !observation->synthetic)
 		return true;
-	return !may_switch(track) && !observation->synthetic && !is_far(track, sp) &&
+	return !may_switch(track) && !observation->synthetic && !is_far(track, observation) &&
 	       !(is_fiber(track) && sp > track->stack->top) && !may_switch_unseen(track, sp);
 }
 
@@ -131,6 +133,7 @@ static struct stack *add_fiber(struct address_space *space, uint64_t top)
 	struct stack *stack = allocate(struct stack);
 	size_t at;
 
+	space->has_switched = true;
 	if (old && old->stack->runner)
 		suspend(old->stack->runner);
 	if (old) /* its memory has been given to the new one */
@@ -174,7 +177,7 @@ static struct stack *choose(struct track *track, const struct stack_observation 
 		    (!may_switch(track) || continues(&track->own_stack, observation)))
 			return &track->own_stack;
 	}
-	if (may_switch(track) || is_stack_unknown(track) || is_far(track, sp))
+	if (may_switch(track) || is_stack_unknown(track) || is_far(track, observation))
 		return NULL;
 	return is_fiber(track) && sp > current->top ? NULL : current;
 }
@@ -202,6 +205,14 @@ static bool returns_past_top(struct track *track, const struct stack_observation
 	       exits_sees_return(track, &stack->frames.items[0], observation);
 }
 
+static void lose_own_stack(struct track *track)
+{
+	stacks_drop_fiber(track, EXIT_UNOBSERVED);
+	exits_close_to(track, 0, EXIT_UNOBSERVED);
+	track->signal_stack.size = 0;
+	track->has_lost_own_stack = true;
+}
+
 void stacks_follow(struct track *track, const struct stack_observation *observation)
 {
 	struct stack *stack;
@@ -225,6 +236,9 @@ void stacks_follow(struct track *track, const struct stack_observation *observat
 		track_advance(track, observation->time);
 	else if (track->space->has_lost_fibers) /* it may only have returned to unknown frames */
 		stacks_drop_fiber(track, EXIT_UNOBSERVED);
+	if (track->has_lost_records &&
+	    !track->has_lost_own_stack) /* its first switch may be lost */
+		lose_own_stack(track);
 	suspend(track);
 	if (stack == &track->own_stack)
 		return;
@@ -249,18 +263,6 @@ void stacks_drop_fiber(struct track *track, enum exit_manner manner)
 	track->signal_stack.size = 0;
 }
 
-static bool can_switch(const struct address_space *space)
-{
-	vec_each(mapping, &space->mappings) {
-		const struct plan *plan = mapping->binary ? mapping->binary->plan : NULL;
-
-		for (size_t i = 0; plan && i < plan->module->functions.count; i++)
-			if (plan->functions[i].switches_stacks)
-				return true;
-	}
-	return false;
-}
-
 /* If the lost records may have come from outside a running handler, so may the ends of frames. */
 static void close_lost_frames(struct track *track, uint64_t limit)
 {
@@ -281,12 +283,10 @@ void stacks_lose(struct track *track, uint64_t limit)
 	struct address_space *space = track->space;
 
 	close_lost_frames(track, limit);
-	if (!space->fibers.count && !may_switch(track) && !can_switch(space))
+	space->has_lost_fibers = track->has_lost_records = true;
+	if (!space->has_switched)
 		return;
-	stacks_drop_fiber(track, EXIT_UNOBSERVED);
-	exits_close_to(track, 0, EXIT_UNOBSERVED);
-	track->signal_stack.size = 0;
-	track->has_lost_own_stack = space->has_lost_fibers = true;
+	lose_own_stack(track);
 	for (size_t i = space->fibers.count; i--;)
 		if (!space->fibers.items[i].stack->runner)
 			forget(space, space->fibers.items[i].stack);
@@ -317,7 +317,9 @@ void stacks_inherit(struct track *child, const struct track *parent)
 	emit_frames(child, ENTRY_INHERITED);
 	child->signal_stack = parent->signal_stack;
 	child->interrupted = parent->interrupted;
+	child->has_lost_records = parent->has_lost_records;
 	child->has_lost_own_stack = parent->has_lost_own_stack;
+	child->space->has_switched = parent->space->has_switched;
 	child->space->has_lost_fibers = parent->space->has_lost_fibers;
 	vec_each(fiber, &parent->space->fibers) {
 		struct stack *copy = add_fiber(child->space, fiber->top);
@@ -340,5 +342,5 @@ void stacks_free_fibers(struct address_space *space)
 		free_stack(fiber->stack);
 	}
 	vec_free(&space->fibers);
-	space->has_lost_fibers = false;
+	space->has_switched = space->has_lost_fibers = false;
 }

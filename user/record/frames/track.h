@@ -53,6 +53,7 @@ struct track {
 	bool estimates; /* an end that was not observed is put halfway to the next observation */
 	bool is_exiting; /* it has called pthread_exit() */
 	bool switching; /* the next hit may be on another stack */
+	bool has_lost_records; /* since its last exec */
 	bool has_lost_own_stack; /* so every stack counts as a fiber's */
 	struct memory_range declared_signal_stack; /* if hooks report calls */
 	struct memory_range signal_stack; /* empty unless a handler is running there */
@@ -63,6 +64,7 @@ struct track {
 	uint64_t overhead, pending_overhead; /* probe cost before that, and since */
 	const struct binary *last_binary; /* of the last hit, or NULL */
 	struct site last_site;
+	uint64_t jumped_cfa; /* of the frame that left by a jump at that hit, or 0 */
 	index_vec kernel_frames; /* their functions; they lie inside all other frames */
 	uint64_t kernel_time, kernel_overhead; /* of the last event inside those */
 	uint8_t last_step; /* of an exception: an enum intercept */

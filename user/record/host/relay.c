@@ -4,12 +4,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/memory.h"
-
-/* A signal to a process group reaches its members one after the other. */
-#define SAME_MOMENT (20 * MILLISECOND)
 
 static const int passed_on[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
 				 SIGUSR2, SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU };
@@ -81,7 +77,7 @@ static void pass_on(struct relay *relay, struct child *child, int signal)
 	uint64_t own = relay->signalled[signal];
 
 	relay->stop_requested |= is_job_control(signal);
-	if (own && own + 5 * SAME_MOMENT >= relay->sent_after[signal])
+	if (child->pid && own && own + 5 * SAME_MOMENT >= relay->sent_after[signal])
 		return;
 	if (!child->has_ended)
 		kill(child->pid, signal);

@@ -6,14 +6,18 @@
 
 #include <linux/types.h>
 
+#include "user/base/clock.h"
 #include "user/record/host/child.h"
 #include "user/record/host/launch.h"
 #include "user/record/host/signal_sentinel.h"
 
+/* A signal to a process group reaches its members one after the other. */
+#define SAME_MOMENT (20 * MILLISECOND)
+
 struct relay {
 	int fd; /* readable when a signal has come, SIGCHLD among them */
 	uint64_t received[NSIG]; /* when, for those not yet dealt with */
-	uint64_t sent_after[NSIG]; /* the last read before that, which may be long ago */
+	uint64_t sent_after[NSIG]; /* the last read before that; only a late recorder's is old */
 	uint64_t last_read;
 	const volatile __u64 *signalled; /* when the program last got each from someone else */
 	struct signal_sentinel sentinel; /* keeps that up to date, unless the BPF programs do */

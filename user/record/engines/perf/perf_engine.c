@@ -32,6 +32,7 @@ struct perf_state {
 	struct exit_statuses statuses;
 	bool is_for_lifecycle; /* and not for samples or tracepoints */
 	VEC(struct exiting_task) exiting;
+	struct table missing; /* the tasks whose ids were gone at the last check */
 	struct table execs; /* by process: the task, until its new program has been mapped */
 	uint64_t checked;
 };
@@ -202,19 +203,24 @@ static void begin_unfollowed(struct perf_state *state)
 	mark_unfollowed(state, task);
 }
 
-/* After a loss, an exit may never be reported. A thread that execs loses its id, but lives. */
+/* After a loss, an exit may never be reported. A thread that execs loses its id first. */
 static void end_vanished(struct perf_state *state)
 {
-	index_vec gone = { 0 };
+	index_vec gone = proc_list_gone(&state->tasks->by_id);
+	struct table before = state->missing;
 
-	table_each(slot, &state->tasks->by_id)
-		if (proc_is_gone(((struct task *)slot->value)->process->id))
-			vec_push(&gone, slot->key);
+	state->missing = (struct table){ 0 };
 	state->checked = clock_now();
 	take_changes(state);
-	vec_each(id, &gone)
-		take_change(state, &(struct side_event){
-					   { state->checked }, .task = *id, .kind = SIDE_EXIT });
+	vec_each(id, &gone) {
+		struct task *task = tasks_find(state->tasks, *id);
+
+		if (task && (table_get(&before, *id) || proc_is_gone(task->process->id)))
+			take_exit(state, task, state->checked);
+		else if (task)
+			table_put(&state->missing, *id, task);
+	}
+	table_clear(&before, NULL);
 	vec_free(&gone);
 }
 
@@ -334,6 +340,7 @@ static void destroy(void *engine)
 	exit_statuses_free(&state->statuses);
 	vec_free(&state->exiting);
 	table_clear(&state->execs, NULL);
+	table_clear(&state->missing, NULL);
 	free(state);
 }
 
