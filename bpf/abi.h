@@ -16,7 +16,7 @@ enum record_kind {
 	RECORD_LOST,
 	RECORD_HOLD,
 	RECORD_RESUME,
-	RECORD_STEERING, /* a task is sent a signal that --signal names */
+	RECORD_TRIGGER_SIGNAL, /* a task is sent a signal that --signal names */
 	RECORD_SYNC,
 	RECORD_READING,
 	RECORD_ADOPT,
@@ -307,7 +307,7 @@ struct resume_record {
 	__u64 waited;
 };
 
-struct steering_record {
+struct trigger_signal_record {
 	struct record head;
 	__u64 signal;
 };
@@ -363,7 +363,7 @@ struct shared_state {
 	__u8 may_park, has_yielded_ptrace, has_two_processors;
 	__u64 catches; /* how many forks and execs spin in their tracepoints */
 	__u64 surprised_cpu; /* 1 + where a fork or an exec that had no probe spins, or 0 */
-	__u64 steering_signals; /* a bit for each */
+	__u64 trigger_signals; /* a bit for each */
 	__u64 ring_bytes;
 	__u64 wake_level; /* the recorder is woken when the ring fills past this */
 	__u64 address_mask; /* takes the signature off a return address */

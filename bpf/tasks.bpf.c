@@ -189,8 +189,8 @@ int on_signal_sent(__u64 *arguments)
 	if ((__u32)receiver->tgid == state.program && current_task() != state.recorder &&
 	    signal < sizeof(state.signalled) / sizeof(state.signalled[0]))
 		state.signalled[signal] = bpf_ktime_get_ns();
-	if (state.steering_signals >> ((signal - 1) & 63) & 1 && find_traced(receiver->pid)) {
-		struct steering_record record = { record_now(RECORD_STEERING), signal };
+	if (state.trigger_signals >> ((signal - 1) & 63) & 1 && find_traced(receiver->pid)) {
+		struct trigger_signal_record record = { record_now(RECORD_TRIGGER_SIGNAL), signal };
 
 		bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
 	}

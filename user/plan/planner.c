@@ -35,9 +35,9 @@ static void find_variables(struct planner *planner)
 {
 	GElf_Sym symbol;
 
-	for (size_t i = 0;
-	     planner->is_program && i < planner->selection->observations.variables.count; i++) {
-		const char *name = planner->selection->observations.variables.items[i];
+	for (size_t i = 0; planner->is_program && i < planner->selection->watches.variables.count;
+	     i++) {
+		const char *name = planner->selection->watches.variables.items[i];
 
 		if (module_find_variable(planner->module, name, &symbol) && symbol.st_size &&
 		    symbol.st_value % sizeof(uint64_t) + symbol.st_size <= sizeof(uint64_t) &&

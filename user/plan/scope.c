@@ -94,7 +94,7 @@ static uint16_t counters_of(struct planner *planner, const struct subject *funct
 			    (ACTION_READ_FAULTS | ACTION_READ_MEMORY | ACTION_BACKTRACE) &&
 		    pattern_matches(&filter->triggered.items[i], function))
 			actions |= filter->triggers.items[i].actions;
-	return (planner->selection->observations.watches_cpu ? RESULT_CPU : 0) |
+	return (planner->selection->watches.watches_cpu ? RESULT_CPU : 0) |
 	       (planner->plan->variables.count ? RESULT_VARIABLES : 0) |
 	       (actions & ACTION_READ_FAULTS ? RESULT_FAULTS : 0) |
 	       (actions & ACTION_BACKTRACE ? RESULT_STACK : 0) |

@@ -10,15 +10,15 @@
 #include "user/observers/agent.h"
 
 /* A request is a sequence of these names, each with its argument, all ending in NUL. */
-static const char *const steering_options[] = { "filter",      "notrace", "caller-filter",
-						"hide",	       "trigger", "depth",
-						"time-filter", "trace",	  "disable",
-						"match",       NULL };
+static const char *const changeable_options[] = { "filter",	 "notrace", "caller-filter",
+						  "hide",	 "trigger", "depth",
+						  "time-filter", "trace",   "disable",
+						  "match",	 NULL };
 
 static const struct option_entry *entry_named(const char *name)
 {
 	for (const struct option_entry *entry = option_table; entry->name; entry++)
-		if (!strcmp(entry->name, name) && text_in_list(name, steering_options))
+		if (!strcmp(entry->name, name) && text_in_list(name, changeable_options))
 			return entry;
 	return NULL;
 }
@@ -118,7 +118,7 @@ static int handle_request(void *context, char *message, size_t size)
 		merge(spec, &request);
 		for (size_t i = 0; i + 1 < size; i++)
 			message[i] = (char)(message[i] ?: ' ');
-		options->steering = (struct steering){ text_copy(message), turn };
+		options->filter_change = (struct filter_change){ text_copy(message), turn };
 	}
 	options_free(&request);
 	return status;

@@ -3,7 +3,7 @@
 
 #include "user/cli/options/options.h"
 
-/* Adds the observer that listens. A request changes `filter`, and then sets `steering`. */
+/* Adds the observer that listens. A request changes `filter`, and then sets `filter_change`. */
 void agent_install(struct options *options);
 
 /* If the options are meant for an agent, sends them, sets *status and returns true. */

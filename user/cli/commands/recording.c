@@ -77,7 +77,7 @@ int recording_make(struct options *options, const char *path, struct destination
 	request.tells_totals = options->command->bit == COMMAND_RECORD && isatty(STDERR_FILENO);
 	if (options->filter.may_change) {
 		agent_install(options);
-		request.steering = &options->steering;
+		request.filter_change = &options->filter_change;
 	}
 	*destination = request.destination;
 	if (!status && options->script)

@@ -89,9 +89,8 @@ int attach_options_settle(struct options *options)
 			EINVAL,
 			"there is a program to run, '%s', and also one to attach to; leave one out",
 			options->program[0]);
-	if (attaches &&
-	    (options->fixes_addresses || options->prints_times || options->dry_run ||
-	     selection->runtime_folder || observations_signals(&selection->observations)))
+	if (attaches && (options->fixes_addresses || options->prints_times || options->dry_run ||
+			 selection->runtime_folder || watch_spec_signals(&selection->watches)))
 		return fail(
 			EINVAL,
 			"--dry-run, --libmcount-path, --no-randomize-addr, --signal and --time are for a program that uktrace starts; leave them out when attaching");

@@ -53,12 +53,12 @@ int option_apply(struct options *options, const struct option_entry *entry, cons
 
 int add_observation(struct options *options, const char *text, uint32_t is_signal)
 {
-	struct observations *observations = &options->selection.observations;
+	struct watch_spec *watches = &options->selection.watches;
 
 	if (!is_signal)
-		return observations_add_watch(observations, text);
+		return watch_spec_add_point(watches, text);
 	options->filter.switched_by_signals = true;
-	return observations_add_signal(observations, text);
+	return watch_spec_add_signal(watches, text);
 }
 
 int add_event(struct options *options, const char *text, uint32_t variant __attribute__((unused)))

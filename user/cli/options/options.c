@@ -19,7 +19,7 @@ void options_free(struct options *options)
 	filter_spec_free(&options->filter);
 	patterns_free(&options->selection.functions);
 	event_spec_free(&options->selection.events);
-	observations_free(&options->selection.observations);
+	watch_spec_free(&options->selection.watches);
 	argument_spec_free(&options->selection.arguments);
 	argument_spec_free(&options->selection.results);
 }

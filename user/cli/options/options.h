@@ -38,7 +38,7 @@ struct options {
 	VEC(struct given_option) given;
 	VEC(char *) cleared; /* the patterns that came with @clear */
 	observer_vec observers; /* that the command adds to a recording */
-	struct steering steering; /* set by the agent, for the recorder */
+	struct filter_change filter_change; /* set by the agent, for the recorder */
 	VEC(char **) file_words; /* of each --opt-file */
 	const char *recording; /* NULL for the default */
 	const char *other_recording; /* --diff */

@@ -69,8 +69,8 @@ bool selection_wants_values(const struct selection *selection)
 
 bool selection_wants_readings(const struct selection *selection)
 {
-	return selection_wants_values(selection) || selection->observations.watches_cpu ||
-	       selection->observations.variables.count ||
+	return selection_wants_values(selection) || selection->watches.watches_cpu ||
+	       selection->watches.variables.count ||
 	       filter_spec_actions(selection->filter) &
 		       (ACTION_READ_FAULTS | ACTION_READ_MEMORY | ACTION_BACKTRACE);
 }

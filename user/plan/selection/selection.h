@@ -5,8 +5,8 @@
 #include "user/spec/event_spec.h"
 #include "user/spec/filter_spec.h"
 #include "user/spec/kernel_spec.h"
-#include "user/spec/observations.h"
 #include "user/spec/target_spec.h"
+#include "user/spec/watch_spec.h"
 #include "user/symbols/demangle.h"
 
 enum probe_style {
@@ -30,7 +30,7 @@ struct selection {
 	struct filter_spec *filter;
 	struct argument_spec arguments, results; /* -A and -R */
 	bool auto_arguments; /* -a */
-	struct observations observations;
+	struct watch_spec watches;
 	struct kernel_spec kernel;
 	struct target_spec target;
 	double max_overhead; /* a share of the time; 0 for no limit */

@@ -32,7 +32,7 @@ static int check_counters(const struct selection *selection, const struct plan *
 {
 	bool wants_pmu = filter_spec_actions(selection->filter) & ACTION_READ_PMU;
 
-	vec_each(name, &selection->observations.variables) {
+	vec_each(name, &selection->watches.variables) {
 		bool found = false;
 
 		for (size_t i = 0; plan && i < plan->variables.count; i++)

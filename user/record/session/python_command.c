@@ -60,7 +60,7 @@ bool python_command_means_python(struct selection *selection, struct module *mod
 	       (has_function(module, "Py_BytesMain") || has_function(module, "Py_Main") ||
 		has_function(module, "_Py_UnixMain")) &&
 	       !selection->force && selection->style == PROBES_PLANNED &&
-	       !selection->observations.variables.count && !picks_in_interpreter(selection, module);
+	       !selection->watches.variables.count && !picks_in_interpreter(selection, module);
 }
 
 static bool can_hook(const struct selection *selection, const struct module *module)

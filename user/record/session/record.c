@@ -88,12 +88,12 @@ static int begin_observers(struct run *run)
 	return 0;
 }
 
-static void follow_steering(struct recorder *recorder, struct steering *steering)
+static void apply_filter_change(struct recorder *recorder, struct filter_change *filter_change)
 {
 	uint64_t now = clock_now();
 
 	filter_reconsider(recorder->tasks.filter);
-	filter_switch(recorder->tasks.filter, now, steering->turn);
+	filter_switch(recorder->tasks.filter, now, filter_change->turn);
 	table_each(slot, &recorder->tasks.by_id) {
 		struct task *task = slot->value;
 
@@ -103,9 +103,9 @@ static void follow_steering(struct recorder *recorder, struct steering *steering
 		task_filter_reconsider(task->track.filter);
 	}
 	catalog_add_fact(&recorder->catalog, "filter change", "at %llu.%09llu, %s", now / SECOND,
-			 now % SECOND, steering->change);
-	free(steering->change);
-	steering->change = NULL;
+			 now % SECOND, filter_change->description);
+	free(filter_change->description);
+	filter_change->description = NULL;
 }
 
 static void tick_observers(struct run *run, uint64_t settled)
@@ -113,8 +113,8 @@ static void tick_observers(struct run *run, uint64_t settled)
 	vec_each(observer, &run->recorder.tasks.observers)
 		if (observer->tick && !observer->tick(observer->context, settled))
 			run->should_stop = true;
-	if (run->request->steering && run->request->steering->change)
-		follow_steering(&run->recorder, run->request->steering);
+	if (run->request->filter_change && run->request->filter_change->description)
+		apply_filter_change(&run->recorder, run->request->filter_change);
 }
 
 static int create_engine(struct run *run)

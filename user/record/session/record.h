@@ -21,7 +21,7 @@ struct record_request {
 	uint64_t duration; /* after which tracing ends; or 0 */
 	bool fixes_addresses, prints_times, tells_totals;
 	observer_vec observers;
-	struct steering *steering; /* or NULL */
+	struct filter_change *filter_change; /* or NULL */
 };
 
 /*

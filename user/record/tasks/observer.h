@@ -26,7 +26,7 @@ struct observer {
 typedef VEC(struct observer) observer_vec;
 
 /* How an observer tells the recorder that it has changed the filters. */
-struct steering {
-	char *change; /* in words; NULL once the recorder has followed it */
+struct filter_change {
+	char *description; /* NULL once the recorder has followed it */
 	uint32_t turn; /* ACTION_TRACE_ON, ACTION_TRACE_OFF or 0 */
 };

@@ -46,7 +46,7 @@ uint32_t tasks_kernel_function(struct tasks *tasks, const char *name)
 
 void tasks_obey_signal(struct tasks *tasks, int signal, uint64_t time)
 {
-	uint32_t actions = tasks->binaries->selection->observations.signal_actions[signal];
+	uint32_t actions = tasks->binaries->selection->watches.signal_actions[signal];
 
 	if (actions)
 		filter_switch(tasks->filter, time, actions);

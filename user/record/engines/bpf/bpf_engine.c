@@ -157,8 +157,9 @@ static void on_record(void *context, const struct record *record, size_t size)
 		holds_take_change(&bpf->holds, whole);
 	} else if (record->kind == RECORD_HOLD) {
 		holds_handle(&bpf->holds, task, whole);
-	} else if (record->kind == RECORD_STEERING) {
-		tasks_obey_signal(bpf->tasks, (int)((const struct steering_record *)whole)->signal,
+	} else if (record->kind == RECORD_TRIGGER_SIGNAL) {
+		tasks_obey_signal(bpf->tasks,
+				  (int)((const struct trigger_signal_record *)whole)->signal,
 				  record->time);
 	} else if (task && record->kind == RECORD_RESUME) {
 		task_input(task, INPUT_HELD,
@@ -203,8 +204,8 @@ static int create(struct recorder *recorder, void **engine)
 						 recorder->program, prober, &bpf->kernel_activity,
 						 &bpf->budget };
 	budget_init(&bpf->budget, prober, clock_now());
-	recorder->inheritance.ignored = prober->shared->steering_signals =
-		observations_signals(&selection->observations);
+	recorder->inheritance.ignored = prober->shared->trigger_signals =
+		watch_spec_signals(&selection->watches);
 	recorder->relay.signalled = prober->shared->signalled;
 	prober->shared->copies_stacks = filter_spec_actions(selection->filter) & ACTION_BACKTRACE;
 	catalog_add_fact(&recorder->catalog, "probes", "%s", probe_style_names[selection->style]);

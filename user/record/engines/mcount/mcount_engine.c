@@ -61,7 +61,7 @@ static int create(struct recorder *recorder, void **engine)
 	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
 	decoder->pool.session->ticks_per_ms = (MILLISECOND << 32) / decoder->cycles.scale;
 	decoder->cycles.is_strict = selection->kernel.wanted;
-	decoder->pool.session->caught_signals = observations_signals(&selection->observations);
+	decoder->pool.session->caught_signals = watch_spec_signals(&selection->watches);
 	decoder->python = python_create(&recorder->tasks, &decoder->pool.session->python);
 	decoder->pool.session->holds_children = selection->events.probes.count > 0;
 	recorder->inheritance.environment = decoder->pool.environment;

@@ -21,7 +21,7 @@ struct python {
 
 static void report_native_options(const struct selection *selection)
 {
-	if (selection->observations.watches_cpu ||
+	if (selection->watches.watches_cpu ||
 	    filter_spec_actions(selection->filter) & (ACTION_READ_FAULTS | ACTION_READ_MEMORY))
 		notice("read= and -W act only at native calls, and not at Python's");
 	if (selection->max_overhead)

@@ -1,4 +1,4 @@
-#include "user/spec/observations.h"
+#include "user/spec/watch_spec.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -8,20 +8,20 @@
 #include "user/base/text.h"
 #include "user/spec/trigger.h"
 
-int observations_add_watch(struct observations *observations, const char *text)
+int watch_spec_add_point(struct watch_spec *watches, const char *text)
 {
 	const char *name = text_starts_with(text, "var:") ? text + strlen("var:") : "";
 
 	if (!strcasecmp(text, "cpu")) {
-		observations->watches_cpu = true;
+		watches->watches_cpu = true;
 		return 0;
 	}
 	if (!*name)
 		return fail(EINVAL, "bad watch point '%s': give cpu or var:NAME", text);
-	if (observations->variables.count == MAX_WATCHED_VARIABLES)
+	if (watches->variables.count == MAX_WATCHED_VARIABLES)
 		return fail(EINVAL, "too many watch points: give at most %d variables",
 			    MAX_WATCHED_VARIABLES);
-	vec_push(&observations->variables, text_copy(name));
+	vec_push(&watches->variables, text_copy(name));
 	return 0;
 }
 
@@ -52,7 +52,7 @@ static int signal_named(const char *text)
 		       (int)number;
 }
 
-int observations_add_signal(struct observations *observations, const char *text)
+int watch_spec_add_signal(struct watch_spec *watches, const char *text)
 {
 	struct trigger trigger = { 0 };
 	struct condition condition = { 0 };
@@ -66,22 +66,22 @@ int observations_add_signal(struct observations *observations, const char *text)
 			EINVAL,
 			"bad --signal '%s': write SIGNAL@ACTION, as in SIGUSR1@finish, with trace_on, trace_off or finish",
 			text);
-	observations->signal_actions[signal] |= trigger.actions;
+	watches->signal_actions[signal] |= trigger.actions;
 	return 0;
 }
 
-uint64_t observations_signals(const struct observations *observations)
+uint64_t watch_spec_signals(const struct watch_spec *watches)
 {
 	uint64_t set = 0;
 
 	for (int i = 1; i < SIGNAL_LIMIT; i++)
-		set |= (uint64_t) !!observations->signal_actions[i] << (i - 1);
+		set |= (uint64_t) !!watches->signal_actions[i] << (i - 1);
 	return set;
 }
 
-void observations_free(struct observations *observations)
+void watch_spec_free(struct watch_spec *watches)
 {
-	vec_each(name, &observations->variables)
+	vec_each(name, &watches->variables)
 		free(*name);
-	vec_free(&observations->variables);
+	vec_free(&watches->variables);
 }

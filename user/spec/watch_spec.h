@@ -6,18 +6,18 @@
 #define MAX_WATCHED_VARIABLES 8
 #define SIGNAL_LIMIT 65
 
-struct observations {
+struct watch_spec {
 	bool watches_cpu;
 	VEC(char *) variables;
 	uint32_t signal_actions[SIGNAL_LIMIT]; /* trace_on, trace_off and finish, of enum action */
 };
 
 /* `cpu` or `var:NAME`. */
-int observations_add_watch(struct observations *observations, const char *text);
+int watch_spec_add_point(struct watch_spec *watches, const char *text);
 
 /* SIGNAL@ACTION, with a name or a number. */
-int observations_add_signal(struct observations *observations, const char *text);
+int watch_spec_add_signal(struct watch_spec *watches, const char *text);
 
 /* Bit N - 1 is set if signal N has an action. */
-uint64_t observations_signals(const struct observations *observations);
-void observations_free(struct observations *observations);
+uint64_t watch_spec_signals(const struct watch_spec *watches);
+void watch_spec_free(struct watch_spec *watches);
