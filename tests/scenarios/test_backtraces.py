@@ -94,6 +94,13 @@ def test_skip_and_maximum_when_recording_and_when_replaying(trace, frames, expec
         assert own(found[0]) == expected
 
 
+@pytest.mark.parametrize("options", ["", "-a"])
+def test_thousands_of_backtraces_are_all_whole(trace, options):
+    traced = trace("confined.c:measures_signal_stack", f"{options} -T step@backtrace",
+                   flags="-O2 -g", repeatable=False)
+    assert traced.counts["step"] == len(re.findall(r"#\d+ +main\b", traced.replay)) == 2000
+
+
 def test_condition(trace):
     assert len(stacks(trace("backtraces.c:plain", "-T leaf@backtrace,if:arg1==2"))) == 1
 

@@ -165,6 +165,7 @@ static void answer_by_number(struct control_channel *channel, uint32_t number)
 		request->result = (int64_t)walk_stack(task, pool_body(pool, number));
 	else if (task)
 		request->result = (int64_t)lost_patches_find(&channel->patch_samples, task);
+	memset(pool_body(pool, number), 0, BLOCK_BYTES - BLOCK_HEADER); /* or it reads as records */
 	pool->roles[number] = BLOCK_IS_UNSEEN;
 	if (!pool_answer(pool, number))
 		pool_free(pool, number);
