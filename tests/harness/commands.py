@@ -15,6 +15,8 @@ TIMEOUT = 60
 TESTS = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("UKTRACE_BUILD", TESTS.parent / "build")).resolve()
 UKTRACE = BUILD / "uktrace"
+# For a claim that holds only if a command gets to run. The scheduler may weigh sessions first.
+FAVOURED = ["sh", "-c", 'echo -15 2>/dev/null >/proc/self/autogroup; exec nice -n -15 "$@"', "-"]
 
 
 @dataclass

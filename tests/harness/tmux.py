@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness.commands import TIMEOUT, UKTRACE, run, words
+from harness.commands import TIMEOUT, UKTRACE, run, wait_until, words
 
 PROMPT = "ready$"
 LOCALE = {"LC_ALL": "C.UTF-8"}
@@ -31,7 +31,10 @@ class Terminal:
         self.tmux("send-keys", "--", *keys)
 
     def resize(self, columns, rows):
+        """tmux may tell the pane's terminal of its new size only some time later."""
         self.tmux("resize-window", "-x", columns, "-y", rows)
+        tty = self.ask("#{pane_tty}")
+        wait_until(lambda: run("stty size -F", [tty]).output == f"{rows} {columns}\n")
 
     def screen(self, *options):
         return self.tmux("capture-pane", "-p", *options)

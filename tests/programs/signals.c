@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include "scenario.h"
 
@@ -148,6 +149,27 @@ SCENARIO(storm)
 SCENARIO(long_storm)
 {
 	return work_under_timer(50, 3000000, 5000);
+}
+
+KEEP void on_signal_stall(int number)
+{
+	pid_t waker;
+
+	if (++handled % 10)
+		return;
+	for (waker = fork(); !waker; kill(getppid(), SIGCONT))
+		usleep(150000);
+	CHECK(waker > 0 && !raise(SIGSTOP) && !kill(waker, SIGKILL));
+}
+
+/* Some handlers stop their process for a while, as a pre-emption would. */
+SCENARIO(stalling_storm)
+{
+	handle(SIGALRM, on_signal_stall, 0);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 900 }, { 0, 900 } }, NULL);
+	while (handled < 100)
+		busy();
+	return signal(SIGALRM, SIG_IGN) == SIG_ERR;
 }
 
 /* The handler never returns to whatever it interrupted. */

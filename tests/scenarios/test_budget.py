@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness.attaching import LONG_NAPS, attached
-from harness.commands import uktrace
+from harness.commands import FAVOURED, uktrace
 from harness.engines import bpf_only
 from harness.puppet import puppet
 from harness.targets import unsanitized, varies
@@ -72,7 +72,7 @@ def test_what_is_hot_at_the_start_is_dropped_before_the_trace_begins(build):
 
 @bpf_only
 def test_waits_are_given_up_if_they_alone_cost_too_much(trace):
-    recording = trace("kernel_work.c:ping_pong", "--max-overhead 1", blemished=True)
+    recording = trace("kernel_work.c:ping_pong", "--max-overhead 1", under=FAVOURED, blemished=True)
     facts = re.findall(r"^# dropped +: (.*), at ", recording.show("info"), re.MULTILINE)
     of_waits = [fact for fact in facts if "waits" in fact]
     assert of_waits == ["the kernel stacks of waits", "all waits"]

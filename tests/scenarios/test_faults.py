@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import (UKTRACE, finish, read_until, started, uktrace, wait_until,
-                              with_mounts)
+from harness.commands import (FAVOURED, UKTRACE, finish, read_until, started, uktrace,
+                              wait_until, with_mounts)
 from harness.puppet import Puppet, puppet
 from harness.receiver import receiver
 from harness.targets import soak, unsanitized, varies
@@ -24,9 +24,6 @@ pytestmark = unsanitized
 
 BPF_CALL = {"x86_64": 321, "aarch64": 280}[os.uname().machine]
 GET_NEXT_ID = {"prog": 11, "map": 12, "link": 31}
-
-# The promise of one second is about a recorder that gets to run.
-FAVOURED = ["nice", "-n", "-15"]
 
 
 def read_or_nothing(path):

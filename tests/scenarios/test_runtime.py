@@ -47,6 +47,12 @@ def test_fast_timer_during_hot_calls_costs_no_call(trace, flags, clock):
     assert traced.notices == ""
 
 
+@mcount_only
+def test_handler_that_is_kept_from_running_costs_no_call(trace):
+    traced = trace("signals.c:stalling_storm", "--no-libcall", repeatable=False)
+    assert traced.counts["on_signal_stall"] >= 100 and traced.notices == ""
+
+
 def test_tracing_goes_on_after_handlers_that_jump_out_of_hot_calls(trace):
     traced = trace("signals.c:storm_of_jumps", blemished=True)
     assert traced.counts["escape"] == 20

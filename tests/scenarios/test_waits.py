@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-from harness.commands import uktrace
+from harness.commands import FAVOURED, uktrace
 from harness.programs import WORKLOADS
 from harness.targets import varies
 
@@ -221,7 +221,7 @@ def test_a_queue_is_traced_to_the_thread_that_had_the_cpu(trace):
 
 
 def test_the_offender_is_the_busy_request_and_not_the_idle_loop(trace):
-    answer = explain(trace("waiting.c:serving"))
+    answer = explain(trace("waiting.c:serving", under=FAVOURED))
     assert answer.startswith("handle took") and "of 20 calls" in answer
     assert time_of(answer, "in handle > compute") > time_of(answer, r"in handle > parse \(3 calls")
     assert not re.search("(main|event_loop|helper|await_job|await_events) took", answer)
