@@ -1,5 +1,6 @@
 """Handlers of faults and of aborted restartable sequences nest inside the interrupted call."""
 
+from harness.attaching import LONG_NAPS
 from harness.commands import TESTS
 from harness.engines import bpf_only
 from harness.programs import compile_to
@@ -45,3 +46,9 @@ def test_restartable_sequences_are_found_however_they_are_linked(trace, tmp_path
 
 def test_restartable_sequences_are_found_in_a_stripped_file(trace, tmp_path):
     assert trace(built(tmp_path, "rseq-styles", "-s")).counts["mprotect"] == 120
+
+
+@bpf_only
+def test_return_of_a_handler_that_was_parked_at_its_entry_is_seen(trace, tmp_path):
+    traced = trace(built(tmp_path, "fault-fixup"), "--no-libcall", under=LONG_NAPS)
+    assert traced.graph.paths["main/peek/on_fault"] == 2

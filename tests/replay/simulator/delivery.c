@@ -160,13 +160,11 @@ void delivery_hold(struct thread *thread, uint64_t return_address, uint32_t func
 {
 	struct address_space *space;
 	struct return_place *place;
-	bool was_tried;
 
 	delivery_take(simulation.ring.count);
 	space = tasks_find(tasks, thread->id)->track.space;
-	was_tried = returns_place(space, return_address)->tried;
 	place = returns_watch(space, return_address, simulation.program, function);
-	if (!was_tried && place->covered_since != NEVER)
+	if (!place->has_calls && place->covered_since != NEVER)
 		place->covered_since = 0;
 }
 

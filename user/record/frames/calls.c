@@ -38,6 +38,7 @@ static void watch_return(struct track *track, struct frame *frame)
 	if (place->covered_since == NEVER && !function->uretprobe && !sees_own_return)
 		returns_watch(track->space, frame->return_address, frame->binary, frame->function);
 	frame->covered = place->covered_since < track->time;
+	place->has_calls = true;
 }
 
 static const uint8_t *arguments_of(struct track *track, const struct frame *frame)

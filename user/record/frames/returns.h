@@ -17,6 +17,7 @@ struct return_place {
 	uint16_t depth;
 	bool implies_entry;
 	bool tried; /* if it is not covered, it cannot be */
+	bool has_calls; /* a frame that returns here has been opened */
 	bool signal_return;
 	bool synthetic; /* no call pushed it, as at the bottom of a fiber's stack */
 };

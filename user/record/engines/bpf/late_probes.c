@@ -109,11 +109,13 @@ const struct return_prober late_prober = { cover, probe_exits_of_chain };
 void late_probes_answer(struct process *process, uint64_t address, struct binary *binary,
 			uint32_t function)
 {
-	bool was_tried = returns_place(&process->space, address)->tried;
 	struct return_place *place = returns_watch(&process->space, address, binary, function);
 
-	/* Any other task that will return there is being held too, so none has missed the probe. */
-	if (!was_tried && place->covered_since != NEVER)
+	/*
+	 * Any other task that will return there is being held too, so none has missed the probe. A
+	 * parked task's hit is older than the probe, but its call has yet to run.
+	 */
+	if (!place->has_calls && place->covered_since != NEVER)
 		place->covered_since = 0;
 	capture_place(process->binaries->capture, &process->space, address);
 	table_put(&probed_process(process)->answered, address, process);
