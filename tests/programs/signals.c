@@ -157,8 +157,10 @@ KEEP void on_signal_stall(int number)
 
 	if (++handled % 10)
 		return;
-	for (waker = fork(); !waker; kill(getppid(), SIGCONT))
-		usleep(150000);
+	waker = fork();
+	if (!waker)
+		for (;; kill(getppid(), SIGCONT))
+			usleep(150000);
 	CHECK(waker > 0 && !raise(SIGSTOP) && !kill(waker, SIGKILL));
 }
 

@@ -117,7 +117,8 @@ static struct binary *open_binary(const struct binary *was, const struct module 
 	*binary = (struct binary){ .is_program = was->is_program,
 				   was->is_runtime,
 				   .first_function = was->first_function };
-	check(fd < 0 ? fail_errno("cannot read %s", path) : module_open(fd, path, &binary->module));
+	check(fd < 0 ? fail_errno("cannot read %s", path) : 0);
+	check(module_open(fd, path, &binary->module) || !binary->module);
 	binary->module->has_shadow_stack = module->has_shadow_stack;
 	binary->module->refuses_call_probes = module->refuses_call_probes;
 	if (options.selection.engine == ENGINE_MCOUNT && !was->is_runtime)

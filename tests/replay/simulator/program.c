@@ -411,8 +411,10 @@ void program_free(void)
 		free(*thread);
 	}
 	vec_each(process, &simulation.processes) {
-		while ((*process)->fibers.count)
-			forget_fiber(*process, (*process)->fibers.items[0]);
+		vec_each(fiber, &(*process)->fibers) {
+			vec_free(&(*fiber)->frames);
+			free(*fiber);
+		}
 		vec_free(&(*process)->fibers);
 		table_clear(&(*process)->late_probes, NULL);
 		free(*process);

@@ -20,11 +20,13 @@ static struct planned_function planned;
 static struct plan plan = { &module, &planned };
 static struct binary interpreter = { &module, .plan = &plan };
 
-static void enter_signal_stack(struct track *track, uint64_t sp)
+/* The signal stack may be a local variable at the very top of a frame, but never holds its `cfa`.
+ */
+static void enter_signal_stack(struct track *track, uint64_t cfa)
 {
 	const struct memory_range *declared = &track->declared_signal_stack;
 
-	if (track->signal_stack.size || sp - declared->start >= declared->size)
+	if (track->signal_stack.size || cfa - declared->start >= declared->size)
 		return;
 	track->signal_stack = *declared;
 	track->interrupted = track->stack->frames.count;
@@ -78,7 +80,7 @@ void hooks_take(struct track *track, const struct input *input)
 						 .function = NO_FUNCTION };
 	enum input_kind kind = input->kind;
 
-	enter_signal_stack(track, input->sp);
+	enter_signal_stack(track, observation.limit);
 	if (kind == INPUT_ENTRY) {
 		calls_enter(track, input->binary, input->call.function, &observation,
 			    input->call.return_address);

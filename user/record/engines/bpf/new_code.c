@@ -58,7 +58,7 @@ static int check_whole(struct process *process, const region_vec *regions, struc
 {
 	const struct binary *binary = mapping->binary;
 
-	if (probed_process(process)->lost_probes || !mapping_has_probes(mapping) ||
+	if (!binary || probed_process(process)->lost_probes || !mapping_has_probes(mapping) ||
 	    !is_partly_moved(regions, mapping))
 		return 0;
 	mapping->binary = NULL;

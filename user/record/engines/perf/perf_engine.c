@@ -175,7 +175,7 @@ static void take_change(struct perf_state *state, const struct side_event *side)
 		take_mapping(state, task, side);
 	else if (task && name)
 		lifecycle_rename(task, side->event.time, name, side->kind == SIDE_EXEC);
-	if (side->kind == SIDE_EXEC)
+	if (task && side->kind == SIDE_EXEC)
 		table_put(&state->execs, task->id, task);
 }
 
