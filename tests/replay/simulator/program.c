@@ -145,6 +145,15 @@ static void forget_fiber(struct true_process *process, struct true_stack *fiber)
 	free(fiber);
 }
 
+static void forget_fibers(struct true_process *process)
+{
+	vec_each(fiber, &process->fibers) {
+		vec_free(&(*fiber)->frames);
+		free(*fiber);
+	}
+	vec_free(&process->fibers);
+}
+
 /* A fiber whose first function returns goes back to its thread's own stack. */
 static void return_from_call(struct thread *thread)
 {
@@ -309,8 +318,7 @@ static void exec_program(struct thread *thread)
 	tick();
 	end_spans(thread, thread->stack, 0, EXIT_REPLACED);
 	end_spans(thread, &thread->home, 0, EXIT_REPLACED);
-	while (thread->process->fibers.count)
-		forget_fiber(thread->process, thread->process->fibers.items[0]);
+	forget_fibers(thread->process);
 	table_clear(&thread->process->late_probes, NULL);
 	thread->home.frames.count = thread->signal_stack = 0;
 	thread->home.top = new_stack_top();
@@ -411,11 +419,7 @@ void program_free(void)
 		free(*thread);
 	}
 	vec_each(process, &simulation.processes) {
-		vec_each(fiber, &(*process)->fibers) {
-			vec_free(&(*fiber)->frames);
-			free(*fiber);
-		}
-		vec_free(&(*process)->fibers);
+		forget_fibers(*process);
 		table_clear(&(*process)->late_probes, NULL);
 		free(*process);
 	}
