@@ -20,6 +20,7 @@ def test_that_fails(trace):
     ("tasks.c:fork_tree", ""),
     ("signals.c:stack_above", ""),
     ("fibers.c", ""),
+    ("flow.c:tail_chain", ""),
     ("unwinds.cc:simple", "-D 4"),
     ("waiting.c:sleeping", ""),
     ("arguments.c:scalars", "-a"),

@@ -152,11 +152,6 @@ static void read_chain(struct track *track, const struct entry_observation *entr
 	chain->frames[0].provisional = entry->provisional;
 }
 
-static bool same_call(const struct frame *a, const struct frame *b)
-{
-	return a->cfa == b->cfa && a->binary == b->binary && a->function == b->function;
-}
-
 /* Call this when a provisional frame passes its entry probe, which may have covered its return. */
 static void review_cover(struct track *track, struct frame *frame, uint64_t time)
 {
@@ -295,10 +290,7 @@ void calls_enter(struct track *track, struct binary *binary, uint32_t function,
 	if (merge_with_import(track, &frame))
 		return;
 	same_cfa = innermost_at(track, frame.cfa);
-	if (same_cfa && same_cfa->return_address == return_address &&
-	    frame_plan(same_cfa)->tail_calls &&
-	    (frame_plan(&frame)->reentered ||
-	     !same_call(same_cfa - same_cfa->tail_callers, &frame)))
+	if (same_cfa && calls_is_tail_call(same_cfa, &frame))
 		observation->limit--;
 	if (track->estimates)
 		end_siblings(track, &frame, observation);

@@ -27,3 +27,15 @@ void calls_enter(struct track *track, struct binary *binary, uint32_t function,
 
 /* For -finstrument-functions. The frame's `cfa` is sp + 1, which no real call can have. */
 void calls_open_inside(struct track *track, struct binary *binary, uint32_t function, uint64_t sp);
+
+static inline bool same_call(const struct frame *a, const struct frame *b)
+{
+	return a->cfa == b->cfa && a->binary == b->binary && a->function == b->function;
+}
+
+/* For an entry that a hook reports at an open frame's `cfa`: false if that frame has ended. */
+static inline bool calls_is_tail_call(const struct frame *open, const struct frame *entered)
+{
+	return open->return_address == entered->return_address && frame_plan(open)->tail_calls &&
+	       (frame_plan(entered)->reentered || !same_call(open - open->tail_callers, entered));
+}

@@ -119,8 +119,7 @@ void exits_close_to(struct track *track, size_t count, enum exit_manner manner)
 
 static bool is_dropped(const struct track *track, const struct frame *frame)
 {
-	return frame &&
-	       (frame_plan(frame)->dropped || (frame->has_vanished && track->space->prober));
+	return track->space->prober && frame && (frame_plan(frame)->dropped || frame->has_vanished);
 }
 
 /* Its tail callers are closed with it, unless their return is covered. */

@@ -4,10 +4,14 @@
 
 #include "arch/unwinding.h"
 #include "user/base/text.h"
+#include "user/record/frames/calls.h"
 #include "user/record/sources/python/python_frames.h"
 
 /* A call that goes deeper than this at once may be on another stack. */
 #define PLAIN_DESCENT (1 << 20)
+
+/* Longer chains of tail calls are left to the rebuilder. */
+#define PLAIN_TAIL_CALLERS 64
 
 /* Bounds what forged records can cost. */
 #define DEEPEST_STACK (1 << 24)
@@ -83,6 +87,28 @@ static __attribute__((noinline, cold)) void capture_call(const struct decoder *d
 	capture_input(decoder->tasks->binaries->capture, track, &input);
 }
 
+/* Whether a return from the top frame only ends that and its tail callers. */
+static bool is_plain_return(const struct stack *stack, const struct frame *top)
+{
+	if (top->tail_callers > PLAIN_TAIL_CALLERS ||
+	    top - top->tail_callers == stack->frames.items)
+		return false;
+	for (const struct frame *frame = top - top->tail_callers - 1; frame <= top; frame++)
+		if (frame->needs_slow_path)
+			return false;
+	return true;
+}
+
+/* Whether the frame behind `top` lies just inside that, or has been jumped to from there. */
+static bool is_plain_entry(const struct track *track, const struct frame *top)
+{
+	if (top[1].cfa != top->cfa)
+		return top->cfa - top[1].cfa <= PLAIN_DESCENT;
+	return !top->needs_slow_path && !track->estimates &&
+	       top->tail_callers < PLAIN_TAIL_CALLERS &&
+	       top->function < top->binary->module->own_count && calls_is_tail_call(top, top + 1);
+}
+
 /*
  * The inner loop: does in place what the rebuilder would do for plain calls and returns, at a
  * fraction of the cost. Returns at the first record that is not one.
@@ -109,28 +135,40 @@ static const struct hook_record *take_plain(const struct decoder *decoder, struc
 			break;
 		if (kind == HOOK_RETURN && cfa < top->cfa && top->cfa - cfa < PLAIN_DESCENT)
 			continue;
-		if (kind == HOOK_RETURN && cfa == top->cfa && !top->tail_callers &&
-		    top > stack->frames.items && !top->needs_slow_path &&
-		    !top[-1].needs_slow_path) {
+		if (kind == HOOK_RETURN) {
+			if (cfa != top->cfa || !is_plain_return(stack, top))
+				break;
 			event.kind = EVENT_EXIT;
+			event.time = MAX(time, event.time);
+			for (; top->tail_callers; top--) {
+				event.function = top->shown;
+				sink.put(sink.context, &event);
+			}
 			event.function = top->shown;
 			top--;
-		} else if (number < decoder->callees.count &&
-			   decoder->callees.items[number].plain &&
-			   top->cfa - cfa - 1 < PLAIN_DESCENT &&
-			   cfa - signal_stack.start >= signal_stack.size) {
-			const struct callee *callee = &decoder->callees.items[number];
-
-			*++top = (struct frame){ cfa, record->return_address, callee->binary,
-						 callee->function, number };
-			event.kind = EVENT_ENTRY;
-			event.function = number;
 		} else {
-			break;
+			const struct callee *callee = number < decoder->callees.count ?
+							      &decoder->callees.items[number] :
+							      NULL;
+
+			if (!callee || !callee->plain ||
+			    cfa - signal_stack.start < signal_stack.size)
+				break;
+			top[1] = (struct frame){ cfa,
+						 record->return_address,
+						 callee->binary,
+						 callee->function,
+						 number,
+						 cfa == top->cfa ? top->tail_callers + 1 : 0 };
+			if (!is_plain_entry(track, top))
+				break;
+			top++;
+			event.kind = EVENT_ENTRY;
+			event.time = MAX(time, event.time);
+			event.function = number;
 		}
 		if (captures)
 			capture_call(decoder, track, record, what, time);
-		event.time = time > event.time ? time : event.time;
 		stack->sp = cfa - RETURN_SLOT;
 		sink.put(sink.context, &event);
 	}
