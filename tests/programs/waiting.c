@@ -135,6 +135,23 @@ SCENARIO(reaping)
 	return 0;
 }
 
+/* Keeps its child from the processor for long, if it may. */
+SCENARIO(reaping_late)
+{
+	cpu_set_t one = { 0 };
+
+	CPU_SET(sched_getcpu(), &one);
+	CHECK(!sched_setaffinity(0, sizeof(one), &one));
+	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 });
+	if (!fork()) {
+		compute();
+		return 0;
+	}
+	burn(150);
+	reap();
+	return 0;
+}
+
 KEEP void reap_one(pid_t child)
 {
 	CHECK(waitpid(child, NULL, 0) == child);

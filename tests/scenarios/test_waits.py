@@ -189,8 +189,9 @@ def test_a_timeout_is_traced_to_the_locks_holder(trace):
     assert re.search(r"while waiting \[\d+\] (ran|waited for a CPU)[^[]*compute", answer)
 
 
-def test_a_new_task_is_queued_until_its_first_turn(trace):
-    lines = trace("waiting.c:reaping").show("replay --sched -f tid").splitlines()
+@pytest.mark.parametrize("scenario", ["reaping", "reaping_late"])
+def test_a_new_task_is_queued_until_its_first_turn(trace, scenario):
+    lines = trace(f"waiting.c:{scenario}").show("replay --sched -f tid").splitlines()
     first = next(line for line in lines if line[:10] != lines[1][:10] and line != lines[0])
     assert "(pre-empted)" in first
 

@@ -7,6 +7,7 @@
 #include "user/record/tasks/lifecycle.h"
 
 #define MOST_HOLES 64
+#define MOST_EARLY_EVENTS 64
 
 /* A signal handler that interrupts a hook mostly returns to it soon. */
 #define LONGEST_INTERRUPTION (100 * MILLISECOND)
@@ -227,12 +228,22 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	return true;
 }
 
-/* A child's first waits belong inside its inherited frames, which come with its first record. */
-static bool awaits_frames(const struct stream *stream, uint64_t cutoff)
+/*
+ * A child's first waits belong inside its inherited frames, which come with its first record. It is
+ * given a while to write that, which does not run out while it is queued for a processor.
+ */
+static bool awaits_frames(struct stream *stream, uint64_t cutoff)
 {
-	return !stream->exited && !stream->hello_time &&
-	       stream->task->visible_id == stream->task->process->visible_id &&
-	       cutoff < stream->start + LONGEST_INTERRUPTION;
+	const struct event *last =
+		merge_peek(&stream->queue) ? &vec_last(&stream->queue)->event : NULL;
+
+	if (!last || stream->exited || stream->hello_time ||
+	    stream->task->visible_id != stream->task->process->visible_id)
+		return false;
+	return cutoff < stream->start + LONGEST_INTERRUPTION ||
+	       (merge_count(&stream->queue) < MOST_EARLY_EVENTS &&
+		(cutoff < last->time + LONGEST_INTERRUPTION ||
+		 (last->kind == EVENT_SWITCH_OUT && last->manner == SWITCH_PREEMPTED)));
 }
 
 size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cutoff)
