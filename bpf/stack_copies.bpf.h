@@ -41,7 +41,8 @@ static long copy_stack_page(__u32 index, struct stack_copying *copying)
 
 static __noinline bool copy_stack(struct pt_regs *regs, enum stack_purpose purpose)
 {
-	__u64 page = registers_sp(regs) & -(__u64)STACK_PAGE;
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 page = registers_sp(regs) & -(__u64)STACK_PAGE, storage = thread_pointer(task);
 	struct stack_copying copying = { page, page + MOST_STACK_BYTES, purpose };
 	struct stack_record *record =
 		bpf_ringbuf_reserve(&ring, sizeof(*record) + sizeof(*regs), 0);
@@ -51,7 +52,10 @@ static __noinline bool copy_stack(struct pt_regs *regs, enum stack_purpose purpo
 	*record = (struct stack_record){ record_now(RECORD_STACK_COPY), purpose, 0 };
 	bpf_probe_read_kernel(record->bytes, sizeof(*regs), regs);
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
-	bpf_find_vma(bpf_get_current_task_btf(), page, note_stack_end, &copying, 0);
+	/* This fails while mappings are being changed. A thread's storage is above its stack. */
+	if (bpf_find_vma(task, page, note_stack_end, &copying, 0) &&
+	    storage - page < MOST_STACK_BYTES)
+		copying.end = storage + 1;
 	bpf_loop(MOST_STACK_BYTES / STACK_PAGE, copy_stack_page, &copying, 0);
 	return true;
 }

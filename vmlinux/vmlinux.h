@@ -141,8 +141,16 @@ struct signal_struct {
 	struct sigpending shared_pending;
 };
 
+struct thread_struct {
+	unsigned long fsbase; /* x86-64 */
+	struct {
+		unsigned long tp_value; /* aarch64 */
+	} uw;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
+	struct thread_struct thread;
 	void *stack;
 	unsigned int flags;
 	unsigned int __state; /* NOLINT: the name is the kernel's */

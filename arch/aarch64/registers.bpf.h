@@ -28,6 +28,8 @@ struct pt_regs {
 #define is_probe_call(number) ((void)(number), 0)
 #define is_foreign_call(task) ((task)->thread_info.flags >> TIF_32BIT & 1)
 
+#define thread_pointer(task) BPF_CORE_READ(task, thread.uw.tp_value)
+
 static __always_inline unsigned long registers_call_argument(struct pt_regs *regs, int index)
 {
 	unsigned long values[] = { regs->orig_x0, regs->regs[1], regs->regs[2],

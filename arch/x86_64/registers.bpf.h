@@ -28,6 +28,8 @@ struct pt_regs {
 #define is_probe_call(number) ((number) == 335 || (number) == 336)
 #define is_foreign_call(task) ((task)->thread_info.status & 2)
 
+#define thread_pointer(task) BPF_CORE_READ(task, thread.fsbase)
+
 static __always_inline unsigned long registers_call_argument(struct pt_regs *regs, int index)
 {
 	unsigned long values[] = { regs->di, regs->si, regs->dx, regs->r10, regs->r8, regs->r9 };
