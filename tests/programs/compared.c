@@ -42,8 +42,11 @@ KEEP void a(void)
 	WORK();
 }
 
+static volatile int workers_begun;
+
 KEEP void *worker(void *unused)
 {
+	workers_begun++;
 	a();
 	return unused;
 }
@@ -71,8 +74,12 @@ SCENARIO(threads)
 {
 	pthread_t workers[2];
 
-	for (int i = 0; i < 2; i++)
+	/* uftrace orders threads by a time that is a little before their first calls. */
+	for (int i = 0; i < 2; i++) {
 		CHECK(!pthread_create(&workers[i], NULL, worker, NULL));
+		while (workers_begun == i)
+			WORK();
+	}
 	recurse(1);
 	for (int i = 0; i < 2; i++)
 		CHECK(!pthread_join(workers[i], NULL));
