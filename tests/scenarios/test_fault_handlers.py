@@ -4,7 +4,7 @@ from harness.attaching import LONG_NAPS
 from harness.commands import TESTS
 from harness.engines import bpf_only
 from harness.programs import compile_to
-from harness.targets import varies
+from harness.targets import unsanitized, varies
 
 import pytest
 
@@ -48,6 +48,7 @@ def test_restartable_sequences_are_found_in_a_stripped_file(trace, tmp_path):
     assert trace(built(tmp_path, "rseq-styles", "-s")).counts["mprotect"] == 120
 
 
+@unsanitized  # the leak checker does not run under strace
 @bpf_only
 def test_return_of_a_handler_that_was_parked_at_its_entry_is_seen(trace, tmp_path):
     traced = trace(built(tmp_path, "fault-fixup"), "--no-libcall", under=LONG_NAPS)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.attaching import attached
-from harness.commands import UKTRACE, run, uktrace, wait_until
+from harness.commands import FAVOURED, UKTRACE, run, uktrace, wait_until
 from harness.puppet import puppet
 from harness.tracing import Recording
 from harness.users import AS_USER, install
@@ -55,8 +55,8 @@ def check_views(recording, cpu_time):
 
 
 def test_mark_of_a_dropped_function_does_not_end_a_sleep(build):
-    with puppet(build("missing_waits.c:burst")) as program, \
-            attached(f"-p {program.pid}", blemished=True) as attachment:
+    with puppet(FAVOURED, build("missing_waits.c:burst")) as program, \
+            attached(f"-p {program.pid}", under=FAVOURED, blemished=True) as attachment:
         cpu_time = serve(program, attachment.process)
     assert "the overhead budget dropped hot" in attachment.trace.replay
     assert check_views(attachment.trace, cpu_time)["blocked"] >= SLEEP * 1e9

@@ -209,14 +209,14 @@ def test_many_small_waits_add_up(trace):
 
 def test_an_fsync_is_named_with_its_file(trace):
     with tempfile.NamedTemporaryFile(dir="/var/tmp") as file:  # which is no tmpfs
-        recording = trace("waiting.c:syncing", args=[file.name])
+        recording = trace("waiting.c:syncing", args=[file.name], under=FAVOURED)
     waits = [row for row in table(recording, "--waits") if row["cause"].startswith("fsync tmp")]
     assert waits and not any("waiting" in (row["waker"] or "") for row in waits)
     assert "in save > fsync (fsync tmp" in explain(recording, "save")
 
 
 def test_a_queue_is_traced_to_the_thread_that_had_the_cpu(trace):
-    answer = explain(trace("waiting.c:pinned"), "compute")
+    answer = explain(trace("waiting.c:pinned", under=FAVOURED), "compute")
     assert time_of(answer, "waited for a CPU") > 50 * MILLISECOND
     assert time_of(answer, r"while waiting \[\d+\] ran [^[]*hogger > hog") > 30 * MILLISECOND
 
