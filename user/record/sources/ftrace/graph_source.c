@@ -164,6 +164,21 @@ static void enter(struct graph *graph, struct task_stack *stack, const struct ft
 			   (struct event){ event->time, .kind = EVENT_ENTRY });
 }
 
+/*
+ * The kernel lowers its depth just before it records a return. So an interrupt that comes in
+ * between has the depth of the function that has returned.
+ */
+static bool has_returned(struct graph *graph, const struct kernel_frame *frame,
+			 const struct ftrace_event *event)
+{
+	if (event->kind == FTRACE_LOST || frame->depth != event->depth)
+		return false;
+	if (event->kind == FTRACE_EXIT)
+		return frame->function == function_at(graph, event->value);
+	return (event->in_interrupt && !frame->in_interrupt) ||
+	       function_at(graph, event->value)->role == ROLE_INTERRUPTION;
+}
+
 /* Ends the frames that are at least as deep as the event: all of them for a loss. */
 static void leave(struct graph *graph, struct task_stack *stack, const struct ftrace_event *event)
 {
@@ -173,8 +188,7 @@ static void leave(struct graph *graph, struct task_stack *stack, const struct ft
 
 		if (!frame->is_shown)
 			continue;
-		if (event->kind != FTRACE_EXIT || frame->depth != event->depth ||
-		    frame->function != function_at(graph, event->value))
+		if (!has_returned(graph, frame, event))
 			exit = (struct event){ stack->time, .kind = EVENT_EXIT,
 					       .manner = EXIT_UNOBSERVED };
 		push_event(graph, event->task, frame->function, exit);
