@@ -29,6 +29,8 @@ struct traced_task {
 	struct loss loss;
 	__u32 id, visible_id;
 	__u64 left; /* when it was reported to leave its processor; 0 while it has one */
+	__u64 stackless_sleep; /* when its last reported sleep began, until that has a user stack */
+	__u64 registers; /* the kernel's address of its user registers, once it has left */
 	bool is_spinning; /* in a hold */
 	bool is_changing_code; /* by its present system call */
 	bool is_expected_to_spawn; /* the parking thread is waiting for its fork or exec */

@@ -76,6 +76,9 @@ static __always_inline void report_leaving(__u64 *arguments, struct traced_task 
 			size = read_kernel_stack(arguments, record.stack);
 	}
 	own->left = record.activity.head.time;
+	own->registers = (__u64)user_registers(task);
+	own->stackless_sleep =
+		record.state == LEFT_ASLEEP || record.state == LEFT_UNINTERRUPTIBLE ? own->left : 0;
 	send_activity(&record.activity, offsetof(struct leaving_record, stack) + size, own);
 }
 

@@ -22,9 +22,10 @@ enum event_kind {
 enum topic {
 	TOPIC_LIFECYCLE,
 	TOPIC_SAMPLE,
-	/* The rest are about the call that they lie in, and are filtered out with it. */
+	/* These two are about the call that they lie in, and are filtered out with it. */
 	TOPIC_UNWIND,
 	TOPIC_BACKTRACE,
+	TOPIC_WAIT_STACK,
 	TOPICS,
 };
 
@@ -93,7 +94,8 @@ static inline bool entry_is_timed(enum entry_manner manner)
 /* Whether an event is kept even if the call around it is filtered out. */
 static inline bool event_is_lasting(const struct event *event)
 {
-	return event->kind == EVENT_TOPIC_INSTANT && event->topic <= TOPIC_SAMPLE;
+	return event->kind == EVENT_TOPIC_INSTANT && event->topic != TOPIC_UNWIND &&
+	       event->topic != TOPIC_BACKTRACE;
 }
 
 static inline bool event_is_switch(const struct event *event)

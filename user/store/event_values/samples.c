@@ -3,13 +3,18 @@
 #define NAME "sample"
 #define IN_KERNEL 1
 #define IS_CUT 2
+#define HAS_TIMES 4
 
 const uint8_t *sample_put(struct value_builder *builder, const struct sample *sample)
 {
 	value_builder_add_text(builder, VALUE_STRING, NAME, 0);
 	value_builder_add_text(builder, VALUE_STRING, NULL, 0);
-	value_builder_add_number(builder, sample->in_kernel * IN_KERNEL | sample->is_cut * IS_CUT);
+	value_builder_add_number(builder, sample->in_kernel * IN_KERNEL | sample->is_cut * IS_CUT |
+						  HAS_TIMES);
 	value_builder_add_number(builder, sample->address);
+	value_builder_add_number(builder, sample->period);
+	value_builder_add_number(builder, sample->wait_start);
+	value_builder_add_number(builder, sample->kept);
 	vec_each(frame, &sample->frames) {
 		value_builder_add_number(builder, frame->module);
 		value_builder_add_number(builder, frame->symbol);
@@ -36,6 +41,9 @@ void sample_get(const uint8_t *values, size_t texts, struct sample *sample)
 	sample->in_kernel = flags & IN_KERNEL;
 	sample->is_cut = flags & IS_CUT;
 	sample->address = values_next_number(&scanner);
+	sample->period = flags & HAS_TIMES ? values_next_number(&scanner) : 0;
+	sample->wait_start = flags & HAS_TIMES ? values_next_number(&scanner) : 0;
+	sample->kept = flags & HAS_TIMES ? values_next_number(&scanner) : UINT32_MAX;
 	sample->frames.count = 0;
 	while (scan_left(&scanner) && !scanner.overrun) {
 		struct sample_frame frame = { next_text(&scanner, texts) };

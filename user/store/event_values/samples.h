@@ -1,4 +1,7 @@
-/* The values of an instant event of TOPIC_SAMPLE: where a task was at a tick of its CPU clock. */
+/*
+ * The values of an instant event that holds a user stack: of TOPIC_SAMPLE, where a task ran at a
+ * tick of the clock; of TOPIC_WAIT_STACK, where it slept. The latter lies in its wait, or just after.
+ */
 #pragma once
 
 #include "user/store/values.h"
@@ -16,6 +19,13 @@ struct sample {
 	uint64_t address; /* of the user-mode instruction; in its file, if it has one */
 	bool in_kernel; /* on behalf of that instruction */
 	bool is_cut; /* the outermost frames are missing */
+	uint64_t period; /* the time that it stands for; 0 for the recording's sample period */
+	uint64_t wait_start; /* of a wait's stack: the time of the switch out */
+	/*
+	 * So many outermost frames may be the same calls as in the task's stack before. The others
+	 * are not: their callers' registers differ. UINT32_MAX if it is unknown.
+	 */
+	uint32_t kept;
 	VEC(struct sample_frame) frames; /* innermost first */
 };
 

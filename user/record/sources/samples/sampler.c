@@ -227,6 +227,7 @@ static void walk(struct sampler *sampler, struct scanner body)
 
 	sample->frames.count = sampler->frames.count = sample->address = 0;
 	sample->is_cut = true;
+	sample->kept = UINT32_MAX;
 	if (scan_fixed(&body, 8) != PERF_SAMPLE_REGS_ABI_64 ||
 	    scan_left(&body) < (UNWIND_REGISTERS + 1) * sizeof(uint64_t))
 		return;
