@@ -1,0 +1,1 @@
+"""Real servers under load, and their faults, for the tests and the benchmarks."""
