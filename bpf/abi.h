@@ -343,7 +343,7 @@ struct code_ranges {
 
 enum target_kind {
 	TARGET_NONE,
-	TARGET_PROCESS, /* known by its visible id */
+	TARGET_PROCESS, /* one or more, known by their visible ids */
 	TARGET_CGROUP, /* by its id */
 	TARGET_EXECUTABLE, /* by the kernel's address of its inode */
 };
@@ -369,6 +369,7 @@ struct shared_state {
 	__u64 address_mask; /* takes the signature off a return address */
 	__u64 target;
 	__u32 target_kind;
+	__u32 leaves_children, left_children; /* for --no-children: whether, and how many so far */
 	__u32 awaited_snapshots;
 	__u32 wait_detail, skips_kernel_frames;
 	__u64 recorder_namespace; /* the kernel's address of its PID namespace */

@@ -26,6 +26,9 @@ int on_fork(__u64 *arguments)
 		if (is_target(child))
 			adopt(child, false);
 		return 0;
+	} else if (state.leaves_children && child->tgid != parent->tgid) {
+		__sync_fetch_and_add(&state.left_children, child->mm != parent->mm);
+		return 0;
 	}
 	report_loss(own);
 	follow(child);

@@ -5,6 +5,8 @@
 
 #define DEEPEST_CGROUP 32
 
+HASH_MAP(target_processes, __u32, __u8, 1) __weak;
+
 static __always_inline struct task_record describe(__u32 kind, struct task_struct *task)
 {
 	struct task_record record;
@@ -59,6 +61,13 @@ static __always_inline bool is_in_target_cgroup(struct task_struct *task)
 	return false;
 }
 
+static __always_inline bool is_in_target_process(struct task_struct *task)
+{
+	__u32 process = visible_id(BPF_CORE_READ(task, group_leader));
+
+	return bpf_map_lookup_elem(&target_processes, &process);
+}
+
 /* Whether a task is one of those that the recorder attaches to. */
 static __always_inline bool is_target(struct task_struct *task)
 {
@@ -66,7 +75,7 @@ static __always_inline bool is_target(struct task_struct *task)
 	    (__u32)task->tgid == state.recorder)
 		return false;
 	if (state.target_kind == TARGET_PROCESS)
-		return visible_id(BPF_CORE_READ(task, group_leader)) == state.target;
+		return is_in_target_process(task);
 	if (state.target_kind == TARGET_CGROUP ?
 		    !is_in_target_cgroup(task) :
 		    (__u64)BPF_CORE_READ(task, mm, exe_file, f_inode) != state.target)

@@ -44,6 +44,7 @@ def test_change_holds_from_its_request_on(record, build, start, changes, steps):
 def test_bad_requests_change_nothing(record, build):
     with steered(record, build) as (program, change):
         for request, message in [("", "say what to change"), ("-a", "nothing that its agent"),
+                                 ("-N step -p 4194304", "its agent takes one id"),
                                  ("-N step -F work@if:arg1==1", "cannot be added"),
                                  ("-N step -F other@clear", "no filter or trigger on 'other'")]:
             result = change(request)

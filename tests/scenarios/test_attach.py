@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.attaching import LONG_NAPS, attached, code_of
+from harness.attaching import LONG_NAPS, attached
 from harness.commands import (UKTRACE, finish, read_until, run, started, uktrace, wait_until,
                               with_mounts)
 from harness.puppet import puppet
 from harness.targets import soak, unsanitized
 from harness.tracing import Recording, Tracer
+from services.server import code_of
 
 CAPABILITIES = "+bpf,+perfmon,+sys_ptrace,+dac_read_search"
 CYCLES = int(os.environ.get("ATTACH_CYCLES", 8))
@@ -188,13 +189,6 @@ def test_cgroup_members_are_traced_whenever_they_join(program, cgroup):
     assert attachment.trace.counts["step"] == 11
 
 
-def test_children_that_were_there_before_are_pointed_out(program):
-    with puppet(["sh", "-c", f"{program}; exit"]) as child:
-        result = uktrace(f"record -p {child.process.pid} --duration 10ms")
-        assert f"children already, such as process {child.pid}" in result.notices
-        assert "children" not in uktrace(f"record -p {child.pid} --duration 10ms").notices
-
-
 @pytest.mark.parametrize("how", ["-p {pid}", "--exe {program}"])
 def test_code_that_was_patched_in_memory_gets_no_probes(program, how):
     with puppet(UKTRACE, "record --engine=mcount", program) as target:
@@ -275,6 +269,11 @@ def test_trace_that_the_budget_has_emptied_says_so(build):
 
 @pytest.mark.parametrize("arguments, message", [
     ("-p 0", "bad process id '0'"),
+    ("-p 4194304,x", "bad process id 'x'"),
+    ("-p ''", "bad process id ''"),
+    ("-p 4194304 4194305", "join ids with commas"),
+    ("--exe own -p 4194304", "give one"),
+    ("--no-children /bin/true", "is for -p"),
     ("-p 4194304", "there is no process 4194304"),
     ("-p 4194304 /bin/true", "and also one to attach to"),
     ("-p 4194304 --exe own", "give one"),

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from harness.attaching import attached
 from harness.cache import cached
 from harness.commands import finish, read_until, run, started, uktrace, words
 from harness.programs import PROGRAMS, compile_to
+from harness.puppet import puppet
 from harness.targets import soak, varies
 
 GO = "/usr/bin/go"
@@ -92,3 +94,14 @@ def test_a_running_go_program_is_left_alone(go):
         result = uktrace(f"record -p {process.pid}")
         assert result.status == 1 and REFUSAL in result.stderr
         assert finish(process).output.startswith("[200010004 ")
+
+
+def test_a_go_program_among_several_is_left_out(go, build):
+    with started(go("cgo"), "wait") as process, puppet(build("puppet.c")) as other:
+        read_until(process.stdout.fileno(), b"ready\n")
+        with attached(f"-p {process.pid},{other.pid} -P step") as attachment:
+            other.ask("work 3")
+        assert finish(process).output.startswith("[200010004 ")
+    [refusal] = [line for line in attachment.opening if REFUSAL in line]
+    assert f"process {process.pid}" in refusal
+    assert attachment.trace.counts["step"] == 3

@@ -124,15 +124,27 @@ static int handle_request(void *context, char *message, size_t size)
 	return status;
 }
 
+/* The id by which an agent is known, or 0 if a program is launched. */
+static uint32_t first_process(const struct options *options)
+{
+	const index_vec *processes = &options->selection.target.processes;
+
+	return processes->count ? processes->items[0] : 0;
+}
+
 void agent_install(struct options *options)
 {
-	agent_listen(&options->observers, options->selection.target.process, handle_request,
-		     options);
+	agent_listen(&options->observers, first_process(options), handle_request, options);
 }
 
 /* --match goes first, as on the command line. */
 static int write_request(const struct options *options, byte_vec *message)
 {
+	if (options->selection.target.processes.count > 1)
+		return fail(
+			EINVAL,
+			"process %u is being recorded with -g, and its agent takes one id; give that alone, or use `uktrace record -p` to attach as well",
+			first_process(options));
 	for (int late = 0; late < 2; late++) {
 		vec_each(given, &options->given) {
 			const char *name = given->entry->name;
@@ -143,7 +155,7 @@ static int write_request(const struct options *options, byte_vec *message)
 				return fail(
 					EINVAL,
 					"process %u is being recorded with -g, and --%s is nothing that its agent can change; to attach as well, use `uktrace record -p`",
-					options->selection.target.process, name);
+					first_process(options), name);
 			bytes_put_text(message, name);
 			bytes_put_text(message, given->argument ?: "");
 		}
@@ -152,7 +164,7 @@ static int write_request(const struct options *options, byte_vec *message)
 		return fail(
 			EINVAL,
 			"process %u is being recorded with -g; say what to change, with --trace, -D, -t, -F, -N, -C, -H or -T",
-			options->selection.target.process);
+			first_process(options));
 	return message->count > LONGEST_AGENT_REQUEST ?
 		       fail(E2BIG, "the filters are too long; send fewer at a time") :
 		       0;
@@ -160,7 +172,7 @@ static int write_request(const struct options *options, byte_vec *message)
 
 bool agent_deliver(const struct options *options, int *status)
 {
-	uint32_t process = options->selection.target.process;
+	uint32_t process = first_process(options);
 	int socket = options->command->bit == COMMAND_LIVE && process ? agent_connect(process) : -1;
 	byte_vec message = { 0 };
 

@@ -9,24 +9,36 @@
 
 #define OVERHEAD_WHEN_ATTACHING 0.05
 
-static int check_single(const struct options *options)
+/* As ps, pidof and pgrep put them between ids. */
+#define SEPARATORS ", \t\n"
+
+static int refuse_second_target(void)
 {
-	if (target_spec_is_given(&options->selection.target))
-		return fail(EINVAL,
-			    "-p, --cgroup and --exe each name all that is traced; give one");
-	return 0;
+	return fail(EINVAL, "-p, --cgroup and --exe each name all that is traced; give one");
 }
 
-int take_process(struct options *options, const char *text)
+static int check_single(const struct options *options)
 {
-	char *end;
-	long long id = strtoll(text, &end, 10);
-	int status = check_single(options);
+	return target_spec_is_given(&options->selection.target) ? refuse_second_target() : 0;
+}
 
-	if (*end || id < 1 || id > INT32_MAX)
-		return fail(EINVAL, "bad process id '%s': give a whole number from 1 up", text);
-	options->selection.target.process = id;
-	return status;
+int take_processes(struct options *options, const char *text)
+{
+	struct target_spec *target = &options->selection.target;
+
+	text += strspn(text, SEPARATORS);
+	do {
+		size_t length = strcspn(text, SEPARATORS);
+		char *end;
+		long long id = strtoll(text, &end, 10);
+
+		if (end != text + length || id < 1 || id > INT32_MAX)
+			return fail(EINVAL, "bad process id '%.*s': give a whole number from 1 up",
+				    (int)length, text);
+		vec_push(&target->processes, id);
+		text = end + strspn(end, SEPARATORS);
+	} while (*text);
+	return target->cgroup || target->executable ? refuse_second_target() : 0;
 }
 
 int take_cgroup(struct options *options, const char *path)
@@ -78,23 +90,37 @@ int take_max_overhead(struct options *options, const char *text)
 		    text);
 }
 
+static int check_target(const struct target_spec *target, const char *program)
+{
+	if (target->no_children && !target->processes.count)
+		return fail(EINVAL, "--no-children is for -p; give a process id, or leave it out");
+	if (!program || !target_spec_is_given(target))
+		return 0;
+	if (target->processes.count && *program && !program[strspn(program, "0123456789")])
+		return fail(EINVAL,
+			    "'%s' is not part of -p; join ids with commas, or quote them, as in "
+			    "-p \"$(pidof NAME)\"",
+			    program);
+	return fail(EINVAL,
+		    "there is a program to run, '%s', and also one to attach to; leave one out",
+		    program);
+}
+
 int attach_options_settle(struct options *options)
 {
 	struct selection *selection = &options->selection;
 	bool attaches = target_spec_is_given(&selection->target);
 	const char *what = attaches ? "attaching" : "--max-overhead";
+	int status = check_target(&selection->target, options->program[0]);
 
-	if (attaches && options->program[0])
-		return fail(
-			EINVAL,
-			"there is a program to run, '%s', and also one to attach to; leave one out",
-			options->program[0]);
+	if (status)
+		return status;
 	if (attaches && (options->fixes_addresses || options->prints_times || options->dry_run ||
 			 selection->runtime_folder || watch_spec_signals(&selection->watches)))
 		return fail(
 			EINVAL,
 			"--dry-run, --libmcount-path, --no-randomize-addr, --signal and --time are for a program that uktrace starts; leave them out when attaching");
-	if (selection->target.process && selection->events.sample_rate &&
+	if (selection->target.processes.count && selection->events.sample_rate &&
 	    selection->engine == ENGINE_AUTO && kernel_check_bpf()) {
 		notice("without privilege for BPF, a running process is only sampled, as with --engine=none");
 		selection->engine = ENGINE_NONE;

@@ -3,7 +3,7 @@
 
 #include "user/cli/options/option_values.h"
 
-option_taker take_process, take_cgroup, take_executable, take_duration, take_interval,
+option_taker take_processes, take_cgroup, take_executable, take_duration, take_interval,
 	take_max_overhead;
 
 /* Once all options are known: refuses what cannot go with these, and fills in their defaults. */

@@ -71,7 +71,11 @@ const struct option_entry option_table[] = {
 	  SET(filter.all_events) },
 
 	{ HEADING("Attaching") },
-	{ "pid", 'p', "PID", PROBING, "Attach to a running process", TAKE(take_process) },
+	{ "pid", 'p', "PID", PROBING,
+	  "Attach to running processes and their workers; PID,PID for several",
+	  TAKE(take_processes) },
+	{ "no-children", 0, NULL, PROBING, "With -p, leave out present and future children",
+	  SET(selection.target.no_children) },
 	{ "cgroup", 0, "PATH", PROBING, "Attach to the processes of a cgroup", TAKE(take_cgroup) },
 	{ "exe", 0, "PATH", PROBING, "Attach to every process of a program, future ones too",
 	  TAKE(take_executable) },

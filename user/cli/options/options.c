@@ -17,6 +17,7 @@ void options_free(struct options *options)
 	external_events_free(&options->view.external);
 	storage_spec_free(&options->storage);
 	filter_spec_free(&options->filter);
+	vec_free(&options->selection.target.processes);
 	patterns_free(&options->selection.functions);
 	event_spec_free(&options->selection.events);
 	watch_spec_free(&options->selection.watches);

@@ -131,6 +131,7 @@ int perf_rings_add(struct perf_rings *rings, struct perf_event_attr attributes, 
 	attributes.read_format = PERF_FORMAT_LOST;
 	attributes.disabled = attributes.enable_on_exec = before_exec;
 	attributes.inherit = attributes.use_clockid = attributes.sample_id_all = 1;
+	attributes.inherit_thread = rings->no_children;
 	attributes.remove_on_exec = rings->ends_at_exec;
 	attributes.clockid = CLOCK_MONOTONIC;
 	launch_raise_file_limit(); /* an event takes a descriptor for each CPU */

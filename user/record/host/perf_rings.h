@@ -11,10 +11,11 @@ struct perf_ring {
 	struct perf_event_mmap_page *page;
 };
 
-/* Zeroed but for the first two members, it has no events. */
+/* Zeroed but for the first three members, it has no events. */
 struct perf_rings {
 	size_t size; /* of each ring, a power of two; it shrinks to what this user may lock */
 	bool ends_at_exec; /* for --exe, which stops tracing a task at an exec, and may resume */
+	bool no_children; /* only threads inherit the events */
 	VEC(struct perf_ring) rings;
 	VEC(int) fds; /* the rings' own come first */
 	size_t fds_in_use; /* after the last close_finished() */

@@ -1,5 +1,6 @@
 #include "user/record/host/proc.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -116,26 +117,44 @@ byte_vec proc_words(pid_t task, const char *name)
 	return words;
 }
 
+static index_vec list_ids(const char *path)
+{
+	DIR *folder = opendir(path);
+	index_vec ids = { 0 };
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (isdigit((unsigned char)entry->d_name[0]))
+			vec_push(&ids, strtoul(entry->d_name, NULL, 10));
+	if (folder)
+		closedir(folder);
+	return ids;
+}
+
 index_vec proc_threads(pid_t process)
 {
 	struct entry tasks = entry_of(process, "task");
-	DIR *folder = opendir(tasks.path);
-	index_vec threads = { 0 };
 
-	for (const struct dirent *entry; folder && (entry = readdir(folder));)
-		if (entry->d_name[0] != '.')
-			vec_push(&threads, strtoul(entry->d_name, NULL, 10));
-	if (folder)
-		closedir(folder);
-	return threads;
+	return list_ids(tasks.path);
+}
+
+index_vec proc_processes(void)
+{
+	return list_ids("/proc");
+}
+
+bool proc_stat_program(pid_t task, struct stat *file)
+{
+	struct entry link = entry_of(task, "exe");
+
+	return !stat(link.path, file);
 }
 
 bool proc_runs(pid_t task, const struct stat *file)
 {
-	struct entry link = entry_of(task, "exe");
 	struct stat own;
 
-	return !stat(link.path, &own) && own.st_dev == file->st_dev && own.st_ino == file->st_ino;
+	return proc_stat_program(task, &own) && own.st_dev == file->st_dev &&
+	       own.st_ino == file->st_ino;
 }
 
 bool proc_maps_mention(pid_t task, const char *text)

@@ -27,6 +27,10 @@ long proc_stat_field(pid_t task, int number);
 /* The texts in its `cmdline` or `environ`, each with its NUL. */
 byte_vec proc_words(pid_t task, const char *name);
 index_vec proc_threads(pid_t process);
+index_vec proc_processes(void);
+
+/* Describes its executable. Returns false if it has none, or may not be looked into. */
+bool proc_stat_program(pid_t task, struct stat *file);
 
 /* Whether its executable is that file. */
 bool proc_runs(pid_t task, const struct stat *file);

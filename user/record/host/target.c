@@ -14,36 +14,17 @@
 #include "user/record/host/launch.h"
 #include "user/record/host/proc.h"
 
-static int refuse_process(uint64_t id)
+static int open_processes(struct target *target, const struct target_spec *spec, bool needs_probes,
+			  int *fd)
 {
-	if (errno != ENOENT)
-		return fail(
-			errno,
-			"cannot read the program of process %lu: %s; that needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, or sudo",
-			id, strerror(errno));
-	if (proc_state((pid_t)id) == 'Z')
-		return fail(ESRCH,
-			    "cannot attach to process %lu: its main thread has ended; use --exe",
-			    id);
-	return fail(EINVAL, "cannot attach to process %lu: it is one of the kernel's own", id);
-}
+	int status = process_set_open(&target->processes, spec, needs_probes);
 
-/* A thread's id stands for its process. */
-static int open_process(struct target *target, uint32_t id, int *fd)
-{
 	target->kind = TARGET_PROCESS;
-	target->id = proc_status_number((pid_t)id, "Tgid:", 10);
-	if (!target->id)
-		return fail(ESRCH, "there is no process %u; check the id with ps", id);
-	if (target->id == (uint64_t)getpid())
-		return fail(EINVAL, "process %u is uktrace itself; give another's id", id);
-	target->path = proc_program((pid_t)target->id);
-	*fd = target->path ? proc_open((pid_t)target->id, "exe", O_RDONLY) : -1;
-	if (*fd < 0)
-		return refuse_process(target->id);
-	target->description = text_make_printable(
-		text_format("process %lu (%s)", target->id, text_file_name(target->path)));
-	return 0;
+	if (status)
+		return status;
+	target->path = text_copy(target->processes.named.items[0].path);
+	*fd = fcntl(target->processes.named.items[0].fd, F_DUPFD_CLOEXEC, 3);
+	return *fd < 0 ? fail_errno("cannot read %s", target->path) : 0;
 }
 
 static bool is_cgroup(const char *path, struct stat *folder)
@@ -130,30 +111,18 @@ static int open_executable(struct target *target, const char *name, int *opened)
 	return 0;
 }
 
-int target_open(struct target *target, const struct target_spec *spec, int *fd)
+int target_open(struct target *target, const struct target_spec *spec, bool needs_probes, int *fd)
 {
 	if (spec->cgroup)
 		return open_cgroup(target, spec->cgroup);
 	if (spec->executable)
 		return open_executable(target, spec->executable, fd);
-	return open_process(target, spec->process, fd);
-}
-
-void target_warn_of_children(const struct target *target)
-{
-	char *children = target->kind == TARGET_PROCESS ?
-				 file_text("/proc/%lu/task/%lu/children", target->id, target->id) :
-				 NULL;
-
-	if (children && *children)
-		notice("%s has children already, such as process %ld, and -p leaves those out; "
-		       "see --exe and --cgroup",
-		       target->description, strtol(children, NULL, 10));
-	free(children);
+	return open_processes(target, spec, needs_probes, fd);
 }
 
 void target_free(struct target *target)
 {
+	process_set_free(&target->processes);
 	free(target->description);
 	free(target->path);
 }

@@ -2,22 +2,24 @@
 #pragma once
 
 #include "bpf/abi.h"
-#include "user/spec/target_spec.h"
+#include "user/record/host/process_set.h"
 #include "user/symbols/module.h"
 
 struct target {
 	enum target_kind kind;
-	uint64_t id; /* of a process or a cgroup */
-	char *description; /* as in "process 12 (sh)" */
-	char *path; /* of the program, or of the cgroup */
+	uint64_t id; /* of a cgroup */
+	char *description; /* as in "process 12 (sh)"; for -p, only once they have been found */
+	char *path; /* of the first program, or of the cgroup */
+	struct process_set processes; /* for -p */
 };
 
-/* Finds it, and opens its program; a cgroup leaves *fd alone. Free it even after a failure. */
-int target_open(struct target *target, const struct target_spec *spec, int *fd);
+/*
+ * Finds it, and opens its first program; a cgroup leaves *fd alone. With `needs_probes`, a process
+ * that cannot have any is left out. Free it even after a failure.
+ */
+int target_open(struct target *target, const struct target_spec *spec, bool needs_probes, int *fd);
 
 /* Fails if --exe names a file that must not be probed system-wide. */
 int target_check_program(const struct target *target, const struct module *program);
 
-/* Before tracing: warns that -p leaves out existing children, such as a server's workers. */
-void target_warn_of_children(const struct target *target);
 void target_free(struct target *target);

@@ -118,7 +118,9 @@ int try_holding(void)
 
 int try_attaching(void)
 {
-	return load((struct selection){ .target.process = getpid() }, true);
+	uint32_t own = getpid();
+
+	return load((struct selection){ .target.processes = { &own, 1 } }, true);
 }
 
 int try_other_users(void)

@@ -27,28 +27,50 @@ static bool has_pmu(void)
 	return fd >= 0 && !close(fd);
 }
 
-/* Fails for a variable or a counter that cannot be read; only warns if the machine has no PMU. */
-static int check_counters(const struct selection *selection, const struct plan *plan)
+static bool has_variable(const struct binaries *binaries, const char *name)
 {
+	vec_each(binary, &binaries->all)
+		for (size_t i = 0; (*binary)->plan && i < (*binary)->plan->variables.count; i++)
+			if ((*binary)->plan->variables.items[i].name == name)
+				return true;
+	return false;
+}
+
+/* Fails for a variable or a counter that cannot be read; only warns if the machine has no PMU. */
+static int check_counters(const struct binaries *binaries)
+{
+	const struct selection *selection = binaries->selection;
 	bool wants_pmu = filter_spec_actions(selection->filter) & ACTION_READ_PMU;
 
-	vec_each(name, &selection->watches.variables) {
-		bool found = false;
-
-		for (size_t i = 0; plan && i < plan->variables.count; i++)
-			found |= plan->variables.items[i].name == *name;
-		if (!found)
+	vec_each(name, &selection->watches.variables)
+		if (!has_variable(binaries, *name))
 			return fail(
 				ENOENT,
 				"cannot watch '%s': the program has no global variable of that name and of 1, 2, 4 or 8 bytes",
 				*name);
-	}
 	if (wants_pmu && has_pmu())
 		return fail(ENOTSUP,
 			    "uktrace cannot read the PMU's counters at calls; use 'perf stat'");
 	if (wants_pmu)
 		notice("this machine has no PMU that may be used, so read=pmu-* records nothing");
 	return 0;
+}
+
+/* For -p with several programs. */
+static int plan_others(struct binaries *binaries, const struct process_set *processes)
+{
+	int status = 0;
+
+	vec_each(process, &processes->named) {
+		struct binary *binary;
+
+		if (status || process == processes->named.items || process->fd < 0)
+			continue;
+		binaries->for_shadow_stack = shadow_stack_in_process((pid_t)process->id);
+		status = binaries_open(binaries, fcntl(process->fd, F_DUPFD_CLOEXEC, 3),
+				       process->path, true, &binary);
+	}
+	return status;
 }
 
 /* Takes over `fd`. */
@@ -61,7 +83,8 @@ static int plan(struct recorder *recorder, int fd, const char *path)
 	if (fd < 0)
 		return 0;
 	return binaries_open(binaries, fd, path, true, &recorder->program) ?:
-		       check_counters(binaries->selection, recorder->program->plan);
+		       plan_others(binaries, &recorder->target.processes)  ?:
+									     check_counters(binaries);
 }
 
 static int open_file(struct recorder *recorder, const char *path)
@@ -103,27 +126,51 @@ static int open_command(struct recorder *recorder, char **command)
 	return status;
 }
 
-static void choose_python(struct selection *selection, const struct target *target, int fd)
+/* Whether a program's Python calls are to be traced. `process` is 0 for --exe. */
+static bool shows_python(struct selection *selection, int fd, const char *path, pid_t process)
 {
 	struct module *module;
+	bool is_wanted, has_probes;
+
+	if (module_open(fcntl(fd, F_DUPFD_CLOEXEC, 3), path, &module))
+		return false;
+	is_wanted = selection->python || python_command_means_python(selection, module);
+	has_probes = is_wanted && python_probes_exist(module, process);
+	if (is_wanted && !has_probes)
+		notice("%s has no USDT probes for Python's calls, so its native functions are traced; to see the Python ones, start the program under uktrace",
+		       module->name);
+	module_close(module);
+	return has_probes;
+}
+
+/* A recording of Python's calls leaves out the programs' own, so all of them must be Python. */
+static void choose_python(struct selection *selection, const struct target *target, int fd)
+{
+	bool any = false, all = true;
 
 	selection->python &= selection->engine != ENGINE_NONE;
-	if (selection->lifecycle_only || selection->engine == ENGINE_NONE ||
-	    module_open(fcntl(fd, F_DUPFD_CLOEXEC, 3), target->path, &module))
+	if (selection->lifecycle_only || selection->engine == ENGINE_NONE)
 		return;
-	if (selection->python || python_command_means_python(selection, module)) {
-		selection->python = python_probes_exist(module, (pid_t)target->id);
-		if (!selection->python)
-			notice("%s has no USDT probes for Python's calls, so its native functions are traced; to see the Python ones, start the program under uktrace",
-			       module->name);
+	if (target->kind == TARGET_EXECUTABLE)
+		any = shows_python(selection, fd, target->path, 0);
+	vec_each(process, &target->processes.named) {
+		if (process->fd < 0)
+			continue;
+		if (shows_python(selection, process->fd, process->path, (pid_t)process->id))
+			any = true;
+		else
+			all = false;
 	}
-	module_close(module);
+	if (any && !all)
+		notice("not all of these processes run Python, so the native functions of each are traced; to see the Python ones, attach to Python alone");
+	selection->python = any && all;
 }
 
 static int open_target(struct recorder *recorder)
 {
 	struct selection *selection = recorder->binaries.selection;
 	struct target *target = &recorder->target;
+	bool needs_probes = selection->engine != ENGINE_NONE && !selection->lifecycle_only;
 	int fd = -1, status;
 
 	if (!kernel_is_privileged() && selection->engine != ENGINE_NONE)
@@ -131,11 +178,12 @@ static int open_target(struct recorder *recorder)
 			EPERM,
 			"cannot attach: loading BPF programs needs " UPROBE_CAPABILITIES
 			"; run uktrace with sudo, or start the program under uktrace to trace it without privilege");
-	status = target_open(target, &selection->target, &fd);
+	status = target_open(target, &selection->target, needs_probes, &fd);
 	if (status || fd < 0)
 		return status ?: plan(recorder, -1, NULL);
 	choose_python(selection, target, fd);
-	recorder->binaries.for_shadow_stack = shadow_stack_in_process(target->id);
+	recorder->binaries.for_shadow_stack = shadow_stack_in_process(
+		target->kind == TARGET_PROCESS ? (pid_t)target->processes.named.items[0].id : 0);
 	return plan(recorder, fd, target->path) ?:
 		       target_check_program(target, recorder->program->module);
 }

@@ -142,9 +142,6 @@ static int prepare(struct run *run)
 	facts_note_start(&recorder->catalog, run->request->command_line,
 			 module ? module->path : recorder->target.path,
 			 module ? module->build_id : NULL);
-	if (recorder->target.kind)
-		catalog_add_fact(&recorder->catalog, "attached to", "%s",
-				 recorder->target.description);
 	if (selection->max_overhead)
 		catalog_add_fact(&recorder->catalog, "max overhead", "%g%%",
 				 100 * selection->max_overhead);
@@ -236,6 +233,7 @@ static int record_target(struct run *run)
 
 	if (status)
 		return status;
+	catalog_add_fact(&recorder->catalog, "attached to", "%s", recorder->target.description);
 	recorder->child.has_ended = true; /* there is none, so signals are for uktrace */
 	follow(run);
 	if (!recorder->tasks.started)

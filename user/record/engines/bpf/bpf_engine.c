@@ -12,6 +12,7 @@
 #include "user/record/engines/bpf/lost_probes.h"
 #include "user/record/engines/bpf/new_code.h"
 #include "user/record/engines/bpf/replanning.h"
+#include "user/record/engines/bpf/target_processes.h"
 #include "user/record/host/async_close.h"
 #include "user/record/tasks/lifecycle.h"
 
@@ -30,6 +31,7 @@ struct bpf {
 	struct live_attach live_attach;
 	uint64_t timeout; /* until live_attach_run() is due */
 	uint64_t audit_time;
+	struct left_children left_children;
 };
 
 /* While links are being replaced, two may report one hit. The kernel runs the newer first. */
@@ -257,6 +259,7 @@ static bool work(void *engine, bool idle)
 	replanning_run(&bpf->replanning, bpf->prober);
 	budget_review(&bpf->budget, clock_now());
 	lost_probes_audit(bpf->prober, &bpf->audit_time);
+	target_processes_clean_children(bpf->prober, &bpf->left_children);
 	bpf->timeout = live_attach_run(&bpf->live_attach);
 	return idle;
 }

@@ -5,6 +5,7 @@
 #include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/record/engines/bpf/new_code.h"
+#include "user/record/engines/bpf/target_processes.h"
 #include "user/record/host/memory_map.h"
 #include "user/record/sources/syscalls/syscalls.h"
 #include "user/record/tasks/lifecycle.h"
@@ -20,6 +21,7 @@ static void search(struct live_attach *attach)
 	for (int round = 0; round < MOST_SEARCHES; round++) {
 		uint64_t before = attach->found;
 
+		target_processes_update(attach->prober, attach->target);
 		bpf_session_search_tasks(attach->prober->bpf);
 		bpf_session_sync(attach->prober->bpf);
 		if (attach->found == before)
@@ -50,7 +52,6 @@ int live_attach_begin(struct live_attach *attach)
 	bool is_file = target->kind == TARGET_EXECUTABLE;
 	int status;
 
-	target_warn_of_children(target);
 	status = bpf_session_set_target(prober->bpf, target->kind,
 					is_file ? (uint64_t)attach->program->module->fd :
 						  target->id);
@@ -63,9 +64,8 @@ int live_attach_begin(struct live_attach *attach)
 							prober->bpf, EVERY_PROCESS },
 				  sizeof(struct attachment));
 	search(attach);
-	if (target->kind == TARGET_PROCESS && !attach->found)
-		return fail(ESRCH, "%s has ended", target->description);
-	status = refuse_modified(attach);
+	status = target->kind == TARGET_PROCESS ? target_processes_settle(prober, attach->target) :
+						  refuse_modified(attach);
 	if (status)
 		live_attach_end(attach);
 	return status;

@@ -9,7 +9,7 @@
 #include "user/record/sources/scheduler/kernel_activity.h"
 
 struct live_attach {
-	const struct target *target; /* NULL if the program was launched */
+	struct target *target; /* NULL if the program was launched */
 	struct binary *program; /* NULL for a cgroup */
 	struct prober *prober;
 	struct kernel_activity *kernel_activity;

@@ -16,6 +16,9 @@
 #define READ_PERIOD (5 * MILLISECOND)
 #define CHECK_PERIOD (200 * MILLISECOND)
 
+/* A process that is not followed yet may fork behind the search. */
+#define MOST_SEARCHES 16
+
 #define REFUSED \
 	"cannot open perf events: that needs kernel.perf_event_paranoid at 2 or less, or sudo"
 
@@ -116,7 +119,8 @@ static void take_fork(struct perf_state *state, struct task *parent, const struc
 
 	if (same_id)
 		end_exiting(state, same_id, false);
-	if (tasks_find(state->tasks, fork->task))
+	if (tasks_find(state->tasks, fork->task) ||
+	    (!fork->is_thread && state->perf.rings.no_children))
 		return;
 	child = add_task(state, fork->task, fork->process, parent ? parent->name : "");
 	tasks_begin_events(state->tasks, child, fork->event.time, (pid_t)fork->parent);
@@ -253,7 +257,8 @@ static int create(struct recorder *recorder, void **engine)
 
 	*state = (struct perf_state){ recorder,
 				      &recorder->tasks,
-				      { &recorder->catalog, .with_mappings = true },
+				      { &recorder->catalog, .with_mappings = true,
+					.rings.no_children = selection->target.no_children },
 				      { &recorder->child },
 				      .is_for_lifecycle = selection->lifecycle_only };
 	catalog_add_fact(&recorder->catalog, "lifecycle",
@@ -274,7 +279,7 @@ static int attach(struct perf_state *state, uint32_t process, uint32_t thread)
 	char *name;
 
 	if (!perf_tasks_follow(&state->perf, (pid_t)thread, false))
-		return proc_is_gone(thread) ? 0 : fail(EACCES, REFUSED);
+		return proc_is_running((pid_t)thread) ? fail(EACCES, REFUSED) : 0;
 	name = proc_name((pid_t)thread);
 	lifecycle_attach(state->tasks, add_task(state, thread, process, name ?: ""), now);
 	free(name);
@@ -283,32 +288,72 @@ static int attach(struct perf_state *state, uint32_t process, uint32_t thread)
 }
 
 /* All threads are listed first, or one that inherits its events would get them twice. */
+static int attach_process(struct perf_state *state, uint32_t process)
+{
+	index_vec threads = proc_threads((pid_t)process);
+	char *program = proc_program((pid_t)process);
+	int status = 0;
+
+	if (program)
+		catalog_add_image(&state->recorder->catalog, clock_now(), process, program);
+	vec_each(thread, &threads)
+		status = status ?: attach(state, process, *thread);
+	vec_free(&threads);
+	free(program);
+	return status;
+}
+
+/* A child that has inherited its events is known by its fork record, once that has been taken. */
+static int attach_unknown(struct perf_state *state, const struct process_set *processes,
+			  bool *found_more)
+{
+	index_vec ids = process_set_list(processes);
+	int status = 0;
+	size_t before;
+
+	take_changes(state);
+	before = state->tasks->processes.count;
+	vec_each(id, &ids)
+		if (!status && !table_get(&state->tasks->processes, *id))
+			status = attach_process(state, *id);
+	*found_more = state->tasks->processes.count > before;
+	vec_free(&ids);
+	return status;
+}
+
+static int attach_all(struct perf_state *state, struct target *target)
+{
+	index_vec found = { 0 };
+	bool found_more = true;
+	int status = 0;
+
+	for (int round = 0; !status && found_more && round < MOST_SEARCHES; round++)
+		status = attach_unknown(state, &target->processes, &found_more);
+	if (status || !state->tasks->processes.count)
+		return status ?: process_set_fail_as_ended(&target->processes);
+	table_each(slot, &state->tasks->processes)
+		vec_push(&found, slot->key);
+	target->description = process_set_describe(&target->processes, &found);
+	notice("watching %s", target->description);
+	vec_free(&found);
+	return 0;
+}
+
 static int start(void *engine)
 {
 	struct perf_state *state = engine;
 	struct recorder *recorder = state->recorder;
-	const struct target *target = &recorder->target;
-	index_vec threads;
-	int status = 0;
 
-	catalog_add_image(&recorder->catalog, clock_now(),
-			  target->kind ? target->id : (uint32_t)recorder->launch.pid,
+	if (recorder->target.kind)
+		return attach_all(state, &recorder->target);
+	catalog_add_image(&recorder->catalog, clock_now(), recorder->launch.pid,
 			  recorder->program->module->path);
-	if (!target->kind && !perf_tasks_follow(&state->perf, recorder->launch.pid, true)) {
-		if (!state->is_for_lifecycle)
-			return fail(EACCES, REFUSED);
-		tasks_warn(state->tasks, REFUSED);
-	}
-	if (!target->kind)
+	if (perf_tasks_follow(&state->perf, recorder->launch.pid, true))
 		return 0;
-	target_warn_of_children(target);
-	threads = proc_threads((pid_t)target->id);
-	vec_each(thread, &threads)
-		status = status ?: attach(state, target->id, *thread);
-	vec_free(&threads);
-	if (!status && state->tasks->started)
-		notice("watching %s", target->description);
-	return status;
+	if (!state->is_for_lifecycle)
+		return fail(EACCES, REFUSED);
+	tasks_warn(state->tasks, REFUSED);
+	return 0;
 }
 
 static bool has_tasks(void *engine)

@@ -16,6 +16,7 @@
 #define MOST_RECIPES (1 << 20)
 #define LARGEST_RING (1U << 30)
 #define MOST_SNAPSHOTS (1 << 17)
+#define MOST_PROCESSES (1 << 16)
 
 /* The overhead budget must see a burst within some hundreds of hits. */
 #define PROMPT_WAKE_LEVEL (16 << 10)
@@ -63,6 +64,9 @@ static void configure(struct programs *programs, const struct selection *selecti
 		selection->max_overhead ? PROMPT_WAKE_LEVEL : programs->bss->state.ring_bytes / 4;
 	if (target_spec_is_given(&selection->target))
 		bpf_map__set_max_entries(programs->maps.snapshot_requests, MOST_SNAPSHOTS);
+	if (selection->target.processes.count)
+		bpf_map__set_max_entries(programs->maps.target_processes, MOST_PROCESSES);
+	programs->bss->state.leaves_children = selection->target.no_children;
 	if (with_uprobes)
 		links_prepare(programs->progs.on_site);
 	else
@@ -220,6 +224,14 @@ int bpf_session_set_target(struct bpf_session *bpf, enum target_kind kind, uint6
 		return fail(EIO, "the kernel does not say which file the program is");
 	bpf_session_state(bpf)->target_kind = kind;
 	return 0;
+}
+
+void bpf_session_add_process(struct bpf_session *bpf, uint32_t process)
+{
+	const uint8_t yes = 1;
+
+	bpf_map_update_elem(bpf_map__fd(bpf->programs->maps.target_processes), &process, &yes,
+			    BPF_ANY);
 }
 
 /* The programs write nothing to the iterator, whose read gives EAGAIN after a million tasks. */

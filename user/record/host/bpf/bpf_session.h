@@ -43,6 +43,9 @@ const char *bpf_session_name_address(struct bpf_session *bpf, uint64_t address);
 /* For attaching. With TARGET_EXECUTABLE, the target is a descriptor. */
 int bpf_session_set_target(struct bpf_session *bpf, enum target_kind kind, uint64_t target);
 
+/* With TARGET_PROCESS, the target is the processes that this has been given. */
+void bpf_session_add_process(struct bpf_session *bpf, uint32_t process);
+
 /* Starts tracing each of the target's tasks that is not traced yet, with a RECORD_ADOPT. */
 void bpf_session_search_tasks(struct bpf_session *bpf);
 

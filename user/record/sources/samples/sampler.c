@@ -51,10 +51,11 @@ struct sampler {
 static int open_source(struct tasks *tasks, struct bpf_session *bpf __attribute__((unused)),
 		       void **source)
 {
-	struct sampler sampler = {
-		tasks, tasks->binaries->catalog, tasks->binaries->selection->events.sample_rate,
-		.rings = { RING_SIZE, tasks->binaries->selection->target.executable }
-	};
+	struct sampler sampler = { tasks, tasks->binaries->catalog,
+				   tasks->binaries->selection->events.sample_rate,
+				   .rings = { RING_SIZE,
+					      tasks->binaries->selection->target.executable,
+					      tasks->binaries->selection->target.no_children } };
 
 	if (sampler.rate)
 		*source = duplicate(&sampler, sizeof(sampler));
@@ -292,7 +293,8 @@ static void take(struct sampler *sampler, const struct kept_record *record, side
 			code_maps_exec(&sampler->maps, ids[0]);
 		break;
 	case PERF_RECORD_FORK:
-		code_maps_fork(&sampler->maps, ids[0], ids[1]);
+		if (ids[0] == ids[1] || !sampler->rings.no_children)
+			code_maps_fork(&sampler->maps, ids[0], ids[1]);
 		break;
 	case PERF_RECORD_EXIT:
 		code_maps_exit(&sampler->maps, ids[0]);

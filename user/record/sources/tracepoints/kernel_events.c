@@ -160,7 +160,8 @@ static int open_source(struct tasks *tasks, struct bpf_session *bpf __attribute_
 	source = allocate(struct kernel_events);
 	*source = (struct kernel_events){
 		tasks, patterns, root, tep_alloc(),
-		.rings = { RING_SIZE, tasks->binaries->selection->target.executable }
+		.rings = { RING_SIZE, tasks->binaries->selection->target.executable,
+			   tasks->binaries->selection->target.no_children }
 	};
 	trace_seq_init(&source->details);
 	status = find_tracepoints(source);
