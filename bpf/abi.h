@@ -29,6 +29,7 @@ enum record_kind {
 	RECORD_KERNEL_ENTRY,
 	RECORD_KERNEL_EXIT,
 	RECORD_STACK_COPY,
+	RECORD_USER_STACK,
 	FIRST_SITE = 32,
 };
 
@@ -146,6 +147,22 @@ struct snapshot_record {
 	__u64 number, argument;
 	__u64 address, size; /* of what was copied */
 	char stack[SNAPSHOT_BYTES];
+};
+
+#define LARGEST_USER_STACK (64 << 10)
+
+/* A sample, or the stack of a sleep that has just ended. */
+struct user_stack_record {
+	struct record head;
+	__u64 sleep; /* when that began; 0 in a sample */
+	__u64 period, in_kernel;
+	__u64 registers[40]; /* a struct pt_regs */
+	__u64 address, size; /* of what was copied */
+	char bytes[];
+};
+
+struct sleeper {
+	__u64 sleep, registers[40]; /* as above */
 };
 
 #define POSITION_WORDS 64
@@ -341,6 +358,10 @@ struct code_ranges {
 /* No task waits for a recorder whose last heartbeat is older than this, in nanoseconds. */
 #define HEARTBEAT_LIMIT 300000000ULL
 
+/* The overhead budget must see a burst within this many hits. */
+#define PROMPT_HITS 256
+#define HITS_UNCOUNTED (~0ULL)
+
 enum target_kind {
 	TARGET_NONE,
 	TARGET_PROCESS, /* one or more, known by their visible ids */
@@ -380,7 +401,9 @@ struct shared_state {
 	__u64 copies_stacks; /* for the backtrace action */
 	__s64 live_tasks;
 	__s64 tasks_with_losses;
-	__u64 lost_task_records, lost_signals;
+	__u64 lost_task_records, lost_signals, lost_samples;
+	__u64 sample_period;
+	__u64 unread_hits; /* under a budget, about how many the ring has; else HITS_UNCOUNTED */
 	__u64 reads_call_arguments;
 	__u8 call_traits[512];
 	__u8 watched_calls[512];

@@ -126,6 +126,8 @@ static __noinline bool send_hit(__u64 cookie_value, __u64 sp, __u64 appended, __
 		hit.words[count++] = appended;
 	wake = wake_flag(fill, cookie.actions & ACTION_READ_VALUES ? state.ring_bytes / 256 :
 								     sizeof(hit));
+	if (state.unread_hits < PROMPT_HITS && ++state.unread_hits == PROMPT_HITS)
+		wake = BPF_RB_FORCE_WAKEUP;
 	hit.head = record_now(cookie.value);
 	return !bpf_ringbuf_output(&ring, &hit, sizeof(struct hit_record) + count * sizeof(__u64),
 				   wake);

@@ -53,7 +53,7 @@ struct vm_area_struct {
 };
 
 struct mm_struct {
-	unsigned long total_vm, start_code, end_code;
+	unsigned long total_vm, start_code, end_code, start_stack;
 	struct file *exe_file;
 	struct percpu_counter rss_stat[4];
 };

@@ -7,7 +7,6 @@
 #include "user/base/text.h"
 
 /* Not a round number, so that samples do not keep step with a program's own timers. */
-#define DEFAULT_RATE 997
 #define HIGHEST_RATE 20000
 
 const char *const builtin_events[] = { "linux:schedule",
@@ -72,7 +71,7 @@ int event_spec_add(struct event_spec *spec, const char *text, enum matching matc
 int event_spec_set_rate(struct event_spec *spec, const char *text)
 {
 	char *end = "";
-	unsigned long rate = text ? strtoul(text, &end, 10) : DEFAULT_RATE;
+	unsigned long rate = text ? strtoul(text, &end, 10) : DEFAULT_SAMPLE_RATE;
 
 	if (*end || !rate || rate > HIGHEST_RATE)
 		return fail(EINVAL,

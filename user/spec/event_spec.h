@@ -3,6 +3,8 @@
 
 #include "user/spec/pattern.h"
 
+#define DEFAULT_SAMPLE_RATE 997
+
 struct event_spec {
 	pattern_vec tracepoints; /* GROUP:NAME, without its @kernel */
 	pattern_vec probes; /* PROVIDER:NAME, of USDT */

@@ -5,6 +5,8 @@
 
 #include "user/symbols/call_frames.h"
 
+#define MOST_CACHED_RULES 8192
+
 /* DWARF's stack machine, without the branches and rare operations that no compiler uses here. */
 struct machine {
 	const struct walked_process *process;
@@ -179,15 +181,25 @@ static enum rule_outcome apply(struct machine *machine, Dwarf_Frame *rules,
 	return RULE_APPLIED;
 }
 
+/* Working out the rules takes several times as long as applying them. */
+static Dwarf_Frame *rules_at(struct module *module, uint64_t address)
+{
+	Dwarf_Frame *rules = table_get(&module->frame_rules, address);
+
+	if (rules)
+		return rules;
+	rules = call_frames_rules(module, address) ?: call_frames_debug_rules(module, address);
+	if (module->frame_rules.count == MOST_CACHED_RULES)
+		table_clear(&module->frame_rules, free);
+	if (rules)
+		table_put(&module->frame_rules, address, rules);
+	return rules;
+}
+
 enum rule_outcome frame_rules_apply(const struct walked_process *process, struct stack_frame *frame,
 				    const struct registers *own, struct registers *caller)
 {
-	Dwarf_Frame *rules =
-		call_frames_rules(frame->module, stack_frame_place(frame)) ?:
-			call_frames_debug_rules(frame->module, stack_frame_place(frame));
-	struct machine machine = { process, own };
-	enum rule_outcome outcome = rules ? apply(&machine, rules, frame, caller) : RULE_NONE;
+	Dwarf_Frame *rules = rules_at(frame->module, stack_frame_place(frame));
 
-	free(rules);
-	return outcome;
+	return rules ? apply(&(struct machine){ process, own }, rules, frame, caller) : RULE_NONE;
 }

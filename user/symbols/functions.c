@@ -243,6 +243,7 @@ void module_load_functions(struct module *module, bool debug_files)
 	if (module->functions_loaded)
 		return;
 	module->functions_loaded = true;
+	module->has_debug_names = debug_files;
 	module_each_symbol(symbol, module, SHT_SYMTAB)
 		add_symbol(&symbols, &symbol.entry, module_symbol_name(module, &symbol),
 			   symbol.table.header.sh_type == SHT_DYNSYM);

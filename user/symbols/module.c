@@ -23,6 +23,7 @@ void module_close(struct module *module)
 	vec_free(&module->abort_handlers);
 	vec_free(&module->relocated);
 	table_clear(&module->imports, NULL);
+	table_clear(&module->frame_rules, free);
 	if (module->call_frames)
 		dwarf_cfi_end(module->call_frames);
 	dwfl_end(module->debug_frames.session);

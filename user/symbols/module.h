@@ -66,9 +66,10 @@ struct module {
 	/* Filled by functions.c: the module's own in address order, then imports. */
 	VEC(struct function) functions;
 	uint32_t own_count;
-	bool functions_loaded;
+	bool functions_loaded, has_debug_names; /* the latter if any debug file was sought */
 	struct table imports; /* by the addresses of their stubs and slots */
 	struct Dwarf_CFI_s *call_frames;
+	struct table frame_rules; /* a cache for frame_rules.c, by address */
 	struct {
 		bool is_sought;
 		struct Dwfl *session;

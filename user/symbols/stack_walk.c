@@ -161,6 +161,16 @@ static bool makes_progress(const struct stack_frame *frame, const struct registe
 	return frame->is_signal_return || sp >= least;
 }
 
+static uint64_t signature_of(const struct registers *caller)
+{
+	uint64_t hash = 0;
+
+	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
+		if (caller->known >> number & 1)
+			hash = ((hash ^ hash >> 32) + caller->values[number]) * 0x9e3779b97f4a7c15;
+	return hash;
+}
+
 bool stack_walk(const struct walked_process *process, const struct registers *registers,
 		size_t limit, stack_frame_vec *frames)
 {
@@ -177,6 +187,7 @@ bool stack_walk(const struct walked_process *process, const struct registers *re
 			outcome = RULE_FAILED;
 			frame.cfa = 0;
 		}
+		frame.signature = signature_of(&caller);
 		vec_push(frames, frame);
 		if (outcome != RULE_APPLIED)
 			return outcome == RULE_FIRST;

@@ -48,6 +48,7 @@ struct address_space {
 	VEC(struct mapping) mappings; /* of code, in address order */
 	area_vec areas;
 	uint64_t signal_return; /* what its handlers return to, if that is in the vDSO; or 0 */
+	uint64_t vdso; /* its address, or 0 */
 	struct table places; /* by return address; see returns.h */
 	struct table own_exits; /* functions that have probes on their returns, by catalog number */
 	VEC(struct fiber) fibers; /* by address */

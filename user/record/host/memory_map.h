@@ -13,6 +13,12 @@ struct region {
 
 typedef VEC(struct region) region_vec;
 
+/* That of a 32-bit program does not count. */
+static inline bool region_is_vdso(const struct region *region)
+{
+	return !strcmp(region->path, "[vdso]") && region->start >> 32;
+}
+
 /* In address order; empty if the task is gone. */
 region_vec memory_map_read(pid_t task);
 

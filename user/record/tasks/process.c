@@ -64,6 +64,7 @@ void process_copy(struct process *process, const struct process *parent)
 	vec_append(&space->mappings, parent->space.mappings.items, parent->space.mappings.count);
 	vec_append(&space->areas, parent->space.areas.items, parent->space.areas.count);
 	space->signal_return = parent->space.signal_return;
+	space->vdso = parent->space.vdso;
 	process->is_unknown = parent->is_unknown;
 	process->has_image = true;
 }
@@ -183,6 +184,8 @@ int process_scan(struct process *process, pid_t task, uint64_t time)
 		struct mapping mapping = { region->start, region->end, .inode = region->inode };
 		const struct mapping *known = vec_find(&old, region->start);
 
+		if (region_is_vdso(region))
+			process->space.vdso = region->start;
 		if (known && known->inode == region->inode) {
 			mapping.bias = known->bias;
 			mapping.binary = known->binary;

@@ -327,7 +327,7 @@ static const struct instrumenter instrumenter = {
 	probes_plan,
 	new_code_probe,
 	&late_prober,
-	prober_stop_awaiting,
+	prober_end_events,
 	prober_end_process,
 	probes_free,
 };

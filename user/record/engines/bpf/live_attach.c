@@ -12,6 +12,8 @@
 
 #define ROUND_PERIOD (10 * MILLISECOND)
 #define ATTACHING_PERIOD MILLISECOND
+#define SWEEP_PERIOD (20 * MILLISECOND)
+#define RESCAN_PERIOD SECOND
 
 /* A thread that is not traced yet may start another behind the search. */
 #define MOST_SEARCHES 16
@@ -55,6 +57,7 @@ int live_attach_begin(struct live_attach *attach)
 	status = bpf_session_set_target(prober->bpf, target->kind,
 					is_file ? (uint64_t)attach->program->module->fd :
 						  target->id);
+	status = status ?: user_stacks_begin(&attach->stacks, prober->tasks, prober->bpf);
 	if (status)
 		return status;
 	prober->system_wide = is_file ? attach->program : NULL;
@@ -71,6 +74,20 @@ int live_attach_begin(struct live_attach *attach)
 	return status;
 }
 
+/* A sleep gets its stack when it ends, but it may never end, and old kernels do not say when. */
+static void read_sleepers(struct live_attach *attach, uint64_t since)
+{
+	table_each(slot, &attach->prober->tasks->by_id) {
+		struct probed_task *own = slot->value;
+		const struct scheduling *scheduling = &own->activity.scheduling;
+
+		if (scheduling->left && scheduling->left < since &&
+		    (scheduling->state == WAIT_ASLEEP || scheduling->state == WAIT_UNINTERRUPTIBLE))
+			user_stacks_read_sleeper(&attach->stacks, &own->task, &own->stacks,
+						 scheduling->left);
+	}
+}
+
 void live_attach_end(struct live_attach *attach)
 {
 	struct prober *prober = attach->prober;
@@ -78,6 +95,8 @@ void live_attach_end(struct live_attach *attach)
 
 	if (!attach->target)
 		return;
+	read_sleepers(attach, now);
+	user_stacks_end(&attach->stacks);
 	if (prober->system_wide) {
 		attachment_free(probed_binary(prober->system_wide)->everywhere);
 		free(probed_binary(prober->system_wide)->everywhere);
@@ -145,6 +164,9 @@ static void begin_wait(struct live_attach *attach, struct task *task,
 				      &probed_task(task)->activity, &record.activity,
 				      offsetof(struct leaving_record, stack), &side))
 		task_take_event(task, &side);
+	if (record.state == LEFT_ASLEEP || record.state == LEFT_UNINTERRUPTIBLE)
+		user_stacks_take_snapshot(&attach->stacks, task, &probed_task(task)->stacks,
+					  snapshot);
 }
 
 /* Returns false if another snapshot is needed. */
@@ -181,6 +203,29 @@ static void on_snapshot(struct live_attach *attach, const struct snapshot_record
 		begin_wait(attach, task, snapshot);
 }
 
+/* Code may be mapped with no word from the loader, as that of a JIT compiler is. */
+static void look_for_code(struct task *task, const struct user_stack_record *record)
+{
+	struct probed_process *own = probed_process(task->process);
+	uint64_t ip = arch_registers_from_kernel(record->registers).values[UNWIND_IP];
+
+	if (space_mapping(task->track.space, ip) ||
+	    record->head.time - own->last_rescan < RESCAN_PERIOD)
+		return;
+	own->last_rescan = record->head.time;
+	prober_scan(task);
+}
+
+static void on_user_stack(struct live_attach *attach, const struct user_stack_record *record)
+{
+	struct task *task = tasks_find(attach->prober->tasks, record->head.task);
+
+	if (!task || !task_is_traced(task) || probed_task(task)->awaits_snapshot)
+		return;
+	look_for_code(task, record);
+	user_stacks_take(&attach->stacks, task, &probed_task(task)->stacks, record);
+}
+
 bool live_attach_take(struct live_attach *attach, const struct record *record)
 {
 	const void *whole = record;
@@ -189,6 +234,8 @@ bool live_attach_take(struct live_attach *attach, const struct record *record)
 		on_adopt(attach, whole);
 	else if (record->kind == RECORD_SNAPSHOT)
 		on_snapshot(attach, whole);
+	else if (record->kind == RECORD_USER_STACK)
+		on_user_stack(attach, whole);
 	else if (record->kind == RECORD_MIGRATION)
 		attach->must_search = true;
 	else
@@ -237,6 +284,10 @@ uint64_t live_attach_run(struct live_attach *attach)
 		if (!budget_admit(attach->budget))
 			return attach->budget->last_change == before ? ATTACHING_PERIOD : 0;
 		start(attach);
+	}
+	if (clock_now() - attach->last_sweep >= SWEEP_PERIOD) {
+		attach->last_sweep = clock_now();
+		read_sleepers(attach, attach->last_sweep - SWEEP_PERIOD);
 	}
 	if (!prober->shared->awaited_snapshots)
 		return UINT64_MAX;

@@ -14,6 +14,8 @@ struct live_attach {
 	struct prober *prober;
 	struct kernel_activity *kernel_activity;
 	struct budget *budget;
+	struct user_stacks stacks;
+	uint64_t last_sweep; /* for the stacks of sleepers */
 	bool must_search; /* for tasks that are not known yet */
 	bool has_reported_denial;
 	uint64_t found; /* how many tasks */
@@ -26,7 +28,7 @@ int live_attach_begin(struct live_attach *attach);
 /* Removes the system-wide probes, and emits an event in each waiting task to time its wait. */
 void live_attach_end(struct live_attach *attach);
 
-/* Handles a RECORD_ADOPT, RECORD_SNAPSHOT or RECORD_MIGRATION; returns false for any other. */
+/* Handles the records that only attaching brings; returns false for any other. */
 bool live_attach_take(struct live_attach *attach, const struct record *record);
 
 /* Does what is due. Returns the longest time until the next call. It may drain the ring buffer. */

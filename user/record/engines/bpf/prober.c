@@ -196,6 +196,12 @@ void prober_stop_awaiting(struct task *task)
 	probed_task(task)->awaits_snapshot = false;
 }
 
+void prober_end_events(struct task *task)
+{
+	prober_stop_awaiting(task);
+	vec_free(&probed_task(task)->stacks.signatures);
+}
+
 bool prober_any_leaderless(const struct prober *prober)
 {
 	table_each(slot, &prober->tasks->processes)

@@ -4,11 +4,13 @@
 #include "user/record/engines/bpf/attachment.h"
 #include "user/record/engines/bpf/calibration.h"
 #include "user/record/engines/bpf/probes.h"
+#include "user/record/sources/samples/user_stacks.h"
 #include "user/record/sources/scheduler/kernel_activity.h"
 
 struct probed_task {
 	struct task task;
 	struct task_activity activity;
+	struct task_stacks stacks;
 	uint32_t last_probe;
 	uint8_t last_generation;
 	bool awaits_snapshot; /* until then, nothing is known of its frames */
@@ -22,6 +24,7 @@ struct probed_process {
 	struct table answered; /* return addresses for which no task is held again */
 	bool is_modified; /* its program has been patched in memory, so it gets no probes */
 	const char *lost_probes; /* or NULL: why its hits count no longer; see lost_probes.h */
+	uint64_t last_rescan; /* that a sample in unknown code prompted */
 	uint64_t probes_seen; /* when they were last found in place, if it is leaderless */
 	/*
 	 * Added to the generation of its links. Single probes fire in every process that shares
@@ -82,6 +85,7 @@ void prober_attach_everywhere(struct prober *prober, struct binary *binary);
 /* Between these calls, a task's hits are ignored and a snapshot of its stack is requested. */
 void prober_await_snapshot(struct task *task);
 void prober_stop_awaiting(struct task *task);
+void prober_end_events(struct task *task);
 
 /* Whether some process goes on without its first thread. Closing a link would take its probes. */
 bool prober_any_leaderless(const struct prober *prober);

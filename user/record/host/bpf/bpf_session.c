@@ -18,9 +18,6 @@
 #define MOST_SNAPSHOTS (1 << 17)
 #define MOST_PROCESSES (1 << 16)
 
-/* The overhead budget must see a burst within some hundreds of hits. */
-#define PROMPT_WAKE_LEVEL (16 << 10)
-
 #define BATCH 65536
 
 struct bpf_session {
@@ -60,8 +57,8 @@ static void configure(struct programs *programs, const struct selection *selecti
 	programs->bss->state.address_mask = arch_strip_signature(UINT64_MAX >> 9);
 	programs->bss->state.ring_bytes = choose_ring_size(selection, with_uprobes);
 	bpf_map__set_max_entries(programs->maps.ring, programs->bss->state.ring_bytes);
-	programs->bss->state.wake_level =
-		selection->max_overhead ? PROMPT_WAKE_LEVEL : programs->bss->state.ring_bytes / 4;
+	programs->bss->state.wake_level = programs->bss->state.ring_bytes / 4;
+	programs->bss->state.unread_hits = selection->max_overhead ? 0 : HITS_UNCOUNTED;
 	if (target_spec_is_given(&selection->target))
 		bpf_map__set_max_entries(programs->maps.snapshot_requests, MOST_SNAPSHOTS);
 	if (selection->target.processes.count)
@@ -172,6 +169,10 @@ int bpf_session_ring_fd(const struct bpf_session *bpf)
 
 bool bpf_session_drain(struct bpf_session *bpf)
 {
+	volatile struct shared_state *state = bpf_session_state(bpf);
+
+	if (state->unread_hits != HITS_UNCOUNTED)
+		state->unread_hits = 0;
 	bpf->batch_left = BATCH;
 	return ring_buffer__consume(bpf->ring) == -EAGAIN;
 }
@@ -266,6 +267,23 @@ void bpf_session_request_snapshot(struct bpf_session *bpf, uint32_t task, bool w
 	else
 		bpf_map_delete_elem(map, &task);
 	bpf_session_state(bpf)->awaited_snapshots += wanted ? 1 : -1;
+}
+
+int bpf_session_set_sample_period(struct bpf_session *bpf, uint64_t period)
+{
+	int status = tracepoints_set_clock(&bpf->tracepoints, bpf->programs, period);
+
+	if (!status)
+		bpf_session_state(bpf)->sample_period = period;
+	return status;
+}
+
+bool bpf_session_describe_sleeper(struct bpf_session *bpf, uint32_t task, struct sleeper *sleeper)
+{
+	bool is_asleep = run_with(bpf->programs->progs.describe_sleeper, task);
+
+	*sleeper = bpf->programs->bss->sleeper;
+	return is_asleep;
 }
 
 void bpf_session_answer(struct bpf_session *bpf, struct question question)

@@ -53,6 +53,12 @@ void bpf_session_search_tasks(struct bpf_session *bpf);
 void bpf_session_request_snapshot(struct bpf_session *bpf, uint32_t task, bool wanted);
 void bpf_session_snapshot_sleepers(struct bpf_session *bpf);
 
+/* For attaching. Starts taking samples, or changes their rate. The errno is not described. */
+int bpf_session_set_sample_period(struct bpf_session *bpf, uint64_t period);
+
+/* False unless the task is in a reported sleep whose user stack has not been sent. */
+bool bpf_session_describe_sleeper(struct bpf_session *bpf, uint32_t task, struct sleeper *sleeper);
+
 /* Tasks are no longer held at a return address, until that answer is withdrawn. */
 void bpf_session_answer(struct bpf_session *bpf, struct question question);
 void bpf_session_withdraw_answer(struct bpf_session *bpf, struct question question);

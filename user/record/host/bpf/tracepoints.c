@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "bpf/abi.h"
@@ -38,7 +39,8 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 			 all->on_call_function, all->on_call_function_single, all->on_irq_work,
 			 all->on_interrupt_end, all->on_softirq, all->on_softirq_end));
 	load_if(target_spec_is_given(&selection->target),
-		PROGRAMS(all->adopt_task, all->snapshot_sleeper, all->on_tick, all->target_file));
+		PROGRAMS(all->adopt_task, all->snapshot_sleeper, all->on_tick, all->target_file,
+			 all->on_clock, all->on_sleep_end, all->describe_sleeper));
 	load_if(selection->target.cgroup, PROGRAMS(all->on_migration));
 	if (!bpf_program__autoload(all->on_switch))
 		state->wait_detail = WAITS_NONE;
@@ -53,14 +55,17 @@ static int keep(struct tracepoints *tracepoints, struct bpf_link *link)
 	return 0;
 }
 
-static int attach_to_counters(struct tracepoints *tracepoints, const struct bpf_program *program,
-			      uint64_t counter)
+/* The links own the events. Those of the clock are listed too. */
+static int attach_to_events(struct tracepoints *tracepoints, const struct bpf_program *program,
+			    uint64_t counter, uint64_t period)
 {
+	bool is_clock = counter == PERF_COUNT_SW_CPU_CLOCK;
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
 					      .size = sizeof(attributes),
 					      .config = counter,
-					      .sample_period = 1,
-					      .exclude_kernel = 1 };
+					      .sample_period = period,
+					      .exclude_kernel = !is_clock,
+					      .exclude_idle = is_clock };
 	int status = 0;
 
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus() && !status; cpu++) {
@@ -71,8 +76,29 @@ static int attach_to_counters(struct tracepoints *tracepoints, const struct bpf_
 		status = keep(tracepoints, bpf_program__attach_perf_event(program, fd));
 		if (status)
 			close(fd);
+		else if (is_clock)
+			vec_push(&tracepoints->clocks, fd);
 	}
 	return status;
+}
+
+static int attach_to_counters(struct tracepoints *tracepoints, const struct bpf_program *program,
+			      uint64_t counter)
+{
+	return attach_to_events(tracepoints, program, counter, 1);
+}
+
+int tracepoints_set_clock(struct tracepoints *tracepoints, const struct programs *programs,
+			  uint64_t period)
+{
+	vec_each(clock, &tracepoints->clocks)
+		if (ioctl(*clock, PERF_EVENT_IOC_PERIOD, &period))
+			return -errno;
+	if (tracepoints->clocks.count)
+		return 0;
+	return attach_to_events(tracepoints, programs->progs.on_clock, PERF_COUNT_SW_CPU_CLOCK,
+				period) ?:
+		       (tracepoints->clocks.count ? 0 : -ENODEV);
 }
 
 /* Each processor, and each configuration of a kernel, has its own kinds of interrupt. */
@@ -99,6 +125,8 @@ static int attach(struct tracepoints *tracepoints, const struct programs *progra
 {
 	const char *section = bpf_program__section_name(program);
 
+	if (program == programs->progs.on_clock)
+		return 0;
 	if (program == programs->progs.on_page_fault_end)
 		return attach_to_counters(tracepoints, program, PERF_COUNT_SW_PAGE_FAULTS_MIN) ?:
 			       attach_to_counters(tracepoints, program,
@@ -132,4 +160,5 @@ void tracepoints_detach(struct tracepoints *tracepoints)
 	vec_each(link, &tracepoints->links)
 		bpf_link__destroy(*link);
 	vec_free(&tracepoints->links);
+	vec_free(&tracepoints->clocks);
 }

@@ -11,8 +11,6 @@
 #include "user/base/text.h"
 #include "user/symbols/module_open.h"
 
-#define VDSO "[vdso]"
-
 typedef VEC(struct code_piece) piece_vec;
 
 struct code_map {
@@ -21,16 +19,16 @@ struct code_map {
 	size_t tasks;
 };
 
-/* All processes of one architecture have the same. */
-static int copy_own_vdso(void)
+struct module *code_maps_open_vdso(void)
 {
 	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+	struct module *module;
 
-	if (fd >= 0)
-		file_write(fd, header,
-			   header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
-	return fd;
+	if (fd < 0)
+		return NULL;
+	file_write(fd, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
+	return module_open(fd, "[vdso]", &module) ? NULL : module;
 }
 
 /* The process may be gone, or have something else there by now. */
@@ -50,7 +48,6 @@ static int open_file(pid_t task, const struct region *region)
 
 static struct code_file *file_of(struct code_maps *maps, pid_t task, const struct region *region)
 {
-	bool is_vdso = !strcmp(region->path, VDSO) && region->start >> 32;
 	struct code_file *file;
 	int fd;
 
@@ -60,9 +57,11 @@ static struct code_file *file_of(struct code_maps *maps, pid_t task, const struc
 	file = duplicate(&(struct code_file){ text_copy(region->path), region->inode },
 			 sizeof(*file));
 	vec_push(&maps->files, file);
-	fd = is_vdso ? copy_own_vdso() : region->inode ? open_file(task, region) : -1;
+	fd = region->inode ? open_file(task, region) : -1;
 	if (fd >= 0)
 		module_open(fd, region->path, &file->module);
+	else if (region_is_vdso(region))
+		file->module = code_maps_open_vdso();
 	return file;
 }
 
@@ -158,20 +157,12 @@ static void free_map(void *map)
 	free(map);
 }
 
-void code_maps_forget(struct code_maps *maps, pid_t process)
-{
-	struct code_map *map = table_remove(&maps->processes, process);
-
-	if (map)
-		free_map(map);
-}
-
 void code_maps_exit(struct code_maps *maps, pid_t process)
 {
 	struct code_map *map = table_get(&maps->processes, process);
 
 	if (map && !--map->tasks)
-		code_maps_forget(maps, process);
+		free_map(table_remove(&maps->processes, process));
 }
 
 const struct code_piece *code_maps_find(const struct code_maps *maps, pid_t process,

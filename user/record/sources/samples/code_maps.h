@@ -11,7 +11,6 @@ struct code_file {
 	char *path;
 	uint64_t inode;
 	struct module *module; /* NULL if it is no ELF file, or could not be opened */
-	uint32_t text; /* for the user of the maps; 0 at first */
 };
 
 struct code_piece {
@@ -25,6 +24,9 @@ struct code_maps {
 	struct table processes;
 };
 
+/* Our own, which all processes of this architecture share; or NULL. */
+struct module *code_maps_open_vdso(void);
+
 /* The region takes the place of whatever it overlaps. `task` is one of the process's. */
 void code_maps_add(struct code_maps *maps, pid_t process, pid_t task, const struct region *region);
 
@@ -35,9 +37,6 @@ void code_maps_scan(struct code_maps *maps, pid_t process, pid_t task);
 void code_maps_fork(struct code_maps *maps, pid_t process, pid_t parent);
 void code_maps_exec(struct code_maps *maps, pid_t process);
 void code_maps_exit(struct code_maps *maps, pid_t process);
-
-/* For a process that is no longer followed, whatever tasks it has. */
-void code_maps_forget(struct code_maps *maps, pid_t process);
 
 /* The trampolines of patched code, in place of those that the process had. */
 void code_maps_set_areas(struct code_maps *maps, pid_t process, const struct area *areas,

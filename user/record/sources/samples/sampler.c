@@ -1,7 +1,6 @@
 #include "user/record/sources/samples/sampler.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/param.h>
 
 #include "user/base/clock.h"
@@ -9,13 +8,11 @@
 #include "user/record/host/perf_rings.h"
 #include "user/record/host/proc.h"
 #include "user/record/sources/samples/code_maps.h"
+#include "user/record/sources/samples/stack_namer.h"
 #include "user/record/tasks/tasks.h"
-#include "user/store/event_values/samples.h"
 #include "user/symbols/functions.h"
-#include "user/symbols/stack_walk.h"
 
 #define RING_SIZE (16 << 20)
-#define MOST_FRAMES 512
 
 /* A sample takes its whole room in the ring, so at high rates less of the stack is copied. */
 #define STACK_BYTES_A_SECOND (32 << 20)
@@ -42,22 +39,28 @@ struct sampler {
 	MERGE(struct kept_record) records;
 	struct code_maps maps;
 	pid_t process; /* whose stack is being walked */
-	stack_frame_vec frames;
-	struct sample sample;
-	struct value_builder builder;
+	struct stack_namer namer;
+	struct table signatures; /* by task; see stack_namer.h */
 	uint64_t throttles;
 };
 
-static int open_source(struct tasks *tasks, struct bpf_session *bpf __attribute__((unused)),
-		       void **source)
+static const char *path_at(void *source, uint64_t address)
 {
-	struct sampler sampler = { tasks, tasks->binaries->catalog,
-				   tasks->binaries->selection->events.sample_rate,
-				   .rings = { RING_SIZE,
-					      tasks->binaries->selection->target.executable,
-					      tasks->binaries->selection->target.no_children } };
+	const struct sampler *sampler = source;
+	const struct code_piece *piece = code_maps_find(&sampler->maps, sampler->process, address);
 
-	if (sampler.rate)
+	return !piece ? NULL : *piece->file->path ? piece->file->path : "//anon";
+}
+
+/* If BPF is there when attaching, user_stacks.h takes the samples. */
+static int open_source(struct tasks *tasks, struct bpf_session *bpf, void **source)
+{
+	const struct selection *selection = tasks->binaries->selection;
+	struct sampler sampler = { tasks, tasks->binaries->catalog, selection->events.sample_rate,
+				   .rings = { RING_SIZE, false, selection->target.no_children },
+				   .namer = { tasks->binaries->catalog, path_at } };
+
+	if (sampler.rate && !(bpf && target_spec_is_given(&selection->target)))
 		*source = duplicate(&sampler, sizeof(sampler));
 	return 0;
 }
@@ -112,11 +115,7 @@ static int follow(void *source, pid_t task, bool before_exec)
 	if (sampler->is_following)
 		return 0;
 	sampler->is_following = true;
-	catalog_add_number(sampler->catalog, PROPERTY_SAMPLE_PERIOD, SECOND / sampler->rate);
-	catalog_add_fact(sampler->catalog, "sample period", "%" PRIu64 " ns",
-			 (uint64_t)(SECOND / sampler->rate));
-	catalog_add_fact(sampler->catalog, FACT_SAMPLE_CLOCK, "%s",
-			 sampler->is_user_only ? "user time only" : "user and system time");
+	samples_note_clock(sampler->catalog, SECOND / sampler->rate, sampler->is_user_only);
 	return 0;
 }
 
@@ -180,84 +179,35 @@ static struct module *locate(void *source, uint64_t address, uint64_t *bias)
 	return piece->file->module;
 }
 
-static uint32_t text_of_file(struct sampler *sampler, struct code_file *file)
-{
-	if (file->text)
-		return file->text;
-	file->text = catalog_add_text(sampler->catalog, *file->path ? file->path : "//anon") + 1;
-	if (!file->module)
-		return file->text;
-	vec_each(segment, &file->module->segments) {
-		struct catalog_property code = { PROPERTY_SAMPLE_SEGMENT, segment->address,
-						 segment->address + segment->size, file->path };
-
-		if (!segment->executable)
-			continue;
-		catalog_add_property(sampler->catalog, code);
-		catalog_add_fact(sampler->catalog, "sample segment",
-				 "0x%" PRIx64 "-0x%" PRIx64 " %s", code.number, code.end,
-				 file->path);
-	}
-	return file->text;
-}
-
-static struct sample_frame name_frame(struct sampler *sampler, const struct stack_frame *frame)
-{
-	const struct code_piece *piece = code_maps_find(&sampler->maps, sampler->process,
-							frame->address - !frame->interrupted);
-	struct sample_frame named = { piece ? text_of_file(sampler, piece->file) : 0 };
-	uint32_t index = frame->module ?
-				 module_function_at(frame->module, stack_frame_place(frame)) :
-				 NO_FUNCTION;
-	const struct function *function;
-
-	if (index == NO_FUNCTION)
-		return named;
-	function = &frame->module->functions.items[index];
-	named.symbol = catalog_add_text(sampler->catalog, function->name) + 1;
-	named.address = function->address;
-	return named;
-}
-
 /* A task that is ending has no registers, and a 32-bit one has others. */
-static void walk(struct sampler *sampler, struct scanner body)
+static void walk(struct sampler *sampler, uint32_t task, struct scanner body)
 {
 	struct walked_process process = { sampler, locate, .leave_trampoline = leave_trampoline };
-	struct sample *sample = &sampler->sample;
+	address_vec *signatures = table_obtain(&sampler->signatures, task, sizeof(*signatures));
+	bool has_registers = scan_fixed(&body, 8) == PERF_SAMPLE_REGS_ABI_64 &&
+			     scan_left(&body) >= (UNWIND_REGISTERS + 1) * sizeof(uint64_t);
 	struct registers registers;
 
-	sample->frames.count = sampler->frames.count = sample->address = 0;
-	sample->is_cut = true;
-	sample->kept = UINT32_MAX;
-	if (scan_fixed(&body, 8) != PERF_SAMPLE_REGS_ABI_64 ||
-	    scan_left(&body) < (UNWIND_REGISTERS + 1) * sizeof(uint64_t))
-		return;
-	registers = arch_registers_from_perf(body.at);
-	scan_part(&body, (UNWIND_REGISTERS + 1) * sizeof(uint64_t));
-	process.stack_address = registers.values[UNWIND_STACK_POINTER];
-	process.stack = body.at;
-	process.stack_size = scan_left(&body);
-	sample->is_cut = !stack_walk(&process, &registers, MOST_FRAMES, &sampler->frames);
-	vec_each(frame, &sampler->frames) {
-		if (!frame->is_signal_return || frame == sampler->frames.items)
-			vec_push(&sample->frames, name_frame(sampler, frame));
-		if (frame == sampler->frames.items)
-			sample->address = frame->address - frame->bias;
+	if (has_registers) {
+		registers = arch_registers_from_perf(body.at);
+		scan_part(&body, (UNWIND_REGISTERS + 1) * sizeof(uint64_t));
+		process.stack_address = registers.values[UNWIND_STACK_POINTER];
+		process.stack = body.at;
+		process.stack_size = scan_left(&body);
 	}
+	stack_namer_walk(&sampler->namer, &process, has_registers ? &registers : NULL, signatures);
 }
 
 static void take_sample(struct sampler *sampler, const struct kept_record *record,
 			side_queue *queue)
 {
-	struct side_event side = { { record->time, .topic = TOPIC_SAMPLE,
-				     .kind = EVENT_TOPIC_INSTANT },
-				   .task = record->task };
+	struct side_event side = { .task = record->task };
 
 	sampler->process = (pid_t)record->process;
-	walk(sampler, scanner_over(record->body.items, record->body.count));
-	sampler->sample.in_kernel =
+	walk(sampler, record->task, scanner_over(record->body.items, record->body.count));
+	sampler->namer.sample.in_kernel =
 		(record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-	side.event.values = sample_put(&sampler->builder, &sampler->sample);
+	side.event = stack_namer_event(&sampler->namer, TOPIC_SAMPLE, record->time);
 	event_keep_values(&side.event);
 	vec_push(queue, side);
 }
@@ -279,7 +229,7 @@ static void take_mapping(struct sampler *sampler, const struct kept_record *reco
 
 static void take(struct sampler *sampler, const struct kept_record *record, side_queue *queue)
 {
-	const pid_t *ids = (const void *)record->body.items; /* a process, and its parent */
+	const pid_t *ids = (const void *)record->body.items; /* a process, its parent, a task */
 
 	switch (record->header.type) {
 	case PERF_RECORD_SAMPLE:
@@ -298,6 +248,7 @@ static void take(struct sampler *sampler, const struct kept_record *record, side
 		break;
 	case PERF_RECORD_EXIT:
 		code_maps_exit(&sampler->maps, ids[0]);
+		vec_delete(table_remove(&sampler->signatures, ids[2]));
 		break;
 	case RECORD_AREAS:
 		code_maps_set_areas(&sampler->maps, (pid_t)record->process,
@@ -322,25 +273,11 @@ static void read_source(void *source, side_queue *queue)
 	}
 }
 
-/* No record tells of a task whose events have ended at its exec. */
-static void forget(void *source, struct process *process)
-{
-	struct sampler *sampler = source;
-
-	if (sampler->rings.ends_at_exec)
-		code_maps_forget(&sampler->maps, process->visible_id);
-}
-
 static void close_source(void *source)
 {
 	struct sampler *sampler = source;
-	uint64_t lost = perf_rings_close(&sampler->rings);
 
-	if (lost) {
-		catalog_add_number(sampler->catalog, PROPERTY_LOST_SAMPLES, lost);
-		catalog_add_fact(sampler->catalog, "lost samples", "%" PRIu64, lost);
-		notice("%" PRIu64 " samples were lost; give --sample a lower rate", lost);
-	}
+	samples_note_losses(sampler->catalog, perf_rings_close(&sampler->rings));
 	if (sampler->throttles)
 		tasks_warn(
 			sampler->tasks,
@@ -348,9 +285,8 @@ static void close_source(void *source)
 	for (struct kept_record record; merge_take(&sampler->records, UINT64_MAX, &record);)
 		vec_free(&record.body);
 	vec_free(&sampler->records);
-	vec_free(&sampler->frames);
-	vec_free(&sampler->sample.frames);
-	value_builder_free(&sampler->builder);
+	stack_namer_free(&sampler->namer);
+	table_clear(&sampler->signatures, vec_delete);
 	code_maps_free(&sampler->maps);
 	free(sampler);
 }
@@ -359,7 +295,6 @@ const struct source_type sample_source = {
 	.open = open_source,
 	.follow = follow,
 	.see_code = see_code,
-	.forget = forget,
 	.read = read_source,
 	.close = close_source,
 };
