@@ -61,7 +61,8 @@ def test_profile_of_a_split_in_every_view(build):
     assert "# sample period: 1.003 ms (997 Hz)\n# segment: 0x" in text
     assert re.search(rf"0x{address:08x} +{row['percent']:.2f}% +{row['count']} .* seventy", text)
     table = list(csv.reader(uktrace("report --samples --format=csv").output.splitlines()))
-    assert table[0] == ["#Address", "Percent", "Count", "Seconds", "Symbol", "Module"]
+    assert table[0] == ["#Address", "Percent", "Count", "Seconds", "Symbol", "Module",
+                        "Total percent", "Total count", "Total seconds", "Callers", "Named caller"]
     assert table[1][2:5:2] == [str(row["count"]), "seventy"]
 
     found = {stack: count for stack, count in stacks().items() if stack.endswith(";twenty")}
@@ -205,7 +206,12 @@ def test_recording_without_samples_says_so(trace):
     ("record --engine=none --sample --ring 1M --snapshot-on 'a>1s' true", "traces no calls"),
     ("report --threshold 5", "add --samples"),
     ("report --samples --threshold 101", "101"),
-    ("report --samples -F main", "do not apply to --samples"),
+    ("report --samples -t 1ms", "do not apply to --samples"),
+    ("graph --samples -T main@trace_off", "do not apply to --samples"),
+    ("graph --samples --task", "are about calls"),
+    ("graph --samples -f total-avg", "unknown field"),
+    ("html --samples --net", "are about calls"),
+    ("dump --samples --graphviz", "add --flame-graph"),
     ("report --samples --task", "one layout"),
     ("dump --samples", "add --flame-graph"),
 ])

@@ -77,3 +77,10 @@ uint64_t text_hash(const char *text, size_t length)
 		hash = (hash ^ (uint8_t)*text++) * 0x100000001b3ULL;
 	return hash;
 }
+
+bool text_names_library(const char *path)
+{
+	const char *suffix = strstr(text_file_name(path), ".so");
+
+	return suffix && (!suffix[3] || suffix[3] == '.');
+}

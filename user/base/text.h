@@ -34,6 +34,9 @@ bool text_in_list(const char *text, const char *const *list);
 /* The part of a path behind its last slash. */
 const char *text_file_name(const char *path);
 
+/* Whether a path ends in .so, or in that and a version. */
+bool text_names_library(const char *path);
+
 /* Replaces control characters by `?` in place, so that foreign text cannot drive a terminal. */
 char *text_make_printable(char *text);
 

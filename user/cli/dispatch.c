@@ -17,9 +17,12 @@ static const struct {
 
 int command_run(struct options *options)
 {
+	int status = options->shows_samples ? samples_check_reading(options) : 0;
 	size_t i = 0;
 
+	if (status)
+		return command_conclude(status, 0);
 	while (mains[i].bit != options->command->bit)
 		i++;
-	return options->shows_samples ? samples_run(options) : mains[i].run(options);
+	return mains[i].run(options);
 }

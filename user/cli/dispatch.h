@@ -3,5 +3,5 @@
 
 #include "user/cli/commands/run.h"
 
-/* Runs options->command, or its form for --samples. */
+/* Runs options->command. */
 command_main command_run;

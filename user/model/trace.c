@@ -1,5 +1,7 @@
 #include "user/model/trace.h"
 
+#include <unistd.h>
+
 #include "user/model/lookup/images.h"
 #include "user/store/task_reader.h"
 
@@ -96,6 +98,10 @@ void trace_free(struct trace *trace)
 {
 	trace_release(trace);
 	reader_free(trace->reader);
+	if (trace->sampled) {
+		close(trace->converted);
+		trace_free(trace->sampled);
+	}
 	free(trace);
 }
 

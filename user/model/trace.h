@@ -46,6 +46,8 @@ struct trace {
 	uint32_t first_wait; /* the function that stands for waiting; pre-emption is the next */
 	struct trace_counts counts;
 	struct loss_cache losses;
+	struct trace *sampled; /* if its calls only stand for samples: the trace that has those */
+	int converted; /* and then the descriptor that it reads and owns */
 };
 
 /* Fills a zeroed trace, but for its reader and tasks. Adds the waits to the catalog's functions. */

@@ -1,18 +1,21 @@
 #include "user/model/trace_open.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "user/base/error.h"
 #include "user/model/lookup/suggestions.h"
+#include "user/model/sample_calls.h"
 #include "user/model/task_stream.h"
 
 static int fail_unmatched(const struct trace *trace, const struct filter_spec *spec,
 			  const struct pattern *pattern)
 {
 	char *guess = suggest_for_pattern(pattern, trace->catalog, trace->names.demangling);
-	int status = fail(ENOENT, "%s'%s' matches no function in %s%s; `uktrace report` lists them",
-			  spec->has_focus && pattern == vec_last(&spec->only) ? "" : "-F ",
-			  pattern->text, trace->name, guess);
+	int status =
+		fail(ENOENT, "%s'%s' matches no function in %s%s; `uktrace report%s` lists them",
+		     spec->has_focus && pattern == vec_last(&spec->only) ? "" : "-F ",
+		     pattern->text, trace->name, guess, trace->sampled ? " --samples" : "");
 
 	free(guess);
 	return status;
@@ -93,16 +96,22 @@ static void find_switching(struct trace *trace, const struct filter_spec *spec)
 	trace->counts = (struct trace_counts){ 0 };
 }
 
-int trace_open(int fd, const char *name, const struct trace_query *query, struct trace **opened)
+/* Takes over `sampled`, and with that `fd`. */
+static int open_trace(int fd, const char *name, const struct trace_query *query,
+		      struct trace *sampled, struct trace **opened)
 {
 	struct reader *reader;
 	struct trace *trace;
 	int status = reader_open(fd, name, &reader);
 
+	if (status && sampled) {
+		close(fd);
+		trace_free(sampled);
+	}
 	if (status)
 		return status;
 	trace = allocate(struct trace);
-	trace->reader = reader;
+	*trace = (struct trace){ .reader = reader, .sampled = sampled, .converted = fd };
 	trace_prepare(trace, reader_catalog(reader), name, query);
 	filter_mention_unmatched(trace->filter);
 	status = check_patterns(trace, query->filter) ?: choose_tasks(trace, &query->task_ids);
@@ -115,4 +124,31 @@ int trace_open(int fd, const char *name, const struct trace_query *query, struct
 	trace->stop = time_of(trace, query->range.stop, UINT64_MAX);
 	*opened = trace;
 	return 0;
+}
+
+int trace_open(int fd, const char *name, const struct trace_query *query, struct trace **opened)
+{
+	return open_trace(fd, name, query, NULL, opened);
+}
+
+/* The time range picks whole samples, so it applies before they become calls, and the filter after.
+ */
+int trace_open_samples(int fd, const char *name, const struct trace_query *query,
+		       struct trace **opened)
+{
+	static struct filter_spec no_filter;
+	struct trace_query of_samples = *query, of_calls = *query;
+	struct trace *sampled;
+	int status;
+
+	of_samples.filter = &no_filter;
+	of_samples.topics = of_calls.topics = 1U << TOPIC_SAMPLE;
+	of_calls.range = (struct time_range){ 0 };
+	status = trace_open(fd, name, &of_samples, &sampled);
+	if (status)
+		return status;
+	fd = sample_calls_write(sampled);
+	if (fd < 0)
+		trace_free(sampled);
+	return fd < 0 ? fd : open_trace(fd, name, &of_calls, sampled, opened);
 }

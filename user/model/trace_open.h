@@ -8,3 +8,7 @@
  * descriptor, the name and the filter stay the caller's, and must outlast the trace.
  */
 int trace_open(int fd, const char *name, const struct trace_query *query, struct trace **trace);
+
+/* Likewise for the recording's samples, each of which becomes a nest of calls. */
+int trace_open_samples(int fd, const char *name, const struct trace_query *query,
+		       struct trace **trace);

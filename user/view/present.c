@@ -3,14 +3,15 @@
 #include "user/base/error.h"
 #include "user/base/progress.h"
 #include "user/symbols/dwarf/debug_units.h"
+#include "user/view/hints.h"
 #include "user/view/output/output_file.h"
-#include "user/view/warnings.h"
 
-static void give_notices(const struct trace *trace, const struct findings *findings)
+static void give_notices(struct trace *trace, const struct view_request *request,
+			 const struct findings *findings)
 {
 	text_list warnings = { 0 };
 
-	warnings_gather(&warnings, trace, findings);
+	hints_gather_with_warnings(&warnings, trace, request, findings);
 	vec_each(warning, &warnings)
 		notice("%s", *warning);
 	text_list_free(&warnings);
@@ -55,9 +56,10 @@ int view_present(const struct view *view, struct trace *trace, const struct view
 								 check_limits(request->other));
 	debug_units_hold_notices(false);
 	if (!status)
-		give_notices(trace, &findings);
+		give_notices(trace, request, &findings);
 	if (!status && request->other)
-		give_notices(request->other, &(struct findings){ .hides_marks = true,
-								 .waits = findings.other_waits });
+		give_notices(
+			request->other, NULL,
+			&(struct findings){ .hides_marks = true, .waits = findings.other_waits });
 	return status;
 }

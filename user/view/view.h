@@ -7,6 +7,16 @@
 #include "user/view/output/figures.h"
 #include "user/view/script/script.h"
 
+/* Where the time of the functions that were shown went; see hints.h. The strings are the trace's.
+ */
+struct hint_findings {
+	bool is_weighed;
+	const char *unnamed_file; /* the path of a file whose functions were shown without names */
+	const char *unnamed, *named_caller; /* the costliest of those, and its nearest; or NULL */
+	const char *library; /* the path of one whose calls took most of the time; or NULL */
+	unsigned library_percent;
+};
+
 /* What a view found while it read the trace, for the warnings that follow it. */
 struct findings {
 	int failure; /* a negative errno, if the view could not be made */
@@ -18,6 +28,7 @@ struct findings {
 	unsigned overhead_percent; /* of the times shown */
 	struct wait_coverage waits; /* for a view that tells waiting from running */
 	struct wait_coverage other_waits; /* those of the trace that it is compared with */
+	struct hint_findings hints;
 };
 
 struct diff_policy {
@@ -51,6 +62,8 @@ struct view_request {
 	struct script *script;
 	uint64_t sample; /* for a flame graph; 0 to choose one */
 	const char *command_line; /* for the web page, whose reader must know its filters */
+	const char *command; /* its name, if it is one that reads a recording */
+	const char *recording; /* -d, or empty; NULL if no further command can read it */
 };
 
 struct view {

@@ -128,8 +128,29 @@ static void add_sentence(void *warnings, const char *sentence)
 	warnings_add(warnings, "%s", sentence);
 }
 
-void warnings_gather(text_list *warnings, const struct trace *trace,
-		     const struct findings *findings)
+static void gather_of_samples(text_list *warnings, const struct trace *trace,
+			      const struct findings *findings)
+{
+	const struct catalog *catalog = trace->sampled->catalog;
+	uint64_t lost = catalog_number(catalog, PROPERTY_LOST_SAMPLES);
+
+	reader_tell(trace->sampled->reader, add_sentence, warnings);
+	if (!catalog_number(catalog, PROPERTY_SAMPLE_PERIOD))
+		warnings_add(warnings, "%s has no samples; make it with `uktrace record --sample`",
+			     trace->name);
+	else if (findings->is_empty && trace->counts.events)
+		warnings_add(warnings,
+			     "nothing to show: no sample passes the filters; loosen them");
+	else if (findings->is_empty)
+		warnings_add(warnings,
+			     "no sample was taken: the tasks shown ran for less than one period");
+	if (lost)
+		warnings_add(warnings, "%" PRIu64 " samples were lost, so the times are too low",
+			     lost);
+}
+
+static void gather_of_calls(text_list *warnings, const struct trace *trace,
+			    const struct findings *findings)
 {
 	char *of_waits = wait_coverage_warning(&findings->waits, trace);
 
@@ -172,4 +193,18 @@ void warnings_gather(text_list *warnings, const struct trace *trace,
 			"an if: condition was taken as false where the recording lacks its argument");
 	if (findings->is_empty)
 		explain_emptiness(warnings, trace);
+}
+
+void warnings_gather(text_list *warnings, const struct trace *trace,
+		     const struct findings *findings)
+{
+	(trace->sampled ? gather_of_samples : gather_of_calls)(warnings, trace, findings);
+}
+
+void warnings_add_kind(text_list *warnings, const struct trace *trace)
+{
+	if (trace->sampled)
+		warnings_add(warnings, SAMPLES_WARNING);
+	if (trace->net)
+		warnings_add(warnings, NET_WARNING);
 }

@@ -38,6 +38,8 @@ int dump_run(struct options *options)
 	const struct view *view = views[options->format] ?: &raw_view;
 	unsigned formats = ~(FORMAT_BIT(FORMAT_CSV) | FORMAT_BIT(FORMAT_JSON));
 
+	if (options->shows_samples && view == &flame_view)
+		view = &sample_stacks_view;
 	options->style.is_export = view != &raw_view;
 	options->style.refuses_terminal = FORMAT_BIT(options->format) & BINARY_FORMATS;
 	return reading_run(options, view,

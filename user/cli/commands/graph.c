@@ -19,7 +19,8 @@ static int focus_filter(struct options *options)
 
 int graph_run(struct options *options)
 {
-	const struct view *view = options->by_task ? &task_graph_view : &graph_view;
+	const struct view *view =
+		options->by_task ? &task_graph_view : graph_view_for(options->shows_samples);
 
 	return reading_run(options, view,
 			   focus_filter(options) ?:

@@ -57,11 +57,14 @@ static int prepare(const struct options *options, struct filter_spec *filter,
 		       (options->reports_too ? report_prepare(&report->options, &report->view) : 0);
 }
 
-static int prepare_profile(struct filter_spec *filter, struct prepared_view *profile)
+/* The filters were for the calls. */
+static int prepare_profile(struct prepared_view *profile)
 {
-	profile->options.query.filter = filter;
+	static struct filter_spec no_filter;
+
+	profile->options.query.filter = &no_filter;
 	return profile->options.selection.events.sample_rate ?
-		       samples_prepare(&profile->options, &profile->view) :
+		       samples_prepare_report(&profile->options, &profile->view) :
 		       0;
 }
 
@@ -113,7 +116,7 @@ int live_run(struct options *options)
 	int program_status = -1;
 	/* A mistake in -f must come out before the program has run. */
 	int status = prepare(options, &filter, &replay, &report) ?:
-			     prepare_profile(&filter, &profile)	 ?:
+			     prepare_profile(&profile)		 ?:
 			     choose_streaming(&replay, &streams);
 
 	if (!status && streams)

@@ -35,10 +35,16 @@ int reading_prepare(struct options *options, const struct view *view, const char
 	return view->columns ? columns_parse(view->columns, fields, &options->view.columns) : 0;
 }
 
+static int open_trace(const struct options *options, int fd, const char *name, struct trace **trace)
+{
+	return (options->shows_samples ? trace_open_samples : trace_open)(fd, name, &options->query,
+									  trace);
+}
+
 int reading_show(const struct options *options, const struct view *view, int fd, const char *name)
 {
 	struct trace *trace;
-	int status = trace_open(fd, name, &options->query, &trace);
+	int status = open_trace(options, fd, name, &trace);
 
 	if (status)
 		return status;
@@ -164,8 +170,8 @@ static int show_with_other(struct options *options, const struct view *view, int
 
 	if (other < 0)
 		return other;
-	status = trace_open(other, name_of(options->other_recording), &options->query,
-			    &options->view.other);
+	status =
+		open_trace(options, other, name_of(options->other_recording), &options->view.other);
 	if (!status) {
 		status = reading_show(options, view, fd, name_of(path));
 		trace_free(options->view.other);
@@ -196,6 +202,8 @@ int reading_run(struct options *options, const struct view *view, int status)
 	const char *path =
 		options->recording ?: (has_only_old ? UFTRACE_RECORDING : DEFAULT_RECORDING);
 
+	options->view.command = options->command->name;
+	options->view.recording = is_input(path) ? NULL : options->recording ?: "";
 	if (!status && is_input(path) && is_input(options->other_recording ?: ""))
 		status = fail(EINVAL, "-d and --diff cannot both read " INPUT_NAME "; name a file");
 	return command_conclude(status ?: show_recording(options, view, path), 0);

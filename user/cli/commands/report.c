@@ -4,6 +4,7 @@
 #include "user/base/text.h"
 #include "user/cli/commands/reading.h"
 #include "user/cli/commands/run.h"
+#include "user/cli/commands/samples.h"
 #include "user/view/text/views.h"
 
 static int check_combination(const struct options *options)
@@ -49,7 +50,8 @@ int report_prepare(struct options *options, const struct view **view)
 int report_run(struct options *options)
 {
 	const struct view *view;
-	int status = report_prepare(options, &view);
+	int status =
+		(options->shows_samples ? samples_prepare_report : report_prepare)(options, &view);
 
 	return reading_run(options, view, status);
 }

@@ -40,40 +40,45 @@ int samples_check_recording(const struct options *options)
 	return 0;
 }
 
-static int check_reading(const struct options *options, bool is_dump)
+#define FORMATS_OF_STACKS \
+	(FORMAT_BIT(FORMAT_FLAME_GRAPH) | FORMAT_BIT(FORMAT_SVG) | FORMAT_BIT(FORMAT_PPROF))
+
+/* Whether a filter goes by more than the stack: by a call's length, order, size or values. */
+static bool needs_real_calls(const struct filter_spec *filter)
 {
-	if (is_dump && options->format != FORMAT_FLAME_GRAPH)
-		return fail(EINVAL, "dump shows --samples as stacks; add --flame-graph");
-	if (options->command->runs_program)
-		return 0;
-	if (filters_calls(&options->filter) || options->filter.no_library_calls)
-		return fail(EINVAL, "filters on calls do not apply to --samples; use --tid or -r");
-	if (options->fields || options->sort_keys || options->average || options->by_task ||
-	    options->by_wait || options->other_recording || options->query.net ||
-	    options->view.shows_sources || options->view.sample || options->view.external.count)
-		return fail(
-			EINVAL,
-			"--samples has one layout; leave out the options for columns, order and comparison");
+	return filter->shortest || filter->smallest || filter->starts_off ||
+	       filter->no_library_calls || filter->kernel.hides_user ||
+	       filter_spec_has_conditions(filter) ||
+	       filter_spec_actions(filter) & ~(ACTION_FILTER | ACTION_NOTRACE | ACTION_HIDE |
+					       ACTION_DEPTH | ACTION_CALLER);
+}
+
+int samples_check_reading(const struct options *options)
+{
+	bool is_report = options->command->bit == COMMAND_REPORT;
+
+	if (options->command->bit == COMMAND_DUMP &&
+	    !(FORMAT_BIT(options->format) & FORMATS_OF_STACKS))
+		return fail(EINVAL, "dump shows --samples as stacks; "
+				    "add --flame-graph, --format=svg or --format=pprof");
+	if (needs_real_calls(&options->filter))
+		return fail(EINVAL, "filters on a call's time, size or values do not apply to "
+				    "--samples; use -F, -N, -H, -C, -D, --tid or -r");
+	if (is_report &&
+	    (options->fields || options->sort_keys || options->average || options->by_task ||
+	     options->by_wait || options->other_recording || options->view.shows_sources))
+		return fail(EINVAL, "report --samples has one layout; "
+				    "leave out the options for columns, order and comparison");
+	if (options->by_task || options->query.net || options->view.sample)
+		return fail(EINVAL, "--task, --net and --sample-time are about calls; "
+				    "leave them or --samples out");
 	return 0;
 }
 
-int samples_prepare(struct options *options, const struct view **view)
+int samples_prepare_report(struct options *options, const struct view **view)
 {
-	bool is_dump = options->command->bit == COMMAND_DUMP;
-	unsigned formats = is_dump ?
-				   FORMAT_BIT(FORMAT_FLAME_GRAPH) :
-				   TEXT_FORMATS | FORMAT_BIT(FORMAT_CSV) | FORMAT_BIT(FORMAT_JSON);
-
-	*view = is_dump ? &sample_stacks_view : &sample_report_view;
-	options->query.topics |= 1U << TOPIC_SAMPLE;
-	return check_reading(options, is_dump) ?: reading_prepare(options, *view, NULL, formats);
-}
-
-int samples_run(struct options *options)
-{
-	const struct view *view;
-	int status = samples_prepare(options, &view);
-
-	options->style.is_export = view == &sample_stacks_view;
-	return reading_run(options, view, status);
+	*view = &sample_report_view;
+	options->shows_samples = true;
+	return reading_prepare(options, *view, NULL,
+			       TEXT_FORMATS | FORMAT_BIT(FORMAT_CSV) | FORMAT_BIT(FORMAT_JSON));
 }

@@ -6,8 +6,8 @@
 /* Refuses the options of recording that would have no effect without an engine. */
 int samples_check_recording(const struct options *options);
 
-/* Chooses the view of the samples for dump, or else for a report, and checks the options. */
-int samples_prepare(struct options *options, const struct view **view);
+/* Refuses the options of reading that make no sense with --samples. */
+int samples_check_reading(const struct options *options);
 
-/* `report --samples` and `dump --samples`. Returns the exit status. */
-int samples_run(struct options *options);
+/* Prepares the options for `report --samples`, and chooses its view. */
+int samples_prepare_report(struct options *options, const struct view **view);

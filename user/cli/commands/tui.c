@@ -13,11 +13,13 @@
 /* As in uftrace, -f is about the graph, or with --report about the report. */
 int tui_run(struct options *options)
 {
-	const struct view *first = options->reports_too ? &report_view : &graph_view;
+	const struct view *table = table_view_for(options->shows_samples);
+	const struct view *first =
+		options->reports_too ? table : graph_view_for(options->shows_samples);
 	int status = reading_prepare(options, first, options->fields, FORMAT_BIT(FORMAT_NORMAL));
 
 	if (!status)
-		status = row_order_parse(report_view.columns, report_view.name_key, "total-",
+		status = row_order_parse(table->columns, table->name_key, "total-",
 					 options->sort_keys ?: "total", &options->view.order);
 	if (!status)
 		status = terminal_check(!strcmp(options->recording ?: "", STANDARD_STREAM));

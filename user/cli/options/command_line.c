@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "user/base/error.h"
+#include "user/base/shell.h"
 #include "user/base/text.h"
 #include "user/cli/options/attach_options.h"
 #include "user/cli/options/command_table.h"
@@ -13,8 +14,6 @@
 #include "user/view/script/script.h"
 
 #define DEFAULT_COLUMN_OFFSET 8
-
-typedef VEC(char) char_vec;
 
 /* Whether the command is `script --record`, which takes the options of record too. */
 static bool records_first(const struct options *options)
@@ -138,40 +137,12 @@ static int check_against_command(const struct options *options)
 	return check_program(options);
 }
 
-static void append_quoted(char_vec *line, const char *word)
-{
-	if (*word && !strpbrk(word, " \t\n\"'\\$`*?[]{}()<>|&;!#~")) {
-		vec_append(line, word, strlen(word));
-		return;
-	}
-	vec_push(line, '\'');
-	for (; *word; word++) {
-		if (*word == '\'')
-			vec_append(line, "'\\'", 3);
-		vec_push(line, *word);
-	}
-	vec_push(line, '\'');
-}
-
-static char *join_quoted(char *const *words)
-{
-	char_vec line = { 0 };
-
-	for (; *words; words++) {
-		if (line.count)
-			vec_push(&line, ' ');
-		append_quoted(&line, *words);
-	}
-	vec_push(&line, 0);
-	return line.items;
-}
-
 int options_parse(struct options *options, int count, char **arguments)
 {
 	int status;
 
 	*options = (struct options){
-		.command_line = join_quoted(arguments),
+		.command_line = shell_join((const char *const *)arguments),
 		.program = arguments + count,
 		.query.filter = &options->filter,
 		.view.policy.sort_column = 2,

@@ -41,3 +41,10 @@ void function_names_fill(struct function_names *names, uint32_t function)
 	name->length = strlen(name->text);
 	name->first = text_set_add(&names->firsts, name->text, function);
 }
+
+bool symbol_is_unnamed(const char *symbol)
+{
+	const char *plus = strrchr(symbol, '+');
+
+	return plus && text_starts_with(plus, "+0x");
+}

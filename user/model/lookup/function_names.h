@@ -25,6 +25,9 @@ void function_names_free(struct function_names *names);
 /* To be called when the catalog has gained functions. */
 void function_names_grow(struct function_names *names);
 
+/* Whether it is FILE+0xADDRESS, as a function that has no symbol is called. */
+bool symbol_is_unnamed(const char *symbol);
+
 /* The slow path of function_names_get(). */
 void function_names_fill(struct function_names *names, uint32_t function);
 

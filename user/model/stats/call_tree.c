@@ -249,8 +249,17 @@ static int compare_first_times(const void *left, const void *right, void *contex
 	return compare_numbers(nodes[a].first_time, nodes[b].first_time) ?: compare_numbers(a, b);
 }
 
+static int compare_totals(const void *left, const void *right, void *context)
+{
+	const struct call_node *nodes = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return compare_numbers(nodes[b].total, nodes[a].total) ?:
+		       compare_first_times(left, right, context);
+}
+
 /* Leaves out the nodes that have no frame in or below them. A child comes after its parent. */
-static void link_nodes(struct call_tree *tree)
+static void link_nodes(struct call_tree *tree, bool of_samples)
 {
 	struct call_node *nodes = tree->nodes.items;
 	bool *is_needed = allocate_array(bool, tree->nodes.count);
@@ -261,11 +270,14 @@ static void link_nodes(struct call_tree *tree)
 			continue;
 		is_needed[nodes[i].parent] = true;
 		vec_push(&order, i);
-		if (!nodes[nodes[i].parent].frames)
-			nodes[nodes[i].parent].total += nodes[i].total;
+		if (nodes[nodes[i].parent].frames)
+			continue;
+		nodes[nodes[i].parent].total += nodes[i].total;
+		nodes[nodes[i].parent].calls += of_samples ? nodes[i].calls : 0;
 	}
 	if (order.count)
-		qsort_r(order.items, order.count, sizeof(*order.items), compare_first_times, nodes);
+		qsort_r(order.items, order.count, sizeof(*order.items),
+			of_samples ? compare_totals : compare_first_times, nodes);
 	while (order.count) {
 		uint32_t i = order.items[--order.count];
 
@@ -319,9 +331,9 @@ uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, stru
 		vec_push(&callers->nodes, { 0 });
 	vec_each(task, &trace->tasks)
 		add_task(&builder, *task, sink);
-	link_nodes(tree);
+	link_nodes(tree, trace->sampled);
 	if (request->focus)
-		link_nodes(callers);
+		link_nodes(callers, trace->sampled);
 	history_free(&builder.images);
 	vec_free(&builder.frames);
 	vec_free(&builder.functions);

@@ -5,10 +5,12 @@
 #include "user/model/stats/timed_frames.h"
 #include "user/model/task_stream.h"
 
+#define FARTHEST_NAMED_CALLER 64
+
 struct gatherer {
 	struct statistics *statistics;
 	struct trace *trace;
-	bool net;
+	bool net, counts_samples;
 	uint32_t *rows; /* by function: its row plus one, or 0 if it has not been met */
 	timed_stack frames;
 	size_t shown_depth;
@@ -19,13 +21,32 @@ struct gatherer {
 	VEC(struct off_cpu) readings; /* of that clock, at the entry of each shown frame */
 };
 
+/* Of the innermost frame, which has no row yet. */
+static const char *nearest_named_caller(const struct gatherer *gatherer)
+{
+	const timed_stack *frames = &gatherer->frames;
+
+	for (size_t up = 1; up < MIN(frames->count, FARTHEST_NAMED_CALLER); up++) {
+		const struct timed_frame *frame = vec_last(frames) - up;
+		const char *name = frame->hidden ?
+					   NULL :
+					   gatherer->statistics->functions.items[frame->owner].name;
+
+		if (name && *name != '[' && !symbol_is_unnamed(name))
+			return name;
+	}
+	return NULL;
+}
+
 static __attribute__((noinline)) void find_row(struct gatherer *gatherer, uint32_t function)
 {
 	struct statistics *statistics = gatherer->statistics;
 	const struct function_name *name = function_names_get(&gatherer->trace->names, function);
 
 	if (!gatherer->rows[name->first]) {
-		vec_push(&statistics->functions, { name->text, function });
+		vec_push(&statistics->functions,
+			 { name->text, function,
+			   symbol_is_unnamed(name->text) ? nearest_named_caller(gatherer) : NULL });
 		gatherer->rows[name->first] = statistics->functions.count;
 	}
 	gatherer->rows[function] = gatherer->rows[name->first];
@@ -69,7 +90,7 @@ static inline void account(struct gatherer *gatherer, struct function_statistics
 	row->self.sum += self;
 	row->total.sum += row->open_frames ? 0 : total;
 	gatherer->task.in_functions += self;
-	if (!entry_is_timed(frame->manner))
+	if (!entry_is_timed(frame->manner) || (row->open_frames && gatherer->counts_samples))
 		return;
 	row->total.sum_of_calls += total;
 	row->self.sum_of_calls += self;
@@ -198,6 +219,7 @@ void statistics_gather(struct statistics *statistics, struct trace *trace)
 		.statistics = statistics,
 		.trace = trace,
 		.net = trace->net,
+		.counts_samples = trace->sampled,
 		.rows = allocate_array(uint32_t, trace->catalog->functions.count),
 	};
 

@@ -15,8 +15,10 @@ struct time_summary {
 struct function_statistics {
 	const char *name; /* the trace's */
 	uint32_t function; /* the first of them */
+	const char *named_caller; /* if it has no name: the nearest that had, at its first call */
 	uint32_t open_frames; /* while gathering */
-	uint64_t frames, calls, whole_calls;
+	uint64_t frames, whole_calls;
+	uint64_t calls; /* or samples, each counted once however deep a recursion is */
 	struct time_summary total, self;
 	struct off_cpu off; /* the off-CPU parts of total.sum, if wanted */
 };

@@ -16,6 +16,7 @@
 #include "user/record/host/facts.h"
 #include "user/record/host/loader.h"
 #include "user/record/session/drop_warnings.h"
+#include "user/record/session/hint_properties.h"
 #include "user/record/session/program.h"
 #include "user/record/session/saving.h"
 #include "user/record/session/summary.h"
@@ -153,6 +154,7 @@ static int prepare(struct run *run)
 	if (selection->estimates_returns)
 		catalog_add_fact(&recorder->catalog, "returns", "estimated");
 	note_unmarked(selection, &recorder->catalog);
+	hint_properties_add_target(recorder, run->request->command, run->request->duration);
 	status = create_engine(run) ?: open_sources(recorder) ?: begin_observers(run);
 	if (status)
 		return status;

@@ -6,6 +6,7 @@
 #include "user/base/text.h"
 #include "user/model/lookup/details.h"
 #include "user/record/session/flight.h"
+#include "user/record/session/hint_properties.h"
 #include "user/symbols/truncation.h"
 
 #define RUNS_ON "tracing stops here, and the program runs on"
@@ -89,6 +90,7 @@ static int complete(struct saving *saving)
 		tasks_warn(
 			&saving->recorder->tasks,
 			"a file was truncated while it was being read, so its calls may be missing");
+	hint_properties_add_files(saving->recorder);
 	if (saving->flight)
 		return flight_finish(saving->flight);
 	if (saving->stores_sources && saving->recorder->catalog.functions.count)

@@ -55,6 +55,7 @@ static void add_side(struct builder *builder, struct trace *trace, int side,
 		call_tree_build(&tree, NULL, trace, &(struct call_tree_request){ 0 });
 	root = tree.nodes.items[NO_NODE].first_child;
 	builder->nodes.items[0].frame.sides[side].total = tree.nodes.items[root].total;
+	builder->nodes.items[0].frame.sides[side].calls = tree.nodes.items[root].calls;
 	vec_push(&path, 0);
 	for (uint32_t i = root; root && (i = call_tree_next(&tree, root, i, &depth));) {
 		const struct call_node *node = &tree.nodes.items[i];
@@ -138,6 +139,7 @@ void flame_build(struct flame *flame, struct trace *trace, struct trace *other,
 	link_nodes(&builder);
 	lay_out(flame, builder.nodes.items);
 	flame->compares = other;
+	flame->is_sampled = trace->sampled;
 	findings->is_empty = flame->frames.count == 1;
 	findings->hides_marks = true;
 	vec_free(&builder.nodes);

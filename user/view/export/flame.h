@@ -25,7 +25,7 @@ struct flame_frame {
 struct flame {
 	VEC(struct flame_frame) frames;
 	size_t dropped;
-	bool compares;
+	bool compares, is_sampled;
 };
 
 /* Fills a zeroed flame graph. `other` may be NULL. */

@@ -10,6 +10,7 @@
 #include "user/view/export/flame.h"
 #include "user/view/export/timeline.h"
 #include "user/view/export/web.h"
+#include "user/view/hints.h"
 #include "user/view/wait_text.h"
 
 /* With the scripts and styles, the page stays under 20,000,000 bytes. */
@@ -23,7 +24,7 @@
 
 struct page {
 	struct trace *trace;
-	const struct findings *findings;
+	text_list warnings; /* of the trace, with the hints */
 	const char *command_line;
 	struct statistics statistics;
 	struct flame flame;
@@ -50,11 +51,16 @@ static void gather(struct page *page, const struct view_request *request, struct
 	trace->counts = (struct trace_counts){ 0 };
 	flame_build(&page->flame, trace, NULL, findings);
 	flame_prune(&page->flame, MOST_FRAMES);
-	trace->counts = (struct trace_counts){ 0 };
-	timeline_build(&page->timeline, trace, request);
-	findings->waits = page->timeline.coverage;
-	wait_coverage_find(&findings->waits, trace);
+	page->timeline.trace = trace;
+	if (!trace->sampled) { /* a timeline would show samples as if they were calls */
+		trace->counts = (struct trace_counts){ 0 };
+		timeline_build(&page->timeline, trace, request);
+		findings->waits = page->timeline.coverage;
+		wait_coverage_find(&findings->waits, trace);
+	}
 	findings->overhead_percent = statistics_overhead_percent(statistics, trace->net);
+	hints_weigh(findings, trace, statistics);
+	hints_gather_with_warnings(&page->warnings, trace, request, findings);
 }
 
 static void list_omissions(const struct page *page, text_list *warnings)
@@ -81,7 +87,10 @@ static void put_warnings(const struct page *page, struct output *output)
 	size_t unprobed = page->trace->catalog->omissions.count;
 	text_list warnings = { 0 };
 
-	warnings_gather(&warnings, page->trace, page->findings);
+	if (page->trace->sampled)
+		warnings_add(&warnings, SAMPLES_WARNING);
+	vec_each(warning, &page->warnings)
+		vec_push(&warnings, text_copy(*warning));
 	if (unprobed)
 		warnings_add(&warnings,
 			     "%zu function%s could not be probed; `uktrace info` says why",
@@ -104,6 +113,8 @@ static void put_summary(const struct page *page, struct output *output)
 		calls += is_wait ? 0 : function->calls;
 		functions += !is_wait;
 	}
+	if (page->trace->sampled)
+		calls = page->flame.frames.items[0].sides[0].calls;
 	vec_each(task, &page->statistics.tasks)
 		tasks += task->last != 0;
 	output_format(output,
@@ -143,7 +154,8 @@ static void put_functions(const struct page *page, struct output *output,
 				   total->sum_of_calls / MAX(function->calls, 1),
 				   total->least,
 				   total->most };
-		size_t unknown = !function->calls + 2 * !function->whole_calls;
+		size_t unknown =
+			page->trace->sampled ? 3 : !function->calls + 2 * !function->whole_calls;
 
 		web_put_row(output, !i, row, ARRAY_SIZE(row) - unknown);
 	}
@@ -154,7 +166,7 @@ static void put_data(struct page *page, struct output *output)
 	struct string_table strings = { WEB_LONGEST_TEXT };
 
 	string_table_add(&strings, "");
-	output_format(output, "{\"command\":%u,\"summary\":",
+	output_format(output, "{\"sampled\":%d,\"command\":%u,\"summary\":", page->flame.is_sampled,
 		      string_table_add(&strings, page->command_line));
 	put_summary(page, output);
 	output_text(output, ",\n\"caveats\":");
@@ -225,7 +237,7 @@ static void put_page(struct page *page, struct output *output)
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct page page = { trace, findings, request->command_line ?: "" };
+	struct page page = { trace, .command_line = request->command_line ?: "" };
 	text_list omissions = { 0 };
 
 	gather(&page, request, findings);
@@ -235,6 +247,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	vec_each(omission, &omissions)
 		notice("%s", *omission);
 	text_list_free(&omissions);
+	text_list_free(&page.warnings);
 	statistics_free(&page.statistics);
 	flame_free(&page.flame);
 	timeline_free(&page.timeline);

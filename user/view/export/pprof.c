@@ -59,14 +59,15 @@ enum measure {
 	WALL,
 	ON_CPU,
 	OFF_CPU,
+	SAMPLES,
+	SAMPLED_CPU,
 	MEASURES,
 };
 
 static const char *const measures[MEASURES][2] = {
-	[CALLS] = { "calls", "count" },
-	[WALL] = { "wall", "nanoseconds" },
-	[ON_CPU] = { "cpu", "nanoseconds" },
-	[OFF_CPU] = { "off_cpu", "nanoseconds" },
+	[CALLS] = { "calls", "count" },	     [WALL] = { "wall", "nanoseconds" },
+	[ON_CPU] = { "cpu", "nanoseconds" }, [OFF_CPU] = { "off_cpu", "nanoseconds" },
+	[SAMPLES] = { "samples", "count" },  [SAMPLED_CPU] = { "cpu", "nanoseconds" },
 };
 
 #define HIDDEN_NAME "(hidden calls)"
@@ -95,6 +96,7 @@ struct profile {
 	index_vec stack; /* the listed functions of the path */
 	uint32_t *times_listed; /* by function */
 	bool *is_used; /* by function; the last stands for hidden calls */
+	enum measure first_measure, last_measure; /* those of calls, or those of samples */
 	bool has_switches;
 	bool has_folded;
 };
@@ -156,7 +158,7 @@ static void put_sample(struct profile *profile, uint32_t leaf, const uint64_t va
 		bytes_put_number(bytes, profile->stack.items[i] + 1);
 	proto_end(bytes, list);
 	list = proto_begin(bytes, SAMPLE_VALUE);
-	for (int i = 0; i < MEASURES; i++)
+	for (enum measure i = profile->first_measure; i <= profile->last_measure; i++)
 		bytes_put_number(bytes, values[i]);
 	proto_end(bytes, list);
 	vec_append(bytes, profile->labels.items, profile->labels.count);
@@ -204,17 +206,38 @@ static void put_node(struct profile *profile, const struct call_node *node, bool
 		waiting += trace_is_wait(profile->trace, nodes[i].function) ? nodes[i].self : 0;
 	}
 	put_sample(profile, node->function,
-		   (uint64_t[]){ node->calls, node->self,
-				 is_wait ? 0 : cpu_time(profile, node->self, node->unknown),
-				 waiting });
+		   (uint64_t[MEASURES]){ node->calls, node->self,
+					 is_wait ? 0 : cpu_time(profile, node->self, node->unknown),
+					 waiting });
 	hidden = node->total > shown ? node->total - shown : 0;
 	hidden_waiting = node->hidden_waiting < hidden ? node->hidden_waiting : hidden;
 	if (hidden)
 		put_sample(profile, profile->trace->catalog->functions.count,
-			   (uint64_t[]){
+			   (uint64_t[MEASURES]){
 				   0, hidden,
 				   cpu_time(profile, hidden - hidden_waiting, node->hidden_unknown),
 				   hidden_waiting });
+}
+
+/* The samples that are in no shown callee are shared out between it and the hidden ones by time. */
+static void put_sampled_node(struct profile *profile, const struct call_node *node)
+{
+	const struct call_node *nodes = profile->tree.nodes.items;
+	uint64_t samples = node->calls, time = node->total, own;
+
+	for (uint32_t i = node->first_child; i; i = nodes[i].next_sibling) {
+		samples -= nodes[i].calls;
+		time -= nodes[i].total;
+	}
+	own = time ? (uint64_t)((double)samples * ((double)node->self / (double)time) + 0.5) :
+		     samples;
+	if (own || node->self)
+		put_sample(profile, node->function,
+			   (uint64_t[MEASURES]){ [SAMPLES] = own, node->self });
+	if (time > node->self)
+		put_sample(profile, profile->trace->catalog->functions.count,
+			   (uint64_t[MEASURES]){ [SAMPLES] = samples - own, time - node->self });
+	profile->is_used[node->function] = true;
 }
 
 static void put_image(struct profile *profile, uint32_t root)
@@ -229,7 +252,10 @@ static void put_image(struct profile *profile, uint32_t root)
 	for (uint32_t i = root;
 	     !profile->output->error && (i = call_tree_next(&profile->tree, root, i, &depth));) {
 		move_to(profile, depth, profile->tree.nodes.items[i].function);
-		put_node(profile, &profile->tree.nodes.items[i], depth == 1);
+		if (profile->trace->sampled)
+			put_sampled_node(profile, &profile->tree.nodes.items[i]);
+		else
+			put_node(profile, &profile->tree.nodes.items[i], depth == 1);
 	}
 }
 
@@ -326,11 +352,25 @@ static void put_comments(struct profile *profile, const struct findings *finding
 	if (profile->has_folded)
 		warnings_add(&warnings, "below %d levels, a stack names each function only once",
 			     LONGEST_STACK);
-	if (profile->trace->net)
-		warnings_add(&warnings, NET_WARNING);
+	warnings_add_kind(&warnings, profile->trace);
 	vec_each(warning, &warnings)
 		put_string(profile, &profile->bytes, PROFILE_COMMENT, *warning);
 	text_list_free(&warnings);
+}
+
+static void put_measures(struct profile *profile)
+{
+	const struct trace *sampled = profile->trace->sampled;
+	enum measure chief = sampled ? SAMPLED_CPU : WALL;
+
+	profile->first_measure = sampled ? SAMPLES : CALLS;
+	profile->last_measure = sampled ? SAMPLED_CPU : OFF_CPU;
+	for (enum measure i = profile->first_measure; i <= profile->last_measure; i++)
+		put_measure(profile, PROFILE_SAMPLE_TYPE, i);
+	put_string(profile, &profile->bytes, PROFILE_DEFAULT_SAMPLE_TYPE, measures[chief][0]);
+	put_measure(profile, PROFILE_PERIOD_TYPE, chief);
+	proto_number(&profile->bytes, PROFILE_PERIOD,
+		     sampled ? catalog_number(sampled->catalog, PROPERTY_SAMPLE_PERIOD) : 1);
 }
 
 static void put_profile(struct profile *profile, const struct findings *findings)
@@ -338,11 +378,7 @@ static void put_profile(struct profile *profile, const struct findings *findings
 	const struct call_node *nodes = profile->tree.nodes.items;
 
 	string_table_add(&profile->strings, "");
-	for (int measure = 0; measure < MEASURES; measure++)
-		put_measure(profile, PROFILE_SAMPLE_TYPE, measure);
-	put_string(profile, &profile->bytes, PROFILE_DEFAULT_SAMPLE_TYPE, measures[WALL][0]);
-	put_measure(profile, PROFILE_PERIOD_TYPE, WALL);
-	proto_number(&profile->bytes, PROFILE_PERIOD, 1);
+	put_measures(profile);
 	put_times(profile);
 	for (uint32_t root = nodes[NO_NODE].first_child; root; root = nodes[root].next_sibling)
 		put_image(profile, root);
@@ -367,10 +403,12 @@ static void show(struct trace *trace, const struct view_request *request __attri
 	profile.is_used = allocate_array(bool, trace->catalog->functions.count + 1);
 	findings->lower_bounds = call_tree_build(
 		&profile.tree, NULL, trace,
-		&(struct call_tree_request){ .by_image = true, .coverage = &findings->waits });
+		&(struct call_tree_request){
+			.by_image = true, .coverage = trace->sampled ? NULL : &findings->waits });
 	findings->is_empty = !profile.tree.nodes.items[NO_NODE].first_child;
 	findings->hides_marks = true;
-	wait_coverage_find(&findings->waits, trace);
+	if (!trace->sampled)
+		wait_coverage_find(&findings->waits, trace);
 	profile.has_switches = findings->waits.has_switches;
 	put_profile(&profile, findings);
 	deflateEnd(&profile.compressor);

@@ -54,7 +54,7 @@ static void put_frame(struct output *output, const struct flame *flame,
 		      is_bound ? " bound" : "", percent_of(flame, frame->start),
 		      frame->depth * ROW_HEIGHT, percent_of(flame, frame->width), ROW_HEIGHT);
 	output_quoted_text(output, QUOTE_MARKUP, name);
-	output_text(output, is_bound ? ": at least " : ": ");
+	output_text(output, is_bound ? ": at least " : flame->is_sampled ? ": about " : ": ");
 	output_text(output, duration_text(frame->sides[0].total).text);
 	if (flame->compares) {
 		output_text(output, " \u2192 ");
@@ -84,7 +84,7 @@ static void put_legend(struct output *output, const struct flame *flame)
 		[FLAME_CHANGE_STEPS] = "within 5%",
 		[2 * FLAME_CHANGE_STEPS] = "more time",
 	};
-	int x = MARGIN;
+	int x = MARGIN, kinds = flame->is_sampled ? FRAME_WAITING : FRAME_EVENT;
 
 	output_text(output, "<g id=\"legend\">\n");
 	for (size_t i = 0; flame->compares && i < ARRAY_SIZE(changes); i++) {
@@ -93,7 +93,7 @@ static void put_legend(struct output *output, const struct flame *flame)
 		put_key(output, &x, class, changes[i] ?: "");
 		free(class);
 	}
-	for (int kind = 0; !flame->compares && kind < FRAME_EVENT; kind++)
+	for (int kind = 0; !flame->compares && kind < kinds; kind++)
 		put_key(output, &x, frame_kind_names[kind], frame_kind_names[kind]);
 	output_text(output, "</g>\n");
 }
@@ -119,7 +119,9 @@ static void put_script(struct output *output, const struct flame *flame)
 {
 	struct string_table strings = { WEB_LONGEST_TEXT };
 
-	output_text(output, "<script id=\"data\" type=\"application/json\">{\"flame\":");
+	output_format(output,
+		      "<script id=\"data\" type=\"application/json\">{\"sampled\":%d,\"flame\":",
+		      flame->is_sampled);
 	flame_put_data(flame, output, &strings);
 	output_text(output, ",\n\"strings\":");
 	web_put_texts(output, strings.texts.items, strings.texts.count);
@@ -178,8 +180,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	warnings_gather(&warnings, trace, findings);
 	if (request->other)
 		add_others_warnings(&warnings, request->other);
-	if (trace->net)
-		warnings_add(&warnings, NET_WARNING);
+	warnings_add_kind(&warnings, trace);
 	flame_add_warnings(&flame, &warnings);
 	put_picture(output, trace, request->other, &flame, &warnings);
 	text_list_free(&warnings);

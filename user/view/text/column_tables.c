@@ -74,6 +74,20 @@ const struct column graph_columns[] = {
 	{ NULL },
 };
 
+/* A sample has no duration of its own, so there are no means, ranges or percentiles. */
+const struct column sample_report_columns[] = {
+	{ "total", "Est. total", .by_default = true },
+	{ "self", " Est. self", .by_default = true },
+	{ "samples", "   Samples", .by_default = true, .unit = UNIT_COUNT },
+	{ NULL },
+};
+
+const struct column sample_graph_columns[] = {
+	{ "total", "EST. TOTAL", .by_default = true },
+	{ "self", " EST. SELF" },
+	{ NULL },
+};
+
 const struct column task_graph_columns[] = {
 	{ "total", "TOTAL TIME", .by_default = true },
 	{ "self", " SELF TIME", .by_default = true },

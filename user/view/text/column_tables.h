@@ -7,4 +7,5 @@
 #include "user/view/output/columns.h"
 
 extern const struct column replay_columns[], report_columns[], task_report_columns[],
-	wait_report_columns[], graph_columns[], task_graph_columns[], top_columns[];
+	wait_report_columns[], graph_columns[], task_graph_columns[], top_columns[],
+	sample_report_columns[], sample_graph_columns[];

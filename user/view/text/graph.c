@@ -6,6 +6,7 @@
 #include "user/base/text.h"
 #include "user/view/text/column_tables.h"
 #include "user/view/text/views.h"
+#include "user/view/warnings.h"
 
 enum {
 	SUM,
@@ -29,6 +30,7 @@ struct graph {
 	struct trace *trace;
 	const struct view_request *request;
 	struct output *output;
+	const struct column *columns;
 	struct call_tree tree, callers;
 	VEC(bool) branches; /* for each level of indentation: whether a sibling follows */
 };
@@ -56,6 +58,11 @@ static void fill_times(uint64_t *figures, const struct call_node *node, int whic
 void graph_fill_figures(uint64_t *figures, const struct call_tree *tree,
 			const struct call_node *node, const struct trace *trace)
 {
+	if (trace->sampled) { /* as in sample_graph_columns */
+		figures[0] = node->total;
+		figures[1] = duration_to_show(node->self, false);
+		return;
+	}
 	fill_times(figures + TOTAL, node, 0, trace->net);
 	fill_times(figures + SELF, node, 1, trace->net && node->parent);
 	figures[ADDRESS] =
@@ -69,7 +76,7 @@ static void begin_line(struct graph *graph, const struct call_node *node, bool i
 
 	if (node)
 		graph_fill_figures(figures, &graph->tree, node, graph->trace);
-	columns_put_figures(graph->output, graph_columns, graph->request->columns,
+	columns_put_figures(graph->output, graph->columns, graph->request->columns,
 			    node ? figures : NULL);
 	output_text(graph->output, graph->request->columns ? " : " : "");
 	for (size_t i = 0; i + is_branch < graph->branches.count; i++)
@@ -124,7 +131,8 @@ static void put_backtrace(struct graph *graph, size_t number, const struct call_
 	const struct call_node *nodes = graph->callers.nodes.items;
 	index_vec path = { 0 };
 
-	output_format(graph->output, " backtrace #%zu: hit %" PRIu64 ", time ", number, end->calls);
+	output_format(graph->output, " backtrace #%zu: %s %" PRIu64 ", time ", number,
+		      graph->trace->sampled ? "samples" : "hit", end->calls);
 	output_duration(graph->output, duration_to_show(end->total, graph->trace->net));
 	figures_put_losses(graph->output, losses_of_function(graph->trace, end->function));
 	output_text(graph->output, "\n");
@@ -141,16 +149,16 @@ static void put_backtrace(struct graph *graph, size_t number, const struct call_
 	vec_free(&path);
 }
 
-struct dated_node {
-	uint64_t time;
+struct ranked_node {
+	uint64_t rank;
 	uint32_t node;
 };
 
-/* The newest comes first, as in uftrace. */
+/* The newest comes first, as in uftrace; of samples, the heaviest. */
 static void put_backtraces(struct graph *graph, uint32_t image)
 {
 	const struct call_node *nodes = graph->callers.nodes.items;
-	VEC(struct dated_node) ends = { 0 };
+	VEC(struct ranked_node) ends = { 0 };
 	uint32_t root = nodes[NO_NODE].first_child;
 	size_t depth = 0;
 
@@ -158,7 +166,9 @@ static void put_backtraces(struct graph *graph, uint32_t image)
 		root = nodes[root].next_sibling;
 	for (uint32_t node = root; (node = call_tree_next(&graph->callers, root, node, &depth));)
 		if (nodes[node].frames)
-			vec_push(&ends, { nodes[node].first_time, node });
+			vec_push(&ends, { graph->trace->sampled ? nodes[node].total :
+								  nodes[node].first_time,
+					  node });
 	vec_sort_by_key(&ends);
 	output_text(graph->output, "=============== BACKTRACE ===============\n");
 	for (size_t i = 0; i < ends.count; i++)
@@ -171,20 +181,24 @@ static void put_image(struct graph *graph, uint32_t root)
 	const struct call_node *node = &graph->tree.nodes.items[root];
 	const char *program = text_file_name(trace_image_program(graph->trace, node->function));
 
-	output_format(graph->output, "# Function Call Graph for '%s' (session: %016" PRIx64 ")\n",
+	output_format(graph->output, "# %s Call Graph for '%s' (session: %016" PRIx64 ")\n",
+		      graph->trace->sampled ? "Sampled" : "Function",
 		      graph->request->focus ?: program,
 		      trace_image_session(graph->trace, node->function));
+	if (graph->trace->sampled)
+		output_text(graph->output, "# " SAMPLES_WARNING "\n");
 	if (graph->request->focus)
 		put_backtraces(graph, node->function);
 	output_text(graph->output, "========== FUNCTION CALL GRAPH ==========\n");
-	columns_put_heading(graph->output, graph_columns, graph->request->columns, "  ");
+	columns_put_heading(graph->output, graph->columns, graph->request->columns, "  ");
 	if (graph->request->columns)
 		output_text(graph->output, graph->request->shows_sources ?
 						   "   FUNCTION [SOURCE]\n" :
 						   "   FUNCTION\n");
 	if (!graph->request->focus) {
 		begin_line(graph, node, false);
-		output_format(graph->output, "(1) %s\n", program);
+		output_format(graph->output, "(%" PRIu64 ") %s\n",
+			      graph_root_count(graph->trace, node), program);
 	}
 	put_nodes(graph, root);
 	output_text(graph->output, "\n");
@@ -193,7 +207,7 @@ static void put_image(struct graph *graph, uint32_t root)
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct graph graph = { trace, request, output };
+	struct graph graph = { trace, request, output, graph_view_for(trace->sampled)->columns };
 	index_vec roots = { 0 };
 
 	findings->lower_bounds =
@@ -215,3 +229,4 @@ static void show(struct trace *trace, const struct view_request *request, struct
 }
 
 const struct view graph_view = { graph_columns, show };
+const struct view sample_graph_view = { sample_graph_columns, show };

@@ -7,6 +7,7 @@
 #include "user/model/lookup/budget_drops.h"
 #include "user/model/stats/statistics.h"
 #include "user/store/task_reader.h"
+#include "user/view/hints.h"
 #include "user/view/text/column_tables.h"
 #include "user/view/text/report_diff.h"
 #include "user/view/text/views.h"
@@ -32,6 +33,12 @@ enum {
 	ON_CPU = 2 * TIME_FIGURES, /* and then the blocked, queued and unknown time */
 	CALLS = ON_CPU + SPLIT_FIGURES,
 	SIZE
+};
+/* In the order of sample_report_columns. */
+enum {
+	SAMPLED_TOTAL,
+	SAMPLED_SELF,
+	SAMPLES
 };
 /* In the order of task_report_columns. */
 enum {
@@ -105,12 +112,18 @@ static struct figure_row row_of(struct trace *trace, const struct view_request *
 	struct figure_row row = { function->name, .function = function->function };
 	struct detail source = { NULL };
 
-	fill_times(row.figures + TOTAL, function, &function->total, shows_zero);
-	fill_times(row.figures + SELF, function, &function->self, shows_zero);
-	fill_split(row.figures + ON_CPU, statistics, function->total.sum, function->off);
+	if (trace->sampled) {
+		row.figures[SAMPLED_TOTAL] = function->total.sum;
+		row.figures[SAMPLED_SELF] = duration_to_show(function->self.sum, shows_zero);
+		row.figures[SAMPLES] = function->calls;
+	} else {
+		fill_times(row.figures + TOTAL, function, &function->total, shows_zero);
+		fill_times(row.figures + SELF, function, &function->self, shows_zero);
+		fill_split(row.figures + ON_CPU, statistics, function->total.sum, function->off);
+		row.figures[CALLS] = function->calls;
+		row.figures[SIZE] = trace->catalog->functions.items[function->function].size;
+	}
 	row.losses = losses_of_function(trace, function->function);
-	row.figures[CALLS] = function->calls;
-	row.figures[SIZE] = trace->catalog->functions.items[function->function].size;
 	if (request->shows_sources)
 		source = details_find(trace->details, function->function, DETAIL_SOURCE);
 	if (source.text)
@@ -118,14 +131,14 @@ static struct figure_row row_of(struct trace *trace, const struct view_request *
 	return row;
 }
 
-static void conclude(const struct trace *trace, struct statistics *statistics,
-		     struct findings *findings)
+static void conclude(struct trace *trace, struct statistics *statistics, struct findings *findings)
 {
 	findings->is_empty = !statistics->functions.count;
 	findings->hides_marks = true;
 	findings->lower_bounds += statistics->unobserved_ends;
 	findings->cut_off += statistics->cut_off;
 	findings->overhead_percent = statistics_overhead_percent(statistics, trace->net);
+	hints_weigh(findings, trace, statistics);
 	statistics_free(statistics);
 }
 
@@ -141,8 +154,8 @@ static column_set columns_in_use(const struct view_request *request)
 struct figure_table report_tabulate(struct trace *trace, const struct view_request *request,
 				    struct findings *findings)
 {
-	struct figure_table table = { report_columns, "Function", "function",
-				      .has_sources = request->shows_sources };
+	struct figure_table table = { table_view_for(trace->sampled)->columns, "Function",
+				      "function", .has_sources = request->shows_sources };
 	column_set used = columns_in_use(request);
 	struct statistics statistics = { 0 };
 
@@ -224,4 +237,5 @@ static void show_tasks(struct trace *trace, const struct view_request *request,
 }
 
 const struct view report_view = { report_columns, show, "func" };
+const struct view sample_table_view = { sample_report_columns, show, "func" };
 const struct view task_report_view = { task_report_columns, show_tasks, "name" };

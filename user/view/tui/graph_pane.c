@@ -290,7 +290,8 @@ static void put_row(struct pane *pane, size_t number, struct output *output)
 	if (row.is_gap)
 		return;
 	if (role == ROLE_PROGRAM) {
-		output_format(output, "(1) %s",
+		output_format(output, "(%" PRIu64 ") %s",
+			      graph_root_count(trace, node_of(graph, row.item)),
 			      text_file_name(trace_image_program(trace, graph->image)));
 	} else if (role == ROLE_CALLERS_HEADING) {
 		output_text(output, "========== Back-trace ==========");
@@ -472,7 +473,8 @@ struct pane *graph_pane_create(struct browser *browser, column_set columns)
 {
 	struct graph_pane *graph = allocate(struct graph_pane);
 
-	graph->pane = (struct pane){ &graph_kind, browser, graph_view.columns, columns };
+	graph->pane = (struct pane){ &graph_kind, browser,
+				     graph_view_for(browser->trace->sampled)->columns, columns };
 	graph->focus = NO_FUNCTION;
 	graph->by_image = true;
 	return &graph->pane;

@@ -1,9 +1,9 @@
 /* What `info` prints, below the warnings that other commands give on stderr. */
 #include "user/base/text.h"
+#include "user/view/hints.h"
 #include "user/view/output/screen_lines.h"
 #include "user/view/text/views.h"
 #include "user/view/tui/panes.h"
-#include "user/view/warnings.h"
 
 struct info_pane {
 	struct pane pane;
@@ -14,9 +14,8 @@ static void add_warnings(text_list *lines, const struct browser *browser)
 {
 	text_list warnings = { 0 };
 
-	warnings_gather(&warnings, browser->trace, browser->findings);
-	if (browser->trace->net)
-		warnings_add(&warnings, NET_WARNING);
+	hints_gather_with_warnings(&warnings, browser->trace, browser->request, browser->findings);
+	warnings_add_kind(&warnings, browser->trace);
 	if (warnings.count) {
 		vec_push(lines, text_copy("# warnings"));
 		vec_push(lines, text_copy("# ========"));
@@ -39,7 +38,8 @@ static bool load(struct pane *pane)
 	char *text;
 
 	busy_begin(browser, "reading", EXTENT_PART);
-	info_view.show(browser->trace, browser->request, browser->text, browser->findings);
+	info_view.show(browser->trace->sampled ?: browser->trace, browser->request, browser->text,
+		       browser->findings);
 	text = output_take(browser->text, NULL);
 	if (!busy_end(browser))
 		return false;

@@ -175,6 +175,11 @@ static bool take_common_key(struct tui *tui, int key)
 						['I'] = PANE_INFO,
 						['S'] = PANE_SESSIONS };
 
+	if (is_one_of(key, "Ttm") && tui->browser.trace->sampled) {
+		browser_say(&tui->browser,
+			    "samples are no calls, so there is no replay; leave out --samples");
+		return false;
+	}
 	if (is_one_of(key, "grtmO"))
 		return act_on_function(tui, key);
 	if (is_one_of(key, "GRTIS"))

@@ -119,7 +119,8 @@ struct pane *report_pane_create(struct browser *browser, column_set columns)
 {
 	struct report_pane *report = allocate(struct report_pane);
 
-	report->pane = (struct pane){ &report_kind, browser, report_view.columns, columns };
+	report->pane = (struct pane){ &report_kind, browser,
+				      table_view_for(browser->trace->sampled)->columns, columns };
 	report->order = browser->request->order;
 	return &report->pane;
 }

@@ -4,6 +4,7 @@
 
 #include "user/base/progress.h"
 #include "user/base/text.h"
+#include "user/view/hints.h"
 #include "user/view/text/views.h"
 #include "user/view/tui/keys.h"
 #include "user/view/tui/panes.h"
@@ -50,6 +51,8 @@ static void draw_status(struct pane *pane, size_t warnings)
 	if (warnings)
 		output_format(browser->text, "[%zu warning%s: I] ", warnings,
 			      text_plural(warnings));
+	if (browser->trace->sampled)
+		output_text(browser->text, "[samples] ");
 	if (browser->trace->net)
 		output_text(browser->text, "[net] ");
 	if (pane->kind->put_position && pane->count)
@@ -107,18 +110,25 @@ static void open_panes(struct tui *tui, enum pane_role first)
 {
 	struct browser *browser = &tui->browser;
 	column_set chosen = browser->request->columns;
+	bool of_samples = browser->trace->sampled;
 	struct pane **panes = tui->panes;
 
 	panes[PANE_GRAPH] = graph_pane_create(
-		browser, first == PANE_GRAPH ? chosen : default_columns(&graph_view));
+		browser,
+		first == PANE_GRAPH ? chosen : default_columns(graph_view_for(of_samples)));
 	panes[PANE_FOCUS] = graph_pane_create(browser, 0);
 	panes[PANE_REPORT] = report_pane_create(
-		browser, first == PANE_REPORT ? chosen : default_columns(&report_view));
+		browser,
+		first == PANE_REPORT ? chosen : default_columns(table_view_for(of_samples)));
 	panes[PANE_REPLAY] = replay_pane_create(browser, default_columns(&replay_view));
 	panes[PANE_INFO] = info_pane_create(browser);
 	panes[PANE_SESSIONS] = sessions_pane_create(browser, panes[PANE_GRAPH]);
 	if (!tui_show(tui, first) || graph_pane_sessions(panes[PANE_GRAPH])->count > 1)
 		tui_show(tui, PANE_SESSIONS);
+	if (!browser->message)
+		browser->message = of_samples && tui->pane->count ?
+					   text_copy(SAMPLES_WARNING) :
+					   hints_point_to_samples(browser->trace, browser->request);
 }
 
 static void tui_free(struct tui *tui)

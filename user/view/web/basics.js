@@ -1,10 +1,12 @@
 /* What the flame graph and the web page share. The build joins the scripts into one. */
-/* exported data, KINDS, byId, create, formatTime, formatCount, formatShare, shadeOf, matcher,
-   listenForKeys */
+/* exported data, KINDS, COUNTED, byId, create, formatTime, formatCount, formatShare, shadeOf,
+   matcher, listenForKeys */
 "use strict";
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
+
+const COUNTED = data.sampled ? "sample" : "call";
 
 /* In the order of enum frame_kind. */
 const KINDS = ["user", "library", "kernel", "waiting", "pre-empted", "event"];

@@ -1,5 +1,5 @@
 /* Draws the flame graph, callers on top. Positions are percentages, so any width will do. */
-/* global data, KINDS, create, formatTime, formatCount, formatShare, shadeOf */
+/* global data, KINDS, COUNTED, create, formatTime, formatCount, formatShare, shadeOf */
 /* exported Flame */
 
 /* As svg.c has them. */
@@ -103,15 +103,15 @@ class Flame {
 	describe(frame) {
 		const { total, self, calls, other, unobserved } = frame;
 		const share = formatShare(total, this.frames[0].total);
-		const bound = unobserved ? "at least " : "";
+		const bound = unobserved ? "at least " : data.sampled ? "about " : "";
 		const figures = other ? [
 			["total", formatChange(total, other.total, formatTime)],
 			["self", formatChange(self, other.self, formatTime)],
-			["calls", formatChange(calls, other.calls, formatCount)],
+			[`${COUNTED}s`, formatChange(calls, other.calls, formatCount)],
 		] : [
 			["total", `${bound}${formatTime(total)} (${share})`],
 			["self", formatTime(self)],
-			["calls", formatCount(calls)],
+			[`${COUNTED}s`, formatCount(calls)],
 		];
 
 		if (unobserved)

@@ -1,6 +1,6 @@
 /* Fills the web page in, and connects its parts. */
-/* global data, KINDS, byId, create, formatTime, formatCount, formatShare, matcher, listenForKeys,
-   Flame, Timeline, FunctionTable */
+/* global data, KINDS, COUNTED, byId, create, formatTime, formatCount, formatShare, matcher,
+   listenForKeys, Flame, Timeline, FunctionTable */
 
 const facts = data.facts.map((pair) => pair.map((text) => data.strings[text]));
 const fact = (name) => new Map(facts).get(name) || "";
@@ -20,9 +20,11 @@ function showSummary() {
 	byId("command").textContent = `${fact("cmdline")}\n${data.strings[data.command]}`;
 	byId("origin").textContent = ["hostname", "recorded on", "exit status"].map(fact)
 		.filter(Boolean).join(" \u00b7 ");
-	byId("tiles").append(tile("from first call to last", formatTime(data.timeline.length)),
-		count("call", calls), count("function", functions), count("thread", tasks),
-		count("lost record", lost, lost), count("gap", gaps, gaps));
+	byId("tiles").append(data.sampled ? tile("estimated processor time", formatTime(whole)) :
+		tile("from first call to last", formatTime(data.timeline.length)),
+	count(COUNTED, calls), count("function", functions), count("thread", tasks));
+	if (!data.sampled)
+		byId("tiles").append(count("lost record", lost, lost), count("gap", gaps, gaps));
 	times.forEach((time, kind) => {
 		if (!time)
 			return;
@@ -102,6 +104,8 @@ function search() {
 	byId("matches").textContent = flame.describeMatches();
 }
 
+for (const part of document.querySelectorAll(data.sampled ? ".of-calls" : ".of-samples"))
+	part.style.display = "none";
 showSummary();
 flame.draw();
 byId("search").addEventListener("input", search);

@@ -4,7 +4,12 @@
 
 const ROWS_AT_FIRST = 25;
 
-const COLUMNS = [
+const COLUMNS = data.sampled ? [
+	{ title: "Function", at: 0 },
+	{ title: "Est. total", at: 2, format: formatTime, hasBar: true },
+	{ title: "Est. self", at: 3, format: formatTime, hasBar: true },
+	{ title: "Samples", at: 4, format: formatCount },
+] : [
 	{ title: "Function", at: 0 },
 	{ title: "Total", at: 2, format: formatTime, hasBar: true },
 	{ title: "Self", at: 3, format: formatTime, hasBar: true },
