@@ -56,6 +56,7 @@ static void assert_critical_path(const struct script *scripts, const uint64_t *t
 	struct writer *writer = writer_create(fd, &catalog);
 	struct wait_coverage coverage = { 0 };
 	struct stack_at_time *stack_at_time;
+	struct task_stacks stacks;
 	struct reason *root, *blocked;
 	struct trace *trace;
 
@@ -71,13 +72,15 @@ static void assert_critical_path(const struct script *scripts, const uint64_t *t
 	assert_int_equal(writer_finish(writer), 0);
 	trace = open_trace(fd);
 	stack_at_time = stack_at_time_create(trace);
-	root = critical_path_of(trace, stack_at_time,
+	task_stacks_read(&stacks, trace);
+	root = critical_path_of(&stacks, stack_at_time,
 				&(struct slow_call){ .start = 10, .end = 1000 }, &coverage);
 	blocked = root->reasons.items[0];
 	assert_int_equal(blocked->time, 990);
 	for (uint32_t task = 1; task < count; task++)
 		assert_int_equal(reason_time_of_task(blocked, task), times[task]);
 	reason_free(root);
+	task_stacks_free(&stacks);
 	stack_at_time_free(stack_at_time);
 	trace_free(trace);
 	catalog_free(&catalog);

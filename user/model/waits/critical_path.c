@@ -5,6 +5,7 @@
 #include "user/model/waits/contention.h"
 #include "user/model/waits/hash_key.h"
 #include "user/model/waits/task_intervals.h"
+#include "user/model/waits/unprobed_frames.h"
 #include "user/model/waits/wait_clock.h"
 
 #define LONGEST_CHAIN 64
@@ -18,6 +19,7 @@ struct span {
 	uint32_t outer_calls; /* how many of its outermost calls are left out of the hotspots */
 	struct reason *reason;
 	uint32_t waiter; /* if the task is blamed as a mutex's owner: 1 + an index in `waiters` */
+	const struct open_call *inferred; /* if it is given, it stands for all probed calls */
 };
 
 /* A link in a chain of tasks that wait for mutexes, to find deadlocks. `waiter` is as in a span. */
@@ -29,6 +31,7 @@ typedef VEC(struct span) span_vec;
 
 struct analysis {
 	struct trace *trace;
+	const struct task_stacks *stacks;
 	struct stack_at_time *stack_at_time;
 	struct wait_coverage *coverage;
 	struct contention contention;
@@ -101,6 +104,23 @@ static bool goes_on(const struct reason *reason, const struct interval *interval
 		(reason->kind == REASON_BLOCKED && interval->wait.from.resumes));
 }
 
+static void place(const struct analysis *analysis, const struct piece *piece, struct reason *reason,
+		  uint64_t time)
+{
+	const struct span *span = piece->span;
+	const struct open_call *calls = span->inferred ?: piece->interval->position.calls;
+	size_t depth = span->inferred ? 1 : depth_to_show(analysis, piece->interval);
+	size_t outer = MIN(span->outer_calls, depth);
+	struct unprobed_frames frames = { analysis->stacks, &reason->hotspots, span->task,
+					  depth ? &calls[depth - 1] : NULL };
+
+	hotspots_add(&reason->hotspots, depth ? calls + outer : NULL, depth - outer, time);
+	if (reason->kind == REASON_RUNNING)
+		unprobed_frames_add_samples(&frames, piece->from, piece->to);
+	else if (reason->kind == REASON_BLOCKED)
+		unprobed_frames_add_wait(&frames, piece->interval->start, time);
+}
+
 static struct reason *charge(const struct analysis *analysis, const struct piece *piece,
 			     enum reason_kind kind, uint64_t key, uint64_t time)
 {
@@ -108,8 +128,6 @@ static struct reason *charge(const struct analysis *analysis, const struct piece
 	const struct span *span = piece->span;
 	struct reason *reason =
 		reason_in(span->reason, kind, key_mix(key, (uintptr_t)position->task_name));
-	size_t depth = depth_to_show(analysis, piece->interval);
-	size_t outer = MIN(span->outer_calls, depth);
 
 	reason->count += !goes_on(reason, piece->interval);
 	reason->last_start = piece->interval->start;
@@ -118,8 +136,7 @@ static struct reason *charge(const struct analysis *analysis, const struct piece
 	reason->time += time;
 	if (kind == REASON_RUNNING || kind == REASON_UNKNOWN || kind == REASON_BLOCKED ||
 	    kind == REASON_QUEUED)
-		hotspots_add(&reason->hotspots, depth ? position->calls + outer : NULL,
-			     depth - outer, time);
+		place(analysis, piece, reason, time);
 	return reason;
 }
 
@@ -130,7 +147,9 @@ static void add_span(struct analysis *analysis, uint32_t task, uint64_t from, ui
 		vec_push(&analysis->spans, { from, to, task, 0, reason });
 }
 
-static void attribute_running(struct analysis *analysis, const struct piece *piece)
+/* `off` has the waits inside the piece that were too short to record. */
+static void attribute_running(struct analysis *analysis, const struct piece *piece,
+			      struct off_cpu off)
 {
 	const struct interval *interval = piece->interval;
 	uint64_t time = piece->to - piece->from, length = interval->end - interval->start;
@@ -139,6 +158,11 @@ static void attribute_running(struct analysis *analysis, const struct piece *pie
 			interval->overhead :
 			(uint64_t)((double)interval->overhead * (double)time / (double)length);
 
+	if (off.blocked)
+		charge(analysis, piece, REASON_SHORT_BLOCKED, 0, off.blocked);
+	if (off.queued)
+		charge(analysis, piece, REASON_SHORT_QUEUED, 0, off.queued);
+	time -= off.blocked + off.queued;
 	overhead = MIN(overhead, time);
 	charge(analysis, piece, REASON_RUNNING, 0, time - overhead);
 	if (overhead)
@@ -147,15 +171,19 @@ static void attribute_running(struct analysis *analysis, const struct piece *pie
 
 /*
  * Waits are of one kind if they have the same system call, made by the same library call, and are
- * for the same named futex or for the same sort of file.
+ * for the same named futex or for the same sort of file. Stacks tell more of them apart.
  */
-static uint64_t kind_of_wait(const struct analysis *analysis, const struct interval *interval)
+static uint64_t kind_of_wait(const struct analysis *analysis, const struct piece *piece)
 {
+	const struct interval *interval = piece->interval;
+	const struct observation *stack =
+		task_stacks_wait(analysis->stacks, piece->span->task, interval->start);
 	const struct wait_start *from = &interval->wait.from;
 	size_t depth = depth_to_show(analysis, interval);
 	uint32_t inner = depth ? interval->position.calls[depth - 1].function : 0;
 	uint64_t key = key_mix((uintptr_t)from->call, MAX(from->state, WAIT_UNINTERRUPTIBLE));
 
+	key = key_mix(key, stack ? stack->node : STACKS_ROOT);
 	key = key_mix(key, wait_is_for_page(&interval->wait));
 	if (depth && analysis->trace->catalog->functions.items[inner].library_call)
 		key = key_mix(key, function_names_get(&analysis->trace->names, inner)->first);
@@ -241,8 +269,8 @@ static void attribute_blocked(struct analysis *analysis, const struct piece *pie
 	const struct wait *own = &piece->interval->wait;
 	const struct wait *wait = contention_outcome(&analysis->contention, piece->span->task, own);
 	uint64_t time = piece->to - piece->from, last_begins = piece->from;
-	struct reason *reason = charge(analysis, piece, REASON_BLOCKED,
-				       kind_of_wait(analysis, piece->interval), time);
+	struct reason *reason =
+		charge(analysis, piece, REASON_BLOCKED, kind_of_wait(analysis, piece), time);
 	uint32_t waker = stack_at_time_task(analysis->stack_at_time, &wait->to.waker, wait->woken);
 	uint32_t owner = own->from.owner == wait->from.owner ? find_owner(analysis, wait) : NO_TASK;
 
@@ -269,7 +297,10 @@ static struct party untraced_rival(const struct wait *wait)
 	return (struct party){ first == PARTY_RECORDER && last == first ? first : PARTY_TASK };
 }
 
-/* Blames those who ran on the task's CPU. A task that migrates does so at the end of its wait. */
+/*
+ * Blames those who ran on the task's CPU, unless switches are missing that would show it. A task
+ * that migrates does so at the end of its wait.
+ */
 static void attribute_queued(struct analysis *analysis, const struct piece *piece)
 {
 	const struct wait *wait = &piece->interval->wait;
@@ -283,7 +314,8 @@ static void attribute_queued(struct analysis *analysis, const struct piece *piec
 
 	if (!wait->has_details)
 		return;
-	for (const struct resource_use *run = uses_first(runs, cpu, from);
+	for (const struct resource_use *run =
+		     analysis->stacks->has_short_waits ? NULL : uses_first(runs, cpu, from);
 	     run && run->start < piece->to && from < piece->to; run = uses_next(runs, run)) {
 		uint64_t start = MAX(run->start, from);
 
@@ -348,7 +380,7 @@ static void attribute_living(struct analysis *analysis, struct piece piece,
 	if (off.unknown && piece.to == piece.from)
 		return;
 	if (piece.interval->kind == INTERVAL_RUNNING)
-		attribute_running(analysis, &piece);
+		attribute_running(analysis, &piece, off);
 	else
 		attribute_waiting(analysis, &piece);
 }
@@ -437,6 +469,7 @@ static void conclude(struct reason *reason)
 {
 	uint64_t most = 0;
 
+	hotspots_divide(&reason->hotspots);
 	vec_sort(&reason->reasons, compare_reasons);
 	vec_each(share, &reason->shares) {
 		if (share->time < most)
@@ -461,15 +494,18 @@ static reason_vec all_reasons(struct reason *root)
 	return all;
 }
 
-struct reason *critical_path_of(struct trace *trace, struct stack_at_time *stack_at_time,
-				const struct slow_call *call, struct wait_coverage *coverage)
+struct reason *critical_path_of(const struct task_stacks *stacks,
+				struct stack_at_time *stack_at_time, const struct slow_call *call,
+				struct wait_coverage *coverage)
 {
-	struct analysis analysis = { trace, stack_at_time, coverage };
+	struct analysis analysis = { stacks->trace, stacks, stack_at_time, coverage };
+	struct open_call inferred = { call->start, call->function };
 	struct reason *root = allocate(struct reason);
 	reason_vec all;
 
 	root->time = call->end - call->start;
-	analyze(&analysis, (struct span){ call->start, call->end, call->task, call->depth, root });
+	analyze(&analysis, (struct span){ call->start, call->end, call->task, call->depth, root,
+					  .inferred = call->is_inferred ? &inferred : NULL });
 	all = all_reasons(root);
 	vec_each(reason, &all)
 		conclude(*reason);

@@ -15,6 +15,8 @@ enum reason_kind {
 	REASON_UNKNOWN, /* running or waiting: switches are missing */
 	REASON_BLOCKED,
 	REASON_QUEUED,
+	REASON_SHORT_BLOCKED, /* in waits of which only the totals were recorded */
+	REASON_SHORT_QUEUED,
 	REASON_STARTING, /* a task before its first event */
 	REASON_ENDING, /* and after its last */
 	REASON_PARTY, /* an untraced waker, or an untraced task that had the CPU */
@@ -48,8 +50,9 @@ struct reason {
 	struct table by_key;
 };
 
-struct reason *critical_path_of(struct trace *trace, struct stack_at_time *stack_at_time,
-				const struct slow_call *call, struct wait_coverage *coverage);
+struct reason *critical_path_of(const struct task_stacks *stacks,
+				struct stack_at_time *stack_at_time, const struct slow_call *call,
+				struct wait_coverage *coverage);
 void reason_free(struct reason *root);
 
 /* How much of a task's life the reasons account for. */

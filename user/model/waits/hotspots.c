@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#define SAMPLES_REACH 3 /* samples stand for at most so many times their periods */
+
 static uint32_t child_of(struct hotspots *hotspots, uint32_t parent, uint32_t function)
 {
 	uint64_t key = (uint64_t)parent << 32 | function;
@@ -44,8 +46,50 @@ void hotspots_add(struct hotspots *hotspots, const struct open_call *calls, size
 	hotspots->nodes.items[node].self += time;
 }
 
+void hotspots_add_stack(struct hotspots *hotspots, const uint32_t *functions, size_t count,
+			uint64_t weight)
+{
+	uint32_t from = hotspots->path.count ? vec_last(&hotspots->path)->node : HOTSPOTS_ROOT;
+	uint32_t to = from;
+
+	for (size_t i = 0; i < count; i++)
+		to = child_of(hotspots, to, functions[i]);
+	vec_push(&hotspots->stacks, { from, to, weight });
+}
+
+/* A few samples do not speak for a long time: what they cannot account for stays where it is. */
+void hotspots_divide(struct hotspots *hotspots)
+{
+	struct hotspot_node *nodes = hotspots->nodes.items;
+	struct division {
+		uint64_t weight, time;
+	} *divisions = allocate_array(struct division, hotspots->nodes.count);
+
+	vec_each(stack, &hotspots->stacks) {
+		struct division *division = &divisions[stack->from];
+
+		division->weight += stack->weight;
+		division->time = MIN(nodes[stack->from].self, SAMPLES_REACH * division->weight);
+	}
+	vec_each(stack, &hotspots->stacks) {
+		struct division *left = &divisions[stack->from];
+		uint64_t time = left->weight > stack->weight ?
+					(uint64_t)((double)left->time * (double)stack->weight /
+						   (double)left->weight) :
+					left->time;
+
+		time = MIN(time, left->time);
+		left->weight -= stack->weight;
+		left->time -= time;
+		nodes[stack->from].self -= time;
+		nodes[stack->to].self += time;
+	}
+	free(divisions);
+}
+
 void hotspots_free(struct hotspots *hotspots)
 {
+	vec_free(&hotspots->stacks);
 	vec_free(&hotspots->nodes);
 	vec_free(&hotspots->path);
 	table_clear(&hotspots->children, NULL);
@@ -99,6 +143,24 @@ static int compare_hotspots(const void *left, const void *right)
 	const struct hotspot *a = left, *b = right;
 
 	return compare_numbers(b->time, a->time) ?: compare_numbers(a->node, b->node);
+}
+
+uint32_t hotspots_trunk(const struct hotspots *hotspots)
+{
+	const struct hotspot_node *nodes = hotspots->nodes.items;
+	uint64_t *times = allocate_array(uint64_t, hotspots->nodes.count), total = 0;
+	size_t node = hotspots->nodes.count;
+
+	vec_each(each, &hotspots->nodes)
+		total += each->self;
+	while (node && --node != HOTSPOTS_ROOT) {
+		times[node] += nodes[node].self;
+		if (times[node] > total / 10 * 9)
+			break;
+		times[nodes[node].parent] += times[node];
+	}
+	free(times);
+	return node;
 }
 
 index_vec hotspots_callees(const struct hotspots *hotspots, uint32_t node)

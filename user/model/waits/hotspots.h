@@ -8,7 +8,8 @@
 
 struct hotspot_node {
 	uint32_t function, parent;
-	uint64_t self, calls;
+	uint64_t self;
+	uint64_t calls; /* 0 if only stacks show it */
 };
 
 struct hotspot_step {
@@ -16,11 +17,18 @@ struct hotspot_step {
 	uint32_t node;
 };
 
+/* A stack that was seen at the node `to` while the innermost probed call was that of `from`. */
+struct hotspot_stack {
+	uint32_t from, to;
+	uint64_t weight;
+};
+
 /* A tree in which a recursive call joins the outer one. A zeroed one is empty. */
 struct hotspots {
 	VEC(struct hotspot_node) nodes;
 	struct table children;
 	VEC(struct hotspot_step) path; /* the calls that were last added */
+	VEC(struct hotspot_stack) stacks;
 };
 
 /* A node with those of its callees that are too small to be hotspots of their own. */
@@ -36,7 +44,17 @@ typedef VEC(struct hotspot) hotspot_vec;
 
 void hotspots_add(struct hotspots *hotspots, const struct open_call *calls, size_t depth,
 		  uint64_t time);
+
+/* Notes the unprobed frames, outermost first, that were seen inside the calls last added. */
+void hotspots_add_stack(struct hotspots *hotspots, const uint32_t *functions, size_t count,
+			uint64_t weight);
+
+/* After the last addition: divides each call's own time among the stacks seen in it. */
+void hotspots_divide(struct hotspots *hotspots);
 void hotspots_free(struct hotspots *hotspots);
+
+/* The innermost node that holds nine tenths of all time. */
+uint32_t hotspots_trunk(const struct hotspots *hotspots);
 
 /* The functions that a node called, the one with the most time first. */
 index_vec hotspots_callees(const struct hotspots *hotspots, uint32_t node);

@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
-#include "user/base/text.h"
 #include "user/model/task_stream.h"
 #include "user/model/waits/hash_key.h"
+#include "user/model/waits/wait_sites.h"
 
 #define FEW_POLLS 10
 
@@ -82,22 +82,9 @@ void idle_sites_free(struct idle_sites *idle_sites)
 	table_clear(&idle_sites->sites, free);
 }
 
-static bool names_lock(const char *name)
-{
-	return strcasestr(name, "lock") && !strcasestr(name, "block") && !strstr(name, "clock");
-}
-
 bool idle_sites_contain(const struct idle_sites *idle_sites, const struct wait *wait,
 			const struct open_call *calls, size_t depth)
 {
-	static const char *const polls[] = {
-		"epoll_*",	   "poll",	     "ppoll", "select",
-		"pselect6",	   "accept*",	     "pause", "rt_sigsuspend",
-		"rt_sigtimedwait", "io_uring_enter", NULL
-	};
-	static const char *const joins[] = { "wait4", "waitid",	      "waitpid",
-					     "wait",  "pthread_join", "std::thread::join",
-					     NULL };
 	struct trace *trace = idle_sites->trace;
 	const struct site *site = table_get(&idle_sites->sites, key_of_site(trace, calls, depth));
 	const char *function = "", *call;
@@ -108,11 +95,11 @@ bool idle_sites_contain(const struct idle_sites *idle_sites, const struct wait *
 	call = wait->from.call ?: function;
 	if (wait->from.state != WAIT_ASLEEP)
 		return wait->from.state == WAIT_HELD || wait->from.state == WAIT_STOPPED;
-	if (text_in_list(call, joins) || text_in_list(function, joins))
+	if (names_join(call) || names_join(function))
 		return true;
 	if (!site || names_lock(function))
 		return false;
-	if (text_in_list(call, polls) && site->count > FEW_POLLS)
+	if (names_poll(call) && site->count > FEW_POLLS)
 		return true;
 	/* One wait that dwarfs the others is a stall, unless a thread does little else. */
 	if (site->longest > site->time / 4 * 3)

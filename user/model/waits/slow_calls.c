@@ -10,6 +10,7 @@
 #include "user/model/lookup/suggestions.h"
 #include "user/model/task_stream.h"
 #include "user/model/waits/idle_sites.h"
+#include "user/model/waits/stalls.h"
 
 #define NOTABLE MILLISECOND
 #define LEAST_SHARE 10 /* a further slow call has at least a tenth of the worst one's score */
@@ -44,6 +45,8 @@ struct candidate {
 struct search {
 	struct trace *trace;
 	struct pattern *pattern; /* or NULL */
+	const struct wait_sites *sites;
+	stall_vec *stalls; /* that probed calls may cover */
 	uint8_t *ownerships; /* by function */
 	struct table candidates; /* by the first function of a name */
 	struct candidate **by_function;
@@ -125,6 +128,15 @@ static bool is_main_loop(struct search *search, const struct frame *frame,
 	       !strcmp(search->trace->catalog->functions.items[call->function].symbol, "main");
 }
 
+/* Its own time holds whatever has no probes, and the idling that was too short to record. */
+static bool is_left_to_stacks(struct search *search, const struct frame *frame,
+			      const struct slow_call *call, enum measure measure)
+{
+	return task_stacks_exist(search->sites->stacks) &&
+	       (!frame->is_timed || is_main_loop(search, frame, call, measure) ||
+		wait_sites_has_loop(search->sites, call->function));
+}
+
 /*
  * A library call counts half, so that the function which made it is preferred. A loop's own code
  * counts for one round.
@@ -135,6 +147,8 @@ static uint64_t score_of(struct search *search, const struct frame *frame,
 	uint64_t rounds = measure == WITHOUT_IDLE ? search->idle_waits - frame->idle_waits : 1;
 	uint64_t cost = costs[measure];
 
+	if (is_left_to_stacks(search, frame, call, measure))
+		return 0;
 	if (!is_own(search, call->function))
 		return !call->depth || is_own(search,
 					      search->calls.items[call->depth - 1].function) ?
@@ -195,17 +209,31 @@ static void leave(struct search *search, const struct event *exit, bool is_seen)
 	candidate = candidate_for(search, call.function);
 	candidate->calls++;
 	candidate->total += call.end - call.start;
-	if (search->pattern)
+	if (search->pattern) {
 		offer(candidate, WITH_IDLE, &call, call.end - call.start + 1);
-	else
-		score_call(search, frame, &call, exit);
+		return;
+	}
+	score_call(search, frame, &call, exit);
+	if (search->stalls->count && is_own(search, call.function) &&
+	    !is_left_to_stacks(search, frame, &call, WITHOUT_IDLE))
+		stalls_offer(search->stalls, search->trace, &call);
+}
+
+static bool is_idling(const struct search *search)
+{
+	const struct observation *wait =
+		task_stacks_wait(search->sites->stacks, search->task, search->wait.start);
+
+	if (wait)
+		return wait_sites_get(search->sites, wait)->is_idle;
+	return idle_sites_contain(&search->idle_sites, &search->wait, search->calls.items,
+				  search->calls.count);
 }
 
 static void end_wait(struct search *search, const struct event *exit)
 {
 	search->is_waiting = false;
-	if (idle_sites_contain(&search->idle_sites, &search->wait, search->calls.items,
-			       search->calls.count)) {
+	if (is_idling(search)) {
 		search->idle_time += exit->time - search->wait.start;
 		search->idle_waits += search->wait.from.state == WAIT_ASLEEP;
 	}
@@ -254,10 +282,16 @@ static int compare_calls(const void *left, const void *right)
 }
 
 /* Each function's worst call by each measure, the worst first. */
-static void rank(struct trace *trace, struct pattern *pattern, slow_call_vec *rankings)
+static void rank(const struct wait_sites *sites, struct pattern *pattern, stall_vec *stalls,
+		 slow_call_vec *rankings)
 {
+	struct trace *trace = sites->stacks->trace;
 	size_t count = trace->catalog->functions.count;
-	struct search search = { trace, pattern, allocate_array(uint8_t, count),
+	struct search search = { trace,
+				 pattern,
+				 sites,
+				 stalls,
+				 allocate_array(uint8_t, count),
 				 .by_function = allocate_array(struct candidate *, count) };
 
 	vec_each(task, &trace->tasks)
@@ -272,6 +306,12 @@ static void rank(struct trace *trace, struct pattern *pattern, slow_call_vec *ra
 				vec_push(&rankings[m], candidate->worst[m]);
 		}
 		vec_sort(&rankings[m], compare_calls);
+	}
+	vec_each(stall, stalls) {
+		if (stall->call.is_inferred)
+			continue;
+		stall->call.calls = candidate_for(&search, stall->call.function)->calls;
+		stall->call.total = candidate_for(&search, stall->call.function)->total;
 	}
 	table_clear(&search.candidates, free);
 	vec_free(&search.calls);
@@ -308,15 +348,16 @@ static int fail_uncalled(const struct trace *trace, const struct pattern *patter
 	return status;
 }
 
-int slow_calls_find_call(struct slow_calls *slow_calls, struct trace *trace,
+int slow_calls_find_call(struct slow_calls *slow_calls, const struct wait_sites *sites,
 			 struct pattern *pattern)
 {
+	struct trace *trace = sites->stacks->trace;
 	slow_call_vec rankings[MEASURES] = { 0 };
 
-	rank(trace, pattern, rankings);
+	rank(sites, pattern, &(stall_vec){ 0 }, rankings);
 	slow_calls->calls = rankings[WITH_IDLE];
 	slow_calls->calls.count = MIN(slow_calls->calls.count, 1);
-	if (slow_calls->calls.count)
+	if (slow_calls->calls.count || stalls_add_longest(&slow_calls->calls, sites, pattern))
 		return 0;
 	if (names_dropped_function(trace, pattern))
 		return fail(ENOENT,
@@ -329,8 +370,11 @@ int slow_calls_find_call(struct slow_calls *slow_calls, struct trace *trace,
 /* Whether explaining the one would mostly repeat the other. */
 static bool is_related(const struct slow_call *a, const struct slow_call *b)
 {
-	return a->function == b->function || a->caller == b->function || b->caller == a->function ||
-	       (a->task == b->task && a->start < b->end && b->start < a->end);
+	if (slow_calls_overlap(a, b))
+		return true;
+	if (a->stall != STACKS_ROOT && b->stall != STACKS_ROOT)
+		return false;
+	return a->function == b->function || a->caller == b->function || b->caller == a->function;
 }
 
 static bool is_new(const slow_call_vec *chosen, const struct slow_call *call)
@@ -342,12 +386,21 @@ static bool is_new(const slow_call_vec *chosen, const struct slow_call *call)
 }
 
 /* If the program did nothing but wait, the waits are what there is to explain. */
-void slow_calls_find_worst(struct slow_calls *slow_calls, struct trace *trace, size_t most)
+void slow_calls_find_worst(struct slow_calls *slow_calls, const struct wait_sites *sites,
+			   size_t most)
 {
 	slow_call_vec rankings[MEASURES] = { 0 }, *chosen = &slow_calls->calls;
-	const slow_call_vec *ranking = &rankings[WITHOUT_IDLE];
+	slow_call_vec *ranking = &rankings[WITHOUT_IDLE];
+	stall_vec stalls = stalls_find(sites);
 
-	rank(trace, NULL, rankings);
+	rank(sites, NULL, &stalls, rankings);
+	if (task_stacks_exist(sites->stacks)) {
+		stalls_merge(&stalls, ranking);
+		vec_sort(ranking, compare_calls);
+		while (ranking->count && vec_last(ranking)->score < NOTABLE)
+			ranking->count--;
+		stalls_put_effect_first(&stalls, sites->stacks->trace, ranking);
+	}
 	slow_calls->all_idled = (!ranking->count || ranking->items[0].score < NOTABLE) &&
 				rankings[WITH_IDLE].count &&
 				rankings[WITH_IDLE].items[0].score >= NOTABLE;
@@ -364,4 +417,5 @@ void slow_calls_find_worst(struct slow_calls *slow_calls, struct trace *trace, s
 			slow_calls->longest_idle = *call;
 	for (enum measure m = 0; m < MEASURES; m++)
 		vec_free(&rankings[m]);
+	vec_free(&stalls);
 }

@@ -24,12 +24,16 @@ struct root {
 
 static void list_target(word_vec *words, const struct target_spec *target, uint64_t duration)
 {
-	vec_push(words, text_copy(target->cgroup     ? "--cgroup" :
-				  target->executable ? "--exe" :
-						       "-p"));
-	vec_push(words, target->cgroup || target->executable ?
-				text_copy(target->cgroup ?: target->executable) :
-				text_format("%u", target->process));
+	if (target->cgroup || target->executable) {
+		vec_push(words, text_copy(target->cgroup ? "--cgroup" : "--exe"));
+		vec_push(words, text_copy(target->cgroup ?: target->executable));
+	}
+	vec_each(process, &target->processes) {
+		vec_push(words, text_copy("-p"));
+		vec_push(words, text_format("%u", *process));
+	}
+	if (target->no_children)
+		vec_push(words, text_copy("--no-children"));
 	if (duration % SECOND)
 		vec_push(words, text_format("--duration=%llums", duration / MILLISECOND ?: 1));
 	else if (duration)

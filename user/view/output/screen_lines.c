@@ -1,11 +1,14 @@
 #include "user/view/output/screen_lines.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 #include "user/base/text.h"
 #include "user/view/output/quoting.h"
 
 #define SCREEN_WIDTH 79
+#define TIME_WIDTH 8
+#define DEEPEST_INDENT 10
 
 void sentence_add(char **text, char *addition)
 {
@@ -59,6 +62,20 @@ void screen_add(text_list *lines, const char *margin, char *text)
 	}
 	free(printable);
 	free(text);
+}
+
+void screen_add_timed(text_list *lines, unsigned level, const char *time, char *text)
+{
+	char *margin = text_format("%*s  ", TIME_WIDTH + 2 * (int)MIN(level, DEEPEST_INDENT), time);
+
+	screen_add(lines, margin, text);
+	free(margin);
+}
+
+void screen_append(text_list *lines, text_list more)
+{
+	vec_append(lines, more.items, more.count);
+	vec_free(&more);
 }
 
 void text_list_free(text_list *lines)

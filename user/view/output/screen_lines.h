@@ -9,6 +9,12 @@ typedef VEC(char *) text_list;
 /* Adds a text with `margin` before its first line, and as many blanks before the rest. Frees it. */
 void screen_add(text_list *lines, const char *margin, char *text);
 
+/* Likewise with a time, which may be empty, as its margin. Each level is indented further. */
+void screen_add_timed(text_list *lines, unsigned level, const char *time, char *text);
+
+/* Moves the lines of `more` to the end. */
+void screen_append(text_list *lines, text_list more);
+
 /* Leaves `room` lines, of which one in the middle says that there were more. */
 void screen_cut(text_list *lines, size_t room);
 void text_list_free(text_list *lines);

@@ -2,6 +2,7 @@
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
 #include "user/view/text/explanation.h"
+#include "user/view/text/overview.h"
 #include "user/view/text/views.h"
 #include "user/view/wait_text.h"
 
@@ -49,7 +50,8 @@ static text_list footer_of(struct trace *trace, const struct slow_calls *slow_ca
 			    &slow_calls->longest_idle);
 	if (*text)
 		sentence_add(&text, text_copy(". "));
-	if (slow_calls->calls.count && dropped_function(trace->catalog, NULL))
+	if (slow_calls->calls.count && dropped_function(trace->catalog, NULL) &&
+	    !catalog_number(trace->catalog, PROPERTY_SAMPLE_PERIOD))
 		sentence_add(
 			&text,
 			text_copy(
@@ -58,12 +60,6 @@ static text_list footer_of(struct trace *trace, const struct slow_calls *slow_ca
 		vec_push(&lines, text_copy(""));
 	screen_add(&lines, "", text);
 	return lines;
-}
-
-static void add_lines(text_list *screen, text_list lines)
-{
-	vec_append(screen, lines.items, lines.count);
-	vec_free(&lines);
 }
 
 /* Returns false if there is no room for it. */
@@ -82,8 +78,8 @@ static bool add_slow_call(struct explanation *explanation, struct slow_calls *sl
 	explanation->call = &slow_calls->calls.items[index];
 	explanation->knows_waits = coverage->has_switches;
 	explanation->reasons = reasons = critical_path_of(
-		explanation->trace, explanation->stack_at_time, explanation->call, coverage);
-	add_lines(screen, explanation_lines(explanation, SCREEN_LINES - taken));
+		explanation->stacks, explanation->stack_at_time, explanation->call, coverage);
+	screen_append(screen, explanation_lines(explanation, SCREEN_LINES - taken));
 	drop_causes(&slow_calls->calls, index, reasons);
 	reason_free(reasons);
 	return true;
@@ -103,30 +99,39 @@ static void fill_screen(struct explanation *explanation, struct slow_calls *slow
 	while (count < slow_calls->calls.count &&
 	       add_slow_call(explanation, slow_calls, count, coverage, screen))
 		count++;
-	add_lines(screen, footer_of(explanation->trace, slow_calls, count));
+	screen_append(screen, footer_of(explanation->trace, slow_calls, count));
 }
 
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct explanation explanation = { trace, .is_slowest = request->explained };
+	struct task_stacks stacks;
+	struct wait_sites sites;
+	struct explanation explanation = { trace, &stacks, .is_slowest = request->explained };
 	struct slow_calls slow_calls = { 0 };
 	text_list screen = { 0 };
 
+	task_stacks_read(&stacks, trace);
+	wait_sites_find(&sites, &stacks);
 	if (request->explained)
-		findings->failure = slow_calls_find_call(&slow_calls, trace, request->explained);
+		findings->failure = slow_calls_find_call(&slow_calls, &sites, request->explained);
 	else
-		slow_calls_find_worst(&slow_calls, trace, MOST_SLOW_CALLS);
+		slow_calls_find_worst(&slow_calls, &sites, MOST_SLOW_CALLS);
 	wait_coverage_find(&findings->waits, trace);
 	explanation.stack_at_time = stack_at_time_create(trace);
 	fill_screen(&explanation, &slow_calls, &findings->waits, &screen);
+	if (!slow_calls.calls.count && !request->explained)
+		screen_append(&screen,
+			      overview_lines(&sites, explanation.stack_at_time, SCREEN_LINES));
 	vec_each(line, &screen)
 		output_format(output, "%s\n", *line);
-	findings->is_empty = !slow_calls.calls.count;
+	findings->is_empty = !screen.count;
 	findings->hides_marks = true;
 	text_list_free(&screen);
 	vec_free(&slow_calls.calls);
 	stack_at_time_free(explanation.stack_at_time);
+	wait_sites_free(&sites);
+	task_stacks_free(&stacks);
 }
 
 const struct view explain_view = { NULL, show };

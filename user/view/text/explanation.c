@@ -6,12 +6,10 @@
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
 #include "user/model/losses.h"
+#include "user/view/text/call_paths.h"
 #include "user/view/wait_text.h"
 
-#define TIME_WIDTH 8
-#define DEEPEST_INDENT 10
 #define PATH_WIDTH 48
-#define NAME_WIDTH 56
 #define MOST_UNPROBED 4
 #define NO_TIME UINT64_MAX
 
@@ -32,26 +30,15 @@ struct writer {
 
 static void add_line(struct writer *writer, unsigned level, uint64_t time, char *text)
 {
-	char *margin = text_format("%*s  ", TIME_WIDTH + 2 * (int)MIN(level, DEEPEST_INDENT),
-				   time == NO_TIME ? "" : duration_text(time).text);
-
-	screen_add(&writer->lines, margin, text);
-	free(margin);
-}
-
-static char *name_of(struct trace *trace, uint32_t function)
-{
-	const char *name = trace_name(trace, function);
-
-	return strlen(name) > NAME_WIDTH ? text_format("%.*s...", NAME_WIDTH - 3, name) :
-					   text_copy(name);
+	screen_add_timed(&writer->lines, level, time == NO_TIME ? "" : duration_text(time).text,
+			 text);
 }
 
 /* "a > b > c". Of the calls below the program's own code, only the first and the last are named. */
 static char *path_text(struct trace *trace, const struct hotspots *hotspots, uint32_t last)
 {
 	const struct hotspot_node *nodes = hotspots->nodes.items;
-	char *path = name_of(trace, nodes[last].function);
+	char *path = call_path_name(trace, nodes[last].function);
 	bool has_own = function_is_own(trace, nodes[last].function);
 
 	for (uint32_t node = nodes[last].parent; node != HOTSPOTS_ROOT; node = nodes[node].parent) {
@@ -62,7 +49,7 @@ static char *path_text(struct trace *trace, const struct hotspots *hotspots, uin
 		if (!is_own && parent != HOTSPOTS_ROOT &&
 		    !function_is_own(trace, nodes[parent].function))
 			continue;
-		longer = name_of(trace, nodes[node].function);
+		longer = call_path_name(trace, nodes[node].function);
 		sentence_add(&longer, text_format(" > %s", path));
 		if (has_own && strlen(longer) > PATH_WIDTH) {
 			free(longer);
@@ -101,7 +88,7 @@ static char *hotspot_text(struct writer *writer, const struct reason *reason,
 	}
 	if (!is_spread || (hotspot->node != HOTSPOTS_ROOT && hotspot->heaviest == node->function))
 		return text;
-	heaviest = name_of(writer->trace, hotspot->heaviest);
+	heaviest = call_path_name(writer->trace, hotspot->heaviest);
 	sentence_add(&text, text_format(", led by %s with %s", heaviest,
 					duration_text(hotspot->heaviest_time).text));
 	free(heaviest);
@@ -122,6 +109,8 @@ static const char *verb_of(const struct writer *writer, const struct reason *rea
 		[REASON_UNKNOWN] = "ran or waited",
 		[REASON_BLOCKED] = "was blocked",
 		[REASON_QUEUED] = "waited for a CPU",
+		[REASON_SHORT_BLOCKED] = "was blocked in waits too short to record",
+		[REASON_SHORT_QUEUED] = "waited for a CPU in waits too short to record",
 		[REASON_STARTING] = "was starting, or not traced yet",
 		[REASON_ENDING] = "was exiting, or no longer traced",
 	};
@@ -207,13 +196,41 @@ static void add_unprobed(struct writer *writer, const struct reason *parent,
 		    !dropped_function(catalog, trace_name(writer->trace, *callee)))
 			continue;
 		sentence_add(&text, text_copy(named++ ? ", " : " "));
-		sentence_add(&text, name_of(writer->trace, *callee));
+		sentence_add(&text, call_path_name(writer->trace, *callee));
 	}
 	if (named)
 		add_line(writer, level, NO_TIME, text);
 	else
 		free(text);
 	vec_free(&callees);
+}
+
+static bool has_unprobed_frames(const struct reason *reason)
+{
+	vec_each(stack, &reason->hotspots.stacks)
+		if (stack->to != stack->from)
+			return true;
+	return false;
+}
+
+/* A reason's line with the frames that hold nearly all of it, and one for each branch below. */
+static void add_stacks(struct writer *writer, const struct reason *reason, unsigned level)
+{
+	struct place_texts places = call_paths_of_hotspots(
+		writer->explanation->stacks, &reason->hotspots,
+		MIN(writer->least, reason->time / 2), !may_be_running(reason));
+	char *text = begin_sentence(writer, reason, level);
+
+	if (places.trunk)
+		sentence_add(&text, text_format(" in %s", places.trunk));
+	if (may_be_running(reason))
+		sentence_add(&text, text_copy(" (estimated from samples)"));
+	append_cause(&text, reason);
+	add_line(writer, level, reason->time, text);
+	vec_each(branch, &places.branches)
+		add_line(writer, level + 1, branch->time, branch->text);
+	vec_free(&places.branches);
+	free(places.trunk);
 }
 
 /* A reason's line, and one for each hotspot. Where a task was pre-empted gets no extra lines. */
@@ -229,7 +246,8 @@ static void add_places(struct writer *writer, const struct reason *parent,
 	char *text = begin_sentence(writer, reason, level);
 
 	if (is_single &&
-	    (hotspots.items[0].node != HOTSPOTS_ROOT || reason->kind != REASON_QUEUED)) {
+	    (hotspots.items[0].node != HOTSPOTS_ROOT ||
+	     (reason->kind != REASON_QUEUED && !task_stacks_exist(writer->explanation->stacks)))) {
 		sentence_add(&text, text_copy(hotspots.items[0].time >= reason->time / 10 * 9 ?
 						      " " :
 						      " mostly "));
@@ -290,6 +308,8 @@ static void add_party(struct writer *writer, const struct reason *parent,
 							   [PARTY_SOFTIRQ] = "a " };
 	bool is_all = reason->time >= parent->time / 10 * 9 &&
 		      parent->time - reason->time < writer->least;
+	const char *rivals =
+		writer->explanation->stacks->has_short_waits ? "other tasks" : "untraced tasks";
 	char *party = party_text(&reason->party, !reason->has_other_tasks), *text;
 
 	if (reason->kind == REASON_DEADLOCK)
@@ -298,7 +318,7 @@ static void add_party(struct writer *writer, const struct reason *parent,
 		text = text_copy("while an idle CPU woke up");
 	else if (parent->kind == REASON_QUEUED)
 		text = text_format("while %s had it",
-				   reason->party.kind == PARTY_TASK ? "untraced tasks" : party);
+				   reason->party.kind == PARTY_TASK ? rivals : party);
 	else if (!party)
 		text = text_copy("woken by something that the kernel did not report");
 	else if (reason->party.kind == PARTY_TASK && reason->party.id)
@@ -349,7 +369,10 @@ static void add_reasons(struct writer *writer)
 		}
 		if (!index && level)
 			add_waker(writer, parent, level - 1);
-		add_places(writer, parent, reason, level);
+		if (has_unprobed_frames(reason))
+			add_stacks(writer, reason, level);
+		else
+			add_places(writer, parent, reason, level);
 		vec_push(&path, { reason });
 	}
 	vec_free(&path);
@@ -366,8 +389,10 @@ static uint64_t time_of_kind(const struct reason *root, enum reason_kind kind)
 
 static void add_split(struct writer *writer, const struct reason *root)
 {
-	uint64_t blocked = time_of_kind(root, REASON_BLOCKED);
-	uint64_t queued = time_of_kind(root, REASON_QUEUED);
+	uint64_t blocked =
+		time_of_kind(root, REASON_BLOCKED) + time_of_kind(root, REASON_SHORT_BLOCKED);
+	uint64_t queued =
+		time_of_kind(root, REASON_QUEUED) + time_of_kind(root, REASON_SHORT_QUEUED);
 	uint64_t unknown = time_of_kind(root, REASON_UNKNOWN);
 	char *text = text_format("It was on a CPU for %s, blocked for %s and queued for %s",
 				 duration_text(root->time - blocked - queued - unknown).text,
@@ -380,22 +405,39 @@ static void add_split(struct writer *writer, const struct reason *root)
 	screen_add(&writer->lines, "", text);
 }
 
+/* What is known of a call that had no probes, beside its function and its time. */
+static char *inference_text(const struct explanation *explanation)
+{
+	const struct slow_call *call = explanation->call;
+	char *callers = call_path_of_callers(explanation->stacks, call->stall);
+	char *text = call->calls > 1 ?
+			     text_format(", the worst of %" PRIu64 " such stalls", call->calls) :
+			     text_copy("");
+
+	if (callers)
+		sentence_add(&text, text_format(", under %s", callers));
+	sentence_add(&text, text_copy(". That is estimated from stacks: no probe timed the call"));
+	free(callers);
+	return text;
+}
+
 static void add_heading(struct writer *writer)
 {
 	const struct explanation *explanation = writer->explanation;
 	const struct slow_call *call = explanation->call;
 	uint64_t time = call->end - call->start;
-	unsigned losses = losses_of_function(writer->trace, call->function);
-	char *text = name_of(writer->trace, call->function);
+	unsigned losses = call->is_inferred ? 0 : losses_of_function(writer->trace, call->function);
+	const char *bound = call->is_partial ? "at least " : call->is_inferred ? "about " : "";
+	char *text = call_path_name(writer->trace, call->function);
 
-	sentence_add(
-		&text,
-		text_format(" took %s%s in %s [%u]", call->is_partial ? "at least " : "",
-			    duration_text(time).text,
-			    stack_at_time_at(explanation->stack_at_time, call->task, call->start)
-				    .task_name,
-			    writer->trace->catalog->tasks.items[call->task].id));
-	if (call->calls > 1)
+	sentence_add(&text, text_format(" took %s%s in %s [%u]", bound, duration_text(time).text,
+					stack_at_time_at(explanation->stack_at_time, call->task,
+							 call->start)
+						.task_name,
+					writer->trace->catalog->tasks.items[call->task].id));
+	if (call->is_inferred)
+		sentence_add(&text, inference_text(explanation));
+	else if (call->calls > 1)
 		sentence_add(&text, text_format(", the %s of %" PRIu64 " %scalls (mean %s)",
 						explanation->is_slowest ? "slowest" : "worst",
 						call->calls, losses ? "recorded " : "",

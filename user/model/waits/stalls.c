@@ -1,0 +1,130 @@
+#include "user/model/waits/stalls.h"
+
+#include <sys/param.h>
+
+#define MOST_STALLS 16
+#define LEAST_SHARE 10 /* an effect has at least a tenth of its cause's score */
+
+static struct slow_call call_of(const struct wait_sites *sites, const struct inferred_call *call)
+{
+	uint32_t function = sites->stacks->nodes.items[call->node].function;
+
+	return (struct slow_call){ call->task,
+				   function,
+				   .caller = function,
+				   .start = call->start,
+				   .end = call->end,
+				   .score = call->cost,
+				   .calls = call->similar,
+				   .is_partial = call->is_partial,
+				   .is_inferred = true,
+				   .stall = call->node };
+}
+
+stall_vec stalls_find(const struct wait_sites *sites)
+{
+	inferred_call_vec calls = inferred_calls_find_stalls(sites, MOST_STALLS);
+	stall_vec stalls = { 0 };
+
+	vec_each(call, &calls) {
+		struct slow_call slow = call_of(sites, call);
+
+		vec_push(&stalls, { *call, slow, slow.function });
+	}
+	vec_free(&calls);
+	return stalls;
+}
+
+static bool covers(const struct slow_call *call, const struct inferred_call *stall)
+{
+	uint64_t from = MAX(call->start, stall->start), to = MIN(call->end, stall->end);
+
+	return call->task == stall->task && from < to &&
+	       to - from >= MAX(call->end - call->start, stall->end - stall->start) / 5 * 4;
+}
+
+void stalls_offer(stall_vec *stalls, struct trace *trace, const struct slow_call *call)
+{
+	vec_each(stall, stalls) {
+		if (!covers(call, &stall->inferred) ||
+		    (!stall->call.is_inferred && strcmp(trace_name(trace, call->function),
+							trace_name(trace, stall->function)) != 0))
+			continue;
+		stall->call = *call;
+		stall->call.score = stall->inferred.cost;
+		stall->call.stall = stall->inferred.node;
+	}
+}
+
+static bool is_told_by_stall(const stall_vec *stalls, const struct slow_call *call)
+{
+	vec_each(stall, stalls)
+		if (slow_calls_overlap(call, &stall->call) &&
+		    call->score / 2 < stall->call.end - stall->call.start)
+			return true;
+	return false;
+}
+
+void stalls_merge(const stall_vec *stalls, slow_call_vec *ranking)
+{
+	size_t kept = 0;
+
+	vec_each(call, ranking)
+		if (!is_told_by_stall(stalls, call))
+			ranking->items[kept++] = *call;
+	ranking->count = kept;
+	vec_each(stall, stalls)
+		vec_push(ranking, stall->call);
+}
+
+/* Nobody has woken a task that still waits for its lock, so any stall meanwhile may be the cause.
+ */
+static bool waited_for(const struct stall *stall, const struct trace *trace,
+		       const struct slow_call *cause)
+{
+	const struct inferred_call *effect = &stall->inferred;
+
+	if (effect->task == cause->task || effect->start >= cause->end ||
+	    cause->start >= effect->end || effect->cost < cause->score / LEAST_SHARE)
+		return false;
+	return effect->waker ? effect->waker == trace->catalog->tasks.items[cause->task].id :
+			       effect->is_locked_out && effect->is_partial;
+}
+
+static const struct stall *stall_of(const stall_vec *stalls, const struct slow_call *call)
+{
+	vec_each(stall, stalls)
+		if (call->stall == stall->call.stall)
+			return stall;
+	return NULL;
+}
+
+void stalls_put_effect_first(const stall_vec *stalls, const struct trace *trace,
+			     slow_call_vec *ranking)
+{
+	const struct stall *worst = ranking->count ? stall_of(stalls, ranking->items) : NULL;
+
+	if (worst && worst->inferred.is_locked_out)
+		return;
+	for (size_t i = 1; i < ranking->count; i++) {
+		struct slow_call call = ranking->items[i];
+		const struct stall *stall = stall_of(stalls, &call);
+
+		if (stall && waited_for(stall, trace, ranking->items)) {
+			memmove(ranking->items + 1, ranking->items, i * sizeof(call));
+			ranking->items[0] = call;
+			return;
+		}
+	}
+}
+
+bool stalls_add_longest(slow_call_vec *calls, const struct wait_sites *sites,
+			struct pattern *pattern)
+{
+	struct inferred_call call;
+
+	if (!inferred_calls_find_longest(sites, pattern, &call))
+		return false;
+	vec_push(calls, call_of(sites, &call));
+	return true;
+}

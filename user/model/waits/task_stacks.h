@@ -1,0 +1,67 @@
+/*
+ * The user stacks at which tasks were sampled or slept: one tree of them all, and each task's in
+ * the order of time, whatever the filters and the time range.
+ */
+#pragma once
+
+#include "user/model/waits/stack_at_time.h"
+
+#define STACKS_ROOT 0 /* the node of no frame */
+
+/* A function with all its callers. It comes after its parent. */
+struct stack_node {
+	uint32_t function, parent;
+	uint32_t depth, own_depth; /* how many frames lead here, and how many are the program's */
+};
+
+/* A sample, or a sleep. A long sleep whose stack is unknown has STACKS_ROOT. */
+struct observation {
+	uint64_t time, end; /* the same, for a sample */
+	uint64_t weight; /* a sample's period, or the time for which the task was blocked */
+	const char *call; /* a sleep's system call, or NULL */
+	uint32_t node;
+	uint32_t kept; /* so many outermost frames may be the same calls as in the one before */
+	uint32_t waker; /* a task's id, or 0 */
+	bool is_wait, in_kernel;
+	bool follows_sleep; /* short sleeps without a stack lie between the one before and this */
+	bool is_uninterruptible;
+	bool is_on_file; /* it waited for something with a path */
+	bool is_partial; /* the sleep began before the recording, or outlasted it */
+};
+
+typedef VEC(struct observation) observation_vec;
+
+struct task_stacks {
+	struct trace *trace;
+	VEC(struct stack_node) nodes;
+	observation_vec *tasks; /* by number */
+	uint32_t first_function; /* the catalog's functions from here on are those of frames */
+	uint32_t *spreads; /* by the first function of a name */
+	bool has_short_waits; /* some waits were only summed up */
+};
+
+/* Adds the functions of the frames to the trace's catalog, so call it before all that counts those.
+ */
+void task_stacks_read(struct task_stacks *stacks, struct trace *trace);
+void task_stacks_free(struct task_stacks *stacks);
+
+static inline bool task_stacks_exist(const struct task_stacks *stacks)
+{
+	return stacks->nodes.count > STACKS_ROOT + 1;
+}
+
+/* The sleep that began at `start`, if its stack is known; or NULL. */
+const struct observation *task_stacks_wait(const struct task_stacks *stacks, uint32_t task,
+					   uint64_t start);
+
+/* Sets `functions` to a node's frames, the outermost first. */
+void task_stacks_path(const struct task_stacks *stacks, uint32_t node, index_vec *functions);
+
+/* The innermost frame that two nodes share. */
+uint32_t task_stacks_common(const struct task_stacks *stacks, uint32_t a, uint32_t b);
+
+/* How many different stacks hold a function of this name: few if it is particular to some work. */
+size_t task_stacks_spread(const struct task_stacks *stacks, uint32_t function);
+
+/* Whether a function has a symbol, and is not just known by its place in a file. */
+bool function_is_named(struct trace *trace, uint32_t function);

@@ -1,0 +1,472 @@
+#include "user/model/waits/wait_sites.h"
+
+#include <sys/param.h>
+
+#include "user/base/text.h"
+
+#define FEW_VISITS 10
+#define LOCK_FRAMES 8 /* how far from a sleep a lock's function may be */
+#define MOST_LOOPS 256
+#define NOTABLE_WORK 8 /* samples */
+
+/* A site that may be where its tasks wait for work. */
+struct candidate {
+	struct wait_site *site;
+	bool is_established; /* by many visits, or several tasks */
+	uint32_t distance; /* from the start of its task, and from being a typical wait for work */
+	uint32_t loop; /* the innermost frame of nearly all else that its tasks did */
+	uint64_t work; /* its tasks' samples in the loop's callee that leads to it */
+	index_vec branches; /* the loop's callees that its tasks were seen in */
+};
+
+struct judge {
+	struct wait_sites *sites;
+	const struct task_stacks *stacks;
+	const struct stack_node *nodes;
+	struct trace *trace;
+	VEC(struct candidate) candidates;
+	uint32_t *counts; /* by node; zero between uses */
+	uint32_t *workers; /* by node: the process of a task that ran in it, or 0 */
+	uint32_t *worker_tasks; /* by node: that task; NO_TASK if there are several */
+};
+
+bool names_lock(const char *name)
+{
+	return strcasestr(name, "lock") && !strcasestr(name, "block") && !strstr(name, "clock");
+}
+
+bool names_poll(const char *name)
+{
+	return text_is_any(name, "epoll_*", "poll", "ppoll", "select", "pselect6", "accept*",
+			   "pause", "rt_sigsuspend", "rt_sigtimedwait", "io_uring_enter");
+}
+
+bool names_join(const char *name)
+{
+	return text_is_any(name, "wait4", "waitid", "waitpid", "wait", "pthread_join",
+			   "std::thread::join");
+}
+
+static const char *name_of(const struct judge *judge, uint32_t node)
+{
+	return trace_name(judge->trace, judge->nodes[node].function);
+}
+
+static bool is_own(const struct judge *judge, uint32_t node)
+{
+	return judge->nodes[node].own_depth > judge->nodes[judge->nodes[node].parent].own_depth;
+}
+
+/* The program's innermost frame, or STACKS_ROOT. */
+static uint32_t own_frame(const struct judge *judge, uint32_t node)
+{
+	while (node != STACKS_ROOT && !is_own(judge, node))
+		node = judge->nodes[node].parent;
+	return node;
+}
+
+/* Whether a function matches among the library's frames at the inner end of a stack. */
+static bool is_in_library_call(const struct judge *judge, uint32_t node,
+			       bool (*matches)(const char *name))
+{
+	for (; node != STACKS_ROOT && !is_own(judge, node); node = judge->nodes[node].parent)
+		if (matches(name_of(judge, node) + strspn(name_of(judge, node), "_")))
+			return true;
+	return false;
+}
+
+static bool names_event_poll(const char *name)
+{
+	return text_is_any(name, "epoll_wait", "epoll_pwait*", "poll", "ppoll", "select",
+			   "pselect");
+}
+
+static bool names_thread_join(const char *name)
+{
+	return text_is_any(name, "pthread_join", "pthread_clockjoin*", "std::thread::join");
+}
+
+/*
+ * A thread's start routine may be named for the locks that it watches. CPython's locks also back
+ * its queues and events.
+ */
+static bool is_in_lock(const struct judge *judge, uint32_t node)
+{
+	bool is_lock = false;
+
+	for (int i = 0; i < LOCK_FRAMES && node != STACKS_ROOT; i++) {
+		const char *name = name_of(judge, node);
+
+		if (text_starts_with(name, "PyThread_"))
+			return false;
+		is_lock |= names_lock(name) &&
+			   !(is_own(judge, node) && judge->nodes[node].own_depth == 1);
+		node = judge->nodes[node].parent;
+	}
+	return is_lock;
+}
+
+static void visit(struct judge *judge, uint32_t task, const struct observation *observation)
+{
+	struct wait_sites *sites = judge->sites;
+	uint32_t node = observation->node;
+	struct wait_site *site;
+
+	if (!sites->numbers[node]) {
+		vec_push(&sites->sites, { node, .is_lock = is_in_lock(judge, node) });
+		sites->numbers[node] = sites->sites.count;
+	}
+	site = &sites->sites.items[sites->numbers[node] - 1];
+	site->visits++;
+	if (!site->tasks.count || *vec_last(&site->tasks) != task)
+		vec_push(&site->tasks, task);
+	if (!observation->is_wait)
+		return;
+	site->time += observation->weight;
+	if (!site->longest || observation->weight > site->longest->weight) {
+		site->longest = observation;
+		site->longest_task = task;
+	}
+}
+
+static void note_work(struct judge *judge, uint32_t task, uint32_t node)
+{
+	uint32_t process = judge->trace->catalog->tasks.items[task].process;
+
+	for (; node != STACKS_ROOT; node = judge->nodes[node].parent) {
+		bool is_shared = judge->workers[node] && judge->worker_tasks[node] != task;
+
+		judge->worker_tasks[node] = is_shared ? NO_TASK : task;
+		judge->workers[node] = process;
+	}
+}
+
+static void gather(struct judge *judge, uint32_t task)
+{
+	vec_each(observation, &judge->stacks->tasks[task]) {
+		if (observation->node == STACKS_ROOT)
+			continue;
+		if (observation->is_wait ||
+		    (observation->in_kernel &&
+		     is_in_library_call(judge, observation->node, names_event_poll)))
+			visit(judge, task, observation);
+		else
+			note_work(judge, task, observation->node);
+	}
+}
+
+static const char *call_of(const struct wait_site *site)
+{
+	return site->longest ? site->longest->call ?: "" : "epoll_wait";
+}
+
+static bool is_sleep(const struct wait_site *site)
+{
+	return strstr(call_of(site), "nanosleep");
+}
+
+/* Whether it is a wait for input from one source, as a request may make too. */
+static bool is_read(const struct wait_site *site)
+{
+	return !names_poll(call_of(site)) && !is_sleep(site) &&
+	       !text_starts_with(call_of(site), "futex");
+}
+
+/* A language's runtime, or a thread that the C library has made. */
+static bool is_runtime(const struct judge *judge, uint32_t node)
+{
+	const struct catalog *catalog = judge->trace->catalog;
+
+	if (judge->nodes[node].own_depth)
+		return false;
+	for (; node != STACKS_ROOT; node = judge->nodes[node].parent) {
+		const struct catalog_function *function =
+			&catalog->functions.items[judge->nodes[node].function];
+
+		if (function->library_call &&
+		    !text_is_any(text_file_name(catalog->modules.items[function->module].path),
+				 "libc.*", "libc-*", "libpthread*", "ld-*"))
+			return false;
+	}
+	return true;
+}
+
+static bool fills_a_life(const struct judge *judge, const struct wait_site *site)
+{
+	const observation_vec *observations = &judge->stacks->tasks[site->longest_task];
+	uint64_t time = 0;
+
+	vec_each(observation, observations)
+		time += observation->node == site->node ? observation->weight : 0;
+	return time >= (vec_last(observations)->end - observations->items[0].time) / 2;
+}
+
+/* Whether other threads keep running through the function that sleeps here, or its caller. */
+static bool is_in_shared_work(const struct judge *judge, const struct wait_site *site)
+{
+	uint32_t process = judge->trace->catalog->tasks.items[site->longest_task].process;
+	uint32_t node = own_frame(judge, site->node);
+
+	for (int i = 0; i < 2 && judge->nodes[node].own_depth > 1; i++) {
+		if (judge->workers[node] == process &&
+		    judge->worker_tasks[node] != site->longest_task)
+			return true;
+		node = own_frame(judge, judge->nodes[node].parent);
+	}
+	return false;
+}
+
+static bool may_be_idle(const struct judge *judge, const struct wait_site *site)
+{
+	if (site->is_lock || (site->longest && site->longest->is_uninterruptible))
+		return false;
+	if (site->visits > FEW_VISITS || !site->longest || names_join(call_of(site)))
+		return true;
+	if (site->longest->is_on_file && is_read(site))
+		return false;
+	if (site->tasks.count == 1 && !names_poll(call_of(site)) && is_in_shared_work(judge, site))
+		return false;
+	return names_poll(call_of(site)) || fills_a_life(judge, site) ||
+	       (is_sleep(site) && judge->nodes[own_frame(judge, site->node)].own_depth <= 2 &&
+		site->visits > 1);
+}
+
+/* The callee of `frame` that leads to `node`; STACKS_ROOT if the node is not below that frame. */
+static uint32_t branch_of(const struct judge *judge, uint32_t frame, uint32_t node)
+{
+	while (node > frame && judge->nodes[node].parent != frame)
+		node = judge->nodes[node].parent;
+	return node > frame ? node : STACKS_ROOT;
+}
+
+/* Counts each other observation of the site's tasks at the frame where it parts from the site. */
+static uint32_t find_loop(struct judge *judge, const struct wait_site *site)
+{
+	uint32_t loop = STACKS_ROOT;
+	uint64_t others = 0, inside = 0;
+
+	vec_each(task, &site->tasks) {
+		vec_each(observation, &judge->stacks->tasks[*task]) {
+			uint32_t common =
+				task_stacks_common(judge->stacks, observation->node, site->node);
+
+			if (common != STACKS_ROOT && common != site->node) {
+				judge->counts[common]++;
+				others++;
+			}
+		}
+	}
+	for (uint32_t node = site->node; node != STACKS_ROOT; node = judge->nodes[node].parent) {
+		inside += judge->counts[node];
+		judge->counts[node] = 0;
+		if (loop == STACKS_ROOT && inside * 10 >= others * 9)
+			loop = node;
+	}
+	return loop;
+}
+
+static void survey_loop(struct judge *judge, struct candidate *candidate)
+{
+	const struct wait_site *site = candidate->site;
+	uint32_t own_branch;
+
+	candidate->loop = find_loop(judge, site);
+	own_branch = branch_of(judge, candidate->loop, site->node);
+	vec_each(task, &site->tasks) {
+		vec_each(observation, &judge->stacks->tasks[*task]) {
+			uint32_t branch = branch_of(judge, candidate->loop, observation->node);
+
+			if (branch == STACKS_ROOT)
+				continue;
+			candidate->work += branch == own_branch &&
+					   observation->node != site->node && !observation->is_wait;
+			if (!judge->counts[branch]++)
+				vec_push(&candidate->branches, branch);
+		}
+	}
+	vec_each(branch, &candidate->branches)
+		judge->counts[*branch] = 0;
+}
+
+/* A poll or a condition variable is likelier to be a wait for work than a read, or a sleep. */
+static void nominate(struct judge *judge, struct wait_site *site)
+{
+	uint32_t penalty = is_sleep(site) || names_join(call_of(site)) ? 5 : is_read(site) ? 3 : 0;
+
+	vec_push(&judge->candidates,
+		 { site, site->visits > FEW_VISITS || site->tasks.count > 1,
+		   2 * judge->nodes[site->node].own_depth + penalty, site->node });
+}
+
+static bool share_a_task(const struct wait_site *a, const struct wait_site *b)
+{
+	for (size_t i = 0, j = 0; i < a->tasks.count && j < b->tasks.count;) {
+		if (a->tasks.items[i] == b->tasks.items[j])
+			return true;
+		if (a->tasks.items[i] < b->tasks.items[j])
+			i++;
+		else
+			j++;
+	}
+	return false;
+}
+
+static uint32_t process_of(const struct judge *judge, const struct wait_site *site)
+{
+	return judge->trace->catalog->tasks.items[site->tasks.items[0]].process;
+}
+
+/*
+ * Children inherit the frames in which they were forked, and then run loops of their own. So a loop
+ * stands for other processes only if no task waits nearer to it, as their parent would.
+ */
+static bool is_pool_of_processes(const struct judge *judge, const struct candidate *idle)
+{
+	vec_each(other, &judge->candidates)
+		if (other->distance < idle->distance &&
+		    branch_of(judge, idle->loop, other->site->node) != STACKS_ROOT &&
+		    !share_a_task(other->site, idle->site))
+			return false;
+	return idle->site->tasks.count > 1;
+}
+
+/* An event loop calls its handlers from the function that polls, or from one just above. */
+static bool is_in_handler(const struct judge *judge, const struct wait_site *poll,
+			  const struct wait_site *site)
+{
+	uint32_t common = task_stacks_common(judge->stacks, poll->node, site->node);
+	uint32_t depth = judge->nodes[common].own_depth;
+
+	return text_starts_with(call_of(poll), "epoll_") && !names_poll(call_of(site)) &&
+	       depth > 1 && judge->nodes[poll->node].own_depth <= depth + 1 &&
+	       judge->nodes[site->node].own_depth > depth;
+}
+
+/* Whether a site lies inside the work of the loop that waits at `idle`. */
+static bool is_in_loop(const struct judge *judge, const struct candidate *idle,
+		       const struct wait_site *site)
+{
+	uint32_t branch = branch_of(judge, idle->loop, site->node);
+
+	if (share_a_task(idle->site, site) || is_in_handler(judge, idle->site, site))
+		return true;
+	if (branch == STACKS_ROOT || !judge->nodes[idle->loop].own_depth)
+		return false;
+	vec_each(known, &idle->branches)
+		if (*known == branch)
+			return true;
+	return process_of(judge, idle->site) == process_of(judge, site) ||
+	       is_pool_of_processes(judge, idle);
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return compare_numbers(b->is_established, a->is_established) ?:
+		       compare_numbers(a->distance, b->distance)     ?:
+		       compare_numbers(b->site->time, a->site->time) ?:
+		       compare_numbers(a->site->node, b->site->node);
+}
+
+/* A wait for work is seldom in the part of a loop that does the work. */
+static bool is_better(const struct candidate *a, const struct candidate *b)
+{
+	if (a->is_established == b->is_established && a->loop == b->loop &&
+	    MAX(a->work, b->work) > 4 * MIN(a->work, b->work) + NOTABLE_WORK)
+		return a->work < b->work;
+	return a < b;
+}
+
+static void choose_idle(struct judge *judge)
+{
+	size_t loops = MIN(judge->candidates.count, MOST_LOOPS);
+	struct candidate *first = judge->candidates.items;
+
+	vec_sort(&judge->candidates, compare_candidates);
+	for (size_t i = 0; i < loops; i++)
+		survey_loop(judge, &first[i]);
+	vec_each(candidate, &judge->candidates) {
+		bool is_idle = true;
+
+		for (size_t i = 0; i < loops && is_idle; i++)
+			is_idle = !is_better(&first[i], candidate) ||
+				  (&first[i] < candidate && !first[i].site->is_idle) ||
+				  !is_in_loop(judge, &first[i], candidate->site);
+		candidate->site->is_idle = is_idle;
+	}
+}
+
+static void mark_loop(struct judge *judge, uint32_t node)
+{
+	for (; node != STACKS_ROOT; node = judge->nodes[node].parent) {
+		uint32_t function = judge->nodes[node].function;
+
+		judge->sites->loop_nodes[node] = true;
+		judge->sites->loop_functions[function_names_get(&judge->trace->names, function)
+						     ->first] = true;
+	}
+}
+
+void wait_sites_find(struct wait_sites *sites, const struct task_stacks *stacks)
+{
+	struct trace *trace = stacks->trace;
+	size_t nodes = stacks->nodes.count;
+	struct judge judge = { sites,
+			       stacks,
+			       stacks->nodes.items,
+			       trace,
+			       .counts = allocate_array(uint32_t, nodes),
+			       .workers = allocate_array(uint32_t, nodes),
+			       .worker_tasks = allocate_array(uint32_t, nodes) };
+
+	*sites = (struct wait_sites){ stacks, .numbers = allocate_array(uint32_t, nodes),
+				      .loop_nodes = allocate_array(bool, nodes),
+				      .loop_functions = allocate_array(
+					      bool, trace->catalog->functions.count) };
+	for (uint32_t task = 0; task < trace->catalog->tasks.count; task++)
+		gather(&judge, task);
+	vec_each(site, &sites->sites) {
+		if (is_runtime(&judge, site->node) ||
+		    is_in_library_call(&judge, site->node, names_thread_join))
+			site->is_idle = true;
+		else if (may_be_idle(&judge, site))
+			nominate(&judge, site);
+	}
+	choose_idle(&judge);
+	vec_each(site, &sites->sites)
+		if (site->is_idle)
+			mark_loop(&judge, site->node);
+	vec_each(candidate, &judge.candidates)
+		vec_free(&candidate->branches);
+	vec_free(&judge.candidates);
+	free(judge.counts);
+	free(judge.workers);
+	free(judge.worker_tasks);
+}
+
+void wait_sites_free(struct wait_sites *sites)
+{
+	vec_each(site, &sites->sites)
+		vec_free(&site->tasks);
+	vec_free(&sites->sites);
+	free(sites->numbers);
+	free(sites->loop_nodes);
+	free(sites->loop_functions);
+}
+
+const struct wait_site *wait_sites_get(const struct wait_sites *sites,
+				       const struct observation *observation)
+{
+	uint32_t number = sites->numbers[observation->node];
+
+	return number && (observation->is_wait || observation->in_kernel) ?
+		       &sites->sites.items[number - 1] :
+		       NULL;
+}
+
+bool wait_sites_has_loop(const struct wait_sites *sites, uint32_t function)
+{
+	return sites
+		->loop_functions[function_names_get(&sites->stacks->trace->names, function)->first];
+}
