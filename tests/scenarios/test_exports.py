@@ -10,23 +10,10 @@ import pytest
 from harness.commands import run, uktrace
 from harness.exports import ODD_ARGUMENT, ODD_NAME, export, report
 from harness.perfetto import PerfettoTrace
+from harness.pprof import pprof, top
 
-PPROF_ROW = re.compile(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+%  (.*)", re.MULTILINE)
 HIDDEN = "(hidden calls)"
 WAITS = "linux:schedule", "linux:schedule (pre-empted)"
-
-
-def pprof(*arguments):
-    result = run("go tool pprof", *arguments)
-    assert result.stderr == ""
-    return result.output
-
-
-def top(measure, *profiles):
-    """For each function, pprof's cumulative and flat value."""
-    unit = "" if measure == "calls" else "-unit=ns"
-    text = pprof(f"-top -nodefraction=0 -sample_index={measure}", unit, *profiles)
-    return {name: (int(total), int(own)) for own, total, name in PPROF_ROW.findall(text)}
 
 
 def assert_profiles_agree(rows, *profiles):
