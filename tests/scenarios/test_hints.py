@@ -4,11 +4,13 @@ import json
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
-from harness.commands import BUILD, read_until, run, started, uktrace
+from harness.attaching import wait_for_probes
+from harness.commands import BUILD, UKTRACE, finish, read_until, run, started, uktrace, wait_until
 from harness.exports import report
 from harness.programs import PROGRAMS, compile_to
 from harness.users import install
@@ -31,9 +33,31 @@ def hint(about, *command):
     return lines[0]
 
 
-def paste(line, which=0):
+def pasted(line, which=0):
     command = re.findall("`([^`]*)`", line)[which]
-    return run(["sh", "-c", command], env={"PATH": f"{BUILD}:{os.environ['PATH']}"})
+    return ["env", f"PATH={BUILD}:{os.environ['PATH']}", "sh", "-c", f"exec {command}"]
+
+
+def paste(line, which=0):
+    return run(pasted(line, which))
+
+
+def let_run(target):
+    """For 200 ms of its own processor time."""
+    def used():
+        return int(Path(f"/proc/{target.pid}/stat").read_text().rsplit(")", 1)[1].split()[11])
+
+    start = used()
+    wait_until(lambda: used() >= start + os.sysconf("SC_CLK_TCK") // 5)
+
+
+def sample_a_while(target, options=""):
+    read_until(target.stdout.fileno(), b"\n")
+    with started(UKTRACE, f"record --engine=none --sample -p {target.pid}", options) as recorder:
+        read_until(recorder.stderr.fileno(), b")\n")
+        let_run(target)
+        recorder.send_signal(signal.SIGINT)
+        assert finish(recorder).status == 0
 
 
 @pytest.fixture(autouse=True)
@@ -43,45 +67,48 @@ def not_under_sudo(monkeypatch):
 
 @pytest.fixture
 def bound(build):
-    """Neither of its libraries has versions, so its file does not say which has `burn`."""
+    """Neither of its libraries has versions, so its file does not say which has `middle`."""
     return compile_to(Path("it's bound").resolve(), PROGRAMS / "library_bound.c",
                       "-Wl,--no-as-needed", build.library("library.c"), build.library("shares.c"))
 
 
 @pytest.mark.parametrize("view", ["report", "explain"])
 def test_command_for_the_library_with_most_of_the_time_traces_inside_it(record, bound, view):
-    uktrace(record, bound, "100").output
+    uktrace(record, bound, "long").output
     line = hint("of the time is in libshares.so", view)
     assert "libshares" not in uktrace("graph").notices
+    assert "twenty" not in report("uktrace.data")
     assert paste(line).status == 0
-    assert "libshares" in uktrace("replay -F burn -f module").output
+    assert "twenty" in report("uktrace.data")
     assert "libshares" not in uktrace(view).notices
 
 
 def test_samples_that_are_there_look_inside_the_library(bound):
-    uktrace("record --sample -d", ["a b.data"], bound, "200").output
+    uktrace("record --sample -d", ["a b.data"], bound, "long").output
     shown = paste(hint("of the sampled time is in libshares.so", "report -d", ["a b.data"])).output
-    assert re.search(r"\(\d{2,}\) burn\n", shown) and "main" not in shown
+    assert re.search(r"\(\d{2,}\) twenty\n", shown) and "main" not in shown
 
 
 def test_command_for_an_attached_process_attaches_again(bound):
     with started(bound) as target:
-        read_until(target.stdout.fileno(), b"\n")
-        while "libshares" not in uktrace("report --samples").notices:  # until it got to run enough
-            uktrace(f"record --engine=none --sample --duration 0.5 -p {target.pid}").output
+        sample_a_while(target, "--duration 30.5")
         line = hint("is in libshares.so", "report --samples --format=json")
-        assert f"-P .@libshares.so -p {target.pid} --duration=500ms`" in line
-        assert paste(line).status == 0
-    assert "burn" in uktrace("info --symbols").output + uktrace("report").output
+        assert f"-P .@libshares.so -p {target.pid} --duration=30500ms`" in line
+        with started(pasted(line)) as recorder:
+            wait_for_probes(recorder)
+            let_run(target)
+            recorder.send_signal(signal.SIGINT)
+            assert finish(recorder).status == 0
+    assert report("uktrace.data")["burn"][2] > 0
 
 
 def test_command_that_cannot_be_repeated_is_left_to_the_user(bound):
-    uktrace("record", bound, ["100", "two\nlines"]).output
+    uktrace("record", bound, ["long", "two\nlines"]).output
     assert "; `-P .@libshares.so` traces" in hint("is in libshares.so", "report")
 
 
 def test_little_time_in_a_library_gets_no_hint(record, bound):
-    uktrace(record, bound, "0").output
+    uktrace(record, bound, "short").output
     assert "libshares" not in uktrace("report").notices
 
 
@@ -90,7 +117,8 @@ def test_view_of_no_calls_points_to_the_samples(build, view):
     uktrace("record --engine=none --sample -d own.data", build("shares.c:deep")).output
     result = uktrace(view, "-d own.data")
     assert re.fullmatch("uktrace: the trace has samples, but no calls; .*", result.notices)
-    assert "burn" in paste(result.notices).output
+    shown = paste(result.notices).output
+    assert "burn" in (Path("samples.html").read_text() if view == "html" else shown)
     assert paste(result.notices, 1).status == 0
     assert ("but no calls" in result.output) == (view == "html")
 
@@ -137,7 +165,7 @@ def test_package_note_names_the_package(build):
 
 @pytest.mark.parametrize("files, advice", [
     ({"var/lib/dpkg/info/shop1.2:amd64.list": "/bin\n/bin/shop\n", "etc/os-release": "ID=ubuntu\n"},
-     "unpack the container's shop1.2-dbgsym on the host or set "
+     "unpack shop1.2-dbgsym (the container's) on the host or set "
      "DEBUGINFOD_URLS=https://debuginfod.ubuntu.com,"),
     ({"var/lib/rpm/rpmdb.sqlite": ""}, "the debuginfo package of `rpm -qf /usr/bin/shop`"),
     ({"var/lib/dpkg/info/other.list": "/usr/bin/shopping\n"}, "put its debug file in"),
@@ -153,17 +181,15 @@ def test_container_has_packages_of_its_own(files, advice):
     Path("outside.list").write_text("/usr/bin/shop\n")
     Path("root/var/lib/dpkg/info/outside.list").symlink_to(Path("outside.list").resolve())
     with started("chroot root /usr/bin/shop") as target:
-        read_until(target.stdout.fileno(), b"\n")
-        while "shop+0x" not in uktrace("report --samples").stdout:  # until it got to run
-            uktrace(f"record --engine=none --sample --duration 0.2 -p {target.pid}").output
+        sample_a_while(target)
     assert advice in hint("shop has functions without names", "report --samples")
 
 
 def test_usdt_probes_are_mentioned_until_they_are_recorded(record, build):
-    program = install(build("usdt.c:every_kind"), "own")
+    program = install(build("usdt.c:arguments"), "own")
     uktrace(record, program).output
     line = hint("USDT probes, which -E test:NAME records", "report --format=json")
-    listed = {each for each in paste(line).output.splitlines() if " test:" in each}
+    listed = set(re.findall(r" test:(\w+)", paste(line).output))
     assert f"usdt has {len(listed)} USDT probes" in line
     assert "USDT" in uktrace("explain").notices and "USDT" not in uktrace("replay").notices
     uktrace(record, "-E test:bare", program).output

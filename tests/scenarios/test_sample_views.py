@@ -162,7 +162,7 @@ def test_browser_shows_the_tree_and_the_table_but_no_replay():
         assert terminal.current("r").split() == ["8.000", "ms", "8.000", "ms", "2", "write"]
         assert ["1.000", "ms", "1.000", "ms", "1", "walk"] in map(str.split, terminal.rows())
         terminal.press("j")
-        assert re.search(r"Est. total.*Samples", terminal.wait(r"\[samples\]"))
+        assert re.search(r"EST. TOTAL.*SAMPLES", terminal.wait(r"\[samples\]"))
         assert "(4) parse" in terminal.rows("g")[-1]
         for key in "Ttm":
             terminal.rows()

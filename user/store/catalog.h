@@ -54,7 +54,7 @@ enum detail_kind {
 	DETAIL_LIBRARY, /* the text names the file that a library call goes to */
 	DETAIL_SITE, /* the address to show is this many bytes into the function */
 	DETAIL_ALIASES, /* the text is its other symbols, with a space between them */
-	DETAIL_LIBRARY_FILE, /* the text is the path of the library that a call went to */
+	DETAIL_LIBRARY_FILE, /* the text is the path of the untraced library that a call went to */
 	DETAIL_KINDS,
 };
 
@@ -82,23 +82,22 @@ enum property_kind {
 	PROPERTY_NO_ENGINE, /* 1: it was made with --engine=none */
 	PROPERTY_IMPORTED, /* 1: it was converted from a uftrace.data */
 	PROPERTY_TARGET_WORD, /* 1 under sudo; `text` is a word that told `record` what to trace */
-	PROPERTY_PACKAGE, /* the enum package_format of the file at `text`; `end` is its name's text
-			   */
+	PROPERTY_PACKAGE, /* the package_format of the file at `text`; `end` names it */
 	PROPERTY_DISTRIBUTION, /* 1 in a container; `text` is its ID in os-release */
-	PROPERTY_USDT_PROBES, /* how many the program at `text` has; `end` is their provider's text
-			       */
+	PROPERTY_USDT_PROBES, /* how many the program at `text` has; `end` names the provider */
 };
 
 enum package_format {
 	PACKAGE_NONE,
 	PACKAGE_DEB,
 	PACKAGE_RPM,
+	PACKAGE_SOME_RPM, /* in place of a name it has the path that `rpm -qf` would take */
 };
 
 /* Something about the whole recording that a reader computes with. A kind may repeat. */
 struct catalog_property {
 	uint32_t kind;
-	uint64_t number, end;
+	uint64_t number, end; /* an `end` that names something is a text's number plus 1 */
 	const char *text;
 };
 

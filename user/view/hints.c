@@ -118,6 +118,17 @@ static bool command_is(const struct view_request *request, const char *const *na
 	return request->command && text_in_list(request->command, names);
 }
 
+/* The same view, as far as there is one for samples. */
+static char *command_for_samples(const struct view_request *request)
+{
+	const char *name = command_is(request, TEXT_LIST("replay")) ? "graph" : request->command;
+
+	if (command_is(request, TEXT_LIST("html")))
+		return reading_command(
+			request, TEXT_LIST("uktrace", name, "--samples", "-o", "samples.html"));
+	return reading_command(request, TEXT_LIST("uktrace", name, "--samples"));
+}
+
 char *hints_point_to_samples(struct trace *trace, const struct view_request *request)
 {
 	uint64_t outside, whole;
@@ -130,10 +141,7 @@ char *hints_point_to_samples(struct trace *trace, const struct view_request *req
 	whole = module_times_sampled(trace, &outside).whole;
 	if (!whole || (has_calls && (outside < NOTABLE_TIME || outside <= whole / 2)))
 		return NULL;
-	samples = reading_command(
-		request, TEXT_LIST("uktrace",
-				   strcmp(request->command, "replay") ? request->command : "graph",
-				   "--samples"));
+	samples = command_for_samples(request);
 	explain = reading_command(request, TEXT_LIST("uktrace", "explain"));
 	hint = text_format("%s; see `%s` and `%s`",
 			   has_calls ? "most of the samples lie outside the few traced calls" :
@@ -155,14 +163,14 @@ static char *debian_debug_package(const char *name)
 static char *debug_package_text(const struct catalog *catalog,
 				const struct catalog_property *package)
 {
-	const char *name = text_at(catalog, package->end);
+	const char *name = text_at(catalog, package->end) ?: "";
 	char *words, *text;
 
-	if (name && package->number == PACKAGE_RPM)
+	if (package->number == PACKAGE_RPM)
 		return text_format("%.80s-debuginfo", name);
-	if (name)
+	if (package->number == PACKAGE_DEB)
 		return debian_debug_package(name);
-	words = shell_join(TEXT_LIST("rpm", "-qf", package->text));
+	words = shell_join(TEXT_LIST("rpm", "-qf", name));
 	text = text_format("the debuginfo package of `%s`", words);
 	free(words);
 	return text;
@@ -197,8 +205,9 @@ static char *way_to_names(const struct catalog *catalog, const char *path)
 				 "or set DEBUGINFOD_URLS");
 	name = debug_package_text(catalog, package);
 	text = text_format("%s %s%s or set DEBUGINFOD_URLS%s%s",
-			   is_contained ? "unpack the container's" : "install", name,
-			   is_contained ? " on the host" : "", server ? "=" : "", server ?: "");
+			   is_contained ? "unpack" : "install", name,
+			   is_contained ? " (the container's) on the host" : "", server ? "=" : "",
+			   server ?: "");
 	free(name);
 	return text;
 }
@@ -337,7 +346,7 @@ void hints_gather_with_warnings(text_list *lines, struct trace *trace,
 	if (to_samples && !trace->counts.events &&
 	    (catalog_number(trace->catalog, PROPERTY_NO_ENGINE) ||
 	     !catalog_fact(trace->catalog, "empty")))
-		told.is_empty = false;
+		told = (struct findings){ .hides_marks = findings->hides_marks };
 	warnings_gather(lines, trace, &told);
 	if (to_samples)
 		vec_push(lines, to_samples);

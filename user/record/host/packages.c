@@ -175,7 +175,7 @@ void packages_find(int root, struct packaged_file *files, size_t count)
 		if (!file->format)
 			read_note(root, file);
 		if (!file->format && is_in_system_folder(file->path) && has_rpm_database(root))
-			file->format = PACKAGE_RPM;
+			file->format = PACKAGE_SOME_RPM;
 	}
 }
 

@@ -6,7 +6,7 @@
 struct packaged_file {
 	const char *path; /* below the root */
 	enum package_format format;
-	char *package; /* the caller's to free; NULL if it is unknown, as it may be for an RPM */
+	char *package; /* the caller's to free; NULL for PACKAGE_SOME_RPM */
 };
 
 /*

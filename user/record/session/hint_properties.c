@@ -173,7 +173,7 @@ static word_vec list_unnamed_files(const struct recorder *recorder)
 
 static void add_package(struct catalog *catalog, const char *path, struct packaged_file *file)
 {
-	uint32_t name = file->package ? catalog_add_text(catalog, file->package) + 1 : 0;
+	uint32_t name = catalog_add_text(catalog, file->package ?: file->path) + 1;
 
 	catalog_add_property(
 		catalog, (struct catalog_property){ PROPERTY_PACKAGE, file->format, name, path });
@@ -246,6 +246,14 @@ static void add_calls_into(struct catalog *catalog, struct table *imports,
 	}
 }
 
+static bool is_untraced_library(const struct selection *selection, const struct binary *binary)
+{
+	const char *name = binary->module->name;
+
+	return !binary->is_program && !library_is_system(name) &&
+	       !selection_picks_in(selection, name, false);
+}
+
 static void add_library_files(struct recorder *recorder, const struct binary *program)
 {
 	const struct module *module = program->module;
@@ -258,8 +266,7 @@ static void add_library_files(struct recorder *recorder, const struct binary *pr
 			  (void *)(program->first_function + i + 1));
 	}
 	vec_each(binary, &recorder->binaries.all)
-		if (imports.count && !(*binary)->is_program &&
-		    !library_is_system((*binary)->module->name))
+		if (imports.count && is_untraced_library(recorder->binaries.selection, *binary))
 			add_calls_into(&recorder->catalog, &imports, (*binary)->module);
 	table_clear(&imports, NULL);
 }
