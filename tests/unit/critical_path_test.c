@@ -56,7 +56,7 @@ static void assert_critical_path(const struct script *scripts, const uint64_t *t
 	struct writer *writer = writer_create(fd, &catalog);
 	struct wait_coverage coverage = { 0 };
 	struct stack_at_time *stack_at_time;
-	struct task_stacks stacks;
+	struct stack_history stacks;
 	struct reason *root, *blocked;
 	struct trace *trace;
 
@@ -72,7 +72,7 @@ static void assert_critical_path(const struct script *scripts, const uint64_t *t
 	assert_int_equal(writer_finish(writer), 0);
 	trace = open_trace(fd);
 	stack_at_time = stack_at_time_create(trace);
-	task_stacks_read(&stacks, trace);
+	stack_history_read(&stacks, trace);
 	root = critical_path_of(&stacks, stack_at_time,
 				&(struct slow_call){ .start = 10, .end = 1000 }, &coverage);
 	blocked = root->reasons.items[0];
@@ -80,7 +80,7 @@ static void assert_critical_path(const struct script *scripts, const uint64_t *t
 	for (uint32_t task = 1; task < count; task++)
 		assert_int_equal(reason_time_of_task(blocked, task), times[task]);
 	reason_free(root);
-	task_stacks_free(&stacks);
+	stack_history_free(&stacks);
 	stack_at_time_free(stack_at_time);
 	trace_free(trace);
 	catalog_free(&catalog);

@@ -31,7 +31,7 @@ typedef VEC(struct span) span_vec;
 
 struct analysis {
 	struct trace *trace;
-	const struct task_stacks *stacks;
+	const struct stack_history *stacks;
 	struct stack_at_time *stack_at_time;
 	struct wait_coverage *coverage;
 	struct contention contention;
@@ -177,7 +177,7 @@ static uint64_t kind_of_wait(const struct analysis *analysis, const struct piece
 {
 	const struct interval *interval = piece->interval;
 	const struct observation *stack =
-		task_stacks_wait(analysis->stacks, piece->span->task, interval->start);
+		stack_history_wait(analysis->stacks, piece->span->task, interval->start);
 	const struct wait_start *from = &interval->wait.from;
 	size_t depth = depth_to_show(analysis, interval);
 	uint32_t inner = depth ? interval->position.calls[depth - 1].function : 0;
@@ -494,7 +494,7 @@ static reason_vec all_reasons(struct reason *root)
 	return all;
 }
 
-struct reason *critical_path_of(const struct task_stacks *stacks,
+struct reason *critical_path_of(const struct stack_history *stacks,
 				struct stack_at_time *stack_at_time, const struct slow_call *call,
 				struct wait_coverage *coverage)
 {

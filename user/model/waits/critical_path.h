@@ -50,7 +50,7 @@ struct reason {
 	struct table by_key;
 };
 
-struct reason *critical_path_of(const struct task_stacks *stacks,
+struct reason *critical_path_of(const struct stack_history *stacks,
 				struct stack_at_time *stack_at_time, const struct slow_call *call,
 				struct wait_coverage *coverage);
 void reason_free(struct reason *root);

@@ -29,7 +29,7 @@ struct node_counts {
 
 struct inference {
 	const struct wait_sites *sites;
-	const struct task_stacks *stacks;
+	const struct stack_history *stacks;
 	const struct stack_node *nodes;
 	struct trace *trace;
 	bool *matches; /* by function, if there is a pattern */
@@ -104,7 +104,7 @@ static void follow(struct inference *inference, uint32_t index, uint32_t node, u
 {
 	const struct stack_node *nodes = inference->nodes;
 	uint32_t last = inference->open.count ? vec_last(&inference->open)->node : STACKS_ROOT;
-	uint32_t shared = MIN(nodes[task_stacks_common(inference->stacks, last, node)].depth, kept);
+	uint32_t shared = MIN(nodes[stack_history_common(inference->stacks, last, node)].depth, kept);
 
 	while (inference->open.count > shared)
 		close_run(inference, inference->open.items[--inference->open.count], index);
@@ -318,7 +318,7 @@ static int compare_runs(const void *left, const void *right)
 
 static struct inference begin(const struct wait_sites *sites)
 {
-	const struct task_stacks *stacks = sites->stacks;
+	const struct stack_history *stacks = sites->stacks;
 
 	return (struct inference){
 		sites,

@@ -132,7 +132,7 @@ static bool is_main_loop(struct search *search, const struct frame *frame,
 static bool is_left_to_stacks(struct search *search, const struct frame *frame,
 			      const struct slow_call *call, enum measure measure)
 {
-	return task_stacks_exist(search->sites->stacks) &&
+	return stack_history_exist(search->sites->stacks) &&
 	       (!frame->is_timed || is_main_loop(search, frame, call, measure) ||
 		wait_sites_has_loop(search->sites, call->function));
 }
@@ -222,7 +222,7 @@ static void leave(struct search *search, const struct event *exit, bool is_seen)
 static bool is_idling(const struct search *search)
 {
 	const struct observation *wait =
-		task_stacks_wait(search->sites->stacks, search->task, search->wait.start);
+		stack_history_wait(search->sites->stacks, search->task, search->wait.start);
 
 	if (wait)
 		return wait_sites_get(search->sites, wait)->is_idle;
@@ -394,7 +394,7 @@ void slow_calls_find_worst(struct slow_calls *slow_calls, const struct wait_site
 	stall_vec stalls = stalls_find(sites);
 
 	rank(sites, NULL, &stalls, rankings);
-	if (task_stacks_exist(sites->stacks)) {
+	if (stack_history_exist(sites->stacks)) {
 		stalls_merge(&stalls, ranking);
 		vec_sort(ranking, compare_calls);
 		while (ranking->count && vec_last(ranking)->score < NOTABLE)

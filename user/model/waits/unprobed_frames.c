@@ -25,7 +25,7 @@ static void add(const struct unprobed_frames *frames, uint32_t node, uint64_t we
 	index_vec path = { 0 };
 	size_t probed;
 
-	task_stacks_path(frames->stacks, node, &path);
+	stack_history_path(frames->stacks, node, &path);
 	probed = probed_depth(frames, &path);
 	hotspots_add_stack(frames->hotspots, path.items + probed, path.count - probed, weight);
 	vec_free(&path);
@@ -44,10 +44,10 @@ void unprobed_frames_add_samples(const struct unprobed_frames *frames, uint64_t 
 /* Where a probed library call sleeps is of no interest. */
 void unprobed_frames_add_wait(const struct unprobed_frames *frames, uint64_t start, uint64_t time)
 {
-	const struct task_stacks *stacks = frames->stacks;
-	const struct observation *wait = task_stacks_wait(stacks, frames->task, start);
+	const struct stack_history *stacks = frames->stacks;
+	const struct observation *wait = stack_history_wait(stacks, frames->task, start);
 
-	if (!task_stacks_exist(stacks))
+	if (!stack_history_exist(stacks))
 		return;
 	if (frames->inner &&
 	    stacks->trace->catalog->functions.items[frames->inner->function].library_call)

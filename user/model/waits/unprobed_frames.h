@@ -2,12 +2,12 @@
 #pragma once
 
 #include "user/model/waits/hotspots.h"
-#include "user/model/waits/task_stacks.h"
+#include "user/model/waits/stack_history.h"
 
 /* Each goes below the calls that were last added to the hotspots. `inner` is the innermost, or
  * NULL. */
 struct unprobed_frames {
-	const struct task_stacks *stacks;
+	const struct stack_history *stacks;
 	struct hotspots *hotspots;
 	uint32_t task;
 	const struct open_call *inner;

@@ -21,7 +21,7 @@ struct candidate {
 
 struct judge {
 	struct wait_sites *sites;
-	const struct task_stacks *stacks;
+	const struct stack_history *stacks;
 	const struct stack_node *nodes;
 	struct trace *trace;
 	VEC(struct candidate) candidates;
@@ -248,7 +248,7 @@ static uint32_t find_loop(struct judge *judge, const struct wait_site *site)
 	vec_each(task, &site->tasks) {
 		vec_each(observation, &judge->stacks->tasks[*task]) {
 			uint32_t common =
-				task_stacks_common(judge->stacks, observation->node, site->node);
+				stack_history_common(judge->stacks, observation->node, site->node);
 
 			if (common != STACKS_ROOT && common != site->node) {
 				judge->counts[common]++;
@@ -334,7 +334,7 @@ static bool is_pool_of_processes(const struct judge *judge, const struct candida
 static bool is_in_handler(const struct judge *judge, const struct wait_site *poll,
 			  const struct wait_site *site)
 {
-	uint32_t common = task_stacks_common(judge->stacks, poll->node, site->node);
+	uint32_t common = stack_history_common(judge->stacks, poll->node, site->node);
 	uint32_t depth = judge->nodes[common].own_depth;
 
 	return text_starts_with(call_of(poll), "epoll_") && !names_poll(call_of(site)) &&
@@ -408,7 +408,7 @@ static void mark_loop(struct judge *judge, uint32_t node)
 	}
 }
 
-void wait_sites_find(struct wait_sites *sites, const struct task_stacks *stacks)
+void wait_sites_find(struct wait_sites *sites, const struct stack_history *stacks)
 {
 	struct trace *trace = stacks->trace;
 	size_t nodes = stacks->nodes.count;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "user/model/waits/task_stacks.h"
+#include "user/model/waits/stack_history.h"
 
 /* The sleeps with one stack. */
 struct wait_site {
@@ -19,14 +19,14 @@ struct wait_site {
 };
 
 struct wait_sites {
-	const struct task_stacks *stacks;
+	const struct stack_history *stacks;
 	VEC(struct wait_site) sites;
 	uint32_t *numbers; /* by node: its site's index plus 1, or 0 */
 	bool *loop_nodes; /* by node: it leads to an idle site */
 	bool *loop_functions; /* by the first function of a name: likewise */
 };
 
-void wait_sites_find(struct wait_sites *sites, const struct task_stacks *stacks);
+void wait_sites_find(struct wait_sites *sites, const struct stack_history *stacks);
 void wait_sites_free(struct wait_sites *sites);
 
 /* The site that an observation is a visit of, or NULL. */

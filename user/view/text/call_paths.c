@@ -13,7 +13,7 @@
 #define GAP " > ... > "
 
 struct path {
-	const struct task_stacks *stacks;
+	const struct stack_history *stacks;
 	struct trace *trace;
 	index_vec functions; /* the outermost first */
 	bool is_wait;
@@ -81,7 +81,7 @@ static size_t commonness(const struct path *path, size_t index)
 
 	if (path->is_wait && names_lock(trace_name(path->trace, function)))
 		return 0;
-	return task_stacks_spread(path->stacks, function);
+	return stack_history_spread(path->stacks, function);
 }
 
 /* What every task starts in says nothing, and neither does the inside of a library. */
@@ -139,19 +139,19 @@ static char *shorten(struct path *path, size_t width)
 	return text;
 }
 
-char *call_path_of_wait(const struct task_stacks *stacks, uint32_t node)
+char *call_path_of_wait(const struct stack_history *stacks, uint32_t node)
 {
 	struct path path = { stacks, stacks->trace, .is_wait = true };
 
-	task_stacks_path(stacks, node, &path.functions);
+	stack_history_path(stacks, node, &path.functions);
 	return shorten(&path, TRUNK_WIDTH);
 }
 
-char *call_path_of_callers(const struct task_stacks *stacks, uint32_t node)
+char *call_path_of_callers(const struct stack_history *stacks, uint32_t node)
 {
 	struct path path = { stacks, stacks->trace };
 
-	task_stacks_path(stacks, stacks->nodes.items[node].parent, &path.functions);
+	stack_history_path(stacks, stacks->nodes.items[node].parent, &path.functions);
 	while (path.functions.count && !(is_own(&path, path.functions.count - 1) &&
 					 is_telling(&path, path.functions.count - 1)))
 		path.functions.count--;
@@ -202,7 +202,7 @@ static char *branch_text(struct path path, const struct hotspots *hotspots, uint
 	return text;
 }
 
-struct place_texts call_paths_of_hotspots(const struct task_stacks *stacks,
+struct place_texts call_paths_of_hotspots(const struct stack_history *stacks,
 					  const struct hotspots *hotspots, uint64_t least,
 					  bool is_wait)
 {

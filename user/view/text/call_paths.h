@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/model/waits/hotspots.h"
-#include "user/model/waits/task_stacks.h"
+#include "user/model/waits/stack_history.h"
 
 struct place_text {
 	uint64_t time;
@@ -19,12 +19,12 @@ struct place_texts {
 char *call_path_name(struct trace *trace, uint32_t function);
 
 /* "a > b > ... > e" for the stack of a sleep. */
-char *call_path_of_wait(const struct task_stacks *stacks, uint32_t node);
+char *call_path_of_wait(const struct stack_history *stacks, uint32_t node);
 
 /* Likewise for the callers of a node; NULL if none is the program's. */
-char *call_path_of_callers(const struct task_stacks *stacks, uint32_t node);
+char *call_path_of_callers(const struct stack_history *stacks, uint32_t node);
 
 /* For hotspots that stacks have added to. A branch has at least the time `least`. */
-struct place_texts call_paths_of_hotspots(const struct task_stacks *stacks,
+struct place_texts call_paths_of_hotspots(const struct stack_history *stacks,
 					  const struct hotspots *hotspots, uint64_t least,
 					  bool is_wait);

@@ -1,6 +1,7 @@
 /* Why the slowest call of a function, or the trace's worst calls, took so long: on one screen. */
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
+#include "user/view/hints.h"
 #include "user/view/text/explanation.h"
 #include "user/view/text/overview.h"
 #include "user/view/text/views.h"
@@ -105,13 +106,13 @@ static void fill_screen(struct explanation *explanation, struct slow_calls *slow
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
-	struct task_stacks stacks;
+	struct stack_history stacks;
 	struct wait_sites sites;
 	struct explanation explanation = { trace, &stacks, .is_slowest = request->explained };
 	struct slow_calls slow_calls = { 0 };
 	text_list screen = { 0 };
 
-	task_stacks_read(&stacks, trace);
+	stack_history_read(&stacks, trace);
 	wait_sites_find(&sites, &stacks);
 	if (request->explained)
 		findings->failure = slow_calls_find_call(&slow_calls, &sites, request->explained);
@@ -123,15 +124,17 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	if (!slow_calls.calls.count && !request->explained)
 		screen_append(&screen,
 			      overview_lines(&sites, explanation.stack_at_time, SCREEN_LINES));
-	vec_each(line, &screen)
+	vec_each(line, &screen) {
 		output_format(output, "%s\n", *line);
+		hints_note_shown(findings, trace, *line);
+	}
 	findings->is_empty = !screen.count;
 	findings->hides_marks = true;
 	text_list_free(&screen);
 	vec_free(&slow_calls.calls);
 	stack_at_time_free(explanation.stack_at_time);
 	wait_sites_free(&sites);
-	task_stacks_free(&stacks);
+	stack_history_free(&stacks);
 }
 
 const struct view explain_view = { NULL, show };

@@ -247,7 +247,7 @@ static void add_places(struct writer *writer, const struct reason *parent,
 
 	if (is_single &&
 	    (hotspots.items[0].node != HOTSPOTS_ROOT ||
-	     (reason->kind != REASON_QUEUED && !task_stacks_exist(writer->explanation->stacks)))) {
+	     (reason->kind != REASON_QUEUED && !stack_history_exist(writer->explanation->stacks)))) {
 		sentence_add(&text, text_copy(hotspots.items[0].time >= reason->time / 10 * 9 ?
 						      " " :
 						      " mostly "));

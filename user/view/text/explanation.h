@@ -6,7 +6,7 @@
 
 struct explanation {
 	struct trace *trace;
-	const struct task_stacks *stacks;
+	const struct stack_history *stacks;
 	struct stack_at_time *stack_at_time;
 	const struct slow_call *call;
 	const struct reason *reasons;

@@ -57,7 +57,7 @@ static struct task_time survey(const struct wait_sites *sites, task_time_vec *sl
 	return busiest;
 }
 
-static void add_running(text_list *lines, const struct task_stacks *stacks, char *name,
+static void add_running(text_list *lines, const struct stack_history *stacks, char *name,
 			struct task_time busiest)
 {
 	struct hotspots hotspots = { 0 };
@@ -80,7 +80,7 @@ static void add_running(text_list *lines, const struct task_stacks *stacks, char
 	hotspots_free(&hotspots);
 }
 
-static text_list sleep_lines(const struct task_stacks *stacks, char *name,
+static text_list sleep_lines(const struct stack_history *stacks, char *name,
 			     const struct task_time *sleep)
 {
 	struct intervals *intervals =
@@ -101,7 +101,7 @@ static text_list sleep_lines(const struct task_stacks *stacks, char *name,
 text_list overview_lines(const struct wait_sites *sites, struct stack_at_time *stack_at_time,
 			 size_t room)
 {
-	const struct task_stacks *stacks = sites->stacks;
+	const struct stack_history *stacks = sites->stacks;
 	task_time_vec sleeps = { allocate_array(struct task_time, sites->sites.count),
 				 sites->sites.count, sites->sites.count };
 	struct task_time busiest = survey(sites, &sleeps);

@@ -1,4 +1,4 @@
-#include "user/model/waits/task_stacks.h"
+#include "user/model/waits/stack_history.h"
 
 #include <sys/param.h>
 
@@ -15,7 +15,7 @@
 #define UNKNOWN_FUNCTION "[unknown"
 
 struct stack_reader {
-	struct task_stacks *stacks;
+	struct stack_history *stacks;
 	struct trace *trace;
 	struct catalog *catalog;
 	uint64_t period, last_time;
@@ -62,7 +62,7 @@ static uint32_t function_of(struct stack_reader *reader, const struct sample_fra
 
 static uint32_t child_of(struct stack_reader *reader, uint32_t parent, uint32_t function)
 {
-	struct task_stacks *stacks = reader->stacks;
+	struct stack_history *stacks = reader->stacks;
 	uint64_t key = (uint64_t)parent << 32 | function;
 	uintptr_t node = (uintptr_t)table_get(&reader->children, key);
 	struct stack_node above = stacks->nodes.items[parent];
@@ -245,12 +245,12 @@ static void end_last_sleep(observation_vec *observations, uint64_t time)
 	last->is_partial = true;
 }
 
-static uint32_t name_of(const struct task_stacks *stacks, uint32_t function)
+static uint32_t name_of(const struct stack_history *stacks, uint32_t function)
 {
 	return function_names_get(&stacks->trace->names, function)->first;
 }
 
-static void count_spreads(struct task_stacks *stacks)
+static void count_spreads(struct stack_history *stacks)
 {
 	const struct stack_node *nodes = stacks->nodes.items;
 	size_t functions = stacks->trace->catalog->functions.count;
@@ -275,13 +275,13 @@ static void count_spreads(struct task_stacks *stacks)
 	free(last_stacks);
 }
 
-void task_stacks_read(struct task_stacks *stacks, struct trace *trace)
+void stack_history_read(struct stack_history *stacks, struct trace *trace)
 {
 	struct catalog *catalog = reader_catalog(trace->reader);
 	struct stack_reader reader = { stacks, trace, catalog,
 				       catalog_number(catalog, PROPERTY_SAMPLE_PERIOD) };
 
-	*stacks = (struct task_stacks){
+	*stacks = (struct stack_history){
 		trace, .tasks = allocate_array(observation_vec, catalog->tasks.count),
 		.first_function = catalog->functions.count
 	};
@@ -297,7 +297,7 @@ void task_stacks_read(struct task_stacks *stacks, struct trace *trace)
 	table_clear(&reader.children, NULL);
 }
 
-void task_stacks_free(struct task_stacks *stacks)
+void stack_history_free(struct stack_history *stacks)
 {
 	for (size_t task = 0; task < stacks->trace->catalog->tasks.count; task++)
 		vec_free(&stacks->tasks[task]);
@@ -306,7 +306,7 @@ void task_stacks_free(struct task_stacks *stacks)
 	vec_free(&stacks->nodes);
 }
 
-const struct observation *task_stacks_wait(const struct task_stacks *stacks, uint32_t task,
+const struct observation *stack_history_wait(const struct stack_history *stacks, uint32_t task,
 					   uint64_t start)
 {
 	const struct observation *wait = vec_find(&stacks->tasks[task], start);
@@ -314,7 +314,7 @@ const struct observation *task_stacks_wait(const struct task_stacks *stacks, uin
 	return wait && wait->is_wait && wait->node != STACKS_ROOT ? wait : NULL;
 }
 
-void task_stacks_path(const struct task_stacks *stacks, uint32_t node, index_vec *functions)
+void stack_history_path(const struct stack_history *stacks, uint32_t node, index_vec *functions)
 {
 	const struct stack_node *nodes = stacks->nodes.items;
 
@@ -324,7 +324,7 @@ void task_stacks_path(const struct task_stacks *stacks, uint32_t node, index_vec
 		functions->items[nodes[node].depth - 1] = nodes[node].function;
 }
 
-uint32_t task_stacks_common(const struct task_stacks *stacks, uint32_t a, uint32_t b)
+uint32_t stack_history_common(const struct stack_history *stacks, uint32_t a, uint32_t b)
 {
 	const struct stack_node *nodes = stacks->nodes.items;
 
@@ -337,7 +337,7 @@ uint32_t task_stacks_common(const struct task_stacks *stacks, uint32_t a, uint32
 	return a;
 }
 
-size_t task_stacks_spread(const struct task_stacks *stacks, uint32_t function)
+size_t stack_history_spread(const struct stack_history *stacks, uint32_t function)
 {
 	return stacks->spreads[name_of(stacks, function)];
 }

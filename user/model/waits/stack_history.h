@@ -31,7 +31,7 @@ struct observation {
 
 typedef VEC(struct observation) observation_vec;
 
-struct task_stacks {
+struct stack_history {
 	struct trace *trace;
 	VEC(struct stack_node) nodes;
 	observation_vec *tasks; /* by number */
@@ -42,26 +42,26 @@ struct task_stacks {
 
 /* Adds the functions of the frames to the trace's catalog, so call it before all that counts those.
  */
-void task_stacks_read(struct task_stacks *stacks, struct trace *trace);
-void task_stacks_free(struct task_stacks *stacks);
+void stack_history_read(struct stack_history *stacks, struct trace *trace);
+void stack_history_free(struct stack_history *stacks);
 
-static inline bool task_stacks_exist(const struct task_stacks *stacks)
+static inline bool stack_history_exist(const struct stack_history *stacks)
 {
 	return stacks->nodes.count > STACKS_ROOT + 1;
 }
 
 /* The sleep that began at `start`, if its stack is known; or NULL. */
-const struct observation *task_stacks_wait(const struct task_stacks *stacks, uint32_t task,
+const struct observation *stack_history_wait(const struct stack_history *stacks, uint32_t task,
 					   uint64_t start);
 
 /* Sets `functions` to a node's frames, the outermost first. */
-void task_stacks_path(const struct task_stacks *stacks, uint32_t node, index_vec *functions);
+void stack_history_path(const struct stack_history *stacks, uint32_t node, index_vec *functions);
 
 /* The innermost frame that two nodes share. */
-uint32_t task_stacks_common(const struct task_stacks *stacks, uint32_t a, uint32_t b);
+uint32_t stack_history_common(const struct stack_history *stacks, uint32_t a, uint32_t b);
 
 /* How many different stacks hold a function of this name: few if it is particular to some work. */
-size_t task_stacks_spread(const struct task_stacks *stacks, uint32_t function);
+size_t stack_history_spread(const struct stack_history *stacks, uint32_t function);
 
 /* Whether a function has a symbol, and is not just known by its place in a file. */
 bool function_is_named(struct trace *trace, uint32_t function);
