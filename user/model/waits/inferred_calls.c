@@ -47,7 +47,7 @@ struct inference {
 struct summary {
 	uint64_t samples, blocked, locked_out, longest_wait;
 	uint64_t own; /* the cost in its function's own code, and in the libraries that it calls */
-	uint32_t waker;
+	uint32_t waker, site;
 	bool hides_sleeps;
 };
 
@@ -104,7 +104,8 @@ static void follow(struct inference *inference, uint32_t index, uint32_t node, u
 {
 	const struct stack_node *nodes = inference->nodes;
 	uint32_t last = inference->open.count ? vec_last(&inference->open)->node : STACKS_ROOT;
-	uint32_t shared = MIN(nodes[stack_history_common(inference->stacks, last, node)].depth, kept);
+	uint32_t shared =
+		MIN(nodes[stack_history_common(inference->stacks, last, node)].depth, kept);
 
 	while (inference->open.count > shared)
 		close_run(inference, inference->open.items[--inference->open.count], index);
@@ -179,6 +180,7 @@ static struct summary summarize(const struct inference *inference, const struct 
 			continue;
 		summary.blocked += cost;
 		summary.locked_out += site && site->is_lock ? cost : 0;
+		summary.site = cost > summary.longest_wait ? at->node : summary.site;
 		summary.longest_wait = MAX(summary.longest_wait, cost);
 		if (at->waker && cost >= summary.longest_wait / 10)
 			summary.waker = at->waker;
@@ -271,7 +273,7 @@ static const struct run *head_of(const struct inference *inference, const struct
 			if (!pass)
 				fewest = own_merit > merit ? runs : MIN(fewest, runs);
 			merit = own_merit;
-			if (pass && runs <= 2 * fewest + FEW_RUNS) {
+			if (pass && runs <= fewest + fewest / 2) {
 				head = run;
 				if (merit > 2)
 					return head;
@@ -298,6 +300,7 @@ static struct inferred_call call_of(const struct inference *inference, const str
 				       MIN(last->end, trace->stop),
 				       run->cost,
 				       1,
+				       summary.blocked > run->cost / 2 ? summary.site : STACKS_ROOT,
 				       summary.waker,
 				       summary.locked_out > run->cost / 2,
 				       !is_bounded(inference, run) || first->is_partial ||
@@ -349,15 +352,17 @@ static void end(struct inference *inference)
 static void add_stall(const struct inference *inference, inferred_call_vec *stalls,
 		      const struct run *head, size_t most)
 {
+	struct inferred_call call = call_of(inference, head);
+
 	vec_each(stall, stalls) {
-		if (inference->nodes[stall->node].function ==
-		    inference->nodes[head->node].function) {
-			stall->similar += head->cost >= stall->cost / 10;
+		if (stall->site == call.site && inference->nodes[stall->node].function ==
+							inference->nodes[call.node].function) {
+			stall->similar += call.cost >= stall->cost / 10;
 			return;
 		}
 	}
 	if (stalls->count < most)
-		vec_push(stalls, call_of(inference, head));
+		vec_push(stalls, call);
 }
 
 inferred_call_vec inferred_calls_find_stalls(const struct wait_sites *sites, size_t most)

@@ -10,7 +10,8 @@ struct inferred_call {
 	uint32_t task, node;
 	uint64_t start, end;
 	uint64_t cost; /* the time that it was sampled or blocked for */
-	uint64_t similar; /* how many stalls its function has, itself included */
+	uint64_t similar; /* how many stalls have its function and site, itself included */
+	uint32_t site; /* the node of its longest wait, if it mostly waited; or STACKS_ROOT */
 	uint32_t waker; /* the id of the task that ended its last long wait, or 0 */
 	bool is_locked_out; /* it mostly waited for a lock */
 	bool is_partial; /* it began before the recording or the time range, or outlasted it */
@@ -18,7 +19,7 @@ struct inferred_call {
 
 typedef VEC(struct inferred_call) inferred_call_vec;
 
-/* Each function's worst stall in the trace's tasks and time range, the worst first. */
+/* The worst of each kind of stall in the trace's tasks and time range, the worst first. */
 inferred_call_vec inferred_calls_find_stalls(const struct wait_sites *sites, size_t most);
 
 /* The longest call of the functions that match. Returns false if no stack has any. */

@@ -132,7 +132,7 @@ static bool is_main_loop(struct search *search, const struct frame *frame,
 static bool is_left_to_stacks(struct search *search, const struct frame *frame,
 			      const struct slow_call *call, enum measure measure)
 {
-	return stack_history_exist(search->sites->stacks) &&
+	return stack_history_has_stacks(search->sites->stacks) &&
 	       (!frame->is_timed || is_main_loop(search, frame, call, measure) ||
 		wait_sites_has_loop(search->sites, call->function));
 }
@@ -394,7 +394,7 @@ void slow_calls_find_worst(struct slow_calls *slow_calls, const struct wait_site
 	stall_vec stalls = stalls_find(sites);
 
 	rank(sites, NULL, &stalls, rankings);
-	if (stack_history_exist(sites->stacks)) {
+	if (stack_history_has_stacks(sites->stacks)) {
 		stalls_merge(&stalls, ranking);
 		vec_sort(ranking, compare_calls);
 		while (ranking->count && vec_last(ranking)->score < NOTABLE)

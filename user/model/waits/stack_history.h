@@ -45,14 +45,14 @@ struct stack_history {
 void stack_history_read(struct stack_history *stacks, struct trace *trace);
 void stack_history_free(struct stack_history *stacks);
 
-static inline bool stack_history_exist(const struct stack_history *stacks)
+static inline bool stack_history_has_stacks(const struct stack_history *stacks)
 {
 	return stacks->nodes.count > STACKS_ROOT + 1;
 }
 
 /* The sleep that began at `start`, if its stack is known; or NULL. */
 const struct observation *stack_history_wait(const struct stack_history *stacks, uint32_t task,
-					   uint64_t start);
+					     uint64_t start);
 
 /* Sets `functions` to a node's frames, the outermost first. */
 void stack_history_path(const struct stack_history *stacks, uint32_t node, index_vec *functions);

@@ -94,7 +94,7 @@ static bool waited_for(const struct stall *stall, const struct trace *trace,
 static const struct stall *stall_of(const stall_vec *stalls, const struct slow_call *call)
 {
 	vec_each(stall, stalls)
-		if (call->stall == stall->call.stall)
+		if (call->stall == stall->call.stall && slow_calls_overlap(call, &stall->call))
 			return stall;
 	return NULL;
 }

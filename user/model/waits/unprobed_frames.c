@@ -47,7 +47,7 @@ void unprobed_frames_add_wait(const struct unprobed_frames *frames, uint64_t sta
 	const struct stack_history *stacks = frames->stacks;
 	const struct observation *wait = stack_history_wait(stacks, frames->task, start);
 
-	if (!stack_history_exist(stacks))
+	if (!stack_history_has_stacks(stacks))
 		return;
 	if (frames->inner &&
 	    stacks->trace->catalog->functions.items[frames->inner->function].library_call)

@@ -38,6 +38,16 @@ static bool is_named(const struct path *path, size_t index)
 	return function_is_named(path->trace, path->functions.items[index]);
 }
 
+/* How many frames are left without those of libraries at the inner end. */
+static size_t own_depth(const struct path *path)
+{
+	size_t depth = path->functions.count;
+
+	while (depth && !is_own(path, depth - 1))
+		depth--;
+	return depth;
+}
+
 static char *shown_text(const struct path *path)
 {
 	char *text = text_copy("");
@@ -58,10 +68,8 @@ static char *shown_text(const struct path *path)
  */
 static void show_end(struct path *path)
 {
-	size_t count = path->functions.count, library = count, last = count - 1;
+	size_t count = path->functions.count, library = own_depth(path), last = count - 1;
 
-	while (library && !is_own(path, library - 1))
-		library--;
 	if (library && library < count && is_named(path, library)) {
 		path->is_shown[library] = true;
 		if (path->is_wait || !is_named(path, last))
@@ -84,7 +92,7 @@ static size_t commonness(const struct path *path, size_t index)
 	return stack_history_spread(path->stacks, function);
 }
 
-/* What every task starts in says nothing, and neither does the inside of a library. */
+/* What every task starts in says nothing, and neither does where in a library a task sleeps. */
 static bool is_telling(const struct path *path, size_t index)
 {
 	const char *name = trace_name(path->trace, path->functions.items[index]);
@@ -93,7 +101,7 @@ static bool is_telling(const struct path *path, size_t index)
 	    text_is_any(name, "_start", "__libc_start*", "start_thread", "clone*", "__clone*"))
 		return false;
 	return is_own(path, index) ||
-	       (*name != '_' && (!index || !path->is_wait || is_own(path, index - 1)));
+	       (*name != '_' && index >= own_depth(path) && (!path->is_wait || !own_depth(path)));
 }
 
 /* The most telling frame that is not shown yet, or the count. Of equal ones, the innermost. */
@@ -194,10 +202,13 @@ static char *branch_text(struct path path, const struct hotspots *hotspots, uint
 
 	if (!frames)
 		return text_copy(is_spread ? "in many functions" : "where no stack was taken");
-	text = text_format("in %s%s", frames,
-			   is_spread		       ? " and below" :
-			   hotspot->has_hotspots_below ? " itself" :
-							 "");
+	if (is_spread && hotspot->node == trunk)
+		text = text_format("elsewhere in %s", frames);
+	else
+		text = text_format("in %s%s", frames,
+				   is_spread		       ? " and below" :
+				   hotspot->has_hotspots_below ? " itself" :
+								 "");
 	free(frames);
 	return text;
 }

@@ -1,4 +1,7 @@
 /* Why the slowest call of a function, or the trace's worst calls, took so long: on one screen. */
+#include <sys/param.h>
+
+#include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
 #include "user/view/hints.h"
@@ -10,6 +13,7 @@
 #define SCREEN_LINES 20 /* the command, a notice and the next prompt take the rest */
 #define MOST_SLOW_CALLS 3
 #define LEAST_LINES 6
+#define MINOR_CALL (10 * MILLISECOND)
 
 /* Drops the slow calls after `index` that its reasons already explain. */
 static void drop_causes(slow_call_vec *calls, size_t index, struct reason *reasons)
@@ -86,10 +90,18 @@ static bool add_slow_call(struct explanation *explanation, struct slow_calls *sl
 	return true;
 }
 
+/* A small hiccup says less about a busy program than its samples do. */
+static bool is_minor(const struct stack_history *stacks, const struct slow_calls *slow_calls)
+{
+	return stack_history_has_stacks(stacks) && slow_calls->calls.count &&
+	       slow_calls->calls.items[0].score < MINOR_CALL;
+}
+
 /* The worst call gets the room that it needs, and the others what is left. */
 static void fill_screen(struct explanation *explanation, struct slow_calls *slow_calls,
 			struct wait_coverage *coverage, text_list *screen)
 {
+	size_t most = is_minor(explanation->stacks, slow_calls) ? 1 : MOST_SLOW_CALLS;
 	size_t count = 0;
 
 	if (slow_calls->all_idled)
@@ -97,10 +109,24 @@ static void fill_screen(struct explanation *explanation, struct slow_calls *slow
 			screen,
 			text_copy(
 				"No call lost a millisecond to work, locks or queues. The longest wait:"));
-	while (count < slow_calls->calls.count &&
+	while (count < MIN(slow_calls->calls.count, most) &&
 	       add_slow_call(explanation, slow_calls, count, coverage, screen))
 		count++;
 	screen_append(screen, footer_of(explanation->trace, slow_calls, count));
+}
+
+static void add_overview(const struct wait_sites *sites, struct stack_at_time *stack_at_time,
+			 const struct slow_calls *slow_calls, text_list *screen)
+{
+	text_list lines = { 0 };
+
+	if (!slow_calls->calls.count)
+		lines = overview_lines(sites, stack_at_time, SCREEN_LINES);
+	else if (is_minor(sites->stacks, slow_calls) && screen->count < SCREEN_LINES)
+		lines = overview_busiest(sites, stack_at_time, SCREEN_LINES - screen->count - 1);
+	if (screen->count && lines.count)
+		vec_push(screen, text_copy(""));
+	screen_append(screen, lines);
 }
 
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
@@ -121,9 +147,8 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	wait_coverage_find(&findings->waits, trace);
 	explanation.stack_at_time = stack_at_time_create(trace);
 	fill_screen(&explanation, &slow_calls, &findings->waits, &screen);
-	if (!slow_calls.calls.count && !request->explained)
-		screen_append(&screen,
-			      overview_lines(&sites, explanation.stack_at_time, SCREEN_LINES));
+	if (!request->explained)
+		add_overview(&sites, explanation.stack_at_time, &slow_calls, &screen);
 	vec_each(line, &screen) {
 		output_format(output, "%s\n", *line);
 		hints_note_shown(findings, trace, *line);

@@ -213,12 +213,17 @@ static bool has_unprobed_frames(const struct reason *reason)
 	return false;
 }
 
-/* A reason's line with the frames that hold nearly all of it, and one for each branch below. */
-static void add_stacks(struct writer *writer, const struct reason *reason, unsigned level)
+/*
+ * A reason's line with the frames that hold nearly all of it, and one for each branch below. What a
+ * task ran that merely had the CPU gets no extra lines.
+ */
+static void add_stacks(struct writer *writer, const struct reason *parent,
+		       const struct reason *reason, unsigned level)
 {
 	struct place_texts places = call_paths_of_hotspots(
 		writer->explanation->stacks, &reason->hotspots,
-		MIN(writer->least, reason->time / 2), !may_be_running(reason));
+		parent->kind == REASON_QUEUED ? UINT64_MAX : MIN(writer->least, reason->time / 2),
+		!may_be_running(reason));
 	char *text = begin_sentence(writer, reason, level);
 
 	if (places.trunk)
@@ -245,9 +250,9 @@ static void add_places(struct writer *writer, const struct reason *parent,
 					    (hotspots.count == 1 && !may_be_running(reason)));
 	char *text = begin_sentence(writer, reason, level);
 
-	if (is_single &&
-	    (hotspots.items[0].node != HOTSPOTS_ROOT ||
-	     (reason->kind != REASON_QUEUED && !stack_history_exist(writer->explanation->stacks)))) {
+	if (is_single && (hotspots.items[0].node != HOTSPOTS_ROOT ||
+			  (reason->kind != REASON_QUEUED &&
+			   !stack_history_has_stacks(writer->explanation->stacks)))) {
 		sentence_add(&text, text_copy(hotspots.items[0].time >= reason->time / 10 * 9 ?
 						      " " :
 						      " mostly "));
@@ -370,7 +375,7 @@ static void add_reasons(struct writer *writer)
 		if (!index && level)
 			add_waker(writer, parent, level - 1);
 		if (has_unprobed_frames(reason))
-			add_stacks(writer, reason, level);
+			add_stacks(writer, parent, reason, level);
 		else
 			add_places(writer, parent, reason, level);
 		vec_push(&path, { reason });

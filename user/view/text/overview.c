@@ -12,14 +12,18 @@
 #define LEAST_SHARE 20
 #define MOST_SITES 4
 
-struct task_time {
+struct running {
+	uint64_t time, samples;
+	uint32_t task;
+};
+
+struct sleep {
 	uint64_t time;
 	uint32_t task;
-	uint64_t samples;
 	const struct observation *wait;
 };
 
-typedef VEC(struct task_time) task_time_vec;
+typedef VEC(struct sleep) sleep_vec;
 
 static char *task_text(struct stack_at_time *stack_at_time, const struct trace *trace,
 		       uint32_t task)
@@ -28,28 +32,19 @@ static char *task_text(struct stack_at_time *stack_at_time, const struct trace *
 			   trace->catalog->tasks.items[task].id);
 }
 
-/* Finds the task that ran most, and for each idle site its longest sleep. */
-static struct task_time survey(const struct wait_sites *sites, task_time_vec *sleeps)
+static struct running find_busiest(const struct stack_history *stacks)
 {
-	const struct trace *trace = sites->stacks->trace;
-	struct task_time busiest = { 0 };
+	const struct trace *trace = stacks->trace;
+	struct running busiest = { 0 };
 
 	vec_each(task, &trace->tasks) {
-		struct task_time running = { .task = *task };
+		struct running running = { .task = *task };
 
-		vec_each(seen, &sites->stacks->tasks[*task]) {
-			const struct wait_site *site = wait_sites_get(sites, seen);
-			uint64_t from = MAX(seen->time, trace->start),
-				 to = MIN(seen->end, trace->stop);
-
-			if (from > to)
+		vec_each(seen, &stacks->tasks[*task]) {
+			if (seen->is_wait || seen->time <= trace->start || seen->time > trace->stop)
 				continue;
-			running.time += seen->is_wait ? 0 : seen->weight;
-			running.samples += !seen->is_wait;
-			if (site && site->is_idle &&
-			    to - from > sleeps->items[site - sites->sites.items].time)
-				sleeps->items[site - sites->sites.items] =
-					(struct task_time){ to - from, *task, .wait = seen };
+			running.time += seen->weight;
+			running.samples++;
 		}
 		if (running.time > busiest.time)
 			busiest = running;
@@ -57,79 +52,116 @@ static struct task_time survey(const struct wait_sites *sites, task_time_vec *sl
 	return busiest;
 }
 
-static void add_running(text_list *lines, const struct stack_history *stacks, char *name,
-			struct task_time busiest)
+/* Adds the lines if they fit, and frees them. */
+static bool add_within(text_list *lines, text_list more, size_t room)
 {
-	struct hotspots hotspots = { 0 };
-	struct place_texts places;
+	bool fits = lines->count + more.count <= room;
 
+	if (fits)
+		screen_append(lines, more);
+	else
+		text_list_free(&more);
+	return fits;
+}
+
+text_list overview_busiest(const struct wait_sites *sites, struct stack_at_time *stack_at_time,
+			   size_t room)
+{
+	const struct stack_history *stacks = sites->stacks;
+	struct running busiest = find_busiest(stacks);
+	struct hotspots hotspots = { 0 };
+	text_list lines = { 0 }, more = { 0 };
+	struct place_texts places;
+	char *name;
+	bool fits;
+
+	if (busiest.samples < FEW_SAMPLES)
+		return lines;
 	hotspots_add(&hotspots, NULL, 0, busiest.time);
 	unprobed_frames_add_samples(&(struct unprobed_frames){ stacks, &hotspots, busiest.task },
 				    stacks->trace->start, stacks->trace->stop);
 	hotspots_divide(&hotspots);
 	places = call_paths_of_hotspots(stacks, &hotspots, busiest.time / LEAST_SHARE, false);
-	screen_add(lines, "", text_format("The busiest task was %s:", name));
-	screen_add_timed(lines, 0, duration_text(busiest.time).text,
+	name = task_text(stack_at_time, stacks->trace, busiest.task);
+	screen_add(&more, "", text_format("The busiest task was %s:", name));
+	screen_add_timed(&more, 0, duration_text(busiest.time).text,
 			 text_format("ran%s%s (estimated from samples)", places.trunk ? " in " : "",
 				     places.trunk ?: ""));
-	vec_each(branch, &places.branches)
-		screen_add_timed(lines, 1, duration_text(branch->time).text, branch->text);
+	fits = add_within(&lines, more, room);
+	vec_each(branch, &places.branches) {
+		more = (text_list){ 0 };
+		screen_add_timed(&more, 1, duration_text(branch->time).text, branch->text);
+		fits = add_within(&lines, more, fits ? room : 0);
+	}
 	vec_free(&places.branches);
 	free(places.trunk);
 	free(name);
 	hotspots_free(&hotspots);
+	return lines;
 }
 
-static text_list sleep_lines(const struct stack_history *stacks, char *name,
-			     const struct task_time *sleep)
+/* The longest sleep of each idle site, the shortest first. Other sites have no time. */
+static sleep_vec find_sleeps(const struct wait_sites *sites)
+{
+	const struct trace *trace = sites->stacks->trace;
+	sleep_vec sleeps = { allocate_array(struct sleep, sites->sites.count), sites->sites.count,
+			     sites->sites.count };
+
+	vec_each(task, &trace->tasks) {
+		vec_each(seen, &sites->stacks->tasks[*task]) {
+			const struct wait_site *site = wait_sites_get(sites, seen);
+			uint64_t from = MAX(seen->time, trace->start),
+				 to = MIN(seen->end, trace->stop);
+			struct sleep *longest =
+				site ? &sleeps.items[site - sites->sites.items] : NULL;
+
+			if (site && site->is_idle && from < to && to - from > longest->time)
+				*longest = (struct sleep){ to - from, *task, seen };
+		}
+	}
+	vec_sort_by_key(&sleeps);
+	return sleeps;
+}
+
+static void add_sleep(text_list *lines, const struct stack_history *stacks,
+		      struct stack_at_time *stack_at_time, const struct sleep *sleep)
 {
 	struct intervals *intervals =
 		intervals_begin(stacks->trace, sleep->task, sleep->wait->time);
 	char *cause = wait_cause(&intervals_at(intervals, sleep->wait->time)->wait);
 	char *path = call_path_of_wait(stacks, sleep->wait->node);
-	text_list lines = { 0 };
+	char *name = task_text(stack_at_time, stacks->trace, sleep->task);
 
-	screen_add_timed(&lines, 0, duration_text(sleep->time).text,
+	screen_add_timed(lines, 0, duration_text(sleep->time).text,
 			 text_format("%s in %s (%s)", name, path, cause));
 	intervals_end(intervals);
 	free(cause);
 	free(path);
 	free(name);
-	return lines;
 }
 
 text_list overview_lines(const struct wait_sites *sites, struct stack_at_time *stack_at_time,
 			 size_t room)
 {
-	const struct stack_history *stacks = sites->stacks;
-	task_time_vec sleeps = { allocate_array(struct task_time, sites->sites.count),
-				 sites->sites.count, sites->sites.count };
-	struct task_time busiest = survey(sites, &sleeps);
+	sleep_vec sleeps = find_sleeps(sites);
 	text_list lines = { 0 };
+	bool fits = true;
 
-	vec_sort_by_key(&sleeps);
-	if (busiest.samples || (sleeps.count && vec_last(&sleeps)->time))
+	if (find_busiest(sites->stacks).samples || (sleeps.count && vec_last(&sleeps)->time))
 		screen_add(&lines, "", text_copy("No call stands out: the stacks show no stall."));
-	if (busiest.samples >= FEW_SAMPLES)
-		add_running(&lines, stacks, task_text(stack_at_time, stacks->trace, busiest.task),
-			    busiest);
-	for (size_t i = 0; i < MOST_SITES && i < sleeps.count && (vec_last(&sleeps) - i)->time;
-	     i++) {
-		const struct task_time *sleep = vec_last(&sleeps) - i;
-		text_list more = sleep_lines(
-			stacks, task_text(stack_at_time, stacks->trace, sleep->task), sleep);
+	screen_append(&lines, overview_busiest(sites, stack_at_time, room - lines.count));
+	for (size_t i = 0; fits && i < MIN(MOST_SITES, sleeps.count); i++) {
+		const struct sleep *sleep = vec_last(&sleeps) - i;
+		text_list more = { 0 };
 
-		if (lines.count + !i + more.count > room) {
-			text_list_free(&more);
+		if (!sleep->time)
 			break;
-		}
 		if (!i)
-			screen_add(&lines, "",
+			screen_add(&more, "",
 				   text_copy("The longest waits were taken for idling:"));
-		screen_append(&lines, more);
+		add_sleep(&more, sites->stacks, stack_at_time, sleep);
+		fits = add_within(&lines, more, room);
 	}
-	if (lines.count > room)
-		screen_cut(&lines, room);
 	vec_free(&sleeps);
 	return lines;
 }
