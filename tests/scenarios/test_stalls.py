@@ -1,6 +1,7 @@
 """What `explain` makes of samples and the stacks of waits, where no probe shows the slow call."""
 
 import contextlib
+import os
 import re
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from harness.attaching import attached
 from harness.commands import read_until, started, uktrace, wait_until
 
-NO_PROBES = "--no-libcall -U . -P unused"
+NO_PROBES = "--no-libcall -P unused"
 IDLERS = r"\b(main|serve_events|worker|take_job|dispatch|housekeeper|read_request) took"
 
 
@@ -52,7 +53,7 @@ def recorded(build):
 
 
 def stall(server):
-    print(end="!", file=server.stdin, flush=True)
+    os.write(server.stdin.fileno(), b"!")
     read_until(server.stdout.fileno(), b"done\n")
 
 
@@ -100,7 +101,7 @@ def test_the_only_request_of_a_quiet_loop(recorded):
 
 
 def test_a_probed_call_that_covers_the_stall_is_exact(recorded):
-    with recorded("event_loop", "--no-libcall -U . -P serve_events -P handle") as server:
+    with recorded("event_loop", "--no-libcall -P serve_events -P handle") as server:
         stall_under_load(server)
     answer = explain()
     assert re.match(r"handle took [\d.]+ m?s in \S+ \[\d+\], the worst of \d+ ", answer), answer
@@ -135,7 +136,7 @@ def test_a_waiter_comes_first_and_its_holder_keeps_what_is_particular(recorded):
 
 
 def test_a_launched_programs_samples_fill_its_probed_calls(trace):
-    recording = trace("stalling.c:batch", "--sample --no-libcall -U . -P handle", flags="-O2 -pthread")
+    recording = trace("stalling.c:batch", "--sample --no-libcall -P handle", flags="-O2 -pthread")
     for answer in explain(data=recording.path), explain("handle", recording.path):
         assert re.match(r"handle took \d.* of 2000 calls", answer), answer
         assert "ran in handle > run_command > list_keys > match_key (estimated from samples)" in answer

@@ -239,12 +239,10 @@ static int merit_of(const struct inference *inference, const struct run *run)
 	const struct stack_node *node = &inference->nodes[run->node];
 	bool is_named = function_is_named(inference->trace, node->function);
 	bool is_own = function_is_own(inference->trace, node->function);
-	const char *name = trace_name(inference->trace, node->function);
 
-	if (*name == '_' && !inference->nodes[node->parent].own_depth)
+	if (!strcmp(trace_name(inference->trace, node->function), "_start"))
 		return 0;
-	if (inference->sites->loop_nodes[run->node] || (is_own && node->own_depth == 1) ||
-	    !strcmp(name, "main"))
+	if (inference->sites->loop_nodes[run->node] || (is_own && node->own_depth == 1))
 		return is_own && is_named ? 2 : 0;
 	if (is_own)
 		return is_named ? 5 : 3;

@@ -132,8 +132,10 @@ static bool is_main_loop(struct search *search, const struct frame *frame,
 static bool is_left_to_stacks(struct search *search, const struct frame *frame,
 			      const struct slow_call *call, enum measure measure)
 {
+	bool loops = search->idle_waits - frame->idle_waits > 1;
+
 	return stack_history_has_stacks(search->sites->stacks) &&
-	       (!frame->is_timed || is_main_loop(search, frame, call, measure) ||
+	       (!frame->is_timed || (loops && is_main_loop(search, frame, call, measure)) ||
 		wait_sites_has_loop(search->sites, call->function));
 }
 

@@ -69,6 +69,9 @@ static uint32_t child_of(struct stack_reader *reader, uint32_t parent, uint32_t 
 
 	if (node || above.depth == DEEPEST_STACK)
 		return node ?: parent;
+	if (text_starts_with(trace_name(reader->trace, function), "__libc_start_main"))
+		above.own_depth =
+			0; /* so that main() is the first, like a thread's start routine */
 	node = stacks->nodes.count;
 	vec_push(&stacks->nodes, { function, parent, above.depth + 1,
 				   above.own_depth + function_is_own(reader->trace, function) });
@@ -307,7 +310,7 @@ void stack_history_free(struct stack_history *stacks)
 }
 
 const struct observation *stack_history_wait(const struct stack_history *stacks, uint32_t task,
-					   uint64_t start)
+					     uint64_t start)
 {
 	const struct observation *wait = vec_find(&stacks->tasks[task], start);
 

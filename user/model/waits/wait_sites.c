@@ -397,14 +397,21 @@ static void choose_idle(struct judge *judge)
 	}
 }
 
-static void mark_loop(struct judge *judge, uint32_t node)
+static void mark_loops(struct judge *judge)
 {
-	for (; node != STACKS_ROOT; node = judge->nodes[node].parent) {
-		uint32_t function = judge->nodes[node].function;
+	struct wait_sites *sites = judge->sites;
 
-		judge->sites->loop_nodes[node] = true;
-		judge->sites->loop_functions[function_names_get(&judge->trace->names, function)
-						     ->first] = true;
+	vec_each(site, &sites->sites)
+		for (uint32_t node = site->node; site->is_idle && node != STACKS_ROOT;
+		     node = judge->nodes[node].parent)
+			sites->loop_nodes[node] = true;
+	for (uint32_t node = STACKS_ROOT + 1; node < judge->stacks->nodes.count; node++) {
+		const struct stack_node *frame = &judge->nodes[node];
+		uint32_t name = function_names_get(&judge->trace->names, frame->function)->first;
+
+		sites->loop_functions[name] |=
+			sites->loop_nodes[node] ||
+			(is_own(judge, node) && frame->own_depth == 1 && frame->depth > 1);
 	}
 }
 
@@ -434,9 +441,7 @@ void wait_sites_find(struct wait_sites *sites, const struct stack_history *stack
 			nominate(&judge, site);
 	}
 	choose_idle(&judge);
-	vec_each(site, &sites->sites)
-		if (site->is_idle)
-			mark_loop(&judge, site->node);
+	mark_loops(&judge);
 	vec_each(candidate, &judge.candidates)
 		vec_free(&candidate->branches);
 	vec_free(&judge.candidates);

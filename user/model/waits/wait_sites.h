@@ -23,7 +23,8 @@ struct wait_sites {
 	VEC(struct wait_site) sites;
 	uint32_t *numbers; /* by node: its site's index plus 1, or 0 */
 	bool *loop_nodes; /* by node: it leads to an idle site */
-	bool *loop_functions; /* by the first function of a name: likewise */
+	bool *loop_functions; /* by the first function of a name: likewise, or a task starts in it
+			       */
 };
 
 void wait_sites_find(struct wait_sites *sites, const struct stack_history *stacks);
@@ -33,7 +34,7 @@ void wait_sites_free(struct wait_sites *sites);
 const struct wait_site *wait_sites_get(const struct wait_sites *sites,
 				       const struct observation *observation);
 
-/* Whether a function of this name was seen on the stack of a task that waited for work. */
+/* Whether a task starts in a function of this name, or waited for work inside one. */
 bool wait_sites_has_loop(const struct wait_sites *sites, uint32_t function);
 
 /* What the names of system calls and functions say about a wait. */
