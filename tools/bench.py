@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks import (
     compiler, flight, hooks, interpreter, kernel, overhead, reading, service, tui)
 from benchmarks.bench import Bench, BenchError
+from services.server import ServiceError
 
 PARTS = {
     "sqlite": overhead.sqlite,
@@ -24,7 +25,10 @@ PARTS = {
     "coverage": hooks.coverage,
     "syscalls": kernel.system_calls,
     "bystander": kernel.bystander,
+    "postgres": service.postgres,
+    "nginx": service.nginx,
     "redis": service.redis,
+    "saturated": service.saturated,
     "python": interpreter.python,
 }
 
@@ -47,7 +51,7 @@ def main() -> int:
         for part in arguments.parts or PARTS:
             try:
                 PARTS[part](bench)
-            except BenchError as error:
+            except (BenchError, ServiceError) as error:
                 bench.verdict(f"{part} could not be measured: {error}", False)
     print(f"\n{bench.missed} missed")
     return 1 if bench.missed else 0

@@ -7,9 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 Command = list[str | Path]
 Contenders = Mapping[str, Callable[[], float]]
+Result = TypeVar("Result")
 
 
 class BenchError(Exception):
@@ -49,7 +51,7 @@ class Bench:
     def recorded_calls(self) -> int:
         return self.recorded_counts().total()
 
-    def take_turns(self, contenders: Contenders) -> dict[str, list[float]]:
+    def take_turns(self, contenders: Mapping[str, Callable[[], Result]]) -> dict[str, list[Result]]:
         """The contenders take turns, so that a change in the machine's load affects all alike."""
         rounds = [{name: measure() for name, measure in contenders.items()}
                   for _ in range(self.rounds)]
