@@ -26,6 +26,8 @@ enum record_kind {
 	RECORD_LEAVING,
 	RECORD_WAKING,
 	RECORD_RETURNING,
+	RECORD_SHORT_WAITS,
+	RECORD_FILE,
 	RECORD_KERNEL_ENTRY,
 	RECORD_KERNEL_EXIT,
 	RECORD_STACK_COPY,
@@ -137,6 +139,37 @@ struct task_record {
 	char comm[COMM_SIZE];
 };
 
+#define PATH_BYTES 256
+
+enum file_kind {
+	FILE_NONE,
+	FILE_PATH, /* the name is its components, the last one first, each with a NUL */
+	FILE_CUT_PATH, /* the outermost are missing */
+	FILE_OPENING, /* the name is a path as the program gave it */
+	FILE_ANONYMOUS, /* the name is the kernel's, such as "[eventfd]" */
+	FILE_PIPE,
+	FILE_SOCKET, /* with no address */
+	FILE_IPV4,
+	FILE_IPV6,
+	FILE_UNIX, /* the name is a sun_path */
+};
+
+enum socket_role {
+	SOCKET_CONNECTED,
+	SOCKET_ACCEPTED,
+	SOCKET_LISTENING, /* or it takes datagrams from anyone */
+};
+
+struct file_description {
+	__u64 identity; /* the inode, or for an anonymous file the process and the descriptor */
+	__u8 kind, role;
+	__u8 is_guess; /* it is the only polled descriptor that cannot be seen not to be ready */
+	__u16 length; /* of the name */
+	__u16 local_port, remote_port;
+	__u8 local[16], remote[16];
+	char name[2 * PATH_BYTES];
+};
+
 #define SNAPSHOT_BYTES (64 << 10)
 
 struct snapshot_record {
@@ -145,6 +178,7 @@ struct snapshot_record {
 	__u32 is_away; /* from its processor; then the next three are as in a leaving record */
 	__u32 state;
 	__u64 number, argument;
+	struct file_description file; /* that it waits for, if it is away */
 	__u64 address, size; /* of what was copied */
 	char stack[SNAPSHOT_BYTES];
 };
@@ -193,12 +227,8 @@ struct lost_record {
 #define NO_CALL 0xffffffffU
 #define FOREIGN_CALL (1U << 29) /* one of another processor's numbers, as of a 32-bit program */
 #define CALL_ARGUMENTS 6
-#define CALL_STRINGS 0x3f /* a bit for each argument that is one */
-#define CALL_TAKES_FUTEX 0x40
-#define CALL_TAKES_DESCRIPTOR 0x80
 #define KERNEL_FRAMES 32
 #define SYMBOL_BYTES 128
-#define PATH_BYTES 256
 
 /* What the kernel does with a task. The head names that task, whichever is running. */
 struct activity_record {
@@ -233,11 +263,9 @@ enum leaving_state {
 struct leaving_record {
 	struct activity_record activity;
 	__u32 cpu;
-	__u16 state;
-	__u16 file_mode; /* 0 unless the call's first argument is an open file */
-	__u64 argument; /* the first, or that file's inode */
+	__u32 state;
+	__u64 argument; /* the first */
 	union {
-		char file_name[48];
 		struct party_record rival;
 		__u32 futex_words[3]; /* the futex and what follows it */
 	};
@@ -255,7 +283,44 @@ struct waking_record {
 struct returning_record {
 	struct activity_record activity;
 	struct party_record rival;
-	__u32 cpu, has_signal;
+	__u32 cpu;
+	__u8 has_signal;
+	__u8 is_sample; /* the wait is shorter than the least wait */
+	__u8 has_none_ready; /* of the descriptors that it polled */
+};
+
+/* Of waits that were shorter than the least wait, since the task's last record. */
+struct wait_totals {
+	__u64 count, sleeps, blocked, queued;
+	__u64 start, end;
+	__u32 cpu; /* that the task got in the end */
+	/* Of the sleep in a system call that was highest in the stack. Frames below it have ended.
+	 */
+	__u32 number;
+	__u64 ip, sp;
+};
+
+struct short_waits_record {
+	struct activity_record activity;
+	struct wait_totals totals;
+};
+
+/* What a system call waits for. */
+enum awaited {
+	AWAITS_OTHER,
+	AWAITS_FUTEX,
+	AWAITS_DESCRIPTOR,
+	AWAITS_PATH,
+	AWAITS_PATH_AT, /* the second argument */
+	AWAITS_EPOLL,
+	AWAITS_POLL,
+	AWAITS_SELECT,
+};
+
+/* It precedes the leaving or returning record that has the same time. It ends with the name. */
+struct file_record {
+	struct activity_record activity;
+	struct file_description file;
 };
 
 enum kernel_frame_kind {
@@ -372,7 +437,7 @@ enum target_kind {
 enum wait_detail {
 	WAITS_WHOLE,
 	WAITS_BRIEF, /* no kernel stacks, except to find out what ended a long wait */
-	WAITS_NONE,
+	WAITS_NONE, /* the options leave them out */
 };
 
 /* The programs' global variables. */
@@ -393,6 +458,9 @@ struct shared_state {
 	__u32 leaves_children, left_children; /* for --no-children: whether, and how many so far */
 	__u32 awaited_snapshots;
 	__u32 wait_detail, skips_kernel_frames;
+	__u64 least_wait; /* shorter ones are only added to their task's totals */
+	__u64 wait_sample_period; /* but for one sleep of each task in so much time */
+	__u64 has_thinned; /* the least wait has been above 0 */
 	__u64 recorder_namespace; /* the kernel's address of its PID namespace */
 	__u32 recorder; /* the task that launches the program */
 	__u32 recorder_level; /* the depth of its PID namespace */
@@ -405,7 +473,8 @@ struct shared_state {
 	__u64 sample_period;
 	__u64 unread_hits; /* under a budget, about how many the ring has; else HITS_UNCOUNTED */
 	__u64 reads_call_arguments;
-	__u8 call_traits[512];
+	__u8 call_strings[512]; /* a bit for each argument that is one */
+	__u8 call_awaits[512];
 	__u8 watched_calls[512];
 	__u64 signalled[65]; /* when each signal was last sent to the program, by others */
 };

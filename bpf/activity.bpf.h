@@ -3,23 +3,28 @@
 
 #include "bpf/ring.bpf.h"
 
-/* What the recorder knows of each system call. */
-static __always_inline __u8 call_traits(__u32 number)
+/* Looks into one of the recorder's tables of system calls. */
+static __always_inline __u8 call_trait(const __u8 *table, __u32 number)
 {
 	__u64 index = number;
 
 	asm volatile("" : "+r"(index));
-	return index < sizeof(state.call_traits) ? state.call_traits[index] : 0;
+	return index < sizeof(state.call_strings) ? table[index] : 0;
 }
 
-/* The system call that the running task is in, or NO_CALL. */
-static __always_inline __u32 current_call(struct task_struct *task)
+/* The system call that a task is in, or NO_CALL. */
+static __always_inline __u32 call_in(struct task_struct *task, struct pt_regs *regs)
 {
-	long number = registers_call(user_registers(task));
+	long number = registers_call(regs);
 
 	if (number < 0 || is_probe_call(number))
 		return NO_CALL;
 	return is_foreign_call(task) ? number | FOREIGN_CALL : number;
+}
+
+static __always_inline __u32 current_call(struct task_struct *task)
+{
+	return call_in(task, user_registers(task));
 }
 
 /* A ptraced task that a signal has stopped is in a ptrace stop too. */
@@ -60,13 +65,12 @@ static __always_inline void begin_activity(struct activity_record *record, __u32
 
 /* In the middle of an exec, the registers may be the new program's. */
 static __always_inline void locate_activity(struct activity_record *record,
-					    struct task_struct *task)
+					    struct task_struct *task, __u64 ip, __u64 sp)
 {
-	record->number = current_call(task);
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		return;
-	record->ip = registers_ip(user_registers(task));
-	record->sp = registers_sp(user_registers(task));
+	record->ip = ip;
+	record->sp = sp;
 }
 
 /* A tracepoint cannot wait for room, so it may use a part of the ring where hits already wait. */

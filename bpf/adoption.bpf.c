@@ -2,6 +2,7 @@
 #include "bpf/activity.bpf.h"
 #include "bpf/snapshot.bpf.h"
 #include "bpf/tasks.bpf.h"
+#include "bpf/wait_stash.bpf.h"
 
 SEC("iter/task")
 int adopt_task(struct bpf_iter__task *context)
@@ -24,15 +25,29 @@ static __always_inline __u64 switches_of(struct task_struct *task)
 	return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 }
 
+/* The recorder begins the wait at the snapshot, so its end must be reported however soon. */
+static __always_inline void adopt_wait(struct traced_task *own, struct task_struct *task,
+				       struct snapshot_record *record)
+{
+	__u64 left = own->left ?: record->head.time;
+
+	if (!own->left)
+		stash_wait(own, task, record->state, true);
+	own->wait.reported = left;
+	own->left = left;
+	describe_awaited_file(&record->file, &own->wait);
+}
+
 /* A task's saved registers hold only while it is off the processor. */
 SEC("iter.s/task")
 int snapshot_sleeper(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
+	struct traced_task *own = task ? find_traced(task->pid) : NULL;
 	struct snapshot_record *record;
 	__u64 switches;
 
-	if (!task || !find_traced(task->pid))
+	if (!own)
 		return 0;
 	switches = switches_of(task);
 	record = is_running(task) ? NULL : begin_snapshot(task);
@@ -42,6 +57,7 @@ int snapshot_sleeper(struct bpf_iter__task *context)
 	record->state = state_of(task, false, BPF_CORE_READ(task, __state));
 	record->number = current_call(task);
 	record->argument = registers_call_argument(user_registers(task), 0);
+	adopt_wait(own, task, record);
 	for (__u64 at = 0; at < SNAPSHOT_BYTES; at += PAGE_BYTES) {
 		if (bpf_copy_from_user_task(record->stack + at, PAGE_BYTES,
 					    (void *)record->address + at, task, 0) &&

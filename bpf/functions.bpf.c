@@ -2,6 +2,7 @@
  * The program behind every uprobe. It reports the time, the stack pointer and a few words of the
  * stack; the recorder makes calls of them.
  */
+#include "bpf/short_waits.bpf.h"
 #include "bpf/snapshot.bpf.h"
 #include "bpf/system_calls.bpf.h"
 #include "bpf/values.bpf.h"
@@ -159,6 +160,8 @@ int on_site(struct pt_regs *regs)
 
 	offer_snapshot();
 	fill = find_room();
+	if (state.has_thinned)
+		send_short_waits(find_current());
 	if (fill < HIT_LIMIT && earlier_losses_reported()) {
 		if (cookie.actions & ACTION_READ_VALUES)
 			read_values(regs, cookie.site, sp);

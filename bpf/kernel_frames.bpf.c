@@ -1,9 +1,13 @@
 /* For -k: reports the traced tasks' system calls, page faults and interrupts. */
 #include "bpf/activity.bpf.h"
+#include "bpf/short_waits.bpf.h"
 
 static __always_inline struct traced_task *find_watched(void)
 {
-	return state.skips_kernel_frames ? NULL : find_current();
+	struct traced_task *own = state.skips_kernel_frames ? NULL : find_current();
+
+	send_short_waits(own);
+	return own;
 }
 
 static __always_inline void send_end(struct traced_task *own, enum kernel_frame_kind kind,
@@ -22,8 +26,12 @@ static __always_inline void send_end(struct traced_task *own, enum kernel_frame_
 static __always_inline void begin(struct kernel_frame_record *record, struct traced_task *own,
 				  enum kernel_frame_kind kind)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *regs = user_registers(task);
+
 	begin_activity(&record->activity, RECORD_KERNEL_ENTRY, own);
-	locate_activity(&record->activity, bpf_get_current_task_btf());
+	record->activity.number = call_in(task, regs);
+	locate_activity(&record->activity, task, registers_ip(regs), registers_sp(regs));
 	record->kind = kind;
 }
 
@@ -58,7 +66,7 @@ static __noinline void send_with_arguments(struct traced_task *own, struct pt_re
 		return;
 	}
 	begin(&record->frame, own, FRAME_CALL);
-	traits = call_traits(record->frame.activity.number);
+	traits = call_trait(state.call_strings, record->frame.activity.number);
 	record->readable_strings = 0;
 	for (int i = CALL_ARGUMENTS; i--;) {
 		record->arguments[i] = registers_call_argument(regs, i);
@@ -67,7 +75,7 @@ static __noinline void send_with_arguments(struct traced_task *own, struct pt_re
 			addresses[0] = record->arguments[i];
 		}
 	}
-	if (traits & CALL_STRINGS) {
+	if (traits) {
 		read_string(record, 0, addresses[0]);
 		read_string(record, 1, addresses[1]);
 	}

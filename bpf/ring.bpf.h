@@ -25,15 +25,46 @@ struct shared_state state __weak;
 /* Counts the traced tasks by the low bits of their ids, to spare other tasks the map lookup. */
 __u32 task_buckets[TASK_BUCKETS] __weak;
 
+#define MOST_POLLED 48
+#define MOST_SELECTED 256
+
+struct polled {
+	__s32 descriptor;
+	__u16 events, results;
+};
+
+/* The facts of a task's present or last wait, from which its records can be made later. */
+struct wait_stash {
+	__u64 reported; /* equals the task's `left` once the leaving record has been sent */
+	__u64 task; /* the kernel's address of it */
+	__u64 ip, sp, argument;
+	__u32 number, cpu;
+	__u8 state, awaits;
+	bool is_own_work, is_waking_sent;
+	__u32 polled_count;
+	__u64 woken, signals;
+	__u64 last_sample, last_reply, last_silence;
+	struct party_record rival, waker;
+	/* Of the task's memory, which cannot be read once it has left. */
+	union {
+		__u32 futex_words[3];
+		char path[PATH_BYTES];
+		struct polled polled[MOST_POLLED];
+		__u8 selected[2][MOST_SELECTED / 8]; /* for reading, and for writing */
+	};
+};
+
 struct traced_task {
 	struct loss loss;
 	__u32 id, visible_id;
-	__u64 left; /* when it was reported to leave its processor; 0 while it has one */
+	__u64 left; /* when it left its processor; 0 while it has one */
 	__u64 stackless_sleep; /* when its last reported sleep began, until that has a user stack */
 	__u64 registers; /* the kernel's address of its user registers, once it has left */
 	bool is_spinning; /* in a hold */
 	bool is_changing_code; /* by its present system call */
 	bool is_expected_to_spawn; /* the parking thread is waiting for its fork or exec */
+	struct wait_totals short_waits;
+	struct wait_stash wait;
 };
 
 struct ring_map {

@@ -1,9 +1,32 @@
-/* Reports when the traced tasks leave and get a processor, and who wakes them. */
-#include "bpf/activity.bpf.h"
+/*
+ * Reports when the traced tasks leave and get a processor, and who wakes them.
+ *
+ * While the least wait is above 0, nothing is sent until a wait is known to last that long: at its
+ * end, or when the recorder asks. A shorter one is added to the task's totals.
+ */
 #include "bpf/snapshot.bpf.h"
+#include "bpf/wait_stash.bpf.h"
 
 /* Nanoseconds of a wait that is worth a stack even with WAITS_BRIEF. */
 #define LONG_WAIT 1000000
+
+/* A peer that takes so long to reply is named, even if the task did other work meanwhile. */
+#define LONG_SILENCE 2000000
+
+/* The programs that describe files. One may interrupt another, but not itself. */
+enum describer {
+	AT_SWITCH,
+	AT_SWITCH_END,
+	AT_SWEEP,
+	DESCRIBERS,
+};
+
+struct file_record_map {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, DESCRIBERS);
+	__type(key, __u32);
+	__type(value, struct file_record);
+} file_records SEC(".maps");
 
 static __always_inline void identify(struct party_record *party, struct task_struct *task)
 {
@@ -17,29 +40,17 @@ static __always_inline void identify(struct party_record *party, struct task_str
 
 static __always_inline void name_party(struct party_record *party, struct task_struct *task)
 {
-	party->id = visible_id(task);
-	BPF_CORE_READ_STR_INTO(&party->name, task, comm);
+	party->id = state.recorder_level ? visible_id(task) : (__u32)task->pid;
+	__builtin_memcpy(party->name, task->comm, COMM_SIZE - 1);
 }
 
 static __always_inline void describe_rival(struct party_record *party, struct task_struct *task,
 					   bool is_traced)
 {
+	*party = (struct party_record){ 0 };
 	identify(party, task);
 	if (is_traced)
 		name_party(party, task);
-}
-
-static __always_inline void describe_file(struct leaving_record *record, struct task_struct *task,
-					  __u32 descriptor)
-{
-	struct file *file = file_of(task, descriptor);
-
-	if (!file)
-		return;
-	record->file_mode = BPF_CORE_READ(file, f_inode, i_mode);
-	record->argument = BPF_CORE_READ(file, f_inode, i_ino);
-	bpf_probe_read_kernel_str(record->file_name, sizeof(record->file_name),
-				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
 }
 
 static __always_inline __u64 read_kernel_stack(void *context, __u64 *frames)
@@ -52,34 +63,79 @@ static __always_inline __u64 read_kernel_stack(void *context, __u64 *frames)
 	return size;
 }
 
-static __always_inline void report_leaving(__u64 *arguments, struct traced_task *own, bool rival)
+static __always_inline void begin_at(struct activity_record *record, __u32 kind,
+				     const struct traced_task *own, __u64 time)
 {
-	struct task_struct *task = (void *)arguments[1];
+	*record =
+		(struct activity_record){ { kind, own->id, time }, .visible_id = own->visible_id };
+}
+
+static __always_inline void send_file(struct file_record *record, struct traced_task *own,
+				      __u64 time)
+{
+	__u64 size = offsetof(struct file_record, file.name) + record->file.length;
+
+	barrier_var(size); /* or older verifiers would see only a copy of it checked */
+	if (!record->file.kind || size > sizeof(*record))
+		return;
+	begin_at(&record->activity, RECORD_FILE, own, time);
+	if (has_room(own)) /* if not, the record that follows counts as lost */
+		bpf_ringbuf_output(&ring, record, size, wake_flag(ring_fill(), 2 * size));
+}
+
+static __noinline void report_awaited_file(struct traced_task *own, __u64 left, __u32 describer)
+{
+	struct file_record *record = bpf_map_lookup_elem(&file_records, &describer);
+
+	if (!record)
+		return;
+	describe_awaited_file(&record->file, &own->wait);
+	send_file(record, own, left);
+}
+
+/* Returns whether the task polled descriptors, of which none is ready. */
+static __noinline bool report_ready_file(struct traced_task *own, __u64 now, __u32 describer)
+{
+	struct file_record *record = bpf_map_lookup_elem(&file_records, &describer);
+
+	if (!record)
+		return false;
+	describe_ready_file(&record->file, &own->wait);
+	send_file(record, own, now);
+	return !record->file.kind;
+}
+
+/* With a context, the task is still running, and its kernel stack is taken. */
+static __noinline void send_leaving(struct traced_task *own, __u64 left, void *context)
+{
+	const struct wait_stash *wait = &own->wait;
 	struct leaving_record record;
 	__u64 size = 0;
 
-	__builtin_memset(&record, 0, offsetof(struct leaving_record, stack));
-	begin_activity(&record.activity, RECORD_LEAVING, own);
-	locate_activity(&record.activity, task);
-	record.cpu = bpf_get_smp_processor_id();
-	record.state = own->is_spinning ? LEFT_HELD : state_of(task, arguments[0], arguments[3]);
-	if (record.state == LEFT_RUNNABLE) {
-		describe_rival(&record.rival, (void *)arguments[2], rival);
-	} else if (record.state != LEFT_HELD) {
-		record.argument = registers_call_argument(user_registers(task), 0);
-		if (call_traits(record.activity.number) & CALL_TAKES_DESCRIPTOR)
-			describe_file(&record, task, record.argument);
-		else if (call_traits(record.activity.number) & CALL_TAKES_FUTEX)
-			bpf_probe_read_user(record.futex_words, sizeof(record.futex_words),
-					    (void *)record.argument);
-		if (state.wait_detail == WAITS_WHOLE)
-			size = read_kernel_stack(arguments, record.stack);
-	}
-	own->left = record.activity.head.time;
-	own->registers = (__u64)user_registers(task);
-	own->stackless_sleep =
-		record.state == LEFT_ASLEEP || record.state == LEFT_UNINTERRUPTIBLE ? own->left : 0;
+	begin_at(&record.activity, RECORD_LEAVING, own, left);
+	record.activity.number = wait->number;
+	locate_activity(&record.activity, (void *)wait->task, wait->ip, wait->sp);
+	record.cpu = wait->cpu;
+	record.state = wait->state;
+	record.argument = wait->argument;
+	record.rival = record.state == LEFT_RUNNABLE ? wait->rival : (struct party_record){ 0 };
+	if (wait->awaits == AWAITS_FUTEX)
+		__builtin_memcpy(record.futex_words, wait->futex_words, sizeof(wait->futex_words));
+	if (context && record.state != LEFT_RUNNABLE && record.state != LEFT_HELD)
+		size = read_kernel_stack(context, record.stack);
+	if (own->left != left) /* it was woken during a sweep */
+		return;
+	own->stackless_sleep = is_sleep(record.state) ? left : 0;
 	send_activity(&record.activity, offsetof(struct leaving_record, stack) + size, own);
+	own->wait.reported = left;
+}
+
+static __always_inline void report_leaving(struct traced_task *own, __u64 left, void *context,
+					   enum describer describer)
+{
+	if (own->wait.awaits > AWAITS_FUTEX)
+		report_awaited_file(own, left, describer);
+	send_leaving(own, left, context);
 }
 
 static __always_inline __u64 pending_signals(struct task_struct *task)
@@ -88,20 +144,126 @@ static __always_inline __u64 pending_signals(struct task_struct *task)
 	       ~task->blocked.sig[0];
 }
 
-static __always_inline void report_return(struct task_struct *task, struct traced_task *own,
-					  struct task_struct *rival, bool is_traced)
+/* With a context, the waker is still running, and its kernel stack is taken. */
+static __noinline void send_waking(struct traced_task *own, void *context)
 {
+	struct waking_record record;
+	__u64 size = context ? read_kernel_stack(context, record.stack) : 0;
+
+	begin_at(&record.activity, RECORD_WAKING, own, own->wait.woken);
+	record.waker = own->wait.waker;
+	record.is_own_work = own->wait.is_own_work;
+	record.signals = own->wait.signals;
+	own->wait.is_waking_sent = true;
+	send_activity(&record.activity, offsetof(struct waking_record, stack) + size, own);
+}
+
+static __always_inline void leave(__u64 *arguments, struct traced_task *own, bool is_rival_traced,
+				  __u64 now)
+{
+	struct task_struct *task = (void *)arguments[1];
+	__u8 left_as = own->is_spinning ? LEFT_HELD : state_of(task, arguments[0], arguments[3]);
+
+	stash_wait(own, task, left_as, false);
+	if (left_as == LEFT_RUNNABLE)
+		describe_rival(&own->wait.rival, (void *)arguments[2], is_rival_traced);
+	own->stackless_sleep = 0;
+	own->left = now;
+	if (state.least_wait)
+		return;
+	send_short_waits(own);
+	report_leaving(own, now, state.wait_detail == WAITS_WHOLE ? arguments : NULL, AT_SWITCH);
+}
+
+/* So that places where a task idles get known, although it never stays there for long. */
+static __always_inline bool is_due_as_sample(struct wait_stash *wait, __u64 now)
+{
+	if (!is_sleep(wait->state) || now - wait->last_sample < state.wait_sample_period)
+		return false;
+	wait->last_sample = now;
+	return true;
+}
+
+/* A slower peer need not wait for the period, or faster ones could always take its turn. */
+static __always_inline bool ends_by_late_reply(struct wait_stash *wait, __u64 now)
+{
+	__u64 asked = wait->awaits == AWAITS_EPOLL ? time_of_answered_request(wait) : 0;
+	__u64 silence = now - asked;
+
+	if (!asked || (__s64)silence < LONG_SILENCE ||
+	    (now - wait->last_reply < state.wait_sample_period && silence < 2 * wait->last_silence))
+		return false;
+	wait->last_reply = now;
+	wait->last_silence = silence;
+	return true;
+}
+
+/* As the recorder would split it. A task may be woken while it is still on its way to sleep. */
+static __always_inline void add_short_wait(struct traced_task *own, __u64 left, __u64 now)
+{
+	struct wait_totals *totals = &own->short_waits;
+	bool is_preempted = own->wait.state == LEFT_RUNNABLE;
+	__u64 woken = is_preempted ? left : own->wait.woken ?: now;
+
+	if (woken < left)
+		woken = left;
+	if (woken > now)
+		woken = now;
+	if (!totals->count)
+		*totals = (struct wait_totals){ .start = left, .number = NO_CALL };
+	totals->count++;
+	totals->sleeps += !is_preempted;
+	totals->blocked += woken - left;
+	totals->queued += now - woken;
+	totals->end = now;
+	totals->cpu = bpf_get_smp_processor_id();
+	if (own->wait.state != LEFT_ASLEEP || own->wait.number == NO_CALL ||
+	    own->wait.sp <= totals->sp)
+		return;
+	totals->number = own->wait.number;
+	totals->ip = own->wait.ip;
+	totals->sp = own->wait.sp;
+}
+
+/* `left` is 0 if the wait began before the task was traced. */
+static __always_inline void report_wait(struct traced_task *own, __u64 left,
+					struct returning_record *record, enum describer describer)
+{
+	send_short_waits(own);
+	if (left && own->wait.reported != left)
+		report_leaving(own, left, NULL, describer);
+	if (own->wait.woken && !own->wait.is_waking_sent)
+		send_waking(own, NULL);
+	if (left && own->wait.awaits >= AWAITS_EPOLL)
+		record->has_none_ready =
+			report_ready_file(own, record->activity.head.time, describer);
+	send_activity(&record->activity, sizeof(*record), own);
+}
+
+/* The rival is NULL if it is not known. */
+static __always_inline void come_back(struct task_struct *task, struct traced_task *own,
+				      struct task_struct *rival, bool is_rival_traced, __u64 now)
+{
+	__u64 left = own->left;
+	bool is_short = left && own->wait.reported != left && now - left < state.least_wait;
 	struct returning_record record;
 
+	if (is_short && !is_due_as_sample(&own->wait, now) &&
+	    !ends_by_late_reply(&own->wait, now)) {
+		own->left = 0;
+		add_short_wait(own, left, now);
+		own->wait.woken = 0;
+		return;
+	}
 	__builtin_memset(&record, 0, sizeof(record));
-	begin_activity(&record.activity, RECORD_RETURNING, own);
-	record.activity.head.task = own->id;
+	begin_at(&record.activity, RECORD_RETURNING, own, now);
 	record.cpu = bpf_get_smp_processor_id();
 	record.has_signal = pending_signals(task) != 0;
+	record.is_sample = is_short;
 	if (rival)
-		describe_rival(&record.rival, rival, is_traced);
-	own->left = 0;
-	send_activity(&record.activity, sizeof(record), own);
+		describe_rival(&record.rival, rival, is_rival_traced);
+	report_wait(own, left, &record, rival ? AT_SWITCH : AT_SWITCH_END);
+	own->left = own->wait.woken = 0;
 }
 
 SEC("tp_btf/sched_switch")
@@ -109,13 +271,16 @@ int on_switch(__u64 *arguments)
 {
 	struct traced_task *leaving = find_traced(((struct task_struct *)arguments[1])->pid);
 	struct traced_task *coming = find_traced(((struct task_struct *)arguments[2])->pid);
+	__u64 now = 0;
 
-	if (leaving)
+	if (leaving) {
 		offer_snapshot();
-	if (leaving && state.wait_detail < WAITS_NONE)
-		report_leaving(arguments, leaving, coming);
-	if (coming && (state.wait_detail < WAITS_NONE || coming->left))
-		report_return((void *)arguments[2], coming, (void *)arguments[1], leaving);
+		now = bpf_ktime_get_ns();
+		leave(arguments, leaving, coming, now);
+	}
+	if (coming)
+		come_back((void *)arguments[2], coming, (void *)arguments[1], leaving,
+			  now ?: bpf_ktime_get_ns());
 	return 0;
 }
 
@@ -129,7 +294,7 @@ int on_switch_end(void *context __attribute__((unused)))
 	struct traced_task *own = find_current();
 
 	if (own && own->left)
-		report_return(bpf_get_current_task_btf(), own, NULL, false);
+		come_back(bpf_get_current_task_btf(), own, NULL, false, bpf_ktime_get_ns());
 	return 0;
 }
 
@@ -141,9 +306,10 @@ static __always_inline bool is_own_work(void *context, struct task_struct *task)
 {
 	__u64 here, pointer = (__u64)context;
 
+	if (task->flags & PF_KTHREAD || !task->pid || current_call(task) == NO_CALL)
+		return false;
 	bpf_probe_read_kernel(&here, sizeof(here), &pointer); /* as a number, for the verifier */
-	return !(task->flags & PF_KTHREAD) && task->pid && current_call(task) != NO_CALL &&
-	       here - (__u64)BPF_CORE_READ(task, stack) < KERNEL_STACK_BYTES;
+	return here - (__u64)BPF_CORE_READ(task, stack) < KERNEL_STACK_BYTES;
 }
 
 /* This tracepoint runs in the waker, whereas sched_wakeup may run on the sleeper's processor. */
@@ -152,23 +318,26 @@ int on_waking(__u64 *arguments)
 {
 	struct task_struct *sleeper = (void *)arguments[0], *waker = bpf_get_current_task_btf();
 	struct traced_task *own = find_traced(sleeper->pid);
-	struct waking_record record;
-	__u64 size = 0;
+	struct wait_stash *wait;
+	__u64 left, length;
+	bool wants_stack;
 
-	if (!own || state.wait_detail == WAITS_NONE)
+	if (!own)
 		return 0;
-	__builtin_memset(&record, 0, offsetof(struct waking_record, stack));
-	begin_activity(&record.activity, RECORD_WAKING, own);
-	record.activity.head.task = sleeper->pid;
-	identify(&record.waker, waker);
-	name_party(&record.waker, waker);
-	record.is_own_work = is_own_work(arguments, waker);
-	record.signals = pending_signals(sleeper);
-	if (!record.is_own_work &&
-	    (state.wait_detail == WAITS_WHOLE ||
-	     (own->left && record.activity.head.time - own->left > LONG_WAIT)))
-		size = read_kernel_stack(arguments, record.stack);
-	send_activity(&record.activity, offsetof(struct waking_record, stack) + size, own);
+	wait = &own->wait;
+	left = own->left;
+	wait->woken = bpf_ktime_get_ns();
+	identify(&wait->waker, waker);
+	name_party(&wait->waker, waker);
+	wait->is_own_work = is_own_work(arguments, waker);
+	wait->signals = pending_signals(sleeper);
+	wait->is_waking_sent = false;
+	length = left ? wait->woken - left : 0;
+	if (length < state.least_wait && wait->reported != left)
+		return 0;
+	wants_stack =
+		!wait->is_own_work && (state.wait_detail == WAITS_WHOLE || length > LONG_WAIT);
+	send_waking(own, wants_stack ? arguments : NULL);
 	return 0;
 }
 
@@ -176,18 +345,43 @@ int on_waking(__u64 *arguments)
 SEC("tp_btf/sched_wakeup_new")
 int on_first_waking(__u64 *arguments)
 {
-	struct traced_task *own = find_traced(((struct task_struct *)arguments[0])->pid);
-	struct leaving_record record;
+	struct task_struct *task = (void *)arguments[0];
+	struct traced_task *own = find_traced(task->pid);
 
-	if (!own || state.wait_detail == WAITS_NONE)
+	if (!own)
 		return 0;
-	__builtin_memset(&record, 0, offsetof(struct leaving_record, stack));
-	begin_activity(&record.activity, RECORD_LEAVING, own);
-	record.activity.head.task = own->id;
-	record.activity.number = NO_CALL;
-	record.cpu = bpf_get_smp_processor_id();
-	own->left = record.activity.head.time;
-	send_activity(&record.activity, offsetof(struct leaving_record, stack), own);
+	own->wait.task = (__u64)task;
+	own->wait.number = NO_CALL;
+	own->wait.cpu = bpf_get_smp_processor_id();
+	own->left = bpf_ktime_get_ns();
+	send_leaving(own, own->left, NULL);
+	return 0;
+}
+
+/*
+ * Run by the recorder itself, with a task's id and a length: reports the task's wait if it has
+ * lasted so long. The task may wake meanwhile and send the same, so its totals are left as they
+ * are, and the recorder ignores repeats. A length of 0 also takes the totals of a running task.
+ */
+SEC("raw_tp")
+int sweep_wait(__u64 *arguments)
+{
+	struct traced_task *own = find_traced(arguments[0]);
+	__u64 left = own ? own->left : 0, least = arguments[1];
+	struct wait_totals totals;
+
+	if (!own || ring_fill() >= HIT_LIMIT)
+		return 0;
+	if (left ? own->wait.reported == left || bpf_ktime_get_ns() - left < least : least)
+		return 0;
+	totals = own->short_waits;
+	barrier();
+	if (own->left != left || own->short_waits.count != totals.count)
+		return 0;
+	if (totals.count)
+		send_wait_totals(own, &totals);
+	if (left)
+		report_leaving(own, left, NULL, AT_SWEEP);
 	return 0;
 }
 

@@ -1,7 +1,7 @@
 /* Copies a task's registers and stack, once, when the recorder has asked for that. */
 #pragma once
 
-#include "bpf/ring.bpf.h"
+#include "bpf/short_waits.bpf.h"
 
 HASH_MAP(snapshot_requests, __u32, __u8, 1) __weak; /* raised when attaching */
 
@@ -35,8 +35,10 @@ static __always_inline void send_snapshot(struct snapshot_record *record)
 /* For the running task. */
 static __noinline void take_snapshot(void)
 {
-	struct snapshot_record *record = begin_snapshot(bpf_get_current_task_btf());
+	struct snapshot_record *record;
 
+	send_short_waits(find_current());
+	record = begin_snapshot(bpf_get_current_task_btf());
 	if (!record)
 		return;
 	for (__u64 at = 0; at < SNAPSHOT_BYTES; at += PAGE_BYTES) {

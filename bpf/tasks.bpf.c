@@ -1,6 +1,7 @@
 /* Follows the traced tasks from birth to death, and reports where they are interrupted. */
 #include "bpf/tasks.bpf.h"
 #include "bpf/new_tasks.bpf.h"
+#include "bpf/short_waits.bpf.h"
 #include "bpf/stack_copies.bpf.h"
 
 static __always_inline void send_or_release(struct task_record *record)
@@ -30,6 +31,7 @@ int on_fork(__u64 *arguments)
 		__sync_fetch_and_add(&state.left_children, child->mm != parent->mm);
 		return 0;
 	}
+	send_short_waits(own);
 	report_loss(own);
 	follow(child);
 	record = describe(RECORD_FORK, child);
@@ -54,6 +56,7 @@ int on_exec(__u64 *arguments)
 			adopt(task, state.target_kind == TARGET_EXECUTABLE);
 		return 0;
 	}
+	send_short_waits(own);
 	record = describe(RECORD_EXEC, task);
 	record.other = before;
 	record.leaves = state.target_kind == TARGET_EXECUTABLE && !is_target(task);
@@ -84,6 +87,7 @@ int on_exit(__u64 *arguments)
 
 	if (!own)
 		return 0;
+	send_short_waits(own);
 	report_loss(own);
 	record = describe(RECORD_EXIT, task);
 	record.other = task->exit_code;
@@ -100,10 +104,12 @@ SEC("tp_btf/task_rename")
 int on_rename(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
+	struct traced_task *own = find_current();
 	struct task_record record;
 
-	if (!find_current())
+	if (!own)
 		return 0;
+	send_short_waits(own);
 	record = describe(RECORD_RENAME, task);
 	record.other = task->pid;
 	record.by_exec = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
@@ -146,6 +152,7 @@ int on_signal(__u64 *arguments)
 
 	if (!own || handler == SIG_IGN)
 		return 0;
+	send_short_waits(own);
 	if (ring_fill() < HIT_LIMIT + state.ring_bytes / 32 && report_loss(own))
 		record = begin_position(RECORD_SIGNAL, user_registers(task));
 	if (!record) {
@@ -176,6 +183,7 @@ int on_fault(void *context __attribute__((unused)))
 
 	if (!own || own->loss.hits || ring_fill() >= state.ring_bytes / 2)
 		return 0;
+	send_short_waits(own);
 	record = begin_position(RECORD_FAULT, user_registers(bpf_get_current_task_btf()));
 	if (record)
 		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);

@@ -28,16 +28,22 @@ static __always_inline bool send(struct task_record *record)
 	return false;
 }
 
+/* An entry is too large to be made on the stack. */
+__u64 blank_task[sizeof(struct traced_task) / sizeof(__u64)] __weak;
+
 static __always_inline void follow(struct task_struct *task)
 {
-	struct traced_task own = { .id = task->pid, .visible_id = visible_id(task) };
-	long status = bpf_map_update_elem(&tasks, &own.id, &own, BPF_NOEXIST);
+	__u32 id = task->pid;
+	long status = bpf_map_update_elem(&tasks, &id, blank_task, BPF_NOEXIST);
+	struct traced_task *own = bpf_map_lookup_elem(&tasks, &id);
 
-	if (status) {
+	if (status || !own) {
 		__sync_fetch_and_add(&state.lost_task_records, status != -EEXIST);
 		return;
 	}
-	__sync_fetch_and_add(&task_buckets[own.id % TASK_BUCKETS], 1);
+	own->id = id;
+	own->visible_id = visible_id(task);
+	__sync_fetch_and_add(&task_buckets[id % TASK_BUCKETS], 1);
 	__sync_fetch_and_add(&state.live_tasks, 1);
 }
 

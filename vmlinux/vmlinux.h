@@ -23,6 +23,18 @@
 #define TASK_STOPPED 0x4
 #define TASK_TRACED 0x8
 #define TASK_NOLOAD 0x400
+#define S_IFMT 0170000
+#define S_IFIFO 0010000
+#define S_IFSOCK 0140000
+#define AF_UNIX 1
+#define AF_INET 2
+#define AF_INET6 10
+#define SOCK_STREAM 1
+#define TCP_SYN_SENT 2
+#define IPPROTO_TCP 6
+#define RCV_SHUTDOWN 1
+#define POLLIN 1
+#define POLLOUT 4
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -80,15 +92,99 @@ struct qstr {
 
 struct dentry {
 	struct qstr d_name;
+	struct dentry *d_parent;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
 };
 
 struct path {
+	struct vfsmount *mnt;
 	struct dentry *dentry;
 };
 
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	void *private_data;
+};
+
+struct pipe_inode_info {
+	unsigned int head, tail, max_usage, readers, writers;
+};
+
+struct eventfd_ctx {
+	__u64 count;
+};
+
+struct timerfd_ctx {
+	__u64 ticks;
+};
+
+struct eventpoll {
+	struct list_head rdllist;
+};
+
+struct epitem {
+	struct list_head rdllink;
+	struct {
+		struct file *file;
+		int fd;
+	} ffd;
+};
+
+struct in6_addr {
+	__u8 bytes[16];
+};
+
+struct sock_common {
+	__u32 skc_daddr, skc_rcv_saddr;
+	__u16 skc_dport, skc_num;
+	unsigned short skc_family;
+	unsigned char skc_state;
+	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
+};
+
+struct sk_buff_head {
+	__u32 qlen;
+};
+
+struct sock {
+	struct sock_common __sk_common; /* NOLINT: the name is the kernel's */
+	struct sk_buff_head sk_receive_queue;
+	__u32 sk_ack_backlog, sk_max_ack_backlog;
+	int sk_err;
+	__u16 sk_type, sk_protocol;
+	__u8 sk_shutdown;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct tcp_sock {
+	__u64 first_tx_mstamp;
+};
+
+struct sockaddr_un {
+	char sun_path[108];
+};
+
+struct unix_address {
+	int len;
+	struct sockaddr_un name[1];
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
 };
 
 struct fdtable {

@@ -70,14 +70,6 @@ def test_what_is_hot_at_the_start_is_dropped_before_the_trace_begins(build):
     assert "from the start" in dropped(attachment.trace).values()
 
 
-@bpf_only
-def test_waits_are_given_up_if_they_alone_cost_too_much(trace):
-    recording = trace("kernel_work.c:ping_pong", "--max-overhead 1", under=FAVOURED, blemished=True)
-    facts = re.findall(r"^# dropped +: (.*), at ", recording.show("info"), re.MULTILINE)
-    of_waits = [fact for fact in facts if "waits" in fact]
-    assert of_waits == ["the kernel stacks of waits", "all waits"]
-
-
 def test_it_is_refused_for_the_mcount_engine(build):
     result = uktrace("record --engine=mcount --max-overhead 5", build("nested.c"))
     assert result.status == 1 and "--max-overhead needs the bpf engine" in result.notices

@@ -69,15 +69,16 @@ def test_being_renamed_does_not_end_a_sleep(build, record):
     assert check_views(Recording(), cpu_time)["blocked"] >= SLEEP * 1e9
 
 
-def test_time_after_the_budget_dropped_the_waits_is_unknown(build):
+def test_long_wait_is_kept_after_the_budget_thinned_short_ones(build):
     with puppet(UKTRACE, "record --engine=bpf --max-overhead 0.5 --no-libcall",
                 build("missing_waits.c:switching")) as program:
         cpu_time = serve(program)
         assert program.finish().status == 0
-    recording = Recording(blemished=True)
-    assert "all waits, at" in recording.show("info")
-    assert check_views(recording, cpu_time)["unknown"] >= SLEEP * 1e9
-    assert "ran or waited" in recording.show("explain request")
+    recording = Recording()
+    assert "waits under 0.1 ms, from" in recording.show("info")
+    row = check_views(recording, cpu_time)
+    assert row["blocked"] >= SLEEP * 1e9 and "unknown" not in row
+    assert "ran or waited" not in recording.show("explain request")
     recording.show("dump --format=pprof -o profile")
     top = run("go tool pprof -top -unit=ns -nodefraction=0 -sample_index=cpu profile").output
     cumulative = int(re.search(r"(\d+)ns +\S+%  request", top)[1])

@@ -26,7 +26,7 @@ def test_wait_has_its_kernel_stack(trace):
 
 def test_loopback_packet_leads_to_its_sender(trace):
     wait = waits_in(trace("kernel_work.c:over_loopback"), "ask")[-1]
-    assert re.search(r"in read socket:.* woken by .* in answer", wait), wait
+    assert re.search(r"in read 127\.0\.0\.1:\d+ .* woken by .* in answer", wait), wait
 
 
 def test_untraced_rival_is_not_named(trace, tmp_path):

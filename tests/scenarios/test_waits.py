@@ -141,7 +141,7 @@ def test_a_lock_is_traced_to_its_holder(trace):
 @pytest.mark.parametrize("scenario, function, cause, waker", [
     ("piped", "receive", "read pipe:", "in produce > write"),
     ("relayed", "receive", "read pipe:", "in produce > write"),
-    ("over_loopback", "receive", "read socket:", "in produce > write"),
+    ("over_loopback", "receive", "read client 127.0.0.1:", "in produce > write"),
     ("reaping", "reap", "wait4", "as it exited"),
     ("reaping_one_of_two", "reap_one", "wait4", "as it exited"),
     ("ticking", "receive", "read pipe:", "in produce > write"),
@@ -210,9 +210,9 @@ def test_many_small_waits_add_up(trace):
 def test_an_fsync_is_named_with_its_file(trace):
     with tempfile.NamedTemporaryFile(dir="/var/tmp") as file:  # which is no tmpfs
         recording = trace("waiting.c:syncing", args=[file.name], under=FAVOURED)
-    waits = [row for row in table(recording, "--waits") if row["cause"].startswith("fsync tmp")]
+    waits = [row for row in table(recording, "--waits") if row["cause"] == f"fsync {file.name}"]
     assert waits and not any("waiting" in (row["waker"] or "") for row in waits)
-    assert "in save > fsync (fsync tmp" in explain(recording, "save")
+    assert "in save > fsync (fsync /var/tmp/tmp" in explain(recording, "save")
 
 
 def test_a_queue_is_traced_to_the_thread_that_had_the_cpu(trace):

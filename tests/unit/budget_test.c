@@ -133,27 +133,6 @@ TEST(whatever_the_rates_what_is_kept_fits)
 	}
 }
 
-static void wait_often_until_reduced(void)
-{
-	struct record leaving = { RECORD_LEAVING };
-	uint32_t detail = shared.wait_detail;
-
-	for (uint64_t end = now + SECOND; now < end && shared.wait_detail == detail;
-	     budget_review(&budget, now += TICK))
-		for (int i = 0; i < 400; i++)
-			budget_count_activity(&budget, &leaving,
-					      offsetof(struct leaving_record, stack));
-}
-
-TEST(waits_lose_their_stacks_before_they_are_given_up)
-{
-	wait_often_until_reduced();
-	assert_int_equal(shared.wait_detail, WAITS_BRIEF);
-	wait_often_until_reduced();
-	assert_int_equal(shared.wait_detail, WAITS_NONE);
-	assert_int_equal(dropped_set(), 0);
-}
-
 #define BUDGET_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -164,7 +143,6 @@ int main(void)
 		BUDGET_TEST(only_the_hottest_goes_and_is_listed),
 		BUDGET_TEST(of_two_that_are_as_hot_the_deeper_goes),
 		BUDGET_TEST(whatever_the_rates_what_is_kept_fits),
-		BUDGET_TEST(waits_lose_their_stacks_before_they_are_given_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

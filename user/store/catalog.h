@@ -77,7 +77,7 @@ enum property_kind {
 	PROPERTY_SAMPLE_PERIOD, /* nanoseconds */
 	PROPERTY_SAMPLE_SEGMENT, /* where code begins in the file at `text`; it ends at `end` */
 	PROPERTY_DROPPED_FUNCTION, /* when the overhead budget dropped `text`; 0 for the start */
-	PROPERTY_DROPPED_WAITS, /* likewise for all waits */
+	PROPERTY_DROPPED_WAITS, /* likewise for all waits; only in older recordings */
 	PROPERTY_NO_WAITS, /* 1: the options left all waits out */
 	PROPERTY_NO_ENGINE, /* 1: it was made with --engine=none */
 	PROPERTY_IMPORTED, /* 1: it was converted from a uftrace.data */
@@ -85,6 +85,7 @@ enum property_kind {
 	PROPERTY_PACKAGE, /* the package_format of the file at `text`; `end` names it */
 	PROPERTY_DISTRIBUTION, /* 1 in a container; `text` is its ID in os-release */
 	PROPERTY_USDT_PROBES, /* how many the program at `text` has; `end` names the provider */
+	PROPERTY_LEAST_WAIT, /* from when waits shorter than `end` may be only in totals */
 };
 
 enum package_format {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
 #include "user/store/event_values/unwinds.h"
@@ -62,6 +63,18 @@ static void mention_marks(text_list *warnings, const struct trace *trace)
 			     "calls may be missing: the trace has %" PRIu64
 			     " gap%s; `uktrace replay` marks where and why",
 			     counts->gaps, text_plural(counts->gaps));
+}
+
+static void mention_short_waits(text_list *warnings, const struct trace *trace)
+{
+	uint64_t least = least_wait_until(trace->catalog, trace->stop);
+
+	if (least)
+		warnings_add(
+			warnings,
+			"the overhead budget left out most waits under %g ms; they count only as "
+			"blocked and queued time, and in `uktrace report --waits`",
+			(double)least / MILLISECOND);
 }
 
 static void mention_missing_topics(text_list *warnings, const struct trace *trace)
@@ -156,6 +169,8 @@ static void gather_of_calls(text_list *warnings, const struct trace *trace,
 
 	if (of_waits)
 		vec_push(warnings, of_waits);
+	if (!findings->waits.has_totals)
+		mention_short_waits(warnings, trace);
 	reader_tell(trace->reader, add_sentence, warnings);
 	if (catalog_fact(trace->catalog, "returns"))
 		warnings_add(

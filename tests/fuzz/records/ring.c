@@ -202,20 +202,37 @@ static struct party_record make_party(struct script *script)
 	return party;
 }
 
+static void send_file(struct script *script, struct record head)
+{
+	struct file_record record = { { head, head.task }, { script_word(script) } };
+
+	record.file.kind = script_choice(script, FILE_UNIX + 1);
+	record.file.role = script_choice(script, SOCKET_LISTENING + 1);
+	record.file.length = script_choice(script, PATH_BYTES - 1);
+	script_words(script, record.file.remote, 2);
+	script_text(script, record.file.name, PATH_BYTES);
+	send(&record, offsetof(struct file_record, file.name) + record.file.length);
+}
+
+static void send_short_waits(struct script *script, struct record head)
+{
+	struct short_waits_record record = { { head, head.task, NO_CALL } };
+
+	script_words(script, &record.totals, offsetof(struct wait_totals, end) / sizeof(__u64));
+	record.totals.end = head.time;
+	send(&record, sizeof(record));
+}
+
 static void send_leaving(struct script *script, struct record head)
 {
-	static const uint16_t modes[] = { 0, S_IFREG, S_IFSOCK, S_IFIFO };
 	struct leaving_record record = { make_activity(script, head), .stack = { KERNEL_CODE } };
 
 	record.state = script_choice(script, LEFT_HELD + 1);
-	record.file_mode = modes[script_choice(script, ARRAY_SIZE(modes))];
 	record.argument = script_word(script);
 	if (script_choice(script, 2))
 		record.rival = make_party(script);
-	else if (record.file_mode)
-		script_text(script, record.file_name, sizeof(record.file_name));
 	else
-		script_words(script, record.file_name, 2);
+		script_words(script, record.futex_words, 2);
 	send(&record,
 	     offsetof(struct leaving_record, stack) + script_choice(script, 2) * sizeof(__u64));
 }
@@ -310,6 +327,8 @@ static void play_record(struct script *script)
 		{ RECORD_LEAVING, send_leaving },
 		{ RECORD_WAKING, send_waking },
 		{ RECORD_RETURNING, send_returning },
+		{ RECORD_FILE, send_file },
+		{ RECORD_SHORT_WAITS, send_short_waits },
 		{ RECORD_STACK_COPY, send_stack_copy },
 		{ RECORD_KERNEL_ENTRY, send_kernel_frame },
 		{ RECORD_KERNEL_EXIT, send_kernel_frame },

@@ -3,6 +3,7 @@
 #include "user/base/error.h"
 #include "user/model/filter/time_filter.h"
 #include "user/model/filter/trace_on_off.h"
+#include "user/store/event_values/short_waits.h"
 #include "user/store/event_values/unwinds.h"
 
 #define UNLIMITED UINT32_MAX
@@ -313,6 +314,10 @@ static bool hides_instant(const struct task_filter *task, const struct event *in
 
 	if (event_is_throw(instant))
 		return !vec_last(&task->scopes)->shown_depth || is_off_at(task, instant->time);
+	if (event_is_short_waits(instant) && filter->reading) /* as each of them would be */
+		return !vec_last(&task->scopes)->levels || vec_last(&task->scopes)->shortest ||
+		       !wants_switch(filter->spec, SWITCH_WAITING) ||
+		       is_off_at(task, instant->time);
 	if (instant->kind == EVENT_TOPIC_INSTANT)
 		return !event_is_lasting(instant) &&
 		       (vec_last(&task->scopes)->hidden || is_off_at(task, instant->time));

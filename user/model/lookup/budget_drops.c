@@ -16,6 +16,17 @@ uint64_t dropped_waits_time(const struct catalog *catalog)
 	return time_of(catalog, PROPERTY_DROPPED_WAITS, NULL);
 }
 
+uint64_t least_wait_until(const struct catalog *catalog, uint64_t time)
+{
+	uint64_t least = 0;
+
+	vec_each(property, &catalog->properties)
+		if (property->kind == PROPERTY_LEAST_WAIT && property->number <= time &&
+		    property->end > least)
+			least = property->end;
+	return least;
+}
+
 /* The name was demangled in the recorder's style, which need not be the reader's. */
 uint64_t dropped_function_time(const struct catalog *catalog, uint32_t function)
 {

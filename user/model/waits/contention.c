@@ -1,7 +1,11 @@
 #include "user/model/waits/contention.h"
 
+#include <sys/param.h>
+
+#include "user/model/lookup/budget_drops.h"
 #include "user/model/waits/hash_key.h"
 #include "user/model/waits/task_intervals.h"
+#include "user/model/waits/wait_clock.h"
 
 #define NO_CPU UINT64_MAX
 
@@ -12,6 +16,7 @@ struct gatherer {
 	uint64_t from, to;
 	size_t most;
 	uint64_t last_sleep; /* when the task's last sleep began, or 0 */
+	struct wait_clock *clock; /* the task's, if the recording has thinned waits */
 };
 
 /* The catalog keeps each text once, so a pointer stands for it. */
@@ -20,7 +25,7 @@ uint64_t wait_resource(const struct wait *wait)
 	if (wait->from.address)
 		return key_mix(key_mix(0, wait->process), wait->from.address);
 	if (wait->from.object)
-		return key_mix(key_mix(0, (uintptr_t)wait->from.call),
+		return key_mix(key_mix(wait->from.identity, (uintptr_t)wait->from.call),
 			       (uintptr_t)wait->from.object);
 	return 0;
 }
@@ -50,14 +55,52 @@ static void add_sleep(struct gatherer *gatherer, uint32_t task, const struct wai
 	gatherer->last_sleep = wait->start;
 }
 
+static void push_run(struct gatherer *gatherer, struct resource_use run)
+{
+	if (run.end > run.start && run.resource != NO_CPU)
+		vec_push(&gatherer->contention->runs, run);
+}
+
+static const struct short_waits *short_waits_in(struct gatherer *gatherer,
+						const struct resource_use *run)
+{
+	const struct short_waits *waits;
+
+	if (!gatherer->clock)
+		return NULL;
+	wait_clock_read(gatherer->clock, run->start);
+	waits = wait_clock_short_waits(gatherer->clock);
+	return waits && waits->start < run->end ? waits : NULL;
+}
+
+/* It is not known when or where a task ran among its thinned waits, so that time is left out. */
+static void add_run(struct gatherer *gatherer, struct resource_use run, uint64_t last_cpu)
+{
+	for (const struct short_waits *waits; (waits = short_waits_in(gatherer, &run));) {
+		push_run(gatherer,
+			 (struct resource_use){ run.resource, run.start, waits->start, run.task });
+		run.resource = waits->cpu;
+		run.start = MIN(waits->end, run.end);
+		if (run.start == run.end)
+			return;
+	}
+	if (last_cpu != NO_CPU)
+		run.resource = last_cpu;
+	push_run(gatherer, run);
+}
+
 /* Lists a task's runs and wake-ups. A run's CPU comes from a switch, perhaps after the span. */
 static bool gather_task(struct gatherer *gatherer, uint32_t task)
 {
 	struct intervals *intervals = intervals_begin(gatherer->trace, task, gatherer->from);
 	struct resource_use run = { NO_CPU, gatherer->from, gatherer->from, task };
 	use_vec *runs = &gatherer->contention->runs;
+	struct wait_coverage coverage = { 0 };
 
 	gatherer->last_sleep = 0;
+	if (least_wait_until(gatherer->trace->catalog, UINT64_MAX))
+		gatherer->clock =
+			wait_clock_begin(gatherer->trace, task, &coverage, gatherer->from);
 	while (runs->count <= gatherer->most && run.start < gatherer->to &&
 	       (run.end < gatherer->to || run.resource == NO_CPU)) {
 		const struct interval *interval = intervals_at(intervals, run.end);
@@ -65,9 +108,7 @@ static bool gather_task(struct gatherer *gatherer, uint32_t task)
 		if (interval->kind == INTERVAL_AFTER_END)
 			break;
 		if (interval->kind == INTERVAL_WAITING && interval->wait.has_details) {
-			run.resource = interval->wait.from.cpu;
-			if (run.end > run.start)
-				vec_push(runs, run);
+			add_run(gatherer, run, interval->wait.from.cpu);
 			add_wakeup(gatherer, &interval->wait);
 			add_sleep(gatherer, task, &interval->wait);
 			run.resource = interval->wait.has_wakeup ? interval->wait.to.cpu : NO_CPU;
@@ -76,8 +117,8 @@ static bool gather_task(struct gatherer *gatherer, uint32_t task)
 		if (interval->kind != INTERVAL_RUNNING)
 			run.start = run.end;
 	}
-	if (run.end > run.start && run.resource != NO_CPU)
-		vec_push(runs, run);
+	add_run(gatherer, run, NO_CPU);
+	wait_clock_end(gatherer->clock);
 	intervals_end(intervals);
 	return runs->count <= gatherer->most;
 }

@@ -12,7 +12,7 @@ struct resource_use {
 
 typedef VEC(struct resource_use) use_vec;
 
-/* Sleeps from `start` on that signals interrupted; `wait` is the last, which ended them. */
+/* Sleeps from `start` on that signals or timeouts ended; `wait` is the last, which ended them. */
 struct restart {
 	uint32_t task;
 	uint64_t start;
@@ -32,7 +32,7 @@ bool contention_gather(struct contention *contention, struct trace *trace,
 		       size_t most);
 void contention_free(struct contention *contention);
 
-/* The wait itself, or if signals interrupted it, the last restart of it. */
+/* The wait itself, or if it was resumed, the last part of it. */
 const struct wait *contention_outcome(const struct contention *contention, uint32_t task,
 				      const struct wait *wait);
 

@@ -23,6 +23,11 @@ void wait_finish(struct wait *wait, const struct catalog *catalog, const struct 
 	wait->has_end = last->kind == EVENT_SWITCH_IN ||
 			(last->kind == EVENT_EXIT && last->manner != EXIT_UNOBSERVED);
 	wait->has_wakeup = wait_end_get(wait->has_end ? last->values : NULL, catalog, &wait->to);
+	if (wait->to.ready.name) {
+		wait->from.object = wait->to.ready.name;
+		wait->from.group = wait->to.ready.group;
+		wait->from.identity = wait->to.ready.identity;
+	}
 	if (wait->from.state == WAIT_PREEMPTED)
 		wait->woken = wait->start;
 	else
@@ -60,6 +65,17 @@ char *wait_cause(const struct wait *wait)
 	if (from->call && from->address)
 		return text_format("%s 0x%" PRIx64, from->call, from->address);
 	return text_copy(from->call ?: wait_state_text(from->state));
+}
+
+char *wait_general_cause(const struct wait *wait)
+{
+	struct wait general = *wait;
+
+	if (wait->from.group)
+		general.from.object = wait->from.group;
+	else if (wait->from.object && text_starts_with(wait->from.object, "socket:["))
+		general.from.object = "socket";
+	return wait_cause(&general);
 }
 
 const struct party *wait_culprit(const struct wait *wait)

@@ -15,7 +15,10 @@ struct wait {
 	bool has_end; /* otherwise it lasted at least until `start` */
 };
 
-/* These take the two switches, or the entry and the exit that a task stream makes of them. */
+/*
+ * These take the two switches, or the entry and the exit that a task stream makes of them. The file
+ * that has become ready in a poll is then the wait's object.
+ */
 void wait_begin(struct wait *wait, const struct trace *trace, const struct event *first);
 void wait_finish(struct wait *wait, const struct catalog *catalog, const struct event *last);
 
@@ -40,6 +43,9 @@ const char *wait_state_text(enum wait_state state);
  * or failing those its state. The caller frees it.
  */
 char *wait_cause(const struct wait *wait);
+
+/* Likewise, but the same for all of a server's clients, and for all sockets with no address. */
+char *wait_general_cause(const struct wait *wait);
 
 /* Who ended the wait, or for a pre-emption, who took the processor. */
 const struct party *wait_culprit(const struct wait *wait);

@@ -22,7 +22,8 @@ struct wait_clock {
 	uint64_t start, end;
 	struct off_cpu before, length;
 	struct wait wait;
-	bool has_span, has_wait;
+	struct short_waits short_waits;
+	bool has_span, has_wait, has_short_waits;
 };
 
 /* Reads up to `room` events and keeps the last. A batch of several never holds a switch. */
@@ -88,9 +89,22 @@ static void read_wait(struct wait_clock *clock)
 	clock->has_span = clock->has_wait = true;
 }
 
+static void read_short_waits(struct wait_clock *clock)
+{
+	struct short_waits whole = short_waits_get(&clock->last), *waits = &clock->short_waits;
+
+	*waits = short_waits_within(&whole, clock->end, UINT64_MAX);
+	waits->cpu = whole.cpu;
+	clock->start = waits->start;
+	clock->end = waits->end;
+	clock->length = (struct off_cpu){ waits->blocked, waits->queued };
+	clock->is_spent = clock->has_span = clock->has_short_waits = true;
+}
+
 static bool find_switch_or_loss(struct wait_clock *clock)
 {
-	while (clock->is_spent || !(event_is_switch(&clock->last) || is_at_loss(clock)))
+	while (clock->is_spent || !(event_is_switch(&clock->last) ||
+				    event_is_short_waits(&clock->last) || is_at_loss(clock)))
 		if (!read_some(clock, BATCH))
 			return false;
 	return true;
@@ -102,6 +116,8 @@ static void read_span(struct wait_clock *clock)
 
 	if (is_found && is_at_loss(clock)) {
 		read_loss(clock, clock->end);
+	} else if (is_found && event_is_short_waits(&clock->last)) {
+		read_short_waits(clock);
 	} else if (is_found && clock->last.kind == EVENT_SWITCH_IN) { /* of a wait with no start */
 		clock->is_spent = true;
 		set_unknown(clock, clock->end, clock->last.time);
@@ -115,7 +131,7 @@ static void read_span(struct wait_clock *clock)
 static void next_span(struct wait_clock *clock)
 {
 	off_cpu_add(&clock->before, clock->length);
-	clock->has_span = clock->has_wait = false;
+	clock->has_span = clock->has_wait = clock->has_short_waits = false;
 	progress_mute(true);
 	if (clock->end != UINT64_MAX)
 		read_span(clock);
@@ -144,7 +160,7 @@ void wait_clock_end(struct wait_clock *clock)
 	free(clock);
 }
 
-/* A time lies inside a wait only if it is a limit of the time range. */
+/* A time lies inside a whole wait only if it is a limit of the time range. */
 struct off_cpu wait_clock_read(struct wait_clock *clock, uint64_t time)
 {
 	struct off_cpu reading;
@@ -152,7 +168,11 @@ struct off_cpu wait_clock_read(struct wait_clock *clock, uint64_t time)
 	while (clock->has_span && clock->end <= time)
 		next_span(clock);
 	reading = clock->before;
-	if (clock->has_span && time > clock->start) {
+	if (clock->has_short_waits) {
+		struct short_waits part = short_waits_within(&clock->short_waits, 0, time);
+
+		off_cpu_add(&reading, (struct off_cpu){ part.blocked, part.queued });
+	} else if (clock->has_span && time > clock->start) {
 		reading.blocked += MIN(time - clock->start, clock->length.blocked);
 		reading.queued += MIN(time - MIN(time, clock->wait.woken), clock->length.queued);
 		reading.unknown += MIN(time - clock->start, clock->length.unknown);
@@ -175,4 +195,9 @@ struct off_cpu wait_clock_since(struct wait_clock *clock, struct off_cpu entry, 
 const struct wait *wait_clock_wait(const struct wait_clock *clock)
 {
 	return clock->has_wait ? &clock->wait : NULL;
+}
+
+const struct short_waits *wait_clock_short_waits(const struct wait_clock *clock)
+{
+	return clock->has_short_waits ? &clock->short_waits : NULL;
 }

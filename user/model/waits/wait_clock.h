@@ -4,10 +4,12 @@
  *
  * Where switches may be missing, the time is unknown: from the last switch before a mark of loss to
  * the first event behind it, and from when the overhead budget dropped the waits.
+ * Waits that were only added up are taken to be spread evenly from the first to the last.
  */
 #pragma once
 
 #include "user/model/waits/wait_coverage.h"
+#include "user/store/event_values/short_waits.h"
 
 /* Off-CPU time, in the terms of event_clock(). */
 struct off_cpu {
@@ -40,5 +42,6 @@ struct off_cpu wait_clock_read(struct wait_clock *clock, uint64_t time);
 struct off_cpu wait_clock_since(struct wait_clock *clock, struct off_cpu entry, uint64_t time,
 				uint64_t duration);
 
-/* The whole wait that goes on at the time last read, or else the next; NULL if there is none. */
+/* What goes on at the time last read, or else comes next, if it is of that kind; or NULL. */
 const struct wait *wait_clock_wait(const struct wait_clock *clock);
+const struct short_waits *wait_clock_short_waits(const struct wait_clock *clock);

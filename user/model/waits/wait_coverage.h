@@ -13,6 +13,7 @@ struct wait_coverage {
 	bool has_switches; /* they were recorded, even if there happened to be none */
 	bool lacks_switches; /* in some of the time that was asked about */
 	bool lacks_wakeups; /* of some wait that was read */
+	bool has_totals; /* the view accounts for the short waits that were only added up */
 };
 
 /* For the recorder: stores which waits its filter leaves out, and whether BPF supplies them. */

@@ -10,6 +10,7 @@
 #include "user/record/frames/postponed.h"
 #include "user/record/frames/stacks.h"
 #include "user/record/frames/unwinds.h"
+#include "user/store/event_values/short_waits.h"
 
 void rebuilder_init(struct track *track, struct address_space *space)
 {
@@ -49,6 +50,8 @@ static void take_event(struct track *track, const struct input *input)
 		track_close_kernel_frames(track, 0, EXIT_UNOBSERVED);
 	if (input->ip && track->space->prober && !track->kernel_frames.count)
 		hits_interruption(track, input);
+	else if (event_is_short_waits(&input->event))
+		advance(track, input);
 	if (kind == EVENT_EXIT) {
 		track_leave_kernel(track, input->event, input->time);
 	} else if (kind != EVENT_ENTRY) {

@@ -13,6 +13,7 @@ const uint8_t *short_waits_put(struct value_builder *builder, const struct short
 	value_builder_add_number(builder, waits->blocked);
 	value_builder_add_number(builder, waits->queued);
 	value_builder_add_number(builder, waits->end - waits->start);
+	value_builder_add_number(builder, waits->cpu);
 	return value_builder_finish(builder);
 }
 
@@ -34,6 +35,7 @@ struct short_waits short_waits_get(const struct event *event)
 	waits.blocked = values_next_number(&scanner);
 	waits.queued = values_next_number(&scanner);
 	span = at_most(values_next_number(&scanner), waits.end);
+	waits.cpu = values_next_number(&scanner);
 	waits.start = waits.end - span;
 	waits.blocked = MIN(waits.blocked, span);
 	waits.queued = MIN(waits.queued, span - waits.blocked);

@@ -12,6 +12,7 @@ struct short_waits {
 	uint64_t sleeps; /* the others were pre-emptions */
 	uint64_t blocked, queued; /* together at most the span; for the rest of it the task ran */
 	uint64_t start, end; /* the first switch out, and the last switch in */
+	uint32_t cpu; /* that the task got then */
 };
 
 static inline bool event_is_short_waits(const struct event *event)

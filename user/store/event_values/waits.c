@@ -25,6 +25,8 @@ const uint8_t *wait_start_put(struct value_builder *builder, struct catalog *cat
 	put_party(builder, catalog, &start->rival);
 	value_builder_add_number(builder, start->owner);
 	value_builder_add_number(builder, start->resumes);
+	put_text(builder, catalog, start->group);
+	value_builder_add_number(builder, start->identity);
 	return value_builder_finish(builder);
 }
 
@@ -36,6 +38,11 @@ const uint8_t *wait_end_put(struct value_builder *builder, struct catalog *catal
 	put_party(builder, catalog, &end->waker);
 	put_party(builder, catalog, &end->rival);
 	value_builder_add_number(builder, end->signal);
+	if (end->ready.name) {
+		put_text(builder, catalog, end->ready.name);
+		put_text(builder, catalog, end->ready.group);
+		value_builder_add_number(builder, end->ready.identity);
+	}
 	return value_builder_finish(builder);
 }
 
@@ -69,6 +76,8 @@ bool wait_start_get(const uint8_t *values, const struct catalog *catalog, struct
 	get_party(&scanner, catalog, &start->rival);
 	start->owner = values_next_number(&scanner);
 	start->resumes = values_next_number(&scanner);
+	start->group = get_text(&scanner, catalog);
+	start->identity = values_next_number(&scanner);
 	return values;
 }
 
@@ -81,5 +90,8 @@ bool wait_end_get(const uint8_t *values, const struct catalog *catalog, struct w
 	get_party(&scanner, catalog, &end->waker);
 	get_party(&scanner, catalog, &end->rival);
 	end->signal = values_next_number(&scanner);
+	end->ready.name = get_text(&scanner, catalog);
+	end->ready.group = get_text(&scanner, catalog);
+	end->ready.identity = values_next_number(&scanner);
 	return values;
 }

@@ -40,16 +40,27 @@ struct party {
 
 #define UNKNOWN_CPU UINT32_MAX
 
+/* A file that a task waits for. */
+struct wait_file {
+	const char
+		*name; /* a path, a peer's address, "pipe:[7]", "eventfd" and the like; or NULL */
+	const char
+		*group; /* what it has in common with many, as "clients of 10.0.0.1:80"; or NULL */
+	uint64_t identity; /* tells files with one name apart, such as connections to a server */
+};
+
 struct wait_start {
 	enum wait_state state;
 	uint32_t cpu; /* UNKNOWN_CPU if the wait began before the task was traced */
 	const char *call; /* the system call that it was in, such as "futex"; or NULL */
-	const char *object; /* a futex's symbol, or a descriptor's file; or NULL */
+	const char *object; /* a futex's symbol, or a file's name; or NULL */
 	uint64_t address; /* of a futex, or 0 */
 	const char *stack; /* kernel functions, innermost first, with spaces between; or NULL */
 	struct party rival; /* who took the processor from a task that was pre-empted */
 	uint32_t owner; /* the owner stored in the mutex, or 0; it may be no task at all */
-	bool resumes; /* a signal cut the task's last sleep short, and this one goes on with it */
+	bool resumes; /* it goes on with the last sleep, which a signal or a timeout ended */
+	const char *group; /* these two are as in struct wait_file */
+	uint64_t identity;
 };
 
 struct wait_end {
@@ -58,6 +69,7 @@ struct wait_end {
 	struct party waker;
 	struct party rival; /* who had the processor last */
 	uint32_t signal; /* by which it was woken, or 0 */
+	struct wait_file ready; /* of those that it polled */
 };
 
 /* The lists last as value_builder_finish() says. The texts are added to the catalog. */

@@ -45,22 +45,10 @@ static const char *keep(struct ranking *ranking, const char *text)
 	return *vec_last(&ranking->texts);
 }
 
-/* A server's many connections share a row. */
-static char *cause_of_row(const struct wait *wait)
+/* Frees the texts. The waker may be NULL. */
+static struct figure_row *row_for(struct ranking *ranking, const struct waiter *waiter,
+				  char *function, char *cause, char *waker)
 {
-	struct wait general = *wait;
-
-	if (wait->from.object && text_starts_with(wait->from.object, "socket:["))
-		general.from.object = "socket";
-	return wait_cause(&general);
-}
-
-static struct figure_row *row_for(struct ranking *ranking, const struct waiter *waiter)
-{
-	const struct wait *wait = &waiter->wait;
-	char *function = calls_text(ranking->trace, waiter->calls.items, waiter->calls.count);
-	char *cause = cause_of_row(wait);
-	char *waker = stack_at_time_culprit(ranking->stack_at_time, wait, false);
 	char *key = text_format("%s\n%s\n%s", function ?: "", cause, waker ?: "");
 	uint32_t number = text_set_add(&ranking->row_numbers, key, ranking->table.rows.count);
 
@@ -80,23 +68,49 @@ static struct figure_row *row_for(struct ranking *ranking, const struct waiter *
 	return &ranking->table.rows.items[number];
 }
 
+static void add_figures(struct figure_row *row, uint64_t count, uint64_t total, uint64_t queued,
+			uint64_t longest)
+{
+	row->figures[TOTAL] += total;
+	row->figures[MOST] = MAX(row->figures[MOST], longest);
+	row->figures[BLOCKED] += total - queued;
+	row->figures[QUEUED] += queued;
+	row->figures[COUNT] += count;
+	row->figures[MEAN] = row->figures[TOTAL] / MAX(row->figures[COUNT], 1);
+}
+
+static char *function_of(struct ranking *ranking, const struct waiter *waiter)
+{
+	return calls_text(ranking->trace, waiter->calls.items, waiter->calls.count);
+}
+
+/* The longest of them is not known, but is at least their mean. */
+static void add_short_waits(struct ranking *ranking, const struct waiter *waiter,
+			    const struct event *event)
+{
+	struct short_waits whole = short_waits_get(event);
+	struct short_waits waits = short_waits_within(&whole, ranking->trace->start, UINT64_MAX);
+	uint64_t total = waits.blocked + waits.queued;
+
+	if (waits.count)
+		add_figures(row_for(ranking, waiter, function_of(ranking, waiter),
+				    text_copy("short waits, added up"), NULL),
+			    waits.count, total, waits.queued, total / waits.count);
+}
+
 /* The wait may reach beyond the exit, at the end of the time range. */
 static void add_wait(struct ranking *ranking, struct waiter *waiter, const struct event *exit)
 {
 	const struct wait *wait = &waiter->wait;
-	uint64_t *figures;
 	uint64_t total = event_clock(exit, ranking->trace->net) - waiter->start;
 	uint64_t queued = MIN(exit->time - MIN(wait->woken, exit->time), total);
 
 	waiter->is_waiting = false;
 	if (waiter->began_unshown && exit->manner == EXIT_UNSHOWN)
 		return;
-	figures = row_for(ranking, waiter)->figures;
-	figures[TOTAL] += total;
-	figures[MOST] = MAX(figures[MOST], total);
-	figures[BLOCKED] += total - queued;
-	figures[QUEUED] += queued;
-	figures[MEAN] = figures[TOTAL] / ++figures[COUNT];
+	add_figures(row_for(ranking, waiter, function_of(ranking, waiter), wait_general_cause(wait),
+			    stack_at_time_culprit(ranking->stack_at_time, wait, false)),
+		    1, total, queued, total);
 	wait_coverage_add(&ranking->findings->waits, wait);
 	ranking->findings->lower_bounds += !wait->has_end;
 }
@@ -105,6 +119,8 @@ static void take(struct ranking *ranking, struct waiter *waiter, const struct ev
 {
 	struct trace *trace = ranking->trace;
 
+	if (event_is_short_waits(event) && !event->hidden)
+		add_short_waits(ranking, waiter, event);
 	if (!event_is_frame(event) || event->hidden)
 		return;
 	if (!trace_is_wait(trace, event->function)) {
@@ -171,6 +187,8 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	};
 
 	wait_coverage_find(&findings->waits, trace);
+	findings->waits.has_totals = true;
+	trace->topics |= 1U << TOPIC_SHORT_WAITS;
 	add_waits(&ranking);
 	vec_each(row, &ranking.table.rows)
 		row->losses = losses_of_function(trace, row->function) |

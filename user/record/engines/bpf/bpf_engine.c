@@ -135,7 +135,7 @@ static void on_stack_copy(struct task *task, const struct stack_record *record, 
 static void on_loss(struct bpf *bpf, struct task *task, const struct lost_record *record)
 {
 	bpf->tasks->lost += record->loss.hits;
-	probed_task(task)->activity = (struct task_activity){ 0 };
+	task_activity_forget(&probed_task(task)->activity);
 	task_input(task, INPUT_LOSS, record->head.time, record->loss.highest + RETURN_SLOT,
 		   .value = record->loss.hits, .has_lost_kernel_frames = true);
 }
@@ -242,16 +242,30 @@ static int start(void *engine)
 	return task ? process_attach(task->process, recorder->program) : 0;
 }
 
+/* Has the waits reported that have lasted so long, and are not known yet. */
+static void sweep_waits(struct bpf *bpf, uint64_t least)
+{
+	table_each(slot, &bpf->tasks->by_id) {
+		struct task *task = slot->value;
+
+		if (is_followed(task) && !probed_task(task)->activity.scheduling.left)
+			bpf_session_sweep_wait(bpf->prober->bpf, task->id, least);
+	}
+}
+
 static bool work(void *engine, bool idle)
 {
 	struct bpf *bpf = engine;
 	bool hurried = bpf->holds.waiters.count ||
 		       (bpf->recorder->child.has_ended && !bpf->live_attach.target);
-	uint64_t longest = hurried ? HURRIED_PERIOD : DRAIN_PERIOD, now;
+	uint64_t longest = hurried ? HURRIED_PERIOD : DRAIN_PERIOD, now, least;
 
 	recorder_wait(bpf->recorder, bpf_session_ring_fd(bpf->prober->bpf),
 		      idle ? MIN(longest, bpf->timeout) : 0);
 	now = clock_now();
+	least = wait_thinning_next_sweep(&bpf->budget.waits, now);
+	if (least)
+		sweep_waits(bpf, least);
 	idle = !bpf_session_drain(bpf->prober->bpf);
 	if (idle)
 		recorder_take_sources(bpf->recorder, now);
@@ -295,6 +309,10 @@ static void stop(void *engine)
 	uint64_t lost;
 
 	parking_stop(bpf->holds.parking);
+	if (bpf->prober->shared->has_thinned) {
+		bpf_session_sync(bpf->prober->bpf);
+		sweep_waits(bpf, 0);
+	}
 	bpf_session_sync(bpf->prober->bpf);
 	live_attach_end(&bpf->live_attach);
 	report_cost(bpf);

@@ -21,9 +21,8 @@
 /* So few hits in a window say nothing about a rate. */
 #define FEW 8
 
-/* What the kernel's events cost, as parts of an emulated hit. */
+/* What a record of the kernel's frames costs, as a part of an emulated hit. */
 #define COST_OF_RECORD 0.2
-#define COST_OF_STACK_FRAME 0.15
 
 struct candidate {
 	double score;
@@ -37,6 +36,8 @@ void budget_init(struct budget *budget, struct prober *prober, uint64_t now)
 	*budget = (struct budget){ { prober }, share, now, .window_start = now };
 	budget->slack = (int64_t)(share * BURST);
 	budget->credit = (int64_t)(share * HEAD_START);
+	wait_thinning_init(&budget->waits, prober->tasks, prober->shared,
+			   prober->costs.instruction[PROBE_EMULATED], now);
 }
 
 void budget_free(struct budget *budget)
@@ -86,17 +87,15 @@ void budget_count_hit(struct budget *budget, struct task *task, uint32_t number,
 
 void budget_count_activity(struct budget *budget, const struct record *record, size_t size)
 {
-	struct event_cost *total =
-		record->kind >= RECORD_KERNEL_ENTRY ? &budget->kernel_frames : &budget->waits;
-	size_t bare = record->kind == RECORD_LEAVING ? offsetof(struct leaving_record, stack) :
-		      record->kind == RECORD_WAKING  ? offsetof(struct waking_record, stack) :
-						       size;
-	size_t frames = (size - bare) / sizeof(uint64_t);
-	uint64_t cost = (uint64_t)((COST_OF_RECORD + COST_OF_STACK_FRAME * (double)frames) *
+	uint64_t cost = (uint64_t)(COST_OF_RECORD *
 				   budget->shedding.prober->costs.instruction[PROBE_EMULATED]);
 
-	total->count += record->kind == RECORD_LEAVING || record->kind == RECORD_KERNEL_ENTRY;
-	total->cost += cost;
+	if (record_is_of_wait(record)) {
+		wait_thinning_count(&budget->waits, record, size);
+		return;
+	}
+	budget->kernel_frames.count += record->kind == RECORD_KERNEL_ENTRY;
+	budget->kernel_frames.cost += cost;
 	budget->due += cost;
 	budget->last_task = record->task;
 }
@@ -106,7 +105,7 @@ static void restart_window(struct budget *budget)
 	vec_each(number, &budget->probes)
 		probe_of(budget, *number)->recent = 0;
 	budget->probes.count = 0;
-	budget->waits = budget->kernel_frames = (struct event_cost){ 0 };
+	budget->kernel_frames = (struct event_cost){ 0 };
 	budget->window_start = budget->time;
 	budget->window_cost = 0;
 }
@@ -124,34 +123,24 @@ static uint64_t rate_of(const struct budget *budget, uint64_t count)
 	return (uint64_t)((double)count * SECOND / running_time(budget));
 }
 
-/* The kernel's events may have half of what is allowed. Returns what they go on costing. */
-static double shed_kernel_events(struct budget *budget, double allowed)
+static uint64_t allowance_of_waits(const struct budget *budget)
+{
+	return (uint64_t)(TARGET_SHARE / 2 * budget->share * SECOND);
+}
+
+/* The kernel's frames may have half of what is allowed. Returns what they go on costing. */
+static double shed_kernel_frames(struct budget *budget, double allowed)
 {
 	volatile struct shared_state *state = budget->shedding.prober->shared;
-	double waits = (double)budget->waits.cost,
-	       kernel_frames = (double)budget->kernel_frames.cost;
+	double cost = (double)budget->kernel_frames.cost;
 
-	if (waits + kernel_frames <= allowed / 2 ||
-	    budget->waits.count + budget->kernel_frames.count < (uint64_t)FEW * FEW)
-		return waits + kernel_frames;
-	if (kernel_frames > waits && !state->skips_kernel_frames) {
-		state->skips_kernel_frames = true;
+	if (cost <= allowed / 2 || budget->kernel_frames.count < (uint64_t)FEW * FEW)
+		return cost;
+	if (!state->skips_kernel_frames)
 		probe_shedding_note(&budget->shedding, "the kernel's frames",
 				    rate_of(budget, budget->kernel_frames.count), "calls");
-		return waits;
-	}
-	if (state->wait_detail < WAITS_NONE) { /* the time in the note must come first */
-		bool is_all = state->wait_detail == WAITS_BRIEF;
-		uint64_t time = probe_shedding_note(
-			&budget->shedding, is_all ? "all waits" : "the kernel stacks of waits",
-			rate_of(budget, budget->waits.count), "waits");
-
-		if (is_all)
-			catalog_add_number(budget->shedding.prober->tasks->binaries->catalog,
-					   PROPERTY_DROPPED_WAITS, time);
-		state->wait_detail++;
-	}
-	return kernel_frames;
+	state->skips_kernel_frames = true;
+	return 0;
 }
 
 static double cost_of_kept(const struct budget *budget)
@@ -203,22 +192,26 @@ static void shed_probes(struct budget *budget, double allowed)
 
 void budget_review(struct budget *budget, uint64_t now)
 {
-	int64_t earned = (int64_t)(budget->share * (double)(now - budget->time));
+	double waits = (double)MIN(budget->waits.rate, allowance_of_waits(budget)) / SECOND;
+	uint64_t passed = now - budget->time;
+	int64_t earned = (int64_t)(budget->share * (double)passed);
 	int64_t most = (int64_t)(budget->share * BURST);
 	double allowed;
 
 	if (!budget->share)
 		return;
 	budget->time = now;
+	wait_thinning_review(&budget->waits, now, allowance_of_waits(budget));
 	budget->credit = MIN(budget->credit + earned, (int64_t)(budget->share * HEAD_START));
+	earned -= (int64_t)(waits * (double)passed);
 	budget->slack = MIN(budget->slack + earned - (int64_t)budget->due, most);
 	budget->due = 0;
 	if (budget->slack == most)
 		restart_window(budget);
 	if (budget->slack >= 0)
 		return;
-	allowed = TARGET_SHARE * budget->share * running_time(budget);
-	shed_probes(budget, allowed - shed_kernel_events(budget, allowed));
+	allowed = (TARGET_SHARE * budget->share - waits) * running_time(budget);
+	shed_probes(budget, allowed - shed_kernel_frames(budget, allowed));
 	probe_shedding_apply(&budget->shedding,
 			     tasks_find(budget->shedding.prober->tasks, budget->last_task));
 	budget->credit = MAX(budget->credit - most / 2, -most);

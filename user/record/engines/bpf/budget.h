@@ -5,6 +5,7 @@
 #pragma once
 
 #include "user/record/engines/bpf/probe_shedding.h"
+#include "user/record/sources/scheduler/wait_thinning.h"
 
 /* What one kind of kernel event has cost in the window. */
 struct event_cost {
@@ -22,8 +23,10 @@ struct budget {
 	/* The window of measurement restarts whenever the slack is at its maximum. */
 	uint64_t window_start, window_cost;
 	index_vec probes; /* that were hit in it */
-	struct event_cost waits, kernel_frames;
+	struct event_cost kernel_frames;
 	uint32_t last_task;
+
+	struct wait_thinning waits;
 
 	bool has_only_entries; /* so far; each is charged for its function's exit probes too */
 	uint64_t last_hit, last_change;

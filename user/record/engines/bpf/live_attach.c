@@ -160,6 +160,8 @@ static void begin_wait(struct live_attach *attach, struct task *task,
 	if (record.state != LEFT_RUNNABLE && syscall_takes_futex(snapshot->number))
 		memory_map_peek(task->visible_id, snapshot->argument, record.futex_words,
 				sizeof(record.futex_words));
+	kernel_activity_note_file(attach->kernel_activity, &probed_task(task)->activity,
+				  &snapshot->file, task->track.time);
 	if (kernel_activity_translate(attach->kernel_activity, task->track.space,
 				      &probed_task(task)->activity, &record.activity,
 				      offsetof(struct leaving_record, stack), &side))

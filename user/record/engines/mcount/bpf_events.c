@@ -66,7 +66,7 @@ static void dispatch_loss(struct task_registry *registry, const struct lost_reco
 	if (!stream)
 		return;
 	registry->decoder.tasks->lost += record->loss.hits;
-	stream->activity = (struct task_activity){ 0 };
+	task_activity_forget(&stream->activity);
 	stream_push(stream, &(struct side_event){ { record->head.time, .kind = EVENT_LOST,
 						    .value = record->loss.hits } });
 }

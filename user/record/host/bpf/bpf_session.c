@@ -210,6 +210,14 @@ void bpf_session_report_losses(struct bpf_session *bpf)
 	run_with(bpf->programs->progs.report_losses, 0);
 }
 
+void bpf_session_sweep_wait(struct bpf_session *bpf, uint32_t task, uint64_t least)
+{
+	uint64_t arguments[] = { task, least };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+
+	bpf_prog_test_run_opts(bpf_program__fd(bpf->programs->progs.sweep_wait), &run);
+}
+
 const char *bpf_session_name_address(struct bpf_session *bpf, uint64_t address)
 {
 	return run_with(bpf->programs->progs.name_address, address) ?

@@ -37,6 +37,9 @@ void bpf_session_sync(struct bpf_session *bpf);
 /* Has each task's losses written to the ring now, and not just before its next record. */
 void bpf_session_report_losses(struct bpf_session *bpf);
 
+/* Has a task's wait reported now, if it has lasted so long. With 0, also a running one's totals. */
+void bpf_session_sweep_wait(struct bpf_session *bpf, uint32_t task, uint64_t least);
+
 /* The symbol at one of the kernel's addresses, or "". It lasts until the next call. */
 const char *bpf_session_name_address(struct bpf_session *bpf, uint64_t address);
 

@@ -31,6 +31,8 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	load_if(with_uprobes && !selection->lifecycle_only, PROGRAMS(all->on_fault));
 	load_if(!filter->no_events && !filter->no_schedule,
 		PROGRAMS(all->on_switch, all->on_switch_end, all->on_waking, all->on_first_waking));
+	load_if(selection->max_overhead && bpf_program__autoload(all->on_switch),
+		PROGRAMS(all->sweep_wait));
 	load_if(selection->kernel.wanted || bpf_program__autoload(all->on_switch),
 		PROGRAMS(all->name_address));
 	load_if(selection->kernel.wanted,

@@ -1,17 +1,40 @@
 #include "user/record/sources/scheduler/kernel_activity.h"
 
-#include <inttypes.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "user/base/clock.h"
 #include "user/base/text.h"
+#include "user/record/sources/scheduler/file_names.h"
 #include "user/record/sources/syscalls/syscalls.h"
+#include "user/store/event_values/short_waits.h"
 #include "user/symbols/demangle.h"
 
 #define NAME_ROOM 256
+
+/* After a timeout, a task that runs for longer than this has not just gone back to its wait. */
+#define LONGEST_PAUSE (2 * MILLISECOND)
+
+static enum awaited awaited_by(uint32_t call)
+{
+	const char *name = syscall_name(call) ?: "";
+
+	if (syscall_takes_futex(call))
+		return AWAITS_FUTEX;
+	if (text_is_any(name, "epoll_wait", "epoll_pwait*"))
+		return AWAITS_EPOLL;
+	if (text_is_any(name, "poll", "ppoll"))
+		return AWAITS_POLL;
+	if (text_is_any(name, "select", "pselect6"))
+		return AWAITS_SELECT;
+	if (text_is_any(name, "open", "creat"))
+		return AWAITS_PATH;
+	if (text_is_any(name, "openat", "openat2"))
+		return AWAITS_PATH_AT;
+	return syscall_takes_descriptor(call) ? AWAITS_DESCRIPTOR : AWAITS_OTHER;
+}
 
 void kernel_activity_init(struct kernel_activity *kernel, struct tasks *tasks,
 			  struct bpf_session *bpf)
@@ -19,10 +42,10 @@ void kernel_activity_init(struct kernel_activity *kernel, struct tasks *tasks,
 	volatile struct shared_state *state = bpf_session_state(bpf);
 
 	*kernel = (struct kernel_activity){ tasks, bpf };
-	for (uint32_t i = 0; i < ARRAY_SIZE(state->call_traits); i++)
-		state->call_traits[i] = syscall_string_arguments(i) |
-					(syscall_takes_descriptor(i) ? CALL_TAKES_DESCRIPTOR : 0) |
-					(syscall_takes_futex(i) ? CALL_TAKES_FUTEX : 0);
+	for (uint32_t i = 0; i < ARRAY_SIZE(state->call_strings); i++) {
+		state->call_strings[i] = syscall_string_arguments(i);
+		state->call_awaits[i] = awaited_by(i);
+	}
 }
 
 static const struct kernel_stack *stack_of(struct kernel_activity *kernel, const void *record,
@@ -48,17 +71,20 @@ static struct party party_of(const struct party_record *record)
 			       *record->name ? record->name : NULL };
 }
 
-static const char *name_file(const struct leaving_record *record, char *room)
+void kernel_activity_note_file(struct kernel_activity *kernel, struct task_activity *task,
+			       const struct file_description *file, uint64_t time)
 {
-	const char *name = record->file_name;
+	task->scheduling.file = file_name_of(kernel->tasks->binaries->catalog, file);
+	task->scheduling.file_time = time;
+	task->scheduling.is_file_guessed = file->is_guess;
+}
 
-	if (S_ISSOCK(record->file_mode))
-		snprintf(room, NAME_ROOM, "socket:[%" PRIu64 "]", (uint64_t)record->argument);
-	else if (S_ISFIFO(record->file_mode) && !*name)
-		snprintf(room, NAME_ROOM, "pipe:[%" PRIu64 "]", (uint64_t)record->argument);
-	else
-		return *name ? name : NULL;
-	return room;
+static struct wait_file take_file(struct scheduling *scheduling, uint64_t time)
+{
+	if (scheduling->file_time != time)
+		return (struct wait_file){ 0 };
+	scheduling->file_time = 0;
+	return scheduling->file;
 }
 
 static const char *name_futex(const struct address_space *space, uint64_t address, char *room)
@@ -80,11 +106,25 @@ static uint32_t owner_of_mutex(const __u32 *words)
 	return words[0] == 2 || (words[0] & FUTEX_TID_MASK) == words[2] ? words[2] : 0;
 }
 
+/* The place of a wait that began before the task was traced is not known. */
+static bool resumes(const struct scheduling *scheduling, const struct leaving_record *record,
+		    uint32_t call)
+{
+	bool is_same_place = !scheduling->ip || (record->activity.ip == scheduling->ip &&
+						 record->activity.sp == scheduling->sp);
+
+	if (call != scheduling->call || record->argument != scheduling->argument)
+		return false;
+	return scheduling->was_cut_short ||
+	       (scheduling->has_timed_out && is_same_place && scheduling->ran < LONGEST_PAUSE);
+}
+
 static void describe_sleep(const struct address_space *space, struct task_activity *task,
 			   const struct leaving_record *record, struct wait_start *start,
 			   char *room)
 {
 	struct scheduling *scheduling = &task->scheduling;
+	struct wait_file file = take_file(scheduling, record->activity.head.time);
 	uint32_t call = record->activity.number;
 
 	if (call == SYS_restart_syscall && scheduling->was_cut_short)
@@ -93,17 +133,20 @@ static void describe_sleep(const struct address_space *space, struct task_activi
 	scheduling->is_in_call = call != NO_CALL;
 	if (call == NO_CALL) /* a page fault, as in the signal's handler */
 		return;
-	start->resumes = scheduling->was_cut_short && call == scheduling->call &&
-			 record->argument == scheduling->argument;
+	start->resumes = resumes(scheduling, record, call);
 	scheduling->call = call;
 	scheduling->argument = record->argument;
-	scheduling->was_cut_short = false;
+	scheduling->ip = record->activity.ip;
+	scheduling->sp = record->activity.sp;
+	scheduling->was_cut_short = scheduling->has_timed_out = false;
 	if (syscall_takes_futex(call)) {
 		start->address = record->argument;
 		start->object = name_futex(space, start->address, room);
 		start->owner = owner_of_mutex(record->futex_words);
 	} else {
-		start->object = name_file(record, room);
+		start->object = file.name;
+		start->group = file.group;
+		start->identity = file.identity;
 	}
 }
 
@@ -114,6 +157,7 @@ static void translate_leaving(struct kernel_activity *kernel, const struct addre
 	struct wait_start start = { record->state, record->cpu };
 	char room[NAME_ROOM];
 
+	task->scheduling.ran += event->time - task->scheduling.settled;
 	if (start.state == WAIT_PREEMPTED)
 		start.rival = party_of(&record->rival);
 	else if (start.state != WAIT_HELD)
@@ -173,6 +217,29 @@ static bool has_timer_expired(const struct scheduling *scheduling,
 	       (scheduling->call == SYS_nanosleep || scheduling->call == SYS_clock_nanosleep);
 }
 
+/* A guess is good only if it is known that neither a timeout nor a signal woke the task. */
+static struct wait_file ready_file(struct scheduling *scheduling, const struct wait_end *end,
+				   const struct returning_record *record)
+{
+	struct wait_file file = take_file(scheduling, record->activity.head.time);
+
+	if (scheduling->is_file_guessed &&
+	    (record->has_signal || end->waker.kind == PARTY_TIMER ||
+	     end->waker.kind == PARTY_UNKNOWN || end->waker.kind == PARTY_RECORDER))
+		return (struct wait_file){ 0 };
+	return file;
+}
+
+static bool has_timed_out(const struct scheduling *scheduling, const struct wait_end *end,
+			  const struct returning_record *record)
+{
+	if (end->waker.kind == PARTY_UNKNOWN)
+		return record->has_none_ready;
+	return end->waker.kind == PARTY_TIMER && !end->ready.name &&
+	       (awaited_by(scheduling->call) == AWAITS_FUTEX ||
+		awaited_by(scheduling->call) >= AWAITS_EPOLL);
+}
+
 /* A task may be woken while it is still on its way to sleep. */
 static void translate_return(struct kernel_activity *kernel, struct scheduling *scheduling,
 			     const struct returning_record *record, struct event *event)
@@ -194,9 +261,38 @@ static void translate_return(struct kernel_activity *kernel, struct scheduling *
 		scheduling->was_cut_short = end.signal ? !is_awaited(scheduling, end.signal) :
 							 end.waker.kind == PARTY_RECORDER;
 	}
+	end.ready = ready_file(scheduling, &end, record);
+	if (scheduling->state == WAIT_ASLEEP && scheduling->is_in_call) {
+		scheduling->has_timed_out = has_timed_out(scheduling, &end, record);
+		scheduling->ran = 0;
+	}
 	event->kind = EVENT_SWITCH_IN;
 	event->values = wait_end_put(&kernel->builder, kernel->tasks->binaries->catalog, &end);
 	scheduling->left = scheduling->woken = 0;
+	scheduling->settled = event->time;
+}
+
+static void translate_short_waits(struct kernel_activity *kernel, struct scheduling *scheduling,
+				  const struct wait_totals *totals, struct event *event)
+{
+	struct short_waits waits = { totals->count, totals->sleeps, totals->blocked, totals->queued,
+				     totals->start, totals->end,    totals->cpu };
+
+	if (waits.sleeps) /* one of them may have ended what a later sleep seems to resume */
+		scheduling->was_cut_short = scheduling->has_timed_out = false;
+	if (scheduling->woken <= waits.end)
+		scheduling->woken = 0;
+	scheduling->ran += waits.end - scheduling->settled - waits.blocked - waits.queued;
+	scheduling->settled = waits.end;
+	event->kind = EVENT_TOPIC_INSTANT;
+	event->topic = TOPIC_SHORT_WAITS;
+	event->values = short_waits_put(&kernel->builder, &waits);
+}
+
+/* A sweep may send what the task itself sends too, and either may come first. */
+static bool is_outdated(const struct scheduling *scheduling, uint64_t start)
+{
+	return start < scheduling->settled || start <= scheduling->left;
 }
 
 static uint32_t function_of_call(struct kernel_activity *kernel, uint32_t number)
@@ -323,6 +419,8 @@ bool kernel_activity_translate(struct kernel_activity *kernel, const struct addr
 			       size_t size, struct side_event *side)
 {
 	const void *whole = record;
+	const struct short_waits_record *short_waits = whole;
+	const struct file_record *file = whole;
 
 	*side = (struct side_event){ { record->head.time },
 				     record->ip,
@@ -330,7 +428,19 @@ bool kernel_activity_translate(struct kernel_activity *kernel, const struct addr
 				     record->visible_id,
 				     .origin.in_system_call = record->number != NO_CALL };
 	switch (record->head.kind) {
+	case RECORD_FILE:
+		if (!is_outdated(&task->scheduling, record->head.time))
+			kernel_activity_note_file(kernel, task, &file->file, record->head.time);
+		return false;
+	case RECORD_SHORT_WAITS:
+		if (is_outdated(&task->scheduling, short_waits->totals.start))
+			return false;
+		translate_short_waits(kernel, &task->scheduling, &short_waits->totals,
+				      &side->event);
+		return true;
 	case RECORD_LEAVING:
+		if (is_outdated(&task->scheduling, record->head.time))
+			return false;
 		translate_leaving(kernel, space, task, whole, size, &side->event);
 		return true;
 	case RECORD_WAKING:
