@@ -2,11 +2,12 @@
  * Copies the user stacks of running processes: at the ticks of each processor's clock, and where a
  * reported sleep ends. Unlike a perf event for each task, this adds nothing to a context switch.
  */
-#include "bpf/ring.bpf.h"
+#include "bpf/short_waits.bpf.h"
 
 #define RED_ZONE 128
 
-/* How much there is above `start`. The first thread's stack ends at argc, another's at its storage. */
+/* How much there is above `start`. The first thread's stack ends at argc, another's at its storage.
+ */
 static __always_inline __u64 stack_extent(struct task_struct *task, __u64 start)
 {
 	__u64 to_arguments = BPF_CORE_READ(task, mm, start_stack) - start;
@@ -73,8 +74,10 @@ int on_clock(struct pt_regs *interrupted)
 {
 	struct traced_task *own = find_current();
 
-	if (own && !own->left &&
-	    (own->loss.hits || !send_user_stack(0, (long)registers_ip(interrupted) < 0)))
+	if (!own || own->left)
+		return 0;
+	send_short_waits(own);
+	if (own->loss.hits || !send_user_stack(0, (long)registers_ip(interrupted) < 0))
 		__sync_fetch_and_add(&state.lost_samples, 1);
 	return 0;
 }

@@ -141,7 +141,7 @@ def test_a_lock_is_traced_to_its_holder(trace):
 @pytest.mark.parametrize("scenario, function, cause, waker", [
     ("piped", "receive", "read pipe:", "in produce > write"),
     ("relayed", "receive", "read pipe:", "in produce > write"),
-    ("over_loopback", "receive", "read client 127.0.0.1:", "in produce > write"),
+    ("over_loopback", "receive", "read 127.0.0.1:", "in produce > write"),
     ("reaping", "reap", "wait4", "as it exited"),
     ("reaping_one_of_two", "reap_one", "wait4", "as it exited"),
     ("ticking", "receive", "read pipe:", "in produce > write"),

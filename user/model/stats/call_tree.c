@@ -27,8 +27,8 @@ struct builder {
 	uint64_t unobserved_ends;
 	uint32_t tasks_begun;
 	bool in_hidden_wait;
-	struct wait_clock *clock; /* if unknown time is wanted */
-	uint64_t unknown; /* its last reading */
+	struct wait_clock *clock; /* if unknown time and short waits are wanted */
+	uint64_t unknown, short_waiting; /* its last reading */
 	struct shortcut shortcuts[1 << SHORTCUT_BITS];
 };
 
@@ -184,11 +184,16 @@ static void put_with_unknown(void *context, const struct event *event)
 	struct builder *builder = context;
 	struct call_node *node = &builder->tree->nodes.items[builder->node];
 	uint64_t unknown = wait_clock_read(builder->clock, event->time).unknown;
+	uint64_t short_waiting = wait_clock_short_time(builder->clock);
 
-	if (builder->frames.count && vec_last(&builder->frames)->hidden)
+	if (builder->frames.count && vec_last(&builder->frames)->hidden) {
 		node->hidden_unknown += unknown - builder->unknown;
-	else
+		node->hidden_short_waiting += short_waiting - builder->short_waiting;
+	} else {
 		node->unknown += unknown - builder->unknown;
+		node->short_waiting += short_waiting - builder->short_waiting;
+	}
+	builder->short_waiting = short_waiting;
 	builder->request.coverage->lacks_switches |= builder->node && unknown > builder->unknown;
 	builder->unknown = unknown;
 	put_event(builder, event);
@@ -288,12 +293,13 @@ static void link_nodes(struct call_tree *tree, bool of_samples)
 	free(is_needed);
 }
 
-static bool has_unknown_time(struct builder *builder, uint32_t task)
+static bool lacks_wait_frames(struct builder *builder, uint32_t task)
 {
 	struct wait_coverage unused = { 0 };
 	struct wait_clock *clock =
 		wait_clock_begin(builder->trace, task, &unused, builder->trace->start);
-	bool has = wait_clock_read(clock, builder->trace->stop).unknown;
+	bool has = wait_clock_read(clock, builder->trace->stop).unknown ||
+		   wait_clock_short_time(clock);
 
 	wait_clock_end(clock);
 	return has;
@@ -306,8 +312,8 @@ static void add_task(struct builder *builder, uint32_t task, struct event_sink s
 	builder->tasks_begun++;
 	builder->task = &builder->trace->catalog->tasks.items[task];
 	builder->clock = NULL;
-	builder->unknown = 0;
-	if (builder->request.coverage && has_unknown_time(builder, task)) {
+	builder->unknown = builder->short_waiting = 0;
+	if (builder->request.coverage && lacks_wait_frames(builder, task)) {
 		builder->clock = wait_clock_begin(builder->trace, task, builder->request.coverage,
 						  builder->trace->start);
 		sink = (struct event_sink){ put_with_unknown, builder };

@@ -19,6 +19,7 @@ struct call_node {
 	uint64_t least[2], most[2]; /* of the total and of the self time, if they are wanted */
 	uint64_t hidden_waiting; /* in waits that the filters hide, and no shown callee holds */
 	uint64_t unknown, hidden_unknown; /* switches missing: in self time, in hidden callees */
+	uint64_t short_waiting, hidden_short_waiting; /* likewise for waits that have no frame */
 };
 
 /* Node 0 is no node. Its children are the roots, and a root's total is that of its children. */

@@ -189,7 +189,11 @@ static uint64_t kind_of_wait(const struct analysis *analysis, const struct piece
 		key = key_mix(key, function_names_get(&analysis->trace->names, inner)->first);
 	if (from->address)
 		return key_mix(key, (uintptr_t)from->object);
-	return key_mix(key, from->object && strstr(from->object, ":[") ? *from->object : 0);
+	if (from->object && strstr(from->object, ":["))
+		return key_mix(key, *from->object);
+	return key_mix(key, from->object && *from->object == '/' ?
+				    '/' :
+				    (uintptr_t)(from->group ?: from->object));
 }
 
 /*
@@ -314,8 +318,7 @@ static void attribute_queued(struct analysis *analysis, const struct piece *piec
 
 	if (!wait->has_details)
 		return;
-	for (const struct resource_use *run =
-		     analysis->stacks->has_short_waits ? NULL : uses_first(runs, cpu, from);
+	for (const struct resource_use *run = uses_first(runs, cpu, from);
 	     run && run->start < piece->to && from < piece->to; run = uses_next(runs, run)) {
 		uint64_t start = MAX(run->start, from);
 

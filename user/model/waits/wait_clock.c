@@ -23,6 +23,7 @@ struct wait_clock {
 	struct off_cpu before, length;
 	struct wait wait;
 	struct short_waits short_waits;
+	uint64_t short_before, short_reading;
 	bool has_span, has_wait, has_short_waits;
 };
 
@@ -131,6 +132,8 @@ static void read_span(struct wait_clock *clock)
 static void next_span(struct wait_clock *clock)
 {
 	off_cpu_add(&clock->before, clock->length);
+	if (clock->has_short_waits)
+		clock->short_before += clock->length.blocked + clock->length.queued;
 	clock->has_span = clock->has_wait = clock->has_short_waits = false;
 	progress_mute(true);
 	if (clock->end != UINT64_MAX)
@@ -168,16 +171,23 @@ struct off_cpu wait_clock_read(struct wait_clock *clock, uint64_t time)
 	while (clock->has_span && clock->end <= time)
 		next_span(clock);
 	reading = clock->before;
+	clock->short_reading = clock->short_before;
 	if (clock->has_short_waits) {
 		struct short_waits part = short_waits_within(&clock->short_waits, 0, time);
 
 		off_cpu_add(&reading, (struct off_cpu){ part.blocked, part.queued });
+		clock->short_reading += part.blocked + part.queued;
 	} else if (clock->has_span && time > clock->start) {
 		reading.blocked += MIN(time - clock->start, clock->length.blocked);
 		reading.queued += MIN(time - MIN(time, clock->wait.woken), clock->length.queued);
 		reading.unknown += MIN(time - clock->start, clock->length.unknown);
 	}
 	return reading;
+}
+
+uint64_t wait_clock_short_time(const struct wait_clock *clock)
+{
+	return clock->short_reading;
 }
 
 struct off_cpu wait_clock_since(struct wait_clock *clock, struct off_cpu entry, uint64_t time,

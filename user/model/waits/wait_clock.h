@@ -38,6 +38,9 @@ void wait_clock_end(struct wait_clock *clock);
 /* Times are those of events, within the trace's range, and must not run backwards. */
 struct off_cpu wait_clock_read(struct wait_clock *clock, uint64_t time);
 
+/* How much of the last reading's blocked and queued time is that of short waits' totals. */
+uint64_t wait_clock_short_time(const struct wait_clock *clock);
+
 /* Splits a call's duration, given the reading at its entry. The parts never exceed the whole. */
 struct off_cpu wait_clock_since(struct wait_clock *clock, struct off_cpu entry, uint64_t time,
 				uint64_t duration);

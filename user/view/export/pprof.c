@@ -1,5 +1,6 @@
 /* The call tree as a profile for pprof, as in proto/profile.proto of its sources. */
 #include <errno.h>
+#include <sys/param.h>
 #include <zlib.h>
 
 #include "user/base/clock.h"
@@ -199,18 +200,21 @@ static void put_node(struct profile *profile, const struct call_node *node, bool
 	const struct call_node *nodes = profile->tree.nodes.items;
 	bool is_wait = trace_is_wait(profile->trace, node->function);
 	uint64_t shown = node->self, waiting = is_wait && is_outermost ? node->self : 0;
+	uint64_t short_waiting = is_wait ? 0 : MIN(node->short_waiting, node->self);
 	uint64_t hidden, hidden_waiting;
 
 	for (uint32_t i = node->first_child; i; i = nodes[i].next_sibling) {
 		shown += nodes[i].total;
 		waiting += trace_is_wait(profile->trace, nodes[i].function) ? nodes[i].self : 0;
 	}
-	put_sample(profile, node->function,
-		   (uint64_t[MEASURES]){ node->calls, node->self,
-					 is_wait ? 0 : cpu_time(profile, node->self, node->unknown),
-					 waiting });
+	put_sample(
+		profile, node->function,
+		(uint64_t[MEASURES]){
+			node->calls, node->self,
+			is_wait ? 0 : cpu_time(profile, node->self - short_waiting, node->unknown),
+			waiting + short_waiting });
 	hidden = node->total > shown ? node->total - shown : 0;
-	hidden_waiting = node->hidden_waiting < hidden ? node->hidden_waiting : hidden;
+	hidden_waiting = MIN(node->hidden_waiting + node->hidden_short_waiting, hidden);
 	if (hidden)
 		put_sample(profile, profile->trace->catalog->functions.count,
 			   (uint64_t[MEASURES]){

@@ -147,12 +147,17 @@ static char *shorten(struct path *path, size_t width)
 	return text;
 }
 
-char *call_path_of_wait(const struct stack_history *stacks, uint32_t node)
+char *call_path_of_wait_within(const struct stack_history *stacks, uint32_t node, size_t width)
 {
 	struct path path = { stacks, stacks->trace, .is_wait = true };
 
 	stack_history_path(stacks, node, &path.functions);
-	return shorten(&path, TRUNK_WIDTH);
+	return shorten(&path, width);
+}
+
+char *call_path_of_wait(const struct stack_history *stacks, uint32_t node)
+{
+	return call_path_of_wait_within(stacks, node, TRUNK_WIDTH);
 }
 
 char *call_path_of_callers(const struct stack_history *stacks, uint32_t node)

@@ -20,6 +20,7 @@ char *call_path_name(struct trace *trace, uint32_t function);
 
 /* "a > b > ... > e" for the stack of a sleep. */
 char *call_path_of_wait(const struct stack_history *stacks, uint32_t node);
+char *call_path_of_wait_within(const struct stack_history *stacks, uint32_t node, size_t width);
 
 /* Likewise for the callers of a node; NULL if none is the program's. */
 char *call_path_of_callers(const struct stack_history *stacks, uint32_t node);

@@ -145,6 +145,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	else
 		slow_calls_find_worst(&slow_calls, &sites, MOST_SLOW_CALLS);
 	wait_coverage_find(&findings->waits, trace);
+	findings->waits.has_totals = true;
 	explanation.stack_at_time = stack_at_time_create(trace);
 	fill_screen(&explanation, &slow_calls, &findings->waits, &screen);
 	if (!request->explained)

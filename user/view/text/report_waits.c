@@ -3,11 +3,15 @@
 
 #include "user/base/text.h"
 #include "user/model/filter/net_clock.h"
+#include "user/model/lookup/budget_drops.h"
 #include "user/model/merge.h"
 #include "user/model/waits/stack_at_time.h"
 #include "user/view/output/screen_lines.h"
+#include "user/view/text/call_paths.h"
 #include "user/view/text/column_tables.h"
 #include "user/view/text/views.h"
+
+#define PATH_WIDTH 56
 
 /* In the order of wait_report_columns. */
 enum {
@@ -22,6 +26,7 @@ enum {
 static const struct label_column wait_labels[] = { { "Cause", "cause" }, { "Waker", "waker" } };
 
 struct waiter {
+	uint32_t task;
 	VEC(struct open_call) calls; /* those that are shown */
 	struct wait wait;
 	uint64_t start; /* of that, on the clock of durations */
@@ -32,6 +37,8 @@ struct ranking {
 	struct trace *trace;
 	struct findings *findings;
 	struct stack_at_time *stack_at_time;
+	struct stack_history stacks;
+	struct table paths; /* the text of each stack, by its node */
 	struct figure_table table;
 	struct text_set row_numbers;
 	text_list texts; /* that the rows and their numbers borrow */
@@ -84,6 +91,36 @@ static char *function_of(struct ranking *ranking, const struct waiter *waiter)
 	return calls_text(ranking->trace, waiter->calls.items, waiter->calls.count);
 }
 
+/* Whether the program's innermost frame in a stack is the innermost of its open calls. */
+static bool is_in_open_call(struct ranking *ranking, const struct waiter *waiter, uint32_t node)
+{
+	const struct stack_node *nodes = ranking->stacks.nodes.items;
+	struct trace *trace = ranking->trace;
+	size_t depth = waiter->calls.count;
+
+	while (node != STACKS_ROOT && !function_is_own(trace, nodes[node].function))
+		node = nodes[node].parent;
+	while (depth && !function_is_own(trace, waiter->calls.items[depth - 1].function))
+		depth--;
+	return depth && (node == STACKS_ROOT ||
+			 !strcmp(trace_name(trace, nodes[node].function),
+				 trace_name(trace, waiter->calls.items[depth - 1].function)));
+}
+
+/* A wait in code that has no probes is named by its stack. */
+static char *place_of_wait(struct ranking *ranking, const struct waiter *waiter)
+{
+	const struct observation *stack =
+		stack_history_wait(&ranking->stacks, waiter->task, waiter->wait.start);
+
+	if (!stack || is_in_open_call(ranking, waiter, stack->node))
+		return function_of(ranking, waiter);
+	if (!table_get(&ranking->paths, stack->node))
+		table_put(&ranking->paths, stack->node,
+			  call_path_of_wait_within(&ranking->stacks, stack->node, PATH_WIDTH));
+	return text_copy(table_get(&ranking->paths, stack->node));
+}
+
 /* The longest of them is not known, but is at least their mean. */
 static void add_short_waits(struct ranking *ranking, const struct waiter *waiter,
 			    const struct event *event)
@@ -108,7 +145,8 @@ static void add_wait(struct ranking *ranking, struct waiter *waiter, const struc
 	waiter->is_waiting = false;
 	if (waiter->began_unshown && exit->manner == EXIT_UNSHOWN)
 		return;
-	add_figures(row_for(ranking, waiter, function_of(ranking, waiter), wait_general_cause(wait),
+	add_figures(row_for(ranking, waiter, place_of_wait(ranking, waiter),
+			    wait_general_cause(wait),
 			    stack_at_time_culprit(ranking->stack_at_time, wait, false)),
 		    1, total, queued, total);
 	wait_coverage_add(&ranking->findings->waits, wait);
@@ -162,6 +200,8 @@ static void add_waits(struct ranking *ranking)
 	const struct event *events;
 	uint32_t task;
 
+	vec_each(number, &ranking->trace->tasks)
+		waiters[*number].task = *number;
 	for (size_t count; (count = merge_next(merge, &events, &task));)
 		for (size_t i = 0; i < count; i++)
 			take(ranking, &waiters[task], &events[i]);
@@ -175,20 +215,33 @@ static void add_waits(struct ranking *ranking)
 	free(waiters);
 }
 
+/* Then waits outside any call are shown too: a busy service may have no probed calls at all. */
+static bool has_wait_stacks(const struct stack_history *stacks)
+{
+	vec_each(task, &stacks->trace->tasks)
+		vec_each(observation, &stacks->tasks[*task])
+			if (observation->is_wait && observation->node != STACKS_ROOT)
+				return true;
+	return false;
+}
+
 static void show(struct trace *trace, const struct view_request *request, struct output *output,
 		 struct findings *findings)
 {
 	struct ranking ranking = {
 		trace,
 		findings,
-		stack_at_time_create(trace),
-		{ wait_report_columns, "Function", "function", .labels = wait_labels,
-		  .label_count = ARRAY_SIZE(wait_labels) },
+		.table = { wait_report_columns, "Function", "function", .labels = wait_labels,
+			   .label_count = ARRAY_SIZE(wait_labels) },
 	};
 
+	stack_history_read(&ranking.stacks, trace);
+	ranking.stack_at_time = stack_at_time_create(trace);
 	wait_coverage_find(&findings->waits, trace);
 	findings->waits.has_totals = true;
 	trace->topics |= 1U << TOPIC_SHORT_WAITS;
+	if (has_wait_stacks(&ranking.stacks) || least_wait_until(trace->catalog, UINT64_MAX))
+		trace->all_events = filter_rules(trace->filter)->spec->all_events = true;
 	add_waits(&ranking);
 	vec_each(row, &ranking.table.rows)
 		row->losses = losses_of_function(trace, row->function) |
@@ -200,6 +253,8 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	text_set_free(&ranking.row_numbers);
 	text_list_free(&ranking.texts);
 	stack_at_time_free(ranking.stack_at_time);
+	table_clear(&ranking.paths, free);
+	stack_history_free(&ranking.stacks);
 }
 
 const struct view wait_report_view = { wait_report_columns, show, "func" };

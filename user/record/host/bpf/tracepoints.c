@@ -98,8 +98,7 @@ int tracepoints_set_clock(struct tracepoints *tracepoints, const struct programs
 			return -errno;
 	if (tracepoints->clocks.count)
 		return 0;
-	return attach_to_events(tracepoints, programs->progs.on_clock, PERF_COUNT_SW_CPU_CLOCK,
-				period) ?:
+	return attach_to_events(tracepoints, programs->progs.on_clock, PERF_COUNT_SW_CPU_CLOCK, period) ?:
 		       (tracepoints->clocks.count ? 0 : -ENODEV);
 }
 
