@@ -113,6 +113,12 @@ static char *recording_command(const struct catalog *catalog, const char *patter
 	return NULL;
 }
 
+/* Older ones lack the properties, and read as they did. */
+static bool can_have_hints(const struct trace *trace)
+{
+	return reader_version((trace->sampled ?: trace)->reader) >= 3;
+}
+
 static bool command_is(const struct view_request *request, const char *const *names)
 {
 	return request->command && text_in_list(request->command, names);
@@ -135,7 +141,7 @@ char *hints_point_to_samples(struct trace *trace, const struct view_request *req
 	char *samples, *explain, *hint;
 	bool has_calls = trace->counts.events;
 
-	if (trace->sampled || trace->counts.events >= FEW_EVENTS ||
+	if (trace->sampled || !can_have_hints(trace) || trace->counts.events >= FEW_EVENTS ||
 	    !command_is(request, TEXT_LIST("report", "graph", "replay", "html", "tui")))
 		return NULL;
 	whole = module_times_sampled(trace, &outside).whole;
@@ -350,6 +356,7 @@ void hints_gather_with_warnings(text_list *lines, struct trace *trace,
 	warnings_gather(lines, trace, &told);
 	if (to_samples)
 		vec_push(lines, to_samples);
-	if (request && !findings->is_empty && !command_is(request, TEXT_LIST("info", "script")))
+	if (request && can_have_hints(trace) && !findings->is_empty &&
+	    !command_is(request, TEXT_LIST("info", "script")))
 		gather_hints(lines, trace, request, findings);
 }

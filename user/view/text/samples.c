@@ -23,6 +23,7 @@ struct table_of_samples {
 	const char *clock;
 	uint64_t lost;
 	bool is_beside_tracing;
+	bool has_totals; /* and callers; a recording of format 2 reads as it did, without */
 };
 
 static double percent_of(struct profile_weight whole, struct profile_weight part)
@@ -51,9 +52,11 @@ static void choose_rows(struct table_of_samples *table, double threshold)
 	struct profile_place minor = { "[below the threshold]", "" };
 
 	vec_each(place, &profile->places) {
-		if (place == unknown || !place->total.samples)
+		struct profile_weight weight = table->has_totals ? place->total : place->own;
+
+		if (place == unknown || !weight.samples)
 			continue;
-		if (percent_of(profile->whole, place->total) < 100 * threshold)
+		if (percent_of(profile->whole, weight) < 100 * threshold)
 			profile_weight_add(&minor.own, place->own);
 		else
 			vec_push(&table->rows, *place);
@@ -126,11 +129,14 @@ static size_t symbol_width(const struct profile_place *row)
 	       (row->is_symbol ? strlen("  ()") + strlen(text_file_name(row->module)) : 0);
 }
 
-static void put_text_callers(struct output *output, const struct profile *profile,
-			     const struct profile_place *row)
+static void put_text_totals(struct output *output, const struct profile *profile,
+			    const struct profile_place *row, size_t width)
 {
 	char *callers = callers_text(profile, row);
 
+	output_spaces(output, width - MIN(width, symbol_width(row)));
+	output_format(output, "  %6.2f%%  %9.3f", percent_of(profile->whole, row->total),
+		      seconds_of(row->total));
 	if (*callers)
 		output_format(output, "  %s", callers);
 	if (row->named_callers.count &&
@@ -140,7 +146,7 @@ static void put_text_callers(struct output *output, const struct profile *profil
 }
 
 static void put_text_row(struct output *output, const struct profile *profile,
-			 const struct profile_place *row, size_t width)
+			 const struct profile_place *row)
 {
 	if (row->is_symbol)
 		output_format(output, "  0x%08" PRIx64, row->address);
@@ -154,11 +160,6 @@ static void put_text_row(struct output *output, const struct profile *profile,
 		output_format(output, "  (%s)", text_file_name(row->module));
 		output_color(output, COLOR_RESET);
 	}
-	output_spaces(output, width - MIN(width, symbol_width(row)));
-	output_format(output, "  %6.2f%%  %9.3f", percent_of(profile->whole, row->total),
-		      seconds_of(row->total));
-	put_text_callers(output, profile, row);
-	output_text(output, "\n");
 }
 
 static void put_text(struct output *output, const struct table_of_samples *table)
@@ -168,13 +169,21 @@ static void put_text(struct output *output, const struct table_of_samples *table
 	vec_each(row, &table->rows)
 		width = MAX(width, MIN(symbol_width(row), WIDEST_SYMBOL));
 	put_header(output, table);
-	output_format(
-		output,
-		"     Address  Percent     Count    Seconds  %-*s    Total    Total s  Callers\n"
-		"  ==========  =======  ========  =========  %-*s  =======  =========  %s\n",
-		(int)width, "Symbol", (int)width, RULE, RULE);
-	vec_each(row, &table->rows)
-		put_text_row(output, &table->profile, row, width);
+	output_text(output, "     Address  Percent     Count    Seconds  Symbol");
+	if (table->has_totals)
+		output_format(output, "%*s    Total    Total s  Callers",
+			      (int)(width - strlen("Symbol")), "");
+	output_text(output, "\n  ==========  =======  ========  =========  " RULE);
+	if (table->has_totals)
+		output_format(output, "%*s  =======  =========  " RULE, (int)(width - strlen(RULE)),
+			      "");
+	output_text(output, "\n");
+	vec_each(row, &table->rows) {
+		put_text_row(output, &table->profile, row);
+		if (table->has_totals)
+			put_text_totals(output, &table->profile, row, width);
+		output_text(output, "\n");
+	}
 }
 
 static void put_csv_weight(struct output *output, const struct profile *profile,
@@ -184,27 +193,34 @@ static void put_csv_weight(struct output *output, const struct profile *profile,
 		      weight.samples, seconds_of(weight));
 }
 
+static void put_csv_totals(struct output *output, const struct profile *profile,
+			   const struct profile_place *row)
+{
+	char *callers = callers_text(profile, row);
+
+	put_csv_weight(output, profile, row->total);
+	output_csv_field(output, callers);
+	output_text(output, ",");
+	output_csv_field(output, named_caller_of(profile, row) ?: "");
+	free(callers);
+}
+
 static void put_csv(struct output *output, const struct table_of_samples *table)
 {
-	const struct profile *profile = &table->profile;
-
-	output_text(output, "#Address,Percent,Count,Seconds,Symbol,Module,"
-			    "Total percent,Total count,Total seconds,Callers,Named caller\n");
+	output_format(output, "#Address,Percent,Count,Seconds,Symbol,Module%s\n",
+		      table->has_totals ?
+			      ",Total percent,Total count,Total seconds,Callers,Named caller" :
+			      "");
 	vec_each(row, &table->rows) {
-		char *callers = callers_text(profile, row);
-
 		if (row->is_symbol)
 			output_format(output, "0x%" PRIx64, row->address);
-		put_csv_weight(output, profile, row->own);
+		put_csv_weight(output, &table->profile, row->own);
 		output_csv_field(output, row->name);
 		output_text(output, ",");
 		output_csv_field(output, row->module);
-		put_csv_weight(output, profile, row->total);
-		output_csv_field(output, callers);
-		output_text(output, ",");
-		output_csv_field(output, named_caller_of(profile, row) ?: "");
+		if (table->has_totals)
+			put_csv_totals(output, &table->profile, row);
 		output_text(output, "\n");
-		free(callers);
 	}
 }
 
@@ -289,6 +305,7 @@ static void show_report(struct trace *trace, const struct view_request *request,
 		.clock = catalog_fact(catalog, FACT_SAMPLE_CLOCK) ?: "",
 		.lost = catalog_number(catalog, PROPERTY_LOST_SAMPLES),
 		.is_beside_tracing = !catalog_number(catalog, PROPERTY_NO_ENGINE),
+		.has_totals = reader_version(trace->sampled->reader) >= 3,
 	};
 
 	profile_build(&table.profile, trace);
