@@ -77,7 +77,7 @@ int on_clock(struct pt_regs *interrupted)
 	if (!own || own->left)
 		return 0;
 	send_short_waits(own);
-	if (own->loss.hits || !send_user_stack(0, (long)registers_ip(interrupted) < 0))
+	if (!report_loss(own) || !send_user_stack(0, (long)registers_ip(interrupted) < 0))
 		__sync_fetch_and_add(&state.lost_samples, 1);
 	return 0;
 }

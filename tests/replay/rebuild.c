@@ -124,13 +124,10 @@ static struct binary *open_binary(const struct binary *was, const struct module 
 	if (options.selection.engine == ENGINE_MCOUNT && !was->is_runtime)
 		binary->plan = patch_plan_build(binary->module, &options.selection, was->is_program,
 						was->first_function, &binary->patches);
-	else if (was->plan)
-		binary->plan = uprobe_plan_build(binary->module, &options.selection,
-						 was->is_program, &(index_vec){ 0 });
 	if (module->functions_loaded)
-		module_load_functions(binary->module, false);
+		module_load_functions(binary->module, module->has_debug_names);
 	binary->unwinder = was->unwinder;
-	if (binary->module->size != module->size || !binary->plan != !was->plan ||
+	if (binary->module->size != module->size ||
 	    (was->plan && binary->module->functions.count != module->functions.count))
 		check(fail(EINVAL, "%s is not as it was when it was traced", path));
 	return binary;
@@ -140,7 +137,7 @@ static void take_plan(const void *name, struct scanner data)
 {
 	const char *path;
 	struct module module;
-	struct binary was;
+	struct binary was, *binary;
 	struct plan old, *plan;
 
 	scan_into(&data, &was, sizeof(was));
@@ -154,9 +151,15 @@ static void take_plan(const void *name, struct scanner data)
 			   0);
 	if (!binary_named(name))
 		table_put(&binaries, (uintptr_t)name, open_binary(&was, &module, path));
-	plan = binary_named(name)->plan;
 	if (!was.plan)
 		return;
+	/* An outline's comes later than its binary. */
+	binary = binary_named(name);
+	binary->first_function = was.first_function;
+	plan = binary->plan = binary->plan ?:
+					     uprobe_plan_build(binary->module, &options.selection,
+							       was.is_program, &(index_vec){ 0 });
+	plan->is_outline = old.is_outline;
 	for (size_t i = 0; i < module.functions.count; i++) {
 		struct planned_function own = plan->functions[i];
 

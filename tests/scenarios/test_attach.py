@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.attaching import LONG_NAPS, attached
+from harness.attaching import attached
 from harness.commands import (UKTRACE, finish, read_until, run, started, uktrace, wait_until,
                               with_mounts)
 from harness.puppet import puppet
@@ -247,24 +247,11 @@ def test_attaching_again_and_again_leaves_a_throwing_program_correct(build):
 def test_option_is_told_of_at_once_when_the_budget_drops_its_function(build):
     with puppet(build("uneven.c")) as target:
         target.tell("\n" * 50000)
-        options = "-F hot_middle -N hot_leaf --ring 1M --snapshot-on 'hot_middle>1s'"
-        with started(UKTRACE, f"record -p {target.pid}", options) as process:
-            said = read_until(process.stderr.fileno(), b"--snapshot-on 'hot_middle' no longer sees")
+        with started(UKTRACE, f"record -p {target.pid} -F outer -N hot_leaf") as process:
+            said = read_until(process.stderr.fileno(), b"no longer sees")
             process.send_signal(signal.SIGINT)
             said += finish(process).stderr
-    assert said.count("dropped hot_middle, so -F 'hot_middle' no longer sees") == 1
     assert said.count("dropped hot_leaf, so -N 'hot_leaf' no longer sees") == 1
-    assert "matched no call" not in said and "no function that -F" not in said
-
-
-@unsanitized
-def test_trace_that_the_budget_has_emptied_says_so(build):
-    with puppet(build("uneven.c")) as target:
-        target.tell("\n" * 50000)
-        with attached(f"-p {target.pid} -F hot_middle -t 1m --max-overhead 1", under=LONG_NAPS,
-                      blemished=True) as attachment:
-            wait_until(lambda: "dropped hot_middle" in uktrace("info -d attached.data").stdout)
-    assert "empty: the overhead budget dropped hot_middle" in attachment.trace.notices
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -1,6 +1,7 @@
 /* A recording as the user asked to see it: filtered, with names, on the plain or the net clock. */
 #pragma once
 
+#include "user/base/range.h"
 #include "user/model/filter/filter.h"
 #include "user/model/lookup/addresses.h"
 #include "user/model/lookup/function_names.h"
@@ -24,8 +25,10 @@ struct trace_counts {
 /* What losses.c has worked out so far. Each array holds sets of enum loss_kind. */
 struct loss_cache {
 	bool has_dropped;
-	uint8_t *dropped; /* by function; NULL until the first question */
-	uint8_t *of_names; /* by the first function of a name; NULL until marks were sought */
+	struct range
+		span; /* see losses_span(); empty if every function had its probes throughout */
+	uint32_t *dropped; /* by function; NULL until the first question */
+	uint32_t *of_names; /* by the first function of a name; NULL until marks were sought */
 	uint8_t *of_tasks;
 	uint8_t of_all; /* those of tasks without a call, in which any function may have run */
 };

@@ -87,7 +87,10 @@ struct planned_function {
 	/* In a separable plan. */
 	bool carries : 1; /* it is traced, or a traced function may jump to it */
 	bool exposed : 1; /* it may return to a place that no probe watches */
-	bool dropped : 1;
+	bool named : 1; /* by an option, so it is paused when it is too hot, and never given up */
+	bool dropped : 1; /* its probes do not count now */
+	bool is_paused : 1; /* dropped, but only until its next window */
+	uint16_t pauses; /* how many there have been; a frame from before the last is over */
 
 	/* For the mcount engine; see patch_plan.h. */
 	bool hooks_returns : 1;
@@ -138,6 +141,7 @@ struct plan {
 	range_vec data; /* as in the call graph */
 	uint64_t body_return; /* likewise */
 	enum probe_style style;
+	bool is_outline; /* see outline_plan.h */
 	bool covers_module; /* every return address inside the module is provided for, */
 	bool has_opaque_code; /* except in code that cannot be decoded, or is in no function */
 };

@@ -31,6 +31,38 @@ void planner_load(struct planner *planner, uint32_t function)
 	memset(planner->marks.items, 0, planner->marks.count * sizeof(*planner->marks.items));
 }
 
+void planner_collect_marks(struct planner *planner)
+{
+	const struct planned_function *function = planned(planner, planner->function);
+	struct plan *plan = planner->plan;
+
+	vec_each(node, &planner->cfg.nodes) {
+		const struct mark *mark = &planner->marks.items[node - planner->cfg.nodes.items];
+		const struct instruction *insn = &node->insn;
+		bool returns = insn->kind == INSN_RETURN;
+		uint16_t flags = mark->site_flags | (returns ? SITE_RETURN : 0);
+		uint8_t return_flags = mark->return_flags;
+
+		if (function->hot && return_flags & RETURN_SHARED)
+			return_flags &= ~RETURN_COVERED;
+		if (return_flags)
+			vec_push(&plan->returns,
+				 { insn->address + insn->length, planner->function, node->callee,
+				   mark->depth, return_flags, insn->length });
+		if (flags & (SITE_ENTRY | SITE_TAIL) && function->open &&
+		    !planner->selection->estimates_returns && !plan->is_separable &&
+		    (flags & SITE_ENTRY || function->entry != ENTRY_OWN))
+			flags |= SITE_CHECKED;
+		if (mark->probed && !(function->hot && flags & SITE_SHARED))
+			vec_push(&plan->sites,
+				 { insn->address, planner->function, node->callee, flags,
+				   mark->depth, flags & SITE_TAIL ? 1 : 0, insn->probe,
+				   insn->length,
+				   mark->results | (returns ? function->results_within : 0),
+				   node_lowers_stack(node) });
+	}
+}
+
 static void find_variables(struct planner *planner)
 {
 	GElf_Sym symbol;

@@ -103,4 +103,7 @@ struct plan *planner_finish(struct planner *planner);
 
 /* Makes a function the current one: builds its CFG, and clears the marks. */
 void planner_load(struct planner *planner, uint32_t function);
+
+/* Adds the current function's sites and return points to the plan. */
+void planner_collect_marks(struct planner *planner);
 bool planner_calls_libraries(const struct planner *planner, uint32_t function);

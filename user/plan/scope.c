@@ -115,6 +115,8 @@ static void match_patterns(struct scope *scope, uint32_t index, bool needs_name)
 	    (subject.library_call || function->size >= selection->filter->smallest) &&
 	    !is_only_hidden(scope, index, &subject)) {
 		planned(planner, index)->selected = true;
+		planned(planner, index)->named =
+			selection_is_separable(selection) && selection_names(selection, &subject);
 		planned(planner, index)->counters = counters_of(planner, &subject);
 		if (patterns_match(&selection->filter->only, &subject) && scope->filter->only.count)
 			scope->verdicts[index] = VERDICT_ONLY;

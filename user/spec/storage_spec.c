@@ -44,6 +44,17 @@ int storage_spec_add_slow_call(struct storage_spec *spec, const char *text, enum
 	return 0;
 }
 
+uint64_t storage_spec_limit(struct storage_spec *spec, const struct subject *function)
+{
+	uint64_t limit = NEVER_SLOW;
+
+	for (size_t i = 0; i < spec->slow_functions.count; i++)
+		if (pattern_matches(&spec->slow_functions.items[i], function) &&
+		    spec->slow_times.items[i] < limit - 1)
+			limit = spec->slow_times.items[i] + 1;
+	return limit;
+}
+
 void storage_spec_free(struct storage_spec *spec)
 {
 	patterns_free(&spec->slow_functions);

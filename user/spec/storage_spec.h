@@ -16,4 +16,9 @@ int parse_storage_size(const char *option, const char *text, uint64_t *size);
 
 /* Adds FUNC>TIME. */
 int storage_spec_add_slow_call(struct storage_spec *spec, const char *text, enum matching matching);
+
+#define NEVER_SLOW UINT64_MAX
+
+/* 1 more than the shortest time that is given for a function, or NEVER_SLOW. */
+uint64_t storage_spec_limit(struct storage_spec *spec, const struct subject *function);
 void storage_spec_free(struct storage_spec *spec);

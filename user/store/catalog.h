@@ -86,6 +86,10 @@ enum property_kind {
 	PROPERTY_DISTRIBUTION, /* 1 in a container; `text` is its ID in os-release */
 	PROPERTY_USDT_PROBES, /* how many the program at `text` has; `end` names the provider */
 	PROPERTY_LEAST_WAIT, /* from when waits shorter than `end` may be only in totals */
+	PROPERTY_OUTLINE, /* from when module `end` has probes only as the next two say */
+	PROPERTY_PROBES_ON, /* when function `end` got its probes */
+	PROPERTY_PROBES_OFF, /* when it lost them, perhaps to get them again */
+	PROPERTY_PAUSED_FILTER, /* 0: while function `end` has none, -F hides its callees too */
 };
 
 enum package_format {

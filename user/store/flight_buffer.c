@@ -149,11 +149,39 @@ static void forget_task(struct flight_buffer *buffer, uint32_t task)
 		flight_buffer_prune_catalog(buffer);
 }
 
+static bool is_change_of_probes(const struct catalog_property *property)
+{
+	return property->kind == PROPERTY_PROBES_ON || property->kind == PROPERTY_PROBES_OFF;
+}
+
+/* Of the changes to a function's probes before the horizon, only the last still matters. */
+static void prune_properties(struct flight_buffer *buffer)
+{
+	typeof(buffer->catalog->properties) *all = &buffer->catalog->properties;
+	struct table last = { 0 };
+	size_t kept = 0;
+
+	vec_each(property, all)
+		if (is_change_of_probes(property) && property->number < buffer->horizon)
+			table_put(&last, property->end, property);
+	vec_each(property, all) {
+		if (is_change_of_probes(property) &&
+		    (uintptr_t)table_get(&last, property->end) > (uintptr_t)property)
+			free((char *)property->text);
+		else
+			all->items[kept++] = *property;
+	}
+	buffer->properties = all->count = kept;
+	table_clear(&last, NULL);
+}
+
 static void note_discarded(struct flight_buffer *buffer, const struct chunk_header *header)
 {
 	buffer->horizon = MAX(buffer->horizon, header->last_time + 1);
 	if (header->flags & CHUNK_ENDS_TASK)
 		forget_task(buffer, header->task);
+	if (buffer->catalog->properties.count > 2 * buffer->properties + FEW_PROCESS_ITEMS)
+		prune_properties(buffer);
 }
 
 /* Discards no chunk of a higher rank, so there may still be no room when this returns true. */

@@ -25,6 +25,7 @@ struct flight_buffer {
 	uint64_t highest_rank;
 	struct catalog *catalog; /* forgets a task once its last chunk has gone */
 	size_t process_items; /* its number of mappings and images after the last pruning */
+	size_t properties; /* likewise */
 	uint64_t patience; /* how much longer a pin may be waited for, before events are left out */
 };
 

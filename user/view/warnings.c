@@ -5,6 +5,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
+#include "user/model/lookup/coverage.h"
 #include "user/store/event_values/unwinds.h"
 
 #define NOTABLE_OVERHEAD_PERCENT 20
@@ -169,6 +170,11 @@ static void gather_of_calls(text_list *warnings, const struct trace *trace,
 
 	if (of_waits)
 		vec_push(warnings, of_waits);
+	if (coverage_is_partial(trace->catalog) && !findings->is_empty)
+		warnings_add(warnings, "%s; `uktrace info` lists when each had its probes",
+			     coverage_is_outline(trace->catalog) ?
+				     "only an outline of a few functions was probed" :
+				     "some functions were traced only in windows");
 	if (!findings->waits.has_totals)
 		mention_short_waits(warnings, trace);
 	reader_tell(trace->reader, add_sentence, warnings);

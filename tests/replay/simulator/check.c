@@ -175,7 +175,7 @@ static bool is_loss_marked_at(const struct thread *thread, uint64_t time)
  */
 static bool is_excused(const struct thread *thread, const struct span *span)
 {
-	if (code_plan(span->function)->dropped)
+	if (code_plan(span->function)->pauses)
 		return true;
 	if (span->origin)
 		return (simulation.loses_records && simulation.has_fibers) ||

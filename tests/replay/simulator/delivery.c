@@ -168,13 +168,23 @@ void delivery_hold(struct thread *thread, uint64_t return_address, uint32_t func
 		place->covered_since = 0;
 }
 
-/* Drops a function at once. Or a return loses its probe, from a point that the ring has passed. */
+/* A window closes at once, and opens at a point that the ring has passed. */
+static void toggle(struct planned_function *function)
+{
+	if (function->dropped)
+		delivery_take(simulation.ring.count);
+	else
+		function->pauses++;
+	function->dropped = !function->dropped;
+}
+
+/* Pauses or resumes a function. Or a return loses its probe, likewise behind the ring. */
 void delivery_change_plan(void)
 {
 	uint32_t function = 1 + choose(FUNCTIONS - 1);
 
 	if (simulation.method == SEPARABLE_PROBES && function > ROOTS && one_in(2)) {
-		simulation.program->plan->functions[function].dropped = true;
+		toggle(&simulation.program->plan->functions[function]);
 	} else {
 		delivery_take(simulation.ring.count);
 		code_call(function, 1 + choose(CALLS - 1))->flags &= ~RETURN_COVERED;

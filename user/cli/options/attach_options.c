@@ -125,7 +125,10 @@ int attach_options_settle(struct options *options)
 		notice("without privilege for BPF, a running process is only sampled, as with --engine=none");
 		selection->engine = ENGINE_NONE;
 	}
-	if (attaches && !options->overhead_is_given && selection->engine != ENGINE_NONE)
+	selection->slow_functions = &options->storage.slow_functions;
+	selection->has_default_overhead =
+		attaches && !options->overhead_is_given && selection->engine != ENGINE_NONE;
+	if (selection->has_default_overhead)
 		selection->max_overhead = OVERHEAD_WHEN_ATTACHING;
 	if (!selection_is_separable(selection))
 		return 0;

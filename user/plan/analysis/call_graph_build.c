@@ -1,6 +1,7 @@
 #include "user/plan/analysis/call_graph_build.h"
 
 #include "arch/patching.h"
+#include "user/base/progress.h"
 #include "user/plan/analysis/data_in_code.h"
 #include "user/plan/analysis/fragments.h"
 #include "user/plan/analysis/known_functions.h"
@@ -403,8 +404,10 @@ void call_graph_build(struct module *module, struct call_graph *call_graph)
 	struct graph_builder builder = { module, call_graph, find_text(module) };
 
 	call_graph_build_blank(module, call_graph);
-	for (uint32_t i = 0; i < module->own_count; i++)
+	for (uint32_t i = 0; i < module->own_count; i++) {
 		sweep_function(&builder, i);
+		progress_advance(1);
+	}
 	sweep_gaps(&builder);
 	note_slots(&builder);
 	split_stacks_find(&builder);

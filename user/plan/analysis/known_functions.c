@@ -13,6 +13,7 @@ static const char *const *const names_by_trait[] = {
 	[TRAIT_SWITCHES_STACKS] =
 		TEXT_LIST("swapcontext", "setcontext", "jump_fcontext", "ontop_fcontext",
 			  "libucontext_swapcontext", "libucontext_setcontext"),
+	[TRAIT_JUMPS_FAR] = TEXT_LIST("longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"),
 	[TRAIT_IS_VFORK] = TEXT_LIST("vfork"),
 	[TRAIT_INSTALLS_HANDLER] = TEXT_LIST("signal", "sigaction", "sigset", "bsd_signal",
 					     "sysv_signal", "__sysv_signal"),

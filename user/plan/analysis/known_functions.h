@@ -12,6 +12,7 @@ enum function_trait {
 	TRAIT_RETURNS_TWICE, /* as setjmp() does: a long jump may arrive at its return address */
 	TRAIT_BEGINS_CATCH, /* it is the first call in a catch block */
 	TRAIT_SWITCHES_STACKS, /* it may return on another stack, or after other stacks have run */
+	TRAIT_JUMPS_FAR, /* it leaves frames without returning from them */
 	TRAIT_IS_VFORK, /* it keeps its return address in a register, so its frame is empty */
 	TRAIT_INSTALLS_HANDLER, /* of a signal */
 	TRAIT_RUNS_AS_COPY, /* at another address, as V8's built-ins do */

@@ -105,5 +105,55 @@ bool selection_needs_names(const struct selection *selection)
 		if (strcmp(pattern->name, ".") != 0)
 			return true;
 	return selection->filter->triggered.count || selection->filter->only.count ||
-	       selection->filter->never.count;
+	       selection->filter->never.count ||
+	       (selection_is_separable(selection) && selection_has_patterns(selection));
+}
+
+/* Tries a copy, since only other matches show the user that a pattern is of use. */
+static bool singles_out(const struct pattern *pattern, const struct subject *subject)
+{
+	struct pattern copy = *pattern;
+
+	return !copy.negative && strspn(copy.name, ".*") < strlen(copy.name) &&
+	       pattern_matches(&copy, subject);
+}
+
+bool selection_names(const struct selection *selection, const struct subject *subject)
+{
+	const struct filter_spec *filter = selection->filter;
+	const pattern_vec *lists[] = { &filter->only, &selection->arguments.patterns,
+				       &selection->results.patterns, selection->slow_functions,
+				       subject->library_call ? NULL : &selection->functions };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (size_t j = 0; lists[i] && j < lists[i]->count; j++)
+			if (singles_out(&lists[i]->items[j], subject))
+				return true;
+	for (size_t i = 0; i < filter->triggers.count; i++)
+		if (filter->triggers.items[i].actions != ACTION_HIDE &&
+		    singles_out(&filter->triggered.items[i], subject))
+			return true;
+	return false;
+}
+
+bool selection_has_patterns(const struct selection *selection)
+{
+	const struct filter_spec *filter = selection->filter;
+
+	return selection->functions.count || selection->arguments.patterns.count ||
+	       selection->results.patterns.count || filter->only.count || filter->never.count ||
+	       filter->triggered.count || filter->locations.count ||
+	       (selection->slow_functions && selection->slow_functions->count);
+}
+
+/* A short-lived process, for which --exe is meant, would end before samples had chosen. */
+bool selection_allows_outline(const struct selection *selection)
+{
+	const struct filter_spec *filter = selection->filter;
+
+	return selection->max_overhead && target_spec_is_given(&selection->target) &&
+	       !selection->target.executable && selection_wants_all(selection, true) &&
+	       !selection->nested_library_calls && !selection->estimates_returns &&
+	       !selection->watches.variables.count && !filter->may_change &&
+	       !(filter->only.count && filter->depth);
 }

@@ -34,6 +34,8 @@ struct selection {
 	struct kernel_spec kernel;
 	struct target_spec target;
 	double max_overhead; /* a share of the time; 0 for no limit */
+	bool has_default_overhead;
+	pattern_vec *slow_functions; /* those of --snapshot-on; may be NULL */
 	struct event_spec events;
 	bool estimates_returns; /* -e: only entries are probed */
 	enum demangling demangling;
@@ -73,3 +75,10 @@ bool selection_spans_modules(const struct selection *selection);
 bool selection_wants(struct selection *selection, const struct subject *subject, bool is_program,
 		     bool wanted);
 bool selection_needs_names(const struct selection *selection);
+
+/* Whether an option asks for this function in particular; and whether any has a pattern at all. */
+bool selection_names(const struct selection *selection, const struct subject *subject);
+bool selection_has_patterns(const struct selection *selection);
+
+/* Whether samples may choose a program's functions, since no option says which are to be probed. */
+bool selection_allows_outline(const struct selection *selection);

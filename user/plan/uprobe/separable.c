@@ -79,6 +79,25 @@ bool separable_wants(const struct plan *plan, const struct site *site)
 	return site->flags & (SITE_LANDING | SITE_SWITCH) || sees_a_return(plan, site);
 }
 
+void separable_list_served(const struct plan *plan, const struct site *site, index_vec *functions)
+{
+	if (site->flags & SITE_ENTRY || is_own_exit(plan, site))
+		vec_push(functions, site->function);
+	if (site->flags & (SITE_CALL | SITE_TAIL) && site->callee != NO_FUNCTION)
+		vec_push(functions, site->callee);
+	each_return_seen_by(point, plan, site)
+		if (point->flags & RETURN_COVERED && point->callee != NO_FUNCTION)
+			vec_push(functions, point->callee);
+	for (size_t i = functions->count; i--;)
+		if (is_dropped(plan, functions->items[i]))
+			vec_remove(functions, &functions->items[i]);
+}
+
+static bool is_paused(const struct plan *plan, uint32_t function)
+{
+	return function != NO_FUNCTION && plan->functions[function].is_paused;
+}
+
 static void drop(struct plan *plan, uint32_t function, index_vec *dropped)
 {
 	if (function == NO_FUNCTION || plan->functions[function].dropped)
@@ -90,7 +109,10 @@ static void drop(struct plan *plan, uint32_t function, index_vec *dropped)
 
 void separable_remove(struct plan *plan, struct site *site, index_vec *dropped)
 {
-	site->flags |= SITE_REMOVED;
+	if (is_paused(plan, site->function) || is_paused(plan, site->callee))
+		site->flags &= ~(SITE_LANDING | SITE_SWITCH); /* its next window needs the rest */
+	else
+		site->flags |= SITE_REMOVED;
 	if (site->flags & SITE_ENTRY || is_own_exit(plan, site))
 		drop(plan, site->function, dropped);
 	if (site->flags & (SITE_CALL | SITE_TAIL))

@@ -14,6 +14,9 @@ void separable_mark_reserves(struct planner *planner);
 /* Whether a site needs a probe, given the functions that have been dropped. */
 bool separable_wants(const struct plan *plan, const struct site *site);
 
+/* Appends the functions whose entries or ends a site reports at present. */
+void separable_list_served(const struct plan *plan, const struct site *site, index_vec *functions);
+
 /*
  * Removes a site, and appends the functions that can no longer be traced without it. Other
  * functions may need their reserve probes from then on.

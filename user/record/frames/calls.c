@@ -67,6 +67,7 @@ void calls_open(struct track *track, struct frame frame, enum entry_manner manne
 		watch_return(track, &frame);
 	frame.needs_slow_path = plan->switches_stacks || plan->bare_return || plan->splits_stack ||
 				plan->result || plan->counters;
+	frame.pauses = plan->pauses;
 	track->is_exiting |= plan->ends_thread;
 	track->space->cancels_threads |= plan->cancels_thread;
 	track_flush_import(track);
@@ -126,6 +127,7 @@ static bool merge_with_import(struct track *track, const struct frame *frame)
 		track->pending_import.values = arguments_of(track, frame);
 	top->binary = frame->binary;
 	top->function = frame->function;
+	top->pauses = frame_plan(frame)->pauses;
 	top->provisional = frame->provisional;
 	top->needs_slow_path = true;
 	return true;
@@ -207,7 +209,7 @@ static bool is_tail_call(const struct frame *old, const struct frame *new,
 		return false;
 	if (place->binary == new->binary && place->callee == new->function)
 		return frame_plan(new)->reentered;
-	return old->covered || !same_call(first, new);
+	return (old->covered && !old->binary->plan->is_outline) || !same_call(first, new);
 }
 
 /*

@@ -119,7 +119,9 @@ void exits_close_to(struct track *track, size_t count, enum exit_manner manner)
 
 static bool is_dropped(const struct track *track, const struct frame *frame)
 {
-	return track->space->prober && frame && (frame_plan(frame)->dropped || frame->has_vanished);
+	return track->space->prober && frame &&
+	       (frame_plan(frame)->dropped || frame->has_vanished ||
+		frame->pauses != frame_plan(frame)->pauses);
 }
 
 /* Its tail callers are closed with it, unless their return is covered. */

@@ -10,6 +10,7 @@ struct frame {
 	uint32_t function; /* in the binary */
 	uint32_t shown; /* in the catalog */
 	uint32_t tail_callers; /* frames below it with the same `cfa` */
+	uint16_t pauses; /* of its function, when it began */
 	bool covered; /* when it began, its return was sure to bring a hit */
 	bool provisional; /* seen from an interruption, with its entry probe still ahead */
 	bool needs_slow_path; /* at its return or a callee's; see hook_records.c */

@@ -8,11 +8,15 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "user/base/clock.h"
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/host/launch.h"
 #include "user/record/host/proc.h"
+
+#define WATCHING_TIME (50 * MILLISECOND)
+#define IDLE_SHARE 100 /* one part in so many of a processor */
 
 static int open_processes(struct target *target, const struct target_spec *spec, bool needs_probes,
 			  int *fd)
@@ -118,6 +122,39 @@ int target_open(struct target *target, const struct target_spec *spec, bool need
 	if (spec->executable)
 		return open_executable(target, spec->executable, fd);
 	return open_processes(target, spec, needs_probes, fd);
+}
+
+static int64_t processor_time(const index_vec *processes)
+{
+	int64_t sum = 0;
+
+	vec_each(process, processes) {
+		struct timespec time;
+		clockid_t clock;
+
+		if (!clock_getcpuclockid((pid_t)*process, &clock) && !clock_gettime(clock, &time))
+			sum += time.tv_sec * (int64_t)SECOND + time.tv_nsec;
+	}
+	return sum;
+}
+
+bool target_is_idle(const struct target *target, const struct stat *program, size_t most)
+{
+	index_vec processes = process_set_list(&target->processes);
+	bool is_idle = false;
+	int64_t before;
+
+	vec_each(named, &target->processes.named)
+		is_idle |= named->program.st_dev == program->st_dev &&
+			   named->program.st_ino == program->st_ino && processes.count <= most;
+	if (is_idle) {
+		before = processor_time(&processes);
+		nanosleep(&(struct timespec){ .tv_nsec = WATCHING_TIME }, NULL);
+		is_idle = llabs(processor_time(&processes) - before) <
+			  (int64_t)(WATCHING_TIME / IDLE_SHARE);
+	}
+	vec_free(&processes);
+	return is_idle;
 }
 
 void target_free(struct target *target)

@@ -22,4 +22,10 @@ int target_open(struct target *target, const struct target_spec *spec, bool need
 /* Fails if --exe names a file that must not be probed system-wide. */
 int target_check_program(const struct target *target, const struct module *program);
 
+/*
+ * Whether -p names a program, whose processes and the others are at most so many, and all but idle.
+ * It takes a moment to find that out.
+ */
+bool target_is_idle(const struct target *target, const struct stat *program, size_t most);
+
 void target_free(struct target *target);

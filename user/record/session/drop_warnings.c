@@ -18,6 +18,8 @@ static subject_vec list_dropped(const struct binaries *binaries, struct table *s
 			const struct function *function = &binary->module->functions.items[i];
 
 			if (!binary->plan->functions[i].dropped ||
+			    binary->plan->functions[i].is_paused ||
+			    binary->plan->functions[i].entry == ENTRY_NONE ||
 			    table_get(seen, binary->first_function + i))
 				continue;
 			table_put(seen, binary->first_function + i, binary);

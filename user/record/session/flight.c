@@ -7,6 +7,7 @@
 #include "user/base/text.h"
 #include "user/base/thread.h"
 #include "user/model/lookup/details.h"
+#include "user/record/session/sampled_calls.h"
 #include "user/record/session/snapshot_trigger.h"
 #include "user/store/snapshot.h"
 
@@ -47,6 +48,7 @@ struct flight {
 	uint32_t functions_with_sources;
 	struct flight_buffer buffer;
 	struct slow_calls slow_calls;
+	struct sampled_calls sampled_calls;
 	uint64_t signals, crashes; /* that have been handled */
 
 	snapshot_reason_vec reasons; /* of the next snapshot */
@@ -197,6 +199,15 @@ static void add_reason(struct flight *flight, enum cause cause, uint64_t time,
 	vec_push(&flight->reasons, reason);
 }
 
+static void add_slow_call(void *context, uint32_t task, uint64_t start, uint64_t end, char *text)
+{
+	if (admits(context, CAUSE_SLOW_CALL))
+		add_reason(context, CAUSE_SLOW_CALL, end,
+			   (struct snapshot_reason){ text, task, start });
+	else
+		free(text);
+}
+
 /* Also takes a due snapshot, since a small buffer could wrap before the next flight_work(). */
 static void watch(void *context, uint32_t task, const struct event *event)
 {
@@ -209,11 +220,14 @@ static void watch(void *context, uint32_t task, const struct event *event)
 		if (!is_writing(flight))
 			take_further(flight);
 	}
-	if (entry_time && admits(flight, CAUSE_SLOW_CALL))
-		add_reason(flight, CAUSE_SLOW_CALL, event->time,
-			   (struct snapshot_reason){ slow_calls_describe(&flight->slow_calls, task,
-									 event, entry_time),
-						     task, entry_time });
+	if (entry_time) {
+		add_slow_call(flight, task, entry_time, event->time,
+			      slow_calls_describe(&flight->slow_calls, task, event, entry_time));
+		sampled_calls_forget(&flight->sampled_calls, task);
+	} else if (!event_is_frame(event)) {
+		sampled_calls_take(&flight->sampled_calls, task, event,
+				   slow_calls_is_open(&flight->slow_calls, task));
+	}
 }
 
 static void end_watching(void *context)
@@ -235,6 +249,9 @@ int flight_begin(struct recorder *recorder, struct storage_spec *spec,
 	status = flight_buffer_open(&flight->buffer, spec->ring_size, &recorder->catalog);
 	flight->slow_calls = (struct slow_calls){ spec, &recorder->catalog,
 						  recorder->binaries.selection->demangling };
+	flight->sampled_calls =
+		(struct sampled_calls){ spec, &recorder->catalog, flight->slow_calls.demangling,
+					add_slow_call, flight };
 	if (status)
 		return status;
 	recorder->relay.own_signal = SIGUSR2;
@@ -269,6 +286,7 @@ static void check_triggers(struct flight *flight)
 void flight_work(struct flight *flight, uint64_t settled)
 {
 	check_triggers(flight);
+	sampled_calls_check(&flight->sampled_calls, settled);
 	if (!flight->reasons.count || is_writing(flight))
 		return;
 	if (settled < flight->due_time && flight->buffer.written < flight->due_position &&
@@ -284,6 +302,7 @@ int flight_finish(struct flight *flight)
 	int status;
 
 	check_triggers(flight);
+	sampled_calls_check(&flight->sampled_calls, UINT64_MAX);
 	if (flight->reasons.count)
 		take_further(flight);
 	await_job(flight);
@@ -308,6 +327,7 @@ void flight_free(struct flight *flight)
 	await_job(flight);
 	forget_reasons(flight);
 	slow_calls_free(&flight->slow_calls);
+	sampled_calls_free(&flight->sampled_calls);
 	flight_buffer_close(&flight->buffer);
 	free(flight);
 }

@@ -192,7 +192,7 @@ int program_open(struct recorder *recorder, struct selection *selection, char **
 {
 	*recorder = (struct recorder){
 		.chose_engine = selection->engine == ENGINE_AUTO && !selection->lifecycle_only,
-		.binaries = { selection, &recorder->catalog },
+		.binaries = { selection, &recorder->catalog, .target = &recorder->target },
 		.launch = { .gate = -1, .outcome = -1 },
 		.tasks = { &recorder->binaries },
 	};

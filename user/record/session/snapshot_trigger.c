@@ -7,15 +7,10 @@
 static uint64_t work_out_limit(const struct slow_calls *calls, uint32_t number)
 {
 	const struct catalog_function *function = &calls->catalog->functions.items[number];
-	const struct storage_spec *spec = calls->spec;
 	char *name = demangle(function->symbol, calls->demangling);
 	struct subject subject = details_subject(calls->details, number, name, calls->demangling);
-	uint64_t limit = NEVER_SLOW;
+	uint64_t limit = storage_spec_limit(calls->spec, &subject);
 
-	for (size_t i = 0; i < spec->slow_functions.count; i++)
-		if (pattern_matches(&spec->slow_functions.items[i], &subject) &&
-		    spec->slow_times.items[i] < limit - 1)
-			limit = spec->slow_times.items[i] + 1;
 	free(name);
 	return limit;
 }
@@ -49,6 +44,13 @@ uint64_t slow_calls_examine(struct slow_calls *calls, uint32_t task, const struc
 	}
 	start = stack->count ? stack->items[--stack->count] : 0;
 	return event->time > start && event->time - start >= limit ? start : 0;
+}
+
+bool slow_calls_is_open(const struct slow_calls *calls, uint32_t task)
+{
+	const VEC(uint64_t) *stack = table_get(&calls->stacks, task);
+
+	return stack && stack->count;
 }
 
 char *slow_calls_describe(const struct slow_calls *calls, uint32_t task, const struct event *exit,

@@ -8,8 +8,6 @@
 #include "user/store/event.h"
 #include "user/symbols/demangle.h"
 
-#define NEVER_SLOW UINT64_MAX
-
 struct slow_calls {
 	struct storage_spec *spec;
 	const struct catalog *catalog;
@@ -31,6 +29,9 @@ static inline uint64_t slow_calls_take(struct slow_calls *calls, uint32_t task,
 		return 0;
 	return slow_calls_examine(calls, task, event);
 }
+
+/* Whether a task is in a call that has a limit. */
+bool slow_calls_is_open(const struct slow_calls *calls, uint32_t task);
 
 /* Says what was slow, in a text that is the caller's to free. */
 char *slow_calls_describe(const struct slow_calls *calls, uint32_t task, const struct event *exit,

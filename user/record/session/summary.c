@@ -127,7 +127,8 @@ void summary_report(const struct tasks *tasks)
 	if (tasks->gaps)
 		notice("calls may be missing in %" PRIu64 " place%s; see GAP in the trace",
 		       tasks->gaps, text_plural(tasks->gaps));
-	if (!tasks->has_calls)
+	if (!tasks->has_calls &&
+	    (!tasks->has_outline || tasks->binaries->selection->filter->only.count))
 		report_emptiness(tasks);
 }
 

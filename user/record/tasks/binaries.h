@@ -6,6 +6,7 @@
 
 struct binaries;
 struct process;
+struct target;
 struct task;
 
 /* An engine's callbacks for binaries, processes and tasks. Any member may be left out. */
@@ -29,6 +30,7 @@ struct binaries {
 	void *state; /* the instrumenter's */
 	struct capture *capture; /* or NULL */
 	VEC(struct binary *) all;
+	const struct target *target; /* what is attached to; of no kind if nothing is */
 	bool for_shadow_stack; /* the process whose files are being opened may have one */
 	struct table omitted; /* by catalog number */
 };

@@ -48,7 +48,7 @@ void process_free(struct process *process)
 	free(process);
 }
 
-static void add_to_catalog(struct process *process, const struct mapping *mapping, uint64_t time)
+void process_list_mapping(struct process *process, const struct mapping *mapping, uint64_t time)
 {
 	if (mapping->binary && mapping->binary->plan)
 		vec_push(&process->binaries->catalog->mappings,
@@ -73,7 +73,7 @@ void process_inherit(struct process *process, const struct process *parent, uint
 {
 	process_copy(process, parent);
 	vec_each(mapping, &process->space.mappings)
-		add_to_catalog(process, mapping, time);
+		process_list_mapping(process, mapping, time);
 }
 
 void process_assume(struct process *process, struct binary *program, uint64_t code, uint64_t time)
@@ -91,7 +91,7 @@ void process_assume(struct process *process, struct binary *program, uint64_t co
 		start = bias + segment->address;
 		vec_push(&process->space.mappings,
 			 { start, start + segment->size, bias, program->identity.st_ino, program });
-		add_to_catalog(process, vec_last(&process->space.mappings), time);
+		process_list_mapping(process, vec_last(&process->space.mappings), time);
 	}
 	catalog_add_image(process->binaries->catalog, time, process->visible_id,
 			  program->module->path);
@@ -196,7 +196,7 @@ int process_scan(struct process *process, pid_t task, uint64_t time)
 				status =
 					instrumenter->instrument(process, task, &regions, region, &mapping) ?:
 						status;
-			add_to_catalog(process, &mapping, time);
+			process_list_mapping(process, &mapping, time);
 		}
 		vec_push(&process->space.mappings, mapping);
 	}

@@ -48,3 +48,6 @@ void process_forget_places(struct process *process);
 
 /* False if another file has taken the place of one of its binaries since the last scan. */
 bool process_is_as_scanned(const struct process *process, pid_t task);
+
+/* Adds a mapping to the catalog, if its binary has a plan. */
+void process_list_mapping(struct process *process, const struct mapping *mapping, uint64_t time);

@@ -23,6 +23,7 @@ struct tasks {
 	uint64_t lost, gaps;
 	struct crashes crashes;
 	bool has_calls; /* that have passed the filters */
+	bool has_outline; /* samples choose the probes, and are the answer if they choose none */
 	/* For lifecycle.c. */
 	struct lifecycle_facts facts;
 	bool has_begun; /* some process has */

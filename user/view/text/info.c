@@ -1,7 +1,10 @@
 /* The facts of a recording: uftrace's two blocks, and one about how it was traced. */
 #include <inttypes.h>
 
+#include "user/base/clock.h"
 #include "user/base/text.h"
+#include "user/model/lookup/coverage.h"
+#include "user/model/losses.h"
 #include "user/store/task_reader.h"
 #include "user/view/text/views.h"
 
@@ -63,6 +66,33 @@ static void put_omissions(struct output *output, struct trace *trace)
 	}
 }
 
+static void put_coverage(struct output *output, struct trace *trace)
+{
+	struct range span = losses_span(trace);
+	index_vec functions = coverage_list(trace->catalog);
+
+	if (coverage_is_outline(trace->catalog))
+		output_format(output, LABEL "%s\n", "outline",
+			      "samples chose the functions to probe; -P names others");
+	vec_each(function, &functions) {
+		struct coverage coverage;
+
+		coverage_of(trace->catalog, *function, span.start, span.end, &coverage);
+		if (!coverage.windows)
+			continue;
+		output_format(
+			output,
+			LABEL
+			"%s, %.1f%% of the time, in %u window%s from %llu.%06llu to %llu.%06llu\n",
+			"probed", trace_name(trace, *function),
+			100.0 * (double)coverage.time / (double)(span.end - span.start),
+			coverage.windows, text_plural(coverage.windows), coverage.first / SECOND,
+			coverage.first % SECOND / MICROSECOND, coverage.last / SECOND,
+			coverage.last % SECOND / MICROSECOND);
+	}
+	vec_free(&functions);
+}
+
 static void show(struct trace *trace, const struct view_request *request __attribute__((unused)),
 		 struct output *output, struct findings *findings __attribute__((unused)))
 {
@@ -73,6 +103,7 @@ static void show(struct trace *trace, const struct view_request *request __attri
 	put_facts(output, trace->catalog, process_facts);
 	output_text(output, "#\n# tracing information\n# ===================\n");
 	put_other_facts(output, trace->catalog);
+	put_coverage(output, trace);
 	put_omissions(output, trace);
 	output_text(output, "\n");
 }

@@ -225,7 +225,7 @@ void report_put_differences(struct output *output, const struct trace *trace,
 		for (column_set left = request->columns; left; left &= left - 1)
 			put_cell(&comparison, pair, __builtin_ctz(left));
 		output_text(output, SEPARATOR);
-		pair->sides[0].losses |= pair->sides[1].losses;
+		pair->sides[0].losses = losses_join(pair->sides[0].losses, pair->sides[1].losses);
 		figure_row_put_name(output, &pair->sides[0], 0);
 	}
 	text_set_free(&names);

@@ -80,6 +80,8 @@ static void add_row(struct top *top, struct figure_table *table,
 	row.losses = top->losses & ~LOSS_DROPPED;
 	if (dropped_function(top->catalog, row.name))
 		row.losses |= LOSS_DROPPED;
+	row.losses |=
+		losses_of_windows(top->catalog, stats->function, top->start, top->start + length);
 	vec_push(&table->rows, row);
 }
 

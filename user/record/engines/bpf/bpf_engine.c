@@ -60,6 +60,10 @@ static void follow_hit(struct bpf *bpf, struct task *task, uint32_t number,
 	bool is_separable = selection_is_separable(task->track.space->selection);
 	bool has_effect;
 
+	if (probe.role == ROLE_JUMP) {
+		task_input(task, INPUT_ABANDON, hit->head.time);
+		return;
+	}
 	if (is_separable && probe.role == ROLE_PLANNED)
 		separable_trim(probe.binary->plan, &probe.site);
 	/* When attached, library loads hold no task, so an unknown caller prompts a scan. */
@@ -272,6 +276,7 @@ static bool work(void *engine, bool idle)
 	holds_check(&bpf->holds);
 	replanning_run(&bpf->replanning, bpf->prober);
 	budget_review(&bpf->budget, clock_now());
+	budget_resume_named(&bpf->budget);
 	lost_probes_audit(bpf->prober, &bpf->audit_time);
 	target_processes_clean_children(bpf->prober, &bpf->left_children);
 	bpf->timeout = live_attach_run(&bpf->live_attach);

@@ -4,6 +4,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/base/progress.h"
 #include "user/plan/uprobe/separable.h"
 
 /* A burst may spend the share of this much time at once. */
@@ -24,16 +25,39 @@
 /* What a record of the kernel's frames costs, as a part of an emulated hit. */
 #define COST_OF_RECORD 0.2
 
+/* What is left of the share when it counts from the service's own time. Cold caches take the rest.
+ */
+#define RELATIVE_PART 0.5
+#define FIRST_LOAD 0.2
+#define LEAST_LOAD 0.04
+#define LOAD_PERIOD (100 * MILLISECOND)
+
+#define LEAST_BURST (2 * MILLISECOND)
+
+#define SAMPLES_PART (1.0 / 3)
+#define LONGEST_SAMPLE_PERIOD (100 * MILLISECOND)
+
+/* What copying a page of a stack costs, as a part of an emulated hit. */
+#define COST_OF_PAGE 0.5
+
+/* Between two windows of the functions that options name. */
+#define LEAST_PAUSE (400 * MILLISECOND)
+#define LONGEST_PAUSE (2 * SECOND)
+
 struct candidate {
 	double score;
 	uint32_t probe;
 };
+
+typedef VEC(struct candidate) candidate_vec;
 
 void budget_init(struct budget *budget, struct prober *prober, uint64_t now)
 {
 	double share = prober->tasks->binaries->selection->max_overhead;
 
 	*budget = (struct budget){ { prober }, share, now, .window_start = now };
+	budget->windows.shedding = &budget->shedding;
+	budget->sampling.start = now;
 	budget->slack = (int64_t)(share * BURST);
 	budget->credit = (int64_t)(share * HEAD_START);
 	wait_thinning_init(&budget->waits, prober->tasks, prober->shared,
@@ -43,6 +67,7 @@ void budget_init(struct budget *budget, struct prober *prober, uint64_t now)
 void budget_free(struct budget *budget)
 {
 	probe_shedding_free(&budget->shedding);
+	vec_free(&budget->windows.named);
 	vec_free(&budget->probes);
 }
 
@@ -100,6 +125,21 @@ void budget_count_activity(struct budget *budget, const struct record *record, s
 	budget->last_task = record->task;
 }
 
+/* A tick's interrupt costs about as much as a step. */
+void budget_count_stack(struct budget *budget, const struct user_stack_record *record)
+{
+	const uint32_t *costs = budget->shedding.prober->costs.instruction;
+	uint64_t cost = (uint64_t)(COST_OF_PAGE * costs[PROBE_EMULATED] * (double)record->size) /
+			STACK_PAGE;
+
+	if (record->sleep) {
+		wait_thinning_count_user_stack(&budget->waits, cost);
+		return;
+	}
+	budget->sampling.running += record->period;
+	budget->sampling.cost += cost + costs[PROBE_STEPPED];
+}
+
 static void restart_window(struct budget *budget)
 {
 	vec_each(number, &budget->probes)
@@ -143,14 +183,15 @@ static double shed_kernel_frames(struct budget *budget, double allowed)
 	return 0;
 }
 
-static double cost_of_kept(const struct budget *budget)
+static double cost_of_kept(const struct budget *budget, bool only_named)
 {
 	uint64_t cost = 0;
 
 	vec_each(number, &budget->probes) {
 		const struct probe *probe = probe_of(budget, *number);
 
-		if (probe->recent > FEW && probe_shedding_keeps(probe))
+		if (probe->recent > FEW && probe_shedding_keeps(probe) &&
+		    (!only_named || windows_serve_name(probe)))
 			cost += (probe->recent - FEW) * expected_cost(budget, probe);
 	}
 	return (double)cost;
@@ -162,11 +203,30 @@ static int compare_candidates(const void *left, const void *right)
 			       ((const struct candidate *)left)->score);
 }
 
-/* Of two probes that are hit about as often, the one deeper in the stack goes first. */
+static void shed_in_order(struct budget *budget, const candidate_vec *candidates, double allowed,
+			  bool named)
+{
+	bool fits = cost_of_kept(budget, named) <= allowed;
+
+	vec_each(candidate, candidates) {
+		const struct probe *probe = probe_of(budget, candidate->probe);
+
+		if (fits || !probe_shedding_keeps(probe) || windows_serve_name(probe) != named)
+			continue;
+		if (!windows_close_for(&budget->windows, probe, budget->time))
+			probe_shedding_remove(&budget->shedding, candidate->probe,
+					      rate_of(budget, probe->recent));
+		fits = cost_of_kept(budget, named) <= allowed;
+	}
+}
+
+/*
+ * What options name pauses only if it is too hot by itself, and the others get what it leaves. Of
+ * two probes that are hit about as often, the one deeper in the stack goes first.
+ */
 static void shed_probes(struct budget *budget, double allowed)
 {
-	VEC(struct candidate) candidates = { 0 };
-	bool fits = cost_of_kept(budget) <= allowed;
+	candidate_vec candidates = { 0 };
 
 	vec_each(number, &budget->probes) {
 		const struct probe *probe = probe_of(budget, *number);
@@ -178,46 +238,120 @@ static void shed_probes(struct budget *budget, double allowed)
 				 { probe->recent * (1 + probe->depth / 16.0), *number });
 	}
 	vec_sort(&candidates, compare_candidates);
-	vec_each(candidate, &candidates) {
-		const struct probe *probe = probe_of(budget, candidate->probe);
-
-		if (fits || !probe_shedding_keeps(probe))
-			continue;
-		probe_shedding_remove(&budget->shedding, candidate->probe,
-				      rate_of(budget, probe->recent));
-		fits = cost_of_kept(budget) <= allowed;
-	}
+	shed_in_order(budget, &candidates, allowed, true);
+	shed_in_order(budget, &candidates, allowed, false);
 	vec_free(&candidates);
+}
+
+static bool is_relative(const struct binaries *binaries)
+{
+	if (!binaries->selection->has_default_overhead ||
+	    selection_has_patterns(binaries->selection))
+		return false;
+	vec_each(binary, &binaries->all)
+		if (probed_binary(*binary)->is_outlined)
+			return true;
+	return false;
+}
+
+static void choose_sample_period(struct budget *budget)
+{
+	struct sampling *sampling = &budget->sampling;
+	double excess = sampling->share / (SAMPLES_PART * budget->share);
+	uint64_t period = budget->shedding.prober->shared->sample_period;
+
+	if (excess < 1.0 / 3)
+		period /= 2;
+	for (; excess > 1 && period < LONGEST_SAMPLE_PERIOD; period *= 2)
+		excess /= 2;
+	sampling->period = period;
+}
+
+void budget_review_events(struct budget *budget, uint64_t now)
+{
+	const struct binaries *binaries = budget->shedding.prober->tasks->binaries;
+	struct sampling *sampling = &budget->sampling;
+	double passed = (double)(now - sampling->start), load = (double)sampling->running / passed;
+	bool is_due = now - sampling->start >= LOAD_PERIOD;
+
+	if (is_due) {
+		sampling->load = MAX(MAX(load, (load + sampling->load) / 2), LEAST_LOAD);
+		sampling->share = (double)sampling->cost / passed;
+		sampling->start = now;
+		sampling->running = sampling->cost = 0;
+	}
+	budget->share = binaries->selection->max_overhead;
+	if (is_relative(binaries))
+		budget->share *= RELATIVE_PART * MIN(sampling->load ?: FIRST_LOAD, 1);
+	if (is_due)
+		choose_sample_period(budget);
+	wait_thinning_review(&budget->waits, now, allowance_of_waits(budget));
+}
+
+static int64_t most_slack(const struct budget *budget)
+{
+	return (int64_t)MAX(budget->share * BURST, LEAST_BURST);
+}
+
+/* The share that waits and samples take, as far as they are entitled to it. */
+static double share_of_events(const struct budget *budget)
+{
+	return (double)MIN(budget->waits.rate, allowance_of_waits(budget)) / SECOND +
+	       MIN(budget->sampling.share, SAMPLES_PART * budget->share);
 }
 
 void budget_review(struct budget *budget, uint64_t now)
 {
-	double waits = (double)MIN(budget->waits.rate, allowance_of_waits(budget)) / SECOND;
-	uint64_t passed = now - budget->time;
-	int64_t earned = (int64_t)(budget->share * (double)passed);
-	int64_t most = (int64_t)(budget->share * BURST);
-	double allowed;
+	double passed = (double)(now - budget->time), allowed;
+	int64_t most;
 
 	if (!budget->share)
 		return;
 	budget->time = now;
-	wait_thinning_review(&budget->waits, now, allowance_of_waits(budget));
-	budget->credit = MIN(budget->credit + earned, (int64_t)(budget->share * HEAD_START));
-	earned -= (int64_t)(waits * (double)passed);
-	budget->slack = MIN(budget->slack + earned - (int64_t)budget->due, most);
+	budget_review_events(budget, now);
+	most = most_slack(budget);
+	budget->credit = MIN(budget->credit + (int64_t)(budget->share * passed),
+			     (int64_t)(budget->share * HEAD_START));
+	budget->slack += (int64_t)((budget->share - share_of_events(budget)) * passed);
+	budget->slack = MIN(budget->slack - (int64_t)budget->due, most);
 	budget->due = 0;
 	if (budget->slack == most)
 		restart_window(budget);
 	if (budget->slack >= 0)
 		return;
-	allowed = (TARGET_SHARE * budget->share - waits) * running_time(budget);
+	allowed = TARGET_SHARE * (budget->share - share_of_events(budget)) * running_time(budget);
 	shed_probes(budget, allowed - shed_kernel_frames(budget, allowed));
 	probe_shedding_apply(&budget->shedding,
 			     tasks_find(budget->shedding.prober->tasks, budget->last_task));
-	budget->credit = MAX(budget->credit - most / 2, -most);
+	budget->credit = MAX(budget->credit - most / 2, MIN(budget->credit, -most));
 	budget->slack = most / 2;
 	budget->last_change = clock_now();
 	restart_window(budget);
+}
+
+bool budget_has_room(const struct budget *budget)
+{
+	return budget->credit >= 0 && budget->slack >= most_slack(budget) / 4 * 3;
+}
+
+/* Each probe interrupts the threads that are running, as it goes in and as it comes out. */
+void budget_open_windows(struct budget *budget, const probed_function_vec *functions)
+{
+	budget->credit -= (int64_t)windows_open(&budget->windows, functions) / 2;
+	budget->last_change = clock_now();
+}
+
+void budget_resume_named(struct budget *budget)
+{
+	struct windows *windows = &budget->windows;
+	probed_function_vec named = windows->named;
+
+	if (!named.count || !budget->shedding.prober->tasks->started ||
+	    !windows_may_open(windows, budget_has_room(budget) ? LEAST_PAUSE : LONGEST_PAUSE))
+		return;
+	windows->named = (probed_function_vec){ 0 };
+	budget_open_windows(budget, &named);
+	vec_free(&named);
 }
 
 /* The binary whose next group is to be attached. All groups that begin calls go first. */
@@ -256,6 +390,7 @@ bool budget_admit(struct budget *budget)
 	budget->has_only_entries = begins_calls;
 	probed_binary(binary)->admitted++;
 	prober_attach_everywhere(budget->shedding.prober, binary);
+	progress_advance(1);
 	budget->last_change = clock_now();
 	/* Each probe that goes in interrupts the threads that are running. */
 	if (start - budget->last_hit < TRIAL_TIME)
@@ -265,12 +400,16 @@ bool budget_admit(struct budget *budget)
 
 void budget_report(const struct budget *budget)
 {
+	double percent = 100 * budget->shedding.prober->tasks->binaries->selection->max_overhead;
 	size_t count = budget->shedding.dropped;
 
+	if (budget->windows.has_paused_named)
+		notice("what the options name was too hot to trace all the time within %g%%, and was traced in windows; 'uktrace info' has the coverage",
+		       percent);
 	if (count)
 		notice("%zu function%s dropped to keep the overhead under %g%%; 'uktrace info' lists them",
-		       count, count == 1 ? " was" : "s were", 100 * budget->share);
+		       count, count == 1 ? " was" : "s were", percent);
 	else if (catalog_fact(budget->shedding.prober->tasks->binaries->catalog, "dropped"))
 		notice("some events were dropped to keep the overhead under %g%%; 'uktrace info' says which",
-		       100 * budget->share);
+		       percent);
 }

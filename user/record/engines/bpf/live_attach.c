@@ -4,6 +4,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/base/progress.h"
 #include "user/record/engines/bpf/new_code.h"
 #include "user/record/engines/bpf/target_processes.h"
 #include "user/record/host/memory_map.h"
@@ -47,6 +48,15 @@ static int refuse_modified(const struct live_attach *attach)
 	return 0;
 }
 
+static size_t count_groups(const struct prober *prober)
+{
+	size_t count = 0;
+
+	vec_each(binary, &prober->tasks->binaries->all)
+		count += probed_binary(*binary)->groups.count;
+	return count;
+}
+
 int live_attach_begin(struct live_attach *attach)
 {
 	const struct target *target = attach->target;
@@ -54,6 +64,7 @@ int live_attach_begin(struct live_attach *attach)
 	bool is_file = target->kind == TARGET_EXECUTABLE;
 	int status;
 
+	attach->outline.budget = attach->budget;
 	status = bpf_session_set_target(prober->bpf, target->kind,
 					is_file ? (uint64_t)attach->program->module->fd :
 						  target->id);
@@ -71,6 +82,8 @@ int live_attach_begin(struct live_attach *attach)
 						  refuse_modified(attach);
 	if (status)
 		live_attach_end(attach);
+	else
+		progress_begin("attaching to", "the program", count_groups(prober));
 	return status;
 }
 
@@ -97,6 +110,8 @@ void live_attach_end(struct live_attach *attach)
 		return;
 	read_sleepers(attach, now);
 	user_stacks_end(&attach->stacks);
+	outline_end(&attach->outline);
+	progress_end();
 	if (prober->system_wide) {
 		attachment_free(probed_binary(prober->system_wide)->everywhere);
 		free(probed_binary(prober->system_wide)->everywhere);
@@ -222,10 +237,12 @@ static void on_user_stack(struct live_attach *attach, const struct user_stack_re
 {
 	struct task *task = tasks_find(attach->prober->tasks, record->head.task);
 
+	budget_count_stack(attach->budget, record);
 	if (!task || !task_is_traced(task) || probed_task(task)->awaits_snapshot)
 		return;
 	look_for_code(task, record);
-	user_stacks_take(&attach->stacks, task, &probed_task(task)->stacks, record);
+	if (user_stacks_take(&attach->stacks, task, &probed_task(task)->stacks, record))
+		outline_count(&attach->outline, task->process, &attach->stacks.namer);
 }
 
 bool live_attach_take(struct live_attach *attach, const struct record *record)
@@ -269,6 +286,7 @@ static void start(struct live_attach *attach)
 		prober_await_snapshot(task);
 	}
 	snapshot_sleepers(attach); /* first, since whoever reads the notice may wake them */
+	progress_end();
 	notice("tracing %s", attach->target->description);
 }
 
@@ -280,6 +298,9 @@ uint64_t live_attach_run(struct live_attach *attach)
 		return UINT64_MAX;
 	if (attach->must_search)
 		search(attach);
+	outline_pin(&attach->outline);
+	user_stacks_set_period(&attach->stacks,
+			       attach->budget->sampling.period ?: attach->stacks.period);
 	if (!prober->probes.has_admitted) {
 		uint64_t before = attach->budget->last_change;
 
@@ -287,6 +308,7 @@ uint64_t live_attach_run(struct live_attach *attach)
 			return attach->budget->last_change == before ? ATTACHING_PERIOD : 0;
 		start(attach);
 	}
+	outline_run(&attach->outline);
 	if (clock_now() - attach->last_sweep >= SWEEP_PERIOD) {
 		attach->last_sweep = clock_now();
 		read_sleepers(attach, attach->last_sweep - SWEEP_PERIOD);

@@ -1,10 +1,10 @@
 /*
- * Traces processes that are already running, and never stops them. Probes go in first. Then each
- * task's events begin with a snapshot of its stack; so do those of a new process or program.
+ * Traces processes that are already running. Probes go in first, except those of an outline. Then
+ * each task's events begin with a snapshot of its stack; so do those of a new process or program.
  */
 #pragma once
 
-#include "user/record/engines/bpf/budget.h"
+#include "user/record/engines/bpf/outline.h"
 #include "user/record/host/target.h"
 #include "user/record/sources/scheduler/kernel_activity.h"
 
@@ -15,6 +15,7 @@ struct live_attach {
 	struct kernel_activity *kernel_activity;
 	struct budget *budget;
 	struct user_stacks stacks;
+	struct outline outline;
 	uint64_t last_sweep; /* for the stacks of sleepers */
 	bool must_search; /* for tasks that are not known yet */
 	bool has_reported_denial;

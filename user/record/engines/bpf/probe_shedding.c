@@ -1,8 +1,10 @@
 #include "user/record/engines/bpf/probe_shedding.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "user/base/clock.h"
+#include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/plan/uprobe/separable.h"
 #include "user/record/host/async_close.h"
@@ -32,18 +34,23 @@ uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, 
 	return now;
 }
 
+static void remove_role(struct probe_shedding *shedding, enum probe_role role)
+{
+	vec_each(probe, &shedding->prober->probes.all) {
+		if (probe->role != role)
+			continue;
+		probe->off = probe->refused = probed_binary(probe->binary)->has_withdrawn = true;
+		probe_shedding_touch(shedding, probe->binary);
+	}
+}
+
 /* Only some of an exception's steps would give wrong marks, so all their probes go together. */
 static void remove_steps(struct probe_shedding *shedding, uint64_t rate)
 {
 	struct probes *probes = &shedding->prober->probes;
 
 	probes->has_dropped_steps = true;
-	vec_each(probe, &probes->all) {
-		if (probe->role != ROLE_STEP)
-			continue;
-		probe->off = probe->refused = probed_binary(probe->binary)->has_withdrawn = true;
-		probe_shedding_touch(shedding, probe->binary);
-	}
+	remove_role(shedding, ROLE_STEP);
 	probe_shedding_note(shedding, "the marks of exceptions", rate, "hits");
 	catalog_add_fact(probes->binaries->catalog, UNMARKED_FACT,
 			 "exceptions from when the overhead budget dropped their marks");
@@ -58,6 +65,12 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uin
 
 	if (probe->role == ROLE_STEP) {
 		remove_steps(shedding, rate);
+		return;
+	}
+	if (probe->role == ROLE_JUMP) {
+		shedding->prober->probes.has_dropped_jumps = true;
+		remove_role(shedding, ROLE_JUMP);
+		probe_shedding_note(shedding, "the outline, for its long jumps", rate, "hits");
 		return;
 	}
 	probe_shedding_touch(shedding, binary);
@@ -88,80 +101,92 @@ bool probe_shedding_keeps(const struct probe *probe)
 }
 
 /* With NULL for the group, the extras. A failure leaves the old probes where they are. */
-static void renew(struct prober *prober, struct binary *binary, const index_vec *group)
+static void renew(struct probe_shedding *shedding, struct binary *binary, const index_vec *group)
 {
-	table_each(slot, &prober->tasks->processes) {
-		struct process *process = slot->value;
-		struct attachment *attachment = process_attachment(process, binary);
+	struct attachment *everywhere = probed_binary(binary)->everywhere;
+	int status = everywhere ? attachment_renew(everywhere, group) : 0;
 
-		if (attachment && attachment != probed_binary(binary)->everywhere)
-			attachment_renew(attachment, group);
+	table_each(slot, &shedding->prober->tasks->processes) {
+		struct attachment *attachment = process_attachment(slot->value, binary);
+		int own = attachment && !everywhere ? attachment_renew(attachment, group) : 0;
+
+		status = own && own != -ESRCH ? own : status;
 	}
-	if (probed_binary(binary)->everywhere)
-		attachment_renew(probed_binary(binary)->everywhere, group);
+	if (status && !shedding->has_failed)
+		tasks_warn(shedding->prober->tasks, "%s; calls may be missing", failure());
+	shedding->has_failed |= status != 0;
 }
 
-static void apply_to(struct prober *prober, struct binary *binary)
+static void apply_to(struct probe_shedding *shedding, struct binary *binary)
 {
 	struct probed_binary *own = probed_binary(binary);
+	struct prober *prober = shedding->prober;
+
 	if (binary->plan)
 		separable_settle(binary->plan);
 	capture_plan(prober->tasks->binaries->capture, binary);
 	for (size_t i = 0; i < own->groups.count; i++)
 		if (probes_review_group(&prober->probes, &own->groups.items[i]) &&
 		    i < own->admitted)
-			renew(prober, binary, &own->groups.items[i]);
+			renew(shedding, binary, &own->groups.items[i]);
 	if (own->has_withdrawn)
-		renew(prober, binary, NULL);
+		renew(shedding, binary, NULL);
 	own->has_withdrawn = false;
 }
 
-static void mark(struct probe_shedding *shedding, struct task *task)
+/* Empties the list. */
+static void mark(struct task *task, const char *verb, name_vec *names)
 {
-	char *text = text_copy("the overhead budget dropped");
-	size_t count = shedding->names.count;
+	char *text = text_format("the overhead budget %s", verb);
 
-	for (size_t i = 0; i < count && i <= NAMED_IN_A_MARK; i++) {
+	for (size_t i = 0; i < names->count && i <= NAMED_IN_A_MARK; i++) {
 		char *so_far = text;
 
 		if (i == NAMED_IN_A_MARK)
 			text = text_format("%s and %zu more; see 'uktrace info'", so_far,
-					   count - i);
+					   names->count - i);
 		else
-			text = text_format("%s%s %s", so_far, i ? "," : "",
-					   shedding->names.items[i]);
+			text = text_format("%s%s %s", so_far, i ? "," : "", names->items[i]);
 		free(so_far);
 	}
-	task_input(task, INPUT_MARK,
-		   .event = { .kind = EVENT_GAP,
-			      .manner = GAP_BUDGET,
-			      .value = catalog_add_text(task->track.space->catalog, text) });
+	if (task && names->count)
+		task_input(
+			task, INPUT_MARK,
+			.event = { .kind = EVENT_GAP,
+				   .manner = GAP_BUDGET,
+				   .value = catalog_add_text(task->track.space->catalog, text) });
 	free(text);
+	vec_each(name, names)
+		free(*name);
+	names->count = 0;
+}
+
+void probe_shedding_relink(struct probe_shedding *shedding)
+{
+	shedding->prober->probes.generation++;
+	async_close_defer();
+	vec_each(binary, &shedding->touched)
+		apply_to(shedding, *binary);
+	async_close_resume();
+	shedding->touched.count = 0;
 }
 
 void probe_shedding_apply(struct probe_shedding *shedding, struct task *task)
 {
 	struct prober *prober = shedding->prober;
 
-	prober->probes.generation++;
-	async_close_defer();
-	vec_each(binary, &shedding->touched)
-		apply_to(prober, *binary);
-	async_close_resume();
-	shedding->touched.count = 0;
+	probe_shedding_relink(shedding);
 	table_each(slot, &prober->tasks->processes)
 		prober_forget_places(slot->value);
 	table_each(slot, &prober->tasks->by_id)
 		task_input(slot->value, INPUT_PROBES_REMOVED);
-	if (task && shedding->names.count)
-		mark(shedding, task);
-	vec_each(name, &shedding->names)
-		free(*name);
-	shedding->names.count = 0;
+	mark(task, "dropped", &shedding->names);
+	mark(task, "paused", &shedding->paused);
 }
 
 void probe_shedding_free(struct probe_shedding *shedding)
 {
 	vec_free(&shedding->touched);
 	vec_free(&shedding->names);
+	vec_free(&shedding->paused);
 }

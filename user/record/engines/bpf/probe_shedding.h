@@ -5,11 +5,14 @@
 #include "user/record/engines/bpf/probes.h"
 #include "user/record/tasks/task.h"
 
+typedef VEC(char *) name_vec;
+
 struct probe_shedding {
 	struct prober *prober;
 	VEC(struct binary *) touched;
-	VEC(char *) names; /* of what has been dropped since the last mark */
+	name_vec names, paused; /* of what has been dropped, or paused, since the last mark */
 	size_t dropped; /* functions, in all */
+	bool has_failed; /* to replace a link */
 };
 
 /* Gives up a probe that is hit `rate` times a second. Nothing changes in a process yet. */
@@ -24,6 +27,9 @@ void probe_shedding_touch(struct probe_shedding *shedding, struct binary *binary
 
 /* Whether a probe is still in force, or will be once the removals have been made. */
 bool probe_shedding_keeps(const struct probe *probe);
+
+/* Brings the links of the touched binaries up to date, and tells no task. */
+void probe_shedding_relink(struct probe_shedding *shedding);
 
 /* Makes the removals, and marks them in a task, which may be NULL. It does not drain the ring. */
 void probe_shedding_apply(struct probe_shedding *shedding, struct task *task);

@@ -10,6 +10,8 @@
 /* Each keeps a few descriptors open. */
 #define MOST_RETIRED 1024
 
+#define MOST_INHERITED_GROUPS 64
+
 struct attachment *process_attachment(const struct process *process, const struct binary *binary)
 {
 	if (probed_binary(binary)->everywhere)
@@ -42,7 +44,22 @@ bool mapping_has_probes(const struct mapping *mapping)
 {
 	const struct probed_binary *binary = probed_binary(mapping->binary);
 
-	return binary && (binary->groups.count || binary->extras.count);
+	return binary && (binary->groups.count || binary->extras.count || binary->is_outlined);
+}
+
+bool process_has_call_probes(const struct process *process)
+{
+	bool is_outlined = false;
+
+	vec_each(attachment, &probed_process(process)->attachments) {
+		const struct probed_binary *own = probed_binary(attachment->binary);
+
+		is_outlined |= own->is_outlined;
+		vec_each(group, &own->groups)
+			if (!probes_get(attachment->probes, group->items[0])->off)
+				return true;
+	}
+	return !is_outlined;
 }
 
 static void withdraw_answers(struct process *process)
@@ -115,6 +132,27 @@ void prober_scan(struct task *task)
 	publish_code(task->process);
 }
 
+void prober_see_plan(struct process *process, const struct binary *binary, bool is_first)
+{
+	vec_each(mapping, &process->space.mappings)
+		if (is_first && mapping->binary == binary)
+			process_list_mapping(process, mapping, clock_now());
+	prober_forget_places(process);
+	publish_code(process);
+}
+
+/* A server that forks would pay for all those links in each child, so it gets an outline. */
+static void spare_child(const struct process *process, struct binary *binary)
+{
+	struct probed_binary *own = probed_binary(binary);
+
+	if (own->is_outlined || !binary->is_program || own->groups.count <= MOST_INHERITED_GROUPS ||
+	    !selection_allows_outline(process->binaries->selection))
+		return;
+	own->is_outlined = true;
+	own->admitted = 0;
+}
+
 int prober_inherit(struct process *process, const struct process *parent, uint64_t time)
 {
 	int status = 0;
@@ -124,9 +162,12 @@ int prober_inherit(struct process *process, const struct process *parent, uint64
 	probed_process(process)->generation_offset =
 		probed_process(parent)->generation_offset + 1 + process->id % 32;
 	publish_code(process);
-	vec_each(mapping, &process->space.mappings)
-		if (mapping->binary)
-			status = process_attach(process, mapping->binary) ?: status;
+	vec_each(mapping, &process->space.mappings) {
+		if (!mapping->binary)
+			continue;
+		spare_child(process, mapping->binary);
+		status = process_attach(process, mapping->binary) ?: status;
+	}
 	return status;
 }
 

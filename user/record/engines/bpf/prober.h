@@ -66,6 +66,9 @@ static inline struct prober *prober_of(const struct process *process)
 /* A failure means that some calls will be missing, and is described for the user. */
 int process_attach(struct process *process, struct binary *binary);
 struct attachment *process_attachment(const struct process *process, const struct binary *binary);
+
+/* False if all that it has is an outline, with no function in it now. */
+bool process_has_call_probes(const struct process *process);
 bool mapping_has_probes(const struct mapping *mapping);
 
 /* As process_forget_places(); tasks are then held again for the addresses that were answered. */
@@ -75,6 +78,9 @@ void prober_forget_places(struct process *process);
 void prober_scan(struct task *task);
 int prober_inherit(struct process *process, const struct process *parent, uint64_t time);
 void prober_exec(struct process *process, bool has_new_leader);
+
+/* Call this for each process when a binary that is mapped already has got a plan, or another. */
+void prober_see_plan(struct process *process, const struct binary *binary, bool is_first);
 
 /* Makes the sources follow a task that is running already. */
 void prober_follow(struct task *task);

@@ -3,12 +3,15 @@
 #include <sys/param.h>
 
 #include "user/base/error.h"
+#include "user/base/progress.h"
 #include "user/base/text.h"
+#include "user/plan/analysis/known_functions.h"
 #include "user/plan/uprobe/late_exits.h"
 #include "user/plan/uprobe/separable.h"
 #include "user/plan/uprobe/system_call_sites.h"
 #include "user/plan/uprobe/uprobe_plan.h"
 #include "user/plan/values/fields.h"
+#include "user/record/engines/bpf/outline_choice.h"
 #include "user/record/host/bpf/watched_calls.h"
 #include "user/symbols/functions.h"
 
@@ -119,6 +122,17 @@ static void group_separable(struct probes *probes, struct binary *binary, bool b
 		probes_review_group(probes, group);
 }
 
+void probes_add_group(struct probes *probes, struct binary *binary, const site_vec *sites)
+{
+	index_vec group = { 0 };
+
+	vec_each(site, sites) {
+		vec_push(&group, add_probe(probes, binary, site, ROLE_PLANNED));
+		vec_last(&probes->all)->off = true;
+	}
+	vec_push(&probed_binary(binary)->groups, group);
+}
+
 void groups_free(group_vec *groups)
 {
 	vec_each(group, groups)
@@ -163,6 +177,11 @@ static void plan_probes(struct probes *probes, struct binary *binary)
 	address_vec restorers = { 0 };
 	struct site site;
 
+	if (target_spec_is_given(&selection->target) && !probes->has_admitted) {
+		module_load_functions(module, selection_wants_functions(selection, module->name,
+									binary->is_program));
+		progress_begin("reading", module->name, module->own_count);
+	}
 	binary->plan = uprobe_plan_build(module, selection, binary->is_program, &own->hot);
 	own->admitted =
 		target_spec_is_given(&selection->target) && !probes->has_admitted ? 0 : SIZE_MAX;
@@ -185,15 +204,48 @@ static void plan_probes(struct probes *probes, struct binary *binary)
 	vec_free(&restorers);
 }
 
-static void hold_at(struct probes *probes, struct binary *binary, uint64_t address, uint16_t call,
-		    enum probe_role role)
+static void add_at(struct probes *probes, struct binary *binary, uint64_t address, uint16_t call,
+		   enum probe_role role)
 {
 	struct instruction insn;
 
 	decode_instruction(binary->module, address, &insn);
 	if (insn.probe != PROBE_REFUSED)
-		add_extra(probes, binary,
-			  &(struct site){ address, .depth = call, .length = insn.length }, role);
+		add_extra(
+			probes, binary,
+			&(struct site){ address, .depth = call, .probe = insn.probe, insn.length },
+			role);
+}
+
+/* A program that is linked statically, or has fibers of its own, has such functions itself. */
+static void add_jumps(struct probes *probes, struct binary *binary,
+		      const struct call_graph *call_graph)
+{
+	struct module *module = binary->module;
+
+	if (!call_graph && !library_is_c_runtime(module->name) &&
+	    !text_is_any(module->name, "libboost_context*", "libucontext*"))
+		return;
+	module_load_functions(module, false);
+	for (uint32_t i = 0; i < module->own_count; i++) {
+		const struct function *function = &module->functions.items[i];
+
+		if (function_has(function, TRAIT_JUMPS_FAR) ||
+		    function_has(function, TRAIT_SWITCHES_STACKS) ||
+		    (call_graph && call_graph->facts.items[i].flags & FACT_SWITCHES_STACKS &&
+		     call_graph->facts.items[i].owner == i))
+			add_at(probes, binary, function->address, 0, ROLE_JUMP);
+	}
+}
+
+void probes_watch_jumps(struct probes *probes, struct binary *program,
+			const struct call_graph *call_graph)
+{
+	add_jumps(probes, program, call_graph);
+	vec_each(binary, &probes->binaries->all)
+		if (!probes->watches_jumps)
+			add_jumps(probes, *binary, NULL);
+	probes->watches_jumps = true;
 }
 
 /* With --exe a new process has its probes at once, and may copy its code before any hold. */
@@ -222,9 +274,9 @@ static void add_holds(struct probes *probes, struct binary *binary)
 	if ((binary->is_program || text_starts_with(name, "ld-") ||
 	     module_is_loader(binary->module)) &&
 	    module_find_symbol(binary->module, "_dl_debug_state", &symbol))
-		hold_at(probes, binary, symbol.st_value, 0, ROLE_LOADER);
+		add_at(probes, binary, symbol.st_value, 0, ROLE_LOADER);
 	if (must_hold_at_start(probes, binary))
-		hold_at(probes, binary, binary->module->entry_point, NO_CALL_YET, ROLE_SYSTEM_CALL);
+		add_at(probes, binary, binary->module->entry_point, NO_CALL_YET, ROLE_SYSTEM_CALL);
 	if (binary->is_program || binary->plan ||
 	    text_is_any(name, "ld-musl-*", "libc.so*", "libc-*", "libpthread*", "libasan*",
 			"liblsan*", "libclang_rt*"))
@@ -269,13 +321,18 @@ void probes_plan(struct binaries *binaries, struct binary *binary)
 	struct probes *probes = binaries->state;
 
 	probes->binaries = binaries;
-	if (selection_wants_functions(selection, name, binary->is_program) ||
-	    selection_wants_library_calls(selection, name, binary->is_program))
+	probed_binary(binary)->is_outlined = outline_is_needed(binaries, binary);
+	if (!probed_binary(binary)->is_outlined &&
+	    (selection_wants_functions(selection, name, binary->is_program) ||
+	     selection_wants_library_calls(selection, name, binary->is_program)))
 		plan_probes(probes, binary);
 	add_holds(probes, binary);
+	if (probes->watches_jumps && !probes->has_dropped_jumps)
+		add_jumps(probes, binary, NULL);
 	if (!probes->has_dropped_steps && !selection->lifecycle_only &&
 	    selection->style != PROBES_CLASSIC &&
-	    (binary->plan || unwinders_may_be_in(binary->module)))
+	    (binary->plan || probed_binary(binary)->is_outlined ||
+	     unwinders_may_be_in(binary->module)))
 		add_steps(probes, binary);
 }
 

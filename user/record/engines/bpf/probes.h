@@ -2,12 +2,14 @@
 #pragma once
 
 #include "bpf/abi.h"
+#include "user/plan/analysis/call_graph.h"
 #include "user/record/tasks/binaries.h"
 
 enum probe_role {
 	ROLE_PLANNED,
 	ROLE_LATE, /* an exit probe that was added at run time */
 	ROLE_STEP, /* of an exception; see unwinders.h */
+	ROLE_JUMP, /* a long jump or a switch of stacks, whose arrival no outline sees */
 	/* These hold the task. */
 	ROLE_LOADER, /* libraries are about to change, or have */
 	ROLE_SYSTEM_CALL, /* see watched_calls.h */
@@ -36,6 +38,7 @@ struct probed_binary {
 	group_vec groups; /* the plan's */
 	size_t admitted; /* how many of those are to be attached so far; may be more than all */
 	struct attachment *everywhere; /* the one for all processes, with --exe */
+	bool is_outlined; /* see outline.h. Until that acts, it has no plan, or one for all. */
 	bool has_withdrawn; /* some withdrawn extras are still attached */
 	index_vec extras; /* the probes that are not the plan's; only grows */
 	struct table late; /* the addresses of the late ones */
@@ -51,7 +54,8 @@ struct probes {
 	VEC(struct probe) all; /* from CALIBRATION_PROBE + 1 on */
 	uint16_t late_results; /* the enum result_kind that late probes read */
 	bool misses_floats;
-	bool has_dropped_steps; /* for the budget's sake */
+	bool watches_jumps;
+	bool has_dropped_steps, has_dropped_jumps; /* for the budget's sake */
 	bool has_admitted; /* the probes of a running target, which go in group by group at first */
 	uint8_t generation; /* of the links that are made now */
 };
@@ -81,6 +85,11 @@ bool probes_watch_return(struct probes *probes, uint32_t number);
 
 /* Numbers a plan's sites. A group of the binary's that has not changed keeps its numbers. */
 group_vec probes_group(struct probes *probes, struct binary *binary, const struct plan *plan);
+
+/* For an outline: adds a group whose probes are off, and the probes of ROLE_JUMP. */
+void probes_add_group(struct probes *probes, struct binary *binary, const site_vec *sites);
+void probes_watch_jumps(struct probes *probes, struct binary *program,
+			const struct call_graph *call_graph);
 
 /* Brings `off` up to date in a separable plan's group. Returns whether to link it anew. */
 bool probes_review_group(struct probes *probes, const index_vec *group);

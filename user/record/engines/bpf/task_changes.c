@@ -11,6 +11,8 @@ static bool is_probed_everywhere(const struct prober *prober)
 
 static void mark_unheld(struct prober *prober, struct task *task, const struct task_record *record)
 {
+	if (!process_has_call_probes(task->process))
+		return;
 	tasks_mark_gap(prober->tasks, task,
 		       record->head.kind == RECORD_FORK ?
 			       "the new process ran on before it was probed" :
