@@ -28,7 +28,8 @@ int on_fork(__u64 *arguments)
 			adopt(child, false);
 		return 0;
 	} else if (state.leaves_children && child->tgid != parent->tgid) {
-		__sync_fetch_and_add(&state.left_children, child->mm != parent->mm);
+		if (child->mm != parent->mm) /* it has its own copy of the breakpoints */
+			__sync_fetch_and_add(&state.left_children, 1);
 		return 0;
 	}
 	send_short_waits(own);

@@ -129,3 +129,12 @@ def test_it_fails_if_no_process_is_left():
     assert result.status == 1 and not Path("uktrace.data").exists()
     assert re.findall(r"there is no process (\d+)", result.notices) == [
         str(NO_PROCESS), str(NO_PROCESS + 1)]
+
+
+def test_kernel_thread_among_several_is_left_out(server):
+    if not Path("/proc/2/comm").exists() or Path("/proc/2/comm").read_text() != "kthreadd\n":
+        pytest.skip("this PID namespace has no kernel threads")
+    with attached(f"-p 2,{server.pid}", SAMPLED) as attachment:
+        pass
+    assert "process 2: it is one of the kernel's own" in attachment.opening[0]
+    assert tasks_in(attachment) == {server.pid}
