@@ -8,7 +8,7 @@
 #define LEAST_SAMPLES 4
 #define FEW_RUNS 3
 #define FEW_OBSERVATIONS 20
-#define CHANCE 0.01 /* that one of a node's runs is so long although all its calls are short */
+#define CHANCE 0.0001 /* that one of a node's runs is so long although all its calls are short */
 #define MOST_STALLS 1024 /* that are looked at, to count those of each function */
 
 /* Consecutive observations of a task that share a frame. */
@@ -41,6 +41,15 @@ struct inference {
 	uint32_t task;
 	VEC(struct run) open; /* by depth; `cost` is the task's cost before it */
 	uint64_t cost;
+};
+
+/* How well a frame can head an explanation. The last two are the program's, inside a request. */
+enum merit {
+	MERIT_NONE,
+	MERIT_LIBRARY,
+	MERIT_LOOP,
+	MERIT_UNNAMED,
+	MERIT_NAMED,
 };
 
 /* What a run's observations add up to. */
@@ -131,6 +140,20 @@ static bool is_idle(const struct inference *inference, const struct observation 
 	return observation->node == STACKS_ROOT || (site && site->is_idle);
 }
 
+/* Whether it is a lone stack that could not be unwound, or a page fault without any. */
+static bool is_stray(const struct stack_history *stacks, const observation_vec *observations,
+		     uint32_t index)
+{
+	const struct observation *seen = &observations->items[index];
+
+	if (seen->is_wait)
+		return seen->node == STACKS_ROOT && seen->is_uninterruptible;
+	return index && index + 1 < observations->count &&
+	       stack_history_common(stacks, seen[-1].node, seen->node) == STACKS_ROOT &&
+	       !seen[-1].is_wait &&
+	       stack_history_common(stacks, seen[-1].node, seen[1].node) != STACKS_ROOT;
+}
+
 static void find_runs(struct inference *inference, uint32_t task)
 {
 	const observation_vec *observations = &inference->stacks->tasks[task];
@@ -143,7 +166,8 @@ static void find_runs(struct inference *inference, uint32_t task)
 		const struct observation *observation = &observations->items[i];
 
 		is_one_stretch &= !observation->follows_sleep;
-		if (inference->matches && observation->node == STACKS_ROOT)
+		if ((inference->matches && observation->node == STACKS_ROOT) ||
+		    is_stray(inference->stacks, observations, i))
 			continue;
 		if (inference->matches || !is_idle(inference, observation)) {
 			follow(inference, i, observation->node, observation->kept,
@@ -233,20 +257,24 @@ static bool overlap(const struct run *a, const struct run *b)
 	return a->task == b->task && a->first < b->end && b->first < a->end;
 }
 
-/* How well a frame can head an explanation: best is a named function of the program's requests. */
-static int merit_of(const struct inference *inference, const struct run *run)
+static enum merit merit_of(const struct inference *inference, const struct run *run)
 {
 	const struct stack_node *node = &inference->nodes[run->node];
 	bool is_named = function_is_named(inference->trace, node->function);
 	bool is_own = function_is_own(inference->trace, node->function);
 
-	if (!strcmp(trace_name(inference->trace, node->function), "_start"))
-		return 0;
+	if (function_starts_tasks(inference->trace, node->function))
+		return MERIT_NONE;
 	if (inference->sites->loop_nodes[run->node] || (is_own && node->own_depth == 1))
-		return is_own && is_named ? 2 : 0;
+		return is_own && is_named ? MERIT_LOOP : MERIT_NONE;
 	if (is_own)
-		return is_named ? 5 : 3;
-	return is_named ? 1 : 0;
+		return is_named ? MERIT_NAMED : MERIT_UNNAMED;
+	return is_named ? MERIT_LIBRARY : MERIT_NONE;
+}
+
+static uint64_t runs_of_function(const struct inference *inference, const struct run *run)
+{
+	return inference->function_runs[inference->nodes[run->node].function];
 }
 
 /*
@@ -255,29 +283,24 @@ static int merit_of(const struct inference *inference, const struct run *run)
  */
 static const struct run *head_of(const struct inference *inference, const struct run *stall)
 {
-	const struct run *head = stall;
+	const struct run *end = stall, *head = stall;
+	enum merit best = MERIT_NONE;
 	uint64_t fewest = UINT64_MAX;
-	int merit = -1;
 
-	for (int pass = 0; pass < 2; pass++) {
-		for (const struct run *run = stall;
-		     run <= vec_last(&inference->runs) && run->cost >= stall->cost / 5 * 4; run++) {
-			uint64_t runs =
-				inference->function_runs[inference->nodes[run->node].function];
-			int own_merit = overlap(run, stall) ? merit_of(inference, run) : -1;
+	for (; end <= vec_last(&inference->runs) && end->cost >= stall->cost / 5 * 4; end++) {
+		enum merit merit = merit_of(inference, end);
 
-			if (own_merit < MAX(merit, 0))
-				continue;
-			if (!pass)
-				fewest = own_merit > merit ? runs : MIN(fewest, runs);
-			merit = own_merit;
-			if (pass && runs <= fewest + fewest / 2) {
-				head = run;
-				if (merit > 2)
-					return head;
-			}
-		}
+		if (!overlap(end, stall) || merit < best)
+			continue;
+		fewest = MIN(merit > best ? UINT64_MAX : fewest, runs_of_function(inference, end));
+		best = merit;
+		head = end;
 	}
+	for (const struct run *run = stall; run < end && best != MERIT_LOOP && best != MERIT_NONE;
+	     run++)
+		if (overlap(run, stall) && merit_of(inference, run) == best &&
+		    runs_of_function(inference, run) <= fewest + fewest / 2)
+			return run;
 	return head;
 }
 

@@ -26,7 +26,7 @@ struct stack_reader {
 	observation_vec *observations;
 	uint32_t last_node;
 	struct wait wait;
-	bool is_asleep, has_slept, has_lost;
+	bool is_asleep, has_slept, has_lost, was_cut;
 };
 
 static bool is_library(const char *module)
@@ -96,10 +96,11 @@ static uint32_t node_of_sample(struct stack_reader *reader)
 	struct sample *sample = &reader->sample;
 	uint32_t node = STACKS_ROOT;
 
-	if (sample->is_cut) {
+	if (sample->is_cut)
 		node = callers_of_cut(reader, function_of(reader, vec_last(&sample->frames)));
+	if (sample->is_cut || reader->was_cut)
 		sample->kept = UINT32_MAX;
-	}
+	reader->was_cut = sample->is_cut;
 	for (size_t i = sample->frames.count; i--;)
 		node = child_of(reader, node, function_of(reader, &sample->frames.items[i]));
 	return reader->last_node = node;
@@ -227,7 +228,7 @@ static void read_task(struct stack_reader *reader, uint32_t task)
 
 	reader->observations = &reader->stacks->tasks[task];
 	reader->last_node = STACKS_ROOT;
-	reader->is_asleep = reader->has_slept = reader->has_lost = false;
+	reader->is_asleep = reader->has_slept = reader->has_lost = reader->was_cut = false;
 	for (size_t count; (count = task_reader_fill(events, batch, BATCH));) {
 		take(reader, batch);
 		reader->last_time = MAX(reader->last_time, batch[count - 1].time);
@@ -350,4 +351,10 @@ bool function_is_named(struct trace *trace, uint32_t function)
 	const char *symbol = trace->catalog->functions.items[function].symbol;
 
 	return !strstr(symbol, "+0x") && !text_starts_with(symbol, UNKNOWN_FUNCTION);
+}
+
+bool function_starts_tasks(struct trace *trace, uint32_t function)
+{
+	return text_is_any(trace_name(trace, function), "_start", "__libc_start*", "start_thread",
+			   "clone", "clone3", "__clone*");
 }

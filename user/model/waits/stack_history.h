@@ -65,3 +65,6 @@ size_t stack_history_spread(const struct stack_history *stacks, uint32_t functio
 
 /* Whether a function has a symbol, and is not just known by its place in a file. */
 bool function_is_named(struct trace *trace, uint32_t function);
+
+/* Whether it is one of those that come before main() or a thread's start routine. */
+bool function_starts_tasks(struct trace *trace, uint32_t function);

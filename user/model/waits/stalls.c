@@ -14,7 +14,7 @@ static struct slow_call call_of(const struct wait_sites *sites, const struct inf
 				   .caller = function,
 				   .start = call->start,
 				   .end = call->end,
-				   .score = call->cost,
+				   .score = call->end - call->start,
 				   .calls = call->similar,
 				   .is_partial = call->is_partial,
 				   .is_inferred = true,
@@ -43,15 +43,24 @@ static bool covers(const struct slow_call *call, const struct inferred_call *sta
 	       to - from >= MAX(call->end - call->start, stall->end - stall->start) / 5 * 4;
 }
 
+/* The innermost call will do, unless an outer one has the inferred function, or a name at all. */
+static bool is_better(struct trace *trace, const struct slow_call *call, const struct stall *stall)
+{
+	if (call->is_partial && !stall->call.is_partial)
+		return false;
+	if (!function_is_named(trace, call->function))
+		return stall->call.is_inferred && !function_is_named(trace, stall->function);
+	return stall->call.is_inferred || !function_is_named(trace, stall->call.function) ||
+	       !strcmp(trace_name(trace, call->function), trace_name(trace, stall->function));
+}
+
 void stalls_offer(stall_vec *stalls, struct trace *trace, const struct slow_call *call)
 {
 	vec_each(stall, stalls) {
-		if (!covers(call, &stall->inferred) ||
-		    (!stall->call.is_inferred && strcmp(trace_name(trace, call->function),
-							trace_name(trace, stall->function)) != 0))
+		if (!covers(call, &stall->inferred) || !is_better(trace, call, stall))
 			continue;
 		stall->call = *call;
-		stall->call.score = stall->inferred.cost;
+		stall->call.score = call->end - call->start;
 		stall->call.stall = stall->inferred.node;
 	}
 }
@@ -85,7 +94,7 @@ static bool waited_for(const struct stall *stall, const struct trace *trace,
 	const struct inferred_call *effect = &stall->inferred;
 
 	if (effect->task == cause->task || effect->start >= cause->end ||
-	    cause->start >= effect->end || effect->cost < cause->score / LEAST_SHARE)
+	    cause->start >= effect->end || stall->call.score < cause->score / LEAST_SHARE)
 		return false;
 	return effect->waker ? effect->waker == trace->catalog->tasks.items[cause->task].id :
 			       effect->is_locked_out && effect->is_partial;

@@ -2,7 +2,9 @@
 
 #include <sys/param.h>
 
+#include "user/base/table.h"
 #include "user/base/text.h"
+#include "user/model/waits/hash_key.h"
 
 #define FEW_VISITS 10
 #define LOCK_FRAMES 8 /* how far from a sleep a lock's function may be */
@@ -172,22 +174,25 @@ static bool is_read(const struct wait_site *site)
 	       !text_starts_with(call_of(site), "futex");
 }
 
+static bool is_libc(const struct judge *judge, uint32_t node)
+{
+	const struct catalog *catalog = judge->trace->catalog;
+	uint32_t module = catalog->functions.items[judge->nodes[node].function].module;
+
+	return text_is_any(text_file_name(catalog->modules.items[module].path), "libc.*", "libc-*",
+			   "libpthread*", "ld-*");
+}
+
 /* A language's runtime, or a thread that the C library has made. */
 static bool is_runtime(const struct judge *judge, uint32_t node)
 {
-	const struct catalog *catalog = judge->trace->catalog;
+	const struct catalog_function *functions = judge->trace->catalog->functions.items;
 
 	if (judge->nodes[node].own_depth)
 		return false;
-	for (; node != STACKS_ROOT; node = judge->nodes[node].parent) {
-		const struct catalog_function *function =
-			&catalog->functions.items[judge->nodes[node].function];
-
-		if (function->library_call &&
-		    !text_is_any(text_file_name(catalog->modules.items[function->module].path),
-				 "libc.*", "libc-*", "libpthread*", "ld-*"))
+	for (; node != STACKS_ROOT; node = judge->nodes[node].parent)
+		if (functions[judge->nodes[node].function].library_call && !is_libc(judge, node))
 			return false;
-	}
 	return true;
 }
 
@@ -397,6 +402,34 @@ static void choose_idle(struct judge *judge)
 	}
 }
 
+/* The innermost frame that is not the C library's, or STACKS_ROOT. */
+static uint32_t caller_of_libc(const struct judge *judge, uint32_t node)
+{
+	while (node != STACKS_ROOT && is_libc(judge, node))
+		node = judge->nodes[node].parent;
+	return node;
+}
+
+/* A function may wait for work in two ways, such as with and without a timeout. */
+static void add_variants(struct judge *judge)
+{
+	struct table idle_calls = { 0 };
+
+	for (int pass = 0; pass < 2; pass++) {
+		vec_each(site, &judge->sites->sites) {
+			const char *call = call_of(site);
+			uint64_t key = key_mix(text_hash(call, strlen(call)),
+					       caller_of_libc(judge, site->node));
+
+			if (!pass && site->is_idle)
+				table_put(&idle_calls, key, site);
+			else if (pass && !site->is_lock && !is_read(site))
+				site->is_idle |= table_get(&idle_calls, key) != NULL;
+		}
+	}
+	table_clear(&idle_calls, NULL);
+}
+
 static void mark_loops(struct judge *judge)
 {
 	struct wait_sites *sites = judge->sites;
@@ -441,6 +474,7 @@ void wait_sites_find(struct wait_sites *sites, const struct stack_history *stack
 			nominate(&judge, site);
 	}
 	choose_idle(&judge);
+	add_variants(&judge);
 	mark_loops(&judge);
 	vec_each(candidate, &judge.candidates)
 		vec_free(&candidate->branches);

@@ -1,5 +1,7 @@
 #include "user/view/text/call_paths.h"
 
+#include <sys/param.h>
+
 #include "user/base/text.h"
 #include "user/model/waits/wait_sites.h"
 #include "user/view/output/screen_lines.h"
@@ -98,7 +100,7 @@ static bool is_telling(const struct path *path, size_t index)
 	const char *name = trace_name(path->trace, path->functions.items[index]);
 
 	if (!is_named(path, index) ||
-	    text_is_any(name, "_start", "__libc_start*", "start_thread", "clone*", "__clone*"))
+	    function_starts_tasks(path->trace, path->functions.items[index]))
 		return false;
 	return is_own(path, index) ||
 	       (*name != '_' && index >= own_depth(path) && (!path->is_wait || !own_depth(path)));
@@ -226,8 +228,15 @@ struct place_texts call_paths_of_hotspots(const struct stack_history *stacks,
 	uint32_t trunk = hotspots_trunk(hotspots);
 	struct place_texts places = { hotspot_path(path, hotspots, HOTSPOTS_ROOT, trunk,
 						   TRUNK_WIDTH) };
-	hotspot_vec found = hotspots_find(hotspots, least);
+	uint64_t total = 0;
+	hotspot_vec found;
 
+	/* A single sample is no hotspot. */
+	vec_each(node, &hotspots->nodes)
+		total += node->self;
+	found = hotspots_find(hotspots,
+			      is_wait ? least :
+					MAX(least, total / (hotspots->stacks.count + 1) * 3 / 2));
 	if (found.count == 1 && found.items[0].node == trunk)
 		found.count = 0;
 	for (size_t i = 0; i < found.count && i < MOST_BRANCHES; i++)

@@ -34,12 +34,17 @@ static void add_line(struct writer *writer, unsigned level, uint64_t time, char 
 			 text);
 }
 
+static bool is_own_and_named(struct trace *trace, uint32_t function)
+{
+	return function_is_own(trace, function) && function_is_named(trace, function);
+}
+
 /* "a > b > c". Of the calls below the program's own code, only the first and the last are named. */
 static char *path_text(struct trace *trace, const struct hotspots *hotspots, uint32_t last)
 {
 	const struct hotspot_node *nodes = hotspots->nodes.items;
 	char *path = call_path_name(trace, nodes[last].function);
-	bool has_own = function_is_own(trace, nodes[last].function);
+	bool has_own = is_own_and_named(trace, nodes[last].function);
 
 	for (uint32_t node = nodes[last].parent; node != HOTSPOTS_ROOT; node = nodes[node].parent) {
 		uint32_t parent = nodes[node].parent;
@@ -57,7 +62,7 @@ static char *path_text(struct trace *trace, const struct hotspots *hotspots, uin
 		}
 		free(path);
 		path = longer;
-		has_own |= is_own;
+		has_own |= is_own_and_named(trace, nodes[node].function);
 	}
 	return path;
 }
@@ -339,11 +344,24 @@ static void add_party(struct writer *writer, const struct reason *parent,
 	free(party);
 }
 
+/* Whether all before a reason is time in queues, which says nothing of what the call was doing. */
+static bool follows_queues(const struct reason *parent, size_t index)
+{
+	while (index--)
+		if (parent->reasons.items[index]->kind != REASON_QUEUED &&
+		    parent->reasons.items[index]->kind != REASON_SHORT_QUEUED)
+			return false;
+	return true;
+}
+
 /* The largest reason is told even if it is small, so that no chain stops short of its cause. */
 static bool is_told(const struct writer *writer, const struct reason *parent, size_t index)
 {
 	uint64_t time = parent->reasons.items[index]->time;
 
+	if (parent->kind == REASON_CALL && writer->explanation->call->stall != STACKS_ROOT &&
+	    follows_queues(parent, index))
+		return true;
 	return time && (time >= writer->least ||
 			(!index && (parent->kind == REASON_CALL || time >= parent->time / 3)));
 }
@@ -426,6 +444,23 @@ static char *inference_text(const struct explanation *explanation)
 	return text;
 }
 
+/* ", under" the nearest named probed caller of an unnamed function; or NULL. */
+static char *named_caller_text(const struct explanation *explanation)
+{
+	const struct slow_call *call = explanation->call;
+	struct position position =
+		stack_at_time_at(explanation->stack_at_time, call->task, call->start);
+
+	if (function_is_named(explanation->trace, call->function))
+		return NULL;
+	for (size_t depth = MIN(call->depth, position.depth); depth--;)
+		if (is_own_and_named(explanation->trace, position.calls[depth].function))
+			return text_format(
+				", under %.56s",
+				trace_name(explanation->trace, position.calls[depth].function));
+	return NULL;
+}
+
 static void add_heading(struct writer *writer)
 {
 	const struct explanation *explanation = writer->explanation;
@@ -440,9 +475,9 @@ static void add_heading(struct writer *writer)
 							 call->start)
 						.task_name,
 					writer->trace->catalog->tasks.items[call->task].id));
-	if (call->is_inferred)
-		sentence_add(&text, inference_text(explanation));
-	else if (call->calls > 1)
+	sentence_add(&text, call->is_inferred ? inference_text(explanation) :
+						named_caller_text(explanation));
+	if (!call->is_inferred && call->calls > 1)
 		sentence_add(&text, text_format(", the %s of %" PRIu64 " %scalls (mean %s)",
 						explanation->is_slowest ? "slowest" : "worst",
 						call->calls, losses ? "recorded " : "",
