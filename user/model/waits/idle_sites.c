@@ -4,7 +4,7 @@
 
 #include "user/model/task_stream.h"
 #include "user/model/waits/hash_key.h"
-#include "user/model/waits/wait_sites.h"
+#include "user/model/waits/wait_names.h"
 
 #define FEW_POLLS 10
 

@@ -146,7 +146,6 @@ static void take_short_waits(struct stack_reader *reader, const struct event *ev
 	size_t first = vec_rank(observations, waits.start), gaps = observations->count - first + 1;
 	size_t sleeps = MIN(waits.sleeps, gaps);
 
-	reader->stacks->has_short_waits = true;
 	for (size_t i = 0; i < sleeps; i++) {
 		size_t next = first + i * gaps / sleeps;
 

@@ -37,7 +37,6 @@ struct stack_history {
 	observation_vec *tasks; /* by number */
 	uint32_t first_function; /* the catalog's functions from here on are those of frames */
 	uint32_t *spreads; /* by the first function of a name */
-	bool has_short_waits; /* some waits were only summed up */
 };
 
 /* Adds the functions of the frames to the trace's catalog, so call it before all that counts those.
@@ -68,3 +67,8 @@ bool function_is_named(struct trace *trace, uint32_t function);
 
 /* Whether it is one of those that come before main() or a thread's start routine. */
 bool function_starts_tasks(struct trace *trace, uint32_t function);
+
+static inline bool function_is_own_and_named(struct trace *trace, uint32_t function)
+{
+	return function_is_own(trace, function) && function_is_named(trace, function);
+}

@@ -5,6 +5,7 @@
 #include "user/base/table.h"
 #include "user/base/text.h"
 #include "user/model/waits/hash_key.h"
+#include "user/model/waits/wait_names.h"
 
 #define FEW_VISITS 10
 #define LOCK_FRAMES 8 /* how far from a sleep a lock's function may be */
@@ -32,23 +33,6 @@ struct judge {
 	uint32_t *worker_tasks; /* by node: that task; NO_TASK if there are several */
 };
 
-bool names_lock(const char *name)
-{
-	return strcasestr(name, "lock") && !strcasestr(name, "block") && !strstr(name, "clock");
-}
-
-bool names_poll(const char *name)
-{
-	return text_is_any(name, "epoll_*", "poll", "ppoll", "select", "pselect6", "accept*",
-			   "pause", "rt_sigsuspend", "rt_sigtimedwait", "io_uring_enter");
-}
-
-bool names_join(const char *name)
-{
-	return text_is_any(name, "wait4", "waitid", "waitpid", "wait", "pthread_join",
-			   "std::thread::join");
-}
-
 static const char *name_of(const struct judge *judge, uint32_t node)
 {
 	return trace_name(judge->trace, judge->nodes[node].function);
@@ -75,17 +59,6 @@ static bool is_in_library_call(const struct judge *judge, uint32_t node,
 		if (matches(name_of(judge, node) + strspn(name_of(judge, node), "_")))
 			return true;
 	return false;
-}
-
-static bool names_event_poll(const char *name)
-{
-	return text_is_any(name, "epoll_wait", "epoll_pwait*", "poll", "ppoll", "select",
-			   "pselect");
-}
-
-static bool names_thread_join(const char *name)
-{
-	return text_is_any(name, "pthread_join", "pthread_clockjoin*", "std::thread::join");
 }
 
 /*

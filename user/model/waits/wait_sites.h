@@ -36,8 +36,3 @@ const struct wait_site *wait_sites_get(const struct wait_sites *sites,
 
 /* Whether a task starts in a function of this name, or waited for work inside one. */
 bool wait_sites_has_loop(const struct wait_sites *sites, uint32_t function);
-
-/* What the names of system calls and functions say about a wait. */
-bool names_lock(const char *name);
-bool names_poll(const char *name);
-bool names_join(const char *name);

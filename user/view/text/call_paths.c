@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
-#include "user/model/waits/wait_sites.h"
+#include "user/model/waits/wait_names.h"
 #include "user/view/output/screen_lines.h"
 
 #define NAME_WIDTH 56
@@ -166,7 +166,7 @@ char *call_path_of_callers(const struct stack_history *stacks, uint32_t node)
 {
 	struct path path = { stacks, stacks->trace };
 
-	stack_history_path(stacks, stacks->nodes.items[node].parent, &path.functions);
+	stack_history_path(stacks, node, &path.functions);
 	while (path.functions.count && !(is_own(&path, path.functions.count - 1) &&
 					 is_telling(&path, path.functions.count - 1)))
 		path.functions.count--;

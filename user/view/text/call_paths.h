@@ -22,7 +22,7 @@ char *call_path_name(struct trace *trace, uint32_t function);
 char *call_path_of_wait(const struct stack_history *stacks, uint32_t node);
 char *call_path_of_wait_within(const struct stack_history *stacks, uint32_t node, size_t width);
 
-/* Likewise for the callers of a node; NULL if none is the program's. */
+/* Likewise for a call's callers, up to the innermost with a name; NULL if there is none. */
 char *call_path_of_callers(const struct stack_history *stacks, uint32_t node);
 
 /* For hotspots that stacks have added to. A branch has at least the time `least`. */

@@ -5,7 +5,6 @@
 
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
-#include "user/model/losses.h"
 #include "user/view/text/call_paths.h"
 #include "user/view/wait_text.h"
 
@@ -34,17 +33,12 @@ static void add_line(struct writer *writer, unsigned level, uint64_t time, char 
 			 text);
 }
 
-static bool is_own_and_named(struct trace *trace, uint32_t function)
-{
-	return function_is_own(trace, function) && function_is_named(trace, function);
-}
-
 /* "a > b > c". Of the calls below the program's own code, only the first and the last are named. */
 static char *path_text(struct trace *trace, const struct hotspots *hotspots, uint32_t last)
 {
 	const struct hotspot_node *nodes = hotspots->nodes.items;
 	char *path = call_path_name(trace, nodes[last].function);
-	bool has_own = is_own_and_named(trace, nodes[last].function);
+	bool has_own = function_is_own_and_named(trace, nodes[last].function);
 
 	for (uint32_t node = nodes[last].parent; node != HOTSPOTS_ROOT; node = nodes[node].parent) {
 		uint32_t parent = nodes[node].parent;
@@ -62,7 +56,7 @@ static char *path_text(struct trace *trace, const struct hotspots *hotspots, uin
 		}
 		free(path);
 		path = longer;
-		has_own |= is_own_and_named(trace, nodes[node].function);
+		has_own |= function_is_own_and_named(trace, nodes[node].function);
 	}
 	return path;
 }
@@ -318,8 +312,9 @@ static void add_party(struct writer *writer, const struct reason *parent,
 							   [PARTY_SOFTIRQ] = "a " };
 	bool is_all = reason->time >= parent->time / 10 * 9 &&
 		      parent->time - reason->time < writer->least;
-	const char *rivals =
-		writer->explanation->stacks->has_short_waits ? "other tasks" : "untraced tasks";
+	const char *rivals = least_wait_until(writer->trace->catalog, UINT64_MAX) ?
+				     "other tasks" :
+				     "untraced tasks";
 	char *party = party_text(&reason->party, !reason->has_other_tasks), *text;
 
 	if (reason->kind == REASON_DEADLOCK)
@@ -401,96 +396,6 @@ static void add_reasons(struct writer *writer)
 	vec_free(&path);
 }
 
-static uint64_t time_of_kind(const struct reason *root, enum reason_kind kind)
-{
-	uint64_t time = 0;
-
-	vec_each(reason, &root->reasons)
-		time += (*reason)->kind == kind ? (*reason)->time : 0;
-	return time;
-}
-
-static void add_split(struct writer *writer, const struct reason *root)
-{
-	uint64_t blocked =
-		time_of_kind(root, REASON_BLOCKED) + time_of_kind(root, REASON_SHORT_BLOCKED);
-	uint64_t queued =
-		time_of_kind(root, REASON_QUEUED) + time_of_kind(root, REASON_SHORT_QUEUED);
-	uint64_t unknown = time_of_kind(root, REASON_UNKNOWN);
-	char *text = text_format("It was on a CPU for %s, blocked for %s and queued for %s",
-				 duration_text(root->time - blocked - queued - unknown).text,
-				 duration_text(blocked).text, duration_text(queued).text);
-
-	if (unknown)
-		sentence_add(&text, text_format("; the waits of another %s are missing",
-						duration_text(unknown).text));
-	sentence_add(&text, text_copy(":"));
-	screen_add(&writer->lines, "", text);
-}
-
-/* What is known of a call that had no probes, beside its function and its time. */
-static char *inference_text(const struct explanation *explanation)
-{
-	const struct slow_call *call = explanation->call;
-	char *callers = call_path_of_callers(explanation->stacks, call->stall);
-	char *text = call->calls > 1 ?
-			     text_format(", the worst of %" PRIu64 " such stalls", call->calls) :
-			     text_copy("");
-
-	if (callers)
-		sentence_add(&text, text_format(", under %s", callers));
-	sentence_add(&text, text_copy(". That is estimated from stacks: no probe timed the call"));
-	free(callers);
-	return text;
-}
-
-/* ", under" the nearest named probed caller of an unnamed function; or NULL. */
-static char *named_caller_text(const struct explanation *explanation)
-{
-	const struct slow_call *call = explanation->call;
-	struct position position =
-		stack_at_time_at(explanation->stack_at_time, call->task, call->start);
-
-	if (function_is_named(explanation->trace, call->function))
-		return NULL;
-	for (size_t depth = MIN(call->depth, position.depth); depth--;)
-		if (is_own_and_named(explanation->trace, position.calls[depth].function))
-			return text_format(
-				", under %.56s",
-				trace_name(explanation->trace, position.calls[depth].function));
-	return NULL;
-}
-
-static void add_heading(struct writer *writer)
-{
-	const struct explanation *explanation = writer->explanation;
-	const struct slow_call *call = explanation->call;
-	uint64_t time = call->end - call->start;
-	unsigned losses = call->is_inferred ? 0 : losses_of_function(writer->trace, call->function);
-	const char *bound = call->is_partial ? "at least " : call->is_inferred ? "about " : "";
-	char *text = call_path_name(writer->trace, call->function);
-
-	sentence_add(&text, text_format(" took %s%s in %s [%u]", bound, duration_text(time).text,
-					stack_at_time_at(explanation->stack_at_time, call->task,
-							 call->start)
-						.task_name,
-					writer->trace->catalog->tasks.items[call->task].id));
-	sentence_add(&text, call->is_inferred ? inference_text(explanation) :
-						named_caller_text(explanation));
-	if (!call->is_inferred && call->calls > 1)
-		sentence_add(&text, text_format(", the %s of %" PRIu64 " %scalls (mean %s)",
-						explanation->is_slowest ? "slowest" : "worst",
-						call->calls, losses ? "recorded " : "",
-						duration_text(call->total / call->calls).text));
-	sentence_add(&text, text_copy("."));
-	if (losses)
-		sentence_add(&text,
-			     text_format(" Its calls are incomplete: %s.", loss_text(losses)));
-	screen_add(&writer->lines, "", text);
-	if (explanation->knows_waits)
-		add_split(writer, explanation->reasons);
-}
-
 text_list explanation_lines(const struct explanation *explanation, size_t room)
 {
 	struct writer writer = { explanation, explanation->trace };
@@ -500,7 +405,7 @@ text_list explanation_lines(const struct explanation *explanation, size_t room)
 		text_list_free(&writer.lines);
 		writer.least = explanation->reasons->time / 100 * detail_levels[i].least_percent;
 		writer.names_wakers = detail_levels[i].names_wakers;
-		add_heading(&writer);
+		explanation_add_heading(explanation, &writer.lines);
 		add_reasons(&writer);
 	}
 	/* The start of a chain and its end matter most. */

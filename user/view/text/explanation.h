@@ -14,5 +14,8 @@ struct explanation {
 	bool is_slowest; /* the slowest call of its function, not just the worst by score */
 };
 
+/* The first two sentences: which call it is, and how its time splits. */
+void explanation_add_heading(const struct explanation *explanation, text_list *lines);
+
 /* The most detailed account that has at most `room` lines, which must be 6 or more. */
 text_list explanation_lines(const struct explanation *explanation, size_t room);
