@@ -354,7 +354,7 @@ static bool is_told(const struct writer *writer, const struct reason *parent, si
 {
 	uint64_t time = parent->reasons.items[index]->time;
 
-	if (parent->kind == REASON_CALL && writer->explanation->call->stall != STACKS_ROOT &&
+	if (parent->kind == REASON_CALL && stack_history_has_stacks(writer->explanation->stacks) &&
 	    follows_queues(parent, index))
 		return true;
 	return time && (time >= writer->least ||
