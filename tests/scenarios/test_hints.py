@@ -125,9 +125,9 @@ def test_view_of_no_calls_points_to_the_samples(build, view):
 
 def test_few_calls_point_to_the_samples_only_if_they_miss_most_of_them(build):
     uktrace("record --sample --no-libcall -P ten", build("shares.c:split")).output
-    assert "--samples" in hint("lie outside the few traced calls", "replay")
+    assert "--samples" in hint("lie outside the traced calls", "replay")
     uktrace("record --sample --no-libcall", build("shares.c:deep")).output
-    assert uktrace("replay").notices == ""
+    assert uktrace("replay").notices == "" and "--samples" not in uktrace("replay -t 100s").notices
 
 
 @pytest.mark.parametrize("view", ["report", "graph", "replay", "report --samples --format=csv",

@@ -10,7 +10,9 @@
 /* Less time than this is not worth a further command. */
 #define NOTABLE_TIME (50 * MILLISECOND)
 
-#define FEW_EVENTS 2000 /* entries and exits */
+/* A trace with more entries and exits than this, those of waits too, is not read again for samples.
+ */
+#define MANY_EVENTS 2000000
 #define LONGEST_COMMAND 400
 
 static const struct catalog *recorded_catalog(const struct trace *trace)
@@ -124,6 +126,15 @@ static bool command_is(const struct view_request *request, const char *const *na
 	return request->command && text_in_list(request->command, names);
 }
 
+/* Samples in a call that a filter takes out, and does not just hide, would seem to be in none. */
+static bool drops_calls(const struct trace *trace)
+{
+	const struct filter_spec *spec = filter_rules(trace->filter)->spec;
+
+	return spec->shortest || spec->smallest ||
+	       filter_spec_actions(spec) & (ACTION_CALLER | ACTION_TIME | ACTION_SIZE);
+}
+
 /* The same view, as far as there is one for samples. */
 static char *command_for_samples(const struct view_request *request)
 {
@@ -141,7 +152,8 @@ char *hints_point_to_samples(struct trace *trace, const struct view_request *req
 	char *samples, *explain, *hint;
 	bool has_calls = trace->counts.events;
 
-	if (trace->sampled || !can_have_hints(trace) || trace->counts.events >= FEW_EVENTS ||
+	if (trace->sampled || !can_have_hints(trace) || trace->counts.events >= MANY_EVENTS ||
+	    drops_calls(trace) ||
 	    !command_is(request, TEXT_LIST("report", "graph", "replay", "html", "tui")))
 		return NULL;
 	whole = module_times_sampled(trace, &outside).whole;
@@ -150,7 +162,7 @@ char *hints_point_to_samples(struct trace *trace, const struct view_request *req
 	samples = command_for_samples(request);
 	explain = reading_command(request, TEXT_LIST("uktrace", "explain"));
 	hint = text_format("%s; see `%s` and `%s`",
-			   has_calls ? "most of the samples lie outside the few traced calls" :
+			   has_calls ? "most of the samples lie outside the traced calls" :
 				       "the trace has samples, but no calls",
 			   samples, explain);
 	free(samples);

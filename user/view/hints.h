@@ -25,5 +25,5 @@ void hints_gather_with_warnings(text_list *lines, struct trace *trace,
 				const struct view_request *request,
 				const struct findings *findings);
 
-/* The hint that a recording with few calls has samples, to be freed; or NULL. */
+/* The hint that the samples show what the calls do not, to be freed; or NULL. */
 char *hints_point_to_samples(struct trace *trace, const struct view_request *request);

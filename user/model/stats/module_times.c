@@ -127,7 +127,8 @@ static void survey_event(void *context, const struct event *event)
 
 	if (event->kind == EVENT_ENTRY) {
 		survey->earlier_depth +=
-			event->manner == ENTRY_EARLIER && survey->depth == survey->earlier_depth;
+			(event->manner == ENTRY_EARLIER || event->manner == ENTRY_INHERITED) &&
+			survey->depth == survey->earlier_depth;
 		survey->depth++;
 	} else if (event->kind == EVENT_EXIT) {
 		survey->earlier_depth -= survey->earlier_depth == survey->depth--;

@@ -23,5 +23,8 @@ struct module_times module_times_unnamed(const struct trace *trace,
 struct module_times module_times_called(const struct trace *trace,
 					const struct statistics *statistics);
 
-/* Reads the trace. Time in the C library counts for a library that called it. */
+/*
+ * Reads the trace. Time in the C library counts for a library that called it. `outside_calls` gets
+ * the time of the samples that lie in no call whose entry was seen.
+ */
 struct module_times module_times_sampled(struct trace *trace, uint64_t *outside_calls);
