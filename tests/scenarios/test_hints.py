@@ -200,3 +200,8 @@ def test_usdt_probes_are_mentioned_until_they_are_recorded(record, build):
 def test_probes_of_a_static_runtime_are_not_mentioned(build):
     uktrace("record -P main", build("objects.cc", "-static")).output
     assert "USDT" not in uktrace("report").notices
+
+
+@pytest.mark.parametrize("options", ["", "--report", "--report --sample"])
+def test_live_gives_a_hint_once(build, options):
+    hint("has functions without names", "--no-libcall", options, build("shares.c:deep", "-s"))

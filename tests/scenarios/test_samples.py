@@ -241,3 +241,10 @@ def test_thread_whose_exit_was_lost_ends_before_its_process(build):
         program.process.send_signal(signal.SIGCONT)
         wait_until(has_ended)
         assert program.finish().status == 0
+
+
+def test_graph_has_one_tree_for_the_processes_of_a_program(build):
+    sample("--sample", build("shares.c:family"), build.library("shares.c"))
+    text = uktrace("graph --samples").output
+    assert text.count("Graph for 'shares'") == 1
+    assert all(f") {name}\n" in text for name in ("seventy", "twenty", "ten", "burn"))

@@ -79,10 +79,13 @@ void hints_note_shown(struct findings *findings, const struct trace *trace, cons
 			note_file(findings, property->text, text);
 }
 
-/* A command that reads the recording: `words`, with -d if it is needed. */
+/*
+ * A command that reads the recording: `words`, with -d if it is needed. If the recording came from
+ * a pipe there is no whole command, so the first word is left out.
+ */
 static char *reading_command(const struct view_request *request, const char *const *words)
 {
-	char *command = shell_join(words);
+	char *command = shell_join(words + !request->recording);
 
 	if (request->recording && *request->recording) {
 		sentence_add(&command, text_copy(" "));
@@ -368,7 +371,7 @@ void hints_gather_with_warnings(text_list *lines, struct trace *trace,
 	warnings_gather(lines, trace, &told);
 	if (to_samples)
 		vec_push(lines, to_samples);
-	if (request && can_have_hints(trace) && !findings->is_empty &&
+	if (request && request->command && can_have_hints(trace) && !findings->is_empty &&
 	    !command_is(request, TEXT_LIST("info", "script")))
 		gather_hints(lines, trace, request, findings);
 }

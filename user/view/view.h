@@ -62,7 +62,7 @@ struct view_request {
 	struct script *script;
 	uint64_t sample; /* for a flame graph; 0 to choose one */
 	const char *command_line; /* for the web page, whose reader must know its filters */
-	const char *command; /* its name, if it is one that reads a recording */
+	const char *command; /* its name, which decides on the hints; NULL for none */
 	const char *recording; /* -d, or empty; NULL if no further command can read it */
 };
 

@@ -119,6 +119,11 @@ int live_run(struct options *options)
 			     prepare_profile(&profile)		 ?:
 			     choose_streaming(&replay, &streams);
 
+	/* Hints are given once, by the view that knows most about where the time went. */
+	(profile.view ? &profile :
+	 report.view  ? &report :
+			&replay)
+		->options.view.command = profile.view || report.view ? "report" : "live";
 	if (!status && streams)
 		status = record_streaming(options, path, &replay, &destination, &program_status);
 	else if (!status)

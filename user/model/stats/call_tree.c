@@ -18,6 +18,7 @@ struct builder {
 	struct trace *trace;
 	struct call_tree_request request;
 	struct history images;
+	struct table first_images; /* of samples: by path, the first image that has it, plus 1 */
 	const struct catalog_task *task;
 	timed_stack frames; /* a frame's owner is the node to go back to */
 	index_vec functions; /* of the frames, if there is a focus */
@@ -58,7 +59,20 @@ static uint32_t find_root(struct builder *builder, struct call_tree *tree, uint6
 			history_find(&builder->images, builder->task->process, time, NO_IMAGE) :
 			0;
 
+	if (builder->first_images.count && image != NO_IMAGE)
+		image = (uintptr_t)table_get(&builder->first_images,
+					     builder->trace->catalog->images.items[image].path) -
+			1;
 	return find_child(builder, tree, NO_NODE, image, time);
+}
+
+/* Each worker of a server that was attached to has an image, but their samples are one profile. */
+static void merge_images(struct builder *builder)
+{
+	const struct catalog *catalog = builder->trace->catalog;
+
+	for (uintptr_t i = catalog->images.count; i; i--)
+		table_put(&builder->first_images, catalog->images.items[i - 1].path, (void *)i);
 }
 
 static bool is_focus(struct builder *builder, uint32_t function)
@@ -332,6 +346,8 @@ uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, stru
 	struct event_sink sink = { put_event, &builder,
 				   request->focus || request->wants_ranges ? NULL : put_plain };
 
+	if (request->by_image && trace->sampled)
+		merge_images(&builder);
 	vec_push(&tree->nodes, { 0 });
 	if (request->focus)
 		vec_push(&callers->nodes, { 0 });
@@ -341,6 +357,7 @@ uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, stru
 	if (request->focus)
 		link_nodes(callers, trace->sampled);
 	history_free(&builder.images);
+	table_clear(&builder.first_images, NULL);
 	vec_free(&builder.frames);
 	vec_free(&builder.functions);
 	vec_free(&builder.verdicts);
