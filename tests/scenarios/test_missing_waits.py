@@ -85,6 +85,18 @@ def test_long_wait_is_kept_after_the_budget_thinned_short_ones(build):
     assert cumulative == row_of(recording, "request")["on-cpu"]
 
 
+def test_sleep_that_outlasts_a_thinned_recording_is_reported(build):
+    with puppet(build("missing_waits.c:switching")) as program, \
+            attached(f"-p {program.pid} --no-libcall --max-overhead 0.5") as attachment:
+        program.ask("")
+        wait_until(lambda: "State:\tS" in Path(f"/proc/{program.pid}/status").read_text())
+    assert "waits under 0.1 ms, from" in attachment.trace.show("info")
+    result = uktrace(f"replay --sched --event-full -d attached.data --tid {program.pid}")
+    assert "left out most waits under" in result.notices
+    last = [line for line in result.output.splitlines() if "linux:sched" in line][-1]
+    assert "linux:sched-out: asleep in read pipe:" in last
+
+
 def test_time_whose_switches_found_no_room_is_unknown(build, record):
     with puppet(UKTRACE, record, "--no-libcall", build("missing_waits.c:switching")) as program:
         cpu_time = serve(program, program.process)

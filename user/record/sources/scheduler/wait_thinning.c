@@ -226,14 +226,15 @@ static double allowance_for_whole(const struct wait_thinning *thinning, uint64_t
 
 void wait_thinning_review(struct wait_thinning *thinning, uint64_t now, uint64_t allowance)
 {
-	double passed = (double)(now - thinning->time) / SECOND, allowed, burst;
+	double passed = (double)(now - thinning->time) / SECOND, allowed, burst, excess;
 
 	if (thinning->shared->wait_detail == WAITS_NONE)
 		return;
 	thinning->time = now;
 	allowed = allowance_for_whole(thinning, allowance);
-	burst = MAX(allowed * BURST, (double)LEAST_BURST);
-	thinning->debt = MAX(thinning->debt + (double)thinning->unpaid - allowed * passed, 0);
+	burst = MAX((double)allowance * BURST, (double)LEAST_BURST);
+	excess = (double)thinning->unpaid - allowed * passed;
+	thinning->debt = MAX(MIN(thinning->debt, burst) + excess, 0);
 	thinning->unpaid = 0;
 	if (thinning->debt > burst) {
 		tighten(thinning, allowed);
