@@ -283,8 +283,8 @@ struct waking_record {
 struct returning_record {
 	struct activity_record activity;
 	struct party_record rival;
+	__u64 signals; /* that it has yet to take */
 	__u32 cpu;
-	__u8 has_signal;
 	__u8 is_sample; /* the wait is shorter than the least wait */
 	__u8 has_none_ready; /* of the descriptors that it polled */
 };

@@ -258,7 +258,7 @@ static __always_inline void come_back(struct task_struct *task, struct traced_ta
 	__builtin_memset(&record, 0, sizeof(record));
 	begin_at(&record.activity, RECORD_RETURNING, own, now);
 	record.cpu = bpf_get_smp_processor_id();
-	record.has_signal = pending_signals(task) != 0;
+	record.signals = pending_signals(task);
 	record.is_sample = is_short;
 	if (rival)
 		describe_rival(&record.rival, rival, is_rival_traced);

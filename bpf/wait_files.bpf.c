@@ -306,7 +306,9 @@ static __always_inline void describe_polled(struct file_description *description
 					    const struct wait_stash *wait)
 {
 	__u32 most = wait->awaits == AWAITS_POLL ? MOST_POLLED : MOST_SELECTED;
-	struct poll_scan scan = { .wait = wait };
+	/* Linux 6.1's verifier follows one round only, and would cut what later ones lead to. */
+	bool no = *(volatile bool *)&description->is_guess;
+	struct poll_scan scan = { wait, no, no, no, no };
 
 	bpf_loop(at_most(wait->polled_count, most), scan_polled, &scan, 0);
 	if (!scan.is_ready && (!scan.has_guess || scan.has_several || wait->polled_count > most))

@@ -4,13 +4,16 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -173,10 +176,11 @@ KEEP void *reply_after_timeouts(void *unused)
 	return send_late(NULL);
 }
 
-KEEP void fetch(const char *call)
+KEEP void fetch(const char *call, int timeout)
 {
-	while (!await_peer(call, timeouts < 4 ? 50 : 100000))
-		timeouts++;
+	for (int result; (result = await_peer(call, timeouts < 4 ? timeout : -1)) != 1;)
+		if (!result)
+			timeouts++;
 }
 
 SCENARIO(polling)
@@ -185,7 +189,42 @@ SCENARIO(polling)
 
 	make_ends("fifo");
 	thread = start(reply_after_timeouts);
-	fetch(argv[1]);
+	fetch(argv[1], 50);
+	return pthread_join(thread, NULL);
+}
+
+KEEP void on_alarm(int number)
+{
+	timeouts++;
+}
+
+KEEP void *signal_after_alarms(void *unused)
+{
+	while (timeouts < 4)
+		WORK();
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	await_sleep();
+	kill(getpid(), SIGURG);
+	return NULL;
+}
+
+/* As PostgreSQL waits for a lock: on a signalfd, while a timer's signal interrupts it. */
+SCENARIO(latched)
+{
+	sigset_t signals;
+	pthread_t thread;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGURG);
+	own_end = signalfd(-1, &signals, 0);
+	sigaddset(&signals, SIGALRM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	thread = start(signal_after_alarms);
+	signal(SIGALRM, on_alarm);
+	sigdelset(&signals, SIGURG);
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 50000 }, { 0, 50000 } }, NULL);
+	fetch(argv[1], -1);
 	return pthread_join(thread, NULL);
 }
 

@@ -59,12 +59,12 @@ def test_sleeper_that_is_attached_to_names_its_peer(build):
         f"read 127.0.0.1:{port}"]
 
 
-@pytest.mark.parametrize("call", ["poll", "epoll"])
-def test_wait_that_goes_on_after_timeouts_is_owed_to_who_ended_it(trace, call):
-    recording = trace("peers.c:polling", "--no-libcall", args=[call])
+@pytest.mark.parametrize("scenario, call", [("polling", "poll"), ("latched", "epoll")])
+def test_wait_that_goes_on_after_a_timer_is_owed_to_who_ended_it(trace, scenario, call):
+    recording = trace(f"peers.c:{scenario}", "--no-libcall", args=[call])
     answer = " ".join(recording.show("explain fetch").split())
     owed = re.search(r"([\d.]+) (ms|s) was blocked in fetch [^[]* woken by peers ", answer)
-    assert owed and (owed[2] == "s" or float(owed[1]) > 100), answer  # four timeouts of 50 ms
+    assert owed and (owed[2] == "s" or float(owed[1]) > 100), answer  # four timers of 50 ms
 
 
 def test_thinned_waits_are_all_counted_and_a_slow_upstream_is_named(build):

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "user/base/text.h"
 #include "user/view/output/quoting.h"
 
 struct duration_text duration_text(uint64_t nanoseconds)
@@ -47,6 +48,12 @@ void output_wait_start(struct output *output, const struct wait *wait)
 		free(cause);
 	if (wait->from.cpu != UNKNOWN_CPU)
 		output_format(output, " on CPU %u", wait->from.cpu);
+}
+
+void output_wait_ready(struct output *output, const struct wait *wait)
+{
+	if (wait->to.ready.name)
+		put_words(output, ", for ", text_copy(wait->to.ready.name));
 }
 
 void output_wait_end(struct output *output, struct stack_at_time *stack_at_time,

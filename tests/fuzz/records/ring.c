@@ -250,7 +250,8 @@ static void send_returning(struct script *script, struct record head)
 {
 	struct returning_record record = { { head, head.task }, make_party(script) };
 
-	record.has_signal = script_choice(script, 2);
+	record.signals = script_word(script);
+	record.has_none_ready = script_choice(script, 2);
 	send(&record, sizeof(record));
 }
 

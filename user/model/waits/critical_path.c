@@ -142,14 +142,15 @@ static void attribute_running(struct analysis *analysis, const struct piece *pie
 
 /*
  * Waits are of one kind if they have the same system call, made by the same library call, and are
- * for the same named futex or for the same sort of file. Stacks tell more of them apart.
+ * for the same named futex, the same peer or the same sort of file. Stacks tell more of them apart.
  */
-static uint64_t kind_of_wait(const struct analysis *analysis, const struct piece *piece)
+static uint64_t kind_of_wait(const struct analysis *analysis, const struct piece *piece,
+			     const struct wait *outcome)
 {
 	const struct interval *interval = piece->interval;
 	const struct observation *stack =
 		stack_history_wait(analysis->stacks, piece->span->task, interval->start);
-	const struct wait_start *from = &interval->wait.from;
+	const struct wait_start *from = &outcome->from;
 	size_t depth = depth_to_show(analysis, interval);
 	uint32_t inner = depth ? interval->position.calls[depth - 1].function : 0;
 	uint64_t key = key_mix((uintptr_t)from->call, MAX(from->state, WAIT_UNINTERRUPTIBLE));
@@ -245,7 +246,7 @@ static void attribute_blocked(struct analysis *analysis, const struct piece *pie
 	const struct wait *wait = contention_outcome(&analysis->contention, piece->span->task, own);
 	uint64_t time = piece->to - piece->from, last_begins = piece->from;
 	struct reason *reason =
-		charge(analysis, piece, REASON_BLOCKED, kind_of_wait(analysis, piece), time);
+		charge(analysis, piece, REASON_BLOCKED, kind_of_wait(analysis, piece, wait), time);
 	uint32_t waker = stack_at_time_task(analysis->stack_at_time, &wait->to.waker, wait->woken);
 	uint32_t owner = own->from.owner == wait->from.owner ? find_owner(analysis, wait) : NO_TASK;
 

@@ -113,6 +113,8 @@ static void put_wait_details(struct line_printer *printer, const struct line_pla
 
 	if (has_start)
 		output_wait_start(printer->output, wait);
+	else
+		output_wait_ready(printer->output, wait);
 	if (has_end)
 		output_wait_end(printer->output, printer->stack_at_time, wait);
 	if (!has_start || !wait->from.stack || wait->from.state == WAIT_PREEMPTED)

@@ -11,7 +11,7 @@
 #include "user/view/text/column_tables.h"
 #include "user/view/text/views.h"
 
-#define PATH_WIDTH 56
+#define PATH_WIDTH 40
 
 /* In the order of wait_report_columns. */
 enum {

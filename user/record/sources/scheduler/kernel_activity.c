@@ -213,7 +213,7 @@ static bool is_awaited(const struct scheduling *scheduling, uint32_t signal)
 static bool has_timer_expired(const struct scheduling *scheduling,
 			      const struct returning_record *record)
 {
-	return scheduling->state == WAIT_ASLEEP && scheduling->is_in_call && !record->has_signal &&
+	return scheduling->state == WAIT_ASLEEP && scheduling->is_in_call && !record->signals &&
 	       (scheduling->call == SYS_nanosleep || scheduling->call == SYS_clock_nanosleep);
 }
 
@@ -224,7 +224,7 @@ static struct wait_file ready_file(struct scheduling *scheduling, const struct w
 	struct wait_file file = take_file(scheduling, record->activity.head.time);
 
 	if (scheduling->is_file_guessed &&
-	    (record->has_signal || end->waker.kind == PARTY_TIMER ||
+	    (record->signals || end->waker.kind == PARTY_TIMER ||
 	     end->waker.kind == PARTY_UNKNOWN || end->waker.kind == PARTY_RECORDER))
 		return (struct wait_file){ 0 };
 	return file;
@@ -238,6 +238,42 @@ static bool has_timed_out(const struct scheduling *scheduling, const struct wait
 	return end->waker.kind == PARTY_TIMER && !end->ready.name &&
 	       (awaited_by(scheduling->call) == AWAITS_FUTEX ||
 		awaited_by(scheduling->call) >= AWAITS_EPOLL);
+}
+
+/*
+ * Whoever polls a signalfd is woken for every signal, and before that is pending. A signal that is
+ * not blocked was not meant for the signalfd, and interrupts the wait.
+ */
+static bool was_woken_through_signalfd(const struct scheduling *scheduling,
+				       const struct wait_end *end,
+				       const struct returning_record *record)
+{
+	if (!record->signals)
+		return false;
+	if (end->ready.name)
+		return !strcmp(end->ready.name, "signalfd");
+	return end->waker.kind == PARTY_TIMER && !record->has_none_ready &&
+	       awaited_by(scheduling->call) >= AWAITS_EPOLL;
+}
+
+static void note_end_of_sleep(struct scheduling *scheduling, struct wait_end *end,
+			      const struct returning_record *record)
+{
+	uint64_t signals = scheduling->woken ? scheduling->signals : 0;
+
+	end->ready = ready_file(scheduling, end, record);
+	if (!signals && was_woken_through_signalfd(scheduling, end, record)) {
+		signals = record->signals;
+		end->ready = (struct wait_file){ 0 };
+	}
+	end->signal = __builtin_ffsll((long long)signals);
+	if (scheduling->woken || signals)
+		scheduling->was_cut_short = signals ? !is_awaited(scheduling, end->signal) :
+						      end->waker.kind == PARTY_RECORDER;
+	if (scheduling->is_in_call) {
+		scheduling->has_timed_out = has_timed_out(scheduling, end, record);
+		scheduling->ran = 0;
+	}
 }
 
 /* A task may be woken while it is still on its way to sleep. */
@@ -256,16 +292,8 @@ static void translate_return(struct kernel_activity *kernel, struct scheduling *
 		end.waker = scheduling->waker;
 	else if (has_timer_expired(scheduling, record))
 		end.waker.kind = PARTY_TIMER;
-	if (scheduling->woken && scheduling->state == WAIT_ASLEEP) {
-		end.signal = __builtin_ffsll((long long)scheduling->signals);
-		scheduling->was_cut_short = end.signal ? !is_awaited(scheduling, end.signal) :
-							 end.waker.kind == PARTY_RECORDER;
-	}
-	end.ready = ready_file(scheduling, &end, record);
-	if (scheduling->state == WAIT_ASLEEP && scheduling->is_in_call) {
-		scheduling->has_timed_out = has_timed_out(scheduling, &end, record);
-		scheduling->ran = 0;
-	}
+	if (scheduling->state == WAIT_ASLEEP)
+		note_end_of_sleep(scheduling, &end, record);
 	event->kind = EVENT_SWITCH_IN;
 	event->values = wait_end_put(&kernel->builder, kernel->tasks->binaries->catalog, &end);
 	scheduling->left = scheduling->woken = 0;
