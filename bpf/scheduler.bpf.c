@@ -13,20 +13,29 @@
 /* A peer that takes so long to reply is named, even if the task did other work meanwhile. */
 #define LONG_SILENCE 2000000
 
-/* The programs that describe files. One may interrupt another, but not itself. */
-enum describer {
+/* The programs here. One may interrupt another, but not itself. */
+enum program {
 	AT_SWITCH,
 	AT_SWITCH_END,
+	AT_WAKING,
+	AT_FIRST_WAKING,
 	AT_SWEEP,
-	DESCRIBERS,
+	PROGRAMS,
 };
 
-struct file_record_map {
+/* Where each makes its large records: older kernels give a chain of calls 512 bytes of stack. */
+union draft {
+	struct file_record file;
+	struct leaving_record leaving;
+	struct waking_record waking;
+};
+
+struct draft_map {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, DESCRIBERS);
+	__uint(max_entries, PROGRAMS);
 	__type(key, __u32);
-	__type(value, struct file_record);
-} file_records SEC(".maps");
+	__type(value, union draft);
+} drafts SEC(".maps");
 
 static __always_inline void identify(struct party_record *party, struct task_struct *task)
 {
@@ -83,9 +92,9 @@ static __always_inline void send_file(struct file_record *record, struct traced_
 		bpf_ringbuf_output(&ring, record, size, wake_flag(ring_fill(), 2 * size));
 }
 
-static __noinline void report_awaited_file(struct traced_task *own, __u64 left, __u32 describer)
+static __noinline void report_awaited_file(struct traced_task *own, __u64 left, __u32 program)
 {
-	struct file_record *record = bpf_map_lookup_elem(&file_records, &describer);
+	struct file_record *record = bpf_map_lookup_elem(&drafts, &program);
 
 	if (!record)
 		return;
@@ -94,9 +103,9 @@ static __noinline void report_awaited_file(struct traced_task *own, __u64 left, 
 }
 
 /* Returns whether the task polled descriptors, of which none is ready. */
-static __noinline bool report_ready_file(struct traced_task *own, __u64 now, __u32 describer)
+static __noinline bool report_ready_file(struct traced_task *own, __u64 now, __u32 program)
 {
-	struct file_record *record = bpf_map_lookup_elem(&file_records, &describer);
+	struct file_record *record = bpf_map_lookup_elem(&drafts, &program);
 
 	if (!record)
 		return false;
@@ -106,36 +115,39 @@ static __noinline bool report_ready_file(struct traced_task *own, __u64 now, __u
 }
 
 /* With a context, the task is still running, and its kernel stack is taken. */
-static __noinline void send_leaving(struct traced_task *own, __u64 left, void *context)
+static __noinline void send_leaving(struct traced_task *own, __u64 left, void *context,
+				    __u32 program)
 {
 	const struct wait_stash *wait = &own->wait;
-	struct leaving_record record;
+	struct leaving_record *record = bpf_map_lookup_elem(&drafts, &program);
 	__u64 size = 0;
 
-	begin_at(&record.activity, RECORD_LEAVING, own, left);
-	record.activity.number = wait->number;
-	locate_activity(&record.activity, (void *)wait->task, wait->ip, wait->sp);
-	record.cpu = wait->cpu;
-	record.state = wait->state;
-	record.argument = wait->argument;
-	record.rival = record.state == LEFT_RUNNABLE ? wait->rival : (struct party_record){ 0 };
+	if (!record)
+		return;
+	begin_at(&record->activity, RECORD_LEAVING, own, left);
+	record->activity.number = wait->number;
+	locate_activity(&record->activity, (void *)wait->task, wait->ip, wait->sp);
+	record->cpu = wait->cpu;
+	record->state = wait->state;
+	record->argument = wait->argument;
+	record->rival = record->state == LEFT_RUNNABLE ? wait->rival : (struct party_record){ 0 };
 	if (wait->awaits == AWAITS_FUTEX)
-		__builtin_memcpy(record.futex_words, wait->futex_words, sizeof(wait->futex_words));
-	if (context && record.state != LEFT_RUNNABLE && record.state != LEFT_HELD)
-		size = read_kernel_stack(context, record.stack);
+		__builtin_memcpy(record->futex_words, wait->futex_words, sizeof(wait->futex_words));
+	if (context && record->state != LEFT_RUNNABLE && record->state != LEFT_HELD)
+		size = read_kernel_stack(context, record->stack);
 	if (own->left != left) /* it was woken during a sweep */
 		return;
-	own->stackless_sleep = is_sleep(record.state) ? left : 0;
-	send_activity(&record.activity, offsetof(struct leaving_record, stack) + size, own);
+	own->stackless_sleep = is_sleep(record->state) ? left : 0;
+	send_activity(&record->activity, offsetof(struct leaving_record, stack) + size, own);
 	own->wait.reported = left;
 }
 
 static __always_inline void report_leaving(struct traced_task *own, __u64 left, void *context,
-					   enum describer describer)
+					   enum program program)
 {
 	if (own->wait.awaits > AWAITS_FUTEX)
-		report_awaited_file(own, left, describer);
-	send_leaving(own, left, context);
+		report_awaited_file(own, left, program);
+	send_leaving(own, left, context, program);
 }
 
 static __always_inline __u64 pending_signals(struct task_struct *task)
@@ -145,17 +157,21 @@ static __always_inline __u64 pending_signals(struct task_struct *task)
 }
 
 /* With a context, the waker is still running, and its kernel stack is taken. */
-static __noinline void send_waking(struct traced_task *own, void *context)
+static __noinline void send_waking(struct traced_task *own, void *context, __u32 program)
 {
-	struct waking_record record;
-	__u64 size = context ? read_kernel_stack(context, record.stack) : 0;
+	struct waking_record *record = bpf_map_lookup_elem(&drafts, &program);
+	__u64 size = 0;
 
-	begin_at(&record.activity, RECORD_WAKING, own, own->wait.woken);
-	record.waker = own->wait.waker;
-	record.is_own_work = own->wait.is_own_work;
-	record.signals = own->wait.signals;
+	if (!record)
+		return;
+	begin_at(&record->activity, RECORD_WAKING, own, own->wait.woken);
+	record->waker = own->wait.waker;
+	record->is_own_work = own->wait.is_own_work;
+	record->signals = own->wait.signals;
+	if (context)
+		size = read_kernel_stack(context, record->stack);
 	own->wait.is_waking_sent = true;
-	send_activity(&record.activity, offsetof(struct waking_record, stack) + size, own);
+	send_activity(&record->activity, offsetof(struct waking_record, stack) + size, own);
 }
 
 static __always_inline void leave(__u64 *arguments, struct traced_task *own, bool is_rival_traced,
@@ -227,16 +243,16 @@ static __always_inline void add_short_wait(struct traced_task *own, __u64 left, 
 
 /* `left` is 0 if the wait began before the task was traced. */
 static __always_inline void report_wait(struct traced_task *own, __u64 left,
-					struct returning_record *record, enum describer describer)
+					struct returning_record *record, enum program program)
 {
 	send_short_waits(own);
 	if (left && own->wait.reported != left)
-		report_leaving(own, left, NULL, describer);
+		report_leaving(own, left, NULL, program);
 	if (own->wait.woken && !own->wait.is_waking_sent)
-		send_waking(own, NULL);
+		send_waking(own, NULL, program);
 	if (left && own->wait.awaits >= AWAITS_EPOLL)
 		record->has_none_ready =
-			report_ready_file(own, record->activity.head.time, describer);
+			report_ready_file(own, record->activity.head.time, program);
 	send_activity(&record->activity, sizeof(*record), own);
 }
 
@@ -337,7 +353,7 @@ int on_waking(__u64 *arguments)
 		return 0;
 	wants_stack =
 		!wait->is_own_work && (state.wait_detail == WAITS_WHOLE || length > LONG_WAIT);
-	send_waking(own, wants_stack ? arguments : NULL);
+	send_waking(own, wants_stack ? arguments : NULL, AT_WAKING);
 	return 0;
 }
 
@@ -354,7 +370,7 @@ int on_first_waking(__u64 *arguments)
 	own->wait.number = NO_CALL;
 	own->wait.cpu = bpf_get_smp_processor_id();
 	own->left = bpf_ktime_get_ns();
-	send_leaving(own, own->left, NULL);
+	send_leaving(own, own->left, NULL, AT_FIRST_WAKING);
 	return 0;
 }
 
