@@ -157,9 +157,10 @@ def test_package_of_a_system_program_is_named():
                      hint("xz has functions without names", "report"))
 
 
-def test_package_note_names_the_package(build):
+def test_package_note_names_the_package():
     Path("note.s").write_text(NOTE)
-    uktrace("record", compile_to(Path("noted").resolve(), PROGRAMS / "nested.c", "-s note.s")).output
+    program = compile_to(Path("noted").resolve(), PROGRAMS / "nested.c", "-s note.s")
+    uktrace("record", program).output
     assert "install shop-debuginfo or" in hint("without names", "report")
 
 
