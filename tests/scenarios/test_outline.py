@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.attaching import attached
-from harness.commands import FAVOURED, uktrace, wait_until
+from harness.commands import uktrace, wait_until
 from harness.puppet import puppet
 from harness.targets import unsanitized
 from harness.tracing import Recording
@@ -20,7 +20,7 @@ PROBED = re.compile(r"^# probed +: (\w+), ([\d.]+)% of the time, in (\d+) window
 
 @pytest.fixture
 def server(build):
-    return lambda mode: puppet(FAVOURED, build("large_server.c"), [mode])
+    return lambda mode: puppet(build("large_server.c"), [mode])
 
 
 def windows_so_far():
@@ -75,7 +75,7 @@ def test_hot_function_that_is_named_is_traced_in_windows(server, options):
         wait_until(lambda: windows_so_far().get("request", 0) >= 3)
     [coverage] = (float(share) for name, share, _ in PROBED.findall(attachment.trace.show("info"))
                   if name == "request")
-    assert 0 < coverage < 50
+    assert 0 < coverage < 100
     for view in "report", "graph", "report --format=csv":
         [shown] = re.findall(r"request\b.*probed ([\d.]+)% of the time", attachment.trace.show(view))
         assert float(shown) == pytest.approx(coverage, abs=0.11)

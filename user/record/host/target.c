@@ -153,6 +153,8 @@ bool target_is_idle(const struct target *target, const struct stat *program, siz
 		is_idle = llabs(processor_time(&processes) - before) <
 			  (int64_t)(WATCHING_TIME / IDLE_SHARE);
 	}
+	vec_each(process, &processes) /* on a crowded host, it may have had no turn */
+		is_idle = is_idle && proc_state((pid_t)*process) != 'R';
 	vec_free(&processes);
 	return is_idle;
 }

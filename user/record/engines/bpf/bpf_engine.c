@@ -157,6 +157,9 @@ static void on_record(void *context, const struct record *record, size_t size)
 		lost_probes_check_leaderless(bpf->prober, task, record->time);
 	if (bpf->budget.share && record_is_activity(record))
 		budget_count_activity(&bpf->budget, record, size);
+	if (bpf->budget.share &&
+	    (record->kind == RECORD_READING || record->kind == RECORD_STACK_COPY))
+		budget_count_reading(&bpf->budget, size);
 	if (record->kind >= FIRST_SITE) {
 		on_hit(bpf, task, whole, size);
 	} else if (record->kind <= RECORD_RENAME) {

@@ -22,7 +22,7 @@
 /* So few hits in a window say nothing about a rate. */
 #define FEW 8
 
-/* What a record of the kernel's frames costs, as a part of an emulated hit. */
+/* What a record of a kernel frame or of a value costs, as a part of an emulated hit. */
 #define COST_OF_RECORD 0.2
 
 /* What is left of the share when it counts from the service's own time. Cold caches take the rest.
@@ -79,7 +79,7 @@ static struct probe *probe_of(const struct budget *budget, uint32_t number)
 static uint64_t expected_cost(const struct budget *budget, const struct probe *probe)
 {
 	const struct probe_costs *costs = &budget->shedding.prober->costs;
-	uint64_t cost = calibration_cost(costs, &probe->site);
+	uint64_t cost = calibration_cost(costs, &probe->site) + probe->reading_cost;
 
 	if (!budget->has_only_entries || probe->role != ROLE_PLANNED)
 		return cost;
@@ -92,8 +92,11 @@ static uint64_t expected_cost(const struct budget *budget, const struct probe *p
 void budget_count_hit(struct budget *budget, struct task *task, uint32_t number, uint64_t sp)
 {
 	struct probe *probe = probe_of(budget, number);
-	uint64_t cost = calibration_cost(&budget->shedding.prober->costs, &probe->site);
+	uint64_t cost = calibration_cost(&budget->shedding.prober->costs, &probe->site) +
+			budget->reading_cost;
 
+	probe->reading_cost = budget->reading_cost;
+	budget->reading_cost = 0;
 	budget->window_cost += cost;
 	budget->last_hit = budget->time;
 	if ((probe->off && !probe->lingers) || probe->refused) {
@@ -123,6 +126,13 @@ void budget_count_activity(struct budget *budget, const struct record *record, s
 	budget->kernel_frames.cost += cost;
 	budget->due += cost;
 	budget->last_task = record->task;
+}
+
+void budget_count_reading(struct budget *budget, size_t size)
+{
+	budget->reading_cost +=
+		(uint32_t)((COST_OF_RECORD + COST_OF_PAGE * (double)size / STACK_PAGE) *
+			   budget->shedding.prober->costs.instruction[PROBE_EMULATED]);
 }
 
 /* A tick's interrupt costs about as much as a step. */
@@ -300,6 +310,23 @@ static double share_of_events(const struct budget *budget)
 	       MIN(budget->sampling.share, SAMPLES_PART * budget->share);
 }
 
+static int64_t most_credit(const struct budget *budget)
+{
+	return (int64_t)(budget->share * HEAD_START);
+}
+
+/* Links for new processes are made whatever the credit, so the debt needs a bound. */
+static void earn_credit(struct budget *budget, double passed)
+{
+	struct prober *prober = budget->shedding.prober;
+
+	if (prober->inheriting_time && budget->credit > -2 * most_credit(budget))
+		budget->credit -= (int64_t)prober->inheriting_time / 2;
+	prober->inheriting_time = 0;
+	budget->credit =
+		MIN(budget->credit + (int64_t)(budget->share * passed), most_credit(budget));
+}
+
 void budget_review(struct budget *budget, uint64_t now)
 {
 	double passed = (double)(now - budget->time), allowed;
@@ -310,8 +337,7 @@ void budget_review(struct budget *budget, uint64_t now)
 	budget->time = now;
 	budget_review_events(budget, now);
 	most = most_slack(budget);
-	budget->credit = MIN(budget->credit + (int64_t)(budget->share * passed),
-			     (int64_t)(budget->share * HEAD_START));
+	earn_credit(budget, passed);
 	budget->slack += (int64_t)((budget->share - share_of_events(budget)) * passed);
 	budget->slack = MIN(budget->slack - (int64_t)budget->due, most);
 	budget->due = 0;
@@ -332,6 +358,11 @@ void budget_review(struct budget *budget, uint64_t now)
 bool budget_has_room(const struct budget *budget)
 {
 	return budget->credit >= 0 && budget->slack >= most_slack(budget) / 4 * 3;
+}
+
+bool budget_is_in_debt(const struct budget *budget)
+{
+	return budget->credit < -2 * most_credit(budget);
 }
 
 /* Each probe interrupts the threads that are running, as it goes in and as it comes out. */

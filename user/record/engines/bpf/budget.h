@@ -34,6 +34,7 @@ struct budget {
 	index_vec probes; /* that were hit in it */
 	struct event_cost kernel_frames;
 	uint32_t last_task;
+	uint32_t reading_cost; /* of the values that have come since the last hit */
 
 	struct wait_thinning waits;
 	struct sampling sampling;
@@ -49,6 +50,7 @@ void budget_free(struct budget *budget);
 /* The task is NULL if it is not known. */
 void budget_count_hit(struct budget *budget, struct task *task, uint32_t probe, uint64_t sp);
 void budget_count_activity(struct budget *budget, const struct record *record, size_t size);
+void budget_count_reading(struct budget *budget, size_t size);
 void budget_count_stack(struct budget *budget, const struct user_stack_record *record);
 
 /* Sheds probes and kernel events if the budget is exceeded. Call it after each batch of records. */
@@ -57,8 +59,9 @@ void budget_review(struct budget *budget, uint64_t now);
 /* The part of that which thins out waits and samples, and touches no probe. */
 void budget_review_events(struct budget *budget, uint64_t now);
 
-/* Whether more probes may be tried now. */
+/* Whether more probes may be tried now; and whether new processes cost too much with these. */
 bool budget_has_room(const struct budget *budget);
+bool budget_is_in_debt(const struct budget *budget);
 
 /* These drain the ring. The second opens the next window of named functions, if that is due. */
 void budget_open_windows(struct budget *budget, const probed_function_vec *functions);

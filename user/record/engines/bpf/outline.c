@@ -14,6 +14,7 @@
 #define WINDOW_PAUSE SECOND
 #define DRAIN_PERIOD (10 * MILLISECOND)
 
+#define FEW_FORKS 4
 #define MOST_PROBED 32
 #define MOST_AT_ONCE 8
 #define MOST_LINKS_AT_ONCE 64 /* a function takes one in each process */
@@ -306,26 +307,39 @@ static choice_vec list_choices(const struct outlined *program)
 	return choices;
 }
 
-/* Takes out what the load has left, if the room is needed. Returns how much room there is. */
+/* Takes out what no option names: all of it, or what the load has left. Returns how much stays. */
+static size_t retire(struct outline *outline, struct outlined *program, bool all)
+{
+	size_t kept = 0, closed = 0;
+
+	vec_each(index, &program->chosen) {
+		const struct planned_function *function = &program->binary->plan->functions[*index];
+
+		if (function->dropped)
+			continue;
+		if (function->named || function->decides ||
+		    (!all && table_get(&program->presences, *index))) {
+			kept++;
+			continue;
+		}
+		windows_close(&outline->budget->windows,
+			      (struct probed_function){ program->binary, *index }, clock_now());
+		closed++;
+	}
+	if (closed)
+		probe_shedding_apply(&outline->budget->shedding, NULL);
+	return kept;
+}
+
+/* A function that is seldom called costs nothing, so it stays until its room is needed. */
 static size_t make_room(struct outline *outline, struct outlined *program)
 {
 	size_t count = 0;
 
 	vec_each(function, &program->chosen)
 		count += !program->binary->plan->functions[*function].dropped;
-	if (count + MOST_AT_ONCE <= MOST_PROBED)
-		return MOST_AT_ONCE;
-	vec_each(index, &program->chosen) {
-		const struct planned_function *function = &program->binary->plan->functions[*index];
-
-		if (function->dropped || function->named || function->decides ||
-		    table_get(&program->presences, *index))
-			continue;
-		windows_close(&outline->budget->windows,
-			      (struct probed_function){ program->binary, *index }, clock_now());
-		count--;
-	}
-	probe_shedding_apply(&outline->budget->shedding, NULL);
+	if (count + MOST_AT_ONCE > MOST_PROBED)
+		count = retire(outline, program, false);
 	return count < MOST_PROBED ? MIN(MOST_PROBED - count, MOST_AT_ONCE) : 0;
 }
 
@@ -388,7 +402,7 @@ static void revise(struct outline *outline, struct outlined *program)
 
 	if (choices.count && !program->binary->plan)
 		begin_plan(outline, program);
-	else if (choices.count)
+	else if (choices.count && async_close_is_idle())
 		choose(outline, program, &choices);
 	vec_free(&choices);
 }
@@ -404,13 +418,21 @@ void outline_run(struct outline *outline)
 	for (size_t i = 0; ages && i < outline->programs.count; i++)
 		age(outline->programs.items[i]);
 	outline->last_choice = outline->last_choice ?: now - CHOICE_PERIOD / 2;
-	if (now - outline->last_choice < CHOICE_PERIOD || !budget_has_room(outline->budget) ||
-	    prober->probes.has_dropped_jumps || !prober->tasks->processes.count ||
-	    !async_close_is_idle() || prober_any_leaderless(prober))
+	if (now - outline->last_choice < CHOICE_PERIOD || prober_any_leaderless(prober))
 		return;
+	if (prober->probes.has_dropped_jumps ||
+	    (prober->forks - outline->forks > FEW_FORKS && budget_is_in_debt(outline->budget))) {
+		vec_each(program, &outline->programs)
+			retire(outline, *program, true);
+	} else if (budget_has_room(outline->budget)) {
+		for (size_t i = 0; i < outline->programs.count && prober->tasks->processes.count;
+		     i++)
+			revise(outline, outline->programs.items[i]);
+	} else {
+		return;
+	}
 	outline->last_choice = now;
-	for (size_t i = 0; i < outline->programs.count && prober->tasks->processes.count; i++)
-		revise(outline, outline->programs.items[i]);
+	outline->forks = prober->forks;
 }
 
 void outline_end(struct outline *outline)

@@ -12,6 +12,7 @@ struct outline {
 	struct budget *budget;
 	VEC(struct outlined *) programs;
 	uint64_t last_choice, last_aging;
+	uint64_t forks; /* as the prober had counted them at the last choice */
 };
 
 /* Counts the stack that the namer has just walked in a process. */

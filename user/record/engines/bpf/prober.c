@@ -155,6 +155,7 @@ static void spare_child(const struct process *process, struct binary *binary)
 
 int prober_inherit(struct process *process, const struct process *parent, uint64_t time)
 {
+	uint64_t start = clock_now();
 	int status = 0;
 
 	process_inherit(process, parent, time);
@@ -168,6 +169,8 @@ int prober_inherit(struct process *process, const struct process *parent, uint64
 		spare_child(process, mapping->binary);
 		status = process_attach(process, mapping->binary) ?: status;
 	}
+	prober_of(process)->inheriting_time += clock_now() - start;
+	prober_of(process)->forks++;
 	return status;
 }
 

@@ -44,6 +44,8 @@ struct prober {
 	bool attaches; /* to running processes, so no task is held at a fork or an exec */
 	struct binary *system_wide; /* the program, if it is probed in every process */
 	uint64_t hits, stepped_hits;
+	uint64_t inheriting_time; /* spent on the links of new processes, for the budget to take */
+	uint64_t forks;
 };
 
 #define LOST_WITH_LEADER "probes were lost, as the main thread had ended"

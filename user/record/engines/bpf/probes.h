@@ -21,6 +21,7 @@ struct probe {
 	uint32_t twin; /* the same site in the plan before or after, or 0 */
 	uint32_t idle; /* recent hits that began or ended no call */
 	uint32_t recent; /* hits in the budget's window */
+	uint32_t reading_cost; /* what its values cost at the last of those */
 	uint8_t depth; /* of the stack at the last of those, as a logarithm */
 	uint8_t role;
 	bool off; /* its separable plan does not want it */
