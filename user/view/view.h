@@ -21,6 +21,8 @@ struct hint_findings {
 struct findings {
 	int failure; /* a negative errno, if the view could not be made */
 	bool is_empty;
+	bool knows_coverage; /* it does not depend on which functions had probes, or says so itself
+			      */
 	bool hides_marks; /* the view has no place for marks of lost records and gaps */
 	uint64_t lower_bounds; /* how many of the times counted are only lower bounds */
 	uint64_t cut_off; /* calls that were in progress when tracing or the time range ended */

@@ -170,7 +170,7 @@ static void gather_of_calls(text_list *warnings, const struct trace *trace,
 
 	if (of_waits)
 		vec_push(warnings, of_waits);
-	if (coverage_is_partial(trace->catalog) && !findings->is_empty)
+	if (coverage_is_partial(trace->catalog) && !findings->is_empty && !findings->knows_coverage)
 		warnings_add(warnings, "%s; `uktrace info` lists when each had its probes",
 			     coverage_is_outline(trace->catalog) ?
 				     "only an outline of a few functions was probed" :

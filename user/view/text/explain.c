@@ -155,7 +155,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 		hints_note_shown(findings, trace, *line);
 	}
 	findings->is_empty = !screen.count;
-	findings->hides_marks = true;
+	findings->hides_marks = findings->knows_coverage = true;
 	text_list_free(&screen);
 	vec_free(&slow_calls.calls);
 	stack_at_time_free(explanation.stack_at_time);

@@ -94,8 +94,9 @@ static void put_coverage(struct output *output, struct trace *trace)
 }
 
 static void show(struct trace *trace, const struct view_request *request __attribute__((unused)),
-		 struct output *output, struct findings *findings __attribute__((unused)))
+		 struct output *output, struct findings *findings)
 {
+	findings->knows_coverage = findings->waits.has_totals = true;
 	output_text(output, "# system information\n# ==================\n");
 	put_facts(output, trace->catalog, system_facts);
 	output_text(output, "#\n# process information\n# ===================\n");
