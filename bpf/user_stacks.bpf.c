@@ -65,6 +65,8 @@ static __always_inline bool send_user_stack(__u64 sleep, bool in_kernel)
 		return send_within(&request, LARGEST_USER_STACK / 8);
 	if (request.size <= LARGEST_USER_STACK / 4)
 		return send_within(&request, LARGEST_USER_STACK / 4);
+	if (request.size <= LARGEST_USER_STACK / 2)
+		return send_within(&request, LARGEST_USER_STACK / 2);
 	return send_within(&request, LARGEST_USER_STACK);
 }
 

@@ -278,6 +278,7 @@ static void start(struct live_attach *attach)
 
 	bpf_session_sync(prober->bpf);
 	now = clock_now();
+	prober->shared->lost_samples = 0;
 	prober->tasks->started = prober->probes.has_admitted = true;
 	table_each(slot, &prober->tasks->by_id) {
 		struct task *task = slot->value;

@@ -126,5 +126,5 @@ void samples_note_losses(struct catalog *catalog, uint64_t lost)
 		return;
 	catalog_add_number(catalog, PROPERTY_LOST_SAMPLES, lost);
 	catalog_add_fact(catalog, "lost samples", "%" PRIu64, lost);
-	notice("%" PRIu64 " samples were lost; give --sample a lower rate", lost);
+	notice("%" PRIu64 " samples were lost, as uktrace fell behind; --sample=HZ lowers their rate", lost);
 }
