@@ -5,7 +5,14 @@
 
 #include "user/symbols/call_frames.h"
 
-#define MOST_CACHED_RULES 8192
+#define MOST_CACHED_RULES 16384
+
+/* What compilers nearly always say: each register is as it was, or saved near the frame address. */
+struct plain_rules {
+	int32_t cfa_offset, offsets[UNWIND_REGISTERS];
+	uint64_t saved, preserved; /* a bit for each register */
+	uint8_t cfa_register, return_column;
+};
 
 /* DWARF's stack machine, without the branches and rare operations that no compiler uses here. */
 struct machine {
@@ -181,25 +188,98 @@ static enum rule_outcome apply(struct machine *machine, Dwarf_Frame *rules,
 	return RULE_APPLIED;
 }
 
-/* Working out the rules takes several times as long as applying them. */
-static Dwarf_Frame *rules_at(struct module *module, uint64_t address)
+static bool add_plain_rule(Dwarf_Frame *rules, unsigned number, struct plain_rules *plain)
 {
-	Dwarf_Frame *rules = table_get(&module->frame_rules, address);
+	Dwarf_Op room[3], *ops;
+	size_t count;
 
-	if (rules)
-		return rules;
-	rules = call_frames_rules(module, address) ?: call_frames_debug_rules(module, address);
-	if (module->frame_rules.count == MOST_CACHED_RULES)
-		table_clear(&module->frame_rules, free);
-	if (rules)
-		table_put(&module->frame_rules, address, rules);
-	return rules;
+	if (dwarf_frame_register(rules, (int)number, room, &ops, &count))
+		return false;
+	if (!count) {
+		plain->preserved |= (uint64_t)arch_unwind_preserves(number) << number;
+		return number != plain->return_column || !ops;
+	}
+	if (ops->atom != DW_OP_call_frame_cfa || count > 2)
+		return false;
+	if (number == UNWIND_STACK_POINTER)
+		return count == 2 && ops[1].atom == DW_OP_stack_value;
+	plain->saved |= 1ULL << number;
+	plain->offsets[number] = count == 2 ? (int32_t)ops[1].number : 0;
+	return count == 1 || (ops[1].atom == DW_OP_plus_uconst &&
+			      (int64_t)ops[1].number == plain->offsets[number]);
 }
 
+static bool make_plain(Dwarf_Frame *rules, struct plain_rules *plain)
+{
+	bool is_signal_return;
+	int column = dwarf_frame_info(rules, NULL, NULL, &is_signal_return);
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (column != UNWIND_RETURN_ADDRESS || is_signal_return ||
+	    dwarf_frame_cfa(rules, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx ||
+	    ops->number >= UNWIND_REGISTERS || (int64_t)ops->number2 != (int32_t)ops->number2)
+		return false;
+	*plain = (struct plain_rules){ (int32_t)ops->number2, .cfa_register = ops->number, column };
+	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
+		if ((number != UNWIND_IP || column == UNWIND_IP) &&
+		    !add_plain_rule(rules, number, plain))
+			return false;
+	return true;
+}
+
+static enum rule_outcome apply_plain(const struct walked_process *process,
+				     const struct plain_rules *rules, struct stack_frame *frame,
+				     const struct registers *own, struct registers *caller)
+{
+	uint64_t value;
+
+	if (!registers_get(own, rules->cfa_register, &value))
+		return RULE_FAILED;
+	frame->cfa = value + rules->cfa_offset;
+	*caller = *own;
+	caller->known &= rules->preserved;
+	registers_set(caller, UNWIND_STACK_POINTER, frame->cfa);
+	for (uint64_t left = rules->saved; left; left &= left - 1) {
+		unsigned number = __builtin_ctzll(left);
+
+		if (frame_rules_read(process, frame->cfa + rules->offsets[number], &value))
+			registers_set(caller, number, value);
+	}
+	if (!registers_get(caller, rules->return_column, &value))
+		return RULE_FAILED;
+	registers_set(caller, UNWIND_IP, arch_strip_signature(value));
+	return RULE_APPLIED;
+}
+
+static void keep_if_plain(struct module *module, uint64_t address, Dwarf_Frame *rules)
+{
+	struct plain_rules plain;
+
+	if (!make_plain(rules, &plain))
+		return;
+	if (module->frame_rules.count == MOST_CACHED_RULES)
+		table_clear(&module->frame_rules, free);
+	table_put(&module->frame_rules, address, duplicate(&plain, sizeof(plain)));
+}
+
+/* Samples meet the same return addresses again and again, and libdw takes microseconds for one. */
 enum rule_outcome frame_rules_apply(const struct walked_process *process, struct stack_frame *frame,
 				    const struct registers *own, struct registers *caller)
 {
-	Dwarf_Frame *rules = rules_at(frame->module, stack_frame_place(frame));
+	uint64_t address = stack_frame_place(frame);
+	const struct plain_rules *plain = table_get(&frame->module->frame_rules, address);
+	enum rule_outcome outcome;
+	Dwarf_Frame *rules;
 
-	return rules ? apply(&(struct machine){ process, own }, rules, frame, caller) : RULE_NONE;
+	if (plain)
+		return apply_plain(process, plain, frame, own, caller);
+	rules = call_frames_rules(frame->module, address) ?:
+			call_frames_debug_rules(frame->module, address);
+	if (!rules)
+		return RULE_NONE;
+	outcome = apply(&(struct machine){ process, own }, rules, frame, caller);
+	keep_if_plain(frame->module, address, rules);
+	free(rules);
+	return outcome;
 }
