@@ -36,6 +36,7 @@ struct polled {
 /* The facts of a task's present or last wait, from which its records can be made later. */
 struct wait_stash {
 	__u64 reported; /* equals the task's `left` once the leaving record has been sent */
+	__u64 swept; /* likewise once a sweep is about to send it */
 	__u64 task; /* the kernel's address of it */
 	__u64 ip, sp, argument;
 	__u32 number, cpu;

@@ -241,6 +241,17 @@ static __always_inline void add_short_wait(struct traced_task *own, __u64 left, 
 	totals->sp = own->wait.sp;
 }
 
+/* Fails if this processor has stalled for so long that a sweep takes the wait for a long one. */
+static __always_inline bool hide_from_sweep(struct traced_task *own, __u64 left)
+{
+	own->left = 0;
+	barrier();
+	if (own->wait.swept != left)
+		return true;
+	own->left = left;
+	return false;
+}
+
 /* `left` is 0 if the wait began before the task was traced. */
 static __always_inline void report_wait(struct traced_task *own, __u64 left,
 					struct returning_record *record, enum program program)
@@ -265,8 +276,7 @@ static __always_inline void come_back(struct task_struct *task, struct traced_ta
 	struct returning_record record;
 
 	if (is_short && !is_due_as_sample(&own->wait, now) &&
-	    !ends_by_late_reply(&own->wait, now)) {
-		own->left = 0;
+	    !ends_by_late_reply(&own->wait, now) && hide_from_sweep(own, left)) {
 		add_short_wait(own, left, now);
 		own->wait.woken = 0;
 		return;
@@ -390,6 +400,7 @@ int sweep_wait(__u64 *arguments)
 		return 0;
 	if (left ? own->wait.reported == left || bpf_ktime_get_ns() - left < least : least)
 		return 0;
+	own->wait.swept = left;
 	totals = own->short_waits;
 	barrier();
 	if (own->left != left || own->short_waits.count != totals.count)

@@ -4,7 +4,6 @@
  */
 #include <asm/unistd.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 #include "arch/unwinding.h"
 #include "tests/fuzz/records/script.h"
