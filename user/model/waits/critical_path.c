@@ -7,6 +7,7 @@
 #include "user/model/waits/task_intervals.h"
 #include "user/model/waits/unprobed_frames.h"
 #include "user/model/waits/wait_clock.h"
+#include "user/model/waits/wait_names.h"
 
 #define LONGEST_CHAIN 64
 #define MOST_WAITS (1 << 20) /* in memory at once */
@@ -142,7 +143,8 @@ static void attribute_running(struct analysis *analysis, const struct piece *pie
 
 /*
  * Waits are of one kind if they have the same system call, made by the same library call, and are
- * for the same named futex, the same peer or the same sort of file. Stacks tell more of them apart.
+ * for the same named futex, the same peer or the same sort of file. Stacks tell more of them apart,
+ * and a poll with one stack is the same whatever became ready.
  */
 static uint64_t kind_of_wait(const struct analysis *analysis, const struct piece *piece,
 			     const struct wait *outcome)
@@ -159,6 +161,8 @@ static uint64_t kind_of_wait(const struct analysis *analysis, const struct piece
 	key = key_mix(key, wait_is_for_page(&interval->wait));
 	if (depth && analysis->trace->catalog->functions.items[inner].library_call)
 		key = key_mix(key, function_names_get(&analysis->trace->names, inner)->first);
+	if (stack && from->call && names_poll(from->call))
+		return key;
 	if (from->address)
 		return key_mix(key, (uintptr_t)from->object);
 	if (from->object && strstr(from->object, ":["))

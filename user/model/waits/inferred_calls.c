@@ -288,9 +288,12 @@ static const struct run *head_of(const struct inference *inference, const struct
 	uint64_t fewest = UINT64_MAX;
 
 	for (; end <= vec_last(&inference->runs) && end->cost >= stall->cost / 5 * 4; end++) {
-		enum merit merit = merit_of(inference, end);
+		enum merit merit;
 
-		if (!overlap(end, stall) || merit < best)
+		if (!overlap(end, stall))
+			continue;
+		merit = merit_of(inference, end);
+		if (merit < best)
 			continue;
 		fewest = MIN(merit > best ? UINT64_MAX : fewest, runs_of_function(inference, end));
 		best = merit;

@@ -183,6 +183,8 @@ static void end_sleep(struct stack_reader *reader, const struct event *event)
 	sleep->weight = wait_blocked(wait);
 	sleep->waker = wait->has_wakeup ? wait->to.waker.id : 0;
 	sleep->is_partial |= !wait->has_end;
+	sleep->is_on_listener =
+		wait->from.object && text_starts_with(wait->from.object, "listener ");
 	reader->is_asleep = false;
 }
 

@@ -19,6 +19,7 @@ struct candidate {
 	uint32_t distance; /* from the start of its task, and from being a typical wait for work */
 	uint32_t loop; /* the innermost frame of nearly all else that its tasks did */
 	uint64_t work; /* its tasks' samples in the loop's callee that leads to it */
+	bool is_of_workers; /* other processes may be running the same loop */
 	index_vec branches; /* the loop's callees that its tasks were seen in */
 };
 
@@ -63,7 +64,7 @@ static bool is_in_library_call(const struct judge *judge, uint32_t node,
 
 /*
  * A thread's start routine may be named for the locks that it watches. CPython's locks also back
- * its queues and events.
+ * its queues and events, and its global one has no such name.
  */
 static bool is_in_lock(const struct judge *judge, uint32_t node)
 {
@@ -74,6 +75,8 @@ static bool is_in_lock(const struct judge *judge, uint32_t node)
 
 		if (text_starts_with(name, "PyThread_"))
 			return false;
+		if (text_is_any(name, "take_gil", "PyEval_RestoreThread", "PyEval_AcquireThread"))
+			return true;
 		is_lock |= names_lock(name) &&
 			   !(is_own(judge, node) && judge->nodes[node].own_depth == 1);
 		node = judge->nodes[node].parent;
@@ -98,6 +101,7 @@ static void visit(struct judge *judge, uint32_t task, const struct observation *
 	if (!observation->is_wait)
 		return;
 	site->time += observation->weight;
+	site->takes_clients |= observation->is_on_listener;
 	if (!site->longest || observation->weight > site->longest->weight) {
 		site->longest = observation;
 		site->longest_task = task;
@@ -198,7 +202,8 @@ static bool may_be_idle(const struct judge *judge, const struct wait_site *site)
 {
 	if (site->is_lock || (site->longest && site->longest->is_uninterruptible))
 		return false;
-	if (site->visits > FEW_VISITS || !site->longest || names_join(call_of(site)))
+	if (site->visits > FEW_VISITS || site->takes_clients || !site->longest ||
+	    names_join(call_of(site)))
 		return true;
 	if (site->longest->is_on_file && is_read(site))
 		return false;
@@ -296,16 +301,23 @@ static uint32_t process_of(const struct judge *judge, const struct wait_site *si
 
 /*
  * Children inherit the frames in which they were forked, and then run loops of their own. So a loop
- * stands for other processes only if no task waits nearer to it, as their parent would.
+ * stands for other processes only if it forks none, and no task waits nearer to it, as their parent
+ * would.
  */
-static bool is_pool_of_processes(const struct judge *judge, const struct candidate *idle)
+static bool is_loop_of_workers(const struct judge *judge, const struct candidate *idle)
 {
+	const struct catalog *catalog = judge->trace->catalog;
+	uint32_t id = catalog->tasks.items[idle->site->tasks.items[0]].id;
+
+	vec_each(task, &catalog->tasks)
+		if (task->parent == id && task->id == task->process)
+			return false;
 	vec_each(other, &judge->candidates)
 		if (other->distance < idle->distance &&
 		    branch_of(judge, idle->loop, other->site->node) != STACKS_ROOT &&
 		    !share_a_task(other->site, idle->site))
 			return false;
-	return idle->site->tasks.count > 1;
+	return true;
 }
 
 /* An event loop calls its handlers from the function that polls, or from one just above. */
@@ -330,11 +342,12 @@ static bool is_in_loop(const struct judge *judge, const struct candidate *idle,
 		return true;
 	if (branch == STACKS_ROOT || !judge->nodes[idle->loop].own_depth)
 		return false;
+	if (process_of(judge, idle->site) == process_of(judge, site))
+		return true;
 	vec_each(known, &idle->branches)
 		if (*known == branch)
-			return true;
-	return process_of(judge, idle->site) == process_of(judge, site) ||
-	       is_pool_of_processes(judge, idle);
+			return idle->is_of_workers;
+	return idle->is_of_workers && idle->site->tasks.count > 1;
 }
 
 static int compare_candidates(const void *left, const void *right)
@@ -362,8 +375,10 @@ static void choose_idle(struct judge *judge)
 	struct candidate *first = judge->candidates.items;
 
 	vec_sort(&judge->candidates, compare_candidates);
-	for (size_t i = 0; i < loops; i++)
+	for (size_t i = 0; i < loops; i++) {
 		survey_loop(judge, &first[i]);
+		first[i].is_of_workers = is_loop_of_workers(judge, &first[i]);
+	}
 	vec_each(candidate, &judge->candidates) {
 		bool is_idle = true;
 
@@ -371,7 +386,7 @@ static void choose_idle(struct judge *judge)
 			is_idle = !is_better(&first[i], candidate) ||
 				  (&first[i] < candidate && !first[i].site->is_idle) ||
 				  !is_in_loop(judge, &first[i], candidate->site);
-		candidate->site->is_idle = is_idle;
+		candidate->site->is_idle = is_idle || candidate->site->takes_clients;
 	}
 }
 

@@ -16,6 +16,7 @@ struct wait_site {
 	const struct observation *longest; /* NULL if it has only samples */
 	uint32_t longest_task;
 	bool is_lock, is_idle;
+	bool takes_clients;
 };
 
 struct wait_sites {

@@ -167,10 +167,9 @@ char *call_path_of_callers(const struct stack_history *stacks, uint32_t node)
 	struct path path = { stacks, stacks->trace };
 
 	stack_history_path(stacks, node, &path.functions);
-	while (path.functions.count && !(is_own(&path, path.functions.count - 1) &&
-					 is_telling(&path, path.functions.count - 1)))
+	while (path.functions.count && !is_named(&path, path.functions.count - 1))
 		path.functions.count--;
-	if (path.functions.count)
+	if (path.functions.count && !function_starts_tasks(path.trace, *vec_last(&path.functions)))
 		return shorten(&path, BRANCH_WIDTH);
 	vec_free(&path.functions);
 	return NULL;

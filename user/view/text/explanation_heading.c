@@ -47,13 +47,16 @@ static uint32_t stall_caller(const struct explanation *explanation)
 	return explanation->call->stall;
 }
 
-/* A stall's callers, or the nearest named one of an unnamed function; or NULL. */
+/*
+ * A stall's callers, or the nearest named one of an unnamed function; or NULL. A Python function is
+ * in no stack.
+ */
 static char *callers_text(const struct explanation *explanation)
 {
 	const struct slow_call *call = explanation->call;
 	struct position position;
 
-	if (call->stall != STACKS_ROOT)
+	if (call->stall != STACKS_ROOT && stack_history_spread(explanation->stacks, call->function))
 		return call_path_of_callers(explanation->stacks, stall_caller(explanation));
 	if (function_is_named(explanation->trace, call->function))
 		return NULL;
