@@ -7,7 +7,6 @@
 #define NOTABLE MILLISECOND
 #define LEAST_SAMPLES 4
 #define FEW_RUNS 3
-#define FEW_OBSERVATIONS 20
 #define CHANCE 0.0001 /* that one of a node's runs is so long although all its calls are short */
 #define MOST_STALLS 1024 /* that are looked at, to count those of each function */
 
@@ -212,19 +211,19 @@ static struct summary summarize(const struct inference *inference, const struct 
 	return summary;
 }
 
-/* Whether short calls, as frequent as the node's are otherwise, would not be sampled so in a row.
+/*
+ * Whether short calls, as frequent as the node's are otherwise, would not be sampled so in a row.
+ * That frequency is itself uncertain, which Laplace's rule of succession allows for.
  */
 static bool is_improbable(const struct inference *inference, const struct run *run)
 {
 	const struct node_counts *counts = &inference->counts[run->node];
-	uint64_t length = run->end - run->first, others = counts->of_tasks - length;
-	double share = (double)(counts->observations - length + 1) / (double)(others + 2);
+	uint64_t length = run->end - run->first;
+	uint64_t hits = counts->observations - length, others = counts->of_tasks - length;
 	double chance = (double)counts->runs;
 
-	if (others < FEW_OBSERVATIONS)
-		return false;
-	while (--length && chance >= CHANCE)
-		chance *= share;
+	for (uint64_t i = 1; i < length && chance >= CHANCE; i++)
+		chance *= (double)(hits + i) / (double)(others + i + 1);
 	return chance < CHANCE;
 }
 
