@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness.attaching import LONG_NAPS, attached
-from harness.commands import FAVOURED, uktrace
+from harness.commands import uktrace
 from harness.engines import bpf_only
 from harness.puppet import puppet
 from harness.targets import unsanitized, varies
