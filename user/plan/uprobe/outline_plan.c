@@ -3,6 +3,7 @@
 #include "user/plan/scope.h"
 #include "user/plan/tail_calls.h"
 #include "user/plan/uprobe/entries.h"
+#include "user/symbols/call_frames.h"
 
 struct plan *outline_plan_begin(struct outline_plan *outline, struct module *module,
 				struct selection *selection)
@@ -45,6 +46,13 @@ static enum problem find_problem(struct planner *planner)
 	return PROBLEM_NONE;
 }
 
+/* Such a jump is no tail call. It is a switch, or leads to cold code, and may be in a hot loop. */
+static bool keeps_frame(const struct planner *planner, const struct node *node)
+{
+	return node->insn.kind != INSN_RETURN &&
+	       !call_frames_is_frameless(planner->module, node->insn.address);
+}
+
 /* One that leaves by a jump `leaks`, so the place that it returns to gets a late probe. */
 static void mark_exits(struct planner *planner)
 {
@@ -58,7 +66,7 @@ static void mark_exits(struct planner *planner)
 		function->leaks |=
 			node->insn.kind != INSN_RETURN || node->insn.probe == PROBE_REFUSED;
 		function->reentered |= node->callee == planner->function;
-		if (node->insn.probe == PROBE_REFUSED)
+		if (node->insn.probe == PROBE_REFUSED || keeps_frame(planner, node))
 			continue;
 		mark->probed = true;
 		if (node->insn.kind != INSN_RETURN)

@@ -320,9 +320,9 @@ static void earn_credit(struct budget *budget, double passed)
 {
 	struct prober *prober = budget->shedding.prober;
 
-	if (prober->inheriting_time && budget->credit > -2 * most_credit(budget))
-		budget->credit -= (int64_t)prober->inheriting_time / 2;
-	prober->inheriting_time = 0;
+	if (prober->linking_time && budget->credit > -2 * most_credit(budget))
+		budget->credit -= (int64_t)prober->linking_time / 2;
+	prober->linking_time = 0;
 	budget->credit =
 		MIN(budget->credit + (int64_t)(budget->share * passed), most_credit(budget));
 }
@@ -358,11 +358,6 @@ void budget_review(struct budget *budget, uint64_t now)
 bool budget_has_room(const struct budget *budget)
 {
 	return budget->credit >= 0 && budget->slack >= most_slack(budget) / 4 * 3;
-}
-
-bool budget_is_in_debt(const struct budget *budget)
-{
-	return budget->credit < -2 * most_credit(budget);
 }
 
 /* Each probe interrupts the threads that are running, as it goes in and as it comes out. */

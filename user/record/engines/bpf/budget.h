@@ -59,9 +59,8 @@ void budget_review(struct budget *budget, uint64_t now);
 /* The part of that which thins out waits and samples, and touches no probe. */
 void budget_review_events(struct budget *budget, uint64_t now);
 
-/* Whether more probes may be tried now; and whether new processes cost too much with these. */
+/* Whether more probes may be tried now. */
 bool budget_has_room(const struct budget *budget);
-bool budget_is_in_debt(const struct budget *budget);
 
 /* These drain the ring. The second opens the next window of named functions, if that is due. */
 void budget_open_windows(struct budget *budget, const probed_function_vec *functions);

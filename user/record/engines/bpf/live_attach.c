@@ -14,7 +14,8 @@
 #define ROUND_PERIOD (10 * MILLISECOND)
 #define ATTACHING_PERIOD MILLISECOND
 #define SWEEP_PERIOD (20 * MILLISECOND)
-#define RESCAN_PERIOD SECOND
+#define RESCAN_PERIOD (50 * MILLISECOND)
+#define FUTILE_RESCAN_PERIOD SECOND
 
 /* A thread that is not traced yet may start another behind the search. */
 #define MOST_SEARCHES 16
@@ -221,16 +222,21 @@ static void on_snapshot(struct live_attach *attach, const struct snapshot_record
 }
 
 /* Code may be mapped with no word from the loader, as that of a JIT compiler is. */
-static void look_for_code(struct task *task, const struct user_stack_record *record)
+static void look_for_code(struct task *task, const struct stack_namer *namer, uint64_t time)
 {
 	struct probed_process *own = probed_process(task->process);
-	uint64_t ip = arch_registers_from_kernel(record->registers).values[UNWIND_IP];
 
-	if (space_mapping(task->track.space, ip) ||
-	    record->head.time - own->last_rescan < RESCAN_PERIOD)
+	if (!namer->sample.is_cut || time < own->next_rescan)
 		return;
-	own->last_rescan = record->head.time;
-	prober_scan(task);
+	vec_each(frame, &namer->frames) {
+		if (frame->module || space_mapping(task->track.space, frame->address))
+			continue;
+		prober_scan(task);
+		own->next_rescan = time + (space_mapping(task->track.space, frame->address) ?
+						   RESCAN_PERIOD :
+						   FUTILE_RESCAN_PERIOD);
+		return;
+	}
 }
 
 static void on_user_stack(struct live_attach *attach, const struct user_stack_record *record)
@@ -240,9 +246,10 @@ static void on_user_stack(struct live_attach *attach, const struct user_stack_re
 	budget_count_stack(attach->budget, record);
 	if (!task || !task_is_traced(task) || probed_task(task)->awaits_snapshot)
 		return;
-	look_for_code(task, record);
-	if (user_stacks_take(&attach->stacks, task, &probed_task(task)->stacks, record))
-		outline_count(&attach->outline, task->process, &attach->stacks.namer);
+	if (!user_stacks_take(&attach->stacks, task, &probed_task(task)->stacks, record))
+		return;
+	outline_count(&attach->outline, task->process, &attach->stacks.namer);
+	look_for_code(task, &attach->stacks.namer, record->head.time);
 }
 
 bool live_attach_take(struct live_attach *attach, const struct record *record)

@@ -14,7 +14,9 @@
 #define WINDOW_PAUSE SECOND
 #define DRAIN_PERIOD (10 * MILLISECOND)
 
-#define FEW_FORKS 4
+/* With more new processes a second than this, their links would cost more than all hits. */
+#define MOST_FORKS 16
+
 #define MOST_PROBED 32
 #define MOST_AT_ONCE 8
 #define MOST_LINKS_AT_ONCE 64 /* a function takes one in each process */
@@ -41,6 +43,7 @@ struct outlined {
 	float stacks;
 	uint64_t stack_number;
 	index_vec chosen; /* whether their probes are on or off */
+	bool has_pinned, watches_jumps;
 };
 
 struct choice {
@@ -197,23 +200,35 @@ static void begin_plan(struct outline *outline, struct outlined *program)
 		task_input(slot->value, INPUT_PROBES_REMOVED);
 }
 
-/* Plans a function, with its probes off. Those on long jumps must be in before any frame opens. */
+/* Plans a function, with its probes off. */
 static bool add_function(struct outline *outline, struct outlined *program, uint32_t function)
 {
-	struct prober *prober = prober_for(outline);
 	site_vec sites = { 0 };
 
 	if (!outline_plan_add(&program->plan, function, &sites))
 		return false;
-	probes_add_group(&prober->probes, program->binary, &sites);
+	probes_add_group(&prober_for(outline)->probes, program->binary, &sites);
 	vec_push(&program->chosen, function);
 	vec_free(&sites);
-	if (program->chosen.count > 1)
-		return true;
-	probes_watch_jumps(&prober->probes, program->binary, &program->plan.planner.call_graph);
-	vec_each(binary, &prober->tasks->binaries->all)
-		prober_attach_everywhere(prober, *binary);
 	return true;
+}
+
+/* The probes on long jumps must be in before any frame opens. */
+static void open_windows(struct outline *outline, struct outlined *program,
+			 const probed_function_vec *functions)
+{
+	struct prober *prober = prober_for(outline);
+	bool is_first = !program->watches_jumps;
+
+	if (!functions->count)
+		return;
+	if (is_first)
+		probes_watch_jumps(&prober->probes, program->binary,
+				   &program->plan.planner.call_graph);
+	program->watches_jumps = true;
+	if (is_first || probed_binary(program->binary)->is_unarmed)
+		prober_arm(prober, program->binary);
+	budget_open_windows(outline->budget, functions);
 }
 
 static void pin(struct outline *outline, struct outlined *program)
@@ -230,8 +245,8 @@ static void pin(struct outline *outline, struct outlined *program)
 			vec_push(&pinned, { binary, i });
 	}
 	binaries_note_problems(prober_for(outline)->tasks->binaries, binary);
-	if (pinned.count)
-		windows_open(&outline->budget->windows, &pinned);
+	program->has_pinned = pinned.count;
+	open_windows(outline, program, &pinned);
 	vec_free(&pinned);
 }
 
@@ -374,8 +389,7 @@ static void choose(struct outline *outline, struct outlined *program, const choi
 		if (reopens && opened.count < room && function->is_paused && !function->named)
 			vec_push(&opened, { program->binary, choice->function });
 	}
-	if (opened.count)
-		budget_open_windows(budget, &opened);
+	open_windows(outline, program, &opened);
 	vec_free(&opened);
 }
 
@@ -407,6 +421,13 @@ static void revise(struct outline *outline, struct outlined *program)
 	vec_free(&choices);
 }
 
+static void empty(struct outline *outline, struct outlined *program)
+{
+	retire(outline, program, true);
+	if (!program->has_pinned && !probed_binary(program->binary)->is_unarmed)
+		prober_disarm(prober_for(outline), program->binary);
+}
+
 void outline_run(struct outline *outline)
 {
 	struct prober *prober = prober_for(outline);
@@ -421,9 +442,9 @@ void outline_run(struct outline *outline)
 	if (now - outline->last_choice < CHOICE_PERIOD || prober_any_leaderless(prober))
 		return;
 	if (prober->probes.has_dropped_jumps ||
-	    (prober->forks - outline->forks > FEW_FORKS && budget_is_in_debt(outline->budget))) {
+	    (prober->forks - outline->forks) * SECOND > MOST_FORKS * (now - outline->last_choice)) {
 		vec_each(program, &outline->programs)
-			retire(outline, *program, true);
+			empty(outline, *program);
 	} else if (budget_has_room(outline->budget)) {
 		for (size_t i = 0; i < outline->programs.count && prober->tasks->processes.count;
 		     i++)

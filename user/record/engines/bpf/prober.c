@@ -37,7 +37,7 @@ int process_attach(struct process *process, struct binary *binary)
 					      process->visible_id, own->generation_offset });
 		attachment = vec_last(&own->attachments);
 	}
-	return attachment_add_all(attachment);
+	return process_is_unarmed(process) ? 0 : attachment_add_all(attachment);
 }
 
 bool mapping_has_probes(const struct mapping *mapping)
@@ -47,19 +47,12 @@ bool mapping_has_probes(const struct mapping *mapping)
 	return binary && (binary->groups.count || binary->extras.count || binary->is_outlined);
 }
 
-bool process_has_call_probes(const struct process *process)
+bool process_is_unarmed(const struct process *process)
 {
-	bool is_outlined = false;
-
-	vec_each(attachment, &probed_process(process)->attachments) {
-		const struct probed_binary *own = probed_binary(attachment->binary);
-
-		is_outlined |= own->is_outlined;
-		vec_each(group, &own->groups)
-			if (!probes_get(attachment->probes, group->items[0])->off)
-				return true;
-	}
-	return !is_outlined;
+	vec_each(attachment, &probed_process(process)->attachments)
+		if (probed_binary(attachment->binary)->is_unarmed)
+			return true;
+	return false;
 }
 
 static void withdraw_answers(struct process *process)
@@ -169,7 +162,7 @@ int prober_inherit(struct process *process, const struct process *parent, uint64
 		spare_child(process, mapping->binary);
 		status = process_attach(process, mapping->binary) ?: status;
 	}
-	prober_of(process)->inheriting_time += clock_now() - start;
+	prober_of(process)->linking_time += clock_now() - start;
 	prober_of(process)->forks++;
 	return status;
 }
@@ -189,6 +182,12 @@ void prober_exec(struct process *process, bool has_new_leader)
 	forget_code(process);
 	own->is_modified = false;
 	own->lost_probes = NULL;
+	for (size_t i = own->attachments.count; i--;) { /* see process_is_unarmed() */
+		if (!probed_binary(own->attachments.items[i].binary)->is_outlined)
+			continue;
+		attachment_free(&own->attachments.items[i]);
+		vec_remove(&own->attachments, &own->attachments.items[i]);
+	}
 	if (!has_new_leader)
 		return;
 	vec_each(attachment, &own->attachments)
@@ -222,6 +221,30 @@ void prober_attach_everywhere(struct prober *prober, struct binary *binary)
 		return;
 	tasks_warn(prober->tasks, "%s", failure());
 	probed_binary(binary)->admitted = SIZE_MAX;
+}
+
+void prober_arm(struct prober *prober, struct binary *program)
+{
+	uint64_t start = clock_now();
+
+	probed_binary(program)->is_unarmed = false;
+	vec_each(binary, &prober->tasks->binaries->all)
+		prober_attach_everywhere(prober, *binary);
+	prober->linking_time += clock_now() - start;
+}
+
+void prober_disarm(struct prober *prober, struct binary *program)
+{
+	probed_binary(program)->is_unarmed = true;
+	table_each(slot, &prober->tasks->processes) {
+		if (!process_attachment(slot->value, program))
+			continue;
+		vec_each(attachment, &probed_process(slot->value)->attachments) {
+			attachment_free(attachment);
+			attachment->extras = 0;
+		}
+		prober_forget_places(slot->value);
+	}
 }
 
 void prober_await_snapshot(struct task *task)

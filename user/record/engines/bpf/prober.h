@@ -24,7 +24,7 @@ struct probed_process {
 	struct table answered; /* return addresses for which no task is held again */
 	bool is_modified; /* its program has been patched in memory, so it gets no probes */
 	const char *lost_probes; /* or NULL: why its hits count no longer; see lost_probes.h */
-	uint64_t last_rescan; /* that a sample in unknown code prompted */
+	uint64_t next_rescan; /* the earliest that a sample in unknown code may prompt */
 	uint64_t probes_seen; /* when they were last found in place, if it is leaderless */
 	/*
 	 * Added to the generation of its links. Single probes fire in every process that shares
@@ -44,7 +44,7 @@ struct prober {
 	bool attaches; /* to running processes, so no task is held at a fork or an exec */
 	struct binary *system_wide; /* the program, if it is probed in every process */
 	uint64_t hits, stepped_hits;
-	uint64_t inheriting_time; /* spent on the links of new processes, for the budget to take */
+	uint64_t linking_time; /* spent on whole processes, for the budget to take */
 	uint64_t forks;
 };
 
@@ -69,8 +69,8 @@ static inline struct prober *prober_of(const struct process *process)
 int process_attach(struct process *process, struct binary *binary);
 struct attachment *process_attachment(const struct process *process, const struct binary *binary);
 
-/* False if all that it has is an outline, with no function in it now. */
-bool process_has_call_probes(const struct process *process);
+/* Whether it runs a program whose outline is empty. */
+bool process_is_unarmed(const struct process *process);
 bool mapping_has_probes(const struct mapping *mapping);
 
 /* As process_forget_places(); tasks are then held again for the addresses that were answered. */
@@ -89,6 +89,11 @@ void prober_follow(struct task *task);
 
 /* Attaches what has been admitted of a binary, in every process that has it. */
 void prober_attach_everywhere(struct prober *prober, struct binary *binary);
+
+/* These attach, or detach, all that the processes of an outlined program need beside its functions.
+ */
+void prober_arm(struct prober *prober, struct binary *program);
+void prober_disarm(struct prober *prober, struct binary *program);
 
 /* Between these calls, a task's hits are ignored and a snapshot of its stack is requested. */
 void prober_await_snapshot(struct task *task);

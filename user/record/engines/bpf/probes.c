@@ -321,7 +321,8 @@ void probes_plan(struct binaries *binaries, struct binary *binary)
 	struct probes *probes = binaries->state;
 
 	probes->binaries = binaries;
-	probed_binary(binary)->is_outlined = outline_is_needed(binaries, binary);
+	probed_binary(binary)->is_unarmed = probed_binary(binary)->is_outlined =
+		outline_is_needed(binaries, binary);
 	if (!probed_binary(binary)->is_outlined &&
 	    (selection_wants_functions(selection, name, binary->is_program) ||
 	     selection_wants_library_calls(selection, name, binary->is_program)))

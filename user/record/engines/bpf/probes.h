@@ -40,6 +40,7 @@ struct probed_binary {
 	size_t admitted; /* how many of those are to be attached so far; may be more than all */
 	struct attachment *everywhere; /* the one for all processes, with --exe */
 	bool is_outlined; /* see outline.h. Until that acts, it has no plan, or one for all. */
+	bool is_unarmed; /* its outline is empty, so its processes have no links at all */
 	bool has_withdrawn; /* some withdrawn extras are still attached */
 	index_vec extras; /* the probes that are not the plan's; only grows */
 	struct table late; /* the addresses of the late ones */

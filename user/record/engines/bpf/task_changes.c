@@ -11,7 +11,7 @@ static bool is_probed_everywhere(const struct prober *prober)
 
 static void mark_unheld(struct prober *prober, struct task *task, const struct task_record *record)
 {
-	if (!process_has_call_probes(task->process))
+	if (process_is_unarmed(task->process))
 		return;
 	tasks_mark_gap(prober->tasks, task,
 		       record->head.kind == RECORD_FORK ?
