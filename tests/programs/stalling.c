@@ -1,6 +1,6 @@
 /*
- * Servers of several kinds. Each says "ready", has one slow request when its input gets a byte, says
- * "done", and serves until it is killed.
+ * Servers of several kinds. Each says "ready", has one slow request when its input gets a byte,
+ * says "done", and serves until it is killed.
  */
 #define _GNU_SOURCE
 #include <poll.h>

@@ -66,15 +66,15 @@ static uint32_t child_of(struct stack_reader *reader, uint32_t parent, uint32_t 
 	uint64_t key = (uint64_t)parent << 32 | function;
 	uintptr_t node = (uintptr_t)table_get(&reader->children, key);
 	struct stack_node above = stacks->nodes.items[parent];
+	uint32_t own_depth;
 
 	if (node || above.depth == DEEPEST_STACK)
 		return node ?: parent;
-	if (text_starts_with(trace_name(reader->trace, function), "__libc_start_main"))
-		above.own_depth =
-			0; /* so that main() is the first, like a thread's start routine */
+	own_depth = function_starts_tasks(reader->trace, function) ?
+			    0 :
+			    above.own_depth + function_is_own(reader->trace, function);
 	node = stacks->nodes.count;
-	vec_push(&stacks->nodes, { function, parent, above.depth + 1,
-				   above.own_depth + function_is_own(reader->trace, function) });
+	vec_push(&stacks->nodes, { function, parent, above.depth + 1, own_depth });
 	table_put(&reader->children, key, (void *)node);
 	return node;
 }

@@ -11,7 +11,8 @@
 /* A function with all its callers. It comes after its parent. */
 struct stack_node {
 	uint32_t function, parent;
-	uint32_t depth, own_depth; /* how many frames lead here, and how many are the program's */
+	uint32_t depth; /* how many frames lead here */
+	uint32_t own_depth; /* how many are the program's, from main() or a start routine on */
 };
 
 /* A sample, or a sleep. A long sleep whose stack is unknown has STACKS_ROOT. */

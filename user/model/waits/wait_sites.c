@@ -332,13 +332,24 @@ static bool is_in_handler(const struct judge *judge, const struct wait_site *pol
 	       judge->nodes[site->node].own_depth > depth;
 }
 
+/* Threads with one start routine run one loop, even if no sample has shown where. */
+static bool is_read_of_pool(const struct judge *judge, const struct candidate *idle,
+			    const struct wait_site *site)
+{
+	uint32_t common = stack_history_common(judge->stacks, idle->site->node, site->node);
+
+	return idle->is_established && is_read(site) && judge->nodes[common].own_depth &&
+	       process_of(judge, idle->site) == process_of(judge, site);
+}
+
 /* Whether a site lies inside the work of the loop that waits at `idle`. */
 static bool is_in_loop(const struct judge *judge, const struct candidate *idle,
 		       const struct wait_site *site)
 {
 	uint32_t branch = branch_of(judge, idle->loop, site->node);
 
-	if (share_a_task(idle->site, site) || is_in_handler(judge, idle->site, site))
+	if (share_a_task(idle->site, site) || is_in_handler(judge, idle->site, site) ||
+	    is_read_of_pool(judge, idle, site))
 		return true;
 	if (branch == STACKS_ROOT || !judge->nodes[idle->loop].own_depth)
 		return false;
@@ -418,6 +429,19 @@ static void add_variants(struct judge *judge)
 	table_clear(&idle_calls, NULL);
 }
 
+/* Any function can be the outermost of a stack that was cut. */
+static bool is_start_routine(const struct judge *judge, uint32_t node)
+{
+	uint32_t outermost;
+
+	if (judge->nodes[node].own_depth != 1 || !is_own(judge, node))
+		return false;
+	outermost = branch_of(judge, STACKS_ROOT, node);
+	return is_libc(judge, outermost) ||
+	       function_starts_tasks(judge->trace, judge->nodes[outermost].function) ||
+	       !strcmp(name_of(judge, node), "main");
+}
+
 static void mark_loops(struct judge *judge)
 {
 	struct wait_sites *sites = judge->sites;
@@ -427,12 +451,12 @@ static void mark_loops(struct judge *judge)
 		     node = judge->nodes[node].parent)
 			sites->loop_nodes[node] = true;
 	for (uint32_t node = STACKS_ROOT + 1; node < judge->stacks->nodes.count; node++) {
-		const struct stack_node *frame = &judge->nodes[node];
-		uint32_t name = function_names_get(&judge->trace->names, frame->function)->first;
+		uint32_t name =
+			function_names_get(&judge->trace->names, judge->nodes[node].function)
+				->first;
 
 		sites->loop_functions[name] |=
-			sites->loop_nodes[node] ||
-			(is_own(judge, node) && frame->own_depth == 1 && frame->depth > 1);
+			sites->loop_nodes[node] || is_start_routine(judge, node);
 	}
 }
 
