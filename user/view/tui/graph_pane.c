@@ -5,7 +5,7 @@
 #include "user/view/text/graph.h"
 #include "user/view/text/views.h"
 #include "user/view/tui/panes.h"
-#include "user/view/tui/screen/outline.h"
+#include "user/view/tui/screen/fold_tree.h"
 
 /* In a deep recursion, the paths to a function are together as long as the square of the depth. */
 #define MOST_CALLERS 1000000
@@ -18,7 +18,7 @@ enum role {
 	ROLE_CALLEES_HEADING,
 };
 
-/* What an item of the outline stands for. */
+/* What an item of the tree stands for. */
 struct entry {
 	uint32_t node, path_end; /* of a caller, both are in `callers` */
 	enum role role;
@@ -32,7 +32,7 @@ struct graph_pane {
 	bool by_image;
 	uint32_t image; /* that is shown, if by image */
 	index_vec sessions;
-	struct outline outline;
+	struct fold_tree folds;
 	VEC(struct entry) entries; /* by item */
 	size_t paths_left_out;
 };
@@ -49,7 +49,7 @@ static uint32_t root_of(const struct call_tree *tree, const struct graph_pane *g
 static uint32_t add_entry(struct graph_pane *graph, uint32_t parent, struct entry entry)
 {
 	vec_push(&graph->entries, entry);
-	return outline_add(&graph->outline, parent);
+	return fold_tree_add(&graph->folds, parent);
 }
 
 static void add_callees(struct graph_pane *graph, uint32_t root, enum role role)
@@ -74,7 +74,7 @@ static void add_path(struct graph_pane *graph, uint32_t heading, uint32_t end)
 
 	for (uint32_t node = end; nodes[node].parent; node = nodes[node].parent) {
 		item = add_entry(graph, item, (struct entry){ node, end, ROLE_CALLER });
-		graph->outline.items.items[item].is_folded = node == nodes[end].parent;
+		graph->folds.items.items[item].is_folded = node == nodes[end].parent;
 	}
 }
 
@@ -96,19 +96,19 @@ static void add_callers(struct graph_pane *graph)
 	}
 }
 
-static void make_outline(struct graph_pane *graph)
+static void make_fold_tree(struct graph_pane *graph)
 {
 	uint32_t root = root_of(&graph->tree, graph);
 
-	outline_free(&graph->outline);
+	fold_tree_free(&graph->folds);
 	graph->entries.count = 0;
 	if (root && graph->focus != NO_FUNCTION)
 		add_callers(graph);
 	if (root)
 		add_callees(graph, root,
 			    graph->focus == NO_FUNCTION ? ROLE_PROGRAM : ROLE_CALLEES_HEADING);
-	outline_finish(&graph->outline);
-	graph->pane.count = graph->outline.rows.count;
+	fold_tree_finish(&graph->folds);
+	graph->pane.count = graph->folds.rows.count;
 	graph->pane.cursor = graph->pane.top = graph->pane.shift = 0;
 }
 
@@ -141,7 +141,7 @@ static bool read_tree(struct graph_pane *graph, uint32_t focus, bool by_image)
 	return true;
 }
 
-/* Nodes get the same numbers at every reading, so the outline outlasts a second one. */
+/* Nodes get the same numbers at every reading, so the folds outlast a second one. */
 static bool load(struct pane *pane)
 {
 	struct graph_pane *graph = (struct graph_pane *)pane;
@@ -158,7 +158,7 @@ static bool load(struct pane *pane)
 		vec_push(&graph->sessions, graph->tree.nodes.items[root].function);
 	if (graph->sessions.count)
 		graph->image = graph->sessions.items[0];
-	make_outline(graph);
+	make_fold_tree(graph);
 	return true;
 }
 
@@ -179,7 +179,7 @@ void graph_pane_choose(struct pane *pane, size_t session)
 	if (graph->image == graph->sessions.items[session])
 		return;
 	graph->image = graph->sessions.items[session];
-	make_outline(graph);
+	make_fold_tree(graph);
 }
 
 static bool change_focus(struct graph_pane *graph, uint32_t function, bool by_image, uint32_t image)
@@ -189,7 +189,7 @@ static bool change_focus(struct graph_pane *graph, uint32_t function, bool by_im
 	graph->focus = function;
 	graph->by_image = by_image;
 	graph->image = image;
-	make_outline(graph);
+	make_fold_tree(graph);
 	return true;
 }
 
@@ -242,7 +242,7 @@ static const char *name_of(struct pane *pane, size_t item)
 
 static uint32_t current_item(const struct pane *pane)
 {
-	return ((const struct graph_pane *)pane)->outline.rows.items[pane->cursor].item;
+	return ((const struct graph_pane *)pane)->folds.rows.items[pane->cursor].item;
 }
 
 static void put_title(struct pane *pane, struct output *output)
@@ -257,7 +257,7 @@ static void put_title(struct pane *pane, struct output *output)
 }
 
 /* A caller's row has no least or most time, its own address, and a self time only at the focus. */
-static void put_figures(struct graph_pane *graph, struct outline_row row, struct output *output)
+static void put_figures(struct graph_pane *graph, struct fold_tree_row row, struct output *output)
 {
 	const struct call_node *node = row.is_gap ? NULL : counted_node(graph, row.item);
 	const struct column *table = graph->pane.table;
@@ -281,12 +281,12 @@ static void put_figures(struct graph_pane *graph, struct outline_row row, struct
 static void put_row(struct pane *pane, size_t number, struct output *output)
 {
 	struct graph_pane *graph = (struct graph_pane *)pane;
-	struct outline_row row = graph->outline.rows.items[number];
+	struct fold_tree_row row = graph->folds.rows.items[number];
 	enum role role = graph->entries.items[row.item].role;
 	struct trace *trace = pane->browser->trace;
 
 	put_figures(graph, row, output);
-	outline_put_branches(&graph->outline, number, output);
+	fold_tree_put_branches(&graph->folds, number, output);
 	if (row.is_gap)
 		return;
 	if (role == ROLE_PROGRAM) {
@@ -311,23 +311,23 @@ static void put_row(struct pane *pane, size_t number, struct output *output)
 
 static bool is_gap(struct pane *pane, size_t row)
 {
-	return ((struct graph_pane *)pane)->outline.rows.items[row].is_gap;
+	return ((struct graph_pane *)pane)->folds.rows.items[row].is_gap;
 }
 
 static void go_to(struct graph_pane *graph, uint32_t item)
 {
-	outline_reveal(&graph->outline, item);
-	outline_lay_out(&graph->outline);
-	graph->pane.count = graph->outline.rows.count;
-	pane_jump(&graph->pane, graph->outline.items.items[item].row);
+	fold_tree_reveal(&graph->folds, item);
+	fold_tree_lay_out(&graph->folds);
+	graph->pane.count = graph->folds.rows.count;
+	pane_jump(&graph->pane, graph->folds.items.items[item].row);
 }
 
 static uint32_t longest_child(const struct graph_pane *graph, uint32_t item)
 {
-	uint32_t longest = outline_first_child(&graph->outline, item);
+	uint32_t longest = fold_tree_first_child(&graph->folds, item);
 
 	for (uint32_t child = longest; child != NO_ITEM;
-	     child = outline_next_sibling(&graph->outline, child))
+	     child = fold_tree_next_sibling(&graph->folds, child))
 		if (counted_node(graph, child)->total > counted_node(graph, longest)->total)
 			longest = child;
 	return longest;
@@ -336,19 +336,19 @@ static uint32_t longest_child(const struct graph_pane *graph, uint32_t item)
 static int take_key(struct pane *pane, int key)
 {
 	struct graph_pane *graph = (struct graph_pane *)pane;
-	struct outline *outline = &graph->outline;
+	struct fold_tree *tree = &graph->folds;
 	uint32_t item = current_item(pane);
 
 	if (key == '\n')
-		outline->items.items[item].is_folded ^= true;
+		tree->items.items[item].is_folded ^= true;
 	else if (key == 'c' || key == 'e' || key == 'C' || key == 'E')
-		outline_fold_below(outline, item, key == 'c' || key == 'C', key < 'a');
+		fold_tree_fold_below(tree, item, key == 'c' || key == 'C', key < 'a');
 	else if (key == 'n')
-		item = outline_next_sibling(outline, item);
+		item = fold_tree_next_sibling(tree, item);
 	else if (key == 'p')
-		item = outline_previous_sibling(outline, item);
+		item = fold_tree_previous_sibling(tree, item);
 	else if (key == 'u')
-		item = outline->items.items[item].parent;
+		item = tree->items.items[item].parent;
 	else if (key == 'l')
 		item = longest_child(graph, item);
 	else
@@ -388,7 +388,7 @@ static bool come_back(struct pane *pane, struct visit visit)
 			return false;
 	} else if (visit.graph.image != graph->image) {
 		graph->image = visit.graph.image;
-		make_outline(graph);
+		make_fold_tree(graph);
 	}
 	if (visit.graph.item < graph->entries.count)
 		go_to(graph, visit.graph.item);
@@ -418,7 +418,7 @@ static uint64_t first_time(struct pane *pane)
 
 static size_t indentation(struct pane *pane)
 {
-	return outline_indentation(&((struct graph_pane *)pane)->outline, pane->cursor);
+	return fold_tree_indentation(&((struct graph_pane *)pane)->folds, pane->cursor);
 }
 
 static bool put_status(struct pane *pane, struct output *output)
@@ -447,7 +447,7 @@ static void release(struct pane *pane)
 
 	call_tree_free(&graph->tree);
 	call_tree_free(&graph->callers);
-	outline_free(&graph->outline);
+	fold_tree_free(&graph->folds);
 	vec_free(&graph->sessions);
 	vec_free(&graph->entries);
 }

@@ -111,7 +111,7 @@ void live_attach_end(struct live_attach *attach)
 		return;
 	read_sleepers(attach, now);
 	user_stacks_end(&attach->stacks);
-	outline_end(&attach->outline);
+	outline_free(&attach->outline);
 	progress_end();
 	if (prober->system_wide) {
 		attachment_free(probed_binary(prober->system_wide)->everywhere);

@@ -456,7 +456,7 @@ void outline_run(struct outline *outline)
 	outline->forks = prober->forks;
 }
 
-void outline_end(struct outline *outline)
+void outline_free(struct outline *outline)
 {
 	vec_each(program, &outline->programs) {
 		outline_plan_end(&(*program)->plan);

@@ -22,4 +22,4 @@ void outline_count(struct outline *outline, const struct process *process,
 /* These drain the ring. The first puts in what the options name, in programs that are new. */
 void outline_pin(struct outline *outline);
 void outline_run(struct outline *outline);
-void outline_end(struct outline *outline);
+void outline_free(struct outline *outline);
