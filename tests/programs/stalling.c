@@ -341,6 +341,44 @@ SCENARIO(deep_holder)
 	}
 }
 
+/* Nothing names the owner of this lock, and it never lets go. */
+static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
+
+KEEP void hold_table(void)
+{
+	pthread_rwlock_rdlock(&table_lock);
+	sem_post(&is_locked);
+	latch_milliseconds = -1;
+	wait_for_latch_of_process();
+	WORK();
+}
+
+KEEP void alter_table(void)
+{
+	pthread_rwlock_wrlock(&table_lock);
+	WORK();
+}
+
+KEEP void *session(void *is_holder)
+{
+	expression = is_holder ? hold_table : alter_table;
+	run_the_selected_portal();
+	return NULL;
+}
+
+SCENARIO(held_forever)
+{
+	sem_init(&is_locked, 0, 0);
+	start(log_writer, 0);
+	start(session, true);
+	while (sem_wait(&is_locked))
+		continue;
+	start(session, false);
+	say("ready\n");
+	await_order();
+	return 0;
+}
+
 /* A program that ends by itself. */
 SCENARIO(batch)
 {

@@ -130,13 +130,23 @@ def test_a_waiter_comes_first_and_its_holder_keeps_what_is_particular(recorded):
         stall(server)
     answer = explain()
     assert re.match(rf"\w+ took [^[]*\[{server.pid}\].* update_row > pthread_mutex_lock "
-                    r"\(futex row_lock\).* while stalling \[\d+\] was blocked in [^[]*sleep_in_query",
-                    answer), answer
+                    r"\(futex row_lock\).* while stalling \[\d+\] was blocked in "
+                    r"[^[]*sleep_in_query", answer), answer
     assert not re.search("log_writer|checkpointer", answer)
+
+
+def test_a_lock_that_is_never_released_shows_both_sides(recorded):
+    with recorded("held_forever") as server:
+        tasks = os.listdir(f"/proc/{server.pid}/task")
+        sleeps = sum(map(sleeps_of, tasks))
+        wait_until(lambda: sum(map(sleeps_of, tasks)) > sleeps + 10)
+    answer = explain()
+    assert re.search(r"alter_table.* > \w*rwlock.* hold_table", answer), answer
+    assert "log_writer" not in answer
 
 
 def test_a_launched_programs_samples_fill_its_probed_calls(trace):
     recording = trace("stalling.c:batch", "--sample --no-libcall -P handle", flags="-O2 -pthread")
     for answer in explain(data=recording.path), explain("handle", recording.path):
         assert re.match(r"handle took \d.* of 2000 calls", answer), answer
-        assert "ran in handle > run_command > list_keys > match_key (estimated from samples)" in answer
+        assert "ran in handle > run_command > list_keys > match_key (estimated from" in answer

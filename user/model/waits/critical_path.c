@@ -3,11 +3,11 @@
 #include <sys/param.h>
 
 #include "user/model/waits/contention.h"
+#include "user/model/waits/frame_names.h"
 #include "user/model/waits/hash_key.h"
 #include "user/model/waits/task_intervals.h"
 #include "user/model/waits/unprobed_frames.h"
 #include "user/model/waits/wait_clock.h"
-#include "user/model/waits/wait_names.h"
 
 #define LONGEST_CHAIN 64
 #define MOST_WAITS (1 << 20) /* in memory at once */

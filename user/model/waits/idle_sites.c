@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "user/model/task_stream.h"
+#include "user/model/waits/frame_names.h"
 #include "user/model/waits/hash_key.h"
-#include "user/model/waits/wait_names.h"
 
 #define FEW_POLLS 10
 

@@ -91,6 +91,7 @@ static uint32_t callers_of_cut(const struct stack_reader *reader, uint32_t outer
 	return callers;
 }
 
+/* A stack that was not unwound to its end cannot be compared with those beside it. */
 static uint32_t node_of_sample(struct stack_reader *reader)
 {
 	struct sample *sample = &reader->sample;
@@ -98,11 +99,13 @@ static uint32_t node_of_sample(struct stack_reader *reader)
 
 	if (sample->is_cut)
 		node = callers_of_cut(reader, function_of(reader, vec_last(&sample->frames)));
-	if (sample->is_cut || reader->was_cut)
-		sample->kept = UINT32_MAX;
-	reader->was_cut = sample->is_cut;
 	for (size_t i = sample->frames.count; i--;)
 		node = child_of(reader, node, function_of(reader, &sample->frames.items[i]));
+	if (sample->is_cut || reader->was_cut)
+		sample->kept = UINT32_MAX;
+	reader->was_cut = sample->is_cut || (reader->last_node != STACKS_ROOT &&
+					     stack_history_common(reader->stacks, reader->last_node,
+								  node) == STACKS_ROOT);
 	return reader->last_node = node;
 }
 
@@ -340,6 +343,13 @@ uint32_t stack_history_common(const struct stack_history *stacks, uint32_t a, ui
 			b = nodes[b].parent;
 	}
 	return a;
+}
+
+uint32_t stack_history_branch(const struct stack_history *stacks, uint32_t frame, uint32_t node)
+{
+	while (node > frame && stacks->nodes.items[node].parent != frame)
+		node = stacks->nodes.items[node].parent;
+	return node > frame ? node : STACKS_ROOT;
 }
 
 size_t stack_history_spread(const struct stack_history *stacks, uint32_t function)

@@ -61,6 +61,9 @@ void stack_history_path(const struct stack_history *stacks, uint32_t node, index
 /* The innermost frame that two nodes share. */
 uint32_t stack_history_common(const struct stack_history *stacks, uint32_t a, uint32_t b);
 
+/* The callee of `frame` that leads to `node`; STACKS_ROOT if the node is not below that frame. */
+uint32_t stack_history_branch(const struct stack_history *stacks, uint32_t frame, uint32_t node);
+
 /* How many different stacks hold a function of this name: few if it is particular to some work. */
 size_t stack_history_spread(const struct stack_history *stacks, uint32_t function);
 

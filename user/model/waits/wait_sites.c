@@ -4,11 +4,10 @@
 
 #include "user/base/table.h"
 #include "user/base/text.h"
+#include "user/model/waits/frame_names.h"
 #include "user/model/waits/hash_key.h"
-#include "user/model/waits/wait_names.h"
 
 #define FEW_VISITS 10
-#define LOCK_FRAMES 8 /* how far from a sleep a lock's function may be */
 #define MOST_LOOPS 256
 #define NOTABLE_WORK 8 /* samples */
 
@@ -34,56 +33,6 @@ struct judge {
 	uint32_t *worker_tasks; /* by node: that task; NO_TASK if there are several */
 };
 
-static const char *name_of(const struct judge *judge, uint32_t node)
-{
-	return trace_name(judge->trace, judge->nodes[node].function);
-}
-
-static bool is_own(const struct judge *judge, uint32_t node)
-{
-	return judge->nodes[node].own_depth > judge->nodes[judge->nodes[node].parent].own_depth;
-}
-
-/* The program's innermost frame, or STACKS_ROOT. */
-static uint32_t own_frame(const struct judge *judge, uint32_t node)
-{
-	while (node != STACKS_ROOT && !is_own(judge, node))
-		node = judge->nodes[node].parent;
-	return node;
-}
-
-/* Whether a function matches among the library's frames at the inner end of a stack. */
-static bool is_in_library_call(const struct judge *judge, uint32_t node,
-			       bool (*matches)(const char *name))
-{
-	for (; node != STACKS_ROOT && !is_own(judge, node); node = judge->nodes[node].parent)
-		if (matches(name_of(judge, node) + strspn(name_of(judge, node), "_")))
-			return true;
-	return false;
-}
-
-/*
- * A thread's start routine may be named for the locks that it watches. CPython's locks also back
- * its queues and events, and its global one has no such name.
- */
-static bool is_in_lock(const struct judge *judge, uint32_t node)
-{
-	bool is_lock = false;
-
-	for (int i = 0; i < LOCK_FRAMES && node != STACKS_ROOT; i++) {
-		const char *name = name_of(judge, node);
-
-		if (text_starts_with(name, "PyThread_"))
-			return false;
-		if (text_is_any(name, "take_gil", "PyEval_RestoreThread", "PyEval_AcquireThread"))
-			return true;
-		is_lock |= names_lock(name) &&
-			   !(is_own(judge, node) && judge->nodes[node].own_depth == 1);
-		node = judge->nodes[node].parent;
-	}
-	return is_lock;
-}
-
 static void visit(struct judge *judge, uint32_t task, const struct observation *observation)
 {
 	struct wait_sites *sites = judge->sites;
@@ -91,7 +40,7 @@ static void visit(struct judge *judge, uint32_t task, const struct observation *
 	struct wait_site *site;
 
 	if (!sites->numbers[node]) {
-		vec_push(&sites->sites, { node, .is_lock = is_in_lock(judge, node) });
+		vec_push(&sites->sites, { node, .is_lock = stack_is_in_lock(judge->stacks, node) });
 		sites->numbers[node] = sites->sites.count;
 	}
 	site = &sites->sites.items[sites->numbers[node] - 1];
@@ -126,8 +75,7 @@ static void gather(struct judge *judge, uint32_t task)
 		if (observation->node == STACKS_ROOT)
 			continue;
 		if (observation->is_wait ||
-		    (observation->in_kernel &&
-		     is_in_library_call(judge, observation->node, names_event_poll)))
+		    (observation->in_kernel && stack_is_in_poll(judge->stacks, observation->node)))
 			visit(judge, task, observation);
 		else
 			note_work(judge, task, observation->node);
@@ -151,28 +99,6 @@ static bool is_read(const struct wait_site *site)
 	       !text_starts_with(call_of(site), "futex");
 }
 
-static bool is_libc(const struct judge *judge, uint32_t node)
-{
-	const struct catalog *catalog = judge->trace->catalog;
-	uint32_t module = catalog->functions.items[judge->nodes[node].function].module;
-
-	return text_is_any(text_file_name(catalog->modules.items[module].path), "libc.*", "libc-*",
-			   "libpthread*", "ld-*");
-}
-
-/* A language's runtime, or a thread that the C library has made. */
-static bool is_runtime(const struct judge *judge, uint32_t node)
-{
-	const struct catalog_function *functions = judge->trace->catalog->functions.items;
-
-	if (judge->nodes[node].own_depth)
-		return false;
-	for (; node != STACKS_ROOT; node = judge->nodes[node].parent)
-		if (functions[judge->nodes[node].function].library_call && !is_libc(judge, node))
-			return false;
-	return true;
-}
-
 static bool fills_a_life(const struct judge *judge, const struct wait_site *site)
 {
 	const observation_vec *observations = &judge->stacks->tasks[site->longest_task];
@@ -187,13 +113,13 @@ static bool fills_a_life(const struct judge *judge, const struct wait_site *site
 static bool is_in_shared_work(const struct judge *judge, const struct wait_site *site)
 {
 	uint32_t process = judge->trace->catalog->tasks.items[site->longest_task].process;
-	uint32_t node = own_frame(judge, site->node);
+	uint32_t node = stack_own_frame(judge->stacks, site->node);
 
 	for (int i = 0; i < 2 && judge->nodes[node].own_depth > 1; i++) {
 		if (judge->workers[node] == process &&
 		    judge->worker_tasks[node] != site->longest_task)
 			return true;
-		node = own_frame(judge, judge->nodes[node].parent);
+		node = stack_own_frame(judge->stacks, judge->nodes[node].parent);
 	}
 	return false;
 }
@@ -210,16 +136,9 @@ static bool may_be_idle(const struct judge *judge, const struct wait_site *site)
 	if (site->tasks.count == 1 && !names_poll(call_of(site)) && is_in_shared_work(judge, site))
 		return false;
 	return names_poll(call_of(site)) || fills_a_life(judge, site) ||
-	       (is_sleep(site) && judge->nodes[own_frame(judge, site->node)].own_depth <= 2 &&
+	       (is_sleep(site) &&
+		judge->nodes[stack_own_frame(judge->stacks, site->node)].own_depth <= 2 &&
 		site->visits > 1);
-}
-
-/* The callee of `frame` that leads to `node`; STACKS_ROOT if the node is not below that frame. */
-static uint32_t branch_of(const struct judge *judge, uint32_t frame, uint32_t node)
-{
-	while (node > frame && judge->nodes[node].parent != frame)
-		node = judge->nodes[node].parent;
-	return node > frame ? node : STACKS_ROOT;
 }
 
 /* Counts each other observation of the site's tasks at the frame where it parts from the site. */
@@ -254,10 +173,11 @@ static void survey_loop(struct judge *judge, struct candidate *candidate)
 	uint32_t own_branch;
 
 	candidate->loop = find_loop(judge, site);
-	own_branch = branch_of(judge, candidate->loop, site->node);
+	own_branch = stack_history_branch(judge->stacks, candidate->loop, site->node);
 	vec_each(task, &site->tasks) {
 		vec_each(observation, &judge->stacks->tasks[*task]) {
-			uint32_t branch = branch_of(judge, candidate->loop, observation->node);
+			uint32_t branch = stack_history_branch(judge->stacks, candidate->loop,
+							       observation->node);
 
 			if (branch == STACKS_ROOT)
 				continue;
@@ -314,7 +234,8 @@ static bool is_loop_of_workers(const struct judge *judge, const struct candidate
 			return false;
 	vec_each(other, &judge->candidates)
 		if (other->distance < idle->distance &&
-		    branch_of(judge, idle->loop, other->site->node) != STACKS_ROOT &&
+		    stack_history_branch(judge->stacks, idle->loop, other->site->node) !=
+			    STACKS_ROOT &&
 		    !share_a_task(other->site, idle->site))
 			return false;
 	return true;
@@ -346,7 +267,7 @@ static bool is_read_of_pool(const struct judge *judge, const struct candidate *i
 static bool is_in_loop(const struct judge *judge, const struct candidate *idle,
 		       const struct wait_site *site)
 {
-	uint32_t branch = branch_of(judge, idle->loop, site->node);
+	uint32_t branch = stack_history_branch(judge->stacks, idle->loop, site->node);
 
 	if (share_a_task(idle->site, site) || is_in_handler(judge, idle->site, site) ||
 	    is_read_of_pool(judge, idle, site))
@@ -401,14 +322,6 @@ static void choose_idle(struct judge *judge)
 	}
 }
 
-/* The innermost frame that is not the C library's, or STACKS_ROOT. */
-static uint32_t caller_of_libc(const struct judge *judge, uint32_t node)
-{
-	while (node != STACKS_ROOT && is_libc(judge, node))
-		node = judge->nodes[node].parent;
-	return node;
-}
-
 /* A function may wait for work in two ways, such as with and without a timeout. */
 static void add_variants(struct judge *judge)
 {
@@ -418,7 +331,7 @@ static void add_variants(struct judge *judge)
 		vec_each(site, &judge->sites->sites) {
 			const char *call = call_of(site);
 			uint64_t key = key_mix(text_hash(call, strlen(call)),
-					       caller_of_libc(judge, site->node));
+					       stack_caller_of_libc(judge->stacks, site->node));
 
 			if (!pass && site->is_idle)
 				table_put(&idle_calls, key, site);
@@ -429,17 +342,37 @@ static void add_variants(struct judge *judge)
 	table_clear(&idle_calls, NULL);
 }
 
-/* Any function can be the outermost of a stack that was cut. */
-static bool is_start_routine(const struct judge *judge, uint32_t node)
+/*
+ * If a task waits for a lock to the end, no wake-up shows the holder. A lone wait that shares more
+ * of its frames than any other does is in the same kind of request, and so no idling.
+ */
+static void find_holder(struct judge *judge, const struct wait_site *lock)
 {
-	uint32_t outermost;
+	struct wait_site *nearest = NULL;
+	uint32_t most = 0;
 
-	if (judge->nodes[node].own_depth != 1 || !is_own(judge, node))
-		return false;
-	outermost = branch_of(judge, STACKS_ROOT, node);
-	return is_libc(judge, outermost) ||
-	       function_starts_tasks(judge->trace, judge->nodes[outermost].function) ||
-	       !strcmp(name_of(judge, node), "main");
+	vec_each(site, &judge->sites->sites) {
+		uint32_t shared =
+			judge->nodes[stack_history_common(judge->stacks, site->node, lock->node)]
+				.own_depth;
+
+		if (site->is_lock || shared < most)
+			continue;
+		nearest = shared > most ? site : NULL;
+		most = shared;
+	}
+	if (nearest && most > 2 && nearest->tasks.count == 1 && nearest->visits <= 2)
+		nearest->is_idle = false;
+}
+
+static void find_holders(struct judge *judge)
+{
+	size_t locks = 0;
+
+	vec_each(site, &judge->sites->sites)
+		if (site->is_lock && site->longest && site->longest->is_partial &&
+		    !site->longest->waker && locks++ < MOST_LOOPS && fills_a_life(judge, site))
+			find_holder(judge, site);
 }
 
 static void mark_loops(struct judge *judge)
@@ -456,7 +389,7 @@ static void mark_loops(struct judge *judge)
 				->first;
 
 		sites->loop_functions[name] |=
-			sites->loop_nodes[node] || is_start_routine(judge, node);
+			sites->loop_nodes[node] || stack_is_start_routine(judge->stacks, node);
 	}
 }
 
@@ -479,14 +412,14 @@ void wait_sites_find(struct wait_sites *sites, const struct stack_history *stack
 	for (uint32_t task = 0; task < trace->catalog->tasks.count; task++)
 		gather(&judge, task);
 	vec_each(site, &sites->sites) {
-		if (is_runtime(&judge, site->node) ||
-		    is_in_library_call(&judge, site->node, names_thread_join))
+		if (stack_is_of_runtime(stacks, site->node) || stack_is_in_join(stacks, site->node))
 			site->is_idle = true;
 		else if (may_be_idle(&judge, site))
 			nominate(&judge, site);
 	}
 	choose_idle(&judge);
 	add_variants(&judge);
+	find_holders(&judge);
 	mark_loops(&judge);
 	vec_each(candidate, &judge.candidates)
 		vec_free(&candidate->branches);

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "user/base/text.h"
-#include "user/model/waits/wait_names.h"
+#include "user/model/waits/frame_names.h"
 #include "user/view/output/screen_lines.h"
 
 #define NAME_WIDTH 56
