@@ -28,6 +28,7 @@ enum record_kind {
 	RECORD_RETURNING,
 	RECORD_SHORT_WAITS,
 	RECORD_FILE,
+	RECORD_LATE_REPLY,
 	RECORD_KERNEL_ENTRY,
 	RECORD_KERNEL_EXIT,
 	RECORD_STACK_COPY,
@@ -320,6 +321,12 @@ enum awaited {
 /* It precedes the leaving or returning record that has the same time. It ends with the name. */
 struct file_record {
 	struct activity_record activity;
+	struct file_description file;
+};
+
+struct reply_record {
+	struct activity_record activity;
+	__u64 delay;
 	struct file_description file;
 };
 

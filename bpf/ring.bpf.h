@@ -44,7 +44,7 @@ struct wait_stash {
 	bool is_own_work, is_waking_sent;
 	__u32 polled_count;
 	__u64 woken, signals;
-	__u64 last_sample, last_reply, last_silence;
+	__u64 last_sample, last_length; /* the latter of its last sleep, or 0 if that was thinned */
 	struct party_record rival, waker;
 	/* Of the task's memory, which cannot be read once it has left. */
 	union {

@@ -10,9 +10,6 @@
 /* Nanoseconds of a wait that is worth a stack even with WAITS_BRIEF. */
 #define LONG_WAIT 1000000
 
-/* A peer that takes so long to reply is named, even if the task did other work meanwhile. */
-#define LONG_SILENCE 2000000
-
 /* The programs here. One may interrupt another, but not itself. */
 enum program {
 	AT_SWITCH,
@@ -200,20 +197,6 @@ static __always_inline bool is_due_as_sample(struct wait_stash *wait, __u64 now)
 	return true;
 }
 
-/* A slower peer need not wait for the period, or faster ones could always take its turn. */
-static __always_inline bool ends_by_late_reply(struct wait_stash *wait, __u64 now)
-{
-	__u64 asked = wait->awaits == AWAITS_EPOLL ? time_of_answered_request(wait) : 0;
-	__u64 silence = now - asked;
-
-	if (!asked || (__s64)silence < LONG_SILENCE ||
-	    (now - wait->last_reply < state.wait_sample_period && silence < 2 * wait->last_silence))
-		return false;
-	wait->last_reply = now;
-	wait->last_silence = silence;
-	return true;
-}
-
 /* As the recorder would split it. A task may be woken while it is still on its way to sleep. */
 static __always_inline void add_short_wait(struct traced_task *own, __u64 left, __u64 now)
 {
@@ -275,12 +258,15 @@ static __always_inline void come_back(struct task_struct *task, struct traced_ta
 	bool is_short = left && own->wait.reported != left && now - left < state.least_wait;
 	struct returning_record record;
 
-	if (is_short && !is_due_as_sample(&own->wait, now) &&
-	    !ends_by_late_reply(&own->wait, now) && hide_from_sweep(own, left)) {
+	if (is_short && !is_due_as_sample(&own->wait, now) && hide_from_sweep(own, left)) {
 		add_short_wait(own, left, now);
 		own->wait.woken = 0;
+		if (is_sleep(own->wait.state))
+			own->wait.last_length = 0;
 		return;
 	}
+	if (is_sleep(own->wait.state) || !left)
+		own->wait.last_length = now - left;
 	__builtin_memset(&record, 0, sizeof(record));
 	begin_at(&record.activity, RECORD_RETURNING, own, now);
 	record.cpu = bpf_get_smp_processor_id();
@@ -310,6 +296,15 @@ int on_switch(__u64 *arguments)
 	return 0;
 }
 
+static __always_inline struct traced_task *end_switch(void)
+{
+	struct traced_task *own = find_current();
+
+	if (own && own->left)
+		come_back(bpf_get_current_task_btf(), own, NULL, false, bpf_ktime_get_ns());
+	return own;
+}
+
 /*
  * Some kernels report nothing while certain tasks run, not even the switch from one of those. This
  * tracepoint, which old kernels lack, runs in the task that has got the processor.
@@ -317,10 +312,23 @@ int on_switch(__u64 *arguments)
 SEC("raw_tp/sched_exit_tp")
 int on_switch_end(void *context __attribute__((unused)))
 {
-	struct traced_task *own = find_current();
+	end_switch();
+	return 0;
+}
 
-	if (own && own->left)
-		come_back(bpf_get_current_task_btf(), own, NULL, false, bpf_ktime_get_ns());
+int send_stack_of_sleep(__u64 sleep); /* in user_stacks.bpf.c */
+
+/* The same, when attaching. A program of its own would make every switch dearer. */
+SEC("raw_tp/sched_exit_tp")
+int on_sleep_end(void *context __attribute__((unused)))
+{
+	struct traced_task *own = end_switch();
+	__u64 sleep = own ? own->stackless_sleep : 0;
+
+	if (!sleep)
+		return 0;
+	own->stackless_sleep = 0;
+	send_stack_of_sleep(sleep);
 	return 0;
 }
 

@@ -84,18 +84,10 @@ int on_clock(struct pt_regs *interrupted)
 	return 0;
 }
 
-/* The stack is still as it was when the task went to sleep. Old kernels lack this tracepoint. */
-SEC("raw_tp/sched_exit_tp")
-int on_sleep_end(void *context __attribute__((unused)))
+/* For the running task, whose stack is still as it was when it went to sleep. */
+__noinline int send_stack_of_sleep(__u64 sleep)
 {
-	struct traced_task *own = find_current();
-	__u64 sleep = own ? own->stackless_sleep : 0;
-
-	if (!sleep)
-		return 0;
-	own->stackless_sleep = 0;
-	send_user_stack(sleep, true);
-	return 0;
+	return send_user_stack(sleep, true);
 }
 
 struct sleeper sleeper;

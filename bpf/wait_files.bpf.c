@@ -4,9 +4,13 @@
  */
 #include <bpf/bpf_endian.h>
 
+#include "bpf/short_waits.bpf.h"
 #include "bpf/wait_stash.bpf.h"
 
 #define MOST_PATH_STEPS 64
+
+/* Nanoseconds after which a reply is late. */
+#define LONG_SILENCE 2000000
 
 /* The first bytes of the names of anonymous files, as a little-endian number. */
 #define EVENTFD_NAME 0x6466746e6576655bULL
@@ -213,23 +217,6 @@ static __always_inline struct epitem *first_ready_item(const struct wait_stash *
 	return owner_of(first, struct epitem, rdllink);
 }
 
-__noinline __u64 time_of_answered_request(const struct wait_stash *wait)
-{
-	struct epitem *item = wait ? first_ready_item(wait) : NULL;
-	struct file *file;
-	struct sock *socket;
-
-	if (!item)
-		return 0;
-	file = BPF_CORE_READ(item, ffd.file);
-	socket = socket_of(file);
-	if (!socket || BPF_CORE_READ(socket, sk_max_ack_backlog) || type_of(file) != S_IFSOCK ||
-	    BPF_CORE_READ(socket, sk_protocol) != IPPROTO_TCP ||
-	    BPF_CORE_READ(socket, sk_type) != SOCK_STREAM)
-		return 0;
-	return BPF_CORE_READ((struct tcp_sock *)socket, first_tx_mstamp) * 1000;
-}
-
 /* Whether there is room to write depends on the protocol. */
 static __always_inline enum readiness readiness_of_socket(struct sock *socket, __u32 events)
 {
@@ -333,5 +320,49 @@ __noinline int describe_ready_file(struct file_description *description,
 	if (item)
 		describe_file(description, (__u64)BPF_CORE_READ(item, ffd.file), wait->task,
 			      BPF_CORE_READ(item, ffd.fd));
+	return 0;
+}
+
+/* By the kernel's address of a socket: when the last request was sent whose reply has begun. */
+struct answered_map {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1); /* raised under a budget */
+	__type(key, __u64);
+	__type(value, __u64);
+} answered SEC(".maps");
+
+/*
+ * A busy event loop never sleeps for a slow server, so its replies are timed as they are read. The
+ * socket's clock still has the time of the last packet, so a slow reader adds nothing.
+ */
+SEC("raw_tp/tcp_rcv_space_adjust")
+int on_tcp_read(__u64 *arguments)
+{
+	struct traced_task *own = find_current();
+	__u64 key = arguments[0], asked, delay, *known;
+	struct reply_record *record;
+	struct sock *socket = (void *)key;
+
+	if (!own || BPF_CORE_READ(socket, sk_max_ack_backlog))
+		return 0;
+	asked = BPF_CORE_READ((struct tcp_sock *)socket, first_tx_mstamp);
+	known = bpf_map_lookup_elem(&answered, &key);
+	if (!asked || (known && *known == asked))
+		return 0;
+	bpf_map_update_elem(&answered, &key, &asked, BPF_ANY);
+	delay = (BPF_CORE_READ((struct tcp_sock *)socket, tcp_mstamp) - asked) * 1000;
+	if ((__s64)delay < LONG_SILENCE || delay < state.least_wait ||
+	    own->wait.last_length > delay / 2)
+		return 0;
+	send_short_waits(own);
+	record = has_room(own) ? bpf_ringbuf_reserve(&ring, sizeof(*record), 0) : NULL;
+	if (!record)
+		return 0;
+	begin_activity(&record->activity, RECORD_LATE_REPLY, own);
+	record->delay = delay;
+	clear(&record->file);
+	describe_inet(&record->file, socket,
+		      BPF_CORE_READ(socket, __sk_common.skc_family) == AF_INET6);
+	bpf_ringbuf_submit(record, wake_flag(ring_fill(), 2 * sizeof(*record)));
 	return 0;
 }

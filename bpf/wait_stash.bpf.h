@@ -10,9 +10,6 @@
 int describe_awaited_file(struct file_description *description, const struct wait_stash *wait);
 int describe_ready_file(struct file_description *description, const struct wait_stash *wait);
 
-/* If an epoll's first ready file is an outgoing TCP connection: when that last sent data; or 0. */
-__u64 time_of_answered_request(const struct wait_stash *wait);
-
 static __always_inline bool is_sleep(__u32 left_as)
 {
 	return left_as == LEFT_ASLEEP || left_as == LEFT_UNINTERRUPTIBLE;

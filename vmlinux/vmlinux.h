@@ -29,9 +29,7 @@
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
-#define SOCK_STREAM 1
 #define TCP_SYN_SENT 2
-#define IPPROTO_TCP 6
 #define RCV_SHUTDOWN 1
 #define POLLIN 1
 #define POLLOUT 4
@@ -161,7 +159,6 @@ struct sock {
 	struct sk_buff_head sk_receive_queue;
 	__u32 sk_ack_backlog, sk_max_ack_backlog;
 	int sk_err;
-	__u16 sk_type, sk_protocol;
 	__u8 sk_shutdown;
 };
 
@@ -170,7 +167,7 @@ struct socket {
 };
 
 struct tcp_sock {
-	__u64 first_tx_mstamp;
+	__u64 first_tx_mstamp, tcp_mstamp;
 };
 
 struct sockaddr_un {

@@ -74,7 +74,7 @@ def test_thinned_waits_are_all_counted_and_a_slow_upstream_is_named(build):
     rows = waits_in(Recording(), "serve_events")
     counts = {row["cause"]: row["count"] for row in rows}
     assert counts["short waits, added up"] > int(switches) / 2
-    assert f"epoll_pwait 127.0.0.1:{port}" in counts
+    assert f"reply from 127.0.0.1:{port}" in Recording().show("report --waits")
     # The program also counts those just outside the call, as at its probes.
     assert int(switches) - 20 <= sum(row["count"] for row in rows) <= int(switches)
     split = json.loads(Recording().show("report --format=json -f blocked,queued"))

@@ -186,8 +186,7 @@ static void end_sleep(struct stack_reader *reader, const struct event *event)
 	sleep->weight = wait_blocked(wait);
 	sleep->waker = wait->has_wakeup ? wait->to.waker.id : 0;
 	sleep->is_partial |= !wait->has_end;
-	sleep->is_on_listener =
-		wait->from.object && text_starts_with(wait->from.object, "listener ");
+	sleep->file_role = wait->from.role;
 	reader->is_asleep = false;
 }
 

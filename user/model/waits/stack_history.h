@@ -27,7 +27,7 @@ struct observation {
 	bool follows_sleep; /* short sleeps without a stack lie between the one before and this */
 	bool is_uninterruptible;
 	bool is_on_file; /* it waited for something with a path */
-	bool is_on_listener; /* it waited for a new client */
+	uint8_t file_role;
 	bool is_partial; /* the sleep began before the recording, or outlasted it */
 };
 

@@ -27,6 +27,7 @@ void wait_finish(struct wait *wait, const struct catalog *catalog, const struct 
 		wait->from.object = wait->to.ready.name;
 		wait->from.group = wait->to.ready.group;
 		wait->from.identity = wait->to.ready.identity;
+		wait->from.role = wait->to.ready.role;
 	}
 	if (wait->from.state == WAIT_PREEMPTED)
 		wait->woken = wait->start;

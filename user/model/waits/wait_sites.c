@@ -50,7 +50,9 @@ static void visit(struct judge *judge, uint32_t task, const struct observation *
 	if (!observation->is_wait)
 		return;
 	site->time += observation->weight;
-	site->takes_clients |= observation->is_on_listener;
+	site->takes_clients |= observation->file_role == ROLE_LISTENER;
+	site->client_visits += observation->file_role == ROLE_CLIENT &&
+			       !text_is_any(observation->call ?: "", "write*", "send*");
 	if (!site->longest || observation->weight > site->longest->weight) {
 		site->longest = observation;
 		site->longest_task = task;
@@ -318,7 +320,8 @@ static void choose_idle(struct judge *judge)
 			is_idle = !is_better(&first[i], candidate) ||
 				  (&first[i] < candidate && !first[i].site->is_idle) ||
 				  !is_in_loop(judge, &first[i], candidate->site);
-		candidate->site->is_idle = is_idle || candidate->site->takes_clients;
+		candidate->site->is_idle = is_idle || candidate->site->takes_clients ||
+					   candidate->site->client_visits > FEW_VISITS;
 	}
 }
 

@@ -9,8 +9,8 @@
 /* The sleeps with one stack. */
 struct wait_site {
 	uint32_t node;
-	uint64_t visits; /* its sleeps, and samples inside its poll, which a busy loop never sleeps
-			    in */
+	uint64_t visits; /* its sleeps, and samples inside its poll: a busy loop never sleeps */
+	uint64_t client_visits; /* the sleeps for what a client would send next */
 	uint64_t time;
 	index_vec tasks;
 	const struct observation *longest; /* NULL if it has only samples */
@@ -24,8 +24,7 @@ struct wait_sites {
 	VEC(struct wait_site) sites;
 	uint32_t *numbers; /* by node: its site's index plus 1, or 0 */
 	bool *loop_nodes; /* by node: it leads to an idle site */
-	bool *loop_functions; /* by the first function of a name: likewise, or a task starts in it
-			       */
+	bool *loop_functions; /* by a name's first function: likewise, or a task starts in it */
 };
 
 void wait_sites_find(struct wait_sites *sites, const struct stack_history *stacks);

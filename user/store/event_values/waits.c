@@ -27,6 +27,7 @@ const uint8_t *wait_start_put(struct value_builder *builder, struct catalog *cat
 	value_builder_add_number(builder, start->resumes);
 	put_text(builder, catalog, start->group);
 	value_builder_add_number(builder, start->identity);
+	value_builder_add_number(builder, start->role);
 	return value_builder_finish(builder);
 }
 
@@ -42,6 +43,7 @@ const uint8_t *wait_end_put(struct value_builder *builder, struct catalog *catal
 		put_text(builder, catalog, end->ready.name);
 		put_text(builder, catalog, end->ready.group);
 		value_builder_add_number(builder, end->ready.identity);
+		value_builder_add_number(builder, end->ready.role);
 	}
 	return value_builder_finish(builder);
 }
@@ -78,6 +80,7 @@ bool wait_start_get(const uint8_t *values, const struct catalog *catalog, struct
 	start->resumes = values_next_number(&scanner);
 	start->group = get_text(&scanner, catalog);
 	start->identity = values_next_number(&scanner);
+	start->role = values_next_number(&scanner);
 	return values;
 }
 
@@ -93,5 +96,6 @@ bool wait_end_get(const uint8_t *values, const struct catalog *catalog, struct w
 	end->ready.name = get_text(&scanner, catalog);
 	end->ready.group = get_text(&scanner, catalog);
 	end->ready.identity = values_next_number(&scanner);
+	end->ready.role = values_next_number(&scanner);
 	return values;
 }

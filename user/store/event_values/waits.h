@@ -40,13 +40,18 @@ struct party {
 
 #define UNKNOWN_CPU UINT32_MAX
 
-/* A file that a task waits for. */
+enum file_role {
+	ROLE_OTHER_FILE,
+	ROLE_CLIENT, /* a connection that was accepted */
+	ROLE_LISTENER,
+};
+
+/* A file that a task waits for. The texts may be NULL. */
 struct wait_file {
-	const char
-		*name; /* a path, a peer's address, "pipe:[7]", "eventfd" and the like; or NULL */
-	const char
-		*group; /* what it has in common with many, as "clients of 10.0.0.1:80"; or NULL */
+	const char *name; /* a path, a peer's address, "pipe:[7]", "eventfd" and the like */
+	const char *group; /* what it has in common with many, as "clients of 10.0.0.1:80" */
 	uint64_t identity; /* tells files with one name apart, such as connections to a server */
+	uint8_t role;
 };
 
 struct wait_start {
@@ -59,8 +64,9 @@ struct wait_start {
 	struct party rival; /* who took the processor from a task that was pre-empted */
 	uint32_t owner; /* the owner stored in the mutex, or 0; it may be no task at all */
 	bool resumes; /* it goes on with the last sleep, which a signal or a timeout ended */
-	const char *group; /* these two are as in struct wait_file */
+	const char *group; /* these three are as in struct wait_file */
 	uint64_t identity;
+	uint8_t role;
 };
 
 struct wait_end {

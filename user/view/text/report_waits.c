@@ -6,6 +6,7 @@
 #include "user/model/lookup/budget_drops.h"
 #include "user/model/merge.h"
 #include "user/model/waits/stack_at_time.h"
+#include "user/store/event_values/replies.h"
 #include "user/view/output/screen_lines.h"
 #include "user/view/text/call_paths.h"
 #include "user/view/text/column_tables.h"
@@ -135,6 +136,19 @@ static void add_short_waits(struct ranking *ranking, const struct waiter *waiter
 			    waits.count, total, waits.queued, total / waits.count);
 }
 
+/* The task did other work meanwhile, so this time is neither blocked nor queued. */
+static void add_late_reply(struct ranking *ranking, const struct waiter *waiter,
+			   const struct event *event)
+{
+	struct late_reply reply = late_reply_get(event->values);
+	char *cause = text_format("reply from %.*s", (int)reply.peer_length, reply.peer);
+	struct figure_row *row = row_for(ranking, waiter, text_copy("(other work meanwhile)"),
+					 text_make_printable(cause), NULL);
+
+	add_figures(row, 1, reply.delay, 0, reply.delay);
+	row->figures[BLOCKED] = 0;
+}
+
 /* The wait may reach beyond the exit, at the end of the time range. */
 static void add_wait(struct ranking *ranking, struct waiter *waiter, const struct event *exit)
 {
@@ -159,6 +173,9 @@ static void take(struct ranking *ranking, struct waiter *waiter, const struct ev
 
 	if (event_is_short_waits(event) && !event->hidden)
 		add_short_waits(ranking, waiter, event);
+	if (event->kind == EVENT_TOPIC_INSTANT && event->topic == TOPIC_LATE_REPLY &&
+	    !event->hidden)
+		add_late_reply(ranking, waiter, event);
 	if (!event_is_frame(event) || event->hidden)
 		return;
 	if (!trace_is_wait(trace, event->function)) {
@@ -239,7 +256,7 @@ static void show(struct trace *trace, const struct view_request *request, struct
 	ranking.stack_at_time = stack_at_time_create(trace);
 	wait_coverage_find(&findings->waits, trace);
 	findings->waits.has_totals = true;
-	trace->topics |= 1U << TOPIC_SHORT_WAITS;
+	trace->topics |= 1U << TOPIC_SHORT_WAITS | 1U << TOPIC_LATE_REPLY;
 	if (has_wait_stacks(&ranking.stacks) || least_wait_until(trace->catalog, UINT64_MAX))
 		trace->all_events = filter_rules(trace->filter)->spec->all_events = true;
 	add_waits(&ranking);

@@ -13,6 +13,7 @@
 
 #define PROGRAMS(...) ((struct bpf_program *const[]){ __VA_ARGS__, NULL })
 #define RAW_PREFIX "raw_tp/"
+#define MOST_CONNECTIONS 16384
 
 static void load_if(bool wanted, struct bpf_program *const *programs)
 {
@@ -26,11 +27,12 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	const struct filter_spec *filter = selection->filter;
 	struct shared_state *state = &programs->bss->state;
 	typeof(programs->progs) *all = &programs->progs;
+	bool has_waits = !filter->no_events && !filter->no_schedule;
+	bool attaches = target_spec_is_given(&selection->target);
 
 	load_if(with_uprobes, PROGRAMS(all->on_rename, all->on_signal_sent, all->note_heart));
 	load_if(with_uprobes && !selection->lifecycle_only, PROGRAMS(all->on_fault));
-	load_if(!filter->no_events && !filter->no_schedule,
-		PROGRAMS(all->on_switch, all->on_switch_end, all->on_waking, all->on_first_waking));
+	load_if(has_waits, PROGRAMS(all->on_switch, all->on_waking, all->on_first_waking));
 	load_if(selection->max_overhead && bpf_program__autoload(all->on_switch),
 		PROGRAMS(all->sweep_wait));
 	load_if(selection->kernel.wanted || bpf_program__autoload(all->on_switch),
@@ -40,9 +42,13 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 			 all->on_interrupt, all->on_local_timer, all->on_reschedule,
 			 all->on_call_function, all->on_call_function_single, all->on_irq_work,
 			 all->on_interrupt_end, all->on_softirq, all->on_softirq_end));
-	load_if(target_spec_is_given(&selection->target),
-		PROGRAMS(all->adopt_task, all->snapshot_sleeper, all->on_tick, all->target_file,
-			 all->on_clock, all->on_sleep_end, all->describe_sleeper));
+	load_if(attaches, PROGRAMS(all->adopt_task, all->snapshot_sleeper, all->on_tick,
+				   all->target_file, all->on_clock, all->describe_sleeper));
+	load_if(has_waits && !attaches, PROGRAMS(all->on_switch_end));
+	load_if(has_waits && attaches, PROGRAMS(all->on_sleep_end));
+	load_if(has_waits && selection_is_separable(selection), PROGRAMS(all->on_tcp_read));
+	if (bpf_program__autoload(all->on_tcp_read))
+		bpf_map__set_max_entries(programs->maps.answered, MOST_CONNECTIONS);
 	load_if(selection->target.cgroup, PROGRAMS(all->on_migration));
 	if (!bpf_program__autoload(all->on_switch))
 		state->wait_detail = WAITS_NONE;

@@ -85,6 +85,7 @@ void stack_namer_walk(struct stack_namer *namer, const struct walked_process *pr
 	*sample = (struct sample){ .frames = sample->frames };
 	sample->frames.count = namer->frames.count = 0;
 	sample->is_cut = !registers || !stack_walk(process, registers, MOST_FRAMES, &namer->frames);
+	sample->is_cut |= namer->frames.count == 1; /* as amid a probed instruction */
 	vec_reserve(&callers, namer->frames.count);
 	vec_each(frame, &namer->frames) {
 		if (frame == namer->frames.items)
@@ -126,5 +127,7 @@ void samples_note_losses(struct catalog *catalog, uint64_t lost)
 		return;
 	catalog_add_number(catalog, PROPERTY_LOST_SAMPLES, lost);
 	catalog_add_fact(catalog, "lost samples", "%" PRIu64, lost);
-	notice("%" PRIu64 " samples were lost, as uktrace fell behind; --sample=HZ lowers their rate", lost);
+	notice("%" PRIu64
+	       " samples were lost, as uktrace fell behind; --sample=HZ lowers their rate",
+	       lost);
 }

@@ -129,9 +129,17 @@ static const char *keep(struct catalog *catalog, char *text)
 	return catalog->texts.items[number];
 }
 
+static enum file_role role_of(const struct file_description *file)
+{
+	if (file->kind < FILE_IPV4 || file->role == SOCKET_CONNECTED)
+		return ROLE_OTHER_FILE;
+	return file->role == SOCKET_ACCEPTED ? ROLE_CLIENT : ROLE_LISTENER;
+}
+
 struct wait_file file_name_of(struct catalog *catalog, const struct file_description *file)
 {
 	char *group = NULL, *name = text_of(file, &group);
 
-	return (struct wait_file){ keep(catalog, name), keep(catalog, group), file->identity };
+	return (struct wait_file){ keep(catalog, name), keep(catalog, group), file->identity,
+				   role_of(file) };
 }

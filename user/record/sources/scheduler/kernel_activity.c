@@ -9,6 +9,7 @@
 #include "user/base/text.h"
 #include "user/record/sources/scheduler/file_names.h"
 #include "user/record/sources/syscalls/syscalls.h"
+#include "user/store/event_values/replies.h"
 #include "user/store/event_values/short_waits.h"
 #include "user/symbols/demangle.h"
 
@@ -41,7 +42,7 @@ void kernel_activity_init(struct kernel_activity *kernel, struct tasks *tasks,
 {
 	volatile struct shared_state *state = bpf_session_state(bpf);
 
-	*kernel = (struct kernel_activity){ tasks, bpf };
+	*kernel = (struct kernel_activity){ tasks, bpf, clock_now() };
 	for (uint32_t i = 0; i < ARRAY_SIZE(state->call_strings); i++) {
 		state->call_strings[i] = syscall_string_arguments(i);
 		state->call_awaits[i] = awaited_by(i);
@@ -147,6 +148,7 @@ static void describe_sleep(const struct address_space *space, struct task_activi
 		start->object = file.name;
 		start->group = file.group;
 		start->identity = file.identity;
+		start->role = file.role;
 	}
 }
 
@@ -442,6 +444,21 @@ static bool translate_end(struct kernel_activity *kernel, struct task_activity *
 	return true;
 }
 
+/* What was asked for before tracing began may have had its reply long ago. */
+static bool translate_reply(struct kernel_activity *kernel, const struct reply_record *record,
+			    struct event *event)
+{
+	struct catalog *catalog = kernel->tasks->binaries->catalog;
+
+	if (record->activity.head.time - record->delay < kernel->start)
+		return false;
+	event->kind = EVENT_TOPIC_INSTANT;
+	event->topic = TOPIC_LATE_REPLY;
+	event->values = late_reply_put(&kernel->builder, file_name_of(catalog, &record->file).name,
+				       record->delay);
+	return true;
+}
+
 bool kernel_activity_translate(struct kernel_activity *kernel, const struct address_space *space,
 			       struct task_activity *task, const struct activity_record *record,
 			       size_t size, struct side_event *side)
@@ -460,6 +477,8 @@ bool kernel_activity_translate(struct kernel_activity *kernel, const struct addr
 		if (!is_outdated(&task->scheduling, record->head.time))
 			kernel_activity_note_file(kernel, task, &file->file, record->head.time);
 		return false;
+	case RECORD_LATE_REPLY:
+		return translate_reply(kernel, whole, &side->event);
 	case RECORD_SHORT_WAITS:
 		if (is_outdated(&task->scheduling, short_waits->totals.start))
 			return false;

@@ -34,6 +34,7 @@ struct task_activity {
 struct kernel_activity {
 	struct tasks *tasks;
 	struct bpf_session *bpf;
+	uint64_t start; /* of the programs' work */
 	struct kernel_stacks stacks;
 	struct table calls; /* by number: 1 more than the catalog's function */
 	struct value_builder builder;

@@ -60,7 +60,7 @@ static struct wait_costs costs_of(const struct wait_thinning *thinning, const st
 		bare = offsetof(struct leaving_record, stack);
 	} else if (record->kind == RECORD_WAKING) {
 		bare = offsetof(struct waking_record, stack);
-	} else if (record->kind == RECORD_FILE) {
+	} else if (record->kind == RECORD_FILE || record->kind == RECORD_LATE_REPLY) {
 		costs.records = cost_of(thinning, COST_OF_FILE);
 	} else if (record->kind == RECORD_RETURNING) {
 		costs.whole = 1;
