@@ -28,17 +28,18 @@
 /* What is left of the share when it counts from the service's own time. Cold caches take the rest.
  */
 #define RELATIVE_PART 0.5
+#define RELATIVE_PART_OF_PROBES 0.25 /* of that; an outline adds little to samples and waits */
 #define FIRST_LOAD 0.2
 #define LEAST_LOAD 0.04
 #define LOAD_PERIOD (100 * MILLISECOND)
 
-#define LEAST_BURST (2 * MILLISECOND)
+#define LEAST_BURST MILLISECOND
 
 #define SAMPLES_PART (1.0 / 3)
 #define LONGEST_SAMPLE_PERIOD (100 * MILLISECOND)
 
 /* What copying a page of a stack costs, as a part of an emulated hit. */
-#define COST_OF_PAGE 0.5
+#define COST_OF_PAGE 1.5
 
 /* Between two windows of the functions that options name. */
 #define LEAST_PAUSE (400 * MILLISECOND)
@@ -303,10 +304,13 @@ static int64_t most_slack(const struct budget *budget)
 	return (int64_t)MAX(budget->share * BURST, LEAST_BURST);
 }
 
-/* The share that waits and samples take, as far as they are entitled to it. */
-static double share_of_events(const struct budget *budget)
+/* What waits and samples leave. They count only as far as they are entitled to. */
+static double share_of_probes(const struct budget *budget)
 {
-	return (double)MIN(budget->waits.rate, allowance_of_waits(budget)) / SECOND +
+	if (is_relative(budget->shedding.prober->tasks->binaries))
+		return RELATIVE_PART_OF_PROBES * budget->share;
+	return budget->share -
+	       (double)MIN(budget->waits.rate, allowance_of_waits(budget)) / SECOND -
 	       MIN(budget->sampling.share, SAMPLES_PART * budget->share);
 }
 
@@ -338,14 +342,14 @@ void budget_review(struct budget *budget, uint64_t now)
 	budget_review_events(budget, now);
 	most = most_slack(budget);
 	earn_credit(budget, passed);
-	budget->slack += (int64_t)((budget->share - share_of_events(budget)) * passed);
+	budget->slack += (int64_t)(share_of_probes(budget) * passed);
 	budget->slack = MIN(budget->slack - (int64_t)budget->due, most);
 	budget->due = 0;
 	if (budget->slack == most)
 		restart_window(budget);
 	if (budget->slack >= 0)
 		return;
-	allowed = TARGET_SHARE * (budget->share - share_of_events(budget)) * running_time(budget);
+	allowed = TARGET_SHARE * share_of_probes(budget) * running_time(budget);
 	shed_probes(budget, allowed - shed_kernel_frames(budget, allowed));
 	probe_shedding_apply(&budget->shedding,
 			     tasks_find(budget->shedding.prober->tasks, budget->last_task));

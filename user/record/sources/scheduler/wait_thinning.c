@@ -6,11 +6,11 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 
-/* As parts of an emulated hit. */
-#define COST_OF_RECORD 0.2
-#define COST_OF_FILE 0.3
+/* As parts of an emulated hit, which is measured with warm caches. A task wakes with cold ones. */
+#define COST_OF_RECORD 0.5
+#define COST_OF_FILE 1.5
 #define COST_OF_STACK_FRAME 0.15
-#define COST_OF_THINNED_WAIT 0.25
+#define COST_OF_THINNED_WAIT 0.5
 
 /* A wait with three records and a file, and the frames of its kernel stacks. */
 #define USUAL_COST (COST_OF_THINNED_WAIT + 3 * COST_OF_RECORD + COST_OF_FILE)
