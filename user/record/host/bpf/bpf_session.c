@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "arch/unwinding.h"
@@ -10,6 +11,7 @@
 #include "user/base/error.h"
 #include "user/base/memory.h"
 #include "user/record/host/bpf/kernel_access.h"
+#include "user/record/host/bpf/kernel_types.h"
 #include "user/record/host/bpf/tracepoints.h"
 #include "user/record/host/bpf/watched_calls.h"
 
@@ -75,27 +77,44 @@ static void configure(struct programs *programs, const struct selection *selecti
 		programs->bss->state.watched_calls[i] = watched_call_with(selection, i);
 }
 
-static int load_programs(struct bpf_session *bpf, const struct selection *selection,
-			 bool with_uprobes)
+static int load_with_types(struct bpf_session *bpf, const struct selection *selection,
+			   bool with_uprobes, int types)
 {
-	int status = kernel_check_bpf();
+	char path[32];
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+	int status;
 
-	if (status)
-		return status;
-	if (!getenv("LIBBPF_LOG_LEVEL")) /* which shows the verifier's objections */
-		libbpf_set_print(NULL);
-	bpf->programs = programs__open();
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", types);
+	bpf->programs = programs__open_opts(&options);
 	if (!bpf->programs)
 		return fail_errno("cannot open the BPF programs");
 	configure(bpf->programs, selection, with_uprobes);
-	status = programs__load(bpf->programs) ?:
-						 tracepoints_attach(&bpf->tracepoints, bpf->programs);
+	status = kernel_types_write(types, bpf_object__btf(bpf->programs->obj));
+	status = status ?: programs__load(bpf->programs);
+	status = status ?: tracepoints_attach(&bpf->tracepoints, bpf->programs);
 	if (status)
 		return fail(
 			-status,
 			"the kernel refuses the BPF programs (%s); use Linux 6.1 or later with CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS, not locked down for confidentiality",
 			strerror(-status));
 	return 0;
+}
+
+static int load_programs(struct bpf_session *bpf, const struct selection *selection,
+			 bool with_uprobes)
+{
+	int status = kernel_check_bpf(), types;
+
+	if (status)
+		return status;
+	if (!getenv("LIBBPF_LOG_LEVEL")) /* which shows the verifier's objections */
+		libbpf_set_print(NULL);
+	types = memfd_create("kernel types", MFD_CLOEXEC);
+	if (types < 0)
+		return fail_errno("cannot open the BPF programs");
+	status = load_with_types(bpf, selection, with_uprobes, types);
+	close(types);
+	return status;
 }
 
 static int on_record(void *context, void *data, size_t size)
