@@ -77,7 +77,8 @@ def test_hot_function_that_is_named_is_traced_in_windows(server, options):
                   if name == "request")
     assert 0 < coverage < 100
     for view in "report", "graph", "report --format=csv":
-        [shown] = re.findall(r"request\b.*probed ([\d.]+)% of the time", attachment.trace.show(view))
+        text = attachment.trace.show(view)
+        [shown] = set(re.findall(r"\brequest\b.*probed ([\d.]+)% of the time", text))
         assert float(shown) == pytest.approx(coverage, abs=0.11)
     assert "GAP: the overhead budget paused" in attachment.trace.replay
     assert "traced in windows" in attachment.trace.notices

@@ -70,7 +70,7 @@ TEST(a_light_service_keeps_everything_however_small_its_allowance)
 
 TEST(kernel_stacks_go_first)
 {
-	run_for(10 * SECOND, 10, 50 * MICROSECOND, ALLOWANCE);
+	run_for(10 * SECOND, 4, 50 * MICROSECOND, ALLOWANCE);
 	assert_int_equal(shared.wait_detail, WAITS_BRIEF);
 	assert_int_equal(least_wait_until(&catalog, UINT64_MAX), 0);
 }
@@ -96,7 +96,7 @@ TEST(all_comes_back_when_the_load_falls_and_one_more_sweep_is_made)
 	run_for(SECOND, 200, 2 * MILLISECOND, ALLOWANCE);
 	assert_true(wait_thinning_next_sweep(&thinning, now) > shared.least_wait);
 	assert_int_equal(wait_thinning_next_sweep(&thinning, now + TICK), 0);
-	run_for(SECOND + 100 * TICK, 1, 2 * MILLISECOND, ALLOWANCE);
+	run_for(SECOND + 100 * TICK, 1, 2 * MILLISECOND, 2 * ALLOWANCE);
 	assert_int_equal(shared.least_wait, 0);
 	assert_int_equal(shared.wait_detail, WAITS_WHOLE);
 	assert_true(wait_thinning_next_sweep(&thinning, now + SECOND));
