@@ -295,7 +295,9 @@ struct wait_totals {
 	__u64 count, sleeps, blocked, queued;
 	__u64 start, end;
 	__u32 cpu; /* that the task got in the end */
-	/* Of the sleep in a system call that was highest in the stack. Frames below it have ended.
+	/*
+	 * Of the sleep in a system call that was highest in the stack. Frames below it have
+	 * ended.
 	 */
 	__u32 number;
 	__u64 ip, sp;

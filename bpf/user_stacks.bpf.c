@@ -6,7 +6,9 @@
 
 #define RED_ZONE 128
 
-/* How much there is above `start`. The first thread's stack ends at argc, another's at its storage.
+/*
+ * How much there is above `start`. The first thread's stack ends at argc, another's at its
+ * storage.
  */
 static __always_inline __u64 stack_extent(struct task_struct *task, __u64 start)
 {

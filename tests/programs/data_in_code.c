@@ -193,3 +193,22 @@ int called_and_copied(void)
 	copy[0] = twice(size) + twice(size + 1) == ((int (*)(int))page)(2 * size + 1) + 2;
 	return show();
 }
+
+static const void *job[2];
+
+KEEP void handler(void)
+{
+	job[1] = copy;
+}
+
+/* Its %rbp points to a structure, whose field has changed by the time that it is read through. */
+FUNCTION("run_job", "push %rbp\n .cfi_def_cfa_offset 16\n mov %rdi, %rbp\n"
+		    "lea handler(%rip), %rax\n mov %rax, 8(%rbp)\n call *8(%rbp)\n"
+		    "mov 8(%rbp), %rax\n movzbl (%rax), %eax\n"
+		    "pop %rbp\n .cfi_def_cfa_offset 8\n ret\n");
+int run_job(const void **fields);
+
+int in_a_structure(void)
+{
+	return run_job(job);
+}

@@ -27,16 +27,31 @@
 	}
 #define TEN_RARE(name) TEN(RARE, name)
 
-HUNDRED(TEN_RARE, rare_a)
-HUNDRED(TEN_RARE, rare_b) HUNDRED(TEN_RARE, rare_c) HUNDRED(TEN_RARE, rare_d)
-	HUNDRED(TEN_RARE, rare_e) HUNDRED(TEN_RARE, rare_f) HUNDRED(TEN_RARE, rare_g)
-		HUNDRED(TEN_RARE, rare_h) HUNDRED(TEN_RARE, rare_i) HUNDRED(TEN_RARE, rare_j)
-			HUNDRED(TEN_RARE, rare_k) HUNDRED(TEN_RARE, rare_l)
-
 #define MILLISECONDS 1000000L
 
-				static jmp_buf recovery;
+// clang-format off
+HUNDRED(TEN_RARE, rare_a) HUNDRED(TEN_RARE, rare_b) HUNDRED(TEN_RARE, rare_c)
+HUNDRED(TEN_RARE, rare_d) HUNDRED(TEN_RARE, rare_e) HUNDRED(TEN_RARE, rare_f)
+HUNDRED(TEN_RARE, rare_g) HUNDRED(TEN_RARE, rare_h) HUNDRED(TEN_RARE, rare_i)
+HUNDRED(TEN_RARE, rare_j) HUNDRED(TEN_RARE, rare_k) HUNDRED(TEN_RARE, rare_l)
+
+static jmp_buf recovery;
+// clang-format on
 static char mode;
+
+#ifdef __cplusplus
+#define ESCAPE() throw 1
+#define TRY(call)       \
+	try {           \
+		call;   \
+	} catch (int) { \
+	}
+#else
+#define ESCAPE() longjmp(recovery, 1)
+#define TRY(call)              \
+	if (!setjmp(recovery)) \
+	call
+#endif
 
 INLINE long cpu_time(void)
 {
@@ -100,6 +115,12 @@ KEEP void rebalance(void)
 	spin(8 * MILLISECONDS);
 }
 
+KEEP void tidy(void)
+{
+	for (int i = 0; i < 50000; i++)
+		WORK();
+}
+
 KEEP void fail_slowly(void)
 {
 	spin(8 * MILLISECONDS);
@@ -110,7 +131,7 @@ KEEP void fail_slowly(void)
 /* Its callee lies deeper in the stack than the frame that the jump has left. */
 INLINE void recover(void)
 {
-	volatile char *room = __builtin_alloca(4096 + sink % 2);
+	volatile char *room = (char *)__builtin_alloca(4096 + sink % 2);
 
 	*room = 0;
 	compact();
@@ -125,8 +146,44 @@ KEEP void attempt(void)
 	WORK();
 }
 
+KEEP void give_up(void)
+{
+	ESCAPE();
+}
+
+/* It leaves without a return, and its caller goes on deeper in the stack. */
+KEEP void refuse(void)
+{
+	ESCAPE();
+}
+
+KEEP void try_both(void)
+{
+	for (int i = 0; i < (mode == 'e' ? 20000 : 0); i++)
+		TRY(give_up());
+	TRY(refuse());
+	recover();
+}
+
+KEEP void forward(void)
+{
+	accept_request(1, 0);
+}
+
+/* Nothing that a sample sees tells these calls apart. */
+KEEP void serve_batch(void)
+{
+	static volatile long left;
+
+	for (long end = cpu_time() + 400 * MILLISECONDS; cpu_time() < end;)
+		for (left = 100; left; left--)
+			tidy();
+}
+
 KEEP void serve_some(char order)
 {
+	if (order == 'b')
+		serve_batch();
 	for (long number = 0; number < 4000; number++)
 		accept_request(number, number ? 0 : order);
 	if (mode == 'c')
@@ -135,6 +192,11 @@ KEEP void serve_some(char order)
 		rebalance();
 	else if (mode == 'j')
 		attempt();
+	else if (mode == 'e' || mode == 'q')
+		try_both();
+	else if (mode == 't')
+		for (int i = 0; i < 4000; i++)
+			forward();
 	WORK();
 }
 
@@ -144,13 +206,13 @@ int main(int argc, char **argv)
 	mode = argc > 1 ? *argv[1] : 'i';
 	dprintf(1, "%d\n", getpid());
 	for (;;) {
+		struct pollfd input = { 0, POLLIN };
 		char line[2] = { 0 };
 
-		if (poll(&(struct pollfd){ 0, POLLIN }, 1, mode == 'i' ? -1 : 0) &&
-		    read(0, line, sizeof(line)) <= 0)
+		if (poll(&input, 1, mode == 'i' ? -1 : 0) && read(0, line, sizeof(line)) <= 0)
 			return 0;
-		if (*line == 'r')
-			mode = 'r';
+		if (*line == 'r' || *line == 'q')
+			mode = *line;
 		if (*line == 'f' && !fork())
 			_exit(0);
 		if (*line == 'f')

@@ -52,3 +52,8 @@ def test_no_probe_style_touches_data(build, style):
     program = build("data_in_code.c:library_copy", ALONE)
     plan = uktrace(f"record --engine=bpf --probes={style} --dry-run", program).output
     assert "\ntable:" not in plan and "# not probed: table" in plan
+
+
+def test_address_stored_through_a_free_frame_register_is_no_read(trace):
+    traced = trace("data_in_code.c:in_a_structure", flags=ALONE)
+    assert traced.counts["handler"] == 1

@@ -68,6 +68,51 @@ def test_call_that_a_long_jump_has_left_holds_no_later_calls(server):
     assert not [path for path in attachment.trace.graph.paths if "fail_slowly/compact" in path]
 
 
+@pytest.mark.parametrize("cc", ["gcc", "g++"])
+def test_storm_of_jumps_or_exceptions_closes_the_windows_for_a_while(build, cc):
+    with puppet(build("large_server.c", cc=cc), ["e"]) as target:
+        with attached(f"-p {target.pid} -T refuse@read=page-fault -T compact@read=page-fault",
+                      blemished=True) as attachment:
+            wait_until(lambda: windows_so_far().get("refuse", 0) >= 2)
+            target.ask("q")
+            await_calls("refuse", rows_so_far().get("refuse", {}).get("call", 0) + 20)
+    assert not [path for path in attachment.trace.graph.paths if "refuse/" in path]
+
+
+@pytest.mark.parametrize("options", ["-F forward -D 1", "-T forward@read=page-fault"])
+def test_tail_caller_is_seen_to_end_in_later_windows_too(server, options):
+    with server("t") as target:
+        with attached(f"-p {target.pid}", options, blemished=True) as attachment:
+            wait_until(lambda: windows_so_far().get("forward", 0) >= 4)
+    windows = attachment.trace.show("replay --no-event").split("budget paused")
+    end = r"s \[ *\d+\] \| +(forward\(\);|} /\* forward \*/)$"
+    assert sum(bool(re.search(end, window, re.M)) for window in windows) >= 3
+
+
+def test_batch_of_short_calls_is_not_taken_for_a_slow_call(server):
+    with server("b") as target:
+        with attached(f"-p {target.pid} --ring 4M --snapshot-on 'tidy>200ms'",
+                      blemished=True) as attachment:
+            target.ask("b")
+    assert not Path("attached.data.1").exists()
+    heading = " ".join(attachment.trace.show("explain tidy").split())
+    assert re.match(r"tidy took .* calls \(mean|.* Probes timed \d+ of its calls", heading)
+
+
+def test_slow_call_between_the_windows_is_explained_by_name(server):
+    with server("b") as target:
+        with attached(f"-p {target.pid} -F request --max-overhead 1", blemished=True) as attachment:
+            wait_until(lambda: windows_so_far().get("request", 0) >= 1)
+            target.ask("s")
+    assert "scan_all" in attachment.trace.show("explain request")
+
+
+def test_top_shows_the_samples_too(server):
+    with server("b") as target:
+        shown = uktrace(f"top -p {target.pid} --interval 500ms --duration 2s").stdout
+    assert re.search(r"estimated from samples\n(.*\n){2,5}.* ms +accept_request *\n", shown)
+
+
 @pytest.mark.parametrize("options", ["-F request", "-P request -P parse --no-libcall",
                                      "-T request@read=page-fault"])
 def test_hot_function_that_is_named_is_traced_in_windows(server, options):
@@ -102,7 +147,8 @@ def test_snapshot_fires_for_a_slow_call_between_the_windows(server, order, insid
             wait_until(Path("attached.data.1").exists)
     assert not Path("attached.data.2").exists()
     snapshot = Recording("attached.data.1", blemished=True)
-    assert re.search(r"request (was on the stack for|took)( at least)? \d{3}", snapshot.show("info"))
+    reason = snapshot.facts["snapshot"]
+    assert re.match(r"request (was on the stack for|took)( at least)? \d{3}", reason)
     assert inside in snapshot.show("explain")
 
 

@@ -131,7 +131,9 @@ int trace_open(int fd, const char *name, const struct trace_query *query, struct
 	return open_trace(fd, name, query, NULL, opened);
 }
 
-/* The time range picks whole samples, so it applies before they become calls, and the filter after.
+/*
+ * The time range picks whole samples, so it applies before they become calls, and the filter
+ * after.
  */
 int trace_open_samples(int fd, const char *name, const struct trace_query *query,
 		       struct trace **opened)

@@ -41,6 +41,7 @@ enum return_flag {
 	RETURN_COVERED = 1 << 0, /* a probe follows at once on every path from here */
 	RETURN_SHARED = 1 << 1, /* if the caller's SITE_SHARED probes are in place */
 	RETURN_IMPLIES_ENTRY = 1 << 2, /* the callee's entry probe also stands for the caller's */
+	RETURN_PAUSED = 1 << 3, /* it was covered, and will be in the callee's next window */
 };
 
 /* The instruction after a call. */

@@ -90,6 +90,8 @@ enum property_kind {
 	PROPERTY_PROBES_ON, /* when function `end` got its probes */
 	PROPERTY_PROBES_OFF, /* when it lost them, perhaps to get them again */
 	PROPERTY_PAUSED_FILTER, /* 0: while function `end` has none, -F hides its callees too */
+	PROPERTY_SLOW_CALL, /* the middle of a call that set off the snapshot, in the task with id
+			       `end` */
 };
 
 enum package_format {

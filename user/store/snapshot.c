@@ -94,6 +94,16 @@ static void list_tasks(struct snapshot *snapshot, const struct catalog *catalog,
 	vec_free(&order);
 }
 
+static void add_reason(struct catalog *listed, const struct catalog *catalog,
+		       const struct snapshot_reason *reason)
+{
+	vec_push(&listed->facts, { "snapshot", reason->text });
+	if (reason->exit_time)
+		vec_push(&listed->properties,
+			 { PROPERTY_SLOW_CALL, (reason->entry_time + reason->exit_time) / 2,
+			   catalog->tasks.items[reason->task].id, "" });
+}
+
 static void put_catalog(struct snapshot *snapshot, const struct catalog *catalog,
 			const snapshot_reason_vec *reasons)
 {
@@ -104,14 +114,17 @@ static void put_catalog(struct snapshot *snapshot, const struct catalog *catalog
 	list_tasks(snapshot, catalog, &listed);
 	memset(&listed.facts, 0, sizeof(listed.facts));
 	vec_append(&listed.facts, catalog->facts.items, catalog->facts.count);
+	memset(&listed.properties, 0, sizeof(listed.properties));
+	vec_append(&listed.properties, catalog->properties.items, catalog->properties.count);
 	/* A second chunk, even if short, tells a reader how many items a damaged first one had. */
 	for (int pass = 0; pass < 2; pass++) {
 		while (catalog_chunk_put(&payload, &listed, &progress))
 			put_chunk(snapshot, &snapshot->opening,
 				  (struct chunk_header){ .type = CHUNK_CATALOG }, &payload);
 		for (size_t i = 0; !pass && i < reasons->count; i++)
-			vec_push(&listed.facts, { "snapshot", reasons->items[i].text });
+			add_reason(&listed, catalog, &reasons->items[i]);
 	}
+	vec_free(&listed.properties);
 	vec_free(&listed.facts);
 	vec_free(&listed.tasks);
 	vec_free(&payload);

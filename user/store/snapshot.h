@@ -8,7 +8,7 @@
 struct snapshot_reason {
 	char *text;
 	uint32_t task;
-	uint64_t entry_time; /* 0 without a call */
+	uint64_t entry_time, exit_time; /* 0 without a call */
 };
 
 typedef VEC(struct snapshot_reason) snapshot_reason_vec;

@@ -141,20 +141,39 @@ Dwarf_Frame *call_frames_debug_rules(struct module *module, uint64_t address)
 	return frame;
 }
 
-bool call_frames_inside_frame(struct module *module, uint64_t address)
+/* Returns false if nothing describes the address. `atom` is 0 for a rule of several steps. */
+static bool find_cfa_rule(struct module *module, uint64_t address, Dwarf_Op *found)
 {
 	Dwarf_Frame *frame = call_frames_rules(module, address);
 	Dwarf_Op *rule;
 	size_t length;
-	bool inside;
+	bool is_found = frame && !dwarf_frame_cfa(frame, &rule, &length) && length;
 
-	if (!frame)
-		return false;
-	inside = !dwarf_frame_cfa(frame, &rule, &length) && length &&
-		 !(length == 1 && rule->atom == DW_OP_bregx &&
-		   rule->number == UNWIND_STACK_POINTER && rule->number2 == PUSHED_SLOT);
+	if (is_found)
+		*found = length == 1 ? *rule : (Dwarf_Op){ 0 };
 	free(frame);
-	return inside;
+	return is_found;
+}
+
+static bool counts_from_stack_pointer(const Dwarf_Op *rule)
+{
+	return rule->atom == DW_OP_bregx && rule->number == UNWIND_STACK_POINTER;
+}
+
+bool call_frames_inside_frame(struct module *module, uint64_t address)
+{
+	Dwarf_Op rule;
+
+	return find_cfa_rule(module, address, &rule) &&
+	       !(counts_from_stack_pointer(&rule) && rule.number2 == PUSHED_SLOT);
+}
+
+bool call_frames_omits_frame_pointer(struct module *module, uint64_t address)
+{
+	Dwarf_Op rule;
+
+	return !HAS_LINK_REGISTER && find_cfa_rule(module, address, &rule) &&
+	       counts_from_stack_pointer(&rule);
 }
 
 bool call_frames_is_frameless(struct module *module, uint64_t address)

@@ -22,6 +22,9 @@ struct Dwarf_Frame_s *call_frames_debug_rules(struct module *module, uint64_t ad
 /* Whether the stack already holds more than a return address when `address` is reached. */
 bool call_frames_inside_frame(struct module *module, uint64_t address);
 
+/* Whether the frame pointer's register is known to be free for other uses there. */
+bool call_frames_omits_frame_pointer(struct module *module, uint64_t address);
+
 /* Whether the function there may have nothing of its own on the stack. */
 bool call_frames_is_frameless(struct module *module, uint64_t address);
 

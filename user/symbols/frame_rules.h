@@ -32,7 +32,7 @@ struct stack_frame {
 	uint64_t bias;
 	uint64_t sp;
 	uint64_t cfa; /* the stack pointer once it has returned; 0 in the last frame, if unknown */
-	uint64_t signature; /* a hash of its caller's registers, which stay the same during a call */
+	uint64_t signature; /* a hash of its caller's registers, which a call does not change */
 	bool interrupted; /* it is the first frame, or a signal arrived in it */
 	bool is_signal_return; /* a signal trampoline; the next frame may be on another stack */
 	bool unsure; /* its code has no known start: its frame pointer may skip some callers */

@@ -10,7 +10,9 @@
 /* Less time than this is not worth a further command. */
 #define NOTABLE_TIME (50 * MILLISECOND)
 
-/* A trace with more entries and exits than this, those of waits too, is not read again for samples.
+/*
+ * A trace with more entries and exits than this, those of waits too, is not read again for
+ * samples.
  */
 #define MANY_EVENTS 2000000
 #define LONGEST_COMMAND 400

@@ -7,7 +7,9 @@
 #include "user/view/output/figures.h"
 #include "user/view/script/script.h"
 
-/* Where the time of the functions that were shown went; see hints.h. The strings are the trace's.
+/*
+ * Where the time of the functions that were shown went; see hints.h. The strings are the
+ * trace's.
  */
 struct hint_findings {
 	bool is_weighed;
@@ -21,8 +23,7 @@ struct hint_findings {
 struct findings {
 	int failure; /* a negative errno, if the view could not be made */
 	bool is_empty;
-	bool knows_coverage; /* it does not depend on which functions had probes, or says so itself
-			      */
+	bool knows_coverage; /* it does not depend on what was probed, or says so itself */
 	bool hides_marks; /* the view has no place for marks of lost records and gaps */
 	uint64_t lower_bounds; /* how many of the times counted are only lower bounds */
 	uint64_t cut_off; /* calls that were in progress when tracing or the time range ended */

@@ -22,6 +22,8 @@ void output_kernel_stack(struct output *output, const char *stack);
 void output_wait_summary(struct output *output, struct stack_at_time *stack_at_time,
 			 const struct wait *wait);
 
-/* ", for 10.0.0.1:80", if a poll's descriptor became ready; for a line that lacks the wait's start.
+/*
+ * ", for 10.0.0.1:80", if a poll's descriptor became ready; for a line that lacks the wait's
+ * start.
  */
 void output_wait_ready(struct output *output, const struct wait *wait);

@@ -35,7 +35,9 @@ static void explain_emptiness(text_list *warnings, const struct trace *trace)
 			warnings,
 			"nothing to show: no call in the recording passes the filters; loosen them");
 	else if (reason)
-		warnings_add(warnings, "the trace is empty: %s", reason);
+		warnings_add(warnings, "the trace %s: %s",
+			     coverage_is_outline(trace->catalog) ? "has no calls" : "is empty",
+			     reason);
 	else if (!reader_is_complete(trace->reader) || reader_is_damaged(trace->reader))
 		warnings_add(warnings,
 			     "the trace is empty: what is left of the recording holds no call");

@@ -8,7 +8,9 @@
 struct call_node {
 	uint32_t function; /* of a root: its image's number, if the tree is by image */
 	uint32_t process; /* of its first call */
-	/* Children are in the order of their first calls, or if they are samples, of their times.
+	/*
+	 * Children are in the order of their first calls, or if they are samples, of their
+	 * times.
 	 */
 	uint32_t parent, first_child, next_sibling;
 	uint32_t unobserved_ends; /* with any, the times are lower bounds */

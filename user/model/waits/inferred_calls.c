@@ -7,7 +7,9 @@
 #define NOTABLE MILLISECOND
 #define LEAST_SAMPLES 4
 #define FEW_RUNS 3
+#define MOST_STRAYS 4
 #define CHANCE 0.0001 /* that one of a node's runs is so long although all its calls are short */
+#define CHANCE_OF_NAMED 0.01 /* likewise, where the user has chosen the function */
 #define MOST_STALLS 1024 /* that are looked at, to count those of each function */
 
 /* Consecutive observations of a task that share a frame. */
@@ -15,8 +17,7 @@ struct run {
 	uint32_t task, node;
 	uint32_t first, end; /* indexes of observations */
 	uint64_t cost;
-	uint64_t stretch; /* the cost of all from one idle wait to the next, if no sleep hides there
-			   */
+	uint64_t stretch; /* the cost from one idle wait to the next, if no sleep hides there */
 };
 
 struct node_counts {
@@ -139,18 +140,25 @@ static bool is_idle(const struct inference *inference, const struct observation 
 	return observation->node == STACKS_ROOT || (site && site->is_idle);
 }
 
-/* Whether it is a lone stack that could not be unwound, or a page fault without any. */
-static bool is_stray(const struct stack_history *stacks, const observation_vec *observations,
-		     uint32_t index)
+/*
+ * How many observations from `index` on say nothing of the calls around them: a page fault without
+ * a stack, or a few stacks that could not be unwound, as amid a probed instruction.
+ */
+static uint32_t count_strays(const struct stack_history *stacks,
+			     const observation_vec *observations, uint32_t index)
 {
 	const struct observation *seen = &observations->items[index];
+	uint32_t most = MIN(MOST_STRAYS, observations->count - index - 1);
 
-	if (seen->is_wait)
-		return seen->node == STACKS_ROOT && seen->is_uninterruptible;
-	return index && index + 1 < observations->count &&
-	       stack_history_common(stacks, seen[-1].node, seen->node) == STACKS_ROOT &&
-	       !seen[-1].is_wait &&
-	       stack_history_common(stacks, seen[-1].node, seen[1].node) != STACKS_ROOT;
+	if (seen->is_wait && seen->node == STACKS_ROOT)
+		return seen->is_uninterruptible;
+	for (uint32_t count = 0; index && !seen[-1].is_wait && count <= most; count++) {
+		if (stack_history_common(stacks, seen[-1].node, seen[count].node) != STACKS_ROOT)
+			return count;
+		if (seen[count].is_wait && !seen[count].is_uninterruptible)
+			break;
+	}
+	return 0;
 }
 
 static void find_runs(struct inference *inference, uint32_t task)
@@ -159,14 +167,16 @@ static void find_runs(struct inference *inference, uint32_t task)
 	uint64_t cost_at_idle = inference->cost;
 	size_t runs_at_idle = inference->runs.count;
 	bool is_one_stretch = false;
+	uint32_t end_of_strays = 0;
 
 	inference->task = task;
 	for (uint32_t i = 0; i < observations->count; i++) {
 		const struct observation *observation = &observations->items[i];
 
 		is_one_stretch &= !observation->follows_sleep;
-		if ((inference->matches && observation->node == STACKS_ROOT) ||
-		    is_stray(inference->stacks, observations, i))
+		if (i >= end_of_strays)
+			end_of_strays = i + count_strays(inference->stacks, observations, i);
+		if ((inference->matches && observation->node == STACKS_ROOT) || i < end_of_strays)
 			continue;
 		if (inference->matches || !is_idle(inference, observation)) {
 			follow(inference, i, observation->node, observation->kept,
@@ -215,16 +225,16 @@ static struct summary summarize(const struct inference *inference, const struct 
  * Whether short calls, as frequent as the node's are otherwise, would not be sampled so in a row.
  * That frequency is itself uncertain, which Laplace's rule of succession allows for.
  */
-static bool is_improbable(const struct inference *inference, const struct run *run)
+static bool is_improbable(const struct inference *inference, const struct run *run, double limit)
 {
 	const struct node_counts *counts = &inference->counts[run->node];
 	uint64_t length = run->end - run->first;
 	uint64_t hits = counts->observations - length, others = counts->of_tasks - length;
 	double chance = (double)counts->runs;
 
-	for (uint64_t i = 1; i < length && chance >= CHANCE; i++)
+	for (uint64_t i = 1; i < length && chance >= limit; i++)
 		chance *= (double)(hits + i) / (double)(others + i + 1);
-	return chance < CHANCE;
+	return chance < limit;
 }
 
 /* Whether a run is nearly all that was seen of its task, as that of main() is. */
@@ -248,7 +258,8 @@ static bool is_stall(const struct inference *inference, const struct run *run)
 		return false;
 	if (spans_life(inference, run) && counts->bounded_runs <= FEW_RUNS)
 		return false;
-	return (run->stretch && run->cost >= run->stretch / 3) || is_improbable(inference, run);
+	return (run->stretch && run->cost >= run->stretch / 3) ||
+	       is_improbable(inference, run, CHANCE);
 }
 
 static bool overlap(const struct run *a, const struct run *b)
@@ -411,11 +422,11 @@ inferred_call_vec inferred_calls_find_stalls(const struct wait_sites *sites, siz
 }
 
 bool inferred_calls_find_longest(const struct wait_sites *sites, struct pattern *pattern,
-				 struct inferred_call *call)
+				 bool only_stalls, struct inferred_call *call)
 {
 	struct inference inference = begin(sites);
 	size_t functions = inference.trace->catalog->functions.count;
-	bool is_found;
+	bool is_found = false;
 
 	inference.matches = allocate_array(bool, functions);
 	for (uint32_t i = inference.stacks->first_function; i < functions; i++) {
@@ -424,9 +435,14 @@ bool inferred_calls_find_longest(const struct wait_sites *sites, struct pattern 
 		inference.matches[i] = pattern_matches(pattern, &subject);
 	}
 	infer(&inference);
-	is_found = inference.runs.count;
-	if (is_found)
-		*call = call_of(&inference, inference.runs.items);
+	for (size_t i = 0; i < MIN(inference.runs.count, MOST_STALLS) && !is_found; i++) {
+		const struct run *run = &inference.runs.items[i];
+
+		is_found = !only_stalls || is_stall(&inference, run) ||
+			   is_improbable(&inference, run, CHANCE_OF_NAMED);
+		if (is_found)
+			*call = call_of(&inference, run);
+	}
 	end(&inference);
 	return is_found;
 }

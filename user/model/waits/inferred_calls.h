@@ -22,6 +22,6 @@ typedef VEC(struct inferred_call) inferred_call_vec;
 /* The worst of each kind of stall in the trace's tasks and time range, the worst first. */
 inferred_call_vec inferred_calls_find_stalls(const struct wait_sites *sites, size_t most);
 
-/* The longest call of the functions that match. Returns false if no stack has any. */
+/* The longest call, or stall, of the functions that match. Returns false if there is none. */
 bool inferred_calls_find_longest(const struct wait_sites *sites, struct pattern *pattern,
-				 struct inferred_call *call);
+				 bool only_stalls, struct inferred_call *call);

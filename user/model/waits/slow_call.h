@@ -11,8 +11,9 @@ struct slow_call {
 	uint64_t score; /* what it was chosen by; 0 for no call */
 	uint64_t calls, total; /* of its function */
 	bool is_partial; /* its start or its end is unknown, or outside the range */
-	bool is_inferred; /* from stacks; `calls` counts stalls, and `depth` and `total` are unknown
-			   */
+	bool is_inferred; /* from stacks; `calls` counts stalls; `depth` and `total` are unknown */
+	bool may_be_several; /* it is inferred, and mostly from samples */
+	uint64_t timed_calls, longest_timed; /* of such a one: what probes saw of its function */
 	uint32_t stall; /* the node of the stall that stacks show in it, or STACKS_ROOT */
 };
 

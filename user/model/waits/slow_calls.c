@@ -7,6 +7,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
+#include "user/model/lookup/coverage.h"
 #include "user/model/lookup/suggestions.h"
 #include "user/model/task_stream.h"
 #include "user/model/waits/idle_sites.h"
@@ -359,7 +360,8 @@ int slow_calls_find_call(struct slow_calls *slow_calls, const struct wait_sites 
 	rank(sites, pattern, &(stall_vec){ 0 }, rankings);
 	slow_calls->calls = rankings[WITH_IDLE];
 	slow_calls->calls.count = MIN(slow_calls->calls.count, 1);
-	if (slow_calls->calls.count || stalls_add_longest(&slow_calls->calls, sites, pattern))
+	if ((slow_calls->calls.count && !coverage_is_partial(trace->catalog)) ||
+	    stalls_add_longest(&slow_calls->calls, sites, pattern))
 		return 0;
 	if (names_dropped_function(trace, pattern))
 		return fail(ENOENT,

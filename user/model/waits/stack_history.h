@@ -41,7 +41,9 @@ struct stack_history {
 	uint32_t *spreads; /* by the first function of a name */
 };
 
-/* Adds the functions of the frames to the trace's catalog, so call it before all that counts those.
+/*
+ * Adds the functions of the frames to the trace's catalog, so call it before all that counts
+ * those.
  */
 void stack_history_read(struct stack_history *stacks, struct trace *trace);
 void stack_history_free(struct stack_history *stacks);

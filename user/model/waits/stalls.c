@@ -18,6 +18,7 @@ static struct slow_call call_of(const struct wait_sites *sites, const struct inf
 				   .calls = call->similar,
 				   .is_partial = call->is_partial,
 				   .is_inferred = true,
+				   .may_be_several = call->site == STACKS_ROOT,
 				   .stall = call->node };
 }
 
@@ -57,6 +58,13 @@ static bool is_better(struct trace *trace, const struct slow_call *call, const s
 void stalls_offer(stall_vec *stalls, struct trace *trace, const struct slow_call *call)
 {
 	vec_each(stall, stalls) {
+		if (stall->call.may_be_several && !call->is_partial &&
+		    !strcmp(trace_name(trace, call->function),
+			    trace_name(trace, stall->function))) {
+			stall->call.timed_calls++;
+			stall->call.longest_timed =
+				MAX(stall->call.longest_timed, call->end - call->start);
+		}
 		if (!covers(call, &stall->inferred) || !is_better(trace, call, stall))
 			continue;
 		stall->call = *call;
@@ -86,7 +94,9 @@ void stalls_merge(const stall_vec *stalls, slow_call_vec *ranking)
 		vec_push(ranking, stall->call);
 }
 
-/* Nobody has woken a task that still waits for its lock, so any stall meanwhile may be the cause.
+/*
+ * Nobody has woken a task that still waits for its lock, so any stall meanwhile may be the
+ * cause.
  */
 static bool waited_for(const struct stall *stall, const struct trace *trace,
 		       const struct slow_call *cause)
@@ -130,10 +140,18 @@ void stalls_put_effect_first(const stall_vec *stalls, const struct trace *trace,
 bool stalls_add_longest(slow_call_vec *calls, const struct wait_sites *sites,
 			struct pattern *pattern)
 {
+	struct slow_call timed = calls->count ? calls->items[0] : (struct slow_call){ 0 }, longest;
 	struct inferred_call call;
 
-	if (!inferred_calls_find_longest(sites, pattern, &call))
-		return false;
-	vec_push(calls, call_of(sites, &call));
+	if (!inferred_calls_find_longest(sites, pattern, calls->count, &call) ||
+	    call.end - call.start < 2 * (timed.end - timed.start))
+		return calls->count;
+	longest = call_of(sites, &call);
+	if (longest.may_be_several) {
+		longest.timed_calls = timed.calls;
+		longest.longest_timed = timed.end - timed.start;
+	}
+	calls->count = 0;
+	vec_push(calls, longest);
 	return true;
 }

@@ -14,8 +14,7 @@ typedef VEC(struct stall) stall_vec;
 
 stall_vec stalls_find(const struct wait_sites *sites);
 
-/* Takes the probed calls, callees first. One that covers a stall stands for it, since it is exact.
- */
+/* Takes the probed calls, callees first. One that covers a stall is exact, and stands for it. */
 void stalls_offer(stall_vec *stalls, struct trace *trace, const struct slow_call *call);
 
 /* Adds the stalls to a ranking of probed calls, in place of those that say no more. */
@@ -25,6 +24,9 @@ void stalls_merge(const stall_vec *stalls, slow_call_vec *ranking);
 void stalls_put_effect_first(const stall_vec *stalls, const struct trace *trace,
 			     slow_call_vec *ranking);
 
-/* Adds the longest inferred call of the functions that match. Returns false if there is none. */
+/*
+ * Adds the longest inferred call of the functions that match. It replaces a probed one only if it
+ * is a stall, and far longer. Returns false if there is still none.
+ */
 bool stalls_add_longest(slow_call_vec *calls, const struct wait_sites *sites,
 			struct pattern *pattern);

@@ -378,6 +378,25 @@ static void find_holders(struct judge *judge)
 			find_holder(judge, site);
 }
 
+/* A wait that set off the snapshot may well fill most of it, and is no idling for that. */
+static void heed_slow_call(struct judge *judge, const struct catalog_property *call)
+{
+	const struct catalog *catalog = judge->trace->catalog;
+
+	for (uint32_t task = 0; task < catalog->tasks.count; task++) {
+		if (catalog->tasks.items[task].id != call->end)
+			continue;
+		vec_each(seen, &judge->stacks->tasks[task]) {
+			uint32_t number = judge->sites->numbers[seen->node];
+
+			if (number && seen->is_wait && seen->time <= call->number &&
+			    call->number <= seen->end &&
+			    judge->sites->sites.items[number - 1].visits <= FEW_VISITS)
+				judge->sites->sites.items[number - 1].is_idle = false;
+		}
+	}
+}
+
 static void mark_loops(struct judge *judge)
 {
 	struct wait_sites *sites = judge->sites;
@@ -423,6 +442,9 @@ void wait_sites_find(struct wait_sites *sites, const struct stack_history *stack
 	choose_idle(&judge);
 	add_variants(&judge);
 	find_holders(&judge);
+	vec_each(property, &trace->catalog->properties)
+		if (property->kind == PROPERTY_SLOW_CALL)
+			heed_slow_call(&judge, property);
 	mark_loops(&judge);
 	vec_each(candidate, &judge.candidates)
 		vec_free(&candidate->branches);

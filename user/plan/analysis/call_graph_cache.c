@@ -12,7 +12,7 @@
 #include "user/plan/analysis/call_graph_build.h"
 
 /* Raise this whenever a call graph's layout or meaning changes. */
-#define CALL_GRAPH_VERSION 12
+#define CALL_GRAPH_VERSION 13
 
 /* Smaller modules are analysed in a few milliseconds. */
 #define WORTH_CACHING (1 << 20)

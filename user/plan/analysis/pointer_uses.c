@@ -7,6 +7,7 @@
 
 #include "user/plan/analysis/memory_functions.h"
 #include "user/plan/analysis/pointer_locations.h"
+#include "user/symbols/call_frames.h"
 
 #define MOST_STEPS 1500
 #define MOST_NESTED_CALLS 12
@@ -82,7 +83,9 @@ static void store(struct walk *walk, struct path *path, const struct access *acc
 	walk->uses |= USE_OTHER;
 	copy.in_memory = true;
 	copy.position = (int32_t)position;
-	if (path_is_on_stack(path, access))
+	if (path_is_on_stack(path, access) &&
+	    !(access->base == arch_frame_register &&
+	      call_frames_omits_frame_pointer(walk->tracker->module, path->at)))
 		put(walk, path, copy, access->base);
 	else if (access->base == NO_REGISTER && access->index == NO_REGISTER &&
 		 !walk->source->is_table && !copy.is_indirect)

@@ -29,7 +29,7 @@ struct pointer_read {
 };
 
 struct pointer_tracker {
-	const struct module *module;
+	struct module *module;
 	const struct call_graph *call_graph; /* which knows what never returns */
 	const slot_vec *slots; /* by place */
 	uint64_t budget; /* of instructions, for all the pointers of a module */

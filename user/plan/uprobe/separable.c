@@ -109,19 +109,39 @@ static void drop(struct plan *plan, uint32_t function, index_vec *dropped)
 
 void separable_remove(struct plan *plan, struct site *site, index_vec *dropped)
 {
-	if (is_paused(plan, site->function) || is_paused(plan, site->callee))
-		site->flags &= ~(SITE_LANDING | SITE_SWITCH); /* its next window needs the rest */
-	else
-		site->flags |= SITE_REMOVED;
-	if (site->flags & SITE_ENTRY || is_own_exit(plan, site))
-		drop(plan, site->function, dropped);
-	if (site->flags & (SITE_CALL | SITE_TAIL))
-		drop(plan, site->callee, dropped);
+	bool comes_back = is_paused(plan, site->function) || is_paused(plan, site->callee);
+	bool is_own = site->flags & SITE_ENTRY || is_own_exit(plan, site);
+
 	each_return_seen_by(point, plan, site) {
-		point->flags = RETURN_SHARED;
+		bool pauses = point->flags & (RETURN_COVERED | RETURN_PAUSED) &&
+			      is_paused(plan, point->callee);
+
+		comes_back |= pauses;
+		point->flags = RETURN_SHARED | (pauses ? RETURN_PAUSED : 0);
 		if (point->callee != NO_FUNCTION)
 			plan->functions[point->callee].exposed = true;
 	}
+	if (comes_back)
+		site->flags &= ~(SITE_LANDING | SITE_SWITCH); /* its next window needs the rest */
+	else
+		site->flags |= SITE_REMOVED;
+	if (is_own)
+		drop(plan, site->function, dropped);
+	if (site->flags & (SITE_CALL | SITE_TAIL))
+		drop(plan, site->callee, dropped);
+}
+
+bool separable_resume_returns(struct plan *plan, uint32_t function, bool resumes)
+{
+	bool any = false;
+
+	vec_each(point, &plan->returns) {
+		if (!(point->flags & RETURN_PAUSED) || point->callee != function)
+			continue;
+		point->flags = RETURN_PAUSED | (resumes ? RETURN_COVERED : RETURN_SHARED);
+		any = true;
+	}
+	return any;
 }
 
 void separable_trim(const struct plan *plan, struct site *site)

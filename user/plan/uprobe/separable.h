@@ -23,6 +23,9 @@ void separable_list_served(const struct plan *plan, const struct site *site, ind
  */
 void separable_remove(struct plan *plan, struct site *site, index_vec *dropped);
 
+/* Covers again the returns whose probes went while a function was paused; or undoes that. */
+bool separable_resume_returns(struct plan *plan, uint32_t function, bool resumes);
+
 /* Call after building the plan or removing sites: spreads `exposed` along tail calls. */
 void separable_settle(struct plan *plan);
 

@@ -20,7 +20,9 @@ static struct planned_function planned;
 static struct plan plan = { &module, &planned };
 static struct binary interpreter = { &module, .plan = &plan };
 
-/* The signal stack may be a local variable at the very top of a frame, but never holds its `cfa`.
+/*
+ * The signal stack may be a local variable at the very top of a frame, but never holds its
+ * `cfa`.
  */
 static void enter_signal_stack(struct track *track, uint64_t cfa)
 {

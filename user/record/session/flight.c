@@ -203,7 +203,7 @@ static void add_slow_call(void *context, uint32_t task, uint64_t start, uint64_t
 {
 	if (admits(context, CAUSE_SLOW_CALL))
 		add_reason(context, CAUSE_SLOW_CALL, end,
-			   (struct snapshot_reason){ text, task, start });
+			   (struct snapshot_reason){ text, task, start, end });
 	else
 		free(text);
 }
@@ -227,6 +227,9 @@ static void watch(void *context, uint32_t task, const struct event *event)
 	} else if (!event_is_frame(event)) {
 		sampled_calls_take(&flight->sampled_calls, task, event,
 				   slow_calls_is_open(&flight->slow_calls, task));
+	} else if (event->kind == EVENT_ENTRY && event->manner == ENTRY_CALLED &&
+		   slow_calls_has_limit(&flight->slow_calls, event->function)) {
+		sampled_calls_note_entry(&flight->sampled_calls, task, event->function);
 	}
 }
 
@@ -303,6 +306,7 @@ int flight_finish(struct flight *flight)
 
 	check_triggers(flight);
 	sampled_calls_check(&flight->sampled_calls, UINT64_MAX);
+	sampled_calls_warn_of_doubts(&flight->sampled_calls);
 	if (flight->reasons.count)
 		take_further(flight);
 	await_job(flight);

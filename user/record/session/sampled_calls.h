@@ -1,5 +1,4 @@
-/* Finds the calls that --snapshot-on asks for in samples and the stacks of waits, without probes.
- */
+/* Finds the calls that --snapshot-on asks for in the stacks of samples and waits. */
 #pragma once
 
 #include "user/base/table.h"
@@ -19,8 +18,9 @@ struct sampled_calls {
 	enum demangling demangling;
 	slow_call_handler *handler;
 	void *context;
-	struct table limits; /* by a symbol's text; as storage_spec_limit() gives them */
+	struct table functions; /* by a symbol's text */
 	struct table tasks;
+	uint64_t doubts; /* rows of stacks past a limit that were not taken for one call */
 	struct sample sample;
 };
 
@@ -28,9 +28,13 @@ struct sampled_calls {
 void sampled_calls_take(struct sampled_calls *calls, uint32_t task, const struct event *event,
 			bool is_probed);
 
+/* Call this when a probe has seen a call begin of a function that has a limit. */
+void sampled_calls_note_entry(struct sampled_calls *calls, uint32_t task, uint32_t function);
+
 /* Call this when a probed call has been reported, so that it is not reported again. */
 void sampled_calls_forget(struct sampled_calls *calls, uint32_t task);
 
 /* Reports the calls that go on and on, or with UINT64_MAX all that are past their limits. */
 void sampled_calls_check(struct sampled_calls *calls, uint64_t now);
+void sampled_calls_warn_of_doubts(const struct sampled_calls *calls);
 void sampled_calls_free(struct sampled_calls *calls);

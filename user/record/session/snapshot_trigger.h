@@ -30,6 +30,12 @@ static inline uint64_t slow_calls_take(struct slow_calls *calls, uint32_t task,
 	return slow_calls_examine(calls, task, event);
 }
 
+/* For a function whose event has been taken. */
+static inline bool slow_calls_has_limit(const struct slow_calls *calls, uint32_t function)
+{
+	return calls->limits.items[function] != NEVER_SLOW;
+}
+
 /* Whether a task is in a call that has a limit. */
 bool slow_calls_is_open(const struct slow_calls *calls, uint32_t task);
 

@@ -97,7 +97,7 @@ static void report_emptiness(const struct tasks *tasks)
 				 text_copy(why_empty(tasks));
 
 	catalog_add_fact(tasks->binaries->catalog, "empty", "%s", reason);
-	notice("the trace is empty: %s", reason);
+	notice("the trace %s: %s", tasks->has_outline ? "has no calls" : "is empty", reason);
 	free(reason);
 	free(dropped);
 }

@@ -1,6 +1,6 @@
 /*
  * The values of an instant event that holds a user stack: of TOPIC_SAMPLE, where a task ran at a
- * tick of the clock; of TOPIC_WAIT_STACK, where it slept. The latter lies in its wait, or just after.
+ * tick of the clock; of TOPIC_WAIT_STACK, where it slept. That lies in its wait or just after.
  */
 #pragma once
 

@@ -83,7 +83,9 @@ static void show_end(struct path *path)
 	path->is_shown[last] = true;
 }
 
-/* The lower, the more a frame says: few other stacks have it, or it names a lock that is awaited.
+/*
+ * The lower, the more a frame says: few other stacks have it, or it names a lock that is
+ * awaited.
  */
 static size_t commonness(const struct path *path, size_t index)
 {

@@ -82,6 +82,20 @@ static char *rank_text(const struct explanation *explanation, unsigned losses)
 			   duration_text(call->total / call->calls).text);
 }
 
+static char *estimate_text(const struct slow_call *call)
+{
+	char *text = text_format(" That is estimated from stacks%s.",
+				 call->may_be_several ? ", and may be several calls in a row" :
+							": no probe timed the call");
+
+	if (call->timed_calls)
+		sentence_add(&text,
+			     text_format(" Probes timed %" PRIu64 " of its calls, the longest %s.",
+					 call->timed_calls,
+					 duration_text(call->longest_timed).text));
+	return text;
+}
+
 void explanation_add_heading(const struct explanation *explanation, text_list *lines)
 {
 	const struct slow_call *call = explanation->call;
@@ -93,14 +107,14 @@ void explanation_add_heading(const struct explanation *explanation, text_list *l
 		stack_at_time_at(explanation->stack_at_time, call->task, call->start);
 
 	sentence_add(&text,
-		     text_format(" took %s%s in %s [%u]", bound,
+		     text_format(" %s %s%s in %s [%u]",
+				 call->timed_calls ? "was on the stack for" : "took", bound,
 				 duration_text(call->end - call->start).text, position.task_name,
 				 trace->catalog->tasks.items[call->task].id));
 	sentence_add(&text, rank_text(explanation, losses));
 	sentence_add(&text, callers ? text_format(", under %s.", callers) : text_copy("."));
 	if (call->is_inferred)
-		sentence_add(&text,
-			     text_copy(" That is estimated from stacks: no probe timed the call."));
+		sentence_add(&text, estimate_text(call));
 	if (losses)
 		sentence_add(&text,
 			     text_format(" Its calls are incomplete: %s.", loss_text(losses)));

@@ -1,4 +1,6 @@
-/* What `explain` says if stacks show no stall: where the busiest task ran, and where tasks idled.
+/*
+ * What `explain` says if stacks show no stall: where the busiest task ran, and where tasks
+ * idled.
  */
 #pragma once
 

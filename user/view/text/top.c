@@ -8,11 +8,14 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/lookup/budget_drops.h"
+#include "user/model/lookup/coverage.h"
+#include "user/model/stats/interval_samples.h"
 #include "user/model/stats/interval_stats.h"
 #include "user/view/output/text_queue.h"
 
 #define UNWRITTEN_LIMIT (4 << 20)
 #define NAME_WIDTH 20
+#define MOST_SAMPLED_ROWS 10
 #define CLEAR_SCREEN "\033[H\033[J"
 
 /* In the order of top_columns. */
@@ -27,6 +30,7 @@ struct top {
 	struct top_request request;
 	const struct catalog *catalog;
 	struct interval_stats stats;
+	struct interval_samples samples;
 	struct output *text;
 	struct text_queue *queue;
 	uint64_t first, start, latest; /* the first event, this interval, and the last event */
@@ -59,6 +63,7 @@ void top_put(void *context, uint32_t task, const struct event *event)
 	top->latest = MAX(top->latest, event->time);
 	top->losses |= loss_of_event(event);
 	interval_stats_put(&top->stats, task, event);
+	interval_samples_put(&top->samples, top->catalog, event);
 }
 
 static void add_row(struct top *top, struct figure_table *table,
@@ -83,6 +88,41 @@ static void add_row(struct top *top, struct figure_table *table,
 	row.losses |=
 		losses_of_windows(top->catalog, stats->function, top->start, top->start + length);
 	vec_push(&table->rows, row);
+}
+
+/* Writes at most so many rows, and frees them all. */
+static void put_table(struct top *top, struct figure_table *table, column_set columns,
+		      const struct row_order *order, size_t most)
+{
+	size_t count = table->rows.count;
+
+	figure_table_sort(table, order);
+	table->rows.count = MIN(count, most);
+	figure_table_put(top->text, table, columns, order, TABLE_TEXT);
+	output_text(top->text, "\n");
+	table->rows.count = count;
+	vec_each(row, &table->rows)
+		free((char *)row->name);
+	figure_table_free(table);
+}
+
+/* An outline has few functions, and those perhaps only in windows. */
+static void put_samples(struct top *top)
+{
+	struct figure_table table = { top_columns, "Function", "func", NAME_WIDTH };
+
+	table_each(slot, &top->samples.functions) {
+		const struct sampled_function *function = slot->value;
+		char *name =
+			demangle(top->catalog->texts.items[slot->key], top->request.demangling);
+
+		vec_push(&table.rows,
+			 { text_make_printable(name),
+			   .figures = { [TOTAL] = function->total, [SELF] = function->self } });
+	}
+	output_text(top->text, "# on a CPU, estimated from samples\n");
+	put_table(top, &table, 1 << TOTAL | 1 << SELF, &(struct row_order){ { SELF, TOTAL }, 2 },
+		  MOST_SAMPLED_ROWS);
 }
 
 static void put_heading(struct top *top, uint64_t end)
@@ -136,17 +176,16 @@ static void show(struct top *top, uint64_t end)
 	table_each(slot, &top->stats.functions)
 		add_row(top, &table, slot->value, MAX(end - top->start, 1));
 	put_heading(top, end);
-	figure_table_put(top->text, &table, top->request.columns, &top->request.order, TABLE_TEXT);
-	output_text(top->text, "\n");
+	put_table(top, &table, top->request.columns, &top->request.order, SIZE_MAX);
+	if (top->samples.functions.count && coverage_is_outline(top->catalog))
+		put_samples(top);
 	text = output_take(top->text, &size);
 	if (top->is_on_terminal)
 		crop(text, &screen);
 	text_queue_put(top->queue, screen.count ? (const char *)screen.items : text,
 		       screen.count ?: size);
-	vec_each(row, &table.rows)
-		free((char *)row->name);
-	figure_table_free(&table);
 	vec_free(&screen);
+	interval_samples_clear(&top->samples);
 	interval_stats_restart(&top->stats);
 	top->losses = 0;
 	top->start = end;
@@ -177,6 +216,7 @@ int top_finish(struct top *top)
 
 	output_close(top->text);
 	interval_stats_free(&top->stats);
+	interval_samples_clear(&top->samples);
 	free(top);
 	return status;
 }

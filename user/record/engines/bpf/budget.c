@@ -25,7 +25,9 @@
 /* What a record of a kernel frame or of a value costs, as a part of an emulated hit. */
 #define COST_OF_RECORD 0.2
 
-/* What is left of the share when it counts from the service's own time. Cold caches take the rest.
+/*
+ * What is left of the share when it counts from the service's own time. Cold caches take the
+ * rest.
  */
 #define RELATIVE_PART 0.5
 #define RELATIVE_PART_OF_PROBES 0.25 /* of that; an outline adds little to samples and waits */

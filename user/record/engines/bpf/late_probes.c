@@ -2,6 +2,7 @@
 
 #include "user/base/clock.h"
 #include "user/plan/uprobe/late_exits.h"
+#include "user/plan/uprobe/separable.h"
 #include "user/record/engines/bpf/prober.h"
 #include "user/record/host/memory_map.h"
 #include "user/symbols/functions.h"
@@ -20,6 +21,17 @@ static bool is_instruction(const struct return_place *place)
 	       place->address - module->functions.items[function].address <= 1;
 }
 
+/* The budget has given up a late probe there, or the plan's own. */
+static bool is_withdrawn(const struct binary *binary, uint64_t address)
+{
+	const struct site *planned = binary->plan && binary->plan->is_separable ?
+					     plan_site_at(binary->plan, address) :
+					     NULL;
+
+	return table_get(&probed_binary(binary)->withdrawn, address) ||
+	       (planned && !separable_wants(binary->plan, planned));
+}
+
 static void add_probe(struct process *process, struct return_place *place)
 {
 	struct probes *probes = &prober_of(process)->probes;
@@ -29,7 +41,7 @@ static void add_probe(struct process *process, struct return_place *place)
 	if (!place->binary || !is_instruction(place) ||
 	    !late_exit_after(place->binary->module, place->address, probes->late_results, &site) ||
 	    plan_holds_data(place->binary->plan, &site) ||
-	    table_get(&probed_binary(place->binary)->withdrawn, site.address))
+	    is_withdrawn(place->binary, site.address))
 		return;
 	attachment = process_attachment(process, place->binary);
 	probes_add_late(probes, place->binary, &site);

@@ -441,8 +441,7 @@ void outline_run(struct outline *outline)
 	outline->last_choice = outline->last_choice ?: now - CHOICE_PERIOD / 2;
 	if (now - outline->last_choice < CHOICE_PERIOD || prober_any_leaderless(prober))
 		return;
-	if (prober->probes.has_dropped_jumps ||
-	    (prober->forks - outline->forks) * SECOND > MOST_FORKS * (now - outline->last_choice)) {
+	if ((prober->forks - outline->forks) * SECOND > MOST_FORKS * (now - outline->last_choice)) {
 		vec_each(program, &outline->programs)
 			empty(outline, *program);
 	} else if (budget_has_room(outline->budget)) {

@@ -34,26 +34,58 @@ uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, 
 	return now;
 }
 
-static void remove_role(struct probe_shedding *shedding, enum probe_role role)
+static void pause_extra(struct probe_shedding *shedding, struct probe *probe)
 {
-	vec_each(probe, &shedding->prober->probes.all) {
-		if (probe->role != role)
-			continue;
-		probe->off = probe->refused = probed_binary(probe->binary)->has_withdrawn = true;
-		probe_shedding_touch(shedding, probe->binary);
-	}
+	probe->refused = probe->is_paused = probed_binary(probe->binary)->has_withdrawn = true;
+	probe_shedding_touch(shedding, probe->binary);
 }
 
-/* Only some of an exception's steps would give wrong marks, so all their probes go together. */
-static void remove_steps(struct probe_shedding *shedding, uint64_t rate)
+/* Only some of an exception's steps would give wrong marks, so all guards go together. */
+static void pause_guards(struct probe_shedding *shedding, uint64_t rate)
 {
 	struct probes *probes = &shedding->prober->probes;
+	bool has_steps = false;
 
-	probes->has_dropped_steps = true;
-	remove_role(shedding, ROLE_STEP);
+	probes->has_paused_guards = true;
+	vec_each(probe, &probes->all) {
+		if (!probe_is_guard(probe) || probe->refused)
+			continue;
+		has_steps |= probe->role == ROLE_STEP && probe->recent;
+		probe->off = true;
+		pause_extra(shedding, probe);
+	}
+	if (!has_steps || shedding->has_dropped_steps)
+		return;
+	shedding->has_dropped_steps = true;
 	probe_shedding_note(shedding, "the marks of exceptions", rate, "hits");
 	catalog_add_fact(probes->binaries->catalog, UNMARKED_FACT,
 			 "exceptions from when the overhead budget dropped their marks");
+}
+
+bool probe_shedding_restore(struct probe_shedding *shedding, bool needs_guards)
+{
+	struct probes *probes = &shedding->prober->probes;
+	bool any = false;
+
+	probes->has_paused_guards &= !needs_guards;
+	vec_each(probe, &probes->all) {
+		if (!probe->is_paused || (probe_is_guard(probe) && !needs_guards))
+			continue;
+		probe->off = probe->refused = probe->is_paused = false;
+		any = probed_binary(probe->binary)->has_withdrawn = true;
+		probe_shedding_touch(shedding, probe->binary);
+	}
+	return any;
+}
+
+void probe_shedding_trust_restored(struct probe_shedding *shedding)
+{
+	const struct tasks *tasks = shedding->prober->tasks;
+
+	vec_each(binary, &tasks->binaries->all)
+		table_clear(&probed_binary(*binary)->withdrawn, NULL);
+	table_each(slot, &tasks->processes)
+		prober_forget_places(slot->value);
 }
 
 void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uint64_t rate)
@@ -63,22 +95,16 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uin
 	const struct binaries *binaries = shedding->prober->tasks->binaries;
 	index_vec dropped = { 0 };
 
-	if (probe->role == ROLE_STEP) {
-		remove_steps(shedding, rate);
+	if (probe_is_guard(probe)) {
+		pause_guards(shedding, rate);
 		return;
 	}
-	if (probe->role == ROLE_JUMP) {
-		shedding->prober->probes.has_dropped_jumps = true;
-		remove_role(shedding, ROLE_JUMP);
-		probe_shedding_note(shedding, "the outline, for its long jumps", rate, "hits");
-		return;
-	}
-	probe_shedding_touch(shedding, binary);
 	if (probe->role == ROLE_LATE) {
-		probe->refused = probed_binary(binary)->has_withdrawn = true;
+		pause_extra(shedding, probe);
 		table_put(&probed_binary(binary)->withdrawn, probe->site.address, binary);
 		return;
 	}
+	probe_shedding_touch(shedding, binary);
 	separable_remove(binary->plan, &probe->site, &dropped);
 	vec_each(function, &dropped) {
 		char *name = demangle(binary->module->functions.items[*function].name,
@@ -108,7 +134,8 @@ static void renew(struct probe_shedding *shedding, struct binary *binary, const 
 
 	table_each(slot, &shedding->prober->tasks->processes) {
 		struct attachment *attachment = process_attachment(slot->value, binary);
-		int own = attachment && !everywhere ? attachment_renew(attachment, group) : 0;
+		bool is_linked = attachment && !everywhere && !process_is_unarmed(slot->value);
+		int own = is_linked ? attachment_renew(attachment, group) : 0;
 
 		status = own && own != -ESRCH ? own : status;
 	}

@@ -12,11 +12,19 @@ struct probe_shedding {
 	VEC(struct binary *) touched;
 	name_vec names, paused; /* of what has been dropped, or paused, since the last mark */
 	size_t dropped; /* functions, in all */
+	bool has_dropped_steps; /* and said so */
 	bool has_failed; /* to replace a link */
 };
 
 /* Gives up a probe that is hit `rate` times a second. Nothing changes in a process yet. */
 void probe_shedding_remove(struct probe_shedding *shedding, uint32_t probe, uint64_t rate);
+
+/*
+ * Has the next relinking bring back the late probes that were given up, and perhaps the guards.
+ * If there are any, call the second function once the ring holds no record from before that.
+ */
+bool probe_shedding_restore(struct probe_shedding *shedding, bool needs_guards);
+void probe_shedding_trust_restored(struct probe_shedding *shedding);
 
 /* Lists `what` as no longer recorded. Returns since when, which is 0 before tracing has begun. */
 uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,

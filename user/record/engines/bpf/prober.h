@@ -90,7 +90,9 @@ void prober_follow(struct task *task);
 /* Attaches what has been admitted of a binary, in every process that has it. */
 void prober_attach_everywhere(struct prober *prober, struct binary *binary);
 
-/* These attach, or detach, all that the processes of an outlined program need beside its functions.
+/*
+ * These attach, or detach, all that the processes of an outlined program need beside its
+ * functions.
  */
 void prober_arm(struct prober *prober, struct binary *program);
 void prober_disarm(struct prober *prober, struct binary *program);

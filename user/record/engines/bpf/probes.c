@@ -34,7 +34,12 @@ static uint32_t add_probe(struct probes *probes, struct binary *binary, const st
 static void add_extra(struct probes *probes, struct binary *binary, const struct site *site,
 		      enum probe_role role)
 {
+	struct probe *probe;
+
 	vec_push(&probed_binary(binary)->extras, add_probe(probes, binary, site, role));
+	probe = vec_last(&probes->all);
+	if (probe_is_guard(probe) && probes->has_paused_guards)
+		probe->off = probe->refused = probe->is_paused = true;
 }
 
 void probes_add_late(struct probes *probes, struct binary *binary, const struct site *site)
@@ -328,10 +333,9 @@ void probes_plan(struct binaries *binaries, struct binary *binary)
 	     selection_wants_library_calls(selection, name, binary->is_program)))
 		plan_probes(probes, binary);
 	add_holds(probes, binary);
-	if (probes->watches_jumps && !probes->has_dropped_jumps)
+	if (probes->watches_jumps)
 		add_jumps(probes, binary, NULL);
-	if (!probes->has_dropped_steps && !selection->lifecycle_only &&
-	    selection->style != PROBES_CLASSIC &&
+	if (!selection->lifecycle_only && selection->style != PROBES_CLASSIC &&
 	    (binary->plan || probed_binary(binary)->is_outlined ||
 	     unwinders_may_be_in(binary->module)))
 		add_steps(probes, binary);

@@ -27,7 +27,8 @@ struct probe {
 	bool off; /* its separable plan does not want it */
 	bool lingers; /* off, but left in its link for as long as it is not hit */
 	bool dormant; /* its plan is not in force */
-	bool refused; /* by the kernel */
+	bool refused; /* by the kernel, or by the budget */
+	bool is_paused; /* an extra that the budget refused; the next window brings it back */
 };
 
 /* Probes that are attached and detached together. The first one's number names the group. */
@@ -57,7 +58,7 @@ struct probes {
 	uint16_t late_results; /* the enum result_kind that late probes read */
 	bool misses_floats;
 	bool watches_jumps;
-	bool has_dropped_steps, has_dropped_jumps; /* for the budget's sake */
+	bool has_paused_guards; /* see probe_is_guard() */
 	bool has_admitted; /* the probes of a running target, which go in group by group at first */
 	uint8_t generation; /* of the links that are made now */
 };
@@ -73,6 +74,12 @@ static inline struct probe *probes_get(const struct probes *probes, uint32_t num
 	size_t index = (size_t)number - CALIBRATION_PROBE - 1;
 
 	return index < probes->all.count ? &probes->all.items[index] : NULL;
+}
+
+/* An outline has no probe where control lands, so without these its frames could end unseen. */
+static inline bool probe_is_guard(const struct probe *probe)
+{
+	return probe->role == ROLE_STEP || probe->role == ROLE_JUMP;
 }
 
 /* As in struct instrumenter. */

@@ -60,16 +60,35 @@ void windows_close(struct windows *windows, struct probed_function function, uin
 			  windows->shedding->prober->tasks->binaries->selection->demangling));
 }
 
-/* A function of -N's is dropped, with a warning, since what it hides would come and go. */
+/* A function of -N's is dropped instead, with a warning, since what it hides would come and go. */
+static bool may_pause(const struct plan *plan, uint32_t function)
+{
+	return plan->functions[function].named ||
+	       (plan->is_outline && !plan->functions[function].decides);
+}
+
+static void close_outlines(struct windows *windows, uint64_t now)
+{
+	vec_each(item, &windows->shedding->prober->tasks->binaries->all) {
+		struct binary *binary = *item;
+
+		if (!binary->plan || !binary->plan->is_outline)
+			continue;
+		for (uint32_t i = 0; i < binary->module->own_count; i++)
+			if (may_pause(binary->plan, i))
+				windows_close(windows, (struct probed_function){ binary, i }, now);
+	}
+}
+
 bool windows_close_for(struct windows *windows, const struct probe *probe, uint64_t now)
 {
-	const struct plan *plan = probe->binary->plan;
 	index_vec functions = list_served(probe);
 	bool any = false;
 
+	if (probe_is_guard(probe))
+		close_outlines(windows, now);
 	vec_each(index, &functions) {
-		if (!plan->functions[*index].named &&
-		    (!plan->is_outline || plan->functions[*index].decides))
+		if (!may_pause(probe->binary->plan, *index))
 			continue;
 		windows_close(windows, (struct probed_function){ probe->binary, *index }, now);
 		any = true;
@@ -85,27 +104,38 @@ bool windows_may_open(const struct windows *windows, uint64_t pause)
 	       async_close_is_idle() && !prober_any_leaderless(windows->shedding->prober);
 }
 
-static void set_dropped(const probed_function_vec *functions, bool dropped)
+/* Returns whether that concerns the probes on places that they return to. */
+static bool set_probed(const probed_function_vec *functions, bool probed)
 {
-	vec_each(function, functions)
-		probed_function_plan(*function)->dropped = dropped;
+	bool has_returns = false;
+
+	vec_each(function, functions) {
+		probed_function_plan(*function)->dropped = !probed;
+		has_returns |=
+			separable_resume_returns(function->binary->plan, function->index, probed);
+	}
+	return has_returns;
 }
 
-/* A call that began before all the probes were in might not be seen to end, so it does not count.
- */
+/* A call that began before all probes were in might not be seen to end, so it does not count. */
 uint64_t windows_open(struct windows *windows, const probed_function_vec *functions)
 {
 	struct prober *prober = windows->shedding->prober;
 	uint64_t start = clock_now(), now;
+	bool needs_guards = false, restores = set_probed(functions, true);
 
-	set_dropped(functions, false);
-	vec_each(function, functions)
+	vec_each(function, functions) {
+		needs_guards |= function->binary->plan->is_outline;
 		probe_shedding_touch(windows->shedding, function->binary);
+	}
+	restores |= probe_shedding_restore(windows->shedding, needs_guards);
 	probe_shedding_relink(windows->shedding);
-	set_dropped(functions, true);
+	set_probed(functions, false);
 	now = clock_now();
 	bpf_session_sync(prober->bpf);
-	set_dropped(functions, false);
+	set_probed(functions, true);
+	if (restores)
+		probe_shedding_trust_restored(windows->shedding);
 	vec_each(function, functions) {
 		probed_function_plan(*function)->is_paused = false;
 		note_change(windows, *function, PROPERTY_PROBES_ON, now);

@@ -31,6 +31,7 @@ bool windows_serve_name(const struct probe *probe);
 /*
  * These pause the functions that a probe reports, or one. Nothing changes in a process before
  * probe_shedding_apply(). The first returns false if the probe has none that are to come back.
+ * A guard has none, but every outline pauses with it.
  */
 bool windows_close_for(struct windows *windows, const struct probe *probe, uint64_t now);
 void windows_close(struct windows *windows, struct probed_function function, uint64_t now);

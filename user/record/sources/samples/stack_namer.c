@@ -95,7 +95,8 @@ void stack_namer_walk(struct stack_namer *namer, const struct walked_process *pr
 		vec_push(&sample->frames, name_frame(namer, process->context, frame));
 		vec_push(&callers, frame->signature);
 	}
-	compare_with_last(namer, &callers, signatures);
+	if (sample->frames.count > 1)
+		compare_with_last(namer, &callers, signatures);
 	vec_free(&callers);
 }
 

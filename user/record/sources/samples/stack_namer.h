@@ -17,8 +17,8 @@ struct stack_namer {
 };
 
 /*
- * Fills `frames` and `sample`. Without registers the stack is empty. `signatures` is the task's own:
- * it holds those of its stack before, outermost first, and gets the new ones.
+ * Fills `frames` and `sample`. Without registers the stack is empty. `signatures` is the task's
+ * own: it holds those of its stack before, outermost first, and gets the new ones.
  */
 void stack_namer_walk(struct stack_namer *namer, const struct walked_process *process,
 		      const struct registers *registers, address_vec *signatures);

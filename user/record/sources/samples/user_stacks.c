@@ -24,8 +24,9 @@ int user_stacks_begin(struct user_stacks *stacks, struct tasks *tasks, struct bp
 	if (status)
 		return fail(-status, "cannot sample: %s; the kernel must have perf events",
 			    strerror(-status));
-	*stacks = (struct user_stacks){ tasks, bpf, { binaries->catalog },
-					.vdso = code_maps_open_vdso(), period, period };
+	*stacks = (struct user_stacks){
+		tasks, bpf, { binaries->catalog }, .vdso = code_maps_open_vdso(), period, period
+	};
 	samples_note_clock(binaries->catalog, period, false);
 	return 0;
 }
