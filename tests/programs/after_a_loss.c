@@ -10,7 +10,12 @@
 
 static ucontext_t home, fiber;
 
-LEAF(step)
+/* The kernel emulates the probed instruction, which makes the flood ten times quicker. */
+KEEP void step(void)
+{
+	__asm__ volatile("jmp 1f\n nop\n1:");
+}
+
 LEAF(leaf)
 
 KEEP void large(void)
