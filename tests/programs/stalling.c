@@ -188,6 +188,34 @@ SCENARIO(pool)
 	return 0;
 }
 
+static pthread_mutex_t lead = PTHREAD_MUTEX_INITIALIZER;
+
+/* The worker that has the lock waits for work, and the others for the lock. */
+KEEP void *take_turns(void *timeout)
+{
+	for (;;) {
+		bool has_order;
+
+		pthread_mutex_lock(&lead);
+		has_order =
+			poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, (int)(long)timeout) == 1;
+		if (has_order)
+			await_order();
+		pthread_mutex_unlock(&lead);
+		handle(has_order);
+	}
+}
+
+SCENARIO(followers)
+{
+	slow_command = ask_backend;
+	for (int i = 0; i < WORKERS; i++)
+		start(take_turns, 5);
+	say("ready\n");
+	for (;;)
+		usleep(5000);
+}
+
 KEEP void await_lost_reply(void)
 {
 	int ends[2];

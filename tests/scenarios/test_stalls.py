@@ -10,7 +10,8 @@ from harness.attaching import attached
 from harness.commands import read_until, started, uktrace, wait_until
 
 NO_PROBES = "--no-libcall -P unused"
-IDLERS = r"\b(main|serve_events|worker|take_job|dispatch|housekeeper|read_request) took"
+IDLERS = (r"\b(main|serve_events|worker|take_job|dispatch|housekeeper|read_request|take_turns|"
+          r"pthread_mutex_lock) took")
 
 
 def explain(function="", data="attached.data"):
@@ -63,7 +64,7 @@ def stall_under_load(server):
     let_it_serve(server.pid)
 
 
-@pytest.mark.parametrize("scenario", ["event_loop", "pool", "connections"])
+@pytest.mark.parametrize("scenario", ["event_loop", "pool", "connections", "followers"])
 def test_a_stuck_request_is_told_from_idling(recorded, scenario):
     with recorded(scenario) as server:
         stall_under_load(server)

@@ -2,10 +2,10 @@
 
 #include <sys/param.h>
 
+#include "user/base/hash_key.h"
 #include "user/base/text.h"
 #include "user/model/sample_calls.h"
 #include "user/model/task_stream.h"
-#include "user/model/waits/hash_key.h"
 #include "user/store/event_values/samples.h"
 
 /* The place of a function has the function's number. */

@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
+#include "user/base/hash_key.h"
 #include "user/model/lookup/budget_drops.h"
-#include "user/model/waits/hash_key.h"
 #include "user/model/waits/task_intervals.h"
 #include "user/model/waits/wait_clock.h"
 

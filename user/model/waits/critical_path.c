@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
+#include "user/base/hash_key.h"
 #include "user/model/waits/contention.h"
 #include "user/model/waits/frame_names.h"
-#include "user/model/waits/hash_key.h"
 #include "user/model/waits/task_intervals.h"
 #include "user/model/waits/unprobed_frames.h"
 #include "user/model/waits/wait_clock.h"

@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
+#include "user/base/hash_key.h"
 #include "user/model/task_stream.h"
 #include "user/model/waits/frame_names.h"
-#include "user/model/waits/hash_key.h"
 
 #define FEW_POLLS 10
 

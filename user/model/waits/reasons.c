@@ -1,6 +1,6 @@
 #include "user/model/waits/reasons.h"
 
-#include "user/model/waits/hash_key.h"
+#include "user/base/hash_key.h"
 
 struct reason *reason_in(struct reason *parent, enum reason_kind kind, uint64_t key)
 {

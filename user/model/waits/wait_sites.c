@@ -2,10 +2,11 @@
 
 #include <sys/param.h>
 
+#include "user/base/hash_key.h"
 #include "user/base/table.h"
 #include "user/base/text.h"
+#include "user/model/waits/followers.h"
 #include "user/model/waits/frame_names.h"
-#include "user/model/waits/hash_key.h"
 
 #define FEW_VISITS 10
 #define MOST_LOOPS 256
@@ -345,6 +346,23 @@ static void add_variants(struct judge *judge)
 	table_clear(&idle_calls, NULL);
 }
 
+static void add_followers(struct judge *judge)
+{
+	size_t loops = MIN(judge->candidates.count, MOST_LOOPS);
+
+	vec_each(site, &judge->sites->sites) {
+		bool may_follow = site->is_lock || text_starts_with(call_of(site), "futex") ||
+				  text_is_any(call_of(site), "sem*op", "flock", "fcntl");
+
+		for (size_t i = 0; i < loops && may_follow && !site->is_idle; i++) {
+			const struct wait_site *leader = judge->candidates.items[i].site;
+
+			site->is_idle =
+				leader->is_idle && followers_wait_at(judge->stacks, site, leader);
+		}
+	}
+}
+
 /*
  * If a task waits for a lock to the end, no wake-up shows the holder. A lone wait that shares more
  * of its frames than any other does is in the same kind of request, and so no idling.
@@ -373,7 +391,7 @@ static void find_holders(struct judge *judge)
 	size_t locks = 0;
 
 	vec_each(site, &judge->sites->sites)
-		if (site->is_lock && site->longest && site->longest->is_partial &&
+		if (site->is_lock && !site->is_idle && site->longest && site->longest->is_partial &&
 		    !site->longest->waker && locks++ < MOST_LOOPS && fills_a_life(judge, site))
 			find_holder(judge, site);
 }
@@ -441,6 +459,7 @@ void wait_sites_find(struct wait_sites *sites, const struct stack_history *stack
 	}
 	choose_idle(&judge);
 	add_variants(&judge);
+	add_followers(&judge);
 	find_holders(&judge);
 	vec_each(property, &trace->catalog->properties)
 		if (property->kind == PROPERTY_SLOW_CALL)
