@@ -6,7 +6,7 @@ import shutil
 import struct
 from pathlib import Path
 
-from harness.commands import TESTS, run, uktrace
+from harness.commands import TESTS, read_until, run, started, uktrace
 from harness.kernel_files import ENTRY, EXIT, INNER, OUTER, TICK, add_kernel_files, page
 
 # At least as many as the targets have, so that every choice gets a seed.
@@ -20,6 +20,10 @@ RECORDED = [
     ("waiting.c:mixed", "", "--engine=bpf --sample=200", []),
     ("unwinds.cc:rethrows", "-g", "--engine=mcount -T tidy@backtrace -W cpu", []),
     ("fibers.c", "", "--engine=bpf --ring 8K", []),
+]
+ATTACHED = [
+    ("stalling.c:followers", [], "--duration 60ms"),
+    ("large_server.c", ["c"], "--duration 60ms -F compact"),
 ]
 IMPORTED = [
     ("nested.c", "--srcline -T leaf@read=proc/statm -W cpu", []),
@@ -62,6 +66,11 @@ def recorded(build):
     yield (TESTS / "recordings/version-1.data").read_bytes()
     for program, flags, options, arguments in RECORDED:
         uktrace("record -d seed.data", options, build(program, flags), arguments).output
+        yield Path("seed.data").read_bytes()
+    for program, arguments, options in ATTACHED:
+        with started(build(program, "-pthread"), arguments) as server:
+            read_until(server.stdout.fileno(), b"\n")
+            uktrace(f"record -d seed.data -p {server.pid}", options).output
         yield Path("seed.data").read_bytes()
 
 

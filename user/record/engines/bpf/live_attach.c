@@ -182,7 +182,7 @@ static void begin_wait(struct live_attach *attach, struct task *task,
 				      &probed_task(task)->activity, &record.activity,
 				      offsetof(struct leaving_record, stack), &side))
 		task_take_event(task, &side);
-	if (record.state == LEFT_ASLEEP || record.state == LEFT_UNINTERRUPTIBLE)
+	if (attach->target && (record.state == LEFT_ASLEEP || record.state == LEFT_UNINTERRUPTIBLE))
 		user_stacks_take_snapshot(&attach->stacks, task, &probed_task(task)->stacks,
 					  snapshot);
 }
