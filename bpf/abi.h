@@ -449,6 +449,11 @@ enum wait_detail {
 	WAITS_NONE, /* the options leave them out */
 };
 
+/* Fixed before loading. The verifier skips the code of what is off, which shortens the start. */
+struct features {
+	__u8 attaches, thins_waits, reads_values;
+};
+
 /* The programs' global variables. */
 struct shared_state {
 	__u64 heartbeat;

@@ -160,10 +160,10 @@ int on_site(struct pt_regs *regs)
 
 	offer_snapshot();
 	fill = find_room();
-	if (state.has_thinned)
+	if (features.thins_waits && state.has_thinned)
 		send_short_waits(find_current());
 	if (fill < HIT_LIMIT && earlier_losses_reported()) {
-		if (cookie.actions & ACTION_READ_VALUES)
+		if (features.reads_values && cookie.actions & ACTION_READ_VALUES)
 			read_values(regs, cookie.site, sp);
 		if (send_hit(cookie.value, sp, appended, fill, link))
 			return 0;

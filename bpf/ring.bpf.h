@@ -20,6 +20,7 @@
 
 #define TASK_BUCKETS 8192
 
+const volatile struct features features __weak;
 struct shared_state state __weak;
 
 /* Counts the traced tasks by the low bits of their ids, to spare other tasks the map lookup. */

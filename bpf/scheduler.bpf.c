@@ -182,7 +182,7 @@ static __always_inline void leave(__u64 *arguments, struct traced_task *own, boo
 		describe_rival(&own->wait.rival, (void *)arguments[2], is_rival_traced);
 	own->stackless_sleep = 0;
 	own->left = now;
-	if (state.least_wait)
+	if (least_wait())
 		return;
 	send_short_waits(own);
 	report_leaving(own, now, state.wait_detail == WAITS_WHOLE ? arguments : NULL, AT_SWITCH);
@@ -255,7 +255,7 @@ static __always_inline void come_back(struct task_struct *task, struct traced_ta
 				      struct task_struct *rival, bool is_rival_traced, __u64 now)
 {
 	__u64 left = own->left;
-	bool is_short = left && own->wait.reported != left && now - left < state.least_wait;
+	bool is_short = left && own->wait.reported != left && now - left < least_wait();
 	struct returning_record record;
 
 	if (is_short && !is_due_as_sample(&own->wait, now) && hide_from_sweep(own, left)) {
@@ -367,7 +367,7 @@ int on_waking(__u64 *arguments)
 	wait->signals = pending_signals(sleeper);
 	wait->is_waking_sent = false;
 	length = left ? wait->woken - left : 0;
-	if (length < state.least_wait && wait->reported != left)
+	if (length < least_wait() && wait->reported != left)
 		return 0;
 	wants_stack =
 		!wait->is_own_work && (state.wait_detail == WAITS_WHOLE || length > LONG_WAIT);

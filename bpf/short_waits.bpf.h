@@ -3,6 +3,11 @@
 
 #include "bpf/ring.bpf.h"
 
+static __always_inline __u64 least_wait(void)
+{
+	return features.thins_waits ? state.least_wait : 0;
+}
+
 static __always_inline void send_wait_totals(struct traced_task *own,
 					     const struct wait_totals *totals)
 {
@@ -32,6 +37,6 @@ static __noinline __attribute__((unused)) void take_short_waits(struct traced_ta
 /* For the running task, or NULL. Call it before taking the time of the next record. */
 static __always_inline void send_short_waits(struct traced_task *own)
 {
-	if (own && own->short_waits.count)
+	if (features.thins_waits && own && own->short_waits.count)
 		take_short_waits(own);
 }

@@ -168,7 +168,7 @@ int on_signal(__u64 *arguments)
 	    record->sp - task->sas_ss_sp >= task->sas_ss_size) {
 		record->handler_stack = task->sas_ss_sp;
 		record->handler_stack_size = task->sas_ss_size;
-		if (state.copies_stacks)
+		if (features.reads_values && state.copies_stacks)
 			copy_stack(user_registers(task), STACK_INTERRUPTED);
 	}
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);

@@ -77,7 +77,7 @@ static __always_inline bool is_in_target_process(struct task_struct *task)
 /* Whether a task is one of those that the recorder attaches to. */
 static __always_inline bool is_target(struct task_struct *task)
 {
-	if (!state.target_kind || task->flags & (PF_KTHREAD | PF_EXITING) ||
+	if (!features.attaches || !state.target_kind || task->flags & (PF_KTHREAD | PF_EXITING) ||
 	    (__u32)task->tgid == state.recorder)
 		return false;
 	if (state.target_kind == TARGET_PROCESS)

@@ -56,6 +56,9 @@ static uint32_t choose_ring_size(const struct selection *selection, bool with_up
 static void configure(struct programs *programs, const struct selection *selection,
 		      bool with_uprobes)
 {
+	programs->rodata->features = (struct features){ target_spec_is_given(&selection->target),
+							selection_is_separable(selection),
+							selection_wants_readings(selection) };
 	programs->bss->state.address_mask = arch_strip_signature(UINT64_MAX >> 9);
 	programs->bss->state.ring_bytes = choose_ring_size(selection, with_uprobes);
 	bpf_map__set_max_entries(programs->maps.ring, programs->bss->state.ring_bytes);
