@@ -31,7 +31,7 @@ def test_large_plan_must_be_narrowed_for_the_bpf_engine(guest, kernel, large):
 
 @bpf_only
 def test_thread_that_outlives_its_leader_is_traced_or_marked(trace, kernel):
-    traced = trace("tasks.c:leader_leaves_first", blemished=True)
+    traced = trace("tasks.c:leader_is_gone_first", blemished=True)
     if SINGLE[kernel]:
         assert "GAP: probes were lost, as the main thread had ended" in traced.replay
     else:

@@ -1,9 +1,11 @@
 /* Threads and processes. Those that run another program take its path as their argument. */
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -75,6 +77,28 @@ SCENARIO(leader_leaves_first)
 	pthread_t thread;
 
 	CHECK(!pthread_create(&thread, NULL, survivor, (void *)pthread_self()));
+	pthread_exit(NULL);
+}
+
+/* A join returns while the kernel is still ending the thread. */
+KEEP void *late_survivor(void *unused)
+{
+	char status[64] = "";
+	int fd = open("/proc/self/stat", O_RDONLY);
+
+	while (!strstr(status, ") Z ")) {
+		usleep(10000);
+		CHECK(pread(fd, status, sizeof(status) - 1, 0) > 0);
+	}
+	in_child();
+	return unused;
+}
+
+SCENARIO(leader_is_gone_first)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, late_survivor, NULL));
 	pthread_exit(NULL);
 }
 
