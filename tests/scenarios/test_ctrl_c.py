@@ -36,7 +36,7 @@ def test_recording_is_completed_first(build, record):
 
 
 @pytest.mark.parametrize("command, ending", [
-    ("live --no-pager", " prepare()"),
+    ("live --no-pager --no-event", "prepare();"),
     ("top", ""),
     ("script --record -S ender.lua", "the end"),
     ("record -S ender.lua", "the end"),

@@ -79,5 +79,5 @@ def test_it_writes_to_no_file():
     trace = "strace -f -qq -y -e trace=write,writev,mkdir,mkdirat,mount,move_mount -o calls"
     uktrace("doctor", under=trace, env={"ASAN_OPTIONS": "detect_leaks=0"}).output
     calls = re.findall(r"^\d+ +(\w+\(.*)", Path("calls").read_text(), re.MULTILINE)
-    harmless = re.compile(r"write\(\d+<(pipe|/memfd):")
+    harmless = re.compile(r"write\(\d+<(pipe:|/memfd:kernel types>)")
     assert calls and [call for call in calls if not harmless.match(call)] == []

@@ -47,7 +47,8 @@ def test_program_runs_once_on_the_mcount_engine(build, obstacle):
 
 
 def test_live_replays_once(build, obstacle):
-    assert uktrace(build("one_run.c"), under=obstacle[0]).stdout.count(" leaf()") == 1
+    result = uktrace("--no-event", build("one_run.c"), under=obstacle[0])
+    assert result.stdout.count("leaf();") == 1
 
 
 @pytest.mark.parametrize("option, flags", [("--engine=bpf", ""), ("--probes=classic", ""),
