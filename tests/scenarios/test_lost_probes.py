@@ -60,6 +60,15 @@ def test_attached_program_that_moves_its_code_lives(build, way):
     assert_ends_with_the_move(move_while_attached(build, way))
 
 
+def test_attached_program_lives_if_the_recorder_stands_still_during_its_move(build):
+    with puppet(build("moved_text.c"), "by_remapping", "wait") as program:
+        stall = (f"strace -D -o /dev/null -P /proc/{program.pid}/mem "
+                 "-e inject=pwrite64:delay_enter=2s:when=1")
+        with attached(f"--max-overhead=off -p {program.pid}", under=stall, blemished=True):
+            assert program.ask("") == "0"
+            assert program.finish().stdout == "ok\n"
+
+
 def test_attached_program_that_drops_its_code_is_traced_on(build):
     assert move_while_attached(build, "dropping").tasks[0].counts["leaf"] == 4
 

@@ -136,7 +136,10 @@ static bool keep_main_apart(struct parking *parking)
 	return has_own;
 }
 
-/* A process that is attached to is never ptraced. */
+/*
+ * A process that is attached to is parked only in a deadlock. It is held to save it from its own
+ * breakpoints, and a main thread that only waits for a starved task's lock looks deadlocked too.
+ */
 static void watch_spinners(struct parking *parking)
 {
 	bool stuck = parking->spinners.count && is_stuck(parking);
@@ -145,11 +148,12 @@ static void watch_spinners(struct parking *parking)
 
 	for (size_t i = parking->spinners.count; i--;) {
 		struct parking_request *spinner = &parking->spinners.items[i];
-		bool must_yield =
-			spinner->kind == PARK_IF_DEADLOCKED ? deadlocked || is_starved : stuck;
+		bool must_yield = !parking->tracees.program	      ? deadlocked :
+				  spinner->kind == PARK_IF_DEADLOCKED ? deadlocked || is_starved :
+									stuck;
 
 		if (!bpf_session_holds(parking->bpf, spinner->key) ||
-		    (must_yield && parking->tracees.program && park(parking, spinner)))
+		    (must_yield && park(parking, spinner)))
 			vec_remove(&parking->spinners, spinner);
 		else if (deadlocked)
 			bpf_session_end_hold(parking->bpf, spinner->key);
