@@ -130,6 +130,25 @@ static void dispatch(struct bpf_events *bpf_events, struct task_registry *regist
 	}
 }
 
+/* The sources are read last, so an event behind the cutoff may come before its task's birth. */
+static void dispatch_sources(struct task_registry *registry, uint64_t until)
+{
+	struct sources *sources = &registry->decoder.tasks->sources;
+	VEC(struct side_event) early = { 0 };
+
+	for (struct side_event side; sources_take(sources, until, &side);) {
+		if (side.event.time >= registry->cutoff &&
+		    !table_get(&registry->by_task, side.task)) {
+			vec_push(&early, side);
+			continue;
+		}
+		registry_push_known(registry, &side);
+		side_event_free(&side);
+	}
+	vec_append(&sources->queue, early.items, early.count);
+	vec_free(&early);
+}
+
 void bpf_events_dispatch(void *context, uint64_t until)
 {
 	struct bpf_events *bpf_events = context;
@@ -144,11 +163,7 @@ void bpf_events_dispatch(void *context, uint64_t until)
 		bpf_events->dispatched += sizeof(*size) + *size;
 		dispatch(bpf_events, registry, record, *size);
 	}
-	for (struct side_event side;
-	     sources_take(&registry->decoder.tasks->sources, until, &side);) {
-		registry_push_known(registry, &side);
-		side_event_free(&side);
-	}
+	dispatch_sources(registry, until);
 }
 
 void bpf_events_stop(struct bpf_events *bpf_events)
