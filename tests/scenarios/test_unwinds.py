@@ -146,6 +146,7 @@ def test_the_budget_drops_the_marks_of_a_storm_and_says_so(build):
     with puppet(build("unwinds.cc:on_order")) as target:
         with attached(f"-p {target.pid} -P ^lost_", blemished=True) as attachment:
             target.ask("100000")
+    assert attachment.trace.read_with("-D 5").counts == attachment.trace.counts
     replay = uktrace("replay --unwinds -d", attachment.trace.path)
     assert 0 < replay.output.count("/* throw (") < 100000
     assert "# dropped             : the marks of exceptions" in attachment.trace.show("info")

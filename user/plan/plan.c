@@ -8,6 +8,7 @@ void plan_free(struct plan *plan)
 	vec_free(&plan->returns);
 	vec_free(&plan->return_probes);
 	vec_free(&plan->jumps);
+	vec_free(&plan->unwound);
 	vec_free(&plan->data);
 	layouts_free(plan->layouts);
 	vec_free(&plan->variables);

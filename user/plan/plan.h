@@ -21,6 +21,7 @@ enum site_flag {
 	/* In a separable plan. */
 	SITE_LEAVES = 1 << 12, /* `function` may jump to `callee`, traced or not */
 	SITE_REMOVED = 1 << 13,
+	SITE_HOT_LANDING = 1 << 14, /* needed only while one of `plan.unwound` is traced */
 };
 
 struct site {
@@ -91,6 +92,7 @@ struct planned_function {
 	bool named : 1; /* by an option, so it is paused when it is too hot, and never given up */
 	bool dropped : 1; /* its probes do not count now */
 	bool is_paused : 1; /* dropped, but only until its next window */
+	bool is_unwound : 1; /* listed in `plan.unwound` */
 	uint16_t pauses; /* how many there have been; a frame from before the last is over */
 
 	/* For the mcount engine; see patch_plan.h. */
@@ -133,9 +135,10 @@ struct plan {
 	struct planned_function *functions; /* parallel to the module's */
 	site_vec sites; /* in address order */
 	VEC(struct return_point) returns; /* likewise */
-	bool is_separable; /* see separable.h; only such a plan keeps the next two */
+	bool is_separable; /* see separable.h; only such a plan keeps the next three */
 	VEC(struct return_probe) return_probes; /* by site */
 	VEC(struct tail_jump) jumps;
+	index_vec unwound; /* the functions that an exception or a long jump was seen to end */
 	struct layouts *layouts;
 	VEC(struct watched_variable) variables;
 	uint16_t pointer_results; /* to read behind a call through a pointer */

@@ -67,6 +67,24 @@ static bool is_own_exit(const struct plan *plan, const struct site *site)
 	return site->flags & (SITE_RETURN | SITE_LEAVES) && function->exposed && function->carries;
 }
 
+void separable_note_unwound(struct plan *plan, uint32_t function)
+{
+	if (!plan->is_separable || plan->functions[function].is_unwound)
+		return;
+	plan->functions[function].is_unwound = true;
+	vec_push(&plan->unwound, function);
+}
+
+static bool needs_landing(const struct plan *plan, const struct site *site)
+{
+	if (!(site->flags & SITE_HOT_LANDING))
+		return site->flags & SITE_LANDING;
+	vec_each(function, &plan->unwound)
+		if (!is_dropped(plan, *function))
+			return true;
+	return false;
+}
+
 bool separable_wants(const struct plan *plan, const struct site *site)
 {
 	if (site->flags & SITE_REMOVED)
@@ -76,7 +94,7 @@ bool separable_wants(const struct plan *plan, const struct site *site)
 		return true;
 	if (site->flags & (SITE_CALL | SITE_TAIL) && !is_dropped(plan, site->callee))
 		return true;
-	return site->flags & (SITE_LANDING | SITE_SWITCH) || sees_a_return(plan, site);
+	return site->flags & SITE_SWITCH || needs_landing(plan, site) || sees_a_return(plan, site);
 }
 
 void separable_list_served(const struct plan *plan, const struct site *site, index_vec *functions)
@@ -88,6 +106,8 @@ void separable_list_served(const struct plan *plan, const struct site *site, ind
 	each_return_seen_by(point, plan, site)
 		if (point->flags & RETURN_COVERED && point->callee != NO_FUNCTION)
 			vec_push(functions, point->callee);
+	if (site->flags & SITE_LANDING)
+		vec_append(functions, plan->unwound.items, plan->unwound.count);
 	for (size_t i = functions->count; i--;)
 		if (is_dropped(plan, functions->items[i]))
 			vec_remove(functions, &functions->items[i]);
@@ -107,6 +127,32 @@ static void drop(struct plan *plan, uint32_t function, index_vec *dropped)
 		vec_push(dropped, function);
 }
 
+static void uncover(struct plan *plan, struct return_point *point, uint8_t flags)
+{
+	point->flags = RETURN_SHARED | flags;
+	if (point->callee != NO_FUNCTION)
+		plan->functions[point->callee].exposed = true;
+}
+
+/*
+ * The functions that landings were seen to end go with it. Any other call that the site's function
+ * makes then needs its own probe to count as returned. Returns whether one of them is only paused.
+ */
+static bool remove_landing(struct plan *plan, struct site *site, index_vec *dropped)
+{
+	bool comes_back = false;
+
+	site->flags |= SITE_HOT_LANDING;
+	vec_each(function, &plan->unwound) {
+		comes_back |= is_paused(plan, *function);
+		drop(plan, *function, dropped);
+	}
+	vec_each(point, &plan->returns)
+		if (point->caller == site->function)
+			uncover(plan, point, 0);
+	return comes_back;
+}
+
 void separable_remove(struct plan *plan, struct site *site, index_vec *dropped)
 {
 	bool comes_back = is_paused(plan, site->function) || is_paused(plan, site->callee);
@@ -117,12 +163,12 @@ void separable_remove(struct plan *plan, struct site *site, index_vec *dropped)
 			      is_paused(plan, point->callee);
 
 		comes_back |= pauses;
-		point->flags = RETURN_SHARED | (pauses ? RETURN_PAUSED : 0);
-		if (point->callee != NO_FUNCTION)
-			plan->functions[point->callee].exposed = true;
+		uncover(plan, point, pauses ? RETURN_PAUSED : 0);
 	}
+	if (site->flags & SITE_LANDING)
+		comes_back |= remove_landing(plan, site, dropped);
 	if (comes_back)
-		site->flags &= ~(SITE_LANDING | SITE_SWITCH); /* its next window needs the rest */
+		site->flags &= ~SITE_SWITCH; /* its next window needs the rest */
 	else
 		site->flags |= SITE_REMOVED;
 	if (is_own)

@@ -11,6 +11,9 @@
 void separable_describe(struct planner *planner);
 void separable_mark_reserves(struct planner *planner);
 
+/* Says that a call has ended without a return. The function then depends on the landing sites. */
+void separable_note_unwound(struct plan *plan, uint32_t function);
+
 /* Whether a site needs a probe, given the functions that have been dropped. */
 bool separable_wants(const struct plan *plan, const struct site *site);
 

@@ -196,6 +196,18 @@ static const struct frame *innermost_at(const struct track *track, uint64_t cfa)
 	return frame && frame->cfa == cfa ? frame : NULL;
 }
 
+/* Whether a function that no chain of tail calls leads back to is in the one that ends at `last`.
+ */
+static bool repeats_in_chain(const struct frame *last, const struct frame *new)
+{
+	if (frame_plan(new)->reentered || !new->binary->plan->is_separable || is_import(new))
+		return false;
+	for (const struct frame *frame = last - last->tail_callers; frame <= last; frame++)
+		if (same_call(frame, new))
+			return true;
+	return false;
+}
+
 /* Whether `old`, which has the same frame address, jumped to `new` instead of returning. */
 static bool is_tail_call(const struct frame *old, const struct frame *new,
 			 const struct return_place *place)
@@ -205,7 +217,8 @@ static bool is_tail_call(const struct frame *old, const struct frame *new,
 	/* The second function finds the kernel's trampoline where the return address was. */
 	if (frame_plan(old)->uretprobe)
 		return !place->binary;
-	if (old->return_address != new->return_address || !frame_plan(old)->tail_calls)
+	if (old->return_address != new->return_address || !frame_plan(old)->tail_calls ||
+	    repeats_in_chain(old, new))
 		return false;
 	if (place->binary == new->binary && place->callee == new->function)
 		return frame_plan(new)->reentered;

@@ -1,5 +1,6 @@
 #include "user/record/frames/exits.h"
 
+#include "user/plan/uprobe/separable.h"
 #include "user/record/frames/counters.h"
 #include "user/record/frames/returns.h"
 #include "user/store/event_values/unwinds.h"
@@ -139,6 +140,9 @@ size_t exits_close_ended(struct track *track, const struct stack_observation *ob
 	size_t before = track->stack->frames.count,
 	       after = count_remaining(track, observation->limit);
 
+	for (size_t i = after; observation->landing && i < before; i++)
+		separable_note_unwound(track->stack->frames.items[i].binary->plan,
+				       track->stack->frames.items[i].function);
 	if (track->estimates && before > after && observation->time > track->time) {
 		track_advance(track, track->time + (observation->time - track->time) / 2);
 		exits_close_to(track, after, EXIT_RETURNED);

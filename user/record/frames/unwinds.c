@@ -7,6 +7,7 @@
 
 #include "user/base/text.h"
 #include "user/plan/uprobe/entries.h"
+#include "user/plan/uprobe/separable.h"
 #include "user/record/frames/calls.h"
 #include "user/record/frames/exits.h"
 #include "user/record/frames/returns.h"
@@ -72,6 +73,7 @@ static void unwind_top(struct track *track)
 	struct frame *frame = track_top(track);
 
 	frame->unwound = true;
+	separable_note_unwound(frame->binary->plan, frame->function);
 	exits_close_top(track, is_surely_open(track, frame) ? EXIT_RETURNED : EXIT_UNOBSERVED);
 }
 
