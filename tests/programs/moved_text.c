@@ -3,6 +3,7 @@
  * pages. With `wait` it prints its id, and reads a line before that and after.
  */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -93,6 +94,14 @@ static int after_unmapping(void)
 	return munmap(text, size) || copy_back(copy, 0);
 }
 
+/* A new library has the tracer read the mappings while the code is away. */
+static int across_a_dlopen(void)
+{
+	char *copy = fresh_copy();
+
+	return munmap(text, size) || !dlopen("libm.so.6", RTLD_NOW) || copy_back(copy, 0);
+}
+
 static int from_its_new_place(void)
 {
 	char *place = mmap(NULL, size, PROT_NONE, ANONYMOUS, -1, 0);
@@ -145,7 +154,7 @@ static const struct {
 } ways[] = { WAY(by_remapping),	   WAY(by_overwriting),	    WAY(through_the_heap),
 	     WAY(after_unmapping), WAY(from_its_new_place), WAY(through_a_file),
 	     WAY(by_a_plain_call), WAY(dropping),	    WAY(dropping_by_a_plain_call),
-	     WAY(harmlessly) };
+	     WAY(harmlessly),	   WAY(across_a_dlopen) };
 
 static void await_line(int waits, int number)
 {

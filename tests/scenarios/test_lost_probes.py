@@ -13,7 +13,7 @@ from harness.targets import soak, unsanitized, varies
 from harness.tracing import Recording
 
 MOVES = ["by_remapping", "by_overwriting", "through_the_heap", "after_unmapping",
-         "from_its_new_place", "through_a_file"]
+         "from_its_new_place", "through_a_file", "across_a_dlopen"]
 MOVED = "GAP: the program moved its code"
 
 

@@ -167,6 +167,38 @@ static bool may_have_shadow_stack(const struct process *process, pid_t task)
 	return shadow_stack_in_process(task);
 }
 
+static bool is_loaded(const region_vec *regions, const struct mapping *mapping)
+{
+	const struct module *module = mapping->binary->module;
+
+	vec_each(region, regions)
+		if (region->inode == mapping->inode && region->start - mapping->bias < module->end)
+			return true;
+	return mapping->binary->is_program;
+}
+
+/* A loaded file's code stays its own while it is unmapped, since a copy is about to replace it. */
+static void keep_holes(struct process *process, const region_vec *regions,
+		       const struct mapping *old)
+{
+	const struct region *same = vec_find(regions, old->start);
+	struct mapping hole = *old;
+
+	if ((same && same->end >= old->end) || !is_loaded(regions, old))
+		return;
+	vec_each(region, regions) {
+		if (region->end <= hole.start || region->start >= old->end)
+			continue;
+		hole.end = region->start;
+		if (hole.start < hole.end)
+			vec_push(&process->space.mappings, hole);
+		hole.start = region->end;
+	}
+	hole.end = old->end;
+	if (hole.start < hole.end)
+		vec_push(&process->space.mappings, hole);
+}
+
 int process_scan(struct process *process, pid_t task, uint64_t time)
 {
 	const struct instrumenter *instrumenter = process->binaries->instrumenter;
@@ -200,6 +232,10 @@ int process_scan(struct process *process, pid_t task, uint64_t time)
 		}
 		vec_push(&process->space.mappings, mapping);
 	}
+	vec_each(mapping, &old)
+		if (mapping->binary)
+			keep_holes(process, &regions, mapping);
+	vec_sort_by_key(&process->space.mappings);
 	if (kept < old.count)
 		process_forget_places(process);
 	memory_map_free(&regions);
