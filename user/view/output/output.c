@@ -1,5 +1,6 @@
 #include "user/view/output/output.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -17,7 +18,6 @@
 
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
-#define NUMBER_SIZE 32
 #define IN_MEMORY (-1)
 
 static bool wants_color(int fd, enum coloring coloring)
@@ -127,7 +127,7 @@ void output_spill(struct output *output, const char *bytes, size_t size)
 	}
 }
 
-void output_spaces(struct output *output, size_t count)
+void output_many_spaces(struct output *output, size_t count)
 {
 	while (count > OUTPUT_BUFFER_SIZE - output->used) {
 		count -= OUTPUT_BUFFER_SIZE - output->used;
@@ -156,18 +156,12 @@ void output_format(struct output *output, const char *format, ...)
 	free(text);
 }
 
-static void put_aligned(struct output *output, const char *start, const char *end, size_t width)
-{
-	size_t length = end - start;
-
-	if (length < width)
-		output_spaces(output, width - length);
-	output_bytes(output, start, length);
-}
-
 void output_padded(struct output *output, const char *text, size_t width)
 {
-	put_aligned(output, text, text + strlen(text), width);
+	size_t length = strlen(text);
+
+	output_spaces(output, width > length ? width - length : 0);
+	output_bytes(output, text, length);
 }
 
 /* Writes at least `least` digits that end at `end`, and returns where they begin. */
@@ -178,64 +172,90 @@ static inline char *digits_before(char *end, uint64_t number, unsigned base, int
 	return end;
 }
 
-static inline char *fraction_before(char *end, uint64_t whole, uint64_t part, int decimals)
+static inline size_t count_digits(uint64_t number, unsigned base)
 {
-	char *point = digits_before(end, part, 10, decimals) - 1;
+	size_t count = 1;
 
-	*point = '.';
-	return digits_before(point, whole, 10, 1);
+	for (; number >= base; number /= base)
+		count++;
+	return count;
+}
+
+/* Makes room for `length` bytes at the right of a field, and returns their end. */
+static inline char *take_field(struct output *output, size_t length, size_t width)
+{
+	if (width > length)
+		output_spaces(output, width - length);
+	if (length > OUTPUT_BUFFER_SIZE - output->used)
+		flush(output);
+	output->used += length;
+	return output->buffer + output->used;
+}
+
+/* The digits go straight into the buffer, since reading them back at once would stall. */
+static inline void put_fraction(struct output *output, uint64_t whole, uint64_t part, int decimals,
+				size_t width)
+{
+	char *end = take_field(output, count_digits(whole, 10) + 1 + decimals, width);
+
+	for (int i = 0; i < decimals; i++, part /= 10)
+		*--end = (char)('0' + part % 10);
+	*--end = '.';
+	digits_before(end, whole, 10, 1);
 }
 
 void output_decimal(struct output *output, uint64_t number, size_t width)
 {
-	char text[NUMBER_SIZE], *end = text + sizeof(text);
-
-	put_aligned(output, digits_before(end, number, 10, 1), end, width);
+	digits_before(take_field(output, count_digits(number, 10), width), number, 10, 1);
 }
 
 void output_hexadecimal(struct output *output, uint64_t number, size_t width)
 {
-	char text[NUMBER_SIZE], *end = text + sizeof(text);
-
-	put_aligned(output, digits_before(end, number, 16, 1), end, width);
+	digits_before(take_field(output, count_digits(number, 16), width), number, 16, 1);
 }
 
 void output_microseconds(struct output *output, uint64_t nanoseconds)
 {
-	char text[NUMBER_SIZE], *end = text + sizeof(text);
-
-	put_aligned(output,
-		    fraction_before(end, nanoseconds / MICROSECOND, nanoseconds % MICROSECOND, 3),
-		    end, 0);
+	put_fraction(output, nanoseconds / MICROSECOND, nanoseconds % MICROSECOND, 3, 0);
 }
 
 void output_timestamp(struct output *output, uint64_t nanoseconds, size_t width)
 {
-	char text[NUMBER_SIZE], *end = text + sizeof(text);
-
-	put_aligned(output, fraction_before(end, nanoseconds / SECOND, nanoseconds % SECOND, 9),
-		    end, width);
+	put_fraction(output, nanoseconds / SECOND, nanoseconds % SECOND, 9, width);
 }
 
-static inline void put_in_unit(struct output *output, uint64_t whole, uint64_t part,
-			       const char *unit, const char *color)
+static void put_in_unit(struct output *output, uint64_t whole, uint64_t part, const char *unit,
+			const char *color)
 {
-	char text[NUMBER_SIZE], *end = text + sizeof(text);
+	put_fraction(output, whole, part, 3, DURATION_WIDTH - strlen(" us"));
+	output_text(output, " ");
+	output_colored(output, color, unit);
+}
 
-	end[-1] = ' ';
-	put_aligned(output, fraction_before(end - 1, whole, part, 3), end, DURATION_WIDTH - 2);
-	if (color)
-		output_color(output, color);
-	output_bytes(output, unit, 2);
-	if (color)
-		output_color(output, COLOR_RESET);
+/* The commonest text of all, `123.456 us`, is put together in a register. */
+static void put_under_a_millisecond(struct output *output, uint32_t time)
+{
+	uint64_t thousands = time / 1000, halves = thousands | (time - thousands * 1000) << 32;
+	uint64_t hundreds = halves * 41 >> 12 & 0xf0000000f, rest = halves - hundreds * 100;
+	uint64_t tens = rest * 103 >> 10 & 0xf0000000f;
+	uint64_t digits = hundreds | tens << 8 | (rest - tens * 10) << 16;
+	uint64_t blanks = (thousands < 100 ? '0' - ' ' : 0) | (thousands < 10 ? '0' - ' ' : 0) << 8;
+	uint64_t text, zeroes;
+	char *end = take_field(output, DURATION_WIDTH, 0);
+
+	memcpy(&zeroes, "000.000 ", sizeof(zeroes));
+	text = htole64(le64toh(zeroes) + digits - blanks);
+	memcpy(end - DURATION_WIDTH, &text, sizeof(text));
+	memcpy(end - strlen("us"), (char[]){ 'u', 's' }, strlen("us"));
 }
 
 /* As in uftrace, what follows the point is the next smaller unit: 81 seconds are `1.021  m`. */
 void output_duration(struct output *output, uint64_t time)
 {
 	if (time < MILLISECOND)
-		put_in_unit(output, time / MICROSECOND, time % MICROSECOND, "us", NULL);
+		put_under_a_millisecond(output, time);
+	else if (time == NO_DURATION)
+		output_spaces(output, DURATION_WIDTH);
 	else if (time < SECOND)
 		put_in_unit(output, time / MILLISECOND, time % MILLISECOND / MICROSECOND, "ms",
 			    COLOR_GREEN);
@@ -243,8 +263,6 @@ void output_duration(struct output *output, uint64_t time)
 		put_in_unit(output, time / SECOND, time % SECOND / MILLISECOND, " s", COLOR_YELLOW);
 	else if (time < HOUR)
 		put_in_unit(output, time / MINUTE, time % MINUTE / SECOND, " m", COLOR_RED);
-	else if (time != NO_DURATION)
-		put_in_unit(output, time / HOUR, time % HOUR / MINUTE, " h", COLOR_RED);
 	else
-		output_spaces(output, DURATION_WIDTH);
+		put_in_unit(output, time / HOUR, time % HOUR / MINUTE, " h", COLOR_RED);
 }

@@ -11,6 +11,7 @@
 #include "user/view/output/pager.h"
 
 #define OUTPUT_BUFFER_SIZE (64 << 10)
+#define OUTPUT_SHORT_PIECE 64
 
 enum coloring {
 	COLORING_AUTO, /* on a terminal, unless NO_COLOR is set */
@@ -65,6 +66,22 @@ static inline void output_bytes(struct output *output, const char *bytes, size_t
 	output->used += size;
 }
 
+/* Text that is written again and again, and is copied at a fixed length. */
+struct short_text {
+	char bytes[15];
+	uint8_t length;
+};
+
+static inline void output_short_text(struct output *output, const struct short_text *text)
+{
+	if (output->used > OUTPUT_BUFFER_SIZE - sizeof(*text)) {
+		output_spill(output, text->bytes, text->length);
+		return;
+	}
+	memcpy(output->buffer + output->used, text, sizeof(*text));
+	output->used += text->length;
+}
+
 static inline void output_text(struct output *output, const char *text)
 {
 	output_bytes(output, text, strlen(text));
@@ -83,7 +100,20 @@ static inline void output_colored(struct output *output, const char *color, cons
 	output_color(output, COLOR_RESET);
 }
 
-void output_spaces(struct output *output, size_t count);
+/* The slow path of output_spaces(). */
+void output_many_spaces(struct output *output, size_t count);
+
+/* Writing a fixed length takes no call and no branch. What is too much is overwritten later. */
+static inline void output_spaces(struct output *output, size_t count)
+{
+	if (count > OUTPUT_SHORT_PIECE || output->used > OUTPUT_BUFFER_SIZE - OUTPUT_SHORT_PIECE) {
+		output_many_spaces(output, count);
+		return;
+	}
+	memset(output->buffer + output->used, ' ', OUTPUT_SHORT_PIECE);
+	output->used += count;
+}
+
 void output_format(struct output *output, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

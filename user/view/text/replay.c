@@ -32,6 +32,7 @@ static struct replay_task *task_numbered(struct replay *replay, uint32_t number)
 	task = replay->tasks.items[number] = allocate(struct replay_task);
 	task->number = number;
 	task->identity = catalog->tasks.items[number];
+	task->id_cell = replay_columns_id_cell(task->identity.id);
 	task->name = catalog->texts.items[task->identity.name];
 	return task;
 }

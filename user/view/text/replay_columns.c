@@ -1,5 +1,7 @@
 #include "user/view/text/replay_columns.h"
 
+#include <stdio.h>
+
 #include "user/base/text.h"
 
 #define TID_WIDTH 6
@@ -22,6 +24,14 @@ enum replay_column {
 	TASK,
 	MODULE,
 };
+
+struct short_text replay_columns_id_cell(uint32_t id)
+{
+	struct short_text cell = { 0 };
+
+	cell.length = snprintf(cell.bytes, sizeof(cell.bytes), "[%*u]", TID_WIDTH, id);
+	return cell;
+}
 
 static bool has_function(const struct replay_line *line)
 {
@@ -74,9 +84,7 @@ put_cell(struct output *output, enum replay_column column, const struct replay_l
 	case QUEUED:
 		return output_duration(output, line->off ? line->off->queued : NO_DURATION);
 	case TID:
-		output_text(output, "[");
-		output_decimal(output, line->task->id, TID_WIDTH);
-		return output_text(output, "]");
+		return output_short_text(output, line->id_cell);
 	case ADDRESS:
 		return put_address(output, line);
 	case TIME:

@@ -38,6 +38,7 @@ static void put_columns(struct line_printer *printer, const struct line_place *p
 	struct replay_line line = {
 		.trace = printer->trace,
 		.task = &task->identity,
+		.id_cell = &task->id_cell,
 		.task_name = place->task_name,
 		.event = event,
 		.duration = place->duration,

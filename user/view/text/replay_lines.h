@@ -15,6 +15,7 @@ struct replay_frame {
 struct replay_task {
 	uint32_t number;
 	struct catalog_task identity;
+	struct short_text id_cell;
 	const char *name;
 	VEC(struct replay_frame) frames; /* hidden ones too */
 	size_t depth; /* of those that are not hidden */
