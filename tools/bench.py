@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
-    compiler, flight, hooks, interpreter, kernel, overhead, reading, service, tui)
+    compiler, flight, hooks, interpreter, kernel, overhead, reading, recorder, service, tui)
 from benchmarks.bench import Bench, BenchError
 from services.server import ServiceError
 
@@ -22,6 +22,7 @@ PARTS = {
     "cc1plus": compiler.compilation,
     "leaf": hooks.leaf,
     "patched": hooks.patched,
+    "recorder": recorder.recorder,
     "coverage": hooks.coverage,
     "syscalls": kernel.system_calls,
     "bystander": kernel.bystander,

@@ -3,6 +3,7 @@
 #include "user/model/stats/distribution.h"
 #include "user/model/task_stream.h"
 #include "user/model/trace_open.h"
+#include "user/store/plain_runs.h"
 #include "user/view/export/exports.h"
 #include "user/view/text/views.h"
 #include "user/view/value_text.h"
@@ -109,6 +110,71 @@ TEST(test_long_runs_of_plain_events_come_back_as_they_were)
 	close(fd);
 }
 
+static void collect_run(void *events, const struct plain_run *whole)
+{
+	struct event event;
+
+	for (struct plain_run run = *whole; plain_run_take(&run, &event);)
+		vec_push((event_vec *)events, event);
+}
+
+/* Enough chunks that they are read ahead. A number that needs a third byte is rare, as in a trace.
+ */
+TEST(test_runs_are_written_and_read_as_their_events_would_be)
+{
+	struct filter_spec filter = { 0 };
+	struct trace_query query = { &filter };
+	struct plain_event plain[3000];
+	struct catalog catalog = { 0 };
+	event_vec events = { 0 }, found = { 0 };
+	index_vec stack = { 0 };
+	uint64_t seed = 1, time = 1;
+	int fd = empty_file();
+	struct writer *writer = writer_create(fd, &catalog);
+	struct task_writer *task = writer_begin_task(writer, add_task(&catalog));
+	struct trace *trace;
+
+	catalog_add_module(&catalog, "program", NULL);
+	while (catalog.functions.count < 8200)
+		catalog_add_function(&catalog, "f", 0, 0, false);
+	while (events.count < 600000) {
+		struct plain_run run = { plain, random_below(&seed, ARRAY_SIZE(plain)), time };
+
+		for (size_t i = 0; i < run.count; i++) {
+			uint32_t bits = random_below(&seed, 300) ? 7 + run.count % 2 * 7 : 31;
+			uint32_t delay = random_below(&seed, 1ULL << bits);
+			bool is_call = !stack.count || random_below(&seed, 2);
+
+			append_event(&events, &stack,
+				     (struct event){ time += delay,
+						     .function = random_below(&seed, 8200),
+						     .kind = is_call ? EVENT_ENTRY : EVENT_EXIT });
+			plain[i] = (struct plain_event){ 2 * vec_last(&events)->function + is_call,
+							 delay };
+		}
+		task_writer_sink(task).put_run(task, &run);
+	}
+	task_writer_end(task);
+	assert_int_equal(writer_finish(writer), 0);
+	assert_int_equal(trace_open(fd, "test", &query, &trace), 0);
+	task_stream_run(trace, 0, (struct event_sink){ collect_event, &found, collect_run });
+	assert_false(reader_is_damaged(trace->reader));
+	assert_int_equal(found.count, events.count);
+	for (size_t i = 0; i < found.count; i++)
+		if (found.items[i].kind == EVENT_EXIT)
+			found.items[i].function = events.items[i].function;
+	assert_events_equal(&found, &events);
+	vec_free(&found);
+	found = events_from(fd, 0);
+	assert_events_equal(&found, &events);
+	trace_free(trace);
+	vec_free(&found);
+	vec_free(&events);
+	vec_free(&stack);
+	catalog_free(&catalog);
+	close(fd);
+}
+
 TEST(test_spread_of_calls)
 {
 	assert_view(
@@ -189,6 +255,7 @@ int main(void)
 		cmocka_unit_test(test_a_range_counts_only_the_time_inside_it),
 		cmocka_unit_test(test_seeking_gives_what_reading_from_the_start_does),
 		cmocka_unit_test(test_long_runs_of_plain_events_come_back_as_they_were),
+		cmocka_unit_test(test_runs_are_written_and_read_as_their_events_would_be),
 		cmocka_unit_test(test_spread_of_calls),
 		cmocka_unit_test(test_percentiles_are_close_at_any_scale),
 		cmocka_unit_test(test_a_name_stays_text_in_every_format),

@@ -6,11 +6,9 @@ from functools import partial
 from benchmarks.bench import Bench, BenchError, Command
 from benchmarks.overhead import build, elapsed
 
-LEAF_CALLS = 10_000_000
+LEAF_CALLS = 40_000_000  # their records are twenty times the shared memory
 COUNTED_ROWS = 1500
-
-# Enough that the first touch of each buffer and page does not decide the result.
-TIMED_ROWS = 15000
+TIMED_ROWS = 60_000
 
 
 def with_uftrace(bench: Bench, arguments: Command, expected: str) -> float:

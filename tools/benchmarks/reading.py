@@ -12,13 +12,13 @@ from benchmarks.overhead import build
 from benchmarks.watch import INTERVAL, read_proc
 
 ROWS = 30_000  # about ten million calls
-TARGETS = {"report": 10, "graph": 10, "dump --flame-graph": 10, "replay": 5, "dump --chrome": 5}
+TARGETS = {"report": 20, "graph": 10, "dump --flame-graph": 10, "replay": 10, "dump --chrome": 5}
 WINDOW_SHARE_ALLOWED = 0.05
 MEMORY_GROWTH_ALLOWED = 1.1
 SLOWDOWN_ALLOWED = 1.25  # of the time for each call
 
 
-def seconds(bench: Bench, command: Command) -> float:
+def processor_seconds(bench: Bench, command: Command) -> float:
     """Processor time, which other load on the machine disturbs least."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     result = subprocess.run(command, cwd=bench.folder, stdout=subprocess.DEVNULL,
@@ -27,6 +27,12 @@ def seconds(bench: Bench, command: Command) -> float:
     if result.returncode:
         raise BenchError(f"{command[0]} ended with {result.returncode}: {result.stderr}")
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def clock_seconds(bench: Bench, command: Command) -> float:
+    start = time.perf_counter()
+    processor_seconds(bench, command)
+    return time.perf_counter() - start
 
 
 def peak_megabytes(bench: Bench, command: Command) -> float:
@@ -44,8 +50,8 @@ def peak_megabytes(bench: Bench, command: Command) -> float:
 def compare_views(bench: Bench) -> None:
     for view, target in TARGETS.items():
         times = bench.medians({
-            "ours": partial(seconds, bench, [bench.uktrace, *view.split()]),
-            "theirs": partial(seconds, bench, ["uftrace", *view.split()]),
+            "ours": partial(clock_seconds, bench, [bench.uktrace, *view.split()]),
+            "theirs": partial(clock_seconds, bench, ["uftrace", *view.split()]),
         })
         ratio = times["theirs"] / times["ours"]
         bench.verdict(f"{view:<20}{times['ours']:6.3f} s against {times['theirs']:6.3f} s: "
@@ -58,8 +64,8 @@ def compare_window(bench: Bench) -> None:
     start, stop = map(float, re.findall(r"([\d.]+) \|", top.stdout))
     window = "~".join(f"{start + (stop - start) * share:.9f}" for share in (0.5, 0.51))
     times = bench.medians({
-        "window": partial(seconds, bench, [bench.uktrace, "replay", "-r", window]),
-        "all": partial(seconds, bench, [bench.uktrace, "replay"]),
+        "window": partial(processor_seconds, bench, [bench.uktrace, "replay", "-r", window]),
+        "all": partial(processor_seconds, bench, [bench.uktrace, "replay"]),
     })
     share = times["window"] / times["all"]
     bench.verdict(f"replay of 1% takes {share:.1%} of the time (under {WINDOW_SHARE_ALLOWED:.0%})",
@@ -70,14 +76,15 @@ def cost_of_report(bench: Bench) -> tuple[float, float]:
     """Nanoseconds for each call, and megabytes."""
     command: Command = [bench.uktrace, "report"]
     calls = bench.recorded_calls()
-    each = bench.medians({"report": partial(seconds, bench, command)})["report"] / calls * 1e9
+    times = bench.medians({"report": partial(processor_seconds, bench, command)})
+    each = times["report"] / calls * 1e9
     peak = peak_megabytes(bench, command)
     bench.figure(f"report of {calls:,} calls", f"{each:5.1f} ns a call  {peak:5.1f} MB")
     return each, peak
 
 
 def reading(bench: Bench) -> None:
-    bench.heading("reading: processor time of each tool on its own recording of SQLite")
+    bench.heading("reading: each tool on its own recording of SQLite, by the clock")
     program = build(bench, "sqlite")
     bench.run(["uftrace", "record", "-P", ".", program, str(ROWS)])
     bench.run(bench.record("--engine=mcount", program, str(ROWS)))

@@ -98,17 +98,11 @@ static void enqueue(void *context, const struct event *event)
 	}
 }
 
-static void enqueue_plain(void *context, const struct event *events, size_t count)
-{
-	vec_append(&((struct source *)context)->queue, events, count);
-}
-
 static void refill(struct merge *merge, struct source *source)
 {
 	if (!source->begun) {
-		source->stream =
-			task_stream_begin(merge->trace, source->task,
-					  (struct event_sink){ enqueue, source, enqueue_plain });
+		source->stream = task_stream_begin(merge->trace, source->task,
+						   (struct event_sink){ enqueue, source });
 		task_stream_seek(source->stream, merge->from);
 	}
 	source->begun = true;

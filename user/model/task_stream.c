@@ -1,6 +1,7 @@
 #include "user/model/task_stream.h"
 
 #include "user/model/filter/net_clock.h"
+#include "user/store/plain_runs.h"
 #include "user/store/task_reader.h"
 #include "user/store/values.h"
 
@@ -156,35 +157,41 @@ void task_stream_put(struct task_stream *stream, struct event *event)
 	put(stream, event);
 }
 
-/* For calls and returns that are wholly inside the range, on the plain clock. */
-static void take_plain(struct task_stream *stream, const struct event *events, size_t count)
+/* For `count` plain events that were wholly inside the range, and went straight to the sink. */
+static void note_plain(struct task_stream *stream, size_t count)
 {
-	struct event_sink input = stream->input;
-	size_t exits = 0;
+	struct task_position position = task_reader_position(stream->reader);
 
-	if (input.put_plain)
-		input.put_plain(input.context, events, count);
-	else
-		for (size_t i = 0; i < count; i++)
-			input.put(input.context, &events[i]);
-	for (size_t i = 0; i < count; i++)
-		exits += events[i].kind;
-	stream->depth += count - 2 * exits;
-	stream->time = events[count - 1].time;
+	stream->depth = position.depth;
+	stream->time = position.time;
 	stream->trace->counts.events += count;
 }
 
 bool task_stream_step(struct task_stream *stream)
 {
+	bool allows_plain = !stream->is_early && !stream->is_waiting && !stream->trace->net;
+	struct event_sink input = stream->input;
 	struct event events[BATCH];
-	size_t count = stream->is_late ? 0 : task_reader_fill(stream->reader, events, BATCH);
+	struct plain_run run;
+	size_t count;
 
-	if (count > 1 && !stream->is_early && !stream->is_waiting && !stream->trace->net &&
-	    events[count - 1].time <= stream->trace->stop)
-		take_plain(stream, events, count);
-	else
-		for (size_t i = 0; i < count && !stream->is_late; i++)
-			task_stream_put(stream, &events[i]);
+	if (stream->is_late)
+		return false;
+	if (allows_plain && input.put_run &&
+	    task_reader_take_run(stream->reader, stream->trace->stop, &run)) {
+		input.put_run(input.context, &run);
+		note_plain(stream, run.count);
+		return true;
+	}
+	count = task_reader_fill(stream->reader, events, BATCH);
+	if (count > 1 && allows_plain && events[count - 1].time <= stream->trace->stop) {
+		for (size_t i = 0; i < count; i++)
+			input.put(input.context, &events[i]);
+		note_plain(stream, count);
+		return true;
+	}
+	for (size_t i = 0; i < count && !stream->is_late; i++)
+		task_stream_put(stream, &events[i]);
 	return count;
 }
 

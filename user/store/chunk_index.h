@@ -23,6 +23,8 @@ struct reader {
 	uint32_t version;
 	off_t size;
 	ZSTD_DCtx *decompressor;
+	struct workers *workers; /* NULL until chunks are read ahead */
+	size_t room_ahead; /* for how many more */
 	struct catalog catalog;
 	struct catalog_scan scan;
 	enum limit passed; /* nothing more is read then */

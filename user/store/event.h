@@ -117,10 +117,11 @@ static inline bool event_ends_wait(const struct event *event)
 
 typedef VEC(struct event) event_vec;
 
+struct plain_run;
+
 /* Where a stream of events goes. */
 struct event_sink {
 	void (*put)(void *context, const struct event *event);
 	void *context;
-	/* Optional fast path for plain calls and returns: no values, and not hidden. */
-	void (*put_plain)(void *context, const struct event *events, size_t count);
+	void (*put_run)(void *context, const struct plain_run *run); /* an optional fast path */
 };

@@ -2,8 +2,6 @@
 
 #include "user/store/values.h"
 
-#define NUMBER_ROOM 5
-
 void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const frame_vec *frames)
 {
 	encoder->name = name;
@@ -53,51 +51,6 @@ void event_encoder_put(struct event_encoder *encoder, const struct event *event)
 	if (event_values(event))
 		vec_append(&encoder->values, event->values, values_size(event->values));
 	encoder->events++;
-}
-
-/* One byte or two are about as likely, so no branch chooses between them. */
-static inline uint8_t *put_short_number(uint8_t *at, uint32_t number)
-{
-	uint32_t is_long;
-
-	for (; __builtin_expect(number >= 1 << 14, 0); number >>= 7)
-		*at++ = number | 0x80;
-	is_long = number >= 0x80;
-	at[0] = number | is_long << 7;
-	at[1] = number >> 7;
-	return at + 1 + is_long;
-}
-
-/* Entries and exits take the same path, with no branch: an exit writes a frame that is unused. */
-void event_encoder_put_plain(struct event_encoder *encoder, const struct plain_event *events,
-			     size_t count, frame_vec *frames)
-{
-	uint64_t time = encoder->time, overhead = encoder->overhead;
-	size_t depth = frames->count;
-	uint8_t *operations, *times;
-	struct open_frame *stack;
-
-	vec_reserve(&encoder->operations, encoder->operations.count + NUMBER_ROOM * count);
-	vec_reserve(&encoder->times, encoder->times.count + NUMBER_ROOM * count);
-	vec_reserve(frames, depth + count);
-	operations = encoder->operations.items + encoder->operations.count;
-	times = encoder->times.items + encoder->times.count;
-	stack = frames->items;
-	for (size_t i = 0; i < count; i++) {
-		struct plain_event event = events[i];
-
-		time += event.delay;
-		stack[depth] = (struct open_frame){ time, overhead, event.operation >> 1 };
-		depth += 2 * (event.operation & OPERATION_CALL);
-		depth -= depth > 0;
-		operations = put_short_number(operations, event.operation);
-		times = put_short_number(times, event.delay);
-	}
-	encoder->operations.count = operations - encoder->operations.items;
-	encoder->times.count = times - encoder->times.items;
-	encoder->time = time;
-	encoder->events += count;
-	frames->count = depth;
 }
 
 static void move_column(byte_vec *payload, byte_vec *column)

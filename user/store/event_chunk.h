@@ -42,15 +42,6 @@ struct event_decoder {
 void event_encoder_begin(struct event_encoder *encoder, uint32_t name, const frame_vec *frames);
 void event_encoder_put(struct event_encoder *encoder, const struct event *event);
 
-/* An ordinary call or return that adds no overhead: what nearly all events are. */
-struct plain_event {
-	uint32_t operation, delay;
-};
-
-/* Puts many events at once, and applies them to the stack of open frames. */
-void event_encoder_put_plain(struct event_encoder *encoder, const struct plain_event *events,
-			     size_t count, frame_vec *frames);
-
 /* Appends the chunk's payload, and leaves the encoder zeroed. Returns where the times lie in it. */
 struct byte_range event_encoder_finish(struct event_encoder *encoder, byte_vec *payload);
 

@@ -7,6 +7,7 @@
 #include "user/base/error.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
+#include "user/base/workers.h"
 #include "user/store/catalog_upgrade.h"
 #include "user/store/chunk_index.h"
 #include "user/store/event_chunk.h"
@@ -236,6 +237,7 @@ void reader_free(struct reader *reader)
 	vec_free(&reader->damages);
 	catalog_free(&reader->catalog);
 	ZSTD_freeDCtx(reader->decompressor);
+	workers_free(reader->workers);
 	free(reader);
 }
 

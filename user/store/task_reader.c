@@ -3,7 +3,7 @@
 #include "user/base/progress.h"
 #include "user/store/catalog_upgrade.h"
 #include "user/store/chunk_index.h"
-#include "user/store/event_chunk.h"
+#include "user/store/read_ahead.h"
 
 /* An estimate of what an open frame takes, here and in the model together. */
 #define MEMORY_A_FRAME 160
@@ -15,6 +15,12 @@ struct task_reader {
 	uint32_t next_sequence, name;
 	byte_vec payload;
 	struct event_decoder decoder;
+	read_ahead ahead;
+	size_t chunks_read;
+	struct decoded_runs runs; /* the chunk's, if it was read ahead; or else the last one */
+	size_t next_run;
+	bool has_all_runs;
+	const struct plain_event *plain, *plain_end; /* what is left of a run behind the decoder */
 	event_vec frames, restated;
 	struct event early_event; /* the last before the task's start that could end a wait */
 	event_vec repairs; /* come out before the decoder's events */
@@ -62,6 +68,8 @@ static bool claim_memory(struct task_reader *task, size_t payload)
 void task_reader_end(struct task_reader *task)
 {
 	task->reader->memory -= memory_of(task);
+	read_ahead_cancel(&task->ahead, task->reader);
+	plain_runs_free(&task->runs);
 	vec_free(&task->payload);
 	vec_free(&task->frames);
 	vec_free(&task->restated);
@@ -236,6 +244,21 @@ static void mark_gap(struct task_reader *task, uint32_t text)
 	vec_push(&task->repairs, (struct event){ .kind = EVENT_GAP, .value = text });
 }
 
+/* Whoever reads only a task's first chunk, or only one after a seek, has none read ahead. */
+static bool read_payload(struct task_reader *task, off_t offset, const struct chunk_header *header)
+{
+	struct reader *reader = task->reader;
+
+	plain_runs_clear(&task->runs);
+	task->next_run = 0;
+	task->has_all_runs =
+		read_ahead_take(&task->ahead, reader, offset, &task->payload, &task->runs);
+	if (task->chunks_read++)
+		read_ahead_request(&task->ahead, reader, task->chunks, task->next_chunk);
+	return task->has_all_runs ||
+	       chunk_payload_read(reader->fd, offset, header, reader->decompressor, &task->payload);
+}
+
 static void load_chunk(struct task_reader *task, off_t offset)
 {
 	struct reader *reader = task->reader;
@@ -243,9 +266,7 @@ static void load_chunk(struct task_reader *task, off_t offset)
 	bool begins_late = task->chunks->begins_late && task->next_chunk == 1;
 
 	if (!chunk_header_read(reader->fd, offset, &header) ||
-	    !claim_memory(task, header.payload_size) ||
-	    !chunk_payload_read(reader->fd, offset, &header, reader->decompressor,
-				&task->payload) ||
+	    !claim_memory(task, header.payload_size) || !read_payload(task, offset, &header) ||
 	    !decode_opening(task)) {
 		chunk_index_note_lost_events(reader, offset, &header);
 		abandon_chunk(task);
@@ -289,6 +310,7 @@ static bool refill(struct task_reader *task)
 		load_chunk(task, task->chunks->places.items[task->next_chunk++].offset);
 		return true;
 	}
+	read_ahead_cancel(&task->ahead, task->reader);
 	task->finished = true;
 	task->broken |= has_lost_its_end(task);
 	task->restated.count = 0;
@@ -306,8 +328,36 @@ void task_reader_seek(struct task_reader *task, uint64_t time)
 	}
 }
 
+/* No branch chooses between a call and a return: a return writes a frame that nobody reads. */
+static size_t expand_plain(struct task_reader *task, struct event *events, size_t room)
+{
+	size_t count = MIN(room, (size_t)(task->plain_end - task->plain));
+	const struct plain_event *plain = task->plain;
+	uint64_t time = task->time, overhead = task->overhead;
+	struct event *above;
+
+	vec_reserve(&task->frames, task->frames.count + count);
+	above = task->frames.items + task->frames.count;
+	for (struct event *event = events; event < events + count; event++, plain++) {
+		size_t is_call = plain_is_call(plain);
+
+		above->time = time += plain->delay;
+		above->function = plain->operation >> 1;
+		*event =
+			(struct event){ time, overhead, .function = (above + is_call - 1)->function,
+					.kind = is_call ^ 1 };
+		above += 2 * is_call - 1;
+	}
+	task->plain = plain;
+	task->time = time;
+	task->frames.count = above - task->frames.items;
+	return count;
+}
+
 bool task_reader_next(struct task_reader *task, struct event *event)
 {
+	if (task->plain != task->plain_end)
+		return expand_plain(task, event, 1);
 	for (;;) {
 		task->has_repaired = task->next_repair < task->repairs.count;
 		if (task->has_repaired) {
@@ -346,70 +396,88 @@ bool reader_marks_loss(const struct reader *reader, const struct event *event)
 	return event->kind == EVENT_LOST || event->kind == EVENT_DAMAGED;
 }
 
-/* A number of up to three bytes, or else UINT32_MAX. */
-static inline uint32_t take_short_number(const uint8_t **at)
+static const struct decoded_run *find_run(struct task_reader *task)
 {
-	uint32_t first = (*at)[0], more = first >> 7, second = (*at)[1] & -more, third;
+	const uint8_t *place = task->decoder.operations.at;
+	struct decoded_runs *runs = &task->runs;
 
-	*at += 1 + more;
-	if (__builtin_expect(second < 0x80, 1))
-		return (first & 0x7f) | second << 7;
-	third = *(*at)++;
-	return third < 0x80 ? (first & 0x7f) | (second & 0x7f) << 7 | third << 14 : UINT32_MAX;
+	if (!task->has_all_runs) {
+		plain_runs_clear(runs);
+		return plain_runs_decode(runs, &task->decoder,
+					 task->reader->catalog.functions.count) ?
+			       runs->runs.items :
+			       NULL;
+	}
+	for (; task->next_run < runs->runs.count; task->next_run++) {
+		const struct decoded_run *run = &runs->runs.items[task->next_run];
+
+		if (run->start >= place)
+			return run->start == place ? run : NULL;
+	}
+	return NULL;
 }
 
-/*
- * Decodes ordinary calls and returns for as long as nothing needs a closer look. No branch chooses
- * between the two: a return writes a frame that nobody reads.
- */
-static size_t decode_plain(struct task_reader *task, struct event *events, size_t room)
+/* Moves the decoder past the next run, whose events are then still to be given out; or NULL. */
+static const struct decoded_run *begin_run(struct task_reader *task)
 {
 	struct event_decoder *decoder = &task->decoder;
-	const uint8_t *operations = decoder->operations.at, *times = decoder->times.at;
-	uint32_t limit = 2 * MIN(task->reader->catalog.functions.count, INT32_MAX);
-	uint64_t time = decoder->time, overhead = decoder->overhead;
-	struct event *event = events, *above;
+	const struct decoded_run *run;
 
-	if (task->next_repair < task->repairs.count || scan_left(&decoder->overheads) ||
-	    time != task->time || overhead != task->overhead || time > INT64_MAX)
-		return 0;
-	room = MIN(room, MIN(scan_left(&decoder->operations), scan_left(&decoder->times)) / 3);
-	vec_reserve(&task->frames, task->frames.count + room);
-	above = task->frames.items + task->frames.count;
-	for (const struct event *bottom = task->frames.items;
-	     event < events + room && above > bottom; event++) {
-		const uint8_t *next_operation = operations, *next_time = times;
-		uint32_t operation = take_short_number(&next_operation),
-			 delay = take_short_number(&next_time);
-		size_t is_call = operation & OPERATION_CALL;
-
-		if (operation >= limit || delay == UINT32_MAX ||
-		    ((operation ^ PLAIN_EXIT) & (is_call - 1)))
-			break;
-		above->time = time += delay;
-		above->function = operation >> 1;
-		*event = (struct event){ .time = time,
-					 .overhead = overhead,
-					 .function = (above + is_call - 1)->function,
-					 .kind = is_call ^ 1 };
-		above += 2 * is_call - 1;
-		operations = next_operation;
-		times = next_time;
+	if (task->plain != task->plain_end || task->next_repair < task->repairs.count ||
+	    event_decoder_is_done(decoder) || decoder->time != task->time ||
+	    decoder->overhead != task->overhead || task->time > INT64_MAX)
+		return NULL;
+	run = find_run(task);
+	if (run && run->closed > task->frames.count) { /* the damage is met event by event */
+		task->has_all_runs = true;
+		task->next_run = task->runs.runs.count;
+		return NULL;
 	}
+	if (!run)
+		return NULL;
+	plain_runs_pass(decoder, run);
 	task->has_repaired = false;
-	decoder->operations.at = operations;
-	decoder->times.at = times;
-	task->time = decoder->time = time;
-	task->frames.count = above - task->frames.items;
-	return event - events;
+	task->plain = task->runs.events.items + run->first_event;
+	task->plain_end = task->plain + run->events;
+	return run;
+}
+
+static bool has_memory(struct task_reader *task)
+{
+	return (task->frames.count <= task->most_frames && !task->reader->passed) ||
+	       claim_memory(task, 0);
 }
 
 size_t task_reader_fill(struct task_reader *task, struct event *events, size_t room)
 {
-	if ((task->frames.count > task->most_frames || task->reader->passed) &&
-	    !claim_memory(task, 0))
+	if (!has_memory(task))
 		return 0;
-	return decode_plain(task, events, room) ?: task_reader_next(task, events);
+	begin_run(task);
+	return task->plain != task->plain_end ? expand_plain(task, events, room) :
+						task_reader_next(task, events);
+}
+
+bool task_reader_take_run(struct task_reader *task, uint64_t until, struct plain_run *plain)
+{
+	const struct decoded_run *run = has_memory(task) ? begin_run(task) : NULL;
+
+	if (!run || task->decoder.time > until)
+		return false;
+	*plain = (struct plain_run){ task->plain, run->events, task->time, task->overhead };
+	task->frames.count -= run->closed;
+	for (uint32_t i = 0; i < run->opened; i++) {
+		const struct open_frame *frame = &task->runs.opened.items[run->first_opened + i];
+
+		vec_push(&task->frames, { task->time + frame->time, .function = frame->function });
+	}
+	task->plain = task->plain_end;
+	task->time = task->decoder.time;
+	return true;
+}
+
+struct task_position task_reader_position(const struct task_reader *task)
+{
+	return (struct task_position){ task->time, task->frames.count };
 }
 
 const char *reader_task_name(struct reader *reader, uint32_t number)

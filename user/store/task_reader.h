@@ -36,6 +36,17 @@ bool task_reader_next(struct task_reader *task, struct event *event);
  */
 size_t task_reader_fill(struct task_reader *task, struct event *events, size_t room);
 
+/* Reads a whole run, if one comes next and ends by `until`. It lasts until the next call. */
+bool task_reader_take_run(struct task_reader *task, uint64_t until, struct plain_run *run);
+
+/* Behind the last event that was read. */
+struct task_position {
+	uint64_t time;
+	size_t depth;
+};
+
+struct task_position task_reader_position(const struct task_reader *task);
+
 /* Whether the reader made up the last event, to bridge a missing stretch. */
 bool task_reader_has_repaired(const struct task_reader *task);
 void task_reader_end(struct task_reader *task);

@@ -1,6 +1,8 @@
 /* Appends a recording to a file. docs/file-format.md describes the result. */
 #pragma once
 
+#include <pthread.h>
+
 #include "user/store/catalog.h"
 #include "user/store/chunk_sink.h"
 #include "user/store/event.h"
@@ -25,6 +27,12 @@ struct writer *writer_create(int fd, const struct catalog *catalog);
  */
 struct writer *writer_create_for(struct chunk_sink sink, int fd, const struct catalog *catalog,
 				 uint64_t limit);
+
+/*
+ * Until it is called with NULL, several threads write, each for tasks of its own and holding
+ * `lock`. A task's put_run() lets go of that while it encodes and compresses.
+ */
+void writer_share(struct writer *writer, pthread_mutex_t *lock);
 
 /* Has writer_finish() fill in a zeroed tally. Does nothing for a flight buffer. */
 void writer_keep_tally(struct writer *writer, struct writer_tally *tally);

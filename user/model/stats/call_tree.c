@@ -4,6 +4,7 @@
 #include "user/model/stats/timed_frames.h"
 #include "user/model/task_stream.h"
 #include "user/model/waits/wait_clock.h"
+#include "user/store/plain_runs.h"
 
 #define SHORTCUT_BITS 12
 
@@ -214,28 +215,30 @@ static void put_with_unknown(void *context, const struct event *event)
 }
 
 /* The fast path of enter() and leave(), with the state in registers. Stops at a cache miss. */
-static const struct event *follow_shortcuts(struct builder *builder, const struct event *event,
-					    const struct event *end)
+static void follow_shortcuts(struct builder *builder, struct plain_run *run)
 {
+	const struct plain_event *event = run->events, *end = event + run->count;
+	uint64_t time = run->time;
 	struct timed_frame *bottom = builder->frames.items, *top = vec_last(&builder->frames);
 	struct call_node *nodes = builder->tree->nodes.items;
 	uint64_t sample = builder->request.sample ?: UINT64_MAX, total;
 	uint32_t node = builder->node;
 
-	for (; event < end; event++) {
-		if (event->kind == EVENT_ENTRY) {
-			uint64_t key = (uint64_t)node << 32 | event->function;
+	for (; event < end; time += event++->delay) {
+		if (plain_is_call(event)) {
+			uint64_t key = (uint64_t)node << 32 | event->operation >> 1;
 			const struct shortcut *shortcut = shortcut_for(builder, key);
 
 			if (shortcut->key != key || shortcut->task != builder->tasks_begun)
 				break;
-			*++top = (struct timed_frame){ .start = event->time, .owner = node };
+			*++top =
+				(struct timed_frame){ .start = time + event->delay, .owner = node };
 			node = shortcut->child;
 			continue;
 		}
 		if (top == bottom || top->manner != ENTRY_CALLED)
 			break;
-		total = event->time - top->start;
+		total = time + event->delay - top->start;
 		account(&nodes[node], top, total);
 		node = top->owner;
 		nodes[node].rounded_off += total < sample ? total : total % sample;
@@ -243,20 +246,22 @@ static const struct event *follow_shortcuts(struct builder *builder, const struc
 	}
 	builder->node = node;
 	builder->frames.count = top + 1 - bottom;
-	return event;
+	*run = (struct plain_run){ event, end - event, time, run->overhead };
 }
 
-/* Takes a batch of plain calls and returns. None is hidden, since a filter never sends batches. */
-static void put_plain(void *context, const struct event *event, size_t count)
+/* No event is hidden, since a filter never sends runs. */
+static void put_run(void *context, const struct plain_run *whole)
 {
 	struct builder *builder = context;
 
-	vec_reserve(&builder->frames, builder->frames.count + count);
-	for (const struct event *end = event + count; event < end;) {
+	vec_reserve(&builder->frames, builder->frames.count + whole->count);
+	for (struct plain_run run = *whole; run.count;) {
+		struct event event;
+
 		if (builder->frames.count)
-			event = follow_shortcuts(builder, event, end);
-		if (event < end)
-			put_event(builder, event++);
+			follow_shortcuts(builder, &run);
+		if (plain_run_take(&run, &event))
+			put_event(builder, &event);
 	}
 }
 
@@ -344,7 +349,7 @@ uint64_t call_tree_build(struct call_tree *tree, struct call_tree *callers, stru
 	struct builder builder = { tree, callers, trace, *request,
 				   images_by_process(trace->catalog) };
 	struct event_sink sink = { put_event, &builder,
-				   request->focus || request->wants_ranges ? NULL : put_plain };
+				   request->focus || request->wants_ranges ? NULL : put_run };
 
 	if (request->by_image && trace->sampled)
 		merge_images(&builder);

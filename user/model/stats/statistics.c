@@ -4,6 +4,7 @@
 
 #include "user/model/stats/timed_frames.h"
 #include "user/model/task_stream.h"
+#include "user/store/plain_runs.h"
 
 #define FARTHEST_NAMED_CALLER 64
 
@@ -141,11 +142,72 @@ static __attribute__((flatten)) void put_event(void *context, const struct event
 		((struct gatherer *)context)->has_exited = true;
 }
 
-static __attribute__((flatten)) void put_plain(void *context, const struct event *events,
-					       size_t count)
+/* What account() does for a call that was seen whole, of a function that has had one before. */
+static inline void account_plainly(struct function_statistics *row, uint64_t total, uint64_t self)
 {
-	for (size_t i = 0; i < count; i++)
-		put_event(context, &events[i]);
+	row->frames++;
+	row->calls++;
+	row->whole_calls++;
+	row->total.sum += --row->open_frames ? 0 : total;
+	row->total.sum_of_calls += total;
+	row->self.sum += self;
+	row->self.sum_of_calls += self;
+	if (total - row->total.least > row->total.most - row->total.least)
+		add_whole_call(&row->total, total, false, false);
+	if (self - row->self.least > row->self.most - row->self.least)
+		add_whole_call(&row->self, self, false, false);
+}
+
+/* The fast path of enter() and leave(), inside an outermost frame. Stops at what needs more. */
+static void take_plain(struct gatherer *gatherer, struct plain_run *run)
+{
+	const struct plain_event *event = run->events, *end = event + run->count;
+	struct timed_frame *bottom = gatherer->frames.items, *top = vec_last(&gatherer->frames);
+	struct function_statistics *rows = gatherer->statistics->functions.items;
+	const uint32_t *owners = gatherer->rows;
+	uint64_t time = run->time, in_functions = 0, calls = 0;
+
+	for (; event < end; event++) {
+		uint64_t now = time + event->delay, total = now - top->start;
+
+		if (plain_is_call(event)) {
+			uint32_t row = owners[event->operation >> 1];
+
+			if (!row)
+				break;
+			*++top = (struct timed_frame){ now, .owner = row - 1 };
+			rows[row - 1].open_frames++;
+		} else {
+			if (top == bottom || top->manner || !rows[top->owner].whole_calls)
+				break;
+			account_plainly(&rows[top->owner], total, total - top->in_callees);
+			in_functions += total - top->in_callees;
+			calls++;
+			(--top)->in_callees += total;
+		}
+		time = now;
+	}
+	gatherer->shown_depth = gatherer->frames.count = top + 1 - bottom;
+	gatherer->task.in_functions += in_functions;
+	gatherer->task.calls += calls;
+	*run = (struct plain_run){ event, end - event, time, run->overhead };
+}
+
+/* No event is hidden, since a filter never sends runs. */
+static void put_run(void *context, const struct plain_run *whole)
+{
+	struct gatherer *gatherer = context;
+	bool is_usual = !gatherer->statistics->wants_spread && !gatherer->counts_samples;
+
+	vec_reserve(&gatherer->frames, gatherer->frames.count + whole->count);
+	for (struct plain_run run = *whole; run.count;) {
+		struct event event;
+
+		if (is_usual && gatherer->frames.count)
+			take_plain(gatherer, &run);
+		if (plain_run_take(&run, &event))
+			put_event(gatherer, &event);
+	}
 }
 
 static void leave_with_off_cpu(struct gatherer *gatherer, const struct event *exit)
@@ -191,7 +253,7 @@ static void gather_task(struct gatherer *gatherer, uint32_t task)
 {
 	uint32_t wait = gatherer->trace->first_wait;
 	uint64_t waiting = time_in(gatherer, wait), preempted = time_in(gatherer, wait + 1);
-	struct event_sink sink = { put_event, gatherer, put_plain };
+	struct event_sink sink = { put_event, gatherer, put_run };
 	struct event end;
 
 	gatherer->task = (struct task_statistics){ task };

@@ -74,3 +74,11 @@ void cycles_update(struct cycles *cycles)
 	cycles->scale_count = cycles->count;
 	cycles->scale_time = cycles->time;
 }
+
+struct cycle_span cycles_span(const struct cycles *cycles, uint64_t count, uint64_t until)
+{
+	uint64_t time = cycles_to_time(cycles, count);
+	uint64_t duration = until > time ? MIN(until - time, SECOND) : 0;
+
+	return (struct cycle_span){ count, time, (duration << 32) / cycles->scale, cycles->scale };
+}

@@ -26,3 +26,14 @@ static inline uint64_t cycles_to_time(const struct cycles *cycles, uint64_t coun
 
 	return cycles->time + (int64_t)((__int128)passed * cycles->scale >> 32);
 }
+
+#define CYCLE_MASK ((1ULL << 48) - 1)
+
+/* A stretch so short that a count within it can be scaled in 64 bits. */
+struct cycle_span {
+	uint64_t count, time; /* at its start */
+	uint64_t length, scale;
+};
+
+/* From a count up to a time, or less. */
+struct cycle_span cycles_span(const struct cycles *cycles, uint64_t count, uint64_t until);

@@ -4,14 +4,8 @@
 
 #include "arch/unwinding.h"
 #include "user/base/text.h"
-#include "user/record/frames/calls.h"
+#include "user/record/engines/mcount/plain_records.h"
 #include "user/record/sources/python/python_frames.h"
-
-/* A call that goes deeper than this at once may be on another stack. */
-#define PLAIN_DESCENT (1 << 20)
-
-/* Longer chains of tail calls are left to the rebuilder. */
-#define PLAIN_TAIL_CALLERS 64
 
 /* Bounds what forged records can cost. */
 #define DEEPEST_STACK (1 << 24)
@@ -36,7 +30,10 @@ void decoder_learn_functions(struct decoder *decoder)
 				 { *binary, i,
 				   !function->switches_stacks && !function->bare_return &&
 					   !function->arguments && !function->counters &&
-					   !function->result && !function->splits_stack });
+					   !function->result && !function->splits_stack,
+				   function->tail_calls && i < module->own_count &&
+					   !binaries->selection->estimates_returns,
+				   function->reentered });
 		}
 	}
 	if (planned < 2 || known == decoder->callees.count)
@@ -45,136 +42,6 @@ void decoder_learn_functions(struct decoder *decoder)
 	vec_each(callee, &decoder->callees)
 		callee->plain =
 			callee->plain && callee->function < callee->binary->module->own_count;
-}
-
-/* The address of the return slot that a record names: the word below a stack pointer. */
-static uint64_t place_of(uint64_t what)
-{
-	return (((what >> HOOK_KIND_BITS) + 1) << PLACE_SHIFT) - RETURN_SLOT;
-}
-
-/* Whether take_plain() may be used: the thread is in no state that a call or a return could end. */
-static bool allows_fast_path(const struct track *track)
-{
-	const struct frame *top = track_top(track);
-
-	return top && !track->switching && !track->has_pending_import &&
-	       !track->readings.pending.count && !track->space->fibers.count &&
-	       !track->signal_stack.size && !track->kernel_frames.count &&
-	       !frame_plan(top)->switches_stacks;
-}
-
-/* For a HOOK_RETURN, or the entry of a function that has a callee. */
-static struct input call_input(const struct decoder *decoder, const struct hook_record *record,
-			       uint64_t what, uint64_t time)
-{
-	const struct callee *callee;
-
-	if ((what & HOOK_KIND_MASK) < HOOK_FIRST_FUNCTION)
-		return (struct input){ INPUT_RETURN, time, place_of(what) };
-	callee = &decoder->callees.items[(what & HOOK_KIND_MASK) - HOOK_FIRST_FUNCTION];
-	return (struct input){ INPUT_ENTRY, time, place_of(what), .binary = callee->binary,
-			       .call = { callee->function, record->return_address } };
-}
-
-static __attribute__((noinline, cold)) void capture_call(const struct decoder *decoder,
-							 const struct track *track,
-							 const struct hook_record *record,
-							 uint64_t what, uint64_t time)
-{
-	struct input input = call_input(decoder, record, what, time);
-
-	capture_input(decoder->tasks->binaries->capture, track, &input);
-}
-
-/* Whether a return from the top frame only ends that and its tail callers. */
-static bool is_plain_return(const struct stack *stack, const struct frame *top)
-{
-	if (top->tail_callers > PLAIN_TAIL_CALLERS ||
-	    top - top->tail_callers == stack->frames.items)
-		return false;
-	for (const struct frame *frame = top - top->tail_callers - 1; frame <= top; frame++)
-		if (frame->needs_slow_path)
-			return false;
-	return true;
-}
-
-/* Whether the frame behind `top` lies just inside that, or has been jumped to from there. */
-static bool is_plain_entry(const struct track *track, const struct frame *top)
-{
-	if (top[1].cfa != top->cfa)
-		return top->cfa - top[1].cfa <= PLAIN_DESCENT;
-	return !top->needs_slow_path && !track->estimates &&
-	       top->tail_callers < PLAIN_TAIL_CALLERS &&
-	       top->function < top->binary->module->own_count && calls_is_tail_call(top, top + 1);
-}
-
-/*
- * The inner loop: does in place what the rebuilder would do for plain calls and returns, at a
- * fraction of the cost. Returns at the first record that is not one.
- */
-static const struct hook_record *take_plain(const struct decoder *decoder, struct track *track,
-					    const struct hook_record *record,
-					    const struct hook_record *end, uint64_t horizon)
-{
-	const bool captures = decoder->tasks->binaries->capture;
-	const struct memory_range signal_stack = track->declared_signal_stack;
-	struct stack *stack = track->stack;
-	const struct event_sink sink = track->sink;
-	const struct cycles cycles = decoder->cycles;
-	struct event event = { track->time, track->overhead };
-	struct frame *top;
-
-	vec_reserve(&stack->frames, stack->frames.count + RECORDS_A_BLOCK);
-	for (top = vec_last(&stack->frames); record < end; record++) {
-		uint64_t what = hook_record_what(record), cfa = place_of(what) + RETURN_SLOT;
-		uint64_t time = cycles_to_time(&cycles, record->data);
-		uint32_t kind = what & HOOK_KIND_MASK, number = kind - HOOK_FIRST_FUNCTION;
-
-		if (time >= horizon)
-			break;
-		if (kind == HOOK_RETURN && cfa < top->cfa && top->cfa - cfa < PLAIN_DESCENT)
-			continue;
-		if (kind == HOOK_RETURN) {
-			if (cfa != top->cfa || !is_plain_return(stack, top))
-				break;
-			event.kind = EVENT_EXIT;
-			event.time = MAX(time, event.time);
-			for (; top->tail_callers; top--) {
-				event.function = top->shown;
-				sink.put(sink.context, &event);
-			}
-			event.function = top->shown;
-			top--;
-		} else {
-			const struct callee *callee = number < decoder->callees.count ?
-							      &decoder->callees.items[number] :
-							      NULL;
-
-			if (!callee || !callee->plain ||
-			    cfa - signal_stack.start < signal_stack.size)
-				break;
-			top[1] = (struct frame){ cfa,
-						 record->return_address,
-						 callee->binary,
-						 callee->function,
-						 number,
-						 cfa == top->cfa ? top->tail_callers + 1 : 0 };
-			if (!is_plain_entry(track, top))
-				break;
-			top++;
-			event.kind = EVENT_ENTRY;
-			event.time = MAX(time, event.time);
-			event.function = number;
-		}
-		if (captures)
-			capture_call(decoder, track, record, what, time);
-		stack->sp = cfa - RETURN_SLOT;
-		sink.put(sink.context, &event);
-	}
-	stack->frames.count = top + 1 - stack->frames.items;
-	track->time = event.time;
-	return record;
 }
 
 static const char *name_of_code(const struct process *process, uint64_t address)
@@ -242,19 +109,19 @@ static void take_position(const struct decoder *decoder, struct task *task,
 
 	if (kind == HOOK_LANDING || kind == HOOK_SWITCH)
 		input = (struct input){ kind == HOOK_LANDING ? INPUT_LANDING : INPUT_SWITCH, time,
-					place_of(what) };
+					hook_place(what) };
 	else if (kind == HOOK_ENTER || kind == HOOK_LEAVE)
 		input = (struct input){ kind == HOOK_ENTER ? INPUT_INNER_ENTRY : INPUT_INNER_EXIT,
-					time, place_of(what), data };
+					time, hook_place(what), data };
 	else if (kind == HOOK_DIVERTED || kind == HOOK_VANISHED)
-		input = (struct input){ INPUT_JUMP, .sp = place_of(what),
+		input = (struct input){ INPUT_JUMP, .sp = hook_place(what),
 					.value = kind == HOOK_VANISHED,
 					.call.return_address = record->return_address };
 	else if (kind == HOOK_RETURN ||
 		 (number < decoder->callees.count && decoder->callees.items[number].binary) ||
 		 /* An untraced handler may have run on a stack that no record has told of. */
-		 (kind == HOOK_HANDLED && top && top->cfa == place_of(what) + RETURN_SLOT))
-		input = call_input(decoder, record, what, time);
+		 (kind == HOOK_HANDLED && top && top->cfa == hook_place(what) + RETURN_SLOT))
+		input = hook_call_input(decoder, record, what, time);
 	else
 		return;
 	task_take(task, &input);
@@ -291,7 +158,7 @@ static void take_record(struct decoder *decoder, struct task *task,
 		tasks_obey_signal(decoder->tasks, (int)(payload % SIGNAL_LIMIT), time);
 		break;
 	case HOOK_READING:
-		task_input(task, INPUT_READING, .sp = place_of(record->what),
+		task_input(task, INPUT_READING, .sp = hook_place(record->what),
 			   .value = record->return_address, .data = &data, sizeof(data));
 		break;
 	case HOOK_PYTHON:
@@ -301,7 +168,7 @@ static void take_record(struct decoder *decoder, struct task *task,
 		own->step_value = data;
 		break;
 	case HOOK_STEP:
-		task_input(task, INPUT_UNWIND_STEP, time, place_of(record->what),
+		task_input(task, INPUT_UNWIND_STEP, time, hook_place(record->what),
 			   arch_strip_signature(data), own->step_value,
 			   .step = record->return_address);
 		break;
@@ -340,7 +207,5 @@ const struct hook_record *hook_records_take(struct decoder *decoder, struct task
 		return record;
 	if (decoder->python)
 		record = take_python(decoder, task, record, end, horizon);
-	return allows_fast_path(&task->track) ?
-		       take_plain(decoder, &task->track, record, end, horizon) :
-		       record;
+	return plain_records_take(decoder, task, record, end, horizon);
 }

@@ -1,33 +1,10 @@
 /* Turns the runtime's records into input for the rebuilder. */
 #pragma once
 
-#include "user/record/engines/mcount/cycles.h"
-#include "user/record/engines/mcount/pool.h"
-#include "user/record/engines/mcount/python_hook.h"
-#include "user/record/tasks/tasks.h"
+#include "user/record/engines/mcount/decoder.h"
 
-#define RECORDS_A_BLOCK ((BLOCK_BYTES - BLOCK_HEADER) / sizeof(struct hook_record))
 /* To lose more records at one place would take days, and sums of such counts must not overflow. */
 #define MOST_LOST (1ULL << 40)
-
-/* The binary and the index there of the catalog's function with the same number. */
-struct callee {
-	struct binary *binary; /* NULL if no hook reports it */
-	uint32_t function;
-	bool plain; /* entering it is no more than a push */
-};
-
-/* What all tasks share. */
-struct decoder {
-	struct tasks *tasks;
-	struct pool pool;
-	struct cycles cycles;
-	VEC(struct callee) callees;
-	struct python *python; /* NULL unless Python is traced */
-	/* Called at a task's HOOK_FORK. */
-	void (*on_fork)(struct decoder *decoder, struct task *task, uint64_t number,
-			bool same_stack);
-};
 
 /* The engine's own state for a task, as far as its records set that. */
 struct hooked_task {
@@ -42,12 +19,6 @@ struct hooked_task {
 static inline struct hooked_task *hooked_task(const struct task *task)
 {
 	return (struct hooked_task *)task;
-}
-
-/* 0 until the record is complete. */
-static inline uint64_t hook_record_what(const struct hook_record *record)
-{
-	return __atomic_load_n(&record->what, __ATOMIC_ACQUIRE);
 }
 
 /* `cause` should be an enum gap_cause. `address` is in the code concerned, or 0. */

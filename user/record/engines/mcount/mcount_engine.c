@@ -8,6 +8,7 @@
 #include "user/plan/patch/patch_plan.h"
 #include "user/record/engines/mcount/bpf_events.h"
 #include "user/record/engines/mcount/control_channel.h"
+#include "user/record/engines/mcount/draining.h"
 #include "user/record/engines/mcount/heartbeat.h"
 #include "user/record/sources/scheduler/perf_tasks.h"
 
@@ -191,7 +192,7 @@ static size_t take_all(struct mcount *mcount)
 	task_events_run(&mcount->task_events);
 	take_announced(mcount);
 	bpf_events_dispatch(&mcount->bpf_events, sources->watermark - 1);
-	taken += registry_drain(registry, registry->cutoff);
+	taken += draining_run(registry, registry->cutoff);
 	registry_end_exited(registry);
 	return taken;
 }

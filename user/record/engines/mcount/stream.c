@@ -72,6 +72,11 @@ static uint32_t next_block(const struct decoder *decoder, const struct stream *s
 	return pool_is_unseen(&decoder->pool, next) ? next : 0;
 }
 
+bool stream_is_behind(const struct decoder *decoder, const struct stream *stream)
+{
+	return stream->block && next_block(decoder, stream);
+}
+
 /* The time of a record that was written after this one was begun, or 0. */
 static uint64_t overtaken_at(const struct decoder *decoder, const struct stream *stream,
 			     const struct hook_record *record)

@@ -42,5 +42,8 @@ void stream_push(struct stream *stream, const struct side_event *side);
 /* Takes records and events from before `cutoff`, but not too many. Returns how many records. */
 size_t stream_drain(struct decoder *decoder, struct stream *stream, uint64_t cutoff);
 
+/* Whether a full block is waiting. */
+bool stream_is_behind(const struct decoder *decoder, const struct stream *stream);
+
 /* For a task that has exited or execed: takes all its records, and frees its blocks. */
 void stream_exhaust(struct decoder *decoder, struct stream *stream, uint64_t cutoff);

@@ -4,15 +4,13 @@
 
 #include "user/base/clock.h"
 #include "user/base/text.h"
+#include "user/base/workers.h"
 #include "user/record/engines/mcount/stream.h"
 #include "user/record/host/proc.h"
 #include "user/record/tasks/lifecycle.h"
 
 /* Of a task with no records, only the latest events are kept. */
 #define MOST_EARLY_EVENTS 64
-
-/* The BPF ring is much smaller than the pool, and no task waits for room in it. */
-#define RECORDS_BETWEEN_READS 65536
 
 #define LONGEST_EXEC (5 * SECOND)
 
@@ -165,7 +163,7 @@ static uint64_t first_time_in(struct task_registry *registry, uint32_t block)
 }
 
 /*
- * Unlike registry_drain(), this also holds back the tasks that have exited, and leaves out those
+ * Unlike draining_run(), this also holds back the tasks that have exited, and leaves out those
  * whose first block may be the next to be added.
  */
 static size_t drain_before(struct task_registry *registry, uint64_t time)
@@ -388,20 +386,6 @@ static bool has_exited(struct stream *stream, uint32_t all)
 	return all || stream->exited;
 }
 
-size_t registry_drain(struct task_registry *registry, uint64_t cutoff)
-{
-	size_t taken = 0, last_read = 0;
-
-	table_each(slot, &registry->by_task) {
-		taken += stream_drain(&registry->decoder, slot->value, cutoff);
-		if (taken - last_read < RECORDS_BETWEEN_READS)
-			continue;
-		registry->read_events(registry->context);
-		last_read = taken;
-	}
-	return taken;
-}
-
 void registry_end_exited(struct task_registry *registry)
 {
 	end_matching(registry, UINT64_MAX, has_exited, false);
@@ -425,4 +409,5 @@ void registry_free(struct task_registry *registry, bool all_exited)
 	vec_free(&registry->gone_processes);
 	vec_free(&registry->gone_early_tasks);
 	vec_free(&registry->decoder.callees);
+	workers_free(registry->workers);
 }

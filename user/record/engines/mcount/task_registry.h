@@ -12,6 +12,7 @@ struct task_registry {
 	void (*dispatch_events)(void *context, uint64_t until);
 	void *context;
 	struct table by_task;
+	struct workers *workers; /* NULL until several streams are behind */
 	struct placeholders placeholders;
 	struct table early_events; /* by id: side-band events of tasks that have no records yet */
 	struct table without_records; /* the processes that have streams, but no records yet */
@@ -47,9 +48,6 @@ void registry_push_known(struct task_registry *registry, const struct side_event
 /* Finds the tasks and processes that have gone without a record. Call it periodically. */
 void registry_check(struct task_registry *registry);
 void registry_end_exited(struct task_registry *registry);
-
-/* Returns how many records were taken. */
-size_t registry_drain(struct task_registry *registry, uint64_t cutoff);
 
 /* With `all_exited`, ends every task; otherwise those that live on keep their frames open. */
 void registry_free(struct task_registry *registry, bool all_exited);
