@@ -50,10 +50,15 @@ LIBRARIES = -lbpf -ldw -lelf $(DECODER) -liberty -lpcre2-8 -ltraceevent -lzstd -
 SOURCES := $(wildcard arch/$(ARCH)/*.c) $(filter-out $(if $(call is_on,WITH_NCURSES),,user/view/tui/%), \
 	$(sort $(shell find user -name "*.c")))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
-BPF_SOURCES = $(wildcard bpf/*.bpf.c bpf/usdt/*.bpf.c)
+BPF_SOURCES = $(wildcard bpf/*.bpf.c bpf/*/*.bpf.c)
 BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)
-RUNTIME_SOURCES = $(wildcard mcount-compat/*.c mcount-compat/*/*.c)
-RUNTIME_OBJECTS = $(RUNTIME_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/arch/$(ARCH)/runtime/hooks.o
+RUNTIME_SOURCES = $(wildcard mcount-compat/*.c mcount-compat/python/*.c)
+HOOKS = arch/$(ARCH)/runtime/hooks.o
+RUNTIME_OBJECTS = $(addprefix $(BUILD)/,$(RUNTIME_SOURCES:.c=.o) $(HOOKS))
+# The runtime once more, as uktrace carries it and maps it into a process: with no thread storage.
+INJECTED_SOURCES = $(wildcard mcount-compat/injected/*.c)
+INJECTED_OBJECTS = $(addprefix $(BUILD)/injected/,$(HOOKS) $(patsubst %.c,%.o,$(INJECTED_SOURCES) \
+	$(filter-out %/start.c,$(wildcard mcount-compat/*.c))))
 UNIT_SOURCES = $(wildcard tests/unit/*.c)
 UNITS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SKELETON = $(BUILD)/uktrace.skel.h
@@ -80,34 +85,51 @@ $(BUILD)/%.o: %.S
 	@mkdir -p $(@D)
 	$(RUNTIME_CC) -I. -g $(PATH_MAPS) -MD -MP -c -o $@ $<
 
+$(BUILD)/injected.so: $(INJECTED_OBJECTS)
+	$(RUNTIME_CC) -shared -nostdlib -s -Wl,-Bsymbolic,-z,defs,-z,norelro,--eh-frame-hdr \
+		-Wl,-e,injected_entry -o $@ $^
+
+$(BUILD)/injected/%.o: %.c
+	@mkdir -p $(@D)
+	$(RUNTIME_CC) $(RUNTIME_OPTIONS) -DINJECTED -MD -MP -c -o $@ $<
+
+$(BUILD)/injected/%.o: %.S
+	@mkdir -p $(@D)
+	$(RUNTIME_CC) -I. -DINJECTED -MD -MP -c -o $@ $<
+
 $(BUILD)/uktrace: $(OBJECTS)
 	$(CC) $(CFLAGS) $(if $(call is_on,STATIC_BUILD),-static-pie,-pie) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c | $(SKELETON) $(BUILD)/usdt.skel.h $(CONFIG)
+$(BUILD)/%.o: %.c | $(SKELETON) $(BUILD)/usdt.skel.h $(BUILD)/fence.skel.h $(CONFIG)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(PIE_OPTION) $(CPPFLAGS) $(CFLAGS) $(LAST_OPTIONS) -MD -MP -c -o $@ $<
 
 # Link-time optimisation does not see the symbols that assembly defines, or that the linker wraps.
 $(BUILD)/user/view/export/web.o $(BUILD)/user/base/static_link.o: private LAST_OPTIONS = -fno-lto
+$(BUILD)/user/record/injection/image.o: private LAST_OPTIONS = -fno-lto -Wa,-I$(BUILD)
+$(BUILD)/user/record/injection/image.o: $(BUILD)/injected.so
 $(BUILD)/user/view/export/web.o: $(wildcard user/view/web/*)
 
 $(BUILD)/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_OPTIONS) -MD -MP -c -o $@ $<
 
-$(SKELETON): $(filter-out $(BUILD)/bpf/usdt/%,$(BPF_OBJECTS))
+$(SKELETON): $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 	$(BPFTOOL) gen object $(BUILD)/uktrace.bpf $^
 	echo '// NOLINTBEGIN' > $@
 	$(BPFTOOL) gen skeleton $(BUILD)/uktrace.bpf name programs >> $@
 	echo '// NOLINTEND' >> $@
 
 $(BUILD)/usdt.skel.h: $(BUILD)/bpf/usdt/probe.bpf.o
-	$(BPFTOOL) gen object $(BUILD)/usdt.bpf $^
+$(BUILD)/fence.skel.h: $(BUILD)/bpf/fence/fence.bpf.o
+$(BUILD)/usdt.skel.h $(BUILD)/fence.skel.h: $(BUILD)/%.skel.h:
+	$(BPFTOOL) gen object $(BUILD)/$*.bpf $^
 	echo '// NOLINTBEGIN' > $@
-	$(BPFTOOL) gen skeleton $(BUILD)/usdt.bpf name usdt_programs >> $@
+	$(BPFTOOL) gen skeleton $(BUILD)/$*.bpf name $*_programs >> $@
 	echo '// NOLINTEND' >> $@
 
 $(BUILD)/user/record/sources/usdt/usdt_source.o: $(BUILD)/usdt.skel.h
+$(BUILD)/user/record/host/bpf/fence.o: $(BUILD)/fence.skel.h
 $(BUILD)/user/record/sources/syscalls/syscalls.o: $(BUILD)/syscall_list.h
 
 $(BUILD)/syscall_list.h:
@@ -159,7 +181,7 @@ TIDY_PROGRAMS = $(wildcard tests/programs/*.c tests/programs/*.cc tests/cases/*.
 	tools/examples/*.c tools/workloads/*.c)
 
 tidy: $(patsubst %,$(BUILD)/%.tidy,$(SOURCES) $(BPF_SOURCES) $(RUNTIME_SOURCES) \
-	$(UNIT_SOURCES) $(TIDY_PROGRAMS))
+	$(INJECTED_SOURCES) $(UNIT_SOURCES) $(TIDY_PROGRAMS))
 
 $(BUILD)/%.bpf.c.tidy: %.bpf.c $(BUILD)/%.bpf.o .clang-tidy
 	clang-tidy --quiet $< -- $(BPF_OPTIONS) 2>$@.log && touch $@
@@ -168,6 +190,10 @@ $(TIDY_PROGRAMS:%=$(BUILD)/%.tidy): $(BUILD)/%.tidy: % tests/programs/.clang-tid
 	@mkdir -p $(@D)
 	clang-tidy --quiet --config-file=tests/programs/.clang-tidy $< -- \
 		-I. -Wno-unknown-attributes 2>$@.log && touch $@
+
+$(BUILD)/mcount-compat/injected/%.c.tidy: mcount-compat/injected/%.c $(BUILD)/injected.so .clang-tidy
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(RUNTIME_OPTIONS) -DINJECTED 2>$@.log && touch $@
 
 $(BUILD)/mcount-compat/%.c.tidy: mcount-compat/%.c $(BUILD)/mcount-compat/%.o .clang-tidy
 	clang-tidy --quiet $< -- $(RUNTIME_OPTIONS) 2>$@.log && touch $@
@@ -185,4 +211,5 @@ clean:
 
 include $(filter-out $(SETTING_FILES),$(wildcard tools/make/*.mk))
 
--include $(OBJECTS:.o=.d) $(RUNTIME_OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(UNITS:=.d)
+-include $(OBJECTS:.o=.d) $(RUNTIME_OBJECTS:.o=.d) $(INJECTED_OBJECTS:.o=.d) \
+	$(BPF_OBJECTS:.o=.d) $(UNITS:=.d)

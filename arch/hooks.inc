@@ -1,5 +1,6 @@
 /* What every processor's hooks.S shares. That defines LANDING_MARK, through_c and call_hook. */
 #include "arch/traits.h"
+#include "mcount-compat/abi/injection_abi.h"
 #include "mcount-compat/abi/runtime_abi.h"
 
 .macro function name, visibility=hidden

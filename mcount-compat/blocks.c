@@ -1,7 +1,51 @@
 #include "mcount-compat/blocks.h"
 
+#include <errno.h>
 #include <linux/futex.h>
+#include <linux/shm.h>
 #include <time.h>
+
+static uint32_t block_count;
+
+/* Blocks must be aligned to their size, which the kernel does not see to. */
+long blocks_attach(int segment, uint64_t size)
+{
+	bool has_room = pool && size == (uint64_t)block_count * BLOCK_BYTES;
+	long room = has_room ? (long)pool :
+			       SYSTEM(mmap, 0, size + BLOCK_BYTES, PROT_NONE,
+				      MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	long shared = room < 0 ? room :
+				 SYSTEM(shmat, segment, (room + BLOCK_BYTES - 1) & -BLOCK_BYTES,
+					SHM_REMAP);
+
+	if (shared >= 0 && ((struct session *)shared)->version == RUNTIME_VERSION) {
+		SYSTEM(madvise, shared, size, MADV_DONTDUMP);
+		if (INJECTED) /* it may be under mlockall(MCL_FUTURE) already */
+			SYSTEM(munlock, shared, size);
+		pool = (struct session *)shared;
+		block_count = size / BLOCK_BYTES;
+		return 0;
+	}
+	if (room >= 0 && !has_room)
+		SYSTEM(munmap, room, size + BLOCK_BYTES);
+	return shared < 0 ? shared : -EPROTO;
+}
+
+/* A hook may still write there. Memory that starts inaccessible is not filled by mlockall. */
+void blocks_detach(void)
+{
+	uint64_t size = (uint64_t)block_count * BLOCK_BYTES;
+	long blank = pool ? SYSTEM(mmap, 0, size, PROT_NONE,
+				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1) :
+			    -EINVAL;
+
+	if (blank < 0)
+		return;
+	SYSTEM(munlock, blank, size);
+	if (SYSTEM(mprotect, blank, size, PROT_READ | PROT_WRITE) ||
+	    SYSTEM(mremap, blank, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, pool) < 0)
+		SYSTEM(munmap, blank, size);
+}
 
 uint64_t blocks_now(void)
 {
@@ -15,7 +59,7 @@ uint64_t blocks_now(void)
 
 struct block *blocks_at(uint32_t number)
 {
-	return (struct block *)((char *)pool + (size_t)(number % pool->block_count) * BLOCK_BYTES);
+	return (struct block *)((char *)pool + (size_t)(number % block_count) * BLOCK_BYTES);
 }
 
 uint32_t blocks_number(const struct block *block)

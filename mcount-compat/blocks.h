@@ -6,6 +6,13 @@
 
 #include "mcount-compat/runtime.h"
 
+/* Maps the shared memory, and sets `pool`. Returns 0 or a negative errno. */
+long blocks_attach(int segment, uint64_t size);
+
+/* Puts zeroes in its place, since a thread may be in the middle of a hook. They say "no recorder".
+ */
+void blocks_detach(void);
+
 uint64_t blocks_now(void);
 struct block *blocks_at(uint32_t number);
 uint32_t blocks_number(const struct block *block);

@@ -97,6 +97,11 @@ int environment_clean(char **environment, struct margins *margins)
 	return session_id;
 }
 
+void environment_set_session(int segment)
+{
+	session_id = segment;
+}
+
 /*
  * After a change of user, root or namespace, the loader would complain to the program's stderr. For
  * ldd it would list the runtime.
@@ -108,7 +113,7 @@ bool environment_can_follow(char **environment)
 	for (size_t i = count_of(environment); i--;)
 		if (value_of(environment[i], "LD_TRACE_LOADED_OBJECTS="))
 			return false;
-	return !SYSTEM(faccessat, AT_FDCWD, session->runtime_path, R_OK) &&
+	return (!*pool->runtime_path || !SYSTEM(faccessat, AT_FDCWD, pool->runtime_path, R_OK)) &&
 	       !SYSTEM(shmctl, session_id, IPC_STAT, &status) &&
 	       status.shm_cpid; /* 0 in a PID namespace from which the recorder cannot be seen */
 }
@@ -150,8 +155,7 @@ char **environment_for_exec(char **environment)
 	text = append_session(text) + 1;
 	copy[count + 2] = sanitizer ? ORDER_VARIABLE "1" : ORDER_VARIABLE "0";
 	copy[count + 3] = text;
-	append(append(append(append(text, PRELOAD_VARIABLE), preloaded), ":"),
-	       session->runtime_path);
+	append(append(append(append(text, PRELOAD_VARIABLE), preloaded), ":"), pool->runtime_path);
 	copy[count + ADDED] = NULL;
 	return copy;
 }

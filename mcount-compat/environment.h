@@ -17,3 +17,6 @@ bool environment_can_follow(char **environment);
 
 /* A copy that brings the runtime into the next program too, or the original. */
 char **environment_for_exec(char **environment);
+
+/* For an injected runtime, which has no variables to learn that from. */
+void environment_set_session(int segment);

@@ -11,6 +11,8 @@
 /* A handler that pushes a return address for the interrupted code skips at most the red zone. */
 #define MOST_PUSHED 256
 
+#define HAS_RESTORER 0x04000000
+
 typedef void fault_handler(int signal, siginfo_t *info, void *context);
 
 struct kernel_sigaction {
@@ -18,19 +20,7 @@ struct kernel_sigaction {
 	uint64_t flags, restorer, mask;
 };
 
-struct position {
-	uint64_t ip, sp;
-};
-
-struct fault {
-	const ucontext_t *context;
-	struct position actual, shown;
-};
-
 static fault_handler *handlers[SIGSEGV + 1];
-
-/* For a handler that leaves by setcontext(). */
-static __thread struct fault last_fault __attribute__((tls_model("initial-exec")));
 
 /* The last entry whose key, which is its first member, is at most `key`; or NULL. */
 static const void *floor_entry(const struct area *area, struct area_table table, size_t size,
@@ -117,11 +107,11 @@ static __attribute__((noinline)) void translate_and_call(int signal, siginfo_t *
 	*sp = fault.shown.sp;
 	if ((uintptr_t)info->si_addr == fault.actual.ip)
 		info->si_addr = (void *)fault.shown.ip;
-	last_fault = fault;
+	thread.last_fault = fault;
 	load (&handlers[signal])(signal, info, context);
 	if (session)
 		records_put(HOOK_HANDLED, PLACE(machine_stack_pointer() - RETURN_SLOT), 0, NULL);
-	last_fault.context = NULL;
+	thread.last_fault.context = NULL;
 	resume(context, &fault);
 }
 
@@ -216,11 +206,11 @@ static void before_syscall(struct saved_registers *registers)
 
 static void before_setcontext(ucontext_t *context)
 {
-	if (context && context == last_fault.context)
-		resume(context, &last_fault);
+	if (context && context == thread.last_fault.context)
+		resume(context, &thread.last_fault);
 	else if (context)
 		redirect(machine_context_ip(context));
-	last_fault.context = NULL;
+	thread.last_fault.context = NULL;
 }
 
 bool faults_intercept(struct saved_registers *registers, const uint64_t *sp, enum intercept kind)
@@ -232,4 +222,48 @@ bool faults_intercept(struct saved_registers *registers, const uint64_t *sp, enu
 	else if (kind == INTERCEPT_SETCONTEXT)
 		before_setcontext((void *)*machine_argument(registers, 0));
 	return kind == INTERCEPT_SIGACTION || kind == INTERCEPT_SETCONTEXT;
+}
+
+/* Unlike the program's own calls, these two run while its other threads are stopped. */
+void faults_begin_relaying(void)
+{
+	for (int signal = 1; signal <= SIGSEGV; signal++) {
+		struct kernel_sigaction action = { 0 };
+
+		if (!is_fault(signal) ||
+		    SYSTEM(rt_sigaction, signal, 0, &action, sizeof(action.mask)))
+			continue;
+		interpose(signal, &action.handler, action.flags);
+		if (action.handler == relay)
+			SYSTEM(rt_sigaction, signal, &action, 0, sizeof(action.mask));
+	}
+}
+
+void faults_end_relaying(void)
+{
+	for (int signal = 1; signal <= SIGSEGV; signal++) {
+		struct kernel_sigaction action = { 0 };
+
+		if (!handlers[signal] ||
+		    SYSTEM(rt_sigaction, signal, 0, &action, sizeof(action.mask)) ||
+		    action.handler != relay)
+			continue;
+		action.handler = handlers[signal];
+		SYSTEM(rt_sigaction, signal, &action, 0, sizeof(action.mask));
+	}
+}
+
+static void on_trigger(int signal, siginfo_t *info __attribute__((unused)),
+		       void *context __attribute__((unused)))
+{
+	records_put(HOOK_SIGNAL, signal, 0, NULL);
+}
+
+void faults_catch_triggers(uint64_t signals)
+{
+	const struct kernel_sigaction action = { on_trigger, SA_SIGINFO | SA_RESTART | HAS_RESTORER,
+						 (uintptr_t)runtime_signal_return };
+
+	for (; signals; signals &= signals - 1)
+		SYSTEM(rt_sigaction, __builtin_ctzll(signals) + 1, &action, 0, sizeof(action.mask));
 }

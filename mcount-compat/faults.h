@@ -9,3 +9,11 @@
 
 /* Call at each intercept. Returns true for sigaction() and setcontext(), which are done with. */
 bool faults_intercept(struct saved_registers *registers, const uint64_t *sp, enum intercept kind);
+
+/* For a running process: puts the relay before the handlers that it has, and takes it away again.
+ */
+void faults_begin_relaying(void);
+void faults_end_relaying(void);
+
+/* Catches the signals that --signal names, until the program sets handlers of its own. */
+void faults_catch_triggers(uint64_t signals);

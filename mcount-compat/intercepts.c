@@ -24,7 +24,7 @@ hook_handler intercepts_handle;
 /* The recorder keeps the frames that are open at this record, for the child to inherit. */
 static void before_fork(uint64_t flags, bool same_stack)
 {
-	uint64_t number = __atomic_add_fetch(&session->forks, 1, __ATOMIC_RELAXED);
+	uint64_t number = __atomic_add_fetch(&pool->forks, 1, __ATOMIC_RELAXED);
 
 	if (flags & CLONE_SETTLS && flags & CLONE_VM)
 		return;
@@ -43,13 +43,14 @@ static void before_exec(int directory, const char *path, const struct system_cal
 	uint64_t *environment = call_argument(call, index + 1);
 	/* A search along PATH tries many that are not there. The kernel also checks the pointer. */
 	long missing = is_filtered || !path ? 0 : SYSTEM(faccessat, directory, path, X_OK);
-	bool follow;
+	enum exec_answer follow = EXEC_GOES_ALONE;
 
 	if (missing && (missing == -EFAULT || *path))
 		return;
 	/* A filter outlives the exec, and may forbid the calls that the runtime starts with. */
-	follow = !is_filtered && environment_can_follow((char **)*environment) &&
-		 requests_follow_exec(directory, path, (char **)*call_argument(call, index));
+	if (!is_filtered && !is_attached && environment_can_follow((char **)*environment))
+		follow =
+			requests_follow_exec(directory, path, (char **)*call_argument(call, index));
 	/* A posix_spawn's child runs on its parent's storage, and has no records of its own. */
 	if (thread.sharing != UNSHARED || thread.cursor.task == (uint32_t)SYSTEM(gettid, 0))
 		records_put(HOOK_EXEC,
@@ -57,9 +58,9 @@ static void before_exec(int directory, const char *path, const struct system_cal
 			    waits_are_futile() ? EXEC_UNANSWERED :
 						 EXEC_UNFOLLOWED,
 			    0, NULL);
-	else if (!follow)
+	else if (!follow && !is_attached)
 		__atomic_fetch_add(&pool->unfollowed, 1, __ATOMIC_RELAXED);
-	if (follow)
+	if (follow == EXEC_PRELOADS)
 		*environment = (uintptr_t)environment_for_exec((char **)*environment);
 }
 
@@ -103,7 +104,11 @@ static void before_memory_call(uint64_t number, const struct system_call *call)
 {
 	int first = (int)*call_argument(call, 0);
 
-	if (number == SYS_madvise)
+	if (number == SYS_sigaltstack)
+		signal_stacks_intercept(call);
+	else if (is_attached) /* its patches hold page by page, and it keeps its own limits */
+		return;
+	else if (number == SYS_madvise)
 		text_madvise(call);
 	else if (number == SYS_mmap)
 		text_mmap(call);
@@ -111,8 +116,6 @@ static void before_memory_call(uint64_t number, const struct system_call *call)
 		text_mremap(call);
 	else if (number == SYS_mprotect)
 		text_mprotect(call);
-	else if (number == SYS_sigaltstack)
-		signal_stacks_intercept(call);
 	else if (number == SYS_mlockall)
 		limits_mlockall(call);
 	else if (number == SYS_getrlimit && first == RLIMIT_AS)

@@ -120,7 +120,7 @@ struct margins limits_margins(void)
 /* The work is done here. The program's own call repeats it, and so gets the same result. */
 void limits_prlimit(const struct system_call *call, int new, int old)
 {
-	static __thread struct rlimit64 repeated __attribute__((tls_model("initial-exec")));
+	struct rlimit64 *repeated = (void *)thread.repeated_limits;
 	static struct rlimit64 ignored;
 	struct rlimit64 *from = new < 0 ? NULL : (void *)*call_argument(call, new);
 	struct rlimit64 *to = old < 0 ? NULL : (void *)*call_argument(call, old);
@@ -137,8 +137,8 @@ void limits_prlimit(const struct system_call *call, int new, int old)
 		*call_argument(call, old) = (uintptr_t)&ignored;
 	}
 	if (from) {
-		set_limits(wanted, 0, &repeated);
-		*call_argument(call, new) = (uintptr_t)&repeated;
+		set_limits(wanted, 0, repeated);
+		*call_argument(call, new) = (uintptr_t)repeated;
 	}
 }
 

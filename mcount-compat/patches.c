@@ -33,6 +33,13 @@ void patches_add_area(struct code_range range, const struct area_description *de
 		store(&module_count, index + 1);
 }
 
+void patches_retire_areas(struct code_range code)
+{
+	for (size_t i = 0; i < module_count; i++)
+		if (range_holds(code, modules[i].area.code.start))
+			modules[i].area.code.size = 0;
+}
+
 const struct area *patches_area(size_t index)
 {
 	return index < load(&module_count) ? &modules[index].area : NULL;

@@ -32,6 +32,9 @@ const struct area *patches_area_at(uint64_t address);
 
 void patches_add_area(struct code_range range, const struct area_description *description);
 void patches_remove_area(uint64_t start);
+
+/* The areas for this code get no more jumps from it, but threads may still be in them. */
+void patches_retire_areas(struct code_range code);
 void patches_apply(struct code_range code, const struct patch_header *list);
 
 /* Writes the patches for a range of the module's code into a copy of that at `copy`. */

@@ -28,14 +28,18 @@ static void begin_thread(void)
 	if (!id) {
 		replace(&process.id, 0, forked ? task : (uint32_t)SYSTEM(getpid, 0));
 		id = load(&process.id);
-		store(&process.permit, system_clock ? 0 : id);
-		process.awaits_recorder = forked && session->holds_children;
+		store(&process.permit, own_permit());
+		process.awaits_recorder = forked && pool->holds_children;
 	}
+	if (thread.process == id) /* a signal handler has done all this meanwhile */
+		return;
 	/* In a new PID namespace, no id means anything to the recorder. */
 	if (id == 1 && forked) {
-		__atomic_fetch_add(&session->escaped, 1, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&pool->escaped, 1, __ATOMIC_RELAXED);
 		session = NULL;
 	}
+	if (forked && leaves_children)
+		session = NULL;
 	thread.permit = NO_PERMIT;
 	thread.cursor = (struct cursor){ .task = task };
 	thread.sharing = UNSHARED;
@@ -179,7 +183,7 @@ void records_put(uint32_t kind, uint64_t payload, uint64_t return_address, const
 	record->return_address = return_address;
 	store(&record->what, payload << HOOK_KIND_BITS | kind);
 	if (cursor == &thread.cursor && thread.sharing == UNSHARED && !system_clock)
-		thread.permit = thread.process;
+		thread.permit = own_permit();
 	if (process.awaits_recorder) {
 		process.awaits_recorder = false;
 		records_update_libraries();

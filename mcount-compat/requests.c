@@ -47,9 +47,9 @@ static bool await_answer(struct block *request)
 	return !replace(&request->state, REQUEST_OPEN, REQUEST_ABANDONED);
 }
 
-static long map_at(uint64_t address, uint64_t size)
+static long map_at(uint64_t address, uint64_t size, int protection)
 {
-	return SYSTEM(mmap, address, size, PROT_READ | PROT_WRITE,
+	return SYSTEM(mmap, address, size, protection,
 		      MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED_NOREPLACE : 0), -1);
 }
 
@@ -57,21 +57,21 @@ static long map_at(uint64_t address, uint64_t size)
  * Below the code if it lies high. Otherwise as far above it as will do, since the heap grows from
  * just behind it; but if that leaves the heap little room, in what space there is below.
  */
-static long reserve_near(uint64_t start, uint64_t end, uint64_t size)
+long requests_reserve_near(uint64_t start, uint64_t end, uint64_t size, int protection)
 {
 	uint64_t lowest =
 		end > MACHINE_REACH + LOWEST_ADDRESS ? end - MACHINE_REACH : LOWEST_ADDRESS;
 	uint64_t highest = start + MACHINE_REACH - size;
 	bool below = start > MACHINE_REACH ||
 		     (MACHINE_REACH < ROOM_FOR_HEAP && start >= lowest + size + STEP);
-	long area = map_at(0, size);
+	long area = map_at(0, size, protection);
 
 	if (area < 0 || ((uint64_t)area >= lowest && (uint64_t)area <= highest))
 		return area;
 	SYSTEM(munmap, area, size);
 	for (uint64_t at = (below ? start - size - STEP : highest) & -LARGEST_PAGE; at >= lowest;
 	     at -= STEP) {
-		area = map_at(at, size);
+		area = map_at(at, size, protection);
 		if (area != -EEXIST)
 			return area;
 	}
@@ -94,7 +94,8 @@ static long run_command(const struct runtime_command *command)
 	switch (command->kind) {
 	case COMMAND_RESERVE:
 		limits_update(command->size);
-		return reserve_near(command->address, command->other, command->size);
+		return requests_reserve_near(command->address, command->other, command->size,
+					     PROT_READ | PROT_WRITE);
 	case COMMAND_WRITE:
 		machine_copy((void *)command->address, command + 1, command->size);
 		machine_publish_code(command->address, command->size);
@@ -159,8 +160,9 @@ static bool exchange(enum block_kind kind, bool is_behind)
 		request->entries[RUNTIME_VALUES] = (uintptr_t)runtime_values;
 		if (!await_answer(request))
 			return false;
-		result = run_commands(request->next);
-		more = request->result;
+		/* Processes of other users may share the memory, so the recorder acts by ptrace. */
+		result = is_attached ? 0 : run_commands(request->next);
+		more = !is_attached && request->result;
 		blocks_announce(request);
 	}
 	return true;
@@ -172,7 +174,8 @@ enum update_result requests_update(enum block_kind kind)
 	bool was_behind = is_behind;
 
 	is_behind = !exchange(kind, was_behind);
-	limits_update(0);
+	if (!is_attached)
+		limits_update(0);
 	return !is_behind ? UPDATE_DONE : was_behind ? UPDATE_STILL_BEHIND : UPDATE_FELL_BEHIND;
 }
 
@@ -215,21 +218,21 @@ static size_t put_text(struct block *request, size_t at, const char *text)
 }
 
 /* The arguments matter if the program is the loader. */
-bool requests_follow_exec(int directory, const char *path, char *const *arguments)
+enum exec_answer requests_follow_exec(int directory, const char *path, char *const *arguments)
 {
 	struct block *request = path ? begin_request(BLOCK_EXEC) : NULL;
 	size_t at;
-	bool follow;
+	enum exec_answer answer;
 
 	if (!request)
-		return false;
+		return EXEC_GOES_ALONE;
 	request->directory = directory;
 	at = put_text(request, BLOCK_HEADER, path);
 	for (size_t i = 1; i <= EXEC_ARGUMENTS && arguments && arguments[0] && arguments[i]; i++)
 		at = put_text(request, at, arguments[i]);
 	if (!await_answer(request))
-		return false;
-	follow = request->result;
+		return EXEC_GOES_ALONE;
+	answer = request->result;
 	blocks_announce(request);
-	return follow;
+	return answer;
 }

@@ -1,9 +1,12 @@
 #include "mcount-compat/runtime.h"
 
-__thread struct thread thread = { .permit = NO_PERMIT };
+#if !INJECTED
+__thread struct thread_state thread = { .permit = NO_PERMIT };
+#endif
 struct process process;
 struct session *session, *pool;
-bool is_filtered;
+uint32_t session_number;
+bool is_attached, leaves_children, is_filtered;
 int (*system_clock)(int clock, void *time);
 size_t task_id_offset;
 uint64_t page_size, signal_frame_size;

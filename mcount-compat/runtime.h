@@ -41,8 +41,18 @@ struct cursor {
 	bool is_losing;
 };
 
+struct position {
+	uint64_t ip, sp;
+};
+
+/* Where a moved instruction has faulted, and where the program's handler is told that it has. */
+struct fault {
+	const ucontext_t *context;
+	struct position actual, shown;
+};
+
 /* The hooks read the first two words. */
-struct thread {
+struct thread_state {
 	uint64_t permit; /* equals the process's while the hooks may take their fast path */
 	struct cursor cursor;
 	uint32_t process; /* in which the cursor is valid */
@@ -57,6 +67,8 @@ struct thread {
 	char **environment; /* room for an exec's */
 	size_t environment_size;
 	bool at_own_frame; /* an unwinder is at a frame that an untraced program lacks */
+	struct fault last_fault; /* for a handler that leaves by setcontext() */
+	uint64_t repeated_limits[2]; /* see limits_prlimit() */
 };
 
 #define NO_PERMIT UINT64_MAX
@@ -70,8 +82,21 @@ struct process {
 	struct cursor guests[GUESTS]; /* of tasks that have no thread storage of their own */
 } __attribute__((aligned(LARGEST_PAGE)));
 
-extern __thread struct thread thread __attribute__((tls_model("initial-exec")));
+#ifdef INJECTED
+struct thread_state *threads_find_own(void);
+#define thread (*threads_find_own())
+#else
+#define INJECTED 0
+extern __thread struct thread_state thread __attribute__((tls_model("initial-exec")));
+#endif
 extern struct process process;
+
+/* How many sessions the injected runtime has joined. */
+extern uint32_t session_number;
+
+/* The process was running before the runtime came, and is to run on when that has left. */
+extern bool is_attached;
+extern bool leaves_children; /* a forked process is not traced */
 
 /* NULL while nothing is to be traced. */
 extern struct session *session;
@@ -86,6 +111,15 @@ extern bool is_filtered;
 extern int (*system_clock)(int clock, void *time); /* NULL if cycles are counted */
 extern size_t task_id_offset; /* of a thread's id in the C library's block for it, or 0 */
 extern uint64_t page_size, signal_frame_size; /* the second is AT_MINSIGSTKSZ */
+
+/* With AVX-512. On x86-64 the kernel tells only from 5.14 on. */
+#define USUAL_SIGNAL_FRAME 3632
+
+/* What the permits are while hooks may take their fast path. */
+static inline uint64_t own_permit(void)
+{
+	return system_clock ? 0 : (uint64_t)session_number << 32 | load(&process.id);
+}
 
 /* Returns the address of zeroed, private memory, or a negative errno. */
 static inline long map_anonymous(uint64_t size)

@@ -34,7 +34,8 @@ static bool is_small(const struct signal_stack *stack)
 	uint64_t frame =
 		signal_frame_size - (signal_frame_size > OPTIONAL_STATE ? OPTIONAL_STATE : 0);
 
-	return !(stack->flags & SS_IS_DISABLED) && stack->size <= frame + HOOK_ROOM;
+	/* A stand-in would outlast the patches that hide it. */
+	return !is_attached && !(stack->flags & SS_IS_DISABLED) && stack->size <= frame + HOOK_ROOM;
 }
 
 static void enlarge(struct signal_stack *stack)

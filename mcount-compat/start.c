@@ -3,15 +3,14 @@
 #include <link.h>
 #include <linux/shm.h>
 
+#include "mcount-compat/blocks.h"
 #include "mcount-compat/environment.h"
+#include "mcount-compat/faults.h"
 #include "mcount-compat/limits.h"
 #include "mcount-compat/records.h"
 #include "mcount-compat/requests.h"
 
 #define THREAD_BLOCK_SEARCHED 1024
-
-/* With AVX-512. On x86-64 the kernel tells only from 5.14 on. */
-#define USUAL_SIGNAL_FRAME 3632
 
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*,*-redundant-declaration): the loader's */
 extern void *__libc_stack_end __attribute__((weak));
@@ -41,23 +40,6 @@ static void find_task_id(void)
 			task_id_offset = at;
 }
 
-/* Blocks must be aligned to their size, which the kernel does not see to. */
-static struct session *attach(int id, uint64_t size)
-{
-	long room = SYSTEM(mmap, 0, size + BLOCK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-	long shared = room < 0 ?
-			      room :
-			      SYSTEM(shmat, id, (room + BLOCK_BYTES - 1) & -BLOCK_BYTES, SHM_REMAP);
-
-	if (shared >= 0 && ((struct session *)shared)->version == RUNTIME_VERSION) {
-		SYSTEM(madvise, shared, size, MADV_DONTDUMP);
-		return (struct session *)shared;
-	}
-	if (room >= 0)
-		SYSTEM(munmap, room, size + BLOCK_BYTES);
-	return NULL;
-}
-
 static void join(char **environment)
 {
 	uint64_t vdso = auxiliary_value(environment, AT_SYSINFO_EHDR);
@@ -76,37 +58,14 @@ static void join(char **environment)
 		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) < 0 ||
 	    SYSTEM(madvise, &process, sizeof(process), MADV_WIPEONFORK))
 		return;
-	session = pool = attach(id, status.shm_segsz);
-	if (!session)
+	if (blocks_attach(id, status.shm_segsz))
 		return;
+	session = pool;
 	if (session->clock_offset)
 		system_clock = (void *)(vdso + session->clock_offset);
 	/* Without patches in the C library, forks and execs would go unnoticed. */
 	has_joined = requests_update(BLOCK_HELLO) == UPDATE_DONE;
 	session = NULL;
-}
-
-#define SA_SIGINFO 4
-#define SA_RESTORER 0x04000000
-#define SA_RESTART 0x10000000
-
-static void on_signal(int signal)
-{
-	records_put(HOOK_SIGNAL, signal, 0, NULL);
-}
-
-/* Catches the signals that --signal names, until the program sets handlers of its own. */
-static void catch_signals(uint64_t set)
-{
-	const struct {
-		void (*handler)(int);
-		uint64_t flags;
-		void (*restorer)(void);
-		uint64_t mask;
-	} action = { on_signal, SA_SIGINFO | SA_RESTORER | SA_RESTART, runtime_signal_return, 0 };
-
-	for (; set; set &= set - 1)
-		SYSTEM(rt_sigaction, __builtin_ctzll(set) + 1, &action, 0, sizeof(action.mask));
 }
 
 void start_recording(void)
@@ -118,7 +77,7 @@ void start_recording(void)
 	find_task_id();
 	/* A first record needs system calls, so write it before a filter can forbid them. */
 	records_put(HOOK_NOTHING, 0, 0, NULL);
-	catch_signals(session->caught_signals);
+	faults_catch_triggers(session->caught_signals);
 }
 
 /* Whether another library may be -z initfirst. A copy relocation of _r_debug hides the list. */
@@ -149,7 +108,7 @@ static void (*join_early(void))(void)
 	if (!arguments || !may_have_rival())
 		return do_nothing;
 	has_tried = true;
-	thread = (struct thread){ .permit = NO_PERMIT };
+	thread = (struct thread_state){ .permit = NO_PERMIT };
 	join(arguments + 1 + (uintptr_t)arguments[0] + 1);
 	return do_nothing;
 }

@@ -17,7 +17,8 @@ void thunks_depart(struct saved_registers *registers, uint64_t *sp, int32_t word
 {
 	uint64_t address = *sp;
 
-	if (!session || !machine_has_thunks() || !patches_is_foreign(address))
+	/* An unwinder knows thunks only from the loader's list of libraries. */
+	if (INJECTED || !session || !machine_has_thunks() || !patches_is_foreign(address))
 		return;
 	if (word == HOOK_VANISHED) {
 		records_put_hook(registers, sp, word);

@@ -16,6 +16,8 @@ typedef int frame_visitor(void *context, void *argument);
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): the linker's names for the runtime's ends */
 extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
 	_etext[] __attribute__((visibility("hidden")));
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): and for its unwind information */
+extern const struct frame_table __GNU_EH_FRAME_HDR __attribute__((visibility("hidden")));
 
 static bool lists(const struct frame_table *table, uint64_t address)
 {
@@ -49,9 +51,9 @@ static const struct frame_table *table_for(const struct area *area, uint64_t add
 }
 
 /*
- * Answers _dl_find_object() for a trampoline: with the module's answer and the area's table. The
- * rest of the intercepted function is called for that. The program's own call is then made to
- * succeed, and to write elsewhere.
+ * Answers _dl_find_object() for a trampoline or the injected runtime: with the module's answer and
+ * the area's table. The rest of the intercepted function is called for that. The program's own call
+ * is then made to succeed, and to write elsewhere.
  */
 static void find_object(struct saved_registers *registers, const uint64_t *sp)
 {
@@ -59,16 +61,21 @@ static void find_object(struct saved_registers *registers, const uint64_t *sp)
 	int (*find)(uint64_t, struct found_object *) = (void *)machine_reentry(sp);
 	uint64_t *address = machine_argument(registers, 0), *room = machine_argument(registers, 1);
 	struct found_object *found = (struct found_object *)*room;
+	struct code_range own = { (uintptr_t)__ehdr_start,
+				  (uintptr_t)_etext - (uintptr_t)__ehdr_start };
+	bool is_unlisted = INJECTED && range_holds(own, *address);
 	const struct area *area;
 
-	thread.at_own_frame = *address >= (uintptr_t)__ehdr_start && *address < (uintptr_t)_etext;
+	thread.at_own_frame = range_holds(own, *address);
 	for (size_t i = 0; (area = patches_area(i)); i++) {
-		const struct frame_table *table = table_for(area, *address);
+		const struct frame_table *table =
+			is_unlisted ? &__GNU_EH_FRAME_HDR : table_for(area, *address);
+		struct code_range range = is_unlisted ? own : area->range;
 
 		if (!table || find(area->code.start, found))
 			continue;
-		found->start = area->range.start;
-		found->end = found->start + area->range.size;
+		found->start = range.start;
+		found->end = range_end(range);
 		found->table = table;
 		*address = area->code.start;
 		*room = (uintptr_t)&ignored;

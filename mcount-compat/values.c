@@ -21,7 +21,7 @@ static long read_safely(void *to, uint64_t address, uint64_t size)
 	struct span remote[] = { { address, first }, { address + first, size - first } };
 
 	/* A seccomp filter might kill the program for this call. */
-	if (address < PAGE || load(&session->sandboxed))
+	if (address < PAGE || load(&pool->sandboxed))
 		return 0;
 	return SYSTEM(process_vm_readv, thread.cursor.task, &local, 1, remote, 2);
 }
@@ -69,7 +69,7 @@ static __attribute__((noinline)) bool read_counter(struct value_read read, __u64
 
 	if (read.source == READ_CPU && machine_cpu(word))
 		return true;
-	if (load(&session->sandboxed))
+	if (load(&pool->sandboxed))
 		return false;
 	*word = 0;
 	if (read.source == READ_CPU)
@@ -96,7 +96,7 @@ static bool read_word(struct saved_registers *registers, const uint64_t *slot,
 	if (read.source != READ_STACK)
 		return machine_real(read.source == READ_EXTENDED, read.index, word);
 	/* The stack may end with this page. */
-	if ((uintptr_t)place / PAGE != (uintptr_t)slot / PAGE && !load(&session->sandboxed))
+	if ((uintptr_t)place / PAGE != (uintptr_t)slot / PAGE && !load(&pool->sandboxed))
 		return read_safely(word, (uintptr_t)place, sizeof(*word)) == sizeof(*word);
 	if ((uintptr_t)place / PAGE != (uintptr_t)slot / PAGE)
 		return false;

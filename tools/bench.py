@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
-    compiler, flight, hooks, interpreter, kernel, overhead, reading, recorder, service, tui)
+    compiler, flight, hooks, injection, interpreter, kernel, overhead, reading, recorder, service,
+    tui)
 from benchmarks.bench import Bench, BenchError
 from services.server import ServiceError
 
@@ -23,6 +24,8 @@ PARTS = {
     "leaf": hooks.leaf,
     "patched": hooks.patched,
     "recorder": recorder.recorder,
+    "injection": injection.injection,
+    "fallback": injection.fallback,
     "coverage": hooks.coverage,
     "syscalls": kernel.system_calls,
     "bystander": kernel.bystander,

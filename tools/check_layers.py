@@ -14,11 +14,11 @@ from pathlib import Path, PurePosixPath
 # stand for its subfolders, and `*` is any one name. A header that is listed counts as a folder.
 LAYERS = """
     vmlinux arch/abi arch/x86_64/traits.h arch/aarch64/traits.h
-    bpf/abi.h bpf/usdt_abi.h mcount-compat/abi
+    bpf/abi.h bpf/usdt_abi.h bpf/fence/abi.h mcount-compat/abi
     arch user/base
     arch/* arch/*/runtime
     bpf mcount-compat user/symbols user/spec user/store
-    bpf/usdt mcount-compat/python user/symbols/dwarf user/store/event_values
+    bpf/* mcount-compat/* user/symbols/dwarf user/store/event_values
     user/transport user/import user/plan/analysis user/model/lookup
     user/plan/selection user/model/filter
     user/plan/values user/model
@@ -28,9 +28,10 @@ LAYERS = """
     user/record/host/bpf user/record/tasks user/view user/view/tui/screen
     user/record/host/ptrace user/record/sources user/view/text user/view/export
     user/record/sources/syscalls user/record/sources/python user/view/tui/seek
-    user/record/sources/* user/view/tui
+    user/record/sources/* user/record/injection user/view/tui
     user/record/engines
     user/record/engines/*
+    user/record/engines/live_hooks
     user/record/session user/observers
     user/cli/options
     user/cli/commands

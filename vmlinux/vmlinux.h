@@ -7,6 +7,7 @@
 #include <linux/types.h>
 
 #define SIGKILL 9
+#define SIGSTOP 19
 #define CLONE_THREAD 0x10000
 #define MREMAP_FIXED 2
 #define MM_FILEPAGES 0
@@ -17,8 +18,11 @@
 #define SIGNAL_GROUP_EXIT 4
 #define SA_ONSTACK 0x08000000
 #define PF_EXITING 0x00000004
+#define PF_IO_WORKER 0x00000010
 #define PF_SIGNALED 0x00000400
 #define PF_KTHREAD 0x00200000
+#define JOBCTL_TRAP_STOP (1UL << 19)
+#define TASK_INTERRUPTIBLE 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED 0x4
 #define TASK_TRACED 0x8
@@ -211,7 +215,12 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
 struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
 	struct task_struct *task;
 };
 
@@ -247,7 +256,7 @@ struct task_struct {
 	void *stack;
 	unsigned int flags;
 	unsigned int __state; /* NOLINT: the name is the kernel's */
-	int on_cpu;
+	int on_cpu, wake_cpu;
 	unsigned long nvcsw, nivcsw;
 	struct task_struct *group_leader;
 	struct css_set *cgroups;
@@ -256,6 +265,7 @@ struct task_struct {
 	int tgid;
 	int exit_code;
 	unsigned int ptrace;
+	unsigned long jobctl;
 	unsigned int in_execve : 1;
 	struct task_struct *parent;
 	struct list_head children;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#define RUNTIME_VERSION 2
+#define RUNTIME_VERSION 3
 #define RUNTIME_FILE "libuktrace.so"
 #define SESSION_VARIABLE "UKTRACE_SESSION="
 #define ORDER_VARIABLE "UKTRACE_SANITIZER_FIRST="
@@ -88,6 +88,13 @@ enum exec_outlook {
 	EXEC_UNANSWERED, /* not followed, as the recorder was silent */
 };
 
+/* The answer to BLOCK_EXEC. */
+enum exec_answer {
+	EXEC_GOES_ALONE,
+	EXEC_PRELOADS,
+	EXEC_IS_INJECTED,
+};
+
 /* Why the runtime knows that calls may be missing. */
 enum gap_cause {
 	GAP_LIBRARIES_UNANSWERED,
@@ -103,7 +110,6 @@ enum gap_cause {
 struct session {
 	__u32 version;
 	__u32 sandboxed; /* some task has asked for a seccomp filter */
-	__u32 block_count;
 	__u32 starved; /* set when waiting for a free block is pointless */
 	__u32 crowded; /* likewise for waiting for `room` */
 	__u32 escaped; /* processes that went untraced into a PID namespace of their own */
@@ -112,6 +118,7 @@ struct session {
 	__u64 clock_offset; /* of clock_gettime in the vDSO, if the cycle counter is unfit */
 	__u64 caught_signals;
 	__u64 holds_children; /* a forked process waits for the recorder at its first record */
+	__u64 leaves_children; /* for --no-children */
 	__u64 forks;
 	__u64 unfollowed; /* execs that were not followed, by tasks with no trace to say so in */
 	__u64 ticks_per_ms; /* of the records' clock */
@@ -166,7 +173,8 @@ struct block {
 	__u32 state; /* an enum request_state, and a futex */
 	__u32 is_late; /* a request was abandoned, so new libraries may be running already */
 	__s32 directory; /* of BLOCK_EXEC */
-	__s64 result; /* of the last command. In the answer: whether to ask again, or to follow. */
+	__s64 result; /* of the last command. In the answer: whether to ask again, or how to follow.
+		       */
 	__u64 entries[RUNTIME_ENTRIES];
 	__u32 used; /* bytes of commands */
 };

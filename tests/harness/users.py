@@ -1,5 +1,6 @@
 """Runs uktrace as an ordinary user."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,13 @@ AS_USER = f"setpriv --reuid={USER} --regid={USER} --clear-groups"
 def install(file, folder):
     Path(folder).mkdir(parents=True, exist_ok=True)
     return Path(shutil.copy(file, folder)).resolve()
+
+
+def install_set_uid(file, folder):
+    program = install(file, folder)
+    os.chown(program, ANOTHER_USER, ANOTHER_USER)
+    program.chmod(0o4755)
+    return program
 
 
 def as_user(*arguments):

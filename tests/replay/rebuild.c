@@ -123,7 +123,7 @@ static struct binary *open_binary(const struct binary *was, const struct module 
 	binary->module->refuses_call_probes = module->refuses_call_probes;
 	if (options.selection.engine == ENGINE_MCOUNT && !was->is_runtime)
 		binary->plan = patch_plan_build(binary->module, &options.selection, was->is_program,
-						was->first_function, &binary->patches);
+						was->first_function, NULL, &binary->patches);
 	if (module->functions_loaded)
 		module_load_functions(binary->module, module->has_debug_names);
 	binary->unwinder = was->unwinder;

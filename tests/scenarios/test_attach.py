@@ -264,7 +264,7 @@ def test_option_is_told_of_at_once_when_the_budget_drops_its_function(build):
     ("-p 4194304", "there is no process 4194304"),
     ("-p 4194304 /bin/true", "and also one to attach to"),
     ("-p 4194304 --exe own", "give one"),
-    ("-p 4194304 --engine=mcount", "needs the bpf engine"),
+    ("--exe own --engine=mcount", "attaches only with -p"),
     ("-p 4194304 --time", "for a program that uktrace starts"),
     ("--cgroup no/such/group", "is no cgroup of version 2"),
     ("--exe ./missing", "cannot run ./missing"),

@@ -1,16 +1,15 @@
 """Which engine runs, for whom, and where its runtime is found."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 from harness.commands import UKTRACE, run, uktrace
 from harness.graph import parse_tasks
-from harness.programs import INSTRUMENTED
+from harness.programs import INSTRUMENTED, WORKLOADS
 from harness.targets import varies
 from harness.tracing import Recording
-from harness.users import ANOTHER_USER, RUNTIME, as_user, install
+from harness.users import RUNTIME, as_user, install, install_set_uid
 
 
 def engine_used():
@@ -61,40 +60,64 @@ def test_context_switches_can_be_left_out(build, option):
     assert "linux:schedule" not in uktrace("replay").output
 
 
-@pytest.fixture(params=["static", "static -pg", "set-uid", "set-uid -pg"])
+@pytest.mark.parametrize("flags", ["-static", "-static -pg"])
+@pytest.mark.parametrize("asked, used", [("auto", "bpf"), ("mcount", "mcount")])
+def test_static_program_takes_either_engine_with_privilege(build, flags, asked, used):
+    assert uktrace(f"record --engine={asked}", build("nested.c", flags)).status == 0
+    assert engine_used() == used
+
+
+@pytest.fixture(params=["", "-pg", "-static"])
 def closed(request, build, home):
-    """A program that the runtime cannot be loaded into, and the word for why."""
-    reason, _, flags = request.param.partition(" ")
-    program = install(build("nested.c", f"-static {flags}" if reason == "static" else flags), home)
-    if reason == "set-uid":
-        os.chown(program, ANOTHER_USER, ANOTHER_USER)
-        program.chmod(0o4755)
-    return program, reason
+    """A program that the runtime cannot enter."""
+    return install_set_uid(build("nested.c", request.param), home)
 
 
 @pytest.mark.parametrize("asked", ["auto", "mcount"])
 def test_closed_program_gets_the_bpf_engine_with_privilege(closed, asked):
-    program, reason = closed
-    result = uktrace(f"record --engine={asked}", program)
+    result = uktrace(f"record --engine={asked}", closed)
     assert result.status == 0
     assert engine_used() == "bpf"
-    assert (reason in result.notices) == (asked == "mcount")
+    assert ("set-uid" in result.notices) == (asked == "mcount")
 
 
 def test_closed_program_is_refused_without_privilege(closed):
-    program, reason = closed
-    result = as_user("record", program)
+    result = as_user("record", closed)
     assert 0 < result.status < 128
-    assert reason in result.notices and "CAP_BPF" in result.notices
+    assert "set-uid" in result.notices and "CAP_BPF" in result.notices
     assert not Path("uktrace.data").exists()
 
 
-def test_exec_of_a_static_program_is_marked(build):
+def test_exec_of_a_static_program_is_followed(build):
     programs = build("tasks.c:plain_exec"), build("surroundings.c:environment", "-static")
-    result = uktrace("record --engine=mcount", programs)
-    assert result.output == run(programs).output
+    assert uktrace("record --engine=mcount", programs).output == run(programs).output
+    assert Recording().counts["main"] == 2
+
+
+def test_exec_of_a_closed_program_is_marked(build):
+    closed = install_set_uid(build("surroundings.c:environment", "-static"), ".")
+    result = uktrace("record --engine=mcount", build("tasks.c:plain_exec"), closed)
+    assert result.output == run(build("tasks.c:plain_exec"), closed).output
     assert "GAP" in result.notices
     assert "GAP: " in Recording(blemished=True).replay
+
+
+def test_large_program_gets_hooks_which_count_what_probes_do(build):
+    program = build(WORKLOADS / "sqlite.c", "-l:libsqlite3.a -lm")
+    counts = {}
+    for asked, used in ("auto", "mcount"), ("bpf", "bpf"):
+        result = uktrace(f"record --engine={asked}", program, "100")
+        assert result.status == 0
+        assert ("so the mcount engine is used" in result.notices) == (asked == "auto")
+        assert Recording().facts["engine"].split()[0] == used
+        counts[asked] = Recording().counts
+    assert counts["auto"] == counts["bpf"] and counts["auto"]["sqlite3VdbeExec"]
+
+
+def test_large_program_stays_on_probes_if_few_of_its_functions_are_traced(build):
+    program = build(WORKLOADS / "sqlite.c", "-l:libsqlite3.a -lm")
+    assert uktrace("record -P sqlite3VdbeExec", program, "100").notices == ""
+    assert Recording().facts["engine"].startswith("bpf")
 
 
 def test_run_that_probes_dominated_mentions_the_mcount_engine(build):

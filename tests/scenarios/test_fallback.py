@@ -7,6 +7,7 @@ import pytest
 
 from harness.commands import run, uktrace, with_mounts, words
 from harness.tracing import Recording
+from harness.users import install_set_uid
 
 ANY, MAP_CREATE, LINK_CREATE = -1, 0, 28
 KILL = 0
@@ -34,10 +35,11 @@ def obstacle(request, build):
     return words(FEW_FILES, under), reason
 
 
-def test_program_runs_once_on_the_mcount_engine(build, obstacle):
+@pytest.mark.parametrize("flags, options", [("", ""), ("-static", "-P main -P leaf")])
+def test_program_runs_once_on_the_mcount_engine(build, obstacle, flags, options):
     under, reason = obstacle
-    program = build("one_run.c")
-    result = uktrace("record --no-libcall", program, under=under)
+    program = build("one_run.c", flags)
+    result = uktrace("record --no-libcall", options, program, under=under)
     assert (result.status, result.stdout) == (3, run(under, program).stdout)
     [line] = result.stderr.splitlines()
     assert line.startswith("uktrace: using the mcount engine: ") and reason in line
@@ -51,18 +53,19 @@ def test_live_replays_once(build, obstacle):
     assert result.stdout.count("leaf();") == 1
 
 
-@pytest.mark.parametrize("option, flags", [("--engine=bpf", ""), ("--probes=classic", ""),
-                                           ("", "-static")])
-def test_what_needs_bpf_is_refused_with_the_reason(build, obstacle, option, flags):
+@pytest.mark.parametrize("option", ["--engine=bpf", "--probes=classic", ""])
+def test_what_needs_bpf_is_refused_with_the_reason(build, obstacle, option):
     under, reason = obstacle
-    result = uktrace("record -P main", option, build("one_run.c", flags), under=under)
+    program = build("one_run.c") if option else install_set_uid(build("one_run.c"), ".")
+    result = uktrace("record -P main", option, program, under=under)
     assert (result.status, result.stdout) == (1, "")
     [line] = result.stderr.splitlines()
     assert reason in line
 
 
-def test_static_program_is_still_sampled(build, obstacle):
-    result = uktrace("record --sample -P main", build("one_run.c", "-static"), under=obstacle[0])
+def test_set_uid_program_is_still_sampled(build, obstacle):
+    program = install_set_uid(build("one_run.c"), ".")
+    result = uktrace("record --sample -P main", program, under=obstacle[0])
     assert result.status == 3 and result.stdout.count("files") == 1
     assert "only sampled" in result.notices
 

@@ -3,7 +3,7 @@
 import contextlib
 import re
 
-from harness.attaching import wait_for_probes
+from harness.attaching import attached, wait_for_probes
 from harness.commands import UKTRACE, finish, started, uktrace
 from harness.targets import soak, unsanitized
 from services.nginx import Nginx
@@ -69,3 +69,16 @@ def test_stalled_worker_and_slow_upstream_are_named():
         stalled = server.stall_worker()
     assert server.fifo.name in explanation_of(stalled)
     assert server.upstream in uktrace("report --waits").output
+
+
+def test_hooks_keep_every_command_of_saturated_redis_under_the_budget():
+    requests = 200_000
+    with Redis() as server:
+        before = code_of(server.pid)
+        with attached(f"--engine=mcount -p {server.pid}", blemished=True) as attachment:
+            server.run(server.client("redis-benchmark", "-t", "set,get", "-n", str(requests)))
+        assert code_of(server.pid) == before
+    counts = attachment.trace.counts
+    assert (counts["setCommand"], counts["getCommand"]) == (requests, requests)
+    assert counts["processCommand"] == 2 * requests + counts["configGetCommand"]
+    assert "dropped" in attachment.trace.notices and "lost" not in attachment.trace.notices

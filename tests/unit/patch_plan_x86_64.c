@@ -47,7 +47,7 @@ static struct patched apply_patches(struct program *program)
 	const uint64_t hook = (uintptr_t)log_hook, bias = (uintptr_t)program->memory;
 	struct patches patches = { 0 };
 	struct patched patched = { patch_plan_build(&program->module, &program->selection, true, 0,
-						    &patches) };
+						    NULL, &patches) };
 	byte_vec bytes = patches_place(&patches, (__u64[]){ hook, hook, hook, hook, hook },
 				       bias + AREA_ADDRESS, bias);
 

@@ -30,8 +30,8 @@ def startup(bench: Bench) -> None:
     times = bench.medians({
         "untraced": lambda: whole_run(program),
         peer: lambda: whole_run([*peer.split(), *program], "uftrace.data"),
-        cold: lambda: whole_run(bench.record(*program), "cache"),
-        narrow: lambda: whole_run(bench.record("-F", "main", "-D", "2", *program)),
+        cold: lambda: whole_run(bench.record("--engine=bpf", *program), "cache"),
+        narrow: lambda: whole_run(bench.record("--engine=bpf", "-F", "main", "-D", "2", *program)),
     })
     for name, seconds in times.items():
         bench.figure(name, f"{seconds:7.3f} s")
@@ -47,7 +47,7 @@ def compilation(bench: Bench) -> None:
     arguments: Command = ["-quiet", "-nostdinc", "-O2", "small.cc", "-o", "-"]
     expected = bench.run([compiler, *arguments]).stdout
     shutil.rmtree(bench.folder / "cache", ignore_errors=True)
-    traced = watch(bench, compiler, arguments)
+    traced = watch(bench, compiler, arguments, ["--engine=bpf"])
     bench.figure("calls, none lost", f"{bench.recorded_calls():,}")
     bench.verdict("the output is identical", traced.stdout == expected)
     bench.verdict(f"detaching takes {traced.detach_seconds:.2f} s (under 1 s)",

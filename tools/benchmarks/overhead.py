@@ -39,7 +39,8 @@ def compare_styles(bench: Bench, name: str, target: float) -> None:
     calls: dict[str, int] = {}
 
     def traced(style: str) -> float:
-        seconds = elapsed(bench, bench.record(f"--probes={style}", *workload), expected)
+        seconds = elapsed(bench, bench.record("--engine=bpf", f"--probes={style}", *workload),
+                          expected)
         calls[style] = bench.recorded_calls()
         return seconds
 
@@ -67,10 +68,10 @@ def lua(bench: Bench) -> None:
 def memory(bench: Bench) -> None:
     bench.heading("memory: the recorder's own peak (VmHWM) on a short and a long SQLite trace")
     program = build(bench, "sqlite")
-    bench.run(bench.record(program, "1"))  # so that both find the analysis cached
+    bench.run(bench.record("--engine=bpf", program, "1"))  # so that both find the analysis cached
     peaks = []
     for rows in SIZE, 10 * SIZE:
-        peaks.append(watch(bench, program, [str(rows)]).peak_megabytes)
+        peaks.append(watch(bench, program, [str(rows)], ["--engine=bpf"]).peak_megabytes)
         bench.figure(f"{bench.recorded_calls():,} calls", f"{peaks[-1]:7.1f} MB")
     growth = peaks[1] / peaks[0]
     bench.verdict(f"ten times the trace takes {growth:.2f}x the memory (at most {GROWTH_ALLOWED}x)",

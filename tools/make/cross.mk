@@ -24,5 +24,5 @@ $(BUILD)/%.tidy: private C_OPTIONS += --target=$(TRIPLET) $(ROOT_OPTION)
 endif
 
 # The runtime has no libgcc to choose its atomic instructions, and x18 may hold a shadow stack.
-$(BUILD)/mcount-compat/%: private RUNTIME_OPTIONS += \
+$(BUILD)/mcount-compat/% $(BUILD)/injected/%: private RUNTIME_OPTIONS += \
 	$(if $(filter aarch64,$(ARCH)),-mno-outline-atomics -ffixed-x18)

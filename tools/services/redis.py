@@ -10,11 +10,15 @@ KEYS = 1_000_000
 
 
 class Redis(Server):
+    def __init__(self, *options: str) -> None:
+        super().__init__()
+        self.options = options
+
     def start(self) -> None:
         self.port = self.reserve_port()
         self.pid = self.cleanup.enter_context(self.started(
             [find_program("redis-server"), "--bind", HOST, "--port", self.port, "--save", "",
-             "--enable-debug-command", "local"])).pid
+             "--enable-debug-command", "local", *self.options])).pid
         self.wait_for(lambda: is_listening(self.port), "Redis to start")
         self.ask("debug", "populate", str(KEYS))
 

@@ -1,6 +1,7 @@
 /*
  * Calls one tiny function argv[1] times. With -DFLOOR each call also does the least that a tracer
  * can: it reads the cycle counter twice, and stores both readings.
+ * With a second argument it first waits for the end of its input.
  * Build: gcc -O2 -pg leaf.c
  */
 #include <stdlib.h>
@@ -26,8 +27,11 @@ __attribute__((noipa)) void leaf(int value)
 int main(int argc, char **argv)
 {
 	long calls = argc > 1 ? atol(argv[1]) : 1000;
-	long long start = NOW_NS();
+	long long start;
 
+	if (argc > 2)
+		getchar();
+	start = NOW_NS();
 	for (long i = 0; i < calls; i++)
 		leaf(i);
 	PRINT_ELAPSED(start);

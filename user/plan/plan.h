@@ -96,6 +96,7 @@ struct planned_function {
 	uint16_t pauses; /* how many there have been; a frame from before the last is over */
 
 	/* For the mcount engine; see patch_plan.h. */
+	bool is_dispatched : 1; /* its address is taken */
 	bool hooks_returns : 1;
 	bool bare_return : 1; /* a return has no hook; `returns` has the calls just before */
 	bool reports_itself : 1; /* through the hooks of -finstrument-functions */

@@ -36,6 +36,7 @@ struct planner {
 	bool is_patching;
 	uint32_t first_kind; /* of the entry hook for the module's first function */
 	unsigned signs; /* of instrumentation */
+	const bool *is_dropped; /* by function, or NULL */
 
 	uint32_t function; /* the current one */
 	uint64_t return_address; /* whose probes are being marked, or 0 */

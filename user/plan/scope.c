@@ -164,7 +164,9 @@ static void select_functions(struct scope *scope)
 		const struct function *function = &module->functions.items[i];
 
 		scope->handles_signals |= function_has(function, TRAIT_INSTALLS_HANDLER);
-		if (!(facts(planner, i) & (FACT_FRAGMENT | FACT_PLUMBING)) && !outlined[i] &&
+		planned(planner, i)->dropped = planner->is_dropped && planner->is_dropped[i];
+		if (!planned(planner, i)->dropped &&
+		    !(facts(planner, i) & (FACT_FRAGMENT | FACT_PLUMBING)) && !outlined[i] &&
 		    !function_is_plumbing(function) &&
 		    !(planner->is_program && function->address == module->entry_point))
 			match_patterns(scope, i, needs_names);

@@ -203,6 +203,13 @@ bool module_is_loader(const struct module *module)
 		 module_find_symbol(module, "_dlstart", &symbol)));
 }
 
+bool module_uses_glibc_loader(const struct module *module)
+{
+	const char *loader = module_interpreter(module);
+
+	return loader && text_starts_with(text_file_name(loader), "ld-linux");
+}
+
 const char *module_interpreter(const struct module *module)
 {
 	GElf_Phdr header;

@@ -142,6 +142,9 @@ bool module_imports_any(const struct module *module, const char *const *names);
 /* The bits of a GNU property, which tells the loader what the code is ready for; or 0. */
 uint32_t module_gnu_property(const struct module *module, uint32_t type);
 
+/* Whether it asks for the GNU C library's dynamic loader. */
+bool module_uses_glibc_loader(const struct module *module);
+
 /* The path of the dynamic loader that it asks for, or NULL. */
 const char *module_interpreter(const struct module *module);
 

@@ -45,10 +45,35 @@
  * cursor's address in x0. Like the rest of the fast path, it sets no flags.
  */
 .macro check_thread otherwise
+#ifdef INJECTED
+	mrs x30, tpidr_el0
+	lsr x0, x30, #SLOT_SHIFT
+	orr x30, x30, #1
+	movz w3, #SLOT_HASH & 0xffff
+	movk w3, #SLOT_HASH >> 16, lsl #16
+	mul w0, w0, w3
+	lsr w0, w0, #32 - SLOT_BITS
+	adrp x3, thread_slots
+	add x3, x3, #:lo12:thread_slots
+	add x0, x3, x0, lsl #SLOT_SHIFT
+2:	ldr x3, [x0]
+	eor x17, x3, x30
+	cbz x17, 3f
+	cbz x3, \otherwise
+	add x0, x0, #1 << SLOT_SHIFT
+	b 2b
+3:	ldr x3, [x0, #SLOT_ID_DISTANCE]
+	ldr w17, [x0, #SLOT_ID]!
+	ldr w3, [x0, x3]
+	eor w3, w3, w17
+	cbnz w3, \otherwise
+	add x0, x0, #SLOT_THREAD - SLOT_ID
+#else
 	mrs x0, tpidr_el0
 	adrp x3, :gottprel:thread
 	ldr x3, [x3, #:gottprel_lo12:thread]
 	add x0, x0, x3
+#endif
 	adrp x3, process
 	ldr x3, [x3, #:lo12:process]
 	ldr x17, [x0], #8

@@ -170,6 +170,18 @@ static inline const char *machine_thread_block(void)
 	return (const char *)__builtin_thread_pointer() - 0x700;
 }
 
+static inline uint64_t machine_thread_pointer(void)
+{
+	uint64_t pointer;
+
+	asm volatile("mrs %0, tpidr_el0" : "=r"(pointer));
+	return pointer;
+}
+
+/* Where any C library keeps a thread's id. */
+#define MACHINE_THREAD_BLOCK_LIES_ABOVE false
+#define MACHINE_THREAD_BLOCK_BYTES 2048
+
 static inline uint64_t machine_cycles(void)
 {
 	uint64_t count;

@@ -60,9 +60,33 @@
 
 /* A new thread, a new process and a thread that shares its storage all fail this. */
 .macro check_thread otherwise
+#ifdef INJECTED
+#define THREAD(offset) SLOT_THREAD + offset(%rdi)
+	rdfsbase %rdx
+	mov %rdx, %rdi
+	or $1, %rdx
+	shr $SLOT_SHIFT, %rdi
+	imul $SLOT_HASH, %edi, %edi
+	shr $32 - SLOT_BITS, %edi
+	shl $SLOT_SHIFT, %edi
+	lea thread_slots(%rip), %rax
+	add %rax, %rdi
+1:	cmp (%rdi), %rdx
+	je 2f
+	cmpq $0, (%rdi)
+	je \otherwise
+	add $1 << SLOT_SHIFT, %rdi
+	jmp 1b
+2:	mov SLOT_ID_DISTANCE(%rdi), %rax
+	mov SLOT_ID(%rdi, %rax), %eax
+	cmp SLOT_ID(%rdi), %eax
+	jne \otherwise
+#else
+#define THREAD(offset) %fs:offset(%rdi)
 	mov thread@gottpoff(%rip), %rdi
+#endif
 	mov process(%rip), %rax
-	cmp %fs:(%rdi), %rax
+	cmp THREAD(0), %rax
 	jne \otherwise
 .endm
 
@@ -71,7 +95,7 @@ function runtime_returned
 	save
 	decode
 	check_thread .Lslow
-	mov %fs:8(%rdi), %rax
+	mov THREAD(8), %rax
 	cmp -8(%rax), %rsi
 	jne .Lwrite
 	restore_and_return
@@ -89,7 +113,7 @@ function runtime_record
 	or %ecx, %edx
 	/* Without a lock, one instruction is still atomic to this thread's signal handlers. */
 	mov $16, %ecx
-	xadd %rcx, %fs:8(%rdi)
+	xadd %rcx, THREAD(8)
 	test $(BLOCK_BYTES - BLOCK_HEADER), %ecx
 	jz .Lslow
 	mov %eax, (%rcx)

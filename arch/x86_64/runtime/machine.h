@@ -159,6 +159,19 @@ static inline const char *machine_thread_block(void)
 	return block;
 }
 
+/* Unlike the above, this needs no C library to have set it. */
+static inline uint64_t machine_thread_pointer(void)
+{
+	uint64_t pointer;
+
+	asm volatile("rdfsbase %0" : "=r"(pointer));
+	return pointer;
+}
+
+/* Where any C library keeps a thread's id. */
+#define MACHINE_THREAD_BLOCK_LIES_ABOVE true
+#define MACHINE_THREAD_BLOCK_BYTES 1024
+
 static inline uint64_t machine_cycles(void)
 {
 	return __builtin_ia32_rdtsc();

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import test_injection_in_guests
 import test_tracepoints_in_guests
 from harness.commands import run
 from harness.engines import bpf_only, mcount_only
@@ -20,6 +21,9 @@ test_callback_with_a_tail_call = test_control_flow.test_callback_that_ends_in_a_
 test_faulting_function = test_signals.test_fault_is_handled_inside_the_faulting_function
 test_signals_at_any_moment = test_signals.test_signals_at_any_moment_leave_the_graph_whole
 test_attach = test_tracepoints_in_guests.test_running_process_is_traced_into_the_kernel
+test_injection = test_injection_in_guests.test_runtime_is_injected_into_a_sleeping_process
+test_injection_when_busy = test_injection_in_guests.test_busy_process_stays_correct
+test_injection_at_exec = test_injection_in_guests.test_runtime_is_injected_into_a_static_program
 test_vfork = test_interruptions.test_signal_inside_vfork_does_not_end_its_frame
 
 

@@ -37,7 +37,7 @@ static const struct ability {
 	feature_probe *try;
 	bool is_engine, needs_bpf;
 } abilities[] = {
-	{ "Trace dynamically linked programs and Python (the mcount engine)", try_patching, true },
+	{ "Trace programs and Python with hooks (the mcount engine)", try_patching, true },
 	{ "Trace any program, and USDT probes (the bpf engine)", try_uprobes, true },
 	{ "Set more than 1,000 probes in a file", try_many_uprobes, .needs_bpf = true },
 	{ "Hold new processes until they are probed", try_holding, .needs_bpf = true },

@@ -132,7 +132,10 @@ int attach_options_settle(struct options *options)
 		selection->max_overhead = OVERHEAD_WHEN_ATTACHING;
 	if (!selection_is_separable(selection))
 		return 0;
-	if (selection->engine == ENGINE_MCOUNT || selection->style != PROBES_PLANNED)
+	if (selection->engine == ENGINE_MCOUNT && attaches && !selection->target.processes.count)
+		return fail(EINVAL,
+			    "--engine=mcount attaches only with -p; leave it out, or give the ids");
+	if ((selection->engine == ENGINE_MCOUNT && !attaches) || selection->style != PROBES_PLANNED)
 		return fail(
 			EINVAL,
 			"%s needs the bpf engine's planned probes; leave out --engine and --probes",

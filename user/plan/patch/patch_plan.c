@@ -1,5 +1,6 @@
 #include "user/plan/patch/patch_plan.h"
 
+#include "user/base/progress.h"
 #include "user/plan/analysis/instrumentation.h"
 #include "user/plan/analysis/known_functions.h"
 #include "user/plan/patch/rewrite.h"
@@ -186,17 +187,36 @@ static void give_up_on(struct planner *planner, uint32_t index)
 		function->problem = PROBLEM_NONE;
 }
 
+/* What the budget has dropped is too hot to tell of the returns of its tail callers, which leak. */
+static void spread_return_hooks(struct plan *plan)
+{
+	for (bool has_changed = true; has_changed;) {
+		has_changed = false;
+		vec_each(jump, &plan->jumps) {
+			struct planned_function *callee = &plan->functions[jump->to];
+
+			if (plan->functions[jump->from].hooks_returns && !callee->hooks_returns &&
+			    !callee->dropped)
+				callee->hooks_returns = has_changed = true;
+		}
+	}
+}
+
 static void try_own_hooks(struct patcher *patcher)
 {
 	struct planner *planner = patcher->planner;
 	const struct module *module = planner->module;
 
-	for (uint32_t i = 0; i < module->functions.count; i++)
+	for (uint32_t i = 0; i < module->functions.count; i++) {
 		planned(planner, i)->hooks_returns = planned(planner, i)->entry == ENTRY_OWN;
-	spread_to_callees(planner->plan, hooks_returns);
+		planned(planner, i)->is_dispatched =
+			i < module->own_count && facts(planner, i) & FACT_ADDRESS_TAKEN;
+	}
+	spread_return_hooks(planner->plan);
 	for (uint32_t i = 0; i < module->functions.count; i++) {
 		struct planned_function *function = planned(planner, i);
 
+		progress_advance(0);
 		function->leaks =
 			i >= module->own_count ?
 				function->hooks_returns || function->entry != ENTRY_NONE :
@@ -209,6 +229,10 @@ static void try_own_hooks(struct patcher *patcher)
 		}
 		give_up_on(planner, i);
 	}
+	vec_each(jump, &planner->plan->jumps)
+		planned(planner, jump->from)->leaks |=
+			planned(planner, jump->from)->hooks_returns &&
+			planned(planner, jump->to)->dropped;
 	spread_to_callers(planner->plan, leaks);
 	for (uint32_t i = 0; i < module->functions.count; i++)
 		patcher->any_pointer_leaks |=
@@ -394,6 +418,7 @@ static void hook_module(struct patcher *patcher)
 	try_own_hooks(patcher);
 	tail_calls_describe(planner);
 	for (uint32_t i = 0; i < module->own_count; i++) {
+		progress_advance(0);
 		if (!needs_hooks(patcher, i) || !load(patcher, i))
 			continue;
 		hook_own(patcher, planned(planner, i));
@@ -424,14 +449,22 @@ static void hook_intercepts(struct patcher *patcher)
 			rewrite(patcher, i);
 }
 
-static bool is_c_runtime(const struct module *module)
+static bool is_c_runtime(const struct module *module, bool is_program)
 {
-	return library_is_c_runtime(module->name) || module_is_loader(module);
+	return library_is_c_runtime(module->name) || module_is_loader(module) ||
+	       (is_program && !module_interpreter(module));
 }
 
-static void mark_intercepts(struct planner *planner, const struct unwinder *unwinder)
+/* No loader binds such a program's calls of the compiler's hooks to the runtime. */
+static bool has_own_hooks(const struct module *module, bool is_program)
 {
-	bool is_runtime = is_c_runtime(planner->module);
+	return is_program && !module_uses_glibc_loader(module);
+}
+
+static void mark_intercepts(struct planner *planner, const struct unwinder *unwinder,
+			    bool is_running)
+{
+	bool is_runtime = is_c_runtime(planner->module, planner->is_program);
 	GElf_Sym symbol;
 
 	for (const struct named_intercept *named = intercepted_functions; named->name; named++) {
@@ -441,7 +474,9 @@ static void mark_intercepts(struct planner *planner, const struct unwinder *unwi
 				module_function_at(planner->module, symbol.st_value) :
 				NO_FUNCTION;
 
-		if (function != NO_FUNCTION)
+		if (function != NO_FUNCTION &&
+		    !(is_running && named->intercept >= INTERCEPT_MADVISE &&
+		      named->intercept <= INTERCEPT_PRLIMIT))
 			planned(planner, function)->intercept = named->intercept + 1;
 	}
 	for (size_t i = 0; i < unwinder->count; i++)
@@ -450,26 +485,30 @@ static void mark_intercepts(struct planner *planner, const struct unwinder *unwi
 }
 
 struct plan *patch_plan_build(struct module *module, struct selection *selection, bool is_program,
-			      uint32_t first_function, struct patches *patches)
+			      uint32_t first_function, const struct running_code *running,
+			      struct patches *patches)
 {
 	struct planner planner = { module,
 				   selection,
 				   is_program,
 				   .is_patching = true,
 				   .first_kind = HOOK_FIRST_FUNCTION + first_function,
-				   .signs = instrumentation_signs(module) };
+				   .signs = has_own_hooks(module, is_program) || running ?
+						    0 :
+						    instrumentation_signs(module),
+				   .is_dropped = running ? running->is_dropped : NULL };
 	bool traced = (planner.signs && !selection->lifecycle_only) ||
 		      selection_wants_functions(selection, module->name, is_program) ||
 		      selection_wants_library_calls(selection, module->name, is_program);
-	struct patcher patcher = { &planner, patches };
+	struct patcher patcher = { &planner, patches, { running } };
 	struct unwinder unwinder;
 
-	if (!traced && !is_c_runtime(module) && !unwinders_may_be_in(module))
+	if (!traced && !is_c_runtime(module, is_program) && !unwinders_may_be_in(module))
 		return NULL;
 	planner_begin(&planner, traced);
 	unwinders_find(module, &unwinder);
 	patches_begin(patches, module);
-	mark_intercepts(&planner, &unwinder);
+	mark_intercepts(&planner, &unwinder, running);
 	if (traced) {
 		scope_choose(&planner);
 		hook_module(&patcher);

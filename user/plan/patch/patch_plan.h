@@ -5,12 +5,15 @@
  */
 #pragma once
 
+#include "user/plan/patch/patch_sites.h"
 #include "user/plan/patch/patches.h"
 #include "user/plan/plan.h"
 
 /*
  * Fills `patches`, and returns a plan without sites, or NULL if nothing in
  * the module is traced. `first_function` is the catalog's number for the module's first function.
+ * `running` is NULL if the code is patched before it runs.
  */
 struct plan *patch_plan_build(struct module *module, struct selection *selection, bool is_program,
-			      uint32_t first_function, struct patches *patches);
+			      uint32_t first_function, const struct running_code *running,
+			      struct patches *patches);

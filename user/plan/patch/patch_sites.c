@@ -1,7 +1,10 @@
 #include "user/plan/patch/patch_sites.h"
 
+#include <sys/param.h>
+
 #include "arch/patching.h"
 #include "user/plan/analysis/known_functions.h"
+#include "user/plan/patch/patches.h"
 #include "user/symbols/usdt.h"
 
 /* How deep the moving of short branches into a moved stretch may recurse. */
@@ -25,6 +28,17 @@ static struct node_state *state_of(const struct patch_sites *sites, uint32_t ind
 static uint64_t address_of(const struct patch_sites *sites, uint32_t index)
 {
 	return node_of(sites, index)->insn.address;
+}
+
+/* Whether one patch may depend on the bytes at both addresses. */
+static bool may_span(const struct patch_sites *sites, uint64_t one, uint64_t other)
+{
+	return !sites->running || one / PATCH_PAGE == other / PATCH_PAGE;
+}
+
+static bool lies_in_one_page(const struct patch_sites *sites, const struct instruction *insn)
+{
+	return may_span(sites, insn->address, insn->address + insn->length - 1);
 }
 
 /* Whether a node's bytes follow those of the one before. */
@@ -72,6 +86,8 @@ static uint64_t room_of(const struct patch_sites *sites, uint32_t head, uint64_t
 			break;
 		room += node_of(sites, *end)->insn.length + state_of(sites, *end)->slack;
 	}
+	if (sites->running)
+		room = MIN(room, PATCH_PAGE - address_of(sites, head) % PATCH_PAGE);
 	vec_each(island, &sites->islands)
 		if (island->address - address_of(sites, head) < room)
 			room = island->address - address_of(sites, head);
@@ -228,7 +244,8 @@ static bool take_island(struct patch_sites *sites, uint32_t head)
 
 		for (uint64_t at = vacant ? start : end; at < end + state_of(sites, i)->slack;
 		     at++) {
-			if (!is_spare(sites, at, i))
+			if (!may_span(sites, at, from) || !may_span(sites, start, from) ||
+			    !is_spare(sites, at, i))
 				continue;
 			run_start = at == run_end ? run_start : at;
 			run_end = at + 1;
@@ -299,7 +316,8 @@ bool patch_sites_claim(struct patch_sites *sites, uint32_t index, enum effort ef
 	struct node_state *state = state_of(sites, index);
 
 	if (node->insn.kind == INSN_CALL && !state->dropped && !state->moved && state->movable &&
-	    arch_can_redirect(&node->insn) && !(exclusive && node->predecessors != 1))
+	    arch_can_redirect(&node->insn) && lies_in_one_page(sites, &node->insn) &&
+	    !(exclusive && node->predecessors != 1))
 		return state->redirected = true;
 	if (!state->moved && !can_move(sites, index, effort))
 		return false;
@@ -332,7 +350,8 @@ static void pin_what_follows(struct patch_sites *sites, uint32_t index)
 	if (node->insn.kind == INSN_CALL && !state->dropped && adjoins(sites, index + 1))
 		state_of(sites, index + 1)->pinned = true;
 	if (direct && (!node->reachable || !state->movable || node->jump == NO_NODE ||
-		       address_of(sites, node->jump) != node->insn.target))
+		       address_of(sites, node->jump) != node->insn.target ||
+		       !may_span(sites, node->insn.address, node->insn.target)))
 		pin_address(sites, node->insn.target);
 	if (node->reachable)
 		count_branch(sites, index, 1);
@@ -386,6 +405,21 @@ static void find_dead(struct patch_sites *sites, const range_vec *data)
 	}
 }
 
+/* A thread may be inside a call of the compiler's own hook, so that stays too. */
+static void heed_running_code(struct patch_sites *sites)
+{
+	for (uint32_t i = 0; i < sites->states.count; i++) {
+		const struct instruction *insn = &node_of(sites, i)->insn;
+		struct node_state *state = state_of(sites, i);
+
+		state->dropped = false;
+		state->movable &= lies_in_one_page(sites, insn) ||
+				  (insn->kind != INSN_JUMP && insn->kind != INSN_BRANCH);
+		state->pinned |= vec_find(&sites->running->exits, insn->address) ||
+				 (i && !may_span(sites, address_of(sites, i - 1), insn->address));
+	}
+}
+
 void patch_sites_begin(struct patch_sites *sites, const struct module *module,
 		       const struct call_graph *call_graph, const struct cfg *cfg)
 {
@@ -406,6 +440,8 @@ void patch_sites_begin(struct patch_sites *sites, const struct module *module,
 				      node->callee != NO_FUNCTION &&
 				      function_is_profiling_hook(
 					      &module->functions.items[node->callee]) });
+	if (sites->running)
+		heed_running_code(sites);
 	for (uint32_t i = 0; i < sites->states.count; i++) {
 		size_t label = adjoins(sites, i) ? labels->count :
 						   vec_rank(labels, address_of(sites, i) - 1);

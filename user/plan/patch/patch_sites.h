@@ -45,7 +45,17 @@ struct island {
 	uint32_t head;
 };
 
+/*
+ * For code that is running while it is patched. Each page's patches then hold by themselves, so
+ * that the code is sound with any of its pages written.
+ */
+struct running_code {
+	address_vec exits; /* sorted; of the earlier trampolines, in which threads may still be */
+	const bool *is_dropped; /* by function, or NULL: it is to have no hooks */
+};
+
 struct patch_sites {
+	const struct running_code *running; /* or NULL; the caller sets this */
 	const struct module *module;
 	const struct cfg *cfg;
 	VEC(struct node_state) states;

@@ -57,6 +57,13 @@ byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIM
 	return bytes;
 }
 
+uint64_t patches_reached_end(const struct patches *patches, const struct module *module)
+{
+	if (!BUILDS_ADDRESSES)
+		return module->end;
+	return vec_last(&patches->code)->start + vec_last(&patches->code)->size;
+}
+
 bool patches_find_origin(const struct patches *patches, uint64_t area, uint64_t bias,
 			 uint64_t *address, uint64_t *sp)
 {
@@ -80,6 +87,7 @@ void patches_free(struct patches *patches)
 	vec_free(&patches->code_fields);
 	vec_free(&patches->list_fields);
 	vec_free(&patches->address_fields);
+	vec_free(&patches->exits);
 	vec_free(&patches->origins);
 	vec_free(&patches->islands);
 	vec_free(&patches->copies);

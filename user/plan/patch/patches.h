@@ -13,6 +13,9 @@ struct origin {
 
 typedef VEC(struct origin) origin_vec;
 
+/* The unit that the kernel writes into a running process at once, on any processor. */
+#define PATCH_PAGE 4096
+
 struct patches {
 	byte_vec area; /* the trampolines, behind room for the runtime's entries */
 	byte_vec list; /* of struct patch_header, by offset from the first code; without its end */
@@ -24,6 +27,7 @@ struct patches {
 	origin_vec origins, islands; /* in order */
 	VEC(struct moved_copy) copies; /* in order */
 	VEC(struct moved_entry) entries, late_entries; /* those that came in order, and the rest */
+	address_vec exits; /* where in the code the trampolines may go on */
 	uint32_t description; /* the offset of the struct area_description behind the trampolines */
 };
 
@@ -32,6 +36,9 @@ void patches_begin(struct patches *patches, const struct module *module);
 /* The area, followed by the complete list, for an area at `address` and a module with `bias`. */
 byte_vec patches_place(const struct patches *patches, const __u64 entries[RUNTIME_ENTRIES],
 		       uint64_t address, uint64_t bias);
+
+/* The end of what the trampolines must be near. Data that is addressed by page may be far away. */
+uint64_t patches_reached_end(const struct patches *patches, const struct module *module);
 
 /* Translates an address in a trampoline or an island, and a stack pointer, to the originals. */
 bool patches_find_origin(const struct patches *patches, uint64_t area, uint64_t bias,

@@ -67,8 +67,11 @@ static void emit(struct writer *writer, struct snippet snippet)
 	for (size_t i = 0; i < ARRAY_SIZE(snippet.steps) && snippet.steps[i].at; i++)
 		note_origin(writer, snippet.steps[i]);
 	fill(&snippet, area->count);
-	if (snippet.has_field && !(snippet.target & IN_AREA))
+	if (snippet.has_field && !(snippet.target & IN_AREA)) {
 		vec_push(&writer->patches->code_fields, area->count + snippet.field);
+		if (writer->rewrite->sites->running)
+			vec_push(&writer->patches->exits, snippet.target);
+	}
 	vec_append(area, snippet.bytes, snippet.length);
 }
 

@@ -18,7 +18,10 @@ static struct frame identify(struct track *track, const struct stack_frame *foun
 			     uint64_t return_address)
 {
 	const struct mapping *mapping = space_mapping(track->space, found->address - 1);
-	struct frame frame = { found->cfa, return_address, mapping ? mapping->binary : NULL };
+	/* Hooks report only the low bits. */
+	struct frame frame = { found->cfa,
+			       track->space->prober ? return_address : (uint16_t)return_address,
+			       mapping ? mapping->binary : NULL };
 	const struct return_place *place;
 
 	if (frame.binary && frame.binary->plan) {
@@ -40,8 +43,10 @@ static bool has_yet_to_enter(const struct frame *frame, const struct stack_frame
 	uint32_t depth;
 
 	return found->interrupted && found->module == frame->binary->module &&
-	       plan_before_entry(frame->binary->plan, frame->function, stack_frame_place(found),
-				 &depth);
+	       (stack_frame_place(found) ==
+			found->module->functions.items[frame->function].address ||
+		plan_before_entry(frame->binary->plan, frame->function, stack_frame_place(found),
+				  &depth));
 }
 
 /* An unwinder that is about to jump to a handler has overwritten its own return address. */

@@ -120,9 +120,9 @@ void exits_close_to(struct track *track, size_t count, enum exit_manner manner)
 
 static bool is_dropped(const struct track *track, const struct frame *frame)
 {
-	return track->space->prober && frame &&
-	       (frame_plan(frame)->dropped || frame->has_vanished ||
-		frame->pauses != frame_plan(frame)->pauses);
+	return frame && (frame_plan(frame)->dropped ||
+			 (track->space->prober &&
+			  (frame->has_vanished || frame->pauses != frame_plan(frame)->pauses)));
 }
 
 /* Its tail callers are closed with it, unless their return is covered. */
@@ -173,6 +173,7 @@ void exits_uncover_returns(struct track *track, bool all)
 
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
 		vec_each(frame, &stacks[i]->frames) {
+			frame->needs_slow_path |= frame_plan(frame)->dropped;
 			if (!frame->covered ||
 			    (!all && covered_place(track, frame)->covered_since != NEVER))
 				continue;

@@ -62,6 +62,8 @@ struct trap {
 	int signal;
 };
 
+#define CUT_SNAPSHOT_TEXT "the outer calls that were already open could not be found"
+
 struct stack_snapshot {
 	struct registers registers;
 	bool is_cut;

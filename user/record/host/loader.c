@@ -5,9 +5,11 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "arch/borrowing.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/record/host/proc.h"
+#include "user/record/host/shadow_stack.h"
 #include "user/symbols/module_open.h"
 
 bool loader_command_is(const char *path)
@@ -80,19 +82,32 @@ void loader_command_review(pid_t task, int fd, const char *path, bool *is_progra
 	free(program);
 }
 
-const char *loader_preload_obstacle(const struct module *module)
+static const char *privilege_of(const struct module *module)
 {
-	const char *loader = module_interpreter(module);
 	struct stat file;
 
-	if (!loader)
-		return "is statically linked";
-	if (!text_starts_with(text_file_name(loader), "ld-linux"))
-		return "does not use the GNU C library";
 	if (!fstat(module->fd, &file) && ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
 					  (file.st_mode & S_ISGID && file.st_gid != getgid())))
 		return "is set-uid or set-gid";
 	if (getuid() && fgetxattr(module->fd, "security.capability", NULL, 0) > 0)
 		return "has file capabilities";
+	return NULL;
+}
+
+const char *loader_preload_obstacle(const struct module *module)
+{
+	if (!module_interpreter(module))
+		return "is statically linked";
+	return module_uses_glibc_loader(module) ? privilege_of(module) :
+						  "does not use the GNU C library";
+}
+
+const char *loader_injection_obstacle(const struct module *module)
+{
+	if (privilege_of(module))
+		return privilege_of(module);
+	if (arch_injection_obstacle() || module_is_loader(module) ||
+	    shadow_stack_in_program(module))
+		return loader_preload_obstacle(module);
 	return NULL;
 }

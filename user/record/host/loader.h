@@ -17,3 +17,6 @@ void loader_command_review(pid_t task, int fd, const char *path, bool *is_progra
 
 /* Why LD_PRELOAD cannot bring a library for glibc into a program, or NULL if it can. */
 const char *loader_preload_obstacle(const struct module *module);
+
+/* For a program with such an obstacle: why the runtime cannot be injected either, or NULL. */
+const char *loader_injection_obstacle(const struct module *module);

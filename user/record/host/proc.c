@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -204,4 +205,37 @@ bool proc_is_running(pid_t task)
 	long flags = proc_stat_field(task, FLAGS_FIELD);
 
 	return flags >= 0 && !(flags & PF_EXITING);
+}
+
+pid_t proc_live_thread(pid_t process)
+{
+	index_vec threads = proc_is_running(process) ? (index_vec){ 0 } : proc_threads(process);
+	pid_t live = process;
+
+	vec_each(thread, &threads)
+		if (live == process && proc_is_running((pid_t)*thread))
+			live = (pid_t)*thread;
+	vec_free(&threads);
+	return live;
+}
+
+uint64_t proc_sleeping_ip(pid_t task)
+{
+	char *call = proc_text(task, "syscall"), *last = call ? strrchr(call, ' ') : NULL;
+	uint64_t ip = last ? strtoull(last, NULL, 16) : 0;
+
+	free(call);
+	return ip;
+}
+
+bool proc_is_secure(pid_t task)
+{
+	int fd = proc_open(task, "auxv", O_RDONLY);
+	Elf64_auxv_t entry = { 0 };
+
+	while (fd >= 0 && entry.a_type != AT_SECURE && read(fd, &entry, sizeof(entry)) > 0)
+		;
+	if (fd >= 0)
+		close(fd);
+	return entry.a_type != AT_SECURE || entry.a_un.a_val;
 }

@@ -21,6 +21,8 @@ uint64_t proc_status_number(pid_t task, const char *label, int base);
 /* The letter of its state, or 0. */
 char proc_state(pid_t task);
 
+#define PARENT_FIELD 4
+
 /* A field of a thread's stat file, as proc(5) numbers them from 4 on; or -1. */
 long proc_stat_field(pid_t task, int number);
 
@@ -50,3 +52,12 @@ index_vec proc_list_gone(const struct table *table);
 
 /* Whether a task has neither ended nor begun to. */
 bool proc_is_running(pid_t task);
+
+/* The process's own id; or, once its first thread has ended, another's that shows its memory. */
+pid_t proc_live_thread(pid_t process);
+
+/* Where a task that sleeps in the kernel will go on; or 0. */
+uint64_t proc_sleeping_ip(pid_t task);
+
+/* Whether its last exec gave it privileges, or that cannot be told. */
+bool proc_is_secure(pid_t task);

@@ -10,8 +10,6 @@
 #include "user/symbols/go.h"
 #include "user/symbols/module_open.h"
 
-#define PARENT_FIELD 4
-
 /* Ids that are reused while they are being read could make a ring of parents. */
 #define MOST_ANCESTORS 4096
 #define MOST_DESCRIBED 4

@@ -74,10 +74,10 @@ void relay_catch_up(struct relay *relay, pid_t program)
 
 static void pass_on(struct relay *relay, struct child *child, int signal)
 {
-	uint64_t own = relay->signalled[signal];
+	uint64_t own = child->pid ? relay->signalled[signal] : 0;
 
 	relay->stop_requested |= is_job_control(signal);
-	if (child->pid && own && own + 5 * SAME_MOMENT >= relay->sent_after[signal])
+	if (own && own + 5 * SAME_MOMENT >= relay->sent_after[signal])
 		return;
 	if (!child->has_ended)
 		kill(child->pid, signal);

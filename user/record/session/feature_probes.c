@@ -29,7 +29,7 @@ int try_patching(void)
 	size_t size = getpagesize();
 	void *code = (void *)(getauxval(AT_ENTRY) / size * size);
 	struct pool pool = { 0 };
-	int status = pool_open(&pool, NULL);
+	int status = pool_open(&pool) ?: pool_prepare_preloading(&pool, NULL);
 
 	if (!status && mprotect(code, size, PROT_READ | PROT_WRITE | PROT_EXEC))
 		return fail(

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/record/engines/live_hooks/live_hooks_engine.h"
 #include "user/record/host/bpf/kernel_access.h"
 #include "user/record/host/loader.h"
 #include "user/record/host/seccomp.h"
@@ -148,8 +149,8 @@ static void choose_python(struct selection *selection, const struct target *targ
 {
 	bool any = false, all = true;
 
-	selection->python &= selection->engine != ENGINE_NONE;
-	if (selection->lifecycle_only || selection->engine == ENGINE_NONE)
+	selection->python &= selection->engine == ENGINE_BPF;
+	if (selection->lifecycle_only || selection->engine != ENGINE_BPF)
 		return;
 	if (target->kind == TARGET_EXECUTABLE)
 		any = shows_python(selection, fd, target->path, 0);
@@ -166,6 +167,16 @@ static void choose_python(struct selection *selection, const struct target *targ
 	selection->python = any && all;
 }
 
+/* Probes would break the patches that a killed uktrace has left. */
+static void clean_up_after_hooks(const struct target *target)
+{
+	index_vec processes = process_set_list(&target->processes);
+
+	vec_each(process, &processes)
+		live_hooks_clean_up((pid_t)*process);
+	vec_free(&processes);
+}
+
 static int open_target(struct recorder *recorder)
 {
 	struct selection *selection = recorder->binaries.selection;
@@ -173,14 +184,16 @@ static int open_target(struct recorder *recorder)
 	bool needs_probes = selection->engine != ENGINE_NONE && !selection->lifecycle_only;
 	int fd = -1, status;
 
-	if (!kernel_is_privileged() && selection->engine != ENGINE_NONE)
+	if (!kernel_is_privileged() && selection->engine == ENGINE_BPF)
 		return fail(
 			EPERM,
 			"cannot attach: loading BPF programs needs " UPROBE_CAPABILITIES
-			"; run uktrace with sudo, or start the program under uktrace to trace it without privilege");
+			"; run uktrace with sudo; or use --engine=mcount -p, or start the program under uktrace, to trace it without privilege");
 	status = target_open(target, &selection->target, needs_probes, &fd);
 	if (status || fd < 0)
 		return status ?: plan(recorder, -1, NULL);
+	if (selection->engine == ENGINE_BPF)
+		clean_up_after_hooks(target);
 	choose_python(selection, target, fd);
 	recorder->binaries.for_shadow_stack = shadow_stack_in_process(
 		target->kind == TARGET_PROCESS ? (pid_t)target->processes.named.items[0].id : 0);

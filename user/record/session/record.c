@@ -16,6 +16,7 @@
 #include "user/record/host/facts.h"
 #include "user/record/host/loader.h"
 #include "user/record/session/drop_warnings.h"
+#include "user/record/session/engine_choice.h"
 #include "user/record/session/hint_properties.h"
 #include "user/record/session/program.h"
 #include "user/record/session/saving.h"
@@ -34,6 +35,7 @@ enum fallback {
 	FALLBACK_NONE,
 	FALLBACK_REFUSED,
 	FALLBACK_SINGLE_PROBES,
+	FALLBACK_LARGE_PLAN,
 };
 
 struct run {
@@ -316,12 +318,26 @@ static int finish(struct run *run, int status)
 	return status;
 }
 
+static size_t count_traced(const struct binary *program)
+{
+	size_t count = 0;
+
+	for (uint32_t i = 0; program->plan && i < program->module->own_count; i++)
+		count += program->plan->functions[i].entry != ENTRY_NONE;
+	return count;
+}
+
 static int check_capacity(struct run *run, bool may_choose)
 {
 	const struct binary *program = run->recorder.program;
 
 	if (run->recorder.engine != &bpf_engine || !program)
 		return 0;
+	if (may_choose && !run->recorder.target.kind && !run->request->selection->lifecycle_only &&
+	    engine_gives_way(run->request->selection, program->module, count_traced(program))) {
+		run->fallback = FALLBACK_LARGE_PLAN;
+		return -E2BIG;
+	}
 	if (!may_choose || run->recorder.target.kind || !capacity_is_slow(program) ||
 	    loader_preload_obstacle(program->module) ||
 	    pool_lacks_runtime(run->request->selection->runtime_folder))

@@ -158,13 +158,33 @@ static int identify(struct process *process, pid_t task, const struct region *re
 	return status;
 }
 
-/* The answer must not change while the program runs, or its files would be planned twice. */
-static bool may_have_shadow_stack(const struct process *process, pid_t task)
+struct binary *process_program(const struct process *process)
 {
 	vec_each(mapping, &process->space.mappings)
 		if (mapping->binary && mapping->binary->is_program)
-			return mapping->binary->module->has_shadow_stack;
-	return shadow_stack_in_process(task);
+			return mapping->binary;
+	return NULL;
+}
+
+void process_add_runtime(struct process *process, struct binary *runtime, uint64_t start,
+			 uint64_t end, uint64_t bias)
+{
+	struct mapping *known = vec_find(&process->space.mappings, start);
+	struct mapping mapping = { start, end, bias, 0, runtime };
+
+	if (known)
+		*known = mapping;
+	else
+		vec_push(&process->space.mappings, mapping);
+	vec_sort_by_key(&process->space.mappings);
+}
+
+/* The answer must not change while the program runs, or its files would be planned twice. */
+static bool may_have_shadow_stack(const struct process *process, pid_t task)
+{
+	const struct binary *program = process_program(process);
+
+	return program ? program->module->has_shadow_stack : shadow_stack_in_process(task);
 }
 
 static bool is_loaded(const region_vec *regions, const struct mapping *mapping)

@@ -49,5 +49,12 @@ void process_forget_places(struct process *process);
 /* False if another file has taken the place of one of its binaries since the last scan. */
 bool process_is_as_scanned(const struct process *process, pid_t task);
 
+/* The binary that is its program, or NULL if that is unknown. */
+struct binary *process_program(const struct process *process);
+
+/* Says that anonymous code from `start` to `end` is the tracer's own. */
+void process_add_runtime(struct process *process, struct binary *runtime, uint64_t start,
+			 uint64_t end, uint64_t bias);
+
 /* Adds a mapping to the catalog, if its binary has a plan. */
 void process_list_mapping(struct process *process, const struct mapping *mapping, uint64_t time);

@@ -14,6 +14,7 @@
 #include "user/record/engines/bpf/replanning.h"
 #include "user/record/engines/bpf/target_processes.h"
 #include "user/record/host/async_close.h"
+#include "user/record/host/loader.h"
 #include "user/record/tasks/lifecycle.h"
 
 #define DRAIN_PERIOD (20 * MILLISECOND)
@@ -32,6 +33,7 @@ struct bpf {
 	uint64_t timeout; /* until live_attach_run() is due */
 	uint64_t audit_time;
 	struct left_children left_children;
+	bool has_suggested_hooks;
 };
 
 /* While links are being replaced, two may report one hit. The kernel runs the newer first. */
@@ -260,6 +262,26 @@ static void sweep_waits(struct bpf *bpf, uint64_t least)
 	}
 }
 
+static void suggest_hooks(struct bpf *bpf)
+{
+	const struct prober *prober = bpf->prober;
+	const struct recorder *recorder = bpf->recorder;
+	uint64_t cost =
+		(prober->hits - prober->stepped_hits) * prober->costs.instruction[PROBE_EMULATED] +
+		prober->stepped_hits * prober->costs.instruction[PROBE_STEPPED];
+	struct timespec used;
+	clockid_t clock;
+
+	if (!recorder->chose_engine || bpf->has_suggested_hooks || cost < SECOND / 2 ||
+	    recorder->child.has_ended || clock_getcpuclockid(recorder->child.pid, &clock) ||
+	    clock_gettime(clock, &used) || cost < (used.tv_sec * SECOND + used.tv_nsec) / 2)
+		return;
+	bpf->has_suggested_hooks = true;
+	if (!loader_preload_obstacle(recorder->program->module) ||
+	    !loader_injection_obstacle(recorder->program->module))
+		notice("probes are taking most of this run's processor time; --engine=mcount is over 30 times cheaper");
+}
+
 static bool work(void *engine, bool idle)
 {
 	struct bpf *bpf = engine;
@@ -277,6 +299,7 @@ static bool work(void *engine, bool idle)
 	if (idle)
 		recorder_take_sources(bpf->recorder, now);
 	holds_check(&bpf->holds);
+	suggest_hooks(bpf);
 	replanning_run(&bpf->replanning, bpf->prober);
 	budget_review(&bpf->budget, clock_now());
 	budget_resume_named(&bpf->budget);
@@ -296,19 +319,10 @@ static bool has_tasks(void *engine)
 static void report_cost(const struct bpf *bpf)
 {
 	const struct prober *prober = bpf->prober;
-	const struct rusage *usage = &bpf->recorder->child.usage;
-	uint64_t used = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
-			(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * MICROSECOND;
-	uint64_t cost =
-		(prober->hits - prober->stepped_hits) * prober->costs.instruction[PROBE_EMULATED] +
-		prober->stepped_hits * prober->costs.instruction[PROBE_STEPPED];
 
 	catalog_add_fact(&bpf->recorder->catalog, "probe hits",
 			 "%" PRIu64 " (%" PRIu64 " single-stepped)", prober->hits,
 			 prober->stepped_hits);
-	if (bpf->recorder->chose_engine && used && cost > SECOND / 2 && cost > used / 2 &&
-	    module_interpreter(bpf->recorder->program->module))
-		notice("probes took most of this run's processor time; --engine=mcount is over 30 times cheaper");
 }
 
 static void stop(void *engine)

@@ -8,7 +8,7 @@
 #include "user/record/engines/bpf/new_code.h"
 #include "user/record/engines/bpf/target_processes.h"
 #include "user/record/host/memory_map.h"
-#include "user/record/sources/syscalls/syscalls.h"
+#include "user/record/sources/scheduler/earlier_waits.h"
 #include "user/record/tasks/lifecycle.h"
 
 #define ROUND_PERIOD (10 * MILLISECOND)
@@ -166,23 +166,13 @@ static void on_adopt(struct live_attach *attach, const struct task_record *recor
 static void begin_wait(struct live_attach *attach, struct task *task,
 		       const struct snapshot_record *snapshot)
 {
-	struct leaving_record record = { { { RECORD_LEAVING, task->id, task->track.time },
-					   .number = snapshot->number },
-					 .cpu = UNKNOWN_CPU,
-					 .state = snapshot->state,
-					 .argument = snapshot->argument };
 	struct side_event side;
 
-	if (record.state != LEFT_RUNNABLE && syscall_takes_futex(snapshot->number))
-		memory_map_peek(task->visible_id, snapshot->argument, record.futex_words,
-				sizeof(record.futex_words));
-	kernel_activity_note_file(attach->kernel_activity, &probed_task(task)->activity,
-				  &snapshot->file, task->track.time);
-	if (kernel_activity_translate(attach->kernel_activity, task->track.space,
-				      &probed_task(task)->activity, &record.activity,
-				      offsetof(struct leaving_record, stack), &side))
+	if (earlier_waits_translate(attach->kernel_activity, task, &probed_task(task)->activity,
+				    snapshot, task->track.time, &side))
 		task_take_event(task, &side);
-	if (attach->target && (record.state == LEFT_ASLEEP || record.state == LEFT_UNINTERRUPTIBLE))
+	if (attach->target &&
+	    (snapshot->state == LEFT_ASLEEP || snapshot->state == LEFT_UNINTERRUPTIBLE))
 		user_stacks_take_snapshot(&attach->stacks, task, &probed_task(task)->stacks,
 					  snapshot);
 }
@@ -192,9 +182,7 @@ static bool open_earlier_frames(struct task *task, const struct snapshot_record 
 {
 	size_t size = sizeof(struct stack_snapshot) + record->size;
 	struct stack_snapshot *snapshot = allocate_zeroed(1, size);
-	uint32_t gap =
-		catalog_add_text(task->process->binaries->catalog,
-				 "the outer calls that were already open could not be found");
+	uint32_t gap = catalog_add_text(task->process->binaries->catalog, CUT_SNAPSHOT_TEXT);
 	bool is_open;
 
 	snapshot->registers = arch_registers_from_kernel(record->registers);

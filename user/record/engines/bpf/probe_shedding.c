@@ -1,16 +1,11 @@
 #include "user/record/engines/bpf/probe_shedding.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
-#include "user/base/clock.h"
 #include "user/base/error.h"
-#include "user/base/text.h"
 #include "user/plan/uprobe/separable.h"
 #include "user/record/host/async_close.h"
 #include "user/store/event_values/unwinds.h"
-
-#define NAMED_IN_A_MARK 4
 
 void probe_shedding_touch(struct probe_shedding *shedding, struct binary *binary)
 {
@@ -20,18 +15,10 @@ void probe_shedding_touch(struct probe_shedding *shedding, struct binary *binary
 	vec_push(&shedding->touched, binary);
 }
 
-uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
-			     const char *unit)
+void probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
+			 const char *unit)
 {
-	uint64_t now = shedding->prober->tasks->started ? clock_now() : 0;
-	char *when = now ? text_format("at %llu.%09llu", now / SECOND, now % SECOND) :
-			   text_copy("from the start");
-
-	catalog_add_fact(shedding->prober->tasks->binaries->catalog, "dropped",
-			 "%s, %s (about %" PRIu64 " %s a second)", what, when, rate, unit);
-	vec_push(&shedding->names, text_copy(what));
-	free(when);
-	return now;
+	dropping_note(shedding->prober->tasks, what, rate, unit, &shedding->names);
 }
 
 static void pause_extra(struct probe_shedding *shedding, struct probe *probe)
@@ -92,7 +79,6 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uin
 {
 	struct probe *probe = probes_get(&shedding->prober->probes, number);
 	struct binary *binary = probe->binary;
-	const struct binaries *binaries = shedding->prober->tasks->binaries;
 	index_vec dropped = { 0 };
 
 	if (probe_is_guard(probe)) {
@@ -106,16 +92,9 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t number, uin
 	}
 	probe_shedding_touch(shedding, binary);
 	separable_remove(binary->plan, &probe->site, &dropped);
-	vec_each(function, &dropped) {
-		char *name = demangle(binary->module->functions.items[*function].name,
-				      binaries->selection->demangling);
-		uint64_t time = probe_shedding_note(shedding, name, rate, "calls");
-
-		catalog_add_property(
-			binaries->catalog,
-			(struct catalog_property){ PROPERTY_DROPPED_FUNCTION, time, .text = name });
-		free(name);
-	}
+	vec_each(function, &dropped)
+		dropping_note_function(shedding->prober->tasks, binary, *function, rate,
+				       &shedding->names);
 	shedding->dropped += dropped.count;
 	vec_free(&dropped);
 }
@@ -161,33 +140,6 @@ static void apply_to(struct probe_shedding *shedding, struct binary *binary)
 	own->has_withdrawn = false;
 }
 
-/* Empties the list. */
-static void mark(struct task *task, const char *verb, name_vec *names)
-{
-	char *text = text_format("the overhead budget %s", verb);
-
-	for (size_t i = 0; i < names->count && i <= NAMED_IN_A_MARK; i++) {
-		char *so_far = text;
-
-		if (i == NAMED_IN_A_MARK)
-			text = text_format("%s and %zu more; see 'uktrace info'", so_far,
-					   names->count - i);
-		else
-			text = text_format("%s%s %s", so_far, i ? "," : "", names->items[i]);
-		free(so_far);
-	}
-	if (task && names->count)
-		task_input(
-			task, INPUT_MARK,
-			.event = { .kind = EVENT_GAP,
-				   .manner = GAP_BUDGET,
-				   .value = catalog_add_text(task->track.space->catalog, text) });
-	free(text);
-	vec_each(name, names)
-		free(*name);
-	names->count = 0;
-}
-
 void probe_shedding_relink(struct probe_shedding *shedding)
 {
 	shedding->prober->probes.generation++;
@@ -207,8 +159,8 @@ void probe_shedding_apply(struct probe_shedding *shedding, struct task *task)
 		prober_forget_places(slot->value);
 	table_each(slot, &prober->tasks->by_id)
 		task_input(slot->value, INPUT_PROBES_REMOVED);
-	mark(task, "dropped", &shedding->names);
-	mark(task, "paused", &shedding->paused);
+	dropping_mark(task, "dropped", &shedding->names);
+	dropping_mark(task, "paused", &shedding->paused);
 }
 
 void probe_shedding_free(struct probe_shedding *shedding)

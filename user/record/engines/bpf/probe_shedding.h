@@ -3,9 +3,7 @@
 
 #include "user/record/engines/bpf/prober.h"
 #include "user/record/engines/bpf/probes.h"
-#include "user/record/tasks/task.h"
-
-typedef VEC(char *) name_vec;
+#include "user/record/engines/dropping.h"
 
 struct probe_shedding {
 	struct prober *prober;
@@ -26,9 +24,9 @@ void probe_shedding_remove(struct probe_shedding *shedding, uint32_t probe, uint
 bool probe_shedding_restore(struct probe_shedding *shedding, bool needs_guards);
 void probe_shedding_trust_restored(struct probe_shedding *shedding);
 
-/* Lists `what` as no longer recorded. Returns since when, which is 0 before tracing has begun. */
-uint64_t probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
-			     const char *unit);
+/* Lists `what` as no longer recorded. */
+void probe_shedding_note(struct probe_shedding *shedding, const char *what, uint64_t rate,
+			 const char *unit);
 
 /* Marks the binary's links for review by probe_shedding_apply(). */
 void probe_shedding_touch(struct probe_shedding *shedding, struct binary *binary);

@@ -7,11 +7,14 @@
 #include "user/base/text.h"
 #include "user/record/engines/mcount/stream.h"
 #include "user/record/host/bpf/kernel_access.h"
+#include "user/record/sources/scheduler/earlier_waits.h"
 
 static void keep_record(void *context, const struct record *record, size_t size)
 {
 	struct bpf_events *bpf_events = context;
-	uint64_t whole_words = (size + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
+	uint64_t used =
+		record->kind == RECORD_SNAPSHOT ? offsetof(struct snapshot_record, stack) : size;
+	uint64_t whole_words = (used + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
 
 	vec_append(&bpf_events->records, &whole_words, sizeof(whole_words));
 	vec_append(&bpf_events->records, record, whole_words);
@@ -89,6 +92,21 @@ static bool is_runtimes_start(struct bpf_events *bpf_events, const struct stream
 	       !strcmp(text_file_name(region->path), RUNTIME_FILE);
 }
 
+/* The task may have woken since it was attached to, and then its switches say all. */
+static void begin_earlier_wait(struct bpf_events *bpf_events, struct task_registry *registry,
+			       const struct snapshot_record *snapshot)
+{
+	uintptr_t id =
+		(uintptr_t)table_get(&bpf_events->task_events->visible_ids, snapshot->head.task);
+	struct stream *stream = table_get(&registry->by_task, id);
+	struct side_event side;
+
+	if (stream && snapshot->is_away && stream->activity.scheduling.left < stream->start &&
+	    earlier_waits_translate(&bpf_events->kernel_activity, stream->task, &stream->activity,
+				    snapshot, stream->start, &side))
+		stream_push(stream, &side);
+}
+
 static void dispatch(struct bpf_events *bpf_events, struct task_registry *registry, void *whole,
 		     size_t size)
 {
@@ -109,6 +127,8 @@ static void dispatch(struct bpf_events *bpf_events, struct task_registry *regist
 					      stream->task->track.space, &stream->activity,
 					      activity, size, &side))
 			registry_push_known(registry, &side);
+	} else if (record->kind == RECORD_SNAPSHOT) {
+		begin_earlier_wait(bpf_events, registry, whole);
 	} else if (record->kind == RECORD_LOST) {
 		dispatch_loss(registry, whole);
 	} else if (record->kind == RECORD_EXIT) {

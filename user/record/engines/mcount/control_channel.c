@@ -1,5 +1,8 @@
 #include "user/record/engines/mcount/control_channel.h"
 
+#include <unistd.h>
+
+#include "user/base/error.h"
 #include "user/record/engines/mcount/execs.h"
 #include "user/record/engines/mcount/lost_patches.h"
 #include "user/record/engines/mcount/patch_sender.h"
@@ -20,16 +23,26 @@ static void forget_exec(struct control_channel *channel, uint32_t process)
 			vec_remove(&channel->execs, &channel->execs.items[i]);
 }
 
-static bool answer_exec(struct control_channel *channel, const struct block *request,
-			const char *body)
+/* A thread that is not the first changes its id in an exec, which a tracer cannot well follow. */
+static enum exec_answer answer_exec(struct control_channel *channel, const struct block *request,
+				    const char *body)
 {
-	bool follow = execs_can_follow(channel->registry->decoder.tasks->binaries->selection,
-				       request, body);
+	struct decoder *decoder = &channel->registry->decoder;
+	enum exec_answer answer =
+		execs_can_follow(decoder->tasks->binaries->selection, request, body);
 
 	forget_exec(channel, request->process);
-	if (follow)
+	if (answer == EXEC_PRELOADS && !decoder->pool.environment)
+		answer = EXEC_GOES_ALONE;
+	if (answer == EXEC_IS_INJECTED &&
+	    (request->task != request->process ||
+	     !pool_is_mapped_by(&decoder->pool, request->task) ||
+	     exec_injection_begin(&channel->injections, &decoder->pool, (pid_t)request->task,
+				  proc_stat_field((pid_t)request->task, PARENT_FIELD) == getpid())))
+		answer = EXEC_GOES_ALONE;
+	if (answer)
 		vec_push(&channel->execs, { request->process });
-	return follow;
+	return answer;
 }
 
 /* The recorder may be privileged, and must not look into other processes for the program. */
@@ -106,20 +119,25 @@ static void answer(struct control_channel *channel, uint32_t number)
 	struct block *reply = pool_block(&decoder->pool, number);
 	struct patch_sender *sender;
 	struct task *task = NULL;
-	bool result;
+	int result = 0;
 
 	if (!pool_is_id(request.task) || !pool_is_id(request.process))
 		return;
 	sender = table_obtain(&channel->by_task, request.task, sizeof(*sender));
 	sender->pool = &decoder->pool;
 	patch_sender_recycle(sender);
-	if (request.kind == BLOCK_HELLO ||
-	    (request.kind != BLOCK_EXEC && request.state == REQUEST_OPEN))
-		task = look_at_mappings(channel, &request);
-	if (request.kind == BLOCK_EXEC)
+	if (channel->on_libraries)
+		task = request.kind == BLOCK_LIBRARIES ?
+			       find_requester(channel->registry, request.task) :
+			       NULL;
+	else if (request.kind == BLOCK_EXEC)
 		result = answer_exec(channel, &request, pool_body(&decoder->pool, number));
-	else
-		result = task && patch_sender_answer(sender, decoder->tasks, task, &request);
+	else if (request.kind == BLOCK_HELLO || request.state == REQUEST_OPEN)
+		task = look_at_mappings(channel, &request);
+	if (task && channel->on_libraries)
+		channel->on_libraries(channel->context, task);
+	else if (task)
+		result = patch_sender_answer(sender, decoder->tasks, task, &request);
 	reply->result = result;
 	reply->next = sender->blocks.count ? sender->blocks.items[0] : 0;
 	sender->over = request.kind == BLOCK_EXEC || !result;
@@ -219,6 +237,11 @@ void control_channel_check(struct control_channel *channel)
 	vec_each(task, &gone)
 		end_exchange(channel, *task);
 	vec_free(&gone);
+	for (pid_t process; (process = exec_injection_take_failure(&channel->injections));) {
+		tasks_warn(channel->registry->decoder.tasks, "process %d is not traced: %s",
+			   process, failure());
+		forget_exec(channel, process);
+	}
 	if (++channel->checks % CHECKS_A_SEARCH == 0)
 		lost_patches_check(&channel->patch_samples, channel->registry);
 	for (size_t i = channel->execs.count; i--;) {
@@ -233,6 +256,7 @@ void control_channel_check(struct control_channel *channel)
 
 void control_channel_free(struct control_channel *channel)
 {
+	exec_injection_end_all(&channel->injections);
 	table_clear(&channel->by_task, patch_sender_free);
 	vec_free(&channel->waiting);
 	vec_free(&channel->quick);

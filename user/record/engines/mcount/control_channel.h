@@ -1,6 +1,7 @@
 /* Answers the runtime's requests: which patches to make, and which execs to follow. */
 #pragma once
 
+#include "user/record/engines/mcount/exec_injection.h"
 #include "user/record/engines/mcount/task_registry.h"
 
 /* A process that is on its way into a new program. */
@@ -17,6 +18,10 @@ struct control_channel {
 	uint32_t checks;
 	struct table by_task; /* each struct patch_sender */
 	VEC(struct pending_exec) execs;
+	exec_injections injections;
+	/* If the recorder patches by itself: called in place of sending patches. */
+	void (*on_libraries)(void *context, struct task *task);
+	void *context;
 	uint64_t unanswered; /* execs after which no hello came from the runtime */
 };
 

@@ -27,6 +27,10 @@ struct decoder {
 	/* Called at a task's HOOK_FORK. */
 	void (*on_fork)(struct decoder *decoder, struct task *task, uint64_t number,
 			bool same_stack);
+	/* Or NULL. Called with records that have just been taken. */
+	void (*on_records)(void *context, struct task *task, const struct hook_record *first,
+			   const struct hook_record *end);
+	void *context;
 };
 
 /* 0 until the record is complete. */

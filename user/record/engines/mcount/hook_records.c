@@ -27,10 +27,11 @@ void decoder_learn_functions(struct decoder *decoder)
 			const struct planned_function *function = &(*binary)->plan->functions[i];
 
 			vec_push(&decoder->callees,
-				 { *binary, i,
-				   !function->switches_stacks && !function->bare_return &&
-					   !function->arguments && !function->counters &&
-					   !function->result && !function->splits_stack,
+				 { function->dropped ? NULL : *binary, i,
+				   !function->dropped && !function->switches_stacks &&
+					   !function->bare_return && !function->arguments &&
+					   !function->counters && !function->result &&
+					   !function->splits_stack,
 				   function->tail_calls && i < module->own_count &&
 					   !binaries->selection->estimates_returns,
 				   function->reentered });

@@ -6,6 +6,19 @@
 /* To lose more records at one place would take days, and sums of such counts must not overflow. */
 #define MOST_LOST (1ULL << 40)
 
+struct metered_call {
+	uint64_t place, count;
+	double cost;
+	uint32_t number;
+};
+
+/* A task's open calls, as the overhead budget follows them. */
+struct call_meter {
+	VEC(struct metered_call) calls;
+	double cost; /* of all its records so far, in nanoseconds */
+	double unowned; /* the part of that which the next call or return is to be charged with */
+};
+
 /* The engine's own state for a task, as far as its records set that. */
 struct hooked_task {
 	struct task task;
@@ -14,6 +27,7 @@ struct hooked_task {
 	uint64_t step_value; /* for the next HOOK_STEP */
 	uint64_t backtraces; /* how many it has asked for */
 	struct python_message_parts python;
+	struct call_meter meter;
 };
 
 static inline struct hooked_task *hooked_task(const struct task *task)

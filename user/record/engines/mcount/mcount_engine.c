@@ -4,13 +4,12 @@
 #include <sys/param.h>
 
 #include "user/base/clock.h"
+#include "user/base/error.h"
 #include "user/model/waits/wait_coverage.h"
 #include "user/plan/patch/patch_plan.h"
-#include "user/record/engines/mcount/bpf_events.h"
-#include "user/record/engines/mcount/control_channel.h"
 #include "user/record/engines/mcount/draining.h"
-#include "user/record/engines/mcount/heartbeat.h"
-#include "user/record/sources/scheduler/perf_tasks.h"
+#include "user/record/engines/mcount/stream.h"
+#include "user/record/host/loader.h"
 
 /* The pool holds some tens of milliseconds at the highest rate. */
 #define SHORTEST_SLEEP (50 * MICROSECOND)
@@ -25,18 +24,24 @@
 /* Fewer records than this are no reason to stay awake; reading right behind a task slows it. */
 #define WORTH_WAKING 16384
 
-struct mcount {
-	struct recorder *recorder;
-	struct task_registry registry;
-	struct control_channel channel;
-	struct perf_tasks perf;
-	struct bpf_events bpf_events;
-	struct task_events task_events;
-	struct heartbeat heartbeat;
-	index_vec announced;
-	uint64_t sleep_time, checked;
-	uint32_t checks_without_room; /* since a block was last free */
-};
+static bool needs_injection(const struct recorder *recorder)
+{
+	return recorder->program && loader_preload_obstacle(recorder->program->module);
+}
+
+/* A program that is injected needs the library only for the programs that it runs. */
+static int prepare_preloading(struct recorder *recorder, struct pool *pool)
+{
+	int status;
+
+	if (recorder->target.kind)
+		return 0;
+	status = pool_prepare_preloading(pool, recorder->binaries.selection->runtime_folder);
+	if (needs_injection(recorder))
+		return recorder->binaries.selection->runtime_folder ? status : 0;
+	recorder->inheritance.environment = pool->environment;
+	return status;
+}
 
 static int create(struct recorder *recorder, void **engine)
 {
@@ -53,49 +58,77 @@ static int create(struct recorder *recorder, void **engine)
 	mcount->registry.statuses.child = &recorder->child;
 	registry_init(&mcount->registry, &recorder->tasks);
 	/* Fork the sentinel first, since any process with the pool mapped counts as traced. */
-	status = relay_start_sentinel(&recorder->relay);
-	status = status ?: pool_open(&decoder->pool, selection->runtime_folder);
+	status = recorder->target.kind ? 0 : relay_start_sentinel(&recorder->relay);
+	status = status ?: pool_open(&decoder->pool);
+	status = status ?: prepare_preloading(recorder, &decoder->pool);
 	status = status ?: bpf_events_start(&mcount->bpf_events, &mcount->registry);
 	if (status)
 		return status;
 	recorder->bpf = mcount->bpf_events.kernel_activity.bpf;
-	decoder->pool.session->clock_offset = cycles_start(&decoder->cycles);
+	decoder->pool.session->clock_offset = decoder->pool.clock_offset =
+		cycles_start(&decoder->cycles);
 	decoder->pool.session->ticks_per_ms = (MILLISECOND << 32) / decoder->cycles.scale;
 	decoder->cycles.is_strict = selection->kernel.wanted;
 	decoder->pool.session->caught_signals = watch_spec_signals(&selection->watches);
 	decoder->python = python_create(&recorder->tasks, &decoder->pool.session->python);
 	decoder->pool.session->holds_children = selection->events.probes.count > 0;
-	recorder->inheritance.environment = decoder->pool.environment;
 	catalog_add_fact(&recorder->catalog, "clock",
 			 decoder->cycles.counted ? "cycle counter" : "clock_gettime");
 	return 0;
+}
+
+static bool wants_switches(const struct recorder *recorder)
+{
+	const struct filter_spec *filter = recorder->binaries.selection->filter;
+
+	return !filter->no_events && !filter->no_schedule && !recorder->bpf;
+}
+
+int mcount_begin(struct mcount *mcount)
+{
+	/* Tasks may outnumber the recorder a thousand to one, and their switches cannot wait. */
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+	mcount->perf.with_switches = wants_switches(mcount->recorder);
+	mcount->registry.has_statuses = mcount->recorder->bpf;
+	return heartbeat_start(&mcount->heartbeat,
+			       &mcount->registry.decoder.pool.session->heartbeat);
+}
+
+void mcount_note_sources(struct mcount *mcount)
+{
+	struct recorder *recorder = mcount->recorder;
+
+	mcount->registry.has_task_events = recorder->bpf || mcount->perf.rings.fds.count;
+	if (wants_switches(recorder) && !mcount->perf.rings.fds.count)
+		catalog_add_fact(
+			&recorder->catalog, "note",
+			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
+	else if (wants_switches(recorder))
+		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
+	if (!recorder->bpf)
+		catalog_add_fact(&recorder->catalog, "lifecycle", "without privilege, %s unknown",
+				 mcount->registry.has_task_events ?
+					 "handled signals are" :
+					 "handled signals, forks and tasks without calls are");
 }
 
 static int start(void *engine)
 {
 	struct mcount *mcount = engine;
 	struct recorder *recorder = mcount->recorder;
-	const struct filter_spec *filter = recorder->binaries.selection->filter;
-	bool wanted = !filter->no_events && !filter->no_schedule && !recorder->bpf;
+	int status = mcount_begin(mcount);
 
-	/* Tasks may outnumber the recorder a thousand to one, and their switches cannot wait. */
-	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-	mcount->perf.with_switches = wanted;
-	if (!perf_tasks_follow(&mcount->perf, recorder->launch.pid, true) && wanted)
-		catalog_add_fact(
-			&recorder->catalog, "note",
-			"no context switches: perf events need kernel.perf_event_paranoid at 2 or less");
-	else if (wanted)
-		catalog_add_fact(&recorder->catalog, FACT_SCHEDULING, "from perf records");
-	mcount->registry.has_statuses = recorder->bpf;
-	mcount->registry.has_task_events = recorder->bpf || mcount->perf.rings.fds.count;
-	if (!recorder->bpf)
-		catalog_add_fact(&recorder->catalog, "lifecycle", "without privilege, %s unknown",
-				 mcount->registry.has_task_events ?
-					 "handled signals are" :
-					 "handled signals, forks and tasks without calls are");
-	return heartbeat_start(&mcount->heartbeat,
-			       &mcount->registry.decoder.pool.session->heartbeat);
+	perf_tasks_follow(&mcount->perf, recorder->launch.pid, true);
+	mcount_note_sources(mcount);
+	if (status || !needs_injection(recorder))
+		return status;
+	status = exec_injection_begin(&mcount->channel.injections, &mcount->registry.decoder.pool,
+				      recorder->launch.pid, true);
+	if (status)
+		return fail(-status, "%s %s, and %s, so only the bpf engine can trace it; use sudo",
+			    recorder->path, loader_preload_obstacle(recorder->program->module),
+			    failure());
+	return 0;
 }
 
 /* Returns whether any is new. No request is taken without its task's first block. */
@@ -169,7 +202,7 @@ static void read_perf_records(struct mcount *mcount)
 }
 
 /* What happened before the cutoff is in the perf buffers and the pool when they are read. */
-static size_t take_all(struct mcount *mcount)
+static size_t take_all(struct mcount *mcount, uint64_t end)
 {
 	struct task_registry *registry = &mcount->registry;
 	struct sources *sources = &mcount->recorder->tasks.sources;
@@ -192,9 +225,21 @@ static size_t take_all(struct mcount *mcount)
 	task_events_run(&mcount->task_events);
 	take_announced(mcount);
 	bpf_events_dispatch(&mcount->bpf_events, sources->watermark - 1);
-	taken += draining_run(registry, registry->cutoff);
+	taken += draining_run(registry, MIN(registry->cutoff, end));
 	registry_end_exited(registry);
 	return taken;
+}
+
+size_t mcount_take_all(struct mcount *mcount)
+{
+	return take_all(mcount, UINT64_MAX);
+}
+
+void mcount_take_all_before(struct mcount *mcount, uint64_t end)
+{
+	for (int turns = 0; turns <= MOST_TURNS && take_all(mcount, end) >= RECORDS_A_BLOCK;
+	     turns++)
+		;
 }
 
 /* Wakes the tasks that wait for a block, or tells them that none will come. */
@@ -204,7 +249,8 @@ static void wake_waiting_tasks(struct mcount *mcount)
 
 	if (pool->freed != pool->told || !pool_is_empty(pool))
 		mcount->checks_without_room = 0;
-	pool->session->starved = mcount->checks_without_room > MOST_CHECKS_WITHOUT_ROOM;
+	pool->session->starved =
+		pool->never_holds || mcount->checks_without_room > MOST_CHECKS_WITHOUT_ROOM;
 	pool->session->crowded =
 		mcount->registry.live_writers >= pool->most_tasks - pool->most_tasks / LEAKED_SHARE;
 	pool_wake(pool);
@@ -219,7 +265,7 @@ static bool work(void *engine, bool idle)
 	recorder_wait(mcount->recorder, -1, idle ? mcount->sleep_time : 0);
 	if (!mcount->recorder->tasks.started)
 		mcount->recorder->tasks.started = launch_has_succeeded(&mcount->recorder->launch);
-	taken = take_all(mcount);
+	taken = mcount_take_all(mcount);
 	wake_waiting_tasks(mcount);
 	if (mcount->sleep_time < LONGEST_SLEEP)
 		mcount->sleep_time += mcount->sleep_time / 4 + SHORTEST_SLEEP;
@@ -240,24 +286,15 @@ static bool has_tasks(void *engine)
 	return pool_is_in_use(&mcount->registry.decoder.pool) || mcount->channel.execs.count;
 }
 
-static void stop(void *engine)
+void mcount_finish(struct mcount *mcount, bool all_exited, uint64_t end)
 {
-	struct mcount *mcount = engine;
 	struct recorder *recorder = mcount->recorder;
 	struct tasks *tasks = &recorder->tasks;
 	const struct session *session = mcount->registry.decoder.pool.session;
-	uint64_t deadline = clock_now() + CHECK_PERIOD;
-	bool all_exited = !has_tasks(mcount);
 
-	recorder->tasks.started |= launch_has_succeeded(&recorder->launch);
-	take_all(mcount);
-	/* A process lets go of the pool a moment before the kernel tells of its exit. */
-	while (all_exited && mcount->registry.by_task.count && clock_now() < deadline)
-		work(mcount, true);
-	pool_leave(&mcount->registry.decoder.pool);
 	if (recorder->tasks.started && !mcount->registry.has_runtime_started)
 		tasks_warn(tasks, "the program ended before the mcount runtime had started in it");
-	registry_free(&mcount->registry, all_exited);
+	registry_free(&mcount->registry, all_exited, end);
 	python_report(mcount->registry.decoder.python);
 	recorder->tasks.lost += MIN(session->unreported_losses, MOST_LOST);
 	if (pool_has_refused_any(&mcount->registry.decoder.pool))
@@ -280,6 +317,21 @@ static void stop(void *engine)
 			   mcount->perf.rings.lost);
 }
 
+static void stop(void *engine)
+{
+	struct mcount *mcount = engine;
+	uint64_t deadline = clock_now() + CHECK_PERIOD;
+	bool all_exited = !has_tasks(mcount);
+
+	mcount->recorder->tasks.started |= launch_has_succeeded(&mcount->recorder->launch);
+	mcount_take_all(mcount);
+	/* A process lets go of the pool a moment before the kernel tells of its exit. */
+	while (all_exited && mcount->registry.by_task.count && clock_now() < deadline)
+		work(mcount, true);
+	pool_leave(&mcount->registry.decoder.pool);
+	mcount_finish(mcount, all_exited, UINT64_MAX);
+}
+
 static void destroy(void *engine)
 {
 	struct mcount *mcount = engine;
@@ -299,22 +351,23 @@ static void plan_patches(struct binaries *binaries, struct binary *binary)
 {
 	binary->is_runtime = !strcmp(binary->module->name, RUNTIME_FILE);
 	if (!binary->is_runtime)
-		binary->plan =
-			patch_plan_build(binary->module, binaries->selection, binary->is_program,
-					 binaries->catalog->functions.count, &binary->patches);
+		binary->plan = patch_plan_build(
+			binary->module, binaries->selection, binary->is_program,
+			binaries->catalog->functions.count, NULL, &binary->patches);
 	if (binary->plan)
 		binaries_add_to_catalog(binaries, binary);
 }
 
-static void end_events(struct task *task)
+void mcount_end_events(struct task *task)
 {
+	vec_free(&hooked_task(task)->meter.calls);
 	vec_free(&hooked_task(task)->python.found);
 	vec_free(&hooked_task(task)->python.body);
 }
 
 static const struct instrumenter instrumenter = { .task_size = sizeof(struct hooked_task),
 						  .plan = plan_patches,
-						  .end_events = end_events };
+						  .end_events = mcount_end_events };
 
 const struct engine_type mcount_engine = { &instrumenter, create, start,  work,
 					   has_tasks,	  stop,	  destroy };

@@ -96,8 +96,7 @@ static void send_bytes(struct patch_sender *sender)
 	add_code_commands(sender, COMMAND_SEAL);
 }
 
-/* A program may also map a part of its own file as code; only a whole image is patched. */
-static bool awaits_patches(const struct process *process, const struct mapping *mapping)
+bool mapping_is_patchable(const struct process *process, const struct mapping *mapping)
 {
 	const struct patches *patches = mapping->binary ? &mapping->binary->patches : NULL;
 
@@ -111,18 +110,15 @@ static bool awaits_patches(const struct process *process, const struct mapping *
 		    part->end < mapping->bias + code->start + code->size)
 			return false;
 	}
-	vec_each(area, &process->space.areas)
-		if (area->binary == mapping->binary && area->bias == mapping->bias)
-			return false;
 	return true;
 }
 
-/* The end of what the trampolines must be near. Data that is addressed by page may be far away. */
-static uint64_t reached_end(const struct binary *binary)
+bool mapping_awaits_patches(const struct process *process, const struct mapping *mapping)
 {
-	if (!BUILDS_ADDRESSES)
-		return binary->module->end;
-	return vec_last(&binary->patches.code)->start + vec_last(&binary->patches.code)->size;
+	vec_each(area, &process->space.areas)
+		if (area->binary == mapping->binary && area->bias == mapping->bias)
+			return false;
+	return mapping_is_patchable(process, mapping);
 }
 
 static bool begin_area(struct patch_sender *sender, const struct process *process)
@@ -132,19 +128,20 @@ static bool begin_area(struct patch_sender *sender, const struct process *proces
 		const struct patches *patches;
 		size_t size;
 
-		if (!awaits_patches(process, mapping))
+		if (!mapping_awaits_patches(process, mapping))
 			continue;
 		module = mapping->binary->module;
 		patches = &mapping->binary->patches;
 		size = patches->area.count + patches->list.count + sizeof(struct patch_header);
 		sender->area = (struct area){ mapping->binary, mapping->bias,
 					      .size = roundup(size, getpagesize()) };
-		add_command(
-			sender,
-			(struct runtime_command){
-				COMMAND_RESERVE, mapping->bias + module->segments.items[0].address,
-				sender->area.size, mapping->bias + reached_end(mapping->binary) },
-			NULL);
+		add_command(sender,
+			    (struct runtime_command){
+				    COMMAND_RESERVE,
+				    mapping->bias + module->segments.items[0].address,
+				    sender->area.size,
+				    mapping->bias + patches_reached_end(patches, module) },
+			    NULL);
 		return true;
 	}
 	return false;
@@ -204,7 +201,7 @@ static void list_foreign(struct patch_sender *sender, const struct process *proc
 static void give_up_patches(struct tasks *tasks, struct task *task)
 {
 	vec_each(mapping, &task->process->space.mappings) {
-		if (!awaits_patches(task->process, mapping))
+		if (!mapping_awaits_patches(task->process, mapping))
 			continue;
 		vec_push(&task->process->space.areas, { mapping->binary, mapping->bias });
 		fail(ETIMEDOUT, "%s was loaded while uktrace was not answering",

@@ -21,3 +21,9 @@ bool patch_sender_answer(struct patch_sender *sender, struct tasks *tasks, struc
 /* Gives `blocks` back to the pool, once the runtime has read them. */
 void patch_sender_recycle(struct patch_sender *sender);
 void patch_sender_free(void *sender);
+
+/* A program may also map a part of its own file as code; only a whole image is patched. */
+bool mapping_is_patchable(const struct process *process, const struct mapping *mapping);
+
+/* Whether it is, and has no area yet. */
+bool mapping_awaits_patches(const struct process *process, const struct mapping *mapping);

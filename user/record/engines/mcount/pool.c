@@ -124,7 +124,7 @@ static void partition(struct pool *pool, uint32_t count)
 	pool->first_own = count - own;
 	pool->most_tasks = pool->first_own - 1 - own;
 	pool->blocks_an_answer = own / 2;
-	pool->session->block_count = count;
+	pool->block_count = count;
 	pool->session->room = (int32_t)pool->most_tasks;
 	for (uint32_t i = 1; i < count; i++) {
 		if (i < pool->first_own)
@@ -149,11 +149,10 @@ static void publish_liveness(uint32_t *word)
 	*word = gettid();
 }
 
-int pool_open(struct pool *pool, const char *folder)
+int pool_open(struct pool *pool)
 {
 	uint32_t count = count_blocks();
 	void *memory;
-	int status;
 
 	pool->id = shmget(IPC_PRIVATE, (size_t)count * BLOCK_BYTES, SHM_NORESERVE | 0600);
 	if (pool->id < 0)
@@ -168,8 +167,22 @@ int pool_open(struct pool *pool, const char *folder)
 	pool->session->version = RUNTIME_VERSION;
 	publish_liveness(pool->session->recorder_alive);
 	partition(pool, count);
-	status = find_runtime(pool->session, folder);
-	if (!status)
+	return 0;
+}
+
+struct invitation pool_invitation(const struct pool *pool)
+{
+	return (struct invitation){ pool->id, (uint64_t)pool->block_count * BLOCK_BYTES,
+				    pool->clock_offset };
+}
+
+int pool_prepare_preloading(struct pool *pool, const char *folder)
+{
+	int status = find_runtime(pool->session, folder);
+
+	if (status)
+		*pool->session->runtime_path = 0;
+	else
 		pool->environment = make_environment(pool);
 	return status;
 }
@@ -294,22 +307,37 @@ bool pool_answer(struct pool *pool, uint32_t number)
 }
 
 /* The kernel lists a segment under its key, with its id for an inode. */
-bool pool_is_foreign_to(const struct pool *pool, uint32_t task)
+static bool is_listed(const struct pool *pool, const char *maps)
 {
-	char *maps = proc_text((pid_t)task, "maps");
-	bool is_foreign = maps && *maps;
-
-	for (const char *at = maps; is_foreign && (at = strstr(at, " /SYSV00000000")); at++) {
+	for (const char *at = maps; (at = strstr(at, " /SYSV00000000")); at++) {
 		const char *inode = at;
 
 		while (inode > maps && inode[-1] == ' ')
 			inode--;
 		while (inode > maps && inode[-1] != ' ')
 			inode--;
-		is_foreign = strtol(inode, NULL, 10) != pool->id;
+		if (strtol(inode, NULL, 10) == pool->id)
+			return true;
 	}
+	return false;
+}
+
+bool pool_is_foreign_to(const struct pool *pool, uint32_t task)
+{
+	char *maps = proc_text((pid_t)task, "maps");
+	bool is_foreign = maps && *maps && !is_listed(pool, maps);
+
 	free(maps);
 	return is_foreign;
+}
+
+bool pool_is_mapped_by(const struct pool *pool, uint32_t task)
+{
+	char *maps = proc_text(proc_live_thread((pid_t)task), "maps");
+	bool is_mapped = maps && is_listed(pool, maps);
+
+	free(maps);
+	return is_mapped;
 }
 
 bool pool_is_in_use(const struct pool *pool)

@@ -3,6 +3,7 @@
 
 #include "mcount-compat/abi/runtime_abi.h"
 #include "user/base/vec.h"
+#include "user/record/injection/image.h"
 
 /* What the recorder knows a block to be. Nothing in the shared memory can change that. */
 enum block_role {
@@ -15,6 +16,9 @@ enum block_role {
 struct pool {
 	int id;
 	struct session *session;
+	uint64_t clock_offset; /* as in the session, which the program may change */
+	bool never_holds; /* a task that finds no free block loses its records */
+	uint32_t block_count;
 	uint32_t first_own; /* the runtime may have the blocks from 1 to below this */
 	uint32_t most_tasks;
 	uint32_t blocks_an_answer; /* at most */
@@ -24,8 +28,11 @@ struct pool {
 	char **environment; /* that brings the runtime into a program */
 };
 
+int pool_open(struct pool *pool);
+struct invitation pool_invitation(const struct pool *pool);
+
 /* Looks for the runtime in `folder`, or if that is NULL, beside uktrace and where it installs. */
-int pool_open(struct pool *pool, const char *folder);
+int pool_prepare_preloading(struct pool *pool, const char *folder);
 
 /* Whether no `folder` is given and the runtime is not in its places, as with a static build. */
 bool pool_lacks_runtime(const char *folder);
@@ -80,6 +87,9 @@ bool pool_answer(struct pool *pool, uint32_t number);
 
 /* Whether a task surely lacks the shared memory, so that a request in its name is forged. */
 bool pool_is_foreign_to(const struct pool *pool, uint32_t task);
+
+/* Whether it surely has it. */
+bool pool_is_mapped_by(const struct pool *pool, uint32_t task);
 
 /* Whether any process but the recorder has the memory mapped. */
 bool pool_is_in_use(const struct pool *pool);

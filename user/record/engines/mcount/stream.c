@@ -229,6 +229,8 @@ static bool take_some(struct decoder *decoder, struct stream *stream, uint64_t c
 	stream->at = hook_records_take(decoder, stream->task, record, first + RECORDS_A_BLOCK, time,
 				       MIN(horizon, cutoff)) -
 		     first;
+	if (decoder->on_records)
+		decoder->on_records(decoder->context, stream->task, record, first + stream->at);
 	stream->stuck_since = 0;
 	return true;
 }
@@ -242,7 +244,7 @@ static bool awaits_frames(struct stream *stream, uint64_t cutoff)
 	const struct event *last =
 		merge_peek(&stream->queue) ? &vec_last(&stream->queue)->event : NULL;
 
-	if (!last || stream->exited || stream->hello_time ||
+	if (!last || stream->exited || stream->hello_time || stream->is_attached ||
 	    stream->task->visible_id != stream->task->process->visible_id)
 		return false;
 	return cutoff < stream->start + LONGEST_INTERRUPTION ||

@@ -21,12 +21,14 @@ struct stream {
 	bool runs_unseen; /* by perf events, so it ends when it was last seen alive */
 	bool may_have_lost_patches;
 	bool has_written; /* it has had a block */
+	bool is_attached; /* its first frames were found on its stack */
 	bool is_verified; /* it was found to have the shared memory mapped */
 	uint64_t back_by; /* when a record was first seen while it seemed to be away, or 0 */
 	bool is_away; /* from its processor, as far as its events have been placed */
 	bool exited; /* it will write no more */
 	uint64_t start; /* of its events */
 	uint64_t exec_time; /* when the BPF programs last saw it exec, or 0 */
+	uint64_t program_time; /* when it last began a program that has sent no hello, or 0 */
 	uint64_t hello_time; /* when the runtime last started in it, or 0 */
 	uint64_t gone_since; /* when its id was first found to be free, or 0 */
 	uint64_t exit_time; /* 0 if unknown */

@@ -33,6 +33,8 @@ void task_events_take_record(struct task_events *task_events, const struct recor
 				   .task = (uintptr_t)table_get(&task_events->visible_ids,
 								record->task) };
 
+	if (record->kind == RECORD_ADOPT)
+		learn_id(task_events, record->task, change->visible_id);
 	if (record->kind == RECORD_FORK) {
 		learn_id(task_events, change->other, change->visible_id);
 		side = (struct side_event){ side.event, .task = change->visible_id,

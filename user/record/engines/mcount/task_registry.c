@@ -94,8 +94,9 @@ static const char *inherited_name(struct task_registry *registry, uint32_t paren
 	return "";
 }
 
-static struct stream *add_stream(struct task_registry *registry, uint32_t id, uint32_t process,
-				 uint32_t parent, uint64_t time)
+/* Its events have yet to be begun. */
+static struct stream *make_stream(struct task_registry *registry, uint32_t id, uint32_t process,
+				  uint32_t parent, uint64_t time)
 {
 	struct stream *stream = allocate(struct stream);
 	char *name = proc_name((pid_t)id);
@@ -109,9 +110,37 @@ static struct stream *add_stream(struct task_registry *registry, uint32_t id, ui
 	table_put(&registry->by_task, id, stream);
 	take_early_events(registry, id, time, &name);
 	task_set_name(stream->task, name ?: inherited_name(registry, parent));
-	tasks_begin_events(tasks_of(registry), stream->task, time, (pid_t)parent);
 	free(name);
 	return stream;
+}
+
+static struct stream *add_stream(struct task_registry *registry, uint32_t id, uint32_t process,
+				 uint32_t parent, uint64_t time)
+{
+	struct stream *stream = make_stream(registry, id, process, parent, time);
+
+	tasks_begin_events(tasks_of(registry), stream->task, time, (pid_t)parent);
+	return stream;
+}
+
+struct task *registry_attach_task(struct task_registry *registry, uint32_t id, uint32_t process,
+				  uint64_t time)
+{
+	struct stream *stream = table_get(&registry->by_task, id);
+
+	if (stream) {
+		registry->read_events(registry->context);
+		registry->dispatch_events(registry->context, time);
+		stream_exhaust(&registry->decoder, stream, time);
+	} else {
+		stream = make_stream(registry, id, process, 0, time);
+		lifecycle_attach(tasks_of(registry), stream->task, time);
+	}
+	table_remove(&registry->without_records, process);
+	hooked_task(stream->task)->exec = EXEC_NONE;
+	stream->lacks_runtime = false;
+	stream->is_attached = true;
+	return stream->task;
 }
 
 /* Returns false if `may_wait` and the stream's process has a status that is yet to be learnt. */
@@ -126,6 +155,8 @@ static bool learn_status(struct task_registry *registry, struct stream *stream, 
 /* Why the rest of a task's life is missing, or NULL. */
 static const char *reason_for_gap(struct task_registry *registry, const struct stream *stream)
 {
+	if (registry->attaches && (hooked_task(stream->task)->exec || stream->lacks_runtime))
+		return RAN_ON_UNPATCHED;
 	if (hooked_task(stream->task)->exec == EXEC_UNFOLLOWED)
 		return "it ran a program that the runtime cannot be loaded into";
 	if (hooked_task(stream->task)->exec == EXEC_UNANSWERED)
@@ -323,6 +354,7 @@ void registry_note_exec(struct task_registry *registry, uint32_t process, uint64
 	struct stream *stream = begin_new_program(registry, process, time);
 
 	stream->lacks_runtime = true;
+	stream->program_time = time;
 	task_set_name(stream->task, name);
 	lifecycle_see_program(tasks_of(registry), stream->task, false);
 }
@@ -391,7 +423,7 @@ void registry_end_exited(struct task_registry *registry)
 	end_matching(registry, UINT64_MAX, has_exited, false);
 }
 
-void registry_free(struct task_registry *registry, bool all_exited)
+void registry_free(struct task_registry *registry, bool all_exited, uint64_t end)
 {
 	table_each(slot, &registry->by_task) {
 		struct stream *stream = slot->value;
@@ -399,7 +431,7 @@ void registry_free(struct task_registry *registry, bool all_exited)
 		stream->exited |=
 			all_exited && (!registry->has_task_events || proc_is_gone(slot->key));
 	}
-	end_matching(registry, UINT64_MAX, has_exited, true);
+	end_matching(registry, end, has_exited, true);
 	table_clear(&registry->by_task, NULL);
 	table_clear(&registry->placeholders.forks, NULL);
 	table_clear(&registry->without_records, NULL);

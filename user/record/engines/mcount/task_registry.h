@@ -5,6 +5,8 @@
 #include "user/record/engines/mcount/placeholders.h"
 #include "user/record/host/exit_statuses.h"
 
+#define RAN_ON_UNPATCHED "the new process or program ran on before it was patched"
+
 struct task_registry {
 	struct decoder decoder; /* first, so that on_fork() can cast it to the registry */
 	/* Reads the BPF ring; and pushes to the streams what has come for them up to a time. */
@@ -19,6 +21,7 @@ struct task_registry {
 	struct exit_statuses statuses;
 	bool has_task_events; /* the kernel reports forks and exits */
 	bool has_statuses; /* and exit statuses, since the BPF programs are in use */
+	bool attaches;
 	bool has_runtime_started; /* the runtime has started in the program */
 	index_vec gone_processes, gone_early_tasks;
 	uint32_t live_writers; /* tasks that had a block, and lived, at the last check */
@@ -37,6 +40,10 @@ struct task *registry_note_hello(struct task_registry *registry, uint32_t proces
 struct task *registry_add_task(struct task_registry *registry, uint32_t id, uint32_t process,
 			       uint32_t parent, uint64_t time);
 
+/* For a task whose running process has been patched at this time. */
+struct task *registry_attach_task(struct task_registry *registry, uint32_t id, uint32_t process,
+				  uint64_t time);
+
 /* As registry_note_hello(), for a program that the runtime is not in. */
 void registry_note_exec(struct task_registry *registry, uint32_t process, uint64_t time,
 			const char *name);
@@ -50,4 +57,4 @@ void registry_check(struct task_registry *registry);
 void registry_end_exited(struct task_registry *registry);
 
 /* With `all_exited`, ends every task; otherwise those that live on keep their frames open. */
-void registry_free(struct task_registry *registry, bool all_exited);
+void registry_free(struct task_registry *registry, bool all_exited, uint64_t end);

@@ -29,7 +29,7 @@ struct bpf_session {
 	record_handler *handler;
 	void *context;
 	unsigned batch_left;
-	bool synced;
+	bool synced, has_uprobes;
 
 	/* For the parking thread. */
 	struct ring_buffer *requests;
@@ -160,12 +160,18 @@ int bpf_session_load(record_handler *handler, void *context, const struct select
 
 	bpf->handler = handler;
 	bpf->context = context;
+	bpf->has_uprobes = with_uprobes;
 	status = load_programs(bpf, selection, with_uprobes) ?: start(bpf);
 	if (status)
 		bpf_session_unload(bpf);
 	else
 		*result = bpf;
 	return status;
+}
+
+bool bpf_session_has_uprobes(const struct bpf_session *bpf)
+{
+	return bpf && bpf->has_uprobes;
 }
 
 void bpf_session_unload(struct bpf_session *bpf)

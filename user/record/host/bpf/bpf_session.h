@@ -21,6 +21,7 @@ typedef void request_handler(void *context, const struct parking_request *reques
  */
 int bpf_session_load(record_handler *handler, void *context, const struct selection *selection,
 		     bool with_uprobes, struct bpf_session **bpf);
+bool bpf_session_has_uprobes(const struct bpf_session *bpf);
 void bpf_session_unload(struct bpf_session *bpf);
 
 volatile struct shared_state *bpf_session_state(struct bpf_session *bpf);

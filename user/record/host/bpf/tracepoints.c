@@ -29,6 +29,7 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 	typeof(programs->progs) *all = &programs->progs;
 	bool has_waits = !filter->no_events && !filter->no_schedule;
 	bool attaches = target_spec_is_given(&selection->target);
+	bool has_stacks = attaches && with_uprobes;
 
 	load_if(with_uprobes, PROGRAMS(all->on_rename, all->on_signal_sent, all->note_heart));
 	load_if(with_uprobes && !selection->lifecycle_only, PROGRAMS(all->on_fault));
@@ -42,10 +43,10 @@ void tracepoints_choose(struct programs *programs, const struct selection *selec
 			 all->on_interrupt, all->on_local_timer, all->on_reschedule,
 			 all->on_call_function, all->on_call_function_single, all->on_irq_work,
 			 all->on_interrupt_end, all->on_softirq, all->on_softirq_end));
-	load_if(attaches, PROGRAMS(all->adopt_task, all->snapshot_sleeper, all->on_tick,
-				   all->target_file, all->on_clock, all->describe_sleeper));
-	load_if(has_waits && !attaches, PROGRAMS(all->on_switch_end));
-	load_if(has_waits && attaches, PROGRAMS(all->on_sleep_end));
+	load_if(attaches, PROGRAMS(all->adopt_task, all->snapshot_sleeper, all->target_file));
+	load_if(has_stacks, PROGRAMS(all->on_tick, all->on_clock, all->describe_sleeper));
+	load_if(has_waits && !has_stacks, PROGRAMS(all->on_switch_end));
+	load_if(has_waits && has_stacks, PROGRAMS(all->on_sleep_end));
 	load_if(has_waits && selection_is_separable(selection), PROGRAMS(all->on_tcp_read));
 	if (bpf_program__autoload(all->on_tcp_read))
 		bpf_map__set_max_entries(programs->maps.answered, MOST_CONNECTIONS);

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "user/base/clock.h"
+#include "user/base/error.h"
 #include "user/base/vec.h"
 #include "user/record/host/bpf/watched_calls.h"
 #include "user/record/host/proc.h"
@@ -68,52 +69,71 @@ static bool has_ended(const struct tracees *tracees, pid_t task)
 	return true;
 }
 
-static _Thread_local const struct tracees *seizing;
+static _Thread_local const struct tracees *volatile reaped;
 
 static void reap_ended(int signal __attribute__((unused)))
 {
 	int error = errno;
 
-	if (!seizing)
+	if (!reaped)
 		return;
-	table_each(slot, &seizing->by_id)
-		has_ended(seizing, ((const struct tracee *)slot->value)->id);
+	table_each(slot, &reaped->by_id)
+		has_ended(reaped, ((const struct tracee *)slot->value)->id);
 	errno = error;
 }
 
-/*
- * Seizing waits for any exec in the task's process, and an exec waits until the threads that it
- * ends have been reaped. Those may be tracees, so a timer has them reaped meanwhile.
- */
-static bool seize_while_reaping(const struct tracees *tracees, pid_t task, long options)
+int tracees_reap_during(const struct tracees *tracees, int (*action)(void *context), void *context)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = REAPING_SIGNAL };
 	const struct timespec period = { 0, REAPING_PERIOD };
 	sigset_t wanted, before;
 	timer_t timer;
-	bool is_seized;
+	int status;
 
 	event._sigev_un._tid = gettid();
 	if (timer_create(CLOCK_MONOTONIC, &event, &timer))
-		return false;
+		return fail_errno("cannot make a timer");
 	sigaction(REAPING_SIGNAL,
 		  &(struct sigaction){ .sa_handler = reap_ended, .sa_flags = SA_RESTART }, NULL);
 	sigemptyset(&wanted);
 	sigaddset(&wanted, REAPING_SIGNAL);
-	seizing = tracees;
+	reaped = tracees;
 	pthread_sigmask(SIG_UNBLOCK, &wanted, &before);
 	timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL);
-	is_seized = !ptrace(PTRACE_SEIZE, task, NULL, options);
+	status = action(context);
 	timer_delete(timer);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	seizing = NULL;
-	return is_seized;
+	reaped = NULL;
+	return status;
+}
+
+struct seizure {
+	pid_t task;
+	long options;
+};
+
+static int send_seize(void *context)
+{
+	const struct seizure *seizure = context;
+
+	return (int)ptrace(PTRACE_SEIZE, seizure->task, NULL, seizure->options);
+}
+
+/* Seizing waits for any exec in the task's process, and that for its other threads' reaping. */
+bool tracees_seize(struct tracees *tracees, pid_t task, long options)
+{
+	struct seizure seizure = { task, options };
+
+	if (tracees->by_id.count ? tracees_reap_during(tracees, send_seize, &seizure) :
+				   send_seize(&seizure))
+		return false;
+	add(tracees, (struct tracee){ task, PARKED });
+	return true;
 }
 
 static bool seize(struct tracees *tracees, struct tracee tracee, long options)
 {
-	if (tracees->by_id.count ? !seize_while_reaping(tracees, tracee.id, options) :
-				   ptrace(PTRACE_SEIZE, tracee.id, NULL, options))
+	if (!tracees_seize(tracees, tracee.id, options))
 		return false;
 	ptrace(PTRACE_INTERRUPT, tracee.id, NULL, NULL);
 	add(tracees, tracee);

@@ -15,6 +15,9 @@ struct tracees {
 	pid_t program; /* uktrace's own child, which is for the main thread to reap */
 };
 
+/* Only seizes a task, which need not be held. The caller deals with its stops. */
+bool tracees_seize(struct tracees *tracees, pid_t task, long options);
+
 /* Makes a held task stop before its next instruction. */
 bool tracees_park(struct tracees *tracees, pid_t task, struct hold_key hold);
 
@@ -35,3 +38,6 @@ bool tracees_step(struct tracees *tracees);
 
 /* The kernel lets go of those that are left when their thread ends. */
 void tracees_free(struct tracees *tracees);
+
+/* Runs an action that may wait for a tracee's reaping, while a timer has those that end reaped. */
+int tracees_reap_during(const struct tracees *tracees, int (*action)(void *context), void *context);

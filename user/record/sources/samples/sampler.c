@@ -5,6 +5,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/error.h"
+#include "user/record/host/bpf/bpf_session.h"
 #include "user/record/host/perf_rings.h"
 #include "user/record/host/proc.h"
 #include "user/record/sources/samples/code_maps.h"
@@ -60,7 +61,8 @@ static int open_source(struct tasks *tasks, struct bpf_session *bpf, void **sour
 				   .rings = { RING_SIZE, false, selection->target.no_children },
 				   .namer = { tasks->binaries->catalog, path_at } };
 
-	if (sampler.rate && !(bpf && target_spec_is_given(&selection->target)))
+	if (sampler.rate &&
+	    !(bpf_session_has_uprobes(bpf) && target_spec_is_given(&selection->target)))
 		*source = duplicate(&sampler, sizeof(sampler));
 	return 0;
 }
