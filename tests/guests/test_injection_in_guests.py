@@ -7,7 +7,7 @@ from harness.tracing import Recording, Tracer
 START = """
     mkfifo /run/orders /run/answers /run/notices
     trap 'rm /run/orders /run/answers /run/notices' EXIT
-    "$@" </run/orders >/run/answers & exec 3>/run/orders 4</run/answers
+    nice -n 19 "$@" </run/orders >/run/answers & exec 3>/run/orders 4</run/answers
     read pid <&4
     """
 
@@ -22,14 +22,14 @@ def test_runtime_is_injected_into_a_sleeping_process(guest, build):
         """
     result = run(guest, ["sh", "-c", script, UKTRACE, build("calculator.c", "-g")])
     assert result.output == "uktrace: tracing\n4.5\n4\n"
-    assert Recording().graph.paths["serve/scale"] == 1
-    assert "scale(3, 1.500000) = 4.500000;" in Recording().replay
+    assert "|   serve() { /* begun earlier */" in Recording().replay
+    assert "|     scale(3, 1.500000) = 4.500000;" in Recording().replay
 
 
 def test_busy_process_stays_correct(guest, build):
     script = START + """
         for round in 1 2; do
-            "$0" record --engine=mcount --duration 1ms -P fold -P thrower -p $pid 3>&- || exit
+            "$0" record --engine=mcount --duration 1ms -P thrower -P post -p $pid 3>&- || exit
             echo go >&3; read answer <&4; echo $answer
         done
         """

@@ -19,7 +19,7 @@ class Architecture:
     is_foreign: bool  # the guest has a sysroot's programs and libraries instead of the host's
 
 
-X86_64 = Architecture("amd64", ("qemu-system-x86_64", "-cpu", "qemu64"), "ttyS0", False)
+X86_64 = Architecture("amd64", ("qemu-system-x86_64", "-cpu", "qemu64,+fsgsbase"), "ttyS0", False)
 # With pointer authentication, by an algorithm that is quick to emulate, BTI and SVE.
 AARCH64 = Architecture(
     "arm64", ("qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve256=on,sme=off"),

@@ -88,12 +88,13 @@ void read_ahead_request(read_ahead *ahead, struct reader *reader, const struct t
 bool read_ahead_take(read_ahead *ahead, struct reader *reader, off_t offset, byte_vec *payload,
 		     struct decoded_runs *runs)
 {
-	struct chunk_job *job = ahead->count ? ahead->items[0] : NULL, taken;
+	struct chunk_job *job, taken;
 
-	if (!job || job->offset != offset) {
+	if (!ahead->count || ahead->items[0]->offset != offset) {
 		read_ahead_cancel(ahead, reader);
 		return false;
 	}
+	job = ahead->items[0];
 	workers_finish(reader->workers, &job->job);
 	memmove(ahead->items, ahead->items + 1, (ahead->count - 1) * sizeof(struct chunk_job *));
 	*vec_last(ahead) = job;

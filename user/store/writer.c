@@ -435,7 +435,7 @@ static void put_run(void *context, const struct plain_run *whole)
 {
 	struct task_writer *task = context;
 	pthread_mutex_t *lock = whole->count >= COLLECTED ? task->writer->lock : NULL;
-	struct event event;
+	struct event event = { 0 };
 
 	for (struct plain_run run = *whole; run.count;) {
 		size_t count = MIN(run.count, MIN(LONGEST_PLAIN_RUN, task->writer->event_target));

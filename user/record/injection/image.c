@@ -73,38 +73,45 @@ int image_save_part(int memory, const struct image *image, const void *part, siz
 	return pwrite(memory, part, size, (off_t)address) == (ssize_t)size ? 0 : -ESRCH;
 }
 
-/* The writable segment is the last. All of its relocations are relative. */
-static const Elf64_Phdr *lay_out(uint64_t bias, byte_vec *bytes)
+/* The writable segment is the last that is loaded. */
+static Elf64_Phdr data_segment(void)
 {
-	const Elf64_Phdr *data = NULL;
+	Elf64_Phdr data = { 0 };
 
-	each_segment(segment) {
-		if (segment->p_type != PT_LOAD)
-			continue;
-		while (bytes->count < segment->p_vaddr)
-			vec_push(bytes, 0);
-		vec_append(bytes, injected_file + segment->p_offset, segment->p_filesz);
-		data = segment;
-	}
+	each_segment(segment)
+		data = segment->p_type == PT_LOAD ? *segment : data;
+	return data;
+}
+
+static size_t size_in_file(void)
+{
+	return data_segment().p_vaddr + data_segment().p_filesz;
+}
+
+/* Returns size_in_file() bytes, to be freed. All relocations are relative. */
+static uint8_t *lay_out(uint64_t bias)
+{
+	uint8_t *bytes = allocate_zeroed(1, size_in_file());
+
+	each_segment(segment)
+		if (segment->p_type == PT_LOAD)
+			memcpy(bytes + segment->p_vaddr, injected_file + segment->p_offset,
+			       segment->p_filesz);
 	each_section(section) {
 		const Elf64_Rela *relocations = (const void *)(injected_file + section->sh_offset);
 
 		for (size_t i = 0;
 		     section->sh_type == SHT_RELA && i < section->sh_size / sizeof(*relocations);
 		     i++)
-			memcpy(bytes->items + relocations[i].r_offset,
+			memcpy(bytes + relocations[i].r_offset,
 			       &(uint64_t){ bias + relocations[i].r_addend }, sizeof(uint64_t));
 	}
-	return data;
+	return bytes;
 }
 
 static uint64_t size_in_memory(void)
 {
-	uint64_t end = 0;
-
-	each_segment(segment)
-		end = MAX(end, segment->p_vaddr + segment->p_memsz);
-	return roundup(end, LARGEST_PAGE);
+	return roundup(data_segment().p_vaddr + data_segment().p_memsz, LARGEST_PAGE);
 }
 
 static long protect(struct loan *loan, uint64_t start, uint64_t end, int protection)
@@ -124,25 +131,26 @@ int image_load(struct loan *loan, struct image *image)
 		loan, SYS_mmap,
 		(uint64_t[6]){ 0, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1 });
 	struct ledger *ledger = &image->ledger;
-	byte_vec bytes = { 0 };
+	uint8_t *bytes;
 	long status = MIN(room, 0);
 
 	image->address = (room + LARGEST_PAGE) & -LARGEST_PAGE;
 	bias = image_bias(image);
-	data = (bias + lay_out(bias, &bytes)->p_vaddr) & -(uint64_t)getpagesize();
+	bytes = lay_out(bias);
+	data = (bias + data_segment().p_vaddr) & -(uint64_t)getpagesize();
 	*ledger = (struct ledger){ .checksum = own_checksum(), bias + header()->e_entry, data };
 	status = status ?: loan_system_call(loan, SYS_munlock, (uint64_t[6]){ room, size });
 	status = status ?: protect(loan, room, image->address, PROT_NONE);
 	status = status ?: protect(loan, data, room + size, PROT_READ | PROT_WRITE);
 	if (!status &&
-	    pwrite(loan->memory, bytes.items, bytes.count, (off_t)bias) < (long)bytes.count)
+	    pwrite(loan->memory, bytes, size_in_file(), (off_t)bias) < (long)size_in_file())
 		status = -EIO;
 	status = status ?:
 			  image_save_part(loan->memory, image, ledger,
 					  offsetof(struct ledger, areas));
 	memcpy(ledger->magic, MAGIC, sizeof(ledger->magic));
 	status = status ?: image_save(loan->memory, image, ledger->magic);
-	vec_free(&bytes);
+	free(bytes);
 	if (!status)
 		return 0;
 	image->address = 0;
@@ -172,14 +180,13 @@ void image_list_entries(const struct image *image, __u64 entries[RUNTIME_ENTRIES
 {
 	const Elf64_Shdr *sections = (const void *)(injected_file + header()->e_shoff);
 	const char *names = (const char *)injected_file + sections[header()->e_shstrndx].sh_offset;
-	byte_vec bytes = { 0 };
+	uint8_t *bytes = lay_out(image_bias(image));
 
-	lay_out(image_bias(image), &bytes);
 	each_section(section)
 		if (!strcmp(names + section->sh_name, ENTRIES_SECTION))
-			memcpy(entries, bytes.items + section->sh_addr,
+			memcpy(entries, bytes + section->sh_addr,
 			       RUNTIME_ENTRIES * sizeof(*entries));
-	vec_free(&bytes);
+	free(bytes);
 }
 
 int image_open_file(void)

@@ -284,7 +284,7 @@ static int gather(struct stopper *stopper)
 	struct world *world = stopper->world;
 	volatile struct fence_state *fence = world->fence ? fence_state(world->fence) : NULL;
 	uint64_t *since = &world->pause;
-	bool is_quiet, has_loan = false;
+	bool is_quiet = false, has_loan = false;
 	int status;
 
 	if (fence)
