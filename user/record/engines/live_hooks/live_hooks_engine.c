@@ -103,50 +103,6 @@ static int create(struct recorder *recorder, void **engine)
 	return 0;
 }
 
-static void refuse(pid_t process, int status)
-{
-	char *reason = text_copy(failure());
-
-	fail(-status, "cannot attach to process %d: %s", process, reason);
-	free(reason);
-}
-
-/* A process that cannot be traced is left out, with a notice; for the last of all, this fails. */
-static int start(void *engine)
-{
-	struct live_hooks *live = engine;
-	struct mcount *mcount = live->patcher.mcount;
-	struct target *target = &mcount->recorder->target;
-	index_vec ids = process_set_list(&target->processes), traced = { 0 };
-	int status = mcount_begin(mcount), refusal = 0;
-
-	vec_each(id, &ids) {
-		if (status || table_get(&mcount->registry.by_task, *id))
-			continue;
-		refusal = patcher_attach(&live->patcher, (pid_t)*id);
-		if (!refusal) {
-			vec_push(&traced, *id);
-			mcount_take_all(mcount);
-			continue;
-		}
-		refuse((pid_t)*id, refusal);
-		if (refusal != -ESRCH && (traced.count || id != vec_last(&ids)))
-			notice("%s", failure());
-	}
-	if (!status && !traced.count)
-		status =
-			refusal == -ESRCH ? process_set_fail_as_ended(&target->processes) : refusal;
-	if (!status) {
-		mcount_note_sources(mcount);
-		target->description = process_set_describe(&target->processes, &traced);
-		mcount->recorder->tasks.started = true;
-		notice("tracing %s", target->description);
-	}
-	vec_free(&ids);
-	vec_free(&traced);
-	return status;
-}
-
 /* Planning takes longer than the shared memory lasts. It keeps half of the time at least. */
 static void drain(void *context, uint64_t amount __attribute__((unused)))
 {
@@ -217,16 +173,67 @@ static void shed(struct live_hooks *live, const shed_vec *functions)
 	hook_budget_restart(&live->budget);
 }
 
-static bool work(void *engine, bool idle)
+static void keep_to_budget(struct live_hooks *live)
 {
-	struct live_hooks *live = engine;
 	shed_vec functions = { 0 };
 
-	idle = mcount_engine.work(live->patcher.mcount, idle);
 	hook_budget_review(&live->budget, &functions);
 	if (functions.count)
 		shed(live, &functions);
 	vec_free(&functions);
+}
+
+static void refuse(pid_t process, int status)
+{
+	char *reason = text_copy(failure());
+
+	fail(-status, "cannot attach to process %d: %s", process, reason);
+	free(reason);
+}
+
+/* A process that cannot be traced is left out, with a notice; for the last of all, this fails. */
+static int start(void *engine)
+{
+	struct live_hooks *live = engine;
+	struct mcount *mcount = live->patcher.mcount;
+	struct target *target = &mcount->recorder->target;
+	index_vec ids = process_set_list(&target->processes), traced = { 0 };
+	int status = mcount_begin(mcount), refusal = 0;
+
+	vec_each(id, &ids) {
+		if (status || table_get(&mcount->registry.by_task, *id))
+			continue;
+		refusal = patcher_attach(&live->patcher, (pid_t)*id);
+		if (!refusal) {
+			vec_push(&traced, *id);
+			mcount_take_all(mcount);
+			keep_to_budget(live);
+			continue;
+		}
+		refuse((pid_t)*id, refusal);
+		if (refusal != -ESRCH && (traced.count || id != vec_last(&ids)))
+			notice("%s", failure());
+	}
+	if (!status && !traced.count)
+		status =
+			refusal == -ESRCH ? process_set_fail_as_ended(&target->processes) : refusal;
+	if (!status) {
+		mcount_note_sources(mcount);
+		target->description = process_set_describe(&target->processes, &traced);
+		mcount->recorder->tasks.started = true;
+		notice("tracing %s", target->description);
+	}
+	vec_free(&ids);
+	vec_free(&traced);
+	return status;
+}
+
+static bool work(void *engine, bool idle)
+{
+	struct live_hooks *live = engine;
+
+	idle = mcount_engine.work(live->patcher.mcount, idle);
+	keep_to_budget(live);
 	if (clock_now() - live->reviewed < REVIEW_PERIOD)
 		return idle;
 	patcher_review(&live->patcher);

@@ -24,8 +24,10 @@
 /* A thread that blocks all signals mostly does so for less than this. */
 #define LOOSE_TIME (2 * MILLISECOND)
 
-/* The others are held no longer for a thread that does not stop. */
-#define LONGEST_GATHERING (50 * MILLISECOND)
+/* The others are held no longer for a thread that does not stop. It may only lack a processor, so
+ * each stop that fails doubles this for the next. */
+#define FIRST_PATIENCE (50 * MILLISECOND)
+#define MOST_DOUBLINGS 5
 
 /* For a sleeper to wake by itself, if waking it would restart a timeout. */
 #define LONGEST_WAIT_FOR_LOAN (300 * MILLISECOND)
@@ -295,6 +297,7 @@ static int gather(struct stopper *stopper)
 		fence->height = FENCE_UP;
 	while (!status) {
 		bool was_tight = !fence || fence->height == FENCE_TIGHT;
+		uint64_t stalled;
 
 		__atomic_thread_fence(__ATOMIC_SEQ_CST);
 		status = survey(stopper, &is_quiet);
@@ -305,11 +308,13 @@ static int gather(struct stopper *stopper)
 		stopper->poll_period = MIN(stopper->poll_period + POLL_PERIOD, SLOW_POLL_PERIOD);
 		if (is_all_asleep(world))
 			*since = clock_now();
-		if (clock_now() - *since > LONGEST_GATHERING)
+		stalled = clock_now() - MAX(*since, stopper->last_stop);
+		if (stalled > FIRST_PATIENCE << world->failures) {
+			world->failures = MIN(world->failures + 1, MOST_DOUBLINGS);
 			return fail(EAGAIN, "the threads of process %d do not stop",
 				    world->process);
-		if (!was_tight && ((is_quiet && has_loan) ||
-				   clock_now() - MAX(*since, stopper->last_stop) > LOOSE_TIME))
+		}
+		if (!was_tight && ((is_quiet && has_loan) || stalled > LOOSE_TIME))
 			fence->height = FENCE_TIGHT;
 		else
 			nap(is_quiet ? SLOW_POLL_PERIOD : stopper->poll_period);

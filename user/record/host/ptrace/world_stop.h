@@ -23,6 +23,7 @@ struct world {
 	pid_t process;
 	struct fence *fence; /* or NULL */
 	bool needs_loan; /* of a thread, so one is woken if all sleep */
+	int failures; /* of earlier stops, in which a thread did not stop in time */
 	bool has_waited; /* in vain for one to wake, so a later stop does not */
 	VEC(struct halted_thread) threads; /* the caller's to free */
 	uint64_t pause; /* for how long threads were being stopped */
