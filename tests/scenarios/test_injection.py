@@ -31,6 +31,10 @@ def maps_pool(pid):
     return "/SYSV" in Path(f"/proc/{pid}/maps").read_text()
 
 
+def has_dropped(function):
+    return re.search(rf"^# dropped +: {function},", uktrace("info -d attached.data").stdout, re.M)
+
+
 def has_recorded(text):
     return text in uktrace("replay -d attached.data").stdout
 
@@ -111,7 +115,7 @@ def test_samples_are_taken_when_asked_for(build):
 
 def test_budget_drops_what_is_too_hot_and_keeps_the_rest(build):
     with puppet(build("puppet.c")) as target, injected(target, blemished=True) as attachment:
-        wait_until(lambda: target.ask("work 1000000") and has_recorded("dropped step"))
+        wait_until(lambda: target.ask("work 20000000") and has_dropped("step"))
         for _ in range(7):
             target.ask("mark")
     assert attachment.trace.counts["mark"] == 7

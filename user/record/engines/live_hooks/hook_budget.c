@@ -26,6 +26,10 @@
 /* Calls that are left by long jumps or on other stacks must not pile up. */
 #define DEEPEST 4096
 
+/* With fewer records than this in a window, those that were lost may be of functions that have
+ * gone. */
+#define FLOOD 200000
+
 #define CLOCK_READS 1000
 
 struct candidate {
@@ -148,7 +152,7 @@ static const struct planned_function *plan_of(const struct hook_budget *budget, 
 	return callee->binary ? &callee->binary->plan->functions[callee->function] : NULL;
 }
 
-static void choose(struct hook_budget *budget, shed_vec *shed)
+static void choose(struct hook_budget *budget, bool is_flooded, shed_vec *shed)
 {
 	double window = (double)(budget->time - budget->window_start), cost = 0, owned = 0;
 	double running = MAX(window - budget->window_cost, window / 10);
@@ -172,6 +176,8 @@ static void choose(struct hook_budget *budget, shed_vec *shed)
 	vec_each(use, &budget->uses)
 		owned += use->cost;
 	allowed *= owned / budget->window_cost;
+	if (is_flooded)
+		allowed = MIN(allowed, cost / 2);
 	vec_sort(&candidates, compare_worths);
 	vec_each(candidate, &candidates) {
 		const struct function_use *use = &budget->uses.items[candidate->number];
@@ -191,16 +197,19 @@ void hook_budget_review(struct hook_budget *budget, shed_vec *shed)
 {
 	uint64_t now = clock_now();
 	double most = budget->share * BURST;
+	bool is_flooded = budget->decoder->tasks->lost > budget->lost &&
+			  budget->window_cost > FLOOD * budget->record_cost;
 
 	if (!budget->share)
 		return;
+	budget->lost = budget->decoder->tasks->lost;
 	budget->slack = MIN(budget->slack + budget->share * (double)(now - budget->time), most);
 	budget->time = now;
-	if (budget->slack == most && now - budget->window_start > BURST)
+	if (!is_flooded && budget->slack == most && now - budget->window_start > BURST)
 		begin_window(budget);
-	if (budget->slack >= 0)
+	if (!is_flooded && budget->slack >= 0)
 		return;
-	choose(budget, shed);
+	choose(budget, is_flooded, shed);
 	hook_budget_restart(budget);
 }
 

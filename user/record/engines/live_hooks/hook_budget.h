@@ -13,6 +13,7 @@ struct hook_budget {
 	VEC(struct function_use) uses; /* by number in the catalog, since the window began */
 	double window_cost, slack;
 	uint64_t start, window_start, time;
+	uint64_t lost; /* records, as of the last review */
 	uint32_t last_task; /* that wrote records */
 	size_t dropped;
 	bool spares_named; /* what options name was too hot by itself */

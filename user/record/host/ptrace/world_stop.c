@@ -189,6 +189,17 @@ static void interrupt(struct halted_thread *thread)
 	thread->is_interrupted = true;
 }
 
+/*
+ * A thread that the fence met just as it was stopping has a second signal. SIGSTOP would stop the
+ * process once uktrace has gone, so the thread is made to take that at once.
+ */
+static bool resume_for_stop_signal(const struct halted_thread *thread,
+				   const struct fenced_thread *seen)
+{
+	return seen->pending_signals & BIT(SIGSTOP) && thread->is_free &&
+	       !ptrace(PTRACE_CONT, thread->id, NULL, 0);
+}
+
 static void update(struct stopper *stopper, struct halted_thread *thread,
 		   const struct fenced_thread *seen)
 {
@@ -231,6 +242,10 @@ static int survey(struct stopper *stopper, bool *is_quiet)
 		status = status ?: find_or_seize(stopper, (pid_t)seen->id, &thread);
 		if (thread)
 			update(stopper, thread, seen);
+		if (thread && thread->state == FENCED_STOPPED &&
+		    resume_for_stop_signal(thread, seen))
+			*thread = (struct halted_thread){ thread->id, FENCED_RUNNING, .call = -1,
+							  .is_listed = true };
 		*is_quiet &= thread && thread->state != FENCED_RUNNING;
 		if (seen->state == FENCED_RUNNING)
 			CPU_SET(seen->cpu, &busy);
@@ -281,6 +296,14 @@ static bool is_all_asleep(const struct world *world)
 	return true;
 }
 
+/* Only the C library and the runtime block SIGSETXID, and briefly, so that is waited out at first.
+ */
+static bool may_block_for_long(const struct stopper *stopper)
+{
+	return !(fence_state(stopper->world->fence)->harmless_signals & BIT(SIGSETXID)) ||
+	       stopper->world->failures == MOST_DOUBLINGS;
+}
+
 static int gather(struct stopper *stopper)
 {
 	struct world *world = stopper->world;
@@ -314,7 +337,8 @@ static int gather(struct stopper *stopper)
 			return fail(EAGAIN, "the threads of process %d do not stop",
 				    world->process);
 		}
-		if (!was_tight && ((is_quiet && has_loan) || stalled > LOOSE_TIME))
+		if (!was_tight && ((is_quiet && has_loan) ||
+				   (stalled > LOOSE_TIME && may_block_for_long(stopper))))
 			fence->height = FENCE_TIGHT;
 		else
 			nap(is_quiet ? SLOW_POLL_PERIOD : stopper->poll_period);
@@ -322,11 +346,7 @@ static int gather(struct stopper *stopper)
 	return status;
 }
 
-/*
- * Repairs a sleeper that has woken meanwhile. A thread that the fence met just as it was stopping
- * has a second signal, and is made to take that if it is SIGSTOP. Returns whether nothing is left
- * to do.
- */
+/* Repairs a sleeper that has woken meanwhile. Returns whether nothing is left to do. */
 static bool settle(struct stopper *stopper, struct halted_thread *thread,
 		   const struct fenced_thread *seen, bool is_late)
 {
@@ -340,8 +360,7 @@ static bool settle(struct stopper *stopper, struct halted_thread *thread,
 		take_stop(stopper, &copy);
 	thread->state = copy.state;
 	thread->is_free = copy.is_free;
-	thread->is_resumed =
-		has_stop_signal && thread->is_free && !ptrace(PTRACE_CONT, thread->id, NULL, 0);
+	thread->is_resumed = resume_for_stop_signal(thread, seen);
 	return !thread->is_resumed;
 }
 
