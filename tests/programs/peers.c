@@ -13,7 +13,6 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -200,9 +199,12 @@ KEEP void on_alarm(int number)
 
 KEEP void *signal_after_alarms(void *unused)
 {
-	while (timeouts < 4)
-		WORK();
-	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	for (int alarms = 1; alarms <= 4; alarms++) {
+		await_sleep();
+		ualarm(50000, 0);
+		while (timeouts < alarms)
+			WORK();
+	}
 	await_sleep();
 	kill(getpid(), SIGURG);
 	return NULL;
@@ -223,7 +225,6 @@ SCENARIO(latched)
 	signal(SIGALRM, on_alarm);
 	sigdelset(&signals, SIGURG);
 	sigprocmask(SIG_UNBLOCK, &signals, NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 50000 }, { 0, 50000 } }, NULL);
 	fetch(argv[1], -1);
 	return pthread_join(thread, NULL);
 }

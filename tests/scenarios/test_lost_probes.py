@@ -60,6 +60,7 @@ def test_attached_program_that_moves_its_code_lives(build, way):
     assert_ends_with_the_move(move_while_attached(build, way))
 
 
+@unsanitized  # the leak checker does not run under strace
 def test_attached_program_lives_if_the_recorder_stands_still_during_its_move(build):
     with puppet(build("moved_text.c"), "by_remapping", "wait") as program:
         stall = (f"strace -D -o /dev/null -P /proc/{program.pid}/mem "

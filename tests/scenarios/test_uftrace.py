@@ -91,6 +91,8 @@ def assert_same(folder, *command):
     assert ours.strip()
     if "--flame-graph" in str(command):  # uftrace cuts a count to the length of its stack
         ours = re.sub(r"(?m)^(.*) (\d+)$", lambda line: f"{line[1]} {line[2][:len(line[1])]}", ours)
+    if command == ("info --task",):  # each gives a task's size in its own format
+        ours, theirs = (re.sub(r"\d\.\d{3} MB", "N MB", text) for text in (ours, theirs))
     assert ours.splitlines() == theirs.splitlines(), command
 
 
