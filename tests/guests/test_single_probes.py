@@ -17,10 +17,11 @@ def large(build, tmp_path):
     return build(source)
 
 
-def test_large_plan_gets_the_mcount_engine(guest, kernel, large):
+def test_large_plan_gets_the_mcount_engine(guest, large):
     result = uktrace("record", large, under=guest)
-    assert (result.status, result.notices) == (0, "")
-    assert Recording().facts["engine"] == ("mcount" if SINGLE[kernel] else "bpf")
+    [notice] = result.notices.splitlines()
+    assert result.status == 0 and "so the mcount engine is used" in notice
+    assert Recording().facts["engine"] == "mcount"
     assert Recording().graph.calls == [("main", 0), ("f7", 1)]
 
 
