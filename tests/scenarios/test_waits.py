@@ -151,9 +151,7 @@ def test_a_lock_is_traced_to_its_holder(trace):
 ])
 def test_a_wait_is_traced_to_the_work(trace, scenario, function, cause, waker):
     answer = explain(trace(f"waiting.c:{scenario}"), function)
-    # A wait that a tick ended counts with the last one if the kernel did not report that wake-up.
-    woken = "(woken|was ended)" if scenario == "ticking" else "woken"
-    assert f"({cause}" in answer and re.search(rf"{woken} by waiting \[\d+\] .*{waker}", answer)
+    assert f"({cause}" in answer and re.search(rf"woken by waiting \[\d+\] .*{waker}", answer)
     assert time_of(answer, r"while waiting \[\d+\] ran [^[]*compute") > 40 * MILLISECOND
 
 
