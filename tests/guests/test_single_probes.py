@@ -9,12 +9,23 @@ from harness.tracing import Recording
 SINGLE = {"6.1": True, "6.12": False}
 
 
-@pytest.fixture
-def large(build, tmp_path):
-    source = tmp_path / "large.c"
-    source.write_text('#include "scenario.h"\n' + "".join(f"LEAF(f{i})\n" for i in range(1200)) +
+def with_functions(build, folder, count):
+    source = folder / "large.c"
+    source.write_text('#include "scenario.h"\n' + "".join(f"LEAF(f{i})\n" for i in range(count)) +
                       "int main(void) { f7(); return 0; }\n")
     return build(source)
+
+
+@pytest.fixture
+def large(build, tmp_path):
+    return with_functions(build, tmp_path, 1200)
+
+
+def test_plan_that_is_slow_for_single_probes_gets_the_mcount_engine(guest, kernel, build, tmp_path):
+    result = uktrace("record", with_functions(build, tmp_path, 250), under=guest)
+    assert (result.status, result.notices) == (0, "")
+    assert Recording().facts["engine"] == ("mcount" if SINGLE[kernel] else "bpf")
+    assert Recording().graph.calls == [("main", 0), ("f7", 1)]
 
 
 def test_large_plan_gets_the_mcount_engine(guest, large):

@@ -3,7 +3,7 @@
 import contextlib
 import signal
 
-from harness.commands import UKTRACE, finish, read_until, started
+from harness.commands import UKTRACE, finish, read_until, started, uktrace
 from harness.tracing import Trace
 
 # A value for `under`. It draws each of the recorder's naps out, so that even on a busy machine the
@@ -28,6 +28,10 @@ def wait_for_probes(process):
         assert line, lines
         lines.append(line.rstrip("\n"))
     return lines
+
+
+def has_recorded(text):
+    return text in uktrace("replay -d attached.data").stdout
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.attaching import attached
+from harness.attaching import attached, has_recorded
 from harness.commands import (UKTRACE, finish, read_until, run, started, uktrace, wait_until,
                               with_mounts)
 from harness.puppet import puppet
@@ -42,10 +42,6 @@ def cgroup(tmp_path):
         return not folder.exists()
 
     wait_until(is_removed)
-
-
-def has_recorded(text):
-    return text in uktrace("replay -d attached.data").stdout
 
 
 def test_calls_in_progress_are_marked_and_later_ones_are_whole(program):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.attaching import attached, wait_for_probes
+from harness.attaching import attached, has_recorded, wait_for_probes
 from harness.commands import UKTRACE, finish, run, started, uktrace, wait_until
 from harness.puppet import puppet
 from harness.tracing import Recording
@@ -33,10 +33,6 @@ def maps_pool(pid):
 
 def has_dropped(function):
     return re.search(rf"^# dropped +: {function},", uktrace("info -d attached.data").stdout, re.M)
-
-
-def has_recorded(text):
-    return text in uktrace("replay -d attached.data").stdout
 
 
 @pytest.mark.parametrize("flags", ["", "-static", "-no-pie -O0"])

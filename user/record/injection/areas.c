@@ -110,7 +110,7 @@ int areas_describe(struct loan *loan, struct image *image, const struct placed_a
 	return status ? refuse(area, status) : 0;
 }
 
-/* Those of the last session are spared: a signal handler may have left a fiber in one. */
+/* Those of the attach before are spared: a signal handler may have left a fiber in one. */
 static bool is_old(const struct ledger *ledger, const struct ledger_area *entry)
 {
 	return entry->address && !entry->is_applied && entry->session + 1 < ledger->session;

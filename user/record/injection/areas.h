@@ -16,8 +16,8 @@ int areas_reserve(struct loan *loan, struct image *image, struct placed_area *ar
 int areas_write(int memory, const struct image *image, struct placed_area *area);
 int areas_describe(struct loan *loan, struct image *image, const struct placed_area *area);
 
-/* Whether those of earlier sessions take so much room that they should go. */
+/* Whether those of earlier attaches take so much room that they should go. */
 bool areas_are_many(const struct image *image);
 
-/* Unmaps those of earlier sessions that no thread's registers or stack point to. */
+/* Unmaps those of earlier attaches that no thread's registers or stack point to. */
 void areas_release_old(struct loan *loan, struct image *image, const struct stopped_stacks *stacks);
